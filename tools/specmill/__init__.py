@@ -1,0 +1,1 @@
+"""The release and publishing pipeline for protocol repos. Its public interface is the command line."""

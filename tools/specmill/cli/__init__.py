@@ -1,0 +1,1 @@
+"""Arguments and output only. Commands import heavy libraries when they run, so `--help` is instant."""

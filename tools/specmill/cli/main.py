@@ -1,0 +1,57 @@
+"""The `specmill` command: finds the subcommand and turns errors into messages."""
+
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from specmill.cli.output import print_failure
+from specmill.core.findings import Finding, SpecmillError
+
+COMMANDS = ("generate", "validate", "diff", "release", "errata", "translations", "site", "check", "init")
+
+
+class Specmill(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"specmill.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SpecmillError as error:
+            print_failure(ctx, error.finding)
+            ctx.exit(error.exit_status)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            path = Path(error.filename) if isinstance(error.filename, str | Path) else None
+            print_failure(ctx, Finding("system-error", f"{error.strerror or error}.", path))
+            ctx.exit(SpecmillError.exit_status)
+
+
+@click.group("specmill", cls=Specmill, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "directory",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="Run as if started in DIR.",
+)
+@click.version_option(package_name="specmill")
+@click.pass_context
+def main(ctx: click.Context, directory: Path) -> None:
+    """Generate, diff, release, translate and publish a protocol from its schema.json."""
+    ctx.obj = directory
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

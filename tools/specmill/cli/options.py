@@ -1,0 +1,43 @@
+"""Options and arguments that commands share."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+import click
+
+from specmill.core.repo import Repo
+
+Format = Literal["text", "json", "markdown", "github"]
+FORMAT_KEY = "specmill.format"
+
+
+def _remember_format(ctx: click.Context, _: click.Parameter, value: str) -> str:
+    ctx.meta[FORMAT_KEY] = value
+    return value
+
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(get_args(Format)),
+    default="text",
+    show_default=True,
+    callback=_remember_format,
+    help="How to print the report.",
+)
+
+
+def start_dir() -> Path:
+    """The folder that `-C` names, or the current one."""
+    directory: Path = click.get_current_context().obj
+    return directory
+
+
+def current_repo() -> Repo:
+    return Repo.find(start_dir())
+
+
+def given_path(argument: str | Path) -> Path:
+    """A path from the command line. As in git it is relative to `-C`; failing that, to the current folder."""
+    path = start_dir() / argument
+    return Path(argument).absolute() if not path.exists() and Path(argument).exists() else path

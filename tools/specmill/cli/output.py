@@ -1,0 +1,121 @@
+"""Prints findings as text, JSON, Markdown or GitHub annotations, and shows progress."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from specmill.cli.options import FORMAT_KEY, Format, start_dir
+from specmill.core import markdown
+from specmill.core.findings import Finding
+
+_COLOURS = {"error": "red", "warning": "yellow", "notice": "cyan"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """The text with the characters that would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def shown_path(path: Path) -> str:
+    start = start_dir()
+    return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
+
+
+def _place(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path and shown_path(finding.path), finding.line) if part)
+    return f"{place} ({finding.pointer})".strip() if finding.pointer else place
+
+
+def _advice(finding: Finding) -> str:
+    separator = "\n" if "\n" in finding.message else " "
+    return f"{finding.message}{separator}{finding.fix}" if finding.fix else finding.message
+
+
+def as_text(finding: Finding) -> str:
+    place = printable(_place(finding))
+    level = click.style(finding.level, fg=_COLOURS[finding.level], bold=True)
+    body = printable(_advice(finding)).replace("\n", "\n    ")
+    return f"{place}{place and ': '}{level}: {body} {click.style(f'[{finding.rule}]', dim=True)}"
+
+
+def as_markdown(finding: Finding) -> str:
+    place = f" {markdown.code_span(place)}" if (place := _place(finding)) else ""
+    return f"- **{finding.level}**{place}: {markdown.escape(_advice(finding))}"
+
+
+def as_github(finding: Finding) -> str:
+    def data(text: str) -> str:
+        return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+    fields = {"file": finding.path and shown_path(finding.path), "line": finding.line, "title": finding.rule}
+    listed = ",".join(
+        f"{name}={data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in fields.items()
+        if value
+    )
+    pointer = f"{finding.pointer}: " if finding.pointer else ""
+    return f"::{finding.level} {listed}::{data(pointer + _advice(finding))}"
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    return {**vars(finding), "path": finding.path and shown_path(finding.path)}
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_findings(findings: Sequence[Finding], output_format: Format, summary: str, **extra: object) -> None:
+    """Prints a report. `summary` closes the forms that people read; `extra` joins the JSON form."""
+    if output_format == "json":
+        print_json({**extra, "findings": [as_json(finding) for finding in findings]})
+        return
+    render = {"text": as_text, "markdown": as_markdown, "github": as_github}[output_format]
+    for finding in findings:
+        click.echo(render(finding))
+    click.echo(f"\n{markdown.escape(summary)}" if output_format == "markdown" else printable(summary))
+
+
+def print_failure(ctx: click.Context, finding: Finding) -> None:
+    click.echo(as_text(finding), err=True)
+    if ctx.meta.get(FORMAT_KEY) == "github":
+        click.echo(as_github(finding))
+
+
+def has_errors(findings: Sequence[Finding]) -> bool:
+    return any(finding.level == "error" for finding in findings)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
+    """Yields `advance(done, total, label)`: a bar on a terminal, a line for each step elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda done, total, label: click.echo(f"{title} [{done}/{total}] {printable(label)}", err=True)
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = (
+        TextColumn(title),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    # No refresh thread: the work forks worker processes.
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, label: bar.update(
+            task, completed=done, total=total, description=printable(label), refresh=True
+        )

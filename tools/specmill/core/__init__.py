@@ -1,0 +1,1 @@
+"""What every part shares: the repo layout, settings, findings and safe writes."""

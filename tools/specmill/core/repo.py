@@ -1,0 +1,88 @@
+"""The layout of a protocol repo."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from specmill.core.files import write_atomically
+from specmill.core.findings import Finding, SpecmillError
+
+DRAFT = "draft"
+SCHEMA_FILE = "schema.json"
+SETTINGS_FILE = "specmill.toml"
+DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Repo":
+        """The nearest repo at or above `start`. The search does not leave a git checkout."""
+        start = start.resolve()
+        docs_only = None
+        for folder in (start, *start.parents):
+            if (folder / SETTINGS_FILE).is_file() or any(folder.glob(f"schema/*/{SCHEMA_FILE}")):
+                return cls(folder)
+            if not docs_only and ((folder / "docs").is_dir() or (folder / "schema").is_dir()):
+                docs_only = folder
+                if folder == start and "docs" not in start.parts:
+                    break
+            if (folder / ".git").exists():
+                break
+        if docs_only:
+            return cls(docs_only)
+        raise SpecmillError(
+            Finding(
+                "repo-not-found",
+                f"There is no schema/ or docs/ folder in {start} or above it.",
+                fix="Run this inside a protocol repo, name one with -C, or start one with `specmill init`.",
+            )
+        )
+
+    @property
+    def schema_dir(self) -> Path:
+        return self.root / "schema"
+
+    @property
+    def docs_dir(self) -> Path:
+        return self.root / "docs"
+
+    def schema_file(self, version: str) -> Path:
+        return self.schema_dir / version / SCHEMA_FILE
+
+    def versions(self) -> list[str]:
+        """The folders of `schema/` that hold a schema: oldest first, the draft last."""
+        names = [path.parent.name for path in self.schema_dir.glob(f"[!.]*/{SCHEMA_FILE}")]
+        return sorted(names, key=lambda name: (name == DRAFT, name))
+
+    def dated_versions(self) -> list[str]:
+        return [version for version in self.versions() if DATE.fullmatch(version)]
+
+    def require_version(self, version: str) -> None:
+        if version not in (known := self.versions()):
+            raise SpecmillError(
+                Finding(
+                    "version-unknown",
+                    f"There is no schema/{version}/{SCHEMA_FILE}.",
+                    fix=f"The versions are: {', '.join(known)}."
+                    if known
+                    else "Start one with `specmill init`.",
+                )
+            )
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def cache_path(self, name: str) -> Path:
+        """Where one part's cache is, for reading. Nothing is created."""
+        return self.root / ".specmill-cache" / name
+
+    def cache_dir(self, name: str) -> Path:
+        """One part's cache folder, ready for writing and ignored by git."""
+        folder = self.cache_path(name)
+        if not (ignore := folder.parent / ".gitignore").exists():
+            write_atomically(ignore, "*\n")
+        folder.mkdir(exist_ok=True)
+        return folder

@@ -26,10 +26,10 @@ def program():
     """Finds a system program. Without it the test is skipped, or fails in CI."""
 
     def find(*names):
-        for name in names:
-            if path := shutil.which(name):
-                return path
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not path:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+        return path
 
     return find
 

@@ -1,6 +1,7 @@
 """The layout of a protocol repo."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,3 +87,8 @@ class Repo:
             write_atomically(ignore, "*\n")
         folder.mkdir(exist_ok=True)
         return folder
+
+
+def example_files(version_dir: Path) -> list[Path]:
+    found = (version_dir / "examples").rglob("[!.]*.[jJ][sS][oO][nN]")
+    return sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))

@@ -12,7 +12,7 @@ TABLES = ("generate", "release", "translations", "site")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    """Describe each field with `Annotated[..., msgspec.Meta(description=...)]`; the manual is made from it."""
+    """Describe each field with `Annotated[..., msgspec.Meta(description=...)]`, for the manual."""
 
 
 T = TypeVar("T", bound=Table)

@@ -1,0 +1,5 @@
+"""Reads a schema.json, resolves it, and validates against it.
+
+`load.load_schema` turns a schema of any dialect, in any number of files, into one normal form
+(`model.Schema`). The rest of the product sees only that form, so it has one meaning of "valid".
+"""

@@ -1,0 +1,40 @@
+"""The fast validator, for hot paths. Tests hold it to the verdicts of `reference`."""
+
+from functools import cache
+
+import jsonschema_rs
+
+from specmill.schema.model import REF_PREFIX, Node, Schema
+from specmill.schema.values import Json
+
+_URI = "urn:specmill:schema"
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000_000, size_limit=200_000_000)
+
+
+@cache
+def unsupported_pattern(pattern: str) -> bool:
+    try:
+        jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=_PATTERNS)
+    except ValueError:
+        return True
+    return False
+
+
+class FastValidator:
+    def __init__(self, schema: Schema) -> None:
+        self._registry = jsonschema_rs.Registry([(_URI, schema.plain())])
+        self._compiled: dict[str | int, tuple[object, jsonschema_rs.Validator]] = {}
+
+    def accepts(self, subject: str | Node, document: Json) -> bool:
+        """Whether the document is valid for a definition, given by name, or for any node of the schema."""
+        key = subject if isinstance(subject, str) else id(subject)
+        if key not in self._compiled:
+            plain = {"$ref": _URI + REF_PREFIX + subject} if isinstance(subject, str) else subject.plain(_URI)
+            # The subject is kept so that its id is not used again.
+            self._compiled[key] = (subject, self._compile(plain))
+        return self._compiled[key][1].is_valid(document)
+
+    def _compile(self, plain: Json) -> jsonschema_rs.Validator:
+        return jsonschema_rs.Draft202012Validator(
+            plain, registry=self._registry, pattern_options=_PATTERNS, offline=True
+        )

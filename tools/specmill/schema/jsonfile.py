@@ -1,0 +1,170 @@
+"""Reads a JSON file strictly, and knows the line of each value in it."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.schema import pointers
+from specmill.schema.values import Json, brief
+
+MAX_BYTES = 20_000_000
+MAX_DEPTH = 200
+
+# The readers of a JSON value recurse, several frames for each level.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * MAX_DEPTH))
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],\n]|[^\s"{}\[\],:]+')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, eq=False)
+class JsonFile:
+    path: Path
+    text: str
+    value: Json
+
+    def line(self, pointer: str) -> int:
+        """The line of the value at `pointer`, or of the nearest one around it that exists."""
+        while pointer not in self._lines:
+            pointer = pointer.rpartition("/")[0]
+        return self._lines[pointer]
+
+    def error(self, rule: str, pointer: str, message: str, fix: str | None = None) -> SpecmillError:
+        return SpecmillError(Finding(rule, message, self.path, self.line(pointer), pointer, fix))
+
+    @cached_property
+    def _lines(self) -> dict[str, int]:
+        return {"": 1} | {pointer: line for pointer, line, _, role in _scan(self.text) if role != "member"}
+
+
+def read_json(path: Path) -> JsonFile:
+    try:
+        with path.open("rb") as stream:
+            return parse_json(stream.read(MAX_BYTES + 1), path)
+    except OSError as error:
+        raise SpecmillError(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path)) from error
+
+
+def parse_json(data: bytes, path: Path) -> JsonFile:
+    """Parses `data`; `path` names it in messages."""
+
+    def refuse(rule: str, message: str, fix: str, line: int | None = None) -> NoReturn:
+        raise SpecmillError(Finding(rule, message, path, line, fix=fix))
+
+    if len(data) > MAX_BYTES:
+        refuse(
+            "file-too-large", f"The file is over the limit of {MAX_BYTES // 10**6} MB.", "Make it smaller."
+        )
+    try:
+        text = re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        refuse("file-encoding", f"The file is not valid {error.encoding.upper()}.", "Save it as UTF-8.", line)
+    if not text.strip():
+        refuse("file-empty", "The file is empty.", "Write a JSON value in it, such as {}.", 1)
+    try:
+        value = json.loads(text, object_pairs_hook=_without_duplicates)
+        _require_sound(value)
+    except json.JSONDecodeError as error:
+        refuse("json-syntax", *_explain_syntax(error), error.lineno)
+    except (ValueError, RecursionError):
+        raise SpecmillError(next(_faults(text, path))) from None
+    return JsonFile(path, text, value)
+
+
+def _without_duplicates(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("duplicate key")
+    return members
+
+
+def _is_sound(scalar: Json) -> bool:
+    if isinstance(scalar, str):
+        return not _SURROGATE.search(scalar)
+    return not isinstance(scalar, float) or math.isfinite(scalar)
+
+
+def _require_sound(value: Json, depth: int = 1) -> None:
+    if not isinstance(value, dict | list):
+        if not _is_sound(value):
+            raise ValueError("not a JSON value")
+    elif depth > MAX_DEPTH:
+        raise ValueError("too deep")
+    else:
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            _require_sound(item, depth + 1)
+
+
+def _explain_syntax(error: json.JSONDecodeError) -> tuple[str, str]:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if (before.endswith(",") and after.startswith(("}", "]"))) or "trailing comma" in error.msg:
+        return "Not JSON: a comma stands before the closing bracket.", "Remove the comma."
+    if after.startswith(("//", "/*")):
+        return "Not JSON: it has a comment.", 'Remove it, or use a "$comment" key.'
+    if after.startswith("<<<<<<<"):
+        return "Not JSON: it has a merge conflict.", "Resolve the conflict."
+    return f"Not JSON: {error.msg.removesuffix(' at')} at column {error.colno}.", "Correct the syntax."
+
+
+def _faults(text: str, path: Path) -> Iterator[Finding]:
+    """Finds the place of what the fast reading refused."""
+    keys: dict[str, int] = {}
+    for pointer, line, token, role in _scan(text):
+        if token in "{[":
+            if pointer.count("/") >= MAX_DEPTH:
+                message = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
+                yield Finding("json-too-deep", message, path, line, fix="Flatten it.")
+            continue
+        if role == "key":
+            if pointer in keys:
+                message = f"The key {token} appears twice, first on line {keys[pointer]}."
+                yield Finding("json-duplicate-key", message, path, line, pointer, "Keep one of them.")
+            keys[pointer] = line
+        try:
+            sound = _is_sound(json.loads(token))
+        except ValueError:
+            sound = False
+        if not sound:
+            cause = "holds half of a surrogate pair" if token[0] == '"' else "is not a number in range"
+            yield Finding(
+                "json-value", f"{brief(token.strip(chr(34)))} {cause}.", path, line, fix="Replace it."
+            )
+
+
+def _scan(text: str) -> Iterator[tuple[str, int, str, str]]:
+    """Yields pointer, line, token and role: a `key`, the `member` value after it, or another `value`."""
+    line, pointer = 1, ""
+    containers: list[tuple[str, int | None]] = []
+    role = "value"
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token == "\n":
+            line += 1
+        elif token in "}]":
+            containers.pop()
+        elif token == ",":
+            parent, index = containers[-1]
+            role = "key" if index is None else "value"
+            if index is not None:
+                containers[-1] = (parent, index + 1)
+                pointer = f"{parent}/{index + 1}"
+        elif role == "key":
+            pointer = pointers.child(containers[-1][0], json.loads(token))
+            yield pointer, line, token, role
+            role = "member"
+        else:
+            yield pointer, line, token, role
+            if token == "{":
+                containers.append((pointer, None))
+                role = "key"
+            elif token == "[":
+                containers.append((pointer, 0))
+                pointer, role = f"{pointer}/0", "value"

@@ -1,0 +1,67 @@
+"""Checks that the known keywords of one subschema have values that their dialect allows."""
+
+from difflib import get_close_matches
+from functools import cache
+
+import jsonschema_rs
+
+from specmill.schema import keywords, pointers
+from specmill.schema.dialects import Dialect
+from specmill.schema.jsonfile import JsonFile
+from specmill.schema.values import Json, brief
+
+_TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
+_EXPECTED = {
+    **dict.fromkeys(keywords.ONE_SCHEMA, "a schema"),
+    **dict.fromkeys(keywords.SCHEMA_LIST, "a list of one or more schemas"),
+    **dict.fromkeys((*keywords.SCHEMA_MAP, *keywords.DEFINITIONS), "an object whose values are schemas"),
+    "type": f"one of {', '.join(_TYPE_NAMES)}, or a list of them without repeats",
+    "required": "a list of property names without repeats",
+}
+
+
+@cache
+def _validator(dialect: Dialect) -> jsonschema_rs.Validator:
+    reference = {"$schema": dialect.uri, "$ref": dialect.uri}
+    return jsonschema_rs.validator_for(reference, validate_formats=False, offline=True)
+
+
+def check_keywords(schema: dict[str, Json], dialect: Dialect, file: JsonFile, pointer: str) -> None:
+    own = _without_subschemas(schema, dialect)
+    if not isinstance(own.get("$ref", ""), str):
+        raise file.error("keyword-invalid", f"{pointer}/$ref", '"$ref" must be a string.', "Correct it.")
+    if _validator(dialect).is_valid(own):
+        return
+    error = next(_validator(dialect).iter_errors(own))
+    keyword = str(error.instance_path[0]) if error.instance_path else None
+    if keyword in _EXPECTED:
+        cause = f'"{keyword}" must be {_EXPECTED[keyword]}; found {brief(error.instance)}'
+    else:
+        cause = f'"{keyword}" has an invalid value: {error.message[:200]}' if keyword else error.message
+    place = pointers.child(pointer, *error.instance_path)
+    raise file.error("keyword-invalid", place, f"{cause}.", _hint(keyword, error.instance, dialect))
+
+
+def _without_subschemas(schema: dict[str, Json], dialect: Dialect) -> dict[str, Json]:
+    own = dict(schema)
+    for (keyword, *rest), _ in dialect.subschemas(schema):
+        name = str(keyword)
+        if not rest:
+            own[name] = {}
+            continue
+        if own[name] is schema[name]:
+            own[name] = schema[name].copy()
+        own[name][rest[0]] = {}
+    return own
+
+
+def _hint(keyword: str | None, found: Json, dialect: Dialect) -> str:
+    if keyword == "items" and isinstance(found, list) and "prefixItems" in dialect.keywords:
+        return 'For a tuple write "prefixItems", or name an older dialect in "$schema".'
+    if keyword == "required" and isinstance(found, bool):
+        return 'List the name in the "required" of the enclosing object.'
+    if keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(found, bool):
+        return 'Give the bound itself, or name draft-04 in "$schema".'
+    if keyword == "type" and (close := get_close_matches(str(found).lower(), _TYPE_NAMES, 1, 0.5)):
+        return f'Did you mean "{close[0]}"?'
+    return f"Correct it to what JSON Schema {dialect.name} allows."

@@ -1,0 +1,233 @@
+"""Rewrites a schema of any dialect into the normal form."""
+
+from collections import deque
+from typing import TypeAlias
+
+from specmill.schema import keywords, pointers
+from specmill.schema.fast import unsupported_pattern
+from specmill.schema.model import REF_PREFIX, Node, Schema
+from specmill.schema.names import Names, pascal_case, type_name
+from specmill.schema.patterns import in_unicode_mode
+from specmill.schema.resolve import Resolver, Source
+from specmill.schema.values import Json, brief
+
+MAX_DYNAMIC_SCOPES = 256
+
+Scope: TypeAlias = frozenset[tuple[str, Source]]
+"""Where each dynamic anchor points. A subschema is copied for each scope that it is reached in."""
+
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_ANNOTATION_TYPES = {"examples": list, "readOnly": bool, "writeOnly": bool, "default": object}
+
+
+class Normalizer:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._names = Names()
+        self._named: dict[tuple[Source, Scope], str] = {}
+        self._first_names: dict[Source, str] = {}
+        self._pending: deque[tuple[Source, Scope]] = deque()
+        self._nodes: dict[tuple[Source, Scope], Node] = {}
+        self._scopes: set[Scope] = set()
+        self._root_scope = self._enter(resolver.root, frozenset())
+
+    def schema(self) -> Schema:
+        root = self._resolver.root
+        root_name, declared = self._declare_types()
+        definitions = {}
+        while self._pending:
+            key = self._pending.popleft()
+            definitions[self._named[key]] = self._node(*key)
+        external = [name for source, name in self._first_names.items() if self._is_external_type(source)]
+        types = {name: definitions[name] for name in (*declared, *external)}
+        root_node = self._node(root, self._root_scope)
+        return Schema(
+            tuple(self._resolver.files), root.dialect, root_node, root_name, types, types | definitions
+        )
+
+    def _is_external_type(self, source: Source) -> bool:
+        elsewhere = source.place.file not in (None, self._resolver.root.place.file)
+        return elsewhere and (not source.place.pointer or _is_definition(source))
+
+    def _declare_types(self) -> tuple[str | None, list[str]]:
+        root = self._resolver.root
+        sources = [source for source in root.resource.document.values() if _is_definition(source)]
+        keys = {source: pointers.steps(source.place.pointer)[-1] for source in sources}
+        names = {}
+        # In a clash the outermost keeps the name, then the one that is spelled as it will be.
+        for source in sorted(
+            sources,
+            key=lambda each: (each.place.pointer.count("/"), type_name(keys[each]) != keys[each], keys[each]),
+        ):
+            own = type_name(keys[source])
+            names[source] = self._define(source, self._root_scope, own, self._owner_name(source) + own)
+        declared = [names[source] for source in sources]
+
+        written = root.contents if isinstance(root.contents, dict) else {}
+        applied = root.dialect.keywords.intersection(written).difference(keywords.DEFINITIONS)
+        if sources and not applied:
+            return None, declared
+        name = type_name(written.get("title", ""), "Root")
+        if applied == {"$ref"} and names.get(self._resolver.resolve(root, "$ref")) == name:
+            return name, declared
+        name = self._define(root, self._root_scope, name, f"{name}Document")
+        return name, [name, *declared]
+
+    def _define(self, source: Source, scope: Scope, *wishes: str) -> str:
+        key = (source, self._enter(source, scope))
+        name = self._named[key] = self._names.claim(*wishes)
+        self._first_names.setdefault(source, name)
+        self._pending.append(key)
+        return name
+
+    def _owner_name(self, source: Source) -> str:
+        pointer = source.place.pointer
+        while pointer:
+            pointer = pointer.rpartition("/")[0]
+            if (around := source.resource.document.get(pointer)) in self._first_names:
+                return self._first_names[around]
+        return ""
+
+    def _name_of(self, target: Source, scope: Scope) -> str:
+        if name := self._named.get((target, self._enter(target, scope))):
+            return name
+        file, steps = target.place.file, pointers.steps(target.place.pointer)
+        if not file:
+            return self._define(target, scope, "JsonSchema")
+        stem = file.path.name.partition(".")[0]
+        if not steps:
+            title = target.contents.get("title", "") if isinstance(target.contents, dict) else ""
+            return self._define(target, scope, type_name(title, type_name(stem)))
+        if _is_definition(target):
+            return self._define(target, scope, type_name(steps[-1]), type_name(f"{stem} {steps[-1]}"))
+        return self._define(target, scope, type_name(self._owner_name(target) + pascal_case(steps[-1])))
+
+    def _enter(self, source: Source, scope: Scope) -> Scope:
+        if not source.resource.dynamic_anchors:
+            return scope
+        scope = frozenset((source.resource.dynamic_anchors | dict(scope)).items())
+        self._scopes.add(scope)
+        if len(self._scopes) > MAX_DYNAMIC_SCOPES:
+            message = (
+                f"The dynamic anchors combine in more than {MAX_DYNAMIC_SCOPES} ways, which is the limit."
+            )
+            raise self._resolver.root.error("schema-too-complex", "$defs", message, "Use fewer of them.")
+        return scope
+
+    def _node(self, source: Source, scope: Scope) -> Node:
+        scope = self._enter(source, scope)
+        if (source, scope) not in self._nodes:
+            node = self._nodes[source, scope] = Node(source.place, source.contents)
+            if source.contents is False:
+                node["not"] = Node(source.place, True)
+            elif source.contents is not True:
+                self._fill(node, source, scope)
+        return self._nodes[source, scope]
+
+    def _fill(self, node: Node, source: Source, scope: Scope) -> None:
+        written, dialect = source.contents, source.dialect
+        only_ref = dialect.ref_hides_siblings and "$ref" in written
+        for keyword, value in written.items():
+            if keyword == "deprecated":
+                if value:
+                    node[keyword] = True
+            elif keyword in keywords.ANNOTATIONS:
+                if isinstance(value, _ANNOTATION_TYPES.get(keyword, str)):
+                    node[keyword] = value
+            elif keyword in dialect.keywords and not only_ref:
+                self._convert(node, source, scope, keyword, value)
+        for keyword in _REFERENCES:
+            if keyword in written and keyword in dialect.keywords:
+                holder = _also(node) if "$ref" in node else node
+                holder["$ref"] = REF_PREFIX + self._name_of(self._target(source, keyword, scope), scope)
+                holder.spellings["$ref"] = keyword
+        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            if isinstance(node.get(exclusive), bool) and node.pop(exclusive):
+                node[exclusive] = node.pop(bound)
+                node.spellings[exclusive] = bound
+        if dialect.name == "2019-09" and "contains" in node and self._uses_unevaluated_items(source):
+            # Only since 2020-12 does `contains` mark items as evaluated; under two `not` it does not.
+            inner = _also(node).setdefault("not", _twin(node)).setdefault("not", _twin(node))
+            inner.update(
+                {key: node.pop(key) for key in ("contains", "minContains", "maxContains") if key in node}
+            )
+
+    @staticmethod
+    def _uses_unevaluated_items(source: Source) -> bool:
+        return source.place.file is not None and "unevaluatedItems" in source.place.file.text
+
+    def _convert(self, node: Node, source: Source, scope: Scope, keyword: str, value: Json) -> None:
+        def below(*steps: str | int) -> Node:
+            return self._node(source.child(keyword, *steps), scope)
+
+        def rename(normal: str, converted: Json) -> None:
+            node[normal] = converted
+            node.spellings[normal] = keyword
+
+        if keyword == "items" and isinstance(value, list):
+            if value:
+                rename("prefixItems", [below(index) for index in range(len(value))])
+        elif keyword == "additionalItems":
+            if isinstance(source.contents.get("items"), list):
+                rename("items", below())
+        elif keyword == "dependencies":
+            if names := {key: item for key, item in value.items() if isinstance(item, list)}:
+                rename("dependentRequired", names)
+            if schemas := {key: below(key) for key in value if key not in names}:
+                rename("dependentSchemas", schemas)
+        elif keyword == "pattern":
+            node[keyword] = _checked_pattern(value, source, keyword)
+        elif keyword == "patternProperties":
+            node[keyword] = {}
+            for key in value:
+                pattern = _checked_pattern(key, source, keyword)
+                while pattern in node[keyword]:
+                    pattern = f"(?:{pattern})"
+                node[keyword][pattern] = below(key)
+        elif keyword in keywords.ONE_SCHEMA:
+            node[keyword] = below()
+        elif keyword in keywords.SCHEMA_LIST:
+            node[keyword] = [below(index) for index in range(len(value))]
+        elif keyword in keywords.SCHEMA_MAP:
+            node[keyword] = {key: below(key) for key in value}
+        elif keyword in keywords.ASSERTIONS:
+            is_count = keyword.endswith(("Length", "Items", "Contains", "Properties"))
+            node[keyword] = int(value) if is_count and isinstance(value, float) else value
+
+    def _target(self, source: Source, keyword: str, scope: Scope) -> Source:
+        target = self._resolver.resolve(source, keyword)
+        anchor = source.contents[keyword].partition("#")[2]
+        if keyword != "$ref" and target.resource.dynamic_anchors.get(anchor) is target:
+            return dict(scope).get(anchor, target)
+        return target
+
+
+def _is_definition(source: Source) -> bool:
+    parent, *rest = source.place.pointer.rsplit("/", 2)
+    if len(rest) < 2 or rest[0] not in keywords.DEFINITIONS:
+        return False
+    return parent in source.resource.document and f"{parent}/{rest[0]}" not in source.resource.document
+
+
+def _twin(node: Node) -> Node:
+    return Node(node.origin, node.written)
+
+
+def _also(node: Node) -> Node:
+    """A new, empty member of the node's `allOf`."""
+    node.setdefault("allOf", []).append(member := _twin(node))
+    return member
+
+
+def _checked_pattern(pattern: str, source: Source, keyword: str) -> str:
+    try:
+        strict = in_unicode_mode(pattern)
+    except ValueError as error:
+        message = f"{brief(pattern)} is not an ECMA-262 pattern: {error}."
+        raise source.error("keyword-invalid", keyword, message, "Write it as for JavaScript.") from error
+    if unsupported_pattern(strict):
+        message = (
+            f"The pattern {brief(pattern)} is too large or uses a construct that the models cannot check."
+        )
+        raise source.error("pattern-unsupported", keyword, message, "Simplify it.")
+    return strict

@@ -1,0 +1,46 @@
+"""Prints the report of a diff; `diff` and `release` share it."""
+
+from pathlib import Path
+
+import click
+
+from specmill.cli.options import Format
+from specmill.cli.output import as_github, print_json, printable, shown_path
+from specmill.core.findings import Finding, Level
+from specmill.versions.diff import render
+from specmill.versions.diff.report import Change, Report
+
+_COLOURS = {"major": "red", "minor": "yellow", "patch": "cyan"}
+_ANNOTATIONS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}
+
+
+def print_changes(report: Report, output_format: Format, folder: Path) -> None:
+    """`folder` holds the schema of NEW."""
+    if output_format == "json":
+        print_json(report.to_json())
+    elif output_format == "markdown":
+        click.echo(printable(render.as_markdown(report)), nl=False)
+    else:
+        show = _as_text if output_format == "text" else _as_annotation
+        for change in report.changes:
+            click.echo(show(change, folder))
+        click.echo(render.summary(report))
+
+
+def _evidence(change: Change) -> list[str]:
+    lines = [f"{words}: {render.document_text(witness)}" for words, witness in render.details(change)]
+    return [*lines, f"Affects {render.listed(change.affects)}"] if len(change.affects) > 1 else lines
+
+
+def _as_text(change: Change, folder: Path) -> str:
+    level = click.style(change.level, fg=_COLOURS[change.level], bold=True)
+    place = f" {shown_path(folder / change.file)}:{change.line}" if change.file else ""
+    source = click.style(printable(f"[{change.rule}]{place}"), dim=True)
+    lines = [f"{level}: {printable(change.message)} {source}", *map(printable, _evidence(change))]
+    return "\n    ".join(lines)
+
+
+def _as_annotation(change: Change, folder: Path) -> str:
+    message = "\n".join([change.message, *_evidence(change)])
+    path = folder / change.file if change.file else None
+    return as_github(Finding(change.rule, message, path, change.line, level=_ANNOTATIONS[change.level]))

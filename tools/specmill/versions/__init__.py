@@ -1,0 +1,1 @@
+"""What changed between versions, releasing one, and keeping released ones frozen."""

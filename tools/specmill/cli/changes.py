@@ -34,7 +34,7 @@ def _evidence(change: Change) -> list[str]:
 
 def _as_text(change: Change, folder: Path) -> str:
     level = click.style(change.level, fg=_COLOURS[change.level], bold=True)
-    place = f" {shown_path(folder / change.file)}:{change.line}" if change.file else ""
+    place = "".join(f" {shown_path(folder / site.file)}:{site.line}" for site in change.sites[:1])
     source = click.style(printable(f"[{change.rule}]{place}"), dim=True)
     lines = [f"{level}: {printable(change.message)} {source}", *map(printable, _evidence(change))]
     return "\n    ".join(lines)
@@ -42,5 +42,8 @@ def _as_text(change: Change, folder: Path) -> str:
 
 def _as_annotation(change: Change, folder: Path) -> str:
     message = "\n".join([change.message, *_evidence(change)])
-    path = folder / change.file if change.file else None
-    return as_github(Finding(change.rule, message, path, change.line, level=_ANNOTATIONS[change.level]))
+    sites = change.sites[:1] if change.level == "patch" else change.sites
+    return "\n".join(
+        as_github(Finding(change.rule, message, folder / file, line, level=_ANNOTATIONS[change.level]))
+        for file, line in dict.fromkeys((site.file, site.line) for site in sites)
+    )

@@ -18,6 +18,18 @@ class Witness(msgspec.Struct, frozen=True):
     document: Any
 
 
+class Site(msgspec.Struct, frozen=True):
+    type: str | None
+    """The named type that was edited; None for the file as a whole."""
+    property: str | None
+    """The property of that type which the edit is to, or lies within."""
+    pointer: str
+    file: str
+    """The file of NEW to look at, relative to the folder of its schema."""
+    line: int
+    """The line in that file; for a removal, the nearest that is left."""
+
+
 class Change(msgspec.Struct, frozen=True):
     level: Level
     rule: str
@@ -31,14 +43,8 @@ class Change(msgspec.Struct, frozen=True):
     """Valid under OLD, invalid under NEW."""
     gained: Witness | None = None
     """Valid under NEW, invalid under OLD."""
-    type: str | None = None
-    """The named type in whose definition the change was made."""
-    property: str | None = None
-    """The property of that type which the change is to, or lies within."""
-    file: str | None = None
-    """The file of NEW to look at, relative to the folder of its schema."""
-    line: int | None = None
-    """The line in that file; for a removal, the nearest that is left."""
+    sites: tuple[Site, ...] = ()
+    """Each place where this change was made."""
 
 
 class Report(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import example_files
@@ -12,6 +13,9 @@ from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import JsonFile, read_json
 from specmill.schema.model import Schema
 from specmill.schema.names import type_name
+
+if TYPE_CHECKING:
+    from specmill.schema.violations import Violation
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,17 @@ def find_type(schema: Schema, name: str) -> str | None:
             return spelling
     alike = [known for known in schema.types if known.casefold() == type_name(name).casefold()]
     return alike[0] if len(alike) == 1 else None
+
+
+def require_type(schema: Schema, name: str | None) -> str:
+    """The type that `name` means, or with no name the root."""
+    if found := find_type(schema, name) if name else schema.root_name:
+        return found
+    if name:
+        message, fix = f"The schema has no type {name}.", suggest_type(schema, name)
+    else:
+        message, fix = "The root only holds definitions.", f"Name one with --type. {suggest_type(schema, '')}"
+    raise SpecmillError(Finding("type-unknown", message, schema.path, fix=fix))
 
 
 def suggest_type(schema: Schema, name: str) -> str:
@@ -87,7 +102,10 @@ def check_examples(schema: Schema) -> Iterator[Finding]:
 def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Finding]:
     from specmill.schema.violations import find_violations
 
-    for violation in find_violations(schema, name, file.value):
-        yield Finding(
-            violation.keyword, violation.message, file.path, file.line(violation.pointer), violation.pointer
-        )
+    return (as_finding(violation, file) for violation in find_violations(schema, name, file.value))
+
+
+def as_finding(violation: "Violation", file: JsonFile) -> Finding:
+    return Finding(
+        violation.keyword, violation.message, file.path, file.line(violation.pointer), violation.pointer
+    )

@@ -7,8 +7,11 @@ import jsonschema_rs
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.values import Json
 
+BACKTRACK_LIMIT = 100_000_000
+PATTERN_SIZE_LIMIT = 200_000_000
+
 _URI = "urn:specmill:schema"
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000_000, size_limit=200_000_000)
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT, size_limit=PATTERN_SIZE_LIMIT)
 
 
 @cache

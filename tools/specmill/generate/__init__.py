@@ -1,0 +1,1 @@
+"""Writes TypeScript, MDX and Python from one typed model of a schema (`shapes`)."""

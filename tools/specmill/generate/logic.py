@@ -1,0 +1,238 @@
+"""Reasons about subschemas that apply to one value together, and splits them into cases.
+
+Wherever it cannot be exact it errs toward allowing more.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from specmill.schema import keywords
+from specmill.schema.fast import FastValidator
+from specmill.schema.model import Node, Place, Schema
+from specmill.schema.patterns import matches
+from specmill.schema.values import Json, identity, kind_of
+
+MAX_CASES = 64
+KINDS = ("object", "array", "string", "number", "integer", "boolean", "null")
+"""Here `number` stands for the fractions alone."""
+
+Choice: TypeAlias = tuple[int, str, str]
+Alternatives: TypeAlias = list[list[Node]]
+
+_DECIDED_BY_KIND = frozenset({"type", "const", "enum", "$ref", "allOf"})
+_NOWHERE = Place(None, "")
+
+
+def made_up(contents: dict[str, Json]) -> Node:
+    node = Node(_NOWHERE, None)
+    node.update(contents)
+    return node
+
+
+TRUE = made_up({})
+FALSE = made_up({"not": TRUE})
+_ANY_SCHEMA = made_up({"type": ["object", "boolean"]})
+
+
+def kinds_of(node: Node) -> list[str]:
+    named = [node["type"]] if isinstance(node.get("type"), str) else node.get("type", KINDS)
+    return [] if node.is_false else [*named, *(["integer"] if "number" in named else [])]
+
+
+def only_requires(node: Node) -> bool:
+    return "required" in node and keywords.VALIDATION.intersection(node) <= {"required", "type"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """Subschemas that all hold, with `allOf` and `$ref` opened, and the choices among them already made."""
+
+    atoms: tuple[Node, ...] = ()
+    settled: frozenset[Choice] = frozenset()
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        allowed = list(KINDS)
+        for atom in self.atoms:
+            allowed = [kind for kind in dict.fromkeys(kinds_of(atom)) if kind in allowed]
+        return allowed
+
+    @cached_property
+    def required(self) -> dict[str, None]:
+        return dict.fromkeys(key for atom in self.atoms for key in atom.get("required", ()))
+
+    def having(self, keyword: str) -> list[Json]:
+        return [atom[keyword] for atom in self.atoms if keyword in atom]
+
+    def member(self, key: str) -> list[Node]:
+        """The subschemas that apply to one property."""
+        nodes = []
+        for atom in self.atoms:
+            own = [
+                node for pattern, node in atom.get("patternProperties", {}).items() if matches(pattern, key)
+            ]
+            if key in atom.get("properties", ()):
+                own.append(atom["properties"][key])
+            nodes += own or [atom.get("additionalProperties", TRUE)]
+        return [node for node in nodes if node is not TRUE]
+
+    def item(self, index: int) -> list[Node]:
+        """The subschemas that apply to one item."""
+        nodes = (
+            prefix[index] if index < len(prefix := atom.get("prefixItems", ())) else atom.get("items", TRUE)
+            for atom in self.atoms
+        )
+        return [node for node in nodes if node is not TRUE]
+
+
+class Logic:
+    def __init__(self, schema: Schema) -> None:
+        self._definitions = schema.definitions
+        self._validator = FastValidator(schema)
+        self._alternatives: dict[Choice, tuple[Node, Alternatives]] = {}
+        self._leftovers: dict[int, Node] = {}
+
+    def case(self, nodes: Iterable[Node], base: Case | None = None, settles: Choice | None = None) -> Case:
+        base = base or Case()
+        atoms = {id(atom): atom for atom in base.atoms}
+
+        def add(node: Node) -> None:
+            if node.written is not None and node.origin == _NOWHERE:
+                node = _ANY_SCHEMA
+            if id(node) in atoms:
+                return
+            for part in (*self._target(node), *node.get("allOf", ())):
+                add(part)
+            atoms[id(node)] = node
+            if "unevaluatedProperties" in node or "unevaluatedItems" in node:
+                add(self._leftover(node))
+
+        for node in nodes:
+            add(node)
+        return Case(tuple(atoms.values()), base.settled | {settles} if settles else base.settled)
+
+    def values(self, case: Case) -> list[Json] | None:
+        """All the values that the case allows, if it lists them."""
+        lists = [[value] for value in case.having("const")] + case.having("enum")
+        if not lists and case.having("not") and set(case.kinds) <= {"boolean", "null"}:
+            lists = [[True, False, None]]
+        if not lists:
+            return None
+        common = set.intersection(*(set(map(identity, each)) for each in lists))
+        values = [v for v in lists[0] if identity(v) in common and kind_of(v) in case.kinds]
+        for atom in case.atoms:
+            if not keywords.VALIDATION.intersection(atom) <= _DECIDED_BY_KIND:
+                values = [value for value in values if self._validator.accepts(atom, value)]
+        return values
+
+    def cases(self, start: Case) -> list[Case]:
+        """The ways in which the unions and conditions can turn out. Past the limit, one is ignored."""
+        finished: list[Case] = []
+        open_cases = [start]
+        while open_cases:
+            case = open_cases.pop()
+            choice, alternatives = next(self.choices(case), (None, []))
+            if not choice:
+                finished.append(case)
+                continue
+            outcomes = [
+                each for nodes in alternatives if self._possible(each := self.case(nodes, case, choice))
+            ]
+            if len(finished) + len(open_cases) + len(outcomes) > max(MAX_CASES, len(alternatives)):
+                outcomes = [self.case((), case, choice)]
+            open_cases += reversed(outcomes)
+        return finished
+
+    def choices(self, case: Case) -> Iterator[tuple[Choice, Alternatives]]:
+        for atom in case.atoms:
+            for keyword in ("anyOf", "oneOf", "if", "not", "dependentRequired", "dependentSchemas"):
+                if keyword not in atom:
+                    continue
+                for key in atom[keyword] if keyword.startswith("dependent") else ("",):
+                    if (choice := (id(atom), keyword, key)) in case.settled:
+                        continue
+                    if choice not in self._alternatives:
+                        self._alternatives[choice] = (atom, self._split(atom, keyword, key))
+                    yield choice, self._alternatives[choice][1]
+
+    def _split(self, atom: Node, keyword: str, key: str) -> Alternatives:
+        value = atom[keyword]
+        if keyword == "oneOf" and len(value) <= 16 and all(map(only_requires, value)):
+            return [[one, *(made_up({"not": other}) for other in value if other is not one)] for one in value]
+        if keyword in ("anyOf", "oneOf"):
+            return [[branch] for branch in value]
+        if keyword == "not":
+            return [[node] for node in self._negated(value)]
+        if keyword == "if":
+            otherwise = [[node, atom.get("else", TRUE)] for node in self._negated(value)]
+            return [[value, atom.get("then", TRUE)], *otherwise]
+        outcome = made_up({"required": value[key]}) if keyword == "dependentRequired" else value[key]
+        return [
+            [made_up({"type": "object", "required": [key]}), outcome],
+            [made_up({"properties": {key: FALSE}})],
+        ]
+
+    def _negated(self, node: Node, depth: int = 0) -> list[Node]:
+        """Subschemas of which one holds for each value that the node rejects."""
+        ways = []
+        for keyword, value in node.items():
+            if keyword == "type":
+                others = [kind for kind in KINDS if kind not in kinds_of(node)]
+                ways.append(made_up({"type": others}))
+            elif keyword == "required":
+                ways += [made_up({"type": "object", "properties": {key: FALSE}}) for key in value]
+            elif keyword == "properties":
+                ways += [
+                    made_up(
+                        {"type": "object", "required": [key], "properties": {key: made_up({"not": member})}}
+                    )
+                    for key, member in value.items()
+                    if not member.is_true
+                ]
+            elif keyword == "not":
+                ways.append(value)
+            elif keyword == "anyOf":
+                ways.append(made_up({"allOf": [made_up({"not": branch}) for branch in value]}))
+            elif keyword in ("$ref", "allOf") and depth < 4:
+                parts = value if keyword == "allOf" else self._target(node)
+                ways += [way for part in parts for way in self._negated(part, depth + 1)]
+            elif keyword in keywords.VALIDATION:
+                return [TRUE]
+        return [TRUE] if any(way is TRUE for way in ways) else ways
+
+    def _possible(self, case: Case) -> bool:
+        if case.kinds != ["object"]:
+            return bool(case.kinds)
+        members = (self.case(case.member(key)) for key in case.required)
+        return all(member.kinds and self.values(member) != [] for member in members)
+
+    def _target(self, node: Node) -> Sequence[Node]:
+        return [self._definitions[node.ref]] if node.ref else []
+
+    def _leftover(self, node: Node) -> Node:
+        """`unevaluated…` as the plain keywords that it implies, whichever branches turn out to hold."""
+        if id(node) not in self._leftovers:
+            parts: dict[int, Node] = {}
+            pending = [node]
+            while pending:
+                if id(part := pending.pop()) not in parts:
+                    parts[id(part)] = part
+                    pending += [*part.children(keywords.IN_PLACE - {"not"}), *self._target(part)]
+            family = Case(tuple(parts.values()))
+            implied: dict[str, Json] = {}
+            if _is_last_word(node, family, "unevaluatedProperties", "additionalProperties"):
+                for keyword in ("properties", "patternProperties"):
+                    implied[keyword] = {key: TRUE for keys in family.having(keyword) for key in keys}
+                implied["additionalProperties"] = node["unevaluatedProperties"]
+            if _is_last_word(node, family, "unevaluatedItems", "items") and not family.having("contains"):
+                implied["prefixItems"] = [TRUE] * max(map(len, family.having("prefixItems")), default=0)
+                implied["items"] = node["unevaluatedItems"]
+            self._leftovers[id(node)] = made_up({key: value for key, value in implied.items() if value})
+        return self._leftovers[id(node)]
+
+
+def _is_last_word(node: Node, family: Case, keyword: str, rival: str) -> bool:
+    rivals = family.having(keyword) + family.having(rival)
+    return keyword in node and all(each is node[keyword] or each.is_false for each in rivals)

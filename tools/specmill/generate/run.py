@@ -1,0 +1,158 @@
+"""`specmill generate`: brings each version's outputs up to date, or with `check` says which are not."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from specmill.core.files import write_atomically
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.repo import SCHEMA_FILE, Repo
+from specmill.generate import cache
+from specmill.generate.copies import RECEIPT, planned_copies, read_copies
+from specmill.generate.marker import OUTPUTS, is_generated
+
+MAX_WORKERS = 8
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    """The versions that needed nothing."""
+    unreadable: list[str] = field(default_factory=list)
+    """The versions whose schema is bad input. Their outputs stay as they were."""
+
+
+@dataclass(frozen=True)
+class _Rendered:
+    version: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    inputs: Sequence[Path] = ()
+
+
+def generate(
+    repo: Repo,
+    versions: Sequence[str] = (),
+    *,
+    check: bool = False,
+    force: bool = False,
+    advance: Callable[[int, int, str], None] | None = None,
+) -> Outcome:
+    for version in versions:
+        repo.require_version(version)
+    read_copies(repo)
+    outcome = Outcome(findings=[] if versions else list(_misnamed_schemas(repo)))
+    digests = {version: cache.inputs_digest(repo, version) for version in versions or repo.versions()}
+    stale = [version for version in digests if force or not cache.is_fresh(repo, version, digests[version])]
+    rendered = {}
+    for done, result in enumerate(_render_all(repo, stale), 1):
+        rendered[result.version] = result
+        if advance:
+            advance(done, len(stale), result.version)
+
+    for version in digests:
+        folder = repo.schema_dir / version
+        result = rendered.get(version) or _Rendered(
+            version, {name: _stored(folder / name) for name in OUTPUTS}
+        )
+        outcome.findings += result.findings
+        if not result.files:
+            outcome.unreadable.append(version)
+            continue
+        files = {**result.files, SCHEMA_FILE: _schema_text(folder)}
+        copies = planned_copies(repo, version, files, next(reversed(repo.dated_versions()), None))
+        wanted = {folder / name: content for name, content in result.files.items()} | copies
+        differing = {path: content for path, content in wanted.items() if not _holds(path, content)}
+        refused = {path: finding for path in differing if (finding := _objection(path, check, force))}
+        outcome.findings += refused.values()
+        if not differing:
+            outcome.unchanged.append(version)
+        if check:
+            continue
+        for path, content in differing.items():
+            # A receipt would claim the user's own schema.json for ours.
+            if path not in refused and not (path.name == RECEIPT and path.with_name(SCHEMA_FILE) in refused):
+                write_atomically(path, content)
+                outcome.written.append(path)
+        if version in rendered and not (refused or result.findings):
+            cache.remember(repo, version, digests[version], result.inputs)
+    return outcome
+
+
+def _render_all(repo: Repo, versions: Sequence[str]) -> Iterator[_Rendered]:
+    workers = min(len(versions), os.cpu_count() or 1, MAX_WORKERS)
+    if workers < 2:
+        yield from (_render(repo, version) for version in versions)
+        return
+    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from importlib import import_module
+
+    # Imported once here, so that forked workers start with it.
+    for module in ("specmill.generate.outputs", "datamodel_code_generator.parser.jsonschema"):
+        import_module(module)
+    largest_first = sorted(versions, key=lambda version: -repo.schema_file(version).lstat().st_size)
+    with ProcessPoolExecutor(workers) as pool:
+        for job in as_completed([pool.submit(_render, repo, version) for version in largest_first]):
+            yield job.result()
+
+
+def _render(repo: Repo, version: str) -> _Rendered:
+    from specmill.schema.examples import check_examples
+    from specmill.schema.load import load_version
+
+    try:
+        schema = load_version(repo, version)
+    except SpecmillError as error:
+        return _Rendered(version, findings=[error.finding])
+    from specmill.generate.outputs import render_outputs
+
+    files = {name: text.encode() for name, text in render_outputs(schema).items()}
+    left_out = [replace(finding, level="warning") for finding in check_examples(schema)]
+    return _Rendered(version, files, left_out, [file.path for file in schema.files])
+
+
+def _stored(path: Path) -> bytes:
+    """The file as git holds it, whatever a checkout or an editor did to its line ends."""
+    return path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+
+def _schema_text(folder: Path) -> bytes:
+    from specmill.schema.jsonfile import read_json
+
+    return read_json(folder / SCHEMA_FILE).text.encode()
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and _stored(path) == content
+
+
+def _objection(path: Path, check: bool, force: bool) -> Finding | None:
+    """Why a file that differs from what it should hold is not written."""
+    marked = path.with_name(RECEIPT) if path.name == SCHEMA_FILE else path
+    if (
+        path.exists()
+        and not (marked.is_file() and is_generated(marked.read_bytes()))
+        and (check or not force)
+    ):
+        fix = "Move it away, or replace it with `specmill generate --force`."
+        return Finding(
+            "output-foreign", "Specmill did not generate this file, so it was left alone.", path, fix=fix
+        )
+    if not check:
+        return None
+    if not path.exists():
+        return Finding(
+            "output-missing", "This generated file is missing.", path, fix="Run `specmill generate`."
+        )
+    message = "This file is stale or was edited by hand: it is not what the schema generates."
+    return Finding("output-stale", message, path, fix="Run `specmill generate`.")
+
+
+def _misnamed_schemas(repo: Repo) -> Iterator[Finding]:
+    for path in sorted(repo.schema_dir.glob("[!.]*/*.[jJ][sS][oO][nN]")):
+        if path.name.lower() == SCHEMA_FILE and not path.with_name(SCHEMA_FILE).exists():
+            message = "The name differs from schema.json in letter case, so this folder is not a version."
+            yield Finding("schema-misnamed", message, path, fix=f"Rename it to {SCHEMA_FILE}.")

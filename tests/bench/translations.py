@@ -1,0 +1,70 @@
+"""A full translation report against one `git log` for each file, which is how other trackers work."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from tests.bench import measure
+from tests.bench.docs_tree import write_docs
+
+STATUS = [*measure.SPECMILL, "translations", "status", "--format", "json"]
+LOG_EACH_FILE = ["sh", "-c", "git ls-files -z docs | xargs -0 -n 1 git log -1 --format=%ct --"]
+
+
+def measure_tree(pages, commits, marked, with_peer):
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        names = write_docs(root, pages, commits, marked)
+
+        def forget():
+            shutil.rmtree(root / ".specmill-cache", ignore_errors=True)
+
+        def edit():
+            with (root / "docs/en" / names[1]).open("a") as stream:
+                stream.write("\nOne more sentence.\n")
+
+        times = 3 if with_peer else 1
+        cold = measure.median(STATUS, root, forget, times)
+        repeat = measure.median(STATUS, root)
+        edited = measure.median(STATUS, root, edit)
+        report = json.loads(subprocess.run(STATUS, cwd=root, capture_output=True, check=True).stdout)
+        states = Counter(row["state"] for row in report["pages"])
+        assert states.total() == 8 * pages and states["outdated"] >= 8, states
+        assert not any(row["problems"] for row in report["pages"])
+        peer = measure.run(LOG_EACH_FILE, root).seconds if with_peer else None
+    return [
+        f"9 × {pages:,}",
+        f"{commits:,}",
+        "marked" if marked else "never marked",
+        f"{peer:.1f} s" if peer else "not run",
+        f"{cold.seconds:.2f} s",
+        f"{peer / cold.seconds:.1f}×" if peer else "",
+        f"{repeat.seconds:.2f} s",
+        f"{edited.seconds:.2f} s",
+        f"{cold.megabytes:.0f} MB",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=120)
+    parser.add_argument("--commits", type=int, default=4000)
+    given = parser.parse_args()
+    header = ["Pages", "Commits", "Records", "git log for each file", "Full report", "Faster by"]
+    measure.print_table(
+        "Translation report",
+        [*header, "Repeat", "After one edit", "Peak memory"],
+        [
+            measure_tree(given.pages * scale, given.commits, marked, with_peer=scale == 1)
+            for scale in (1, 10)
+            for marked in (True, False)
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Lines up two sequences whose members are alike but never equal, as in two languages."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+Pair = tuple[int | None, int | None]
+
+_SLACK = 8
+_MOST_CELLS = 400_000
+_CLUE = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[|→=]")
+
+
+def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) -> list[Pair]:
+    """The cheapest pairing in order. Leaving out member `i` of the first sequence costs `gaps[i]`, and
+    one of the second sequence's `count` members costs 1."""
+    size = len(gaps)
+    low, high = min(0, count - size) - _SLACK, max(0, count - size) + _SLACK
+    if size * min(count, high - low) > _MOST_CELLS:
+        return [(i if i < size else None, i if i < count else None) for i in range(max(size, count))]
+    best: dict[tuple[int, int], tuple[float, int, int]] = {(0, 0): (0, 0, 0)}
+    for i in range(size + 1):
+        for j in range(max(0, i + low), min(count, i + high) + 1):
+            # On a tie the gap is chosen first, which puts it as late as possible.
+            steps = []
+            if (i - 1, j) in best:
+                steps.append((best[i - 1, j][0] + gaps[i - 1], 1, 0))
+            if (i, j - 1) in best:
+                steps.append((best[i, j - 1][0] + 1, 0, 1))
+            if i and j:
+                steps.append((best[i - 1, j - 1][0] + cost(i - 1, j - 1), 1, 1))
+            if steps:
+                best[i, j] = min(steps, key=lambda step: round(step[0], 6))
+    pairs: list[Pair] = []
+    i, j = size, count
+    while i or j:
+        _, down, across = best[i, j]
+        i, j = i - down, j - across
+        pairs.append((i if down else None, j if across else None))
+    return pairs[::-1]
+
+
+class Distance:
+    """How unlike two texts in different languages are, from 0 to 1, going by what survives translation:
+    numbers, names, the stems of cognates, punctuation and relative length."""
+
+    def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
+        sides = [[_clues(text) for text in side] for side in (first, second)]
+        spread = [Counter(clue for clues in side for clue in clues) for side in sides]
+        self._first, self._second = (
+            [
+                {
+                    clue: count / max(spread[0][clue], spread[1][clue])
+                    for clue, count in clues.items()
+                    if spread[0][clue] and spread[1][clue]
+                }
+                for clues in side
+            ]
+            for side in sides
+        )
+        self._lengths = [_relative_lengths(first), _relative_lengths(second)]
+
+    def __call__(self, i: int, j: int) -> float:
+        first, second = self._first[i], self._second[j]
+        total = sum(first.values()) + sum(second.values())
+        shared = 2 * sum(min(weight, second.get(clue, 0)) for clue, weight in first.items())
+        length = min(1.0, abs(self._lengths[0][i] - self._lengths[1][j]))
+        return 0.7 * (total - shared + 0.25) / (total + 0.5) + 0.3 * length
+
+
+def _clues(text: str) -> Counter[str]:
+    found = _CLUE.findall(text.lower())
+    return Counter(found) + Counter(f"{word[:4]}-" for word in found if word.isalpha() and len(word) > 3)
+
+
+def _relative_lengths(texts: Sequence[str]) -> list[float]:
+    logs = [math.log(len(text.encode()) + 5) for text in texts]
+    mean = sum(logs) / (len(logs) or 1)
+    return [each - mean for each in logs]
+
+
+def align_texts(first: Sequence[str], second: Sequence[str]) -> list[Pair]:
+    return align([1.0] * len(first), len(second), Distance(first, second))

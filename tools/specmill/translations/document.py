@@ -1,0 +1,80 @@
+"""A page's body in full detail: what `parse` gives, and what messages and diffs are made from."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+
+class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    line: int
+    target: str
+    image: bool
+
+
+class Unit(NamedTuple):
+    """A paragraph, list item or table row, in a form that ignores how it was wrapped."""
+
+    line: int
+    text: str
+
+
+class Code(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    line: int
+    info: str
+    text: str
+
+    @property
+    def language(self) -> str:
+        words = self.info.lstrip("{. ").replace("{", " ").replace("}", " ").replace(":", " ").split()
+        return words[0].lower() if words else ""
+
+    def json_error(self) -> json.JSONDecodeError | None:
+        try:
+            json.loads(self.text, parse_int=str)
+        except json.JSONDecodeError as error:
+            return error
+        except RecursionError:
+            return json.JSONDecodeError("Nested too deeply", self.text, 0)
+        return None
+
+
+@dataclass
+class Table:
+    line: int
+    columns: int
+    """Zero for a table in HTML, whose cells can span."""
+    rows: list[Unit] = field(default_factory=list)
+    ragged: list[tuple[int, int]] = field(default_factory=list)
+    """The line and the number of cells of each row that does not fit the header."""
+
+
+@dataclass
+class Part:
+    """A heading and what follows it up to the next. The first part of a page has level 0 and no heading."""
+
+    line: int
+    level: int = 0
+    title: str = ""
+    explicit_anchor: str = ""
+    last_line: int = 0
+    units: list[Unit] = field(default_factory=list)
+    """All of the content, code and HTML included."""
+    prose: list[str] = field(default_factory=list)
+    """The words alone, a block at a time."""
+    codes: list[Code] = field(default_factory=list)
+    items: list[Unit] = field(default_factory=list)
+    nested_items: int = 0
+    tables: list[Table] = field(default_factory=list)
+    admonitions: int = 0
+    links: list[Link] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    """The ids that are written on anything but the heading."""
+    labels: list[str] = field(default_factory=list)
+    """The labels of reference links that have a definition."""
+    undefined_labels: list[tuple[int, str]] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(unit.text for unit in self.units)

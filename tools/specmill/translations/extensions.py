@@ -1,0 +1,34 @@
+"""Rewrites the syntax of site generators into CommonMark of the same structure, line for line.
+
+An admonition or tab, whose content is indented by four, becomes a list item. A line that only opens
+or closes a container (`:::`, `///`, a shortcode, a component) becomes a block of its own. `MARK`
+tags both, so that they are told from real ones and can be restored inside code.
+"""
+
+import re
+
+MARK = "\ue000"
+ADMONITION = f"+   {MARK}"
+
+_INDENTED = re.compile(r"""^([ \t]*)(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])""", re.M)
+_TAG_REST = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^"'<>\n])*+>"""
+_CONTAINER = re.compile(
+    rf"""^([ \t]*+)((?::::|///)[^\n]*|\{{\{{[<%][^\n]*[>%]\}}\}}|</?[A-Z][a-z]{_TAG_REST}"""
+    rf"""|<(?=[^<>\n]* markdown\b){_TAG_REST})[ \t]*$""",
+    re.M,
+)
+_COMPONENT = re.compile(r"^[ \t]*</[A-Z][a-z]\w*>", re.M)
+_REWRITTEN = re.compile(rf"\+ +{MARK}|<\?{MARK}|{MARK}\?>")
+
+
+def to_commonmark(text: str) -> str:
+    return _CONTAINER.sub(rf"\1<?{MARK}\2{MARK}?>", _INDENTED.sub(rf"\1{ADMONITION}", text))
+
+
+def restore(text: str) -> str:
+    return _REWRITTEN.sub("", text) if MARK in text else text
+
+
+def has_components(text: str) -> bool:
+    """Whether indenting is only layout here, as in MDX, and so does not make a code block."""
+    return bool(_COMPONENT.search(text))

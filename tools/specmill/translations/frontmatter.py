@@ -1,0 +1,86 @@
+"""Splits a page into front matter and body, and edits one key without touching the rest."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from specmill.core.findings import Finding, SpecmillError
+
+MAX_PAGE_BYTES = 5_000_000
+MAX_BRACKETS = 2_000
+
+_BOM = "\ufeff"
+_END = r"(?:\r\n|\r|\n)"
+_BLOCK = re.compile(rf"---[ \t]*{_END}((?:[^\r\n]*+{_END})*?)(?:---|\.\.\.)[ \t]*(?:{_END}|\Z)")
+_UNCLOSED = re.compile(r"---[ \t]*\n[\w-]+:")
+_OPENS_LEVEL = re.compile(r"[\[{]|[-?] +(?=[-?] )")
+
+
+def split_page(data: bytes, path: Path) -> tuple[dict[str, Any], str, int]:
+    """The front matter, the body with LF line ends, and the line on which the body starts."""
+    if len(data) > MAX_PAGE_BYTES:
+        message = f"The page is over the limit of {MAX_PAGE_BYTES // 10**6} MB."
+        raise SpecmillError(Finding("page-too-large", message, path, 1, fix="Split it."))
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        finding = Finding("page-encoding", "The page is not UTF-8.", path, line, fix="Save it as UTF-8.")
+        raise SpecmillError(finding) from error
+    if block := _BLOCK.match(text):
+        try:
+            return _load(block[1], path), text[block.end() :], block[0].count("\n") + 1
+        except SpecmillError:
+            # With a blank line after it, the first line is a horizontal rule.
+            if not block[1].startswith("\n"):
+                raise
+    elif _UNCLOSED.match(text):
+        raise _broken(path, 1, "is never closed", "End it with a line of three hyphens.")
+    return {}, text, 1
+
+
+def _broken(path: Path, line: int, cause: str, fix: str) -> SpecmillError:
+    return SpecmillError(Finding("front-matter-invalid", f"The front matter {cause}.", path, line, fix=fix))
+
+
+def _load(text: str, path: Path) -> dict[str, Any]:
+    import yaml
+
+    if len(_OPENS_LEVEL.findall(text)) > MAX_BRACKETS:
+        raise _broken(path, 1, f"opens more than {MAX_BRACKETS:,} lists and maps", "Make it smaller.")
+    try:
+        meta = yaml.load(text, yaml.CSafeLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
+        fix = "Resolve the merge conflict." if "\n=======" in text else "Quote any value with : or # in it."
+        raise _broken(path, mark.line + 2 if mark else 1, cause, fix) from error
+    if not isinstance(meta, dict | None):
+        raise _broken(path, 2, "is not a list of settings", "Write each line as `key: value`.")
+    return meta or {}
+
+
+def set_entry(data: bytes, path: Path, key: str, entry: str | None) -> bytes:
+    """The page with `entry`, the YAML of one top-level key, in that key's place. None removes the key."""
+    meta, body, first_line = split_page(data, path)
+    text = data.decode()
+    bom = _BOM if text.startswith(_BOM) else ""
+    text = text.removeprefix(_BOM)
+    line_end = first[0] if (first := re.search(_END, text)) else "\n"
+    written = (entry or "").replace("\n", line_end)
+    if first_line > 1 and (block := _BLOCK.match(text)):
+        old = re.compile(rf"(?<![^\r\n])[\"']?{key}[\"']? *:[^\r\n]*{_END}(?:[\r\n]*[ \t][^\r\n]*{_END})*")
+        before, *after = old.split(block[1])
+        text = text[: block.start(1)] + before + written + "".join(after) + text[block.end(1) :]
+    elif written:
+        text = f"---{line_end}{written}---{line_end}{text}"
+    result = (bom + text).encode()
+    wanted = {name: value for name, value in meta.items() if name != key} | _load(entry or "", path)
+    try:
+        intact = split_page(result, path)[:2] == (wanted, body) and not body.startswith("+++\n")
+    except SpecmillError:
+        intact = False
+    if not intact:
+        fix = "Write it as YAML, with each `key: value` at the start of a line."
+        raise _broken(path, 1, f"cannot take `{key}` as it is laid out", fix)
+    return result

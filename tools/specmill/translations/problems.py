@@ -1,0 +1,88 @@
+"""Everything that is wrong with one translation."""
+
+from collections.abc import Iterator
+
+from specmill.core.findings import Finding
+from specmill.translations.link_rules import link_problems
+from specmill.translations.links import Links
+from specmill.translations.matching import match_sections
+from specmill.translations.page import Page
+from specmill.translations.pairing import Suggestions
+from specmill.translations.status import Row
+from specmill.translations.structure import structure_problems
+from specmill.translations.tree import Tree
+
+
+class Inspector:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.links = Links(tree)
+        self._suggestions: dict[str, Suggestions] = {}
+        self._rivals = {
+            page: (source, pages)
+            for claims in tree.claims.values()
+            for source, pages in claims.items()
+            if len(pages) > 1
+            for page in pages
+        }
+
+    def problems(self, row: Row) -> list[Finding]:
+        found = dict.fromkeys(self._problems(row, row.page)) if row.page else {}
+        return sorted(found, key=lambda finding: finding.line or 0)
+
+    def likely_source(self, orphan: Page) -> Page | None:
+        tree, tag = self._tree, orphan.language.tag
+        if tag not in self._suggestions:
+            unpaired = (source for name, source in tree.sources.items() if not tree.translation(tag, name))
+            self._suggestions[tag] = Suggestions(unpaired)
+        return self._suggestions[tag].likely_source(orphan)
+
+    def _problems(self, row: Row, page: Page) -> Iterator[Finding]:
+        yield from filter(None, [page.fault])
+        yield from self._pairing_problems(page)
+        source = row.source
+        if not (source and page.readable):
+            return
+        if not source.readable:
+            message = f"Its source, {self._tree.repo.relative(source.path)}, cannot be read."
+            yield Finding("source-unreadable", message, page.path, 1, fix="Repair that.", level="warning")
+            return
+        matches = match_sections(page, source, row.slots)
+        yield from structure_problems(page, source, matches)
+        yield from link_problems(self.links, page, source, matches)
+        left = "is still in the source's language, and does not count as translated."
+        if row.copy:
+            yield Finding(
+                "untranslated", f"This page {left}", page.path, 1, fix="Translate it.", level="warning"
+            )
+        elif row.state != "current":
+            untranslated = {section.line for section in row.untranslated}
+            for slot, index in matches:
+                if slot and slot.new and slot.new.line in untranslated and index is not None:
+                    line, fix = page.outline.sections[index].line, "Translate it."
+                    yield Finding(
+                        "untranslated", f"This section {left}", page.path, line, fix=fix, level="warning"
+                    )
+
+    def _pairing_problems(self, page: Page) -> Iterator[Finding]:
+        tree, relative = self._tree, self._tree.repo.relative
+        declared = page.outline.declared_source
+        if (
+            declared
+            and not tree.source_index.named(declared, page.language, page.name)
+            and "://" not in declared
+        ):
+            message, fix = f"The front matter's source, {declared}, is not a page.", "Correct or remove it."
+            yield Finding("source-unknown", message, page.path, 1, fix=fix, level="warning")
+        if page in self._rivals:
+            source, pages = self._rivals[page]
+            others = ", ".join(relative(other.path) for other in pages[:4] if other is not page)
+            message = f"Both this page and {others} claim the source {relative(tree.sources[source].path)}."
+            fix = "Delete one, or name its own source with `specmill translations mark --source`."
+            yield Finding("source-claimed-twice", message, page.path, 1, fix=fix)
+        elif not page.source:
+            likely = self.likely_source(page)
+            name = relative(likely.path) if likely else "SOURCE"
+            message = f"This page has no source.{f' It is likely {name}.' if likely else ''}"
+            fix = f"Settle it with `specmill translations mark --source {name} {relative(page.path)}`."
+            yield Finding("orphan", message, page.path, 1, fix=fix, level="warning")

@@ -1,0 +1,95 @@
+"""The full report: each page's state and problems, each language's totals, and what to do first."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.repo import DATE
+from specmill.translations.catalog import Coverage, coverage, schema_descriptions
+from specmill.translations.languages import INDEX_STEMS, Language
+from specmill.translations.page import stem, version_of
+from specmill.translations.problems import Inspector
+from specmill.translations.status import Row, Summary, page_states, summarize
+from specmill.translations.tree import Tree
+
+_URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
+
+
+@dataclass(frozen=True)
+class LanguageReport:
+    language: Language
+    summary: Summary
+    errors: int
+    in_progress: int
+    descriptions: Coverage | None
+    """None where its PO file cannot be read."""
+
+
+class Report:
+    def __init__(self, tree: Tree, languages: Sequence[Language]) -> None:
+        self.tree = tree
+        self.inspector = Inspector(tree)
+        self.rows = page_states(tree, languages)
+        self.problems = {row: self.inspector.problems(row) for row in self.rows}
+        descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
+        self.findings: list[Finding] = [*tree.findings, *unreadable]
+        """What belongs to no one row."""
+        self.languages: list[LanguageReport] = []
+        summaries = summarize(self.rows)
+        for language in languages:
+            try:
+                covered = coverage(tree.repo, language, descriptions, tree.save_cache)
+            except SpecmillError as error:
+                covered = None
+                self.findings.append(error.finding)
+            rows = [row for row in self.rows if row.language == language.tag]
+            self.languages.append(
+                LanguageReport(
+                    language,
+                    summaries.get(language.tag) or Summary(Counter(), 0, 0),
+                    sum(self.errors(row) for row in rows),
+                    sum(bool(row.page and row.page.in_progress) for row in rows),
+                    covered,
+                )
+            )
+
+    def errors(self, row: Row) -> int:
+        return sum(finding.level == "error" for finding in self.problems[row])
+
+    def all_findings(self) -> list[Finding]:
+        return [*self.findings, *(finding for row in self.rows for finding in self.problems[row])]
+
+    def to_do(self, language: Language) -> list[Row]:
+        """Broken pages, then those that mislead (outdated), then those that are missing. Among equals: the
+        home page, the specification, then the pages that most others link to. Old versions come last."""
+        dated = {version for name in self.tree.sources if DATE.fullmatch(version := version_of(name) or "")}
+        superseded = dated - {max(dated, default="")}
+
+        def importance(row: Row) -> tuple[object, ...]:
+            return (
+                not self.errors(row),
+                version_of(row.name) in superseded,
+                _URGENCY["missing" if row.copy else row.state],
+                stem(row.name).lower() not in INDEX_STEMS,
+                not version_of(row.name),
+                -self._linked_from[row.name],
+                row.name,
+            )
+
+        def needs_work(row: Row) -> bool:
+            return row.state != "current" or bool(self.problems[row] or (row.page and row.page.in_progress))
+
+        return sorted(
+            (row for row in self.rows if row.language == language.tag and needs_work(row)), key=importance
+        )
+
+    @cached_property
+    def _linked_from(self) -> Counter[str]:
+        resolve = self.inspector.links.resolve
+        return Counter(
+            name
+            for source in self.tree.sources.values()
+            for name in {resolve(source, link.target).name for link in source.outline.links} - {source.name}
+        )

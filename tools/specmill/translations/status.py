@@ -1,0 +1,181 @@
+"""The state of each page in each language."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from specmill.core.files import digest
+from specmill.translations.cache import Cache
+from specmill.translations.changes import Slot, compare_sections
+from specmill.translations.history import History, open_history
+from specmill.translations.languages import Language
+from specmill.translations.outline import Section, read_outline
+from specmill.translations.page import Page
+from specmill.translations.record import Stamp
+from specmill.translations.settings import State
+from specmill.translations.tree import Tree
+
+COPY_SHARE = 0.8
+"""A page with this share of its running text taken word for word from the source is still a copy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    language: str
+    source: Page | None
+    page: Page | None
+    baseline: Sequence[Stamp] = ()
+    """The source as it was when the page was marked or, going by git, last edited. Empty if unknown."""
+    copy: bool = False
+    """The page is still in the source's language."""
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        now = self.source.outline.sections if self.source else ()
+        return compare_sections(self.baseline or now, now) if now else []
+
+    @cached_property
+    def state(self) -> State:
+        if not (self.page and self.source):
+            return "orphan" if self.page else "missing"
+        if any(slot.changed for slot in self.slots):
+            return "outdated"
+        return "current" if self.page.record and self.slots and not self.copy else "unverified"
+
+    @property
+    def name(self) -> str:
+        """The source's name, or an orphan's own."""
+        return next(page.name for page in (self.source, self.page) if page)
+
+    def counts_as(self, states: Collection[str]) -> bool:
+        """A copy is no translation, so it is also as good as missing."""
+        return self.state in states or (self.copy and "missing" in states)
+
+    @property
+    def changed(self) -> list[str]:
+        return list(dict.fromkeys(slot.name for slot in self.slots if slot.changed))
+
+    @property
+    def changed_anchors(self) -> dict[str, str]:
+        return {slot.name: slot.new.anchor for slot in self.slots if slot.changed and slot.new}
+
+    @property
+    def words(self) -> int:
+        return max(1, sum(section.words for section in self.source.outline.sections)) if self.source else 0
+
+    @cached_property
+    def untranslated(self) -> list[Section]:
+        """The source's sections whose running text the page repeats word for word."""
+        page, source = self.page, self.source
+        if not (page and source and _differ_in_language(page, source)):
+            return []
+        own = {checksum for section in page.outline.sections for checksum in section.sentences}
+        sections = source.outline.sections
+        return [s for s in sections if sum(s.sentences.values()) >= 12 and own.issuperset(s.sentences)]
+
+    @cached_property
+    def words_left(self) -> int:
+        if self.copy or not (self.page and self.page.readable):
+            return self.words
+        left = {slot.new.line: slot.new.words for slot in self.slots if slot.changed and slot.new}
+        if self.state != "current":
+            left |= {section.line: section.words for section in self.untranslated}
+        return max(sum(left.values()), self.state == "outdated")
+
+
+@dataclass(frozen=True)
+class Summary:
+    counts: Counter[State]
+    words: int
+    words_left: int
+
+    @property
+    def percent(self) -> float:
+        """The share of the source's words that need no work, rounded down so that 100 means all."""
+        return 1000 * (self.words - self.words_left) // self.words / 10 if self.words else 100.0
+
+
+def summarize(rows: Iterable[Row]) -> dict[str, Summary]:
+    by_language: dict[str, list[Row]] = {}
+    for row in rows:
+        by_language.setdefault(row.language, []).append(row)
+    return {
+        tag: Summary(
+            Counter(row.state for row in own), sum(row.words for row in own), sum(r.words_left for r in own)
+        )
+        for tag, own in by_language.items()
+    }
+
+
+def _differ_in_language(page: Page, source: Page) -> bool:
+    return page.language.primary != source.language.primary
+
+
+def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
+    if not (page.readable and _differ_in_language(page, source)):
+        return False
+    own, theirs = page.outline.sections, (*source.outline.sections, *earlier)
+    known = {checksum for section in theirs for checksum in section.sentences}
+    sentences = [pair for section in own for pair in section.sentences.items()]
+    if sentences:
+        copied = sum(words for checksum, words in sentences if checksum in known)
+        return copied >= COPY_SHARE * sum(words for _, words in sentences)
+    hashes = {section.hash for section in theirs}
+    return any(section.words for section in theirs) and all(s.hash in hashes or not s.words for s in own)
+
+
+def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
+    """One row for each source in each language but the base, then one for each orphan."""
+    tracked = [source for name, source in tree.sources.items() if not tree.is_exempt(name)]
+    earlier = _sources_at_last_edit(tree, tracked)
+    rows = []
+    for language in tree.languages.others if languages is None else languages:
+        tag = language.tag
+        for source in tracked:
+            if page := tree.translation(tag, source.name):
+                then = earlier.get(page, ())
+                baseline = page.record.sections if page.record else then
+                copy = not (page.record and page.record.verbatim) and is_copy(page, source, then)
+                rows.append(Row(tag, source, page, baseline, copy))
+            else:
+                rows.append(Row(tag, source, None))
+        orphans = (page for page in tree.pages[tag].values() if not (page.source or page.outline.generated))
+        rows += [Row(tag, None, page) for page in orphans]
+    return rows
+
+
+def _sources_at_last_edit(tree: Tree, tracked: Sequence[Page]) -> dict[Page, tuple[Section, ...]]:
+    unmarked = [
+        (page, source)
+        for language in tree.languages.others
+        for source in tracked
+        if (page := tree.translation(language.tag, source.name)) and not (page.record or page.fault)
+    ]
+    if not unmarked:
+        return {}
+    known = {source.digest: source.outline.sections for source in tracked}
+
+    def sections_then(history: History, page: Page, source: Page) -> tuple[Section, ...]:
+        commit = history.last_edit(page.path)
+        if not commit or (data := history.at(commit, source.path)) is None:
+            return ()
+        if (key := digest(data)) not in known:
+            known[key] = read_outline(data, source.path).sections
+        return known[key]
+
+    with open_history(tree.repo) as history:
+        # In a shallow clone every file seems to have been written in the oldest commit.
+        if not history or history.shallow:
+            return {}
+        cache = Cache(tree.repo, "history", tuple[Section, ...])
+        found = {
+            page: cache.get(
+                digest(history.head, *(ascii(tree.repo.relative(each.path)) for each in (page, source))),
+                partial(sections_then, history, page, source),
+            )
+            for page, source in unmarked
+        }
+    if tree.save_cache:
+        cache.save()
+    return found

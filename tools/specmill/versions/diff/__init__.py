@@ -1,4 +1,4 @@
 """Proves what a schema change breaks.
 
-Public: `compare.compare`, `sides.load_side`, and the modules `report`, `render` and `rules`.
+Public: `compare.compare`, `manual.rules_page`, and the modules `report`, `render`, `rules` and `sides`.
 """

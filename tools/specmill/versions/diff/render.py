@@ -9,6 +9,7 @@ from specmill.versions.diff.report import Change, Level, Report, Witness
 
 HEADINGS: dict[Level, str] = {"major": "Breaking changes", "minor": "Additions", "patch": "Same meaning"}
 _MOST_NAMES = 8
+_LONGEST_DOCUMENT = 480
 
 
 def summary(report: Report) -> str:
@@ -28,7 +29,10 @@ def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
 
 
 def document_text(witness: Witness) -> str:
-    return json.dumps(witness.document, ensure_ascii=False)
+    text = json.dumps(witness.document, ensure_ascii=False)
+    if len(text) <= _LONGEST_DOCUMENT:
+        return text
+    return f"{text[:100]} … {text[-40:]} ({len(text):,} characters; the JSON report has them all)"
 
 
 def details(change: Change) -> list[tuple[str, Witness]]:

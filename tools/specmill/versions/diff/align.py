@@ -1,0 +1,175 @@
+"""Walks OLD and NEW side by side, to find where they were edited."""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from specmill.schema.model import Node
+from specmill.versions.diff.assertions import annotation_edits, assertion_edits, changed_kinds, type_edit
+from specmill.versions.diff.branches import Branching, branching
+from specmill.versions.diff.logic.solver import Solver
+from specmill.versions.diff.logic.terms import Term
+from specmill.versions.diff.logic.translate import Translator
+from specmill.versions.diff.members import array_findings, object_findings
+from specmill.versions.diff.pairs import Choice, Declared, Edit, Finding, Link, Pair
+from specmill.versions.diff.views import DECLARING, Scope, View, gather
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A pair, and the way to it from a named type."""
+
+    pair: Pair
+    way: tuple["Spot", Link] | None = None
+
+    @property
+    def links(self) -> list[Link]:
+        return [*self.way[0].links, self.way[1]] if self.way else []
+
+    def embed(self, term: Term, lost: bool) -> Term:
+        """The whole document is valid on one side only, and so is each value down to one like `term` here."""
+        old, new = self.pair.old.term, self.pair.new.term
+        if not self.pair.rough:
+            term &= old & ~new if lost else new & ~old
+        return self.way[0].embed(self.way[1].exists(term), lost) if self.way else term
+
+
+class Alignment:
+    def __init__(
+        self, old: Translator, new: Translator, solver: Solver, successors: Mapping[str, str]
+    ) -> None:
+        """`successors` gives the name in NEW of each named type that survives."""
+        self._old, self._new, self._solver, self._successors = old, new, solver, successors
+        self._pairs: dict[Hashable, Pair] = {}
+        self._findings: dict[Pair, list[Finding]] = {}
+
+    def of_types(self, old_name: str, new_name: str) -> Pair:
+        old, new = self._old.schema, self._new.schema
+        before, after = [old.types[old_name]], [new.types[new_name]]
+        return self._pair(before, after, (Scope(old, before), Scope(new, after)))
+
+    def spots(self, start: Pair) -> Iterator[tuple[Spot, list[Edit]]]:
+        """Each pair below a type, by its shortest way. The types that both sides refer to are not entered."""
+        pending, entered = deque([Spot(start)]), set()
+        while pending:
+            spot = pending.popleft()
+            if spot.pair in entered:
+                continue
+            findings = self._findings_of(spot.pair)
+            yield spot, [each for each in findings if isinstance(each, Edit)]
+            for finding in findings:
+                for link in (
+                    finding.links if isinstance(finding, Choice) else [finding] * isinstance(finding, Link)
+                ):
+                    if link.old or link.new:
+                        entered.add(spot.pair)
+                        pending.append(Spot(self._follow(spot.pair, link), (spot, link)))
+
+    def unaware(self, pair: Pair) -> Term:
+        """Holds for the values that use no optional property which NEW declares for the first time."""
+        if pair.old.term is pair.new.term or not pair.new.nodes:
+            return pair.logic.true
+        return pair.logic.ref(pair, lambda: pair.logic.all(self._unaware(pair)))
+
+    def _unaware(self, pair: Pair) -> Iterator[Term]:
+        old, new = pair.old, pair.new
+        for name in old.shared:
+            before, after = old.side.schema.types[name], new.side.schema.types[self._successors[name]]
+            if old.side.definition(name) is not new.side.definition(self._successors[name]):
+                yield self.unaware(self._pair([before], [after], (old.scope, new.scope), pair))
+        for finding in self._findings_of(pair):
+            if isinstance(finding, Declared):
+                yield ~pair.logic.has(finding.name)
+            elif isinstance(finding, Link):
+                yield ~finding.exists(~self.unaware(self._follow(pair, finding)))
+            elif isinstance(finding, Choice):
+                inner = [self._follow(pair, link) for link in finding.links]
+                yield pair.logic.any(
+                    [finding.others, *(each.old.term & self.unaware(each) for each in inner)]
+                )
+
+    def _follow(self, pair: Pair, link: Link) -> Pair:
+        return self._pair(link.old, link.new, link.scopes, pair, link.rough)
+
+    def _pair(
+        self,
+        old: Sequence[Node],
+        new: Sequence[Node],
+        scopes: tuple[Scope, Scope],
+        parent: Pair | None = None,
+        rough: bool = False,
+    ) -> Pair:
+        rough = rough or bool(parent and parent.rough)
+        key = (tuple(map(id, old)), tuple(map(id, new)), scopes[0].key, scopes[1].key, rough)
+        if key not in self._pairs:
+            through = DECLARING if rough else {"allOf"}
+            theirs = {part.ref for part in gather(self._new.schema, new, through)}
+            ours = (part.ref for part in gather(self._old.schema, old, through))
+            shared = {
+                name: self._successors[name]
+                for name in ours
+                if name in self._successors and self._successors[name] in theirs
+            }
+            around = (parent.old.place, parent.new.place) if parent else (old[0].origin, new[0].origin)
+            self._pairs[key] = Pair(
+                View(self._old, old, scopes[0], around[0], shared),
+                View(self._new, new, scopes[1], around[1], set(shared.values())),
+                self._solver,
+                rough,
+            )
+        return self._pairs[key]
+
+    def _findings_of(self, pair: Pair) -> list[Finding]:
+        if pair not in self._findings:
+            untouched = pair.old.term is pair.new.term and pair.old.parts == pair.new.parts
+            self._findings[pair] = [] if untouched else list(_find(pair))
+        return self._findings[pair]
+
+
+def _find(pair: Pair) -> Iterator[Finding]:
+    old, new, logic = pair.old, pair.new, pair.logic
+    if old.is_false or new.is_false:
+        if not pair.rough:
+            words = "no value is allowed any more" if new.is_false else "a value is now allowed"
+            yield Edit(words, new.place, None, ("value-forbidden", logic.true), ("value-allowed", logic.true))
+        return
+    branches = (
+        Branching(loose=(old.children(*DECLARING), new.children(*DECLARING)))
+        if pair.rough
+        else branching(pair)
+    )
+    yield from branches.findings
+    if branches.whole:
+        return
+    loose = tuple(
+        gather(view.side.schema, nodes, DECLARING, stop_at=view.shared)
+        for view, nodes in zip((old, new), branches.loose, strict=True)
+    )
+    yield from _deprecation(pair, loose[0], loose[1])
+    lost: list[str] = []
+    gained: list[str] = []
+    if not pair.rough:
+        if branches.reshaped or old.demand("type") is not new.demand("type"):
+            lost, gained = changed_kinds(pair)
+        if lost or gained:
+            yield type_edit(pair, lost, gained)
+        yield from assertion_edits(pair, ~logic.any(map(logic.of_kind, lost + gained)))
+        yield from annotation_edits(pair)
+    # Where any value was allowed and is no longer, the details of the new type would add nothing.
+    if lost and not old.scope.key:
+        return
+    if "object" not in lost + gained:
+        yield from object_findings(pair, (loose[0], loose[1]))
+    if "array" not in lost + gained:
+        yield from array_findings(pair)
+
+
+def _deprecation(pair: Pair, old_loose: list[Node], new_loose: list[Node]) -> Iterator[Edit]:
+    before, after = (
+        [node.place("deprecated") for node in (*view.parts, *loose) if "deprecated" in node]
+        for view, loose in ((pair.old, old_loose), (pair.new, new_loose))
+    )
+    if after and not before:
+        yield Edit("is now deprecated", after[0], otherwise="deprecated")
+    elif before and not after:
+        yield Edit("is no longer deprecated", None, before[0], otherwise="deprecation-ended")

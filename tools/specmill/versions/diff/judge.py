@@ -1,0 +1,150 @@
+"""Decides what each edit does to the documents of a named type."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from specmill.schema.model import Place, Schema
+from specmill.schema.reference import ReferenceValidator
+from specmill.versions.diff.align import Alignment, Spot
+from specmill.versions.diff.lineage import Lineage
+from specmill.versions.diff.logic.outcome import TOO_LARGE, Found, Unknown
+from specmill.versions.diff.logic.solver import Solver
+from specmill.versions.diff.logic.terms import Logic, Term
+from specmill.versions.diff.logic.translate import Translator
+from specmill.versions.diff.pairs import Edit
+from specmill.versions.diff.report import Level, Witness
+from specmill.versions.diff.rules import RULES
+from specmill.versions.diff.witnesses import Examples, weight
+
+Survivor = tuple[str, str]
+"""The names of a type in OLD and in NEW."""
+
+_MOST_NEIGHBOURS = 12
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A document that is valid on one side only, as yet unconfirmed, or why none was found."""
+
+    owner: Survivor
+    term: Term
+    outcome: Found | Unknown
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: str
+    words: str
+    owner: Survivor
+    place: Place
+    former: Place | None = None
+    steps: tuple[str, ...] = ()
+    """The way from the type to the edit, as it is shown."""
+    name: str | None = None
+    """The property of the type that the way starts with."""
+    about: str | None = None
+    """The property at the end of the way that the edit is about."""
+    lost: Evidence | None = None
+    gained: Evidence | None = None
+
+    @property
+    def level(self) -> Level:
+        return RULES[self.rule].level
+
+    def evidence(self, lost: bool) -> Evidence | None:
+        return self.lost if lost else self.gained
+
+    def shown_by(self, evidence: Evidence, lost: bool) -> "Verdict":
+        return replace(self, lost=evidence) if lost else replace(self, gained=evidence)
+
+
+class Judge:
+    def __init__(self, old: Schema, new: Schema, lineage: Lineage) -> None:
+        self._schemas, self._examples = (old, new), Examples(old, new)
+        logic, common = Logic(), lineage.unchanged()
+        self._solver = Solver(logic, self._examples.samples)
+        self._old, self._new = Translator(logic, old, common), Translator(logic, new, common)
+        self._alignment = Alignment(self._old, self._new, self._solver, lineage.successors)
+        self._validators = ReferenceValidator(old), ReferenceValidator(new)
+        self.overall = cache(self._overall)
+
+    def _evidence(self, owner: Survivor, term: Term) -> Evidence | None:
+        outcome = self._solver.decide(term)
+        return Evidence(owner, term, outcome) if outcome else None
+
+    def _overall(self, owner: Survivor, lost: bool) -> Evidence | None:
+        """Any document that the type lost, or gained. None is the proof that there is none."""
+        old, new = self._old.definition(owner[0]), self._new.definition(owner[1])
+        if not lost or old is new:
+            return self._evidence(owner, new & ~old)
+        return self._evidence(owner, old & ~new & self._alignment.unaware(self._alignment.of_types(*owner)))
+
+    def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
+        any_verdict = False
+        for spot, edits in self._alignment.spots(self._alignment.of_types(*owner)):
+            levels = set()
+            for edit in sorted(edits, key=lambda edit: edit.last_resort):
+                verdict = self._verdict(owner, spot, edit, edits)
+                if verdict and not (edit.last_resort and verdict.level in levels):
+                    levels.add(verdict.level)
+                    any_verdict = True
+                    yield verdict
+        old, new = (schema.types[name] for schema, name in zip(self._schemas, owner, strict=True))
+        if not any_verdict and json.dumps(old) != json.dumps(new):
+            yield Verdict("respelled", "written differently, with the same meaning", owner, new.origin)
+
+    def _verdict(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Verdict | None:
+        lost, gained = (self._effect(owner, spot, edit, neighbours, side) for side in (True, False))
+        if lost and edit.lost:
+            rule = edit.lost[0]
+        elif gained and edit.gained:
+            rule = edit.gained[0]
+        elif edit.otherwise:
+            rule = edit.otherwise
+        else:
+            return None
+        links = spot.links
+        name = next((link.name for link in links if link.name is not None), edit.name)
+        place, former = edit.place or spot.pair.new.place, None if edit.place else edit.former
+        if rule == "property-removed":
+            former = edit.former
+        steps = tuple(link.label for link in links)
+        return Verdict(rule, edit.words, owner, place, former, steps, name, edit.name, lost, gained)
+
+    def _effect(
+        self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit], lost: bool
+    ) -> Evidence | None:
+        claims = [each.lost if lost else each.gained for each in (edit, *neighbours[:_MOST_NEIGHBOURS])]
+        if not claims[0] or not (overall := self.overall(owner, lost)):
+            return None
+        focus = claims[0][1]
+        evidence = self._evidence(owner, overall.term & spot.embed(focus, lost))
+        others = focus.logic.any([claim[1] for claim in claims[1:] if claim and claim is not claims[0]])
+        if evidence and isinstance(evidence.outcome, Found) and others is not focus.logic.false:
+            # A document that shows this edit alone is the clearer one.
+            alone = self._evidence(owner, overall.term & spot.embed(focus & ~others, lost))
+            if alone and isinstance(alone.outcome, Found):
+                return alone
+        return evidence
+
+    def confirmed(self, evidence: Evidence, lost: bool) -> Witness | Unknown:
+        if isinstance(evidence.outcome, Unknown):
+            return evidence.outcome
+        if weight(evidence.outcome.value) is None:
+            return TOO_LARGE
+        owner, side = evidence.owner, 0 if lost else 1
+        document = self._examples.dressed(
+            self._schemas[side],
+            owner[side],
+            evidence.outcome.value,
+            lambda each: self._solver.holds(evidence.term, each),
+        )
+        verdicts = [
+            validator.accepts(schema.types[name], document)
+            for validator, schema, name in zip(self._validators, self._schemas, owner, strict=True)
+        ]
+        if verdicts != [lost, not lost]:
+            return Unknown("the validator did not confirm the document that was found")
+        return Witness(owner[1], document)

@@ -1,0 +1,1 @@
+"""Decides whether any JSON value satisfies a formula, and builds one if so."""

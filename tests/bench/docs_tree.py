@@ -128,5 +128,3 @@ def _write_history(root, files, commits):
                 left[name] -= 1
                 process.stdin.write(b"M 644 inline %b\ndata %d\n%b\n" % (name.encode(), len(data), data))
     git(root, "read-tree", "HEAD")
-    # Real repos get this index of commits from `git gc`, and it speeds up every `git log`.
-    git(root, "commit-graph", "write", "--reachable")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.bench import measure
 from tests.bench.docs_tree import write_docs
+from tests.support import git
 
 STATUS = [*measure.SPECMILL, "translations", "status", "--format", "json"]
 LOG_EACH_FILE = ["sh", "-c", "git ls-files -z docs | xargs -0 -n 1 git log -1 --format=%ct --"]
@@ -35,17 +36,21 @@ def measure_tree(pages, commits, marked, with_peer):
         states = Counter(row["state"] for row in report["pages"])
         assert states.total() == 8 * pages and states["outdated"] >= 8, states
         assert not any(row["problems"] for row in report["pages"])
-        peer = measure.run(LOG_EACH_FILE, root).seconds if with_peer else None
+        peers = ["not run"] * 2
+        if with_peer:
+            as_cloned = measure.run(LOG_EACH_FILE, root).seconds
+            git(root, "commit-graph", "write", "--reachable")
+            indexed = measure.run(LOG_EACH_FILE, root).seconds
+            peers = [f"{each:.1f} s ({each / cold.seconds:.1f}×)" for each in (as_cloned, indexed)]
     return [
         f"9 × {pages:,}",
         f"{commits:,}",
         "marked" if marked else "never marked",
-        f"{peer:.1f} s" if peer else "not run",
         f"{cold.seconds:.2f} s",
-        f"{peer / cold.seconds:.1f}×" if peer else "",
         f"{repeat.seconds:.2f} s",
         f"{edited.seconds:.2f} s",
         f"{cold.megabytes:.0f} MB",
+        *peers,
     ]
 
 
@@ -54,10 +59,10 @@ def main():
     parser.add_argument("--pages", type=int, default=120)
     parser.add_argument("--commits", type=int, default=4000)
     given = parser.parse_args()
-    header = ["Pages", "Commits", "Records", "git log for each file", "Full report", "Faster by"]
+    header = ["Pages", "Commits", "Records", "Full report", "Repeat", "After one edit", "Peak memory"]
     measure.print_table(
         "Translation report",
-        [*header, "Repeat", "After one edit", "Peak memory"],
+        [*header, "git log for each file, as cloned", "The same after git gc"],
         [
             measure_tree(given.pages * scale, given.commits, marked, with_peer=scale == 1)
             for scale in (1, 10)

@@ -1,6 +1,6 @@
 """A file of computed values. Losing it, or failing to write it, costs only time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from specmill.core.files import digest, write_atomically
 from specmill.core.repo import Repo
 
 T = TypeVar("T")
+U = TypeVar("U")
 _FOLDER = "translations"
 
 
@@ -34,9 +35,14 @@ class Cache(Generic[T]):
                 self._stored = msgspec.msgpack.decode(data, type=dict[str, value_type])  # type: ignore[valid-type]
 
     def get(self, key: str, compute: Callable[[], T]) -> T:
-        if key not in self._used:
-            self._used[key] = self._stored[key] if key in self._stored else compute()
-        return self._used[key]
+        return self.get_many({key: None}, lambda _: [compute()])[key]
+
+    def get_many(self, inputs: Mapping[str, U], compute: Callable[[list[U]], Sequence[T]]) -> Mapping[str, T]:
+        """`compute` is called at most once, with the inputs whose values are not known."""
+        self._used |= {key: self._stored[key] for key in inputs if key in self._stored}
+        if unknown := [key for key in inputs if key not in self._used]:
+            self._used |= zip(unknown, compute([inputs[key] for key in unknown]), strict=True)
+        return self._used
 
     def save(self) -> None:
         """Keeps the values that were asked for, and drops the rest."""

@@ -17,9 +17,9 @@ from specmill.schema.jsonfile import read_json
 from specmill.translations.frontmatter import set_entry
 from specmill.translations.gates import state_findings
 from specmill.translations.links import is_external
-from specmill.translations.outline import read_outline
 from specmill.translations.page import SPECIFICATION, Page, version_of
 from specmill.translations.problems import Inspector
+from specmill.translations.reading import read_outline
 from specmill.translations.record import Record, Stamp, link_hash, quoted, stamps, with_record
 from specmill.translations.status import Row, page_states, summarize
 from specmill.translations.tree import Tree, read_tree

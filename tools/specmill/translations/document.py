@@ -1,10 +1,14 @@
 """A page's body in full detail: what `parse` gives, and what messages and diffs are made from."""
 
 import json
+import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
+
+_JSON = json.JSONDecoder(parse_int=str)
 
 
 class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -20,6 +24,12 @@ class Unit(NamedTuple):
     text: str
 
 
+@lru_cache(maxsize=256)
+def _language(info: str) -> str:
+    word = re.search(r"[^\s{}:,.][^\s{}:,]*", info)
+    return word[0].lower() if word else ""
+
+
 class Code(msgspec.Struct, frozen=True, array_like=True, gc=False):
     line: int
     info: str
@@ -27,12 +37,11 @@ class Code(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def language(self) -> str:
-        words = self.info.lstrip("{. ").replace("{", " ").replace("}", " ").replace(":", " ").split()
-        return words[0].lower() if words else ""
+        return _language(self.info)
 
     def json_error(self) -> json.JSONDecodeError | None:
         try:
-            json.loads(self.text, parse_int=str)
+            _JSON.decode(self.text)
         except json.JSONDecodeError as error:
             return error
         except RecursionError:

@@ -12,9 +12,9 @@ from specmill.translations.align import align_texts
 from specmill.translations.document import Part, Unit
 from specmill.translations.history import History
 from specmill.translations.matching import match_sections
-from specmill.translations.outline import content_hash, read_parts
 from specmill.translations.page import Page
 from specmill.translations.parse import UNSPACED
+from specmill.translations.reading import content_hash, read_parts
 from specmill.translations.status import Row
 from specmill.translations.tree import Tree
 
@@ -71,7 +71,7 @@ def source_edits(tree: Tree, row: Row, history: History | None) -> list[SectionE
 
 def _earlier_parts(tree: Tree, row: Row, source: Page, history: History | None) -> dict[str, Part]:
     """The recorded sections, found by their hashes, which outlive a squash or a rebase."""
-    wanted = {slot.old.hash for slot in row.slots if slot.old and slot.changed}
+    wanted = {slot.old.hash for slot in row.changes if slot.old}
     found = {content_hash(part): part for part in source.parts}
     paths = [source.path]
     if row.page and row.page.record and row.page.record.source != source.name:

@@ -6,27 +6,17 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from specmill.core.findings import Finding, Level, SpecmillError
-from specmill.core.repo import DATE, DRAFT, Repo
+from specmill.core.repo import Repo
 from specmill.schema.examples import find_type, suggest_type, violation_findings
 from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import parse_json
 from specmill.schema.load import load_version
 from specmill.schema.model import Schema
 from specmill.translations.document import Code
-from specmill.translations.page import Page, version_of
+from specmill.translations.page import Page, schema_for, version_of
 
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"|'([^']*)'|([^\s{}:"']+))""")
 _TYPE_KEYS = ("type", "schema", "data-type")
-
-
-def schema_version(repo: Repo, page: Page) -> str | None:
-    """A dated specification goes by the newest schema up to its date, and any other page by the draft."""
-    versions, own = repo.versions(), version_of(page.source or page.name)
-    if own in versions:
-        return own
-    if own and DATE.fullmatch(own):
-        return max((version for version in repo.dated_versions() if version <= own), default=None)
-    return DRAFT if DRAFT in versions else max(versions, default=None)
 
 
 class Examples:
@@ -35,7 +25,9 @@ class Examples:
         self._schemas: dict[str, tuple[Schema, FastValidator] | None] = {}
 
     def problems(self, page: Page) -> Iterator[Finding]:
-        if not page.outline.examples or not (version := schema_version(self._repo, page)):
+        if not page.outline.examples or not (
+            version := schema_for(self._repo, version_of(page.source or page.name))
+        ):
             return
         if version not in self._schemas:
             try:

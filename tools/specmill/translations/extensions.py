@@ -10,19 +10,20 @@ import re
 MARK = "\ue000"
 ADMONITION = f"+   {MARK}"
 
-_INDENTED = re.compile(r"""^([ \t]*)(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])""", re.M)
+# These start with the line break, not with ^, as a literal first character is found much faster.
+_INDENTED = re.compile(r"""(\n[ \t]*+)(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])""")
 _TAG_REST = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^"'<>\n])*+>"""
 _CONTAINER = re.compile(
-    rf"""^([ \t]*+)((?::::|///)[^\n]*|\{{\{{[<%][^\n]*[>%]\}}\}}|</?[A-Z][a-z]{_TAG_REST}"""
+    rf"""(\n[ \t]*+)((?::::|///)[^\n]*|\{{\{{[<%][^\n]*[>%]\}}\}}|</?[A-Z][a-z]{_TAG_REST}"""
     rf"""|<(?=[^<>\n]* markdown\b){_TAG_REST})[ \t]*$""",
     re.M,
 )
-_COMPONENT = re.compile(r"^[ \t]*</[A-Z][a-z]\w*>", re.M)
+_COMPONENT = re.compile(r"\n[ \t]*+</[A-Z][a-z]\w*>")
 _REWRITTEN = re.compile(rf"\+ +{MARK}|<\?{MARK}|{MARK}\?>")
 
 
 def to_commonmark(text: str) -> str:
-    return _CONTAINER.sub(rf"\1<?{MARK}\2{MARK}?>", _INDENTED.sub(rf"\1{ADMONITION}", text))
+    return _CONTAINER.sub(rf"\1<?{MARK}\2{MARK}?>", _INDENTED.sub(rf"\1{ADMONITION}", f"\n{text}"))[1:]
 
 
 def restore(text: str) -> str:

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 class History:
-    def __init__(self, repo: Repo, top: Path, head: str, shallow: bool) -> None:
+    def __init__(self, repo: Repo, top: str, prefix: str, head: str, shallow: bool) -> None:
         self._repo = repo
         self._top = top
+        self._prefix = prefix
         self.head = head
         self.shallow = shallow
         self._git: git.Git | None = None
@@ -36,9 +37,7 @@ class History:
             self._git.clear_cache()
 
     def _name(self, path: Path) -> str:
-        return (
-            (self._repo.root.resolve() / path.relative_to(self._repo.root)).relative_to(self._top).as_posix()
-        )
+        return self._prefix + self._repo.relative(path)
 
     @cached_property
     def _changes(self) -> dict[str, list[tuple[str, str, bool]]]:
@@ -101,14 +100,14 @@ class History:
 def open_history(repo: Repo) -> Iterator[History | None]:
     """None without git, or before the first commit."""
     # Asked without GitPython, whose import takes longer than a whole report from the cache.
-    question = ["git", "rev-parse", "--show-toplevel", "--is-shallow-repository", "HEAD"]
+    question = ["git", "rev-parse", "--show-toplevel", "--show-prefix", "--is-shallow-repository", "HEAD"]
     try:
         answer = subprocess.run(question, cwd=repo.root, capture_output=True, check=True, text=True).stdout
     except (OSError, subprocess.CalledProcessError):
         yield None
         return
-    top, shallow, head = answer.splitlines()
-    history = History(repo, Path(top).resolve(), head, shallow == "true")
+    top, prefix, shallow, head = answer.splitlines()
+    history = History(repo, top, prefix, head, shallow == "true")
     try:
         yield history
     finally:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from babel import Locale, UnknownLocaleError, localedata
@@ -54,8 +55,11 @@ class Languages:
         return iter((self.base, *self.others))
 
     def get(self, spelling: str) -> Language | None:
-        tag = canonical_tag(spelling)
-        return next((language for language in self if language.tag == tag), None)
+        return self._by_tag.get(canonical_tag(spelling))
+
+    @cached_property
+    def _by_tag(self) -> dict[str | None, Language]:
+        return {language.tag: language for language in self}
 
     def require_other(self, spelling: str) -> Language:
         if (language := self.get(spelling)) and language != self.base:
@@ -70,6 +74,7 @@ def is_page(name: str) -> bool:
     return name.lower().endswith(PAGE_SUFFIXES)
 
 
+@lru_cache(maxsize=1024)
 def canonical_tag(spelling: str) -> str | None:
     """`zh-CN` for `zh_cn`; None for what names no language."""
     match = _TAG.fullmatch(spelling.lower())

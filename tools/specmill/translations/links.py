@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from specmill.core.repo import DATE, DRAFT
 from specmill.translations.anchors import anchor_aliases, own_anchors
 from specmill.translations.languages import INDEX_STEMS, Language, is_page
-from specmill.translations.page import Page, stem, version_of
+from specmill.translations.page import Page, schema_for, stem, version_of
 from specmill.translations.tree import Tree
 
 LATEST = "latest"
@@ -21,7 +21,7 @@ DASHBOARD = "translations"
 
 _OUTPUTS = ("schema.ts", "schema.mdx", "models.py")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
-_MADE_BY_RENDERING = re.compile(r"(?:top|fn(?:ref\d*)?:.*|__.*|:~:.*)?")
+_MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ def is_external(target: str) -> bool:
     return bool(_EXTERNAL.match(target))
 
 
+def _decoded(text: str) -> str:
+    return unicodedata.normalize("NFC", unquote(text))
+
+
 def _address(name: str) -> str:
     """A page's place on the site, under its language."""
     folder, file = posixpath.split(stem(name))
@@ -49,10 +53,12 @@ def generated_addresses(tree: Tree) -> set[str]:
     """What the site makes itself, relative to a language's root."""
     repo = tree.repo
     addresses = {"", DASHBOARD}
+    dates = sorted({version for name in tree.sources if DATE.fullmatch(version := version_of(name) or "")})
     folders = {version: version for version in repo.versions()}
     if folders:
         addresses.add("schema")
         folders[LATEST] = max(repo.dated_versions() or folders)
+        folders |= {date: version for date in dates if (version := schema_for(repo, date))}
     for shown, version in folders.items():
         folder = repo.schema_dir / version
         files = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]
@@ -62,7 +68,7 @@ def generated_addresses(tree: Tree) -> set[str]:
         }
     pages = {_address(name) for name in tree.sources}
     indexes = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}
-    newest = max(filter(DATE.fullmatch, filter(None, map(version_of, tree.sources))), default=DRAFT)
+    newest = max(dates, default=DRAFT)
     latest = {name.replace(newest, LATEST, 1) for name in pages | indexes if version_of(f"{name}/") == newest}
     return addresses | (indexes - pages) | latest
 
@@ -71,7 +77,7 @@ class Links:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._anchors: dict[Page, set[str]] = {}
-        self._resolved: dict[tuple[Page, str, str], Target] = {}
+        self._found: dict[tuple[str, str, str], Target] = {}
 
     @cached_property
     def _generated(self) -> set[str]:
@@ -86,47 +92,48 @@ class Links:
 
     def resolve(self, page: Page, target: str, language: str | None = None) -> Target:
         """Where `target`, written in `page`, leads. `language` is the reader's, if not the page's own."""
-        key = (page, target, language or page.language.tag)
-        if key not in self._resolved:
-            self._resolved[key] = self._resolve(*key)
-        return self._resolved[key]
-
-    def _resolve(self, page: Page, target: str, reader: str) -> Target:
+        reader = language or page.language.tag
         if is_external(target):
             return Target("external", target)
         rest, _, fragment = target.strip().partition("#")
         written, _, query = rest.partition("?")
-        path, fragment = (unicodedata.normalize("NFC", unquote(each)) for each in (written, fragment))
-        found = Target("page", page.source or page.name, reader)
-        if path:
-            attempts = [self._at(place, page, reader) for place in self._places(page, path)]
-            found = next((each for each in attempts if each.kind != "broken"), attempts[0])
-        return replace(found, fragment=fragment, query=query)
+        path = _decoded(written)
+        found = self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
+        return replace(found, fragment=_decoded(fragment), query=query) if fragment or query else found
+
+    def _find(self, page: Page, path: str, reader: str) -> Target:
+        attempts = []
+        for place in self._places(page, path):
+            key = (place, reader, page.language.tag)
+            if key not in self._found:
+                self._found[key] = self._at(place, page.language, reader)
+            if self._found[key].kind != "broken":
+                return self._found[key]
+            attempts.append(self._found[key])
+        return attempts[0]
 
     def _places(self, page: Page, path: str) -> list[str]:
         """The paths in the repo that a link may mean."""
-        home = posixpath.join("docs", page.language.folder)
+        home = f"docs/{page.language.folder}"
         if path.startswith("/"):
             first, _, rest = path[1:].partition("/")
             places = [home + path, f"docs{path}", f".{path}"]
             if language := self._tree.languages.get(first):
                 places.insert(0, posixpath.join("docs", language.folder, rest))
         else:
-            places = [posixpath.join(home, posixpath.dirname(page.name), path)]
+            places = [f"{home}/{page.name}/../{path}"]
             if not is_page(path):
                 # As a browser reads it, from the page's address.
                 places.append(posixpath.join(home, _address(page.source or page.name), path))
         return [posixpath.normpath(place) for place in places]
 
-    def _at(self, place: str, page: Page, reader: str) -> Target:
+    def _at(self, place: str, own: Language, reader: str) -> Target:
         tree = self._tree
         top, _, rest = place.partition("/")
         if top == "docs":
             first, _, name = rest.partition("/")
             if language := tree.languages.get(first):
-                return self._in_language(
-                    language, name, reader if language == page.language else language.tag
-                )
+                return self._in_language(language, name, reader if language == own else language.tag)
             if not tree.languages.base.folder:
                 return self._in_language(tree.languages.base, rest, reader)
             if not is_page(rest) and os.path.isfile(tree.repo.root / place):  # noqa: PTH113
@@ -173,6 +180,10 @@ class Links:
         found = self.resolve(page, target)
         if found.kind == "broken":
             return f"{target} leads to no page or file."
-        if found.kind == "page" and not self.has_anchor(shown := self.page_at(found), found.fragment):
+        if (
+            found.kind == "page"
+            and found.fragment
+            and not self.has_anchor(shown := self.page_at(found), found.fragment)
+        ):
             return f"{'This page' if shown is page else shown.name} has no anchor #{found.fragment}."
         return None

@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from specmill.core.findings import Finding
+from specmill.core.repo import DATE, DRAFT, Repo
 from specmill.translations.document import Part
 from specmill.translations.languages import Language, is_page
-from specmill.translations.outline import Outline, read_parts
+from specmill.translations.outline import Outline
 from specmill.translations.record import Record
 
 SPECIFICATION = "specification"
@@ -52,8 +53,17 @@ class Page:
         return Finding(rule, message, self.path, line, fix=fix)
 
     @cached_property
+    def sentences(self) -> dict[int, int]:
+        merged: dict[int, int] = {}
+        for section in self.outline.sections:
+            merged |= section.sentences
+        return merged
+
+    @cached_property
     def parts(self) -> list[Part]:
         """The sections in full. This parses the page again, so it is for the rare case."""
+        from specmill.translations.reading import read_parts
+
         return read_parts(self.data, self.path)
 
     @cached_property
@@ -69,3 +79,13 @@ def version_of(name: str) -> str | None:
     """The version of the specification that a page belongs to."""
     steps = name.split("/")
     return steps[1] if len(steps) > 2 and steps[0] == SPECIFICATION else None
+
+
+def schema_for(repo: Repo, version: str | None) -> str | None:
+    """A dated specification goes by the newest schema up to its date, and any other page by the draft."""
+    versions = repo.versions()
+    if version in versions:
+        return version
+    if version and DATE.fullmatch(version):
+        return max((dated for dated in repo.dated_versions() if dated <= version), default=None)
+    return DRAFT if DRAFT in versions else max(versions, default=None)

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import Any
 
-from pyromark import Markdown, Options
+from pyromark import Options, events_with_range
 
 from specmill.translations.document import Code, Link, Part, Table, Unit
 from specmill.translations.extensions import ADMONITION, MARK, has_components, restore, to_commonmark
@@ -17,8 +17,9 @@ MAX_COMPONENT_DEPTH = 20
 UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
 """The scripts that put no space between words, so that a line may break anywhere."""
 
-_MARKDOWN = Markdown(options=Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH)
+_OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH
 _INLINE_MARKS = {"Emphasis": "*", "Strong": "**", "Strikethrough": "~~"}
+_OPENING_MARKS = {**_INLINE_MARKS, "TableCell": " | "}
 _ADMONITION = ADMONITION.encode()
 _UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
 _ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
@@ -30,7 +31,6 @@ _TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>"
 _TAG_ATTRIBUTE = re.compile(r"""\s(href|src|id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{]+))""", re.I)
 _CODE_SPAN = re.compile(r"(`++)[^`]*+\1")
 _ESCAPE = re.compile(r"\\.")
-_REFERENCE = re.compile(r"\[([^\[\]]+)\]\[([^\[\]]*)\]")
 
 
 def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Part]:
@@ -52,9 +52,10 @@ def squeeze(text: str) -> str:
 class _Reader:
     def __init__(self, parts: list[Part], text: str, first_line: int, depth: int) -> None:
         self.parts = parts
+        self.part = parts[-1]
         self.text = text
         self.data = text.encode()
-        self.line_starts = list(accumulate(len(line) + 1 for line in self.data.split(b"\n")))
+        self.line_starts = list(accumulate(map(len, self.data.splitlines(keepends=True))))
         self.first_line = first_line
         self.depth = depth
         self.marked: list[str] = []
@@ -67,16 +68,15 @@ class _Reader:
         self.item_starts = False
         self.fence: str | None = None
 
-    @property
-    def part(self) -> Part:
-        return self.parts[-1]
-
     def line(self, offset: int) -> int:
         return self.first_line + bisect_right(self.line_starts, offset)
 
     def read(self) -> None:
         marked, plain = self.marked, self.plain
-        events: Any = _MARKDOWN.events_with_range(self.text)
+        events: Any = events_with_range(
+            self.text, options=_OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
+        )
+        # The hot loop: the commonest events come first, and are handled in place.
         for event, span in events:
             if type(event) is str:
                 if event == "Rule" or (plain and plain[0].startswith(MARK)):
@@ -85,27 +85,39 @@ class _Reader:
                     marked.append(" ")
                     plain.append(" ")
                 continue
-            ((kind, value),) = event.items()
             if not marked:
                 self.start = span["start"]
-            if kind == "Text" or kind == "Html":
-                marked.append(value)
-                plain.append(value)
-            elif kind == "Start" or kind == "End":
-                name, detail = (value, None) if type(value) is str else next(iter(value.items()))
-                if name in _INLINE_MARKS:
-                    marked.append(_INLINE_MARKS[name])
-                elif kind == "Start":
-                    self.open(name, detail, span["start"])
+            if "Text" in event:
+                marked.append(text := event["Text"])
+                plain.append(text)
+            elif "Start" in event:
+                if type(tag := event["Start"]) is dict:
+                    self.open(*tag.popitem(), span["start"])
+                elif tag in _OPENING_MARKS:
+                    marked.append(_OPENING_MARKS[tag])
                 else:
-                    self.close(name, span["start"], span["end"])
-            elif kind == "Code":
-                marked.append(f"`{value}`")
-                plain.append(value)
-            elif kind == "InlineHtml":
-                marked.append(self.read_html(value, self.line(span["start"])))
-            elif kind == "FootnoteReference":
-                marked.append(f"[^{value}]")
+                    self.open(tag, None, span["start"])
+            elif "End" in event:
+                if type(tag := event["End"]) is dict:
+                    self.close(tag.popitem()[0], span)
+                elif tag == "TableCell":
+                    plain.append(" ")
+                elif tag in _INLINE_MARKS:
+                    marked.append(_INLINE_MARKS[tag])
+                else:
+                    self.close(tag, span)
+            elif "Code" in event:
+                marked.append(f"`{event['Code']}`")
+                plain.append(event["Code"])
+            elif "Html" in event:
+                marked.append(event["Html"])
+            elif "InlineHtml" in event:
+                marked.append(self.read_html(event["InlineHtml"], self.line(span["start"])))
+            elif "FootnoteReference" in event:
+                marked.append(f"[^{event['FootnoteReference']}]")
+
+    def note_undefined(self, link: Any) -> None:
+        self.part.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
 
     def take(self) -> tuple[str, str]:
         taken = "".join(self.marked), "".join(self.plain)
@@ -114,9 +126,6 @@ class _Reader:
         return taken
 
     def open(self, name: str, detail: Any, start: int) -> None:
-        if name == "TableCell":
-            self.marked.append(" | ")
-            return
         if name == "Link" or name == "Image":
             target = detail["dest_url"]
             if detail["link_type"] != "Email":
@@ -126,9 +135,11 @@ class _Reader:
             self.targets.append(f"{target} {detail['title']}".strip())
             self.marked.append("[" if name == "Link" else "![")
             return
-        self.flush()
+        if self.marked:
+            self.flush()
         if name == "Heading":
-            self.parts.append(Part(self.line(start), int(detail["level"][1])))
+            self.part = Part(self.line(start), int(detail["level"][1]))
+            self.parts.append(self.part)
             self.item_starts = False
         elif name == "Item":
             real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
@@ -145,19 +156,19 @@ class _Reader:
         elif name == "CodeBlock":
             self.fence = None if detail == "Indented" else detail["Fenced"]
 
-    def close(self, name: str, start: int, end: int) -> None:
-        if name == "TableCell":
-            self.plain.append(" ")
+    def close(self, name: str, span: dict[str, int]) -> None:
+        if name == "Paragraph":
+            self.flush()
         elif name == "Link" or name == "Image":
             self.marked.append(f"]({self.targets.pop()})")
         elif name == "Heading":
             self.close_heading()
         elif name == "CodeBlock":
-            self.close_code(self.line(start))
+            self.close_code(self.line(span["start"]))
         elif name == "HtmlBlock":
-            self.close_html(self.line(start))
+            self.close_html(self.line(span["start"]))
         elif name == "TableRow":
-            self.close_row(start, end)
+            self.close_row(span["start"], span["end"])
         else:
             self.flush()
             if name == "Item":
@@ -169,12 +180,9 @@ class _Reader:
             return ""
         text, plain = self.take()
         part, line = self.part, self.line(self.start)
-        if "{" in text or "][" in text:
+        if "{" in text:
             outside_code = _CODE_SPAN.sub("", text)
             part.anchors += _INLINE_ID.findall(outside_code)
-            for shown, label in _REFERENCE.findall(outside_code):
-                found = self.data.find(f"][{label}]".encode(), self.start, self.start + 4 * len(text))
-                part.undefined_labels.append((max(line, self.line(found)), (label or shown).casefold()))
             if self.depth and "{/*" in outside_code:
                 text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
         if not (text := squeeze(text.replace(MARK, ""))):
@@ -204,8 +212,9 @@ class _Reader:
         self.item_starts = False
         if self.fence is None and self.depth:
             _Reader(self.parts, textwrap.dedent(text), line, self.depth - 1).read()
+            self.part = self.parts[-1]
             return
-        lines = "\n".join([each.rstrip() for each in restore(text).rstrip().split("\n")])
+        lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
         code = Code(line, " ".join((self.fence or "").split()), lines)
         self.part.codes.append(code)
         self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))

@@ -1,11 +1,11 @@
 """Everything that is wrong with one translation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from specmill.core.findings import Finding
 from specmill.translations.link_rules import link_problems
 from specmill.translations.links import Links
-from specmill.translations.matching import match_sections
+from specmill.translations.matching import Match, match_sections
 from specmill.translations.page import Page
 from specmill.translations.pairing import Suggestions
 from specmill.translations.status import Row
@@ -47,22 +47,21 @@ class Inspector:
             message = f"Its source, {self._tree.repo.relative(source.path)}, cannot be read."
             yield Finding("source-unreadable", message, page.path, 1, fix="Repair that.", level="warning")
             return
-        matches = match_sections(page, source, row.slots)
-        yield from structure_problems(page, source, matches)
-        yield from link_problems(self.links, page, source, matches)
-        left = "is still in the source's language, and does not count as translated."
-        if row.copy:
-            yield Finding(
-                "untranslated", f"This page {left}", page.path, 1, fix="Translate it.", level="warning"
+        if not self._is_plainly_sound(row, page, source):
+            matches = match_sections(page, source, row.slots)
+            yield from structure_problems(page, source, matches)
+            yield from link_problems(self.links, page, source, matches)
+            yield from _untranslated(row, page, matches)
+
+    def _is_plainly_sound(self, row: Row, page: Page, source: Page) -> bool:
+        """The usual case, which needs no comparison of sections."""
+        return (
+            page.outline.skeleton == source.outline.skeleton
+            and not (
+                row.copy or row.untranslated or (source.outline.labels and page.outline.undefined_labels)
             )
-        elif row.state != "current":
-            untranslated = {section.line for section in row.untranslated}
-            for slot, index in matches:
-                if slot and slot.new and slot.new.line in untranslated and index is not None:
-                    line, fix = page.outline.sections[index].line, "Translate it."
-                    yield Finding(
-                        "untranslated", f"This section {left}", page.path, line, fix=fix, level="warning"
-                    )
+            and not any(self.links.fault(page, link.target) for link in page.outline.links)
+        )
 
     def _pairing_problems(self, page: Page) -> Iterator[Finding]:
         tree, relative = self._tree, self._tree.repo.relative
@@ -86,3 +85,16 @@ class Inspector:
             message = f"This page has no source.{f' It is likely {name}.' if likely else ''}"
             fix = f"Settle it with `specmill translations mark --source {name} {relative(page.path)}`."
             yield Finding("orphan", message, page.path, 1, fix=fix, level="warning")
+
+
+def _untranslated(row: Row, page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+    left = {section.line for section in row.untranslated}
+    lines = [
+        page.outline.sections[own].line
+        for slot, own in matches
+        if slot and slot.new and slot.new.line in left and own is not None
+    ]
+    what = "page" if row.copy else "section"
+    message = f"This {what} is still in the source's language, and does not count as translated."
+    for line in [1] if row.copy else lines:
+        yield Finding("untranslated", message, page.path, line, fix="Translate it.", level="warning")

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 
 from specmill.core.files import digest
 from specmill.translations.cache import Cache
-from specmill.translations.changes import Slot, compare_sections
+from specmill.translations.changes import Slot, compare_sections, same_content
 from specmill.translations.history import History, open_history
 from specmill.translations.languages import Language
-from specmill.translations.outline import Section, read_outline
+from specmill.translations.outline import Section
 from specmill.translations.page import Page
 from specmill.translations.record import Stamp
 from specmill.translations.settings import State
@@ -18,6 +18,8 @@ from specmill.translations.tree import Tree
 
 COPY_SHARE = 0.8
 """A page with this share of its running text taken word for word from the source is still a copy."""
+SECTION_WORDS = 12
+"""A section with less running text than this can rightly read the same in two languages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +38,18 @@ class Row:
         return compare_sections(self.baseline or now, now) if now else []
 
     @cached_property
+    def changes(self) -> list[Slot]:
+        if not (self.source and self.baseline) or same_content(self.baseline, self.source.outline.sections):
+            return []
+        return [slot for slot in self.slots if slot.changed]
+
+    @cached_property
     def state(self) -> State:
         if not (self.page and self.source):
             return "orphan" if self.page else "missing"
-        if any(slot.changed for slot in self.slots):
+        if self.changes:
             return "outdated"
-        return "current" if self.page.record and self.slots and not self.copy else "unverified"
+        return "current" if self.page.record and self.source.readable and not self.copy else "unverified"
 
     @property
     def name(self) -> str:
@@ -54,11 +62,11 @@ class Row:
 
     @property
     def changed(self) -> list[str]:
-        return list(dict.fromkeys(slot.name for slot in self.slots if slot.changed))
+        return list(dict.fromkeys(slot.name for slot in self.changes))
 
     @property
     def changed_anchors(self) -> dict[str, str]:
-        return {slot.name: slot.new.anchor for slot in self.slots if slot.changed and slot.new}
+        return {slot.name: slot.new.anchor for slot in self.changes if slot.new}
 
     @property
     def words(self) -> int:
@@ -66,21 +74,22 @@ class Row:
 
     @cached_property
     def untranslated(self) -> list[Section]:
-        """The source's sections whose running text the page repeats word for word."""
+        """The source's sections whose running text the page repeats word for word, unless it is marked."""
         page, source = self.page, self.source
-        if not (page and source and _differ_in_language(page, source)):
+        if self.state == "current" or not (page and source and _differ_in_language(page, source)):
             return []
-        own = {checksum for section in page.outline.sections for checksum in section.sentences}
+        own = page.sentences.keys()
         sections = source.outline.sections
-        return [s for s in sections if sum(s.sentences.values()) >= 12 and own.issuperset(s.sentences)]
+        return [
+            s for s in sections if own >= s.sentences.keys() and sum(s.sentences.values()) >= SECTION_WORDS
+        ]
 
     @cached_property
     def words_left(self) -> int:
         if self.copy or not (self.page and self.page.readable):
             return self.words
-        left = {slot.new.line: slot.new.words for slot in self.slots if slot.changed and slot.new}
-        if self.state != "current":
-            left |= {section.line: section.words for section in self.untranslated}
+        left = {slot.new.line: slot.new.words for slot in self.changes if slot.new}
+        left |= {section.line: section.words for section in self.untranslated}
         return max(sum(left.values()), self.state == "outdated")
 
 
@@ -116,11 +125,10 @@ def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
     if not (page.readable and _differ_in_language(page, source)):
         return False
     own, theirs = page.outline.sections, (*source.outline.sections, *earlier)
-    known = {checksum for section in theirs for checksum in section.sentences}
-    sentences = [pair for section in own for pair in section.sentences.items()]
-    if sentences:
-        copied = sum(words for checksum, words in sentences if checksum in known)
-        return copied >= COPY_SHARE * sum(words for _, words in sentences)
+    if page.sentences:
+        known = source.sentences.keys() | (checksum for section in earlier for checksum in section.sentences)
+        copied = sum(page.sentences[checksum] for checksum in known & page.sentences.keys())
+        return copied >= COPY_SHARE * sum(page.sentences.values())
     hashes = {section.hash for section in theirs}
     return any(section.words for section in theirs) and all(s.hash in hashes or not s.words for s in own)
 
@@ -154,28 +162,33 @@ def _sources_at_last_edit(tree: Tree, tracked: Sequence[Page]) -> dict[Page, tup
     ]
     if not unmarked:
         return {}
-    known = {source.digest: source.outline.sections for source in tracked}
-
-    def sections_then(history: History, page: Page, source: Page) -> tuple[Section, ...]:
-        commit = history.last_edit(page.path)
-        if not commit or (data := history.at(commit, source.path)) is None:
-            return ()
-        if (key := digest(data)) not in known:
-            known[key] = read_outline(data, source.path).sections
-        return known[key]
-
     with open_history(tree.repo) as history:
         # In a shallow clone every file seems to have been written in the oldest commit.
         if not history or history.shallow:
             return {}
-        cache = Cache(tree.repo, "history", tuple[Section, ...])
-        found = {
-            page: cache.get(
-                digest(history.head, *(ascii(tree.repo.relative(each.path)) for each in (page, source))),
-                partial(sections_then, history, page, source),
-            )
+        pairs = {
+            digest(history.head, ascii((page.language.folder, page.name, source.name))): (page, source)
             for page, source in unmarked
         }
+        cache = Cache(tree.repo, "history", tuple[Section, ...])
+        found = cache.get_many(pairs, partial(_read_from_history, history))
     if tree.save_cache:
         cache.save()
-    return found
+    return {page: found[key] for key, (page, _) in pairs.items()}
+
+
+def _read_from_history(history: History, pairs: list[tuple[Page, Page]]) -> list[tuple[Section, ...]]:
+    from specmill.translations.batch import read_outlines
+
+    texts = [
+        history.at(commit, source.path) if (commit := history.last_edit(page.path)) else None
+        for page, source in pairs
+    ]
+    known = {source.data: source.outline.sections for _, source in pairs}
+    unknown = {
+        data: source.path
+        for data, (_, source) in zip(texts, pairs, strict=True)
+        if data is not None and data not in known
+    }
+    known |= zip(unknown, (outline.sections for outline in read_outlines(list(unknown.items()))), strict=True)
+    return [() if data is None else known[data] for data in texts]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from specmill.core.files import digest
@@ -15,7 +15,7 @@ from specmill.translations.cache import Cache
 from specmill.translations.catalog import CATALOG
 from specmill.translations.frontmatter import MAX_PAGE_BYTES
 from specmill.translations.languages import Language, Languages, find_languages, is_page
-from specmill.translations.outline import Outline, read_outline
+from specmill.translations.outline import Outline
 from specmill.translations.page import Page
 from specmill.translations.pairing import Sources, claims
 from specmill.translations.settings import TranslationSettings, translation_settings
@@ -80,19 +80,23 @@ class Tree:
 def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
     languages = find_languages(repo)
     tree = Tree(repo, translation_settings(repo), languages, save_cache, findings=list(languages.findings))
-    outlines = Cache(repo, "pages", Outline)
-    for language in languages:
-        pages, files = tree.pages.setdefault(language.tag, {}), tree.files.setdefault(language.tag, {})
-        for name, path in sorted(_walk(tree, tree.folder(language), "", ())):
-            if name in pages:
-                message = "Another file has this name, with its accents encoded in another way."
-                tree.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
-            elif is_page(name):
-                pages[name] = _read_page(tree, language, name, path, outlines)
-            elif name != CATALOG:
-                files[name] = path
+    contents = {
+        (language, name): page for language in languages for name, page in _list(tree, language).items()
+    }
+    keys = {place: digest(data) for place, (data, _) in contents.items()}
+    cache = Cache(repo, "pages", Outline)
+    # An .md and an .mdx page of the same bytes are read differently.
+    outlines = cache.get_many({keys[place] + place[1][-1]: page for place, page in contents.items()}, _parse)
     if save_cache:
-        outlines.save()
+        cache.save()
+    tree.pages = {language.tag: {} for language in languages}
+    for (language, name), (data, path) in contents.items():
+        key = keys[language, name]
+        outline = outlines[key + name[-1]]
+        record = outline.record
+        if record and record.language != language.tag and languages.get(record.language):
+            record = None
+        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record)
     for name, source in tree.sources.items():
         source.source = name
         tree.findings += filter(None, [source.fault])
@@ -103,19 +107,31 @@ def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
     return tree
 
 
-def _read_page(tree: Tree, language: Language, name: str, path: Path, outlines: Cache[Outline]) -> Page:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1)
-    except OSError as error:
-        fault = ("file-unreadable", f"Cannot read it: {error.strerror}.", 1, None)
-        return Page(language, name, path, b"", "", Outline(fault=fault))
-    key = digest(data)
-    outline = outlines.get(key + name[-1].lower(), partial(read_outline, data, path))
-    record = outline.record
-    if record and record.language != language.tag and tree.languages.get(record.language):
-        record = None
-    return Page(language, name, path, data, key, outline, record)
+def _list(tree: Tree, language: Language) -> dict[str, tuple[bytes, Path]]:
+    """The pages of one language. Its other files are noted in the tree."""
+    pages, files = {}, tree.files.setdefault(language.tag, {})
+    for name, path in sorted(_walk(tree, tree.folder(language), "", ())):
+        if name in pages:
+            message = "Another file has this name, with its accents encoded in another way."
+            tree.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
+        elif is_page(name):
+            try:
+                with path.open("rb") as stream:
+                    pages[name] = (
+                        stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1),
+                        path,
+                    )
+            except OSError as error:
+                tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
+        elif name != CATALOG:
+            files[name] = path
+    return pages
+
+
+def _parse(pages: list[tuple[bytes, Path]]) -> list[Outline]:
+    from specmill.translations.batch import read_outlines
+
+    return read_outlines(pages)
 
 
 def _walk(tree: Tree, folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:

@@ -1,12 +1,13 @@
 """The releases of a repo: those that are recorded, then the dated folders that are not yet."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from specmill.core.files import digest, write_atomically
-from specmill.core.findings import SpecmillError
+from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import Repo, example_files
 from specmill.schema.load import load_version
 from specmill.versions import record
@@ -64,7 +65,8 @@ def list_releases(repo: Repo, *, cache: bool = False) -> list[Release]:
 
 def plan_adoption(repo: Repo, releases: list[Release]) -> tuple[tuple[Entry, ...], dict[Path, bytes]]:
     """The record with every release in it, and the new files that go with it."""
-    entries, files = record.read_record(repo), {}
+    entries = record.read_record(repo)
+    files: dict[Path, bytes] = {}
     for release in releases:
         if not release.recorded:
             entry, copies = freeze(repo, load_version(repo, release.date), release.version)
@@ -72,6 +74,13 @@ def plan_adoption(repo: Repo, releases: list[Release]) -> tuple[tuple[Entry, ...
             lists = change_list(repo, release) if release.previous else {}
             files |= copies | {path: content for path, content in lists.items() if not path.exists()}
     return entries, files
+
+
+def adoption_notices(repo: Repo, releases: list[Release]) -> Iterator[Finding]:
+    for release in releases:
+        if not release.recorded:
+            message = f"This records {release.date} as release {release.version}, and freezes it."
+            yield Finding("version-adopted", message, repo.schema_file(release.date), level="notice")
 
 
 def change_list(repo: Repo, release: Release) -> dict[Path, bytes]:

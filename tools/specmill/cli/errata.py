@@ -1,0 +1,63 @@
+"""`specmill errata`."""
+
+from typing import Literal
+
+import click
+
+from specmill.cli.options import Format, current_repo, format_option
+from specmill.cli.output import has_errors, print_findings
+
+
+def _require_text(ctx: click.Context, _: click.Parameter, value: str) -> str:
+    if not value.strip():
+        raise click.BadParameter("say why the released schema had to change.")
+    return value
+
+
+@click.command("errata")
+@click.argument("version")
+@click.option(
+    "--reason", required=True, callback=_require_text, help="Why the released schema had to change."
+)
+@click.option(
+    "--level",
+    type=click.Choice(["major", "minor", "patch"]),
+    help="Record a higher level than the diff finds.",
+)
+@format_option
+@click.pass_context
+def command(
+    ctx: click.Context,
+    version: str,
+    reason: str,
+    level: Literal["major", "minor", "patch"] | None,
+    output_format: Format,
+) -> None:
+    """Record a deliberate correction to a released schema.
+
+    Edit the schema first. VERSION is the release's date or number, which stays as it is. The outputs
+    of that version are generated again, and nothing is committed.
+    """
+    from specmill.cli.changes import print_changes
+    from specmill.generate.run import generate
+    from specmill.versions.diff.report import Report
+    from specmill.versions.errata import record_erratum
+
+    repo = current_repo()
+    entry = record_erratum(repo, version, reason, level)
+    erratum = entry.errata[-1]
+    report = Report(erratum.changes)
+    if output_format != "json" and report.changes:
+        print_changes(report, output_format, repo.schema_dir / entry.date)
+    findings = generate(repo, [entry.date]).findings
+    print_findings(
+        findings,
+        output_format,
+        f"Recorded a {erratum.level} correction to {entry.version} ({entry.date}). Now commit it.",
+        date=entry.date,
+        version=entry.version,
+        level=erratum.level,
+        reason=erratum.reason,
+        **report.to_json(),
+    )
+    ctx.exit(int(has_errors(findings)))

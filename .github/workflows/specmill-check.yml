@@ -1,0 +1,52 @@
+name: Check
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: check-${{ github.ref }}
+  cancel-in-progress: true
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Check, with annotations
+        run: make check FORMAT=github
+      - name: Schema diff
+        if: ${{ !cancelled() }}
+        run: make -s diff FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+      - name: Translations
+        if: ${{ !cancelled() }}
+        run: make -s translations FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Lint
+        run: make lint
+      - name: Test
+        run: make test

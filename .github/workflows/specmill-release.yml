@@ -1,0 +1,73 @@
+name: Release
+
+on:
+  workflow_dispatch:
+    inputs:
+      date:
+        description: The date, as YYYY-MM-DD (today in UTC if empty)
+        type: string
+      dry_run:
+        description: Only show what would be released
+        type: boolean
+        default: false
+      allow_breaking:
+        description: Release even a major change
+        type: boolean
+        default: false
+
+permissions: {}
+
+concurrency:
+  group: release
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  release:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          persist-credentials: true
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Release the draft
+        run: make -s release-schema FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        env:
+          DATE: ${{ inputs.date }}
+          DRY_RUN: ${{ inputs.dry_run && '1' || '' }}
+          ALLOW_BREAKING: ${{ inputs.allow_breaking && '1' || '' }}
+          GIT_AUTHOR_NAME: github-actions[bot]
+          GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+          GIT_COMMITTER_NAME: github-actions[bot]
+          GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+      - name: Check the result
+        run: make check FORMAT=github
+      - name: Push the commit and the tag
+        if: ${{ !inputs.dry_run }}
+        run: make push-release
+      - name: Make the GitHub release
+        if: ${{ !inputs.dry_run }}
+        run: make github-release
+        env:
+          GH_TOKEN: ${{ github.token }}
+
+  # A push with the workflow's own token starts no other workflow, so this one deploys too.
+  pages:
+    needs: release
+    if: ${{ !inputs.dry_run }}
+    permissions:
+      contents: read
+      pages: write
+      id-token: write
+    uses: ./.github/workflows/specmill-pages.yml
+    with:
+      # Without a branch, the build would take the commit from before the release.
+      ref: ${{ github.ref_name }}

@@ -1,0 +1,1 @@
+"""`specmill init`: what another repo needs in order to use specmill."""

@@ -1,0 +1,174 @@
+"""Works out what a folder lacks, and writes that."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
+from specmill.adoption.source import is_local
+from specmill.core import markdown
+from specmill.core.files import write_atomically
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.repo import DRAFT, SCHEMA_FILE, SETTINGS_FILE, Repo
+from specmill.generate.run import generate
+from specmill.versions.checkout import Checkout
+from specmill.versions.history import adoption_notices, list_releases, plan_adoption
+from specmill.versions.record import encode_record, record_path
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+"""In the order in which make looks for them."""
+_SECOND_MAKEFILE = "specmill.mk"
+_IGNORED = ("site", VENV, "__pycache__")
+
+
+@dataclass
+class Adoption:
+    created: list[Path] = field(default_factory=list)
+    extended: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
+
+
+def adopt(start: Path, find_source: Callable[[], str]) -> Adoption:
+    """Whatever can fail on bad input, `find_source` included, runs before the first write."""
+    repo = _repo_around(start)
+    root, done = repo.root, Adoption()
+    checkout = _checkout(root)
+    name = unicodedata.normalize("NFC", root.name) or "Protocol"
+    is_new = not _holds_files(repo.schema_dir)
+
+    makefile, rules = _makefile(root)
+    make = f"make -f {makefile}" if makefile == _SECOND_MAKEFILE else "make"
+    folder = checkout.name(root) if checkout and checkout.root != root else ""
+    config = "mkdocs.yaml" if (root / "mkdocs.yaml").exists() else "mkdocs.yml"
+    wanted = {
+        **_starter(repo, name, is_new),
+        SETTINGS_FILE: render("specmill.toml"),
+        config: render("mkdocs.yml", name=name),
+        makefile: rules,
+        **workflows(make=make, branch=_default_branch(checkout), folder=folder),
+    }
+    if REQUIREMENTS in rules:
+        wanted[REQUIREMENTS] = (
+            "" if os.path.lexists(root / REQUIREMENTS) else _requirements(root, find_source(), done)
+        )
+    files = {root / name: text.encode() for name, text in wanted.items() if not os.path.lexists(root / name)}
+    others = [root / name for name in (*_present(root, _MAKEFILES), *wanted)]
+    done.kept += dict.fromkeys(path for path in others if path not in files)
+    files |= _ignore_rules(root, checkout, done) | _record(repo, done)
+
+    for path, content in files.items():
+        (done.extended if path.exists() else done.created).append(path)
+        write_atomically(path, content)
+    if is_new:
+        done.created += generate(repo).written
+    done.next_steps += _next_steps(repo, checkout, make, is_new)
+    return done
+
+
+def _repo_around(start: Path) -> Repo:
+    """The folder itself, unless it lies in the `schema/` or `docs/` of a protocol repo."""
+    for folder in start.parents:
+        if start.relative_to(folder).parts[0] in ("schema", "docs") and Repo(folder).versions():
+            return Repo(folder)
+    return Repo(start)
+
+
+def _checkout(root: Path) -> Checkout | None:
+    with suppress(SpecmillError):
+        return Checkout(root)
+    return None
+
+
+def _holds_files(folder: Path) -> bool:
+    return any(path.is_file() for path in folder.rglob("[!.]*"))
+
+
+def _present(root: Path, names: tuple[str, ...]) -> list[str]:
+    """Those of the names that the folder has in just that letter case, even on macOS."""
+    return [name for name in names if name in {path.name for path in root.iterdir()}]
+
+
+def _starter(repo: Repo, name: str, is_new: bool) -> dict[str, str]:
+    files = {}
+    if is_new:
+        files[f"schema/{DRAFT}/{SCHEMA_FILE}"] = render("starter/schema.json")
+        files[f"schema/{DRAFT}/examples/Message/greeting.json"] = render("starter/greeting.json")
+        files[f"schema/{DRAFT}/examples/Message/invalid/no-text.json"] = render("starter/no-text.json")
+    if not _holds_files(repo.docs_dir):
+        files["docs/en/index.md"] = render("starter/index.md", name=markdown.escape(name), is_new=is_new)
+        if is_new:
+            files[f"docs/en/specification/{DRAFT}/index.md"] = render("starter/specification.md")
+    return files
+
+
+def _makefile(root: Path) -> tuple[str, str]:
+    """The name and text of the file with specmill's targets. Another Makefile gets one beside it."""
+    own = _present(root, _MAKEFILES)[:1]
+    for name in (*own, *_present(root, (_SECOND_MAKEFILE,))):
+        text = (root / name).read_text(errors="replace")
+        if name == _SECOND_MAKEFILE or ("specmill" in text and re.search(r"(?m)^release-schema\b", text)):
+            return name, text
+    return _SECOND_MAKEFILE if own else "Makefile", render("Makefile")
+
+
+def _default_branch(checkout: Checkout | None) -> str:
+    if not checkout:
+        return "main"
+    if remote := checkout.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
+        return remote.removeprefix("refs/remotes/origin/")
+    usual = (name for name in ("main", "master") if checkout.resolve(f"refs/heads/{name}"))
+    return next(usual, None) or checkout.ask("branch", "--show-current") or "main"
+
+
+def _requirements(root: Path, source: str, done: Adoption) -> str:
+    if is_local(source):
+        message = f"Specmill is installed from {source}, which only this machine can reach."
+        fix = "Before others or the workflows use the repo, put a git URL or the address of a wheel here."
+        done.findings.append(Finding("source-local", message, root / REQUIREMENTS, fix=fix, level="warning"))
+    return render("requirements.txt", source=source)
+
+
+def _ignore_rules(root: Path, checkout: Checkout | None, done: Adoption) -> dict[Path, bytes]:
+    """The .gitignore, with the rules that it lacks after those that it has."""
+    path = root / ".gitignore"
+    old = path.read_bytes() if path.is_file() else b""
+    known = {line.strip().strip("/") for line in old.decode("utf-8-sig", "replace").splitlines()}
+    if checkout and checkout.ask("ls-files", "--", checkout.pathspec(root / "site")):
+        known.add("site")
+    rules = [f"{name}/" if name == "__pycache__" else f"/{name}/" for name in _IGNORED if name not in known]
+    if not rules or path.is_symlink():
+        done.kept.append(path)
+        return {}
+    newline = b"\r\n" if b"\r\n" in old else b"\n"
+    start = old + newline if old and not old.endswith(b"\n") else old
+    return {path: start + b"".join(rule.encode() + newline for rule in rules)}
+
+
+def _record(repo: Repo, done: Adoption) -> dict[Path, bytes]:
+    releases = list_releases(repo)
+    if all(release.recorded for release in releases):
+        done.kept += [record_path(repo)] if releases else []
+        return {}
+    entries, files = plan_adoption(repo, releases)
+    done.findings += adoption_notices(repo, releases)
+    return files | {record_path(repo): encode_record(entries)}
+
+
+def _next_steps(repo: Repo, checkout: Checkout | None, make: str, is_new: bool) -> Iterator[str]:
+    draft = repo.relative(repo.schema_file(DRAFT))
+    if is_new:
+        yield f"Describe your protocol in {draft}, its examples and docs/."
+    elif not repo.schema_file(DRAFT).exists():
+        yield f"Put the schema that you edit at {draft}; a copy of the newest one is a good start."
+    yield f"Run `{make}` to generate the outputs and build the site, and `{make} check` to check the repo."
+    yield "Commit the files." if checkout else "Run `git init -b main`, and commit the files."
+    if checkout and checkout.root != repo.root:
+        yield f"Move .github/workflows/ to {checkout.root}, where GitHub looks for it."
+    yield 'On GitHub, set Settings > Pages > Source to "GitHub Actions".'
+    yield f"When the draft is ready, release it with `{make} release-schema`."

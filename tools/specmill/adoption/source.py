@@ -1,0 +1,71 @@
+"""Where another repo installs specmill from. It is on no package index, so never by name."""
+
+import json
+import re
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.versions.checkout import Checkout
+
+_SECRET = re.compile(r"(?<=://)(?!(?:[^/@:]*:)?\$\{\w+\}@)[^/]*@")
+"""The user part of a URL, unless pip fills it from the environment."""
+
+
+def own_source() -> str | None:
+    """Where this copy came from, as its installer recorded it (PEP 610)."""
+    recorded = metadata.distribution("specmill").read_text("direct_url.json")
+    if not recorded:
+        return None
+    origin = json.loads(recorded)
+    url: str = origin["url"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    elif "dir_info" in origin:
+        url = _published(Path(url2pathname(urlsplit(url).path))) or url
+    return _without_secret(url) + (
+        f"#subdirectory={folder}" if (folder := origin.get("subdirectory")) else ""
+    )
+
+
+def requirement(given: str, start: Path) -> str:
+    """What the user named, as a line for pip."""
+
+    def refuse(message: str, fix: str) -> SpecmillError:
+        return SpecmillError(Finding("source-invalid", message, fix=fix))
+
+    url = given.strip()
+    if not re.fullmatch(r"[a-z][a-z0-9+]*://\S+", url):
+        if url and (path := start / Path(url).expanduser()).exists():
+            return path.resolve().as_uri()
+        fix = "Give a git URL (git+https://...), the address of a wheel, or a path that exists."
+        raise refuse("The source is neither a URL nor a file.", fix)
+    if url != _without_secret(url):
+        fix = "Write ${NAME} in its place, and pip takes it from the environment."
+        raise refuse("The source holds a password or token, which would be committed.", fix)
+    return f"git+{url}" if "+" not in urlsplit(url).scheme and re.search(r"\.git(@|\Z)", url) else url
+
+
+def is_local(source: str) -> bool:
+    return urlsplit(source).scheme.endswith("file")
+
+
+def _published(clone: Path) -> str | None:
+    """For a clone whose commit is on its origin: that commit there, which other machines can reach."""
+    if not (clone / ".git").exists():
+        return None
+    with suppress(SpecmillError):
+        checkout = Checkout(clone)
+        url = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", checkout.run("remote", "get-url", "origin"))
+        pushed = checkout.run("for-each-ref", "--contains=HEAD", "refs/remotes/origin/")
+        edited = checkout.run("status", "--porcelain", "--untracked-files=no")
+        if urlsplit(url).scheme in ("https", "ssh") and pushed and not edited:
+            return f"git+{url}@{checkout.resolve('HEAD')}"
+    return None
+
+
+def _without_secret(url: str) -> str:
+    return _SECRET.sub("", url, 1) if urlsplit(url).scheme.endswith(("http", "https")) else url

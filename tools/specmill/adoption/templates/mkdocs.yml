@@ -1,0 +1,3 @@
+site_name: << name | quoted >>
+theme: material
+plugins: [specmill]

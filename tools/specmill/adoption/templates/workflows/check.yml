@@ -1,0 +1,40 @@
+<% import "workflows/setup.yml" as setup %>
+name: Check
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: check-${{ github.ref }}
+  cancel-in-progress: true
+
+<< setup.defaults(folder) >>
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+<< setup.steps() >>
+      - name: Check, with annotations
+        run: << make >> check FORMAT=github
+      - name: Schema diff
+        if: ${{ !cancelled() }}
+        run: << make >> -s diff FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+      - name: Translations
+        if: ${{ !cancelled() }}
+        run: << make >> -s translations FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+<% if tests %>
+
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+<< setup.steps() >>
+      - name: Lint
+        run: << make >> lint
+      - name: Test
+        run: << make >> test
+<% endif %>

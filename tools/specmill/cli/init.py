@@ -1,0 +1,53 @@
+"""`specmill init`."""
+
+import sys
+
+import click
+
+from specmill.cli.options import Format, format_option, start_dir
+from specmill.cli.output import counted, print_findings, printable, shown_path
+from specmill.cli.release import print_files
+from specmill.core.findings import Finding, SpecmillError
+
+_EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
+
+
+def _ask_source() -> str:
+    if not sys.stdin.isatty():
+        message = "Specmill is on no package index, and this copy does not know where it came from."
+        raise SpecmillError(Finding("source-unknown", message, fix=f"Name it with --source: {_EXAMPLE}."))
+    answer: str = click.prompt(f"Where should the Makefile install specmill from ({_EXAMPLE})", err=True)
+    return answer
+
+
+@click.command("init")
+@click.option(
+    "--source",
+    metavar="URL",
+    help="Where the Makefile installs specmill from.  [default: where this copy came from]",
+)
+@format_option
+def command(source: str | None, output_format: Format) -> None:
+    """Set up a protocol repo, adding only what it lacks.
+
+    An empty folder gets a small working protocol. Dated folders are recorded as releases. No file is
+    overwritten, and nothing is committed.
+    """
+    from specmill.adoption.adopt import adopt
+    from specmill.adoption.source import own_source, requirement
+
+    start = start_dir()
+    named = None if source is None else requirement(source, start)
+    done = adopt(start, lambda: named or own_source() or requirement(_ask_source(), start))
+    lists = {
+        "created": [shown_path(path) for path in done.created],
+        "extended": [shown_path(path) for path in done.extended],
+        "kept": [shown_path(path) for path in done.kept],
+    }
+    for label, names in zip(("created", "added to", "left alone"), lists.values(), strict=True):
+        print_files(label, names, output_format)
+    summary = f"Created {counted(len(done.created), 'file')}; left {len(done.kept)} alone. Next:"
+    print_findings(done.findings, output_format, summary, **lists, next=done.next_steps)
+    if output_format != "json":
+        for number, step in enumerate(done.next_steps, 1):
+            click.echo(printable(f"{number}. {step}"))

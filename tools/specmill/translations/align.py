@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,8 @@ Pair = tuple[int | None, int | None]
 
 _SLACK = 8
 _MOST_CELLS = 400_000
-_CLUE = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[|→=]")
+_CLUE = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[→=+/:;]")
+_CODE_SPAN = re.compile("`[^`]+`")
 
 
 def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) -> list[Pair]:
@@ -48,36 +50,40 @@ class Distance:
     def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
         sides = [[_clues(text) for text in side] for side in (first, second)]
         spread = [Counter(clue for clues in side for clue in clues) for side in sides]
-        self._first, self._second = (
-            [
-                {
-                    clue: count / max(spread[0][clue], spread[1][clue])
-                    for clue, count in clues.items()
-                    if spread[0][clue] and spread[1][clue]
-                }
-                for clues in side
-            ]
-            for side in sides
-        )
+        self._weights = {
+            clue: 1 / max(count, spread[1][clue]) for clue, count in spread[0].items() if spread[1][clue]
+        }
+        self._first, self._second = ([clues & self._weights.keys() for clues in side] for side in sides)
         self._lengths = [_relative_lengths(first), _relative_lengths(second)]
 
     def __call__(self, i: int, j: int) -> float:
         first, second = self._first[i], self._second[j]
-        total = sum(first.values()) + sum(second.values())
-        shared = 2 * sum(min(weight, second.get(clue, 0)) for clue, weight in first.items())
-        length = min(1.0, abs(self._lengths[0][i] - self._lengths[1][j]))
-        return 0.7 * (total - shared + 0.25) / (total + 0.5) + 0.3 * length
+        shared = 2 * math.fsum(map(self._weights.__getitem__, first & second))
+        unshared = math.fsum(map(self._weights.__getitem__, first ^ second))
+        cells = zip(self._lengths[0][i], self._lengths[1][j], strict=False)
+        length = min(1.0, _mean([abs(one - other) for one, other in cells]))
+        return 0.6 * (unshared + 0.5) / (shared + unshared + 1) + 0.4 * length
 
 
-def _clues(text: str) -> Counter[str]:
-    found = _CLUE.findall(text.lower())
-    return Counter(found) + Counter(f"{word[:4]}-" for word in found if word.isalpha() and len(word) > 3)
+def _clues(text: str) -> set[str]:
+    text = unicodedata.normalize("NFKC", text).lower()
+    words = _CLUE.findall(text)
+    stems = [f"{word[:4]}-" for word in words if word.isalpha() and len(word) > 3]
+    # A name that opens a row or an item is the best clue of all, so it counts again.
+    opening = [f"^{word[:4]}" for word in _CLUE.findall(text.lstrip("|-*# ")[:12])]
+    return {*words, *stems, *opening, *_CODE_SPAN.findall(text)}
 
 
-def _relative_lengths(texts: Sequence[str]) -> list[float]:
-    logs = [math.log(len(text.encode()) + 5) for text in texts]
-    mean = sum(logs) / (len(logs) or 1)
-    return [each - mean for each in logs]
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / (len(values) or 1)
+
+
+def _relative_lengths(texts: Sequence[str]) -> list[list[float]]:
+    """The length of each text against the usual one; for a table row, of each of its cells."""
+    cells = [text.strip("|").split("|") if text.startswith("|") else [text] for text in texts]
+    logs = [[math.log(len(cell.encode()) + 5) for cell in row] for row in cells]
+    usual = _mean([_mean(row) for row in logs])
+    return [[each - usual for each in row] for row in logs]
 
 
 def align_texts(first: Sequence[str], second: Sequence[str]) -> list[Pair]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from specmill.core.findings import Finding
-from specmill.translations.align import Distance, Pair, align, align_texts
+from specmill.translations.align import Pair, align, align_texts
 from specmill.translations.document import Part, Table, Unit
 from specmill.translations.page import Page
 from specmill.translations.shape import Shape, TableShape
@@ -98,9 +98,10 @@ class Comparison:
             message = "A list item of the source is missing: this line does not start one."
             fix = "Start it with `-` or `1.` and a plain space."
             yield self._finding("list-item-missing", line, message, fix)
-        own = sorted([*own, *(Unit(line, self.page.lines[line - 1]) for line in strays)])
-        theirs = self.model.items if self.model else None
-        yield from self._members("list-item", "list item", theirs, wanted, own, self.part.line)
+        # One such line also unmakes the items nested under it.
+        if not strays:
+            theirs = self.model.items if self.model else None
+            yield from self._members("list-item", "list item", theirs, wanted, own, self.part.line)
 
     def _members(
         self,
@@ -165,5 +166,4 @@ def _pairs(theirs: Sequence[Unit] | None, wanted: int, own: Sequence[Unit]) -> l
         return [(index, index) for index in range(wanted)]
     if theirs is None:
         return align([1.0] * wanted, len(own), lambda i, j: 0.0)
-    distance = Distance([unit.text for unit in theirs], [unit.text for unit in own])
-    return align([1.0] * wanted, len(own), lambda i, j: distance(i, j) / max(wanted, 1))
+    return align_texts([unit.text for unit in theirs], [unit.text for unit in own])

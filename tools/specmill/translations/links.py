@@ -53,12 +53,12 @@ def generated_addresses(tree: Tree) -> set[str]:
     """What the site makes itself, relative to a language's root."""
     repo = tree.repo
     addresses = {"", DASHBOARD}
-    dates = sorted({version for name in tree.sources if DATE.fullmatch(version := version_of(name) or "")})
+    dates = sorted({each for name in tree.sources if DATE.fullmatch(each := version_of(name) or "")})
     folders = {version: version for version in repo.versions()}
     if folders:
         addresses.add("schema")
         folders[LATEST] = max(repo.dated_versions() or folders)
-        folders |= {date: version for date in dates if (version := schema_for(repo, date))}
+        folders |= {date: schema for date in dates if (schema := schema_for(repo, date))}
     for shown, version in folders.items():
         folder = repo.schema_dir / version
         files = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]

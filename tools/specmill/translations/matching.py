@@ -1,11 +1,14 @@
 """Finds the section of a translation that stands for each section of its source."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from specmill.translations.align import Distance, align
 from specmill.translations.changes import Slot
+from specmill.translations.document import Part
 from specmill.translations.page import Page
+from specmill.translations.shape import Shape
 
 _OPTIONAL_GAP = 0.05
 
@@ -27,25 +30,37 @@ def match_sections(page: Page, source: Page, slots: Sequence[Slot]) -> list[Matc
         return [Match(slot, index) for index, slot in enumerate(slots)]
 
     rest, own_parts = slots[1:], page.parts[1:]
-    texts = [slot.name if slot.index is None else source.parts[slot.index].text for slot in rest]
-    by_text = Distance(texts, [part.text for part in own_parts])
+
+    def of_source(texts: Sequence[str]) -> list[str]:
+        return [slot.name if slot.index is None else texts[slot.index] for slot in rest]
+
     by_title = Distance([slot.name for slot in rest], [part.title for part in own_parts])
+    by_opening = Distance(of_source(_openings(source.parts)), _openings(page.parts)[1:])
+    by_text = Distance(of_source([part.text for part in source.parts]), [part.text for part in own_parts])
+    # Where a heading is lost, its content runs on in the section before it.
+    shapes = [Shape.read(slot.versions[0].shape) for slot in rest]
+    run_on = [str(shape + following) for shape, following in pairwise(shapes)] + [""]
 
     def cost(i: int, j: int) -> float:
         own = sections[j + 1]
-        return (
-            0.3 * by_text(i, j)
-            + 0.4 * by_title(i, j)
-            + min(
-                0.5 * (version.level != own.level)
-                + 0.3 * (version.shape != own.shape)
-                + 0.4 * (version.explicit_anchor not in ("", own.anchor))
-                for version in rest[i].versions
-            )
+        form = min(
+            0.5 * (version.level != own.level)
+            + (0 if own.shape == version.shape else 0.05 if own.shape == run_on[i] else 0.25)
+            + 0.4 * (version.explicit_anchor not in ("", own.anchor))
+            for version in rest[i].versions
         )
+        return form + 0.4 * by_title(i, j) + 0.3 * by_opening(i, j) + 0.15 * by_text(i, j)
 
     gaps = [1.0 if slot.old and slot.new else _OPTIONAL_GAP for slot in rest]
     pairs = align(gaps, len(own_parts), cost)
     return [Match(slots[0], 0)] + [
         Match(None if i is None else rest[i], None if j is None else j + 1) for i, j in pairs
     ]
+
+
+def _openings(parts: Sequence[Part]) -> list[str]:
+    """The first block after each heading, whichever section it is in."""
+    openings = [""]
+    for part in reversed(parts):
+        openings.append(part.units[1].text if len(part.units) > 1 else openings[-1])
+    return openings[:0:-1]

@@ -1,0 +1,1 @@
+"""The `skill-sharing` command: arguments and output only."""

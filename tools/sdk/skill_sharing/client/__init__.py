@@ -1,0 +1,1 @@
+"""The discovery and invocation clients. Import their names from `skill_sharing`."""

@@ -1,0 +1,121 @@
+"""Where a request may go, given where the document that asks for it came from."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import quote
+
+import httpx
+
+from skill_sharing.errors import NotConnectedError, UnsafeRequestError
+
+Resolver = Callable[[str], Iterable[str]]
+"""Gives the IP addresses of a host name."""
+
+_WRAPS_IPV4 = [ip_network(each) for each in ("64:ff9b::/96", "::/96", "::ffff:0:0:0/96")]
+_DOCUMENTATION = [
+    ip_network(each) for each in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32")
+]
+_LOCAL_NAT64 = ip_network("64:ff9b:1::/48")
+
+
+class Zone(Enum):
+    """Where a document came from, or where an address leads."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+    LOOPBACK = "loopback"
+    LINK_LOCAL = "link-local"
+    CALLER = "caller"
+    """Named by the calling program itself."""
+
+    def may_reach(self, target: "Zone") -> bool:
+        if self is Zone.LOOPBACK:
+            return target is not Zone.LINK_LOCAL
+        return self is Zone.CALLER or target in (self, Zone.PUBLIC)
+
+
+@lru_cache(maxsize=1024)
+def zone_of(text: str) -> Zone:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        address = address.ipv4_mapped
+    if address.is_loopback or address.is_unspecified:
+        return Zone.LOOPBACK
+    if isinstance(address, IPv6Address):
+        if address.is_site_local or address in _LOCAL_NAT64:
+            return Zone.PRIVATE
+        wraps = any(address in network for network in _WRAPS_IPV4)
+        address = IPv4Address(address.packed[-4:]) if wraps else address.sixtofour or address
+    if address.is_link_local:
+        return Zone.LINK_LOCAL
+    if (address.is_global and not address.is_multicast) or any(address in each for each in _DOCUMENTATION):
+        return Zone.PUBLIC
+    return Zone.PRIVATE
+
+
+def system_resolver(host: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+async def resolve(host: str, resolver: Resolver) -> list[str]:
+    try:
+        return [str(ip_address(host))]
+    except ValueError:
+        pass
+    try:
+        addresses = list(dict.fromkeys(await asyncio.to_thread(resolver, host)))
+    except (OSError, UnicodeError):
+        addresses = []
+    if not addresses:
+        raise NotConnectedError(f"The host name {host} cannot be resolved.")
+    return addresses
+
+
+def guard(url: httpx.URL, addresses: Sequence[str], source: Zone, *, secret: bool) -> None:
+    for zone in map(zone_of, addresses):
+        if not source.may_reach(zone):
+            raise UnsafeRequestError(
+                f"{shown(url)} is at a {zone.value} address, and the document that names it is not known"
+                " to come from one. If you vouch for a descriptor, pass Skill.trusted(descriptor)."
+            )
+        if secret and url.scheme != "https" and zone is not Zone.LOOPBACK:
+            raise UnsafeRequestError(f"Credentials are not sent over plain HTTP to {shown(url)}. Use HTTPS.")
+
+
+@lru_cache(maxsize=256)
+def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+        if base and url.is_relative_url:
+            url = base.join(url)
+        usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
+    except (httpx.InvalidURL, ValueError):
+        raise UnsafeRequestError("A URL is malformed.") from None
+    if url.userinfo:
+        raise UnsafeRequestError(f"The URL of {shown(url)} holds a user name. Pass credentials as `auth`.")
+    if not usable:
+        raise UnsafeRequestError(f"{shown(url)!r} is not an http or https URL.")
+    return url
+
+
+def origin(url: httpx.URL) -> tuple[str, bytes, int]:
+    return url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80)
+
+
+def shown(url: httpx.URL) -> str:
+    """The URL without the parts that may hold a secret."""
+    return str(url.copy_with(userinfo=b"", query=None, fragment=None))[:300]
+
+
+def path_segment(text: str) -> str:
+    return text.replace(".", "%2E") if text in (".", "..") else quote(text, safe="")
+
+
+def below(url: httpx.URL, path: str) -> httpx.URL:
+    """`url` with `path`, which is already percent-encoded, added to its own."""
+    head, mark, query = url.raw_path.partition(b"?")
+    return url.copy_with(raw_path=head.removesuffix(b"/") + path.encode() + mark + query)

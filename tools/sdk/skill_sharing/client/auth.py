@@ -1,0 +1,149 @@
+"""The kinds of credentials."""
+
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+import httpx
+
+from skill_sharing.client.addresses import Zone, parse_url, shown
+from skill_sharing.client.connections import Reply
+from skill_sharing.client.http import Auth, Credentials, Http, new_request
+from skill_sharing.client.replies import raise_for_status, read_json
+from skill_sharing.errors import AuthRequiredError, InvalidReplyError, UnsafeRequestError
+from skill_sharing.generated.models import AuthConfig
+from skill_sharing.validator import optional
+
+DEFAULT_KEY_HEADER = "X-API-Key"
+
+# These frame or route a request, or are logged as a matter of course.
+_NOT_FOR_KEYS = frozenset(
+    {"host", "connection", "content-length", "content-type", "transfer-encoding", "te", "trailer", "upgrade"}
+    | {"expect", "user-agent", "referer"}
+)
+_RENEWAL_MARGIN_SECONDS = 30
+
+
+class ApiKey(Auth):
+    """A key, sent in the header that the descriptor names. Without one, as in discovery, in `header`."""
+
+    def __init__(self, key: str, *, header: str = DEFAULT_KEY_HEADER) -> None:
+        self._key = key.strip()
+        self._header = header
+
+    async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
+        header = (optional(config.header) if config else None) or self._header
+        if header.lower() in _NOT_FOR_KEYS:
+            raise UnsafeRequestError(f"An API key is not sent in the {header} header.")
+        _set_header(request, header, self._key)
+
+
+class BearerToken(Auth):
+    """An OAuth 2 access token that you already hold."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token.strip()
+
+    async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
+        _set_header(request, "Authorization", f"Bearer {self._token}")
+
+
+class ClientCredentials(Auth):
+    """OAuth 2 client credentials. The secret goes to `token_url`, never to the one in a descriptor."""
+
+    def __init__(
+        self,
+        token_url: str,
+        client_id: str,
+        client_secret: str,
+        *,
+        scopes: Iterable[str] = (),
+        method: Literal["client_secret_basic", "client_secret_post"] = "client_secret_basic",
+    ) -> None:
+        from authlib.oauth2.auth import ClientAuth
+
+        self._url = parse_url(token_url)
+        self._client = ClientAuth(client_id, client_secret, method)
+        self._scope = scopes if isinstance(scopes, str) else " ".join(scopes)
+        self._authorization = ""
+        self._renew_at = -math.inf
+        # A lock belongs to one event loop, and clients on several may share these credentials.
+        self._locks: WeakKeyDictionary[Http, asyncio.Lock] = WeakKeyDictionary()
+
+    async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
+        async with self._locks.setdefault(http, asyncio.Lock()):
+            if time.monotonic() >= self._renew_at:
+                await self._renew(http)
+        _set_header(request, "Authorization", self._authorization)
+
+    def discard(self, request: httpx.Request) -> bool:
+        if request.headers.get("Authorization") == self._authorization:
+            self._renew_at = -math.inf
+        return True
+
+    async def _renew(self, http: Http) -> None:
+        from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
+        form = prepare_token_request("client_credentials", scope=self._scope)
+        _, headers, body = self._client.prepare(
+            "POST", str(self._url), {"Content-Type": "application/x-www-form-urlencoded"}, form
+        )
+        request = new_request("POST", self._url, headers, body.encode())
+        secrets = {self._client.client_secret, body, headers.get("Authorization", "").removeprefix("Basic ")}
+        asked_at = time.monotonic()
+        with Credentials(None, self._url, secrets=secrets).redacting():
+            token, lifetime = _read_token(
+                await http.send(request, await http.prepare(request, Zone.CALLER, secret=True))
+            )
+        self._authorization = f"Bearer {token}"
+        self._renew_at = asked_at + lifetime - min(_RENEWAL_MARGIN_SECONDS, lifetime / 2)
+
+
+class CustomAuth(Auth):
+    """A scheme of the provider's own.
+
+    `hook(request, config)` changes the `httpx.Request` in place, and may be async. `config` is the
+    descriptor's `auth`, or None during discovery. `credentials` travel in the body, as `caller.credentials`.
+    """
+
+    def __init__(
+        self,
+        hook: Callable[[httpx.Request, AuthConfig | None], Awaitable[None] | None] | None = None,
+        *,
+        credentials: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._hook = hook
+        self.body_credentials = credentials
+
+    async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
+        if self._hook and inspect.isawaitable(outcome := self._hook(request, config)):
+            await outcome
+
+
+def _set_header(request: httpx.Request, name: str, value: str) -> None:
+    if not (name + value).isascii():
+        raise UnsafeRequestError(f"The header {name[:80]!r} has a character that HTTP does not allow.")
+    request.headers[name] = value
+
+
+def _read_token(reply: Reply) -> tuple[str, float]:
+    """The access token, and for how many seconds it holds."""
+    if reply.status in (400, 401):
+        reason = "no reason given"
+        with suppress(InvalidReplyError):
+            match read_json(reply):
+                case {"error": str(reason)}:
+                    pass
+        raise AuthRequiredError(f"{shown(reply.url)} refused the client credentials: {reason}.")
+    raise_for_status(reply)
+    match read_json(reply):
+        case {"access_token": str(token), **rest}:
+            with suppress(KeyError, ValueError):
+                return token, float(str(rest["expires_in"]))
+            return token, math.inf
+    raise InvalidReplyError(f"The reply from {shown(reply.url)} has no access token.")

@@ -1,0 +1,54 @@
+"""Fetches discovery documents, and revalidates them by their ETags."""
+
+import asyncio
+from collections import OrderedDict
+
+import httpx
+
+from skill_sharing.client.addresses import Zone
+from skill_sharing.client.connections import Reply
+from skill_sharing.client.http import GET_SECONDS, Auth, Credentials, Http
+from skill_sharing.client.replies import raise_for_status
+from skill_sharing.client.retry import Retry, is_transient
+
+CACHE_BYTES = 32 * 2**20
+
+_BYTES_AROUND_A_BODY = 2000
+
+
+class Documents:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._cache: OrderedDict[tuple[str, Auth | None], Reply] = OrderedDict()
+        self._cached_bytes = 0
+
+    async def get(self, url: httpx.URL, source: Zone, credentials: Credentials) -> Reply:
+        # What one caller may see is never served to another.
+        key = (str(url), credentials.at(url))
+
+        async def attempt() -> Reply:
+            cached = self._cache.get(key)
+            reply = await self._http.get(url, source, credentials, cached.headers["etag"] if cached else None)
+            # The cached reply keeps its own zone, wherever the name leads now.
+            if cached and reply.status == 304:
+                return cached
+            raise_for_status(reply)
+            return reply
+
+        with credentials.redacting():
+            reply = await Retry(is_transient).run(attempt, asyncio.get_running_loop().time() + GET_SECONDS)
+        self._remember(key, reply)
+        return reply
+
+    def _remember(self, key: tuple[str, Auth | None], reply: Reply) -> None:
+        if old := self._cache.pop(key, None):
+            self._cached_bytes -= _size(old)
+        if reply.headers.get("etag") and "no-store" not in reply.headers.get("cache-control", ""):
+            self._cache[key] = reply
+            self._cached_bytes += _size(reply)
+        while self._cached_bytes > CACHE_BYTES:
+            self._cached_bytes -= _size(self._cache.popitem(last=False)[1])
+
+
+def _size(reply: Reply) -> int:
+    return len(reply.body) + _BYTES_AROUND_A_BODY

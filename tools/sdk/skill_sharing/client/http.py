@@ -1,0 +1,160 @@
+"""Requests under the safety rules: guarded addresses, and credentials that stay at one origin."""
+
+import asyncio
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self, Unpack
+
+import httpx
+
+from skill_sharing.client.addresses import Zone, guard, origin, parse_url, shown
+from skill_sharing.client.connections import ClientOptions, Connections, Reply
+from skill_sharing.client.replies import redact
+from skill_sharing.errors import (
+    InvalidReplyError,
+    InvocationTimeoutError,
+    SkillSharingError,
+    UnsafeRequestError,
+)
+from skill_sharing.generated.models import AuthConfig
+
+GET_SECONDS = 30
+MAX_REDIRECTS = 5
+
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "skill-sharing"}
+_HEADER_NAME = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_HEADER_VALUE = re.compile(rb"([!-~\x80-\xff]([ \t!-~\x80-\xff]*[!-~\x80-\xff])?)?")
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Auth(ABC):
+    """Credentials. They show in no repr."""
+
+    body_credentials: Mapping[str, Any] | None = None
+    """Sent as `caller.credentials`."""
+
+    @abstractmethod
+    async def sign(self, request: httpx.Request, config: AuthConfig | None, http: "Http") -> None: ...
+
+    def discard(self, request: httpx.Request) -> bool:
+        """Forgets what `request` was refused with. True if signing again gives something new."""
+        return False
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """An `Auth`, bound to the one origin that may see it."""
+
+    auth: Auth | None
+    home: httpx.URL
+    config: AuthConfig | None = None
+    secrets: set[str] = field(default_factory=set, repr=False)
+
+    def at(self, url: httpx.URL) -> Auth | None:
+        return self.auth if origin(url) == origin(self.home) else None
+
+    @contextmanager
+    def redacting(self) -> Iterator[None]:
+        try:
+            yield
+        except SkillSharingError as error:
+            redact(error, self.secrets)
+            raise
+
+
+def new_request(
+    method: str, url: httpx.URL, headers: Mapping[str, str] | None = None, body: bytes | None = None
+) -> httpx.Request:
+    encoded = [(name.encode(), value.encode()) for name, value in {**_HEADERS, **(headers or {})}.items()]
+    return httpx.Request(method, url, headers=encoded, content=body)
+
+
+class Http:
+    def __init__(self, **options: Unpack[ClientOptions]) -> None:
+        self._connections = Connections(**options)
+
+    async def prepare(
+        self,
+        request: httpx.Request,
+        source: Zone,
+        credentials: Credentials | None = None,
+        *,
+        secret: bool = False,
+    ) -> list[str]:
+        """Checks and signs the request, and returns the addresses that it may go to."""
+        url = request.url
+        auth = credentials.at(url) if credentials else None
+        addresses = await self._connections.addresses(url)
+        guard(url, addresses, source, secret=secret or auth is not None)
+        if auth and credentials:
+            unsigned = _texts(request)
+            await auth.sign(request, credentials.config, self)
+            added = _texts(request) - unsigned
+            credentials.secrets.update(added, (text.rpartition(" ")[2] for text in added))
+            if origin(request.url) != origin(url):
+                raise UnsafeRequestError("The authentication hook moved the request to another origin.")
+        for name, value in request.headers.raw:
+            if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
+                raise UnsafeRequestError(
+                    f"The header {name[:80]!r} has a character that HTTP does not allow."
+                )
+        return addresses
+
+    async def send(self, request: httpx.Request, addresses: list[str]) -> Reply:
+        """Sends a prepared request once, and follows no redirect."""
+        return await self._connections.exchange(request, addresses)
+
+    async def get(
+        self, url: httpx.URL, source: Zone, credentials: Credentials | None = None, etag: str | None = None
+    ) -> Reply:
+        """A GET that is safe to repeat."""
+        try:
+            async with asyncio.timeout(GET_SECONDS):
+                return await self._follow(url, source, credentials, {"If-None-Match": etag} if etag else {})
+        except TimeoutError:
+            raise InvocationTimeoutError(f"{shown(url)} did not answer within {GET_SECONDS} s.") from None
+
+    async def _follow(
+        self, url: httpx.URL, source: Zone, credentials: Credentials | None, headers: dict[str, str]
+    ) -> Reply:
+        renewed = False
+        for _ in range(MAX_REDIRECTS + 1):
+            auth = credentials.at(url) if credentials else None
+            # Dropped for good, or another origin could aim them at any URL of their own origin.
+            credentials = credentials if auth else None
+            request = new_request("GET", url, headers)
+            reply = await self.send(request, await self.prepare(request, source, credentials))
+            if reply.status == 401 and auth and auth.discard(request) and not renewed:
+                renewed = True
+            elif reply.status in _REDIRECTS and "location" in reply.headers:
+                url, source = parse_url(reply.headers["location"], url), reply.zone
+            else:
+                return reply
+        raise InvalidReplyError(f"{shown(url)} is behind more than {MAX_REDIRECTS} redirects.")
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()
+
+
+class AsyncClient:
+    def __init__(self, **options: Unpack[ClientOptions]) -> None:
+        self._http = Http(**options)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def _texts(request: httpx.Request) -> set[str]:
+    return {*request.headers.values(), *(request.url.params.values() if request.url.query else ())}

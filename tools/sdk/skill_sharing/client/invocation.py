@@ -1,0 +1,185 @@
+"""Runs a skill and waits for its output."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from skill_sharing.client.addresses import Zone
+from skill_sharing.client.connections import ClientOptions
+from skill_sharing.client.discovery import Skill, fetch_skill, named_url
+from skill_sharing.client.documents import Documents
+from skill_sharing.client.endpoint import needs_auth
+from skill_sharing.client.execution import Execution, Progress
+from skill_sharing.client.http import AsyncClient, Auth, Credentials
+from skill_sharing.client.retry import to_seconds
+from skill_sharing.compatibility import require_compatible
+from skill_sharing.contract import check_inputs, check_output
+from skill_sharing.errors import (
+    AuthRequiredError,
+    InvocationTimeoutError,
+    PermissionDeniedError,
+    SkillNotFoundError,
+    SkillSharingError,
+)
+from skill_sharing.generated.models import InvocationRequest, InvocationResponse, SkillDescriptor
+from skill_sharing.sandbox import Sandbox
+from skill_sharing.validator import optional, receive, require_valid, to_value
+
+DEFAULT_SECONDS = 300
+LONGEST_DEFAULT_SECONDS = 3600
+# Lets the provider's own verdict on a timeout arrive.
+GRACE_SECONDS = 2
+
+DEFAULT_CALLER = {"id": "skill-sharing", "type": "service"}
+
+Target = Skill | str | SkillDescriptor | Mapping[str, Any]
+"""A discovered skill, a descriptor's URL, or a descriptor, which then counts as a stranger's."""
+
+
+@dataclass(frozen=True)
+class Result:
+    output: Any
+    """None if the skill returned nothing."""
+    execution_id: str
+    response: InvocationResponse
+
+
+def default_seconds(descriptor: SkillDescriptor) -> float:
+    limit = to_seconds(optional(descriptor.endpoint.timeout_ms) or 0)
+    return min(limit + GRACE_SECONDS, LONGEST_DEFAULT_SECONDS) if limit else DEFAULT_SECONDS
+
+
+class AsyncInvocationClient(AsyncClient):
+    def __init__(
+        self, *, caller: Mapping[str, str] = DEFAULT_CALLER, **options: Unpack[ClientOptions]
+    ) -> None:
+        super().__init__(**options)
+        self._caller = DEFAULT_CALLER | dict(caller)
+        self._documents = Documents(self._http)
+        self._sandbox = Sandbox()
+
+    async def invoke(
+        self,
+        skill: Target,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        auth: Auth | None = None,
+        timeout: float | None = None,
+        context: Mapping[str, Any] | None = None,
+        on_progress: Progress | None = None,
+    ) -> Result:
+        """Runs the skill. `timeout` is the deadline for all of it, in seconds.
+
+        `on_progress` gets the InvocationResponse each time the status changes.
+        """
+        async with self._execution(skill, auth, timeout, on_progress) as execution:
+            await self._start(execution, inputs, context)
+            return await self._finish(execution)
+
+    async def start(
+        self,
+        skill: Target,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        auth: Auth | None = None,
+        timeout: float | None = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> InvocationResponse:
+        """Sends the request and returns the provider's first reply, whose `execution_id` is for `resume`."""
+        async with self._execution(skill, auth, timeout) as execution:
+            await self._start(execution, inputs, context)
+            assert execution.response
+            return execution.response
+
+    async def resume(
+        self,
+        skill: Target,
+        execution_id: str,
+        *,
+        auth: Auth | None = None,
+        timeout: float | None = None,
+        on_progress: Progress | None = None,
+    ) -> Result:
+        """Waits for an execution that was started earlier."""
+        async with self._execution(skill, auth, timeout, on_progress) as execution:
+            execution.execution_id, execution.may_have_run = execution_id, True
+            return await self._finish(execution)
+
+    async def aclose(self) -> None:
+        self._sandbox.close()
+        await super().aclose()
+
+    async def _start(
+        self, execution: Execution, inputs: Mapping[str, Any] | None, context: Mapping[str, Any] | None
+    ) -> None:
+        descriptor, credentials = execution.skill.descriptor, execution.credentials
+        message: dict[str, Any] = {
+            "caller": self._caller,
+            "skill_id": descriptor.id,
+            "inputs": dict(inputs or {}),
+        }
+        if context:
+            message["context"] = dict(context)
+        if credentials.auth and (secrets := credentials.auth.body_credentials):
+            message["caller"] = self._caller | {"credentials": dict(secrets)}
+            credentials.secrets.update(each for each in secrets.values() if isinstance(each, str))
+        require_valid(to_value(message), InvocationRequest)
+        await check_inputs(descriptor.inputs, message["inputs"], self._sandbox.check)
+        await execution.start(message)
+
+    async def _finish(self, execution: Execution) -> Result:
+        response = await execution.finish()
+        output = optional(response.output)
+        await check_output(execution.skill.descriptor.output, output, self._sandbox.check)
+        return Result(output, response.execution_id, response)
+
+    @asynccontextmanager
+    async def _execution(
+        self, target: Target, auth: Auth | None, timeout: float | None, on_progress: Progress | None = None
+    ) -> AsyncIterator[Execution]:
+        """Sets the one deadline, and tells each error how far the execution had come."""
+        began = asyncio.get_running_loop().time()
+        seconds = DEFAULT_SECONDS if timeout is None else timeout
+        execution = None
+        try:
+            try:
+                async with asyncio.timeout(seconds) as clock:
+                    skill = await self._skill(target, auth)
+                    descriptor = skill.descriptor
+                    if timeout is None:
+                        began, seconds = asyncio.get_running_loop().time(), default_seconds(descriptor)
+                        clock.reschedule(began + seconds)
+                    home = skill.resolve(descriptor.endpoint.url)
+                    credentials = Credentials(auth if needs_auth(descriptor) else None, home, descriptor.auth)
+                    execution = Execution(self._http, skill, credentials, began + seconds, on_progress)
+                    yield execution
+            except TimeoutError:
+                if not clock.expired():
+                    raise
+                raise InvocationTimeoutError(f"There was no final answer within {seconds:g} s.") from None
+        except SkillSharingError as error:
+            if not execution:
+                raise
+            error.execution_id, error.response = execution.execution_id, execution.response
+            error.may_have_run = execution.may_have_run
+            with execution.credentials.redacting():
+                raise
+
+    async def _skill(self, target: Target, auth: Auth | None) -> Skill:
+        if isinstance(target, str):
+            url = named_url(target)
+            # The credentials are for the endpoint. This host sees them only if it hides the descriptor.
+            try:
+                return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(None, url))
+            except (AuthRequiredError, PermissionDeniedError, SkillNotFoundError):
+                if not auth:
+                    raise
+            return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(auth, url))
+        if not isinstance(target, Skill):
+            return Skill(receive(to_value(target), SkillDescriptor))
+        require_compatible(target.descriptor.protocol.version)
+        # A model can be changed after it was parsed.
+        require_valid(target.descriptor.model_dump(warnings=False), SkillDescriptor)
+        return target

@@ -1,0 +1,49 @@
+"""Holds inputs and outputs to what a descriptor promises."""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from skill_sharing.errors import ValidationError
+from skill_sharing.generated.models import OutputDefinition, ParameterDefinition
+from skill_sharing.sandbox import UnusableSchemaError
+from skill_sharing.validator import optional
+from skill_sharing.violations import Violation, missing, pointer, unknown
+
+Check = Callable[[dict[str, Any], Any, str], Awaitable[list[Violation]]]
+"""Applies a schema to the value at a path."""
+
+INVALID_INPUTS = "The inputs do not match the skill's descriptor."
+
+logger = logging.getLogger("skill_sharing")
+
+
+async def check_inputs(
+    parameters: Sequence[ParameterDefinition], inputs: Mapping[str, Any], check: Check
+) -> None:
+    names = {parameter.name for parameter in parameters}
+    violations = [unknown("/inputs", name) for name in inputs if name not in names]
+    for parameter in parameters:
+        if parameter.name not in inputs:
+            if parameter.required:
+                violations.append(missing("/inputs", parameter.name))
+        # A parameter has one type name, so a default of null is how a descriptor says "or null".
+        elif not (inputs[parameter.name] is None and parameter.default is None):
+            value, path = inputs[parameter.name], pointer(["inputs", parameter.name])
+            wrong_type = await check({"type": parameter.type}, value, path)
+            violations += wrong_type or await _apply(optional(parameter.schema_), value, path, check)
+    if violations:
+        raise ValidationError.of(INVALID_INPUTS, violations)
+
+
+async def check_output(definition: OutputDefinition, output: Any, check: Check) -> None:
+    if violations := await _apply(optional(definition.schema_), output, "/output", check):
+        raise ValidationError.of("The skill ran, but its output does not match its descriptor.", violations)
+
+
+async def _apply(schema: dict[str, Any] | None, value: Any, path: str, check: Check) -> list[Violation]:
+    try:
+        return await check(schema, value, path) if schema else []
+    except UnusableSchemaError as error:
+        logger.warning("%r is not checked, because its schema cannot be used: %r", path, str(error))
+        return []

@@ -1,0 +1,1 @@
+"""The protocol's schema and its models, as `specmill generate` writes them."""

@@ -1,0 +1,126 @@
+"""How a provider tells who is calling."""
+
+import asyncio
+import hashlib
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.requests import Request
+
+from skill_sharing.client.auth import DEFAULT_KEY_HEADER
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    """Who the caller is. Executions belong to this name, so it outlasts a change of key or token."""
+    scopes: Collection[str] = ()
+
+
+Verdict = Identity | str | None
+"""The caller, or just its name, or None for a stranger."""
+
+
+class Scheme(ABC):
+    config: dict[str, Any]
+    """The descriptor's `auth`."""
+    challenge: str
+    """The WWW-Authenticate header of a refusal."""
+
+    @abstractmethod
+    async def identify(self, request: Request) -> Identity | None: ...
+
+
+class ApiKeys(Scheme):
+    """`keys` maps each caller's name to its key, or is a function from a key to the caller."""
+
+    challenge = "ApiKey"
+
+    def __init__(
+        self,
+        keys: Mapping[str, str] | Callable[[str], Verdict | Awaitable[Verdict]],
+        *,
+        header: str = DEFAULT_KEY_HEADER,
+    ) -> None:
+        self.config = {"type": "api_key", "header": header}
+        self._verify = keys if callable(keys) else _lookup(keys)
+
+    async def identify(self, request: Request) -> Identity | None:
+        key = request.headers.get(self.config["header"])
+        return await _ask(self._verify, key) if key else None
+
+
+class OAuth2Tokens(Scheme):
+    """`verify` is a function from a bearer token to the caller."""
+
+    challenge = "Bearer"
+
+    def __init__(
+        self,
+        verify: Callable[[str], Verdict | Awaitable[Verdict]],
+        *,
+        authorization_url: str,
+        token_url: str,
+        scopes: Mapping[str, str] | None = None,
+    ) -> None:
+        oauth2 = {
+            "authorization_url": authorization_url,
+            "token_url": token_url,
+            "scopes": dict(scopes or {}),
+        }
+        self.config = {"type": "oauth2", "oauth2": oauth2}
+        self._verify = verify
+
+    async def identify(self, request: Request) -> Identity | None:
+        match request.headers.get("authorization", "").split():
+            case [kind, token] if kind.lower() == "bearer":
+                return await _ask(self._verify, token)
+        return None
+
+
+class CustomScheme(Scheme):
+    """`verify` is a function from the Starlette request to the caller. It is asked on polls too."""
+
+    challenge = "Custom"
+
+    def __init__(
+        self,
+        verify: Callable[[Request], Verdict | Awaitable[Verdict]],
+        *,
+        instructions: str,
+        parameters: Sequence[Mapping[str, Any]] = (),
+    ) -> None:
+        custom = {"instructions": instructions, "parameters": [dict(each) for each in parameters]}
+        self.config = {"type": "custom", "custom": custom}
+        self._verify = verify
+
+    async def identify(self, request: Request) -> Identity | None:
+        return await _ask(self._verify, request)
+
+
+def _lookup(keys: Mapping[str, str]) -> Callable[[str], Awaitable[Verdict]]:
+    # Looking up a digest takes a time that tells nothing about the keys.
+    names = {hashlib.sha256(key.strip().encode()).digest(): name for name, key in keys.items()}
+    if len(names) < len(keys) or not all(key.strip() for key in keys.values()):
+        raise ValueError("Each caller needs a key of its own, and none may be empty.")
+
+    async def verify(key: str) -> Verdict:
+        return names.get(hashlib.sha256(key.encode()).digest())
+
+    return verify
+
+
+async def _ask(verify: Callable[[Any], object], evidence: object) -> Identity | None:
+    is_async = inspect.iscoroutinefunction(verify)
+    verdict = verify(evidence) if is_async else await asyncio.to_thread(verify, evidence)
+    if inspect.isawaitable(verdict):
+        verdict = await verdict
+    if not verdict:
+        return None
+    if not isinstance(verdict, str | Identity):
+        # True would make all callers one, who could read each other's executions.
+        raise TypeError("A verify function returns the caller's name, an Identity or None.")
+    return Identity(verdict) if isinstance(verdict, str) else verdict

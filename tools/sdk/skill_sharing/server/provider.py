@@ -1,0 +1,280 @@
+"""An ASGI app that offers Python functions as skills."""
+
+import asyncio
+import inspect
+import math
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar, overload
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from skill_sharing import jsontext
+from skill_sharing.client.discovery import WELL_KNOWN
+from skill_sharing.client.retry import to_seconds
+from skill_sharing.compatibility import PROTOCOL_VERSION
+from skill_sharing.errors import (
+    AuthRequiredError,
+    EndpointUnreachableError,
+    InvocationTimeoutError,
+    PermissionDeniedError,
+    SkillNotFoundError,
+    ValidationError,
+)
+from skill_sharing.generated.models import AccessPolicy, CapabilityType, InvocationRequest, RetryHint
+from skill_sharing.server.access import Identity, Scheme
+from skill_sharing.server.executions import Executions, Record
+from skill_sharing.server.runner import Capacity, Runner
+from skill_sharing.server.service import Refusal, Service, document_response
+from skill_sharing.server.signature import Signature
+from skill_sharing.server.skills import HostedSkill, endpoint_urls
+from skill_sharing.validator import parse, require_valid, to_value
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+MAX_REQUEST_BYTES = 4 * 2**20
+REQUEST_SECONDS = 30
+
+_PROTOCOL = {"version": PROTOCOL_VERSION}
+_NO_STORE = {"Cache-Control": "no-store"}
+# One wording for all that is absent or hidden, so that the two cannot be told apart.
+_NOT_FOUND = "Not Found"
+
+
+class Provider(Service):
+    def __init__(
+        self,
+        name: str,
+        *,
+        url: str | None = None,
+        contact: str | None = None,
+        auth: Scheme | None = None,
+        base_url: str | None = None,
+        database: str | os.PathLike[str] | None = None,
+        workers: int = 32,
+        queue: int = 256,
+        keep_days: float = 30,
+        max_request_bytes: int = MAX_REQUEST_BYTES,
+    ) -> None:
+        """`url` is the provider's home page, and `base_url` this app's public address if a proxy hides it."""
+        if workers < 1 or queue < 0:
+            raise ValueError("A provider needs at least one worker, and a queue of zero or more.")
+        routes = [
+            Route(WELL_KNOWN, self._index),
+            Route("/skills/{id:path}", self._descriptor),
+            Route("/invoke/{id:path}", self._invoke, methods=["POST"]),
+            Route("/executions/{id}", self._status),
+            Route("/executions/{id}/result", self._result),
+        ]
+        super().__init__(
+            routes, base_url, database or re.sub(r"\W+", "-", f"{name} executions".lower()) + ".db"
+        )
+        self._about = {"name": name} | ({"url": url} if url else {})
+        self._contact = {"contact": contact} if contact else {}
+        self._auth = auth
+        self._capacity = Capacity(workers, queue, keep_days * 86400)
+        self._max_request_bytes = max_request_bytes
+        self._skills: dict[str, HostedSkill] = {}
+
+    @overload
+    def skill(self, id: F, /) -> F: ...
+    @overload
+    def skill(
+        self,
+        id: str | None = ...,
+        *,
+        name: str | None = ...,
+        description: str | None = ...,
+        version: str = ...,
+        type: CapabilityType = ...,
+        tags: Sequence[str] = ...,
+        timeout: float = ...,
+        access: AccessPolicy | None = ...,
+        auth: Scheme | None = ...,
+        allow: Collection[str] | None = ...,
+        scopes: Collection[str] = ...,
+    ) -> Callable[[F], F]: ...
+    def skill(
+        self,
+        id: Any = None,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        version: str = "1.0.0",
+        type: CapabilityType = "api",
+        tags: Sequence[str] = (),
+        timeout: float = 60,
+        access: AccessPolicy | None = None,
+        auth: Scheme | None = None,
+        allow: Collection[str] | None = None,
+        scopes: Collection[str] = (),
+    ) -> Any:
+        """Makes the decorated function a skill. `timeout` is in seconds, from acceptance.
+
+        Where the skill or the provider has `auth`, `access` is restricted unless you say otherwise.
+        """
+        if callable(id):
+            return self.skill()(id)
+        access = access or ("restricted" if auth or self._auth else "public")
+        scheme = auth or (None if access == "public" else self._auth)
+        if not scheme and (access != "public" or allow is not None or scopes):
+            raise ValueError("This skill is for some callers only, so it needs `auth`.")
+        if any(isinstance(each, str) for each in (allow, scopes, tags)):
+            raise TypeError("`allow`, `scopes` and `tags` take a list of strings, not one string.")
+        if not 0 < timeout < math.inf:
+            raise ValueError("`timeout` must be a positive number of seconds.")
+
+        def register(function: F) -> F:
+            skill_id = id or function.__name__
+            if skill_id in self._skills:
+                raise ValueError(f"There is already a skill with the id {skill_id!r}.")
+            signature = Signature(function)
+            title = name or function.__name__.replace("_", " ").capitalize()
+            descriptor = {
+                "protocol": _PROTOCOL,
+                "id": skill_id,
+                "name": title,
+                "version": version,
+                "capability_type": type,
+                "description": description or inspect.getdoc(function) or title,
+                "provider": self._about | self._contact,
+                "endpoint": endpoint_urls("", skill_id)
+                | {"method": "POST", "timeout_ms": math.ceil(timeout * 1000)},
+                "inputs": signature.inputs(),
+                "output": signature.output(),
+                "auth": scheme.config if scheme else {"type": "none"},
+                "access": access,
+            } | ({"tags": list(tags)} if tags else {})
+            self._skills[skill_id] = HostedSkill(
+                function, signature, parse(descriptor), timeout, scheme, allow, scopes
+            )
+            return function
+
+        return register
+
+    async def _start(self) -> None:
+        self._runner = Runner(
+            await asyncio.to_thread(Executions, self.database), self._skills, self._capacity
+        )
+        await self._runner.start()
+
+    async def _stop(self) -> None:
+        await self._runner.stop()
+
+    async def _index(self, request: Request) -> Response:
+        wanted, base = request.query_params.get("type"), self._base(request)
+        entries = [
+            skill.entry(base)
+            for skill in list(self._skills.values())
+            if (not wanted or skill.descriptor.capability_type == wanted) and await _may_see(skill, request)
+        ]
+        return document_response(request, {"protocol": _PROTOCOL, "provider": self._about, "skills": entries})
+
+    async def _descriptor(self, request: Request) -> Response:
+        skill = await self._named_skill(request)
+        return document_response(request, skill.describe(self._base(request)))
+
+    async def _invoke(self, request: Request) -> Response:
+        request = await _read_body(request, self._max_request_bytes)
+        skill = await self._named_skill(request)
+        owner = await _admit(skill, request)
+        message = to_value(await request.body())
+        require_valid(message, InvocationRequest)
+        if message["skill_id"] != skill.descriptor.id:
+            raise SkillNotFoundError(
+                f"This endpoint runs {skill.descriptor.id!r}, and the request names another skill."
+            )
+        await skill.arguments(message["inputs"])
+        if self._runner.full:
+            busy = EndpointUnreachableError("The queue is full. Nothing was run.")
+            busy.retry = RetryHint(suggested_delay_ms=1000, max_attempts=5)
+            raise Refusal(busy, 503, {"Retry-After": "1"})
+        context = message.get("context", {})
+        seconds = min(skill.timeout, to_seconds(context.get("timeout_ms", math.inf)))
+        # The rest of the request may hold credentials, and is not stored.
+        stored = {"inputs": message["inputs"], "context": context}
+        record = await self._runner.accept(skill.descriptor.id, owner, stored, seconds)
+        location = f"{self._base(request)}/executions/{record.id}"
+        return JSONResponse(record.response(), 202, _NO_STORE | {"Location": location})
+
+    async def _status(self, request: Request) -> Response:
+        return JSONResponse((await self._own_record(request)).response(), headers=_NO_STORE)
+
+    async def _result(self, request: Request) -> Response:
+        record = await self._own_record(request)
+        return JSONResponse(record.response(), 200 if record.outcome else 202, _NO_STORE)
+
+    async def _named_skill(self, request: Request) -> HostedSkill:
+        skill = self._skills.get(request.path_params["id"])
+        if not skill or not await _may_see(skill, request):
+            raise SkillNotFoundError(_NOT_FOUND)
+        return skill
+
+    async def _own_record(self, request: Request) -> Record:
+        if record := await self._runner.executions.get(request.path_params["id"]):
+            skill = self._skills.get(record.skill_id)
+            if skill and skill.scheme:
+                if await _may_see(skill, request) and record.owner in (await _admit(skill, request), None):
+                    return record
+            elif record.owner is None or (
+                (identity := await _identify(self._auth, request)) and identity.name == record.owner
+            ):
+                return record
+        raise SkillNotFoundError(_NOT_FOUND)
+
+
+async def _identify(scheme: Scheme | None, request: Request) -> Identity | None:
+    """Asks each scheme once for a request, however many skills share it."""
+    known: dict[Scheme | None, Identity | None] = request.scope.setdefault("skill_sharing.identities", {})
+    if scheme not in known:
+        known[scheme] = await scheme.identify(request) if scheme else None
+    return known[scheme]
+
+
+async def _may_see(skill: HostedSkill, request: Request) -> bool:
+    if skill.descriptor.access != "private":
+        return True
+    identity = await _identify(skill.scheme, request)
+    return identity is not None and skill.permits(identity)
+
+
+async def _admit(skill: HostedSkill, request: Request) -> str | None:
+    """The caller's name, or None where the skill asks for none. Raises if it may not run the skill."""
+    if not skill.scheme:
+        return None
+    identity = await _identify(skill.scheme, request)
+    if not identity:
+        error = AuthRequiredError("This skill needs valid credentials.", skill.scheme.config)
+        raise Refusal(error, 401, {"WWW-Authenticate": skill.scheme.challenge})
+    if not skill.permits(identity):
+        raise PermissionDeniedError("These credentials may not use this skill.")
+    return identity.name
+
+
+async def _read_body(request: Request, limit: int) -> Request:
+    """The request with its body read, within the limits of size and time."""
+    # A web page can post a form to any loopback server, but needs permission to post JSON.
+    if "origin" in request.headers and not jsontext.is_json_type(request.headers.get("content-type", "")):
+        raise Refusal(ValidationError("Send the request as application/json."), 415)
+    size = 0
+
+    async def receive() -> Any:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        if size > limit:
+            raise Refusal(ValidationError(f"The request is over the limit of {limit:,} bytes."), 413)
+        return message
+
+    limited = Request(request.scope, receive)
+    try:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            await limited.body()
+    except (TimeoutError, ClientDisconnect):
+        raise InvocationTimeoutError(
+            f"The request did not arrive whole within {REQUEST_SECONDS} s."
+        ) from None
+    return limited

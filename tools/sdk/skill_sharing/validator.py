@@ -1,0 +1,139 @@
+"""Validates, parses and serializes the protocol's messages."""
+
+import json
+import operator
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cache, reduce
+from importlib.resources import files
+from typing import Any, TypeVar, overload
+
+import jsonschema_rs
+from pydantic import MISSING, BaseModel
+
+from skill_sharing import jsontext
+from skill_sharing.compatibility import declared_version, is_newer, require_compatible
+from skill_sharing.errors import ValidationError
+from skill_sharing.generated import models
+from skill_sharing.generated.models import SkillDescriptor, SkillIndex
+from skill_sharing.violations import Violation, compile_schema, find_violations, not_json
+
+Message = TypeVar("Message", bound=BaseModel)
+T = TypeVar("T")
+
+SCHEMA = json.loads(files("skill_sharing.generated").joinpath("schema.json").read_bytes())
+CAPABILITY_TYPES: list[models.CapabilityType] = SCHEMA["$defs"]["CapabilityType"]["enum"]
+MESSAGE_TYPES: tuple[type[BaseModel], ...] = (
+    SkillDescriptor,
+    SkillIndex,
+    models.SkillIndexEntry,
+    models.InvocationRequest,
+    models.InvocationResponse,
+    models.ErrorResponse,
+    models.RegistryResponse,
+)
+
+
+def validate(document: Any, kind: type[BaseModel] = SkillDescriptor) -> list[Violation]:
+    """Every violation in `document`, which is JSON text, a JSON value or a model."""
+    try:
+        value = to_value(document)
+    except ValidationError as error:
+        return error.violations
+    return _violations(value, kind)
+
+
+@overload
+def parse(document: Any) -> SkillDescriptor: ...
+@overload
+def parse(document: Any, kind: type[Message]) -> Message: ...
+def parse(document: Any, kind: type[BaseModel] = SkillDescriptor) -> BaseModel:
+    """The typed form of `document`. Raises ValidationError, with every violation."""
+    return _build(to_value(document), kind)
+
+
+def serialize(message: BaseModel) -> str:
+    """JSON with a two-space indent. Raises ValidationError if the model was changed into an invalid one."""
+    value = to_value(message)
+    require_valid(value, type(message))
+    return jsontext.dumps(value, indent=2)
+
+
+def receive(value: Any, kind: type[Message], *, lenient: bool = False) -> Message:
+    """Parses as a client does: refuses another major, and ignores the unknown fields of a newer minor."""
+    if version := declared_version(value):
+        require_compatible(version)
+        lenient = lenient or is_newer(version)
+    return _build(_without_unknown_fields(value, kind) if lenient else value, kind)
+
+
+def guess_type(value: Any) -> type[BaseModel]:
+    """The message type that shares the most fields with `value`, and of those the smallest."""
+    keys = set(value) if isinstance(value, dict) else set()
+    if not any(keys & kind.model_fields.keys() for kind in MESSAGE_TYPES):
+        return SkillDescriptor
+    return max(
+        MESSAGE_TYPES, key=lambda kind: (len(keys & kind.model_fields.keys()), -len(kind.model_fields))
+    )
+
+
+def optional(field: T | MISSING) -> T | None:
+    """An optional field of a model, with None for an absent one."""
+    return None if field is MISSING else field
+
+
+def to_value(document: Any) -> Any:
+    try:
+        if isinstance(document, str | bytes):
+            return jsontext.loads(document)
+        value = document.model_dump(warnings=False) if isinstance(document, BaseModel) else document
+        jsontext.require_json(value)
+    except ValueError as error:
+        raise ValidationError.of("The document cannot be read.", [not_json("", error)]) from None
+    return value
+
+
+def _build(value: Any, kind: type[Message]) -> Message:
+    require_valid(value, kind)
+    return kind.model_validate(value)
+
+
+def require_valid(value: Any, kind: type[BaseModel]) -> None:
+    if violations := _violations(value, kind):
+        raise ValidationError.of(f"This is not a valid {kind.__name__}.", violations)
+
+
+def _violations(value: Any, kind: type[BaseModel]) -> list[Violation]:
+    violations = list(find_violations(_validator(kind), value))
+    if kind is SkillIndex and isinstance(value, dict) and isinstance(value.get("skills"), list):
+        violations += repeated_ids(value["skills"])
+    return violations
+
+
+def repeated_ids(entries: list[Any]) -> Iterator[Violation]:
+    first: dict[str, int] = {}
+    for place, entry in enumerate(entries):
+        match entry:
+            case {"id": str(skill_id)} if first.setdefault(skill_id, place) != place:
+                message = f"Duplicate id {jsontext.dumps(skill_id)}: /skills/{first[skill_id]} has it too."
+                yield Violation(f"/skills/{place}/id", message, "a distinct id", skill_id)
+
+
+def _without_unknown_fields(value: Any, kind: type[BaseModel]) -> Any:
+    if _validator(kind).is_valid(value):
+        return value
+    known = deepcopy(value)
+    for error in _validator(kind).iter_errors(value):
+        if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.AdditionalProperties):
+            for name in error.kind.unexpected:
+                del reduce(operator.getitem, error.instance_path, known)[name]
+    return known
+
+
+@cache
+def _validator(kind: type[BaseModel]) -> jsonschema_rs.Validator:
+    if kind is SkillDescriptor:
+        return compile_schema(SCHEMA)
+    if kind.__name__ not in SCHEMA["$defs"]:
+        raise TypeError(f"{kind.__name__} is not one of the protocol's named types.")
+    return compile_schema({"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{kind.__name__}"})

@@ -207,7 +207,7 @@ def test_each_language_gets_its_dated_specification(root, release):
 def test_ignored_files_stay_out(root, release):
     git(root, "rm", "--cached", "schema/*/models.py")
     ignored = {
-        ".gitignore": "models.py\n*.gz\n/schema/draft/private.json\n/docs/en/specification/draft/private.md\n",
+        ".gitignore": "models.py\n*.gz\n**/draft/private.*\n",
         "schema/draft/private.json": {},
         "docs/en/specification/draft/private.md": "# Private\n",
     }

@@ -176,6 +176,14 @@ def test_a_kill_while_git_add_holds_the_lock_of_its_index(root, release):
     assert_one_complete_release(root, base)
 
 
+@pytest.mark.parametrize(("name", "script"), KILLS_INSIDE_GIT.values(), ids=KILLS_INSIDE_GIT)
+def test_a_kill_of_git_alone_restores_the_repo(root, release, name, script):
+    before = state(root)
+    hook(root, name, script.replace("kill -9 0", "kill -9 $PPID"))
+    assert release().exit_code == 2
+    assert state(root) == before
+
+
 def paused_in_a_hook(root, release):
     hook(root, "pre-commit", f"{ONCE}; touch .git/paused; until [ -e .git/go ]; do sleep 0.05; done")
     process = start(lambda: release().exit_code)

@@ -95,6 +95,7 @@ class Index:
 
     def copy(self) -> dict[str, str]:
         """The environment in which git works on a fresh copy of the index."""
+        self._copy.with_suffix(".lock").unlink(missing_ok=True)
         shutil.copy2(self._real, self._copy)
         return {"GIT_INDEX_FILE": str(self._copy)}
 

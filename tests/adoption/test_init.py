@@ -1,0 +1,172 @@
+import json
+from importlib import metadata
+
+import pytest
+import yaml
+
+from specmill.adoption.source import own_source
+from tests.support import commit_all, git, read_tree, write_tree
+from tests.versions import protocol
+
+SOURCE = "git+https://example.org/specmill.git@v1"
+
+
+@pytest.fixture
+def init(specmill):
+    def run(**where):
+        result = specmill("init", "--source", SOURCE, "--format=json", **where)
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return run
+
+
+@pytest.fixture
+def installed_from(monkeypatch):
+    def pretend(origin):
+        read_text = metadata.PathDistribution.read_text
+        monkeypatch.setattr(
+            metadata.PathDistribution,
+            "read_text",
+            lambda self, name: (
+                origin and json.dumps(origin) if name == "direct_url.json" else read_text(self, name)
+            ),
+        )
+
+    return pretend
+
+
+@pytest.mark.parametrize("name", ["demo", 'a: "b" <i> #プロトコル'])
+def test_an_empty_folder_becomes_a_repo_that_passes_check(tmp_path, init, specmill, name):
+    (root := tmp_path / name).mkdir()
+    report = init(repo=root)
+    assert set(report["created"]) == {
+        each for each in read_tree(root) if not each.startswith(".specmill-cache")
+    }
+    assert yaml.safe_load((root / "mkdocs.yml").read_text())["site_name"] == name
+    assert (root / "specmill-requirements.txt").read_text().splitlines()[-1] == SOURCE
+    result = specmill("check", "--format=json", repo=root)
+    assert (result.exit_code, json.loads(result.stdout)["findings"]) == (0, [])
+
+
+def test_the_settings_that_it_suggests_are_real(tmp_path, init, specmill):
+    init()
+    lines = (tmp_path / "specmill.toml").read_text().splitlines()
+    settings = "\n".join(line.removeprefix("# ") if " = " in line else line for line in lines)
+    commit_all(write_tree(tmp_path, {"specmill.toml": settings}))
+    assert specmill("release", "--dry-run").exit_code == 0
+
+
+def test_a_second_run_changes_nothing(tmp_path, init):
+    write_tree(tmp_path, protocol.files() | {"Makefile": "all:\n"})
+    init()
+    before = read_tree(tmp_path)
+    report = init()
+    assert (report["created"], report["extended"]) == ([], [])
+    assert read_tree(tmp_path) == before
+
+
+def test_an_existing_repo_gets_only_what_it_lacks(tmp_path, init):
+    own = {
+        "GNUmakefile": "release-schema:\n\t./release.sh\n",
+        "mkdocs.yaml": "site_name: Ours\n",
+        "specmill.toml": "",
+        ".github/workflows/specmill-check.yml": "name: Ours\n",
+    }
+    before = read_tree(write_tree(tmp_path, protocol.files() | own | {".gitignore": "*.log\r\nsite"}))
+    report = init()
+    after = read_tree(tmp_path)
+    assert after.pop(".gitignore") == before.pop(".gitignore") + b"\r\n/.specmill-venv/\r\n__pycache__/\r\n"
+    assert before.items() <= after.items()
+    assert (set(report["kept"]), report["extended"]) == (set(own), [".gitignore"])
+    assert {name for name in report["created"] if "/.frozen/" not in name} == {
+        "specmill.mk",
+        "specmill-requirements.txt",
+        "schema/releases.json",
+        ".github/workflows/specmill-pages.yml",
+        ".github/workflows/specmill-release.yml",
+    }
+    assert b"make -f specmill.mk site" in after[".github/workflows/specmill-pages.yml"]
+    assert protocol.record(tmp_path)[0]["version"] == "1.0.0"
+
+
+def test_it_follows_the_git_repo_around_it(tmp_path, init):
+    commit_all(write_tree(tmp_path, {"spec/site/index.html": "Ours."}))
+    git(tmp_path, "branch", "-m", "trunk")
+    report = init(repo=tmp_path / "spec")
+    pages = yaml.safe_load((tmp_path / "spec/.github/workflows/specmill-pages.yml").read_text())
+    assert (pages[True]["push"]["branches"], pages["defaults"]["run"]["working-directory"]) == (
+        ["trunk"],
+        "spec",
+    )
+    assert any("Move .github/workflows/" in step for step in report["next"])
+    assert "site" not in (tmp_path / "spec/.gitignore").read_text()
+
+
+def test_run_inside_docs_it_sets_up_the_repo_above(tmp_path, init):
+    write_tree(tmp_path, protocol.files())
+    init(repo=tmp_path / "docs/en")
+    assert [path.parent for path in tmp_path.rglob("Makefile")] == [tmp_path]
+
+
+def test_a_broken_schema_stops_it_before_any_write(tmp_path, specmill):
+    before = read_tree(write_tree(tmp_path, {"schema/2025-01-01/schema.json": "{"}))
+    assert specmill("init", "--source", SOURCE).exit_code == 2
+    assert read_tree(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        ({"url": "file:///w/specmill.whl", "archive_info": {}}, "file:///w/specmill.whl"),
+        ({"url": "file:///nowhere", "dir_info": {"editable": True}}, "file:///nowhere"),
+        (
+            {
+                "url": "https://me:secret@a.org/s.git",
+                "vcs_info": {"vcs": "git", "commit_id": "c0"},
+                "subdirectory": "d",
+            },
+            "git+https://a.org/s.git@c0#subdirectory=d",
+        ),
+        (
+            {"url": "ssh://git@a.org/s", "vcs_info": {"vcs": "git", "commit_id": "c0"}},
+            "git+ssh://git@a.org/s@c0",
+        ),
+    ],
+)
+def test_the_source_is_where_this_copy_came_from(installed_from, origin, expected):
+    installed_from(origin)
+    assert own_source() == expected
+
+
+def test_a_clone_stands_for_its_origin_once_its_commit_is_there(tmp_path, installed_from):
+    commit_all(tmp_path)
+    git(tmp_path, "remote", "add", "origin", "https://token@example.org/specmill.git")
+    installed_from({"url": tmp_path.as_uri(), "dir_info": {}})
+    assert own_source() == tmp_path.as_uri()
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    assert own_source() == f"git+https://example.org/specmill.git@{git(tmp_path, 'rev-parse', 'HEAD')}"
+
+
+def test_with_no_known_source_it_asks(tmp_path, specmill, installed_from, monkeypatch):
+    installed_from(None)
+    result = specmill("init")
+    assert (result.exit_code, "--source" in result.stderr, read_tree(tmp_path)) == (2, True, {})
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True)
+    monkeypatch.setattr("click.prompt", lambda *_, **__: "https://example.org/specmill.git")
+    assert specmill("init").exit_code == 0
+    assert "git+https://example.org/specmill.git" in (tmp_path / "specmill-requirements.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "source", ["specmill", "", "https://a.org/s.whl\n--pre", "https://me:secret@a.org/s.git"]
+)
+def test_a_source_that_is_no_place_or_holds_a_secret_is_refused(tmp_path, specmill, source):
+    result = specmill("init", "--source", source)
+    assert (result.exit_code, "secret" in result.stderr, read_tree(tmp_path)) == (2, False, {})
+
+
+def test_a_local_source_gets_a_warning(tmp_path, specmill):
+    write_tree(tmp_path, {"a b.whl": ""})
+    assert "source-local" in specmill("init", "--source", "a b.whl").stdout
+    assert (tmp_path / "a b.whl").as_uri() in (tmp_path / "specmill-requirements.txt").read_text()

@@ -1,0 +1,125 @@
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from specmill.adoption.scaffold import render, workflows
+from tests.support import PROJECT, commit_all, git, write_tree
+from tests.versions import protocol
+
+OURS = workflows(tests=True)
+VARIANTS = {
+    "ours": OURS,
+    "plain": workflows(),
+    "nested": workflows(make="make -f specmill.mk", branch="true", folder="our: protocol"),
+}
+
+
+def steps(files):
+    return [
+        step
+        for text in files.values()
+        for job in yaml.safe_load(text)["jobs"].values()
+        for step in job.get("steps", ())
+    ]
+
+
+def test_our_workflows_are_those_of_init_with_tests_added():
+    assert {name: (PROJECT / name).read_text() for name in OURS} == OURS
+
+
+@pytest.mark.parametrize("files", VARIANTS.values(), ids=VARIANTS)
+def test_actionlint_finds_nothing(tmp_path, program, files):
+    commit_all(write_tree(tmp_path, files))
+    done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("ours", [True, False])
+def test_each_shell_line_calls_a_make_target_and_holds_no_expression(ours):
+    rules = (PROJECT / "Makefile").read_text() if ours else render("Makefile")
+    rules += "".join((PROJECT / name).read_text() for name in re.findall(r"(?m)^include (\S+)", rules))
+    lines = [step["run"] for step in steps(OURS if ours else workflows()) if "run" in step]
+    assert lines
+    for line in lines:
+        call = re.fullmatch(
+            r'make (?:-s )?([\w-]+)(?: FORMAT=\w+)?(?: (?:>>|\| tee -a) "\$GITHUB_STEP_SUMMARY")?', line
+        )
+        assert call, line
+        assert re.search(rf"(?m)^{call[1]}:", rules), line
+
+
+def test_only_the_release_can_write_to_the_repo():
+    writers = []
+    for text in OURS.values():
+        workflow = yaml.safe_load(text)
+        assert "write" not in workflow["permissions"].values()
+        jobs = workflow["jobs"].items()
+        writers += [name for name, job in jobs if job.get("permissions", {}).get("contents") == "write"]
+    assert writers == ["release"]
+
+
+def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill, program):
+    """They run against a local remote, with a `gh` that records its arguments."""
+    root, outside = protocol.fresh_repo(tmp_path_factory, tmp_path), tmp_path_factory.mktemp("outside")
+    specmill("init", "--source", "https://example.org/specmill.whl")
+    commit_all(root)
+    git(outside, "init", "--bare", "remote")
+    git(root, "remote", "add", "origin", outside / "remote")
+    write_tree(outside, {"gh": '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"; cat > "$0.notes"\n'})
+    (outside / "gh").chmod(0o755)
+    env = os.environ | {
+        "PATH": f"{outside}{os.pathsep}{os.environ['PATH']}",
+        "SPECMILL": shlex.join([sys.executable, "-m", "specmill"]),
+        "GITHUB_STEP_SUMMARY": str(outside / "summary"),
+        "MAKEFLAGS": "",
+        "DATE": protocol.DATE,
+        "DRY_RUN": "",
+        "ALLOW_BREAKING": "",
+    }
+    program("make")
+    for step in steps({"release": (root / ".github/workflows/specmill-release.yml").read_text()}):
+        if "run" in step:
+            subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=root, env=env, check=True)
+
+    assert (
+        git(outside / "remote", "rev-parse", "main", f"{protocol.TAG}^{{}}").split()
+        == [git(root, "rev-parse", "HEAD")] * 2
+    )
+    arguments = (outside / "gh.arguments").read_text().splitlines()
+    assert arguments[:3] == ["release", "create", protocol.TAG]
+    assert f"1.1.0 ({protocol.DATE})" in arguments
+    assert arguments[-4:] == [
+        f"schema/{protocol.DATE}/{name}" for name in ("schema.json", "schema.ts", "schema.mdx", "models.py")
+    ]
+    assert "property-added" in (outside / "gh.notes").read_text()
+    assert "Released 1.1.0" in (outside / "summary").read_text()
+
+
+def test_a_date_reaches_specmill_as_text(tmp_path, program):
+    write_tree(
+        tmp_path,
+        {"Makefile": render("Makefile"), "show.py": "import json, sys; print(json.dumps(sys.argv[1:]))"},
+    )
+    date = '"; echo `echo a` $(echo b)'
+    env = os.environ | {"SPECMILL": shlex.join([sys.executable, "show.py"]), "DATE": date, "MAKEFLAGS": ""}
+    command = [program("make"), "-s", "release-schema", "DRY_RUN=1", "ALLOW_BREAKING=0"]
+    output = subprocess.check_output(command, cwd=tmp_path, env=env)
+    assert json.loads(output) == ["release", "--date", date, "--dry-run"]
+
+
+def test_the_pre_commit_hooks_pass_a_good_repo_and_fail_a_bad_one(tmp_path, tmp_path_factory, specmill):
+    offered = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+    (own,) = yaml.safe_load((PROJECT / ".pre-commit-config.yaml").read_text())["repos"]
+    commands = [hook["entry"].split()[1:] for hook in offered]
+    assert commands == [hook["entry"].split()[1:] for hook in own["hooks"]]
+    protocol.fresh_repo(tmp_path_factory, tmp_path)
+    assert [specmill(*command).exit_code for command in commands] == [0, 0]
+    faults = {"schema/draft/schema.json": {}, "docs/de/specification/draft/index.md": "Ohne Überschrift.\n"}
+    write_tree(tmp_path, faults)
+    assert [specmill(*command).exit_code for command in commands] == [1, 1]

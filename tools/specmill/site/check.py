@@ -1,0 +1,27 @@
+"""The site's part of `specmill check`: every link and image that leads nowhere."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from specmill.core.findings import Finding
+from specmill.core.repo import Repo
+from specmill.site.config import read_config, site_settings
+from specmill.site.linking import Linker
+from specmill.site.origin import Origin
+from specmill.site.plan import Site
+from specmill.site.store import Store
+from specmill.translations.tree import read_tree
+
+_FAILURES = ("link-broken", "image-broken", "address-taken")
+
+
+def check_site(repo: Repo) -> Iterator[Finding]:
+    config, findings = read_config(repo, repo.root / "site")
+    tree = read_tree(repo, save_cache=False)
+    site = Site(tree, site_settings(config, tree.languages, Origin()), Store(), "")
+    linker = Linker(site)
+    # The check of translations reports the pages that cannot be read.
+    findings += [each for each in site.findings if each.level != "error" and each not in tree.findings]
+    findings += site.schemas.findings
+    findings += [finding for document in site.documents() for finding in linker.findings(document)]
+    return (replace(each, level="error") if each.rule in _FAILURES else each for each in findings)

@@ -1,0 +1,186 @@
+"""mkdocs.yml: reads it, and fills in all that it may leave out."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config import load_config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import MkDocsException
+from mkdocs.theme import Theme
+from pymdownx.superfences import fence_div_format
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.repo import Repo
+from specmill.site.origin import Origin
+from specmill.site.plan import Settings
+from specmill.site.snapshot import CONFIG_FILES, config_file
+from specmill.translations.languages import Languages
+from specmill.translations.slugs import slugify
+
+THEME = Path(__file__).parent / "theme"
+OWN_PLUGINS = ("specmill", "i18n", "search", "material/search")
+
+_BARE_CONFIG = 'site_name: ""\ntheme: material\nplugins: []\n'
+_FEATURES = (
+    "content.action.edit",
+    "content.code.copy",
+    "navigation.footer",
+    "navigation.indexes",
+    "navigation.prune",
+    "navigation.top",
+    "toc.follow",
+)
+# These rest on one index and one set of pages for the whole site.
+_DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+_MOST_TABS = 9
+_EXTENSIONS: dict[str, dict[str, Any]] = {
+    "admonition": {},
+    "attr_list": {},
+    "footnotes": {},
+    "md_in_html": {},
+    "toc": {"permalink": True},
+    "pymdownx.details": {},
+    "pymdownx.highlight": {
+        "extend_pygments_lang": [{"name": name, "lang": "json"} for name in ("jsonc", "jsonl")]
+    },
+    "pymdownx.quotes": {"callouts": True},
+    "pymdownx.saneheaders": {},
+    "pymdownx.superfences": {"relaxed_headers": True},
+    "pymdownx.tabbed": {"alternate_style": True},
+    "pymdownx.tasklist": {"custom_checkbox": True},
+    "pymdownx.tilde": {"subscript": False},
+    "sane_lists": {},
+}
+_PURE_EXTENSIONS = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
+_READ_OTHER_FILES = ("pymdownx.b64",)
+_BUILT_IN = ("abbr", "codehilite", "def_list", "extra", "fenced_code", "meta", "nl2br", "smarty", "tables")
+
+
+@contextmanager
+def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
+    """Collects what MkDocs would print."""
+    findings: list[Finding] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            findings.append(Finding("mkdocs", record.getMessage(), path, level="warning"))
+
+    logger, handler = logging.getLogger("mkdocs"), Collector(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield findings
+    finally:
+        logger.removeHandler(handler)
+
+
+def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
+    path = config_file(repo)
+    # MkDocs insists on a folder of pages, even where the site has only generated ones.
+    docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME
+    with logged_findings(path) as findings:
+        try:
+            config = load_config(
+                io.BytesIO(path.read_bytes() if path else _BARE_CONFIG.encode()),
+                config_file_path=str(path or repo.root / CONFIG_FILES[0]),
+                docs_dir=str(docs_dir),
+                site_dir=str(out),
+            )
+        except MkDocsException as error:
+            message = " ".join(finding.message for finding in findings) or error.message
+            raise SpecmillError(Finding("mkdocs-config", message, path, fix="Correct the file.")) from error
+    return config, findings
+
+
+def written(config: MkDocsConfig, key: str) -> Any:
+    """A setting as mkdocs.yml has it, without the default of MkDocs."""
+    return next((patch[key] for patch in config.user_configs if key in patch), None)
+
+
+def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, dict[str, Any]]:
+    """What the `i18n` plugin's settings say of each language, if it is listed."""
+    plugin = config.plugins.get("i18n")
+    return {
+        language.tag: {key: value for key, value in options.items() if value is not None}
+        for options in (plugin.config["languages"] if plugin else ())
+        if (language := languages.get(options["locale"]))
+    }
+
+
+def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
+    options = language_options(config, languages)
+    excluded = [spec for spec in (config.exclude_docs, config.draft_docs) if spec]
+    if config.repo_url:
+        origin = replace(origin, url=config.repo_url)
+    if match := re.fullmatch(
+        r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/?", written(config, "edit_uri") or ""
+    ):
+        origin = replace(origin, branch=match[1], folder=match[2])
+    return Settings(
+        config.site_name,
+        config.site_url or "",
+        config.use_directory_urls,
+        origin,
+        lambda path: any(spec.match_file(path) for spec in excluded),
+        config.not_in_nav.match_file if config.not_in_nav else lambda _: False,
+        {each.tag: options.get(each.tag, {}).get("nav", config.nav) for each in languages},
+        {tag: own.get("admonition_translations") for tag, own in options.items()},
+    )
+
+
+def complete(config: MkDocsConfig, top_level_items: int) -> None:
+    if not written(config, "theme"):
+        config.theme = Theme("material")
+    theme = config.theme
+    if theme.name != "material":
+        message = f"The site is built on the theme material, not {theme.name}."
+        fix = "Set `theme: material`."
+        raise SpecmillError(Finding("mkdocs-config", message, Path(config.config_file_path), fix=fix))
+    theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
+    theme.static_templates -= {"404.html", "sitemap.xml"}
+    theme["font"] = False
+    features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * (top_level_items <= _MOST_TABS)]
+    theme["features"] = [feature for feature in features if not feature.startswith(_DROPPED_FEATURES)]
+    config.markdown_extensions = list(dict.fromkeys([*_EXTENSIONS, *config.markdown_extensions]))
+    for name, defaults in _EXTENSIONS.items():
+        config.mdx_configs[name] = defaults | config.mdx_configs.get(name, {})
+    config.mdx_configs["toc"] |= {"slugify": slugify, "separator": "-"}
+    fences = config.mdx_configs["pymdownx.superfences"]
+    diagram = {"name": "mermaid", "class": "mermaid", "format": fence_div_format}
+    fences["custom_fences"] = [*fences.get("custom_fences", ()), diagram]
+
+
+def palette(light: str, dark: str) -> list[dict[str, Any]]:
+    """Follows the system, with a switch. The arguments label it."""
+    return [
+        {
+            "media": f"(prefers-color-scheme: {media})",
+            "scheme": scheme,
+            "toggle": {"icon": f"material/{icon}", "name": label},
+        }
+        for media, scheme, icon, label in (
+            ("light", "default", "weather-night", dark),
+            ("dark", "slate", "weather-sunny", light),
+        )
+    ]
+
+
+def opaque_parts(config: MkDocsConfig, uses_snippets: bool) -> list[str]:
+    """The parts of mkdocs.yml that may read anything, so that no page can be known to be unchanged."""
+    snippets = config.mdx_configs.get("pymdownx.snippets", {})
+    impure = (*_READ_OTHER_FILES, *["pymdownx.snippets"] * (uses_snippets or "auto_append" in snippets))
+    return [
+        *(name for name in config.plugins if name not in OWN_PLUGINS),
+        *(
+            name
+            for name in config.markdown_extensions
+            if name in impure or not (name.startswith(_PURE_EXTENSIONS) or name in (*_BUILT_IN, *_EXTENSIONS))
+        ),
+        *config.extra_templates,
+        *sorted(config.theme.static_templates - {"404.html", "sitemap.xml"}),
+    ]

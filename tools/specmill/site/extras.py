@@ -1,0 +1,122 @@
+"""Every file of the site that is not a page or part of the theme."""
+
+import html
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from specmill.core.files import digest
+from specmill.generate.marker import OUTPUTS, is_generated
+from specmill.site import mermaid
+from specmill.site.body import Passage
+from specmill.site.content import Content
+from specmill.site.output import fresh_path
+from specmill.site.plan import Edition, Site, SitePage
+from specmill.site.search import INDEX, search_index
+from specmill.site.snapshot import signature
+from specmill.site.templating import render, translator
+from specmill.site.versions import redirects
+
+
+@dataclass(frozen=True)
+class Extra:
+    key: str
+    make: Callable[[], bytes | str | Path]
+
+    @classmethod
+    def copy_of(cls, path: Path) -> "Extra":
+        return cls(signature(path), lambda: path)
+
+    def write(self, out: Path, name: str) -> None:
+        content = self.make()
+        if isinstance(content, Path):
+            shutil.copyfile(content, fresh_path(out, name))
+        else:
+            fresh_path(out, name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> dict[str, Extra]:
+    """By place on the site. Of two for one place, the later stands."""
+    site = content.site
+    layout = digest(site.setup, content.linker.signature)
+    found = {".nojekyll": Extra("", bytes), "sitemap.xml": Extra(layout, partial(_sitemap, site))}
+    found |= _raw_files(content)
+    if content.mermaid:
+        found[mermaid.ADDRESS] = Extra.copy_of(content.mermaid)
+    for edition in site.editions.values():
+        found[f"{edition.prefix}404.html"] = Extra(
+            digest(layout, site.name), partial(_not_found, site, edition)
+        )
+        for alias, page in redirects(site, edition):
+            target = alias.root + page.url
+            found[alias.dest] = Extra(
+                layout, partial(render, "redirect.html", edition, tag=edition.tag, url=target)
+            )
+    found |= {name: Extra.copy_of(path) for name, path in site.static.items()}
+    for edition in site.editions.values():
+        pages = edition.pages.values()
+        key = digest(
+            *(
+                f"{content.body_key(page)} {page.dest} {page.title}"
+                for page in pages
+                if page.kind != "dashboard"
+            )
+        )
+        found[edition.prefix + INDEX] = Extra(key, partial(_index, edition, passages))
+    for page in site.pages():
+        found.pop(page.dest, None)
+    return found
+
+
+def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
+    """A generated file is served as it should be, even where it is missing or stale. A user's own is kept."""
+    schemas = content.site.schemas
+
+    def generated(version: str, file: str) -> str:
+        return schemas.outputs(version)[file]
+
+    for dest, name in content.linker.raw_files.items():
+        version, _, file = name.partition("/")
+        path = schemas.files.get(name)
+        is_ours = file in OUTPUTS and version in schemas.versions and not schemas.facts(version).fault
+        if is_ours and (not path or is_generated(path.read_bytes())):
+            yield dest, Extra(schemas.key(version), partial(generated, version, file))
+        elif path:
+            yield dest, Extra.copy_of(path)
+
+
+def _index(edition: Edition, passages: Callable[[SitePage], list[Passage]]) -> bytes:
+    return search_index((page, passages(page)) for page in edition.pages.values() if page.kind != "dashboard")
+
+
+def _not_found(site: Site, edition: Edition) -> str:
+    """The root's page holds every language, since most hosts serve no other."""
+    shown = site.editions.values() if edition is site.base else [edition]
+    return render(
+        "not-found.html",
+        edition,
+        site=site,
+        edition_tag=edition.tag,
+        editions=[(each, translator(each)) for each in shown],
+        root=urlsplit(site.settings.url).path,
+        known=sorted({page.dest.partition("/")[0] for page in site.pages()} | {"404.html"}),
+    )
+
+
+def _sitemap(site: Site) -> str:
+    root = html.escape(site.settings.url or "/")
+    entries = []
+    for address in dict.fromkeys(page.address for page in site.pages()):
+        pages = [page for edition in site.editions.values() if (page := edition.pages.get(address))]
+        links = "".join(
+            f'<xhtml:link rel="alternate" hreflang="{page.edition.tag}" href="{root}{page.url}"/>'
+            for page in pages
+        )
+        entries += [f"<url><loc>{root}{page.url}</loc>{links}</url>\n" for page in pages]
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
+        f' xmlns:xhtml="http://www.w3.org/1999/xhtml">\n{"".join(entries)}</urlset>\n'
+    )

@@ -1,0 +1,90 @@
+"""Every reach past the public interfaces of MkDocs, static-i18n and pymdownx, whose versions are pinned.
+
+Material's scripts are reached into in `theme/assets/specmill/material.js` alone.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+from jinja2 import Environment
+from markdown import Markdown
+from mkdocs.commands.build import _build_page, _populate_page
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import File
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs_static_i18n.plugin import I18n
+from pymdownx.superfences import SuperFencesCodeExtension
+
+from specmill.site.config import OWN_PLUGINS
+
+
+class LanguageLoop(I18n):  # type: ignore[misc]
+    """static-i18n builds each language, with its settings and translated titles. It pairs files by name and
+    merges the search indexes, so those two jobs are taken from it."""
+
+    def _leave(self, *_: object, **__: object) -> None:
+        """Does nothing."""
+
+    on_files = extend_search_entries = reconfigure_search_index = _leave
+
+    def reconfigure_page_context(self, context: Any, *_: object) -> Any:
+        return context
+
+    def build_only(self, tag: str) -> None:
+        self.current_language, self.building = tag, True
+
+
+def install_languages(config: MkDocsConfig, languages: list[dict[str, Any]]) -> LanguageLoop:
+    """Replaces the `i18n` and `search` plugins, if they are listed."""
+    for name in OWN_PLUGINS[1:]:
+        plugin: BasePlugin[Any] | None = config.plugins.pop(name, None)
+        for handlers in config.plugins.events.values() if plugin else ():
+            handlers[:] = [each for each in handlers if getattr(each, "__self__", None) is not plugin]
+    loop = LanguageLoop()
+    # The plugin refuses tags such as fil and es-419, which it builds well enough.
+    loop.load_config(
+        {"languages": [own | {"locale": "en"} for own in languages], "reconfigure_search": False}
+    )
+    for options, own in zip(loop.config.languages, languages, strict=True):
+        options.locale = own["locale"]
+    config.plugins["i18n"] = loop
+    # Material shows its search box only if this entry says so.
+    config.plugins["material/search"] = SimpleNamespace(config=SimpleNamespace(enabled=True))  # type: ignore[assignment]
+    return loop
+
+
+def populate_page(page: Page, config: MkDocsConfig, files: Any) -> None:
+    _populate_page(page, config, files)
+
+
+def write_page(
+    page: Page, config: MkDocsConfig, files: Sequence[File], nav: Navigation, env: Environment
+) -> None:
+    _build_page(page, config, files, nav, env)
+
+
+def share_highlighting(markdown: Markdown) -> None:
+    """Highlights a block of code once, though every translation repeats it."""
+    fences = next(
+        each for each in markdown.registeredExtensions if isinstance(each, SuperFencesCodeExtension)
+    )
+    highlight: Callable[..., str] = fences.superfences[0]["formatter"]
+
+    @lru_cache(maxsize=1024)
+    def plain(source: str, language: str) -> str:
+        return highlight(
+            src=source, language=language, md=markdown, options={}, classes=[], id_value="", attrs={}
+        )
+
+    def formatter(src: str, language: str, md: Markdown, **rest: Any) -> str:
+        return (
+            highlight(src=src, language=language, md=md, **rest)
+            if any(rest.values())
+            else plain(src, language)
+        )
+
+    fences.superfences[0]["formatter"] = formatter

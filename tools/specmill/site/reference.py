@@ -1,0 +1,185 @@
+"""The schema reference and the page of changes, in the reader's language."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_by_name
+from pygments.util import ClassNotFound
+
+from specmill.core.repo import DRAFT, SCHEMA_FILE
+from specmill.generate.marker import OUTPUTS
+from specmill.generate.mdx import _anchors as heading_anchors
+from specmill.generate.phrases import Speller
+from specmill.generate.prose import Prose
+from specmill.generate.reference import Reference
+from specmill.site import diagram
+from specmill.site.body import Body, make_body
+from specmill.site.plan import CHANGES, SCHEMA, Site, SitePage
+from specmill.site.schemas import Step
+from specmill.site.strings import words
+from specmill.site.templating import render
+from specmill.translations.catalog import description_lookup
+
+_NEW_TYPE = ("type-added", "type-extracted")
+_NEW_FIELD = ("property-added", "required-property-added")
+_FORMATTER = HtmlFormatter(nowrap=True)
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN.add_render_rule("fence", lambda _, tokens, at, *__: code_block(tokens[at].content, tokens[at].info))
+
+Marks = Mapping[tuple[str, str | None], Mapping[str, str]]
+"""For a type, or a field of one: the version in which it was `new`, and in which it last `changed`."""
+
+
+def anchors_of(reference: Reference) -> set[str]:
+    anchors = heading_anchors(reference)
+    sections = (section for entry in reference.entries for section in (entry.section, *entry.nested))
+    fields = (f"{section.name}.{row.name}" for section in sections for row in section.fields)
+    return {"overview", *anchors, *anchors.values(), *fields}
+
+
+def reference_body(site: Site, page: SitePage, version: str) -> Body:
+    edition = page.edition
+    if site.schemas.facts(version).fault:
+        return make_body(render("unreadable.html", edition, page=page), [])
+    reference = site.schemas.reference(version)
+    anchors = heading_anchors(reference)
+    written = description_lookup(site.repo, edition.language) if edition is not site.base else {}
+    translated = {_tidy(english): text for english, text in written.items()}
+    prose = Prose(reference.schema, lambda name: f"#{anchors[name]}")
+
+    def link(name: str) -> Markup:
+        return Markup('<a href="#{}"><code>{}</code></a>').format(anchors[name], name)
+
+    def described(english: str, *, briefly: bool = False) -> Markup:
+        text = translated.get(_tidy(english), english)
+        content = _as_html(prose.cell_and_rest(text)[0] if briefly else prose.blocks(text))
+        language = site.base.tag if text is english else edition.tag
+        return (
+            Markup('<div class="sm-prose" lang="{}">{}</div>').format(language, content) if text else Markup()
+        )
+
+    speller = Speller(
+        lambda text: f"<code>{escape(text)}</code>",
+        lambda name: str(link(name)),
+        lambda template: str(escape(words(edition.language, template.value))),
+    )
+    content = render(
+        "reference.html",
+        edition,
+        page=page,
+        version=version,
+        reference=reference,
+        anchors=anchors,
+        marks=_marks(site, version),
+        changes_url=lambda name: page.root + edition.pages[f"{SCHEMA}/{name}/{CHANGES}"].url,
+        label=lambda name: edition.say("Draft") if name == DRAFT else name,
+        link=link,
+        described=described,
+        spell=lambda span: Markup(speller(span)),
+        sentence=lambda span: Markup(speller.sentence(span)),
+        code_block=code_block,
+        diagram=diagram,
+        files=(SCHEMA_FILE, *OUTPUTS),
+    )
+    types = [_toc(anchors[entry.section.name], entry.section.name) for entry in reference.entries]
+    return make_body(content, [_toc("overview", edition.say("Overview")), *types])
+
+
+def changes_body(site: Site, page: SitePage, version: str) -> Body:
+    edition = page.edition
+    step = site.schemas.step(version)
+    if not step:
+        return make_body(render("unreadable.html", edition, page=page), [])
+    anchors = site.schemas.facts(version).anchors
+    reference = page.root + edition.pages[f"{SCHEMA}/{version}"].url
+
+    def type_link(name: str) -> Markup:
+        pattern = '<a href="{0}#{1}"><code>{1}</code></a>' if name in anchors else "<code>{1}</code>"
+        return Markup(pattern).format(reference, name)
+
+    titles = {"major": "Breaking changes", "minor": "Additions", "patch": "Other changes"}
+    groups = [
+        (level, edition.say(title), changes)
+        for level, title in titles.items()
+        if (changes := [change for change in step.changes if change.level == level])
+    ]
+    content = render(
+        "changes.html",
+        edition,
+        page=page,
+        step=step,
+        groups=groups,
+        type_link=type_link,
+        with_code=_with_code,
+        document=lambda value: code_block(json.dumps(value, indent=2, ensure_ascii=False), "json"),
+    )
+    headings = [(level, title) for level, title, _ in groups]
+    headings[:0] = [("errata", edition.say("Errata"))] * bool(step.errata)
+    return make_body(content, [_toc(anchor, title) for anchor, title in headings])
+
+
+@lru_cache(maxsize=2048)
+def code_block(code: str, language: str) -> Markup:
+    lines = Markup(highlight(code, _lexer(language.strip()), _FORMATTER))
+    return Markup('<div class="highlight"><pre><code>{}</code></pre></div>').format(lines)
+
+
+@cache
+def _lexer(language: str) -> Lexer:
+    try:
+        return find_lexer_class_by_name(language)()
+    except ClassNotFound:
+        return find_lexer_class_by_name("text")()
+
+
+@lru_cache(maxsize=4096)
+def _as_html(markdown: str) -> Markup:
+    return Markup(_MARKDOWN.render(markdown))
+
+
+def _tidy(description: str) -> str:
+    return " ".join(description.split())
+
+
+def _with_code(message: str) -> Markup:
+    """A message of the diff, whose only markup is backticks."""
+    pieces = message.split("`")
+    if len(pieces) % 2 == 0:
+        return escape(message)
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if index % 2 else piece for index, piece in enumerate(pieces)
+    )
+
+
+def _toc(anchor: str, title: str) -> dict[str, Any]:
+    return {"level": 2, "id": anchor, "name": str(escape(title)), "children": []}
+
+
+def _marks(site: Site, version: str) -> Marks:
+    history: list[tuple[str, Step]] = []
+    while step := site.schemas.step(version):
+        history.append((version, step))
+        version = step.previous
+    marks: dict[tuple[str, str | None], dict[str, str]] = defaultdict(dict)
+    for version, step in reversed(history):
+        for change in step.changes:
+            for place in change.sites:
+                if not place.type:
+                    continue
+                if change.rule in _NEW_TYPE:
+                    marks[place.type, None] = {"new": version}
+                elif change.level != "patch":
+                    marks[place.type, None]["changed"] = version
+                    if change.rule in _NEW_FIELD and place.pointer.count("/properties/") == 1:
+                        marks[place.type, place.property] = {"new": version}
+                    else:
+                        marks[place.type, place.property]["changed"] = version
+    return marks

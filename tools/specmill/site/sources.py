@@ -1,0 +1,36 @@
+"""The files of a folder that may be published."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from specmill.core.findings import Finding
+from specmill.core.repo import Repo
+
+NEVER_PUBLISHED = ("__pycache__", "node_modules")
+
+
+def publishable(
+    repo: Repo, top: Path, findings: list[Finding], skipped: Collection[str] = ()
+) -> dict[str, Path]:
+    """By name under `top`. A link that leaves docs/ and schema/ is added to `findings`, and not followed."""
+    homes = (repo.docs_dir.resolve(), repo.schema_dir.resolve())
+
+    def walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+        if (real := folder.resolve()) in above:
+            return
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            name, path = prefix + unicodedata.normalize("NFC", entry.name), folder / entry.name
+            if entry.name.startswith(".") or entry.name in NEVER_PUBLISHED or name in skipped:
+                continue
+            if entry.is_symlink() and not any(map(Path(os.path.realpath(path)).is_relative_to, homes)):
+                message = "This is a link to a place outside docs/ and schema/, so it is not published."
+                fix = "Replace the link with what it points to."
+                findings.append(Finding("link-outside", message, path, fix=fix, level="warning"))
+            elif path.is_dir():
+                yield from walk(path, f"{name}/", (*above, real))
+            elif path.is_file():
+                yield name, path
+
+    return dict(walk(top, "", ())) if top.is_dir() else {}

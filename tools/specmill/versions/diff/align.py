@@ -57,26 +57,32 @@ class Alignment:
                 continue
             findings = self._findings_of(spot.pair)
             yield spot, [each for each in findings if isinstance(each, Edit)]
-            for finding in findings:
-                for link in (
-                    finding.links if isinstance(finding, Choice) else [finding] * isinstance(finding, Link)
-                ):
-                    if link.old or link.new:
-                        entered.add(spot.pair)
-                        pending.append(Spot(self._follow(spot.pair, link), (spot, link)))
+            links = [each for each in findings if isinstance(each, Link)]
+            links += (link for each in findings if isinstance(each, Choice) for link in each.links)
+            for link in links:
+                if link.old or link.new:
+                    entered.add(spot.pair)
+                    pending.append(Spot(self._follow(spot.pair, link), (spot, link)))
 
     def unaware(self, pair: Pair) -> Term:
         """Holds for the values that use no optional property which NEW declares for the first time."""
         if pair.old.term is pair.new.term or not pair.new.nodes:
             return pair.logic.true
-        return pair.logic.ref(pair, lambda: pair.logic.all(self._unaware(pair)))
+        # All plain references to a type get one term, so that the solver sees that it has been there before.
+        if pair.old.is_only() and pair.new.is_only():
+            return pair.logic.all(self._unaware_of_shared(pair))
+        return pair.logic.ref(
+            pair, lambda: pair.logic.all([*self._unaware_of_shared(pair), *self._unaware(pair)])
+        )
 
-    def _unaware(self, pair: Pair) -> Iterator[Term]:
+    def _unaware_of_shared(self, pair: Pair) -> Iterator[Term]:
         old, new = pair.old, pair.new
         for name in old.shared:
             before, after = old.side.schema.types[name], new.side.schema.types[self._successors[name]]
             if old.side.definition(name) is not new.side.definition(self._successors[name]):
                 yield self.unaware(self._pair([before], [after], (old.scope, new.scope), pair))
+
+    def _unaware(self, pair: Pair) -> Iterator[Term]:
         for finding in self._findings_of(pair):
             if isinstance(finding, Declared):
                 yield ~pair.logic.has(finding.name)
@@ -104,7 +110,7 @@ class Alignment:
         if key not in self._pairs:
             through = DECLARING if rough else {"allOf"}
             theirs = {part.ref for part in gather(self._new.schema, new, through)}
-            ours = (part.ref for part in gather(self._old.schema, old, through))
+            ours = (part.ref for part in gather(self._old.schema, old, through) if part.ref)
             shared = {
                 name: self._successors[name]
                 for name in ours

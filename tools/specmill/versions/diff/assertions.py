@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from specmill.schema import keywords
+from specmill.schema.model import Node
 from specmill.schema.values import brief, identity
 from specmill.versions.diff.logic.terms import Term
 from specmill.versions.diff.pairs import Edit, Pair
@@ -18,7 +19,7 @@ _KINDS = {
     "object": "objects",
     "array": "arrays",
 }
-_LIMITS = {
+_LIMITS: dict[tuple[str, ...], tuple[str, str]] = {
     ("minimum", "exclusiveMinimum"): ("range-narrowed", "range-widened"),
     ("maximum", "exclusiveMaximum"): ("range-narrowed", "range-widened"),
     ("multipleOf",): ("multiple-narrowed", "multiple-widened"),
@@ -32,6 +33,7 @@ _LIMITS = {
         for bound in ("min", "max")
     },
 }
+_GROUPS = {keyword: names for names in _LIMITS for keyword in names}
 _NOTED = {"format": "format-changed", "default": "default-changed"}
 _WORDING = sorted(keywords.ANNOTATIONS - {"deprecated", *_NOTED})
 
@@ -47,8 +49,7 @@ def went(before: str, after: str) -> str:
 
 
 def spelled(view: View, names: Sequence[str]) -> str:
-    def value(part: object, keyword: str) -> str:
-        assert isinstance(part, dict)
+    def value(part: Node, keyword: str) -> str:
         if keyword in keywords.ONE_SCHEMA:
             return brief(part[keyword].plain(), 80)
         return f"/{part[keyword]}/" if keyword == "pattern" else brief(part[keyword], 80)
@@ -102,9 +103,6 @@ def assertion_edits(pair: Pair, within: Term) -> Iterator[Edit]:
     }:
         if old.demand(*names) is not new.demand(*names):
             yield pair.edit(went(spelled(old, names), spelled(new, names)), names, *_LIMITS[names], within)
-
-
-_GROUPS = {keyword: names for names in _LIMITS for keyword in names}
 
 
 def _values_words(pair: Pair) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 from operator import and_
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from specmill.versions.diff.assertions import swapped
 from specmill.versions.diff.logic.terms import KINDS, Term
 from specmill.versions.diff.pairs import Choice, Edit, Finding, Link, Pair
 from specmill.versions.diff.render import listed
-from specmill.versions.diff.views import DECLARING, UNIONS, View, gather, listed_values
+from specmill.versions.diff.views import DECLARING, MAPS, UNIONS, Scope, View, gather, listed_values
 
 T = TypeVar("T")
 
@@ -64,11 +65,7 @@ class Branch:
                 for item in view.children("items")
                 if item.ref or not list(item.children())
             ),
-            *(
-                part["type"]
-                for part, _ in view.written("type")
-                if isinstance(part["type"], str) and view.is_only("type")
-            ),
+            *(part["type"] for part, _ in view.written("type") if isinstance(part["type"], str)),
         ]
         return next(filter(None, labels), None) or brief(self.nodes[0].plain())
 
@@ -115,7 +112,7 @@ def branching(pair: Pair) -> Branching:
             return result
 
     def alike(a: tuple[Node, str], b: tuple[Node, str]) -> float:
-        return (a[0][a[1]] == b[0][b[1]]) + (a[1] == b[1]) / 2 + 0.1
+        return bool(a[0][a[1]] == b[0][b[1]]) + (a[1] == b[1]) / 2 + 0.1
 
     matched = _match([*range(len(olds))], [*range(len(news))], lambda a, b: alike(olds[a], news[b]))
     for a, b in matched.items():
@@ -227,28 +224,43 @@ def _match_branches(olds: list[Branch], news: list[Branch]) -> dict[Branch, Bran
         common = (len(a.features & b.features) + 0.1) / (len(a.features | b.features) + 0.1)
         # Among several, two types with different names are taken for one only if they are nearly the same.
         strangers = a.ref and b.ref and common < 0.75 and len(olds) + len(news) > 2
-        return 0 if strangers or a.excludes(b) else common
+        return 0 if strangers or a.excludes(b) or _is_split(a, news) or _is_split(b, olds) else common
 
     return match | _match(olds, news, likeness)
+
+
+def _is_split(branch: Branch, others: list[Branch]) -> bool:
+    """Whether a branch with no members to tell by could have become any of several others."""
+    if branch.view.children("properties", "items", *MAPS) or branch.view.required:
+        return False
+    return len(list(islice((each for each in others if not branch.excludes(each)), 2))) > 1
 
 
 def _union(
     pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch], was: Term, now: Term
 ) -> Iterator[Finding]:
     old, new, logic = pair.old, pair.new, pair.logic
-    links = []
-    for a, b in match.items():
-        scopes = tuple(
-            view.scope.without(n for each in branches if each is not own for n in each.nodes)
-            for view, branches, own in ((old, olds, a), (new, news, b))
-        )
-        label = f" (as {b.label})" if len(olds) > 1 and len(news) > 1 else ""
-        links.append(Link(label, a.nodes, b.nodes, (scopes[0], scopes[1]), lambda term: term))
     taken = set(match.values())
     removed, added = (
         [each for each in olds if each not in match],
         [each for each in news if each not in taken],
     )
+
+    def scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> Scope:
+        """An unmatched branch that can overlap this one may be a part split off it, so it stays in scope."""
+        kept = {own, *(each for each in unmatched if not own.excludes(each))}
+        return own.owner.scope.without(node for each in branches if each not in kept for node in each.nodes)
+
+    links = [
+        Link(
+            f" (as {b.label})" if olds[1:] and news[1:] else "",
+            a.nodes,
+            b.nodes,
+            (scope(a, olds, removed), scope(b, news, added)),
+            lambda term: term,
+        )
+        for a, b in match.items()
+    ]
     gone, come = (logic.any([each.view.term for each in branches]) for branches in (removed, added))
     yield Choice(links, gone)
     place, former = new.place_of(*UNIONS), old.place_of(*UNIONS)
@@ -308,9 +320,9 @@ def _conditions(pair: Pair, result: Branching) -> None:
 
     olds, news = old.keyed("dependentSchemas"), new.keyed("dependentSchemas")
     for name in news | olds:
-        scopes, when = (old.scope, new.scope), partial(and_, logic.has(name))
+        scopes, applies = (old.scope, new.scope), partial(and_, logic.has(name))
         result.findings.append(
-            Link(f" (with {brief(name)})", olds.get(name, []), news.get(name, []), scopes, when)
+            Link(f" (with {brief(name)})", olds.get(name, []), news.get(name, []), scopes, applies)
         )
 
 

@@ -91,7 +91,7 @@ class _Comparison:
         undecided = isinstance(witness, Unknown) and first.rule != "property-removed"
         if undecided and isinstance(witness, Unknown):
             message += f" Whether this breaks a document is undecided: {witness.reason}."
-        elif isinstance(gained, Unknown) and first.rule.endswith("-widened"):
+        elif isinstance(gained, Unknown) and first.level == "minor":
             message += f" This breaks no document, but none was found that it adds: {gained.reason}."
         owners = list(dict.fromkeys(each.owner for each in verdicts))
         affected = owners if first.rule in SUMMED_UP else self._lineage.users(owners)
@@ -168,10 +168,10 @@ class _Comparison:
 
 def _texts(schema: Schema) -> list[str]:
     """The files without the addresses in them, which change with each release."""
+    addresses = ("$ref", "id" if schema.dialect.name == "draft-04" else "$id")
 
     def bare(value: Json) -> Json:
         if isinstance(value, dict):
-            addresses = ("$id", "$ref", "id")
             return {k: bare(v) for k, v in value.items() if not (k in addresses and isinstance(v, str))}
         return list(map(bare, value)) if isinstance(value, list) else value
 

@@ -96,7 +96,8 @@ class Judge:
             yield Verdict("respelled", "written differently, with the same meaning", owner, new.origin)
 
     def _verdict(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Verdict | None:
-        lost, gained = (self._effect(owner, spot, edit, neighbours, side) for side in (True, False))
+        lost = self._loss(owner, spot, edit, neighbours)
+        gained = self._effect(owner, spot, edit.gained[1], lost=False) if edit.gained else None
         if lost and edit.lost:
             rule = edit.lost[0]
         elif gained and edit.gained:
@@ -113,18 +114,17 @@ class Judge:
         steps = tuple(link.label for link in links)
         return Verdict(rule, edit.words, owner, place, former, steps, name, edit.name, lost, gained)
 
-    def _effect(
-        self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit], lost: bool
-    ) -> Evidence | None:
-        claims = [each.lost if lost else each.gained for each in (edit, *neighbours[:_MOST_NEIGHBOURS])]
-        if not claims[0] or not (overall := self.overall(owner, lost)):
+    def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
+        overall = self.overall(owner, lost)
+        return overall and self._evidence(owner, overall.term & spot.embed(focus, lost))
+
+    def _loss(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Evidence | None:
+        if not edit.lost or not (evidence := self._effect(owner, spot, edit.lost[1], lost=True)):
             return None
-        focus = claims[0][1]
-        evidence = self._evidence(owner, overall.term & spot.embed(focus, lost))
-        others = focus.logic.any([claim[1] for claim in claims[1:] if claim and claim is not claims[0]])
-        if evidence and isinstance(evidence.outcome, Found) and others is not focus.logic.false:
+        others = [each.lost[1] for each in neighbours if each.lost and each is not edit]
+        if isinstance(evidence.outcome, Found) and 0 < len(others) <= _MOST_NEIGHBOURS:
             # A document that shows this edit alone is the clearer one.
-            alone = self._evidence(owner, overall.term & spot.embed(focus & ~others, lost))
+            alone = self._effect(owner, spot, edit.lost[1] & ~spot.pair.logic.any(others), lost=True)
             if alone and isinstance(alone.outcome, Found):
                 return alone
         return evidence

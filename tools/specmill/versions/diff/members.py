@@ -147,7 +147,7 @@ def _unnamed(pair: Pair) -> Iterator[Finding]:
         changed = logic.any(map(logic.pattern, dropped + added))
         yield Edit(
             swapped(
-                *([f"/{key}/" for key in keys] for keys in (dropped, added)), "has a rule for names like"
+                [f"/{key}/" for key in dropped], [f"/{key}/" for key in added], "has a rule for names like"
             ),
             new.place_of("patternProperties"),
             old.place_of("patternProperties"),

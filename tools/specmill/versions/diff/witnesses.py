@@ -1,6 +1,7 @@
 """Makes a found document readable with values from the examples, and has the validator confirm it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 from specmill.schema.examples import read_examples
@@ -70,40 +71,46 @@ class Examples:
 
     def dressed(self, schema: Schema, name: str, document: Json, fits: Callable[[Json], bool]) -> Json:
         """The document with properties in their declared order, and real values wherever it still `fits`."""
-
-        def dress(value: Json, scope: Scope, models: list[Json], whole: Callable[[Json], Json]) -> Json:
-            models = models + [each for node in scope.nodes for each in self._by_type.get(node.ref or "", ())]
-            models += [each for node in scope.nodes for each in node.get("examples", ())]
-            models = [model for model in models if kind(model) == kind(value)]
-            if isinstance(value, dict):
-                value = {key: value[key] for key in (*scope.properties, *value) if key in value}
-                for key in value:
-                    inner = [model[key] for model in models if key in model]
-                    member = dress(
-                        value[key], scope.of_property(key), inner, lambda v, k=key: whole(value | {k: v})
-                    )  # type: ignore[misc]
-                    value = value | {key: member}
-                return value
-            if isinstance(value, list):
-                for index in range(len(value)):
-                    inner = [item for model in models for item in model[index:]]
-                    item = dress(
-                        value[index],
-                        scope.of_item(index),
-                        inner,
-                        lambda v, i=index: whole([*value[:i], v, *value[i + 1 :]]),
-                    )  # type: ignore[misc]
-                    value = [*value[:index], item, *value[index + 1 :]]
-                return value
-            if isinstance(value, str):
-                models = [model for model in models if len(model) <= _LONGEST_VALUE]
-                models += [_FORMATS[node["format"]] for node in scope.nodes if node.get("format") in _FORMATS]
-                # Many engines let `$` match before a final line break, and would disagree about such a text.
-                models += [f"{value}a"] * value.endswith("\n")
-            return next(
-                (model for model in list(dict.fromkeys(models))[:_MOST_TRIES] if fits(whole(model))), value
-            )
-
         if (weight(document) or _MOST_DRESSED) >= _MOST_DRESSED:
             return document
-        return dress(document, Scope(schema, [schema.types[name]]), self._by_type.get(name, []), lambda v: v)
+        return self._dress(document, Scope(schema, [schema.types[name]]), self._by_type.get(name, []), fits)
+
+    def _dress(self, value: Json, scope: Scope, models: list[Json], fits: Callable[[Json], bool]) -> Json:
+        """`models` are the values that examples have at the same spot."""
+        typed = (each for node in scope.nodes for each in self._by_type.get(node.ref or "", ()))
+        written = (each for node in scope.nodes for each in node.get("examples", ()))
+        models = [model for model in (*models, *typed, *written) if kind(model) == kind(value)]
+        if isinstance(value, dict):
+            value = {key: value[key] for key in (*scope.properties, *value) if key in value}
+            members = [
+                (key, scope.of_property(key), [each[key] for each in models if key in each]) for key in value
+            ]
+        elif isinstance(value, list):
+            members = [
+                (i, scope.of_item(i), [item for each in models for item in each[i:]])
+                for i in range(len(value))
+            ]
+        else:
+            models = _plausible_strings(value, scope, models) if isinstance(value, str) else models
+            return next(filter(fits, list(dict.fromkeys(models))[:_MOST_TRIES]), value)
+        for key, inner, examples in members:
+            member = self._dress(value[key], inner, examples, partial(_fits_at, fits, value, key))
+            value = _with(value, key, member)
+        return value
+
+
+def _plausible_strings(value: str, scope: Scope, models: list[str]) -> list[str]:
+    formatted = [_FORMATS[node["format"]] for node in scope.nodes if node.get("format") in _FORMATS]
+    # Many engines let `$` match before a final line break, and would disagree about such a text.
+    unambiguous = [f"{value}a"] if value.endswith("\n") else []
+    return [model for model in models if len(model) <= _LONGEST_VALUE] + formatted + unambiguous
+
+
+def _with(container: Json, key: str | int, member: Json) -> Json:
+    changed = container.copy()
+    changed[key] = member
+    return changed
+
+
+def _fits_at(fits: Callable[[Json], bool], container: Json, key: str | int, member: Json) -> bool:
+    return fits(_with(container, key, member))

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from specmill.versions.diff.logic.solver import Solver
 
 
+_PLENTY = 100
+
+
 class _Option(NamedTuple):
     """One way to choose an item: what it must satisfy, and which counters that may move."""
 
@@ -40,6 +43,8 @@ class _Arrays:
         needed = [atom.args[0] + atom.args[2] for atom in self._counters if atom.positive]
         if max([self._least, *needed]) > self._most:
             return None
+        if self._least - self._tail > MOST_MEMBERS:
+            return TOO_LARGE if self._is_endless() else None
         if self._unique is False:
             candidates = self._with_twins()
         else:
@@ -127,13 +132,13 @@ class _Arrays:
             yield self._matched(shape)
             if self._counters:
                 yield from map(self._matched, self._shapes({}, distinct=True))
-        # The search gives up on a long array, but too few distinct items can still rule it out.
-        if self._doubts.first is TOO_LARGE and self._is_scarce():
-            self._doubts.first = None
 
-    def _is_scarce(self) -> bool:
-        values = list(islice(self._solver.distinct(self._item(self._tail)), 1000))
-        return len(values) < min(1000, self._least - self._tail) and all(isinstance(v, Found) for v in values)
+    def _is_endless(self) -> bool:
+        """Whether there may be enough items for an array that is too long to build."""
+        values = list(islice(self._solver.distinct(self._item(self._tail)), _PLENTY if self._unique else 1))
+        return len(values) == (_PLENTY if self._unique else 1) or not all(
+            isinstance(v, Found) for v in values
+        )
 
     def _matched(self, shape: list[Term]) -> list[Json] | None:
         """A different value for each term: a bipartite matching, by augmenting paths."""

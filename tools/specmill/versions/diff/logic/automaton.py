@@ -61,6 +61,10 @@ def _alphabet(sets: Sequence[Ranges]) -> list[Letter]:
     return sorted(letters, key=lambda each: _READABLE.index(each.readable[0]) if each.readable else END)
 
 
+def _negated_atoms(state: Term) -> int:
+    return sum(not part.positive for part in state.conjuncts)
+
+
 class Automaton:
     """State 0 is the start. Past `MOST_STATES` it is not `complete`, and lacks some strings."""
 
@@ -86,6 +90,10 @@ class Automaton:
                     self.edges[-1].append((letter, numbers[target]))
                 else:
                     self.complete = False
+        # A string that fails a pattern early costs a backtracking engine far less than one that fails late.
+        alive = [_negated_atoms(state) for state in numbers]
+        for edges in self.edges:
+            edges.sort(key=lambda edge: alive[edge[1]])
         self.accepting = frozenset(
             n for state, n in numbers.items() if self._read(state, -1) is self._logic.true
         )

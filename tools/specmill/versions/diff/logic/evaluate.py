@@ -1,8 +1,10 @@
 """Whether a value satisfies a term."""
 
+from typing import Any
+
 from specmill.schema.patterns import matches
 from specmill.schema.values import Json, exact, identity
-from specmill.versions.diff.logic.terms import Term, kind
+from specmill.versions.diff.logic.terms import Term, kind, magnitude
 
 
 class Evaluator:
@@ -29,7 +31,8 @@ class Evaluator:
         return not decisive
 
     def _atom(self, term: Term, value: Json) -> bool:
-        match term.op, *term.args:
+        atom: tuple[Any, ...] = (term.op, *term.args)
+        match atom:
             case "at", key, member:
                 present = key in value if isinstance(key, str) else key < len(value)
                 return present and self.holds(member, value[key])
@@ -38,7 +41,7 @@ class Evaluator:
             case "size", least:
                 return bool(len(value) >= least)
             case "above", bound, strict:
-                return bool(exact(value) > bound if strict else exact(value) >= bound)
+                return bool(magnitude(value) > bound if strict else magnitude(value) >= bound)
             case "multiple", divisor:
                 return not exact(value) % divisor
             case "pattern", source:

@@ -8,7 +8,7 @@ from itertools import count
 
 from specmill.schema.values import exact
 from specmill.versions.diff.logic.outcome import Budget, Found, Outcome, Unknown
-from specmill.versions.diff.logic.terms import Term
+from specmill.versions.diff.logic.terms import Term, magnitude
 
 _GRIDS = [Fraction(1), Fraction(1, 2), *(Fraction(1, 10**digits) for digits in range(1, 330))]
 _MOST_MISSES = 20
@@ -22,7 +22,7 @@ def find_number(atoms: list[Term], budget: Budget) -> Outcome:
     high, high_closed = min((atom.args for atom in having("above", False)), default=(None, True))
     divisors = [Fraction(atom.args[0]) for atom in having("multiple", True)]
     non_divisors = [atom.args[0] for atom in having("multiple", False)]
-    excluded = {exact(value) for atom in having("enum", False) for value in atom.args[0]}
+    excluded = {magnitude(value) for atom in having("enum", False) for value in atom.args[0]}
     excluded |= {bound for bound, is_open in ((low, low_open), (high, not high_closed)) if is_open}
 
     if low is not None and high is not None and low > high:

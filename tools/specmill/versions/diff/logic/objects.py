@@ -1,15 +1,37 @@
 """Finds an object with some properties, without others, and within a size."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from specmill.versions.diff.logic.outcome import MOST_MEMBERS, TOO_LARGE, Doubts, Found, Outcome
 from specmill.versions.diff.logic.terms import Term, size_bounds
 
 if TYPE_CHECKING:
     from specmill.versions.diff.logic.solver import Solver
+
+
+@dataclass
+class Member:
+    required: bool = False
+    terms: list[Term] = field(default_factory=list)
+    """What its value must satisfy if it is there."""
+
+
+Members: TypeAlias = dict[str, Member]
+
+
+def named_members(atoms: Iterable[Term]) -> Members:
+    members: Members = defaultdict(Member)
+    for atom in atoms:
+        if atom.op == "at":
+            name, value = atom.args
+            members[name].required |= atom.positive
+            members[name].terms.append(value if atom.positive else ~value)
+    return dict(members)
 
 
 def find_object(atoms: list[Term], solver: "Solver") -> Outcome:
@@ -20,14 +42,8 @@ class _Objects:
     def __init__(self, atoms: list[Term], solver: "Solver") -> None:
         self._solver, self._logic = solver, solver.logic
         self._least, self._most = size_bounds(atoms)
-        self._named: dict[str, list[Term]] = {}
-        self._required: dict[str, None] = {}
-        for atom in atoms:
-            if atom.op == "at":
-                name, value = atom.args
-                self._named.setdefault(name, []).append(value if atom.positive else ~value)
-                if atom.positive:
-                    self._required[name] = None
+        self._named = named_members(atoms)
+        self._required = [name for name, member in self._named.items() if member.required]
         self._wanted = [atom.args for atom in atoms if atom.op == "some" and atom.positive]
         self._banned = [atom.args for atom in atoms if atom.op == "some" and not atom.positive]
         self._doubts = Doubts()
@@ -36,19 +52,18 @@ class _Objects:
         if max(self._least, len(self._required)) > self._most:
             return None
         members = {}
-        # The newest demand is the likeliest to be impossible.
-        for name in reversed(self._required):
+        for name in self._required:
             members[name] = self._value_of(name)
             if self._solver.find(members[name]) is None:
                 return None
-        for placed in self._place(dict(reversed(members.items())), 0):
+        for placed in self._place(members, 0):
             if found := self._fill(placed):
                 return found
         return self._doubts.first
 
     def _value_of(self, name: str) -> Term:
         banned = [~value for names, value in self._banned if self._solver.holds(names, name)]
-        return self._logic.all([*self._named.get(name, ()), *banned])
+        return self._logic.all([*self._named.get(name, Member()).terms, *banned])
 
     def _place(self, members: dict[str, Term], done: int) -> Iterator[dict[str, Term]]:
         """Each way to give every wanted property a name."""

@@ -6,13 +6,14 @@ own. Documents are finite, so a search that meets itself again may assume that i
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice, takewhile
+from itertools import count, islice, product, takewhile
+from string import ascii_lowercase
 
 from specmill.schema.values import Json, identity
 from specmill.versions.diff.logic.arrays import find_array
 from specmill.versions.diff.logic.evaluate import Evaluator
 from specmill.versions.diff.logic.numbers import find_number
-from specmill.versions.diff.logic.objects import find_object
+from specmill.versions.diff.logic.objects import Members, find_object, named_members
 from specmill.versions.diff.logic.outcome import Budget, Doubts, Found, Outcome, OutOfSteps, Unknown
 from specmill.versions.diff.logic.strings import Strings
 from specmill.versions.diff.logic.terms import KINDS, Logic, Term
@@ -22,6 +23,7 @@ STEPS_WHEN_SPENT = 50_000
 """What is left for each question after `HARD_QUESTIONS` of them have run out of steps."""
 HARD_QUESTIONS = 3
 _DEPTH = 24
+_FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
 
 class Solver:
@@ -107,16 +109,22 @@ class Solver:
         failed = [c for c in choices if not (isinstance(outcome, Found) and self.holds(c, outcome.value))]
         if not failed:
             return outcome
-        choice = self._tightest(kind, atoms, failed)
+        members = named_members(atoms)
+        choice, options = self._tightest(kind, atoms, members, failed)
         others = [each for each in choices if each is not choice]
         doubts = Doubts()
-        for option in choice.args:
+        for option in options:
             if found := doubts.found(self._search(kind, atoms, others, option)):
                 return found
         return doubts.first
 
-    def _tightest(self, kind: str, atoms: dict[Term, None], choices: list[Term]) -> Term:
-        """The disjunction to branch on: one with at most one possible option, or else the shortest."""
+    def _tightest(
+        self, kind: str, atoms: dict[Term, None], members: Members, choices: list[Term]
+    ) -> tuple[Term, Iterable[Term]]:
+        """The disjunction to branch on, and its options: one with at most one possible, or else the shortest."""
+
+        def plausible(choice: Term) -> Iterator[Term]:
+            return (option for option in choice.args if not self._clashes(option, members))
 
         def possible(option: Term) -> bool:
             state = self._propagate(atoms, [option])
@@ -124,9 +132,23 @@ class Solver:
 
         choices = sorted(choices, key=lambda choice: len(choice.args))
         for choice in choices if len(choices) > 1 else ():
-            if len(list(islice(filter(possible, choice.args), 2))) < 2:
-                return choice
-        return choices[0]
+            if len(options := list(islice(filter(possible, plausible(choice)), 2))) < 2:
+                return choice, options
+        return choices[0], plausible(choices[0])
+
+    def _clashes(self, option: Term, members: Members) -> bool:
+        """Whether the option asks the impossible of one member. This spares building the whole value."""
+        self.budget.spend()
+        for part in option.conjuncts:
+            if part.op == "at" and (known := members.get(part.args[0])) and (part.positive or known.required):
+                if (
+                    self.find(
+                        self.logic.all([*known.terms, part.args[1] if part.positive else ~part.args[1]])
+                    )
+                    is None
+                ):
+                    return True
+        return False
 
     def _propagate(
         self, atoms: dict[Term, None], terms: list[Term]
@@ -134,18 +156,19 @@ class Solver:
         """Adds every atom that the terms force. Returns those and the open disjunctions, or None for a clash."""
         atoms = dict(atoms)
         while True:
-            known, choices, pending = len(atoms), {}, terms[::-1]
+            known, pending = len(atoms), terms[::-1]
+            choices: dict[Term, None] = {}
             while pending:
                 term = pending.pop()
-                self.budget.spend(1 + len(term.args) // 4)
+                self.budget.spend(1 + len(term.args) // 8)
                 if term.op == "and":
                     pending += reversed(term.args)
                 elif term.op != "or":
                     if ~term in atoms:
                         return None
                     atoms[term] = None
-                elif not any(option in atoms for option in term.args):
-                    options = [option for option in term.args if not _refuted(option, atoms)]
+                elif atoms.keys().isdisjoint(term.args):
+                    options = [option for option in term.args if atoms.keys().isdisjoint(option.denials)]
                     if not options:
                         return None
                     if len(options) == 1:
@@ -161,7 +184,7 @@ class Solver:
         atoms = list(atoms)
         self.budget.spend(1 + len(atoms) // 2)
         listed = next((atom.args[0] for atom in atoms if atom.op == "enum" and atom.positive), None)
-        if values := listed or {"null": [None], "boolean": [True, False]}.get(kind):
+        if values := listed or _FEW_VALUES.get(kind):
             return next((Found(v) for v in values if all(self.holds(atom, v) for atom in atoms)), None)
         if kind == "number":
             return find_number(atoms, self.budget)
@@ -185,14 +208,13 @@ class Solver:
             yield outcome
 
 
-def _refuted(option: Term, atoms: dict[Term, None]) -> bool:
-    return any(part.kind and ~part in atoms for part in (option.args if option.op == "and" else (option,)))
-
-
 def _variations(value: Json) -> Iterator[Iterator[Json]]:
     """Endless streams of values like this one, which are far cheaper than a search for each."""
     if isinstance(value, str):
         yield (f"{value}{number}" for number in count(1))
+        yield (f"{value[: -len(str(number))]}{number}" for number in count(1))
+        endings = ("".join(each) for size in count(1) for each in product(ascii_lowercase, repeat=size))
+        yield (value[: -len(ending)] + ending for ending in endings)
     elif isinstance(value, int) and not isinstance(value, bool):
         yield count(value + 1)
     elif isinstance(value, dict):

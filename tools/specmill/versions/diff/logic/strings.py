@@ -36,7 +36,7 @@ class Strings:
 
         patterns = sorted((atom.args[0], atom.positive) for atom in atoms if atom.op == "pattern")
         # A backtracking engine can take for ever on a long text, so that one is left to the automaton.
-        is_cheap = least <= (16 if patterns else MOST_CHARACTERS)
+        is_cheap = least <= (10 if patterns else MOST_CHARACTERS)
         if is_cheap and (found := first(letter * max(least, 1) for letter in "abc")):
             return found
         exact = [each for each in patterns if parse(each[0]).exact]

@@ -20,24 +20,39 @@ A `ref` stands for a formula that is built on first use, which is how recursion 
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from specmill.schema.values import Json, kind_of
+from specmill.schema.values import Json, exact
 
 KINDS = ("string", "number", "boolean", "null", "object", "array")
+_KIND_OF_TYPE = {
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+    list: "array",
+}
 
 
 def kind(value: Json) -> str:
-    return "number" if (found := kind_of(value)) == "integer" else found
+    return _KIND_OF_TYPE.get(type(value), "null")
+
+
+def magnitude(number: float) -> Fraction:
+    """The number as validators compare it: a float too large for a fraction is the integer that it holds."""
+    return exact(number) if abs(number) < 2**53 else Fraction(number)
 
 
 class Term:
-    __slots__ = ("_negation", "args", "kind", "logic", "op", "positive")
+    __slots__ = ("_denials", "_negation", "args", "kind", "logic", "op", "positive")
 
     def __init__(self, logic: "Logic", op: str, kind: str, args: tuple[Any, ...], positive: bool) -> None:
         self.logic, self.op, self.kind, self.args, self.positive = logic, op, kind, args, positive
         self._negation: Term | None = None
+        self._denials: frozenset[Term] | None = None
 
     def __invert__(self) -> "Term":
         if self._negation is None:
@@ -54,6 +69,17 @@ class Term:
 
     def __or__(self, other: "Term") -> "Term":
         return self.logic.any((self, other))
+
+    @property
+    def conjuncts(self) -> tuple["Term", ...]:
+        return self.args if self.op == "and" else (self,)
+
+    @property
+    def denials(self) -> frozenset["Term"]:
+        """The atoms that contradict the term at first sight."""
+        if self._denials is None:
+            self._denials = frozenset(~part for part in self.conjuncts if part.kind)
+        return self._denials
 
     @property
     def body(self) -> "Term":

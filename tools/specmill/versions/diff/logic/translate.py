@@ -9,7 +9,7 @@ from specmill.schema.model import Node, Schema
 from specmill.schema.patterns import matches
 from specmill.schema.values import exact
 from specmill.versions.diff.logic.outcome import OutOfSteps
-from specmill.versions.diff.logic.terms import Logic, Term
+from specmill.versions.diff.logic.terms import Logic, Term, magnitude
 
 _SIZED = {"Length": "string", "Items": "array", "Properties": "object"}
 _MOST_CONDITIONAL_MATCHERS = 12
@@ -57,9 +57,11 @@ class Translator:
             case "then" | "else" | "minContains" | "maxContains":
                 return logic.true
             case "minimum" | "exclusiveMinimum":
-                return self._when("number", logic.atom("above", "number", exact(value), keyword != "minimum"))
+                return self._when(
+                    "number", logic.atom("above", "number", magnitude(value), keyword != "minimum")
+                )
             case "maximum" | "exclusiveMaximum":
-                return ~logic.atom("above", "number", exact(value), keyword == "maximum")
+                return ~logic.atom("above", "number", magnitude(value), keyword == "maximum")
             case "multipleOf":
                 return self._when("number", logic.atom("multiple", "number", exact(value)))
             case "pattern":

@@ -1,9 +1,7 @@
 """Names for nested object types: after their title, or their parent and field."""
 
 from specmill.schema.model import Node, Schema
-from specmill.schema.names import Names, pascal_case, singular, type_name
-
-_MOST_TITLE_WORDS = 4
+from specmill.schema.names import Names, names_from_title, pascal_case, singular, type_name
 
 
 class NestedNames:
@@ -23,8 +21,7 @@ class NestedNames:
     def _visit(self, node: Node, path: tuple[str, ...]) -> None:
         if id(node) in self._wishes:
             return
-        title = node.get("title", "")
-        titled = [type_name(title)] if pascal_case(title) and len(title.split()) <= _MOST_TITLE_WORDS else []
+        titled = names_from_title(node.get("title", ""))
         self._wishes[id(node)] = (*titled, type_name(path[0] + "".join(path[1:][-2:])))
         for key, member in node.get("properties", {}).items():
             self._visit(member, (*path, pascal_case(key) or "Field"))

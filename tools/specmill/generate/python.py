@@ -13,6 +13,7 @@ from specmill.generate.rendering import render
 from specmill.generate.shapes import Definition, Object, TypedModel
 from specmill.schema.fast import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
 from specmill.schema.jsonfile import MAX_DEPTH
+from specmill.schema.model import reference_to
 from specmill.schema.values import Json
 
 _HEAD = re.compile(r"\A(?:(?:#.*|from \S+ import (?:\([^)]*\)|.*)|)\n)*")
@@ -54,9 +55,7 @@ def _subschemas(model: TypedModel) -> Iterator[tuple[str, Json]]:
         parts: tuple[Definition | Object, ...] = (definition, *definition.nested)
         for part in parts:
             if part.name not in schema.definitions:
-                all_of = [
-                    {"$ref": f"#/$defs/{names[id(n)]}"} if id(n) in names else n.plain() for n in part.nodes
-                ]
+                all_of = [reference_to(names[id(n)]) if id(n) in names else n.plain() for n in part.nodes]
                 yield part.name, all_of[0] if len(all_of) == 1 else {"allOf": all_of}
 
 
@@ -83,7 +82,7 @@ def _classes(definitions: dict[str, Json], clashes: list[str]) -> tuple[str, str
         use_type_alias=True,
         use_missing_sentinel=True,
         enum_field_as_literal=codegen.LiteralType.All,
-        field_extra_keys={"validation_alias", "serialization_alias"},
+        field_extra_keys={"validation_alias", "serialization_alias", "deprecated"},
         use_schema_description=True,
         use_field_description=True,
         use_single_line_docstring=True,

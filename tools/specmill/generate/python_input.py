@@ -81,6 +81,8 @@ class PythonInput:
             member = self._type(field.shape) | self._docstring(field.nodes)
             if attributes[field.key] != field.key:
                 member |= {"validation_alias": field.key, "serialization_alias": field.key}
+            if is_deprecated(field.nodes):
+                member["deprecated"] = True
             properties[attributes[field.key]] = member
         body = {"type": "object", "properties": properties}
         body["required"] = [attributes[field.key] for field in fields if field.required]

@@ -103,7 +103,7 @@ def build_reference(
             uses[name],
             tuple(used_by[name]),
             printer.declarations(definition),
-            tuple(samples[name]),
+            tuple(sorted(samples[name], key=lambda sample: bool(sample.violations))),
         )
         for name, definition in model.definitions.items()
     )

@@ -85,6 +85,8 @@ class _Shaper:
         if named := self._reference(case):
             return named
         key = (frozenset(id(atom) for atom in case.atoms if not atom.is_true), case.settled)
+        if not key[0]:
+            return ANY
         if key in self._known:
             return self._known[key]
         if key in self._open:

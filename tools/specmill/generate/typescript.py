@@ -138,14 +138,20 @@ class TypeScript:
             return f"({text})" if isinstance(item, Union) or text.endswith(")") else text
 
         prefix = [*shape.prefix, *[shape.rest] * (shape.min_items - len(shape.prefix))]
-        items = [
-            self._type(item) if i < shape.min_items else f"{element(item)}?" for i, item in enumerate(prefix)
-        ]
-        if shape.rest != NEVER:
-            if not items:
-                return f"{element(shape.rest)}[]"
-            items.append(f"...{element(shape.rest)}[]")
-        return f"[{', '.join(items)}]"
+        rest = [] if shape.rest == NEVER else [f"{element(shape.rest)}[]"]
+        if rest and not prefix:
+            return rest[0]
+        marks = ["" if index < shape.min_items else "?" for index in range(len(prefix))]
+        if any(
+            isinstance(member, Array) for item in prefix[shape.min_items :] for member in members_of(item)
+        ):
+            # TypeScript lets an alias recur through an array in an optional element only if that has a label.
+            items = [
+                f"item{n + 1}{marks[n]}:{_after_sign(self._type(item))}" for n, item in enumerate(prefix)
+            ]
+            return f"[{', '.join([*items, *(f'...rest: {text}' for text in rest)])}]"
+        items = [f"{element(item)}?" if marks[n] else self._type(item) for n, item in enumerate(prefix)]
+        return f"[{', '.join([*items, *(f'...{text}' for text in rest)])}]"
 
     def _object(self, shape: Object) -> str:
         common = self._block(shape.fields, shape)
@@ -163,7 +169,7 @@ class TypeScript:
         return _braces(members + self._signatures(owner.others, owner.fields))
 
     def _member(self, field: Field) -> str:
-        key = field.key if _IDENTIFIER.fullmatch(field.key) else _literal(field.key)
+        key = _key(field.key)
         value = self._type(field.shape)
         if field.key in _INHERITED and not field.required and field.shape != ANY:
             # Where the key is absent, TypeScript finds the member that every object inherits.
@@ -224,11 +230,15 @@ def _shown(value: Json, keyword: str) -> str:
     return _STEERING_TAG.sub(r"\\@", text)
 
 
+def _key(key: str) -> str:
+    return key if _IDENTIFIER.fullmatch(key) else _literal(key)
+
+
 def _literal(value: Json) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, dict):
-        members = "; ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items())
+        members = "; ".join(f"{_key(key)}: {_literal(item)}" for key, item in value.items())
         return f"{{ {members or '[key: string]: never'} }}"
     return json.dumps(value, ensure_ascii=isinstance(value, str) and not value.isprintable())
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import jsonschema_rs
 
-from specmill.schema.model import REF_PREFIX, Node, Schema
+from specmill.schema.model import Node, Schema, reference_to
 from specmill.schema.values import Json
 
 BACKTRACK_LIMIT = 100_000_000
@@ -32,7 +32,7 @@ class FastValidator:
         """Whether the document is valid for a definition, given by name, or for any node of the schema."""
         key = subject if isinstance(subject, str) else id(subject)
         if key not in self._compiled:
-            plain = {"$ref": _URI + REF_PREFIX + subject} if isinstance(subject, str) else subject.plain(_URI)
+            plain = reference_to(subject, _URI) if isinstance(subject, str) else subject.plain(_URI)
             # The subject is kept so that its id is not used again.
             self._compiled[key] = (subject, self._compile(plain))
         return self._compiled[key][1].is_valid(document)

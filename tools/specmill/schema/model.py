@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from specmill.schema import keywords, pointers
 from specmill.schema.dialects import Dialect
@@ -92,6 +93,10 @@ class Node(dict[str, Any]):
         return {key: _plain(key, value, base) for key, value in self.items() if key in keywords.VALIDATION}
 
 
+def reference_to(name: str, base: str = "") -> dict[str, str]:
+    return {"$ref": base + REF_PREFIX + quote(name)}
+
+
 def _plain(keyword: str, value: Any, base: str) -> Json:
     if keyword in keywords.ONE_SCHEMA:
         return value.plain(base)
@@ -99,7 +104,7 @@ def _plain(keyword: str, value: Any, base: str) -> Json:
         return [item.plain(base) for item in value]
     if keyword in keywords.SCHEMA_MAP:
         return {key: item.plain(base) for key, item in value.items()}
-    return base + value if keyword == "$ref" else value
+    return reference_to(value.removeprefix(REF_PREFIX), base)["$ref"] if keyword == "$ref" else value
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,11 @@ def type_name(text: str, fallback: str = "Type") -> str:
     return name if name.isidentifier() else f"Type{name}"
 
 
+def names_from_title(title: str) -> list[str]:
+    """The name that a title gives, unless it is a sentence."""
+    return [type_name(title)] if pascal_case(title) and len(title.split()) <= 4 else []
+
+
 def singular(name: str) -> str:
     """The name for one element of a collection called `name`."""
     if re.search("[^aeiou]ies$", name) and not name.endswith(("eries", "ookies", "ovies", "ecies")):

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from specmill.schema import keywords, pointers
 from specmill.schema.fast import unsupported_pattern
 from specmill.schema.model import REF_PREFIX, Node, Schema
-from specmill.schema.names import Names, pascal_case, type_name
+from specmill.schema.names import Names, names_from_title, pascal_case, type_name
 from specmill.schema.patterns import in_unicode_mode
 from specmill.schema.resolve import Resolver, Source
 from specmill.schema.values import Json, brief
@@ -95,12 +95,11 @@ class Normalizer:
         if not file:
             return self._define(target, scope, "JsonSchema")
         stem = file.path.name.partition(".")[0]
-        if not steps:
-            title = target.contents.get("title", "") if isinstance(target.contents, dict) else ""
-            return self._define(target, scope, type_name(title, type_name(stem)))
         if _is_definition(target):
             return self._define(target, scope, type_name(steps[-1]), type_name(f"{stem} {steps[-1]}"))
-        return self._define(target, scope, type_name(self._owner_name(target) + pascal_case(steps[-1])))
+        title = target.contents.get("title", "") if isinstance(target.contents, dict) else ""
+        by_place = self._owner_name(target) + pascal_case(steps[-1]) if steps else stem
+        return self._define(target, scope, *names_from_title(title), type_name(by_place))
 
     def _enter(self, source: Source, scope: Scope) -> Scope:
         if not source.resource.dynamic_anchors:

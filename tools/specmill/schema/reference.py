@@ -1,6 +1,7 @@
 """`jsonschema`, extended to the product's meaning of "valid"."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -13,7 +14,7 @@ Errors = Iterator[ValidationError]
 
 
 class ReferenceValidator:
-    """Judges one document. It remembers verdicts, so that nested unions take no exponential time."""
+    """Remembers its verdicts on the parts of a document, so that nested unions take no exponential time."""
 
     def __init__(self, schema: Schema) -> None:
         self._definitions = schema.definitions
@@ -33,6 +34,12 @@ class ReferenceValidator:
             "uniqueItems": _unique_items,
         }
         self._validator = validators.extend(Draft202012Validator, own_keywords)({})  # type: ignore[no-untyped-call]
+
+    @staticmethod
+    def for_one_document(schema: Schema) -> "ReferenceValidator":
+        validator = _made_once(schema)
+        validator._verdicts.clear()
+        return validator
 
     def errors(self, node: Node, value: Json) -> Errors:
         """Every error. A union that fails is one error, with nothing said of its branches."""
@@ -110,6 +117,10 @@ class ReferenceValidator:
             parts += [part for key, part in node.get("dependentSchemas", {}).items() if key in value]
         for part in parts:
             yield from self._applied(part, value)
+
+
+# Extending `jsonschema` makes a class, which takes longer than most validations.
+_made_once = lru_cache(maxsize=16)(ReferenceValidator)
 
 
 def _declares(node: Node, key: str) -> bool:

@@ -44,7 +44,7 @@ class Violation:
 
 
 def is_valid(schema: Schema, type_name: str, document: Json) -> bool:
-    return ReferenceValidator(schema).accepts(schema.definitions[type_name], document)
+    return ReferenceValidator.for_one_document(schema).accepts(schema.definitions[type_name], document)
 
 
 def find_violations(schema: Schema, type_name: str, document: Json) -> list[Violation]:
@@ -54,7 +54,7 @@ def find_violations(schema: Schema, type_name: str, document: Json) -> list[Viol
 class _Explainer:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._validator = ReferenceValidator(schema)
+        self._validator = ReferenceValidator.for_one_document(schema)
         self._explained: dict[tuple[int, int], list[Violation]] = {}
 
     def explain(self, node: Node, value: Json) -> list[Violation]:

@@ -1,0 +1,74 @@
+"""How often the generated files agree with the schema, on outside data."""
+
+import argparse
+import json
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from specmill.core.repo import Repo
+from specmill.generate.run import generate
+from specmill.schema.examples import read_examples
+from specmill.schema.load import load_version, schema_from_value
+from specmill.schema.violations import is_valid
+from tests.bench.measure import print_table
+from tests.generate import tools
+
+
+def suite_cases(suite, scratch):
+    for path in sorted(suite.rglob("*.json")):
+        for number, group in enumerate(json.loads(path.read_bytes())):
+            folder = tools.write_outputs(scratch / f"{path.stem}-{number}", group["schema"])
+            name = schema_from_value(group["schema"]).root_name
+            yield from ((folder, name, case["data"], case["valid"]) for case in group["tests"])
+
+
+def example_cases(repo, edits):
+    for version in repo.versions():
+        schema = load_version(repo, version)
+        for example in read_examples(schema)[0]:
+            for document in edits(example.file.value):
+                valid = is_valid(schema, example.type_name, document)
+                yield schema.path.parent, example.type_name, document, valid
+
+
+def score(label, cases, scratch):
+    cases = list(cases)
+    modules = {folder: tools.import_models(folder / "models.py") for folder in {case[0] for case in cases}}
+    adapters = {key: TypeAdapter(getattr(modules[key[0]], key[1])) for key in {case[:2] for case in cases}}
+    right = sum(tools.model_verdict(adapters[f, name], document) == valid for f, name, document, valid in cases)
+    typed = [(folder / "schema.ts", name, document) for folder, name, document, _ in cases]
+    verdicts = tools.typescript_verdicts(scratch, typed, scratch.rglob("schema.ts"))
+    tally = Counter((case[3], verdict) for case, verdict in zip(cases, verdicts, strict=True))
+    valid = tally[True, True] + tally[True, False]
+    accepted, rejected = f"{tally[True, True]} of {valid}", f"{tally[False, False]} of {len(cases) - valid}"
+    return label, f"{right} of {len(cases)}", accepted, rejected
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", type=Path, help="a folder of JSON Schema Test Suite files")
+    parser.add_argument("--repo", type=Path, default=tools.PROJECT, help="a protocol repo with examples")
+    arguments = parser.parse_args()
+    tools.install_npm_packages()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        shutil.copytree(arguments.repo / "schema", scratch / "schema", copy_function=shutil.copyfile)
+        generate(Repo(scratch), force=True)
+        rows = [
+            score("Examples", example_cases(Repo(scratch), lambda document: [document]), scratch),
+            score("Single edits of the examples", example_cases(Repo(scratch), tools.single_edits), scratch),
+        ]
+        if arguments.suite:
+            rows.append(score("Test suite", suite_cases(arguments.suite, scratch), scratch))
+        pages = tools.compile_mdx(list(scratch.rglob("schema.mdx")))
+    header = ("Input", "Models right and unchanged", "TypeScript accepts valid", "TypeScript rejects invalid")
+    print_table("Agreement with the schema", header, rows)
+    print(f"\nAll {len(pages)} pages compile as MDX.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""The generated files against the validator, on seeded random schemas and on edits of our own examples."""
+
+import subprocess
+import sys
+from random import Random
+
+import pytest
+from pydantic import TypeAdapter
+
+from specmill.core.repo import Repo
+from specmill.generate.outputs import render_outputs
+from specmill.schema.examples import read_examples
+from specmill.schema.load import load_version, schema_from_value
+from specmill.schema.violations import is_valid
+from tests.generate import tools
+from tests.schema.random_input import random_document, random_schema
+from tests.support import PROJECT, write_tree
+
+
+@pytest.fixture(scope="module")
+def random_cases(tmp_path_factory):
+    root = tmp_path_factory.mktemp("random")
+    cases = []
+    for seed in tools.SEEDS:
+        rng = Random(seed)
+        schema = schema_from_value(random_schema(rng))
+        folder = write_tree(root / f"seed{seed}", render_outputs(schema))
+        for name in schema.types:
+            documents = [random_document(rng) for _ in range(25)]
+            cases += [(folder, name, document, is_valid(schema, name, document)) for document in documents]
+    return cases
+
+
+@pytest.fixture(scope="module")
+def edited_examples(tmp_path_factory):
+    schema = load_version(Repo(PROJECT), "draft")
+    folder = write_tree(tmp_path_factory.mktemp("own"), render_outputs(schema))
+    return [
+        (folder, example.type_name, document, is_valid(schema, example.type_name, document))
+        for example in read_examples(schema)[0]
+        if example.meant_valid
+        for document in tools.single_edits(example.file.value)
+    ]
+
+
+def folders(cases):
+    return sorted({case[0] for case in cases})
+
+
+@pytest.mark.parametrize("source", ["random_cases", "edited_examples"])
+def test_models_agree_with_the_schema_and_dump_the_same_json(source, request):
+    cases = request.getfixturevalue(source)
+    assert 0.05 < sum(case[3] for case in cases) / len(cases) < 0.95
+    modules = {folder: tools.import_models(folder / "models.py") for folder in folders(cases)}
+    adapters = {key: TypeAdapter(getattr(modules[key[0]], key[1])) for key in {case[:2] for case in cases}}
+    assert [case for case in cases if tools.model_verdict(adapters[case[:2]], case[2]) != case[3]] == []
+
+
+@pytest.mark.parametrize(("source", "least_rejected"), [("random_cases", 0.8), ("edited_examples", 0.95)])
+def test_typescript_takes_every_valid_document_and_few_others(
+    source, least_rejected, request, node, tmp_path
+):
+    cases = request.getfixturevalue(source)
+    verdicts = tools.typescript_verdicts(
+        tmp_path, [(f / "schema.ts", name, doc) for f, name, doc, _ in cases]
+    )
+    assert [case for case, accepted in zip(cases, verdicts, strict=True) if case[3] and not accepted] == []
+    invalid = [accepted for case, accepted in zip(cases, verdicts, strict=True) if not case[3]]
+    assert invalid.count(False) / len(invalid) >= least_rejected
+
+
+def test_every_page_compiles_with_a_heading_for_each_type(random_cases, node):
+    pages = tools.compile_mdx([folder / "schema.mdx" for folder in folders(random_cases)])
+    assert all(name in pages[folder / "schema.mdx"]["headings"] for folder, name, _, _ in random_cases)
+
+
+def test_models_pass_strict_mypy(random_cases, edited_examples, tmp_path):
+    for number, folder in enumerate(folders(random_cases + edited_examples)):
+        write_tree(tmp_path, {f"models{number}.py": (folder / "models.py").read_bytes()})
+    done = subprocess.run([sys.executable, "-m", "mypy", "--strict", "."], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()

@@ -1,0 +1,110 @@
+"""Runs generated files the way their users do."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from specmill.generate.outputs import render_outputs
+from specmill.schema.load import schema_from_value
+from tests.support import PROJECT, write_tree
+
+NODE = PROJECT / "tests" / "node"
+SEEDS = range(*map(int, os.environ.get("SPECMILL_SEEDS", "0-40").split("-")))
+"""Set SPECMILL_SEEDS=40-2000 for a longer search."""
+_serial = count()
+
+
+def install_npm_packages(folder=NODE):
+    modules = folder / "node_modules"
+    with FileLock(folder / ".install.lock"):
+        installed = modules / ".package-lock.json"
+        if (
+            not installed.exists()
+            or installed.stat().st_mtime < (folder / "package-lock.json").stat().st_mtime
+        ):
+            subprocess.run(["npm", "ci", "--ignore-scripts"], cwd=folder, check=True, capture_output=True)
+
+
+def write_outputs(folder, schema):
+    return write_tree(folder, render_outputs(schema_from_value(schema)))
+
+
+def import_models(path):
+    spec = importlib.util.spec_from_file_location(f"models_{next(_serial)}", path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def canonical(document):
+    """Tells 1 from 1.0 and from true."""
+    return json.dumps(document, sort_keys=True)
+
+
+def model_verdict(adapter: TypeAdapter, document):
+    """Whether a model accepts the document. Both ways in must agree, and both ways out give it back."""
+    verdicts = []
+    for read, given in ((adapter.validate_python, document), (adapter.validate_json, json.dumps(document))):
+        try:
+            value = read(given)
+        except ValidationError:
+            verdicts.append(False)
+            continue
+        verdicts.append(True)
+        assert canonical(adapter.dump_python(value, warnings="error")) == canonical(document)
+        assert canonical(json.loads(adapter.dump_json(value, warnings="error"))) == canonical(document)
+    assert verdicts[0] == verdicts[1]
+    return verdicts[0]
+
+
+def typescript_verdicts(folder, cases, modules=()):
+    """For each (schema.ts, type name, document), whether tsc accepts it. Every schema.ts must be clean."""
+    numbers = {path: n for n, path in enumerate(dict.fromkeys([*modules, *(case[0] for case in cases)]))}
+    imports = "".join(f"import type * as m{n} from {json.dumps(str(path))};" for path, n in numbers.items())
+    lines = [
+        f"export const v{index}: m{numbers[path]}.{name} = {json.dumps(document)};"
+        for index, (path, name, document) in enumerate(cases)
+    ]
+    write_tree(folder, {"cases.ts": "\n".join([imports, *lines])})
+    flags = ["--strict", "--noEmit", "--pretty", "false", "--allowImportingTsExtensions", "--lib", "es2022"]
+    command = [NODE / "node_modules" / ".bin" / "tsc", *flags, "cases.ts"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    errors = [line for line in (done.stdout + done.stderr).splitlines() if not line.startswith(" ")]
+    in_cases = [re.match(r"cases\.ts\((?!1,)(\d+),", line) for line in errors]
+    assert all(in_cases), [line for line, match in zip(errors, in_cases, strict=True) if not match][:10]
+    rejected = {int(match[1]) - 2 for match in in_cases}
+    return [index not in rejected for index in range(len(cases))]
+
+
+def compile_mdx(paths):
+    """What each page holds. It must compile, and contain no code, JSX, HTML or image."""
+    done = subprocess.run(["node", NODE / "compile_mdx.js", *paths], check=True, capture_output=True)
+    pages = {Path(path): page for path, page in json.loads(done.stdout).items()}
+    assert {
+        path: page["errors"] + page["live"] for path, page in pages.items() if page["errors"] or page["live"]
+    } == {}
+    return pages
+
+
+def single_edits(document):
+    """Each document that differs by one removed, added or replaced value."""
+    replacements = (None, True, 7, 1.5, "other", [], {})
+    yield from (value for value in replacements if canonical(value) != canonical(document))
+    if isinstance(document, dict):
+        yield document | {"unknown": 1}
+        for key, value in document.items():
+            yield {name: item for name, item in document.items() if name != key}
+            yield from (document | {key: edited} for edited in single_edits(value))
+    elif isinstance(document, list):
+        yield [*document, "other"]
+        for index, value in enumerate(document):
+            yield document[:index] + document[index + 1 :]
+            yield from ([*document[:index], edited, *document[index + 1 :]] for edited in single_edits(value))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 
 Pair = tuple[int | None, int | None]
 
-_SLACK = 8
+_SLACK = 4
+_TIE = 1e-6
 _MOST_CELLS = 400_000
 _CLUE = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[→=+/:;]")
 _CODE_SPAN = re.compile("`[^`]+`")
@@ -21,19 +22,18 @@ def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) 
     low, high = min(0, count - size) - _SLACK, max(0, count - size) + _SLACK
     if size * min(count, high - low) > _MOST_CELLS:
         return [(i if i < size else None, i if i < count else None) for i in range(max(size, count))]
-    best: dict[tuple[int, int], tuple[float, int, int]] = {(0, 0): (0, 0, 0)}
+    best: dict[tuple[int, int], tuple[float, int, int]] = {}
     for i in range(size + 1):
         for j in range(max(0, i + low), min(count, i + high) + 1):
-            # On a tie the gap is chosen first, which puts it as late as possible.
-            steps = []
-            if (i - 1, j) in best:
-                steps.append((best[i - 1, j][0] + gaps[i - 1], 1, 0))
-            if (i, j - 1) in best:
-                steps.append((best[i, j - 1][0] + 1, 0, 1))
-            if i and j:
-                steps.append((best[i - 1, j - 1][0] + cost(i - 1, j - 1), 1, 1))
-            if steps:
-                best[i, j] = min(steps, key=lambda step: round(step[0], 6))
+            step = (math.inf if i or j else 0.0, 0, 0)
+            if above := best.get((i - 1, j)):
+                step = (above[0] + gaps[i - 1], 1, 0)
+            if (left := best.get((i, j - 1))) and left[0] + 1 < step[0] - _TIE:
+                step = (left[0] + 1, 0, 1)
+            # On a tie the gap wins, which puts it as late as possible.
+            if i and j and (total := best[i - 1, j - 1][0] + cost(i - 1, j - 1)) < step[0] - _TIE:
+                step = (total, 1, 1)
+            best[i, j] = step
     pairs: list[Pair] = []
     i, j = size, count
     while i or j:

@@ -1,8 +1,10 @@
 """Compares the code blocks, lists and tables of one section, and finds the line of each difference."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from specmill.core.findings import Finding
 from specmill.translations.align import Pair, align, align_texts
@@ -53,17 +55,22 @@ class Comparison:
         lines = range(part.line, min(part.last_line, len(self.page.lines)) + 1)
         return [line for line in lines if line not in taken and pattern.match(self.page.lines[line - 1])]
 
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        """For each line that starts a block of the source, the line that stands there in the translation."""
+        theirs, own = self.model.units if self.model else [], self.part.units
+        places, line = [], self.part.last_line
+        for i, j in reversed(align_texts([unit.text for unit in theirs], [unit.text for unit in own])):
+            line = line if j is None else own[j].line
+            if i is not None:
+                places.append((theirs[i].line, line))
+        return places[::-1]
+
     def _place_of(self, source_line: int | None) -> int:
-        """The line that stands where the source has something that the translation lacks."""
-        if source_line is None or not self.model:
+        if source_line is None:
             return self.part.line
-        theirs, own = self.model.units, self.part.units
-        found = False
-        for i, j in align_texts([unit.text for unit in theirs], [unit.text for unit in own]):
-            found = found or (i is not None and theirs[i].line >= source_line)
-            if found and j is not None:
-                return own[j].line
-        return self.part.last_line
+        index = bisect_left(self._places, (source_line, 0))
+        return self._places[index][1] if index < len(self._places) else self.part.last_line
 
     def _missing(self, rule: str, what: str, line: int, unit: Unit | None, fix: str) -> Finding:
         which = f"The {what} on line {unit.line} of the source" if unit else f"One {what} of the source"
@@ -77,12 +84,13 @@ class Comparison:
     def _codes(self) -> Iterator[Finding]:
         own, wanted = self.part.codes, self.wanted.codes
         theirs = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
+        strays = iter(self.stray_lines(_ALMOST_FENCE) if len(own) < len(wanted) else ())
         for i, j in _pairs(theirs, len(wanted), [Unit(code.line, code.text) for code in own]):
             if i is None and j is not None:
                 yield self._extra("code-block", "code block", own[j].line, len(wanted), len(own))
             elif i is not None and j is None:
                 unit = theirs[i] if theirs else None
-                line = next(iter(self.stray_lines(_ALMOST_FENCE)), 0) or self._place_of(unit and unit.line)
+                line = next(strays, 0) or self._place_of(unit and unit.line)
                 yield self._missing("code-block", "code block", line, unit, "Add it, or repair its fences.")
             elif i is not None and j is not None and wanted[i] == "j" and (error := own[j].json_error()):
                 message = f"This JSON example does not parse, though the source's does: {error.msg}."

@@ -8,11 +8,12 @@ from itertools import chain
 from typing import Literal
 
 from specmill.core.findings import SpecmillError
+from specmill.core.repo import DRAFT
 from specmill.translations.align import align_texts
 from specmill.translations.document import Part, Unit
 from specmill.translations.history import History
 from specmill.translations.matching import match_sections
-from specmill.translations.page import Page
+from specmill.translations.page import Page, version_of
 from specmill.translations.parse import UNSPACED
 from specmill.translations.reading import content_hash, read_parts
 from specmill.translations.status import Row
@@ -76,6 +77,9 @@ def _earlier_parts(tree: Tree, row: Row, source: Page, history: History | None) 
     paths = [source.path]
     if row.page and row.page.record and row.page.record.source != source.name:
         paths.append(tree.folder(source.language) / row.page.record.source)
+    if version := version_of(source.name):
+        # A dated page was copied from the draft, which has its history.
+        paths.append(tree.folder(source.language) / source.name.replace(version, DRAFT, 1))
     for data in chain.from_iterable(map(history.versions, paths)) if history else ():
         if wanted <= found.keys():
             break

@@ -5,7 +5,7 @@ import posixpath
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import unquote
@@ -76,7 +76,8 @@ def generated_addresses(tree: Tree) -> set[str]:
 class Links:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._anchors: dict[Page, set[str]] = {}
+        self._own_anchors = cache(own_anchors)
+        self._aliases = cache(partial(anchor_aliases, tree))
         self._found: dict[tuple[str, str, str], Target] = {}
 
     @cached_property
@@ -169,11 +170,9 @@ class Links:
         return self._tree.sources.get(target.name)
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
-        if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor):
+        if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):
             return True
-        if page not in self._anchors:
-            self._anchors[page] = own_anchors(page) | anchor_aliases(self._tree, page).keys()
-        return anchor in self._anchors[page]
+        return anchor in self._aliases(page)
 
     def fault(self, page: Page, target: str) -> str | None:
         """Why a link is broken, if it is."""

@@ -24,7 +24,7 @@ _ADMONITION = ADMONITION.encode()
 _UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
 _ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
 _ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
-_INLINE_ID = re.compile(r"\{:? *#([^\s{}]+)[^{}]*\}")
+_INLINE_ID = re.compile(r"\{:? *#([^\s{}]++)[^{}]*+\}")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _MDX_COMMENT = re.compile(r"\{/\*.*?(?:\*/\}|\Z)")
 _TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>""")
@@ -65,6 +65,7 @@ class _Reader:
         self.open_items: list[bool] = []
         """For each item that is open, whether it is a real one, not an admonition."""
         self.item_depth = 0
+        self.html_lists = 0
         self.item_starts = False
         self.fence: str | None = None
 
@@ -251,6 +252,9 @@ class _Reader:
                     part.anchors.append(value)
             if name == "li" and not self.item_starts:
                 part.items.append(Unit(line, ""))
+                part.nested_items += self.item_depth + self.html_lists > 1
+            elif name in ("ul", "ol", "/ul", "/ol"):
+                self.html_lists += -1 if name[0] == "/" else 1
             elif name == "table":
                 part.tables.append(Table(line, 0))
             elif name == "tr" and part.tables and not part.tables[-1].columns:

@@ -1,16 +1,31 @@
 """Everything that is wrong with one translation."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from specmill.core.findings import Finding
+import msgspec
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, Level
+from specmill.translations.align import Pair
+from specmill.translations.cache import Cache
+from specmill.translations.changes import Slot
 from specmill.translations.link_rules import link_problems
 from specmill.translations.links import Links
 from specmill.translations.matching import Match, match_sections
 from specmill.translations.page import Page
 from specmill.translations.pairing import Suggestions
+from specmill.translations.record import stamps
 from specmill.translations.status import Row
 from specmill.translations.structure import structure_problems
 from specmill.translations.tree import Tree
+
+
+class _Compared(msgspec.Struct, array_like=True):
+    """How the sections match, and the structural problems, in a form that can be cached."""
+
+    pairs: list[Pair]
+    problems: list[tuple[str, str, int | None, str | None, Level]]
 
 
 class Inspector:
@@ -18,6 +33,7 @@ class Inspector:
         self._tree = tree
         self.links = Links(tree)
         self._suggestions: dict[str, Suggestions] = {}
+        self._compared = Cache(tree.repo, "structure", _Compared)
         self._rivals = {
             page: (source, pages)
             for claims in tree.claims.values()
@@ -29,6 +45,9 @@ class Inspector:
     def problems(self, row: Row) -> list[Finding]:
         found = dict.fromkeys(self._problems(row, row.page)) if row.page else {}
         return sorted(found, key=lambda finding: finding.line or 0)
+
+    def save_cache(self) -> None:
+        self._compared.save()
 
     def likely_source(self, orphan: Page) -> Page | None:
         tree, tag = self._tree, orphan.language.tag
@@ -48,8 +67,13 @@ class Inspector:
             yield Finding("source-unreadable", message, page.path, 1, fix="Repair that.", level="warning")
             return
         if not self._is_plainly_sound(row, page, source):
-            matches = match_sections(page, source, row.slots)
-            yield from structure_problems(page, source, matches)
+            key = digest(
+                page.digest, source.digest, page.name[-1] + source.name[-1], repr(stamps(row.baseline))
+            )
+            compared = self._compared.get(key, partial(_compare, page, source, row.slots))
+            matches = [Match(None if slot is None else row.slots[slot], own) for slot, own in compared.pairs]
+            for rule, message, line, fix, level in compared.problems:
+                yield Finding(rule, message, page.path, line, fix=fix, level=level)
             yield from link_problems(self.links, page, source, matches)
             yield from _untranslated(row, page, matches)
 
@@ -85,6 +109,16 @@ class Inspector:
             message = f"This page has no source.{f' It is likely {name}.' if likely else ''}"
             fix = f"Settle it with `specmill translations mark --source {name} {relative(page.path)}`."
             yield Finding("orphan", message, page.path, 1, fix=fix, level="warning")
+
+
+def _compare(page: Page, source: Page, slots: Sequence[Slot]) -> _Compared:
+    matches = match_sections(page, source, slots)
+    places = iter(range(len(slots)))
+    found = structure_problems(page, source, matches)
+    return _Compared(
+        [(next(places) if slot else None, own) for slot, own in matches],
+        [(each.rule, each.message, each.line, each.fix, each.level) for each in found],
+    )
 
 
 def _untranslated(row: Row, page: Page, matches: Sequence[Match]) -> Iterator[Finding]:

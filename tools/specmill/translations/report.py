@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DATE
+from specmill.core.repo import DATE, Repo
 from specmill.translations.catalog import Coverage, coverage, schema_descriptions
+from specmill.translations.history import open_history
 from specmill.translations.languages import INDEX_STEMS, Language
 from specmill.translations.page import stem, version_of
 from specmill.translations.problems import Inspector
@@ -27,15 +28,27 @@ class LanguageReport:
     """None where its PO file cannot be read."""
 
 
+def _history_notice(repo: Repo) -> list[Finding]:
+    with open_history(repo) as history:
+        if not (history and history.shallow):
+            return []
+    message = "This clone is shallow, so a page that was never marked may be outdated and not show it."
+    return [Finding("history-shallow", message, fix="Run `git fetch --unshallow`.", level="notice")]
+
+
 class Report:
     def __init__(self, tree: Tree, languages: Sequence[Language]) -> None:
         self.tree = tree
         self.inspector = Inspector(tree)
         self.rows = page_states(tree, languages)
         self.problems = {row: self.inspector.problems(row) for row in self.rows}
+        if tree.save_cache:
+            self.inspector.save_cache()
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
         self.findings: list[Finding] = [*tree.findings, *unreadable]
         """What belongs to no one row."""
+        if any(row.state == "unverified" for row in self.rows):
+            self.findings += _history_notice(tree.repo)
         self.languages: list[LanguageReport] = []
         summaries = summarize(self.rows)
         for language in languages:

@@ -21,10 +21,10 @@ def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> It
     for position, (slot, index) in enumerate(matches):
         if slot and index is not None:
             unmatched = list(takewhile(_is_unmatched, _after(matches, position)))
-            if not unmatched and any(version.shape == sections[index].shape for version in slot.versions):
-                yield from _lesser_differences(page, slot, sections[index])
-            else:
-                yield from _section_problems(page, source, slot, index, unmatched)
+            errors = []
+            if unmatched or all(version.shape != sections[index].shape for version in slot.versions):
+                errors = list(_section_problems(page, source, slot, index, unmatched))
+            yield from errors or _lesser_differences(page, slot, sections[index])
             yield from _heading_problems(page, slot, sections[index])
     if not any(slot and slot.changed for slot, _ in matches):
         yield from _lost_anchors(page, source, matches)
@@ -141,7 +141,15 @@ def _lesser_differences(page: Page, slot: Slot, own: Section) -> Iterator[Findin
     for rule, what, wanted, found in (
         ("list-nesting", "nested list items", theirs.nested_items, own.nested_items),
         ("admonition-count", "admonitions and tabs", theirs.admonitions, own.admonitions),
-        ("code-language", "code languages", theirs.code_languages, own.code_languages),
+        (
+            "code-language",
+            "code languages",
+            *(", ".join(x or "none" for x in s.code_languages) for s in (theirs, own)),
+        ),
     ):
         if wanted != found:
-            yield replace(warning, rule=rule, message=f"This section's {what} differ: {found}, not {wanted}.")
+            yield replace(
+                warning,
+                rule=rule,
+                message=f"The {what} of this section are {wanted} in the source, and {found} here.",
+            )

@@ -1,0 +1,200 @@
+import re
+import unicodedata
+
+import pytest
+
+from tests.support import PROJECT, write_tree
+from tests.translations.samples import (
+    ENGLISH,
+    FILES,
+    JAPANESE,
+    PAGE,
+    SOURCE,
+    edit,
+    line_of,
+    problems_in,
+    row_for,
+)
+
+DISCOVERY = JAPANESE[JAPANESE.index("## 発見") : JAPANESE.index("## エラー")]
+TABLE = JAPANESE[JAPANESE.index("| コード") : JAPANESE.index("```json")]
+
+ERRORS = [
+    (DISCOVERY, "", "heading-missing", 5),
+    ("## 発見\n\n", "", "heading-missing", 5),
+    ("## 発見", "##発見", "heading-missing", 5),
+    ("## 制限", "##\u3000制限", "heading-missing", 25),
+    ("## 制限", "## 訳注\n\n補足です。\n\n## 制限", "heading-extra", 25),
+    ("- `well-known` アドレスに問い合わせる\n", "", "list-item-missing", 9),
+    ("- すでに知っているスキルの記述子への直接リンクをたどる\n", "", "list-item-missing", 10),
+    ("- すでに", "-すでに", "list-item-missing", 10),
+    ("- 100", "・100", "list-item-missing", 11),
+    ("- 100", "- 余分\n- 100", "list-item-extra", 11),
+    ("| 404 | スキルが不明です |\n", "", "table-row-missing", 17),
+    ("| 408 | 呼び出しが長すぎました |\n", "", "table-row-missing", 18),
+    ("| 503 | プロバイダーが停止しています |\n", "", "table-row-missing", 19),
+    ("| 408", "| 405 | 余分 |\n| 408", "table-row-extra", 18),
+    ("| 408 | 呼び", "| 408 呼び", "table-column-missing", 18),
+    ("| 408 | 呼び", "| 408 | 余分 | 呼び", "table-column-extra", 18),
+    ("| コード | 意味 |\n|---|---|", "| コード | 意味 | 注 |\n|---|---|---|", "table-column-extra", 15),
+    ("| コード | 意味 |", "| コード ｜ 意味 |", "table-missing", 15),
+    ("記述子の長さ", TABLE + "記述子の長さ", "table-extra", 27),
+    ('```json\n{"code": 404}\n```\n\n', "", "code-block-missing", 20),
+    ("記述子の長さ", "```\nx\n```\n\n記述子の長さ", "code-block-extra", 27),
+    ('{"code": 404}', '{\n"code"：404}', "json-invalid", 23),
+    ("{#errors}", "{#エラー}", "anchor-changed", 13),
+    (" {#errors}", "", "anchor-changed", 13),
+    ("02-概念.md", "02-ない.md", "link-broken", 7),
+    ("#役割", "#ない", "anchor-broken", 7),
+    ("記述子の長さ", "![図](figure.png) 記述子の長さ", "image-broken", 27),
+]
+WARNINGS = [
+    ("## 制限", "### 制限", "heading-level", 25),
+    ("- 100", "  - 100", "list-nesting", 5),
+    ("記述子の長さ", "!!! note\n\n    記述子の長さ", "admonition-count", 25),
+    ("```json", "```yaml", "code-language", 13),
+    ("[概念](02-概念.md#役割)", "概念", "link-missing", 5),
+    (DISCOVERY, ENGLISH[ENGLISH.index("## Disc") : ENGLISH.index("## Err")], "untranslated", 5),
+]
+
+
+@pytest.mark.parametrize(
+    ("level", "old", "new", "rule", "line"),
+    [*(("error", *case) for case in ERRORS), *(("warning", *case) for case in WARNINGS)],
+)
+def test_one_fault_gives_one_problem_at_its_line(tmp_path, level, old, new, rule, line):
+    assert old in JAPANESE
+    assert problems_in(tmp_path, FILES | {PAGE: JAPANESE.replace(old, new)}) == [(level, rule, line)]
+
+
+def test_the_manual_lists_exactly_the_rules_that_fire():
+    manual = (PROJECT / "docs/en/develop/reference/translation-rules.md").read_text()
+    table = manual[manual.index("## Structure") :].split("\n## ")[0]
+    listed = set(re.findall("`([a-z-]+)`", "".join(re.findall(r"(?m)^\|([^|]*)", table))))
+    assert listed == {rule for _, _, rule, _ in ERRORS + WARNINGS} | {"image-missing"}
+
+
+def pair(tmp_path, english, japanese, suffix="md"):
+    files = {f"docs/en/a.{suffix}": english, f"docs/ja/a.{suffix}": japanese, "docs/en/a.png": b""}
+    return problems_in(tmp_path, files, f"docs/ja/a.{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("english", "japanese"),
+    [
+        ("```mermaid\nA[Client] --> B\n```", "```mermaid\nA[クライアント] --> B\n%% 注\n```"),
+        ("```sh\n# Install\n- x\n```", "```sh\n# インストール\n# 続き\n```"),
+        ('```json\n{"a": 1} // One\n```', '```json\n{"a": 1} // 一\n```'),
+        ("One. Two **3** `x`.", "一。\n\n二、三。"),
+        ("# One\n\n- a\n- b", "<!--\n# One\n{{< note >}}\n- a\n-->\n一\n==\n\n1. あ\n\n* い"),
+        ("## Set up", "## 準備 {#set-up}"),
+        ("## Set up { #go .wide }", "## 準備 {: #go }"),
+        ("## Get /skills/{id}", "## /skills/{id} の取得"),
+        ('<a id="x"></a>\n\n## One', '## <a name="x"></a>一'),
+        ("| a | b |\n|-|-|\n| `x|y` | z |", "| あ | い |\n|-|-|\n| `x\\|y` | う |"),
+        ("- a\n    - b", "<ul><li>あ<ul><li>い</li></ul></li></ul>"),
+        ('!!! note "One"\n\n    a\n\n    - b', '!!! note "一"\n    あ\n    - い'),
+        ('=== "A"\n\n    ```py\n    x\n    ```', '=== "あ"\n    ```py\n    x\n    ```'),
+        ("::: tip\n\n| a |\n|-|\n| b |\n\n:::", "::: tip 注\n| あ |\n|-|\n| い |\n:::"),
+        ("/// note\n\n- a\n\n///", "/// note | 注\n- あ\n///"),
+        ("<div markdown>\n\n- a\n\n</div>", "<div markdown>\n- あ\n</div>"),
+        ("[x](https://example.org/en/) ![a](a.png)", "![あ](a.png) [あ](https://example.org/ja/)"),
+        ("[x](gone.md) [y](#nowhere)", "[あ](ない.md) [い](#nowhere)"),
+        ("## Café & tea\n[x](#café--tea)", "## 茶\n[あ](#cafe-tea)"),
+        ("[x](#fn:1)[^1]\n\n[^1]: Note", "[あ](#fn:1)[^1]\n\n[^1]: 注"),
+    ],
+)
+def test_a_good_translation_raises_nothing(tmp_path, english, japanese):
+    assert pair(tmp_path, english, japanese) == []
+
+
+@pytest.mark.parametrize(
+    ("english", "japanese", "expected"),
+    [
+        ("!!! note\n\n    - a\n    - b", "!!! note\n\n    - あ\n    -い", ("error", "list-item-missing", 4)),
+        ("[a][r]\n\n[r]: https://example.org", "一\n[あ][r]", ("error", "link-broken", 2)),
+        ('# A\n\n<a id="x"></a>', '# あ\n\n<a id="y"></a>', ("error", "anchor-changed", 3)),
+        ('<img src="a.png">', '<p>\n<img src="b.png"></p>', ("error", "image-broken", 2)),
+        ("# A\n\n![a](a.png)", "# あ", ("warning", "image-missing", 1)),
+        ("[a](gone.md)", "[あ](gone.md)\n[い](ない.md)", ("error", "link-broken", 2)),
+    ],
+)
+def test_faults_inside_other_markup(tmp_path, english, japanese, expected):
+    assert expected in pair(tmp_path, english, japanese)
+
+
+def test_indenting_in_mdx_is_layout(tmp_path):
+    english = (
+        '<Steps>\n  <Step title="A">\n    ## One {/* #one */}\n\n    - a\n    - b\n  </Step>\n</Steps>\n'
+    )
+    japanese = '<Steps>\n<Step title="あ">\n## 一 {#one}\n- あ\n- い\n</Step>\n</Steps>\n'
+    assert pair(tmp_path, english, japanese, "mdx") == []
+    assert pair(tmp_path, japanese, english.replace("- b", "-b"), "mdx") == [
+        ("error", "list-item-missing", 6)
+    ]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: unicodedata.normalize("NFD", text),
+    ],
+)
+def test_every_way_of_saving_reads_the_same(tmp_path, save):
+    files = {name: save(text.replace("- すでに", "-すでに")) for name, text in FILES.items()}
+    assert problems_in(tmp_path, files) == [("error", "list-item-missing", 10)]
+
+
+def test_an_outdated_page_is_held_to_the_source_as_it_was_marked(marked, specmill):
+    edit(marked, SOURCE, "| 408", "| 405 | The method is wrong |\n| 408")
+    edit(marked, SOURCE, "## Limits", "## Retries\n\n- Wait\n\n## Backoff\n\n```\nx\n```\n\n## Limits")
+    assert row_for(specmill)["problems"] == []
+    edit(marked, PAGE, "## 制限", "## 再試行\n\n- 待つ\n\n## 制限")
+    assert row_for(specmill)["problems"] == [], "Work that is half done is not an error."
+    edit(marked, PAGE, "| 408 | 呼び出しが長すぎました |\n", "")
+    edit(marked, PAGE, "- 100", "-100")
+    found = [(problem["rule"], problem["line"]) for problem in row_for(specmill)["problems"]]
+    assert found == [
+        ("list-item-missing", line_of(marked, PAGE, "-100")),
+        ("table-row-missing", line_of(marked, PAGE, "| 503")),
+    ]
+
+
+def test_a_link_that_the_source_has_moved_on_from_is_not_an_error(marked, specmill):
+    for name in ("docs/en/guide/02-concepts.md", "docs/ja/guide/02-概念.md"):
+        (marked / name).unlink()
+    edit(marked, SOURCE, " See [the concepts](02-concepts.md#roles).", "")
+    assert [problem["level"] for problem in row_for(specmill)["problems"]] == ["warning"]
+    edit(marked, PAGE, "02-概念.md", "typo.md")
+    assert [problem["level"] for problem in row_for(specmill)["problems"]] == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("content", "rule", "line"),
+    [
+        (JAPANESE.encode("shift_jis"), "page-encoding", 1),
+        ("---\ntitle: 一\nlead: a: b\n---\n" + JAPANESE, "front-matter-invalid", 3),
+        ("---\ntitle: 一\n\n# 設計\n", "front-matter-invalid", 1),
+        ("---\nlast_synced: 2025-13-45\n---\n", "front-matter-invalid", 1),
+        ("---\na: " + "[" * 100_000 + "\n---\n", "front-matter-invalid", 1),
+        (b"x" * 5_000_001, "page-too-large", 1),
+    ],
+    ids=range(6),
+)
+def test_an_unreadable_page_gets_its_own_message(unmarked, specmill, content, rule, line):
+    write_tree(unmarked, {PAGE: content})
+    assert [(p["level"], p["rule"], p["line"]) for p in row_for(specmill)["problems"]] == [
+        ("error", rule, line)
+    ]
+    assert row_for(specmill, "docs/ja/guide/02-概念.md")["problems"] == []
+    assert specmill("translations", "mark", "--force", PAGE).exit_code == 1
+
+
+def test_an_unreadable_source_is_named_and_nothing_is_current_with_it(marked, specmill):
+    write_tree(marked, {SOURCE: ENGLISH.encode("utf-16")})
+    assert row_for(specmill)["state"] == "unverified"
+    result = specmill("translations", "status", "--fail-on", "error")
+    assert (result.exit_code, f"{SOURCE}:1: error: The page is not UTF-8" in result.stdout) == (1, True)

@@ -1,5 +1,7 @@
 """`specmill generate`."""
 
+from dataclasses import replace
+
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
@@ -29,5 +31,8 @@ def command(versions: tuple[str, ...], check: bool, force: bool, output_format: 
         else "There is no schema/<version>/schema.json to generate from"
     )
     written = [shown_path(path) for path in outcome.written]
-    print_findings(outcome.findings, output_format, f"{'. '.join(parts) or idle}.", written=written)
+    warnings = [replace(finding, level="warning") for finding in outcome.failed_examples]
+    print_findings(
+        [*outcome.findings, *warnings], output_format, f"{'. '.join(parts) or idle}.", written=written
+    )
     raise SystemExit(2 if outcome.unreadable else int(has_errors(outcome.findings)))

@@ -8,7 +8,7 @@ import msgspec
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import SETTINGS_FILE, Repo
 
-TABLES = ("generate", "release", "translations", "site")
+TABLES = ("generate", "release", "translations")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):

@@ -11,7 +11,7 @@ from specmill.generate.rendering import render
 
 
 def mdx_page(reference: Reference) -> str:
-    anchors = _anchors(reference)
+    anchors = heading_anchors(reference)
     text = prose.Prose(reference.schema, lambda name: f"#{anchors[name]}")
 
     def link(name: str) -> str:
@@ -30,7 +30,7 @@ def mdx_page(reference: Reference) -> str:
     )
 
 
-def _anchors(reference: Reference) -> dict[str, str]:
+def heading_anchors(reference: Reference) -> dict[str, str]:
     """Each heading's anchor, as GitHub and rehype-slug number them."""
     taken = Counter(["overview"])
     anchors = {}

@@ -1,23 +1,25 @@
 """`specmill generate`: brings each version's outputs up to date, or with `check` says which are not."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from concurrent.futures import as_completed
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import SCHEMA_FILE, Repo
+from specmill.core.workers import worker_count, worker_pool
 from specmill.generate import cache
 from specmill.generate.copies import RECEIPT, planned_copies, read_copies
 from specmill.generate.marker import OUTPUTS, is_generated
-
-MAX_WORKERS = 8
 
 
 @dataclass
 class Outcome:
     findings: list[Finding] = field(default_factory=list)
+    failed_examples: list[Finding] = field(default_factory=list)
+    """They stop nothing, and are left out of the reference."""
     written: list[Path] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     """The versions that needed nothing."""
@@ -29,8 +31,9 @@ class Outcome:
 class _Rendered:
     version: str
     files: Mapping[str, bytes] = field(default_factory=dict)
-    findings: Sequence[Finding] = ()
+    failed_examples: Sequence[Finding] = ()
     inputs: Sequence[Path] = ()
+    fault: Finding | None = None
 
 
 def generate(
@@ -58,8 +61,9 @@ def generate(
         result = rendered.get(version) or _Rendered(
             version, {name: _stored(folder / name) for name in OUTPUTS}
         )
-        outcome.findings += result.findings
-        if not result.files:
+        outcome.failed_examples += result.failed_examples
+        if result.fault:
+            outcome.findings.append(result.fault)
             outcome.unreadable.append(version)
             continue
         files = {**result.files, SCHEMA_FILE: _schema_text(folder)}
@@ -77,24 +81,20 @@ def generate(
             if path not in refused and not (path.name == RECEIPT and path.with_name(SCHEMA_FILE) in refused):
                 write_atomically(path, content)
                 outcome.written.append(path)
-        if version in rendered and not (refused or result.findings):
+        if version in rendered and not (refused or result.failed_examples):
             cache.remember(repo, version, digests[version], result.inputs)
     return outcome
 
 
 def _render_all(repo: Repo, versions: Sequence[str]) -> Iterator[_Rendered]:
-    workers = min(len(versions), os.cpu_count() or 1, MAX_WORKERS)
-    if workers < 2:
+    if (workers := worker_count(len(versions))) < 2:
         yield from (_render(repo, version) for version in versions)
         return
-    from concurrent.futures import ProcessPoolExecutor, as_completed
-    from importlib import import_module
-
     # Imported once here, so that forked workers start with it.
     for module in ("specmill.generate.outputs", "datamodel_code_generator.parser.jsonschema"):
         import_module(module)
     largest_first = sorted(versions, key=lambda version: -repo.schema_file(version).lstat().st_size)
-    with ProcessPoolExecutor(workers) as pool:
+    with worker_pool(workers) as pool:
         for job in as_completed([pool.submit(_render, repo, version) for version in largest_first]):
             yield job.result()
 
@@ -106,12 +106,11 @@ def _render(repo: Repo, version: str) -> _Rendered:
     try:
         schema = load_version(repo, version)
     except SpecmillError as error:
-        return _Rendered(version, findings=[error.finding])
+        return _Rendered(version, fault=error.finding)
     from specmill.generate.outputs import render_outputs
 
     files = {name: text.encode() for name, text in render_outputs(schema).items()}
-    left_out = [replace(finding, level="warning") for finding in check_examples(schema)]
-    return _Rendered(version, files, left_out, [file.path for file in schema.files])
+    return _Rendered(version, files, list(check_examples(schema)), [file.path for file in schema.files])
 
 
 def _stored(path: Path) -> bytes:

@@ -18,7 +18,8 @@ import functools
 import json
 import math
 import typing
-from typing import Literal, Optional, Union
+import urllib.parse
+from typing import Any, Literal
 
 import jsonschema_rs
 import pydantic
@@ -54,7 +55,6 @@ _SCHEMA = r"""{
 "Caller": {"type": "object", "properties": {"id": {"type": "string"}, "type": {"type": "string"}, "credentials": {"type": "object"}}, "required": ["id", "type"], "additionalProperties": false},
 "InvocationContext": {"type": "object", "properties": {"trace_id": {"type": "string"}, "priority": {"type": "string", "enum": ["low", "normal", "high"]}, "timeout_ms": {"type": "number"}}, "additionalProperties": false},
 "Timestamps": {"type": "object", "properties": {"created_at": {"type": "string"}, "updated_at": {"type": "string"}, "completed_at": {"type": "string"}}, "required": ["created_at", "updated_at"], "additionalProperties": false},
-"Nested": {},
 "RetryHint": {"type": "object", "properties": {"suggested_delay_ms": {"type": "number"}, "max_attempts": {"type": "number"}}, "required": ["suggested_delay_ms", "max_attempts"], "additionalProperties": false}
 }"""
 _URI = "urn:specmill:schema"
@@ -72,9 +72,8 @@ def _registry() -> jsonschema_rs.Registry:
 @functools.cache
 def _validator(name: str) -> jsonschema_rs.Validator:
     patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000_000, size_limit=200_000_000)
-    return jsonschema_rs.Draft202012Validator(
-        {"$ref": f"{_URI}#/$defs/{name}"}, registry=_registry(), pattern_options=patterns, offline=True
-    )
+    schema = {"$ref": f"{_URI}#/$defs/{urllib.parse.quote(name)}"}
+    return jsonschema_rs.Draft202012Validator(schema, registry=_registry(), pattern_options=patterns, offline=True)
 
 
 def _as_json(value: typing.Any, containers: dict[int, dict[object, typing.Any]], depth: int = 1) -> typing.Any:
@@ -256,6 +255,28 @@ ExecutionStatus = TypeAliasType(
 """How far an execution has come. `accepted` and `running` mean that it is under way; `completed`, `failed` and `timeout` are final."""
 
 
+class ParameterDefinition(_Model):
+    """One named value that a skill, or a custom authentication scheme, takes."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    name: str
+    """The key under which the value is sent."""
+    type: Literal["string", "number", "integer", "boolean", "object", "array", "null"]
+    """The value's type, by its JSON Schema name."""
+    description: str
+    """What the value means."""
+    required: bool
+    """Whether the caller must send the value."""
+    default: Any | MISSING = MISSING
+    """The value that applies when the caller sends none. It may be any JSON value, null included."""
+    schema_: dict[str, Any] | MISSING = Field(
+        MISSING, serialization_alias="schema", validation_alias="schema"
+    )
+    """A JSON Schema that the value must also satisfy."""
+
+
 class RetryPolicy(_Model):
     """How a caller should retry after a failure that allows it."""
 
@@ -290,6 +311,22 @@ class InvocationEndpoint(_Model):
     """How a caller should retry after a failure that allows it."""
 
 
+class OutputDefinition(_Model):
+    """What a completed execution returns."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    content_type: str
+    """The output's media type."""
+    schema_: dict[str, Any] | MISSING = Field(
+        MISSING, serialization_alias="schema", validation_alias="schema"
+    )
+    """A JSON Schema that the output satisfies."""
+    description: str | MISSING = MISSING
+    """What the output means."""
+
+
 class OAuth2Config(_Model):
     """Where to get an OAuth 2 token, which the caller sends as `Authorization: Bearer`."""
 
@@ -302,6 +339,36 @@ class OAuth2Config(_Model):
     """The token endpoint, which issues access tokens."""
     scopes: dict[str, str]
     """The scopes on offer: each key is a scope's name, and its value says what the scope allows."""
+
+
+class CustomAuthConfig(_Model):
+    """A scheme of the provider's own."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    instructions: str
+    """How to authenticate, for the author of a client."""
+    parameters: list[ParameterDefinition]
+    """The values that the scheme needs."""
+
+
+class AuthConfig(_Model):
+    """How a caller proves who it is. `oauth2` and `custom` are each required when `type` names them."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    type: AuthType
+    """The scheme that the skill uses."""
+    description: str | MISSING = MISSING
+    """A note for people, such as how to get credentials."""
+    header: str | MISSING = MISSING
+    """The HTTP header that carries an API key. If absent, it is `X-API-Key`."""
+    oauth2: OAuth2Config | MISSING = MISSING
+    """Where to get an OAuth 2 token, which the caller sends as `Authorization: Bearer`."""
+    custom: CustomAuthConfig | MISSING = MISSING
+    """A scheme of the provider's own."""
 
 
 class IndexProvider(_Model):
@@ -338,6 +405,20 @@ class SkillIndexEntry(_Model):
     """The skill's own version, in SemVer form."""
 
 
+class Caller(_Model):
+    """Who is calling."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: str
+    """The caller's identifier."""
+    type: str
+    """The kind of caller. It is free text, such as `ifay`, `service` or `user`."""
+    credentials: dict[str, Any] | MISSING = MISSING
+    """Credentials that travel in the body, for a scheme that asks for that."""
+
+
 class InvocationContext(_Model):
     """Hints about how to run this execution."""
 
@@ -350,6 +431,22 @@ class InvocationContext(_Model):
     """How urgent the execution is."""
     timeout_ms: float | MISSING = MISSING
     """How long the caller lets the execution take, in milliseconds."""
+
+
+class InvocationRequest(_Model):
+    """Asks a provider to run a skill. The provider answers with HTTP 202 and an `InvocationResponse`."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    caller: Caller
+    """Who is calling."""
+    skill_id: str
+    """The `id` of the skill to run."""
+    inputs: dict[str, Any]
+    """The arguments, each under the `name` of its `ParameterDefinition`."""
+    context: InvocationContext | MISSING = MISSING
+    """Hints about how to run this execution."""
 
 
 class Timestamps(_Model):
@@ -378,10 +475,6 @@ class RegistryResponse(_Model):
     """The URL of the following page. The last page has none."""
 
 
-Nested = TypeAliasType("Nested", Optional[Union["dict[str, Nested]", "list[Nested]", str, float, bool]])
-"""The value that applies when the caller sends none. It may be any JSON value, null included."""
-
-
 class RetryHint(_Model):
     """Advice on trying again."""
 
@@ -404,152 +497,10 @@ class ErrorInfo(_Model):
     """The kind of error. The protocol defines `VALIDATION_ERROR`, `AUTH_REQUIRED`, `PERMISSION_DENIED`, `SKILL_NOT_FOUND`, `INVOCATION_TIMEOUT` (also read as `EXECUTION_TIMEOUT`), `ENDPOINT_UNREACHABLE` and `VERSION_INCOMPATIBLE`."""
     message: str
     """The cause, for people to read."""
-    details: Nested | MISSING = MISSING
+    details: Any | MISSING = MISSING
     """More about the error, as any JSON value. For `VALIDATION_ERROR` it is a list of objects with `path` (a JSON pointer), `message`, `expected` and `actual`."""
     retry: RetryHint | MISSING = MISSING
     """Advice on trying again."""
-
-
-class ParameterDefinition(_Model):
-    """One named value that a skill, or a custom authentication scheme, takes."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    name: str
-    """The key under which the value is sent."""
-    type: Literal["string", "number", "integer", "boolean", "object", "array", "null"]
-    """The value's type, by its JSON Schema name."""
-    description: str
-    """What the value means."""
-    required: bool
-    """Whether the caller must send the value."""
-    default: Nested | MISSING = MISSING
-    """The value that applies when the caller sends none. It may be any JSON value, null included."""
-    schema_: dict[str, Nested] | MISSING = Field(
-        MISSING, serialization_alias="schema", validation_alias="schema"
-    )
-    """A JSON Schema that the value must also satisfy."""
-
-
-class OutputDefinition(_Model):
-    """What a completed execution returns."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    content_type: str
-    """The output's media type."""
-    schema_: dict[str, Nested] | MISSING = Field(
-        MISSING, serialization_alias="schema", validation_alias="schema"
-    )
-    """A JSON Schema that the output satisfies."""
-    description: str | MISSING = MISSING
-    """What the output means."""
-
-
-class CustomAuthConfig(_Model):
-    """A scheme of the provider's own."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    instructions: str
-    """How to authenticate, for the author of a client."""
-    parameters: list[ParameterDefinition]
-    """The values that the scheme needs."""
-
-
-class AuthConfig(_Model):
-    """How a caller proves who it is. `oauth2` and `custom` are each required when `type` names them."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    type: AuthType
-    """The scheme that the skill uses."""
-    description: str | MISSING = MISSING
-    """A note for people, such as how to get credentials."""
-    header: str | MISSING = MISSING
-    """The HTTP header that carries an API key. If absent, it is `X-API-Key`."""
-    oauth2: OAuth2Config | MISSING = MISSING
-    """Where to get an OAuth 2 token, which the caller sends as `Authorization: Bearer`."""
-    custom: CustomAuthConfig | MISSING = MISSING
-    """A scheme of the provider's own."""
-
-
-class SkillIndex(_Model):
-    """The list of a provider's skills, served as `application/json` at `/.well-known/skill-sharing`. The query `?type=` keeps only one `CapabilityType`."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    protocol: ProtocolVersion
-    """The version of the protocol that this index follows."""
-    provider: IndexProvider
-    """Who publishes the skills."""
-    skills: list[SkillIndexEntry]
-    """The skills that the requester may see. No two have the same `id`: JSON Schema cannot state that rule, so a validator checks it separately."""
-
-
-class Caller(_Model):
-    """Who is calling."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    id: str
-    """The caller's identifier."""
-    type: str
-    """The kind of caller. It is free text, such as `ifay`, `service` or `user`."""
-    credentials: dict[str, Nested] | MISSING = MISSING
-    """Credentials that travel in the body, for a scheme that asks for that."""
-
-
-class InvocationRequest(_Model):
-    """Asks a provider to run a skill. The provider answers with HTTP 202 and an `InvocationResponse`."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    caller: Caller
-    """Who is calling."""
-    skill_id: str
-    """The `id` of the skill to run."""
-    inputs: dict[str, Nested]
-    """The arguments, each under the `name` of its `ParameterDefinition`."""
-    context: InvocationContext | MISSING = MISSING
-    """Hints about how to run this execution."""
-
-
-class InvocationResponse(_Model):
-    """The state of one execution. It is the reply to an `InvocationRequest`, and to a request for the status or the result."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    execution_id: str
-    """The identifier that the provider gave the execution."""
-    status: ExecutionStatus
-    """How far the execution has come."""
-    skill_id: str
-    """The `id` of the skill that is run."""
-    output: Nested | MISSING = MISSING
-    """What a completed execution returned. It may be any JSON value."""
-    error: ErrorInfo | MISSING = MISSING
-    """What went wrong."""
-    timestamps: Timestamps
-    """When the execution began, changed and ended."""
-
-
-class ErrorResponse(_Model):
-    """The body of a reply that refuses a request."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-    )
-    error: ErrorInfo
-    """Why the request was refused."""
 
 
 class SkillDescriptor(_Model):
@@ -590,3 +541,47 @@ class SkillDescriptor(_Model):
     """When the skill was first published. An ISO 8601 time."""
     updated_at: str | MISSING = MISSING
     """When the descriptor last changed. An ISO 8601 time."""
+
+
+class SkillIndex(_Model):
+    """The list of a provider's skills, served as `application/json` at `/.well-known/skill-sharing`. The query `?type=` keeps only one `CapabilityType`."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    protocol: ProtocolVersion
+    """The version of the protocol that this index follows."""
+    provider: IndexProvider
+    """Who publishes the skills."""
+    skills: list[SkillIndexEntry]
+    """The skills that the requester may see. No two have the same `id`: JSON Schema cannot state that rule, so a validator checks it separately."""
+
+
+class InvocationResponse(_Model):
+    """The state of one execution. It is the reply to an `InvocationRequest`, and to a request for the status or the result."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    execution_id: str
+    """The identifier that the provider gave the execution."""
+    status: ExecutionStatus
+    """How far the execution has come."""
+    skill_id: str
+    """The `id` of the skill that is run."""
+    output: Any | MISSING = MISSING
+    """What a completed execution returned. It may be any JSON value."""
+    error: ErrorInfo | MISSING = MISSING
+    """What went wrong."""
+    timestamps: Timestamps
+    """When the execution began, changed and ended."""
+
+
+class ErrorResponse(_Model):
+    """The body of a reply that refuses a request."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    error: ErrorInfo
+    """Why the request was refused."""

@@ -1,0 +1,47 @@
+# Every target sets up what it needs in .venv/. `make help` lists them.
+
+PYTHON ?= python3
+BIN = .venv/bin
+SPECMILL = $(BIN)/specmill
+TOOL = .venv/.installed
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+
+include tools/specmill/adoption/templates/targets.mk
+include tools/specmill/adoption/templates/github.mk
+
+.PHONY: test lint reference demo bench lock help
+
+BENCH ?= generate exactness diff translations site sdk
+
+test: $(TOOL) ## Run the tests
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: $(TOOL) ## Run ruff, strict mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+reference: $(TOOL) ## Rewrite the look-up pages that the code states
+	$(BIN)/python -m tests.docs.stated_pages
+
+demo: $(TOOL) ## Start a provider and a registry on loopback, then discover and invoke
+	$(BIN)/python tools/sdk/examples/demo.py
+
+bench: $(TOOL) ## Measure beside the peers (BENCH=site picks one, ARGS=... goes to it)
+	@for name in $(BENCH); do $(BIN)/python -m tests.bench.$$name $(ARGS) || exit; done
+
+lock: ## Pin the dependencies again (needs uv)
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev --all-extras pyproject.toml tools/sdk/pyproject.toml --output-file requirements.lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+$(TOOL): requirements.lock pyproject.toml tools/sdk/pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11+: make PYTHON=python3.11")'
+	@echo "Setting up .venv" >&2
+	@$(PYTHON) -m venv .venv
+	@$(PIP) --requirement requirements.lock >&2
+	@$(PIP) --no-build-isolation --editable . --editable tools/sdk >&2
+	@touch $@

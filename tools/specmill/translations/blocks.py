@@ -144,13 +144,15 @@ class Comparison:
         def cost(i: int, j: int) -> float:
             return 0.4 * (wanted[i].columns != own[j].columns) + 0.4 * (wanted[i].rows != len(own[j].rows))
 
+        strays = self.stray_lines(_ALMOST_TABLE)
+        first_strays = iter(sorted(set(strays) - {line + 1 for line in strays}))
         for i, j in align([1.0] * len(wanted), len(own), cost):
             model = self.model.tables[i] if self.model and i is not None else None
             if i is None and j is not None:
                 yield self._extra("table", "table", own[j].line, len(wanted), len(own))
             elif i is not None and j is None:
                 unit = Unit(model.line, "") if model else None
-                line = next(iter(self.stray_lines(_ALMOST_TABLE)), 0) or self._place_of(unit and unit.line)
+                line = next(first_strays, 0) or self._place_of(unit and unit.line)
                 fix = "Add it, or give its header and its line of hyphens the same number of cells."
                 yield self._missing("table", "table", line, unit, fix)
             elif i is not None and j is not None:

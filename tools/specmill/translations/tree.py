@@ -143,7 +143,9 @@ def _walk(tree: Tree, folder: Path, prefix: str, above: tuple[Path, ...]) -> Ite
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "node_modules" or entry.name in skipped:
             continue
-        name, path = prefix + unicodedata.normalize("NFC", entry.name), folder / entry.name
+        # Names are UTF-8 whatever the locale says, as the links to them are.
+        name = prefix + unicodedata.normalize("NFC", os.fsencode(entry.name).decode(errors="replace"))
+        path = folder / entry.name
         if entry.is_dir():
             yield from _walk(tree, path, f"{name}/", (*above, real))
         elif entry.is_file() and (not entry.is_symlink() or _stays_inside(tree, path)):

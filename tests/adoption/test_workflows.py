@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -34,9 +35,10 @@ def test_our_workflows_are_those_of_init_with_tests_added():
 
 
 @pytest.mark.parametrize("files", VARIANTS.values(), ids=VARIANTS)
-def test_actionlint_finds_nothing(tmp_path, program, files):
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_finds_nothing(tmp_path, files):
     commit_all(write_tree(tmp_path, files))
-    done = subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 

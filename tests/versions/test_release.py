@@ -225,6 +225,12 @@ def test_a_link_out_of_the_schema_folder_is_not_copied(root, release):
     assert (result.exit_code, "ref-outside" in result.stderr) == (1, True)
 
 
+def test_notes_of_the_drafts_own_are_not_replaced_by_the_change_list(root, release):
+    settle(root, {"schema/draft/Changes.md": "Ours.\n"})
+    result = release()
+    assert (result.exit_code, "name-taken" in result.stderr) == (1, True)
+
+
 def test_a_linked_examples_folder_becomes_files(root, release):
     shutil.move(root / "schema/draft/examples", root / "schema/examples")
     (root / "schema/draft/examples").symlink_to("../examples")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.site.output import MANIFEST
 from specmill.versions.checkout import Checkout, GitFailure
 
 BRANCH = "gh-pages"
@@ -12,7 +13,6 @@ REMOTE = "origin"
 _LOCAL = f"refs/heads/{BRANCH}"
 _TRACKING = f"refs/remotes/{REMOTE}/{BRANCH}"
 _DOMAIN = "CNAME"
-_BUILD_LIST = ".specmill-site"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def publish(checkout: Checkout, site: Path, push: bool) -> Publication:
 
 def _store_files(checkout: Checkout, site: Path) -> dict[str, str]:
     """Each file's blob, byte for byte: the repo's ignore rules and filters are not meant for the site."""
-    paths = sorted(path for path in site.rglob("*") if path.is_file() and path != site / _BUILD_LIST)
+    paths = sorted(path for path in site.rglob("*") if path.is_file() and path != site / MANIFEST)
     lines = (f"{_quoted(path)}\n" for path in paths)
     blobs = checkout.feed(lines, "hash-object", "-w", "--no-filters", "--stdin-paths").split()
     return {path.relative_to(site).as_posix(): blob for path, blob in zip(paths, blobs, strict=True)}

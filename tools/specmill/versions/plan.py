@@ -17,9 +17,8 @@ from specmill.schema.model import Schema
 from specmill.translations.dated import plan_specification
 from specmill.versions.checkout import Checkout, GitFailure
 from specmill.versions.dating import dated_files, dated_uri, root_id
-from specmill.versions.diff.compare import compare
 from specmill.versions.history import Release, change_list, plan_adoption
-from specmill.versions.record import encode_record, record_path
+from specmill.versions.record import CHANGES_JSON, CHANGES_MARKDOWN, encode_record, record_path
 from specmill.versions.settings import ReleaseSettings, filled
 from specmill.versions.snapshots import freeze
 
@@ -51,11 +50,7 @@ def plan_release(
         schema = _rehearse(Repo(Path(scratch)), draft, date, dated)
         outputs = {name: text.encode() for name, text in render_outputs(schema).items()}
     entry, frozen = freeze(repo, schema, release.version)
-    lists = change_list(repo, release)
-    if clash := next((file for file in schema.files if folder / file.path.name in lists), None):
-        message = f"The schema refers to {clash.path.name}, which is the name of a release's change list."
-        raise Refusal(Finding("name-taken", message, draft.path, fix="Rename that file."))
-    files |= {folder / name: content for name, content in dated.items()} | frozen | lists
+    files |= {folder / name: content for name, content in dated.items()} | frozen | change_list(repo, release)
     files[record_path(repo)] = encode_record((*entries, entry))
     essential = set(files)
 
@@ -84,6 +79,11 @@ def _draft_files(repo: Repo, checkout: Checkout, draft: Schema) -> dict[Path, by
         if file.path.is_relative_to(draft.path.parent) and file.path not in files:
             message = "Git ignores this file, so a release could not hold it."
             raise Refusal(Finding("uncommitted-changes", message, file.path, fix="Commit it first."))
+    reserved = {name.lower() for name in (CHANGES_JSON, CHANGES_MARKDOWN)}
+    for path in files:
+        if path.parent == draft.path.parent and path.name.lower() in reserved:
+            message = "A release writes its change list under this name, so it cannot hold this file."
+            raise Refusal(Finding("name-taken", message, path, fix="Rename or remove it."))
     return files
 
 
@@ -107,18 +107,12 @@ def _rehearse(stage: Repo, draft: Schema, date: str, dated: dict[str, bytes]) ->
     for file in draft.files:
         if not file.path.is_relative_to(folder):
             write_atomically(stage.schema_dir / file.path.relative_to(folder.parent), file.text)
-    try:
-        schema = load_version(stage, date)
-        cause = next(
-            (change.message for change in compare(draft, schema).changes if change.level != "patch"), None
-        )
-    except SpecmillError as error:
-        cause = error.finding.message
-    if cause:
-        message = f"A copy of the draft in {date}/ would not mean the same. {cause}"
-        fix = "Refer to the draft's own files by relative paths, and from the draft only."
-        raise Refusal(Finding("draft-not-movable", message, draft.path, fix=fix))
-    return schema
+    with suppress(SpecmillError):
+        if (schema := load_version(stage, date)).plain() == draft.plain():
+            return schema
+    message = f"In a copy of the draft in {date}/, some reference would no longer lead to the same schema."
+    fix = "Refer to the draft's own files by relative paths, and from the draft only."
+    raise Refusal(Finding("draft-not-movable", message, draft.path, fix=fix))
 
 
 def _specification(repo: Repo, checkout: Checkout, draft: Schema, date: str) -> dict[Path, bytes]:

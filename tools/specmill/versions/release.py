@@ -9,7 +9,6 @@ from pathlib import Path
 from specmill.core.findings import Finding, Refusal
 from specmill.core.repo import DRAFT, Repo
 from specmill.generate.run import generate
-from specmill.schema.examples import check_examples
 from specmill.schema.load import load_version
 from specmill.schema.model import Schema
 from specmill.translations.dated import specification_state
@@ -86,11 +85,12 @@ def _release(
     if last and not frozen:
         show(report)
         findings += refusals.change_faults(draft, new, last, request.allow_breaking)
+    outputs = generate(repo, check=True)
     findings += [
         *refusals.unfinished_operations(checkout),
         *refusals.uncommitted(repo, checkout, [repo.schema_dir, repo.docs_dir]),
-        *_errors(generate(repo, check=True).findings),
-        *check_examples(draft),
+        *outputs.findings,
+        *outputs.failed_examples,
         *specification_state(repo)[1],
     ]
     if _errors(findings):

@@ -117,6 +117,8 @@ def test_a_good_translation_raises_nothing(tmp_path, english, japanese):
         ('<img src="a.png">', '<p>\n<img src="b.png"></p>', ("error", "image-broken", 2)),
         ("# A\n\n![a](a.png)", "# あ", ("warning", "image-missing", 1)),
         ("[a](gone.md)", "[あ](gone.md)\n[い](ない.md)", ("error", "link-broken", 2)),
+        ("[a](a.md#nowhere)", "[あ](ない.md#nowhere)", ("error", "link-broken", 1)),
+        ("# A\n\n```\nx\n```\n\n## B", "# あ\n\n```\nx\n\n## い", ("error", "heading-missing", 6)),
     ],
 )
 def test_faults_inside_other_markup(tmp_path, english, japanese, expected):
@@ -161,6 +163,14 @@ def test_an_outdated_page_is_held_to_the_source_as_it_was_marked(marked, specmil
         ("list-item-missing", line_of(marked, PAGE, "-100")),
         ("table-row-missing", line_of(marked, PAGE, "| 503")),
     ]
+
+
+def test_a_link_to_a_section_that_is_not_translated_yet_is_a_warning(marked, specmill):
+    edit(marked, "docs/en/guide/02-concepts.md", "protocol.\n", "protocol.\n\n## Trust\n")
+    edit(marked, SOURCE, "#roles", "#trust")
+    edit(marked, PAGE, "#役割", "#trust")
+    assert specmill("translations", "mark", PAGE).exit_code == 0
+    assert [(p["level"], p["rule"]) for p in row_for(specmill)["problems"]] == [("warning", "anchor-broken")]
 
 
 def test_a_link_that_the_source_has_moved_on_from_is_not_an_error(marked, specmill):

@@ -173,7 +173,10 @@ def mark(
 )
 @format_option
 def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -> None:
-    """After a typo fix in a source, mark again the translations that were current before it."""
+    """Keep translations current after a typo fix.
+
+    Marks again those translations of each SOURCE that were current before its last change.
+    """
     from specmill.translations.changes import compare_sections
     from specmill.translations.marking import before_fix, current_before, mark_pages
     from specmill.translations.selection import select_source
@@ -197,7 +200,7 @@ def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -
 @click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language.")
 @format_option
 def update_po(tags: tuple[str, ...], output_format: Format) -> None:
-    """Bring each language's schema.po in line with the descriptions in the schemas."""
+    """Update each language's schema.po from the schemas."""
     from specmill.translations.catalog import update_catalogs
     from specmill.translations.languages import find_languages
 

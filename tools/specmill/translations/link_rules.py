@@ -31,44 +31,49 @@ def working_links(links: Links, page: Page) -> frozenset[str]:
 
 def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
     """What is broken in the translation but works in the source."""
-
-    def identity(owner: Page, link: Link) -> tuple[str, str]:
-        target = links.resolve(owner, link.target)
-        return target.name, target.fragment
-
     outdated = any(slot and slot.changed for slot, _ in matches)
     for slot, index in matches:
         if index is None:
             continue
         section = page.outline.sections[index]
         theirs = slot.new.links if slot and slot.new else []
-        broken = _broken(links, page, section.links)
-        # A link that the source gets wrong too may be spelled with a translated name.
-        wrong = (
-            Counter(identity(source, link) for link, _ in _broken(links, source, theirs))
-            if broken
-            else Counter()
-        )
-        spare = (wrong - Counter(identity(page, link) for link in section.links)).total()
-        for link, finding in broken:
-            target = links.resolve(page, link.target)
-            if identity(page, link) in wrong:
-                continue
-            if spare:
-                spare -= 1
-            elif target.kind == "page" and _lags(links, page, link):
-                fix = "Bring the translation of that section up to date."
-                yield replace(finding, fix=fix, level="warning")
-            elif outdated and (not slot or slot.changed) and _worked_when_marked(page, link):
-                yield replace(finding, fix="The source has changed here: follow it.", level="warning")
-            else:
-                yield finding
-        if slot and not slot.changed and not broken and len(theirs) > len(section.links):
+        if broken := _broken(links, page, section.links):
+            moved_on = outdated and (not slot or slot.changed)
+            for link, finding in _not_inherited(links, page, broken, source, theirs):
+                if _lags(links, page, link):
+                    yield replace(finding, fix="Bring that page's translation up to date.", level="warning")
+                elif moved_on and _worked_when_marked(page, link):
+                    yield replace(finding, fix="The source has changed here: follow it.", level="warning")
+                else:
+                    yield finding
+        elif slot and not slot.changed and len(theirs) > len(section.links):
             yield from _lost(links, page, source, theirs, section.links, section.line)
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
             message, fix = f"The link [{label}] has no definition.", f"Copy `[{label}]: …` from the source."
             yield Finding("link-broken", message, page.path, line, fix=fix)
+
+
+def _not_inherited(
+    links: Links, page: Page, broken: Sequence[tuple[Link, Finding]], source: Page, theirs: Sequence[Link]
+) -> Iterator[tuple[Link, Finding]]:
+    """Leaves out the links that the source gets wrong too, which may have a translated name or anchor."""
+
+    def identity(owner: Page, link: Link) -> tuple[str, str]:
+        target = links.resolve(owner, link.target)
+        return target.name, target.fragment
+
+    def kind(owner: Page, link: Link, finding: Finding) -> tuple[str, str]:
+        return finding.rule, identity(owner, link)[0] if finding.rule == "anchor-broken" else ""
+
+    wrong = _broken(links, source, theirs)
+    shared = {identity(source, link) for link, _ in wrong} & {identity(page, link) for link, _ in broken}
+    spare = Counter(kind(source, *each) for each in wrong if identity(source, each[0]) not in shared)
+    for each in broken:
+        if identity(page, each[0]) not in shared:
+            spare[kind(page, *each)] -= 1
+            if spare[kind(page, *each)] < 0:
+                yield each
 
 
 def _lags(links: Links, page: Page, link: Link) -> bool:

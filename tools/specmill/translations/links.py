@@ -167,7 +167,7 @@ class Links:
         )
 
     def original(self, target: Target) -> Page | None:
-        return self._tree.sources.get(target.name)
+        return self._tree.sources.get(target.name) if target.kind == "page" else None
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
         if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):

@@ -30,8 +30,8 @@ def measure_tree(pages, commits, marked, with_peer):
 
         times = 3 if with_peer else 1
         cold = measure.median(STATUS, root, forget, times)
-        repeat = measure.median(STATUS, root)
-        edited = measure.median(STATUS, root, edit)
+        repeat = measure.median(STATUS, root, times=times)
+        edited = measure.median(STATUS, root, edit, times)
         report = json.loads(subprocess.run(STATUS, cwd=root, capture_output=True, check=True).stdout)
         states = Counter(row["state"] for row in report["pages"])
         assert states.total() == 8 * pages and states["outdated"] >= 8, states
@@ -63,11 +63,11 @@ def main():
     measure.print_table(
         "Translation report",
         [*header, "git log for each file, as cloned", "The same after git gc"],
-        [
+        (
             measure_tree(given.pages * scale, given.commits, marked, with_peer=scale == 1)
             for scale in (1, 10)
             for marked in (True, False)
-        ],
+        ),
     )
 
 

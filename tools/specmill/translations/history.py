@@ -44,15 +44,16 @@ class History:
         """For each file of docs/ by its last name, newest first: each commit that touched it, its name in
         that commit, and whether its content changed. The log is read once."""
         options = ("--name-status", "-M", "-z", "--topo-order", "--format=%x01%H", "--no-show-signature")
-        log: bytes = self._command.log(
+        # A log that git cannot finish, as in a partial clone that is offline, counts as no history.
+        failed, log, _ = self._command.log(
             *options,
-            "--root",
-            "--no-follow",
-            "HEAD",
-            "--",
-            self._name(self._repo.docs_dir),
+            *("--root", "--no-follow", "HEAD", "--", self._name(self._repo.docs_dir)),
             stdout_as_string=False,
+            with_exceptions=False,
+            with_extended_output=True,
         )
+        if failed:
+            return {}
         changes: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
         last_names: dict[str, str] = {}
         for entry in log.decode(errors="surrogateescape").split("\x01")[1:]:

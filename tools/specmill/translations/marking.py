@@ -7,6 +7,7 @@ from pathlib import Path
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.translations.changes import same_content
+from specmill.translations.copies import is_copy
 from specmill.translations.history import open_history
 from specmill.translations.link_rules import working_links
 from specmill.translations.outline import Section
@@ -14,7 +15,7 @@ from specmill.translations.page import Page
 from specmill.translations.problems import Inspector
 from specmill.translations.reading import read_outline
 from specmill.translations.record import Record, stamps, with_record
-from specmill.translations.status import Row, is_copy
+from specmill.translations.status import Row
 from specmill.translations.tree import Tree
 
 

@@ -10,8 +10,8 @@ class Section(Stamp, frozen=True, array_like=True, gc=False):
     line: int
     anchor: str
     words: int
-    sentences: dict[int, int]
-    """The number of words in each block of running text, by its checksum."""
+    blocks: dict[int, int]
+    """The number of words in each block of text, by its checksum."""
     links: list[Link]
     admonitions: int
     nested_items: int

@@ -53,13 +53,6 @@ class Page:
         return Finding(rule, message, self.path, line, fix=fix)
 
     @cached_property
-    def sentences(self) -> dict[int, int]:
-        merged: dict[int, int] = {}
-        for section in self.outline.sections:
-            merged |= section.sentences
-        return merged
-
-    @cached_property
     def parts(self) -> list[Part]:
         """The sections in full. This parses the page again, so it is for the rare case."""
         from specmill.translations.reading import read_parts

@@ -17,9 +17,6 @@ from specmill.translations.parse import UNSPACED, parse, squeeze
 from specmill.translations.shape import Shape
 from specmill.translations.slugs import unique_slugs
 
-SENTENCE_WORDS = 4
-"""A shorter block, such as a name or a label, is often the same in every language."""
-
 _TRANSLATABLE_KEYS = ("title", "description")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _GENERATED = re.compile(
@@ -89,7 +86,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
 
 
 def _section(part: Part, anchor: str) -> Section:
-    total, sentences = 0, {}
+    total, blocks = 0, {}
     for block in part.prose:
         words = block.split()
         count, letters = len(words), "".join(words)
@@ -98,8 +95,8 @@ def _section(part: Part, anchor: str) -> Section:
             # Such a character takes three bytes, and two of them make about a word.
             count += (len(data) - len(letters)) // 4
         total += count
-        if count >= SENTENCE_WORDS:
-            sentences[zlib.crc32(data)] = count
+        if count:
+            blocks[zlib.crc32(data)] = count
     return Section(
         hash=content_hash(part),
         level=part.level,
@@ -109,7 +106,7 @@ def _section(part: Part, anchor: str) -> Section:
         line=part.line,
         anchor=anchor,
         words=total,
-        sentences=sentences,
+        blocks=blocks,
         links=part.links,
         admonitions=part.admonitions,
         nested_items=part.nested_items,

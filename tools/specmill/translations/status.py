@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from specmill.core.files import digest
 from specmill.translations.cache import Cache
 from specmill.translations.changes import Slot, compare_sections, same_content
+from specmill.translations.copies import copied_sections, is_copy
 from specmill.translations.history import History, open_history
 from specmill.translations.languages import Language
 from specmill.translations.outline import Section
@@ -15,11 +16,6 @@ from specmill.translations.page import Page
 from specmill.translations.record import Stamp
 from specmill.translations.settings import State
 from specmill.translations.tree import Tree
-
-COPY_SHARE = 0.8
-"""A page with this share of its running text taken word for word from the source is still a copy."""
-SECTION_WORDS = 12
-"""A section with less running text than this can rightly read the same in two languages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +70,12 @@ class Row:
 
     @cached_property
     def untranslated(self) -> list[Section]:
-        """The source's sections whose running text the page repeats word for word, unless it is marked."""
-        page, source = self.page, self.source
-        if self.state == "current" or not (page and source and _differ_in_language(page, source)):
-            return []
-        own = page.sentences.keys()
-        sections = source.outline.sections
-        return [
-            s for s in sections if own >= s.sentences.keys() and sum(s.sentences.values()) >= SECTION_WORDS
-        ]
+        """A mark vouches for the sections that still read like the source."""
+        return (
+            copied_sections(self.page, self.source)
+            if self.page and self.source and self.state != "current"
+            else []
+        )
 
     @cached_property
     def words_left(self) -> int:
@@ -115,22 +108,6 @@ def summarize(rows: Iterable[Row]) -> dict[str, Summary]:
         )
         for tag, own in by_language.items()
     }
-
-
-def _differ_in_language(page: Page, source: Page) -> bool:
-    return page.language.primary != source.language.primary
-
-
-def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
-    if not (page.readable and _differ_in_language(page, source)):
-        return False
-    own, theirs = page.outline.sections, (*source.outline.sections, *earlier)
-    if page.sentences:
-        known = source.sentences.keys() | (checksum for section in earlier for checksum in section.sentences)
-        copied = sum(page.sentences[checksum] for checksum in known & page.sentences.keys())
-        return copied >= COPY_SHARE * sum(page.sentences.values())
-    hashes = {section.hash for section in theirs}
-    return any(section.words for section in theirs) and all(s.hash in hashes or not s.words for s in own)
 
 
 def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:

@@ -26,8 +26,7 @@ def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> It
                 errors = list(_section_problems(page, source, slot, index, unmatched))
             yield from errors or _lesser_differences(page, slot, sections[index])
             yield from _heading_problems(page, slot, sections[index])
-    if not any(slot and slot.changed for slot, _ in matches):
-        yield from _lost_anchors(page, source, matches)
+    yield from _lost_anchors(page, source, matches)
 
 
 def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
@@ -116,7 +115,7 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
     """Anchors that are not on a heading, such as `<a id>`."""
     if lost := set(source.outline.anchors) - own_anchors(page):
         for slot, index in matches:
-            if slot and slot.index is not None and index is not None:
+            if slot and not slot.changed and slot.index is not None and index is not None:
                 for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
                     yield Finding(
                         "anchor-changed",

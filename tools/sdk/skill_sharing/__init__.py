@@ -1,6 +1,7 @@
 """The Skill Sharing Protocol. Public names are here, in `.server` and in `.generated.models`."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        # `from skill_sharing import submodule` asks here first.
+        if not name.isidentifier() or find_spec(f"{__name__}.{name}"):
+            raise AttributeError(name)
         # Loaded on first use, so that `--help` and the schema sandbox start without httpx and Pydantic.
         return getattr(import_module("skill_sharing.api"), name)
 

@@ -68,13 +68,13 @@ def receive(value: Any, kind: type[Message], *, lenient: bool = False) -> Messag
 
 
 def guess_type(value: Any) -> type[BaseModel]:
-    """The message type that shares the most fields with `value`, and of those the smallest."""
+    """The message type that shares the most fields with `value`. A tie goes to the root, or the smallest."""
     keys = set(value) if isinstance(value, dict) else set()
-    if not any(keys & kind.model_fields.keys() for kind in MESSAGE_TYPES):
-        return SkillDescriptor
-    return max(
-        MESSAGE_TYPES, key=lambda kind: (len(keys & kind.model_fields.keys()), -len(kind.model_fields))
-    )
+
+    def fit(kind: type[BaseModel]) -> tuple[int, bool, int]:
+        return len(keys & kind.model_fields.keys()), kind is SkillDescriptor, -len(kind.model_fields)
+
+    return max(MESSAGE_TYPES, key=fit)
 
 
 def optional(field: T | MISSING) -> T | None:

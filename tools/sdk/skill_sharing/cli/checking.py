@@ -7,6 +7,7 @@ import click
 
 from skill_sharing.cli.shared import (
     CannotRun,
+    checked_url,
     format_option,
     key_header_option,
     print_json,
@@ -65,7 +66,7 @@ def validate(files: tuple[str, ...], type_name: str | None, output_format: str) 
 
 
 @click.command()
-@click.argument("url")
+@click.argument("url", type=checked_url)
 @click.option(
     "--invoke",
     "invocations",

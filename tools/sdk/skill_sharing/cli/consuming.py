@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skill_sharing.cli.shared import (
+    checked_url,
     format_option,
     key_header_option,
     print_json,
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("url")
+@click.argument("url", type=checked_url)
 @click.option("--type", "capability_type", metavar="T", help="Only plugin, api, knowledge or task skills.")
 @click.option("--registry", is_flag=True, help="URL is a registry.")
 @click.option("--no-descriptors", is_flag=True, help="List the entries without fetching their descriptors.")
@@ -58,7 +59,7 @@ def discover(
 
 
 @click.command()
-@click.argument("descriptor_url")
+@click.argument("descriptor_url", type=checked_url)
 @click.option(
     "--inputs", default="{}", metavar="JSON", help="A JSON object, or @FILE, or @- for standard input."
 )

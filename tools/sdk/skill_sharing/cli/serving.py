@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from skill_sharing.cli.shared import CannotRun
+from skill_sharing.cli.shared import CannotRun, checked_url
 
 _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
@@ -46,7 +46,7 @@ def serve(target: str, host: str, port: int, database: str | None) -> None:
 
 
 @click.command()
-@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.argument("urls", metavar="URL...", type=checked_url, nargs=-1, required=True)
 @_host_option
 @click.option("--port", type=_port, default=8100, show_default=True, help="0 takes any free port.")
 @click.option("--database", type=click.Path(dir_okay=False), default="registry.db", show_default=True)

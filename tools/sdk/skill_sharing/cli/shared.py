@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from skill_sharing import jsontext
+from skill_sharing.errors import UnsafeRequestError
 
 MAX_FILE_BYTES = 16 * 2**20
 
@@ -20,6 +21,15 @@ key_header_option = click.option(
     show_default=True,
     help="The API key's header where no descriptor names one.",
 )
+
+
+def checked_url(text: str) -> str:
+    from skill_sharing.client.discovery import named_url
+
+    try:
+        return str(named_url(text))
+    except UnsafeRequestError as error:
+        raise click.BadParameter(error.message) from None
 
 
 class CannotRun(click.ClickException):

@@ -1,6 +1,7 @@
 """Where a request may go, given where the document that asks for it came from."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
@@ -15,6 +16,7 @@ from skill_sharing.errors import NotConnectedError, UnsafeRequestError
 Resolver = Callable[[str], Iterable[str]]
 """Gives the IP addresses of a host name."""
 
+_HOST = re.compile(rb"[-.:\w]+")
 _WRAPS_IPV4 = [ip_network(each) for each in ("64:ff9b::/96", "::/96", "::ffff:0:0:0/96")]
 _DOCUMENTATION = [
     ip_network(each) for each in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32")
@@ -92,7 +94,12 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
         url = httpx.URL(text)
         if base and url.is_relative_url:
             url = base.join(url)
-        usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16
+        usable = (
+            url.scheme in ("http", "https")
+            and url.host
+            and _HOST.fullmatch(url.raw_host)
+            and 0 <= (url.port or 0) < 2**16
+        )
     except (httpx.InvalidURL, ValueError):
         raise UnsafeRequestError("A URL is malformed.") from None
     if url.userinfo:

@@ -3,12 +3,14 @@
 import ssl
 import time
 import zlib
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import TypedDict
 
 import httpx
 
-from skill_sharing.client.addresses import Resolver, Zone, resolve, shown, system_resolver, zone_of
+from skill_sharing.client.addresses import Resolver, Zone, origin, resolve, shown, system_resolver, zone_of
 from skill_sharing.errors import EndpointUnreachableError, InvalidReplyError, NotConnectedError
 
 MAX_REPLY_BYTES = 16 * 2**20
@@ -16,9 +18,9 @@ CONNECT_SECONDS = 5
 
 _DNS_SECONDS = 30
 _REMEMBERED_HOSTS = 64
+_IDLE_CONNECTIONS = 64
 # Shorter than servers keep an idle connection, as an invocation that meets a closing one is not retried.
-_KEEP_ALIVE = httpx.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=1.5)
-_SINGLE_USE = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+_KEEP_ALIVE = httpx.Limits(keepalive_expiry=1.5)
 
 
 class ClientOptions(TypedDict, total=False):
@@ -54,7 +56,7 @@ class Connections:
         self._max_bytes = max_reply_bytes
         self._transport = transport
         self._resolver = resolver
-        self._pools: dict[tuple[str, bytes] | None, httpx.AsyncBaseTransport] = {}
+        self._idle: list[tuple[object, httpx.AsyncBaseTransport]] = []
         self._resolved: dict[str, tuple[float, list[str]]] = {}
 
     async def addresses(self, url: httpx.URL) -> list[str]:
@@ -71,11 +73,10 @@ class Connections:
         url = request.url
         for address in list(addresses):
             try:
-                response = await self._pool(url).handle_async_request(_pinned(request, address))
-                try:
-                    body = await self._read(response, url)
-                finally:
-                    await response.aclose()
+                async with self._connection(url) as connection:
+                    response = await connection.handle_async_request(_pinned(request, address))
+                    async with aclosing(response):
+                        body = await self._read(response, url)
                 return Reply(url, zone_of(address), response.status_code, response.headers, body)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
                 cause = str(error) or "timed out"
@@ -87,23 +88,37 @@ class Connections:
         raise NotConnectedError(f"Cannot connect to {shown(url)}: {cause}.")
 
     async def aclose(self) -> None:
-        while self._pools:
-            await self._pools.popitem()[1].aclose()
+        while self._idle:
+            await self._idle.pop()[1].aclose()
 
-    def _pool(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
-        """Each name has its own pool, or two names at one address would share one certificate check."""
+    @asynccontextmanager
+    async def _connection(self, url: httpx.URL) -> AsyncIterator[httpx.AsyncBaseTransport]:
+        """Lends a transport that serves one origin and one request at a time.
+
+        In a shared pool, two names at one address would share one certificate check. And httpx's pool
+        examines all of its connections for each request.
+        """
         if self._transport:
-            return self._transport
-        key: tuple[str, bytes] | None = (url.scheme, url.raw_host)
-        if key not in self._pools and len(self._pools) >= _REMEMBERED_HOSTS:
-            key = None
-        if key not in self._pools:
-            # Loading the certificate authorities is slow, and plain HTTP needs none.
-            if key is None or url.scheme == "https":
-                self._tls = self._tls or httpx.create_ssl_context()
-            tls = self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            self._pools[key] = httpx.AsyncHTTPTransport(tls, limits=_KEEP_ALIVE if key else _SINGLE_USE)
-        return self._pools[key]
+            yield self._transport
+            return
+        home = origin(url)
+        places = (place for place in reversed(range(len(self._idle))) if self._idle[place][0] == home)
+        place = next(places, None)
+        transport = self._new_transport(url) if place is None else self._idle.pop(place)[1]
+        try:
+            yield transport
+        finally:
+            self._idle.append((home, transport))
+            if len(self._idle) > _IDLE_CONNECTIONS:
+                await self._idle.pop(0)[1].aclose()
+
+    def _new_transport(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
+        # Loading the certificate authorities is slow, and plain HTTP needs none.
+        if url.scheme == "https":
+            self._tls = self._tls or httpx.create_ssl_context()
+        return httpx.AsyncHTTPTransport(
+            self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), limits=_KEEP_ALIVE
+        )
 
     async def _read(self, response: httpx.Response, url: httpx.URL) -> bytes:
         """Reads the raw stream, because httpx unpacks a compressed one without any limit."""

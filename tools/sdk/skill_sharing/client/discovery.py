@@ -178,6 +178,10 @@ class AsyncDiscoveryClient(AsyncClient):
             match read_json(reply):
                 case {"skills": list(entries), "next": str(following)} if following:
                     listing.add(entries, reply)
+                case {"next": following} if following:
+                    raise InvalidReplyError(
+                        f"The `next` of {shown(url)} is not a URL beside a list of skills."
+                    )
                 case {"skills": list(entries)} | list(entries):
                     return listing.add(entries, reply)
                 case _:

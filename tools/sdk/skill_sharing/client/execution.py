@@ -95,8 +95,8 @@ class Execution:
             raise
         if reply.status == 401 and self.credentials.auth:
             self.credentials.auth.discard(request)
-        refused = reply.status == 503 or (400 <= reply.status < 500 and reply.status != 408)
-        self.may_have_run = not refused or _names_execution(reply)
+        if reply.status == 503 or 400 <= reply.status < 500:
+            self.may_have_run = _names_execution(reply) or isinstance(error_in(reply), InvocationTimeoutError)
         return self._read(reply)
 
     async def _poll(self, template: str | None) -> InvocationResponse:

@@ -1,7 +1,7 @@
 """Runs a skill and waits for its output."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -124,7 +124,7 @@ class AsyncInvocationClient(AsyncClient):
             message["context"] = dict(context)
         if credentials.auth and (secrets := credentials.auth.body_credentials):
             message["caller"] = self._caller | {"credentials": dict(secrets)}
-            credentials.secrets.update(each for each in secrets.values() if isinstance(each, str))
+            credentials.secrets.update(_strings_in(secrets))
         require_valid(to_value(message), InvocationRequest)
         await check_inputs(descriptor.inputs, message["inputs"], self._sandbox.check)
         await execution.start(message)
@@ -183,3 +183,11 @@ class AsyncInvocationClient(AsyncClient):
         # A model can be changed after it was parsed.
         require_valid(target.descriptor.model_dump(warnings=False), SkillDescriptor)
         return target
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings_in(item)

@@ -129,6 +129,8 @@ class Provider(Service):
 
         def register(function: F) -> F:
             skill_id = id or function.__name__
+            if not skill_id.isprintable():
+                raise ValueError(f"The id {skill_id!r} has a character that cannot be printed.")
             if skill_id in self._skills:
                 raise ValueError(f"There is already a skill with the id {skill_id!r}.")
             signature = Signature(function)

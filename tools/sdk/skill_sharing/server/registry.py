@@ -108,7 +108,8 @@ class Registry(Service):
                 found = await self._client.discover(provider)
         except SkillSharingError as error:
             logger.warning("Cannot crawl %s: %r", provider, str(error))
-            found = None if _is_outage(error) else Discovery()
+            # An index that cannot be read withdraws nothing.
+            found = None if _is_outage(error) or type(error) is ValidationError else Discovery()
         try:
             await self._database.transact(lambda connection: self._store(connection, provider, found))
         except sqlite3.Error as error:

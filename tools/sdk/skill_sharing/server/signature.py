@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from types import GenericAlias
 from typing import Annotated, Any, get_type_hints
 
 import pydantic
@@ -42,13 +43,16 @@ class Signature:
                 raise TypeError(f"{place} needs a type annotation.")
             if name not in self.call_names:
                 self._parameters[name] = _Parameter(parameter, hints[name], place)
-        self._returns: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(hints.get("return", Any))
+        self._return_type = hints.get("return", Any)
+        # Pydantic would turn NaN into null. A model takes no outside setting, but a list of one does.
+        listed: Any = GenericAlias(list, self._return_type)
+        self._returns = pydantic.TypeAdapter[Any](listed, config={"ser_json_inf_nan": "constants"})
 
     def inputs(self) -> list[dict[str, Any]]:
         return [parameter.definition for parameter in self._parameters.values()]
 
     def output(self) -> dict[str, Any]:
-        schema = self._returns.json_schema(mode="serialization")
+        schema = pydantic.TypeAdapter(self._return_type).json_schema(mode="serialization")
         return {"content_type": "application/json"} | ({"schema": schema} if schema else {})
 
     def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,11 +71,10 @@ class Signature:
 
     def as_output(self, returned: Any) -> Any:
         """Raises if the function returned something else than it declares."""
-        value = self._returns.validate_python(returned, by_name=True)
-        output = self._returns.dump_python(value, mode="json", by_alias=True, warnings="error")
-        # The reply around the output takes one level.
-        jsontext.require_json(output, depth=2)
-        return output
+        values = self._returns.validate_python([returned], by_name=True)
+        outputs = self._returns.dump_python(values, mode="json", by_alias=True, warnings="error")
+        jsontext.require_json(outputs)
+        return outputs[0]
 
 
 class _Parameter:

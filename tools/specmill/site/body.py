@@ -18,7 +18,7 @@ _UNLISTED = re.compile(
     re.S,
 )
 _INLINE_TAG = re.compile(r"</?(?:span|a|code|em|strong|b|i|mark|del|ins|abbr|kbd|wbr)\b[^<>]*>")
-_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_TAG_OR_DRAWING = re.compile(r"</?[a-zA-Z][^<>]*>|[\u2500-\u25ff]+")
 _WRAPPED = re.compile(rf"\n(?<=[{UNSPACED}]\n)(?=[{UNSPACED}])")
 
 
@@ -57,5 +57,5 @@ def _passages(content: str) -> Iterator[Passage]:
 
 
 def _text(content: str) -> str:
-    plain = html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", content)))
+    plain = html.unescape(_TAG_OR_DRAWING.sub(" ", _INLINE_TAG.sub("", content)))
     return unicodedata.normalize("NFC", " ".join(_WRAPPED.sub("", plain).split()))

@@ -23,5 +23,9 @@ def check_site(repo: Repo) -> Iterator[Finding]:
     # The check of translations reports the pages that cannot be read.
     findings += [each for each in site.findings if each.level != "error" and each not in tree.findings]
     findings += site.schemas.findings
-    findings += [finding for document in site.documents() for finding in linker.findings(document)]
+    # That check also judges the links of a translation, since it knows which of them its source has lost.
+    tracked = {row.page for row in site.rows if row.source}
+    for document in site.documents():
+        own = linker.findings(document)
+        findings += (each for each in own if document not in tracked or each.rule not in _FAILURES)
     return (replace(each, level="error") if each.rule in _FAILURES else each for each in findings)

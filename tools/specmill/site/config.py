@@ -38,6 +38,7 @@ _FEATURES = (
 )
 # These rest on one index and one set of pages for the whole site.
 _DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+_EDIT_URI = re.compile(r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/")
 _MOST_TABS = 9
 _EXTENSIONS: dict[str, dict[str, Any]] = {
     "admonition": {},
@@ -86,7 +87,7 @@ def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
     with logged_findings(path) as findings:
         try:
             config = load_config(
-                io.BytesIO(path.read_bytes() if path else _BARE_CONFIG.encode()),
+                str(path) if path else io.StringIO(_BARE_CONFIG),
                 config_file_path=str(path or repo.root / CONFIG_FILES[0]),
                 docs_dir=str(docs_dir),
                 site_dir=str(out),
@@ -95,11 +96,6 @@ def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
             message = " ".join(finding.message for finding in findings) or error.message
             raise SpecmillError(Finding("mkdocs-config", message, path, fix="Correct the file.")) from error
     return config, findings
-
-
-def written(config: MkDocsConfig, key: str) -> Any:
-    """A setting as mkdocs.yml has it, without the default of MkDocs."""
-    return next((patch[key] for patch in config.user_configs if key in patch), None)
 
 
 def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, dict[str, Any]]:
@@ -117,9 +113,8 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
     excluded = [spec for spec in (config.exclude_docs, config.draft_docs) if spec]
     if config.repo_url:
         origin = replace(origin, url=config.repo_url)
-    if match := re.fullmatch(
-        r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/?", written(config, "edit_uri") or ""
-    ):
+    # MkDocs fills in the branch master, whatever the repo's is called.
+    if config.edit_uri != "edit/master/docs/" and (match := _EDIT_URI.fullmatch(config.edit_uri or "")):
         origin = replace(origin, branch=match[1], folder=match[2])
     return Settings(
         config.site_name,
@@ -134,7 +129,7 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
 
 
 def complete(config: MkDocsConfig, top_level_items: int) -> None:
-    if not written(config, "theme"):
+    if config.theme.name == "mkdocs" and not config.theme.custom_dir:
         config.theme = Theme("material")
     theme = config.theme
     if theme.name != "material":

@@ -59,22 +59,22 @@ class Content:
         if page.kind == "dashboard":
             inputs = self._progress_key
         elif page.kind == "listing":
-            inputs = self._titles_keys[tag]
+            inputs = self._titles_keys[tag] + " ".join(site.editions)
         else:
             catalog = signature(catalog_path(site.repo, page.edition.language))
             inputs = site.schemas.key(page.version or DRAFT) + catalog
         return digest(site.setup, page.dest, page.kind, inputs)
 
     def page_key(self, page: SitePage) -> str:
-        document = page.document
-        source = self.site.tree.sources.get(page.name) if document else None
         # A translation carries its source's anchors.
-        outline = [(s.anchor, s.level, s.shape, s.title) for s in source.outline.sections] if source else []
+        source = self.site.tree.sources.get(page.name)
         return digest(
             self.body_key(page),
             self._titles_keys[page.edition.tag],
             self.linker.signature,
-            ascii((frame_of(self.site, page), outline, page.is_fallback, bool(self.mermaid))),
+            ascii(
+                (frame_of(self.site, page), source and source.digest, page.is_fallback, bool(self.mermaid))
+            ),
         )
 
     def generated_body(self, page: SitePage) -> Body:

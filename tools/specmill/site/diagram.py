@@ -20,6 +20,9 @@ _CHARACTER = 7.3
 _PADDING = 16
 _GAP = 36
 _MARGIN = 8
+_INDENT = 26
+_WIDTH = 700
+"""Where a branch would grow wider than this, it goes below its type and not beside it."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,11 @@ class Line:
     def path(self) -> str:
         left, right = self.start.x + self.start.width, self.end.x
         top, bottom = self.start.y + BOX // 2, self.end.y + BOX // 2
-        if right - left >= _GAP and not self.on_demand:
-            turn = right - _GAP
-            return f"M{left} {top}H{turn}C{turn + 20} {top} {turn + 8} {bottom} {right} {bottom}"
-        return f"M{left} {top}C{left + 60} {top} {right - 60} {bottom} {right} {bottom}"
+        if self.on_demand:
+            return f"M{left} {top}C{left + 60} {top} {right - 60} {bottom} {right} {bottom}"
+        stem = right - _INDENT // 2
+        start = f"M{left} {top}H{stem}" if right > left else f"M{stem} {self.start.y + BOX}"
+        return f"{start}V{bottom}H{right}"
 
 
 @dataclass(frozen=True)
@@ -70,16 +74,16 @@ def type_map(reference: Reference) -> Picture:
     top = _MARGIN
     for root in roots:
         members = list(_descend(children, root))
-        widths: dict[int, int] = {}
-        for name, depth in members:
-            if children[name]:
-                widths[depth] = max(widths.get(depth, 0), _width(name))
-        lefts = [_MARGIN]
-        for depth in range(len(widths)):
-            lefts.append(lefts[-1] + widths[depth] + _GAP)
-        for name, depth in members:
-            boxes[name] = Box(name, lefts[depth], top, _width(name))
-            top += 0 if children[name] else ROW
+        narrowest: dict[str, int] = {}
+        for name in reversed(members):
+            narrowest[name] = max([_width(name), *(_INDENT + narrowest[child] for child in children[name])])
+        lefts = {root: _MARGIN}
+        for name in members:
+            box = boxes[name] = Box(name, lefts[name], top, _width(name))
+            beside = box.x + box.width + _GAP
+            fits = children[name] and beside + max(map(narrowest.__getitem__, children[name])) <= _WIDTH
+            lefts |= dict.fromkeys(children[name], beside if fits else box.x + _INDENT)
+            top += 0 if fits else ROW
         top += ROW // 2 if children[root] else 0
     others = [(name, target) for name in uses for target in uses[name] if target not in children[name]]
     lines = [Line(boxes[name], boxes[child]) for name in uses for child in children[name]]
@@ -119,11 +123,11 @@ def _forest(uses: Mapping[str, Sequence[str]], roots: list[str]) -> dict[str, li
     return children
 
 
-def _descend(children: Mapping[str, Sequence[str]], root: str) -> Iterator[tuple[str, int]]:
-    pending = [(root, 0)]
+def _descend(children: Mapping[str, Sequence[str]], root: str) -> Iterator[str]:
+    pending = [root]
     while pending:
-        yield (found := pending.pop())
-        pending += [(child, found[1] + 1) for child in reversed(children[found[0]])]
+        yield (name := pending.pop())
+        pending += reversed(children[name])
 
 
 def _width(name: str) -> int:

@@ -1,6 +1,7 @@
 """Builds the pages whose inputs have changed, in parallel, with the steps and events of `mkdocs build`."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -23,7 +24,7 @@ from specmill.site.content import LINK_FINDINGS, Content
 from specmill.site.extras import Extra, extras
 from specmill.site.origin import Origin
 from specmill.site.output import MANIFEST, fresh_path, make_way
-from specmill.site.parallel import run_jobs, worker_count
+from specmill.site.parallel import run_jobs
 from specmill.site.plan import Site, SitePage
 from specmill.site.plugin import UNUSED_ASSETS, SpecmillPlugin
 from specmill.site.snapshot import folders_digest, stat_signature
@@ -32,7 +33,8 @@ from specmill.site.store import Store
 from specmill.translations.tree import read_tree
 
 _PAGES_IN_A_JOB = 90
-_FEW_PAGES = 12
+_MOST_SMALL_JOBS = 24
+_FEW_PAGES = 24
 """Fewer are built sooner than a process starts."""
 
 
@@ -100,7 +102,7 @@ def _batches(pages: Sequence[SitePage]) -> Iterator[list[SitePage]]:
     by_address: dict[str, list[SitePage]] = {}
     for page in pages:
         by_address.setdefault(page.address, []).append(page)
-    size = max(_FEW_PAGES, min(_PAGES_IN_A_JOB, len(pages) // (4 * worker_count())))
+    size = max(_FEW_PAGES, min(_PAGES_IN_A_JOB, len(pages) // _MOST_SMALL_JOBS))
     batch: list[SitePage] = []
     for twins in by_address.values():
         if twins[0].kind == "reference":
@@ -144,9 +146,9 @@ def _build_whole(config: MkDocsConfig, out: Path) -> list[Finding]:
     return findings
 
 
-def _failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> SpecmillError:
+def _failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
     """Plugins, extensions and templates can raise anything."""
-    if isinstance(error, SpecmillError):
+    if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
         return error
     cause = (
         logged[-1].message
@@ -156,14 +158,20 @@ def _failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()
     return SpecmillError(Finding("build-failed", f"Cannot build this: {cause}", path))
 
 
+def _bytecode_cache(site: Site) -> FileSystemBytecodeCache:
+    folder = site.repo.cache_dir("site") / "templates" / site.setup
+    if not folder.exists():
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        folder.mkdir(parents=True)
+    return FileSystemBytecodeCache(str(folder))
+
+
 class _Renderer:
     def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
         self._config, self._plugin, self._content = config, plugin, content
         self._editions: dict[str, tuple[Files, Navigation]] = {}
         self._env: Environment | None = None
-        folder = content.site.repo.cache_dir("site") / "templates" / content.site.setup[:16]
-        folder.mkdir(parents=True, exist_ok=True)
-        self._bytecode = FileSystemBytecodeCache(str(folder))
+        self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
 
     def write(self, pages: Sequence[SitePage]) -> Mapping[str, list[Finding]]:
         built = {}
@@ -172,8 +180,6 @@ class _Renderer:
             with logged_findings(path) as built[page.dest]:
                 try:
                     self._write(page)
-                except OSError:
-                    raise
                 except Exception as error:
                     raise _failure(error, path) from error
         return built
@@ -209,5 +215,5 @@ class _Renderer:
             )
         if not self._env:
             self._env = plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
-            self._env.bytecode_cache = templating.environment().bytecode_cache = self._bytecode
+            self._env.bytecode_cache = self._bytecode
         return self._editions[tag]

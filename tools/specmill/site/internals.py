@@ -1,15 +1,18 @@
-"""Every reach past the public interfaces of MkDocs, static-i18n and pymdownx, whose versions are pinned.
+"""Every reach past the public interfaces of MkDocs, static-i18n, Python-Markdown and pymdownx.
 
 Material's scripts are reached into in `theme/assets/specmill/material.js` alone.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from copy import deepcopy
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
 from jinja2 import Environment
 from markdown import Markdown
+from markdown.treeprocessors import InlineProcessor
+from markdown.util import AtomicString
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import BasePlugin
@@ -33,6 +36,13 @@ class LanguageLoop(I18n):  # type: ignore[misc]
 
     def reconfigure_page_context(self, context: Any, *_: object) -> Any:
         return context
+
+    def reset_to_original_config(self, config: MkDocsConfig) -> Any:
+        """It hands out its saved settings to be changed, so one language's would reach the next."""
+        saved = deepcopy((self.original_configs, self.original_theme_configs))  # type: ignore[has-type]
+        super().reset_to_original_config(config)
+        self.original_configs, self.original_theme_configs = saved
+        return config
 
     def build_only(self, tag: str) -> None:
         self.current_language, self.building = tag, True
@@ -65,6 +75,28 @@ def write_page(
     page: Page, config: MkDocsConfig, files: Sequence[File], nav: Navigation, env: Environment
 ) -> None:
     _build_page(page, config, files, nav, env)
+
+
+class _QuickInlineProcessor(InlineProcessor):
+    """Python-Markdown spends most of its time on patterns that do not occur in the text. This skips them."""
+
+    @cached_property
+    def _searches(self) -> list[tuple[Any, Callable[[str], object]]]:
+        return [(pattern, pattern.getCompiledRegExp().search) for pattern in self.inlinePatterns]
+
+    def _InlineProcessor__handleInline(self, data: str, first: int = 0) -> str:
+        apply = self._InlineProcessor__applyPattern  # type: ignore[attr-defined]
+        for index, (pattern, search) in enumerate(
+            () if isinstance(data, AtomicString) else self._searches[first:], first
+        ):
+            matched, start = bool(search(data)), 0
+            while matched:
+                data, matched, start = apply(pattern, data, index, start)
+        return data
+
+
+def skip_absent_patterns(markdown: Markdown) -> None:
+    markdown.treeprocessors["inline"].__class__ = _QuickInlineProcessor
 
 
 def share_highlighting(markdown: Markdown) -> None:

@@ -5,103 +5,118 @@ and a closing fence as long as the opening one.
 """
 
 import re
+from collections import deque
 from dataclasses import dataclass
 
-FENCE = re.compile(r"(`{3,})[^`]*$|(~{3,})")
-
+_FENCE = re.compile(r"(`{3,}+)[^`]*$|(~{3,})")
 _MARKER = re.compile(r"(?:[-*+]|([0-9]{1,9})[.)])(?: {1,4}(?! )| )")
-_RULE = re.compile(r"([-*_])(?: *\1){2,} *$")
-_TABLE_RULE = re.compile(r" *(?=.*\|)\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *$")
-_VERBATIM = re.compile(r"<(pre|script|style|textarea)\b", re.I)
+_RULE = re.compile(r"([-*_])(?: *+\1){2,}+ *$")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ :|-]+$")
+_VERBATIM = re.compile(r"<(pre|script|style|textarea)\b")
 _STARTS_A_BLOCK = re.compile(r"#{1,6} |>|```|~~~")
+_QUOTED = re.compile(r" *> ?")
+_MOST_QUOTES = 8
 
 
 @dataclass
 class _Item:
+    numbered: bool
     content: int
     """The column at which its text starts, as written."""
-    wanted: int
     shift: int | None = None
     """How far its later blocks move."""
 
 
 def for_python_markdown(text: str) -> str:
-    lines, out = text.split("\n"), [""]
-    items: list[_Item] = []
-    in_later_block = False
-    index = 0
-    while index < len(lines):
-        line = lines[index].expandtabs(4) if lines[index].startswith(("\t", " ")) else lines[index]
-        index += 1
-        if not (rest := line.lstrip(" ")):
-            out.append("")
-            continue
-        indent, after_text = len(line) - len(rest), bool(out[-1])
+    return "\n".join(_Layout(text.split("\n"), 0).run())
+
+
+class _Layout:
+    def __init__(self, lines: list[str], quotes: int) -> None:
+        self._lines, self._quotes = deque(lines), quotes
+        self._out = [""]
+        self._items: list[_Item] = []
+        self._opening_depth: int | None = None
+        """The depth of the list item that follows the last blank line, if one does."""
+
+    def run(self) -> list[str]:
+        while self._lines:
+            line = self._lines.popleft()
+            if line.strip():
+                self._place(line.expandtabs(4) if line[0] in " \t" else line)
+            else:
+                self._blank()
+        return self._out[1:]
+
+    def _blank(self) -> None:
+        self._out.append("")
+        self._opening_depth = None
+
+    def _place(self, line: str) -> None:
+        items, after_text = self._items, bool(self._out[-1])
+        rest = line.lstrip(" ")
+        indent = len(line) - len(rest)
         marker = None if _RULE.match(rest) else _MARKER.match(rest)
-        if (
-            items
-            and after_text
-            and indent < items[-1].content
-            and not (marker or _STARTS_A_BLOCK.match(rest))
-        ):
-            out.append(line)
-            continue
-        was_in_list, closed = bool(items), False
+        is_lazy = items and indent < items[-1].content and not (marker or _STARTS_A_BLOCK.match(rest))
+        if after_text and is_lazy:
+            self._out.append(line)
+            return
+        closed = None
         while items and indent < items[-1].content:
-            items.pop()
-            closed = True
-        if marker and indent >= (items[-1].content if items else 0) + 4:
-            marker = None
-        if marker and after_text and not closed and int(marker[1] or 1) != 1:
-            marker = None
-        if marker:
-            column = items[-1].wanted if items else 0
-            if after_text and (in_later_block or not was_in_list):
-                out.append("")
-            if not out[-1] and items:
-                in_later_block = True
-            elif not items:
-                in_later_block = False
-            items.append(_Item(indent + marker.end(), column + 4))
-            out.append(" " * column + (f"{marker[1]}.{rest[len(marker[1]) + 1 :]}" if marker[1] else rest))
-            continue
+            closed = items.pop()
+        is_code = indent >= (items[-1].content if items else 0) + 4
+        if marker and not is_code and (closed or not after_text or int(marker[1] or 1) == 1):
+            self._start_item(rest, _Item(bool(marker[1]), indent + marker.end()), closed)
+            return
         shift = 0
         if items:
-            item = items[-1]
-            item.shift = shift = (
-                item.wanted - min(indent, item.content + 3) if item.shift is None else item.shift
-            )
-        fence = FENCE.match(rest)
-        is_table = "|" in rest and index < len(lines) and _TABLE_RULE.match(lines[index])
-        if after_text and (fence or is_table or closed):
-            out.append("")
-        in_later_block = bool(items) and (in_later_block or not out[-1])
-        out.append(_shifted(line, shift))
-        if fence:
-            index = _copy_fence(lines, index, out, fence[1] or fence[2], indent, shift)
-        elif (tag := _VERBATIM.match(rest)) and (end := f"</{tag[1]}") not in rest:
-            while index < len(lines) and end not in out[-1]:
-                out.append(lines[index])
-                index += 1
-    return "\n".join(out[1:])
-
-
-def _shifted(line: str, shift: int) -> str:
-    return " " * shift + line if shift >= 0 else line[min(-shift, len(line) - len(line.lstrip(" "))) :]
-
-
-def _copy_fence(lines: list[str], index: int, out: list[str], ticks: str, indent: int, shift: int) -> int:
-    margin = " " * (indent + shift)
-    while index < len(lines):
-        line = lines[index]
-        index += 1
-        code = line.lstrip(" \t")
-        if (
-            code.startswith(ticks)
-            and not code.rstrip().strip(ticks[0])
-            and len(line) - len(code) < indent + 4
+            if items[-1].shift is None:
+                items[-1].shift = 4 * len(items) - (items[-1].content if is_code else indent)
+            shift = items[-1].shift
+        fence = _FENCE.match(rest)
+        if after_text and (
+            closed or fence or ("|" in rest and self._lines and _TABLE_RULE.match(self._lines[0]))
         ):
-            break
-        out.append(margin + _shifted(line.expandtabs(4), -indent) if indent else line)
-    out.append(margin + ticks)
-    return index
+            self._blank()
+        margin = " " * max(0, indent + shift)
+        if rest.startswith(">") and not is_code and self._quotes < _MOST_QUOTES:
+            self._copy_quote(line, margin)
+            return
+        self._out.append(margin + rest)
+        if fence:
+            self._copy_fence(fence[1] or fence[2], indent, margin)
+        elif tag := _VERBATIM.match(rest):
+            while self._lines and f"</{tag[1]}" not in self._out[-1]:
+                self._out.append(self._lines.popleft())
+
+    def _start_item(self, text: str, item: _Item, sibling: _Item | None) -> None:
+        depth = len(self._items)
+        continues = self._opening_depth is not None and self._opening_depth <= depth
+        if self._out[-1] and not (continues and (not sibling or sibling.numbered == item.numbered)):
+            self._blank()
+        if not self._out[-1]:
+            self._opening_depth = depth
+        self._items.append(item)
+        self._out.append("    " * depth + re.sub(r"^([0-9]+)\)", r"\1.", text))
+
+    def _copy_quote(self, line: str, margin: str) -> None:
+        lines = [line]
+        while self._lines and _QUOTED.match(self._lines[0]):
+            lines.append(self._lines.popleft())
+        inside = _Layout([_QUOTED.sub("", each, count=1) for each in lines], self._quotes + 1).run()
+        self._out += [f"{margin}> {each}" for each in inside]
+
+    def _copy_fence(self, ticks: str, indent: int, margin: str) -> None:
+        while self._lines:
+            line = self._lines.popleft()
+            if indent:
+                line = line.expandtabs(4)
+            own_indent = len(line) - len(line.lstrip(" "))
+            if (
+                line.strip().startswith(ticks)
+                and not line.strip().strip(ticks[0])
+                and own_indent < indent + 4
+            ):
+                break
+            self._out.append(margin + line[min(indent, own_indent) :])
+        self._out.append(margin + ticks)

@@ -141,8 +141,9 @@ class Linker:
             url = self._site.settings.origin.view_url(target.name)
             return url + ending if url else None
         place = self._place(target)
-        url = place.url if isinstance(place, SitePage) else place and quote(place)
-        return None if url is None else page.root + url + ending
+        if isinstance(place, SitePage):
+            return page.root + place.url + ending
+        return place and page.root + quote(place) + ending
 
     def _place(self, target: Target) -> SitePage | str | None:
         """A page, or the place of a file."""

@@ -1,7 +1,7 @@
 """The generated pages that list others: a folder's index, the versions, and the translation dashboard."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from babel.numbers import format_decimal, format_percent
 
@@ -57,8 +57,13 @@ class Progress:
 
 def listing_body(site: Site, page: SitePage, tree: Item) -> Body:
     own = next((item for item in tree.walk() if item.page is page), Item(page.title))
+    homes = tuple(Item(each.language.name, each.pages[""]) for each in site.editions.values())
+    items = [
+        replace(item, children=homes) if item.page and item.page.kind == "dashboard" else item
+        for item in own.children
+    ]
     title = page.title if page.address else site.name
-    content = render("listing.html", page.edition, title=title, items=own.children, root=page.root)
+    content = render("listing.html", page.edition, title=title, items=items, root=page.root)
     return make_body(content, [])
 
 
@@ -97,7 +102,7 @@ def progress_of(site: Site) -> Progress:
         cells = tuple(cell(name, rows[other.tag]) if other.tag in rows else None for other in others)
         if any(cells):
             source = site.base.documents.get(name)
-            lines.append(Line(name, source and source.url, cells))
+            lines.append(Line(name, source.url if source else None, cells))
     bars = []
     for column, language in enumerate(others):
         states = [own.state for line in lines if (own := line.cells[column])]

@@ -29,6 +29,7 @@ class Converter:
     def __init__(self, content: Content, config: MkDocsConfig, *, reuse: bool) -> None:
         self.content, self._reuse = content, reuse
         self._markdown = Markdown(extensions=config.markdown_extensions, extension_configs=config.mdx_configs)
+        internals.skip_absent_patterns(self._markdown)
         if not any(map(config.mdx_configs["pymdownx.highlight"].get, _NUMBERS_BLOCKS)):
             internals.share_highlighting(self._markdown)
 

@@ -167,8 +167,13 @@ class Site:
         home = self.base.pages[""].document
         if name := self.settings.name or (home and home.title):
             return name
+        on_the_web = posixpath.basename(self.settings.origin.url.rstrip("/"))
         title = self.schemas.facts(self.schemas.latest).title if self.schemas.latest else ""
-        return re.sub(r"(?: JSON)? schema$", "", " ".join(title.split()), flags=re.I) or "Documentation"
+        return (
+            re.sub(r"(?: JSON)? schema$", "", " ".join(title.split()), flags=re.I)
+            or on_the_web
+            or "Documentation"
+        )
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str], Row]:

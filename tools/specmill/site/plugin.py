@@ -44,11 +44,11 @@ _ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
 log = get_plugin_logger("specmill")
 
 
-class NoOptions(Config):
+class NoOptions(Config):  # type: ignore[no-untyped-call]
     """The site takes its settings from the rest of mkdocs.yml."""
 
 
-class SpecmillPlugin(BasePlugin[NoOptions]):
+class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     _converter: Converter | None = None
 
     def start(self, config: MkDocsConfig, site: Site, *, driven: bool) -> Content:
@@ -92,8 +92,6 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         pages = {page: PlannedPage(page, self._converter, config) for page in edition.pages.values()}
         is_written = bool(site.settings.navigations.get(edition.tag))
         config.nav = nav_setting(self._content.navigations[edition.tag], pages, is_written)
-        if self._own_palette:
-            config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         assets = [
             file
             for file in (files if edition is site.base else ())
@@ -119,6 +117,8 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         config.extra["alternate"] = [
             {"lang": tag, "link": link} for tag, link in links.items() if twins.keys() - {site.base.tag}
         ]
+        if self._own_palette:
+            config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         frame = frame_of(site, planned)
         page.edit_url = frame.edit_url or None
         has_diagram = self._content.mermaid and DIAGRAM in (page.content or "")
@@ -176,6 +176,6 @@ def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) ->
 
 @pass_context
 def _url(context: Context, value: object) -> str:
-    """As the filter of MkDocs, by way of the site's root. That is many times quicker than the shortest way."""
+    """As the filter of MkDocs, but by way of the site's root, which is far quicker to work out."""
     path = str(value)
     return path if _ABSOLUTE.match(path) else f"{context['base_url']}/{path.removeprefix('./')}"

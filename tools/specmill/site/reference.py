@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,10 +16,11 @@ from pygments.util import ClassNotFound
 
 from specmill.core.repo import DRAFT, SCHEMA_FILE
 from specmill.generate.marker import OUTPUTS
-from specmill.generate.mdx import _anchors as heading_anchors
+from specmill.generate.mdx import heading_anchors
 from specmill.generate.phrases import Speller
 from specmill.generate.prose import Prose
 from specmill.generate.reference import Reference
+from specmill.schema.model import Schema
 from specmill.site import diagram
 from specmill.site.body import Body, make_body
 from specmill.site.plan import CHANGES, SCHEMA, Site, SitePage
@@ -31,8 +32,6 @@ from specmill.translations.catalog import description_lookup
 _NEW_TYPE = ("type-added", "type-extracted")
 _NEW_FIELD = ("property-added", "required-property-added")
 _FORMATTER = HtmlFormatter(nowrap=True)
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
-_MARKDOWN.add_render_rule("fence", lambda _, tokens, at, *__: code_block(tokens[at].content, tokens[at].info))
 
 Marks = Mapping[tuple[str, str | None], Mapping[str, str]]
 """For a type, or a field of one: the version in which it was `new`, and in which it last `changed`."""
@@ -51,16 +50,18 @@ def reference_body(site: Site, page: SitePage, version: str) -> Body:
         return make_body(render("unreadable.html", edition, page=page), [])
     reference = site.schemas.reference(version)
     anchors = heading_anchors(reference)
-    written = description_lookup(site.repo, edition.language) if edition is not site.base else {}
+    written = (
+        description_lookup(site.repo, edition.language, save_cache=True) if edition is not site.base else {}
+    )
     translated = {_tidy(english): text for english, text in written.items()}
-    prose = Prose(reference.schema, lambda name: f"#{anchors[name]}")
+    as_html = _describer(reference.schema, tuple(anchors.items()))
 
     def link(name: str) -> Markup:
         return Markup('<a href="#{}"><code>{}</code></a>').format(anchors[name], name)
 
     def described(english: str, *, briefly: bool = False) -> Markup:
         text = translated.get(_tidy(english), english)
-        content = _as_html(prose.cell_and_rest(text)[0] if briefly else prose.blocks(text))
+        content = as_html(text, briefly)
         language = site.base.tag if text is english else edition.tag
         return (
             Markup('<div class="sm-prose" lang="{}">{}</div>').format(language, content) if text else Markup()
@@ -118,7 +119,6 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
         step=step,
         groups=groups,
         type_link=type_link,
-        with_code=_with_code,
         document=lambda value: code_block(json.dumps(value, indent=2, ensure_ascii=False), "json"),
     )
     headings = [(level, title) for level, title, _ in groups]
@@ -140,23 +140,30 @@ def _lexer(language: str) -> Lexer:
         return find_lexer_class_by_name("text")()
 
 
-@lru_cache(maxsize=4096)
-def _as_html(markdown: str) -> Markup:
-    return Markup(_MARKDOWN.render(markdown))
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.add_render_rule(
+        "fence", lambda _, tokens, at, *__: str(code_block(tokens[at].content, tokens[at].info))
+    )
+    return parser
+
+
+@lru_cache(maxsize=1)
+def _describer(schema: Schema, anchors: tuple[tuple[str, str], ...]) -> Callable[[str, bool], Markup]:
+    """Shared by the languages, which repeat each description that they have not translated."""
+    places = dict(anchors)
+    prose = Prose(schema, lambda name: f"#{places[name]}")
+
+    @cache
+    def as_html(text: str, briefly: bool) -> Markup:
+        return Markup(_parser().render(prose.cell_and_rest(text)[0] if briefly else prose.blocks(text)))
+
+    return as_html
 
 
 def _tidy(description: str) -> str:
     return " ".join(description.split())
-
-
-def _with_code(message: str) -> Markup:
-    """A message of the diff, whose only markup is backticks."""
-    pieces = message.split("`")
-    if len(pieces) % 2 == 0:
-        return escape(message)
-    return Markup().join(
-        Markup("<code>{}</code>").format(piece) if index % 2 else piece for index, piece in enumerate(pieces)
-    )
 
 
 def _toc(anchor: str, title: str) -> dict[str, Any]:

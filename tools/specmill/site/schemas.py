@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -13,6 +13,7 @@ from specmill.core.repo import DATE, DRAFT, Repo
 from specmill.generate.marker import OUTPUTS
 from specmill.site.sources import publishable
 from specmill.site.store import Store
+from specmill.translations.page import schema_for
 from specmill.versions.diff.report import Change
 
 if TYPE_CHECKING:
@@ -58,15 +59,11 @@ class Schemas:
         self.versions = repo.versions()
         self.dated = [version for version in self.versions if DATE.fullmatch(version)]
         self.latest = max(self.dated or self.versions, default="")
+        self.in_force = cache(partial(schema_for, repo))
+        """The schema that a version of the specification goes with."""
         self.findings: list[Finding] = []
         self.files = publishable(repo, repo.schema_dir, self.findings)
         """What may be published, by its name under `schema/`."""
-
-    def in_force(self, version: str) -> str | None:
-        """The schema that a version of the specification goes with."""
-        if version in self.versions:
-            return version
-        return max((date for date in self.dated if date < version), default=None)
 
     def key(self, version: str) -> str:
         """A schema may refer to any file in `schema/`, but a release hardly ever refers to the draft."""

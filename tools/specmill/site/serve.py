@@ -35,7 +35,7 @@ def serve(repo: Repo, port: int, build: Callable[[Path], None], announce: Callab
     build(out)
     announce(server.url)
     try:
-        server.serve()
+        server.serve()  # type: ignore[no-untyped-call]
     except KeyboardInterrupt:
         pass
     except OSError as error:

@@ -23,7 +23,8 @@ def standing(page: SitePage) -> Standing | None:
 def versions_in_order(edition: Edition, section: str) -> list[str]:
     """The latest, the draft, then the others from new to old."""
     latest = edition.latest(section)
-    return sorted(reversed(edition.versions.get(section, [])), key=lambda version: version != latest)
+    versions = edition.versions.get(section, [])
+    return sorted(versions, key=lambda version: (version == latest, version == DRAFT, version), reverse=True)
 
 
 def version_label(edition: Edition, section: str, version: str) -> str:

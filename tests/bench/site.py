@@ -1,0 +1,99 @@
+"""`specmill site build` beside stock `mkdocs build` with Material and static-i18n, on one generated tree."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from tests.bench.docs_tree import SYLLABLES, write_docs
+from tests.bench.measure import SPECMILL, median, print_table, run
+
+BUILD = [*SPECMILL, "site", "build"]
+
+
+def stock_config():
+    """What gives the same features. Without its own `theme.language`, zh-CN crashes the build."""
+    languages = [
+        {"locale": tag, "name": tag, "default": tag == "en", "theme": {"language": tag.replace("-CN", "")}}
+        for tag in SYLLABLES
+    ]
+    features = ["navigation.tabs", "navigation.indexes", "navigation.prune", "navigation.footer"]
+    extensions = ["admonition", "attr_list", "pymdownx.highlight", "pymdownx.superfences"]
+    return {
+        "site_name": "Benchmark",
+        "site_url": "https://example.org/",
+        "site_dir": "stock",
+        "theme": {"name": "material", "features": features},
+        "markdown_extensions": [*extensions, {"toc": {"permalink": True}}],
+        "plugins": ["search", {"i18n": {"docs_structure": "folder", "languages": languages}}],
+    }
+
+
+def measure_ours(root):
+    def editor(language):
+        """Each call edits another page, so that a source's eight translations are still current."""
+        pages = iter(sorted((root / "docs" / language).rglob("*.md")))
+
+        def edit():
+            with next(pages).open("a", encoding="utf-8") as page:
+                page.write("\nOne more sentence.\n")
+
+        return edit
+
+    return {
+        "Cold": run(BUILD, root),
+        "One translation edited": median(BUILD, root, editor("ja")),
+        "One source edited, which outdates eight pages": median(BUILD, root, editor("en")),
+        "No change": median(BUILD, root, times=5),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=120, help="pages in each of the nine languages")
+    parser.add_argument("--no-stock", action="store_true", help="leave out the stock build")
+    parser.add_argument(
+        "--scale", type=int, default=10, help="also time a tree this many times larger; 0: none"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "small")
+        write_docs(root, options.pages)
+        stock = None
+        if not options.no_stock:
+            (root / "stock.yml").write_text(yaml.safe_dump(stock_config()))
+            stock = run([sys.executable, "-m", "mkdocs", "build", "-q", "-f", "stock.yml"], root)
+        ours = measure_ours(root)
+        rows = [
+            (
+                case,
+                f"{own.seconds:.2f}",
+                f"{own.megabytes:.0f}",
+                f"{stock.seconds / own.seconds:.1f}" if stock else "",
+            )
+            for case, own in ours.items()
+        ]
+        if stock:
+            rows.insert(0, ("Stock `mkdocs build`", f"{stock.seconds:.2f}", f"{stock.megabytes:.0f}", "1.0"))
+        header = ("Build", "Seconds", "Largest process, MB", "Times faster")
+        print_table(f"The site: 9 × {options.pages} pages", header, rows)
+        if options.scale:
+            root = Path(folder, "large")
+            write_docs(root, options.pages * options.scale)
+            rows = [
+                (
+                    case,
+                    f"{own.seconds:.2f}",
+                    f"{own.megabytes:.0f}",
+                    f"{own.seconds / ours[case].seconds:.1f}",
+                )
+                for case, own in measure_ours(root).items()
+            ]
+            title = f"The site: {options.scale} times the pages"
+            print_table(title, (*header[:3], "Times slower"), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+import pytest
+from jinja2 import FileSystemBytecodeCache
+
+
+@pytest.fixture(scope="package", autouse=True)
+def templates_compiled_once(tmp_path_factory):
+    """Compiling the theme takes longer than building a small site."""
+    shared = FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("specmill.site.driver._bytecode_cache", lambda _: shared)
+        yield

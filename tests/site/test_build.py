@@ -1,0 +1,258 @@
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from specmill.core.findings import SpecmillError
+from specmill.site import mermaid
+from specmill.site.output import MANIFEST
+from tests.site.repos import GUIDE, PAGES, PIXEL, SCHEMAS, SPECIFICATIONS, article, build, mark, schema, text
+from tests.support import commit_all, read_tree, write_tree
+
+SMALL = PAGES | {"docs/en/index.md": "# Courier\n\n[Licence](../../LICENSE)\n"}
+CONFIG = "site_name: Courier\ntheme: material\nplugins: [specmill]\n"
+
+
+def assert_same_as_clean(root, outcome):
+    """The clean build runs on a copy, so that it leaves the caches under test alone."""
+    copy = root.with_name("copy")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(root, copy, ignore=shutil.ignore_patterns("site", ".specmill-cache"))
+    clean = build(copy, clean=True)
+    ours, theirs = read_tree(root / "site"), read_tree(copy / "site")
+    assert [name for name in ours | theirs if ours.get(name) != theirs.get(name)] == []
+    assert all(any(path.iterdir()) for path in (root / "site").rglob("*") if path.is_dir())
+    assert repr(outcome.findings).replace(str(root), str(copy)) == repr(clean.findings)
+
+
+class Edits:
+    def __init__(self, root, chance):
+        self.root, self.chance = root, chance
+
+    def _page(self, pattern="*"):
+        return self.chance.choice(sorted(self.root.glob(f"docs/{pattern}/**/*.md")))
+
+    def _word(self):
+        return f"word{self.chance.randrange(1000)}"
+
+    def _append(self, path, addition):
+        path.write_text(f"{path.read_text()}\n{addition}\n")
+
+    def edit(self):
+        self._append(self._page(), self._word())
+
+    def edit_source(self):
+        self._append(self._page("en"), self._word())
+
+    def add_heading(self):
+        self._append(self._page(), f"## {self._word()}")
+
+    def rename_heading(self):
+        path = self._page("en")
+        path.write_text(path.read_text().replace("\n## ", f"\n## {self._word()} ", 1))
+
+    def retitle(self):
+        path = self._page()
+        path.write_text(path.read_text().replace("# ", f"# {self._word()} ", 1))
+
+    def add_link(self):
+        path = self._page()
+        self._append(path, f"[a]({os.path.relpath(self._page(), path.parent)}#layers)")
+
+    def add_page(self):
+        name = self.chance.choice(("guide/03-x.md", "index.md", f"{self._word()}/a.md", "guide/index.md"))
+        write_tree(
+            self.root, {f"docs/{self.chance.choice(('en', 'ja', 'ko'))}/{name}": f"# {self._word()}\n"}
+        )
+
+    def rename(self):
+        path = self._page()
+        path.rename(path.with_name(f"{path.name[:3]}{self._word()}.md"))
+
+    def delete(self):
+        self._page().unlink()
+
+    def mark_all(self):
+        mark(
+            self.root, *(path.relative_to(self.root).as_posix() for path in self.root.glob("docs/ja/**/*.md"))
+        )
+
+    def commit(self):
+        commit_all(self.root)
+
+    def change_image(self):
+        write_tree(self.root, {f"docs/{self.chance.choice(('en', 'ja'))}/img/map.svg": PIXEL + self._word()})
+
+    def change_linked_file(self):
+        path = self.root / "LICENSE"
+        path.unlink() if path.exists() else path.touch()
+
+    def change_schema(self):
+        version = self.chance.choice(("draft", "2025-01-10", "2026-02-02"))
+        write_tree(self.root, {f"schema/{version}/schema.json": schema(**{self._word(): {"type": "string"}})})
+
+    def translate_schema(self):
+        write_tree(self.root, {"docs/ja/schema.po": f'msgid "In grams."\nmsgstr "{self._word()}"\n'})
+
+    def change_settings(self):
+        write_tree(self.root, {"mkdocs.yml": f"{CONFIG}site_url: https://example.org/{self._word()}/\n"})
+
+    def exempt(self):
+        write_tree(self.root, {"specmill.toml": '[translations]\nuntranslated = ["guide/03-*"]\n'})
+
+    def damage_output(self):
+        files = sorted(path for path in self.root.glob("site/**/*.*") if path.name != MANIFEST)
+        self.chance.choice(files).unlink()
+        self.chance.choice(files).write_text("damaged")
+
+    def damage_cache(self):
+        for path in sorted(self.root.glob(".specmill-cache/site/values/*"))[::3]:
+            path.write_text("damaged")
+        self.edit()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SITE_SEEDS", "1"))))
+def test_random_edits_give_what_a_clean_build_gives(tmp_path, seed):
+    root, chance = tmp_path / "repo", random.Random(seed)
+    files = SMALL | {"schema/draft/schema.json": schema(), ".gitignore": "/site/\n"}
+    commit_all(write_tree(root, files))
+    build(root)
+    names = [name for name in vars(Edits) if not name.startswith("_")]
+    for name in chance.sample(names, len(names)):
+        print(name)
+        getattr(Edits(root, chance), name)()
+        assert_same_as_clean(root, build(root))
+
+
+def test_only_what_changed_is_built(tmp_path):
+    write_tree(tmp_path, SMALL)
+    mark(tmp_path, "docs/ja/guide/01-はじめに.md")
+    first = build(tmp_path)
+    assert first.written == first.pages
+
+    def rewritten(files):
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("site/**/index.html")}
+        build(tmp_path, files)
+        changed = (path for path in before if path.stat().st_mtime_ns != before[path])
+        return {
+            path.parent.relative_to(tmp_path / "site").as_posix()
+            for path in changed
+            if "translations" not in path.parts
+        }
+
+    assert rewritten({}) == set()
+    assert rewritten({"docs/ja/guide/notes.md": "# 訳注\n\n別の文。\n"}) == {"ja/guide/notes"}
+    edited = {"docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause")}
+    assert rewritten(edited) == {"guide/01-start", "ja/guide/01-start", "zh-CN/guide/01-start"}
+    assert build(tmp_path, clean=True).written == first.pages
+
+
+def test_a_new_library_version_builds_everything(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(write_tree(tmp_path / "lib", {"some-1.0.dist-info/METADATA": "Name: some"}))
+    build(tmp_path, SMALL)
+    (tmp_path / "lib/some-1.0.dist-info").rename(tmp_path / "lib/some-1.1.dist-info")
+    outcome = build(tmp_path)
+    assert outcome.written == outcome.pages
+
+
+def test_inherited_settings_variables_and_overrides_count(tmp_path, monkeypatch):
+    config = "INHERIT: base.yml\nsite_name: !ENV [SITE_NAME, Old]\ntheme: {name: material, custom_dir: own}\n"
+    build(tmp_path, {"docs/en/index.md": "# A\n", "mkdocs.yml": config, "base.yml": "{}", "own/a.css": ""})
+    monkeypatch.setenv("SITE_NAME", "Renamed")
+    build(tmp_path)
+    assert "Renamed" in text(tmp_path, "/")
+    build(tmp_path, {"base.yml": "copyright: Ours"})
+    assert "Ours" in text(tmp_path, "/")
+    build(tmp_path, {"own/partials/copyright.html": "Overridden"})
+    assert "Overridden" in text(tmp_path, "/")
+
+
+def test_a_hook_is_run_every_time(tmp_path):
+    hook = "import pathlib\ndef on_page_markdown(text, config, **_):\n    return text + pathlib.Path(config.docs_dir, '../note').read_text()\n"
+    files = SMALL | {"mkdocs.yml": f"{CONFIG}hooks: [hook.py]\n", "hook.py": hook, "LICENSE": ""}
+    for note in ("First note", "Second note"):
+        assert [each.rule for each in build(tmp_path, files | {"note": note}).findings] == ["build-whole"]
+        assert note in article(tmp_path, "ja/guide/notes/")
+
+
+def test_our_site_is_that_of_plain_mkdocs(tmp_path):
+    build(tmp_path, PAGES | SCHEMAS | SPECIFICATIONS | {"mkdocs.yml": CONFIG})
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-d", "plain"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    ours, plain = read_tree(tmp_path / "site"), read_tree(tmp_path / "plain")
+    assert [name for name in ours | plain if ours.get(name) != plain.get(name)] == []
+    build(tmp_path, out=tmp_path / "plain")
+    assert read_tree(tmp_path / "plain") == ours
+
+
+def test_a_build_after_a_failed_one_is_right(tmp_path):
+    root = tmp_path / "repo"
+    build(root, SMALL)
+    with pytest.raises(SpecmillError, match=r"02-design\.md: .*nonesuch"):
+        build(
+            root,
+            {"docs/en/guide/02-design.md": "---\ntemplate: nonesuch.html\n---\n", "docs/en/new.md": "# B\n"},
+        )
+    (root / "docs/en/new.md").unlink()
+    assert_same_as_clean(root, build(root, SMALL))
+
+
+def test_a_build_after_a_killed_one_is_right(tmp_path):
+    root = tmp_path / "repo"
+    build(root, SMALL)
+    write_tree(root, {f"docs/en/many/{number}.md": GUIDE for number in range(100)})
+    with subprocess.Popen([sys.executable, "-m", "specmill", "-C", root, "site", "build"]) as process:
+        while process.poll() is None and not (root / "site/many/20").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    shutil.rmtree(root / "docs/en/many")
+    assert_same_as_clean(root, build(root))
+
+
+@pytest.mark.parametrize("out", ["mine", ".", "..", "docs/en/out", "mine/notes.txt"])
+def test_a_folder_that_is_not_ours_is_refused(tmp_path, specmill, out):
+    before = read_tree(write_tree(tmp_path, {"docs/en/a.md": "# A\n", "mine/notes.txt": "Keep"}))
+    result = specmill("site", "build", "--clean", "--out", out)
+    assert (result.exit_code, read_tree(tmp_path)) == (2, before)
+    assert "site-folder-refused" in result.stderr
+
+
+def test_only_our_own_files_are_deleted(tmp_path):
+    build(tmp_path, {"docs/en/a.md": "# A\n", "docs/en/b.md": "# B\n"})
+    (tmp_path / "docs/en/b.md").unlink()
+    manifest = f"{text(tmp_path, MANIFEST)}../docs/en/a.md\n"
+    build(tmp_path, {"site/CNAME": "example.org", f"site/{MANIFEST}": manifest}, clean=True)
+    assert [(tmp_path / name).exists() for name in ("site/CNAME", "docs/en/a.md", "site/b")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_version_1_manifest_is_read(tmp_path):
+    manifest = "# The files that `specmill site build` wrote here, and may delete. Format 1.\nold.html\n"
+    build(tmp_path, {"docs/en/a.md": "# A\n", "site/old.html": "", f"site/{MANIFEST}": manifest})
+    assert not (tmp_path / "site/old.html").exists()
+    with pytest.raises(SpecmillError, match="newer"):
+        build(tmp_path, {f"site/{MANIFEST}": manifest.replace("Format 1", "Format 2")})
+
+
+@pytest.mark.parametrize("npm", [None, "exit 1", f"tar czf mermaid-{mermaid.VERSION}.tgz -C $HOME package"])
+def test_without_the_real_mermaid_a_diagram_shows_its_source(tmp_path, monkeypatch, npm):
+    write_tree(
+        tmp_path,
+        {"package/dist/mermaid.min.js": "tampered", "bin/npm": f"#!/bin/sh\nPATH=/usr/bin:/bin\n{npm}\n"},
+    )
+    (tmp_path / "bin/npm").chmod(0o755 if npm else 0o644)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    outcome = build(tmp_path, {"docs/en/index.md": "```mermaid\ngraph LR\n  a --> b\n```\n"})
+    assert [(each.rule, each.level) for each in outcome.findings] == [("mermaid-unavailable", "warning")]
+    assert "a --&gt; b" in article(tmp_path, "/")
+    assert "data-mermaid" not in text(tmp_path, "/")

@@ -1,0 +1,104 @@
+import re
+
+import pytest
+from markdown import Markdown
+from markdown_it import MarkdownIt
+
+from specmill.site import internals
+from specmill.site.layout import for_python_markdown
+from specmill.site.mdx import as_markdown
+from tests.support import PROJECT
+
+EXTENSIONS = ["admonition", "attr_list", "footnotes", "tables", "sane_lists", "pymdownx.superfences"]
+
+
+def converter():
+    return Markdown(
+        extensions=EXTENSIONS, extension_configs={"pymdownx.superfences": {"relaxed_headers": True}}
+    )
+
+
+def structure(content):
+    """The blocks and the words, whatever the paragraphs of list items."""
+    return re.findall(
+        r"</?(?:ul|ol|li|pre|table|tr|h\d|hr|blockquote)\b|[^\s<>]+",
+        re.sub(r"<(?!/?(?:ul|ol|li|pre|table|tr|h\d|hr|blockquote)\b)[^>]*>|(?<=\w) [^<>]*>", "", content),
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Text:\n- a\n- b",
+        "- a\n  - b\n    - c\n- d",
+        "- a\n    - b\n        - c\n- d",
+        "- a\n\t- b\n- d",
+        "1. a\n2. b\n   - c\n   - d\n3. e",
+        "1) a\n2) b",
+        " - a\n - b",
+        "1. a\n\n   b\n2. c\n\nd",
+        "1. a\n   ```\n   code\n\n   - more\n   ```\n2. b\n3. c",
+        "- a\n  - b\n\n    c\n  - d\n- e",
+        "- a\n  - b\n\n  c\n- e",
+        "- a\nlazy\n- b",
+        "- a\n  wrapped\n  - b\n    wrapped\n- c",
+        "- a\n# Heading",
+        "- a\n1. b",
+        "- a\n\n  > quote\n\n- b",
+        "In\n1984. it was",
+        "Text\n| a | b |\n|---|---|\n| c | d |",
+        "- a\n\n  | a | b |\n  |---|---|\n  | c | d |\n\n- b",
+        "```\n- a\n  - b\n`````\n\ntext",
+        "```\nnever closed",
+        "```json type=Parcel invalid\n1\n```",
+        "````\n```\n- a\n```\n````",
+        "Text\n\n    - code\n      - more",
+        "a\n\n* * *\n\nb",
+        "> Text:\n> - a\n>   - b",
+    ],
+)
+def test_markdown_for_github_reads_the_same(text):
+    expected = MarkdownIt().enable("table").render(text)
+    assert structure(converter().convert(for_python_markdown(text))) == structure(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "!!! note\n\n    - a\n        - b\n\n    ```\n    code\n    ```",
+        "- a\n\n    !!! note\n\n        - b\n        - c\n\n    d",
+        "1.  a\n\n        code\n\n2.  b",
+        "<pre>\ntext\n- a\n  - b\n</pre>",
+        "a[^1]\n\n[^1]: b\n\n    c",
+    ],
+)
+def test_markdown_for_mkdocs_is_left_as_it_reads(text):
+    assert converter().convert(for_python_markdown(text)) == converter().convert(text)
+
+
+def test_the_shortcuts_change_no_output():
+    quick = converter()
+    internals.skip_absent_patterns(quick)
+    internals.share_highlighting(quick)
+    sample = "*a **b** `c`* [d *e*](f) <b>&amp;</b> \\* _g_[^1]\n\n[^1]: h\n\n```py title='i'\nj\n```\n\n```py\nj\n```"
+    for text in (sample, (PROJECT / "README.md").read_text(), sample):
+        assert quick.reset().convert(text) == converter().convert(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown", "lines"),
+    [
+        ("import A from 'a'\nexport const b = {\n  c: 1 }\n\nText", "Text", [1]),
+        ("Ships\nimport goods", "Ships\nimport goods", []),
+        ("a {/* hidden */}b", "a b", []),
+        ("a\n\n{1 + 1}", "a\n\n{1 + 1}", [3]),
+        ("## A {#b}", "## A {#b}", []),
+        ("`<A>` and\n\n```\nimport a\n<B/>{c}\n```", "`<A>` and\n\n```\nimport a\n<B/>{c}\n```", []),
+        ("a <Badge x={{y: '>'}}\n  z=\"1\" />b", "a b", [1]),
+        ("<Tabs>\n  <Tab>\n    - a\n      - b\n  </Tab>\n</Tabs>\n\nc", "- a\n  - b\n\nc", [1, 2]),
+    ],
+)
+def test_mdx(text, markdown, lines):
+    result, losses = as_markdown(text)
+    assert re.sub(r"\n\s*\n", "\n\n", result).strip() == markdown
+    assert [line for line, _ in losses] == lines

@@ -4,29 +4,29 @@ flag = $(if $(filter-out 0 false no,$($(1))),$(2))
 .PHONY: all generate check diff release-schema translations site serve publish
 
 all: generate ## Generate the outputs, then build the site
-	$(SPECMILL) site build
+	@$(SPECMILL) site build
 
 generate: $(TOOL) ## Write schema.ts, schema.mdx and models.py beside each schema.json
-	$(SPECMILL) generate $(REPORT)
+	@$(SPECMILL) generate $(REPORT)
 
 check: $(TOOL) ## Check all that a pull request must pass
-	$(SPECMILL) check $(REPORT)
+	@$(SPECMILL) check $(REPORT)
 
 diff: $(TOOL) ## Compare the draft with the latest release
-	$(SPECMILL) diff $(REPORT)
+	@$(SPECMILL) diff $(REPORT)
 
 release-schema: $(TOOL) ## Release the draft (DATE=YYYY-MM-DD, DRY_RUN=1, ALLOW_BREAKING=1)
-	$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(call flag,DRY_RUN,--dry-run) \
+	@$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(call flag,DRY_RUN,--dry-run) \
 		$(call flag,ALLOW_BREAKING,--allow-breaking) $(REPORT)
 
 translations: $(TOOL) ## Show what is missing, outdated or broken (L=ja)
-	$(SPECMILL) translations status $(if $(L),--lang "$$L") $(REPORT)
+	@$(SPECMILL) translations status $(if $(L),--lang "$$L") $(REPORT)
 
 site: $(TOOL) ## Build the site into site/
-	$(SPECMILL) site build
+	@$(SPECMILL) site build
 
 serve: $(TOOL) ## Preview the site while you edit
-	$(SPECMILL) site serve
+	@$(SPECMILL) site serve
 
 publish: $(TOOL) ## Commit the site to gh-pages (PUSH=1 pushes it)
-	$(SPECMILL) site publish $(call flag,PUSH,--push)
+	@$(SPECMILL) site publish $(call flag,PUSH,--push)

@@ -59,6 +59,19 @@ def test_a_changed_description_is_fuzzy_and_not_shown(translated, specmill, rele
     assert report(specmill)["languages"][0]["descriptions"]["fuzzy"] == 1
 
 
+def test_machine_translation_is_recorded_in_the_header(translated, specmill):
+    for options, machine in ((["--machine"], True), ([], True), (["--human"], False)):
+        specmill("translations", "update-po", *options)
+        assert report(specmill)["languages"][0]["descriptions"]["machine"] is machine
+    assert len(lookup(translated)) == 2
+
+
+def test_placeholder_flags_from_other_tools_are_removed(translated, specmill):
+    edit(translated, PO, 'msgid "A policy."', '#, python-brace-format\nmsgid "A policy."')
+    specmill("translations", "update-po")
+    assert "-format" not in (translated / PO).read_text()
+
+
 def test_a_description_that_comes_back_has_its_translation(translated, specmill):
     for value in ({}, schema("How often to try.")):
         write_tree(translated, {"schema/draft/schema.json": value})

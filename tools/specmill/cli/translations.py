@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 GATES = ("missing", "outdated", "unverified", "orphan", "error")
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+machine_option = click.option(
+    "--machine/--human",
+    default=None,
+    help="Record that a machine translated this, or that a person has. By default that stays as it is.",
+)
 
 
 @click.group("translations")
@@ -138,11 +143,7 @@ def diff(paths: tuple[str, ...], output_format: Format) -> None:
     "--source", metavar="PAGE", help="The source of an orphan, or of a page that is paired wrongly."
 )
 @click.option("--force", is_flag=True, help="Mark despite structural errors, or text that is not translated.")
-@click.option(
-    "--machine/--human",
-    default=None,
-    help="Record that a machine translated the pages, or that a person has. By default that stays as it is.",
-)
+@machine_option
 @format_option
 def mark(
     paths: tuple[str, ...], source: str | None, force: bool, machine: bool | None, output_format: Format
@@ -198,16 +199,19 @@ def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -
 
 @command.command("update-po")
 @click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language.")
+@machine_option
 @format_option
-def update_po(tags: tuple[str, ...], output_format: Format) -> None:
+def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format) -> None:
     """Update each language's schema.po from the schemas."""
     from specmill.translations.catalog import update_catalogs
     from specmill.translations.languages import find_languages
 
     repo = current_repo()
     languages = find_languages(repo)
-    written, findings = update_catalogs(repo, [*map(languages.require_other, tags)] or languages.others)
-    _finish("updated", written, findings, f"Updated {counted(len(written), 'PO file')}.", output_format)
+    written, findings = update_catalogs(
+        repo, [*map(languages.require_other, tags)] or languages.others, machine
+    )
+    _finish("wrote", written, findings, f"Wrote {counted(len(written), 'PO file')}.", output_format)
 
 
 def _finish_marking(markings: list["Marking"], output_format: Format, *notes: Finding) -> None:

@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from babel.messages import Catalog
 
 CATALOG = "schema.po"
+MACHINE = "machine translation"
+"""The `Last-Translator` of a file that a machine filled. Editors put a person's name there on saving."""
 
 # Babel can neither read nor soundly write gettext's `#|` lines, so a comment holds the earlier text.
 _PREVIOUS_ID = re.compile(r"^#~?\|.*", re.M)
+_FORMAT_FLAG = re.compile(rb"^#,.* python-(?:brace-)?format", re.M)
 
 Descriptions = Mapping[str, list[str]]
 """Each description, with the places in the schemas that have it."""
@@ -35,6 +38,7 @@ class Coverage:
     words_left: int
     stale: bool
     """The file lacks entries that `update-po` would add."""
+    machine: bool
 
     @property
     def percent(self) -> float:
@@ -115,6 +119,11 @@ def description_lookup(repo: Repo, language: Language, save_cache: bool = False)
     }
 
 
+def is_machine_translated(repo: Repo, language: Language) -> bool:
+    path = catalog_path(repo, language)
+    return path.is_file() and f'\n"Last-Translator: {MACHINE}'.encode() in path.read_bytes()
+
+
 def coverage(repo: Repo, language: Language, descriptions: Descriptions, save_cache: bool = True) -> Coverage:
     entries = _entries(repo, language, save_cache)
     filled = {text: fuzzy for text, (translated, fuzzy) in entries.items() if translated.strip()}
@@ -125,11 +134,15 @@ def coverage(repo: Repo, language: Language, descriptions: Descriptions, save_ca
         fuzzy=sum(text in filled for text in left),
         words_left=sum(len(text.split()) for text in left),
         stale=any(text not in entries for text in left),
+        machine=is_machine_translated(repo, language),
     )
 
 
-def update_catalogs(repo: Repo, languages: Iterable[Language]) -> tuple[list[Path], list[Finding]]:
-    """The PO files that were written, and a finding for each that cannot be read."""
+def update_catalogs(
+    repo: Repo, languages: Iterable[Language], machine: bool | None = None
+) -> tuple[list[Path], list[Finding]]:
+    """The PO files that were written, and a finding for each that cannot be read. `machine` says whether a
+    machine translated them; None keeps what each file says."""
     descriptions, findings = schema_descriptions(repo)
     if findings:
         raise SpecmillError(findings[0])
@@ -137,7 +150,7 @@ def update_catalogs(repo: Repo, languages: Iterable[Language]) -> tuple[list[Pat
     for language in languages:
         path = catalog_path(repo, language)
         try:
-            if (descriptions or path.is_file()) and (data := _updated(path, language, descriptions)):
+            if (descriptions or path.is_file()) and (data := _updated(path, language, descriptions, machine)):
                 write_atomically(path, data)
                 written.append(path)
         except SpecmillError as error:
@@ -145,7 +158,9 @@ def update_catalogs(repo: Repo, languages: Iterable[Language]) -> tuple[list[Pat
     return written, findings
 
 
-def _updated(path: Path, language: Language, descriptions: Descriptions) -> bytes | None:
+def _updated(
+    path: Path, language: Language, descriptions: Descriptions, machine: bool | None
+) -> bytes | None:
     """The PO file with an entry for each description. No translation is dropped: one whose description is
     gone is kept as obsolete, and is offered, as fuzzy, for the description that took its place.
     None if the file needs no change."""
@@ -155,7 +170,11 @@ def _updated(path: Path, language: Language, descriptions: Descriptions) -> byte
     if path.is_file():
         catalog = _read(path)
         present = {m.id: {place for place, _ in m.locations} for m in catalog if m.id}
-        if present == {text: set(places) for text, places in descriptions.items()}:
+        if (
+            present == {text: set(places) for text, places in descriptions.items()}
+            and machine in (None, catalog.last_translator == MACHINE)
+            and not _FORMAT_FLAG.search(path.read_bytes())
+        ):
             return None
     else:
         catalog = Catalog(
@@ -170,6 +189,8 @@ def _updated(path: Path, language: Language, descriptions: Descriptions) -> byte
             fuzzy=False,
         )
     catalog.charset = "utf-8"
+    if machine is not None and machine != (catalog.last_translator == MACHINE):
+        catalog.last_translator = MACHINE if machine else " "
     known = {m.id: m for m in (*catalog.obsolete.values(), *catalog) if m.id}
     by_place = {
         place: message

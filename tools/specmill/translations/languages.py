@@ -41,7 +41,11 @@ class Language:
     @property
     def name(self) -> str:
         """What the language calls itself."""
-        name = self.locale.get_display_name() or self.tag
+        locale = self.locale
+        usual = (
+            locale.languages.get(f"{locale.language}_{part}") for part in (locale.script, locale.territory)
+        )
+        name: str = next(filter(None, usual), None) or locale.get_display_name() or self.tag
         return name[0].upper() + name[1:]
 
 

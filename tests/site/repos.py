@@ -38,9 +38,9 @@ GUIDE_JA = """# はじめに
 同じ呼び出しを繰り返す前に待ちます。
 """
 PAGES = {
-    "docs/en/index.md": "# Courier\n\nRead [the guide](guide/01-start.md) and [a type](schema/draft/#parcel).\n",
+    "docs/en/index.md": "# Courier\n\n[Start](guide/01-start.md), [a type](schema/draft/#parcel).\n",
     "docs/en/guide/01-start.md": GUIDE,
-    "docs/en/guide/02-design.md": "# Design\n\nThree parts work as one.\n\n## Layers\n\nEach rests on the last.\n",
+    "docs/en/guide/02-design.md": "# Design\n\nThree parts work.\n\n## Layers\n\nEach rests on one.\n",
     "docs/en/guide/03-faq.md": "# Questions\n\nNobody has put these into words yet.\n",
     "docs/en/img/map.svg": PIXEL,
     "docs/ja/guide/01-はじめに.md": GUIDE_JA,

@@ -173,7 +173,7 @@ def test_inherited_settings_variables_and_overrides_count(tmp_path, monkeypatch)
 
 
 def test_a_hook_is_run_every_time(tmp_path):
-    hook = "import pathlib\ndef on_page_markdown(text, config, **_):\n    return text + pathlib.Path(config.docs_dir, '../note').read_text()\n"
+    hook = "def on_page_markdown(text, config, **_): return text + open(f'{config.docs_dir}/../note').read()"
     files = SMALL | {"mkdocs.yml": f"{CONFIG}hooks: [hook.py]\n", "hook.py": hook, "LICENSE": ""}
     for note in ("First note", "Second note"):
         assert [each.rule for each in build(tmp_path, files | {"note": note}).findings] == ["build-whole"]
@@ -254,5 +254,5 @@ def test_without_the_real_mermaid_a_diagram_shows_its_source(tmp_path, monkeypat
     monkeypatch.setenv("HOME", str(tmp_path))
     outcome = build(tmp_path, {"docs/en/index.md": "```mermaid\ngraph LR\n  a --> b\n```\n"})
     assert [(each.rule, each.level) for each in outcome.findings] == [("mermaid-unavailable", "warning")]
-    assert "a --&gt; b" in article(tmp_path, "/")
+    assert '<div class="mermaid">graph LR\n  a --&gt; b' in article(tmp_path, "/")
     assert "data-mermaid" not in text(tmp_path, "/")

@@ -21,7 +21,7 @@ def root(tmp_path_factory):
     mark(root, "docs/ja/guide/01-はじめに.md")
     edited = {
         "docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause"),
-        "docs/zh_cn/guide/02-design.md": f"---\nmachine_translated: true\n---\n{FILES['docs/zh_cn/guide/02-design.md']}",
+        "docs/zh_cn/guide/02-design.md": "---\nmachine_translated: true\n---\n# 设计\n\n## 分层\n",
     }
     assert build(root, edited).findings == []
     return root
@@ -165,6 +165,14 @@ def test_an_unreadable_translation_is_an_error_and_falls_back(tmp_path, specmill
     assert result.exit_code == 1
     assert "docs/ja/a.md:1: error: The page is not UTF-8" in result.stdout
     assert "Apple" in article(tmp_path, "ja/a/")
+
+
+def test_markdown_for_github_and_for_mkdocs_is_rendered(tmp_path):
+    page = "> [!NOTE]\n> a\n\n!!! tip\n\n    b\n\n1. ~~c~~\n   ```json Parcel invalid\n   true\n   ```\n"
+    build(tmp_path, {"docs/en/index.md": page})
+    content = article(tmp_path, "/")
+    assert all(part in content for part in ("admonition note", "admonition tip", "<del>c</del>"))
+    assert re.search(r'<li>.*<span class="kc">true</span>.*</li>', content, re.S)
 
 
 def test_mdx_is_rendered_with_warnings(tmp_path):

@@ -1,7 +1,10 @@
 """`specmill site build`. With nothing to do it imports nothing heavy."""
 
+import gc
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from specmill.core.files import digest, write_atomically
@@ -32,9 +35,9 @@ def build_site(repo: Repo, out: Path, *, clean: bool = False, advance: Advance |
 
     from filelock import FileLock
 
-    from specmill.site.driver import run_build
+    with FileLock(repo.cache_dir("locks") / "site"), _rare_collections():
+        from specmill.site.driver import run_build
 
-    with FileLock(repo.cache_dir("locks") / "site"):
         for name in _CACHES if clean else ():
             shutil.rmtree(repo.cache_path(name), ignore_errors=True)
         state, written, lasting = run_build(repo, out, setup, origin, last, advance or (lambda *_: None))
@@ -42,3 +45,14 @@ def build_site(repo: Repo, out: Path, *, clean: bool = False, advance: Advance |
             state.inputs = before
         write_atomically(state_file, encode(state))
     return Outcome(state.findings, state.pages, written)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that a build allocates stays in use, so the garbage collector's usual pace is a waste."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

@@ -141,7 +141,9 @@ def complete(config: MkDocsConfig, top_level_items: int) -> None:
     theme["font"] = False
     features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * (top_level_items <= _MOST_TABS)]
     theme["features"] = [feature for feature in features if not feature.startswith(_DROPPED_FEATURES)]
-    config.markdown_extensions = list(dict.fromkeys([*_EXTENSIONS, *config.markdown_extensions]))
+    # Ours come last, or the built-in fenced_code would replace superfences.
+    others = [name for name in config.markdown_extensions if name not in _EXTENSIONS]
+    config.markdown_extensions = [*others, *_EXTENSIONS]
     for name, defaults in _EXTENSIONS.items():
         config.mdx_configs[name] = defaults | config.mdx_configs.get(name, {})
     config.mdx_configs["toc"] |= {"slugify": slugify, "separator": "-"}

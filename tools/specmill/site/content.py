@@ -1,7 +1,7 @@
 """A planned site with all that pages are made from, and the keys that say when that has changed."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
@@ -30,6 +30,7 @@ class Content:
         self.navigations = {
             tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
         }
+        self.body_key = cache(self._body_key)
         self.mermaid = None
         self._documents = documents = site.documents()
         if any(b"mermaid" in document.data and _DIAGRAM.search(document.data) for document in documents):
@@ -50,7 +51,7 @@ class Content:
         findings = [*site.findings, *site.schemas.faults(), *self.findings]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
-    def body_key(self, page: SitePage) -> str:
+    def _body_key(self, page: SitePage) -> str:
         """Pages that show the same file share a body, whatever their language."""
         site, tag = self.site, page.edition.tag
         if document := page.document:

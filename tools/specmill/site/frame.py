@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from specmill.core.repo import DRAFT
 from specmill.site.plan import CHANGES, SCHEMA, Site, SitePage
+from specmill.site.strings import language_name
 from specmill.site.versions import counterpart, standing, version_label, versions_in_order
 from specmill.translations.page import SPECIFICATION, Page
 from specmill.translations.record import TOP
@@ -38,7 +39,7 @@ class Frame:
 
 def frame_of(site: Site, page: SitePage) -> Frame:
     notices = (*_version_notices(page), *_translation_notices(site, page))
-    edit_url = page.document and site.settings.origin.edit_url(site.repo.relative(page.document.path))
+    edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
     return Frame(notices, tuple(_versions(site, page)), tuple(_related(site, page)), edit_url or "")
 
 
@@ -46,7 +47,7 @@ def work_url(site: Site, tag: str, source: str, translation: Page | None) -> tup
     """The file in which a source is translated, and where to edit or create it on the web."""
     origin = site.settings.origin
     if translation:
-        return (path := site.repo.relative(translation.path)), origin.edit_url(path)
+        return (path := site.path_of(translation)), origin.edit_url(path)
     path = posixpath.join("docs", site.editions[tag].language.folder, source)
     return path, origin.create_url(path)
 
@@ -92,10 +93,10 @@ def _version_notices(page: SitePage) -> Iterator[Notice]:
 
 def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     say, row, document = page.edition.say, page.row, page.document
-    if not document:
+    if not document or page.edition is site.base:
         return
-    original = site.base.documents.get(page.name) if page.edition is not site.base else None
-    base = site.base.language.locale.get_language_name(page.edition.language.locale) or site.base.tag
+    original = site.base.documents.get(page.name)
+    base = language_name(site.base.language, page.edition.language)
     to_original = (Choice(say("Read the original ({0})", base), original.url),) if original else ()
     if page.is_fallback:
         if row:

@@ -1,5 +1,6 @@
 """Which pages and files the site has, in each language, and where."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -157,6 +158,10 @@ class Site:
 
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
+
+    def path_of(self, document: Page) -> str:
+        """As `Repo.relative`, which is too slow to call for every page of every build."""
+        return str(document.path)[len(str(self.repo.root)) :].replace(os.sep, "/").lstrip("/")
 
     def documents(self) -> list[Page]:
         """Each file that is shown, once."""

@@ -27,3 +27,8 @@ def _catalog(language: Language) -> dict[str, str]:
 
 def words(language: Language, english: str) -> str:
     return _catalog(language).get(english, english)
+
+
+@cache
+def language_name(language: Language, reader: Language) -> str:
+    return language.locale.get_language_name(reader.locale) or language.tag

@@ -246,6 +246,8 @@ BUMPS = {
         DRAFT_7 | obj(a=ref("A") | DEPRECATED) | defs(A=STR),
     ),
     "value deprecated": ("minor", enum("a", "b"), one_of({"const": "a"}, {"const": "b"} | DEPRECATED)),
+    "deprecated while becoming nullable": ("minor", USER, any_of(USER) | DEPRECATED),
+    "still deprecated when unwrapped": ("patch", any_of(USER) | DEPRECATED, USER | DEPRECATED),
     "variant deprecated": ("minor", one_of(TEXT, IMAGE), one_of(TEXT, IMAGE | DEPRECATED)),
     "deprecated is false": ("patch", STR, STR | {"deprecated": False}),
     "comment": ("patch", STR, STR | {"$comment": "Why."}),

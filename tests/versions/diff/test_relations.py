@@ -1,4 +1,4 @@
-"""Pairs of schemas whose sets of documents are known to be equal, nested or overlapping. Each runs both ways."""
+"""Pairs whose sets of documents are known to be equal, nested or overlapping. Each runs both ways."""
 
 import pytest
 

@@ -1,5 +1,6 @@
 """Prints the report of a diff; `diff` and `release` share it."""
 
+import os
 from pathlib import Path
 
 import click
@@ -27,6 +28,10 @@ def print_changes(report: Report, output_format: Format, folder: Path) -> None:
         click.echo(render.summary(report))
 
 
+def _path(folder: Path, file: str) -> Path:
+    return Path(os.path.normpath(folder / file))
+
+
 def _evidence(change: Change) -> list[str]:
     lines = [f"{words}: {render.document_text(witness)}" for words, witness in render.details(change)]
     return [*lines, f"Affects {render.listed(change.affects)}"] if len(change.affects) > 1 else lines
@@ -34,7 +39,7 @@ def _evidence(change: Change) -> list[str]:
 
 def _as_text(change: Change, folder: Path) -> str:
     level = click.style(change.level, fg=_COLOURS[change.level], bold=True)
-    place = "".join(f" {shown_path(folder / site.file)}:{site.line}" for site in change.sites[:1])
+    place = "".join(f" {shown_path(_path(folder, site.file))}:{site.line}" for site in change.sites[:1])
     source = click.style(printable(f"[{change.rule}]{place}"), dim=True)
     lines = [f"{level}: {printable(change.message)} {source}", *map(printable, _evidence(change))]
     return "\n    ".join(lines)
@@ -44,6 +49,6 @@ def _as_annotation(change: Change, folder: Path) -> str:
     message = "\n".join([change.message, *_evidence(change)])
     sites = change.sites[:1] if change.level == "patch" else change.sites
     return "\n".join(
-        as_github(Finding(change.rule, message, folder / file, line, level=_ANNOTATIONS[change.level]))
+        as_github(Finding(change.rule, message, _path(folder, file), line, level=_ANNOTATIONS[change.level]))
         for file, line in dict.fromkeys((site.file, site.line) for site in sites)
     )

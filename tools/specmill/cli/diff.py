@@ -1,5 +1,6 @@
 """`specmill diff`."""
 
+import re
 import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Literal
@@ -13,6 +14,8 @@ from specmill.core.repo import DATE, DRAFT
 
 if TYPE_CHECKING:
     from specmill.versions.diff.sides import Side
+
+_NUMBER = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+")
 
 
 @click.command("diff")
@@ -54,7 +57,7 @@ def command(
 def _open(argument: str, stack: ExitStack) -> "Side":
     from specmill.schema.load import load_version
     from specmill.versions.diff import sides
-    from specmill.versions.record import read_record
+    from specmill.versions.history import list_releases
 
     path = given_path(argument)
     if path.is_file() or (path.is_dir() and (argument != DRAFT and not DATE.fullmatch(argument))):
@@ -66,8 +69,8 @@ def _open(argument: str, stack: ExitStack) -> "Side":
         fix = "Name a version, a file or GITREF:path."
         raise SpecmillError(Finding("file-unreadable", "There is no such file.", path, fix=fix))
     repo = current_repo()
-    if argument not in repo.versions():
-        numbered = (entry.date for entry in read_record(repo) if entry.version == argument.removeprefix("v"))
+    if argument not in repo.versions() and _NUMBER.fullmatch(argument):
+        numbered = (each.date for each in list_releases(repo) if each.version == argument.removeprefix("v"))
         argument = next(numbered, argument)
     schema = load_version(repo, argument)
     return sides.Side(schema, schema.path.parent)

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 from specmill.schema.model import Node
 from specmill.versions.diff.assertions import annotation_edits, assertion_edits, changed_kinds, type_edit
-from specmill.versions.diff.branches import Branching, branching
+from specmill.versions.diff.conditions import condition_findings
 from specmill.versions.diff.logic.solver import Solver
 from specmill.versions.diff.logic.terms import Term
-from specmill.versions.diff.logic.translate import Translator
 from specmill.versions.diff.members import array_findings, object_findings
-from specmill.versions.diff.pairs import Choice, Declared, Edit, Finding, Link, Pair
-from specmill.versions.diff.views import DECLARING, Scope, View, gather
+from specmill.versions.diff.nodes import gather
+from specmill.versions.diff.pairs import Choice, Declared, Edit, Finding, Link, Loose, Pair
+from specmill.versions.diff.translate import Translator
+from specmill.versions.diff.unions import union_findings, wrapping_findings
+from specmill.versions.diff.views import DECLARING, UNIONS, Scope, View
+
+_MOST_EXTRA_SCOPES = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,14 @@ class Spot:
     def links(self) -> list[Link]:
         return [*self.way[0].links, self.way[1]] if self.way else []
 
-    def embed(self, term: Term, lost: bool) -> Term:
-        """The whole document is valid on one side only, and so is each value down to one like `term` here."""
+    def here(self, term: Term, lost: bool) -> Term:
+        """The value at this spot satisfies the term, and is valid on one side only."""
         old, new = self.pair.old.term, self.pair.new.term
-        if not self.pair.rough:
-            term &= old & ~new if lost else new & ~old
+        return term if self.pair.rough else term & (old & ~new if lost else new & ~old)
+
+    def embed(self, term: Term, lost: bool) -> Term:
+        """The same for the whole document, and for each value on the way down to this spot."""
+        term = self.here(term, lost)
         return self.way[0].embed(self.way[1].exists(term), lost) if self.way else term
 
 
@@ -41,7 +48,13 @@ class Alignment:
         """`successors` gives the name in NEW of each named type that survives."""
         self._old, self._new, self._solver, self._successors = old, new, solver, successors
         self._pairs: dict[Hashable, Pair] = {}
+        self._spots: set[Hashable] = set()
         self._findings: dict[Pair, list[Finding]] = {}
+
+    @property
+    def _is_crowded(self) -> bool:
+        """Nested unions can put one spot in countless scopes. From then on, no new property is excused."""
+        return len(self._pairs) - len(self._spots) > _MOST_EXTRA_SCOPES
 
     def of_types(self, old_name: str, new_name: str) -> Pair:
         old, new = self._old.schema, self._new.schema
@@ -66,7 +79,7 @@ class Alignment:
 
     def unaware(self, pair: Pair) -> Term:
         """Holds for the values that use no optional property which NEW declares for the first time."""
-        if pair.old.term is pair.new.term or not pair.new.nodes:
+        if pair.old.term is pair.new.term or not pair.new.nodes or self._is_crowded:
             return pair.logic.true
         # All plain references to a type get one term, so that the solver sees that it has been there before.
         if pair.old.is_only() and pair.new.is_only():
@@ -106,7 +119,11 @@ class Alignment:
         rough: bool = False,
     ) -> Pair:
         rough = rough or bool(parent and parent.rough)
-        key = (tuple(map(id, old)), tuple(map(id, new)), scopes[0].key, scopes[1].key, rough)
+        spot = (tuple(map(id, old)), tuple(map(id, new)), rough)
+        self._spots.add(spot)
+        if self._is_crowded:
+            scopes = Scope(self._old.schema, old), Scope(self._new.schema, new)
+        key = (spot, scopes[0].key, scopes[1].key)
         if key not in self._pairs:
             through = DECLARING if rough else {"allOf"}
             theirs = {part.ref for part in gather(self._new.schema, new, through)}
@@ -127,8 +144,7 @@ class Alignment:
 
     def _findings_of(self, pair: Pair) -> list[Finding]:
         if pair not in self._findings:
-            untouched = pair.old.term is pair.new.term and pair.old.parts == pair.new.parts
-            self._findings[pair] = [] if untouched else list(_find(pair))
+            self._findings[pair] = [] if pair.old.is_same(pair.new) else list(_find(pair))
         return self._findings[pair]
 
 
@@ -139,41 +155,44 @@ def _find(pair: Pair) -> Iterator[Finding]:
             words = "no value is allowed any more" if new.is_false else "a value is now allowed"
             yield Edit(words, new.place, None, ("value-forbidden", logic.true), ("value-allowed", logic.true))
         return
-    branches = (
-        Branching(loose=(old.children(*DECLARING), new.children(*DECLARING)))
-        if pair.rough
-        else branching(pair)
-    )
-    yield from branches.findings
-    if branches.whole:
+    if not pair.rough and (wrapping := wrapping_findings(pair)):
+        yield from wrapping
         return
-    loose = tuple(
-        gather(view.side.schema, nodes, DECLARING, stop_at=view.shared)
-        for view, nodes in zip((old, new), branches.loose, strict=True)
+    if pair.rough:
+        branching: list[Finding] = [Loose(old.children(*DECLARING), new.children(*DECLARING))]
+    else:
+        branching = [*union_findings(pair), *condition_findings(pair)]
+    yield from branching
+    unmatched = [each for each in branching if isinstance(each, Loose)]
+    loose = Loose(
+        old.opened(node for each in unmatched for node in each.old),
+        new.opened(node for each in unmatched for node in each.new),
     )
-    yield from _deprecation(pair, loose[0], loose[1])
+    yield from _deprecation(pair, loose)
     lost: list[str] = []
     gained: list[str] = []
     if not pair.rough:
-        if branches.reshaped or old.demand("type") is not new.demand("type"):
+        if len(old.written(*UNIONS)) != len(new.written(*UNIONS)) or old.demand("type") is not new.demand(
+            "type"
+        ):
             lost, gained = changed_kinds(pair)
         if lost or gained:
             yield type_edit(pair, lost, gained)
         yield from assertion_edits(pair, ~logic.any(map(logic.of_kind, lost + gained)))
         yield from annotation_edits(pair)
     # Where any value was allowed and is no longer, the details of the new type would add nothing.
-    if lost and not old.scope.key:
+    if lost and old.term is logic.true and not old.scope.key:
         return
     if "object" not in lost + gained:
-        yield from object_findings(pair, (loose[0], loose[1]))
+        yield from object_findings(pair, loose)
     if "array" not in lost + gained:
         yield from array_findings(pair)
 
 
-def _deprecation(pair: Pair, old_loose: list[Node], new_loose: list[Node]) -> Iterator[Edit]:
+def _deprecation(pair: Pair, loose: Loose) -> Iterator[Edit]:
     before, after = (
-        [node.place("deprecated") for node in (*view.parts, *loose) if "deprecated" in node]
-        for view, loose in ((pair.old, old_loose), (pair.new, new_loose))
+        [node.place("deprecated") for node in nodes if "deprecated" in node]
+        for nodes in ((*pair.old.parts, *loose.old), (*pair.new.parts, *loose.new))
     )
     if after and not before:
         yield Edit("is now deprecated", after[0], otherwise="deprecated")

@@ -6,9 +6,10 @@ from specmill.schema import keywords
 from specmill.schema.model import Node
 from specmill.schema.values import brief, identity
 from specmill.versions.diff.logic.terms import Term
+from specmill.versions.diff.nodes import listed_values
 from specmill.versions.diff.pairs import Edit, Pair
 from specmill.versions.diff.render import listed
-from specmill.versions.diff.views import View, listed_values
+from specmill.versions.diff.views import View
 
 _KINDS = {
     "integer": "integers",
@@ -108,7 +109,8 @@ def assertion_edits(pair: Pair, within: Term) -> Iterator[Edit]:
 def _values_words(pair: Pair) -> str:
     def allowed(view: View) -> dict[object, str]:
         values = (value for part, _ in view.written("enum", "const") for value in listed_values(part))
-        return {identity(v): brief(v) for v in values if pair.solver.holds(view.demand("enum", "const"), v)}
+        demand = view.demand("enum", "const")
+        return {identity(v): brief(v) for v in values if pair.solver.holds(demand, v)}
 
     old, new = allowed(pair.old), allowed(pair.new)
     if not pair.old.written("enum", "const"):

@@ -1,7 +1,7 @@
 """Compares two schemas by meaning.
 
 The solver alone decides whether a type lost or gained documents. The walk over the two texts only finds the
-edits to blame, so where it misses one the report is less exact, but the bump is still right.
+edits to blame and the declarations, so an edit that it misses is still reported, in vaguer words.
 """
 
 import json
@@ -88,8 +88,9 @@ class _Comparison:
         first = verdicts[0]
         witness, gained = (self._witness(verdicts, lost) for lost in (True, False))
         message = sentence(verdicts)
-        undecided = isinstance(witness, Unknown) and first.rule != "property-removed"
-        if undecided and isinstance(witness, Unknown):
+        undecided = False
+        if isinstance(witness, Unknown) and first.rule != "property-removed":
+            undecided = True
             message += f" Whether this breaks a document is undecided: {witness.reason}."
         elif isinstance(gained, Unknown) and first.level == "minor":
             message += f" This breaks no document, but none was found that it adds: {gained.reason}."
@@ -154,11 +155,8 @@ class _Comparison:
             rule, pointer = "dialect-changed", "/$schema"
             message = f"The dialect {old.dialect.name} became {new.dialect.name}."
         elif not any_other and _texts(old) != _texts(new):
-            rule, pointer, message = (
-                "respelled",
-                "",
-                "The file is written differently, with the same meaning.",
-            )
+            rule, pointer = "respelled", ""
+            message = "The file is written differently, with the same meaning."
         else:
             return
         yield Change(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from specmill.schema.model import Place, Schema
 from specmill.schema.reference import ReferenceValidator
@@ -12,10 +12,10 @@ from specmill.versions.diff.lineage import Lineage
 from specmill.versions.diff.logic.outcome import TOO_LARGE, Found, Unknown
 from specmill.versions.diff.logic.solver import Solver
 from specmill.versions.diff.logic.terms import Logic, Term
-from specmill.versions.diff.logic.translate import Translator
 from specmill.versions.diff.pairs import Edit
 from specmill.versions.diff.report import Level, Witness
 from specmill.versions.diff.rules import RULES
+from specmill.versions.diff.translate import Translator
 from specmill.versions.diff.witnesses import Examples, weight
 
 Survivor = tuple[str, str]
@@ -66,7 +66,8 @@ class Judge:
         logic, common = Logic(), lineage.unchanged()
         self._solver = Solver(logic, self._examples.samples)
         self._old, self._new = Translator(logic, old, common), Translator(logic, new, common)
-        self._alignment = Alignment(self._old, self._new, self._solver, lineage.successors)
+        # The alignment asks questions in the middle of a search, so it has a solver of its own.
+        self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
         self._validators = ReferenceValidator(old), ReferenceValidator(new)
         self.overall = cache(self._overall)
 
@@ -115,8 +116,9 @@ class Judge:
         return Verdict(rule, edit.words, owner, place, former, steps, name, edit.name, lost, gained)
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
-        overall = self.overall(owner, lost)
-        return overall and self._evidence(owner, overall.term & spot.embed(focus, lost))
+        if (overall := self.overall(owner, lost)) and self._solver.decide(spot.here(focus, lost)):
+            return self._evidence(owner, overall.term & spot.embed(focus, lost))
+        return None
 
     def _loss(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Evidence | None:
         if not edit.lost or not (evidence := self._effect(owner, spot, edit.lost[1], lost=True)):
@@ -139,7 +141,7 @@ class Judge:
             self._schemas[side],
             owner[side],
             evidence.outcome.value,
-            lambda each: self._solver.holds(evidence.term, each),
+            partial(self._solver.surely_holds, evidence.term),
         )
         verdicts = [
             validator.accepts(schema.types[name], document)

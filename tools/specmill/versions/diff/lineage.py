@@ -1,19 +1,23 @@
 """Which named types of OLD live on in NEW, and which refer to which."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 
 from specmill.schema.model import Schema
 from specmill.schema.values import identity
 
 
-def reachable(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> set[str]:
-    found = set(starts)
-    pending = list(found)
+def reachable(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict[str, int]:
+    """Each name that can be reached, with the number of steps to it."""
+    distances = dict.fromkeys(starts, 0)
+    pending = deque(distances)
     while pending:
-        fresh = set(edges.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+        name = pending.popleft()
+        for target in edges.get(name, ()):
+            if target not in distances:
+                distances[target] = distances[name] + 1
+                pending.append(target)
+    return distances
 
 
 def _references(schema: Schema) -> dict[str, set[str]]:
@@ -55,12 +59,12 @@ class Lineage:
         """The definitions that demand the same, word for word, as does all that they refer to."""
         old, new = self._old.definitions, self._new.definitions
         edited = [n for n in new if n not in old or identity(old[n].plain()) != identity(new[n].plain())]
-        return new.keys() - reachable(self._new_users, edited)
+        return new.keys() - reachable(self._new_users, edited).keys()
 
     def users(self, survivors: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-        """The given types, then those that contain one of them on both sides."""
+        """The given types, then those that contain one of them on both sides, the nearest first."""
         survivors = list(survivors)
         old = reachable(self._old_users, (name for name, _ in survivors))
         new = reachable(self._new_users, (name for _, name in survivors))
         others = (each for each in self.survivors if each[0] in old and each[1] in new)
-        return list(dict.fromkeys([*survivors, *others]))
+        return list(dict.fromkeys([*survivors, *sorted(others, key=lambda each: new[each[1]])]))

@@ -8,19 +8,19 @@ from specmill.schema.model import Node
 from specmill.schema.values import brief
 from specmill.versions.diff.assertions import spelled, swapped, went
 from specmill.versions.diff.logic.terms import Term
-from specmill.versions.diff.pairs import Declared, Edit, Finding, Link, Pair
-from specmill.versions.diff.views import LISTS, MAPS, View, catch_alls, item_of, properties_of
+from specmill.versions.diff.nodes import MAPS, catch_alls, item_of, properties_of
+from specmill.versions.diff.pairs import Declared, Edit, Finding, Link, Loose, Pair
+from specmill.versions.diff.views import LISTS, View
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
 
-def object_findings(pair: Pair, loose: tuple[list[Node], list[Node]]) -> Iterator[Finding]:
-    """`loose` holds each side's nodes in branches that match none of the other side."""
+def object_findings(pair: Pair, loose: Loose) -> Iterator[Finding]:
     old, new = pair.old, pair.new
-    old_loose, new_loose = map(properties_of, loose)
+    old_loose, new_loose = properties_of(loose.old), properties_of(loose.new)
     optional = {
         name
-        for node in (*new.parts, *loose[1])
+        for node in (*new.parts, *loose.new)
         for name in node.get("properties", ())
         if name not in node.get("required", ()) and name not in new.required
     }

@@ -7,12 +7,12 @@ from typing import TypeAlias
 from specmill.schema.model import Node, Place
 from specmill.versions.diff.logic.solver import Solver
 from specmill.versions.diff.logic.terms import Logic, Term
-from specmill.versions.diff.views import Scope, View
+from specmill.versions.diff.views import DECLARING, Scope, View, Written
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """A difference in the text. Whether it matters is for the solver to say, in the context of a whole type."""
+    """A difference in the text. The solver says whether it matters, in the context of a whole type."""
 
     words: str
     place: Place | None
@@ -46,7 +46,7 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The branches of a union in OLD: those that NEW still has, and the term for the others."""
+    """The branches of a union in OLD: those that were edited, and the term for the others."""
 
     links: Sequence[Link]
     others: Term
@@ -59,7 +59,15 @@ class Declared:
     name: str
 
 
-Finding: TypeAlias = Edit | Link | Choice | Declared
+@dataclass(frozen=True, eq=False)
+class Loose:
+    """Branches that match none on the other side. Only their declarations are compared."""
+
+    old: Sequence[Node]
+    new: Sequence[Node]
+
+
+Finding: TypeAlias = Edit | Link | Choice | Declared | Loose
 
 
 @dataclass(eq=False)
@@ -82,4 +90,20 @@ class Pair:
             self.old.place_of(*names),
             (narrower, within & ~self.new.demand(*names)),
             (wider, within & ~self.old.demand(*names)),
+        )
+
+    def rewrite(self, words: str, rule: str, dropped: Sequence[Written], added: Sequence[Written]) -> Edit:
+        """An edit to keywords whose branches could not be matched. It is judged as a whole."""
+
+        def fails(view: View, written: Sequence[Written]) -> Term:
+            # What one side dropped may live on in another keyword of the other.
+            suspects = written or view.written(*sorted(DECLARING), "if")
+            return ~self.logic.all([view.side.keyword(*each) for each in suspects])
+
+        return Edit(
+            words,
+            added[0].place if added else None,
+            dropped[0].place if dropped else None,
+            (f"{rule}-narrowed", fails(self.new, added)),
+            (f"{rule}-widened", fails(self.old, dropped)),
         )

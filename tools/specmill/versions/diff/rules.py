@@ -261,7 +261,7 @@ RULES: dict[str, Rule] = {
     ),
     "type-extracted": Rule(
         "patch",
-        "There is a new named type, which an older type refers to. What that does to the older type is reported by itself.",
+        "There is a new named type, which an older type refers to. Any effect on that is listed apart.",
         {"items": _STRING},
         {"items": {"$ref": "#/$defs/Name"}, "$defs": {"Name": _STRING}},
         "None needed.",

@@ -2,53 +2,22 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
-from specmill.schema.patterns import matches
 from specmill.versions.diff.logic.terms import Term
-from specmill.versions.diff.logic.translate import Translator
+from specmill.versions.diff.nodes import catch_alls, gather, item_of, listed_values, properties_of
+from specmill.versions.diff.translate import Translator
 
 UNIONS = ("anyOf", "oneOf")
-MAPS = ("additionalProperties", "unevaluatedProperties")
 LISTS = ("items", "unevaluatedItems")
 DECLARING = keywords.IN_PLACE - {"not", "if"}
 """A property under `not` or `if` is tested, not declared."""
 
 _ROUTING = {"$ref", "allOf"}
-
-
-def gather(
-    schema: Schema,
-    nodes: Iterable[Node],
-    through: Collection[str],
-    skipped: Collection[int] = (),
-    stop_at: Collection[str] = (),
-) -> list[Node]:
-    """The nodes, and all that they reach in place by `$ref` and by the keywords in `through`."""
-    found: dict[int, Node] = {}
-    pending = list(nodes)[::-1]
-    while pending:
-        node = pending.pop()
-        if id(node) not in found and id(node) not in skipped:
-            found[id(node)] = node
-            pending += reversed(list(node.children(through)))
-            if node.ref and node.ref not in stop_at:
-                pending.append(schema.definitions[node.ref])
-    return list(found.values())
-
-
-def properties_of(nodes: Iterable[Node]) -> dict[str, list[Node]]:
-    members: dict[str, list[Node]] = {}
-    for node in nodes:
-        for name, member in node.get("properties", {}).items():
-            members.setdefault(name, []).append(member)
-    return members
-
-
-def item_of(node: Node, index: int) -> Node | None:
-    prefix: list[Node] = node.get("prefixItems", [])
-    return prefix[index] if index < len(prefix) else node.get("items")
+_ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then", "else"}
+_ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
 
 
 class Scope:
@@ -63,7 +32,8 @@ class Scope:
 
     @cached_property
     def key(self) -> frozenset[int]:
-        return frozenset(id(node) for node in self.nodes if keywords.VALIDATION.intersection(node) - _ROUTING)
+        """Equal for scopes that say the same about members."""
+        return frozenset(id(node) for node in self.nodes if not _ON_MEMBERS.isdisjoint(node))
 
     @cached_property
     def properties(self) -> dict[str, list[Node]]:
@@ -104,17 +74,23 @@ class Scope:
         return Scope(self.schema, [child for node in self.nodes for child in node.children(names)])
 
 
-def listed_values(node: Node) -> list[object]:
-    return [node["const"]] if "const" in node else list(node.get("enum", ()))
+class Written(NamedTuple):
+    """A keyword, in the node that has it."""
 
+    part: Node
+    keyword: str
 
-def catch_alls(node: Node, name: str) -> list[Node]:
-    matched = [each for pattern, each in node.get("patternProperties", {}).items() if matches(pattern, name)]
-    return matched if matched or name in node.get("properties", ()) else list(node.children(MAPS))
+    @property
+    def children(self) -> list[Node]:
+        return list(self.part.children({self.keyword}))
+
+    @property
+    def place(self) -> Place:
+        return self.part.place(self.keyword)
 
 
 class View:
-    """The `parts` that all hold at a spot. A type in `shared` is left out: it is compared under its own name."""
+    """The `parts` that all hold at a spot, but for the `shared` types, which are compared by themselves."""
 
     def __init__(
         self,
@@ -155,8 +131,8 @@ class View:
                 members.setdefault(key, []).append(member)
         return members
 
-    def written(self, *names: str) -> list[tuple[Node, str]]:
-        return [(part, keyword) for part in self.parts for keyword in names if keyword in part]
+    def written(self, *names: str) -> list[Written]:
+        return [Written(part, keyword) for part in self.parts for keyword in names if keyword in part]
 
     def children(self, *names: str) -> list[Node]:
         return [child for part in self.parts for child in part.children(names)]
@@ -165,7 +141,14 @@ class View:
         return self.side.logic.all([self.side.keyword(*each) for each in self.written(*names)])
 
     def place_of(self, *names: str) -> Place | None:
-        return next((part.place(keyword) for part, keyword in self.written(*names)), None)
+        return next((each.place for each in self.written(*names)), None)
+
+    def opened(self, branches: Iterable[Node]) -> list[Node]:
+        """The branches, and all within them that declares something about the same value."""
+        return gather(self.side.schema, branches, DECLARING, stop_at=self.shared)
+
+    def is_same(self, other: "View") -> bool:
+        return self.term is other.term and self.parts == other.parts
 
     def is_only(self, *names: str) -> bool:
         allowed = _ROUTING.union(names)

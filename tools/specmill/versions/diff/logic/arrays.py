@@ -60,7 +60,7 @@ class _Arrays:
         )
 
     def _split(self, item: Term, index: int) -> list[_Option]:
-        """An item helps a lower bound only if it surely matches, and spares an upper one if it surely fails."""
+        """An item helps a lower bound if it surely matches, and spares an upper one if it surely fails."""
         options = [_Option(item, ())] if self._solver.find(item) is not None else []
         for counter in self._counters:
             start, matched, _ = counter.args

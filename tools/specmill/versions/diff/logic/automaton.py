@@ -6,16 +6,17 @@ makes intersection, negation and lookahead free: reading a character substitutes
 
 import string
 from bisect import bisect_left, bisect_right
-from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from specmill.versions.diff.logic.outcome import Budget
+from specmill.versions.diff.logic.outcome import Budget, OutOfSteps
 from specmill.versions.diff.logic.regex import END, SURROGATES, Ranges, Tree, parse
 from specmill.versions.diff.logic.terms import Logic, Term
 
 MOST_STATES = 20_000
+_MOST_STEPS = 50 * MOST_STATES
 _READABLE = "".join(
     dict.fromkeys(
         string.ascii_lowercase + string.digits + string.ascii_uppercase + "-_." + string.punctuation + " "
@@ -66,37 +67,40 @@ def _negated_atoms(state: Term) -> int:
 
 
 class Automaton:
-    """State 0 is the start. Past `MOST_STATES` it is not `complete`, and lacks some strings."""
+    """State 0 is the start. Past its limits it is not `complete`, and lacks some strings."""
 
-    def __init__(self, patterns: Sequence[tuple[str, bool]], budget: Budget) -> None:
-        self._logic, self._budget = Logic(), budget
+    def __init__(self, patterns: Sequence[tuple[str, bool]]) -> None:
+        self._logic, self._budget = Logic(), Budget(_MOST_STEPS)
         self._expanded: dict[tuple[Rest, int], Term] = {}
         self._after: dict[tuple[Term, int], Term] = {}
-        letters = _alphabet([ranges for source, _ in patterns for ranges in parse(source).sets])
-        starts = [(self._expand((parse(source).tree, 0, None), -1), wanted) for source, wanted in patterns]
-        numbers = {self._logic.all(term if wanted else ~term for term, wanted in starts): 0}
-        pending = deque(numbers)
-        self.edges: list[list[tuple[Letter, int]]] = []
-        self.complete = True
-        while pending:
-            state = pending.popleft()
-            self.edges.append([])
-            for letter in letters:
-                target = self._read(state, letter.code)
-                if target not in numbers and len(numbers) < MOST_STATES:
-                    numbers[target] = len(numbers)
-                    pending.append(target)
-                if target in numbers:
-                    self.edges[-1].append((letter, numbers[target]))
-                else:
-                    self.complete = False
+        self._numbers: dict[Term, int] = {}
+        self.edges: list[list[tuple[Letter, int]]] = [[]]
+        self.accepting: set[int] = set()
+        self.complete = False
+        with suppress(OutOfSteps):
+            self._explore(patterns)
+            self.complete = True
         # A string that fails a pattern early costs a backtracking engine far less than one that fails late.
-        alive = [_negated_atoms(state) for state in numbers]
+        alive = [_negated_atoms(state) for state in self._numbers]
         for edges in self.edges:
             edges.sort(key=lambda edge: alive[edge[1]])
-        self.accepting = frozenset(
-            n for state, n in numbers.items() if self._read(state, -1) is self._logic.true
-        )
+
+    def _explore(self, patterns: Sequence[tuple[str, bool]]) -> None:
+        letters = _alphabet([ranges for source, _ in patterns for ranges in parse(source).sets])
+        starts = [(self._expand((parse(source).tree, 0, None), -1), wanted) for source, wanted in patterns]
+        states = [self._logic.all(term if wanted else ~term for term, wanted in starts)]
+        self._numbers[states[0]] = 0
+        for number, state in enumerate(states):
+            if self._read(state, -1) is self._logic.true:
+                self.accepting.add(number)
+            for letter in letters:
+                if (target := self._read(state, letter.code)) not in self._numbers:
+                    if len(states) == MOST_STATES:
+                        raise OutOfSteps
+                    self._numbers[target] = len(states)
+                    states.append(target)
+                    self.edges.append([])
+                self.edges[number].append((letter, self._numbers[target]))
 
     def _read(self, state: Term, code: int) -> Term:
         """The state after a character, or after the end of the string for -1."""

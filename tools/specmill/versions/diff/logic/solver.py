@@ -1,27 +1,27 @@
 """Finds a value that satisfies a term, or proves that there is none.
 
-For each kind of value, the search keeps a set of atoms, builds the simplest value that meets them, and
-branches only on a disjunction which that value fails. Members of objects and arrays are searches of their
-own. Documents are finite, so a search that meets itself again may assume that it finds nothing.
+Members of objects and arrays are searches of their own, whose results are kept. Documents are finite, so a
+search that meets itself again may assume that it finds nothing.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice, product, takewhile
+from itertools import count, product, takewhile
 from string import ascii_lowercase
 
 from specmill.schema.values import Json, identity
 from specmill.versions.diff.logic.arrays import find_array
 from specmill.versions.diff.logic.evaluate import Evaluator
 from specmill.versions.diff.logic.numbers import find_number
-from specmill.versions.diff.logic.objects import Members, find_object, named_members
+from specmill.versions.diff.logic.objects import find_object
 from specmill.versions.diff.logic.outcome import Budget, Doubts, Found, Outcome, OutOfSteps, Unknown
+from specmill.versions.diff.logic.search import Search
 from specmill.versions.diff.logic.strings import Strings
 from specmill.versions.diff.logic.terms import KINDS, Logic, Term
 
 STEPS_PER_QUESTION = 1_000_000
 STEPS_WHEN_SPENT = 50_000
 """What is left for each question after `HARD_QUESTIONS` of them have run out of steps."""
-HARD_QUESTIONS = 3
+HARD_QUESTIONS = 2
 _DEPTH = 24
 _FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
@@ -54,7 +54,8 @@ class Solver:
     def _decide(self, term: Term) -> Outcome:
         """A search that lies too deep is assumed to find nothing, and that is checked afterwards."""
         while (outcome := self.find(term)) is None:
-            if all(self.find(deep) is None for deep in self._postponed):
+            checked = [self.find(deep) for deep in self._postponed]
+            if not any(checked):
                 self._settled.update(self._assumed_empty)
                 break
             self._forget_assumptions()
@@ -70,7 +71,9 @@ class Solver:
         if term in self._assumed_empty:
             self._relied_on.add(term)
             return None
-        if self._depth >= _DEPTH:
+        if self._depth >= _DEPTH and any(
+            self.logic.restrict(term, kind) is not self.logic.false for kind in ("object", "array")
+        ):
             self._postponed.append(term)
             return None
         earlier = len(self._assumed_empty)
@@ -89,97 +92,24 @@ class Solver:
     def _of_any_kind(self, term: Term) -> Outcome:
         doubts = Doubts()
         for kind in KINDS:
-            if found := doubts.found(self._search(kind, {}, [], self.logic.restrict(term, kind))):
+            restricted = self.logic.restrict(term, kind)
+            if restricted is not self.logic.false and (
+                found := doubts.found(Search(self, kind).run(restricted))
+            ):
                 return found
         return doubts.first and (self._sample(term) or doubts.first)
 
     def _sample(self, term: Term) -> Found | None:
+        return next((Found(value) for value in self._samples if self.surely_holds(term, value)), None)
+
+    def surely_holds(self, term: Term, value: Json) -> bool:
+        """False also where a part of the term is too large to build."""
         try:
-            return next((Found(value) for value in self._samples if self.holds(term, value)), None)
+            return self.holds(term, value)
         except OutOfSteps:
-            return None
+            return False
 
-    def _search(self, kind: str, atoms: dict[Term, None], choices: list[Term], extra: Term) -> Outcome:
-        if not (state := self._propagate(atoms, [*choices, extra])):
-            return None
-        atoms, choices = state
-        outcome = self._build(kind, atoms)
-        if outcome is None:
-            return None
-        failed = [c for c in choices if not (isinstance(outcome, Found) and self.holds(c, outcome.value))]
-        if not failed:
-            return outcome
-        members = named_members(atoms)
-        choice, options = self._tightest(kind, atoms, members, failed)
-        others = [each for each in choices if each is not choice]
-        doubts = Doubts()
-        for option in options:
-            if found := doubts.found(self._search(kind, atoms, others, option)):
-                return found
-        return doubts.first
-
-    def _tightest(
-        self, kind: str, atoms: dict[Term, None], members: Members, choices: list[Term]
-    ) -> tuple[Term, Iterable[Term]]:
-        """The disjunction to branch on, and its options: one with at most one possible, or else the shortest."""
-
-        def plausible(choice: Term) -> Iterator[Term]:
-            return (option for option in choice.args if not self._clashes(option, members))
-
-        def possible(option: Term) -> bool:
-            state = self._propagate(atoms, [option])
-            return state is not None and self._build(kind, state[0]) is not None
-
-        choices = sorted(choices, key=lambda choice: len(choice.args))
-        for choice in choices if len(choices) > 1 else ():
-            if len(options := list(islice(filter(possible, plausible(choice)), 2))) < 2:
-                return choice, options
-        return choices[0], plausible(choices[0])
-
-    def _clashes(self, option: Term, members: Members) -> bool:
-        """Whether the option asks the impossible of one member. This spares building the whole value."""
-        self.budget.spend()
-        for part in option.conjuncts:
-            if part.op == "at" and (known := members.get(part.args[0])) and (part.positive or known.required):
-                if (
-                    self.find(
-                        self.logic.all([*known.terms, part.args[1] if part.positive else ~part.args[1]])
-                    )
-                    is None
-                ):
-                    return True
-        return False
-
-    def _propagate(
-        self, atoms: dict[Term, None], terms: list[Term]
-    ) -> tuple[dict[Term, None], list[Term]] | None:
-        """Adds every atom that the terms force. Returns those and the open disjunctions, or None for a clash."""
-        atoms = dict(atoms)
-        while True:
-            known, pending = len(atoms), terms[::-1]
-            choices: dict[Term, None] = {}
-            while pending:
-                term = pending.pop()
-                self.budget.spend(1 + len(term.args) // 8)
-                if term.op == "and":
-                    pending += reversed(term.args)
-                elif term.op != "or":
-                    if ~term in atoms:
-                        return None
-                    atoms[term] = None
-                elif atoms.keys().isdisjoint(term.args):
-                    options = [option for option in term.args if atoms.keys().isdisjoint(option.denials)]
-                    if not options:
-                        return None
-                    if len(options) == 1:
-                        pending += options
-                    else:
-                        choices[term] = None
-            terms = list(choices)
-            if len(atoms) == known or not terms:
-                return atoms, terms
-
-    def _build(self, kind: str, atoms: Iterable[Term]) -> Outcome:
+    def build(self, kind: str, atoms: Iterable[Term]) -> Outcome:
         """The simplest value that satisfies all the atoms."""
         atoms = list(atoms)
         self.budget.spend(1 + len(atoms) // 2)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from specmill.schema.values import Json, brief
-from specmill.versions.diff.logic.automaton import MOST_STATES, Automaton, Letter
+from specmill.versions.diff.logic.automaton import Automaton, Letter
 from specmill.versions.diff.logic.outcome import (
     MOST_CHARACTERS,
     MOST_MEMBERS,
@@ -44,7 +44,7 @@ class Strings:
         automaton = self._automaton(exact)
         texts = (text for text in self._texts(automaton, least, most) if text not in excluded)
         if (text := next(texts, None)) is None:
-            return None if automaton.complete else Unknown(f"the patterns need over {MOST_STATES:,} states")
+            return None if automaton.complete else Unknown("the automaton for the patterns is too large")
         if isinstance(text, Unknown):
             return text
         if exact == patterns:
@@ -57,7 +57,7 @@ class Strings:
 
     def _automaton(self, patterns: list[tuple[str, bool]]) -> Automaton:
         if tuple(patterns) not in self._automata:
-            self._automata[tuple(patterns)] = Automaton(patterns, self._budget)
+            self._automata[tuple(patterns)] = Automaton(patterns)
         return self._automata[tuple(patterns)]
 
     def _texts(self, automaton: Automaton, least: int, most: float) -> Iterator[str | Unknown]:
@@ -75,7 +75,7 @@ class Strings:
             yield from islice(texts or (), _GUESSES_PER_LENGTH)
 
     def _by_length(
-        self, edges: list[list[tuple[Letter, int]]], accepting: frozenset[int], least: int, most: float
+        self, edges: list[list[tuple[Letter, int]]], accepting: set[int], least: int, most: float
     ) -> Iterator[Iterator[str] | None]:
         """The strings of each length that has some, or None once they are too long to build."""
         sources: dict[int, set[int]] = {}
@@ -86,7 +86,7 @@ class Strings:
                     reached.append(target)
                 sources.setdefault(target, set()).add(state)
         # ready[n] holds the states from which exactly n more characters can end the string.
-        ready = [accepting.intersection(reached)]
+        ready = [frozenset(accepting.intersection(reached))]
         earlier: dict[frozenset[int], frozenset[int]] = {}
         while ready[-1] and len(ready) - 1 <= most:
             if len(ready) > MOST_MEMBERS:

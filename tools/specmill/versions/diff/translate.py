@@ -1,5 +1,6 @@
 """Turns the nodes of a schema into terms."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
 from specmill.schema.patterns import matches
-from specmill.schema.values import exact
+from specmill.schema.values import exact, identity
 from specmill.versions.diff.logic.outcome import OutOfSteps
 from specmill.versions.diff.logic.terms import Logic, Term, magnitude
+from specmill.versions.diff.nodes import gather, tags_of
 
 _SIZED = {"Length": "string", "Items": "array", "Properties": "object"}
 _MOST_CONDITIONAL_MATCHERS = 12
@@ -50,7 +52,7 @@ class Translator:
                 return self.all(value)
             case "anyOf" | "oneOf":
                 branches = [self.term(branch) for branch in value]
-                return logic.any(branches) & (~logic.several(branches) if keyword == "oneOf" else logic.true)
+                return logic.any(branches) & (~self._overlap(value) if keyword == "oneOf" else logic.true)
             case "if":
                 then, otherwise = (self.term(node[k]) if k in node else logic.true for k in ("then", "else"))
                 return (~self.term(value) | then) & (self.term(value) | otherwise)
@@ -70,6 +72,31 @@ class Translator:
                 least = keyword.startswith("min")
                 return self._when(kind, logic.size(kind, value)) if least else ~logic.size(kind, value + 1)
         return logic.all(self._on_members(node, keyword, value))
+
+    def _overlap(self, branches: list[Node]) -> Term:
+        """Two of the branches hold. Objects that a required tag tells apart are left out at once."""
+        logic, terms, tags = self.logic, [self.term(branch) for branch in branches], []
+        for branch in branches:
+            parts = gather(self.schema, [branch], {"allOf"})
+            required = {name for part in parts for name in part.get("required", ())}
+            tags.append(
+                {name: values for name, values in tags_of(self.schema, parts).items() if name in required}
+            )
+        names = Counter(name for each in tags for name in each)
+        if not names:
+            return logic.several(terms)
+        name = max(names, key=lambda name: len({identity(each[name][0]) for each in tags if name in each}))
+        tagged: list[Term] = []
+        untagged: list[Term] = []
+        by_value = defaultdict(list)
+        for term, each in zip(terms, tags, strict=True):
+            (tagged if name in each else untagged).append(term)
+            for value in dict.fromkeys(map(identity, each.get(name, ()))):
+                by_value[value].append(term)
+        as_objects = [logic.several([*untagged, logic.any(tagged)]), *map(logic.several, by_value.values())]
+        return logic.any(
+            [~logic.of_kind("object") & logic.several(terms), logic.of_kind("object") & logic.any(as_objects)]
+        )
 
     def _when(self, kind: str, term: Term) -> Term:
         return ~self.logic.of_kind(kind) | term

@@ -1,0 +1,163 @@
+"""The diff on labelled pairs and on the releases of a repo, beside jsoncompat where that installs.
+
+python -m tests.bench.diff [--pairs FILE] [--repo DIR] [--peer-python PYTHON]
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+from specmill.core.repo import Repo
+from specmill.schema.load import load_schema, schema_from_value
+from specmill.schema.violations import is_valid
+from specmill.versions.diff.compare import compare
+from tests.bench.measure import PEERS, SPECMILL, median, print_table
+from tests.support import PROJECT
+from tests.versions.diff import test_relations
+
+PEER = "jsoncompat==0.5.0"
+PEER_SCRIPT = Path(__file__).with_name("diff_peer.py")
+
+
+def install_peer(python):
+    folder = PEERS / "jsoncompat"
+    program = folder / "bin" / "python"
+    steps = [[program, "-m", "pip", "install", "--quiet", PEER]]
+    if not program.exists():
+        candidates = filter(None, [python, *map(shutil.which, ("python3.12", "python3.13", "python3.14"))])
+        if not any(
+            subprocess.run([each, "-m", "venv", folder], capture_output=True).returncode == 0
+            for each in candidates
+        ):
+            return None
+    return (
+        program if all(subprocess.run(step, capture_output=True).returncode == 0 for step in steps) else None
+    )
+
+
+def ask_peer(peer, pairs, scratch):
+    """The command that judges the pairs, and for each its verdict and document."""
+    (scratch / "pairs.json").write_text(json.dumps(pairs))
+    command = [peer, PEER_SCRIPT, scratch / "pairs.json"]
+    return command, json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def own_pairs():
+    rows = [
+        (a, b, False, "patch") for one, other in test_relations.EQUAL for a, b in ((one, other), (other, one))
+    ]
+    rows += [(fewer, more, False, "minor") for fewer, more in test_relations.NESTED]
+    rows += [
+        (more, fewer, True, "major") for fewer, more in test_relations.NESTED + test_relations.OVERLAPPING
+    ]
+    return [dict(zip(("old", "new", "narrows", "bump"), row, strict=True)) for row in rows]
+
+
+def is_witness(old, new, document):
+    before, after = schema_from_value(old), schema_from_value(new)
+    return is_valid(before, before.root_name, document) and not is_valid(after, after.root_name, document)
+
+
+def accuracy(title, pairs, peer, scratch):
+    """Where a pair narrows only through a new optional property, or is major without narrowing, the two
+    tools answer different questions. Those count in the bump column alone."""
+    reports = [compare(schema_from_value(pair["old"]), schema_from_value(pair["new"])) for pair in pairs]
+    answers = {"specmill": [], "jsoncompat": []}
+    for report in reports:
+        shown = any(change.witness for change in report.changes)
+        undecided = any(change.undecided for change in report.changes)
+        answers["specmill"].append(("breaks" if shown else "undecided" if undecided else "compatible", shown))
+    if peer:
+        _, verdicts = ask_peer(peer, [[pair["old"], pair["new"]] for pair in pairs], scratch)
+        for pair, (verdict, documents) in zip(pairs, verdicts, strict=True):
+            shown = any(is_witness(pair["old"], pair["new"], each) for each in documents)
+            answers["jsoncompat"].append((verdict, shown))
+    right = sum(report.bump == pair["bump"] for report, pair in zip(reports, pairs, strict=True))
+    rows = []
+    for tool, found in answers.items():
+        judged = [
+            (pair["narrows"], *answer)
+            for pair, answer in zip(pairs, found, strict=False)
+            if pair["narrows"] == (pair["bump"] == "major")
+        ]
+        if judged:
+            rows.append(
+                [
+                    tool,
+                    f"{right} of {len(pairs)}" if tool == "specmill" else "",
+                    sum(narrows and verdict == "compatible" for narrows, verdict, _ in judged),
+                    sum(not narrows and verdict == "breaks" for narrows, verdict, _ in judged),
+                    sum(verdict in ("undecided", "error") for _, verdict, _ in judged),
+                    f"{sum(shown for _, _, shown in judged)} of {sum(narrows for narrows, _, _ in judged)}",
+                ]
+            )
+    print_table(
+        title,
+        ["Tool", "Right bump", "Missed breaks", "False alarms", "Undecided or error", "True witnesses"],
+        rows,
+    )
+
+
+def surviving_types(old_file, new_file):
+    """The peer judges roots only, so each type becomes the root of a copy of its file."""
+    sides = []
+    for file in (old_file, new_file):
+        schema = json.loads(file.read_bytes())
+        key = "$defs" if "$defs" in schema else "definitions"
+        rest = {each: schema[each] for each in ("$schema", key) if each in schema}
+        sides.append({name: rest | {"$ref": f"#/{key}/{name}"} for name in schema.get(key, ())})
+    return [[schema, sides[1][name]] for name, schema in sides[0].items() if name in sides[1]]
+
+
+def releases(repo, peer, scratch):
+    rows = []
+    for old, new in pairwise(repo.versions()):
+        files = repo.schema_file(old), repo.schema_file(new)
+        report = compare(*(load_schema(file, repo.schema_dir) for file in files))
+        broken = {name for change in report.changes if change.witness for name in change.affects}
+        timing = median([*SPECMILL, "-C", repo.root, "diff", old, new])
+        rows.append([f"{old} to {new}", len(report.changes), len(broken), f"{timing.seconds:.2f}", "", ""])
+        if peer:
+            command, verdicts = ask_peer(peer, surviving_types(*files), scratch)
+            rows[-1][-2:] = (
+                sum(bool(documents) for _, documents in verdicts),
+                f"{median(command).seconds:.2f}",
+            )
+    header = [
+        "Versions",
+        "Findings",
+        "Broken types",
+        "Seconds",
+        "jsoncompat: types with a witness",
+        "jsoncompat: seconds",
+    ]
+    print_table(f"Diff of the releases in {repo.root.name}", header, rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=Path, help="A JSON list of {old, new, narrows, bump}.")
+    parser.add_argument("--repo", type=Path, default=PROJECT, help="A repo with several versions in schema/.")
+    parser.add_argument("--peer-python", help="Python 3.12 or later, if none is on the PATH.")
+    arguments = parser.parse_args()
+    peer = install_peer(arguments.peer_python)
+    if not peer:
+        print(f"{PEER} did not install, so it is left out. It needs Python 3.12: see --peer-python.")
+    with tempfile.TemporaryDirectory() as folder:
+        accuracy("Diff of the test suite's pairs", own_pairs(), peer, Path(folder))
+        if arguments.pairs:
+            accuracy(
+                f"Diff of {arguments.pairs.name}",
+                json.loads(arguments.pairs.read_bytes()),
+                peer,
+                Path(folder),
+            )
+        releases(Repo(arguments.repo.resolve()), peer, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

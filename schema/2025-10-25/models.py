@@ -141,9 +141,9 @@ def _without_coercion(schema: typing.Any) -> typing.Any:
         kinds: list[typing.Any] = [{"type": kind, "strict": True} for kind in ("bool", "int", "float")]
         return core_schema.union_schema(
             [*kinds, core_schema.literal_schema(texts)] if texts else kinds,
-            metadata={"pydantic_js_functions": [lambda _, describe: describe(schema)]},
+            metadata={"as_given": True, "pydantic_js_functions": [lambda _, describe: describe(schema)]},
         )
-    if "ref" not in schema:
+    if "ref" not in schema and "as_given" not in schema.get("metadata", ()):
         for key in {"schema", "items_schema", "values_schema"} & schema.keys():
             schema[key] = _without_coercion(schema[key])
         for index, choice in enumerate(schema.get("choices", ())):

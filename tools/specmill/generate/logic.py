@@ -3,6 +3,7 @@
 Wherever it cannot be exact it errs toward allowing more.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,8 @@ from specmill.schema.model import Node, Place, Schema
 from specmill.schema.patterns import matches
 from specmill.schema.values import Json, identity, kind_of
 
-MAX_CASES = 64
+MAX_CASES = 32
+MAX_TAGS = 500
 KINDS = ("object", "array", "string", "number", "integer", "boolean", "null")
 """Here `number` stands for the fractions alone."""
 
@@ -56,7 +58,8 @@ class Case:
     def kinds(self) -> list[str]:
         allowed = list(KINDS)
         for atom in self.atoms:
-            allowed = [kind for kind in dict.fromkeys(kinds_of(atom)) if kind in allowed]
+            if "type" in atom or "not" in atom:
+                allowed = [kind for kind in dict.fromkeys(kinds_of(atom)) if kind in allowed]
         return allowed
 
     @cached_property
@@ -69,7 +72,8 @@ class Case:
     def member(self, key: str) -> list[Node]:
         """The subschemas that apply to one property."""
         nodes = []
-        for atom in self.atoms:
+        for index in sorted({*self._speaking_of.get(key, ()), *self._speaking_of.get(None, ())}):
+            atom = self.atoms[index]
             own = [
                 node for pattern, node in atom.get("patternProperties", {}).items() if matches(pattern, key)
             ]
@@ -77,6 +81,30 @@ class Case:
                 own.append(atom["properties"][key])
             nodes += own or [atom.get("additionalProperties", TRUE)]
         return [node for node in nodes if node is not TRUE]
+
+    @cached_property
+    def _speaking_of(self) -> dict[str | None, list[int]]:
+        """The atoms that declare each key, by index. Under None are those that speak of any key."""
+        found: dict[str | None, list[int]] = defaultdict(list)
+        for index, atom in enumerate(self.atoms):
+            for key in atom.get("properties", ()):
+                found[key].append(index)
+            if "patternProperties" in atom or "additionalProperties" in atom:
+                found[None].append(index)
+        return found
+
+    def remainder(self) -> list[Node]:
+        """What the atoms still say once the settled choices are taken out."""
+        opened = {"$ref", "allOf", "unevaluatedProperties", "unevaluatedItems"}
+        kept = (
+            {
+                k: v
+                for k, v in atom.items()
+                if k in keywords.VALIDATION - opened and (id(atom), k, "") not in self.settled
+            }
+            for atom in self.atoms
+        )
+        return [made_up(contents) for contents in kept if contents]
 
     def item(self, index: int) -> list[Node]:
         """The subschemas that apply to one item."""
@@ -94,7 +122,7 @@ class Logic:
         self._alternatives: dict[Choice, tuple[Node, Alternatives]] = {}
         self._leftovers: dict[int, Node] = {}
 
-    def case(self, nodes: Iterable[Node], base: Case | None = None, settles: Choice | None = None) -> Case:
+    def case(self, nodes: Iterable[Node], base: Case | None = None, settles: Iterable[Choice] = ()) -> Case:
         base = base or Case()
         atoms = {id(atom): atom for atom in base.atoms}
 
@@ -111,7 +139,7 @@ class Logic:
 
         for node in nodes:
             add(node)
-        return Case(tuple(atoms.values()), base.settled | {settles} if settles else base.settled)
+        return Case(tuple(atoms.values()), base.settled.union(settles))
 
     def values(self, case: Case) -> list[Json] | None:
         """All the values that the case allows, if it lists them."""
@@ -120,30 +148,62 @@ class Logic:
             lists = [[True, False, None]]
         if not lists:
             return None
-        common = set.intersection(*(set(map(identity, each)) for each in lists))
-        values = [v for v in lists[0] if identity(v) in common and kind_of(v) in case.kinds]
+        allowed = set.intersection(*(set(map(identity, each)) for each in lists))
+        others = []
         for atom in case.atoms:
-            if not keywords.VALIDATION.intersection(atom) <= _DECIDED_BY_KIND:
-                values = [value for value in values if self._validator.accepts(atom, value)]
-        return values
+            if (
+                atom.keys() == {"not"}
+                and len(atom["not"]) == 1
+                and (excluded := _listed(atom["not"])) is not None
+            ):
+                allowed.difference_update(map(identity, excluded))
+            elif not keywords.VALIDATION.intersection(atom) <= _DECIDED_BY_KIND:
+                others.append(atom)
+        values = [value for value in lists[0] if identity(value) in allowed and kind_of(value) in case.kinds]
+        return [value for value in values if all(self._validator.accepts(atom, value) for atom in others)]
 
     def cases(self, start: Case) -> list[Case]:
-        """The ways in which the unions and conditions can turn out. Past the limit, one is ignored."""
+        """The ways in which the unions and conditions can turn out. Past the limit, the rest are ignored."""
+        # Conditions on one tag give one case each; independent ones double the number.
+        limit = MAX_CASES + sum(
+            len(alternatives) for choice, alternatives in self.choices(start) if choice[1] != "if"
+        )
+        limit += min(len(start.having("if")), MAX_TAGS)
         finished: list[Case] = []
-        open_cases = [start]
+        open_cases = deque([start])
         while open_cases:
-            case = open_cases.pop()
+            case = self._without_refuted_conditions(open_cases.popleft())
             choice, alternatives = next(self.choices(case), (None, []))
             if not choice:
                 finished.append(case)
                 continue
-            outcomes = [
-                each for nodes in alternatives if self._possible(each := self.case(nodes, case, choice))
-            ]
-            if len(finished) + len(open_cases) + len(outcomes) > max(MAX_CASES, len(alternatives)):
-                outcomes = [self.case((), case, choice)]
-            open_cases += reversed(outcomes)
+            if len(finished) + len(open_cases) + len(alternatives) > max(limit, len(alternatives)):
+                return [*finished, case, *open_cases]
+            outcomes = (self.case(nodes, case, [choice]) for nodes in alternatives)
+            open_cases += filter(self._possible, outcomes)
         return finished
+
+    def _without_refuted_conditions(self, case: Case) -> Case:
+        """Settles in one step each `if` that asks for another tag than the case has."""
+        waiting = [atom for atom in case.atoms if "if" in atom and (id(atom), "if", "") not in case.settled]
+        if not waiting or case.kinds != ["object"]:
+            return case
+        tags = {key: self.values(self.case(case.member(key))) for key in case.required}
+        known = {key: set(map(identity, values)) for key, values in tags.items() if values is not None}
+
+        def is_refuted(condition: Node) -> bool:
+            asked = (
+                (key, _listed(member))
+                for key, member in condition.get("properties", {}).items()
+                if key in known
+            )
+            return any(
+                values is not None and known[key].isdisjoint(map(identity, values)) for key, values in asked
+            )
+
+        refuted = [atom for atom in waiting if is_refuted(atom["if"])]
+        otherwise = [atom["else"] for atom in refuted if "else" in atom]
+        return self.case(otherwise, case, [(id(atom), "if", "") for atom in refuted]) if refuted else case
 
     def choices(self, case: Case) -> Iterator[tuple[Choice, Alternatives]]:
         for atom in case.atoms:
@@ -231,6 +291,10 @@ class Logic:
                 implied["items"] = node["unevaluatedItems"]
             self._leftovers[id(node)] = made_up({key: value for key, value in implied.items() if value})
         return self._leftovers[id(node)]
+
+
+def _listed(node: Node) -> list[Json] | None:
+    return [node["const"]] if "const" in node else node.get("enum")
 
 
 def _is_last_word(node: Node, family: Case, keyword: str, rival: str) -> bool:

@@ -26,8 +26,14 @@ class NestedNames:
         for key, member in node.get("properties", {}).items():
             self._visit(member, (*path, pascal_case(key) or "Field"))
         for keyword in ("anyOf", "oneOf"):
-            for number, branch in enumerate(node.get(keyword, ()), 1):
-                self._visit(branch, (*path, branch.ref or _tag(branch) or f"Option{number}"))
+            branches = node.get(keyword, ())
+            records = [branch for branch in branches if "properties" in branch]
+            for number, branch in enumerate(branches, 1):
+                # Only objects get a name, so a branch with no rival among them needs no mark.
+                needs_mark = branch.ref or ("properties" in branch and len(records) > 1)
+                self._visit(
+                    branch, (*path, branch.ref or _tag(branch) or f"Option{number}") if needs_mark else path
+                )
         for number, item in enumerate(node.get("prefixItems", ()), 1):
             self._visit(item, (*path, f"Item{number}"))
         for item in node.children({"items", "unevaluatedItems", "contains"}):

@@ -29,7 +29,7 @@ def _link_rule(state: StateInline, silent: bool) -> bool:
 
 
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable("reference")
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
     parser.inline.ruler.after("text", "type_link", _link_rule)
     return parser
 

@@ -21,6 +21,7 @@ from specmill.generate.shapes import (
     TypedModel,
     Union,
     own_object,
+    parts,
     union,
     walk,
 )
@@ -29,6 +30,8 @@ from specmill.schema.model import Node, Schema
 MAX_NESTING = 40
 """Python and TypeScript refuse very deep type expressions, so below this a value is typed as any."""
 MAX_TUPLE = 16
+MAX_COPIES = 64
+"""Tuples and key patterns repeat their element's type, which multiplies as they nest."""
 STEPS_PER_NODE = 50
 
 _SHAPING = frozenset(
@@ -52,6 +55,7 @@ class _Shaper:
         self._known: dict[_Key, Shape] = {}
         self._open: dict[_Key, str | None] = {}
         self._recursive: dict[str, tuple[Shape, tuple[Node, ...]]] = {}
+        self._opened: dict[int, tuple[Case, set[int]]] = {}
         self._steps_left = 0
 
     def model(self) -> TypedModel:
@@ -80,7 +84,9 @@ class _Shaper:
         self._steps_left = 2000 + STEPS_PER_NODE * sum(1 for _ in node.walk())
         return self._reference(case, node) or self._build(case, (node,)), (node,)
 
-    def _shape(self, nodes: Sequence[Node], base: Case | None = None, settles: Choice | None = None) -> Shape:
+    def _shape(
+        self, nodes: Sequence[Node], base: Case | None = None, settles: Sequence[Choice] = ()
+    ) -> Shape:
         case = self._logic.case(nodes, base, settles)
         if named := self._reference(case):
             return named
@@ -96,7 +102,7 @@ class _Shaper:
         if len(self._open) >= MAX_NESTING or self._steps_left < 0:
             return ANY
         self._open[key] = None
-        holding = case.atoms if base else tuple(nodes)
+        holding = (*Case(base.atoms, case.settled).remainder(), *nodes) if base else tuple(nodes)
         shape = self._build(case, holding)
         if name := self._open.pop(key) or "":
             self._recursive[name], shape = (shape, holding), Named(name)
@@ -108,10 +114,14 @@ class _Shaper:
         for atom in reversed(case.atoms):
             if id(atom) not in self._defined_as or atom is being_defined:
                 continue
-            inner = self._logic.case([atom])
-            own = {id(part) for part in inner.atoms}
+            if id(atom) not in self._opened:
+                opened = self._logic.case([atom])
+                self._opened[id(atom)] = (opened, {id(part) for part in opened.atoms})
+            inner, own = self._opened[id(atom)]
             if not any(choice[0] in own for choice in case.settled) and all(
-                _adds_nothing(other, inner, case.settled) for other in case.atoms if id(other) not in own
+                _adds_nothing(other, inner, case.settled)
+                for other in reversed(case.atoms)
+                if id(other) not in own
             ):
                 return Named(self._defined_as[id(atom)])
         return None
@@ -124,7 +134,7 @@ class _Shaper:
                 if choice[1] in ("anyOf", "oneOf") and not any(
                     only_requires(each[0]) for each in alternatives
                 ):
-                    return union(self._shape(branch, case, choice) for branch in alternatives)
+                    return union(self._shape(branch, case, [choice]) for branch in alternatives)
         members: list[Shape] = []
         object_cases = []
         for outcome in self._logic.cases(case):
@@ -147,6 +157,8 @@ class _Shaper:
             most = items.index(NEVER) if most is None else min(most, items.index(NEVER))
         if most is not None and most < least:
             return NEVER
+        if _copies(items[length]) * min(max(least + 1, most or 0), MAX_TUPLE) > MAX_COPIES:
+            return Array(tuple(items[:length]), items[length], min(least, length))
         if most is not None and (most <= length or (most <= MAX_TUPLE and (length or most - least <= 2))):
             return Array(tuple(items[min(index, length)] for index in range(most)), NEVER, least)
         return Array(tuple(items[:length]), items[length], min(least, max(length, MAX_TUPLE)))
@@ -204,7 +216,17 @@ class _Shaper:
             for members in case.having("patternProperties")
             for pattern, node in members.items()
         )
-        return Map(self._shape(case.having("additionalProperties")), tuple(patterns))
+        others = Map(self._shape(case.having("additionalProperties")), tuple(patterns))
+        return others if _copies(others) <= MAX_COPIES else Map(union(parts(others)))
+
+
+def _copies(shape: Shape) -> int:
+    """How many times the innermost type is spelled out."""
+    if isinstance(shape, Object):
+        return 1
+    own = max(len(shape.prefix), shape.min_items) + 1 if isinstance(shape, Array) else 1
+    own += isinstance(shape, Map) and bool(shape.patterns)
+    return own * max(map(_copies, set(parts(shape))), default=1)
 
 
 def _constants(values: list[object]) -> Shape:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,14 +14,19 @@ import jsonschema
 import skill_sharing as sdk
 from skill_sharing.validator import SCHEMA
 from tests.bench.measure import print_table
-from tests.sdk.support import SKILL_SHARING, free_port, server_process
+from tests.sdk.support import descriptor, free_port, parameter, server_process, state
 from tests.support import PROJECT
 
-ROUNDS = 7
+ROUNDS = 5
 CALLS = 100
 AT_ONCE = 50
 INPUTS = {"name": "world"}
-MESSAGE = {"caller": {"id": "bench", "type": "service"}, "skill_id": "example/greet", "inputs": INPUTS}
+MESSAGE = {"caller": {"id": "bench", "type": "service"}, "skill_id": "echo", "inputs": INPUTS}
+REPLIES = {
+    "/run": (202, json.dumps(state("accepted")).encode()),
+    "/status/e1": (200, json.dumps(state("completed")).encode()),
+    "/result/e1": (200, json.dumps(state("completed", output={"greeting": "Hello, world!"})).encode()),
+}
 
 
 def side_by_side(*contenders):
@@ -54,16 +60,25 @@ def validations():
         yield name, f"{CALLS / ours:,.0f}", f"{CALLS / theirs:,.0f}", f"{theirs / ours:.1f}x"
 
 
+async def fixed_provider(scope, receive, send):
+    """Answers at once and always in three steps, so that both clients make the very same calls."""
+    await receive()
+    status, body = REPLIES[scope["path"]]
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 def invocations(url):
     def bare():
-        state = http.post(f"{url}/invoke/example/greet", json=MESSAGE).json()
-        while state["status"] != "completed":
-            state = http.get(f"{url}/executions/{state['execution_id']}").json()
+        execution_id = http.post(f"{url}/run", json=MESSAGE).json()["execution_id"]
+        http.get(f"{url}/status/{execution_id}").json()
+        http.get(f"{url}/result/{execution_id}").json()
 
     async def bare_async():
-        state = (await async_http.post(f"{url}/invoke/example/greet", json=MESSAGE)).json()
-        while state["status"] != "completed":
-            state = (await async_http.get(f"{url}/executions/{state['execution_id']}")).json()
+        execution_id = (await async_http.post(f"{url}/run", json=MESSAGE)).json()["execution_id"]
+        (await async_http.get(f"{url}/status/{execution_id}")).json()
+        (await async_http.get(f"{url}/result/{execution_id}")).json()
 
     def concurrently(work, width):
         async def worker():
@@ -76,12 +91,13 @@ def invocations(url):
         return lambda: loop.run(run())
 
     with (
-        sdk.DiscoveryClient() as discovery,
         sdk.InvocationClient() as client,
         httpx.Client(trust_env=False) as http,
         asyncio.Runner() as loop,
     ):
-        skill = discovery.discover(url).skill("example/greet")
+        inputs = [parameter("name", schema={"maxLength": 100})]
+        output = {"content_type": "application/json", "schema": {"type": "object", "required": ["greeting"]}}
+        skill = sdk.Skill.trusted(descriptor(url, inputs=inputs, output=output))
         async_client, async_http = sdk.AsyncInvocationClient(), httpx.AsyncClient(trust_env=False)
         cases = {"Plain": (repeated(lambda: client.invoke(skill, INPUTS)), repeated(bare))}
         for name, width in (("Async", 1), (f"Async, {AT_ONCE} at a time", AT_ONCE)):
@@ -103,10 +119,18 @@ def main():
         validations(),
     )
     port = free_port()
-    serve = [*SKILL_SHARING, "serve", "greeter:app", "--port", str(port)]
+    serve = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "tests.bench.sdk:fixed_provider",
+        f"--port={port}",
+        "--lifespan=off",
+        "--no-access-log",
+    ]
     with (
         tempfile.TemporaryDirectory() as folder,
-        server_process(serve, Path(folder), {"PYTHONPATH": str(PROJECT / "tools/sdk/examples")}),
+        server_process(serve, Path(folder), {"PYTHONPATH": str(PROJECT)}),
     ):
         header = [
             "Client",
@@ -118,7 +142,9 @@ def main():
             "CPU cost",
         ]
         print_table(
-            "Milliseconds an invocation, on loopback", header, invocations(f"http://127.0.0.1:{port}")
+            "Milliseconds an invocation of three requests, on loopback",
+            header,
+            invocations(f"http://127.0.0.1:{port}"),
         )
 
 

@@ -78,7 +78,7 @@ def test_the_quick_start_in_a_new_environment(tmp_path, source):
     shutil.copytree(SDK, repository / "tools/sdk", ignore=shutil.ignore_patterns("__pycache__"))
     if source == "git":
         commit_all(repository)
-        requirement = f"skill-sharing[server] @ git+{repository.as_uri()}#subdirectory=tools/sdk"
+        requirement = f"skill-sharing[server] @ git+file://localhost{repository}#subdirectory=tools/sdk"
     else:
         build = [
             sys.executable,

@@ -178,6 +178,7 @@ def test_a_compression_bomb_is_not_unpacked(minimal, discovery):
     [
         (lambda _: chain([b"HTTP/1.1 200 OK\r\n\r\n"], repeat(b" " * 65536)), "over the limit"),
         ((200, b"[" * 100_000), "100 levels"),
+        (descriptor("", description="a" * 2**20), "descriptor .* over the limit"),
         ((200, b"plain", {"Content-Encoding": "gzip"}), "decompressed"),
         (redirect("/skill"), "redirects"),
     ],
@@ -224,3 +225,14 @@ def test_each_name_gets_its_own_certificate_check(serve, program, tmp_path):
         assert client.invoke(f"https://right.example:{port}/skills/one", auth=KEY).output == 1
         with pytest.raises(sdk.EndpointUnreachableError, match="CERTIFICATE_VERIFY_FAILED"):
             client.invoke(f"https://wrong.example:{port}/skills/one", auth=KEY)
+
+
+def test_floods_of_faults_are_cut_short(minimal, discovery):
+    minimal.on(WELL_KNOWN, index(*[0] * 10_001))
+    with pytest.raises(sdk.InvalidReplyError, match="10,000 entries"):
+        discovery.discover(minimal.url)
+    with pytest.raises(sdk.ValidationError) as caught:
+        discovery.fetch(minimal.skill(tags=[0] * 5000))
+    assert len(caught.value.violations) == 1000
+    with pytest.raises(sdk.ValidationError, match="too large to say where"):
+        discovery.fetch(minimal.skill(tags=[0] * 60_000))

@@ -3,7 +3,8 @@
 from skill_sharing.client.addresses import Zone
 from skill_sharing.client.auth import ApiKey, BearerToken, ClientCredentials, CustomAuth
 from skill_sharing.client.blocking import DiscoveryClient, InvocationClient
-from skill_sharing.client.discovery import AsyncDiscoveryClient, Discovery, Failure, Reference, Skill
+from skill_sharing.client.discovery import AsyncDiscoveryClient
+from skill_sharing.client.found import Discovery, Failure, Reference, Skill
 from skill_sharing.client.invocation import AsyncInvocationClient, Result
 from skill_sharing.compatibility import PROTOCOL_VERSION, is_compatible
 from skill_sharing.errors import (

@@ -12,9 +12,10 @@ import httpx
 from skill_sharing import jsontext
 from skill_sharing.client.addresses import Zone, parse_url, shown
 from skill_sharing.client.connections import ClientOptions, Reply
-from skill_sharing.client.discovery import Skill, index_url, named_url
+from skill_sharing.client.discovery import index_url, named_url
 from skill_sharing.client.endpoint import execution_url, invocation_request, needs_auth
 from skill_sharing.client.execution import UNDER_WAY, Execution
+from skill_sharing.client.found import Skill
 from skill_sharing.client.http import GET_SECONDS, Auth, Credentials, Http
 from skill_sharing.client.invocation import DEFAULT_CALLER, default_seconds
 from skill_sharing.client.replies import error_in, raise_for_status, read_json

@@ -8,7 +8,7 @@ from skill_sharing.errors import ValidationError
 from skill_sharing.generated.models import OutputDefinition, ParameterDefinition
 from skill_sharing.sandbox import UnusableSchemaError
 from skill_sharing.validator import optional
-from skill_sharing.violations import Violation, missing, pointer, unknown
+from skill_sharing.violations import MAX_VIOLATIONS, Violation, missing, pointer, unknown
 
 Check = Callable[[dict[str, Any], Any, str], Awaitable[list[Violation]]]
 """Applies a schema to the value at a path."""
@@ -22,7 +22,8 @@ async def check_inputs(
     parameters: Sequence[ParameterDefinition], inputs: Mapping[str, Any], check: Check
 ) -> None:
     names = {parameter.name for parameter in parameters}
-    violations = [unknown("/inputs", name) for name in inputs if name not in names]
+    unlisted = [name for name in inputs if name not in names]
+    violations = [unknown("/inputs", name) for name in unlisted[:MAX_VIOLATIONS]]
     for parameter in parameters:
         if parameter.name not in inputs:
             if parameter.required:

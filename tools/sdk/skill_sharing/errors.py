@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from skill_sharing.violations import Violation
+from skill_sharing.violations import MAX_VIOLATIONS, Violation
 
 if TYPE_CHECKING:
     from skill_sharing.generated.models import InvocationResponse, RetryHint
@@ -59,8 +59,8 @@ class ValidationError(SkillSharingError):
     def of(cls, summary: str, violations: Sequence[Violation]) -> Self:
         lines = [summary, *map(str, violations[:_VIOLATIONS_IN_MESSAGE])]
         if len(violations) > _VIOLATIONS_IN_MESSAGE:
-            lines.append(f"and {len(violations) - _VIOLATIONS_IN_MESSAGE} more")
-        return cls("\n  ".join(lines), [asdict(violation) for violation in violations])
+            lines.append("and more")
+        return cls("\n  ".join(lines), [asdict(violation) for violation in violations[:MAX_VIOLATIONS]])
 
     @property
     def violations(self) -> list[Violation]:

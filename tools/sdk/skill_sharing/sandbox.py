@@ -15,16 +15,14 @@ import threading
 from contextlib import suppress
 from dataclasses import astuple
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 
-from skill_sharing.violations import Violation, compile_schema, find_violations
+from skill_sharing.violations import Violation, compile_schema, leading_violations
 
 MAX_SECONDS = 2
 MAX_MEMORY = 2 * 2**30
-MAX_VIOLATIONS = 1000
 
 # Without these keywords, the work is at most the schema's size times the value's.
 _UNBOUNDED = re.compile(r'"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern\w*|unevaluated\w+|multipleOf)":')
@@ -94,7 +92,7 @@ def _answer(schema_text: str, value: Any, path: str) -> str | list[tuple[Any, ..
         validator = _compiled(schema_text)
     except ValueError as error:
         return str(error).partition("\n")[0][:300]
-    return [astuple(each) for each in islice(find_violations(validator, value, path), MAX_VIOLATIONS)]
+    return [astuple(each) for each in leading_violations(validator, value, path)]
 
 
 def _serve() -> None:

@@ -16,7 +16,14 @@ from skill_sharing.compatibility import declared_version, is_newer, require_comp
 from skill_sharing.errors import ValidationError
 from skill_sharing.generated import models
 from skill_sharing.generated.models import SkillDescriptor, SkillIndex
-from skill_sharing.violations import Violation, compile_schema, find_violations, not_json
+from skill_sharing.violations import (
+    Violation,
+    compile_schema,
+    find_violations,
+    is_huge,
+    leading_violations,
+    not_json,
+)
 
 Message = TypeVar("Message", bound=BaseModel)
 T = TypeVar("T")
@@ -40,7 +47,7 @@ def validate(document: Any, kind: type[BaseModel] = SkillDescriptor) -> list[Vio
         value = to_value(document)
     except ValidationError as error:
         return error.violations
-    return _violations(value, kind)
+    return [*find_violations(_validator(kind), value), *_beyond_schema(value, kind)]
 
 
 @overload
@@ -48,7 +55,7 @@ def parse(document: Any) -> SkillDescriptor: ...
 @overload
 def parse(document: Any, kind: type[Message]) -> Message: ...
 def parse(document: Any, kind: type[BaseModel] = SkillDescriptor) -> BaseModel:
-    """The typed form of `document`. Raises ValidationError, with every violation."""
+    """The typed form of `document`. Raises ValidationError, with the violations."""
     return _build(to_value(document), kind)
 
 
@@ -99,15 +106,13 @@ def _build(value: Any, kind: type[Message]) -> Message:
 
 
 def require_valid(value: Any, kind: type[BaseModel]) -> None:
-    if violations := _violations(value, kind):
+    if violations := [*leading_violations(_validator(kind), value), *_beyond_schema(value, kind)]:
         raise ValidationError.of(f"This is not a valid {kind.__name__}.", violations)
 
 
-def _violations(value: Any, kind: type[BaseModel]) -> list[Violation]:
-    violations = list(find_violations(_validator(kind), value))
+def _beyond_schema(value: Any, kind: type[BaseModel]) -> Iterator[Violation]:
     if kind is SkillIndex and isinstance(value, dict) and isinstance(value.get("skills"), list):
-        violations += repeated_ids(value["skills"])
-    return violations
+        yield from repeated_ids(value["skills"])
 
 
 def repeated_ids(entries: list[Any]) -> Iterator[Violation]:
@@ -120,7 +125,7 @@ def repeated_ids(entries: list[Any]) -> Iterator[Violation]:
 
 
 def _without_unknown_fields(value: Any, kind: type[BaseModel]) -> Any:
-    if _validator(kind).is_valid(value):
+    if _validator(kind).is_valid(value) or (kind is SkillDescriptor and is_huge(value)):
         return value
     known = deepcopy(value)
     for error in _validator(kind).iter_errors(value):

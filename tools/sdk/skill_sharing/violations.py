@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 from jsonschema_rs import ValidationErrorKind as Kind
 
 from skill_sharing.jsontext import dumps
+
+MAX_VIOLATIONS = 1000
+"""How many an error carries."""
+
+MAX_EXPLAINED_PARTS = 50_000
 
 _LONGEST_QUOTE = 200
 
@@ -62,6 +68,27 @@ def find_violations(validator: jsonschema_rs.Validator, value: Any, root: str = 
                 expected, wording = _expectation(error)
                 actual, found = _finding(error.instance, path)
                 yield Violation(path, f"Expected {wording}, found {found}.", expected, actual)
+
+
+def leading_violations(validator: jsonschema_rs.Validator, value: Any, root: str = "") -> list[Violation]:
+    """For a stranger's value. The validator builds all its errors at once, which is slow if it is huge."""
+    if validator.is_valid(value):
+        return []
+    if is_huge(value):
+        message = f"It is invalid, and with over {MAX_EXPLAINED_PARTS:,} values too large to say where."
+        return [Violation(root, message, "a match for the schema", _finding(value, root)[0])]
+    return list(islice(find_violations(validator, value, root), MAX_VIOLATIONS))
+
+
+def is_huge(value: Any) -> bool:
+    return any(islice(_parts(value), MAX_EXPLAINED_PARTS, None))
+
+
+def _parts(value: Any) -> Iterator[bool]:
+    yield True
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)
 
 
 def _expectation(error: jsonschema_rs.ValidationError) -> tuple[Any, str]:

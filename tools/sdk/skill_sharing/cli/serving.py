@@ -75,7 +75,7 @@ def registry(urls: tuple[str, ...], host: str, port: int, **settings: Any) -> No
 
 def _require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
-        raise CannotRun("The servers are an extra. Install the package again with [server] after its path.")
+        raise CannotRun("The servers need the [server] extra. To add it: pip install starlette uvicorn")
 
 
 def _listen(app: Any, host: str, port: int) -> None:

@@ -16,6 +16,8 @@ from skill_sharing.errors import NotConnectedError, UnsafeRequestError
 Resolver = Callable[[str], Iterable[str]]
 """Gives the IP addresses of a host name."""
 
+MAX_URL_BYTES = 32_000
+
 _HOST = re.compile(rb"[-.:\w]+")
 _WRAPS_IPV4 = [ip_network(each) for each in ("64:ff9b::/96", "::/96", "::ffff:0:0:0/96")]
 _DOCUMENTATION = [
@@ -102,10 +104,12 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
         )
     except (httpx.InvalidURL, ValueError):
         raise UnsafeRequestError("A URL is malformed.") from None
+    if len(url.raw_path) > MAX_URL_BYTES:
+        raise UnsafeRequestError(f"A URL is over the limit of {MAX_URL_BYTES:,} bytes.")
     if url.userinfo:
         raise UnsafeRequestError(f"The URL of {shown(url)} holds a user name. Pass credentials as `auth`.")
     if not usable:
-        raise UnsafeRequestError(f"{shown(url)!r} is not an http or https URL.")
+        raise UnsafeRequestError(f"{shown(url)!r} is not an http or https URL with a valid host and port.")
     return url
 
 

@@ -3,13 +3,14 @@
 import asyncio
 import re
 from dataclasses import dataclass, field
-from typing import Any, Self, Unpack
+from typing import Any, Unpack
 
 import httpx
 
 from skill_sharing.client.addresses import Zone, below, parse_url, shown
 from skill_sharing.client.connections import ClientOptions, Reply
 from skill_sharing.client.documents import Documents
+from skill_sharing.client.found import Discovery, Failure, Reference, Skill
 from skill_sharing.client.http import AsyncClient, Auth, Credentials
 from skill_sharing.client.replies import read_json
 from skill_sharing.compatibility import declared_version, is_newer
@@ -21,73 +22,19 @@ from skill_sharing.errors import (
     ValidationError,
 )
 from skill_sharing.generated.models import CapabilityType, SkillDescriptor, SkillIndex, SkillIndexEntry
-from skill_sharing.validator import CAPABILITY_TYPES, parse, receive
+from skill_sharing.validator import CAPABILITY_TYPES, receive
 from skill_sharing.violations import Violation
 
 WELL_KNOWN = "/.well-known/skill-sharing"
 CONCURRENT_FETCHES = 16
 DISCOVERY_SECONDS = 300
+MAX_DESCRIPTOR_BYTES = 2**20
+MAX_INDEX_ENTRIES = 10_000
+MAX_REGISTRY_ENTRIES = 100_000
 MAX_PAGES = 10_000
 MAX_LISTING_BYTES = 64 * 2**20
 
 _LOOPBACK_HOST = re.compile(r"(localhost|127\.[0-9.]+|\[::1\])(:|/|$)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Skill:
-    """A descriptor and where it came from, which decides where it may send the client."""
-
-    descriptor: SkillDescriptor
-    url: str | None = None
-    zone: Zone = Zone.PUBLIC
-
-    @classmethod
-    def trusted(cls, descriptor: Any) -> Self:
-        """A descriptor that you vouch for. Its URLs may lead to any address."""
-        return cls(parse(descriptor), zone=Zone.CALLER)
-
-    def resolve(self, url: str) -> httpx.URL:
-        """One of the descriptor's URLs, which may be relative to its own."""
-        return parse_url(url, parse_url(self.url) if self.url else None)
-
-    def entry(self) -> SkillIndexEntry:
-        fields = self.descriptor.model_dump(include=set(SkillIndexEntry.model_fields))
-        return SkillIndexEntry.model_validate(fields | {"descriptor_url": self.url})
-
-
-@dataclass(frozen=True)
-class Reference:
-    """An entry of an index or a registry, with an absolute `descriptor_url`."""
-
-    entry: SkillIndexEntry
-    zone: Zone
-    credentials: Credentials = field(repr=False, compare=False)
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A listed skill that cannot be used. `entry` is None if the entry itself is at fault."""
-
-    skill_id: str | None
-    error: SkillSharingError
-    entry: SkillIndexEntry | None = None
-
-
-@dataclass(frozen=True)
-class Discovery:
-    references: list[Reference] = field(default_factory=list)
-    skills: list[Skill] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
-
-    def skill(self, skill_id: str) -> Skill:
-        """The one skill with this id. Raises the reason if there is none."""
-        found = [skill for skill in self.skills if skill.descriptor.id == skill_id]
-        if len(found) > 1:
-            raise ValidationError(f"{len(found)} providers offer {skill_id!r}. Choose one from `skills`.")
-        if found:
-            return found[0]
-        reasons = (failure.error for failure in self.failures if failure.skill_id == skill_id)
-        raise next(reasons, SkillNotFoundError(f"No skill with the id {skill_id!r} was found."))
 
 
 class AsyncDiscoveryClient(AsyncClient):
@@ -108,7 +55,7 @@ class AsyncDiscoveryClient(AsyncClient):
         with credentials.redacting():
             reply, document = await self._find_document(credentials, _checked(type))
             if _is_descriptor(document):
-                skill = Skill(receive(document, SkillDescriptor), str(reply.url), reply.zone)
+                skill = _skill_in(reply)
                 if type in (None, skill.descriptor.capability_type):
                     return Discovery([Reference(skill.entry(), reply.zone, credentials)], [skill])
                 return Discovery()
@@ -116,9 +63,9 @@ class AsyncDiscoveryClient(AsyncClient):
             entries = document.get("skills") if isinstance(document, dict) else None
             receive(document | {"skills": []} if isinstance(entries, list) else document, SkillIndex)
         listing = _Listing(
-            credentials, type, lenient=is_newer(declared_version(document) or ""), distinct_ids=True
+            credentials, type, lenient=is_newer(declared_version(document) or ""), is_index=True
         )
-        listing.add(document["skills"], reply)
+        await listing.add(document["skills"], reply)
         return await self._with_descriptors(listing) if descriptors else listing.found
 
     async def search(
@@ -132,7 +79,7 @@ class AsyncDiscoveryClient(AsyncClient):
         """The skills that the registry at `url` lists, from all its pages."""
         credentials = Credentials(auth, named_url(url))
         # A registry declares no version, and lists providers of every minor.
-        listing = _Listing(credentials, _checked(type), lenient=True, distinct_ids=False)
+        listing = _Listing(credentials, _checked(type), lenient=True, is_index=False)
         try:
             async with asyncio.timeout(DISCOVERY_SECONDS):
                 await self._read_pages(_filtered(below(credentials.home, "/skills"), type), listing)
@@ -177,13 +124,13 @@ class AsyncDiscoveryClient(AsyncClient):
             reply = await self._documents.get(url, source, listing.credentials)
             match read_json(reply):
                 case {"skills": list(entries), "next": str(following)} if following:
-                    listing.add(entries, reply)
+                    await listing.add(entries, reply)
                 case {"next": following} if following:
                     raise InvalidReplyError(
                         f"The `next` of {shown(url)} is not a URL beside a list of skills."
                     )
                 case {"skills": list(entries)} | list(entries):
-                    return listing.add(entries, reply)
+                    return await listing.add(entries, reply)
                 case _:
                     raise InvalidReplyError(f"The reply from {shown(url)} is not a list of skills.")
             url, source, size = parse_url(following, reply.url), reply.zone, size + len(reply.body)
@@ -225,12 +172,18 @@ class _Listing:
     credentials: Credentials
     type: CapabilityType | None
     lenient: bool
-    distinct_ids: bool
+    is_index: bool
     found: Discovery = field(default_factory=Discovery)
+    _count: int = 0
     _seen: set[tuple[str, str]] = field(default_factory=set)
 
-    def add(self, entries: list[Any], reply: Reply) -> None:
+    async def add(self, entries: list[Any], reply: Reply) -> None:
+        limit = MAX_INDEX_ENTRIES if self.is_index else MAX_REGISTRY_ENTRIES
+        self._count += len(entries)
+        if self._count > limit:
+            raise InvalidReplyError(f"The list at {shown(reply.url)} is over the limit of {limit:,} entries.")
         for value in entries:
+            await asyncio.sleep(0)  # A long list must not hold up a registry's server.
             try:
                 with self.credentials.redacting():
                     self._add(receive(value, SkillIndexEntry, lenient=self.lenient), reply)
@@ -242,19 +195,25 @@ class _Listing:
         if self.type not in (None, entry.capability_type):
             return
         entry.descriptor_url = str(parse_url(entry.descriptor_url, reply.url))
-        key = (entry.id, "" if self.distinct_ids else entry.descriptor_url)
+        key = (entry.id, "" if self.is_index else entry.descriptor_url)
         if key not in self._seen:
             self._seen.add(key)
             self.found.references.append(Reference(entry, reply.zone, self.credentials))
-        elif self.distinct_ids:
+        elif self.is_index:
             violation = Violation("/id", "An earlier entry has the same id.", "a distinct id", entry.id)
             raise ValidationError.of("The index has a duplicate id.", [violation])
 
 
 async def fetch_skill(documents: Documents, url: httpx.URL, source: Zone, credentials: Credentials) -> Skill:
     with credentials.redacting():
-        reply = await documents.get(url, source, credentials)
-        return Skill(receive(read_json(reply), SkillDescriptor), str(reply.url), reply.zone)
+        return _skill_in(await documents.get(url, source, credentials))
+
+
+def _skill_in(reply: Reply) -> Skill:
+    if len(reply.body) > MAX_DESCRIPTOR_BYTES:
+        limit = f"{MAX_DESCRIPTOR_BYTES:,} bytes"
+        raise InvalidReplyError(f"The descriptor at {shown(reply.url)} is over the limit of {limit}.")
+    return Skill(receive(read_json(reply), SkillDescriptor), str(reply.url), reply.zone)
 
 
 def named_url(text: str) -> httpx.URL:

@@ -8,7 +8,7 @@ import httpx
 
 from skill_sharing import jsontext
 from skill_sharing.client.addresses import below, path_segment
-from skill_sharing.client.discovery import Skill
+from skill_sharing.client.found import Skill
 from skill_sharing.client.http import new_request
 from skill_sharing.errors import InvalidReplyError, ValidationError
 from skill_sharing.generated.models import SkillDescriptor

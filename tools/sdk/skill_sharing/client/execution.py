@@ -13,8 +13,8 @@ from pydantic import MISSING
 
 from skill_sharing import jsontext
 from skill_sharing.client.connections import Reply
-from skill_sharing.client.discovery import Skill
 from skill_sharing.client.endpoint import execution_url, invocation_request
+from skill_sharing.client.found import Skill
 from skill_sharing.client.http import Credentials, Http
 from skill_sharing.client.replies import error_from, error_in, raise_for_status, read_json, retry_after
 from skill_sharing.client.retry import Retry, is_transient, to_seconds, was_refused

@@ -8,10 +8,11 @@ from typing import Any, Unpack
 
 from skill_sharing.client.addresses import Zone
 from skill_sharing.client.connections import ClientOptions
-from skill_sharing.client.discovery import Skill, fetch_skill, named_url
+from skill_sharing.client.discovery import fetch_skill, named_url
 from skill_sharing.client.documents import Documents
 from skill_sharing.client.endpoint import needs_auth
 from skill_sharing.client.execution import Execution, Progress
+from skill_sharing.client.found import Skill
 from skill_sharing.client.http import AsyncClient, Auth, Credentials
 from skill_sharing.client.retry import to_seconds
 from skill_sharing.compatibility import require_compatible

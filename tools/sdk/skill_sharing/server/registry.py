@@ -17,7 +17,8 @@ from starlette.routing import Route
 
 from skill_sharing import jsontext
 from skill_sharing.client.connections import ClientOptions
-from skill_sharing.client.discovery import AsyncDiscoveryClient, Discovery, named_url
+from skill_sharing.client.discovery import AsyncDiscoveryClient, named_url
+from skill_sharing.client.found import Discovery
 from skill_sharing.client.retry import is_transient
 from skill_sharing.errors import InvalidReplyError, SkillSharingError, ValidationError
 from skill_sharing.server.database import Database, Format

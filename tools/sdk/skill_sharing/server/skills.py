@@ -17,7 +17,7 @@ from skill_sharing.errors import SkillSharingError
 from skill_sharing.generated.models import SkillDescriptor
 from skill_sharing.server.access import Identity, Scheme
 from skill_sharing.server.signature import Call, Signature
-from skill_sharing.violations import Violation, compile_schema, find_violations
+from skill_sharing.violations import Violation, compile_schema, leading_violations
 
 
 class SkillError(SkillSharingError):
@@ -84,7 +84,7 @@ class HostedSkill:
         key = repr(schema)
         if key not in self._validators:
             self._validators[key] = compile_schema(schema)
-        return list(find_violations(self._validators[key], value, path))
+        return leading_violations(self._validators[key], value, path)
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:

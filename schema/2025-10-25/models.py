@@ -534,7 +534,7 @@ class ErrorInfo(_Model):
         extra="forbid",
     )
     code: str
-    """The kind of error. The protocol defines `VALIDATION_ERROR`, `AUTH_REQUIRED`, `PERMISSION_DENIED`, `SKILL_NOT_FOUND`, `INVOCATION_TIMEOUT` (also read as `EXECUTION_TIMEOUT`), `ENDPOINT_UNREACHABLE` and `VERSION_INCOMPATIBLE`."""
+    """The kind of error. The protocol defines `VALIDATION_ERROR`, `AUTH_REQUIRED`, `PERMISSION_DENIED`, `SKILL_NOT_FOUND`, `INVOCATION_TIMEOUT` (which some providers spell `EXECUTION_TIMEOUT`), `ENDPOINT_UNREACHABLE` and `VERSION_INCOMPATIBLE`."""
     message: str
     """The cause, for people to read."""
     details: Any | MISSING = MISSING

@@ -323,7 +323,7 @@ export interface InvocationResponse {
   /** What went wrong. */
   error?: {
     /**
-     * The kind of error. The protocol defines `VALIDATION_ERROR`, `AUTH_REQUIRED`, `PERMISSION_DENIED`, `SKILL_NOT_FOUND`, `INVOCATION_TIMEOUT` (also read as `EXECUTION_TIMEOUT`), `ENDPOINT_UNREACHABLE` and `VERSION_INCOMPATIBLE`.
+     * The kind of error. The protocol defines `VALIDATION_ERROR`, `AUTH_REQUIRED`, `PERMISSION_DENIED`, `SKILL_NOT_FOUND`, `INVOCATION_TIMEOUT` (which some providers spell `EXECUTION_TIMEOUT`), `ENDPOINT_UNREACHABLE` and `VERSION_INCOMPATIBLE`.
      */
     code: string;
     /** The cause, for people to read. */

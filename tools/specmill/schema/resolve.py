@@ -106,7 +106,7 @@ class Resolver:
     def _standard(self, uri: str) -> Source | None:
         if "json-schema.org/" not in uri:
             return None
-        from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
+        from jsonschema_specifications import REGISTRY
 
         uri = dialect.uri if (dialect := dialects.dialect_named(uri)) else uri
         if uri not in self._resources and uri in REGISTRY:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from specmill.core.repo import Repo
-from specmill.schema.load import load_schema, schema_from_value
+from specmill.schema.load import load_version, schema_from_value
 from specmill.schema.violations import is_valid
 from specmill.versions.diff.compare import compare
 from tests.bench.measure import PEERS, SPECMILL, median, print_table
@@ -26,17 +26,13 @@ PEER_SCRIPT = Path(__file__).with_name("diff_peer.py")
 def install_peer(python):
     folder = PEERS / "jsoncompat"
     program = folder / "bin" / "python"
-    steps = [[program, "-m", "pip", "install", "--quiet", PEER]]
-    if not program.exists():
-        candidates = filter(None, [python, *map(shutil.which, ("python3.12", "python3.13", "python3.14"))])
-        if not any(
-            subprocess.run([each, "-m", "venv", folder], capture_output=True).returncode == 0
-            for each in candidates
-        ):
-            return None
-    return (
-        program if all(subprocess.run(step, capture_output=True).returncode == 0 for step in steps) else None
-    )
+
+    def succeeds(*command):
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    candidates = filter(None, [python, *map(shutil.which, ("python3.12", "python3.13", "python3.14"))])
+    is_there = program.exists() or any(succeeds(each, "-m", "venv", folder) for each in candidates)
+    return program if is_there and succeeds(program, "-m", "pip", "install", PEER) else None
 
 
 def ask_peer(peer, pairs, scratch):
@@ -102,27 +98,30 @@ def accuracy(title, pairs, peer, scratch):
     )
 
 
-def surviving_types(old_file, new_file):
-    """The peer judges roots only, so each type becomes the root of a copy of its file."""
-    sides = []
-    for file in (old_file, new_file):
-        schema = json.loads(file.read_bytes())
-        key = "$defs" if "$defs" in schema else "definitions"
-        rest = {each: schema[each] for each in ("$schema", key) if each in schema}
-        sides.append({name: rest | {"$ref": f"#/{key}/{name}"} for name in schema.get(key, ())})
-    return [[schema, sides[1][name]] for name, schema in sides[0].items() if name in sides[1]]
+def surviving_types(old, new):
+    """The peer judges roots only, so each type becomes a root, with the definitions that it needs."""
+
+    def as_root(schema, name):
+        needed, pending = {}, [name]
+        for each in pending:
+            if each not in needed:
+                needed[each] = schema.definitions[each].plain()
+                pending += (node.ref for node in schema.definitions[each].walk() if node.ref)
+        return {"$ref": f"#/$defs/{name}", "$defs": needed}
+
+    return [[as_root(old, name), as_root(new, name)] for name in old.types if name in new.types]
 
 
 def releases(repo, peer, scratch):
     rows = []
     for old, new in pairwise(repo.versions()):
-        files = repo.schema_file(old), repo.schema_file(new)
-        report = compare(*(load_schema(file, repo.schema_dir) for file in files))
+        schemas = load_version(repo, old), load_version(repo, new)
+        report = compare(*schemas)
         broken = {name for change in report.changes if change.witness for name in change.affects}
         timing = median([*SPECMILL, "-C", repo.root, "diff", old, new])
         rows.append([f"{old} to {new}", len(report.changes), len(broken), f"{timing.seconds:.2f}", "", ""])
         if peer:
-            command, verdicts = ask_peer(peer, surviving_types(*files), scratch)
+            command, verdicts = ask_peer(peer, surviving_types(*schemas), scratch)
             rows[-1][-2:] = (
                 sum(bool(documents) for _, documents in verdicts),
                 f"{median(command).seconds:.2f}",

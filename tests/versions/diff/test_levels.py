@@ -111,6 +111,22 @@ BUMPS = {
         obj("kind", kind=enum("a", "b"), n=INT),
         one_of(tagged("a", n=INT), tagged("b", n=INT, m=INT)),
     ),
+    "optional property while splitting one variant of several": (
+        "minor",
+        one_of(TEXT, obj("kind", kind=enum("a", "b"), n=INT)),
+        one_of(TEXT, tagged("a", n=INT), tagged("b", n=INT, m=INT)),
+    ),
+    "optional property while merging two variants of several": (
+        "minor",
+        one_of(TEXT, tagged("a", n=INT), tagged("b", n=INT)),
+        one_of(TEXT, obj("kind", kind=enum("a", "b"), n=INT, m=INT)),
+    ),
+    "optional property in a shared union below a split": (
+        "minor",
+        obj("kind", kind=enum("a", "b"), c=ref("C")) | defs(C=one_of(TEXT, IMAGE)),
+        one_of(tagged("a", c=ref("C")), tagged("b", c=ref("C")))
+        | defs(C=one_of(TEXT, tagged("image", "data", data=STR, text=INT))),
+    ),
     "optional property in another type": (
         "minor",
         obj(u=ref("U")) | defs(U=USER, V=FULL),

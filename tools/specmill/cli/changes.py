@@ -34,7 +34,7 @@ def _path(folder: Path, file: str) -> Path:
 
 def _evidence(change: Change) -> list[str]:
     lines = [f"{words}: {render.document_text(witness)}" for words, witness in render.details(change)]
-    return [*lines, f"Affects {render.listed(change.affects)}"] if len(change.affects) > 1 else lines
+    return [*lines, reach] if (reach := render.reach(change)) else lines
 
 
 def _as_text(change: Change, folder: Path) -> str:

@@ -92,8 +92,10 @@ class Alignment:
         old, new = pair.old, pair.new
         for name in old.shared:
             before, after = old.side.schema.types[name], new.side.schema.types[self._successors[name]]
-            if old.side.definition(name) is not new.side.definition(self._successors[name]):
-                yield self.unaware(self._pair([before], [after], (old.scope, new.scope), pair))
+            if (was := old.side.definition(name)) is not new.side.definition(self._successors[name]):
+                unaware = self.unaware(self._pair([before], [after], (old.scope, new.scope)))
+                # In a rough pair the type may be just one of several branches.
+                yield ~was | unaware if pair.rough else unaware
 
     def _unaware(self, pair: Pair) -> Iterator[Term]:
         for finding in self._findings_of(pair):
@@ -108,7 +110,7 @@ class Alignment:
                 )
 
     def _follow(self, pair: Pair, link: Link) -> Pair:
-        return self._pair(link.old, link.new, link.scopes, pair, link.rough)
+        return self._pair(link.old, link.new, link.scopes, pair, link.rough or pair.rough)
 
     def _pair(
         self,
@@ -118,7 +120,6 @@ class Alignment:
         parent: Pair | None = None,
         rough: bool = False,
     ) -> Pair:
-        rough = rough or bool(parent and parent.rough)
         spot = (tuple(map(id, old)), tuple(map(id, new)), rough)
         self._spots.add(spot)
         if self._is_crowded:

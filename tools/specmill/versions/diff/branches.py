@@ -69,6 +69,12 @@ class Branch:
         ]
         return next(filter(None, labels), None) or brief(self.nodes[0].plain())
 
+    def likeness(self, other: "Branch") -> float:
+        """Above 0 and up to 1, or 0 where the two exclude each other."""
+        if self.excludes(other):
+            return 0
+        return (len(self.features & other.features) + 0.1) / (len(self.features | other.features) + 0.1)
+
     def excludes(self, other: "Branch") -> bool:
         """Whether it is plain, from types and tags alone, that no value fits both."""
         if any(values.isdisjoint(other.tag_sets.get(name, values)) for name, values in self.tag_sets.items()):
@@ -137,10 +143,10 @@ def match_branches(olds: list[Branch], news: list[Branch]) -> dict[Branch, Branc
         )
 
     def likeness(a: Branch, b: Branch) -> float:
-        common = (len(a.features & b.features) + 0.1) / (len(a.features | b.features) + 0.1)
+        common = a.likeness(b)
         # Among several, two types with different names are taken for one only if they are nearly the same.
         strangers = a.ref and b.ref and common < 0.75 and len(olds) + len(news) > 2
-        return 0 if strangers or a.excludes(b) or _is_split(a, news) or _is_split(b, olds) else common
+        return 0 if strangers or not common or _is_split(a, news) or _is_split(b, olds) else common
 
     return match | pair_off(olds, news, likeness)
 

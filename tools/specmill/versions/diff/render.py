@@ -41,6 +41,13 @@ def details(change: Change) -> list[tuple[str, Witness]]:
     return [(f"{words} {witness.type}", witness) for words, witness in pairs if witness]
 
 
+def reach(change: Change) -> str:
+    """The types that a change affects without having been made in them, or nothing."""
+    edited = {site.type for site in change.sites}
+    others = [name for name in change.affects if name not in edited]
+    return f"Also affects {listed(others)}" if others else ""
+
+
 def as_markdown(report: Report, heading_level: int = 2) -> str:
     """A section for each level that has changes, with headings of the given depth."""
     blocks = [summary(report)]
@@ -54,6 +61,6 @@ def _item(change: Change) -> str:
     lines = [f"- {markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
     for words, witness in details(change):
         lines.append(f"    - {markdown.escape(words)}: {markdown.code_span(document_text(witness))}")
-    if len(change.affects) > 1:
-        lines.append(f"    - Affects {markdown.escape(listed(change.affects))}")
+    if words := reach(change):
+        lines.append(f"    - {markdown.escape(words)}")
     return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from specmill.schema import keywords
 from specmill.schema.model import Node
@@ -49,13 +50,23 @@ def union_findings(pair: Pair) -> Iterator[Finding]:
         match = match_branches(before, after)
         yield from _branch_findings(pair, before, after, match)
         yield from _overlaps(pair, before, after, pair.old.side.keyword(*old), pair.new.side.keyword(*new))
-        yield Loose([each.nodes[0] for each in before if each not in match and not each.ref], [])
+        yield _loose(before, after, match)
     dropped = [union for index, union in enumerate(olds) if index not in matched]
     added = [union for index, union in enumerate(news) if index not in matched.values()]
     if dropped or added:
         words = f"a choice between alternatives was {'added' if added else 'dropped'}"
         yield replace(pair.rewrite(words, "alternatives", dropped, added), last_resort=True)
         yield Loose(*([node for union in unions for node in union.children] for unions in (dropped, added)))
+
+
+def _loose(olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]) -> Loose:
+    """The branches that were dropped from the text, and those that were split or merged."""
+    taken = set(match.values())
+    removed = [each for each in olds if each not in match]
+    candidates = [*product(removed, news), *product(olds, (each for each in news if each not in taken))]
+    kin = [(a, b) for a, b in candidates if not (a.ref and b.ref) and a.likeness(b) >= 0.5]
+    before = [*(each for each in removed if not each.ref), *(a for a, _ in kin)]
+    return Loose([each.nodes[0] for each in before], [b.nodes[0] for _, b in kin])
 
 
 def _any_of(pair: Pair, branches: list[Branch]) -> Term:

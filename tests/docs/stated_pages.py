@@ -21,7 +21,7 @@ SETTINGS = {"generate": GenerateSettings, "release": ReleaseSettings, "translati
 NOTICE = "<!-- Generated from the code by `make reference`. Do not edit. -->"
 
 COMMANDS_INTRODUCTION = """\
-Without `-C`, specmill finds the repo from the current folder upward. `make help` lists the make targets that call it.
+Without `-C`, specmill finds the repo from the current folder upward. `make help` lists the make targets.
 
 | Exit status | Meaning |
 |---|---|
@@ -30,8 +30,9 @@ Without `-C`, specmill finds the repo from the current folder upward. `make help
 | 2 | Could not run: usage, or unreadable input |
 
 Reports go to standard output, and progress to standard error. A command that reports takes
-`--format text|json|markdown|github` (`FORMAT=` in make). In JSON, each of the `findings` has a `level`, `rule`, `message`,
-`path`, `line`, `pointer` and `fix`; [diff](diff-rules.md#findings) and `translations status` have their own fields."""
+`--format text|json|markdown|github` (`FORMAT=` in make). In JSON, each of the `findings` has a `level`,
+`rule`, `message`, `path`, `line`, `pointer` and `fix`; [diff](diff-rules.md#findings) and
+`translations status` have their own fields."""
 
 
 def table(header, rows):

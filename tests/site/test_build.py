@@ -149,6 +149,8 @@ def test_only_what_changed_is_built(tmp_path):
     assert rewritten({"docs/ja/guide/notes.md": "# 訳注\n\n別の文。\n"}) == {"ja/guide/notes"}
     edited = {"docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause")}
     assert rewritten(edited) == {"guide/01-start", "ja/guide/01-start", "zh-CN/guide/01-start"}
+    assert rewritten({"docs/ja/img/map.svg": PIXEL}) == {"ja/guide/01-start"}
+    assert {name[:2] for name in rewritten({"docs/ja/guide/03-質問.md": "# 質問\n"})} == {"ja"}
     assert build(tmp_path, clean=True).written == first.pages
 
 

@@ -80,7 +80,8 @@ def test_the_shortcuts_change_no_output():
     quick = converter()
     internals.skip_absent_patterns(quick)
     internals.share_highlighting(quick)
-    sample = "*a **b** `c`* [d *e*](f) <b>&amp;</b> \\* _g_[^1]\n\n[^1]: h\n\n```py title='i'\nj\n```\n\n```py\nj\n```"
+    sample = "*a **b** `c`* [d *e*](f) <b>&amp;</b> \\* _g_[^1]\n\n[^1]: h\n\n"
+    sample += "```py title='i'\nj\n```\n\n```py\nj\n```"
     for text in (sample, (PROJECT / "README.md").read_text(), sample):
         assert quick.reset().convert(text) == converter().convert(text)
 

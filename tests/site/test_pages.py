@@ -202,6 +202,15 @@ def test_nothing_is_published_through_a_link_to_outside(tmp_path):
     assert text(root, "d.svg") == PIXEL
 
 
+def test_odd_names_and_front_matter(tmp_path):
+    meta = '---\ntitle: 1 < 2\nicon: rocket\nhide: true\ntemplate: splash\ndescription: a "b"\n---\n'
+    files = {"docs/en/C# & 100%?.md": meta, "docs/en/a\nb.md": "", "docs/en/caf\udce9.png": ""}
+    assert [each.rule for each in build(tmp_path, files).findings] == ["name-unusable"] * 2
+    assert "<h1>1 &lt; 2</h1>" in article(tmp_path, "C# & 100%?/")
+    assert 'a "b"' in Tags(text(tmp_path, "C# & 100%?/")).values("content")
+    assert dead_links(tmp_path / "site") == []
+
+
 def test_two_files_for_one_address(tmp_path):
     files = {f"docs/en/{name}": f"# {name}\n" for name in ("a.md", "a/index.md", "README.md", "index.md")}
     assert [(each.rule, each.path.name) for each in build(tmp_path, files).findings] == [

@@ -9,8 +9,8 @@ from specmill.site import diagram
 from tests.site.repos import PAGES, SCHEMAS, SPECIFICATIONS, Tags, article, build, dead_links, schema, text
 from tests.support import commit_all, write_tree
 
-ATTACK = '</title></script><script>alert(1)</script><img src=x onerror="alert(1)"> {{ 7*7 }} [a](javascript:alert(1))'
-CATALOG = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=utf-8\\n"\n\nmsgid "In grams."\nmsgstr "グラム単位。"\n'
+ATTACK = '</title></script><script>alert(1)</script><img src=x onerror="f()"> {{ 7*7 }} [a](javascript:f())'
+CATALOG = 'msgid "In grams."\nmsgstr "グラム単位。"\n'
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +132,12 @@ def test_a_bad_schema_is_an_error_and_the_rest_is_built(tmp_path):
     assert [(each.level, each.path.parent.name) for each in outcome.findings] == [("error", "draft")]
     assert "Parcel" in article(tmp_path, "schema/2025-01-10/")
     assert dead_links(tmp_path / "site") == []
+
+
+def test_a_bad_catalog_is_an_error_and_descriptions_stay_english(tmp_path):
+    files = {"schema/draft/schema.json": schema(), "docs/en/a.md": "", "docs/ja/schema.po": b"\xff"}
+    assert [(each.level, each.rule) for each in build(tmp_path, files).findings] == [("error", "po-invalid")]
+    assert "In grams." in article(tmp_path, "ja/schema/draft/")
 
 
 def test_a_link_to_a_missing_type_is_broken(tmp_path):

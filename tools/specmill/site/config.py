@@ -39,7 +39,6 @@ _FEATURES = (
 # These rest on one index and one set of pages for the whole site.
 _DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
 _EDIT_URI = re.compile(r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/")
-_MOST_TABS = 9
 _EXTENSIONS: dict[str, dict[str, Any]] = {
     "admonition": {},
     "attr_list": {},
@@ -128,7 +127,7 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
     )
 
 
-def complete(config: MkDocsConfig, top_level_items: int) -> None:
+def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     if config.theme.name == "mkdocs" and not config.theme.custom_dir:
         config.theme = Theme("material")
     theme = config.theme
@@ -139,7 +138,7 @@ def complete(config: MkDocsConfig, top_level_items: int) -> None:
     theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
     theme.static_templates -= {"404.html", "sitemap.xml"}
     theme["font"] = False
-    features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * (top_level_items <= _MOST_TABS)]
+    features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
     theme["features"] = [feature for feature in features if not feature.startswith(_DROPPED_FEATURES)]
     # Ours come last, or the built-in fenced_code would replace superfences.
     others = [name for name in config.markdown_extensions if name not in _EXTENSIONS]

@@ -13,11 +13,9 @@ from specmill.site.linking import Linker
 from specmill.site.mermaid import mermaid_script
 from specmill.site.navigation import folder_tree, navigation
 from specmill.site.plan import Site, SitePage
-from specmill.site.snapshot import signature
-from specmill.translations.catalog import catalog_path
 
-LINK_FINDINGS = "link-findings"
-
+_LINK_FINDINGS = "link-findings"
+_MOST_TABS = 9
 _DIAGRAM = re.compile(rb"(?:```|~~~)[ {.]*mermaid")
 
 
@@ -31,6 +29,7 @@ class Content:
             tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
         }
         self.body_key = cache(self._body_key)
+        self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
         self.mermaid = None
         self._documents = documents = site.documents()
         if any(b"mermaid" in document.data and _DIAGRAM.search(document.data) for document in documents):
@@ -42,12 +41,12 @@ class Content:
     def all_findings(self) -> list[Finding]:
         """Those of a page's links are kept for as long as nothing that they rest on changes."""
         site, linker = self.site, self.linker
-        kept = site.store.get(LINK_FINDINGS, dict[str, list[Finding]]) or {}
+        kept = site.store.get(_LINK_FINDINGS, dict[str, list[Finding]]) or {}
         found = {}
         for document in self._documents:
             key = linker.findings_key(document)
             found[key] = kept[key] if key in kept else list(linker.findings(document))
-        site.store.put(LINK_FINDINGS, found)
+        site.store.put(_LINK_FINDINGS, found)
         findings = [*site.findings, *site.schemas.faults(), *self.findings]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
@@ -60,23 +59,22 @@ class Content:
         if page.kind == "dashboard":
             inputs = self._progress_key
         elif page.kind == "listing":
-            inputs = self._titles_keys[tag] + " ".join(site.editions)
+            inputs = self._navigation_keys[tag]
         else:
-            catalog = signature(catalog_path(site.repo, page.edition.language))
-            inputs = site.schemas.key(page.version or DRAFT) + catalog
+            inputs = site.schemas.key(page.version or DRAFT) + ascii(page.edition.descriptions)
         return digest(site.setup, page.dest, page.kind, inputs)
 
     def page_key(self, page: SitePage) -> str:
+        """Covers all but where the page's own links lead."""
+        site = self.site
         # A translation carries its source's anchors.
-        source = self.site.tree.sources.get(page.name)
-        return digest(
-            self.body_key(page),
-            self._titles_keys[page.edition.tag],
-            self.linker.signature,
-            ascii(
-                (frame_of(self.site, page), source and source.digest, page.is_fallback, bool(self.mermaid))
-            ),
-        )
+        source = site.tree.sources.get(page.name)
+        twins = [twin and twin.dest for twin in site.twins(page).values()]
+        parts = (frame_of(site, page), source and source.digest, twins, bool(self.mermaid))
+        return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
+
+    def store_keys(self) -> set[str]:
+        return {_LINK_FINDINGS, *self.site.schemas.keys(), *map(self.body_key, self.site.pages())}
 
     def generated_body(self, page: SitePage) -> Body:
         if page.kind == "listing":
@@ -98,10 +96,14 @@ class Content:
         return digest(ascii(self._progress))
 
     @cached_property
-    def _titles_keys(self) -> dict[str, str]:
-        return {
-            tag: digest(
-                self.site.name, ascii([(p.dest, p.title, p.is_fallback) for p in edition.pages.values()])
-            )
-            for tag, edition in self.site.editions.items()
-        }
+    def _navigation_keys(self) -> dict[str, str]:
+        keys = {}
+        for tag, edition in self.site.editions.items():
+            pages = [(page.dest, page.name, page.title, page.is_fallback) for page in edition.pages.values()]
+            items = [
+                (item.title, item.page and item.page.dest, len(item.children))
+                for top in self.navigations[tag]
+                for item in top.walk()
+            ]
+            keys[tag] = digest(self.site.name, ascii((list(self.site.editions), self.has_tabs, pages, items)))
+        return keys

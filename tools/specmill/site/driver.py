@@ -1,32 +1,25 @@
-"""Builds the pages whose inputs have changed, in parallel, with the steps and events of `mkdocs build`."""
+"""Builds the pages whose inputs have changed, in parallel, and the files that go with them."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemBytecodeCache
 from mkdocs.commands.build import build
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import MkDocsException
-from mkdocs.structure.files import Files
-from mkdocs.structure.nav import Navigation, get_navigation
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
 from specmill.core.repo import Repo
-from specmill.site import internals, templating
-from specmill.site.body import Passage, Searchable
 from specmill.site.config import logged_findings, opaque_parts, read_config, site_settings
-from specmill.site.content import LINK_FINDINGS, Content
 from specmill.site.extras import Extra, extras
 from specmill.site.origin import Origin
-from specmill.site.output import MANIFEST, fresh_path, make_way
+from specmill.site.output import MANIFEST, make_way
 from specmill.site.parallel import run_jobs
 from specmill.site.plan import Site, SitePage
 from specmill.site.plugin import UNUSED_ASSETS, SpecmillPlugin
+from specmill.site.renderer import Renderer, failure
 from specmill.site.snapshot import folders_digest, stat_signature
 from specmill.site.state import Advance, State, Written
 from specmill.site.store import Store
@@ -60,35 +53,44 @@ def run_build(
         findings.append(Finding("build-whole", message, Path(config.config_file_path), level="notice"))
         content = plugin.start(config, site, driven=False)
         state.findings = [*findings, *content.all_findings(), *_build_whole(config, out)]
+        store.keep_only(content.store_keys())
         return state, state.pages, False
 
     content = plugin.start(config, site, driven=True)
-    renderer = _Renderer(config, plugin, content)
-    keys = {page: content.page_key(page) for page in site.pages()}
-    others = dict(_theme_files(config)) | extras(content, renderer.passages)
-    all_keys = {page.dest: key for page, key in keys.items()} | {
-        name: own.key for name, own in others.items()
-    }
-    state.files = {name: last.files[name] for name, key in all_keys.items() if last.holds(out, name, key)}
-    make_way(out, all_keys)
-
-    stale = [page for page in keys if page.dest not in state.files]
-    done = 0
-    for built in run_jobs([partial(renderer.write, pages) for pages in _batches(stale)]):
-        for dest, logged in built.items():
-            state.files[dest] = Written(all_keys[dest], stat_signature(out / dest), logged)
-        done += len(built)
-        advance(done, len(stale), "pages")
-    for name, extra in others.items():
-        if name not in state.files:
-            extra.write(out, name)
-            state.files[name] = Written(extra.key, stat_signature(out / name))
-
-    logged = [finding for page in keys for finding in state.files[page.dest].findings]
+    state.layout, state.probes = content.linker.signature, content.linker.probes
+    state.files, written = _build_changes(Renderer(config, plugin, content), out, last, advance)
+    logged = (finding for page in site.pages() for finding in state.files[page.dest].findings)
     state.findings = list(dict.fromkeys([*findings, *content.all_findings(), *logged]))
-    state.probes = content.linker.probes
-    store.keep_only({LINK_FINDINGS, *site.schemas.keys(), *map(content.body_key, keys)})
-    return state, len(stale), not content.findings
+    store.keep_only(content.store_keys())
+    return state, written, not content.findings
+
+
+def _build_changes(
+    renderer: Renderer, out: Path, last: State, advance: Advance
+) -> tuple[dict[str, Written], int]:
+    content, linker = renderer.content, renderer.content.linker
+
+    def is_current(page: SitePage) -> bool:
+        if not last.holds(out, page.dest, content.page_key(page)):
+            return False
+        links = last.files[page.dest].links.items() if last.layout != linker.signature else ()
+        return all(linker.url(page, written) == url for written, url in links)
+
+    pages = list(content.site.pages())
+    files = {page.dest: last.files[page.dest] for page in pages if is_current(page)}
+    others = dict(_theme_files(renderer.config)) | extras(content, renderer.passages)
+    make_way(out, {*others, *(page.dest for page in pages)})
+    stale = [page for page in pages if page.dest not in files]
+    for built in run_jobs([partial(renderer.write, batch) for batch in _batches(stale)]):
+        files |= built
+        advance(len(files) + len(stale) - len(pages), len(stale), "pages")
+    for name, extra in others.items():
+        if last.holds(out, name, extra.key):
+            files[name] = last.files[name]
+        else:
+            extra.write(out, name)
+            files[name] = Written(extra.key, stat_signature(out / name))
+    return files, len(stale)
 
 
 def _read_schemas(site: Site, advance: Advance) -> None:
@@ -133,7 +135,7 @@ def _build_whole(config: MkDocsConfig, out: Path) -> list[Finding]:
         try:
             build(config)
         except Exception as error:
-            raise _failure(error, path, findings) from error
+            raise failure(error, path, findings) from error
         finally:
             config.plugins.on_shutdown()
         files = {
@@ -144,76 +146,3 @@ def _build_whole(config: MkDocsConfig, out: Path) -> list[Finding]:
         for name, file in files.items():
             Extra.copy_of(file).write(out, name)
     return findings
-
-
-def _failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
-    """Plugins, extensions and templates can raise anything."""
-    if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
-        return error
-    cause = (
-        logged[-1].message
-        if logged and isinstance(error, MkDocsException)
-        else f"{type(error).__name__}: {error}"
-    )
-    return SpecmillError(Finding("build-failed", f"Cannot build this: {cause}", path))
-
-
-def _bytecode_cache(site: Site) -> FileSystemBytecodeCache:
-    folder = site.repo.cache_dir("site") / "templates" / site.setup
-    if not folder.exists():
-        shutil.rmtree(folder.parent, ignore_errors=True)
-        folder.mkdir(parents=True)
-    return FileSystemBytecodeCache(str(folder))
-
-
-class _Renderer:
-    def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
-        self._config, self._plugin, self._content = config, plugin, content
-        self._editions: dict[str, tuple[Files, Navigation]] = {}
-        self._env: Environment | None = None
-        self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
-
-    def write(self, pages: Sequence[SitePage]) -> Mapping[str, list[Finding]]:
-        built = {}
-        for page in sorted(pages, key=lambda page: page.edition.tag):
-            path = page.document.path if page.document else None
-            with logged_findings(path) as built[page.dest]:
-                try:
-                    self._write(page)
-                except Exception as error:
-                    raise _failure(error, path) from error
-        return built
-
-    def passages(self, page: SitePage) -> list[Passage]:
-        content = self._content
-        if not (body := content.site.store.get(content.body_key(page), Searchable)):
-            self.write([page])
-            return self.passages(page)
-        return body.passages
-
-    def _write(self, planned: SitePage) -> None:
-        config = self._config
-        files, nav = self._enter(planned.edition.tag)
-        page = files.src_uris[planned.name].page
-        assert page and self._env
-        internals.populate_page(page, config, files)
-        fresh_path(Path(config.site_dir), planned.dest)
-        internals.write_page(page, config, [], nav, self._env)
-        page.content = page.markdown = ""
-        page.meta = {}
-
-    def _enter(self, tag: str) -> tuple[Files, Navigation]:
-        config, plugins = self._config, self._config.plugins
-        if self._plugin.languages.current_language != tag or not self._editions:
-            self._plugin.languages.build_only(tag)
-            plugins.on_config(config)
-        if tag not in self._editions:
-            files = plugins.on_files(Files([]), config=config)
-            self._editions[tag] = (
-                files,
-                plugins.on_nav(get_navigation(files, config), config=config, files=files),
-            )
-        if not self._env:
-            self._env = plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
-            self._env.bytecode_cache = self._bytecode
-        return self._editions[tag]

@@ -93,6 +93,9 @@ def _version_notices(page: SitePage) -> Iterator[Notice]:
 
 def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     say, row, document = page.edition.say, page.row, page.document
+    machine = say("This page is machine-translated, and may contain errors.")
+    if page.kind == "reference" and page.edition.machine_descriptions:
+        yield Notice("machine", machine)
     if not document or page.edition is site.base:
         return
     original = site.base.documents.get(page.name)
@@ -124,4 +127,4 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     if document.in_progress:
         yield Notice("in-progress", say("This translation is in progress."), to_original)
     if document.machine:
-        yield Notice("machine", say("This page is machine-translated, and may contain errors."), to_original)
+        yield Notice("machine", machine, to_original)

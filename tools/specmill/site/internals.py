@@ -82,7 +82,8 @@ class _QuickInlineProcessor(InlineProcessor):
 
     @cached_property
     def _searches(self) -> list[tuple[Any, Callable[[str], object]]]:
-        return [(pattern, pattern.getCompiledRegExp().search) for pattern in self.inlinePatterns]
+        patterns: Any = self.inlinePatterns
+        return [(pattern, pattern.getCompiledRegExp().search) for pattern in patterns]
 
     def _InlineProcessor__handleInline(self, data: str, first: int = 0) -> str:
         apply = self._InlineProcessor__applyPattern  # type: ignore[attr-defined]

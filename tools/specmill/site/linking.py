@@ -12,6 +12,7 @@ from specmill.core.findings import Finding
 from specmill.generate.marker import OUTPUTS
 from specmill.site.mdx import as_markdown
 from specmill.site.plan import SCHEMA, Site, SitePage
+from specmill.site.state import Followed
 from specmill.site.versions import redirects, schema_aliases
 from specmill.translations.anchors import anchor_aliases, own_anchors
 from specmill.translations.frontmatter import split_page
@@ -65,8 +66,21 @@ class Linker:
         places = (*(page.dest for page in site.pages()), *site.static, *self.raw_files)
         return digest(ascii((*names, *places, site.settings.origin.view_url(""), self.probes)))
 
-    def linked(self, page: SitePage, content: str) -> str:
-        """The HTML of a document, with working links and the anchors of its source."""
+    def url(self, page: SitePage, written: str) -> str | None:
+        """Where a link in the page's document leads, if anywhere."""
+        assert page.document
+        target = self._links.resolve(page.document, written, page.edition.tag)
+        ending = f"?{target.query}" * bool(target.query) + f"#{target.fragment}" * bool(target.fragment)
+        if target.kind == "repo":
+            url = self._site.settings.origin.view_url(target.name)
+            return url + ending if url else None
+        place = self._place(target)
+        if isinstance(place, SitePage):
+            return page.root + place.url + ending
+        return place and page.root + quote(place) + ending
+
+    def linked(self, page: SitePage, content: str, followed: Followed) -> str:
+        """The HTML of a document, with working links and its source's anchors. It fills in `followed`."""
         document = page.document
         assert document
         source = self._site.tree.sources.get(page.name)
@@ -75,7 +89,7 @@ class Linker:
         for alias, own in anchor_aliases(self._site.tree, document).items():
             mark = " data-source" * (alias in shared)
             aliases[own] = f'{aliases.get(own, "")}<span id="{html.escape(alias)}"{mark}></span>'
-        content = _LINKING_TAG.sub(lambda tag: self._linked_tag(page, document, tag), content)
+        content = _LINKING_TAG.sub(lambda tag: self._linked_tag(page, tag, followed), content)
         return _HEADING.sub(lambda tag: tag[0] + aliases.get(html.unescape(tag[1]), ""), content)
 
     def findings_key(self, document: Page) -> str:
@@ -111,20 +125,18 @@ class Linker:
         schemas = map(self._site.schemas.key, self._site.schemas.versions)
         return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
 
-    def _linked_tag(self, page: SitePage, document: Page, tag: re.Match[str]) -> str:
+    def _linked_tag(self, page: SitePage, tag: re.Match[str], followed: Followed) -> str:
         if not tag[1]:
             return tag[0]
         text = tag[0]
         for place in _PLACE.finditer(tag[0]):
             written = html.unescape(place[2] or place[3] or place[4] or "")
-            if place[1] == "srcset" and " " in written.strip():
+            if place[1] == "srcset" and " " in written:
                 continue
             outside = tag[1] == "img" and _ON_ANOTHER_HOST.match(written)
             if not outside and (not written or written.startswith("#") or is_external(written)):
                 continue
-            url = (
-                None if outside else self._url(page, self._links.resolve(document, written, page.edition.tag))
-            )
+            url = None if outside else followed.setdefault(written, self.url(page, written))
             if url is None and tag[1] == "img":
                 label = (alt[1] if (alt := _ALT.search(text)) else "") or html.escape(written)
                 link = f' href="{html.escape(written)}"' if outside else ""
@@ -132,18 +144,6 @@ class Linker:
             replacement = f' {place[1]}="{html.escape(url)}"' if url else " data-unpublished"
             text = text.replace(place[0], replacement)
         return text
-
-    def _url(self, page: SitePage, target: Target) -> str | None:
-        ending = (f"?{target.query}" if target.query else "") + (
-            f"#{target.fragment}" if target.fragment else ""
-        )
-        if target.kind == "repo":
-            url = self._site.settings.origin.view_url(target.name)
-            return url + ending if url else None
-        place = self._place(target)
-        if isinstance(place, SitePage):
-            return page.root + place.url + ending
-        return place and page.root + quote(place) + ending
 
     def _place(self, target: Target) -> SitePage | str | None:
         """A page, or the place of a file."""

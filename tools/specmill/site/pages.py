@@ -17,10 +17,12 @@ from specmill.site.layout import for_python_markdown
 from specmill.site.mdx import as_markdown
 from specmill.site.navigation import Item
 from specmill.site.plan import SitePage
+from specmill.site.state import Followed
 from specmill.translations.frontmatter import split_page
 
 _NUMBERS_BLOCKS = ("line_spans", "line_anchors", "anchor_linenums", "auto_title")
 _TEXT_KEYS = ("title", "description", "author")
+_SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
 
 
 class Converter:
@@ -70,19 +72,33 @@ class PlannedPage(Page):
             file.abs_src_path = str(planned.document.path)
         super().__init__(escape(planned.title), file, config)
         self.planned, self._converter = planned, converter
+        self.followed: Followed = {}
 
     def read_source(self, config: MkDocsConfig) -> None:
         document = self.planned.document
         meta, self.markdown, _ = split_page(document.data, document.path) if document else ({}, "", 1)
-        self.meta = meta | {key: escape(meta[key]) for key in _TEXT_KEYS if meta.get(key)}
+        self.meta = _for_the_theme(meta)
         if self.planned.kind in ("dashboard", "versions") or not (document or self.planned.address):
             self.meta["hide"] = ["toc"] if self.planned.kind == "versions" else ["toc", "navigation"]
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         body = self._converter.body(self.planned, self.markdown or "", dict(self.meta))
         linker = self._converter.content.linker
-        self.content = linker.linked(self.planned, body.html) if self.planned.document else body.html
+        self.content = (
+            linker.linked(self.planned, body.html, self.followed) if self.planned.document else body.html
+        )
         self.toc = get_toc(body.toc)
+
+
+def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:
+    """Other site generators give some of Material's keys another meaning, which would break its templates."""
+    foreign = {
+        *_SHOWN_ON_OTHER_PAGES,
+        *["hide"] * (not isinstance(meta.get("hide"), list)),
+        *["template"] * (not str(meta.get("template")).endswith(".html")),
+    }
+    kept = {key: value for key, value in meta.items() if key not in foreign and value is not None}
+    return kept | {key: escape(kept[key]) for key in _TEXT_KEYS if key in kept}
 
 
 def nav_setting(items: Iterable[Item], pages: dict[SitePage, PlannedPage], is_written: bool) -> list[Any]:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import DATE, DRAFT, Repo
 from specmill.site.origin import Origin
 from specmill.site.schemas import Schemas
-from specmill.site.sources import publishable
+from specmill.site.sources import has_usable_name, is_inside, publishable
 from specmill.site.store import Store
 from specmill.site.strings import words
+from specmill.translations.catalog import catalog_path, description_lookup, is_machine_translated
 from specmill.translations.languages import INDEX_STEMS, Language, is_page
 from specmill.translations.links import DASHBOARD
 from specmill.translations.page import SPECIFICATION, Page, stem
@@ -114,6 +115,9 @@ class Edition:
     """By name."""
     versions: dict[str, list[str]] = field(default_factory=dict)
     """For the specification and the schema: oldest first, the draft last."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """The translation of each description in the schemas."""
+    machine_descriptions: bool = False
 
     @property
     def tag(self) -> str:
@@ -159,6 +163,10 @@ class Site:
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
 
+    def twins(self, page: SitePage) -> dict[str, SitePage | None]:
+        """The page in each language."""
+        return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
+
     def path_of(self, document: Page) -> str:
         """As `Repo.relative`, which is too slow to call for every page of every build."""
         return str(document.path)[len(str(self.repo.root)) :].replace(os.sep, "/").lstrip("/")
@@ -194,6 +202,8 @@ class Site:
             if version in self.schemas.dated or (version == DRAFT and self.schemas.dated):
                 title = edition.say("Changes: {0}", label)
                 edition.add(f"{SCHEMA}/{version}/{CHANGES}", "changes", title, folder=False)
+        if self.schemas.versions and not is_base:
+            self._read_descriptions(edition)
         for name, document, row in self._documents(language):
             self._add_document(edition, name, document, row)
         if self.schemas.versions:
@@ -210,6 +220,16 @@ class Site:
         edition.versions[SPECIFICATION] = sorted(filter(DATE.fullmatch, names)) + [DRAFT] * (DRAFT in names)
         return edition
 
+    def _read_descriptions(self, edition: Edition) -> None:
+        if not is_inside(self.repo, catalog_path(self.repo, edition.language)):
+            return
+        try:
+            edition.descriptions = description_lookup(self.repo, edition.language, self.tree.save_cache)
+        except SpecmillError as error:
+            self.findings.append(error.finding)
+        if edition.descriptions:
+            edition.machine_descriptions = is_machine_translated(self.repo, edition.language)
+
     def _documents(self, language: Language) -> Iterator[tuple[str, Page, Row | None]]:
         tree, tag = self.tree, language.tag
         own = tree.pages[tag].values()
@@ -225,7 +245,8 @@ class Site:
     def _is_shown(self, page: Page) -> bool:
         names = (page.name, page.source or page.name)
         folders = (page.language.folder, self.tree.languages.base.folder)
-        return page.readable and not any(map(self.settings.is_excluded, map(posixpath.join, folders, names)))
+        usable = page.readable and has_usable_name(page.name, self.findings)
+        return usable and not any(map(self.settings.is_excluded, map(posixpath.join, folders, names)))
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
         folder, file = posixpath.split(address := stem(name))
@@ -261,7 +282,8 @@ class Site:
                 self.findings.append(Finding("page-unpublished", message, path, fix=fix, level="warning"))
         for language in languages:
             for name, path in self.tree.files[language.tag].items():
-                if not self.settings.is_excluded(posixpath.join(language.folder, name)):
+                excluded = self.settings.is_excluded(posixpath.join(language.folder, name))
+                if not excluded and has_usable_name(name, self.findings):
                     yield self.editions[language.tag].prefix + name, path
 
 

@@ -54,7 +54,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     def start(self, config: MkDocsConfig, site: Site, *, driven: bool) -> Content:
         """If `driven`, the caller builds the pages that it wants, and writes the other files."""
         content = self._content = Content(site)
-        complete(config, max(map(len, content.navigations.values())))
+        complete(config, content.has_tabs)
         self._driven, self._own_palette = driven, not config.theme.get("palette")
         self._converter = Converter(content, config, reuse=driven)
         options = language_options(config, site.tree.languages)
@@ -110,13 +110,12 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     ) -> Any:
         site, edition = self._content.site, self._edition
         planned = page.planned if isinstance(page, PlannedPage) else edition.pages[""]
-        twins = {tag: each.pages.get(planned.address) for tag, each in site.editions.items()}
+        twins = site.twins(planned)
         links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
         if site.base.tag in links:
             links["x-default"] = links[site.base.tag]
-        config.extra["alternate"] = [
-            {"lang": tag, "link": link} for tag, link in links.items() if twins.keys() - {site.base.tag}
-        ]
+        alternates = [{"lang": tag, "link": link} for tag, link in links.items()]
+        config.extra["alternate"] = alternates if len(twins) > 1 else []
         if self._own_palette:
             config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         frame = frame_of(site, planned)

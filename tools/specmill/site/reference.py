@@ -27,7 +27,6 @@ from specmill.site.plan import CHANGES, SCHEMA, Site, SitePage
 from specmill.site.schemas import Step
 from specmill.site.strings import words
 from specmill.site.templating import render
-from specmill.translations.catalog import description_lookup
 
 _NEW_TYPE = ("type-added", "type-extracted")
 _NEW_FIELD = ("property-added", "required-property-added")
@@ -50,10 +49,7 @@ def reference_body(site: Site, page: SitePage, version: str) -> Body:
         return make_body(render("unreadable.html", edition, page=page), [])
     reference = site.schemas.reference(version)
     anchors = heading_anchors(reference)
-    written = (
-        description_lookup(site.repo, edition.language, save_cache=True) if edition is not site.base else {}
-    )
-    translated = {_tidy(english): text for english, text in written.items()}
+    translated = {_tidy(english): text for english, text in edition.descriptions.items()}
     as_html = _describer(reference.schema, tuple(anchors.items()))
 
     def link(name: str) -> Markup:

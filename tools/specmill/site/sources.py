@@ -1,6 +1,7 @@
 """The files of a folder that may be published."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,12 +11,29 @@ from specmill.core.repo import Repo
 
 NEVER_PUBLISHED = ("__pycache__", "node_modules")
 
+_UNUSABLE = re.compile(r"[\x00-\x1f\\\udc80-\udcff]")
+
+
+def is_inside(repo: Repo, path: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    return any(real.is_relative_to(home.resolve()) for home in (repo.docs_dir, repo.schema_dir))
+
+
+def has_usable_name(name: str, findings: list[Finding]) -> bool:
+    """If it has not, that is added to `findings`."""
+    if not _UNUSABLE.search(name):
+        return True
+    message = (
+        f"{name!a} is not published: its name is not UTF-8, or holds a backslash or a control character."
+    )
+    findings.append(Finding("name-unusable", message, fix="Rename it.", level="warning"))
+    return False
+
 
 def publishable(
     repo: Repo, top: Path, findings: list[Finding], skipped: Collection[str] = ()
 ) -> dict[str, Path]:
     """By name under `top`. A link that leaves docs/ and schema/ is added to `findings`, and not followed."""
-    homes = (repo.docs_dir.resolve(), repo.schema_dir.resolve())
 
     def walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
         if (real := folder.resolve()) in above:
@@ -24,13 +42,13 @@ def publishable(
             name, path = prefix + unicodedata.normalize("NFC", entry.name), folder / entry.name
             if entry.name.startswith(".") or entry.name in NEVER_PUBLISHED or name in skipped:
                 continue
-            if entry.is_symlink() and not any(map(Path(os.path.realpath(path)).is_relative_to, homes)):
+            if entry.is_symlink() and not is_inside(repo, path):
                 message = "This is a link to a place outside docs/ and schema/, so it is not published."
                 fix = "Replace the link with what it points to."
                 findings.append(Finding("link-outside", message, path, fix=fix, level="warning"))
             elif path.is_dir():
                 yield from walk(path, f"{name}/", (*above, real))
-            elif path.is_file():
+            elif path.is_file() and has_usable_name(name, findings):
                 yield name, path
 
     return dict(walk(top, "", ())) if top.is_dir() else {}

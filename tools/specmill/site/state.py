@@ -11,6 +11,8 @@ from specmill.core.findings import Finding
 from specmill.site.snapshot import folders_digest, stat_signature
 
 Advance = Callable[[int, int, str], None]
+Followed = dict[str, str | None]
+"""Each link of a page as written, and where it leads."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Written(msgspec.Struct, array_like=True, gc=False):
     """Covers all that the file was made from."""
     signature: str
     findings: list[Finding] = []
+    links: Followed = {}
 
 
 class State(msgspec.Struct):
@@ -34,6 +37,8 @@ class State(msgspec.Struct):
     """Empty if the next build must look at every page."""
     theme_folder: Path | None = None
     theme: str = ""
+    layout: str = ""
+    """While this stays the same, so does the end of every link."""
     probes: dict[str, bool] = {}
     """Whether each file outside docs/ that a page links to exists."""
     files: dict[str, Written] = {}

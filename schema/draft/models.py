@@ -63,6 +63,11 @@ _MAX_DEPTH = 200
 # While a document is being built: for each object and list in it, the types that it was read as.
 _BUILT = contextvars.ContextVar[dict[int, dict[object, typing.Any]]]("built")
 
+# Pydantic recurses through each chain of classes as it compiles one, so long chains are cut and joined by a call.
+_MAX_HEIGHT = 14
+_HEIGHTS: dict[type, int] = {}
+_COMPILING = contextvars.ContextVar[tuple[type, ...]]("compiling")
+
 
 @functools.cache
 def _registry() -> jsonschema_rs.Registry:
@@ -123,6 +128,8 @@ def _checked(name: str, owner: object, value: typing.Any, build: typing.Callable
     token = _BUILT.set(containers)
     try:
         return build(document)
+    except builtins.RecursionError:
+        raise builtins.ValueError("the nesting is deeper than Python's recursion limit allows") from None
     finally:
         _BUILT.reset(token)
 
@@ -193,7 +200,16 @@ class _Model(pydantic.BaseModel):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: typing.Any, handler: pydantic.GetCoreSchemaHandler) -> typing.Any:
-        schema = handler(source)
+        around = _COMPILING.get(())
+        if around and cls not in around and len(around) + _HEIGHTS.get(cls, 1) > _MAX_HEIGHT:
+            return core_schema.no_info_after_validator_function(cls.model_validate, core_schema.any_schema())
+        token = _COMPILING.set((*around, cls))
+        try:
+            schema = handler(source)
+        finally:
+            _COMPILING.reset(token)
+        if around and cls not in around:
+            _HEIGHTS[around[-1]] = max(_HEIGHTS.get(around[-1], 1), _HEIGHTS.get(cls, 1) + 1)
         model: typing.Any = handler.resolve_ref_schema(schema)
         while model["type"] != "model":
             model = model["schema"]
@@ -204,11 +220,11 @@ class _Model(pydantic.BaseModel):
     @classmethod
     def _hold_to_schema(cls, value: typing.Any, build: typing.Callable[..., object]) -> typing.Any:
         name = next(base.__name__ for base in cls.__mro__ if globals().get(base.__name__) is base)
-        return _checked(name, cls, value, functools.partial(cls._build, build))
+        return _checked(name, cls, value, build if isinstance(value, dict) else cls._reader_of_others(build))
 
     @classmethod
-    def _build(cls, build: typing.Callable[..., object], document: typing.Any) -> object:
-        return build(document)
+    def _reader_of_others(cls, build: typing.Callable[..., object]) -> typing.Callable[..., object]:
+        return build
 
 
 class SkillProvider(_Model):

@@ -107,3 +107,24 @@ def test_the_file_stands_alone(tmp_path):
         [sys.executable, "-c", script], cwd=tools.write_outputs(tmp_path, ORDER), capture_output=True
     )
     assert done.stdout.startswith(b"id=1"), done.stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_long_ring_of_types_compiles_in_any_order(tmp_path, order):
+    ring = {f"T{n}": record(next={"$ref": f"#/$defs/T{(n + 1) % 200}"}) for n in range(200)}
+    script = f"""
+import models
+for number in range(200)[::{order}]:
+    getattr(models, f"T{{number}}").model_validate({{}})
+document = {{}}
+for _ in range(40):
+    document = {{"next": document}}
+value = models.T0.model_validate(document)
+assert value.model_dump() == document
+for _ in range(40):
+    value = value.next
+print(type(value).__name__)
+"""
+    folder = tools.write_outputs(tmp_path, {"$defs": ring})
+    done = subprocess.run([sys.executable, "-W", "error", "-c", script], cwd=folder, capture_output=True)
+    assert done.stdout.strip() == b"T40", done.stderr

@@ -17,6 +17,7 @@ from specmill.schema.model import reference_to
 from specmill.schema.values import Json
 
 _HEAD = re.compile(r"\A(?:(?:#.*|from \S+ import (?:\([^)]*\)|.*)|)\n)*")
+_REBUILDS = re.compile(r"^(?:\w+\.model_rebuild\(\)\n?)+\Z", re.MULTILINE)
 
 
 def python_module(model: TypedModel) -> str:
@@ -93,6 +94,8 @@ def _classes(definitions: dict[str, Json], clashes: list[str]) -> tuple[str, str
     assert isinstance(code, str)
     body = _HEAD.sub("", code)
     head = code.removesuffix(body)
+    # Each model is built on first use. Building every recursive one on import takes quadratic time.
+    body = _REBUILDS.sub("", body)
     for name in clashes:
         body = re.sub(rf"\b{name}\b", f"_{name}", body)
     return head, re.sub(rf"{disguise}([0-9])", lambda match: clashes[int(match[1])], body)

@@ -162,6 +162,7 @@ BUMPS = {
         USER | {"additionalProperties": INT},
         FULL | {"additionalProperties": INT},
     ),
+    "type for a name in a constant": ("major", enum({"u": {"name": 1}}), obj(u=obj(name=STR))),
     "type for a name that was required": ("major", USER | has("id", "name"), FULL | has("id", "name")),
     "base gains a name that its heir has": (
         "major",

@@ -81,6 +81,9 @@ class Alignment:
         """Holds for the values that use no optional property which NEW declares for the first time."""
         if pair.old.term is pair.new.term or not pair.new.nodes or self._is_crowded:
             return pair.logic.true
+        # OLD knew every name in an object that its `enum` or `const` spells out.
+        if pair.old.scope.lists_containers:
+            return pair.logic.true
         # All plain references to a type get one term, so that the solver sees that it has been there before.
         if pair.old.is_only() and pair.new.is_only():
             return pair.logic.all(self._unaware_of_shared(pair))

@@ -51,8 +51,11 @@ class Scope:
             names.update(node.get("dependentRequired", ()), *node.get("dependentRequired", {}).values())
             listing = gather(self.schema, node.children({"propertyNames"}), DECLARING)
             names.update(value for each in listing for value in listed_values(each) if isinstance(value, str))
-            names.update(*(value for value in listed_values(node) if isinstance(value, dict)))
         return names
+
+    @property
+    def lists_containers(self) -> bool:
+        return any(isinstance(value, dict | list) for node in self.nodes for value in listed_values(node))
 
     def catch_alls(self, name: str) -> Iterator[Node]:
         """The schemas that a property falls under without being named."""

@@ -6,9 +6,11 @@ import msgspec
 
 from specmill.site.body import Passage
 from specmill.site.plan import SitePage
-from specmill.site.versions import standing
+from specmill.site.versions import standing, versions_in_order
 
 INDEX = "search/search_index.json"
+
+_LAST_TIER = 10_000
 
 
 def search_index(pages: Iterable[tuple[SitePage, list[Passage]]]) -> bytes:
@@ -29,9 +31,7 @@ def search_index(pages: Iterable[tuple[SitePage, list[Passage]]]) -> bytes:
 
 
 def _tier(page: SitePage) -> int:
-    """Every match of a lower tier is listed first."""
+    """Every match of a lower tier is listed first. The latest version shares the lowest."""
     if page.kind in ("listing", "versions", "changes"):
-        return 3
-    if not page.version or page.version == page.edition.latest(page.section):
-        return 0
-    return 1 if standing(page) == "draft" else 2
+        return _LAST_TIER
+    return versions_in_order(page.edition, page.section).index(page.version) if page.version else 0

@@ -11,7 +11,7 @@ from specmill.core.repo import Repo
 
 NEVER_PUBLISHED = ("__pycache__", "node_modules")
 
-_UNUSABLE = re.compile(r"[\x00-\x1f\\\udc80-\udcff]")
+_UNUSABLE = re.compile(r"[\x00-\x1f\\\udc80-\udcff\ufffd]")
 
 
 def is_inside(repo: Repo, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Computed values by key. With a folder they outlive the build, and processes share them."""
 
+import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ T = TypeVar("T")
 
 
 def encode(value: object) -> bytes:
-    return msgspec.json.encode(value, enc_hook=str)
+    return msgspec.json.encode(value, enc_hook=lambda path: os.fsencode(path).decode(errors="replace"))
 
 
 def decode(path: Path, shape: type[T]) -> T | None:

@@ -9,6 +9,8 @@ from tests.support import commit_all, git, write_tree
 
 FILES = PAGES | {
     "docs/en/index.md": "# Courier\n\nRead [the guide](guide/01-start.md).\n",
+    "docs/zh_cn/guide/01-start.md": GUIDE,
+    "docs/en/guide/legal.md": "---\ntranslate: false\n---\n# Legal\n",
     "mkdocs.yml": "site_name: Courier\nsite_url: https://example.org/courier/\n",
 }
 
@@ -31,7 +33,7 @@ def test_each_page_is_at_its_sources_address_once(root):
     pages = {
         path.parent.relative_to(root / "site/ja").as_posix() for path in root.glob("site/ja/**/index.html")
     }
-    guide = {f"guide/{name}" for name in ("01-start", "02-design", "03-faq", "notes")}
+    guide = {f"guide/{name}" for name in ("01-start", "02-design", "03-faq", "notes", "legal")}
     assert pages == {".", "guide", "translations", *guide}
     assert "はじめに" in article(root, "ja/guide/01-start/")
 
@@ -85,6 +87,8 @@ def test_anchors_are_readable_and_those_of_the_source_work(root):
         ("ja/guide/02-design/", []),
         ("ja/guide/03-faq/", ["missing"]),
         ("ja/guide/notes/", []),
+        ("ja/guide/legal/", ["untranslated"]),
+        ("zh-CN/guide/01-start/", ["missing", "outdated"]),
         ("zh-CN/guide/02-design/", ["machine"]),
     ],
 )

@@ -80,11 +80,8 @@ def _version_notices(page: SitePage) -> Iterator[Notice]:
     say, latest = page.edition.say, page.edition.latest(page.section)
     if (name := standing(page)) in (None, "latest"):
         return
-    links = (
-        ()
-        if latest == DRAFT
-        else (Choice(say("Go to the latest release, {0}", latest), counterpart(page, latest).url),)
-    )
+    onward = Choice(say("Go to the latest release, {0}", latest), counterpart(page, latest).url)
+    links = () if latest == DRAFT else (onward,)
     if name == "draft":
         yield Notice("draft", say("This is a draft. It may change at any time."), links)
     else:
@@ -101,17 +98,13 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     original = site.base.documents.get(page.name)
     base = language_name(site.base.language, page.edition.language)
     to_original = (Choice(say("Read the original ({0})", base), original.url),) if original else ()
+    if row and (page.is_fallback or page.is_copy):
+        url = work_url(site, page.edition.tag, page.name, row.page)[1]
+        text = say("This page is not translated yet, so the original ({0}) is shown.", base)
+        yield Notice("missing", text, (Choice(say("Translate this page"), url),) if url else ())
+    elif page.is_fallback:
+        yield Notice("untranslated", say("This page is published in one language only: {0}.", base))
     if page.is_fallback:
-        if row:
-            url = work_url(site, page.edition.tag, page.name, row.page)[1]
-            links = (Choice(say("Translate this page"), url),) if url else ()
-            yield Notice(
-                "missing",
-                say("This page is not translated yet, so the original ({0}) is shown.", base),
-                links,
-            )
-        else:
-            yield Notice("untranslated", say("This page is published in one language only: {0}.", base))
         return
     if row and row.state == "outdated":
         anchors = row.changed_anchors
@@ -124,7 +117,7 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
         )
         text = say("This translation is out of date. These sections of the original have changed:")
         yield Notice("outdated", text, to_original, sections)
-    if document.in_progress:
+    if document.in_progress and not page.is_copy:
         yield Notice("in-progress", say("This translation is in progress."), to_original)
     if document.machine:
         yield Notice("machine", machine, to_original)

@@ -78,8 +78,8 @@ class PlannedPage(Page):
         document = self.planned.document
         meta, self.markdown, _ = split_page(document.data, document.path) if document else ({}, "", 1)
         self.meta = _for_the_theme(meta)
-        if self.planned.kind in ("dashboard", "versions") or not (document or self.planned.address):
-            self.meta["hide"] = ["toc"] if self.planned.kind == "versions" else ["toc", "navigation"]
+        if self.planned.kind == "dashboard" or not (document or self.planned.address):
+            self.meta["hide"] = ["toc", *["navigation"] * ("navigation.tabs" in config.theme["features"])]
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         body = self._converter.body(self.planned, self.markdown or "", dict(self.meta))

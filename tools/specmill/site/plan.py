@@ -98,6 +98,11 @@ class SitePage:
         return self.address.partition("/")[0]
 
     @property
+    def is_copy(self) -> bool:
+        """A translation that is still mostly in the source's language. It is shown, for the rest's sake."""
+        return bool(self.row and self.row.copy)
+
+    @property
     def is_fallback(self) -> bool:
         return bool(self.document and self.document.language != self.edition.language)
 
@@ -236,7 +241,7 @@ class Site:
         self.findings += [page.fault for page in own if page.fault and language != tree.languages.base]
         for name, source in tree.sources.items():
             translation, row = tree.translation(tag, name), self._rows.get((tag, name))
-            if translation and self._is_shown(translation) and not (row and row.copy and source.readable):
+            if translation and self._is_shown(translation):
                 yield name, translation, row
             elif self._is_shown(source):
                 yield name, source, row

@@ -124,7 +124,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         values = {
             "language": edition.tag,
             "is_home": not planned.address,
-            "content_language": planned.document.language.tag if planned.document else edition.tag,
+            "content_language": site.base.tag if planned.is_fallback or planned.is_copy else edition.tag,
             "frame": Markup(render("frame.html", edition, frame=frame, root=planned.root)),
             "languages": [
                 (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url)

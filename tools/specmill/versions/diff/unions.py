@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import islice
 
 from specmill.schema import keywords
 from specmill.schema.model import Node
@@ -11,6 +11,9 @@ from specmill.versions.diff.branches import Branch, branches_of, match_branches,
 from specmill.versions.diff.logic.terms import Term
 from specmill.versions.diff.pairs import Choice, Edit, Finding, Link, Loose, Pair
 from specmill.versions.diff.views import UNIONS, Scope
+
+_MOST_KIN = 3
+"""A branch that resembles more than these merely shares their layout."""
 
 
 def wrapping_findings(pair: Pair) -> list[Finding]:
@@ -63,10 +66,23 @@ def _loose(olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]) 
     """The branches that were dropped from the text, and those that were split or merged."""
     taken = set(match.values())
     removed = [each for each in olds if each not in match]
-    candidates = [*product(removed, news), *product(olds, (each for each in news if each not in taken))]
-    kin = [(a, b) for a, b in candidates if not (a.ref and b.ref) and a.likeness(b) >= 0.5]
-    before = [*(each for each in removed if not each.ref), *(a for a, _ in kin)]
-    return Loose([each.nodes[0] for each in before], [b.nodes[0] for _, b in kin])
+    before, after = [each for each in removed if not each.ref], []
+    for branch in removed:
+        if kin := _kin(branch, news):
+            before.append(branch)
+            after += kin
+    for branch in news:
+        if branch not in taken and (kin := _kin(branch, olds)):
+            before += kin
+            after.append(branch)
+    return Loose([each.nodes[0] for each in before], [each.nodes[0] for each in after])
+
+
+def _kin(branch: Branch, others: list[Branch]) -> list[Branch]:
+    """The branches on the other side that this one may have been split from or merged into."""
+    alike = (each for each in others if not (branch.ref and each.ref) and branch.likeness(each) >= 0.5)
+    kin = list(islice(alike, _MOST_KIN + 1))
+    return kin if len(kin) <= _MOST_KIN else []
 
 
 def _any_of(pair: Pair, branches: list[Branch]) -> Term:

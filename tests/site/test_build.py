@@ -192,6 +192,19 @@ def test_our_site_is_that_of_plain_mkdocs(tmp_path):
     assert read_tree(tmp_path / "plain") == ours
 
 
+def test_the_locale_changes_nothing(tmp_path):
+    root = tmp_path / "repo"
+    files = {"docs/en/café.md": "[a](café.md)\n", "docs/é.svg": PIXEL, "mkdocs.yml": "site_name: Café\n"}
+    write_tree(root, SMALL | files)
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run(
+        [sys.executable, "-m", "specmill", "-C", root, "site", "build"], env=ascii_only, check=True
+    )
+    built = read_tree(root / "site")
+    build(root, clean=True)
+    assert [name for name, content in read_tree(root / "site").items() if built.get(name) != content] == []
+
+
 def test_a_build_after_a_failed_one_is_right(tmp_path):
     root = tmp_path / "repo"
     build(root, SMALL)

@@ -21,6 +21,7 @@ from specmill.site.plan import Site, SitePage
 from specmill.site.plugin import UNUSED_ASSETS, SpecmillPlugin
 from specmill.site.renderer import Renderer, failure
 from specmill.site.snapshot import folders_digest, stat_signature
+from specmill.site.sources import as_text, on_disk
 from specmill.site.state import Advance, State, Written
 from specmill.site.store import Store
 from specmill.translations.tree import read_tree
@@ -89,7 +90,7 @@ def _build_changes(
             files[name] = last.files[name]
         else:
             extra.write(out, name)
-            files[name] = Written(extra.key, stat_signature(out / name))
+            files[name] = Written(extra.key, stat_signature(on_disk(out, name)))
     return files, len(stale)
 
 
@@ -121,7 +122,7 @@ def _theme_files(config: MkDocsConfig) -> Iterator[tuple[str, Extra]]:
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if not name.startswith((".", "__", "locales"))]
             for path in (Path(folder, name) for name in names if not name.startswith(".")):
-                name = path.relative_to(top).as_posix()
+                name = as_text(path.relative_to(top).as_posix())
                 is_source = path.suffix in (".html", ".py", ".pyc", ".md") or "readme" in name.lower()
                 if not (is_source or name.startswith((*UNUSED_ASSETS, "mkdocs_theme.yml", "sitemap.xml"))):
                     yield name, Extra.copy_of(path)
@@ -139,7 +140,9 @@ def _build_whole(config: MkDocsConfig, out: Path) -> list[Finding]:
         finally:
             config.plugins.on_shutdown()
         files = {
-            each.relative_to(folder).as_posix(): each for each in Path(folder).rglob("*") if each.is_file()
+            as_text(each.relative_to(folder).as_posix()): each
+            for each in Path(folder).rglob("*")
+            if each.is_file()
         }
         del files[MANIFEST]
         make_way(out, files)

@@ -7,6 +7,7 @@ from pathlib import Path
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import Repo
+from specmill.site.sources import on_disk
 
 MANIFEST = ".specmill-site"
 _HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."
@@ -38,7 +39,7 @@ def make_way(out: Path, names: Collection[str]) -> None:
     """Deletes our files other than `names`, then claims those, so that a killed build leaves no stray."""
     listed = (out / MANIFEST).read_bytes().decode().split("\n")[1:-1] if (out / MANIFEST).is_file() else []
     for name in set(listed).difference(names):
-        path = out / name
+        path = Path(on_disk(out, name))
         if path.parent.resolve().is_relative_to(out) and not path.is_dir():
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()
@@ -54,7 +55,7 @@ def make_way(out: Path, names: Collection[str]) -> None:
 
 def fresh_path(out: Path, name: str) -> Path:
     """A place to write to, where no link from an earlier copy leads elsewhere."""
-    path = out / name
+    path = Path(on_disk(out, name))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     return path

@@ -17,6 +17,7 @@ from specmill.site.layout import for_python_markdown
 from specmill.site.mdx import as_markdown
 from specmill.site.navigation import Item
 from specmill.site.plan import SitePage
+from specmill.site.sources import on_disk
 from specmill.site.state import Followed
 from specmill.translations.frontmatter import split_page
 
@@ -67,7 +68,7 @@ class PlannedPage(Page):
             dest_uri=planned.dest,
             inclusion=InclusionLevel.NOT_IN_NAV,
         )
-        file.edit_uri = None
+        file.edit_uri, file.abs_dest_path = None, on_disk(config.site_dir, planned.dest)
         if planned.document:
             file.abs_src_path = str(planned.document.path)
         super().__init__(escape(planned.title), file, config)

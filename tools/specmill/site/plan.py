@@ -14,7 +14,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import DATE, DRAFT, Repo
 from specmill.site.origin import Origin
 from specmill.site.schemas import Schemas
-from specmill.site.sources import has_usable_name, is_inside, publishable
+from specmill.site.sources import as_text, has_usable_name, is_inside, publishable
 from specmill.site.store import Store
 from specmill.site.strings import words
 from specmill.translations.catalog import catalog_path, description_lookup, is_machine_translated
@@ -174,7 +174,7 @@ class Site:
 
     def path_of(self, document: Page) -> str:
         """As `Repo.relative`, which is too slow to call for every page of every build."""
-        return str(document.path)[len(str(self.repo.root)) :].replace(os.sep, "/").lstrip("/")
+        return as_text(document.path)[len(as_text(self.repo.root)) :].replace(os.sep, "/").lstrip("/")
 
     def documents(self) -> list[Page]:
         """Each file that is shown, once."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import material
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, pass_context
@@ -12,7 +12,6 @@ from markupsafe import Markup, escape
 from mkdocs.config.base import Config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation
@@ -32,10 +31,14 @@ from specmill.site.output import write_manifest
 from specmill.site.pages import Converter, PlannedPage, nav_setting
 from specmill.site.plan import Edition, Site, SitePage
 from specmill.site.search import INDEX
+from specmill.site.sources import as_text
 from specmill.site.store import Store
 from specmill.site.strings import closest_tags
 from specmill.site.templating import render
 from specmill.translations.tree import read_tree
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
 
 MATERIAL = Path(material.__file__).parent / "templates"
 UNUSED_ASSETS = ("assets/javascripts/lunr/", "assets/javascripts/workers/")
@@ -148,11 +151,11 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         found = extras(content, passages)
         for name, extra in found.items():
             extra.write(out, name)
-        names = (path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file())
+        names = (as_text(path.relative_to(out).as_posix()) for path in out.rglob("*") if path.is_file())
         write_manifest(out, {*found, *(name for name in names if not name.startswith("."))})
 
     def on_serve(
-        self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Callable[..., Any]
+        self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
     ) -> None:
         repo = self._content.site.repo
         for path in filter(Path.exists, (repo.schema_dir, repo.root / SETTINGS_FILE)):

@@ -66,7 +66,7 @@ def setup_digest(repo: Repo) -> str:
     code = folders_digest(Path(specmill.__file__).parent)
     settings = signature(repo.root / SETTINGS_FILE)
     parts = (str(repo.root), sys.version, code, settings, *_libraries(), *_configuration(repo))
-    return digest(*map(os.fsencode, parts))
+    return digest(ascii(parts))
 
 
 def _libraries() -> Iterable[str]:

@@ -11,7 +11,16 @@ from specmill.core.repo import Repo
 
 NEVER_PUBLISHED = ("__pycache__", "node_modules")
 
-_UNUSABLE = re.compile(r"[\x00-\x1f\\\udc80-\udcff\ufffd]")
+_UNUSABLE = re.compile(r"[\x00-\x1f\\\ufffd]")
+
+
+def as_text(path: str | Path) -> str:
+    """File names are UTF-8 whatever the locale says, as the links to them are."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def on_disk(folder: str | Path, name: str) -> str:
+    return f"{folder}/{os.fsdecode(name.encode())}"
 
 
 def is_inside(repo: Repo, path: Path) -> bool:
@@ -39,7 +48,7 @@ def publishable(
         if (real := folder.resolve()) in above:
             return
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            name, path = prefix + unicodedata.normalize("NFC", entry.name), folder / entry.name
+            name, path = prefix + unicodedata.normalize("NFC", as_text(entry.name)), folder / entry.name
             if entry.name.startswith(".") or entry.name in NEVER_PUBLISHED or name in skipped:
                 continue
             if entry.is_symlink() and not is_inside(repo, path):

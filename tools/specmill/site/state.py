@@ -9,6 +9,7 @@ import msgspec
 
 from specmill.core.findings import Finding
 from specmill.site.snapshot import folders_digest, stat_signature
+from specmill.site.sources import on_disk
 
 Advance = Callable[[int, int, str], None]
 Followed = dict[str, str | None]
@@ -47,7 +48,9 @@ class State(msgspec.Struct):
 
     def holds(self, out: Path, name: str, key: str) -> bool:
         written = self.files.get(name)
-        return bool(written and written.key == key and written.signature == stat_signature(f"{out}/{name}"))
+        return bool(
+            written and written.key == key and written.signature == stat_signature(on_disk(out, name))
+        )
 
     def is_current(self, inputs: str, out: Path) -> bool:
         return (

@@ -1,6 +1,5 @@
 """Computed values by key. With a folder they outlive the build, and processes share them."""
 
-import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from specmill.core.files import write_atomically
+from specmill.site.sources import as_text
 
 T = TypeVar("T")
 
 
 def encode(value: object) -> bytes:
-    return msgspec.json.encode(value, enc_hook=lambda path: os.fsencode(path).decode(errors="replace"))
+    return msgspec.json.encode(value, enc_hook=as_text)
 
 
 def decode(path: Path, shape: type[T]) -> T | None:

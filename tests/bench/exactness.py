@@ -39,7 +39,9 @@ def score(label, cases, scratch):
     cases = list(cases)
     modules = {folder: tools.import_models(folder / "models.py") for folder in {case[0] for case in cases}}
     adapters = {key: TypeAdapter(getattr(modules[key[0]], key[1])) for key in {case[:2] for case in cases}}
-    right = sum(tools.model_verdict(adapters[f, name], document) == valid for f, name, document, valid in cases)
+    right = sum(
+        tools.model_verdict(adapters[f, name], document) == valid for f, name, document, valid in cases
+    )
     typed = [(folder / "schema.ts", name, document) for folder, name, document, _ in cases]
     verdicts = tools.typescript_verdicts(scratch, typed, scratch.rglob("schema.ts"))
     tally = Counter((case[3], verdict) for case, verdict in zip(cases, verdicts, strict=True))

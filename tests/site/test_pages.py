@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from specmill.core.repo import Repo
+from specmill.translations.tree import read_tree
 from tests.site.repos import GUIDE, PAGES, PIXEL, Tags, article, build, dead_links, mark, search_docs, text
 from tests.support import commit_all, git, write_tree
 
@@ -204,6 +206,18 @@ def test_nothing_is_published_through_a_link_to_outside(tmp_path):
     assert "link-outside" in {finding.rule for finding in build(root).findings}
     assert not any(path.is_file() and b"hunter2" in path.read_bytes() for path in root.glob("site/**/*"))
     assert text(root, "d.svg") == PIXEL
+
+
+def test_a_heading_with_a_badge_keeps_its_link_and_its_sources_anchor(tmp_path):
+    badge = "[![CI](https://example.org/ci.svg)](https://example.org/ci)"
+    build(
+        tmp_path, {"docs/en/a.md": f"# A\n\n## State {badge}\n", "docs/ja/a.md": f"# あ\n\n## 状態 {badge}\n"}
+    )
+    source = read_tree(Repo(tmp_path)).sources["a.md"].outline.sections[-1].anchor
+    for address in ("a/", "ja/a/"):
+        page = Tags(article(tmp_path, address))
+        assert source in page.values("id")
+        assert [link for link in page.values("href", "src") if "//" in link] == ["https://example.org/ci"]
 
 
 def test_odd_names_and_front_matter(tmp_path):

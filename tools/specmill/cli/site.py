@@ -1,5 +1,7 @@
 """`specmill site`: build, preview and publish."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,8 @@ def command() -> None:
 def run_build(repo: Repo, out: Path, clean: bool = False) -> "Outcome":
     from specmill.site.build import build_site
 
+    # Spares the last collection, which takes a tenth of a rebuild's time.
+    atexit.register(gc.freeze)
     with progress("Building") as advance:
         return build_site(repo, out, clean=clean, advance=advance)
 

@@ -82,7 +82,7 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
 def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
     path = config_file(repo)
     # MkDocs insists on a folder of pages, even where the site has only generated ones.
-    docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME
+    docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME / "partials"
     with logged_findings(path) as findings:
         try:
             config = load_config(

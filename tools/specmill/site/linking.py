@@ -85,8 +85,15 @@ class Linker:
         assert document
         source = self._site.tree.sources.get(page.name)
         shared = own_anchors(source) if source else set()
+        # The two parsers can spell one heading's anchor differently, as when it holds an image.
+        expected = [section.anchor for section in document.outline.sections[1:]]
+        rendered = list(map(html.unescape, _HEADING.findall(content)))
+        pairs = zip(expected, rendered, strict=True) if len(expected) == len(rendered) else ()
+        taken = set(rendered)
+        respelled = {anchor: own for anchor, own in pairs if anchor not in taken}
         aliases: dict[str, str] = {}
-        for alias, own in anchor_aliases(self._site.tree, document).items():
+        for alias, anchor in (respelled | anchor_aliases(self._site.tree, document)).items():
+            own = respelled.get(anchor, anchor)
             mark = " data-source" * (alias in shared)
             aliases[own] = f'{aliases.get(own, "")}<span id="{html.escape(alias)}"{mark}></span>'
         content = _LINKING_TAG.sub(lambda tag: self._linked_tag(page, tag, followed), content)
@@ -139,8 +146,9 @@ class Linker:
             url = None if outside else followed.setdefault(written, self.url(page, written))
             if url is None and tag[1] == "img":
                 label = (alt[1] if (alt := _ALT.search(text)) else "") or html.escape(written)
-                link = f' href="{html.escape(written)}"' if outside else ""
-                return f'<a class="sm-absent"{link}>{label}</a>'
+                in_link = tag.string.rfind("<a ", 0, tag.start()) > tag.string.rfind("</a>", 0, tag.start())
+                label = f'<span class="sm-absent">{label}</span>'
+                return f'<a href="{html.escape(written)}">{label}</a>' if outside and not in_link else label
             replacement = f' {place[1]}="{html.escape(url)}"' if url else " data-unpublished"
             text = text.replace(place[0], replacement)
         return text

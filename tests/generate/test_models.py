@@ -52,7 +52,7 @@ def test_built_from_python_values(models):
     assert module.Order(**order.model_dump()) == order
 
 
-@pytest.mark.parametrize("value", [b"a", {1: 2}, float("nan"), {"a"}, object(), "\ud800"], ids=ascii)
+@pytest.mark.parametrize("value", [b"a", {1: 2}, float("nan"), {"a"}, object, "\ud800"], ids=ascii)
 def test_what_is_not_json_is_rejected(models, value):
     with pytest.raises(ValidationError):
         models(ORDER).Order(id=1, meta=[value])

@@ -1,35 +1,67 @@
-"""Worker processes that do not outlive their parent."""
+"""Runs jobs in worker processes, which start with all that the parent has loaded and never outlive it."""
 
-import multiprocessing
+import gc
 import os
+import signal
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from specmill.core.findings import Finding, SpecmillError
 
 MAX_WORKERS = 8
 
+T = TypeVar("T")
+_inherited: Sequence[Callable[[], Any]] = ()
+
+
+def run_jobs(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
+    """Yields the results as they come."""
+    workers = worker_count(len(jobs))
+    return _in_workers(jobs, workers) if workers > 1 else (job() for job in jobs)
+
 
 def worker_count(jobs: int) -> int:
-    """How many processes the jobs are worth. Below two, do them in this one."""
-    # Workers are forked, so that they start with what the parent imported and read. That is safe only here.
-    if sys.platform != "linux" or threading.active_count() > 1 or multiprocessing.parent_process():
+    """How many processes the jobs are worth. Below two, they are done in this one."""
+    # Forking is safe only on Linux, and only from a single thread. A worker has two.
+    if sys.platform != "linux" or threading.active_count() > 1:
         return 1
     return min(jobs, len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
-def worker_pool(workers: int, prepare: Callable[[], None] = lambda: None) -> ProcessPoolExecutor:
-    """`prepare` runs once in each worker."""
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (prepare,))
+def _in_workers(jobs: Sequence[Callable[[], T]], workers: int) -> Iterator[T]:
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (jobs,))
+    try:
+        for future in as_completed([pool.submit(_run, index) for index in range(len(jobs))]):
+            yield future.result()
+    except BrokenExecutor as error:
+        message = "A worker process was killed, perhaps for lack of memory."
+        raise SpecmillError(Finding("worker-killed", message, fix="Run the command again.")) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _start(prepare: Callable[[], None]) -> None:
+def _start(jobs: Sequence[Callable[[], Any]]) -> None:
+    global _inherited
+    _inherited = jobs
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    prepare()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The collector would otherwise walk, and so copy, all that the parent holds.
+    gc.freeze()
+
+
+def _run(index: int) -> Any:
+    return _inherited[index]()
 
 
 def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
+    from multiprocessing import parent_process
+
+    parent = parent_process()
     assert parent
     parent.join()
     os._exit(1)

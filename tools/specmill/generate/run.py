@@ -1,15 +1,15 @@
 """`specmill generate`: brings each version's outputs up to date, or with `check` says which are not."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import SCHEMA_FILE, Repo
-from specmill.core.workers import worker_count, worker_pool
+from specmill.core.workers import run_jobs, worker_count
 from specmill.generate import cache
 from specmill.generate.copies import RECEIPT, planned_copies, read_copies
 from specmill.generate.marker import OUTPUTS, is_generated
@@ -87,16 +87,12 @@ def generate(
 
 
 def _render_all(repo: Repo, versions: Sequence[str]) -> Iterator[_Rendered]:
-    if (workers := worker_count(len(versions))) < 2:
-        yield from (_render(repo, version) for version in versions)
-        return
-    # Imported once here, so that forked workers start with it.
-    for module in ("specmill.generate.outputs", "datamodel_code_generator.parser.jsonschema"):
-        import_module(module)
+    if worker_count(len(versions)) > 1:
+        # Imported once here, so that the workers start with it.
+        for module in ("specmill.generate.outputs", "datamodel_code_generator.parser.jsonschema"):
+            import_module(module)
     largest_first = sorted(versions, key=lambda version: -repo.schema_file(version).lstat().st_size)
-    with worker_pool(workers) as pool:
-        for job in as_completed([pool.submit(_render, repo, version) for version in largest_first]):
-            yield job.result()
+    return run_jobs([partial(_render, repo, version) for version in largest_first])
 
 
 def _render(repo: Repo, version: str) -> _Rendered:

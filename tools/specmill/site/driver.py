@@ -12,11 +12,11 @@ from mkdocs.config.defaults import MkDocsConfig
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.core.repo import Repo
+from specmill.core.workers import run_jobs
 from specmill.site.config import logged_findings, opaque_parts, read_config, site_settings
 from specmill.site.extras import Extra, extras
 from specmill.site.origin import Origin
 from specmill.site.output import MANIFEST, make_way
-from specmill.site.parallel import run_jobs
 from specmill.site.plan import Site, SitePage
 from specmill.site.plugin import UNUSED_ASSETS, SpecmillPlugin
 from specmill.site.renderer import Renderer, failure

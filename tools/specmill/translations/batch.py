@@ -1,25 +1,28 @@
 """Reads many pages at once, on every core where that is safe."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from specmill.core.workers import worker_count, worker_pool
+from specmill.core.workers import run_jobs
 from specmill.translations.outline import Outline
 from specmill.translations.reading import read_outline
 
-_PAGES_PER_TASK = 40
+_PAGES_IN_A_JOB = 40
+_FEW_PAGES = 120
+"""Fewer are read sooner than a process starts."""
 
 
 def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:
-    tasks = [pages[start : start + _PAGES_PER_TASK] for start in range(0, len(pages), _PAGES_PER_TASK)]
-    if (workers := worker_count(len(tasks) // 2)) < 2:
+    if len(pages) <= _FEW_PAGES:
         return [read_outline(*page) for page in pages]
-    with worker_pool(workers) as pool:
-        packed = pool.map(_read_packed, tasks)
-        return [outline for data in packed for outline in msgspec.msgpack.decode(data, type=list[Outline])]
 
+    def read_packed(start: int) -> tuple[int, bytes]:
+        outlines = [read_outline(*page) for page in pages[start : start + _PAGES_IN_A_JOB]]
+        return start, msgspec.msgpack.encode(outlines)
 
-def _read_packed(pages: Sequence[tuple[bytes, Path]]) -> bytes:
-    return msgspec.msgpack.encode([read_outline(*page) for page in pages])
+    jobs = [partial(read_packed, start) for start in range(0, len(pages), _PAGES_IN_A_JOB)]
+    read = {start: msgspec.msgpack.decode(data, type=list[Outline]) for start, data in run_jobs(jobs)}
+    return [outline for start in sorted(read) for outline in read[start]]

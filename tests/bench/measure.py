@@ -1,17 +1,24 @@
 """Runs a command and measures it; shared by the benchmarks."""
 
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 
 from tests.support import PROJECT
 
 SPECMILL = [sys.executable, "-m", "specmill"]
 PEERS = PROJECT / ".venv" / "peers"
+
+# A process starts with its parent's peak size, so a small one has to be the parent.
+TIMER = """
+import os, sys, time
+start = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
+_, status, usage = os.wait4(child, 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -23,15 +30,13 @@ class Run:
 
 def run(command, cwd=None, ok=(0,)):
     with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(part) for part in command], cwd=cwd, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in ok:
+        timed = [sys.executable, "-I", "-S", "-c", TIMER, *map(str, command)]
+        report = subprocess.run(timed, cwd=cwd, stdout=subprocess.PIPE, stderr=log, check=False).stdout
+        status, seconds, peak = map(float, report.split() or (-1, 0, 0))
+        if status not in ok:
             log.seek(0)
-            raise RuntimeError(f"{command} exited with {process.returncode}:\n{log.read().decode()[-2000:]}")
-    return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+            raise RuntimeError(f"{command} exited with {status:.0f}:\n{log.read().decode()[-2000:]}")
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def median(command, cwd=None, before=lambda: None, times=3, ok=(0,)):

@@ -2,15 +2,13 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.site.browser import CHROMIUM, serving
 from tests.site.repos import GUIDE, PAGES, SCHEMAS, SPECIFICATIONS, build, mark, schema
 from tests.support import write_tree
 
@@ -33,31 +31,14 @@ DIAGRAM = (
 expect.set_options(timeout=30_000)
 
 
-class PagesHandler(SimpleHTTPRequestHandler):
-    """Serves the root's 404.html for whatever is missing, as GitHub Pages does."""
-
-    def send_error(self, code, *_):
-        self.send_response(code)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        with open(f"{self.directory}/site/404.html", "rb") as page:  # noqa: PTH123
-            self.wfile.write(page.read())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(scope="module")
 def browser(program):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program("chromium", "chromium-browser", "google-chrome")
-        )
+        yield playwright.chromium.launch(executable_path=program(*CHROMIUM))
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, program):
-    """The site is served under a sub-path that it was not told of."""
     program("npm")
     root = tmp_path_factory.mktemp("browser")
     files = PAGES | SCHEMAS | SPECIFICATIONS | {"docs/en/flow.md": DIAGRAM}
@@ -66,10 +47,8 @@ def url(tmp_path_factory, program):
         files[f"docs/{tag.replace('zh-CN', 'zh_cn')}/words.md"] = f"# {tag}\n\n{sentence} `<img src=x>`\n"
     mark(write_tree(root, files), "docs/ja/guide/01-はじめに.md")
     assert build(root, {"docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause")}).findings == []
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(PagesHandler, directory=root)) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/site/"
-        server.shutdown()
+    with serving(root) as address:
+        yield address
 
 
 @pytest.fixture

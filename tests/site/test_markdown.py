@@ -5,17 +5,32 @@ from markdown import Markdown
 from markdown_it import MarkdownIt
 
 from specmill.site import internals
+from specmill.site.github_rules import follow_github
 from specmill.site.layout import for_python_markdown
 from specmill.site.mdx import as_markdown
 from tests.support import PROJECT
 
-EXTENSIONS = ["admonition", "attr_list", "footnotes", "tables", "sane_lists", "pymdownx.superfences"]
+EXTENSIONS = [
+    "admonition",
+    "attr_list",
+    "footnotes",
+    "tables",
+    "sane_lists",
+    "md_in_html",
+    "pymdownx.superfences",
+]
 
 
 def converter():
     return Markdown(
         extensions=EXTENSIONS, extension_configs={"pymdownx.superfences": {"relaxed_headers": True}}
     )
+
+
+def as_on_the_site(text):
+    markdown = converter()
+    follow_github(markdown)
+    return markdown.convert(for_python_markdown(text))
 
 
 def structure(content):
@@ -55,11 +70,21 @@ def structure(content):
         "Text\n\n    - code\n      - more",
         "a\n\n* * *\n\nb",
         "> Text:\n> - a\n>   - b",
+        "- a\n---\nb",
+        "- a\n-\n- b",
+        "```\na\n```\n---\nb",
+        "<details>\n<summary>a</summary>\n\n## b\n\n- c\n  - d\n</details>\n\n*e*",
+        '<div align="center">\n\n| a |\n|---|\n| b |\n\n</div>',
+        "a\\\nb `c\\`",
+        "1. a\n   > b",
+        "[`A<b>`][] and [`c` d], [e][`c` d], [`f`]\n\n[`a<b>`]: /a\n[`c` d]: /c",
+        "## GET {url}\n\n| a |\n|---|\n| b {id} |\n\n`c`{d} gives\n{ e: 1 }",
+        "a \\<b \\~ \\$ \\d",
     ],
 )
 def test_markdown_for_github_reads_the_same(text):
     expected = MarkdownIt().enable("table").render(text)
-    assert structure(converter().convert(for_python_markdown(text))) == structure(expected)
+    assert structure(as_on_the_site(text)) == structure(expected)
 
 
 @pytest.mark.parametrize(
@@ -70,10 +95,15 @@ def test_markdown_for_github_reads_the_same(text):
         "1.  a\n\n        code\n\n2.  b",
         "<pre>\ntext\n- a\n  - b\n</pre>",
         "a[^1]\n\n[^1]: b\n\n    c",
+        "<div markdown>\n*a*\n\n<div>\n\n*b*\n</div>\n</div>",
+        "<div>\n*a*\n<pre>\n\n- b\n</pre>\n</div>",
+        "## a {#b}\n\n[c](d){ .e } ![f](g){ width=1 } [h](i){ data-preview }\n{: j }",
+        "<table>\n\n    <tr><td>*a*</td></tr>\n</table>",
+        "<!--\n\n<div>\n\n-->\n\n*a*",
     ],
 )
 def test_markdown_for_mkdocs_is_left_as_it_reads(text):
-    assert converter().convert(for_python_markdown(text)) == converter().convert(text)
+    assert as_on_the_site(text) == converter().convert(text)
 
 
 def test_the_shortcuts_change_no_output():
@@ -90,6 +120,9 @@ def test_the_shortcuts_change_no_output():
     ("text", "markdown", "lines"),
     [
         ("import A from 'a'\nexport const b = {\n  c: 1 }\n\nText", "Text", [1]),
+        ("\nimport { A } from 'a'\n\nText", "Text", [2]),
+        ("export function f() {\n  a()\n\n  b()\n\n}\n\nText", "Text", [1]),
+        ('<img className="a" style={{b: 1}} alt="{c}" />', '<img class="a"  alt="{c}" />', [1]),
         ("Ships\nimport goods", "Ships\nimport goods", []),
         ("a {/* hidden */}b", "a b", []),
         ("a\n\n{1 + 1}", "a\n\n{1 + 1}", [3]),

@@ -3,6 +3,8 @@
 Material's scripts are reached into in `theme/assets/specmill/material.js` alone.
 """
 
+import html
+import re
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, lru_cache
@@ -12,7 +14,7 @@ from typing import Any
 from jinja2 import Environment
 from markdown import Markdown
 from markdown.treeprocessors import InlineProcessor
-from markdown.util import AtomicString
+from markdown.util import INLINE_PLACEHOLDER_RE, AtomicString
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import BasePlugin
@@ -98,6 +100,38 @@ class _QuickInlineProcessor(InlineProcessor):
 
 def skip_absent_patterns(markdown: Markdown) -> None:
     markdown.treeprocessors["inline"].__class__ = _QuickInlineProcessor
+
+
+class _References(dict[str, Any]):
+    """By the time a link's label is looked up, each code span in it has become a placeholder."""
+
+    def __init__(self, inline: Any) -> None:
+        self._inline = inline
+
+    def _as_written(self, label: object) -> str:
+        def code(placeholder: re.Match[str]) -> str:
+            node = self._inline.stashed_nodes.get(placeholder[1])
+            return f"`{html.unescape(node.text).lower()}`" if getattr(node, "tag", "") == "code" else ""
+
+        return INLINE_PLACEHOLDER_RE.sub(code, str(label))
+
+    def __contains__(self, label: object) -> bool:
+        return super().__contains__(self._as_written(label))
+
+    def __getitem__(self, label: str) -> Any:
+        return super().__getitem__(self._as_written(label))
+
+
+def allow_code_in_link_labels(markdown: Markdown) -> None:
+    markdown.references = _References(markdown.treeprocessors["inline"])
+
+
+def keep_text_in_braces(markdown: Markdown) -> None:
+    """attr_list takes any braces at the end of a heading, cell or paragraph for attributes, `{id}` too."""
+    lists = markdown.treeprocessors["attr_list"]
+    only_attributes = r"\{(?=:|[ ]*(?:[#.][\w-]|[\w-]+=|data-|download\b))"
+    for name in ("HEADER_RE", "BLOCK_RE", "INLINE_RE"):
+        setattr(lists, name, re.compile(getattr(lists, name).pattern.replace(r"\{", only_attributes, 1)))
 
 
 def share_highlighting(markdown: Markdown) -> None:

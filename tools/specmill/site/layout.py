@@ -13,7 +13,7 @@ _MARKER = re.compile(r"(?:[-*+]|([0-9]{1,9})[.)])(?: {1,4}(?! )| )")
 _RULE = re.compile(r"([-*_])(?: *+\1){2,}+ *$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ :|-]+$")
 _VERBATIM = re.compile(r"<(pre|script|style|textarea)\b")
-_STARTS_A_BLOCK = re.compile(r"#{1,6} |>|```|~~~")
+_STARTS_A_BLOCK = re.compile(rf"#{{1,6}} |>|```|~~~|{_RULE.pattern}")
 _QUOTED = re.compile(r" *> ?")
 _MOST_QUOTES = 8
 
@@ -56,6 +56,9 @@ class _Layout:
         items, after_text = self._items, bool(self._out[-1])
         rest = line.lstrip(" ")
         indent = len(line) - len(rest)
+        if items and indent < items[-1].content and rest.rstrip() in ("-", "*", "+"):
+            # An empty item, which Python-Markdown would take for the underline of a heading.
+            rest = f"{rest.rstrip()} <!-- -->"
         marker = None if _RULE.match(rest) else _MARKER.match(rest)
         is_lazy = items and indent < items[-1].content and not (marker or _STARTS_A_BLOCK.match(rest))
         if after_text and is_lazy:
@@ -74,9 +77,8 @@ class _Layout:
                 items[-1].shift = 4 * len(items) - (items[-1].content if is_code else indent)
             shift = items[-1].shift
         fence = _FENCE.match(rest)
-        if after_text and (
-            closed or fence or ("|" in rest and self._lines and _TABLE_RULE.match(self._lines[0]))
-        ):
+        is_table = "|" in rest and self._lines and _TABLE_RULE.match(self._lines[0])
+        if after_text and (closed or fence or is_table or (items and rest.startswith(">"))):
             self._blank()
         margin = " " * max(0, indent + shift)
         if rest.startswith(">") and not is_code and self._quotes < _MOST_QUOTES:
@@ -120,3 +122,5 @@ class _Layout:
                 break
             self._out.append(margin + line[min(indent, own_indent) :])
         self._out.append(margin + ticks)
+        if self._lines and self._lines[0].strip():
+            self._blank()

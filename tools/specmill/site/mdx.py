@@ -6,16 +6,19 @@ from itertools import pairwise
 
 from specmill.core import markdown
 
-_ATTRIBUTES = r"""(?:"[^"]*+"|'[^']*+'|\{(?:[^{}]++|\{[^{}]*+\})*+\}|[^"'<>{}])*+"""
+_BRACES = r"\{(?:[^{}]++|\{[^{}]*+\})*+\}"
+_ATTRIBUTES = rf"""(?:"[^"]*+"|'[^']*+'|{_BRACES}|[^"'<>{{}}])*+"""
 _SYNTAX = re.compile(
     rf"""(?P<code>^[ \t]*+(?P<fence>`{{3,}}+(?![^\n]*`)|~{{3,}}+).*?(?:^[ \t]*(?P=fence)[`~]*[ \t]*$|\Z)
         |(?P<ticks>`++)[^\n]*?(?<!`)(?P=ticks)(?!`)|\\.|\{{:?[ ]*\#[^{{}}\n]*\}})
     |(?P<comment>\{{/\*.*?(?:\*/\}}|\Z))
-    |(?P<module>(?:\A|(?<=\n\n))(?:import|export)[ ](?:[^\n]|\n(?!\n))*+)
+    |(?P<module>(?:\A|(?<=\A\n)|(?<=\n\n))(?:import|export)[ ](?:[^\n]|\n(?!\n)|\n++(?=[ \t)\]}}]))*+)
     |<(?P<closing>/?)(?P<component>[A-Z][\w.]*+)(?P<attributes>{_ATTRIBUTES})>
+    |(?P<element><[a-z][a-z0-9]*+\s{_ATTRIBUTES}>)
     |(?P<expression>\{{[^{{}}\n]*\}})""",
     re.M | re.S | re.X,
 )
+_JSX_ATTRIBUTE = re.compile(rf""""[^"]*+"|'[^']*+'|(?P<computed>(?:\b[\w-]++=)?{_BRACES})|\bclassName(?==)""")
 _TITLE = re.compile(r"""\b(?:title|label)=["']([^"']*)["']""")
 _OPENS, _CLOSES = "\ue001", "\ue002"
 
@@ -30,6 +33,10 @@ def as_markdown(text: str) -> tuple[str, list[tuple[int, str]]]:
         if match["expression"]:
             losses.setdefault(f"The expression {match[0]} is shown as text.", match.start())
             return match[0]
+        if match["element"]:
+            if any(each["computed"] for each in _JSX_ATTRIBUTE.finditer(match[0])):
+                losses.setdefault("An attribute that is an expression is left out.", match.start())
+            return _JSX_ATTRIBUTE.sub(_html_attribute, match[0])
         if match["module"]:
             losses.setdefault("An import or export is left out.", match.start())
         if not (name := match["component"]):
@@ -46,6 +53,10 @@ def as_markdown(text: str) -> tuple[str, list[tuple[int, str]]]:
     for start, end in pairwise([0, *losses.values()]):
         lines.append(line := line + text.count("\n", start, end))
     return rewritten, list(zip(lines, losses, strict=True))
+
+
+def _html_attribute(match: re.Match[str]) -> str:
+    return "" if match["computed"] else "class" if match[0] == "className" else match[0]
 
 
 def _dedented(lines: list[str]) -> Iterator[str]:

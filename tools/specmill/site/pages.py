@@ -13,6 +13,7 @@ from mkdocs.structure.toc import get_toc
 from specmill.site import internals
 from specmill.site.body import Body, make_body
 from specmill.site.content import Content
+from specmill.site.github_rules import follow_github
 from specmill.site.layout import for_python_markdown
 from specmill.site.mdx import as_markdown
 from specmill.site.navigation import Item
@@ -32,6 +33,7 @@ class Converter:
     def __init__(self, content: Content, config: MkDocsConfig, *, reuse: bool) -> None:
         self.content, self._reuse = content, reuse
         self._markdown = Markdown(extensions=config.markdown_extensions, extension_configs=config.mdx_configs)
+        follow_github(self._markdown)
         internals.skip_absent_patterns(self._markdown)
         if not any(map(config.mdx_configs["pymdownx.highlight"].get, _NUMBERS_BLOCKS)):
             internals.share_highlighting(self._markdown)

@@ -123,6 +123,7 @@ def test_the_shortcuts_change_no_output():
         ("\nimport { A } from 'a'\n\nText", "Text", [2]),
         ("export function f() {\n  a()\n\n  b()\n\n}\n\nText", "Text", [1]),
         ('<img className="a" style={{b: 1}} alt="{c}" />', '<img class="a"  alt="{c}" />', [1]),
+        ("<div>\n    - a\n</div>\n\n    b", "<div>\n\n- a\n</div>\n\n    b", []),
         ("Ships\nimport goods", "Ships\nimport goods", []),
         ("a {/* hidden */}b", "a b", []),
         ("a\n\n{1 + 1}", "a\n\n{1 + 1}", [3]),

@@ -14,12 +14,13 @@ _SYNTAX = re.compile(
     |(?P<comment>\{{/\*.*?(?:\*/\}}|\Z))
     |(?P<module>(?:\A|(?<=\A\n)|(?<=\n\n))(?:import|export)[ ](?:[^\n]|\n(?!\n)|\n++(?=[ \t)\]}}]))*+)
     |<(?P<closing>/?)(?P<component>[A-Z][\w.]*+)(?P<attributes>{_ATTRIBUTES})>
-    |(?P<element><[a-z][a-z0-9]*+\s{_ATTRIBUTES}>)
+    |</?(?P<element>[a-z][a-z0-9]*+)(?:\s{_ATTRIBUTES})?>
     |(?P<expression>\{{[^{{}}\n]*\}})""",
     re.M | re.S | re.X,
 )
 _JSX_ATTRIBUTE = re.compile(rf""""[^"]*+"|'[^']*+'|(?P<computed>(?:\b[\w-]++=)?{_BRACES})|\bclassName(?==)""")
 _TITLE = re.compile(r"""\b(?:title|label)=["']([^"']*)["']""")
+_WRAPPERS = ("aside", "center", "details", "div", "figure", "section")
 _OPENS, _CLOSES = "\ue001", "\ue002"
 
 
@@ -36,7 +37,10 @@ def as_markdown(text: str) -> tuple[str, list[tuple[int, str]]]:
         if match["element"]:
             if any(each["computed"] for each in _JSX_ATTRIBUTE.finditer(match[0])):
                 losses.setdefault("An attribute that is an expression is left out.", match.start())
-            return _JSX_ATTRIBUTE.sub(_html_attribute, match[0])
+            tag = _JSX_ATTRIBUTE.sub(_html_attribute, match[0])
+            if match["element"] not in _WRAPPERS or tag.endswith("/>"):
+                return tag
+            return tag + (_CLOSES if tag.startswith("</") else _OPENS)
         if match["module"]:
             losses.setdefault("An import or export is left out.", match.start())
         if not (name := match["component"]):
@@ -60,7 +64,7 @@ def _html_attribute(match: re.Match[str]) -> str:
 
 
 def _dedented(lines: list[str]) -> Iterator[str]:
-    """Inside a component, indenting is only layout."""
+    """Inside a component or a wrapper, indenting is only layout."""
     margins: list[int | None] = [0]
     for line in lines:
         indent = len(line) - len(line.lstrip())

@@ -238,6 +238,21 @@ def test_a_folder_that_is_not_ours_is_refused(tmp_path, specmill, out):
     assert "site-folder-refused" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("plugins: [absent]", '"absent" plugin is not installed'),
+        ("markdown_extensions: [pymdownx.emoji: {emoji_index: a}]", "Failed to load extension"),
+        ("nav: [", "line 3"),
+    ],
+)
+def test_a_fault_in_mkdocs_yml_is_named(tmp_path, specmill, setting, cause):
+    write_tree(tmp_path, {"docs/en/a.md": "# A\n", "mkdocs.yml": f"site_name: A\n{setting}\n"})
+    result = specmill("site", "build")
+    assert result.exit_code == 2
+    assert cause in result.stderr and 'File "' not in result.stderr
+
+
 def test_only_our_own_files_are_deleted(tmp_path):
     build(tmp_path, {"docs/en/a.md": "# A\n", "docs/en/b.md": "# B\n"})
     (tmp_path / "docs/en/b.md").unlink()

@@ -38,6 +38,7 @@ _FEATURES = (
 )
 # These rest on one index and one set of pages for the whole site.
 _DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+_STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
 _EDIT_URI = re.compile(r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/")
 _EXTENSIONS: dict[str, dict[str, Any]] = {
     "admonition": {},
@@ -92,8 +93,12 @@ def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
                 site_dir=str(out),
             )
         except MkDocsException as error:
-            message = " ".join(finding.message for finding in findings) or error.message
-            raise SpecmillError(Finding("mkdocs-config", message, path, fix="Correct the file.")) from error
+            # MkDocs logs its warnings first, and then the error that stopped it.
+            cause = _STACK_FRAME.sub("", findings[-1].message if findings else error.message)
+            fix = "Correct the file, or install what it names beside specmill."
+            raise SpecmillError(
+                Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)
+            ) from error
     return config, findings
 
 

@@ -14,7 +14,8 @@ DIAGRAM = '<div class="mermaid">'
 
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>(.*?)</h[1-6]>', re.S)
 _UNLISTED = re.compile(
-    r'<!--unlisted-->.*?<!--/unlisted-->|<!--.*?-->|<(script|style)\b.*?</\1>|<a class="headerlink".*?</a>',
+    r'<!--unlisted-->.*?<!--/unlisted-->|<!--.*?(?:-->|\Z)'
+    r'|<(script|style)\b.*?</\1>|<a class="headerlink".*?</a>',
     re.S,
 )
 _INLINE_TAG = re.compile(r"</?(?:span|a|code|em|strong|b|i|mark|del|ins|abbr|kbd|wbr)\b[^<>]*>")

@@ -19,7 +19,9 @@ from specmill.translations.frontmatter import split_page
 from specmill.translations.links import Links, Target, is_external
 from specmill.translations.page import Page
 
-_LINKING_TAG = re.compile(r"""<!--.*?-->|<(a|img|source|video|audio)\s(?:"[^"]*"|'[^']*'|[^"'<>])*+>""", re.S)
+_LINKING_TAG = re.compile(
+    r"""<!--.*?(?:-->|\Z)|<(a|img|source|video|audio)\s(?:"[^"]*"|'[^']*'|[^"'<>])*+>""", re.S
+)
 _PLACE = re.compile(r"""\s(href|src|srcset|poster)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _ALT = re.compile(r'\salt="([^"]*)"')
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>')

@@ -17,7 +17,7 @@ from tests.bench.measure import print_table
 from tests.sdk.support import descriptor, free_port, parameter, server_process, state
 from tests.support import PROJECT
 
-ROUNDS = 5
+ROUNDS = 25
 CALLS = 100
 AT_ONCE = 50
 INPUTS = {"name": "world"}

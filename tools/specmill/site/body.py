@@ -14,7 +14,7 @@ DIAGRAM = '<div class="mermaid">'
 
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>(.*?)</h[1-6]>', re.S)
 _UNLISTED = re.compile(
-    r'<!--unlisted-->.*?<!--/unlisted-->|<!--.*?(?:-->|\Z)'
+    r"<!--unlisted-->.*?<!--/unlisted-->|<!--.*?(?:-->|\Z)"
     r'|<(script|style)\b.*?</\1>|<a class="headerlink".*?</a>',
     re.S,
 )

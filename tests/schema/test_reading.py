@@ -152,6 +152,12 @@ def test_references_to_files_keep_their_own_dialect(tmp_path, identifier, ref, p
         ({"$ref": "../../secret.json"}, "ref-outside", 2, "outside schema/"),
         ({"$ref": "link.json"}, "ref-outside", 2, "outside schema/"),
         ({"$ref": "https://a.example/other.json"}, "ref-outside", 2, "nothing is fetched"),
+        (
+            {"$id": "https://a.example/a", "$ref": "https://a.example/b"},
+            "ref-outside",
+            3,
+            "nothing is fetched",
+        ),
         ({"$defs": {"A": {"anyOf": [{"$ref": "#/$defs/A"}]}}}, "ref-loop", 3, "A > A"),
     ],
 )
@@ -163,6 +169,12 @@ def test_bad_input_names_the_place_and_the_cause(tmp_path, content, rule, line, 
     finding = raised.value.finding
     assert (finding.rule, finding.path.name, line and finding.line) == (rule, "schema.json", line)
     assert words in str(raised.value)
+
+
+def test_an_editors_description_stands_in_for_a_missing_one():
+    written = {"markdownDescription": "a", "items": {"markdownDescription": "b", "description": "c"}}
+    root = schema_from_value(written).root
+    assert (root["description"], root["items"]["description"]) == ("a", "c")
 
 
 def test_a_node_knows_its_line_under_its_dialects_spelling(tmp_path):

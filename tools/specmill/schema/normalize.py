@@ -17,6 +17,7 @@ Scope: TypeAlias = frozenset[tuple[str, Source]]
 """Where each dynamic anchor points. A subschema is copied for each scope that it is reached in."""
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_EDITORS_DESCRIPTION = "markdownDescription"
 _ANNOTATION_TYPES = {"examples": list, "readOnly": bool, "writeOnly": bool, "default": object}
 
 
@@ -135,6 +136,9 @@ class Normalizer:
                     node[keyword] = value
             elif keyword in dialect.keywords and not only_ref:
                 self._convert(node, source, scope, keyword, value)
+        if "description" not in node and isinstance(written.get(_EDITORS_DESCRIPTION), str):
+            node["description"] = written[_EDITORS_DESCRIPTION]
+            node.spellings["description"] = _EDITORS_DESCRIPTION
         for keyword in _REFERENCES:
             if keyword in written and keyword in dialect.keywords:
                 holder = _also(node) if "$ref" in node else node

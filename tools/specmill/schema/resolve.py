@@ -125,7 +125,7 @@ class Resolver:
             if isinstance(file.value, dict) and uri in (file.value.get("$id"), file.value.get("id")):
                 return self._add_file(file, source.dialect)
         ref = brief(source.contents[keyword], 200)
-        if path and self._is_inside(path):
+        if path and self._is_inside(path) and "://" not in address:
             message = f"The reference {ref} names a file that does not exist."
             raise source.error("ref-dangling", keyword, message, "Correct its name, letter case included.")
         message = f"The reference {ref} points outside {self._within.name}/, and nothing is fetched."

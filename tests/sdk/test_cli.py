@@ -35,7 +35,7 @@ from tests.support import PROJECT, write_tree
         ({}, 1, "/endpoint: The required field"),
         ({"id": "a", "name": "b"}, 1, "not a valid SkillDescriptor"),
         (json.dumps(json.dumps(descriptor(""))), 1, "Expected object"),
-        ('{\n"a": 1,\n}', 2, "line 3"),
+        ('{\n"a": 1,\nb}', 2, "line 3"),
         (b"", 2, "empty"),
         (b'"\xe9"', 2, "Save it as UTF-8"),
     ],

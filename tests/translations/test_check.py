@@ -48,7 +48,7 @@ def test_a_repo_without_docs_passes(tmp_path):
         ("specification/2025-06-01", "json type=Retry", "3", [("error", "example-invalid", 5)]),
         ("sdk", 'json title="Retry"', '"3"', [("error", "example-invalid", 5)]),
         ("sdk", '{ .json type="retry" }', '"3"', [("error", "example-invalid", 5)]),
-        ("sdk", "json Retry", "3,", [("error", "example-invalid", 6)]),
+        ("sdk", "json Retry", "3,\n  b", [("error", "example-invalid", 6)]),
         ("sdk", "json Retry invalid", '"3"', []),
         ("sdk", "json Retry invalid", "3", [("error", "example-accepted", 3)]),
         ("sdk", "json type=Rerun", "3", [("error", "example-type-unknown", 3)]),

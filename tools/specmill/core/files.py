@@ -1,4 +1,4 @@
-"""Writes that leave either the old file or the new one."""
+"""Atomic writes, digests, and file names as text."""
 
 import hashlib
 import os
@@ -16,6 +16,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def as_text(path: str | Path) -> str:
+    """File names are UTF-8 whatever the locale says, as the links to them are."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def digest(*parts: str | bytes) -> str:

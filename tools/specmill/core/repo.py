@@ -1,5 +1,6 @@
 """The layout of a protocol repo."""
 
+import os
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 
 DRAFT = "draft"
+LATEST = "latest"
 SCHEMA_FILE = "schema.json"
+OUTPUTS = ("schema.ts", "schema.mdx", "models.py")
 SETTINGS_FILE = "specmill.toml"
 DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
@@ -72,6 +75,11 @@ class Repo:
                     else "Start one with `specmill init`.",
                 )
             )
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path is in `docs/` or `schema/` once every link is followed."""
+        real = Path(os.path.realpath(path))
+        return any(real.is_relative_to(home.resolve()) for home in (self.docs_dir, self.schema_dir))
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import specmill
 from specmill.core.files import digest, write_atomically
-from specmill.core.repo import Repo, example_files
-from specmill.generate.marker import OUTPUTS
+from specmill.core.repo import OUTPUTS, Repo, example_files
 
 _LIBRARIES = ("datamodel-code-generator", "jinja2", "jsonschema", "jsonschema-rs", "markdown-it-py")
 

@@ -6,7 +6,6 @@ from msgspec import Meta
 
 from specmill.core.settings import Table
 
-LATEST = "latest"
 FileName = Literal["schema.json", "schema.ts", "schema.mdx", "models.py"]
 
 

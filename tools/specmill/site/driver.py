@@ -9,7 +9,7 @@ from pathlib import Path
 from mkdocs.commands.build import build
 from mkdocs.config.defaults import MkDocsConfig
 
-from specmill.core.files import digest
+from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding
 from specmill.core.repo import Repo
 from specmill.core.workers import run_jobs
@@ -21,7 +21,7 @@ from specmill.site.plan import Site, SitePage
 from specmill.site.plugin import UNUSED_ASSETS, SpecmillPlugin
 from specmill.site.renderer import Renderer, failure
 from specmill.site.snapshot import folders_digest, stat_signature
-from specmill.site.sources import as_text, on_disk
+from specmill.site.sources import on_disk
 from specmill.site.state import Advance, State, Written
 from specmill.site.store import Store
 from specmill.translations.tree import read_tree

@@ -9,7 +9,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from specmill.core.files import digest
-from specmill.generate.marker import OUTPUTS, is_generated
+from specmill.core.repo import OUTPUTS
+from specmill.generate.marker import is_generated
 from specmill.site import mermaid
 from specmill.site.body import Passage
 from specmill.site.content import Content

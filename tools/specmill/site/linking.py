@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
-from specmill.generate.marker import OUTPUTS
+from specmill.core.repo import OUTPUTS
 from specmill.site.mdx import as_markdown
 from specmill.site.plan import SCHEMA, Site, SitePage
 from specmill.site.state import Followed

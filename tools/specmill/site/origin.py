@@ -1,10 +1,11 @@
 """What git knows that the site shows: the commit, and where the repo is on the web."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
+from specmill.core.files import as_text
+from specmill.core.git import ask_git, origin_url
 from specmill.core.repo import Repo
 
 _PUBLIC_REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?")
@@ -40,18 +41,12 @@ class Origin:
 
 
 def read_origin(repo: Repo) -> Origin:
-    """Runs git directly, because importing GitPython takes longer than a build with nothing to do."""
-
     def git(*arguments: str) -> list[str]:
-        try:
-            done = subprocess.run(["git", *arguments], cwd=repo.root, capture_output=True, check=False)
-        except FileNotFoundError:
-            return []
-        return done.stdout.decode(errors="replace").splitlines()
+        return [as_text(line) for line in ask_git(repo.root, *arguments).lines]
 
     if not (state := git("rev-parse", "--show-prefix", "--is-shallow-repository", "HEAD")):
         return Origin()
-    remote = _PUBLIC_REMOTE.fullmatch("".join(git("config", "remote.origin.url")))
+    remote = _PUBLIC_REMOTE.fullmatch(as_text(origin_url(repo.root)))
     known = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
     refs = git("for-each-ref", "--format=%(symref:lstrip=3) %(refname:lstrip=2)", *known)
     default = [line.split()[0] for line in sorted(refs, key=lambda line: line.startswith(" "))]

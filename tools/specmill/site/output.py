@@ -17,7 +17,7 @@ def require_ours(repo: Repo, out: Path) -> None:
     def refuse(message: str, fix: str = "Name another folder with --out.") -> SpecmillError:
         return SpecmillError(Finding("site-folder-refused", message, out, fix=fix))
 
-    if any(out.is_relative_to(folder.resolve()) for folder in (repo.docs_dir, repo.schema_dir)):
+    if repo.holds(out):
         raise refuse("The site cannot be built inside docs/ or schema/.")
     if repo.root.resolve().is_relative_to(out):
         raise refuse("The site cannot be built into a folder that holds the repo.")

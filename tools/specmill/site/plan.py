@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
+from specmill.core.files import as_text
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import DATE, DRAFT, Repo
 from specmill.site.origin import Origin
 from specmill.site.schemas import Schemas
-from specmill.site.sources import as_text, has_usable_name, is_inside, publishable
+from specmill.site.sources import has_usable_name, publishable
 from specmill.site.store import Store
 from specmill.site.strings import words
 from specmill.translations.catalog import catalog_path, description_lookup, is_machine_translated
@@ -226,7 +227,7 @@ class Site:
         return edition
 
     def _read_descriptions(self, edition: Edition) -> None:
-        if not is_inside(self.repo, catalog_path(self.repo, edition.language)):
+        if not self.repo.holds(catalog_path(self.repo, edition.language)):
             return
         try:
             edition.descriptions = description_lookup(self.repo, edition.language, self.tree.save_cache)

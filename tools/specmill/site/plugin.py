@@ -18,6 +18,7 @@ from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
+from specmill.core.files import as_text
 from specmill.core.findings import SpecmillError
 from specmill.core.repo import SETTINGS_FILE, Repo
 from specmill.site import internals, mermaid
@@ -31,7 +32,6 @@ from specmill.site.output import write_manifest
 from specmill.site.pages import Converter, PlannedPage, nav_setting
 from specmill.site.plan import Edition, Site, SitePage
 from specmill.site.search import INDEX
-from specmill.site.sources import as_text
 from specmill.site.store import Store
 from specmill.site.strings import closest_tags
 from specmill.site.templating import render

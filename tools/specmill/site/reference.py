@@ -14,8 +14,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from specmill.core.repo import DRAFT, SCHEMA_FILE
-from specmill.generate.marker import OUTPUTS
+from specmill.core.repo import DRAFT, OUTPUTS, SCHEMA_FILE
 from specmill.generate.mdx import heading_anchors
 from specmill.generate.phrases import Speller
 from specmill.generate.prose import Prose

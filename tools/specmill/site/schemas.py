@@ -9,8 +9,7 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DATE, DRAFT, Repo
-from specmill.generate.marker import OUTPUTS
+from specmill.core.repo import DATE, DRAFT, OUTPUTS, Repo
 from specmill.site.sources import publishable
 from specmill.site.store import Store
 from specmill.translations.page import schema_for

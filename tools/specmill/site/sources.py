@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from specmill.core.files import as_text
 from specmill.core.findings import Finding
 from specmill.core.repo import Repo
 
@@ -14,18 +15,8 @@ NEVER_PUBLISHED = ("__pycache__", "node_modules")
 _UNUSABLE = re.compile(r"[\x00-\x1f\\\ufffd]")
 
 
-def as_text(path: str | Path) -> str:
-    """File names are UTF-8 whatever the locale says, as the links to them are."""
-    return os.fsencode(path).decode(errors="replace")
-
-
 def on_disk(folder: str | Path, name: str) -> str:
     return f"{folder}/{os.fsdecode(name.encode())}"
-
-
-def is_inside(repo: Repo, path: Path) -> bool:
-    real = Path(os.path.realpath(path))
-    return any(real.is_relative_to(home.resolve()) for home in (repo.docs_dir, repo.schema_dir))
 
 
 def has_usable_name(name: str, findings: list[Finding]) -> bool:
@@ -51,7 +42,7 @@ def publishable(
             name, path = prefix + unicodedata.normalize("NFC", as_text(entry.name)), folder / entry.name
             if entry.name.startswith(".") or entry.name in NEVER_PUBLISHED or name in skipped:
                 continue
-            if entry.is_symlink() and not is_inside(repo, path):
+            if entry.is_symlink() and not repo.holds(path):
                 message = "This is a link to a place outside docs/ and schema/, so it is not published."
                 fix = "Replace the link with what it points to."
                 findings.append(Finding("link-outside", message, path, fix=fix, level="warning"))

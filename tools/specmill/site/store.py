@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from specmill.core.files import write_atomically
-from specmill.site.sources import as_text
+from specmill.core.files import as_text, write_atomically
 
 T = TypeVar("T")
 

@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Iterator
 from typing import Literal
 
-from specmill.core.repo import DATE, DRAFT
+from specmill.core.repo import DATE, DRAFT, LATEST
 from specmill.site.plan import SCHEMA, Edition, Site, SitePage
-from specmill.translations.links import LATEST
 from specmill.translations.page import SPECIFICATION
 
 Standing = Literal["latest", "draft", "superseded"]

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import subprocess
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from types import MappingProxyType
 from msgspec.structs import replace
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.git import origin_url
 from specmill.core.repo import DRAFT, Repo
 from specmill.schema.jsonfile import read_json
 from specmill.translations.frontmatter import set_entry
@@ -174,9 +174,7 @@ def _own_urls(repo: Repo) -> Iterator[str]:
     with suppress(OSError, UnicodeDecodeError):
         settings = (repo.root / "mkdocs.yml").read_text(encoding="utf-8-sig")
         yield from re.findall(r"""^(?:site|repo)_url: *["']?([^\s"']+)""", settings, re.M)
-    with suppress(OSError):
-        question = ["git", "config", "--get", "remote.origin.url"]
-        yield subprocess.run(question, cwd=repo.root, capture_output=True, text=True, check=False).stdout
+    yield origin_url(repo.root)
 
 
 def _site_of(url: str) -> tuple[str, ...]:

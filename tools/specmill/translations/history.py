@@ -1,6 +1,5 @@
 """What git knows of earlier sources. It is never needed for a page that has a record."""
 
-import subprocess
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from specmill.core.git import ask_git
 from specmill.core.repo import Repo
 
 if TYPE_CHECKING:
@@ -100,14 +100,11 @@ class History:
 @contextmanager
 def open_history(repo: Repo) -> Iterator[History | None]:
     """None without git, or before the first commit."""
-    # Asked without GitPython, whose import takes longer than a whole report from the cache.
-    question = ["git", "rev-parse", "--show-toplevel", "--show-prefix", "--is-shallow-repository", "HEAD"]
-    try:
-        answer = subprocess.run(question, cwd=repo.root, capture_output=True, check=True, text=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+    question = ("rev-parse", "--show-toplevel", "--show-prefix", "--is-shallow-repository", "HEAD")
+    if not (answer := ask_git(repo.root, *question)).succeeded:
         yield None
         return
-    top, prefix, shallow, head = answer.splitlines()
+    top, prefix, shallow, head = answer.lines
     history = History(repo, top, prefix, head, shallow == "true")
     try:
         yield history

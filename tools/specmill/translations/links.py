@@ -10,16 +10,14 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import unquote
 
-from specmill.core.repo import DATE, DRAFT
+from specmill.core.repo import DATE, DRAFT, LATEST, OUTPUTS
 from specmill.translations.anchors import anchor_aliases, own_anchors
 from specmill.translations.languages import INDEX_STEMS, Language, is_page
 from specmill.translations.page import Page, schema_for, stem, version_of
 from specmill.translations.tree import Tree
 
-LATEST = "latest"
 DASHBOARD = "translations"
 
-_OUTPUTS = ("schema.ts", "schema.mdx", "models.py")
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
 _MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
 
@@ -64,7 +62,7 @@ def generated_addresses(tree: Tree) -> set[str]:
         files = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]
         addresses |= {
             f"schema/{shown}",
-            *(f"schema/{shown}/{name}" for name in ("changes", *_OUTPUTS, *files)),
+            *(f"schema/{shown}/{name}" for name in ("changes", *OUTPUTS, *files)),
         }
     pages = {_address(name) for name in tree.sources}
     indexes = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}

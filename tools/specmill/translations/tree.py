@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from specmill.core.files import digest
+from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding
 from specmill.core.repo import Repo
 from specmill.translations.cache import Cache
@@ -143,8 +143,7 @@ def _walk(tree: Tree, folder: Path, prefix: str, above: tuple[Path, ...]) -> Ite
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "node_modules" or entry.name in skipped:
             continue
-        # Names are UTF-8 whatever the locale says, as the links to them are.
-        name = prefix + unicodedata.normalize("NFC", os.fsencode(entry.name).decode(errors="replace"))
+        name = prefix + unicodedata.normalize("NFC", as_text(entry.name))
         path = folder / entry.name
         if entry.is_dir():
             yield from _walk(tree, path, f"{name}/", (*above, real))
@@ -153,8 +152,7 @@ def _walk(tree: Tree, folder: Path, prefix: str, above: tuple[Path, ...]) -> Ite
 
 
 def _stays_inside(tree: Tree, path: Path) -> bool:
-    homes = (tree.repo.docs_dir, tree.repo.schema_dir)
-    if not path.is_symlink() or any(path.resolve().is_relative_to(home.resolve()) for home in homes):
+    if not path.is_symlink() or tree.repo.holds(path):
         return True
     message = "This is a link to a place outside docs/ and schema/, so it is not read."
     fix = "Replace the link with what it points to."

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
@@ -233,7 +234,7 @@ def test_a_stored_report_opens_whole():
             ),
         )
     )
-    assert Report.from_json(stored) == report
+    assert msgspec.convert(stored, Report) == report
     assert report.to_json() == stored
 
 

@@ -5,8 +5,7 @@ import sys
 import click
 
 from specmill.cli.options import Format, format_option, start_dir
-from specmill.cli.output import counted, print_findings, printable, shown_path
-from specmill.cli.release import print_files
+from specmill.cli.output import counted, print_files, print_findings, printable, shown_path
 from specmill.core.findings import Finding, SpecmillError
 
 _EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"

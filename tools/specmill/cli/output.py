@@ -97,6 +97,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def print_files(label: str, names: list[str], output_format: Format) -> None:
+    for name in names if output_format != "json" else ():
+        line = f"- {label}: {markdown.code_span(name)}" if output_format == "markdown" else f"{label}: {name}"
+        click.echo(printable(line))
+
+
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
     """Yields `advance(done, total, label)`: a bar on a terminal, a line for each step elsewhere."""

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, has_errors, print_findings, printable, shown_path
-from specmill.core import markdown
+from specmill.cli.output import counted, has_errors, print_files, print_findings, printable, shown_path
 from specmill.core.repo import DRAFT
 
 if TYPE_CHECKING:
@@ -57,12 +56,6 @@ def command(
         **Report(outcome.release.changes).to_json(),
     )
     ctx.exit(int(refused))
-
-
-def print_files(label: str, names: list[str], output_format: Format) -> None:
-    for name in names if output_format != "json" else ():
-        line = f"- {label}: {markdown.code_span(name)}" if output_format == "markdown" else f"{label}: {name}"
-        click.echo(printable(line))
 
 
 def _summary(outcome: "Outcome", refused: bool) -> str:

@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 @click.group("site")
 def command() -> None:
     """Build, preview and publish the site in every language."""
+    # Spares the last collection, which takes a tenth of a rebuild's time.
+    atexit.register(gc.freeze)
 
 
 def run_build(repo: Repo, out: Path, clean: bool = False) -> "Outcome":
     from specmill.site.build import build_site
 
-    # Spares the last collection, which takes a tenth of a rebuild's time.
-    atexit.register(gc.freeze)
     with progress("Building") as advance:
         return build_site(repo, out, clean=clean, advance=advance)
 

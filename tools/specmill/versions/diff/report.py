@@ -61,8 +61,3 @@ class Report(msgspec.Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         changes = msgspec.json.decode(msgspec.json.encode(self.changes))
         return {"bump": self.bump, "changes": changes}
-
-    @classmethod
-    def from_json(cls, value: object) -> "Report":
-        """Raises `msgspec.ValidationError` for a value of another shape."""
-        return msgspec.convert(value, cls)

@@ -1,6 +1,6 @@
 """Places a version's files elsewhere in the repo, as `[[generate.copies]]` asks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
@@ -33,16 +33,19 @@ def read_copies(repo: Repo) -> tuple[Copy, ...]:
     return copies
 
 
-def planned_copies(
-    repo: Repo, version: str, files: Mapping[str, bytes], latest: str | None
-) -> dict[Path, bytes]:
-    """Where one version's `files` also go. Before the first release, `latest` is the draft."""
+def copies_of(copies: Iterable[Copy], version: str, latest: str | None) -> list[Copy]:
+    """Before the first release, `latest` is the draft."""
+    meaning = {LATEST: latest or DRAFT}
+    return [copy for copy in copies if meaning.get(copy.version, copy.version) == version]
+
+
+def planned_copies(repo: Repo, copies: Iterable[Copy], files: Mapping[str, bytes]) -> dict[Path, bytes]:
+    """Where one version's `files` also go."""
     planned: dict[Path, bytes] = {}
-    for copy in read_copies(repo):
-        if version == ((latest or DRAFT) if copy.version == LATEST else copy.version):
-            planned |= {repo.root / copy.to / name: files[name] for name in copy.files}
-            if SCHEMA_FILE in copy.files:
-                planned[repo.root / copy.to / RECEIPT] = f"{MARKER}\n".encode()
+    for copy in copies:
+        planned |= {repo.root / copy.to / name: files[name] for name in copy.files}
+        if SCHEMA_FILE in copy.files:
+            planned[repo.root / copy.to / RECEIPT] = f"{MARKER}\n".encode()
     return planned
 
 

@@ -11,7 +11,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import OUTPUTS, SCHEMA_FILE, Repo
 from specmill.core.workers import run_jobs, worker_count
 from specmill.generate import cache
-from specmill.generate.copies import RECEIPT, planned_copies, read_copies
+from specmill.generate.copies import RECEIPT, copies_of, planned_copies, read_copies
 from specmill.generate.marker import is_generated
 
 
@@ -46,7 +46,7 @@ def generate(
 ) -> Outcome:
     for version in versions:
         repo.require_version(version)
-    read_copies(repo)
+    settings, latest = read_copies(repo), next(reversed(repo.dated_versions()), None)
     outcome = Outcome(findings=[] if versions else list(_misnamed_schemas(repo)))
     digests = {version: cache.inputs_digest(repo, version) for version in versions or repo.versions()}
     stale = [version for version in digests if force or not cache.is_fresh(repo, version, digests[version])]
@@ -66,8 +66,9 @@ def generate(
             outcome.findings.append(result.fault)
             outcome.unreadable.append(version)
             continue
-        files = {**result.files, SCHEMA_FILE: _schema_text(folder)}
-        copies = planned_copies(repo, version, files, next(reversed(repo.dated_versions()), None))
+        copies = {}
+        if placed := copies_of(settings, version, latest):
+            copies = planned_copies(repo, placed, {**result.files, SCHEMA_FILE: _schema_text(folder)})
         wanted = {folder / name: content for name, content in result.files.items()} | copies
         differing = {path: content for path, content in wanted.items() if not _holds(path, content)}
         refused = {path: finding for path in differing if (finding := _objection(path, check, force))}

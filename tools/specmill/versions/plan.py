@@ -11,7 +11,7 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.repo import DRAFT, SCHEMA_FILE, Repo
 from specmill.core.settings import read_settings
-from specmill.generate.copies import planned_copies
+from specmill.generate.copies import copies_of, planned_copies, read_copies
 from specmill.schema.load import load_version
 from specmill.schema.model import Schema
 from specmill.translations.dated import plan_specification
@@ -56,7 +56,8 @@ def plan_release(
 
     files |= {folder / name: content for name, content in outputs.items()}
     files |= _specification(repo, checkout, draft, date)
-    files |= planned_copies(repo, date, outputs | {SCHEMA_FILE: schema.files[0].text.encode()}, date)
+    copies = copies_of(read_copies(repo), date, latest=date)
+    files |= planned_copies(repo, copies, outputs | {SCHEMA_FILE: schema.files[0].text.encode()})
     files = {path: new for path, new in files.items() if not (path.is_file() and path.read_bytes() == new)}
     settings = read_settings(repo, "release", ReleaseSettings)
     return Plan(

@@ -107,3 +107,11 @@ def test_a_release_is_blocked_only_where_a_setting_says_so(draft):
     assert errors() == ["translation-outdated", "translation-outdated", "translation-missing"]
     write_tree(draft, {"specmill.toml": '[translations]\nrelease-requires = ["no-errors"]'})
     assert errors() == ["heading-missing"]
+
+
+@pytest.mark.parametrize("name", ["mkdocs.yml", "mkdocs.yaml"])
+def test_links_to_the_sites_own_address_are_dated(draft, name):
+    link = "<https://docs.example/schema/draft/>"
+    write_tree(draft, {SOURCE: link, name: "site_url: https://docs.example/\n"})
+    dated = plan_specification(Repo(draft), DATE)[draft / SOURCE.replace("draft", DATE)]
+    assert dated.decode() == link.replace("draft", DATE)

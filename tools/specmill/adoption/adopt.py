@@ -45,11 +45,10 @@ def adopt(start: Path, find_source: Callable[[], str]) -> Adoption:
     makefile, rules = _makefile(root)
     make = f"make -f {makefile}" if makefile == _SECOND_MAKEFILE else "make"
     folder = checkout.name(root) if checkout and checkout.root != root else ""
-    config = "mkdocs.yaml" if (root / "mkdocs.yaml").exists() else "mkdocs.yml"
     wanted = {
         **_starter(repo, name, is_new),
         SETTINGS_FILE: render("specmill.toml"),
-        config: render("mkdocs.yml", name=name),
+        repo.mkdocs_file.name: render("mkdocs.yml", name=name),
         makefile: rules,
         **workflows(make=make, branch=_default_branch(checkout), folder=folder),
     }

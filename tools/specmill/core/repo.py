@@ -53,6 +53,12 @@ class Repo:
     def docs_dir(self) -> Path:
         return self.root / "docs"
 
+    @property
+    def mkdocs_file(self) -> Path:
+        """The one that MkDocs would read, or else the usual name."""
+        usual, other = self.root / "mkdocs.yml", self.root / "mkdocs.yaml"
+        return other if other.is_file() and not usual.is_file() else usual
+
     def schema_file(self, version: str) -> Path:
         return self.schema_dir / version / SCHEMA_FILE
 

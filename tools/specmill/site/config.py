@@ -19,7 +19,6 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import Repo
 from specmill.site.origin import Origin
 from specmill.site.plan import Settings
-from specmill.site.snapshot import CONFIG_FILES, config_file
 from specmill.translations.languages import Languages
 from specmill.translations.slugs import slugify
 
@@ -81,14 +80,14 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
 
 
 def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
-    path = config_file(repo)
+    path = repo.mkdocs_file if repo.mkdocs_file.is_file() else None
     # MkDocs insists on a folder of pages, even where the site has only generated ones.
     docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME / "partials"
     with logged_findings(path) as findings:
         try:
             config = load_config(
                 str(path) if path else io.StringIO(_BARE_CONFIG),
-                config_file_path=str(path or repo.root / CONFIG_FILES[0]),
+                config_file_path=str(repo.mkdocs_file),
                 docs_dir=str(docs_dir),
                 site_dir=str(out),
             )

@@ -9,7 +9,6 @@ from mkdocs.livereload import LiveReloadServer
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.repo import SETTINGS_FILE, Repo
 from specmill.site.config import read_config
-from specmill.site.snapshot import config_file
 
 HOST = "127.0.0.1"
 
@@ -26,7 +25,7 @@ def serve(repo: Repo, port: int, build: Callable[[Path], None], announce: Callab
         repo.docs_dir,
         repo.schema_dir,
         repo.root / SETTINGS_FILE,
-        config_file(repo),
+        repo.mkdocs_file,
         config.theme.custom_dir,
     )
     for path in filter(None, (*watched, *config.watch)):

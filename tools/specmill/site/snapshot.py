@@ -12,8 +12,6 @@ from specmill.core.files import digest
 from specmill.core.repo import SETTINGS_FILE, Repo
 from specmill.site.sources import NEVER_PUBLISHED
 
-CONFIG_FILES = ("mkdocs.yml", "mkdocs.yaml")
-
 _HASHED_UP_TO = 2**20
 _SKIPPED = (*NEVER_PUBLISHED, ".git")
 _INHERIT = re.compile(r"""^INHERIT:\s*["']?([^"'#\r\n]*[^"'#\s])""", re.M)
@@ -57,10 +55,6 @@ def _listing(folder: str) -> Iterator[str]:
             yield from _listing(entry.path)
 
 
-def config_file(repo: Repo) -> Path | None:
-    return next((path for name in CONFIG_FILES if (path := repo.root / name).is_file()), None)
-
-
 def setup_digest(repo: Repo) -> str:
     """Covers the code that builds, and the settings."""
     code = folders_digest(Path(specmill.__file__).parent)
@@ -83,7 +77,8 @@ def _libraries() -> Iterable[str]:
 
 def _configuration(repo: Repo) -> Iterator[str]:
     """mkdocs.yml, what it inherits, and the environment variables that they name."""
-    path, seen = config_file(repo), set()
+    path: Path | None = repo.mkdocs_file
+    seen = set()
     while path and path.is_file() and path not in seen:
         seen.add(path)
         yield (text := path.read_bytes().decode("utf-8-sig", "surrogateescape"))

@@ -172,7 +172,7 @@ def _own_urls(repo: Repo) -> Iterator[str]:
         if isinstance(schema, dict) and isinstance(identifier := schema.get("$id"), str):
             yield identifier
     with suppress(OSError, UnicodeDecodeError):
-        settings = (repo.root / "mkdocs.yml").read_text(encoding="utf-8-sig")
+        settings = repo.mkdocs_file.read_text(encoding="utf-8-sig")
         yield from re.findall(r"""^(?:site|repo)_url: *["']?([^\s"']+)""", settings, re.M)
     yield origin_url(repo.root)
 

@@ -191,8 +191,10 @@ def test_a_link_that_the_source_has_moved_on_from_is_not_an_error(marked, specmi
         ("---\nlast_synced: 2025-13-45\n---\n", "front-matter-invalid", 1),
         ("---\na: " + "[" * 100_000 + "\n---\n", "front-matter-invalid", 1),
         (b"x" * 5_000_001, "page-too-large", 1),
+        ("".join("  " * depth + "- 一\n" for depth in range(600)), "page-too-deep", 51),
+        ("".join("    " * depth + "!!! note\n\n" for depth in range(600)), "page-too-deep", 101),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_an_unreadable_page_gets_its_own_message(unmarked, specmill, content, rule, line):
     write_tree(unmarked, {PAGE: content})

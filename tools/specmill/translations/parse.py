@@ -10,10 +10,13 @@ from typing import Any
 
 from pyromark import Options, events_with_range
 
+from specmill.core.findings import Finding, SpecmillError
 from specmill.translations.document import Code, Link, Part, Table, Unit
 from specmill.translations.extensions import ADMONITION, MARK, has_components, restore, to_commonmark
 
 MAX_COMPONENT_DEPTH = 20
+MAX_LIST_DEPTH = 50
+"""The site's Markdown reads the content of a list again at each level."""
 UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
 """The scripts that put no space between words, so that a line may break anywhere."""
 
@@ -143,6 +146,11 @@ class _Reader:
             self.parts.append(self.part)
             self.item_starts = False
         elif name == "Item":
+            if len(self.open_items) == MAX_LIST_DEPTH:
+                message = f"Lists and admonitions are nested more than {MAX_LIST_DEPTH} deep."
+                raise SpecmillError(
+                    Finding("page-too-deep", message, None, self.line(start), fix="Flatten them.")
+                )
             real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
             self.open_items.append(real)
             self.item_starts = real

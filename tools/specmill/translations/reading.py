@@ -46,6 +46,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
 
     try:
         meta, body, first_line = split_page(data, path)
+        parts = _parts(meta, body, first_line, path)
     except SpecmillError as error:
         return Outline(fault=packed(error.finding))
     record = fault = None
@@ -53,7 +54,6 @@ def read_outline(data: bytes, path: Path) -> Outline:
         record = records.read_record(meta[records.KEY], path) if records.KEY in meta else None
     except SpecmillError as error:
         fault = packed(error.finding)
-    parts = _parts(meta, body, first_line, path)
     anchors = tuple(anchor for part in parts for anchor in part.anchors)
     slugs = unique_slugs(
         (part.title for part in parts[1:] if not part.explicit_anchor),

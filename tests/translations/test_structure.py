@@ -210,3 +210,5 @@ def test_an_unreadable_source_is_named_and_nothing_is_current_with_it(marked, sp
     assert row_for(specmill)["state"] == "unverified"
     result = specmill("translations", "status", "--fail-on", "error")
     assert (result.exit_code, f"{SOURCE}:1: error: The page is not UTF-8" in result.stdout) == (1, True)
+    result = specmill("translations", "diff", PAGE)
+    assert (result.exit_code, f"{SOURCE}:1: error: The page is not UTF-8" in result.output) == (2, True)

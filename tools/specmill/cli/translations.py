@@ -133,6 +133,8 @@ def diff(paths: tuple[str, ...], output_format: Format) -> None:
     if len(pages) == 1 and (fault := next(iter(pages)).fault):
         raise SpecmillError(fault)
     rows = [row for row in page_states(tree) if row.page and not pages.isdisjoint((row.page, row.source))]
+    if len(rows) == 1 and (source := rows[0].source) and not source.readable and source.fault:
+        raise SpecmillError(source.fault)
     with open_history(tree.repo) as history:
         print_edits(tree.repo, {row: source_edits(tree, row, history) for row in rows}, output_format)
 

@@ -23,7 +23,7 @@ lint: $(TOOL) ## Run ruff, strict mypy and the import rules
 	$(BIN)/lint-imports --no-cache
 
 reference: $(TOOL) ## Rewrite the look-up pages that the code states
-	$(BIN)/python -m tests.docs.stated_pages
+	$(BIN)/python -m tests.manual.stated_pages
 
 demo: $(TOOL) ## Start a provider and a registry on loopback, then discover and invoke
 	$(BIN)/python tools/sdk/examples/demo.py

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from specmill.adoption.source import own_source
+from tests.release import protocol
 from tests.support import commit_all, git, read_tree, write_tree
-from tests.versions import protocol
 
 SOURCE = "git+https://example.org/specmill.git@v1"
 

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from specmill.adoption.scaffold import render, workflows
+from tests.release import protocol
 from tests.support import PROJECT, commit_all, git, write_tree
-from tests.versions import protocol
 
 OURS = workflows(tests=True)
 VARIANTS = {

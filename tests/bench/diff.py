@@ -11,13 +11,13 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-from specmill.core.repo import Repo
+from specmill.diff.compare import compare
+from specmill.repo.root import Repo
 from specmill.schema.load import load_version, schema_from_value
 from specmill.schema.violations import is_valid
-from specmill.versions.diff.compare import compare
 from tests.bench.measure import PEERS, SPECMILL, median, print_table
+from tests.diff import test_relations
 from tests.support import PROJECT
-from tests.versions.diff import test_relations
 
 PEER = "jsoncompat==0.5.0"
 PEER_SCRIPT = Path(__file__).with_name("diff_peer.py")

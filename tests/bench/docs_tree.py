@@ -5,9 +5,9 @@ import posixpath
 import random
 import subprocess
 
-from specmill.core.repo import Repo
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
 from specmill.translations.marking import mark_pages
-from specmill.translations.tree import read_tree
 from tests.support import git, write_tree
 
 SYLLABLES = {

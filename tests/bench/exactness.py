@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from specmill.core.repo import Repo
 from specmill.generate.run import generate
+from specmill.repo.root import Repo
 from specmill.schema.examples import read_examples
 from specmill.schema.load import load_version, schema_from_value
 from specmill.schema.violations import is_valid

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from specmill.core.repo import OUTPUTS
+from specmill.repo.root import OUTPUTS
 from tests.bench.measure import PEERS, SPECMILL, Run, median, print_table, run
 from tests.support import PROJECT, write_tree
 

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from specmill.core.repo import Repo
+from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.markdown.parse import UNSPACED
+from specmill.docs.page import stem
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
 from specmill.site.build import build_site
-from specmill.translations.frontmatter import split_page
-from specmill.translations.page import stem
-from specmill.translations.parse import UNSPACED
-from specmill.translations.tree import read_tree
 from tests.bench.measure import print_table
 from tests.site.browser import CHROMIUM, serving
 from tests.support import PROJECT

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 from pydantic import TypeAdapter
 
-from specmill.core.repo import Repo
 from specmill.generate.outputs import render_outputs
+from specmill.repo.root import Repo
 from specmill.schema.examples import read_examples
 from specmill.schema.load import load_version, schema_from_value
 from specmill.schema.violations import is_valid

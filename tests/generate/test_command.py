@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from specmill.core.repo import OUTPUTS
+from specmill.repo.root import OUTPUTS
 from tests.support import PROJECT, commit_all, git, read_tree, write_tree
 
 SCHEMA = {

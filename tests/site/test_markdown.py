@@ -4,10 +4,10 @@ import pytest
 from markdown import Markdown
 from markdown_it import MarkdownIt
 
-from specmill.site import internals
-from specmill.site.github_rules import follow_github
-from specmill.site.layout import for_python_markdown
-from specmill.site.mdx import as_markdown
+from specmill.docs.markdown.github_rules import follow_github
+from specmill.docs.markdown.mdx import as_markdown
+from specmill.docs.markdown.relayout import for_python_markdown
+from specmill.site.mkdocs import internals
 from tests.support import PROJECT
 
 EXTENSIONS = [

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from specmill.core.repo import Repo
-from specmill.translations.tree import read_tree
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
 from tests.site.repos import GUIDE, PAGES, PIXEL, Tags, article, build, dead_links, mark, search_docs, text
 from tests.support import commit_all, git, write_tree
 

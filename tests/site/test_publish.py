@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from specmill.core.checkout import Checkout
 from specmill.core.findings import SpecmillError
 from specmill.site.publish import publish
-from specmill.versions.checkout import Checkout
+from tests.release import protocol
 from tests.support import commit_all, git, read_tree, write_tree
-from tests.versions import protocol
 
 
 @pytest.fixture

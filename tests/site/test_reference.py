@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from specmill.generate.reference import build_reference
+from specmill.generate.reference.entries import build_reference
 from specmill.schema.load import schema_from_value
-from specmill.site import diagram
+from specmill.site.pages import diagram
 from tests.site.repos import PAGES, SCHEMAS, SPECIFICATIONS, Tags, article, build, dead_links, schema, text
 from tests.support import commit_all, write_tree
 

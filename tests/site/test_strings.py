@@ -3,9 +3,9 @@ import tomllib
 
 import pytest
 
-from specmill.generate.phrases import Say
-from specmill.site.strings import LOCALES, words
-from specmill.translations.languages import Language
+from specmill.docs.languages import Language
+from specmill.generate.reference.phrases import Say
+from specmill.site.pages.strings import LOCALES, words
 
 TAGS = ("zh-CN", "zh-TW", "ja", "ko", "de", "fr", "es", "ru")
 SOURCE = "".join(

@@ -2,10 +2,10 @@
 
 import json
 
-from specmill.core.repo import Repo
-from specmill.translations.problems import Inspector
-from specmill.translations.status import page_states
-from specmill.translations.tree import read_tree
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
+from specmill.translations.compare.problems import Inspector
+from specmill.translations.status.states import page_states
 from tests.support import write_tree
 
 SOURCE = "docs/en/guide/03-architecture.md"

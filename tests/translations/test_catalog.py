@@ -1,8 +1,8 @@
 import pytest
 
-from specmill.core.repo import Repo
-from specmill.translations.catalog import description_lookup
-from specmill.translations.languages import Language
+from specmill.docs.languages import Language
+from specmill.repo.root import Repo
+from specmill.translations.exchange.catalog import description_lookup
 from tests.support import write_tree
 from tests.translations.samples import FILES, edit, report
 

@@ -1,6 +1,6 @@
 import pytest
 
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 from specmill.translations.check import check_translations
 from tests.support import read_tree, write_tree
 from tests.translations.samples import PAGE, SOURCE, edit

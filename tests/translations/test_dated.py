@@ -1,8 +1,8 @@
 import pytest
 
 from specmill.core.findings import Refusal
-from specmill.core.repo import Repo
-from specmill.translations.dated import plan_specification, specification_state
+from specmill.release.specification import plan_specification, specification_state
+from specmill.repo.root import Repo
 from tests.support import commit_all, git, read_tree, write_tree
 from tests.translations.samples import edit, report
 

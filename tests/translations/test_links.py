@@ -1,11 +1,11 @@
 import pytest
 from markdown import Markdown
 
-from specmill.core.repo import Repo
-from specmill.translations.anchors import anchor_aliases
-from specmill.translations.links import Links
-from specmill.translations.slugs import slugify, unique_slugs
-from specmill.translations.tree import read_tree
+from specmill.docs.links import Links
+from specmill.docs.markdown.slugs import slugify, unique_slugs
+from specmill.docs.sections.anchors import anchor_aliases
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
 from tests.support import write_tree
 from tests.translations.samples import FILES, SOURCE, edit
 

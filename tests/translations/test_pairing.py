@@ -3,9 +3,9 @@ import unicodedata
 import pytest
 
 from specmill.core.findings import SpecmillError
-from specmill.core.repo import Repo
-from specmill.translations.languages import find_languages
-from specmill.translations.tree import read_tree
+from specmill.docs.languages import find_languages
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
 from tests.support import write_tree
 from tests.translations.samples import ENGLISH, JAPANESE, PAGE, SOURCE, report, row_for
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
 from specmill.adoption.source import is_local
 from specmill.core import markdown
+from specmill.core.checkout import Checkout
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DRAFT, SCHEMA_FILE, SETTINGS_FILE, Repo
 from specmill.generate.run import generate
-from specmill.versions.checkout import Checkout
-from specmill.versions.history import adoption_notices, list_releases, plan_adoption
-from specmill.versions.record import encode_record, record_path
+from specmill.release.history import adoption_notices, list_releases, plan_adoption
+from specmill.release.record import encode_record, record_path
+from specmill.repo.root import DRAFT, SCHEMA_FILE, SETTINGS_FILE, Repo
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""

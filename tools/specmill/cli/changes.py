@@ -8,8 +8,8 @@ import click
 from specmill.cli.options import Format
 from specmill.cli.output import as_github, print_json, printable, shown_path
 from specmill.core.findings import Finding, Level
-from specmill.versions.diff import render
-from specmill.versions.diff.report import Change, Report
+from specmill.diff import render
+from specmill.diff.report import Change, Report
 
 _COLOURS = {"major": "red", "minor": "yellow", "patch": "cyan"}
 _ANNOTATIONS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}

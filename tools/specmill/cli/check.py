@@ -7,7 +7,7 @@ import click
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import counted, has_errors, print_findings, progress
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 
 
 @click.command("check")
@@ -17,9 +17,9 @@ def command(output_format: Format) -> None:
 
     That is: the generated files, the examples, the frozen versions, the translations, and the site's links.
     """
+    from specmill.release.freeze import check_frozen
     from specmill.site.check import check_site
     from specmill.translations.check import check_translations
-    from specmill.versions.freeze import check_frozen
 
     steps: dict[str, Callable[[Repo], Iterable[Finding]]] = {
         "generated files and examples": _check_schemas,

@@ -10,10 +10,10 @@ import click
 from specmill.cli.options import Format, current_repo, format_option, given_path, start_dir
 from specmill.cli.output import print_json
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DATE, DRAFT
+from specmill.repo.root import DATE, DRAFT
 
 if TYPE_CHECKING:
-    from specmill.versions.diff.sides import Side
+    from specmill.diff.sides import Side
 
 _NUMBER = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+")
 
@@ -36,8 +36,8 @@ def command(
     By default the latest release is compared with the draft.
     """
     from specmill.cli.changes import print_changes
-    from specmill.versions.diff.compare import compare
-    from specmill.versions.diff.report import Report
+    from specmill.diff.compare import compare
+    from specmill.diff.report import Report
 
     with ExitStack() as stack:
         old = old or next(reversed(current_repo().dated_versions()), None)
@@ -55,9 +55,9 @@ def command(
 
 
 def _open(argument: str, stack: ExitStack) -> "Side":
+    from specmill.diff import sides
+    from specmill.release.history import list_releases
     from specmill.schema.load import load_version
-    from specmill.versions.diff import sides
-    from specmill.versions.history import list_releases
 
     path = given_path(argument)
     if path.is_file() or (path.is_dir() and (argument != DRAFT and not DATE.fullmatch(argument))):

@@ -39,9 +39,9 @@ def command(
     of that version are generated again, and nothing is committed.
     """
     from specmill.cli.changes import print_changes
+    from specmill.diff.report import Report
     from specmill.generate.run import generate
-    from specmill.versions.diff.report import Report
-    from specmill.versions.errata import record_erratum
+    from specmill.release.errata import record_erratum
 
     repo = current_repo()
     entry = record_erratum(repo, version, reason, level)

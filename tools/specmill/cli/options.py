@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import click
 
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 
 Format = Literal["text", "json", "markdown", "github"]
 FORMAT_KEY = "specmill.format"

@@ -6,10 +6,10 @@ import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import counted, has_errors, print_files, print_findings, printable, shown_path
-from specmill.core.repo import DRAFT
+from specmill.repo.root import DRAFT
 
 if TYPE_CHECKING:
-    from specmill.versions.release import Outcome
+    from specmill.release.promote import Outcome
 
 
 @click.command("release")
@@ -27,8 +27,8 @@ def command(
     was. If it is killed, run it again.
     """
     from specmill.cli.changes import print_changes
-    from specmill.versions.diff.report import Report
-    from specmill.versions.release import Request, release
+    from specmill.diff.report import Report
+    from specmill.release.promote import Request, release
 
     repo = current_repo()
 

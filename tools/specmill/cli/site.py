@@ -11,10 +11,10 @@ from specmill.cli import site_publish
 from specmill.cli.options import Format, current_repo, format_option, start_dir
 from specmill.cli.output import counted, has_errors, print_failure, print_findings, progress, shown_path
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 
 if TYPE_CHECKING:
-    from specmill.site.state import Outcome
+    from specmill.site.incremental.state import Outcome
 
 
 @click.group("site")
@@ -56,7 +56,7 @@ def build(ctx: click.Context, out: Path | None, clean: bool, output_format: Form
 @click.pass_context
 def serve(ctx: click.Context, port: int) -> None:
     """Preview the site on loopback. The browser reloads when a page or a schema is saved."""
-    from specmill.site.serve import serve as serve_site
+    from specmill.site.mkdocs.serve import serve as serve_site
 
     repo = current_repo()
 

@@ -16,8 +16,8 @@ def command(ctx: click.Context, push: bool, output_format: Format) -> None:
     The branch keeps its CNAME, and the working tree stays as it is.
     """
     from specmill.cli.site import run_build
+    from specmill.core.checkout import Checkout
     from specmill.site.publish import BRANCH, REMOTE, publish, require_publishable
-    from specmill.versions.checkout import Checkout
 
     repo = current_repo()
     checkout = Checkout(repo.root)

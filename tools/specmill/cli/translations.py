@@ -54,8 +54,8 @@ def _gates(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> se
 def status(tags: tuple[str, ...], fail_on: set[str], min_complete: float, output_format: Format) -> None:
     """Show what is missing, outdated or broken."""
     from specmill.cli.translations_status import print_report
+    from specmill.docs.tree import read_tree
     from specmill.translations.report import Report
-    from specmill.translations.tree import read_tree
 
     tree = read_tree(current_repo())
     chosen = list(dict.fromkeys(map(tree.languages.require_other, tags)))
@@ -89,9 +89,9 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
     PATH is the file to write, a folder to fill with its missing pages (docs/it starts a language), or a
     source to start in every language.
     """
-    from specmill.translations.selection import select_source
-    from specmill.translations.starting import plan_starts, start_page
-    from specmill.translations.tree import read_tree
+    from specmill.docs.tree import read_tree
+    from specmill.translations.exchange.starting import plan_starts, start_page
+    from specmill.translations.status.selection import select_source
 
     tree = read_tree(current_repo())
     languages = [*map(tree.languages.require_other, tags)] or tree.languages.others
@@ -122,11 +122,11 @@ def diff(paths: tuple[str, ...], output_format: Format) -> None:
     PATH is a translation, a folder of them, or a source for all of its translations.
     """
     from specmill.cli.translations_diff import print_edits
+    from specmill.docs.tree import read_tree
     from specmill.translations.edits import source_edits
-    from specmill.translations.history import open_history
-    from specmill.translations.selection import select_pages
-    from specmill.translations.status import page_states
-    from specmill.translations.tree import read_tree
+    from specmill.translations.status.history import open_history
+    from specmill.translations.status.selection import select_pages
+    from specmill.translations.status.states import page_states
 
     tree = read_tree(current_repo())
     pages = set(select_pages(tree, map(given_path, paths)))
@@ -154,9 +154,9 @@ def mark(
 
     PATH is a translation or a folder of them.
     """
+    from specmill.docs.tree import read_tree
     from specmill.translations.marking import mark_pages, settle
-    from specmill.translations.selection import select_pages, select_source
-    from specmill.translations.tree import read_tree
+    from specmill.translations.status.selection import select_pages, select_source
 
     tree = read_tree(current_repo())
     pages = select_pages(tree, map(given_path, paths))
@@ -180,10 +180,10 @@ def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -
 
     Marks again those translations of each SOURCE that were current before its last change.
     """
-    from specmill.translations.changes import compare_sections
+    from specmill.docs.sections.changes import compare_sections
+    from specmill.docs.tree import read_tree
     from specmill.translations.marking import before_fix, current_before, mark_pages
-    from specmill.translations.selection import select_source
-    from specmill.translations.tree import read_tree
+    from specmill.translations.status.selection import select_source
 
     tree = read_tree(current_repo())
     earlier = given_path(since) if since and given_path(since).is_file() else since
@@ -205,8 +205,8 @@ def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -
 @format_option
 def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format) -> None:
     """Update each language's schema.po from the schemas."""
-    from specmill.translations.catalog import update_catalogs
-    from specmill.translations.languages import find_languages
+    from specmill.docs.languages import find_languages
+    from specmill.translations.exchange.catalog import update_catalogs
 
     repo = current_repo()
     languages = find_languages(repo)

@@ -10,10 +10,10 @@ from specmill.cli.options import Format
 from specmill.cli.output import counted, printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
-from specmill.core.repo import Repo
+from specmill.docs.page import Page
+from specmill.repo.root import Repo
 from specmill.translations.edits import Edit, SectionEdits
-from specmill.translations.page import Page
-from specmill.translations.status import Row
+from specmill.translations.status.states import Row
 
 _CONTEXT = 60
 _NO_HISTORY = "Git does not have the earlier text, so compare the whole section."

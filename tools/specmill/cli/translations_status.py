@@ -11,11 +11,11 @@ from specmill.cli.options import Format
 from specmill.cli.output import counted, printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
-from specmill.translations.catalog import catalog_path
-from specmill.translations.gates import state_findings
+from specmill.repo.settings.translations import State
+from specmill.translations.exchange.catalog import catalog_path
 from specmill.translations.report import LanguageReport, Report
-from specmill.translations.settings import State
-from specmill.translations.status import Row
+from specmill.translations.status.gates import state_findings
+from specmill.translations.status.states import Row
 
 _STATES: tuple[State, ...] = ("current", "outdated", "unverified", "missing", "orphan")
 _COLOURS = {

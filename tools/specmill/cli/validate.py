@@ -9,7 +9,7 @@ import click
 from specmill.cli.options import Format, current_repo, format_option, given_path
 from specmill.cli.output import as_json, counted, print_findings, print_json
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DRAFT
+from specmill.repo.root import DRAFT
 
 if TYPE_CHECKING:
     from specmill.schema.jsonfile import JsonFile

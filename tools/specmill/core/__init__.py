@@ -1,1 +1,1 @@
-"""What every part shares: the repo layout, settings, findings and safe writes."""
+"""What every part shares: findings, safe writes, the cache, git and workers."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import specmill
 from specmill.core.files import digest, write_atomically
-from specmill.core.repo import OUTPUTS, Repo, example_files
+from specmill.repo.root import OUTPUTS, Repo, example_files
 
 _LIBRARIES = ("datamodel-code-generator", "jinja2", "jsonschema", "jsonschema-rs", "markdown-it-py")
 
@@ -16,7 +16,7 @@ _LIBRARIES = ("datamodel-code-generator", "jinja2", "jsonschema", "jsonschema-rs
 @cache
 def _generator() -> str:
     package = Path(specmill.__file__).parent
-    patterns = ("core/*.py", "schema/*.py", "generate/*.py", "generate/templates/*")
+    patterns = ("**/*.py", "**/*.jinja")
     sources = sorted(path for pattern in patterns for path in package.glob(pattern))
     return digest(*map(installed, _LIBRARIES), *(path.read_bytes() for path in sources))
 

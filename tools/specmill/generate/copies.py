@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DRAFT, LATEST, SCHEMA_FILE, SETTINGS_FILE, Repo
-from specmill.core.settings import read_settings
 from specmill.generate.marker import MARKER
-from specmill.generate.settings import Copy, GenerateSettings
+from specmill.repo.root import DRAFT, LATEST, SCHEMA_FILE, SETTINGS_FILE, Repo
+from specmill.repo.settings.generate import Copy, GenerateSettings
+from specmill.repo.settings.tables import read_settings
 
 RECEIPT = ".specmill-copy"
 """Stands beside a copied schema.json, which has no room for the line that marks a generated file."""

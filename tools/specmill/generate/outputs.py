@@ -1,10 +1,10 @@
 """The three generated files of one schema."""
 
-from specmill.generate.mdx import mdx_page
-from specmill.generate.python import python_module
-from specmill.generate.reference import build_reference
-from specmill.generate.shaping import typed_model
-from specmill.generate.typescript import typescript_module
+from specmill.generate.model.shaping import typed_model
+from specmill.generate.reference.entries import build_reference
+from specmill.generate.targets.mdx import mdx_page
+from specmill.generate.targets.python import python_module
+from specmill.generate.targets.typescript import typescript_module
 from specmill.schema.examples import read_examples
 from specmill.schema.model import Schema
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import OUTPUTS, SCHEMA_FILE, Repo
 from specmill.core.workers import run_jobs, worker_count
 from specmill.generate import cache
 from specmill.generate.copies import RECEIPT, copies_of, planned_copies, read_copies
 from specmill.generate.marker import is_generated
+from specmill.repo.root import OUTPUTS, SCHEMA_FILE, Repo
 
 
 @dataclass

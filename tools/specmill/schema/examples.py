@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import example_files
+from specmill.repo.root import example_files
 from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import JsonFile, read_json
 from specmill.schema.model import Schema

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 from specmill.schema import keywords
 from specmill.schema.jsonfile import MAX_DEPTH, JsonFile, parse_json, read_json
 from specmill.schema.model import Schema

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from jsonschema import ValidationError
 
 from specmill.schema import pointers
+from specmill.schema.extended import ReferenceValidator
 from specmill.schema.model import Node, Schema
-from specmill.schema.reference import ReferenceValidator
 from specmill.schema.values import Json, brief, identity, kind_of
 
 _BOUNDS = {

@@ -1,1 +1,1 @@
-"""The MkDocs plugin and the build. The only code that imports MkDocs."""
+"""Plans, builds, serves and publishes the site."""

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from specmill.core.files import digest, write_atomically
-from specmill.core.repo import Repo
-from specmill.site.origin import read_origin
+from specmill.repo.root import Repo
+from specmill.site.incremental.snapshot import folders_digest, setup_digest
+from specmill.site.incremental.state import Advance, Outcome, State
+from specmill.site.incremental.store import decode, encode
 from specmill.site.output import require_ours
-from specmill.site.snapshot import folders_digest, setup_digest
-from specmill.site.state import Advance, Outcome, State
-from specmill.site.store import decode, encode
+from specmill.site.plan.origin import read_origin
 
 _CACHES = ("site", "translations", "releases")
 
@@ -36,7 +36,7 @@ def build_site(repo: Repo, out: Path, *, clean: bool = False, advance: Advance |
     from filelock import FileLock
 
     with FileLock(repo.cache_dir("locks") / "site"), _rare_collections():
-        from specmill.site.driver import run_build
+        from specmill.site.mkdocs.driver import run_build
 
         for name in _CACHES if clean else ():
             shutil.rmtree(repo.cache_path(name), ignore_errors=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from specmill.core.findings import Finding
-from specmill.core.repo import Repo
-from specmill.site.config import read_config, site_settings
-from specmill.site.linking import Linker
-from specmill.site.origin import Origin
-from specmill.site.plan import Site
-from specmill.site.store import Store
-from specmill.translations.tree import read_tree
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
+from specmill.site.incremental.store import Store
+from specmill.site.mkdocs.config import read_config, site_settings
+from specmill.site.plan.linking import Linker
+from specmill.site.plan.origin import Origin
+from specmill.site.plan.planning import Site
 
 _FAILURES = ("link-broken", "image-broken", "address-taken")
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from specmill.core.files import digest
-from specmill.core.repo import OUTPUTS
 from specmill.generate.marker import is_generated
+from specmill.repo.root import OUTPUTS
 from specmill.site import mermaid
-from specmill.site.body import Passage
-from specmill.site.content import Content
+from specmill.site.incremental.snapshot import signature
 from specmill.site.output import fresh_path
-from specmill.site.plan import Edition, Site, SitePage
-from specmill.site.search import INDEX, search_index
-from specmill.site.snapshot import signature
-from specmill.site.templating import render, translator
-from specmill.site.versions import redirects
+from specmill.site.pages.body import Passage
+from specmill.site.pages.content import Content
+from specmill.site.pages.search import INDEX, search_index
+from specmill.site.pages.templating import render, translator
+from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.versions import redirects
 
 
 @dataclass(frozen=True)

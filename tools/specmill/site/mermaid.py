@@ -9,7 +9,7 @@ from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
+from specmill.repo.root import Repo
 
 VERSION = "11.17.2"
 SHA256 = "581ed7d74bd9048d0e3a91363927d72ef22942d7722546b27f7cc29e35390eb8"

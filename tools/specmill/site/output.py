@@ -6,8 +6,8 @@ from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
-from specmill.site.sources import on_disk
+from specmill.repo.root import Repo
+from specmill.site.plan.sources import on_disk
 
 MANIFEST = ".specmill-site"
 _HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."

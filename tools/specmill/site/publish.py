@@ -4,9 +4,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from specmill.core.checkout import Checkout, GitFailure
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.site.output import MANIFEST
-from specmill.versions.checkout import Checkout, GitFailure
 
 BRANCH = "gh-pages"
 REMOTE = "origin"

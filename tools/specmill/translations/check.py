@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import Repo
-from specmill.translations.catalog import description_lookup
-from specmill.translations.examples import Examples
-from specmill.translations.gates import state_findings
-from specmill.translations.matching import match_sections
-from specmill.translations.problems import Inspector
-from specmill.translations.status import Row, page_states
-from specmill.translations.tree import read_tree
+from specmill.docs.examples import Examples
+from specmill.docs.sections.matching import match_sections
+from specmill.docs.tree import read_tree
+from specmill.repo.root import Repo
+from specmill.translations.compare.problems import Inspector
+from specmill.translations.exchange.catalog import description_lookup
+from specmill.translations.status.gates import state_findings
+from specmill.translations.status.states import Row, page_states
 
 
 def check_translations(repo: Repo) -> Iterator[Finding]:

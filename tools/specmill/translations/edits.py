@@ -8,16 +8,16 @@ from itertools import chain
 from typing import Literal
 
 from specmill.core.findings import SpecmillError
-from specmill.core.repo import DRAFT
-from specmill.translations.align import align_texts
-from specmill.translations.document import Part, Unit
-from specmill.translations.history import History
-from specmill.translations.matching import match_sections
-from specmill.translations.page import Page, version_of
-from specmill.translations.parse import UNSPACED
-from specmill.translations.reading import content_hash, read_parts
-from specmill.translations.status import Row
-from specmill.translations.tree import Tree
+from specmill.docs.markdown.document import Part, Unit
+from specmill.docs.markdown.parse import UNSPACED
+from specmill.docs.page import Page, version_of
+from specmill.docs.reading import content_hash, read_parts
+from specmill.docs.sections.align import align_texts
+from specmill.docs.sections.matching import match_sections
+from specmill.docs.tree import Tree
+from specmill.repo.root import DRAFT
+from specmill.translations.status.history import History
+from specmill.translations.status.states import Row
 
 Run = tuple[Literal["same", "removed", "added"], str]
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.translations.changes import same_content
-from specmill.translations.copies import is_copy
-from specmill.translations.history import open_history
-from specmill.translations.link_rules import working_links
-from specmill.translations.outline import Section
-from specmill.translations.page import Page
-from specmill.translations.problems import Inspector
-from specmill.translations.reading import read_outline
-from specmill.translations.record import Record, stamps, with_record
-from specmill.translations.status import Row
-from specmill.translations.tree import Tree
+from specmill.docs.outline import Section
+from specmill.docs.page import Page
+from specmill.docs.reading import read_outline
+from specmill.docs.record import Record, stamps, with_record
+from specmill.docs.sections.changes import same_content
+from specmill.docs.tree import Tree
+from specmill.translations.compare.link_rules import working_links
+from specmill.translations.compare.problems import Inspector
+from specmill.translations.status.copies import is_copy
+from specmill.translations.status.history import open_history
+from specmill.translations.status.states import Row
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.repo import DATE, Repo
-from specmill.translations.catalog import Coverage, coverage, schema_descriptions
-from specmill.translations.history import open_history
-from specmill.translations.languages import INDEX_STEMS, Language
-from specmill.translations.page import stem, version_of
-from specmill.translations.problems import Inspector
-from specmill.translations.status import Row, Summary, page_states, summarize
-from specmill.translations.tree import Tree
+from specmill.docs.languages import INDEX_STEMS, Language
+from specmill.docs.page import stem, version_of
+from specmill.docs.tree import Tree
+from specmill.repo.root import DATE, Repo
+from specmill.translations.compare.problems import Inspector
+from specmill.translations.exchange.catalog import Coverage, coverage, schema_descriptions
+from specmill.translations.status.history import open_history
+from specmill.translations.status.states import Row, Summary, page_states, summarize
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 

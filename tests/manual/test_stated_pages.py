@@ -1,0 +1,11 @@
+from specmill.repo.settings.tables import TABLES
+from tests.manual.stated_pages import FOLDER, SETTINGS, stated_pages
+
+
+def test_the_stated_pages_are_fresh():
+    stale = [name for name, text in stated_pages().items() if (FOLDER / name).read_text("utf-8") != text]
+    assert stale == [], "run `make reference`"
+
+
+def test_every_table_of_settings_is_described():
+    assert set(SETTINGS) == set(TABLES)

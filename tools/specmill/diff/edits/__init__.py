@@ -1,0 +1,1 @@
+"""Finds where two schemas differ, by walking them side by side."""

@@ -1,0 +1,158 @@
+"""The branches of a union, and which branch of OLD became which of NEW."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
+
+from specmill.diff.edits.views import UNIONS, View, Written
+from specmill.diff.nodes import listed_values, tags_of
+from specmill.diff.render import listed
+from specmill.diff.solver.outcome import OutOfSteps
+from specmill.diff.solver.terms import KINDS, Term
+from specmill.schema import keywords
+from specmill.schema.model import Node
+from specmill.schema.values import Json, brief, identity
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Branch:
+    owner: View
+    nodes: Sequence[Node]
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.owner.side, self.nodes, self.owner.scope, self.owner.place)
+
+    @property
+    def ref(self) -> str | None:
+        name = self.nodes[0].ref
+        return name if name in self.owner.side.schema.types else None
+
+    @cached_property
+    def tags(self) -> dict[str, list[Json]]:
+        return tags_of(self.owner.side.schema, self.view.parts)
+
+    @cached_property
+    def tag_sets(self) -> dict[str, frozenset[Hashable]]:
+        return {name: frozenset(map(identity, values)) for name, values in self.tags.items()}
+
+    @cached_property
+    def features(self) -> set[object]:
+        used = (keyword for part in self.view.parts for keyword in part)
+        names = (*self.view.properties, *self.view.required)
+        return {*used, *(("name", name) for name in names), *self.tag_sets.items()}
+
+    @property
+    def label(self) -> str:
+        view = self.view
+        labels = [
+            self.ref,
+            *(
+                f"{name} {' or '.join(map(brief, values))}"
+                for name, values in self.tags.items()
+                if len(values) < 4
+            ),
+            " or ".join(brief(value) for part in view.parts for value in listed_values(part)),
+            *(part["title"] for part, _ in view.written("title")),
+            view.required and f"an object with {listed(list(map(brief, view.required)), 3)}",
+            *(
+                f"an array of {Branch(view, [item]).label}"
+                for item in view.children("items")
+                if item.ref in view.side.schema.types or not (item.ref or list(item.children()))
+            ),
+            *(part["type"] for part, _ in view.written("type") if isinstance(part["type"], str)),
+        ]
+        return next(filter(None, labels), None) or brief(self.nodes[0].plain())
+
+    def likeness(self, other: "Branch") -> float:
+        """Above 0 and up to 1, or 0 where the two exclude each other."""
+        if self.excludes(other):
+            return 0
+        return (len(self.features & other.features) + 0.1) / (len(self.features | other.features) + 0.1)
+
+    def excludes(self, other: "Branch") -> bool:
+        """Whether it is plain, from types and tags alone, that no value fits both."""
+        if any(values.isdisjoint(other.tag_sets.get(name, values)) for name, values in self.tag_sets.items()):
+            return True
+        return _disjoint(self.view.term, other.view.term)
+
+
+def _disjoint(a: Term, b: Term) -> bool:
+    logic = a.logic
+    with suppress(OutOfSteps):
+        return all(logic.restrict(a, kind) & logic.restrict(b, kind) is logic.false for kind in KINDS)
+    return False
+
+
+def branches_of(view: View, union: Written, kept: Collection[str | None] = ()) -> list[Branch]:
+    """The branches, with each that is only a union replaced by its own, unless its name is `kept`."""
+    branches, opened = [], set()
+    pending = union.children[::-1]
+    while pending:
+        branch = Branch(view, [node := pending.pop()])
+        inner = branch.view.written(*UNIONS)
+        if len(inner) != 1 or not branch.view.is_only(*UNIONS) or (node.ref and node.ref in kept):
+            branches.append(branch)
+        elif id(inner[0].part) not in opened:
+            opened.add(id(inner[0].part))
+            pending += inner[0].children[::-1]
+    return branches
+
+
+def pair_off(olds: list[T], news: list[T], likeness: Callable[[T, T], float]) -> dict[T, T]:
+    """Pairs off the most alike first. A likeness of zero never pairs."""
+    scored = sorted(((likeness(a, b), a, b) for a in olds for b in news), key=lambda each: -each[0])
+    match: dict[T, T] = {}
+    taken = set()
+    for score, a, b in scored:
+        if score and a not in match and b not in taken:
+            match[a] = b
+            taken.add(b)
+    return match
+
+
+def _grouped(branches: list[Branch], key: Callable[[Branch], object]) -> dict[object, list[Branch]]:
+    groups: dict[object, list[Branch]] = {}
+    for branch in branches:
+        groups.setdefault(key(branch), []).append(branch)
+    return groups
+
+
+def match_branches(olds: list[Branch], news: list[Branch]) -> dict[Branch, Branch]:
+    match: dict[Branch, Branch] = {}
+    keys: list[Callable[[Branch], object]] = [
+        lambda branch: branch.ref,
+        lambda branch: branch.view.term,
+        lambda branch: frozenset(branch.tag_sets.items()),
+    ]
+    for key in keys:
+        before, after = _grouped(olds, key), _grouped(news, key)
+        for value, group in before.items():
+            # Several branches with the same tags may have been reordered, so they are matched by likeness.
+            if value and value in after and (key is not keys[-1] or len(group) == len(after[value]) == 1):
+                match.update(zip(group, after[value], strict=False))
+        taken = set(match.values())
+        olds, news = (
+            [each for each in olds if each not in match],
+            [each for each in news if each not in taken],
+        )
+
+    def likeness(a: Branch, b: Branch) -> float:
+        common = a.likeness(b)
+        # Among several, two types with different names are taken for one only if they are nearly the same.
+        strangers = a.ref and b.ref and common < 0.75 and len(olds) + len(news) > 2
+        return 0 if strangers or not common or _is_split(a, news) or _is_split(b, olds) else common
+
+    return match | pair_off(olds, news, likeness)
+
+
+def _is_split(branch: Branch, others: list[Branch]) -> bool:
+    """Whether a branch with no members to tell by could have become any of several others."""
+    if not branch.view.is_only(*keywords.ASSERTIONS - {"required"}):
+        return False
+    return len(list(islice((each for each in others if not branch.excludes(each)), 2))) > 1

@@ -1,0 +1,216 @@
+"""Edits to the properties of objects and the items of arrays, and the links into them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from specmill.diff.edits.assertions import spelled, swapped, went
+from specmill.diff.edits.pairs import Declared, Edit, Finding, Link, Loose, Pair
+from specmill.diff.edits.views import LISTS, View
+from specmill.diff.nodes import MAPS, catch_alls, item_of, properties_of
+from specmill.diff.solver.terms import Term
+from specmill.schema.model import Node
+from specmill.schema.values import brief
+
+_CONTAINS = ("contains", "minContains", "maxContains")
+
+
+def object_findings(pair: Pair, loose: Loose) -> Iterator[Finding]:
+    old, new = pair.old, pair.new
+    old_loose, new_loose = properties_of(loose.old), properties_of(loose.new)
+    optional = {
+        name
+        for node in (*new.parts, *loose.new)
+        for name in node.get("properties", ())
+        if name not in node.get("required", ()) and name not in new.required
+    }
+    for name in new.properties | new_loose | old.properties | old_loose:
+        before, after = old.properties.get(name, []), new.properties.get(name, [])
+        was, stays = old.scope.declares(name), new.scope.declares(name)
+        link = partial(
+            Link,
+            f".{name}",
+            scopes=(old.scope.of_property(name), new.scope.of_property(name)),
+            exists=partial(pair.logic.at, name),
+            name=name,
+        )
+        if before and after and not pair.rough:
+            yield link(before, after)
+        elif was and not stays and (before or name in old_loose):
+            yield _removed(pair, name, before or old_loose[name], last_resort=not before)
+        elif stays and not was and (after or name in new_loose):
+            yield from _added(pair, name, after or new_loose[name], name in optional)
+        elif (before or after) and not pair.rough:
+            yield replace(_constraint(pair, name, before, after), last_resort=name in old_loose | new_loose)
+        if was and stays and (pair.rough or not (before and after) or name in old_loose or name in new_loose):
+            yield link(old.scope.properties[name], new.scope.properties[name], rough=True)
+    if not pair.rough:
+        yield from _required(pair)
+    yield from _unnamed(pair)
+
+
+def _refuses(view: View, name: str) -> Term:
+    """The property is there, with a value that the view does not allow."""
+    nodes = [
+        *view.properties.get(name, ()),
+        *(each for part in view.parts for each in catch_alls(part, name)),
+    ]
+    return view.side.logic.at(name, ~view.side.all(nodes))
+
+
+def _removed(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edit:
+    return Edit(
+        f"the property {brief(name)} was removed",
+        pair.new.place_of("properties"),
+        nodes[0].origin,
+        ("property-removed", _refuses(pair.new, name)),
+        ("property-removed", _refuses(pair.old, name)),
+        "property-removed",
+        name,
+        last_resort,
+    )
+
+
+def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Iterator[Finding]:
+    old = pair.old
+    # A name that a typed map or a pattern covered had a meaning already, so its values must stay valid.
+    mapped = any(
+        pair.solver.decide(~old.side.term(node)) is not None
+        for node in old.scope.catch_alls(name)
+        if not node.is_false
+    )
+    known = mapped or name in old.scope.names
+    if not known and is_optional:
+        yield Declared(name)
+    if name in pair.new.required and name not in old.scope.names and not pair.rough:
+        words, lost = (
+            f"the required property {brief(name)} was added",
+            ("required-property-added", _lacks(pair, name) | _refuses(pair.new, name)),
+        )
+    else:
+        words, lost = (
+            f"the property {brief(name)} was added",
+            ("property-constrained", _refuses(pair.new, name)),
+        )
+    yield Edit(
+        words, nodes[0].origin, None, lost, ("property-added", _refuses(old, name)), "property-added", name
+    )
+
+
+def _constraint(pair: Pair, name: str, before: list[Node], after: list[Node]) -> Edit:
+    """One side has a rule of its own for a property that is declared elsewhere, or that it forbids."""
+    rule = "ban" if any(node.is_false for node in before + after) else "constraint"
+    return Edit(
+        f"a {rule} on the property {brief(name)} was {'added' if after else 'dropped'}",
+        after[0].origin if after else None,
+        before[0].origin if before else None,
+        ("property-constrained", _refuses(pair.new, name)),
+        ("property-relaxed", _refuses(pair.old, name)),
+        name=name,
+    )
+
+
+def _required(pair: Pair) -> Iterator[Edit]:
+    old, new = pair.old, pair.new
+    for name, part in new.required.items():
+        is_new = name in new.properties and name not in old.scope.names and new.scope.declares(name)
+        if name not in old.required and not is_new:
+            lost = ("required-added", _lacks(pair, name))
+            yield Edit(f"{brief(name)} is now required", part.place("required"), lost=lost, name=name)
+    for name, part in old.required.items():
+        if name not in new.required and (new.scope.declares(name) or name not in old.properties):
+            words, gained = f"{brief(name)} is no longer required", ("required-removed", _lacks(pair, name))
+            yield Edit(words, new.place_of("required"), part.place("required"), gained=gained, name=name)
+
+
+def _lacks(pair: Pair, name: str) -> Term:
+    return pair.logic.of_kind("object") & ~pair.logic.has(name)
+
+
+def _unnamed(pair: Pair) -> Iterator[Finding]:
+    old, new, logic = pair.old, pair.new, pair.logic
+    if not any(view.written("patternProperties", "propertyNames", *MAPS) for view in (old, new)):
+        return
+    scopes = (old.scope.below("patternProperties", *MAPS), new.scope.below("patternProperties", *MAPS))
+    undeclared = old.side.other_names(old.scope.properties | new.scope.properties, ())
+
+    def link(label: str, before: list[Node], after: list[Node], names: Term, rough: bool = False) -> Link:
+        return Link(label, before, after, scopes, partial(logic.some, names), rough=rough)
+
+    for pattern, nodes in old.patterns.items():
+        if pattern in new.patterns:
+            yield link(f"./{pattern}/", nodes, new.patterns[pattern], logic.pattern(pattern))
+    dropped, added = (
+        [key for key in a.patterns if key not in b.patterns] for a, b in ((old, new), (new, old))
+    )
+    if dropped or added:
+        changed = logic.any(map(logic.pattern, dropped + added))
+        yield Edit(
+            swapped(
+                [f"/{key}/" for key in dropped], [f"/{key}/" for key in added], "has a rule for names like"
+            ),
+            new.place_of("patternProperties"),
+            old.place_of("patternProperties"),
+            (
+                "pattern-properties-narrowed",
+                logic.some(changed, logic.true) & ~new.demand("patternProperties", *MAPS),
+            ),
+            (
+                "pattern-properties-widened",
+                logic.some(changed, logic.true) & ~old.demand("patternProperties", *MAPS),
+            ),
+        )
+        before = [node for key in dropped for node in old.patterns[key]] or old.children(*MAPS)
+        after = [node for key in added for node in new.patterns[key]] or new.children(*MAPS)
+        yield link(".*", before, after, changed & undeclared, rough=True)
+
+    others = undeclared & old.side.other_names((), old.patterns | new.patterns)
+    before, after = old.children(*MAPS), new.children(*MAPS)
+    if _closed(before) == _closed(after):
+        yield link(".*", before, after, others)
+    else:
+        yield Edit(
+            f"{'no longer' if _closed(after) else 'now'} accepts undeclared properties",
+            new.place_of(*MAPS),
+            old.place_of(*MAPS),
+            ("object-closed", logic.some(others, logic.true) & ~new.demand(*MAPS)),
+            ("object-opened", logic.some(others, logic.true) & ~old.demand(*MAPS)),
+        )
+    yield Link(
+        " (property names)",
+        old.children("propertyNames"),
+        new.children("propertyNames"),
+        (old.scope.below("propertyNames"), new.scope.below("propertyNames")),
+        lambda names: logic.some(names, logic.true),
+    )
+
+
+def _closed(nodes: Sequence[Node]) -> bool:
+    return any(node.is_false for node in nodes)
+
+
+def array_findings(pair: Pair) -> Iterator[Finding]:
+    old, new, logic = pair.old, pair.new, pair.logic
+    if not any(view.written("prefixItems", "contains", *LISTS) for view in (old, new)):
+        return
+
+    def items(view: View, index: int) -> list[Node]:
+        own = [item for part in view.parts if (item := item_of(part, index)) is not None]
+        return own or view.children("unevaluatedItems")
+
+    tail = max(len(part.get("prefixItems", ())) for part in (*old.parts, *new.parts))
+    for index in range(tail + 1):
+        label = f"[{index}]" if index < tail else f"[{tail}…]" if tail else "[]"
+        exists = partial(logic.at if index < tail else logic.count, index)
+        scopes = (old.scope.of_item(index), new.scope.of_item(index))
+        yield Link(label, items(old, index), items(new, index), scopes, exists)
+
+    before, after = old.children("contains"), new.children("contains")
+    bounds = [spelled(view, _CONTAINS[1:]) for view in (old, new)]
+    same_count = len(before) == len(after) == 1 and bounds[0] == bounds[1] and not new.written("maxContains")
+    if before or after:
+        scopes = (old.scope.of_item(tail), new.scope.of_item(tail))
+        yield Link(" (contains)", before, after, scopes, partial(logic.count, 0), rough=not same_count)
+    if not same_count and old.demand("contains") is not new.demand("contains"):
+        words = went(spelled(old, _CONTAINS), spelled(new, _CONTAINS))
+        yield pair.edit(words, _CONTAINS, "contains-narrowed", "contains-widened", logic.true)

@@ -1,0 +1,109 @@
+"""A spot in a document as OLD and NEW describe it, and what can be found there."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from specmill.diff.edits.views import DECLARING, Scope, View, Written
+from specmill.diff.solver.solve import Solver
+from specmill.diff.solver.terms import Logic, Term
+from specmill.schema.model import Node, Place
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """A difference in the text. The solver says whether it matters, in the context of a whole type."""
+
+    words: str
+    place: Place | None
+    """In NEW."""
+    former: Place | None = None
+    """In OLD, for what NEW no longer has."""
+    lost: tuple[str, Term] | None = None
+    """The rule that applies if a value like this makes a document invalid."""
+    gained: tuple[str, Term] | None = None
+    otherwise: str | None = None
+    """The rule that applies where nothing is lost; a major one applies in any case."""
+    name: str | None = None
+    """The property that the edit is about."""
+    last_resort: bool = False
+    """Reported only if no other edit of the pair has the same level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A way from one pair to another, for a member of the value or for a branch of the schema."""
+
+    label: str
+    old: Sequence[Node]
+    new: Sequence[Node]
+    scopes: tuple[Scope, Scope]
+    exists: Callable[[Term], Term]
+    """Turns a term about the inner value into "there is such an inner value" about the outer."""
+    name: str | None = None
+    rough: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The branches of a union in OLD: those that were edited, and the term for the others."""
+
+    links: Sequence[Link]
+    others: Term
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A name that NEW declares as optional and OLD knew nothing of."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Loose:
+    """Branches that match none on the other side. Only their declarations are compared."""
+
+    old: Sequence[Node]
+    new: Sequence[Node]
+
+
+Finding: TypeAlias = Edit | Link | Choice | Declared | Loose
+
+
+@dataclass(eq=False)
+class Pair:
+    old: View
+    new: View
+    solver: Solver
+    rough: bool
+    """The two were restructured beyond matching, so only their declarations are compared."""
+
+    @property
+    def logic(self) -> Logic:
+        return self.solver.logic
+
+    def edit(self, words: str, names: Sequence[str], narrower: str, wider: str, within: Term) -> Edit:
+        """An edit to some keywords, which matters if a value in `within` fails them on one side only."""
+        return Edit(
+            words,
+            self.new.place_of(*names),
+            self.old.place_of(*names),
+            (narrower, within & ~self.new.demand(*names)),
+            (wider, within & ~self.old.demand(*names)),
+        )
+
+    def rewrite(self, words: str, rule: str, dropped: Sequence[Written], added: Sequence[Written]) -> Edit:
+        """An edit to keywords whose branches could not be matched. It is judged as a whole."""
+
+        def fails(view: View, written: Sequence[Written]) -> Term:
+            # What one side dropped may live on in another keyword of the other.
+            suspects = written or view.written(*sorted(DECLARING), "if")
+            return ~self.logic.all([view.side.keyword(*each) for each in suspects])
+
+        return Edit(
+            words,
+            added[0].place if added else None,
+            dropped[0].place if dropped else None,
+            (f"{rule}-narrowed", fails(self.new, added)),
+            (f"{rule}-widened", fails(self.old, dropped)),
+        )

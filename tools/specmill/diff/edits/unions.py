@@ -1,0 +1,130 @@
+"""Edits to `anyOf` and `oneOf`, and the links into their branches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from specmill.diff.edits.assertions import swapped
+from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off
+from specmill.diff.edits.pairs import Choice, Edit, Finding, Link, Loose, Pair
+from specmill.diff.edits.views import UNIONS, Scope
+from specmill.diff.solver.terms import Term
+from specmill.schema import keywords
+from specmill.schema.model import Node
+
+_MOST_KIN = 3
+"""A branch that resembles more than these merely shares their layout."""
+
+
+def wrapping_findings(pair: Pair) -> list[Finding]:
+    """All there is to find if one side is one branch of the other, as when a value becomes nullable."""
+    was_union = bool(pair.old.written(*UNIONS))
+    outer, inner = (pair.old, pair.new) if was_union else (pair.new, pair.old)
+    unions = outer.written(*UNIONS)
+    if len(unions) != 1 or not outer.is_only("type", *UNIONS) or inner.written(*UNIONS) or not inner.nodes:
+        return []
+    single, several = Branch(inner, inner.nodes), branches_of(outer, unions[0])
+    fitting = [each for each in several if each.ref and each.ref == single.ref]
+    fitting = fitting or [each for each in several if not each.excludes(single)]
+    if len(fitting) != 1:
+        return []
+    twin = Branch(outer, [*fitting[0].nodes, *map(_annotations_of, outer.parts)])
+    several[several.index(fitting[0])] = twin
+    sides = (several, [single], {twin: single}) if was_union else ([single], several, {single: twin})
+    return [*_branch_findings(pair, *sides), *_overlaps(pair, *sides[:2], pair.old.term, pair.new.term)]
+
+
+def _annotations_of(node: Node) -> Node:
+    copy = Node(node.origin, node.written)
+    copy.update((keyword, value) for keyword, value in node.items() if keyword in keywords.ANNOTATIONS)
+    return copy
+
+
+def union_findings(pair: Pair) -> Iterator[Finding]:
+    olds, news = pair.old.written(*UNIONS), pair.new.written(*UNIONS)
+
+    def likeness(a: int, b: int) -> float:
+        return 1 + 2 * (olds[a].children == news[b].children) + (olds[a].keyword == news[b].keyword)
+
+    matched = pair_off(list(range(len(olds))), list(range(len(news))), likeness)
+    for old, new in ((olds[a], news[b]) for a, b in matched.items()):
+        before = branches_of(pair.old, old, {each.ref for each in new.children})
+        after = branches_of(pair.new, new, {each.ref for each in old.children})
+        match = match_branches(before, after)
+        yield from _branch_findings(pair, before, after, match)
+        yield from _overlaps(pair, before, after, pair.old.side.keyword(*old), pair.new.side.keyword(*new))
+        yield _loose(before, after, match)
+    dropped = [union for index, union in enumerate(olds) if index not in matched]
+    added = [union for index, union in enumerate(news) if index not in matched.values()]
+    if dropped or added:
+        words = f"a choice between alternatives was {'added' if added else 'dropped'}"
+        yield replace(pair.rewrite(words, "alternatives", dropped, added), last_resort=True)
+        yield Loose(*([node for union in unions for node in union.children] for unions in (dropped, added)))
+
+
+def _loose(olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]) -> Loose:
+    """The branches that were dropped from the text, and those that were split or merged."""
+    taken = set(match.values())
+    removed = [each for each in olds if each not in match]
+    before, after = [each for each in removed if not each.ref], []
+    for branch in removed:
+        if kin := _kin(branch, news):
+            before.append(branch)
+            after += kin
+    for branch in news:
+        if branch not in taken and (kin := _kin(branch, olds)):
+            before += kin
+            after.append(branch)
+    return Loose([each.nodes[0] for each in before], [each.nodes[0] for each in after])
+
+
+def _kin(branch: Branch, others: list[Branch]) -> list[Branch]:
+    """The branches on the other side that this one may have been split from or merged into."""
+    alike = (each for each in others if not (branch.ref and each.ref) and branch.likeness(each) >= 0.5)
+    kin = list(islice(alike, _MOST_KIN + 1))
+    return kin if len(kin) <= _MOST_KIN else []
+
+
+def _any_of(pair: Pair, branches: list[Branch]) -> Term:
+    return pair.logic.any([each.view.term for each in branches])
+
+
+def _branch_findings(
+    pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]
+) -> Iterator[Finding]:
+    taken = set(match.values())
+    removed = [each for each in olds if each not in match]
+    added = [each for each in news if each not in taken]
+    edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
+    links = []
+    for a, b in edited.items():
+        label = f" (as {b.label})" if olds[1:] and news[1:] else ""
+        scopes = _scope(a, olds, removed), _scope(b, news, added)
+        links.append(Link(label, a.nodes, b.nodes, scopes, lambda term: term))
+    yield Choice(links, _any_of(pair, [each for each in olds if each not in edited]))
+    if removed or added:
+        yield Edit(
+            swapped([each.label for each in removed], [each.label for each in added], "accepts"),
+            pair.new.place_of(*UNIONS) if removed else added[0].view.place,
+            pair.old.place_of(*UNIONS),
+            ("alternatives-narrowed", _any_of(pair, removed) & ~_any_of(pair, news)),
+            ("alternatives-widened", _any_of(pair, added) & ~_any_of(pair, olds)),
+        )
+
+
+def _scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> Scope:
+    """An unmatched branch that can overlap this one may be a part split off it, so it stays in scope."""
+    kept = {own, *(each for each in unmatched if not own.excludes(each))}
+    return own.owner.scope.without(node for each in branches if each not in kept for node in each.nodes)
+
+
+def _overlaps(pair: Pair, olds: list[Branch], news: list[Branch], was: Term, now: Term) -> Iterator[Edit]:
+    """`was` and `now` are the two unions. One that fails although a branch holds has an overlap."""
+    place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
+    if was is not now and pair.new.written("oneOf"):
+        words = "a value that fits two alternatives of oneOf is now rejected"
+        yield Edit(words, place, lost=("one-of-overlap", _any_of(pair, news) & ~now))
+    if was is not now and pair.old.written("oneOf"):
+        words = "a value that fitted two alternatives of oneOf is now accepted"
+        gained = ("one-of-overlap-ended", _any_of(pair, olds) & ~was)
+        yield Edit(words, place, former, gained=gained, last_resort=True)

@@ -1,0 +1,158 @@
+"""What one schema says about one spot in a document, however the author spread it over `$ref` and `allOf`."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from specmill.diff.nodes import catch_alls, gather, item_of, listed_values, properties_of
+from specmill.diff.solver.terms import Term
+from specmill.diff.translate import Translator
+from specmill.schema import keywords
+from specmill.schema.model import Node, Place, Schema
+
+UNIONS = ("anyOf", "oneOf")
+LISTS = ("items", "unevaluatedItems")
+DECLARING = keywords.IN_PLACE - {"not", "if"}
+"""A property under `not` or `if` is tested, not declared."""
+
+_ROUTING = {"$ref", "allOf"}
+_ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then", "else"}
+_ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
+
+
+class Scope:
+    """Every node that may apply at a spot, but for the branches known not to (`skipped`, by id)."""
+
+    def __init__(self, schema: Schema, roots: Sequence[Node], skipped: frozenset[int] = frozenset()) -> None:
+        self.schema, self._roots, self._skipped = schema, roots, skipped
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return gather(self.schema, self._roots, keywords.IN_PLACE, self._skipped)
+
+    @cached_property
+    def key(self) -> frozenset[int]:
+        """Equal for scopes that say the same about members."""
+        return frozenset(id(node) for node in self.nodes if not _ON_MEMBERS.isdisjoint(node))
+
+    @cached_property
+    def properties(self) -> dict[str, list[Node]]:
+        return properties_of(gather(self.schema, self._roots, DECLARING, self._skipped))
+
+    def declares(self, name: str) -> bool:
+        return any(not node.is_false for node in self.properties.get(name, ()))
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The property names that are mentioned in any way."""
+        names: set[str] = set()
+        for node in self.nodes:
+            names.update(*(node.get(key, ()) for key in ("properties", "required", "dependentSchemas")))
+            names.update(node.get("dependentRequired", ()), *node.get("dependentRequired", {}).values())
+            listing = gather(self.schema, node.children({"propertyNames"}), DECLARING)
+            names.update(value for each in listing for value in listed_values(each) if isinstance(value, str))
+        return names
+
+    @property
+    def lists_containers(self) -> bool:
+        return any(isinstance(value, dict | list) for node in self.nodes for value in listed_values(node))
+
+    def catch_alls(self, name: str) -> Iterator[Node]:
+        """The schemas that a property falls under without being named."""
+        for node in self.nodes:
+            yield from catch_alls(node, name)
+
+    def without(self, branches: Iterable[Node]) -> "Scope":
+        return Scope(self.schema, self._roots, self._skipped.union(map(id, branches)))
+
+    def of_property(self, name: str) -> "Scope":
+        named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
+        return Scope(self.schema, [*named, *self.catch_alls(name)])
+
+    def of_item(self, index: int) -> "Scope":
+        own = [item for node in self.nodes if (item := item_of(node, index)) is not None]
+        return Scope(self.schema, [*own, *self.below("contains", "unevaluatedItems")._roots])
+
+    def below(self, *names: str) -> "Scope":
+        return Scope(self.schema, [child for node in self.nodes for child in node.children(names)])
+
+
+class Written(NamedTuple):
+    """A keyword, in the node that has it."""
+
+    part: Node
+    keyword: str
+
+    @property
+    def children(self) -> list[Node]:
+        return list(self.part.children({self.keyword}))
+
+    @property
+    def place(self) -> Place:
+        return self.part.place(self.keyword)
+
+
+class View:
+    """The `parts` that all hold at a spot, but for the `shared` types, which are compared by themselves."""
+
+    def __init__(
+        self,
+        side: Translator,
+        nodes: Sequence[Node],
+        scope: Scope,
+        around: Place,
+        shared: Collection[str] = (),
+    ) -> None:
+        self.side, self.nodes, self.scope, self.shared = side, nodes, scope, shared
+        self.parts = gather(side.schema, nodes, {"allOf"}, stop_at=shared)
+        self.place = nodes[0].origin if nodes else around
+
+    @cached_property
+    def term(self) -> Term:
+        return self.side.all(self.nodes)
+
+    @cached_property
+    def properties(self) -> dict[str, list[Node]]:
+        return properties_of(self.parts)
+
+    @cached_property
+    def required(self) -> dict[str, Node]:
+        return {name: part for part in self.parts for name in part.get("required", ())}
+
+    @cached_property
+    def patterns(self) -> dict[str, list[Node]]:
+        return self.keyed("patternProperties")
+
+    @property
+    def is_false(self) -> bool:
+        return any(part.is_false for part in self.parts)
+
+    def keyed(self, keyword: str) -> dict[str, list[Node]]:
+        members: dict[str, list[Node]] = {}
+        for part in self.parts:
+            for key, member in part.get(keyword, {}).items():
+                members.setdefault(key, []).append(member)
+        return members
+
+    def written(self, *names: str) -> list[Written]:
+        return [Written(part, keyword) for part in self.parts for keyword in names if keyword in part]
+
+    def children(self, *names: str) -> list[Node]:
+        return [child for part in self.parts for child in part.children(names)]
+
+    def demand(self, *names: str) -> Term:
+        return self.side.logic.all([self.side.keyword(*each) for each in self.written(*names)])
+
+    def place_of(self, *names: str) -> Place | None:
+        return next((each.place for each in self.written(*names)), None)
+
+    def opened(self, branches: Iterable[Node]) -> list[Node]:
+        """The branches, and all within them that declares something about the same value."""
+        return gather(self.side.schema, branches, DECLARING, stop_at=self.shared)
+
+    def is_same(self, other: "View") -> bool:
+        return self.term is other.term and self.parts == other.parts
+
+    def is_only(self, *names: str) -> bool:
+        allowed = _ROUTING.union(names)
+        return all(keywords.VALIDATION.intersection(part) <= allowed for part in self.parts)

@@ -1,0 +1,29 @@
+"""The reference page of the diff, made from the table of rules."""
+
+import json
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from specmill.core import markdown
+from specmill.diff.rules import RULES
+from specmill.diff.solver import automaton, outcome, solve
+
+
+def rules_page() -> str:
+    limits = {
+        "steps_per_question": solve.STEPS_PER_QUESTION,
+        "steps_when_spent": solve.STEPS_WHEN_SPENT,
+        "hard_questions": solve.HARD_QUESTIONS,
+        "most_states": automaton.MOST_STATES,
+        "most_members": outcome.MOST_MEMBERS,
+        "most_characters": outcome.MOST_CHARACTERS,
+    }
+    loader = PackageLoader("specmill.diff", "")
+    template = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined).get_template(
+        "rules.md.jinja"
+    )
+    return template.render(
+        {name: f"{limit:,}" for name, limit in limits.items()},
+        rules=RULES,
+        code=lambda schema: markdown.code_span(json.dumps(schema)),
+    )

@@ -1,0 +1,186 @@
+"""Where a link leads on the site: through the pairing, and through the fallback to the base language."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from pathlib import PurePosixPath
+from typing import Literal
+from urllib.parse import unquote
+
+from specmill.docs.languages import INDEX_STEMS, Language, is_page
+from specmill.docs.page import Page, schema_for, stem, version_of
+from specmill.docs.sections.anchors import anchor_aliases, own_anchors
+from specmill.docs.tree import Tree
+from specmill.repo.root import DATE, DRAFT, LATEST, OUTPUTS
+
+DASHBOARD = "translations"
+
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
+_MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: Literal["external", "page", "file", "generated", "repo", "broken"]
+    name: str = ""
+    """A source's name or an orphan's own; a file's name; a generated address; a path in the repo."""
+    language: str = ""
+    """The tag of the language that the page or file is taken from. Empty for one that has none."""
+    fragment: str = ""
+    query: str = ""
+
+
+def is_external(target: str) -> bool:
+    return bool(_EXTERNAL.match(target))
+
+
+def _decoded(text: str) -> str:
+    return unicodedata.normalize("NFC", unquote(text))
+
+
+def _address(name: str) -> str:
+    """A page's place on the site, under its language."""
+    folder, file = posixpath.split(stem(name))
+    return folder if file.lower() in INDEX_STEMS else stem(name)
+
+
+def generated_addresses(tree: Tree) -> set[str]:
+    """What the site makes itself, relative to a language's root."""
+    repo = tree.repo
+    addresses = {"", DASHBOARD}
+    dates = sorted({each for name in tree.sources if DATE.fullmatch(each := version_of(name) or "")})
+    folders = {version: version for version in repo.versions()}
+    if folders:
+        addresses.add("schema")
+        folders[LATEST] = max(repo.dated_versions() or folders)
+        folders |= {date: schema for date in dates if (schema := schema_for(repo, date))}
+    for shown, version in folders.items():
+        folder = repo.schema_dir / version
+        files = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]
+        addresses |= {
+            f"schema/{shown}",
+            *(f"schema/{shown}/{name}" for name in ("changes", *OUTPUTS, *files)),
+        }
+    pages = {_address(name) for name in tree.sources}
+    indexes = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}
+    newest = max(dates, default=DRAFT)
+    latest = {name.replace(newest, LATEST, 1) for name in pages | indexes if version_of(f"{name}/") == newest}
+    return addresses | (indexes - pages) | latest
+
+
+class Links:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._own_anchors = cache(own_anchors)
+        self._aliases = cache(partial(anchor_aliases, tree))
+        self._found: dict[tuple[str, str, str], Target] = {}
+
+    @cached_property
+    def _generated(self) -> set[str]:
+        return generated_addresses(self._tree)
+
+    @cached_property
+    def _by_address(self) -> dict[str, dict[str, Page]]:
+        return {
+            tag: {key: page for name, page in pages.items() for key in (stem(name), _address(name))}
+            for tag, pages in self._tree.pages.items()
+        }
+
+    def resolve(self, page: Page, target: str, language: str | None = None) -> Target:
+        """Where `target`, written in `page`, leads. `language` is the reader's, if not the page's own."""
+        reader = language or page.language.tag
+        if is_external(target):
+            return Target("external", target)
+        rest, _, fragment = target.strip().partition("#")
+        written, _, query = rest.partition("?")
+        path = _decoded(written)
+        found = self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
+        return replace(found, fragment=_decoded(fragment), query=query) if fragment or query else found
+
+    def _find(self, page: Page, path: str, reader: str) -> Target:
+        attempts = []
+        for place in self._places(page, path):
+            key = (place, reader, page.language.tag)
+            if key not in self._found:
+                self._found[key] = self._at(place, page.language, reader)
+            if self._found[key].kind != "broken":
+                return self._found[key]
+            attempts.append(self._found[key])
+        return attempts[0]
+
+    def _places(self, page: Page, path: str) -> list[str]:
+        """The paths in the repo that a link may mean."""
+        home = f"docs/{page.language.folder}"
+        if path.startswith("/"):
+            first, _, rest = path[1:].partition("/")
+            places = [home + path, f"docs{path}", f".{path}"]
+            if language := self._tree.languages.get(first):
+                places.insert(0, posixpath.join("docs", language.folder, rest))
+        else:
+            places = [f"{home}/{page.name}/../{path}"]
+            if not is_page(path):
+                # As a browser reads it, from the page's address.
+                places.append(posixpath.join(home, _address(page.source or page.name), path))
+        return [posixpath.normpath(place) for place in places]
+
+    def _at(self, place: str, own: Language, reader: str) -> Target:
+        tree = self._tree
+        top, _, rest = place.partition("/")
+        if top == "docs":
+            first, _, name = rest.partition("/")
+            if language := tree.languages.get(first):
+                return self._in_language(language, name, reader if language == own else language.tag)
+            if not tree.languages.base.folder:
+                return self._in_language(tree.languages.base, rest, reader)
+            if not is_page(rest) and os.path.isfile(tree.repo.root / place):  # noqa: PTH113
+                return Target("file", rest)
+        if top == "schema" and place in self._generated:
+            return Target("generated", place, reader)
+        exists = top not in ("..", ".") and os.path.exists(tree.repo.root / place)  # noqa: PTH110
+        return Target("repo" if exists else "broken", place)
+
+    def _in_language(self, written: Language, name: str, reader: str) -> Target:
+        tree, base = self._tree, self._tree.languages.base.tag
+        for tag in (reader, base):
+            if name in tree.files[tag]:
+                return Target("file", name, tag)
+        for tag in (written.tag, base):
+            if page := tree.pages[tag].get(name) or self._by_address[tag].get(stem(name)):
+                return Target("page", page.source or page.name, reader)
+        for address in (name, _address(name)):
+            if address in self._generated:
+                return Target("generated", address, reader)
+        return Target("broken", name)
+
+    def page_at(self, target: Target) -> Page:
+        """The page that a reader is shown for a target of the kind `page`."""
+        tree = self._tree
+        return (
+            tree.translation(target.language, target.name)
+            or tree.sources.get(target.name)
+            or tree.pages[target.language][target.name]
+        )
+
+    def original(self, target: Target) -> Page | None:
+        return self._tree.sources.get(target.name) if target.kind == "page" else None
+
+    def has_anchor(self, page: Page, anchor: str) -> bool:
+        if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):
+            return True
+        return anchor in self._aliases(page)
+
+    def fault(self, page: Page, target: str) -> str | None:
+        """Why a link is broken, if it is."""
+        found = self.resolve(page, target)
+        if found.kind == "broken":
+            return f"{target} leads to no page or file."
+        if (
+            found.kind == "page"
+            and found.fragment
+            and not self.has_anchor(shown := self.page_at(found), found.fragment)
+        ):
+            return f"{'This page' if shown is page else shown.name} has no anchor #{found.fragment}."
+        return None

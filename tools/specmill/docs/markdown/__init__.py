@@ -1,0 +1,1 @@
+"""One reading of a page, shared by the checks and the site."""

@@ -1,0 +1,270 @@
+"""Reads Markdown into parts, dropping what does not change the meaning: wrapping, bullets, comments."""
+
+import html
+import re
+import textwrap
+import unicodedata
+from bisect import bisect_right
+from itertools import accumulate
+from typing import Any
+
+from pyromark import Options, events_with_range
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.markdown.document import Code, Link, Part, Table, Unit
+from specmill.docs.markdown.extensions import ADMONITION, MARK, has_components, restore, to_commonmark
+
+MAX_COMPONENT_DEPTH = 20
+MAX_LIST_DEPTH = 50
+"""The site's Markdown reads the content of a list again at each level."""
+UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
+"""The scripts that put no space between words, so that a line may break anywhere."""
+
+_OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH
+_INLINE_MARKS = {"Emphasis": "*", "Strong": "**", "Strikethrough": "~~"}
+_OPENING_MARKS = {**_INLINE_MARKS, "TableCell": " | "}
+_ADMONITION = ADMONITION.encode()
+_UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
+_ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
+_ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
+_INLINE_ID = re.compile(r"\{:? *#([^\s{}]++)[^{}]*+\}")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_MDX_COMMENT = re.compile(r"\{/\*.*?(?:\*/\}|\Z)")
+_TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>""")
+_TAG_ATTRIBUTE = re.compile(r"""\s(href|src|id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{]+))""", re.I)
+_CODE_SPAN = re.compile(r"(`++)[^`]*+\1")
+_ESCAPE = re.compile(r"\\.")
+
+
+def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Part]:
+    text = unicodedata.normalize("NFC", body)
+    parts = [Part(first_line)]
+    depth = MAX_COMPONENT_DEPTH if mdx or has_components(text) else 0
+    _Reader(parts, to_commonmark(text), first_line, depth).read()
+    ends = [part.line - 1 for part in parts[1:]] + [first_line + text.rstrip("\n").count("\n")]
+    for part, end in zip(parts, ends, strict=True):
+        part.last_line = max(end, part.line)
+    return parts
+
+
+def squeeze(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text.isascii() else _UNSPACED_GAP.sub("", text)
+
+
+class _Reader:
+    def __init__(self, parts: list[Part], text: str, first_line: int, depth: int) -> None:
+        self.parts = parts
+        self.part = parts[-1]
+        self.text = text
+        self.data = text.encode()
+        self.line_starts = list(accumulate(map(len, self.data.splitlines(keepends=True))))
+        self.first_line = first_line
+        self.depth = depth
+        self.marked: list[str] = []
+        self.plain: list[str] = []
+        self.start = 0
+        self.targets: list[str] = []
+        self.open_items: list[bool] = []
+        """For each item that is open, whether it is a real one, not an admonition."""
+        self.item_depth = 0
+        self.html_lists = 0
+        self.item_starts = False
+        self.fence: str | None = None
+
+    def line(self, offset: int) -> int:
+        return self.first_line + bisect_right(self.line_starts, offset)
+
+    def read(self) -> None:
+        marked, plain = self.marked, self.plain
+        events: Any = events_with_range(
+            self.text, options=_OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
+        )
+        # The hot loop: the commonest events come first, and are handled in place.
+        for event, span in events:
+            if type(event) is str:
+                if event == "Rule" or (plain and plain[0].startswith(MARK)):
+                    self.flush()
+                else:
+                    marked.append(" ")
+                    plain.append(" ")
+                continue
+            if not marked:
+                self.start = span["start"]
+            if "Text" in event:
+                marked.append(text := event["Text"])
+                plain.append(text)
+            elif "Start" in event:
+                if type(tag := event["Start"]) is dict:
+                    self.open(*tag.popitem(), span["start"])
+                elif tag in _OPENING_MARKS:
+                    marked.append(_OPENING_MARKS[tag])
+                else:
+                    self.open(tag, None, span["start"])
+            elif "End" in event:
+                if type(tag := event["End"]) is dict:
+                    self.close(tag.popitem()[0], span)
+                elif tag == "TableCell":
+                    plain.append(" ")
+                elif tag in _INLINE_MARKS:
+                    marked.append(_INLINE_MARKS[tag])
+                else:
+                    self.close(tag, span)
+            elif "Code" in event:
+                marked.append(f"`{event['Code']}`")
+                plain.append(event["Code"])
+            elif "Html" in event:
+                marked.append(event["Html"])
+            elif "InlineHtml" in event:
+                marked.append(self.read_html(event["InlineHtml"], self.line(span["start"])))
+            elif "FootnoteReference" in event:
+                marked.append(f"[^{event['FootnoteReference']}]")
+
+    def note_undefined(self, link: Any) -> None:
+        self.part.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
+
+    def take(self) -> tuple[str, str]:
+        taken = "".join(self.marked), "".join(self.plain)
+        self.marked.clear()
+        self.plain.clear()
+        return taken
+
+    def open(self, name: str, detail: Any, start: int) -> None:
+        if name == "Link" or name == "Image":
+            target = detail["dest_url"]
+            if detail["link_type"] != "Email":
+                self.part.links.append(Link(self.line(start), target, name == "Image"))
+            if detail["id"]:
+                self.part.labels.append(detail["id"].casefold())
+            self.targets.append(f"{target} {detail['title']}".strip())
+            self.marked.append("[" if name == "Link" else "![")
+            return
+        if self.marked:
+            self.flush()
+        if name == "Heading":
+            self.part = Part(self.line(start), int(detail["level"][1]))
+            self.parts.append(self.part)
+            self.item_starts = False
+        elif name == "Item":
+            if len(self.open_items) == MAX_LIST_DEPTH:
+                message = f"Lists and admonitions are nested more than {MAX_LIST_DEPTH} deep."
+                raise SpecmillError(
+                    Finding("page-too-deep", message, None, self.line(start), fix="Flatten them.")
+                )
+            real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
+            self.open_items.append(real)
+            self.item_starts = real
+            if real:
+                self.part.items.append(Unit(self.line(start), ""))
+                self.part.nested_items += self.item_depth > 0
+                self.item_depth += 1
+            else:
+                self.part.admonitions += 1
+        elif name == "Table":
+            self.part.tables.append(Table(self.line(start), len(detail)))
+        elif name == "CodeBlock":
+            self.fence = None if detail == "Indented" else detail["Fenced"]
+
+    def close(self, name: str, span: dict[str, int]) -> None:
+        if name == "Paragraph":
+            self.flush()
+        elif name == "Link" or name == "Image":
+            self.marked.append(f"]({self.targets.pop()})")
+        elif name == "Heading":
+            self.close_heading()
+        elif name == "CodeBlock":
+            self.close_code(self.line(span["start"]))
+        elif name == "HtmlBlock":
+            self.close_html(self.line(span["start"]))
+        elif name == "TableRow":
+            self.close_row(span["start"], span["end"])
+        else:
+            self.flush()
+            if name == "Item":
+                self.item_depth -= self.open_items.pop()
+                self.item_starts = False
+
+    def flush(self) -> str:
+        if not self.marked:
+            return ""
+        text, plain = self.take()
+        part, line = self.part, self.line(self.start)
+        if "{" in text:
+            outside_code = _CODE_SPAN.sub("", text)
+            part.anchors += _INLINE_ID.findall(outside_code)
+            if self.depth and "{/*" in outside_code:
+                text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
+        if not (text := squeeze(text.replace(MARK, ""))):
+            return ""
+        if self.item_starts:
+            part.items[-1] = Unit(part.items[-1].line, text)
+            text = f"{'  ' * min(self.item_depth - 1, 8)}- {text}"
+            self.item_starts = False
+        part.units.append(Unit(line, text))
+        part.prose.append(plain)
+        return text
+
+    def close_heading(self) -> None:
+        text, plain = (" ".join(each.split()) for each in self.take())
+        part = self.part
+        if text.endswith("}") and (attributes := _ATTRIBUTES.search(plain)):
+            anchor = _ATTRIBUTE_ID.search(attributes[1] or attributes[2] or "")
+            part.explicit_anchor = anchor[1] if anchor else ""
+            text, plain = _ATTRIBUTES.sub("", text), plain[: attributes.start()]
+        part.title = plain
+        suffix = f" {{#{part.explicit_anchor}}}" if part.explicit_anchor else ""
+        part.units.append(Unit(part.line, f"{'#' * part.level} {squeeze(text)}{suffix}"))
+        part.prose.append(plain)
+
+    def close_code(self, line: int) -> None:
+        text, _ = self.take()
+        self.item_starts = False
+        if self.fence is None and self.depth:
+            _Reader(self.parts, textwrap.dedent(text), line, self.depth - 1).read()
+            self.part = self.parts[-1]
+            return
+        lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
+        code = Code(line, " ".join((self.fence or "").split()), lines)
+        self.part.codes.append(code)
+        self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))
+
+    def close_html(self, line: int) -> None:
+        written, _ = self.take()
+        text = self.read_html(restore(written), line)
+        if visible := squeeze(_TAG.sub(r" \g<0> ", text)):
+            self.part.units.append(Unit(line, visible))
+            self.part.prose.append(_TAG.sub(" ", text))
+            self.part.admonitions += bool(re.match(r"(:::+|///+) *\w", visible))
+
+    def close_row(self, start: int, end: int) -> None:
+        table, line = next(each for each in reversed(self.part.tables) if each.columns), self.line(start)
+        table.rows.append(Unit(line, self.flush()))
+        written = self.data[start:end].decode().strip()
+        if written.count("|") != table.columns + 1 or not (written[0] == written[-1] == "|"):
+            bare = _CODE_SPAN.sub("x", _ESCAPE.sub("x", written))
+            if (cells := bare.removeprefix("|").removesuffix("|").count("|") + 1) != table.columns:
+                table.ragged.append((line, cells))
+
+    def read_html(self, text: str, line: int) -> str:
+        """Takes note of the links, ids, items and rows in HTML, and gives it back without its comments."""
+        text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+        part, position = self.part, 0
+        for tag in _TAG.finditer(text):
+            line += text.count("\n", position, tag.start())
+            position, name = tag.start(), tag[1].lower()
+            for attribute, *values in _TAG_ATTRIBUTE.findall(tag[2]):
+                value, attribute = html.unescape("".join(values)), attribute.lower()
+                if attribute in ("href", "src"):
+                    part.links.append(Link(line, value, attribute == "src"))
+                elif attribute == "id" or name == "a":
+                    part.anchors.append(value)
+            if name == "li" and not self.item_starts:
+                part.items.append(Unit(line, ""))
+                part.nested_items += self.item_depth + self.html_lists > 1
+            elif name in ("ul", "ol", "/ul", "/ol"):
+                self.html_lists += -1 if name[0] == "/" else 1
+            elif name == "table":
+                part.tables.append(Table(line, 0))
+            elif name == "tr" and part.tables and not part.tables[-1].columns:
+                part.tables[-1].rows.append(Unit(line, ""))
+        return text

@@ -1,0 +1,44 @@
+"""All that is usually needed of a page, small enough to cache by the page's content."""
+
+import msgspec
+
+from specmill.docs.markdown.document import Code, Link
+from specmill.docs.record import Record, Stamp
+
+
+class Section(Stamp, frozen=True, array_like=True, gc=False):
+    line: int
+    anchor: str
+    words: int
+    blocks: dict[int, int]
+    """The number of words in each block of text, by its checksum."""
+    links: list[Link]
+    admonitions: int
+    nested_items: int
+    code_languages: list[str]
+
+
+class Outline(msgspec.Struct, frozen=True, array_like=True):
+    sections: tuple[Section, ...] = ()
+    """Empty if the page cannot be read."""
+    skeleton: str = ""
+    """Equal for two pages that have the same structure in every respect that is checked."""
+    anchors: tuple[str, ...] = ()
+    """The ids that are written on anything but a heading."""
+    labels: frozenset[str] = frozenset()
+    undefined_labels: tuple[tuple[int, str], ...] = ()
+    examples: tuple[Code, ...] = ()
+    """The JSON blocks whose fence says more than `json`."""
+    title: str = ""
+    declared_source: str = ""
+    record: Record | None = None
+    machine: bool = False
+    in_progress: bool = False
+    exempt: bool = False
+    generated: bool = False
+    fault: tuple[str, str, int | None, str | None] | None = None
+    """Rule, message, line and fix. It has no path, as pages of the same content share an outline."""
+
+    @property
+    def links(self) -> list[Link]:
+        return [link for section in self.sections for link in section.links]

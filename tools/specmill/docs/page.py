@@ -1,0 +1,84 @@
+"""One Markdown file of one language."""
+
+import posixpath
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from specmill.core.findings import Finding
+from specmill.docs.languages import Language, is_page
+from specmill.docs.markdown.document import Part
+from specmill.docs.outline import Outline
+from specmill.docs.record import Record
+from specmill.repo.root import DATE, DRAFT, Repo
+
+SPECIFICATION = "specification"
+
+
+@dataclass(eq=False)
+class Page:
+    language: Language
+    name: str
+    """Its path under the language's folder, composed (NFC) and with forward slashes."""
+    path: Path
+    data: bytes
+    digest: str
+    outline: Outline
+    record: Record | None = None
+    """None also where the record came along with a copy from another language."""
+    source: str | None = None
+    """The name of the base page that it translates; its own for a base page; None for an orphan."""
+
+    @property
+    def title(self) -> str:
+        return self.outline.title
+
+    @property
+    def machine(self) -> bool:
+        return self.outline.machine
+
+    @property
+    def in_progress(self) -> bool:
+        return self.outline.in_progress
+
+    @property
+    def readable(self) -> bool:
+        return bool(self.outline.sections)
+
+    @property
+    def fault(self) -> Finding | None:
+        if not self.outline.fault:
+            return None
+        rule, message, line, fix = self.outline.fault
+        return Finding(rule, message, self.path, line, fix=fix)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The sections in full. This parses the page again, so it is for the rare case."""
+        from specmill.docs.reading import read_parts
+
+        return read_parts(self.data, self.path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [line.decode(errors="replace") for line in self.data.splitlines()] or [""]
+
+
+def stem(name: str) -> str:
+    return posixpath.splitext(name)[0] if is_page(name) else name
+
+
+def version_of(name: str) -> str | None:
+    """The version of the specification that a page belongs to."""
+    steps = name.split("/")
+    return steps[1] if len(steps) > 2 and steps[0] == SPECIFICATION else None
+
+
+def schema_for(repo: Repo, version: str | None) -> str | None:
+    """A dated specification goes by the newest schema up to its date, and any other page by the draft."""
+    versions = repo.versions()
+    if version in versions:
+        return version
+    if version and DATE.fullmatch(version):
+        return max((dated for dated in repo.dated_versions() if dated <= version), default=None)
+    return DRAFT if DRAFT in versions else max(versions, default=None)

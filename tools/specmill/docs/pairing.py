@@ -1,0 +1,164 @@
+"""Decides which source a translation belongs to."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
+from enum import IntEnum
+
+from specmill.docs.languages import Language
+from specmill.docs.page import Page, stem, version_of
+from specmill.docs.record import Stamp
+
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
+_NUMBER = re.compile(r"([0-9]++(?:\.[0-9]++)*+)(?![A-Za-z])((?:[-_][0-9]++(?![A-Za-z]))*)")
+_MOST_SUGGESTION_CANDIDATES = 50
+
+
+class Ground(IntEnum):
+    """Why a page claims a source, strongest first."""
+
+    DECLARED = 1
+    RECORDED = 2
+    SAME_PATH = 3
+    RECORDED_CONTENT = 4
+    SAME_PREFIX = 5
+
+
+def _content(sections: Iterable[Stamp]) -> str:
+    return "".join(section.hash for section in sections)
+
+
+def _prefix(name: str) -> tuple[tuple[str, str], str] | None:
+    """The folder with the number or date that starts the file's name, and any further numbers."""
+    folder, file = posixpath.split(unicodedata.normalize("NFKC", stem(name)))
+    if date := _DATE.match(file):
+        return (folder, date[0]), ""
+    if number := _NUMBER.match(file):
+        first, further = (re.sub("(?<![0-9])0+(?=[0-9])", "", digits) for digits in number.groups())
+        return (folder, first), further.replace("_", "-")
+    return None
+
+
+class Sources:
+    """The base language's pages, indexed by each thing that a translation can be paired on."""
+
+    def __init__(self, base: Language, pages: Mapping[str, Page]) -> None:
+        self._base = base
+        self._pages = pages
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        self._by_content: dict[str, list[str]] = defaultdict(list)
+        self._by_prefix: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+        for name, page in pages.items():
+            self._by_stem[stem(name).casefold()].append(name)
+            self._by_content[_content(page.outline.sections)].append(name)
+            if prefix := _prefix(name):
+                self._by_prefix[prefix[0]].append((name, prefix[1]))
+
+    def at_path(self, name: str) -> str | None:
+        return name if name in self._pages else _only(self._by_stem.get(stem(name).casefold(), []))
+
+    def named(self, written: str, language: Language, name: str) -> str | None:
+        """The page meant by a `source` in the translation `name`: written from the base's folder, the
+        repo, `docs/`, the translation's folder, or the same folder of the base."""
+        written = unicodedata.normalize("NFC", written.strip()).replace("\\", "/")
+        base, folder = posixpath.join("/docs", self._base.folder, ""), posixpath.dirname(name)
+        starts = (base, "/", "/docs", posixpath.join("/docs", language.folder, folder), base + folder)
+        paths = (posixpath.normpath(posixpath.join(start, written.lstrip("/"))) for start in starts)
+        return next(filter(None, (self.at_path(p[len(base) :]) for p in paths if p.startswith(base))), None)
+
+    def with_prefix(self, name: str) -> str | None:
+        if not (prefix := _prefix(name)):
+            return None
+        key, further = prefix
+        alike = self._by_prefix.get(key, [])
+        if len(alike) == 1 and not (further and alike[0][1]):
+            return alike[0][0]
+        return _only([source for source, theirs in alike if theirs == further])
+
+    def direct_claim(self, page: Page) -> tuple[Ground, str] | None:
+        declared, record = page.outline.declared_source, page.outline.record
+        if declared and (source := self.named(declared, page.language, page.name)):
+            return Ground.DECLARED, source
+        if record and (source := self.at_path(record.source)):
+            return Ground.RECORDED, source
+        return (Ground.SAME_PATH, source) if (source := self.at_path(page.name)) else None
+
+    def indirect_claim(self, page: Page, taken: Mapping[str, object]) -> tuple[Ground, str] | None:
+        if record := page.outline.record:
+            # Versions of the specification share most of their content, which proves no rename.
+            renamed = [
+                name
+                for name in self._by_content.get(_content(record.sections), [])
+                if name not in taken
+                and version_of(name) in (version_of(record.source), version_of(page.name))
+            ]
+            if source := _only(renamed):
+                return Ground.RECORDED_CONTENT, source
+        return (Ground.SAME_PREFIX, source) if (source := self.with_prefix(page.name)) else None
+
+
+def _only(names: Sequence[str]) -> str | None:
+    return names[0] if len(names) == 1 else None
+
+
+def claims(sources: Sources, pages: Iterable[Page]) -> dict[str, list[Page]]:
+    """For each source, the pages of one language that claim it, the strongest claim first."""
+    found: dict[str, list[tuple[Ground, Page]]] = defaultdict(list)
+    unsettled = []
+    for page in pages:
+        if claim := sources.direct_claim(page):
+            found[claim[1]].append((claim[0], page))
+        else:
+            unsettled.append(page)
+    taken = dict(found)
+    for page in unsettled:
+        if claim := sources.indirect_claim(page, taken):
+            found[claim[1]].append((claim[0], page))
+    return {
+        source: [page for _, page in sorted(rivals, key=lambda c: (c[0], c[1].name != source, c[1].name))]
+        for source, rivals in found.items()
+    }
+
+
+class Suggestions:
+    """Finds the likely source of an orphan among the sources that have no translation."""
+
+    def __init__(self, unpaired: Iterable[Page]) -> None:
+        self._by_clue: dict[str, list[Page]] = defaultdict(list)
+        for source in unpaired:
+            for clue in self._clues(source, source.outline.sections):
+                self._by_clue[clue].append(source)
+
+    @staticmethod
+    def _clues(page: Page, hashed: Sequence[Stamp]) -> list[str]:
+        folder, file = posixpath.split(stem(page.name))
+        hashes = [section.hash for section in hashed if section.level]
+        return [f"file {file}", *hashes, " ".join(_skeleton(page)), f"folder {folder}"]
+
+    def likely_source(self, orphan: Page) -> Page | None:
+        record = orphan.outline.record
+        recorded = record.sections if record else ()
+        candidates = dict.fromkeys(
+            source
+            for clue in self._clues(orphan, recorded)
+            for source in self._by_clue.get(clue, [])[:_MOST_SUGGESTION_CANDIDATES]
+        )
+        hashes = {section.hash for section in recorded if section.level}
+        skeleton = SequenceMatcher(None, b=_skeleton(orphan))
+        name = SequenceMatcher(None, b=stem(orphan.name))
+
+        def likeness(source: Page) -> float:
+            shared = sum(section.hash in hashes for section in source.outline.sections)
+            skeleton.set_seq1(_skeleton(source))
+            name.set_seq1(stem(source.name))
+            return 3 * shared / (len(hashes) or 1) + 2 * skeleton.quick_ratio() + name.quick_ratio()
+
+        best = max(candidates, key=likeness, default=None)
+        return best if best and likeness(best) > 1.2 else None
+
+
+def _skeleton(page: Page) -> list[str]:
+    return [f"{section.level}{section.shape}" for section in page.outline.sections[1:]]

@@ -1,0 +1,114 @@
+"""Turns the bytes of a page into its outline."""
+
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs import record as records
+from specmill.docs.markdown.document import Part, Unit
+from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.markdown.parse import UNSPACED, parse, squeeze
+from specmill.docs.markdown.shape import Shape
+from specmill.docs.markdown.slugs import unique_slugs
+from specmill.docs.outline import Outline, Section
+
+_TRANSLATABLE_KEYS = ("title", "description")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_GENERATED = re.compile(
+    r"\s*(?:<!--|\{/\*)(?:(?!-->|\*/).)*?(?:@generated|generated\b.*do not edit)", re.I | re.S
+)
+
+
+def read_parts(data: bytes, path: Path) -> list[Part]:
+    return _parts(*split_page(data, path), path)
+
+
+def _parts(meta: dict[str, Any], body: str, first_line: int, path: Path) -> list[Part]:
+    parts = parse(body, first_line, mdx=path.suffix.lower() == ".mdx")
+    said = {key: squeeze(meta[key]) for key in _TRANSLATABLE_KEYS if isinstance(meta.get(key), str)}
+    parts[0].units[:0] = [Unit(1, f"{key}: {value}") for key, value in said.items()]
+    parts[0].prose[:0] = said.values()
+    return parts
+
+
+def content_hash(part: Part) -> str:
+    return digest(part.text)[:12]
+
+
+def read_outline(data: bytes, path: Path) -> Outline:
+    def packed(finding: Finding) -> tuple[str, str, int | None, str | None]:
+        return finding.rule, finding.message, finding.line, finding.fix
+
+    try:
+        meta, body, first_line = split_page(data, path)
+        parts = _parts(meta, body, first_line, path)
+    except SpecmillError as error:
+        return Outline(fault=packed(error.finding))
+    record = fault = None
+    try:
+        record = records.read_record(meta[records.KEY], path) if records.KEY in meta else None
+    except SpecmillError as error:
+        fault = packed(error.finding)
+    anchors = tuple(anchor for part in parts for anchor in part.anchors)
+    slugs = unique_slugs(
+        (part.title for part in parts[1:] if not part.explicit_anchor),
+        (part.explicit_anchor for part in parts),
+    )
+    written = {key: value for key, value in meta.items() if isinstance(value, str)}
+    sections = tuple(_section(p, p.explicit_anchor or (next(slugs) if p.level else "")) for p in parts)
+    structure = [
+        (s.level, s.shape, s.explicit_anchor, s.admonitions, s.nested_items, s.code_languages, len(s.links))
+        for s in sections
+    ]
+    return Outline(
+        sections=sections,
+        skeleton=digest(msgspec.msgpack.encode((structure, anchors)))[:16],
+        anchors=anchors,
+        labels=frozenset(label for part in parts for label in part.labels),
+        undefined_labels=tuple(label for part in parts for label in part.undefined_labels),
+        examples=tuple(
+            code for part in parts for code in part.codes if code.language == "json" != code.info.lower()
+        ),
+        title=written.get("title") or next((part.title for part in parts if part.level == 1), ""),
+        declared_source=written.get("source", ""),
+        record=record,
+        machine=meta.get("machine_translated") is True or bool(record and record.machine),
+        in_progress=re.sub("[- ]", "_", written.get("sync_status", "").lower()) == "in_progress",
+        exempt=meta.get("translate") is False,
+        generated=meta.get("generated") is True or bool(_GENERATED.match(body[:400])),
+        fault=fault,
+    )
+
+
+def _section(part: Part, anchor: str) -> Section:
+    total, blocks = 0, {}
+    for block in part.prose:
+        words = block.split()
+        count, letters = len(words), "".join(words)
+        data = letters.encode()
+        if not letters.isascii() and _UNSPACED.search(letters):
+            # Such a character takes three bytes, and two of them make about a word.
+            count += (len(data) - len(letters)) // 4
+        total += count
+        if count:
+            blocks[zlib.crc32(data)] = count
+    return Section(
+        hash=content_hash(part),
+        level=part.level,
+        shape=str(Shape.of(part)),
+        explicit_anchor=part.explicit_anchor,
+        title=part.title,
+        line=part.line,
+        anchor=anchor,
+        words=total,
+        blocks=blocks,
+        links=part.links,
+        admonitions=part.admonitions,
+        nested_items=part.nested_items,
+        code_languages=[code.language for code in part.codes],
+    )

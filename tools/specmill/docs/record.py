@@ -1,0 +1,102 @@
+"""The record that `mark` keeps in a translation's front matter: its source, as it was then."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.markdown import shape
+from specmill.docs.markdown.frontmatter import set_entry
+
+KEY = "translation_record"
+FORMAT = 1
+TOP = "(top of the page)"
+
+_SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({shape.PATTERN}) (?:-|=(\S+))(?: (.*))?")
+
+
+class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What is recorded of one section."""
+
+    hash: str
+    level: int
+    shape: str
+    explicit_anchor: str
+    title: str
+
+    @property
+    def name(self) -> str:
+        return (self.title or "(untitled)") if self.level else TOP
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True):
+    source: str
+    language: str
+    sections: tuple[Stamp, ...]
+    links: frozenset[str] = frozenset()
+    """The `link_hash` of each local link that the translation had, without fault, when it was marked."""
+    machine: bool = False
+    verbatim: bool = False
+    """Marked by force although it reads like its source."""
+
+
+class _Stored(msgspec.Struct):
+    source: str
+    language: str
+    sections: str
+    links: str = ""
+    machine: bool = False
+    verbatim: bool = False
+
+
+def link_hash(target: str) -> str:
+    return digest(target)[:6]
+
+
+def stamps(sections: Iterable[Stamp]) -> tuple[Stamp, ...]:
+    return tuple(Stamp(s.hash, s.level, s.shape, s.explicit_anchor, s.title) for s in sections)
+
+
+def read_record(value: object, path: Path) -> Record:
+    def damaged(cause: object) -> SpecmillError:
+        fix = "Restore it from git, or compare the page with its source and mark it again."
+        return SpecmillError(Finding("record-invalid", f"The `{KEY}` is damaged: {cause}.", path, 1, fix=fix))
+
+    version = value.get("format") if isinstance(value, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        message = f"The `{KEY}` has format {version}, and this specmill reads up to {FORMAT}."
+        raise SpecmillError(Finding("record-too-new", message, path, 1, fix="Upgrade specmill."))
+    if version != FORMAT:
+        raise damaged("it has no format number")
+    try:
+        stored = msgspec.convert(value, _Stored)
+    except msgspec.ValidationError as error:
+        raise damaged(error) from error
+    sections: list[Stamp] = []
+    for line in stored.sections.strip().split("\n"):
+        if not (match := _SECTION.fullmatch(line.strip())) or (match[2] == "0") == bool(sections):
+            raise damaged(f"{line[:40]!r} is not a section")
+        sections.append(Stamp(match[1], int(match[2]), match[3], match[4] or "", match[5] or ""))
+    links = frozenset(stored.links.split())
+    return Record(stored.source, stored.language, tuple(sections), links, stored.machine, stored.verbatim)
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def with_record(data: bytes, path: Path, record: Record) -> bytes:
+    lines = [f"format: {FORMAT}", f"source: {quoted(record.source)}", f"language: {quoted(record.language)}"]
+    lines += [f"{flag}: true" for flag in ("machine", "verbatim") if getattr(record, flag)]
+    if record.links:
+        lines.append(f"links: {quoted(' '.join(sorted(record.links)))}")
+    lines.append("sections: |")
+    for section in record.sections:
+        anchor = f"={section.explicit_anchor}" if section.explicit_anchor else "-"
+        line = f"  {section.hash} h{section.level} {section.shape} {anchor} {section.title}"
+        lines.append("".join(filter(str.isprintable, line)).rstrip())
+    return set_entry(data, path, KEY, f"{KEY}:\n" + "".join(f"  {line}\n" for line in lines))

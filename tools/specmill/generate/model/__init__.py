@@ -1,0 +1,1 @@
+"""The typed model: what a type system can say of a schema."""

@@ -1,0 +1,1 @@
+"""What the reference of a schema says, in no format and no language."""

@@ -1,0 +1,1 @@
+"""Releases a version, keeps released ones frozen, and records corrections to them."""

@@ -1,0 +1,1 @@
+"""The tables of `specmill.toml`, one module for each."""

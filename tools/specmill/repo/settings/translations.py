@@ -1,0 +1,39 @@
+"""The `[translations]` table of `specmill.toml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from specmill.repo.root import Repo
+from specmill.repo.settings.tables import Table, read_settings
+
+State = Literal["missing", "current", "outdated", "unverified", "orphan"]
+Failure = Literal["missing", "outdated", "unverified", "orphan"]
+
+
+class TranslationSettings(Table, frozen=True):
+    base: Annotated[
+        str | None, Meta(description="The language that the others are translated from. English by default.")
+    ] = None
+    untranslated: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Pages that stay in the base language: folders or globs under its folder, "
+            "such as `develop/reference/`."
+        ),
+    ] = ()
+    fail_on: Annotated[
+        tuple[Failure, ...],
+        Meta(description="States that fail `specmill check`: missing, outdated, unverified, orphan."),
+    ] = ()
+    release_requires: Annotated[
+        tuple[Literal["current", "no-errors"], ...],
+        Meta(
+            description="What a release demands of every translation of the draft specification: "
+            "`current`, `no-errors`, or both."
+        ),
+    ] = ()
+
+
+def translation_settings(repo: Repo) -> TranslationSettings:
+    return read_settings(repo, "translations", TranslationSettings)

@@ -1,0 +1,1 @@
+"""Tells which pages a build can leave as they are."""

@@ -1,0 +1,1 @@
+"""The MkDocs back end: the only code that imports MkDocs."""

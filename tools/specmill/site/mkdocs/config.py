@@ -1,0 +1,186 @@
+"""mkdocs.yml: reads it, and fills in all that it may leave out."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config import load_config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import MkDocsException
+from mkdocs.theme import Theme
+from pymdownx.superfences import fence_div_format
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.languages import Languages
+from specmill.docs.markdown.slugs import slugify
+from specmill.repo.root import Repo
+from specmill.site.plan.origin import Origin
+from specmill.site.plan.planning import Settings
+
+THEME = Path(__file__).parent / "theme"
+OWN_PLUGINS = ("specmill", "i18n", "search", "material/search")
+
+_BARE_CONFIG = 'site_name: ""\ntheme: material\nplugins: []\n'
+_FEATURES = (
+    "content.action.edit",
+    "content.code.copy",
+    "navigation.footer",
+    "navigation.indexes",
+    "navigation.prune",
+    "navigation.top",
+    "toc.follow",
+)
+# These rest on one index and one set of pages for the whole site.
+_DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+_STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
+_EDIT_URI = re.compile(r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/")
+_EXTENSIONS: dict[str, dict[str, Any]] = {
+    "admonition": {},
+    "attr_list": {},
+    "footnotes": {},
+    "md_in_html": {},
+    "toc": {"permalink": True},
+    "pymdownx.details": {},
+    "pymdownx.highlight": {
+        "extend_pygments_lang": [{"name": name, "lang": "json"} for name in ("jsonc", "jsonl")]
+    },
+    "pymdownx.quotes": {"callouts": True},
+    "pymdownx.saneheaders": {},
+    "pymdownx.superfences": {"relaxed_headers": True},
+    "pymdownx.tabbed": {"alternate_style": True},
+    "pymdownx.tasklist": {"custom_checkbox": True},
+    "pymdownx.tilde": {"subscript": False},
+    "sane_lists": {},
+}
+_PURE_EXTENSIONS = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
+_READ_OTHER_FILES = ("pymdownx.b64",)
+_BUILT_IN = ("abbr", "codehilite", "def_list", "extra", "fenced_code", "meta", "nl2br", "smarty", "tables")
+
+
+@contextmanager
+def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
+    """Collects what MkDocs would print."""
+    findings: list[Finding] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            findings.append(Finding("mkdocs", record.getMessage(), path, level="warning"))
+
+    logger, handler = logging.getLogger("mkdocs"), Collector(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield findings
+    finally:
+        logger.removeHandler(handler)
+
+
+def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
+    path = repo.mkdocs_file if repo.mkdocs_file.is_file() else None
+    # MkDocs insists on a folder of pages, even where the site has only generated ones.
+    docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME / "partials"
+    with logged_findings(path) as findings:
+        try:
+            config = load_config(
+                str(path) if path else io.StringIO(_BARE_CONFIG),
+                config_file_path=str(repo.mkdocs_file),
+                docs_dir=str(docs_dir),
+                site_dir=str(out),
+            )
+        except MkDocsException as error:
+            # MkDocs logs its warnings first, and then the error that stopped it.
+            cause = _STACK_FRAME.sub("", findings[-1].message if findings else error.message)
+            fix = "Correct the file, or install what it names beside specmill."
+            raise SpecmillError(
+                Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)
+            ) from error
+    return config, findings
+
+
+def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, dict[str, Any]]:
+    """What the `i18n` plugin's settings say of each language, if it is listed."""
+    plugin = config.plugins.get("i18n")
+    return {
+        language.tag: {key: value for key, value in options.items() if value is not None}
+        for options in (plugin.config["languages"] if plugin else ())
+        if (language := languages.get(options["locale"]))
+    }
+
+
+def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
+    options = language_options(config, languages)
+    excluded = [spec for spec in (config.exclude_docs, config.draft_docs) if spec]
+    if config.repo_url:
+        origin = replace(origin, url=config.repo_url)
+    # MkDocs fills in the branch master, whatever the repo's is called.
+    if config.edit_uri != "edit/master/docs/" and (match := _EDIT_URI.fullmatch(config.edit_uri or "")):
+        origin = replace(origin, branch=match[1], folder=match[2])
+    return Settings(
+        config.site_name,
+        config.site_url or "",
+        config.use_directory_urls,
+        origin,
+        lambda path: any(spec.match_file(path) for spec in excluded),
+        config.not_in_nav.match_file if config.not_in_nav else lambda _: False,
+        {each.tag: options.get(each.tag, {}).get("nav", config.nav) for each in languages},
+        {tag: own.get("admonition_translations") for tag, own in options.items()},
+    )
+
+
+def complete(config: MkDocsConfig, has_tabs: bool) -> None:
+    if config.theme.name == "mkdocs" and not config.theme.custom_dir:
+        config.theme = Theme("material")
+    theme = config.theme
+    if theme.name != "material":
+        message = f"The site is built on the theme material, not {theme.name}."
+        fix = "Set `theme: material`."
+        raise SpecmillError(Finding("mkdocs-config", message, Path(config.config_file_path), fix=fix))
+    theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
+    theme.static_templates -= {"404.html", "sitemap.xml"}
+    theme["font"] = False
+    features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
+    theme["features"] = [feature for feature in features if not feature.startswith(_DROPPED_FEATURES)]
+    # Ours come last, or the built-in fenced_code would replace superfences.
+    others = [name for name in config.markdown_extensions if name not in _EXTENSIONS]
+    config.markdown_extensions = [*others, *_EXTENSIONS]
+    for name, defaults in _EXTENSIONS.items():
+        config.mdx_configs[name] = defaults | config.mdx_configs.get(name, {})
+    config.mdx_configs["toc"] |= {"slugify": slugify, "separator": "-"}
+    fences = config.mdx_configs["pymdownx.superfences"]
+    diagram = {"name": "mermaid", "class": "mermaid", "format": fence_div_format}
+    fences["custom_fences"] = [*fences.get("custom_fences", ()), diagram]
+
+
+def palette(light: str, dark: str) -> list[dict[str, Any]]:
+    """Follows the system, with a switch. The arguments label it."""
+    return [
+        {
+            "media": f"(prefers-color-scheme: {media})",
+            "scheme": scheme,
+            "toggle": {"icon": f"material/{icon}", "name": label},
+        }
+        for media, scheme, icon, label in (
+            ("light", "default", "weather-night", dark),
+            ("dark", "slate", "weather-sunny", light),
+        )
+    ]
+
+
+def opaque_parts(config: MkDocsConfig, uses_snippets: bool) -> list[str]:
+    """The parts of mkdocs.yml that may read anything, so that no page can be known to be unchanged."""
+    snippets = config.mdx_configs.get("pymdownx.snippets", {})
+    impure = (*_READ_OTHER_FILES, *["pymdownx.snippets"] * (uses_snippets or "auto_append" in snippets))
+    return [
+        *(name for name in config.plugins if name not in OWN_PLUGINS),
+        *(
+            name
+            for name in config.markdown_extensions
+            if name in impure or not (name.startswith(_PURE_EXTENSIONS) or name in (*_BUILT_IN, *_EXTENSIONS))
+        ),
+        *config.extra_templates,
+        *sorted(config.theme.static_templates - {"404.html", "sitemap.xml"}),
+    ]

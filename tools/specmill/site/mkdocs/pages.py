@@ -1,0 +1,124 @@
+"""The site's pages as MkDocs sees them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from markdown import Markdown
+from markupsafe import escape
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page
+from mkdocs.structure.toc import get_toc
+
+from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.markdown.github_rules import follow_github
+from specmill.docs.markdown.mdx import as_markdown
+from specmill.docs.markdown.relayout import for_python_markdown
+from specmill.site.incremental.state import Followed
+from specmill.site.mkdocs import internals
+from specmill.site.pages.body import Body, make_body
+from specmill.site.pages.content import Content
+from specmill.site.plan.navigation import Item
+from specmill.site.plan.planning import SitePage
+from specmill.site.plan.sources import on_disk
+
+_NUMBERS_BLOCKS = ("line_spans", "line_anchors", "anchor_linenums", "auto_title")
+_TEXT_KEYS = ("title", "description", "author")
+_SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
+
+
+class Converter:
+    """Makes the body of a page. With `reuse`, one that the store holds is not made again."""
+
+    def __init__(self, content: Content, config: MkDocsConfig, *, reuse: bool) -> None:
+        self.content, self._reuse = content, reuse
+        self._markdown = Markdown(extensions=config.markdown_extensions, extension_configs=config.mdx_configs)
+        follow_github(self._markdown)
+        internals.skip_absent_patterns(self._markdown)
+        if not any(map(config.mdx_configs["pymdownx.highlight"].get, _NUMBERS_BLOCKS)):
+            internals.share_highlighting(self._markdown)
+
+    def body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
+        store, key = self.content.site.store, self.content.body_key(page)
+        kept = store.get(key, Body) if self._reuse else None
+        return kept or store.put(key, self._convert(page, text, meta))
+
+    def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
+        if not page.document:
+            return self.content.generated_body(page)
+        if page.document.path.suffix.lower() == ".mdx":
+            text = as_markdown(text)[0]
+        content = self._markdown.reset().convert(for_python_markdown(text))
+        excluded = isinstance(search := meta.get("search"), dict) and search.get("exclude")
+        return make_body(content, getattr(self._markdown, "toc_tokens", []), searchable=not excluded)
+
+
+class PlannedFile(File):
+    def is_documentation_page(self) -> bool:
+        return True
+
+
+class PlannedPage(Page):
+    """Its links are resolved through the pairing of translations, and not by MkDocs."""
+
+    def __init__(self, planned: SitePage, converter: Converter, config: MkDocsConfig) -> None:
+        file = PlannedFile(
+            planned.name,
+            None,
+            config.site_dir,
+            config.use_directory_urls,
+            dest_uri=planned.dest,
+            inclusion=InclusionLevel.NOT_IN_NAV,
+        )
+        file.edit_uri, file.abs_dest_path = None, on_disk(config.site_dir, planned.dest)
+        if planned.document:
+            file.abs_src_path = str(planned.document.path)
+        super().__init__(escape(planned.title), file, config)
+        self.planned, self._converter = planned, converter
+        self.followed: Followed = {}
+
+    def read_source(self, config: MkDocsConfig) -> None:
+        document = self.planned.document
+        meta, self.markdown, _ = split_page(document.data, document.path) if document else ({}, "", 1)
+        self.meta = _for_the_theme(meta)
+        if self.planned.kind == "dashboard" or not (document or self.planned.address):
+            self.meta["hide"] = ["toc", *["navigation"] * ("navigation.tabs" in config.theme["features"])]
+
+    def render(self, config: MkDocsConfig, files: Files) -> None:
+        body = self._converter.body(self.planned, self.markdown or "", dict(self.meta))
+        linker = self._converter.content.linker
+        self.content = (
+            linker.linked(self.planned, body.html, self.followed) if self.planned.document else body.html
+        )
+        self.toc = get_toc(body.toc)
+
+
+def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:
+    """Other site generators give some of Material's keys another meaning, which would break its templates."""
+    foreign = {
+        *_SHOWN_ON_OTHER_PAGES,
+        *["hide"] * (not isinstance(meta.get("hide"), list)),
+        *["template"] * (not str(meta.get("template")).endswith(".html")),
+    }
+    kept = {key: value for key, value in meta.items() if key not in foreign and value is not None}
+    return kept | {key: escape(kept[key]) for key in _TEXT_KEYS if key in kept}
+
+
+def nav_setting(items: Iterable[Item], pages: dict[SitePage, PlannedPage], is_written: bool) -> list[Any]:
+    """The items in the form of `nav` in mkdocs.yml."""
+    setting: list[Any] = []
+    for item in items:
+        title = escape(item.title)
+        own = [item.page.name] if item.page else []
+        if item.page and item.children:
+            pages[item.page].file.name = "index"
+        elif item.page:
+            pages[item.page].title = title
+            # Material would take the index of a folder with no other page for the index of its parent.
+            if not is_written:
+                pages[item.page].file.name = item.page.address or "index"
+        if item.children:
+            setting.append({title: own + nav_setting(item.children, pages, is_written)})
+        else:
+            setting += own or [{title: item.link}]
+    return setting

@@ -1,0 +1,184 @@
+"""The MkDocs plugin. With it, plain `mkdocs build` and `mkdocs serve` give the pages of `specmill site`."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import material
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
+from mkdocs.config.base import Config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
+from mkdocs.structure.files import Files
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs.utils.templates import TemplateContext
+
+from specmill.core.files import as_text
+from specmill.core.findings import SpecmillError
+from specmill.docs.tree import read_tree
+from specmill.repo.root import SETTINGS_FILE, Repo
+from specmill.site import mermaid
+from specmill.site.extras import extras
+from specmill.site.incremental.store import Store
+from specmill.site.mkdocs import internals
+from specmill.site.mkdocs.config import complete, language_options, palette, site_settings
+from specmill.site.mkdocs.pages import Converter, PlannedPage, nav_setting
+from specmill.site.output import write_manifest
+from specmill.site.pages.body import DIAGRAM, Body, Passage
+from specmill.site.pages.content import Content
+from specmill.site.pages.frame import frame_of
+from specmill.site.pages.search import INDEX
+from specmill.site.pages.strings import closest_tags
+from specmill.site.pages.templating import render
+from specmill.site.plan.origin import read_origin
+from specmill.site.plan.planning import Edition, Site, SitePage
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
+
+MATERIAL = Path(material.__file__).parent / "templates"
+UNUSED_ASSETS = ("assets/javascripts/lunr/", "assets/javascripts/workers/")
+
+_ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
+log = get_plugin_logger("specmill")
+
+
+class NoOptions(Config):  # type: ignore[no-untyped-call]
+    """The site takes its settings from the rest of mkdocs.yml."""
+
+
+class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
+    _converter: Converter | None = None
+
+    def start(self, config: MkDocsConfig, site: Site, *, driven: bool) -> Content:
+        """If `driven`, the caller builds the pages that it wants, and writes the other files."""
+        content = self._content = Content(site)
+        complete(config, content.has_tabs)
+        self._driven, self._own_palette = driven, not config.theme.get("palette")
+        self._converter = Converter(content, config, reuse=driven)
+        options = language_options(config, site.tree.languages)
+        languages = [
+            options.get(tag, {}) | _language_settings(edition, site, options.get(tag, {}))
+            for tag, edition in site.editions.items()
+        ]
+        self.languages = internals.install_languages(config, languages)
+        self._names = {own["locale"]: own["name"] for own in languages}
+        config.site_name = str(escape(site.name))
+        return content
+
+    @property
+    def _edition(self) -> Edition:
+        return self._content.site.editions[self.languages.current_language]
+
+    @event_priority(100)
+    def on_config(self, config: MkDocsConfig) -> None:
+        if self._converter:
+            return
+        repo = Repo(Path(config.config_file_path).absolute().parent)
+        try:
+            tree = read_tree(repo)
+            settings = site_settings(config, tree.languages, read_origin(repo))
+            content = self.start(config, Site(tree, settings, Store(), ""), driven=False)
+            for finding in content.all_findings():
+                log.warning(str(SpecmillError(finding)))
+        except SpecmillError as error:
+            raise PluginError(str(error)) from error
+
+    @event_priority(100)
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        assert self._converter
+        edition, site = self._edition, self._content.site
+        pages = {page: PlannedPage(page, self._converter, config) for page in edition.pages.values()}
+        is_written = bool(site.settings.navigations.get(edition.tag))
+        config.nav = nav_setting(self._content.navigations[edition.tag], pages, is_written)
+        assets = [
+            file
+            for file in (files if edition is site.base else ())
+            if file.src_dir != config.docs_dir and not file.src_uri.startswith(UNUSED_ASSETS)
+        ]
+        return Files([*assets, *(page.file for page in pages.values())])
+
+    def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
+        assert env.loader
+        env.loader = ChoiceLoader([env.loader, PrefixLoader({"material": FileSystemLoader(MATERIAL)})])
+        env.trim_blocks = env.lstrip_blocks = True
+        env.filters["url"] = _url
+
+    def on_page_context(
+        self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
+    ) -> Any:
+        site, edition = self._content.site, self._edition
+        planned = page.planned if isinstance(page, PlannedPage) else edition.pages[""]
+        twins = site.twins(planned)
+        links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
+        if site.base.tag in links:
+            links["x-default"] = links[site.base.tag]
+        alternates = [{"lang": tag, "link": link} for tag, link in links.items()]
+        config.extra["alternate"] = alternates if len(twins) > 1 else []
+        if self._own_palette:
+            config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
+        frame = frame_of(site, planned)
+        page.edit_url = frame.edit_url or None
+        has_diagram = self._content.mermaid and DIAGRAM in (page.content or "")
+        values = {
+            "language": edition.tag,
+            "is_home": not planned.address,
+            "content_language": site.base.tag if planned.is_fallback or planned.is_copy else edition.tag,
+            "frame": Markup(render("frame.html", edition, frame=frame, root=planned.root)),
+            "languages": [
+                (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url)
+                for tag, twin in twins.items()
+            ],
+            "index": edition.prefix + INDEX,
+            "mermaid": has_diagram and mermaid.ADDRESS,
+        }
+        return {**context, "specmill": values}
+
+    @event_priority(-200)
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        if self._driven or self.languages.building:
+            return
+        content, out = self._content, Path(config.site_dir)
+
+        def passages(page: SitePage) -> list[Passage]:
+            body = content.site.store.get(content.body_key(page), Body)
+            return body.passages if body else []
+
+        found = extras(content, passages)
+        for name, extra in found.items():
+            extra.write(out, name)
+        names = (as_text(path.relative_to(out).as_posix()) for path in out.rglob("*") if path.is_file())
+        write_manifest(out, {*found, *(name for name in names if not name.startswith("."))})
+
+    def on_serve(
+        self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
+    ) -> None:
+        repo = self._content.site.repo
+        for path in filter(Path.exists, (repo.schema_dir, repo.root / SETTINGS_FILE)):
+            server.watch(str(path))
+
+
+def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) -> dict[str, Any]:
+    tags = (*closest_tags(edition.language), "en")
+    theme = next(tag for tag in tags if (MATERIAL / f"partials/languages/{tag}.html").exists())
+    return {
+        "locale": edition.tag,
+        "name": written.get("name") or edition.language.name,
+        "default": edition is site.base,
+        "build": True,
+        "link": f"/{edition.prefix}",
+        "nav": None,
+        "theme": written.get("theme", {}) | {"language": theme},
+    }
+
+
+@pass_context
+def _url(context: Context, value: object) -> str:
+    """As the filter of MkDocs, but by way of the site's root, which is far quicker to work out."""
+    path = str(value)
+    return path if _ABSOLUTE.match(path) else f"{context['base_url']}/{path.removeprefix('./')}"

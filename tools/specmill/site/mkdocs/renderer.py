@@ -1,0 +1,100 @@
+"""Writes single pages with the steps and events of `mkdocs build`."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemBytecodeCache
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import MkDocsException
+from mkdocs.structure.files import Files
+from mkdocs.structure.nav import Navigation, get_navigation
+from mkdocs.structure.toc import get_toc
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.site.incremental.snapshot import stat_signature
+from specmill.site.incremental.state import Followed, Written
+from specmill.site.mkdocs import internals
+from specmill.site.mkdocs.config import logged_findings
+from specmill.site.mkdocs.pages import PlannedPage
+from specmill.site.mkdocs.plugin import SpecmillPlugin
+from specmill.site.output import fresh_path
+from specmill.site.pages import templating
+from specmill.site.pages.body import Passage, Searchable
+from specmill.site.pages.content import Content
+from specmill.site.plan.planning import Site, SitePage
+
+
+def failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
+    """Plugins, extensions and templates can raise anything."""
+    if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
+        return error
+    cause = (
+        logged[-1].message
+        if logged and isinstance(error, MkDocsException)
+        else f"{type(error).__name__}: {error}"
+    )
+    return SpecmillError(Finding("build-failed", f"Cannot build this: {cause}", path))
+
+
+def _bytecode_cache(site: Site) -> FileSystemBytecodeCache:
+    folder = site.repo.cache_dir("site") / "templates" / site.setup
+    if not folder.exists():
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        folder.mkdir(parents=True)
+    return FileSystemBytecodeCache(str(folder))
+
+
+class Renderer:
+    def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
+        self.config, self._plugin, self.content = config, plugin, content
+        self._editions: dict[str, tuple[Files, Navigation]] = {}
+        self._env: Environment | None = None
+        self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
+
+    def write(self, pages: Sequence[SitePage]) -> dict[str, Written]:
+        built = {}
+        for page in sorted(pages, key=lambda page: page.edition.tag):
+            path = page.document.path if page.document else None
+            out = fresh_path(Path(self.config.site_dir), page.dest)
+            with logged_findings(path) as findings:
+                try:
+                    links = self._write(page)
+                except Exception as error:
+                    raise failure(error, path) from error
+            built[page.dest] = Written(self.content.page_key(page), stat_signature(out), findings, links)
+        return built
+
+    def passages(self, page: SitePage) -> list[Passage]:
+        content = self.content
+        if not (body := content.site.store.get(content.body_key(page), Searchable)):
+            self.write([page])
+            return self.passages(page)
+        return body.passages
+
+    def _write(self, planned: SitePage) -> Followed:
+        config = self.config
+        files, nav = self._enter(planned.edition.tag)
+        page = files.src_uris[planned.name].page
+        assert isinstance(page, PlannedPage) and self._env
+        internals.populate_page(page, config, files)
+        internals.write_page(page, config, [], nav, self._env)
+        # The navigation keeps every page alive.
+        page.content, page.markdown, page.meta, page.toc = "", "", {}, get_toc([])
+        return page.followed
+
+    def _enter(self, tag: str) -> tuple[Files, Navigation]:
+        config, plugins = self.config, self.config.plugins
+        if self._plugin.languages.current_language != tag or not self._editions:
+            self._plugin.languages.build_only(tag)
+            plugins.on_config(config)
+        if tag not in self._editions:
+            files = plugins.on_files(Files([]), config=config)
+            self._editions[tag] = (
+                files,
+                plugins.on_nav(get_navigation(files, config), config=config, files=files),
+            )
+        if not self._env:
+            self._env = plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
+            self._env.bytecode_cache = self._bytecode
+        return self._editions[tag]

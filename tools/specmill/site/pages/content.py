@@ -1,0 +1,109 @@
+"""A planned site with all that pages are made from, and the keys that say when that has changed."""
+
+import re
+from functools import cache, cached_property
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.root import DRAFT
+from specmill.site.mermaid import mermaid_script
+from specmill.site.pages import overviews
+from specmill.site.pages.body import Body
+from specmill.site.pages.frame import frame_of
+from specmill.site.plan.linking import Linker
+from specmill.site.plan.navigation import folder_tree, navigation
+from specmill.site.plan.planning import Site, SitePage
+
+_LINK_FINDINGS = "link-findings"
+_MOST_TABS = 9
+_DIAGRAM = re.compile(rb"(?:```|~~~)[ {.]*mermaid")
+
+
+class Content:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.linker = Linker(site)
+        self.findings: list[Finding] = []
+        self._trees = {tag: folder_tree(site, edition) for tag, edition in site.editions.items()}
+        self.navigations = {
+            tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
+        }
+        self.body_key = cache(self._body_key)
+        self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
+        self.mermaid = None
+        self._documents = documents = site.documents()
+        if any(b"mermaid" in document.data and _DIAGRAM.search(document.data) for document in documents):
+            try:
+                self.mermaid = mermaid_script(site.repo)
+            except SpecmillError as error:
+                self.findings.append(error.finding)
+
+    def all_findings(self) -> list[Finding]:
+        """Those of a page's links are kept for as long as nothing that they rest on changes."""
+        site, linker = self.site, self.linker
+        kept = site.store.get(_LINK_FINDINGS, dict[str, list[Finding]]) or {}
+        found = {}
+        for document in self._documents:
+            key = linker.findings_key(document)
+            found[key] = kept[key] if key in kept else list(linker.findings(document))
+        site.store.put(_LINK_FINDINGS, found)
+        findings = [*site.findings, *site.schemas.faults(), *self.findings]
+        return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
+
+    def _body_key(self, page: SitePage) -> str:
+        """Pages that show the same file share a body, whatever their language."""
+        site, tag = self.site, page.edition.tag
+        if document := page.document:
+            admonitions = repr(site.settings.admonitions.get(tag))
+            return digest(site.setup, document.digest, document.path.suffix, admonitions)
+        if page.kind == "dashboard":
+            inputs = self._progress_key
+        elif page.kind == "listing":
+            inputs = self._navigation_keys[tag]
+        else:
+            inputs = site.schemas.key(page.version or DRAFT) + ascii(page.edition.descriptions)
+        return digest(site.setup, page.dest, page.kind, inputs)
+
+    def page_key(self, page: SitePage) -> str:
+        """Covers all but where the page's own links lead."""
+        site = self.site
+        # A translation carries its source's anchors.
+        source = site.tree.sources.get(page.name)
+        twins = [twin and twin.dest for twin in site.twins(page).values()]
+        parts = (frame_of(site, page), source and source.digest, twins, bool(self.mermaid))
+        return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
+
+    def store_keys(self) -> set[str]:
+        return {_LINK_FINDINGS, *self.site.schemas.keys(), *map(self.body_key, self.site.pages())}
+
+    def generated_body(self, page: SitePage) -> Body:
+        if page.kind == "listing":
+            return overviews.listing_body(self.site, page, self._trees[page.edition.tag])
+        if page.kind == "dashboard":
+            return overviews.dashboard_body(page, self._progress)
+        if not page.version:
+            return overviews.versions_body(self.site, page)
+        from specmill.site.pages.schema_pages import changes_body, reference_body
+
+        return (reference_body if page.kind == "reference" else changes_body)(self.site, page, page.version)
+
+    @cached_property
+    def _progress(self) -> overviews.Progress:
+        return overviews.progress_of(self.site)
+
+    @cached_property
+    def _progress_key(self) -> str:
+        return digest(ascii(self._progress))
+
+    @cached_property
+    def _navigation_keys(self) -> dict[str, str]:
+        keys = {}
+        for tag, edition in self.site.editions.items():
+            pages = [(page.dest, page.name, page.title, page.is_fallback) for page in edition.pages.values()]
+            items = [
+                (item.title, item.page and item.page.dest, len(item.children))
+                for top in self.navigations[tag]
+                for item in top.walk()
+            ]
+            keys[tag] = digest(self.site.name, ascii((list(self.site.editions), self.has_tabs, pages, items)))
+        return keys

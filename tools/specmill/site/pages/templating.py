@@ -1,0 +1,33 @@
+"""Renders the site's own templates, in which every value is escaped."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from specmill.site.pages.strings import words
+from specmill.site.plan.planning import Edition
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+@cache
+def environment() -> Environment:
+    return Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
+def translator(edition: Edition) -> Callable[..., Markup]:
+    return lambda english, *parts: Markup.escape(words(edition.language, english)).format(*parts)
+
+
+def render(template: str, edition: Edition, /, **values: object) -> str:
+    return environment().get_template(f"{template}.jinja").render(values, t=translator(edition))

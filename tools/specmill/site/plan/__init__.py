@@ -1,0 +1,1 @@
+"""Which pages the site has, at which addresses, and where their links lead."""

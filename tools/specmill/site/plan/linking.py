@@ -1,0 +1,185 @@
+"""Points a page's links at their places on the site, and finds those that have none."""
+
+import html
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from urllib.parse import quote, unquote
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding
+from specmill.docs.links import Links, Target, is_external
+from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.markdown.mdx import as_markdown
+from specmill.docs.page import Page
+from specmill.docs.sections.anchors import anchor_aliases, own_anchors
+from specmill.repo.root import OUTPUTS
+from specmill.site.incremental.state import Followed
+from specmill.site.plan.planning import SCHEMA, Site, SitePage
+from specmill.site.plan.versions import redirects, schema_aliases
+
+_LINKING_TAG = re.compile(
+    r"""<!--.*?(?:-->|\Z)|<(a|img|source|video|audio)\s(?:"[^"]*"|'[^']*'|[^"'<>])*+>""", re.S
+)
+_PLACE = re.compile(r"""\s(href|src|srcset|poster)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+_ALT = re.compile(r'\salt="([^"]*)"')
+_HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>')
+_ON_ANOTHER_HOST = re.compile(r"(?:https?:)?//", re.I)
+
+
+class Linker:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._links = Links(site.tree)
+        self._redirects = {
+            (edition.tag, alias.address): (alias, page)
+            for edition in site.editions.values()
+            for alias, page in redirects(site, edition)
+        }
+        aliases = {version: version for version in site.schemas.versions} | schema_aliases(site)
+        self.raw_files = {f"{SCHEMA}/{name}": name for name in site.schemas.files}
+        """The name under `schema/` of each file that is served as it is, by its place on the site."""
+        for alias, version in aliases.items():
+            own = (name.partition("/")[2] for name in site.schemas.files if name.startswith(f"{version}/"))
+            self.raw_files |= {f"{SCHEMA}/{alias}/{name}": f"{version}/{name}" for name in (*own, *OUTPUTS)}
+
+    @cached_property
+    def probes(self) -> dict[str, bool]:
+        """Whether each linked file outside docs/ exists."""
+        root, places = self._site.repo.root, set()
+        for document in self._documents():
+            folder = posixpath.join("docs", document.language.folder, posixpath.dirname(document.name))
+            for section in document.outline.sections:
+                for link in section.links:
+                    if link.target.startswith("/") or "../" in link.target:
+                        places.add((folder, link.target.partition("#")[0].partition("?")[0]))
+        paths = {posixpath.normpath(posixpath.join(folder, unquote(path))) for folder, path in places}
+        outside = sorted(path for path in paths if not path.startswith(("docs/", "//")) and "\0" not in path)
+        return {str(path): path.exists() for name in outside if (path := root / name.lstrip("/"))}
+
+    @cached_property
+    def signature(self) -> str:
+        """Changes whenever some link may lead elsewhere."""
+        site = self._site
+        names = (
+            f"{page.path} {page.source}" for pages in site.tree.pages.values() for page in pages.values()
+        )
+        places = (*(page.dest for page in site.pages()), *site.static, *self.raw_files)
+        return digest(ascii((*names, *places, site.settings.origin.view_url(""), self.probes)))
+
+    def url(self, page: SitePage, written: str) -> str | None:
+        """Where a link in the page's document leads, if anywhere."""
+        assert page.document
+        target = self._links.resolve(page.document, written, page.edition.tag)
+        ending = f"?{target.query}" * bool(target.query) + f"#{target.fragment}" * bool(target.fragment)
+        if target.kind == "repo":
+            url = self._site.settings.origin.view_url(target.name)
+            return url + ending if url else None
+        place = self._place(target)
+        if isinstance(place, SitePage):
+            return page.root + place.url + ending
+        return place and page.root + quote(place) + ending
+
+    def linked(self, page: SitePage, content: str, followed: Followed) -> str:
+        """The HTML of a document, with working links and its source's anchors. It fills in `followed`."""
+        document = page.document
+        assert document
+        source = self._site.tree.sources.get(page.name)
+        shared = own_anchors(source) if source else set()
+        # The two parsers can spell one heading's anchor differently, as when it holds an image.
+        expected = [section.anchor for section in document.outline.sections[1:]]
+        rendered = list(map(html.unescape, _HEADING.findall(content)))
+        pairs = zip(expected, rendered, strict=True) if len(expected) == len(rendered) else ()
+        taken = set(rendered)
+        respelled = {anchor: own for anchor, own in pairs if anchor not in taken}
+        aliases: dict[str, str] = {}
+        for alias, anchor in (respelled | anchor_aliases(self._site.tree, document)).items():
+            own = respelled.get(anchor, anchor)
+            mark = " data-source" * (alias in shared)
+            aliases[own] = f'{aliases.get(own, "")}<span id="{html.escape(alias)}"{mark}></span>'
+        content = _LINKING_TAG.sub(lambda tag: self._linked_tag(page, tag, followed), content)
+        return _HEADING.sub(lambda tag: tag[0] + aliases.get(html.unescape(tag[1]), ""), content)
+
+    def findings_key(self, document: Page) -> str:
+        return digest(self._anchors_signature, document.digest, ascii(document.path))
+
+    def findings(self, document: Page) -> Iterator[Finding]:
+        def warning(rule: str, message: str, line: int, fix: str) -> Finding:
+            return Finding(rule, message, document.path, line, fix=fix, level="warning")
+
+        for link in (link for section in document.outline.sections for link in section.links):
+            if link.image and _ON_ANOTHER_HOST.match(link.target):
+                message = f"{link.target} is on another host, so it is shown as a link."
+                yield warning("image-outside", message, link.line, "Copy the image into docs/.")
+            elif cause := self._fault(document, link.target):
+                rule = "image-broken" if link.image else "link-broken"
+                yield warning(rule, cause, link.line, "Correct the link, or add what it names.")
+        if document.path.suffix.lower() == ".mdx":
+            _, text, first_line = split_page(document.data, document.path)
+            for line, loss in as_markdown(text)[1]:
+                yield warning(
+                    "mdx-unsupported", loss, first_line + line - 1, "The site renders only Markdown."
+                )
+
+    def _documents(self) -> Iterator[Page]:
+        return (page for pages in self._site.tree.pages.values() for page in pages.values())
+
+    @cached_property
+    def _anchors_signature(self) -> str:
+        def marked(page: Page) -> list[str]:
+            return [stamp.title for stamp in page.record.sections] if page.record else []
+
+        anchors = [(sorted(own_anchors(page)), marked(page)) for page in self._documents()]
+        schemas = map(self._site.schemas.key, self._site.schemas.versions)
+        return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
+
+    def _linked_tag(self, page: SitePage, tag: re.Match[str], followed: Followed) -> str:
+        if not tag[1]:
+            return tag[0]
+        text = tag[0]
+        for place in _PLACE.finditer(tag[0]):
+            written = html.unescape(place[2] or place[3] or place[4] or "")
+            if place[1] == "srcset" and " " in written:
+                continue
+            outside = tag[1] == "img" and _ON_ANOTHER_HOST.match(written)
+            if not outside and (not written or written.startswith("#") or is_external(written)):
+                continue
+            url = None if outside else followed.setdefault(written, self.url(page, written))
+            if url is None and tag[1] == "img":
+                label = (alt[1] if (alt := _ALT.search(text)) else "") or html.escape(written)
+                in_link = tag.string.rfind("<a ", 0, tag.start()) > tag.string.rfind("</a>", 0, tag.start())
+                label = f'<span class="sm-absent">{label}</span>'
+                return f'<a href="{html.escape(written)}">{label}</a>' if outside and not in_link else label
+            replacement = f' {place[1]}="{html.escape(url)}"' if url else " data-unpublished"
+            text = text.replace(place[0], replacement)
+        return text
+
+    def _place(self, target: Target) -> SitePage | str | None:
+        """A page, or the place of a file."""
+        edition = self._site.editions.get(target.language, self._site.base)
+        if target.kind == "page":
+            return edition.documents.get(target.name)
+        if target.kind == "file":
+            return dest if (dest := edition.prefix + target.name) in self._site.static else None
+        if target.kind != "generated":
+            return None
+        address = target.name.removesuffix("/schema.mdx")
+        alias, _ = self._redirects.get((edition.tag, address), (None, None))
+        return edition.pages.get(address) or alias or (target.name if target.name in self.raw_files else None)
+
+    def _fault(self, document: Page, written: str) -> str | None:
+        if cause := self._links.fault(document, written):
+            return cause
+        target = self._links.resolve(document, written)
+        if target.kind in ("external", "repo"):
+            return None
+        if not (place := self._place(target)):
+            return f"{written} leads to a page or file that is not published."
+        if isinstance(place, SitePage) and target.fragment:
+            _, place = self._redirects.get((place.edition.tag, place.address), (None, place))
+            if place.kind == "reference" and place.version:
+                facts = self._site.schemas.facts(place.version)
+                if not facts.fault and target.fragment not in facts.anchors:
+                    return f"The reference of schema {place.version} has no anchor #{target.fragment}."
+        return None

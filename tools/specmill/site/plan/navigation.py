@@ -1,0 +1,109 @@
+"""The navigation of one language: made from the tree, or from the `nav` of mkdocs.yml."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from specmill.site.plan.planning import SECTION_ORDER, Edition, Site, SitePage
+from specmill.site.plan.versions import version_label, versions_in_order
+
+LONGEST_LIST = 150
+"""Every page carries its own list, so a longer one is split, or the site would grow with its square."""
+GROUP_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Item:
+    """A page, a group of items (whose `page` is its index), or a link to another site."""
+
+    title: str
+    page: SitePage | None = None
+    children: tuple["Item", ...] = ()
+    link: str = ""
+
+    def walk(self) -> Iterator["Item"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def folder_tree(site: Site, edition: Edition) -> Item:
+    below: dict[str, list[SitePage]] = defaultdict(list)
+    for address, page in edition.pages.items():
+        if address:
+            below[posixpath.dirname(address)].append(page)
+
+    def item(page: SitePage) -> Item:
+        pages = sorted(below[page.address], key=_position)
+        children = [item(child) for child in pages if not _is_unlisted(site, child)]
+        return Item(_label(page, is_folder=bool(pages)), page, _grouped(children))
+
+    return item(edition.pages[""])
+
+
+def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
+    if not (written := site.settings.navigations.get(edition.tag)):
+        return (Item(tree.title, tree.page), *tree.children)
+    items = tuple(_as_written(site, edition, written))
+    listed = {each.page for item in items for each in item.walk()}
+    generated = (item for item in tree.children if item.page and item.page.kind in ("versions", "dashboard"))
+    return (*items, *(item for item in generated if listed.isdisjoint(each.page for each in item.walk())))
+
+
+def _is_unlisted(site: Site, page: SitePage) -> bool:
+    path = posixpath.join(site.base.language.folder, page.name)
+    return bool(page.document) and site.settings.is_unlisted(path)
+
+
+def _label(page: SitePage, is_folder: bool) -> str:
+    edition = page.edition
+    if not page.address:
+        return edition.say("Home")
+    if page.address == f"{page.section}/{page.version}":
+        return version_label(edition, page.section, page.version or "")
+    if page.kind == "changes":
+        return edition.say("Changes")
+    if page.address == page.section or (is_folder and page.is_fallback):
+        return edition.folder_title(page.address) or page.title
+    return page.title
+
+
+def _position(page: SitePage) -> tuple[int, list[str | int]]:
+    name = posixpath.basename(page.address)
+    order = versions_in_order(page.edition, page.section) if page.address == f"{page.section}/{name}" else []
+    if page.address == page.section and name in SECTION_ORDER:
+        order = list(SECTION_ORDER)
+    rank = order.index(name) if name in order else 10**6 + (page.kind == "dashboard")
+    parts = re.split(r"([0-9]{1,20})", name.casefold())
+    return rank, [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _grouped(items: list[Item]) -> tuple[Item, ...]:
+    if len(items) <= LONGEST_LIST:
+        return tuple(items)
+    groups = (items[start : start + GROUP_SIZE] for start in range(0, len(items), GROUP_SIZE))
+    return _grouped([Item(f"{group[0].title} …", None, tuple(group)) for group in groups])
+
+
+def _as_written(site: Site, edition: Edition, entry: Any, title: str | None = None) -> Iterator[Item]:
+    if isinstance(entry, dict):
+        for key, value in entry.items():
+            yield from _as_written(site, edition, value, str(key))
+    elif isinstance(entry, list):
+        children = tuple(item for each in entry for item in _as_written(site, edition, each))
+        yield from [Item(title, None, children)] if title and children else children
+    elif page := _named(site, edition, entry):
+        is_translated = edition is not site.base and not page.is_fallback
+        yield Item(title if title and not is_translated else _label(page, is_folder=False), page)
+    elif re.match(r"[a-z]+:|/", entry):
+        yield Item(title or entry, link=entry)
+
+
+def _named(site: Site, edition: Edition, written: str) -> SitePage | None:
+    name = written.removeprefix(f"{edition.language.folder}/").removeprefix(f"{site.base.language.folder}/")
+    own = site.tree.pages[edition.tag].get(name)
+    address = name.removesuffix(".md").removesuffix("index").rstrip("/")
+    return edition.documents.get((own and own.source) or name) or edition.pages.get(address)

@@ -1,0 +1,1 @@
+"""The rules that compare a translation with its source."""

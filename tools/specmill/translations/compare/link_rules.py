@@ -1,0 +1,113 @@
+"""Links, anchors and images that do not work, and those that a translation has lost."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from specmill.core.findings import Finding
+from specmill.docs.links import Links, is_external
+from specmill.docs.markdown.document import Link
+from specmill.docs.page import Page
+from specmill.docs.record import link_hash
+from specmill.docs.sections.matching import Match
+
+
+def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Link, Finding]]:
+    found = []
+    for link in written:
+        if fault := links.fault(page, link.target):
+            if links.resolve(page, link.target).kind == "page":
+                rule, fix = "anchor-broken", "Use the anchor of a heading there, or of the source's heading."
+            else:
+                rule, fix = "image-broken" if link.image else "link-broken", "Correct the path."
+            found.append((link, Finding(rule, fault, page.path, link.line, fix=fix)))
+    return found
+
+
+def working_links(links: Links, page: Page) -> frozenset[str]:
+    targets = (link.target for link in page.outline.links)
+    return frozenset(link_hash(t) for t in targets if not is_external(t) and not links.fault(page, t))
+
+
+def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+    """What is broken in the translation but works in the source."""
+    outdated = any(slot and slot.changed for slot, _ in matches)
+    for slot, index in matches:
+        if index is None:
+            continue
+        section = page.outline.sections[index]
+        theirs = slot.new.links if slot and slot.new else []
+        if broken := _broken(links, page, section.links):
+            moved_on = outdated and (not slot or slot.changed)
+            for link, finding in _not_inherited(links, page, broken, source, theirs):
+                if _lags(links, page, link):
+                    yield replace(finding, fix="Bring that page's translation up to date.", level="warning")
+                elif moved_on and _worked_when_marked(page, link):
+                    yield replace(finding, fix="The source has changed here: follow it.", level="warning")
+                else:
+                    yield finding
+        elif slot and not slot.changed and len(theirs) > len(section.links):
+            yield from _lost(links, page, source, theirs, section.links, section.line)
+    for line, label in page.outline.undefined_labels:
+        if label in source.outline.labels:
+            message, fix = f"The link [{label}] has no definition.", f"Copy `[{label}]: …` from the source."
+            yield Finding("link-broken", message, page.path, line, fix=fix)
+
+
+def _not_inherited(
+    links: Links, page: Page, broken: Sequence[tuple[Link, Finding]], source: Page, theirs: Sequence[Link]
+) -> Iterator[tuple[Link, Finding]]:
+    """Leaves out the links that the source gets wrong too, which may have a translated name or anchor."""
+
+    def identity(owner: Page, link: Link) -> tuple[str, str]:
+        target = links.resolve(owner, link.target)
+        return target.name, target.fragment
+
+    def kind(owner: Page, link: Link, finding: Finding) -> tuple[str, str]:
+        return finding.rule, identity(owner, link)[0] if finding.rule == "anchor-broken" else ""
+
+    wrong = _broken(links, source, theirs)
+    shared = {identity(source, link) for link, _ in wrong} & {identity(page, link) for link, _ in broken}
+    spare = Counter(kind(source, *each) for each in wrong if identity(source, each[0]) not in shared)
+    for each in broken:
+        if identity(page, each[0]) not in shared:
+            spare[kind(page, *each)] -= 1
+            if spare[kind(page, *each)] < 0:
+                yield each
+
+
+def _lags(links: Links, page: Page, link: Link) -> bool:
+    """Whether the anchor is right, and only the translation that it leads to does not have it yet."""
+    target = links.resolve(page, link.target)
+    original = links.original(target)
+    return bool(original and links.has_anchor(original, target.fragment))
+
+
+def _worked_when_marked(page: Page, link: Link) -> bool:
+    """Without a record there is no telling, and the translator has the benefit of the doubt."""
+    return not page.record or link_hash(link.target) in page.record.links
+
+
+def _lost(
+    links: Links, page: Page, source: Page, theirs: Sequence[Link], own: Sequence[Link], line: int
+) -> Iterator[Finding]:
+    def destination(owner: Page, link: Link) -> str:
+        # A translation may well link to another site's page in its own language.
+        return _host(link.target) if is_external(link.target) else links.resolve(owner, link.target).name
+
+    kept = Counter(destination(page, link) for link in own)
+    lost = []
+    for link in theirs:
+        kept[destination(source, link)] -= 1
+        if kept[destination(source, link)] < 0:
+            lost.append(link)
+    for link in lost[: len(theirs) - len(own)]:
+        kind = "image" if link.image else "link"
+        message = (
+            f"The {kind} to {link.target[:80]} on line {link.line} of the source is not in this section."
+        )
+        yield Finding(f"{kind}-missing", message, page.path, line, fix="Add it.", level="warning")
+
+
+def _host(url: str) -> str:
+    return url.partition("//")[2].partition("/")[0] or url

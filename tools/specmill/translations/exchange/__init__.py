@@ -1,0 +1,1 @@
+"""Moves text into and out of translations."""

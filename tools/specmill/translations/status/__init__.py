@@ -1,0 +1,1 @@
+"""Whether each translation is current, by its record and by history."""

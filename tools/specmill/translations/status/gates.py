@@ -1,0 +1,30 @@
+"""Turns the state of a page into a finding, where a setting or an option forbids that state."""
+
+from collections.abc import Collection, Iterator
+
+from specmill.core.findings import Finding
+from specmill.docs.tree import Tree
+from specmill.translations.status.states import Row
+
+
+def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[Finding]:
+    """An error if the row is in one of the `failing` states."""
+    if not row.counts_as(failing):
+        return
+    page = row.page or row.source
+    assert page
+    path, rule = tree.repo.relative(page.path), f"translation-{row.state}"
+    if not row.page:
+        message = f"This page has no translation in {row.language}."
+        fix = f"Start one with `specmill translations new --lang {row.language} {path}`."
+    elif row.copy:
+        message, fix = "This page is still in the source's language.", "Translate it."
+    elif row.state == "outdated":
+        message = f"The source has changed in: {', '.join(row.changed)}."
+        fix = f"See `specmill translations diff {path}`, update the page, and mark it."
+    elif row.state == "unverified":
+        message = "This page has never been marked."
+        fix = f"Compare it with its source, then run `specmill translations mark {path}`."
+    else:
+        message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."
+    yield Finding(rule, message, page.path, 1, fix=fix)

@@ -1,1 +1,0 @@
-"""What changed between versions, releasing one, and keeping released ones frozen."""

@@ -18,7 +18,8 @@ from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
 from specmill.site.pages.search import INDEX, search_index
 from specmill.site.pages.templating import render, translator
-from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.edition import Edition, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects
 
 

@@ -22,8 +22,9 @@ from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_conf
 from specmill.site.mkdocs.plugin import UNUSED_ASSETS, SpecmillPlugin
 from specmill.site.mkdocs.renderer import Renderer, failure
 from specmill.site.output import MANIFEST, make_way
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.origin import Origin
-from specmill.site.plan.planning import Site, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.sources import on_disk
 
 _PAGES_IN_A_JOB = 90

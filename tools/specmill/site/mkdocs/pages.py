@@ -18,8 +18,8 @@ from specmill.site.incremental.state import Followed
 from specmill.site.mkdocs import internals
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.content import Content
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.navigation import Item
-from specmill.site.plan.planning import SitePage
 from specmill.site.plan.sources import on_disk
 
 _NUMBERS_BLOCKS = ("line_spans", "line_anchors", "anchor_linenums", "auto_title")

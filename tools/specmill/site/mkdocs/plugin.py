@@ -35,8 +35,9 @@ from specmill.site.pages.frame import frame_of
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.strings import closest_tags
 from specmill.site.pages.templating import render
+from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.origin import read_origin
-from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.planning import Site
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer

@@ -22,7 +22,8 @@ from specmill.site.output import fresh_path
 from specmill.site.pages import templating
 from specmill.site.pages.body import Passage, Searchable
 from specmill.site.pages.content import Content
-from specmill.site.plan.planning import Site, SitePage
+from specmill.site.plan.edition import SitePage
+from specmill.site.plan.planning import Site
 
 
 def failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:

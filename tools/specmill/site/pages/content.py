@@ -10,9 +10,10 @@ from specmill.site.mermaid import mermaid_script
 from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
 from specmill.site.pages.frame import frame_of
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import folder_tree, navigation
-from specmill.site.plan.planning import Site, SitePage
+from specmill.site.plan.planning import Site
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9

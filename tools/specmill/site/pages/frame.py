@@ -8,7 +8,8 @@ from specmill.docs.page import SPECIFICATION, Page
 from specmill.docs.record import TOP
 from specmill.repo.root import DRAFT
 from specmill.site.pages.strings import language_name
-from specmill.site.plan.planning import CHANGES, SCHEMA, Site, SitePage
+from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import counterpart, standing, version_label, versions_in_order
 
 

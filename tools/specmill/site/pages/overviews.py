@@ -8,8 +8,9 @@ from babel.numbers import format_decimal, format_percent
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.frame import work_url
 from specmill.site.pages.templating import render
+from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
 from specmill.site.plan.navigation import Item
-from specmill.site.plan.planning import CHANGES, SCHEMA, Site, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import version_label, versions_in_order
 from specmill.translations.status.states import Row, summarize
 

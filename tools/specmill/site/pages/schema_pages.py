@@ -24,7 +24,8 @@ from specmill.site.pages import diagram
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.strings import words
 from specmill.site.pages.templating import render
-from specmill.site.plan.planning import CHANGES, SCHEMA, Site, SitePage
+from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.schemas import Step
 
 _NEW_TYPE = ("type-added", "type-extracted")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from specmill.site.pages.body import Passage
-from specmill.site.plan.planning import SitePage
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.versions import standing, versions_in_order
 
 INDEX = "search/search_index.json"

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from specmill.site.pages.strings import words
-from specmill.site.plan.planning import Edition
+from specmill.site.plan.edition import Edition
 
 TEMPLATES = Path(__file__).parent / "templates"
 

@@ -16,7 +16,8 @@ from specmill.docs.page import Page
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.repo.root import OUTPUTS
 from specmill.site.incremental.state import Followed
-from specmill.site.plan.planning import SCHEMA, Site, SitePage
+from specmill.site.plan.edition import SCHEMA, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects, schema_aliases
 
 _LINKING_TAG = re.compile(

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from specmill.site.plan.planning import SECTION_ORDER, Edition, Site, SitePage
+from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
+from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import version_label, versions_in_order
 
 LONGEST_LIST = 150

@@ -6,7 +6,8 @@ from typing import Literal
 
 from specmill.docs.page import SPECIFICATION
 from specmill.repo.root import DATE, DRAFT, LATEST
-from specmill.site.plan.planning import SCHEMA, Edition, Site, SitePage
+from specmill.site.plan.edition import SCHEMA, Edition, SitePage
+from specmill.site.plan.planning import Site
 
 Standing = Literal["latest", "draft", "superseded"]
 

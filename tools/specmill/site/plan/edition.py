@@ -1,0 +1,134 @@
+"""The site in one language, and each of its pages."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+from urllib.parse import quote
+
+from specmill.docs.languages import Language
+from specmill.docs.page import SPECIFICATION, Page, stem
+from specmill.repo.root import DATE, DRAFT
+from specmill.site.pages.strings import words
+from specmill.translations.status.states import Row
+
+SCHEMA = "schema"
+CHANGES = "changes"
+
+Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard"]
+
+_NUMBER = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
+_FOLDER_TITLES = {
+    SPECIFICATION: "Specification",
+    SCHEMA: "Schema",
+    "blueprint": "Blueprint",
+    "guides": "Guides",
+    "sdk": "SDK",
+    "develop": "Development",
+    "community": "Community",
+    "reference": "Reference",
+    DRAFT: "Draft",
+}
+SECTION_ORDER = tuple(_FOLDER_TITLES)
+
+
+@dataclass(eq=False)
+class SitePage:
+    edition: "Edition"
+    address: str
+    """Its place under the language's root, the same in every language. Empty for the home page."""
+    name: str
+    """Its file name for MkDocs: that of the source."""
+    title: str
+    kind: Kind = "document"
+    document: Page | None = None
+    """The file that is shown."""
+    row: Row | None = None
+
+    @cached_property
+    def dest(self) -> str:
+        in_folder = self.edition.directory_urls or stem(self.name) != self.address
+        file = posixpath.join(self.address, "index.html") if in_folder else f"{self.address}.html"
+        return self.edition.prefix + file
+
+    @cached_property
+    def url(self) -> str:
+        """Relative to the site's root."""
+        return quote(self.dest.removesuffix("index.html") if self.edition.directory_urls else self.dest)
+
+    @cached_property
+    def root(self) -> str:
+        """The way from this page up to the site's root."""
+        return "../" * self.dest.count("/") or "./"
+
+    @cached_property
+    def version(self) -> str | None:
+        section, version, *_ = f"{self.address}/".split("/")
+        return version if version in self.edition.versions.get(section, ()) else None
+
+    @property
+    def section(self) -> str:
+        return self.address.partition("/")[0]
+
+    @property
+    def is_copy(self) -> bool:
+        """A translation that is still mostly in the source's language. It is shown, for the rest's sake."""
+        return bool(self.row and self.row.copy)
+
+    @property
+    def is_fallback(self) -> bool:
+        return bool(self.document and self.document.language != self.edition.language)
+
+
+@dataclass(eq=False)
+class Edition:
+    """The site in one language."""
+
+    language: Language
+    prefix: str
+    directory_urls: bool
+    pages: dict[str, SitePage] = field(default_factory=dict)
+    """By address."""
+    documents: dict[str, SitePage] = field(default_factory=dict)
+    """By name."""
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    """For the specification and the schema: oldest first, the draft last."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """The translation of each description in the schemas."""
+    machine_descriptions: bool = False
+
+    @property
+    def tag(self) -> str:
+        return self.language.tag
+
+    def say(self, english: str, *parts: object) -> str:
+        return words(self.language, english).format(*parts)
+
+    def latest(self, section: str) -> str:
+        versions = self.versions.get(section, [])
+        return max(filter(DATE.fullmatch, versions), default=versions[-1] if versions else "")
+
+    def folder_title(self, address: str) -> str | None:
+        """For a folder whose name the site knows."""
+        english = _FOLDER_TITLES.get(posixpath.basename(address).lower())
+        return english and self.say(english)
+
+    def renumbered(self, address: str) -> SitePage | None:
+        """The page whose address is this one but for the number in front of its name."""
+        return self._unnumbered.get(_NUMBER.sub("", address))
+
+    @cached_property
+    def _unnumbered(self) -> dict[str, SitePage]:
+        return {_NUMBER.sub("", address): page for address, page in self.pages.items()}
+
+    def add(self, address: str, kind: Kind, title: str, *, folder: bool = True) -> None:
+        name = posixpath.join(address, "index.md") if folder else f"{address}.md"
+        self.pages.setdefault(address, SitePage(self, address, name, title, kind))
+
+
+def humanized(address: str) -> str:
+    """A title made from the last step of an address."""
+    name = posixpath.basename(address)
+    text = name if DATE.fullmatch(name) else re.sub(r"[-_]+", " ", _NUMBER.sub("", name))
+    return text[:1].upper() + text[1:]

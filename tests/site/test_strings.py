@@ -5,11 +5,13 @@ import pytest
 
 from specmill.docs.languages import Language
 from specmill.generate.reference.phrases import Say
-from specmill.site.pages.strings import LOCALES, words
+from specmill.site.words.catalogs import LOCALES, words
 
 TAGS = ("zh-CN", "zh-TW", "ja", "ko", "de", "fr", "es", "ru")
 SOURCE = "".join(
-    path.read_text() for pattern in ("*.py", "templates/*") for path in LOCALES.parent.glob(pattern)
+    path.read_text()
+    for pattern in ("**/*.py", "pages/templates/*")
+    for path in LOCALES.parents[1].glob(pattern)
 )
 
 

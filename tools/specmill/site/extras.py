@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from specmill.core.files import digest
 from specmill.generate.marker import is_generated
@@ -16,8 +15,9 @@ from specmill.site.incremental.snapshot import signature
 from specmill.site.output import fresh_path
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
+from specmill.site.pages.not_found import not_found_page
 from specmill.site.pages.search import INDEX, search_index
-from specmill.site.pages.templating import render, translator
+from specmill.site.pages.templating import render
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects
@@ -50,7 +50,7 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
         found[mermaid.ADDRESS] = Extra.copy_of(content.mermaid)
     for edition in site.editions.values():
         found[f"{edition.prefix}404.html"] = Extra(
-            digest(layout, site.name), partial(_not_found, site, edition)
+            digest(layout, site.name), partial(not_found_page, site, edition)
         )
         for alias, page in redirects(site, edition):
             target = alias.root + page.url
@@ -92,20 +92,6 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
 
 def _index(edition: Edition, passages: Callable[[SitePage], list[Passage]]) -> bytes:
     return search_index((page, passages(page)) for page in edition.pages.values() if page.kind != "dashboard")
-
-
-def _not_found(site: Site, edition: Edition) -> str:
-    """The root's page holds every language, since most hosts serve no other."""
-    shown = site.editions.values() if edition is site.base else [edition]
-    return render(
-        "not-found.html",
-        edition,
-        site=site,
-        edition_tag=edition.tag,
-        editions=[(each, translator(each)) for each in shown],
-        root=urlsplit(site.settings.url).path,
-        known=sorted({page.dest.partition("/")[0] for page in site.pages()} | {"404.html"}),
-    )
 
 
 def _sitemap(site: Site) -> str:

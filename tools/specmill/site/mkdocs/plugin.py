@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import material
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, pass_context
 from jinja2.runtime import Context
-from markupsafe import Markup, escape
+from markupsafe import escape
 from mkdocs.config.base import Config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -31,13 +31,11 @@ from specmill.site.mkdocs.pages import Converter, PlannedPage, nav_setting
 from specmill.site.output import write_manifest
 from specmill.site.pages.body import DIAGRAM, Body, Passage
 from specmill.site.pages.content import Content
-from specmill.site.pages.frame import frame_of
-from specmill.site.pages.search import INDEX
-from specmill.site.pages.strings import closest_tags
-from specmill.site.pages.templating import render
+from specmill.site.pages.frame import frame_of, theme_values
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
+from specmill.site.words.catalogs import closest_tags
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -127,15 +125,11 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         page.edit_url = frame.edit_url or None
         has_diagram = self._content.mermaid and DIAGRAM in (page.content or "")
         values = {
-            "language": edition.tag,
-            "is_home": not planned.address,
-            "content_language": site.base.tag if planned.is_fallback or planned.is_copy else edition.tag,
-            "frame": Markup(render("frame.html", edition, frame=frame, root=planned.root)),
+            **theme_values(site, planned, frame),
             "languages": [
                 (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url)
                 for tag, twin in twins.items()
             ],
-            "index": edition.prefix + INDEX,
             "mermaid": has_diagram and mermaid.ADDRESS,
         }
         return {**context, "specmill": values}

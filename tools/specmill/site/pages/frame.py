@@ -4,13 +4,17 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from markupsafe import Markup
+
 from specmill.docs.page import SPECIFICATION, Page
 from specmill.docs.record import TOP
 from specmill.repo.root import DRAFT
-from specmill.site.pages.strings import language_name
+from specmill.site.pages.search import INDEX
+from specmill.site.pages.templating import render
 from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import counterpart, standing, version_label, versions_in_order
+from specmill.site.words.catalogs import language_name
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,18 @@ def frame_of(site: Site, page: SitePage) -> Frame:
     notices = (*_version_notices(page), *_translation_notices(site, page))
     edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
     return Frame(notices, tuple(_versions(site, page)), tuple(_related(site, page)), edit_url or "")
+
+
+def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
+    """What the theme's templates know of a page, as `specmill`."""
+    edition = page.edition
+    return {
+        "language": edition.tag,
+        "is_home": not page.address,
+        "content_language": site.base.tag if page.is_fallback or page.is_copy else edition.tag,
+        "frame": Markup(render("frame.html", edition, frame=frame, root=page.root)),
+        "index": edition.prefix + INDEX,
+    }
 
 
 def work_url(site: Site, tag: str, source: str, translation: Page | None) -> tuple[str, str]:

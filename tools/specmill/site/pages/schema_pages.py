@@ -14,7 +14,6 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from specmill.generate.reference.entries import Reference
 from specmill.generate.reference.phrases import Speller
 from specmill.generate.reference.prose import Prose
 from specmill.generate.targets.mdx import heading_anchors
@@ -22,11 +21,11 @@ from specmill.repo.root import DRAFT, OUTPUTS, SCHEMA_FILE
 from specmill.schema.model import Schema
 from specmill.site.pages import diagram
 from specmill.site.pages.body import Body, make_body
-from specmill.site.pages.strings import words
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.schemas import Step
+from specmill.site.words.catalogs import words
 
 _NEW_TYPE = ("type-added", "type-extracted")
 _NEW_FIELD = ("property-added", "required-property-added")
@@ -34,13 +33,6 @@ _FORMATTER = HtmlFormatter(nowrap=True)
 
 Marks = Mapping[tuple[str, str | None], Mapping[str, str]]
 """For a type, or a field of one: the version in which it was `new`, and in which it last `changed`."""
-
-
-def anchors_of(reference: Reference) -> set[str]:
-    anchors = heading_anchors(reference)
-    sections = (section for entry in reference.entries for section in (entry.section, *entry.nested))
-    fields = (f"{section.name}.{row.name}" for section in sections for row in section.fields)
-    return {"overview", *anchors, *anchors.values(), *fields}
 
 
 def reference_body(site: Site, page: SitePage, version: str) -> Body:

@@ -7,8 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from specmill.site.pages.strings import words
 from specmill.site.plan.edition import Edition
+from specmill.site.words.catalogs import words
 
 TEMPLATES = Path(__file__).parent / "templates"
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from specmill.docs.languages import Language
 from specmill.docs.page import SPECIFICATION, Page, stem
 from specmill.repo.root import DATE, DRAFT
-from specmill.site.pages.strings import words
+from specmill.site.words.catalogs import words
 from specmill.translations.status.states import Row
 
 SCHEMA = "schema"

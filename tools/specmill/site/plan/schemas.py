@@ -137,7 +137,7 @@ class Schemas:
         return digest(*released), digest(*draft), entangled
 
     def _read_facts(self, version: str) -> Facts:
-        from specmill.site.pages.schema_pages import anchors_of
+        from specmill.site.plan.anchors import anchors_of
 
         try:
             reference = self.reference(version)

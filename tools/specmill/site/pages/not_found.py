@@ -1,0 +1,21 @@
+"""The page that a host serves where there is no other."""
+
+from urllib.parse import urlsplit
+
+from specmill.site.pages.templating import render, translator
+from specmill.site.plan.edition import Edition
+from specmill.site.plan.planning import Site
+
+
+def not_found_page(site: Site, edition: Edition) -> str:
+    """The root's page holds every language, since most hosts serve no other."""
+    shown = site.editions.values() if edition is site.base else [edition]
+    return render(
+        "not-found.html",
+        edition,
+        site=site,
+        edition_tag=edition.tag,
+        editions=[(each, translator(each)) for each in shown],
+        root=urlsplit(site.settings.url).path,
+        known=sorted({page.dest.partition("/")[0] for page in site.pages()} | {"404.html"}),
+    )

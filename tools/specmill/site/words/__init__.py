@@ -1,0 +1,1 @@
+"""The site's own words in each language. Others use `catalogs`."""

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from specmill.diff.compare import compare
 from specmill.diff.render import as_markdown
-from specmill.diff.report import Change, Report, Site, Witness
+from specmill.diff.report import Change, ChangeSite, Report, Witness
 from specmill.diff.solver import solve
 from specmill.schema.load import load_schema, schema_from_value
 from tests.diff.pairs import (
@@ -226,7 +226,7 @@ def test_a_stored_report_opens_whole():
       "gained": null,
       "sites": [{"type": "Root", "property": "a", "pointer": "/required", "file": "schema.json", "line": 2}]
     }]}""")
-    witness, site = Witness("Root", {"n": 2**64 + 1}), Site("Root", "a", "/required", "schema.json", 2)
+    witness, site = Witness("Root", {"n": 2**64 + 1}), ChangeSite("Root", "a", "/required", "schema.json", 2)
     report = Report(
         (
             Change(

@@ -9,14 +9,14 @@ import math
 import os
 from collections.abc import Iterator
 
-from specmill.diff.causes import SUMMED_UP, by_cause, sentence
-from specmill.diff.judge import Evidence, Judge, Survivor, Verdict
-from specmill.diff.lineage import Lineage
+from specmill.diff.judging.causes import SUMMED_UP, by_cause, sentence
+from specmill.diff.judging.judge import Evidence, Judge, Survivor, Verdict
+from specmill.diff.judging.lineage import Lineage
+from specmill.diff.judging.witnesses import property_names, weight
 from specmill.diff.render import listed
-from specmill.diff.report import BUMPS, Change, Report, Site, Witness
+from specmill.diff.report import BUMPS, Change, ChangeSite, Report, Witness
 from specmill.diff.rules import RULES
-from specmill.diff.solver.outcome import Found, Unknown
-from specmill.diff.witnesses import property_names, weight
+from specmill.diff.solver.answers import Found, Unknown
 from specmill.schema.model import Place, Schema
 from specmill.schema.values import Json
 from specmill.schema.violations import find_violations
@@ -47,20 +47,20 @@ class _Comparison:
         """Accounts for each type that changed although no edit in it, or below it, was blamed."""
         users = self._lineage.users
         shown = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
-        proven = set(users(each.owner for each in shown if isinstance(each.outcome, Found)))
+        proven = set(users(each.owner for each in shown if isinstance(each.answer, Found)))
         suspected = set(users(each.owner for each in shown))
         left = (self._judge.overall(owner, lost) for owner in self._lineage.survivors if owner not in proven)
         for evidence in sorted(filter(None, left), key=lambda each: -len(users([each.owner]))):
-            known = proven if isinstance(evidence.outcome, Found) else suspected
+            known = proven if isinstance(evidence.answer, Found) else suspected
             if evidence.owner not in known:
                 known.update(users([evidence.owner]))
                 suspected.update(known)
                 self._blame(verdicts, evidence, lost)
 
     def _blame(self, verdicts: list[Verdict], evidence: Evidence, lost: bool) -> None:
-        owner, outcome = evidence.owner, evidence.outcome
+        owner, answer = evidence.owner, evidence.answer
         # A property of a base type matters only in a type that extends it and is closed.
-        names = property_names(outcome.value) if isinstance(outcome, Found) else set()
+        names = property_names(answer.value) if isinstance(answer, Found) else set()
         for index, verdict in enumerate(verdicts):
             fits = (
                 verdict.rule == ("property-removed" if lost else "property-added") and verdict.about in names
@@ -69,19 +69,19 @@ class _Comparison:
                 verdicts[index] = verdict.shown_by(verdict.evidence(lost) or evidence, lost)
                 return
         rule = "schema-narrowed" if lost else "schema-widened"
-        words = f"accepts less{self._reason(owner, outcome)}" if lost else "accepts more"
-        if isinstance(outcome, Unknown):
+        words = f"accepts less{self._reason(owner, answer)}" if lost else "accepts more"
+        if isinstance(answer, Unknown):
             words = "its keywords combine in a new way"
         verdicts.append(
             Verdict(rule, words, owner, self._new.types[owner[1]].origin).shown_by(evidence, lost)
         )
 
-    def _reason(self, owner: Survivor, outcome: Found | Unknown) -> str:
-        if isinstance(outcome, Unknown) or not weight(outcome.value):
+    def _reason(self, owner: Survivor, answer: Found | Unknown) -> str:
+        if isinstance(answer, Unknown) or not weight(answer.value):
             return ""
         return "".join(
             f", and{f' at {each.pointer}' if each.pointer else ''} now expects {each.expected}"
-            for each in find_violations(self._new, owner[1], outcome.value)[:1]
+            for each in find_violations(self._new, owner[1], answer.value)[:1]
         )
 
     def _change(self, verdicts: list[Verdict]) -> Change:
@@ -115,7 +115,7 @@ class _Comparison:
 
     def _witness(self, verdicts: list[Verdict], lost: bool) -> Witness | Unknown | None:
         def size(evidence: Evidence) -> float:
-            return (isinstance(evidence.outcome, Found) and weight(evidence.outcome.value)) or math.inf
+            return (isinstance(evidence.answer, Found) and weight(evidence.answer.value)) or math.inf
 
         doubt = None
         for evidence in sorted(filter(None, (verdict.evidence(lost) for verdict in verdicts)), key=size):
@@ -124,11 +124,13 @@ class _Comparison:
             doubt = doubt or result
         return doubt
 
-    def _site(self, name: str | None, member: str | None, place: Place, former: Place | None = None) -> Site:
+    def _site(
+        self, name: str | None, member: str | None, place: Place, former: Place | None = None
+    ) -> ChangeSite:
         # A place inside a standard metaschema has no file of its own.
         shown = place if place.file else self._new.types.get(name or "", self._new.root).origin
         file = os.path.relpath(shown.path or self._new.path, self._new.path.parent).replace(os.sep, "/")
-        return Site(name, member, (former or shown).pointer, file, shown.line or 1)
+        return ChangeSite(name, member, (former or shown).pointer, file, shown.line or 1)
 
     def _type_changes(self) -> Iterator[Change]:
         lineage = self._lineage
@@ -143,7 +145,7 @@ class _Comparison:
                 message = f"{listed(names, most)}: the {'types were' if names[1:] else 'type was'} {words}."
                 yield Change(RULES[rule].level, rule, sites[0].pointer, message, tuple(names), sites=sites)
 
-    def _type_site(self, name: str) -> Site:
+    def _type_site(self, name: str) -> ChangeSite:
         if name not in self._lineage.removed:
             return self._site(name, None, self._new.types[name].origin)
         former = self._old.types[name].origin

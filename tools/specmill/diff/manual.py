@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from specmill.core import markdown
 from specmill.diff.rules import RULES
-from specmill.diff.solver import automaton, outcome, solve
+from specmill.diff.solver import answers, automaton, solve
 
 
 def rules_page() -> str:
@@ -15,8 +15,8 @@ def rules_page() -> str:
         "steps_when_spent": solve.STEPS_WHEN_SPENT,
         "hard_questions": solve.HARD_QUESTIONS,
         "most_states": automaton.MOST_STATES,
-        "most_members": outcome.MOST_MEMBERS,
-        "most_characters": outcome.MOST_CHARACTERS,
+        "most_members": answers.MOST_MEMBERS,
+        "most_characters": answers.MOST_CHARACTERS,
     }
     loader = PackageLoader("specmill.diff", "")
     template = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined).get_template(

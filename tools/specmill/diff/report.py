@@ -18,7 +18,7 @@ class Witness(msgspec.Struct, frozen=True):
     document: Any
 
 
-class Site(msgspec.Struct, frozen=True):
+class ChangeSite(msgspec.Struct, frozen=True):
     type: str | None
     """The named type that was edited; None for the file as a whole."""
     property: str | None
@@ -43,7 +43,7 @@ class Change(msgspec.Struct, frozen=True):
     """Valid under OLD, invalid under NEW."""
     gained: Witness | None = None
     """Valid under NEW, invalid under OLD."""
-    sites: tuple[Site, ...] = ()
+    sites: tuple[ChangeSite, ...] = ()
     """Each place where this change was made."""
 
 

@@ -5,16 +5,16 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from specmill.diff.edits.assertions import annotation_edits, assertion_edits, changed_kinds, type_edit
-from specmill.diff.edits.conditions import condition_findings
-from specmill.diff.edits.members import array_findings, object_findings
-from specmill.diff.edits.pairs import Choice, Declared, Edit, Finding, Link, Loose, Pair
-from specmill.diff.edits.unions import union_findings, wrapping_findings
-from specmill.diff.edits.views import DECLARING, UNIONS, Scope, View
-from specmill.diff.nodes import gather
+from specmill.diff.edits.conditions import condition_observations
+from specmill.diff.edits.members import array_observations, object_observations
+from specmill.diff.edits.pairs import Declared, Edit, Fork, Loose, Observation, Pair, Route
+from specmill.diff.edits.unions import union_observations, wrapping_observations
+from specmill.diff.edits.views import DECLARING, UNIONS, SpotScope, View
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term
-from specmill.diff.translate import Translator
+from specmill.diff.solver.translate import Translator
 from specmill.schema.model import Node
+from specmill.schema.nodes import gather
 
 _MOST_EXTRA_SCOPES = 20_000
 
@@ -24,11 +24,11 @@ class Spot:
     """A pair, and the way to it from a named type."""
 
     pair: Pair
-    way: tuple["Spot", Link] | None = None
+    way: tuple["Spot", Route] | None = None
 
     @property
-    def links(self) -> list[Link]:
-        return [*self.way[0].links, self.way[1]] if self.way else []
+    def routes(self) -> list[Route]:
+        return [*self.way[0].routes, self.way[1]] if self.way else []
 
     def here(self, term: Term, lost: bool) -> Term:
         """The value at this spot satisfies the term, and is valid on one side only."""
@@ -49,17 +49,20 @@ class Alignment:
         self._old, self._new, self._solver, self._successors = old, new, solver, successors
         self._pairs: dict[Hashable, Pair] = {}
         self._spots: set[Hashable] = set()
-        self._findings: dict[Pair, list[Finding]] = {}
+        self._observations: dict[Pair, list[Observation]] = {}
 
     @property
     def _is_crowded(self) -> bool:
-        """Nested unions can put one spot in countless scopes. From then on, no new property is excused."""
+        """Whether nested unions have made too many pairs to go on telling them apart by scope.
+
+        If so, a document that uses a newly declared property may count as a break, to be safe.
+        """
         return len(self._pairs) - len(self._spots) > _MOST_EXTRA_SCOPES
 
     def of_types(self, old_name: str, new_name: str) -> Pair:
         old, new = self._old.schema, self._new.schema
         before, after = [old.types[old_name]], [new.types[new_name]]
-        return self._pair(before, after, (Scope(old, before), Scope(new, after)))
+        return self._pair(before, after, (SpotScope(old, before), SpotScope(new, after)))
 
     def spots(self, start: Pair) -> Iterator[tuple[Spot, list[Edit]]]:
         """Each pair below a type, by its shortest way. The types that both sides refer to are not entered."""
@@ -68,14 +71,14 @@ class Alignment:
             spot = pending.popleft()
             if spot.pair in entered:
                 continue
-            findings = self._findings_of(spot.pair)
-            yield spot, [each for each in findings if isinstance(each, Edit)]
-            links = [each for each in findings if isinstance(each, Link)]
-            links += (link for each in findings if isinstance(each, Choice) for link in each.links)
-            for link in links:
-                if link.old or link.new:
+            observations = self._observations_of(spot.pair)
+            yield spot, [each for each in observations if isinstance(each, Edit)]
+            routes = [each for each in observations if isinstance(each, Route)]
+            routes += (route for each in observations if isinstance(each, Fork) for route in each.routes)
+            for route in routes:
+                if route.old or route.new:
                     entered.add(spot.pair)
-                    pending.append(Spot(self._follow(spot.pair, link), (spot, link)))
+                    pending.append(Spot(self._follow(spot.pair, route), (spot, route)))
 
     def unaware(self, pair: Pair) -> Term:
         """Holds for the values that use no optional property which NEW declares for the first time."""
@@ -101,32 +104,32 @@ class Alignment:
                 yield ~was | unaware if pair.rough else unaware
 
     def _unaware(self, pair: Pair) -> Iterator[Term]:
-        for finding in self._findings_of(pair):
-            if isinstance(finding, Declared):
-                yield ~pair.logic.has(finding.name)
-            elif isinstance(finding, Link):
-                yield ~finding.exists(~self.unaware(self._follow(pair, finding)))
-            elif isinstance(finding, Choice):
-                inner = [self._follow(pair, link) for link in finding.links]
+        for observation in self._observations_of(pair):
+            if isinstance(observation, Declared):
+                yield ~pair.logic.has(observation.name)
+            elif isinstance(observation, Route):
+                yield ~observation.exists(~self.unaware(self._follow(pair, observation)))
+            elif isinstance(observation, Fork):
+                inner = [self._follow(pair, route) for route in observation.routes]
                 yield pair.logic.any(
-                    [finding.others, *(each.old.term & self.unaware(each) for each in inner)]
+                    [observation.others, *(each.old.term & self.unaware(each) for each in inner)]
                 )
 
-    def _follow(self, pair: Pair, link: Link) -> Pair:
-        return self._pair(link.old, link.new, link.scopes, pair, link.rough or pair.rough)
+    def _follow(self, pair: Pair, route: Route) -> Pair:
+        return self._pair(route.old, route.new, route.scopes, pair, route.rough or pair.rough)
 
     def _pair(
         self,
         old: Sequence[Node],
         new: Sequence[Node],
-        scopes: tuple[Scope, Scope],
+        scopes: tuple[SpotScope, SpotScope],
         parent: Pair | None = None,
         rough: bool = False,
     ) -> Pair:
         spot = (tuple(map(id, old)), tuple(map(id, new)), rough)
         self._spots.add(spot)
         if self._is_crowded:
-            scopes = Scope(self._old.schema, old), Scope(self._new.schema, new)
+            scopes = SpotScope(self._old.schema, old), SpotScope(self._new.schema, new)
         key = (spot, scopes[0].key, scopes[1].key)
         if key not in self._pairs:
             through = DECLARING if rough else {"allOf"}
@@ -146,26 +149,26 @@ class Alignment:
             )
         return self._pairs[key]
 
-    def _findings_of(self, pair: Pair) -> list[Finding]:
-        if pair not in self._findings:
-            self._findings[pair] = [] if pair.old.is_same(pair.new) else list(_find(pair))
-        return self._findings[pair]
+    def _observations_of(self, pair: Pair) -> list[Observation]:
+        if pair not in self._observations:
+            self._observations[pair] = [] if pair.old.is_same(pair.new) else list(_find(pair))
+        return self._observations[pair]
 
 
-def _find(pair: Pair) -> Iterator[Finding]:
+def _find(pair: Pair) -> Iterator[Observation]:
     old, new, logic = pair.old, pair.new, pair.logic
     if old.is_false or new.is_false:
         if not pair.rough:
             words = "no value is allowed any more" if new.is_false else "a value is now allowed"
             yield Edit(words, new.place, None, ("value-forbidden", logic.true), ("value-allowed", logic.true))
         return
-    if not pair.rough and (wrapping := wrapping_findings(pair)):
+    if not pair.rough and (wrapping := wrapping_observations(pair)):
         yield from wrapping
         return
     if pair.rough:
-        branching: list[Finding] = [Loose(old.children(*DECLARING), new.children(*DECLARING))]
+        branching: list[Observation] = [Loose(old.children(*DECLARING), new.children(*DECLARING))]
     else:
-        branching = [*union_findings(pair), *condition_findings(pair)]
+        branching = [*union_observations(pair), *condition_observations(pair)]
     yield from branching
     unmatched = [each for each in branching if isinstance(each, Loose)]
     loose = Loose(
@@ -188,9 +191,9 @@ def _find(pair: Pair) -> Iterator[Finding]:
     if lost and old.term is logic.true and not old.scope.key:
         return
     if "object" not in lost + gained:
-        yield from object_findings(pair, loose)
+        yield from object_observations(pair, loose)
     if "array" not in lost + gained:
-        yield from array_findings(pair)
+        yield from array_observations(pair)
 
 
 def _deprecation(pair: Pair, loose: Loose) -> Iterator[Edit]:

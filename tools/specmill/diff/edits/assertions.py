@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
-from specmill.diff.nodes import listed_values
 from specmill.diff.render import listed
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
+from specmill.schema.nodes import listed_values
 from specmill.schema.values import brief, identity
 
 _KINDS = {

@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
-from specmill.diff.edits.views import UNIONS, View, Written
-from specmill.diff.nodes import listed_values, tags_of
+from specmill.diff.edits.views import UNIONS, Keyword, View
 from specmill.diff.render import listed
-from specmill.diff.solver.outcome import OutOfSteps
+from specmill.diff.solver.answers import OutOfSteps
 from specmill.diff.solver.terms import KINDS, Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
+from specmill.schema.nodes import listed_values, tags_of
 from specmill.schema.values import Json, brief, identity
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ def _disjoint(a: Term, b: Term) -> bool:
     return False
 
 
-def branches_of(view: View, union: Written, kept: Collection[str | None] = ()) -> list[Branch]:
+def branches_of(view: View, union: Keyword, kept: Collection[str | None] = ()) -> list[Branch]:
     """The branches, with each that is only a union replaced by its own, unless its name is `kept`."""
     branches, opened = [], set()
     pending = union.children[::-1]

@@ -1,12 +1,12 @@
-"""Edits to `if` and `dependentSchemas`, and the links into their outcomes."""
+"""Edits to `if` and `dependentSchemas`, and the routes into their outcomes."""
 
 from collections.abc import Iterator
 from functools import partial
 from operator import and_
 
 from specmill.diff.edits.branches import Branch
-from specmill.diff.edits.pairs import Finding, Link, Loose, Pair
-from specmill.diff.edits.views import Scope, View, Written
+from specmill.diff.edits.pairs import Loose, Observation, Pair, Route
+from specmill.diff.edits.views import Keyword, SpotScope, View
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
 from specmill.schema.values import brief
@@ -14,16 +14,16 @@ from specmill.schema.values import brief
 _OUTCOMES = {"then", "else"}
 
 
-def condition_findings(pair: Pair) -> Iterator[Finding]:
+def condition_observations(pair: Pair) -> Iterator[Observation]:
     old, new = pair.old, pair.new
     tests = {id(each.part): Branch(view, each.children) for view in (old, new) for each in view.written("if")}
-    waiting: dict[Term, list[Written]] = {}
+    waiting: dict[Term, list[Keyword]] = {}
     for each in new.written("if"):
         waiting.setdefault(tests[id(each.part)].view.term, []).append(each)
     dropped = []
     for each in old.written("if"):
         if twins := waiting.get(tests[id(each.part)].view.term):
-            yield from _outcome_links(pair, each.part, twins.pop(0).part, tests)
+            yield from _outcome_routes(pair, each.part, twins.pop(0).part, tests)
         else:
             dropped.append(each)
     added = [each for twins in waiting.values() for each in twins]
@@ -38,19 +38,19 @@ def condition_findings(pair: Pair) -> Iterator[Finding]:
     olds, news = old.keyed("dependentSchemas"), new.keyed("dependentSchemas")
     for name in news | olds:
         label, applies = f" (with {brief(name)})", partial(and_, pair.logic.has(name))
-        yield Link(label, olds.get(name, []), news.get(name, []), (old.scope, new.scope), applies)
+        yield Route(label, olds.get(name, []), news.get(name, []), (old.scope, new.scope), applies)
 
 
-def _outcome_links(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) -> Iterator[Link]:
+def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) -> Iterator[Route]:
     test = tests[id(new)]
     for keyword, word, when in (("then", "if", test.view.term), ("else", "unless", ~test.view.term)):
         before, after = list(old.children({keyword})), list(new.children({keyword}))
         if before or after:
             scopes = _scope(pair.old, old, keyword, tests), _scope(pair.new, new, keyword, tests)
-            yield Link(f" ({word} {test.label})", before, after, scopes, partial(and_, when))
+            yield Route(f" ({word} {test.label})", before, after, scopes, partial(and_, when))
 
 
-def _scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> Scope:
+def _scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> SpotScope:
     """The scope without the outcomes that cannot apply together with one outcome of a conditional."""
     ruled_out = list(conditional.children(_OUTCOMES - {taken}))
     for other, _ in view.written("if") if taken == "then" else ():

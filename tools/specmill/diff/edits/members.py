@@ -1,21 +1,21 @@
-"""Edits to the properties of objects and the items of arrays, and the links into them."""
+"""Edits to the properties of objects and the items of arrays, and the routes into them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from specmill.diff.edits.assertions import spelled, swapped, went
-from specmill.diff.edits.pairs import Declared, Edit, Finding, Link, Loose, Pair
+from specmill.diff.edits.pairs import Declared, Edit, Loose, Observation, Pair, Route
 from specmill.diff.edits.views import LISTS, View
-from specmill.diff.nodes import MAPS, catch_alls, item_of, properties_of
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
+from specmill.schema.nodes import MAPS, catch_alls, item_of, properties_of
 from specmill.schema.values import brief
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
 
-def object_findings(pair: Pair, loose: Loose) -> Iterator[Finding]:
+def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
     old, new = pair.old, pair.new
     old_loose, new_loose = properties_of(loose.old), properties_of(loose.new)
     optional = {
@@ -27,15 +27,15 @@ def object_findings(pair: Pair, loose: Loose) -> Iterator[Finding]:
     for name in new.properties | new_loose | old.properties | old_loose:
         before, after = old.properties.get(name, []), new.properties.get(name, [])
         was, stays = old.scope.declares(name), new.scope.declares(name)
-        link = partial(
-            Link,
+        route = partial(
+            Route,
             f".{name}",
             scopes=(old.scope.of_property(name), new.scope.of_property(name)),
             exists=partial(pair.logic.at, name),
             name=name,
         )
         if before and after and not pair.rough:
-            yield link(before, after)
+            yield route(before, after)
         elif was and not stays and (before or name in old_loose):
             yield _removed(pair, name, before or old_loose[name], last_resort=not before)
         elif stays and not was and (after or name in new_loose):
@@ -43,7 +43,7 @@ def object_findings(pair: Pair, loose: Loose) -> Iterator[Finding]:
         elif (before or after) and not pair.rough:
             yield replace(_constraint(pair, name, before, after), last_resort=name in old_loose | new_loose)
         if was and stays and (pair.rough or not (before and after) or name in old_loose or name in new_loose):
-            yield link(old.scope.properties[name], new.scope.properties[name], rough=True)
+            yield route(old.scope.properties[name], new.scope.properties[name], rough=True)
     if not pair.rough:
         yield from _required(pair)
     yield from _unnamed(pair)
@@ -71,7 +71,7 @@ def _removed(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edi
     )
 
 
-def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Iterator[Finding]:
+def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Iterator[Observation]:
     old = pair.old
     # A name that a typed map or a pattern covered had a meaning already, so its values must stay valid.
     mapped = any(
@@ -127,19 +127,19 @@ def _lacks(pair: Pair, name: str) -> Term:
     return pair.logic.of_kind("object") & ~pair.logic.has(name)
 
 
-def _unnamed(pair: Pair) -> Iterator[Finding]:
+def _unnamed(pair: Pair) -> Iterator[Observation]:
     old, new, logic = pair.old, pair.new, pair.logic
     if not any(view.written("patternProperties", "propertyNames", *MAPS) for view in (old, new)):
         return
     scopes = (old.scope.below("patternProperties", *MAPS), new.scope.below("patternProperties", *MAPS))
     undeclared = old.side.other_names(old.scope.properties | new.scope.properties, ())
 
-    def link(label: str, before: list[Node], after: list[Node], names: Term, rough: bool = False) -> Link:
-        return Link(label, before, after, scopes, partial(logic.some, names), rough=rough)
+    def route(label: str, before: list[Node], after: list[Node], names: Term, rough: bool = False) -> Route:
+        return Route(label, before, after, scopes, partial(logic.some, names), rough=rough)
 
     for pattern, nodes in old.patterns.items():
         if pattern in new.patterns:
-            yield link(f"./{pattern}/", nodes, new.patterns[pattern], logic.pattern(pattern))
+            yield route(f"./{pattern}/", nodes, new.patterns[pattern], logic.pattern(pattern))
     dropped, added = (
         [key for key in a.patterns if key not in b.patterns] for a, b in ((old, new), (new, old))
     )
@@ -162,12 +162,12 @@ def _unnamed(pair: Pair) -> Iterator[Finding]:
         )
         before = [node for key in dropped for node in old.patterns[key]] or old.children(*MAPS)
         after = [node for key in added for node in new.patterns[key]] or new.children(*MAPS)
-        yield link(".*", before, after, changed & undeclared, rough=True)
+        yield route(".*", before, after, changed & undeclared, rough=True)
 
     others = undeclared & old.side.other_names((), old.patterns | new.patterns)
     before, after = old.children(*MAPS), new.children(*MAPS)
     if _closed(before) == _closed(after):
-        yield link(".*", before, after, others)
+        yield route(".*", before, after, others)
     else:
         yield Edit(
             f"{'no longer' if _closed(after) else 'now'} accepts undeclared properties",
@@ -176,7 +176,7 @@ def _unnamed(pair: Pair) -> Iterator[Finding]:
             ("object-closed", logic.some(others, logic.true) & ~new.demand(*MAPS)),
             ("object-opened", logic.some(others, logic.true) & ~old.demand(*MAPS)),
         )
-    yield Link(
+    yield Route(
         " (property names)",
         old.children("propertyNames"),
         new.children("propertyNames"),
@@ -189,7 +189,7 @@ def _closed(nodes: Sequence[Node]) -> bool:
     return any(node.is_false for node in nodes)
 
 
-def array_findings(pair: Pair) -> Iterator[Finding]:
+def array_observations(pair: Pair) -> Iterator[Observation]:
     old, new, logic = pair.old, pair.new, pair.logic
     if not any(view.written("prefixItems", "contains", *LISTS) for view in (old, new)):
         return
@@ -203,14 +203,14 @@ def array_findings(pair: Pair) -> Iterator[Finding]:
         label = f"[{index}]" if index < tail else f"[{tail}…]" if tail else "[]"
         exists = partial(logic.at if index < tail else logic.count, index)
         scopes = (old.scope.of_item(index), new.scope.of_item(index))
-        yield Link(label, items(old, index), items(new, index), scopes, exists)
+        yield Route(label, items(old, index), items(new, index), scopes, exists)
 
     before, after = old.children("contains"), new.children("contains")
     bounds = [spelled(view, _CONTAINS[1:]) for view in (old, new)]
     same_count = len(before) == len(after) == 1 and bounds[0] == bounds[1] and not new.written("maxContains")
     if before or after:
         scopes = (old.scope.of_item(tail), new.scope.of_item(tail))
-        yield Link(" (contains)", before, after, scopes, partial(logic.count, 0), rough=not same_count)
+        yield Route(" (contains)", before, after, scopes, partial(logic.count, 0), rough=not same_count)
     if not same_count and old.demand("contains") is not new.demand("contains"):
         words = went(spelled(old, _CONTAINS), spelled(new, _CONTAINS))
         yield pair.edit(words, _CONTAINS, "contains-narrowed", "contains-widened", logic.true)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from specmill.diff.edits.views import DECLARING, Scope, View, Written
+from specmill.diff.edits.views import DECLARING, Keyword, SpotScope, View
 from specmill.diff.solver.solve import Solver
-from specmill.diff.solver.terms import Logic, Term
+from specmill.diff.solver.terms import Term, TermLogic
 from specmill.schema.model import Node, Place
 
 
@@ -31,13 +31,13 @@ class Edit:
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class Route:
     """A way from one pair to another, for a member of the value or for a branch of the schema."""
 
     label: str
     old: Sequence[Node]
     new: Sequence[Node]
-    scopes: tuple[Scope, Scope]
+    scopes: tuple[SpotScope, SpotScope]
     exists: Callable[[Term], Term]
     """Turns a term about the inner value into "there is such an inner value" about the outer."""
     name: str | None = None
@@ -45,10 +45,10 @@ class Link:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Fork:
     """The branches of a union in OLD: those that were edited, and the term for the others."""
 
-    links: Sequence[Link]
+    routes: Sequence[Route]
     others: Term
 
 
@@ -67,7 +67,7 @@ class Loose:
     new: Sequence[Node]
 
 
-Finding: TypeAlias = Edit | Link | Choice | Declared | Loose
+Observation: TypeAlias = Edit | Route | Fork | Declared | Loose
 
 
 @dataclass(eq=False)
@@ -79,7 +79,7 @@ class Pair:
     """The two were restructured beyond matching, so only their declarations are compared."""
 
     @property
-    def logic(self) -> Logic:
+    def logic(self) -> TermLogic:
         return self.solver.logic
 
     def edit(self, words: str, names: Sequence[str], narrower: str, wider: str, within: Term) -> Edit:
@@ -92,10 +92,10 @@ class Pair:
             (wider, within & ~self.old.demand(*names)),
         )
 
-    def rewrite(self, words: str, rule: str, dropped: Sequence[Written], added: Sequence[Written]) -> Edit:
+    def rewrite(self, words: str, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword]) -> Edit:
         """An edit to keywords whose branches could not be matched. It is judged as a whole."""
 
-        def fails(view: View, written: Sequence[Written]) -> Term:
+        def fails(view: View, written: Sequence[Keyword]) -> Term:
             # What one side dropped may live on in another keyword of the other.
             suspects = written or view.written(*sorted(DECLARING), "if")
             return ~self.logic.all([view.side.keyword(*each) for each in suspects])

@@ -1,4 +1,4 @@
-"""Edits to `anyOf` and `oneOf`, and the links into their branches."""
+"""Edits to `anyOf` and `oneOf`, and the routes into their branches."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,8 +6,8 @@ from itertools import islice
 
 from specmill.diff.edits.assertions import swapped
 from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off
-from specmill.diff.edits.pairs import Choice, Edit, Finding, Link, Loose, Pair
-from specmill.diff.edits.views import UNIONS, Scope
+from specmill.diff.edits.pairs import Edit, Fork, Loose, Observation, Pair, Route
+from specmill.diff.edits.views import UNIONS, SpotScope
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
@@ -16,7 +16,7 @@ _MOST_KIN = 3
 """A branch that resembles more than these merely shares their layout."""
 
 
-def wrapping_findings(pair: Pair) -> list[Finding]:
+def wrapping_observations(pair: Pair) -> list[Observation]:
     """All there is to find if one side is one branch of the other, as when a value becomes nullable."""
     was_union = bool(pair.old.written(*UNIONS))
     outer, inner = (pair.old, pair.new) if was_union else (pair.new, pair.old)
@@ -31,7 +31,7 @@ def wrapping_findings(pair: Pair) -> list[Finding]:
     twin = Branch(outer, [*fitting[0].nodes, *map(_annotations_of, outer.parts)])
     several[several.index(fitting[0])] = twin
     sides = (several, [single], {twin: single}) if was_union else ([single], several, {single: twin})
-    return [*_branch_findings(pair, *sides), *_overlaps(pair, *sides[:2], pair.old.term, pair.new.term)]
+    return [*_branch_observations(pair, *sides), *_overlaps(pair, *sides[:2], pair.old.term, pair.new.term)]
 
 
 def _annotations_of(node: Node) -> Node:
@@ -40,7 +40,7 @@ def _annotations_of(node: Node) -> Node:
     return copy
 
 
-def union_findings(pair: Pair) -> Iterator[Finding]:
+def union_observations(pair: Pair) -> Iterator[Observation]:
     olds, news = pair.old.written(*UNIONS), pair.new.written(*UNIONS)
 
     def likeness(a: int, b: int) -> float:
@@ -51,7 +51,7 @@ def union_findings(pair: Pair) -> Iterator[Finding]:
         before = branches_of(pair.old, old, {each.ref for each in new.children})
         after = branches_of(pair.new, new, {each.ref for each in old.children})
         match = match_branches(before, after)
-        yield from _branch_findings(pair, before, after, match)
+        yield from _branch_observations(pair, before, after, match)
         yield from _overlaps(pair, before, after, pair.old.side.keyword(*old), pair.new.side.keyword(*new))
         yield _loose(before, after, match)
     dropped = [union for index, union in enumerate(olds) if index not in matched]
@@ -89,19 +89,19 @@ def _any_of(pair: Pair, branches: list[Branch]) -> Term:
     return pair.logic.any([each.view.term for each in branches])
 
 
-def _branch_findings(
+def _branch_observations(
     pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]
-) -> Iterator[Finding]:
+) -> Iterator[Observation]:
     taken = set(match.values())
     removed = [each for each in olds if each not in match]
     added = [each for each in news if each not in taken]
     edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
-    links = []
+    routes = []
     for a, b in edited.items():
         label = f" (as {b.label})" if olds[1:] and news[1:] else ""
         scopes = _scope(a, olds, removed), _scope(b, news, added)
-        links.append(Link(label, a.nodes, b.nodes, scopes, lambda term: term))
-    yield Choice(links, _any_of(pair, [each for each in olds if each not in edited]))
+        routes.append(Route(label, a.nodes, b.nodes, scopes, lambda term: term))
+    yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))
     if removed or added:
         yield Edit(
             swapped([each.label for each in removed], [each.label for each in added], "accepts"),
@@ -112,7 +112,7 @@ def _branch_findings(
         )
 
 
-def _scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> Scope:
+def _scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> SpotScope:
     """An unmatched branch that can overlap this one may be a part split off it, so it stays in scope."""
     kept = {own, *(each for each in unmatched if not own.excludes(each))}
     return own.owner.scope.without(node for each in branches if each not in kept for node in each.nodes)

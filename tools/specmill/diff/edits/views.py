@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from specmill.diff.nodes import catch_alls, gather, item_of, listed_values, properties_of
 from specmill.diff.solver.terms import Term
-from specmill.diff.translate import Translator
+from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
+from specmill.schema.nodes import catch_alls, gather, item_of, listed_values, properties_of
 
 UNIONS = ("anyOf", "oneOf")
 LISTS = ("items", "unevaluatedItems")
@@ -20,7 +20,7 @@ _ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then"
 _ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
 
 
-class Scope:
+class SpotScope:
     """Every node that may apply at a spot, but for the branches known not to (`skipped`, by id)."""
 
     def __init__(self, schema: Schema, roots: Sequence[Node], skipped: frozenset[int] = frozenset()) -> None:
@@ -62,22 +62,22 @@ class Scope:
         for node in self.nodes:
             yield from catch_alls(node, name)
 
-    def without(self, branches: Iterable[Node]) -> "Scope":
-        return Scope(self.schema, self._roots, self._skipped.union(map(id, branches)))
+    def without(self, branches: Iterable[Node]) -> "SpotScope":
+        return SpotScope(self.schema, self._roots, self._skipped.union(map(id, branches)))
 
-    def of_property(self, name: str) -> "Scope":
+    def of_property(self, name: str) -> "SpotScope":
         named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
-        return Scope(self.schema, [*named, *self.catch_alls(name)])
+        return SpotScope(self.schema, [*named, *self.catch_alls(name)])
 
-    def of_item(self, index: int) -> "Scope":
+    def of_item(self, index: int) -> "SpotScope":
         own = [item for node in self.nodes if (item := item_of(node, index)) is not None]
-        return Scope(self.schema, [*own, *self.below("contains", "unevaluatedItems")._roots])
+        return SpotScope(self.schema, [*own, *self.below("contains", "unevaluatedItems")._roots])
 
-    def below(self, *names: str) -> "Scope":
-        return Scope(self.schema, [child for node in self.nodes for child in node.children(names)])
+    def below(self, *names: str) -> "SpotScope":
+        return SpotScope(self.schema, [child for node in self.nodes for child in node.children(names)])
 
 
-class Written(NamedTuple):
+class Keyword(NamedTuple):
     """A keyword, in the node that has it."""
 
     part: Node
@@ -99,7 +99,7 @@ class View:
         self,
         side: Translator,
         nodes: Sequence[Node],
-        scope: Scope,
+        scope: SpotScope,
         around: Place,
         shared: Collection[str] = (),
     ) -> None:
@@ -134,8 +134,8 @@ class View:
                 members.setdefault(key, []).append(member)
         return members
 
-    def written(self, *names: str) -> list[Written]:
-        return [Written(part, keyword) for part in self.parts for keyword in names if keyword in part]
+    def written(self, *names: str) -> list[Keyword]:
+        return [Keyword(part, keyword) for part in self.parts for keyword in names if keyword in part]
 
     def children(self, *names: str) -> list[Node]:
         return [child for part in self.parts for child in part.children(names)]

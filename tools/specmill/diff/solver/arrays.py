@@ -3,15 +3,12 @@
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from itertools import combinations, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from specmill.diff.solver.outcome import MOST_MEMBERS, TOO_LARGE, Doubts, Found, Outcome
+from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Answer, Doubts, Found
+from specmill.diff.solver.finder import Finder
 from specmill.diff.solver.terms import Term, size_bounds
 from specmill.schema.values import Json, identity
-
-if TYPE_CHECKING:
-    from specmill.diff.solver.solve import Solver
-
 
 _PLENTY = 100
 
@@ -23,12 +20,13 @@ class _Option(NamedTuple):
     counted: tuple[bool, ...]
 
 
-def find_array(atoms: list[Term], solver: "Solver") -> Outcome:
+def find_array(atoms: list[Term], solver: Finder) -> Answer:
+    """The shortest array that satisfies all the atoms."""
     return _Arrays(atoms, solver).find()
 
 
 class _Arrays:
-    def __init__(self, atoms: list[Term], solver: "Solver") -> None:
+    def __init__(self, atoms: list[Term], solver: Finder) -> None:
         self._solver, self._atoms = solver, atoms
         self._least, self._most = size_bounds(atoms)
         self._least = max([self._least, *(a.args[0] + 1 for a in atoms if a.op == "at" and a.positive)])
@@ -39,7 +37,7 @@ class _Arrays:
         self._options: dict[int, list[_Option]] = {}
         self._doubts = Doubts()
 
-    def find(self) -> Outcome:
+    def find(self) -> Answer:
         needed = [atom.args[0] + atom.args[2] for atom in self._counters if atom.positive]
         if max([self._least, *needed]) > self._most:
             return None

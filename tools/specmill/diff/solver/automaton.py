@@ -11,9 +11,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from specmill.diff.solver.outcome import Budget, OutOfSteps
-from specmill.diff.solver.regex import END, SURROGATES, Ranges, Tree, parse
-from specmill.diff.solver.terms import Logic, Term
+from specmill.diff.solver.answers import Budget, OutOfSteps
+from specmill.diff.solver.regex import END, SURROGATES, Ranges, RegexTree, parse
+from specmill.diff.solver.terms import Term, TermLogic
 
 MOST_STATES = 20_000
 _MOST_STEPS = 50 * MOST_STATES
@@ -23,7 +23,7 @@ _READABLE = "".join(
     )
 )
 
-Rest: TypeAlias = tuple[Tree, int, Any] | None
+Rest: TypeAlias = tuple[RegexTree, int, Any] | None
 """What is left to match: a tree, how far into it, and the `Rest` after it."""
 
 
@@ -70,7 +70,7 @@ class Automaton:
     """State 0 is the start. Past its limits it is not `complete`, and lacks some strings."""
 
     def __init__(self, patterns: Sequence[tuple[str, bool]]) -> None:
-        self._logic, self._budget = Logic(), Budget(_MOST_STEPS)
+        self._logic, self._budget = TermLogic(), Budget(_MOST_STEPS)
         self._expanded: dict[tuple[Rest, int], Term] = {}
         self._after: dict[tuple[Term, int], Term] = {}
         self._numbers: dict[Term, int] = {}

@@ -14,6 +14,7 @@ class Evaluator:
         self._verdicts: dict[tuple[Term, int], tuple[bool, Json]] = {}
 
     def holds(self, term: Term, value: Json) -> bool:
+        """Whether the value satisfies the term."""
         if term.kind:
             return (kind(value) == term.kind and self._atom(term, value)) == term.positive
         key = (term, id(value))

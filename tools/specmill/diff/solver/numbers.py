@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import reduce
 from itertools import count
 
-from specmill.diff.solver.outcome import Budget, Found, Outcome, Unknown
+from specmill.diff.solver.answers import Answer, Budget, Found, Unknown
 from specmill.diff.solver.terms import Term, magnitude
 from specmill.schema.values import exact
 
@@ -14,7 +14,9 @@ _GRIDS = [Fraction(1), Fraction(1, 2), *(Fraction(1, 10**digits) for digits in r
 _MOST_MISSES = 20
 
 
-def find_number(atoms: list[Term], budget: Budget) -> Outcome:
+def find_number(atoms: list[Term], budget: Budget) -> Answer:
+    """The roundest number that satisfies all the atoms."""
+
     def having(op: str, positive: bool) -> list[Term]:
         return [atom for atom in atoms if atom.op == op and atom.positive == positive]
 

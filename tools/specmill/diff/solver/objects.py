@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-from specmill.diff.solver.outcome import MOST_MEMBERS, TOO_LARGE, Doubts, Found, Outcome
+from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Answer, Doubts, Found
+from specmill.diff.solver.finder import Finder
 from specmill.diff.solver.terms import Term, size_bounds
-
-if TYPE_CHECKING:
-    from specmill.diff.solver.solve import Solver
 
 
 @dataclass
@@ -25,6 +23,7 @@ Members: TypeAlias = dict[str, Member]
 
 
 def named_members(atoms: Iterable[Term]) -> Members:
+    """What the atoms ask of each property that they name."""
     members: Members = defaultdict(Member)
     for atom in atoms:
         if atom.op == "at":
@@ -34,12 +33,13 @@ def named_members(atoms: Iterable[Term]) -> Members:
     return dict(members)
 
 
-def find_object(atoms: list[Term], solver: "Solver") -> Outcome:
+def find_object(atoms: list[Term], solver: Finder) -> Answer:
+    """The smallest object that satisfies all the atoms."""
     return _Objects(atoms, solver).find()
 
 
 class _Objects:
-    def __init__(self, atoms: list[Term], solver: "Solver") -> None:
+    def __init__(self, atoms: list[Term], solver: Finder) -> None:
         self._solver, self._logic = solver, solver.logic
         self._least, self._most = size_bounds(atoms)
         self._named = named_members(atoms)
@@ -48,7 +48,7 @@ class _Objects:
         self._banned = [atom.args for atom in atoms if atom.op == "some" and not atom.positive]
         self._doubts = Doubts()
 
-    def find(self) -> Outcome:
+    def find(self) -> Answer:
         if max(self._least, len(self._required)) > self._most:
             return None
         members = {}
@@ -94,8 +94,8 @@ class _Objects:
 
     def _names_in(self, region: Term, taken: dict[str, Term]) -> Iterator[str]:
         plain = [Found("x")] if self._solver.holds(region, "x") else []
-        for outcome in chain(plain, self._solver.distinct(region)):
-            if (found := self._doubts.found(outcome)) and found.value not in taken:
+        for answer in chain(plain, self._solver.distinct(region)):
+            if (found := self._doubts.found(answer)) and found.value not in taken:
                 yield found.value
 
     def _fill(self, members: dict[str, Term]) -> Found | None:

@@ -18,11 +18,11 @@ SURROGATES = (0xD800, 0xE000)
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class RegexTree:
     """`char` and `behind` have ranges; `all`, `any`, `repeat`, `ahead` and `not` have parts."""
 
     op: str
-    parts: tuple["Tree", ...] = ()
+    parts: tuple["RegexTree", ...] = ()
     ranges: Ranges = ()
     least: int = 0
     most: int | None = None
@@ -30,7 +30,7 @@ class Tree:
 
 @dataclass(frozen=True)
 class Pattern:
-    tree: Tree
+    tree: RegexTree
     """Matches a start of each string in which the pattern is found."""
     sets: tuple[Ranges, ...]
     exact: bool
@@ -44,7 +44,7 @@ _TOKEN = re.compile(
 )
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[pPuxsS]|^\.$")
 _ANY: Ranges = ((0, END),)
-_NOTHING_MORE = Tree("all")
+_NOTHING_MORE = RegexTree("all")
 
 
 @cache
@@ -68,25 +68,25 @@ def _ranges(token: str) -> Ranges:
 @cache
 def parse(source: str) -> Pattern:
     parser = _Parser(source)
-    tree = Tree("all", (Tree("repeat", (Tree("char", ranges=_ANY),)), parser.alternatives()))
+    tree = RegexTree("all", (RegexTree("repeat", (RegexTree("char", ranges=_ANY),)), parser.alternatives()))
     return Pattern(tree, tuple(parser.sets), parser.exact)
 
 
-def _negated(tree: Tree) -> Tree:
-    return Tree("not", (tree,))
+def _negated(tree: RegexTree) -> RegexTree:
+    return RegexTree("not", (tree,))
 
 
 class _Parser:
     def __init__(self, source: str) -> None:
         self._tokens: list[str] = [")", *reversed(_TOKEN.findall(source))]
-        self._groups: dict[str, Tree] = {}
+        self._groups: dict[str, RegexTree] = {}
         self._opened = 0
         self.sets: dict[Ranges, None] = {}
         self.exact = True
 
-    def alternatives(self) -> Tree:
+    def alternatives(self) -> RegexTree:
         """Reads up to and including the closing bracket."""
-        options: list[list[Tree]] = [[]]
+        options: list[list[RegexTree]] = [[]]
         while (token := self._tokens.pop()) != ")":
             if token == "|":
                 options.append([])
@@ -94,10 +94,10 @@ class _Parser:
                 options[-1].append(_repeated(options[-1].pop(), token))
             else:
                 options[-1].append(self._group(token) if token[0] == "(" else self._single(token))
-        trees = [parts[0] if len(parts) == 1 else Tree("all", tuple(parts)) for parts in options]
-        return trees[0] if len(trees) == 1 else Tree("any", tuple(trees))
+        trees = [parts[0] if len(parts) == 1 else RegexTree("all", tuple(parts)) for parts in options]
+        return trees[0] if len(trees) == 1 else RegexTree("any", tuple(trees))
 
-    def _group(self, opening: str) -> Tree:
+    def _group(self, opening: str) -> RegexTree:
         names = []
         if opening == "(" or opening.endswith(">"):
             self._opened += 1
@@ -108,34 +108,35 @@ class _Parser:
             self.exact &= bool(names) or opening == "(?:"
             return inner
         if "<" not in opening:
-            look = Tree("ahead", (inner,))
+            look = RegexTree("ahead", (inner,))
         elif inner.op == "char":
-            look = Tree("behind", ranges=inner.ranges)
+            look = RegexTree("behind", ranges=inner.ranges)
         else:
             self.exact = False
             return _NOTHING_MORE
         return _negated(look) if opening[-1] == "!" else look
 
-    def _single(self, token: str) -> Tree:
+    def _single(self, token: str) -> RegexTree:
         if token == "^":
-            return _negated(Tree("behind", ranges=_ANY))
+            return _negated(RegexTree("behind", ranges=_ANY))
         if token == "$":
-            return _negated(Tree("ahead", (Tree("char", ranges=_ANY),)))
+            return _negated(RegexTree("ahead", (RegexTree("char", ranges=_ANY),)))
         if token in (r"\b", r"\B"):
             word = self._single(r"\w")
-            before, after = Tree("behind", ranges=word.ranges), Tree("ahead", (word,))
-            edge = Tree(
-                "any", (Tree("all", (before, _negated(after))), Tree("all", (_negated(before), after)))
+            before, after = RegexTree("behind", ranges=word.ranges), RegexTree("ahead", (word,))
+            edge = RegexTree(
+                "any",
+                (RegexTree("all", (before, _negated(after))), RegexTree("all", (_negated(before), after))),
             )
-            return edge if token == r"\b" else _negated(Tree("ahead", (edge,)))
+            return edge if token == r"\b" else _negated(RegexTree("ahead", (edge,)))
         if re.match(r"\\[1-9k]", token):
             self.exact = False
             return self._groups.get(token, _NOTHING_MORE)
         self.sets[_ranges(token)] = None
-        return Tree("char", ranges=_ranges(token))
+        return RegexTree("char", ranges=_ranges(token))
 
 
-def _repeated(tree: Tree, quantifier: str) -> Tree:
+def _repeated(tree: RegexTree, quantifier: str) -> RegexTree:
     bounds = {"*": "0,", "+": "1,", "?": "0,1"}.get(quantifier[0]) or quantifier.strip("{}?")
     least, most = bounds.split(",")[0], bounds.split(",")[-1]
-    return Tree("repeat", (tree,), least=int(least), most=int(most) if most else None)
+    return RegexTree("repeat", (tree,), least=int(least), most=int(most) if most else None)

@@ -7,14 +7,12 @@ choice) which that value fails. So it finds small values, and never enters most 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
+from specmill.diff.solver.answers import Answer, Doubts, Found
+from specmill.diff.solver.finder import Finder
 from specmill.diff.solver.objects import Members, named_members
-from specmill.diff.solver.outcome import Doubts, Found, Outcome
 from specmill.diff.solver.terms import Term
-
-if TYPE_CHECKING:
-    from specmill.diff.solver.solve import Solver
 
 Atoms: TypeAlias = dict[Term, None]
 
@@ -27,31 +25,31 @@ class _Restart(Exception):
 
 
 class Search:
-    def __init__(self, solver: "Solver", kind: str) -> None:
+    def __init__(self, solver: Finder, kind: str) -> None:
         self._solver, self._kind = solver, kind
         self._failures: Counter[Term] = Counter()
         self._first: list[Term] = []
 
-    def run(self, term: Term) -> Outcome:
+    def run(self, term: Term) -> Answer:
         while True:
             try:
                 return self._extend({}, [term], 0)
             except _Restart:
                 self._failures.clear()
 
-    def _extend(self, atoms: Atoms, terms: list[Term], widest: int) -> Outcome:
+    def _extend(self, atoms: Atoms, terms: list[Term], widest: int) -> Answer:
         """`widest` is the number of options in the largest choice made so far."""
         forcing: list[Term] = []
         state = self._propagate(atoms, terms, forcing)
-        if not state or (outcome := self._solver.build(self._kind, state[0])) is None:
+        if not state or (answer := self._solver.build(self._kind, state[0])) is None:
             for choice in forcing:
                 self._note_failure(choice, widest)
             return None
         atoms, choices = state
         holds = self._solver.holds
-        failed = [each for each in choices if not (isinstance(outcome, Found) and holds(each, outcome.value))]
+        failed = [each for each in choices if not (isinstance(answer, Found) and holds(each, answer.value))]
         if not failed:
-            return outcome
+            return answer
         choice, options = self._tightest(atoms, [each for each in self._first if each in choices] or failed)
         others = [each for each in choices if each is not choice]
         width = widest if choice in self._first else max(widest, len(choice.args))

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, product, takewhile
 from string import ascii_lowercase
 
+from specmill.diff.solver.answers import Answer, Budget, Doubts, Found, OutOfSteps, Unknown
 from specmill.diff.solver.arrays import find_array
 from specmill.diff.solver.evaluate import Evaluator
 from specmill.diff.solver.numbers import find_number
 from specmill.diff.solver.objects import find_object
-from specmill.diff.solver.outcome import Budget, Doubts, Found, Outcome, OutOfSteps, Unknown
 from specmill.diff.solver.search import Search
 from specmill.diff.solver.strings import Strings
-from specmill.diff.solver.terms import KINDS, Logic, Term
+from specmill.diff.solver.terms import KINDS, Term, TermLogic
 from specmill.schema.values import Json, identity
 
 STEPS_PER_QUESTION = 1_000_000
@@ -26,20 +26,21 @@ _DEPTH = 24
 _FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
 
-class Solver:
-    def __init__(self, logic: Logic, samples: Sequence[Json] = ()) -> None:
+class Solver(Evaluator):
+    def __init__(self, logic: TermLogic, samples: Sequence[Json] = ()) -> None:
         """The `samples` are tried where the search itself has no answer."""
-        self.logic, self.budget, self.holds = logic, Budget(), Evaluator().holds
+        super().__init__()
+        self.logic, self.budget = logic, Budget()
         self._samples = samples
         self._strings = Strings(self.budget)
-        self._settled: dict[Term, Outcome] = {}
+        self._settled: dict[Term, Answer] = {}
         self._assumed_empty: dict[Term, None] = {}
         self._relied_on: set[Term] = set()
         self._postponed: list[Term] = []
         self._depth = self._hard_questions = 0
 
-    def decide(self, term: Term) -> Outcome:
-        """Answers one question within a fresh budget."""
+    def decide(self, term: Term) -> Answer:
+        """A value that satisfies the term, None if there is none, or why neither could be shown."""
         steps = STEPS_PER_QUESTION if self._hard_questions < HARD_QUESTIONS else STEPS_WHEN_SPENT
         self.budget.left = steps
         try:
@@ -51,21 +52,21 @@ class Solver:
         finally:
             self._forget_assumptions()
 
-    def _decide(self, term: Term) -> Outcome:
+    def _decide(self, term: Term) -> Answer:
         """A search that lies too deep is assumed to find nothing, and that is checked afterwards."""
-        while (outcome := self.find(term)) is None:
+        while (answer := self.find(term)) is None:
             checked = [self.find(deep) for deep in self._postponed]
             if not any(checked):
                 self._settled.update(self._assumed_empty)
                 break
             self._forget_assumptions()
-        return outcome
+        return answer
 
     def _forget_assumptions(self) -> None:
         self._assumed_empty, self._relied_on, self._postponed, self._depth = {}, set(), [], 0
 
-    def find(self, term: Term) -> Outcome:
-        """One step of the current question."""
+    def find(self, term: Term) -> Answer:
+        """Like `decide`, for a part of the question in hand, whose budget it spends."""
         if term in self._settled:
             return self._settled[term]
         if term in self._assumed_empty:
@@ -79,17 +80,17 @@ class Solver:
         earlier = len(self._assumed_empty)
         self._assumed_empty[term] = None
         self._depth += 1
-        outcome = self._of_any_kind(term)
+        answer = self._of_any_kind(term)
         self._depth -= 1
-        if outcome is not None:
+        if answer is not None:
             if term in self._relied_on:
                 while len(self._assumed_empty) > earlier:
                     self._assumed_empty.popitem()
             self._assumed_empty.pop(term, None)
-            self._settled[term] = outcome
-        return outcome
+            self._settled[term] = answer
+        return answer
 
-    def _of_any_kind(self, term: Term) -> Outcome:
+    def _of_any_kind(self, term: Term) -> Answer:
         doubts = Doubts()
         for kind in KINDS:
             restricted = self.logic.restrict(term, kind)
@@ -109,7 +110,7 @@ class Solver:
         except OutOfSteps:
             return False
 
-    def build(self, kind: str, atoms: Iterable[Term]) -> Outcome:
+    def build(self, kind: str, atoms: Iterable[Term]) -> Answer:
         """The simplest value that satisfies all the atoms."""
         atoms = list(atoms)
         self.budget.spend(1 + len(atoms) // 2)
@@ -125,17 +126,17 @@ class Solver:
     def distinct(self, term: Term) -> Iterator[Found | Unknown]:
         """Every value that satisfies the term, each once. It ends with Unknown if there may be more."""
         seen: dict[object, Json] = {}
-        while isinstance(outcome := self.find(term & ~self.logic.one_of_values(seen.values())), Found):
-            similar = (takewhile(lambda v: self.holds(term, v), each) for each in _variations(outcome.value))
-            for stream in ([outcome.value], *similar):
+        while isinstance(answer := self.find(term & ~self.logic.one_of_values(seen.values())), Found):
+            similar = (takewhile(lambda v: self.holds(term, v), each) for each in _variations(answer.value))
+            for stream in ([answer.value], *similar):
                 for value in stream:
                     self.budget.spend()
                     if identity(value) not in seen:
                         seen[identity(value)] = value
                         yield Found(value)
             self.budget.spend(len(seen))
-        if outcome:
-            yield outcome
+        if answer:
+            yield answer
 
 
 def _variations(value: Json) -> Iterator[Iterator[Json]]:

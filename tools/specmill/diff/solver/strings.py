@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from specmill.diff.solver.automaton import Automaton, Letter
-from specmill.diff.solver.outcome import (
+from specmill.diff.solver.answers import (
     MOST_CHARACTERS,
     MOST_MEMBERS,
     TOO_LARGE,
+    Answer,
     Budget,
     Found,
-    Outcome,
     Unknown,
 )
+from specmill.diff.solver.automaton import Automaton, Letter
 from specmill.diff.solver.regex import parse
 from specmill.diff.solver.terms import Term, size_bounds
 from specmill.schema.values import Json, brief
@@ -26,7 +26,7 @@ class Strings:
         self._budget = budget
         self._automata: dict[tuple[tuple[str, bool], ...], Automaton] = {}
 
-    def find(self, atoms: list[Term], holds: Callable[[Term, Json], bool]) -> Outcome:
+    def find(self, atoms: list[Term], holds: Callable[[Term, Json], bool]) -> Answer:
         least, most = size_bounds(atoms)
         if least > most:
             return None

@@ -49,7 +49,7 @@ def magnitude(number: float) -> Fraction:
 class Term:
     __slots__ = ("_denials", "_negation", "args", "kind", "logic", "op", "positive")
 
-    def __init__(self, logic: "Logic", op: str, kind: str, args: tuple[Any, ...], positive: bool) -> None:
+    def __init__(self, logic: "TermLogic", op: str, kind: str, args: tuple[Any, ...], positive: bool) -> None:
         self.logic, self.op, self.kind, self.args, self.positive = logic, op, kind, args, positive
         self._negation: Term | None = None
         self._denials: frozenset[Term] | None = None
@@ -88,7 +88,7 @@ class Term:
         return body if self.positive else ~body
 
 
-class Logic:
+class TermLogic:
     """Makes terms. They hash by address, so nothing may depend on the order of a set of them."""
 
     def __init__(self) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from specmill.diff.nodes import gather, tags_of
-from specmill.diff.solver.outcome import OutOfSteps
-from specmill.diff.solver.terms import Logic, Term, magnitude
+from specmill.diff.solver.answers import OutOfSteps
+from specmill.diff.solver.terms import Term, TermLogic, magnitude
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import gather, tags_of
 from specmill.schema.patterns import matches
 from specmill.schema.values import exact, identity
 
@@ -18,7 +18,7 @@ _MOST_CONDITIONAL_MATCHERS = 12
 
 
 class Translator:
-    def __init__(self, logic: Logic, schema: Schema, common: Collection[str]) -> None:
+    def __init__(self, logic: TermLogic, schema: Schema, common: Collection[str]) -> None:
         """The definitions in `common` are the same in the other schema, and share their terms with it."""
         self.logic, self.schema, self._common = logic, schema, common
         self._terms: dict[int, Term] = {}

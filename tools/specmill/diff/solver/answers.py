@@ -19,7 +19,7 @@ class Unknown:
     reason: str
 
 
-Outcome: TypeAlias = Found | Unknown | None
+Answer: TypeAlias = Found | Unknown | None
 """None is a proof that there is no such value."""
 
 TOO_LARGE = Unknown("a document that shows it would be too large")
@@ -47,8 +47,8 @@ class Doubts:
     def __init__(self) -> None:
         self.first: Unknown | None = None
 
-    def found(self, outcome: Outcome) -> Found | None:
-        if isinstance(outcome, Unknown):
-            self.first = self.first or outcome
+    def found(self, answer: Answer) -> Found | None:
+        if isinstance(answer, Unknown):
+            self.first = self.first or answer
             return None
-        return outcome
+        return answer

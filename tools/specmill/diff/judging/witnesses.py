@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from specmill.diff.edits.views import Scope
-from specmill.diff.solver.outcome import MOST_MEMBERS
+from specmill.diff.edits.views import SpotScope
+from specmill.diff.solver.answers import MOST_MEMBERS
 from specmill.diff.solver.terms import kind
 from specmill.schema.examples import read_examples
 from specmill.schema.jsonfile import MAX_DEPTH
@@ -53,7 +53,7 @@ def property_names(document: Json) -> set[str]:
     return {name for value, _ in values if isinstance(value, dict) for name in value}
 
 
-class Examples:
+class Samples:
     """The documents beside two schemas, and those written in them."""
 
     def __init__(self, old: Schema, new: Schema) -> None:
@@ -73,9 +73,11 @@ class Examples:
         """The document with properties in their declared order, and real values wherever it still `fits`."""
         if (weight(document) or _MOST_DRESSED) >= _MOST_DRESSED:
             return document
-        return self._dress(document, Scope(schema, [schema.types[name]]), self._by_type.get(name, []), fits)
+        return self._dress(
+            document, SpotScope(schema, [schema.types[name]]), self._by_type.get(name, []), fits
+        )
 
-    def _dress(self, value: Json, scope: Scope, models: list[Json], fits: Callable[[Json], bool]) -> Json:
+    def _dress(self, value: Json, scope: SpotScope, models: list[Json], fits: Callable[[Json], bool]) -> Json:
         """`models` are the values that examples have at the same spot."""
         typed = (each for node in scope.nodes for each in self._by_type.get(node.ref or "", ()))
         written = (each for node in scope.nodes for each in node.get("examples", ()))
@@ -99,7 +101,7 @@ class Examples:
         return value
 
 
-def _plausible_strings(value: str, scope: Scope, models: list[str]) -> list[str]:
+def _plausible_strings(value: str, scope: SpotScope, models: list[str]) -> list[str]:
     formatted = [_FORMATS[node["format"]] for node in scope.nodes if node.get("format") in _FORMATS]
     # Many engines let `$` match before a final line break, and would disagree about such a text.
     unambiguous = [f"{value}a"] if value.endswith("\n") else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from specmill.diff.judge import Verdict
+from specmill.diff.judging.judge import Verdict
 from specmill.diff.render import listed
 from specmill.schema.values import brief
 

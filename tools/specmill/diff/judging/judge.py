@@ -7,14 +7,14 @@ from functools import cache, partial
 
 from specmill.diff.edits.align import Alignment, Spot
 from specmill.diff.edits.pairs import Edit
-from specmill.diff.lineage import Lineage
+from specmill.diff.judging.lineage import Lineage
+from specmill.diff.judging.witnesses import Samples, weight
 from specmill.diff.report import Level, Witness
 from specmill.diff.rules import RULES
-from specmill.diff.solver.outcome import TOO_LARGE, Found, Unknown
+from specmill.diff.solver.answers import TOO_LARGE, Found, Unknown
 from specmill.diff.solver.solve import Solver
-from specmill.diff.solver.terms import Logic, Term
-from specmill.diff.translate import Translator
-from specmill.diff.witnesses import Examples, weight
+from specmill.diff.solver.terms import Term, TermLogic
+from specmill.diff.solver.translate import Translator
 from specmill.schema.extended import ReferenceValidator
 from specmill.schema.model import Place, Schema
 
@@ -30,7 +30,7 @@ class Evidence:
 
     owner: Survivor
     term: Term
-    outcome: Found | Unknown
+    answer: Found | Unknown
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class Verdict:
 
 class Judge:
     def __init__(self, old: Schema, new: Schema, lineage: Lineage) -> None:
-        self._schemas, self._examples = (old, new), Examples(old, new)
-        logic, common = Logic(), lineage.unchanged()
+        self._schemas, self._examples = (old, new), Samples(old, new)
+        logic, common = TermLogic(), lineage.unchanged()
         self._solver = Solver(logic, self._examples.samples)
         self._old, self._new = Translator(logic, old, common), Translator(logic, new, common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
@@ -72,8 +72,8 @@ class Judge:
         self.overall = cache(self._overall)
 
     def _evidence(self, owner: Survivor, term: Term) -> Evidence | None:
-        outcome = self._solver.decide(term)
-        return Evidence(owner, term, outcome) if outcome else None
+        answer = self._solver.decide(term)
+        return Evidence(owner, term, answer) if answer else None
 
     def _overall(self, owner: Survivor, lost: bool) -> Evidence | None:
         """Any document that the type lost, or gained. None is the proof that there is none."""
@@ -107,12 +107,12 @@ class Judge:
             rule = edit.otherwise
         else:
             return None
-        links = spot.links
-        name = next((link.name for link in links if link.name is not None), edit.name)
+        routes = spot.routes
+        name = next((route.name for route in routes if route.name is not None), edit.name)
         place, former = edit.place or spot.pair.new.place, None if edit.place else edit.former
         if rule == "property-removed":
             former = edit.former
-        steps = tuple(link.label for link in links)
+        steps = tuple(route.label for route in routes)
         return Verdict(rule, edit.words, owner, place, former, steps, name, edit.name, lost, gained)
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
@@ -124,23 +124,23 @@ class Judge:
         if not edit.lost or not (evidence := self._effect(owner, spot, edit.lost[1], lost=True)):
             return None
         others = [each.lost[1] for each in neighbours if each.lost and each is not edit]
-        if isinstance(evidence.outcome, Found) and 0 < len(others) <= _MOST_NEIGHBOURS:
+        if isinstance(evidence.answer, Found) and 0 < len(others) <= _MOST_NEIGHBOURS:
             # A document that shows this edit alone is the clearer one.
             alone = self._effect(owner, spot, edit.lost[1] & ~spot.pair.logic.any(others), lost=True)
-            if alone and isinstance(alone.outcome, Found):
+            if alone and isinstance(alone.answer, Found):
                 return alone
         return evidence
 
     def confirmed(self, evidence: Evidence, lost: bool) -> Witness | Unknown:
-        if isinstance(evidence.outcome, Unknown):
-            return evidence.outcome
-        if weight(evidence.outcome.value) is None:
+        if isinstance(evidence.answer, Unknown):
+            return evidence.answer
+        if weight(evidence.answer.value) is None:
             return TOO_LARGE
         owner, side = evidence.owner, 0 if lost else 1
         document = self._examples.dressed(
             self._schemas[side],
             owner[side],
-            evidence.outcome.value,
+            evidence.answer.value,
             partial(self._solver.surely_holds, evidence.term),
         )
         verdicts = [

@@ -4,13 +4,13 @@ repos:
     hooks:
       - id: specmill-generate
         name: Generated files are fresh
-        entry: .venv/bin/specmill generate --check
+        entry: .venv/bin/specmill hook generate
         language: system
         files: ^(schema/|tools/|specmill\.toml$)
         pass_filenames: false
       - id: specmill-translations
         name: Translations have no errors
-        entry: .venv/bin/specmill translations status --fail-on error
+        entry: .venv/bin/specmill hook translations
         language: system
         files: ^(docs/|schema/|specmill\.toml$)
         pass_filenames: false

@@ -1,12 +1,13 @@
+# A protocol may lie in any folder and have any layout, so no pattern of files could tell when to run.
 - id: specmill-generate
   name: Generated files are fresh
-  entry: specmill generate --check
+  entry: specmill hook generate
   language: python
-  files: ^(schema/|specmill\.toml$)
+  always_run: true
   pass_filenames: false
 - id: specmill-translations
   name: Translations have no errors
-  entry: specmill translations status --fail-on error
+  entry: specmill hook translations
   language: python
-  files: ^(docs/|schema/|specmill\.toml$)
+  always_run: true
   pass_filenames: false

@@ -11,7 +11,18 @@ import click
 from specmill.cli.output import print_failure
 from specmill.core.findings import Finding, SpecmillError
 
-COMMANDS = ("generate", "validate", "diff", "release", "errata", "translations", "site", "check", "init")
+COMMANDS = (
+    "generate",
+    "validate",
+    "diff",
+    "release",
+    "errata",
+    "translations",
+    "site",
+    "check",
+    "init",
+    "hook",
+)
 
 
 class Specmill(click.Group):

@@ -26,6 +26,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
       - name: Check, with annotations
         run: make check FORMAT=github
       - name: Schema diff
@@ -46,6 +48,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
       - name: Lint
         run: make lint
       - name: Test

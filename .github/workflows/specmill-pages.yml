@@ -4,12 +4,6 @@ on:
   push:
     branches: ["main"]
   workflow_dispatch:
-  workflow_call:
-    inputs:
-      ref:
-        description: The branch to build, at its newest commit
-        type: string
-        required: true
 
 permissions: {}
 
@@ -26,18 +20,24 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v6
         with:
-          ref: ${{ inputs.ref }}
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
+      - id: pages
+        uses: actions/configure-pages@v6
       - name: Build the site
         run: make site
-      - uses: actions/upload-pages-artifact@v4
+        env:
+          SITE_URL: ${{ steps.pages.outputs.base_url }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
 

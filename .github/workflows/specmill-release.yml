@@ -1,4 +1,7 @@
 name: Release
+run-name: >-
+  ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+  && 'Release' || 'Not released: run this on the default branch' }}
 
 on:
   workflow_dispatch:
@@ -26,10 +29,12 @@ defaults:
 
 jobs:
   release:
+    if: ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: write
+      actions: write
     steps:
       - uses: actions/checkout@v6
         with:
@@ -38,6 +43,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
       - name: Release the draft
         run: make -s release-schema FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
@@ -51,23 +58,18 @@ jobs:
       - name: Check the result
         run: make check FORMAT=github
       - name: Push the commit and the tag
+        id: push
         if: ${{ !inputs.dry_run }}
         run: make push-release
-      - name: Make the GitHub release
+      # A push with the workflow's own token starts no other workflow. Nor can this run deploy: Pages
+      # knows a deployment by the run's commit, and has the one from before the release already.
+      - name: Start the Pages workflow
         if: ${{ !inputs.dry_run }}
+        run: make start-pages
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - name: Make the GitHub release
+        if: ${{ !cancelled() && steps.push.outcome == 'success' }}
         run: make github-release
         env:
           GH_TOKEN: ${{ github.token }}
-
-  # A push with the workflow's own token starts no other workflow, so this one deploys too.
-  pages:
-    needs: release
-    if: ${{ !inputs.dry_run }}
-    permissions:
-      contents: read
-      pages: write
-      id-token: write
-    uses: ./.github/workflows/specmill-pages.yml
-    with:
-      # Without a branch, the build would take the commit from before the release.
-      ref: ${{ github.ref_name }}

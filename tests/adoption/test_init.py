@@ -130,7 +130,7 @@ def test_a_broken_schema_stops_it_before_any_write(tmp_path, specmill):
         ),
         (
             {"url": "ssh://git@a.org/s", "vcs_info": {"vcs": "git", "commit_id": "c0"}},
-            "git+ssh://git@a.org/s@c0",
+            "git+https://a.org/s@c0",
         ),
     ],
 )

@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from specmill.adoption import source
 from specmill.adoption.scaffold import render, workflows
 from tests.release import protocol
 from tests.support import PROJECT, commit_all, git, write_tree
@@ -17,7 +18,9 @@ OURS = workflows(tests=True)
 VARIANTS = {
     "ours": OURS,
     "plain": workflows(),
-    "nested": workflows(make="make -f specmill.mk", branch="true", folder="our: protocol"),
+    "nested": workflows(
+        make="make -f specmill.mk", branch="true", folder="our: protocol", secrets=["A", "B"]
+    ),
 }
 
 
@@ -66,6 +69,35 @@ def test_only_the_release_can_write_to_the_repo():
     assert writers == ["release"]
 
 
+def test_the_release_runs_on_the_default_branch_and_leaves_the_site_to_a_new_run():
+    (job,) = yaml.safe_load(OURS[".github/workflows/specmill-release.yml"])["jobs"].values()
+    assert "github.ref == format('refs/heads/{0}', github.event.repository.default_branch)" in job["if"]
+    assert job["permissions"] == {"contents": "write", "actions": "write"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "address"),
+    [
+        ("git@github.com:us/specmill.git", "github.com/us/specmill.git"),
+        ("github.com-work:us/specmill", "github.com/us/specmill"),
+        ("ssh://git@ssh.github.com:443/us/specmill.git", "github.com/us/specmill.git"),
+        ("ssh://git@example.org:2222/tools/specmill.git", "example.org/tools/specmill.git"),
+    ],
+)
+def test_an_ssh_clone_gives_a_source_that_a_runner_can_install(tmp_path, origin, address):
+    commit_all(tmp_path)
+    git(tmp_path, "remote", "add", "origin", origin)
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    assert source._published(tmp_path) == f"git+https://{address}@{git(tmp_path, 'rev-parse', 'HEAD')}"
+
+
+def test_the_secret_of_a_private_source_reaches_the_install_step_alone(tmp_path, specmill):
+    specmill("init", "--source", "git+https://${READ_TOKEN}@example.org/specmill.git")
+    files = {path: path.read_text() for path in (tmp_path / ".github/workflows").iterdir()}
+    given = [(step["run"], step["env"]["READ_TOKEN"]) for step in steps(files) if "secrets." in str(step)]
+    assert given == [("make install-specmill", "${{ secrets.READ_TOKEN }}")] * 3
+
+
 def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill, program):
     """They run against a local remote, with a `gh` that records its arguments."""
     root, outside = protocol.fresh_repo(tmp_path_factory, tmp_path), tmp_path_factory.mktemp("outside")
@@ -73,7 +105,9 @@ def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill,
     commit_all(root)
     git(outside, "init", "--bare", "remote")
     git(root, "remote", "add", "origin", outside / "remote")
-    write_tree(outside, {"gh": '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"; cat > "$0.notes"\n'})
+    write_tree(
+        outside, {"gh": '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.$1"; [ $1 != release ] || cat > "$0.notes"\n'}
+    )
     (outside / "gh").chmod(0o755)
     env = os.environ | {
         "PATH": f"{outside}{os.pathsep}{os.environ['PATH']}",
@@ -93,13 +127,14 @@ def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill,
         git(outside / "remote", "rev-parse", "main", f"{protocol.TAG}^{{}}").split()
         == [git(root, "rev-parse", "HEAD")] * 2
     )
-    arguments = (outside / "gh.arguments").read_text().splitlines()
+    arguments = (outside / "gh.release").read_text().splitlines()
     assert arguments[:3] == ["release", "create", protocol.TAG]
     assert f"1.1.0 ({protocol.DATE})" in arguments
     assert arguments[-4:] == [
         f"schema/{protocol.DATE}/{name}" for name in ("schema.json", "schema.ts", "schema.mdx", "models.py")
     ]
     assert "property-added" in (outside / "gh.notes").read_text()
+    assert (outside / "gh.workflow").read_text().split() == ["workflow", "run", "specmill-pages.yml"]
     assert "Released 1.1.0" in (outside / "summary").read_text()
 
 
@@ -115,13 +150,17 @@ def test_a_date_reaches_specmill_as_text(tmp_path, program):
     assert json.loads(output) == ["release", "--date", date, "--dry-run"]
 
 
-def test_the_pre_commit_hooks_pass_a_good_repo_and_fail_a_bad_one(tmp_path, tmp_path_factory, specmill):
+@pytest.mark.parametrize("folder", ["", "our protocol"])
+def test_the_pre_commit_hooks_pass_a_good_repo_and_fail_a_bad_one(tmp_path, specmill, folder):
     offered = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
     (own,) = yaml.safe_load((PROJECT / ".pre-commit-config.yaml").read_text())["repos"]
     commands = [hook["entry"].split()[1:] for hook in offered]
     assert commands == [hook["entry"].split()[1:] for hook in own["hooks"]]
-    protocol.fresh_repo(tmp_path_factory, tmp_path)
+    assert all(hook["always_run"] for hook in offered)
+    root = write_tree(tmp_path / folder, protocol.files() | {"specmill.toml": ""})
+    specmill("generate", repo=root)
+    commit_all(tmp_path)
     assert [specmill(*command).exit_code for command in commands] == [0, 0]
     faults = {"schema/draft/schema.json": {}, "docs/de/specification/draft/index.md": "Ohne Überschrift.\n"}
-    write_tree(tmp_path, faults)
+    write_tree(root, faults)
     assert [specmill(*command).exit_code for command in commands] == [1, 1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
-from specmill.adoption.source import is_local
+from specmill.adoption.source import is_local, secret_names
 from specmill.core import markdown
 from specmill.core.checkout import Checkout
 from specmill.core.files import write_atomically
@@ -50,12 +50,16 @@ def adopt(start: Path, find_source: Callable[[], str]) -> Adoption:
         SETTINGS_FILE: render("specmill.toml"),
         repo.mkdocs_file.name: render("mkdocs.yml", name=name),
         makefile: rules,
-        **workflows(make=make, branch=_default_branch(checkout), folder=folder),
     }
     if REQUIREMENTS in rules:
         wanted[REQUIREMENTS] = (
             "" if os.path.lexists(root / REQUIREMENTS) else _requirements(root, find_source(), done)
         )
+    pinned = root / REQUIREMENTS
+    secrets = secret_names(
+        pinned.read_text(errors="replace") if pinned.is_file() else wanted.get(REQUIREMENTS, "")
+    )
+    wanted |= workflows(make=make, branch=_default_branch(checkout), folder=folder, secrets=secrets)
     files = {root / name: text.encode() for name, text in wanted.items() if not os.path.lexists(root / name)}
     others = [root / name for name in (*_present(root, _MAKEFILES), *wanted)]
     done.kept += dict.fromkeys(path for path in others if path not in files)

@@ -1,6 +1,7 @@
 """The files that `init` writes, from the templates beside this module."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 
 import jinja2
@@ -11,10 +12,19 @@ WORKFLOWS = ("check", "pages", "release")
 
 
 def workflows(
-    *, make: str = "make", branch: str = "main", folder: str = "", tests: bool = False
+    *,
+    make: str = "make",
+    branch: str = "main",
+    folder: str = "",
+    secrets: Sequence[str] = (),
+    tests: bool = False,
 ) -> dict[str, str]:
-    """`folder` is the protocol's, under the root of the git repo. `tests` adds a job for `make test`."""
-    values = {"make": make, "branch": branch, "folder": folder, "tests": tests}
+    """The text of each workflow, by its path.
+
+    `folder` is the protocol's, under the root of the git repo. `secrets` are passed to the step that
+    installs specmill. `tests` adds a job for `make test`.
+    """
+    values = {"make": make, "branch": branch, "folder": folder, "secrets": secrets, "tests": tests}
     return {
         f".github/workflows/specmill-{name}.yml": render(f"workflows/{name}.yml", **values)
         for name in WORKFLOWS

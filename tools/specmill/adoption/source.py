@@ -11,6 +11,12 @@ from urllib.request import url2pathname
 from specmill.core.checkout import Checkout
 from specmill.core.findings import Finding, SpecmillError
 
+TOKEN = "SPECMILL_TOKEN"
+
+_SSH = re.compile(
+    r"(?:ssh://(?:[^/@]+@)?(?P<host>[\w.-]+)(?::[0-9]+)?/|(?:[\w.-]+@)?(?P<short_host>[\w.-]{2,}):(?!//)/?)"
+    r"(?P<path>.+)"
+)
 _SECRET = re.compile(r"(?<=://)(?!(?:[^/@:]*:)?\$\{\w+\}@)[^/]*@")
 """The user part of a URL, unless pip fills it from the environment."""
 
@@ -23,12 +29,11 @@ def own_source() -> str | None:
     origin = json.loads(recorded)
     url: str = origin["url"]
     if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        url = f"{vcs['vcs']}+{_over_https(url)}@{vcs['commit_id']}"
     elif "dir_info" in origin:
         url = _published(Path(url2pathname(urlsplit(url).path))) or url
-    return _without_secret(url) + (
-        f"#subdirectory={folder}" if (folder := origin.get("subdirectory")) else ""
-    )
+    folder = origin.get("subdirectory")
+    return _without_secret(url) + (f"#subdirectory={folder}" if folder else "")
 
 
 def requirement(given: str, start: Path) -> str:
@@ -49,7 +54,14 @@ def requirement(given: str, start: Path) -> str:
     return f"git+{url}" if "+" not in urlsplit(url).scheme and re.search(r"\.git(@|\Z)", url) else url
 
 
+def secret_names(requirements: str) -> list[str]:
+    """The secrets that a workflow passes to pip: the usual one, and each `${NAME}` in the requirements."""
+    names = re.findall(r"\$\{([A-Z_][A-Z0-9_]*)\}", requirements)
+    return sorted({TOKEN, *names})
+
+
 def is_local(source: str) -> bool:
+    """Whether only this machine can reach the source."""
     return urlsplit(source).scheme.endswith("file")
 
 
@@ -59,12 +71,22 @@ def _published(clone: Path) -> str | None:
         return None
     with suppress(SpecmillError):
         checkout = Checkout(clone)
-        url = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", checkout.run("remote", "get-url", "origin"))
+        url = _over_https(checkout.run("remote", "get-url", "origin"))
         pushed = checkout.run("for-each-ref", "--contains=HEAD", "refs/remotes/origin/")
         edited = checkout.run("status", "--porcelain", "--untracked-files=no")
-        if urlsplit(url).scheme in ("https", "ssh") and pushed and not edited:
+        if urlsplit(url).scheme == "https" and pushed and not edited:
             return f"git+{url}@{checkout.resolve('HEAD')}"
     return None
+
+
+def _over_https(url: str) -> str:
+    """The HTTPS address for an SSH one, since a runner has no SSH key."""
+    match = _SSH.fullmatch(url)
+    if not match:
+        return url
+    # GitHub's host for SSH over port 443, and the aliases by which people tell their keys apart.
+    host = re.sub(r"^(?:ssh\.)?(github\.com)(?:-.*)?$", r"\1", match["host"] or match["short_host"])
+    return f"https://{host}/{match['path']}"
 
 
 def _without_secret(url: str) -> str:

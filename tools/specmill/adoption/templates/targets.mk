@@ -1,7 +1,7 @@
 REPORT = $(if $(FORMAT),--format "$$FORMAT")
 flag = $(if $(filter-out 0 false no,$($(1))),$(2))
 
-.PHONY: all generate check diff release-schema translations site serve publish
+.PHONY: all generate check diff release-schema translations site serve publish install-specmill
 
 all: generate ## Generate the outputs, then build the site
 	@$(SPECMILL) site build
@@ -30,3 +30,5 @@ serve: $(TOOL) ## Preview the site while you edit
 
 publish: $(TOOL) ## Commit the site to gh-pages (PUSH=1 pushes it)
 	@$(SPECMILL) site publish $(call flag,PUSH,--push)
+
+install-specmill: $(TOOL) ## Only install specmill, which the other targets do when they need it

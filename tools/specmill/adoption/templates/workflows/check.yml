@@ -1,4 +1,4 @@
-<% import "workflows/setup.yml" as setup %>
+<% import "workflows/setup.yml" as setup with context %>
 name: Check
 
 on:

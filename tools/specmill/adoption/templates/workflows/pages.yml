@@ -1,16 +1,10 @@
-<% import "workflows/setup.yml" as setup %>
+<% import "workflows/setup.yml" as setup with context %>
 name: Pages
 
 on:
   push:
     branches: [<< branch | quoted >>]
   workflow_dispatch:
-  workflow_call:
-    inputs:
-      ref:
-        description: The branch to build, at its newest commit
-        type: string
-        required: true
 
 permissions: {}
 
@@ -24,11 +18,16 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read
+      pages: read
     steps:
-<< setup.steps(ref="${{ inputs.ref }}") >>
+<< setup.steps() >>
+      - id: pages
+        uses: actions/configure-pages@v6
       - name: Build the site
         run: << make >> site
-      - uses: actions/upload-pages-artifact@v4
+        env:
+          SITE_URL: ${{ steps.pages.outputs.base_url }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: << (folder ~ "/site") | quoted if folder else "site" >>
 

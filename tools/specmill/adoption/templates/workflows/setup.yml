@@ -6,15 +6,23 @@ defaults:
     working-directory: << folder | quoted >>
 <% endif %>
 <% endmacro %>
-<% macro steps(ref=none, pushes=false) %>
+<% macro steps(pushes=false) %>
       - uses: actions/checkout@v6
         with:
-<% if ref %>
-          ref: << ref >>
-<% endif %>
           fetch-depth: 0
           persist-credentials: << "true" if pushes else "false" >>
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - name: Install specmill
+        run: << make >> install-specmill
+<%- if secrets %>
+
+        # For a private source: pip puts a secret where << requirements >> has ${ITS_NAME}.
+        env:
+<%- for name in secrets %>
+
+          << name >>: ${{ secrets.<< name >> }}
+<%- endfor %>
+<%- endif %>
 <%- endmacro %>

@@ -4,7 +4,7 @@ import json
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.compare.problems import Inspector
+from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import page_states
 from tests.support import write_tree
 

@@ -1,4 +1,4 @@
-"""Prints what changed in the sources of translations."""
+"""Runs `translations diff`: what changed in the sources of translations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -6,14 +6,17 @@ from dataclasses import asdict
 import click
 
 from specmill.cli import output
-from specmill.cli.options import Format
+from specmill.cli.options import Format, current_repo, given_path
 from specmill.cli.output import counted, printable, shown_path
 from specmill.core import markdown
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.page import Page
+from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.edits import Edit, SectionEdits
-from specmill.translations.status.states import Row
+from specmill.translations.status.edits import Edit, SectionEdits, source_edits
+from specmill.translations.status.history import open_history
+from specmill.translations.status.selection import select_pages
+from specmill.translations.status.states import Row, page_states
 
 _CONTEXT = 60
 _NO_HISTORY = "Git does not have the earlier text, so compare the whole section."
@@ -26,7 +29,19 @@ _WHY_EMPTY = {
 }
 
 
-def print_edits(repo: Repo, pages: Mapping[Row, Sequence[SectionEdits]], output_format: Format) -> None:
+def diff(paths: Sequence[str], output_format: Format) -> None:
+    tree = read_tree(current_repo())
+    pages = set(select_pages(tree, map(given_path, paths)))
+    if len(pages) == 1 and (fault := next(iter(pages)).fault):
+        raise SpecmillError(fault)
+    rows = [row for row in page_states(tree) if row.page and not pages.isdisjoint((row.page, row.source))]
+    if len(rows) == 1 and (source := rows[0].source) and not source.readable and source.fault:
+        raise SpecmillError(source.fault)
+    with open_history(tree.repo) as history:
+        _print_edits(tree.repo, {row: source_edits(tree, row, history) for row in rows}, output_format)
+
+
+def _print_edits(repo: Repo, pages: Mapping[Row, Sequence[SectionEdits]], output_format: Format) -> None:
     if output_format == "json":
         listed = [
             {

@@ -1,16 +1,17 @@
-"""Prints the translation report."""
+"""Runs `translations status`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import click
 
 from specmill.cli import output
-from specmill.cli.options import Format
-from specmill.cli.output import counted, printable, shown_path
+from specmill.cli.options import Format, current_repo
+from specmill.cli.output import counted, has_errors, printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
+from specmill.docs.tree import read_tree
 from specmill.repo.settings.translations import State
 from specmill.translations.exchange.catalog import catalog_path
 from specmill.translations.report import LanguageReport, Report
@@ -28,7 +29,29 @@ _COLOURS = {
 _MOST_HEADINGS = 6
 
 
-def print_report(report: Report, output_format: Format, *, to_do: bool, failing: Collection[str]) -> None:
+def status(tags: Sequence[str], fail_on: Sequence[str], min_complete: float, output_format: Format) -> None:
+    tree = read_tree(current_repo())
+    chosen = list(dict.fromkeys(map(tree.languages.require_other, tags)))
+    report = Report(tree, chosen or tree.languages.others)
+    _print_report(report, output_format, to_do=bool(chosen), failing=fail_on)
+    failures = [
+        f"{counted(count, 'page')} {gate}"
+        for gate in fail_on
+        if (count := sum(row.counts_as([gate]) for row in report.rows))
+    ]
+    if "error" in fail_on and has_errors(report.all_findings()):
+        failures.append("there are errors")
+    failures += [
+        f"{each.language.tag} is at {each.summary.percent:g}%, under {min_complete:g}%"
+        for each in report.languages
+        if each.summary.percent < min_complete
+    ]
+    if failures:
+        click.echo(f"Failed: {'; '.join(failures)}.", err=True)
+        click.get_current_context().exit(1)
+
+
+def _print_report(report: Report, output_format: Format, *, to_do: bool, failing: Collection[str]) -> None:
     if output_format == "json":
         output.print_json(_as_json(report))
     elif output_format == "markdown":

@@ -10,9 +10,9 @@ from specmill.docs.languages import INDEX_STEMS, Language
 from specmill.docs.page import stem, version_of
 from specmill.docs.tree import Tree
 from specmill.repo.root import DATE, Repo
-from specmill.translations.compare.problems import Inspector
 from specmill.translations.exchange.catalog import Coverage, coverage, schema_descriptions
 from specmill.translations.status.history import open_history
+from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, Summary, page_states, summarize
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}

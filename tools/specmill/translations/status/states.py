@@ -14,7 +14,7 @@ from specmill.docs.record import Stamp
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
-from specmill.translations.status.copies import copied_sections, is_copy
+from specmill.translations.compare.copies import copied_sections, is_copy
 from specmill.translations.status.history import History, open_history
 
 

@@ -7,7 +7,7 @@ edits to blame and the declarations, so an edit that it misses is still reported
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from specmill.diff.judging.causes import SUMMED_UP, by_cause, sentence
 from specmill.diff.judging.judge import Evidence, Judge, Survivor, Verdict
@@ -17,12 +17,21 @@ from specmill.diff.render import listed
 from specmill.diff.report import BUMPS, Change, ChangeSite, Report, Witness
 from specmill.diff.rules import RULES
 from specmill.diff.solver.answers import Found, Unknown
+from specmill.repo.settings.diff import DiffSettings
 from specmill.schema.model import Place, Schema
 from specmill.schema.values import Json
 from specmill.schema.violations import find_violations
 
+_DEFAULTS = DiffSettings()
+Earlier = tuple[str, Callable[[], Schema]]
 
-def compare(old: Schema, new: Schema) -> Report:
+
+def compare(
+    old: Schema,
+    new: Schema,
+    settings: DiffSettings = _DEFAULTS,
+    earlier: Sequence[Earlier] = (),
+) -> Report:
     """Reads the examples beside each schema, and nothing else."""
     return _Comparison(old, new).report()
 

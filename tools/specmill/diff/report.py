@@ -1,24 +1,48 @@
-"""The result of a diff, as frozen values with one JSON form."""
+"""The result of a diff, as frozen values with one JSON form.
+
+Releases store these values. So a new field needs a default, which is what older records get.
+"""
 
 from typing import Any, Literal
 
 import msgspec
 
+from specmill.core.findings import Finding
+from specmill.core.phrases import Span
+
 Level = Literal["major", "minor", "patch"]
 Bump = Literal["major", "minor", "patch", "none"]
+Audience = Literal["senders", "receivers", "code"]
+Compatibility = Literal["backward", "forward", "full"]
+Effect = Literal["added", "removed", "changed"]
 
 BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 """The most severe first."""
 
+PROMISED: dict[Compatibility, tuple[Audience, ...]] = {
+    "backward": ("senders", "code"),
+    "forward": ("receivers", "code"),
+    "full": ("senders", "receivers", "code"),
+}
+"""Whom each mode promises not to break."""
 
-class Witness(msgspec.Struct, frozen=True):
+
+class Witness(msgspec.Struct, frozen=True, omit_defaults=True):
     """A document that is valid for its type on one side only."""
 
     type: str
     document: Any
+    pointer: str = ""
+    """The place in the document that the other side rejects."""
+    reason: str | None = None
+    """Why it does, in the validator's words."""
+    reason_parts: Span | None = None
+    """The same, for any language."""
 
 
-class ChangeSite(msgspec.Struct, frozen=True):
+class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One place where a change was made."""
+
     type: str | None
     """The named type that was edited; None for the file as a whole."""
     property: str | None
@@ -28,14 +52,32 @@ class ChangeSite(msgspec.Struct, frozen=True):
     """The file of NEW to look at, relative to the folder of its schema."""
     line: int
     """The line in that file; for a removal, the nearest that is left."""
+    path: tuple[str, ...] = ()
+    """The property names from the type down to the field that changed. Empty for the type itself."""
+    effect: Effect | None = None
+    """What happened to that field or type."""
+    label: str | None = None
+    """The place as a report shows it, such as `Tool.tags[]`."""
+    detail: Span | None = None
+    """What changed here, where the finding sums up edits that differ."""
+
+
+class WireName(msgspec.Struct, frozen=True):
+    """A constant that documents carry, such as a method's name, and the property that holds it."""
+
+    property: str
+    value: Any
 
 
 class Change(msgspec.Struct, frozen=True):
+    """One finding: an edit, or the same edit in several places, and what it does to whom."""
+
     level: Level
     rule: str
     pointer: str
     """The changed keyword as written in NEW, or in OLD where NEW no longer has it."""
     message: str
+    """In English: the sentence, its places and its remarks, with long lists cut short."""
     affects: tuple[str, ...] = ()
     """The named types that the change reaches, the one that holds it first."""
     undecided: bool = False
@@ -44,20 +86,38 @@ class Change(msgspec.Struct, frozen=True):
     gained: Witness | None = None
     """Valid under NEW, invalid under OLD."""
     sites: tuple[ChangeSite, ...] = ()
-    """Each place where this change was made."""
+    breaks: tuple[Audience, ...] = ()
+    """Whom it breaks. It is major if `compatibility` promises not to break one of them."""
+    accepted: str | None = None
+    """Why a break counts as minor: the reason of a waiver, or that the type is unstable."""
+    compatibility: Compatibility = "backward"
+    sentence: Span | None = None
+    """What changed, without its places and with no full stop."""
+    remarks: tuple[Span, ...] = ()
+    """Whole sentences that follow it."""
+    gone: tuple[WireName, ...] = ()
+    """The constants that this change takes away, and that NEW has nowhere else."""
+    new: tuple[WireName, ...] = ()
+    """The constants that it brings, and that OLD had nowhere."""
 
 
 class Report(msgspec.Struct, frozen=True):
+    """All that changed between two schemas."""
+
     changes: tuple[Change, ...] = ()
     """The most severe first."""
+    warnings: tuple[Finding, ...] = ()
+    """About the input, such as a waiver that matches nothing."""
 
     @property
     def bump(self) -> Bump:
         return min((change.level for change in self.changes), key=BUMPS.index, default="none")
 
     def reaches(self, level: Level) -> bool:
+        """Whether a change has this level or a higher one."""
         return BUMPS.index(self.bump) <= BUMPS.index(level)
 
     def to_json(self) -> dict[str, Any]:
+        """The bump and the changes as plain JSON values."""
         changes = msgspec.json.decode(msgspec.json.encode(self.changes))
         return {"bump": self.bump, "changes": changes}

@@ -7,48 +7,81 @@ from difflib import get_close_matches
 
 from jsonschema import ValidationError
 
+from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, Text, plain, say
 from specmill.schema import pointers
 from specmill.schema.extended import ReferenceValidator
 from specmill.schema.model import Node, Schema
+from specmill.schema.reasons import Why
 from specmill.schema.values import Json, brief, identity, kind_of
 
 _BOUNDS = {
-    "minimum": "at least",
-    "maximum": "at most",
-    "exclusiveMinimum": "more than",
-    "exclusiveMaximum": "less than",
-    "multipleOf": "a multiple of",
+    "minimum": Why.AT_LEAST,
+    "maximum": Why.AT_MOST,
+    "exclusiveMinimum": Why.MORE_THAN,
+    "exclusiveMaximum": Why.LESS_THAN,
+    "multipleOf": Why.MULTIPLE,
 }
 _UNITS = {
-    "Length": ("character", "characters"),
-    "Items": ("item", "items"),
-    "Properties": ("property", "properties"),
+    "Length": (Why.ONE_CHARACTER, Why.CHARACTERS),
+    "Items": (Why.ONE_ITEM, Why.ITEMS),
+    "Properties": (Why.ONE_PROPERTY, Why.PROPERTIES),
+}
+_TYPES = {
+    "string": (Why.A_STRING, Why.THE_STRING),
+    "number": (Why.A_NUMBER, Why.THE_NUMBER),
+    "integer": (Why.AN_INTEGER, Why.THE_INTEGER),
+    "boolean": (Why.A_BOOLEAN, Why.THE_BOOLEAN),
+    "object": (Why.AN_OBJECT, Why.THE_OBJECT),
+    "array": (Why.AN_ARRAY, Why.THE_ARRAY),
 }
 _MOST_CHOICES = 12
 
 
 @dataclass(frozen=True)
 class Violation:
+    """One reason why a document is invalid. `reason` can be worded in any language; `message` is English."""
+
     pointer: str
     """The offending value; for a missing property, the object that lacks it."""
     keyword: str
-    expected: str
-    found: str
-    branch: str | None = None
+    wanted: Span
+    seen: Span
+    taken_as: Span | None = None
     """The member of a union that the value was taken to be."""
-    choices: tuple[str, ...] = ()
+    choices: tuple[Span, ...] = ()
+
+    @property
+    def reason(self) -> Phrase:
+        if self.taken_as:
+            return say(Why.SENTENCE_IN_BRANCH, self.wanted, self.seen, self.taken_as)
+        return say(Why.SENTENCE, self.wanted, self.seen)
 
     @property
     def message(self) -> str:
-        return f"Expected {self.expected}, found {self.found}{f' (as {self.branch})' if self.branch else ''}."
+        return plain(self.reason)
+
+    @property
+    def expected(self) -> str:
+        return plain(self.wanted)
+
+    @property
+    def found(self) -> str:
+        return plain(self.seen)
+
+    @property
+    def branch(self) -> str | None:
+        return plain(self.taken_as) if self.taken_as else None
 
 
 def is_valid(schema: Schema, type_name: str, document: Json) -> bool:
+    """Whether the document is valid for the named type."""
     return ReferenceValidator.for_one_document(schema).accepts(schema.definitions[type_name], document)
 
 
-def find_violations(schema: Schema, type_name: str, document: Json) -> list[Violation]:
-    return _Explainer(schema).explain(schema.definitions[type_name], document)
+def find_violations(schema: Schema, subject: str | Node, document: Json) -> list[Violation]:
+    """Why the document is invalid for a type, given by name, or for any node. Empty if it is valid."""
+    node = schema.definitions[subject] if isinstance(subject, str) else subject
+    return _Explainer(schema).explain(node, document)
 
 
 class _Explainer:
@@ -80,18 +113,20 @@ class _Explainer:
         if keyword in ("anyOf", "oneOf"):
             yield from self._union(keyword, node[keyword], value)
         elif keyword == "required":
-            yield from (_missing(keyword, name, value) for name in node[keyword] if name not in value)
+            yield from (_missing(name, value) for name in node[keyword] if name not in value)
         elif keyword == "dependentRequired":
             for trigger, names in node[keyword].items():
                 missing = (name for name in names if trigger in value and name not in value)
-                yield from (
-                    _missing(keyword, name, value, f", since {brief(trigger)} is given") for name in missing
-                )
+                yield from (_missing(name, value, trigger) for name in missing)
         elif keyword == "not" and node.is_false and error.path and isinstance(error.path[-1], str):
-            yield Violation("", "additionalProperties", f"no property {brief(error.path[-1])}", brief(value))
+            yield Violation(
+                "", "additionalProperties", say(Why.NO_PROPERTY, _code(error.path[-1])), _code(value)
+            )
         elif _is_about_a_key(error):
-            expected = _expectation(keyword, node, value).expected
-            yield Violation(pointers.child("", value), "propertyNames", expected, f"the name {brief(value)}")
+            wanted = _expectation(keyword, node, value).wanted
+            yield Violation(
+                pointers.child("", value), "propertyNames", wanted, say(Why.THE_NAME, _code(value))
+            )
         else:
             yield _expectation(keyword, node, value)
 
@@ -99,7 +134,7 @@ class _Explainer:
         passing = [self._label(i, b) for i, b in enumerate(branches) if self._validator.accepts(b, value)]
         if passing:
             return [
-                Violation("", keyword, "exactly one alternative to match", f"that {_join(passing, 'and')} do")
+                Violation("", keyword, say(Why.EXACTLY_ONE), say(Why.SEVERAL_MATCH, _join(passing, Join.AND)))
             ]
         attempts = [(index, branch, self.explain(branch, value)) for index, branch in enumerate(branches)]
         for pointer in self._deciding_pointers(attempts):
@@ -116,13 +151,13 @@ class _Explainer:
 
         best = min(map(distance, attempts))
         nearest = [attempt for attempt in attempts if distance(attempt) == best]
-        firsts = list({found[0].expected: found[0] for _, _, found in nearest}.values())
+        firsts = list({found[0].wanted: found[0] for _, _, found in nearest}.values())
         if best[1] == 1 and len(firsts) > 1 and all(first.pointer == "" for first in firsts):
             return [
-                Violation("", keyword, _join([first.expected for first in firsts], "or"), firsts[0].found)
+                Violation("", keyword, _join([first.wanted for first in firsts], Join.OR), firsts[0].seen)
             ]
         index, branch, found = nearest[0]
-        return [replace(each, branch=each.branch or self._label(index, branch)) for each in found]
+        return [replace(each, taken_as=each.taken_as or self._label(index, branch)) for each in found]
 
     @staticmethod
     def _deciding_pointers(attempts: list[tuple[int, Node, list[Violation]]]) -> list[str]:
@@ -142,8 +177,10 @@ class _Explainer:
         return set(node.get("properties", ())).union(*map(self._property_names, parts))
 
     @staticmethod
-    def _label(index: int, branch: Node) -> str:
-        return branch.ref or branch.get("title") or f"alternative {index + 1}"
+    def _label(index: int, branch: Node) -> Span:
+        if branch.ref:
+            return Link(branch.ref)
+        return Text(branch["title"]) if branch.get("title") else say(Why.BRANCH, Text(str(index + 1)))
 
 
 def _is_about_a_key(error: ValidationError) -> bool:
@@ -156,59 +193,68 @@ def _is_about_a_key(error: ValidationError) -> bool:
     return False
 
 
-def _join(words: list[str], conjunction: str) -> str:
-    if len(words) > _MOST_CHOICES:
-        words = [*words[: _MOST_CHOICES - 1], f"{len(words) - _MOST_CHOICES + 1} more"]
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
+def _code(value: Json) -> Code:
+    return Code(brief(value))
+
+
+def _join(spans: list[Span], last: Join) -> Span:
+    if len(spans) > _MOST_CHOICES:
+        spans = [*spans[: _MOST_CHOICES - 1], say(Join.MORE, Text(str(len(spans) - _MOST_CHOICES + 1)))]
+    return Series(tuple(spans), Join.COMMA, last) if len(spans) > 1 else spans[0]
 
 
 def _one_of_all(violations: list[Violation]) -> Violation:
     choices = list(dict.fromkeys(choice for violation in violations for choice in violation.choices))
     if len(violations) == 1:
         return violations[0]
-    return replace(violations[0], expected=_join(choices, "or"), choices=tuple(choices), branch=None)
+    return replace(violations[0], wanted=_join(choices, Join.OR), choices=tuple(choices), taken_as=None)
 
 
-def _missing(keyword: str, name: str, value: Json, reason: str = "") -> Violation:
+def _missing(name: str, value: Json, trigger: str | None = None) -> Violation:
     close = get_close_matches(name, list(value)[:100], 1, 0.85)
-    return Violation(
-        "", keyword, f"the property {brief(name)}{reason}", f"only {brief(close[0])}" if close else "none"
-    )
+    seen = say(Why.ONLY, _code(close[0])) if close else say(Why.NONE)
+    if trigger is None:
+        return Violation("", "required", say(Why.PROPERTY, _code(name)), seen)
+    return Violation("", "dependentRequired", say(Why.DEPENDENT_PROPERTY, _code(name), _code(trigger)), seen)
 
 
 def _expectation(keyword: str, node: Node, value: Json) -> Violation:
-    rule, found = node.get(keyword), brief(value)
-    choices: list[str] = []
+    rule = node.get(keyword)
+    seen: Span = _code(value)
+    choices: list[Span] = []
     if keyword == "type":
         names = [rule] if isinstance(rule, str) else node[keyword]
-        choices = [
-            name if name == "null" else f"{'an' if name[0] in 'aio' else 'a'} {name}" for name in names
-        ]
-        found = found if value is None else f"the {kind_of(value)} {found}"
+        choices = [Code(name) if name == "null" else say(_TYPES[name][0]) for name in names]
+        seen = seen if value is None else say(_TYPES[kind_of(value)][1], seen)
     elif keyword in ("const", "enum"):
-        choices = [brief(choice) for choice in ([rule] if keyword == "const" else node[keyword])]
+        choices = [_code(choice) for choice in ([rule] if keyword == "const" else node[keyword])]
     if choices:
-        expected = _join(choices, "or")
+        wanted = _join(choices, Join.OR)
     elif keyword in _BOUNDS:
-        expected = f"{_BOUNDS[keyword]} {rule}"
+        wanted = say(_BOUNDS[keyword], Text(str(rule)))
     elif keyword[3:] in _UNITS:
-        expected = f"at {'least' if keyword[:3] == 'min' else 'most'} {rule} {_UNITS[keyword[3:]][rule != 1]}"
-        found = str(len(value))
+        one, several = _UNITS[keyword[3:]]
+        size = say(one) if rule == 1 else say(several, Text(str(rule)))
+        wanted = say(Why.AT_LEAST if keyword.startswith("min") else Why.AT_MOST, size)
+        seen = Text(str(len(value)))
     elif keyword == "pattern":
-        expected = f"a match for the pattern {rule}"
+        wanted = say(Why.PATTERN, Code(node[keyword]))
     elif keyword == "uniqueItems":
         counts = Counter(map(identity, value))
         repeated = next(item for item in value if counts[identity(item)] > 1)
-        expected, found = "distinct items", f"{brief(repeated)} more than once"
-    elif keyword in ("contains", "minContains", "maxContains"):
-        count = f"at most {rule}" if keyword == "maxContains" else f"at least {node.get('minContains', 1)}"
-        expected = f"{count} of the items to match {_described(node['contains'])}"
+        wanted, seen = say(Why.DISTINCT), say(Why.REPEATED, _code(repeated))
+    elif keyword == "maxContains":
+        wanted = say(Why.CONTAINS_AT_MOST, Text(str(rule)), _described(node["contains"]))
+    elif keyword in ("contains", "minContains"):
+        wanted = say(
+            Why.CONTAINS_AT_LEAST, Text(str(node.get("minContains", 1))), _described(node["contains"])
+        )
     elif keyword == "not" and not node.is_false:
-        expected = f"anything but {_described(node['not'])}"
+        wanted = say(Why.ANYTHING_BUT, _described(node["not"]))
     else:
-        expected = "no value here"
-    return Violation("", keyword, expected, found, choices=tuple(choices))
+        wanted = say(Why.NO_VALUE)
+    return Violation("", keyword, wanted, seen, choices=tuple(choices))
 
 
-def _described(node: Node) -> str:
-    return node.ref if node.ref and len(node.plain()) == 1 else brief(node.plain(), 120)
+def _described(node: Node) -> Span:
+    return Link(node.ref) if node.ref and len(node.plain()) == 1 else Code(brief(node.plain(), 120))

@@ -1,0 +1,115 @@
+"""Who must act on a change, what they should do, and the heading that it is filed under.
+
+All of it works on findings that older releases stored, too.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from specmill.diff.report import PROMISED, Audience, Change
+
+
+class Heading(StrEnum):
+    """The sections of a report, in their order."""
+
+    SENDERS = "Breaking changes for senders"
+    RECEIVERS = "Breaking changes for receivers"
+    CODE = "Breaking changes for generated code"
+    ACCEPTED = "Accepted breaks"
+    WIDENED = "Old receivers may reject or misread these"
+    NARROWED = "Old senders may not meet these"
+    DEPRECATIONS = "Deprecations"
+    ADDITIONS = "Additions"
+    SAME = "Same meaning"
+
+
+class Remedy(StrEnum):
+    """What someone who implements the protocol does about a change."""
+
+    SEND = "Always send this property."
+    STOP_SENDING = "Stop sending what is no longer accepted."
+    CHECK_SENT = "Check what you send against the new rule."
+    EXPECT_ABSENCE = "Do not count on this property being there."
+    EXPECT_MORE = "Be ready to receive what is now valid."
+    ASSUME_DEFAULT = "Assume the new default where the value is left out."
+    RENAME = "Use the new name in your code."
+    REMOVE_USES = "Remove its uses from your code."
+    MOVE_OFF = "Stop using it before a later release removes it."
+
+
+_USUAL: dict[Audience, Remedy] = {
+    "senders": Remedy.CHECK_SENT,
+    "receivers": Remedy.EXPECT_MORE,
+    "code": Remedy.REMOVE_USES,
+}
+_PARTICULAR: dict[tuple[Audience, str], Remedy] = {
+    ("senders", "required-added"): Remedy.SEND,
+    ("senders", "required-property-added"): Remedy.SEND,
+    ("senders", "property-removed"): Remedy.STOP_SENDING,
+    ("senders", "type-narrowed"): Remedy.STOP_SENDING,
+    ("senders", "enum-narrowed"): Remedy.STOP_SENDING,
+    ("senders", "alternatives-narrowed"): Remedy.STOP_SENDING,
+    ("senders", "object-closed"): Remedy.STOP_SENDING,
+    ("senders", "value-forbidden"): Remedy.STOP_SENDING,
+    ("receivers", "required-removed"): Remedy.EXPECT_ABSENCE,
+    ("receivers", "property-removed"): Remedy.EXPECT_ABSENCE,
+    ("receivers", "default-changed"): Remedy.ASSUME_DEFAULT,
+    ("code", "type-renamed"): Remedy.RENAME,
+}
+_BREAKING: dict[Audience, Heading] = {
+    "senders": Heading.SENDERS,
+    "receivers": Heading.RECEIVERS,
+    "code": Heading.CODE,
+}
+
+
+def whom_it_breaks(change: Change) -> tuple[Audience, ...]:
+    """`change.breaks`, or for a finding stored without that field, what its documents and rule show."""
+    if change.sentence or change.breaks:
+        return change.breaks
+    shown: dict[Audience, object] = {
+        "senders": change.witness or change.undecided,
+        "receivers": change.gained and change.rule != "property-removed",
+        "code": change.rule in ("type-removed", "property-removed"),
+    }
+    return tuple(audience for audience, sign in shown.items() if sign)
+
+
+def who_must_act(change: Change) -> tuple[Audience, ...]:
+    """Those to whom a major change breaks a promise. Nobody for any other change."""
+    if change.level != "major":
+        return ()
+    broken = whom_it_breaks(change)
+    promised = tuple(audience for audience in broken if audience in PROMISED[change.compatibility])
+    return promised or broken or ("senders",)
+
+
+def remedies(change: Change) -> list[Remedy]:
+    """What an implementer does about the change: a sentence for each audience that it breaks."""
+    if change.rule == "deprecated":
+        return [Remedy.MOVE_OFF]
+    return [_PARTICULAR.get((audience, change.rule), _USUAL[audience]) for audience in whom_it_breaks(change)]
+
+
+def heading_of(change: Change) -> Heading:
+    """The one section that the change belongs in."""
+    if change.level == "major":
+        return _BREAKING[who_must_act(change)[0]]
+    if change.level == "patch":
+        return Heading.SAME
+    if change.accepted is not None:
+        return Heading.ACCEPTED
+    if change.rule == "deprecated":
+        return Heading.DEPRECATIONS
+    broken = whom_it_breaks(change)
+    if "receivers" in broken or change.rule == "default-changed":
+        return Heading.WIDENED
+    return Heading.NARROWED if broken else Heading.ADDITIONS
+
+
+def by_heading(changes: Iterable[Change]) -> dict[Heading, list[Change]]:
+    """The sections that have changes, in their order."""
+    sections: dict[Heading, list[Change]] = {heading: [] for heading in Heading}
+    for change in changes:
+        sections[heading_of(change)].append(change)
+    return {heading: members for heading, members in sections.items() if members}

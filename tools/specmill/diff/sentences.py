@@ -1,0 +1,112 @@
+"""The templates in which a finding is worded, so that any language can word it. See `core.phrases`."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, say, series
+from specmill.schema.values import Json, brief
+
+
+class Words(StrEnum):
+    """What changed, as a clause with no full stop. The last few are parts of such a clause."""
+
+    PLACED = "{0}, in {1}"
+    FOLDED = "{0}, and {1} more changes like it"
+
+    TYPE_REMOVED = "The type {0} was removed"
+    TYPES_REMOVED = "These types were removed: {0}"
+    TYPE_ADDED = "The type {0} was added"
+    TYPES_ADDED = "These types were added: {0}"
+    TYPES_EXTRACTED = "Moved out unchanged, under a new name: {0}"
+    TYPE_RENAMED = "The type {0} was renamed to {1}"
+    TYPE_ONLY_RENAMED = "The type {0} was renamed to {1}; the wire is unchanged"
+    ROOT_CONSTRAINED = "The root, which accepted any document, now has rules"
+    EXAMPLE_REJECTED = "A released example is now rejected"
+
+    NOW_REQUIRED = "{0} is now required"
+    NOW_OPTIONAL = "{0} is no longer required"
+    REQUIRED_PROPERTY_ADDED = "The required property {0} was added"
+    PROPERTY_ADDED = "The property {0} was added"
+    PROPERTIES_ADDED = "The properties {0} were added"
+    PROPERTY_IN_USE = "The new property {0} rejects a value that a released example gives it"
+    PROPERTY_REMOVED = "The property {0} was removed"
+    PROPERTIES_REMOVED = "The properties {0} were removed"
+    BAN_ADDED = "The property {0} is now forbidden"
+    BAN_DROPPED = "The property {0} is no longer forbidden"
+    CONSTRAINT_ADDED = "A constraint on the property {0} was added"
+    CONSTRAINT_DROPPED = "A constraint on the property {0} was dropped"
+
+    NO_LONGER_ACCEPTS = "No longer accepts {0}"
+    NOW_ACCEPTS = "Now accepts {0}"
+    ACCEPTS_INSTEAD = "Now accepts {1} instead of {0}"
+    NOW_LIMITED = "Now accepts only {0}"
+    NO_LONGER_LIMITED = "No longer limited to {0}"
+    FORBIDDEN = "No value is allowed any more"
+    ALLOWED = "A value is now allowed"
+    JOINED = "{0} joined an open set"
+    LEFT = "{0} left an open set"
+    OVERLAP = "A value that fits two alternatives of oneOf is now rejected"
+    OVERLAP_ENDED = "A value that fitted two alternatives of oneOf is now accepted"
+    CHOICE_ADDED = "A choice between alternatives was added"
+    CHOICE_DROPPED = "A choice between alternatives was dropped"
+    CONDITION_ADDED = "A condition on {0} was added"
+    CONDITION_DROPPED = "The condition on {0} was dropped"
+    CONDITION_CHANGED = "The condition on {0} changed"
+    ACCEPTS_LESS = "Accepts less, through the way that the keywords combine"
+    ACCEPTS_MORE = "Accepts more, through the way that the keywords combine"
+    RECOMBINED = "The keywords combine in a new way"
+
+    BECAME = "{0} became {1}"
+    ADDED = "{0} was added"
+    DROPPED = "{0} was dropped"
+    MEANS_OTHER = "{0} now means something else"
+    GAINED = "{0} gained {1}"
+    LOST = "{0} lost {1}"
+    LOST_AND_GAINED = "{0} lost {1} and gained {2}"
+    WORDING = "The wording changed"
+    DEPRECATED = "Now deprecated"
+    VALUE_DEPRECATED = "{0} is now deprecated"
+    DEPRECATION_ENDED = "No longer deprecated"
+    RESPELLED = "Written differently, with the same meaning"
+
+    STRINGS = "strings"
+    NUMBERS = "numbers"
+    INTEGERS = "integers"
+    FRACTIONS = "floats"
+    BOOLEANS = "booleans"
+    OBJECTS = "objects"
+    ARRAYS = "arrays"
+    ARRAYS_OF = "arrays of {0}"
+    OBJECTS_WITH = "objects with {0}"
+    UNDECLARED = "undeclared properties"
+
+
+class Remark(StrEnum):
+    """Whole sentences that follow a finding."""
+
+    WAS_DEPRECATED = "It was deprecated."
+    WAS_DEPRECATED_SINCE = "It was deprecated since {0}."
+    WAS_NOT_DEPRECATED = "It was not marked deprecated."
+    UNSTABLE = "{0} is unstable, and promises nothing yet."
+    UNDECIDED = "Whether this breaks a document is undecided: {0}."
+    NONE_GAINED = "No document was found that this adds: {0}."
+
+
+def code(value: Json) -> Code:
+    """A JSON value as a part of a sentence."""
+    return Code(brief(value))
+
+
+def all_of(spans: Iterable[Span]) -> Span:
+    """One or more spans, joined with "and"."""
+    return series(spans, Join.AND)
+
+
+def shortened(span: Span, most: int) -> Span:
+    """The span with each list cut to about `most` items, and the rest counted."""
+    if isinstance(span, Phrase):
+        return Phrase(span.template, tuple(shortened(part, most) for part in span.parts))
+    if isinstance(span, Series) and len(span.items) > most + 1:
+        rest = say(Join.MORE, Text(str(len(span.items) - most)))
+        return Series((*span.items[:most], rest), span.between, span.last)
+    return span

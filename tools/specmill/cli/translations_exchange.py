@@ -52,7 +52,7 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
 def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format) -> None:
     """Update each language's schema.po from the schemas."""
     from specmill.docs.languages import find_languages
-    from specmill.translations.exchange.catalog import update_catalogs
+    from specmill.translations.po.updating import update_catalogs
 
     repo = current_repo()
     languages = find_languages(repo)

@@ -13,7 +13,7 @@ from specmill.core import markdown
 from specmill.core.findings import Finding
 from specmill.docs.tree import read_tree
 from specmill.repo.settings.translations import State
-from specmill.translations.exchange.catalog import catalog_path
+from specmill.translations.po.catalog import catalog_path
 from specmill.translations.report import LanguageReport, Report
 from specmill.translations.status.gates import state_findings
 from specmill.translations.status.states import Row

@@ -18,7 +18,7 @@ from specmill.docs.page import Page
 from specmill.docs.pairing import Sources, claims
 from specmill.repo.root import Repo
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
-from specmill.translations.exchange.catalog import CATALOG
+from specmill.translations.po.catalog import CATALOG
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ from specmill.docs.examples import Examples
 from specmill.docs.sections.matching import match_sections
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.exchange.catalog import description_lookup
+from specmill.translations.po.catalog import description_lookup
 from specmill.translations.status.gates import state_findings
 from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, page_states

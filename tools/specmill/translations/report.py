@@ -10,7 +10,8 @@ from specmill.docs.languages import INDEX_STEMS, Language
 from specmill.docs.page import stem, version_of
 from specmill.docs.tree import Tree
 from specmill.repo.root import DATE, Repo
-from specmill.translations.exchange.catalog import Coverage, coverage, schema_descriptions
+from specmill.translations.po.catalog import Coverage, coverage
+from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.status.history import open_history
 from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, Summary, page_states, summarize
@@ -53,7 +54,7 @@ class Report:
         summaries = summarize(self.rows)
         for language in languages:
             try:
-                covered = coverage(tree.repo, language, descriptions, tree.save_cache)
+                covered = coverage(tree.repo, language, descriptions)
             except SpecmillError as error:
                 covered = None
                 self.findings.append(error.finding)

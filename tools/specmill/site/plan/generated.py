@@ -9,7 +9,7 @@ from specmill.docs.tree import Tree
 from specmill.repo.root import DATE, DRAFT
 from specmill.site.plan.edition import CHANGES, SCHEMA, Edition, humanized
 from specmill.site.plan.schemas import Schemas
-from specmill.translations.exchange.catalog import catalog_path, description_lookup, is_machine_translated
+from specmill.translations.po.catalog import catalog_path, description_lookup, is_machine_translated
 
 
 def add_schema_pages(edition: Edition, schemas: Schemas) -> None:
@@ -29,7 +29,7 @@ def read_descriptions(edition: Edition, tree: Tree) -> list[Finding]:
     if not repo.holds(catalog_path(repo, edition.language)):
         return []
     try:
-        edition.descriptions = description_lookup(repo, edition.language, tree.save_cache)
+        edition.descriptions = description_lookup(repo, edition.language)
     except SpecmillError as error:
         return [error.finding]
     if edition.descriptions:

@@ -243,7 +243,7 @@ def test_a_folder_that_is_not_ours_is_refused(tmp_path, specmill, out):
     [
         ("plugins: [absent]", '"absent" plugin is not installed'),
         ("markdown_extensions: [pymdownx.emoji: {emoji_index: a}]", "Failed to load extension"),
-        ("nav: [", "line 3"),
+        ("nav: [", "mkdocs.yml:3"),
     ],
 )
 def test_a_fault_in_mkdocs_yml_is_named(tmp_path, specmill, setting, cause):

@@ -277,15 +277,15 @@ plugins:
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ("site_name: [", "parsing"),
+        ("site_name: [", "Not YAML"),
         ("site_name: A\nplugins: [nonesuch]", "nonesuch"),
         ("site_name: A\ntheme: readthedocs", "material"),
-        ("- a", "dict"),
+        ("- a", "mapping"),
     ],
 )
 def test_a_bad_mkdocs_yml_is_explained(tmp_path, specmill, config, cause):
     write_tree(tmp_path, {"docs/en/a.md": "# A\n", "mkdocs.yml": config})
     result = specmill("site", "build")
     assert result.exit_code == 2
-    assert result.stderr.startswith("mkdocs.yml: error")
+    assert result.stderr.startswith("mkdocs.yml:")
     assert cause in result.stderr

@@ -3,8 +3,7 @@ import unicodedata
 import pytest
 
 from specmill.core.findings import SpecmillError
-from specmill.docs.languages import find_languages
-from specmill.docs.tree import read_tree
+from specmill.docs.tree import read_languages, read_tree
 from specmill.repo.root import Repo
 from tests.support import write_tree
 from tests.translations.samples import ENGLISH, JAPANESE, PAGE, SOURCE, report, row_for
@@ -95,7 +94,7 @@ def test_languages_are_folders(tmp_path, folders, base, others, named):
     topics = {f"docs/{topic}/{topic}-notes.md": "# Notes" for topic in ("assets", "js", "api")}
     if "en" in folders:
         topics["docs/ts/client.md"] = "# The TypeScript client"
-    languages = find_languages(Repo(write_tree(tmp_path, files | topics)))
+    languages = read_languages(Repo(write_tree(tmp_path, files | topics)))
     assert (languages.base.tag, [other.tag for other in languages.others]) == (base, others)
     assert [finding.path.name for finding in languages.findings] == named
 
@@ -103,9 +102,9 @@ def test_languages_are_folders(tmp_path, folders, base, others, named):
 def test_the_base_is_a_setting_where_there_is_no_english(tmp_path):
     repo = Repo(write_tree(tmp_path, {"docs/ja/a.md": "", "docs/ko/a.md": ""}))
     with pytest.raises(SpecmillError, match="Set `base`"):
-        find_languages(repo)
+        read_languages(repo)
     write_tree(tmp_path, {"specmill.toml": '[translations]\nbase = "ko"'})
-    assert find_languages(repo).base.tag == "ko"
+    assert read_languages(repo).base.tag == "ko"
 
 
 def test_a_link_to_a_file_outside_is_not_read(unmarked, specmill):

@@ -51,11 +51,11 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
 @format_option
 def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format) -> None:
     """Update each language's schema.po from the schemas."""
-    from specmill.docs.languages import find_languages
+    from specmill.docs.tree import read_languages
     from specmill.translations.po.updating import update_catalogs
 
     repo = current_repo()
-    languages = find_languages(repo)
+    languages = read_languages(repo)
     written, findings = update_catalogs(
         repo, [*map(languages.require_other, tags)] or languages.others, machine
     )

@@ -1,64 +1,92 @@
-"""The languages of a repo, which are the folders of `docs/`."""
+"""Languages: their tags, names, scripts and directions, as Babel has them, and the set that a repo has."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 
 from babel import Locale, UnknownLocaleError, localedata
+from babel.core import get_global, parse_locale
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import SETTINGS_FILE, Repo
-from specmill.repo.settings.translations import translation_settings
+from specmill.docs.names import INDEX_STEMS as INDEX_STEMS
+from specmill.docs.names import is_page as is_page
+from specmill.repo.docs_layout import DocsLayout
 
-PAGE_SUFFIXES = (".md", ".mdx")
-INDEX_STEMS = ("index", "readme")
-
-_TAG = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|[0-9]{3}))?")
-# Real language codes that, in a repo of software, are far more often a topic.
-_TOPICS = frozenset({"ts", "io", "os", "ml", "ast", "arn", "cad", "kde", "mic"})
+_TAG = re.compile(
+    r"(?P<primary>[a-z]{2,3})(?:-(?P<script>[a-z]{4}))?(?:-(?P<region>[a-z]{2}|[0-9]{3}))?"
+    r"(?:-(?P<variant>[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))?"
+)
+# Real language tags that, in a repo of software, are far more often a topic.
+_TOPICS = frozenset({"ts", "io", "os", "ml", "ast", "arn", "cad", "kde", "mic", "to-DO"})
 
 
 @dataclass(frozen=True)
 class Language:
     tag: str
     """The canonical BCP 47 tag."""
-    folder: str
-    """Its folder in `docs/` as spelled there; empty where the base's pages lie directly in `docs/`."""
+    spelling: str
+    """The tag as its folder or its suffix has it. Empty for a base language that paths do not mention."""
+
+    @property
+    def folder(self) -> str:
+        return self.spelling
 
     @property
     def primary(self) -> str:
+        """`zh` for `zh-CN`."""
         return self.tag.partition("-")[0]
 
-    @property
+    @cached_property
     def locale(self) -> Locale:
-        try:
-            return Locale.parse(self.tag, sep="-")
-        except UnknownLocaleError:
-            return Locale(self.primary)
+        """The nearest that Babel has, for numbers and for the names of languages."""
+        return _nearest_locale(self.tag) or Locale("en")
 
-    @property
+    @cached_property
+    def script(self) -> str:
+        """The script that the tag names, or else the usual one, such as `Hant` for `zh-TW`."""
+        primary, region, script, *_ = parse_locale(self.tag, sep="-")
+        likely = get_global("likely_subtags")
+        usual = likely.get(f"{primary}_{region}") or likely.get(primary) or "und_Latn"
+        return script or usual.split("_")[1]
+
+    @cached_property
+    def direction(self) -> str:
+        """`ltr` or `rtl`. It goes by the script, so `ku-Arab` and `ku` differ."""
+        main_user = get_global("likely_subtags").get(f"und_{self.script}", "en").replace("_", "-")
+        locale = _nearest_locale(main_user) or self.locale
+        return "rtl" if locale.text_direction == "rtl" else "ltr"
+
+    @cached_property
     def name(self) -> str:
-        """What the language calls itself."""
-        locale = self.locale
-        usual = (
-            locale.languages.get(f"{locale.language}_{part}") for part in (locale.script, locale.territory)
-        )
-        name: str = next(filter(None, usual), None) or locale.get_display_name() or self.tag
+        """What the language calls itself, or its English name where Babel lacks that."""
+        primary, region, script, variant, *_ = parse_locale(self.tag, sep="-")
+        locale = self.locale if primary in self.locale.languages else Locale("en")
+        script = script or self.locale.script
+        usual = (locale.languages.get(f"{primary}_{part}") for part in (script, region) if not variant)
+        details = [locale.scripts.get(script), locale.territories.get(region), locale.variants.get(variant)]
+        detail = ", ".join(filter(None, details))
+        plain = locale.languages.get(primary, primary)
+        name: str = next(filter(None, usual), f"{plain} ({detail})" if detail else plain)
         return name[0].upper() + name[1:]
 
 
 @dataclass(frozen=True)
 class Languages:
+    """The languages of a repo's docs. The base, which the others are translated from, comes first."""
+
+    layout: DocsLayout
     base: Language
     others: tuple[Language, ...]
     findings: tuple[Finding, ...] = ()
+    """Folders and pages that are not read as the language that they seem to be in."""
 
     def __iter__(self) -> Iterator[Language]:
         return iter((self.base, *self.others))
 
     def get(self, spelling: str) -> Language | None:
+        """The language with that tag, however it is spelled."""
         return self._by_tag.get(canonical_tag(spelling))
 
     @cached_property
@@ -66,76 +94,57 @@ class Languages:
         return {language.tag: language for language in self}
 
     def require_other(self, spelling: str) -> Language:
-        if (language := self.get(spelling)) and language != self.base:
+        """As `get`, for a tag that the user typed. The base and an unknown tag raise `SpecmillError`."""
+        language = self.get(spelling)
+        if language and language != self.base:
             return language
         cause = "is the base language" if language else "is not one of the languages"
         known = ", ".join(other.tag for other in self.others)
-        fix = f"Choose from {known}." if known else "Start one with `specmill translations new docs/LANG`."
+        example = self.layout.place("LANG", "index.md")
+        fix = f"Choose from {known}." if known else f"Start one with `specmill translations new {example}`."
         raise SpecmillError(Finding("language-unknown", f"{spelling} {cause}.", fix=fix))
 
+    def locate(self, place: str) -> tuple[Language | None, str] | None:
+        """The language that a place mentions, if any, and the name there. None outside the docs."""
+        spelling, name = self.layout.split(place) or ("", "")
+        if language := self.get(spelling):
+            return language, name
+        unmarked = self.layout.unmarked_name(place)
+        return None if unmarked is None else (None, unmarked)
 
-def is_page(name: str) -> bool:
-    return name.lower().endswith(PAGE_SUFFIXES)
+    @property
+    def base_is_unmarked(self) -> bool:
+        """Whether a file whose place mentions no language is the base's, and not one that all share."""
+        return self.layout.folder(self.base.spelling) == self.layout.top
 
 
 @lru_cache(maxsize=1024)
 def canonical_tag(spelling: str) -> str | None:
-    """`zh-CN` for `zh_cn`; None for what names no language."""
-    match = _TAG.fullmatch(spelling.lower())
-    if not match or not localedata.exists(match[1]):
+    """`zh-CN` for `zh_cn`. None for what names no language, as `assets` and `no-cache` do not."""
+    match = _TAG.fullmatch(spelling.lower().replace("_", "-"))
+    if not match:
         return None
-    return "-".join(filter(None, (match[1], (match[2] or "").title(), (match[3] or "").upper())))
+    primary, script, region, variant = match.groups("")
+    known = Locale("en")
+    # Of the codes that Babel can only name, those of three letters are too often words, such as `bin`.
+    if not (localedata.exists(primary) or (len(primary) == 2 and primary in known.languages)):
+        return None
+    if (script and script.title() not in known.scripts) or (
+        variant and variant.upper() not in known.variants
+    ):
+        return None
+    return "-".join(filter(None, (primary, script.title(), region.upper(), variant)))
 
 
-def find_languages(repo: Repo) -> Languages:
-    folders = sorted(path for path in repo.docs_dir.glob("[!.]*") if path.is_dir())
-    found: dict[str, Language] = {}
-    findings = []
-    for folder in folders:
-        if not (tag := canonical_tag(folder.name)):
-            continue
-        if first := found.get(tag):
-            message = f"docs/{first.folder}/ is also {tag}, so this folder is not read."
-            findings.append(Finding("language-twice", message, folder, fix="Merge the two folders."))
-        else:
-            found[tag] = Language(tag, folder.name)
-    base = _choose_base(repo, found)
-    base_dir = repo.docs_dir / base.folder
-    others = tuple(
-        language
-        for tag, language in sorted(found.items())
-        if language != base and (tag not in _TOPICS or _mirrors(repo.docs_dir / language.folder, base_dir))
-    )
-    for folder in folders:
-        if base.folder and not canonical_tag(folder.name) and _mirrors(folder, base_dir):
-            message = "This folder looks like a translation, but its name is not a language tag."
-            fix = "Name it like ja, pt-BR or zh-CN."
-            findings.append(Finding("language-unknown", message, folder, fix=fix, level="warning"))
-    return Languages(base, others, tuple(findings))
+def is_doubtful(tag: str) -> bool:
+    """Whether a folder or a suffix of this name is more likely a topic, as `ts` and `sh` are."""
+    return tag in _TOPICS or not localedata.exists(tag.partition("-")[0])
 
 
-def _choose_base(repo: Repo, found: dict[str, Language]) -> Language:
-    setting = translation_settings(repo).base
-    tag = canonical_tag(setting or "en")
-    if tag in found:
-        return found[tag]
-    english = [language for language in found.values() if language.primary == "en"]
-    if not setting and english:
-        return english[0]
-    if tag and (not found or any(is_page(path.name) for path in repo.docs_dir.iterdir())):
-        return Language(tag, "")
-    if not setting and len(found) == 1:
-        return next(iter(found.values()))
-    message = f"docs/ has no folder for the base language, {setting or 'en'}."
-    fix = f"Set `base` under [translations] in {SETTINGS_FILE} to one of: {', '.join(found) or 'en'}."
-    raise SpecmillError(Finding("base-language-unknown", message, repo.docs_dir, fix=fix))
-
-
-def _mirrors(folder: Path, base_dir: Path) -> bool:
-    """Whether the folder has a page, or a folder of pages, that the base has too."""
-    return any(
-        path.stem.lower() not in INDEX_STEMS
-        and (base_dir / path.name).exists()
-        and (is_page(path.name) or any(is_page(inner.name) for inner in path.rglob("*")))
-        for path in folder.iterdir()
-    )
+def _nearest_locale(tag: str) -> Locale | None:
+    steps = tag.split("-")
+    while steps:
+        with suppress(UnknownLocaleError):
+            return Locale.parse("_".join(steps))
+        steps.pop()
+    return None

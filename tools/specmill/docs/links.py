@@ -10,8 +10,9 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import unquote
 
-from specmill.docs.languages import INDEX_STEMS, Language, is_page
-from specmill.docs.page import Page, schema_for, stem, version_of
+from specmill.docs.languages import Language
+from specmill.docs.names import address_of, is_page, stem, version_of
+from specmill.docs.page import Page, schema_for
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.docs.tree import Tree
 from specmill.repo.root import DATE, DRAFT, LATEST, OUTPUTS
@@ -41,12 +42,6 @@ def _decoded(text: str) -> str:
     return unicodedata.normalize("NFC", unquote(text))
 
 
-def _address(name: str) -> str:
-    """A page's place on the site, under its language."""
-    folder, file = posixpath.split(stem(name))
-    return folder if file.lower() in INDEX_STEMS else stem(name)
-
-
 def generated_addresses(tree: Tree) -> set[str]:
     """What the site makes itself, relative to a language's root."""
     repo = tree.repo
@@ -64,7 +59,7 @@ def generated_addresses(tree: Tree) -> set[str]:
             f"schema/{shown}",
             *(f"schema/{shown}/{name}" for name in ("changes", *OUTPUTS, *files)),
         }
-    pages = {_address(name) for name in tree.sources}
+    pages = {page.address for page in tree.sources.values()}
     indexes = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}
     newest = max(dates, default=DRAFT)
     latest = {name.replace(newest, LATEST, 1) for name in pages | indexes if version_of(f"{name}/") == newest}
@@ -85,7 +80,7 @@ class Links:
     @cached_property
     def _by_address(self) -> dict[str, dict[str, Page]]:
         return {
-            tag: {key: page for name, page in pages.items() for key in (stem(name), _address(name))}
+            tag: {key: page for name, page in pages.items() for key in (stem(name), address_of(name, pages))}
             for tag, pages in self._tree.pages.items()
         }
 
@@ -113,30 +108,34 @@ class Links:
 
     def _places(self, page: Page, path: str) -> list[str]:
         """The paths in the repo that a link may mean."""
-        home = f"docs/{page.language.folder}"
+        layout = self._tree.layout
+        home = layout.folder(page.language.spelling)
         if path.startswith("/"):
             first, _, rest = path[1:].partition("/")
-            places = [home + path, f"docs{path}", f".{path}"]
+            places = [home + path, layout.top + path, f".{path}"]
             if language := self._tree.languages.get(first):
-                places.insert(0, posixpath.join("docs", language.folder, rest))
+                # As an address of the site, which starts with its language.
+                as_page = f"{stem(rest).rstrip('/') or 'index'}.md"
+                places[:0] = [layout.place(language.spelling, name) for name in (rest, as_page) if name]
         else:
             places = [f"{home}/{page.name}/../{path}"]
             if not is_page(path):
                 # As a browser reads it, from the page's address.
-                places.append(posixpath.join(home, _address(page.source or page.name), path))
+                places.append(posixpath.join(home, page.address, path))
         return [posixpath.normpath(place) for place in places]
 
     def _at(self, place: str, own: Language, reader: str) -> Target:
         tree = self._tree
-        top, _, rest = place.partition("/")
-        if top == "docs":
-            first, _, name = rest.partition("/")
-            if language := tree.languages.get(first):
+        top = place.partition("/")[0]
+        if located := tree.languages.locate(place):
+            language, name = located
+            if language:
                 return self._in_language(language, name, reader if language == own else language.tag)
-            if not tree.languages.base.folder:
-                return self._in_language(tree.languages.base, rest, reader)
-            if not is_page(rest) and os.path.isfile(tree.repo.root / place):  # noqa: PTH113
-                return Target("file", rest)
+            if tree.languages.base_is_unmarked:
+                shares_folder = tree.layout.folder(own.spelling) == tree.layout.top
+                return self._in_language(own if shares_folder else tree.languages.base, name, reader)
+            if name in tree.shared and not is_page(name):
+                return Target("file", name)
         if top == "schema" and place in self._generated:
             return Target("generated", place, reader)
         exists = top not in ("..", ".") and os.path.exists(tree.repo.root / place)  # noqa: PTH110
@@ -150,7 +149,7 @@ class Links:
         for tag in (written.tag, base):
             if page := tree.pages[tag].get(name) or self._by_address[tag].get(stem(name)):
                 return Target("page", page.source or page.name, reader)
-        for address in (name, _address(name)):
+        for address in (name, address_of(name)):
             if address in self._generated:
                 return Target("generated", address, reader)
         return Target("broken", name)

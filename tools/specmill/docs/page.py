@@ -1,25 +1,25 @@
 """One Markdown file of one language."""
 
-import posixpath
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from specmill.core.findings import Finding
-from specmill.docs.languages import Language, is_page
+from specmill.docs.languages import Language
 from specmill.docs.markdown.document import Part
+from specmill.docs.names import stem as stem
+from specmill.docs.names import version_of as version_of
 from specmill.docs.outline import Outline
 from specmill.docs.record import Record
+from specmill.repo.docs_layout import SPECIFICATION as SPECIFICATION
 from specmill.repo.root import DATE, DRAFT, Repo
-
-SPECIFICATION = "specification"
 
 
 @dataclass(eq=False)
 class Page:
     language: Language
     name: str
-    """Its path under the language's folder, composed (NFC) and with forward slashes."""
+    """Its path without the docs' folder and the language, composed (NFC) and with forward slashes."""
     path: Path
     data: bytes
     digest: str
@@ -28,6 +28,8 @@ class Page:
     """None also where the record came along with a copy from another language."""
     source: str | None = None
     """The name of the base page that it translates; its own for a base page; None for an orphan."""
+    address: str = ""
+    """Its place on the site under its language. A translation has its source's. Empty for the home page."""
 
     @property
     def title(self) -> str:
@@ -62,16 +64,6 @@ class Page:
     @cached_property
     def lines(self) -> list[str]:
         return [line.decode(errors="replace") for line in self.data.splitlines()] or [""]
-
-
-def stem(name: str) -> str:
-    return posixpath.splitext(name)[0] if is_page(name) else name
-
-
-def version_of(name: str) -> str | None:
-    """The version of the specification that a page belongs to."""
-    steps = name.split("/")
-    return steps[1] if len(steps) > 2 and steps[0] == SPECIFICATION else None
 
 
 def schema_for(repo: Repo, version: str | None) -> str | None:

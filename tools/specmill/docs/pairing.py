@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from enum import IntEnum
 
-from specmill.docs.languages import Language
-from specmill.docs.page import Page, stem, version_of
+from specmill.docs.languages import Language, Languages
+from specmill.docs.names import stem, version_of
+from specmill.docs.page import Page
 from specmill.docs.record import Stamp
 
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
@@ -45,8 +46,8 @@ def _prefix(name: str) -> tuple[tuple[str, str], str] | None:
 class Sources:
     """The base language's pages, indexed by each thing that a translation can be paired on."""
 
-    def __init__(self, base: Language, pages: Mapping[str, Page]) -> None:
-        self._base = base
+    def __init__(self, languages: Languages, pages: Mapping[str, Page]) -> None:
+        self._languages = languages
         self._pages = pages
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_content: dict[str, list[str]] = defaultdict(list)
@@ -64,10 +65,16 @@ class Sources:
         """The page meant by a `source` in the translation `name`: written from the base's folder, the
         repo, `docs/`, the translation's folder, or the same folder of the base."""
         written = unicodedata.normalize("NFC", written.strip()).replace("\\", "/")
-        base, folder = posixpath.join("/docs", self._base.folder, ""), posixpath.dirname(name)
-        starts = (base, "/", "/docs", posixpath.join("/docs", language.folder, folder), base + folder)
-        paths = (posixpath.normpath(posixpath.join(start, written.lstrip("/"))) for start in starts)
-        return next(filter(None, (self.at_path(p[len(base) :]) for p in paths if p.startswith(base))), None)
+        layout, base = self._languages.layout, self._languages.base
+        base_folder, folder = layout.folder(base.spelling), posixpath.dirname(name)
+        beside = f"{layout.folder(language.spelling)}/{folder}"
+        for start in (base_folder, "", layout.top, beside, f"{base_folder}/{folder}"):
+            place = posixpath.normpath(posixpath.join(start, written.lstrip("/")))
+            mentioned, found = self._languages.locate(place) or (None, "")
+            is_base = mentioned == base or (not mentioned and self._languages.base_is_unmarked)
+            if is_base and (source := self.at_path(found)):
+                return source
+        return None
 
     def with_prefix(self, name: str) -> str | None:
         if not (prefix := _prefix(name)):

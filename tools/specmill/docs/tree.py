@@ -1,24 +1,26 @@
-"""Reads `docs/`: every page and file of every language, with each translation paired."""
+"""Reads the docs: every page and file of every language, with each translation paired with its source."""
 
 import os
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from specmill.core.files import as_text, digest
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.cache import Cache
-from specmill.docs.languages import Language, Languages, find_languages, is_page
+from specmill.docs.discovery import find_languages
+from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
+from specmill.docs.listing import Listing, list_docs
 from specmill.docs.markdown.frontmatter import MAX_PAGE_BYTES
+from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
 from specmill.docs.page import Page
 from specmill.docs.pairing import Sources, claims
+from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.root import Repo
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
-from specmill.translations.po.catalog import CATALOG
 
 
 @dataclass(eq=False)
@@ -30,24 +32,67 @@ class Tree:
     pages: dict[str, dict[str, Page]] = field(default_factory=dict)
     """By language tag, then by name."""
     files: dict[str, dict[str, Path]] = field(default_factory=dict)
-    """What is not a page, by language tag, then by name."""
+    """What is neither a page nor a PO file of ours, by language tag, then by name."""
+    shared: dict[str, Path] = field(default_factory=dict)
+    """The files that lie beside the languages' folders, by name. Pages among them are not read."""
+    catalogs: dict[tuple[str, str], Path] = field(default_factory=dict)
+    """The `schema.po` and `site.po` files that exist, by language tag and name."""
     claims: dict[str, dict[str, list[Page]]] = field(default_factory=dict)
     """By language tag, then by source: the translation, then any rival for its place."""
     findings: list[Finding] = field(default_factory=list)
     """What is wrong with folders, links to files, and source pages."""
 
     @property
+    def layout(self) -> DocsLayout:
+        return self.languages.layout
+
+    @property
     def sources(self) -> dict[str, Page]:
+        """The pages of the base language, by name."""
         return self.pages[self.languages.base.tag]
 
     @cached_property
     def source_index(self) -> Sources:
-        return Sources(self.languages.base, self.sources)
+        return Sources(self.languages, self.sources)
 
     def folder(self, language: Language) -> Path:
-        return self.repo.docs_dir / language.folder
+        """The folder that a language's pages lie in. With suffixes, all languages share it."""
+        return self.repo.root / self.layout.folder(language.spelling)
+
+    def path_of(self, language: Language, name: str) -> Path:
+        """Where a language's page or file of that name lies, or else would."""
+        page = self.pages.get(language.tag, {}).get(name)
+        return page.path if page else self.layout.path(language.spelling, name)
+
+    def locate(self, path: Path) -> tuple[Language | None, str]:
+        """The language and the name at a path that the user gave. Neither needs to exist yet.
+
+        For a folder, the name is the start of its pages' names. A folder that holds every language has none.
+        """
+        layout, languages = self.layout, self.languages
+        real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        if not real.is_relative_to(layout.directory.resolve()):
+            fix = f"Name a page or folder such as {layout.place('ja', 'index.md')}."
+            raise SpecmillError(
+                Finding("path-outside-docs", f"This is not under {layout.top}/.", path, fix=fix)
+            )
+        steps = real.relative_to(layout.directory.resolve()).parts
+        place = unicodedata.normalize("NFC", as_text("/".join((layout.top, *steps))))
+        in_folders = isinstance(layout, Folders)
+        if not steps or not (in_folders or is_page(place) or real.suffix == ".po"):
+            return None, layout.unmarked_name(place) or ""
+        spelling, name = layout.split(place) or (steps[0] if len(steps) == 1 else "", "")
+        tag = canonical_tag(spelling)
+        if tag and (in_folders or languages.get(tag) or not (is_doubtful(tag) or real.exists())):
+            return languages.get(tag) or Language(tag, spelling), name
+        if languages.base_is_unmarked:
+            return languages.base, layout.unmarked_name(place) or ""
+        message = f"{spelling} is not a language tag." if spelling else "No language's pages lie here."
+        fix = f"Name a folder such as {layout.folder('ja')} or {layout.folder('pt-BR')}."
+        raise SpecmillError(Finding("language-unknown", message, path, fix=fix))
 
     def translation(self, tag: str, source: str) -> Page | None:
+        """The page that translates a source, given by its name, into a language. For the base, the source."""
         if tag == self.languages.base.tag:
             return self.sources.get(source)
         pages = self.claims.get(tag, {}).get(source)
@@ -59,7 +104,7 @@ class Tree:
         for name in list(claims):
             claims[name] = [other for other in claims[name] if other is not page]
         claims.setdefault(source, []).insert(0, page)
-        page.source = source
+        page.source, page.address = source, self.sources[source].address
 
     def is_exempt(self, source: str) -> bool:
         """Whether a source stays in the base language on purpose, or is generated."""
@@ -69,34 +114,28 @@ class Tree:
     @cached_property
     def _globs(self) -> list[str]:
         globs = []
+        base_folder = f"{self.layout.folder(self.languages.base.spelling)}/"
         for written in self.settings.untranslated:
             glob = unicodedata.normalize("NFC", written).removeprefix("./").strip("/")
-            for start in (f"docs/{self.languages.base.folder}/", f"{self.languages.base.folder}/"):
+            for start in (base_folder, base_folder.removeprefix(f"{self.layout.top}/")):
                 glob = glob.removeprefix(start)
             globs += [glob, f"{glob}/*", glob.replace("**/", "")]
         return globs
 
 
+def read_languages(repo: Repo) -> Languages:
+    """The languages alone, for which no page is opened."""
+    layout = docs_layout(repo)
+    return find_languages(layout, list_docs(repo, layout).places, translation_settings(repo).base)
+
+
 def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
-    languages = find_languages(repo)
-    tree = Tree(repo, translation_settings(repo), languages, save_cache, findings=list(languages.findings))
-    contents = {
-        (language, name): page for language in languages for name, page in _list(tree, language).items()
-    }
-    keys = {place: digest(data) for place, (data, _) in contents.items()}
-    cache = Cache(repo, "pages", Outline)
-    # An .md and an .mdx page of the same bytes are read differently.
-    outlines = cache.get_many({keys[place] + place[1][-1]: page for place, page in contents.items()}, _parse)
-    if save_cache:
-        cache.save()
-    tree.pages = {language.tag: {} for language in languages}
-    for (language, name), (data, path) in contents.items():
-        key = keys[language, name]
-        outline = outlines[key + name[-1]]
-        record = outline.record
-        if record and record.language != language.tag and languages.get(record.language):
-            record = None
-        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record)
+    """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing."""
+    layout, settings = docs_layout(repo), translation_settings(repo)
+    listing = list_docs(repo, layout)
+    languages = find_languages(layout, listing.places, settings.base)
+    tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
+    _read_pages(tree, _sort_files(tree, listing))
     for name, source in tree.sources.items():
         source.source = name
         tree.findings += filter(None, [source.fault])
@@ -104,57 +143,68 @@ def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
         tree.claims[language.tag] = claims(tree.source_index, tree.pages[language.tag].values())
         for name, (page, *_) in tree.claims[language.tag].items():
             page.source = name
+    for pages in tree.pages.values():
+        for page in pages.values():
+            page.address = address_of(page.source or page.name, tree.sources)
     return tree
 
 
-def _list(tree: Tree, language: Language) -> dict[str, tuple[bytes, Path]]:
-    """The pages of one language. Its other files are noted in the tree."""
-    pages, files = {}, tree.files.setdefault(language.tag, {})
-    for name, path in sorted(_walk(tree, tree.folder(language), "", ())):
-        if name in pages:
-            message = "Another file has this name, with its accents encoded in another way."
+def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path]:
+    """Gives each file to its language, and returns the pages."""
+    languages = tree.languages
+    by_language: dict[Language, dict[str, Path]] = {language: {} for language in languages}
+    unread = {finding.path for finding in languages.findings if finding.rule == "language-twice"}
+    for place, path in listing.files:
+        located = languages.locate(place)
+        if not located or (unread and not unread.isdisjoint(path.parents)):
+            continue
+        language, name = located
+        if not (language or languages.base_is_unmarked):
+            tree.shared[name] = path
+            continue
+        own = by_language[language or languages.base]
+        if name in own and is_page(name):
+            message = f"{tree.repo.relative(own[name])} is the same page, so this file is not read."
             tree.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
-        elif is_page(name):
-            try:
-                with path.open("rb") as stream:
-                    pages[name] = (
-                        stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1),
-                        path,
-                    )
-            except OSError as error:
-                tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
-        elif name != CATALOG:
-            files[name] = path
+        own.setdefault(name, path)
+    pages = {}
+    for language, own in by_language.items():
+        tree.pages[language.tag], tree.files[language.tag] = {}, {}
+        for name, path in sorted(own.items()):
+            if is_page(name):
+                pages[language, name] = path
+            elif name in CATALOGS:
+                tree.catalogs[language.tag, name] = path
+            else:
+                tree.files[language.tag][name] = path
     return pages
 
 
+def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path]) -> None:
+    contents = []
+    for (language, name), path in paths.items():
+        try:
+            with path.open("rb") as stream:
+                data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1)
+        except OSError as error:
+            tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
+        else:
+            contents.append((language, name, path, data, digest(data)))
+    cache = Cache(tree.repo, "pages", Outline)
+    # An .md and an .mdx page of the same bytes are read differently.
+    outlines = cache.get_many({key + name[-1]: (data, path) for _, name, path, data, key in contents}, _parse)
+    if tree.save_cache:
+        cache.save()
+    for language, name, path, data, key in contents:
+        outline = outlines[key + name[-1]]
+        record = outline.record
+        if record and record.language != language.tag and tree.languages.get(record.language):
+            record = None
+        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record)
+
+
 def _parse(pages: list[tuple[bytes, Path]]) -> list[Outline]:
+    # The parser is slow to import, and is not needed while the cache knows every page.
     from specmill.docs.batch import read_outlines
 
     return read_outlines(pages)
-
-
-def _walk(tree: Tree, folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    if not folder.is_dir() or not _stays_inside(tree, folder) or (real := folder.resolve()) in above:
-        return
-    skipped = [other.folder for other in tree.languages.others] if folder == tree.repo.docs_dir else []
-    with os.scandir(folder) as listing:
-        entries = list(listing)
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name == "node_modules" or entry.name in skipped:
-            continue
-        name = prefix + unicodedata.normalize("NFC", as_text(entry.name))
-        path = folder / entry.name
-        if entry.is_dir():
-            yield from _walk(tree, path, f"{name}/", (*above, real))
-        elif entry.is_file() and (not entry.is_symlink() or _stays_inside(tree, path)):
-            yield name, path
-
-
-def _stays_inside(tree: Tree, path: Path) -> bool:
-    if not path.is_symlink() or tree.repo.holds(path):
-        return True
-    message = "This is a link to a place outside docs/ and schema/, so it is not read."
-    fix = "Replace the link with what it points to."
-    tree.findings.append(Finding("link-outside", message, path, fix=fix, level="warning"))
-    return False

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from specmill.core.files import digest, write_atomically
+from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import Repo
 from specmill.site.incremental.snapshot import folders_digest, setup_digest
 from specmill.site.incremental.state import Advance, Outcome, State
@@ -25,7 +26,7 @@ def build_site(repo: Repo, out: Path, *, clean: bool = False, advance: Advance |
     setup, origin = setup_digest(repo), read_origin(repo)
 
     def inputs() -> str:
-        return digest(setup, repr(origin), folders_digest(repo.docs_dir, repo.schema_dir))
+        return digest(setup, repr(origin), folders_digest(docs_layout(repo).directory, repo.schema_dir))
 
     before = inputs()
     state_file = repo.cache_path("site") / f"{digest(os.fsencode(out))}.json"

@@ -1,7 +1,6 @@
 """Fingerprints of all that a build reads, quick enough to take before anything heavy is imported."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,12 +8,12 @@ from pathlib import Path
 
 import specmill
 from specmill.core.files import digest
+from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import SETTINGS_FILE, Repo
 from specmill.site.plan.sources import NEVER_PUBLISHED
 
 _HASHED_UP_TO = 2**20
 _SKIPPED = (*NEVER_PUBLISHED, ".git")
-_INHERIT = re.compile(r"""^INHERIT:\s*["']?([^"'#\r\n]*[^"'#\s])""", re.M)
 
 
 def stat_signature(path: str | Path) -> str:
@@ -59,7 +58,7 @@ def setup_digest(repo: Repo) -> str:
     """Covers the code that builds, and the settings."""
     code = folders_digest(Path(specmill.__file__).parent)
     settings = signature(repo.root / SETTINGS_FILE)
-    parts = (str(repo.root), sys.version, code, settings, *_libraries(), *_configuration(repo))
+    parts = (str(repo.root), sys.version, code, settings, *_libraries(), read_mkdocs_yml(repo.root).settings)
     return digest(ascii(parts))
 
 
@@ -73,16 +72,3 @@ def _libraries() -> Iterable[str]:
                 if path.name.endswith(".dist-info")
             }
     return sorted(found)
-
-
-def _configuration(repo: Repo) -> Iterator[str]:
-    """mkdocs.yml, what it inherits, and the environment variables that they name."""
-    path: Path | None = repo.mkdocs_file
-    seen = set()
-    while path and path.is_file() and path not in seen:
-        seen.add(path)
-        yield (text := path.read_bytes().decode("utf-8-sig", "surrogateescape"))
-        if "!ENV" in text:
-            yield from (f"{word}={os.environ.get(word)}" for word in re.findall(r"\w+", text))
-        parent = _INHERIT.search(text)
-        path = (path.parent / parent[1]).resolve() if parent else None

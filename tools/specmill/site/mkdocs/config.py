@@ -2,8 +2,9 @@
 
 import io
 import logging
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +14,14 @@ from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 from mkdocs.theme import Theme
+from pathspec import GitIgnoreSpec
 from pymdownx.superfences import fence_div_format
 
+from specmill.core.files import as_text
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
 from specmill.docs.markdown.slugs import slugify
+from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import Repo
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
@@ -80,14 +84,16 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
 
 
 def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
-    path = repo.mkdocs_file if repo.mkdocs_file.is_file() else None
+    layout = docs_layout(repo)
+    path = layout.mkdocs.path if layout.mkdocs.files else None
+    docs_dir = repo.root / (layout.mkdocs.text("docs_dir") or layout.top)
     # MkDocs insists on a folder of pages, even where the site has only generated ones.
-    docs_dir = repo.docs_dir if repo.docs_dir.is_dir() else THEME / "partials"
+    docs_dir = docs_dir if docs_dir.is_dir() else THEME / "partials"
     with logged_findings(path) as findings:
         try:
             config = load_config(
                 str(path) if path else io.StringIO(_BARE_CONFIG),
-                config_file_path=str(repo.mkdocs_file),
+                config_file_path=str(layout.mkdocs.path),
                 docs_dir=str(docs_dir),
                 site_dir=str(out),
             )
@@ -113,7 +119,6 @@ def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, di
 
 def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
     options = language_options(config, languages)
-    excluded = [spec for spec in (config.exclude_docs, config.draft_docs) if spec]
     if config.repo_url:
         origin = replace(origin, url=config.repo_url)
     # MkDocs fills in the branch master, whatever the repo's is called.
@@ -124,11 +129,18 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
         config.site_url or "",
         config.use_directory_urls,
         origin,
-        lambda path: any(spec.match_file(path) for spec in excluded),
-        config.not_in_nav.match_file if config.not_in_nav else lambda _: False,
+        _matcher(config, config.exclude_docs, config.draft_docs),
+        _matcher(config, config.not_in_nav),
         {each.tag: options.get(each.tag, {}).get("nav", config.nav) for each in languages},
         {tag: own.get("admonition_translations") for tag, own in options.items()},
     )
+
+
+def _matcher(config: MkDocsConfig, *specs: GitIgnoreSpec | None) -> Callable[[Path], bool]:
+    """Tells whether one of the settings, whose patterns start from `docs_dir`, names a file."""
+    start = os.path.join(config.docs_dir, "")  # noqa: PTH118
+    given = list(filter(None, specs))
+    return lambda path: any(spec.match_file(as_text(str(path).removeprefix(start))) for spec in given)
 
 
 def complete(config: MkDocsConfig, has_tabs: bool) -> None:

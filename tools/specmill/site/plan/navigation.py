@@ -55,8 +55,7 @@ def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
 
 
 def _is_unlisted(site: Site, page: SitePage) -> bool:
-    path = posixpath.join(site.base.language.folder, page.name)
-    return bool(page.document) and site.settings.is_unlisted(path)
+    return bool(page.document) and site.settings.is_unlisted(site.tree.path_of(site.base.language, page.name))
 
 
 def _label(page: SitePage, is_folder: bool) -> str:

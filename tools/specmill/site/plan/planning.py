@@ -11,8 +11,9 @@ from typing import Any
 
 from specmill.core.files import as_text
 from specmill.core.findings import Finding
-from specmill.docs.languages import INDEX_STEMS, Language, is_page
-from specmill.docs.page import Page, stem
+from specmill.docs.languages import Language
+from specmill.docs.names import is_page
+from specmill.docs.page import Page
 from specmill.docs.tree import Tree
 from specmill.repo.root import Repo
 from specmill.site.incremental.store import Store
@@ -20,7 +21,7 @@ from specmill.site.plan.edition import Edition, SitePage, humanized
 from specmill.site.plan.generated import add_overviews, add_schema_pages, read_descriptions
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.schemas import Schemas
-from specmill.site.plan.sources import has_usable_name, publishable
+from specmill.site.plan.sources import has_usable_name
 from specmill.translations.status.states import Row, page_states
 
 
@@ -32,8 +33,8 @@ class Settings:
     url: str
     directory_urls: bool
     origin: Origin
-    is_excluded: Callable[[str], bool]
-    is_unlisted: Callable[[str], bool]
+    is_excluded: Callable[[Path], bool]
+    is_unlisted: Callable[[Path], bool]
     navigations: Mapping[str, Any]
     """The `nav` that a maintainer wrote, by language tag."""
     admonitions: Mapping[str, Any]
@@ -107,16 +108,12 @@ class Site:
         yield from ((page.name, page, None) for page in own if not page.source and self._is_shown(page))
 
     def _is_shown(self, page: Page) -> bool:
-        names = (page.name, page.source or page.name)
-        folders = (page.language.folder, self.tree.languages.base.folder)
         usable = page.readable and has_usable_name(page.name, self.findings)
-        return usable and not any(map(self.settings.is_excluded, map(posixpath.join, folders, names)))
+        source = self.tree.sources.get(page.source or "", page)
+        return usable and not (self.settings.is_excluded(page.path) or self.settings.is_excluded(source.path))
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
-        folder, file = posixpath.split(address := stem(name))
-        beside = (posixpath.join(folder, f"index{suffix}") for suffix in (".md", ".mdx"))
-        if file == "index" or (file.lower() in INDEX_STEMS and not any(map(self.tree.sources.get, beside))):
-            address = folder
+        address = document.address
         first = address.partition("/")[0]
         if address in edition.pages or (
             not edition.prefix and first != edition.tag and first in self.tree.pages
@@ -133,19 +130,16 @@ class Site:
 
     def _static_files(self) -> Iterator[tuple[str, Path]]:
         languages = self.tree.languages
-        if languages.base.folder:
-            folders = [language.folder for language in languages]
-            for name, path in publishable(self.repo, self.repo.docs_dir, self.findings, folders).items():
-                if self.settings.is_excluded(name) or name.lower() == "readme.md":
-                    continue
-                if not is_page(name):
-                    yield name, path
-                    continue
+        for name, path in self.tree.shared.items():
+            if self.settings.is_excluded(path) or name.lower() == "readme.md":
+                continue
+            if is_page(name):
                 message = "This page is in no language's folder, so it is not published."
-                fix = f"Move it to docs/{languages.base.folder}/."
+                fix = f"Move it to {self.tree.layout.folder(languages.base.spelling)}/."
                 self.findings.append(Finding("page-unpublished", message, path, fix=fix, level="warning"))
+            elif has_usable_name(name, self.findings):
+                yield name, path
         for language in languages:
             for name, path in self.tree.files[language.tag].items():
-                excluded = self.settings.is_excluded(posixpath.join(language.folder, name))
-                if not excluded and has_usable_name(name, self.findings):
+                if not self.settings.is_excluded(path) and has_usable_name(name, self.findings):
                     yield self.editions[language.tag].prefix + name, path

@@ -1,0 +1,185 @@
+"""Where the pages lie. Nothing else knows whether a language is a folder or a suffix.
+
+A *place* is a path from the repo's root, with forward slashes. A *name* is a file's path without the docs'
+folder and without its language: `guide/start.md` for both `docs/fr/guide/start.md` and
+`docs/guide/start.fr.md`. A *spelling* is a language's tag as paths have it, such as `zh_CN`. It is empty for
+a base language that paths do not mention.
+"""
+
+import os
+import posixpath
+import unicodedata
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
+from specmill.repo.root import SETTINGS_FILE, Repo
+from specmill.repo.settings.docs import DocsSettings
+from specmill.repo.settings.tables import read_settings
+
+SPECIFICATION = "specification"
+SCHEMA_CATALOG = "schema.po"
+SITE_CATALOG = "site.po"
+CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG)
+
+_LANGUAGE = "{lang}"
+
+
+@dataclass(frozen=True)
+class DocsLayout(ABC):
+    root: Path
+    top: str
+    """The place of the one folder that holds every language, such as `docs`. It need not exist."""
+    mkdocs: MkDocsYml
+
+    @property
+    def directory(self) -> Path:
+        """The folder at `top`."""
+        return self.root / self.top
+
+    @abstractmethod
+    def folder(self, spelling: str) -> str:
+        """The place that a language's names start from. With suffixes, all languages share it."""
+
+    @abstractmethod
+    def place(self, spelling: str, name: str) -> str:
+        """Where a language's file lies, or would."""
+
+    @abstractmethod
+    def split(self, place: str) -> tuple[str, str] | None:
+        """What stands where a language's spelling would, and the name. That may be any word, or none.
+
+        None if no file of a language can lie at the place.
+        """
+
+    def unmarked_name(self, place: str) -> str | None:
+        """The name of a file whose place mentions no language. None if such files are no part of the docs."""
+        return _below(self.top, place)
+
+    def path(self, spelling: str, name: str) -> Path:
+        """`place` as a path. For a language's PO files, the name is `SCHEMA_CATALOG` or `SITE_CATALOG`."""
+        return self.root / self.place(spelling, name)
+
+    def specification(self, spelling: str, version: str) -> Path:
+        """The folder of one version of the specification. With suffixes, it holds every language."""
+        return self.root / self.folder(spelling) / SPECIFICATION / version
+
+
+@dataclass(frozen=True)
+class Folders(DocsLayout):
+    """`docs/fr/index.md`, or with a deeper root, `docs/fr/docs/index.md`."""
+
+    inner: str = ""
+    """The way from a language's own folder down to its pages."""
+
+    def folder(self, spelling: str) -> str:
+        return "/".join(filter(None, (self.top, spelling, self.inner)))
+
+    def place(self, spelling: str, name: str) -> str:
+        return f"{self.folder(spelling)}/{name}"
+
+    def split(self, place: str) -> tuple[str, str] | None:
+        rest = _below(self.top, place)
+        if rest is None:
+            return None
+        spelling, _, name = rest.partition("/")
+        inner_name = _below(self.inner, name) if self.inner else name
+        return None if inner_name is None else (spelling, inner_name)
+
+    def unmarked_name(self, place: str) -> str | None:
+        # Beside a deeper root lie each language's settings, scripts and notes.
+        return None if self.inner else super().unmarked_name(place)
+
+
+@dataclass(frozen=True)
+class Suffixes(DocsLayout):
+    """`docs/index.fr.md`. Docs in one language are the same, with no suffix."""
+
+    def folder(self, spelling: str) -> str:
+        return self.top
+
+    def place(self, spelling: str, name: str) -> str:
+        stem, extension = posixpath.splitext(name)
+        return f"{self.top}/{stem}.{spelling}{extension}" if spelling else f"{self.top}/{name}"
+
+    def split(self, place: str) -> tuple[str, str] | None:
+        name = _below(self.top, place)
+        return None if name is None else split_suffix(name)
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """`fr` and `index.md` for `index.fr.md`; nothing and `index.md` for `index.md`."""
+    marked_stem, extension = posixpath.splitext(name)
+    stem, suffix = posixpath.splitext(marked_stem)
+    return suffix[1:], stem + extension
+
+
+def docs_layout(repo: Repo) -> DocsLayout:
+    """The layout that `[docs] folder` sets, or else the one that mkdocs.yml implies, or else the default."""
+    mkdocs = read_mkdocs_yml(repo.root)
+    written = read_settings(repo, "docs", DocsSettings).folder
+    if written is None:
+        return _layout(repo.root, _pattern_of_mkdocs(repo.root, mkdocs), mkdocs, mkdocs.path)
+    layout = _layout(repo.root, written, mkdocs, repo.root / SETTINGS_FILE)
+    _require_agreement(layout, written)
+    return layout
+
+
+def _layout(root: Path, written: str, mkdocs: MkDocsYml, settings_file: Path) -> DocsLayout:
+    steps = _place_of(root, written).split("/")
+    marked = [step for step in steps if "{" in step]
+    if steps[0] in (".", "..", _LANGUAGE):
+        message = f"The docs cannot lie at `{written}`: they need a folder of their own, inside the repo."
+        fix = "Name a folder such as `docs`. All that it holds is published."
+        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix=fix))
+    if marked not in ([], [_LANGUAGE]):
+        message = f"`{written}` may hold `{_LANGUAGE}` once, as the whole name of a folder."
+        fix = "Write it like `docs/{lang}` or `docs/{lang}/docs`."
+        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix=fix))
+    if not marked:
+        return Suffixes(root, "/".join(steps), mkdocs)
+    position = steps.index(_LANGUAGE)
+    return Folders(root, "/".join(steps[:position]), mkdocs, "/".join(steps[position + 1 :]))
+
+
+def _pattern_of_mkdocs(root: Path, mkdocs: MkDocsYml) -> str:
+    folder = _place_of(root, mkdocs.text("docs_dir") or "docs")
+    structure = (mkdocs.i18n or {}).get("docs_structure")
+    if mkdocs.languages and not structure:
+        # static-i18n would assume suffixes, but a repo may list it only to give its languages names.
+        has_folders = any((root / folder / entry["locale"]).is_dir() for entry in mkdocs.languages)
+        structure = "folder" if has_folders else "suffix"
+    if structure == "suffix":
+        return folder
+    # Without static-i18n, MkDocs builds one language, so `docs_dir` may well name the English folder.
+    top, *steps = folder.split("/")
+    if not structure and "en" in steps:
+        steps[steps.index("en")] = _LANGUAGE
+        return "/".join([top, *steps])
+    return f"{folder}/{_LANGUAGE}"
+
+
+def _require_agreement(layout: DocsLayout, written: str) -> None:
+    """Refuses a mkdocs.yml that says something else than `[docs] folder` does."""
+    mkdocs = layout.mkdocs
+    folder, structure = mkdocs.text("docs_dir"), (mkdocs.i18n or {}).get("docs_structure")
+    if folder and _below(layout.top, _place_of(layout.root, folder)) is None:
+        setting = f"docs_dir: {folder}"
+    elif structure and (structure == "suffix") != isinstance(layout, Suffixes):
+        setting = f"docs_structure: {structure}"
+    else:
+        return
+    message = f'`{setting}` contradicts `folder = "{written}"` under [docs] in {SETTINGS_FILE}.'
+    raise SpecmillError(Finding("mkdocs-config", message, mkdocs.path, fix="Remove one of the two."))
+
+
+def _place_of(root: Path, written: str) -> str:
+    relative = os.path.relpath(root / written.replace("\\", "/"), root)
+    return unicodedata.normalize("NFC", relative.replace(os.sep, "/"))
+
+
+def _below(folder: str, place: str) -> str | None:
+    """The way from a folder to a place in it, which is empty for the folder itself."""
+    return place[len(folder) + 1 :] if f"{place}/".startswith(f"{folder}/") else None

@@ -1,0 +1,111 @@
+"""Reads `mkdocs.yml` as plain data: without MkDocs, and without running anything that the file names."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+from yaml_env_tag import construct_env_tag
+
+from specmill.core.findings import Finding, SpecmillError
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Fills in `!ENV`. Any other tag, such as `!!python/name`, is kept as text beside its value."""
+
+    def construct_tagged(self, tag: str, node: yaml.Node) -> tuple[str, object]:
+        if isinstance(node, yaml.MappingNode):
+            return tag, self.construct_mapping(node, deep=True)
+        if isinstance(node, yaml.SequenceNode):
+            return tag, self.construct_sequence(node, deep=True)
+        return tag, node.value
+
+
+_Loader.add_constructor("!ENV", construct_env_tag)
+_Loader.add_multi_constructor("", _Loader.construct_tagged)
+
+
+@dataclass(frozen=True)
+class MkDocsYml:
+    """What a repo's `mkdocs.yml` says. All is empty where there is none."""
+
+    path: Path
+    """The file that MkDocs would read, or else the usual name."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """With those that it inherits, and with environment variables filled in."""
+    files: tuple[Path, ...] = ()
+    """The file itself, and those that it inherits from."""
+
+    def text(self, key: str) -> str:
+        """A setting such as `site_url`, or else the empty string."""
+        value = self.settings.get(key)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def i18n(self) -> dict[str, Any] | None:
+        """The options of static-i18n, if it is among the plugins."""
+        plugins = self.settings.get("plugins")
+        for plugin in plugins if isinstance(plugins, list) else [plugins]:
+            if isinstance(plugin, dict) and isinstance(plugin.get("i18n"), dict):
+                options: dict[str, Any] = plugin["i18n"]
+                return options
+        return None
+
+    @property
+    def languages(self) -> list[dict[str, Any]]:
+        """The entries of static-i18n's `languages`. Each has a `locale`."""
+        entries = (self.i18n or {}).get("languages")
+        if not isinstance(entries, list):
+            return []
+        return [
+            entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("locale"), str)
+        ]
+
+    @property
+    def default_locale(self) -> str | None:
+        return next((entry["locale"] for entry in self.languages if entry.get("default") is True), None)
+
+
+def read_mkdocs_yml(root: Path) -> MkDocsYml:
+    """Reads the file of the repo at `root`. Raises `SpecmillError` if it is there, but is no valid YAML."""
+    paths = [root / "mkdocs.yml", root / "mkdocs.yaml"]
+    path = next(filter(Path.is_file, paths), None)
+    if not path:
+        return MkDocsYml(paths[0])
+    files = [path]
+    settings = _load(path)
+    while "INHERIT" in settings:
+        parent = Path(os.path.normpath(files[-1].parent / str(settings.pop("INHERIT"))))
+        if parent in files or not parent.is_file():
+            cause = "inherits from itself" if parent in files else "does not exist"
+            raise _unreadable(files[-1], f"INHERIT names {parent.name}, which {cause}")
+        files.append(parent)
+        settings = _merged(_load(parent), settings)
+    return MkDocsYml(path, settings, tuple(files))
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise _unreadable(path, f"Not YAML: {error.problem}", line) from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise _unreadable(path, f"Not YAML: {str(error).splitlines()[0]}") from error
+    if not isinstance(settings, dict | None):
+        raise _unreadable(path, "This must be a mapping of settings, such as `site_name: My Protocol`")
+    return settings or {}
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """As in MkDocs, mappings are merged and lists are replaced."""
+    merged = inherited | own
+    for key, value in own.items():
+        if isinstance(value, dict) and isinstance(inherited.get(key), dict):
+            merged[key] = _merged(inherited[key], value)
+    return merged
+
+
+def _unreadable(path: Path, cause: str, line: int | None = None) -> SpecmillError:
+    return SpecmillError(Finding("mkdocs-config", f"{cause}.", path, line, fix="Correct the file."))

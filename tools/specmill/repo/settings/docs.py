@@ -1,0 +1,18 @@
+"""The `[docs]` table of `specmill.toml`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from specmill.repo.settings.tables import Table
+
+
+class DocsSettings(Table, frozen=True):
+    folder: Annotated[
+        str | None,
+        Meta(
+            description="Where the pages lie. With `{lang}`, as in `docs/{lang}/docs`, each language has a "
+            "folder. Without it there is one language, or a suffix names it, as in `index.fr.md`. "
+            "By default, what `mkdocs.yml` says, or else `docs/{lang}`."
+        ),
+    ] = None

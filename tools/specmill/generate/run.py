@@ -16,7 +16,7 @@ from specmill.repo.root import OUTPUTS, SCHEMA_FILE, Repo
 
 
 @dataclass
-class Outcome:
+class Generation:
     findings: list[Finding] = field(default_factory=list)
     failed_examples: list[Finding] = field(default_factory=list)
     """They stop nothing, and are left out of the reference."""
@@ -43,11 +43,11 @@ def generate(
     check: bool = False,
     force: bool = False,
     advance: Callable[[int, int, str], None] | None = None,
-) -> Outcome:
+) -> Generation:
     for version in versions:
         repo.require_version(version)
     settings, latest = read_copies(repo), next(reversed(repo.dated_versions()), None)
-    outcome = Outcome(findings=[] if versions else list(_misnamed_schemas(repo)))
+    outcome = Generation(findings=[] if versions else list(_misnamed_schemas(repo)))
     digests = {version: cache.inputs_digest(repo, version) for version in versions or repo.versions()}
     stale = [version for version in digests if force or not cache.is_fresh(repo, version, digests[version])]
     rendered = {}
@@ -90,7 +90,7 @@ def generate(
 def _render_all(repo: Repo, versions: Sequence[str]) -> Iterator[_Rendered]:
     if worker_count(len(versions)) > 1:
         # Imported once here, so that the workers start with it.
-        for module in ("specmill.generate.outputs", "datamodel_code_generator.parser.jsonschema"):
+        for module in ("specmill.generate.targets.python", "datamodel_code_generator.parser.jsonschema"):
             import_module(module)
     largest_first = sorted(versions, key=lambda version: -repo.schema_file(version).lstat().st_size)
     return run_jobs([partial(_render, repo, version) for version in largest_first])

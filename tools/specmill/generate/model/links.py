@@ -32,4 +32,5 @@ def read_link(inside: str, schema: Schema) -> tuple[str | None, str]:
 
 
 def replace_links(text: str, schema: Schema, spell: Callable[[str | None, str], str]) -> str:
+    """The text with each link replaced by `spell(target, label)`."""
     return LINK.sub(lambda match: spell(*read_link(match[1], schema)), text)

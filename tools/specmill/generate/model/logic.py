@@ -1,121 +1,31 @@
 """Reasons about subschemas that apply to one value together, and splits them into cases.
 
-Wherever it cannot be exact it errs toward allowing more.
+Where it cannot be exact, it allows more values and never fewer.
 """
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
+from specmill.generate.model.case import FALSE, NOWHERE, TRUE, Case, Choice, made_up
 from specmill.schema import keywords
 from specmill.schema.fast import FastValidator
-from specmill.schema.model import Node, Place, Schema
-from specmill.schema.patterns import matches
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import KINDS, kinds_of, listed_values, only_requires
 from specmill.schema.values import Json, identity, kind_of
 
 MAX_CASES = 32
 MAX_TAGS = 500
-KINDS = ("object", "array", "string", "number", "integer", "boolean", "null")
-"""Here `number` stands for the fractions alone."""
 
-Choice: TypeAlias = tuple[int, str, str]
 Alternatives: TypeAlias = list[list[Node]]
 
 _DECIDED_BY_KIND = frozenset({"type", "const", "enum", "$ref", "allOf"})
-_NOWHERE = Place(None, "")
-
-
-def made_up(contents: dict[str, Json]) -> Node:
-    node = Node(_NOWHERE, None)
-    node.update(contents)
-    return node
-
-
-TRUE = made_up({})
-FALSE = made_up({"not": TRUE})
 _ANY_SCHEMA = made_up({"type": ["object", "boolean"]})
 
 
-def kinds_of(node: Node) -> list[str]:
-    named = [node["type"]] if isinstance(node.get("type"), str) else node.get("type", KINDS)
-    return [] if node.is_false else [*named, *(["integer"] if "number" in named else [])]
-
-
-def only_requires(node: Node) -> bool:
-    return "required" in node and keywords.VALIDATION.intersection(node) <= {"required", "type"}
-
-
-@dataclass(frozen=True)
-class Case:
-    """Subschemas that all hold, with `allOf` and `$ref` opened, and the choices among them already made."""
-
-    atoms: tuple[Node, ...] = ()
-    settled: frozenset[Choice] = frozenset()
-
-    @cached_property
-    def kinds(self) -> list[str]:
-        allowed = list(KINDS)
-        for atom in self.atoms:
-            if "type" in atom or "not" in atom:
-                allowed = [kind for kind in dict.fromkeys(kinds_of(atom)) if kind in allowed]
-        return allowed
-
-    @cached_property
-    def required(self) -> dict[str, None]:
-        return dict.fromkeys(key for atom in self.atoms for key in atom.get("required", ()))
-
-    def having(self, keyword: str) -> list[Json]:
-        return [atom[keyword] for atom in self.atoms if keyword in atom]
-
-    def member(self, key: str) -> list[Node]:
-        """The subschemas that apply to one property."""
-        nodes = []
-        for index in sorted({*self._speaking_of.get(key, ()), *self._speaking_of.get(None, ())}):
-            atom = self.atoms[index]
-            own = [
-                node for pattern, node in atom.get("patternProperties", {}).items() if matches(pattern, key)
-            ]
-            if key in atom.get("properties", ()):
-                own.append(atom["properties"][key])
-            nodes += own or [atom.get("additionalProperties", TRUE)]
-        return [node for node in nodes if node is not TRUE]
-
-    @cached_property
-    def _speaking_of(self) -> dict[str | None, list[int]]:
-        """The atoms that declare each key, by index. Under None are those that speak of any key."""
-        found: dict[str | None, list[int]] = defaultdict(list)
-        for index, atom in enumerate(self.atoms):
-            for key in atom.get("properties", ()):
-                found[key].append(index)
-            if "patternProperties" in atom or "additionalProperties" in atom:
-                found[None].append(index)
-        return found
-
-    def remainder(self) -> list[Node]:
-        """What the atoms still say once the settled choices are taken out."""
-        opened = {"$ref", "allOf", "unevaluatedProperties", "unevaluatedItems"}
-        kept = (
-            {
-                k: v
-                for k, v in atom.items()
-                if k in keywords.VALIDATION - opened and (id(atom), k, "") not in self.settled
-            }
-            for atom in self.atoms
-        )
-        return [made_up(contents) for contents in kept if contents]
-
-    def item(self, index: int) -> list[Node]:
-        """The subschemas that apply to one item."""
-        nodes = (
-            prefix[index] if index < len(prefix := atom.get("prefixItems", ())) else atom.get("items", TRUE)
-            for atom in self.atoms
-        )
-        return [node for node in nodes if node is not TRUE]
-
-
 class Logic:
+    """Builds and splits the cases of one schema."""
+
     def __init__(self, schema: Schema) -> None:
         self._definitions = schema.definitions
         self._validator = FastValidator(schema)
@@ -123,11 +33,12 @@ class Logic:
         self._leftovers: dict[int, Node] = {}
 
     def case(self, nodes: Iterable[Node], base: Case | None = None, settles: Iterable[Choice] = ()) -> Case:
+        """The case in which `base` and the nodes hold, and the choices in `settles` are made."""
         base = base or Case()
         atoms = {id(atom): atom for atom in base.atoms}
 
         def add(node: Node) -> None:
-            if node.written is not None and node.origin == _NOWHERE:
+            if node.written is not None and node.origin == NOWHERE:
                 node = _ANY_SCHEMA
             if id(node) in atoms:
                 return
@@ -151,12 +62,8 @@ class Logic:
         allowed = set.intersection(*(set(map(identity, each)) for each in lists))
         others = []
         for atom in case.atoms:
-            if (
-                atom.keys() == {"not"}
-                and len(atom["not"]) == 1
-                and (excluded := _listed(atom["not"])) is not None
-            ):
-                allowed.difference_update(map(identity, excluded))
+            if atom.keys() == {"not"} and len(atom["not"]) == 1 and listed_values(atom["not"]):
+                allowed.difference_update(map(identity, listed_values(atom["not"])))
             elif not keywords.VALIDATION.intersection(atom) <= _DECIDED_BY_KIND:
                 others.append(atom)
         values = [value for value in lists[0] if identity(value) in allowed and kind_of(value) in case.kinds]
@@ -193,19 +100,18 @@ class Logic:
 
         def is_refuted(condition: Node) -> bool:
             asked = (
-                (key, _listed(member))
+                (key, listed_values(member))
                 for key, member in condition.get("properties", {}).items()
                 if key in known
             )
-            return any(
-                values is not None and known[key].isdisjoint(map(identity, values)) for key, values in asked
-            )
+            return any(values and known[key].isdisjoint(map(identity, values)) for key, values in asked)
 
         refuted = [atom for atom in waiting if is_refuted(atom["if"])]
         otherwise = [atom["else"] for atom in refuted if "else" in atom]
         return self.case(otherwise, case, [(id(atom), "if", "") for atom in refuted]) if refuted else case
 
     def choices(self, case: Case) -> Iterator[tuple[Choice, Alternatives]]:
+        """Each choice that the case has not made, with the subschemas that hold for each way to make it."""
         for atom in case.atoms:
             for keyword in ("anyOf", "oneOf", "if", "not", "dependentRequired", "dependentSchemas"):
                 if keyword not in atom:
@@ -282,21 +188,19 @@ class Logic:
                     pending += [*part.children(keywords.IN_PLACE - {"not"}), *self._target(part)]
             family = Case(tuple(parts.values()))
             implied: dict[str, Json] = {}
-            if _is_last_word(node, family, "unevaluatedProperties", "additionalProperties"):
+            if _alone_takes_the_rest(node, family, "unevaluatedProperties", "additionalProperties"):
                 for keyword in ("properties", "patternProperties"):
                     implied[keyword] = {key: TRUE for keys in family.having(keyword) for key in keys}
                 implied["additionalProperties"] = node["unevaluatedProperties"]
-            if _is_last_word(node, family, "unevaluatedItems", "items") and not family.having("contains"):
+            if _alone_takes_the_rest(node, family, "unevaluatedItems", "items") and not family.having(
+                "contains"
+            ):
                 implied["prefixItems"] = [TRUE] * max(map(len, family.having("prefixItems")), default=0)
                 implied["items"] = node["unevaluatedItems"]
             self._leftovers[id(node)] = made_up({key: value for key, value in implied.items() if value})
         return self._leftovers[id(node)]
 
 
-def _listed(node: Node) -> list[Json] | None:
-    return [node["const"]] if "const" in node else node.get("enum")
-
-
-def _is_last_word(node: Node, family: Case, keyword: str, rival: str) -> bool:
+def _alone_takes_the_rest(node: Node, family: Case, keyword: str, rival: str) -> bool:
     rivals = family.having(keyword) + family.having(rival)
     return keyword in node and all(each is node[keyword] or each.is_false for each in rivals)

@@ -95,16 +95,19 @@ class TypedModel:
     definitions: Mapping[str, Definition]
 
     def resolved(self, shape: Shape) -> Shape:
+        """The shape behind a name."""
         while isinstance(shape, Named):
             shape = self.definitions[shape.name].shape
         return shape
 
 
 def members_of(shape: Shape) -> tuple[Shape, ...]:
+    """The members of a union, or the shape itself."""
     return shape.members if isinstance(shape, Union) else (shape,)
 
 
 def union(shapes: Iterable[Shape]) -> Shape:
+    """The simplest shape that accepts what any of the shapes accepts."""
     members = dict.fromkeys(member for shape in shapes for member in members_of(shape) if member != NEVER)
     if ANY in members or members.keys() >= _ALL_BUT_OBJECTS | {Map()}:
         return ANY
@@ -122,6 +125,7 @@ def untyped_object(shape: Shape) -> Object | None:
 
 
 def own_object(shape: Shape) -> Object | None:
+    """The object that the shape describes, with or without a `type`. Names are not followed."""
     return shape if isinstance(shape, Object) else untyped_object(shape)
 
 

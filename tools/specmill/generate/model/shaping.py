@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from specmill.generate.model.logic import Case, Choice, Logic, kinds_of, only_requires
+from specmill.generate.model.case import Case, Choice
+from specmill.generate.model.logic import Logic
 from specmill.generate.model.naming import NestedNames
 from specmill.generate.model.shapes import (
     ANY,
@@ -26,6 +27,7 @@ from specmill.generate.model.shapes import (
     walk,
 )
 from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import kinds_of, only_requires
 
 MAX_NESTING = 40
 """Python and TypeScript refuse very deep type expressions, so below this a value is typed as any."""
@@ -43,6 +45,7 @@ _Key = tuple[frozenset[int], frozenset[Choice]]
 
 
 def typed_model(schema: Schema) -> TypedModel:
+    """The shape of each named type, and a name for each object inside one."""
     return _Shaper(schema).model()
 
 

@@ -1,10 +1,12 @@
 """What the reference of one schema says, in no format and no language. The MDX and the site print it."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specmill.core.phrases import Span
+from specmill.generate.declarations import TypeScript
 from specmill.generate.model.annotations import description_of, is_deprecated, own_parts
 from specmill.generate.model.shapes import (
     NEVER,
@@ -19,9 +21,7 @@ from specmill.generate.model.shapes import (
     walk,
 )
 from specmill.generate.model.shaping import typed_model
-from specmill.generate.reference.phrases import Span
 from specmill.generate.reference.wording import Wording, type_in_words
-from specmill.generate.targets.typescript import TypeScript
 from specmill.schema.examples import Example
 from specmill.schema.fast import FastValidator
 from specmill.schema.model import Node, Schema
@@ -30,7 +30,7 @@ from specmill.schema.violations import Violation, find_violations
 
 
 @dataclass(frozen=True)
-class Row:
+class FieldRow:
     """A field, or a described alternative of a union (which has no name). Descriptions are as written."""
 
     name: str
@@ -50,23 +50,23 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Section:
+class TypeSection:
     name: str
     description: str
     deprecated: bool
     type: Span | None
     """None for an object, which has fields instead."""
-    fields: tuple[Row, ...]
-    alternatives: tuple[Row, ...]
+    fields: tuple[FieldRow, ...]
+    alternatives: tuple[FieldRow, ...]
     conditions: tuple[Span, ...]
 
 
 @dataclass(frozen=True)
-class Entry:
+class TypeEntry:
     """A named type."""
 
-    section: Section
-    nested: tuple[Section, ...]
+    section: TypeSection
+    nested: tuple[TypeSection, ...]
     uses: tuple[str, ...]
     used_by: tuple[str, ...]
     typescript: str
@@ -80,7 +80,7 @@ class Reference:
     """The schema's own title, or empty."""
     description: str
     identifier: str
-    entries: tuple[Entry, ...]
+    entries: tuple[TypeEntry, ...]
 
 
 def build_reference(
@@ -97,7 +97,7 @@ def build_reference(
         for target in targets:
             used_by[target].append(name)
     entries = tuple(
-        Entry(
+        TypeEntry(
             sections.of(name, definition.shape, definition.nodes),
             tuple(sections.of(part.name, part, part.nodes) for part in definition.nested),
             uses[name],
@@ -110,6 +110,18 @@ def build_reference(
     written = schema.root.written if isinstance(schema.root.written, dict) else {}
     identifier = written.get("id" if schema.dialect.name == "draft-04" else "$id", "")
     return Reference(schema, schema.root.get("title", ""), description_of([schema.root]), identifier, entries)
+
+
+def heading_anchors(reference: Reference) -> dict[str, str]:
+    """Each heading's anchor, as GitHub and rehype-slug number them."""
+    taken = Counter(["overview"])
+    anchors = {}
+    for entry in reference.entries:
+        for section in (entry.section, *entry.nested):
+            slug = section.name.lower()
+            anchors[section.name] = f"{slug}-{taken[slug]}" if taken[slug] else slug
+            taken[slug] += 1
+    return anchors
 
 
 def _names_in(model: TypedModel, definition: Definition) -> tuple[str, ...]:
@@ -141,10 +153,10 @@ class _Sections:
         self._model = model
         self._wording = Wording(model)
 
-    def of(self, name: str, shape: Shape, nodes: Sequence[Node]) -> Section:
+    def of(self, name: str, shape: Shape, nodes: Sequence[Node]) -> TypeSection:
         own = own_object(shape)
         shown = own or own_object(self._model.resolved(shape))
-        return Section(
+        return TypeSection(
             name,
             description_of(nodes),
             is_deprecated(nodes),
@@ -154,10 +166,10 @@ class _Sections:
             tuple(self._wording.conditions(nodes, shape)),
         )
 
-    def _field(self, field: Field) -> Row:
+    def _field(self, field: Field) -> FieldRow:
         shape = self._model.resolved(field.shape)
         constraints = () if shape == NEVER else tuple(self._wording.constraints(field.nodes, field.shape))
-        return Row(
+        return FieldRow(
             field.key,
             type_in_words(field.shape),
             field.required,
@@ -166,10 +178,10 @@ class _Sections:
             description_of(field.nodes),
         )
 
-    def _alternatives(self, nodes: Sequence[Node]) -> list[Row]:
+    def _alternatives(self, nodes: Sequence[Node]) -> list[FieldRow]:
         """The constants of a union that carry a description of their own."""
         return [
-            Row("", type_in_words(Const(branch["const"])), False, is_deprecated([branch]), (), text)
+            FieldRow("", type_in_words(Const(branch["const"])), False, is_deprecated([branch]), (), text)
             for part in own_parts(nodes)
             for branch in part.children({"anyOf", "oneOf"})
             if "const" in branch and (text := description_of([branch]) or branch.get("title", ""))

@@ -1,20 +1,11 @@
-"""Sentences about a schema that any format can print and any language can translate."""
+"""The templates of the reference's sentences. The site translates each of them."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeAlias
+
+from specmill.core.phrases import Speller as Speller
 
 
 class Say(StrEnum):
-    """Every template. Its English text is also its key for translation; `{0}` and `{1}` are its parts."""
-
-    AND = "{0} and {1}"
-    OR = "{0} or {1}"
-    COMMA = "{0}, {1}"
-    SEMICOLON = "{0}; {1}"
-    GROUP = "({0})"
-
     ANY_VALUE = "any value"
     NO_VALUE = "no value"
     ARRAY_OF = "array of {0}"
@@ -66,70 +57,3 @@ class Say(StrEnum):
     OTHER_FIELDS = "any other field is {0}"
     MATCHING_FIELDS = "a field whose name matches {0} is {1}"
     ONLY_ONE_MEMBER = "the value must fit exactly one of the alternatives"
-
-
-@dataclass(frozen=True)
-class Code:
-    text: str
-
-
-@dataclass(frozen=True)
-class Link:
-    """To the section of a named or nested type."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Phrase:
-    template: Say
-    parts: tuple["Span", ...] = ()
-
-
-@dataclass(frozen=True)
-class Series:
-    """Two or more spans: `between` joins all but the last, and `last` adds that."""
-
-    items: tuple["Span", ...]
-    between: Say
-    last: Say
-
-
-Span: TypeAlias = Code | Link | Phrase | Series
-
-
-def say(template: Say, *parts: Span) -> Phrase:
-    return Phrase(template, parts)
-
-
-def series(spans: Iterable[Span], last: Say, between: Say = Say.COMMA) -> Span:
-    items = tuple(dict.fromkeys(spans))
-    return items[0] if len(items) == 1 else Series(items, between, last)
-
-
-@dataclass(frozen=True)
-class Speller:
-    """Prints spans in one format and language. `words` gives a template's text, safe for that format."""
-
-    code: Callable[[str], str]
-    link: Callable[[str], str]
-    words: Callable[[Say], str] = str
-
-    def __call__(self, span: Span) -> str:
-        match span:
-            case Code():
-                return self.code(span.text)
-            case Link():
-                return self.link(span.name)
-            case Phrase():
-                return self.words(span.template).format(*map(self, span.parts))
-            case Series():
-                *first, final = map(self, span.items)
-                return self.words(span.last).format(
-                    self.words(span.between).format("", "").join(first), final
-                )
-
-    def sentence(self, span: Span) -> str:
-        """With a capital letter, and no full stop."""
-        text = self(span)
-        return text[:1].upper() + text[1:]

@@ -38,6 +38,7 @@ _PARSER = _parser()
 
 
 def code(text: str, in_table: bool = False) -> str:
+    """The text as a code span."""
     if in_table and "\\|" in text:
         # No spelling of a backslash before a bar stays inside a code span in a table.
         return markdown.escape(text)
@@ -60,6 +61,7 @@ class Prose:
         self._address_of = address_of
 
     def blocks(self, text: str) -> str:
+        """A whole description, as safe Markdown."""
         return self._blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
 
     def cell_and_rest(self, text: str) -> tuple[str, str]:

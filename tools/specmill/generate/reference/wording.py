@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, say, series
 from specmill.generate.model.annotations import own_parts
-from specmill.generate.model.logic import only_requires
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
@@ -19,9 +19,10 @@ from specmill.generate.model.shapes import (
     Union,
     own_object,
 )
-from specmill.generate.reference.phrases import Code, Link, Phrase, Say, Series, Span, say, series
+from specmill.generate.reference.phrases import Say
 from specmill.schema import keywords
 from specmill.schema.model import Node
+from specmill.schema.nodes import only_requires
 from specmill.schema.values import Json, brief
 
 _BOUNDS = {
@@ -45,6 +46,8 @@ _THE_VALUE = say(Say.THE_VALUE)
 
 
 def type_in_words(shape: Shape) -> Span:
+    """Such as "array of string", with a link for each type that has a section."""
+
     def inner(part: Shape) -> Span:
         return _grouped(type_in_words(part))
 
@@ -60,7 +63,7 @@ def type_in_words(shape: Shape) -> Span:
             return Code("[]") if shape.rest == NEVER else say(Say.ARRAY_OF, inner(shape.rest))
         case Array():
             items = tuple(map(inner, shape.prefix))
-            listed = Series(items, Say.COMMA, Say.AND) if len(items) > 1 else items[0]
+            listed = Series(items, Join.COMMA, Join.AND) if len(items) > 1 else items[0]
             return (
                 say(Say.TUPLE, listed)
                 if shape.rest == NEVER
@@ -73,7 +76,7 @@ def type_in_words(shape: Shape) -> Span:
                 else say(Say.MAP_OF, inner(shape.rest))
             )
         case Union():
-            return series(map(type_in_words, shape.members), Say.OR)
+            return series(map(type_in_words, shape.members), Join.OR)
 
 
 class Wording:
@@ -153,7 +156,7 @@ class Wording:
                 *self._rules(part, _THE_VALUE, "", level, listed=True),
             )
         ]
-        return series(spans, Say.COMMA) if spans else None
+        return series(spans, Join.COMMA) if spans else None
 
     def _rules(
         self, node: Node, subject: Span, path: str, level: int, listed: bool = False
@@ -177,7 +180,7 @@ class Wording:
             if not listed or any(
                 self._summary(part, level + 1) or only_requires(part) for part in node[keyword]
             ):
-                yield say(template, series(map(clause, node[keyword]), Say.SEMICOLON, Say.SEMICOLON))
+                yield say(template, series(map(clause, node[keyword]), Join.SEMICOLON, Join.SEMICOLON))
             elif keyword == "oneOf" and not all("const" in part for part in node[keyword]):
                 yield say(Say.ONLY_ONE_MEMBER)
         if "not" in node and not node.is_false:
@@ -198,12 +201,12 @@ class Wording:
                 )
             )
         if values := [node["const"]] if "const" in node else node.get("enum"):
-            facts.append(say(Say.IS, subject, series(map(_value, values), Say.OR)))
+            facts.append(say(Say.IS, subject, series(map(_value, values), Join.OR)))
         elif "type" in node and not (node["type"] == "object" and (properties or required)):
             names = [node["type"]] if isinstance(node["type"], str) else node["type"]
-            facts.append(say(Say.IS, subject, series(map(Code, names), Say.OR)))
+            facts.append(say(Say.IS, subject, series(map(Code, names), Join.OR)))
         if limits := list(self._limits(node, level)):
-            facts.append(say(Say.MEETS, subject, series(limits, Say.COMMA)))
+            facts.append(say(Say.MEETS, subject, series(limits, Join.COMMA)))
         if "items" in node and not node["items"].is_true:
             facts.append(self._clause(node["items"], Code(f"{path}[]"), f"{path}[]", level + 1))
         for key, member in properties.items():
@@ -216,12 +219,12 @@ class Wording:
         if bare := [key for key in required if key not in properties or properties[key].is_true]:
             facts.append(_present(path, bare))
         if "additionalProperties" in node and node["additionalProperties"].is_false:
-            facts.append(say(Say.ONLY_FIELDS, subject, series(map(Code, properties), Say.AND)))
+            facts.append(say(Say.ONLY_FIELDS, subject, series(map(Code, properties), Join.AND)))
         facts += [
             self._clause(part, subject, path, level + 1) for part in node.get("allOf", ()) if not part.is_true
         ]
         facts += [_grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level)]
-        return series(facts, Say.AND) if facts else say(Say.IS, subject, say(Say.ANY_VALUE))
+        return series(facts, Join.AND) if facts else say(Say.IS, subject, say(Say.ANY_VALUE))
 
 
 def _needs_json(node: Node) -> bool:
@@ -241,15 +244,15 @@ def _joined(path: str, key: str) -> str:
 
 
 def _present(path: str, keys: Sequence[str]) -> Span:
-    return series((say(Say.IS_PRESENT, Code(_joined(path, key))) for key in keys), Say.AND)
+    return series((say(Say.IS_PRESENT, Code(_joined(path, key))) for key in keys), Join.AND)
 
 
 def _grouped(span: Span, always: bool = False) -> Span:
-    return say(Say.GROUP, span) if always or isinstance(span, Series) else span
+    return say(Join.GROUP, span) if always or isinstance(span, Series) else span
 
 
 def _negated(statement: Span) -> Span:
-    opposites = {Say.IS: Say.IS_NOT, Say.IS_PRESENT: Say.IS_ABSENT}
+    opposites: dict[str, str] = {Say.IS: Say.IS_NOT, Say.IS_PRESENT: Say.IS_ABSENT}
     if isinstance(statement, Phrase) and statement.template in opposites:
         return Phrase(opposites[statement.template], statement.parts)
     return say(Say.NOT, _grouped(statement))

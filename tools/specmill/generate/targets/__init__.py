@@ -1,1 +1,1 @@
-"""One module for each generated file."""
+"""One module for each output listed in `repo/outputs.py`, with `render(material: Material) -> str`."""

@@ -1,23 +1,23 @@
 """Prints the reference as MDX. It holds no JSX and no expression, so it is plain Markdown too."""
 
-from collections import Counter
 from functools import partial
 
 from specmill.core import markdown
+from specmill.core.phrases import Speller
 from specmill.generate.reference import prose
-from specmill.generate.reference.entries import Reference
-from specmill.generate.reference.phrases import Speller
-from specmill.generate.targets.rendering import render
+from specmill.generate.reference.entries import heading_anchors
+from specmill.generate.targets.rendering import Material, fill
 
 
-def mdx_page(reference: Reference) -> str:
+def render(material: Material) -> str:
+    reference = material.reference
     anchors = heading_anchors(reference)
     text = prose.Prose(reference.schema, lambda name: f"#{anchors[name]}")
 
     def link(name: str) -> str:
         return f"[{name}](#{anchors[name]})"
 
-    return render(
+    return fill(
         "schema.mdx.jinja",
         reference=reference,
         prose=text,
@@ -28,15 +28,3 @@ def mdx_page(reference: Reference) -> str:
         spell=Speller(prose.code, link),
         spell_in_table=Speller(partial(prose.code, in_table=True), link),
     )
-
-
-def heading_anchors(reference: Reference) -> dict[str, str]:
-    """Each heading's anchor, as GitHub and rehype-slug number them."""
-    taken = Counter(["overview"])
-    anchors = {}
-    for entry in reference.entries:
-        for section in (entry.section, *entry.nested):
-            slug = section.name.lower()
-            anchors[section.name] = f"{slug}-{taken[slug]}" if taken[slug] else slug
-            taken[slug] += 1
-    return anchors

@@ -1,10 +1,31 @@
-"""The Jinja templates."""
+"""What every target uses: the material to write from, and the Jinja templates."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import jinja2
 
 from specmill.generate.marker import MARKER
+from specmill.generate.model.shapes import TypedModel
+from specmill.generate.model.shaping import typed_model
+from specmill.generate.reference.entries import Reference, build_reference
+from specmill.schema.examples import read_examples
+from specmill.schema.model import Schema
+
+
+@dataclass
+class Material:
+    """One schema, and what is worked out from it once for all targets."""
+
+    schema: Schema
+
+    @cached_property
+    def model(self) -> TypedModel:
+        return typed_model(self.schema)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return build_reference(self.schema, read_examples(self.schema)[0], self.model)
 
 
 @cache
@@ -20,5 +41,6 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render(template: str, **values: object) -> str:
+def fill(template: str, **values: object) -> str:
+    """The text of a file in `templates/`, with the values filled in."""
     return _environment().get_template(template).render(marker=MARKER, **values).rstrip() + "\n"

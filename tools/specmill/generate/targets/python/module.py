@@ -9,8 +9,8 @@ import datamodel_code_generator as codegen
 from datamodel_code_generator.format import Formatter
 
 from specmill.generate.model.shapes import Definition, Object, TypedModel
-from specmill.generate.targets.python_input import IMPORTED, RUNTIME, PythonInput
-from specmill.generate.targets.rendering import render
+from specmill.generate.targets.python.classes import IMPORTED, RUNTIME, PythonInput
+from specmill.generate.targets.rendering import Material, fill
 from specmill.schema.fast import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
 from specmill.schema.jsonfile import MAX_DEPTH
 from specmill.schema.model import reference_to
@@ -20,7 +20,8 @@ _HEAD = re.compile(r"\A(?:(?:#.*|from \S+ import (?:\([^)]*\)|.*)|)\n)*")
 _REBUILDS = re.compile(r"^(?:\w+\.model_rebuild\(\)\n?)+\Z", re.MULTILINE)
 
 
-def python_module(model: TypedModel) -> str:
+def render(material: Material) -> str:
+    model = material.model
     source = PythonInput(model)
     clashes = [name for name in IMPORTED if name in source.type_names]
     head, body = _classes(source.definitions(), clashes)
@@ -32,7 +33,7 @@ def python_module(model: TypedModel) -> str:
     def imported(name: str) -> str:
         return f"{name} as _{name}" if name in clashes else name
 
-    return render(
+    return fill(
         "models.py.jinja",
         typing_imports=imports("typing", ("Any", "Literal", "Optional", "Union")),
         pydantic_imports=imports("pydantic", ("MISSING", "ConfigDict", "Field")),

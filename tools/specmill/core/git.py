@@ -1,9 +1,177 @@
-"""Quick questions to git, without GitPython, whose import takes longer than a command with nothing to do."""
+"""The one way to ask git. A command that fails raises, so no failure can pass for "nothing found"."""
 
 import os
 import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
+
+from specmill.core.findings import Finding, SpecmillError
+
+# Optional locks and housekeeping would leave files behind when the process is killed.
+_OPTIONS = ("--no-optional-locks", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
+
+class GitFailure(SpecmillError):
+    """A git command ended with the exit status `status`."""
+
+    def __init__(self, command: str, output: str, status: int = 128) -> None:
+        super().__init__(Finding("git-failed", f"`git {command}` failed.\n{output}".strip()))
+        self.status = status
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Lets a worker process hand the failure to its parent.
+        return SpecmillError, (self.finding,)
+
+
+class Checkout:
+    """The git working tree that holds `folder`. Commands run at its top, `root`."""
+
+    def __init__(self, folder: Path) -> None:
+        if not _is_under_git(folder):
+            message = f"{folder} is not in a git repository."
+            raise SpecmillError(Finding("git-missing", message, fix="Run `git init`, and commit the files."))
+        try:
+            # Imported here, because it is slow and fails where git is not installed.
+            from git import Git
+        except ImportError as error:
+            message = "This command needs git, which is not on the PATH."
+            raise SpecmillError(Finding("git-missing", message, fix="Install git.")) from error
+        self._git = Git(folder)
+        self.root = Path(self.run("rev-parse", "--show-toplevel")).resolve()
+        self._git = Git(self.root)
+        self._readers: dict[int, Any] = {}
+
+    @classmethod
+    def find(cls, folder: Path) -> "Checkout | None":
+        """The checkout around `folder`, or None outside git. Raises where there is one that git cannot read."""
+        return cls(folder) if _is_under_git(folder) else None
+
+    def run_bytes(
+        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
+    ) -> bytes:
+        """Runs a git command and gives its output as it is."""
+        status, output, errors = self._execute(
+            arguments,
+            istream=stdin,
+            env=env,
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+        if status:
+            command = next(str(word) for word in arguments if "=" not in str(word) and word != "-c")
+            raise GitFailure(command, errors or os.fsdecode(output), status)
+        return bytes(output)
+
+    def run(
+        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
+    ) -> str:
+        """Runs a git command and gives its output as text, without the last line end."""
+        return os.fsdecode(self.run_bytes(*arguments, env=env, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *arguments: str | Path) -> str | None:
+        """Like `run`, but gives None where git answers "no" with exit status 1, as `config` does."""
+        try:
+            return self.run(*arguments)
+        except GitFailure as failure:
+            if failure.status != 1:
+                raise
+        return None
+
+    def feed(self, lines: Iterable[str], *arguments: str | Path, env: Mapping[str, str] | None = None) -> str:
+        """Runs a command that reads a list, of any length, from its standard input."""
+        with tempfile.TemporaryFile() as stream:
+            stream.writelines(map(os.fsencode, lines))
+            stream.seek(0)
+            return self.run(*arguments, env=env, stdin=stream)
+
+    def read_object(self, name: str) -> bytes | None:
+        """The content of an object, named by its id or as `REF:path`. None where git has no such object."""
+        if "\n" in name:
+            return None
+        # One git process serves all reads. GitPython's own reader refuses the ids of a SHA-256 repo,
+        # and a forked worker must not share its parent's pipes.
+        if os.getpid() not in self._readers:
+            batch = ("cat-file", "--batch")
+            self._readers[os.getpid()] = self._execute(batch, istream=subprocess.PIPE, as_process=True)
+        reader = self._readers[os.getpid()]
+        reader.stdin.write(os.fsencode(name) + b"\n")
+        reader.stdin.flush()
+        header = reader.stdout.readline()
+        if not header:
+            del self._readers[os.getpid()]
+            raise GitFailure("cat-file", os.fsdecode(reader.stderr.read()))
+        size = header.split()[-1]
+        return bytes(reader.stdout.read(int(size) + 1)[:-1]) if size.isdigit() else None
+
+    def resolve(self, name: str) -> str | None:
+        """The object id that a ref or an expression such as `v1^{commit}` stands for, if any."""
+        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", name)
+
+    def paths(self, *arguments: str | Path) -> list[Path]:
+        """The files that a command lists, each ended by a NUL."""
+        return [self.root / name for name in self.run(*arguments).split("\0") if name]
+
+    def name(self, path: Path) -> str:
+        """The path as git spells it, from the top of the checkout."""
+        return path.relative_to(self.root).as_posix()
+
+    def pathspec(self, path: Path) -> str:
+        """The path as an argument in which `*` and `[` are plain characters."""
+        return f":(literal){self.name(path)}"
+
+    def ignored(self, paths: Iterable[Path]) -> frozenset[Path]:
+        """Those of the paths, which need not exist yet, that git ignores."""
+        try:
+            names = self.feed((f"./{self.name(path)}\0" for path in paths), "check-ignore", "-z", "--stdin")
+        except GitFailure as failure:
+            if failure.status != 1:
+                raise
+            return frozenset()
+        return frozenset(self.root / name for name in names.split("\0") if name)
+
+    @cached_property
+    def git_dir(self) -> Path:
+        """Git's folder for this worktree."""
+        return self.root / self.run("rev-parse", "--git-dir")
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """Git's folder for what all worktrees share."""
+        return self.root / self.run("rev-parse", "--git-common-dir")
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        """Whether the clone lacks older commits, and so perhaps their tags."""
+        return self.run("rev-parse", "--is-shallow-repository") == "true"
+
+    @cached_property
+    def origin_url(self) -> str:
+        """The address of the remote `origin`, or an empty text."""
+        return self.ask("config", "remote.origin.url") or ""
+
+    def require_identity(self) -> None:
+        """Raises unless git knows the name and address to make a commit with."""
+        try:
+            self.run("var", "GIT_AUTHOR_IDENT")
+            self.run("var", "GIT_COMMITTER_IDENT")
+        except GitFailure as error:
+            message = "Git has no identity to make the commit with."
+            fix = "Set one with `git config user.name NAME` and `git config user.email ADDRESS`."
+            raise SpecmillError(Finding("git-identity", message, fix=fix)) from error
+
+    def _execute(self, arguments: Iterable[str | Path], **options: Any) -> Any:
+        command = [str(self._git.GIT_PYTHON_GIT_EXECUTABLE), *_OPTIONS, *map(str, arguments)]
+        return self._git.execute(command, **options)
+
+
+def _is_under_git(folder: Path) -> bool:
+    folder = folder.resolve()
+    return "GIT_DIR" in os.environ or any((above / ".git").exists() for above in (folder, *folder.parents))
 
 
 class Answer(NamedTuple):

@@ -1,24 +1,31 @@
 """The layout of a protocol repo."""
 
 import os
-import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
+from specmill.repo.files import ProjectFiles
+from specmill.repo.layout import Layout
+from specmill.repo.settings.schema import DRAFT as DRAFT
+from specmill.repo.settings.schema import SCHEMA_FILE as SCHEMA_FILE
+from specmill.repo.settings.site import SiteSettings
+from specmill.repo.settings.tables import SETTINGS_FILE as SETTINGS_FILE
+from specmill.repo.settings.tables import read_table
+from specmill.repo.version_names import DATE as DATE
 
-DRAFT = "draft"
 LATEST = "latest"
-SCHEMA_FILE = "schema.json"
 OUTPUTS = ("schema.ts", "schema.mdx", "models.py")
-SETTINGS_FILE = "specmill.toml"
-DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 @dataclass(frozen=True)
 class Repo:
+    """A protocol repo. It looks at its files once, so make a new one after adding or removing any."""
+
     root: Path
 
     @classmethod
@@ -44,6 +51,26 @@ class Repo:
                 fix="Run this inside a protocol repo, name one with -C, or start one with `specmill init`.",
             )
         )
+
+    @cached_property
+    def checkout(self) -> Checkout | None:
+        """None outside git, and in a folder that the git repository around it ignores."""
+        checkout = Checkout.find(self.root)
+        if checkout and checkout.root != self.root and checkout.ignored([self.root]):
+            return None
+        return checkout
+
+    @cached_property
+    def files(self) -> ProjectFiles:
+        """Which files belong to the project."""
+        return ProjectFiles(
+            self.root, self.checkout, read_table(self.root, "site", SiteSettings).include_ignored
+        )
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The versions, and where their files lie."""
+        return Layout(self.root, self.checkout, self.files)
 
     @property
     def schema_dir(self) -> Path:

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import example_files
 from specmill.schema.fast import FastValidator
-from specmill.schema.jsonfile import JsonFile, read_json
+from specmill.schema.jsonfile import JsonFile, read_from, without_duplicates
 from specmill.schema.model import Schema
 from specmill.schema.names import type_name
 
@@ -40,10 +39,15 @@ def find_type(schema: Schema, name: str) -> str | None:
 
 def require_type(schema: Schema, name: str | None) -> str:
     """The type that `name` means, or with no name the root."""
-    if found := find_type(schema, name) if name else schema.root_name:
+    only_root = next(iter(schema.roots.values())) if len(schema.roots) == 1 else None
+    found = find_type(schema, name) if name else only_root
+    if found:
         return found
     if name:
         message, fix = f"The schema has no type {name}.", suggest_type(schema, name)
+    elif len(schema.roots) > 1:
+        roots = ", ".join(schema.roots.values())
+        message, fix = "The schema has several roots.", f"Name one with --type: {roots}."
     else:
         message, fix = "The root only holds definitions.", f"Name one with --type. {suggest_type(schema, '')}"
     raise SpecmillError(Finding("type-unknown", message, schema.path, fix=fix))
@@ -58,20 +62,23 @@ def suggest_type(schema: Schema, name: str) -> str:
 def read_examples(schema: Schema) -> tuple[list[Example], list[Finding]]:
     """The examples that can be read, and a finding for each that cannot."""
     examples, findings = [], []
-    folder = schema.path.parent / "examples"
-    for path in example_files(schema.path.parent):
-        *folders, _ = path.relative_to(folder).parts
+    version = schema.version
+    for path in version.example_files():
+        *folders, _ = path.relative_to(version.examples or path.parent).parts
         try:
             name = _type_of(schema, path, folders)
-            examples.append(Example(name, read_json(path), "invalid" not in map(str.lower, folders[1:])))
+            file = without_duplicates(read_from(version.source, path))
+            examples.append(Example(name, file, "invalid" not in map(str.lower, folders[1:])))
         except SpecmillError as error:
             findings.append(error.finding)
     return examples, findings
 
 
 def _type_of(schema: Schema, path: Path, folders: list[str]) -> str:
-    if not path.resolve().is_relative_to(schema.path.parent.parent.resolve()):
-        message = "This is a link to a file outside schema/."
+    is_readable = schema.version.may_read(path)
+    path = schema.version.source.shown(path)
+    if not is_readable:
+        message = f"This is a link to a file outside {schema.version.reach[0].name}/."
         raise SpecmillError(Finding("ref-outside", message, path, fix="Replace the link with the file."))
     if not folders:
         message, fix = (
@@ -96,7 +103,7 @@ def check_examples(schema: Schema) -> Iterator[Finding]:
         elif valid and not example.meant_valid:
             message = f"This example is filed as invalid, but it is a valid {example.type_name}."
             fix = "Tighten the schema, or correct the example."
-            yield Finding("example-accepted", message, example.file.path, 1, fix=fix)
+            yield Finding("example-accepted", message, example.file.shown, 1, fix=fix)
 
 
 def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Finding]:
@@ -107,5 +114,5 @@ def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Fi
 
 def as_finding(violation: "Violation", file: JsonFile) -> Finding:
     return Finding(
-        violation.keyword, violation.message, file.path, file.line(violation.pointer), violation.pointer
+        violation.keyword, violation.message, file.shown, file.line(violation.pointer), violation.pointer
     )

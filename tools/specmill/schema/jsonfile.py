@@ -1,34 +1,43 @@
-"""Reads a JSON file strictly, and knows the line of each value in it."""
+"""Reads a JSON or YAML file strictly, and knows the line of each value in it."""
 
 import json
 import math
 import re
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.recursion import MAX_DEPTH as MAX_DEPTH
+from specmill.core.recursion import allow_deep_input
+from specmill.repo.sources import MAX_BYTES as MAX_BYTES
+from specmill.repo.sources import FileSource
 from specmill.schema import pointers
 from specmill.schema.values import Json, brief
 
-MAX_BYTES = 20_000_000
-MAX_DEPTH = 200
+allow_deep_input()
 
-# The readers of a JSON value recurse, several frames for each level.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * MAX_DEPTH))
+YAML_SUFFIXES = (".yaml", ".yml")
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],\n]|[^\s"{}\[\],:]+')
+_DUPLICATE = "json-duplicate-key"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, eq=False)
 class JsonFile:
+    """A file's JSON value, whether it was written as JSON or as YAML."""
+
     path: Path
+    shown: Path
+    """How messages name it: its path, or `v1.0:schema.json` for a file that comes from git."""
     text: str
     value: Json
+    duplicates: tuple[Finding, ...] = ()
+    """The keys that appear twice in one object. The last of each counts in `value`."""
+    yaml_lines: Mapping[str, int] = field(default_factory=dict)
 
     def line(self, pointer: str) -> int:
         """The line of the value at `pointer`, or of the nearest one around it that exists."""
@@ -37,14 +46,25 @@ class JsonFile:
         return self._lines[pointer]
 
     def error(self, rule: str, pointer: str, message: str, fix: str | None = None) -> SpecmillError:
-        return SpecmillError(Finding(rule, message, self.path, self.line(pointer), pointer, fix))
+        return SpecmillError(Finding(rule, message, self.shown, self.line(pointer), pointer, fix))
 
     @cached_property
-    def _lines(self) -> dict[str, int]:
+    def _lines(self) -> Mapping[str, int]:
+        if self.yaml_lines:
+            return self.yaml_lines
         return {"": 1} | {pointer: line for pointer, line, _, role in _scan(self.text) if role != "member"}
 
 
+def read_from(source: FileSource, path: Path) -> JsonFile:
+    """Reads a file of a version. A repeated key is left for the caller to judge, in `duplicates`."""
+    data = source.read(path)
+    if data is None:
+        raise SpecmillError(Finding("file-unreadable", "Cannot read it: there is no such file.", path))
+    return replace(_parse(data, source.shown(path)), path=path)
+
+
 def read_json(path: Path) -> JsonFile:
+    """Reads a file from disk, as YAML if its name says so. Any fault raises."""
     try:
         with path.open("rb") as stream:
             return parse_json(stream.read(MAX_BYTES + 1), path)
@@ -53,8 +73,18 @@ def read_json(path: Path) -> JsonFile:
 
 
 def parse_json(data: bytes, path: Path) -> JsonFile:
-    """Parses `data`; `path` names it in messages."""
+    """Parses `data`; `path` names it in messages. Any fault raises."""
+    return without_duplicates(_parse(data, path))
 
+
+def without_duplicates(file: JsonFile) -> JsonFile:
+    """The file, unless it repeats a key."""
+    if file.duplicates:
+        raise SpecmillError(file.duplicates[0])
+    return file
+
+
+def _parse(data: bytes, path: Path) -> JsonFile:
     def refuse(rule: str, message: str, fix: str, line: int | None = None) -> NoReturn:
         raise SpecmillError(Finding(rule, message, path, line, fix=fix))
 
@@ -69,21 +99,30 @@ def parse_json(data: bytes, path: Path) -> JsonFile:
         refuse("file-encoding", f"The file is not valid {error.encoding.upper()}.", "Save it as UTF-8.", line)
     if not text.strip():
         refuse("file-empty", "The file is empty.", "Write a JSON value in it, such as {}.", 1)
+    if path.suffix.lower() in YAML_SUFFIXES:
+        from specmill.schema.yamlfile import YamlDocument
+
+        document = YamlDocument(text, path)
+        return JsonFile(path, path, text, document.value, tuple(document.duplicates), document.lines)
+    repeats_a_key = False
+
+    def as_object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+        nonlocal repeats_a_key
+        members = dict(pairs)
+        repeats_a_key |= len(members) < len(pairs)
+        return members
+
     try:
-        value = json.loads(text, object_pairs_hook=_without_duplicates)
+        value = json.loads(text, object_pairs_hook=as_object)
         _require_sound(value)
     except json.JSONDecodeError as error:
         refuse("json-syntax", *_explain_syntax(error), error.lineno)
     except (ValueError, RecursionError):
-        raise SpecmillError(next(_faults(text, path))) from None
-    return JsonFile(path, text, value)
-
-
-def _without_duplicates(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError("duplicate key")
-    return members
+        raise SpecmillError(
+            next(fault for fault in _faults(text, path) if fault.rule != _DUPLICATE)
+        ) from None
+    faults = _faults(text, path) if repeats_a_key else ()
+    return JsonFile(path, path, text, value, tuple(fault for fault in faults if fault.rule == _DUPLICATE))
 
 
 def _is_sound(scalar: Json) -> bool:
@@ -116,17 +155,19 @@ def _explain_syntax(error: json.JSONDecodeError) -> tuple[str, str]:
 
 def _faults(text: str, path: Path) -> Iterator[Finding]:
     """Finds the place of what the fast reading refused."""
-    keys: dict[str, int] = {}
+    key_lines: dict[str, dict[str, int]] = {}
     for pointer, line, token, role in _scan(text):
         if token in "{[":
+            key_lines[pointer] = {}
             if pointer.count("/") >= MAX_DEPTH:
                 message = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
                 yield Finding("json-too-deep", message, path, line, fix="Flatten it.")
             continue
         if role == "key":
+            keys = key_lines[pointer.rpartition("/")[0]]
             if pointer in keys:
                 message = f"The key {token} appears twice, first on line {keys[pointer]}."
-                yield Finding("json-duplicate-key", message, path, line, pointer, "Keep one of them.")
+                yield Finding(_DUPLICATE, message, path, line, pointer, "Keep one of them.")
             keys[pointer] = line
         try:
             sound = _is_sound(json.loads(token))

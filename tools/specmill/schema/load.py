@@ -1,44 +1,49 @@
-"""The way in: from a file to a `Schema`."""
+"""The way in: from a `Version` to a `Schema`."""
 
 import json
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.recursion import MAX_DEPTH
+from specmill.repo.loose import version_at_path
 from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
+from specmill.repo.sources import GivenFiles
+from specmill.repo.version import Version
 from specmill.schema import keywords
-from specmill.schema.jsonfile import MAX_DEPTH, JsonFile, parse_json, read_json
 from specmill.schema.model import Schema
 from specmill.schema.normalize import Normalizer
 from specmill.schema.resolve import Resolver
+from specmill.schema.slips import Slips
 from specmill.schema.values import Json
 
 
+def read_schema(version: Version, *, tolerate_slips: bool = False) -> Schema:
+    """Reads a version into the normal form. Raises `SpecmillError` for bad input.
+
+    A slip, such as a dangling reference, is an error in a draft unless `tolerate_slips`. In any other
+    version it is a warning in `Schema.slips`.
+    """
+    slips = Slips(tolerated=tolerate_slips or not version.is_draft)
+    schema = Normalizer(Resolver(version, slips)).schema()
+    _refuse_endless_references(schema)
+    return schema
+
+
 def load_version(repo: Repo, version: str) -> Schema:
-    repo.require_version(version)
-    return load_schema(repo.schema_file(version), repo.schema_dir)
+    return read_schema(Repo(repo.root).layout.require(version))
 
 
 def load_schema(path: Path, within: Path | None = None) -> Schema:
-    """Reads the schema at `path`. Its references may reach files under `within`, or else its own folder."""
-    if within and not path.resolve().is_relative_to(within.resolve()):
-        message = f"This is a link to a file outside {within.name}/."
-        raise SpecmillError(Finding("ref-outside", message, path, fix="Replace the link with the file."))
-    return schema_from_file(read_json(path), within or path.parent)
+    return read_schema(version_at_path(path, [within] if within else []))
 
 
 def schema_from_value(value: Json) -> Schema:
     """A schema from a JSON value. It can refer to no file."""
-    nowhere = Path("/dev/null/schema")
-    return schema_from_file(
-        parse_json(json.dumps(value, indent=2).encode(), nowhere / "schema.json"), nowhere
-    )
-
-
-def schema_from_file(file: JsonFile, within: Path) -> Schema:
-    schema = Normalizer(Resolver(file, within)).schema()
-    _refuse_endless_references(schema)
-    return schema
+    folder = Path("/dev/null/schema")
+    source = GivenFiles({folder / SCHEMA_FILE: json.dumps(value, indent=2).encode()})
+    return read_schema(Version(DRAFT, "draft", {SCHEMA_FILE: folder / SCHEMA_FILE}, source, [folder], folder))
 
 
 def _refuse_endless_references(schema: Schema) -> None:

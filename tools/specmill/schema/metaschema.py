@@ -5,10 +5,12 @@ from functools import cache
 
 import jsonschema_rs
 
+from specmill.core.findings import SpecmillError
 from specmill.schema import keywords, pointers
 from specmill.schema.dialects import Dialect
 from specmill.schema.jsonfile import JsonFile
-from specmill.schema.values import Json, brief
+from specmill.schema.slips import Slips
+from specmill.schema.values import Json, brief, identity
 
 _TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
 _EXPECTED = {
@@ -26,20 +28,56 @@ def _validator(dialect: Dialect) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(reference, validate_formats=False, offline=True)
 
 
-def check_keywords(schema: dict[str, Json], dialect: Dialect, file: JsonFile, pointer: str) -> None:
-    own = _without_subschemas(schema, dialect)
-    if not isinstance(own.get("$ref", ""), str):
-        raise file.error("keyword-invalid", f"{pointer}/$ref", '"$ref" must be a string.', "Correct it.")
-    if _validator(dialect).is_valid(own):
-        return
-    error = next(_validator(dialect).iter_errors(own))
+def checked_keywords(
+    schema: dict[str, Json], dialect: Dialect, file: JsonFile, pointer: str, slips: Slips
+) -> dict[str, Json]:
+    """The subschema without the values that its dialect forbids, each of which is reported as a slip."""
+    if not isinstance(schema.get("$ref", ""), str):
+        slip = file.error("keyword-invalid", f"{pointer}/$ref", '"$ref" must be a string.', "Correct it.")
+        slips.report(slip.finding, "It is ignored.")
+        schema = _without(schema, "$ref")
+    while not _validator(dialect).is_valid(own := _without_subschemas(schema, dialect)):
+        error = next(_validator(dialect).iter_errors(own))
+        mended, assumption = _mended(schema, error)
+        slip = _explained(error, dialect, file, pointer)
+        if mended == schema:
+            raise slip
+        slips.report(slip.finding, assumption)
+        schema = mended
+    return schema
+
+
+def _mended(schema: dict[str, Json], error: jsonschema_rs.ValidationError) -> tuple[dict[str, Json], str]:
+    """The subschema with as little taken out as removes the error, and that in words."""
+    if not error.instance_path:
+        # Draft 4 forbids `exclusiveMinimum` without `minimum`.
+        lone = [f"exclusive{bound.title()}" for bound in ("minimum", "maximum") if bound not in schema]
+        return _without(schema, *lone), "It is ignored."
+    keyword, *steps = error.instance_path
+    value = schema[str(keyword)]
+    if steps and isinstance(value, dict):
+        kept = {**value, steps[0]: {}} if keyword == "properties" else _without(value, str(steps[0]))
+        return {**schema, str(keyword): kept}, "That entry is ignored."
+    unique = list({identity(item): item for item in value}.values()) if isinstance(value, list) else value
+    if unique != value:
+        return {**schema, str(keyword): unique}, "The repeats are ignored."
+    return _without(schema, str(keyword)), "The keyword is ignored."
+
+
+def _without(members: dict[str, Json], *keys: str) -> dict[str, Json]:
+    return {key: value for key, value in members.items() if key not in keys}
+
+
+def _explained(
+    error: jsonschema_rs.ValidationError, dialect: Dialect, file: JsonFile, pointer: str
+) -> SpecmillError:
     keyword = str(error.instance_path[0]) if error.instance_path else None
     if keyword in _EXPECTED:
         cause = f'"{keyword}" must be {_EXPECTED[keyword]}; found {brief(error.instance)}'
     else:
         cause = f'"{keyword}" has an invalid value: {error.message[:200]}' if keyword else error.message
     place = pointers.child(pointer, *error.instance_path)
-    raise file.error("keyword-invalid", place, f"{cause}.", _hint(keyword, error.instance, dialect))
+    return file.error("keyword-invalid", place, f"{cause}.", _hint(keyword, error.instance, dialect))
 
 
 def _without_subschemas(schema: dict[str, Json], dialect: Dialect) -> dict[str, Json]:

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from specmill.core.findings import Finding
+from specmill.repo.version import Version
 from specmill.schema import keywords, pointers
 from specmill.schema.dialects import Dialect
 from specmill.schema.jsonfile import JsonFile
@@ -31,7 +33,7 @@ class Place:
 
     @property
     def path(self) -> Path | None:
-        return self.file.path if self.file else None
+        return self.file.shown if self.file else None
 
     @property
     def line(self) -> int | None:
@@ -109,20 +111,26 @@ def _plain(keyword: str, value: Any, base: str) -> Json:
 
 @dataclass(frozen=True, eq=False)
 class Schema:
+    version: Version
     files: tuple[JsonFile, ...]
-    """Every file that was read, `schema.json` first."""
+    """Every file that was read, the version's own first."""
     dialect: Dialect
     root: Node
+    """Where the version is several files, this accepts anything: see `roots`."""
     root_name: str | None
-    """None for a root that only holds definitions."""
+    """None for a root that only holds definitions, and where the version is several files."""
+    roots: Mapping[str, str]
+    """The type that each file's root is, by the file's key in `version.files`."""
     types: Mapping[str, Node]
     """The named types: the root, then each definition in written order."""
     definitions: Mapping[str, Node]
     """The named types, and every other target of a `$ref` under a made-up name."""
+    slips: tuple[Finding, ...]
+    """A warning for each mistake in a released version that was passed over, with what was assumed."""
 
     @property
     def path(self) -> Path:
-        return self.files[0].path
+        return self.files[0].shown
 
     def plain(self) -> dict[str, Json]:
         """One self-contained JSON Schema document with every definition."""

@@ -3,12 +3,14 @@
 from collections import deque
 from typing import TypeAlias
 
+from specmill.core.findings import SpecmillError
 from specmill.schema import keywords, pointers
 from specmill.schema.fast import unsupported_pattern
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.names import Names, names_from_title, pascal_case, type_name
 from specmill.schema.patterns import in_unicode_mode
 from specmill.schema.resolve import Resolver, Source
+from specmill.schema.type_names import lasting_names, root_name
 from specmill.schema.values import Json, brief
 
 MAX_DYNAMIC_SCOPES = 256
@@ -24,59 +26,78 @@ _ANNOTATION_TYPES = {"examples": list, "readOnly": bool, "writeOnly": bool, "def
 class Normalizer:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._names = Names()
+        self._lasting = {
+            resolver.roots[key].resource.document.get(pointer): name
+            for (key, pointer), name in lasting_names(resolver.version).items()
+        }
+        self._names = Names(self._lasting.values())
         self._named: dict[tuple[Source, Scope], str] = {}
         self._first_names: dict[Source, str] = {}
         self._pending: deque[tuple[Source, Scope]] = deque()
         self._nodes: dict[tuple[Source, Scope], Node] = {}
         self._scopes: set[Scope] = set()
-        self._root_scope = self._enter(resolver.root, frozenset())
 
     def schema(self) -> Schema:
-        root = self._resolver.root
-        root_name, declared = self._declare_types()
+        resolver = self._resolver
+        roots, declared = {}, []
+        # Links can make two files of a version one.
+        for root, key in {root: key for key, root in resolver.roots.items()}.items():
+            name, names = self._declare_types(key, root)
+            roots |= {key: name} if name else {}
+            declared += names
         definitions = {}
         while self._pending:
-            key = self._pending.popleft()
-            definitions[self._named[key]] = self._node(*key)
+            pending = self._pending.popleft()
+            definitions[self._named[pending]] = self._node(*pending)
         external = [name for source, name in self._first_names.items() if self._is_external_type(source)]
         types = {name: definitions[name] for name in (*declared, *external)}
-        root_node = self._node(root, self._root_scope)
+        (key, first), *others = resolver.roots.items()
+        root_node = Node(first.place, True) if others else self._node(first, frozenset())
         return Schema(
-            tuple(self._resolver.files), root.dialect, root_node, root_name, types, types | definitions
+            resolver.version,
+            tuple(resolver.files),
+            first.dialect,
+            root_node,
+            None if others else roots.get(key),
+            roots,
+            types,
+            types | definitions,
+            tuple(resolver.slips.warnings),
         )
 
     def _is_external_type(self, source: Source) -> bool:
-        elsewhere = source.place.file not in (None, self._resolver.root.place.file)
+        file = source.place.file
+        elsewhere = file is not None and file.path not in self._resolver.version.files.values()
         return elsewhere and (not source.place.pointer or _is_definition(source))
 
-    def _declare_types(self) -> tuple[str | None, list[str]]:
-        root = self._resolver.root
+    def _declare_types(self, file_key: str, root: Source) -> tuple[str | None, list[str]]:
+        """Names the types of one file. Gives the name of its root, if that is a type, and all the names."""
+        scope = self._enter(root, frozenset())
         sources = [source for source in root.resource.document.values() if _is_definition(source)]
         keys = {source: pointers.steps(source.place.pointer)[-1] for source in sources}
-        names = {}
+        names: dict[Source | None, str] = {}
         # In a clash the outermost keeps the name, then the one that is spelled as it will be.
         for source in sorted(
             sources,
             key=lambda each: (each.place.pointer.count("/"), type_name(keys[each]) != keys[each], keys[each]),
         ):
             own = type_name(keys[source])
-            names[source] = self._define(source, self._root_scope, own, self._owner_name(source) + own)
+            names[source] = self._define(source, scope, own, self._owner_name(source) + own)
         declared = [names[source] for source in sources]
 
         written = root.contents if isinstance(root.contents, dict) else {}
         applied = root.dialect.keywords.intersection(written).difference(keywords.DEFINITIONS)
         if sources and not applied:
             return None, declared
-        name = type_name(written.get("title", ""), "Root")
+        name = root_name(self._resolver.version, file_key, written)
         if applied == {"$ref"} and names.get(self._resolver.resolve(root, "$ref")) == name:
             return name, declared
-        name = self._define(root, self._root_scope, name, f"{name}Document")
+        name = self._define(root, scope, name, f"{name}Document")
         return name, [name, *declared]
 
     def _define(self, source: Source, scope: Scope, *wishes: str) -> str:
         key = (source, self._enter(source, scope))
-        name = self._named[key] = self._names.claim(*wishes)
+        name = self._named[key] = self._lasting.pop(source, None) or self._names.claim(*wishes)
         self._first_names.setdefault(source, name)
         self._pending.append(key)
         return name
@@ -111,7 +132,9 @@ class Normalizer:
             message = (
                 f"The dynamic anchors combine in more than {MAX_DYNAMIC_SCOPES} ways, which is the limit."
             )
-            raise self._resolver.root.error("schema-too-complex", "$defs", message, "Use fewer of them.")
+            raise next(iter(self._resolver.roots.values())).error(
+                "schema-too-complex", "$defs", message, "Use fewer of them."
+            )
         return scope
 
     def _node(self, source: Source, scope: Scope) -> Node:
@@ -140,9 +163,11 @@ class Normalizer:
             node["description"] = written[_EDITORS_DESCRIPTION]
             node.spellings["description"] = _EDITORS_DESCRIPTION
         for keyword in _REFERENCES:
-            if keyword in written and keyword in dialect.keywords:
+            is_present = keyword in written and keyword in dialect.keywords
+            target = self._target(source, keyword, scope) if is_present else None
+            if target:
                 holder = _also(node) if "$ref" in node else node
-                holder["$ref"] = REF_PREFIX + self._name_of(self._target(source, keyword, scope), scope)
+                holder["$ref"] = REF_PREFIX + self._name_of(target, scope)
                 holder.spellings["$ref"] = keyword
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if isinstance(node.get(exclusive), bool) and node.pop(exclusive):
@@ -179,11 +204,14 @@ class Normalizer:
             if schemas := {key: below(key) for key in value if key not in names}:
                 rename("dependentSchemas", schemas)
         elif keyword == "pattern":
-            node[keyword] = _checked_pattern(value, source, keyword)
+            pattern = self._checked_pattern(value, source, keyword, "It is ignored.")
+            node.update({} if pattern is None else {keyword: pattern})
         elif keyword == "patternProperties":
             node[keyword] = {}
             for key in value:
-                pattern = _checked_pattern(key, source, keyword)
+                pattern = self._checked_pattern(key, source, keyword, "It is taken to match no name.")
+                if pattern is None:
+                    continue
                 while pattern in node[keyword]:
                     pattern = f"(?:{pattern})"
                 node[keyword][pattern] = below(key)
@@ -197,12 +225,19 @@ class Normalizer:
             is_count = keyword.endswith(("Length", "Items", "Contains", "Properties"))
             node[keyword] = int(value) if is_count and isinstance(value, float) else value
 
-    def _target(self, source: Source, keyword: str, scope: Scope) -> Source:
+    def _target(self, source: Source, keyword: str, scope: Scope) -> Source | None:
         target = self._resolver.resolve(source, keyword)
         anchor = source.contents[keyword].partition("#")[2]
-        if keyword != "$ref" and target.resource.dynamic_anchors.get(anchor) is target:
+        if target and keyword != "$ref" and target.resource.dynamic_anchors.get(anchor) is target:
             return dict(scope).get(anchor, target)
         return target
+
+    def _checked_pattern(self, pattern: str, source: Source, keyword: str, assumption: str) -> str | None:
+        try:
+            return _strict_pattern(pattern, source, keyword)
+        except SpecmillError as error:
+            self._resolver.slips.report(error.finding, assumption)
+        return None
 
 
 def _is_definition(source: Source) -> bool:
@@ -222,7 +257,7 @@ def _also(node: Node) -> Node:
     return member
 
 
-def _checked_pattern(pattern: str, source: Source, keyword: str) -> str:
+def _strict_pattern(pattern: str, source: Source, keyword: str) -> str:
     try:
         strict = in_unicode_mode(pattern)
     except ValueError as error:

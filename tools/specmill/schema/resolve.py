@@ -1,10 +1,7 @@
-"""Finds what each `$ref` points to. Nothing is fetched, and nothing outside one folder is read."""
+"""Finds the subschema that each `$ref` points to."""
 
 import os
-import posixpath
-import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import defaultdict
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,13 +10,19 @@ from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from specmill.core.findings import SpecmillError
+from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.loose import version_at_path
+from specmill.repo.version import Version
 from specmill.schema import dialects, keywords, pointers
 from specmill.schema.dialects import Dialect
-from specmill.schema.jsonfile import JsonFile, read_json
-from specmill.schema.metaschema import check_keywords
+from specmill.schema.jsonfile import JsonFile, read_from
+from specmill.schema.lookup import FileLookup, mirror_name
+from specmill.schema.metaschema import checked_keywords
 from specmill.schema.model import Place
+from specmill.schema.slips import Slips
 from specmill.schema.values import Json, brief
+
+_ANY_VALUE = "Any value is taken to be valid there."
 
 
 @dataclass(eq=False)
@@ -29,6 +32,7 @@ class Resource:
     uri: str
     pointer: str
     document: dict[str, "Source"]
+    anchors: dict[str, "Source"] = field(default_factory=dict)
     dynamic_anchors: dict[str, "Source"] = field(default_factory=dict)
     """By name; `$recursiveAnchor` has the empty name."""
 
@@ -51,39 +55,96 @@ class Source:
 
 
 class Resolver:
-    def __init__(self, file: JsonFile, within: Path) -> None:
-        self._within = within
-        self._registry: Registry[Json] = Registry()
-        self._resources: dict[str, Source] = {}
-        self._by_contents: dict[int, Source] = {}
-        self.files: dict[JsonFile, Source] = {}
-        self.root = self._add_file(file, dialects.DEFAULT)
+    """Reads the files of a version, and the others that their references lead to."""
 
-    def resolve(self, source: Source, keyword: str) -> Source:
+    def __init__(self, version: Version | JsonFile, slips: Slips | Path | None = None) -> None:
+        if isinstance(version, JsonFile):
+            version = version_at_path(version.path, [slips] if isinstance(slips, Path) else [])
+        self.version = version
+        self.slips = slips if isinstance(slips, Slips) else Slips(tolerated=False)
+        self._lookup = FileLookup(version)
+        self._by_uri: dict[str, list[Source]] = defaultdict(list)
+        self._by_real_path: dict[Path, Source] = {}
+        self.files: dict[JsonFile, Source] = {}
+        """The root of each file that was read so far."""
+        self.roots = {key: self._own_file(path) for key, path in version.files.items()}
+        """The roots of the version's own files, by their keys."""
+
+    def resolve(self, source: Source, keyword: str) -> Source | None:
+        """The target of the reference under `keyword`. None where a tolerated slip leaves it without one."""
         ref: str = source.contents[keyword]
         try:
             address, fragment = urldefrag(ref)
-            uri = urljoin(source.resource.uri, address) if address else source.resource.uri
-        except ValueError as error:
-            raise source.error(
-                "ref-dangling", keyword, f"{brief(ref)} is not a URI.", "Correct it."
-            ) from error
-        if uri not in self._resources:
-            self._resources[uri] = self._standard(uri) or self._from_file(source, keyword, address, uri)
-        root = self._resources[uri]
+            uri = urljoin(source.resource.uri, address)
+        except ValueError:
+            slip = source.error("ref-dangling", keyword, f"{brief(ref)} is not a URI.", "Correct it.")
+            self.slips.report(slip.finding, _ANY_VALUE)
+            return None
+        root = self._resource_at(source, keyword, address, uri)
+        if not root:
+            return None
         fragment = unquote(fragment)
-        target = self._at_pointer(root, fragment) if fragment[:1] in "/" else self._at_anchor(root, fragment)
+        if fragment[:1] in "/":
+            target = self._at_pointer(root, fragment)
+        else:
+            target = root.resource.anchors.get(fragment)
         if not target:
             message = f"The reference {brief(ref, 200)} points to no schema."
-            raise source.error("ref-dangling", keyword, message, _suggestion(root, fragment))
+            slip = source.error("ref-dangling", keyword, message, _suggestion(root, fragment))
+            target = self._at_pointer(root, f"/{fragment}")
+            self.slips.report(slip.finding, f'It is read as "#/{fragment}".' if target else _ANY_VALUE)
         return target
 
-    def _at_anchor(self, root: Source, name: str) -> Source | None:
-        with suppress(Unresolvable):
-            return self._by_contents.get(
-                id(self._registry.anchor(root.resource.uri, name).value.resource.contents)
-            )
+    def _resource_at(self, source: Source, keyword: str, address: str, uri: str) -> Source | None:
+        """The root of the resource with that URI: in the same file, in the version, or in any other."""
+        if not address:
+            return source.resource.document[source.resource.pointer]
+        here = source.place.file
+        known = self._by_uri[uri]
+        same_file = [root for root in known if root.place.file is here]
+        if same_file:
+            return same_file[0]
+        if len(known) == 1 and (self._is_own(known[0]) or known[0].place.pointer):
+            return known[0]
+        standard = self._standard(uri)
+        if standard or not here:
+            return standard
+        base = self.files[here].resource.uri
+        paths = self._lookup.candidates(address, uri, here.path, base)
+        if len(paths) > 1:
+            names = " and ".join(os.path.relpath(path, here.path.parent) for path in paths[:2])
+            message = f"The reference {brief(uri, 200)} matches both {names}."
+            raise source.error("ref-ambiguous", keyword, message, "Give each file an $id of its own.")
+        if paths:
+            return self._file(paths[0], source.dialect)
+        if known:
+            return known[0]
+        slip = self._not_found(source, keyword, uri, self._lookup.spelled_path(address, uri, here.path, base))
+        self.slips.report(slip, _ANY_VALUE, keep_fix=slip.rule == "ref-outside")
         return None
+
+    def _not_found(self, source: Source, keyword: str, uri: str, spelled: Path | None) -> Finding:
+        ref = source.contents[keyword]
+        home = self.version.reach[0]
+        if urlsplit(ref).scheme in ("http", "https") or not spelled:
+            folder = self.version.vendor_folder
+            name = f"{folder.name if folder else 'vendor'}/{mirror_name(uri)}"
+            setting = "" if folder else ', and set `refs = ["vendor/"]` under [schema] in specmill.toml'
+            message = f"The reference {brief(ref, 200)} matches no file in the repo, and nothing is fetched."
+            return source.error("ref-outside", keyword, message, f"Save {uri} as {name}{setting}.").finding
+        if self.version.may_read(spelled):
+            message = (
+                f"The reference {brief(ref, 200)} names a file that does not exist, or that git ignores."
+            )
+            return source.error(
+                "ref-dangling", keyword, message, "Correct its name, letter case included."
+            ).finding
+        message = f"The reference {brief(ref, 200)} points outside {home.name}/."
+        fix = "Add its folder to `refs` under [schema] in specmill.toml, or copy the file in."
+        return source.error("ref-outside", keyword, message, fix).finding
+
+    def _is_own(self, source: Source) -> bool:
+        return source.place.file is not None and source.place.file.path in self.version.files.values()
 
     def _at_pointer(self, root: Source, pointer: str) -> Source | None:
         document = root.resource.document
@@ -92,7 +153,7 @@ class Resolver:
             # A schema under an unknown keyword becomes one by being referred to.
             resource = root.dialect.specification.create_resource(root.contents)
             try:
-                contents = resource.pointer(quote(pointer), self._registry.resolver()).contents
+                contents = resource.pointer(quote(pointer), Registry().resolver()).contents
             except (Unresolvable, ValueError, TypeError):
                 return None
             around = wanted
@@ -109,70 +170,50 @@ class Resolver:
         from jsonschema_specifications import REGISTRY
 
         uri = dialect.uri if (dialect := dialects.dialect_named(uri)) else uri
-        if uri not in self._resources and uri in REGISTRY:
+        if not self._by_uri[uri] and uri in REGISTRY:
             self._add(REGISTRY.contents(uri), None, uri, dialects.DEFAULT)
-        return self._resources.get(uri)
+        return next(iter(self._by_uri[uri]), None)
 
-    def _from_file(self, source: Source, keyword: str, address: str, uri: str) -> Source:
-        assert source.place.file
-        here = source.place.file
-        relative = _relative_path(uri, self.files[here].resource.uri) or _relative_path(address, "")
-        path = _as_stored(Path(os.path.normpath(here.path.parent / relative))) if relative else None
-        if path and self._is_inside(path) and path.is_file():
-            known = (root for file, root in self.files.items() if file.path.resolve() == path.resolve())
-            return next(known, None) or self._add_file(read_json(path), source.dialect)
-        for file in self._neighbours():
-            if isinstance(file.value, dict) and uri in (file.value.get("$id"), file.value.get("id")):
-                return self._add_file(file, source.dialect)
-        ref = brief(source.contents[keyword], 200)
-        if path and self._is_inside(path) and "://" not in address:
-            message = f"The reference {ref} names a file that does not exist."
-            raise source.error("ref-dangling", keyword, message, "Correct its name, letter case included.")
-        message = f"The reference {ref} points outside {self._within.name}/, and nothing is fetched."
-        raise source.error("ref-outside", keyword, message, "Copy that schema in and refer to the copy.")
+    def _own_file(self, path: Path) -> Source:
+        if not self.version.may_read(path):
+            message = f"This is a link to a file outside {self.version.reach[0].name}/."
+            fix = "Replace the link with the file."
+            raise SpecmillError(Finding("ref-outside", message, self.version.source.shown(path), fix=fix))
+        return self._file(path, dialects.DEFAULT)
 
-    def _is_inside(self, path: Path) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(self._within.resolve())
-
-    def _neighbours(self) -> Iterator[JsonFile]:
-        """The files that may be referred to by `$id`: this version's first, and no other version's."""
-        main = next(iter(self.files)).path
-        shared = [path for path in self._within.glob("*/") if not (path / main.name).exists()]
-        folders = [main.parent, *(sorted(shared) if main.parent != self._within else ())]
-        paths = [
-            path
-            for folder in folders
-            for path in sorted(folder.glob("*.json")) + sorted(folder.glob("*/*.json"))
-        ]
-        for path in dict.fromkeys([*paths, *sorted(self._within.glob("*.json"))]):
-            if self._is_inside(path):
-                with suppress(SpecmillError):
-                    yield read_json(path)
-
-    def _add_file(self, file: JsonFile, dialect: Dialect) -> Source:
-        if not isinstance(file.value, dict | bool):
-            message = f"A schema is an object or a boolean; found {brief(file.value)}."
-            raise file.error("keyword-invalid", "", message, "Write it as an object.")
-        self.files[file] = self._add(file.value, file, file.path.absolute().as_uri(), dialect)
-        return self.files[file]
+    def _file(self, path: Path, dialect: Dialect) -> Source:
+        """The root of a file, which is read only once. Without a `$schema` it is of `dialect`."""
+        real = self.version.source.real(path)
+        if real not in self._by_real_path:
+            file = read_from(self.version.source, path)
+            for duplicate in file.duplicates:
+                self.slips.report(duplicate, "The last one counts.")
+            if not isinstance(file.value, dict | bool):
+                message = f"A schema is an object or a boolean; found {brief(file.value)}."
+                raise file.error("keyword-invalid", "", message, "Write it as an object.")
+            root = self._add(file.value, file, path.absolute().as_uri(), dialect)
+            self.files[file] = self._by_real_path[real] = root
+        return self._by_real_path[real]
 
     def _add(self, contents: Json, file: JsonFile | None, uri: str, dialect: Dialect) -> Source:
         root = self._index(contents, Place(file, ""), dialect, Resource(uri, "", {}))
-        self._resources.setdefault(uri, root)
-        resource = root.dialect.specification.create_resource(contents)
-        self._registry = self._registry.with_resource(uri, resource)
+        if root not in self._by_uri[uri]:
+            self._by_uri[uri].append(root)
         return root
 
     def _index(self, contents: Json, place: Place, dialect: Dialect, resource: Resource) -> Source:
         source = resource.document[place.pointer] = Source(contents, place, dialect, resource)
         if not isinstance(contents, dict):
             return source
-        self._by_contents[id(contents)] = source
-        source.dialect = dialect = _dialect_of(source)
+        source.dialect = dialect = self._dialect_of(source)
         if place.file:
-            check_keywords(contents, dialect, place.file, place.pointer)
+            source.contents = contents = checked_keywords(
+                contents, dialect, place.file, place.pointer, self.slips
+            )
         if identifier := dialect.specification.id_of(contents):
             self._start_resource(source, identifier)
+        for anchor in dialect.specification.anchors_in(contents):
+            source.resource.anchors.setdefault(anchor.name, source)
         if "$dynamicRef" in dialect.keywords and "$dynamicAnchor" in contents:
             source.resource.dynamic_anchors[contents["$dynamicAnchor"]] = source
         is_resource_root = source.resource.pointer == place.pointer
@@ -190,33 +231,18 @@ class Resolver:
             raise source.error("keyword-invalid", "$id", message, "Correct it.") from error
         if not (source.place.pointer and (fragment or uri == source.resource.uri)):
             source.resource = Resource(uri, source.place.pointer, source.resource.document)
-            self._resources.setdefault(uri, source)
+            self._by_uri[uri].append(source)
 
-
-def _dialect_of(source: Source) -> Dialect:
-    if "$schema" not in source.contents:
+    def _dialect_of(self, source: Source) -> Dialect:
+        if "$schema" not in source.contents:
+            return source.dialect
+        named = source.contents["$schema"]
+        if dialect := isinstance(named, str) and dialects.dialect_named(named):
+            return dialect
+        fix = f'Write "{dialects.DEFAULT.uri}", or the address of one of {", ".join(dialects.DIALECTS)}.'
+        slip = source.error("dialect-unknown", "$schema", f"{brief(named, 200)} is not a known dialect.", fix)
+        self.slips.report(slip.finding, f"It is read as {source.dialect.name}.")
         return source.dialect
-    named = source.contents["$schema"]
-    if dialect := isinstance(named, str) and dialects.dialect_named(named):
-        return dialect
-    fix = f'Write "{dialects.DEFAULT.uri}", or the address of one of {", ".join(dialects.DIALECTS)}.'
-    raise source.error("dialect-unknown", "$schema", f"{brief(named, 200)} is not a known dialect.", fix)
-
-
-def _relative_path(uri: str, base: str) -> str | None:
-    """The file path that leads from the folder of `base` to `uri`, where they share a host."""
-    target, start = urlsplit(uri), urlsplit(base)
-    if target[:2] != start[:2] or not target.path or "\0" in unquote(target.path):
-        return None
-    if not base:
-        return unquote(target.path)
-    return unquote(posixpath.relpath(f"/{target.path}", posixpath.dirname(f"/{start.path}")))
-
-
-def _as_stored(path: Path) -> Path:
-    """The path in the Unicode form that it has on disk: macOS tools decompose names."""
-    forms = (path.with_name(unicodedata.normalize(form, path.name)) for form in ("NFC", "NFD") if path.name)
-    return next((form for form in (path, *forms) if os.path.exists(form)), path)  # noqa: PTH110
 
 
 def _suggestion(root: Source, fragment: str) -> str:

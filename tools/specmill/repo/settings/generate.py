@@ -23,3 +23,10 @@ class GenerateSettings(Table, frozen=True):
         tuple[Copy, ...],
         Meta(description="Places for a version's files outside `schema/`, such as an SDK's package."),
     ] = ()
+    to: Annotated[
+        str | None,
+        Meta(
+            description="The folder of a version's outputs. By default its own folder, or else "
+            "`generated/{version}`."
+        ),
+    ] = None

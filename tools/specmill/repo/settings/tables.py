@@ -1,14 +1,15 @@
 """Reads `specmill.toml`. Each part declares its own table as a `Table` subclass."""
 
 import tomllib
-from typing import TypeVar
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 import msgspec
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import SETTINGS_FILE, Repo
 
-TABLES = ("generate", "release", "translations")
+SETTINGS_FILE = "specmill.toml"
+TABLES = ("schema", "docs", "generate", "diff", "release", "translations", "site")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -18,8 +19,18 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keb
 T = TypeVar("T", bound=Table)
 
 
-def read_settings(repo: Repo, name: str, table: type[T]) -> T:
-    path = repo.root / SETTINGS_FILE
+class _HasRoot(Protocol):
+    @property
+    def root(self) -> Path: ...
+
+
+def read_settings(repo: _HasRoot, name: str, table: type[T]) -> T:
+    return read_table(repo.root, name, table)
+
+
+def read_table(root: Path, name: str, table: type[T]) -> T:
+    """The table `name` of the settings of the repo at `root`, with its defaults filled in."""
+    path = root / SETTINGS_FILE
     if not path.exists():
         return table()
 

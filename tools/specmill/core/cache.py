@@ -1,0 +1,142 @@
+"""The one cache, in `.specmill-cache/`. Losing it, damaging it or failing to write it costs only time.
+
+Each entry carries a checksum of its key, its value and all the code that could have computed it. An
+entry whose checksum does not match counts as absent.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from specmill.core.files import as_text, digest, write_atomically
+
+CACHE_FOLDER = ".specmill-cache"
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any file of specmill, with any installed library, and with Python."""
+    parts: list[str | bytes] = [sys.version]
+    for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        for name in sorted(names):
+            parts += [name, Path(folder, name).read_bytes()]
+    libraries = set()
+    for folder in sys.path:
+        with suppress(OSError), os.scandir(folder) as entries:
+            installed = (entry for entry in entries if entry.name.endswith(".dist-info"))
+            libraries |= {f"{entry.name} {entry.stat().st_mtime_ns}" for entry in installed}
+    return digest(*parts, *sorted(libraries))
+
+
+def cache_folder(root: Path, name: str = "") -> Path:
+    """A folder of the cache of the repo at `root`, ready for writing and ignored by git."""
+    ignore = root / CACHE_FOLDER / ".gitignore"
+    if not (ignore.is_file() and ignore.read_bytes() == b"*\n"):
+        write_atomically(ignore, "*\n")
+    folder = ignore.parent / name
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+class Cache:
+    """The values of one job by key, a file for each, shared between processes.
+
+    A key must name all that the value was computed from, apart from the code. A value is anything that
+    msgspec can write as JSON. Unless `writable`, new values are kept in memory only.
+    """
+
+    def __init__(self, root: Path, name: str, *, writable: bool = True) -> None:
+        self._root = root
+        self._name = name
+        self._writable = writable
+        self._folder = root / CACHE_FOLDER / name
+        self._unwritten: dict[str, Any] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._unwritten or self._read(key) is not None
+
+    def get(self, key: str, value_type: type[T]) -> T | None:
+        """The value, or None if it is absent, damaged or from other code."""
+        if key in self._unwritten:
+            value: T = self._unwritten[key]
+            return value
+        encoded = self._read(key)
+        if encoded is None:
+            return None
+        return msgspec.json.decode(encoded, type=value_type, dec_hook=lambda path_type, text: path_type(text))
+
+    def put(self, key: str, value: T) -> T:
+        """Keeps the value, and gives it back."""
+        self._unwritten[key] = value
+        if self._writable:
+            with suppress(OSError, UnicodeEncodeError):
+                encoded = msgspec.json.encode(value, enc_hook=as_text)
+                path = cache_folder(self._root, self._name) / _file_name(key)
+                write_atomically(path, _checksum(key, encoded) + b"\n" + encoded)
+                del self._unwritten[key]
+        return value
+
+    def remember(self, key: str, value_type: type[T], compute: Callable[[], T]) -> T:
+        """The kept value, or else the computed one, which is then kept."""
+        value = self.get(key, value_type)
+        return self.put(key, compute()) if value is None else value
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        """Drops every other entry of this job."""
+        wanted = set(map(_file_name, keys))
+        for path in self._folder.glob("*.entry") if self._writable else ():
+            if path.name not in wanted:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _read(self, key: str) -> bytes | None:
+        try:
+            checksum, _, encoded = (self._folder / _file_name(key)).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return encoded if checksum == _checksum(key, encoded) else None
+
+
+class CachedTable(Generic[T]):
+    """Thousands of small values in one entry of a cache, where a file for each would be slow."""
+
+    def __init__(self, cache: Cache, name: str, value_type: type[T]) -> None:
+        self._cache = cache
+        self._name = name
+        self._stored: dict[str, T] = cache.get(name, dict[str, value_type]) or {}  # type: ignore[valid-type]
+        self._used: dict[str, T] = {}
+
+    def get(self, key: str, compute: Callable[[], T]) -> T:
+        """The kept value, or else the computed one."""
+        return self.get_many({key: None}, lambda _: [compute()])[key]
+
+    def get_many(self, inputs: Mapping[str, U], compute: Callable[[list[U]], Sequence[T]]) -> Mapping[str, T]:
+        """The value for each key. `compute` is called at most once, with the inputs of the unknown keys."""
+        self._used |= {key: self._stored[key] for key in inputs if key in self._stored}
+        unknown = [key for key in inputs if key not in self._used]
+        if unknown:
+            self._used |= zip(unknown, compute([inputs[key] for key in unknown]), strict=True)
+        return self._used
+
+    def save(self) -> None:
+        """Keeps the values that were asked for, and drops the rest."""
+        if self._used.keys() - self._stored.keys():
+            self._cache.put(self._name, self._used)
+
+
+def _file_name(key: str) -> str:
+    return f"{digest(key)[:32]}.entry"
+
+
+def _checksum(key: str, encoded: bytes) -> bytes:
+    return digest(code_digest(), key, encoded).encode()

@@ -1,0 +1,13 @@
+"""How deep input may be, and the room on the stack that reading it needs."""
+
+import sys
+
+MAX_DEPTH = 200
+"""The deepest nesting of a JSON or YAML value."""
+
+_FRAMES_PER_LEVEL = 50
+
+
+def allow_deep_input() -> None:
+    """Raises Python's recursion limit for this process. A program that runs specmill calls it at its start."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * MAX_DEPTH))

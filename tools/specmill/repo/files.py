@@ -1,0 +1,180 @@
+"""Which files belong to the project. The site, the translations and a release all ask here.
+
+In a git repo these are the tracked files, the new ones that git does not ignore, and those that
+`[site] include-ignored` names. Without git, every file belongs.
+"""
+
+import os
+import re
+import tempfile
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from specmill.core.files import as_text
+from specmill.core.findings import Finding
+from specmill.core.git import Checkout
+
+TOOL_FOLDERS = ("__pycache__", "node_modules")
+"""What tools leave behind. Like hidden files, these are never read."""
+
+_UNUSABLE_NAME = re.compile(r"[\x00-\x1f\\\ufffd]")
+_MOST_NAMED = 10
+_STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
+# Each of these settings lets git take a file for unchanged without looking at it.
+_LOOK_AT_EVERY_FILE = [
+    word
+    for setting in ("fsmonitor", "ignoreStat", "sparseCheckout", "splitIndex", "untrackedCache")
+    for word in ("-c", f"core.{setting}=false")
+]
+
+
+@dataclass
+class Listing:
+    """What a walk through a folder found."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    """The project's files, by their name under the folder in composed Unicode (NFC)."""
+    ignored: list[Path] = field(default_factory=list)
+    """The files that were left out because git ignores them."""
+    findings: list[Finding] = field(default_factory=list)
+    """A warning for each link or name that was left out."""
+
+
+class ProjectFiles:
+    """The files under `root`, as they were when first asked for. Make a new one after adding files."""
+
+    def __init__(self, root: Path, checkout: Checkout | None, include_ignored: Sequence[str] = ()) -> None:
+        self._root = root
+        self._checkout = checkout
+        self._include_ignored = include_ignored
+
+    def belongs(self, path: Path) -> bool:
+        """Whether an existing file is the project's. Through a link, both link and target must be."""
+        real = Path(os.path.realpath(path))
+        if real == path:
+            return self._is_listed(path)
+        links = [step for step in (path, *path.parents) if self._root in step.parents and step.is_symlink()]
+        stops = [*(Path(os.path.realpath(link.parent), link.name) for link in links), real]
+        # What lies outside the repo is unknown to git. Each reader decides how far a link may lead.
+        return all(self._is_listed(stop) for stop in stops if stop.is_relative_to(self._root))
+
+    def walk(self, folder: Path, reach: Sequence[Path]) -> Listing:
+        """The files below `folder`, without hidden ones. A link is followed only into a folder of `reach`."""
+        listing = Listing()
+        real_reach = [place.resolve() for place in reach]
+
+        def visit(here: Path, prefix: str, above: tuple[Path, ...]) -> None:
+            real = here.resolve()
+            if real in above:
+                return
+            for entry in sorted(os.scandir(here), key=lambda entry: entry.name):
+                if entry.name.startswith(".") or entry.name in TOOL_FOLDERS:
+                    continue
+                path = here / entry.name
+                name = prefix + unicodedata.normalize("NFC", as_text(entry.name))
+                is_linked = entry.is_symlink() or real != here
+                if entry.is_symlink() and not _leads_into(path, real_reach):
+                    listing.findings.append(self._link_outside(path, reach))
+                elif path.is_dir() if is_linked else entry.is_dir():
+                    visit(path, f"{name}/", (*above, real))
+                elif not (path.is_file() if is_linked else entry.is_file()):
+                    continue
+                elif not (self.belongs(path) if is_linked else self._is_listed(path)):
+                    listing.ignored.append(path)
+                elif _UNUSABLE_NAME.search(name):
+                    listing.findings.append(_unusable_name(name))
+                else:
+                    listing.files[name] = path
+
+        if folder.is_dir():
+            visit(folder, "", ())
+        return listing
+
+    def uncommitted(self, paths: Iterable[Path]) -> list[Path]:
+        """The files at or below `paths`, or behind their links, that differ from the last commit.
+
+        It also finds those that git was told not to look at. Raises outside git.
+        """
+        checkout = self._checkout or Checkout(self._root)
+        asked = list(paths)
+        behind_links = {
+            file.resolve()
+            for path in asked
+            for file in (path, *self.walk(path, [checkout.root]).files.values())
+            if file.resolve() != file and file.resolve().is_relative_to(checkout.root)
+        }
+        specs = [checkout.pathspec(path) for path in (*asked, *sorted(behind_links))]
+        if not specs:
+            return []
+        entries = checkout.run(*_STATUS, "--", *specs).split("\0")
+        if checkout.resolve("HEAD"):
+            # A fresh index has no `assume-unchanged` or `skip-worktree` marks.
+            with tempfile.TemporaryDirectory() as scratch:
+                fresh = {"GIT_INDEX_FILE": f"{scratch}/index"}
+                checkout.run(*_LOOK_AT_EVERY_FILE, "read-tree", "HEAD", env=fresh)
+                entries += checkout.run(*_LOOK_AT_EVERY_FILE, *_STATUS, "--", *specs, env=fresh).split("\0")
+        return sorted({checkout.root / entry[3:] for entry in entries if entry})
+
+    def uncommitted_findings(self, paths: Iterable[Path]) -> Iterator[Finding]:
+        """One error that names the files of `uncommitted`, if there are any."""
+        names = [os.path.relpath(path, self._root) for path in self.uncommitted(paths)]
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
+        if names:
+            message = "\n  ".join(["These files have uncommitted changes:", *names])
+            yield Finding("uncommitted-changes", message, fix="Commit them or stash them first.")
+
+    def _is_listed(self, path: Path) -> bool:
+        if not self._checkout or unicodedata.normalize("NFC", str(path)) in self._known_to_git:
+            return True
+        return bool(self._include_ignored) and self._is_included(os.path.relpath(path, self._root))
+
+    @cached_property
+    def _known_to_git(self) -> set[str]:
+        assert self._checkout
+        return {unicodedata.normalize("NFC", name) for name in _unignored(self._checkout, self._root)}
+
+    @cached_property
+    def _is_included(self) -> Callable[[str], bool]:
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(self._include_ignored).match_file
+
+    def _link_outside(self, path: Path, reach: Sequence[Path]) -> Finding:
+        places = " and ".join(f"{os.path.relpath(place, self._root)}/" for place in reach)
+        message = f"This is a link to a place outside {places}, so it is not published."
+        return Finding(
+            "link-outside", message, path, fix="Replace the link with what it points to.", level="warning"
+        )
+
+
+def _unignored(checkout: Checkout, folder: Path) -> Iterator[str]:
+    """The full names of the files under `folder` that git tracks or would add, submodules included."""
+    where = ("-z", "--", checkout.pathspec(folder))
+    nested = []
+    for entry in checkout.run("ls-files", "--stage", *where).split("\0")[:-1]:
+        details, _, name = entry.partition("\t")
+        yield f"{checkout.root}/{name}"
+        if details.startswith("160000"):
+            nested.append(checkout.root / name)
+    for name in checkout.run("ls-files", "--others", "--exclude-standard", *where).split("\0")[:-1]:
+        yield f"{checkout.root}/{name}"
+        if name.endswith("/"):
+            nested.append(checkout.root / name)
+    for inner in nested:
+        if inner != folder and (inner / ".git").exists():
+            yield from _unignored(Checkout(inner), inner)
+
+
+def _leads_into(link: Path, folders: Sequence[Path]) -> bool:
+    return any(map(Path(os.path.realpath(link)).is_relative_to, folders))
+
+
+def _unusable_name(name: str) -> Finding:
+    message = (
+        f"{name!a} is not published: its name is not UTF-8, or holds a backslash or a control character."
+    )
+    return Finding("name-unusable", message, fix="Rename it.", level="warning")

@@ -1,0 +1,68 @@
+"""A schema that is named by its path, on disk or in git, and needs no settings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
+from specmill.repo.layout import CHANGES_FILE, RECORD_FILE
+from specmill.repo.settings.schema import SCHEMA_FILE
+from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
+from specmill.repo.version import Version
+
+
+def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
+    """The schema in a file or a folder. Its references may lead into its own folder, and into `reach`."""
+    version = _loose_version(WorkingFiles(), path.resolve(), reach)
+    if not version:
+        raise SpecmillError(Finding("file-unreadable", "There is no schema here.", path))
+    return version
+
+
+def version_at_ref(ref: str, name: str, start: Path) -> Version:
+    """The schema in the file or folder `name` as of a git ref. `start` is where the command runs."""
+    checkout = Checkout(start)
+    commit = checkout.resolve(f"{ref}^{{commit}}")
+    if not commit:
+        fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
+        raise SpecmillError(Finding("git-ref-unknown", f"Git does not know {ref}.", fix=fix))
+    source = CommittedFiles(checkout, commit, ref)
+    bases = [start] if name.startswith(("./", "../")) else [checkout.root, start]
+    for base in (*bases, start / "schema"):
+        version = _loose_version(source, Path(os.path.normpath(base / name)), [checkout.root])
+        if version:
+            return version
+    fix = f"Give its path from the top of the git repository, such as {ref}:schema/draft/{SCHEMA_FILE}."
+    raise SpecmillError(Finding("file-unreadable", f"There is no schema {name} at {ref}.", fix=fix))
+
+
+def _loose_version(source: FileSource, path: Path, reach: Sequence[Path]) -> Version | None:
+    """A folder stands for its `schema.json`, or else for all the JSON and YAML files directly in it."""
+    paths = [each for each in (path, path / SCHEMA_FILE) if source.is_file(each)] or [
+        path / name
+        for name in source.entries(path)
+        if name.lower().endswith(DATA_SUFFIXES)
+        and not name.startswith(".")
+        and name not in (CHANGES_FILE, RECORD_FILE)
+        and source.is_file(path / name)
+    ]
+    if not paths:
+        return None
+    folder = paths[0].parent
+    home = folder.parent if folder.parent.name == "schema" else folder
+
+    def neighbours(_: Version) -> Iterator[list[Path]]:
+        yield source.data_files(folder)
+        around = [file for file in source.data_files(home) if not file.is_relative_to(folder)]
+        is_versioned = {
+            file: source.is_file(home / file.relative_to(home).parts[0] / paths[0].name) for file in around
+        }
+        yield [file for file in around if not is_versioned[file]]
+        yield [file for file in around if is_versioned[file]]
+
+    files = {file.name: file for file in paths}
+    name = str(source.shown(path))
+    return Version(
+        name, "draft", files, source, [home, *reach], folder, folder / "examples", neighbours=neighbours
+    )

@@ -1,0 +1,42 @@
+"""The `[schema]` table of `specmill.toml`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from specmill.repo.settings.tables import Table
+
+DRAFT = "draft"
+SCHEMA_FILE = "schema.json"
+
+
+class SchemaSettings(Table, frozen=True):
+    files: Annotated[
+        str | tuple[str, ...],
+        Meta(
+            description="The files of a version: a pattern or a list of them, with `*`, `**` and "
+            "`{version}`. Without `{version}` the working tree is the draft, and releases are tags."
+        ),
+    ] = f"schema/{{version}}/{SCHEMA_FILE}"
+    draft: Annotated[str, Meta(pattern=r"^[^/]+$", description="The `{version}` that is the draft.")] = DRAFT
+    tags: Annotated[
+        str,
+        Meta(
+            pattern=r"\{version\}",
+            description="Where `files` has no `{version}`: the git tags that are releases.",
+        ),
+    ] = "v{version}"
+    refs: Annotated[
+        tuple[str, ...],
+        Meta(description="More folders or files where a `$ref` may be found, by its path or by its `$id`."),
+    ] = ()
+    ignore: Annotated[
+        tuple[str, ...], Meta(description="Patterns of files or folders that are no version's schema.")
+    ] = ()
+    examples: Annotated[
+        str | None,
+        Meta(
+            description="The folder of a version's examples, which may hold `{version}`. By default "
+            "`examples/` beside the schema, or `examples/{version}/` where versions share a folder."
+        ),
+    ] = None

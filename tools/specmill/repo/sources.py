@@ -1,0 +1,253 @@
+"""Where a version's files are read from: the working tree, or a git commit.
+
+Both name a file by the path that it has, or would have, in the working tree.
+"""
+
+import os
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout, GitFailure
+from specmill.repo.files import TOOL_FOLDERS, ProjectFiles
+
+MAX_BYTES = 20_000_000
+"""The largest schema or example that is read."""
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
+
+_MOST_LINKS = 40
+
+T = TypeVar("T")
+
+
+class FileSource(ABC):
+    """Answers questions about files, and notes each answer in `answers`, so that a cache can ask again."""
+
+    commit: str = ""
+    """The commit that the files come from. Empty for the working tree."""
+    _can_change = True
+
+    def __init__(self) -> None:
+        self.answers: dict[str, str] = {}
+
+    def read(self, path: Path) -> bytes | None:
+        """The content, cut one byte past `MAX_BYTES`. None where the project has no such file."""
+        return self._note("read", path, self._read(path))
+
+    def real(self, path: Path) -> Path:
+        """The path with every link followed."""
+        return self._note("real", path, self._real(path))
+
+    def locate(self, path: Path) -> Path | None:
+        """The file in the Unicode form that its name is stored in, if the project has it."""
+        forms = (Path(unicodedata.normalize(form, str(path))) for form in ("NFC", "NFD"))
+        return self._note("locate", path, next(filter(self.is_file, (path, *forms)), None))
+
+    def data_files(self, folder: Path) -> list[Path]:
+        """The project's JSON and YAML files at any depth below `folder`, in a fixed order."""
+        found = (path for path in self._below(folder, ()) if path.suffix.lower() in DATA_SUFFIXES)
+        in_order = sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
+        return self._note("data_files", folder, list(filter(self.is_file, in_order)))
+
+    def still_answers(self, answers: dict[str, str]) -> bool:
+        """Whether the questions of an earlier run get the same answers now."""
+        for question, answer in answers.items():
+            method, _, path = question.partition(" ")
+            if _summary(getattr(self, method)(Path(path))) != answer:
+                return False
+        return True
+
+    def shown(self, path: Path) -> Path:
+        """How a message names the file."""
+        return path
+
+    @abstractmethod
+    def is_file(self, path: Path) -> bool:
+        """Whether this is a file of the project."""
+
+    @abstractmethod
+    def entries(self, folder: Path) -> dict[str, bool]:
+        """Each name in the folder, and whether it is a folder itself. Empty where there is no folder."""
+
+    @abstractmethod
+    def _read(self, path: Path) -> bytes | None: ...
+
+    @abstractmethod
+    def _real(self, path: Path) -> Path: ...
+
+    def _below(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        real = self._real(folder)
+        for name, is_folder in self.entries(folder).items() if real not in above else ():
+            if not name.startswith(".") and name not in TOOL_FOLDERS:
+                yield from self._below(folder / name, (*above, real)) if is_folder else [folder / name]
+
+    def _note(self, method: str, path: Path, answer: T) -> T:
+        if self._can_change:
+            self.answers.setdefault(f"{method} {path}", _summary(answer))
+        return answer
+
+
+class WorkingFiles(FileSource):
+    """The files on disk. With `project`, only those that belong to it."""
+
+    def __init__(self, project: ProjectFiles | None = None) -> None:
+        super().__init__()
+        self._project = project
+
+    def is_file(self, path: Path) -> bool:
+        return os.path.isfile(path) and (not self._project or self._project.belongs(path))  # noqa: PTH113
+
+    def entries(self, folder: Path) -> dict[str, bool]:
+        if not os.path.isdir(folder):  # noqa: PTH112
+            return {}
+        return {path.name: path.is_dir() for path in sorted(folder.iterdir())}
+
+    def _read(self, path: Path) -> bytes | None:
+        if not self.is_file(path):
+            return None
+        try:
+            with path.open("rb") as stream:
+                return stream.read(MAX_BYTES + 1)
+        except OSError as error:
+            message = f"Cannot read it: {error.strerror}."
+            raise SpecmillError(Finding("file-unreadable", message, path)) from error
+
+    def _real(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
+
+
+class GivenFiles(FileSource):
+    """Files that are on no disk yet, or no longer: those of a planned release, or frozen copies."""
+
+    def __init__(self, files: Mapping[Path, bytes]) -> None:
+        super().__init__()
+        self._files = files
+
+    def is_file(self, path: Path) -> bool:
+        return path in self._files
+
+    def entries(self, folder: Path) -> dict[str, bool]:
+        below = [path.relative_to(folder).parts for path in sorted(self._files) if folder in path.parents]
+        return {steps[0]: len(steps) > 1 for steps in below}
+
+    def _read(self, path: Path) -> bytes | None:
+        return self._files.get(path)
+
+    def _real(self, path: Path) -> Path:
+        return path
+
+
+class WithVendoredFiles(FileSource):
+    """A commit, plus the working tree's copies of other projects' schemas, which an old tag may lack."""
+
+    def __init__(self, committed: FileSource, working: FileSource, vendored: Sequence[Path]) -> None:
+        super().__init__()
+        self.commit = committed.commit
+        self._committed, self._working, self._vendored = committed, working, vendored
+
+    def shown(self, path: Path) -> Path:
+        return self._holder(path).shown(path)
+
+    def is_file(self, path: Path) -> bool:
+        return self._holder(path).is_file(path)
+
+    def entries(self, folder: Path) -> dict[str, bool]:
+        return self._holder(folder).entries(folder) | self._committed.entries(folder)
+
+    def _read(self, path: Path) -> bytes | None:
+        return self._holder(path).read(path)
+
+    def _real(self, path: Path) -> Path:
+        return self._holder(path).real(path)
+
+    def _holder(self, path: Path) -> FileSource:
+        is_vendored = any(map(path.is_relative_to, self._vendored))
+        return self._working if is_vendored and not self._committed.is_file(path) else self._committed
+
+
+class _GitEntry(NamedTuple):
+    mode: bytes
+    object_id: str
+
+
+_FOLDER, _LINK = b"40000", b"120000"
+
+
+class CommittedFiles(FileSource):
+    """The files of one commit, which messages call `ref`."""
+
+    _can_change = False
+
+    def __init__(self, checkout: Checkout, commit: str, ref: str) -> None:
+        super().__init__()
+        self.commit = commit
+        self._checkout = checkout
+        self._ref = ref
+        self._top = _GitEntry(_FOLDER, f"{commit}^{{tree}}")
+        self._trees: dict[str, dict[str, _GitEntry]] = {}
+
+    def shown(self, path: Path) -> Path:
+        return Path(f"{self._ref}:{os.path.relpath(path, self._checkout.root)}")
+
+    def is_file(self, path: Path) -> bool:
+        entry = self._follow(path)[1]
+        return entry is not None and entry.mode.startswith(b"100")
+
+    def entries(self, folder: Path) -> dict[str, bool]:
+        names = self._children(self._follow(folder)[1])
+        followed = {name: self._follow(folder / name)[1] for name in names}
+        return {name: entry is not None and entry.mode == _FOLDER for name, entry in followed.items()}
+
+    def _read(self, path: Path) -> bytes | None:
+        entry = self._follow(path)[1]
+        return self._content(entry)[: MAX_BYTES + 1] if entry and self.is_file(path) else None
+
+    def _real(self, path: Path) -> Path:
+        return self._follow(path)[0]
+
+    def _follow(self, path: Path, links: int = 0) -> tuple[Path, _GitEntry | None]:
+        """Where the path leads through the commit's links, and what is there."""
+        if not path.is_relative_to(self._checkout.root) or links > _MOST_LINKS:
+            return path, None
+        steps = path.relative_to(self._checkout.root).parts
+        entry: _GitEntry | None = self._top
+        for index, step in enumerate(steps):
+            entry = self._children(entry).get(step)
+            if entry and entry.mode == _LINK:
+                target = os.fsdecode(self._content(entry))
+                onward = self._checkout.root.joinpath(*steps[:index], target, *steps[index + 1 :])
+                return self._follow(Path(os.path.normpath(onward)), links + 1)
+        return path, entry
+
+    def _children(self, folder: _GitEntry | None) -> dict[str, _GitEntry]:
+        if not folder or folder.mode != _FOLDER:
+            return {}
+        if folder.object_id not in self._trees:
+            self._trees[folder.object_id] = dict(_tree_entries(self._content(folder), len(self.commit) // 2))
+        return self._trees[folder.object_id]
+
+    def _content(self, entry: _GitEntry) -> bytes:
+        content = self._checkout.read_object(entry.object_id)
+        if content is None:
+            raise GitFailure(
+                "cat-file", f"The object {entry.object_id} of {self._ref} is missing or damaged."
+            )
+        return content
+
+
+def _tree_entries(tree: bytes, id_length: int) -> Iterator[tuple[str, _GitEntry]]:
+    """Git stores each entry of a folder as its mode, a space, its name, a NUL and its binary id."""
+    start = 0
+    while start < len(tree):
+        end = tree.index(b"\0", start)
+        mode, _, name = tree[start:end].partition(b" ")
+        start = end + 1 + id_length
+        yield os.fsdecode(name), _GitEntry(mode, tree[end + 1 : start].hex())
+
+
+def _summary(answer: object) -> str:
+    return digest(answer if isinstance(answer, bytes) else ascii([answer]))

@@ -1,0 +1,152 @@
+"""Reads YAML as version 1.2 does, into JSON values: `on`, `no` and dates are strings, and so is every key."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from pathlib import Path
+
+import yaml
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.recursion import MAX_DEPTH
+from specmill.schema import pointers
+from specmill.schema.values import Json, brief
+
+MAX_ALIASED_VALUES = 500_000
+"""A few lines of aliases can stand for billions of values."""
+
+_TAG = "tag:yaml.org,2002:"
+# The core schema of YAML 1.2. PyYAML's own constructors follow 1.1.
+_SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Json]], ...] = (
+    (re.compile("|~|null|Null|NULL"), lambda _: None),
+    (re.compile("true|True|TRUE|false|False|FALSE"), lambda text: text.lower() == "true"),
+    (re.compile("[-+]?[0-9]{1,4000}"), int),
+    (re.compile("0o[0-7]+|0x[0-9a-fA-F]+"), lambda text: int(text, 0)),
+    (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
+    (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda _: math.nan),
+)
+
+
+class YamlDocument:
+    """The `value` of a YAML text, the line of each part of it, and the keys that it repeats."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self.lines: dict[str, int] = {"": 1}
+        self.duplicates: list[Finding] = []
+        self._path = path
+        self._anchors: dict[str, Json] = {}
+        self._aliased = 0
+        self._events: Iterator[yaml.Event] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        try:
+            self.value = self._document()
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            message = f"Not YAML: {getattr(error, 'problem', None) or getattr(error, 'reason', error)}."
+            line = mark.line + 1 if mark else None
+            raise SpecmillError(
+                Finding("yaml-syntax", message, path, line, fix="Correct the syntax.")
+            ) from error
+
+    def _document(self) -> Json:
+        next(self._events)
+        start = next(self._events)
+        if not isinstance(start, yaml.DocumentStartEvent):
+            raise self._error("file-empty", start, "The file holds no value.", "Write a schema in it.")
+        value = self._value(next(self._events), "")
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+                raise self._error("yaml-syntax", event, "A second document starts here.", "Keep one a file.")
+        return value
+
+    def _value(self, event: yaml.Event, pointer: str) -> Json:
+        self.lines.setdefault(pointer, _line(event))
+        if pointer.count("/") >= MAX_DEPTH and not isinstance(event, yaml.ScalarEvent):
+            raise self._too_deep(event)
+        if isinstance(event, yaml.AliasEvent):
+            return self._copy_of_anchor(event, pointer)
+        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        if event.tag not in (None, "!") and not str(event.tag).startswith(_TAG):
+            raise self._error(
+                "json-value", event, f"The tag {event.tag} has no meaning in JSON.", "Remove it."
+            )
+        if isinstance(event, yaml.ScalarEvent):
+            value = self._scalar(event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, f"{pointer}/{index}") for index, item in enumerate(self._members())]
+        else:
+            value = self._mapping(pointer)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _members(self) -> Iterator[yaml.Event]:
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield event
+
+    def _mapping(self, pointer: str) -> dict[str, Json]:
+        own: dict[str, Json] = {}
+        merged: dict[str, Json] = {}
+        for key in self._members():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._error("json-value", key, "In JSON a key is a string.", "Write it as one.")
+            place = pointers.child(pointer, key.value)
+            if key.value in own:
+                message = f"The key {brief(key.value)} appears twice, first on line {self.lines[place]}."
+                self.duplicates.append(
+                    Finding("json-duplicate-key", message, self._path, _line(key), place, "Keep one of them.")
+                )
+            self.lines[place] = _line(key)
+            value = self._value(next(self._events), place)
+            others = value if isinstance(value, list) else [value]
+            if key.value == "<<" and key.implicit[0] and all(isinstance(other, dict) for other in others):
+                for other in others:
+                    merged = other | merged
+            else:
+                own[key.value] = value
+        return merged | own
+
+    def _scalar(self, event: yaml.ScalarEvent) -> Json:
+        is_typed = event.implicit[0] if event.tag is None else event.tag not in ("!", f"{_TAG}str")
+        for spelling, convert in _SCALARS if is_typed else ():
+            if spelling.fullmatch(event.value):
+                value = convert(event.value)
+                if isinstance(value, float) and not math.isfinite(value):
+                    message = f"{brief(event.value)} is not a number in range."
+                    raise self._error("json-value", event, message, "Replace it.")
+                return value
+        return event.value
+
+    def _copy_of_anchor(self, event: yaml.AliasEvent, pointer: str) -> Json:
+        if event.anchor not in self._anchors:
+            message = f"The alias *{event.anchor} has no complete anchor before it."
+            raise self._error("yaml-syntax", event, message, "For a type that contains itself, use $ref.")
+        level, depth = [self._anchors[event.anchor]], pointer.count("/")
+        while level:
+            self._aliased += len(level)
+            if self._aliased > MAX_ALIASED_VALUES:
+                message = f"The aliases stand for more than the limit of {MAX_ALIASED_VALUES:,} values."
+                raise self._error("file-too-large", event, message, "Use $ref for what repeats.")
+            if depth > MAX_DEPTH:
+                raise self._too_deep(event)
+            level, depth = [item for value in level for item in _items(value)], depth + 1
+        return deepcopy(self._anchors[event.anchor])
+
+    def _too_deep(self, event: yaml.Event) -> SpecmillError:
+        message = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
+        return self._error("json-too-deep", event, message, "Flatten it.")
+
+    def _error(self, rule: str, event: yaml.Event, message: str, fix: str) -> SpecmillError:
+        return SpecmillError(Finding(rule, message, self._path, _line(event), fix=fix))
+
+
+def _items(value: Json) -> list[Json]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1

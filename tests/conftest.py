@@ -6,6 +6,9 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from specmill.cli.main import main
+from specmill.core.recursion import allow_deep_input
+
+allow_deep_input()
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

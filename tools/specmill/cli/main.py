@@ -10,6 +10,7 @@ import click
 
 from specmill.cli.output import print_failure
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.recursion import allow_deep_input
 
 COMMANDS = (
     "generate",
@@ -63,6 +64,7 @@ class Specmill(click.Group):
 def main(ctx: click.Context, directory: Path) -> None:
     """Generate, diff, release, translate and publish a protocol from its schema.json."""
     ctx.obj = directory
+    allow_deep_input()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -46,7 +46,7 @@ class Checkout:
 
     @classmethod
     def find(cls, folder: Path) -> "Checkout | None":
-        """The checkout around `folder`, or None outside git. Raises where there is one that git cannot read."""
+        """The checkout around `folder`, or None outside git. Raises where git cannot read it."""
         return cls(folder) if _is_under_git(folder) else None
 
     def run_bytes(

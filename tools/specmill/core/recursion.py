@@ -9,5 +9,5 @@ _FRAMES_PER_LEVEL = 50
 
 
 def allow_deep_input() -> None:
-    """Raises Python's recursion limit for this process. A program that runs specmill calls it at its start."""
+    """Raises Python's recursion limit for this process. A program calls it once, at its start."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * MAX_DEPTH))

@@ -20,9 +20,9 @@ class FileLookup:
         self._identifier = cache(self._read_identifier)
 
     def candidates(self, address: str, uri: str, here: Path, base: str) -> list[Path]:
-        """The files that `address`, which stands for `uri` in the file `here` with the base URI `base`, can mean.
+        """The files that a reference can mean. More than one is an ambiguity.
 
-        More than one is an ambiguity.
+        It is written as `address` in the file `here`, whose base URI is `base`, and stands for `uri`.
         """
         spelled = self.spelled_path(address, uri, here, base)
         by_path = (

@@ -39,7 +39,8 @@ class Normalizer:
 
     def schema(self) -> Schema:
         resolver = self._resolver
-        roots, declared = {}, []
+        roots: dict[str, str] = {}
+        declared: list[str] = []
         # Links can make two files of a version one.
         for root, key in {root: key for key, root in resolver.roots.items()}.items():
             name, names = self._declare_types(key, root)
@@ -87,7 +88,7 @@ class Normalizer:
 
         written = root.contents if isinstance(root.contents, dict) else {}
         applied = root.dialect.keywords.intersection(written).difference(keywords.DEFINITIONS)
-        if sources and not applied:
+        if not applied and (sources or len(self._resolver.roots) > 1):
             return None, declared
         name = root_name(self._resolver.version, file_key, written)
         if applied == {"$ref"} and names.get(self._resolver.resolve(root, "$ref")) == name:
@@ -97,7 +98,7 @@ class Normalizer:
 
     def _define(self, source: Source, scope: Scope, *wishes: str) -> str:
         key = (source, self._enter(source, scope))
-        name = self._named[key] = self._lasting.pop(source, None) or self._names.claim(*wishes)
+        name = self._named[key] = self._lasting.pop(source, "") or self._names.claim(*wishes)
         self._first_names.setdefault(source, name)
         self._pending.append(key)
         return name

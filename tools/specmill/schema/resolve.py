@@ -67,7 +67,10 @@ class Resolver:
         self._by_real_path: dict[Path, Source] = {}
         self.files: dict[JsonFile, Source] = {}
         """The root of each file that was read so far."""
-        self.roots = {key: self._own_file(path) for key, path in version.files.items()}
+        own = {key: self._own_file(path) for key, path in version.files.items()}
+        # A file without a `$schema` is of the dialect that its companions name.
+        dialect = next(filter(None, map(_named_dialect, own.values())), dialects.DEFAULT)
+        self.roots = {key: self._root_of(file, dialect) for key, file in own.items()}
         """The roots of the version's own files, by their keys."""
 
     def resolve(self, source: Source, keyword: str) -> Source | None:
@@ -116,7 +119,8 @@ class Resolver:
             message = f"The reference {brief(uri, 200)} matches both {names}."
             raise source.error("ref-ambiguous", keyword, message, "Give each file an $id of its own.")
         if paths:
-            return self._file(paths[0], source.dialect)
+            known_root = self._by_real_path.get(self.version.source.real(paths[0]))
+            return known_root or self._root_of(read_from(self.version.source, paths[0]), source.dialect)
         if known:
             return known[0]
         slip = self._not_found(source, keyword, uri, self._lookup.spelled_path(address, uri, here.path, base))
@@ -174,24 +178,23 @@ class Resolver:
             self._add(REGISTRY.contents(uri), None, uri, dialects.DEFAULT)
         return next(iter(self._by_uri[uri]), None)
 
-    def _own_file(self, path: Path) -> Source:
+    def _own_file(self, path: Path) -> JsonFile:
         if not self.version.may_read(path):
             message = f"This is a link to a file outside {self.version.reach[0].name}/."
             fix = "Replace the link with the file."
             raise SpecmillError(Finding("ref-outside", message, self.version.source.shown(path), fix=fix))
-        return self._file(path, dialects.DEFAULT)
+        return read_from(self.version.source, path)
 
-    def _file(self, path: Path, dialect: Dialect) -> Source:
-        """The root of a file, which is read only once. Without a `$schema` it is of `dialect`."""
-        real = self.version.source.real(path)
+    def _root_of(self, file: JsonFile, dialect: Dialect) -> Source:
+        """Indexes a file, once for all its links. Without a `$schema` it is of `dialect`."""
+        real = self.version.source.real(file.path)
         if real not in self._by_real_path:
-            file = read_from(self.version.source, path)
             for duplicate in file.duplicates:
                 self.slips.report(duplicate, "The last one counts.")
             if not isinstance(file.value, dict | bool):
                 message = f"A schema is an object or a boolean; found {brief(file.value)}."
                 raise file.error("keyword-invalid", "", message, "Write it as an object.")
-            root = self._add(file.value, file, path.absolute().as_uri(), dialect)
+            root = self._add(file.value, file, file.path.absolute().as_uri(), dialect)
             self.files[file] = self._by_real_path[real] = root
         return self._by_real_path[real]
 
@@ -243,6 +246,11 @@ class Resolver:
         slip = source.error("dialect-unknown", "$schema", f"{brief(named, 200)} is not a known dialect.", fix)
         self.slips.report(slip.finding, f"It is read as {source.dialect.name}.")
         return source.dialect
+
+
+def _named_dialect(file: JsonFile) -> Dialect | None:
+    named = file.value.get("$schema") if isinstance(file.value, dict) else None
+    return dialects.dialect_named(named) if isinstance(named, str) else None
 
 
 def _suggestion(root: Source, fragment: str) -> str:

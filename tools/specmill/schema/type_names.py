@@ -81,7 +81,8 @@ def _wishes(version: Version) -> Iterator[_Wish]:
                 for name in written[keyword]
             ]
             yield from definitions
-            if not definitions or not keywords.VALIDATION.isdisjoint(written):
+            is_alone = len(version.files) == 1 and not definitions
+            if is_alone or not keywords.VALIDATION.isdisjoint(written):
                 yield _Wish(key, "", root_name(version, key, contents))
 
 

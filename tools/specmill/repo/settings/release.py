@@ -22,6 +22,9 @@ class ReleaseSettings(Table, frozen=True):
             description="The message of a release's commit. It may hold `{date}` and `{version}`.",
         ),
     ] = "Release schema {version} ({date})"
+    records: Annotated[
+        str, Meta(description="The folder of `releases.json`, the frozen copies and the lists of changes.")
+    ] = "schema/"
 
 
 def filled(template: str, date: str, version: str) -> str:

@@ -5,7 +5,8 @@ import pytest
 from specmill.docs.languages import Language
 from specmill.repo.root import Repo
 from specmill.translations.po.catalog import description_lookup, machine_descriptions
-from tests.support import write_tree
+from specmill.translations.po.file import read_po
+from tests.support import commit_all, git, write_tree
 from tests.translations.samples import FILES, edit, report
 
 PO = "docs/ja/schema.po"
@@ -220,3 +221,23 @@ def test_a_description_in_a_shared_file_is_never_stale(translated, specmill):
         write_tree(translated, {"schema/common.json": {"$defs": {"B": {"description": words}}}})
         specmill("translations", "update-po")
         assert words in (translated / PO).read_text()
+
+
+def test_machine_leaves_out_what_people_have_committed(translated, specmill):
+    commit_all(translated)
+    translate(translated, "A policy.", "方針。")
+    for _ in ("before the commit", "after it"):
+        specmill("translations", "update-po", "--machine")
+        assert by_machine(translated) == {"A policy."}
+        commit_all(translated)
+
+
+def test_suffixed_docs_and_a_yaml_schema_with_tags(tmp_path, specmill):
+    settings = '[docs]\nfolder = "docs"\n[schema]\nfiles = "api.yaml"\ntags = "v{version}"\n'
+    files = {"specmill.toml": settings, "docs/index.md": "# A\n", "docs/index.fr.md": "# B\n"}
+    commit_all(write_tree(tmp_path, files | {"api.yaml": "description: Released.\n"}))
+    git(tmp_path, "tag", "v1.0")
+    write_tree(tmp_path, {"api.yaml": "description: Drafted.\n"})
+    assert specmill("translations", "update-po").exit_code == 0
+    entries = read_po(tmp_path / "docs/schema.fr.po").entries
+    assert [entry.source for entry in entries] == ["Drafted.", "Released."]

@@ -5,14 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from specmill.docs.languages import Language
+from specmill.repo.docs_layout import SCHEMA_CATALOG, docs_layout
 from specmill.repo.root import Repo
 from specmill.translations.po.descriptions import Descriptions
 from specmill.translations.po.entry import Entry
 from specmill.translations.po.file import parse_po
 from specmill.translations.po.machine import machine_entries
 from specmill.translations.po.merging import by_source, described, without_repeats
-
-CATALOG = "schema.po"
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Coverage:
 
 def catalog_path(repo: Repo, language: Language) -> Path:
     """Where the language's `schema.po` is, or would be."""
-    return repo.docs_dir / language.folder / CATALOG
+    return docs_layout(repo).path(language.spelling, SCHEMA_CATALOG)
 
 
 def _read(repo: Repo, language: Language) -> tuple[list[Entry], set[str]]:
@@ -61,13 +60,17 @@ def description_entries(repo: Repo, language: Language, descriptions: Descriptio
 
 def description_lookup(repo: Repo, language: Language) -> dict[str, str]:
     """The translation of each description, leaving out those that are empty or fuzzy."""
-    entries = by_source(_read(repo, language)[0])
-    return {text: entry.translation for text, entry in entries.items() if entry.is_translated}
+    return _shown(_read(repo, language)[0])
+
+
+def _shown(entries: list[Entry]) -> dict[str, str]:
+    return {text: entry.translation for text, entry in by_source(entries).items() if entry.is_translated}
 
 
 def machine_descriptions(repo: Repo, language: Language) -> set[str]:
     """The descriptions that readers see in a machine's translation."""
-    return _read(repo, language)[1] & description_lookup(repo, language).keys()
+    entries, by_machine = _read(repo, language)
+    return by_machine & _shown(entries).keys()
 
 
 def is_machine_translated(repo: Repo, language: Language) -> bool:
@@ -77,17 +80,16 @@ def is_machine_translated(repo: Repo, language: Language) -> bool:
 
 def coverage(repo: Repo, language: Language, descriptions: Descriptions) -> Coverage:
     """How much of `descriptions` the language has translated."""
-    entries = {
-        text: entry for text, entry in by_source(_read(repo, language)[0]).items() if not entry.obsolete
-    }
-    left = [text for text in descriptions if not (text in entries and entries[text].is_translated)]
-    by_machine = len(machine_descriptions(repo, language) & descriptions.keys())
+    entries, by_machine = _read(repo, language)
+    live = {text: entry for text, entry in by_source(entries).items() if not entry.obsolete}
+    done = _shown(entries).keys() & descriptions.keys()
+    left = [text for text in descriptions if text not in done]
     return Coverage(
         total=len(descriptions),
-        translated=len(descriptions) - len(left),
-        fuzzy=sum(text in entries and bool(entries[text].translation.strip()) for text in left),
+        translated=len(done),
+        fuzzy=sum(text in live and bool(live[text].translation.strip()) for text in left),
         words_left=sum(len(text.split()) for text in left),
-        stale=any(text not in entries for text in left),
-        machine=bool(by_machine),
-        machine_translated=by_machine,
+        stale=any(text not in live for text in left),
+        machine=bool(done & by_machine),
+        machine_translated=len(done & by_machine),
     )

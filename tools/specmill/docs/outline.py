@@ -2,6 +2,7 @@
 
 import msgspec
 
+from specmill.docs.markdown.active import Active
 from specmill.docs.markdown.document import Code, Link
 from specmill.docs.record import Record, Stamp
 
@@ -25,6 +26,8 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """Equal for two pages that have the same structure in every respect that is checked."""
     anchors: tuple[str, ...] = ()
     """The ids that are written on anything but a heading."""
+    active: tuple[Active, ...] = ()
+    """Its scripts, frames, forms, styles and the like."""
     labels: frozenset[str] = frozenset()
     undefined_labels: tuple[tuple[int, str], ...] = ()
     examples: tuple[Code, ...] = ()

@@ -69,6 +69,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         sections=sections,
         skeleton=digest(msgspec.msgpack.encode((structure, anchors)))[:16],
         anchors=anchors,
+        active=tuple(each for part in parts for each in part.active),
         labels=frozenset(label for part in parts for label in part.labels),
         undefined_labels=tuple(label for part in parts for label in part.undefined_labels),
         examples=tuple(

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from specmill.docs.markdown.active import Active
+
 _JSON = json.JSONDecoder(parse_int=str)
 
 
@@ -80,6 +82,7 @@ class Part:
     links: list[Link] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     """The ids that are written on anything but the heading."""
+    active: list[Active] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     """The labels of reference links that have a definition."""
     undefined_labels: list[tuple[int, str]] = field(default_factory=list)

@@ -7,6 +7,9 @@ tags both, so that they are told from real ones and can be restored inside code.
 
 import re
 
+from pyromark import Options
+
+OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH
 MARK = "\ue000"
 ADMONITION = f"+   {MARK}"
 

@@ -1,6 +1,5 @@
 """Reads Markdown into parts, dropping what does not change the meaning: wrapping, bullets, comments."""
 
-import html
 import re
 import textwrap
 import unicodedata
@@ -8,30 +7,35 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import Any
 
-from pyromark import Options, events_with_range
+from pyromark import events_with_range
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.markdown.active import active_in
 from specmill.docs.markdown.document import Code, Link, Part, Table, Unit
-from specmill.docs.markdown.extensions import ADMONITION, MARK, has_components, restore, to_commonmark
+from specmill.docs.markdown.extensions import (
+    ADMONITION,
+    MARK,
+    OPTIONS,
+    has_components,
+    restore,
+    to_commonmark,
+)
+from specmill.docs.markdown.limits import MAX_DEPTH, too_deep
+from specmill.docs.markdown.markup import HtmlReader, note_attributes
+from specmill.docs.markdown.tags import Tag
 
 MAX_COMPONENT_DEPTH = 20
-MAX_LIST_DEPTH = 50
-"""The site's Markdown reads the content of a list again at each level."""
 UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
 """The scripts that put no space between words, so that a line may break anywhere."""
 
-_OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH
 _INLINE_MARKS = {"Emphasis": "*", "Strong": "**", "Strikethrough": "~~"}
-_OPENING_MARKS = {**_INLINE_MARKS, "TableCell": " | "}
+_CONTAINERS = ("Item", "BlockQuote", "Image")
 _ADMONITION = ADMONITION.encode()
 _UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
 _ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
 _ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
-_INLINE_ID = re.compile(r"\{:? *#([^\s{}]++)[^{}]*+\}")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _MDX_COMMENT = re.compile(r"\{/\*.*?(?:\*/\}|\Z)")
 _TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>""")
-_TAG_ATTRIBUTE = re.compile(r"""\s(href|src|id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{]+))""", re.I)
 _CODE_SPAN = re.compile(r"(`++)[^`]*+\1")
 _ESCAPE = re.compile(r"\\.")
 
@@ -68,8 +72,13 @@ class _Reader:
         self.open_items: list[bool] = []
         """For each item that is open, whether it is a real one, not an admonition."""
         self.item_depth = 0
-        self.html_lists = 0
-        self.item_starts = False
+        self.nesting = 0
+        self.html = HtmlReader()
+        self.block_html_depth = 0
+        """How many elements the blocks of HTML have left open. Those of a paragraph end with it."""
+        self.last_braces: tuple[int, str, int, int] | None = None
+        """What may be the attribute list of a whole block: its place in `marked`, text, line and start."""
+        self.item_starts = self.in_heading = self.in_code = False
         self.fence: str | None = None
 
     def line(self, offset: int) -> int:
@@ -78,10 +87,12 @@ class _Reader:
     def read(self) -> None:
         marked, plain = self.marked, self.plain
         events: Any = events_with_range(
-            self.text, options=_OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
+            self.text, options=OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
         )
         # The hot loop: the commonest events come first, and are handled in place.
-        for event, span in events:
+        event: Any = None
+        for current, span in events:
+            previous, event = event, current
             if type(event) is str:
                 if event == "Rule" or (plain and plain[0].startswith(MARK)):
                     self.flush()
@@ -94,11 +105,16 @@ class _Reader:
             if "Text" in event:
                 marked.append(text := event["Text"])
                 plain.append(text)
+                if "{" in text and not self.in_code:
+                    self.note_braces(text, previous, span["start"])
             elif "Start" in event:
                 if type(tag := event["Start"]) is dict:
                     self.open(*tag.popitem(), span["start"])
-                elif tag in _OPENING_MARKS:
-                    marked.append(_OPENING_MARKS[tag])
+                elif tag == "TableCell":
+                    marked.append(" | ")
+                elif tag in _INLINE_MARKS:
+                    marked.append(_INLINE_MARKS[tag])
+                    self.nest(span["start"])
                 else:
                     self.open(tag, None, span["start"])
             elif "End" in event:
@@ -106,8 +122,10 @@ class _Reader:
                     self.close(tag.popitem()[0], span)
                 elif tag == "TableCell":
                     plain.append(" ")
+                    self.note_last_braces()
                 elif tag in _INLINE_MARKS:
                     marked.append(_INLINE_MARKS[tag])
+                    self.nesting -= 1
                 else:
                     self.close(tag, span)
             elif "Code" in event:
@@ -123,15 +141,43 @@ class _Reader:
     def note_undefined(self, link: Any) -> None:
         self.part.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
 
+    def note_braces(self, text: str, previous: Any, start: int) -> None:
+        """An attribute list follows an inline element, is a block's last line, or ends a heading or cell."""
+        line = self.line(start)
+        if previous == "SoftBreak" and text[0] == "{":
+            self.last_braces = len(self.marked), text, line, 0
+        elif self.in_heading or self.marked[0] == " | ":
+            self.last_braces = len(self.marked), text, line, text.rfind(" {") + 1
+        if type(previous) is dict and ("End" in previous or "Code" in previous):
+            note_attributes(self.part, text, line)
+
+    def note_last_braces(self) -> None:
+        if self.last_braces and self.last_braces[0] == len(self.marked):
+            _, text, line, start = self.last_braces
+            note_attributes(self.part, text, line, start=start, last=True)
+        self.last_braces = None
+
+    def nest(self, start: int) -> None:
+        self.nesting += 1
+        if self.nesting > MAX_DEPTH:
+            raise too_deep("Lists, quotes, admonitions and emphasis", MAX_DEPTH, self.line(start))
+
     def take(self) -> tuple[str, str]:
+        self.note_last_braces()
+        self.html.depth = self.block_html_depth
         taken = "".join(self.marked), "".join(self.plain)
         self.marked.clear()
         self.plain.clear()
         return taken
 
     def open(self, name: str, detail: Any, start: int) -> None:
+        if name in _CONTAINERS:
+            self.nest(start)
         if name == "Link" or name == "Image":
             target = detail["dest_url"]
+            if ":" in target and not target.startswith("http"):
+                tag = Tag("a", {"href" if name == "Link" else "src": target})
+                self.part.active += active_in(tag, self.line(start))
             if detail["link_type"] != "Email":
                 self.part.links.append(Link(self.line(start), target, name == "Image"))
             if detail["id"]:
@@ -144,13 +190,8 @@ class _Reader:
         if name == "Heading":
             self.part = Part(self.line(start), int(detail["level"][1]))
             self.parts.append(self.part)
-            self.item_starts = False
+            self.item_starts, self.in_heading = False, True
         elif name == "Item":
-            if len(self.open_items) == MAX_LIST_DEPTH:
-                message = f"Lists and admonitions are nested more than {MAX_LIST_DEPTH} deep."
-                raise SpecmillError(
-                    Finding("page-too-deep", message, None, self.line(start), fix="Flatten them.")
-                )
             real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
             self.open_items.append(real)
             self.item_starts = real
@@ -164,8 +205,10 @@ class _Reader:
             self.part.tables.append(Table(self.line(start), len(detail)))
         elif name == "CodeBlock":
             self.fence = None if detail == "Indented" else detail["Fenced"]
+            self.in_code = True
 
     def close(self, name: str, span: dict[str, int]) -> None:
+        self.nesting -= name in _CONTAINERS
         if name == "Paragraph":
             self.flush()
         elif name == "Link" or name == "Image":
@@ -189,11 +232,8 @@ class _Reader:
             return ""
         text, plain = self.take()
         part, line = self.part, self.line(self.start)
-        if "{" in text:
-            outside_code = _CODE_SPAN.sub("", text)
-            part.anchors += _INLINE_ID.findall(outside_code)
-            if self.depth and "{/*" in outside_code:
-                text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
+        if self.depth and "{/*" in text and "{/*" in _CODE_SPAN.sub("", text):
+            text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
         if not (text := squeeze(text.replace(MARK, ""))):
             return ""
         if self.item_starts:
@@ -211,14 +251,17 @@ class _Reader:
             anchor = _ATTRIBUTE_ID.search(attributes[1] or attributes[2] or "")
             part.explicit_anchor = anchor[1] if anchor else ""
             text, plain = _ATTRIBUTES.sub("", text), plain[: attributes.start()]
-        part.title = plain
+        part.title, self.in_heading = plain, False
+        part.anchors = [anchor for anchor in part.anchors if anchor != part.explicit_anchor]
         suffix = f" {{#{part.explicit_anchor}}}" if part.explicit_anchor else ""
         part.units.append(Unit(part.line, f"{'#' * part.level} {squeeze(text)}{suffix}"))
         part.prose.append(plain)
 
     def close_code(self, line: int) -> None:
         text, _ = self.take()
-        self.item_starts = False
+        self.item_starts = self.in_code = False
+        if self.fence and "{" in self.fence:
+            note_attributes(self.part, self.fence, line, start=self.fence.index("{"), last=True)
         if self.fence is None and self.depth:
             _Reader(self.parts, textwrap.dedent(text), line, self.depth - 1).read()
             self.part = self.parts[-1]
@@ -231,6 +274,7 @@ class _Reader:
     def close_html(self, line: int) -> None:
         written, _ = self.take()
         text = self.read_html(restore(written), line)
+        self.block_html_depth = self.html.depth
         if visible := squeeze(_TAG.sub(r" \g<0> ", text)):
             self.part.units.append(Unit(line, visible))
             self.part.prose.append(_TAG.sub(" ", text))
@@ -246,25 +290,6 @@ class _Reader:
                 table.ragged.append((line, cells))
 
     def read_html(self, text: str, line: int) -> str:
-        """Takes note of the links, ids, items and rows in HTML, and gives it back without its comments."""
-        text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-        part, position = self.part, 0
-        for tag in _TAG.finditer(text):
-            line += text.count("\n", position, tag.start())
-            position, name = tag.start(), tag[1].lower()
-            for attribute, *values in _TAG_ATTRIBUTE.findall(tag[2]):
-                value, attribute = html.unescape("".join(values)), attribute.lower()
-                if attribute in ("href", "src"):
-                    part.links.append(Link(line, value, attribute == "src"))
-                elif attribute == "id" or name == "a":
-                    part.anchors.append(value)
-            if name == "li" and not self.item_starts:
-                part.items.append(Unit(line, ""))
-                part.nested_items += self.item_depth + self.html_lists > 1
-            elif name in ("ul", "ol", "/ul", "/ol"):
-                self.html_lists += -1 if name[0] == "/" else 1
-            elif name == "table":
-                part.tables.append(Table(line, 0))
-            elif name == "tr" and part.tables and not part.tables[-1].columns:
-                part.tables[-1].rows.append(Unit(line, ""))
-        return text
+        """Takes note of what the HTML holds, and gives it back without its comments."""
+        self.html.read(self.part, text, line, self.item_depth, self.item_starts)
+        return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)

@@ -1,6 +1,7 @@
 """The site's pages as MkDocs sees them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from markdown import Markdown
@@ -14,11 +15,12 @@ from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.github_rules import follow_github
 from specmill.docs.markdown.mdx import as_markdown
 from specmill.docs.markdown.relayout import for_python_markdown
-from specmill.site.incremental.state import Followed
 from specmill.site.mkdocs import internals
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.content import Content
+from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.plan.edition import SitePage
+from specmill.site.plan.linking import Followed
 from specmill.site.plan.navigation import Item
 from specmill.site.plan.sources import on_disk
 
@@ -37,6 +39,18 @@ class Converter:
         internals.skip_absent_patterns(self._markdown)
         if not any(map(config.mdx_configs["pymdownx.highlight"].get, _NUMBERS_BLOCKS)):
             internals.share_highlighting(self._markdown)
+
+        self.original = lru_cache(maxsize=128)(self._original)
+
+    def _original(self, name: str) -> tuple[str, dict[str, Any]]:
+        """The HTML and the front matter of the source of this name. Both are empty if it is not shown."""
+        page = self.content.site.base.documents.get(name)
+        if not (page and page.document):
+            return "", {}
+        meta, text, _ = split_page(page.document.data, page.document.path)
+        # The stored body is the one to use even without `reuse`: it has what plugins added.
+        body = self.content.site.store.get(self.content.body_key(page), Body) or self.body(page, text, meta)
+        return body.html, meta
 
     def body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         store, key = self.content.site.store, self.content.body_key(page)
@@ -76,21 +90,31 @@ class PlannedPage(Page):
         super().__init__(escape(planned.title), file, config)
         self.planned, self._converter = planned, converter
         self.followed: Followed = {}
+        base = converter.content.site.base
+        self._is_translated = bool(planned.document and planned.document.language != base.language)
 
     def read_source(self, config: MkDocsConfig) -> None:
         document = self.planned.document
         meta, self.markdown, _ = split_page(document.data, document.path) if document else ({}, "", 1)
         self.meta = _for_the_theme(meta)
+        if self._is_translated:
+            self.meta = sanitized_meta(self.meta, self._converter.original(self.planned.name)[1])
         if self.planned.kind == "dashboard" or not (document or self.planned.address):
             self.meta["hide"] = ["toc", *["navigation"] * ("navigation.tabs" in config.theme["features"])]
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         body = self._converter.body(self.planned, self.markdown or "", dict(self.meta))
-        linker = self._converter.content.linker
-        self.content = (
-            linker.linked(self.planned, body.html, self.followed) if self.planned.document else body.html
-        )
-        self.toc = get_toc(body.toc)
+        self.content = body.html
+        if self._is_translated:
+            self.content = sanitized(body.html, self._converter.original(self.planned.name)[0])
+        if self.planned.document:
+            self.content = self._converter.content.linker.linked(self.planned, self.content, self.followed)
+        self.toc = get_toc(_for_attributes(body.toc))
+
+
+def _for_attributes(toc: list[Any]) -> list[Any]:
+    """Material writes each id into a link as it is."""
+    return [each | {"id": escape(each["id"]), "children": _for_attributes(each["children"])} for each in toc]
 
 
 def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:

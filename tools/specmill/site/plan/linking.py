@@ -12,19 +12,17 @@ from specmill.core.findings import Finding
 from specmill.docs.links import Links, Target, is_external
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.mdx import as_markdown
+from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.repo.root import OUTPUTS
-from specmill.site.incremental.state import Followed
 from specmill.site.plan.edition import SCHEMA, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects, schema_aliases
 
-_LINKING_TAG = re.compile(
-    r"""<!--.*?(?:-->|\Z)|<(a|img|source|video|audio)\s(?:"[^"]*"|'[^']*'|[^"'<>])*+>""", re.S
-)
-_PLACE = re.compile(r"""\s(href|src|srcset|poster)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
-_ALT = re.compile(r'\salt="([^"]*)"')
+Followed = dict[str, str | None]
+"""Where each link of a page led, by the address that the page gives."""
+
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>')
 _ON_ANOTHER_HOST = re.compile(r"(?:https?:)?//", re.I)
 
@@ -99,8 +97,14 @@ class Linker:
             own = respelled.get(anchor, anchor)
             mark = " data-source" * (alias in shared)
             aliases[own] = f'{aliases.get(own, "")}<span id="{html.escape(alias)}"{mark}></span>'
-        content = _LINKING_TAG.sub(lambda tag: self._linked_tag(page, tag, followed), content)
-        return _HEADING.sub(lambda tag: tag[0] + aliases.get(html.unescape(tag[1]), ""), content)
+        pieces, position = [], 0
+        for tag in find_tags(content, plain=False):
+            linked = self._linked_tag(page, tag, content, followed)
+            spans = aliases.pop(tag.attributes.get("id", ""), "") if tag.attributes.get("id") else ""
+            if linked is not None or spans:
+                pieces += [content[position : tag.start], linked or content[tag.start : tag.end], spans]
+                position = tag.end
+        return "".join(pieces) + content[position:]
 
     def findings_key(self, document: Page) -> str:
         return digest(self._anchors_signature, document.digest, ascii(document.path))
@@ -135,26 +139,25 @@ class Linker:
         schemas = map(self._site.schemas.key, self._site.schemas.versions)
         return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
 
-    def _linked_tag(self, page: SitePage, tag: re.Match[str], followed: Followed) -> str:
-        if not tag[1]:
-            return tag[0]
-        text = tag[0]
-        for place in _PLACE.finditer(tag[0]):
-            written = html.unescape(place[2] or place[3] or place[4] or "")
-            if place[1] == "srcset" and " " in written:
-                continue
-            outside = tag[1] == "img" and _ON_ANOTHER_HOST.match(written)
-            if not outside and (not written or written.startswith("#") or is_external(written)):
-                continue
-            url = None if outside else followed.setdefault(written, self.url(page, written))
-            if url is None and tag[1] == "img":
-                label = (alt[1] if (alt := _ALT.search(text)) else "") or html.escape(written)
-                in_link = tag.string.rfind("<a ", 0, tag.start()) > tag.string.rfind("</a>", 0, tag.start())
-                label = f'<span class="sm-absent">{label}</span>'
-                return f'<a href="{html.escape(written)}">{label}</a>' if outside and not in_link else label
-            replacement = f' {place[1]}="{html.escape(url)}"' if url else " data-unpublished"
-            text = text.replace(place[0], replacement)
-        return text
+    def _linked_tag(self, page: SitePage, tag: Tag, content: str, followed: Followed) -> str | None:
+        """What takes the place of a tag in `content`, or None if it stays as written."""
+
+        def follow(attribute: str, written: str) -> str | None:
+            if (tag.name == "img" or attribute == "srcset") and _ON_ANOTHER_HOST.match(written):
+                return None
+            if not written or written.startswith("#") or is_external(written):
+                return written
+            return followed.setdefault(written, self.url(page, written))
+
+        if tag.attributes.keys().isdisjoint(PATH_ATTRIBUTES):
+            return None
+        linked = tag.with_paths(follow)
+        lost = tag.attributes.keys() - linked.attributes.keys()
+        if tag.name == "img" and "src" in lost:
+            return _absent_image(tag, content)
+        if lost:
+            linked.attributes["data-unpublished"] = ""
+        return None if linked.attributes == tag.attributes else str(linked)
 
     def _place(self, target: Target) -> SitePage | str | None:
         """A page, or the place of a file."""
@@ -184,3 +187,13 @@ class Linker:
                 if not facts.fault and target.fragment not in facts.anchors:
                     return f"The reference of schema {place.version} has no anchor #{target.fragment}."
         return None
+
+
+def _absent_image(image: Tag, content: str) -> str:
+    """Its description. That of an image on another host links to it, unless it is in a link already."""
+    address = image.attributes["src"].strip()
+    label = f'<span class="sm-absent">{html.escape(image.attributes.get("alt") or address)}</span>'
+    in_link = content.rfind("<a ", 0, image.start) > content.rfind("</a>", 0, image.start)
+    if in_link or not _ON_ANOTHER_HOST.match(address):
+        return label
+    return f'<a href="{html.escape(address)}">{label}</a>'

@@ -1,0 +1,142 @@
+"""Active content: whatever runs, loads another page, takes input or restyles the page that it is on.
+
+A translation may have only that of its source. This module finds it, for the reports. What keeps it off
+the site is `site.pages.sanitize`, which does not depend on anything being found here.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from xml.parsers import expat
+
+import msgspec
+from nh3 import ALLOWED_URL_SCHEMES
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding
+from specmill.docs.markdown.tags import RAW_TEXT, Tag
+
+ACTIVE_ELEMENTS = frozenset(
+    {*RAW_TEXT, "applet", "embed", "frame", "frameset", "object", "base", "link", "meta", "plaintext"}
+    | {"form", "button", "select", "input", "animate", "set", "handler"}
+)
+WORDING_ATTRIBUTES = frozenset(
+    {"alt", "title", "placeholder", "aria-label", "lang", "dir", "class", "id", "width", "height"}
+)
+"""These may differ from the source's even on an active element."""
+
+_PROGRAMS = (".html", ".htm", ".shtml", ".mht", ".mhtml", ".js", ".mjs", ".cjs", ".css", ".wasm", ".svgz")
+_STARTS_AS_XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
+_NEVER_XML = (".txt", ".md", ".mdx")
+_SCHEME = re.compile(r"[\0- ]*([a-z][a-z0-9+.-]*):", re.I)
+_BREAKS = str.maketrans("", "", "\t\n\r")
+_ALIGNMENT = re.compile(r"\s*text-align: *[a-z]+;?\s*")
+
+
+class Active(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One piece of active content. Two with the same `key` do the same."""
+
+    line: int
+    what: str
+    key: str
+
+
+def scheme_of(url: str) -> str:
+    """As a browser reads it. Empty for a relative address."""
+    scheme = _SCHEME.match(url.translate(_BREAKS))
+    return scheme[1].lower() if scheme else ""
+
+
+def is_plain_address(url: str, *, image: bool) -> bool:
+    """Whether following or showing it runs nothing."""
+    scheme = scheme_of(url)
+    return not scheme or scheme in ALLOWED_URL_SCHEMES or (image and url.startswith("data:image/"))
+
+
+def is_plain_style(style: str) -> bool:
+    """Whether it only aligns text, as the cells of a Markdown table do."""
+    return bool(_ALIGNMENT.fullmatch(style))
+
+
+def element_key(tag: Tag) -> str:
+    """Equal for two active elements that differ only in wording and white space."""
+    settings = sorted(each for each in tag.attributes.items() if each[0] not in WORDING_ATTRIBUTES)
+    is_label = tag.name == "iframe"
+    return digest(tag.name, ascii(settings), "" if is_label else " ".join(tag.text.split()))[:16]
+
+
+def active_in(tag: Tag, line: int) -> Iterator[Active]:
+    """The active content of one tag."""
+    is_switch = tag.name == "input" and tag.attributes.get("type") in ("checkbox", "radio")
+    if tag.name in ACTIVE_ELEMENTS and not is_switch:
+        yield Active(line, f"a <{tag.name}> element", element_key(tag))
+        return
+    for name, value in tag.attributes.items():
+        if name.startswith("on") or (name == "style" and not is_plain_style(value)):
+            yield Active(line, f"the attribute {name}", f"{name}={value}")
+    for name, url in tag.paths():
+        if not is_plain_address(url, image=name != "href" or tag.name == "image"):
+            yield Active(line, f"a {scheme_of(url)}: address", url)
+
+
+def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:
+    """An error for each piece of a translation's active content that its source lacks."""
+    allowed = {each.key for each in source}
+    added = dict.fromkeys((each.line, each.what) for each in own if each.key not in allowed)
+    fix = "Remove it, or copy it from the source unchanged."
+    return [
+        Finding("active-content", f"This has {what} that the source lacks.", path, line, fix=fix)
+        for line, what in added
+    ]
+
+
+def file_finding(path: Path, source: Path | None) -> Finding | None:
+    """An error if a translation's own file, other than a page, must not be published.
+
+    `source` is the base language's file of the same name.
+    """
+    suffix = path.suffix.lower()
+    with path.open("rb") as file:
+        is_xml = suffix not in _NEVER_XML and _STARTS_AS_XML.match(file.read(4096) + b"<")
+    if not (is_xml or suffix in _PROGRAMS):
+        return None
+    data, original = path.read_bytes(), source.read_bytes() if source else b""
+    if data.split() in (original.split(), []):
+        return None
+    if suffix in _PROGRAMS:
+        message = f"A translation's {suffix} file can run on the site, and the source has no such file."
+        fix = "Delete it, or move it to the base language's files."
+        return Finding("active-content", message, path, fix=fix)
+    return next(iter(added_findings(_active_in_xml(data), _active_in_xml(original), path)), None)
+
+
+def _active_in_xml(data: bytes) -> list[Active]:
+    """Style is no harm here: a drawing is a document of its own, and nearly every one has some."""
+    parser = expat.ParserCreate(namespace_separator=" ")
+    tags: list[Tag] = []
+
+    def local(name: str) -> str:
+        return name.rpartition(" ")[2].lower()
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        element, line = local(name), parser.CurrentLineNumber
+        if element == "script":
+            # Its code may be in any of its children, so it counts as the source's only in an equal file.
+            tags.append(Tag(element, {}, line, text=digest(data)))
+        elif element in ACTIVE_ELEMENTS - {"style"}:
+            tags.append(Tag(element, attributes, line))
+        elif element != "style":
+            # One at a time, since `href` and `xlink:href` have the same local name.
+            own = (Tag(element, {local(key): value}, line) for key, value in attributes.items())
+            tags.extend(tag for tag in own if "style" not in tag.attributes)
+
+    def instruction(target: str, text: str) -> None:
+        if target == "xml-stylesheet":
+            tags.append(Tag("link", {"href": text}, parser.CurrentLineNumber))
+
+    parser.StartElementHandler, parser.ProcessingInstructionHandler = start, instruction
+    try:
+        parser.Parse(data, True)
+    except (expat.ExpatError, ValueError, LookupError):
+        return [Active(parser.CurrentLineNumber, "ill-formed XML", digest(data))]
+    return [each for tag in tags for each in active_in(tag, tag.line)]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from specmill.release.dating import dated_files, dated_uri
+from specmill.release.making.dating import dated_files, dated_uri
 from specmill.schema.load import load_schema
 from tests.support import write_tree
 

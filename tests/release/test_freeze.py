@@ -9,7 +9,7 @@ from specmill.core.files import write_atomically
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
 from specmill.release.history import list_releases, plan_adoption
-from specmill.release.record import encode_record, record_path
+from specmill.release.stored.record import encode_record, record_path
 from specmill.repo.root import Repo
 from tests.release.protocol import FIRST, record, schema
 from tests.support import PROJECT, read_tree, write_tree
@@ -76,9 +76,6 @@ def test_a_folder_that_is_not_recorded_gets_a_warning_and_a_number(repo):
         ("1.0.0", None, True),
         ("1.1.0", "minor", False),
     ]
-    assert list_releases(repo, cache=True) == list_releases(repo, cache=True) == releases
-    write_tree(repo.root, {"schema/2025-06-01/schema.json": ORIGINAL | {"maxProperties": 1}})
-    assert list_releases(repo, cache=True)[-1].version == "2.0.0"
 
 
 def test_an_erratum_freezes_the_correction_with_its_reason_and_level(repo, specmill):

@@ -3,6 +3,7 @@
 import errno
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import time
@@ -10,7 +11,11 @@ from itertools import count
 
 import pytest
 
-from specmill.release import locks
+from specmill.core.findings import SpecmillError
+from specmill.core.git import Checkout
+from specmill.release.transaction import locks
+from specmill.release.transaction.commit import ReleaseCommit, carry_out, recover
+from specmill.release.transaction.journal import read_journal
 from tests.release import protocol
 from tests.release.protocol import DATE, WORK_IN_PROGRESS, assert_one_complete_release, hook, state
 from tests.support import commit_all, git, write_tree
@@ -21,7 +26,8 @@ pytestmark = [
 ]
 
 NO_STEP_LEFT = 99
-GIT_WRITERS = {"read-tree", "add", "commit", "tag", "reset", "update-ref"}
+SMALL_RELEASE = {"record": '["1", "2"]', "new/schema": "New.", "ignored": "New."}
+GIT_WRITERS = {"read-tree", "rm", "add", "commit", "tag", "reset", "update-ref"}
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +72,31 @@ def is_step(root, event, arguments):
     return False
 
 
-def release_with_fault(root, release, step, fault):
+def small_release(root):
+    """The transaction of `release` with three files, so that trying every step stays quick."""
+    checkout = Checkout(root)
+    journal = read_journal(checkout)
+    if (journal and recover(checkout, journal, print)) or (root / ".git/refs/tags/v2").exists():
+        return 0
+    files = {root / name: text.encode() for name, text in SMALL_RELEASE.items()}
+    base, ignored = checkout.resolve("HEAD"), frozenset([root / "ignored"])
+    try:
+        carry_out(
+            checkout, ReleaseCommit("2", "2", base, "2", "v2", "2", files, root / "record", ignored), print
+        )
+    except (SpecmillError, OSError):
+        return 2
+    return 0
+
+
+def assert_released_once(root, base):
+    assert git(root, "rev-parse", "HEAD^", "v2^{}^").split() == [base, base]
+    assert git(root, "status", "--porcelain") == WORK_IN_PROGRESS
+    assert {name: (root / name).read_text() for name in SMALL_RELEASE} == SMALL_RELEASE
+    assert not protocol.locks(root)
+
+
+def release_with_fault(root, step, fault):
     def work():
         steps = count()
 
@@ -75,7 +105,7 @@ def release_with_fault(root, release, step, fault):
                 fault()
 
         sys.addaudithook(audit)
-        status = release(repo=root).exit_code
+        status = small_release(root)
         return status if next(steps) > step else NO_STEP_LEFT
 
     return finished(start(work))
@@ -90,57 +120,74 @@ def fill_disk():
 
 
 @pytest.fixture
-def busy_repos(tmp_path, tmp_path_factory, release):
+def busy_repos(tmp_path):
     """Numbered repos, each with work of the user's in progress."""
-    release("--dry-run", repo=protocol.fresh_repo(tmp_path_factory, tmp_path / "imports"))
-
-    def repos():
-        for step in count():
-            root = protocol.fresh_repo(tmp_path_factory, tmp_path / str(step))
-            protocol.leave_work_in_progress(root)
-            yield step, root, git(root, "rev-parse", "HEAD")
-
-    return repos()
+    files = {"README.md": "", "record": '["1"]', "ignored": "Old.", ".gitignore": "ignored"}
+    template = write_tree(tmp_path / "template", files)
+    commit_all(template)
+    protocol.leave_work_in_progress(template)
+    shutil.rmtree(template / ".git/hooks", ignore_errors=True)
+    base = git(template, "rev-parse", "HEAD")
+    return ((step, shutil.copytree(template, tmp_path / str(step)), base) for step in count())
 
 
-def test_after_a_kill_at_any_step_the_same_command_ends_in_one_release(busy_repos, release):
+def test_after_a_kill_at_any_step_the_same_command_ends_in_one_release(busy_repos):
     for step, root, base in busy_repos:
-        if (status := release_with_fault(root, release, step, kill)) == NO_STEP_LEFT:
+        status = release_with_fault(root, step, kill)
+        if status == NO_STEP_LEFT:
             break
         assert status == -signal.SIGKILL
-        assert release(repo=root).exit_code == 0, step
-        assert_one_complete_release(root, base, WORK_IN_PROGRESS)
-    assert step > 30
+        assert small_release(root) == 0, step
+        assert_released_once(root, base)
+    assert step > 20
 
 
-def test_a_full_disk_at_any_step_restores_the_repo(busy_repos, release):
+def test_a_full_disk_at_any_step_restores_the_repo(busy_repos):
     restored = []
     for step, root, base in busy_repos:
         before = state(root)
-        if (status := release_with_fault(root, release, step, fill_disk)) == NO_STEP_LEFT:
+        status = release_with_fault(root, step, fill_disk)
+        if status == NO_STEP_LEFT:
             break
         assert status == 2, step
         restored.append(state(root) == before)
         if not restored[-1]:
-            assert release(repo=root).exit_code == 0
-            assert_one_complete_release(root, base, WORK_IN_PROGRESS)
+            assert small_release(root) == 0
+            assert_released_once(root, base)
     # The last three steps only remove the scratch file, the lock and the journal of a complete release.
     assert restored == [True] * (len(restored) - 3) + [False] * 3
-    assert step > 30
+    assert step > 20
 
 
-def test_a_kill_while_a_release_is_taken_back(busy_repos, release):
+def test_a_kill_while_a_release_is_taken_back(busy_repos):
     """The tag is rejected, so the later steps take back a commit."""
     for step, root, base in busy_repos:
-        if step % 3:
-            continue
         rejection = hook(root, "reference-transaction", "! grep -q refs/tags/")
-        if release_with_fault(root, release, 30 + step, kill) == NO_STEP_LEFT:
+        if release_with_fault(root, 17 + 2 * step, kill) == NO_STEP_LEFT:
             break
         rejection.unlink()
-        assert release(repo=root).exit_code == 0, step
-        assert_one_complete_release(root, base, WORK_IN_PROGRESS)
-    assert step > 15
+        assert small_release(root) == 0, step
+        assert_released_once(root, base)
+    assert step > 5
+
+
+def test_the_journal_is_on_the_disk_before_a_file_is_written_and_the_files_before_the_commit(
+    busy_repos, monkeypatch
+):
+    _, root, base = next(busy_repos)
+    flushed = {}
+
+    def note(descriptor):
+        untouched = not (root / "new").exists()
+        flushed[os.fstat(descriptor).st_ino] = (untouched, git(root, "rev-parse", "HEAD") == base)
+        if (root / ".git/specmill/journal.json").exists():
+            journal.add((root / ".git/specmill/journal.json").stat().st_ino)
+
+    journal = set()
+    monkeypatch.setattr(os, "fsync", note)
+    assert small_release(root) == 0
+    assert flushed[journal.pop()] == flushed[(root / ".git/specmill").stat().st_ino] == (True, True)
+    assert {flushed[(root / name).stat().st_ino] for name in (*SMALL_RELEASE, "new")} == {(False, True)}
 
 
 ONCE = 'rm "$0"'
@@ -290,6 +337,22 @@ def test_an_index_lock_of_someone_elses_is_respected(root, release, content):
     result = release()
     assert (result.exit_code, "holds the index" in result.stderr) == (1, True)
     assert state(root) == before
+
+
+@pytest.mark.parametrize("name", ["refs/heads/main.lock", "HEAD.lock"])
+def test_a_ref_lock_of_someone_elses_is_left_alone_however_new(root, release, name):
+    killed_in(root, release, "pre-commit")
+    write_tree(root / ".git", {name: git(root, "rev-parse", "HEAD")})
+    result = release()
+    assert (result.exit_code, name in result.stderr) == (2, True)
+    assert (root / ".git" / name).exists()
+
+
+def test_a_record_that_git_was_told_not_to_look_at_is_committed(busy_repos):
+    _, root, _ = next(busy_repos)
+    git(root, "update-index", "--assume-unchanged", "record")
+    assert small_release(root) == 0
+    assert git(root, "show", "v2:record") == git(root, "show", ":record") == SMALL_RELEASE["record"]
 
 
 def killed_in(root, release, name):

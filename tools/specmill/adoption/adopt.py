@@ -16,7 +16,7 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.generate.run import generate
 from specmill.release.history import adoption_notices, list_releases, plan_adoption
-from specmill.release.record import encode_record, record_path
+from specmill.release.stored.record import encode_record, record_path
 from specmill.repo.root import DRAFT, SCHEMA_FILE, SETTINGS_FILE, Repo
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")

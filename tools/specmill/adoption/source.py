@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from specmill.core.checkout import Checkout
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
 
 TOKEN = "SPECMILL_TOKEN"
 

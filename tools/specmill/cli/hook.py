@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from specmill.cli.options import start_dir
-from specmill.core.checkout import Checkout
+from specmill.core.git import Checkout
 from specmill.repo.root import SETTINGS_FILE
 
 _CHECKS = {

@@ -9,7 +9,7 @@ from specmill.cli.output import counted, has_errors, print_files, print_findings
 from specmill.repo.root import DRAFT
 
 if TYPE_CHECKING:
-    from specmill.release.promote import Outcome
+    from specmill.release.making.promote import Outcome
 
 
 @click.command("release")
@@ -28,7 +28,7 @@ def command(
     """
     from specmill.cli.changes import print_changes
     from specmill.diff.report import Report
-    from specmill.release.promote import Request, release
+    from specmill.release.making.promote import Request, release
 
     repo = current_repo()
 

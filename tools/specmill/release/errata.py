@@ -8,8 +8,8 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.diff.compare import compare
 from specmill.diff.report import BUMPS, Level, Report
-from specmill.release.record import Entry, Erratum, encode_record, read_record, record_path
-from specmill.release.snapshots import freeze, frozen_copy, frozen_files
+from specmill.release.stored.copies import freeze, frozen_copy, frozen_files
+from specmill.release.stored.record import Entry, Erratum, encode_record, read_record, record_path
 from specmill.repo.root import DRAFT, Repo
 from specmill.schema.load import load_version
 from specmill.schema.model import Schema

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.release.record import Entry, read_record, record_path
-from specmill.release.snapshots import checksum, frozen_copy, frozen_files
+from specmill.release.stored.copies import checksum, frozen_copy, frozen_files
+from specmill.release.stored.record import Entry, read_record, record_path
 from specmill.repo.root import Repo
 from specmill.schema import pointers
 from specmill.schema.jsonfile import read_json

@@ -1,19 +1,17 @@
 """The releases of a repo: those that are recorded, then the dated folders that are not yet."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
-from specmill.core.files import digest, write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
+from specmill.diff.compare import compare
 from specmill.diff.render import as_markdown
 from specmill.diff.report import Change, Level, Report
-from specmill.release import record
-from specmill.release.record import Entry, Erratum
-from specmill.release.snapshots import freeze
-from specmill.repo.root import Repo, example_files
+from specmill.release.stored import record
+from specmill.release.stored.copies import freeze
+from specmill.release.stored.record import Entry, Erratum
+from specmill.repo.root import Repo
 from specmill.schema.load import load_version
 
 
@@ -48,8 +46,8 @@ def following(previous: Release | None, date: str, changes: tuple[Change, ...]) 
     return Release(date, version, previous, changes)
 
 
-def list_releases(repo: Repo, *, cache: bool = False) -> list[Release]:
-    """Oldest first. Folders that are not recorded are diffed; `cache` keeps those diffs."""
+def list_releases(repo: Repo) -> list[Release]:
+    """Oldest first. Folders that are not recorded are diffed."""
     releases: list[Release] = []
     last = None
     for entry in record.read_record(repo):
@@ -58,7 +56,7 @@ def list_releases(repo: Repo, *, cache: bool = False) -> list[Release]:
         releases.append(last := Release(entry.date, entry.version, last, changes, entry.errata, True))
     for date in repo.dated_versions():
         if not last or date > last.date:
-            changes = _diff(repo, last.date, date, cache) if last else ()
+            changes = compare(load_version(repo, last.date), load_version(repo, date)).changes if last else ()
             releases.append(last := following(last, date, changes))
     return releases
 
@@ -93,21 +91,3 @@ def change_list(repo: Repo, release: Release) -> dict[Path, bytes]:
         folder / record.CHANGES_JSON: record.encode_changes(release.changes),
         folder / record.CHANGES_MARKDOWN: f"# {release.label}\n\n{body}".encode(),
     }
-
-
-def _diff(repo: Repo, old_date: str, new_date: str, cache: bool) -> tuple[Change, ...]:
-    old, new = load_version(repo, old_date), load_version(repo, new_date)
-    examples = [path for schema in (old, new) for path in example_files(schema.path.parent)]
-    texts = [file.text for schema in (old, new) for file in schema.files]
-    key = digest(metadata.version("specmill"), *texts, *map(Path.read_bytes, examples))
-    name = f"{key}.json"
-    if cache:
-        with suppress(SpecmillError):
-            return record.read_changes(repo.cache_path("releases") / name)
-
-    from specmill.diff.compare import compare
-
-    changes = compare(old, new).changes
-    if cache:
-        write_atomically(repo.cache_dir("releases") / name, record.encode_changes(changes))
-    return changes

@@ -18,10 +18,11 @@ from specmill.docs.page import SPECIFICATION, Page, version_of
 from specmill.docs.reading import read_outline
 from specmill.docs.record import Record, Stamp, link_hash, quoted, stamps, with_record
 from specmill.docs.tree import Tree, read_tree
+from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import DRAFT, Repo
 from specmill.schema.jsonfile import read_json
-from specmill.translations.compare.problems import Inspector
 from specmill.translations.status.gates import state_findings
+from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, page_states, summarize
 
 _VERSIONED = rf"(?:schema|{SPECIFICATION})/"
@@ -171,9 +172,8 @@ def _own_urls(repo: Repo) -> Iterator[str]:
         schema = read_json(repo.schema_file(DRAFT)).value
         if isinstance(schema, dict) and isinstance(identifier := schema.get("$id"), str):
             yield identifier
-    with suppress(OSError, UnicodeDecodeError):
-        settings = repo.mkdocs_file.read_text(encoding="utf-8-sig")
-        yield from re.findall(r"""^(?:site|repo)_url: *["']?([^\s"']+)""", settings, re.M)
+    mkdocs = docs_layout(repo).mkdocs
+    yield from filter(None, (mkdocs.text("site_url"), mkdocs.text("repo_url")))
     yield origin_url(repo.root)
 
 

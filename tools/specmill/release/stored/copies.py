@@ -9,7 +9,7 @@ import json
 import zlib
 from pathlib import Path
 
-from specmill.release.record import Entry, Erratum
+from specmill.release.stored.record import Entry, Erratum
 from specmill.repo.root import SCHEMA_FILE, Repo
 from specmill.schema.jsonfile import MAX_BYTES, JsonFile
 from specmill.schema.model import Schema

@@ -1,36 +1,38 @@
 """What a release is about to write, saved first so that any later run can take it back."""
 
 import glob
+import os
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from specmill.core.checkout import Checkout
 from specmill.core.files import digest, write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.release.locks import state_dir
+from specmill.core.git import Checkout
+from specmill.release.transaction.locks import state_dir
 
 
 class FileChange(msgspec.Struct, frozen=True):
     before: bytes | None
     after: str
-    """A digest."""
+    """The digest of the new content."""
 
 
 class Journal(msgspec.Struct, frozen=True):
     """Paths are relative to the root of the checkout."""
 
-    date: str
-    version: str
+    name: str
+    number: str
     tag: str
+    tag_message: str
     branch: str
     """A full ref, or `HEAD` when detached."""
     base: str
     record: str
-    schema: str
     files: dict[str, FileChange]
     new_folders: list[str]
 
@@ -40,6 +42,7 @@ def journal_path(checkout: Checkout) -> Path:
 
 
 def read_journal(checkout: Checkout) -> Journal | None:
+    """The journal of a release that is running or was interrupted, if there is one."""
     path = journal_path(checkout)
     try:
         return msgspec.json.decode(path.read_bytes(), type=Journal)
@@ -51,13 +54,31 @@ def read_journal(checkout: Checkout) -> Journal | None:
         raise SpecmillError(Finding("journal-invalid", message, path, fix=fix)) from error
 
 
-def describe_writes(
-    checkout: Checkout, files: Mapping[Path, bytes]
-) -> tuple[dict[str, FileChange], list[str]]:
-    """The `files` and `new_folders` of a journal."""
-    changes = {checkout.name(path): FileChange(_content(path), digest(new)) for path, new in files.items()}
-    folders = {folder for path in files for folder in path.parents}
-    return changes, sorted(checkout.name(folder) for folder in folders if not folder.exists())
+def write_journal(checkout: Checkout, journal: Journal) -> None:
+    """Returns once it is on the disk. It gets its name last, so no loss of power leaves half a journal."""
+    path = journal_path(checkout)
+    scratch = path.with_suffix(".new")
+    path.parent.mkdir(exist_ok=True)
+    scratch.write_bytes(msgspec.json.encode(journal))
+    flush([scratch])
+    scratch.replace(path)
+    flush([path, path.parent])
+
+
+def flush(paths: Iterable[Path]) -> None:
+    """Waits until these files, and their names, are on the disk."""
+    for path in {each for file in paths for each in (file, file.parent)}:
+        # Windows cannot open a folder.
+        with suppress(FileNotFoundError, PermissionError):
+            descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def restore_files(checkout: Checkout, journal: Journal, keep: Collection[Path]) -> Path | None:
@@ -70,7 +91,8 @@ def restore_files(checkout: Checkout, journal: Journal, keep: Collection[Path]) 
     def rescue(path: Path) -> None:
         nonlocal rescued
         rescued = rescued or Path(tempfile.mkdtemp(prefix="rescued-", dir=state_dir(checkout)))
-        (target := rescued / checkout.name(path)).parent.mkdir(parents=True, exist_ok=True)
+        target = rescued / checkout.name(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, target)
 
     # New files go first: on a full disk that makes room for the old ones.
@@ -78,7 +100,8 @@ def restore_files(checkout: Checkout, journal: Journal, keep: Collection[Path]) 
         path = checkout.root / name
         for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
             scratch.unlink()
-        if path in keep or (now := _content(path)) == change.before:
+        now = content(path)
+        if path in keep or now == change.before:
             continue
         if now is not None and digest(now) != change.after:
             rescue(path)
@@ -93,7 +116,3 @@ def restore_files(checkout: Checkout, journal: Journal, keep: Collection[Path]) 
                 rescue(stray)
             folder.rmdir()
     return rescued
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None

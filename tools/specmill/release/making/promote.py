@@ -6,20 +6,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from specmill.core.checkout import Checkout
 from specmill.core.findings import Finding, Refusal
+from specmill.core.git import Checkout
 from specmill.diff.compare import compare
 from specmill.diff.report import Report
 from specmill.generate.run import generate
-from specmill.release import refusals
-from specmill.release.dating import dated_uri, root_id
 from specmill.release.freeze import check_frozen
 from specmill.release.history import Release, adoption_notices, following, list_releases
-from specmill.release.journal import Journal, read_journal
-from specmill.release.locks import sole_release
-from specmill.release.plan import plan_release
+from specmill.release.making import refusals
+from specmill.release.making.dating import dated_uri, root_id
+from specmill.release.making.plan import plan_release
 from specmill.release.specification import specification_state
-from specmill.release.transaction import Say, carry_out, recover
+from specmill.release.stored.record import record_path
+from specmill.release.transaction.commit import Say, carry_out, recover
+from specmill.release.transaction.journal import Journal, read_journal
+from specmill.release.transaction.locks import sole_release
 from specmill.repo.root import DRAFT, Repo
 from specmill.schema.load import load_version
 from specmill.schema.model import Schema
@@ -57,10 +58,10 @@ def release(repo: Repo, request: Request, show: Callable[[Report], None], say: S
 def _resume(repo: Repo, checkout: Checkout, journal: Journal, request: Request, say: Say) -> Outcome | None:
     """Settles an interrupted release. The outcome is None unless that was the one asked for."""
     if request.dry_run:
-        message = f"The release of {journal.date} is running, or was interrupted."
+        message = f"The release of {journal.name} is running, or was interrupted."
         raise Refusal(Finding("release-interrupted", message, fix="Run it again without --dry-run."))
     commit = recover(checkout, journal, say)
-    asked_for = checkout.root / journal.schema == repo.schema_file(request.date or journal.date)
+    asked_for = checkout.root / journal.record == record_path(repo) and request.date in (None, journal.name)
     if not (commit and asked_for and commit == checkout.resolve("HEAD")):
         return None
     files = [checkout.root / name for name in journal.files]

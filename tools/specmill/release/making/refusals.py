@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from specmill.core.checkout import Checkout
 from specmill.core.findings import Finding
+from specmill.core.git import Checkout
 from specmill.release.history import Release
 from specmill.repo.root import DATE, SETTINGS_FILE, Repo
 from specmill.schema.model import Schema

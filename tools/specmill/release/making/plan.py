@@ -3,19 +3,19 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from os.path import realpath
 from pathlib import Path
 
-from specmill.core.checkout import Checkout, GitFailure
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.git import Checkout, GitFailure
 from specmill.generate.copies import copies_of, planned_copies, read_copies
-from specmill.release.dating import dated_files, dated_uri, root_id
 from specmill.release.history import Release, change_list, plan_adoption
-from specmill.release.record import CHANGES_JSON, CHANGES_MARKDOWN, encode_record, record_path
-from specmill.release.snapshots import freeze
+from specmill.release.making.dating import dated_files, dated_uri, root_id
 from specmill.release.specification import plan_specification
+from specmill.release.stored.copies import freeze
+from specmill.release.stored.record import CHANGES_JSON, CHANGES_MARKDOWN, encode_record, record_path
+from specmill.release.transaction.commit import ReleaseCommit
 from specmill.repo.root import DRAFT, SCHEMA_FILE, Repo
 from specmill.repo.settings.release import ReleaseSettings, filled
 from specmill.repo.settings.tables import read_settings
@@ -23,23 +23,9 @@ from specmill.schema.load import load_version
 from specmill.schema.model import Schema
 
 
-@dataclass(frozen=True)
-class Plan:
-    release: Release
-    base: str
-    """The commit that the release follows."""
-    tag: str
-    commit_message: str
-    files: dict[Path, bytes]
-    ignored: frozenset[Path]
-    """The files to write but not to commit: generated ones that the repo has git ignore."""
-    schema: Path
-    record: Path
-
-
 def plan_release(
     repo: Repo, checkout: Checkout, base: str, draft: Schema, releases: list[Release], release: Release
-) -> Plan:
+) -> ReleaseCommit:
     from specmill.generate.outputs import render_outputs
 
     date, folder = release.date, repo.schema_dir / release.date
@@ -60,15 +46,16 @@ def plan_release(
     files |= planned_copies(repo, copies, outputs | {SCHEMA_FILE: schema.files[0].text.encode()})
     files = {path: new for path, new in files.items() if not (path.is_file() and path.read_bytes() == new)}
     settings = read_settings(repo, "release", ReleaseSettings)
-    return Plan(
-        release,
-        base,
-        filled(settings.tag, date, release.version),
-        filled(settings.commit_message, date, release.version),
-        dict(sorted(files.items())),
-        _ignored(checkout, files.keys() - essential),
-        repo.schema_file(date),
-        record_path(repo),
+    return ReleaseCommit(
+        name=date,
+        number=release.version,
+        base=base,
+        message=filled(settings.commit_message, date, release.version),
+        tag=filled(settings.tag, date, release.version),
+        tag_message=f"Schema {release.version}, released on {date}",
+        files=dict(sorted(files.items())),
+        record=record_path(repo),
+        ignored=_ignored(checkout, files.keys() - essential),
     )
 
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import JsonFile, read_from, without_duplicates
 from specmill.schema.model import Schema
 from specmill.schema.names import type_name
+from specmill.schema.patterns import PatternTooCostly
 
 if TYPE_CHECKING:
     from specmill.schema.violations import Violation
@@ -109,7 +110,10 @@ def check_examples(schema: Schema) -> Iterator[Finding]:
 def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Finding]:
     from specmill.schema.violations import find_violations
 
-    return (as_finding(violation, file) for violation in find_violations(schema, name, file.value))
+    try:
+        yield from (as_finding(violation, file) for violation in find_violations(schema, name, file.value))
+    except PatternTooCostly as error:
+        yield replace(error.finding, path=file.shown)
 
 
 def as_finding(violation: "Violation", file: JsonFile) -> Finding:

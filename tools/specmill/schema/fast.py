@@ -1,29 +1,19 @@
-"""The fast validator, for hot paths. Tests hold it to the verdicts of `reference`."""
-
-from functools import cache
+"""The fast validator, for hot paths. Tests hold it to the verdicts of `extended`."""
 
 import jsonschema_rs
 
 from specmill.schema.model import Node, Schema, reference_to
+from specmill.schema.patterns import BACKTRACK_LIMIT as BACKTRACK_LIMIT
+from specmill.schema.patterns import PATTERN_OPTIONS
+from specmill.schema.patterns import PATTERN_SIZE_LIMIT as PATTERN_SIZE_LIMIT
 from specmill.schema.values import Json
 
-BACKTRACK_LIMIT = 100_000_000
-PATTERN_SIZE_LIMIT = 200_000_000
-
 _URI = "urn:specmill:schema"
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT, size_limit=PATTERN_SIZE_LIMIT)
-
-
-@cache
-def unsupported_pattern(pattern: str) -> bool:
-    try:
-        jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=_PATTERNS)
-    except ValueError:
-        return True
-    return False
 
 
 class FastValidator:
+    """Gives verdicts without reasons. A document on which a pattern hits its limit is rejected."""
+
     def __init__(self, schema: Schema) -> None:
         self._registry = jsonschema_rs.Registry([(_URI, schema.plain())])
         self._compiled: dict[str | int, tuple[object, jsonschema_rs.Validator]] = {}
@@ -39,5 +29,5 @@ class FastValidator:
 
     def _compile(self, plain: Json) -> jsonschema_rs.Validator:
         return jsonschema_rs.Draft202012Validator(
-            plain, registry=self._registry, pattern_options=_PATTERNS, offline=True
+            plain, registry=self._registry, pattern_options=PATTERN_OPTIONS, offline=True
         )

@@ -5,10 +5,9 @@ from typing import TypeAlias
 
 from specmill.core.findings import SpecmillError
 from specmill.schema import keywords, pointers
-from specmill.schema.fast import unsupported_pattern
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.names import Names, names_from_title, pascal_case, type_name
-from specmill.schema.patterns import in_unicode_mode
+from specmill.schema.patterns import in_unicode_mode, is_supported
 from specmill.schema.resolve import Resolver, Source
 from specmill.schema.type_names import lasting_names, root_name
 from specmill.schema.values import Json, brief
@@ -264,7 +263,7 @@ def _strict_pattern(pattern: str, source: Source, keyword: str) -> str:
     except ValueError as error:
         message = f"{brief(pattern)} is not an ECMA-262 pattern: {error}."
         raise source.error("keyword-invalid", keyword, message, "Write it as for JavaScript.") from error
-    if unsupported_pattern(strict):
+    if not is_supported(strict):
         message = (
             f"The pattern {brief(pattern)} is too large or uses a construct that the models cannot check."
         )

@@ -1,9 +1,20 @@
-"""Patterns as ECMA-262 defines them, in Unicode mode."""
+"""Patterns as ECMA-262 defines them, in Unicode mode, matched in bounded time."""
 
 import re
 from functools import cache
 
+import jsonschema_rs
 import regress
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.schema.values import brief
+
+BACKTRACK_LIMIT = 2_000_000
+"""Only a pattern with a lookaround or a backreference backtracks. Any other takes linear time."""
+PATTERN_SIZE_LIMIT = 200_000_000
+PATTERN_OPTIONS = jsonschema_rs.FancyRegexOptions(
+    backtrack_limit=BACKTRACK_LIMIT, size_limit=PATTERN_SIZE_LIMIT
+)
 
 _CLASS_TOKEN = re.compile(r"\\[pPu]\{[^}]*\}|\\.|.", re.DOTALL)
 _TOKEN = re.compile(r"\[(?:\\.|[^\]\\])*\]|\{[0-9]+(?:,[0-9]*)?\}|" + _CLASS_TOKEN.pattern, re.DOTALL)
@@ -11,13 +22,38 @@ _CLASS_ESCAPE = re.compile(r"\\(?:[dDsSwW]|[pP]\{.*)")
 _SYNTAX = frozenset(r"^$\.*+?()[]{}|/")
 
 
-@cache
-def _compiled(pattern: str) -> regress.Regex:
-    return regress.Regex(pattern, "u")
+# The engine's own word boundary counts letters such as é, and ECMA-262's does not.
+_BOUNDARIES = {r"\b": r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))", r"\B": r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))"}
+
+
+class PatternTooCostly(SpecmillError):
+    """A match was given up at the limit of backtracking, so its result is unknown."""
 
 
 def matches(pattern: str, text: str) -> bool:
-    return _compiled(pattern).find(text) is not None
+    """Whether the pattern is found anywhere in the text. Raises `PatternTooCostly` instead of hanging."""
+    error = next(_compiled(pattern, text.isascii()).iter_errors(text), None)
+    if error and not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Pattern):
+        message = f"The pattern {brief(pattern)} needs over {BACKTRACK_LIMIT:,} steps on {brief(text)}."
+        fix = "Simplify it: a lookaround or a backreference inside nested repeats takes exponential time."
+        raise PatternTooCostly(Finding("pattern-too-costly", message, fix=fix))
+    return error is None
+
+
+def is_supported(pattern: str) -> bool:
+    """Whether the engine of the validators and the generated models can compile the pattern."""
+    try:
+        _compiled(pattern, True)
+    except ValueError:
+        return False
+    return True
+
+
+@cache
+def _compiled(pattern: str, for_ascii: bool) -> jsonschema_rs.Validator:
+    if not for_ascii:
+        pattern = "".join(_BOUNDARIES.get(token, token) for token in _TOKEN.findall(pattern))
+    return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=PATTERN_OPTIONS)
 
 
 def in_unicode_mode(pattern: str) -> str:
@@ -27,7 +63,7 @@ def in_unicode_mode(pattern: str) -> str:
     """
     strict = "".join(map(_strict_token, _TOKEN.findall(pattern)))
     try:
-        _compiled(strict)
+        regress.Regex(strict, "u")
     except regress.RegressError as error:
         raise ValueError(str(error)) from error
     return strict

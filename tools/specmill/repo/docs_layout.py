@@ -121,7 +121,7 @@ def docs_layout(repo: Repo) -> DocsLayout:
     mkdocs = read_mkdocs_yml(repo.root)
     written = read_settings(repo, "docs", DocsSettings).folder
     if written is None:
-        return _layout(repo.root, _pattern_of_mkdocs(repo.root, mkdocs), mkdocs, mkdocs.path)
+        return _layout(repo.root, pattern_of_mkdocs(mkdocs), mkdocs, mkdocs.path)
     layout = _layout(repo.root, written, mkdocs, repo.root / SETTINGS_FILE)
     _require_agreement(layout, written)
     return layout
@@ -144,7 +144,9 @@ def _layout(root: Path, written: str, mkdocs: MkDocsYml, settings_file: Path) ->
     return Folders(root, "/".join(steps[:position]), mkdocs, "/".join(steps[position + 1 :]))
 
 
-def _pattern_of_mkdocs(root: Path, mkdocs: MkDocsYml) -> str:
+def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
+    """What `[docs] folder` is where it is not set."""
+    root = mkdocs.path.parent
     folder = _place_of(root, mkdocs.text("docs_dir") or "docs")
     structure = (mkdocs.i18n or {}).get("docs_structure")
     if mkdocs.languages and not structure:

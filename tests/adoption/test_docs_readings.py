@@ -1,0 +1,38 @@
+import pytest
+
+from specmill.adoption.docs_readings import docs_readings
+from specmill.docs.tree import read_tree
+from specmill.repo.mkdocs_yml import read_mkdocs_yml
+from specmill.repo.root import Repo
+from tests.support import write_tree
+
+I18N = "plugins: [i18n: {languages: [{locale: de, default: true}, {locale: fr}]}]"
+
+
+@pytest.mark.parametrize(
+    ("paths", "mkdocs", "expected"),
+    [
+        ("README.md tests/docs/a.md vendor/x/docs/a.md .github/docs/a.md sdk/README.md", "", []),
+        ("docs/schema.md README.md", "", [("docs", "en", True)]),
+        ("docs/en/blueprint/a.md docs/ja/blueprint/a.md", "", [("docs/{lang}", "en ja", True)]),
+        ("docs/a.md docs/examples/b.md docs/ja/a.md", "", [("docs/{lang}", "en ja", True)]),
+        ("docs/en/docs/a.md docs/de/docs/a.md docs/de/notes.md", "", [("docs/{lang}/docs", "en de", False)]),
+        ("docs/index.md docs/index.fr.md docs/node.js.md", "", [("docs", "en fr", False)]),
+        ("docs/a.md docs/ts/client.md docs/what.is.md", "", [("docs", "en", True)]),
+        ("site/content/ko/a.md site/content/ja/a.md", "", [("site/content/{lang}", "ja ko", False)]),
+        ("website/docs/a.md website/blog/b.md", "", [("website/docs", "en", False)]),
+        ("spec/a.md spec/b.md docs/a.md", "", [("docs", "en", True), ("spec", "en", False)]),
+        ("rfcs/1.md rfcs/2.md rfcs/3.md", "", [("rfcs", "en", False)]),
+        ("pages/a.md pages/a.fr.md docs/a.md", f"docs_dir: pages\n{I18N}", [("pages", "de fr", True)]),
+    ],
+)
+def test_each_reading_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, expected):
+    write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | ({"mkdocs.yml": mkdocs} if mkdocs else {}))
+    readings = docs_readings(paths.split(), read_mkdocs_yml(tmp_path))
+    assert [(each.folder, " ".join(each.languages), each.is_implied) for each in readings] == expected
+    for reading in readings:
+        folder = "" if reading.is_implied else f'docs.folder = "{reading.folder}"\n'
+        base = f'translations.base = "{reading.base}"\n' if reading.base else ""
+        tree = read_tree(Repo(write_tree(tmp_path, {"specmill.toml": folder + base})), save_cache=False)
+        assert tuple(tree.pages) == reading.languages
+        assert (sum(map(len, tree.pages.values())), tree.findings) == (reading.pages, [])

@@ -1,0 +1,156 @@
+"""Recognises where a repo keeps its docs, from the paths of its files."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from specmill.docs.discovery import language_suffixes, mirrors
+from specmill.docs.languages import canonical_tag, is_doubtful
+from specmill.docs.names import INDEX_STEMS, is_page, stem
+from specmill.repo.docs_layout import pattern_of_mkdocs, split_suffix
+from specmill.repo.mkdocs_yml import MkDocsYml
+
+_DOCS_FOLDERS = ("docs", "doc", "documentation", "spec", "specs", "specification", "manual", "guide", "book")
+_INNER_FOLDERS = (*_DOCS_FOLDERS[:3], "content", "pages", "src", "source")
+_NOT_DOCS = frozenset(
+    {"node_modules", "vendor", "vendored", "third_party", "third-party", "build", "dist"}
+    | {"test", "tests", "testdata", "fixtures", "example", "examples", "samples", "templates"}
+)
+_FEWEST_PAGES = 3
+"""In a folder whose name does not say that it holds docs."""
+
+
+@dataclass(frozen=True)
+class DocsReading:
+    """One way to read a repo's docs."""
+
+    folder: str
+    """As `[docs] folder` spells it."""
+    languages: tuple[str, ...]
+    """Their tags, the base first."""
+    pages: int
+    is_implied: bool = False
+    """Whether specmill reads the docs so without `[docs] folder`."""
+    base: str | None = None
+    """What `[translations] base` must be set to, if anything."""
+
+    def __str__(self) -> str:
+        place = self.folder.replace("{lang}", "<language>")
+        by_suffix = ", named by suffix" if "{lang}" not in self.folder and len(self.languages) > 1 else ""
+        pages = f"{self.pages:,} page{'s' * (self.pages != 1)}"
+        return f"{place}/: {pages} in {', '.join(self.languages)}{by_suffix}"
+
+
+def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:
+    """The plausible readings, the likeliest first. Empty where the repo has no docs.
+
+    `paths` start from the repo's root. Where mkdocs.yml leads to pages, that is the only reading, since any
+    other would contradict it.
+    """
+    implied = pattern_of_mkdocs(mkdocs)
+    implied_top = implied.partition("/{lang}")[0]
+    pages = [path for path in paths if is_page(path) and not _is_set_aside(path, implied_top)]
+    by_language = list(_language_folders(pages))
+    taken = tuple(reading.folder.partition("{lang}")[0] for reading in by_language)
+    readings = [
+        *by_language,
+        *_plain_folders([page for page in pages if not page.startswith(taken)], implied_top),
+    ]
+    readings = [_with_settings(reading, implied, mkdocs) for reading in readings]
+    readings.sort(key=_likelihood, reverse=True)
+    if mkdocs.files and any(reading.is_implied for reading in readings):
+        return [reading for reading in readings if reading.is_implied]
+    return readings
+
+
+def _is_set_aside(path: str, implied_top: str) -> bool:
+    """Whether a page is hidden, a fixture or another project's. Inside the docs, `examples` is a chapter."""
+    for folder in path.removeprefix(f"{implied_top}/").lower().split("/")[:-1]:
+        if folder.startswith(".") or folder == "node_modules":
+            return True
+        if folder in _NOT_DOCS:
+            return not path.startswith(f"{implied_top}/")
+        if folder in _DOCS_FOLDERS or canonical_tag(folder):
+            break
+    return False
+
+
+def _language_folders(pages: list[str]) -> Iterator[DocsReading]:
+    tops: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for page in pages:
+        steps = page.split("/")
+        for position, step in enumerate(steps[1:-1], 1):
+            tag = canonical_tag(step)
+            if tag and not is_doubtful(tag):
+                tops["/".join(steps[:position])][tag].append("/".join(steps[position + 1 :]))
+                break
+    for top, folders in tops.items():
+        everything = [page.removeprefix(f"{top}/") for page in pages if page.startswith(f"{top}/")]
+        unmarked = [name for name in everything if canonical_tag(name.partition("/")[0]) not in folders]
+        has_english = any(tag.partition("-")[0] == "en" for tag in folders)
+        inner = _inner_folder(folders.values())
+        counts = Counter({tag: sum(name.startswith(inner) for name in own) for tag, own in folders.items()})
+        if not has_english and any(_translates(own, unmarked) for own in folders.values()):
+            yield _reading(f"{top}/{{lang}}", counts + Counter(en=len(unmarked)))
+        elif has_english or len(folders) > 1 or not unmarked:
+            yield _reading(f"{top}/{{lang}}/{inner}".rstrip("/"), counts)
+
+
+def _translates(names: list[str], originals: list[str]) -> bool:
+    return mirrors(names, originals) or set(names) <= set(originals)
+
+
+def _inner_folder(languages: Iterable[list[str]]) -> str:
+    """`docs/` where that is where each language has most of its pages, and no index lies above it."""
+    own_names = list(languages)
+    if any(stem(name) == "index" for names in own_names for name in names):
+        return ""
+    for folder in (f"{name}/" for name in _INNER_FOLDERS):
+        if all(2 * sum(name.startswith(folder) for name in names) >= len(names) for names in own_names):
+            return folder
+    return ""
+
+
+def _plain_folders(pages: list[str], implied_top: str) -> Iterator[DocsReading]:
+    """Folders with one language, or with suffixes."""
+    folders = defaultdict(list)
+    for page in pages:
+        *steps, _ = page.split("/")
+        depth = next((depth for depth, step in enumerate(steps, 1) if step.lower() in _DOCS_FOLDERS), 1)
+        folder = implied_top if page.startswith(f"{implied_top}/") else "/".join(steps[:depth])
+        if folder:
+            folders[folder].append(page.removeprefix(f"{folder}/"))
+    for folder, names in folders.items():
+        chapters = [name for name in names if stem(name.rpartition("/")[2]).lower() not in INDEX_STEMS]
+        is_named = folder == implied_top or folder.rpartition("/")[2].lower() in _DOCS_FOLDERS
+        if is_named or len(chapters) >= _FEWEST_PAGES:
+            tags = language_suffixes(names)
+            marks = (canonical_tag(split_suffix(name)[0]) for name in names)
+            yield _reading(folder, Counter(tag if tag and tag in tags else "en" for tag in marks))
+
+
+def _reading(folder: str, pages: Counter[str]) -> DocsReading:
+    """The base is English, or else the language with the most pages."""
+    base = max(sorted(pages), key=lambda tag: (tag.partition("-")[0] == "en", pages[tag]))
+    return DocsReading(folder, (base, *sorted(pages.keys() - {base})), pages.total())
+
+
+def _with_settings(reading: DocsReading, implied: str, mkdocs: MkDocsYml) -> DocsReading:
+    base, *others = reading.languages
+    is_implied = reading.folder == implied or (not others and f"{reading.folder}/{{lang}}" == implied)
+    if default := canonical_tag(mkdocs.default_locale or ""):
+        # Pages with no suffix or folder were counted as English.
+        rest = [
+            tag for tag in reading.languages if tag != default and (tag != "en" or tag in _locales(mkdocs))
+        ]
+        return replace(reading, is_implied=is_implied, languages=(default, *rest))
+    return replace(reading, is_implied=is_implied, base=None if base == "en" else base)
+
+
+def _locales(mkdocs: MkDocsYml) -> list[str]:
+    return [entry["locale"] for entry in mkdocs.languages]
+
+
+def _likelihood(reading: DocsReading) -> tuple[bool, bool, bool, int]:
+    is_named = not {*reading.folder.lower().split("/")}.isdisjoint(_DOCS_FOLDERS)
+    return len(reading.languages) > 1, reading.is_implied, is_named, reading.pages

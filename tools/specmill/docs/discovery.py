@@ -7,7 +7,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
 from specmill.docs.names import INDEX_STEMS, is_page, stem
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, split_suffix
-from specmill.repo.root import SETTINGS_FILE
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 # Real language codes that, at the end of a file's name, are as likely a word or another file's extension.
 _WORDS = frozenset({"am", "an", "as", "be", "cs", "hi", "id", "is", "it", "my", "no", "or", "pl", "so", "to"})

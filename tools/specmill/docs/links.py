@@ -6,18 +6,17 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import unquote
 
+from specmill.docs.addresses import DASHBOARD as DASHBOARD
+from specmill.docs.addresses import Addresses
 from specmill.docs.languages import Language
-from specmill.docs.names import address_of, is_page, stem, version_of
-from specmill.docs.page import Page, schema_for
+from specmill.docs.names import address_of, is_page, stem
+from specmill.docs.page import Page
+from specmill.docs.schema_files import SCHEMA
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.docs.tree import Tree
-from specmill.repo.root import DATE, DRAFT, LATEST, OUTPUTS
-
-DASHBOARD = "translations"
 
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
 _MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
@@ -42,30 +41,6 @@ def _decoded(text: str) -> str:
     return unicodedata.normalize("NFC", unquote(text))
 
 
-def generated_addresses(tree: Tree) -> set[str]:
-    """What the site makes itself, relative to a language's root."""
-    repo = tree.repo
-    addresses = {"", DASHBOARD}
-    dates = sorted({each for name in tree.sources if DATE.fullmatch(each := version_of(name) or "")})
-    folders = {version: version for version in repo.versions()}
-    if folders:
-        addresses.add("schema")
-        folders[LATEST] = max(repo.dated_versions() or folders)
-        folders |= {date: schema for date in dates if (schema := schema_for(repo, date))}
-    for shown, version in folders.items():
-        folder = repo.schema_dir / version
-        files = [path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()]
-        addresses |= {
-            f"schema/{shown}",
-            *(f"schema/{shown}/{name}" for name in ("changes", *OUTPUTS, *files)),
-        }
-    pages = {page.address for page in tree.sources.values()}
-    indexes = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}
-    newest = max(dates, default=DRAFT)
-    latest = {name.replace(newest, LATEST, 1) for name in pages | indexes if version_of(f"{name}/") == newest}
-    return addresses | (indexes - pages) | latest
-
-
 class Links:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -74,8 +49,8 @@ class Links:
         self._found: dict[tuple[str, str, str], Target] = {}
 
     @cached_property
-    def _generated(self) -> set[str]:
-        return generated_addresses(self._tree)
+    def _addresses(self) -> Addresses:
+        return Addresses(self._tree)
 
     @cached_property
     def _by_address(self) -> dict[str, dict[str, Page]]:
@@ -136,8 +111,9 @@ class Links:
                 return self._in_language(own if shares_folder else tree.languages.base, name, reader)
             if name in tree.shared and not is_page(name):
                 return Target("file", name)
-        if top == "schema" and place in self._generated:
-            return Target("generated", place, reader)
+        address = self._addresses.by_place.get(place, place)
+        if address.partition("/")[0] == SCHEMA and address in self._addresses.generated:
+            return Target("generated", address, reader)
         exists = top not in ("..", ".") and os.path.exists(tree.repo.root / place)  # noqa: PTH110
         return Target("repo" if exists else "broken", place)
 
@@ -150,7 +126,7 @@ class Links:
             if page := tree.pages[tag].get(name) or self._by_address[tag].get(stem(name)):
                 return Target("page", page.source or page.name, reader)
         for address in (name, address_of(name)):
-            if address in self._generated:
+            if address in self._addresses.generated:
                 return Target("generated", address, reader)
         return Target("broken", name)
 

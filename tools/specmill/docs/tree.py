@@ -7,18 +7,20 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from specmill.core.cache import Cache, CachedTable
 from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.cache import Cache
 from specmill.docs.discovery import find_languages
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
-from specmill.docs.listing import Listing, list_docs
+from specmill.docs.listing import list_docs, places_of
 from specmill.docs.markdown.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
 from specmill.docs.page import Page
 from specmill.docs.pairing import Sources, claims
+from specmill.docs.schema_files import SchemaFiles, list_schema_files
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
+from specmill.repo.files import Listing
 from specmill.repo.root import Repo
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
 
@@ -41,6 +43,8 @@ class Tree:
     """By language tag, then by source: the translation, then any rival for its place."""
     findings: list[Finding] = field(default_factory=list)
     """What is wrong with folders, links to files, and source pages."""
+    ignored_pages: list[Path] = field(default_factory=list)
+    """The pages that were not read because git ignores them."""
 
     @property
     def layout(self) -> DocsLayout:
@@ -54,6 +58,11 @@ class Tree:
     @cached_property
     def source_index(self) -> Sources:
         return Sources(self.languages, self.sources)
+
+    @cached_property
+    def schema_files(self) -> SchemaFiles:
+        """The files of the schemas that pages may link to."""
+        return list_schema_files(self.repo)
 
     def folder(self, language: Language) -> Path:
         """The folder that a language's pages lie in. With suffixes, all languages share it."""
@@ -126,15 +135,16 @@ class Tree:
 def read_languages(repo: Repo) -> Languages:
     """The languages alone, for which no page is opened."""
     layout = docs_layout(repo)
-    return find_languages(layout, list_docs(repo, layout).places, translation_settings(repo).base)
+    return find_languages(layout, places_of(layout, list_docs(repo, layout)), translation_settings(repo).base)
 
 
 def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
     """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing."""
     layout, settings = docs_layout(repo), translation_settings(repo)
     listing = list_docs(repo, layout)
-    languages = find_languages(layout, listing.places, settings.base)
+    languages = find_languages(layout, places_of(layout, listing), settings.base)
     tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
+    tree.ignored_pages = [path for path in listing.ignored if is_page(path.name)]
     _read_pages(tree, _sort_files(tree, listing))
     for name, source in tree.sources.items():
         source.source = name
@@ -154,8 +164,8 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
     languages = tree.languages
     by_language: dict[Language, dict[str, Path]] = {language: {} for language in languages}
     unread = {finding.path for finding in languages.findings if finding.rule == "language-twice"}
-    for place, path in listing.files:
-        located = languages.locate(place)
+    for listed, path in listing.files.items():
+        located = languages.locate(f"{tree.layout.top}/{listed}")
         if not located or (unread and not unread.isdisjoint(path.parents)):
             continue
         language, name = located
@@ -190,11 +200,10 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path]) -> None:
             tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
         else:
             contents.append((language, name, path, data, digest(data)))
-    cache = Cache(tree.repo, "pages", Outline)
+    cache = CachedTable(Cache(tree.repo.root, "pages", writable=tree.save_cache), "outlines", Outline)
     # An .md and an .mdx page of the same bytes are read differently.
     outlines = cache.get_many({key + name[-1]: (data, path) for _, name, path, data, key in contents}, _parse)
-    if tree.save_cache:
-        cache.save()
+    cache.save()
     for language, name, path, data, key in contents:
         outline = outlines[key + name[-1]]
         record = outline.record

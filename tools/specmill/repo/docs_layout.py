@@ -15,9 +15,9 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
-from specmill.repo.root import SETTINGS_FILE, Repo
+from specmill.repo.root import Repo
 from specmill.repo.settings.docs import DocsSettings
-from specmill.repo.settings.tables import read_settings
+from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 
 SPECIFICATION = "specification"
 SCHEMA_CATALOG = "schema.po"
@@ -119,7 +119,7 @@ def split_suffix(name: str) -> tuple[str, str]:
 def docs_layout(repo: Repo) -> DocsLayout:
     """The layout that `[docs] folder` sets, or else the one that mkdocs.yml implies, or else the default."""
     mkdocs = read_mkdocs_yml(repo.root)
-    written = read_settings(repo, "docs", DocsSettings).folder
+    written = read_table(repo.root, "docs", DocsSettings).folder
     if written is None:
         return _layout(repo.root, pattern_of_mkdocs(mkdocs), mkdocs, mkdocs.path)
     layout = _layout(repo.root, written, mkdocs, repo.root / SETTINGS_FILE)

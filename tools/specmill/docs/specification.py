@@ -1,0 +1,45 @@
+"""The versions of the specification, which are the folders of `specification/`, and their schemas."""
+
+from collections.abc import Iterable
+
+from specmill.docs.names import version_of
+from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT
+from specmill.repo.version import Version
+from specmill.repo.version_names import parse_version_name
+
+
+def is_draft(repo: Repo, folder: str | None) -> bool:
+    """Whether a folder of `specification/` is the draft: `draft`, or what the schema's draft is called."""
+    return folder in (DRAFT, repo.layout.settings.draft)
+
+
+def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
+    """The versions that the pages of these names belong to: oldest first, and the draft last."""
+    folders = set(filter(None, map(version_of, names)))
+    numbered = [(parsed, folder) for folder in folders if (parsed := parse_version_name(folder))]
+    drafts = [folder for folder in folders if is_draft(repo, folder) and not parse_version_name(folder)]
+    return [*(folder for _, folder in sorted(numbered)), *sorted(drafts)]
+
+
+def latest_of(versions: list[str]) -> str:
+    """The newest release among versions in that order. Without one, the last of them, or else nothing."""
+    releases = [name for name in versions if (parsed := parse_version_name(name)) and parsed.is_final]
+    return next(reversed(releases or versions), "")
+
+
+def schema_for(repo: Repo, folder: str | None) -> Version | None:
+    """The schema that goes with a version of the specification, as `version_of` gives it.
+
+    That is the one of its name, or else the newest release before it. Any other page goes by the draft.
+    """
+    layout = repo.layout
+    if folder and (same := layout.find(folder)):
+        return same
+    releases = [version for version in layout.versions if version.is_release]
+    if wanted := parse_version_name(folder or ""):
+        parsed = [(parse_version_name(version.name), version) for version in releases]
+        comparable = [(name, version) for name, version in parsed if name and name.is_date == wanted.is_date]
+        if comparable or wanted.is_date:
+            return next((version for name, version in reversed(comparable) if name <= wanted), None)
+    return layout.draft or next(reversed(releases or layout.versions), None)

@@ -14,7 +14,7 @@ from specmill.cli.output import counted, has_errors, print_findings, progress, s
 @click.option("--force", is_flag=True, help="Also replace files that specmill did not generate.")
 @format_option
 def command(versions: tuple[str, ...], check: bool, force: bool, output_format: Format) -> None:
-    """Write schema.ts, schema.mdx and models.py beside each schema.json."""
+    """Write each version's schema.ts, schema.mdx and models.py."""
     from specmill.generate.run import generate
 
     repo = current_repo()
@@ -25,14 +25,15 @@ def command(versions: tuple[str, ...], check: bool, force: bool, output_format: 
         parts.insert(0, f"Wrote {counted(len(outcome.written), 'file')}")
     if outcome.unreadable:
         parts.append(f"Left {', '.join(outcome.unreadable)} unchanged")
-    idle = (
-        "Nothing was written"
-        if repo.versions()
-        else "There is no schema/<version>/schema.json to generate from"
-    )
+    idle = "Nothing was written"
+    if not repo.layout.versions:
+        idle = f"There is no {repo.layout.place_of('draft')} to generate from"
     written = [shown_path(path) for path in outcome.written]
     warnings = [replace(finding, level="warning") for finding in outcome.failed_examples]
     print_findings(
-        [*outcome.findings, *warnings], output_format, f"{'. '.join(parts) or idle}.", written=written
+        [*outcome.findings, *outcome.slips, *warnings],
+        output_format,
+        f"{'. '.join(parts) or idle}.",
+        written=written,
     )
     raise SystemExit(2 if outcome.unreadable else int(has_errors(outcome.findings)))

@@ -1,39 +1,32 @@
 """`specmill generate`: brings each version's outputs up to date, or with `check` says which are not."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
-from specmill.core.workers import run_jobs, worker_count
-from specmill.generate import cache
-from specmill.generate.copies import RECEIPT, copies_of, planned_copies, read_copies
+from specmill.core.findings import Finding
+from specmill.generate.copies import COPY_MARKER, Destinations
 from specmill.generate.marker import is_generated
-from specmill.repo.root import OUTPUTS, SCHEMA_FILE, Repo
+from specmill.generate.stored import OutputStore
+from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
 
 
 @dataclass
 class Generation:
+    """What a run did and found."""
+
     findings: list[Finding] = field(default_factory=list)
     failed_examples: list[Finding] = field(default_factory=list)
     """They stop nothing, and are left out of the reference."""
+    slips: list[Finding] = field(default_factory=list)
+    """Warnings about the mistakes in released versions that were passed over."""
     written: list[Path] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     """The versions that needed nothing."""
     unreadable: list[str] = field(default_factory=list)
     """The versions whose schema is bad input. Their outputs stay as they were."""
-
-
-@dataclass(frozen=True)
-class _Rendered:
-    version: str
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    failed_examples: Sequence[Finding] = ()
-    inputs: Sequence[Path] = ()
-    fault: Finding | None = None
 
 
 def generate(
@@ -44,111 +37,84 @@ def generate(
     force: bool = False,
     advance: Callable[[int, int, str], None] | None = None,
 ) -> Generation:
-    for version in versions:
-        repo.require_version(version)
-    settings, latest = read_copies(repo), next(reversed(repo.dated_versions()), None)
-    outcome = Generation(findings=[] if versions else list(_misnamed_schemas(repo)))
-    digests = {version: cache.inputs_digest(repo, version) for version in versions or repo.versions()}
-    stale = [version for version in digests if force or not cache.is_fresh(repo, version, digests[version])]
-    rendered = {}
-    for done, result in enumerate(_render_all(repo, stale), 1):
-        rendered[result.version] = result
-        if advance:
-            advance(done, len(stale), result.version)
+    """Writes the files of the named versions, or of all. Only `force` replaces a file that is not ours."""
+    store = OutputStore(repo, writable=not check)
+    destinations = Destinations(repo, store.settings)
+    chosen = list(dict.fromkeys(map(repo.layout.require, versions))) or repo.layout.versions
+    result = Generation(findings=[] if versions else list(_misnamed_schemas(repo)))
+    placed = [version for version in chosen if destinations.has_any(version)]
+    if versions:
+        result.findings += [_only_a_tag(version.name) for version in chosen if version not in placed]
+    all_rendered = store.render_all(placed, advance)
 
-    for version in digests:
-        folder = repo.schema_dir / version
-        result = rendered.get(version) or _Rendered(
-            version, {name: _stored(folder / name) for name in OUTPUTS}
-        )
-        outcome.failed_examples += result.failed_examples
-        if result.fault:
-            outcome.findings.append(result.fault)
-            outcome.unreadable.append(version)
+    for version in placed:
+        rendered = all_rendered[version.name]
+        result.failed_examples += rendered.failed_examples
+        result.slips += rendered.slips
+        if rendered.fault:
+            result.findings.append(rendered.fault)
+            result.unreadable.append(version.name)
             continue
-        copies = {}
-        if placed := copies_of(settings, version, latest):
-            copies = planned_copies(repo, placed, {**result.files, SCHEMA_FILE: _schema_text(folder)})
-        wanted = {folder / name: content for name, content in result.files.items()} | copies
+        wanted = destinations.place(version, rendered.files)
         differing = {path: content for path, content in wanted.items() if not _holds(path, content)}
-        refused = {path: finding for path in differing if (finding := _objection(path, check, force))}
-        outcome.findings += refused.values()
         if not differing:
-            outcome.unchanged.append(version)
-        if check:
-            continue
-        for path, content in differing.items():
-            # A receipt would claim the user's own schema.json for ours.
-            if path not in refused and not (path.name == RECEIPT and path.with_name(SCHEMA_FILE) in refused):
-                write_atomically(path, content)
-                outcome.written.append(path)
-        if version in rendered and not (refused or result.failed_examples):
-            cache.remember(repo, version, digests[version], result.inputs)
-    return outcome
+            result.unchanged.append(version.name)
+        elif check:
+            result.findings += map(_what_is_wrong, differing)
+        else:
+            _write(differing, force, result)
+    return result
 
 
-def _render_all(repo: Repo, versions: Sequence[str]) -> Iterator[_Rendered]:
-    if worker_count(len(versions)) > 1:
-        # Imported once here, so that the workers start with it.
-        for module in ("specmill.generate.targets.python", "datamodel_code_generator.parser.jsonschema"):
-            import_module(module)
-    largest_first = sorted(versions, key=lambda version: -repo.schema_file(version).lstat().st_size)
-    return run_jobs([partial(_render, repo, version) for version in largest_first])
-
-
-def _render(repo: Repo, version: str) -> _Rendered:
-    from specmill.schema.examples import check_examples
-    from specmill.schema.load import load_version
-
-    try:
-        schema = load_version(repo, version)
-    except SpecmillError as error:
-        return _Rendered(version, fault=error.finding)
-    from specmill.generate.outputs import render_outputs
-
-    files = {name: text.encode() for name, text in render_outputs(schema).items()}
-    return _Rendered(version, files, list(check_examples(schema)), [file.path for file in schema.files])
-
-
-def _stored(path: Path) -> bytes:
-    """The file as git holds it, whatever a checkout or an editor did to its line ends."""
-    return path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-
-
-def _schema_text(folder: Path) -> bytes:
-    from specmill.schema.jsonfile import read_json
-
-    return read_json(folder / SCHEMA_FILE).text.encode()
+def _write(files: dict[Path, bytes], force: bool, result: Generation) -> None:
+    foreign = [path for path in files if _is_foreign(path) and not force]
+    result.findings += map(_what_is_wrong, foreign)
+    # Beside a user's own schema.json, the marker would let the next run overwrite it.
+    markers = [path.with_name(COPY_MARKER) for path in foreign if path.name == SCHEMA_FILE]
+    for path, content in files.items():
+        if path not in (*foreign, *markers):
+            write_atomically(path, content)
+            result.written.append(path)
 
 
 def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and _stored(path) == content
+    """Whatever a checkout or an editor did to the file's line ends."""
+    if not path.is_file():
+        return False
+    return path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") == content
 
 
-def _objection(path: Path, check: bool, force: bool) -> Finding | None:
-    """Why a file that differs from what it should hold is not written."""
-    marked = path.with_name(RECEIPT) if path.name == SCHEMA_FILE else path
-    if (
-        path.exists()
-        and not (marked.is_file() and is_generated(marked.read_bytes()))
-        and (check or not force)
-    ):
-        fix = "Move it away, or replace it with `specmill generate --force`."
-        return Finding(
-            "output-foreign", "Specmill did not generate this file, so it was left alone.", path, fix=fix
+def _is_foreign(path: Path) -> bool:
+    marked = path.with_name(COPY_MARKER) if path.name == SCHEMA_FILE else path
+    return path.exists() and not (marked.is_file() and is_generated(marked.read_bytes()))
+
+
+def _what_is_wrong(path: Path) -> Finding:
+    """About a file that does not hold what it should."""
+    if _is_foreign(path):
+        fix = (
+            "Move it away, turn its output off with `outputs` under [generate], "
+            "or replace it with `specmill generate --force`."
         )
-    if not check:
-        return None
+        message = "Specmill did not generate this file, so it was left alone."
+        return Finding("output-foreign", message, path, fix=fix)
+    fix = "Run `specmill generate`."
     if not path.exists():
-        return Finding(
-            "output-missing", "This generated file is missing.", path, fix="Run `specmill generate`."
-        )
+        return Finding("output-missing", "This generated file is missing.", path, fix=fix)
     message = "This file is stale or was edited by hand: it is not what the schema generates."
-    return Finding("output-stale", message, path, fix="Run `specmill generate`.")
+    return Finding("output-stale", message, path, fix=fix)
+
+
+def _only_a_tag(name: str) -> Finding:
+    message = f"{name} is a git tag, so it has no folder for outputs. The site serves them."
+    fix = "To have them in the repo, add a [[generate.copies]] entry for it."
+    return Finding("output-nowhere", message, fix=fix, level="warning")
 
 
 def _misnamed_schemas(repo: Repo) -> Iterator[Finding]:
-    for path in sorted(repo.schema_dir.glob("[!.]*/*.[jJ][sS][oO][nN]")):
+    if not repo.layout.place_of(DRAFT).endswith(f"/{repo.layout.settings.draft}/{SCHEMA_FILE}"):
+        return
+    for path in sorted(repo.layout.homes[0].glob("[!.]*/*.[jJ][sS][oO][nN]")):
         if path.name.lower() == SCHEMA_FILE and not path.with_name(SCHEMA_FILE).exists():
             message = "The name differs from schema.json in letter case, so this folder is not a version."
             yield Finding("schema-misnamed", message, path, fix=f"Rename it to {SCHEMA_FILE}.")

@@ -76,7 +76,7 @@ def _registry() -> jsonschema_rs.Registry:
 
 @functools.cache
 def _validator(name: str) -> jsonschema_rs.Validator:
-    patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000_000, size_limit=200_000_000)
+    patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=2_000_000, size_limit=200_000_000)
     schema = {"$ref": f"{_URI}#/$defs/{urllib.parse.quote(name)}"}
     return jsonschema_rs.Draft202012Validator(schema, registry=_registry(), pattern_options=patterns, offline=True)
 

@@ -76,6 +76,7 @@ class TypeEntry:
 @dataclass(frozen=True)
 class Reference:
     schema: Schema
+    model: TypedModel
     title: str
     """The schema's own title, or empty."""
     description: str
@@ -109,7 +110,9 @@ def build_reference(
     )
     written = schema.root.written if isinstance(schema.root.written, dict) else {}
     identifier = written.get("id" if schema.dialect.name == "draft-04" else "$id", "")
-    return Reference(schema, schema.root.get("title", ""), description_of([schema.root]), identifier, entries)
+    return Reference(
+        schema, model, schema.root.get("title", ""), description_of([schema.root]), identifier, entries
+    )
 
 
 def heading_anchors(reference: Reference) -> dict[str, str]:

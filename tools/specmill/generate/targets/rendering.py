@@ -1,31 +1,29 @@
 """What every target uses: the material to write from, and the Jinja templates."""
 
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 import jinja2
 
 from specmill.generate.marker import MARKER
-from specmill.generate.model.shapes import TypedModel
 from specmill.generate.model.shaping import typed_model
 from specmill.generate.reference.entries import Reference, build_reference
+from specmill.repo.settings.generate import GenerateSettings
 from specmill.schema.examples import read_examples
 from specmill.schema.model import Schema
 
 
-@dataclass
 class Material:
     """One schema, and what is worked out from it once for all targets."""
 
-    schema: Schema
-
-    @cached_property
-    def model(self) -> TypedModel:
-        return typed_model(self.schema)
+    def __init__(self, schema: Schema, settings: GenerateSettings, reference: Reference | None) -> None:
+        self.schema = schema
+        self.settings = settings
+        self._given = reference
+        self.model = reference.model if reference else typed_model(schema)
 
     @cached_property
     def reference(self) -> Reference:
-        return build_reference(self.schema, read_examples(self.schema)[0], self.model)
+        return self._given or build_reference(self.schema, read_examples(self.schema)[0], self.model)
 
 
 @cache

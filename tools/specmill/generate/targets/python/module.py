@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from itertools import count
 
 import datamodel_code_generator as codegen
+import datamodel_code_generator.parser.jsonschema
 from datamodel_code_generator.format import Formatter
 
+from specmill.core.recursion import MAX_DEPTH
 from specmill.generate.model.shapes import Definition, Object, TypedModel
 from specmill.generate.targets.python.classes import IMPORTED, RUNTIME, PythonInput
 from specmill.generate.targets.rendering import Material, fill
-from specmill.schema.fast import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
-from specmill.schema.jsonfile import MAX_DEPTH
 from specmill.schema.model import reference_to
+from specmill.schema.patterns import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
 from specmill.schema.values import Json
 
 _HEAD = re.compile(r"\A(?:(?:#.*|from \S+ import (?:\([^)]*\)|.*)|)\n)*")

@@ -62,7 +62,7 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
         pages = edition.pages.values()
         key = digest(
             *(
-                f"{content.body_key(page)} {page.dest} {page.title}"
+                f"{content.body_key(page)} {page.dest} {page.title} {page.content_language.tag}"
                 for page in pages
                 if page.kind != "dashboard"
             )

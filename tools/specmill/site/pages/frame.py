@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from specmill.docs.page import SPECIFICATION, Page
 from specmill.docs.record import TOP
@@ -16,6 +17,8 @@ from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import counterpart, standing, version_label, versions_in_order
 from specmill.site.words.catalogs import language_name
 
+_PERMALINK = 'title="Permanent link"'
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -23,6 +26,8 @@ class Choice:
     url: str
     """Relative to the site's root, or absolute."""
     current: bool = False
+    twin: bool = False
+    """It leads to the same page in another language or version, so the reader's place is kept."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +45,14 @@ class Frame:
     versions: tuple[Choice, ...]
     related: tuple[Choice, ...]
     edit_url: str
+    standing: str
 
 
 def frame_of(site: Site, page: SitePage) -> Frame:
     notices = (*_version_notices(page), *_translation_notices(site, page))
     edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
-    return Frame(notices, tuple(_versions(site, page)), tuple(_related(site, page)), edit_url or "")
+    versions, related = tuple(_versions(site, page)), tuple(_related(site, page))
+    return Frame(notices, versions, related, edit_url or "", standing(page) or "")
 
 
 def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
@@ -54,10 +61,19 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     return {
         "language": edition.tag,
         "is_home": not page.address,
-        "content_language": site.base.tag if page.is_fallback or page.is_copy else edition.tag,
+        "content_language": page.content_language.tag,
+        "content_direction": site.editions[page.content_language.tag].direction,
+        "annotated": partial(_annotated, page),
+        "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
+        "search_corrected": edition.say("Results for “{0}”", "{0}"),
         "frame": Markup(render("frame.html", edition, frame=frame, root=page.root)),
         "index": edition.prefix + INDEX,
     }
+
+
+def _annotated(page: SitePage, content: str) -> str:
+    """The content, which languages may share, with the words that belong to this one."""
+    return content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
 
 
 def work_url(site: Site, tag: str, source: str, translation: Page | None) -> tuple[str, str]:
@@ -74,7 +90,7 @@ def _versions(site: Site, page: SitePage) -> Iterator[Choice]:
         label = version_label(page.edition, page.section, version)
         if (step := site.schemas.releases.steps.get(version)) is not None:
             label = f"{step.number} · {label}"
-        yield Choice(label, counterpart(page, version).url, version == page.version)
+        yield Choice(label, counterpart(page, version).url, version == page.version, page.kind != "changes")
 
 
 def _related(site: Site, page: SitePage) -> Iterator[Choice]:
@@ -88,7 +104,7 @@ def _related(site: Site, page: SitePage) -> Iterator[Choice]:
         yield Choice(edition.say("Specification"), specification.url)
     if version and page.kind != "reference":
         reference = edition.pages[f"{SCHEMA}/{version}"]
-        yield Choice(reference.title, reference.url)
+        yield Choice(edition.say("Schema"), reference.url)
     if changes and changes is not page:
         yield Choice(edition.say("Changes"), changes.url)
 
@@ -97,7 +113,11 @@ def _version_notices(page: SitePage) -> Iterator[Notice]:
     say, latest = page.edition.say, page.edition.latest(page.section)
     if (name := standing(page)) in (None, "latest"):
         return
-    onward = Choice(say("Go to the latest release, {0}", latest), counterpart(page, latest).url)
+    onward = Choice(
+        say("Go to the latest release, {0}", latest),
+        counterpart(page, latest).url,
+        twin=page.kind != "changes",
+    )
     links = () if latest == DRAFT else (onward,)
     if name == "draft":
         yield Notice("draft", say("This is a draft. It may change at any time."), links)
@@ -114,7 +134,7 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
         return
     original = site.base.documents.get(page.name)
     base = language_name(site.base.language, page.edition.language)
-    to_original = (Choice(say("Read the original ({0})", base), original.url),) if original else ()
+    to_original = (Choice(say("Read the original ({0})", base), original.url, twin=True),) if original else ()
     if row and (page.is_fallback or page.is_copy):
         url = work_url(site, page.edition.tag, page.name, row.page)[1]
         text = say("This page is not translated yet, so the original ({0}) is shown.", base)

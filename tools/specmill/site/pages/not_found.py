@@ -14,8 +14,7 @@ def not_found_page(site: Site, edition: Edition) -> str:
         "not-found.html",
         edition,
         site=site,
-        edition_tag=edition.tag,
         editions=[(each, translator(each)) for each in shown],
         root=urlsplit(site.settings.url).path,
-        known=sorted({page.dest.partition("/")[0] for page in site.pages()} | {"404.html"}),
+        urls=sorted(page.url for page in site.base.pages.values()),
     )

@@ -7,6 +7,7 @@ import msgspec
 from specmill.site.pages.body import Passage
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.versions import standing, versions_in_order
+from specmill.site.words.catalogs import language_name
 
 INDEX = "search/search_index.json"
 
@@ -23,6 +24,8 @@ def search_index(pages: Iterable[tuple[SitePage, list[Passage]]]) -> bytes:
         if page.document and (name := standing(page)) in ("draft", "superseded"):
             title += f" · {page.edition.say('Draft') if name == 'draft' else page.version}"
         docs.append({"location": page.url, "title": title, "text": first.text, "tier": _tier(page)})
+        if page.content_language != page.edition.language:
+            docs[-1]["language"] = language_name(page.content_language, page.edition.language)
         docs += [
             {"location": f"{page.url}#{section.anchor}", "title": section.title, "text": section.text}
             for section in sections

@@ -77,6 +77,13 @@ class SitePage:
         return bool(self.row and self.row.copy)
 
     @property
+    def content_language(self) -> Language:
+        """The language that the page's text is really in."""
+        if self.row and self.row.copy and self.row.source:
+            return self.row.source.language
+        return self.document.language if self.document else self.edition.language
+
+    @property
     def is_fallback(self) -> bool:
         return bool(self.document and self.document.language != self.edition.language)
 
@@ -101,6 +108,11 @@ class Edition:
     @property
     def tag(self) -> str:
         return self.language.tag
+
+    @cached_property
+    def direction(self) -> str:
+        """`ltr` or `rtl`."""
+        return self.language.locale.text_direction
 
     def say(self, english: str, *parts: object) -> str:
         return words(self.language, english).format(*parts)

@@ -1,10 +1,8 @@
-// The switchers, the map of types, and Mermaid diagrams.
+// The menus, text in another direction, the map of types, and Mermaid diagrams.
 (() => {
   const mermaidUrl = document.currentScript.dataset.mermaid;
 
   for (const menu of document.querySelectorAll(".sm-menu")) {
-    const keepSection = () => menu.querySelectorAll("a").forEach((link) => (link.hash = sharedAnchor()));
-    menu.addEventListener("click", keepSection);
     menu.addEventListener("keydown", (event) => {
       if (event.key !== "Escape") return;
       menu.open = false;
@@ -15,10 +13,13 @@
     }
   }
 
-  // A translated heading also carries its source's anchor, which every other language knows.
-  function sharedAnchor() {
-    const target = document.querySelector(":target");
-    return target?.querySelector(":scope > [data-source]")?.id ?? location.hash;
+  // In a right-to-left page, a block with no letter of that direction is not translated yet.
+  const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+  if (document.body.dir === "rtl") {
+    for (const block of document.querySelectorAll(".sm-content :is(p, li, h1, h2, h3, h4, h5, h6), .md-ellipsis")) {
+      const prose = [...block.childNodes].map((node) => (node.nodeName === "#text" ? node.data : "")).join("");
+      if (/\p{L}/u.test(prose) && !RIGHT_TO_LEFT.test(block.textContent)) block.dir = "ltr";
+    }
   }
 
   for (const map of document.querySelectorAll(".sm-map")) {
@@ -37,16 +38,36 @@
 
   if (!mermaidUrl) return;
   const diagrams = [...document.querySelectorAll("div.mermaid")].map((host) => [host, host.textContent]);
+  const SMALLEST_SCALE = 0.8;
   let drawn = 0;
   let scheme;
 
+  // An author who fills a box with a colour had one scheme in mind.
+  function keepLabelsLegible(svg) {
+    for (const shape of svg.querySelectorAll(":is(.node, .cluster) > [style*=fill]")) {
+      const [red, green, blue, opacity = 1] = getComputedStyle(shape).fill.match(/[\d.]+/g) ?? [0, 0, 0, 0];
+      if (opacity < 0.5) continue;
+      const colour = 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? "#111" : "#fff";
+      for (const label of shape.parentNode.querySelectorAll(".nodeLabel")) label.style.color ||= colour;
+    }
+    // The shaded parts of a sequence diagram lie under text and lines of the scheme's own colour.
+    for (const shade of svg.querySelectorAll("rect.rect")) shade.style.fillOpacity = scheme === "slate" ? 0.15 : 1;
+  }
+
   async function draw() {
     if (scheme === (scheme = document.body.dataset.mdColorScheme) && drawn) return;
-    const theme = scheme === "slate" ? "dark" : "neutral";
-    mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, theme });
+    const dark = scheme === "slate";
+    const themeVariables = { edgeLabelBackground: getComputedStyle(document.body).backgroundColor };
+    const options = { theme: dark ? "dark" : "neutral", themeVariables };
+    mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, ...options });
     for (const [host, source] of diagrams) {
       try {
         host.innerHTML = (await mermaid.render(`sm-diagram-${++drawn}`, source)).svg;
+        // A wide diagram scrolls before its labels get too small to read.
+        const svg = host.querySelector("svg");
+        svg.style.minWidth = `${svg.viewBox.baseVal.width * SMALLEST_SCALE}px`;
+        host.tabIndex = 0;
+        keepLabelsLegible(svg);
       } catch (error) {
         host.title = error.message;
       }

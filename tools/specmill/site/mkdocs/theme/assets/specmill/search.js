@@ -1,8 +1,12 @@
 // The search worker. It looks for each term in the text itself, so it needs no word boundaries and finds
 // Chinese, Japanese and Korean words inside sentences. It speaks the protocol of Material's own worker.
 const [READY, QUERY, RESULT] = [1, 2, 3];
-const CJK = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}`;
+const CJK = new RegExp(`[${UNSPACED}]`, "u");
+const ONE_SCRIPT = new RegExp(`[${UNSPACED}]+|[^${UNSPACED}]+`, "gu");
+const SPACED_WORD = new RegExp(String.raw`(?:(?![${UNSPACED}])[\p{L}\p{N}_])+`, "gu");
 const LETTER = /[\p{L}\p{N}]/u;
+const LONGEST_QUERY = 200;
 const MOST_TERMS = 12;
 const MOST_SECTIONS = 20;
 const TEASER = 180;
@@ -19,7 +23,6 @@ function fold(text) {
   });
 }
 
-let loading;
 async function load() {
   const response = await fetch(new URL(location.href).searchParams.get("index"));
   const pages = [];
@@ -27,7 +30,8 @@ async function load() {
     if ("tier" in doc) pages.push([]);
     pages.at(-1).push({ ...doc, foldedTitle: fold(doc.title), foldedText: fold(doc.text) });
   }
-  return pages;
+  const everything = pages.flat().map((doc) => `${doc.foldedTitle}\n${doc.foldedText}`).join("\n");
+  return { pages, everything };
 }
 
 // A term is also sought without its last letters, which finds most other forms of a word.
@@ -81,6 +85,9 @@ function marked(text, foldedText, terms, length) {
   return html + escaped(text.slice(from, to)) + (to < text.length ? "…" : "");
 }
 
+const languageBadge = ({ language }) =>
+  language ? ` <span class="sm-badge sm-untranslated">${escaped(language)}</span>` : "";
+
 // A page matches if it holds every term, in any of its sections.
 function find(pages, words) {
   const terms = [...new Set(words)].slice(0, MOST_TERMS).map(termOf);
@@ -90,14 +97,15 @@ function find(pages, words) {
     if (!terms.every((_, index) => [own, ...rest].some(({ strengths }) => strengths[index]))) continue;
     const sections = rest.filter(({ score }) => score).sort((a, b) => b.score - a.score);
     const docs = [own, ...sections.slice(0, MOST_SECTIONS)].sort((a, b) => b.score - a.score);
-    hits.push({ docs, tier: own.doc.tier, score: docs[0].score + Math.log1p(sections.length) / 2 });
+    const score = docs[0].score + Math.log1p(sections.length) / 2;
+    hits.push({ docs, untranslated: "language" in own.doc, tier: own.doc.tier, score });
   }
-  hits.sort((a, b) => a.tier - b.tier || b.score - a.score);
+  hits.sort((a, b) => a.untranslated - b.untranslated || a.tier - b.tier || b.score - a.score);
   return hits.map(({ docs }, rank) =>
     docs.map(({ doc }, place) => ({
       location: doc.location,
-      title: marked(doc.title, doc.foldedTitle, terms, Infinity),
-      text: `<p>${marked(doc.text, doc.foldedText, terms, TEASER)}</p>`,
+      title: marked(doc.title, doc.foldedTitle, terms, Infinity) + languageBadge(doc),
+      text: `<p dir="auto">${marked(doc.text, doc.foldedText, terms, TEASER)}</p>`,
       // Material shows the sections that tie for a page's best score, and Enter opens the best of all.
       score: hits.length - rank - place / 100,
       terms: {},
@@ -105,29 +113,76 @@ function find(pages, words) {
   );
 }
 
-function search(pages, query) {
-  const words = fold(query.normalize("NFKC"))
+// The fewest insertions, deletions, replacements and swaps of neighbours that make one word of the other.
+function distance(one, other) {
+  let [twoAbove, above] = [[], [...Array(other.length + 1).keys()]];
+  for (let i = 1; i <= one.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= other.length; j++) {
+      row[j] = Math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (one[i - 1] !== other[j - 1]));
+      const swapped = i > 1 && j > 1 && one[i - 1] === other[j - 2] && one[i - 2] === other[j - 1];
+      if (swapped) row[j] = Math.min(row[j], twoAbove[j - 2] + 1);
+    }
+    [twoAbove, above] = [above, row];
+  }
+  return above[other.length];
+}
+
+// The site's nearest word, and of those the most frequent. A number that is nearly right is wrong.
+function respelled(index, word) {
+  if (word.length < 4 || !/\p{L}/u.test(word) || index.everything.includes(word)) return word;
+  if (!index.counts) {
+    index.counts = new Map();
+    for (const each of index.everything.match(SPACED_WORD) ?? []) index.counts.set(each, (index.counts.get(each) ?? 0) + 1);
+  }
+  const mostSlips = word.length < 9 ? 1 : 2;
+  let best = { word, slips: mostSlips, count: 0 };
+  for (const [known, count] of index.counts) {
+    if (Math.abs(known.length - word.length) > mostSlips) continue;
+    const slips = distance(word, known);
+    if (slips < best.slips || (slips === best.slips && count > best.count)) best = { word: known, slips, count };
+  }
+  return best.word;
+}
+
+// Several words typed without spaces, as the longest pieces that the site has. Single letters are particles.
+function pieces(index, run) {
+  const found = [];
+  for (let start = 0; start < run.length; ) {
+    let end = start + 1;
+    while (end < run.length && index.everything.includes(run.slice(start, end + 1))) end++;
+    if (end - start > 1) found.push(run.slice(start, end));
+    start = end;
+  }
+  return found.join("").length * 3 >= run.length * 2 ? found : [run];
+}
+
+// What the reader may have meant by a word that is nowhere on the site.
+function guesses(index, word) {
+  if (index.everything.includes(word)) return [word];
+  const runs = word.match(ONE_SCRIPT).filter((run) => LETTER.test(run));
+  return runs.flatMap((run) => (CJK.test(run) ? pieces(index, run) : run.replace(SPACED_WORD, (each) => respelled(index, each))));
+}
+
+function search(index, query) {
+  const typed = fold(query.slice(0, LONGEST_QUERY).normalize("NFKC"))
     .split(/[\s、。]+/)
     .map((word) => word.replace(/^["'`“”„«»「」(]+|["'`“”„«»「」),.?!*]+$/g, ""))
     .filter(Boolean);
-  const found = find(pages, words);
-  if (found.length || !CJK.test(query) || !Intl.Segmenter) return found;
-  // Several words, typed without spaces.
-  const pieces = [...new Intl.Segmenter([], { granularity: "word" }).segment(words.join(" "))];
-  const parts = pieces.filter((piece) => piece.isWordLike).map((piece) => piece.segment);
-  return parts.filter((part) => part.length > 1).length > 1 ? find(pages, parts) : found;
+  const meant = typed.flatMap((word) => guesses(index, word));
+  const items = find(index.pages, meant);
+  if (!items.length) return { items: find(index.pages, typed) };
+  return { items, corrected: meant.join("") === typed.join("") ? "" : meant.join(" ") };
 }
 
+let loading;
 let latest;
 onmessage = async ({ data: { type, data: query } }) => {
   if (type !== QUERY) return;
   latest = query;
-  let pages = [];
-  try {
-    if (query.trim()) pages = await (loading ??= load());
-  } catch {
-    loading = undefined;
-  }
-  if (query === latest) postMessage({ type: RESULT, data: { items: search(pages, query) } });
+  const answer = (data) => query === latest && postMessage({ type: RESULT, data });
+  if (!query.trim()) return answer({ items: [] });
+  const index = await (loading ??= load()).catch(() => (loading = undefined));
+  if (query === latest) answer(index ? search(index, query) : { items: [], failed: true });
 };
 postMessage({ type: READY });

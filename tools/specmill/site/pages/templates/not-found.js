@@ -1,0 +1,53 @@
+const MOST_GUESSES = 5;
+
+// The site may lie under any path. Its root is the nearest folder above this address that has its styles.
+async function findRoot() {
+  if (declaredRoot.length > 1 && location.pathname.startsWith(declaredRoot)) return declaredRoot;
+  const steps = location.pathname.split("/").slice(0, -1).slice(0, 12);
+  for (; steps.length > 1; steps.pop()) {
+    const folder = `${steps.join("/")}/`;
+    const answer = await fetch(`${location.origin}${folder}assets/specmill/site.css`, { method: "HEAD" }).catch(() => {});
+    if (answer?.ok && answer.headers.get("Content-Type")?.includes("css")) return folder;
+  }
+  return "/";
+}
+
+// An address without what people get wrong: letter case, a file's ending, and the number before a name.
+const stepsOf = (path) =>
+  path
+    .toLowerCase()
+    .replace(/(\b(index|readme))?\.(html|mdx?)\/?$/, "")
+    .split("/")
+    .filter(Boolean)
+    .map((step) => step.replace(/^\d+[-_](?!\d)/, "").replaceAll("_", "-"));
+
+const root = await findRoot();
+const wanted = stepsOf(location.pathname.slice(root.length));
+const pages = [...document.querySelectorAll("main")];
+const isKnownFolder = urls.some((url) => stepsOf(url)[0] === wanted[0]);
+const named =
+  pages.find((page) => page.lang.toLowerCase() === wanted[0]) ??
+  pages.find((page) => !isKnownFolder && page.lang.split("-")[0] === wanted[0]?.replace(/-[a-z0-9]{2,4}$/, ""));
+if (named) wanted.shift();
+const shown = named ?? pages[0];
+const addressOf = (url) => location.origin + root + shown.dataset.prefix + url;
+
+const same = urls.filter((url) => stepsOf(url).join("/") === wanted.join("/"));
+if (same.length === 1 && addressOf(same[0]) !== location.origin + location.pathname) {
+  location.replace(addressOf(same[0]) + location.search + location.hash);
+}
+
+// Pages of the same name elsewhere, then the nearest page above.
+const above = urls.filter((url) => stepsOf(url).length && stepsOf(url).every((step, at) => step === wanted[at]));
+const namesakes = urls.filter((url) => wanted.length && stepsOf(url).at(-1) === wanted.at(-1));
+for (const url of new Set([...namesakes.slice(-MOST_GUESSES), ...above.slice(-1)])) {
+  const link = Object.assign(document.createElement("a"), { href: addressOf(url), textContent: decodeURI(url) });
+  shown.querySelector("ul").appendChild(document.createElement("li")).append(link);
+  shown.querySelector("div").hidden = false;
+}
+
+for (const page of pages) page.hidden = page !== shown;
+const home = shown.querySelector("[data-home]");
+home.href = location.origin + root + home.dataset.home;
+document.documentElement.lang = shown.lang;
+document.title = `${shown.querySelector("h1").textContent} - ${document.querySelector("header").textContent}`;

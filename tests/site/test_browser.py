@@ -91,7 +91,7 @@ def test_the_version_switcher_stays_on_the_page_by_keyboard(page, url):
         page.keyboard.press(key)
     expect(page).to_have_url(f"{url}ja/specification/2025-01-10/1-delivery/#signing")
     page.click(".sm-superseded a")
-    expect(page).to_have_url(f"{url}ja/specification/2025-09-09/2-delivery/")
+    expect(page).to_have_url(f"{url}ja/specification/2025-09-09/2-delivery/#signing")
 
 
 def test_latest_is_a_stable_address(page, url):

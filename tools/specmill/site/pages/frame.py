@@ -17,6 +17,8 @@ from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import counterpart, standing, version_label, versions_in_order
 from specmill.site.words.catalogs import language_name
 
+_HARMLESS = str.maketrans('<>"', "‹›”")
+"""Material escapes none of its own words."""
 _PERMALINK = 'title="Permanent link"'
 
 
@@ -62,10 +64,11 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
         "language": edition.tag,
         "is_home": not page.address,
         "content_language": page.content_language.tag,
-        "content_direction": site.editions[page.content_language.tag].direction,
+        "content_direction": page.content_language.direction,
         "annotated": partial(_annotated, page),
         "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
         "search_corrected": edition.say("Results for “{0}”", "{0}"),
+        "theme_word": lambda english: edition.words.get(english, "").translate(_HARMLESS),
         "frame": Markup(render("frame.html", edition, frame=frame, root=page.root)),
         "index": edition.prefix + INDEX,
     }

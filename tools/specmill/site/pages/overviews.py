@@ -14,13 +14,23 @@ from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import version_label, versions_in_order
 from specmill.translations.status.states import Row, summarize
 
-STATES = {
-    "current": "Up to date",
-    "unverified": "Unverified",
-    "outdated": "Out of date",
-    "missing": "Missing",
-    "orphan": "Without a source",
-}
+STATES = ("current", "unverified", "outdated", "missing", "orphan")
+
+
+def _state_names(say):
+    return dict(
+        zip(
+            STATES,
+            (
+                say("Up to date"),
+                say("Unverified"),
+                say("Out of date"),
+                say("Missing"),
+                say("Without a source"),
+            ),
+            strict=True,
+        )
+    )
 
 
 @dataclass(frozen=True)
@@ -133,7 +143,7 @@ def dashboard_body(page: SitePage, progress: Progress) -> Body:
         edition,
         page=page,
         progress=progress,
-        states={state: edition.say(english) for state, english in STATES.items()},
+        states=_state_names(edition.say),
         number=lambda value: format_decimal(value, locale=locale),
         percent=lambda value: format_percent(int(value) / 100, locale=locale),
     )

@@ -25,7 +25,6 @@ from specmill.site.pages.templating import render
 from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.schemas import Step
-from specmill.site.words.catalogs import words
 
 _NEW_TYPE = ("type-added", "type-extracted")
 _NEW_FIELD = ("property-added", "required-property-added")
@@ -58,7 +57,7 @@ def reference_body(site: Site, page: SitePage, version: str) -> Body:
     speller = Speller(
         lambda text: f"<code>{escape(text)}</code>",
         lambda name: str(link(name)),
-        lambda template: str(escape(words(edition.language, template.value))),
+        lambda template: str(escape(edition.template(template))),
     )
     content = render(
         "reference.html",
@@ -94,7 +93,11 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
         pattern = '<a href="{0}#{1}"><code>{1}</code></a>' if name in anchors else "<code>{1}</code>"
         return Markup(pattern).format(reference, name)
 
-    titles = {"major": "Breaking changes", "minor": "Additions", "patch": "Other changes"}
+    titles = {
+        "major": edition.say("Breaking changes"),
+        "minor": edition.say("Additions"),
+        "patch": edition.say("Other changes"),
+    }
     groups = [
         (level, edition.say(title), changes)
         for level, title in titles.items()

@@ -8,7 +8,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from specmill.site.plan.edition import Edition
-from specmill.site.words.catalogs import words
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -26,7 +25,7 @@ def environment() -> Environment:
 
 
 def translator(edition: Edition) -> Callable[..., Markup]:
-    return lambda english, *parts: Markup.escape(words(edition.language, english)).format(*parts)
+    return lambda english, *parts: Markup.escape(edition.template(english)).format(*parts)
 
 
 def render(template: str, edition: Edition, /, **values: object) -> str:

@@ -10,7 +10,6 @@ from urllib.parse import quote
 from specmill.docs.languages import Language
 from specmill.docs.page import SPECIFICATION, Page, stem
 from specmill.repo.root import DATE, DRAFT
-from specmill.site.words.catalogs import words
 from specmill.translations.status.states import Row
 
 SCHEMA = "schema"
@@ -19,7 +18,7 @@ CHANGES = "changes"
 Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard"]
 
 _NUMBER = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
-_FOLDER_TITLES = {
+FOLDER_TITLES = {
     SPECIFICATION: "Specification",
     SCHEMA: "Schema",
     "blueprint": "Blueprint",
@@ -30,7 +29,7 @@ _FOLDER_TITLES = {
     "reference": "Reference",
     DRAFT: "Draft",
 }
-SECTION_ORDER = tuple(_FOLDER_TITLES)
+SECTION_ORDER = tuple(FOLDER_TITLES)
 
 
 @dataclass(eq=False)
@@ -95,6 +94,8 @@ class Edition:
     language: Language
     prefix: str
     directory_urls: bool
+    words: dict[str, str]
+    """The translation of each of the site's own texts."""
     pages: dict[str, SitePage] = field(default_factory=dict)
     """By address."""
     documents: dict[str, SitePage] = field(default_factory=dict)
@@ -109,13 +110,13 @@ class Edition:
     def tag(self) -> str:
         return self.language.tag
 
-    @cached_property
-    def direction(self) -> str:
-        """`ltr` or `rtl`."""
-        return self.language.locale.text_direction
-
     def say(self, english: str, *parts: object) -> str:
-        return words(self.language, english).format(*parts)
+        """The text in this language, with its placeholders filled in."""
+        return self.template(english).format(*parts)
+
+    def template(self, english: str) -> str:
+        """The text in this language, with its placeholders as they are."""
+        return self.words.get(english, english)
 
     def latest(self, section: str) -> str:
         versions = self.versions.get(section, [])
@@ -123,7 +124,7 @@ class Edition:
 
     def folder_title(self, address: str) -> str | None:
         """For a folder whose name the site knows."""
-        english = _FOLDER_TITLES.get(posixpath.basename(address).lower())
+        english = FOLDER_TITLES.get(posixpath.basename(address).lower())
         return english and self.say(english)
 
     def renumbered(self, address: str) -> SitePage | None:

@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from specmill.core.files import as_text
+from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import SITE_CATALOG
 from specmill.repo.root import Repo
 from specmill.site.incremental.store import Store
 from specmill.site.plan.edition import Edition, SitePage, humanized
@@ -22,6 +23,7 @@ from specmill.site.plan.generated import add_overviews, add_schema_pages, read_d
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.sources import has_usable_name
+from specmill.site.words.catalogs import words_of
 from specmill.translations.status.states import Row, page_states
 
 
@@ -43,7 +45,12 @@ class Settings:
 class Site:
     def __init__(self, tree: Tree, settings: Settings, store: Store, setup: str) -> None:
         self.repo: Repo = tree.repo
-        self.tree, self.settings, self.store, self.setup = tree, settings, store, setup
+        self.tree, self.settings, self.store = tree, settings, store
+        own_words = [
+            (tag, path.read_bytes()) for (tag, name), path in tree.catalogs.items() if name == SITE_CATALOG
+        ]
+        self.setup = digest(setup, ascii(own_words))
+        """Changes with all that any page may depend on: the code, the settings and the site's words."""
         self.schemas = Schemas(self.repo, store, setup)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)
@@ -86,7 +93,10 @@ class Site:
 
     def _edition(self, language: Language) -> Edition:
         is_base = language == self.tree.languages.base
-        edition = Edition(language, "" if is_base else f"{language.tag}/", self.settings.directory_urls)
+        words = words_of(language, self.tree.catalogs.get((language.tag, SITE_CATALOG)), self.findings)
+        edition = Edition(
+            language, "" if is_base else f"{language.tag}/", self.settings.directory_urls, words
+        )
         add_schema_pages(edition, self.schemas)
         if self.schemas.versions and not is_base:
             self.findings += read_descriptions(edition, self.tree)

@@ -1,34 +1,78 @@
-"""The site's own words in each language. A string's English text is its key."""
+"""Reads the site's own words: specmill's translations, then the repo's `site.po` over them."""
 
-import tomllib
+import re
 from functools import cache
 from pathlib import Path
 
-from babel.core import get_global
-
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
+from specmill.translations.po.entry import Entry
+from specmill.translations.po.file import read_po
 
 LOCALES = Path(__file__).parent / "locales"
+TEMPLATE = LOCALES / "site.pot"
+
+_PLACEHOLDER = re.compile(r"\{[0-9]\}|[{}]")
 
 
 def closest_tags(language: Language) -> tuple[str, ...]:
-    """The tags whose words suit a language, best first. Chinese goes by its script."""
-    if language.primary != "zh":
-        return language.tag, language.primary
-    likely = get_global("likely_subtags").get(language.tag.replace("-", "_"), language.tag)
-    return ("zh-TW",) if "Hant" in likely else ("zh-CN", "zh")
+    """The tags whose words suit a language, best first. Words in another script do not."""
+    if language.primary == "zh":
+        return {"Hant": ("zh-TW",), "Hans": ("zh-CN", "zh")}.get(language.script, ())
+    is_usual_script = language.script == Language(language.primary, "").script
+    return (language.tag, language.primary) if is_usual_script else (language.tag,)
+
+
+def words_of(language: Language, own: Path | None, findings: list[Finding]) -> dict[str, str]:
+    """The translation of each English text. What is wrong with the repo's `own` file goes to `findings`."""
+    paths = (LOCALES / f"{tag}.po" for tag in closest_tags(language))
+    built_in = next(filter(Path.exists, paths), None)
+    words = dict(_built_in(built_in)) if built_in else {}
+    try:
+        entries = read_po(own).entries if own else []
+    except SpecmillError as error:
+        findings.append(error.finding)
+        return words
+    for entry in entries:
+        fault = entry.is_translated and _fault(entry)
+        if fault:
+            message, fix = fault
+            findings.append(Finding("site-words", message, own, entry.line, fix=fix, level="warning"))
+        elif entry.is_translated:
+            words[entry.source] = entry.translation
+    return words
+
+
+def placeholders(text: str) -> set[str]:
+    """Each `{0}` and the like in the text, and each brace that belongs to none."""
+    return set(_PLACEHOLDER.findall(text))
 
 
 @cache
-def _catalog(language: Language) -> dict[str, str]:
-    paths = (path for tag in closest_tags(language) if (path := LOCALES / f"{tag}.toml").exists())
-    return next((tomllib.loads(path.read_text(encoding="utf-8")) for path in paths), {})
-
-
-def words(language: Language, english: str) -> str:
-    return _catalog(language).get(english, english)
+def english_texts() -> dict[str, Entry]:
+    """All that can be translated."""
+    return {entry.source: entry for entry in read_po(TEMPLATE).entries}
 
 
 @cache
 def language_name(language: Language, reader: Language) -> str:
+    """What the reader's language calls another."""
     return language.locale.get_language_name(reader.locale) or language.tag
+
+
+@cache
+def _built_in(path: Path) -> dict[str, str]:
+    return read_po(path).translations()
+
+
+def _fault(entry: Entry) -> tuple[str, str] | None:
+    if entry.source not in english_texts():
+        return (
+            f'The site never says "{entry.source}".',
+            "Copy the msgid from the site's site.pot, or delete it.",
+        )
+    wanted = placeholders(entry.source)
+    if placeholders(entry.translation) != wanted:
+        fix = f"Use {', '.join(sorted(wanted))}, and no other braces." if wanted else "Use no braces."
+        return f'The translation of "{entry.source}" has other placeholders, so it is not used.', fix
+    return None

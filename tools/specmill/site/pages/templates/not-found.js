@@ -1,16 +1,5 @@
 const MOST_GUESSES = 5;
-
-// The site may lie under any path. Its root is the nearest folder above this address that has its styles.
-async function findRoot() {
-  if (declaredRoot.length > 1 && location.pathname.startsWith(declaredRoot)) return declaredRoot;
-  const steps = location.pathname.split("/").slice(0, -1).slice(0, 12);
-  for (; steps.length > 1; steps.pop()) {
-    const folder = `${steps.join("/")}/`;
-    const answer = await fetch(`${location.origin}${folder}assets/specmill/site.css`, { method: "HEAD" }).catch(() => {});
-    if (answer?.ok && answer.headers.get("Content-Type")?.includes("css")) return folder;
-  }
-  return "/";
-}
+const DEEPEST_ROOT = 8;
 
 // An address without what people get wrong: letter case, a file's ending, and the number before a name.
 const stepsOf = (path) =>
@@ -21,13 +10,29 @@ const stepsOf = (path) =>
     .filter(Boolean)
     .map((step) => step.replace(/^\d+[-_](?!\d)/, "").replaceAll("_", "-"));
 
+const pages = [...document.querySelectorAll("main")];
+const topFolders = new Set(urls.map((url) => stepsOf(url)[0]));
+
+// The site may lie under any path. Its root is a folder above this address that has its styles.
+async function findRoot() {
+  if (declaredRoot.length > 1 && location.pathname.startsWith(declaredRoot)) return declaredRoot;
+  const steps = location.pathname.split("/").slice(0, DEEPEST_ROOT);
+  const isOurs = (step) => topFolders.has(step) || pages.some((page) => page.lang.toLowerCase() === step);
+  const likely = steps.findIndex((step) => isOurs(step.toLowerCase()));
+  for (const depth of new Set([likely, ...[...steps.keys()].reverse()])) {
+    if (depth < 1) continue;
+    const folder = `${steps.slice(0, depth).join("/")}/`;
+    const answer = await fetch(`${location.origin}${folder}assets/specmill/site.css`, { method: "HEAD" }).catch(() => {});
+    if (answer?.ok && answer.headers.get("Content-Type")?.includes("css")) return folder;
+  }
+  return "/";
+}
+
 const root = await findRoot();
 const wanted = stepsOf(location.pathname.slice(root.length));
-const pages = [...document.querySelectorAll("main")];
-const isKnownFolder = urls.some((url) => stepsOf(url)[0] === wanted[0]);
 const named =
   pages.find((page) => page.lang.toLowerCase() === wanted[0]) ??
-  pages.find((page) => !isKnownFolder && page.lang.split("-")[0] === wanted[0]?.replace(/-[a-z0-9]{2,4}$/, ""));
+  pages.find((page) => !topFolders.has(wanted[0]) && page.lang.split("-")[0] === wanted[0]?.replace(/-[a-z0-9]{2,4}$/, ""));
 if (named) wanted.shift();
 const shown = named ?? pages[0];
 const addressOf = (url) => location.origin + root + shown.dataset.prefix + url;

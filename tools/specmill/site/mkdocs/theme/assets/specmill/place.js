@@ -20,15 +20,15 @@
 
   // The heading or field that is being read when the page is scrolled to `y`.
   function placeAt(y) {
-    if (y < NEAR) return undefined;
     const places = [...content.querySelectorAll(":is(h2, h3, h4, h5, h6, .sm-fields tr)[id]")]
       .filter((element) => element.offsetParent)
       .map((element) => ({ element, top: stopOf(element) - y }));
     // The last sections of a page cannot be scrolled to the top.
     const atEnd = y + innerHeight > document.documentElement.scrollHeight - NEAR;
     const inView = places.filter(({ top }) => top > -NEAR && top < (atEnd ? innerHeight : innerHeight / 4));
+    const target = inView.find(({ element }) => element.matches(":target, :has(> :target)"));
+    if (target || y < NEAR) return target?.element;
     const place =
-      inView.find(({ element }) => element.matches(":target, :has(> :target)")) ??
       inView.find(({ top }) => top < 2) ??
       inView.find(({ element }) => element.tagName !== "TR") ??
       places.findLast(({ top }) => top < NEAR);

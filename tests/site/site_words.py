@@ -1,0 +1,71 @@
+"""Collects the site's English texts. Run it to write `site.pot`, and to update each language's file."""
+
+import re
+from dataclasses import replace
+
+from specmill.core.phrases import Join
+from specmill.diff import advice, sentences
+from specmill.generate.reference.phrases import Say
+from specmill.schema.reasons import Why
+from specmill.site.plan.edition import FOLDER_TITLES
+from specmill.site.words.catalogs import LOCALES, TEMPLATE
+from specmill.translations.po.entry import Entry
+from specmill.translations.po.file import read_po
+
+SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
+THEME = "Material's own words. Translate them only where it lacks the language, or to correct it."
+THEME_TEXTS = (
+    "Search",
+    "Clear",
+    "Type to start searching",
+    "No matching documents",
+    "1 matching document",
+    "# matching documents",
+    "1 more on this page",
+    "# more on this page",
+    "Select language",
+    "Table of contents",
+    "Previous",
+    "Next",
+    "Back to top",
+    "Skip to content",
+    "Edit this page",
+    "Go to repository",
+    "Copy to clipboard",
+    "Copied to clipboard",
+)
+
+
+def texts_in_the_code():
+    """Each English text, with the part of the site that says it."""
+    paths = sorted(path for pattern in ("**/*.py", "**/*.jinja") for path in LOCALES.parents[1].glob(pattern))
+    parts = {
+        "Pages": [match[2] for path in paths for match in SAID.finditer(path.read_text(encoding="utf-8"))],
+        "Navigation": FOLDER_TITLES.values(),
+        "Lists": Join,
+        "Types and limits in the reference": Say,
+        "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark],
+        "Why a document is invalid": Why,
+        THEME: THEME_TEXTS,
+    }
+    found = {}
+    for part, texts in parts.items():
+        for text in texts:
+            found.setdefault(str(text), part)
+    return found
+
+
+def main():
+    texts = texts_in_the_code()
+    for path in (TEMPLATE, *LOCALES.glob("*.po")):
+        po = read_po(path)
+        known = po.translations()
+        po.entries = [Entry(text, notes=(part,)) for text, part in texts.items()]
+        if path != TEMPLATE:
+            ours = (entry for entry in po.entries if entry.notes != (THEME,))
+            po.entries = [Entry(entry.source, known.get(entry.source, "")) for entry in ours]
+        path.write_bytes(replace(po, written={}).to_bytes(wrap=False))
+
+
+if __name__ == "__main__":
+    main()

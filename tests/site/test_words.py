@@ -1,0 +1,62 @@
+import pytest
+
+from specmill.docs.languages import Language
+from specmill.site.words.catalogs import words_of
+from tests.site.repos import article, build, schema, text
+
+
+@pytest.mark.parametrize(
+    ("tag", "field"),
+    [
+        ("zh", "字段"),
+        ("zh-Hans", "字段"),
+        ("zh-HK", "欄位"),
+        ("zh-Hant", "欄位"),
+        ("es-419", "Campo"),
+        ("ru-Latn", None),
+        ("fi", None),
+    ],
+)
+def test_the_closest_language_in_the_same_script_is_used(tag, field):
+    assert words_of(Language(tag, tag), None, []).get("Field") == field
+
+
+def catalog(**entries):
+    return "".join(f'msgid "{english}"\nmsgstr "{own}"\n\n' for english, own in entries.items())
+
+
+def test_a_repo_adds_and_corrects_words(tmp_path):
+    finnish = {"Link to this section": "Linkki <b>", "Table of contents": "<i>Sisus", "Field": "Kenttä"}
+    files = {
+        "schema/draft/schema.json": schema(),
+        "docs/en/index.md": "# Home\n\n## Part\n",
+        "docs/fi/site.po": "\ufeff" + catalog(**finnish).replace("\n", "\r\n"),
+        "docs/de/site.po": catalog(Field="Attribut"),
+    }
+    assert build(tmp_path, files).findings == []
+    assert 'title="Linkki &lt;b&gt;"' in article(tmp_path, "fi/")
+    assert "i\u203aSisus" in text(tmp_path, "fi/")
+    assert "Kenttä" in article(tmp_path, "fi/schema/draft/")
+    assert all(word in article(tmp_path, "de/schema/draft/") for word in ("Attribut", "Beschreibung"))
+    assert not (tmp_path / "site/de/site.po").exists()
+
+    build(tmp_path, {"docs/de/site.po": catalog(Field="Eigenschaft")})
+    assert "Eigenschaft" in article(tmp_path, "de/schema/draft/")
+
+
+@pytest.mark.parametrize(
+    ("content", "rule", "cause"),
+    [
+        (catalog(Feild="Attribut"), "site-words", "never says"),
+        (catalog(**{"New in {0}": "Neu"}), "site-words", "placeholders"),
+        (catalog(**{"New in {0}": "{0} {0.__class__}"}), "site-words", "placeholders"),
+        (catalog(Field="{"), "site-words", "placeholders"),
+        ("nonsense", "po-invalid", "Not a PO file"),
+    ],
+)
+def test_a_faulty_entry_is_named_and_not_used(tmp_path, content, rule, cause):
+    path, findings = tmp_path / "site.po", []
+    path.write_text(content)
+    german = Language("de", "de")
+    assert words_of(german, path, findings) == words_of(german, None, [])
+    assert [(each.rule, each.line, cause in each.message) for each in findings] == [(rule, 1, True)]

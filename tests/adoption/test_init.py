@@ -109,8 +109,15 @@ def test_run_inside_docs_it_sets_up_the_repo_above(tmp_path, init):
     assert [path.parent for path in tmp_path.rglob("Makefile")] == [tmp_path]
 
 
-def test_a_broken_schema_stops_it_before_any_write(tmp_path, specmill):
-    before = read_tree(write_tree(tmp_path, {"schema/2025-01-01/schema.json": "{"}))
+def test_a_broken_version_is_named_and_left_unrecorded(tmp_path, init):
+    write_tree(tmp_path, {"schema/2025-01-01/schema.json": "{"})
+    (finding,) = init()["findings"]
+    assert (finding["rule"], finding["path"]) == ("json-syntax", "schema/2025-01-01/schema.json")
+    assert not (tmp_path / "schema/releases.json").exists()
+
+
+def test_bad_settings_stop_it_before_any_write(tmp_path, specmill):
+    before = read_tree(write_tree(tmp_path, {"specmill.toml": "[schema"}))
     assert specmill("init", "--source", SOURCE).exit_code == 2
     assert read_tree(tmp_path) == before
 

@@ -4,20 +4,24 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
+from specmill.adoption.settings_file import Chooser, settings_text, survey
 from specmill.adoption.source import is_local, secret_names
 from specmill.core import markdown
-from specmill.core.checkout import Checkout
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
 from specmill.generate.run import generate
 from specmill.release.history import adoption_notices, list_releases, plan_adoption
 from specmill.release.stored.record import encode_record, record_path
-from specmill.repo.root import DRAFT, SCHEMA_FILE, SETTINGS_FILE, Repo
+from specmill.repo.lock import records_lock
+from specmill.repo.mkdocs_yml import read_mkdocs_yml
+from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
@@ -27,6 +31,9 @@ _IGNORED = ("site", VENV, "__pycache__")
 
 @dataclass
 class Adoption:
+    """What `init` found and did."""
+
+    found: list[str] = field(default_factory=list)
     created: list[Path] = field(default_factory=list)
     extended: list[Path] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)
@@ -34,21 +41,23 @@ class Adoption:
     next_steps: list[str] = field(default_factory=list)
 
 
-def adopt(start: Path, find_source: Callable[[], str]) -> Adoption:
-    """Whatever can fail on bad input, `find_source` included, runs before the first write."""
+def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adoption:
+    """Sets up the repo around `start`. `find_source` says where the Makefile installs specmill from.
+
+    Whatever can fail, `find_source` and `choose` included, runs before the first write.
+    """
     repo = _repo_around(start)
-    root, done = repo.root, Adoption()
-    checkout = _checkout(root)
+    root, checkout = repo.root, repo.checkout
+    seen = survey(repo, choose)
+    done = Adoption(seen.lines)
     name = unicodedata.normalize("NFC", root.name) or "Protocol"
-    is_new = not _holds_files(repo.schema_dir)
+    is_new = not (seen.has_schema or _holds_files(root / "schema"))
 
     makefile, rules = _makefile(root)
     make = f"make -f {makefile}" if makefile == _SECOND_MAKEFILE else "make"
-    folder = checkout.name(root) if checkout and checkout.root != root else ""
     wanted = {
-        **_starter(repo, name, is_new),
-        SETTINGS_FILE: render("specmill.toml"),
-        repo.mkdocs_file.name: render("mkdocs.yml", name=name),
+        **_starter(name, is_new, needs_docs=not (seen.has_docs or _holds_files(root / "docs"))),
+        read_mkdocs_yml(root).path.name: render("mkdocs.yml", name=name),
         makefile: rules,
     }
     if REQUIREMENTS in rules:
@@ -59,33 +68,39 @@ def adopt(start: Path, find_source: Callable[[], str]) -> Adoption:
     secrets = secret_names(
         pinned.read_text(errors="replace") if pinned.is_file() else wanted.get(REQUIREMENTS, "")
     )
+    folder = checkout.name(root) if checkout and checkout.root != root else ""
     wanted |= workflows(make=make, branch=_default_branch(checkout), folder=folder, secrets=secrets)
     files = {root / name: text.encode() for name, text in wanted.items() if not os.path.lexists(root / name)}
     others = [root / name for name in (*_present(root, _MAKEFILES), *wanted)]
     done.kept += dict.fromkeys(path for path in others if path not in files)
-    files |= _ignore_rules(root, checkout, done) | _record(repo, done)
+    files |= _ignore_rules(root, checkout, done)
+    settings_file, settings = root / SETTINGS_FILE, settings_text(repo, seen.tables)
+    if settings_file.exists() and settings_file.read_bytes() == settings:
+        done.kept.append(settings_file)
+    else:
+        files[settings_file] = settings
+    _write(files, done)
 
+    repo = Repo(root)
+    _record_versions(repo, done)
+    if is_new:
+        done.created += generate(repo).written
+    done.next_steps += _next_steps(repo, make, is_new)
+    return done
+
+
+def _write(files: dict[Path, bytes], done: Adoption) -> None:
     for path, content in files.items():
         (done.extended if path.exists() else done.created).append(path)
         write_atomically(path, content)
-    if is_new:
-        done.created += generate(repo).written
-    done.next_steps += _next_steps(repo, checkout, make, is_new)
-    return done
 
 
 def _repo_around(start: Path) -> Repo:
     """The folder itself, unless it lies in the `schema/` or `docs/` of a protocol repo."""
     for folder in start.parents:
-        if start.relative_to(folder).parts[0] in ("schema", "docs") and Repo(folder).versions():
+        if start.relative_to(folder).parts[0] in ("schema", "docs") and Repo(folder).layout.versions:
             return Repo(folder)
     return Repo(start)
-
-
-def _checkout(root: Path) -> Checkout | None:
-    with suppress(SpecmillError):
-        return Checkout(root)
-    return None
 
 
 def _holds_files(folder: Path) -> bool:
@@ -97,13 +112,13 @@ def _present(root: Path, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if name in {path.name for path in root.iterdir()}]
 
 
-def _starter(repo: Repo, name: str, is_new: bool) -> dict[str, str]:
+def _starter(name: str, is_new: bool, *, needs_docs: bool) -> dict[str, str]:
     files = {}
     if is_new:
         files[f"schema/{DRAFT}/{SCHEMA_FILE}"] = render("starter/schema.json")
         files[f"schema/{DRAFT}/examples/Message/greeting.json"] = render("starter/greeting.json")
         files[f"schema/{DRAFT}/examples/Message/invalid/no-text.json"] = render("starter/no-text.json")
-    if not _holds_files(repo.docs_dir):
+    if needs_docs:
         files["docs/en/index.md"] = render("starter/index.md", name=markdown.escape(name), is_new=is_new)
         if is_new:
             files[f"docs/en/specification/{DRAFT}/index.md"] = render("starter/specification.md")
@@ -153,25 +168,35 @@ def _ignore_rules(root: Path, checkout: Checkout | None, done: Adoption) -> dict
     return {path: start + b"".join(rule.encode() + newline for rule in rules)}
 
 
-def _record(repo: Repo, done: Adoption) -> dict[Path, bytes]:
-    releases = list_releases(repo)
-    if all(release.recorded for release in releases):
-        done.kept += [record_path(repo)] if releases else []
-        return {}
-    entries, files = plan_adoption(repo, releases)
-    done.findings += adoption_notices(repo, releases)
-    return files | {record_path(repo): encode_record(entries)}
+def _record_versions(repo: Repo, done: Adoption) -> None:
+    """Records the versions that exist as releases. One that cannot be read does not stop `init`."""
+    if not any(version.is_release for version in repo.layout.versions):
+        return
+    with records_lock(repo):
+        try:
+            releases = list_releases(repo)
+            entries, files = plan_adoption(repo, releases)
+        except SpecmillError as error:
+            fix = f"{error.finding.fix or ''} Then run `specmill init` again, to record the releases."
+            done.findings.append(replace(error.finding, fix=fix.strip(), level="warning"))
+            return
+        if not all(release.recorded for release in releases):
+            done.findings += adoption_notices(repo, releases)
+            _write(files | {record_path(repo): encode_record(entries)}, done)
 
 
-def _next_steps(repo: Repo, checkout: Checkout | None, make: str, is_new: bool) -> Iterator[str]:
-    draft = repo.relative(repo.schema_file(DRAFT))
+def _next_steps(repo: Repo, make: str, is_new: bool) -> Iterator[str]:
+    checkout, draft = repo.checkout, repo.layout.place_of(DRAFT)
     if is_new:
-        yield f"Describe your protocol in {draft}, its examples and docs/."
-    elif not repo.schema_file(DRAFT).exists():
-        yield f"Put the schema that you edit at {draft}; a copy of the newest one is a good start."
+        yield f"Describe your protocol in {draft}, its examples and its docs."
+    elif not repo.layout.versions:
+        yield f"Put the schema that you edit at {draft}, or set `files` under [schema] in {SETTINGS_FILE}."
     yield f"Run `{make}` to generate the outputs and build the site, and `{make} check` to check the repo."
+    if not is_new:
+        yield "If the check finds old faults, `specmill check --write-baseline` lets only new ones fail."
     yield "Commit the files." if checkout else "Run `git init -b main`, and commit the files."
     if checkout and checkout.root != repo.root:
         yield f"Move .github/workflows/ to {checkout.root}, where GitHub looks for it."
     yield 'On GitHub, set Settings > Pages > Source to "GitHub Actions".'
-    yield f"When the draft is ready, release it with `{make} release-schema`."
+    when = "the draft is ready" if repo.layout.draft else "you have added a version"
+    yield f"When {when}, release it with `{make} release-schema`."

@@ -1,52 +1,98 @@
 """`specmill check`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Sequence
 
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, has_errors, print_findings, progress
-from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import Repo
+from specmill.cli.output import counted, has_errors, print_findings, print_note, progress
+from specmill.core.findings import Finding
+from specmill.repo.layout import BASELINE_FILE
+
+LONG_REPORT = 40
+SHOWN_OF_A_RULE = 5
 
 
 @click.command("check")
+@click.option(
+    "--write-baseline",
+    "record",
+    is_flag=True,
+    help=f"Record the present findings in {BASELINE_FILE}, so that only new ones fail.",
+)
+@click.option("--all", "show_all", is_flag=True, help="List every finding, those in the baseline too.")
+@click.option("--rule", "rules", multiple=True, metavar="RULE", help="List every finding of this rule only.")
 @format_option
-def command(output_format: Format) -> None:
-    """Check all that a pull request must pass. Writes nothing.
+def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format: Format) -> None:
+    """Check all that a pull request must pass, and say what was read.
 
-    That is: the generated files, the examples, the frozen versions, the translations, and the site's links.
+    That is: the schemas, the examples, the generated files, the frozen versions, the translations, and the
+    site's links. It writes nothing but a baseline that you ask for.
     """
-    from specmill.release.freeze import check_frozen
-    from specmill.site.check import check_site
-    from specmill.translations.check import check_translations
+    from specmill.check.baseline import sift, write_baseline
+    from specmill.check.run import check
 
-    steps: dict[str, Callable[[Repo], Iterable[Finding]]] = {
-        "generated files and examples": _check_schemas,
-        "frozen versions": check_frozen,
-        "translations": check_translations,
-        "links": check_site,
-    }
     repo = current_repo()
-    findings: list[Finding] = []
     with progress("Checked") as advance:
-        for done, (label, step) in enumerate(steps.items(), 1):
-            try:
-                findings.extend(step(repo))
-            except SpecmillError as error:
-                findings.append(error.finding)
-            advance(done, len(steps), label)
-    findings = list(dict.fromkeys(findings))
-    counts = [counted(sum(each.level == level for each in findings), level) for level in ("error", "warning")]
-    verdict = "Failed" if has_errors(findings) else "Passed"
+        checked = check(repo, advance)
+    if record:
+        write_baseline(repo, checked)
+    sifted = sift(repo, checked)
+
+    listed = [*sifted.new, *(sifted.known if show_all or rules else ())]
+    listed = [finding for finding in listed if not rules or finding.rule in rules]
+    listed += [
+        Finding(
+            "baseline-mended",
+            f"Mended: {entry.message} [{entry.rule}]",
+            repo.root / entry.path,
+            level="notice",
+        )
+        for entry in sifted.mended
+        if not rules or "baseline-mended" in rules
+    ]
+    if len(listed) > LONG_REPORT and output_format in ("text", "markdown") and not (show_all or rules):
+        _print_by_rule(listed, output_format)
+        listed = []
+
+    passed = not has_errors(sifted.new)
+    levels = [
+        counted(sum(each.level == level for each in sifted.new), level) for level in ("error", "warning")
+    ]
+    read = ", ".join(counted(count, noun) for noun, count in checked.read.items())
+    sentences = [f"{'Passed' if passed else 'Failed'}: {', '.join(levels)}.", f"Read {read}."]
+    if sifted.known or record:
+        sentences.append(f"{BASELINE_FILE} holds {counted(len(sifted.known), 'older finding')}.")
+    if record and not passed:
+        sentences.append("A changed release, or a file that cannot be read, is never recorded.")
+    if sifted.mended:
+        sentences.append(
+            f"{len(sifted.mended):,} mended: run `specmill check --write-baseline` to drop them."
+        )
     print_findings(
-        findings, output_format, f"{verdict}: {', '.join(counts)}.", passed=not has_errors(findings)
+        listed,
+        output_format,
+        " ".join(sentences),
+        passed=passed,
+        read={f"{noun}s": count for noun, count in checked.read.items()},
+        baseline={"known": len(sifted.known), "mended": len(sifted.mended)},
     )
-    raise SystemExit(int(has_errors(findings)))
+    raise SystemExit(int(not passed))
 
 
-def _check_schemas(repo: Repo) -> Iterator[Finding]:
-    from specmill.generate.run import generate
-
-    outcome = generate(repo, check=True)
-    yield from (*outcome.findings, *outcome.failed_examples)
+def _print_by_rule(findings: Sequence[Finding], output_format: Format) -> None:
+    """The first findings of each rule, errors first, and how to see the rest."""
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: finding.level != "error"):
+        groups[finding.rule].append(finding)
+    for rule, group in groups.items():
+        rest = len(group) - SHOWN_OF_A_RULE
+        more = f"And {rest:,} more: specmill check --rule {rule}" if rest > 0 else ""
+        print_note(f"{rule}: {counted(len(group), 'finding')}", output_format, bold=True)
+        print_findings(group[:SHOWN_OF_A_RULE], output_format, more)
+        click.echo("\n" if more else "", nl=False)
+    hint = (
+        "`specmill check --all` lists them all. `--write-baseline` records them, so that only new ones fail."
+    )
+    print_note(hint, output_format)

@@ -1,11 +1,12 @@
 """`specmill init`."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 
 from specmill.cli.options import Format, format_option, start_dir
-from specmill.cli.output import counted, print_files, print_findings, printable, shown_path
+from specmill.cli.output import counted, print_files, print_findings, print_note, printable, shown_path
 from specmill.core.findings import Finding, SpecmillError
 
 _EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
@@ -19,6 +20,16 @@ def _ask_source() -> str:
     return answer
 
 
+def _choose(question: str, answers: Sequence[str]) -> int:
+    """Without a terminal, the likeliest answer."""
+    if not sys.stdin.isatty():
+        return 0
+    for number, answer in enumerate(answers, 1):
+        click.echo(printable(f"{number}. {answer}"), err=True)
+    chosen: int = click.prompt(question, default=1, type=click.IntRange(1, len(answers)), err=True)
+    return chosen - 1
+
+
 @click.command("init")
 @click.option(
     "--source",
@@ -29,15 +40,18 @@ def _ask_source() -> str:
 def command(source: str | None, output_format: Format) -> None:
     """Set up a protocol repo, adding only what it lacks.
 
-    An empty folder gets a small working protocol. Dated folders are recorded as releases. No file is
-    overwritten, and nothing is committed.
+    It finds the schemas, their versions and the docs, writes the settings that fit them, and records the
+    versions as releases. A repo with no schema gets a small working one. No file is moved or overwritten,
+    and nothing is committed.
     """
     from specmill.adoption.adopt import adopt
     from specmill.adoption.source import own_source, requirement
 
     start = start_dir()
     named = None if source is None else requirement(source, start)
-    done = adopt(start, lambda: named or own_source() or requirement(_ask_source(), start))
+    done = adopt(start, lambda: named or own_source() or requirement(_ask_source(), start), _choose)
+    for line in done.found:
+        print_note(line, output_format)
     lists = {
         "created": [shown_path(path) for path in done.created],
         "extended": [shown_path(path) for path in done.extended],
@@ -46,7 +60,7 @@ def command(source: str | None, output_format: Format) -> None:
     for label, names in zip(("created", "added to", "left alone"), lists.values(), strict=True):
         print_files(label, names, output_format)
     summary = f"Created {counted(len(done.created), 'file')}; left {len(done.kept)} alone. Next:"
-    print_findings(done.findings, output_format, summary, **lists, next=done.next_steps)
+    print_findings(done.findings, output_format, summary, found=done.found, **lists, next=done.next_steps)
     if output_format != "json":
         for number, step in enumerate(done.next_steps, 1):
             click.echo(printable(f"{number}. {step}"))

@@ -21,6 +21,7 @@ COMMANDS = (
     "translations",
     "site",
     "check",
+    "info",
     "init",
     "hook",
 )

@@ -13,6 +13,7 @@ import click
 from specmill.cli.options import FORMAT_KEY, Format, start_dir
 from specmill.core import markdown
 from specmill.core.findings import Finding
+from specmill.core.words import counted as counted
 
 _COLOURS = {"error": "red", "warning": "yellow", "notice": "cyan"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -26,6 +27,13 @@ def printable(text: str) -> str:
 def shown_path(path: Path) -> str:
     start = start_dir()
     return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
+
+
+def path_on_github(path: Path) -> str:
+    """From the top of the git checkout, which is where GitHub looks whatever the working directory."""
+    start = start_dir()
+    top = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
+    return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
 
 
 def _place(finding: Finding) -> str:
@@ -54,7 +62,11 @@ def as_github(finding: Finding) -> str:
     def data(text: str) -> str:
         return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
-    fields = {"file": finding.path and shown_path(finding.path), "line": finding.line, "title": finding.rule}
+    fields = {
+        "file": finding.path and path_on_github(finding.path),
+        "line": finding.line,
+        "title": finding.rule,
+    }
     listed = ",".join(
         f"{name}={data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in fields.items()
@@ -93,8 +105,12 @@ def has_errors(findings: Sequence[Finding]) -> bool:
     return any(finding.level == "error" for finding in findings)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def print_note(text: str, output_format: Format, *, bold: bool = False) -> None:
+    """Prints a line for people, which the JSON form leaves out."""
+    if output_format == "markdown":
+        click.echo(f"\n**{markdown.escape(text)}**\n" if bold else f"\n{markdown.escape(text)}")
+    elif output_format != "json":
+        click.secho(printable(text), bold=bold or None)
 
 
 def print_files(label: str, names: list[str], output_format: Format) -> None:

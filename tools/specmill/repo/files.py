@@ -40,7 +40,7 @@ class Listing:
     ignored: list[Path] = field(default_factory=list)
     """The files that were left out because git ignores them."""
     findings: list[Finding] = field(default_factory=list)
-    """A warning for each link or name that was left out."""
+    """A finding for each link or name that was left out."""
 
 
 class ProjectFiles:
@@ -86,6 +86,9 @@ class ProjectFiles:
                     listing.ignored.append(path)
                 elif _UNUSABLE_NAME.search(name):
                     listing.findings.append(_unusable_name(name))
+                elif name in listing.files:
+                    message = "Another file has this name, with its accents encoded in another way."
+                    listing.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
                 else:
                     listing.files[name] = path
 

@@ -65,7 +65,7 @@ class Layout:
     @cached_property
     def draft(self) -> Version | None:
         files = self._on_disk.get(self.settings.draft)
-        return self._version(self.settings.draft, "draft", files, self._working()) if files else None
+        return self._version(self.settings.draft, "draft", files, self.working_files()) if files else None
 
     @property
     def releases(self) -> list[Version]:
@@ -146,22 +146,38 @@ class Layout:
         name = self._relative(path)
         return is_record or is_change_list or any(pattern.covers(name) for pattern in self._ignored)
 
-    def unread(self) -> list[Path]:
+    def ignored_by_git(self) -> list[Path]:
         """The files that would be a version's if git did not ignore them."""
         everything = (path for files in self._matches(WorkingFiles()).values() for path in files)
         return [path for path in everything if not self._project.belongs(path)]
 
-    def _working(self) -> FileSource:
+    def unclaimed(self) -> list[Path]:
+        """The JSON and YAML files among the versions that are no version's files or examples."""
+        source = self.working_files()
+        on_disk = [version for version in self.versions if not version.tag]
+        # At the repo's root, versions lie among files that have nothing to do with them.
+        places = [*self.homes, *(version.folder for version in on_disk if version.folder)]
+        claimed = {path for version in on_disk for path in version.files.values()}
+        aside = [*self.refs, *(version.examples for version in on_disk if version.examples)]
+        found = {path for place in places if place != self.root for path in source.data_files(place)}
+        return sorted(
+            path
+            for path in found - claimed
+            if not (self.is_ignored(path) or any(map(path.is_relative_to, aside)))
+        )
+
+    def working_files(self) -> FileSource:
+        """The project's files as they are on disk."""
         return WorkingFiles(self._project)
 
     def _committed(self, commit: str, ref: str) -> FileSource:
         assert self._checkout
         source = CommittedFiles(self._checkout, commit, ref)
-        return WithVendoredFiles(source, self._working(), self.refs) if self.refs else source
+        return WithVendoredFiles(source, self.working_files(), self.refs) if self.refs else source
 
     @cached_property
     def _on_disk(self) -> dict[str, list[Path]]:
-        return self._matches(self._working())
+        return self._matches(self.working_files())
 
     def _matches(self, source: FileSource) -> dict[str, list[Path]]:
         """The files that the patterns find, by the name of their version."""
@@ -188,7 +204,7 @@ class Layout:
     def _published(self) -> list[Version]:
         found: dict[str, tuple[list[Path], FileSource, str | None]] = dict(self._tagged())
         if not self.releases_are_tags:
-            found = {name: (files, self._working(), None) for name, files in self._on_disk.items()}
+            found = {name: (files, self.working_files(), None) for name, files in self._on_disk.items()}
             found.pop(self.settings.draft, None)
         parsed = {name: parse_version_name(name) for name in found}
         names = sorted(found, key=lambda name: (not parsed[name], parsed[name] or (), name))
@@ -204,7 +220,8 @@ class Layout:
         for line in self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines():
             tag, *_, kind, commit = line.split()
             name = PathPattern(self.settings.tags).version_of(tag)
-            if name and kind == "commit" and parse_version_name(name):
+            is_ignored = any(pattern.version_of(tag) is not None for pattern in self._ignored)
+            if name and kind == "commit" and parse_version_name(name) and not is_ignored:
                 source = self._committed(commit, tag)
                 files = self._matches(source).get(self.settings.draft)
                 if files:

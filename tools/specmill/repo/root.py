@@ -13,6 +13,7 @@ from specmill.repo.files import ProjectFiles
 from specmill.repo.layout import Layout
 from specmill.repo.settings.schema import DRAFT as DRAFT
 from specmill.repo.settings.schema import SCHEMA_FILE as SCHEMA_FILE
+from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.settings.site import SiteSettings
 from specmill.repo.settings.tables import SETTINGS_FILE as SETTINGS_FILE
 from specmill.repo.settings.tables import read_table
@@ -20,6 +21,7 @@ from specmill.repo.version_names import DATE as DATE
 
 LATEST = "latest"
 OUTPUTS = ("schema.ts", "schema.mdx", "models.py")
+_SIGNS_OF_A_REPO = ("docs/", "schema/", "mkdocs.yml", "mkdocs.yaml")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Repo:
         for folder in (start, *start.parents):
             if (folder / SETTINGS_FILE).is_file() or any(folder.glob(f"schema/*/{SCHEMA_FILE}")):
                 return cls(folder)
-            if not docs_only and ((folder / "docs").is_dir() or (folder / "schema").is_dir()):
+            if not docs_only and any((folder / name).exists() for name in _SIGNS_OF_A_REPO):
                 docs_only = folder
                 if folder == start and "docs" not in start.parts:
                     break
@@ -71,6 +73,10 @@ class Repo:
     def layout(self) -> Layout:
         """The versions, and where their files lie."""
         return Layout(self.root, self.checkout, self.files)
+
+    def layout_for(self, settings: SchemaSettings) -> Layout:
+        """The versions as other settings would have them."""
+        return Layout(self.root, self.checkout, self.files, settings)
 
     @property
     def schema_dir(self) -> Path:

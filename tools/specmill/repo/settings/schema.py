@@ -31,7 +31,7 @@ class SchemaSettings(Table, frozen=True):
         Meta(description="More folders or files where a `$ref` may be found, by its path or by its `$id`."),
     ] = ()
     ignore: Annotated[
-        tuple[str, ...], Meta(description="Patterns of files or folders that are no version's schema.")
+        tuple[str, ...], Meta(description="Patterns of files, folders or tags that are no version's schema.")
     ] = ()
     examples: Annotated[
         str | None,

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import read_tree, write_tree
+from tests.support import commit_all, read_tree, write_tree
 
 CLEAN = {
     "schema/2025-01-01/schema.json": {"type": "string"},
@@ -24,6 +24,9 @@ CLEAN = {
         ({"schema/2025-01-01/schema.json": {}}, "frozen-changed"),
         ({"docs/de/index.md": "# Start\n\nEinige Worte.\n"}, "heading-missing"),
         ({"docs/en/other.md": "# Other\n\n[gone](gone.md)\n"}, "link-broken"),
+        ({"schema/orders.schema.json": {"type": "strng"}}, "schema-unread"),
+        ({"schema/draft/other.yaml": "$schema: http://json-schema.org/schema#"}, "schema-unread"),
+        ({"schema/package.json": {"name": "a", "type": "module"}}, None),
     ],
 )
 def test_each_part_can_fail_it_and_nothing_is_written(specmill, tmp_path, files, rule):
@@ -37,6 +40,27 @@ def test_each_part_can_fail_it_and_nothing_is_written(specmill, tmp_path, files,
         (1, True, True) if rule else (0, False, False)
     )
     assert read_tree(tmp_path) == before
+
+
+def test_it_says_what_it_read(specmill, tmp_path):
+    files = {"schema/draft/examples/Root/a.json": '"a"', "schema/old/a.schema.json": {"type": "null"}}
+    settings = '[schema]\nignore = ["schema/old/"]\n[generate]\noutputs = []'
+    write_tree(tmp_path, CLEAN | files | {"specmill.toml": settings})
+    assert "Read 2 versions, 1 example, 1 page, 1 language." in specmill("check").stdout
+
+
+def test_with_nothing_to_read_it_does_not_pass(specmill, tmp_path):
+    write_tree(tmp_path, {"specmill.toml": "", "spec/a.schema.json": {"type": "string"}})
+    result = specmill("check")
+    assert (result.exit_code, "nothing was checked" in result.stdout) == (1, True)
+
+
+def test_annotations_name_files_from_the_top_of_the_git_repo(specmill, tmp_path):
+    commit_all(write_tree(tmp_path, {"spec/schema/draft/schema.json": "{"}))
+    assert (
+        "::error file=spec/schema/draft/schema.json,"
+        in specmill("check", "--format=github", repo=tmp_path / "spec").stdout
+    )
 
 
 def test_help_imports_no_heavy_library():

@@ -1,0 +1,141 @@
+"""`init` on repos as people keep them: the files and tags, and the settings that it must work out."""
+
+import json
+import tomllib
+
+import pytest
+
+from specmill.adoption.settings_file import settings_text, survey
+from specmill.repo.root import Repo
+from tests.support import commit_all, git, write_tree
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+
+def schema(**more):
+    return {"$schema": DIALECT, "type": "object", "properties": {"id": {"type": "string"}}, **more}
+
+
+def schemas(*names):
+    return dict.fromkeys(names, schema())
+
+
+def proposed(root, choose=lambda *_: 0):
+    seen = survey(Repo(root), choose)
+    return tomllib.loads(settings_text(Repo(root), seen.tables).decode()), seen
+
+
+LAYOUTS = {
+    "ours": (schemas("schema/2025-01-01/schema.json", "schema/draft/schema.json"), None),
+    "folders at the root, beside fixtures": (
+        schemas("v1.9/a.json", "v1.9/b.json", "v1.10/a.json", "testFixtures/v1.9/a.json"),
+        {"files": "v{version}/*.json"},
+    ),
+    "deep folders, and a draft of another name": (
+        schemas(*(f"spec/{name}/json-schema/{file}.json" for name in ("1.0", "unreleased") for file in "ab")),
+        {"files": "spec/{version}/json-schema/*.json", "draft": "unreleased"},
+    ),
+    "a prefix in the folder's name": (
+        schemas("acme_2.0/json_schema/acme.json", "acme_2.1/json_schema/acme.json"),
+        {"files": "acme_{version}/json_schema/acme.json"},
+    ),
+    "several roots beside schema.json": (
+        schemas(*(f"schema/1.0/{name}.json" for name in ("schema", "order", "refund"))),
+        {"files": "schema/{version}/*.json"},
+    ),
+    "the version in the name, with variants and a helper": (
+        schemas("schema/a-1.0.schema.json", "schema/a-1.0-strict.schema.json", "schema/a-latest.schema.json")
+        | {"schema/a-1.1.schema.json": schema(allOf=[{"$ref": "sign-0.8.schema.json"}])}
+        | schemas("schema/sign-0.8.schema.json"),
+        {
+            "files": "schema/a-{version}.schema.json",
+            "ignore": ["schema/a-1.0-strict.schema.json", "schema/a-latest.schema.json"],
+        },
+    ),
+    "two families with the same versions": (
+        schemas(*(f"schemas/{name}-v{number}.json" for name in ("ask", "reply") for number in (1, 2))),
+        {"files": ["schemas/ask-v{version}.json", "schemas/reply-v{version}.json"]},
+    ),
+    "one file at the root": (
+        schemas("protocol.json") | {"package.json": {"name": "a", "type": "module"}},
+        {"files": "protocol.json"},
+    ),
+    "a copy in a tool": (
+        schemas("validation/schema.json", "tools/linter/internal/schema.json", "vendor/other.schema.json"),
+        {"files": "validation/schema.json"},
+    ),
+    "YAML with its JSON twin": (
+        {"schema/flow.yaml": f"$schema: {DIALECT}\ntype: object\n"} | schemas("schema/flow.json"),
+        {"files": "schema/flow.yaml", "ignore": ["schema/flow.json"]},
+    ),
+    "a folder with other data in it": (
+        schemas("schemas/a.json", "schemas/b.json") | {"schemas/package.json": {"name": "a"}},
+        {"files": "schemas/*.json", "ignore": ["schemas/package.json"]},
+    ),
+    "a folder of schemas in each chapter": (
+        schemas("item-spec/json-schema/item.json", "list-spec/json-schema/list.json"),
+        {"files": ["item-spec/json-schema/item.json", "list-spec/json-schema/list.json"]},
+    ),
+    "a reference to a vendored file": (
+        {
+            "spec/a.json": schema(allOf=[{"$ref": "https://example.org/geo"}]),
+            "third_party/geo.json": schema(**{"$id": "https://example.org/geo"}),
+        },
+        {"files": "spec/a.json", "refs": ["third_party/"]},
+    ),
+    "examples of another shape": (
+        schemas("a.schema.json") | {"examples/good/one.json": {"id": "a"}},
+        {"files": "a.schema.json", "examples": ""},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_the_layout_is_recognised(tmp_path, name):
+    files, expected = LAYOUTS[name]
+    settings, seen = proposed(write_tree(tmp_path, files))
+    assert (settings.get("schema"), seen.has_schema) == (expected, True)
+
+
+@pytest.mark.parametrize(
+    ("tags", "pattern", "versions"),
+    [
+        (["v1.0.0", "v1.1.0", "nightly"], None, ["1.0.0", "1.1.0"]),
+        (["1.0", "v1.1"], "{version}", ["1.0", "v1.1"]),
+        (["cli-v1", "cli-v2", "cli-v3", "schema/v1.0"], "schema/v{version}", ["1.0"]),
+    ],
+)
+def test_the_tags_are_recognised(tmp_path, specmill, tags, pattern, versions):
+    commit_all(write_tree(tmp_path, {"README.md": "Before the schema."}))
+    git(tmp_path, "tag", "v0.1")
+    commit_all(write_tree(tmp_path, schemas("spec/a.json")))
+    for tag in tags:
+        git(tmp_path, "tag", tag)
+    settings, seen = proposed(tmp_path)
+    assert settings["schema"].get("tags") == pattern
+    (tmp_path / "specmill.toml").write_bytes(settings_text(Repo(tmp_path), seen.tables))
+    listed = json.loads(specmill("info", "--format=json").stdout)["versions"]
+    assert [each["name"] for each in listed] == [*versions, "draft"]
+
+
+def test_of_two_readings_the_user_chooses_and_the_other_is_named(tmp_path):
+    write_tree(tmp_path, schemas("client/a.json", "server/b.json"))
+    settings, seen = proposed(tmp_path, lambda _, answers: len(answers) - 1)
+    assert settings["schema"] == {"files": "server/b.json"}
+    assert "not taken: client/a.json" in seen.lines[1]
+
+
+def test_an_output_that_is_someones_own_is_turned_off(tmp_path):
+    write_tree(tmp_path, schemas("schema/draft/schema.json") | {"schema/draft/schema.ts": "// Ours."})
+    assert proposed(tmp_path)[0]["generate"] == {"outputs": ["mdx", "python"]}
+
+
+def test_fixtures_and_ignored_files_are_no_schema(tmp_path):
+    commit_all(write_tree(tmp_path, schemas("tests/a.json", "local/b.json") | {".gitignore": "local/"}))
+    assert not proposed(tmp_path)[1].has_schema
+
+
+def test_settings_that_exist_gain_only_the_tables_they_lack(tmp_path):
+    write_tree(tmp_path, schemas("spec/a.json") | {"specmill.toml": "# Ours\r\n[release]\r\n"})
+    text = settings_text(Repo(tmp_path), proposed(tmp_path)[1].tables)
+    assert text == b'# Ours\r\n[release]\r\n\r\n[schema]\r\nfiles = "spec/a.json"\r\n'

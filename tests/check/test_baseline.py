@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from tests.support import write_tree
+
+GROWN = {
+    "schema/2025-01-01/schema.json": {"type": "string"},
+    "docs/en/index.md": "# Home\n\n[a](a.md) and [b](b.md)\n\n[a](a.md)\n",
+    "specmill.toml": "[generate]\noutputs = []\n",
+}
+
+
+@pytest.fixture
+def check(specmill, tmp_path):
+    def run(files, *options):
+        write_tree(tmp_path, files)
+        result = specmill("check", "--format=json", *options)
+        return result.exit_code, [each["rule"] for each in json.loads(result.stdout)["findings"]]
+
+    write_tree(tmp_path, GROWN)
+    specmill("init", "--source", "https://git.example/specmill.git")
+    assert run({}, "--write-baseline") == (0, [])
+    return run
+
+
+def test_old_findings_pass_on_moved_lines_and_new_ones_fail(check):
+    moved = GROWN["docs/en/index.md"].replace("Home", "Home\n\nMore.")
+    assert check({"docs/en/index.md": moved}) == (0, [])
+    assert check({}, "--all") == (0, ["link-broken"] * 3)
+    assert check({"docs/en/index.md": f"{moved}\n[a](a.md)\n"}) == (1, ["link-broken"])
+    assert check({"docs/en/index.md": moved, "docs/en/b.md": "# B\n"}) == (0, ["baseline-mended"])
+
+
+@pytest.mark.parametrize(
+    ("files", "rule"),
+    [
+        ({"schema/2025-01-01/schema.json": {}}, "frozen-changed"),
+        ({"schema/draft/schema.json": ""}, "file-empty"),
+        ({"schema/draft/schema.json": {"$ref": "#/gone"}}, "ref-dangling"),
+        ({"schema/2025-01-01/examples/Root/a.json": "{"}, "json-syntax"),
+        ({"docs/en/bad.md": b"# \xff\n"}, None),
+        ({"docs/en/bad.md": "---\na: [\n---\n# Bad\n"}, None),
+        ({"docs/de/index.md": "# Start\n", "docs/de/schema.po": 'msgid "'}, None),
+    ],
+)
+def test_what_was_not_read_or_was_changed_after_release_is_never_recorded(check, files, rule):
+    status, rules = check(files, "--write-baseline")
+    assert (status, rule in (None, *rules)) == (1, True)
+
+
+def test_a_long_report_is_grouped_and_says_how_to_see_the_rest(specmill, tmp_path):
+    write_tree(tmp_path, {"docs/en/index.md": "# Home\n" + "".join(f"\n[a]({n}.md)\n" for n in range(50))})
+    report = specmill("check").stdout
+    assert (report.count("[link-broken]"), "45 more: specmill check --rule link-broken" in report) == (
+        5,
+        True,
+    )
+    assert specmill("check", "--rule", "link-broken").stdout.count("[link-broken]") == 50

@@ -1,0 +1,111 @@
+"""The baseline: the findings that a repo had when it adopted the check, so that only new ones fail."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from specmill.check.run import Checked
+from specmill.core.files import write_atomically
+from specmill.core.findings import Finding
+from specmill.repo.layout import BASELINE_FILE
+from specmill.repo.lock import records_lock
+from specmill.repo.root import Repo
+from specmill.schema.jsonfile import read_json
+
+FORMAT = 1
+
+_LINE_NUMBERS = re.compile(r"(\blines? |\.\w+:)[0-9]+(?:(?:, | and | to |-)[0-9]+)*")
+
+
+class BaselineEntry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
+    """A finding without its line, so that it is still recognised after lines have moved."""
+
+    path: str
+    rule: str
+    level: str
+    message: str
+
+
+class _CountedEntry(BaselineEntry, frozen=True):
+    count: Annotated[int, msgspec.Meta(ge=1)] = 1
+
+
+class _BaselineFile(msgspec.Struct, forbid_unknown_fields=True):
+    format: int
+    findings: list[_CountedEntry]
+
+
+@dataclass
+class Sifted:
+    """The findings of a check, held against the baseline."""
+
+    new: list[Finding] = field(default_factory=list)
+    known: list[Finding] = field(default_factory=list)
+    mended: list[BaselineEntry] = field(default_factory=list)
+
+
+def sift(repo: Repo, checked: Checked) -> Sifted:
+    """Each entry of the baseline, if there is one, stands for one finding."""
+    left, sifted = _read(repo.root / BASELINE_FILE), Sifted()
+    for finding in checked.findings:
+        entry = _entry(repo, finding)
+        if left[entry] and finding not in checked.unrecordable:
+            left[entry] -= 1
+            sifted.known.append(finding)
+        else:
+            sifted.new.append(finding)
+    # A file that could not be read has lost its findings without being mended.
+    sifted.mended += () if checked.unrecordable else left.elements()
+    return sifted
+
+
+def write_baseline(repo: Repo, checked: Checked) -> None:
+    """Replaces the baseline with the present findings, apart from those that can never be recorded."""
+    counts = Counter(_entry(repo, each) for each in checked.findings if each not in checked.unrecordable)
+    entries = [
+        _CountedEntry(**msgspec.structs.asdict(entry), count=counts[entry]) for entry in sorted(counts)
+    ]
+    # One entry to a line keeps merges and reviews simple.
+    lines = ",".join(f"\n    {json.dumps(msgspec.to_builtins(each), ensure_ascii=False)}" for each in entries)
+    with records_lock(repo):
+        write_atomically(
+            repo.root / BASELINE_FILE, f'{{\n  "format": {FORMAT},\n  "findings": [{lines}\n  ]\n}}\n'
+        )
+
+
+def _entry(repo: Repo, finding: Finding) -> BaselineEntry:
+    path = finding.path or Path()
+    name = repo.relative(path) if path.is_relative_to(repo.root) else path.as_posix()
+    message = _LINE_NUMBERS.sub(r"\1N", finding.message.replace(f"{repo.root}/", ""))
+    if finding.pointer:
+        message = f"{finding.pointer}: {message}"
+    return BaselineEntry(_portable(name), finding.rule, finding.level, _portable(message))
+
+
+def _portable(text: str) -> str:
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
+def _read(path: Path) -> Counter[BaselineEntry]:
+    counts: Counter[BaselineEntry] = Counter()
+    if not path.exists():
+        return counts
+    file = read_json(path)
+    found = file.value.get("format") if isinstance(file.value, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        message = f"This file has format {found}, and this specmill reads up to format {FORMAT}."
+        raise file.error("record-too-new", "/format", message, "Upgrade specmill.")
+    try:
+        entries = msgspec.convert(file.value, _BaselineFile).findings
+    except msgspec.ValidationError as error:
+        message = f"This is not a baseline as specmill writes it: {error}."
+        raise file.error("record-invalid", "", message, "Run `specmill check --write-baseline`.") from error
+    for entry in entries:
+        counts[BaselineEntry(entry.path, entry.rule, entry.level, entry.message)] += entry.count
+    return counts

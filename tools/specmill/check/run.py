@@ -1,0 +1,82 @@
+"""Checks all that a pull request must pass, and counts what it read. Nothing is written."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.tree import Tree, read_tree
+from specmill.generate.run import generate
+from specmill.release.freeze import check_frozen
+from specmill.repo.root import Repo
+from specmill.schema.load import read_schema
+from specmill.schema.strays import unread_findings
+from specmill.site.check import check_site
+from specmill.translations.check import check_translations
+
+_UNREADABLE = ("file-", "json-", "yaml-", "settings-", "git-", "record-", "front-matter", "page-too-", "po-")
+"""How the rules begin that say of a file that it could not be read."""
+
+
+@dataclass
+class Checked:
+    """What a check found, and what it read."""
+
+    findings: dict[Finding, None] = field(default_factory=dict)
+    unrecordable: set[Finding] = field(default_factory=set)
+    """What no baseline may hide: a changed release, and anything that kept a file from being read."""
+    read: dict[str, int] = field(
+        default_factory=lambda: dict.fromkeys(("version", "example", "page", "language"), 0)
+    )
+
+    def add(self, findings: Iterable[Finding], *, recordable: bool = True) -> None:
+        for finding in findings:
+            self.findings[finding] = None
+            if finding.level == "error" and (not recordable or finding.rule.startswith(_UNREADABLE)):
+                self.unrecordable.add(finding)
+
+
+def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
+    """Runs each step, whatever the others find. `advance` is told of each one that is done."""
+    checked = Checked()
+    steps: dict[str, Callable[[], None]] = {
+        "schemas, examples and generated files": lambda: _check_schemas(repo, checked),
+        "frozen versions": lambda: checked.add(check_frozen(repo), recordable=False),
+        "pages, translations and links": lambda: _check_docs(read_tree(repo, save_cache=False), checked),
+    }
+    for done, (label, step) in enumerate(steps.items(), 1):
+        try:
+            step()
+        except SpecmillError as error:
+            checked.add([error.finding], recordable=False)
+        advance(done, len(steps), label)
+    if not (checked.findings or any(checked.read.values())):
+        message = "There is no schema and no page where specmill looks, so nothing was checked."
+        fix = "Run `specmill init`, which finds them and writes the settings."
+        checked.add([Finding("nothing-read", message, fix=fix)], recordable=False)
+    return checked
+
+
+def _check_schemas(repo: Repo, checked: Checked) -> None:
+    for version in repo.layout.versions:
+        try:
+            checked.add(read_schema(version).slips)
+        except SpecmillError as error:
+            fix = f'A tag cannot be mended. Add "{version.tag}" to `ignore` under [schema] in specmill.toml.'
+            checked.add([replace(error.finding, fix=fix) if version.tag else error.finding], recordable=False)
+            continue
+        checked.read["version"] += 1
+        checked.read["example"] += 0 if version.tag else len(list(version.example_files()))
+    checked.add(unread_findings(repo.layout))
+    generation = generate(repo, check=True)
+    checked.add([*generation.findings, *generation.failed_examples])
+    repo.layout.require_history()
+
+
+def _check_docs(tree: Tree, checked: Checked) -> None:
+    checked.read["page"] = sum(map(len, tree.pages.values()))
+    checked.read["language"] = sum(bool(pages) for pages in tree.pages.values())
+    for part in (check_translations, check_site):
+        try:
+            checked.add(part(tree.repo))
+        except SpecmillError as error:
+            checked.add([error.finding], recordable=False)

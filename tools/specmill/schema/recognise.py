@@ -1,0 +1,42 @@
+"""Tells a JSON Schema from the other JSON and YAML files of a repo."""
+
+import re
+from pathlib import Path
+
+from specmill.core.findings import SpecmillError
+from specmill.repo.sources import FileSource
+from specmill.schema import keywords
+from specmill.schema.jsonfile import read_from
+from specmill.schema.values import Json
+
+_SCHEMA_NAME = re.compile(r"(.*[-_.])?schema\.[a-z]+", re.IGNORECASE)
+_TELLING_WORD = re.compile(rb"json-schema\.org|\$defs|definitions|properties|(one|any|all)Of|\$id")
+_OTHER_FORMATS = ("openapi", "swagger", "asyncapi", "apiVersion", "@context")
+
+
+def schema_in(source: FileSource, path: Path) -> bytes | None:
+    """The file's content if it is meant as a JSON Schema, even a broken one, or else None."""
+    content = source.read(path) or b""
+    is_named_so = bool(_SCHEMA_NAME.fullmatch(path.name))
+    # Parsing every data file of a large repo would be slow. UTF-16 has a NUL beside each letter.
+    if not (is_named_so or _TELLING_WORD.search(content.replace(b"\0", b""))):
+        return None
+    try:
+        is_schema = _reads_as_schema(read_from(source, path).value, is_named_so)
+    except SpecmillError:
+        is_schema = is_named_so or b"json-schema.org" in content[:500]
+    return content if is_schema else None
+
+
+def _reads_as_schema(value: Json, is_named_so: bool) -> bool:
+    if not isinstance(value, dict) or any(key in value for key in _OTHER_FORMATS):
+        return False
+    if isinstance(value.get("$schema"), str) and "json-schema.org" in value["$schema"]:
+        return True
+    has_keywords = not keywords.VALIDATION.isdisjoint(value)
+    return (
+        any(isinstance(value.get(keyword), dict) for keyword in keywords.DEFINITIONS)
+        or (value.get("type") == "object" and isinstance(value.get("properties"), dict))
+        or any(isinstance(value.get(keyword), list) for keyword in ("oneOf", "anyOf", "allOf"))
+        or (has_keywords and (is_named_so or "$id" in value))
+    )

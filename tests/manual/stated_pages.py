@@ -10,14 +10,26 @@ import msgspec
 from specmill.cli.main import main
 from specmill.core.markdown import code_span
 from specmill.diff.manual import rules_page
+from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings.docs import DocsSettings
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.schema import SchemaSettings
+from specmill.repo.settings.site import SiteSettings
 from specmill.repo.settings.tables import Table
 from specmill.repo.settings.translations import TranslationSettings
 from tests.support import PROJECT, write_tree
 
 FOLDER = PROJECT / "docs/en/develop/reference"
-SETTINGS = {"generate": GenerateSettings, "release": ReleaseSettings, "translations": TranslationSettings}
+SETTINGS = {
+    "schema": SchemaSettings,
+    "docs": DocsSettings,
+    "generate": GenerateSettings,
+    "diff": DiffSettings,
+    "release": ReleaseSettings,
+    "translations": TranslationSettings,
+    "site": SiteSettings,
+}
 NOTICE = "<!-- Generated from the code by `make reference`. Do not edit. -->"
 
 COMMANDS_INTRODUCTION = """\
@@ -55,25 +67,30 @@ def command_blocks(context):
         yield from command_blocks(click.Context(command.get_command(context, name), context, name))
 
 
-def settings_blocks(heading, name, settings):
+def settings_blocks(heading, settings):
+    name = heading.strip("[]")
     rows, nested = [], []
     for field in msgspec.structs.fields(settings):
         kind, meta = get_args(get_type_hints(settings, include_extras=True)[field.name])
-        default = (
-            "required"
-            if field.required
-            else code_span(json.dumps(field.default))
-            if field.default
-            else "none"
-        )
-        rows.append((code_span(field.encode_name), default, meta.description))
+        if kind in Table.__subclasses__():
+            nested.append((f"[{name}.{field.encode_name}]", kind))
+            continue
+        rows.append((code_span(field.encode_name), default_of(field), meta.description))
         nested += [
-            (f"{name}.{field.encode_name}", each) for each in get_args(kind) if each in Table.__subclasses__()
+            (f"[[{name}.{field.encode_name}]]", each)
+            for each in get_args(kind)
+            if each in Table.__subclasses__()
         ]
     yield f"## {code_span(heading)}"
     yield table(("Setting", "Default", "Meaning"), rows)
-    for path, each in nested:
-        yield from settings_blocks(f"[[{path}]]", path, each)
+    for inner, each in nested:
+        yield from settings_blocks(inner, each)
+
+
+def default_of(field):
+    if field.required:
+        return "required"
+    return "none" if field.default in (None, ()) else code_span(json.dumps(field.default))
 
 
 def stated_pages():
@@ -88,7 +105,7 @@ def stated_pages():
         "# Settings",
         "Settings are optional, and live in `specmill.toml` at the repo's root. The site's live in "
         "[`mkdocs.yml`](site.md#mkdocsyml).",
-        *(block for name, each in SETTINGS.items() for block in settings_blocks(f"[{name}]", name, each)),
+        *(block for name, each in SETTINGS.items() for block in settings_blocks(f"[{name}]", each)),
     ]
     return {
         "commands.md": "\n\n".join(commands) + "\n",

@@ -13,8 +13,8 @@ from specmill.schema.strays import unread_findings
 from specmill.site.check import check_site
 from specmill.translations.check import check_translations
 
-_UNREADABLE = ("file-", "json-", "yaml-", "settings-", "git-", "record-", "front-matter", "page-too-", "po-")
-"""How the rules begin that say of a file that it could not be read."""
+_UNREADABLE = ("file-", "json-", "yaml-", "po-invalid", "settings-", "git-")
+"""How the rules begin that say of a file, other than a page, that it could not be read."""
 
 
 @dataclass
@@ -75,6 +75,8 @@ def _check_schemas(repo: Repo, checked: Checked) -> None:
 def _check_docs(tree: Tree, checked: Checked) -> None:
     checked.read["page"] = sum(map(len, tree.pages.values()))
     checked.read["language"] = sum(bool(pages) for pages in tree.pages.values())
+    faults = (page.fault for pages in tree.pages.values() for page in pages.values())
+    checked.unrecordable.update(filter(None, faults))
     for part in (check_translations, check_site):
         try:
             checked.add(part(tree.repo))

@@ -71,7 +71,8 @@ def settings_blocks(heading, settings):
     name = heading.strip("[]")
     rows, nested = [], []
     for field in msgspec.structs.fields(settings):
-        kind, meta = get_args(get_type_hints(settings, include_extras=True)[field.name])
+        hint = get_type_hints(settings, include_extras=True)[field.name]
+        kind, meta = get_args(hint) or (hint, None)
         if kind in Table.__subclasses__():
             nested.append((f"[{name}.{field.encode_name}]", kind))
             continue

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from specmill.core.cache import code_digest
 from specmill.core.findings import SpecmillError
 from specmill.site import mermaid
 from specmill.site.output import MANIFEST
@@ -111,7 +112,7 @@ class Edits:
         self.chance.choice(files).write_text("damaged")
 
     def damage_cache(self):
-        for path in sorted(self.root.glob(".specmill-cache/site/values/*"))[::3]:
+        for path in sorted(self.root.glob(".specmill-cache/*/*"))[::3]:
             path.write_text("damaged")
         self.edit()
 
@@ -158,7 +159,9 @@ def test_a_new_library_version_builds_everything(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(write_tree(tmp_path / "lib", {"some-1.0.dist-info/METADATA": "Name: some"}))
     build(tmp_path, SMALL)
     (tmp_path / "lib/some-1.0.dist-info").rename(tmp_path / "lib/some-1.1.dist-info")
+    code_digest.cache_clear()
     outcome = build(tmp_path)
+    code_digest.cache_clear()
     assert outcome.written == outcome.pages
 
 

@@ -264,7 +264,7 @@ plugins:
 """
     override = '{% extends "base.html" %}{% block announce %}News{% endblock %}'
     outcome = build(tmp_path, FILES | {"mkdocs.yml": config, "overrides/main.html": override})
-    assert outcome.findings == []
+    assert {each.rule for each in outcome.findings} == {"setting-unused"}
     english, japanese = (text(tmp_path, f"{prefix}guide/02-design.html") for prefix in ("", "ja/"))
     assert all(words in english for words in ("Q&amp;A", "Start here", "News", "にほんご", "Translations"))
     assert all(words in japanese for words in ("宅配", "学ぶ", "はじめに"))

@@ -2,19 +2,43 @@
 
 import atexit
 import gc
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import click
 
-from specmill.cli import site_publish
 from specmill.cli.options import Format, current_repo, format_option, start_dir
 from specmill.cli.output import counted, has_errors, print_failure, print_findings, progress, shown_path
+from specmill.core.cache import cache_folder
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.root import Repo
 
+# Each command imports its part of the site when it runs, so that --help stays instant.
 if TYPE_CHECKING:
-    from specmill.site.incremental.state import Outcome
+    from specmill.site.build import BuiltSite
+
+
+def _full_address(_ctx: click.Context, _option: click.Parameter, written: str) -> str:
+    try:
+        parts = urlsplit(written)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
+    if written and (
+        parts.scheme not in ("http", "https") or not parts.netloc or parts.query or parts.fragment
+    ):
+        raise click.BadParameter("It must be a full address, such as https://example.org/protocol/.")
+    return written and f"{written.rstrip('/')}/"
+
+
+_site_url_option = click.option(
+    "--site-url",
+    default="",
+    metavar="URL",
+    callback=_full_address,
+    help="The site's address, for the sitemap and hreflang, where mkdocs.yml has no site_url.",
+)
 
 
 @click.group("site")
@@ -24,29 +48,38 @@ def command() -> None:
     atexit.register(gc.freeze)
 
 
-def run_build(repo: Repo, out: Path, clean: bool = False) -> "Outcome":
+def _build(repo: Repo, out: Path, clean: bool = False, site_url: str = "") -> "BuiltSite":
     from specmill.site.build import build_site
 
     with progress("Building") as advance:
-        return build_site(repo, out, clean=clean, advance=advance)
+        return build_site(repo, out, clean=clean, site_url=site_url, advance=advance)
 
 
 @command.command("build")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Build into DIR, not site/.")
 @click.option("--clean", is_flag=True, help="Ignore every cache, and build every page.")
+@_site_url_option
 @format_option
 @click.pass_context
-def build(ctx: click.Context, out: Path | None, clean: bool, output_format: Format) -> None:
+def build_command(
+    ctx: click.Context, out: Path | None, clean: bool, site_url: str, output_format: Format
+) -> None:
     """Build what has changed since the last build.
 
     A broken link is a warning. A page or schema that cannot be read is an error, and the rest is still built.
     """
     repo = current_repo()
     out = start_dir() / out if out else repo.root / "site"
-    outcome = run_build(repo, out, clean)
-    summary = f"{shown_path(out)}/ has {counted(outcome.pages, 'page')}; {outcome.written:,} built now."
-    print_findings(outcome.findings, output_format, summary, pages=outcome.pages, built=outcome.written)
-    ctx.exit(int(has_errors(outcome.findings)))
+    site = _build(repo, out, clean, site_url)
+    print_findings(
+        [*site.findings, *site.omissions(repo)],
+        output_format,
+        f"{shown_path(out)}/ has {counted(site.pages, 'page')}; {site.written:,} built now.",
+        pages=site.pages,
+        built=site.written,
+        ignored=len(site.state.ignored_pages),
+    )
+    ctx.exit(int(has_errors(site.findings)))
 
 
 @command.command("serve")
@@ -54,22 +87,62 @@ def build(ctx: click.Context, out: Path | None, clean: bool, output_format: Form
     "--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="The port to listen on."
 )
 @click.pass_context
-def serve(ctx: click.Context, port: int) -> None:
-    """Preview the site on loopback. The browser reloads when a page or a schema is saved."""
-    from specmill.site.mkdocs.serve import serve as serve_site
+def serve_command(ctx: click.Context, port: int) -> None:
+    """Preview the site on loopback. After each save the browser reloads, and shows any mistake."""
+    from specmill.site.preview.watching import preview
+
+    def rebuild(repo: Repo, out: Path) -> Sequence[Finding]:
+        try:
+            site = _build(repo, out)
+        except (SpecmillError, OSError) as error:
+            failure = (
+                error.finding if isinstance(error, SpecmillError) else Finding("system-error", f"{error}.")
+            )
+            print_failure(ctx, failure)
+            return [failure]
+        print_findings(site.findings, "text", f"Built {counted(site.written, 'page')}.")
+        return site.findings
+
+    preview(current_repo().root, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
+
+
+@command.command("publish")
+@click.option("--push", is_flag=True, help="Also push gh-pages to origin. It is never forced.")
+@click.option(
+    "--drop", "dropped", multiple=True, metavar="VERSION", help="Let this released version leave the site."
+)
+@_site_url_option
+@format_option
+@click.pass_context
+def publish_command(
+    ctx: click.Context, push: bool, dropped: tuple[str, ...], site_url: str, output_format: Format
+) -> None:
+    """Build the site from what is committed, and commit it to the gh-pages branch.
+
+    Files that others put on the branch stay, and so does the working tree.
+    """
+    from specmill.site.publish.commit import Destination, publish
+    from specmill.site.publish.refusals import require_committed, require_ready
 
     repo = current_repo()
-
-    def rebuild(out: Path) -> None:
-        try:
-            outcome = run_build(repo, out)
-            print_findings(outcome.findings, "text", f"Built {counted(outcome.written, 'page')}.")
-        except SpecmillError as error:
-            print_failure(ctx, error.finding)
-        except OSError as error:
-            print_failure(ctx, Finding("system-error", f"{error}."))
-
-    serve_site(repo, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
-
-
-command.add_command(site_publish.command)
+    to = Destination.of(repo)
+    require_ready(repo, to.branch, to.remote if push else None)
+    require_committed(repo)
+    out = cache_folder(repo.root, "publish")
+    site = _build(repo, out, site_url=site_url)
+    if has_errors(site.findings):
+        summary = "The site is incomplete, so nothing was published."
+        print_findings(site.findings, output_format, summary, commit=None, changed=False, pushed=False)
+        ctx.exit(1)
+    require_committed(repo, site.state)
+    done = publish(repo, out, push, dropped)
+    state = f"Committed the site to {to.branch}" if done.changed else f"{to.branch} already holds this site"
+    ending = f"Pushed to {to.remote}." if push else "Nothing was pushed; --push does that."
+    print_findings(
+        [*site.findings, *site.omissions(repo), *done.findings],
+        output_format,
+        f"{state} ({done.commit[:10]}). {ending}",
+        commit=done.commit,
+        changed=done.changed,
+        pushed=push,
+    )

@@ -3,49 +3,94 @@
 import gc
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from specmill.core.files import digest, write_atomically
-from specmill.repo.docs_layout import docs_layout
+from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.root import Repo
-from specmill.site.incremental.snapshot import folders_digest, setup_digest
-from specmill.site.incremental.state import Advance, Outcome, State
-from specmill.site.incremental.store import decode, encode
+from specmill.site.incremental.snapshot import setup_digest, sources_digest
+from specmill.site.incremental.state import BuildState
 from specmill.site.output import require_ours
 from specmill.site.plan.origin import read_origin
+from specmill.site.sources import site_sources
 
-_CACHES = ("site", "translations", "releases")
+_MOST_NAMED = 3
 
 
-def build_site(repo: Repo, out: Path, *, clean: bool = False, advance: Advance | None = None) -> Outcome:
-    """`out` must be missing, empty, or made by an earlier build."""
+@dataclass(frozen=True)
+class BuiltSite:
+    state: BuildState
+    written: int
+    """The number of pages that were built anew."""
+
+    @property
+    def pages(self) -> int:
+        return self.state.pages
+
+    @property
+    def findings(self) -> list[Finding]:
+        """An error means that a page or a schema could not be read, so the site is incomplete."""
+        return self.state.findings
+
+    def omissions(self, repo: Repo) -> Iterator[Finding]:
+        """Notices of what the site lacks, though nothing is wrong."""
+        if ignored := self.state.ignored_pages:
+            names = ", ".join(
+                [*map(repo.relative, ignored[:_MOST_NAMED]), *["…"] * (len(ignored) > _MOST_NAMED)]
+            )
+            message = f"Left out {len(ignored):,} page{'s' * (len(ignored) > 1)} that git ignores: {names}."
+            fix = "To publish generated pages, name them in `include-ignored` under [site]."
+            yield Finding("pages-ignored", message, fix=fix, level="notice")
+        if not self.state.has_address:
+            message = "There is no sitemap and no hreflang, since these need the site's full address."
+            fix = "Set `site_url` in mkdocs.yml, or pass --site-url."
+            yield Finding("site-url-unknown", message, fix=fix, level="notice")
+
+
+def build_site(
+    repo: Repo,
+    out: Path,
+    *,
+    clean: bool = False,
+    site_url: str = "",
+    advance: Callable[[int, int, str], None] = lambda *_: None,
+) -> BuiltSite:
+    """Builds into `out`, which must be missing, empty, or made by an earlier build.
+
+    `site_url` is the site's address where mkdocs.yml has none. `advance` is told of the progress.
+    """
     out = out.resolve()
-    require_ours(repo, out)
-    setup, origin = setup_digest(repo), read_origin(repo)
-
-    def inputs() -> str:
-        return digest(setup, repr(origin), folders_digest(docs_layout(repo).directory, repo.schema_dir))
-
-    before = inputs()
-    state_file = repo.cache_path("site") / f"{digest(os.fsencode(out))}.json"
-    last = State() if clean else decode(state_file, State) or State()
-    if last.is_current(before, out):
-        return Outcome(last.findings, last.pages, 0)
+    try:
+        require_ours(out, repo.root, site_sources(repo))
+    except SpecmillError:
+        if out.parent != (repo.root / CACHE_FOLDER).resolve():
+            raise
+        # The preview and a publication are built in the cache, where damage must cost only time.
+        shutil.rmtree(out)
+    setup, origin = setup_digest(repo, site_url), read_origin(repo)
+    inputs = digest(setup, ascii(origin), sources_digest(repo))
+    states, key = Cache(repo.root, "site-state"), digest(os.fsencode(out))
+    last = BuildState() if clean else states.get(key, BuildState) or BuildState()
+    if last.is_current(repo, inputs, out):
+        return BuiltSite(last, 0)
 
     from filelock import FileLock
 
-    with FileLock(repo.cache_dir("locks") / "site"), _rare_collections():
-        from specmill.site.mkdocs.driver import run_build
+    from specmill.site.run import run_build
 
-        for name in _CACHES if clean else ():
-            shutil.rmtree(repo.cache_path(name), ignore_errors=True)
-        state, written, lasting = run_build(repo, out, setup, origin, last, advance or (lambda *_: None))
-        if lasting and inputs() == before:
-            state.inputs = before
-        write_atomically(state_file, encode(state))
-    return Outcome(state.findings, state.pages, written)
+    with FileLock(cache_folder(repo.root, "locks") / "site"), _rare_collections():
+        for entry in (repo.root / CACHE_FOLDER).glob("*/*.entry") if clean else ():
+            entry.unlink(missing_ok=True)
+        state, written, is_lasting = run_build(repo, out, setup, origin, site_url, last, advance)
+        # A file that was saved meanwhile may have been read before or after that.
+        if is_lasting and inputs == digest(setup, ascii(origin), sources_digest(repo)):
+            state.inputs = inputs
+        states.put(key, state)
+    return BuiltSite(state, written)
 
 
 @contextmanager

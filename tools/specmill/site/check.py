@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from specmill.core.cache import Cache
 from specmill.core.findings import Finding
-from specmill.docs.tree import read_tree
+from specmill.docs.tree import Tree, read_tree
 from specmill.repo.root import Repo
-from specmill.site.incremental.store import Store
 from specmill.site.mkdocs.config import read_config, site_settings
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.origin import Origin
@@ -15,17 +15,20 @@ from specmill.site.plan.planning import Site
 _FAILURES = ("link-broken", "image-broken", "address-taken")
 
 
-def check_site(repo: Repo) -> Iterator[Finding]:
-    config, findings = read_config(repo, repo.root / "site")
-    tree = read_tree(repo, save_cache=False)
-    site = Site(tree, site_settings(config, tree.languages, Origin()), Store(), "")
+def check_site(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
+    """Writes nothing. `tree` spares a second reading of the docs."""
+    tree = tree or read_tree(repo, save_cache=False)
+    config, findings = read_config(tree.layout, repo.root / "site")
+    settings = site_settings(config, tree.languages, Origin())
+    site = Site(tree, settings, Cache(repo.root, "site", writable=False), "")
     linker = Linker(site)
-    # The check of translations reports the pages that cannot be read.
-    findings += [each for each in site.findings if each.level != "error" and each not in tree.findings]
+    # The check of translations reports the pages that cannot be read, and the files that could run.
+    own = (each for each in site.findings if each not in tree.findings and each.rule != "active-content")
+    findings += [each for each in own if each.level != "error"]
     findings += site.schemas.findings
     # That check also judges the links of a translation, since it knows which of them its source has lost.
     tracked = {row.page for row in site.rows if row.source}
     for document in site.documents():
-        own = linker.findings(document)
-        findings += (each for each in own if document not in tracked or each.rule not in _FAILURES)
+        links = linker.findings(document)
+        findings += (each for each in links if document not in tracked or each.rule not in _FAILURES)
     return (replace(each, level="error") if each.rule in _FAILURES else each for each in findings)

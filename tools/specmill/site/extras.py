@@ -11,8 +11,7 @@ from specmill.core.files import digest
 from specmill.generate.marker import is_generated
 from specmill.repo.root import OUTPUTS
 from specmill.site import mermaid
-from specmill.site.incremental.snapshot import signature
-from specmill.site.output import fresh_path
+from specmill.site.output import fresh_path, signature
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
 from specmill.site.pages.not_found import not_found_page
@@ -44,7 +43,9 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     """By place on the site. Of two for one place, the later stands."""
     site = content.site
     layout = digest(site.setup, content.linker.signature)
-    found = {".nojekyll": Extra("", bytes), "sitemap.xml": Extra(layout, partial(_sitemap, site))}
+    found = {".nojekyll": Extra("", bytes)}
+    if site.settings.url:
+        found["sitemap.xml"] = Extra(layout, partial(_sitemap, site))
     found |= _raw_files(content)
     if content.mermaid:
         found[mermaid.ADDRESS] = Extra.copy_of(content.mermaid)
@@ -95,7 +96,7 @@ def _index(edition: Edition, passages: Callable[[SitePage], list[Passage]]) -> b
 
 
 def _sitemap(site: Site) -> str:
-    root = html.escape(site.settings.url or "/")
+    root = html.escape(site.settings.url)
     entries = []
     for address in dict.fromkeys(page.address for page in site.pages()):
         pages = [page for edition in site.editions.values() if (page := edition.pages.get(address))]

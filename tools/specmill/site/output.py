@@ -1,26 +1,55 @@
 """The folder that a site is built into. It lists the files that are ours, and no other is ever deleted."""
 
+import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from specmill.core.files import write_atomically
+from specmill.core.files import digest, write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import Repo
-from specmill.site.plan.sources import on_disk
 
 MANIFEST = ".specmill-site"
 _HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."
+_HASHED_UP_TO = 2**20
 
 
-def require_ours(repo: Repo, out: Path) -> None:
+def on_disk(folder: str | Path, name: str) -> str:
+    """The path of a file of the site. Its name is stored as UTF-8, whatever the locale."""
+    return f"{folder}/{os.fsdecode(name.encode())}"
+
+
+def stat_signature(path: str | Path) -> str:
+    """Changes when the file is written. Empty where there is none."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def signature(path: str | Path) -> str:
+    """As `stat_signature`, but a small file is hashed, since two saves can share a timestamp."""
+    try:
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            small = os.fstat(stream.fileno()).st_size <= _HASHED_UP_TO
+            return digest(stream.readall()) if small else stat_signature(path)
+    except OSError:
+        return ""
+
+
+def require_ours(out: Path, root: Path, sources: Iterable[Path]) -> None:
+    """Raises unless a build of the repo at `root` can write to `out` and destroy nothing."""
+
     def refuse(message: str, fix: str = "Name another folder with --out.") -> SpecmillError:
         return SpecmillError(Finding("site-folder-refused", message, out, fix=fix))
 
-    if repo.holds(out):
-        raise refuse("The site cannot be built inside docs/ or schema/.")
-    if repo.root.resolve().is_relative_to(out):
+    if root.resolve().is_relative_to(out):
         raise refuse("The site cannot be built into a folder that holds the repo.")
+    for source in sources:
+        if out.is_relative_to(source.resolve()) or source.resolve().is_relative_to(out):
+            raise refuse(
+                f"The site cannot be built here, since it is made from {os.path.relpath(source, root)}."
+            )
     if out.exists() and not out.is_dir():
         raise refuse("This is a file, not a folder.")
     if (out / MANIFEST).is_file():
@@ -31,13 +60,25 @@ def require_ours(repo: Repo, out: Path) -> None:
         raise refuse(message, "Delete it yourself, or name another with --out.")
 
 
+def manifest_names(manifest: bytes) -> list[str]:
+    """The files that a manifest lists. Raises for one of another format."""
+    header, *names = [line.decode(errors="replace") for line in manifest.splitlines()] or [""]
+    if header != _HEADER:
+        message = f"The site's {MANIFEST} is damaged, or from a newer specmill."
+        raise SpecmillError(
+            Finding("manifest-unreadable", message, fix="Upgrade specmill, or restore the file.")
+        )
+    return names
+
+
 def write_manifest(out: Path, names: Iterable[str]) -> None:
+    """Claims the files of these names as ours."""
     write_atomically(out / MANIFEST, "\n".join([_HEADER, *sorted(names), ""]))
 
 
 def make_way(out: Path, names: Collection[str]) -> None:
     """Deletes our files other than `names`, then claims those, so that a killed build leaves no stray."""
-    listed = (out / MANIFEST).read_bytes().decode().split("\n")[1:-1] if (out / MANIFEST).is_file() else []
+    listed = manifest_names((out / MANIFEST).read_bytes()) if (out / MANIFEST).is_file() else []
     for name in set(listed).difference(names):
         path = Path(on_disk(out, name))
         if path.parent.resolve().is_relative_to(out) and not path.is_dir():

@@ -1,1 +1,4 @@
-"""Tells which pages a build can leave as they are."""
+"""Builds only what has changed.
+
+`snapshot` fingerprints the sources, `state` is what the last build left, and `rebuild` compares the two.
+"""

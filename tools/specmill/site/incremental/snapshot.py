@@ -1,74 +1,55 @@
-"""Fingerprints of all that a build reads, quick enough to take before anything heavy is imported."""
+"""Fingerprints of what a build reads, quick enough to take before anything heavy is imported."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import specmill
+from specmill.core.cache import code_digest
 from specmill.core.files import digest
+from specmill.repo.files import TOOL_FOLDERS
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
-from specmill.repo.root import SETTINGS_FILE, Repo
-from specmill.site.plan.sources import NEVER_PUBLISHED
-
-_HASHED_UP_TO = 2**20
-_SKIPPED = (*NEVER_PUBLISHED, ".git")
-
-
-def stat_signature(path: str | Path) -> str:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+from specmill.repo.root import Repo
+from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.site.output import signature, stat_signature
+from specmill.site.sources import site_sources, theme_folder
 
 
-def signature(path: str | Path) -> str:
-    """A small file is hashed, since two saves can share a timestamp."""
-    try:
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-            small = os.fstat(stream.fileno()).st_size <= _HASHED_UP_TO
-            return digest(stream.readall()) if small else stat_signature(path)
-    except OSError:
-        return ""
+def setup_digest(repo: Repo, site_url: str) -> str:
+    """Covers all that every page rests on: the code, the settings and the repo's own theme."""
+    mkdocs = read_mkdocs_yml(repo.root)
+    theme = theme_folder(mkdocs)
+    theme_files = [(path, signature(path)) for path in _files_below(theme, hidden=True)] if theme else []
+    ignored = repo.files.walk(theme, [repo.root]).ignored if theme else []
+    settings = (signature(repo.root / SETTINGS_FILE), mkdocs.settings, site_url)
+    return digest(code_digest(), ascii((repo.root, settings, theme_files, ignored)))
 
 
-def folders_digest(*folders: Path) -> str:
-    return digest(*(os.fsencode(line) for folder in folders for line in _listing(str(folder))))
-
-
-def _listing(folder: str) -> Iterator[str]:
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError:
-        return
-    for entry in entries:
-        yield entry.path
-        if entry.is_symlink():
-            yield os.path.realpath(entry.path)
-        if entry.is_file():
-            yield signature(entry.path)
-        elif entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED:
-            yield from _listing(entry.path)
-
-
-def setup_digest(repo: Repo) -> str:
-    """Covers the code that builds, and the settings."""
-    code = folders_digest(Path(specmill.__file__).parent)
-    settings = signature(repo.root / SETTINGS_FILE)
-    parts = (str(repo.root), sys.version, code, settings, *_libraries(), read_mkdocs_yml(repo.root).settings)
+def sources_digest(repo: Repo) -> str:
+    """Covers the versions and each source of the site, and which of them git ignores."""
+    parts: list[object] = [(each.name, each.files, each.source.commit) for each in repo.layout.versions]
+    # The frozen copies are hidden, so no walk comes upon them.
+    for source in (*site_sources(repo), repo.layout.records / ".frozen"):
+        listing = repo.files.walk(source, [repo.root, source])
+        parts += [signature(source), listing.ignored, listing.findings]
+        for name, path in listing.files.items():
+            parts += [name, signature(path), os.path.islink(path) and path.readlink()]  # noqa: PTH114
     return digest(ascii(parts))
 
 
-def _libraries() -> Iterable[str]:
-    found = set()
-    for folder in sys.path:
-        with suppress(OSError):
-            found |= {
-                f"{path.name} {stat_signature(path / 'METADATA')}"
-                for path in Path(folder).iterdir()
-                if path.name.endswith(".dist-info")
-            }
-    return sorted(found)
+def stat_digest(paths: Iterable[Path], shallow: Iterable[Path] = ()) -> str:
+    """Changes when a file at or below `paths` is saved, or a name comes or goes in a `shallow` folder."""
+    files = [file for path in paths for file in (_files_below(path) if path.is_dir() else [str(path)])]
+    saved = [(file, stat_signature(file)) for file in files]
+    names = [sorted(path.name for path in folder.glob("[!.]*")) for folder in shallow]
+    return digest(ascii((saved, names)))
+
+
+def _files_below(folder: str | Path, hidden: bool = False) -> Iterator[str]:
+    entries = []
+    with suppress(OSError), os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name in (*TOOL_FOLDERS, ".git") or (entry.name.startswith(".") and not hidden):
+            continue
+        yield from _files_below(entry.path, hidden) if entry.is_dir(follow_symlinks=False) else [entry.path]

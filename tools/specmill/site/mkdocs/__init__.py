@@ -1,1 +1,4 @@
-"""The MkDocs back end: the only code that imports MkDocs."""
+"""The only code that imports MkDocs: it puts the planned pages into Material's theme.
+
+Others use `backend.Backend`. `plugin` is what plain `mkdocs build` loads.
+"""

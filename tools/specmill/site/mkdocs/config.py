@@ -21,8 +21,9 @@ from specmill.core.files import as_text
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
 from specmill.docs.markdown.slugs import slugify
-from specmill.repo.docs_layout import docs_layout
+from specmill.repo.docs_layout import DocsLayout, Suffixes
 from specmill.repo.root import Repo
+from specmill.site.mkdocs.unsupported import DROPPED_FEATURES, unsupported_settings
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
 
@@ -39,10 +40,9 @@ _FEATURES = (
     "navigation.top",
     "toc.follow",
 )
-# These rest on one index and one set of pages for the whole site.
-_DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+_UNUSED_FILES = ("assets/javascripts/lunr/", "assets/javascripts/workers/", "mkdocs_theme.yml", "sitemap.xml")
 _STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
-_EDIT_URI = re.compile(r"(?:-/)?(?:edit|blob|tree)/([^/]+)/(.*)docs/")
+_EDIT_URI = re.compile(r"(?:.*?/)??(?:edit|blob|tree)/([^/]+)/(.*)")
 _EXTENSIONS: dict[str, dict[str, Any]] = {
     "admonition": {},
     "attr_list": {},
@@ -83,10 +83,10 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
         logger.removeHandler(handler)
 
 
-def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
-    layout = docs_layout(repo)
+def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
+    """The settings for a build into `out`, and what there is to say about them."""
     path = layout.mkdocs.path if layout.mkdocs.files else None
-    docs_dir = repo.root / (layout.mkdocs.text("docs_dir") or layout.top)
+    docs_dir = _docs_dir(layout)
     # MkDocs insists on a folder of pages, even where the site has only generated ones.
     docs_dir = docs_dir if docs_dir.is_dir() else THEME / "partials"
     with logged_findings(path) as findings:
@@ -104,7 +104,11 @@ def read_config(repo: Repo, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
             raise SpecmillError(
                 Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)
             ) from error
-    return config, findings
+    return config, [*findings, *unsupported_settings(layout.mkdocs)]
+
+
+def _docs_dir(layout: DocsLayout) -> Path:
+    return layout.root / (layout.mkdocs.text("docs_dir") or layout.top)
 
 
 def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, dict[str, Any]]:
@@ -118,21 +122,32 @@ def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, di
 
 
 def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
-    options = language_options(config, languages)
+    """What the plan needs of the settings, in its own terms."""
+    layout, options = languages.layout, language_options(config, languages)
+    nav_root = as_text(os.path.relpath(_docs_dir(layout), layout.root))
     if config.repo_url:
         origin = replace(origin, url=config.repo_url)
-    # MkDocs fills in the branch master, whatever the repo's is called.
-    if config.edit_uri != "edit/master/docs/" and (match := _EDIT_URI.fullmatch(config.edit_uri or "")):
-        origin = replace(origin, branch=match[1], folder=match[2])
+    if edit_uri := _EDIT_URI.fullmatch(layout.mkdocs.text("edit_uri")):
+        branch, folder = edit_uri[1], f"{edit_uri[2].rstrip('/')}/"
+        if folder.endswith(f"{nav_root}/"):
+            origin = replace(origin, branch=branch, folder=folder.removesuffix(f"{nav_root}/"))
+    # static-i18n builds only the suffixes that it lists. A language's folder needs no entry.
+    builds_unlisted = not (options and isinstance(layout, Suffixes))
+    unbuilt = [
+        each.tag for each in languages.others if not options.get(each.tag, {}).get("build", builds_unlisted)
+    ]
     return Settings(
-        config.site_name,
-        config.site_url or "",
-        config.use_directory_urls,
-        origin,
-        _matcher(config, config.exclude_docs, config.draft_docs),
-        _matcher(config, config.not_in_nav),
-        {each.tag: options.get(each.tag, {}).get("nav", config.nav) for each in languages},
-        {tag: own.get("admonition_translations") for tag, own in options.items()},
+        name=config.site_name,
+        url=config.site_url or "",
+        directory_urls=config.use_directory_urls,
+        origin=origin,
+        is_excluded=_matcher(config, config.exclude_docs, config.draft_docs),
+        is_unlisted=_matcher(config, config.not_in_nav),
+        navigations={each.tag: options.get(each.tag, {}).get("nav", config.nav) for each in languages},
+        admonitions={tag: own.get("admonition_translations") for tag, own in options.items()},
+        nav_root=nav_root,
+        unbuilt=frozenset(unbuilt),
+        falls_back=(layout.mkdocs.i18n or {}).get("fallback_to_default", True),
     )
 
 
@@ -154,8 +169,10 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
     theme.static_templates -= {"404.html", "sitemap.xml"}
     theme["font"] = False
+    # static-i18n lets a language override only a value of the same type.
+    theme["direction"] = theme.get("direction") or "ltr"
     features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
-    theme["features"] = [feature for feature in features if not feature.startswith(_DROPPED_FEATURES)]
+    theme["features"] = [feature for feature in features if not feature.startswith(DROPPED_FEATURES)]
     # Ours come last, or the built-in fenced_code would replace superfences.
     others = [name for name in config.markdown_extensions if name not in _EXTENSIONS]
     config.markdown_extensions = [*others, *_EXTENSIONS]
@@ -165,6 +182,22 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     fences = config.mdx_configs["pymdownx.superfences"]
     diagram = {"name": "mermaid", "class": "mermaid", "format": fence_div_format}
     fences["custom_fences"] = [*fences.get("custom_fences", ()), diagram]
+
+
+def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
+    """Those that MkDocs would copy, found without a walk through Material's 14,000 icons."""
+    own = Path(config.theme.custom_dir) if config.theme.custom_dir else None
+    ignored = repo.files.walk(own, [repo.root]).ignored if own and own.is_relative_to(repo.root) else []
+    files = {}
+    for top in reversed(config.theme.dirs):
+        for folder, folders, names in os.walk(top):
+            folders[:] = [name for name in folders if not name.startswith((".", "__", "locales"))]
+            for path in (Path(folder, name) for name in names if not name.startswith(".")):
+                name = as_text(path.relative_to(top).as_posix())
+                is_source = path.suffix in (".html", ".py", ".pyc", ".md") or "readme" in name.lower()
+                if not (is_source or name.startswith(_UNUSED_FILES) or path in ignored):
+                    files[name] = path
+    return files
 
 
 def palette(light: str, dark: str) -> list[dict[str, Any]]:

@@ -16,13 +16,13 @@ from specmill.docs.markdown.github_rules import follow_github
 from specmill.docs.markdown.mdx import as_markdown
 from specmill.docs.markdown.relayout import for_python_markdown
 from specmill.site.mkdocs import internals
+from specmill.site.output import on_disk
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.content import Content
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.linking import Followed
 from specmill.site.plan.navigation import Item
-from specmill.site.plan.sources import on_disk
 
 _NUMBERS_BLOCKS = ("line_spans", "line_anchors", "anchor_linenums", "auto_title")
 _TEXT_KEYS = ("title", "description", "author")

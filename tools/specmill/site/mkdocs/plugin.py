@@ -18,15 +18,17 @@ from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
+from specmill.core.cache import Cache
 from specmill.core.files import as_text
 from specmill.core.findings import SpecmillError
+from specmill.core.recursion import allow_deep_input
+from specmill.docs.languages import Language
 from specmill.docs.tree import read_tree
-from specmill.repo.root import SETTINGS_FILE, Repo
+from specmill.repo.root import Repo
 from specmill.site import mermaid
 from specmill.site.extras import extras
-from specmill.site.incremental.store import Store
 from specmill.site.mkdocs import internals
-from specmill.site.mkdocs.config import complete, language_options, palette, site_settings
+from specmill.site.mkdocs.config import complete, language_options, palette, site_settings, theme_files
 from specmill.site.mkdocs.pages import Converter, PlannedPage, nav_setting
 from specmill.site.output import write_manifest
 from specmill.site.pages.body import DIAGRAM, Body, Passage
@@ -35,14 +37,21 @@ from specmill.site.pages.frame import frame_of, theme_values
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
+from specmill.site.sources import site_sources
 from specmill.site.words.catalogs import closest_tags
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
 
 MATERIAL = Path(material.__file__).parent / "templates"
-UNUSED_ASSETS = ("assets/javascripts/lunr/", "assets/javascripts/workers/")
 
+_MATERIAL_NAMES = {
+    ("sr", "Latn"): ["sh"],
+    ("fil", "Latn"): ["tl"],
+    ("no", "Latn"): ["nb"],
+    ("ckb", "Arab"): ["ku-IQ"],
+}
+"""Where Material has a language's words under another tag."""
 _ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
 log = get_plugin_logger("specmill")
 
@@ -54,9 +63,9 @@ class NoOptions(Config):  # type: ignore[no-untyped-call]
 class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     _converter: Converter | None = None
 
-    def start(self, config: MkDocsConfig, site: Site, *, driven: bool) -> Content:
+    def start(self, config: MkDocsConfig, content: Content, *, driven: bool) -> None:
         """If `driven`, the caller builds the pages that it wants, and writes the other files."""
-        content = self._content = Content(site)
+        self._content, site = content, content.site
         complete(config, content.has_tabs)
         self._driven, self._own_palette = driven, not config.theme.get("palette")
         self._converter = Converter(content, config, reuse=driven)
@@ -68,7 +77,6 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         self.languages = internals.install_languages(config, languages)
         self._names = {own["locale"]: own["name"] for own in languages}
         config.site_name = str(escape(site.name))
-        return content
 
     @property
     def _edition(self) -> Edition:
@@ -78,13 +86,15 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     def on_config(self, config: MkDocsConfig) -> None:
         if self._converter:
             return
-        repo = Repo(Path(config.config_file_path).absolute().parent)
+        allow_deep_input()
+        repo = Repo(Path(config.config_file_path).resolve().parent)
         try:
             tree = read_tree(repo)
             settings = site_settings(config, tree.languages, read_origin(repo))
-            content = self.start(config, Site(tree, settings, Store(), ""), driven=False)
+            content = Content(Site(tree, settings, Cache(repo.root, "site", writable=False), ""))
+            self.start(config, content, driven=False)
             for finding in content.all_findings():
-                log.warning(str(SpecmillError(finding)))
+                (log.info if finding.level == "notice" else log.warning)(str(SpecmillError(finding)))
         except SpecmillError as error:
             raise PluginError(str(error)) from error
 
@@ -95,11 +105,14 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         pages = {page: PlannedPage(page, self._converter, config) for page in edition.pages.values()}
         is_written = bool(site.settings.navigations.get(edition.tag))
         config.nav = nav_setting(self._content.navigations[edition.tag], pages, is_written)
-        assets = [
-            file
-            for file in (files if edition is site.base else ())
-            if file.src_dir != config.docs_dir and not file.src_uri.startswith(UNUSED_ASSETS)
-        ]
+        assets = []
+        if edition is site.base:
+            wanted = theme_files(config, site.repo)
+            assets = [
+                file
+                for file in files
+                if file.src_dir != config.docs_dir and (file.generated_by or file.src_uri in wanted)
+            ]
         return Files([*assets, *(page.file for page in pages.values())])
 
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
@@ -118,7 +131,8 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         if site.base.tag in links:
             links["x-default"] = links[site.base.tag]
         alternates = [{"lang": tag, "link": link} for tag, link in links.items()]
-        config.extra["alternate"] = alternates if len(twins) > 1 else []
+        # `True` shows the menu of languages without hreflang links, which must be absolute.
+        config.extra["alternate"] = len(twins) > 1 and (alternates if site.settings.url else True)
         if self._own_palette:
             config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         frame = frame_of(site, planned)
@@ -153,14 +167,16 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
     def on_serve(
         self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
     ) -> None:
-        repo = self._content.site.repo
-        for path in filter(Path.exists, (repo.schema_dir, repo.root / SETTINGS_FILE)):
+        for path in filter(Path.exists, site_sources(self._content.site.repo)):
             server.watch(str(path))
 
 
 def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) -> dict[str, Any]:
-    tags = (*closest_tags(edition.language), "en")
-    theme = next(tag for tag in tags if (MATERIAL / f"partials/languages/{tag}.html").exists())
+    language = edition.language
+    tags = (*closest_tags(language), *_MATERIAL_NAMES.get((language.primary, language.script), ()))
+    known = (tag for tag in tags if (MATERIAL / f"partials/languages/{tag}.html").exists())
+    # English is of more use than words in a script that the reader did not choose.
+    words = next((tag for tag in known if Language(tag, "").script == language.script), "en")
     return {
         "locale": edition.tag,
         "name": written.get("name") or edition.language.name,
@@ -168,7 +184,7 @@ def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) ->
         "build": True,
         "link": f"/{edition.prefix}",
         "nav": None,
-        "theme": written.get("theme", {}) | {"language": theme},
+        "theme": {"direction": language.direction} | written.get("theme", {}) | {"language": words},
     }
 
 

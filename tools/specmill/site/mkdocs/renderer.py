@@ -1,28 +1,28 @@
 """Writes single pages with the steps and events of `mkdocs build`."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemBytecodeCache
+from jinja2 import BytecodeCache, Environment
+from jinja2.bccache import Bucket
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation, get_navigation
 from mkdocs.structure.toc import get_toc
 
+from specmill.core.cache import Cache
 from specmill.core.findings import Finding, SpecmillError
-from specmill.site.incremental.snapshot import stat_signature
-from specmill.site.incremental.state import Followed, Written
+from specmill.site.incremental.state import Written
 from specmill.site.mkdocs import internals
-from specmill.site.mkdocs.config import logged_findings
+from specmill.site.mkdocs.config import logged_findings, theme_files
 from specmill.site.mkdocs.pages import PlannedPage
 from specmill.site.mkdocs.plugin import SpecmillPlugin
-from specmill.site.output import fresh_path
+from specmill.site.output import fresh_path, stat_signature
 from specmill.site.pages import templating
-from specmill.site.pages.body import Passage, Searchable
 from specmill.site.pages.content import Content
 from specmill.site.plan.edition import SitePage
+from specmill.site.plan.linking import Followed
 from specmill.site.plan.planning import Site
 
 
@@ -38,15 +38,27 @@ def failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ())
     return SpecmillError(Finding("build-failed", f"Cannot build this: {cause}", path))
 
 
-def _bytecode_cache(site: Site) -> FileSystemBytecodeCache:
-    folder = site.repo.cache_dir("site") / "templates" / site.setup
-    if not folder.exists():
-        shutil.rmtree(folder.parent, ignore_errors=True)
-        folder.mkdir(parents=True)
-    return FileSystemBytecodeCache(str(folder))
+class _CompiledTemplates(BytecodeCache):
+    """Keeps them in the cache, since compiling the theme takes longer than writing a few pages."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if code := self._cache.get(bucket.key, bytes):
+            bucket.bytecode_from_string(code)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._cache.put(bucket.key, bucket.bytecode_to_string())
+
+
+def _bytecode_cache(site: Site) -> BytecodeCache:
+    return _CompiledTemplates(Cache(site.repo.root, "site-templates"))
 
 
 class Renderer:
+    """The `PageWriter` of an incremental build."""
+
     def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
         self.config, self._plugin, self.content = config, plugin, content
         self._editions: dict[str, tuple[Files, Navigation]] = {}
@@ -66,12 +78,8 @@ class Renderer:
             built[page.dest] = Written(self.content.page_key(page), stat_signature(out), findings, links)
         return built
 
-    def passages(self, page: SitePage) -> list[Passage]:
-        content = self.content
-        if not (body := content.site.store.get(content.body_key(page), Searchable)):
-            self.write([page])
-            return self.passages(page)
-        return body.passages
+    def theme_files(self) -> dict[str, Path]:
+        return theme_files(self.config, self.content.site.repo)
 
     def _write(self, planned: SitePage) -> Followed:
         config = self.config

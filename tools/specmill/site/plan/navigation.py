@@ -95,15 +95,8 @@ def _as_written(site: Site, edition: Edition, entry: Any, title: str | None = No
     elif isinstance(entry, list):
         children = tuple(item for each in entry for item in _as_written(site, edition, each))
         yield from [Item(title, None, children)] if title and children else children
-    elif page := _named(site, edition, entry):
+    elif page := site.named_in_nav(edition, entry):
         is_translated = edition is not site.base and not page.is_fallback
         yield Item(title if title and not is_translated else _label(page, is_folder=False), page)
     elif re.match(r"[a-z]+:|/", entry):
         yield Item(title or entry, link=entry)
-
-
-def _named(site: Site, edition: Edition, written: str) -> SitePage | None:
-    name = written.removeprefix(f"{edition.language.folder}/").removeprefix(f"{site.base.language.folder}/")
-    own = site.tree.pages[edition.tag].get(name)
-    address = name.removesuffix(".md").removesuffix("index").rstrip("/")
-    return edition.documents.get((own and own.source) or name) or edition.pages.get(address)

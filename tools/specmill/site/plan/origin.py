@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from specmill.core.files import as_text
-from specmill.core.git import ask_git, origin_url
 from specmill.repo.root import Repo
 
 _PUBLIC_REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?")
@@ -41,14 +40,20 @@ class Origin:
 
 
 def read_origin(repo: Repo) -> Origin:
-    def git(*arguments: str) -> list[str]:
-        return [as_text(line) for line in ask_git(repo.root, *arguments).lines]
-
-    if not (state := git("rev-parse", "--show-prefix", "--is-shallow-repository", "HEAD")):
+    """Empty outside git, and before the first commit."""
+    checkout = repo.checkout
+    head = checkout and checkout.resolve("HEAD")
+    if not (checkout and head):
         return Origin()
-    remote = _PUBLIC_REMOTE.fullmatch(as_text(origin_url(repo.root)))
+    remote = _PUBLIC_REMOTE.fullmatch(as_text(checkout.origin_url))
     known = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
-    refs = git("for-each-ref", "--format=%(symref:lstrip=3) %(refname:lstrip=2)", *known)
-    default = [line.split()[0] for line in sorted(refs, key=lambda line: line.startswith(" "))]
-    url = f"https://{remote[1]}/{remote[2]}" if remote else ""
-    return Origin(" ".join(state[1:]), url, default[0] if default else "main", state[0])
+    refs = as_text(checkout.run("for-each-ref", "--format=%(symref:lstrip=3) %(refname:lstrip=2)", *known))
+    # Only the remote's HEAD names another branch, so only its line does not start with a space.
+    branches = [line.split()[0] for line in sorted(refs.splitlines(), key=lambda line: line.startswith(" "))]
+    folder = as_text(checkout.name(repo.root.resolve()))
+    return Origin(
+        f"{head} {checkout.is_shallow}",
+        f"https://{remote[1]}/{remote[2]}" if remote else "",
+        branches[0] if branches else "main",
+        "" if folder == "." else f"{folder}/",
+    )

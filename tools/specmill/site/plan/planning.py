@@ -4,25 +4,25 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from specmill.core.cache import Cache
 from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
+from specmill.docs.markdown.active import file_finding
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SITE_CATALOG
 from specmill.repo.root import Repo
-from specmill.site.incremental.store import Store
 from specmill.site.plan.edition import Edition, SitePage, humanized
 from specmill.site.plan.generated import add_overviews, add_schema_pages, read_descriptions
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.schemas import Schemas
-from specmill.site.plan.sources import has_usable_name
 from specmill.site.words.catalogs import words_of
 from specmill.translations.status.states import Row, page_states
 
@@ -40,10 +40,19 @@ class Settings:
     navigations: Mapping[str, Any]
     """The `nav` that a maintainer wrote, by language tag."""
     admonitions: Mapping[str, Any]
+    nav_root: str
+    """The place of the folder that the paths in `nav` start from."""
+    unbuilt: frozenset[str]
+    """The tags of the languages that are left out."""
+    falls_back: bool
+    """Whether a language shows the source of a page that it lacks."""
 
 
 class Site:
-    def __init__(self, tree: Tree, settings: Settings, store: Store, setup: str) -> None:
+    """The plan of the whole site. `setup` covers the code and the settings, for the keys of `store`."""
+
+    def __init__(self, tree: Tree, settings: Settings, store: Cache, setup: str) -> None:
+        tree = _published_part(tree, settings)
         self.repo: Repo = tree.repo
         self.tree, self.settings, self.store = tree, settings, store
         own_words = [
@@ -57,7 +66,7 @@ class Site:
         self.editions = {language.tag: self._edition(language) for language in tree.languages}
         self.base = self.editions[tree.languages.base.tag]
         self.static = dict(self._static_files())
-        """The files of docs/ that are copied, by their place on the site."""
+        """The files of the docs that are copied, by their place on the site."""
 
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
@@ -65,6 +74,14 @@ class Site:
     def twins(self, page: SitePage) -> dict[str, SitePage | None]:
         """The page in each language."""
         return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
+
+    def named_in_nav(self, edition: Edition, written: str) -> SitePage | None:
+        """The page that an entry of `nav` means: by its source's file, its own, or its address."""
+        place = posixpath.normpath(f"{self.settings.nav_root}/{written}")
+        _, name = self.tree.languages.locate(place) or (None, written)
+        own = self.tree.pages[edition.tag].get(name)
+        address = name.removesuffix(".md").removesuffix("index").rstrip("/")
+        return edition.documents.get((own and own.source) or name) or edition.pages.get(address)
 
     def path_of(self, document: Page) -> str:
         """As `Repo.relative`, which is too slow to call for every page of every build."""
@@ -113,14 +130,15 @@ class Site:
             translation, row = tree.translation(tag, name), self._rows.get((tag, name))
             if translation and self._is_shown(translation):
                 yield name, translation, row
-            elif self._is_shown(source):
+            elif self._is_shown(source) and (self.settings.falls_back or tree.is_exempt(name)):
                 yield name, source, row
         yield from ((page.name, page, None) for page in own if not page.source and self._is_shown(page))
 
     def _is_shown(self, page: Page) -> bool:
-        usable = page.readable and has_usable_name(page.name, self.findings)
         source = self.tree.sources.get(page.source or "", page)
-        return usable and not (self.settings.is_excluded(page.path) or self.settings.is_excluded(source.path))
+        return page.readable and not (
+            self.settings.is_excluded(page.path) or self.settings.is_excluded(source.path)
+        )
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
         address = document.address
@@ -147,9 +165,34 @@ class Site:
                 message = "This page is in no language's folder, so it is not published."
                 fix = f"Move it to {self.tree.layout.folder(languages.base.spelling)}/."
                 self.findings.append(Finding("page-unpublished", message, path, fix=fix, level="warning"))
-            elif has_usable_name(name, self.findings):
+            else:
                 yield name, path
         for language in languages:
             for name, path in self.tree.files[language.tag].items():
-                if not self.settings.is_excluded(path) and has_usable_name(name, self.findings):
+                if not self.settings.is_excluded(path):
                     yield self.editions[language.tag].prefix + name, path
+
+
+def _published_part(tree: Tree, settings: Settings) -> Tree:
+    """The docs without the languages that are not built, and without translations' files that could run."""
+    findings = list(tree.findings)
+    if settings.unbuilt:
+        tags = ", ".join(sorted(settings.unbuilt))
+        message = f"Not built, since static-i18n's `languages` leave it out or say `build: false`: {tags}."
+        findings.append(Finding("language-unbuilt", message, tree.layout.mkdocs.path, level="notice"))
+    base = tree.languages.base.tag
+    others = tuple(language for language in tree.languages.others if language.tag not in settings.unbuilt)
+    files = {base: tree.files[base]}
+    for language in others:
+        own = tree.files[language.tag]
+        dangers = {name: file_finding(path, files[base].get(name)) for name, path in own.items()}
+        findings += [replace(danger, level="warning") for danger in dangers.values() if danger]
+        files[language.tag] = {name: path for name, path in own.items() if not dangers[name]}
+    return replace(
+        tree,
+        languages=replace(tree.languages, others=others),
+        pages={tag: tree.pages[tag] for tag in files},
+        claims={language.tag: tree.claims[language.tag] for language in others},
+        files=files,
+        findings=findings,
+    )

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from specmill.core.cache import Cache
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.diff.report import Change
 from specmill.docs.page import schema_for
 from specmill.repo.root import DATE, DRAFT, OUTPUTS, Repo
-from specmill.site.incremental.store import Store
 from specmill.site.plan.sources import publishable
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class History(msgspec.Struct):
 
 
 class Schemas:
-    def __init__(self, repo: Repo, store: Store, setup: str) -> None:
+    def __init__(self, repo: Repo, store: Cache, setup: str) -> None:
         self._repo, self._store, self._setup = repo, store, setup
         self._reference: tuple[str, Reference] | None = None
         self._facts: dict[str, Facts] = {}

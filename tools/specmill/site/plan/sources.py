@@ -15,10 +15,6 @@ NEVER_PUBLISHED = ("__pycache__", "node_modules")
 _UNUSABLE = re.compile(r"[\x00-\x1f\\\ufffd]")
 
 
-def on_disk(folder: str | Path, name: str) -> str:
-    return f"{folder}/{os.fsdecode(name.encode())}"
-
-
 def has_usable_name(name: str, findings: list[Finding]) -> bool:
     """If it has not, that is added to `findings`."""
     if not _UNUSABLE.search(name):

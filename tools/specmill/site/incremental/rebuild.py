@@ -1,0 +1,88 @@
+"""Builds the pages whose inputs have changed, in parallel, and the files that go with them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from specmill.core.workers import run_jobs
+from specmill.site.extras import Extra, extras
+from specmill.site.incremental.state import BuildState, Written
+from specmill.site.output import MANIFEST, make_way, on_disk, stat_signature
+from specmill.site.pages.body import Passage, Searchable
+from specmill.site.pages.content import Content
+from specmill.site.plan.edition import SitePage
+
+_PAGES_IN_A_JOB = 90
+_MOST_SMALL_JOBS = 24
+_FEW_PAGES = 24
+"""Fewer are built sooner than a process starts."""
+
+
+class PageWriter(Protocol):
+    """All that the site needs of a site generator."""
+
+    def write(self, pages: Sequence[SitePage]) -> dict[str, Written]:
+        """Writes the pages in the theme, and keeps each one's body in the site's store."""
+
+    def theme_files(self) -> dict[str, Path]:
+        """The theme's scripts, styles and images, by their place on the site."""
+
+
+def rebuild(
+    content: Content,
+    writer: PageWriter,
+    out: Path,
+    last: BuildState,
+    advance: Callable[[int, int, str], None],
+) -> tuple[dict[str, Written], int]:
+    """Brings `out` up to date. Gives all its files, and the number of pages that were written."""
+    site, linker = content.site, content.linker
+
+    def is_current(page: SitePage) -> bool:
+        if not last.holds(out, page.dest, content.page_key(page)):
+            return False
+        links = last.files[page.dest].links.items() if last.link_targets != linker.signature else ()
+        return all(linker.url(page, written) == url for written, url in links)
+
+    def passages(page: SitePage) -> list[Passage]:
+        key = content.body_key(page)
+        body = site.store.get(key, Searchable)
+        if not body:
+            # The cache has lost it.
+            files.update(writer.write([page]))
+            body = site.store.get(key, Searchable)
+        assert body
+        return body.passages
+
+    pages = list(site.pages())
+    files = {page.dest: last.files[page.dest] for page in pages if is_current(page)}
+    others = {name: Extra.copy_of(path) for name, path in writer.theme_files().items()}
+    others |= extras(content, passages)
+    make_way(out, {*others, *(page.dest for page in pages)})
+    stale = [page for page in pages if page.dest not in files]
+    for built in run_jobs([partial(writer.write, batch) for batch in _batches(stale)]):
+        files |= built
+        advance(len(files) + len(stale) - len(pages), len(stale), "pages")
+    for name, extra in others.items():
+        if not last.holds(out, name, extra.key):
+            extra.write(out, name)
+        files[name] = Written(extra.key, stat_signature(on_disk(out, name)))
+    files[MANIFEST] = Written("", stat_signature(out / MANIFEST))
+    return files, len(stale)
+
+
+def _batches(pages: Sequence[SitePage]) -> Iterator[list[SitePage]]:
+    """All languages of a page go together, as they share its code blocks, its schema or its whole body."""
+    by_address: dict[str, list[SitePage]] = {}
+    for page in pages:
+        by_address.setdefault(page.address, []).append(page)
+    size = max(_FEW_PAGES, min(_PAGES_IN_A_JOB, len(pages) // _MOST_SMALL_JOBS))
+    batch: list[SitePage] = []
+    for twins in by_address.values():
+        if twins[0].kind == "reference":
+            yield twins
+        elif len(batch := batch + twins) >= size:
+            yield batch
+            batch = []
+    yield from filter(None, [batch])

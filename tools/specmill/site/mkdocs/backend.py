@@ -1,0 +1,68 @@
+"""What the rest of the site asks of MkDocs: the settings of mkdocs.yml, and pages in the theme."""
+
+import tempfile
+from pathlib import Path
+
+from mkdocs.commands.build import build
+
+from specmill.core.files import as_text
+from specmill.core.findings import Finding
+from specmill.docs.tree import Tree
+from specmill.site.extras import Extra
+from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_config, site_settings
+from specmill.site.mkdocs.plugin import SpecmillPlugin
+from specmill.site.mkdocs.renderer import Renderer, failure
+from specmill.site.output import MANIFEST, make_way
+from specmill.site.pages.content import Content
+from specmill.site.plan.origin import Origin
+from specmill.site.plan.planning import Settings
+
+
+class Backend:
+    """Reads mkdocs.yml for a build into `out`. `site_url` stands in where the file gives no address."""
+
+    def __init__(self, tree: Tree, out: Path, site_url: str = "") -> None:
+        self._tree, self._out = tree, out
+        self._config, self.findings = read_config(tree.layout, out)
+        self._config.site_url = self._config.site_url or site_url or None
+        if "specmill" not in self._config.plugins:
+            self._config.plugins["specmill"] = SpecmillPlugin()
+        plugin = self._config.plugins["specmill"]
+        assert isinstance(plugin, SpecmillPlugin)
+        self._plugin = plugin
+        has_snippets = any(b"--8<--" in page.data for pages in tree.pages.values() for page in pages.values())
+        self._opaque = opaque_parts(self._config, has_snippets)
+        self.is_incremental = not self._opaque
+        """Whether single pages can be written. If not, use `build_whole`."""
+
+    def settings(self, origin: Origin) -> Settings:
+        return site_settings(self._config, self._tree.languages, origin)
+
+    def writer(self, content: Content) -> Renderer:
+        self._plugin.start(self._config, content, driven=True)
+        return Renderer(self._config, self._plugin, content)
+
+    def build_whole(self, content: Content) -> list[Finding]:
+        """Runs `mkdocs build`, and gives what it warned of."""
+        config, path = self._config, self._tree.layout.mkdocs.path
+        self._plugin.start(config, content, driven=False)
+        # MkDocs empties its folder first, and ours may hold files of the user's.
+        with tempfile.TemporaryDirectory() as folder, logged_findings(path) as findings:
+            config.site_dir = folder
+            config.plugins.on_startup(command="build", dirty=False)
+            try:
+                build(config)
+            except Exception as error:
+                raise failure(error, path, findings) from error
+            finally:
+                config.plugins.on_shutdown()
+            built = filter(Path.is_file, Path(folder).rglob("*"))
+            files = {as_text(each.relative_to(folder).as_posix()): each for each in built}
+            del files[MANIFEST]
+            make_way(self._out, files)
+            for name, file in files.items():
+                Extra.copy_of(file).write(self._out, name)
+        message = (
+            f"Every page is built every time, because specmill cannot know what {self._opaque[0]} reads."
+        )
+        return [Finding("build-whole", message, path, level="notice"), *findings]

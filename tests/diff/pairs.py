@@ -1,8 +1,11 @@
 """Shorthand for tables of schema pairs."""
 
+import msgspec
+
 from specmill.diff.compare import compare
+from specmill.repo.settings.diff import DiffSettings
 from specmill.schema.load import schema_from_value
-from specmill.schema.violations import is_valid
+from specmill.schema.violations import find_violations
 
 STR, INT, NUM, BOOL, NULL, OBJ, ARR = (
     {"type": name} for name in ("string", "integer", "number", "boolean", "null", "object", "array")
@@ -83,17 +86,20 @@ def defs(**definitions):
     return {"$defs": definitions}
 
 
-def diff(old, new):
-    """The report, with each of its documents checked."""
+def diff(old, new, **settings):
+    """The report under these `[diff]` settings, with each of its documents checked."""
     before, after = schema_from_value(old), schema_from_value(new)
-    report = compare(before, after)
+    report = compare(before, after, msgspec.convert(settings, DiffSettings))
     for change in report.changes:
         for witness, expected in ((change.witness, [True, False]), (change.gained, [False, True])):
             if witness:
-                assert [
-                    is_valid(side, witness.type, witness.document) for side in (before, after)
-                ] == expected
+                nodes = [(side, side.types.get(witness.type, side.root)) for side in (before, after)]
+                assert [not find_violations(*each, witness.document) for each in nodes] == expected
     return report
+
+
+def messages(report):
+    return [change.message for change in report.changes]
 
 
 def rules(report):

@@ -28,6 +28,10 @@ PATTERNS = [
     "^[a-z]{2,3}$",
 ]
 DEFINITIONS = ["A", "B"]
+RECURSIVE = {
+    "Nest": {"type": "array", "items": {"$ref": "#/$defs/Nest"}},
+    "Maps": {"type": "object", "additionalProperties": {"$ref": "#/$defs/Maps"}},
+}
 
 FAMILIES = [
     ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
@@ -152,18 +156,30 @@ def respell(rng, node):
     node.setdefault("allOf", []).append(wrapped)
 
 
+def recursive_branch(rng):
+    """An array or a map of a definition, written out or named."""
+    if rng.random() < 0.5:
+        return {"$ref": f"#/$defs/{rng.choice(list(RECURSIVE))}"}
+    member = {"$ref": f"#/$defs/{rng.choice(DEFINITIONS)}"}
+    return rng.choice(
+        [{"type": "array", "items": member}, {"type": "object", "additionalProperties": member}]
+    )
+
+
 def edit(rng, root):
     nodes = [*subschemas(root, DEFINITIONS), *subschemas(root["$defs"]["A"], ["B"])]
     node, targets = rng.choice([*nodes, *subschemas(root["$defs"]["B"], [])])
     present = [key for key in node if key != "$defs"]
     family = next((each for each in FAMILIES if set(each) & set(present)), None) or rng.choice(FAMILIES)
-    action = rng.choice(["add", "drop", "replace", "trim", "respell"]) if present else "add"
+    action = rng.choice(["add", "drop", "replace", "trim", "respell", "recurse"]) if present else "add"
     keyword = rng.choice(present) if present else None
     if action == "add":
         add_keyword(rng, node, 1, family, targets)
+    elif action == "recurse":
+        node.setdefault(rng.choice(["anyOf", "oneOf"]), [{"type": "string"}]).append(recursive_branch(rng))
     elif action == "respell":
         respell(rng, node)
-    elif action == "replace":
+    elif action == "replace" and (targets or keyword != "$ref"):
         node[keyword] = keyword_value(rng, keyword, 1, family, targets)
     elif action == "trim" and isinstance(node[keyword], list) and len(node[keyword]) > 1:
         node[keyword].pop(rng.randrange(len(node[keyword])))
@@ -174,12 +190,33 @@ def edit(rng, root):
 def edited_pair(rng):
     root = schema(rng, rng.randint(1, 2), None, DEFINITIONS)
     old = {"allOf": [root]} if not isinstance(root, dict) or not root else root
-    old["$defs"] = {"A": schema(rng, 1, None, ["B"]), "B": schema(rng, 1, None, [])}
+    old["$defs"] = {"A": schema(rng, 1, None, ["B"]), "B": schema(rng, 1, None, [])} | RECURSIVE
     new = copy.deepcopy(old)
     for _ in range(rng.choice([1, 1, 2, 3])):
         edit(rng, new)
     for each in (old, new):
         each.setdefault("minLength", 0)
+    return old, new
+
+
+def tagged_pair(rng):
+    """Like `edited_pair`, where the root is a union of objects that mostly have a tag."""
+
+    def branch():
+        tag = rng.choice(
+            [{"const": rng.choice(SCALARS)}, {"enum": rng.sample(STRINGS, 2)}, {"type": "string"}]
+        )
+        properties = {"a": tag, "b": schema(rng, 0, None, DEFINITIONS)}
+        return {"type": "object", "properties": properties, "required": rng.choice([["a"], ["a"], ["b"]])}
+
+    keyword = rng.choice(["anyOf", "oneOf"])
+    definitions = {"A": schema(rng, 0, None, ["B"]), "B": schema(rng, 0, None, [])} | RECURSIVE
+    old = {keyword: [branch() for _ in range(5)], "$defs": definitions}
+    new = copy.deepcopy(old)
+    new[keyword].insert(rng.randrange(5), branch())
+    del new[keyword][rng.randrange(6)]
+    edit(rng, new)
+    new.setdefault("minLength", 0)
     return old, new
 
 

@@ -27,16 +27,23 @@ def test_the_latest_release_is_compared_with_the_draft(specmill, repo):
     result = specmill("diff")
     assert result.exit_code == 0
     assert result.stdout == (
-        'major: User: "name" is now required. [required-added] schema/draft/schema.json:13\n'
-        '    No longer a valid User: {"id": "a"}\n'
         "Bump: major. Changes: 1 major.\n"
+        "Compared 2025-06-01 with draft.\n"
+        "Must act: senders (1 change).\n"
+        "\n"
+        "Breaking changes for senders (major)\n"
+        '- "name" is now required, in User.\n'
+        '    No longer a valid User: {"id": "example"}\n'
+        '    Expected the property "name", found none.\n'
+        "    [required-added] schema/draft/schema.json:13 (breaks senders)\n"
     )
     assert read_tree(repo) == before
 
 
 def test_json(specmill, repo):
     (change,) = report(specmill)["changes"]
-    assert change["witness"] == {"type": "User", "document": {"id": "a"}}
+    assert (change["witness"]["type"], change["witness"]["document"]) == ("User", {"id": "example"})
+    assert (change["breaks"], change["accepted"]) == (["senders"], None)
     assert (change["level"], change["pointer"], change["affects"]) == (
         "major",
         "/$defs/User/required",
@@ -48,12 +55,12 @@ def test_json(specmill, repo):
 def test_markdown(specmill, repo):
     text = specmill("diff", "--format", "markdown").stdout
     assert "## Breaking changes" in text
-    assert '`{"id": "a"}`' in text
+    assert '`{"id": "example"}`' in text
 
 
 def test_an_annotation_is_on_the_line_of_the_edit(specmill, repo):
     annotation = specmill("diff", "--format", "github").stdout.splitlines()[0]
-    assert annotation.startswith("::error file=schema/draft/schema.json,line=13,title=required-added::User")
+    assert annotation.startswith('::error file=schema/draft/schema.json,line=13,title=required-added::"name"')
     assert '"required"' in (repo / "schema/draft/schema.json").read_text().splitlines()[12]
 
 

@@ -13,7 +13,8 @@ from specmill.diff.compare import compare
 from specmill.diff.render import as_markdown
 from specmill.diff.report import Change, ChangeSite, Report, Witness
 from specmill.diff.solver import solve
-from specmill.schema.load import load_schema, schema_from_value
+from specmill.repo.loose import version_at_path
+from specmill.schema.load import read_schema, schema_from_value
 from tests.diff.pairs import (
     ARR,
     CLOSED,
@@ -57,13 +58,13 @@ def test_a_change_to_a_shared_type_is_one_finding_with_every_type_it_breaks():
     (change,) = diff(schema("tries"), schema("tries", "wait")).changes
     assert (change.rule, change.pointer) == ("required-added", "/$defs/Retry/required")
     assert change.affects == ("Retry", "Endpoint", "Skill")
-    assert change.witness == Witness("Retry", {"tries": 0})
+    assert (change.witness.type, change.witness.document) == ("Retry", {"tries": 0})
 
 
 def test_the_same_edit_to_several_copies_is_one_finding():
     old, new = (defs(**{name: obj(*required, id=INT) for name in "ABC"}) for required in ([], ["id"]))
     (change,) = diff(old, new).changes
-    assert change.message == 'A, B and C: "id" is now required.'
+    assert change.message == '"id" is now required, in A, B and C.'
     assert [(site.type, site.property) for site in change.sites] == [("A", "id"), ("B", "id"), ("C", "id")]
 
 
@@ -76,9 +77,10 @@ def test_free_form_objects_that_move_to_a_poorer_type_are_one_finding():
         Value=value,
     )
     report = diff(old, new)
-    assert rules(report) == ["type-narrowed", "type-extracted"]
+    assert rules(report) == ["type-narrowed", "type-added"]
     assert (
-        report.changes[0].message == "Server.logging.* and Server.hints.*: no longer accepts floats and null."
+        report.changes[0].message
+        == "No longer accepts floats and null, in Server.logging.* and Server.hints.*."
     )
     assert report.changes[0].witness.document == {"logging": {"x": 0.5}}
 
@@ -86,13 +88,13 @@ def test_free_form_objects_that_move_to_a_poorer_type_are_one_finding():
 def test_a_property_of_a_base_type_is_shown_in_the_closed_type_that_extends_it():
     small, large = (ref("Base") | SEALED | defs(Base=base) for base in (obj(a=STR), obj(a=STR, b=STR)))
     (added,), (removed,) = diff(small, large).changes, diff(large, small).changes
-    assert (added.rule, added.gained) == ("property-added", Witness("Root", {"b": "a"}))
-    assert (removed.rule, removed.witness) == ("property-removed", Witness("Root", {"b": "a"}))
+    assert (added.rule, added.gained.type, added.gained.pointer) == ("property-added", "Root", "/b")
+    assert (removed.rule, removed.witness.type, removed.witness.pointer) == ("property-removed", "Root", "/b")
 
 
 def test_each_witness_shows_its_own_edit_alone():
     report = diff(obj(a=STR, b=STR), obj("a", "b", a=STR, b=STR))
-    assert [change.witness.document for change in report.changes] == [{"b": "a"}, {"a": "a"}]
+    assert [change.witness.document for change in report.changes] == [{"b": "example"}, {"a": "example"}]
 
 
 def test_a_witness_takes_its_values_from_the_examples(tmp_path):
@@ -110,10 +112,9 @@ def test_a_witness_takes_its_values_from_the_examples(tmp_path):
             "a/examples/Tool/one.json": example,
         },
     )
-    (change,) = compare(*(load_schema(tmp_path / side / "schema.json") for side in "ab")).changes
-    assert (
-        json.dumps(change.witness.document) == '{"name": "weather", "home": "https://example.com", "size": 0}'
-    )
+    (change,) = compare(*(read_schema(version_at_path(tmp_path / side)) for side in "ab")).changes
+    expected = {"name": "weather", "home": "https://example.com", "size": 0, "note": "Left out."}
+    assert list(change.witness.document.items()) == list(expected.items())
 
 
 def test_an_example_decides_what_the_solver_cannot():

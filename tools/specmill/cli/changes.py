@@ -1,54 +1,117 @@
 """Prints the report of a diff; `diff` and `release` share it."""
 
 import os
+import shutil
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from specmill.cli.options import Format
-from specmill.cli.output import as_github, print_json, printable, shown_path
+from specmill.cli.output import as_github, as_json, as_markdown, as_text, print_json, printable, shown_path
 from specmill.core.findings import Finding, Level
+from specmill.core.phrases import Span, plain, say
 from specmill.diff import render
+from specmill.diff.advice import by_heading, whom_it_breaks
 from specmill.diff.report import Change, Report
+from specmill.diff.sentences import Words, shortened
+from specmill.repo.version import Version
 
 _COLOURS = {"major": "red", "minor": "yellow", "patch": "cyan"}
 _ANNOTATIONS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}
+_WIDEST = 100
+_MOST_SUBJECTS = 6
+_MOST_PLACES = 3
+_MOST_DETAILS = {"major": 40, "minor": 10, "patch": 0}
+_ALL = 10**9
 
 
-def print_changes(report: Report, output_format: Format, folder: Path) -> None:
-    """`folder` holds the schema of NEW."""
+def print_nothing_to_compare(only: Version, output_format: Format) -> None:
+    """Says that the repo has one version."""
+    reason = "There is no release yet" if only.is_draft else f"{only.name} is the only version"
+    click.echo(printable(f"{reason}, so there is nothing to compare."), err=output_format == "json")
     if output_format == "json":
-        print_json(report.to_json())
+        print_json(Report().to_json())
+
+
+def print_changes(
+    report: Report,
+    output_format: Format,
+    folder: Path,
+    in_full: bool = False,
+    sides: tuple[str, str] | None = None,
+) -> None:
+    """`folder` holds the schema of NEW. As text, it names the `sides` and cuts lists unless `in_full`."""
+    if output_format == "json":
+        warnings = {"warnings": list(map(as_json, report.warnings))} if report.warnings else {}
+        print_json(report.to_json() | warnings)
     elif output_format == "markdown":
         click.echo(printable(render.as_markdown(report)), nl=False)
+        if report.warnings:
+            click.echo(printable("\n## Warnings\n\n" + "\n".join(map(as_markdown, report.warnings))))
+    elif output_format == "github":
+        for finding in (
+            *report.warnings,
+            *(each for change in report.changes for each in _annotations(change, folder)),
+        ):
+            click.echo(as_github(finding))
+        # On one line, so that no name from a schema can start a line and be taken for a workflow command.
+        click.echo(printable(" ".join(" ".join(map(plain, render.summary(report))).split())))
     else:
-        show = _as_text if output_format == "text" else _as_annotation
-        for change in report.changes:
-            click.echo(show(change, folder))
-        click.echo(render.summary(report))
+        lines = list(_text(report, folder, in_full))
+        if not in_full and lines != list(_text(report, folder, in_full=True)):
+            lines += ["", _wrapped("Long lists are cut. To see them whole, run `specmill diff --all`.")]
+        if sides:
+            lines.insert(1, _wrapped(f"Compared {sides[0]} with {sides[1]}."))
+        click.echo("\n".join(lines))
 
 
 def _path(folder: Path, file: str) -> Path:
     return Path(os.path.normpath(folder / file))
 
 
-def _evidence(change: Change) -> list[str]:
-    lines = [f"{words}: {render.document_text(witness)}" for words, witness in render.details(change)]
-    return [*lines, reach] if (reach := render.reach(change)) else lines
-
-
-def _as_text(change: Change, folder: Path) -> str:
-    level = click.style(change.level, fg=_COLOURS[change.level], bold=True)
-    place = "".join(f" {shown_path(_path(folder, site.file))}:{site.line}" for site in change.sites[:1])
-    source = click.style(printable(f"[{change.rule}]{place}"), dim=True)
-    lines = [f"{level}: {printable(change.message)} {source}", *map(printable, _evidence(change))]
-    return "\n    ".join(lines)
-
-
-def _as_annotation(change: Change, folder: Path) -> str:
-    message = "\n".join([change.message, *_evidence(change)])
-    sites = change.sites[:1] if change.level == "patch" else change.sites
-    return "\n".join(
-        as_github(Finding(change.rule, message, _path(folder, file), line, level=_ANNOTATIONS[change.level]))
-        for file, line in dict.fromkeys((site.file, site.line) for site in sites)
+def _wrapped(text: str, first: str = "", rest: str = "  ") -> str:
+    width = max(30, min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST))
+    return textwrap.fill(
+        printable(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
+
+
+def _text(report: Report, folder: Path, in_full: bool) -> Iterator[str]:
+    first, *rest = (_wrapped(plain(line)) for line in render.summary(report))
+    yield click.style(first, bold=True)
+    yield from rest
+    yield from (_wrapped(click.unstyle(as_text(warning))) for warning in report.warnings)
+    for heading, changes in by_heading(report.changes).items():
+        title = _wrapped(f"{heading} ({changes[0].level})")
+        yield "\n" + click.style(title, fg=_COLOURS[changes[0].level], bold=True)
+        for change in changes:
+            yield from _entry(change, folder, in_full)
+
+
+def _entry(change: Change, folder: Path, in_full: bool) -> Iterator[str]:
+    def cut(span: Span, most: int) -> Span:
+        return span if in_full else shortened(span, most)
+
+    message = change.message
+    if change.sentence:
+        sentence, where = cut(change.sentence, _MOST_SUBJECTS), render.places(change)
+        sentence = say(Words.PLACED, sentence, cut(where, _MOST_PLACES)) if where else sentence
+        message = " ".join([f"{plain(sentence)}.", *map(plain, change.remarks)])
+    yield _wrapped(message, "- ")
+    details = render.details(change)[: _ALL if in_full else _MOST_DETAILS[change.level]]
+    for line in (*details, *render.notes(change, _ALL if in_full else _MOST_PLACES)):
+        yield _wrapped(plain(line), " " * 4, " " * 6)
+    place = "".join(f" {shown_path(_path(folder, site.file))}:{site.line}" for site in change.sites[:1])
+    whom = ", ".join(whom_it_breaks(change))
+    yield click.style(
+        _wrapped(f"[{change.rule}]{place}{whom and f' (breaks {whom})'}", " " * 4, " " * 6), dim=True
+    )
+
+
+def _annotations(change: Change, folder: Path) -> Iterator[Finding]:
+    message = "\n".join([change.message, *map(plain, render.notes(change, _MOST_SUBJECTS))])
+    sites = change.sites[:1] if change.level == "patch" else change.sites
+    for file, line in dict.fromkeys((site.file, site.line) for site in sites):
+        yield Finding(change.rule, message, _path(folder, file), line, level=_ANNOTATIONS[change.level])

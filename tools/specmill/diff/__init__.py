@@ -1,4 +1,8 @@
-"""Proves what a schema change breaks.
+"""What changed between two schemas, and whom it breaks.
 
-Public: `compare.compare`, `manual.rules_page`, and the modules `report`, `render`, `rules` and `sides`.
+`edits/` finds where they differ, `judging/` has `solver/` prove what each edit does to documents, and
+`findings/` groups the verdicts under the repo's settings.
+
+For others: `compare.compare` gives a `report.Report`; `advice`, `sentences` and `render` put it into words;
+`sides` chooses the versions; `manual.rules_page` documents the `rules`.
 """

@@ -5,12 +5,18 @@ import json
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from specmill.core import markdown
+from specmill.diff.findings import grouping
 from specmill.diff.rules import RULES
 from specmill.diff.solver import answers, automaton, solve
+from specmill.schema.patterns import BACKTRACK_LIMIT
 
 
 def rules_page() -> str:
+    """The text of `diff-rules.md`."""
     limits = {
+        "most_alike": grouping.MOST_ALIKE,
+        "most_alike_patches": grouping.MOST_ALIKE_PATCHES,
+        "backtracks": BACKTRACK_LIMIT,
         "steps_per_question": solve.STEPS_PER_QUESTION,
         "steps_when_spent": solve.STEPS_WHEN_SPENT,
         "hard_questions": solve.HARD_QUESTIONS,

@@ -1,66 +1,145 @@
-"""A report in words, and as Markdown for a pull request, a changelog or a release page."""
+"""A report in English, in the pieces that every format shares, and as Markdown."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from specmill.core import markdown
-from specmill.diff.report import Change, Level, Report, Witness
+from specmill.core.phrases import Code, Span, Speller, Text, say
+from specmill.diff.advice import by_heading, who_must_act, whom_it_breaks
+from specmill.diff.report import BUMPS, Audience, Change, Report, Witness
+from specmill.diff.rules import UNPLACED_RULES
+from specmill.diff.sentences import Remark, Words, all_of, code, shortened
+from specmill.schema.values import Json
 
-HEADINGS: dict[Level, str] = {"major": "Breaking changes", "minor": "Additions", "patch": "Same meaning"}
-_MOST_NAMES = 8
+_AUDIENCES: dict[Audience, str] = {"senders": "senders", "receivers": "receivers", "code": "generated code"}
+_MOST_WIRE_NAMES = 16
+_MOST_TAGS = 3
+_MOST_ITEMS = 8
+_LONGEST_TEXT = 120
 _LONGEST_DOCUMENT = 480
+_GAP = "\0"
+"""Marks the note that stands for the items left out of an array."""
+
+_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 
 
-def summary(report: Report) -> str:
-    if not report.changes:
-        return "No changes."
-    counts = Counter(change.level for change in report.changes)
-    parts = [f"{counts[level]} {level}" for level in HEADINGS if counts[level]]
-    undecided = sum(change.undecided for change in report.changes)
-    note = f" ({undecided} undecided)" if undecided else ""
-    return f"Bump: {report.bump}. Changes: {', '.join(parts)}{note}."
+def summary(report: Report) -> list[Span]:
+    """The lines that open a report: the bump and the counts, who must act, and what came and went."""
+    changes = report.changes
+    if not changes:
+        return [Text("No changes.")]
+    levels = Counter(change.level for change in changes)
+    counts = ", ".join(f"{levels[level]} {level}" for level in BUMPS if level != "none" and levels[level])
+    asides = {
+        "undecided": sum(each.undecided for each in changes),
+        "accepted": sum(each.accepted is not None for each in changes),
+    }
+    aside = ", ".join(f"{count} {word}" for word, count in asides.items() if count)
+    lines: list[Span] = [Text(f"Bump: {report.bump}. Changes: {counts}{aside and f' ({aside})'}.")]
+
+    must = Counter(audience for change in changes for audience in who_must_act(change))
+    may = Counter(
+        whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
+    )
+    lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
+    if may:
+        lines.append(Text(f"Should check: {_counted(may)}."))
+    for heading, field in (("Gone", "gone"), ("New", "new")):
+        by_tag: dict[str, dict[Span, None]] = {}
+        for name in (name for change in _unions_first(changes) for name in getattr(change, field)):
+            by_tag.setdefault(name.property, {})[code(name.value)] = None
+        for tag in list(by_tag)[:_MOST_TAGS]:
+            lines.append(
+                say(heading + ": {0} {1}.", Code(tag), shortened(all_of(by_tag[tag]), _MOST_WIRE_NAMES))
+            )
+    return lines
 
 
-def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+def _counted(counts: Counter[Audience]) -> str:
+    named = ((words, counts[audience]) for audience, words in _AUDIENCES.items() if counts[audience])
+    return ", ".join(f"{words} ({count} change{'' if count == 1 else 's'})" for words, count in named)
 
 
-def document_text(witness: Witness) -> str:
-    text = json.dumps(witness.document, ensure_ascii=False)
-    if len(text) <= _LONGEST_DOCUMENT:
-        return text
-    return f"{text[:100]} … {text[-40:]} ({len(text):,} characters; the JSON report has them all)"
+def _unions_first(changes: Sequence[Change]) -> list[Change]:
+    """A union lists its branches in the author's order, which is mostly that of their weight."""
+    return sorted(changes, key=lambda change: change.rule in UNPLACED_RULES)
 
 
-def details(change: Change) -> list[tuple[str, Witness]]:
-    """The documents of a change, each with the words that introduce it."""
-    pairs = (("No longer a valid", change.witness), ("Now a valid", change.gained))
-    return [(f"{words} {witness.type}", witness) for words, witness in pairs if witness]
+def places(change: Change) -> Span | None:
+    """Where the change was made, unless its sentence says so."""
+    labels = [Code(site.label) for site in change.sites if site.label and site.type]
+    return all_of(labels) if labels and change.rule not in UNPLACED_RULES else None
 
 
-def reach(change: Change) -> str:
-    """The types that a change affects without having been made in them, or nothing."""
+def details(change: Change) -> list[Span]:
+    """For a finding that folds many edits, each of them with its place."""
+    edits = (say(Words.PLACED, site.detail, Code(site.label or "")) for site in change.sites if site.detail)
+    return list(dict.fromkeys(edits))
+
+
+def notes(change: Change, most: int) -> Iterator[Span]:
+    """The lines below a finding: why it is accepted, its documents, and the other types that it reaches."""
+    is_unstable = any(getattr(remark, "template", None) == Remark.UNSTABLE for remark in change.remarks)
+    if change.accepted is not None and not is_unstable:
+        yield Text(f"Accepted: {change.accepted}")
+    for words, witness in (
+        ("No longer a valid {0}: {1}", change.witness),
+        ("Old readers reject this {0}: {1}", change.gained),
+    ):
+        if witness:
+            yield say(words, Code(witness.type), Code(document_text(witness)))
+            if witness.reason_parts:
+                reason = shortened(witness.reason_parts, most)
+                yield say("At {0}: {1}", Code(witness.pointer), reason) if witness.pointer else reason
     edited = {site.type for site in change.sites}
-    others = [name for name in change.affects if name not in edited]
-    return f"Also affects {listed(others)}" if others else ""
+    others = [Code(name) for name in change.affects if name not in edited]
+    if others and whom_it_breaks(change):
+        yield say("Also affects {0}.", shortened(all_of(others), most))
+
+
+def document_text(witness: Witness, indent: int | None = None) -> str:
+    """The document as JSON for people to read: long arrays and texts are cut, with their length stated."""
+    text = json.dumps(_cut(witness.document), ensure_ascii=False, indent=indent)
+    text = re.sub(r'"\\u0000(… [\d,]+ items in all)"', r"\1", text)
+    if indent or len(text) <= _LONGEST_DOCUMENT:
+        return text
+    return f"{text[: _LONGEST_DOCUMENT - 100]} … (the JSON report has it all)"
+
+
+def _cut(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _cut(member) for key, member in value.items()}
+    if isinstance(value, list) and len(value) > _MOST_ITEMS:
+        return [*map(_cut, value[:2]), f"{_GAP}… {len(value):,} items in all"]
+    if isinstance(value, list):
+        return list(map(_cut, value))
+    if isinstance(value, str) and len(value) > _LONGEST_TEXT:
+        return f"{value[:20]}… ({len(value):,} characters in all)"
+    return value
 
 
 def as_markdown(report: Report, heading_level: int = 2) -> str:
-    """A section for each level that has changes, with headings of the given depth."""
-    blocks = [summary(report)]
-    for level, heading in HEADINGS.items():
-        if changes := [change for change in report.changes if change.level == level]:
-            blocks += [f"{'#' * heading_level} {heading}", "\n".join(map(_item, changes))]
-    return "\n\n".join(blocks) + "\n"
+    """The summary, then a section for each heading that has changes. Long lists are folded, not cut."""
+    first, *rest = map(_MARKDOWN, summary(report))
+    blocks = [first, "\n".join(f"- {line}" for line in rest)]
+    for heading, changes in by_heading(report.changes).items():
+        blocks += [f"{'#' * heading_level} {heading}", "\n".join(map(_item, changes))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _item(change: Change) -> str:
-    lines = [f"- {markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
-    for words, witness in details(change):
-        lines.append(f"    - {markdown.escape(words)}: {markdown.code_span(document_text(witness))}")
-    if words := reach(change):
-        lines.append(f"    - {markdown.escape(words)}")
-    return "\n".join(lines)
+    if not change.sentence:
+        lines = [f"{markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
+        return "- " + "\n    - ".join([*lines, *map(_MARKDOWN, notes(change, _MOST_ITEMS))])
+    where = places(change)
+    whole = say(Words.PLACED, change.sentence, where) if where else change.sentence
+    short = shortened(whole, _MOST_ITEMS // 2)
+    words = [f"{_MARKDOWN(short)}.", *map(_MARKDOWN, change.remarks), markdown.code_span(change.rule)]
+    lines = [" ".join(words), *map(_MARKDOWN, notes(change, _MOST_ITEMS))]
+    folded = details(change) or ([whole] if short != whole else [])
+    if folded:
+        items = "".join(f"\n      - {_MARKDOWN(each)}." for each in folded)
+        lines.append(f"<details><summary>In full</summary>\n{items}\n\n      </details>")
+    return "- " + "\n    - ".join(lines)

@@ -8,16 +8,27 @@ from specmill.schema.values import Json
 
 @dataclass(frozen=True)
 class Rule:
+    """A kind of change. `before` and `after` are an example, and `remedy` is for the schema's author."""
+
     level: Level
+    """Under `backward` compatibility. Under another, it follows from whom the change breaks."""
     meaning: str
     before: Json
     after: Json
     remedy: str
+    breaks_code: bool = False
+    """Whether a name leaves the generated code."""
+    in_every_mode: bool = False
+    """Whether the level is the same under any compatibility."""
 
+
+UNPLACED_RULES = ("type-removed", "type-renamed", "type-added", "type-extracted")
+"""Their sentences name the types, so they need no list of places."""
 
 _STRING = {"type": "string"}
 _INTEGER = {"type": "integer"}
 _NAMED = {"properties": {"name": _STRING}}
+_OPEN_SET = {"anyOf": [{"const": "letter"}, _STRING]}
 _OLD_READERS = "Old readers reject the new documents. "
 
 
@@ -33,10 +44,26 @@ def _both_ways(
 RULES: dict[str, Rule] = {
     "type-removed": Rule(
         "major",
-        "A named type is gone. A rename is a removal, because generated code loses the name.",
+        "A named type is gone.",
         {"$defs": {"Id": _STRING, "Name": _STRING}},
         {"$defs": {"Id": _STRING}},
         "Keep the name, as a `$ref` to its successor if it has one, and mark it `deprecated`.",
+        breaks_code=True,
+    ),
+    "type-renamed": Rule(
+        "major",
+        "A type has another name, so generated code loses the old one. Any edit to it is listed apart.",
+        {"items": {"$ref": "#/$defs/Id"}, "$defs": {"Id": _STRING}},
+        {"items": {"$ref": "#/$defs/Key"}, "$defs": {"Key": _STRING}},
+        "Keep the old name as a `$ref` to the new one, and mark it `deprecated`.",
+        breaks_code=True,
+    ),
+    "root-constrained": Rule(
+        "major",
+        "A root that only held definitions, and so accepted any document, has rules.",
+        {"$defs": {"Id": _STRING}},
+        {"required": ["id"], "$defs": {"Id": _STRING}},
+        "Put the rules in a new named type.",
     ),
     **_both_ways(
         "required-added",
@@ -59,6 +86,23 @@ RULES: dict[str, Rule] = {
         _NAMED,
         {},
         "Keep it, and mark it `deprecated`.",
+        breaks_code=True,
+    ),
+    "property-in-use": Rule(
+        "major",
+        "A new optional property rejects the value that a released example gives that name.",
+        {"type": "object", "examples": [{"name": 1}]},
+        {"type": "object", "examples": [{"name": 1}]} | _NAMED,
+        "Choose another name, or allow the values that are in use.",
+        in_every_mode=True,
+    ),
+    "open-set-left": Rule(
+        "major",
+        "A value or a type left a union that still accepts it, by a catch-all branch.",
+        _OPEN_SET,
+        _STRING,
+        "Keep it, and mark it `deprecated`.",
+        breaks_code=True,
     ),
     **_both_ways(
         "type-narrowed",
@@ -240,7 +284,7 @@ RULES: dict[str, Rule] = {
     ),
     "type-added": Rule(
         "minor",
-        "There is a new named type, which no older type refers to.",
+        "There is a new named type that brings something new, whether or not an older type refers to it.",
         {"$defs": {"Id": _STRING}},
         {"$defs": {"Id": _STRING, "Name": _STRING}},
         "None needed.",
@@ -252,6 +296,21 @@ RULES: dict[str, Rule] = {
         _NAMED,
         "Choose a name that extensions are unlikely to use.",
     ),
+    "open-set-joined": Rule(
+        "minor",
+        "A value or a type joined a union that accepted it already, by a catch-all branch.",
+        _STRING,
+        _OPEN_SET,
+        "Choose a name that extensions are unlikely to use.",
+    ),
+    "default-changed": Rule(
+        "minor",
+        "`default` changed. The same documents are valid, but one that omits the value means something else.",
+        {"default": 1},
+        {"default": 2},
+        "Have senders state the value while old readers are about.",
+        in_every_mode=True,
+    ),
     "deprecated": Rule(
         "minor",
         "Something is marked `deprecated`.",
@@ -261,7 +320,7 @@ RULES: dict[str, Rule] = {
     ),
     "type-extracted": Rule(
         "patch",
-        "There is a new named type, which an older type refers to. Any effect on that is listed apart.",
+        "A part of an older type moved out unchanged, into a named type of its own.",
         {"items": _STRING},
         {"items": {"$ref": "#/$defs/Name"}, "$defs": {"Name": _STRING}},
         "None needed.",
@@ -272,13 +331,6 @@ RULES: dict[str, Rule] = {
         _STRING,
         _STRING | {"format": "uri"},
         "Some validators assert formats. To have the diff judge it, write a `pattern` too.",
-    ),
-    "default-changed": Rule(
-        "patch",
-        "`default` changed. The same documents are valid.",
-        {"default": 1},
-        {"default": 2},
-        "Check that senders who omit the value still get what they expect.",
     ),
     "deprecation-ended": Rule(
         "patch",
@@ -300,6 +352,13 @@ RULES: dict[str, Rule] = {
         {"description": "A name."},
         {"description": "The name."},
         "None needed.",
+    ),
+    "extension-changed": Rule(
+        "patch",
+        "A keyword that JSON Schema does not know changed, such as `x-order` or `_enum`.",
+        {"_enum": ["step"]},
+        {"_enum": ["step", "pause"]},
+        "If it lists values, write them as an open set, and the diff will judge them.",
     ),
     "respelled": Rule(
         "patch",

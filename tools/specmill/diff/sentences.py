@@ -1,6 +1,6 @@
 """The templates in which a finding is worded, so that any language can word it. See `core.phrases`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, say, series
@@ -65,10 +65,10 @@ class Words(StrEnum):
     LOST_AND_GAINED = "{0} lost {1} and gained {2}"
     WORDING = "The wording changed"
     DEPRECATED = "Now deprecated"
-    VALUE_DEPRECATED = "{0} is now deprecated"
     DEPRECATION_ENDED = "No longer deprecated"
     RESPELLED = "Written differently, with the same meaning"
 
+    TAGGED = "{0} ({1})"
     STRINGS = "strings"
     NUMBERS = "numbers"
     INTEGERS = "integers"
@@ -84,9 +84,9 @@ class Words(StrEnum):
 class Remark(StrEnum):
     """Whole sentences that follow a finding."""
 
-    WAS_DEPRECATED = "It was deprecated."
-    WAS_DEPRECATED_SINCE = "It was deprecated since {0}."
-    WAS_NOT_DEPRECATED = "It was not marked deprecated."
+    WAS_DEPRECATED = "Was deprecated."
+    WAS_DEPRECATED_SINCE = "Was deprecated since {0}."
+    WAS_NOT_DEPRECATED = "Was not deprecated."
     UNSTABLE = "{0} is unstable, and promises nothing yet."
     UNDECIDED = "Whether this breaks a document is undecided: {0}."
     NONE_GAINED = "No document was found that this adds: {0}."
@@ -98,8 +98,26 @@ def code(value: Json) -> Code:
 
 
 def all_of(spans: Iterable[Span]) -> Span:
-    """One or more spans, joined with "and"."""
-    return series(spans, Join.AND)
+    """One or more spans, joined with "and". A list among them gives its items."""
+    items = (item for span in spans for item in (span.items if isinstance(span, Series) else [span]))
+    return series(items, Join.AND)
+
+
+def swapped(lost: Sequence[Span], gained: Sequence[Span]) -> Phrase:
+    """That some values are no longer accepted and others now are. One of the lists may be empty."""
+    if lost and gained:
+        return say(Words.ACCEPTS_INSTEAD, all_of(lost), all_of(gained))
+    return say(Words.NO_LONGER_ACCEPTS if lost else Words.NOW_ACCEPTS, all_of(lost or gained))
+
+
+def went(before: str, after: str) -> Phrase:
+    """That a keyword changed, given how each side spells it. An empty text means that it is absent."""
+    if before == after:
+        return say(Words.MEANS_OTHER, Code(after))
+    if before and after:
+        keyword = before.partition(" ")[0]
+        return say(Words.BECAME, Code(before), Code(after.removeprefix(f"{keyword} ")))
+    return say(Words.ADDED, Code(after)) if after else say(Words.DROPPED, Code(before))
 
 
 def shortened(span: Span, most: int) -> Span:

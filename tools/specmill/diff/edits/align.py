@@ -4,12 +4,15 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from specmill.diff.edits.assertions import annotation_edits, assertion_edits, changed_kinds, type_edit
+from specmill.core.phrases import say
+from specmill.diff.edits.annotations import annotation_edits
+from specmill.diff.edits.assertions import assertion_edits, changed_kinds, type_edit
 from specmill.diff.edits.conditions import condition_observations
 from specmill.diff.edits.members import array_observations, object_observations
 from specmill.diff.edits.pairs import Declared, Edit, Fork, Loose, Observation, Pair, Route
 from specmill.diff.edits.unions import union_observations, wrapping_observations
 from specmill.diff.edits.views import DECLARING, UNIONS, SpotScope, View
+from specmill.diff.sentences import Words
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
@@ -42,11 +45,14 @@ class Spot:
 
 
 class Alignment:
+    """Pairs the spots of two schemas, and lists the edits at each."""
+
     def __init__(
         self, old: Translator, new: Translator, solver: Solver, successors: Mapping[str, str]
     ) -> None:
         """`successors` gives the name in NEW of each named type that survives."""
         self._old, self._new, self._solver, self._successors = old, new, solver, successors
+        self._lasting = {name: name for name in successors.values()} | dict(successors)
         self._pairs: dict[Hashable, Pair] = {}
         self._spots: set[Hashable] = set()
         self._observations: dict[Pair, list[Observation]] = {}
@@ -59,10 +65,11 @@ class Alignment:
         """
         return len(self._pairs) - len(self._spots) > _MOST_EXTRA_SCOPES
 
-    def of_types(self, old_name: str, new_name: str) -> Pair:
-        old, new = self._old.schema, self._new.schema
-        before, after = [old.types[old_name]], [new.types[new_name]]
-        return self._pair(before, after, (SpotScope(old, before), SpotScope(new, after)))
+    def start(self, old: Node, new: Node) -> Pair:
+        """The pair for whole documents of a type, given its node on each side."""
+        return self._pair(
+            [old], [new], (SpotScope(self._old.schema, [old]), SpotScope(self._new.schema, [new]))
+        )
 
     def spots(self, start: Pair) -> Iterator[tuple[Spot, list[Edit]]]:
         """Each pair below a type, by its shortest way. The types that both sides refer to are not entered."""
@@ -145,6 +152,7 @@ class Alignment:
                 View(self._old, old, scopes[0], around[0], shared),
                 View(self._new, new, scopes[1], around[1], set(shared.values())),
                 self._solver,
+                self._lasting,
                 rough,
             )
         return self._pairs[key]
@@ -159,7 +167,7 @@ def _find(pair: Pair) -> Iterator[Observation]:
     old, new, logic = pair.old, pair.new, pair.logic
     if old.is_false or new.is_false:
         if not pair.rough:
-            words = "no value is allowed any more" if new.is_false else "a value is now allowed"
+            words = say(Words.FORBIDDEN if new.is_false else Words.ALLOWED)
             yield Edit(words, new.place, None, ("value-forbidden", logic.true), ("value-allowed", logic.true))
         return
     if not pair.rough and (wrapping := wrapping_observations(pair)):
@@ -202,6 +210,6 @@ def _deprecation(pair: Pair, loose: Loose) -> Iterator[Edit]:
         for nodes in ((*pair.old.parts, *loose.old), (*pair.new.parts, *loose.new))
     )
     if after and not before:
-        yield Edit("is now deprecated", after[0], otherwise="deprecated")
+        yield Edit(say(Words.DEPRECATED), after[0], otherwise="deprecated")
     elif before and not after:
-        yield Edit("is no longer deprecated", None, before[0], otherwise="deprecation-ended")
+        yield Edit(say(Words.DEPRECATION_ENDED), None, before[0], otherwise="deprecation-ended")

@@ -1,24 +1,25 @@
-"""Edits to the keywords that judge a value by itself: type, values, bounds, patterns and annotations."""
+"""Edits to the keywords that judge a value by itself: type, values, bounds and patterns."""
 
 from collections.abc import Iterator, Sequence
 
+from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
-from specmill.diff.render import listed
+from specmill.diff.sentences import Words, all_of, code, swapped, went
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
 from specmill.schema.nodes import listed_values
 from specmill.schema.values import brief, identity
 
-_KINDS = {
-    "integer": "integers",
-    "fraction": "floats",
-    "string": "strings",
-    "boolean": "booleans",
-    "null": "null",
-    "object": "objects",
-    "array": "arrays",
+KIND_WORDS: dict[str, Span] = {
+    "integer": say(Words.INTEGERS),
+    "fraction": say(Words.FRACTIONS),
+    "string": say(Words.STRINGS),
+    "boolean": say(Words.BOOLEANS),
+    "null": Code("null"),
+    "object": say(Words.OBJECTS),
+    "array": say(Words.ARRAYS),
 }
 _LIMITS: dict[tuple[str, ...], tuple[str, str]] = {
     ("minimum", "exclusiveMinimum"): ("range-narrowed", "range-widened"),
@@ -35,55 +36,40 @@ _LIMITS: dict[tuple[str, ...], tuple[str, str]] = {
     },
 }
 _GROUPS = {keyword: names for names in _LIMITS for keyword in names}
-_NOTED = {"format": "format-changed", "default": "default-changed"}
-_WORDING = sorted(keywords.ANNOTATIONS - {"deprecated", *_NOTED})
-
-
-def went(before: str, after: str) -> str:
-    if before == after:
-        return f"{after} now means something else"
-    return (
-        f"{before} became {after}"
-        if before and after
-        else f"{after or before} was {'added' if after else 'dropped'}"
-    )
 
 
 def spelled(view: View, names: Sequence[str]) -> str:
+    """The named keywords with their values, such as `maxLength 8`. Empty if the view has none."""
+
     def value(part: Node, keyword: str) -> str:
         if keyword in keywords.ONE_SCHEMA:
             return brief(part[keyword].plain(), 80)
         return f"/{part[keyword]}/" if keyword == "pattern" else brief(part[keyword], 80)
 
-    return " with ".join(
+    return ", ".join(
         dict.fromkeys(f"{keyword} {value(part, keyword)}" for part, keyword in view.written(*names))
     )
-
-
-def swapped(lost: Sequence[str], gained: Sequence[str], verb: str) -> str:
-    halves = [
-        f"{when} {verb} {listed(names)}" for when, names in (("no longer", lost), ("now", gained)) if names
-    ]
-    return ", and ".join(halves)
 
 
 def changed_kinds(pair: Pair) -> tuple[list[str], list[str]]:
     """The kinds of value that only OLD has, and those that only NEW has."""
     old, new = (
-        [kind for kind in _KINDS if pair.solver.decide(view.term & pair.logic.of_kind(kind)) is not None]
+        [kind for kind in KIND_WORDS if pair.solver.decide(view.term & pair.logic.of_kind(kind)) is not None]
         for view in (pair.old, pair.new)
     )
     return [kind for kind in old if kind not in new], [kind for kind in new if kind not in old]
 
 
 def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
-    def named(kinds: list[str]) -> list[str]:
-        words = [_KINDS[kind] for kind in kinds]
-        return ["numbers", *words[2:]] if kinds[:2] == ["integer", "fraction"] else words
+    """The edit that loses and gains these kinds of value."""
+
+    def named(kinds: list[str]) -> list[Span]:
+        words = [KIND_WORDS[kind] for kind in kinds]
+        return [say(Words.NUMBERS), *words[2:]] if kinds[:2] == ["integer", "fraction"] else words
 
     names = ("type", "anyOf", "oneOf")
     return Edit(
-        swapped(named(lost), named(gained), "accepts"),
+        swapped(named(lost), named(gained)),
         pair.new.place_of(*names),
         None,
         ("type-narrowed", pair.logic.any(map(pair.logic.of_kind, lost))),
@@ -92,44 +78,26 @@ def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
 
 
 def assertion_edits(pair: Pair, within: Term) -> Iterator[Edit]:
+    """The edits to values, bounds and patterns, as far as they concern the values in `within`."""
     old, new = pair.old, pair.new
     if old.demand("enum", "const") is not new.demand("enum", "const"):
         yield pair.edit(_values_words(pair), ("enum", "const"), "enum-narrowed", "enum-widened", within)
-    for names in {
-        names: None
-        for view in (old, new)
-        for part in view.parts
-        for key in part
-        if (names := _GROUPS.get(key))
-    }:
+    used = (keyword for part in (*old.parts, *new.parts) for keyword in part)
+    for names in dict.fromkeys(_GROUPS[keyword] for keyword in used if keyword in _GROUPS):
         if old.demand(*names) is not new.demand(*names):
             yield pair.edit(went(spelled(old, names), spelled(new, names)), names, *_LIMITS[names], within)
 
 
-def _values_words(pair: Pair) -> str:
-    def allowed(view: View) -> dict[object, str]:
+def _values_words(pair: Pair) -> Phrase:
+    def allowed(view: View) -> dict[object, Span]:
         values = (value for part, _ in view.written("enum", "const") for value in listed_values(part))
         demand = view.demand("enum", "const")
-        return {identity(v): brief(v) for v in values if pair.solver.holds(demand, v)}
+        return {identity(value): code(value) for value in values if pair.solver.holds(demand, value)}
 
     old, new = allowed(pair.old), allowed(pair.new)
     if not pair.old.written("enum", "const"):
-        return f"is now limited to {listed(list(new.values())) or 'no value at all'}"
+        return say(Words.NOW_LIMITED, all_of(new.values())) if new else say(Words.FORBIDDEN)
     if not pair.new.written("enum", "const"):
-        return f"is no longer limited to {listed(list(old.values())) or 'no value at all'}"
-    return swapped(
-        [old[key] for key in old if key not in new], [new[key] for key in new if key not in old], "allows"
-    )
-
-
-def annotation_edits(pair: Pair) -> Iterator[Edit]:
-    def notes(view: View, names: Sequence[str]) -> set[object]:
-        return {(keyword, identity(part[keyword])) for part, keyword in view.written(*names)}
-
-    old, new = pair.old, pair.new
-    for keyword, rule in _NOTED.items():
-        if notes(old, [keyword]) != notes(new, [keyword]):
-            words = went(spelled(old, [keyword]), spelled(new, [keyword]))
-            yield Edit(words, new.place_of(keyword), old.place_of(keyword), otherwise=rule)
-    if notes(old, _WORDING) != notes(new, _WORDING):
-        yield Edit("the wording changed", new.place_of(*_WORDING), otherwise="wording-changed")
+        return say(Words.NO_LONGER_LIMITED, all_of(old.values())) if old else say(Words.ALLOWED)
+    lost, gained = [old[key] for key in old if key not in new], [new[key] for key in new if key not in old]
+    return swapped(lost, gained) if lost or gained else say(Words.RECOMBINED)

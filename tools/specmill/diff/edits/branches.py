@@ -1,14 +1,17 @@
 """The branches of a union, and which branch of OLD became which of NEW."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
+from specmill.core.phrases import Code, Link, Span, Text, say
+from specmill.diff.edits.assertions import KIND_WORDS
 from specmill.diff.edits.views import UNIONS, Keyword, View
-from specmill.diff.render import listed
+from specmill.diff.sentences import Words, all_of, code, shortened
 from specmill.diff.solver.answers import OutOfSteps
 from specmill.diff.solver.terms import KINDS, Term
 from specmill.schema import keywords
@@ -21,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class Branch:
+    """One alternative of a union, or the test of a condition."""
+
     owner: View
     nodes: Sequence[Node]
 
@@ -47,33 +52,55 @@ class Branch:
         names = (*self.view.properties, *self.view.required)
         return {*used, *(("name", name) for name in names), *self.tag_sets.items()}
 
+    @cached_property
+    def values(self) -> list[Json]:
+        """The values that the branch lists, if it does."""
+        return [value for part in self.view.parts for value in listed_values(part)]
+
+    def label(self, tag: str | None = None) -> Span:
+        """What a sentence calls the branch. `tag` is the property that tells it from its siblings."""
+        view, tagged = self.view, self.tags.get(tag or "")
+        if self.ref:
+            return (
+                say(Words.TAGGED, Link(self.ref), code(tagged[0]))
+                if tagged and not tagged[1:]
+                else Link(self.ref)
+            )
+        for name in [tag] if tag and tagged else self.tags:
+            if len(self.tags[name]) < 4:
+                return Code(f"{name} {' | '.join(map(brief, self.tags[name]))}")
+        if self.values:
+            return all_of(map(code, self.values))
+        for part, _ in view.written("title"):
+            return Text(part["title"])
+        if view.required:
+            return say(Words.OBJECTS_WITH, shortened(all_of(map(code, view.required)), 3))
+        # A reference to an unnamed part is not followed, since it may lead back here.
+        if not self.nodes[0].ref and view.is_only("type", "items"):
+            for item in view.children("items"):
+                return say(Words.ARRAYS_OF, Branch(view, [item]).label())
+            kinds = [part["type"] for part, _ in view.written("type")]
+            if len(kinds) == 1 and isinstance(kinds[0], str):
+                return KIND_WORDS.get(kinds[0], say(Words.NUMBERS))
+        return self.spelled
+
     @property
-    def label(self) -> str:
-        view = self.view
-        labels = [
-            self.ref,
-            *(
-                f"{name} {' or '.join(map(brief, values))}"
-                for name, values in self.tags.items()
-                if len(values) < 4
-            ),
-            " or ".join(brief(value) for part in view.parts for value in listed_values(part)),
-            *(part["title"] for part, _ in view.written("title")),
-            view.required and f"an object with {listed(list(map(brief, view.required)), 3)}",
-            *(
-                f"an array of {Branch(view, [item]).label}"
-                for item in view.children("items")
-                if item.ref in view.side.schema.types or not (item.ref or list(item.children()))
-            ),
-            *(part["type"] for part, _ in view.written("type") if isinstance(part["type"], str)),
-        ]
-        return next(filter(None, labels), None) or brief(self.nodes[0].plain())
+    def spelled(self) -> Span:
+        """The branch as JSON, for one that has no better name."""
+        return Code(brief(self.nodes[0].plain(), 80))
 
     def likeness(self, other: "Branch") -> float:
         """Above 0 and up to 1, or 0 where the two exclude each other."""
         if self.excludes(other):
             return 0
         return (len(self.features & other.features) + 0.1) / (len(self.features | other.features) + 0.1)
+
+    def shares_kind(self, other: "Branch") -> bool:
+        """Whether both accept some strings, or both some objects, and so on."""
+        logic, terms = self.view.term.logic, (self.view.term, other.view.term)
+        with suppress(OutOfSteps):
+            return any(all(logic.restrict(term, kind) is not logic.false for term in terms) for kind in KINDS)
+        return True
 
     def excludes(self, other: "Branch") -> bool:
         """Whether it is plain, from types and tags alone, that no value fits both."""
@@ -123,10 +150,23 @@ def _grouped(branches: list[Branch], key: Callable[[Branch], object]) -> dict[ob
     return groups
 
 
-def match_branches(olds: list[Branch], news: list[Branch]) -> dict[Branch, Branch]:
+def tag_of(branches: list[Branch]) -> str | None:
+    """The property whose listed values tell the branches apart best."""
+    pairs = dict.fromkeys(each for branch in branches for each in branch.tag_sets.items())
+    counts = Counter(name for name, _ in pairs)
+    bearers = Counter(name for branch in branches for name in branch.tags)
+    # A constant that all branches share, such as a protocol's version, tells nothing.
+    telling = [name for name in counts if counts[name] > 1 or bearers[name] < len(branches)]
+    return max(telling, key=counts.__getitem__, default=None)
+
+
+def match_branches(
+    olds: list[Branch], news: list[Branch], successors: Mapping[str, str]
+) -> dict[Branch, Branch]:
+    """The branch of NEW that each branch of OLD became, where there is one."""
     match: dict[Branch, Branch] = {}
     keys: list[Callable[[Branch], object]] = [
-        lambda branch: branch.ref,
+        lambda branch: successors.get(branch.ref or "", branch.ref),
         lambda branch: branch.view.term,
         lambda branch: frozenset(branch.tag_sets.items()),
     ]

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from operator import and_
 
+from specmill.core.phrases import plain, say
 from specmill.diff.edits.branches import Branch
 from specmill.diff.edits.pairs import Loose, Observation, Pair, Route
 from specmill.diff.edits.views import Keyword, SpotScope, View
+from specmill.diff.sentences import Words
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
 from specmill.schema.values import brief
@@ -15,6 +17,7 @@ _OUTCOMES = {"then", "else"}
 
 
 def condition_observations(pair: Pair) -> Iterator[Observation]:
+    """What differs in the conditions. Two `if`s are the same condition if their tests are."""
     old, new = pair.old, pair.new
     tests = {id(each.part): Branch(view, each.children) for view in (old, new) for each in view.written("if")}
     waiting: dict[Term, list[Keyword]] = {}
@@ -28,8 +31,9 @@ def condition_observations(pair: Pair) -> Iterator[Observation]:
             dropped.append(each)
     added = [each for twins in waiting.values() for each in twins]
     if dropped or added:
-        fate = "changed" if dropped and added else "was added" if added else "was dropped"
-        words = f"the condition on {tests[id((added or dropped)[0].part)].label} {fate}"
+        fate = Words.CONDITION_ADDED if added else Words.CONDITION_DROPPED
+        test = tests[id((added or dropped)[0].part)]
+        words = say(Words.CONDITION_CHANGED if dropped and added else fate, test.label())
         yield pair.rewrite(words, "condition", dropped, added)
         yield Loose(
             *([node for each in side for node in each.part.children(_OUTCOMES)] for side in (dropped, added))
@@ -47,7 +51,7 @@ def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) 
         before, after = list(old.children({keyword})), list(new.children({keyword}))
         if before or after:
             scopes = _scope(pair.old, old, keyword, tests), _scope(pair.new, new, keyword, tests)
-            yield Route(f" ({word} {test.label})", before, after, scopes, partial(and_, when))
+            yield Route(f" ({word} {plain(test.label())})", before, after, scopes, partial(and_, when))
 
 
 def _scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> SpotScope:

@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from specmill.diff.edits.assertions import spelled, swapped, went
+from specmill.core.phrases import say
+from specmill.diff.edits.assertions import spelled
 from specmill.diff.edits.pairs import Declared, Edit, Loose, Observation, Pair, Route
 from specmill.diff.edits.views import LISTS, View
+from specmill.diff.sentences import Words, code, went
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
 from specmill.schema.nodes import MAPS, catch_alls, item_of, properties_of
-from specmill.schema.values import brief
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
 
 def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
+    """What differs in the properties, counting those that the `loose` branches declare."""
     old, new = pair.old, pair.new
     old_loose, new_loose = properties_of(loose.old), properties_of(loose.new)
     optional = {
@@ -60,14 +62,16 @@ def _refuses(view: View, name: str) -> Term:
 
 def _removed(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edit:
     return Edit(
-        f"the property {brief(name)} was removed",
+        say(Words.PROPERTY_REMOVED, code(name)),
         pair.new.place_of("properties"),
         nodes[0].origin,
         ("property-removed", _refuses(pair.new, name)),
-        ("property-removed", _refuses(pair.old, name)),
+        ("property-removed", _lacks(pair, name) if name in pair.old.required else _refuses(pair.old, name)),
         "property-removed",
         name,
         last_resort,
+        taken=nodes,
+        misleads=name in pair.old.required,
     )
 
 
@@ -83,25 +87,23 @@ def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Itera
     if not known and is_optional:
         yield Declared(name)
     if name in pair.new.required and name not in old.scope.names and not pair.rough:
-        words, lost = (
-            f"the required property {brief(name)} was added",
-            ("required-property-added", _lacks(pair, name) | _refuses(pair.new, name)),
-        )
+        words = say(Words.REQUIRED_PROPERTY_ADDED, code(name))
+        lost = ("required-property-added", _lacks(pair, name) | _refuses(pair.new, name))
     else:
-        words, lost = (
-            f"the property {brief(name)} was added",
-            ("property-constrained", _refuses(pair.new, name)),
-        )
-    yield Edit(
-        words, nodes[0].origin, None, lost, ("property-added", _refuses(old, name)), "property-added", name
-    )
+        words = say(Words.PROPERTY_ADDED, code(name))
+        lost = ("property-constrained", _refuses(pair.new, name))
+    gained = ("property-added", _refuses(old, name))
+    yield Edit(words, nodes[0].origin, None, lost, gained, "property-added", name, brought=nodes)
 
 
 def _constraint(pair: Pair, name: str, before: list[Node], after: list[Node]) -> Edit:
     """One side has a rule of its own for a property that is declared elsewhere, or that it forbids."""
-    rule = "ban" if any(node.is_false for node in before + after) else "constraint"
+    if any(node.is_false for node in before + after):
+        words = Words.BAN_ADDED if after else Words.BAN_DROPPED
+    else:
+        words = Words.CONSTRAINT_ADDED if after else Words.CONSTRAINT_DROPPED
     return Edit(
-        f"a {rule} on the property {brief(name)} was {'added' if after else 'dropped'}",
+        say(words, code(name)),
         after[0].origin if after else None,
         before[0].origin if before else None,
         ("property-constrained", _refuses(pair.new, name)),
@@ -116,10 +118,10 @@ def _required(pair: Pair) -> Iterator[Edit]:
         is_new = name in new.properties and name not in old.scope.names and new.scope.declares(name)
         if name not in old.required and not is_new:
             lost = ("required-added", _lacks(pair, name))
-            yield Edit(f"{brief(name)} is now required", part.place("required"), lost=lost, name=name)
+            yield Edit(say(Words.NOW_REQUIRED, code(name)), part.place("required"), lost=lost, name=name)
     for name, part in old.required.items():
         if name not in new.required and (new.scope.declares(name) or name not in old.properties):
-            words, gained = f"{brief(name)} is no longer required", ("required-removed", _lacks(pair, name))
+            words, gained = say(Words.NOW_OPTIONAL, code(name)), ("required-removed", _lacks(pair, name))
             yield Edit(words, new.place_of("required"), part.place("required"), gained=gained, name=name)
 
 
@@ -135,7 +137,7 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
     undeclared = old.side.other_names(old.scope.properties | new.scope.properties, ())
 
     def route(label: str, before: list[Node], after: list[Node], names: Term, rough: bool = False) -> Route:
-        return Route(label, before, after, scopes, partial(logic.some, names), rough=rough)
+        return Route(label, before, after, scopes, partial(logic.some, names), rough=rough, to_members=True)
 
     for pattern, nodes in old.patterns.items():
         if pattern in new.patterns:
@@ -146,9 +148,7 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
     if dropped or added:
         changed = logic.any(map(logic.pattern, dropped + added))
         yield Edit(
-            swapped(
-                [f"/{key}/" for key in dropped], [f"/{key}/" for key in added], "has a rule for names like"
-            ),
+            went(_spelled_patterns(dropped), _spelled_patterns(added)),
             new.place_of("patternProperties"),
             old.place_of("patternProperties"),
             (
@@ -170,7 +170,7 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
         yield route(".*", before, after, others)
     else:
         yield Edit(
-            f"{'no longer' if _closed(after) else 'now'} accepts undeclared properties",
+            say(Words.NO_LONGER_ACCEPTS if _closed(after) else Words.NOW_ACCEPTS, say(Words.UNDECLARED)),
             new.place_of(*MAPS),
             old.place_of(*MAPS),
             ("object-closed", logic.some(others, logic.true) & ~new.demand(*MAPS)),
@@ -185,11 +185,16 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
     )
 
 
+def _spelled_patterns(patterns: list[str]) -> str:
+    return f"patternProperties {', '.join(f'/{pattern}/' for pattern in patterns)}" if patterns else ""
+
+
 def _closed(nodes: Sequence[Node]) -> bool:
     return any(node.is_false for node in nodes)
 
 
 def array_observations(pair: Pair) -> Iterator[Observation]:
+    """What differs in the items."""
     old, new, logic = pair.old, pair.new, pair.logic
     if not any(view.written("prefixItems", "contains", *LISTS) for view in (old, new)):
         return
@@ -203,14 +208,26 @@ def array_observations(pair: Pair) -> Iterator[Observation]:
         label = f"[{index}]" if index < tail else f"[{tail}…]" if tail else "[]"
         exists = partial(logic.at if index < tail else logic.count, index)
         scopes = (old.scope.of_item(index), new.scope.of_item(index))
-        yield Route(label, items(old, index), items(new, index), scopes, exists)
+        yield Route(label, items(old, index), items(new, index), scopes, exists, to_members=True)
 
     before, after = old.children("contains"), new.children("contains")
     bounds = [spelled(view, _CONTAINS[1:]) for view in (old, new)]
     same_count = len(before) == len(after) == 1 and bounds[0] == bounds[1] and not new.written("maxContains")
     if before or after:
         scopes = (old.scope.of_item(tail), new.scope.of_item(tail))
-        yield Route(" (contains)", before, after, scopes, partial(logic.count, 0), rough=not same_count)
+        yield Route(
+            " (contains)",
+            before,
+            after,
+            scopes,
+            partial(logic.count, 0),
+            rough=not same_count,
+            to_members=True,
+        )
     if not same_count and old.demand("contains") is not new.demand("contains"):
-        words = went(spelled(old, _CONTAINS), spelled(new, _CONTAINS))
+        words = (
+            went(*bounds)
+            if before and after and bounds[0] != bounds[1]
+            else went(spelled(old, _CONTAINS), spelled(new, _CONTAINS))
+        )
         yield pair.edit(words, _CONTAINS, "contains-narrowed", "contains-widened", logic.true)

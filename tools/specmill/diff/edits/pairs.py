@@ -1,9 +1,10 @@
 """A spot in a document as OLD and NEW describe it, and what can be found there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from specmill.core.phrases import Phrase
 from specmill.diff.edits.views import DECLARING, Keyword, SpotScope, View
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
@@ -14,7 +15,7 @@ from specmill.schema.model import Node, Place
 class Edit:
     """A difference in the text. The solver says whether it matters, in the context of a whole type."""
 
-    words: str
+    words: Phrase
     place: Place | None
     """In NEW."""
     former: Place | None = None
@@ -23,11 +24,19 @@ class Edit:
     """The rule that applies if a value like this makes a document invalid."""
     gained: tuple[str, Term] | None = None
     otherwise: str | None = None
-    """The rule that applies where nothing is lost; a major one applies in any case."""
+    """The rule that applies where nothing is lost or gained."""
     name: str | None = None
     """The property that the edit is about."""
     last_resort: bool = False
     """Reported only if no other edit of the pair has the same level."""
+    if_harmless: bool = False
+    """Reported only if nothing is lost or gained, since another edit reports it then."""
+    taken: Sequence[Node] = ()
+    """The property or the branches of OLD that the edit removes."""
+    brought: Sequence[Node] = ()
+    """Those of NEW that it adds."""
+    misleads: bool = False
+    """Old readers rely on what it takes away: a required property, or a default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,8 @@ class Route:
     """Turns a term about the inner value into "there is such an inner value" about the outer."""
     name: str | None = None
     rough: bool = False
+    to_members: bool = False
+    """Whether it leads to items or to undeclared properties."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +83,13 @@ Observation: TypeAlias = Edit | Route | Fork | Declared | Loose
 
 @dataclass(eq=False)
 class Pair:
+    """The same spot in OLD and in NEW."""
+
     old: View
     new: View
     solver: Solver
+    successors: Mapping[str, str]
+    """For each type that both sides have, its name in NEW, by its name on either side."""
     rough: bool
     """The two were restructured beyond matching, so only their declarations are compared."""
 
@@ -82,7 +97,7 @@ class Pair:
     def logic(self) -> TermLogic:
         return self.solver.logic
 
-    def edit(self, words: str, names: Sequence[str], narrower: str, wider: str, within: Term) -> Edit:
+    def edit(self, words: Phrase, names: Sequence[str], narrower: str, wider: str, within: Term) -> Edit:
         """An edit to some keywords, which matters if a value in `within` fails them on one side only."""
         return Edit(
             words,
@@ -92,7 +107,7 @@ class Pair:
             (wider, within & ~self.old.demand(*names)),
         )
 
-    def rewrite(self, words: str, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword]) -> Edit:
+    def rewrite(self, words: Phrase, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword]) -> Edit:
         """An edit to keywords whose branches could not be matched. It is judged as a whole."""
 
         def fails(view: View, written: Sequence[Keyword]) -> Term:

@@ -1,19 +1,24 @@
 """Edits to `anyOf` and `oneOf`, and the routes into their branches."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from specmill.diff.edits.assertions import swapped
-from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off
+from specmill.core.phrases import Span, plain, say
+from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off, tag_of
+from specmill.diff.edits.open_sets import open_set_edits
 from specmill.diff.edits.pairs import Edit, Fork, Loose, Observation, Pair, Route
-from specmill.diff.edits.views import UNIONS, SpotScope
+from specmill.diff.edits.views import UNIONS, SpotScope, View
+from specmill.diff.sentences import Words, all_of, code
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
+from specmill.schema.values import identity
 
 _MOST_KIN = 3
 """A branch that resembles more than these merely shares their layout."""
+_MOST_JUDGED_APART = 24
 
 
 def wrapping_observations(pair: Pair) -> list[Observation]:
@@ -23,8 +28,12 @@ def wrapping_observations(pair: Pair) -> list[Observation]:
     unions = outer.written(*UNIONS)
     if len(unions) != 1 or not outer.is_only("type", *UNIONS) or inner.written(*UNIONS) or not inner.nodes:
         return []
+
+    def name(branch: Branch) -> str | None:
+        return pair.successors.get(branch.ref or "", branch.ref)
+
     single, several = Branch(inner, inner.nodes), branches_of(outer, unions[0])
-    fitting = [each for each in several if each.ref and each.ref == single.ref]
+    fitting = [each for each in several if each.ref and name(each) == name(single)]
     fitting = fitting or [each for each in several if not each.excludes(single)]
     if len(fitting) != 1:
         return []
@@ -41,6 +50,7 @@ def _annotations_of(node: Node) -> Node:
 
 
 def union_observations(pair: Pair) -> Iterator[Observation]:
+    """What differs in the unions, and the routes into the branches that were edited."""
     olds, news = pair.old.written(*UNIONS), pair.new.written(*UNIONS)
 
     def likeness(a: int, b: int) -> float:
@@ -50,16 +60,24 @@ def union_observations(pair: Pair) -> Iterator[Observation]:
     for old, new in ((olds[a], news[b]) for a, b in matched.items()):
         before = branches_of(pair.old, old, {each.ref for each in new.children})
         after = branches_of(pair.new, new, {each.ref for each in old.children})
-        match = match_branches(before, after)
+        match = match_branches(before, after, pair.successors)
         yield from _branch_observations(pair, before, after, match)
         yield from _overlaps(pair, before, after, pair.old.side.keyword(*old), pair.new.side.keyword(*new))
         yield _loose(before, after, match)
     dropped = [union for index, union in enumerate(olds) if index not in matched]
     added = [union for index, union in enumerate(news) if index not in matched.values()]
     if dropped or added:
-        words = f"a choice between alternatives was {'added' if added else 'dropped'}"
+        words = say(Words.CHOICE_ADDED if added else Words.CHOICE_DROPPED)
         yield replace(pair.rewrite(words, "alternatives", dropped, added), last_resort=True)
         yield Loose(*([node for union in unions for node in union.children] for unions in (dropped, added)))
+        if not (olds and news):
+            yield from open_set_edits(pair, _all_branches(pair.old), _all_branches(pair.new), {})
+
+
+def _all_branches(view: View) -> list[Branch]:
+    """The branches of every union in the view. With no union, the view is its own one branch."""
+    branches = [branch for union in view.written(*UNIONS) for branch in branches_of(view, union)]
+    return branches or ([Branch(view, view.nodes)] if view.nodes else [])
 
 
 def _loose(olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]) -> Loose:
@@ -96,20 +114,51 @@ def _branch_observations(
     removed = [each for each in olds if each not in match]
     added = [each for each in news if each not in taken]
     edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
+    tag = tag_of([*olds, *news])
     routes = []
     for a, b in edited.items():
-        label = f" (as {b.label})" if olds[1:] and news[1:] else ""
+        label = f" (as {plain(b.label(None if b.ref else tag))})" if olds[1:] and news[1:] else ""
         scopes = _scope(a, olds, removed), _scope(b, news, added)
         routes.append(Route(label, a.nodes, b.nodes, scopes, lambda term: term))
     yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))
-    if removed or added:
-        yield Edit(
-            swapped([each.label for each in removed], [each.label for each in added], "accepts"),
-            pair.new.place_of(*UNIONS) if removed else added[0].view.place,
-            pair.old.place_of(*UNIONS),
-            ("alternatives-narrowed", _any_of(pair, removed) & ~_any_of(pair, news)),
-            ("alternatives-widened", _any_of(pair, added) & ~_any_of(pair, olds)),
-        )
+    yield from _unmatched_edits(pair, removed, news, tag, lost=True)
+    yield from _unmatched_edits(pair, added, olds, tag, lost=False)
+    yield from open_set_edits(pair, olds, news, match)
+
+
+def _unmatched_edits(
+    pair: Pair, branches: list[Branch], others: list[Branch], tag: str | None, lost: bool
+) -> Iterator[Edit]:
+    """The edits that removed or added the branches. `others` are all those of the other side."""
+    if not branches:
+        return
+    labels, outside = _labels(branches, others, tag), ~_any_of(pair, others)
+    place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
+    for group in [[each] for each in branches] if len(branches) <= _MOST_JUDGED_APART else [branches]:
+        names, focus = all_of(labels[each] for each in group), _any_of(pair, group) & outside
+        nodes = [each.nodes[0] for each in group]
+        if lost:
+            words = say(Words.NO_LONGER_ACCEPTS, names)
+            yield Edit(words, place, former, lost=("alternatives-narrowed", focus), taken=nodes)
+        else:
+            words = say(Words.NOW_ACCEPTS, names)
+            yield Edit(words, nodes[0].origin, gained=("alternatives-widened", focus), brought=nodes)
+
+
+def _labels(branches: list[Branch], others: list[Branch], tag: str | None) -> dict[Branch, Span]:
+    """A label for each branch that names nothing which the others have too."""
+    listed = {identity(value) for other in others for value in other.values}
+    uses = Counter(each.label(tag) for each in (*branches, *others))
+    labels = {}
+    for branch in branches:
+        values = [value for value in branch.values if identity(value) not in listed]
+        if values and not branch.ref:
+            labels[branch] = all_of(map(code, values))
+        else:
+            labels[branch] = (
+                branch.label(tag) if branch.ref or uses[branch.label(tag)] == 1 else branch.spelled
+            )
+    return labels
 
 
 def _scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> SpotScope:
@@ -122,9 +171,9 @@ def _overlaps(pair: Pair, olds: list[Branch], news: list[Branch], was: Term, now
     """`was` and `now` are the two unions. One that fails although a branch holds has an overlap."""
     place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
     if was is not now and pair.new.written("oneOf"):
-        words = "a value that fits two alternatives of oneOf is now rejected"
+        words = say(Words.OVERLAP)
         yield Edit(words, place, lost=("one-of-overlap", _any_of(pair, news) & ~now))
     if was is not now and pair.old.written("oneOf"):
-        words = "a value that fitted two alternatives of oneOf is now accepted"
+        words = say(Words.OVERLAP_ENDED)
         gained = ("one-of-overlap-ended", _any_of(pair, olds) & ~was)
         yield Edit(words, place, former, gained=gained, last_resort=True)

@@ -24,11 +24,11 @@ class SpotScope:
     """Every node that may apply at a spot, but for the branches known not to (`skipped`, by id)."""
 
     def __init__(self, schema: Schema, roots: Sequence[Node], skipped: frozenset[int] = frozenset()) -> None:
-        self.schema, self._roots, self._skipped = schema, roots, skipped
+        self.schema, self.roots, self._skipped = schema, roots, skipped
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return gather(self.schema, self._roots, keywords.IN_PLACE, self._skipped)
+        return gather(self.schema, self.roots, keywords.IN_PLACE, self._skipped)
 
     @cached_property
     def key(self) -> frozenset[int]:
@@ -37,7 +37,7 @@ class SpotScope:
 
     @cached_property
     def properties(self) -> dict[str, list[Node]]:
-        return properties_of(gather(self.schema, self._roots, DECLARING, self._skipped))
+        return properties_of(gather(self.schema, self.roots, DECLARING, self._skipped))
 
     def declares(self, name: str) -> bool:
         return any(not node.is_false for node in self.properties.get(name, ()))
@@ -63,7 +63,7 @@ class SpotScope:
             yield from catch_alls(node, name)
 
     def without(self, branches: Iterable[Node]) -> "SpotScope":
-        return SpotScope(self.schema, self._roots, self._skipped.union(map(id, branches)))
+        return SpotScope(self.schema, self.roots, self._skipped.union(map(id, branches)))
 
     def of_property(self, name: str) -> "SpotScope":
         named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
@@ -71,7 +71,7 @@ class SpotScope:
 
     def of_item(self, index: int) -> "SpotScope":
         own = [item for node in self.nodes if (item := item_of(node, index)) is not None]
-        return SpotScope(self.schema, [*own, *self.below("contains", "unevaluatedItems")._roots])
+        return SpotScope(self.schema, [*own, *self.below("contains", "unevaluatedItems").roots])
 
     def below(self, *names: str) -> "SpotScope":
         return SpotScope(self.schema, [child for node in self.nodes for child in node.children(names)])
@@ -151,7 +151,9 @@ class View:
         return gather(self.side.schema, branches, DECLARING, stop_at=self.shared)
 
     def is_same(self, other: "View") -> bool:
-        return self.term is other.term and self.parts == other.parts
+        """Whether the two are written alike and mean the same, so that nothing in them needs comparing."""
+        texts = [[part.written for part in view.parts] for view in (self, other)]
+        return self.term is other.term and self.parts == other.parts and texts[0] == texts[1]
 
     def is_only(self, *names: str) -> bool:
         allowed = _ROUTING.union(names)

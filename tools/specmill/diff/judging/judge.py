@@ -1,152 +1,182 @@
 """Decides what each edit does to the documents of a named type."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
 
+from specmill.core.phrases import say
 from specmill.diff.edits.align import Alignment, Spot
-from specmill.diff.edits.pairs import Edit
-from specmill.diff.judging.lineage import Lineage
-from specmill.diff.judging.witnesses import Samples, weight
-from specmill.diff.report import Level, Witness
+from specmill.diff.edits.pairs import Edit, Pair
+from specmill.diff.judging.examples import ExampleParts, distinct_values, written_examples
+from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
+from specmill.diff.judging.verdicts import Evidence, Verdict
+from specmill.diff.judging.witnesses import WitnessMaker
 from specmill.diff.rules import RULES
-from specmill.diff.solver.answers import TOO_LARGE, Found, Unknown
+from specmill.diff.sentences import Words, code
+from specmill.diff.solver.answers import Found
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
 from specmill.diff.solver.translate import Translator
-from specmill.schema.extended import ReferenceValidator
-from specmill.schema.model import Place, Schema
-
-Survivor = tuple[str, str]
-"""The names of a type in OLD and in NEW."""
+from specmill.schema.examples import read_examples
+from specmill.schema.model import Node, Schema
+from specmill.schema.values import Json
 
 _MOST_NEIGHBOURS = 12
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A document that is valid on one side only, as yet unconfirmed, or why none was found."""
-
-    owner: Survivor
-    term: Term
-    answer: Found | Unknown
-
-
-@dataclass(frozen=True)
-class Verdict:
-    rule: str
-    words: str
-    owner: Survivor
-    place: Place
-    former: Place | None = None
-    steps: tuple[str, ...] = ()
-    """The way from the type to the edit, as it is shown."""
-    name: str | None = None
-    """The property of the type that the way starts with."""
-    about: str | None = None
-    """The property at the end of the way that the edit is about."""
-    lost: Evidence | None = None
-    gained: Evidence | None = None
-
-    @property
-    def level(self) -> Level:
-        return RULES[self.rule].level
-
-    def evidence(self, lost: bool) -> Evidence | None:
-        return self.lost if lost else self.gained
-
-    def shown_by(self, evidence: Evidence, lost: bool) -> "Verdict":
-        return replace(self, lost=evidence) if lost else replace(self, gained=evidence)
-
-
 class Judge:
+    """Puts each edit that the alignment finds to the solver, within the whole of its type."""
+
     def __init__(self, old: Schema, new: Schema, lineage: Lineage) -> None:
-        self._schemas, self._examples = (old, new), Samples(old, new)
-        logic, common = TermLogic(), lineage.unchanged()
-        self._solver = Solver(logic, self._examples.samples)
-        self._old, self._new = Translator(logic, old, common), Translator(logic, new, common)
+        self._lineage, self._common = lineage, lineage.unchanged()
+        logic = TermLogic()
+        self._old, self._new = Translator(logic, old, self._common), Translator(logic, new, self._common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
-        self._validators = ReferenceValidator(old), ReferenceValidator(new)
+        old_files, new_files = read_examples(old)[0], read_examples(new)[0]
+        old_written, new_written = written_examples(old), written_examples(new)
+        self._solver = Solver(logic, distinct_values(old_files + new_files, old_written + new_written))
+        self._released = [(each.type_name, each.file.value) for each in old_files if each.meant_valid]
+        self._released += [
+            (name, value) for name, node in old.types.items() for value in node.get("examples", ())
+        ]
         self.overall = cache(self._overall)
+
+        def parts(
+            side: Translator, named: list[tuple[str, Json]], written: list[tuple[Node, Json]]
+        ) -> ExampleParts:
+            types = side.schema.types
+            return ExampleParts(
+                side, self._solver, [(types[name], each) for name, each in named if name in types] + written
+            )
+
+        rejected = [(name, each) for name, each in self._released if self._is_rejected(name, each)]
+        valid = [
+            (node, each)
+            for node, each in old_written
+            if self._solver.surely_holds(self._old.term(node), each)
+        ]
+        self._in_use = parts(self._old, rejected, valid)
+        drafted = [(each.type_name, each.file.value) for each in new_files if each.meant_valid]
+        self.witnesses = WitnessMaker(
+            self._solver,
+            (self._old, parts(self._old, self._released, old_written)),
+            (self._new, parts(self._new, drafted + self._released, new_written)),
+        )
+
+    def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
+        """A verdict on each edit in the type that has any effect, be it only on the wording."""
+        pair, any_verdict = self._start(owner), False
+        for spot, edits in self._alignment.spots(pair):
+            levels = set()
+            for edit in sorted(edits, key=lambda edit: edit.last_resort):
+                verdict = self._verdict(owner, spot, edit, edits)
+                if verdict and not (edit.last_resort and RULES[verdict.rule].level in levels):
+                    levels.add(RULES[verdict.rule].level)
+                    any_verdict = True
+                    yield verdict
+        if not any_verdict and json.dumps(pair.old.nodes) != json.dumps(pair.new.nodes):
+            yield Verdict("respelled", owner, Edit(say(Words.RESPELLED), pair.new.place))
+
+    def new_root(self, name: str) -> Iterator[Verdict]:
+        """The verdict on a root that only held definitions, and is now the type `name`."""
+        owner, rejected = (NO_TYPE, name), ~self._new.definition(name)
+        evidence = self._evidence(owner, rejected)
+        if evidence:
+            edit = Edit(say(Words.ROOT_CONSTRAINED), self._new.schema.types[name].origin)
+            as_object = rejected & rejected.logic.of_kind("object")
+            yield Verdict("root-constrained", owner, edit, lost=replace(evidence, alone=as_object))
+
+    def rejected_example(self, owner: Survivor) -> Evidence | None:
+        """A released example of the type that NEW rejects."""
+        for name, document in self._released:
+            if name == owner[0] and self._is_rejected(name, document):
+                return Evidence(owner, self._lost_documents(owner), Found(document))
+        return None
+
+    def apart_from(self, owner: Survivor, excused: Collection[Survivor], lost: bool) -> Evidence | None:
+        """Like `overall`, without the documents that only a change in an `excused` type explains."""
+        overall = self.overall(owner, lost)
+        if not overall:
+            return None
+        replaced = {old: self._new.definition(new) for old, new in excused}
+        upgraded = Translator(self._old.logic, self._old.schema, self._common, replaced).definition(owner[0])
+        return self._evidence(owner, overall.term & (upgraded if lost else ~upgraded))
+
+    def _start(self, owner: Survivor) -> Pair:
+        old, new = self._old.schema, self._new.schema
+        return self._alignment.start(old.types.get(owner[0], old.root), new.types.get(owner[1], new.root))
 
     def _evidence(self, owner: Survivor, term: Term) -> Evidence | None:
         answer = self._solver.decide(term)
         return Evidence(owner, term, answer) if answer else None
 
+    def _lost_documents(self, owner: Survivor) -> Term:
+        return self._old.definition(owner[0]) & ~self._new.definition(owner[1])
+
+    def _is_rejected(self, name: str, document: Json) -> bool:
+        heir = self._lineage.successors.get(name)
+        return bool(heir and self._solver.surely_holds(self._lost_documents((name, heir)), document))
+
     def _overall(self, owner: Survivor, lost: bool) -> Evidence | None:
         """Any document that the type lost, or gained. None is the proof that there is none."""
+        if NO_TYPE in owner:
+            return None
         old, new = self._old.definition(owner[0]), self._new.definition(owner[1])
         if not lost or old is new:
             return self._evidence(owner, new & ~old)
-        return self._evidence(owner, old & ~new & self._alignment.unaware(self._alignment.of_types(*owner)))
-
-    def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
-        any_verdict = False
-        for spot, edits in self._alignment.spots(self._alignment.of_types(*owner)):
-            levels = set()
-            for edit in sorted(edits, key=lambda edit: edit.last_resort):
-                verdict = self._verdict(owner, spot, edit, edits)
-                if verdict and not (edit.last_resort and verdict.level in levels):
-                    levels.add(verdict.level)
-                    any_verdict = True
-                    yield verdict
-        old, new = (schema.types[name] for schema, name in zip(self._schemas, owner, strict=True))
-        if not any_verdict and json.dumps(old) != json.dumps(new):
-            yield Verdict("respelled", "written differently, with the same meaning", owner, new.origin)
+        return self._evidence(owner, old & ~new & self._alignment.unaware(self._start(owner)))
 
     def _verdict(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Verdict | None:
         lost = self._loss(owner, spot, edit, neighbours)
         gained = self._effect(owner, spot, edit.gained[1], lost=False) if edit.gained else None
+        if edit.if_harmless and (lost or gained):
+            return None
+        rule = edit.otherwise
         if lost and edit.lost:
             rule = edit.lost[0]
         elif gained and edit.gained:
             rule = edit.gained[0]
-        elif edit.otherwise:
-            rule = edit.otherwise
-        else:
-            return None
-        routes = spot.routes
-        name = next((route.name for route in routes if route.name is not None), edit.name)
-        place, former = edit.place or spot.pair.new.place, None if edit.place else edit.former
-        if rule == "property-removed":
-            former = edit.former
-        steps = tuple(route.label for route in routes)
-        return Verdict(rule, edit.words, owner, place, former, steps, name, edit.name, lost, gained)
+        if rule == "property-added":
+            lost = self._use_in_example(owner, spot, edit)
+            if lost:
+                rule, edit = (
+                    "property-in-use",
+                    replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name))),
+                )
+        return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
-        if (overall := self.overall(owner, lost)) and self._solver.decide(spot.here(focus, lost)):
-            return self._evidence(owner, overall.term & spot.embed(focus, lost))
-        return None
+        """A document that the type lost, or gained, and whose value at the spot satisfies `focus`."""
+        overall = self.overall(owner, lost)
+        if not overall or not self._solver.decide(spot.here(focus, lost)):
+            return None
+        evidence = self._evidence(owner, overall.term & spot.embed(focus, lost))
+        return evidence and replace(evidence, spot=spot, focus=focus)
 
     def _loss(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Evidence | None:
-        if not edit.lost or not (evidence := self._effect(owner, spot, edit.lost[1], lost=True)):
+        if not edit.lost:
             return None
-        others = [each.lost[1] for each in neighbours if each.lost and each is not edit]
-        if isinstance(evidence.answer, Found) and 0 < len(others) <= _MOST_NEIGHBOURS:
-            # A document that shows this edit alone is the clearer one.
-            alone = self._effect(owner, spot, edit.lost[1] & ~spot.pair.logic.any(others), lost=True)
-            if alone and isinstance(alone.answer, Found):
-                return alone
+        evidence = self._effect(owner, spot, edit.lost[1], lost=True)
+        # To get past a new required property, a document would have to use a field that OLD lacks.
+        avoidable = [
+            each for each in neighbours if each is not edit and not (each.brought or each.if_harmless)
+        ]
+        others = [each.lost[1] for each in avoidable if each.lost]
+        if evidence and 0 < len(others) <= _MOST_NEIGHBOURS:
+            alone = spot.embed(edit.lost[1] & ~spot.pair.logic.any(others), lost=True)
+            return replace(evidence, alone=evidence.term & alone)
         return evidence
 
-    def confirmed(self, evidence: Evidence, lost: bool) -> Witness | Unknown:
-        if isinstance(evidence.answer, Unknown):
-            return evidence.answer
-        if weight(evidence.answer.value) is None:
-            return TOO_LARGE
-        owner, side = evidence.owner, 0 if lost else 1
-        document = self._examples.dressed(
-            self._schemas[side],
-            owner[side],
-            evidence.answer.value,
-            partial(self._solver.surely_holds, evidence.term),
-        )
-        verdicts = [
-            validator.accepts(schema.types[name], document)
-            for validator, schema, name in zip(self._validators, self._schemas, owner, strict=True)
-        ]
-        if verdicts != [lost, not lost]:
-            return Unknown("the validator did not confirm the document that was found")
-        return Witness(owner[1], document)
+    def _use_in_example(self, owner: Survivor, spot: Spot, edit: Edit) -> Evidence | None:
+        """A released example that gives a newly declared property a value which NEW rejects."""
+        assert edit.lost and edit.name is not None
+        logic = spot.pair.logic
+        for value in self._in_use.at(spot.pair.old.nodes):
+            if self._solver.surely_holds(spot.here(edit.lost[1], lost=True), value):
+                focus = edit.lost[1] & logic.at(edit.name, logic.one_of_values([value[edit.name]]))
+                evidence = self._evidence(owner, self._lost_documents(owner) & spot.embed(focus, lost=True))
+                if evidence:
+                    return replace(evidence, spot=spot, focus=focus)
+        return None

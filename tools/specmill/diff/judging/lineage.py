@@ -1,10 +1,18 @@
 """Which named types of OLD live on in NEW, and which refer to which."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
 
+from specmill.diff.judging.renames import find_renames
 from specmill.schema.model import Schema
 from specmill.schema.values import identity
+
+Survivor: TypeAlias = tuple[str, str]
+"""The names of a type in OLD and in NEW."""
+
+NO_TYPE = ""
+"""In place of a name: a root that only holds definitions, or a type that this side lacks."""
 
 
 def reachable(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict[str, int]:
@@ -32,28 +40,37 @@ def _reversed(references: Mapping[str, set[str]]) -> dict[str, list[str]]:
     return users
 
 
-def _own_root(schema: Schema) -> str | None:
-    """The root's name, unless the root only points to a definition of that name."""
-    return schema.root_name if schema.types.get(schema.root_name or "") is schema.root else None
+def _root_pairs(old: Schema, new: Schema) -> Iterator[Survivor]:
+    """The root of each file that both sides have. One that only holds definitions is `NO_TYPE`."""
+    if len(old.version.files) == len(new.version.files) == 1:
+        yield old.root_name or NO_TYPE, new.root_name or NO_TYPE
+        return
+    for key in old.version.files:
+        if key in new.version.files:
+            yield old.roots.get(key, NO_TYPE), new.roots.get(key, NO_TYPE)
 
 
 class Lineage:
+    """Pairs the named types of two schemas."""
+
     def __init__(self, old: Schema, new: Schema) -> None:
         self._old, self._new = old, new
         self.successors = {name: name for name in old.types if name in new.types}
-        """The name in NEW of each type that survives. The root stays the root whatever its title."""
-        self.survivors = list(self.successors.items())
-        if old.root_name and new.root_name and old.root_name != new.root_name:
-            if own := _own_root(old):
-                self.successors[own] = new.root_name
-            self.survivors = list(dict.fromkeys([(old.root_name, new.root_name), *self.successors.items()]))
+        """The name in NEW of each type that survives."""
+        self.roots = list(_root_pairs(old, new))
+        # A root stays the root whatever its title, unless it only points to a definition of its name.
+        retitled = [(was, now) for was, now in self.roots if was and now and was != now]
+        self.successors |= {was: now for was, now in retitled if not old.types[was].origin.pointer}
+        self.renamed = find_renames(old, new, self.successors)
+        self.successors |= self.renamed
+        self.survivors = list(dict.fromkeys([*retitled, *self.successors.items()]))
         heirs = {name for _, name in self.survivors}
         self.removed = [name for name in old.types if name not in self.successors]
-        references = _references(new)
-        used = reachable(references, heirs)
-        self.added = [name for name in new.types if name not in used]
-        self.extracted = [name for name in new.types if name in used and name not in heirs]
-        self._old_users, self._new_users = _reversed(_references(old)), _reversed(references)
+        self.fresh = [name for name in new.types if name not in heirs]
+        """The types that only NEW has."""
+        self.references = _references(old), _references(new)
+        """For OLD and for NEW, the definitions that each definition refers to."""
+        self._old_users, self._new_users = map(_reversed, self.references)
 
     def unchanged(self) -> set[str]:
         """The definitions that demand the same, word for word, as does all that they refer to."""
@@ -61,7 +78,7 @@ class Lineage:
         edited = [n for n in new if n not in old or identity(old[n].plain()) != identity(new[n].plain())]
         return new.keys() - reachable(self._new_users, edited).keys()
 
-    def users(self, survivors: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    def users(self, survivors: Iterable[Survivor]) -> list[Survivor]:
         """The given types, then those that contain one of them on both sides, the nearest first."""
         survivors = list(survivors)
         old = reachable(self._old_users, (name for name, _ in survivors))

@@ -1,118 +1,124 @@
-"""Makes a found document readable with values from the examples, and has the validator confirm it."""
+"""Makes a witness of what the solver found: readable, confirmed by the validator, and explained."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from specmill.core.phrases import say
+from specmill.core.recursion import MAX_DEPTH
+from specmill.diff.edits.pairs import Edit, Route
 from specmill.diff.edits.views import SpotScope
-from specmill.diff.solver.answers import MOST_MEMBERS
-from specmill.diff.solver.terms import kind
-from specmill.schema.examples import read_examples
-from specmill.schema.jsonfile import MAX_DEPTH
-from specmill.schema.model import Schema
-from specmill.schema.values import Json, identity
-
-_MOST_DRESSED = 60
-_MOST_TRIES = 6
-_MOST_SAMPLES = 5000
-_LONGEST_VALUE = 60
-_FORMATS = {
-    "byte": "YQ==",
-    "date": "2000-01-01",
-    "date-time": "2000-01-01T00:00:00Z",
-    "duration": "PT1S",
-    "email": "a@example.com",
-    "hostname": "example.com",
-    "ipv4": "192.0.2.1",
-    "ipv6": "2001:db8::1",
-    "iri": "https://example.com",
-    "json-pointer": "/a",
-    "time": "00:00:00Z",
-    "uri": "https://example.com",
-    "uuid": "00000000-0000-4000-8000-000000000000",
-}
-
-
-def _values(document: Json, depth: int = 0) -> Iterator[tuple[Json, int]]:
-    pending = [(document, depth)]
-    while pending:
-        yield (entry := pending.pop())
-        value, depth = entry
-        if isinstance(value, dict | list):
-            pending += ((each, depth + 1) for each in (value.values() if isinstance(value, dict) else value))
+from specmill.diff.judging.dressing import Dresser
+from specmill.diff.judging.examples import ExampleParts, values_in
+from specmill.diff.judging.verdicts import Evidence, Verdict
+from specmill.diff.report import Witness
+from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Doubt, Found, Unknown
+from specmill.diff.solver.solve import Solver
+from specmill.diff.solver.translate import Translator
+from specmill.schema import pointers
+from specmill.schema.extended import ReferenceValidator
+from specmill.schema.model import Node
+from specmill.schema.patterns import PatternTooCostly
+from specmill.schema.values import Json, brief
+from specmill.schema.violations import Violation, find_violations
 
 
 def weight(document: Json) -> int | None:
     """How many values a document has, or None if it is too large or too deep to show."""
-    depths = [depth for _, depth in islice(_values(document), 2 * MOST_MEMBERS + 1)]
+    depths = [depth for _, depth in islice(values_in(document), 2 * MOST_MEMBERS + 1)]
     return len(depths) if len(depths) <= 2 * MOST_MEMBERS and max(depths) < MAX_DEPTH else None
 
 
-def property_names(document: Json) -> set[str]:
-    values = islice(_values(document), MOST_MEMBERS)
-    return {name for value, _ in values if isinstance(value, dict) for name in value}
+class WitnessMaker:
+    """Side 0 is OLD and side 1 is NEW. A document that is `lost` is valid on side 0."""
+
+    def __init__(self, solver: Solver, *sides: tuple[Translator, ExampleParts]) -> None:
+        self._solver = solver
+        self._schemas = [side.schema for side, _ in sides]
+        self._examples = [examples for _, examples in sides]
+        self._dressers = [Dresser(side, examples, solver) for side, examples in sides]
+
+    def best(self, verdicts: Sequence[Verdict], lost: bool) -> Witness | Unknown | None:
+        """One witness for all the verdicts, or why there is none. None if nothing is lost, or gained."""
+        shown = [(evidence, verdict.edit) for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        doubt = None
+        for evidence, edit in sorted(shown, key=lambda each: self._awkwardness(each[0], lost)):
+            try:
+                result = self._confirmed(evidence, edit, lost)
+            except PatternTooCostly:
+                result = Unknown(say(Doubt.COSTLY))
+            if isinstance(result, Witness):
+                return result
+            doubt = doubt or result
+        return doubt
+
+    def _node(self, evidence: Evidence, side: int) -> Node:
+        schema = self._schemas[side]
+        return schema.types.get(evidence.owner[side], schema.root)
+
+    def _awkwardness(self, evidence: Evidence, lost: bool) -> tuple[float, ...]:
+        """Least for a type with examples, and then for a small document that is not empty."""
+        size = isinstance(evidence.answer, Found) and weight(evidence.answer.value)
+        if not size:
+            return (math.inf,)
+        side = 0 if lost else 1
+        return not self._examples[side].at([self._node(evidence, side)]), size == 1, size
+
+    def _confirmed(self, evidence: Evidence, edit: Edit, lost: bool) -> Witness | Unknown:
+        answer, term = evidence.answer, evidence.term
+        if isinstance(answer, Unknown):
+            return answer
+        clearer = evidence.alone and self._solver.decide(evidence.alone)
+        if evidence.alone and isinstance(clearer, Found) and weight(clearer.value):
+            answer, term = clearer, evidence.alone
+        if weight(answer.value) is None:
+            return TOO_LARGE
+        valid, invalid = (0, 1) if lost else (1, 0)
+        schema, node = self._schemas[valid], self._node(evidence, valid)
+        fits = partial(self._solver.surely_holds, term)
+        document = self._dressers[valid].dressed(answer.value, SpotScope(schema, [node]), fits)
+        violations = find_violations(self._schemas[invalid], self._node(evidence, invalid), document)
+        if not violations or not ReferenceValidator.for_one_document(schema).accepts(node, document):
+            return Unknown(say(Doubt.UNCONFIRMED))
+        violations = self._violations_at_spot(evidence, document, lost) or violations
+        violation = max(violations, key=partial(_relevance, edit))
+        return Witness(evidence.owner[1], document, violation.pointer, violation.message, violation.reason)
+
+    def _violations_at_spot(self, evidence: Evidence, document: Json, lost: bool) -> list[Violation]:
+        """Why the very value that shows the edit is invalid. The document may break other new rules too."""
+        spot, focus = evidence.spot, evidence.focus
+        if not (spot and focus):
+            return []
+        view = spot.pair.new if lost else spot.pair.old
+        for pointer, value in _reached(document, spot.routes):
+            if self._solver.surely_holds(spot.here(focus, lost), value):
+                found = (
+                    each for node in view.nodes for each in find_violations(view.side.schema, node, value)
+                )
+                return [replace(each, pointer=pointer + each.pointer) for each in found]
+        return []
 
 
-class Samples:
-    """The documents beside two schemas, and those written in them."""
-
-    def __init__(self, old: Schema, new: Schema) -> None:
-        self._by_type: dict[str, list[Json]] = {}
-        documents = []
-        for schema in (old, new):
-            for example in read_examples(schema)[0]:
-                documents.append(example.file.value)
-                if example.meant_valid:
-                    self._by_type.setdefault(example.type_name, []).append(example.file.value)
-            for definition in schema.definitions.values():
-                documents += (value for node in definition.walk() for value in node.get("examples", ()))
-        values = islice((value for document in documents for value, _ in _values(document)), _MOST_SAMPLES)
-        self.samples = list({identity(value): value for value in values}.values())
-
-    def dressed(self, schema: Schema, name: str, document: Json, fits: Callable[[Json], bool]) -> Json:
-        """The document with properties in their declared order, and real values wherever it still `fits`."""
-        if (weight(document) or _MOST_DRESSED) >= _MOST_DRESSED:
-            return document
-        return self._dress(
-            document, SpotScope(schema, [schema.types[name]]), self._by_type.get(name, []), fits
-        )
-
-    def _dress(self, value: Json, scope: SpotScope, models: list[Json], fits: Callable[[Json], bool]) -> Json:
-        """`models` are the values that examples have at the same spot."""
-        typed = (each for node in scope.nodes for each in self._by_type.get(node.ref or "", ()))
-        written = (each for node in scope.nodes for each in node.get("examples", ()))
-        models = [model for model in (*models, *typed, *written) if kind(model) == kind(value)]
-        if isinstance(value, dict):
-            value = {key: value[key] for key in (*scope.properties, *value) if key in value}
-            members = [
-                (key, scope.of_property(key), [each[key] for each in models if key in each]) for key in value
-            ]
-        elif isinstance(value, list):
-            members = [
-                (i, scope.of_item(i), [item for each in models for item in each[i:]])
-                for i in range(len(value))
-            ]
-        else:
-            models = _plausible_strings(value, scope, models) if isinstance(value, str) else models
-            return next(filter(fits, list(dict.fromkeys(models))[:_MOST_TRIES]), value)
-        for key, inner, examples in members:
-            member = self._dress(value[key], inner, examples, partial(_fits_at, fits, value, key))
-            value = _with(value, key, member)
-        return value
+def _reached(value: Json, routes: Sequence[Route], pointer: str = "") -> Iterator[tuple[str, Json]]:
+    """Each value that the routes can lead to, with its pointer."""
+    if not routes:
+        yield pointer, value
+        return
+    route, *rest = routes
+    if route.name is None and not route.to_members:
+        yield from _reached(value, rest, pointer)
+    elif isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            if route.to_members or key == route.name:
+                yield from _reached(value[key], rest, pointers.child(pointer, key))
 
 
-def _plausible_strings(value: str, scope: SpotScope, models: list[str]) -> list[str]:
-    formatted = [_FORMATS[node["format"]] for node in scope.nodes if node.get("format") in _FORMATS]
-    # Many engines let `$` match before a final line break, and would disagree about such a text.
-    unambiguous = [f"{value}a"] if value.endswith("\n") else []
-    return [model for model in models if len(model) <= _LONGEST_VALUE] + formatted + unambiguous
-
-
-def _with(container: Json, key: str | int, member: Json) -> Json:
-    changed = container.copy()
-    changed[key] = member
-    return changed
-
-
-def _fits_at(fits: Callable[[Json], bool], container: Json, key: str | int, member: Json) -> bool:
-    return fits(_with(container, key, member))
+def _relevance(edit: Edit, violation: Violation) -> tuple[bool, bool]:
+    """Highest for a violation that concerns the edit's property, and then for one of its keyword."""
+    name = edit.name
+    is_missing = name is not None and violation.keyword == "required" and brief(name) in violation.expected
+    is_wrong = name is not None and name in pointers.steps(violation.pointer)
+    places = filter(None, (edit.place, edit.former))
+    return is_missing or is_wrong, any(place.pointer.endswith(f"/{violation.keyword}") for place in places)

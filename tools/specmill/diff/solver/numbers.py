@@ -6,7 +6,8 @@ from fractions import Fraction
 from functools import reduce
 from itertools import count
 
-from specmill.diff.solver.answers import Answer, Budget, Found, Unknown
+from specmill.core.phrases import say
+from specmill.diff.solver.answers import Answer, Budget, Doubt, Found, Unknown
 from specmill.diff.solver.terms import Term, magnitude
 from specmill.schema.values import exact
 
@@ -47,11 +48,7 @@ def find_number(atoms: list[Term], budget: Budget) -> Answer:
                 return Found(float(number))
             if (misses := misses + 1) > _MOST_MISSES:
                 break
-    return (
-        Unknown("only numbers with more digits than a double holds could show it")
-        if misses or grids is _GRIDS
-        else None
-    )
+    return Unknown(say(Doubt.DIGITS)) if misses or grids is _GRIDS else None
 
 
 def _least_common_multiple(a: Fraction, b: Fraction) -> Fraction:

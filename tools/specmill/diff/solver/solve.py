@@ -5,17 +5,21 @@ search that meets itself again may assume that it finds nothing.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count, product, takewhile
 from string import ascii_lowercase
 
-from specmill.diff.solver.answers import Answer, Budget, Doubts, Found, OutOfSteps, Unknown
+from specmill.core.phrases import Text, say
+from specmill.diff.solver.answers import Answer, Budget, Doubt, Doubts, Found, OutOfSteps, Unknown
 from specmill.diff.solver.arrays import find_array
 from specmill.diff.solver.evaluate import Evaluator
 from specmill.diff.solver.numbers import find_number
 from specmill.diff.solver.objects import find_object
 from specmill.diff.solver.search import Search
 from specmill.diff.solver.strings import Strings
+from specmill.diff.solver.tags import TagSplitter
 from specmill.diff.solver.terms import KINDS, Term, TermLogic
+from specmill.schema.patterns import PatternTooCostly
 from specmill.schema.values import Json, identity
 
 STEPS_PER_QUESTION = 1_000_000
@@ -33,6 +37,7 @@ class Solver(Evaluator):
         self.logic, self.budget = logic, Budget()
         self._samples = samples
         self._strings = Strings(self.budget)
+        self._splitter = TagSplitter(logic, self.budget)
         self._settled: dict[Term, Answer] = {}
         self._assumed_empty: dict[Term, None] = {}
         self._relied_on: set[Term] = set()
@@ -47,7 +52,10 @@ class Solver(Evaluator):
             return self._decide(term)
         except (OutOfSteps, RecursionError):
             self._hard_questions += 1
-            self._settled[term] = self._sample(term) or Unknown(f"the search used up its {steps:,} steps")
+            self._settled[term] = self._sample(term) or Unknown(say(Doubt.STEPS, Text(f"{steps:,}")))
+            return self._settled[term]
+        except PatternTooCostly:
+            self._settled[term] = Unknown(say(Doubt.COSTLY))
             return self._settled[term]
         finally:
             self._forget_assumptions()
@@ -94,20 +102,22 @@ class Solver(Evaluator):
         doubts = Doubts()
         for kind in KINDS:
             restricted = self.logic.restrict(term, kind)
-            if restricted is not self.logic.false and (
-                found := doubts.found(Search(self, kind).run(restricted))
-            ):
-                return found
+            for case in self._splitter.cases(restricted) if kind == "object" else [restricted]:
+                found = None if case is self.logic.false else doubts.found(Search(self, kind).run(case))
+                if found:
+                    return found
         return doubts.first and (self._sample(term) or doubts.first)
 
     def _sample(self, term: Term) -> Found | None:
-        return next((Found(value) for value in self._samples if self.surely_holds(term, value)), None)
+        with suppress(OutOfSteps, PatternTooCostly):
+            return next((Found(value) for value in self._samples if self.holds(term, value)), None)
+        return None
 
     def surely_holds(self, term: Term, value: Json) -> bool:
-        """False also where a part of the term is too large to build."""
+        """False also where a part of the term is too large to build, or a pattern too costly to match."""
         try:
             return self.holds(term, value)
-        except OutOfSteps:
+        except (OutOfSteps, PatternTooCostly):
             return False
 
     def build(self, kind: str, atoms: Iterable[Term]) -> Answer:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from specmill.core.phrases import Code, say
 from specmill.diff.solver.answers import (
     MOST_CHARACTERS,
     MOST_MEMBERS,
     TOO_LARGE,
     Answer,
     Budget,
+    Doubt,
     Found,
     Unknown,
 )
@@ -44,7 +46,7 @@ class Strings:
         automaton = self._automaton(exact)
         texts = (text for text in self._texts(automaton, least, most) if text not in excluded)
         if (text := next(texts, None)) is None:
-            return None if automaton.complete else Unknown("the automaton for the patterns is too large")
+            return None if automaton.complete else Unknown(say(Doubt.AUTOMATON))
         if isinstance(text, Unknown):
             return text
         if exact == patterns:
@@ -53,7 +55,7 @@ class Strings:
             if found := first(self._guesses(self._automaton(attempt), least, most)):
                 return found
         source = next(source for source, _ in patterns if not parse(source).exact)
-        return Unknown(f"the pattern {brief(source)} has a backreference, a long lookbehind or a flag")
+        return Unknown(say(Doubt.PATTERN, Code(brief(source))))
 
     def _automaton(self, patterns: list[tuple[str, bool]]) -> Automaton:
         if tuple(patterns) not in self._automata:

@@ -1,0 +1,115 @@
+"""Edits that make no document invalid: to defaults, formats, descriptions and unknown keywords."""
+
+from collections.abc import Hashable, Iterator
+from difflib import SequenceMatcher
+from functools import lru_cache
+from pathlib import Path
+
+from specmill.core.phrases import Code, Phrase, Span, say
+from specmill.diff.edits.pairs import Edit, Pair
+from specmill.diff.edits.views import View
+from specmill.diff.sentences import Words, all_of, code, went
+from specmill.schema import keywords
+from specmill.schema.dialects import DIALECTS
+from specmill.schema.model import Place, Schema
+from specmill.schema.values import Json, brief, identity
+
+_KNOWN = keywords.ANNOTATIONS.union(
+    *(dialect.keywords for dialect in DIALECTS.values()),
+    ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
+)
+_RULES = {"format": "format-changed", "default": "default-changed", "$comment": "wording-changed"}
+_MOST_WORDS = 600
+"""Finding each changed run of words takes quadratic time, so a longer stretch counts as one run."""
+
+
+def annotation_edits(pair: Pair) -> Iterator[Edit]:
+    """An edit for each annotation or unknown keyword that differs."""
+    old, new = _annotations(pair.old), _annotations(pair.new)
+    for keyword in new | old:
+        before, after = old.get(keyword, {}), new.get(keyword, {})
+        if before.keys() == after.keys():
+            continue
+        # Several parts may have the keyword, and only those that differ matter.
+        was, former = next((before[key] for key in before if key not in after), (None, None))
+        now, place = next((after[key] for key in after if key not in before), (None, None))
+        rule = _RULES.get(keyword, "wording-changed" if keyword in _KNOWN else "extension-changed")
+        words = None
+        if former and place and keyword not in ("default", "format"):
+            words = _difference(keyword, was, now)
+        words = words or went(_spelled(keyword, was, former), _spelled(keyword, now, place))
+        yield Edit(words, place, former, otherwise=rule, misleads=keyword == "default" and bool(former))
+
+
+def _annotations(view: View) -> dict[str, dict[Hashable, tuple[Json, Place]]]:
+    """By keyword, each distinct value and its place."""
+    found: dict[str, dict[Hashable, tuple[Json, Place]]] = {}
+    for part in view.parts:
+        values = {key: part[key] for key in part if key in keywords.ANNOTATIONS and key != "deprecated"}
+        if isinstance(part.written, dict):
+            unknown = [
+                key for key in part.written if key not in _KNOWN and key not in part.spellings.values()
+            ]
+            for key in unknown:
+                if (part.origin.path, part.place(key).pointer) not in _referred_into(view.side.schema):
+                    values[key] = part.written[key]
+        for keyword, value in values.items():
+            found.setdefault(keyword, {})[identity(value)] = (value, part.place(keyword))
+    return found
+
+
+@lru_cache(maxsize=2)
+def _referred_into(schema: Schema) -> set[tuple[Path | None, str]]:
+    """The places that references point into, such as `components`. What they reach is compared by itself."""
+    ways = [(node.origin.path, node.origin.pointer.split("/")) for node in schema.definitions.values()]
+    return {(path, "/".join(steps[:end])) for path, steps in ways for end in range(1, len(steps) + 1)}
+
+
+def _spelled(keyword: str, value: Json, place: Place | None) -> str:
+    return f"{keyword} {brief(value, 80)}" if place else ""
+
+
+def _difference(keyword: str, old: Json, new: Json) -> Phrase | None:
+    """What a text, a list or an object lost and gained. None for other values, or a new order."""
+    if isinstance(old, str) and isinstance(new, str):
+        lost, gained = _changed_words(old.split(), new.split())
+        if not lost and not gained:
+            return say(Words.WORDING)
+    elif type(old) is type(new) and isinstance(old, list | dict):
+        before, after = _members(old), _members(new)
+        lost = [before[key] for key in before if key not in after]
+        gained = [after[key] for key in after if key not in before]
+    else:
+        return None
+    if lost and gained:
+        return say(Words.LOST_AND_GAINED, Code(keyword), all_of(lost), all_of(gained))
+    if lost or gained:
+        return say(Words.LOST if lost else Words.GAINED, Code(keyword), all_of(lost or gained))
+    return None
+
+
+def _members(container: Json) -> dict[Hashable, Span]:
+    members = [{key: container[key]} for key in container] if isinstance(container, dict) else container
+    return {identity(member): code(member) for member in members}
+
+
+def _changed_words(old: list[str], new: list[str]) -> tuple[list[Span], list[Span]]:
+    """The runs of words that only the old text has, and those that only the new one has."""
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    # A word or two in common is chance, and would cut a rewritten sentence into scraps.
+    anchors = []
+    if max(len(old), len(new)) <= _MOST_WORDS:
+        anchors = [block for block in SequenceMatcher(None, old, new).get_matching_blocks() if block.size > 2]
+    lost, gained, old_from, new_from = [], [], 0, 0
+    for old_to, new_to, size in (*anchors, (len(old), len(new), 0)):
+        lost.append(" ".join(old[old_from:old_to]))
+        gained.append(" ".join(new[new_from:new_to]))
+        old_from, new_from = old_to + size, new_to + size
+    return [code(run) for run in lost if run], [code(run) for run in gained if run]
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))

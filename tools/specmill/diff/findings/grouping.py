@@ -1,0 +1,85 @@
+"""Groups verdicts, so that one change is one finding however many places it was made in."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from specmill.core.phrases import Phrase, Text, say
+from specmill.diff.judging.verdicts import Verdict
+from specmill.diff.report import PROMISED
+from specmill.diff.sentences import Words, all_of
+
+T = TypeVar("T")
+
+MOST_ALIKE = 20
+MOST_ALIKE_PATCHES = 5
+"""More findings of one kind than these are folded into one."""
+
+_LISTS = {
+    "type-removed": Words.TYPES_REMOVED,
+    "type-added": Words.TYPES_ADDED,
+    "type-extracted": Words.TYPES_EXTRACTED,
+    "property-added": Words.PROPERTIES_ADDED,
+    "property-removed": Words.PROPERTIES_REMOVED,
+    "alternatives-narrowed": Words.NO_LONGER_ACCEPTS,
+    "alternatives-widened": Words.NOW_ACCEPTS,
+    "open-set-joined": Words.JOINED,
+    "open-set-left": Words.LEFT,
+}
+"""The rules whose edits make one list when they were made in the same places, with its template."""
+
+
+def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
+    """The verdicts of each finding: the same edit in several places, or a list of edits in the same ones."""
+
+    def list_key(group: list[Verdict]) -> Hashable:
+        first = group[0]
+        if first.rule not in _LISTS:
+            return id(group)
+        return _effects(first), frozenset(each.label for each in group if each.spot)
+
+    same_edit = _grouped(verdicts, lambda verdict: (_effects(verdict), verdict.words))
+    return [_joined(groups) for groups in _grouped(same_edit, list_key)]
+
+
+def folded(groups: list[list[Verdict]]) -> list[tuple[Phrase, list[Verdict], bool]]:
+    """For each finding its sentence, its verdicts, and whether it folds many edits that differ in detail."""
+    findings: list[tuple[Phrase, list[Verdict], bool]] = []
+    for alike in _grouped(groups, _likeness):
+        first = alike[0][0]
+        if len(alike) <= (MOST_ALIKE_PATCHES if first.level == "patch" else MOST_ALIKE):
+            findings += ((_sentence(group), group, False) for group in alike)
+        elif first.rule == "wording-changed":
+            findings.append((say(Words.WORDING), _joined(alike), True))
+        else:
+            sentence = say(Words.FOLDED, _sentence(alike[0]), Text(str(len(alike) - 1)))
+            findings.append((sentence, _joined(alike), True))
+    return findings
+
+
+def _effects(verdict: Verdict) -> Hashable:
+    """Verdicts share a finding only if a reader would do the same about each."""
+    promised = tuple(each for each in verdict.breaks if each in PROMISED[verdict.compatibility])
+    return verdict.rule, verdict.level, verdict.breaks, promised, verdict.accepted, verdict.remarks
+
+
+def _likeness(group: list[Verdict]) -> Hashable:
+    first = group[0]
+    return _effects(first), None if first.level == "patch" or first.rule in _LISTS else first.words.template
+
+
+def _sentence(group: list[Verdict]) -> Phrase:
+    sentences = list(dict.fromkeys(verdict.words for verdict in group))
+    if len(sentences) == 1:
+        return sentences[0]
+    return say(_LISTS[group[0].rule], all_of(each.parts[0] for each in sentences))
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _joined(groups: list[list[Verdict]]) -> list[Verdict]:
+    return [verdict for group in groups for verdict in group]

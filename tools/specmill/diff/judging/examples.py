@@ -1,0 +1,86 @@
+"""The example documents of a schema, and which of their parts each node describes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from specmill.diff.solver.solve import Solver
+from specmill.diff.solver.translate import Translator
+from specmill.schema.examples import Example
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import catch_alls, item_of
+from specmill.schema.values import Json, identity
+
+_MOST_SAMPLES = 5000
+
+
+def values_in(document: Json) -> Iterator[tuple[Json, int]]:
+    """The document and every value in it, each with its depth."""
+    pending = [(document, 0)]
+    while pending:
+        value, depth = pending.pop()
+        yield value, depth
+        if isinstance(value, dict | list):
+            pending += ((each, depth + 1) for each in (value.values() if isinstance(value, dict) else value))
+
+
+def written_examples(schema: Schema) -> list[tuple[Node, Json]]:
+    """The values of each `examples` keyword, with its node."""
+    nodes = (node for definition in schema.definitions.values() for node in definition.walk())
+    return [(node, value) for node in nodes for value in node.get("examples", ())]
+
+
+def distinct_values(examples: Iterable[Example], written: Iterable[tuple[Node, Json]]) -> list[Json]:
+    """The values within the examples, for the solver to try where it has no answer."""
+    documents = [*(example.file.value for example in examples), *(value for _, value in written)]
+    values = islice((value for document in documents for value, _ in values_in(document)), _MOST_SAMPLES)
+    return list({identity(value): value for value in values}.values())
+
+
+class ExampleParts:
+    """For each node of one schema, the values that it describes in some documents."""
+
+    def __init__(self, side: Translator, solver: Solver, documents: Iterable[tuple[Node, Json]]) -> None:
+        """The documents, each with the node that it is meant for, are read on first use."""
+        self._side, self._solver, self._documents = side, solver, documents
+
+    def at(self, nodes: Iterable[Node]) -> list[Json]:
+        """The values that any of the nodes describes."""
+        found = {key: value for node in nodes for key, value in self._by_node.get(id(node), {}).items()}
+        return list(found.values())
+
+    @cached_property
+    def _by_node(self) -> dict[int, dict[int, Json]]:
+        found: dict[int, dict[int, Json]] = defaultdict(dict)
+        pending = list(self._documents)[::-1]
+        while pending:
+            node, value = pending.pop()
+            if id(value) not in found[id(node)]:
+                found[id(node)][id(value)] = value
+                pending += self._below(node, value)
+        return found
+
+    def _below(self, node: Node, value: Json) -> Iterator[tuple[Node, Json]]:
+        """The subschemas that apply to the value or to its members, each with what it applies to."""
+
+        def fits(part: Node) -> bool:
+            return self._solver.surely_holds(self._side.term(part), value)
+
+        parts = [*node.get("allOf", ()), *filter(fits, node.children({"anyOf", "oneOf"}))]
+        if node.ref:
+            parts.append(self._side.schema.definitions[node.ref])
+        if "if" in node:
+            parts += node.children({"then" if fits(node["if"]) else "else"})
+        if isinstance(value, dict):
+            parts += (part for key, part in node.get("dependentSchemas", {}).items() if key in value)
+            declared = node.get("properties", {})
+            for key, member in value.items():
+                yield from (
+                    (each, member) for each in ([declared[key]] if key in declared else catch_alls(node, key))
+                )
+        for index, member in enumerate(value if isinstance(value, list) else ()):
+            item = item_of(node, index)
+            if item is not None:
+                yield item, member
+        yield from ((part, value) for part in parts)

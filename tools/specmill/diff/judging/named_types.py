@@ -1,0 +1,72 @@
+"""Verdicts on whole types: those that were removed, renamed, added, or moved out of another."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from specmill.core.phrases import Link, say
+from specmill.diff.edits.pairs import Edit
+from specmill.diff.judging.judge import Judge
+from specmill.diff.judging.lineage import NO_TYPE, Lineage, reachable
+from specmill.diff.judging.verdicts import Verdict
+from specmill.diff.sentences import Words
+from specmill.schema import keywords
+from specmill.schema.model import Place, Schema
+from specmill.schema.nodes import gather
+
+
+def type_verdicts(
+    old: Schema, new: Schema, lineage: Lineage, judge: Judge, edits: list[Verdict]
+) -> Iterator[Verdict]:
+    """`edits` are the verdicts on the types that survive."""
+    files = {file.path.name: file for file in reversed(new.files)}
+    for name in lineage.removed:
+        node = old.types[name]
+        file = files.get(node.origin.file.path.name if node.origin.file else "", new.files[0])
+        edit = Edit(
+            say(Words.TYPE_REMOVED, Link(name)), Place(file, node.origin.pointer), node.origin, taken=[node]
+        )
+        yield Verdict("type-removed", (name, NO_TYPE), edit)
+    changed = {verdict.owner for verdict in edits if verdict.level != "patch"}
+    for owner in lineage.renamed.items():
+        differs = owner in changed or judge.overall(owner, True) or judge.overall(owner, False)
+        words = say(Words.TYPE_RENAMED if differs else Words.TYPE_ONLY_RENAMED, *map(Link, owner))
+        yield Verdict("type-renamed", owner, Edit(words, new.types[owner[1]].origin))
+    extracted = _extracted(new, lineage, [verdict for verdict in edits if verdict.level != "patch"])
+    for name in lineage.fresh:
+        node = new.types[name]
+        if name in extracted:
+            yield Verdict(
+                "type-extracted", (NO_TYPE, name), Edit(say(Words.TYPES_EXTRACTED, Link(name)), node.origin)
+            )
+        else:
+            edit = Edit(say(Words.TYPE_ADDED, Link(name)), node.origin, brought=[node])
+            yield Verdict("type-added", (NO_TYPE, name), edit)
+
+
+def _extracted(new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str]:
+    """The new types that stand where an older type had the same thing written out."""
+    if not lineage.fresh:
+        return set()
+    brought = {id(node) for verdict in changes for node in verdict.edit.brought}
+    heirs = [name for _, name in lineage.survivors]
+    lasting = gather(new, (new.types[name] for name in heirs), keywords.VALIDATION, brought)
+    used = {node.ref for node in lasting if node.ref}.intersection(lineage.fresh)
+    holders = {
+        (node.origin.path, node.origin.pointer): name
+        for name, node in new.definitions.items()
+        if name not in heirs
+    }
+    edited = {name for verdict in changes for name in _edited_in(verdict, holders)}
+    references = {name: lineage.references[1][name] for name in holders.values()}
+    return {name for name in used if edited.isdisjoint(reachable(references, [name]))}
+
+
+def _edited_in(verdict: Verdict, holders: dict[tuple[Path | None, str], str]) -> Iterator[str]:
+    """Of the `holders`, given by file and pointer, those that the edit lies in."""
+    places = [verdict.edit.place] if verdict.edit.place else []
+    if verdict.spot and not places:
+        places = [part.origin for part in verdict.spot.pair.new.parts]
+    for place in places:
+        steps = place.pointer.split("/")
+        around = ((place.path, "/".join(steps[:end])) for end in range(len(steps), 0, -1))
+        yield from [holders[each] for each in around if each in holders][:1]

@@ -1,0 +1,95 @@
+"""Accounts for each type whose documents changed although no edit was blamed.
+
+The solver alone decides whether a type lost or gained documents. So an edit that the walk over the two
+schemas misses is still reported, in vaguer words.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from specmill.core.phrases import say
+from specmill.diff.edits.pairs import Edit
+from specmill.diff.judging.examples import values_in
+from specmill.diff.judging.judge import Judge
+from specmill.diff.judging.lineage import Lineage, Survivor
+from specmill.diff.judging.verdicts import Evidence, Verdict
+from specmill.diff.report import PROMISED, Compatibility
+from specmill.diff.sentences import Words
+from specmill.diff.solver.answers import MOST_MEMBERS, Found
+from specmill.schema.model import Schema
+
+
+class Remainder:
+    """Its methods look at the documents that are `lost`, or else at those that are gained."""
+
+    def __init__(self, judge: Judge, lineage: Lineage, new: Schema) -> None:
+        self._judge, self._lineage, self._new = judge, lineage, new
+
+    def explained(self, verdicts: list[Verdict], lost: bool) -> list[Verdict]:
+        """The verdicts, with one more for each changed type that has none in it or below it."""
+        verdicts, judge, users = list(verdicts), self._judge, self._lineage.users
+        shown = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        proven = set(users(each.owner for each in shown if isinstance(each.answer, Found)))
+        suspected = set(users(each.owner for each in shown))
+        left = (
+            judge.overall(owner, lost) or (judge.rejected_example(owner) if lost else None)
+            for owner in self._lineage.survivors
+            if owner not in proven
+        )
+        for evidence in self._innermost_first(left):
+            known = proven if isinstance(evidence.answer, Found) else suspected
+            if evidence.owner not in known:
+                known.update(users([evidence.owner]))
+                suspected.update(known)
+                self._blame(verdicts, evidence, lost)
+        return verdicts
+
+    def hidden(
+        self, verdicts: list[Verdict], lost: bool, mode_of: Callable[[Survivor], Compatibility]
+    ) -> Iterator[Verdict]:
+        """Verdicts on the types whose own break was put down to a tolerated change in a type below them."""
+        users, audience = self._lineage.users, "senders" if lost else "receivers"
+        shown = [
+            (evidence.owner, verdict.level) for verdict in verdicts if (evidence := verdict.evidence(lost))
+        ]
+        tolerated = dict.fromkeys(owner for owner, level in shown if level != "major")
+        known = {*tolerated, *users(owner for owner, level in shown if level == "major")}
+        suspects = [
+            each for each in users(tolerated) if each not in known and audience in PROMISED[mode_of(each)]
+        ]
+        excused = [owner for owner in tolerated if all(owner)]
+        for evidence in self._innermost_first(
+            self._judge.apart_from(each, excused, lost) for each in suspects
+        ):
+            if evidence.owner not in known:
+                known.update(users([evidence.owner]))
+                yield self._vague(evidence, lost)
+
+    def _innermost_first(self, found: Iterator[Evidence | None]) -> list[Evidence]:
+        return sorted(filter(None, found), key=lambda each: -len(self._lineage.users([each.owner])))
+
+    def _blame(self, verdicts: list[Verdict], evidence: Evidence, lost: bool) -> None:
+        # A property of a base type matters only in a type that extends it and is closed.
+        values = values_in(evidence.answer.value) if isinstance(evidence.answer, Found) else ()
+        names = {
+            name for value, _ in islice(values, MOST_MEMBERS) if isinstance(value, dict) for name in value
+        }
+        for index, verdict in enumerate(verdicts):
+            fits = (
+                verdict.rule == ("property-removed" if lost else "property-added")
+                and verdict.edit.name in names
+            )
+            if fits and evidence.owner in self._lineage.users([verdict.owner]):
+                verdicts[index] = verdict.shown_by(verdict.evidence(lost) or evidence, lost)
+                return
+        verdicts.append(self._vague(evidence, lost))
+
+    def _vague(self, evidence: Evidence, lost: bool) -> Verdict:
+        owner = evidence.owner
+        words = Words.ACCEPTS_LESS if lost else Words.ACCEPTS_MORE
+        if not isinstance(evidence.answer, Found):
+            words = Words.RECOMBINED
+        elif not self._judge.overall(owner, lost):
+            words = Words.EXAMPLE_REJECTED
+        edit = Edit(say(words), self._new.types[owner[1]].origin)
+        return Verdict("schema-narrowed" if lost else "schema-widened", owner, edit).shown_by(evidence, lost)

@@ -4,7 +4,6 @@ import json
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import page_states
 from tests.support import write_tree
 
@@ -104,4 +103,4 @@ def problems_in(root, files, path=PAGE):
     """The level, rule and line of each problem of one translation, after writing `files`."""
     tree = read_tree(Repo(write_tree(root, files)))
     (row,) = (row for row in page_states(tree) if row.page and row.page.path == root / path)
-    return [(finding.level, finding.rule, finding.line) for finding in Inspector(tree).problems(row)]
+    return [(finding.level, finding.rule, finding.line) for finding in row.problems]

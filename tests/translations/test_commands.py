@@ -76,7 +76,7 @@ def test_mark_adds_its_record_and_changes_nothing_else(unmarked, specmill, bom, 
     assert first.count("\n") == first.count(line_end)
     edit(unmarked, PAGE, tail, f"tags: [a]{line_end}{tail}")
     edit(unmarked, SOURCE, "megabyte", "kilobyte")
-    specmill("translations", "mark", PAGE)
+    specmill("translations", "mark", "--unchanged", PAGE)
     second = (unmarked / PAGE).read_bytes().decode()
     assert second.startswith(head) and second.endswith(f"tags: [a]{line_end}{tail}")
     assert (second.count("translation_record"), row_for(specmill)["state"]) == (1, "current")

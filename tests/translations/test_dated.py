@@ -30,7 +30,7 @@ def draft(tmp_path, specmill):
     specmill("translations", "mark", "docs/de")
     commit_all(tmp_path)
     edit(tmp_path, SOURCE, "ten", "nine")
-    specmill("translations", "mark", "docs/ja")
+    specmill("translations", "mark", "--unchanged", "docs/ja")
     commit_all(tmp_path)
     return tmp_path
 

@@ -85,7 +85,7 @@ def pair(tmp_path, english, japanese, suffix="md"):
         ("```mermaid\nA[Client] --> B\n```", "```mermaid\nA[クライアント] --> B\n%% 注\n```"),
         ("```sh\n# Install\n- x\n```", "```sh\n# インストール\n# 続き\n```"),
         ('```json\n{"a": 1} // One\n```', '```json\n{"a": 1} // 一\n```'),
-        ("One. Two **3** `x`.", "一。\n\n二、三。"),
+        ("One. Two **3** `x`.", "一。\n\n二、三 `x`。"),
         ("# One\n\n- a\n- b", "<!--\n# One\n{{< note >}}\n- a\n-->\n一\n==\n\n1. あ\n\n* い"),
         ("## Set up", "## 準備 {#set-up}"),
         ("## Set up { #go .wide }", "## 準備 {: #go }"),

@@ -196,7 +196,7 @@ def test_a_typo_fix_carries_only_the_translations_that_were_current(marked, spec
     write_tree(marked, {german: JAPANESE.replace("02-概念.md#役割", "02-concepts.md")})
     specmill("translations", "mark", german)
     reword(marked)
-    specmill("translations", "mark", "--machine", PAGE)
+    specmill("translations", "mark", "--machine", "--unchanged", PAGE)
     commit_all(marked)
     edit(marked, SOURCE, "megabyte", "mebibyte")
     if committed:

@@ -49,16 +49,18 @@ def status(tags: tuple[str, ...], fail_on: list[str], min_complete: float, outpu
 
 
 @command.command()
-@paths_argument
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--base", metavar="REF", help="Only what this branch outdates since it left REF, by source.")
 @format_option
-def diff(paths: tuple[str, ...], output_format: Format) -> None:
+def diff(paths: tuple[str, ...], base: str | None, output_format: Format) -> None:
     """Show what changed in the source since a translation was marked.
 
-    PATH is a translation, a folder of them, or a source for all of its translations.
+    PATH is a translation, a schema.po, a folder of them, or a source for all of its translations.
+    By default, all.
     """
     from specmill.cli import translations_diff
 
-    translations_diff.diff(paths, output_format)
+    translations_diff.diff(paths, base, output_format)
 
 
 @command.command()
@@ -66,19 +68,28 @@ def diff(paths: tuple[str, ...], output_format: Format) -> None:
 @click.option(
     "--source", metavar="PAGE", help="The source of an orphan, or of a page that is paired wrongly."
 )
-@click.option("--force", is_flag=True, help="Mark despite structural errors, or text that is not translated.")
+@click.option("--force", is_flag=True, help="Mark despite errors, or text that is not translated.")
+@click.option(
+    "--unchanged", is_flag=True, help="Also clear changed sections whose translation needed no edit."
+)
 @machine_option
 @format_option
 def mark(
-    paths: tuple[str, ...], source: str | None, force: bool, machine: bool | None, output_format: Format
+    paths: tuple[str, ...],
+    source: str | None,
+    force: bool,
+    unchanged: bool,
+    machine: bool | None,
+    output_format: Format,
 ) -> None:
     """Record translations as current with their sources.
 
-    PATH is a translation or a folder of them.
+    PATH is a translation or a folder of them. A changed section stays outdated unless its translation
+    was edited since the last mark.
     """
     from specmill.cli import translations_mark
 
-    translations_mark.mark(paths, source, force, machine, output_format)
+    translations_mark.mark(paths, source, output_format, force=force, machine=machine, unchanged=unchanged)
 
 
 @command.command()

@@ -7,25 +7,47 @@ from specmill.cli.output import counted
 from specmill.cli.translations_shared import finish
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.sections.changes import compare_sections
-from specmill.docs.tree import read_tree
-from specmill.translations.status.marking import Marking, before_fix, current_before, mark_pages, settle
+from specmill.docs.tree import Tree, read_tree
+from specmill.repo.lock import records_lock
+from specmill.translations.status.conflicts import settle_conflict
+from specmill.translations.status.marking import Marking, mark_pages, settle
+from specmill.translations.status.remarking import before_fix, current_before
 from specmill.translations.status.selection import select_pages, select_source
 
 
 def mark(
-    paths: Sequence[str], source: str | None, force: bool, machine: bool | None, output_format: Format
+    paths: Sequence[str],
+    source: str | None,
+    output_format: Format,
+    *,
+    force: bool,
+    machine: bool | None,
+    unchanged: bool,
 ) -> None:
-    tree = read_tree(current_repo())
-    pages = select_pages(tree, map(given_path, paths))
-    if source:
-        chosen = select_source(tree, source, given_path(source), [page.path for page in pages])
-        for page in pages:
-            settle(tree, page, chosen)
-    _finish(mark_pages(tree, pages, force=force, machine=machine), output_format)
+    repo, given = current_repo(), [*map(given_path, paths)]
+    with records_lock(repo):
+        tree = read_tree(repo)
+        conflicts = [*filter(None, (settle_conflict(tree, page) for page in select_pages(tree, given)))]
+        if conflicts:
+            tree = read_tree(repo)
+        unsettled = {finding.path for finding in conflicts if finding.level == "error"}
+        pages = [page for page in select_pages(tree, given) if page.path not in unsettled]
+        if source:
+            chosen = select_source(tree, source, given_path(source), [page.path for page in pages])
+            for page in pages:
+                settle(tree, page, chosen)
+        markings = mark_pages(tree, pages, force=force, machine=machine, unchanged=unchanged)
+    _finish(markings, conflicts, output_format)
 
 
 def remark(sources: Sequence[str], since: str | None, output_format: Format) -> None:
-    tree = read_tree(current_repo())
+    repo = current_repo()
+    with records_lock(repo):
+        markings, waived = _remark(read_tree(repo), sources, since)
+    _finish(markings, waived, output_format)
+
+
+def _remark(tree: Tree, sources: Sequence[str], since: str | None) -> tuple[list[Marking], list[Finding]]:
     earlier = given_path(since) if since and given_path(since).is_file() else since
     pages, waived = [], []
     for source in dict.fromkeys(select_source(tree, each, given_path(each), []) for each in sources):
@@ -37,14 +59,17 @@ def remark(sources: Sequence[str], since: str | None, output_format: Format) -> 
         if names:
             message = f"Taken as needing no translation: the change in {', '.join(names)}."
             waived.append(Finding("change-waived", message, source.path, level="notice"))
-    _finish(mark_pages(tree, pages), output_format, *waived)
+    return mark_pages(tree, pages, unchanged=True), waived
 
 
-def _finish(markings: list[Marking], output_format: Format, *notes: Finding) -> None:
-    marked = [each.page.path for each in markings if each.marked]
-    refused = len(markings) - len(marked)
-    summary = (
-        f"Marked {counted(len(marked), 'page')} as current{f', and refused {refused}' if refused else ''}."
-    )
+def _finish(markings: list[Marking], notes: list[Finding], output_format: Format) -> None:
+    marked = [each.page.path for each in markings if each.marked and not each.outdated]
+    outdated = sum(bool(each.outdated) for each in markings)
+    in_part = sum(each.marked and bool(each.outdated) for each in markings)
+    refused = len(markings) - len(marked) - outdated + sum(note.level == "error" for note in notes)
+    summary = f"Marked {counted(len(marked), 'page')} as current"
+    summary += f" and {in_part} in part" if in_part else ""
+    summary += f", and refused {refused}." if refused else "."
+    summary += f" Still outdated: {counted(outdated, 'page')}." if outdated else ""
     findings = [*notes, *(finding for each in markings for finding in each.findings)]
-    finish("marked", marked, findings, summary, output_format, failed=bool(refused))
+    finish("marked", marked, findings, summary, output_format, failed=bool(refused or outdated))

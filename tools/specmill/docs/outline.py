@@ -5,6 +5,7 @@ import msgspec
 from specmill.docs.markdown.active import Active
 from specmill.docs.markdown.document import Code, Link
 from specmill.docs.record import Record, Stamp
+from specmill.docs.sections.facts import Facts
 
 
 class Section(Stamp, frozen=True, array_like=True, gc=False):
@@ -17,6 +18,7 @@ class Section(Stamp, frozen=True, array_like=True, gc=False):
     admonitions: int
     nested_items: int
     code_languages: list[str]
+    facts: Facts
 
 
 class Outline(msgspec.Struct, frozen=True, array_like=True):
@@ -34,6 +36,7 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """The JSON blocks whose fence says more than `json`."""
     title: str = ""
     declared_source: str = ""
+    translated_from: str = ""
     record: Record | None = None
     machine: bool = False
     in_progress: bool = False

@@ -16,6 +16,7 @@ from specmill.docs.markdown.parse import UNSPACED, parse, squeeze
 from specmill.docs.markdown.shape import Shape
 from specmill.docs.markdown.slugs import unique_slugs
 from specmill.docs.outline import Outline, Section
+from specmill.docs.sections.facts import section_facts
 
 _TRANSLATABLE_KEYS = ("title", "description")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -77,6 +78,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         ),
         title=written.get("title") or next((part.title for part in parts if part.level == 1), ""),
         declared_source=written.get("source", ""),
+        translated_from=str(meta.get(records.TRANSLATED_FROM) or ""),
         record=record,
         machine=meta.get("machine_translated") is True or bool(record and record.machine),
         in_progress=re.sub("[- ]", "_", written.get("sync_status", "").lower()) == "in_progress",
@@ -112,4 +114,5 @@ def _section(part: Part, anchor: str) -> Section:
         admonitions=part.admonitions,
         nested_items=part.nested_items,
         code_languages=[code.language for code in part.codes],
+        facts=section_facts(part),
     )

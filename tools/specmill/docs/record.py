@@ -14,7 +14,11 @@ from specmill.docs.markdown.frontmatter import set_entry
 
 KEY = "translation_record"
 FORMAT = 1
+TRANSLATED_FROM = "translated_from"
+"""The front matter's key for a mark that is made by hand. Its value is a `fingerprint`."""
 TOP = "(top of the page)"
+ABSENT = "-"
+"""In `Record.translated`, a section that the translation did not have."""
 
 _SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({shape.PATTERN}) (?:-|=(\S+))(?: (.*))?")
 
@@ -42,6 +46,8 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     machine: bool = False
     verbatim: bool = False
     """Marked by force although it reads like its source."""
+    translated: tuple[str, ...] = ()
+    """For each of `sections`, the `short_hash` of its translation, or `ABSENT`. Empty if not recorded."""
 
 
 class _Stored(msgspec.Struct):
@@ -51,17 +57,31 @@ class _Stored(msgspec.Struct):
     links: str = ""
     machine: bool = False
     verbatim: bool = False
+    translated: str = ""
 
 
 def link_hash(target: str) -> str:
     return digest(target)[:6]
 
 
+def short_hash(section: Stamp) -> str:
+    """Enough of a translated section's hash to tell whether it has been edited."""
+    return section.hash[:6]
+
+
+def fingerprint(sections: Iterable[Stamp]) -> str:
+    """A short name for one state of a source. Its prefix keeps YAML from reading it as a number."""
+    return f"src-{digest(*(section.hash for section in sections))[:10]}"
+
+
 def stamps(sections: Iterable[Stamp]) -> tuple[Stamp, ...]:
+    """The sections without what is not recorded."""
     return tuple(Stamp(s.hash, s.level, s.shape, s.explicit_anchor, s.title) for s in sections)
 
 
 def read_record(value: object, path: Path) -> Record:
+    """The record in the value of the front matter's `KEY`. Raises if it is damaged or too new."""
+
     def damaged(cause: object) -> SpecmillError:
         fix = "Restore it from git, or compare the page with its source and mark it again."
         return SpecmillError(Finding("record-invalid", f"The `{KEY}` is damaged: {cause}.", path, 1, fix=fix))
@@ -78,22 +98,37 @@ def read_record(value: object, path: Path) -> Record:
         raise damaged(error) from error
     sections: list[Stamp] = []
     for line in stored.sections.strip().split("\n"):
-        if not (match := _SECTION.fullmatch(line.strip())) or (match[2] == "0") == bool(sections):
+        match = _SECTION.fullmatch(line.strip())
+        # Level 0 is the text before the first heading, which comes first and only there.
+        if not match or (match[2] == "0") == bool(sections):
             raise damaged(f"{line[:40]!r} is not a section")
         sections.append(Stamp(match[1], int(match[2]), match[3], match[4] or "", match[5] or ""))
-    links = frozenset(stored.links.split())
-    return Record(stored.source, stored.language, tuple(sections), links, stored.machine, stored.verbatim)
+    translated = tuple(stored.translated.split())
+    return Record(
+        source=stored.source,
+        language=stored.language,
+        sections=tuple(sections),
+        links=frozenset(stored.links.split()),
+        machine=stored.machine,
+        verbatim=stored.verbatim,
+        # A merge can take the two lists from different sides.
+        translated=translated if len(translated) == len(sections) else (),
+    )
 
 
 def quoted(text: str) -> str:
+    """The text as a YAML string."""
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def with_record(data: bytes, path: Path, record: Record) -> bytes:
+    """The page with this record in place of any other. No other byte changes."""
     lines = [f"format: {FORMAT}", f"source: {quoted(record.source)}", f"language: {quoted(record.language)}"]
     lines += [f"{flag}: true" for flag in ("machine", "verbatim") if getattr(record, flag)]
     if record.links:
         lines.append(f"links: {quoted(' '.join(sorted(record.links)))}")
+    if record.translated:
+        lines.append(f"translated: {quoted(' '.join(record.translated))}")
     lines.append("sections: |")
     for section in record.sections:
         anchor = f"={section.explicit_anchor}" if section.explicit_anchor else "-"

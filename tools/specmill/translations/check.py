@@ -4,42 +4,50 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
 from specmill.docs.examples import Examples
-from specmill.docs.sections.matching import match_sections
-from specmill.docs.tree import read_tree
+from specmill.docs.tree import Tree, read_tree
 from specmill.repo.root import Repo
-from specmill.translations.po.catalog import description_lookup
+from specmill.translations.descriptions import review_descriptions
+from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.status.gates import state_findings
-from specmill.translations.status.inspector import Inspector
-from specmill.translations.status.states import Row, page_states
+from specmill.translations.status.states import Row, is_preparing, page_states
+from specmill.translations.strays import stray_findings
 
 
-def check_translations(repo: Repo) -> Iterator[Finding]:
-    tree = read_tree(repo, save_cache=False)
+def check_translations(docs: Repo | Tree) -> Iterator[Finding]:
+    """The findings of the pages, their typed examples and each schema.po. In a language that is being
+    prepared, only active content and a file that cannot be read are errors."""
+    tree = docs if isinstance(docs, Tree) else read_tree(docs, save_cache=False)
     yield from tree.findings
-    inspector, examples = Inspector(tree), Examples(repo)
+    examples = Examples(tree.repo)
+    for source in tree.sources.values():
+        yield from examples.problems(source)
+    # A schema that cannot be read is another check's finding.
+    descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
     rows = page_states(tree)
-    for row in rows:
-        yield from inspector.problems(row)
-        yield from state_findings(tree, row, tree.settings.fail_on)
     row_of = {row.page: row for row in rows}
-    for pages in tree.pages.values():
-        for page in pages.values():
+    for language in tree.languages.others:
+        found = []
+        for row in (row for row in rows if row.language == language.tag):
+            found += [*row.findings, *state_findings(tree, row, tree.settings.fail_on)]
+        for page in tree.pages[language.tag].values():
             for finding in examples.problems(page):
                 lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
-                yield replace(finding, level="warning") if lagging else finding
-    for language in tree.languages.others:
-        try:
-            description_lookup(repo, language)
-        except SpecmillError as error:
-            yield error.finding
+                found.append(replace(finding, level="warning") if lagging else finding)
+        found += review_descriptions(tree, language, descriptions).findings(tree)
+        found += stray_findings(tree, language.tag, rows)
+        yield from map(_excused, found) if is_preparing(tree, language.tag) else found
 
 
 def _is_outdated_at(row: Row, line: int) -> bool:
     """An example that its source has moved on from is outdated, not broken."""
-    if not (row.page and row.source and row.state == "outdated"):
+    if not (row.page and row.state == "outdated"):
         return False
     index = bisect_right([section.line for section in row.page.outline.sections], line) - 1
-    matches = match_sections(row.page, row.source, row.slots)
-    return any(slot and slot.changed for slot, own in matches if own == index)
+    return any(slot and slot.changed for slot, own in row.matches if own == index)
+
+
+def _excused(finding: Finding) -> Finding:
+    stays = finding.level != "error" or finding.rule.startswith(("active-", "po-", "page-", "front-matter-"))
+    return finding if stays else replace(finding, level="warning")

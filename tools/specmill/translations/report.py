@@ -1,109 +1,183 @@
-"""The full report: each page's state and problems, each language's totals, and what to do first."""
+"""The one report, which both `translations status` and the site's pages for translators show."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
-from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.languages import INDEX_STEMS, Language
-from specmill.docs.page import stem, version_of
+import msgspec
+
+from specmill.core.findings import Finding
+from specmill.docs.languages import Language
+from specmill.docs.names import INDEX_STEMS, stem, version_of
+from specmill.docs.specification import is_draft, latest_of, specification_versions
 from specmill.docs.tree import Tree
-from specmill.repo.root import DATE, Repo
-from specmill.translations.po.catalog import Coverage, coverage
-from specmill.translations.po.descriptions import schema_descriptions
-from specmill.translations.status.history import open_history
-from specmill.translations.status.inspector import Inspector
-from specmill.translations.status.states import Row, Summary, page_states, summarize
+from specmill.repo.settings.translations import State
+from specmill.translations.compare.problem import Problem
+from specmill.translations.descriptions import DescriptionsReview, review_descriptions
+from specmill.translations.po.descriptions import Descriptions, schema_descriptions
+from specmill.translations.status.edits import SectionEdits, edits_of
+from specmill.translations.status.history import history_of
+from specmill.translations.status.inspector import inspector_of
+from specmill.translations.status.progress import Summary, WordCount, count_words, summary_of
+from specmill.translations.status.states import Row, is_preparing, page_states
+from specmill.translations.strays import stray_findings
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 
 
-@dataclass(frozen=True)
-class LanguageReport:
-    language: Language
+class PageReport(msgspec.Struct, frozen=True):
+    """One row. Paths are from the repo's root."""
+
+    name: str
+    source: str | None
+    path: str | None
+    state: State
+    copy: bool
+    changed: list[str]
+    moved: list[str]
+    words: int
+    words_left: int
+    words_reusable: int
+    words_verified: int
+    fingerprint: str | None
+    machine: bool
+    in_progress: bool
+    problems: list[Problem]
+    likely_source: str | None
+    sections: list[SectionEdits]
+    """What changed in the source. Empty unless it was asked for."""
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.level == "error" for problem in self.problems)
+
+
+class LanguageReport(msgspec.Struct, frozen=True):
+    tag: str
+    preparing: bool
     summary: Summary
-    errors: int
-    in_progress: int
-    descriptions: Coverage | None
-    """None where its PO file cannot be read."""
+    descriptions: DescriptionsReview
+    pages: list[PageReport]
+    order: list[int]
+    """The places among `pages` of those that need work, the most important first."""
 
+    @property
+    def to_do(self) -> list[PageReport]:
+        return [self.pages[index] for index in self.order]
 
-def _history_notice(repo: Repo) -> list[Finding]:
-    with open_history(repo) as history:
-        if not (history and history.shallow):
-            return []
-    message = "This clone is shallow, so a page that was never marked may be outdated and not show it."
-    return [Finding("history-shallow", message, fix="Run `git fetch --unshallow`.", level="notice")]
+    @property
+    def errors(self) -> int:
+        in_descriptions = sum(problem.level == "error" for problem in self.descriptions.problems)
+        return in_descriptions + sum(page.errors for page in self.pages)
+
+    @property
+    def in_progress(self) -> int:
+        return sum(page.in_progress for page in self.pages)
 
 
 class Report:
-    def __init__(self, tree: Tree, languages: Sequence[Language]) -> None:
+    """The report of some languages, with the findings that belong to no page."""
+
+    def __init__(self, tree: Tree, languages: Sequence[Language], *, with_edits: bool = False) -> None:
         self.tree = tree
-        self.inspector = Inspector(tree)
         self.rows = page_states(tree, languages)
-        self.problems = {row: self.inspector.problems(row) for row in self.rows}
-        if tree.save_cache:
-            self.inspector.save_cache()
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
-        self.findings: list[Finding] = [*tree.findings, *unreadable]
-        """What belongs to no one row."""
-        if any(row.state == "unverified" for row in self.rows):
-            self.findings += _history_notice(tree.repo)
+        self.findings: list[Finding] = [*tree.findings, *unreadable, *self._history_notice()]
         self.languages: list[LanguageReport] = []
-        summaries = summarize(self.rows)
         for language in languages:
-            try:
-                covered = coverage(tree.repo, language, descriptions)
-            except SpecmillError as error:
-                covered = None
-                self.findings.append(error.finding)
             rows = [row for row in self.rows if row.language == language.tag]
-            self.languages.append(
-                LanguageReport(
-                    language,
-                    summaries.get(language.tag) or Summary(Counter(), 0, 0),
-                    sum(self.errors(row) for row in rows),
-                    sum(bool(row.page and row.page.in_progress) for row in rows),
-                    covered,
-                )
-            )
+            self.languages.append(_language_report(tree, language, rows, descriptions, with_edits))
+            self.findings += stray_findings(tree, language.tag, rows)
+        inspector_of(tree).save_cache()
 
-    def errors(self, row: Row) -> int:
-        return sum(finding.level == "error" for finding in self.problems[row])
+    def _history_notice(self) -> list[Finding]:
+        history = history_of(self.tree) if any(row.state == "unverified" for row in self.rows) else None
+        if not (history and history.checkout.is_shallow):
+            return []
+        message = "This clone is shallow, so a page that was never marked may be outdated and not show it."
+        return [Finding("history-shallow", message, fix="Run `git fetch --unshallow`.", level="notice")]
 
-    def all_findings(self) -> list[Finding]:
-        return [*self.findings, *(finding for row in self.rows for finding in self.problems[row])]
 
-    def to_do(self, language: Language) -> list[Row]:
-        """Broken pages, then those that mislead (outdated), then those that are missing. Among equals: the
-        home page, the specification, then the pages that most others link to. Old versions come last."""
-        dated = {version for name in self.tree.sources if DATE.fullmatch(version := version_of(name) or "")}
-        superseded = dated - {max(dated, default="")}
+def language_report(tree: Tree, language: Language, *, with_edits: bool = False) -> LanguageReport:
+    """The report of one language. `with_edits` adds each outdated page's changed words, from git."""
+    return Report(tree, [language], with_edits=with_edits).languages[0]
 
-        def importance(row: Row) -> tuple[object, ...]:
-            return (
-                not self.errors(row),
-                version_of(row.name) in superseded,
-                _URGENCY["missing" if row.copy else row.state],
-                stem(row.name).lower() not in INDEX_STEMS,
-                not version_of(row.name),
-                -self._linked_from[row.name],
-                row.name,
-            )
 
-        def needs_work(row: Row) -> bool:
-            return row.state != "current" or bool(self.problems[row] or (row.page and row.page.in_progress))
+def _language_report(
+    tree: Tree, language: Language, rows: list[Row], descriptions: Descriptions, with_edits: bool
+) -> LanguageReport:
+    counts = count_words(rows)
+    edits = edits_of(rows) if with_edits else {}
+    pages = [_page_report(tree, row, counts[row], edits.get(row, [])) for row in rows]
+    return LanguageReport(
+        tag=language.tag,
+        preparing=is_preparing(tree, language.tag),
+        summary=summary_of(counts),
+        descriptions=review_descriptions(tree, language, descriptions),
+        pages=pages,
+        order=_to_do(tree, pages),
+    )
 
-        return sorted(
-            (row for row in self.rows if row.language == language.tag and needs_work(row)), key=importance
+
+def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionEdits]) -> PageReport:
+    page, source, relative = row.page, row.source, tree.repo.relative
+    likely = row.inspector.likely_source(page) if page and not source else None
+    return PageReport(
+        name=row.name,
+        source=relative(source.path) if source else None,
+        path=relative(page.path) if page else None,
+        state=row.state,
+        copy=row.copy,
+        changed=row.changed,
+        moved=list(count.moved),
+        words=row.words,
+        words_left=count.left,
+        words_reusable=count.reusable,
+        words_verified=count.verified,
+        fingerprint=row.fingerprint,
+        machine=bool(page and page.machine),
+        in_progress=bool(page and page.in_progress),
+        problems=row.problems,
+        likely_source=relative(likely.path) if likely else None,
+        sections=sections,
+    )
+
+
+def _to_do(tree: Tree, pages: list[PageReport]) -> list[int]:
+    """Broken pages, then those that mislead (outdated), then those that are missing. Among equals: the
+    home page, the specification, then the pages that most others link to. Old versions come last."""
+    places = [
+        index
+        for index, page in enumerate(pages)
+        if page.state != "current" or page.problems or page.in_progress
+    ]
+    if len(places) < 2:
+        return places
+    versions = specification_versions(tree.repo, tree.sources)
+    superseded = {each for each in versions if each != latest_of(versions) and not is_draft(tree.repo, each)}
+    linked_from = _linked_from(tree)
+
+    def importance(index: int) -> tuple[object, ...]:
+        page = pages[index]
+        return (
+            not page.errors,
+            version_of(page.name) in superseded,
+            _URGENCY["missing" if page.copy else page.state],
+            stem(page.name).lower() not in INDEX_STEMS,
+            not version_of(page.name),
+            -linked_from[page.name],
+            page.name,
         )
 
-    @cached_property
-    def _linked_from(self) -> Counter[str]:
-        resolve = self.inspector.links.resolve
-        return Counter(
-            name
-            for source in self.tree.sources.values()
-            for name in {resolve(source, link.target).name for link in source.outline.links} - {source.name}
-        )
+    return sorted(places, key=importance)
+
+
+@lru_cache(maxsize=1)
+def _linked_from(tree: Tree) -> Counter[str]:
+    """For each source, how many others link to it."""
+    resolve = inspector_of(tree).links.resolve
+    return Counter(
+        name
+        for source in tree.sources.values()
+        for name in {resolve(source, link.target).name for link in source.outline.links} - {source.name}
+    )

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 Pair = tuple[int | None, int | None]
+"""An index into each sequence. None where a member of the other has no partner."""
 
 _SLACK = 4
 _TIE = 1e-6
@@ -87,4 +88,5 @@ def _relative_lengths(texts: Sequence[str]) -> list[list[float]]:
 
 
 def align_texts(first: Sequence[str], second: Sequence[str]) -> list[Pair]:
+    """Pairs texts with their translations, in order."""
     return align([1.0] * len(first), len(second), Distance(first, second))

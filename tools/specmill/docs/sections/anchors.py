@@ -8,6 +8,7 @@ from specmill.docs.tree import Tree
 
 
 def own_anchors(page: Page) -> set[str]:
+    """The ids of the page's headings, and those that it writes on anything else."""
     return {section.anchor for section in page.outline.sections} | set(page.outline.anchors)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import Literal
 
 from specmill.docs.outline import Section
 from specmill.docs.record import Stamp
@@ -23,7 +24,13 @@ class Slot:
         return not (self.old and self.new and self.old.hash == self.new.hash)
 
     @property
+    def change(self) -> Literal["added", "removed", "changed"]:
+        """What happened to it, if it has `changed`."""
+        return "changed" if self.old and self.new else "added" if self.new else "removed"
+
+    @property
     def versions(self) -> list[Stamp]:
+        """Those that a translation may follow, the old one first."""
         return [each for each in (self.old if self.changed else None, self.new) if each]
 
     @property
@@ -32,10 +39,12 @@ class Slot:
 
 
 def same_content(old: Sequence[Stamp], new: Sequence[Stamp]) -> bool:
+    """Whether two states of a page say the same."""
     return [section.hash for section in old] == [section.hash for section in new]
 
 
 def compare_sections(old: Sequence[Stamp], new: Sequence[Section]) -> list[Slot]:
+    """A slot for each section, in order. One that has moved is two: one removed, and one added."""
     if same_content(old, new):
         return [Slot(section, section, index) for index, section in enumerate(new)]
     slots = [Slot(old[0], new[0], 0)]

@@ -1,16 +1,20 @@
 """Finds the section of a translation that stands for each section of its source."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from specmill.docs.markdown.document import Part
-from specmill.docs.markdown.shape import Shape
 from specmill.docs.page import Page
-from specmill.docs.sections.align import Distance, align
+from specmill.docs.record import short_hash
+from specmill.docs.sections.align import Pair, align
 from specmill.docs.sections.changes import Slot
+from specmill.docs.sections.likeness import Likeness
 
 _OPTIONAL_GAP = 0.05
+_SURE = 0.4
+"""With this much evidence, two sections are a pair wherever they stand."""
+_MOST_PAIRS = 10_000
+"""On a page with more pairs of sections than this, they are taken to be in order."""
 
 
 class Match(NamedTuple):
@@ -20,47 +24,106 @@ class Match(NamedTuple):
     """The place among the translation's sections; None where it has no such section."""
 
 
-def match_sections(page: Page, source: Page, slots: Sequence[Slot]) -> list[Match]:
-    """A section added to the source or removed from it since the mark may or may not be there."""
-    sections = page.outline.sections
-    if len(slots) == len(sections) and all(
-        slot.old and slot.new and any((v.level, v.shape) == (own.level, own.shape) for v in slot.versions)
-        for slot, own in zip(slots, sections, strict=True)
-    ):
+def match_sections(
+    page: Page, source: Page, slots: Sequence[Slot], translated: Sequence[str] = ()
+) -> list[Match]:
+    """A match for each slot, in their order, and one for each section that only the translation has.
+
+    A section added to the source or removed from it since the mark may or may not be there. `translated`
+    stands in for `Record.translated` where the page's record lacks it.
+    """
+    if _runs_parallel(page, slots):
         return [Match(slot, index) for index, slot in enumerate(slots)]
+    rest, sections = slots[1:], page.outline.sections[1:]
+    likeness = Likeness(page, source, rest)
+    recorded = _recorded_pairs(page, slots, translated)
+    displaced = _displaced(likeness, rest, len(sections))
+    rows = [i for i in range(len(rest)) if i not in displaced]
+    columns = [j for j in range(len(sections)) if j not in displaced.values()]
 
-    rest, own_parts = slots[1:], page.parts[1:]
+    def cost(row: int, column: int) -> float:
+        slot, own = rest[rows[row]], sections[columns[column]]
+        if slot.old and (slot.old.hash, short_hash(own)) in recorded:
+            return 0.0
+        # What was edited since the mark is more likely a new section than one that the source has dropped.
+        return likeness.cost(rows[row], columns[column]) + 0.3 * bool(recorded and not slot.new)
 
-    def of_source(texts: Sequence[str]) -> list[str]:
-        return [slot.name if slot.index is None else texts[slot.index] for slot in rest]
-
-    by_title = Distance([slot.name for slot in rest], [part.title for part in own_parts])
-    by_opening = Distance(of_source(_openings(source.parts)), _openings(page.parts)[1:])
-    by_text = Distance(of_source([part.text for part in source.parts]), [part.text for part in own_parts])
-    # Where a heading is lost, its content runs on in the section before it.
-    shapes = [Shape.read(slot.versions[0].shape) for slot in rest]
-    run_on = [str(shape + following) for shape, following in pairwise(shapes)] + [""]
-
-    def cost(i: int, j: int) -> float:
-        own = sections[j + 1]
-        form = min(
-            0.5 * (version.level != own.level)
-            + (0 if own.shape == version.shape else 0.05 if own.shape == run_on[i] else 0.25)
-            + 0.4 * (version.explicit_anchor not in ("", own.anchor))
-            for version in rest[i].versions
-        )
-        return form + 0.4 * by_title(i, j) + 0.3 * by_opening(i, j) + 0.15 * by_text(i, j)
-
-    gaps = [1.0 if slot.old and slot.new else _OPTIONAL_GAP for slot in rest]
-    pairs = align(gaps, len(own_parts), cost)
-    return [Match(slots[0], 0)] + [
-        Match(None if i is None else rest[i], None if j is None else j + 1) for i, j in pairs
+    gaps = [1.0 if rest[i].old and rest[i].new else _OPTIONAL_GAP for i in rows]
+    pairs: list[Pair] = [
+        (None if row is None else rows[row], None if column is None else columns[column])
+        for row, column in align(gaps, len(columns), cost)
+    ]
+    for i, j in sorted(displaced.items()):
+        later = (place for place, (other, _) in enumerate(pairs) if other is not None and other > i)
+        pairs.insert(next(later, len(pairs)), (i, j))
+    return [
+        Match(slots[0], 0),
+        *(Match(None if i is None else rest[i], None if j is None else j + 1) for i, j in pairs),
     ]
 
 
-def _openings(parts: Sequence[Part]) -> list[str]:
-    """The first block after each heading, whichever section it is in."""
-    openings = [""]
-    for part in reversed(parts):
-        openings.append(part.units[1].text if len(part.units) > 1 else openings[-1])
-    return openings[:0:-1]
+def is_beyond_pairing(page: Page, source: Page, matches: Sequence[Match]) -> bool:
+    """Whether the page has so much another structure that its matches would be guesses."""
+    required = [(slot, own) for slot, own in matches[1:] if not slot or (slot.old and slot.new)]
+    unmatched = sum(slot is None or own is None for slot, own in required)
+    if unmatched < max(3, len(required) / 4):
+        return False
+    slots = [slot for slot, _ in matches[1:] if slot]
+    likeness = Likeness(page, source, slots)
+    own_places = [own for slot, own in matches[1:] if slot]
+    paired = [(i, own) for i, own in enumerate(own_places) if own is not None]
+    doubtful = sum(
+        all(version.shape != page.outline.sections[own].shape for version in slots[i].versions)
+        and likeness.evidence(i, own - 1) < 0.1
+        for i, own in paired
+    )
+    return doubtful >= max(2, len(paired) / 5)
+
+
+def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
+    """The usual case: the same structure, and no sign that two sections have changed places."""
+    sections = page.outline.sections
+    if len(slots) != len(sections):
+        return False
+    theirs, own = set(), set()
+    for slot, section in zip(slots, sections, strict=True):
+        forms = [(version.level, version.shape) for version in slot.versions]
+        if not (slot.old and slot.new and (section.level, section.shape) in forms):
+            return False
+        if slot.new.facts.literals != section.facts.literals:
+            theirs.add(slot.new.facts.literals)
+            own.add(section.facts.literals)
+        if slot.new.explicit_anchor != section.explicit_anchor:
+            theirs.add(slot.new.explicit_anchor)
+            own.add(section.explicit_anchor)
+    return theirs & own <= {""}
+
+
+def _recorded_pairs(page: Page, slots: Sequence[Slot], translated: Sequence[str]) -> set[tuple[str, str]]:
+    """The hash of each stamp, with that of its translation at the last mark."""
+    if translated:
+        return set(zip((slot.old.hash for slot in slots if slot.old), translated, strict=False))
+    record = page.record
+    return (
+        set(zip((stamp.hash for stamp in record.sections), record.translated, strict=False))
+        if record
+        else set()
+    )
+
+
+def _displaced(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:
+    """The pairs that are beyond doubt, but out of order. A section that the source has moved since the
+    mark is none of them: it is two slots, one removed and one added."""
+    if not 0 < len(slots) * count <= _MOST_PAIRS:
+        return {}
+    evidence = [[likeness.evidence(i, j) for j in range(count)] for i in range(len(slots))]
+    sure = {}
+    for i, row in enumerate(evidence):
+        j = max(range(count), key=row.__getitem__)
+        rivals = [*row[:j], *row[j + 1 :], *(other[j] for other in evidence if other is not row)]
+        if slots[i].old and slots[i].new and row[j] >= max(_SURE, max(rivals, default=0) + _SURE):
+            sure[i] = j
+    places = list(sure.values())
+    blocks = SequenceMatcher(None, places, sorted(places), autojunk=False).get_matching_blocks()
+    in_order = {j for start, _, size in blocks for j in places[start : start + size]}
+    return {i: j for i, j in sure.items() if j not in in_order}

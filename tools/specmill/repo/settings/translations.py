@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from specmill.repo.root import Repo
-from specmill.repo.settings.tables import Table, read_settings
+from specmill.repo.settings.tables import Table, read_table
 
 State = Literal["missing", "current", "outdated", "unverified", "orphan"]
 Failure = Literal["missing", "outdated", "unverified", "orphan"]
@@ -22,6 +22,13 @@ class TranslationSettings(Table, frozen=True):
             "such as `develop/reference/`."
         ),
     ] = ()
+    preparing: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Languages that no gate counts yet: they are reported, and fail neither "
+            "`specmill check` nor a release."
+        ),
+    ] = ()
     fail_on: Annotated[
         tuple[Failure, ...],
         Meta(description="States that fail `specmill check`: missing, outdated, unverified, orphan."),
@@ -36,4 +43,4 @@ class TranslationSettings(Table, frozen=True):
 
 
 def translation_settings(repo: Repo) -> TranslationSettings:
-    return read_settings(repo, "translations", TranslationSettings)
+    return read_table(repo.root, "translations", TranslationSettings)

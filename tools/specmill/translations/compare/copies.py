@@ -1,4 +1,4 @@
-"""Finds text that is still in the source's language."""
+"""Tells a page that is still in the source's language."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,8 +9,6 @@ COPY_SHARE = 0.8
 """A page with this share of its words in blocks taken whole from the source is still a copy."""
 SENTENCE_WORDS = 4
 """A shorter block, such as a name or a label, is often the same in every language."""
-SECTION_WORDS = 12
-"""A section with less running text than this can rightly read the same in two languages."""
 
 
 def _blocks(sections: Iterable[Section]) -> dict[int, int]:
@@ -25,6 +23,7 @@ def _sentences(blocks: dict[int, int]) -> dict[int, int]:
 
 
 def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
+    """Whether the page mostly repeats its source, as that is now or was `earlier`."""
     own = _blocks(page.outline.sections)
     if not own or page.language.primary == source.language.primary:
         return False
@@ -36,17 +35,3 @@ def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
     if not mostly_copied(own):
         return False
     return mostly_copied(sentences) if (sentences := _sentences(own)) else len(copied) == len(own)
-
-
-def copied_sections(page: Page, source: Page) -> list[Section]:
-    """The source's sections whose running text the page repeats word for word."""
-    if page.language.primary == source.language.primary:
-        return []
-    own = _blocks(page.outline.sections).keys()
-    touched = (section for section in source.outline.sections if not own.isdisjoint(section.blocks))
-    return [
-        section
-        for section in touched
-        if own >= (sentences := _sentences(section.blocks)).keys()
-        and sum(sentences.values()) >= SECTION_WORDS
-    ]

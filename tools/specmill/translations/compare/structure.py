@@ -1,10 +1,9 @@
 """Compares the structure of a translation with that of its source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain, pairwise, takewhile
 
-from specmill.core.findings import Finding
+from specmill.core.phrases import Phrase
 from specmill.docs.markdown.document import Part
 from specmill.docs.markdown.shape import Shape
 from specmill.docs.outline import Section
@@ -13,10 +12,14 @@ from specmill.docs.record import Stamp
 from specmill.docs.sections.anchors import own_anchors
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
-from specmill.translations.compare.blocks import ALMOST_HEADING, Comparison, brief
+from specmill.translations.compare.members import ALMOST_HEADING, ShapeComparison
+from specmill.translations.compare.problem import Problem, brief
+from specmill.translations.compare.wording import Remark
 
 
-def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
+    """The headings, anchors, code blocks, lists and tables that differ. A section that has changed since
+    the mark may have its old or its new structure."""
     sections = page.outline.sections
     for position, (slot, index) in enumerate(matches):
         if slot and index is not None:
@@ -24,9 +27,18 @@ def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> It
             errors = []
             if unmatched or all(version.shape != sections[index].shape for version in slot.versions):
                 errors = list(_section_problems(page, source, slot, index, unmatched))
-            yield from errors or _lesser_differences(page, slot, sections[index])
+            yield from errors or _lesser_differences(slot, sections[index])
             yield from _heading_problems(page, slot, sections[index])
+    yield from _order_problems(page, matches)
     yield from _lost_anchors(page, source, matches)
+
+
+def _order_problems(page: Page, matches: Sequence[Match]) -> Iterator[Problem]:
+    paired = [page.outline.sections[own] for slot, own in matches if slot and own is not None]
+    for before, section in pairwise(paired):
+        if section.line < before.line:
+            message = Remark.SECTION_ORDER(brief(section.name), brief(before.name))
+            yield Problem("section-order", section.line, message, Remark.FOLLOW_SOURCE(), "warning")
 
 
 def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
@@ -43,18 +55,17 @@ def _is_unmatched(match: Match) -> bool:
 
 def _section_problems(
     page: Page, source: Page, slot: Slot, index: int, unmatched: Sequence[Match]
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     """The problems of one section, and of the missing or extra headings after it. Where only a heading is
     at fault, the content around it is all there, and is not reported as well."""
     part, shape = page.parts[index], Shape.read(page.outline.sections[index].shape)
     missing = [match.slot for match in unmatched if match.slot]
     extra = [page.parts[match.own] for match in unmatched if match.own is not None]
 
-    def compare(version: Stamp) -> Comparison:
-        known = slot.new and slot.index is not None and slot.new.shape == version.shape
-        return Comparison(
-            page, part, Shape.read(version.shape), source.parts[slot.index or 0] if known else None
-        )
+    def compare(version: Stamp) -> ShapeComparison:
+        place = slot.index or 0
+        model = source.parts[place] if slot.new and slot.new.shape == version.shape else None
+        return ShapeComparison(page, part, Shape.read(version.shape), model, place)
 
     comparisons = [compare(version) for version in slot.versions]
     if not any(
@@ -66,64 +77,62 @@ def _section_problems(
         yield from min((list(each.problems()) for each in comparisons), key=len)
     strays = iter(comparisons[0].stray_lines(ALMOST_HEADING))
     for lost in missing:
-        name, where = brief(lost.name), f" (line {lost.new.line} of the source)" if lost.new else ""
-        if line := next(strays, None):
-            message = f"The heading {name}{where} is missing: this line does not start one."
-            yield Finding(
-                "heading-missing", message, page.path, line, fix="Start it with # and a plain space."
-            )
+        name, place = brief(lost.name), lost.index or 0
+        stray = next(strays, None)
+        content_line = _run_on_line(part, comparisons[-1].model, source.parts[place])
+        if stray:
+            line, message, fix = stray, Remark.NOT_A_HEADING(name), Remark.START_HEADING("#")
         else:
-            line = _gap_line(page, part, comparisons[-1].model, source.parts[lost.index or 0])
-            message, fix = f"The section {name}{where} is missing.", "Translate it here."
-            yield Finding("heading-missing", message, page.path, line, fix=_unclosed_fence(part) or fix)
+            end = min(part.last_line + 1, len(page.lines)) if part.units else part.line
+            line, message = content_line or end, Remark.SECTION_MISSING(name)
+            fix = _unclosed_fence(part) or Remark.TRANSLATE()
+        heading = source.parts[place].units[0]
+        undone = () if stray or content_line else ((place, 1.0),)
+        yield Problem(
+            "heading-missing", line, message, fix, "error", heading.line, heading.text, undone=undone
+        )
     for added in extra:
-        message = f"The source has no heading for {brief(added.title)}."
-        fix = "Remove it, or add it to the source first."
-        yield Finding("heading-extra", message, page.path, added.line, fix=fix)
+        yield Problem(
+            "heading-extra", added.line, Remark.HEADING_EXTRA(brief(added.title)), Remark.REMOVE_EXTRA()
+        )
 
 
-def _gap_line(page: Page, before: Part, model: Part | None, lost: Part) -> int:
-    """Where a missing heading belongs: above its content if that is still there, else after `before`."""
+def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
+    """Where the content of a lost heading starts, if it is still there at the end of the section before."""
     if model and len(before.units) - len(model.units) >= max(1, (len(lost.units) - 1) / 2):
         return before.units[len(model.units)].line
-    return min(before.last_line + 1, len(page.lines)) if before.units else before.line
-
-
-def _unclosed_fence(part: Part) -> str | None:
-    for code in part.codes:
-        if "\n\n#" in code.text and ("\n```" in code.text or code is part.codes[-1]):
-            return f"Check that the code block on line {code.line} is closed."
     return None
 
 
-def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Finding]:
+def _unclosed_fence(part: Part) -> Phrase | None:
+    for code in part.codes:
+        if "\n\n#" in code.text and ("\n```" in code.text or code is part.codes[-1]):
+            return Remark.CLOSE_FENCE(code.line)
+    return None
+
+
+def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Problem]:
     wanted = slot.versions[-1]
     if all(version.explicit_anchor not in ("", own.anchor) for version in slot.versions) and (
         wanted.explicit_anchor not in page.outline.anchors
     ):
-        found = f"#{own.explicit_anchor}" if own.explicit_anchor else "none"
-        message = f"This heading's anchor is #{wanted.explicit_anchor} in the source, and {found} here."
-        fix = f"End the heading with {{#{wanted.explicit_anchor}}}."
-        yield Finding("anchor-changed", message, page.path, own.line, fix=fix)
+        anchor = wanted.explicit_anchor
+        yield Problem(
+            "anchor-changed", own.line, Remark.HEADING_ANCHOR(anchor), Remark.END_HEADING(f"{{#{anchor}}}")
+        )
     if all(version.level != own.level for version in slot.versions):
-        message = f"This heading has level {own.level}, and the source's has level {wanted.level}."
-        fix = f"Start it with {'#' * wanted.level}."
-        yield Finding("heading-level", message, page.path, own.line, fix=fix, level="warning")
+        message, fix = Remark.HEADING_LEVEL(own.level, wanted.level), Remark.START_HEADING("#" * wanted.level)
+        yield Problem("heading-level", own.line, message, fix, "warning")
 
 
-def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     """Anchors that are not on a heading, such as `<a id>`."""
-    if lost := set(source.outline.anchors) - own_anchors(page):
-        for slot, index in matches:
-            if slot and not slot.changed and slot.index is not None and index is not None:
-                for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
-                    yield Finding(
-                        "anchor-changed",
-                        f"The source has the anchor #{anchor} here, and the translation does not.",
-                        page.path,
-                        _changed_anchor_line(page, source, page.parts[index]),
-                        fix="Copy it from the source unchanged.",
-                    )
+    lost = set(source.outline.anchors) - own_anchors(page)
+    for slot, index in matches if lost else ():
+        if slot and not slot.changed and slot.index is not None and index is not None:
+            for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
+                line = _changed_anchor_line(page, source, page.parts[index])
+                yield Problem("anchor-changed", line, Remark.ANCHOR_LOST(anchor), Remark.COPY(f"#{anchor}"))
 
 
 def _changed_anchor_line(page: Page, source: Page, part: Part) -> int:
@@ -133,22 +142,15 @@ def _changed_anchor_line(page: Page, source: Page, part: Part) -> int:
     return next((line for line, text in numbered if any(each in text for each in spellings)), part.line)
 
 
-def _lesser_differences(page: Page, slot: Slot, own: Section) -> Iterator[Finding]:
-    if slot.changed or not (theirs := slot.new):
+def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
+    theirs = slot.new
+    if slot.changed or not theirs:
         return
-    warning = Finding("", "", page.path, own.line, fix="Follow the source.", level="warning")
-    for rule, what, wanted, found in (
-        ("list-nesting", "nested list items", theirs.nested_items, own.nested_items),
-        ("admonition-count", "admonitions and tabs", theirs.admonitions, own.admonitions),
-        (
-            "code-language",
-            "code languages",
-            *(", ".join(x or "none" for x in s.code_languages) for s in (theirs, own)),
-        ),
+    wanted_languages, languages = (", ".join(x or "none" for x in s.code_languages) for s in (theirs, own))
+    for rule, remark, wanted, found in (
+        ("list-nesting", Remark.NESTING, str(theirs.nested_items), str(own.nested_items)),
+        ("admonition-count", Remark.ADMONITIONS, str(theirs.admonitions), str(own.admonitions)),
+        ("code-language", Remark.CODE_LANGUAGES, wanted_languages, languages),
     ):
         if wanted != found:
-            yield replace(
-                warning,
-                rule=rule,
-                message=f"The {what} of this section are {wanted} in the source, and {found} here.",
-            )
+            yield Problem(rule, own.line, remark(wanted, found), Remark.FOLLOW_SOURCE(), "warning")

@@ -4,24 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import chain
+from functools import partial
 from typing import Literal
 
-from specmill.core.findings import SpecmillError
+from specmill.core.cache import Cache, CachedTable
+from specmill.core.files import digest
 from specmill.docs.markdown.document import Part, Unit
-from specmill.docs.markdown.parse import UNSPACED
-from specmill.docs.page import Page, version_of
-from specmill.docs.reading import content_hash, read_parts
+from specmill.docs.page import Page
+from specmill.docs.record import fingerprint
 from specmill.docs.sections.align import align_texts
-from specmill.docs.sections.matching import match_sections
-from specmill.docs.tree import Tree
-from specmill.repo.root import DRAFT
-from specmill.translations.status.history import History
+from specmill.translations.status.earlier import earlier_sections
+from specmill.translations.status.history import history_of
 from specmill.translations.status.states import Row
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
-_TOKEN = re.compile(rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|.")
+_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff9f"
+_TOKEN = re.compile(rf"\s+|[{_UNSPACED}]|[^\W{_UNSPACED}]+|.")
 
 
 @dataclass(frozen=True)
@@ -38,56 +37,66 @@ class Edit:
 
 @dataclass(frozen=True)
 class SectionEdits:
+    """One changed section of the source, with its place in the translation."""
+
     heading: str
     change: Literal["added", "removed", "changed"]
     source_line: int | None
     line: int
     edits: list[Edit] | None
     """None where git does not have the earlier text."""
+    own_heading: str | None
+    own_anchor: str | None
+    """None where the translation has no such section."""
 
 
-def source_edits(tree: Tree, row: Row, history: History | None) -> list[SectionEdits]:
+def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
+    """The `source_edits` of the outdated among the rows of one whole language, through the cache."""
+    outdated = [(row, row.page, row.source) for row in rows if row.page and row.source and row.changes]
+    if not outdated:
+        return {}
+    tree = rows[0].inspector.tree
+    history = history_of(tree)
+    commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
+    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+    table = CachedTable(cache, f"edits of {rows[0].language}", list[SectionEdits])
+    found = {}
+    for row, page, source in outdated:
+        key = digest(
+            commits, ascii((page.name, source.name)), page.digest, source.digest, fingerprint(row.baseline)
+        )
+        found[row] = table.get(key, partial(source_edits, row))
+    table.save()
+    return found
+
+
+def source_edits(row: Row) -> list[SectionEdits]:
+    """What changed in each section of an outdated row's source, in the order of the page."""
     page, source = row.page, row.source
     if not (page and source and page.readable and row.state == "outdated"):
         return []
-    earlier = _earlier_parts(tree, row, source, history)
+    hashes = {slot.old.hash for slot in row.changes if slot.old}
+    earlier = {key: part for key, (_, part) in earlier_sections(row.inspector.tree, page, hashes).items()}
     found, next_line = [], len(page.lines) + 1
-    for slot, index in reversed(match_sections(page, source, row.slots)):
+    for slot, index in reversed(row.matches):
         own = None if index is None else page.parts[index]
         if slot and slot.changed:
             new = None if slot.index is None else source.parts[slot.index]
             old = earlier.get(slot.old.hash) if slot.old else None
-            edits = None if slot.old and not old else list(_edits(page, old, new, own, next_line))
-            change: Literal["added", "removed", "changed"] = (
-                "changed" if slot.old and new else "added" if new else "removed"
-            )
+            section = None if index is None else page.outline.sections[index]
             found.append(
                 SectionEdits(
-                    slot.name, change, new.line if new else None, own.line if own else next_line, edits
+                    heading=slot.name,
+                    change=slot.change,
+                    source_line=new.line if new else None,
+                    line=own.line if own else next_line,
+                    edits=None if slot.old and not old else list(part_edits(page, old, new, own, next_line)),
+                    own_heading=section.name if section else None,
+                    own_anchor=section.anchor if section else None,
                 )
             )
         next_line = own.line if own else next_line
     return found[::-1]
-
-
-def _earlier_parts(tree: Tree, row: Row, source: Page, history: History | None) -> dict[str, Part]:
-    """The recorded sections, found by their hashes, which outlive a squash or a rebase."""
-    wanted = {slot.old.hash for slot in row.changes if slot.old}
-    found = {content_hash(part): part for part in source.parts}
-    paths = [source.path]
-    if row.page and row.page.record and row.page.record.source != source.name:
-        paths.append(tree.folder(source.language) / row.page.record.source)
-    if version := version_of(source.name):
-        # A dated page was copied from the draft, which has its history.
-        paths.append(tree.folder(source.language) / source.name.replace(version, DRAFT, 1))
-    for data in chain.from_iterable(map(history.versions, paths)) if history else ():
-        if wanted <= found.keys():
-            break
-        try:
-            found |= {content_hash(part): part for part in read_parts(data, source.path)}
-        except SpecmillError:
-            continue
-    return found
 
 
 def _lines(part: Part | None) -> list[Unit]:
@@ -95,7 +104,9 @@ def _lines(part: Part | None) -> list[Unit]:
     return [Unit(unit.line + n, text) for unit in units for n, text in enumerate(unit.text.split("\n"))]
 
 
-def _edits(page: Page, old: Part | None, new: Part | None, own: Part | None, end: int) -> Iterator[Edit]:
+def part_edits(page: Page, old: Part | None, new: Part | None, own: Part | None, end: int) -> Iterator[Edit]:
+    """The edits from `old` to `new`. `own` is the section of `page` that translates `old`, and `end` the
+    line after it."""
     before, after, translated = _lines(old), _lines(new), _lines(own)
     old_texts, new_texts = [unit.text for unit in before], [unit.text for unit in after]
     counterparts = {
@@ -111,7 +122,7 @@ def _edits(page: Page, old: Part | None, new: Part | None, own: Part | None, end
             continue
         position = old_start
         for i, j in align_texts(old_texts[old_start:old_end], new_texts[start:stop]):
-            words = _word_diff(
+            words = word_diff(
                 "" if i is None else old_texts[position], "" if j is None else new_texts[start + j]
             )
             line = places[position]
@@ -121,7 +132,8 @@ def _edits(page: Page, old: Part | None, new: Part | None, own: Part | None, end
             position += i is not None
 
 
-def _word_diff(old: str, new: str) -> list[Run]:
+def word_diff(old: str, new: str) -> list[Run]:
+    """The new text in runs of words that are the same or were added, with those that were removed."""
     before: Sequence[str] = _TOKEN.findall(old)
     after: Sequence[str] = _TOKEN.findall(new)
     matcher = SequenceMatcher(str.isspace, before, after, autojunk=len(after) > 2000)

@@ -8,9 +8,13 @@ from specmill.translations.status.states import Row
 
 
 def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[Finding]:
-    """An error if the row is in one of the `failing` states."""
-    if not row.counts_as(failing):
-        return
+    """An error if the row is in one of the `failing` states, unless its language is being prepared."""
+    if row.counts_as(failing) and not row.preparing:
+        yield state_finding(tree, row)
+
+
+def state_finding(tree: Tree, row: Row) -> Finding:
+    """An error that says why a row is not current, and what to do."""
     page = row.page or row.source
     assert page
     path, rule = tree.repo.relative(page.path), f"translation-{row.state}"
@@ -27,4 +31,4 @@ def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[F
         fix = f"Compare it with its source, then run `specmill translations mark {path}`."
     else:
         message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."
-    yield Finding(rule, message, page.path, 1, fix=fix)
+    return Finding(rule, message, page.path, 1, fix=fix)

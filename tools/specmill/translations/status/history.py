@@ -1,62 +1,97 @@
-"""What git knows of earlier sources. It is never needed for a page that has a record."""
+"""What git knows of earlier pages. The state of a page that `mark` has recorded never depends on it."""
 
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from specmill.core.git import ask_git
-from specmill.repo.root import Repo
+from specmill.core.files import digest
+from specmill.core.git import Checkout, GitFailure
+from specmill.docs.page import Page
+from specmill.docs.tree import Tree
 
-if TYPE_CHECKING:
-    import git
+
+class _Change(NamedTuple):
+    commit: str
+    name: str
+    """The file's name in that commit."""
+    edited: bool
+    """False where it was only renamed."""
 
 
 class History:
-    def __init__(self, repo: Repo, top: str, prefix: str, head: str, shallow: bool) -> None:
-        self._repo = repo
-        self._top = top
-        self._prefix = prefix
+    """The commits up to `head` that touch the docs' `folder`. A failure of git raises `GitFailure`."""
+
+    def __init__(self, checkout: Checkout, folder: Path, head: str) -> None:
+        self.checkout = checkout
         self.head = head
-        self.shallow = shallow
-        self._git: git.Git | None = None
+        self._folder = folder
+        self._pages: dict[tuple[Path, bytes], Page] = {}
 
-    @property
-    def _command(self) -> "git.Git":
-        if not self._git:
-            import git
+    def at(self, commit: str, path: Path) -> bytes | None:
+        """A file as of a commit, under whichever name it had then. None if it did not exist."""
+        name = self.checkout.name(path)
+        data = self._read(commit, name)
+        if data is not None:
+            return data
+        earlier_names = dict.fromkeys(change.name for change in self._changes_of(name) if change.name != name)
+        contents = (self._read(commit, then) for then in earlier_names)
+        return next((data for data in contents if data is not None), None)
 
-            self._git = git.Git(self._top)
-        return self._git
+    def last_edit(self, path: Path) -> str | None:
+        """The newest commit that changed the file's content."""
+        changes = self._changes_of(self.checkout.name(path))
+        return next((change.commit for change in changes if change.edited), None)
 
-    def close(self) -> None:
-        if self._git:
-            self._git.clear_cache()
+    def versions(self, path: Path) -> Iterator[bytes]:
+        """Each committed content of a file, newest first. The log is read only after the first."""
+        name = self.checkout.name(path)
+        newest = self._read(self.head, name)
+        if newest is not None:
+            yield newest
+        for change in self._changes_of(name):
+            data = self._read(change.commit, change.name)
+            if data is not None:
+                yield data
 
-    def _name(self, path: Path) -> str:
-        return self._prefix + self._repo.relative(path)
+    def page_with(self, page: Page, data: bytes) -> Page:
+        """The page as it was with that content."""
+        # The parser is slow to import, and a report whose pages are all cached does not need it.
+        from specmill.docs.reading import read_outline
+
+        if data != page.data and (page.path, data) not in self._pages:
+            outline = read_outline(data, page.path)
+            then = replace(page, data=data, digest=digest(data), outline=outline, record=outline.record)
+            self._pages[page.path, data] = then
+        return self._pages.get((page.path, data), page)
+
+    def earlier_pages(self, page: Page) -> Iterator[Page]:
+        """The page in each of its `versions`."""
+        return (self.page_with(page, data) for data in self.versions(page.path))
+
+    def _read(self, commit: str, name: str) -> bytes | None:
+        data = self.checkout.read_object(f"{commit}:{name}")
+        if data is None and self.checkout.resolve(f"{commit}:{name}"):
+            raise GitFailure("cat-file", f"The content of {name} at {commit} is missing from the repository.")
+        return data
+
+    def _changes_of(self, name: str) -> list[_Change]:
+        return self._changes.get(unicodedata.normalize("NFC", name), [])
 
     @cached_property
-    def _changes(self) -> dict[str, list[tuple[str, str, bool]]]:
-        """For each file of docs/ by its last name, newest first: each commit that touched it, its name in
-        that commit, and whether its content changed. The log is read once."""
+    def _changes(self) -> dict[str, list[_Change]]:
+        """For each file by its last name, the commits that touched it, newest first."""
         options = ("--name-status", "-M", "-z", "--topo-order", "--format=%x01%H", "--no-show-signature")
-        # A log that git cannot finish, as in a partial clone that is offline, counts as no history.
-        failed, log, _ = self._command.log(
-            *options,
-            *("--root", "--no-follow", "HEAD", "--", self._name(self._repo.docs_dir)),
-            stdout_as_string=False,
-            with_exceptions=False,
-            with_extended_output=True,
+        log = self.checkout.run_bytes(
+            "log", *options, "--root", "--no-follow", self.head, "--", self.checkout.pathspec(self._folder)
         )
-        if failed:
-            return {}
-        changes: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
+        changes: dict[str, list[_Change]] = defaultdict(list)
         last_names: dict[str, str] = {}
-        for entry in log.decode(errors="surrogateescape").split("\x01")[1:]:
+        for entry in os.fsdecode(log).split("\x01")[1:]:
             commit, *rest = entry.rstrip("\0").split("\0")
             fields = iter(rest)
             renames = {}
@@ -65,48 +100,16 @@ class History:
                 name = next(fields) if status.startswith("R") else before
                 last = last_names.get(name) or unicodedata.normalize("NFC", name)
                 if status != "D":
-                    changes[last].append((commit, name, status != "R100"))
+                    changes[last].append(_Change(commit, name, status != "R100"))
                 if before != name:
                     renames[before] = last
             last_names |= renames
         return changes
 
-    def _changes_of(self, name: str) -> list[tuple[str, str, bool]]:
-        return self._changes.get(unicodedata.normalize("NFC", name), [])
 
-    def _read(self, commit: str, name: str) -> bytes | None:
-        try:
-            return self._command.get_object_data(f"{commit}:{name}")[3] if "\n" not in commit + name else None
-        except ValueError:
-            return None
-
-    def at(self, commit: str, path: Path) -> bytes | None:
-        """A file as of a commit, under whichever name it had then."""
-        name = self._name(path)
-        names = dict.fromkeys([name, *(then for _, then, _ in self._changes_of(name))])
-        return next((data for then in names if (data := self._read(commit, then)) is not None), None)
-
-    def last_edit(self, path: Path) -> str | None:
-        return next((commit for commit, _, edited in self._changes_of(self._name(path)) if edited), None)
-
-    def versions(self, path: Path) -> Iterator[bytes]:
-        """Each committed content of a file, newest first."""
-        name = self._name(path)
-        for commit, then, _ in [(self.head, name, True), *self._changes_of(name)]:
-            if (data := self._read(commit, then)) is not None:
-                yield data
-
-
-@contextmanager
-def open_history(repo: Repo) -> Iterator[History | None]:
-    """None without git, or before the first commit."""
-    question = ("rev-parse", "--show-toplevel", "--show-prefix", "--is-shallow-repository", "HEAD")
-    if not (answer := ask_git(repo.root, *question)).succeeded:
-        yield None
-        return
-    top, prefix, shallow, head = answer.lines
-    history = History(repo, top, prefix, head, shallow == "true")
-    try:
-        yield history
-    finally:
-        history.close()
+@lru_cache(maxsize=1)
+def history_of(tree: Tree) -> History | None:
+    """None without git, or before the first commit. All who work on one tree share it, and its one log."""
+    checkout = tree.repo.checkout
+    head = checkout and checkout.resolve("HEAD")
+    return History(checkout, tree.layout.directory, head) if checkout and head else None

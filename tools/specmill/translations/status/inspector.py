@@ -1,134 +1,165 @@
-"""Everything that is wrong with one translation."""
+"""Gathers everything that is wrong with one translation."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
-import msgspec
-
-from specmill.core.files import digest
-from specmill.core.findings import Finding, Level
-from specmill.docs.cache import Cache
+from specmill.core.cache import Cache, CachedTable
+from specmill.core.findings import Finding
+from specmill.docs.languages import Language
 from specmill.docs.links import Links
+from specmill.docs.markdown.active import added_findings
 from specmill.docs.page import Page
 from specmill.docs.pairing import Suggestions
-from specmill.docs.record import stamps
-from specmill.docs.sections.align import Pair
-from specmill.docs.sections.changes import Slot
-from specmill.docs.sections.matching import Match, match_sections
+from specmill.docs.record import Stamp, fingerprint
+from specmill.docs.sections.changes import compare_sections, same_content
 from specmill.docs.tree import Tree
-from specmill.translations.compare.link_rules import link_problems
-from specmill.translations.compare.structure import structure_problems
-from specmill.translations.status.states import Row
-
-
-class _Compared(msgspec.Struct, array_like=True):
-    """How the sections match, and the structural problems, in a form that can be cached."""
-
-    pairs: list[Pair]
-    problems: list[tuple[str, str, int | None, str | None, Level]]
+from specmill.translations.compare.copies import is_copy
+from specmill.translations.compare.links import link_problems
+from specmill.translations.compare.page import PageComparison, compare_page
+from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.silencing import page_silencers, silence
+from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.writing import LanguagePair, writing_of
 
 
 class Inspector:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
-        self.links = Links(tree)
-        self._suggestions: dict[str, Suggestions] = {}
-        self._compared = Cache(tree.repo, "structure", _Compared)
-        self._rivals = {
-            page: (source, pages)
-            for claims in tree.claims.values()
-            for source, pages in claims.items()
-            if len(pages) > 1
-            for page in pages
-        }
+    """It keeps what the pages of one tree share: where links lead, and the cache of comparisons."""
 
-    def problems(self, row: Row) -> list[Finding]:
-        found = dict.fromkeys(self._problems(row, row.page)) if row.page else {}
-        return sorted(found, key=lambda finding: finding.line or 0)
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.links = Links(tree)
+        self._cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+        self._comparisons: dict[str, CachedTable[PageComparison]] = {}
+        self._languages: dict[str, LanguagePair] = {}
+        self._suggestions: dict[str, Suggestions] = {}
+
+    def problems(self, row: Any) -> list[Finding]:
+        """Moved to `Row.findings`."""
+        return list(row.findings)
+
+    def problems_of(
+        self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
+    ) -> list[Problem]:
+        """In the order of their lines. `baseline` is the source as the page is known to translate it, or
+        empty for as it is now. `copy` says that the page is still in the source's language."""
+        found = [Problem.of(page.fault)] if page.fault else []
+        found += self._pairing_problems(page)
+        if not source or source.readable:
+            active = added_findings(page.outline.active, source.outline.active if source else (), page.path)
+            found += map(Problem.of, active)
+        if source and not source.readable:
+            message = Remark.SOURCE_UNREADABLE(self.tree.repo.relative(source.path))
+            found.append(Problem("source-unreadable", 1, message, Remark.REPAIR_SOURCE(), "warning"))
+        elif source and page.readable:
+            outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
+            differences = list(self._differences(page, source, baseline if outdated else (), copy))
+            found += silence(differences, page_silencers(page), report_unused=not (outdated or copy))
+        return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
 
     def save_cache(self) -> None:
-        self._compared.save()
+        """Call it only after whole languages were inspected: it drops the comparisons that were not used."""
+        for table in self._comparisons.values():
+            table.save()
 
     def likely_source(self, orphan: Page) -> Page | None:
-        tree, tag = self._tree, orphan.language.tag
+        """The source without a translation that an orphan resembles most, if any does."""
+        tree, tag = self.tree, orphan.language.tag
         if tag not in self._suggestions:
             unpaired = (source for name, source in tree.sources.items() if not tree.translation(tag, name))
             self._suggestions[tag] = Suggestions(unpaired)
         return self._suggestions[tag].likely_source(orphan)
 
-    def _problems(self, row: Row, page: Page) -> Iterator[Finding]:
-        yield from filter(None, [page.fault])
-        yield from self._pairing_problems(page)
-        source = row.source
-        if not (source and page.readable):
-            return
-        if not source.readable:
-            message = f"Its source, {self._tree.repo.relative(source.path)}, cannot be read."
-            yield Finding("source-unreadable", message, page.path, 1, fix="Repair that.", level="warning")
-            return
-        if not self._is_plainly_sound(row, page, source):
-            key = digest(
-                page.digest, source.digest, page.name[-1] + source.name[-1], repr(stamps(row.baseline))
-            )
-            compared = self._compared.get(key, partial(_compare, page, source, row.slots))
-            matches = [Match(None if slot is None else row.slots[slot], own) for slot, own in compared.pairs]
-            for rule, message, line, fix, level in compared.problems:
-                yield Finding(rule, message, page.path, line, fix=fix, level=level)
-            yield from link_problems(self.links, page, source, matches)
-            yield from _untranslated(row, page, matches)
+    def language_pair(self, language: Language) -> LanguagePair:
+        """A language carries the English requirement words if its pages have at least half of them."""
+        tree = self.tree
+        if language.tag not in self._languages:
+            kept = wanted = 0
+            for page in tree.pages[language.tag].values():
+                source = tree.sources.get(page.source or "")
+                count = _keywords(source) if source else 0
+                # A fresh copy has all of the words, which says nothing about its language.
+                if source and count and page.readable and not is_copy(page, source):
+                    wanted, kept = wanted + count, kept + min(count, _keywords(page))
+            writings = writing_of(tree.languages.base), writing_of(language)
+            self._languages[language.tag] = LanguagePair(*writings, kept > 0 and 2 * kept >= wanted)
+        return self._languages[language.tag]
 
-    def _is_plainly_sound(self, row: Row, page: Page, source: Page) -> bool:
-        """The usual case, which needs no comparison of sections."""
+    def _differences(
+        self, page: Page, source: Page, baseline: Sequence[Stamp], copy: bool
+    ) -> Iterator[Problem]:
+        tag, now = page.language.tag, source.outline.sections
+        languages = self.language_pair(page.language)
+        if tag not in self._comparisons:
+            name = f"comparisons of {tag} with {source.language.tag}"
+            self._comparisons[tag] = CachedTable(self._cache, name, PageComparison)
+        # The last letter of a name tells .md from .mdx, which are read differently.
+        contents = f"{page.digest[:24]}{page.name[-1]} {source.digest[:24]}{source.name[-1]}"
+        circumstances = f"{copy:d}{languages.carries_keywords:d}{not page.record:d}"
+        key = f"{contents} {circumstances} {fingerprint(baseline) if baseline else ''}"
+        slots = partial(compare_sections, baseline or now, now)
+        comparison = self._comparisons[tag].get(
+            key, lambda: compare_page(page, source, slots(), languages, is_copy=copy)
+        )
+        told = comparison.problems
+        if not self._has_plainly_sound_links(page, source):
+            about_links = list(link_problems(self.links, page, source, comparison.matches(slots())))
+            told = _without_lost_links(told, about_links) + about_links
+        yield from told
+        if copy:
+            yield Problem("untranslated", 1, Remark.PAGE_UNTRANSLATED(), Remark.TRANSLATE(), "warning")
+
+    def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:
+        """The usual case, which needs no pairing of sections."""
         return (
             page.outline.skeleton == source.outline.skeleton
-            and not (
-                row.copy or row.untranslated or (source.outline.labels and page.outline.undefined_labels)
-            )
+            and not (source.outline.labels and page.outline.undefined_labels)
             and not any(self.links.fault(page, link.target) for link in page.outline.links)
         )
 
-    def _pairing_problems(self, page: Page) -> Iterator[Finding]:
-        tree, relative = self._tree, self._tree.repo.relative
+    def _pairing_problems(self, page: Page) -> Iterator[Problem]:
+        tree, relative = self.tree, self.tree.repo.relative
         declared = page.outline.declared_source
         if (
             declared
-            and not tree.source_index.named(declared, page.language, page.name)
             and "://" not in declared
+            and not tree.source_index.named(declared, page.language, page.name)
         ):
-            message, fix = f"The front matter's source, {declared}, is not a page.", "Correct or remove it."
-            yield Finding("source-unknown", message, page.path, 1, fix=fix, level="warning")
-        if page in self._rivals:
-            source, pages = self._rivals[page]
-            others = ", ".join(relative(other.path) for other in pages[:4] if other is not page)
-            message = f"Both this page and {others} claim the source {relative(tree.sources[source].path)}."
-            fix = "Delete one, or name its own source with `specmill translations mark --source`."
-            yield Finding("source-claimed-twice", message, page.path, 1, fix=fix)
+            yield Problem(
+                "source-unknown", 1, Remark.SOURCE_UNKNOWN(declared), Remark.CORRECT_OR_REMOVE(), "warning"
+            )
+        claims = tree.claims[page.language.tag]
+        # Only the strongest of the rivals has been given the source.
+        name = page.source or next((name for name, pages in claims.items() if page in pages), "")
+        rivals = [other for other in claims.get(name, [])[:4] if other is not page]
+        if rivals:
+            others = ", ".join(relative(other.path) for other in rivals)
+            message = Remark.CLAIMED_TWICE(others, relative(tree.sources[name].path))
+            yield Problem("source-claimed-twice", 1, message, Remark.DELETE_ONE())
         elif not page.source:
             likely = self.likely_source(page)
             name = relative(likely.path) if likely else "SOURCE"
-            message = f"This page has no source.{f' It is likely {name}.' if likely else ''}"
-            fix = f"Settle it with `specmill translations mark --source {name} {relative(page.path)}`."
-            yield Finding("orphan", message, page.path, 1, fix=fix, level="warning")
+            fix = Remark.SETTLE(f"specmill translations mark --source {name} {relative(page.path)}")
+            yield Problem(
+                "orphan", 1, Remark.LIKELY_SOURCE(name) if likely else Remark.NO_SOURCE(), fix, "warning"
+            )
 
 
-def _compare(page: Page, source: Page, slots: Sequence[Slot]) -> _Compared:
-    matches = match_sections(page, source, slots)
-    places = iter(range(len(slots)))
-    found = structure_problems(page, source, matches)
-    return _Compared(
-        [(next(places) if slot else None, own) for slot, own in matches],
-        [(each.rule, each.message, each.line, each.fix, each.level) for each in found],
-    )
+@lru_cache(maxsize=1)
+def inspector_of(tree: Tree) -> Inspector:
+    """The one that all who work on this tree share."""
+    return Inspector(tree)
 
 
-def _untranslated(row: Row, page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
-    left = {section.line for section in row.untranslated}
-    lines = [
-        page.outline.sections[own].line
-        for slot, own in matches
-        if slot and slot.new and slot.new.line in left and own is not None
+def _keywords(page: Page) -> int:
+    return sum(section.facts.keywords for section in page.outline.sections)
+
+
+def _without_lost_links(problems: list[Problem], about_links: list[Problem]) -> list[Problem]:
+    """A link that is gone takes its web address along, which needs no finding of its own."""
+    lost = {problem.message.parts[0] for problem in about_links if problem.rule.endswith("-missing")}
+    return [
+        problem
+        for problem in problems
+        if problem.rule != "url-missing" or problem.message.parts[0] not in lost
     ]
-    what = "page" if row.copy else "section"
-    message = f"This {what} is still in the source's language, and does not count as translated."
-    for line in [1] if row.copy else lines:
-        yield Finding("untranslated", message, page.path, line, fix="Translate it.", level="warning")

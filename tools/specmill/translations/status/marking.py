@@ -1,77 +1,73 @@
-"""Records translations as current."""
+"""Records translations as current. The caller holds `records_lock` from before it reads the tree."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.outline import Section
+from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
-from specmill.docs.reading import read_outline
-from specmill.docs.record import Record, stamps, with_record
+from specmill.docs.record import ABSENT, TRANSLATED_FROM, Record, Stamp, stamps, with_record
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
 from specmill.translations.compare.copies import is_copy
-from specmill.translations.compare.link_rules import working_links
-from specmill.translations.status.history import open_history
-from specmill.translations.status.inspector import Inspector
-from specmill.translations.status.states import Row
+from specmill.translations.compare.links import working_links
+from specmill.translations.status.by_hand import has_hand_mark
+from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
+from specmill.translations.status.earlier import translation_at_mark
+from specmill.translations.status.inspector import Inspector, inspector_of
+from specmill.translations.status.states import Row, rows_of
 
 
 @dataclass(frozen=True)
 class Marking:
+    """What came of marking one page."""
+
     page: Page
     marked: bool
+    """Its record was written, or was right already."""
     findings: list[Finding]
+    outdated: tuple[str, ...] = ()
+    """The headings of the changed sections that were left outdated, as their translation is untouched."""
 
 
 def mark_pages(
-    tree: Tree, pages: Iterable[Page], *, force: bool = False, machine: bool | None = None
+    tree: Tree,
+    pages: Iterable[Page],
+    *,
+    force: bool = False,
+    machine: bool | None = None,
+    unchanged: bool = False,
 ) -> list[Marking]:
-    """`machine` says whether a machine translated the pages. None keeps what each record says."""
-    inspector = Inspector(tree)
-    return [_mark(tree, inspector, page, force, machine) for page in pages]
+    """Checks each page and writes its record. `force` overrides errors, and `unchanged` also clears the
+    changed sections whose translation is untouched. `machine` says whether a machine translated the pages;
+    None keeps what each record says."""
+    pages = list(pages)
+    rows = {
+        row.page: row
+        for row in rows_of(tree, [page for page in pages if page.language != tree.languages.base])
+    }
+    fix = "Name its translation, or after a typo fix use `specmill translations remark`."
+    return [
+        _mark(rows[page], page, force, machine, unchanged)
+        if page in rows
+        else _refusal(page, "this is a source.", fix)
+        for page in pages
+    ]
 
 
-def _mark(tree: Tree, inspector: Inspector, page: Page, force: bool, machine: bool | None) -> Marking:
-    def refuse(message: str, fix: str, findings: Iterable[Finding] = ()) -> Marking:
-        refusal = Finding("not-marked", f"Not marked: {message}", page.path, fix=fix)
-        return Marking(page, False, [*findings, refusal])
-
-    if page.language == tree.languages.base:
-        fix = "Name its translation, or after a typo fix use `specmill translations remark`."
-        return refuse("this is a source.", fix)
-    source = tree.sources.get(page.source or "")
-    copy = bool(source and is_copy(page, source))
-    found = inspector.problems(Row(page.language.tag, source, page))
-    found = [finding for finding in found if finding.rule != "record-invalid"]
-    if not source:
-        return refuse("it has no source.", "Name one with --source.", found)
-    if not (page.readable and source.readable) or any(each.rule == "record-too-new" for each in found):
-        return refuse("it cannot be compared with its source.", "Repair that first.", found)
-    if page.path.is_symlink():
-        return refuse("it is a link to another file.", "Replace the link with a translation.")
-    if not force and any(finding.level == "error" for finding in found):
-        return refuse("it has errors.", "Correct them, or use --force.", found)
-    if copy and not force and not (page.record and page.record.verbatim):
-        return refuse("it is still in the source's language.", "Translate it, or use --force.")
-    earlier = page.outline.record
-    record = Record(
-        source=source.name,
-        language=page.language.tag,
-        sections=stamps(source.outline.sections),
-        links=working_links(inspector.links, page),
-        machine=bool(earlier and earlier.machine) if machine is None else machine,
-        verbatim=copy,
-    )
-    try:
-        data = with_record(page.data, page.path, record)
-    except SpecmillError as error:
-        return refuse("the record cannot be written.", "Repair that first.", [error.finding])
-    if data != page.data:
-        write_atomically(page.path, data)
-    return Marking(page, True, found)
+def record_page(
+    tree: Tree,
+    page: Page,
+    baseline: Sequence[Stamp],
+    *,
+    machine: bool | None = None,
+    force: bool = False,
+    edited: Collection[str] = (),
+) -> Marking:
+    """Checks a page against `baseline`, the state of the source that it translates, and records just that.
+    The translations of the stamps whose hashes are in `edited` go on counting as touched."""
+    return _record(inspector_of(tree), page, baseline, force, machine, edited)
 
 
 def settle(tree: Tree, page: Page, source: Page) -> None:
@@ -84,25 +80,93 @@ def settle(tree: Tree, page: Page, source: Page) -> None:
         tree.pair(page, source.name)
 
 
-def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Section, ...]:
-    """The source as it was in a file, at a git ref, or else in its last commit with other content."""
-    if isinstance(since, Path):
-        return read_outline(since.read_bytes(), source.path).sections
-    with open_history(tree.repo) as history:
-        if history:
-            for data in [history.at(since, source.path)] if since else history.versions(source.path):
-                sections = read_outline(data, source.path).sections if data is not None else ()
-                if sections and (since or not same_content(sections, source.outline.sections)):
-                    return sections
-    message = (
-        f"Git has no version of this page at {since}."
-        if since
-        else "Git has no earlier version of this page."
+def at_last_mark(row: Row) -> Sequence[str] | None:
+    """The `short_hash` of the translation of each stamp in the row's baseline, when the page was last marked.
+    None where neither its record nor git can tell."""
+    page = row.page
+    if page and page.record and page.record.translated and same_content(page.record.sections, row.baseline):
+        return page.record.translated
+    return translation_at_mark(row.inspector.tree, page, row.baseline) if page else None
+
+
+def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bool) -> Marking:
+    source = row.source
+    if unchanged or not (source and page.readable and row.changes and _continues(page, source)):
+        return _record(row.inspector, page, source.outline.sections if source else (), force, machine)
+    translated = at_last_mark(row)
+    baseline, untouched = clear_changes(page, source, row.baseline, translated)
+    if untouched and same_content(baseline, row.baseline) and not has_hand_mark(page) and machine is None:
+        marking = Marking(page, False, row.findings)
+    else:
+        marking = _record(row.inspector, page, baseline, force, machine)
+    notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
+    if untouched and translated is None:
+        message = "Neither the record nor git shows what the translation was at its last mark."
+        fix = "If every changed section is up to date, use --unchanged."
+        names = ", ".join(slot.name for slot, _ in untouched if slot)
+        notes = [Finding("not-updated", f"The source has changed in: {names}. {message}", page.path, fix=fix)]
+    findings = [*marking.findings, *(replace(note, level="error") for note in notes)]
+    return replace(marking, findings=findings, outdated=tuple(slot.name for slot, _ in untouched if slot))
+
+
+def _continues(page: Page, source: Page) -> bool:
+    """False where the record is of quite another source, so that this is a first mark."""
+    if not page.record or page.record.source == source.name:
+        return True
+    recorded = {stamp.hash for stamp in page.record.sections[1:]}
+    return any(section.hash in recorded for section in source.outline.sections)
+
+
+def _record(
+    inspector: Inspector,
+    page: Page,
+    baseline: Sequence[Stamp],
+    force: bool,
+    machine: bool | None,
+    edited: Collection[str] = (),
+) -> Marking:
+    source = inspector.tree.sources.get(page.source or "")
+    copy = bool(source and is_copy(page, source))
+    problems = inspector.problems_of(page, source, baseline, copy=False)
+    found = [problem.finding(page.path) for problem in problems if problem.rule != "record-invalid"]
+    rules = {finding.rule for finding in found}
+    if not source:
+        return _refusal(page, "it has no source.", "Name one with --source.", found)
+    if not (page.readable and source.readable) or "record-too-new" in rules:
+        return _refusal(page, "it cannot be compared with its source.", "Repair that first.", found)
+    if page.path.is_symlink():
+        return _refusal(page, "it is a link to another file.", "Replace the link with a translation.")
+    if "active-content" in rules:
+        return _refusal(page, "it has active content of its own.", "Remove that first.", found)
+    if not force and any(finding.level == "error" for finding in found):
+        return _refusal(page, "it has errors.", "Correct them, or use --force.", found)
+    if copy and not force and not (page.record and page.record.verbatim):
+        return _refusal(page, "it is still in the source's language.", "Translate it, or use --force.")
+    earlier = page.outline.record
+    translated = zip(baseline, translated_hashes(page, source, baseline), strict=True)
+    record = Record(
+        source=source.name,
+        language=page.language.tag,
+        sections=stamps(baseline),
+        links=working_links(inspector.links, page),
+        machine=bool(earlier and earlier.machine) if machine is None else machine,
+        verbatim=copy,
+        translated=tuple(ABSENT if stamp.hash in edited else own for stamp, own in translated),
     )
-    fix = "Give --since a git ref, or a file with the text before the fix."
-    raise SpecmillError(Finding("earlier-source-unknown", message, source.path, fix=fix))
+    try:
+        data = with_record(page.data, page.path, record)
+        if has_hand_mark(page):
+            data = set_entry(data, page.path, TRANSLATED_FROM, None)
+    except SpecmillError as error:
+        return _refusal(page, "the record cannot be written.", "Repair that first.", [error.finding])
+    if data != page.data:
+        write_atomically(page.path, data)
+    return Marking(
+        page, True, [finding for finding in found if not (copy and finding.rule == "untranslated")]
+    )
 
 
-def current_before(tree: Tree, source: Page, before: tuple[Section, ...]) -> list[Page]:
-    pages = (tree.translation(language.tag, source.name) for language in tree.languages.others)
-    return [page for page in pages if page and page.record and same_content(page.record.sections, before)]
+def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ()) -> Marking:
+    return Marking(
+        page, False, [*findings, Finding("not-marked", f"Not marked: {cause}", page.path, fix=fix)]
+    )

@@ -1,43 +1,32 @@
 """Turns the paths on a command line into pages."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.languages import Language, canonical_tag
+from specmill.docs.languages import Language
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import SCHEMA_CATALOG
 
 
 def locate(tree: Tree, path: Path) -> tuple[Language | None, str]:
-    """The language of a path, which need not exist, and its name there. No language for `docs/` itself."""
-    docs = tree.repo.docs_dir.resolve()
-    real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-    if not real.is_relative_to(docs):
-        fix = "Name a page or folder such as docs/ja/index.md."
-        raise SpecmillError(Finding("path-outside-docs", "This is not under docs/.", path, fix=fix))
-    steps = [unicodedata.normalize("NFC", step) for step in real.relative_to(docs).parts]
-    if not steps:
-        return None, ""
-    if tag := canonical_tag(steps[0]):
-        return tree.languages.get(tag) or Language(tag, steps[0]), "/".join(steps[1:])
-    if not tree.languages.base.folder:
-        return tree.languages.base, "/".join(steps)
-    message, fix = f"{steps[0]} is not a language tag.", "Name the folder like ja, pt-BR or zh-CN."
-    raise SpecmillError(Finding("language-unknown", message, path, fix=fix))
+    """Moved to `Tree.locate`."""
+    return tree.locate(path)
 
 
 def is_within(name: str, folder: str) -> bool:
+    """Whether a page's name is `folder`, or lies in it. Every name lies in the empty one."""
     return not folder or name == folder or name.startswith(f"{folder}/")
 
 
 def select_pages(tree: Tree, paths: Iterable[Path]) -> list[Page]:
-    """The pages that the paths name. A folder stands for those in it, and `docs/` for every translation."""
+    """The pages that the paths name. A folder stands for those in it, and one that holds every language
+    for the translations in it."""
     selected: dict[Page, None] = {}
     for path in paths:
-        language, name = locate(tree, path)
+        language, name = tree.locate(path)
         pools = [tree.pages.get(each.tag, {}) for each in ([language] if language else tree.languages.others)]
         found = [
             page
@@ -53,16 +42,35 @@ def select_pages(tree: Tree, paths: Iterable[Path]) -> list[Page]:
     return list(selected)
 
 
+def select_with_catalogs(tree: Tree, paths: Sequence[Path]) -> tuple[set[Page], list[Language]]:
+    """The pages that the paths name, and the languages whose schema.po they name: that file, a folder that
+    holds it, or a schema. No path at all names everything."""
+    others = tree.languages.others
+    if not paths:
+        return {page for language in others for page in tree.pages[language.tag].values()}, list(others)
+    schemas = {path for version in tree.repo.layout.versions for path in version.files.values()}
+    pages: set[Page] = set()
+    named: set[Language] = set()
+    for path in paths:
+        language, name = (None, SCHEMA_CATALOG) if path.resolve() in schemas else tree.locate(path)
+        if name in ("", SCHEMA_CATALOG):
+            named.update([language] if language in others else () if language else others)
+        only_catalog = language in others and not name and not tree.pages[language.tag]
+        if name != SCHEMA_CATALOG and not only_catalog:
+            pages.update(select_pages(tree, [path]))
+    return pages, [language for language in others if language in named]
+
+
 def select_source(tree: Tree, written: str, path: Path, translations: Sequence[Path]) -> Page:
     """The source that is `written`: a `path` from the current folder, or as front matter would name it."""
-    places = [locate(tree, translation) for translation in translations]
+    places = [tree.locate(translation) for translation in translations]
     if len({language for language, _ in places}) < len(places):
         raise SpecmillError(
             Finding("usage", "A source has one translation in a language.", fix="Name one page.")
         )
     language, name = places[0] if places else (None, "")
     if path.is_file():
-        found, source = locate(tree, path)
+        found, source = tree.locate(path)
         if found == tree.languages.base and source in tree.sources:
             return tree.sources[source]
     elif named := tree.source_index.named(written, language or tree.languages.base, name):

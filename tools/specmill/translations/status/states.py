@@ -1,43 +1,68 @@
 """The state of each page in each language."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from specmill.core.files import digest
-from specmill.docs.cache import Cache
-from specmill.docs.languages import Language
+from specmill.core.findings import Finding
+from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp
+from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
+from specmill.docs.sections.matching import Match, match_sections
 from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
-from specmill.translations.compare.copies import copied_sections, is_copy
-from specmill.translations.status.history import History, open_history
+from specmill.translations.compare.copies import is_copy
+from specmill.translations.compare.problem import Problem
+from specmill.translations.status.by_hand import read_hand_mark
+from specmill.translations.status.earlier import sources_at_last_edit
+from specmill.translations.status.inspector import Inspector, inspector_of
+
+
+class ChangedSection(NamedTuple):
+    """A section that has changed in the source, with its heading and anchor on both sides."""
+
+    title: str
+    anchor: str | None
+    """None if the source no longer has it."""
+    own_title: str | None
+    own_anchor: str | None
+    """None if the translation does not have it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """One source in one language, or a translation that has no source. All that is costly is found lazily."""
+
+    inspector: Inspector
     language: str
     source: Page | None
     page: Page | None
     baseline: Sequence[Stamp] = ()
     """The source as it was when the page was marked or, going by git, last edited. Empty if unknown."""
+    marked: bool = False
+    """The baseline comes from a mark."""
     copy: bool = False
     """The page is still in the source's language."""
+    mark_problems: Sequence[Problem] = ()
+    """Why its `translated_from` does not count, or not in full."""
 
-    @cached_property
-    def slots(self) -> list[Slot]:
-        now = self.source.outline.sections if self.source else ()
-        return compare_sections(self.baseline or now, now) if now else []
+    @property
+    def name(self) -> str:
+        """The source's name, or an orphan's own."""
+        return next(page.name for page in (self.source, self.page) if page)
 
-    @cached_property
-    def changes(self) -> list[Slot]:
-        if not (self.source and self.baseline) or same_content(self.baseline, self.source.outline.sections):
-            return []
-        return [slot for slot in self.slots if slot.changed]
+    @property
+    def preparing(self) -> bool:
+        """Whether its language is one that no gate counts yet."""
+        return is_preparing(self.inspector.tree, self.language)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of the source as it is now."""
+        return fingerprint(self.source.outline.sections) if self.source and self.source.readable else None
 
     @cached_property
     def state(self) -> State:
@@ -45,19 +70,34 @@ class Row:
             return "orphan" if self.page else "missing"
         if self.changes:
             return "outdated"
-        return "current" if self.page.record and self.source.readable and not self.copy else "unverified"
-
-    @property
-    def name(self) -> str:
-        """The source's name, or an orphan's own."""
-        return next(page.name for page in (self.source, self.page) if page)
+        return "current" if self.marked and self.source.readable and not self.copy else "unverified"
 
     def counts_as(self, states: Collection[str]) -> bool:
-        """A copy is no translation, so it is also as good as missing."""
+        """Whether it is in one of the states. A copy is no translation, so it is also as good as missing."""
         return self.state in states or (self.copy and "missing" in states)
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        """The source's sections, from the baseline to now."""
+        now = self.source.outline.sections if self.source else ()
+        return compare_sections(self.baseline or now, now) if now else []
+
+    @cached_property
+    def matches(self) -> list[Match]:
+        """The slots, each with the section that translates it."""
+        if not (self.page and self.page.readable and self.source and self.slots):
+            return []
+        return match_sections(self.page, self.source, self.slots)
+
+    @cached_property
+    def changes(self) -> list[Slot]:
+        if not (self.source and self.baseline) or same_content(self.baseline, self.source.outline.sections):
+            return []
+        return [slot for slot in self.slots if slot.changed]
 
     @property
     def changed(self) -> list[str]:
+        """The headings of the changes."""
         return list(dict.fromkeys(slot.name for slot in self.changes))
 
     @property
@@ -65,107 +105,92 @@ class Row:
         return {slot.name: slot.new.anchor for slot in self.changes if slot.new}
 
     @property
-    def words(self) -> int:
-        return max(1, sum(section.words for section in self.source.outline.sections)) if self.source else 0
+    def changed_sections(self) -> list[ChangedSection]:
+        found = []
+        for slot, index in self.matches if self.changes else ():
+            if slot and slot.changed and self.page:
+                own = None if index is None else self.page.outline.sections[index]
+                anchor = slot.new.anchor if slot.new else None
+                found.append(
+                    ChangedSection(slot.name, anchor, *((own.name, own.anchor) if own else (None, None)))
+                )
+        return found
 
     @cached_property
-    def untranslated(self) -> list[Section]:
-        """A mark vouches for the sections that still read like the source."""
-        return (
-            copied_sections(self.page, self.source)
-            if self.page and self.source and self.state != "current"
-            else []
-        )
-
-    @cached_property
-    def words_left(self) -> int:
-        if self.copy or not (self.page and self.page.readable):
-            return self.words
-        left = {slot.new.line: slot.new.words for slot in self.changes if slot.new}
-        left |= {section.line: section.words for section in self.untranslated}
-        return max(sum(left.values()), self.state == "outdated")
-
-
-@dataclass(frozen=True)
-class Summary:
-    counts: Counter[State]
-    words: int
-    words_left: int
+    def problems(self) -> list[Problem]:
+        """All that is wrong with the translation, in the order of its lines."""
+        if not self.page:
+            return []
+        found = self.inspector.problems_of(self.page, self.source, self.baseline, self.copy)
+        return sorted(dict.fromkeys([*self.mark_problems, *found]), key=lambda problem: problem.line or 0)
 
     @property
-    def percent(self) -> float:
-        """The share of the source's words that need no work, rounded down so that 100 means all."""
-        return 1000 * (self.words - self.words_left) // self.words / 10 if self.words else 100.0
+    def findings(self) -> list[Finding]:
+        """The problems, in English."""
+        return [problem.finding(self.page.path) for problem in self.problems] if self.page else []
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.level == "error" for problem in self.problems)
+
+    @property
+    def words(self) -> int:
+        """Those of the source, without its code."""
+        return max(1, sum(section.words for section in self.source.outline.sections)) if self.source else 0
+
+    @property
+    def words_left(self) -> int:
+        return summarize([self])[self.language].words_left  # type: ignore[no-any-return]
 
 
-def summarize(rows: Iterable[Row]) -> dict[str, Summary]:
-    by_language: dict[str, list[Row]] = {}
-    for row in rows:
-        by_language.setdefault(row.language, []).append(row)
-    return {
-        tag: Summary(
-            Counter(row.state for row in own), sum(row.words for row in own), sum(r.words_left for r in own)
-        )
-        for tag, own in by_language.items()
-    }
+def summarize(rows: Iterable[Row]) -> dict[str, Any]:
+    """Moved to `progress.py`."""
+    from specmill.translations.status import progress
+
+    return progress.summarize(rows)
+
+
+def is_preparing(tree: Tree, tag: str) -> bool:
+    """Whether the settings name the language as one that no gate counts yet."""
+    return tag in map(canonical_tag, tree.settings.preparing)
 
 
 def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
-    """One row for each source in each language but the base, then one for each orphan."""
+    """For each language but the base, a row for each source and then one for each orphan."""
     tracked = [source for name, source in tree.sources.items() if not tree.is_exempt(name)]
-    earlier = _sources_at_last_edit(tree, tracked)
-    rows = []
+    places: list[tuple[str, Page | None, Page | None]] = []
     for language in tree.languages.others if languages is None else languages:
         tag = language.tag
-        for source in tracked:
-            if page := tree.translation(tag, source.name):
-                then = earlier.get(page, ())
-                baseline = page.record.sections if page.record else then
-                copy = not (page.record and page.record.verbatim) and is_copy(page, source, then)
-                rows.append(Row(tag, source, page, baseline, copy))
-            else:
-                rows.append(Row(tag, source, None))
+        places += [(tag, source, tree.translation(tag, source.name)) for source in tracked]
         orphans = (page for page in tree.pages[tag].values() if not (page.source or page.outline.generated))
-        rows += [Row(tag, None, page) for page in orphans]
-    return rows
+        places += [(tag, None, page) for page in orphans]
+    return _rows(tree, places)
 
 
-def _sources_at_last_edit(tree: Tree, tracked: Sequence[Page]) -> dict[Page, tuple[Section, ...]]:
+def rows_of(tree: Tree, pages: Iterable[Page]) -> list[Row]:
+    """The row of each of these translations, even where its source is exempt."""
+    return _rows(tree, [(page.language.tag, tree.sources.get(page.source or ""), page) for page in pages])
+
+
+def _rows(tree: Tree, places: Sequence[tuple[str, Page | None, Page | None]]) -> list[Row]:
+    inspector = inspector_of(tree)
     unmarked = [
-        (page, source)
-        for language in tree.languages.others
-        for source in tracked
-        if (page := tree.translation(language.tag, source.name)) and not (page.record or page.fault)
+        (page, source) for _, source, page in places if page and source and not (page.record or page.fault)
     ]
-    if not unmarked:
-        return {}
-    with open_history(tree.repo) as history:
-        # In a shallow clone every file seems to have been written in the oldest commit.
-        if not history or history.shallow:
-            return {}
-        pairs = {
-            digest(history.head, ascii((page.language.folder, page.name, source.name))): (page, source)
-            for page, source in unmarked
-        }
-        cache = Cache(tree.repo, "history", tuple[Section, ...])
-        found = cache.get_many(pairs, partial(_read_from_history, history))
-    if tree.save_cache:
-        cache.save()
-    return {page: found[key] for key, (page, _) in pairs.items()}
-
-
-def _read_from_history(history: History, pairs: list[tuple[Page, Page]]) -> list[tuple[Section, ...]]:
-    from specmill.docs.batch import read_outlines
-
-    texts = [
-        history.at(commit, source.path) if (commit := history.last_edit(page.path)) else None
-        for page, source in pairs
+    earlier = sources_at_last_edit(tree, unmarked)
+    return [
+        _row(inspector, page, source, earlier.get(page, ()))
+        if page and source
+        else Row(inspector, tag, source, page)
+        for tag, source, page in places
     ]
-    known = {source.data: source.outline.sections for _, source in pairs}
-    unknown = {
-        data: source.path
-        for data, (_, source) in zip(texts, pairs, strict=True)
-        if data is not None and data not in known
-    }
-    known |= zip(unknown, (outline.sections for outline in read_outlines(list(unknown.items()))), strict=True)
-    return [() if data is None else known[data] for data in texts]
+
+
+def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Section, ...]) -> Row:
+    record, tag = page.record, page.language.tag
+    copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
+    baseline = record.sections if record else at_last_edit
+    if not (page.outline.translated_from and source.readable):
+        return Row(inspector, tag, source, page, baseline, bool(record), copy)
+    by_hand, problems = read_hand_mark(inspector, page, source, copy)
+    return Row(inspector, tag, source, page, by_hand or baseline, bool(record or by_hand), copy, problems)

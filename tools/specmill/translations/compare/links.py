@@ -2,34 +2,42 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from specmill.core.findings import Finding
+from msgspec.structs import replace
+
 from specmill.docs.links import Links, is_external
 from specmill.docs.markdown.document import Link
 from specmill.docs.page import Page
 from specmill.docs.record import link_hash
 from specmill.docs.sections.matching import Match
+from specmill.translations.compare.problem import Problem, excerpt
+from specmill.translations.compare.wording import Remark
 
 
-def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Link, Finding]]:
+def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Link, Problem]]:
     found = []
     for link in written:
-        if fault := links.fault(page, link.target):
-            if links.resolve(page, link.target).kind == "page":
-                rule, fix = "anchor-broken", "Use the anchor of a heading there, or of the source's heading."
-            else:
-                rule, fix = "image-broken" if link.image else "link-broken", "Correct the path."
-            found.append((link, Finding(rule, fault, page.path, link.line, fix=fix)))
+        if not links.fault(page, link.target):
+            continue
+        target = links.resolve(page, link.target)
+        if target.kind == "page":
+            message = Remark.ANCHOR_BROKEN(links.page_at(target).name, target.fragment)
+            found.append((link, Problem("anchor-broken", link.line, message, Remark.USE_ANCHOR())))
+        else:
+            rule = "image-broken" if link.image else "link-broken"
+            found.append(
+                (link, Problem(rule, link.line, Remark.LINK_BROKEN(link.target), Remark.CORRECT_PATH()))
+            )
     return found
 
 
 def working_links(links: Links, page: Page) -> frozenset[str]:
+    """What a record keeps as its `links`."""
     targets = (link.target for link in page.outline.links)
     return frozenset(link_hash(t) for t in targets if not is_external(t) and not links.fault(page, t))
 
 
-def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     """What is broken in the translation but works in the source."""
     outdated = any(slot and slot.changed for slot, _ in matches)
     for slot, index in matches:
@@ -37,34 +45,34 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
             continue
         section = page.outline.sections[index]
         theirs = slot.new.links if slot and slot.new else []
-        if broken := _broken(links, page, section.links):
+        broken = _broken(links, page, section.links)
+        if broken:
             moved_on = outdated and (not slot or slot.changed)
-            for link, finding in _not_inherited(links, page, broken, source, theirs):
+            for link, problem in _not_inherited(links, page, broken, source, theirs):
                 if _lags(links, page, link):
-                    yield replace(finding, fix="Bring that page's translation up to date.", level="warning")
+                    yield replace(problem, fix=Remark.UPDATE_TARGET(), level="warning")
                 elif moved_on and _worked_when_marked(page, link):
-                    yield replace(finding, fix="The source has changed here: follow it.", level="warning")
+                    yield replace(problem, fix=Remark.SOURCE_MOVED_ON(), level="warning")
                 else:
-                    yield finding
+                    yield problem
         elif slot and not slot.changed and len(theirs) > len(section.links):
             yield from _lost(links, page, source, theirs, section.links, section.line)
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
-            message, fix = f"The link [{label}] has no definition.", f"Copy `[{label}]: …` from the source."
-            yield Finding("link-broken", message, page.path, line, fix=fix)
+            yield Problem("link-broken", line, Remark.LABEL_UNDEFINED(label), Remark.COPY(f"`[{label}]: …`"))
 
 
 def _not_inherited(
-    links: Links, page: Page, broken: Sequence[tuple[Link, Finding]], source: Page, theirs: Sequence[Link]
-) -> Iterator[tuple[Link, Finding]]:
+    links: Links, page: Page, broken: Sequence[tuple[Link, Problem]], source: Page, theirs: Sequence[Link]
+) -> Iterator[tuple[Link, Problem]]:
     """Leaves out the links that the source gets wrong too, which may have a translated name or anchor."""
 
     def identity(owner: Page, link: Link) -> tuple[str, str]:
         target = links.resolve(owner, link.target)
         return target.name, target.fragment
 
-    def kind(owner: Page, link: Link, finding: Finding) -> tuple[str, str]:
-        return finding.rule, identity(owner, link)[0] if finding.rule == "anchor-broken" else ""
+    def kind(owner: Page, link: Link, problem: Problem) -> tuple[str, str]:
+        return problem.rule, identity(owner, link)[0] if problem.rule == "anchor-broken" else ""
 
     wrong = _broken(links, source, theirs)
     shared = {identity(source, link) for link, _ in wrong} & {identity(page, link) for link, _ in broken}
@@ -90,7 +98,7 @@ def _worked_when_marked(page: Page, link: Link) -> bool:
 
 def _lost(
     links: Links, page: Page, source: Page, theirs: Sequence[Link], own: Sequence[Link], line: int
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     def destination(owner: Page, link: Link) -> str:
         # A translation may well link to another site's page in its own language.
         return _host(link.target) if is_external(link.target) else links.resolve(owner, link.target).name
@@ -102,11 +110,10 @@ def _lost(
         if kept[destination(source, link)] < 0:
             lost.append(link)
     for link in lost[: len(theirs) - len(own)]:
-        kind = "image" if link.image else "link"
-        message = (
-            f"The {kind} to {link.target[:80]} on line {link.line} of the source is not in this section."
+        rule, remark = (
+            ("image-missing", Remark.IMAGE_MISSING) if link.image else ("link-missing", Remark.LINK_MISSING)
         )
-        yield Finding(f"{kind}-missing", message, page.path, line, fix="Add it.", level="warning")
+        yield Problem(rule, line, remark(excerpt(link.target), link.line), Remark.ADD_IT(), "warning")
 
 
 def _host(url: str) -> str:

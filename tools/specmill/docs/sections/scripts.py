@@ -1,0 +1,95 @@
+"""Tells which script a piece of running text is written in."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+LATIN, ENGLISH = "LATIN", "ENGLISH"
+JAPANESE, KOREAN = "JAPANESE", "HANGUL"
+HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
+"""`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
+
+_FEWEST_LETTERS = 4
+_FEWEST_WORDS = 6
+_LOWER_CASE_WORD = re.compile(r"(?<![^\s(])[a-zß-ɏ]{2,}(?![^\s,.;:)!?])")
+_NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
+# Frequent in English, and no frequent word in another language that has the Latin script.
+_ENGLISH_WORDS = frozenset(
+    "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
+    "would should must any each only then than what how but if into these those".split()
+)
+# Stand-ins for the letters of each script, so that `str.count` can count them.
+_KANA, _SHARED, _SIMPLIFIED, _TRADITIONAL, _LATIN = "k", "h", "s", "t", "l"
+
+
+def _encodes(char: str, encoding: str) -> bool:
+    with suppress(UnicodeEncodeError):
+        return bool(char.encode(encoding))
+    return False
+
+
+class _StandIns(dict[int, str | None]):
+    """A table for `str.translate` that turns each letter into one that stands for its script."""
+
+    def __init__(self) -> None:
+        self.first_letters: dict[str, str] = {"HIRAGANA": _KANA, "KATAKANA": _KANA, LATIN: _LATIN}
+
+    def __missing__(self, code: int) -> str | None:
+        char, stand_in = chr(code), None
+        if unicodedata.category(char) in ("Lu", "Ll", "Lo"):
+            script = _script_of_letter(char)
+            stand_in = self._han(char) if script == HAN else self.first_letters.setdefault(script, char)
+        self[code] = stand_in
+        return stand_in
+
+    @staticmethod
+    def _han(char: str) -> str:
+        # Hong Kong writes 着, which Big5 lacks.
+        simplified, traditional = _encodes(char, "gb2312"), _encodes(char, "cp950") or char == "着"
+        return _SHARED if simplified == traditional else _SIMPLIFIED if simplified else _TRADITIONAL
+
+
+_STAND_INS = _StandIns()
+
+
+def _script_of_letter(char: str) -> str:
+    return unicodedata.name(unicodedata.normalize("NFKC", char)[0], LATIN).split()[0]
+
+
+def script_of(prose: str) -> str:
+    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
+    short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
+    if prose.isascii() or not _NOT_LATIN.search(prose):
+        return _latin(prose)
+    letters = prose.translate(_STAND_INS)
+    counts = {stand_in: letters.count(stand_in) for stand_in in sorted(set(letters))}
+    latin, kana = counts.pop(_LATIN, 0), counts.pop(_KANA, 0)
+    han = sum(counts.pop(each, 0) for each in (_SHARED, _SIMPLIFIED, _TRADITIONAL))
+    other = max(counts.values(), default=0)
+    if max(other, han + kana) < max(_FEWEST_LETTERS, latin / 6):
+        return ""
+    if other > han + kana:
+        return _script_of_letter(max(counts, key=counts.__getitem__))
+    if kana or other:
+        return JAPANESE if kana >= max(3, han / 4) else ""
+    return _kind_of_han(prose, letters, han)
+
+
+def _latin(prose: str) -> str:
+    if prose.count(" ") < _FEWEST_WORDS - 1:
+        return ""
+    words = _LOWER_CASE_WORD.findall(prose)
+    if len(words) < _FEWEST_WORDS:
+        return ""
+    english = [word for word in words if word in _ENGLISH_WORDS]
+    return ENGLISH if len(set(english)) >= 3 and len(english) >= len(words) / 6 else LATIN
+
+
+def _kind_of_han(prose: str, letters: str, count: int) -> str:
+    is_sentence = count >= 10 and any(mark in prose for mark in "。，")
+    if not is_sentence and len(prose) - len(prose.encode("cp932", "ignore").decode("cp932")) < 2:
+        return HAN
+    simplified, traditional = letters.count(_SIMPLIFIED), letters.count(_TRADITIONAL)
+    if simplified >= max(2, traditional):
+        return SIMPLIFIED
+    return TRADITIONAL if traditional >= 2 else CHINESE

@@ -1,0 +1,82 @@
+"""Compares one translation with its source, in all that depends on the two pages alone."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from specmill.docs.page import Page
+from specmill.docs.sections.align import Pair
+from specmill.docs.sections.changes import Slot
+from specmill.docs.sections.matching import Match, is_beyond_pairing, match_sections
+from specmill.translations.compare.content import content_problems
+from specmill.translations.compare.language import LANGUAGE_RULES
+from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.structure import structure_problems
+from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.writing import LanguagePair
+
+_LOSSES = ("heading-missing", "list-item-missing", "table-missing", "table-row-missing")
+
+
+class PageComparison(msgspec.Struct, frozen=True, array_like=True):
+    """It holds no object of a run, so that it can be cached."""
+
+    pairs: list[Pair]
+    """The place of each slot, and of the section that translates it."""
+    problems: list[Problem]
+
+    def matches(self, slots: Sequence[Slot]) -> list[Match]:
+        return [Match(None if slot is None else slots[slot], own) for slot, own in self.pairs]
+
+
+def compare_page(
+    page: Page, source: Page, slots: Sequence[Slot], languages: LanguagePair, *, is_copy: bool
+) -> PageComparison:
+    """The problems of structure and of content. A copy of the source has no content to judge."""
+    matches = match_sections(page, source, slots)
+    if is_beyond_pairing(page, source, matches):
+        return PageComparison([], [_beyond_pairing(page, source, languages)])
+    same_structure = page.outline.skeleton == source.outline.skeleton and all(
+        slot and slot.index == own for slot, own in matches
+    )
+    structure = [] if same_structure else list(structure_problems(page, source, matches))
+    content = [] if is_copy else content_problems(page, source, matches, languages)
+    if page.record and page.record.verbatim:
+        content = [problem for problem in content if problem.rule not in LANGUAGE_RULES]
+    places = iter(range(len(slots)))
+    pairs = [(next(places) if slot else None, own) for slot, own in matches]
+    return PageComparison(pairs, _without_echoes(structure, content))
+
+
+def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Problem:
+    """Nobody knows which words it has, so the share that is left goes by its length."""
+    theirs, own = source.outline.sections, page.outline.sections
+    wanted = sum(languages.source.length(section.facts) for section in theirs)
+    found = sum(languages.own.length(section.facts) for section in own)
+    share = max(0.0, 1 - found / (wanted or 1))
+    return Problem(
+        "beyond-pairing",
+        1,
+        Remark.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1),
+        Remark.SAME_HEADINGS(),
+        undone=tuple((index, share) for index in range(len(theirs))),
+    )
+
+
+def _without_echoes(structure: list[Problem], content: list[Problem]) -> list[Problem]:
+    """A section that is short because it lacks a list or a table is not reported for both."""
+    losses = {
+        index: place
+        for place, problem in enumerate(structure)
+        for index, _ in problem.undone
+        if problem.rule in _LOSSES
+    }
+    found = list(structure)
+    for problem in content:
+        place = losses.get(problem.undone[0][0]) if problem.rule == "section-short" else None
+        if place is None:
+            found.append(problem)
+        else:
+            found[place] = replace(found[place], undone=problem.undone)
+    return found

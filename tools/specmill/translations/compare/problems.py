@@ -1,5 +1,0 @@
-"""Moved to `status/inspector.py`."""
-
-from specmill.translations.status.inspector import Inspector
-
-__all__ = ["Inspector"]

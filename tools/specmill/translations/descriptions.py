@@ -1,0 +1,66 @@
+"""The state of one language's schema.po: how much it covers, and what is wrong in it."""
+
+from dataclasses import replace
+
+import msgspec
+
+from specmill.core.cache import Cache, CachedTable
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.languages import Language
+from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import SCHEMA_CATALOG
+from specmill.translations.compare.problem import Problem
+from specmill.translations.po.catalog import Coverage, coverage, description_entries
+from specmill.translations.po.descriptions import Descriptions
+from specmill.translations.status.inspector import inspector_of
+
+
+class DescriptionsReview(msgspec.Struct, frozen=True):
+    path: str
+    """Of the PO file, from the repo's root. It need not exist."""
+    coverage: Coverage | None
+    """None where the file cannot be read. An entry that is cut short or in a wrong language is left to do."""
+    problems: list[Problem]
+
+    def findings(self, tree: Tree) -> list[Finding]:
+        """The problems, in English."""
+        return [problem.finding(tree.repo.root / self.path) for problem in self.problems]
+
+
+def review_descriptions(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
+    """`descriptions` are those of the repo's schemas."""
+    path = tree.path_of(language, SCHEMA_CATALOG)
+    languages = inspector_of(tree).language_pair(language)
+    content = path.read_bytes() if path.is_file() else b""
+    settings = ascii((path, languages.source.language.tag, languages.carries_keywords))
+    key = digest(settings, content, msgspec.json.encode(list(descriptions)))
+    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+    table = CachedTable(cache, f"descriptions in {language.tag}", DescriptionsReview)
+    review = table.get(key, lambda: _review(tree, language, descriptions))
+    table.save()
+    return review
+
+
+def _review(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
+    # The parser is slow to import, and is not needed while the cache knows the file.
+    from specmill.translations.compare.descriptions import entry_problems
+
+    path = tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG))
+    try:
+        covered = coverage(tree.repo, language, descriptions)
+        entries = description_entries(tree.repo, language, descriptions)
+    except SpecmillError as error:
+        return DescriptionsReview(path, None, [Problem.of(error.finding)])
+    languages = inspector_of(tree).language_pair(language)
+    found = {entry: entry_problems(entry, languages) for entry in entries if entry.is_translated}
+    unsound = [
+        entry for entry, own in found.items() if any(each.undone or each.level == "error" for each in own)
+    ]
+    covered = replace(
+        covered,
+        translated=covered.translated - len(unsound),
+        words_left=covered.words_left + sum(len(entry.source.split()) for entry in unsound),
+    )
+    problems = [problem for own in found.values() for problem in own]
+    return DescriptionsReview(path, covered, sorted(problems, key=lambda problem: problem.line or 0))

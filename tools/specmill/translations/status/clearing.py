@@ -1,0 +1,67 @@
+"""Decides which of a source's changes a mark clears: those whose translation was touched since the last."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from specmill.docs.page import Page
+from specmill.docs.record import ABSENT, Stamp, short_hash
+from specmill.docs.sections.changes import compare_sections
+from specmill.docs.sections.matching import Match, match_sections
+from specmill.translations.compare.problem import Problem, brief
+from specmill.translations.compare.wording import Remark
+
+
+class Clearing(NamedTuple):
+    baseline: tuple[Stamp, ...]
+    """The source as the page now translates it: new where a change is cleared, and old elsewhere."""
+    untouched: list[Match]
+    """The changes that are not cleared."""
+
+
+def clear_changes(
+    page: Page, source: Page, baseline: Sequence[Stamp], translated: Sequence[str] | None
+) -> Clearing:
+    """`translated` has the `short_hash` of each stamp's translation at the last mark. Where that is not
+    known, no section counts as touched."""
+    slots = compare_sections(baseline, source.outline.sections)
+    earlier, at_mark = {stamp.hash for stamp in baseline}, set(translated or ())
+    stamps: list[Stamp | None] = []
+    untouched = []
+    for match in match_sections(page, source, slots, translated or ()):
+        slot, own = match
+        if not slot:
+            continue
+        if not slot.changed:
+            cleared = True
+        elif own is None or not slot.new:
+            # What the source has dropped must be gone, and all else must be there.
+            cleared = own is None and not slot.new
+        else:
+            touched = translated is not None and short_hash(page.outline.sections[own]) not in at_mark
+            cleared = touched or (not slot.old and slot.new.hash in earlier)  # It has only moved.
+        stamps.append(slot.new if cleared else slot.old)
+        if not cleared:
+            untouched.append(match)
+    return Clearing(tuple(filter(None, stamps)), untouched)
+
+
+def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:
+    """A warning about a change that was not cleared. `remedy` is the way to say that it needs no edit."""
+    slot, own = match
+    assert slot
+    name = brief(slot.name)
+    if own is None:
+        line, fix = 1, Remark.TRANSLATE()
+    else:
+        line = page.outline.sections[own].line
+        fix = Remark.UPDATE_OR_SAY(remedy) if slot.new else Remark.FOLLOW_SOURCE()
+    return Problem("not-updated", line, Remark.NOT_UPDATED(name), fix, "warning")
+
+
+def translated_hashes(page: Page, source: Page, baseline: Sequence[Stamp]) -> tuple[str, ...]:
+    """What a record of `baseline` keeps as `translated`, for the page as it is now."""
+    matches = match_sections(page, source, compare_sections(baseline, source.outline.sections))
+    sections = page.outline.sections
+    return tuple(
+        ABSENT if own is None else short_hash(sections[own]) for slot, own in matches if slot and slot.old
+    )

@@ -1,0 +1,196 @@
+"""Counts words: how many are translated, how many of those are verified, and how many are left."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import msgspec
+
+from specmill.core.cache import Cache, CachedTable
+from specmill.core.files import digest
+from specmill.docs.names import version_of
+from specmill.docs.outline import Section
+from specmill.docs.page import Page
+from specmill.docs.specification import is_draft
+from specmill.docs.tree import Tree
+from specmill.repo.settings.translations import State
+from specmill.translations.compare.copies import SENTENCE_WORDS
+from specmill.translations.compare.problem import words_undone
+from specmill.translations.status.earlier import earlier_sections
+from specmill.translations.status.history import history_of
+from specmill.translations.status.states import Row
+
+
+class WordCount(msgspec.Struct, frozen=True):
+    """The words of one source. Each is done, reusable or left."""
+
+    done: int = 0
+    verified: int = 0
+    """Those of the done ones that a mark vouches for."""
+    reusable: int = 0
+    """Not in place, but translated elsewhere in the language, or counted as left on another page."""
+    left: int = 0
+    moved: tuple[str, ...] = ()
+    """The headings of the sections that are to do, but whose whole text the language has already."""
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """The totals of one language."""
+
+    counts: dict[State, int]
+    words: int
+    words_done: int
+    words_verified: int
+    words_reusable: int
+    words_left: int
+
+    @property
+    def percent(self) -> float:
+        """The share of the source's words that need no work, rounded down so that 100 means all."""
+        return self._share(self.words_done)
+
+    @property
+    def verified_percent(self) -> float:
+        return self._share(self.words_verified)
+
+    def _share(self, words: int) -> float:
+        return 1000 * words // self.words / 10 if self.words else 100.0
+
+
+def summary_of(counts: dict[Row, WordCount]) -> Summary:
+    """The totals of what `count_words` gave."""
+    return Summary(
+        dict(Counter(row.state for row in counts)),
+        sum(row.words for row in counts),
+        sum(count.done for count in counts.values()),
+        sum(count.verified for count in counts.values()),
+        sum(count.reusable for count in counts.values()),
+        sum(count.left for count in counts.values()),
+    )
+
+
+def summarize(rows: Iterable[Row]) -> dict[str, Summary]:
+    """The totals of each language that has a row, by its tag."""
+    by_language: dict[str, list[Row]] = {}
+    for row in rows:
+        by_language.setdefault(row.language, []).append(row)
+    return {tag: summary_of(count_words(own)) for tag, own in by_language.items()}
+
+
+def count_words(rows: Sequence[Row]) -> dict[Row, WordCount]:
+    """Counts the rows of one language. They are taken together, as none is asked for what another has."""
+    undone = {row: _undone(row) for row in rows}
+    known = _Translated(undone) if any(undone.values()) else _Translated({})
+    asked: set[str] = set()
+    counts = {}
+    # A released specification comes last, so that the words that it shares with the draft count there.
+    for row in sorted(rows, key=_is_released):
+        counts[row] = _count(row, undone[row], known, asked)
+    return {row: counts[row] for row in rows}
+
+
+def _is_released(row: Row) -> bool:
+    version = version_of(row.name)
+    return bool(version) and not is_draft(row.inspector.tree.repo, version)
+
+
+def _is_to_start(row: Row) -> bool:
+    return row.copy or not (row.page and row.page.readable)
+
+
+def _undone(row: Row) -> dict[int, int]:
+    """The words that are not rightly in place, by the index of the source's section."""
+    sections = row.source.outline.sections if row.source else ()
+    if _is_to_start(row):
+        return {index: section.words for index, section in enumerate(sections)}
+    changed = {slot.index: slot.new.words for slot in row.changes if slot.new and slot.index is not None}
+    return words_undone(row.problems, sections) | changed
+
+
+def _count(row: Row, undone: dict[int, int], known: "_Translated", asked: set[str]) -> WordCount:
+    if not row.source:
+        return WordCount()
+    sections = row.source.outline.sections
+    edited = {slot.index: slot.old for slot in row.changes}
+    reusable, moved = 0, []
+    for index, words in undone.items():
+        section = sections[index]
+        if index in edited or _is_to_start(row):
+            old = edited.get(index)
+            had = known.words_of(section, old.hash if old else None)
+        else:
+            had = words if section.hash in known.sections else 0
+        if words and had == words and not edited.get(index):
+            moved.append(section.name)
+        reusable += words if section.hash in asked else had
+    asked.update(sections[index].hash for index, words in undone.items() if words == sections[index].words)
+    # A page that needs any work at all is never complete.
+    needs_work = row.state == "outdated" or _is_to_start(row) or row.errors > 0
+    not_done = max(sum(undone.values()), needs_work) if row.source.readable else row.words
+    done = row.words - not_done
+    if row.state == "outdated" and not moved:
+        reusable = min(reusable, not_done - 1)
+    return WordCount(
+        done, done if row.marked else 0, reusable, not_done - reusable, tuple(dict.fromkeys(moved))
+    )
+
+
+class _Translated:
+    """The source text that a language has a sound translation of, wherever that stands."""
+
+    def __init__(self, undone: dict[Row, dict[int, int]]) -> None:
+        self.sections: set[str] = set()
+        self._blocks: set[int] = set()
+        self._earlier: dict[str, list[int]] = {}
+        """The blocks of the sections that the source no longer has, by their hashes."""
+        stale: dict[Page, list[str]] = {}
+        for row, own in undone.items():
+            if not row.page or _is_to_start(row):
+                continue
+            for index, section in enumerate(row.source.outline.sections if row.source else ()):
+                if index not in own:
+                    self.sections.add(section.hash)
+                    self._blocks.update(section.blocks)
+            if row.changes:
+                matches = (slot for slot, index in row.matches if slot and slot.changed and index is not None)
+                stale[row.page] = [slot.old.hash for slot in matches if slot.old]
+            elif row.page.record and not row.source:
+                stale[row.page] = [stamp.hash for stamp in row.page.record.sections]
+        self.sections.update(*stale.values())
+        if stale:
+            self._earlier = _earlier_blocks(next(iter(undone)).inspector.tree, stale)
+            self._blocks.update(*self._earlier.values())
+
+    def words_of(self, section: Section, was: str | None) -> int:
+        """How many words of a section need no translator. If it is an edit of the section whose hash
+        `was` that, it has to be read again in full, apart from what came to it from elsewhere."""
+        if section.hash in self.sections:
+            return section.words
+        new = [words for block, words in section.blocks.items() if block not in self._blocks]
+        own = set(self._earlier.get(was or "", ()))
+        if not new:
+            return section.words
+        return sum(
+            words
+            for block, words in section.blocks.items()
+            if block in self._blocks and block not in own and words >= SENTENCE_WORDS
+        )
+
+
+def _earlier_blocks(tree: Tree, stale: dict[Page, list[str]]) -> dict[str, list[int]]:
+    history = history_of(tree)
+    if not history:
+        return {}
+
+    def read(page: Page) -> dict[str, list[int]]:
+        found = earlier_sections(tree, page, set(stale[page]))
+        return {key: list(section.blocks) for key, (section, _) in found.items()}
+
+    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+    table = CachedTable(cache, f"earlier blocks of {next(iter(stale)).language.tag}", dict[str, list[int]])
+    blocks: dict[str, list[int]] = {}
+    for page, hashes in stale.items():
+        key = digest(history.head, str(history.checkout.is_shallow), ascii(page.source), page.digest, *hashes)
+        blocks |= table.get(key, partial(read, page))
+    table.save()
+    return blocks

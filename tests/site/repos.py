@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import shutil
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
@@ -9,6 +10,7 @@ from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.build import build_site
 from specmill.translations.status.marking import mark_pages
+from tests.support import read_tree as read_files
 from tests.support import write_tree
 
 PIXEL = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
@@ -144,3 +146,15 @@ def dead_links(site):
             ):
                 dead.append((name, link))
     return dead
+
+
+def assert_same_as_clean(root, outcome):
+    """The clean build runs on a copy, so that it leaves the caches under test alone."""
+    copy = root.with_name("copy")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("site", ".specmill-cache"))
+    clean = build(copy, clean=True)
+    ours, theirs = read_files(root / "site"), read_files(copy / "site")
+    assert [name for name in ours | theirs if ours.get(name) != theirs.get(name)] == []
+    assert all(any(path.iterdir()) for path in (root / "site").rglob("*") if path.is_dir())
+    assert repr(outcome.findings).replace(str(root), str(copy)) == repr(clean.findings)

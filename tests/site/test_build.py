@@ -1,5 +1,4 @@
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -12,122 +11,22 @@ from specmill.core.cache import code_digest
 from specmill.core.findings import SpecmillError
 from specmill.site import mermaid
 from specmill.site.output import MANIFEST
-from tests.site.repos import GUIDE, PAGES, PIXEL, SCHEMAS, SPECIFICATIONS, article, build, mark, schema, text
-from tests.support import commit_all, read_tree, write_tree
+from tests.site.repos import (
+    GUIDE,
+    PAGES,
+    PIXEL,
+    SCHEMAS,
+    SPECIFICATIONS,
+    article,
+    assert_same_as_clean,
+    build,
+    mark,
+    text,
+)
+from tests.support import read_tree, write_tree
 
 SMALL = PAGES | {"docs/en/index.md": "# Courier\n\n[Licence](../../LICENSE)\n"}
 CONFIG = "site_name: Courier\ntheme: material\nplugins: [specmill]\n"
-
-
-def assert_same_as_clean(root, outcome):
-    """The clean build runs on a copy, so that it leaves the caches under test alone."""
-    copy = root.with_name("copy")
-    shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(root, copy, ignore=shutil.ignore_patterns("site", ".specmill-cache"))
-    clean = build(copy, clean=True)
-    ours, theirs = read_tree(root / "site"), read_tree(copy / "site")
-    assert [name for name in ours | theirs if ours.get(name) != theirs.get(name)] == []
-    assert all(any(path.iterdir()) for path in (root / "site").rglob("*") if path.is_dir())
-    assert repr(outcome.findings).replace(str(root), str(copy)) == repr(clean.findings)
-
-
-class Edits:
-    def __init__(self, root, chance):
-        self.root, self.chance = root, chance
-
-    def _page(self, pattern="*"):
-        return self.chance.choice(sorted(self.root.glob(f"docs/{pattern}/**/*.md")))
-
-    def _word(self):
-        return f"word{self.chance.randrange(1000)}"
-
-    def _append(self, path, addition):
-        path.write_text(f"{path.read_text()}\n{addition}\n")
-
-    def edit(self):
-        self._append(self._page(), self._word())
-
-    def edit_source(self):
-        self._append(self._page("en"), self._word())
-
-    def add_heading(self):
-        self._append(self._page(), f"## {self._word()}")
-
-    def rename_heading(self):
-        path = self._page("en")
-        path.write_text(path.read_text().replace("\n## ", f"\n## {self._word()} ", 1))
-
-    def retitle(self):
-        path = self._page()
-        path.write_text(path.read_text().replace("# ", f"# {self._word()} ", 1))
-
-    def add_link(self):
-        path = self._page()
-        self._append(path, f"[a]({os.path.relpath(self._page(), path.parent)}#layers)")
-
-    def add_page(self):
-        name = self.chance.choice(("guide/03-x.md", "index.md", f"{self._word()}/a.md", "guide/index.md"))
-        write_tree(
-            self.root, {f"docs/{self.chance.choice(('en', 'ja', 'ko'))}/{name}": f"# {self._word()}\n"}
-        )
-
-    def rename(self):
-        path = self._page()
-        path.rename(path.with_name(f"{path.name[:3]}{self._word()}.md"))
-
-    def delete(self):
-        self._page().unlink()
-
-    def mark_all(self):
-        mark(
-            self.root, *(path.relative_to(self.root).as_posix() for path in self.root.glob("docs/ja/**/*.md"))
-        )
-
-    def commit(self):
-        commit_all(self.root)
-
-    def change_image(self):
-        write_tree(self.root, {f"docs/{self.chance.choice(('en', 'ja'))}/img/map.svg": PIXEL + self._word()})
-
-    def change_linked_file(self):
-        path = self.root / "LICENSE"
-        path.unlink() if path.exists() else path.touch()
-
-    def change_schema(self):
-        version = self.chance.choice(("draft", "2025-01-10", "2026-02-02"))
-        write_tree(self.root, {f"schema/{version}/schema.json": schema(**{self._word(): {"type": "string"}})})
-
-    def translate_schema(self):
-        write_tree(self.root, {"docs/ja/schema.po": f'msgid "In grams."\nmsgstr "{self._word()}"\n'})
-
-    def change_settings(self):
-        write_tree(self.root, {"mkdocs.yml": f"{CONFIG}site_url: https://example.org/{self._word()}/\n"})
-
-    def exempt(self):
-        write_tree(self.root, {"specmill.toml": '[translations]\nuntranslated = ["guide/03-*"]\n'})
-
-    def damage_output(self):
-        files = sorted(path for path in self.root.glob("site/**/*.*") if path.name != MANIFEST)
-        self.chance.choice(files).unlink()
-        self.chance.choice(files).write_text("damaged")
-
-    def damage_cache(self):
-        for path in sorted(self.root.glob(".specmill-cache/*/*"))[::3]:
-            path.write_text("damaged")
-        self.edit()
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SITE_SEEDS", "1"))))
-def test_random_edits_give_what_a_clean_build_gives(tmp_path, seed):
-    root, chance = tmp_path / "repo", random.Random(seed)
-    files = SMALL | {"schema/draft/schema.json": schema(), ".gitignore": "/site/\n"}
-    commit_all(write_tree(root, files))
-    build(root)
-    names = [name for name in vars(Edits) if not name.startswith("_")]
-    for name in chance.sample(names, len(names)):
-        print(name)
-        getattr(Edits(root, chance), name)()
-        assert_same_as_clean(root, build(root))
 
 
 def test_only_what_changed_is_built(tmp_path):

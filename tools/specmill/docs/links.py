@@ -34,6 +34,7 @@ class Target:
 
 
 def is_external(target: str) -> bool:
+    """Whether a link leaves the repo, or is a template's placeholder."""
     return bool(_EXTERNAL.match(target))
 
 
@@ -42,6 +43,8 @@ def _decoded(text: str) -> str:
 
 
 class Links:
+    """Resolves the links of a tree's pages."""
+
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._own_anchors = cache(own_anchors)
@@ -70,6 +73,26 @@ class Links:
         found = self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
         return replace(found, fragment=_decoded(fragment), query=query) if fragment or query else found
 
+    def outside_places(self, page: Page) -> set[str]:
+        """The paths outside the docs whose existence may decide where the page's links lead."""
+        targets = {link.target.strip() for link in page.outline.links}
+        paths = {
+            _decoded(target.partition("#")[0].partition("?")[0])
+            for target in targets
+            if not is_external(target)
+        }
+        places = (
+            place
+            for path in paths
+            if path.startswith("/") or ".." in path
+            for place in self._places(page, path)
+        )
+        return {place for place in places if "\0" not in place and not self._is_in_a_language(place)}
+
+    def _is_in_a_language(self, place: str) -> bool:
+        located = self._tree.languages.locate(place)
+        return bool(located and (located[0] or self._tree.languages.base_is_unmarked))
+
     def _find(self, page: Page, path: str, reader: str) -> Target:
         attempts = []
         for place in self._places(page, path):
@@ -91,7 +114,8 @@ class Links:
             if language := self._tree.languages.get(first):
                 # As an address of the site, which starts with its language.
                 as_page = f"{stem(rest).rstrip('/') or 'index'}.md"
-                places[:0] = [layout.place(language.spelling, name) for name in (rest, as_page) if name]
+                spelling = language.spelling or language.tag
+                places[:0] = [layout.place(spelling, name) for name in (rest, as_page) if name]
         else:
             places = [f"{home}/{page.name}/../{path}"]
             if not is_page(path):
@@ -140,9 +164,11 @@ class Links:
         )
 
     def original(self, target: Target) -> Page | None:
+        """The source page that a target stands for, if it is a page."""
         return self._tree.sources.get(target.name) if target.kind == "page" else None
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
+        """Whether `#anchor` leads somewhere on the built page. An unreadable page is given the benefit."""
         if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):
             return True
         return anchor in self._aliases(page)

@@ -1,11 +1,10 @@
 """Points a page's links at their places on the site, and finds those that have none."""
 
 import html
-import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
@@ -45,17 +44,10 @@ class Linker:
 
     @cached_property
     def probes(self) -> dict[str, bool]:
-        """Whether each linked file outside docs/ exists."""
-        root, places = self._site.repo.root, set()
-        for document in self._documents():
-            folder = posixpath.join("docs", document.language.folder, posixpath.dirname(document.name))
-            for section in document.outline.sections:
-                for link in section.links:
-                    if link.target.startswith("/") or "../" in link.target:
-                        places.add((folder, link.target.partition("#")[0].partition("?")[0]))
-        paths = {posixpath.normpath(posixpath.join(folder, unquote(path))) for folder, path in places}
-        outside = sorted(path for path in paths if not path.startswith(("docs/", "//")) and "\0" not in path)
-        return {str(path): path.exists() for name in outside if (path := root / name.lstrip("/"))}
+        """Whether each linked file outside the docs exists."""
+        tree = self._site.tree
+        places = {place for document in self._documents() for place in self._links.outside_places(document)}
+        return {str(path): path.exists() for path in map(tree.repo.root.joinpath, sorted(places))}
 
     @cached_property
     def signature(self) -> str:
@@ -163,7 +155,8 @@ class Linker:
         """A page, or the place of a file."""
         edition = self._site.editions.get(target.language, self._site.base)
         if target.kind == "page":
-            return edition.documents.get(target.name)
+            # A language that shows no fallback pages links to the source in its place.
+            return edition.documents.get(target.name) or self._site.base.documents.get(target.name)
         if target.kind == "file":
             return dest if (dest := edition.prefix + target.name) in self._site.static else None
         if target.kind != "generated":

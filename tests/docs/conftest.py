@@ -1,0 +1,3 @@
+from tests.translations.conftest import marked, unmarked
+
+__all__ = ["marked", "unmarked"]

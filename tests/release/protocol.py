@@ -6,6 +6,7 @@ from functools import cache
 
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
+from specmill.release.recording import plan_record
 from specmill.repo.root import Repo
 from tests.support import commit_all, git, read_tree, write_tree
 
@@ -32,6 +33,7 @@ def files():
         "schema/draft/schema.json": schema(note={"type": "string"}),
         "schema/draft/examples/Job/plain.json": {"id": "a"},
         "docs/en/specification/draft/index.md": SPECIFICATION,
+        f"docs/en/specification/{FIRST}/index.md": SPECIFICATION.replace("draft", FIRST),
     }
 
 
@@ -41,6 +43,11 @@ def settle(root, changes=None):
     generate(Repo(root))
     commit_all(root)
     return root
+
+
+def record_all(root):
+    """Records the versions that exist, as `init` does."""
+    return write_tree(root, plan_record(Repo(root))[0])
 
 
 @cache

@@ -5,13 +5,11 @@ import shutil
 
 import pytest
 
-from specmill.core.files import write_atomically
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
-from specmill.release.history import list_releases, plan_adoption
-from specmill.release.stored.record import encode_record, record_path
+from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import FIRST, record, schema
+from tests.release.protocol import FIRST, record, record_all, schema
 from tests.support import PROJECT, read_tree, write_tree
 
 RELEASED = f"schema/{FIRST}/schema.json"
@@ -19,12 +17,9 @@ ORIGINAL = schema(FIRST, size={"$ref": "../common/size.json"}) | {"description":
 
 
 @pytest.fixture
-def repo(tmp_path):
-    repo = Repo(write_tree(tmp_path, {RELEASED: ORIGINAL, "schema/common/size.json": {"maximum": 10}}))
-    entries, files = plan_adoption(repo, list_releases(repo))
-    for path, content in (files | {record_path(repo): encode_record(entries)}).items():
-        write_atomically(path, content)
-    return repo
+def root(tmp_path):
+    write_tree(tmp_path, {RELEASED: ORIGINAL, "schema/common/size.json": {"maximum": 10}})
+    return record_all(tmp_path)
 
 
 def test_this_repo_is_frozen():
@@ -32,10 +27,10 @@ def test_this_repo_is_frozen():
     assert list_releases(Repo(PROJECT))[0].label == "1.0.0 (2025-10-25)"
 
 
-def test_line_ends_indentation_and_a_byte_order_mark_are_no_change(repo):
+def test_line_ends_indentation_and_a_byte_order_mark_are_no_change(root):
     text = json.dumps(ORIGINAL, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
-    write_tree(repo.root, {RELEASED: text.encode("utf-8-sig")})
-    assert not list(check_frozen(repo))
+    write_tree(root, {RELEASED: text.encode("utf-8-sig")})
+    assert not list(check_frozen(Repo(root)))
 
 
 @pytest.mark.parametrize(
@@ -52,50 +47,52 @@ def test_line_ends_indentation_and_a_byte_order_mark_are_no_change(repo):
         ("schema/common/size.json", {"maximum": 10.0}, "/maximum: was 10, now 10.0"),
     ],
 )
-def test_a_change_is_shown_and_points_to_errata(repo, name, content, shown):
-    write_tree(repo.root, {name: content})
-    before = read_tree(repo.root)
-    (finding,) = check_frozen(repo)
-    assert (finding.rule, finding.level, finding.path) == ("frozen-changed", "error", repo.root / name)
+def test_a_change_is_shown_and_points_to_errata(root, name, content, shown):
+    write_tree(root, {name: content})
+    before = read_tree(root)
+    (finding,) = check_frozen(Repo(root))
+    assert (finding.rule, finding.level, finding.path) == ("frozen-changed", "error", root / name)
     assert shown in finding.message
     assert f"specmill errata {FIRST}" in finding.fix
-    assert read_tree(repo.root) == before
+    assert read_tree(root) == before
 
 
-def test_a_release_that_is_gone(repo):
-    shutil.rmtree(repo.schema_dir / FIRST)
-    assert [finding.rule for finding in check_frozen(repo)] == ["frozen-missing"]
+def test_a_release_that_is_gone(root):
+    shutil.rmtree(root / "schema" / FIRST)
+    assert [finding.rule for finding in check_frozen(Repo(root))] == ["frozen-missing"]
 
 
-def test_a_folder_that_is_not_recorded_gets_a_warning_and_a_number(repo):
+def test_a_folder_that_is_not_recorded_gets_a_warning_and_a_number(root):
     later = ORIGINAL | {"required": []}
-    write_tree(repo.root, {"schema/2025-06-01/schema.json": later, "schema/2020-01-01/schema.json": later})
-    assert [(each.rule, each.level) for each in check_frozen(repo)] == [("version-not-frozen", "warning")] * 2
-    releases = list_releases(repo)
-    assert [(each.version, each.bump, each.recorded) for each in releases] == [
+    write_tree(root, {"schema/2025-06-01/schema.json": later, "schema/2020-01-01/schema.json": later})
+    assert [(each.rule, each.level) for each in check_frozen(Repo(root))] == [
+        ("version-not-frozen", "warning")
+    ] * 2
+    releases = list_releases(Repo(root))
+    assert [(each.number, each.bump, each.recorded) for each in releases] == [
         ("1.0.0", None, True),
         ("1.1.0", "minor", False),
     ]
 
 
-def test_an_erratum_freezes_the_correction_with_its_reason_and_level(repo, specmill):
-    original = record(repo.root)[0]["checksum"]
-    write_tree(repo.root, {RELEASED: ORIGINAL | {"description": "The job."}})
+def test_an_erratum_freezes_the_correction_with_its_reason_and_level(root, specmill):
+    original = record(root)[0]["checksum"]
+    write_tree(root, {RELEASED: ORIGINAL | {"description": "The job."}})
     assert specmill("errata", FIRST, "--reason", "A typo").exit_code == 0
-    write_tree(repo.root, {"schema/common/size.json": {"maximum": 5}})
+    write_tree(root, {"schema/common/size.json": {"maximum": 5}})
     assert "No longer a valid" in specmill("errata", "1.0.0", "--reason", "Too large").stdout
-    assert not list(check_frozen(repo))
-    assert not generate(repo, check=True).findings
-    (release,) = list_releases(repo)
-    assert release.version == "1.0.0"
+    assert not list(check_frozen(Repo(root)))
+    assert not generate(Repo(root), check=True).findings
+    (release,) = list_releases(Repo(root))
+    assert release.number == "1.0.0"
     assert [(each.reason, each.level) for each in release.errata] == [
         ("A typo", "patch"),
         ("Too large", "major"),
     ]
     assert release.errata[0].replaces == {f"{FIRST}/schema.json": original}
     assert release.errata[1].changes[0].witness
-    write_tree(repo.root, {RELEASED: ORIGINAL})
-    assert [finding.rule for finding in check_frozen(repo)] == ["frozen-changed"]
+    write_tree(root, {RELEASED: ORIGINAL})
+    assert [finding.rule for finding in check_frozen(Repo(root))] == ["frozen-changed"]
 
 
 @pytest.mark.parametrize(
@@ -109,23 +106,23 @@ def test_an_erratum_freezes_the_correction_with_its_reason_and_level(repo, specm
         ("{", [FIRST, "--reason=x"], 2, "Not JSON"),
     ],
 )
-def test_errata_refuses(repo, specmill, content, arguments, status, words):
-    write_tree(repo.root, {RELEASED: content, "schema/draft/schema.json": {}})
-    before = read_tree(repo.root)
+def test_errata_refuses(root, specmill, content, arguments, status, words):
+    write_tree(root, {RELEASED: content, "schema/draft/schema.json": {}})
+    before = read_tree(root / "schema")
     result = specmill("errata", *arguments)
     assert (result.exit_code, words in result.stderr) == (status, True)
-    assert read_tree(repo.root) == before
+    assert read_tree(root / "schema") == before
 
 
-def test_with_a_damaged_copy_the_freeze_holds_and_errata_needs_the_level(repo, specmill):
-    for path in (repo.schema_dir / ".frozen").iterdir():
+def test_with_a_damaged_copy_the_freeze_holds_and_errata_needs_the_level(root, specmill):
+    for path in (root / "schema" / ".frozen").iterdir():
         path.write_bytes(path.read_bytes()[:15])
-    assert not list(check_frozen(repo))
-    write_tree(repo.root, {RELEASED: schema()})
-    assert "cannot be shown" in next(check_frozen(repo)).message
+    assert not list(check_frozen(Repo(root)))
+    write_tree(root, {RELEASED: schema()})
+    assert "cannot be shown" in next(check_frozen(Repo(root))).message
     assert specmill("errata", FIRST, "--reason=x").exit_code == 1
     assert specmill("errata", FIRST, "--reason=x", "--level=major").exit_code == 0
-    assert not list(check_frozen(repo))
+    assert not list(check_frozen(Repo(root)))
 
 
 FORMAT_1 = """{"format": 1, "releases": [
@@ -152,13 +149,14 @@ def test_format_1_opens_whole(tmp_path):
     assert not list(check_frozen(Repo(tmp_path)))
     last = list_releases(Repo(tmp_path))[-1]
     assert (last.bump, last.errata[0].reason) == ("major", "A slip")
-    assert (last.changes[0].witness.type, last.changes[0].sites[0].line) == ("Root", 1)
+    (change,) = changes_of(Repo(tmp_path), last).changes
+    assert (change.witness.type, change.sites[0].line) == ("Root", 1)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format": 1', '"format": 2', "Upgrade specmill"),
+        ('"format": 1', '"format": 3', "Upgrade specmill"),
         ('"2.0.0"', '"0.9.0"', "does not follow"),
         ('"2.0.0"', '"two"', "releases[1].version"),
         ('"errata": []', '"notes": []', "unknown field"),

@@ -6,7 +6,7 @@ import pytest
 
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
-from specmill.release.history import list_releases
+from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
 from tests.release import protocol
 from tests.release.protocol import DATE, FIRST, TAG, record, schema, settle, state
@@ -17,6 +17,11 @@ DRAFT = "schema/draft/schema.json"
 
 def committed(root):
     return git(root, "show", "--name-only", "--format=", "HEAD").splitlines()
+
+
+def changes(root, index):
+    repo = Repo(root)
+    return changes_of(repo, list_releases(repo)[index]).changes
 
 
 def assert_in_order(root):
@@ -72,7 +77,7 @@ def test_the_change_list_holds_the_witness(root, release):
     release("--allow-breaking")
     assert '{"id": ""}' in (root / f"schema/{DATE}/CHANGES.md").read_text()
     last = list_releases(Repo(root))[-1]
-    assert (last.bump, last.recorded, last.changes[0].witness.document) == ("major", True, {"id": ""})
+    assert (last.bump, last.recorded, changes(root, -1)[0].witness.document) == ("major", True, {"id": ""})
 
 
 def test_a_repo_with_only_a_draft_releases_1_0_0_today(tmp_path, specmill):
@@ -95,7 +100,7 @@ def test_older_folders_are_numbered_from_their_diffs(root, release):
     assert release().exit_code == 0
     assert [entry["version"] for entry in record(root)] == ["1.0.0", "1.0.1", "1.1.0", "2.0.0", "2.1.0"]
     assert (root / "schema/2025-04-01/CHANGES.md").read_text() == "Our own notes.\n"
-    assert list_releases(Repo(root))[3].changes[0].witness.document == {}
+    assert changes(root, 3)[0].witness.document == {}
 
 
 def test_a_dry_run_lists_what_the_release_writes_and_changes_nothing(root, release):

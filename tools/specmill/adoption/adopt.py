@@ -15,8 +15,7 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.generate.run import generate
-from specmill.release.history import adoption_notices, list_releases, plan_adoption
-from specmill.release.stored.record import encode_record, record_path
+from specmill.release.recording import plan_record
 from specmill.repo.lock import records_lock
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
@@ -174,15 +173,13 @@ def _record_versions(repo: Repo, done: Adoption) -> None:
         return
     with records_lock(repo):
         try:
-            releases = list_releases(repo)
-            entries, files = plan_adoption(repo, releases)
+            files, findings = plan_record(repo)
         except SpecmillError as error:
             fix = f"{error.finding.fix or ''} Then run `specmill init` again, to record the releases."
             done.findings.append(replace(error.finding, fix=fix.strip(), level="warning"))
             return
-        if not all(release.recorded for release in releases):
-            done.findings += adoption_notices(repo, releases)
-            _write(files | {record_path(repo): encode_record(entries)}, done)
+        done.findings += findings
+        _write(files, done)
 
 
 def _next_steps(repo: Repo, make: str, is_new: bool) -> Iterator[str]:

@@ -1,70 +1,128 @@
 """`specmill release`."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import counted, has_errors, print_files, print_findings, printable, shown_path
-from specmill.repo.root import DRAFT
 
 if TYPE_CHECKING:
-    from specmill.release.making.promote import Outcome
+    from specmill.release.making.promote import ReleaseResult
+    from specmill.release.making.proposal import Proposal
+
+
+def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> str | None:
+    from specmill.release.numbers import parse_number
+
+    number = None if text is None else parse_number(text)
+    if text is not None and not number:
+        raise click.BadParameter("write a number such as 1.4.0. For a release candidate, add --candidate.")
+    return number
 
 
 @click.command("release")
 @click.option("--date", metavar="YYYY-MM-DD", help="The date of the release.  [default: today in UTC]")
+@click.option(
+    "--version",
+    "number",
+    metavar="N",
+    callback=_read_number,
+    help="The number of the release.  [default: what the diff calls for]",
+)
+@click.option("--candidate", is_flag=True, help="Run every check, then only tag the draft as the next -rc.N.")
 @click.option("--dry-run", is_flag=True, help="Show what would be released, and change nothing.")
-@click.option("--allow-breaking", is_flag=True, help="Release even a major change.")
+@click.option(
+    "--allow-breaking", is_flag=True, help="Release a major change, or take a lower number than the diff's."
+)
+@click.option(
+    "--github", is_flag=True, help="Instead, make the GitHub release for the pushed tag at HEAD (needs gh)."
+)
 @format_option
 @click.pass_context
 def command(
-    ctx: click.Context, date: str | None, dry_run: bool, allow_breaking: bool, output_format: Format
+    ctx: click.Context,
+    date: str | None,
+    number: str | None,
+    candidate: bool,
+    dry_run: bool,
+    allow_breaking: bool,
+    github: bool,
+    output_format: Format,
 ) -> None:
-    """Release the draft as a dated, frozen version, in one commit and one tag.
+    """Release the draft as a frozen version, in one commit and one tag.
 
-    It shows the diff, picks the SemVer number from it, and never pushes. If it fails, the repo is as it
-    was. If it is killed, run it again.
+    It shows the diff, picks the SemVer number from it, and never pushes. Without a draft, it releases the
+    newest version that is not recorded yet. If it fails, the repo is as it was. If it is killed, run it
+    again.
     """
-    from specmill.cli.changes import print_changes
     from specmill.diff.report import Report
-    from specmill.release.making.promote import Request, release
+    from specmill.release.github import make_github_release
+    from specmill.release.making.promote import release
+    from specmill.release.making.proposal import Request
 
-    repo = current_repo()
-
-    def show(report: Report) -> None:
-        if output_format != "json":
-            print_changes(report, output_format, repo.schema_dir / DRAFT)
-            click.echo()
-
-    request = Request(date, dry_run, allow_breaking)
-    outcome = release(repo, request, show, lambda text: click.echo(printable(text), err=True))
-    refused = has_errors(outcome.findings)
-    files = [shown_path(path) for path in outcome.files]
+    request = Request(date, number, candidate, dry_run, allow_breaking)
+    if github:
+        if request != Request():
+            raise click.UsageError("--github announces a release that exists, so it takes no other option.")
+        address = make_github_release(current_repo())
+        print_findings([], output_format, f"Made the GitHub release. {address}".strip(), url=address)
+        return
+    result = release(
+        current_repo(),
+        request,
+        lambda proposal: _show(proposal, output_format),
+        lambda text: click.echo(printable(text), err=True),
+    )
+    refused = has_errors(result.findings)
+    files = [shown_path(path) for path in result.files]
     if dry_run:
         print_files("would write", files, output_format)
     print_findings(
-        outcome.findings,
+        result.findings,
         output_format,
-        _summary(outcome, refused),
-        released=bool(outcome.commit),
-        date=outcome.release.date,
-        version=outcome.release.version,
-        tag=outcome.tag,
-        commit=outcome.commit,
+        "Refused: nothing was released, and nothing changed." if refused else _summary(result, candidate),
+        released=bool(result.commit) and not candidate,
+        candidate=candidate,
+        name=result.name,
+        date=result.date,
+        version=result.number,
+        tag=result.tag,
+        commit=result.commit,
         files=files,
-        **Report(outcome.release.changes).to_json(),
+        revised=result.revised,
+        **Report(result.changes).to_json(),
     )
     ctx.exit(int(refused))
 
 
-def _summary(outcome: "Outcome", refused: bool) -> str:
-    if refused:
-        return "Refused: nothing was released, and nothing changed."
-    what = f"{outcome.release.label}: {counted(len(outcome.files), 'file')}"
-    if not outcome.commit:
-        return f"Would release {what}, tag {outcome.tag}. Nothing changed."
+def _show(proposal: "Proposal", output_format: Format) -> None:
+    from specmill.cli.changes import print_changes
+
+    if output_format == "json":
+        return
+    if proposal.report.changes or proposal.report.warnings or not proposal.revised:
+        print_changes(proposal.report, output_format, proposal.schema.path.parent)
+    else:
+        click.echo("The schema has not changed.")
+    if proposal.revised:
+        click.echo()
+        print_files("changed in the specification", list(proposal.revised), output_format)
+    click.echo()
+
+
+def _summary(result: "ReleaseResult", candidate: bool) -> str:
+    tag = result.tag or ""
+    if candidate and not result.commit:
+        return f"Would tag the draft as candidate {result.label}, tag {tag}. Nothing changed."
+    what = f"{result.label}: {counted(len(result.files), 'file')}"
+    if not result.commit:
+        return f"Would release {what}, tag {tag}. Nothing changed."
+    done = (
+        f"Tagged the draft as candidate {result.label}: nothing frozen" if candidate else f"Released {what}"
+    )
     return (
-        f"Released {what}, commit {outcome.commit[:10]}, tag {outcome.tag}.\n"
-        f"Nothing was pushed. To publish it: git push --atomic origin HEAD {outcome.tag}"
+        f"{done}, commit {result.commit[:10]}, tag {tag}.\n"
+        f"Nothing was pushed. To publish it: git push --atomic origin HEAD {shlex.quote(tag)}"
     )

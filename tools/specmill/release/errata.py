@@ -1,74 +1,143 @@
-"""Records a deliberate correction to a released schema."""
+"""Records a deliberate correction to a released schema, or to the pages released with it."""
 
-import tempfile
+import dataclasses
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, Refusal, SpecmillError
-from specmill.diff.compare import compare
 from specmill.diff.report import BUMPS, Level, Report
-from specmill.release.stored.copies import freeze, frozen_copy, frozen_files
+from specmill.docs.tree import read_tree
+from specmill.release.frozen.pages import changed_pages, freeze_pages, pages_of
+from specmill.release.frozen.schemas import freeze_schema
+from specmill.release.numbers import parse_number
+from specmill.release.releases import compare_schemas, level_of
+from specmill.release.stored.copies import copies_folder, frozen_copy
 from specmill.release.stored.record import Entry, Erratum, encode_record, read_record, record_path
-from specmill.repo.root import DRAFT, Repo
-from specmill.schema.load import load_version
+from specmill.release.transaction.journal import read_journal
+from specmill.repo.lock import records_lock
+from specmill.repo.root import Repo
+from specmill.repo.sources import GivenFiles
+from specmill.repo.version import Version
+from specmill.repo.version_names import without_v
+from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
 
-def record_erratum(repo: Repo, version: str, reason: str, level: Level | None = None) -> Entry:
-    """Freezes the release again as it is now. The last erratum of the result is the new one."""
-    entries = read_record(repo)
-    entry = _find(repo, entries, version)
-    schema = load_version(repo, entry.date)
-    before, after = frozen_files(entry), frozen_files(freeze(repo, schema, entry.version)[0])
-    if before == after:
-        message = f"{entry.version} ({entry.date}) has not changed, so there is no correction to record."
-        raise Refusal(Finding("errata-unchanged", message, schema.path, fix="Edit the schema first."))
-    report = _compare_with_release(repo, entry, schema)
-    erratum = Erratum(
-        datetime.now(UTC).date().isoformat(),
-        reason.strip(),
-        _level(report, level, schema.path),
-        {name: checksum for name, checksum in before.items() if after.get(name) != checksum},
-        report.changes if report else (),
-    )
-    corrected, files = freeze(repo, schema, entry.version, (*entry.errata, erratum))
-    files[record_path(repo)] = encode_record(tuple(corrected if each is entry else each for each in entries))
-    for path, content in files.items():
-        write_atomically(path, content)
+def record_erratum(repo: Repo, name: str, reason: str, level: Level | None = None) -> Entry:
+    """Freezes the release of that name or number again, as it is now. Its last erratum is the new one."""
+    with records_lock(repo):
+        _require_no_interrupted_release(repo)
+        entries = read_record(repo)
+        entry = _find(repo, entries, name)
+        corrected, files = _correct(repo, entry, reason.strip(), level)
+        files[record_path(repo)] = encode_record(corrected if each is entry else each for each in entries)
+        for path, content in files.items():
+            write_atomically(path, content)
     return corrected
 
 
-def _find(repo: Repo, entries: tuple[Entry, ...], version: str) -> Entry:
+def _correct(repo: Repo, entry: Entry, reason: str, level: Level | None) -> tuple[Entry, dict[Path, bytes]]:
+    version = repo.layout.require(entry.version_name)
+    schema = read_schema(version)
+    corrected, files = freeze_schema(repo, entry, schema)
+    before, after = entry.checksums(repo), corrected.checksums(repo)
+    pages: dict[str, str | None] = {}
+    if entry.pages:
+        tree = read_tree(repo, save_cache=False)
+        pages = {change.name: change.released for change in changed_pages(tree, entry)}
+        contents = {name: page.data for name, page in pages_of(tree, entry.version_name).items()}
+        corrected, copies = freeze_pages(repo, corrected, contents)
+        files |= copies
+    if before == after and not pages:
+        raise Refusal(_unchanged(entry, version))
+    report = Report() if before == after else _compare_with_release(repo, entry, schema)
+    erratum = Erratum(
+        date=datetime.now(UTC).date().isoformat(),
+        reason=reason,
+        level=_level(repo, report, level, schema.path),
+        replaces={
+            corrected.key_of(repo, path): was for path, was in before.items() if after.get(path) != was
+        },
+        changes=report.changes if report else (),
+        pages=pages,
+    )
+    return replace(corrected, errata=(*entry.errata, erratum)), files
+
+
+def _require_no_interrupted_release(repo: Repo) -> None:
+    """Taking that release back would restore the record, and so drop the erratum."""
+    journal = read_journal(repo.checkout) if repo.checkout else None
+    if journal:
+        message = f"The release of {journal.name} was interrupted."
+        raise Refusal(Finding("release-interrupted", message, fix="Run `specmill release` again first."))
+
+
+def _find(repo: Repo, entries: tuple[Entry, ...], name: str) -> Entry:
+    version, number = repo.layout.find(name), parse_number(name)
     for entry in entries:
-        if version in (entry.date, entry.version):
+        if without_v(version.name if version else name) == without_v(entry.version_name):
             return entry
-    if version in repo.versions():
-        fix = "Just edit it." if version == DRAFT else "Just edit it; `specmill init` then freezes it."
-        raise Refusal(Finding("errata-not-frozen", f"{version} is not frozen, so it has no errata.", fix=fix))
-    known = ", ".join(f"{entry.date} ({entry.version})" for entry in entries)
+    for entry in entries:
+        if not version and number and number == parse_number(entry.number):
+            return entry
+    if version:
+        fix = "Just edit it; `specmill init` then freezes it." if version.is_release else "Just edit it."
+        raise Refusal(Finding("errata-not-frozen", f"{name} is not frozen, so it has no errata.", fix=fix))
+    known = ", ".join(
+        entry.number
+        if without_v(entry.version_name) == entry.number
+        else f"{entry.version_name} ({entry.number})"
+        for entry in entries
+    )
     fix = f"The releases are: {known}." if known else "There is no release yet."
-    raise SpecmillError(Finding("version-unknown", f"There is no release {version}.", fix=fix))
+    raise SpecmillError(Finding("version-unknown", f"There is no release {name}.", fix=fix))
+
+
+def _unchanged(entry: Entry, version: Version) -> Finding:
+    fix = "Edit its schema or its specification first." if entry.pages else "Edit the schema first."
+    if version.tag:
+        fix = (
+            f"Its schema is read from the tag {version.tag}. Release the correction as a new version, "
+            "or commit it on top of that tag and move the tag there first."
+        )
+    message = f"{entry.label} has not changed, so there is no correction to record."
+    return Finding("errata-unchanged", message, version.path, fix=fix)
 
 
 def _compare_with_release(repo: Repo, entry: Entry, schema: Schema) -> Report | None:
     """None when a frozen copy is gone."""
-    with tempfile.TemporaryDirectory() as folder:
-        released = Repo(Path(folder))
-        for name, checksum in frozen_files(entry).items():
-            if (copy := frozen_copy(repo, checksum)) is None:
-                return None
-            write_atomically(released.schema_dir / name, copy)
-        return compare(load_version(released, entry.date), schema)
+    version = schema.version
+    copies = {path: frozen_copy(repo, checksum, "json") for path, checksum in entry.checksums(repo).items()}
+    frozen = {path: copy for path, copy in copies.items() if copy is not None}
+    if len(frozen) < len(copies):
+        return None
+    folder = next(iter(version.files.values())).parent
+    own = {key: path for key, path in version.files.items() if path in frozen}
+    if len(version.files) > 1:
+        own |= {
+            path.name: path for path in frozen if path.parent == folder and not version.source.is_file(path)
+        }
+    if not own:
+        return None
+    unfrozen = {
+        file.path: file.text.encode() for file in schema.files if file.path not in version.files.values()
+    }
+    examples = {path: version.source.read(path) or b"" for path in version.example_files()}
+    released = dataclasses.replace(version, files=own, source=GivenFiles(unfrozen | examples | frozen))
+    return compare_schemas(repo, read_schema(released), schema, waive=False)
 
 
-def _level(report: Report | None, asked: Level | None, path: Path) -> Level:
+def _level(repo: Repo, report: Report | None, asked: Level | None, path: Path) -> Level:
     if report is None:
         if asked:
             return asked
-        message = "The released copy in schema/.frozen/ is gone, so the level cannot be worked out."
+        folder = repo.relative(copies_folder(repo))
+        message = f"The released copy in {folder}/ is gone, so the level cannot be worked out."
         raise Refusal(Finding("errata-level", message, path, fix="Restore it with git, or give --level."))
-    found = "patch" if report.bump == "none" else report.bump
+    found = level_of(report.changes)
     if asked and BUMPS.index(asked) > BUMPS.index(found):
         message = f"This correction is {found}, not {asked}: {report.changes[0].message}"
         raise Refusal(Finding("errata-level", message, path, fix="Leave --level out."))

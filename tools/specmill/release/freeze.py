@@ -1,104 +1,162 @@
-"""Checks that released schemas are as they were released."""
+"""Checks that released schemas, and the pages released with them, are as they were released."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.release.stored.copies import checksum, frozen_copy, frozen_files
+from specmill.docs.tree import Tree, read_tree
+from specmill.release.frozen.pages import PageChange, changed_pages
+from specmill.release.frozen.schemas import compact, differences
+from specmill.release.releases import is_numberless
+from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
 from specmill.release.stored.record import Entry, read_record, record_path
+from specmill.release.transaction.journal import read_journal
 from specmill.repo.root import Repo
-from specmill.schema import pointers
-from specmill.schema.jsonfile import read_json
-from specmill.schema.values import Json, brief
+from specmill.repo.sources import FileSource, WorkingFiles
+from specmill.repo.version import Version
+from specmill.schema.jsonfile import read_from
 
 _MOST_DIFFERENCES = 20
 
 
-def check_frozen(repo: Repo) -> Iterator[Finding]:
+def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
+    """An error for each released file that changed or went, and a warning for a release that is not recorded.
+
+    Pass the docs if they have been read already.
+    """
     try:
-        entries = read_record(repo)
+        entries, releases = read_record(repo), repo.layout.releases
     except SpecmillError as error:
         yield error.finding
         return
+    files = _FileCheck(repo)
     for entry in entries:
-        for name, released in frozen_files(entry).items():
-            if finding := _check_file(repo, entry, name, released):
-                yield finding
-    recorded = {entry.date for entry in entries}
-    for date in repo.dated_versions():
-        if date in recorded:
-            continue
-        fix = "Run `specmill init` to record it now; the next release records it too."
-        if recorded and date < max(recorded):
-            fix = "It is older than the last release, so it can get no number. Rename or remove the folder."
-        message = f"{date} is not frozen, because {repo.relative(record_path(repo))} does not list it."
-        yield Finding("version-not-frozen", message, repo.schema_file(date), fix=fix, level="warning")
+        yield from files.findings(entry)
+        if entry.pages:
+            tree = tree or read_tree(repo, save_cache=False)
+            yield from (_page_finding(tree, entry, change) for change in changed_pages(tree, entry))
+    recorded = {repo.layout.find(entry.version_name) for entry in entries}
+    yield from (_not_frozen(repo, version, entries) for version in releases if version not in recorded)
 
 
-def _check_file(repo: Repo, entry: Entry, name: str, released: str) -> Finding | None:
-    path = repo.schema_dir / name
-    release = f"{entry.version} ({entry.date})"
-    errata = f'`specmill errata {entry.date} --reason "..."`'
-    if not path.is_file():
-        message = f"This file was released in {release}, and is gone."
-        fix = f"Restore it with git. A release is never withdrawn; to correct one, use {errata}."
-        return Finding("frozen-missing", message, path, fix=fix)
-    instead = "edit the draft" if name.startswith(f"{entry.date}/") else "give the draft its own copy to edit"
-    fix = f"Restore it with git and {instead}. To keep this as a correction, run {errata}."
-    message = f"This file was released in {release}, and has changed."
-    try:
-        file = read_json(path)
-    except SpecmillError as error:
-        return Finding(
-            "frozen-changed", f"{message} {error.finding.message}", path, error.finding.line, fix=fix
+class _FileCheck:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._intact: set[tuple[bytes | None, str]] = set()
+        """Contents that are known to have a checksum. From tag to tag, most files stay the same."""
+
+    def findings(self, entry: Entry) -> Iterator[Finding]:
+        layout = self._repo.layout
+        version = layout.find(entry.version_name)
+        if not version and layout.releases_are_tags:
+            yield from self._missing_tag(entry)
+            return
+        source = version.source if version else WorkingFiles()
+        checksums = entry.checksums(self._repo)
+        for path, released in checksums.items():
+            yield from self._changes(entry, source, path, released, self._fix(entry, version, path))
+        for path in version.files.values() if version else ():
+            if path not in checksums:
+                message = f"{entry.label} was released without this file."
+                yield Finding(
+                    "frozen-changed", message, source.shown(path), fix=self._fix(entry, version, path)
+                )
+
+    def _missing_tag(self, entry: Entry) -> Iterator[Finding]:
+        checkout, tag = self._repo.checkout, self._repo.layout.tag_for(entry.version_name)
+        journal = read_journal(checkout) if checkout else None
+        # A hook of the release's own commit sees the record before there is a tag.
+        if not (journal and journal.tag == tag):
+            message = f"{entry.label} was released as the tag {tag}, which this clone lacks."
+            fix = "Run `git fetch --tags`. If the tag was never pushed, push it from where it was made."
+            yield Finding("frozen-missing", message, record_path(self._repo), fix=fix)
+
+    def _fix(self, entry: Entry, version: Version | None, path: Path) -> str:
+        layout = self._repo.layout
+        if version and version.tag:
+            undo = f"The tag {version.tag} has moved: move it back."
+        elif not layout.draft:
+            undo = "Restore the release with git, and make the change in a new version."
+        elif version and layout.renamed(path, version, layout.draft.name) == path:
+            undo = "Restore it with git, and give the draft its own copy to edit."
+        else:
+            undo = "Restore the release with git, and edit the draft."
+        return f"{undo} {_or_correct(entry)}"
+
+    def _changes(
+        self, entry: Entry, source: FileSource, path: Path, released: str, fix: str
+    ) -> Iterator[Finding]:
+        shown, content = source.shown(path), source.read(path)
+        if content is None:
+            yield _gone(entry, shown)
+            return
+        if (content, released) in self._intact:
+            return
+        try:
+            file = read_from(source, path)
+        except SpecmillError as error:
+            message = f"{_has_changed(entry)} {error.finding.message}"
+            yield Finding("frozen-changed", message, shown, error.finding.line, fix=fix)
+            return
+        if checksum(compact(file)) == released:
+            self._intact.add((content, released))
+            return
+        copy = frozen_copy(self._repo, released, "json")
+        found = (
+            list(islice(differences(json.loads(copy), file.value, ""), _MOST_DIFFERENCES + 1)) if copy else []
         )
-    if checksum(file) == released:
-        return None
-    if (copy := frozen_copy(repo, released)) is None:
-        message += " Its copy in schema/.frozen/ is gone, so the difference cannot be shown."
-        return Finding("frozen-changed", message, path, fix=fix)
-    found = list(islice(_differences(json.loads(copy), file.value, ""), _MOST_DIFFERENCES + 1))
-    lines = [f"  {pointer or 'the root'}: {text}" for pointer, text in found]
+        lines = (f"{pointer or 'the root'}: {text}" for pointer, text in found)
+        line = file.line(found[0][0]) if found else None
+        yield Finding("frozen-changed", _what_changed(self._repo, entry, lines), shown, line, fix=fix)
+
+
+def _page_finding(tree: Tree, entry: Entry, change: PageChange) -> Finding:
+    if not change.page:
+        return _gone(entry, tree.path_of(tree.languages.base, change.name))
+    message = f"{entry.label} was released without this page."
+    if change.released:
+        message = _what_changed(
+            tree.repo, entry, (f"line {line}: {text}" for line, text in change.differences)
+        )
+    fix = f"Restore the release with git, and edit the draft. {_or_correct(entry)}"
+    line = change.differences[0][0] if change.differences else None
+    return Finding("frozen-changed", message, change.page.path, line, fix=fix)
+
+
+def _what_changed(repo: Repo, entry: Entry, found: Iterable[str]) -> str:
+    lines = list(found)
+    if not lines:
+        folder = repo.relative(copies_folder(repo))
+        return f"{_has_changed(entry)} Its copy in {folder}/ is gone, so the difference cannot be shown."
     if len(lines) > _MOST_DIFFERENCES:
-        lines[-1] = "  and more"
-    return Finding("frozen-changed", "\n".join([message, *lines]), path, file.line(found[0][0]), fix=fix)
+        lines[_MOST_DIFFERENCES:] = ["and more"]
+    return "\n  ".join([_has_changed(entry), *lines])
 
 
-def _differences(old: Json, new: Json, pointer: str) -> Iterator[tuple[str, str]]:
-    """Each place where two values are not written alike, and what happened there."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            place = pointers.child(pointer, key)
-            if key not in new:
-                yield place, f"removed {brief(old[key])}"
-            elif key not in old:
-                yield place, f"added {brief(new[key])}"
-            else:
-                yield from _differences(old[key], new[key], place)
-        if [key for key in old if key in new] != [key for key in new if key in old]:
-            yield pointer, "the keys are in another order"
-    elif isinstance(old, list) and isinstance(new, list):
-        yield from _item_differences(old, new, pointer)
-    elif repr(old) != repr(new):
-        yield pointer, _replacement(old, new)
+def _has_changed(entry: Entry) -> str:
+    return f"This file was released in {entry.label}, and has changed."
 
 
-def _item_differences(old: list[Json], new: list[Json], pointer: str) -> Iterator[tuple[str, str]]:
-    if len(old) != len(new):
-        before, after = set(map(repr, old)), set(map(repr, new))
-        found = [(pointer, f"removed {brief(item)}") for item in old if repr(item) not in after]
-        found += [(pointer, f"added {brief(item)}") for item in new if repr(item) not in before]
-        yield from found or [(pointer, f"had {len(old)} items, now {len(new)}")]
-        return
-    for index, (was, now) in enumerate(zip(old, new, strict=True)):
-        yield from _differences(was, now, pointers.child(pointer, index))
+def _gone(entry: Entry, path: Path) -> Finding:
+    fix = f"Restore it with git. A release is never withdrawn; to correct one, use {_errata_command(entry)}."
+    return Finding("frozen-missing", f"This file was released in {entry.label}, and is gone.", path, fix=fix)
 
 
-def _replacement(old: Json, new: Json) -> str:
-    if isinstance(old, str) and isinstance(new, str):
-        # In a long description, start shortly before the first changed character.
-        alike = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
-        if (start := (min(len(old), len(new)) if alike is None else alike) - 20) > 0:
-            old, new = f"…{old[start:]}", f"…{new[start:]}"
-    return f"was {brief(old, 80)}, now {brief(new, 80)}"
+def _or_correct(entry: Entry) -> str:
+    return f"To keep this as a correction, run {_errata_command(entry)}."
+
+
+def _errata_command(entry: Entry) -> str:
+    return f'`specmill errata {entry.version_name} --reason "..."`'
+
+
+def _not_frozen(repo: Repo, version: Version, entries: tuple[Entry, ...]) -> Finding:
+    fix = "Run `specmill init` to record it now; the next release records it too."
+    if is_numberless(version, entries):
+        fix = "It is older than the last release, so it can get no number. Rename or remove it."
+    elif not repo.layout.draft:
+        fix = "When it is ready, run `specmill release`."
+    message = f"{version.name} is not frozen, because {repo.relative(record_path(repo))} does not list it."
+    return Finding("version-not-frozen", message, version.path, fix=fix, level="warning")

@@ -1,12 +1,13 @@
 REPORT = $(if $(FORMAT),--format "$$FORMAT")
+ADDRESS = $(if $(value SITE_URL),--site-url "$$SITE_URL")
 flag = $(if $(filter-out 0 false no,$($(1))),$(2))
 
 .PHONY: all generate check diff release-schema translations site serve publish install-specmill
 
 all: generate ## Generate the outputs, then build the site
-	@$(SPECMILL) site build
+	@$(SPECMILL) site build $(ADDRESS)
 
-generate: $(TOOL) ## Write schema.ts, schema.mdx and models.py beside each schema.json
+generate: $(TOOL) ## Write schema.ts, schema.mdx and models.py for each version
 	@$(SPECMILL) generate $(REPORT)
 
 check: $(TOOL) ## Check all that a pull request must pass
@@ -15,20 +16,21 @@ check: $(TOOL) ## Check all that a pull request must pass
 diff: $(TOOL) ## Compare the draft with the latest release
 	@$(SPECMILL) diff $(REPORT)
 
-release-schema: $(TOOL) ## Release the draft (DATE=YYYY-MM-DD, DRY_RUN=1, ALLOW_BREAKING=1)
-	@$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(call flag,DRY_RUN,--dry-run) \
+release-schema: $(TOOL) ## Release the draft (DATE=, VERSION=, CANDIDATE=1, DRY_RUN=1, ALLOW_BREAKING=1)
+	@$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(if $(value VERSION),--version "$$VERSION") \
+		$(call flag,CANDIDATE,--candidate) $(call flag,DRY_RUN,--dry-run) \
 		$(call flag,ALLOW_BREAKING,--allow-breaking) $(REPORT)
 
 translations: $(TOOL) ## Show what is missing, outdated or broken (L=ja)
 	@$(SPECMILL) translations status $(if $(L),--lang "$$L") $(REPORT)
 
-site: $(TOOL) ## Build the site into site/
-	@$(SPECMILL) site build
+site: $(TOOL) ## Build the site into site/ (SITE_URL=https://...)
+	@$(SPECMILL) site build $(ADDRESS)
 
 serve: $(TOOL) ## Preview the site while you edit
 	@$(SPECMILL) site serve
 
 publish: $(TOOL) ## Commit the site to gh-pages (PUSH=1 pushes it)
-	@$(SPECMILL) site publish $(call flag,PUSH,--push)
+	@$(SPECMILL) site publish $(ADDRESS) $(call flag,PUSH,--push)
 
 install-specmill: $(TOOL) ## Only install specmill, which the other targets do when they need it

@@ -1,122 +1,95 @@
 """Works out every byte of a release before anything is written."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
-from os.path import realpath
+from collections.abc import Sequence
 from pathlib import Path
 
-from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, Refusal, SpecmillError
-from specmill.core.git import Checkout, GitFailure
-from specmill.generate.copies import copies_of, planned_copies, read_copies
-from specmill.release.history import Release, change_list, plan_adoption
-from specmill.release.making.dating import dated_files, dated_uri, root_id
-from specmill.release.specification import plan_specification
-from specmill.release.stored.copies import freeze
-from specmill.release.stored.record import CHANGES_JSON, CHANGES_MARKDOWN, encode_record, record_path
+from msgspec.structs import replace
+
+from specmill.core.findings import Finding, Refusal
+from specmill.core.git import Checkout
+from specmill.docs.tree import Tree
+from specmill.generate.copies import Destinations
+from specmill.generate.stored import OutputStore
+from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
+from specmill.release.frozen.schemas import freeze_schema
+from specmill.release.making.proposal import Proposal
+from specmill.release.making.schema_copy import copy_draft
+from specmill.release.making.specification import copy_specification
+from specmill.release.making.waivers import settings_without_waivers
+from specmill.release.recording import new_entry, record_releases
+from specmill.release.releases import Release
+from specmill.release.stored.change_lists import NOTES_FILE, list_files, list_folder
+from specmill.release.stored.record import encode_record, record_path
+from specmill.release.tags import filled
 from specmill.release.transaction.commit import ReleaseCommit
-from specmill.repo.root import DRAFT, SCHEMA_FILE, Repo
-from specmill.repo.settings.release import ReleaseSettings, filled
-from specmill.repo.settings.tables import read_settings
-from specmill.schema.load import load_version
+from specmill.release.transaction.journal import content
+from specmill.repo.root import Repo
+from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.tables import read_table
 from specmill.schema.model import Schema
 
 
 def plan_release(
-    repo: Repo, checkout: Checkout, base: str, draft: Schema, releases: list[Release], release: Release
-) -> ReleaseCommit:
-    from specmill.generate.outputs import render_outputs
-
-    date, folder = release.date, repo.schema_dir / release.date
-    entries, files = plan_adoption(repo, releases)
-    sources = _draft_files(repo, checkout, draft) | dated_files(draft, date)
-    dated = {path.relative_to(draft.path.parent).as_posix(): content for path, content in sources.items()}
-    with tempfile.TemporaryDirectory() as scratch:
-        schema = _rehearse(Repo(Path(scratch)), draft, date, dated)
-        outputs = {name: text.encode() for name, text in render_outputs(schema).items()}
-    entry, frozen = freeze(repo, schema, release.version)
-    files |= {folder / name: content for name, content in dated.items()} | frozen | change_list(repo, release)
-    files[record_path(repo)] = encode_record((*entries, entry))
-    essential = set(files)
-
-    files |= {folder / name: content for name, content in outputs.items()}
-    files |= _specification(repo, checkout, draft, date)
-    copies = copies_of(read_copies(repo), date, latest=date)
-    files |= planned_copies(repo, copies, outputs | {SCHEMA_FILE: schema.files[0].text.encode()})
-    files = {path: new for path, new in files.items() if not (path.is_file() and path.read_bytes() == new)}
-    settings = read_settings(repo, "release", ReleaseSettings)
-    return ReleaseCommit(
-        name=date,
-        number=release.version,
-        base=base,
-        message=filled(settings.commit_message, date, release.version),
-        tag=filled(settings.tag, date, release.version),
-        tag_message=f"Schema {release.version}, released on {date}",
-        files=dict(sorted(files.items())),
-        record=record_path(repo),
-        ignored=_ignored(checkout, files.keys() - essential),
+    tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: Proposal
+) -> tuple[ReleaseCommit, list[Finding]]:
+    """The commit to make on top of `base`, and notices of the older versions that it records too."""
+    repo, name = tree.repo, proposal.name
+    older = record_releases(
+        repo, tree, [each for each in releases if each.version is not proposal.schema.version]
     )
+    schema, schema_files = _released_schema(repo, checkout, proposal)
+    generated = _generated_files(repo, schema) if proposal.schema.version.is_draft else {}
+    specification = copy_specification(tree, proposal.schema, name)
+    ignored = ignored_by_git(repo, [*generated, *(copy.path for copy in specification)])
+    pages = {copy.name: copy.data for copy in specification if copy.is_frozen and copy.path not in ignored}
+    pages = pages or {page_name: page.data for page_name, page in pages_of(tree, name).items()}
+
+    entry = new_entry(name, proposal.number, proposal.date, proposal.since, proposal.previous)
+    entry, schema_copies = freeze_schema(repo, replace(entry, revised=proposal.revised), schema)
+    entry, page_copies = freeze_pages(repo, entry, pages)
+    files = older.files | schema_files | generated | {copy.path: copy.data for copy in specification}
+    files |= schema_copies | page_copies | _change_lists(repo, proposal) | settings_without_waivers(repo)
+    files[record_path(repo)] = encode_record([*older.entries, entry])
+    message = read_table(repo.root, "release", ReleaseSettings).commit_message
+    planned = ReleaseCommit(
+        name=name,
+        number=proposal.number,
+        base=base,
+        message=filled(message, name, proposal.number, proposal.date),
+        tag=proposal.tag,
+        tag_message=f"Schema {proposal.number}, released on {proposal.date}",
+        files={path: files[path] for path in sorted(files) if content(path) != files[path]},
+        record=record_path(repo),
+        ignored=frozenset(ignored),
+    )
+    return planned, older.findings
 
 
-def _draft_files(repo: Repo, checkout: Checkout, draft: Schema) -> dict[Path, bytes]:
-    """What git tracks in the draft, so no editor's litter. A link gives the file that it leads to."""
-    tracked = checkout.paths("ls-files", "-z", "--", checkout.pathspec(draft.path.parent))
-    files = {path: path.read_bytes() for each in tracked for path in _behind_links(repo, each, ())}
-    for file in draft.files:
-        if file.path.is_relative_to(draft.path.parent) and file.path not in files:
-            message = "Git ignores this file, so a release could not hold it."
-            raise Refusal(Finding("uncommitted-changes", message, file.path, fix="Commit it first."))
-    reserved = {name.lower() for name in (CHANGES_JSON, CHANGES_MARKDOWN)}
-    for path in files:
-        if path.parent == draft.path.parent and path.name.lower() in reserved:
-            message = "A release writes its change list under this name, so it cannot hold this file."
-            raise Refusal(Finding("name-taken", message, path, fix="Rename or remove it."))
-    return files
+def _released_schema(repo: Repo, checkout: Checkout, proposal: Proposal) -> tuple[Schema, dict[Path, bytes]]:
+    """A copy of the draft, or the files as they lie where releases are tags or there is no draft."""
+    schema = proposal.schema
+    copied: dict[Path, bytes] = {}
+    if schema.version.is_draft and not repo.layout.releases_are_tags:
+        schema, copied = copy_draft(repo, checkout, schema, proposal.name)
+    for path in sorted(ignored_by_git(repo, (file.path for file in schema.files if file.path not in copied))):
+        message = "Git ignores this file, so a release could not hold it."
+        raise Refusal(Finding("uncommitted-changes", message, path, fix="Commit it first."))
+    return schema, copied
 
 
-def _behind_links(repo: Repo, path: Path, entered: tuple[Path, ...]) -> Iterator[Path]:
-    target = Path(realpath(path))
-    if not target.is_relative_to(repo.schema_dir.resolve()) or not target.exists() or target in entered:
-        message = "This is a link that leads out of schema/, nowhere, or in a circle."
-        raise Refusal(Finding("ref-outside", message, path, fix="Replace the link with the file."))
-    if not path.is_dir():
-        yield path
-        return
-    for child in sorted(path.glob("[!.]*")):
-        yield from _behind_links(repo, child, (*entered, target))
+def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
+    """The new version's outputs, which a tag has no folder for, and the copies that follow `latest`."""
+    store = OutputStore(repo, writable=False)
+    folder = None if repo.layout.releases_are_tags else schema.version.outputs
+    if not (folder or store.settings.copies):
+        return {}
+    return Destinations(repo, store.settings).place_release(folder, store.files_of(schema))
 
 
-def _rehearse(stage: Repo, draft: Schema, date: str, dated: dict[str, bytes]) -> Schema:
-    """The dated schema, loaded where there is no draft, so that it cannot depend on one."""
-    folder = draft.path.parent
-    for name, content in dated.items():
-        write_atomically(stage.schema_dir / date / name, content)
-    for file in draft.files:
-        if not file.path.is_relative_to(folder):
-            write_atomically(stage.schema_dir / file.path.relative_to(folder.parent), file.text)
-    with suppress(SpecmillError):
-        if (schema := load_version(stage, date)).plain() == draft.plain():
-            return schema
-    message = f"In a copy of the draft in {date}/, some reference would no longer lead to the same schema."
-    fix = "Refer to the draft's own files by relative paths, and from the draft only."
-    raise Refusal(Finding("draft-not-movable", message, draft.path, fix=fix))
-
-
-def _specification(repo: Repo, checkout: Checkout, draft: Schema, date: str) -> dict[Path, bytes]:
-    """Without the copies of what git ignores in the draft, such as someone's private notes."""
-    identifier = root_id(draft)
-    files = plan_specification(repo, date, {identifier: dated_uri(identifier, date)} if identifier else {})
-    sources = {path: repo.root / repo.relative(path).replace(f"/{date}/", f"/{DRAFT}/", 1) for path in files}
-    private = _ignored(checkout, set(sources.values()))
-    return {path: content for path, content in files.items() if sources[path] not in private}
-
-
-def _ignored(checkout: Checkout, paths: set[Path]) -> frozenset[Path]:
-    # Git exits with 1 when it ignores none of them.
-    with suppress(GitFailure):
-        names = checkout.feed(
-            (f"./{checkout.name(path)}\0" for path in paths), "check-ignore", "-z", "--stdin"
-        )
-        return frozenset(checkout.root / name for name in names.split("\0") if name)
-    return frozenset()
+def _change_lists(repo: Repo, proposal: Proposal) -> dict[Path, bytes]:
+    version = proposal.schema.version
+    folder = list_folder(repo, repo.layout.planned(proposal.name, version, version.source))
+    since = proposal.since.label if proposal.since else None
+    files = list_files(folder, proposal.label, since, proposal.report.changes, proposal.revised)
+    # A version that exists already may have notes of the project's own.
+    return {path: text for path, text in files.items() if not (path.name == NOTES_FILE and path.exists())}

@@ -1,130 +1,173 @@
-"""Promotes the draft: looks for reasons not to, plans the release, and carries it out."""
+"""Makes a release or a candidate: looks for reasons not to, plans it, and carries it out."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
-from specmill.diff.compare import compare
-from specmill.diff.report import Report
-from specmill.generate.run import generate
+from specmill.diff.report import Change
+from specmill.docs.tree import read_tree
 from specmill.release.freeze import check_frozen
-from specmill.release.history import Release, adoption_notices, following, list_releases
 from specmill.release.making import refusals
-from specmill.release.making.dating import dated_uri, root_id
+from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.plan import plan_release
-from specmill.release.specification import specification_state
-from specmill.release.stored.record import record_path
+from specmill.release.making.proposal import Proposal, Request, propose
+from specmill.release.making.specification import translation_findings
+from specmill.release.numbers import parts
+from specmill.release.releases import changes_of, list_releases
+from specmill.release.stored.record import label_of, record_path
 from specmill.release.transaction.commit import Say, carry_out, recover
 from specmill.release.transaction.journal import Journal, read_journal
 from specmill.release.transaction.locks import sole_release
-from specmill.repo.root import DRAFT, Repo
-from specmill.schema.load import load_version
-from specmill.schema.model import Schema
+from specmill.repo.lock import records_lock
+from specmill.repo.root import Repo
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 
 @dataclass(frozen=True)
-class Request:
-    date: str | None = None
-    """Today in UTC, unless given."""
-    dry_run: bool = False
-    allow_breaking: bool = False
+class ReleaseResult:
+    """What was released, would be, or was refused."""
 
-
-@dataclass(frozen=True)
-class Outcome:
-    release: Release
+    name: str
+    number: str
+    date: str | None
+    changes: tuple[Change, ...]
+    revised: tuple[str, ...]
     findings: list[Finding] = field(default_factory=list)
     """An error among them refused the release."""
     tag: str | None = None
     files: list[Path] = field(default_factory=list)
     commit: str | None = None
+    """The commit that was tagged."""
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.number)
 
 
-def release(repo: Repo, request: Request, show: Callable[[Report], None], say: Say) -> Outcome:
-    """`show` gets the diff before anything is written, and `say` the progress."""
+def release(repo: Repo, request: Request, show: Callable[[Proposal], None], say: Say) -> ReleaseResult:
+    """`show` gets the proposal with its diff before anything is written, and `say` the progress."""
     checkout = Checkout(repo.root)
-    with nullcontext() if request.dry_run else sole_release(checkout):
-        if (journal := read_journal(checkout)) and (
-            outcome := _resume(repo, checkout, journal, request, say)
-        ):
-            return outcome
-        return _release(repo, checkout, request, show, say)
+    with ExitStack() as held:
+        if not request.dry_run:
+            held.enter_context(sole_release(checkout))
+            held.enter_context(records_lock(repo))
+        journal = read_journal(checkout)
+        resumed = _resume(Repo(repo.root), checkout, journal, request, say) if journal else None
+        return resumed or _release(Repo(repo.root), checkout, request, show, say)
 
 
-def _resume(repo: Repo, checkout: Checkout, journal: Journal, request: Request, say: Say) -> Outcome | None:
-    """Settles an interrupted release. The outcome is None unless that was the one asked for."""
+def _resume(
+    repo: Repo, checkout: Checkout, journal: Journal, request: Request, say: Say
+) -> ReleaseResult | None:
+    """Settles an interrupted release. The result is None unless that was the one asked for."""
     if request.dry_run:
         message = f"The release of {journal.name} is running, or was interrupted."
         raise Refusal(Finding("release-interrupted", message, fix="Run it again without --dry-run."))
     commit = recover(checkout, journal, say)
-    asked_for = checkout.root / journal.record == record_path(repo) and request.date in (None, journal.name)
-    if not (commit and asked_for and commit == checkout.resolve("HEAD")):
+    if commit != checkout.resolve("HEAD") or checkout.root / journal.record != record_path(repo):
+        return None
+    done = next((each for each in list_releases(repo) if each.name == journal.name), None)
+    if not done or request.candidate or request.date not in (None, done.date):
+        return None
+    if request.number and parts(request.number) != parts(done.number):
         return None
     files = [checkout.root / name for name in journal.files]
-    return Outcome(list_releases(repo)[-1], [], journal.tag, files, commit)
+    changes = changes_of(repo, done).changes
+    return ReleaseResult(
+        done.name, done.number, done.date, changes, done.revised, [], journal.tag, files, commit
+    )
 
 
 def _release(
-    repo: Repo, checkout: Checkout, request: Request, show: Callable[[Report], None], say: Say
-) -> Outcome:
-    if not (base := checkout.resolve("HEAD")):
-        message = "The repository has no commit yet."
+    repo: Repo, checkout: Checkout, request: Request, show: Callable[[Proposal], None], say: Say
+) -> ReleaseResult:
+    base = checkout.resolve("HEAD")
+    if not (base and repo.checkout):
+        message = "Git ignores this folder." if base else "The repository has no commit yet."
         raise Refusal(Finding("uncommitted-changes", message, fix="Commit the files first."))
-    date = datetime.now(UTC).date().isoformat() if request.date is None else request.date
-    draft = load_version(repo, DRAFT)
-    releases = list_releases(repo)
-    last = releases[-1] if releases else None
-    # A release that changed or went is no ground for a diff.
-    frozen = _errors(check_frozen(repo))
-    report = compare(load_version(repo, last.date), draft) if last and not frozen else Report()
-    new = following(last, date, report.changes)
-    findings = [*frozen, *refusals.date_faults(repo, date, releases)]
-    if last and not frozen:
-        show(report)
-        findings += refusals.change_faults(draft, new, last, request.allow_breaking)
-    outputs = generate(repo, check=True)
-    findings += [
-        *refusals.unfinished_operations(checkout),
-        *refusals.uncommitted(repo, checkout, [repo.schema_dir, repo.docs_dir]),
-        *outputs.findings,
-        *outputs.failed_examples,
-        *specification_state(repo)[1],
-    ]
+    tree, releases = read_tree(repo, save_cache=False), list_releases(repo)
+    thawed = _errors(check_frozen(repo, tree))
+    proposal = propose(repo, tree, releases, request, compare=not thawed)
+    findings = [*thawed, *refusals.name_faults(repo, proposal)]
+    if proposal.since:
+        show(proposal)
+    if not thawed:
+        findings += refusals.nothing_new(repo, checkout, proposal, request)
+        findings += refusals.number_faults(proposal, request)
+    inputs = refusals.inputs(repo, tree, proposal)
+    findings += refusals.unfinished_operations(checkout)
+    findings += repo.files.uncommitted_findings(inputs)
+    findings += refusals.output_faults(repo, proposal)
+    findings += translation_findings(tree, proposal.name)
+    changes = proposal.report.changes
+    result = ReleaseResult(proposal.name, proposal.number, proposal.date, changes, proposal.revised, findings)
     if _errors(findings):
-        return Outcome(new, findings)
+        return result
 
-    plan = plan_release(repo, checkout, base, draft, releases, new)
-    findings += refusals.tag_faults(repo, checkout, plan.tag)
-    elsewhere = [path for path in plan.files if not {repo.schema_dir, repo.docs_dir} & set(path.parents)]
-    findings += refusals.uncommitted(repo, checkout, elsewhere) if elsewhere else ()
+    planned, notices = plan_release(tree, checkout, base, releases, proposal)
+    findings += refusals.tag_faults(repo, checkout, proposal)
+    elsewhere = [path for path in planned.files if set(inputs).isdisjoint([path, *path.parents])]
+    findings += repo.files.uncommitted_findings(elsewhere)
     if _errors(findings):
-        return Outcome(new, findings)
-    findings += _remarks(repo, draft, releases, date)
+        return result
+    if not request.candidate:
+        findings += [*notices, *_remarks(repo, proposal, list(planned.files))]
+    result = replace(result, tag=proposal.tag, files=[] if request.candidate else list(planned.files))
     if request.dry_run:
-        return Outcome(new, findings, plan.tag, list(plan.files))
+        return result
     checkout.require_identity()
-    say(f"Releasing {new.label}.")
-    return Outcome(new, findings, plan.tag, list(plan.files), carry_out(checkout, plan, say))
+    if request.candidate:
+        checkout.run(
+            "tag", "--annotate", f"--message=Release candidate {proposal.name}", "--", proposal.tag, base
+        )
+        return replace(result, commit=base)
+    say(f"Releasing {proposal.label}.")
+    return replace(result, commit=carry_out(checkout, planned, say))
 
 
 def _errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.level == "error"]
 
 
-def _remarks(repo: Repo, draft: Schema, releases: list[Release], date: str) -> Iterator[Finding]:
-    yield from adoption_notices(repo, releases)
-    if (identifier := root_id(draft)) and date not in dated_uri(identifier, date):
-        message = "The $id has no segment that is `draft` or a date, so every version has the same $id."
-        fix = "Give it one, as in https://example.org/schema/draft/schema.json."
-        yield Finding(
-            "id-undated", message, draft.path, draft.files[0].line("/$id"), fix=fix, level="warning"
+def _remarks(repo: Repo, proposal: Proposal, written: list[Path]) -> Iterator[Finding]:
+    """What the maintainer should know about a release that goes ahead."""
+    schema = proposal.schema
+    yield from schema.slips
+    if proposal.previous and proposal.since is not proposal.previous:
+        instead = (
+            f"the changes are counted from {proposal.since.label}"
+            if proposal.since
+            else "nothing was compared"
         )
-    for file in draft.files:
-        if not file.path.is_relative_to(draft.path.parent):
-            message = "The release refers to this file, so it is frozen too."
-            fix = "To change it later, give the draft its own copy."
-            yield Finding("shared-file-frozen", message, file.path, fix=fix, level="notice")
+        yield Finding(
+            "release-unreadable", f"{proposal.previous.label} cannot be read, so {instead}.", level="warning"
+        )
+    yield from _id_remarks(repo, proposal)
+    if not repo.layout.releases_are_tags:
+        for file in schema.files:
+            if repo.layout.renamed(file.path, schema.version, f"{proposal.name}0") == file.path:
+                message = "The release refers to this file, so it is frozen too."
+                fix = "To change it later, give the next version its own copy."
+                yield Finding("shared-file-frozen", message, file.path, fix=fix, level="notice")
+    if repo.root / SETTINGS_FILE in written:
+        message = "A waiver holds for one release, so this one removes each [[diff.accept]]."
+        yield Finding("waivers-spent", message, repo.root / SETTINGS_FILE, level="notice")
+
+
+def _id_remarks(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+    schema = proposal.schema
+    file = schema.files[0]
+    uri, pointer = root_id(file) or ("", "")
+    renamed = Renaming(repo, schema, proposal.name).uri(uri)
+    is_copied = schema.version.is_draft and not repo.layout.releases_are_tags
+    if is_copied and uri and proposal.name.lstrip("vV") not in renamed:
+        message = "The $id has no segment that names a version, so every version has the same $id."
+        fix = "Give it one, as in https://example.org/schema/draft/schema.json."
+        yield Finding("id-undated", message, file.shown, file.line(pointer), fix=fix, level="warning")
+    elif not is_copied and renamed != uri:
+        message = f"The $id names another version than {proposal.name}, and is released as it is."
+        fix = f"If that is not meant, write {renamed} first."
+        yield Finding("id-outdated", message, file.shown, file.line(pointer), fix=fix, level="warning")

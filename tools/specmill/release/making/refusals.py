@@ -1,14 +1,20 @@
 """The reasons not to release. Each says what to do."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from specmill.core.findings import Finding
 from specmill.core.git import Checkout
-from specmill.release.history import Release
-from specmill.repo.root import DATE, SETTINGS_FILE, Repo
-from specmill.schema.model import Schema
+from specmill.docs.tree import Tree
+from specmill.generate.run import generate
+from specmill.release.making.proposal import Proposal, Request
+from specmill.release.numbers import parts
+from specmill.release.releases import date_in
+from specmill.repo.root import Repo
+from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.version_names import parse_version_name
 
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
@@ -18,39 +24,101 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
-_MOST_FILES = 10
 _OTHER_DATE = "Give a later date with --date (DATE= for make)."
+_OTHER_NUMBER = "Give a higher number with --version (VERSION= for make)."
+_ALLOW = "--allow-breaking (ALLOW_BREAKING=1 for make)"
 
 
-def date_faults(repo: Repo, date: str, releases: list[Release]) -> Iterator[Finding]:
-    if not _is_date(date):
-        message = f'"{date}" is not a date.'
+def name_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+    """The date must be one, and the name must be free and follow the last release's."""
+    name, last = proposal.name, proposal.previous
+    if not _is_date(proposal.date):
+        message = f'"{proposal.date}" is not a date.'
         yield Finding("date-invalid", message, fix="Write a day of the calendar as YYYY-MM-DD.")
-    elif taken := next((release for release in releases if release.date == date), None):
-        yield Finding("date-taken", f"{date} is taken: it is release {taken.version}.", fix=_OTHER_DATE)
-    elif releases and date < releases[-1].date:
-        message = f"{date} is earlier than the last release, {releases[-1].label}."
-        yield Finding("date-earlier", message, fix=_OTHER_DATE)
-    elif (folder := repo.schema_dir / date).exists():
-        yield Finding("date-taken", f"{date} is taken by this folder.", folder, fix=_OTHER_DATE)
+    elif proposal.is_dated and last and name == last.name:
+        yield Finding("date-taken", f"{name} is taken: it is release {last.number}.", fix=_OTHER_DATE)
+    elif (
+        proposal.is_dated
+        and last
+        and (parse_version_name(name) or ()) < (parse_version_name(last.name) or ())
+    ):
+        yield Finding(
+            "date-earlier", f"{name} is earlier than the last release, {last.label}.", fix=_OTHER_DATE
+        )
+    elif proposal.schema.version.is_draft and not (last and parts(proposal.number) <= parts(last.number)):
+        for path in _places_of_copy(repo, proposal):
+            if path.exists():
+                yield _taken(
+                    proposal, f"{name} is taken by this {'folder' if path.is_dir() else 'file'}.", path
+                )
+                return
 
 
-def change_faults(draft: Schema, new: Release, last: Release, allow_breaking: bool) -> Iterator[Finding]:
-    if not new.changes:
+def number_faults(proposal: Proposal, request: Request) -> Iterator[Finding]:
+    """A break needs consent: --allow-breaking, or a number that the maintainer chose and that shows it."""
+    last, least, path = proposal.previous, proposal.least_number, proposal.schema.path
+    if not (last and least):
+        return
+    version = proposal.schema.version
+    subject = "The draft" if version.is_draft else version.name
+    is_chosen = bool(request.number or version.number)
+    if parts(proposal.number) <= parts(last.number):
+        message = f"{proposal.number} is not higher than the last release, {last.label}."
+        yield Finding("version-not-higher", message, fix=_OTHER_NUMBER)
+    elif request.allow_breaking:
+        return
+    elif parts(proposal.number) < parts(least):
+        message = f"{subject} makes a {proposal.report.bump} change to {last.label}, which calls for {least}."
+        choose = "Use that number" if version.is_draft or not version.number else "Rename the version"
+        yield Finding(
+            "version-too-low", message, path, fix=f"{choose}, or release {proposal.number} with {_ALLOW}."
+        )
+    elif proposal.report.bump == "major" and not is_chosen:
+        message = f"{subject} breaks the users of {last.label}, so it would be {proposal.number}."
+        yield Finding(
+            "breaking-change", message, path, fix=f"Make it compatible, or release it with {_ALLOW}."
+        )
+
+
+def nothing_new(repo: Repo, checkout: Checkout, proposal: Proposal, request: Request) -> Iterator[Finding]:
+    """A draft that equals the last release. A tag covers the whole repo, so there a given number will do."""
+    last = proposal.previous
+    has_changed = proposal.report.changes or proposal.revised or proposal.since is not last
+    if not last or has_changed or not proposal.schema.version.is_draft:
+        return
+    has_commits = last.version.tag and last.version.source.commit != checkout.resolve("HEAD")
+    if not (has_commits and request.number):
         message = f"The draft equals the last release, {last.label}, so there is nothing to release."
-        yield Finding("draft-unchanged", message, draft.path, fix="Edit the draft first.")
-    elif new.bump == "major" and not allow_breaking:
-        message = f"The draft breaks the users of {last.label}, so it would be {new.version}."
-        fix = "Make the draft compatible, or release it with --allow-breaking (ALLOW_BREAKING=1 for make)."
-        yield Finding("breaking-change", message, draft.path, fix=fix)
+        fix = "Edit the draft first."
+        if has_commits:
+            fix += " To release the repo's other changes, give a number with --version (VERSION= for make)."
+        yield Finding("draft-unchanged", message, proposal.schema.path, fix=fix)
 
 
-def tag_faults(repo: Repo, checkout: Checkout, tag: str) -> Iterator[Finding]:
+def output_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+    """Stale outputs of any version stop a release. Another version's own mistakes cannot be mended."""
+    own = generate(repo, [proposal.schema.version.name], check=True) if repo.layout.versions[1:] else None
+    everything = generate(repo, check=True)
+    yield from (own or everything).failed_examples
+    for finding in everything.findings:
+        is_unreadable = not finding.rule.startswith(("output-", "schema-misnamed"))
+        yield replace(finding, level="warning") if is_unreadable else finding
+
+
+def tag_faults(repo: Repo, checkout: Checkout, proposal: Proposal) -> Iterator[Finding]:
+    tag = proposal.tag
     if tag.startswith("-") or checkout.ask("check-ref-format", f"refs/tags/{tag}") is None:
+        setting = "`tags` in [schema]" if repo.layout.releases_are_tags else "`tag` in [release]"
         message = f'Git does not take "{tag}" as the name of a tag.'
-        yield Finding("tag-invalid", message, repo.root / SETTINGS_FILE, fix="Correct `tag` in [release].")
+        yield Finding("tag-invalid", message, repo.root / SETTINGS_FILE, fix=f"Correct {setting}.")
     elif checkout.resolve(f"refs/tags/{tag}"):
-        yield Finding("date-taken", f"The tag {tag} exists.", fix=_OTHER_DATE)
+        taken = _taken(proposal, f"The tag {tag} exists.")
+        is_renamable = proposal.schema.version.is_draft
+        yield (
+            taken
+            if is_renamable
+            else replace(taken, fix="To record the version without a tag, run `specmill init`.")
+        )
 
 
 def unfinished_operations(checkout: Checkout) -> Iterator[Finding]:
@@ -60,17 +128,41 @@ def unfinished_operations(checkout: Checkout) -> Iterator[Finding]:
             return
 
 
-def uncommitted(repo: Repo, checkout: Checkout, paths: Iterable[Path]) -> Iterator[Finding]:
-    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
-    entries = checkout.run("status", *options, "--", *map(checkout.pathspec, paths)).split("\0")
-    if names := sorted(repo.relative(checkout.root / entry[3:]) for entry in entries if entry):
-        more = [f"and {len(names) - _MOST_FILES} more"] if len(names) > _MOST_FILES else []
-        message = "\n  ".join(["These files have uncommitted changes:", *names[:_MOST_FILES], *more])
-        yield Finding("uncommitted-changes", message, fix="Commit them or stash them first.")
+def inputs(repo: Repo, tree: Tree, proposal: Proposal) -> list[Path]:
+    """The files and folders that a release reads, and that must therefore be committed."""
+    layout = repo.layout
+    versions = [version for version in layout.versions if not version.tag]
+    if repo.root in layout.homes:
+        # The rest of the repo is other work. The commit's draft shows a file that was deleted since.
+        versions += filter(None, [layout.draft_at("HEAD")])
+    places = [*layout.homes, *layout.refs, layout.records, tree.layout.directory, repo.root / SETTINGS_FILE]
+    for version in versions:
+        places += filter(None, [version.folder, version.examples, version.outputs, *version.files.values()])
+    places += [file.path for file in proposal.schema.files]
+    wanted = set(places) - {repo.root}
+    return sorted(place for place in wanted if wanted.isdisjoint(place.parents))
+
+
+def _places_of_copy(repo: Repo, proposal: Proposal) -> list[Path]:
+    draft = proposal.schema.version
+    if repo.layout.releases_are_tags:
+        return []
+    copy = repo.layout.planned(proposal.name, draft, draft.source)
+    return (
+        [copy.folder]
+        if copy.folder
+        else [path for path in copy.files.values() if path not in draft.files.values()]
+    )
+
+
+def _taken(proposal: Proposal, message: str, path: Path | None = None) -> Finding:
+    if proposal.is_dated:
+        return Finding("date-taken", message, path, fix=_OTHER_DATE)
+    return Finding("version-taken", message, path, fix=_OTHER_NUMBER)
 
 
 def _is_date(text: str) -> bool:
     try:
-        return bool(DATE.fullmatch(text) and datetime.date.fromisoformat(text))
+        return bool(date_in(text) and datetime.date.fromisoformat(text))
     except ValueError:
         return False

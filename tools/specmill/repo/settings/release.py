@@ -11,21 +11,15 @@ class ReleaseSettings(Table, frozen=True):
     tag: Annotated[
         str,
         Meta(
-            pattern=r"\{date\}",
-            description="The name of a release's tag. It must hold `{date}`, and may hold `{version}`.",
+            pattern=r"\{(name|version|date)\}",
+            description="The tag of a release. It holds one or more of `{name}` (the version's), `{version}` "
+            "(its number) and `{date}`. Where releases are tags, `tags` under `[schema]` counts instead.",
         ),
-    ] = "schema-{date}"
+    ] = "schema-{name}"
     commit_message: Annotated[
         str,
-        Meta(
-            pattern=r"\S",
-            description="The message of a release's commit. It may hold `{date}` and `{version}`.",
-        ),
+        Meta(pattern=r"\S", description="The message of a release's commit, with the same three fields."),
     ] = "Release schema {version} ({date})"
     records: Annotated[
         str, Meta(description="The folder of `releases.json`, the frozen copies and the lists of changes.")
     ] = "schema/"
-
-
-def filled(template: str, date: str, version: str) -> str:
-    return template.replace("{date}", date).replace("{version}", version)

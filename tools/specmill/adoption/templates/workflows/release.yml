@@ -10,12 +10,19 @@ on:
       date:
         description: The date, as YYYY-MM-DD (today in UTC if empty)
         type: string
+      version:
+        description: The number, such as 1.4.0 (what the diff calls for if empty)
+        type: string
+      candidate:
+        description: Only tag the draft as the next release candidate
+        type: boolean
+        default: false
       dry_run:
         description: Only show what would be released
         type: boolean
         default: false
       allow_breaking:
-        description: Release even a major change
+        description: Release a major change, or take a lower number than the diff's
         type: boolean
         default: false
 
@@ -39,6 +46,8 @@ jobs:
         run: << make >> -s release-schema FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           DATE: ${{ inputs.date }}
+          VERSION: ${{ inputs.version }}
+          CANDIDATE: ${{ inputs.candidate && '1' || '' }}
           DRY_RUN: ${{ inputs.dry_run && '1' || '' }}
           ALLOW_BREAKING: ${{ inputs.allow_breaking && '1' || '' }}
           GIT_AUTHOR_NAME: github-actions[bot]
@@ -54,7 +63,7 @@ jobs:
       # A push with the workflow's own token starts no other workflow. Nor can this run deploy: Pages
       # knows a deployment by the run's commit, and has the one from before the release already.
       - name: Start the Pages workflow
-        if: ${{ !inputs.dry_run }}
+        if: ${{ !inputs.dry_run && !inputs.candidate }}
         run: << make >> start-pages
         env:
           GH_TOKEN: ${{ github.token }}

@@ -1,8 +1,10 @@
 import pytest
 
 from specmill.core.findings import Refusal
-from specmill.release.specification import plan_specification, specification_state
+from specmill.docs.tree import read_tree as read_docs
+from specmill.release.making.specification import copy_specification, translation_findings
 from specmill.repo.root import Repo
+from specmill.schema.load import read_schema
 from tests.support import commit_all, git, read_tree, write_tree
 from tests.translations.samples import edit, report
 
@@ -35,9 +37,15 @@ def draft(tmp_path, specmill):
     return tmp_path
 
 
+def planned_copy(root):
+    repo = Repo(root)
+    copies = copy_specification(read_docs(repo, save_cache=False), read_schema(repo.layout.draft), DATE)
+    return {copy.path: copy.data for copy in copies}
+
+
 def release(root):
     before = read_tree(root)
-    planned = plan_specification(Repo(root), DATE)
+    planned = planned_copy(root)
     assert read_tree(root) == before
     write_tree(root, {**planned, f"schema/{DATE}/schema.json": {}})
     commit_all(root)
@@ -85,19 +93,19 @@ def test_diff_finds_the_earlier_text_of_a_dated_page_in_the_draft(draft, specmil
 def test_only_links_to_our_own_draft_are_dated(draft, text, rewritten):
     git(draft, "remote", "add", "origin", "git@github.com:owner/protocol.git")
     write_tree(draft, {SOURCE: text})
-    dated = plan_specification(Repo(draft), DATE)[draft / SOURCE.replace("draft", DATE)].decode()
+    dated = planned_copy(draft)[draft / SOURCE.replace("draft", DATE)].decode()
     assert dated == (text.replace("draft", DATE) if rewritten else text)
 
 
 def test_an_existing_folder_is_not_overwritten(draft):
     write_tree(draft, {f"docs/ja/specification/{DATE}/a.md": "# 甲"})
     with pytest.raises(Refusal, match="already exists"):
-        plan_specification(Repo(draft), DATE)
+        planned_copy(draft)
 
 
 def test_a_release_is_blocked_only_where_a_setting_says_so(draft):
     def errors():
-        _, findings = specification_state(Repo(draft))
+        findings = list(translation_findings(read_docs(Repo(draft)), DATE))
         assert sum(finding.level == "notice" for finding in findings) == 4
         return [finding.rule for finding in findings if finding.level == "error"]
 
@@ -113,5 +121,5 @@ def test_a_release_is_blocked_only_where_a_setting_says_so(draft):
 def test_links_to_the_sites_own_address_are_dated(draft, name):
     link = "<https://docs.example/schema/draft/>"
     write_tree(draft, {SOURCE: link, name: "site_url: https://docs.example/\n"})
-    dated = plan_specification(Repo(draft), DATE)[draft / SOURCE.replace("draft", DATE)]
+    dated = planned_copy(draft)[draft / SOURCE.replace("draft", DATE)]
     assert dated.decode() == link.replace("draft", DATE)

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from specmill.release.making.dating import dated_files, dated_uri
-from specmill.schema.load import load_schema
+from specmill.release.making.identifiers import Renaming, versioned_uri
+from specmill.repo.root import Repo
+from specmill.schema.load import read_schema
 from tests.support import write_tree
 
 DATE = "2026-02-03"
@@ -28,12 +29,36 @@ DATE = "2026-02-03"
     ],
 )
 def test_the_version_segment(uri, expected):
-    assert dated_uri(uri, DATE) == (expected or uri).replace("@", DATE)
+    assert versioned_uri(uri, DATE) == (expected or uri).replace("@", DATE)
 
 
-def dated(tmp_path, data):
-    path = write_tree(tmp_path, {"draft/schema.json": data}) / "draft/schema.json"
-    return dated_files(load_schema(path, tmp_path), DATE)[path]
+@pytest.mark.parametrize(
+    ("uri", "expected"),
+    [
+        ("https://a.org/v1/next/schema.json", "https://a.org/v1/v2.1/schema.json"),
+        ("https://a.org/next/1.0/schema.json", "https://a.org/v2.1/1.0/schema.json"),
+        ("https://a.org/schemas/1.9.0-rc.1/a.yaml", "https://a.org/schemas/2.1/a.yaml"),
+        ("https://a.org/schema-v1.10.0.json", "https://a.org/schema-v2.1.json"),
+        ("https://a.org/v2/schema.json", "https://a.org/v2.1/schema.json"),
+        ("https://a.org/v1/schema.json", None),
+        ("https://10.0.0.1/2020-01-01/schema.json", None),
+    ],
+)
+def test_the_version_segment_where_versions_are_numbers(uri, expected):
+    assert versioned_uri(uri, "v2.1", draft="next", others=["v2"]) == (expected or uri)
+
+
+def dated(tmp_path, data, name="schema.json"):
+    settings = f'[schema]\nfiles = "{{version}}/{name}"'
+    repo = Repo(write_tree(tmp_path, {f"draft/{name}": data, "specmill.toml": settings}))
+    return Renaming(repo, read_schema(repo.layout.draft), DATE).edited_files()[tmp_path / "draft" / name]
+
+
+@pytest.mark.parametrize("written", ["URI", "'URI'", '"URI"', ">-\r\n  URI"])
+def test_yaml_keeps_its_comments_and_its_style(tmp_path, written):
+    text = "# é https://a.org/draft/s\r\nconst: {$id: 'https://a.org/draft/s'}\r\n$id: " + written + "\r\n"
+    result = dated(tmp_path, text.replace("URI", "https://a.org/draft/s").encode("utf-8-sig"), "schema.yaml")
+    assert result == text.replace("URI", f"https://a.org/{DATE}/s").encode("utf-8-sig")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -1,0 +1,99 @@
+"""Makes the GitHub release for the tag at HEAD, with `gh`."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.git import Checkout
+from specmill.release.releases import Release, changes_between, list_releases
+from specmill.release.stored.change_lists import NOTES_FILE, list_folder, notes
+from specmill.release.tags import candidates, release_tag
+from specmill.repo.outputs import OUTPUT_FILES
+from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT
+from specmill.repo.version import Version
+from specmill.repo.version_names import parse_version_name
+
+MOST_CHARACTERS = 120_000
+"""GitHub takes notes of up to 125,000 characters."""
+
+
+@dataclass(frozen=True)
+class _Announcement:
+    tag: str
+    title: str
+    notes: str
+    version: Version
+    """Whose files are attached, as the working tree has them."""
+    is_candidate: bool = False
+
+
+def make_github_release(repo: Repo) -> str:
+    """Publishes the notes, the schema and the outputs, and returns the release's address."""
+    found = _announcement(repo)
+    program = shutil.which("gh")
+    if not program:
+        raise SpecmillError(
+            Finding("gh-missing", "This needs `gh`, which is not on the PATH.", fix="Install it.")
+        )
+    options = ["--verify-tag", "--title", found.title, "--notes-file", "-"]
+    if found.is_candidate:
+        options.append("--prerelease")
+    command = [program, "release", "create", found.tag, *options, *_attachments(repo, found.version)]
+    done = subprocess.run(
+        command, cwd=repo.root, input=found.notes, encoding="utf-8", capture_output=True, check=False
+    )
+    if done.returncode:
+        raise SpecmillError(Finding("gh-failed", f"`gh release create` failed.\n{done.stderr}".strip()))
+    return done.stdout.strip()
+
+
+def _announcement(repo: Repo) -> _Announcement:
+    at_head = (
+        (repo.checkout or Checkout(repo.root)).run("tag", "--no-column", "--points-at", "HEAD").split("\n")
+    )
+    releases = [release for release in list_releases(repo) if release.version.is_release]
+    for release in reversed(releases):
+        tag = release_tag(repo, release.name, release.number, release.date or "")
+        if release.recorded and tag in at_head:
+            version = repo.layout.require(DRAFT) if release.version.tag else release.version
+            return _Announcement(tag, release.label, _notes_of(repo, release), version)
+    trials = [
+        (parse_version_name(name) or (), name, tag)
+        for name, tag in candidates(repo).items()
+        if tag in at_head
+    ]
+    if not trials:
+        fix = "Check out the tag of a release or of a candidate."
+        raise Refusal(Finding("tag-missing", "No release is tagged at this commit.", fix=fix))
+    _, name, tag = max(trials)
+    draft, text = repo.layout.require(DRAFT), notes(None, ())
+    if releases:
+        text = notes(releases[-1].label, changes_between(repo, releases[-1].version, draft).changes)
+    return _Announcement(
+        tag, name, _cut(text, f"the output of `specmill diff` at {tag}"), draft, is_candidate=True
+    )
+
+
+def _notes_of(repo: Repo, release: Release) -> str:
+    path = list_folder(repo, release.version) / NOTES_FILE
+    text = path.read_text(encoding="utf-8-sig")
+    return _cut(text.removeprefix(f"# {release.label}\n\n"), repo.relative(path))
+
+
+def _cut(text: str, whole: str) -> str:
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    kept = text[:MOST_CHARACTERS].rpartition("\n")[0]
+    return f"{kept}\n\nThe rest is in {whole}.\n"
+
+
+def _attachments(repo: Repo, version: Version) -> list[str]:
+    """GitHub knows an attachment by its file name, so of two with one name the first is taken."""
+    outputs = [version.outputs / name for name in OUTPUT_FILES.values()] if version.outputs else []
+    by_name: dict[str, str] = {}
+    for path in (*version.files.values(), *outputs):
+        if path.is_file():
+            by_name.setdefault(path.name, repo.relative(path))
+    return list(by_name.values())

@@ -1,0 +1,140 @@
+"""Decides what a release would be: which version it takes, what changed, and its name and number."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.diff.report import Report
+from specmill.docs.tree import Tree
+from specmill.release import numbers
+from specmill.release.making.specification import revised_pages
+from specmill.release.releases import Release, compare_schemas, date_in, level_of
+from specmill.release.stored.record import label_of
+from specmill.release.tags import next_candidate, release_tag
+from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT
+from specmill.repo.version_names import without_v
+from specmill.schema.load import read_schema
+from specmill.schema.model import Schema
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for."""
+
+    date: str | None = None
+    """Today in UTC, unless given."""
+    number: str | None = None
+    """As `parse_number` gives it. The diff decides, unless it is given."""
+    candidate: bool = False
+    dry_run: bool = False
+    allow_breaking: bool = False
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A release, or a candidate for one, that has not been made yet."""
+
+    schema: Schema
+    """The draft. In a repo without one, the newest version that is not recorded."""
+    name: str
+    number: str
+    date: str
+    tag: str
+    is_dated: bool
+    """Whether the date is the name, so that no other release may have it."""
+    previous: Release | None
+    since: Release | None
+    """The last release that can be read, which `report` compares with. None if nothing was compared."""
+    report: Report
+    revised: tuple[str, ...]
+    """The pages of the specification whose text differs from the last release's."""
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.number)
+
+    @property
+    def least_number(self) -> str | None:
+        """The number that the diff calls for. A first release takes any."""
+        return (
+            numbers.next_number(self.previous.number, level_of(self.report.changes))
+            if self.previous
+            else None
+        )
+
+
+def propose(repo: Repo, tree: Tree, releases: Sequence[Release], request: Request, compare: bool) -> Proposal:
+    """Unless `compare`, it makes no diff: a release that changed or went is no ground for one."""
+    final = [release for release in releases if release.version.is_release]
+    draft = repo.layout.draft
+    existing = None if draft else _newest_unrecorded(repo, final, request)
+    schema = read_schema(existing.version if existing else repo.layout.require(DRAFT))
+    previous = existing.previous if existing else next(reversed(final), None)
+    since, report = _compare(repo, previous, schema) if previous and compare else (None, Report())
+    by_diff = numbers.next_number(previous.number, level_of(report.changes)) if previous else numbers.FIRST
+    number = request.number or by_diff
+    date = datetime.now(UTC).date().isoformat() if request.date is None else request.date
+
+    model = _model_name(repo, releases)
+    is_dated = not existing and model is None and not request.candidate
+    if existing:
+        name, number, date = existing.name, existing.version.number or number, date_in(existing.name) or date
+    elif model is None:
+        name = f"v{date}" if previous and previous.name.startswith("v") else date
+    else:
+        name = numbers.spelled_like(number, model)
+        number = without_v(name)
+    tag = release_tag(repo, name, number, date)
+    if request.candidate:
+        number, tag = next_candidate(repo, number, date)
+        name = number
+    revised = revised_pages(tree, schema, previous.name, name) if previous else ()
+    return Proposal(schema, name, number, date, tag, is_dated, previous, since, report, revised)
+
+
+def _compare(repo: Repo, previous: Release, schema: Schema) -> tuple[Release | None, Report]:
+    for release, old in _readable(previous):
+        return release, compare_schemas(repo, old, schema, waive=True)
+    return None, Report()
+
+
+def _readable(newest: Release) -> Iterator[tuple[Release, Schema]]:
+    for release in (newest, *newest.earlier()):
+        try:
+            yield release, read_schema(release.version)
+        except SpecmillError:
+            continue
+
+
+def _model_name(repo: Repo, releases: Sequence[Release]) -> str | None:
+    """A name that shows how the repo spells numbers. None where its versions are dates."""
+    final = [release for release in releases if release.version.is_release]
+    if final:
+        return final[-1].name if final[-1].version.number else None
+    trials = [release.name for release in releases if release.version.number]
+    is_numbered = repo.layout.releases_are_tags or "v\0" in repo.layout.place_of("\0")
+    return next(reversed(trials), numbers.FIRST if is_numbered else None)
+
+
+def _newest_unrecorded(repo: Repo, releases: Sequence[Release], request: Request) -> Release:
+    layout = repo.layout
+    if not layout.versions or layout.releases_are_tags:
+        layout.require(DRAFT)
+    if request.candidate:
+        message = "A candidate is a tag on the draft, and this repo has no draft."
+        fix = f"Add a pre-release instead, such as {layout.place_of('2.0-rc.1')}. It is never frozen."
+        raise Refusal(Finding("draft-missing", message, fix=fix))
+    waiting = [release for release in releases if not release.recorded]
+    if not waiting:
+        message = "There is no draft, and every version is recorded or is a pre-release."
+        fix = (
+            f"Add the new version as {layout.place_of('<version>')}, or a draft as {layout.place_of(DRAFT)}."
+        )
+        raise Refusal(Finding("draft-missing", message, fix=fix))
+    own = waiting[-1].version.number
+    if own and request.number and numbers.parts(own) != numbers.parts(request.number):
+        message = f"The version to release is {waiting[-1].name}, and its name is its number."
+        raise Refusal(Finding("version-invalid", message, fix="Leave --version out, or rename the version."))
+    return waiting[-1]

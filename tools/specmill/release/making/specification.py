@@ -1,0 +1,151 @@
+"""The specification's part in a release: the state of its translations, what changed in it, and its copy."""
+
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from specmill.core.findings import Finding, Refusal
+from specmill.docs.names import version_of
+from specmill.docs.page import Page
+from specmill.docs.specification import is_draft
+from specmill.docs.tree import Tree
+from specmill.release.frozen.pages import differences, is_in_version, pages_of
+from specmill.release.making.identifiers import Renaming, root_id
+from specmill.release.making.page_copy import PageCopier
+from specmill.schema.model import Schema
+from specmill.translations.status.gates import state_findings
+from specmill.translations.status.inspector import Inspector
+from specmill.translations.status.states import Row, page_states, summarize
+
+
+class CopiedFile(NamedTuple):
+    """A page or another file of the released specification."""
+
+    name: str
+    path: Path
+    data: bytes
+    is_frozen: bool = False
+    """Whether it is a page that is written in the base language."""
+
+
+def translation_findings(tree: Tree, name: str) -> Iterator[Finding]:
+    """A notice for each language, and an error for each thing that `release-requires` forbids."""
+    rows = _rows(tree, name) or _rows(tree, None)
+    required, inspector = tree.settings.release_requires, Inspector(tree)
+    errors = {row: [each for each in inspector.problems(row) if each.level == "error"] for row in rows}
+    for tag, summary in summarize(rows).items():
+        counts = [f"{count} {state}" for state, count in summary.counts.items()]
+        broken = sum(bool(errors[row]) for row in rows if row.language == tag)
+        if broken:
+            counts.append(f"{broken} with errors")
+        message = f"The specification in {tag}: {summary.percent:g}% translated ({', '.join(counts)})."
+        yield Finding("specification-translation", message, level="notice")
+    for row in rows:
+        if "current" in required:
+            yield from state_findings(tree, row, ("missing", "outdated", "unverified"))
+        if "no-errors" in required:
+            yield from errors[row]
+
+
+def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile]:
+    """The draft specification as version `name`, in every language. `schema` is what is being released.
+
+    Nothing is copied where there is no draft, or where a version that exists has its specification already.
+    """
+    names = [(language, each) for language in tree.languages for each in _names(tree, language.tag)]
+    taken = next(((language, each) for language, each in names if is_in_version(each, name)), None)
+    has_draft = any(_is_in_draft(tree, each) for _, each in names)
+    if not has_draft or (taken and not schema.version.is_draft):
+        return []
+    copier = _copier(tree, schema, name)
+    copies = list(_copies(tree, copier))
+    for path in [tree.path_of(*taken)] if taken else [copy.path for copy in copies if copy.path.exists()]:
+        fix = "Remove it, or choose another date or number."
+        raise Refusal(
+            Finding("specification-exists", f"A specification for {name} already exists.", path, fix=fix)
+        )
+    return copies
+
+
+def revised_pages(tree: Tree, schema: Schema, previous: str, name: str) -> tuple[str, ...]:
+    """The pages and files in which the specification to be released as `name` differs from `previous`'s.
+
+    They are those of the base language, by their names within the specification. Wrapping does not count.
+    """
+    folder = next(filter(None, (_folder_of(tree, each) for each in (name, None))), None)
+    if not folder:
+        return ()
+    # The links that a release points at its own version must not look like changes.
+    copier = _copier(tree, schema, _folder_of(tree, previous) or previous, folder)
+    old = {_inner(each): page.data for each, page in pages_of(tree, previous).items()}
+    new = {_inner(each): page for each, page in pages_of(tree, folder).items()}
+    revised = old.keys() ^ new.keys()
+    revised |= {each for each in old.keys() & new.keys() if _differs(old[each], new[each], copier)}
+    files = tree.files[tree.languages.base.tag]
+    before, after = (
+        {_inner(each): path.read_bytes() for each, path in files.items() if is_in_version(each, version)}
+        for version in (previous, folder)
+    )
+    revised |= {each for each in before | after if before.get(each) != after.get(each)}
+    return tuple(sorted(revised))
+
+
+def _differs(released: bytes, page: Page, copier: PageCopier) -> bool:
+    """A release that was copied by hand may still link to the draft."""
+    texts = (page.data, copier.text(page)) if page.readable else (page.data,)
+    return all(any(differences(released, text, page.path)) for text in texts)
+
+
+def _copies(tree: Tree, copier: PageCopier) -> Iterator[CopiedFile]:
+    baselines = {row.page: row.baseline for row in _rows(tree, None) if row.state == "outdated"}
+    for language in tree.languages:
+        for name, path in tree.files[language.tag].items():
+            if _is_in_draft(tree, name):
+                yield CopiedFile(copier.name(name), copier.path(path), path.read_bytes())
+        for page in tree.pages[language.tag].values():
+            if not (_is_in_draft(tree, page.name) or _is_in_draft(tree, page.source or "")):
+                continue
+            name, path = copier.name(page.name), copier.path(page.path)
+            if name == page.name:
+                # Its folders are translated too, so none of them is called "draft".
+                name = copier.name(
+                    posixpath.join(posixpath.dirname(page.source or ""), posixpath.basename(name))
+                )
+                path = tree.path_of(language, name)
+            data = copier.page(page, tuple(baselines.get(page, ())))
+            yield CopiedFile(name, path, data, language == tree.languages.base and not page.outline.generated)
+
+
+def _copier(tree: Tree, schema: Schema, name: str, folder: str | None = None) -> PageCopier:
+    renaming = Renaming(tree.repo, schema, name)
+    identifiers = [uri for uri, _ in filter(None, (root_id(file) for file in schema.files[:1]))]
+    folder = folder or _folder_of(tree, None) or tree.repo.layout.settings.draft
+    return PageCopier(tree, schema.version, folder, name, renaming.ids(), identifiers)
+
+
+def _rows(tree: Tree, version: str | None) -> list[Row]:
+    folder = _folder_of(tree, version)
+    return [row for row in page_states(tree) if version_of(row.name) == folder] if folder else []
+
+
+def _folder_of(tree: Tree, version: str | None) -> str | None:
+    """How the base language spells the folder of a version of the specification, or of the draft."""
+    found = (
+        name
+        for name in tree.sources
+        if (is_in_version(name, version) if version else _is_in_draft(tree, name))
+    )
+    return version_of(next(found, ""))
+
+
+def _is_in_draft(tree: Tree, name: str) -> bool:
+    return is_draft(tree.repo, version_of(name))
+
+
+def _names(tree: Tree, tag: str) -> list[str]:
+    return [*tree.pages[tag], *tree.files[tag]]
+
+
+def _inner(name: str) -> str:
+    return name.split("/", 2)[2]

@@ -1,0 +1,234 @@
+"""The releases of a repo, recorded or not, and what each one changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.diff.compare import Earlier, compare
+from specmill.diff.report import Change, Level, Report
+from specmill.release import numbers
+from specmill.release.stored.change_lists import read_changes
+from specmill.release.stored.record import Entry, Erratum, label_of, read_record
+from specmill.release.tags import candidate_tag
+from specmill.repo.root import Repo
+from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings.tables import read_table
+from specmill.repo.version import Version
+from specmill.repo.version_cache import VersionCache
+from specmill.repo.version_names import parse_version_name, without_v
+from specmill.schema.load import read_schema
+from specmill.schema.model import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """A version other than the draft, with its number. Pre-releases count, but nothing follows from one."""
+
+    version: Version
+    number: str
+    previous: "Release | None" = field(repr=False)
+    """The release before it that is no pre-release."""
+    entry: Entry | None = None
+    """What the record has of it."""
+    comparison: "Comparison | None" = field(default=None, repr=False)
+    """Its changes, if working out the number needed them. Use `changes_of`."""
+
+    @property
+    def name(self) -> str:
+        return self.version.name
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.number)
+
+    @property
+    def recorded(self) -> bool:
+        return self.entry is not None
+
+    @property
+    def date(self) -> str | None:
+        """The day of the release, where it is known."""
+        return self.entry.date if self.entry else date_in(self.name)
+
+    @property
+    def errata(self) -> tuple[Erratum, ...]:
+        return self.entry.errata if self.entry else ()
+
+    @property
+    def revised(self) -> tuple[str, ...]:
+        """The pages whose text it changed, by their names within the specification."""
+        return self.entry.revised if self.entry else ()
+
+    @property
+    def bump(self) -> Level | None:
+        """The part of the number that it raised. None for the first release."""
+        return numbers.raised_part(self.previous.number, self.number) if self.previous else None
+
+    def earlier(self) -> Iterator["Release"]:
+        """The releases before it, newest first."""
+        release = self.previous
+        while release:
+            yield release
+            release = release.previous
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What a release changed."""
+
+    since: Release | None = None
+    """The last release before it that can be read. None for the first."""
+    changes: tuple[Change, ...] = ()
+    fault: Finding | None = None
+    """Why the release itself, or its recorded list, cannot be read."""
+
+
+def list_releases(repo: Repo, *, save_cache: bool = False) -> list[Release]:
+    """Oldest first. It reads no schema, except to number a dated version that is not recorded."""
+    layout = repo.layout
+    layout.require_history()
+    entries = read_record(repo)
+    recorded = {layout.find(entry.version_name): entry for entry in entries}
+    releases: list[Release] = []
+    last: Release | None = None
+    for version in layout.versions:
+        entry = recorded.get(version)
+        if version.is_draft or (not entry and is_numberless(version, entries)):
+            continue
+        if entry or version.number or not version.is_release:
+            release = Release(version, entry.number if entry else version.number or version.name, last, entry)
+        else:
+            found = _compare_with_earlier(repo, version, last, save_cache)
+            number = numbers.next_number(last.number, level_of(found.changes)) if last else numbers.FIRST
+            release = Release(version, number, last, comparison=found)
+        releases.append(release)
+        if version.is_release:
+            last = release
+    return releases
+
+
+def changes_of(repo: Repo, release: Release, *, save_cache: bool = False) -> Comparison:
+    """The changes that were recorded with a release, or else a diff. It raises for no bad version."""
+    if release.comparison:
+        return release.comparison
+    if release.entry and release.previous:
+        since = next(
+            (each for each in release.earlier() if each.name == release.entry.since), release.previous
+        )
+        try:
+            changes = read_changes(repo, release.version)
+        except SpecmillError as error:
+            return Comparison(fault=error.finding)
+        if changes is not None:
+            return Comparison(since, changes)
+    return _compare_with_earlier(repo, release.version, release.previous, save_cache)
+
+
+def changes_between(repo: Repo, old: Version, new: Version, *, save_cache: bool = False) -> Report:
+    """The diff of two versions, from the cache where it can be. Waivers hold for the draft alone."""
+    settings = _diff_settings(repo, waive=new.is_draft)
+    # The diff may read the releases before OLD too, to say since when something was deprecated.
+    earlier = [part for version in _releases_up_to(repo, old) for part in _identity(version)]
+    cache = VersionCache(
+        repo, "changes", Report, depends_on=digest(repr(settings), *earlier), writable=save_cache
+    )
+
+    def compute() -> Report:
+        before, after = read_schema(old, tolerate_slips=True), read_schema(new)
+        return compare_schemas(repo, before, after, waive=new.is_draft)
+
+    return cache.remember([old, new], compute)
+
+
+def compare_schemas(repo: Repo, old: Schema, new: Schema, *, waive: bool) -> Report:
+    """The diff under the repo's `[diff]` settings. `waive` says whether `[[diff.accept]]` applies."""
+    if not waive and _texts(old) == _texts(new):
+        return Report()
+    return compare(old, new, _diff_settings(repo, waive), earlier_releases(repo, old.version))
+
+
+def earlier_releases(repo: Repo, version: Version) -> list[Earlier]:
+    """For `compare`: this release and those before it, newest first. Empty for what is no release."""
+    return [(each.name, partial(read_schema, each)) for each in reversed(_releases_up_to(repo, version))]
+
+
+def find_version(repo: Repo, name: str) -> Version:
+    """The version that a user names: by its name, by its release's number, or as a release candidate."""
+    layout = repo.layout
+    version = layout.find(name)
+    number = numbers.parse_number(name)
+    if not version and number:
+        releases = (each for each in list_releases(repo) if each.version.is_release)
+        version = next(
+            (each.version for each in releases if numbers.parse_number(each.number) == number), None
+        )
+    tag = None if version else candidate_tag(repo, name)
+    return version or (layout.draft_at(tag) if tag else None) or layout.require(name)
+
+
+def level_of(changes: tuple[Change, ...]) -> Level:
+    """The level of a release with these changes. Even one without any is a patch."""
+    bump = Report(changes).bump
+    return "patch" if bump == "none" else bump
+
+
+def date_in(name: str) -> str | None:
+    """The day that a version's name is, if it is one."""
+    parsed = parse_version_name(name)
+    return (
+        without_v(name) if parsed and parsed.is_date and len(without_v(name)) == len("2025-10-25") else None
+    )
+
+
+def is_numberless(version: Version, entries: Sequence[Entry]) -> bool:
+    """Whether a version that is not recorded is dated before one that is. No number is free for it."""
+    own = parse_version_name(version.name)
+    recorded = filter(None, (parse_version_name(entry.version_name) for entry in entries))
+    return own is not None and version.is_release and own.is_date and any(own < other for other in recorded)
+
+
+def _compare_with_earlier(
+    repo: Repo, version: Version, previous: Release | None, save_cache: bool
+) -> Comparison:
+    for since in (previous, *previous.earlier()) if previous else ():
+        try:
+            return Comparison(
+                since, changes_between(repo, since.version, version, save_cache=save_cache).changes
+            )
+        except SpecmillError as error:
+            fault = _fault_of(version) or (None if _fault_of(since.version) else error.finding)
+            if fault:
+                return Comparison(fault=fault)
+    return Comparison(fault=_fault_of(version))
+
+
+def _fault_of(version: Version) -> Finding | None:
+    try:
+        read_schema(version)
+    except SpecmillError as error:
+        return error.finding
+    return None
+
+
+def _releases_up_to(repo: Repo, version: Version) -> list[Version]:
+    releases = [each for each in repo.layout.versions if each.is_release]
+    return releases[: releases.index(version) + 1] if version in releases else []
+
+
+def _identity(version: Version) -> list[str | bytes]:
+    if version.tag:
+        return [version.name, version.source.commit]
+    return [version.name, *(version.source.read(path) or b"" for path in version.files.values())]
+
+
+def _texts(schema: Schema) -> tuple[list[str], list[str]]:
+    return list(schema.version.files), [file.text for file in schema.files]
+
+
+def _diff_settings(repo: Repo, waive: bool) -> DiffSettings:
+    settings = read_table(repo.root, "diff", DiffSettings)
+    return settings if waive else replace(settings, accept=())

@@ -1,0 +1,62 @@
+"""The git tags of releases and of release candidates."""
+
+import re
+
+from specmill.release.numbers import parts
+from specmill.repo.root import Repo
+from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.tables import read_table
+from specmill.repo.version_names import without_v
+
+_CANDIDATE = r"[0-9]+(?:[._][0-9]+)*[-._]?(?i:rc)[-._]?[0-9]{1,9}"
+_FIELD = re.compile(r"\{(name|version|date)\}")
+
+
+def filled(template: str, name: str, number: str, date: str) -> str:
+    """A text of `[release]` with its fields filled in."""
+    values = {"name": name, "version": number, "date": date}
+    return _FIELD.sub(lambda field: values[field[1]], template)
+
+
+def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
+    """The tag that a release gets."""
+    if repo.layout.releases_are_tags:
+        return repo.layout.tag_for(name)
+    return filled(_template(repo), name, number, date)
+
+
+def next_candidate(repo: Repo, number: str, date: str) -> tuple[str, str]:
+    """The name of the next candidate for a release of this number, such as `1.2.0-rc.3`, and its tag."""
+    splits = (re.split("(?i)rc[-._]?", name) for name in candidates(repo))
+    count = max((int(count) for own, count in splits if parts(own) == parts(number)), default=0)
+    name = f"{number}-rc.{count + 1}"
+    return name, filled(_candidate_template(repo), name, name, date)
+
+
+def candidates(repo: Repo) -> dict[str, str]:
+    """The tag of each release candidate, by the candidate's name."""
+    if not repo.checkout:
+        return {}
+    # NUL is in no tag, and `re.escape` leaves it alone.
+    expression = re.escape(filled(_candidate_template(repo), "\0name", "\0name", "\0date"))
+    expression = expression.replace("\0name", f"({_CANDIDATE})").replace("\0date", "[-0-9]{10}")
+    tags = repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()
+    matches = (re.fullmatch(expression, tag) for tag in tags)
+    return {match[1]: match[0] for match in matches if match}
+
+
+def candidate_tag(repo: Repo, name: str) -> str | None:
+    """The tag of the candidate that has this name or this tag."""
+    return next((tag for own, tag in candidates(repo).items() if name == tag or without_v(name) == own), None)
+
+
+def _template(repo: Repo) -> str:
+    if repo.layout.releases_are_tags:
+        return repo.layout.settings.tags
+    return read_table(repo.root, "release", ReleaseSettings).tag
+
+
+def _candidate_template(repo: Repo) -> str:
+    """Where the date is all that tells one tag from another, the candidate's name takes its place."""
+    template = _template(repo)
+    return template.replace("{date}", "{name}") if set(_FIELD.findall(template)) == {"date"} else template

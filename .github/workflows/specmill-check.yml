@@ -36,6 +36,11 @@ jobs:
       - name: Translations
         if: ${{ !cancelled() }}
         run: make -s translations FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+      - name: Pages that this outdates
+        if: ${{ !cancelled() }}
+        run: make -s outdated-pages FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+        env:
+          BASE: origin/${{ github.base_ref }}
 
   test:
     runs-on: ubuntu-latest

@@ -76,7 +76,7 @@ def _repo_if_any() -> Repo | None:
 
 
 def _named(argument: str, repo: Repo | None) -> Version:
-    from specmill.release.history import list_releases
+    from specmill.release.releases import find_version
 
     path = given_path(argument)
     ref, colon, name = argument.partition(":")
@@ -90,6 +90,4 @@ def _named(argument: str, repo: Repo | None) -> Version:
     if "/" in argument or argument.lower().endswith(DATA_SUFFIXES):
         fix = "Name a version, a file or GITREF:path."
         raise SpecmillError(Finding("file-unreadable", "There is no such file.", path, fix=fix))
-    repo = repo or current_repo()
-    numbered = (each.date for each in list_releases(repo) if each.version == argument.removeprefix("v"))
-    return repo.layout.require(next(numbered, argument))
+    return find_version(repo or current_repo(), argument)

@@ -2,7 +2,7 @@ REPORT = $(if $(FORMAT),--format "$$FORMAT")
 ADDRESS = $(if $(value SITE_URL),--site-url "$$SITE_URL")
 flag = $(if $(filter-out 0 false no,$($(1))),$(2))
 
-.PHONY: all generate check diff release-schema translations site serve publish install-specmill
+.PHONY: all generate check diff release-schema translations outdated-pages site serve publish install-specmill
 
 all: generate ## Generate the outputs, then build the site
 	@$(SPECMILL) site build $(ADDRESS)
@@ -23,6 +23,9 @@ release-schema: $(TOOL) ## Release the draft (DATE=, VERSION=, CANDIDATE=1, DRY_
 
 translations: $(TOOL) ## Show what is missing, outdated or broken (L=ja)
 	@$(SPECMILL) translations status $(if $(L),--lang "$$L") $(REPORT)
+
+outdated-pages: $(TOOL) ## Show the changed words of each page that outdates translations (BASE=main)
+	@$(SPECMILL) translations diff --base "$${BASE:-HEAD}" $(REPORT)
 
 site: $(TOOL) ## Build the site into site/ (SITE_URL=https://...)
 	@$(SPECMILL) site build $(ADDRESS)

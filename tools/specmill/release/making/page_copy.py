@@ -14,12 +14,14 @@ from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.reading import read_outline
-from specmill.docs.record import Record, Stamp, link_hash, quoted, stamps, with_record
+from specmill.docs.record import Stamp, link_hash, quoted, stamps
 from specmill.docs.schema_files import SCHEMA
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
+from specmill.translations.status.carrying import record_for_copy, with_carried_record
+from specmill.translations.status.states import Row
 
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]]+")
 _FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "codeberg.org", "bitbucket.org")
@@ -72,34 +74,27 @@ class PageCopier:
         docs = self._tree.layout.directory
         return docs / self._draft_segment.sub(self._name, path.relative_to(docs).as_posix(), 1)
 
-    def page(self, page: Page, baseline: tuple[Stamp, ...]) -> bytes:
-        """The whole copy. `baseline` is what an outdated translation was made from."""
+    def page(self, page: Page, row: Row | None) -> bytes:
+        """The whole copy. `row` is the state of a translation, which its copy keeps."""
         if not page.readable:
             return page.path.read_bytes()
-        data, record = self.text(page), page.outline.record
+        data = self.text(page)
         source = self._tree.sources.get(page.source or "")
         if source is page:
             return data
         declared = page.outline.declared_source
         if declared != self.name(declared):
             data = set_entry(data, page.path, "source", f"source: {quoted(self.name(declared))}\n")
-        if source and baseline and not page.record:
-            # Only history knew that this page is outdated, and the copy has none.
-            record = Record(source.name, page.language.tag, baseline, self._link_hashes(page, None))
-        elif record:
-            record = replace(record, links=self._link_hashes(page, record.links))
+        record = record_for_copy(row) if row else page.outline.record
         if not record:
             return data
         dated = self._dated_sections(source) if source else {}
         sections = stamps(dated.get(section.hash, section) for section in record.sections)
-        return with_record(
-            data,
-            page.path,
-            replace(record, source=self.name(page.source or record.source), sections=sections),
-        )
+        links, name = self._link_hashes(page, record.links), self.name(page.source or record.source)
+        return with_carried_record(page, data, replace(record, source=name, sections=sections, links=links))
 
-    def _link_hashes(self, page: Page, among: frozenset[str] | None) -> frozenset[str]:
-        kept = (target for target in _local_targets(page) if among is None or link_hash(target) in among)
+    def _link_hashes(self, page: Page, among: frozenset[str]) -> frozenset[str]:
+        kept = (target for target in _local_targets(page) if link_hash(target) in among)
         return frozenset(link_hash(self._local_link(page, target)) for target in kept)
 
     def _dated_sections(self, source: Page) -> dict[str, Stamp]:

@@ -15,8 +15,8 @@ from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.page_copy import PageCopier
 from specmill.schema.model import Schema
 from specmill.translations.status.gates import state_findings
-from specmill.translations.status.inspector import Inspector
-from specmill.translations.status.states import Row, page_states, summarize
+from specmill.translations.status.progress import summarize
+from specmill.translations.status.states import Row, page_states
 
 
 class CopiedFile(NamedTuple):
@@ -32,8 +32,8 @@ class CopiedFile(NamedTuple):
 def translation_findings(tree: Tree, name: str) -> Iterator[Finding]:
     """A notice for each language, and an error for each thing that `release-requires` forbids."""
     rows = _rows(tree, name) or _rows(tree, None)
-    required, inspector = tree.settings.release_requires, Inspector(tree)
-    errors = {row: [each for each in inspector.problems(row) if each.level == "error"] for row in rows}
+    required = tree.settings.release_requires
+    errors = {row: [each for each in row.findings if each.level == "error"] for row in rows}
     for tag, summary in summarize(rows).items():
         counts = [f"{count} {state}" for state, count in summary.counts.items()]
         broken = sum(bool(errors[row]) for row in rows if row.language == tag)
@@ -44,7 +44,7 @@ def translation_findings(tree: Tree, name: str) -> Iterator[Finding]:
     for row in rows:
         if "current" in required:
             yield from state_findings(tree, row, ("missing", "outdated", "unverified"))
-        if "no-errors" in required:
+        if "no-errors" in required and not row.preparing:
             yield from errors[row]
 
 
@@ -98,7 +98,7 @@ def _differs(released: bytes, page: Page, copier: PageCopier) -> bool:
 
 
 def _copies(tree: Tree, copier: PageCopier) -> Iterator[CopiedFile]:
-    baselines = {row.page: row.baseline for row in _rows(tree, None) if row.state == "outdated"}
+    rows = {row.page: row for row in _rows(tree, None)}
     for language in tree.languages:
         for name, path in tree.files[language.tag].items():
             if _is_in_draft(tree, name):
@@ -113,7 +113,7 @@ def _copies(tree: Tree, copier: PageCopier) -> Iterator[CopiedFile]:
                     posixpath.join(posixpath.dirname(page.source or ""), posixpath.basename(name))
                 )
                 path = tree.path_of(language, name)
-            data = copier.page(page, tuple(baselines.get(page, ())))
+            data = copier.page(page, rows.get(page))
             yield CopiedFile(name, path, data, language == tree.languages.base and not page.outline.generated)
 
 

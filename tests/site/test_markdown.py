@@ -2,35 +2,29 @@ import re
 
 import pytest
 from markdown import Markdown
+from markdown.extensions import Extension
+from markdown.inlinepatterns import SimpleTagInlineProcessor
+from markdown.treeprocessors import Treeprocessor
 from markdown_it import MarkdownIt
 
-from specmill.docs.markdown.github_rules import follow_github
-from specmill.docs.markdown.mdx import as_markdown
-from specmill.docs.markdown.relayout import for_python_markdown
-from specmill.site.mkdocs import internals
-from tests.support import PROJECT
+from specmill.site.pages.body import make_body
+from specmill.site.pages.markdown.converter import HtmlConverter
+from specmill.site.pages.markdown.settings import with_defaults
+from tests.site.repos import Tags
 
-EXTENSIONS = [
-    "admonition",
-    "attr_list",
-    "footnotes",
-    "tables",
-    "sane_lists",
-    "md_in_html",
-    "pymdownx.superfences",
-]
+BUILT_IN = ["toc", "tables", "fenced_code"]
+NO_PERMALINKS = {"toc": {"permalink": False}}
+CONVERTER = HtmlConverter(*with_defaults(BUILT_IN, NO_PERMALINKS))
 
 
-def converter():
-    return Markdown(
-        extensions=EXTENSIONS, extension_configs={"pymdownx.superfences": {"relaxed_headers": True}}
-    )
+def as_on_the_site(text, mdx=False):
+    return CONVERTER.convert(text, mdx=mdx)[0]
 
 
-def as_on_the_site(text):
-    markdown = converter()
-    follow_github(markdown)
-    return markdown.convert(for_python_markdown(text))
+def tidy(content):
+    """Without the differences that a browser does not show."""
+    tags = [(tag, sorted(own.items())) for tag, own in Tags(content).all]
+    return tags, re.sub(r"<[^<>]*>", " ", content).split()
 
 
 def structure(content):
@@ -79,61 +73,130 @@ def structure(content):
         "1. a\n   > b",
         "[`A<b>`][] and [`c` d], [e][`c` d], [`f`]\n\n[`a<b>`]: /a\n[`c` d]: /c",
         "## GET {url}\n\n| a |\n|---|\n| b {id} |\n\n`c`{d} gives\n{ e: 1 }",
+        "Text\n\n ## a\n\n   ### b ###\n\nc\n===",
+        "> a\nlazy\n> > b\n>\n> ```\n> c\n> ```",
+        "- `a\n  b` \\*c\\* &copy; &amp;lt; <d@e.example>",
+        "\\# a\n\n- \\- b",
         "a \\<b \\~ \\$ \\d",
     ],
 )
 def test_markdown_for_github_reads_the_same(text):
     expected = MarkdownIt().enable("table").render(text)
-    assert structure(as_on_the_site(text)) == structure(expected)
+    assert structure(re.sub(' id="[^"]*"', "", as_on_the_site(text))) == structure(expected)
+
+
+class Shouting(Extension):
+    """Stands for anyone's own extension."""
+
+    def extendMarkdown(self, md):
+        class Links(Treeprocessor):
+            def run(self, root):
+                for link in root.iter("a"):
+                    link.set("target", "_blank")
+
+        md.inlinePatterns.register(SimpleTagInlineProcessor(r"(%%)(.+?)%%", "big"), "big", 65)
+        md.treeprocessors.register(Links(md), "links", 5)
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("extension", "options", "text"),
     [
-        "!!! note\n\n    - a\n        - b\n\n    ```\n    code\n    ```",
-        "- a\n\n    !!! note\n\n        - b\n        - c\n\n    d",
-        "1.  a\n\n        code\n\n2.  b",
-        "<pre>\ntext\n- a\n  - b\n</pre>",
-        "a[^1]\n\n[^1]: b\n\n    c",
-        "<div markdown>\n*a*\n\n<div>\n\n*b*\n</div>\n</div>",
-        "<div>\n*a*\n<pre>\n\n- b\n</pre>\n</div>",
-        "## a {#b}\n\n[c](d){ .e } ![f](g){ width=1 } [h](i){ data-preview }\n{: j }",
-        "<table>\n\n    <tr><td>*a*</td></tr>\n</table>",
-        "<!--\n\n<div>\n\n-->\n\n*a*",
+        ("admonition", {}, '!!! note "A *b*"\n\n    - a\n        - b\n\n    ```\n    code\n    ```'),
+        ("admonition", {}, "- a\n\n    !!! note\n        b\n\n        - c\n\n    d\n\n> !!! tip\n>     e"),
+        ("pymdownx.details", {}, '???+ note "a"\n    b\n\n    ??? tip\n\n        ## c\n\nd'),
+        (
+            "pymdownx.tabbed",
+            {},
+            '=== "a"\n\n    b\n\n=== "c"\n    ```py\n    d\n    ```\n\n===! "e"\n\n    f',
+        ),
+        ("pymdownx.quotes", {}, "> [!NOTE]\n> a\n>\n> - b\n\nc\n\n> [!tip]- Title\n> d"),
+        ("pymdownx.tasklist", {}, "- [x] a *b*\n- [ ] [c](d)"),
+        ("footnotes", {}, "a[^1] [b](c)[^2]\n\n[^1]: b\n\n    c\n\n[^2]: *d*"),
+        ("attr_list", {}, "## a {#b}\n\n[c](d){ .e } ![f](g){ width=1 } [h](i){ data-preview }\n{: j }"),
+        ("toc", {"permalink": "#", "baselevel": 2}, "[TOC]\n\n# a\n\n## b `c`\n\n## b `c`"),
+        ("md_in_html", {}, '<div class="grid" markdown>\n- *a*\n\n<div markdown>\n## b\n</div>\n</div>\n*c*'),
+        ("md_in_html", {}, '<figure markdown="span">\n![a](b)\n<figcaption>c</figcaption>\n</figure>'),
+        (
+            "md_in_html",
+            {},
+            "<details markdown>\n<summary>a</summary>\n**b**\n</details>\n\n<p markdown>*c*</p>",
+        ),
+        ("md_in_html", {}, "<div>\n*a*\n<pre>\n- b\n</pre>\n</div>\n\n<!--\n\n<div>\n\n-->\n\n*a*"),
+        ("md_in_html", {}, "<table>\n\n    <tr><td>*a*</td></tr>\n</table>\n\n<br>\n**b**"),
+        ("tables", {}, "| a | b |\n|:-:|--:|\n| `c|d` | [e](f g.md) |"),
+        ("pymdownx.blocks.admonition", {}, "/// note | A *b*\n    attrs: {id: c}\n\n## d\n\n- e\n///\n\nf"),
+        ("pymdownx.blocks.tab", {}, "//// tab | a\n/// tip\nb\n///\n////\n\n//// tab | c\n```\nd\n```\n////"),
+        ("pymdownx.blocks.details", {"types": ["note"]}, "/// note | a\nb\n///"),
+        ("pymdownx.blocks.caption", {}, "![a](b)\n/// caption\nc\n///"),
+        ("pymdownx.blocks.html", {}, "/// html | div.a\n*b*\n///"),
+        ("abbr", {}, "The *W3C* and [W3C](a).\n\n*[W3C]: A consortium"),
+        ("def_list", {}, "a\n:   b [c][d]\n\n    e\n\n    - f\n\n`g`\n\n:   h\n\n[d]: /i"),
+        ("extra", {}, "a\n: b\n\n```\nc\n```\n\n<div markdown>\n*d*\n</div>"),
+        ("nl2br", {}, "a\n*b*\n[c](d)"),
+        ("smarty", {}, '"a *b*" -- `"c"` \\"d'),
+        ("wikilinks", {}, "[[a b]] and [c](d)"),
+        ("pymdownx.arithmatex", {"generic": True}, "$a*b*[c](d)<e>$ \\(f\\) [g](h)\n\n$$\ni_j\n$$"),
+        ("pymdownx.betterem", {}, "***a** b* [c](d)"),
+        ("pymdownx.caret", {}, "^^a **b** [c](d)^^ e^2^"),
+        ("pymdownx.critic", {}, "a {--b--} {++*c*++}"),
+        ("pymdownx.emoji", {}, "## :smile: a\n\n[:smile: *b*](c){ .d } `:smile:`"),
+        ("pymdownx.fancylists", {}, "a) b\nb) c"),
+        ("pymdownx.highlight", {"anchor_linenums": True}, '```py linenums="1" title="a"\nb\n```\n\n    c'),
+        ("pymdownx.inlinehilite", {}, "`#!py a()` and `b` [`c`](d)"),
+        ("pymdownx.keys", {}, "++ctrl+alt+del++"),
+        ("pymdownx.magiclink", {}, "https://a.example/b_c_d [https://e.example](f) <https://g.example>"),
+        ("pymdownx.mark", {}, "==a [b][] <i>c</i>==\n\n[b]: d"),
+        ("pymdownx.progressbar", {}, '[=50% "a"]'),
+        ("pymdownx.smartsymbols", {}, "(c) --> *1/2*"),
+        ("pymdownx.snippets", {"base_path": "."}, '```\n--8<-- "LICENSE:1:1"\n```\n\n--8<-- "LICENSE:1:3"'),
+        ("pymdownx.superfences", {"preserve_tabs": True}, "```\n\ta\n```\n\n```{.py #b}\nc\n```"),
+        ("pymdownx.tilde", {}, "~~a [b](c)~~ ~5 and ~6"),
+        (f"{__name__}:Shouting", {}, "%%a *b*%% [c](d)\n\n- [e](f)"),
     ],
 )
-def test_markdown_for_mkdocs_is_left_as_it_reads(text):
-    assert as_on_the_site(text) == converter().convert(text)
-
-
-def test_the_shortcuts_change_no_output():
-    quick = converter()
-    internals.skip_absent_patterns(quick)
-    internals.share_highlighting(quick)
-    sample = "*a **b** `c`* [d *e*](f) <b>&amp;</b> \\* _g_[^1]\n\n[^1]: h\n\n"
-    sample += "```py title='i'\nj\n```\n\n```py\nj\n```"
-    for text in (sample, (PROJECT / "README.md").read_text(), sample):
-        assert quick.reset().convert(text) == converter().convert(text)
+def test_an_extension_gives_what_it_gives_in_mkdocs(extension, options, text):
+    names, settings = with_defaults([*BUILT_IN, extension], {extension: options})
+    names = [Shouting() if name.endswith("Shouting") else name for name in names]
+    expected = Markdown(extensions=names, extension_configs=settings).convert(text)
+    assert tidy(HtmlConverter(names, settings).convert(text)[0]) == tidy(expected)
 
 
 @pytest.mark.parametrize(
-    ("text", "markdown", "lines"),
+    ("text", "html"),
     [
-        ("import A from 'a'\nexport const b = {\n  c: 1 }\n\nText", "Text", [1]),
-        ("\nimport { A } from 'a'\n\nText", "Text", [2]),
-        ("export function f() {\n  a()\n\n  b()\n\n}\n\nText", "Text", [1]),
-        ('<img className="a" style={{b: 1}} alt="{c}" />', '<img class="a"  alt="{c}" />', [1]),
-        ("<div>\n    - a\n</div>\n\n    b", "<div>\n\n- a\n</div>\n\n    b", []),
-        ("Ships\nimport goods", "Ships\nimport goods", []),
-        ("a {/* hidden */}b", "a b", []),
-        ("a\n\n{1 + 1}", "a\n\n{1 + 1}", [3]),
-        ("## A {#b}", "## A {#b}", []),
-        ("`<A>` and\n\n```\nimport a\n<B/>{c}\n```", "`<A>` and\n\n```\nimport a\n<B/>{c}\n```", []),
-        ("a <Badge x={{y: '>'}}\n  z=\"1\" />b", "a b", [1]),
-        ("<Tabs>\n  <Tab>\n    - a\n      - b\n  </Tab>\n</Tabs>\n\nc", "- a\n  - b\n\nc", [1, 2]),
+        ("**注意：**请", "<strong>注意：</strong>请"),
+        ("**本文（体）**を**定義**し", "<strong>本文（体）</strong>を<strong>定義</strong>し"),
+        ("是**「a」**的 `）**中`", "是<strong>「a」</strong>的 <code>）**中</code>"),
+        ("**API(앱)**는 **`a`**를", "<strong>API(앱)</strong>는 <strong><code>a</code></strong>를"),
+        ("**Note:**text", "<strong>Note:</strong>text"),
     ],
 )
-def test_mdx(text, markdown, lines):
-    result, losses = as_markdown(text)
-    assert re.sub(r"\n\s*\n", "\n\n", result).strip() == markdown
-    assert [line for line, _ in losses] == lines
+def test_emphasis_needs_no_space_after_punctuation(text, html):
+    assert as_on_the_site(text) == f"<p>{html}</p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            '<ParamField path="a_b" type="integer" required>\n    c\n</ParamField>',
+            "a_b · integer · required c",
+        ),
+        ("<ResponseField name='a' default={3} on={() => b} icon='c' />", "a · default: 3"),
+        ('<Card\n  title="a *b* <c>"\n  href="d e.md"\n>\nf\n</Card>', "a *b* &lt;c&gt; f"),
+        ('<Frame caption="a">\n<Image src="b.png" alt="c" />\n</Frame>', "a"),
+        ("<Warning>**a**</Warning>\nb", "a b"),
+    ],
+)
+def test_a_component_keeps_the_text_of_its_attributes(text, words):
+    assert " ".join(tidy(as_on_the_site(text, mdx=True))[1]) == words
+
+
+def test_a_component_stays_in_its_list_item():
+    content = as_on_the_site("1. a\n\n   <Note>\n       b\n   </Note>\n\n2. c", mdx=True)
+    assert [tag for tag, _ in Tags(content).all] == ["ol", "li", "p", "div", "p", "li", "p"]
+
+
+def test_the_source_of_a_diagram_is_not_searched():
+    content = as_on_the_site("# a\n\n```mermaid\ngraph LR\n  B --> C\n```\n\nThree paths.")
+    assert [passage.text for passage in make_body(content, []).passages] == ["Three paths."]

@@ -1,9 +1,30 @@
-"""Puts untrusted text into Markdown so that it stays text."""
+"""Puts untrusted text into Markdown so that it stays text, and lets emphasis work in CJK text."""
 
 import re
 
 _MARKUP = re.compile(r"[\\`*\[\]{}|~]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+NOTHING = "\ufdd7"
+"""A code point that no text has. A parser takes it for a letter, and it is removed from what that gives."""
+_CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
+_STARS = re.compile(r"\*(?<=([^\s*\\])\*)\**+(?=(\S))")
+_HAS_CJK = re.compile(f"[{_CJK}]")
+
+
+def with_cjk_emphasis(text: str) -> str:
+    """The text with `NOTHING` between stars and punctuation, where Chinese, Japanese or Korean adjoins.
+
+    CommonMark wants a space after `**注意：**`, and these languages put none there.
+    """
+
+    def separate(stars: re.Match[str]) -> str:
+        before, after = stars.groups()
+        if before.isalnum() == after.isalnum() or not _HAS_CJK.search(before + after):
+            return stars[0]
+        return stars[0] + NOTHING if before.isalnum() else NOTHING + stars[0]
+
+    return text if text.isascii() else _STARS.sub(separate, text)
 
 
 def escape(text: str) -> str:
@@ -16,6 +37,7 @@ def _backticks(text: str, at_least: int) -> str:
 
 
 def code_span(text: str) -> str:
+    """The text as inline code, whatever backticks it holds."""
     text = " ".join(text.splitlines()) or " "
     ticks = _backticks(text, 1)
     padding = " " if "`" in (text[0], text[-1]) else ""
@@ -23,5 +45,6 @@ def code_span(text: str) -> str:
 
 
 def code_block(text: str, language: str = "") -> str:
+    """The text in a fence that nothing in it can close."""
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -28,8 +28,12 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """Equal for two pages that have the same structure in every respect that is checked."""
     anchors: tuple[str, ...] = ()
     """The ids that are written on anything but a heading."""
+    bare_anchors: tuple[tuple[str, str], ...] = ()
+    """For each heading with an image or icon: its anchor without that, and its own."""
     active: tuple[Active, ...] = ()
     """Its scripts, frames, forms, styles and the like."""
+    losses: tuple[tuple[int, str], ...] = ()
+    """The line of each piece of MDX that the site cannot show, and a sentence on it."""
     labels: frozenset[str] = frozenset()
     undefined_labels: tuple[tuple[int, str], ...] = ()
     examples: tuple[Code, ...] = ()

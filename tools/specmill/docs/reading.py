@@ -12,9 +12,10 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs import record as records
 from specmill.docs.markdown.document import Part, Unit
 from specmill.docs.markdown.frontmatter import split_page
-from specmill.docs.markdown.parse import UNSPACED, parse, squeeze
+from specmill.docs.markdown.parse import parse
 from specmill.docs.markdown.shape import Shape
-from specmill.docs.markdown.slugs import unique_slugs
+from specmill.docs.markdown.slugs import slugify
+from specmill.docs.markdown.spacing import UNSPACED, squeeze
 from specmill.docs.outline import Outline, Section
 from specmill.docs.sections.facts import section_facts
 
@@ -56,12 +57,8 @@ def read_outline(data: bytes, path: Path) -> Outline:
     except SpecmillError as error:
         fault = packed(error.finding)
     anchors = tuple(anchor for part in parts for anchor in part.anchors)
-    slugs = unique_slugs(
-        (part.title for part in parts[1:] if not part.explicit_anchor),
-        (part.explicit_anchor for part in parts),
-    )
     written = {key: value for key, value in meta.items() if isinstance(value, str)}
-    sections = tuple(_section(p, p.explicit_anchor or (next(slugs) if p.level else "")) for p in parts)
+    sections = tuple(map(_section, parts))
     structure = [
         (s.level, s.shape, s.explicit_anchor, s.admonitions, s.nested_items, s.code_languages, len(s.links))
         for s in sections
@@ -70,7 +67,13 @@ def read_outline(data: bytes, path: Path) -> Outline:
         sections=sections,
         skeleton=digest(msgspec.msgpack.encode((structure, anchors)))[:16],
         anchors=anchors,
+        bare_anchors=tuple(
+            (slugify(part.bare_title), part.anchor)
+            for part in parts
+            if part.anchor and slugify(part.bare_title)
+        ),
         active=tuple(each for part in parts for each in part.active),
+        losses=tuple(parts[0].losses),
         labels=frozenset(label for part in parts for label in part.labels),
         undefined_labels=tuple(label for part in parts for label in part.undefined_labels),
         examples=tuple(
@@ -88,7 +91,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
     )
 
 
-def _section(part: Part, anchor: str) -> Section:
+def _section(part: Part) -> Section:
     total, blocks = 0, {}
     for block in part.prose:
         words = block.split()
@@ -107,7 +110,7 @@ def _section(part: Part, anchor: str) -> Section:
         explicit_anchor=part.explicit_anchor,
         title=part.title,
         line=part.line,
-        anchor=anchor,
+        anchor=part.anchor,
         words=total,
         blocks=blocks,
         links=part.links,

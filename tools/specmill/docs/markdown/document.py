@@ -68,7 +68,11 @@ class Part:
     line: int
     level: int = 0
     title: str = ""
+    bare_title: str = ""
+    """The title without its images and `:icons:`, if it has any. MkDocs makes its anchor from that."""
     explicit_anchor: str = ""
+    anchor: str = ""
+    """The heading's id on the site. Empty where the site does not show it, as in an MDX comment."""
     last_line: int = 0
     units: list[Unit] = field(default_factory=list)
     """All of the content, code and HTML included."""
@@ -86,6 +90,8 @@ class Part:
     labels: list[str] = field(default_factory=list)
     """The labels of reference links that have a definition."""
     undefined_labels: list[tuple[int, str]] = field(default_factory=list)
+    losses: list[tuple[int, str]] = field(default_factory=list)
+    """In the first part: the line of each piece of MDX that the site cannot show, and a sentence on it."""
 
     @property
     def text(self) -> str:

@@ -13,8 +13,12 @@ OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRI
 MARK = "\ue000"
 ADMONITION = f"+   {MARK}"
 
+BEFORE_ADMONITION = r"""(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])"""
+HEADING_ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
+"""The attribute list that ends a heading, or the comment that gives its id in MDX."""
+
 # These start with the line break, not with ^, as a literal first character is found much faster.
-_INDENTED = re.compile(r"""(\n[ \t]*+)(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])""")
+_INDENTED = re.compile(rf"(\n[ \t]*+){BEFORE_ADMONITION}")
 _TAG_REST = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^"'<>\n])*+>"""
 _CONTAINER = re.compile(
     rf"""(\n[ \t]*+)((?::::|///)[^\n]*|\{{\{{[<%][^\n]*[>%]\}}\}}|</?[A-Z][a-z]{_TAG_REST}"""

@@ -1,295 +1,68 @@
-"""Reads Markdown into parts, dropping what does not change the meaning: wrapping, bullets, comments."""
+"""Reads a page's body into parts, dropping what does not change the meaning: wrapping, bullets, comments."""
 
-import re
-import textwrap
 import unicodedata
 from bisect import bisect_right
-from itertools import accumulate
-from typing import Any
 
-from pyromark import events_with_range
+from msgspec.structs import replace
 
-from specmill.docs.markdown.active import active_in
-from specmill.docs.markdown.document import Code, Link, Part, Table, Unit
-from specmill.docs.markdown.extensions import (
-    ADMONITION,
-    MARK,
-    OPTIONS,
-    has_components,
-    restore,
-    to_commonmark,
-)
-from specmill.docs.markdown.limits import MAX_DEPTH, too_deep
-from specmill.docs.markdown.markup import HtmlReader, note_attributes
-from specmill.docs.markdown.tags import Tag
-
-MAX_COMPONENT_DEPTH = 20
-UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
-"""The scripts that put no space between words, so that a line may break anywhere."""
-
-_INLINE_MARKS = {"Emphasis": "*", "Strong": "**", "Strikethrough": "~~"}
-_CONTAINERS = ("Item", "BlockQuote", "Image")
-_ADMONITION = ADMONITION.encode()
-_UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
-_ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
-_ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
-_MDX_COMMENT = re.compile(r"\{/\*.*?(?:\*/\}|\Z)")
-_TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>""")
-_CODE_SPAN = re.compile(r"(`++)[^`]*+\1")
-_ESCAPE = re.compile(r"\\.")
+from specmill.docs.markdown.dialects import Shown, as_shown, without_stand_ins
+from specmill.docs.markdown.document import Link, Part
+from specmill.docs.markdown.events import read_events
+from specmill.docs.markdown.extensions import has_components
+from specmill.docs.markdown.slugs import slugify, unique_slugs
+from specmill.docs.markdown.spacing import UNSPACED as UNSPACED
 
 
 def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Part]:
+    """The parts of a body that starts on `first_line`. `mdx` says whether the file's name ends in `.mdx`.
+
+    Their text is the page as written, which is what gets translated. Their links, anchors and active
+    content are those of the page as shown. For most pages the two are the same, and it is read once.
+    """
     text = unicodedata.normalize("NFC", body)
-    parts = [Part(first_line)]
-    depth = MAX_COMPONENT_DEPTH if mdx or has_components(text) else 0
-    _Reader(parts, to_commonmark(text), first_line, depth).read()
+    indent_is_layout = mdx or has_components(text)
+    parts = read_events(text, first_line, indent_is_layout=indent_is_layout)
     ends = [part.line - 1 for part in parts[1:]] + [first_line + text.rstrip("\n").count("\n")]
     for part, end in zip(parts, ends, strict=True):
         part.last_line = max(end, part.line)
+    shown = as_shown(text, mdx=mdx)
+    if indent_is_layout or shown.text != text:
+        _take_from(shown, parts, first_line)
+    else:
+        _name_headings(parts)
     return parts
 
 
-def squeeze(text: str) -> str:
-    text = " ".join(text.split())
-    return text if text.isascii() else _UNSPACED_GAP.sub("", text)
+def _name_headings(parts: list[Part]) -> None:
+    titles = (without_stand_ins(part.title) for part in parts[1:] if not part.explicit_anchor)
+    slugs = unique_slugs(titles, (part.explicit_anchor for part in parts))
+    for part in parts[1:]:
+        part.anchor = part.explicit_anchor or next(slugs)
 
 
-class _Reader:
-    def __init__(self, parts: list[Part], text: str, first_line: int, depth: int) -> None:
-        self.parts = parts
-        self.part = parts[-1]
-        self.text = text
-        self.data = text.encode()
-        self.line_starts = list(accumulate(map(len, self.data.splitlines(keepends=True))))
-        self.first_line = first_line
-        self.depth = depth
-        self.marked: list[str] = []
-        self.plain: list[str] = []
-        self.start = 0
-        self.targets: list[str] = []
-        self.open_items: list[bool] = []
-        """For each item that is open, whether it is a real one, not an admonition."""
-        self.item_depth = 0
-        self.nesting = 0
-        self.html = HtmlReader()
-        self.block_html_depth = 0
-        """How many elements the blocks of HTML have left open. Those of a paragraph end with it."""
-        self.last_braces: tuple[int, str, int, int] | None = None
-        """What may be the attribute list of a whole block: its place in `marked`, text, line and start."""
-        self.item_starts = self.in_heading = self.in_code = False
-        self.fence: str | None = None
+def _take_from(shown: Shown, parts: list[Part], first_line: int) -> None:
+    """Gives the parts the links, anchors, active content and losses of the page as it is shown."""
+    starts = [part.line for part in parts]
 
-    def line(self, offset: int) -> int:
-        return self.first_line + bisect_right(self.line_starts, offset)
+    def place(shown_line: int) -> tuple[Part, int]:
+        line = first_line + shown.lines[shown_line - first_line]
+        return parts[bisect_right(starts, line) - 1], line
 
-    def read(self) -> None:
-        marked, plain = self.marked, self.plain
-        events: Any = events_with_range(
-            self.text, options=OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
-        )
-        # The hot loop: the commonest events come first, and are handled in place.
-        event: Any = None
-        for current, span in events:
-            previous, event = event, current
-            if type(event) is str:
-                if event == "Rule" or (plain and plain[0].startswith(MARK)):
-                    self.flush()
-                else:
-                    marked.append(" ")
-                    plain.append(" ")
-                continue
-            if not marked:
-                self.start = span["start"]
-            if "Text" in event:
-                marked.append(text := event["Text"])
-                plain.append(text)
-                if "{" in text and not self.in_code:
-                    self.note_braces(text, previous, span["start"])
-            elif "Start" in event:
-                if type(tag := event["Start"]) is dict:
-                    self.open(*tag.popitem(), span["start"])
-                elif tag == "TableCell":
-                    marked.append(" | ")
-                elif tag in _INLINE_MARKS:
-                    marked.append(_INLINE_MARKS[tag])
-                    self.nest(span["start"])
-                else:
-                    self.open(tag, None, span["start"])
-            elif "End" in event:
-                if type(tag := event["End"]) is dict:
-                    self.close(tag.popitem()[0], span)
-                elif tag == "TableCell":
-                    plain.append(" ")
-                    self.note_last_braces()
-                elif tag in _INLINE_MARKS:
-                    marked.append(_INLINE_MARKS[tag])
-                    self.nesting -= 1
-                else:
-                    self.close(tag, span)
-            elif "Code" in event:
-                marked.append(f"`{event['Code']}`")
-                plain.append(event["Code"])
-            elif "Html" in event:
-                marked.append(event["Html"])
-            elif "InlineHtml" in event:
-                marked.append(self.read_html(event["InlineHtml"], self.line(span["start"])))
-            elif "FootnoteReference" in event:
-                marked.append(f"[^{event['FootnoteReference']}]")
-
-    def note_undefined(self, link: Any) -> None:
-        self.part.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
-
-    def note_braces(self, text: str, previous: Any, start: int) -> None:
-        """An attribute list follows an inline element, is a block's last line, or ends a heading or cell."""
-        line = self.line(start)
-        if previous == "SoftBreak" and text[0] == "{":
-            self.last_braces = len(self.marked), text, line, 0
-        elif self.in_heading or self.marked[0] == " | ":
-            self.last_braces = len(self.marked), text, line, text.rfind(" {") + 1
-        if type(previous) is dict and ("End" in previous or "Code" in previous):
-            note_attributes(self.part, text, line)
-
-    def note_last_braces(self) -> None:
-        if self.last_braces and self.last_braces[0] == len(self.marked):
-            _, text, line, start = self.last_braces
-            note_attributes(self.part, text, line, start=start, last=True)
-        self.last_braces = None
-
-    def nest(self, start: int) -> None:
-        self.nesting += 1
-        if self.nesting > MAX_DEPTH:
-            raise too_deep("Lists, quotes, admonitions and emphasis", MAX_DEPTH, self.line(start))
-
-    def take(self) -> tuple[str, str]:
-        self.note_last_braces()
-        self.html.depth = self.block_html_depth
-        taken = "".join(self.marked), "".join(self.plain)
-        self.marked.clear()
-        self.plain.clear()
-        return taken
-
-    def open(self, name: str, detail: Any, start: int) -> None:
-        if name in _CONTAINERS:
-            self.nest(start)
-        if name == "Link" or name == "Image":
-            target = detail["dest_url"]
-            if ":" in target and not target.startswith("http"):
-                tag = Tag("a", {"href" if name == "Link" else "src": target})
-                self.part.active += active_in(tag, self.line(start))
-            if detail["link_type"] != "Email":
-                self.part.links.append(Link(self.line(start), target, name == "Image"))
-            if detail["id"]:
-                self.part.labels.append(detail["id"].casefold())
-            self.targets.append(f"{target} {detail['title']}".strip())
-            self.marked.append("[" if name == "Link" else "![")
-            return
-        if self.marked:
-            self.flush()
-        if name == "Heading":
-            self.part = Part(self.line(start), int(detail["level"][1]))
-            self.parts.append(self.part)
-            self.item_starts, self.in_heading = False, True
-        elif name == "Item":
-            real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
-            self.open_items.append(real)
-            self.item_starts = real
-            if real:
-                self.part.items.append(Unit(self.line(start), ""))
-                self.part.nested_items += self.item_depth > 0
-                self.item_depth += 1
-            else:
-                self.part.admonitions += 1
-        elif name == "Table":
-            self.part.tables.append(Table(self.line(start), len(detail)))
-        elif name == "CodeBlock":
-            self.fence = None if detail == "Indented" else detail["Fenced"]
-            self.in_code = True
-
-    def close(self, name: str, span: dict[str, int]) -> None:
-        self.nesting -= name in _CONTAINERS
-        if name == "Paragraph":
-            self.flush()
-        elif name == "Link" or name == "Image":
-            self.marked.append(f"]({self.targets.pop()})")
-        elif name == "Heading":
-            self.close_heading()
-        elif name == "CodeBlock":
-            self.close_code(self.line(span["start"]))
-        elif name == "HtmlBlock":
-            self.close_html(self.line(span["start"]))
-        elif name == "TableRow":
-            self.close_row(span["start"], span["end"])
-        else:
-            self.flush()
-            if name == "Item":
-                self.item_depth -= self.open_items.pop()
-                self.item_starts = False
-
-    def flush(self) -> str:
-        if not self.marked:
-            return ""
-        text, plain = self.take()
-        part, line = self.part, self.line(self.start)
-        if self.depth and "{/*" in text and "{/*" in _CODE_SPAN.sub("", text):
-            text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
-        if not (text := squeeze(text.replace(MARK, ""))):
-            return ""
-        if self.item_starts:
-            part.items[-1] = Unit(part.items[-1].line, text)
-            text = f"{'  ' * min(self.item_depth - 1, 8)}- {text}"
-            self.item_starts = False
-        part.units.append(Unit(line, text))
-        part.prose.append(plain)
-        return text
-
-    def close_heading(self) -> None:
-        text, plain = (" ".join(each.split()) for each in self.take())
-        part = self.part
-        if text.endswith("}") and (attributes := _ATTRIBUTES.search(plain)):
-            anchor = _ATTRIBUTE_ID.search(attributes[1] or attributes[2] or "")
-            part.explicit_anchor = anchor[1] if anchor else ""
-            text, plain = _ATTRIBUTES.sub("", text), plain[: attributes.start()]
-        part.title, self.in_heading = plain, False
-        part.anchors = [anchor for anchor in part.anchors if anchor != part.explicit_anchor]
-        suffix = f" {{#{part.explicit_anchor}}}" if part.explicit_anchor else ""
-        part.units.append(Unit(part.line, f"{'#' * part.level} {squeeze(text)}{suffix}"))
-        part.prose.append(plain)
-
-    def close_code(self, line: int) -> None:
-        text, _ = self.take()
-        self.item_starts = self.in_code = False
-        if self.fence and "{" in self.fence:
-            note_attributes(self.part, self.fence, line, start=self.fence.index("{"), last=True)
-        if self.fence is None and self.depth:
-            _Reader(self.parts, textwrap.dedent(text), line, self.depth - 1).read()
-            self.part = self.parts[-1]
-            return
-        lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
-        code = Code(line, " ".join((self.fence or "").split()), lines)
-        self.part.codes.append(code)
-        self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))
-
-    def close_html(self, line: int) -> None:
-        written, _ = self.take()
-        text = self.read_html(restore(written), line)
-        self.block_html_depth = self.html.depth
-        if visible := squeeze(_TAG.sub(r" \g<0> ", text)):
-            self.part.units.append(Unit(line, visible))
-            self.part.prose.append(_TAG.sub(" ", text))
-            self.part.admonitions += bool(re.match(r"(:::+|///+) *\w", visible))
-
-    def close_row(self, start: int, end: int) -> None:
-        table, line = next(each for each in reversed(self.part.tables) if each.columns), self.line(start)
-        table.rows.append(Unit(line, self.flush()))
-        written = self.data[start:end].decode().strip()
-        if written.count("|") != table.columns + 1 or not (written[0] == written[-1] == "|"):
-            bare = _CODE_SPAN.sub("x", _ESCAPE.sub("x", written))
-            if (cells := bare.removeprefix("|").removesuffix("|").count("|") + 1) != table.columns:
-                table.ragged.append((line, cells))
-
-    def read_html(self, text: str, line: int) -> str:
-        """Takes note of what the HTML holds, and gives it back without its comments."""
-        self.html.read(self.part, text, line, self.item_depth, self.item_starts)
-        return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    for part in parts:
+        part.links, part.anchors, part.active = [], [], []
+    parts[0].losses = [(first_line + index, loss) for index, loss in shown.losses]
+    shown_parts = read_events(shown.text, first_line, indent_is_layout=False)
+    _name_headings(shown_parts)
+    for each in shown_parts:
+        part, line = place(each.line)
+        part.anchors += map(without_stand_ins, each.anchors)
+        if each.level and part.level and part.line == line:
+            part.anchor = each.anchor
+        elif each.level:
+            part.anchors.append(each.explicit_anchor or slugify(each.bare_title) or each.anchor)
+        for link in each.links:
+            part, line = place(link.line)
+            part.links.append(Link(line, without_stand_ins(link.target), link.image))
+        for active in each.active:
+            part, line = place(active.line)
+            part.active.append(replace(active, line=line))

@@ -11,7 +11,7 @@ RAW_TEXT = ("script", "style", "textarea", "iframe", "noscript", "noembed", "nof
 """The elements whose content a browser takes as text, and not as more tags."""
 PATH_ATTRIBUTES = ("href", "xlink:href", "src", "srcset", "poster", "data")
 
-_HIDDEN = "\ue004"
+_HIDDEN = "\ufdd0"
 """Stands for a `<` that the parser is to pass over."""
 # A browser ends these three at once, where Python's parser would read on or raise.
 _MISREAD = re.compile(r"<(?=!\[|!---?>)")

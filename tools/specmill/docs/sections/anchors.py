@@ -34,6 +34,7 @@ def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
         ]
     written = [*pairs, *((section.anchor, section.anchor) for section in sections[1:])]
     pairs += [(other, own) for anchor, own in written for other in sorted(other_spellings(anchor))]
+    pairs += page.outline.bare_anchors
     taken = own_anchors(page)
     aliases: dict[str, str] = {}
     for alias, own in pairs:

@@ -15,15 +15,14 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 from mkdocs.theme import Theme
 from pathspec import GitIgnoreSpec
-from pymdownx.superfences import fence_div_format
 
 from specmill.core.files import as_text
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
-from specmill.docs.markdown.slugs import slugify
 from specmill.repo.docs_layout import DocsLayout, Suffixes
 from specmill.repo.root import Repo
 from specmill.site.mkdocs.unsupported import DROPPED_FEATURES, unsupported_settings
+from specmill.site.pages.markdown.settings import DEFAULTS, with_defaults
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
 
@@ -43,27 +42,21 @@ _FEATURES = (
 _UNUSED_FILES = ("assets/javascripts/lunr/", "assets/javascripts/workers/", "mkdocs_theme.yml", "sitemap.xml")
 _STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
 _EDIT_URI = re.compile(r"(?:.*?/)??(?:edit|blob|tree)/([^/]+)/(.*)")
-_EXTENSIONS: dict[str, dict[str, Any]] = {
-    "admonition": {},
-    "attr_list": {},
-    "footnotes": {},
-    "md_in_html": {},
-    "toc": {"permalink": True},
-    "pymdownx.details": {},
-    "pymdownx.highlight": {
-        "extend_pygments_lang": [{"name": name, "lang": "json"} for name in ("jsonc", "jsonl")]
-    },
-    "pymdownx.quotes": {"callouts": True},
-    "pymdownx.saneheaders": {},
-    "pymdownx.superfences": {"relaxed_headers": True},
-    "pymdownx.tabbed": {"alternate_style": True},
-    "pymdownx.tasklist": {"custom_checkbox": True},
-    "pymdownx.tilde": {"subscript": False},
-    "sane_lists": {},
-}
 _PURE_EXTENSIONS = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
 _READ_OTHER_FILES = ("pymdownx.b64",)
-_BUILT_IN = ("abbr", "codehilite", "def_list", "extra", "fenced_code", "meta", "nl2br", "smarty", "tables")
+_BUILT_IN = (
+    "abbr",
+    "codehilite",
+    "def_list",
+    "extra",
+    "fenced_code",
+    "meta",
+    "nl2br",
+    "smarty",
+    "tables",
+    "md_in_html",
+    "sane_lists",
+)
 
 
 @contextmanager
@@ -173,15 +166,9 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     theme["direction"] = theme.get("direction") or "ltr"
     features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
     theme["features"] = [feature for feature in features if not feature.startswith(DROPPED_FEATURES)]
-    # Ours come last, or the built-in fenced_code would replace superfences.
-    others = [name for name in config.markdown_extensions if name not in _EXTENSIONS]
-    config.markdown_extensions = [*others, *_EXTENSIONS]
-    for name, defaults in _EXTENSIONS.items():
-        config.mdx_configs[name] = defaults | config.mdx_configs.get(name, {})
-    config.mdx_configs["toc"] |= {"slugify": slugify, "separator": "-"}
-    fences = config.mdx_configs["pymdownx.superfences"]
-    diagram = {"name": "mermaid", "class": "mermaid", "format": fence_div_format}
-    fences["custom_fences"] = [*fences.get("custom_fences", ()), diagram]
+    config.markdown_extensions, config.mdx_configs = with_defaults(
+        config.markdown_extensions, config.mdx_configs
+    )
 
 
 def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
@@ -224,7 +211,7 @@ def opaque_parts(config: MkDocsConfig, uses_snippets: bool) -> list[str]:
         *(
             name
             for name in config.markdown_extensions
-            if name in impure or not (name.startswith(_PURE_EXTENSIONS) or name in (*_BUILT_IN, *_EXTENSIONS))
+            if name in impure or not (name.startswith(_PURE_EXTENSIONS) or name in (*_BUILT_IN, *DEFAULTS))
         ),
         *config.extra_templates,
         *sorted(config.theme.static_templates - {"404.html", "sitemap.xml"}),

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from markdown import Markdown
 from markupsafe import escape
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
@@ -12,19 +11,15 @@ from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
 from specmill.docs.markdown.frontmatter import split_page
-from specmill.docs.markdown.github_rules import follow_github
-from specmill.docs.markdown.mdx import as_markdown
-from specmill.docs.markdown.relayout import for_python_markdown
-from specmill.site.mkdocs import internals
 from specmill.site.output import on_disk
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.content import Content
+from specmill.site.pages.markdown.converter import HtmlConverter
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.linking import Followed
 from specmill.site.plan.navigation import Item
 
-_NUMBERS_BLOCKS = ("line_spans", "line_anchors", "anchor_linenums", "auto_title")
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
 
@@ -34,12 +29,7 @@ class Converter:
 
     def __init__(self, content: Content, config: MkDocsConfig, *, reuse: bool) -> None:
         self.content, self._reuse = content, reuse
-        self._markdown = Markdown(extensions=config.markdown_extensions, extension_configs=config.mdx_configs)
-        follow_github(self._markdown)
-        internals.skip_absent_patterns(self._markdown)
-        if not any(map(config.mdx_configs["pymdownx.highlight"].get, _NUMBERS_BLOCKS)):
-            internals.share_highlighting(self._markdown)
-
+        self._markdown = HtmlConverter(config.markdown_extensions, config.mdx_configs)
         self.original = lru_cache(maxsize=128)(self._original)
 
     def _original(self, name: str) -> tuple[str, dict[str, Any]]:
@@ -60,11 +50,9 @@ class Converter:
     def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         if not page.document:
             return self.content.generated_body(page)
-        if page.document.path.suffix.lower() == ".mdx":
-            text = as_markdown(text)[0]
-        content = self._markdown.reset().convert(for_python_markdown(text))
+        content, toc = self._markdown.convert(text, mdx=page.document.path.suffix.lower() == ".mdx")
         excluded = isinstance(search := meta.get("search"), dict) and search.get("exclude")
-        return make_body(content, getattr(self._markdown, "toc_tokens", []), searchable=not excluded)
+        return make_body(content, toc, searchable=not excluded)
 
 
 class PlannedFile(File):
@@ -109,12 +97,7 @@ class PlannedPage(Page):
             self.content = sanitized(body.html, self._converter.original(self.planned.name)[0])
         if self.planned.document:
             self.content = self._converter.content.linker.linked(self.planned, self.content, self.followed)
-        self.toc = get_toc(_for_attributes(body.toc))
-
-
-def _for_attributes(toc: list[Any]) -> list[Any]:
-    """Material writes each id into a link as it is."""
-    return [each | {"id": escape(each["id"]), "children": _for_attributes(each["children"])} for each in toc]
+        self.toc = get_toc(body.toc)
 
 
 def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:

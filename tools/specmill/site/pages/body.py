@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 
-from specmill.docs.markdown.parse import UNSPACED
+from specmill.docs.markdown.spacing import UNSPACED
 
 DIAGRAM = '<div class="mermaid">'
 
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>(.*?)</h[1-6]>', re.S)
 _UNLISTED = re.compile(
     r"<!--unlisted-->.*?<!--/unlisted-->|<!--.*?(?:-->|\Z)"
-    r'|<(script|style)\b.*?</\1>|<a class="headerlink".*?</a>',
+    r'|<(script|style)\b.*?</\1>|<a class="headerlink".*?</a>|<div class="mermaid\b.*?</div>',
     re.S,
 )
 _INLINE_TAG = re.compile(r"</?(?:span|a|code|em|strong|b|i|mark|del|ins|abbr|kbd|wbr)\b[^<>]*>")

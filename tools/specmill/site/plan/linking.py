@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import quote
@@ -9,8 +10,6 @@ from urllib.parse import quote
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.links import Links, Target, is_external
-from specmill.docs.markdown.frontmatter import split_page
-from specmill.docs.markdown.mdx import as_markdown
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
@@ -22,7 +21,7 @@ from specmill.site.plan.versions import redirects, schema_aliases
 Followed = dict[str, str | None]
 """Where each link of a page led, by the address that the page gives."""
 
-_HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>')
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ON_ANOTHER_HOST = re.compile(r"(?:https?:)?//", re.I)
 
 
@@ -76,23 +75,12 @@ class Linker:
         """The HTML of a document, with working links and its source's anchors. It fills in `followed`."""
         document = page.document
         assert document
-        source = self._site.tree.sources.get(page.name)
-        shared = own_anchors(source) if source else set()
-        # The two parsers can spell one heading's anchor differently, as when it holds an image.
-        expected = [section.anchor for section in document.outline.sections[1:]]
-        rendered = list(map(html.unescape, _HEADING.findall(content)))
-        pairs = zip(expected, rendered, strict=True) if len(expected) == len(rendered) else ()
-        taken = set(rendered)
-        respelled = {anchor: own for anchor, own in pairs if anchor not in taken}
-        aliases: dict[str, str] = {}
-        for alias, anchor in (respelled | anchor_aliases(self._site.tree, document)).items():
-            own = respelled.get(anchor, anchor)
-            mark = " data-source" * (alias in shared)
-            aliases[own] = f'{aliases.get(own, "")}<span id="{html.escape(alias)}"{mark}></span>'
+        tags = find_tags(content, plain=False)
+        aliases = self._aliases(page, document, tags)
         pieces, position = [], 0
-        for tag in find_tags(content, plain=False):
+        for tag in tags:
             linked = self._linked_tag(page, tag, content, followed)
-            spans = aliases.pop(tag.attributes.get("id", ""), "") if tag.attributes.get("id") else ""
+            spans = aliases.pop(tag.attributes["id"], "") if tag.attributes.get("id") else ""
             if linked is not None or spans:
                 pieces += [content[position : tag.start], linked or content[tag.start : tag.end], spans]
                 position = tag.end
@@ -112,12 +100,8 @@ class Linker:
             elif cause := self._fault(document, link.target):
                 rule = "image-broken" if link.image else "link-broken"
                 yield warning(rule, cause, link.line, "Correct the link, or add what it names.")
-        if document.path.suffix.lower() == ".mdx":
-            _, text, first_line = split_page(document.data, document.path)
-            for line, loss in as_markdown(text)[1]:
-                yield warning(
-                    "mdx-unsupported", loss, first_line + line - 1, "The site renders only Markdown."
-                )
+        for line, loss in document.outline.losses:
+            yield warning("mdx-unsupported", loss, line, "The site renders only Markdown.")
 
     def _documents(self) -> Iterator[Page]:
         return (page for pages in self._site.tree.pages.values() for page in pages.values())
@@ -130,6 +114,25 @@ class Linker:
         anchors = [(sorted(own_anchors(page)), marked(page)) for page in self._documents()]
         schemas = map(self._site.schemas.key, self._site.schemas.versions)
         return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
+
+    def _aliases(self, page: SitePage, document: Page, tags: list[Tag]) -> dict[str, str]:
+        """For a heading's id, the elements that give it the other anchors that the checks accept."""
+        source = self._site.tree.sources.get(page.name)
+        shared = own_anchors(source) if source else set()
+        taken = {tag.attributes.get("id") for tag in tags}
+        # An extension can change a heading's text, as one for icons does, and so its id.
+        expected = [section.anchor for section in document.outline.sections if section.anchor]
+        headings = (tag.attributes["id"] for tag in tags if tag.name in _HEADINGS and "id" in tag.attributes)
+        others = set(document.outline.anchors)
+        rendered = [anchor for anchor in headings if anchor not in others]
+        pairs = zip(expected, rendered, strict=True) if len(expected) == len(rendered) else ()
+        respelled = {anchor: own for anchor, own in pairs if anchor not in taken}
+        aliases: dict[str, str] = defaultdict(str)
+        for alias, anchor in (respelled | anchor_aliases(self._site.tree, document)).items():
+            if alias not in taken:
+                mark = " data-source" * (alias in shared)
+                aliases[respelled.get(anchor, anchor)] += f'<span id="{html.escape(alias)}"{mark}></span>'
+        return aliases
 
     def _linked_tag(self, page: SitePage, tag: Tag, content: str, followed: Followed) -> str | None:
         """What takes the place of a tag in `content`, or None if it stays as written."""

@@ -1,0 +1,89 @@
+"""Python-Markdown, with the checks' parser in place of its own."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from markdown import Markdown
+from markdown.preprocessors import Preprocessor
+from markdown.util import ETX, STX
+from pyromark import reference_definitions
+
+from specmill.docs.markdown.dialects import as_shown, without_stand_ins
+from specmill.docs.markdown.extensions import OPTIONS, to_commonmark
+from specmill.docs.markdown.markup import ATTRIBUTES_START
+from specmill.docs.markdown.wrappers import ASKS_FOR_MARKDOWN
+from specmill.site.pages.markdown.blocks import BlockBuilder
+from specmill.site.pages.markdown.inlines import InlineBuilder, reference_key, without_link_marks
+from specmill.site.pages.markdown.settings import Settings
+
+_PARAGRAPH_IN_A_LINE_OF_TEXT = re.compile(
+    r"""(<(?:(?:p|h[1-6]|li|d[dt]|t[dh]|summary|address)\b[^<>]*\smarkdown(?!=["']?block)"""
+    r"""|\w+[^<>]*\smarkdown=["']?span)[^<>]*>)\s*<p>(.*?)</p>""",
+    re.S,
+)
+_RESERVED = re.compile(f"[{STX}{ETX}\r\ufdd0-\ufdef]")
+_MARKDOWN_ATTRIBUTE = re.compile(rf"(<\w++[^<>]*?){ASKS_FOR_MARKDOWN.pattern}")
+
+
+class HtmlConverter:
+    def __init__(self, extensions: Sequence[str], settings: Settings) -> None:
+        """The arguments are what `settings.with_defaults` gives."""
+        markdown = self._markdown = Markdown(extensions=extensions, extension_configs=settings)
+        self._blocks = BlockBuilder(markdown, settings)
+        markdown.treeprocessors.register(InlineBuilder(markdown), "inline", 20)
+        self._dialects = _Dialects(markdown)
+        markdown.preprocessors.register(self._dialects, "dialects", -100)
+        markdown.preprocessors.register(_NoPlaceholders(markdown), "normalize_whitespace", 30)
+        markdown.preprocessors.deregister("html_block")
+        _keep_text_in_braces(markdown)
+
+    def convert(self, text: str, *, mdx: bool = False) -> tuple[str, list[Any]]:
+        """The HTML of a page's body, and its headings as Python-Markdown's `toc_tokens`."""
+        self._dialects.mdx = mdx
+        self._blocks.reset()
+        html = without_stand_ins(without_link_marks(self._markdown.reset().convert(text)))
+        if "markdown" in html:
+            html = _MARKDOWN_ATTRIBUTE.sub(r"\1", _PARAGRAPH_IN_A_LINE_OF_TEXT.sub(r"\1\2", html))
+        return html, _for_the_theme(getattr(self._markdown, "toc_tokens", []))
+
+
+def _for_the_theme(headings: list[Any]) -> list[Any]:
+    """Material writes each id into a link as it is, so they are escaped here."""
+    return [
+        {
+            "level": each["level"],
+            "id": escape(each["id"]),
+            "name": without_stand_ins(each["name"]),
+            "children": _for_the_theme(each["children"]),
+        }
+        for each in headings
+    ]
+
+
+class _NoPlaceholders(Preprocessor):
+    """A page may not hold the marks of placeholders. Its tabs stay, so that it reads as in the checks."""
+
+    def run(self, lines: list[str]) -> list[str]:
+        return _RESERVED.sub("", "\n".join(lines)).split("\n")
+
+
+class _Dialects(Preprocessor):
+    """Runs last, when snippets and the like have been put in."""
+
+    mdx = False
+
+    def run(self, lines: list[str]) -> list[str]:
+        text = as_shown("\n".join(lines), mdx=self.mdx).text
+        if "]:" in text:
+            for label, link in reference_definitions(to_commonmark(text), options=OPTIONS).items():
+                self.md.references[reference_key(label)] = link["dest"], link["title"] or ""
+        return [text]
+
+
+def _keep_text_in_braces(markdown: Markdown) -> None:
+    """attr_list takes any braces at the end of a heading, cell or paragraph for attributes, `{id}` too."""
+    lists = markdown.treeprocessors["attr_list"]
+    for name in ("HEADER_RE", "BLOCK_RE", "INLINE_RE"):
+        setattr(lists, name, re.compile(getattr(lists, name).pattern.replace(r"\{", ATTRIBUTES_START, 1)))

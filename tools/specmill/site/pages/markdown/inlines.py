@@ -1,0 +1,233 @@
+"""Builds the links, emphasis and code within each block from the parser's events.
+
+Text in which an extension may find its syntax goes through Python-Markdown's patterns instead. Its links,
+images and HTML are still the parser's.
+"""
+
+import re
+import string
+from collections.abc import Iterator, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+from markdown import Markdown, inlinepatterns
+from markdown.treeprocessors import InlineProcessor
+from markdown.util import ETX, STX, AtomicString, code_escape
+from pyromark import events_with_range
+
+from specmill.core.markdown import NOTHING, with_cjk_emphasis
+
+Event = tuple[Any, dict[str, int]]
+
+_MARKUP = re.compile(r"[*_`\[<&\\]|  \n")
+_LEAD = "x\n    "
+"""Makes every line of a text the continuation of a paragraph, whatever it starts with."""
+_NEW_LINE = re.compile(r"\n\s*")
+_TAGS = {"Emphasis": "em", "Strong": "strong"}
+_LINK_PATTERNS = (
+    *("reference", "link", "image_link", "image_reference", "short_reference", "short_image_ref"),
+    *("autolink", "automail", "html"),
+)
+_AFTER_ESCAPES = 175
+_BEFORE_LINK_PATTERNS = 171
+_OPENS, _CLOSES = "\ufdd8", "\ufdd9"
+"""Around the text of a link, with its number. An earlier pattern may yet claim that, as part of a formula."""
+_MARKS = re.compile(rf"{_OPENS}\d+:|{_CLOSES}")
+
+
+def reference_key(label: str) -> str:
+    """What a link's label is looked up by."""
+    return " ".join(label.replace(NOTHING, "").casefold().split())
+
+
+def without_link_marks(html: str) -> str:
+    """Removes the marks around links that turned out to be in a formula or the like."""
+    return _MARKS.sub("", html) if _OPENS in html or _CLOSES in html else html
+
+
+class InlineBuilder(InlineProcessor):
+    def __init__(self, markdown: Markdown) -> None:
+        super().__init__(markdown)
+        patterns: Any = markdown.inlinePatterns
+        extensions = [each for each in patterns if _is_extension(each)]
+        # An extension that has replaced one of these counts on the others.
+        self._finds_links = not any(
+            patterns[name] in extensions for name in _LINK_PATTERNS if name in patterns
+        )
+        for name in _LINK_PATTERNS if self._finds_links else ():
+            patterns.deregister(name, strict=False)
+        markdown.ESCAPED_CHARS = sorted({*string.punctuation, *markdown.ESCAPED_CHARS})
+        patterns.register(inlinepatterns.SubstituteTagInlineProcessor(r"\\\n", "br"), "break", _AFTER_ESCAPES)
+        self._ready = _ReadyElements(rf"{_OPENS}(\d+):[^{_OPENS}{_CLOSES}]*{_CLOSES}", markdown)
+        patterns.register(self._ready, "commonmark", _BEFORE_LINK_PATTERNS)
+        self._extensions = [each.getCompiledRegExp() for each in extensions]
+
+    def run(self, tree: Element, ancestors: list[str] | None = None) -> Element:
+        for parent in list(tree.iter()):
+            children = []
+            if self._has_markup(parent.text):
+                parent.text, children = self._inline(parent.text or "", parent.tag)
+            for child in parent:
+                children.append(child)
+                if self._has_markup(child.tail):
+                    child.tail, following = self._inline(child.tail or "", parent.tag)
+                    children += following
+            parent[:] = children
+        return tree
+
+    def _has_markup(self, text: str | None) -> bool:
+        if not text or isinstance(text, AtomicString):
+            return False
+        return bool(_MARKUP.search(text)) or self._is_for_extensions(text)
+
+    def _is_for_extensions(self, text: str) -> bool:
+        return any(pattern.search(text) for pattern in self._extensions)
+
+    def _inline(self, text: str, tag: str) -> tuple[str | None, list[Element]]:
+        """The text before the first element, and the elements."""
+        source = _LEAD + _NEW_LINE.sub("\n    ", with_cjk_emphasis(text.strip()))
+        events = list(events_with_range(source, broken_link_callback=self._definition))[3:-1]
+        holder = Element(tag)
+        holder.text = lead = text[: len(text) - len(text.lstrip())]
+        data = source.encode()
+        if self._is_for_extensions(text) or not self._build(holder, events, data):
+            holder = self._through_patterns(tag, lead, events, data)
+        _append(holder, text[len(text.rstrip()) :])
+        if len(holder) and not holder[-1].tail and "}" in (holder.text or ""):
+            # attr_list would take the text before the first element for the block's end.
+            holder[-1].tail = NOTHING
+        return holder.text, list(holder)
+
+    def _definition(self, link: Any) -> tuple[str, str] | None:
+        found: tuple[str, str] | None = self.md.references.get(reference_key(link["reference"]))
+        return found
+
+    def _build(self, holder: Element, events: list[Event], data: bytes) -> bool:
+        """Returns whether every star found its partner. Python-Markdown pairs some that CommonMark does not."""
+        open_elements, all_paired = [holder], True
+        for event, span in events:
+            current = open_elements[-1]
+            if type(event) is str:
+                if event == "HardBreak":
+                    SubElement(current, "br")
+                else:
+                    _append(current, "\n")
+            elif "Text" in event:
+                text, start = event["Text"], span["start"]
+                if data[start - 1] == ord("\\") or data[start] == ord("&"):
+                    text = _literal(text[:1]) + text[1:]
+                all_paired = all_paired and "*" not in text
+                _append(current, text.replace("&", "&amp;"))
+            elif "Code" in event:
+                SubElement(current, "code").text = AtomicString(code_escape(event["Code"]))
+            elif "InlineHtml" in event:
+                _append(current, self.md.htmlStash.store(event["InlineHtml"]))
+            elif "Start" in event:
+                open_elements.append(_element(event["Start"]))
+                current.append(open_elements[-1])
+            elif open_elements.pop().tag == "img" and not any(each.tag == "img" for each in open_elements):
+                current.set("alt", "".join(current.itertext()))
+                current.text, current[:] = None, []
+        return all_paired
+
+    def _through_patterns(self, tag: str, lead: str, events: list[Event], data: bytes) -> Element:
+        pieces, position, labels, ready = [lead], len(_LEAD), [], list[Element | str]()
+        for own in _links_and_html(events) if self._finds_links else ():
+            event, span = own[0]
+            pieces.append(data[position : span["start"]].decode())
+            position = span["end"]
+            if "InlineHtml" in event:
+                ready.append(self.md.htmlStash.store(event["InlineHtml"]))
+            else:
+                [details] = event["Start"].values()
+                if details["link_type"].startswith("Collapsed") and data.startswith(b"[]", position):
+                    position += 2
+                element, label = self._link(own, data)
+                labels.append((element, label))
+                ready.append(element)
+            pieces.append(f"{_OPENS}{len(ready) - 1}:{data[span['start'] : position].decode()}{_CLOSES}")
+        self._ready.elements = ready
+        root = Element("div")
+        holder = SubElement(root, tag)
+        holder.text = "".join([*pieces, data[position:].decode()]).replace("\n    ", "\n")
+        super().run(root)
+        for element, label in labels:
+            element.text, element[:] = label
+        return holder
+
+    def _link(self, events: list[Event], data: bytes) -> tuple[Element, tuple[str | None, list[Element]]]:
+        """An empty link or image, and its content, which the patterns are not to read a second time."""
+        holder = Element("p")
+        all_paired = self._build(holder, events, data)
+        element = holder[0]
+        content = element.text, list(element)
+        start = events[0][1]["start"]
+        if len(events) > 2 and data[start] == ord("["):
+            label = data[start + 1 : events[-2][1]["end"]].decode()
+            if self._is_for_extensions(label) or not all_paired:
+                content = self._inline(label, "a")
+        element.text, element[:] = None, []
+        return element, content
+
+
+class _ReadyElements(inlinepatterns.InlineProcessor):
+    """Puts what the parser made of a link or a tag in the place of its marked text."""
+
+    elements: Sequence[Element | str] = ()
+
+    def handleMatch(self, m: re.Match[str], data: str) -> tuple[Element | str, int, int]:  # type: ignore[override]
+        return self.elements[int(m[1])], m.start(), m.end()
+
+
+def _is_extension(pattern: Any) -> bool:
+    if isinstance(pattern, inlinepatterns.DelimiterProcessor):  # type: ignore[attr-defined]
+        return not set(pattern.delimiters) <= {"*", "_"}
+    # Extensions such as nl2br use the stock classes with a pattern of their own.
+    is_stock = type(pattern).__module__ == inlinepatterns.__name__
+    return not is_stock or pattern.pattern not in vars(inlinepatterns).values()
+
+
+def _element(start: Any) -> Element:
+    if type(start) is str:
+        return Element(_TAGS[start])
+    [(name, link)] = start.items()
+    address = "mailto:" * (link["link_type"] == "Email") + link["dest_url"]
+    element = Element("a" if name == "Link" else "img")
+    element.set("href" if name == "Link" else "src", _attribute(address))
+    if link["title"]:
+        element.set("title", _attribute(link["title"]))
+    return element
+
+
+def _attribute(text: str) -> str:
+    return text.replace("&", "&amp;").replace(STX, "")
+
+
+def _literal(character: str) -> str:
+    """An escaped character, in the form that no later step takes for markup."""
+    if character in string.punctuation and character != "&":
+        return f"{STX}{ord(character)}{ETX}"
+    return character.replace(STX, "")
+
+
+def _append(element: Element, text: str) -> None:
+    if len(element):
+        element[-1].tail = (element[-1].tail or "") + text
+    else:
+        element.text = (element.text or "") + text
+
+
+def _links_and_html(events: list[Event]) -> Iterator[list[Event]]:
+    """The events of each link, image and piece of HTML that is in no link."""
+    first = depth = 0
+    for index, (event, _) in enumerate(events):
+        if type(event) is str:
+            continue
+        if type(event.get("Start")) is dict:
+            first, depth = first if depth else index, depth + 1
+        elif event.get("End") in ("Link", "Image"):
+            depth -= 1
+            if not depth:
+                yield events[first : index + 1]
+        elif "InlineHtml" in event and not depth:
+            yield events[index : index + 1]

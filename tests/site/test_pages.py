@@ -182,7 +182,7 @@ def test_markdown_for_github_and_for_mkdocs_is_rendered(tmp_path):
 
 
 def test_mdx_is_rendered_with_warnings(tmp_path):
-    page = 'import X from "x"\n\n# Title\n\n<Note title="Mind">\n    Some **text**.\n</Note>\n'
+    page = 'import X from "x"\n\n# Title\n\n<Card title="Mind">\n    Some **text**.\n</Card>\n'
     outcome = build(tmp_path, {"docs/en/a.mdx": page})
     assert [(each.rule, each.line) for each in outcome.findings] == [
         ("mdx-unsupported", 1),

@@ -37,6 +37,7 @@ _REPLACED = ("hashheader", "setextheader", "hr", "reference", "table", "markdown
 _REPLACED_FOR_LISTS = ("olist", "ulist", "indent")
 _JUST_BEFORE_PARAGRAPHS = 11
 _OPTION = re.compile(r"\s*[\w-]+:\s")
+_LAST_COMMENT = re.compile(r"(?<=\})\s*<!--[^<>]*-->$")
 _ATX_MARKS = re.compile(r"^#{1,6}(?:[ \t]+|$)|(?:(?<=[ \t])#+)?[ \t]*$")
 
 
@@ -196,6 +197,7 @@ class _Events:
 
     def _heading(self, tag: str, written: str) -> str:
         text = (written.rpartition("\n")[0] if "\n" in written else _ATX_MARKS.sub("", written)).strip()
+        text = _LAST_COMMENT.sub("", text)
         if text.endswith("}") and (found := HEADING_ATTRIBUTES.search(text)):
             title = text[: found.start()].replace(" {", f" {NOTHING}{{")
             text = f"{title} {{: {(found[1] or found[2] or '').strip()} }}"

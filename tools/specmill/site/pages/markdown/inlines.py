@@ -103,7 +103,7 @@ class InlineBuilder(InlineProcessor):
         return found
 
     def _build(self, holder: Element, events: list[Event], data: bytes) -> bool:
-        """Returns whether every star found its partner. Python-Markdown pairs some that CommonMark does not."""
+        """Returns whether every star was paired. Python-Markdown pairs some that CommonMark does not."""
         open_elements, all_paired = [holder], True
         for event, span in events:
             current = open_elements[-1]

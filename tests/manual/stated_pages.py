@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from typing import get_args, get_type_hints
+from typing import Annotated, get_args, get_origin, get_type_hints
 
 import click
 import msgspec
@@ -72,11 +72,12 @@ def settings_blocks(heading, settings):
     rows, nested = [], []
     for field in msgspec.structs.fields(settings):
         hint = get_type_hints(settings, include_extras=True)[field.name]
-        kind, meta = get_args(hint) or (hint, None)
+        kind, meta = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
         if kind in Table.__subclasses__():
             nested.append((f"[{name}.{field.encode_name}]", kind))
             continue
-        rows.append((code_span(field.encode_name), default_of(field), meta.description))
+        if meta:
+            rows.append((code_span(field.encode_name), default_of(field), meta.description))
         nested += [
             (f"[[{name}.{field.encode_name}]]", each)
             for each in get_args(kind)

@@ -46,8 +46,17 @@ def test_versions_are_found_in_order_and_a_prerelease_is_never_latest(tmp_path, 
     assert list(planned.files.values()) == [tmp_path / place.format("3.0")]
 
 
+def test_a_file_whose_name_only_resembles_its_version_keeps_its_name(tmp_path):
+    names = ("v2/oauth.json", "v2/oauth2.json", "v2/changes.json", "v3/examples/a.json")
+    write_tree(
+        tmp_path, dict.fromkeys(names, "{}") | {"specmill.toml": '[schema]\nfiles = "v{version}/**/*.json"'}
+    )
+    (version,) = Repo(tmp_path).layout.versions
+    assert list(version.files) == ["changes.json", "oauth.json", "oauth2.json"]
+
+
 def test_records_and_other_folders_are_no_versions(tmp_path):
-    names = ("1.0/a.json", "1.0/changes.json", "models/a.json", "1.1/.hidden.json", "2.0/old.json")
+    names = ("1.0/a.json", "schema/releases.json", "models/a.json", "1.1/.hidden.json", "2.0/old.json")
     settings = '[schema]\nfiles = "{version}/*.json"\nignore = ["2.*"]'
     write_tree(tmp_path, dict.fromkeys(names, "{}") | {"specmill.toml": settings})
     assert [list(version.files) for version in Repo(tmp_path).layout.versions] == [["a.json"]]

@@ -13,8 +13,8 @@ import msgspec
 from specmill.check.run import Checked
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding
-from specmill.repo.layout import BASELINE_FILE
 from specmill.repo.lock import records_lock
+from specmill.repo.places import BASELINE_FILE
 from specmill.repo.root import Repo
 from specmill.schema.jsonfile import read_json
 

@@ -8,7 +8,7 @@ import click
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import counted, has_errors, print_findings, print_note, progress
 from specmill.core.findings import Finding
-from specmill.repo.layout import BASELINE_FILE
+from specmill.repo.places import BASELINE_FILE
 
 LONG_REPORT = 40
 SHOWN_OF_A_RULE = 5

@@ -1,27 +1,22 @@
 """Where the versions lie. Nothing else knows whether one is a folder, part of a file's name or a git tag."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.patterns import VERSION, PathPattern
-from specmill.repo.settings.generate import GenerateSettings
-from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.places import CHANGES_FILE as CHANGES_FILE
+from specmill.repo.places import CHANGES_FOLDER as CHANGES_FOLDER
+from specmill.repo.places import RECORD_FILE as RECORD_FILE
+from specmill.repo.places import SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
-from specmill.repo.settings.tables import SETTINGS_FILE, read_table
+from specmill.repo.settings.tables import read_table
 from specmill.repo.sources import CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
 from specmill.repo.version import Version, VersionState
 from specmill.repo.version_names import parse_version_name, without_v
-
-RECORD_FILE = "releases.json"
-CHANGES_FILE = "changes.json"
-CHANGES_FOLDER = "changes"
-BASELINE_FILE = "specmill-baseline.json"
 
 _TAG_FORMAT = "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
 
@@ -40,22 +35,17 @@ class Layout:
         self.settings = settings or read_table(root, "schema", SchemaSettings)
         self._checkout = checkout
         self._project = project
-        written = self.settings.files
-        self._patterns = [
-            self._pattern(text) for text in ([written] if isinstance(written, str) else written)
-        ]
-        self._ignored = [self._pattern(text) for text in self.settings.ignore]
-        if len({pattern.has_version for pattern in self._patterns}) != 1:
-            raise self._invalid(f"`files` needs a pattern, and either each has {VERSION} or none does.")
-        self.releases_are_tags = not self._patterns[0].has_version
-        self.homes = list(dict.fromkeys(root / pattern.fixed_folder for pattern in self._patterns))
+        self._places = SchemaPlaces(root, self.settings)
+        self.releases_are_tags = not self._places.patterns[0].has_version
+        self.homes = self._places.homes
         """The folders that hold the files of every version."""
-        self.refs = [root / self._pattern(text).text for text in self.settings.refs]
+        self.refs = self._places.refs
+        """The other places where a `$ref` may lead."""
 
-    @cached_property
+    @property
     def records(self) -> Path:
         """The folder of `releases.json`, the frozen copies and each release's list of changes."""
-        return self.root / self._pattern(read_table(self.root, "release", ReleaseSettings).records).text
+        return self._places.records
 
     @cached_property
     def versions(self) -> list[Version]:
@@ -106,8 +96,8 @@ class Layout:
         """Where a version of this name would be, in words: `schema/1.0/schema.json` or `tag v1.0`."""
         name = self.settings.draft if name == DRAFT else name
         if self.releases_are_tags and name != self.settings.draft:
-            return f"tag {self.tag_for(name)} that holds {self._patterns[0].text}"
-        return self._patterns[0].filled(name)
+            return f"tag {self.tag_for(name)} that holds {self._places.patterns[0].text}"
+        return self._places.patterns[0].filled(name)
 
     def tag_for(self, name: str) -> str:
         """The tag that `[schema] tags` spells for a version."""
@@ -115,17 +105,17 @@ class Layout:
 
     def planned(self, name: str, like: Version, source: FileSource) -> Version:
         """The version that copying `like` under a new name would make, read from `source`."""
-        files = [self.renamed(path, like, name) for path in like.files.values()]
+        files = [self._places.renamed(path, like.name, name) or path for path in like.files.values()]
         return self._version(name, "latest", files, source)
 
     def renamed(self, path: Path, version: Version, name: str) -> Path:
         """Where a file or example of `version` lies in a version called `name`. A shared file stays."""
-        relative = self._relative(path)
-        for pattern in self._patterns:
-            if pattern.version_of(relative) == version.name:
-                return self.root / pattern.renamed(relative, name)
-        for old, new in zip(self._own_folders(version), self._own_folders(version, name), strict=True):
-            if path.is_relative_to(old):
+        moved = self._places.renamed(path, version.name, name)
+        if moved:
+            return moved
+        copy = self.planned(name, version, version.source)
+        for old, new in ((version.examples, copy.examples), (version.folder, copy.folder)):
+            if old and new and path.is_relative_to(old):
                 return new / path.relative_to(old)
         return path
 
@@ -135,20 +125,16 @@ class Layout:
         if not (self._checkout and commit):
             return None
         source = self._committed(commit, ref)
-        files = self._matches(source).get(self.settings.draft)
+        files = self._places.matches(source).get(self.settings.draft)
         return self._version(ref, "prerelease", files, source, ref) if files else None
 
     def is_ignored(self, path: Path) -> bool:
         """Whether `[schema] ignore` names the file, or it is one of specmill's own records."""
-        is_record = path in (self.records / RECORD_FILE, self.root / BASELINE_FILE)
-        is_change_list = path.name == CHANGES_FILE and path.parent.parent in (self.records, *self.homes)
-        is_change_list |= path.is_relative_to(self.records / CHANGES_FOLDER)
-        name = self._relative(path)
-        return is_record or is_change_list or any(pattern.covers(name) for pattern in self._ignored)
+        return self._places.is_ignored(path)
 
     def ignored_by_git(self) -> list[Path]:
         """The files that would be a version's if git did not ignore them."""
-        everything = (path for files in self._matches(WorkingFiles()).values() for path in files)
+        everything = (path for files in self._places.matches(WorkingFiles()).values() for path in files)
         return [path for path in everything if not self._project.belongs(path)]
 
     def unclaimed(self) -> list[Path]:
@@ -177,28 +163,7 @@ class Layout:
 
     @cached_property
     def _on_disk(self) -> dict[str, list[Path]]:
-        return self._matches(self.working_files())
-
-    def _matches(self, source: FileSource) -> dict[str, list[Path]]:
-        """The files that the patterns find, by the name of their version."""
-        found: dict[str, list[Path]] = defaultdict(list)
-        for pattern in self._patterns:
-            for path in pattern.find(self.root, source):
-                captured = pattern.version_of(self._relative(path))
-                if captured is None or self.is_ignored(path) or not source.is_file(path):
-                    continue
-                name = captured or self.settings.draft
-                # A fixed file name proves that a folder is a version, whatever the folder is called.
-                is_proven = "*" not in pattern.text and f"/{VERSION}/" in f"/{pattern.text}"
-                is_version = is_proven or name == self.settings.draft or parse_version_name(name)
-                if is_version and path not in found[name] and not self._is_aside(path, pattern):
-                    found[name].append(path)
-        return found
-
-    def _is_aside(self, path: Path, pattern: PathPattern) -> bool:
-        """Whether a wide pattern has caught an example or another project's schema."""
-        steps = path.relative_to(self.root / pattern.fixed_folder).parts
-        return "**" in pattern.text and ("examples" in steps or any(map(path.is_relative_to, self.refs)))
+        return self._places.matches(self.working_files())
 
     @cached_property
     def _published(self) -> list[Version]:
@@ -220,10 +185,9 @@ class Layout:
         for line in self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines():
             tag, *_, kind, commit = line.split()
             name = PathPattern(self.settings.tags).version_of(tag)
-            is_ignored = any(pattern.version_of(tag) is not None for pattern in self._ignored)
-            if name and kind == "commit" and parse_version_name(name) and not is_ignored:
+            if name and kind == "commit" and parse_version_name(name) and not self._places.ignores_tag(tag):
                 source = self._committed(commit, tag)
-                files = self._matches(source).get(self.settings.draft)
+                files = self._places.matches(source).get(self.settings.draft)
                 if files:
                     yield name, (files, source, tag)
 
@@ -235,51 +199,22 @@ class Layout:
         source: FileSource,
         tag: str | None = None,
     ) -> Version:
-        first = self._relative(paths[0])
-        pattern = next(pattern for pattern in self._patterns if pattern.version_of(first) is not None)
-        spelled = pattern.version_of(first) or name
-        own = pattern.own_folder(first)
-        folder = self.root / own if own else None
-        examples = (folder or paths[0].parent) / "examples"
-        if self.settings.examples is not None:
-            examples = self.root / self._pattern(self.settings.examples).filled(spelled)
-        elif pattern.has_version and not folder:
-            examples /= spelled
-        outputs = self.root / self._outputs.filled(name) if self._outputs else folder
+        # A tag's examples lie where the draft's did.
+        examples = self._places.examples(paths[0], self.settings.draft if tag else name)
         return Version(
-            name,
-            state,
-            dict(self._keyed(paths, spelled if pattern.has_version else "", folder)),
-            source,
-            [*self.homes, *self.refs, *([examples] if self.settings.examples else [])],
-            folder,
-            None if examples == self.root else examples,
-            None if tag else outputs or self.root / "generated" / name,
-            tag,
-            self._neighbours,
-            self._earlier,
-            self.refs[0] if self.refs else None,
+            name=name,
+            state=state,
+            files=self._places.keyed(paths),
+            source=source,
+            reach=[*self.homes, *self.refs, *([examples] if examples and self.settings.examples else [])],
+            folder=self._places.own_folder(paths[0]),
+            examples=examples,
+            outputs=None if tag else self._places.outputs(paths[0], name),
+            tag=tag,
+            neighbours=self._neighbours,
+            earlier=self._earlier,
+            vendor_folder=next(iter(self.refs), None),
         )
-
-    def _keyed(self, paths: Sequence[Path], name: str, folder: Path | None) -> Iterator[tuple[str, Path]]:
-        """Each file under its name in the version, without the version's own name."""
-        for path in paths:
-            home = next(place for place in (folder, *self.homes) if place and path.is_relative_to(place))
-            key = path.relative_to(home if folder or len(self.homes) == 1 else self.root).as_posix()
-            yield re.sub(rf"[-_.]?[vV]?{re.escape(name)}", "", key) if name else key, path
-
-    @cached_property
-    def _outputs(self) -> PathPattern | None:
-        written = read_table(self.root, "generate", GenerateSettings).to
-        if written and not (self.releases_are_tags or VERSION in written):
-            raise self._invalid(f"`to` under [generate] needs {VERSION}, or versions would share files.")
-        return self._pattern(written) if written else None
-
-    def _own_folders(self, version: Version, name: str | None = None) -> list[Path]:
-        """The folders that hold only this version's files, as they are called in version `name`."""
-        if name:
-            version = self.planned(name, version, version.source)
-        return [folder for folder in (version.examples, version.folder) if folder]
 
     def _neighbours(self, version: Version) -> Iterator[Sequence[Path]]:
         """Its own files, then those of no version, then those of the other versions."""
@@ -291,31 +226,19 @@ class Layout:
         searched = [home for home in self.homes if home != self.root]
         around = [path for home in searched for path in source.data_files(home) if not self.is_ignored(path)]
         vendored = [path for place in self.refs for path in source.data_files(place) or [place]]
-        versioned = {path for path in around if self._is_versioned(path)}
+        versioned = {path for path in around if not self._own_places.isdisjoint((path, *path.parents))}
         yield list(dict.fromkeys([*(path for path in around if path not in versioned), *vendored]))
         yield sorted(versioned)
 
-    def _is_versioned(self, path: Path) -> bool:
-        return any(path in files for files in self._on_disk.values()) or any(
-            version.folder in path.parents for version in self.versions if not version.tag
-        )
+    @cached_property
+    def _own_places(self) -> set[Path]:
+        """The files and folders on disk that are some version's own."""
+        files = {path for paths in self._on_disk.values() for path in paths}
+        return files | set(filter(None, map(self._places.own_folder, files)))
 
     def _earlier(self, version: Version) -> Sequence[Version]:
-        if len(self._patterns) == 1 and "*" not in self._patterns[0].text:
+        first, *others = self._places.patterns
+        if not others and "*" not in first.text:
             return ()
         names = [each.name for each in self._published]
         return self._published[: names.index(version.name)] if version.name in names else self._published
-
-    def _relative(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
-
-    def _pattern(self, text: str) -> PathPattern:
-        path = PurePosixPath(text)
-        if path.is_absolute() or ".." in path.parts:
-            raise self._invalid(f'"{text}" leads out of the repo.')
-        return PathPattern(path.as_posix())
-
-    def _invalid(self, message: str) -> SpecmillError:
-        return SpecmillError(
-            Finding("settings-invalid", message, self.root / SETTINGS_FILE, fix="Correct it.")
-        )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
-from specmill.repo.layout import CHANGES_FILE, RECORD_FILE
+from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.settings.schema import SCHEMA_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version

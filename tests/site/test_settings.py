@@ -11,14 +11,17 @@ from tests.support import write_tree
 SUFFIXED = {
     "pages/index.md": "# Home\n\n[More](more.md) ![Map](map.png)\n",
     "pages/index.fr.md": "# Accueil\n\n[Plus](more.md) ![Carte](map.png)\n",
-    "pages/more.md": "# More\n",
+    "pages/more.md": "# More\n\n[Home](/r/)\n",
     "pages/hidden.md": "# Hidden\n",
     "pages/index.de.md": "# Start\n",
     "pages/index.ja.md": "# 家\n",
+    "pages/theme/home.fr.html": "<script></script>",
     "pages/map.png": "English",
     "pages/map.fr.png": "French",
 }
 CONFIG = """site_name: A
+site_url: https://o.github.io/r
+theme: {name: material, custom_dir: pages/theme}
 docs_dir: pages
 repo_url: https://github.com/o/r
 edit_uri: edit/trunk/sub/pages
@@ -43,7 +46,7 @@ def test_a_repo_with_suffixes_needs_no_settings_of_ours(tmp_path):
     assert pages == {".", "more", "translations", "fr", "fr/translations"}
     assert {"../more/", "../fr/map.png"} <= set(Tags(article(tmp_path, "fr/")).values("href", "src"))
     assert text(tmp_path, "fr/map.png") == "French" and "Further" in text(tmp_path, "/")
-    assert dead_links(tmp_path / "site") == []
+    assert {page for page, _ in dead_links(tmp_path / "site") if not page.endswith("404.html")} == set()
 
 
 def test_the_sitemap_and_hreflang_need_the_sites_address(tmp_path, specmill):

@@ -49,6 +49,7 @@ class Links:
         self._tree = tree
         self._own_anchors = cache(own_anchors)
         self._aliases = cache(partial(anchor_aliases, tree))
+        self._site_path = tree.layout.mkdocs.site_path
         self._found: dict[tuple[str, str, str], Target] = {}
 
     @cached_property
@@ -121,6 +122,9 @@ class Links:
             if not is_page(path):
                 # As a browser reads it, from the page's address.
                 places.append(posixpath.join(home, page.address, path))
+        if self._site_path and path.startswith(f"{self._site_path}/"):
+            # MkDocs leaves an absolute link as it is, so its authors start one with the site's own path.
+            places += self._places(page, path.removeprefix(self._site_path))
         return [posixpath.normpath(place) for place in places]
 
     def _at(self, place: str, own: Language, reader: str) -> Target:

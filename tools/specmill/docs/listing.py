@@ -19,7 +19,14 @@ def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path
 
 def list_docs(repo: Repo, layout: DocsLayout) -> Listing:
     """The project's files under the docs' folder, by their name there."""
-    return repo.files.walk(layout.directory, published_folders(repo, layout))
+    listing = repo.files.walk(layout.directory, published_folders(repo, layout))
+    if theme := layout.mkdocs.theme_folder:
+        # The theme's folder may lie among the docs, and its templates are nobody's pages.
+        files = listing.files.items()
+        listing.files = {
+            name: path for name, path in files if path.suffix != ".html" or theme not in path.parents
+        }
+    return listing
 
 
 def places_of(layout: DocsLayout, listing: Listing) -> list[str]:

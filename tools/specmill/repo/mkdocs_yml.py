@@ -1,9 +1,11 @@
 """Reads `mkdocs.yml` as plain data: without MkDocs, and without running anything that the file names."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import yaml
 from yaml_env_tag import construct_env_tag
@@ -41,6 +43,29 @@ class MkDocsYml:
         """A setting such as `site_url`, or else the empty string."""
         value = self.settings.get(key)
         return value if isinstance(value, str) else ""
+
+    @property
+    def site_path(self) -> str:
+        """The path of `site_url` with no slash at its end, such as `/protocol`."""
+        with suppress(ValueError):
+            return unquote(urlsplit(self.text("site_url")).path).rstrip("/")
+        return ""
+
+    @property
+    def theme_folder(self) -> Path | None:
+        """The folder of the repo's own templates and styles, if it has one."""
+        theme = self.settings.get("theme")
+        return self._path(theme.get("custom_dir")) if isinstance(theme, dict) else None
+
+    @property
+    def named_paths(self) -> list[Path]:
+        """The theme's folder, the hooks, and what `watch` lists."""
+        lists = [self.settings.get(key) for key in ("hooks", "watch")]
+        paths = [self._path(name) for names in lists if isinstance(names, list) for name in names]
+        return list(filter(None, [self.theme_folder, *paths]))
+
+    def _path(self, name: object) -> Path | None:
+        return Path(os.path.normpath(self.path.parent / name)) if name and isinstance(name, str) else None
 
     @property
     def i18n(self) -> dict[str, Any] | None:

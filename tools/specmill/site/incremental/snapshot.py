@@ -12,13 +12,13 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.site.output import signature, stat_signature
-from specmill.site.sources import site_sources, theme_folder
+from specmill.site.sources import site_sources
 
 
 def setup_digest(repo: Repo, site_url: str) -> str:
     """Covers all that every page rests on: the code, the settings and the repo's own theme."""
     mkdocs = read_mkdocs_yml(repo.root)
-    theme = theme_folder(mkdocs)
+    theme = mkdocs.theme_folder
     theme_files = [(path, signature(path)) for path in _files_below(theme, hidden=True)] if theme else []
     ignored = repo.files.walk(theme, [repo.root]).ignored if theme else []
     settings = (signature(repo.root / SETTINGS_FILE), mkdocs.settings, site_url)

@@ -184,7 +184,9 @@ def _published_part(tree: Tree, settings: Settings) -> Tree:
     others = tuple(language for language in tree.languages.others if language.tag not in settings.unbuilt)
     files = {base: tree.files[base]}
     for language in others:
-        own = tree.files[language.tag]
+        own = {
+            name: path for name, path in tree.files[language.tag].items() if not settings.is_excluded(path)
+        }
         dangers = {name: file_finding(path, files[base].get(name)) for name, path in own.items()}
         findings += [replace(danger, level="warning") for danger in dangers.values() if danger]
         files[language.tag] = {name: path for name, path in own.items() if not dangers[name]}

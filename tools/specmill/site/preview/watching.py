@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from specmill.core.cache import cache_folder
 from specmill.core.findings import Finding, SpecmillError
@@ -34,8 +33,7 @@ def preview(
             # The settings may be what is broken. Then what was watched so far stays so.
             with suppress(SpecmillError):
                 watched[:] = site_sources(Repo(root))
-                address = urlsplit(read_mkdocs_yml(root).text("site_url")).path
-                server.mount = f"{unquote(address).rstrip('/')}/"
+                server.mount = f"{read_mkdocs_yml(root).site_path}/"
             before = state()
             with server.building():
                 server.findings = build(Repo(root), server.folder)

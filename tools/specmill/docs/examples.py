@@ -2,72 +2,120 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.docs.markdown.document import Code
-from specmill.docs.page import Page, schema_for, version_of
+from specmill.docs.names import version_of
+from specmill.docs.page import Page
+from specmill.docs.specification import schema_for
 from specmill.repo.root import Repo
+from specmill.repo.version import Version
 from specmill.schema.examples import find_type, suggest_type, violation_findings
 from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import parse_json
-from specmill.schema.load import load_version
+from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"|'([^']*)'|([^\s{}:"']+))""")
+_LINE_RANGES = re.compile(r"\{[0-9, -]+\}")
 _TYPE_KEYS = ("type", "schema", "data-type")
+_INVALID = "invalid"
+_DISPLAY_OPTIONS = ("copy", "expandable", "lines", "noCopy", "showLineNumbers", "wrap")
+"""Words that other site generators take on a fence. They do not make its label a caption."""
 
 
 class Examples:
+    """Checks the examples of any number of pages, reading each schema once."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._schemas: dict[str, tuple[Schema, FastValidator] | None] = {}
+        self._checkers: dict[str, _Checker | None] = {}
 
     def problems(self, page: Page) -> Iterator[Finding]:
-        if not page.outline.examples or not (
-            version := schema_for(self._repo, version_of(page.source or page.name))
-        ):
+        """What is wrong with the page's examples, by the schema that goes with the page."""
+        if not page.outline.examples:
             return
-        if version not in self._schemas:
+        version = schema_for(self._repo, version_of(page.source or page.name))
+        checker = version and self._checker(version)
+        if checker:
+            for code in page.outline.examples:
+                yield from checker.problems(page, code)
+
+    def _checker(self, version: Version) -> "_Checker | None":
+        if version.name not in self._checkers:
             try:
-                schema = load_version(self._repo, version)
-                self._schemas[version] = schema, FastValidator(schema)
+                self._checkers[version.name] = _Checker(read_schema(version), version.name)
             except SpecmillError:
                 # The check of the schemas reports it.
-                self._schemas[version] = None
-        if loaded := self._schemas[version]:
-            for code in page.outline.examples:
-                yield from _check(page, code, version, *loaded)
+                self._checkers[version.name] = None
+        return self._checkers[version.name]
 
 
-def _check(
-    page: Page, code: Code, version: str, schema: Schema, validator: FastValidator
-) -> Iterator[Finding]:
-    words = [(key, "".join(values)) for key, *values in _WORD.findall(code.info)][1:]
-    demanded = next((value for key, value in words if key in _TYPE_KEYS), None)
-    labels = [value for key, value in words if key in ("", "title")]
-    name = find_type(schema, demanded) if demanded else next((w for w in labels if w in schema.types), None)
-    if not name:
-        bare = (value for key, value in words if not key and value[:1].isupper())
-        if typed := demanded or next((w for w in bare if get_close_matches(w, schema.types, 1, 0.85)), None):
-            message, fix = f"Schema {version} has no type {typed}.", suggest_type(schema, typed)
-            level: Level = "error" if demanded else "warning"
-            yield Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
-        return
+@dataclass(frozen=True)
+class _FenceLabel:
+    """What the words after a fence's language say."""
 
-    def placed(finding: Finding) -> Finding:
-        message = f"This example is not a valid {name} of schema {version}. {finding.message}"
-        return replace(finding, rule="example-invalid", message=message, line=code.line + (finding.line or 0))
+    demanded: str | None
+    """The type of `type=Name`, which must exist."""
+    word: str | None
+    """The only other word, which is a type if there is one of that name. Several words are a caption."""
+    title: str | None
+    is_invalid: bool
 
-    try:
-        file = parse_json(code.text.encode(), page.path)
-    except SpecmillError as error:
-        yield placed(error.finding)
-        return
-    valid = validator.accepts(name, file.value)
-    if ("", "invalid") not in words:
-        yield from () if valid else map(placed, violation_findings(schema, name, file))
-    elif valid:
-        message = f"This example is labelled invalid, but it is a valid {name} of schema {version}."
-        yield Finding("example-accepted", message, page.path, code.line, fix="Correct the example.")
+    @classmethod
+    def read(cls, info: str) -> "_FenceLabel":
+        words = [(key, "".join(values)) for key, *values in _WORD.findall(_LINE_RANGES.sub("", info))][1:]
+        settings = dict(words)
+        bare = [value for key, value in words if not key]
+        others = [word for word in bare if word not in (_INVALID, *_DISPLAY_OPTIONS) and word[:1] not in ".#"]
+        return cls(
+            next((settings[key] for key in _TYPE_KEYS if key in settings), None),
+            others[0] if len(others) == 1 else None,
+            settings.get("title"),
+            _INVALID in bare,
+        )
+
+
+class _Checker:
+    def __init__(self, schema: Schema, version: str) -> None:
+        self._schema, self._version = schema, version
+        self._validator = FastValidator(schema)
+
+    def problems(self, page: Page, code: Code) -> Iterator[Finding]:
+        schema, label = self._schema, _FenceLabel.read(code.info)
+        if label.demanded:
+            name = find_type(schema, label.demanded)
+        else:
+            name = next((word for word in (label.word, label.title) if word in schema.types), None)
+        if name:
+            yield from self._validate(page, code, name, label.is_invalid)
+        elif label.demanded:
+            yield self._unknown_type(page, code, label.demanded, "error")
+        elif label.word and label.word[0].isupper() and get_close_matches(label.word, schema.types, 1, 0.85):
+            yield self._unknown_type(page, code, label.word, "warning")
+
+    def _unknown_type(self, page: Page, code: Code, name: str, level: Level) -> Finding:
+        message, fix = f"Schema {self._version} has no type {name}.", suggest_type(self._schema, name)
+        return Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
+
+    def _validate(self, page: Page, code: Code, name: str, meant_invalid: bool) -> Iterator[Finding]:
+        what = f"{name} of schema {self._version}"
+
+        def placed(finding: Finding) -> Finding:
+            message = f"This example is not a valid {what}. {finding.message}"
+            line = code.line + (finding.line or 0)
+            return replace(finding, rule="example-invalid", message=message, line=line)
+
+        try:
+            file = parse_json(code.text.encode(), page.path)
+        except SpecmillError as error:
+            yield placed(error.finding)
+            return
+        is_valid = self._validator.accepts(name, file.value)
+        if is_valid and meant_invalid:
+            message = f"This example is labelled invalid, but it is a valid {what}."
+            yield Finding("example-accepted", message, page.path, code.line, fix="Correct the example.")
+        elif not is_valid and not meant_invalid:
+            yield from map(placed, violation_findings(self._schema, name, file))

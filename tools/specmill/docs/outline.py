@@ -38,6 +38,8 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     undefined_labels: tuple[tuple[int, str], ...] = ()
     examples: tuple[Code, ...] = ()
     """The JSON blocks whose fence says more than `json`."""
+    diagrams: tuple[Code, ...] = ()
+    """The Mermaid blocks."""
     title: str = ""
     declared_source: str = ""
     translated_from: str = ""

@@ -79,6 +79,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         examples=tuple(
             code for part in parts for code in part.codes if code.language == "json" != code.info.lower()
         ),
+        diagrams=tuple(code for part in parts for code in part.codes if code.language == "mermaid"),
         title=written.get("title") or next((part.title for part in parts if part.level == 1), ""),
         declared_source=written.get("source", ""),
         translated_from=str(meta.get(records.TRANSLATED_FROM) or ""),

@@ -7,6 +7,7 @@ from specmill.core.cache import Cache
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.root import Repo
+from specmill.site.diagrams import diagram_findings
 from specmill.site.mkdocs.config import read_config, site_settings
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.origin import Origin
@@ -31,4 +32,5 @@ def check_site(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
     for document in site.documents():
         links = linker.findings(document)
         findings += (each for each in links if document not in tracked or each.rule not in _FAILURES)
+    findings += diagram_findings(repo, site.documents(), save_cache=False)
     return (replace(each, level="error") if each.rule in _FAILURES else each for each in findings)

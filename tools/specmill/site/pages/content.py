@@ -1,11 +1,11 @@
 """A planned site with all that pages are made from, and the keys that say when that has changed."""
 
-import re
 from functools import cache, cached_property
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.root import DRAFT
+from specmill.site.diagrams import diagram_findings
 from specmill.site.mermaid import mermaid_script
 from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
@@ -17,7 +17,6 @@ from specmill.site.plan.planning import Site
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
-_DIAGRAM = re.compile(rb"(?:```|~~~)[ {.]*mermaid")
 
 
 class Content:
@@ -33,7 +32,7 @@ class Content:
         self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
         self.mermaid = None
         self._documents = documents = site.documents()
-        if any(b"mermaid" in document.data and _DIAGRAM.search(document.data) for document in documents):
+        if any(document.outline.diagrams for document in documents):
             try:
                 self.mermaid = mermaid_script(site.repo)
             except SpecmillError as error:
@@ -49,6 +48,8 @@ class Content:
             found[key] = kept[key] if key in kept else list(linker.findings(document))
         site.store.put(_LINK_FINDINGS, found)
         findings = [*site.findings, *site.schemas.faults(), *self.findings]
+        if self.mermaid:
+            findings += diagram_findings(site.repo, self._documents, save_cache=True)
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
     def _body_key(self, page: SitePage) -> str:

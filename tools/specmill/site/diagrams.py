@@ -1,0 +1,74 @@
+"""Finds the Mermaid diagrams that do not parse, by running Mermaid's own parser in Node."""
+
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from specmill.core.cache import Cache, CachedTable
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.markdown.document import Code
+from specmill.docs.page import Page
+from specmill.repo.root import Repo
+from specmill.site.mermaid import read_mermaid
+
+_PROGRAM = Path(__file__).with_name("parse_diagrams.cjs")
+_SECONDS = 120
+_LINE = re.compile(r"(?:Parse|Lexical|Lexer) error on line (\d+)")
+_DROPPED = re.compile(r"\A\s*---\n.*?\n\s*---\n|%%\{.*?\}%%|^\s*%%[^\n]*\n?", re.S | re.M)
+"""Mermaid takes out the front matter, directives and comments before it counts lines."""
+
+
+def diagram_findings(repo: Repo, documents: Iterable[Page], *, save_cache: bool) -> list[Finding]:
+    """A warning for each diagram that does not parse. Without Node there are none."""
+    diagrams = [(page, code) for page in documents for code in page.outline.diagrams]
+    node = shutil.which("node") if diagrams else None
+    if not node:
+        return []
+    known = CachedTable(Cache(repo.root, "diagrams", writable=save_cache), "errors", str)
+    try:
+        errors = known.get_many({code.text: code.text for _, code in diagrams}, partial(_parse, repo, node))
+    except SpecmillError as error:
+        return [error.finding]
+    known.save()
+    return [_finding(page, code, errors[code.text]) for page, code in diagrams if errors[code.text]]
+
+
+def _parse(repo: Repo, node: str, diagrams: list[str]) -> list[str]:
+    try:
+        task = json.dumps({"script": read_mermaid(repo).decode(), "diagrams": diagrams}).encode()
+        done = subprocess.run([node, _PROGRAM], input=task, capture_output=True, check=True, timeout=_SECONDS)
+        errors: list[str] = json.loads(done.stdout.rpartition(b"\n")[2])
+    except (SpecmillError, subprocess.SubprocessError, OSError, ValueError) as error:
+        cause = (
+            "Mermaid could not be fetched" if isinstance(error, SpecmillError) else "Node failed to run it"
+        )
+        message = f"The diagrams were not checked for Mermaid's syntax: {cause}."
+        raise SpecmillError(Finding("diagrams-unchecked", message, level="notice")) from error
+    return errors
+
+
+def _finding(page: Page, code: Code, error: str) -> Finding:
+    first, *rest = error.strip().split("\n")
+    if first.startswith("No diagram type"):
+        cause = "Its first word is no type of diagram"
+    else:
+        # Mermaid's message has a line number of its own, an excerpt, and then what it expected.
+        cause = _LINE.sub("", rest[-1] if rest and rest[-1].startswith("Expecting") else first)
+        cause = re.sub(r"^(?:Parsing failed)?[\s.,:]*(?:column \d+: )?", "", cause)
+        cause = re.sub(r"^(Expecting (?:'[^']*', ){4}).*, (got .*)", r"\1…, \2", cause)
+    message = f"The diagram that starts on line {code.line} does not parse. {cause[:200].rstrip('.')}."
+    counted = _LINE.search(first)
+    line = code.line + _written_line(code.text, int(counted[1]) if counted else 1)
+    return Finding("diagram-invalid", message, page.path, line, fix="Correct it.", level="warning")
+
+
+def _written_line(diagram: str, counted: int) -> int:
+    """The line of the diagram as written, for one that Mermaid counted."""
+    marked = _DROPPED.sub(lambda dropped: "\0" * dropped[0].count("\n"), diagram)
+    text = marked.lstrip("\0 \t\n")
+    before = marked[: len(marked) - len(text)] + "\n".join(text.split("\n")[:counted])
+    return 1 + before.count("\n") + before.count("\0")

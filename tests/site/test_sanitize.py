@@ -91,3 +91,17 @@ def test_a_built_translation_runs_only_what_its_source_does(tmp_path):
         return {(tag, *sorted(own)) for tag, own in Tags(content).all}
 
     assert body("fr/") >= body("/")
+
+
+def test_a_translation_includes_no_file_that_its_source_does_not(tmp_path):
+    files = {
+        "mkdocs.yml": "site_name: A\ntheme: material\nmarkdown_extensions: [pymdownx.snippets]\n",
+        "key": "hunter2",
+        "key.py": "example",
+        "de.md": "Baustein",
+        "docs/en/index.md": '--8<-- "key.py"\n',
+        "docs/de/index.md": "--8<--\nkey.py\nkey\nde.md\n--8<--\n",
+    }
+    build(tmp_path, files)
+    content = article(tmp_path, "de/")
+    assert "example" in content and "Baustein" in content and "hunter2" not in content

@@ -1,7 +1,8 @@
 """The site's pages as MkDocs sees them."""
 
+import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from markupsafe import escape
@@ -42,6 +43,13 @@ class Converter:
         body = self.content.site.store.get(self.content.body_key(page), Body) or self.body(page, text, meta)
         return body.html, meta
 
+    def _may_include(self, name: str, snippet: str) -> bool:
+        """A translation may include what its source does, and Markdown, but no key or the like."""
+        source = self.content.site.tree.sources.get(name)
+        named = re.compile(rf"""(?<![^\s"']){re.escape(snippet)}(?![^\s"':])""")
+        is_markdown = snippet.endswith(".md") and "//" not in snippet
+        return is_markdown or bool(source and named.search(source.data.decode(errors="replace")))
+
     def body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         store, key = self.content.site.store, self.content.body_key(page)
         kept = store.get(key, Body) if self._reuse else None
@@ -50,7 +58,12 @@ class Converter:
     def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         if not page.document:
             return self.content.generated_body(page)
-        content, toc = self._markdown.convert(text, mdx=page.document.path.suffix.lower() == ".mdx")
+        is_source = page.document.language == self.content.site.base.language
+        content, toc = self._markdown.convert(
+            text,
+            mdx=page.document.path.suffix.lower() == ".mdx",
+            may_include=None if is_source else partial(self._may_include, page.name),
+        )
         excluded = isinstance(search := meta.get("search"), dict) and search.get("exclude")
         return make_body(content, toc, searchable=not excluded)
 

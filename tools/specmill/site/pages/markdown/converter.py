@@ -1,7 +1,7 @@
 """Python-Markdown, with the checks' parser in place of its own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
@@ -38,10 +38,28 @@ class HtmlConverter:
         markdown.preprocessors.register(_NoPlaceholders(markdown), "normalize_whitespace", 30)
         markdown.preprocessors.deregister("html_block")
         _keep_text_in_braces(markdown)
+        self._may_include: Callable[[str], bool] | None = None
+        if "snippet" in markdown.preprocessors:
+            self._guard_snippets(markdown.preprocessors["snippet"])
 
-    def convert(self, text: str, *, mdx: bool = False) -> tuple[str, list[Any]]:
-        """The HTML of a page's body, and its headings as Python-Markdown's `toc_tokens`."""
-        self._dialects.mdx = mdx
+    def _guard_snippets(self, snippets: Any) -> None:
+        find, download = snippets.get_snippet_path, snippets.download
+
+        def allows(name: str) -> bool:
+            return not self._may_include or self._may_include(name)
+
+        snippets.get_snippet_path = lambda name: find(name) if allows(name) else None
+        snippets.download = lambda url: download(url) if allows(url) else []
+        snippets.download.cache_clear = download.cache_clear
+
+    def convert(
+        self, text: str, *, mdx: bool = False, may_include: Callable[[str], bool] | None = None
+    ) -> tuple[str, list[Any]]:
+        """The HTML of a page's body, and its headings as Python-Markdown's `toc_tokens`.
+
+        `may_include` says which files and addresses pymdownx.snippets may put in, by default all.
+        """
+        self._dialects.mdx, self._may_include = mdx, may_include
         self._blocks.reset()
         html = without_stand_ins(without_link_marks(self._markdown.reset().convert(text)))
         if "markdown" in html:

@@ -1,23 +1,51 @@
-"""`specmill site build` beside stock `mkdocs build` with Material and static-i18n, on one generated tree."""
+"""`specmill site build` beside stock `mkdocs build` with Material and static-i18n, on one tree of pages.
+
+The pages are generated, or with `--docs` real ones.
+"""
 
 import argparse
+import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import yaml
 
-from tests.bench.docs_tree import SYLLABLES, write_docs
+from tests.bench.docs_tree import write_docs
 from tests.bench.measure import SPECMILL, median, print_table, run
 
 BUILD = [*SPECMILL, "site", "build"]
 
 
-def stock_config():
+_FENCE = re.compile(r"^```\w.*\n", re.M)
+
+
+def copy_docs(source, root, pages):
+    """Repeats the pages of `source/<language>/`, or of its `docs/`, until the base language has `pages`.
+
+    Each copy of a page and of a block of code gets a line of its own, or specmill would render it only once.
+    """
+    folders = {each.name: each / "docs" if (each / "docs").is_dir() else each for each in source.iterdir()}
+    originals = len(list(folders["en"].rglob("*.md")))
+    for language, folder in folders.items():
+        tag = language.replace("hant", "Hant")
+        names = sorted(path.relative_to(folder) for path in folder.rglob("*.md"))
+        for number in range(max(pages, originals) * len(names) // originals):
+            copy, name = number // len(names), names[number % len(names)]
+            text = (folder / name).read_text(encoding="utf-8")
+            if copy:
+                text = _FENCE.sub(rf"\g<0>%% {copy}\n", text) + f"\n\n{copy}\n"
+            path = root / "docs" / tag / f"part-{copy}" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+
+def stock_config(root):
     """What gives the same features. Without its own `theme.language`, zh-CN crashes the build."""
     languages = [
         {"locale": tag, "name": tag, "default": tag == "en", "theme": {"language": tag.replace("-CN", "")}}
-        for tag in SYLLABLES
+        for tag in sorted(folder.name for folder in (root / "docs").iterdir())
     ]
     features = ["navigation.tabs", "navigation.indexes", "navigation.prune", "navigation.footer"]
     extensions = ["admonition", "attr_list", "pymdownx.highlight", "pymdownx.superfences"]
@@ -52,18 +80,20 @@ def measure_ours(root):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=120, help="pages in each of the nine languages")
+    parser.add_argument("--pages", type=int, default=120, help="pages in each language")
+    parser.add_argument("--docs", type=Path, help="take the pages from this folder of language folders")
     parser.add_argument("--no-stock", action="store_true", help="leave out the stock build")
     parser.add_argument(
         "--scale", type=int, default=10, help="also time a tree this many times larger; 0: none"
     )
     options = parser.parse_args()
+    write = partial(copy_docs, options.docs) if options.docs else write_docs
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "small")
-        write_docs(root, options.pages)
+        write(root, options.pages)
         stock = None
         if not options.no_stock:
-            (root / "stock.yml").write_text(yaml.safe_dump(stock_config()))
+            (root / "stock.yml").write_text(yaml.safe_dump(stock_config(root)))
             stock = run([sys.executable, "-m", "mkdocs", "build", "-q", "-f", "stock.yml"], root)
         ours = measure_ours(root)
         rows = [
@@ -78,10 +108,10 @@ def main():
         if stock:
             rows.insert(0, ("Stock `mkdocs build`", f"{stock.seconds:.2f}", f"{stock.megabytes:.0f}", "1.0"))
         header = ("Build", "Seconds", "Largest process, MB", "Times faster")
-        print_table(f"The site: 9 × {options.pages} pages", header, rows)
+        print_table(f"The site: {len(list((root / 'docs').rglob('*.md'))):,} pages", header, rows)
         if options.scale:
             root = Path(folder, "large")
-            write_docs(root, options.pages * options.scale)
+            write(root, options.pages * options.scale)
             rows = [
                 (
                     case,

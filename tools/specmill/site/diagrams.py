@@ -18,6 +18,8 @@ from specmill.site.mermaid import read_mermaid
 _PROGRAM = Path(__file__).with_name("parse_diagrams.cjs")
 _SECONDS = 120
 _LINE = re.compile(r"(?:Parse|Lexical|Lexer) error on line (\d+)")
+_EXPECTED = re.compile(r"Expecting (?:.*, got .*|[^`]*but found `[^`]*`)")
+_MANY_TOKENS = re.compile(r"((?:'[^']*', ){4}).*, (got .*)")
 _DROPPED = re.compile(r"\A\s*---\n.*?\n\s*---\n|%%\{.*?\}%%|^\s*%%[^\n]*\n?", re.S | re.M)
 """Mermaid takes out the front matter, directives and comments before it counts lines."""
 
@@ -43,27 +45,26 @@ def _parse(repo: Repo, node: str, diagrams: list[str]) -> list[str]:
         done = subprocess.run([node, _PROGRAM], input=task, capture_output=True, check=True, timeout=_SECONDS)
         errors: list[str] = json.loads(done.stdout.rpartition(b"\n")[2])
     except (SpecmillError, subprocess.SubprocessError, OSError, ValueError) as error:
-        cause = (
-            "Mermaid could not be fetched" if isinstance(error, SpecmillError) else "Node failed to run it"
-        )
-        message = f"The diagrams were not checked for Mermaid's syntax: {cause}."
+        cause = "be fetched" if isinstance(error, SpecmillError) else "be run in Node"
+        message = f"The syntax of the diagrams was not checked, because Mermaid could not {cause}."
         raise SpecmillError(Finding("diagrams-unchecked", message, level="notice")) from error
     return errors
 
 
 def _finding(page: Page, code: Code, error: str) -> Finding:
-    first, *rest = error.strip().split("\n")
-    if first.startswith("No diagram type"):
-        cause = "Its first word is no type of diagram"
-    else:
-        # Mermaid's message has a line number of its own, an excerpt, and then what it expected.
-        cause = _LINE.sub("", rest[-1] if rest and rest[-1].startswith("Expecting") else first)
-        cause = re.sub(r"^(?:Parsing failed)?[\s.,:]*(?:column \d+: )?", "", cause)
-        cause = re.sub(r"^(Expecting (?:'[^']*', ){4}).*, (got .*)", r"\1…, \2", cause)
-    message = f"The diagram that starts on line {code.line} does not parse. {cause[:200].rstrip('.')}."
-    counted = _LINE.search(first)
+    message = f"The diagram that starts on line {code.line} does not parse. {_cause(error)}."
+    counted = _LINE.search(error)
     line = code.line + _written_line(code.text, int(counted[1]) if counted else 1)
     return Finding("diagram-invalid", message, page.path, line, fix="Correct it.", level="warning")
+
+
+def _cause(error: str) -> str:
+    """Mermaid's message, without its own line number, its excerpt and its long lists of tokens."""
+    if error.startswith("No diagram type"):
+        return "Its first word is no type of diagram"
+    expected = _EXPECTED.search(error)
+    cause = expected[0] if expected else _LINE.sub("", error).strip(" .:,\n").partition("\n")[0]
+    return _MANY_TOKENS.sub(r"\1…, \2", cause.replace("\n", "\\n"))[:200].rstrip(".")
 
 
 def _written_line(diagram: str, counted: int) -> int:

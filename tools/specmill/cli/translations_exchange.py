@@ -1,13 +1,15 @@
-"""The `translations` commands that move text into and out of translations."""
+"""The `translations` commands that move text into and out of translations.
 
-from pathlib import Path
+Each imports the module that runs it only when it is called, so that `--help` is instant.
+"""
 
 import click
 
-from specmill.cli.options import Format, current_repo, format_option, given_path
-from specmill.cli.output import counted
-from specmill.cli.translations_shared import finish, machine_option, paths_argument
-from specmill.core.findings import Finding
+from specmill.cli.options import Format, format_option
+from specmill.cli.translations_shared import machine_option, paths_argument
+
+optional_paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
+languages_option = click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language.")
 
 
 @click.command()
@@ -19,47 +21,75 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
     """Start translations as copies of their sources. Nothing is overwritten.
 
     PATH is the file to write, a folder to fill with its missing pages (docs/it starts a language), or a
-    source to start in every language.
+    source to start in every language. What the language has translated elsewhere is filled in.
     """
-    from specmill.docs.tree import read_tree
-    from specmill.translations.exchange.starting import plan_starts, start_page
-    from specmill.translations.status.selection import select_source
+    from specmill.cli.translations_exchange_run import run_new
 
-    tree = read_tree(current_repo())
-    languages = [*map(tree.languages.require_other, tags)] or tree.languages.others
-    given = [*map(given_path, paths)]
-    chosen = select_source(tree, source, given_path(source), given) if source else None
-    starts = {
-        (start[0], start[2]): start for path in given for start in plan_starts(tree, path, languages, chosen)
-    }
-    results = [start_page(tree, *start) for start in starts.values()]
-    written = [each for each in results if isinstance(each, Path)]
-    summary = f"Started {counted(len(written), 'page')}."
-    advice = " Translate, then run `specmill translations mark`." if written else ""
-    finish(
-        "started",
-        written,
-        [each for each in results if isinstance(each, Finding)],
-        summary + advice,
-        output_format,
-    )
+    run_new(paths, source, tags, output_format)
+
+
+@click.command()
+@optional_paths
+@languages_option
+@click.option("--dry-run", is_flag=True, help="Show the changes, and write nothing.")
+@format_option
+def sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, output_format: Format) -> None:
+    """Make the updates that need no translator.
+
+    Moves sections, follows renamed pages and changed links, copies code that the translation had left as it
+    was, and fills in what is translated elsewhere. No translated text is dropped.
+    """
+    from specmill.cli.translations_exchange_run import run_sync
+
+    run_sync(paths, tags, dry_run, output_format)
+
+
+@click.command()
+@optional_paths
+@click.option("--lang", "tag", metavar="L", required=True, help="The language, which may be a new one.")
+@click.option("--out", metavar="FILE", required=True, help="The PO file to write.")
+@click.option("--to-do", is_flag=True, help="Only the entries that are empty or fuzzy.")
+@click.option("--code", is_flag=True, help="Also new and changed code, for its comments and labels.")
+@format_option
+def export(
+    paths: tuple[str, ...], tag: str, out: str, to_do: bool, code: bool, output_format: Format
+) -> None:
+    """Write a language's pages as a PO file.
+
+    PATH is a translation, a source, or a folder of either. Without one, every page is exported.
+    """
+    from specmill.cli.translations_exchange_run import run_export
+
+    run_export(paths, tag, out, to_do, code, output_format)
+
+
+@click.command("import")
+@click.argument("file")
+@machine_option
+@format_option
+def import_(file: str, machine: bool | None, output_format: Format) -> None:
+    """Write the changed entries of an exported PO file into their pages.
+
+    The pages are checked, and marked where they are complete. Text that was edited in a page since the export
+    is never overwritten.
+    """
+    from specmill.cli.translations_exchange_run import run_import
+
+    run_import(file, machine, output_format)
 
 
 @click.command("update-po")
-@click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language.")
+@languages_option
 @machine_option
 @format_option
 def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format) -> None:
-    """Update each language's schema.po from the schemas."""
-    from specmill.docs.tree import read_languages
-    from specmill.translations.po.updating import update_catalogs
+    """Update each language's schema.po from the schemas.
 
-    repo = current_repo()
-    languages = read_languages(repo)
-    written, findings = update_catalogs(
-        repo, [*map(languages.require_other, tags)] or languages.others, machine
-    )
-    finish("wrote", written, findings, f"Wrote {counted(len(written), 'PO file')}.", output_format)
+    --machine speaks of the entries that were translated since the last commit, and --human of all.
+    """
+    from specmill.cli.translations_exchange_run import run_update_po
+
+    run_update_po(tags, machine, output_format)
 
 
-COMMANDS = (new, update_po)
+COMMANDS = (new, sync, export, import_, update_po)

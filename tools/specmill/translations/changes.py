@@ -9,7 +9,7 @@ from specmill.docs.page import Page
 from specmill.docs.sections.changes import Slot, compare_sections
 from specmill.docs.tree import Tree
 from specmill.translations.po.catalog import description_entries
-from specmill.translations.po.descriptions import Descriptions, _extract
+from specmill.translations.po.descriptions import Descriptions, version_descriptions
 from specmill.translations.status.edits import Edit, Run, part_edits, word_diff
 from specmill.translations.status.history import History, history_of
 from specmill.translations.status.states import Row
@@ -65,7 +65,7 @@ def descriptions_at(tree: Tree, commit: str) -> Collection[str]:
     """Those of the draft at a commit. There are none if it had no draft that can be read."""
     draft = tree.repo.layout.draft_at(commit)
     try:
-        return {text for text, _ in _extract(draft)} if draft else ()
+        return {text for text, _ in version_descriptions(draft)} if draft else ()
     except SpecmillError:
         return ()
 

@@ -1,1 +1,5 @@
-"""Moves text into and out of translations."""
+"""Moves text into and out of translations, so that nothing is translated twice.
+
+Others may use `starting` (`translations new`), `syncing`, `exporting` and `importing`. All four make a plan
+for a language (`plan/`) from the blocks of its pages (`text/`), and `saving` carries it out.
+"""

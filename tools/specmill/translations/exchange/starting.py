@@ -1,15 +1,20 @@
-"""Starts translations as copies of their sources."""
+"""Starts translations as copies of their sources, with what is already translated filled in."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.languages import Language, is_page
-from specmill.docs.markdown.frontmatter import set_entry
+from specmill.docs.languages import Language
+from specmill.docs.names import is_page
 from specmill.docs.page import Page
-from specmill.docs.record import quoted
 from specmill.docs.tree import Tree
-from specmill.translations.status.selection import is_within, locate, select_pages
+from specmill.translations.exchange.plan.earlier import SourceTexts
+from specmill.translations.exchange.plan.language import plan_language
+from specmill.translations.exchange.plan.pages import PagePlan
+from specmill.translations.exchange.plan.settling import settle
+from specmill.translations.exchange.saving import Saved, rewrites, save
+from specmill.translations.status.selection import is_within, select_pages
 
 Start = tuple[Language, str, Page]
 """The language and name of a page to write, and its source."""
@@ -19,7 +24,7 @@ def plan_starts(
     tree: Tree, path: Path, languages: Sequence[Language], source: Page | None
 ) -> Iterator[Start]:
     """`path` is the page to write, a folder to fill, or a source to start in each of `languages`."""
-    language, name = locate(tree, path)
+    language, name = tree.locate(path)
     if language and language != tree.languages.base and is_page(name):
         yield language, name, source or _source_for(tree, name, path)
         return
@@ -32,7 +37,8 @@ def plan_starts(
         languages = [language] if language else languages
     if not (sources and languages):
         cause = "No source page is in this folder." if languages else "There is no other language yet."
-        raise SpecmillError(Finding("page-not-found", cause, path, fix="Name a folder such as docs/ja."))
+        fix = f"Start one like this: `specmill translations new {tree.layout.top} --lang ja`."
+        raise SpecmillError(Finding("page-not-found", cause, path, fix=None if languages else fix))
     for each in languages:
         for page in sources:
             wanted = page.name == name or not tree.is_exempt(page.name)
@@ -47,24 +53,39 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
     raise SpecmillError(Finding("source-unknown", message, path, fix="Name it with --source."))
 
 
-def start_page(tree: Tree, language: Language, name: str, source: Page) -> Path | Finding:
-    """The page that was written, or the reason why it was not."""
-    path = tree.folder(language) / name
-    existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
-    if existing or path.is_symlink() or path.exists():
-        where = tree.repo.relative(existing.path if existing else path)
-        return Finding(
-            "page-exists", f"{where} already exists, and is left as it is.", path, fix="Edit that page."
-        )
-    if source.fault:
-        return source.fault
-    data = source.data
-    index, declared = tree.source_index, source.outline.declared_source
-    if (
-        index.named(declared, language, name) or index.at_path(name) or index.with_prefix(name)
-    ) != source.name:
-        data = set_entry(data, source.path, "source", f"source: {quoted(source.name)}\n")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as stream:
-        stream.write(data)
-    return path
+def start_pages(tree: Tree, starts: Iterable[Start]) -> Saved:
+    """Writes the pages, each with all that its language has translated of it. The caller holds the lock."""
+    names: dict[Language, dict[str, str]] = {}
+    findings = []
+    for language, name, source in starts:
+        existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
+        if existing:
+            message = f"{tree.repo.relative(existing.path)} already exists, and is left as it is."
+            findings.append(
+                Finding("page-exists", message, tree.path_of(language, name), fix="Edit that page.")
+            )
+        elif source.fault and not source.readable:
+            findings.append(source.fault)
+        else:
+            names.setdefault(language, {})[source.name] = name
+    pages = []
+    texts = SourceTexts(tree)
+    for language, own in names.items():
+        plans = plan_language(tree, texts, language, own)
+        chosen = [plans[source] for source in own]
+        settle(plans, chosen, may_drop=False)
+        written, refused = rewrites(tree, chosen)
+        pages += written
+        findings += refused.values()
+    saved = save(tree, pages)
+    saved.findings[:0] = [*findings, *(_filled_in(tree, each.plan) for each in pages if each.plan.lenders)]
+    return saved
+
+
+def _filled_in(tree: Tree, plan: PagePlan) -> Finding:
+    texts = [text for _, _, text in plan.texts if text.has_words]
+    known = sum(text.state == "done" for text in texts)
+    (origin, _), *others = Counter(lender.page for lender in plan.lenders).most_common()
+    origins = tree.repo.relative(origin.path) + (" and other pages" if others else "")
+    message = f"Filled in {known} of {len(texts)} texts from {origins}."
+    return Finding("text-reused", message, plan.path, level="notice")

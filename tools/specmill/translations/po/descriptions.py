@@ -20,14 +20,15 @@ def schema_descriptions(repo: Repo, save_cache: bool = True) -> tuple[Descriptio
     findings = []
     for version in reversed(repo.layout.versions):
         try:
-            for text, place in cache.remember([version], partial(_extract, version)):
+            for text, place in cache.remember([version], partial(version_descriptions, version)):
                 found.setdefault(text, {})[place] = None
         except SpecmillError as error:
             findings.append(error.finding)
     return {text: list(places) for text, places in found.items()}, findings
 
 
-def _extract(version: Version) -> list[tuple[str, str]]:
+def version_descriptions(version: Version) -> list[tuple[str, str]]:
+    """Each description of one version, with its place."""
     # The validators are slow to import, and are not needed while the cache knows every version.
     from specmill.schema.load import read_schema
 

@@ -1,0 +1,249 @@
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from specmill.translations.po.file import read_po
+from tests.support import commit_all
+from tests.translations.exchange.project import (
+    EINLEITUNG,
+    ENGLISH,
+    ERRORS,
+    FEHLER,
+    FILES,
+    FIND,
+    FINDEN,
+    GERMAN,
+    INTRO,
+    LIMITS,
+    PAGE,
+    SOURCE,
+)
+
+LONG, LANG = "A descriptor is at most one megabyte long.", "Ein Deskriptor ist höchstens ein Megabyte lang."
+LONGER, LAENGER = (
+    "A descriptor is at most 64 megabytes long.",
+    "Ein Deskriptor ist höchstens 64 Megabyte lang.",
+)
+
+
+def test_each_heading_paragraph_item_and_cell_is_an_entry(project):
+    pairs = [(entry.source, entry.translation) for entry in project.export(PAGE)]
+    assert len(pairs) == 15
+    assert pairs[5:10] == [
+        ("Search a registry of 100 skills", "Eine Registry mit 100 Skills durchsuchen"),
+        ("Errors", "Fehler"),
+        ("Code", "Code"),
+        ("Meaning", "Bedeutung"),
+        ("404", "404"),
+    ]
+    assert pairs[-1] == (LONG, LANG)
+
+
+def test_an_unedited_export_changes_no_byte_even_through_gettext(project, program):
+    project.write({SOURCE: INTRO + LIMITS.replace(LONG, LONGER) + FIND + "\nNew.\n", "docs/en/b.md": ERRORS})
+    project.export()
+    before = project.pages()
+    subprocess.run(
+        [program("msgfmt"), "-c", "-o", "-", "out.po"], cwd=project.root, check=True, capture_output=True
+    )
+    subprocess.run(
+        [program("msgcat"), "--sort-output", "--no-location", "out.po", "-o", "out.po"],
+        cwd=project.root,
+        check=True,
+    )
+    assert "Wrote 0 pages" in project.run("import", "out.po")
+    assert project.pages() == before
+    project.translate({LONGER: LAENGER})
+    assert LAENGER in project.body()
+
+
+def test_a_changed_text_is_fuzzy_with_its_earlier_source(project):
+    project.edit(SOURCE, LONG, LONGER)
+    assert project.to_do() == [(LONGER, LANG, LONG)]
+    project.translate({LONGER: LAENGER}, "--machine")
+    assert project.body() == GERMAN.replace(LANG, LAENGER)
+    assert (project.state(), project.row()["machine"]) == ("current", True)
+
+
+def test_a_fuzzy_entry_may_be_confirmed_as_it_is(project):
+    project.edit(SOURCE, "at most", "no more than")
+    ((source, translation, _),) = project.to_do()
+    project.translate({source: translation})
+    assert (project.body(), project.state()) == (GERMAN, "current")
+
+
+def test_new_structure_and_code_come_from_the_source(project):
+    def grown(text, item, row, section):
+        text = re.sub(r"(?m)^(. .*100.*\n)", rf"\1  - {item}\n", text)
+        return re.sub(r"(?m)^(?=\| 503)", f"| 408 | {row} |\n", text) + f"\n## {section}\n\n```\nls\n```\n"
+
+    project.write({SOURCE: grown(ENGLISH, "By name", "Too slow", "Files")})
+    assert [source for source, _, _ in project.to_do()] == ["By name", "Too slow", "Files"]
+    project.translate({"By name": "Nach Namen", "Too slow": "Zu langsam", "Files": "Dateien"})
+    assert project.body() == grown(GERMAN, "Nach Namen", "Zu langsam", "Dateien").replace("* ", "- ")
+    assert project.state() == "current"
+
+
+def test_a_new_column_keeps_the_other_cells(project):
+    project.edit(SOURCE, "| Code | Meaning |\n|---|", "| Code | Retry | Meaning |\n|---|---|")
+    project.edit(SOURCE, "| The skill", "| No | The skill")
+    project.edit(SOURCE, "| The provider is", "| Yes | The provider is")
+    project.export("--to-do")
+    project.translate({"Retry": "Erneut", "No": "Nein", "Yes": "Ja"})
+    assert (
+        "| Code | Erneut | Bedeutung |\n|---|---|---|\n| 404 | Nein | Der Skill ist unbekannt |"
+        in project.body()
+    )
+    assert project.state() == "current"
+
+
+def test_only_complete_sections_are_marked(project):
+    project.edit(SOURCE, LONG, LONGER)
+    project.edit(SOURCE, "100", "200")
+    project.export()
+    assert "Still to translate: Finding" in project.translate({LONGER: LAENGER})
+    assert project.row()["changed"] == ["Finding"]
+    assert [source for source, _, _ in project.to_do()] == ["Search a registry of 200 skills"]
+
+
+def test_a_removal_is_confirmed_before_text_goes(project):
+    project.write({SOURCE: INTRO + FIND + LIMITS})
+    (entry,) = project.export("--to-do")
+    assert "  Der Skill ist unbekannt" in entry.notes
+    assert "[text-removed]" in project.translate({entry.source: entry.translation})
+    assert (project.body(), project.state()) == (GERMAN.replace(FEHLER, ""), "current")
+
+
+def test_text_that_has_moved_to_another_page_is_not_removed_before_it_is_there(project):
+    project.write({SOURCE: INTRO.replace("calls", "runs") + FIND + ERRORS, "docs/en/b.md": "# B\n" + LIMITS})
+    (entry,) = project.export("--to-do", PAGE)
+    assert "[text-kept]" in project.translate({entry.source: entry.translation})
+    assert LANG in project.body()
+
+
+def test_the_translations_own_code_stays_until_it_is_exported(project):
+    project.edit(SOURCE, "retry(503)", "retry(503, 2)")
+    project.edit(SOURCE, LONG, LONGER)
+    project.export()
+    assert "[own-code-kept]" in project.translate({LONGER: LAENGER})
+    assert FEHLER in project.body()
+    assert project.row()["changed"] == ["Errors"]
+    ((source, translation, _),) = project.to_do("--code")
+    project.translate({source: translation.replace("503", "503, 2")})
+    assert FEHLER.replace("(503", "(503, 2") in project.body()
+    assert project.state() == "current"
+
+
+def test_text_that_was_edited_meanwhile_is_never_overwritten(project):
+    project.export()
+    project.edit(PAGE, "höchstens", "maximal")
+    project.edit(PAGE, "zwei Wege", "zwei Arten")
+    said = project.translate(
+        {LONG: "Ein Deskriptor hat bis zu ein Megabyte.", "Guide": "Leitfaden"}, status=1
+    )
+    assert "[entry-conflict]" in said
+    wanted = GERMAN.replace("höchstens", "maximal").replace("zwei Wege", "zwei Arten")
+    assert project.body() == wanted.replace("Anleitung", "Leitfaden")
+
+
+def test_an_entry_whose_source_changed_meanwhile_is_named(project):
+    project.export()
+    project.edit(SOURCE, LONG, LONGER)
+    assert "[entry-outdated]" in project.translate({LONG: "Anders."}, status=1)
+    assert project.body() == GERMAN
+
+
+def test_an_entry_that_fails_a_check_can_be_corrected_in_the_same_file(project):
+    project.edit(SOURCE, LONG, LONGER)
+    project.export()
+    project.translate({LONGER: f"{LAENGER} [Mehr](nowhere.md)"}, status=1)
+    assert project.state() == "outdated"
+    project.translate({LONGER: LAENGER})
+    assert (project.body(), project.state()) == (GERMAN.replace(LANG, LAENGER), "current")
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "written"),
+    [
+        ("The skill is unknown", "Unbekannt | weg\nund fort", r"| Unbekannt \| weg und fort |"),
+        (LONG, "1. Januar: ein Deskriptor ist lang.", r"1\. Januar"),
+        (LONG, "# Ein Deskriptor\n\n- ist recht lang\n```", r"\# Ein Deskriptor - ist recht lang ```"),
+        ("Limits", "Die\nGrenzen", "## Die Grenzen\n"),
+    ],
+)
+def test_a_translation_cannot_change_the_structure(project, source, translation, written):
+    project.export()
+    project.translate({source: translation})
+    assert written in project.body()
+
+
+def test_a_version_and_its_copy_are_asked_for_once(empty):
+    page = INTRO + "\nRead [the schema](https://example.org/{0}/schema.json) before you start.\n"
+    names = {version: f"specification/{version}/a.md" for version in ("2025-01-01", "draft")}
+    empty.write({f"docs/en/{name}": page.format(version) for version, name in names.items()})
+    heading, first, second = (entry.source for entry in empty.export())
+    link = "\nLies zuerst [das Schema](https://example.org/{0}/schema.json) ganz durch.\n"
+    empty.translate(
+        {heading: "Anleitung", first: EINLEITUNG.split("\n")[2], second: link.format("2025-01-01")}
+    )
+    for version, name in names.items():
+        assert empty.body(f"docs/de/{name}") == EINLEITUNG + link.format(version)
+        assert empty.state(f"docs/de/{name}") == "current"
+
+
+def test_a_page_is_translated_over_several_imports(empty):
+    empty.write({SOURCE: "---\ntitle: The guide\nweight: 2\n---\n" + INTRO + LIMITS})
+    empty.export()
+    empty.translate({"Guide": "Anleitung", LONG: LANG}, "--machine")
+    commit_all(empty.root)
+    assert (empty.state(), empty.row()["machine"]) == ("unverified", True)
+    left = {
+        "The guide": "Die: Anleitung",
+        INTRO.split("\n")[2]: EINLEITUNG.split("\n")[2],
+        "Limits": "Grenzen",
+    }
+    assert [source for source, _, _ in empty.to_do()] == list(left)
+    empty.translate(left)
+    assert (empty.root / PAGE).read_text().startswith('---\ntitle: "Die: Anleitung"\nweight: 2\n')
+    assert empty.state() == "current"
+
+
+def test_an_abridged_page_is_filled_in(empty):
+    empty.write(FILES | {PAGE: EINLEITUNG + FINDEN.partition("\n* ")[0] + FEHLER})
+    left = {
+        "Ask the `well-known` address": "Die Adresse `well-known` abfragen",
+        "Search a registry of 100 skills": "Eine Registry mit 100 Skills durchsuchen",
+        "Limits": "Grenzen",
+        LONG: LANG,
+    }
+    assert [source for source, _, _ in empty.to_do()] == list(left)
+    empty.translate(left)
+    assert empty.body() == EINLEITUNG + FINDEN.replace("* ", "- ") + FEHLER + f"\n## Grenzen\n\n{LANG}\n"
+    assert empty.state() == "current"
+
+
+@pytest.mark.parametrize(
+    ("change", "said", "status"),
+    [
+        ({"flags": ("fuzzy",)}, "[entry-fuzzy]", 0),
+        ({"context": "mine"}, "[entry-unknown]", 1),
+        ({"context": "../../x.md#1 | de 00000000"}, "[entry-outdated]", 1),
+        ({"context": "guide.md#1 | en 00000000"}, "is the base language", 2),
+    ],
+)
+def test_an_entry_that_cannot_be_taken_is_named(project, change, said, status):
+    project.export()
+    po, before = read_po(project.root / "out.po"), project.pages()
+    po.entries[-1] = replace(po.entries[-1], translation="Anders.", **change)
+    project.write({"out.po": po.to_bytes()})
+    assert said in project.run("import", "out.po", status=status)
+    assert project.pages() == before
+
+
+def test_export_and_import_leave_schema_po_alone(project):
+    project.write({"docs/de/schema.po": 'msgid "a"\nmsgstr "b"\n'})
+    for out in ("docs/de/schema.po", PAGE):
+        project.run("export", "--lang", "de", "--out", out, status=2)
+    assert "[po-not-exported]" in project.run("import", "docs/de/schema.po", status=2)

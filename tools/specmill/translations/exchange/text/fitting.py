@@ -1,0 +1,48 @@
+"""Takes a text out of its block for a translator, and fits the translation back in, as text."""
+
+import re
+
+from specmill.translations.exchange.text.blocks import FRONT_MATTER, Block, framed
+from specmill.translations.exchange.text.splitting import split_body
+from specmill.translations.exchange.text.wording import unwrapped, wrapped
+
+_BARE_BAR = re.compile(r"(\\.)|\|")
+_NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
+
+
+def for_translator(block: Block, text: str) -> str:
+    """One of the block's `contents`, or its translation, without the line breaks that are only wrapping."""
+    return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
+
+
+def for_page(block: Block, translation: str, width: int | None) -> str | None:
+    """The translation of one of the block's `contents`, written so that it stays one block of that kind.
+
+    None where that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they are.
+    """
+    text = translation.replace("\r\n", "\n").replace("\r", "\n").strip()
+    if not block.texts:
+        kinds = [each.kind for each in split_body(f"{text}\n\nText")]
+        return text if kinds == [block.kind, "paragraph"] else None
+    if block.kind == "html":
+        text = re.sub(r"\n\s*\n", "\n", text)
+    elif block.family[0] == "paragraph":
+        text = unwrapped(re.sub(r"\n\s*\n", "\n", text))
+        text = wrapped(text, width - len(block.lead)) if width else text
+    else:
+        text = " ".join(line.strip() for line in text.split("\n") if line.strip())
+    if block.kind == "row":
+        return _BARE_BAR.sub(lambda found: found[1] or r"\|", text)
+    if block.kind in FRONT_MATTER:
+        return text
+    if block.kind == "label" and block.frame[0].endswith('="'):
+        text = text.replace('"', "&quot;")
+    # A German date starts like a numbered item, and a French quotation like a bullet.
+    escaped = _NUMBER.sub(r"\1\\", text) if _NUMBER.match(text) else f"\\{text}"
+    return next((each for each in (text, escaped) if _stays_one_block(block, each)), None)
+
+
+def _stays_one_block(block: Block, text: str) -> bool:
+    frame = ("", "") if block.family[0] == "paragraph" else block.frame
+    found = split_body(f"{framed(frame, [text])}\n\nText")
+    return [(each.family[0], each.lead) for each in found] == [(block.family[0], ""), ("paragraph", "")]

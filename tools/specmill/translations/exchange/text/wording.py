@@ -1,0 +1,75 @@
+"""The running text of one block: its links, its words, and how it is wrapped."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from specmill.docs.markdown.spacing import UNSPACED, squeeze
+
+_CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
+_TARGET = re.compile(
+    rf"""{_CODE_SPAN}|\\.
+    |\]\(\s*+(?:<(?P<bracketed>[^<>\n]*+)>|(?P<inline>(?:[^\s()\\]|\\.|\([^\s()]*+\))++))
+    |\b(?:href|src)=["'](?P<attribute>[^"'<>]*+)
+    |\A\[[^\]^][^\]]*+\]:\s*+<?(?P<defined>[^\s>]++)
+    |(?P<bare>https?://[!#-&*-;=?-Z\\^-_a-z~]*[A-Za-z0-9/=#_-])""",
+    re.X,
+)
+_NO_WORDS = re.compile(rf"{_CODE_SPAN}|</?[A-Za-z][^<>]*+>|<!--(?s:.*?)(?:-->|\Z)|&\w+;|\[\^[^\]]*+\]")
+_SHOWN_ATTRIBUTE = re.compile(r"""\s(?:alt|title)=(?:"([^"]*)"|'([^']*)')""")
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}][^\s{UNSPACED}]*")
+_SOFT_BREAK = re.compile(r"(?<![\\ ]) ?\n\s*+")
+_UNSPACED_BREAK = re.compile(rf"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# A line that starts with a letter cannot start a block.
+_SAFE_BREAK = re.compile(rf"({_CODE_SPAN}|<[^<>]*+>)|(?<=[^\s\\]) (?=`?[^\W\d_])")
+
+
+def link_spans(text: str) -> list[tuple[int, int]]:
+    """Where the target of each link and image stands."""
+    found = _TARGET.finditer(text)
+    return [each.span(each.lastgroup) for each in found if each.lastgroup and each.lastgroup != "ticks"]
+
+
+def with_targets(text: str, targets: list[str]) -> str:
+    """The text with these targets for its links, in order."""
+    pieces, position = [], 0
+    for (start, end), target in zip(link_spans(text), targets, strict=True):
+        pieces += [text[position:start], target]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+@lru_cache(maxsize=2**16)
+def text_key(text: str) -> str:
+    """Equal for texts that say the same, whatever their wrapping and the targets of their links."""
+    return squeeze(unicodedata.normalize("NFC", with_targets(text, ["\1"] * len(link_spans(text)))))
+
+
+@lru_cache(maxsize=2**16)
+def words_of(text: str) -> tuple[str, ...]:
+    """The words that a translator would translate: not code, numbers, tags or addresses."""
+
+    def shown(markup: re.Match[str]) -> str:
+        attributes = _SHOWN_ATTRIBUTE.findall(markup[0]) if markup[0].startswith("<") else []
+        return " ".join(["", *map("".join, attributes), ""])
+
+    return tuple(_WORD.findall(_NO_WORDS.sub(shown, text_key(text))))
+
+
+def unwrapped(text: str) -> str:
+    """The text on one line, apart from the line breaks that readers see."""
+    return _SOFT_BREAK.sub(" ", _UNSPACED_BREAK.sub("", text))
+
+
+def wrapped(text: str, width: int) -> str:
+    """The text in lines of about this width. A script without spaces is left on one line."""
+    if _UNSPACED.search(text) or "\n" in text:
+        return text
+    lines = [""]
+    for word in _SAFE_BREAK.sub(lambda found: found[1] or "\n", text).split("\n"):
+        if lines[-1] and len(lines[-1]) + 1 + len(word) > width:
+            lines.append(word)
+        else:
+            lines[-1] += f" {word}" if lines[-1] else word
+    return "\n".join(lines)

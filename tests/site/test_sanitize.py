@@ -93,7 +93,8 @@ def test_a_built_translation_runs_only_what_its_source_does(tmp_path):
     assert body("fr/") >= body("/")
 
 
-def test_a_translation_includes_no_file_that_its_source_does_not(tmp_path):
+def test_a_translation_includes_no_file_that_its_source_does_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     files = {
         "mkdocs.yml": "site_name: A\ntheme: material\nmarkdown_extensions: [pymdownx.snippets]\n",
         "key": "hunter2",

@@ -12,8 +12,8 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
 from specmill.docs.markdown.frontmatter import split_page
-from specmill.docs.markdown.parse import UNSPACED
-from specmill.docs.page import stem
+from specmill.docs.markdown.spacing import UNSPACED
+from specmill.docs.names import stem
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.build import build_site

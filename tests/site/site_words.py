@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from specmill.core.phrases import Join
 from specmill.diff import advice, sentences
+from specmill.diff.solver.answers import Doubt
 from specmill.generate.reference.phrases import Say
 from specmill.schema.reasons import Why
 from specmill.site.plan.edition import FOLDER_TITLES
-from specmill.site.words.catalogs import LOCALES, TEMPLATE
+from specmill.site.words.catalogs import LOCALES, TEMPLATE, THEME_NOTE
+from specmill.translations.compare import wording
 from specmill.translations.po.entry import Entry
 from specmill.translations.po.file import read_po
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
-THEME = "Material's own words. Translate them only where it lacks the language, or to correct it."
 THEME_TEXTS = (
     "Search",
     "Clear",
@@ -44,9 +45,10 @@ def texts_in_the_code():
         "Navigation": FOLDER_TITLES.values(),
         "Lists": Join,
         "Types and limits in the reference": Say,
-        "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark],
+        "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark, *Doubt],
         "Why a document is invalid": Why,
-        THEME: THEME_TEXTS,
+        "Problems of a translation": wording.Remark,
+        THEME_NOTE: THEME_TEXTS,
     }
     found = {}
     for part, texts in parts.items():
@@ -62,7 +64,7 @@ def main():
         known = po.translations()
         po.entries = [Entry(text, notes=(part,)) for text, part in texts.items()]
         if path != TEMPLATE:
-            ours = (entry for entry in po.entries if entry.notes != (THEME,))
+            ours = (entry for entry in po.entries if entry.notes != (THEME_NOTE,))
             po.entries = [Entry(entry.source, known.get(entry.source, "")) for entry in ours]
         path.write_bytes(replace(po, written={}).to_bytes(wrap=False))
 

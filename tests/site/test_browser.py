@@ -117,15 +117,15 @@ def test_search_finds_a_field_in_the_latest_version_first(page, url):
     links = search(page, "weight").evaluate_all("links => links.map(link => link.href)")
     assert links[:3] == [f"{url}de/schema/{version}/" for version in ("2025-06-01", "draft", "2025-01-10")]
     page.keyboard.press("Enter")
-    expect(page).to_have_url(f"{url}de/schema/2025-06-01/#parcel")
+    expect(page).to_have_url(f"{url}de/schema/2025-06-01/#Parcel.weight")
 
 
 def test_notices_are_in_the_readers_language(page, url):
     page.goto("ru/guide/03-faq/")
     expect(page.get_by_role("note")).to_contain_text("показан оригинал (английский)")
     page.goto("ja/guide/01-start/")
-    expect(page.get_by_role("note")).to_contain_text("この翻訳は最新ではありません")
-    page.get_by_role("note").get_by_text("Retries").click()
+    expect(page.get_by_role("note").first).to_contain_text("この翻訳は最新ではありません")
+    page.click("h2:has-text('再試行') + .sm-sign a")
     expect(page).to_have_url(f"{url}guide/01-start/#retries")
 
 

@@ -100,7 +100,7 @@ def test_notices(root, address, notices):
 
 def test_an_outdated_notice_names_the_section(root):
     notice = article(root, "ja/guide/01-start/").partition("sm-content")[0]
-    assert '<a href="../../../guide/01-start/#retries">Retries</a>' in notice
+    assert ">再試行</a></li>" in notice
     assert "Discovery" not in notice
 
 

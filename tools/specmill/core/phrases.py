@@ -4,7 +4,7 @@ A template's English text is also its key for translation; `{0}` and `{1}` stand
 lists its templates in one `StrEnum`, from which the site's PO files are kept complete.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
@@ -67,6 +67,15 @@ def series(spans: Iterable[Span], last: str, between: str = Join.COMMA) -> Span:
     """One or more spans as a list in a sentence, without repeats."""
     items = tuple(dict.fromkeys(spans))
     return items[0] if len(items) == 1 else Series(items, between, last)
+
+
+def leaves(span: Span) -> Iterator[Code | Text | Link]:
+    """All in the span that is no template, in order."""
+    if isinstance(span, Phrase | Series):
+        for part in span.parts if isinstance(span, Phrase) else span.items:
+            yield from leaves(part)
+    else:
+        yield span
 
 
 @dataclass(frozen=True)

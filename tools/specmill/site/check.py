@@ -26,7 +26,7 @@ def check_site(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
     # The check of translations reports the pages that cannot be read, and the files that could run.
     own = (each for each in site.findings if each not in tree.findings and each.rule != "active-content")
     findings += [each for each in own if each.level != "error"]
-    findings += site.schemas.findings
+    findings += tree.schema_files.findings
     # That check also judges the links of a translation, since it knows which of them its source has lost.
     tracked = {row.page for row in site.rows if row.source}
     for document in site.documents():

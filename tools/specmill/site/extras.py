@@ -8,18 +8,20 @@ from functools import partial
 from pathlib import Path
 
 from specmill.core.files import digest
+from specmill.docs.schema_files import SchemaFile
 from specmill.generate.marker import is_generated
-from specmill.repo.root import OUTPUTS
 from specmill.site import mermaid
 from specmill.site.output import fresh_path, signature
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
+from specmill.site.pages.dashboard import WORDS_TEMPLATE
 from specmill.site.pages.not_found import not_found_page
 from specmill.site.pages.search import INDEX, search_index
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects
+from specmill.site.words.catalogs import TEMPLATE
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     if site.settings.url:
         found["sitemap.xml"] = Extra(layout, partial(_sitemap, site))
     found |= _raw_files(content)
+    if site.tree.languages.others:
+        found[WORDS_TEMPLATE] = Extra.copy_of(TEMPLATE)
     if content.mermaid:
         found[mermaid.ADDRESS] = Extra.copy_of(content.mermaid)
     for edition in site.editions.values():
@@ -81,14 +85,20 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     def generated(version: str, file: str) -> str:
         return schemas.outputs(version)[file]
 
-    for dest, name in content.linker.raw_files.items():
-        version, _, file = name.partition("/")
-        path = schemas.files.get(name)
-        is_ours = file in OUTPUTS and version in schemas.versions and not schemas.facts(version).fault
-        if is_ours and (not path or is_generated(path.read_bytes())):
-            yield dest, Extra(schemas.key(version), partial(generated, version, file))
-        elif path:
-            yield dest, Extra.copy_of(path)
+    for address, (version, file) in schemas.raw_files.items():
+        name = address.split("/", 2)[-1]
+        is_output = version and name in schemas.output_files and not schemas.facts(version).fault
+        if is_output and (not file or is_generated(_read(file))):
+            key = digest(content.site.setup, schemas.facts(version).key)
+            yield address, Extra(key, partial(generated, version, name))
+        elif file and file.source.commit:
+            yield address, Extra(f"{file.source.commit} {file.path}", partial(_read, file))
+        elif file:
+            yield address, Extra.copy_of(file.path)
+
+
+def _read(file: SchemaFile) -> bytes:
+    return file.source.read(file.path) or b""
 
 
 def _index(edition: Edition, passages: Callable[[SitePage], list[Passage]]) -> bytes:

@@ -28,7 +28,7 @@ def run_build(
     tree = read_tree(repo)
     backend = Backend(tree, out, site_url)
     site = Site(tree, backend.settings(origin), Cache(repo.root, "site"), setup)
-    jobs = site.schemas.missing_jobs() if site.schemas.versions else []
+    jobs = site.schemas.missing_jobs()
     for done, _ in enumerate(run_jobs(jobs), 1):
         advance(done, len(jobs), "schemas")
     content = Content(site)

@@ -4,16 +4,17 @@ from functools import cache, cached_property
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.root import DRAFT
 from specmill.site.diagrams import diagram_findings
 from specmill.site.mermaid import mermaid_script
 from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
+from specmill.site.pages.dashboard import Dashboards
 from specmill.site.pages.frame import frame_of
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import folder_tree, navigation
 from specmill.site.plan.planning import Site
+from specmill.site.plan.versions import revised_pages
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
@@ -28,6 +29,7 @@ class Content:
         self.navigations = {
             tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
         }
+        self._dashboards = Dashboards(site)
         self.body_key = cache(self._body_key)
         self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
         self.mermaid = None
@@ -59,11 +61,13 @@ class Content:
             admonitions = repr(site.settings.admonitions.get(tag))
             return digest(site.setup, document.digest, document.path.suffix, admonitions)
         if page.kind == "dashboard":
-            inputs = self._progress_key
+            inputs = digest(self._dashboards.key(page), *self._navigation_keys.values())
         elif page.kind == "listing":
             inputs = self._navigation_keys[tag]
+        elif page.kind == "reference":
+            inputs = digest(site.schemas.key(page.version), site.base.tag, ascii(page.edition.descriptions))
         else:
-            inputs = site.schemas.key(page.version or DRAFT) + ascii(page.edition.descriptions)
+            inputs = digest(site.schemas.key(page.version), ascii(revised_pages(site, page)))
         return digest(site.setup, page.dest, page.kind, inputs)
 
     def page_key(self, page: SitePage) -> str:
@@ -76,26 +80,20 @@ class Content:
         return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
 
     def store_keys(self) -> set[str]:
-        return {_LINK_FINDINGS, *self.site.schemas.keys(), *map(self.body_key, self.site.pages())}
+        return {_LINK_FINDINGS, *map(self.body_key, self.site.pages())}
 
     def generated_body(self, page: SitePage) -> Body:
         if page.kind == "listing":
             return overviews.listing_body(self.site, page, self._trees[page.edition.tag])
         if page.kind == "dashboard":
-            return overviews.dashboard_body(page, self._progress)
+            return self._dashboards.body(page)
         if not page.version:
             return overviews.versions_body(self.site, page)
-        from specmill.site.pages.schema_pages import changes_body, reference_body
+        # These import the reader of schemas, which a build that leaves them alone does not need.
+        from specmill.site.pages.changes_page import changes_body
+        from specmill.site.pages.reference_page import reference_body
 
         return (reference_body if page.kind == "reference" else changes_body)(self.site, page, page.version)
-
-    @cached_property
-    def _progress(self) -> overviews.Progress:
-        return overviews.progress_of(self.site)
-
-    @cached_property
-    def _progress_key(self) -> str:
-        return digest(ascii(self._progress))
 
     @cached_property
     def _navigation_keys(self) -> dict[str, str]:

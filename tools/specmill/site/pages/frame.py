@@ -1,44 +1,29 @@
 """What surrounds a page's content: its notices, its two switchers and its edit link."""
 
-import posixpath
+import html
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from markupsafe import Markup, escape
 
-from specmill.docs.page import SPECIFICATION, Page
-from specmill.docs.record import TOP
-from specmill.repo.root import DRAFT
+from specmill.docs.addresses import CHANGES
+from specmill.docs.schema_files import SCHEMA
+from specmill.repo.docs_layout import SPECIFICATION
+from specmill.repo.version_names import without_v
+from specmill.site.pages.notices import Choice, Notice, notices_of
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.templating import render
-from specmill.site.plan.edition import CHANGES, SCHEMA, SitePage
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import counterpart, standing, version_label, versions_in_order
-from specmill.site.words.catalogs import language_name
+from specmill.site.plan.versions import counterpart
 
+_LONGEST_MENU = 10
 _HARMLESS = str.maketrans('<>"', "‹›”")
 """Material escapes none of its own words."""
+_HEADING = re.compile(r'<h([1-6])\b[^>]*?\bid="([^"]*)".*?</h\1>', re.S)
 _PERMALINK = 'title="Permanent link"'
-
-
-@dataclass(frozen=True)
-class Choice:
-    label: str
-    url: str
-    """Relative to the site's root, or absolute."""
-    current: bool = False
-    twin: bool = False
-    """It leads to the same page in another language or version, so the reader's place is kept."""
-
-
-@dataclass(frozen=True)
-class Notice:
-    name: str
-    text: str
-    links: tuple[Choice, ...] = ()
-    sections: tuple[Choice, ...] = ()
-    """The changed sections of the source. One that is gone has no address."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +32,13 @@ class Frame:
     versions: tuple[Choice, ...]
     related: tuple[Choice, ...]
     edit_url: str
-    standing: str
+    state: str
 
 
 def frame_of(site: Site, page: SitePage) -> Frame:
-    notices = (*_version_notices(page), *_translation_notices(site, page))
     edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
     versions, related = tuple(_versions(site, page)), tuple(_related(site, page))
-    return Frame(notices, versions, related, edit_url or "", standing(page) or "")
+    return Frame(notices_of(site, page), versions, related, edit_url or "", page.state or "")
 
 
 def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
@@ -65,7 +49,7 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
         "is_home": not page.address,
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
-        "annotated": partial(_annotated, page),
+        "annotated": partial(_annotated, page, frame),
         "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
         "search_corrected": edition.say("Results for “{0}”", "{0}"),
         "theme_word": lambda english: edition.words.get(english, "").translate(_HARMLESS),
@@ -74,90 +58,57 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     }
 
 
-def _annotated(page: SitePage, content: str) -> str:
-    """The content, which languages may share, with the words that belong to this one."""
-    return content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
+def _annotated(page: SitePage, frame: Frame, content: str) -> str:
+    """The content, which languages may share, with this one's words and the notices of its sections."""
+    signs = {notice.heading: notice for notice in frame.notices if notice.heading}
 
+    def signed(heading: re.Match[str]) -> str:
+        notice = signs.get(html.unescape(heading[2]))
+        return heading[0] + (
+            render("notice.html", page.edition, notice=notice, root=page.root) if notice else ""
+        )
 
-def work_url(site: Site, tag: str, source: str, translation: Page | None) -> tuple[str, str]:
-    """The file in which a source is translated, and where to edit or create it on the web."""
-    origin = site.settings.origin
-    if translation:
-        return (path := site.path_of(translation)), origin.edit_url(path)
-    path = posixpath.join("docs", site.editions[tag].language.folder, source)
-    return path, origin.create_url(path)
+    content = content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
+    return _HEADING.sub(signed, content) if signs else content
 
 
 def _versions(site: Site, page: SitePage) -> Iterator[Choice]:
-    for version in versions_in_order(page.edition, page.section) if page.version else ():
-        label = version_label(page.edition, page.section, version)
-        if (step := site.schemas.releases.steps.get(version)) is not None:
-            label = f"{step.number} · {label}"
+    """Of many versions, the menu has the newest, the page's own, and a way to the rest."""
+    edition, section = page.edition, page.section
+    if not page.version:
+        return
+    versions = edition.versions[section]
+    listed = versions.by_interest
+    if len(listed) > _LONGEST_MENU:
+        names = list(versions.states)
+        overtaken = names[: names.index(versions.latest)] if versions.latest else []
+        listed = [name for name in listed if name not in overtaken or versions.states[name] != "prerelease"]
+        listed = list(dict.fromkeys([*listed[:_LONGEST_MENU], page.version]))
+    for version in listed:
+        label = edition.version_label(section, version)
+        if version in site.schemas.versions and site.schemas.steps.to(version).number:
+            label = f"{site.schemas.steps.to(version).number} · {label}"
         yield Choice(label, counterpart(page, version).url, version == page.version, page.kind != "changes")
+    if len(listed) < len(versions.states):
+        yield Choice(edition.say("All versions"), edition.pages[section].url)
 
 
 def _related(site: Site, page: SitePage) -> Iterator[Choice]:
-    edition = page.edition
+    """The specification, the reference and the changes of the page's version, but not the page itself."""
+    edition, schemas = page.edition, site.schemas
     if not page.version:
         return
-    version = site.schemas.in_force(page.version)
-    specification = edition.pages.get(f"{SPECIFICATION}/{page.version}")
-    changes = edition.pages.get(f"{SCHEMA}/{page.version}/{CHANGES}")
-    if specification and page.section != SPECIFICATION:
-        yield Choice(edition.say("Specification"), specification.url)
-    if version and page.kind != "reference":
-        reference = edition.pages[f"{SCHEMA}/{version}"]
-        yield Choice(edition.say("Schema"), reference.url)
-    if changes and changes is not page:
-        yield Choice(edition.say("Changes"), changes.url)
-
-
-def _version_notices(page: SitePage) -> Iterator[Notice]:
-    say, latest = page.edition.say, page.edition.latest(page.section)
-    if (name := standing(page)) in (None, "latest"):
-        return
-    onward = Choice(
-        say("Go to the latest release, {0}", latest),
-        counterpart(page, latest).url,
-        twin=page.kind != "changes",
+    version = schemas.aliases.get(page.version, page.version)
+    names = [version, *(alias for alias, name in schemas.aliases.items() if name == version)]
+    written = [name for name in names if name in edition.versions[SPECIFICATION]]
+    if written and page.section != SPECIFICATION:
+        yield Choice(edition.say("Specification"), edition.pages[f"{SPECIFICATION}/{written[0]}"].url)
+    if version in schemas.versions and page.kind != "reference":
+        yield Choice(edition.say("Schema"), edition.pages[f"{SCHEMA}/{version}"].url)
+    changes = edition.pages.get(f"{SCHEMA}/{version}/{CHANGES}")
+    # A specification that kept the schema of an earlier version did not make that version's changes.
+    is_same_version = without_v(page.version) in map(
+        without_v, schemas.versions.sharers.get(version, [version])
     )
-    links = () if latest == DRAFT else (onward,)
-    if name == "draft":
-        yield Notice("draft", say("This is a draft. It may change at any time."), links)
-    else:
-        yield Notice("superseded", say("A newer release supersedes version {0}.", page.version), links)
-
-
-def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
-    say, row, document = page.edition.say, page.row, page.document
-    machine = say("This page is machine-translated, and may contain errors.")
-    if page.kind == "reference" and page.edition.machine_descriptions:
-        yield Notice("machine", machine)
-    if not document or page.edition is site.base:
-        return
-    original = site.base.documents.get(page.name)
-    base = language_name(site.base.language, page.edition.language)
-    to_original = (Choice(say("Read the original ({0})", base), original.url, twin=True),) if original else ()
-    if row and (page.is_fallback or page.is_copy):
-        url = work_url(site, page.edition.tag, page.name, row.page)[1]
-        text = say("This page is not translated yet, so the original ({0}) is shown.", base)
-        yield Notice("missing", text, (Choice(say("Translate this page"), url),) if url else ())
-    elif page.is_fallback:
-        yield Notice("untranslated", say("This page is published in one language only: {0}.", base))
-    if page.is_fallback:
-        return
-    if row and row.state == "outdated":
-        anchors = row.changed_anchors
-        sections = tuple(
-            Choice(
-                say("The top of the page") if name == TOP else name,
-                f"{original.url}#{anchors[name]}" if original and name in anchors else "",
-            )
-            for name in row.changed
-        )
-        text = say("This translation is out of date. These sections of the original have changed:")
-        yield Notice("outdated", text, to_original, sections)
-    if document.in_progress and not page.is_copy:
-        yield Notice("in-progress", say("This translation is in progress."), to_original)
-    if document.machine:
-        yield Notice("machine", machine, to_original)
+    if changes and changes is not page and (is_same_version or page.state == "draft"):
+        yield Choice(edition.say("Changes"), changes.url)

@@ -8,12 +8,15 @@ from typing import Literal
 from urllib.parse import quote
 
 from specmill.docs.languages import Language
-from specmill.docs.page import SPECIFICATION, Page, stem
-from specmill.repo.root import DATE, DRAFT
+from specmill.docs.names import stem
+from specmill.docs.page import Page
+from specmill.docs.schema_files import SCHEMA
+from specmill.repo.docs_layout import SPECIFICATION
+from specmill.repo.settings.schema import DRAFT
+from specmill.repo.version import VersionState
+from specmill.repo.version_names import parse_version_name
+from specmill.site.plan.version_list import VersionList
 from specmill.translations.status.states import Row
-
-SCHEMA = "schema"
-CHANGES = "changes"
 
 Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard"]
 
@@ -67,6 +70,11 @@ class SitePage:
         return version if version in self.edition.versions.get(section, ()) else None
 
     @property
+    def state(self) -> VersionState | None:
+        """That of its version."""
+        return self.edition.versions[self.section].states[self.version] if self.version else None
+
+    @property
     def section(self) -> str:
         return self.address.partition("/")[0]
 
@@ -100,11 +108,12 @@ class Edition:
     """By address."""
     documents: dict[str, SitePage] = field(default_factory=dict)
     """By name."""
-    versions: dict[str, list[str]] = field(default_factory=dict)
-    """For the specification and the schema: oldest first, the draft last."""
+    versions: dict[str, VersionList] = field(default_factory=dict)
+    """For the sections `specification` and `schema`."""
     descriptions: dict[str, str] = field(default_factory=dict)
     """The translation of each description in the schemas."""
-    machine_descriptions: bool = False
+    machine_descriptions: set[str] = field(default_factory=set)
+    """The descriptions that a machine translated."""
 
     @property
     def tag(self) -> str:
@@ -118,9 +127,18 @@ class Edition:
         """The text in this language, with its placeholders as they are."""
         return self.words.get(english, english)
 
-    def latest(self, section: str) -> str:
-        versions = self.versions.get(section, [])
-        return max(filter(DATE.fullmatch, versions), default=versions[-1] if versions else "")
+    def version_name(self, section: str, version: str) -> str:
+        """The name for a reader: its own, "Draft", or the first and last tag that share its page."""
+        versions = self.versions[section]
+        if versions.states[version] == "draft":
+            return self.say("Draft")
+        first = versions.first_name(version)
+        return version if first == version else f"{first} \N{EN DASH} {version}"
+
+    def version_label(self, section: str, version: str) -> str:
+        """The name, and whether it is the latest."""
+        name = self.version_name(section, version)
+        return self.say("{0} (latest)", name) if version == self.versions[section].latest else name
 
     def folder_title(self, address: str) -> str | None:
         """For a folder whose name the site knows."""
@@ -143,5 +161,5 @@ class Edition:
 def humanized(address: str) -> str:
     """A title made from the last step of an address."""
     name = posixpath.basename(address)
-    text = name if DATE.fullmatch(name) else re.sub(r"[-_]+", " ", _NUMBER.sub("", name))
+    text = name if parse_version_name(name) else re.sub(r"[-_]+", " ", _NUMBER.sub("", name))
     return text[:1].upper() + text[1:]

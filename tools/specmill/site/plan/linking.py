@@ -13,10 +13,9 @@ from specmill.docs.links import Links, Target, is_external
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
 from specmill.docs.sections.anchors import anchor_aliases, own_anchors
-from specmill.repo.root import OUTPUTS
-from specmill.site.plan.edition import SCHEMA, SitePage
+from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import redirects, schema_aliases
+from specmill.site.plan.versions import redirects
 
 Followed = dict[str, str | None]
 """Where each link of a page led, by the address that the page gives."""
@@ -34,12 +33,6 @@ class Linker:
             for edition in site.editions.values()
             for alias, page in redirects(site, edition)
         }
-        aliases = {version: version for version in site.schemas.versions} | schema_aliases(site)
-        self.raw_files = {f"{SCHEMA}/{name}": name for name in site.schemas.files}
-        """The name under `schema/` of each file that is served as it is, by its place on the site."""
-        for alias, version in aliases.items():
-            own = (name.partition("/")[2] for name in site.schemas.files if name.startswith(f"{version}/"))
-            self.raw_files |= {f"{SCHEMA}/{alias}/{name}": f"{version}/{name}" for name in (*own, *OUTPUTS)}
 
     @cached_property
     def probes(self) -> dict[str, bool]:
@@ -55,7 +48,7 @@ class Linker:
         names = (
             f"{page.path} {page.source}" for pages in site.tree.pages.values() for page in pages.values()
         )
-        places = (*(page.dest for page in site.pages()), *site.static, *self.raw_files)
+        places = (*(page.dest for page in site.pages()), *site.static, *site.schemas.raw_files)
         return digest(ascii((*names, *places, site.settings.origin.view_url(""), self.probes)))
 
     def url(self, page: SitePage, written: str) -> str | None:
@@ -112,7 +105,7 @@ class Linker:
             return [stamp.title for stamp in page.record.sections] if page.record else []
 
         anchors = [(sorted(own_anchors(page)), marked(page)) for page in self._documents()]
-        schemas = map(self._site.schemas.key, self._site.schemas.versions)
+        schemas = (self._site.schemas.facts(name).key for name in self._site.schemas.versions.states)
         return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
 
     def _aliases(self, page: SitePage, document: Page, tags: list[Tag]) -> dict[str, str]:
@@ -166,7 +159,8 @@ class Linker:
             return None
         address = target.name.removesuffix("/schema.mdx")
         alias, _ = self._redirects.get((edition.tag, address), (None, None))
-        return edition.pages.get(address) or alias or (target.name if target.name in self.raw_files else None)
+        is_file = target.name in self._site.schemas.raw_files
+        return edition.pages.get(address) or alias or (target.name if is_file else None)
 
     def _fault(self, document: Page, written: str) -> str | None:
         if cause := self._links.fault(document, written):
@@ -180,7 +174,7 @@ class Linker:
             _, place = self._redirects.get((place.edition.tag, place.address), (None, place))
             if place.kind == "reference" and place.version:
                 facts = self._site.schemas.facts(place.version)
-                if not facts.fault and target.fragment not in facts.anchors:
+                if not facts.fault and not facts.has_anchor(target.fragment):
                     return f"The reference of schema {place.version} has no anchor #{target.fragment}."
         return None
 

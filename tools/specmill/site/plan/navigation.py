@@ -9,7 +9,6 @@ from typing import Any
 
 from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import version_label, versions_in_order
 
 LONGEST_LIST = 150
 """Every page carries its own list, so a longer one is split, or the site would grow with its square."""
@@ -62,8 +61,8 @@ def _label(page: SitePage, is_folder: bool) -> str:
     edition = page.edition
     if not page.address:
         return edition.say("Home")
-    if page.address == f"{page.section}/{page.version}":
-        return version_label(edition, page.section, page.version or "")
+    if page.version and page.address == f"{page.section}/{page.version}":
+        return edition.version_label(page.section, page.version)
     if page.kind == "changes":
         return edition.say("Changes")
     if page.address == page.section or (is_folder and page.is_fallback):
@@ -73,7 +72,7 @@ def _label(page: SitePage, is_folder: bool) -> str:
 
 def _position(page: SitePage) -> tuple[int, list[str | int]]:
     name = posixpath.basename(page.address)
-    order = versions_in_order(page.edition, page.section) if page.address == f"{page.section}/{name}" else []
+    order = page.edition.versions[page.section].by_interest if page.version == name else []
     if page.address == page.section and name in SECTION_ORDER:
         order = list(SECTION_ORDER)
     rank = order.index(name) if name in order else 10**6 + (page.kind == "dashboard")

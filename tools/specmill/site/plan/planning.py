@@ -60,7 +60,7 @@ class Site:
         ]
         self.setup = digest(setup, ascii(own_words))
         """Changes with all that any page may depend on: the code, the settings and the site's words."""
-        self.schemas = Schemas(self.repo, store, setup)
+        self.schemas = Schemas(tree, writable=tree.save_cache)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)
         self.editions = {language.tag: self._edition(language) for language in tree.languages}
@@ -97,7 +97,7 @@ class Site:
         if name := self.settings.name or (home and home.title):
             return name
         on_the_web = posixpath.basename(self.settings.origin.url.rstrip("/"))
-        title = self.schemas.facts(self.schemas.latest).title if self.schemas.latest else ""
+        title = "".join(self.schemas.facts(name).title for name in self.schemas.versions.by_interest[:1])
         return (
             re.sub(r"(?: JSON)? schema$", "", " ".join(title.split()), flags=re.I)
             or on_the_web
@@ -115,7 +115,7 @@ class Site:
             language, "" if is_base else f"{language.tag}/", self.settings.directory_urls, words
         )
         add_schema_pages(edition, self.schemas)
-        if self.schemas.versions and not is_base:
+        if self.schemas.versions.states and not is_base:
             self.findings += read_descriptions(edition, self.tree)
         for name, document, row in self._documents(language):
             self._add_document(edition, name, document, row)

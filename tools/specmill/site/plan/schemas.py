@@ -1,189 +1,133 @@
-"""What the site needs of `schema/`. Each part is computed when first asked for, and kept by its inputs."""
+"""What the site needs of the schemas. Each part is computed when first asked for, and kept in the cache."""
 
-import re
 from collections.abc import Callable
-from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from specmill.core.cache import Cache
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.diff.report import Change
-from specmill.docs.page import schema_for
-from specmill.repo.root import DATE, DRAFT, OUTPUTS, Repo
-from specmill.site.plan.sources import publishable
+from specmill.docs.addresses import schema_aliases
+from specmill.docs.schema_files import SCHEMA, SchemaFile
+from specmill.docs.tree import Tree
+from specmill.generate.stored import OutputStore
+from specmill.repo.settings.schema import DRAFT
+from specmill.repo.version_cache import VersionCache
+from specmill.site.plan.facts import SchemaFacts
+from specmill.site.plan.steps import Steps
+from specmill.site.plan.version_list import schema_list
 
 if TYPE_CHECKING:
     from specmill.generate.reference.entries import Reference
 
-T = TypeVar("T")
-_NAMES_THE_DRAFT = re.compile(rb"draft/(?!20[0-9]{2}-)")
-
-
-class Facts(msgspec.Struct):
-    title: str = ""
-    anchors: set[str] = set()
-    fault: Finding | None = None
-
-
-class Correction(msgspec.Struct):
-    date: str
-    reason: str
-    level: str
-    changes: tuple[Change, ...]
-
-
-class Step(msgspec.Struct):
-    """A release or the draft, and how it differs from the release before it."""
-
-    number: str = ""
-    previous: str = ""
-    bump: str = ""
-    changes: tuple[Change, ...] = ()
-    errata: tuple[Correction, ...] = ()
-
-
-class History(msgspec.Struct):
-    steps: dict[str, Step] = {}
-    fault: Finding | None = None
-
 
 class Schemas:
-    def __init__(self, repo: Repo, store: Cache, setup: str) -> None:
-        self._repo, self._store, self._setup = repo, store, setup
-        self._reference: tuple[str, Reference] | None = None
-        self._facts: dict[str, Facts] = {}
-        self.versions = repo.versions()
-        self.dated = [version for version in self.versions if DATE.fullmatch(version)]
-        self.latest = max(self.dated or self.versions, default="")
-        self.in_force = cache(partial(schema_for, repo))
-        """The schema that a version of the specification goes with."""
-        self.findings: list[Finding] = []
-        self.files = publishable(repo, repo.schema_dir, self.findings)
-        """What may be published, by its name under `schema/`."""
+    """A version is named by its page. Unless `writable`, the cache is left as it is."""
 
-    def key(self, version: str) -> str:
-        """A schema may refer to any file in `schema/`, but a release hardly ever refers to the draft."""
-        released, draft, entangled = self._digests
-        return digest(self._setup, version, released, draft if version == DRAFT or entangled else "")
+    def __init__(self, tree: Tree, *, writable: bool) -> None:
+        repo = tree.repo
+        self._tree = tree
+        self._all = {version.name: version for version in repo.layout.versions}
+        self._facts_cache = VersionCache(repo, "site-facts", SchemaFacts, writable=writable)
+        self._outputs = OutputStore(repo, writable=writable)
+        self.output_files = self._outputs.settings.output_files
+        self._known: dict[str, SchemaFacts] = {}
+        self.versions = schema_list(tree, writable=writable)
+        self.steps = Steps(repo, self.versions, writable=writable)
+        self._own_key = cache(self._read_own_key)
+        self.key = cache(self._key)
+        self.main_files = cache(self._main_files)
+        self.reference = lru_cache(maxsize=1)(self._read_reference)
+        self.outputs = cache(self._read_outputs)
 
-    def keys(self) -> set[str]:
-        return set(self._jobs())
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """More names for pages: `latest`, `draft`, tags that share one, and versions of the specification."""
+        named = {name: version.name for name, version in schema_aliases(self._tree).items()}
+        draft = self._tree.repo.layout.draft
+        named |= {DRAFT: draft.name} if draft else {}
+        named |= {name: name for name in self._all}
+        return {
+            alias: self.versions.page_of(name) for alias, name in named.items() if alias not in self.versions
+        }
+
+    @cached_property
+    def raw_files(self) -> dict[str, tuple[str, SchemaFile | None]]:
+        """For each file that is no page, by its address: its version's page, and the repo's own file."""
+        found = self._tree.schema_files.by_address
+        by_version: dict[str, dict[str, SchemaFile | None]] = {
+            name: dict.fromkeys(self.output_files) for name in self._all
+        }
+        files: dict[str, tuple[str, SchemaFile | None]] = {}
+        for address, file in found.items():
+            name, _, inside = address.removeprefix(f"{SCHEMA}/").partition("/")
+            if name in by_version:
+                by_version[name][inside] = file
+            else:
+                files[address] = "", file
+        for alias, name in (self.aliases | {name: name for name in self._all}).items():
+            for inside, own in by_version[name].items():
+                files[f"{SCHEMA}/{alias}/{inside}"] = self.versions.page_of(name), own
+        return files
+
+    def _main_files(self, name: str) -> tuple[list[str], list[str]]:
+        """The addresses of the files that make up a version, and those of its outputs."""
+        start, paths = f"{SCHEMA}/{name}/", set(self._all[name].files.values())
+        found = self._tree.schema_files.by_address
+        sources = [each for each, file in found.items() if each.startswith(start) and file.path in paths]
+        return sources, [start + output for output in self.output_files]
+
+    def facts(self, name: str) -> SchemaFacts:
+        """What other pages need to know of the version's reference."""
+        if not self._has_facts(name):
+            self._known[name] = self._facts_cache.put([self._all[name]], self._read_facts(name))
+        return self._known[name]
+
+    def _key(self, name: str | None) -> str:
+        """Changes with all that the pages of this version show, or with None those of any version."""
+        names = list(self.versions.states)
+        shown = names[: names.index(name) + 1] if name else names
+        return digest(repr(self.versions), *map(self._own_key, shown))
+
+    def _read_own_key(self, name: str) -> str:
+        step = msgspec.json.encode(self.steps.to(name), enc_hook=ascii)
+        return digest(self.facts(name).key, step, ascii(self.main_files(name)))
 
     def missing_jobs(self) -> list[Callable[[], object]]:
-        return [job for key, job in self._jobs().items() if key not in self._store]
-
-    def facts(self, version: str) -> Facts:
-        if version not in self._facts:
-            self._facts[version] = self._kept("facts", version, Facts, partial(self._read_facts, version))
-        return self._facts[version]
-
-    def outputs(self, version: str) -> dict[str, str]:
-        """What `specmill generate` would write now."""
-        return self._kept("outputs", version, dict[str, str], partial(self._generate, version))
-
-    @cached_property
-    def releases(self) -> History:
-        return self._kept("history", "", History, self._list_releases)
-
-    @cached_property
-    def unreleased(self) -> History:
-        return self._kept("history", DRAFT, History, self._compare_draft)
-
-    def step(self, version: str) -> Step | None:
-        return (self.unreleased if version == DRAFT else self.releases).steps.get(version)
+        """Jobs for worker processes, the slowest first, which leave their results in the cache."""
+        unread = [name for name in reversed(list(self.versions.states)) if not self._has_facts(name)]
+        return [*self.steps.jobs(), *(partial(self._read_all, name) for name in unread)]
 
     def faults(self) -> list[Finding]:
-        found = [self.facts(version).fault for version in self.versions]
-        return [*self.findings, *filter(None, [*found, self.releases.fault, self.unreleased.fault])]
+        """What could not be read, and what was assumed of a release with a slip."""
+        found = [
+            each for facts in map(self.facts, self.versions.states) for each in (facts.fault, *facts.slips)
+        ]
+        return [*self._tree.schema_files.findings, *filter(None, found), *self.steps.faults()]
 
-    def reference(self, version: str) -> "Reference":
-        from specmill.generate.reference.entries import build_reference
-        from specmill.schema.examples import read_examples
-        from specmill.schema.load import load_version
+    def _has_facts(self, name: str) -> bool:
+        kept = self._known.get(name) or self._facts_cache.get([self._all[name]])
+        if kept:
+            self._known[name] = kept
+        return bool(kept)
 
-        if not self._reference or self._reference[0] != version:
-            schema = load_version(self._repo, version)
-            self._reference = version, build_reference(schema, read_examples(schema)[0])
-        return self._reference[1]
+    def _read_all(self, name: str) -> None:
+        if not self.facts(name).fault:
+            self._outputs.outputs(self._all[name], self.reference(name))
 
-    def _kept(self, part: str, version: str, shape: type[T], compute: Callable[[], T]) -> T:
-        return self._store.remember(digest(part, self.key(version)), shape, compute)
+    def _read_outputs(self, name: str) -> dict[str, str]:
+        return self._outputs.outputs(self._all[name])
 
-    def _jobs(self) -> dict[str, Callable[[], object]]:
-        """The slowest first."""
-        jobs: dict[str, Callable[[], object]] = {
-            digest("history", self.key("")): lambda: self.releases,
-            digest("history", self.key(DRAFT)): lambda: self.unreleased,
-        }
-        for version in reversed(self.versions):
-            jobs[digest("outputs", self.key(version))] = partial(self.outputs, version)
-            jobs[digest("facts", self.key(version))] = partial(self.facts, version)
-        return jobs
+    def _read_reference(self, name: str) -> "Reference":
+        from specmill.site.plan.reading import read_reference
 
-    @cached_property
-    def _digests(self) -> tuple[str, str, bool]:
-        released, draft, entangled = [*self.versions], [], False
-        for name, path in self.files.items():
-            if path.name not in OUTPUTS:
-                content = path.read_bytes()
-                if name.startswith(f"{DRAFT}/"):
-                    draft += [name, digest(content)]
-                else:
-                    released += [name, digest(content)]
-                    entangled = entangled or bool(_NAMES_THE_DRAFT.search(content.replace(b"\0", b"")))
-        return digest(*released), digest(*draft), entangled
+        return read_reference(self._all[name])
 
-    def _read_facts(self, version: str) -> Facts:
-        from specmill.site.plan.anchors import anchors_of
+    def _read_facts(self, name: str) -> SchemaFacts:
+        from specmill.site.plan.reading import facts_of
 
         try:
-            reference = self.reference(version)
+            return facts_of(self._all[name], self.reference(name))
         except SpecmillError as error:
-            return Facts(fault=error.finding)
-        return Facts(reference.title, anchors_of(reference))
-
-    def _generate(self, version: str) -> dict[str, str]:
-        from specmill.generate.outputs import render_outputs
-        from specmill.schema.load import load_version
-
-        try:
-            return render_outputs(load_version(self._repo, version))
-        except SpecmillError:
-            return {}
-
-    def _list_releases(self) -> History:
-        if not self.dated:
-            return History()
-        from specmill.release.history import list_releases
-
-        try:
-            releases = list_releases(self._repo)
-        except SpecmillError as error:
-            return History(fault=error.finding)
-        return History(
-            {
-                release.date: Step(
-                    release.version,
-                    release.previous.date if release.previous else "",
-                    release.bump or "",
-                    release.changes,
-                    tuple(Correction(e.date, e.reason, e.level, e.changes) for e in release.errata),
-                )
-                for release in releases
-            }
-        )
-
-    def _compare_draft(self) -> History:
-        if not (self.dated and DRAFT in self.versions):
-            return History()
-        from specmill.diff.compare import compare
-        from specmill.schema.load import load_version
-
-        try:
-            report = compare(load_version(self._repo, self.latest), load_version(self._repo, DRAFT))
-        except SpecmillError as error:
-            return History(fault=error.finding)
-        return History({DRAFT: Step("", self.latest, report.bump, report.changes)})
+            return SchemaFacts(fault=error.finding)

@@ -11,6 +11,7 @@ from specmill.translations.po.file import read_po
 
 LOCALES = Path(__file__).parent / "locales"
 TEMPLATE = LOCALES / "site.pot"
+THEME_NOTE = "Material's own words. Translate them only where it lacks the language, or to correct it."
 
 _PLACEHOLDER = re.compile(r"\{[0-9]\}|[{}]")
 

@@ -1,0 +1,130 @@
+"""Which types and fields of a reference are new or changed, and in which version.
+
+Whether something is new is read from the two references, so a badge cannot disagree with them. The diff
+says what changed, and which entry of the changes page a badge leads to.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias
+
+from specmill.diff.report import Change, ChangeSite
+from specmill.site.plan.facts import SchemaFacts
+from specmill.site.plan.schemas import Schemas
+from specmill.site.plan.step import with_anchors
+
+Spot: TypeAlias = tuple[str, str | None]
+"""A section's name, and that of one of its fields or None for its heading."""
+
+_ADDS_TYPES = ("type-added", "type-extracted", "type-renamed")
+
+
+class Badge(NamedTuple):
+    version: str
+    anchor: str
+    """Of the change on that version's changes page. Empty where no single change is the cause."""
+
+
+Badges: TypeAlias = dict[Spot, dict[Literal["new", "changed"], Badge]]
+
+
+@lru_cache(maxsize=1)
+def badges_of(schemas: Schemas, version: str) -> Badges:
+    """For each spot, the version that brought it, and the last that changed it after that."""
+    history = [version]
+    while schemas.steps.to(history[-1]).previous:
+        history.append(schemas.steps.to(history[-1]).previous)
+    badges: Badges = {}
+    for name in reversed(history[:-1]):
+        badges = _after_step(schemas, name, badges)
+    return badges
+
+
+def path_of(site: ChangeSite) -> tuple[str, ...]:
+    """The property names down to what changed. Older records have only the first."""
+    return site.path or (() if site.property is None else (site.property,))
+
+
+def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
+    step = schemas.steps.to(version)
+    old, new = schemas.facts(step.previous), schemas.facts(version)
+    changes = list(with_anchors(step.changes))
+    badges: Badges = defaultdict(dict)
+    badges |= {spot: dict(own) for spot, own in earlier.items() if _holds(new, spot)}
+    causes: dict[Spot, str] = {}
+    added = set()
+    # The most severe change comes first, and is the one that a badge leads to.
+    for anchor, change in changes:
+        for site in change.sites:
+            for spot in _spots_of(new, site):
+                if change.level != "patch" or change.rule in _ADDS_TYPES:
+                    causes.setdefault(spot, anchor)
+                if site.effect == "added" and spot[1] in path_of(site)[-1:]:
+                    added.add(spot)
+    for spot, anchor in causes.items():
+        if _holds(old, spot):
+            badges[spot]["changed"] = Badge(version, anchor)
+    for spot in _newcomers(old, new, added):
+        badges[spot] = {"new": Badge(version, causes.get(spot) or _inherited_cause(changes, spot))}
+    return dict(badges)
+
+
+def _holds(facts: SchemaFacts, spot: Spot) -> bool:
+    name, field = spot
+    return name in facts.sections and (field is None or field in facts.sections[name].fields)
+
+
+def _spots_of(facts: SchemaFacts, site: ChangeSite) -> Iterator[Spot]:
+    """The headings of the sections that an edit is in, its row, and the rows that hold that row inline."""
+    if site.type not in facts.sections:
+        return
+    yield site.type, None
+    path = path_of(site)
+    rows = facts.rows_along(site.type, path)
+    for row, inner in zip(rows, [*rows[1:], None], strict=False):
+        if inner and facts.sections[inner[0]].is_nested:
+            yield from (row, (inner[0], None))
+        elif not inner and not (site.effect == "removed" and _names_a_type(facts, row)):
+            yield row
+
+
+def _names_a_type(facts: SchemaFacts, row: tuple[str, str]) -> bool:
+    return any(not facts.sections[name].is_nested for name in facts.sections[row[0]].fields[row[1]])
+
+
+def _newcomers(old: SchemaFacts, new: SchemaFacts, added: set[Spot]) -> Iterator[Spot]:
+    """The named types that are new, and the new fields of those sections that had a forerunner."""
+    forerunners = _forerunners(old, new)
+    for name, section in new.sections.items() if not old.fault else ():
+        if name not in old.sections and not section.is_nested:
+            yield name, None
+        before = [old.sections[each] for each in forerunners.get(name, ())]
+        for field in section.fields if before else ():
+            # The members of a union may have had a field that its section did not list.
+            is_certain = all(each.is_object for each in before) or (name, field) in added
+            if is_certain and not any(field in each.fields for each in before):
+                yield name, field
+
+
+def _forerunners(old: SchemaFacts, new: SchemaFacts) -> dict[str, set[str]]:
+    """For each section, the old one of its name, or else those that stood in the fields that hold it."""
+    pairs = [(name, name) for name in new.sections if name in old.sections]
+    found = defaultdict(set, {name: {name} for name, _ in pairs})
+    for before, now in pairs:
+        for field, held in new.sections[now].fields.items():
+            held_before = old.sections[before].fields.get(field, ())
+            is_replaced = len(held) == len(held_before) == 1 and held[0] not in old.sections
+            if is_replaced and held_before[0] not in found[held[0]]:
+                found[held[0]].add(held_before[0])
+                pairs.append((held_before[0], held[0]))
+    return found
+
+
+def _inherited_cause(changes: list[tuple[str, Change]], spot: Spot) -> str:
+    """The change that gave the field to a type on which this one builds."""
+    name, field = spot
+    for anchor, change in changes:
+        if name in change.affects and any(field in path_of(site)[-1:] for site in change.sites):
+            return anchor
+    return ""

@@ -1,0 +1,153 @@
+"""The translators' pages. They show the report that `specmill translations status` prints.
+
+The base language has the overview of all the others. Each of those has its own work, in its own words.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import msgspec
+from babel.numbers import format_decimal
+
+from specmill.core.files import digest
+from specmill.core.workers import run_jobs
+from specmill.docs.record import TOP
+from specmill.repo.docs_layout import SITE_CATALOG
+from specmill.site.pages.body import Body, make_body
+from specmill.site.pages.markup import HtmlSpeller
+from specmill.site.pages.notices import work_url
+from specmill.site.pages.templating import render
+from specmill.site.plan.edition import Edition, SitePage
+from specmill.site.plan.planning import Site
+from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
+from specmill.translations.report import LanguageReport, PageReport, language_report
+
+WORDS_TEMPLATE = "assets/specmill/site.pot"
+"""Where the site serves the list of its own words."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A page in one language, with the ways to it. Each address is absolute, or relative to the dashboard."""
+
+    report: PageReport
+    path: str
+    """The file to edit or create."""
+    edit_url: str
+    shown_url: str
+    source_url: str
+
+
+class Dashboards:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def key(self, page: SitePage) -> str:
+        """Changes with all that the page shows, apart from the addresses of other pages."""
+        tags = list(self._reports) if page.edition is self._site.base else [page.edition.tag]
+        return digest(self._site.settings.origin.edit_url(""), *(self._report_keys[tag] for tag in tags))
+
+    def body(self, page: SitePage) -> Body:
+        site, edition = self._site, page.edition
+        values = {
+            "page": page,
+            "states": _state_names(edition),
+            "number": partial(format_decimal, locale=edition.language.locale),
+            "percent": partial(_percent, edition),
+            "shares": _shares,
+            "languages": {tag: self._dashboard_of(site.editions[tag]) for tag in self._reports},
+        }
+        if edition is site.base:
+            return make_body(render("dashboard.html", edition, **values, **self._overview(page)), [], False)
+        return make_body(render("work.html", edition, **values, **self._work(page)), [], False)
+
+    @cached_property
+    def _reports(self) -> dict[str, LanguageReport]:
+        tree = self._site.tree
+        jobs = [
+            partial(language_report, tree, language, with_edits=True) for language in tree.languages.others
+        ]
+        reports = {report.tag: report for report in run_jobs(jobs)}
+        return {language.tag: reports[language.tag] for language in tree.languages.others}
+
+    @cached_property
+    def _report_keys(self) -> dict[str, str]:
+        return {tag: digest(msgspec.json.encode(report)) for tag, report in self._reports.items()}
+
+    def _overview(self, page: SitePage) -> dict[str, object]:
+        grid: dict[str, dict[str, Task]] = {}
+        for tag, report in self._reports.items():
+            for row in filter(self._is_public, report.pages):
+                grid.setdefault(row.name, {})[tag] = self._task(page, tag, row)
+        return {"reports": self._reports, "grid": grid}
+
+    def _work(self, page: SitePage) -> dict[str, object]:
+        site, edition = self._site, page.edition
+        report, origin = self._reports[edition.tag], site.settings.origin
+        texts = [text for text, entry in english_texts().items() if THEME_NOTE not in entry.notes]
+        words_path = site.tree.layout.place(edition.language.spelling, SITE_CATALOG)
+        existing = {site.repo.relative(path) for path in site.tree.catalogs.values()}
+        return {
+            "report": report,
+            "tasks": [self._task(page, edition.tag, row) for row in filter(self._is_public, report.to_do)],
+            "spell": HtmlSpeller(edition),
+            "base": site.base.language,
+            "base_name": language_name(site.base.language, edition.language),
+            "top": TOP,
+            "overview": self._dashboard_of(site.base),
+            "catalog_url": lambda path: (origin.edit_url if path in existing else origin.create_url)(path),
+            "words": {"path": words_path, "total": len(texts), "done": len(edition.words.keys() & texts)},
+            "words_template": page.root + WORDS_TEMPLATE,
+        }
+
+    def _is_public(self, row: PageReport) -> bool:
+        """A page that mkdocs.yml keeps off the site is counted, but neither named nor quoted."""
+        root = self._site.repo.root
+        return not any(
+            self._site.settings.is_excluded(root / path) for path in (row.source, row.path) if path
+        )
+
+    def _task(self, page: SitePage, tag: str, row: PageReport) -> Task:
+        site = self._site
+        path, edit_url = work_url(site, tag, row.name, row.path)
+        shown, source = (edition.documents.get(row.name) for edition in (site.editions[tag], site.base))
+        return Task(
+            row,
+            path,
+            edit_url,
+            page.root + shown.url if shown else "",
+            page.root + source.url if source and row.source else "",
+        )
+
+    @staticmethod
+    def _dashboard_of(edition: Edition) -> SitePage:
+        return next(page for page in edition.pages.values() if page.kind == "dashboard")
+
+
+def _state_names(edition: Edition) -> dict[str, str]:
+    return {
+        "current": edition.say("Up to date"),
+        "unverified": edition.say("Unverified"),
+        "outdated": edition.say("Out of date"),
+        "missing": edition.say("Missing"),
+        "orphan": edition.say("Without a source"),
+    }
+
+
+def _percent(edition: Edition, value: float) -> str:
+    """With the one decimal that the command prints, so that 99.6 never reads as 100."""
+    locale = edition.language.locale
+    pattern = locale.percent_formats[None].pattern.replace("0", "0.#")
+    return format_decimal(round(value / 100, 3), pattern, locale=locale)
+
+
+def _shares(report: LanguageReport) -> dict[str, float]:
+    """The percentage of the words in each state. The first two are what is done."""
+    summary = report.summary
+    outdated = sum(row.words_left + row.words_reusable for row in report.pages if row.state == "outdated")
+    words = {
+        "current": summary.words_verified,
+        "unverified": summary.words_done - summary.words_verified,
+        "outdated": outdated,
+    }
+    return {state: round(100 * count / summary.words, 1) for state, count in words.items() if count}

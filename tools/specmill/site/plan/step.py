@@ -1,0 +1,37 @@
+"""How a version differs from the one before it, and the anchor of each change."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from specmill.core.findings import Finding
+from specmill.diff.report import Change
+from specmill.release.stored.record import Erratum
+
+
+class Step(msgspec.Struct):
+    """A release, a pre-release or the draft, and how it differs from the release before it."""
+
+    number: str = ""
+    """The release's number, where its name is not one already."""
+    previous: str = ""
+    """The page of the version that it is compared with."""
+    bump: str = ""
+    changes: tuple[Change, ...] = ()
+    errata: tuple[Erratum, ...] = ()
+    revised: tuple[str, ...] = ()
+    """The pages of the specification whose text it changed, by their names there."""
+    faults: tuple[Finding, ...] = ()
+    """Why it could not be compared, or why the record of releases cannot be read."""
+
+
+def with_anchors(changes: Iterable[Change], prefix: str = "") -> Iterator[tuple[str, Change]]:
+    """Each change with its anchor, which names its rule and its first place, so that it outlives edits."""
+    taken: Counter[str] = Counter()
+    for change in changes:
+        place = [part for site in change.sites[:1] for part in (site.type, *(site.path or [site.property]))]
+        anchor = prefix + re.sub(r"[^\w.]+", "-", f"{change.rule} {'.'.join(filter(None, place))}").strip("-")
+        taken[anchor] += 1
+        yield anchor if taken[anchor] == 1 else f"{anchor}--{taken[anchor]}", change

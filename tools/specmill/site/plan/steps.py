@@ -1,0 +1,65 @@
+"""Keeps the steps between the versions, so that most builds need not import the diff."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding
+from specmill.release.stored.change_lists import list_folder
+from specmill.repo.layout import CHANGES_FILE, RECORD_FILE
+from specmill.repo.root import Repo
+from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.version_cache import VersionCache
+from specmill.site.plan.step import Step
+from specmill.site.plan.version_list import VersionList
+
+if TYPE_CHECKING:
+    from specmill.site.plan.history import SchemaHistory
+
+
+class Steps:
+    """The step that led to each page of the schema. Unless `writable`, the cache is left as it is."""
+
+    def __init__(self, repo: Repo, pages: VersionList, *, writable: bool) -> None:
+        self._repo, self._pages, self._writable = repo, pages, writable
+
+    def to(self, name: str) -> Step:
+        """The step that led to the page of this version."""
+        return self._all[name]
+
+    def faults(self) -> list[Finding]:
+        return [fault for step in self._all.values() for fault in step.faults]
+
+    def jobs(self) -> list[Callable[[], object]]:
+        """Comparisons for worker processes, which leave them in the cache. None while the steps are known."""
+        if self._kept is not None or not self._writable:
+            return []
+        return list(self._history().jobs())
+
+    @cached_property
+    def _cache(self) -> VersionCache[dict[str, Step]]:
+        repo = self._repo
+        lists = (list_folder(repo, version) / CHANGES_FILE for version in repo.layout.versions)
+        paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *lists)
+        records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
+        is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
+        depends_on = f"{records} {is_shallow} {self._pages}"
+        return VersionCache(
+            repo, "site-steps", dict[str, Step], depends_on=depends_on, writable=self._writable
+        )
+
+    @cached_property
+    def _kept(self) -> dict[str, Step] | None:
+        return self._cache.get(self._repo.layout.versions) if self._pages.states else {}
+
+    @cached_property
+    def _all(self) -> dict[str, Step]:
+        if self._kept is not None:
+            return self._kept
+        return self._cache.put(self._repo.layout.versions, self._history().steps())
+
+    def _history(self) -> "SchemaHistory":
+        from specmill.site.plan.history import SchemaHistory
+
+        return SchemaHistory(self._repo, self._pages, self._writable)

@@ -28,6 +28,15 @@ def _causes(section: SectionPlan, vouched: bool) -> Iterator[tuple[str, str, str
     if any(block.texts and (text.needs_work or (vouched and text.has_words)) for block, text in left):
         fix = "Fill in its empty and fuzzy entries." if vouched else "Edit the page, or export it."
         yield "needs-translator", "Still to translate", fix
+    waiting = (
+        text.lender
+        for piece in section.pieces
+        for text in piece.texts
+        if not piece.own and text.state == "done"
+    )
+    for page in dict.fromkeys(lender.page for lender in waiting if lender and not section.rebuilt):
+        fix = "Copy it from there, or export the page, which fills it in."
+        yield "text-known", f"Text that is translated in {page.name} is wanted in", fix
     if any(not block.texts and text.needs_work for block, text in left):
         fix = "Update it and mark the page, or export the page with --code."
         yield (

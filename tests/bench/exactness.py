@@ -4,15 +4,15 @@ import argparse
 import json
 import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from specmill.core.recursion import allow_deep_input
 from specmill.generate.run import generate
 from specmill.repo.root import Repo
 from specmill.schema.examples import read_examples
-from specmill.schema.load import load_version, schema_from_value
+from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.bench.measure import print_table
 from tests.generate import tools
@@ -27,12 +27,12 @@ def suite_cases(suite, scratch):
 
 
 def example_cases(repo, edits):
-    for version in repo.versions():
-        schema = load_version(repo, version)
+    for version in repo.layout.versions:
+        schema = read_schema(version)
         for example in read_examples(schema)[0]:
             for document in edits(example.file.value):
                 valid = is_valid(schema, example.type_name, document)
-                yield schema.path.parent, example.type_name, document, valid
+                yield version.outputs, example.type_name, document, valid
 
 
 def score(label, cases, scratch):
@@ -43,11 +43,12 @@ def score(label, cases, scratch):
         tools.model_verdict(adapters[f, name], document) == valid for f, name, document, valid in cases
     )
     typed = [(folder / "schema.ts", name, document) for folder, name, document, _ in cases]
-    verdicts = tools.typescript_verdicts(scratch, typed, scratch.rglob("schema.ts"))
-    tally = Counter((case[3], verdict) for case, verdict in zip(cases, verdicts, strict=True))
-    valid = tally[True, True] + tally[True, False]
-    accepted, rejected = f"{tally[True, True]} of {valid}", f"{tally[False, False]} of {len(cases) - valid}"
-    return label, f"{right} of {len(cases)}", accepted, rejected
+    reasons = tools.typescript_errors(scratch, typed, scratch.rglob("schema.ts"))
+    valid = [reason for case, reason in zip(cases, reasons, strict=True) if case[3]]
+    invalid = [reason for case, reason in zip(cases, reasons, strict=True) if not case[3]]
+    accepted = f"{valid.count('')} of {len(valid)}"
+    rejected = f"{sum(map(bool, invalid))} of {len(invalid)}"
+    return label, f"{right} of {len(cases)}", accepted, sum(map(tools.is_undeclared_key, valid)), rejected
 
 
 def main():
@@ -55,6 +56,7 @@ def main():
     parser.add_argument("--suite", type=Path, help="a folder of JSON Schema Test Suite files")
     parser.add_argument("--repo", type=Path, default=tools.PROJECT, help="a protocol repo with examples")
     arguments = parser.parse_args()
+    allow_deep_input()
     tools.install_npm_packages()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -67,7 +69,13 @@ def main():
         if arguments.suite:
             rows.append(score("Test suite", suite_cases(arguments.suite, scratch), scratch))
         pages = tools.compile_mdx(list(scratch.rglob("schema.mdx")))
-    header = ("Input", "Models right and unchanged", "TypeScript accepts valid", "TypeScript rejects invalid")
+    header = (
+        "Input",
+        "Models right and unchanged",
+        "TypeScript accepts valid",
+        "Or refuses an undeclared key",
+        "TypeScript rejects invalid",
+    )
     print_table("Agreement with the schema", header, rows)
     print(f"\nAll {len(pages)} pages compile as MDX.")
 

@@ -13,4 +13,6 @@ def node(program):
 @pytest.fixture
 def models(tmp_path):
     """The imported models.py of a schema."""
-    return lambda schema: tools.import_models(tools.write_outputs(tmp_path, schema) / "models.py")
+    return lambda schema, **settings: tools.import_models(
+        tools.write_outputs(tmp_path, schema, outputs=["python"], **settings) / "models.py"
+    )

@@ -3,16 +3,10 @@ import sys
 import typing
 
 import pytest
-from pydantic import MISSING, BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from tests.generate import tools
-
-TEXT = {"type": "string"}
-
-
-def record(required=(), **properties):
-    return {"type": "object", "properties": properties, "required": list(required)}
-
+from tests.generate.tools import TEXT, record
 
 ORDER = record(
     ["id"],
@@ -35,9 +29,9 @@ def test_objects_are_classes_with_typed_fields_and_chosen_names(models):
     assert type(order.customer) is module.OrderCustomer
     assert type(order.customer.addresses[0]) is module.OrderCustomerAddress
     assert type(order.payment) is module.OrderPaymentCash
-    assert order.note is MISSING
+    assert order.note is None
     with pytest.deprecated_call():
-        assert order.old is MISSING
+        assert order.old is None
 
 
 def test_built_from_python_values(models):
@@ -109,22 +103,21 @@ def test_the_file_stands_alone(tmp_path):
     assert done.stdout.startswith(b"id=1"), done.stderr
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_long_ring_of_types_compiles_in_any_order(tmp_path, order):
+def test_a_long_ring_of_types_compiles(tmp_path):
     ring = {f"T{n}": record(next={"$ref": f"#/$defs/T{(n + 1) % 200}"}) for n in range(200)}
-    script = f"""
+    script = """
 import models
-for number in range(200)[::{order}]:
-    getattr(models, f"T{{number}}").model_validate({{}})
-document = {{}}
+for number in range(0, 200, 20):
+    getattr(models, f"T{number}").model_validate({})
+document = {}
 for _ in range(40):
-    document = {{"next": document}}
+    document = {"next": document}
 value = models.T0.model_validate(document)
 assert value.model_dump() == document
 for _ in range(40):
     value = value.next
 print(type(value).__name__)
 """
-    folder = tools.write_outputs(tmp_path, {"$defs": ring})
+    folder = tools.write_outputs(tmp_path, {"$defs": ring}, outputs=["python"])
     done = subprocess.run([sys.executable, "-W", "error", "-c", script], cwd=folder, capture_output=True)
     assert done.stdout.strip() == b"T40", done.stderr

@@ -22,7 +22,7 @@ def ref(name):
 
 BASE = {"type": "object", "properties": {"id": TEXT}, "required": ["id"]}
 CASES = {
-    "Base": (BASE, [{"id": "a", "more": 1}], [{}, [], {"id": 1}]),
+    "Base": (BASE, [{"id": "a"}], [{}, [], {"id": "a", "typo": 1}, {"id": 1}]),
     "Closed": (closed(a=TEXT), [{}], [{"b": 1}, {"a": None}]),
     "Empty": (closed(), [{}], [{"b": 1}, 1]),
     "Anything": ({}, [1, None, []], []),
@@ -113,6 +113,5 @@ export interface User extends Base {
    */
   name?: string;
   data?: unknown;
-  [key: string]: unknown;
 }
 """)

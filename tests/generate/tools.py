@@ -9,17 +9,28 @@ import sys
 from itertools import count
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from specmill.generate.outputs import render_outputs
+from specmill.repo.settings.generate import GenerateSettings
 from specmill.schema.load import schema_from_value
 from tests.support import PROJECT, write_tree
 
 NODE = PROJECT / "tests" / "node"
 SEEDS = range(*map(int, os.environ.get("SPECMILL_SEEDS", "0-40").split("-")))
 """Set SPECMILL_SEEDS=40-2000 for a longer search."""
+TEXT = {"type": "string"}
 _serial = count()
+
+
+def record(required=(), **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def ref(name):
+    return {"$ref": f"#/$defs/{name}"}
 
 
 def install_npm_packages(folder=NODE):
@@ -33,8 +44,10 @@ def install_npm_packages(folder=NODE):
             subprocess.run(["npm", "ci", "--ignore-scripts"], cwd=folder, check=True, capture_output=True)
 
 
-def write_outputs(folder, schema):
-    return write_tree(folder, render_outputs(schema_from_value(schema)))
+def write_outputs(folder, schema, **settings):
+    """The settings are those of [generate], as in specmill.toml."""
+    settings = msgspec.convert(settings, GenerateSettings)
+    return write_tree(folder, render_outputs(schema_from_value(schema), settings))
 
 
 def import_models(path):
@@ -65,8 +78,17 @@ def model_verdict(adapter: TypeAdapter, document):
     return verdicts[0]
 
 
-def typescript_verdicts(folder, cases, modules=()):
-    """For each (schema.ts, type name, document), whether tsc accepts it. Every schema.ts must be clean."""
+def tsc_errors(folder, file):
+    """Each error of `tsc --strict`, with its explanation."""
+    flags = ["--strict", "--noEmit", "--pretty", "false", "--allowImportingTsExtensions", "--lib", "es2022"]
+    done = subprocess.run(
+        [NODE / "node_modules/.bin/tsc", *flags, file], cwd=folder, capture_output=True, text=True
+    )
+    return re.findall(r"^\S.*(?:\n .*)*", done.stdout + done.stderr, re.MULTILINE)
+
+
+def typescript_errors(folder, cases, modules=()):
+    """For each (schema.ts, type name, document), why tsc rejects it, or "". Every schema.ts must be clean."""
     numbers = {path: n for n, path in enumerate(dict.fromkeys([*modules, *(case[0] for case in cases)]))}
     imports = "".join(f"import type * as m{n} from {json.dumps(str(path))};" for path, n in numbers.items())
     lines = [
@@ -74,14 +96,20 @@ def typescript_verdicts(folder, cases, modules=()):
         for index, (path, name, document) in enumerate(cases)
     ]
     write_tree(folder, {"cases.ts": "\n".join([imports, *lines])})
-    flags = ["--strict", "--noEmit", "--pretty", "false", "--allowImportingTsExtensions", "--lib", "es2022"]
-    command = [NODE / "node_modules" / ".bin" / "tsc", *flags, "cases.ts"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    errors = [line for line in (done.stdout + done.stderr).splitlines() if not line.startswith(" ")]
-    in_cases = [re.match(r"cases\.ts\((?!1,)(\d+),", line) for line in errors]
-    assert all(in_cases), [line for line, match in zip(errors, in_cases, strict=True) if not match][:10]
-    rejected = {int(match[1]) - 2 for match in in_cases}
-    return [index not in rejected for index in range(len(cases))]
+    reasons = [""] * len(cases)
+    for error in tsc_errors(folder, "cases.ts"):
+        line = re.match(r"cases\.ts\((?!1,)(\d+),", error)
+        assert line, error
+        reasons[int(line[1]) - 2] += error
+    return reasons
+
+
+def typescript_verdicts(folder, cases, modules=()):
+    return [not reason for reason in typescript_errors(folder, cases, modules)]
+
+
+def is_undeclared_key(reason):
+    return "may only specify known properties" in reason or "no properties in common" in reason
 
 
 def compile_mdx(paths):

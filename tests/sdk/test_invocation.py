@@ -176,8 +176,8 @@ def test_a_wrong_output_is_an_error_that_still_holds_it(minimal, client):
 
 def test_a_descriptor_that_was_made_invalid_is_not_invoked(minimal, client, discovery):
     skill = discovery.fetch(minimal.skill())
-    skill.descriptor.endpoint.method = "PATCH"
-    assert failure(client, skill).violations[0].path == "/endpoint/method"
+    skill.descriptor.inputs.append(None)
+    assert failure(client, skill).violations[0].path.startswith("/inputs/")
 
 
 def issue_tokens(server, **fields):

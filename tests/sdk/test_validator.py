@@ -70,8 +70,8 @@ def test_serialize_indents_by_two_and_keeps_null_and_text():
 
 def test_serialize_refuses_a_model_that_was_made_invalid():
     model = parse(descriptor(""))
-    model.access = "secret"
-    with pytest.raises(ValidationError, match="/access"):
+    model.inputs.append("text")
+    with pytest.raises(ValidationError, match="/inputs/"):
         serialize(model)
 
 

@@ -30,7 +30,7 @@ from skill_sharing.generated.models import (
     SkillIndexEntry,
 )
 from skill_sharing.sandbox import Sandbox, UnusableSchemaError
-from skill_sharing.validator import CAPABILITY_TYPES, optional, receive, repeated_ids
+from skill_sharing.validator import CAPABILITY_TYPES, receive, repeated_ids
 
 RULES = {
     "index-served": "The well-known address answers with JSON.",
@@ -227,7 +227,7 @@ class _Audit:
         for name, schema in (schemas | {"output": descriptor.output.schema_}).items():
             problem = ""
             try:
-                await self._sandbox.check(optional(schema) or {}, None, "")
+                await self._sandbox.check(schema or {}, None, "")
             except UnusableSchemaError as error:
                 problem = f"{descriptor.id}, {name}: {error}"
             self.report.expect("schemas-usable", not problem, problem)
@@ -289,11 +289,11 @@ class _Audit:
         await self._lookups(skill, final.execution_id, credentials)
         if final.status == "completed":
             with self.report.trying("output-matches", name, credentials):
-                await check_output(descriptor.output, optional(final.output), self._sandbox.check)
+                await check_output(descriptor.output, final.output, self._sandbox.check)
 
     async def _lookups(self, skill: Skill, execution_id: str, credentials: Credentials) -> None:
         endpoint, name = skill.descriptor.endpoint, skill.descriptor.id
-        for template in filter(None, (optional(endpoint.status_url), optional(endpoint.result_url))):
+        for template in filter(None, (endpoint.status_url, endpoint.result_url)):
             with suppress(_DeadEndError):
                 if credentials.auth:
                     with self.report.trying("execution-private", name, credentials):

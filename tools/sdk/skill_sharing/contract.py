@@ -7,7 +7,6 @@ from typing import Any
 from skill_sharing.errors import ValidationError
 from skill_sharing.generated.models import OutputDefinition, ParameterDefinition
 from skill_sharing.sandbox import UnusableSchemaError
-from skill_sharing.validator import optional
 from skill_sharing.violations import MAX_VIOLATIONS, Violation, missing, pointer, unknown
 
 Check = Callable[[dict[str, Any], Any, str], Awaitable[list[Violation]]]
@@ -29,16 +28,20 @@ async def check_inputs(
             if parameter.required:
                 violations.append(missing("/inputs", parameter.name))
         # A parameter has one type name, so a default of null is how a descriptor says "or null".
-        elif not (inputs[parameter.name] is None and parameter.default is None):
+        elif not (inputs[parameter.name] is None and _defaults_to_null(parameter)):
             value, path = inputs[parameter.name], pointer(["inputs", parameter.name])
             wrong_type = await check({"type": parameter.type}, value, path)
-            violations += wrong_type or await _apply(optional(parameter.schema_), value, path, check)
+            violations += wrong_type or await _apply(parameter.schema_, value, path, check)
     if violations:
         raise ValidationError.of(INVALID_INPUTS, violations)
 
 
+def _defaults_to_null(parameter: ParameterDefinition) -> bool:
+    return parameter.default is None and "default" in parameter.model_fields_set
+
+
 async def check_output(definition: OutputDefinition, output: Any, check: Check) -> None:
-    if violations := await _apply(optional(definition.schema_), output, "/output", check):
+    if violations := await _apply(definition.schema_, output, "/output", check):
         raise ValidationError.of("The skill ran, but its output does not match its descriptor.", violations)
 
 

@@ -9,7 +9,8 @@ from importlib.resources import files
 from typing import Any, TypeVar, overload
 
 import jsonschema_rs
-from pydantic import MISSING, BaseModel
+from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 
 from skill_sharing import jsontext
 from skill_sharing.compatibility import declared_version, is_newer, require_compatible
@@ -26,7 +27,6 @@ from skill_sharing.violations import (
 )
 
 Message = TypeVar("Message", bound=BaseModel)
-T = TypeVar("T")
 
 SCHEMA = json.loads(files("skill_sharing.generated").joinpath("schema.json").read_bytes())
 CAPABILITY_TYPES: list[models.CapabilityType] = SCHEMA["$defs"]["CapabilityType"]["enum"]
@@ -84,20 +84,33 @@ def guess_type(value: Any) -> type[BaseModel]:
     return max(MESSAGE_TYPES, key=fit)
 
 
-def optional(field: T | MISSING) -> T | None:
-    """An optional field of a model, with None for an absent one."""
-    return None if field is MISSING else field
-
-
 def to_value(document: Any) -> Any:
     try:
         if isinstance(document, str | bytes):
             return jsontext.loads(document)
-        value = document.model_dump(warnings=False) if isinstance(document, BaseModel) else document
+        value = _dumped(document) if isinstance(document, BaseModel) else document
         jsontext.require_json(value)
     except ValueError as error:
         raise ValidationError.of("The document cannot be read.", [not_json("", error)]) from None
     return value
+
+
+def _dumped(model: BaseModel) -> Any:
+    try:
+        return model.model_dump()
+    except PydanticSerializationError:
+        return _unchecked(model)
+
+
+def _unchecked(value: Any) -> Any:
+    """A model that was made invalid in place refuses to dump, but its violations are still to be named."""
+    if isinstance(value, list):
+        return list(map(_unchecked, value))
+    if not isinstance(value, BaseModel):
+        return value
+    keys = {name: field.serialization_alias for name, field in type(value).model_fields.items()}
+    present = ((name, item) for name, item in value if name in value.model_fields_set)
+    return {keys.get(name) or name: _unchecked(item) for name, item in present}
 
 
 def _build(value: Any, kind: type[Message]) -> Message:

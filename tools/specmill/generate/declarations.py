@@ -2,12 +2,10 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from textwrap import indent
 
-from specmill.generate.model.annotations import description_of, is_deprecated, own_parts
-from specmill.generate.model.links import replace_links
+from specmill.generate.model.hierarchy import Hierarchy
 from specmill.generate.model.shapes import (
     ANY,
     INTEGER,
@@ -24,34 +22,48 @@ from specmill.generate.model.shapes import (
     TypedModel,
     Union,
     members_of,
-    parts,
     union,
 )
+from specmill.generate.model.usage import count_uses, passed_as_maps
 from specmill.schema.model import Node
 from specmill.schema.values import Json
 
-_WIDTH = 80
+WIDTH = 80
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
 _PREFIX_PATTERN = re.compile(r"\^((?:[A-Za-z0-9_:@/-]|\\[./$])+)(?:\.\*)?")
 _INHERITED = frozenset(
     {"constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf"}
     | {"propertyIsEnumerable"}
 )
-_TAGGED = ["format", "pattern", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"]
-_TAGGED += ["minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "default"]
-# Other tags, such as @ts-ignore and @internal, would steer the compiler.
-_STEERING_TAG = re.compile(
-    r"(?<![\w`])@(?!(?:link|see|deprecated|example|remarks|since)\b)(?=\w)|@(?=ts-|internal)"
-)
+
+
+class Commenter:
+    """Gives the comments of declarations, each with its line break. This one gives none."""
+
+    def on_type(self, nodes: Sequence[Node], shape: Shape) -> str:
+        return ""
+
+    def on_field(self, owner: Object, field: Field) -> str:
+        return ""
+
+    def inside(self, shape: Object, field: Field | None) -> str:
+        """For an object that is written in place, perhaps within the type of a field."""
+        return ""
 
 
 class TypeScript:
-    def __init__(self, model: TypedModel, documented: bool) -> None:
+    """With `extra_keys`, every open object has an index signature, and not only those that expect them."""
+
+    def __init__(
+        self, model: TypedModel, comments: Commenter | None = None, extra_keys: bool = False
+    ) -> None:
         self._model = model
-        self._documented = documented
-        self._uses: Counter[int] = Counter()
-        for definition in model.definitions.values():
-            _count_uses(definition.shape, self._uses)
+        self._comments = comments or Commenter()
+        self._extra_keys = extra_keys
+        self._uses = count_uses(model)
+        self._aliased = set() if extra_keys else passed_as_maps(model)
+        self._hierarchy = Hierarchy(model, self._may_extend, structural=True)
+        self._field: Field | None = None
 
     def declarations(self, definition: Definition) -> str:
         """The definition, and the nested objects that are used too often to be written in place."""
@@ -59,48 +71,27 @@ class TypeScript:
         shared = (part for part in definition.nested if self._uses[id(part)] > 1)
         return "\n\n".join([own, *(self._declaration(part.name, part, part.nodes) for part in shared)])
 
-    def comment(self, nodes: Sequence[Node], *tags: str) -> str:
-        if not self._documented:
-            return ""
-        text = replace_links(description_of(nodes), self._model.schema, _jsdoc_link)
-        said = {key: value for part in reversed(list(own_parts(nodes))) for key, value in part.items()}
-        notes = [f"@{key} {_shown(said[key], key)}" for key in _TAGGED if key in said]
-        if is_deprecated(nodes) and "@deprecated" not in text:
-            notes.append("@deprecated")
-        sections = (_STEERING_TAG.sub(r"\\@", text), "\n".join([*notes, *tags]))
-        lines = "\n\n".join(filter(None, sections)).replace("*/", "*\\/").splitlines()
-        if len(lines) == 1 and len(lines[0]) <= _WIDTH:
-            return f"/** {lines[0]} */\n"
-        return "".join(["/**\n", *(f" * {line}".rstrip() + "\n" for line in lines), " */\n"]) if lines else ""
-
     def _declaration(self, name: str, shape: Shape, nodes: Sequence[Node]) -> str:
-        comment = self.comment(nodes)
-        if isinstance(shape, Object) and not shape.variants:
-            bases = self._bases(shape)
-            inherited = {field.key for base in bases for field in base.fields}
-            body = self._block([field for field in shape.fields if field.key not in inherited], shape)
+        comment = self._comments.on_type(nodes, shape)
+        self._field = None
+        if isinstance(shape, Object) and not shape.variants and shape not in self._aliased:
+            bases = self._hierarchy.bases(shape)
             extends = f" extends {', '.join(base.name for base in bases)}" if bases else ""
+            body = self._block(self._hierarchy.own_fields(shape), shape)
             return f"{comment}export interface {name}{extends} {body}"
         if isinstance(shape, Map):
             return f"{comment}export interface {name} {_braces(self._signatures(shape, ()))}"
-        value = self._object(shape) if isinstance(shape, Object) else self._type(shape, name)
-        return f"{comment}export type {name} ={_after_sign(value)};"
+        return f"{comment}export type {name} ={_after_sign(self._type(shape, name))};"
 
-    def _bases(self, shape: Object) -> list[Object]:
-        """The definitions that the object takes over unchanged."""
-        refs = dict.fromkeys(
-            part.ref for part in own_parts(shape.nodes) if part.ref in self._model.definitions
-        )
-        candidates = (self._model.definitions[str(ref)].shape for ref in refs)
-        return [
-            base
-            for base in candidates
-            if isinstance(base, Object)
-            and base is not shape
-            and not base.variants
-            and base.others == shape.others in (Map(), Map(NEVER))
-            and set(base.fields) <= set(shape.fields)
-        ]
+    def _may_extend(self, base: Object, child: Object) -> bool:
+        """An index signature is inherited, and every field must then fit it."""
+        if base.variants or child.variants or child in self._aliased:
+            return False
+        return self._others(base) == Map(NEVER) or self._others(base) == self._others(child) == Map()
+
+    def _others(self, shape: Object) -> Map:
+        """What the index signatures say. An object that has none refuses undeclared keys in a literal."""
+        return shape.others if self._extra_keys or shape.expects_other_keys else Map(NEVER)
 
     def _type(self, shape: Shape, declaring: str = "") -> str:
         match shape:
@@ -118,7 +109,13 @@ class TypeScript:
                 return f"{{ {signatures[0].removesuffix(';')} }}" if fits else _braces(signatures)
             case Object():
                 is_declared = shape.name in self._model.definitions or self._uses[id(shape)] > 1
-                return shape.name if is_declared and shape.name != declaring else self._object(shape)
+                if shape.name == declaring:
+                    return self._object(shape)
+                return (
+                    shape.name
+                    if is_declared
+                    else self._object(shape, self._comments.inside(shape, self._field))
+                )
             case Union():
                 return _alternatives([self._type(member, declaring) for member in shape.members])
 
@@ -145,24 +142,27 @@ class TypeScript:
         items = [f"{element(item)}?" if marks[n] else self._type(item) for n, item in enumerate(prefix)]
         return f"[{', '.join([*items, *(f'...{text}' for text in rest)])}]"
 
-    def _object(self, shape: Object) -> str:
-        common = self._block(shape.fields, shape)
+    def _object(self, shape: Object, comment: str = "") -> str:
+        common = self._block(shape.fields, shape, comment)
         if not shape.variants:
             return common
         variants = []
         for fields in shape.variants:
             members = [self._member(field) for field in fields]
             line = f"{{ {' '.join(members).removesuffix(';')} }}"
-            variants.append(line if len(line) <= _WIDTH and "\n" not in line else _braces(members))
+            variants.append(line if len(line) <= WIDTH and "\n" not in line else _braces(members))
         return f"{common} & ({_stacked(variants)}\n)"
 
-    def _block(self, fields: Sequence[Field], owner: Object) -> str:
-        members = [self.comment(field.nodes) + self._member(field) for field in fields]
-        return _braces(members + self._signatures(owner.others, owner.fields))
+    def _block(self, fields: Sequence[Field], owner: Object, comment: str = "") -> str:
+        members = [self._comments.on_field(owner, field) + self._member(field) for field in fields]
+        signatures = self._signatures(self._others(owner), owner.fields)
+        return _braces([*comment.splitlines(), *members, *signatures])
 
     def _member(self, field: Field) -> str:
         key = _key(field.key)
+        around, self._field = self._field, field
         value = self._type(field.shape)
+        self._field = around
         if field.key in _INHERITED and not field.required and field.shape != ANY:
             # Where the key is absent, TypeScript finds the member that every object inherits.
             value += f' | globalThis.Object["{key}"]'
@@ -190,36 +190,9 @@ class TypeScript:
         return f"[key: {key}]:{_after_sign(_alternatives(options))};"
 
 
-def _count_uses(shape: Shape, uses: Counter[int], times: int = 1) -> None:
-    """Counts how often each object would be printed. Any count above one stands for many."""
-    if isinstance(shape, Object):
-        counted = uses[id(shape)]
-        uses[id(shape)] += times
-        if counted:
-            return
-        times = 1 if shape.others in (Map(), Map(NEVER)) else 2
-    elif (isinstance(shape, Map) and shape.patterns) or (
-        isinstance(shape, Array) and shape.min_items > len(shape.prefix)
-    ):
-        times = 2
-    for part in parts(shape):
-        _count_uses(part, uses, times)
-
-
 def _prefix(pattern: str) -> str:
     match = _PREFIX_PATTERN.fullmatch(pattern)
     return match[1].replace("\\", "") if match else ""
-
-
-def _jsdoc_link(target: str | None, label: str) -> str:
-    if not target:
-        return label
-    return f"{{@link {target}}}" if label == target else f"{{@link {target} | {label}}}"
-
-
-def _shown(value: Json, keyword: str) -> str:
-    text = value if keyword != "default" and isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return _STEERING_TAG.sub(r"\\@", text)
 
 
 def _key(key: str) -> str:
@@ -242,7 +215,7 @@ def _braces(members: list[str]) -> str:
 def _alternatives(options: list[str]) -> str:
     options = list(dict.fromkeys(options))
     line = " | ".join(options)
-    is_short = len(line) <= _WIDTH - 20 or sum("\n" in option for option in options) == 1 == len(options) - 1
+    is_short = len(line) <= WIDTH - 20 or sum("\n" in option for option in options) == 1 == len(options) - 1
     return line if is_short or len(options) == 1 else _stacked(options)
 
 

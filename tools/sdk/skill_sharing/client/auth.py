@@ -17,7 +17,6 @@ from skill_sharing.client.http import Auth, Credentials, Http, new_request
 from skill_sharing.client.replies import raise_for_status, read_json
 from skill_sharing.errors import AuthRequiredError, InvalidReplyError, UnsafeRequestError
 from skill_sharing.generated.models import AuthConfig
-from skill_sharing.validator import optional
 
 DEFAULT_KEY_HEADER = "X-API-Key"
 
@@ -37,7 +36,7 @@ class ApiKey(Auth):
         self._header = header
 
     async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
-        header = (optional(config.header) if config else None) or self._header
+        header = (config.header if config else None) or self._header
         if header.lower() in _NOT_FOR_KEYS:
             raise UnsafeRequestError(f"An API key is not sent in the {header} header.")
         _set_header(request, header, self._key)

@@ -12,7 +12,6 @@ from skill_sharing.client.found import Skill
 from skill_sharing.client.http import new_request
 from skill_sharing.errors import InvalidReplyError, ValidationError
 from skill_sharing.generated.models import SkillDescriptor
-from skill_sharing.validator import optional
 
 MAX_REQUEST_BYTES = 16 * 2**20
 MAX_QUERY_BYTES = 60_000
@@ -30,7 +29,7 @@ def invocation_request(skill: Skill, message: Mapping[str, Any]) -> httpx.Reques
     url = skill.resolve(endpoint.url)
     if endpoint.method in ("POST", "PUT"):
         body = _within(MAX_REQUEST_BYTES, jsontext.dumps(message).encode())
-        declared = optional(endpoint.content_type) or ""
+        declared = endpoint.content_type or ""
         content_type = declared if jsontext.is_json_type(declared) else "application/json"
         return new_request(endpoint.method, url, {"Content-Type": content_type}, body)
     texts = {

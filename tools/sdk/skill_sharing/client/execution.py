@@ -9,8 +9,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import MISSING
-
 from skill_sharing import jsontext
 from skill_sharing.client.connections import Reply
 from skill_sharing.client.endpoint import execution_url, invocation_request
@@ -28,7 +26,7 @@ from skill_sharing.errors import (
     ValidationError,
 )
 from skill_sharing.generated.models import InvocationResponse
-from skill_sharing.validator import optional, receive
+from skill_sharing.validator import receive
 
 Progress = Callable[[InvocationResponse], object]
 
@@ -53,7 +51,7 @@ class Execution:
     _asked_to_wait: float = 0
 
     async def start(self, message: Mapping[str, Any]) -> None:
-        policy = optional(self.skill.descriptor.endpoint.retry)
+        policy = self.skill.descriptor.endpoint.retry
 
         def allowed(error: SkillSharingError) -> bool:
             return was_refused(error) and not self.may_have_run
@@ -66,11 +64,11 @@ class Execution:
     async def wait(self) -> InvocationResponse:
         """The final reply, with the output if there is one."""
         endpoint = self.skill.descriptor.endpoint
-        status_url, result_url = optional(endpoint.status_url), optional(endpoint.result_url)
+        status_url, result_url = endpoint.status_url, endpoint.result_url
         response = self.response
         if not response or response.status in UNDER_WAY:
             response = await self._poll(status_url or result_url)
-        if response.status == "completed" and response.output is MISSING and result_url:
+        if response.status == "completed" and "output" not in response.model_fields_set and result_url:
             response = await self._poll(result_url)
         return response
 
@@ -80,7 +78,7 @@ class Execution:
         if response.status == "completed":
             return response
         kind = InvocationTimeoutError if response.status == "timeout" else ProviderError
-        if info := optional(response.error):
+        if info := response.error:
             raise error_from(info, kind)
         raise kind(f"The execution ended with the status {response.status}, and no reason.")
 

@@ -26,7 +26,7 @@ from skill_sharing.errors import (
 )
 from skill_sharing.generated.models import InvocationRequest, InvocationResponse, SkillDescriptor
 from skill_sharing.sandbox import Sandbox
-from skill_sharing.validator import optional, receive, require_valid, to_value
+from skill_sharing.validator import receive, require_valid, to_value
 
 DEFAULT_SECONDS = 300
 LONGEST_DEFAULT_SECONDS = 3600
@@ -48,7 +48,7 @@ class Result:
 
 
 def default_seconds(descriptor: SkillDescriptor) -> float:
-    limit = to_seconds(optional(descriptor.endpoint.timeout_ms) or 0)
+    limit = to_seconds(descriptor.endpoint.timeout_ms or 0)
     return min(limit + GRACE_SECONDS, LONGEST_DEFAULT_SECONDS) if limit else DEFAULT_SECONDS
 
 
@@ -132,7 +132,7 @@ class AsyncInvocationClient(AsyncClient):
 
     async def _finish(self, execution: Execution) -> Result:
         response = await execution.finish()
-        output = optional(response.output)
+        output = response.output
         await check_output(execution.skill.descriptor.output, output, self._sandbox.check)
         return Result(output, response.execution_id, response)
 
@@ -182,7 +182,7 @@ class AsyncInvocationClient(AsyncClient):
             return Skill(receive(to_value(target), SkillDescriptor))
         require_compatible(target.descriptor.protocol.version)
         # A model can be changed after it was parsed.
-        require_valid(target.descriptor.model_dump(warnings=False), SkillDescriptor)
+        require_valid(to_value(target.descriptor), SkillDescriptor)
         return target
 
 

@@ -12,7 +12,7 @@ from skill_sharing.client.addresses import shown
 from skill_sharing.client.connections import Reply
 from skill_sharing.errors import BY_CODE, BY_STATUS, InvalidReplyError, ProviderError, SkillSharingError
 from skill_sharing.generated.models import ErrorInfo, ErrorResponse
-from skill_sharing.validator import optional, receive
+from skill_sharing.validator import receive
 
 _SHORTEST_SECRET = 4
 
@@ -47,8 +47,8 @@ def error_in(reply: Reply) -> SkillSharingError:
 
 def error_from(info: ErrorInfo, otherwise: type[SkillSharingError]) -> SkillSharingError:
     listed = BY_CODE.get(info.code)
-    error = (listed or otherwise)(info.message, optional(info.details), code=None if listed else info.code)
-    error.retry = optional(info.retry)
+    error = (listed or otherwise)(info.message, info.details, code=None if listed else info.code)
+    error.retry = info.retry
     return error
 
 
@@ -77,6 +77,6 @@ def redact(error: SkillSharingError, secrets: Collection[str]) -> None:
         return value
 
     error.args, error.code, error.details = (hide(error.message),), hide(error.code), hide(error.details)
-    if error.response and optional(error.response.error):
+    if error.response and error.response.error:
         error.response.error = ErrorInfo.model_validate(error.to_json())
     error.__context__ = None

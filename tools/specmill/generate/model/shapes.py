@@ -67,6 +67,8 @@ class Object:
     """If there are any, a value also fits one of these narrower sets of fields."""
     nodes: tuple[Node, ...]
     """The subschemas that a value satisfies."""
+    expects_other_keys: bool
+    """Whether the schema itself speaks of undeclared keys, or declares none. Elsewhere one is a typo."""
     name: str = ""
 
 

@@ -41,6 +41,9 @@ _SHAPING = frozenset(
     | {"items", "prefixItems", "minItems", "maxItems", "anyOf", "oneOf", "if", "not"}
     | {"dependentRequired", "dependentSchemas"}
 )
+_OTHER_KEYS = frozenset(
+    {"additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames"}
+)
 _Key = tuple[frozenset[int], frozenset[Choice]]
 
 
@@ -192,7 +195,9 @@ class _Shaper:
             tuple(own for own, common in zip(variant, fields, strict=True) if own != common)
             for _, variant in variants
         )
-        return Object(tuple(fields), others, () if () in differences else tuple(differences), nodes)
+        expects_other_keys = others != Map(NEVER) and _expects_other_keys(cases)
+        narrower = () if () in differences else tuple(differences)
+        return Object(tuple(fields), others, narrower, nodes, expects_other_keys)
 
     def _keys(self, case: Case) -> list[str]:
         declared = [key for properties in case.having("properties") for key in properties]
@@ -223,6 +228,12 @@ class _Shaper:
         return others if _copies(others) <= MAX_COPIES else Map(union(parts(others)))
 
 
+def _expects_other_keys(cases: list[Case]) -> bool:
+    atoms = [atom for case in cases for atom in case.atoms]
+    is_spoken_of = any(not _OTHER_KEYS.isdisjoint(atom) for atom in atoms)
+    return is_spoken_of or not any(atom.get("properties") and atom.written is not None for atom in atoms)
+
+
 def _copies(shape: Shape) -> int:
     """How many times the innermost type is spelled out."""
     if isinstance(shape, Object):
@@ -239,6 +250,8 @@ def _constants(values: list[object]) -> Shape:
 
 def _adds_nothing(atom: Node, inner: Case, settled: frozenset[Choice]) -> bool:
     shaping = [key for key in _SHAPING.intersection(atom) if (id(atom), key, "") not in settled]
+    if "additionalProperties" in shaping and atom["additionalProperties"].is_true:
+        shaping.remove("additionalProperties")
     return not shaping and set(inner.kinds) <= set(kinds_of(atom))
 
 

@@ -3,42 +3,27 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from specmill.core.phrases import Span
+from specmill.core.phrases import Code
 from specmill.generate.declarations import TypeScript
-from specmill.generate.model.annotations import description_of, is_deprecated, own_parts
+from specmill.generate.model.annotations import description_of, own_description
 from specmill.generate.model.shapes import (
-    NEVER,
-    Const,
     Definition,
-    Field,
     Named,
-    Object,
-    Shape,
     TypedModel,
-    own_object,
     walk,
 )
 from specmill.generate.model.shaping import typed_model
-from specmill.generate.reference.wording import Wording, type_in_words
+from specmill.generate.reference.remarks import Detail
+from specmill.generate.reference.sections import SectionWriter, TypeSection
+from specmill.schema import keywords
 from specmill.schema.examples import Example
 from specmill.schema.fast import FastValidator
-from specmill.schema.model import Node, Schema
+from specmill.schema.model import Schema
+from specmill.schema.nodes import gather
 from specmill.schema.values import Json
 from specmill.schema.violations import Violation, find_violations
-
-
-@dataclass(frozen=True)
-class FieldRow:
-    """A field, or a described alternative of a union (which has no name). Descriptions are as written."""
-
-    name: str
-    type: Span
-    required: bool
-    deprecated: bool
-    constraints: tuple[Span, ...]
-    description: str
 
 
 @dataclass(frozen=True)
@@ -47,18 +32,6 @@ class Sample:
     json: str
     violations: tuple[Violation, ...]
     """Empty for a valid example."""
-
-
-@dataclass(frozen=True)
-class TypeSection:
-    name: str
-    description: str
-    deprecated: bool
-    type: Span | None
-    """None for an object, which has fields instead."""
-    fields: tuple[FieldRow, ...]
-    alternatives: tuple[FieldRow, ...]
-    conditions: tuple[Span, ...]
 
 
 @dataclass(frozen=True)
@@ -87,10 +60,10 @@ class Reference:
 def build_reference(
     schema: Schema, examples: Sequence[Example], model: TypedModel | None = None
 ) -> Reference:
-    """An example whose verdict is not the one its folder claims is left out."""
+    """The reference of a schema. An example whose verdict is not the one its folder claims is left out."""
     model = model or typed_model(schema)
-    sections = _Sections(model)
-    printer = TypeScript(model, documented=False)
+    sections = SectionWriter(model)
+    printer = TypeScript(model)
     samples = _samples(model, examples)
     uses = {name: _names_in(model, definition) for name, definition in model.definitions.items()}
     used_by = defaultdict(list)
@@ -99,8 +72,8 @@ def build_reference(
             used_by[target].append(name)
     entries = tuple(
         TypeEntry(
-            sections.of(name, definition.shape, definition.nodes),
-            tuple(sections.of(part.name, part, part.nodes) for part in definition.nested),
+            sections.section(name, definition.shape, definition.nodes),
+            tuple(sections.section(part.name, part, part.nodes) for part in definition.nested),
             uses[name],
             tuple(used_by[name]),
             printer.declarations(definition),
@@ -108,6 +81,7 @@ def build_reference(
         )
         for name, definition in model.definitions.items()
     )
+    entries = _with_remaining_descriptions(model, entries)
     written = schema.root.written if isinstance(schema.root.written, dict) else {}
     identifier = written.get("id" if schema.dialect.name == "draft-04" else "$id", "")
     return Reference(
@@ -125,6 +99,24 @@ def heading_anchors(reference: Reference) -> dict[str, str]:
             anchors[section.name] = f"{slug}-{taken[slug]}" if taken[slug] else slug
             taken[slug] += 1
     return anchors
+
+
+def _with_remaining_descriptions(model: TypedModel, entries: Sequence[TypeEntry]) -> tuple[TypeEntry, ...]:
+    """A description that found no other place goes to its type, under its pointer in the schema."""
+    sections = (section for entry in entries for section in (entry.section, *entry.nested))
+    shown = {"", *(text for section in sections for text in section.descriptions())}
+    completed = []
+    for entry in entries:
+        nodes = model.definitions[entry.section.name].nodes
+        remaining = []
+        for node in gather(model.schema, nodes, keywords.VALIDATION, stop_at=model.definitions):
+            text = own_description(node)
+            if text not in shown:
+                shown.add(text)
+                remaining.append(Detail(Code(f"#{node.origin.pointer}"), text))
+        section = replace(entry.section, details=(*entry.section.details, *remaining))
+        completed.append(replace(entry, section=section))
+    return tuple(completed)
 
 
 def _names_in(model: TypedModel, definition: Definition) -> tuple[str, ...]:
@@ -149,43 +141,3 @@ def _samples(model: TypedModel, examples: Sequence[Example]) -> dict[str, list[S
             violations = () if meant_valid else tuple(find_violations(schema, name, value))
             samples[name].append(Sample(label, json.dumps(value, indent=2, ensure_ascii=False), violations))
     return samples
-
-
-class _Sections:
-    def __init__(self, model: TypedModel) -> None:
-        self._model = model
-        self._wording = Wording(model)
-
-    def of(self, name: str, shape: Shape, nodes: Sequence[Node]) -> TypeSection:
-        own = own_object(shape)
-        shown = own or own_object(self._model.resolved(shape))
-        return TypeSection(
-            name,
-            description_of(nodes),
-            is_deprecated(nodes),
-            None if own else type_in_words(shape),
-            tuple(self._field(field) for field in shown.fields) if isinstance(shown, Object) else (),
-            tuple(self._alternatives(nodes)),
-            tuple(self._wording.conditions(nodes, shape)),
-        )
-
-    def _field(self, field: Field) -> FieldRow:
-        shape = self._model.resolved(field.shape)
-        constraints = () if shape == NEVER else tuple(self._wording.constraints(field.nodes, field.shape))
-        return FieldRow(
-            field.key,
-            type_in_words(field.shape),
-            field.required,
-            is_deprecated(field.nodes),
-            constraints,
-            description_of(field.nodes),
-        )
-
-    def _alternatives(self, nodes: Sequence[Node]) -> list[FieldRow]:
-        """The constants of a union that carry a description of their own."""
-        return [
-            FieldRow("", type_in_words(Const(branch["const"])), False, is_deprecated([branch]), (), text)
-            for part in own_parts(nodes)
-            for branch in part.children({"anyOf", "oneOf"})
-            if "const" in branch and (text := description_of([branch]) or branch.get("title", ""))
-        ]

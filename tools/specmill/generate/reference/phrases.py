@@ -36,6 +36,10 @@ class Say(StrEnum):
     DEFAULT = "default {0}"
     READ_ONLY = "read-only"
     WRITE_ONLY = "write-only"
+    ENCODING = "encoded as {0}"
+    MEDIA_TYPE = "media type {0}"
+    EXAMPLES = "for example {0}"
+    WITH_LIMITS = "{0} ({1})"
 
     THE_VALUE = "the value"
     THE_ITEM = "the item"
@@ -49,7 +53,7 @@ class Say(StrEnum):
     NOT = "it is not the case that {0}"
     IF_THEN = "if {0}, then {1}"
     IF_THEN_ELSE = "if {0}, then {1}; otherwise {2}"
-    UNLESS = "unless {0}, {1}"
+    IF_NOT = "if the condition {0} is not met, then {1}"
     ANY_OF = "at least one of these holds: {0}"
     ONE_OF = "exactly one of these holds: {0}"
 
@@ -57,3 +61,17 @@ class Say(StrEnum):
     OTHER_FIELDS = "any other field is {0}"
     MATCHING_FIELDS = "a field whose name matches {0} is {1}"
     ONLY_ONE_MEMBER = "the value must fit exactly one of the alternatives"
+
+    # What a description is about. Each is followed by a colon and the description.
+    ABOUT_ITEMS = "each item"
+    ABOUT_ITEM = "item {0}"
+    ABOUT_SOME_ITEM = "some of the items"
+    ABOUT_KEYS = "each key"
+    ABOUT_VALUES = "each value"
+    ABOUT_OTHER_FIELDS = "any other field"
+    ABOUT_MATCHING_FIELDS = "a field whose name matches {0}"
+    ABOUT_BRANCH = "as {0}"
+    ABOUT_ALTERNATIVE = "alternative {0}"
+    ABOUT_EXCLUDED = "not allowed"
+    ABOUT_CASE = "if {0}"
+    ABOUT_OTHER_CASE = "if the condition {0} is not met"

@@ -59,6 +59,7 @@ class Prose:
         """`address_of` gives the link target of a named type."""
         self._schema = schema
         self._address_of = address_of
+        self._cells: dict[str, tuple[str, str]] = {}
 
     def blocks(self, text: str) -> str:
         """A whole description, as safe Markdown."""
@@ -66,6 +67,11 @@ class Prose:
 
     def cell_and_rest(self, text: str) -> tuple[str, str]:
         """The opening paragraph, fit for a table cell, and the blocks after it."""
+        if text not in self._cells:
+            self._cells[text] = self._cell_and_rest(text)
+        return self._cells[text]
+
+    def _cell_and_rest(self, text: str) -> tuple[str, str]:
         blocks = SyntaxTreeNode(_PARSER.parse(text)).children
         if blocks and blocks[0].type == "paragraph":
             return self._inline(blocks[0].children, in_table=True), self._blocks(blocks[1:])

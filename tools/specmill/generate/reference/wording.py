@@ -1,29 +1,25 @@
-"""Puts types, constraints and conditions into plain words."""
+"""Puts constraints and conditions into plain words."""
 
-import json
 from collections.abc import Iterator, Sequence
 
-from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, say, series
+from specmill.core.phrases import Code, Join, Link, Phrase, Span, say, series
 from specmill.generate.model.annotations import own_parts
+from specmill.generate.model.case import TRUE
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
-    Array,
-    Const,
     Map,
-    Named,
     Object,
-    Primitive,
     Shape,
     TypedModel,
-    Union,
     own_object,
 )
 from specmill.generate.reference.phrases import Say
+from specmill.generate.reference.type_words import grouped, type_in_words, value_in_words
 from specmill.schema import keywords
 from specmill.schema.model import Node
-from specmill.schema.nodes import only_requires
-from specmill.schema.values import Json, brief
+from specmill.schema.nodes import kinds_of, listed_values, only_requires
+from specmill.schema.values import brief, kind_of
 
 _BOUNDS = {
     "minimum": Say.MINIMUM,
@@ -35,6 +31,8 @@ _BOUNDS = {
     "maxLength": Say.MAX_LENGTH,
     "pattern": Say.PATTERN,
     "format": Say.FORMAT,
+    "contentEncoding": Say.ENCODING,
+    "contentMediaType": Say.MEDIA_TYPE,
     "minItems": Say.MIN_ITEMS,
     "maxItems": Say.MAX_ITEMS,
     "minProperties": Say.MIN_PROPERTIES,
@@ -45,43 +43,12 @@ _MOST_LEVELS = 6
 _THE_VALUE = say(Say.THE_VALUE)
 
 
-def type_in_words(shape: Shape) -> Span:
-    """Such as "array of string", with a link for each type that has a section."""
-
-    def inner(part: Shape) -> Span:
-        return _grouped(type_in_words(part))
-
-    shape = own_object(shape) or shape
-    match shape:
-        case Primitive():
-            return {ANY: say(Say.ANY_VALUE), NEVER: say(Say.NO_VALUE)}.get(shape, Code(shape.name))
-        case Const():
-            return _value(shape.value)
-        case Named() | Object():
-            return Link(shape.name)
-        case Array(prefix=()):
-            return Code("[]") if shape.rest == NEVER else say(Say.ARRAY_OF, inner(shape.rest))
-        case Array():
-            items = tuple(map(inner, shape.prefix))
-            listed = Series(items, Join.COMMA, Join.AND) if len(items) > 1 else items[0]
-            return (
-                say(Say.TUPLE, listed)
-                if shape.rest == NEVER
-                else say(Say.TUPLE_THEN, listed, inner(shape.rest))
-            )
-        case Map():
-            return (
-                Code("object")
-                if shape.patterns or shape.rest in (ANY, NEVER)
-                else say(Say.MAP_OF, inner(shape.rest))
-            )
-        case Union():
-            return series(map(type_in_words, shape.members), Join.OR)
-
-
 class Wording:
+    """Says what the nodes of one model ask of a value."""
+
     def __init__(self, model: TypedModel) -> None:
         self._model = model
+        self._types = set(map(id, model.schema.types.values()))
 
     def constraints(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
         """What a field's type leaves unsaid. A nested object says its own, in its section."""
@@ -110,6 +77,26 @@ class Wording:
                 spans.append(say(Say.OTHER_FIELDS, type_in_words(others.rest)))
         return list(dict.fromkeys(spans))
 
+    def name_of(self, node: Node) -> Span | None:
+        """A word or two for what the subschema allows: its type's name, its values or its kinds."""
+        said = {key: part for part in own_parts([node]) for key in part}
+        if "$ref" in said:
+            name = str(said["$ref"].ref)
+            return Link(name) if name in self._model.definitions else Code(name)
+        if "const" in said or node.get("enum"):
+            return series(map(value_in_words, listed_values(said.get("const", node))), Join.OR)
+        kinds = said["type"]["type"] if "type" in said else []
+        return series(map(Code, [kinds] if isinstance(kinds, str) else kinds), Join.OR) if kinds else None
+
+    def premise(self, node: Node, keyword: str, key: str) -> Span:
+        """When the node's `then`, `else` or dependent schema for `key` applies, as "if …"."""
+        if keyword == "dependentSchemas":
+            return say(Say.ABOUT_CASE, _present("", [key]))
+        condition = self._clause(node.get("if", TRUE), _THE_VALUE, "", 1)
+        if keyword == "else":
+            return say(Say.ABOUT_OTHER_CASE, grouped(condition, always=True))
+        return say(Say.ABOUT_CASE, condition)
+
     def _parts(self, nodes: Sequence[Node], through_references: bool) -> list[Node]:
         parts = {id(part): part for part in own_parts(nodes)}
         pending = list(parts.values()) if through_references else []
@@ -127,6 +114,10 @@ class Wording:
         yield from (say(template) for keyword, template in _FLAGS.items() if node.get(keyword))
         if "default" in node and not level:
             yield say(Say.DEFAULT, Code(brief(node["default"], 200)))
+        # The examples of a named type are shown whole, beside those from files.
+        if node.get("examples") and id(node) not in self._types:
+            examples = (Code(brief(example, 200)) for example in node["examples"])
+            yield say(Say.EXAMPLES, series(examples, Join.OR))
         if "contains" in node:
             matching = self._clause(node["contains"], say(Say.THE_ITEM), "", level + 1)
             yield say(Say.MIN_CONTAINS, Code(str(node.get("minContains", 1))), matching)
@@ -166,9 +157,11 @@ class Wording:
         def clause(part: Node) -> Span:
             return self._clause(part, subject, path, level + 1)
 
-        if "if" in node and (outcomes := [key for key in ("then", "else") if key in node]):
-            template = Say.IF_THEN_ELSE if outcomes[1:] else Say.IF_THEN if "then" in node else Say.UNLESS
-            yield say(template, clause(node["if"]), *(clause(node[key]) for key in outcomes))
+        if "if" in node and "then" in node:
+            outcomes = [clause(node[key]) for key in ("then", "else") if key in node]
+            yield say(Say.IF_THEN_ELSE if "else" in node else Say.IF_THEN, clause(node["if"]), *outcomes)
+        elif "if" in node and "else" in node:
+            yield say(Say.IF_NOT, grouped(clause(node["if"]), always=True), clause(node["else"]))
         for key, names in node.get("dependentRequired", {}).items():
             if names:
                 yield say(Say.IF_THEN, _present(path, [key]), _present(path, names))
@@ -177,14 +170,32 @@ class Wording:
         for keyword, template in (("anyOf", Say.ANY_OF), ("oneOf", Say.ONE_OF)):
             if keyword not in node:
                 continue
-            if not listed or any(
-                self._summary(part, level + 1) or only_requires(part) for part in node[keyword]
-            ):
-                yield say(template, series(map(clause, node[keyword]), Join.SEMICOLON, Join.SEMICOLON))
-            elif keyword == "oneOf" and not all("const" in part for part in node[keyword]):
+            branches = node[keyword]
+            limits = [self._summary(branch, level + 1) for branch in branches] if listed else []
+            named = [self._with_limits(*pair) for pair in zip(branches, limits, strict=False)]
+            if not listed or any(map(only_requires, branches)) or (any(limits) and not all(named)):
+                yield say(template, series(map(clause, branches), Join.SEMICOLON, Join.SEMICOLON))
+                continue
+            if any(limits):
+                yield series(filter(None, named), Join.OR)
+            if keyword == "oneOf" and self._may_overlap(branches):
                 yield say(Say.ONLY_ONE_MEMBER)
         if "not" in node and not node.is_false:
             yield _negated(clause(node["not"]))
+
+    def _with_limits(self, branch: Node, limits: Span | None) -> Span | None:
+        """Such as "integer (at least 1)"."""
+        name = self.name_of(branch)
+        if name and limits:
+            return say(Say.WITH_LIMITS, grouped(name), limits)
+        return name or (grouped(limits) if limits else None)
+
+    def _may_overlap(self, branches: list[Node]) -> bool:
+        """Unless each branch is a constant or has kinds of its own, one value might fit two."""
+        open_ended = [branch for branch in branches if "const" not in branch]
+        kinds = [kind for branch in open_ended for kind in set(kinds_of(branch))]
+        constants = {kind_of(branch["const"]) for branch in branches if "const" in branch}
+        return len(kinds) > len(set(kinds)) or not constants.isdisjoint(kinds)
 
     def _clause(self, node: Node, subject: Span, path: str, level: int) -> Span:
         """A statement that holds exactly where the subschema does."""
@@ -200,12 +211,21 @@ class Wording:
                     Say.IS, subject, Link(node.ref) if node.ref in self._model.definitions else Code(node.ref)
                 )
             )
-        if values := [node["const"]] if "const" in node else node.get("enum"):
-            facts.append(say(Say.IS, subject, series(map(_value, values), Join.OR)))
+        limits = list(self._limits(node, level))
+        if listed_values(node):
+            facts.append(say(Say.IS, subject, series(map(value_in_words, listed_values(node)), Join.OR)))
         elif "type" in node and not (node["type"] == "object" and (properties or required)):
             names = [node["type"]] if isinstance(node["type"], str) else node["type"]
-            facts.append(say(Say.IS, subject, series(map(Code, names), Join.OR)))
-        if limits := list(self._limits(node, level)):
+            kinds = series(map(Code, names), Join.OR)
+            facts.append(
+                say(
+                    Say.IS,
+                    subject,
+                    say(Say.WITH_LIMITS, kinds, series(limits, Join.COMMA)) if limits else kinds,
+                )
+            )
+            limits = []
+        if limits:
             facts.append(say(Say.MEETS, subject, series(limits, Join.COMMA)))
         if "items" in node and not node["items"].is_true:
             facts.append(self._clause(node["items"], Code(f"{path}[]"), f"{path}[]", level + 1))
@@ -223,7 +243,7 @@ class Wording:
         facts += [
             self._clause(part, subject, path, level + 1) for part in node.get("allOf", ()) if not part.is_true
         ]
-        facts += [_grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level)]
+        facts += [grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level)]
         return series(facts, Join.AND) if facts else say(Say.IS, subject, say(Say.ANY_VALUE))
 
 
@@ -235,10 +255,6 @@ def _needs_json(node: Node) -> bool:
     return not (plain_rest and unusual.isdisjoint(keywords.VALIDATION.intersection(node)))
 
 
-def _value(value: Json) -> Code:
-    return Code(json.dumps(value, ensure_ascii=False))
-
-
 def _joined(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
 
@@ -247,12 +263,8 @@ def _present(path: str, keys: Sequence[str]) -> Span:
     return series((say(Say.IS_PRESENT, Code(_joined(path, key))) for key in keys), Join.AND)
 
 
-def _grouped(span: Span, always: bool = False) -> Span:
-    return say(Join.GROUP, span) if always or isinstance(span, Series) else span
-
-
 def _negated(statement: Span) -> Span:
     opposites: dict[str, str] = {Say.IS: Say.IS_NOT, Say.IS_PRESENT: Say.IS_ABSENT}
     if isinstance(statement, Phrase) and statement.template in opposites:
         return Phrase(opposites[statement.template], statement.parts)
-    return say(Say.NOT, _grouped(statement))
+    return say(Say.NOT, grouped(statement))

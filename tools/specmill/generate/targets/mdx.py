@@ -1,6 +1,7 @@
 """Prints the reference as MDX. It holds no JSX and no expression, so it is plain Markdown too."""
 
 from functools import partial
+from textwrap import indent
 
 from specmill.core import markdown
 from specmill.core.phrases import Speller
@@ -22,9 +23,16 @@ def render(material: Material) -> str:
         reference=reference,
         prose=text,
         link=link,
+        list_item=_list_item,
         escape=markdown.escape,
         code=prose.code,
         code_block=markdown.code_block,
         spell=Speller(prose.code, link),
         spell_in_table=Speller(partial(prose.code, in_table=True), link),
     )
+
+
+def _list_item(subject: str, blocks: str) -> str:
+    """An item that starts with its subject. Only a paragraph can go on in the same line."""
+    gap = " " if blocks[:1].isalpha() else "\n\n"
+    return "-   " + indent(f"{subject}:{gap}{blocks}" if subject else blocks, "    ").strip()

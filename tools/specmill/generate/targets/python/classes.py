@@ -3,15 +3,18 @@
 Only shapes, identifiers, literals and descriptions reach it, so no keyword of the user's can steer it.
 """
 
-import keyword
+import json
+from collections.abc import Sequence
+from functools import cache
 
-from specmill.generate.model.annotations import description_of, is_deprecated
-from specmill.generate.model.links import replace_links
+from specmill.generate.model.annotations import is_deprecated, said_by
+from specmill.generate.model.hierarchy import Hierarchy
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
     Array,
     Const,
+    Field,
     Map,
     Named,
     Object,
@@ -20,84 +23,84 @@ from specmill.generate.model.shapes import (
     TypedModel,
     Union,
     own_object,
+    parts,
     union,
-    untyped_object,
-    walk,
 )
+from specmill.generate.reference.remarks import RemarkFinder, Remarks
+from specmill.generate.targets.comments import comment_text
+from specmill.generate.targets.python.attributes import attribute_names
 from specmill.schema.model import REF_PREFIX, Node
-from specmill.schema.names import Names, identifier_words
 from specmill.schema.values import Json, kind_of
 
-IMPORTED = ("Any", "Literal", "Optional", "Union", "MISSING", "ConfigDict", "Field", "TypeAliasType")
-RUNTIME = "runtime"
 
-_TAKEN_IN_A_CLASS = frozenset(
-    {*keyword.kwlist, *IMPORTED, "bool", "dict", "float", "int", "list", "str", "Config", "mro", "register"}
-    | {
-        "construct",
-        "copy",
-        "from_orm",
-        "json",
-        "parse_file",
-        "parse_obj",
-        "parse_raw",
-        "schema",
-        "schema_json",
-    }
-    | {"update_forward_refs", "validate", "model_computed_fields", "model_config", "model_construct"}
-    | {"model_copy", "model_dump", "model_dump_json", "model_extra", "model_fields", "model_fields_set"}
-    | {"model_json_schema", "model_parametrized_name", "model_post_init", "model_rebuild", "model_validate"}
-    | {"model_validate_json", "model_validate_strings"}
-)
+class PythonClasses:
+    """The `definitions` for the generator, and in `bases` and `closed` what its template adds to a class."""
 
-
-class PythonInput:
-    def __init__(self, model: TypedModel) -> None:
+    def __init__(self, model: TypedModel, *, snake: bool) -> None:
         self._model = model
-        seen: set[int] = set()
-        shapes = [shape for each in model.definitions.values() for shape in walk(each.shape, seen)]
-        self.untyped = {own for shape in shapes if (own := untyped_object(shape))}
-        self.type_names = {*model.definitions, *(shape.name for shape in shapes if isinstance(shape, Object))}
-
-    def definitions(self) -> dict[str, Json]:
-        definitions = {}
-        for name, definition in self._model.definitions.items():
+        self._remarks = RemarkFinder(model)
+        self._hierarchy = Hierarchy(model, self._may_extend, structural=False)
+        nested = (part.name for each in model.definitions.values() for part in each.nested)
+        self.type_names = {*model.definitions, *nested}
+        self._snake = snake
+        self._attributes = cache(self._name_attributes)
+        self.definitions: dict[str, Json] = {}
+        self.bases: dict[str, list[str]] = {}
+        self.closed: set[str] = set()
+        for name, definition in model.definitions.items():
             for part in definition.nested:
-                definitions[part.name] = self._class(part) | self._docstring(part.nodes)
-            if own := own_object(definition.shape):
-                body = self._class(own)
-            elif isinstance(definition.shape, Named) and own_object(self._model.resolved(definition.shape)):
-                body = {"allOf": [self._type(definition.shape)]}
-            else:
-                body = self._type(definition.shape)
-            definitions[name] = body | self._docstring(definition.nodes)
-        return definitions
+                self._define(part.name, part, part.nodes)
+            self._define(name, definition.shape, definition.nodes)
+
+    def _define(self, name: str, shape: Shape, nodes: Sequence[Node]) -> None:
+        own, named = own_object(shape), own_object(self._model.resolved(shape))
+        if own:
+            self.bases[name] = [base.name for base in self._hierarchy.bases(own)]
+            body = self._class(own)
+        elif named and isinstance(shape, Named):
+            self.bases[name] = [shape.name]
+            body = {"type": "object"}
+        else:
+            body = self._type(shape)
+            if body.get("type") == "object":
+                # Outside a union, the generator would take a dict of any values for a class.
+                body = {"anyOf": [body]}
+        if self.bases.get(name):
+            body = {"allOf": [*({"$ref": REF_PREFIX + base} for base in self.bases[name]), body]}
+        elif own and not body["properties"]:
+            # Without a base class, the generator would take an object with no fields for a dict.
+            body["customBasePath"] = "runtime._Model"
+        self.definitions[name] = body | self._docstring(self._remarks.of_type(nodes, shape), nodes)
 
     def _class(self, shape: Object) -> dict[str, Json]:
-        fields = [field for field in shape.fields if field.shape != NEVER]
-        attributes = self._attribute_names([field.key for field in fields])
-        properties = {}
-        for field in fields:
-            member = self._type(field.shape) | self._docstring(field.nodes)
-            if attributes[field.key] != field.key:
-                member |= {"validation_alias": field.key, "serialization_alias": field.key}
-            if is_deprecated(field.nodes):
-                member["deprecated"] = True
-            properties[attributes[field.key]] = member
-        body = {"type": "object", "properties": properties}
-        body["required"] = [attributes[field.key] for field in fields if field.required]
-        if not properties or shape in self.untyped:
-            body["customBasePath"] = f"{RUNTIME}._Untyped" if shape in self.untyped else f"{RUNTIME}._Model"
-        return body | ({"additionalProperties": False} if shape.others == Map(NEVER) else {})
+        if shape.others == Map(NEVER):
+            self.closed.add(shape.name)
+        attributes = self._attributes(shape)
+        fields = [field for field in self._hierarchy.own_fields(shape) if field.shape != NEVER]
+        return {
+            "type": "object",
+            "properties": {attributes[field.key]: self._field(shape, field) for field in fields},
+            "required": [attributes[field.key] for field in fields if field.required],
+        }
 
-    def _attribute_names(self, keys: list[str]) -> dict[str, str]:
-        def spelled(key: str) -> str:
-            name = "_".join(identifier_words(key)) or "field"
-            name = name if name.isidentifier() else f"field_{name}"
-            return f"{name}_" if name in _TAKEN_IN_A_CLASS or name in self.type_names else name
+    def _field(self, owner: Object, field: Field) -> dict[str, Json]:
+        member = self._type(field.shape) | self._docstring(self._remarks.of_field(owner, field), field.nodes)
+        if self._attributes(owner)[field.key] != field.key:
+            member |= {"validation_alias": field.key, "serialization_alias": field.key}
+        if is_deprecated(field.nodes):
+            member["deprecated"] = True
+        constant = self._model.resolved(field.shape)
+        if field.required and isinstance(constant, Const):
+            member["default"] = constant.value
+        return member
 
-        names = Names(keys)
-        return {key: key if (name := spelled(key)) == key else names.claim(name, f"{name}_") for key in keys}
+    def _name_attributes(self, shape: Object) -> dict[str, str]:
+        keys = [field.key for field in shape.fields if field.shape != NEVER]
+        return attribute_names(keys, self.type_names, snake=self._snake)
+
+    def _may_extend(self, base: Object, child: Object) -> bool:
+        """The inherited attributes must stand for the same keys."""
+        return self._attributes(base).items() <= self._attributes(child).items()
 
     def _type(self, shape: Shape) -> dict[str, Json]:
         shape = own_object(shape) or shape
@@ -109,28 +112,35 @@ class PythonInput:
             case Named() | Object():
                 return {"$ref": REF_PREFIX + shape.name}
             case Array():
-                return {"type": "array", "items": self._type(union([*shape.prefix, shape.rest]))}
+                return {"type": "array", "items": self._type(union(parts(shape)))}
             case Map():
-                values = self._type(union([shape.rest, *(value for _, value in shape.patterns)]))
-                return {"type": "object", "additionalProperties": values or True}
+                values = union([shape.rest, *parts(shape)])
+                return {"type": "object", "additionalProperties": self._type(values) or True}
             case Union():
                 literals = [
                     each.value for each in shape.members if isinstance(each, Const) and _is_literal(each)
                 ]
-                others = [
-                    each for each in shape.members if not (isinstance(each, Const) and _is_literal(each))
-                ]
-                options = [*([{"enum": literals}] if literals else []), *map(self._type, others)]
+                others = [self._type(each) for each in shape.members if not _is_literal(each)]
+                options = [{"enum": literals}, *others] if literals else others
                 return {"anyOf": options} if len(options) > 1 else options[0]
 
-    def _docstring(self, nodes: tuple[Node, ...]) -> dict[str, Json]:
-        text = replace_links(description_of(nodes), self._model.schema, _docstring_link)
+    def _docstring(self, remarks: Remarks, nodes: Sequence[Node]) -> dict[str, Json]:
+        text = comment_text(remarks, self._model.schema, _docstring_link)
+        said = said_by(nodes)
+        notes = [f"Encoding: {said['contentEncoding']}"] if "contentEncoding" in said else []
+        notes += [f"Example: {json.dumps(each, ensure_ascii=False)}" for each in said.get("examples", ())]
         text = f"Deprecated. {text}".strip() if is_deprecated(nodes) else text
+        text = "\n".join([text, "", *notes]).strip()
         return {"description": text} if text else {}
 
 
-def _is_literal(shape: Const) -> bool:
-    return isinstance(shape.value, str | int)
+def _is_literal(shape: Shape) -> bool:
+    """Text that spells a subscripted import stays a plain `str`, since `module.py` may respell those."""
+    if not isinstance(shape, Const):
+        return False
+    if isinstance(shape.value, str):
+        return "Literal[" not in shape.value and "Union[" not in shape.value
+    return isinstance(shape.value, int)
 
 
 def _docstring_link(target: str | None, label: str) -> str:

@@ -1,89 +1,103 @@
-"""Writes `models.py`: classes from datamodel-code-generator, each held to its own subschema."""
+"""Writes `models.py`: classes from datamodel-code-generator, then the code that holds them to the schema."""
 
 import json
-import re
-from collections.abc import Iterator
-from itertools import count
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
 
 import datamodel_code_generator as codegen
-import datamodel_code_generator.parser.jsonschema
 from datamodel_code_generator.format import Formatter
+from datamodel_code_generator.imports import Import
+from datamodel_code_generator.model import get_data_model_types
+from datamodel_code_generator.model.base import DataModel
+from datamodel_code_generator.parser.jsonschema import JsonSchemaParser
 
 from specmill.core.recursion import MAX_DEPTH
-from specmill.generate.model.shapes import Definition, Object, TypedModel
-from specmill.generate.targets.python.classes import IMPORTED, RUNTIME, PythonInput
+from specmill.generate.targets.python.attributes import IMPORTED
+from specmill.generate.targets.python.classes import PythonClasses
+from specmill.generate.targets.python.tables import Tables
 from specmill.generate.targets.rendering import Material, fill
-from specmill.schema.model import reference_to
 from specmill.schema.patterns import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
 from specmill.schema.values import Json
 
-_HEAD = re.compile(r"\A(?:(?:#.*|from \S+ import (?:\([^)]*\)|.*)|)\n)*")
-_REBUILDS = re.compile(r"^(?:\w+\.model_rebuild\(\)\n?)+\Z", re.MULTILINE)
+_TEMPLATES = Path(__file__).parents[1] / "templates" / "codegen"
+_PYTHON, _PYDANTIC = codegen.PythonVersion.PY_311, codegen.TargetPydanticVersion.V2_14
+_KINDS = get_data_model_types(
+    codegen.DataModelType.PydanticV2BaseModel, _PYTHON, use_type_alias=True, target_pydantic_version=_PYDANTIC
+)
 
 
 def render(material: Material) -> str:
-    model = material.model
-    source = PythonInput(model)
-    clashes = [name for name in IMPORTED if name in source.type_names]
-    head, body = _classes(source.definitions(), clashes)
-
-    def imports(module: str, names: tuple[str, ...]) -> list[str]:
-        used = [name for name in names if re.search(rf"\b{name}\b", head)]
-        return [f"from {module} import {', '.join(map(imported, used))}"] if used else []
-
-    def imported(name: str) -> str:
-        return f"{name} as _{name}" if name in clashes else name
-
+    classes = PythonClasses(material.model, snake=material.settings.python.names == "snake")
+    tables = Tables(material.model)
+    # Where the schema has a type called `Field` or `Literal`, the import of that name takes an underscore.
+    renamed = {name: f"_{name}" for name in IMPORTED if name in classes.type_names}
     return fill(
         "models.py.jinja",
-        typing_imports=imports("typing", ("Any", "Literal", "Optional", "Union")),
-        pydantic_imports=imports("pydantic", ("MISSING", "ConfigDict", "Field")),
-        alias_import=imported("TypeAliasType"),
-        alias_function=imported("TypeAliasType").split()[-1],
-        # JSON holds no line break and no three quotes in a row, so it cannot end the raw string around it.
-        subschemas=[f"{json.dumps(name)}: {json.dumps(schema)}" for name, schema in _subschemas(model)],
+        imported={name: f"{name} as {renamed[name]}" if name in renamed else name for name in IMPORTED},
+        alias_function=renamed.get("TypeAliasType", "TypeAliasType"),
+        has_aliases=len(classes.bases) < len(classes.definitions),
+        has_bases=any(classes.bases.values()),
+        body=_source_of(classes, renamed),
+        subschemas=_lines(tables.subschemas),
+        structures=_lines(tables.structures),
         max_depth=MAX_DEPTH,
         backtrack_limit=f"{BACKTRACK_LIMIT:_}",
         size_limit=f"{PATTERN_SIZE_LIMIT:_}",
-        has_untyped=bool(source.untyped),
-        body=body,
     )
 
 
-def _subschemas(model: TypedModel) -> Iterator[tuple[str, Json]]:
-    schema = model.schema
-    yield from schema.plain()["$defs"].items()
-    names = {id(node): name for name, node in schema.definitions.items()}
-    for definition in model.definitions.values():
-        parts: tuple[Definition | Object, ...] = (definition, *definition.nested)
-        for part in parts:
-            if part.name not in schema.definitions:
-                all_of = [reference_to(names[id(n)]) if id(n) in names else n.plain() for n in part.nodes]
-                yield part.name, all_of[0] if len(all_of) == 1 else {"allOf": all_of}
+def _lines(table: dict[str, Json]) -> str:
+    """JSON holds no line break and no three quotes in a row, so it cannot end the raw string around it."""
+    return ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in table.items())
 
 
-def _classes(definitions: dict[str, Json], clashes: list[str]) -> tuple[str, str]:
-    """The generator's imports, and the code after them.
+@cache
+def _without_imports(kind: type[DataModel]) -> type[DataModel]:
+    """Our template has the imports. Told of none, the generator renames no type to make way for one."""
+    imports: tuple[Import, ...] = ()
+    return type(kind.__name__, (kind,), {"imports": imports})
 
-    It would rename a type called `Field` or `Any`. Such words go through it in disguise, so that where they
-    come out plain they are its imports, which then take an underscore.
-    """
-    text = json.dumps(definitions, ensure_ascii=False)
-    disguise = next(word for number in count() if (word := f"Q{number}q") not in text)
-    for index, name in enumerate(clashes):
-        text = text.replace(name, f"{disguise}{index}")
-    code = codegen.generate(
-        {"$defs": json.loads(text)},
-        input_file_type=codegen.InputFileType.JsonSchema,
-        output_model_type=codegen.DataModelType.PydanticV2BaseModel,
-        target_python_version=codegen.PythonVersion.PY_311,
-        target_pydantic_version=codegen.TargetPydanticVersion.V2_14,
-        base_class=f"{RUNTIME}._Model",
-        class_name=disguise,
+
+def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
+    """The classes and aliases, each after those that it needs."""
+
+    def spell(code: str) -> str:
+        # A type of the schema is never called or subscripted, so these can only be the imports.
+        if code.endswith("(") and code[:-1] in renamed:
+            return f"_{code}"
+        for name in renamed.keys() & {"Literal", "Union"}:
+            code = code.replace(f"{name}[", f"_{name}[")
+        return code
+
+    # Functions, because the generator copies plain data anew for every class.
+    for_templates = {
+        "spell": spell,
+        "bases_of": lambda name: classes.bases[name] or ["_Model"],
+        "is_closed": lambda name: name in classes.closed,
+    }
+    parser = JsonSchemaParser(
+        {"$defs": classes.definitions},  # type: ignore[arg-type]
+        data_model_type=_without_imports(_KINDS.data_model),
+        data_model_root_type=_without_imports(_KINDS.root_model),
+        data_model_field_type=_KINDS.field_model,
+        data_type_manager_type=_KINDS.data_type_manager,
+        target_python_version=_PYTHON,
+        target_pydantic_version=_PYDANTIC,
+        custom_template_dir=_TEMPLATES,
+        extra_template_data=defaultdict(dict, {"#all#": for_templates}),
+        class_name="_Root",
+        allow_leading_underscore_class_name=True,
         custom_class_name_generator=str,
         skip_root_model=True,
         use_type_alias=True,
-        use_missing_sentinel=True,
+        use_standard_collections=True,
+        use_union_operator=True,
+        use_object_type="Any" in renamed,
+        use_default_kwarg=True,
+        apply_default_values_for_required_fields=True,
+        allof_merge_mode=codegen.AllOfMergeMode.NoMerge,
+        allof_class_hierarchy=codegen.AllOfClassHierarchy.Always,
         enum_field_as_literal=codegen.LiteralType.All,
         field_extra_keys={"validation_alias", "serialization_alias", "deprecated"},
         use_schema_description=True,
@@ -93,11 +107,6 @@ def _classes(definitions: dict[str, Json], clashes: list[str]) -> tuple[str, str
         formatters=[Formatter.BUILTIN],
         builtin_format_line_length=110,
     )
+    code = parser.parse()
     assert isinstance(code, str)
-    body = _HEAD.sub("", code)
-    head = code.removesuffix(body)
-    # Each model is built on first use. Building every recursive one on import takes quadratic time.
-    body = _REBUILDS.sub("", body)
-    for name in clashes:
-        body = re.sub(rf"\b{name}\b", f"_{name}", body)
-    return head, re.sub(rf"{disguise}([0-9])", lambda match: clashes[int(match[1])], body)
+    return code.removeprefix("from __future__ import annotations").strip()

@@ -1,0 +1,182 @@
+"""Finds a place for each description inside a type or a field: on its items, its branches, its conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from specmill.core.phrases import Code, Join, Span, Text, say, series
+from specmill.generate.model.annotations import description_of, is_deprecated, own_description
+from specmill.generate.model.shapes import Field, Object, Shape, TypedModel, own_object, parts
+from specmill.generate.reference.phrases import Say
+from specmill.generate.reference.type_words import value_in_words
+from specmill.generate.reference.wording import Wording
+from specmill.schema.keywords import ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP
+from specmill.schema.model import Node
+from specmill.schema.nodes import gather, listed_values
+
+_Step: TypeAlias = tuple[Node, str, str | int | None]
+"""From a node to a subschema: the node, the keyword, and the key or index if the keyword holds several."""
+_Way: TypeAlias = tuple[_Step, ...]
+
+_BRANCHING = ("anyOf", "oneOf", "if", "then", "else", "dependentSchemas")
+_PLAIN_SUBJECTS = {
+    "items": Say.ABOUT_ITEMS,
+    "unevaluatedItems": Say.ABOUT_ITEMS,
+    "contains": Say.ABOUT_SOME_ITEM,
+    "propertyNames": Say.ABOUT_KEYS,
+    "not": Say.ABOUT_EXCLUDED,
+}
+
+
+@dataclass(frozen=True)
+class ValueRow:
+    """One constant of a described set."""
+
+    value: Span
+    description: str
+    deprecated: bool
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A description of a part, as written. `subject` says which part, such as "each item"."""
+
+    subject: Span | None
+    description: str
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """All that the schema's author wrote about a type or a field."""
+
+    description: str
+    values: tuple[ValueRow, ...] = ()
+    details: tuple[Detail, ...] = ()
+
+
+class RemarkFinder:
+    """Gives the `Remarks` of a model's types and fields. An object inside one keeps its own."""
+
+    def __init__(self, model: TypedModel) -> None:
+        self._model = model
+        self._wording = Wording(model)
+        self._conditional: dict[Object, dict[str, list[tuple[_Way, Node]]]] = {}
+
+    def of_type(self, nodes: Sequence[Node], shape: Shape) -> Remarks:
+        own = own_object(shape)
+        keys = {field.key for field in own.fields} if own else set()
+        inside = [own.others] if own else [shape]
+        found = _walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
+        return self._remarks(description_of(nodes), found)
+
+    def of_field(self, owner: Object, field: Field) -> Remarks:
+        conditional = self._conditional_fields(owner).get(field.key, [])
+        text = description_of(field.nodes)
+        if len({description_of([node]) for _, node in conditional} - {""}) > 1:
+            # Each condition has its own words, so none of them describes the field as a whole.
+            apart = {id(node) for _, node in conditional}
+            text = description_of([node for node in field.nodes if id(node) not in apart])
+        starts = {id(node): ((), node) for node in field.nodes} | {id(each[1]): each for each in conditional}
+        found = _walk(starts.values(), _nodes_of_objects([field.shape]), set())
+        # A description that the field's own replaces stays with the type that it was inherited from.
+        return self._remarks(text, (each for each in found if each[0] or id(each[1]) not in starts))
+
+    def _conditional_fields(self, owner: Object) -> dict[str, list[tuple[_Way, Node]]]:
+        """By key, the declarations that hold only in some branch of the object, and the way to each."""
+        if owner not in self._conditional:
+            found = self._conditional[owner] = defaultdict(list)
+            keys = {field.key for field in owner.fields}
+            for part in gather(self._model.schema, owner.nodes, {"allOf"}):
+                for way, node in _walk_in_place(part):
+                    for key in keys.intersection(node.get("properties", ())):
+                        found[key].append((way, node["properties"][key]))
+        return self._conditional[owner]
+
+    def _remarks(self, text: str, found: Iterable[tuple[_Way, Node]]) -> Remarks:
+        values, details = [], []
+        for way, node in found:
+            description = own_description(node)
+            if _is_listed_constant(way, node):
+                value = value_in_words(listed_values(node)[0])
+                values.append(ValueRow(value, description or node.get("title", ""), is_deprecated([node])))
+            elif description and description != text:
+                subjects = [self._subject(*step) for step in way if step[1] != "allOf"]
+                details.append(Detail(series(subjects, Join.COMMA) if subjects else None, description))
+        is_described = any(value.description or value.deprecated for value in values)
+        return Remarks(
+            text, tuple(dict.fromkeys(values if is_described else ())), tuple(dict.fromkeys(details))
+        )
+
+    def _subject(self, parent: Node, keyword: str, key: str | int | None) -> Span:
+        match keyword:
+            case "anyOf" | "oneOf":
+                assert isinstance(key, int)
+                name = self._wording.name_of(parent[keyword][key])
+                if name and name != Code("object"):
+                    return say(Say.ABOUT_BRANCH, name)
+                return say(Say.ABOUT_ALTERNATIVE, Text(str(key + 1)))
+            case "if" | "then" | "else" | "dependentSchemas":
+                return self._wording.premise(parent, keyword, str(key))
+            case "prefixItems":
+                return say(Say.ABOUT_ITEM, Text(str(int(key or 0) + 1)))
+            case "patternProperties":
+                return say(Say.ABOUT_MATCHING_FIELDS, Code(str(key)))
+            case "additionalProperties" | "unevaluatedProperties":
+                has_others = "properties" in parent or "patternProperties" in parent
+                return say(Say.ABOUT_OTHER_FIELDS if has_others else Say.ABOUT_VALUES)
+            case "properties":
+                return Code(str(key))
+        return say(_PLAIN_SUBJECTS[keyword])
+
+
+def _steps(node: Node) -> Iterator[tuple[_Step, Node]]:
+    """Each subschema of the node, with the step that leads to it."""
+    for keyword, value in node.items():
+        if keyword in ONE_SCHEMA:
+            yield (node, keyword, None), value
+        elif keyword in SCHEMA_LIST or keyword in SCHEMA_MAP:
+            for key, child in value.items() if keyword in SCHEMA_MAP else enumerate(value):
+                yield (node, keyword, key), child
+
+
+def _walk(
+    starts: Iterable[tuple[_Way, Node]], apart: set[int], own_keys: set[str]
+) -> Iterator[tuple[_Way, Node]]:
+    """The nodes and all below them, but for those that are `apart` and the fields that have a row."""
+    for way, node in starts:
+        if id(node) in apart:
+            continue
+        yield way, node
+        has_rows = own_keys and all(keyword in _BRANCHING or keyword == "allOf" for _, keyword, _ in way)
+        below = [
+            ((*way, step), child)
+            for step, child in _steps(node)
+            if not (has_rows and step[1] == "properties" and step[2] in own_keys)
+        ]
+        yield from _walk(below, apart, own_keys)
+
+
+def _walk_in_place(node: Node, way: _Way = ()) -> Iterator[tuple[_Way, Node]]:
+    """The subschemas below the node that apply to the same value, but only in some cases."""
+    for step, child in _steps(node) if way or not node.keys().isdisjoint(_BRANCHING) else ():
+        if step[1] in _BRANCHING or (way and step[1] == "allOf"):
+            yield (*way, step), child
+            yield from _walk_in_place(child, (*way, step))
+
+
+def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:
+    """The subschemas of the outermost objects in the shapes. Each of those has a section of its own."""
+    found: set[int] = set()
+    for shape in shapes:
+        found |= set(map(id, shape.nodes)) if isinstance(shape, Object) else _nodes_of_objects(parts(shape))
+    return found
+
+
+def _is_listed_constant(way: _Way, node: Node) -> bool:
+    """Whether the node is a branch that allows one value, for the value itself or for its items."""
+    keywords = [keyword for _, keyword, _ in way]
+    is_branch = keywords[-1:] in (["anyOf"], ["oneOf"])
+    return (
+        is_branch and len(listed_values(node)) == 1 and set(keywords) <= {"anyOf", "oneOf", "allOf", "items"}
+    )

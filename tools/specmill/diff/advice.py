@@ -102,7 +102,7 @@ def heading_of(change: Change) -> Heading:
     if change.rule == "deprecated":
         return Heading.DEPRECATIONS
     broken = whom_it_breaks(change)
-    if "receivers" in broken or change.rule == "default-changed":
+    if "receivers" in broken:
         return Heading.WIDENED
     return Heading.NARROWED if broken else Heading.ADDITIONS
 

@@ -6,6 +6,8 @@ from enum import StrEnum
 from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, say, series
 from specmill.schema.values import Json, brief
 
+_LONGEST_CODE = 120
+
 
 class Words(StrEnum):
     """What changed, as a clause with no full stop. The last few are parts of such a clause."""
@@ -120,8 +122,19 @@ def went(before: str, after: str) -> Phrase:
     return say(Words.ADDED, Code(after)) if after else say(Words.DROPPED, Code(before))
 
 
+def traded(keyword: str, lost: Sequence[Span], gained: Sequence[Span]) -> Phrase | None:
+    """That the value of a keyword lost some parts and gained others. None if both lists are empty."""
+    if lost and gained:
+        return say(Words.LOST_AND_GAINED, Code(keyword), all_of(lost), all_of(gained))
+    if lost or gained:
+        return say(Words.LOST if lost else Words.GAINED, Code(keyword), all_of(lost or gained))
+    return None
+
+
 def shortened(span: Span, most: int) -> Span:
-    """The span with each list cut to about `most` items, and the rest counted."""
+    """The span with each list cut to about `most` items and the rest counted, and with very long code cut."""
+    if isinstance(span, Code) and len(span.text) > _LONGEST_CODE:
+        return Code(f"{span.text[: _LONGEST_CODE - 1]}…")
     if isinstance(span, Phrase):
         return Phrase(span.template, tuple(shortened(part, most) for part in span.parts))
     if isinstance(span, Series) and len(span.items) > most + 1:

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 
-from specmill.core.phrases import Code, Phrase, Span, say
+from specmill.core.phrases import Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
-from specmill.diff.sentences import Words, all_of, code, went
+from specmill.diff.sentences import Words, code, traded, went
 from specmill.schema import keywords
 from specmill.schema.dialects import DIALECTS
 from specmill.schema.model import Place, Schema
@@ -81,11 +81,7 @@ def _difference(keyword: str, old: Json, new: Json) -> Phrase | None:
         gained = [after[key] for key in after if key not in before]
     else:
         return None
-    if lost and gained:
-        return say(Words.LOST_AND_GAINED, Code(keyword), all_of(lost), all_of(gained))
-    if lost or gained:
-        return say(Words.LOST if lost else Words.GAINED, Code(keyword), all_of(lost or gained))
-    return None
+    return traded(keyword, lost, gained)
 
 
 def _members(container: Json) -> dict[Hashable, Span]:

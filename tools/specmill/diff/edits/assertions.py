@@ -1,11 +1,12 @@
 """Edits to the keywords that judge a value by itself: type, values, bounds and patterns."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
-from specmill.diff.sentences import Words, all_of, code, swapped, went
+from specmill.diff.sentences import Words, all_of, code, swapped, traded, went
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
@@ -35,6 +36,7 @@ _LIMITS: dict[tuple[str, ...], tuple[str, str]] = {
         for bound in ("min", "max")
     },
 }
+_LONG_PATTERNS = 160
 _GROUPS = {keyword: names for names in _LIMITS for keyword in names}
 
 
@@ -85,7 +87,37 @@ def assertion_edits(pair: Pair, within: Term) -> Iterator[Edit]:
     used = (keyword for part in (*old.parts, *new.parts) for keyword in part)
     for names in dict.fromkeys(_GROUPS[keyword] for keyword in used if keyword in _GROUPS):
         if old.demand(*names) is not new.demand(*names):
-            yield pair.edit(went(spelled(old, names), spelled(new, names)), names, *_LIMITS[names], within)
+            yield pair.edit(_limit_words(pair, names), names, *_LIMITS[names], within)
+
+
+def _limit_words(pair: Pair, names: Sequence[str]) -> Phrase:
+    """For a list of values under `not`, or a long pattern, what came and went. Otherwise both in full."""
+    before, after = spelled(pair.old, names), spelled(pair.new, names)
+    old_bans, new_bans = pair.old.children("not"), pair.new.children("not")
+    if "not" in names and all(node.keys() <= {"enum", "const"} for node in old_bans + new_bans):
+        allowed, banned = _own_parts(_values_of(old_bans), _values_of(new_bans))
+        if banned or allowed:
+            return swapped(banned, allowed)
+    if "pattern" in names and before and after and len(before + after) > _LONG_PATTERNS:
+        return traded("pattern", *_own_parts(_alternatives(before), _alternatives(after))) or went(
+            before, after
+        )
+    return went(before, after)
+
+
+def _values_of(nodes: list[Node]) -> list[Span]:
+    return [code(value) for node in nodes for value in listed_values(node)]
+
+
+def _alternatives(spelled_pattern: str) -> list[Span]:
+    return [
+        Code(f"/{part}/") for part in re.findall(r"[^|()]+", spelled_pattern.removeprefix("pattern /")[:-1])
+    ]
+
+
+def _own_parts(old: list[Span], new: list[Span]) -> tuple[list[Span], list[Span]]:
+    shared = set(old) & set(new)
+    return [each for each in old if each not in shared], [each for each in new if each not in shared]
 
 
 def _values_words(pair: Pair) -> Phrase:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeVar
 
-from specmill.core.phrases import Code, Link, Span, Text, say
+from specmill.core.phrases import Code, Join, Link, Span, Text, say, series
 from specmill.diff.edits.assertions import KIND_WORDS
 from specmill.diff.edits.views import UNIONS, Keyword, View
 from specmill.diff.sentences import Words, all_of, code, shortened
@@ -20,6 +20,8 @@ from specmill.schema.nodes import listed_values, tags_of
 from specmill.schema.values import Json, brief, identity
 
 T = TypeVar("T")
+
+_DEEPEST_LABEL = 2
 
 
 @dataclass(eq=False)
@@ -33,10 +35,14 @@ class Branch:
     def view(self) -> View:
         return View(self.owner.side, self.nodes, self.owner.scope, self.owner.place)
 
-    @property
+    @cached_property
     def ref(self) -> str | None:
-        name = self.nodes[0].ref
-        return name if name in self.owner.side.schema.types else None
+        """The named type that the branch is. One that extends a type is not that type."""
+        node = self.nodes[0]
+        while keywords.VALIDATION.intersection(node) == {"allOf"} and len(node["allOf"]) == 1:
+            node = node["allOf"][0]
+        is_plain = keywords.VALIDATION.intersection(node) <= {"$ref", "type"}
+        return node.ref if is_plain and node.ref in self.owner.side.schema.types else None
 
     @cached_property
     def tags(self) -> dict[str, list[Json]]:
@@ -57,7 +63,7 @@ class Branch:
         """The values that the branch lists, if it does."""
         return [value for part in self.view.parts for value in listed_values(part)]
 
-    def label(self, tag: str | None = None) -> Span:
+    def label(self, tag: str | None = None, depth: int = 0) -> Span:
         """What a sentence calls the branch. `tag` is the property that tells it from its siblings."""
         view, tagged = self.view, self.tags.get(tag or "")
         if self.ref:
@@ -75,13 +81,16 @@ class Branch:
             return Text(part["title"])
         if view.required:
             return say(Words.OBJECTS_WITH, shortened(all_of(map(code, view.required)), 3))
-        # A reference to an unnamed part is not followed, since it may lead back here.
-        if not self.nodes[0].ref and view.is_only("type", "items"):
+        # An array or a union may contain itself.
+        if depth < _DEEPEST_LABEL and view.is_only("type", "items"):
             for item in view.children("items"):
-                return say(Words.ARRAYS_OF, Branch(view, [item]).label())
+                return say(Words.ARRAYS_OF, Branch(view, [item]).label(depth=depth + 1))
             kinds = [part["type"] for part, _ in view.written("type")]
             if len(kinds) == 1 and isinstance(kinds[0], str):
                 return KIND_WORDS.get(kinds[0], say(Words.NUMBERS))
+        if depth < _DEEPEST_LABEL and view.is_only(*UNIONS) and view.children(*UNIONS):
+            inner = (Branch(view, [node]).label(depth=depth + 1) for node in view.children(*UNIONS))
+            return shortened(series(inner, Join.OR), 3)
         return self.spelled
 
     @property

@@ -34,7 +34,12 @@ def condition_observations(pair: Pair) -> Iterator[Observation]:
         fate = Words.CONDITION_ADDED if added else Words.CONDITION_DROPPED
         test = tests[id((added or dropped)[0].part)]
         words = say(Words.CONDITION_CHANGED if dropped and added else fate, test.label())
-        yield pair.rewrite(words, "condition", dropped, added)
+        # A value that no changed condition applies to is another edit's doing.
+        concerned = (
+            pair.logic.true if "else" in each.part else tests[id(each.part)].view.term
+            for each in dropped + added
+        )
+        yield pair.rewrite(words, "condition", dropped, added, pair.logic.any(concerned))
         yield Loose(
             *([node for each in side for node in each.part.children(_OUTCOMES)] for side in (dropped, added))
         )

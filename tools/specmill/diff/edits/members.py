@@ -91,7 +91,9 @@ def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Itera
         lost = ("required-property-added", _lacks(pair, name) | _refuses(pair.new, name))
     else:
         words = say(Words.PROPERTY_ADDED, code(name))
-        lost = ("property-constrained", _refuses(pair.new, name))
+        # Among branches that could not be matched, a new name may belong to an altogether new one.
+        is_suspect = known or is_optional or not pair.rough
+        lost = ("property-constrained", _refuses(pair.new, name) if is_suspect else pair.logic.false)
     gained = ("property-added", _refuses(old, name))
     yield Edit(words, nodes[0].origin, None, lost, gained, "property-added", name, brought=nodes)
 

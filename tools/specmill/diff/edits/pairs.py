@@ -107,8 +107,10 @@ class Pair:
             (wider, within & ~self.old.demand(*names)),
         )
 
-    def rewrite(self, words: Phrase, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword]) -> Edit:
-        """An edit to keywords whose branches could not be matched. It is judged as a whole."""
+    def rewrite(
+        self, words: Phrase, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword], within: Term
+    ) -> Edit:
+        """An edit to keywords whose branches could not be matched. It is judged as a whole, on `within`."""
 
         def fails(view: View, written: Sequence[Keyword]) -> Term:
             # What one side dropped may live on in another keyword of the other.
@@ -119,6 +121,6 @@ class Pair:
             words,
             added[0].place if added else None,
             dropped[0].place if dropped else None,
-            (f"{rule}-narrowed", fails(self.new, added)),
-            (f"{rule}-widened", fails(self.old, dropped)),
+            (f"{rule}-narrowed", within & fails(self.new, added)),
+            (f"{rule}-widened", within & fails(self.old, dropped)),
         )

@@ -68,7 +68,7 @@ def union_observations(pair: Pair) -> Iterator[Observation]:
     added = [union for index, union in enumerate(news) if index not in matched.values()]
     if dropped or added:
         words = say(Words.CHOICE_ADDED if added else Words.CHOICE_DROPPED)
-        yield replace(pair.rewrite(words, "alternatives", dropped, added), last_resort=True)
+        yield replace(pair.rewrite(words, "alternatives", dropped, added, pair.logic.true), last_resort=True)
         yield Loose(*([node for union in unions for node in union.children] for unions in (dropped, added)))
         if not (olds and news):
             yield from open_set_edits(pair, _all_branches(pair.old), _all_branches(pair.new), {})
@@ -115,9 +115,11 @@ def _branch_observations(
     added = [each for each in news if each not in taken]
     edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
     tag = tag_of([*olds, *news])
+    # A value that may also be null is still one thing to a reader.
+    is_choice = sum(each.view.term is not pair.logic.of_kind("null") for each in news) > 1
     routes = []
     for a, b in edited.items():
-        label = f" (as {plain(b.label(None if b.ref else tag))})" if olds[1:] and news[1:] else ""
+        label = f" (as {plain(b.label(None if b.ref else tag))})" if is_choice else ""
         scopes = _scope(a, olds, removed), _scope(b, news, added)
         routes.append(Route(label, a.nodes, b.nodes, scopes, lambda term: term))
     yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))

@@ -94,7 +94,7 @@ class Dresser:
         model: Json = max(models, key=lambda each: len(each.keys() & value.keys()), default={})
         for key in list(value):
             without = {other: member for other, member in value.items() if other != key}
-            if key not in scope.names and fits(without):
+            if key not in model and fits(without):
                 value = without
             elif key in model and fits(_with(value, key, model[key])):
                 value = _with(value, key, model[key])

@@ -4,7 +4,7 @@ import re
 import sys
 from array import array
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import TypeAlias
 
@@ -35,6 +35,18 @@ class Pattern:
     sets: tuple[Ranges, ...]
     exact: bool
     """False where a backreference, a long lookbehind or a flag had to be approximated."""
+
+    @cached_property
+    def may_explode(self) -> bool:
+        """Whether it repeats something that has a choice in it, on which backtracking can take very long."""
+        return _has_repeated_choice(self.tree, False)
+
+
+def _has_repeated_choice(tree: RegexTree, in_repeat: bool) -> bool:
+    if in_repeat and (tree.op == "any" or (tree.op == "repeat" and tree.least != tree.most)):
+        return True
+    repeats = tree.op == "repeat" and tree.most != 1
+    return any(_has_repeated_choice(part, in_repeat or repeats) for part in tree.parts)
 
 
 _TOKEN = re.compile(

@@ -21,6 +21,9 @@ from specmill.schema.values import Json, brief
 
 _GUESSES_PER_LENGTH = 150
 _GUESSED_LENGTHS = 12
+_HARMLESS_LENGTH = 6
+_STEPS_PER_RISKY_MATCH = 25_000
+"""The engine does not say how much it backtracked, so this is the price of a match that may be slow."""
 
 
 class Strings:
@@ -33,10 +36,17 @@ class Strings:
         if least > most:
             return None
 
-        def first(texts: Iterator[str]) -> Found | None:
-            return next((Found(text) for text in texts if all(holds(atom, text) for atom in atoms)), None)
-
         patterns = sorted((atom.args[0], atom.positive) for atom in atoms if atom.op == "pattern")
+        is_risky = any(not parse(source).exact and parse(source).may_explode for source, _ in patterns)
+
+        def first(texts: Iterator[str]) -> Found | None:
+            for text in texts:
+                if is_risky and len(text) > _HARMLESS_LENGTH:
+                    self._budget.spend(_STEPS_PER_RISKY_MATCH)
+                if all(holds(atom, text) for atom in atoms):
+                    return Found(text)
+            return None
+
         # A backtracking engine can take for ever on a long text, so that one is left to the automaton.
         is_cheap = least <= (10 if patterns else MOST_CHARACTERS)
         if is_cheap and (found := first(letter * max(least, 1) for letter in "abc")):

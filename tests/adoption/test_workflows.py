@@ -98,7 +98,16 @@ def test_the_secret_of_a_private_source_reaches_the_install_step_alone(tmp_path,
     assert given == [("make install-specmill", "${{ secrets.READ_TOKEN }}")] * 3
 
 
-def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill, program):
+@pytest.mark.parametrize(
+    ("candidate", "tag", "title", "folder"),
+    [
+        ("", protocol.TAG, f"1.2.0 ({protocol.DATE})", protocol.DATE),
+        ("1", "schema-1.2.0-rc.1", "1.2.0-rc.1", "draft"),
+    ],
+)
+def test_the_steps_of_the_release_workflow(
+    tmp_path, tmp_path_factory, specmill, program, candidate, tag, title, folder
+):
     """They run against a local remote, with a `gh` that records its arguments."""
     root, outside = protocol.fresh_repo(tmp_path_factory, tmp_path), tmp_path_factory.mktemp("outside")
     specmill("init", "--source", "https://example.org/specmill.whl")
@@ -115,39 +124,52 @@ def test_the_steps_of_the_release_workflow(tmp_path, tmp_path_factory, specmill,
         "GITHUB_STEP_SUMMARY": str(outside / "summary"),
         "MAKEFLAGS": "",
         "DATE": protocol.DATE,
+        "VERSION": "1.2",
+        "CANDIDATE": candidate,
         "DRY_RUN": "",
         "ALLOW_BREAKING": "",
     }
     program("make")
     for step in steps({"release": (root / ".github/workflows/specmill-release.yml").read_text()}):
-        if "run" in step:
+        if "run" in step and not (candidate and "!inputs.candidate" in step.get("if", "")):
             subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=root, env=env, check=True)
 
     assert (
-        git(outside / "remote", "rev-parse", "main", f"{protocol.TAG}^{{}}").split()
+        git(outside / "remote", "rev-parse", "main", f"{tag}^{{}}").split()
         == [git(root, "rev-parse", "HEAD")] * 2
     )
     arguments = (outside / "gh.release").read_text().splitlines()
-    assert arguments[:3] == ["release", "create", protocol.TAG]
-    assert f"1.1.0 ({protocol.DATE})" in arguments
+    assert arguments[:3] == ["release", "create", tag]
+    assert (title in arguments, "--prerelease" in arguments) == (True, bool(candidate))
     assert arguments[-4:] == [
-        f"schema/{protocol.DATE}/{name}" for name in ("schema.json", "schema.ts", "schema.mdx", "models.py")
+        f"schema/{folder}/{name}" for name in ("schema.json", "schema.ts", "schema.mdx", "models.py")
     ]
     assert "property-added" in (outside / "gh.notes").read_text()
-    assert (outside / "gh.workflow").read_text().split() == ["workflow", "run", "specmill-pages.yml"]
-    assert "Released 1.1.0" in (outside / "summary").read_text()
+    assert [path.read_text() for path in outside.glob("gh.workflow")] == (
+        [] if candidate else ["workflow\nrun\nspecmill-pages.yml\n"]
+    )
+    assert title in (outside / "summary").read_text()
 
 
-def test_a_date_reaches_specmill_as_text(tmp_path, program):
+@pytest.mark.parametrize(
+    ("target", "variable", "expected"),
+    [
+        ("release-schema", "DATE", "release --date @ --dry-run"),
+        ("release-schema", "VERSION", "release --version @ --dry-run"),
+        ("site", "SITE_URL", "site build --site-url @"),
+        ("outdated-pages", "BASE", "translations diff --base @"),
+    ],
+)
+def test_an_input_reaches_specmill_as_text(tmp_path, program, target, variable, expected):
     write_tree(
         tmp_path,
         {"Makefile": render("Makefile"), "show.py": "import json, sys; print(json.dumps(sys.argv[1:]))"},
     )
-    date = '"; echo `echo a` $(echo b)'
-    env = os.environ | {"SPECMILL": shlex.join([sys.executable, "show.py"]), "DATE": date, "MAKEFLAGS": ""}
-    command = [program("make"), "-s", "release-schema", "DRY_RUN=1", "ALLOW_BREAKING=0"]
+    text = '"; echo `echo a` $(echo b)'
+    env = {"PATH": os.environ["PATH"], "SPECMILL": shlex.join([sys.executable, "show.py"]), variable: text}
+    command = [program("make"), "-s", target, "DRY_RUN=1", "ALLOW_BREAKING=0"]
     output = subprocess.check_output(command, cwd=tmp_path, env=env)
-    assert json.loads(output) == ["release", "--date", date, "--dry-run"]
+    assert json.loads(output) == [word.replace("@", text) for word in expected.split()]
 
 
 @pytest.mark.parametrize("folder", ["", "our protocol"])

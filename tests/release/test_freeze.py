@@ -1,13 +1,17 @@
 """Frozen versions and their errata. None of these repos has git."""
 
 import json
+import multiprocessing
 import shutil
+import time
 
 import pytest
 
+from specmill.core.files import write_atomically
 from specmill.generate.run import generate
+from specmill.release import errata
 from specmill.release.freeze import check_frozen
-from specmill.release.releases import changes_of, list_releases
+from specmill.release.releases import list_releases
 from specmill.repo.root import Repo
 from tests.release.protocol import FIRST, record, record_all, schema
 from tests.support import PROJECT, read_tree, write_tree
@@ -125,46 +129,83 @@ def test_with_a_damaged_copy_the_freeze_holds_and_errata_needs_the_level(root, s
     assert not list(check_frozen(Repo(root)))
 
 
-FORMAT_1 = """{"format": 1, "releases": [
-  {"date": "2025-01-01", "version": "1.0.0", "references": {}, "errata": [],
-   "checksum": "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"},
-  {"date": "2025-06-01", "version": "2.0.0",
-   "checksum": "sha256:fcbcf165908dd18a9e49f7ff27810176db8e9f63b4352213741664245224f8aa",
-   "references": {"common/a.json": "sha256:44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a"},
-   "errata": [{"date": "2025-07-01", "reason": "A slip", "level": "major", "changes": [], "replaces":
-     {"2025-06-01/schema.json": "sha256:b5bea41b6c623f7c09f1bf24dcae58ebab3c0cdd90ad966bc43a45b44867e12b"}}]}
-]}"""
-CHANGES_1 = """{"format": 1, "changes": [
-  {"level": "major", "rule": "schema-narrowed", "pointer": "", "message": "Root: accepts less.",
-   "affects": ["Root"], "undecided": false, "witness": {"type": "Root", "document": null}, "gained": null,
-   "sites": [{"type": "Root", "property": null, "pointer": "", "file": "schema.json", "line": 1}]}
-]}"""
+PAGE = f"docs/en/specification/{FIRST}/index.md"
+RULES = "# Rules\n\nA client MAY\nretry [once](a.md).\n\n- 甲\n  乙\n\n```json\n{ }\n```\n"
 
 
-def test_format_1_opens_whole(tmp_path):
-    files = {"releases.json": FORMAT_1, "2025-06-01/changes.json": CHANGES_1, "common/a.json": "{ }"}
-    write_tree(
-        tmp_path / "schema", files | {"2025-01-01/schema.json": "{}", "2025-06-01/schema.json": "false"}
-    )
-    assert not list(check_frozen(Repo(tmp_path)))
-    last = list_releases(Repo(tmp_path))[-1]
-    assert (last.bump, last.errata[0].reason) == ("major", "A slip")
-    (change,) = changes_of(Repo(tmp_path), last).changes
-    assert (change.witness.type, change.sites[0].line) == ("Root", 1)
+@pytest.fixture
+def with_pages(root):
+    return record_all(write_tree(root, {PAGE: RULES, PAGE.replace("/en/", "/de/"): "# Regeln\n"}))
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"),
+    "changes",
     [
-        ('"format": 1', '"format": 3', "Upgrade specmill"),
-        ('"2.0.0"', '"0.9.0"', "does not follow"),
-        ('"2.0.0"', '"two"', "releases[1].version"),
-        ('"errata": []', '"notes": []', "unknown field"),
-        ("common/a.json", "../README.md", "not a path under schema/"),
-        ('"releases": [', "\n<<<<<<< HEAD", "merge conflict"),
+        {PAGE: RULES.replace("\n", "\r\n").encode("utf-8-sig")},
+        {PAGE: RULES.replace("MAY\n", "MAY ").replace("- 甲\n  乙", "* 甲乙")},
+        {PAGE.replace("/en/", "/de/"): "# Bessere Regeln\n"},
+        {PAGE.replace("index", "api"): "---\ngenerated: true\n---\n# API\n"},
+    ],
+    ids=["saved on Windows", "reflowed", "a translation", "a generated page"],
+)
+def test_what_may_change_in_a_released_specification(with_pages, changes):
+    assert not list(check_frozen(Repo(write_tree(with_pages, changes))))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line", "shown"),
+    [
+        (PAGE, RULES.replace("MAY", "MUST"), 3, 'now "A client MUST retry'),
+        (PAGE, RULES.replace("a.md", "b.md"), 3, "b.md"),
+        (PAGE, RULES.replace("{ }", "{}"), 9, "{}"),
+        (PAGE, RULES.replace("# Rules", "## Rules"), 1, "## Rules"),
+        (PAGE, f"{RULES}\nMore.\n", 13, 'added "More."'),
+        (PAGE, "# Rules\n", 1, "removed"),
+        (PAGE, b"\xff", 1, "UTF-8"),
+        (PAGE.replace("index", "more"), "# More\n", None, "released without this page"),
     ],
 )
-def test_a_record_that_cannot_be_trusted(tmp_path, old, new, words):
-    write_tree(tmp_path, {"schema/releases.json": FORMAT_1.replace(old, new)})
-    (finding,) = check_frozen(Repo(tmp_path))
-    assert words in f"{finding.message} {finding.fix}"
+def test_a_changed_page_is_shown(with_pages, name, text, line, shown):
+    (finding,) = check_frozen(Repo(write_tree(with_pages, {name: text})))
+    assert (finding.rule, finding.path, finding.line) == ("frozen-changed", with_pages / name, line)
+    assert shown in finding.message
+
+
+def test_a_page_that_is_gone(with_pages):
+    (with_pages / PAGE).rename(with_pages / "docs/en/index.md")
+    assert [(each.rule, each.path) for each in check_frozen(Repo(with_pages))] == [
+        ("frozen-missing", with_pages / PAGE)
+    ]
+
+
+@pytest.mark.parametrize(("options", "level"), [([], "patch"), (["--level=major"], "major")])
+def test_an_erratum_corrects_a_page(with_pages, specmill, options, level):
+    original = record(with_pages)[0]["pages"]
+    write_tree(with_pages, {PAGE: RULES.replace("MAY\n", "MAY ")})
+    assert "has not changed" in specmill("errata", FIRST, "--reason=x").stderr
+    write_tree(with_pages, {PAGE: RULES.replace("MAY", "MUST")})
+    assert specmill("errata", FIRST, "--reason=x", *options).exit_code == 0
+    (erratum,) = list_releases(Repo(with_pages))[0].errata
+    assert (erratum.level, erratum.pages, erratum.replaces) == (level, original, {})
+    assert not list(check_frozen(Repo(with_pages)))
+
+
+def test_errata_at_the_same_time_are_both_kept(root, monkeypatch):
+    second = "schema/2025-06-01/schema.json"
+    record_all(write_tree(root, {second: {}}))
+    write_tree(root, {RELEASED: ORIGINAL | {"description": "The job."}, second: {"description": "Any."}})
+
+    def slowly(path, content):
+        time.sleep(0.1)
+        write_atomically(path, content)
+
+    monkeypatch.setattr(errata, "write_atomically", slowly)
+    start = multiprocessing.get_context("fork").Process
+    processes = [
+        start(target=errata.record_erratum, args=(Repo(root), name, "x")) for name in (FIRST, "2025-06-01")
+    ]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    assert [len(entry["errata"]) for entry in record(root)] == [1, 1]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from specmill.core.git import Checkout, GitFailure
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
 from specmill.release.releases import changes_of, list_releases
@@ -312,3 +313,60 @@ def test_a_protocol_folder_below_the_git_root(tmp_path, release):
     write_tree(tmp_path, {"docs/other.md": "Not the protocol's.\n"})
     assert release(repo=folder).exit_code == 0
     protocol.assert_one_complete_release(folder, base, "?? docs/other.md")
+
+
+PAGE = "docs/en/specification/draft/index.md"
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+@pytest.mark.parametrize("name", [PAGE, "schema/draft/examples/Job/plain.json"])
+def test_an_edit_that_git_was_told_not_to_look_at_is_refused(root, release, flag, name):
+    git(root, "update-index", flag, name)
+    write_tree(root, {name: '{"id": "secret"}'})
+    result = release()
+    assert (result.exit_code, f"changes:\n      {name}" in result.stdout) == (1, True)
+
+
+def test_ignored_files_behind_links_stay_out(root, release):
+    write_tree(root, {".gitignore": "secret*\n", "docs/en/img/a.svg": "<svg/>", "schema/more/a.txt": ""})
+    (root / "docs/en/specification/draft/img").symlink_to("../../img")
+    (root / "schema/draft/more").symlink_to("../more")
+    for name in (
+        "docs/en/img/secret.svg",
+        "docs/en/specification/draft/secret/a.md",
+        "schema/more/secret.txt",
+    ):
+        write_tree(root, {name: "# Secret\n"})
+    settle(root)
+    assert release().exit_code == 0
+    copied = {f"docs/en/specification/{DATE}/img/a.svg", f"schema/{DATE}/more/a.txt"}
+    assert copied < set(committed(root))
+    assert not [name for name in read_tree(root) if DATE in name and "secret" in name]
+
+
+def test_a_link_to_an_ignored_file_is_refused(root, release):
+    (root / "schema/draft/key.txt").symlink_to("../key.pem")
+    settle(root, {".gitignore": "*.pem\n", "schema/key.pem": "Secret."})
+    result = release()
+    assert (result.exit_code, "git ignores" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["check-ignore", "ls-files", "status"])
+def test_a_git_that_cannot_answer_stops_the_release(root, release, monkeypatch, command):
+    def failing(self, *arguments, **options):
+        if command in arguments:
+            raise GitFailure(command, "Broken.")
+        return working(self, *arguments, **options)
+
+    before, working = state(root), Checkout.run_bytes
+    monkeypatch.setattr(Checkout, "run_bytes", failing)
+    assert release().exit_code == 2
+    assert state(root) == before
+
+
+def test_a_language_that_is_being_prepared_blocks_nothing(root, release):
+    settings = '[translations]\nrelease-requires = ["current", "no-errors"]\n'
+    settle(root, {"specmill.toml": settings, PAGE.replace("/en/", "/it/"): "Senza titolo.\n"})
+    assert release().exit_code == 1
+    settle(root, {"specmill.toml": f'{settings}preparing = ["it"]'})
+    assert release().exit_code == 0

@@ -77,7 +77,7 @@ def _announcement(repo: Repo) -> _Announcement:
 
 
 def _notes_of(repo: Repo, release: Release) -> str:
-    path = list_folder(repo, release.version) / NOTES_FILE
+    path = list_folder(repo, release.name, release.version.folder) / NOTES_FILE
     text = path.read_text(encoding="utf-8-sig")
     return _cut(text.removeprefix(f"# {release.label}\n\n"), repo.relative(path))
 

@@ -101,7 +101,9 @@ def _missing_lists(
     repo: Repo, release: Release, since: Release, changes: tuple[Change, ...]
 ) -> dict[Path, bytes]:
     """A project's own notes under the same name stay."""
-    lists = list_files(list_folder(repo, release.version), release.label, since.label, changes)
+    lists = list_files(
+        list_folder(repo, release.name, release.version.folder), release.label, since.label, changes
+    )
     return {path: content for path, content in lists.items() if not path.exists()}
 
 

@@ -63,7 +63,9 @@ class Renaming:
         self._others = [version.name for version in repo.layout.versions if version.is_release]
 
     def path(self, path: Path) -> Path:
-        """A file that versions share stays where it is."""
+        """A file that versions share stays where it is, and so does each file where releases are tags."""
+        if self._layout.releases_are_tags:
+            return path
         return self._layout.renamed(path, self._schema.version, self._name)
 
     def uri(self, uri: str) -> str:

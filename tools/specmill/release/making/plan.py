@@ -88,7 +88,10 @@ def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
 
 def _change_lists(repo: Repo, proposal: Proposal) -> dict[Path, bytes]:
     version = proposal.schema.version
-    folder = list_folder(repo, repo.layout.planned(proposal.name, version, version.source))
+    own_folder = (
+        repo.layout.planned(proposal.name, version, version.source).folder if version.folder else None
+    )
+    folder = list_folder(repo, proposal.name, own_folder)
     since = proposal.since.label if proposal.since else None
     files = list_files(folder, proposal.label, since, proposal.report.changes, proposal.revised)
     # A version that exists already may have notes of the project's own.

@@ -129,9 +129,7 @@ def _newest_unrecorded(repo: Repo, releases: Sequence[Release], request: Request
     waiting = [release for release in releases if not release.recorded]
     if not waiting:
         message = "There is no draft, and every version is recorded or is a pre-release."
-        fix = (
-            f"Add the new version as {layout.place_of('<version>')}, or a draft as {layout.place_of(DRAFT)}."
-        )
+        fix = f"Add the new version as {layout.place_of('<version>')}, and commit it."
         raise Refusal(Finding("draft-missing", message, fix=fix))
     own = waiting[-1].version.number
     if own and request.number and numbers.parts(own) != numbers.parts(request.number):

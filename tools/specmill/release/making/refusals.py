@@ -97,10 +97,9 @@ def nothing_new(repo: Repo, checkout: Checkout, proposal: Proposal, request: Req
 
 def output_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
     """Stale outputs of any version stop a release. Another version's own mistakes cannot be mended."""
-    own = generate(repo, [proposal.schema.version.name], check=True) if repo.layout.versions[1:] else None
-    everything = generate(repo, check=True)
-    yield from (own or everything).failed_examples
-    for finding in everything.findings:
+    generation, examples = generate(repo, check=True), proposal.schema.version.examples
+    yield from (each for each in generation.failed_examples if each.path and examples in each.path.parents)
+    for finding in generation.findings:
         is_unreadable = not finding.rule.startswith(("output-", "schema-misnamed"))
         yield replace(finding, level="warning") if is_unreadable else finding
 

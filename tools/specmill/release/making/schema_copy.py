@@ -9,7 +9,7 @@ from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.making.identifiers import Renaming
 from specmill.release.stored.change_lists import NOTES_FILE, list_folder
-from specmill.repo.layout import CHANGES_FILE
+from specmill.repo.places import CHANGES_FILE
 from specmill.repo.root import Repo
 from specmill.repo.sources import GivenFiles
 from specmill.repo.version import Version
@@ -69,6 +69,6 @@ def _behind_links(repo: Repo, draft: Version, path: Path, entered: tuple[Path, .
 def _require_free_names(repo: Repo, draft: Version, files: dict[Path, bytes]) -> None:
     reserved = {CHANGES_FILE.lower(), NOTES_FILE.lower()}
     for path in files:
-        if path.name.lower() in reserved and path.parent == list_folder(repo, draft):
+        if path.name.lower() in reserved and path.parent == list_folder(repo, draft.name, draft.folder):
             message = "A release writes its change list under this name, so it cannot hold this file."
             raise Refusal(Finding("name-taken", message, path, fix="Rename or remove it."))

@@ -7,7 +7,7 @@ from specmill.core import markdown
 from specmill.diff.render import as_markdown
 from specmill.diff.report import Change, Report
 from specmill.release.stored.formats import Stored, convert, encode
-from specmill.repo.layout import CHANGES_FILE, CHANGES_FOLDER
+from specmill.repo.places import CHANGES_FILE, CHANGES_FOLDER
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.version import Version
@@ -22,16 +22,16 @@ class _ChangeList(Stored, frozen=True):
     changes: tuple[Change, ...]
 
 
-def list_folder(repo: Repo, version: Version) -> Path:
+def list_folder(repo: Repo, name: str, own_folder: Path | None) -> Path:
     """In the default layout, the version's own folder. Elsewhere that folder is the project's to fill."""
-    if version.folder and repo.layout.settings.files == SchemaSettings().files:
-        return version.folder
-    return repo.layout.records / CHANGES_FOLDER / version.name
+    if own_folder and repo.layout.settings.files == SchemaSettings().files:
+        return own_folder
+    return repo.layout.records / CHANGES_FOLDER / name
 
 
 def read_changes(repo: Repo, version: Version) -> tuple[Change, ...] | None:
     """The changes that were recorded with a release, if any were."""
-    path = list_folder(repo, version) / CHANGES_FILE
+    path = list_folder(repo, version.name, version.folder) / CHANGES_FILE
     return convert(read_json(path), _ChangeList, FORMAT).changes if path.exists() else None
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from specmill.diff.report import Change, Level
 from specmill.release.numbers import parts
 from specmill.release.stored.formats import Stored, convert, encode
-from specmill.repo.layout import RECORD_FILE
+from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.version_names import DATE, VersionName, parse_version_name
 from specmill.schema.jsonfile import JsonFile, read_json

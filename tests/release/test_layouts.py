@@ -1,0 +1,216 @@
+"""One small story of releases, in each layout of the schemas and of the docs."""
+
+import json
+import sys
+
+import pytest
+import yaml
+
+from specmill.generate.run import generate
+from specmill.release import releases
+from specmill.release.freeze import check_frozen
+from specmill.release.releases import changes_of, list_releases
+from specmill.repo.root import Repo
+from tests.release.protocol import DATE, hook, record, record_all, schema, settle, state
+from tests.support import commit_all, git, write_tree
+
+NOTE = {"note": {"type": "string"}}
+QUICK = '[generate]\noutputs = ["typescript"]\n'
+
+
+def settings(files, more=""):
+    return {"specmill.toml": f'{QUICK}[schema]\nfiles = "{files}"\n{more}'}
+
+
+def text(path, value):
+    return yaml.safe_dump(value, sort_keys=False) if path.endswith(".yaml") else value
+
+
+def rules(root):
+    return [
+        finding.rule for finding in (*check_frozen(Repo(root)), *generate(Repo(root), check=True).findings)
+    ]
+
+
+def errors(result):
+    return [each["rule"] for each in json.loads(result.stdout)["findings"] if each["level"] == "error"]
+
+
+def tagged(root, *names):
+    """A repo whose releases are tags, each with one property more."""
+    write_tree(root, settings("job.json"))
+    for index, name in enumerate(names):
+        commit_all(write_tree(root, {"job.json": schema(**{f"p{each}": {} for each in range(index)})}))
+        git(root, "tag", name)
+    return root
+
+
+LAYOUTS = {
+    # The pattern, more settings, the old version, the edited one, and the name of the release.
+    "numbered folders": ("spec/{version}/job.json", 'draft = "next"', "v1.9", "next", "v1.10"),
+    "dated folders": ("{version}/json/*.yaml", "", "2025-01-01", "draft", DATE),
+    "file names": ("schema/job-{version}.json", "", "1.9.0", "draft", "1.10.0"),
+    "no draft": ("v{version}/*.json", "", "1.9", "1.10", "1.10"),
+    "no draft, dated": ("s/job-{version}.json", "", "2025-01-01", "2025-03-01", "2025-03-01"),
+    "tags": ("schema/*.yaml", 'tags = "job/{version}"', "1.9.0", None, "1.10.0"),
+    "other records": ("schema/{version}/schema.json", '[release]\nrecords = "meta"', "1", "draft", "1.1"),
+}
+
+
+@pytest.mark.parametrize(("files", "more", "old", "edited", "name"), LAYOUTS.values(), ids=LAYOUTS)
+def test_an_edit_is_released_frozen_and_corrected(
+    tmp_path, specmill, release, files, more, old, edited, name
+):
+    def write(version, **properties):
+        path = files.replace("{version}", version or "").replace("*", "job")
+        return write_tree(tmp_path, {path: text(path, schema(version or "draft", **properties))})
+
+    root = write_tree(tmp_path, settings(files, more))
+    tag = f"schema-{name}" if edited else f"job/{name}"
+    commit_all(write(old))
+    if not edited:
+        git(root, "tag", f"job/{old}")
+    settle(write(edited, **NOTE))
+    report = json.loads(release("--format=json").stdout)
+    assert (report["released"], report["name"], git(root, "describe")) == (True, name, tag)
+    assert (git(root, "status", "--porcelain"), rules(root)) == ("", [])
+    repo = Repo(root)
+    first, second = list_releases(repo)
+    assert (first.recorded, second.recorded, second.bump) == (True, True, "minor")
+    assert [change.rule for change in changes_of(repo, second).changes] == ["property-added"]
+    assert (root / ("meta" if "meta" in more else "schema") / "releases.json").is_file()
+    if edited:
+        (path,) = second.version.files.values()
+        assert f"/schema/{name}/" in path.read_text()
+
+    write(name, note={"type": "integer"})
+    if not edited:
+        assert "move the tag" in specmill("errata", name, "--reason=x").stderr
+        settle(root)
+        git(root, "tag", "--force", tag)
+    assert "frozen-changed" in rules(root)
+    assert "a major correction" in specmill("errata", second.number, "--reason=x").stdout
+    assert rules(root) == []
+
+
+def test_files_with_the_version_in_their_names_refer_to_each_other_anew(tmp_path, release):
+    files = {
+        "s/job-draft.json": {"title": "Job", "properties": {"size": {"$ref": "size-draft.json#"}}},
+        "s/size-draft.json": {"type": "integer"},
+        "s/examples/draft/Job/a.json": {},
+    }
+    patterns = ["s/job-{version}.json", "s/size-{version}.json"]
+    settle(tmp_path, files | {"specmill.toml": f"{QUICK}[schema]\nfiles = {patterns}"})
+    assert release().exit_code == 0
+    assert f"size-{DATE}.json#" in (tmp_path / f"s/job-{DATE}.json").read_text()
+    assert (tmp_path / f"s/examples/{DATE}/Job/a.json").is_file()
+    assert rules(tmp_path) == []
+
+
+def test_without_a_draft(tmp_path, release):
+    root = settle(
+        tmp_path, settings("v{version}/*.json") | {"v1.0/a.json": schema(), "v2.0/a.json": schema()}
+    )
+    settle(record_all(write_tree(root, {"v3.0-rc1/a.json": {}})))
+    assert [entry["name"] for entry in record(root)] == ["1.0", "2.0"]
+    assert "draft-missing" in release().stderr
+    settle(root, {"v1.0.1/a.json": schema(**NOTE)})
+    write_tree(root, {"README.md": "Other work, beside the versions."})
+    assert "draft-missing" in release("--candidate").stderr
+    assert "version-invalid" in release("--version=1.1").stderr
+    assert errors(release("--format=json")) == ["version-too-low"]
+    assert release("--allow-breaking").exit_code == 0
+    assert [entry["name"] for entry in record(root)] == ["1.0", "1.0.1", "2.0"]
+    assert changes_of(Repo(root), list_releases(Repo(root))[2]).since.name == "1.0"
+    write_tree(root, {"v2.0/b.json": {}})
+    assert [finding.path for finding in check_frozen(Repo(root))] == [root / "v2.0/b.json"]
+
+
+def test_slips_and_unreadable_versions_stop_no_other(tmp_path, release):
+    slips = '{"title": "Job", "title": "Job", "properties": {"a": {"$ref": "#/nowhere"}}}'
+    versions = {"1.0.0": slips, "1.1.0": "", "1.2.0": slips, "1.3.0": "{", "draft": {"title": "Job"}}
+    files = {f"schema/{name}/schema.json": content for name, content in versions.items()}
+    root = settle(tmp_path, files | {"specmill.toml": QUICK})
+    found = [changes_of(Repo(root), each) for each in list_releases(Repo(root))]
+    assert [(each.since and each.since.name, each.fault and each.fault.rule) for each in found] == [
+        (None, None),
+        (None, "file-empty"),
+        ("1.0.0", None),
+        (None, "json-syntax"),
+    ]
+    assert "counted from 1.2.0" in release("--allow-breaking").stdout
+    assert [entry["name"] for entry in record(root)] == ["1.0.0", "1.2.0", "2.0.0"]
+    assert {finding.level for finding in check_frozen(Repo(root))} == {"warning"}
+
+
+def test_listing_tags_reads_no_schema_and_equal_ones_need_no_diff(tmp_path, monkeypatch):
+    root = tagged(tmp_path, "v1.0.0", "v1.1.0")
+    git(root, "tag", "v1.2.0-rc.1")
+    git(root, "tag", "v1.10.0")
+    repo = Repo(root)
+    changes_of(repo, list_releases(repo)[1], save_cache=True)
+    monkeypatch.setattr(releases, "compare", None)
+    assert [len(changes_of(repo, each).changes) for each in list_releases(repo)] == [0, 1, 0, 0]
+    monkeypatch.setattr(releases, "read_schema", None)
+    assert [each.previous.name for each in list_releases(Repo(root))[1:]] == ["1.0.0", "1.1.0", "1.1.0"]
+
+
+def test_a_clone_that_lacks_the_tags_is_told_how_to_get_them(tmp_path, release):
+    root = settle(record_all(tagged(tmp_path / "origin", "v1.0.0")))
+    for option, rule in (("--depth=1", "history-shallow"), ("--no-tags", "frozen-missing")):
+        git(tmp_path, "clone", option, root.as_uri(), rule)
+        (finding,) = check_frozen(Repo(tmp_path / rule))
+        assert (finding.rule, "git fetch" in finding.fix) == (rule, True)
+        assert rule in release(repo=tmp_path / rule).output
+
+
+def test_with_tags_the_rest_of_the_repo_can_be_released_under_a_given_number(tmp_path, release):
+    root = settle(tagged(tmp_path, "v1.0"))
+    assert "--version" in release().stdout
+    # The hook sees a record that lists the tag before there is one.
+    hook(root, "pre-commit", f'"{sys.executable}" -m specmill check')
+    assert release("--version=1.0.1").exit_code == 0
+    assert git(root, "describe") == "v1.0.1"
+
+
+def test_a_file_of_the_draft_that_was_deleted_but_not_committed_refuses(tmp_path, release):
+    root = settle(tmp_path, settings("*.json") | {"a.json": {}, "b.json": {}})
+    (root / "b.json").unlink()
+    before = state(root)
+    assert "uncommitted-changes" in errors(release("--format=json"))
+    assert state(root) == before
+
+
+DOCS = {
+    "suffixes": ("docs", "docs/specification/@/a.md", "docs/specification/@/a.fr.md"),
+    "deeper roots": (
+        "docs/{lang}/docs",
+        "docs/en/docs/specification/@/a.md",
+        "docs/fr/docs/specification/@/a.md",
+    ),
+    "one language": ("manual", "manual/specification/@/a.md", None),
+}
+
+
+@pytest.mark.parametrize(("folder", "source", "translation"), DOCS.values(), ids=DOCS)
+def test_the_specification_in_each_docs_layout(tmp_path, release, folder, source, translation):
+    def page(path, words, version):
+        up = "../" * path.count("/")
+        links = f"[a]({up}spec/{version}/job.json) [b](/schema/{version}/) [c](../{version}/a.md)"
+        return {path.replace("@", version): f"# {words}\n\n{links} [d]({up}spec/{version}/schema.ts)\n"}
+
+    root = write_tree(
+        tmp_path, settings("spec/{version}/job.json", f'draft = "next"\n[docs]\nfolder = "{folder}"')
+    )
+    pages = {source: "Rules"} | ({translation: "Règles"} if translation else {})
+    for path, words in pages.items():
+        write_tree(root, page(path, words, "next"))
+    settle(root, {"spec/next/job.json": schema()})
+    assert release().exit_code == 0
+    for path, words in pages.items():
+        ((name, expected),) = page(path, words, DATE).items()
+        assert (root / name).read_text().endswith(expected)
+    assert list(record(root)[0]["pages"]) == [f"specification/{DATE}/a.md"]
+    assert errors(release("--format=json", date="2027-01-01")) == ["draft-unchanged"]
+    write_tree(root, page(source, "Laws", DATE))
+    assert rules(root) == ["frozen-changed"]

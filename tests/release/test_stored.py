@@ -1,0 +1,94 @@
+"""The stored formats. Specmill 1d9dbb7 wrote `format_1/`, in two releases and an erratum."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from specmill.release.freeze import check_frozen
+from specmill.release.releases import changes_of, list_releases
+from specmill.repo.root import Repo
+from tests.release.protocol import record, record_all, settle
+from tests.support import read_tree, write_tree
+
+RECORD = "schema/releases.json"
+PAGE = "docs/en/specification/2025-01-01/index.md"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "format_1", tmp_path, dirs_exist_ok=True)
+
+
+def rules(root):
+    return [finding.rule for finding in check_frozen(Repo(root))]
+
+
+def test_format_1_opens_whole(root):
+    repo = Repo(root)
+    first, last = list_releases(repo)
+    assert (rules(root), first.label, last.label) == ([], "1.0.0 (2025-01-01)", "2.0.0 (2025-06-01)")
+    (erratum,), (change,) = last.errata, changes_of(repo, last).changes
+    assert (erratum.reason, erratum.level, list(erratum.replaces)) == (
+        "A slip",
+        "major",
+        ["2025-06-01/schema.json"],
+    )
+    assert erratum.changes[0].witness
+    stored = json.loads((root / "schema/2025-06-01/changes.json").read_text())["changes"][0]
+    assert (change.message, change.witness.document) == (stored["message"], {})
+
+
+def test_its_frozen_copies_still_show_a_change(root):
+    write_tree(root, {"schema/common/size.json": {"maximum": 5}})
+    assert ["was 10, now 5" in finding.message for finding in check_frozen(Repo(root))] == [True, True]
+
+
+@pytest.mark.parametrize("command", ["init", "release"])
+def test_its_pages_are_free_until_init_or_a_release_freezes_them(root, release, command):
+    before = record(root)
+    write_tree(root, {PAGE: "# Rules\n\nA client SHOULD retry.\n"})
+    assert rules(root) == []
+    if command == "init":
+        record_all(root)
+    else:
+        settle(root, {"specmill.toml": '[generate]\noutputs = ["typescript"]'})
+        assert release().exit_code == 0
+    assert json.loads((root / RECORD).read_text())["format"] == 2
+    for old, new in zip(before, record(root), strict=False):
+        assert new.pop("pages")
+        assert [erratum.pop("changes")[0]["message"] for erratum in new["errata"]] == [
+            erratum.pop("changes")[0]["message"] for erratum in old["errata"]
+        ]
+        assert new == old
+    write_tree(root, {PAGE: "# Rules\n\nA client MUST retry.\n"})
+    assert rules(root) == ["frozen-changed"]
+
+
+def test_a_record_that_needs_no_new_field_stays_in_format_1(root):
+    shutil.rmtree(root / "docs")
+    before = read_tree(root)
+    assert read_tree(record_all(root)) == before
+    first = record(root)[0]
+    (root / RECORD).unlink()
+    stored = json.loads((record_all(root) / RECORD).read_text())
+    assert (stored["format"], list(stored["releases"][0].items())) == (1, list(first.items()))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"format": 1', '"format": 3', "Upgrade specmill"),
+        ('"2.0.0"', '"0.9.0"', "does not follow"),
+        ('"2.0.0"', '"two"', "releases[1].version"),
+        ('"date": "2025-01-01",', "", "needs a `date` or a `name`"),
+        ('"errata": []', '"notes": []', "unknown field"),
+        ("common/size.json", "../README.md", "not a path under schema/"),
+        ('"releases": [', "\n<<<<<<< HEAD", "merge conflict"),
+    ],
+)
+def test_a_record_that_cannot_be_trusted(root, old, new, words):
+    write_tree(root, {RECORD: (root / RECORD).read_text().replace(old, new)})
+    (finding,) = check_frozen(Repo(root))
+    assert words in f"{finding.message} {finding.fix}"

@@ -31,6 +31,7 @@ def test_other_names_are_no_versions(name):
         ('files = "spec/{version}/json/*.json"', "spec/{}/json/a.json"),
         ('files = "./{version}/**/*.yaml"', "{}/deep/down/a.yaml"),
         ('files = "a-{version}.json"', "a-{}.json"),
+        ('files = "*-{version}.json"', "my-job-{}.json"),
         ('files = "s/{version}/a-{version}.json"', "s/{0}/a-{0}.json"),
     ],
 )

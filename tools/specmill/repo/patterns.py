@@ -9,10 +9,12 @@ from pathlib import Path
 
 from specmill.repo.files import TOOL_FOLDERS
 from specmill.repo.sources import FileSource
+from specmill.repo.version_names import SPELLING
 
 VERSION = "{version}"
 
 _TOKEN = re.compile(r"\*\*/|\*\*$|\*|\{version\}|.", re.DOTALL)
+_A_VERSION = f"(?i:{SPELLING.pattern})"
 _VISIBLE = r"(?!(?<![^/])\.)"
 _WILDCARDS = {"**/": r"(?:[^/.][^/]*/)*", "**": ".*", "*": rf"{_VISIBLE}[^/]*"}
 
@@ -34,20 +36,19 @@ class PathPattern:
 
     def version_of(self, name: str) -> str | None:
         """What `{version}` stands for in a matching name (empty if the pattern has none), or else None."""
-        match = _expression(self.text).fullmatch(unicodedata.normalize("NFC", name))
+        match = self._match(unicodedata.normalize("NFC", name))
         return match.groupdict().get("version", "") if match else None
 
     def covers(self, name: str) -> bool:
         """Whether the name, or a folder above it, matches."""
-        steps = name.split("/")
-        return any(self.version_of("/".join(steps[: end + 1])) is not None for end in range(len(steps)))
+        return any(self.version_of(step) is not None for step in _way_to(name))
 
     def filled(self, version: str) -> str:
         return self.text.replace(VERSION, version)
 
     def renamed(self, name: str, version: str) -> str:
         """A matching name, with another version in place of its own."""
-        match = _expression(self.text).fullmatch(name)
+        match = self._match(name)
         if not (match and self.has_version):
             return name
         rest = name[match.end("version") :].replace(match["version"], version, self.text.count(VERSION) - 1)
@@ -58,27 +59,38 @@ class PathPattern:
         folders, has_version, rest = self.text.rpartition("/")[0].partition(VERSION)
         if not has_version:
             return None
-        match = re.match(_expression(folders + VERSION + rest.partition("/")[0] + "/").pattern, name)
-        return match[0].removesuffix("/") if match else None
+        folder = PathPattern(folders + VERSION + rest.partition("/")[0])
+        return next((above for above in _way_to(name)[:-1] if folder.version_of(above) is not None), None)
 
     def find(self, root: Path, source: FileSource) -> Iterator[Path]:
         """The paths that may match, found without entering a folder that cannot."""
         return _expand(root, self.text.split("/"), source)
 
+    def _match(self, name: str) -> re.Match[str] | None:
+        # Beside a `*`, only the spelling of a version tells where it starts and ends.
+        return _expression(self.text, _A_VERSION).fullmatch(name) or _expression(
+            self.text, "[^/]+"
+        ).fullmatch(name)
+
+
+def _way_to(name: str) -> list[str]:
+    """`a`, `a/b` and `a/b/c` for `a/b/c`."""
+    steps = name.split("/")
+    return ["/".join(steps[: end + 1]) for end in range(len(steps))]
+
 
 @cache
-def _expression(text: str) -> re.Pattern[str]:
+def _expression(text: str, version: str) -> re.Pattern[str]:
+    """The pattern as a regular expression, in which `version` is that of `{version}`."""
     parts = []
-    version = rf"{_VISIBLE}(?P<version>[^/]+)"
-    tokens = _TOKEN.findall(unicodedata.normalize("NFC", text))
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+    placeholder = rf"{_VISIBLE}(?P<version>{version})"
+    for token in _TOKEN.findall(unicodedata.normalize("NFC", text)):
         if token == VERSION:
-            parts.append(version)
-            version = "(?P=version)"
-        elif token == "*" and following == VERSION:
-            parts.append(f"{_WILDCARDS[token]}?")
+            parts.append(placeholder)
+            placeholder = "(?P=version)"
         else:
-            parts.append(_WILDCARDS.get(token) or re.escape(token))
+            is_lazy = token == "*" and version == _A_VERSION
+            parts.append((_WILDCARDS.get(token) or re.escape(token)) + "?" * is_lazy)
     return re.compile("".join(parts), re.DOTALL)
 
 

@@ -8,7 +8,7 @@ DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _STAGES = "snapshot dev nightly next wip draft wd alpha a milestone m beta b preview pre cr rc"
 """The words that mark a pre-release, from the earliest stage to the last."""
 _RANKS = {word: rank for rank, word in enumerate(_STAGES.split())}
-_SPELLING = re.compile(
+SPELLING = re.compile(
     r"v?(?:(?P<date>[0-9]{4}(?:-[0-9]{2}){1,2})|(?P<number>[0-9]{1,9}(?:[._][0-9]{1,9})*))"
     rf"(?P<stage>[-._]?(?:{'|'.join(_RANKS)})(?:[-._]?[0-9][-._0-9a-z]{{0,40}})?|-[0-9][.0-9]{{0,40}})?"
     r"(?:\+[-.0-9a-z]+)?",
@@ -27,7 +27,7 @@ class VersionName(NamedTuple):
 
 def parse_version_name(name: str) -> VersionName | None:
     """Reads `2025-10-25`, `1.2.0`, `v2` or `3.1-RC3`. None for a name such as `latest` or `3.0-strict`."""
-    match = _SPELLING.fullmatch(name)
+    match = SPELLING.fullmatch(name)
     if not match:
         return None
     numbers = [int(part) for part in re.findall("[0-9]+", match["date"] or match["number"])]

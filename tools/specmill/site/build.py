@@ -12,7 +12,7 @@ from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.root import Repo
-from specmill.site.incremental.snapshot import setup_digest, sources_digest
+from specmill.site.incremental.snapshot import setup_digest, sources_digest, stat_digest
 from specmill.site.incremental.state import BuildState
 from specmill.site.output import require_ours
 from specmill.site.plan.origin import read_origin
@@ -51,6 +51,18 @@ class BuiltSite:
             yield Finding("site-url-unknown", message, fix=fix, level="notice")
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that a build allocates stays in use, so the garbage collector's usual pace is a waste."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_rare_collections()
 def build_site(
     repo: Repo,
     out: Path,
@@ -64,15 +76,17 @@ def build_site(
     `site_url` is the site's address where mkdocs.yml has none. `advance` is told of the progress.
     """
     out = out.resolve()
+    sources = site_sources(repo)
     try:
-        require_ours(out, repo.root, site_sources(repo))
+        require_ours(out, repo.root, sources)
     except SpecmillError:
         if out.parent != (repo.root / CACHE_FOLDER).resolve():
             raise
         # The preview and a publication are built in the cache, where damage must cost only time.
         shutil.rmtree(out)
+    saved = stat_digest(sources)
     setup, origin = setup_digest(repo, site_url), read_origin(repo)
-    inputs = digest(setup, ascii(origin), sources_digest(repo))
+    inputs = digest(setup, ascii(origin), sources_digest(repo, sources))
     states, key = Cache(repo.root, "site-state"), digest(os.fsencode(out))
     last = BuildState() if clean else states.get(key, BuildState) or BuildState()
     if last.is_current(repo, inputs, out):
@@ -82,23 +96,12 @@ def build_site(
 
     from specmill.site.run import run_build
 
-    with FileLock(cache_folder(repo.root, "locks") / "site"), _rare_collections():
+    with FileLock(cache_folder(repo.root, "locks") / "site"):
         for entry in (repo.root / CACHE_FOLDER).glob("*/*.entry") if clean else ():
             entry.unlink(missing_ok=True)
         state, written, is_lasting = run_build(repo, out, setup, origin, site_url, last, advance)
         # A file that was saved meanwhile may have been read before or after that.
-        if is_lasting and inputs == digest(setup, ascii(origin), sources_digest(repo)):
+        if is_lasting and stat_digest(sources) == saved:
             state.inputs = inputs
         states.put(key, state)
     return BuiltSite(state, written)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Nearly all that a build allocates stays in use, so the garbage collector's usual pace is a waste."""
-    before = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)

@@ -1,7 +1,6 @@
 """One build: reads the docs, plans the site, and has MkDocs write what changed."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from specmill.core.cache import Cache
@@ -14,7 +13,6 @@ from specmill.site.mkdocs.backend import Backend
 from specmill.site.pages.content import Content
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Site
-from specmill.translations.status.inspector import inspector_of
 
 
 def run_build(
@@ -31,13 +29,8 @@ def run_build(
     backend = Backend(tree, out, site_url)
     site = Site(tree, backend.settings(origin), Cache(repo.root, "site"), setup)
     jobs = site.schemas.missing_jobs()
-    if not last.pages:
-        # The dashboard needs every translation compared. After the first build, the cache has nearly all.
-        jobs += [
-            partial(_compare_translations, site, language.tag) for language in site.tree.languages.others
-        ]
     for done, _ in enumerate(run_jobs(jobs), 1):
-        advance(done, len(jobs), "schemas and translations")
+        advance(done, len(jobs), "schemas")
     content = Content(site)
     state = BuildState(
         pages=len(list(site.pages())),
@@ -53,13 +46,5 @@ def run_build(
         written, logged = state.pages, backend.build_whole(content)
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}
-    inspector_of(site.tree).save_cache()
     site.store.keep_only(content.store_keys())
     return state, written, backend.is_incremental and not content.findings
-
-
-def _compare_translations(site: Site, tag: str) -> int:
-    """Leaves the comparisons of one language in the cache, and gives the number of its problems."""
-    problems = sum(len(row.problems) for row in site.rows if row.language == tag)
-    inspector_of(site.tree).save_cache()
-    return problems

@@ -12,7 +12,6 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.site.output import signature, stat_signature
-from specmill.site.sources import site_sources
 
 
 def setup_digest(repo: Repo, site_url: str) -> str:
@@ -25,15 +24,15 @@ def setup_digest(repo: Repo, site_url: str) -> str:
     return digest(code_digest(), ascii((repo.root, settings, theme_files, ignored)))
 
 
-def sources_digest(repo: Repo) -> str:
+def sources_digest(repo: Repo, sources: Iterable[Path]) -> str:
     """Covers the versions and each source of the site, and which of them git ignores."""
     parts: list[object] = [(each.name, each.files, each.source.commit) for each in repo.layout.versions]
     # The frozen copies are hidden, so no walk comes upon them.
-    for source in (*site_sources(repo), repo.layout.records / ".frozen"):
+    for source in (*sources, repo.layout.records / ".frozen"):
         listing = repo.files.walk(source, [repo.root, source])
         parts += [signature(source), listing.ignored, listing.findings]
         for name, path in listing.files.items():
-            parts += [name, signature(path), os.path.islink(path) and path.readlink()]  # noqa: PTH114
+            parts += [name, signature(path)]
     return digest(ascii(parts))
 
 

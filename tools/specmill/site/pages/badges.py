@@ -51,7 +51,7 @@ def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
     old, new = schemas.facts(step.previous), schemas.facts(version)
     changes = list(with_anchors(step.changes))
     badges: Badges = defaultdict(dict)
-    badges |= {spot: dict(own) for spot, own in earlier.items() if _holds(new, spot)}
+    badges |= {spot: dict(own) for spot, own in earlier.items() if _lives_on(old, new, spot)}
     causes: dict[Spot, str] = {}
     added = set()
     # The most severe change comes first, and is the one that a badge leads to.
@@ -63,16 +63,20 @@ def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
                 if site.effect == "added" and spot[1] in path_of(site)[-1:]:
                     added.add(spot)
     for spot, anchor in causes.items():
-        if _holds(old, spot):
+        if _lives_on(old, new, spot):
             badges[spot]["changed"] = Badge(version, anchor)
     for spot in _newcomers(old, new, added):
         badges[spot] = {"new": Badge(version, causes.get(spot) or _inherited_cause(changes, spot))}
     return dict(badges)
 
 
-def _holds(facts: SchemaFacts, spot: Spot) -> bool:
+def _lives_on(old: SchemaFacts, new: SchemaFacts, spot: Spot) -> bool:
+    """Whether both versions have the spot. A nested object that became a named type starts afresh."""
     name, field = spot
-    return name in facts.sections and (field is None or field in facts.sections[name].fields)
+    before, now = old.sections.get(name), new.sections.get(name)
+    if not (before and now) or before.is_nested != now.is_nested:
+        return False
+    return field is None or (field in before.fields and field in now.fields)
 
 
 def _spots_of(facts: SchemaFacts, site: ChangeSite) -> Iterator[Spot]:
@@ -94,15 +98,16 @@ def _names_a_type(facts: SchemaFacts, row: tuple[str, str]) -> bool:
 
 
 def _newcomers(old: SchemaFacts, new: SchemaFacts, added: set[Spot]) -> Iterator[Spot]:
-    """The named types that are new, and the new fields of those sections that had a forerunner."""
+    """The named types that are new, and the new fields of all other sections."""
     forerunners = _forerunners(old, new)
     for name, section in new.sections.items() if not old.fault else ():
-        if name not in old.sections and not section.is_nested:
+        if not (section.is_nested or _lives_on(old, new, (name, None))):
             yield name, None
         before = [old.sections[each] for each in forerunners.get(name, ())]
-        for field in section.fields if before else ():
-            # The members of a union may have had a field that its section did not list.
-            is_certain = all(each.is_object for each in before) or (name, field) in added
+        # The members of a union may have had a field that its section did not list.
+        listed_all = bool(before) and all(each.is_object for each in before)
+        for field in section.fields if before or section.is_nested else ():
+            is_certain = listed_all or (name, field) in added
             if is_certain and not any(field in each.fields for each in before):
                 yield name, field
 

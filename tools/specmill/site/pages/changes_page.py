@@ -14,7 +14,7 @@ from specmill.diff.render import document_text
 from specmill.diff.report import Change, ChangeSite, WireName
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
 from specmill.docs.schema_files import SCHEMA
-from specmill.generate.reference.entries import TypeSection
+from specmill.generate.reference.sections import TypeSection
 from specmill.site.pages.badges import path_of
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.markup import HtmlSpeller, code_block, code_link, toc_entry

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from specmill.core.files import digest
 from specmill.core.phrases import Link, Span, leaves
-from specmill.generate.reference.entries import Reference, TypeSection, build_reference, heading_anchors
+from specmill.generate.reference.entries import Reference, build_reference, heading_anchors
+from specmill.generate.reference.sections import TypeSection
 from specmill.repo.version import Version
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema
@@ -31,7 +32,7 @@ def facts_of(version: Version, reference: Reference) -> SchemaFacts:
         name: SectionFacts(
             anchors[name],
             name not in named,
-            section.type is None,
+            section.type is None or bool(section.fields),
             tuple(_names_in(section.type)),
             {row.name: tuple(_names_in(row.type)) for row in section.fields},
         )

@@ -40,7 +40,7 @@ class Steps:
     @cached_property
     def _cache(self) -> VersionCache[dict[str, Step]]:
         repo = self._repo
-        lists = (list_folder(repo, version) / CHANGES_FILE for version in repo.layout.versions)
+        lists = (list_folder(repo, each.name, each.folder) / CHANGES_FILE for each in repo.layout.versions)
         paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *lists)
         records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
         is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)

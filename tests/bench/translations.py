@@ -1,4 +1,5 @@
-"""A full translation report against one `git log` for each file, which is how other trackers work."""
+"""A full translation report against one `git log` for each file, which is how other trackers work. Then
+the content checks, on planted faults."""
 
 import argparse
 import json
@@ -8,9 +9,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.bench import measure
+from specmill.core.recursion import allow_deep_input
+from tests.bench import measure, planted
 from tests.bench.docs_tree import write_docs
-from tests.support import git
+from tests.support import PROJECT, git
 
 STATUS = [*measure.SPECMILL, "translations", "status", "--format", "json"]
 LOG_EACH_FILE = ["sh", "-c", "git ls-files -z docs | xargs -0 -n 1 git log -1 --format=%ct --"]
@@ -58,7 +60,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=120)
     parser.add_argument("--commits", type=int, default=4000)
+    parser.add_argument("--repo", type=Path, action="append", help="Real translations to plant faults in")
+    parser.add_argument("--only", choices=("speed", "faults"))
     given = parser.parse_args()
+    allow_deep_input()
+    if given.only != "speed":
+        planted.print_tables(given.repo or [PROJECT])
+    if given.only != "faults":
+        print_speed(given)
+
+
+def print_speed(given):
     header = ["Pages", "Commits", "Records", "Full report", "Repeat", "After one edit", "Peak memory"]
     measure.print_table(
         "Translation report",

@@ -131,7 +131,7 @@ class Inspector:
         claims = tree.claims[page.language.tag]
         # Only the strongest of the rivals has been given the source.
         name = page.source or next((name for name, pages in claims.items() if page in pages), "")
-        rivals = [other for other in claims.get(name, [])[:4] if other is not page]
+        rivals = [other for other in claims.get(name, [])[:4] if other.path != page.path]
         if rivals:
             others = ", ".join(relative(other.path) for other in rivals)
             message = Remark.CLAIMED_TWICE(others, relative(tree.sources[name].path))

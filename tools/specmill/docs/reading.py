@@ -17,6 +17,7 @@ from specmill.docs.markdown.shape import Shape
 from specmill.docs.markdown.slugs import slugify
 from specmill.docs.markdown.spacing import UNSPACED, squeeze
 from specmill.docs.outline import Outline, Section
+from specmill.docs.sections.blocks import INCLUDES
 from specmill.docs.sections.facts import section_facts
 
 _TRANSLATABLE_KEYS = ("title", "description")
@@ -95,7 +96,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
 def _section(part: Part) -> Section:
     total, blocks = 0, {}
     for block in part.prose:
-        words = block.split()
+        words = [] if block.startswith(INCLUDES) else block.split()
         count, letters = len(words), "".join(words)
         data = letters.encode()
         if not letters.isascii() and _UNSPACED.search(letters):

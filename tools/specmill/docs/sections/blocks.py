@@ -11,11 +11,16 @@ BlockKind = Literal["heading", "paragraph", "item", "row", "code", "setting", "m
 lone `<div>` or the `///` that closes a note."""
 LiteralKind = Literal["code", "address", "reference", "keyword", "number"]
 
+INCLUDES = ("{*", "{!", "--8<--")
+"""How a paragraph starts that only includes a file, and has no words to translate."""
+
 _URL = r"https?://[!#-'*-;=?-Z_a-z~]+"
 _NOT = r"(?:[*\ ]+NOT(?![A-Z]))?"
 # The first five alternatives are markup, which is read only for the code or web address inside it.
+# The lookahead only makes the search quicker.
 _NOT_PROSE = re.compile(
-    rf"""(<code>[^<]*+</code>|</?[A-Za-z][^<>]*+>|\]\((?:[^()]|\([^()]*+\))*+\)
+    rf"""(?=[<\]\[{{`hMSNRO\d])
+    (<code>[^<]*+</code>|</?[A-Za-z][^<>]*+>|\]\((?:[^()]|\([^()]*+\))*+\)
     |\[\^[^\[\]]*+\]|\{{:?\ ?\#[^{{}}]*+\}}
     |`[^`]++`|\{{@link[^{{}}]*+\}}|{_URL}|\d++(?:\.\d++|[,'’\ ]\d\d\d(?!\d)|,\d++)*+
     |MUST{_NOT}|SHOULD{_NOT}|SHALL{_NOT}|MAY|NOT\ RECOMMENDED|RECOMMENDED|REQUIRED|OPTIONAL)""",
@@ -79,6 +84,8 @@ def _text_block(line: int, text: str, kind: BlockKind) -> Block:
         elif "://" in piece:
             literals += [("address", url.rstrip(".,:;!?*'")) for url in _ADDRESS.findall(piece)]
     prose = " ".join(pieces[::2])
+    if text.startswith(INCLUDES):
+        prose = ""
     if kind == "paragraph" and (text.startswith((":::", "///")) or not (literals or _LETTER.search(prose))):
         kind = "markup"
     return Block(line, kind, text, prose, literals)

@@ -9,7 +9,7 @@ from specmill.docs.sections.blocks import blocks_of
 from specmill.docs.sections.scripts import script_of
 
 JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
-CORE_KEYWORDS = ("MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", "SHALL NOT", "MAY")
+CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", "SHALL NOT", "MAY"})
 """The requirement words that are English only: OPTIONAL, for one, is German too."""
 
 
@@ -34,14 +34,15 @@ def text_lengths(prose: str) -> tuple[int, int]:
 
 def section_facts(part: Part) -> Facts:
     blocks = list(blocks_of(part))
+    proses = [block.prose for block in blocks]
     literals = [text for block in blocks for _, text in block.literals]
     literals += [
         f"{{{zlib.crc32(code.text.encode())}" for code in part.codes if code.language in JSON_LANGUAGES
     ]
     return Facts(
         "\n".join(sorted(literals)),
-        sum(block.kind == "paragraph" for block in blocks),
-        sum(text in CORE_KEYWORDS for text in literals),
-        *text_lengths("".join(block.prose for block in blocks)),
-        " ".join(sorted({script_of(block.prose) for block in blocks} - {""})),
+        [block.kind for block in blocks].count("paragraph"),
+        sum(map(CORE_KEYWORDS.__contains__, literals)),
+        *text_lengths("".join(proses)),
+        " ".join(sorted(set(map(script_of, proses)) - {""})),
     )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
+from functools import cache
 
 LATIN, ENGLISH = "LATIN", "ENGLISH"
 JAPANESE, KOREAN = "JAPANESE", "HANGUL"
@@ -11,7 +12,7 @@ HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITI
 
 _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 6
-_LOWER_CASE_WORD = re.compile(r"(?<![^\s(])[a-zß-ɏ]{2,}(?![^\s,.;:)!?])")
+_HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
 _NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
 # Frequent in English, and no frequent word in another language that has the Latin script.
 _ENGLISH_WORDS = frozenset(
@@ -20,11 +21,13 @@ _ENGLISH_WORDS = frozenset(
 )
 # Stand-ins for the letters of each script, so that `str.count` can count them.
 _KANA, _SHARED, _SIMPLIFIED, _TRADITIONAL, _LATIN = "k", "h", "s", "t", "l"
+_LATIN_AND_CJK = b"khstl"
 
 
-def _encodes(char: str, encoding: str) -> bool:
+def _encodes(text: str, encoding: str) -> bool:
     with suppress(UnicodeEncodeError):
-        return bool(char.encode(encoding))
+        text.encode(encoding)
+        return True
     return False
 
 
@@ -52,6 +55,7 @@ class _StandIns(dict[int, str | None]):
 _STAND_INS = _StandIns()
 
 
+@cache
 def _script_of_letter(char: str) -> str:
     return unicodedata.name(unicodedata.normalize("NFKC", char)[0], LATIN).split()[0]
 
@@ -62,34 +66,34 @@ def script_of(prose: str) -> str:
     if prose.isascii() or not _NOT_LATIN.search(prose):
         return _latin(prose)
     letters = prose.translate(_STAND_INS)
-    counts = {stand_in: letters.count(stand_in) for stand_in in sorted(set(letters))}
-    latin, kana = counts.pop(_LATIN, 0), counts.pop(_KANA, 0)
-    han = sum(counts.pop(each, 0) for each in (_SHARED, _SIMPLIFIED, _TRADITIONAL))
-    other = max(counts.values(), default=0)
-    if max(other, han + kana) < max(_FEWEST_LETTERS, latin / 6):
+    latin, kana = letters.count(_LATIN), letters.count(_KANA)
+    others = letters.encode().translate(None, _LATIN_AND_CJK).decode()
+    han = len(letters) - latin - kana - len(others)
+    if max(len(others), han + kana) < max(_FEWEST_LETTERS, latin / 6):
         return ""
-    if other > han + kana:
-        return _script_of_letter(max(counts, key=counts.__getitem__))
-    if kana or other:
+    if len(others) > han + kana:
+        return _script_of_letter(others[len(others) // 2])  # A stray letter is seldom the middle one.
+    if kana or others:
         return JAPANESE if kana >= max(3, han / 4) else ""
     return _kind_of_han(prose, letters, han)
 
 
 def _latin(prose: str) -> str:
-    if prose.count(" ") < _FEWEST_WORDS - 1:
+    words = prose.split()
+    count = sum(map(str.islower, words)) if len(words) >= _FEWEST_WORDS else 0
+    if count < _FEWEST_WORDS:
         return ""
-    words = _LOWER_CASE_WORD.findall(prose)
-    if len(words) < _FEWEST_WORDS:
-        return ""
-    english = [word for word in words if word in _ENGLISH_WORDS]
-    return ENGLISH if len(set(english)) >= 3 and len(english) >= len(words) / 6 else LATIN
+    is_english = len(_ENGLISH_WORDS.intersection(words)) >= 3 and (
+        sum(map(_ENGLISH_WORDS.__contains__, words)) >= count / 6
+    )
+    return ENGLISH if is_english else LATIN
 
 
 def _kind_of_han(prose: str, letters: str, count: int) -> str:
     is_sentence = count >= 10 and any(mark in prose for mark in "。，")
-    if not is_sentence and len(prose) - len(prose.encode("cp932", "ignore").decode("cp932")) < 2:
+    if not is_sentence and _encodes("".join(_HAN_LETTERS.findall(prose)), "cp932"):
         return HAN
     simplified, traditional = letters.count(_SIMPLIFIED), letters.count(_TRADITIONAL)
-    if simplified >= max(2, traditional):
+    if simplified >= max(2, traditional) or (simplified and not traditional):
         return SIMPLIFIED
     return TRADITIONAL if traditional >= 2 else CHINESE

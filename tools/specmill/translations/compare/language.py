@@ -13,11 +13,12 @@ from specmill.translations.compare.writing import LanguagePair
 
 LANGUAGE_RULES = ("untranslated", "wrong-script")
 COPIED_WORDS = 5
-"""A block with fewer words in lower case, such as a name or a title, is often the same in every language."""
+"""A block with fewer words, such as a name or a title, is often the same in every language."""
 
 Extent = Literal["text", "section", "page"]
 
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
+_LINK_TEXT = re.compile(r"\[[^\[\]]*\]\([^()]*\)|`[^`]*`|<[^<>]*>")
 _UNTRANSLATED = {
     "text": Remark.TEXT_UNTRANSLATED,
     "section": Remark.SECTION_UNTRANSLATED,
@@ -50,12 +51,8 @@ class WrongLanguage(NamedTuple):
 
 def wrong_language(own: Block, source: Collection[Block], languages: LanguagePair) -> WrongLanguage | None:
     """What is wrong with the language of a translation's block, if anything. `source` is its section."""
-    if own.prose.startswith(("{*", "{!", "{%", "--8<--")):
-        return None  # An instruction to include a file.
     script = script_of(own.prose)
-    is_copy = (
-        any(own.text == block.text for block in source) and len(_WORD.findall(own.prose)) >= COPIED_WORDS
-    )
+    is_copy = any(own.text == block.text for block in source) and _is_sentence(own)
     if languages.source.is_foreign(script) and any(script_of(block.prose) == script for block in source):
         return None  # The source quotes such a text too.
     is_english = script == ENGLISH and languages.source.language.primary == "en"
@@ -66,3 +63,12 @@ def wrong_language(own: Block, source: Collection[Block], languages: LanguagePai
     # Names and commands are in Latin letters everywhere, and `zh` alone may mean either kind of Chinese.
     unsure = script in (LATIN, ENGLISH) or (script == TRADITIONAL and languages.own.language.tag == "zh")
     return WrongLanguage("wrong-script", "warning" if unsure else "error")
+
+
+def _is_sentence(block: Block) -> bool:
+    """Names, titles and the text of links have few words in lower case, and may stay as they are."""
+    text = _LINK_TEXT.sub(" ", block.text)
+    plain_words = len(_WORD.findall(text))
+    return plain_words >= COPIED_WORDS or (
+        plain_words >= 3 and len(block.prose.split()) >= 7 and block.kind != "row"
+    )

@@ -54,7 +54,7 @@ class Leniency:
         """Whether something that only the translation has is its translator's own, and replaces nothing."""
         if self.kind == "keyword":
             return gained not in CORE_KEYWORDS and not self.languages.carries_keywords
-        return self.kind == "code" and _stands_in(gained, self.theirs.prose)
+        return self.kind == "code" and _occurrences(gained, self.theirs.prose) > 0
 
     def may_go(self, lost: str) -> bool:
         """Whether a good translation may lack this, with nothing in its place."""
@@ -62,13 +62,15 @@ class Leniency:
             return not self.languages.carries_keywords
         if self.kind == "number" and numerals.is_small(numerals.number_value(lost)):
             return True
-        if self.kind == "code" and (
-            lost in _TYPE_WORDS or (lost in self.in_section and _PLAIN_WORD.fullmatch(lost))
-        ):
+        is_repeated_word = lost in self.in_section and lost.isalpha() and lost.islower()
+        if self.kind == "code" and (lost in _TYPE_WORDS or is_repeated_word):
             return True
-        # It is there with other markup, or a pronoun stands for its repetition.
-        rest = " ".join([self.own.prose, *(text for _, text in self.own.literals)])
-        return _stands_in(lost.strip("\"'") or lost, rest)
+        # It may be there with other markup.
+        word = lost.strip("\"'") or lost
+        theirs, own = (
+            " ".join([each.prose, *(text for _, text in each.literals)]) for each in (self.theirs, self.own)
+        )
+        return _occurrences(word, own) >= _occurrences(word, theirs)
 
     def is_certain(self, lost: str, rival: str) -> bool:
         """Whether good translations almost never lose this, or put `rival` in its place."""
@@ -79,7 +81,7 @@ class Leniency:
             return values[0].isdigit() and not numerals.is_round(values[0]) and lost not in self.in_section
         if self.kind == "code":
             are_names = all(_NAME.fullmatch(text) for text in (lost, rival))
-            return are_names and not _PLAIN_WORD.fullmatch(lost) and not _stands_in(lost, self.own.text)
+            return are_names and not _PLAIN_WORD.fullmatch(lost) and not _occurrences(lost, self.own.text)
         return self.kind == "reference" or (self.kind == "keyword" and bool(rival))
 
     def _is_localised(self, url: str, other: str) -> bool:
@@ -93,6 +95,6 @@ def _site(url: str) -> list[str]:
     return url.split("/")[2].split(".")[-2:]
 
 
-def _stands_in(word: str, text: str) -> bool:
-    """Whether `word` is in `text`, in any letter case, other than as a part of a longer name."""
-    return bool(re.search(rf"(?<![a-z0-9_]){re.escape(word.lower())}(?![a-z0-9_])", text.lower()))
+def _occurrences(word: str, text: str) -> int:
+    """How often `word` is in `text`, in any letter case, other than as a part of a longer name."""
+    return len(re.findall(rf"(?<![a-z0-9_]){re.escape(word.lower())}(?![a-z0-9_])", text.lower()))

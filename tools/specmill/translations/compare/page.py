@@ -2,32 +2,19 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from specmill.docs.page import Page
-from specmill.docs.sections.align import Pair
 from specmill.docs.sections.changes import Slot
-from specmill.docs.sections.matching import Match, is_beyond_pairing, match_sections
+from specmill.docs.sections.matching import is_beyond_pairing, match_sections
 from specmill.translations.compare.content import content_problems
 from specmill.translations.compare.language import LANGUAGE_RULES
-from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.structure import structure_problems
 from specmill.translations.compare.wording import Remark
 from specmill.translations.compare.writing import LanguagePair
 
 _LOSSES = ("heading-missing", "list-item-missing", "table-missing", "table-row-missing")
-
-
-class PageComparison(msgspec.Struct, frozen=True, array_like=True):
-    """It holds no object of a run, so that it can be cached."""
-
-    pairs: list[Pair]
-    """The place of each slot, and of the section that translates it."""
-    problems: list[Problem]
-
-    def matches(self, slots: Sequence[Slot]) -> list[Match]:
-        return [Match(None if slot is None else slots[slot], own) for slot, own in self.pairs]
 
 
 def compare_page(

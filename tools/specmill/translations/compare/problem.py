@@ -1,4 +1,4 @@
-"""One thing that is wrong with a translation, in a form that can be cached and translated."""
+"""What is wrong with a translation, in a form that can be cached and translated."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,9 @@ import msgspec
 from specmill.core.findings import Finding, Level
 from specmill.core.phrases import Phrase, Text, plain
 from specmill.docs.outline import Section
+from specmill.docs.sections.align import Pair
+from specmill.docs.sections.changes import Slot
+from specmill.docs.sections.matching import Match
 
 Undone = tuple[tuple[int, float], ...]
 """What a problem leaves to translate: the index of each section of the source, and a share of it."""
@@ -17,6 +20,8 @@ _QUOTE_LENGTH = 160
 
 
 class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One finding."""
+
     rule: str
     line: int | None
     message: Phrase
@@ -50,6 +55,17 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
         """As a finding in the file at `path`."""
         fix = plain(self.fix) if self.fix else None
         return Finding(self.rule, self.in_english, path, self.line, fix=fix, level=self.level)
+
+
+class PageComparison(msgspec.Struct, frozen=True, array_like=True):
+    """What `compare_page` finds."""
+
+    pairs: list[Pair]
+    """The place of each slot, and of the section that translates it."""
+    problems: list[Problem]
+
+    def matches(self, slots: Sequence[Slot]) -> list[Match]:
+        return [Match(None if slot is None else slots[slot], own) for slot, own in self.pairs]
 
 
 def words_undone(problems: Iterable[Problem], sections: Sequence[Section]) -> dict[int, int]:

@@ -1,7 +1,7 @@
 """What is usual in the writing of each language: its scripts, and how long its texts are."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 from specmill.docs.languages import Language
 from specmill.docs.sections.facts import Facts, text_lengths
@@ -58,8 +58,17 @@ class Writing:
     """How one language is written."""
 
     language: Language
-    scripts: frozenset[str]
-    """Empty if they are not known."""
+
+    @cached_property
+    def scripts(self) -> frozenset[str]:
+        """Empty if they are not known."""
+        language = self.language
+        scripts = set(_SCRIPTS.get(language.script, ()))
+        if language.primary in _LATIN_OR_CYRILLIC and language.script not in language.tag:
+            scripts |= {LATIN, "CYRILLIC"}
+        if language.primary == "en":
+            scripts.add(ENGLISH)
+        return frozenset(scripts)
 
     def is_foreign(self, script: str) -> bool:
         """Whether `script_of` a text shows that it is not in this language."""
@@ -73,16 +82,6 @@ class Writing:
         primary = self.language.primary
         letters = in_ascii + other * _LETTERS_IN_A_CHARACTER.get(primary, 1)
         return letters / _LENGTH.get(primary, _UNMEASURED_LENGTH)
-
-
-@cache
-def writing_of(language: Language) -> Writing:
-    scripts = set(_SCRIPTS.get(language.script, ()))
-    if language.primary in _LATIN_OR_CYRILLIC and language.script not in language.tag:
-        scripts |= {LATIN, "CYRILLIC"}
-    if language.primary == "en":
-        scripts.add(ENGLISH)
-    return Writing(language, frozenset(scripts))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from specmill.core.cache import Cache, CachedTable
 from specmill.core.files import digest
-from specmill.docs.markdown.document import Part
 from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
@@ -18,14 +17,14 @@ from specmill.repo.settings.schema import DRAFT
 from specmill.translations.status.history import History, history_of
 
 
-def earlier_sections(tree: Tree, page: Page, hashes: Collection[str]) -> dict[str, tuple[Section, Part]]:
+def earlier_sections(tree: Tree, page: Page, hashes: Collection[str]) -> dict[str, tuple[Page, int]]:
     """Those sections of a translation's source that can be found by their hashes, which outlive a squash
-    or a rebase."""
-    found: dict[str, tuple[Section, Part]] = {}
+    or a rebase: each as a version of the source, and its place there."""
+    found: dict[str, tuple[Page, int]] = {}
     for source in _source_versions(tree, page) if hashes else ():
         for index, section in enumerate(source.outline.sections):
             if section.hash in hashes and section.hash not in found:
-                found[section.hash] = section, source.parts[index]
+                found[section.hash] = source, index
         if len(found) == len(hashes):
             break
     return found

@@ -8,19 +8,16 @@ from functools import partial
 from typing import Literal
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.core.files import digest
 from specmill.docs.markdown.document import Part, Unit
+from specmill.docs.markdown.spacing import UNSPACED
 from specmill.docs.page import Page
-from specmill.docs.record import fingerprint
 from specmill.docs.sections.align import align_texts
 from specmill.translations.status.earlier import earlier_sections
-from specmill.translations.status.history import history_of
-from specmill.translations.status.states import Row
+from specmill.translations.status.states import Row, history_key
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
-_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uff9f"
-_TOKEN = re.compile(rf"\s+|[{_UNSPACED}]|[^\W{_UNSPACED}]+|.")
+_TOKEN = re.compile(rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|.")
 
 
 @dataclass(frozen=True)
@@ -52,20 +49,13 @@ class SectionEdits:
 
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
     """The `source_edits` of the outdated among the rows of one whole language, through the cache."""
-    outdated = [(row, row.page, row.source) for row in rows if row.page and row.source and row.changes]
+    outdated = [row for row in rows if row.state == "outdated"]
     if not outdated:
         return {}
     tree = rows[0].inspector.tree
-    history = history_of(tree)
-    commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
     cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
     table = CachedTable(cache, f"edits of {rows[0].language}", list[SectionEdits])
-    found = {}
-    for row, page, source in outdated:
-        key = digest(
-            commits, ascii((page.name, source.name)), page.digest, source.digest, fingerprint(row.baseline)
-        )
-        found[row] = table.get(key, partial(source_edits, row))
+    found = {row: table.get(history_key(row), partial(source_edits, row)) for row in outdated}
     table.save()
     return found
 
@@ -76,7 +66,8 @@ def source_edits(row: Row) -> list[SectionEdits]:
     if not (page and source and page.readable and row.state == "outdated"):
         return []
     hashes = {slot.old.hash for slot in row.changes if slot.old}
-    earlier = {key: part for key, (_, part) in earlier_sections(row.inspector.tree, page, hashes).items()}
+    versions = earlier_sections(row.inspector.tree, page, hashes)
+    earlier = {key: version.parts[index] for key, (version, index) in versions.items()}
     found, next_line = [], len(page.lines) + 1
     for slot, index in reversed(row.matches):
         own = None if index is None else page.parts[index]

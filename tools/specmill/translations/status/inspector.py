@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.links import Links
 from specmill.docs.markdown.active import added_findings
 from specmill.docs.page import Page
 from specmill.docs.pairing import Suggestions
 from specmill.docs.record import Stamp, fingerprint
-from specmill.docs.sections.changes import compare_sections, same_content
+from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import link_problems
-from specmill.translations.compare.page import PageComparison, compare_page
-from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.silencing import page_silencers, silence
 from specmill.translations.compare.wording import Remark
-from specmill.translations.compare.writing import LanguagePair, writing_of
+from specmill.translations.compare.writing import LanguagePair, Writing
 
 
 class Inspector:
@@ -33,10 +30,6 @@ class Inspector:
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self._languages: dict[str, LanguagePair] = {}
         self._suggestions: dict[str, Suggestions] = {}
-
-    def problems(self, row: Any) -> list[Finding]:
-        """Moved to `Row.findings`."""
-        return list(row.findings)
 
     def problems_of(
         self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
@@ -81,7 +74,7 @@ class Inspector:
                 # A fresh copy has all of the words, which says nothing about its language.
                 if source and count and page.readable and not is_copy(page, source):
                     wanted, kept = wanted + count, kept + min(count, _keywords(page))
-            writings = writing_of(tree.languages.base), writing_of(language)
+            writings = Writing(tree.languages.base), Writing(language)
             self._languages[language.tag] = LanguagePair(*writings, kept > 0 and 2 * kept >= wanted)
         return self._languages[language.tag]
 
@@ -98,9 +91,7 @@ class Inspector:
         circumstances = f"{copy:d}{languages.carries_keywords:d}{not page.record:d}"
         key = f"{contents} {circumstances} {fingerprint(baseline) if baseline else ''}"
         slots = partial(compare_sections, baseline or now, now)
-        comparison = self._comparisons[tag].get(
-            key, lambda: compare_page(page, source, slots(), languages, is_copy=copy)
-        )
+        comparison = self._comparisons[tag].get(key, lambda: _compare(page, source, slots(), languages, copy))
         told = comparison.problems
         if not self._has_plainly_sound_links(page, source):
             about_links = list(link_problems(self.links, page, source, comparison.matches(slots())))
@@ -149,6 +140,15 @@ class Inspector:
 def inspector_of(tree: Tree) -> Inspector:
     """The one that all who work on this tree share."""
     return Inspector(tree)
+
+
+def _compare(
+    page: Page, source: Page, slots: list[Slot], languages: LanguagePair, copy: bool
+) -> PageComparison:
+    # The rules are not loaded while the cache knows every pair of pages.
+    from specmill.translations.compare.page import compare_page
+
+    return compare_page(page, source, slots, languages, is_copy=copy)
 
 
 def _keywords(page: Page) -> int:

@@ -7,18 +7,14 @@ from functools import partial
 import msgspec
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.core.files import digest
 from specmill.docs.names import version_of
 from specmill.docs.outline import Section
-from specmill.docs.page import Page
 from specmill.docs.specification import is_draft
-from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.compare.problem import words_undone
 from specmill.translations.status.earlier import earlier_sections
-from specmill.translations.status.history import history_of
-from specmill.translations.status.states import Row
+from specmill.translations.status.states import Row, history_key
 
 
 class WordCount(msgspec.Struct, frozen=True):
@@ -141,25 +137,19 @@ class _Translated:
     def __init__(self, undone: dict[Row, dict[int, int]]) -> None:
         self.sections: set[str] = set()
         self._blocks: set[int] = set()
-        self._earlier: dict[str, list[int]] = {}
-        """The blocks of the sections that the source no longer has, by their hashes."""
-        stale: dict[Page, list[str]] = {}
+        stale = []
         for row, own in undone.items():
-            if not row.page or _is_to_start(row):
+            if _is_to_start(row):
                 continue
             for index, section in enumerate(row.source.outline.sections if row.source else ()):
                 if index not in own:
                     self.sections.add(section.hash)
                     self._blocks.update(section.blocks)
-            if row.changes:
-                matches = (slot for slot, index in row.matches if slot and slot.changed and index is not None)
-                stale[row.page] = [slot.old.hash for slot in matches if slot.old]
-            elif row.page.record and not row.source:
-                stale[row.page] = [stamp.hash for stamp in row.page.record.sections]
-        self.sections.update(*stale.values())
-        if stale:
-            self._earlier = _earlier_blocks(next(iter(undone)).inspector.tree, stale)
-            self._blocks.update(*self._earlier.values())
+            if row.changes or not row.source:
+                stale.append(row)
+        self._earlier = _earlier_blocks(stale) if stale else {}
+        self.sections.update(self._earlier)
+        self._blocks.update(*self._earlier.values())
 
     def words_of(self, section: Section, was: str | None) -> int:
         """How many words of a section need no translator. If it is an edit of the section whose hash
@@ -177,20 +167,30 @@ class _Translated:
         )
 
 
-def _earlier_blocks(tree: Tree, stale: dict[Page, list[str]]) -> dict[str, list[int]]:
-    history = history_of(tree)
-    if not history:
-        return {}
-
-    def read(page: Page) -> dict[str, list[int]]:
-        found = earlier_sections(tree, page, set(stale[page]))
-        return {key: list(section.blocks) for key, (section, _) in found.items()}
-
+def _earlier_blocks(rows: list[Row]) -> dict[str, list[int]]:
+    """By their hashes, the sections that these pages translate and their sources no longer have, each with
+    the checksums of its blocks if git has them."""
+    tree = rows[0].inspector.tree
     cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
-    table = CachedTable(cache, f"earlier blocks of {next(iter(stale)).language.tag}", dict[str, list[int]])
+    table = CachedTable(cache, f"earlier blocks of {rows[0].language}", dict[str, list[int]])
     blocks: dict[str, list[int]] = {}
-    for page, hashes in stale.items():
-        key = digest(history.head, str(history.checkout.is_shallow), ascii(page.source), page.digest, *hashes)
-        blocks |= table.get(key, partial(read, page))
+    for row in rows:
+        blocks |= table.get(history_key(row), partial(_read_earlier_blocks, row))
     table.save()
+    return blocks
+
+
+def _read_earlier_blocks(row: Row) -> dict[str, list[int]]:
+    page = row.page
+    assert page
+    if row.source:
+        stamps = [
+            slot.old for slot, own in row.matches if slot and slot.old and slot.changed and own is not None
+        ]
+    else:
+        stamps = list(page.record.sections if page.record else ())
+    blocks = {stamp.hash: list(stamp.blocks) if isinstance(stamp, Section) else [] for stamp in stamps}
+    unread = {stamp.hash for stamp in stamps if not isinstance(stamp, Section)}
+    for key, (version, index) in earlier_sections(row.inspector.tree, page, unread).items():
+        blocks[key] = list(version.outline.sections[index].blocks)
     return blocks

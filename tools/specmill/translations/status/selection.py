@@ -11,11 +11,6 @@ from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 
 
-def locate(tree: Tree, path: Path) -> tuple[Language | None, str]:
-    """Moved to `Tree.locate`."""
-    return tree.locate(path)
-
-
 def is_within(name: str, folder: str) -> bool:
     """Whether a page's name is `folder`, or lies in it. Every name lies in the empty one."""
     return not folder or name == folder or name.startswith(f"{folder}/")

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.outline import Section
@@ -18,6 +19,7 @@ from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.problem import Problem
 from specmill.translations.status.by_hand import read_hand_mark
 from specmill.translations.status.earlier import sources_at_last_edit
+from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import Inspector, inspector_of
 
 
@@ -62,7 +64,7 @@ class Row:
     @property
     def fingerprint(self) -> str | None:
         """Of the source as it is now."""
-        return fingerprint(self.source.outline.sections) if self.source and self.source.readable else None
+        return _fingerprint(self.source) if self.source and self.source.readable else None
 
     @cached_property
     def state(self) -> State:
@@ -101,10 +103,6 @@ class Row:
         return list(dict.fromkeys(slot.name for slot in self.changes))
 
     @property
-    def changed_anchors(self) -> dict[str, str]:
-        return {slot.name: slot.new.anchor for slot in self.changes if slot.new}
-
-    @property
     def changed_sections(self) -> list[ChangedSection]:
         found = []
         for slot, index in self.matches if self.changes else ():
@@ -138,16 +136,18 @@ class Row:
         """Those of the source, without its code."""
         return max(1, sum(section.words for section in self.source.outline.sections)) if self.source else 0
 
-    @property
-    def words_left(self) -> int:
-        return summarize([self])[self.language].words_left  # type: ignore[no-any-return]
+
+@lru_cache(maxsize=4096)
+def _fingerprint(source: Page) -> str:
+    return fingerprint(source.outline.sections)
 
 
-def summarize(rows: Iterable[Row]) -> dict[str, Any]:
-    """Moved to `progress.py`."""
-    from specmill.translations.status import progress
-
-    return progress.summarize(rows)
+def history_key(row: Row) -> str:
+    """A cache key for what follows from a row's pages and from git's history."""
+    history = history_of(row.inspector.tree)
+    commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
+    pages = [(page.name, page.digest) for page in (row.page, row.source) if page]
+    return digest(commits, ascii(pages), *(stamp.hash for stamp in row.baseline))
 
 
 def is_preparing(tree: Tree, tag: str) -> bool:

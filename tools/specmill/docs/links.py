@@ -50,6 +50,7 @@ class Links:
         self._own_anchors = cache(own_anchors)
         self._aliases = cache(partial(anchor_aliases, tree))
         self._site_path = tree.layout.mkdocs.site_path
+        self._resolved = cache(self._resolve)
         self._found: dict[tuple[str, str, str], Target] = {}
 
     @cached_property
@@ -65,7 +66,9 @@ class Links:
 
     def resolve(self, page: Page, target: str, language: str | None = None) -> Target:
         """Where `target`, written in `page`, leads. `language` is the reader's, if not the page's own."""
-        reader = language or page.language.tag
+        return self._resolved(page, target, language or page.language.tag)
+
+    def _resolve(self, page: Page, target: str, reader: str) -> Target:
         if is_external(target):
             return Target("external", target)
         rest, _, fragment = target.strip().partition("#")
@@ -76,19 +79,11 @@ class Links:
 
     def outside_places(self, page: Page) -> set[str]:
         """The paths outside the docs whose existence may decide where the page's links lead."""
-        targets = {link.target.strip() for link in page.outline.links}
-        paths = {
-            _decoded(target.partition("#")[0].partition("?")[0])
-            for target in targets
-            if not is_external(target)
-        }
-        places = (
-            place
-            for path in paths
-            if path.startswith("/") or ".." in path
-            for place in self._places(page, path)
-        )
-        return {place for place in places if "\0" not in place and not self._is_in_a_language(place)}
+        targets = {link.target.strip() for link in page.outline.links if not is_external(link.target)}
+        paths = {_decoded(target.partition("#")[0].partition("?")[0]) for target in targets}
+        leaving = [path for path in paths if "\0" not in path and (path.startswith("/") or ".." in path)]
+        places = {place for path in leaving for place in self._places(page, path)}
+        return {place for place in places if not self._is_in_a_language(place)}
 
     def _is_in_a_language(self, place: str) -> bool:
         located = self._tree.languages.locate(place)

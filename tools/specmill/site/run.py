@@ -46,5 +46,5 @@ def run_build(
         written, logged = state.pages, backend.build_whole(content)
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}
-    site.store.keep_only(content.store_keys())
+    site.store.keep_only({*site.store_keys(), *content.store_keys()})
     return state, written, backend.is_incremental and not content.findings

@@ -29,7 +29,7 @@ class Content:
         self.navigations = {
             tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
         }
-        self._dashboards = Dashboards(site)
+        self._dashboards = Dashboards(site, self.linker)
         self.body_key = cache(self._body_key)
         self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
         self.mermaid = None
@@ -80,7 +80,7 @@ class Content:
         return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
 
     def store_keys(self) -> set[str]:
-        return {_LINK_FINDINGS, *map(self.body_key, self.site.pages())}
+        return {_LINK_FINDINGS, *self._dashboards.store_keys.values(), *map(self.body_key, self.site.pages())}
 
     def generated_body(self, page: SitePage) -> Body:
         if page.kind == "listing":

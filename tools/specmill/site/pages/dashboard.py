@@ -12,12 +12,13 @@ from babel.numbers import format_decimal
 from specmill.core.files import digest
 from specmill.core.workers import run_jobs
 from specmill.docs.record import TOP
-from specmill.repo.docs_layout import SITE_CATALOG
+from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.markup import HtmlSpeller
 from specmill.site.pages.notices import work_url
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import Edition, SitePage
+from specmill.site.plan.linking import Linker
 from specmill.site.plan.planning import Site
 from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
 from specmill.translations.report import LanguageReport, PageReport, language_report
@@ -39,8 +40,8 @@ class Task:
 
 
 class Dashboards:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, site: Site, linker: Linker) -> None:
+        self._site, self._linker = site, linker
 
     def key(self, page: SitePage) -> str:
         """Changes with all that the page shows, apart from the addresses of other pages."""
@@ -62,13 +63,26 @@ class Dashboards:
         return make_body(render("work.html", edition, **values, **self._work(page)), [], False)
 
     @cached_property
+    def store_keys(self) -> dict[str, str]:
+        """For each language, a key that covers all that its report is made from."""
+        site, tree = self._site, self._site.tree
+        sources = (page.digest for page in tree.sources.values())
+        shared = digest(self._linker.anchors_signature, site.settings.origin.history, *sources)
+        keys = {}
+        for tag in (language.tag for language in tree.languages.others):
+            catalog = tree.catalogs.get((tag, SCHEMA_CATALOG))
+            own = (page.digest for page in tree.pages[tag].values())
+            keys[tag] = digest("report", shared, tag, ascii(catalog and catalog.read_bytes()), *own)
+        return keys
+
+    @cached_property
     def _reports(self) -> dict[str, LanguageReport]:
-        tree = self._site.tree
-        jobs = [
-            partial(language_report, tree, language, with_edits=True) for language in tree.languages.others
-        ]
-        reports = {report.tag: report for report in run_jobs(jobs)}
-        return {language.tag: reports[language.tag] for language in tree.languages.others}
+        tree, store = self._site.tree, self._site.store
+        reports = {tag: store.get(key, LanguageReport) for tag, key in self.store_keys.items()}
+        unknown = [language for language in tree.languages.others if not reports[language.tag]]
+        for report in run_jobs([partial(language_report, tree, each, with_edits=True) for each in unknown]):
+            reports[report.tag] = store.put(self.store_keys[report.tag], report)
+        return {tag: report for tag, report in reports.items() if report}
 
     @cached_property
     def _report_keys(self) -> dict[str, str]:

@@ -80,7 +80,7 @@ class Linker:
         return "".join(pieces) + content[position:]
 
     def findings_key(self, document: Page) -> str:
-        return digest(self._anchors_signature, document.digest, ascii(document.path))
+        return digest(self.anchors_signature, document.digest, ascii(document.path))
 
     def findings(self, document: Page) -> Iterator[Finding]:
         def warning(rule: str, message: str, line: int, fix: str) -> Finding:
@@ -100,7 +100,9 @@ class Linker:
         return (page for pages in self._site.tree.pages.values() for page in pages.values())
 
     @cached_property
-    def _anchors_signature(self) -> str:
+    def anchors_signature(self) -> str:
+        """Changes whenever some link may start or stop working."""
+
         def marked(page: Page) -> list[str]:
             return [stamp.title for stamp in page.record.sections] if page.record else []
 

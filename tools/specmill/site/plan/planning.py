@@ -71,6 +71,10 @@ class Site:
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
 
+    def store_keys(self) -> list[str]:
+        """Those of the plan's own entries."""
+        return [f"words {tag}" for tag in self.editions]
+
     def twins(self, page: SitePage) -> dict[str, SitePage | None]:
         """The page in each language."""
         return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
@@ -110,7 +114,13 @@ class Site:
 
     def _edition(self, language: Language) -> Edition:
         is_base = language == self.tree.languages.base
-        words = words_of(language, self.tree.catalogs.get((language.tag, SITE_CATALOG)), self.findings)
+        own_words = self.tree.catalogs.get((language.tag, SITE_CATALOG))
+        if own_words:
+            words = words_of(language, own_words, self.findings)
+        else:
+            words = self.store.remember(
+                f"words {language.tag}", dict[str, str], lambda: words_of(language, None, [])
+            )
         edition = Edition(
             language, "" if is_base else f"{language.tag}/", self.settings.directory_urls, words
         )

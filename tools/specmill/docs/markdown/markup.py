@@ -11,6 +11,7 @@ ATTRIBUTES_START = r"\{(?=:|[ ]*(?:[#.][\w-]|[\w-]+=|data-|download\b))"
 """Braces are an attribute list only if they look like one, so `{id}` is text."""
 
 _ATTRIBUTE_LIST = re.compile(rf"""{ATTRIBUTES_START}:?((?:"[^"]*+"|'[^']*+'|[^{{}}])*+)\}}""")
+_ONLY_ID = re.compile(r" *#([\w-]+) *")
 _SHORT_ID = re.compile(r"(?<!\S)#(?=\S)")
 _ENDS_ANY_TAG = ">\"'>"
 """A browser ends a tag that is cut short at the next `>` of the page."""
@@ -24,10 +25,14 @@ _NEED_NO_END = {
 def note_attributes(part: Part, text: str, line: int, *, start: int = 0, last: bool = False) -> None:
     """Notes the attribute list at `start`, if there is one. With `last`, it must end the text."""
     found = _ATTRIBUTE_LIST.match(text, start)
-    if found and not (last and text[found.end() :].strip()):
-        for tag in find_tags(f"<a {_SHORT_ID.sub('id=', found[1])}>")[:1]:
-            part.anchors += filter(None, [tag.attributes.get("id")])
-            part.active += active_in(tag, line)
+    if not found or (last and text[found.end() :].strip()):
+        return
+    if only_id := _ONLY_ID.fullmatch(found[1]):
+        part.anchors.append(only_id[1])
+        return
+    for tag in find_tags(f"<a {_SHORT_ID.sub('id=', found[1])}>")[:1]:
+        part.anchors += filter(None, [tag.attributes.get("id")])
+        part.active += active_in(tag, line)
 
 
 class HtmlReader:

@@ -16,7 +16,8 @@ _HIDDEN = "\ufdd0"
 # A browser ends these three at once, where Python's parser would read on or raise.
 _MISREAD = re.compile(r"<(?=!\[|!---?>)")
 _NOT_RAW = rf"(?!(?i:{'|'.join(RAW_TEXT)}))"
-_PLAIN = re.compile(rf'<(?=span class="[\w -]*">|/span>|/?{_NOT_RAW}\w+>)')
+_PERMALINK = 'a class="headerlink" href="#'
+_PLAIN = re.compile(rf'<(?=/span>|/?{_NOT_RAW}\w++(?: class="[\w -]*+")?>|{_PERMALINK})')
 _CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|(?!\S)([^,]*))")
 
 
@@ -71,7 +72,7 @@ class Tag:
 def find_tags(html: str, *, plain: bool = True) -> list[Tag]:
     """The start and end tags, outside comments.
 
-    Without `plain`, end tags, tags with no attribute and the spans of highlighted code are left out. They
+    Without `plain`, end tags, tags with at most a class and the permalinks of headings are left out. They
     are most of a page, so that is much quicker.
     """
     text = _MISREAD.sub(_HIDDEN, html).replace("--!>", "--> ")

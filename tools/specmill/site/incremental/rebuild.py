@@ -56,20 +56,38 @@ def rebuild(
         return body.passages
 
     pages = list(site.pages())
-    files = {page.dest: last.files[page.dest] for page in pages if is_current(page)}
+    early = {} if last.files else _write_while_preparing(content, writer, out, advance)
+    files = {page.dest: last.files[page.dest] for page in pages if last.files and is_current(page)} | early
     others = {name: Extra.copy_of(path) for name, path in writer.theme_files().items()}
     others |= extras(content, passages)
     make_way(out, {*others, *(page.dest for page in pages)})
     stale = [page for page in pages if page.dest not in files]
     for built in run_jobs([partial(writer.write, batch) for batch in _batches(stale)]):
         files |= built
-        advance(len(files) + len(stale) - len(pages), len(stale), "pages")
+        advance(len(early) + len(files) + len(stale) - len(pages), len(early) + len(stale), "pages")
     for name, extra in others.items():
         if not last.holds(out, name, extra.key):
             extra.write(out, name)
         files[name] = Written(extra.key, stat_signature(on_disk(out, name)))
     files[MANIFEST] = Written("", stat_signature(out / MANIFEST))
-    return files, len(stale)
+    return files, len(early) + len(stale)
+
+
+def _write_while_preparing(
+    content: Content, writer: PageWriter, out: Path, advance: Callable[[int, int, str], None]
+) -> dict[str, Written]:
+    """Starts a first build. Workers write most pages while this process gets what the others wait for."""
+    pages = list(content.site.pages())
+    make_way(out, {page.dest for page in pages})
+    ready = [page for page in pages if not content.waits_for_preparation(page)]
+    files: dict[str, Written] = {}
+    for built in run_jobs([partial(writer.write, batch) for batch in _batches(ready)]):
+        if not files:
+            content.all_findings()
+            content.store_keys()
+        files |= built
+        advance(len(files), len(pages), "pages")
+    return files
 
 
 def _batches(pages: Sequence[SitePage]) -> Iterator[list[SitePage]]:

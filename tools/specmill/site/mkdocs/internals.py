@@ -3,12 +3,14 @@
 Material's scripts are reached into in `theme/assets/specmill/material.js` alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from jinja2 import Environment
+from jinja2.ext import Extension
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import BasePlugin
@@ -70,3 +72,40 @@ def write_page(
     page: Page, config: MkDocsConfig, files: Sequence[File], nav: Navigation, env: Environment
 ) -> None:
     _build_page(page, config, files, nav, env)
+
+
+def remember_repeats(env: Environment, *, navigation: bool) -> None:
+    """Lets templates render once what is the same on many pages.
+
+    They call `once(macro, *key)` for a macro that gives the same for the same `key` and arguments. With
+    `navigation`, that is done for each entry of Material's navigation that does not lead to the page.
+    """
+    results: dict[tuple[object, ...], str] = {}
+
+    def once(macro: Callable[..., str], *key: object) -> Callable[..., str]:
+        def call(*arguments: object) -> str:
+            # MkDocs' pages cannot be hashed. They last as long as the environment does.
+            own = (*key, *(each if isinstance(each, str | int) else id(each) for each in arguments))
+            if own not in results:
+                results[own] = macro(*arguments)
+            return results[own]
+
+        return call
+
+    env.globals["once"] = once
+    if navigation:
+        env.add_extension(_RepeatedNavigation)
+
+
+class _RepeatedNavigation(Extension):
+    """Most of a page is the entries of its neighbours, which Material renders anew for each of them."""
+
+    _LOOP = "{% for item in nav_item.children %}\n              {% if not index or"
+    _CALL = '{{ render(item, path ~ "_"'
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        if not Path(filename or "").match("material/templates/partials/nav-item.html"):
+            return source
+        remembered = '{% set render_once = once(render, "nav", base_url, nav_item.active) %}'
+        call = self._CALL.replace("render", "(render if item.active else render_once)")
+        return source.replace(self._LOOP, remembered + self._LOOP).replace(self._CALL, call)

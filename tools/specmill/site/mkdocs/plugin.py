@@ -120,6 +120,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         env.loader = ChoiceLoader([env.loader, PrefixLoader({"material": FileSystemLoader(MATERIAL)})])
         env.trim_blocks = env.lstrip_blocks = True
         env.filters["url"] = _url
+        internals.remember_repeats(env, navigation=self._driven)
 
     def on_page_context(
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
@@ -137,7 +138,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
             config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         frame = frame_of(site, planned)
         page.edit_url = frame.edit_url or None
-        has_diagram = self._content.mermaid and DIAGRAM in (page.content or "")
+        has_diagram = DIAGRAM in (page.content or "") and self._content.mermaid
         values = {
             **theme_values(site, planned, frame),
             "languages": [

@@ -1,6 +1,7 @@
 """A planned site with all that pages are made from, and the keys that say when that has changed."""
 
 from functools import cache, cached_property
+from pathlib import Path
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
@@ -32,13 +33,22 @@ class Content:
         self._dashboards = Dashboards(site, self.linker)
         self.body_key = cache(self._body_key)
         self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
-        self.mermaid = None
-        self._documents = documents = site.documents()
-        if any(document.outline.diagrams for document in documents):
-            try:
-                self.mermaid = mermaid_script(site.repo)
-            except SpecmillError as error:
-                self.findings.append(error.finding)
+        self._documents = site.documents()
+
+    @cached_property
+    def mermaid(self) -> Path | None:
+        """Mermaid's script, if the site has a diagram and the script could be fetched."""
+        if not any(document.outline.diagrams for document in self._documents):
+            return None
+        try:
+            return mermaid_script(self.site.repo)
+        except SpecmillError as error:
+            self.findings.append(error.finding)
+            return None
+
+    def waits_for_preparation(self, page: SitePage) -> bool:
+        """Whether the page needs what is slow to get: Mermaid, or the problems of every translation."""
+        return page.kind == "dashboard" or _has_diagram(page)
 
     def all_findings(self) -> list[Finding]:
         """Those of a page's links are kept for as long as nothing that they rest on changes."""
@@ -49,9 +59,8 @@ class Content:
             key = linker.findings_key(document)
             found[key] = kept[key] if key in kept else list(linker.findings(document))
         site.store.put(_LINK_FINDINGS, found)
-        findings = [*site.findings, *site.schemas.faults(), *self.findings]
-        if self.mermaid:
-            findings += diagram_findings(site.repo, self._documents, save_cache=True)
+        diagrams = diagram_findings(site.repo, self._documents, save_cache=True) if self.mermaid else []
+        findings = [*site.findings, *site.schemas.faults(), *self.findings, *diagrams]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
     def _body_key(self, page: SitePage) -> str:
@@ -76,7 +85,12 @@ class Content:
         # A translation carries its source's anchors.
         source = site.tree.sources.get(page.name)
         twins = [twin and twin.dest for twin in site.twins(page).values()]
-        parts = (frame_of(site, page), source and source.digest, twins, bool(self.mermaid))
+        parts = (
+            frame_of(site, page),
+            source and source.digest,
+            twins,
+            _has_diagram(page) and bool(self.mermaid),
+        )
         return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
 
     def store_keys(self) -> set[str]:
@@ -107,3 +121,7 @@ class Content:
             ]
             keys[tag] = digest(self.site.name, ascii((list(self.site.editions), self.has_tabs, pages, items)))
         return keys
+
+
+def _has_diagram(page: SitePage) -> bool:
+    return bool(page.document and page.document.outline.diagrams)

@@ -83,7 +83,8 @@ class _Sanitizer:
         tags = [tag for tag in find_tags(source, plain=False) if not tag.name.startswith("/")]
         self._whole = {element_key(tag): tag for tag in tags if tag.name in RAW_TEXT}
         self._settings = {_setting(tag.name, *pair) for tag in tags for pair in tag.attributes.items()}
-        names = set(re.findall(r"<([a-zA-Z][\w-]*)>", source)) | {tag.name for tag in tags}
+        names = set(re.findall(r"<([a-zA-Z][\w-]*)", source))
+        names |= {name.lower() for name in names}
         schemes = {scheme_of(url) for tag in tags for _, url in tag.paths()}
         self._cleaner = nh3.Cleaner(
             tags=(_ELEMENTS | names) - {*RAW_TEXT, "plaintext"},

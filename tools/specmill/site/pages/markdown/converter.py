@@ -90,10 +90,16 @@ class _NoPlaceholders(Preprocessor):
 class _Dialects(Preprocessor):
     """Runs last, when snippets and the like have been put in."""
 
-    mdx = False
+    def __init__(self, markdown: Markdown) -> None:
+        super().__init__(markdown)
+        self.mdx = False
+        self._toc: Any = markdown.treeprocessors["toc"]
+        self._toc_marker = self._toc.marker
 
     def run(self, lines: list[str]) -> list[str]:
         text = as_shown("\n".join(lines), mdx=self.mdx).text
+        # Without this, toc walks every element in search of its marker.
+        self._toc.marker = self._toc_marker if self._toc_marker in text else ""
         if "]:" in text:
             for label, link in reference_definitions(to_commonmark(text), options=OPTIONS).items():
                 self.md.references[reference_key(label)] = link["dest"], link["title"] or ""

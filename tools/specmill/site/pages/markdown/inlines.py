@@ -103,8 +103,8 @@ class InlineBuilder(InlineProcessor):
         return found
 
     def _build(self, holder: Element, events: list[Event], data: bytes) -> bool:
-        """Returns whether every star was paired. Python-Markdown pairs some that CommonMark does not."""
-        open_elements, all_paired = [holder], True
+        """Returns False if stars are left that Python-Markdown may pair, as in `**Note:**text`."""
+        open_elements, may_open, all_paired = [holder], False, True
         for event, span in events:
             current = open_elements[-1]
             if type(event) is str:
@@ -116,7 +116,9 @@ class InlineBuilder(InlineProcessor):
                 text, start = event["Text"], span["start"]
                 if data[start - 1] == ord("\\") or data[start] == ord("&"):
                     text = _literal(text[:1]) + text[1:]
-                all_paired = all_paired and "*" not in text
+                if "*" in text:
+                    all_paired = all_paired and not (may_open and data[start - 1] not in b" \n")
+                    may_open = may_open or data[span["end"] : span["end"] + 1].strip() != b""
                 _append(current, text.replace("&", "&amp;"))
             elif "Code" in event:
                 SubElement(current, "code").text = AtomicString(code_escape(event["Code"]))

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tests.diff.pairs import INT, STR, defs, obj, string
+from tests.diff.pairs import INT, STR, defs, obj, one_of, ref, string, tagged
 from tests.support import commit_all, git, read_tree, write_tree
 
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 OLD = defs(User=obj("id", id=STR, name=STR))
 BROKEN = defs(User=obj("id", "name", id=STR, name=STR))
 EXTENDED = defs(User=obj("id", id=STR, name=STR, age=INT))
@@ -147,3 +148,99 @@ def test_a_git_ref_needs_a_checkout(specmill, repo):
     result = specmill("diff", "HEAD:schema/draft/schema.json")
     assert result.exit_code == 2
     assert "not in a git repository" in result.stderr
+
+
+def settings(files, more=""):
+    return f'[schema]\nfiles = "{files}"\n{more}'
+
+
+def test_versions_sort_as_versions_and_are_named_with_or_without_v(specmill, tmp_path):
+    versions = {"v1.2": defs(User=INT), "v1.9": OLD, "v1.10": BROKEN}
+    write_tree(tmp_path, {f"api/{name}/user.json": schema for name, schema in versions.items()})
+    write_tree(tmp_path, {"specmill.toml": settings("api/{version}/*.json")})
+    result = specmill("diff", "--fail-on", "major")
+    assert (result.exit_code, result.stdout.splitlines()[1]) == (1, "Compared v1.9 with v1.10.")
+    assert report(specmill) == report(specmill, "1.9", "v1.10") == report(specmill, "1.9")
+
+
+def test_a_draft_is_compared_with_a_pre_release_where_there_is_no_release(specmill, tmp_path):
+    write_tree(tmp_path, {"schema/1.0-rc.1/schema.json": OLD, "schema/draft/schema.json": BROKEN})
+    assert specmill("diff", "--fail-on", "major").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "sign"),
+    [
+        ({"schema/1.0/user.json": OLD | {"$schema": DIALECT}}, "schema/1.0/user.json"),
+        ({"schema/1.0/schema.json": OLD, ".gitignore": "1.0/"}, "which git ignores"),
+        ({"specmill.toml": settings("schema/draft/schema.json")}, "the tag release-1.0"),
+    ],
+)
+def test_the_gate_refuses_where_it_has_overlooked_a_version(specmill, tmp_path, files, sign):
+    commit_all(write_tree(tmp_path, {"schema/draft/schema.json": BROKEN} | files))
+    git(tmp_path, "tag", "release-1.0")
+    result = specmill("diff", "--fail-on", "major")
+    assert (result.exit_code, sign in result.stderr) == (2, True)
+
+
+def test_two_refs_need_no_set_up_and_a_slip_in_the_past_is_a_warning(specmill, tmp_path):
+    slipped = defs(User=obj("id", id=STR, name=STR, team=ref("Gone")))
+    commit_all(write_tree(tmp_path, {"api.json": slipped}))
+    git(tmp_path, "tag", "v1")
+    commit_all(write_tree(tmp_path, {"api.json": defs(User=obj("id", "name", id=STR, name=STR, team={}))}))
+    found = report(specmill, "HEAD~1:api.json", "HEAD:api.json")
+    assert (found["bump"], [each["rule"] for each in found["warnings"]]) == ("major", ["ref-dangling"])
+    for form in ("text", "markdown", "github"):
+        assert "Gone" in specmill("diff", "HEAD~1:api.json", "HEAD:api.json", "--format", form).stdout
+    assert specmill("diff", "HEAD:api.json", "v1:api.json").exit_code == 0
+    assert specmill("diff", "HEAD:api.json", "HEAD~1:api.json").exit_code == 2
+
+
+def test_the_root_of_each_file_is_paired_by_its_file(specmill, tmp_path):
+    old = {"feed.json": {"title": "Feed"} | obj(n=INT), "parts.json": defs(Id=STR)}
+    new = {"feed.json": {"title": "News"} | obj(n=INT), "parts.json": {"required": ["id"]} | defs(Id=STR)}
+    write_tree(tmp_path / "a", old)
+    write_tree(tmp_path / "b", new)
+    found = [(each["rule"], each["sites"][0]["file"]) for each in report(specmill, "a", "b")["changes"]]
+    assert found == [
+        ("root-constrained", "parts.json"),
+        ("type-added", "parts.json"),
+        ("wording-changed", "feed.json"),
+    ]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "github", "json"])
+def test_a_waiver_passes_the_gate_and_shows_in_every_format(specmill, repo, form):
+    waivers = [("required-added", "All send it"), ("type-removed", "Long gone")]
+    tables = (f'[[diff.accept]]\nrule = "{rule}"\ntype = "User"\nreason = "{why}"\n' for rule, why in waivers)
+    write_tree(repo, {"specmill.toml": "".join(tables)})
+    result = specmill("diff", "--fail-on", "major", "--format", form)
+    assert result.exit_code == 0
+    assert "All send it" in result.stdout
+    assert "matches nothing" in " ".join(result.stdout.split())
+
+
+def test_a_removal_names_the_release_that_deprecated_it(specmill, tmp_path):
+    marked = defs(User=obj("id", id=STR, name=STR | {"deprecated": True}))
+    versions = {"1.0": OLD, "1.1": marked, "1.2": marked, "draft": defs(User=obj("id", id=STR))}
+    write_tree(tmp_path, {f"schema/{name}/schema.json": schema for name, schema in versions.items()})
+    assert report(specmill)["changes"][0]["message"].endswith("Was deprecated since 1.1.")
+    assert "\nDeprecations (minor)\n" in specmill("diff", "1.0", "1.1").stdout
+
+
+def test_the_first_screen_says_what_came_and_went_within_the_terminal(specmill, tmp_path, monkeypatch):
+    def schema(*calls):
+        notes = {f"Note{n}": STR | {"description": f"Note {n} on {calls[0]}{n}"} for n in range(9)}
+        return defs(Call=one_of(*map(tagged, calls)), **notes)
+
+    write_tree(
+        tmp_path, {"a.json": schema("initialize", "ping"), "b.json": schema("discover", "ping", "listen")}
+    )
+    monkeypatch.setenv("COLUMNS", "60")
+    lines = specmill("diff", "a.json", "b.json").stdout.splitlines()
+    assert max(map(len, lines)) <= 60
+    assert 'Gone: kind "initialize".' in lines[:6]
+    assert 'New: kind "discover" and "listen".' in lines[:6]
+    detail = 'description lost "initialize8" and gained "discover8", in Note8'
+    assert detail not in " ".join(" ".join(lines).split())
+    assert detail in " ".join(specmill("diff", "a.json", "b.json", "--all").stdout.split())

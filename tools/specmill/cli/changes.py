@@ -60,7 +60,7 @@ def print_changes(
         click.echo(printable(" ".join(" ".join(map(plain, render.summary(report))).split())))
     else:
         lines = list(_text(report, folder, in_full))
-        if not in_full and lines != list(_text(report, folder, in_full=True)):
+        if not in_full and any(map(_is_cut, report.changes)):
             lines += ["", _wrapped("Long lists are cut. To see them whole, run `specmill diff --all`.")]
         if sides:
             lines.insert(1, _wrapped(f"Compared {sides[0]} with {sides[1]}."))
@@ -88,6 +88,12 @@ def _text(report: Report, folder: Path, in_full: bool) -> Iterator[str]:
         yield "\n" + click.style(title, fg=_COLOURS[changes[0].level], bold=True)
         for change in changes:
             yield from _entry(change, folder, in_full)
+
+
+def _is_cut(change: Change) -> bool:
+    lists = ((change.sentence, _MOST_SUBJECTS), (render.places(change), _MOST_PLACES))
+    has_more_details = len(render.details(change)) > _MOST_DETAILS[change.level]
+    return has_more_details or any(span and shortened(span, most) != span for span, most in lists)
 
 
 def _entry(change: Change, folder: Path, in_full: bool) -> Iterator[str]:

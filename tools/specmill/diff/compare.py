@@ -51,6 +51,10 @@ def compare(
     if hidden:
         settled, warnings = policy.applied(verdicts + hidden)
 
+    # The remainder may have found that a type which looked merely respelled means something else.
+    edited = {verdict.owner for verdict in settled if verdict.rule != "respelled"}
+    settled = [each for each in settled if each.rule != "respelled" or each.owner not in edited]
+
     writer = ChangeWriter(old, new, lineage, judge)
     changes = [writer.change(*finding) for finding in folded(by_cause(settled))]
     order = {rule: index for index, rule in enumerate(RULES)}

@@ -73,9 +73,10 @@ class Violation:
         return plain(self.taken_as) if self.taken_as else None
 
 
-def is_valid(schema: Schema, type_name: str, document: Json) -> bool:
-    """Whether the document is valid for the named type."""
-    return ReferenceValidator.for_one_document(schema).accepts(schema.definitions[type_name], document)
+def is_valid(schema: Schema, subject: str | Node, document: Json) -> bool:
+    """Whether the document is valid for a type, given by name, or for any node."""
+    node = schema.definitions[subject] if isinstance(subject, str) else subject
+    return ReferenceValidator.for_one_document(schema).accepts(node, document)
 
 
 def find_violations(schema: Schema, subject: str | Node, document: Json) -> list[Violation]:

@@ -25,6 +25,8 @@ _MOST_WORDS = 600
 
 def annotation_edits(pair: Pair) -> Iterator[Edit]:
     """An edit for each annotation or unknown keyword that differs."""
+    if pair.old.texts == pair.new.texts:
+        return
     old, new = _annotations(pair.old), _annotations(pair.new)
     for keyword in new | old:
         before, after = old.get(keyword, {}), new.get(keyword, {})

@@ -84,16 +84,17 @@ def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Itera
         if not node.is_false
     )
     known = mapped or name in old.scope.names
-    if not known and is_optional:
+    words, refused = say(Words.PROPERTY_ADDED, code(name)), _refuses(pair.new, name)
+    lost = ("property-constrained", refused)
+    if not known and is_optional and not old.scope.lists_containers:
         yield Declared(name)
-    if name in pair.new.required and name not in old.scope.names and not pair.rough:
+        lost = ("property-in-use", refused)
+    elif name in pair.new.required and name not in old.scope.names and not pair.rough:
         words = say(Words.REQUIRED_PROPERTY_ADDED, code(name))
-        lost = ("required-property-added", _lacks(pair, name) | _refuses(pair.new, name))
-    else:
-        words = say(Words.PROPERTY_ADDED, code(name))
-        # Among branches that could not be matched, a new name may belong to an altogether new one.
-        is_suspect = known or is_optional or not pair.rough
-        lost = ("property-constrained", _refuses(pair.new, name) if is_suspect else pair.logic.false)
+        lost = ("required-property-added", _lacks(pair, name) | refused)
+    elif pair.rough and not known:
+        # Among branches that could not be matched, the name may belong to an altogether new one.
+        lost = ("property-in-use", refused)
     gained = ("property-added", _refuses(old, name))
     yield Edit(words, nodes[0].origin, None, lost, gained, "property-added", name, brought=nodes)
 

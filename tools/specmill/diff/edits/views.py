@@ -9,6 +9,7 @@ from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import catch_alls, gather, item_of, listed_values, properties_of
+from specmill.schema.values import Json
 
 UNIONS = ("anyOf", "oneOf")
 LISTS = ("items", "unevaluatedItems")
@@ -124,6 +125,11 @@ class View:
         return self.keyed("patternProperties")
 
     @property
+    def texts(self) -> list[Json]:
+        """The parts as their author wrote them."""
+        return [part.written for part in self.parts]
+
+    @property
     def is_false(self) -> bool:
         return any(part.is_false for part in self.parts)
 
@@ -152,8 +158,7 @@ class View:
 
     def is_same(self, other: "View") -> bool:
         """Whether the two are written alike and mean the same, so that nothing in them needs comparing."""
-        texts = [[part.written for part in view.parts] for view in (self, other)]
-        return self.term is other.term and self.parts == other.parts and texts[0] == texts[1]
+        return self.texts == other.texts and self.parts == other.parts and self.term is other.term
 
     def is_only(self, *names: str) -> bool:
         allowed = _ROUTING.union(names)

@@ -7,9 +7,10 @@ from functools import cache
 
 from specmill.core.phrases import say
 from specmill.diff.edits.align import Alignment, Spot
-from specmill.diff.edits.pairs import Edit, Pair
+from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.examples import ExampleParts, distinct_values, written_examples
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
+from specmill.diff.judging.renames import with_new_names
 from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.judging.witnesses import WitnessMaker
 from specmill.diff.rules import RULES
@@ -67,7 +68,8 @@ class Judge:
 
     def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
         """A verdict on each edit in the type that has any effect, be it only on the wording."""
-        pair, any_verdict = self._start(owner), False
+        old, new = self._nodes(owner)
+        pair, any_verdict = self._alignment.start(old, new), False
         for spot, edits in self._alignment.spots(pair):
             levels = set()
             for edit in sorted(edits, key=lambda edit: edit.last_resort):
@@ -76,7 +78,7 @@ class Judge:
                     levels.add(RULES[verdict.rule].level)
                     any_verdict = True
                     yield verdict
-        if not any_verdict and json.dumps(pair.old.nodes) != json.dumps(pair.new.nodes):
+        if not any_verdict and json.dumps(with_new_names(old, self._lineage.renamed)) != json.dumps(new):
             yield Verdict("respelled", owner, Edit(say(Words.RESPELLED), pair.new.place))
 
     def new_root(self, name: str) -> Iterator[Verdict]:
@@ -104,9 +106,9 @@ class Judge:
         upgraded = Translator(self._old.logic, self._old.schema, self._common, replaced).definition(owner[0])
         return self._evidence(owner, overall.term & (upgraded if lost else ~upgraded))
 
-    def _start(self, owner: Survivor) -> Pair:
+    def _nodes(self, owner: Survivor) -> tuple[Node, Node]:
         old, new = self._old.schema, self._new.schema
-        return self._alignment.start(old.types.get(owner[0], old.root), new.types.get(owner[1], new.root))
+        return old.types.get(owner[0], old.root), new.types.get(owner[1], new.root)
 
     def _evidence(self, owner: Survivor, term: Term) -> Evidence | None:
         answer = self._solver.decide(term)
@@ -126,7 +128,8 @@ class Judge:
         old, new = self._old.definition(owner[0]), self._new.definition(owner[1])
         if not lost or old is new:
             return self._evidence(owner, new & ~old)
-        return self._evidence(owner, old & ~new & self._alignment.unaware(self._start(owner)))
+        unaware = self._alignment.unaware(self._alignment.start(*self._nodes(owner)))
+        return self._evidence(owner, old & ~new & unaware)
 
     def _verdict(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Verdict | None:
         lost = self._loss(owner, spot, edit, neighbours)
@@ -138,13 +141,8 @@ class Judge:
             rule = edit.lost[0]
         elif gained and edit.gained:
             rule = edit.gained[0]
-        if rule == "property-added":
-            lost = self._use_in_example(owner, spot, edit)
-            if lost:
-                rule, edit = (
-                    "property-in-use",
-                    replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name))),
-                )
+        if rule == "property-in-use":
+            edit = replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name)))
         return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
@@ -158,6 +156,8 @@ class Judge:
     def _loss(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Evidence | None:
         if not edit.lost:
             return None
+        if edit.lost[0] == "property-in-use":
+            return self._use_in_example(owner, spot, edit)
         evidence = self._effect(owner, spot, edit.lost[1], lost=True)
         # To get past a new required property, a document would have to use a field that OLD lacks.
         avoidable = [

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.nodes import gather, listed_values, properties_of, tags_of
@@ -81,6 +82,7 @@ def _traits(schema: Schema, names: list[str], lasting: Mapping[str, str]) -> dic
         for node in root.walk():
             if node.ref in uses:
                 uses[node.ref].add((heir, way_to(node, root)))
+    known_names = dict.fromkeys(schema.definitions, "") | dict(lasting)
     traits = {}
     for name in names:
         node = schema.types[name]
@@ -90,7 +92,7 @@ def _traits(schema: Schema, names: list[str], lasting: Mapping[str, str]) -> dic
             *(identity(value) for part in parts for value in listed_values(part)),
         ]
         tags = {tag: values for tag, values in tags_of(schema, parts).items() if len(values) == 1}
-        shape = identity(_with_lasting_names(node.plain(), lasting))
+        shape = identity(with_new_names(node.plain(), known_names))
         traits[name] = _Traits(
             shape, frozenset(uses[name]), frozenset(members), identity(tags), node.get("description")
         )
@@ -103,11 +105,13 @@ def way_to(node: Node, root: Node) -> tuple[str, ...]:
     return tuple(step for step in steps if not step.isdecimal())
 
 
-def _with_lasting_names(value: Json, lasting: Mapping[str, str]) -> Json:
-    if isinstance(value, list):
-        return [_with_lasting_names(item, lasting) for item in value]
-    if isinstance(value, dict):
-        return {key: _with_lasting_names(item, lasting) for key, item in value.items()}
+def with_new_names(value: Json, names: Mapping[str, str]) -> Json:
+    """A schema in which each reference to one of the `names` is to its new name."""
+    if names and isinstance(value, list):
+        return [with_new_names(item, names) for item in value]
+    if names and isinstance(value, dict):
+        return {key: with_new_names(item, names) for key, item in value.items()}
     if isinstance(value, str) and value.startswith(REF_PREFIX):
-        return lasting.get(value.removeprefix(REF_PREFIX), REF_PREFIX)
+        name = unquote(value.removeprefix(REF_PREFIX))
+        return REF_PREFIX + names.get(name, name)
     return value

@@ -18,11 +18,10 @@ from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Doubt, Found, 
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.translate import Translator
 from specmill.schema import pointers
-from specmill.schema.extended import ReferenceValidator
 from specmill.schema.model import Node
 from specmill.schema.patterns import PatternTooCostly
 from specmill.schema.values import Json, brief
-from specmill.schema.violations import Violation, find_violations
+from specmill.schema.violations import Violation, find_violations, is_valid
 
 
 def weight(document: Json) -> int | None:
@@ -79,10 +78,12 @@ class WitnessMaker:
         schema, node = self._schemas[valid], self._node(evidence, valid)
         fits = partial(self._solver.surely_holds, term)
         document = self._dressers[valid].dressed(answer.value, SpotScope(schema, [node]), fits)
-        violations = find_violations(self._schemas[invalid], self._node(evidence, invalid), document)
-        if not violations or not ReferenceValidator.for_one_document(schema).accepts(node, document):
+        other, other_node = self._schemas[invalid], self._node(evidence, invalid)
+        if not is_valid(schema, node, document) or is_valid(other, other_node, document):
             return Unknown(say(Doubt.UNCONFIRMED))
-        violations = self._violations_at_spot(evidence, document, lost) or violations
+        violations = self._violations_at_spot(evidence, document, lost) or find_violations(
+            other, other_node, document
+        )
         violation = max(violations, key=partial(_relevance, edit))
         return Witness(evidence.owner[1], document, violation.pointer, violation.message, violation.reason)
 

@@ -22,6 +22,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from specmill.schema.values import Json, exact
@@ -35,6 +36,7 @@ _KIND_OF_TYPE = {
     dict: "object",
     list: "array",
 }
+_NEGATION = attrgetter("_negation")
 
 
 def kind(value: Json) -> str:
@@ -118,6 +120,8 @@ class TermLogic:
         parts: dict[Term, None] = {}
         enums: dict[str, list[Term]] = {}
         for term in terms:
+            if term is absorbing:
+                return absorbing
             for part in term.args if term.op == op else (term,):
                 if part.op == "enum":
                     enums.setdefault(part.kind, []).append(part)
@@ -128,10 +132,10 @@ class TermLogic:
                 parts[group[0]] = None
             else:
                 parts[self._meet(group) if op == "and" else ~self._meet([~each for each in group])] = None
-        if absorbing in parts or any(part._negation in parts for part in parts):
-            return absorbing
         if len(parts) < 2:
             return next(iter(parts), neutral)
+        if absorbing in parts or not parts.keys().isdisjoint(map(_NEGATION, parts)):
+            return absorbing
         return self._intern((op, frozenset(parts)), op, "", tuple(parts))
 
     def _meet(self, enums: list[Term]) -> Term:

@@ -1,0 +1,255 @@
+"""What a finding says: open sets, renames, new types, wording, deprecations and many like edits."""
+
+from functools import partial
+
+import msgspec
+import pytest
+
+from specmill.diff.compare import compare
+from specmill.diff.report import Report, WireName
+from specmill.schema.load import schema_from_value
+from tests.diff.pairs import (
+    INT,
+    NULL,
+    OBJ,
+    STR,
+    all_of,
+    any_of,
+    array,
+    defs,
+    diff,
+    enum,
+    has,
+    messages,
+    no,
+    obj,
+    one_of,
+    ref,
+    string,
+    tagged,
+)
+
+DEPRECATED = {"deprecated": True}
+ANY_CALL = obj("kind", kind=STR)
+USER = obj("id", id=STR, name=STR)
+
+
+def consts(*values):
+    return [{"const": value} for value in values]
+
+
+def calls(*names, catch_all=ANY_CALL):
+    types = {name: tagged(name.lower()) for name in ("Get", "Put")}
+    return defs(Call=any_of(*map(ref, names), catch_all), **types)
+
+
+OPEN_SETS = {
+    "const": (any_of(*consts("a"), STR), any_of(*consts("a", "b"), STR), '"b"'),
+    "enum": (any_of(enum("a"), STR), any_of(enum("a", "b", "c"), STR), '"b" and "c"'),
+    "first value": (STR, any_of(*consts("b"), STR), '"b"'),
+    "in a property": (obj(k=any_of(enum("a"), STR)), obj(k=any_of(enum("a", "b"), STR)), '"b"'),
+    "oneOf with the known values left out": (
+        one_of(enum("a"), STR | no(enum("a"))),
+        one_of(enum("a", "b"), STR | no(enum("a", "b"))),
+        '"b"',
+    ),
+    "tagged type": (calls("Get"), calls("Get", "Put"), 'Put ("put")'),
+    "inline tagged object": (
+        any_of(tagged("a"), ANY_CALL),
+        any_of(tagged("a"), obj("kind", kind=enum("a", "b")), ANY_CALL),
+        'kind "b"',
+    ),
+    "untagged type": (any_of(OBJ, NULL) | defs(U=USER), any_of(ref("U"), OBJ, NULL) | defs(U=USER), "U"),
+}
+
+
+@pytest.mark.parametrize("case", OPEN_SETS)
+def test_what_joins_or_leaves_an_open_set_is_named(case):
+    fewer, more, name = OPEN_SETS[case]
+    (joined,), (left,) = diff(fewer, more).changes, diff(more, fewer).changes
+    assert (joined.level, joined.message.startswith(f"{name} joined an open set")) == ("minor", True)
+    assert (left.level, left.breaks, left.message.startswith(f"{name} left an open set")) == (
+        "major",
+        ("code",),
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "bump"),
+    [
+        (any_of(*consts("a", "b"), STR), any_of(STR, enum("b", "a")), "patch"),
+        (any_of(*consts("a"), STR), any_of(ref("Known"), STR) | defs(Known=enum("a")), "patch"),
+        (any_of(*consts("a", "b")), STR, "minor"),
+    ],
+)
+def test_a_set_that_keeps_its_members_or_was_closed_loses_none(old, new, bump):
+    assert diff(old, new).bump == bump
+
+
+def test_the_constants_that_came_and_went_are_data():
+    old = defs(Call=one_of(ref("Get"), ref("Hello")), Get=tagged("get"), Hello=tagged("hello"))
+    new = defs(Call=one_of(ref("Get"), ref("Discover")), Get=tagged("get"), Discover=tagged("discover"))
+    by_rule = {change.rule: change for change in diff(old, new).changes}
+    assert (
+        by_rule["alternatives-narrowed"].gone == by_rule["type-removed"].gone == (WireName("kind", "hello"),)
+    )
+    assert by_rule["alternatives-widened"].new == by_rule["type-added"].new == (WireName("kind", "discover"),)
+
+
+SAYS = {
+    "rename": (
+        array(ref("User")) | defs(User=USER),
+        array(ref("Person")) | defs(Person=USER),
+        ["The type User was renamed to Person; the wire is unchanged."],
+    ),
+    "rename of a branch and of its part": (
+        one_of(ref("A"), NULL) | defs(A=obj(id=ref("Id")), Id=STR),
+        one_of(ref("B"), NULL) | defs(B=obj(id=ref("Key")), Key=STR),
+        [
+            "The type A was renamed to B; the wire is unchanged.",
+            "The type Id was renamed to Key; the wire is unchanged.",
+        ],
+    ),
+    "rename with an edit": (
+        array(ref("User")) | defs(User=USER),
+        array(ref("Person")) | defs(Person=obj(id=STR, name=STR)),
+        ["The type User was renamed to Person.", '"id" is no longer required, in Person.'],
+    ),
+    "two strings that have nothing to do with each other": (
+        defs(Cursor=STR),
+        defs(Token=STR),
+        ["The type Cursor was removed. Was not deprecated.", "The type Token was added."],
+    ),
+    "new branch": (
+        one_of(tagged("a"), NULL),
+        one_of(tagged("a"), NULL, ref("B")) | defs(B=tagged("b", part=ref("Part")), Part=INT),
+        ['Now accepts B ("b"), in Root.', "These types were added: B and Part."],
+    ),
+    "one moved out, one new": (
+        obj(u=USER),
+        obj(u=ref("User"), n=ref("Note")) | defs(User=USER, Note=STR),
+        [
+            "The type Note was added.",
+            'The property "n" was added, in Root.',
+            "Moved out unchanged, under a new name: User.",
+        ],
+    ),
+    "moved out and changed": (
+        obj(u=USER),
+        obj(u=ref("User")) | defs(User=obj(id=STR, name=STR)),
+        ['"id" is no longer required, in Root.u.', "The type User was added."],
+    ),
+    "root": (
+        defs(A=STR),
+        OBJ | has("x") | defs(A=STR),
+        ["The root, which accepted any document, now has rules, in Root.", "The type Root was added."],
+    ),
+    "two kinds of array": (
+        any_of(STR, NULL),
+        any_of(STR, NULL, array(STR), array(INT)),
+        ["Now accepts arrays of strings and arrays of integers, in Root."],
+    ),
+    "recursive array": (
+        any_of(STR, NULL) | defs(N=array(ref("N"))),
+        any_of(STR, NULL, array(all_of(ref("N")))) | defs(N=array(ref("N"))),
+        ["Now accepts arrays of N, in Root."],
+    ),
+    "branch that extends a type": (
+        one_of(ref("B") | tagged("a"), ref("B") | tagged("b", n=INT)) | defs(B=OBJ),
+        one_of(ref("B") | tagged("b", "n", n=INT), ref("B") | tagged("a")) | defs(B=OBJ),
+        ['"n" is now required, in Root (as kind "b").'],
+    ),
+    "long pattern": (
+        string("^(" + "|".join(f"name{n}" for n in range(20)) + ")$"),
+        string("^(" + "|".join(f"name{n}" for n in range(21)) + ")$"),
+        ["pattern gained /name20/, in Root."],
+    ),
+    "description": (
+        obj(a=STR | {"description": "The name of the user, in full. Never empty."}),
+        obj(a=STR | {"description": "The login of the user, in full."}),
+        ['description lost "name" and "Never empty." and gained "login", in Root.a.'],
+    ),
+    "unknown keyword": (
+        obj(a=STR | {"_enum": ["step", "entry"]}),
+        obj(a=STR | {"_enum": ["step", "pause"], "x-order": 1}),
+        ['_enum lost "entry" and gained "pause", in Root.a.', "x-order 1 was added, in Root.a."],
+    ),
+    "root that only holds definitions": (
+        {"title": "One"} | defs(A=STR),
+        {"title": "Two"} | defs(A=STR),
+        ['title lost "One" and gained "Two".'],
+    ),
+    "definitions under an unknown keyword": (
+        {"items": {"$ref": "#/parts/a"}, "parts": {"a": STR}},
+        {"items": {"$ref": "#/parts/a"}, "parts": {"a": string(minLength=1)}},
+        ["minLength 1 was added, in Root[]."],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SAYS)
+def test_what_a_finding_says(case):
+    old, new, expected = SAYS[case]
+    report = diff(old, new)
+    assert messages(report) == expected
+    assert msgspec.json.decode(msgspec.json.encode(report), type=Report) == report
+
+
+def test_a_site_has_the_exact_field_and_what_happened_to_it():
+    old = obj(provider=obj(url=STR, fax=STR), meta=obj(a=STR))
+    new = obj(provider=obj("url", url=STR), meta=ref("Meta")) | defs(Meta=obj(a=STR, b=INT))
+    assert [
+        (site.type, site.path, site.effect) for change in diff(old, new).changes for site in change.sites
+    ] == [
+        ("Root", ("provider", "url"), "changed"),
+        ("Root", ("provider", "fax"), "removed"),
+        ("Meta", (), "added"),
+        ("Root", ("meta", "b"), "added"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda n: string(maxLength=9), "maxLength 9 was added, in Root.p0, Root.p1 and 58 more."),
+        (
+            lambda n: string(maxLength=n),
+            "maxLength 0 was added, and 59 more changes like it, in Root.p0, Root.p1 and 58 more.",
+        ),
+        (
+            lambda n: STR | {"description": f"Part {n}."},
+            "The wording changed, in Root.p0, Root.p1 and 58 more.",
+        ),
+    ],
+)
+def test_sixty_like_edits_are_one_finding(edit, message):
+    old, new = (obj(**{f"p{n}": make(n) for n in range(60)}) for make in (lambda n: STR, edit))
+    (change,) = diff(old, new).changes
+    assert (change.message, len(change.sites)) == (message, 60)
+    assert len({site.detail for site in change.sites}) == (1 if edit(0) == edit(1) else 60)
+
+
+REMOVALS = {
+    "type": lambda mark: defs(A=STR, B=INT | mark) if mark is not None else defs(A=STR),
+    "property": lambda mark: obj(a=STR, **({"b": INT | mark} if mark is not None else {})),
+    "value": lambda mark: one_of(*consts("a", "c"), *([{"const": "b"} | mark] if mark is not None else [])),
+}
+
+
+@pytest.mark.parametrize("thing", REMOVALS)
+def test_a_removal_says_since_when_it_was_deprecated(thing):
+    make = REMOVALS[thing]
+    history = {"1.2": DEPRECATED, "1.1": DEPRECATED, "1.0": {}, "0.9": DEPRECATED}
+    earlier = [(name, partial(schema_from_value, make(mark))) for name, mark in history.items()]
+    report = compare(schema_from_value(make(DEPRECATED)), schema_from_value(make(None)), earlier=earlier)
+    assert report.changes[0].message.endswith(". Was deprecated since 1.1.")
+    assert diff(make(DEPRECATED), make(None)).changes[0].message.endswith(". Was deprecated.")
+    assert diff(make({}), make(None)).changes[0].message.endswith(". Was not deprecated.")
+
+
+def test_a_large_tagged_union_is_decided_by_its_tag(monkeypatch):
+    monkeypatch.setattr("specmill.diff.solver.solve.STEPS_PER_QUESTION", 20_000)
+    fewer, more = (one_of(*(tagged(f"m{n}") for n in range(size))) for size in (200, 201))
+    assert messages(diff(fewer, more)) == ['Now accepts kind "m200", in Root.']
+    assert diff(more, fewer).changes[0].witness.document == {"kind": "m200"}

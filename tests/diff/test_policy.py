@@ -1,0 +1,185 @@
+"""Whom a change breaks, and its level under each mode, waiver and unstable type."""
+
+import pytest
+
+from tests.diff.pairs import (
+    CLOSED,
+    INT,
+    NULL,
+    STR,
+    all_of,
+    any_of,
+    array,
+    defs,
+    diff,
+    has,
+    obj,
+    one_of,
+    props,
+    ref,
+    rules,
+    string,
+    tagged,
+)
+
+USER, FULL = obj("id", id=STR), obj("id", id=STR, name=STR)
+STRICT = FULL | has("id", "name")
+OPEN = any_of({"const": "letter"}, STR)
+S, R, C = "senders", "receivers", "code"
+
+# Whom it breaks, then its level under backward, forward and full.
+MODES = {
+    "narrowed": (FULL, STRICT, [S], "major minor major"),
+    "made optional": (STRICT, FULL, [R], "minor major major"),
+    "made nullable": (STR, any_of(STR, NULL), [R], "minor major major"),
+    "traded": (STR, INT, [S, R], "major major major"),
+    "optional on an open object": (USER, FULL, [], "minor minor minor"),
+    "optional on a closed object": (USER | CLOSED, FULL | CLOSED, [R], "minor major major"),
+    "required on an open object": (USER, STRICT, [S], "major minor major"),
+    "required on a closed object": (USER | CLOSED, STRICT | CLOSED, [S, R], "major major major"),
+    "name in use": (
+        *(each | {"examples": [{"id": "a", "name": 1}]} for each in (USER, FULL)),
+        [S],
+        "major major major",
+    ),
+    "optional property removed": (FULL, USER, [C], "major major major"),
+    "required property removed": (STRICT, USER, [R, C], "major major major"),
+    "removed from a closed object": (FULL | CLOSED, USER | CLOSED, [S, C], "major major major"),
+    "joined": (STR, OPEN, [], "minor minor minor"),
+    "left": (OPEN, STR, [C], "major major major"),
+    "default": (INT | {"default": 1}, INT | {"default": 2}, [R], "minor minor minor"),
+    "wording": (STR, STR | {"description": "A name."}, [], "patch patch patch"),
+}
+
+
+@pytest.mark.parametrize("case", MODES)
+def test_the_level_follows_from_whom_it_breaks_and_the_mode(case):
+    old, new, breaks, levels = MODES[case]
+    for mode, level in zip(("backward", "forward", "full"), levels.split(), strict=True):
+        (change,) = diff(old, new, compatibility={mode: ["Root"]}).changes
+        assert (change.level, list(change.breaks), change.compatibility) == (level, breaks, mode)
+        if level == "major" and mode == "backward":
+            assert change.witness or not change.gained
+        if level == "major" and mode == "forward" and R in breaks:
+            assert change.gained.reason
+
+
+def messages_of(**changed):
+    parts = {name: changed.get(name, STR) for name in ("Asked", "Answered", "Shared", "Note", "Kept")}
+    return defs(
+        Message=any_of(ref("GetRequest"), ref("GetResponse"), ref("Notification")),
+        GetRequest=tagged("ask", a=ref("Asked"), s=ref("Shared")),
+        GetResponse=tagged("answer", a=array(ref("Answered")), s=ref("Shared"), k=ref("Kept")),
+        Notification=tagged("note", n=ref("Note")),
+        **parts,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        ("Asked", "backward"),
+        ("Answered", "forward"),
+        ("Shared", "full"),
+        ("Note", "full"),
+        ("Kept", "backward"),
+    ],
+)
+def test_a_mode_passes_down_and_not_through_a_listed_type(name, mode):
+    modes = {"forward": ["*Response"], "full": ["Notification"], "backward": ["Kept"]}
+    (change,) = diff(messages_of(), messages_of(**{name: string(minLength=1)}), compatibility=modes).changes
+    assert (change.compatibility, change.level) == (mode, "minor" if mode == "forward" else "major")
+
+
+def test_one_edit_in_types_of_two_modes_is_two_findings():
+    report = diff(
+        defs(Ask=STRICT, Reply=STRICT), defs(Ask=FULL, Reply=FULL), compatibility={"forward": ["Reply"]}
+    )
+    assert [(change.level, change.affects) for change in report.changes] == [
+        ("major", ("Reply",)),
+        ("minor", ("Ask",)),
+    ]
+
+
+def test_a_widening_that_cannot_be_shown_is_undecided_under_forward():
+    (change,) = diff(string(maxLength=10**9), STR, compatibility={"forward": ["*"]}).changes
+    assert (change.level, change.undecided) == ("major", True)
+
+
+def test_a_type_is_named_by_its_key_too_and_a_misspelt_one_is_reported():
+    report = diff(
+        defs(order_item=STRICT), defs(order_item=FULL), compatibility={"forward": ["order_item", "OrderIten"]}
+    )
+    assert report.bump == "major"
+    assert [(each.rule, each.fix) for each in report.warnings] == [
+        ("type-unmatched", "Did you mean OrderItem?")
+    ]
+
+
+def waiver(**fields):
+    return {"rule": "required-added", "type": "Order", "reason": "Every client sends it"} | fields
+
+
+LOOSE = obj(a=STR, b=STR)
+
+
+@pytest.mark.parametrize(
+    ("new", "fields", "outcome", "warning"),
+    [
+        ({"Order": "a"}, {}, [("minor", "Order")], None),
+        ({"Order": "a", "Cart": "a"}, {}, [("major", "Cart"), ("minor", "Order")], None),
+        ({"Order": "a", "Cart": "a"}, {"type": "*"}, [("minor", "Order", "Cart")], None),
+        ({"Order": "ab"}, {"property": "b"}, [("major", "Order"), ("minor", "Order")], None),
+        (
+            {"Order": "ab"},
+            {},
+            [("major", "Order"), ("major", "Order")],
+            'Add one of: property = "a"; property = "b".',
+        ),
+        ({"Cart": "a"}, {}, [("major", "Cart")], "That rule applies in Cart."),
+        ({"Order": "a"}, {"rule": "require-added"}, [("major", "Order")], "Did you mean required-added?"),
+        ({}, {}, [], "Delete it"),
+    ],
+)
+def test_a_waiver_accepts_one_finding(new, fields, outcome, warning):
+    old = {"Order": LOOSE, "Cart": LOOSE}
+    edited = {name: LOOSE | has(*names) for name, names in new.items()}
+    report = diff(defs(**old), defs(**old | edited), accept=[waiver(**fields)])
+    assert [(change.level, *change.affects) for change in report.changes] == outcome
+    for change in report.changes:
+        assert change.accepted == ("Every client sends it" if change.level == "minor" else None)
+        assert change.witness
+    assert [warning in each.fix for each in report.warnings] == [True] * bool(warning)
+
+
+def test_one_removed_type_can_be_waived_among_several():
+    report = diff(defs(A=STR, Order=INT, B=NULL), defs(A=STR), accept=[waiver(rule="type-removed")])
+    assert [(change.level, change.affects) for change in report.changes] == [
+        ("major", ("B",)),
+        ("minor", ("Order",)),
+    ]
+
+
+def test_an_unstable_type_may_change_and_leave():
+    def schema(**trials):
+        return defs(Call=one_of(ref("Get"), *map(ref, trials)), Get=tagged("get"), **trials)
+
+    old = schema(TrialA=tagged("a"), TrialB=tagged("b"))
+    report = diff(old, schema(TrialA=tagged("a", "n", n=INT)), unstable=["Trial*"])
+    assert rules(report) == ["type-removed", "required-property-added", "alternatives-narrowed"]
+    assert report.bump == "minor"
+    assert all(
+        "is unstable" in change.accepted and change.accepted in change.message for change in report.changes
+    )
+    assert diff(old, defs(**old["$defs"] | {"Get": tagged("got")}), unstable=["Trial*"]).bump == "major"
+
+
+def test_a_tolerated_change_hides_no_break_in_the_way_that_keywords_combine():
+    trial, parts = props(t=ref("Trial")), {"a": {}, "b": {}}
+    old = props(o=props(**parts) | CLOSED) | {"allOf": [trial]} | defs(Trial=STR)
+    new = props(o=all_of(props(a={}) | CLOSED, props(b={}))) | {"allOf": [trial]} | defs(Trial=INT)
+    report = diff(old, new, unstable=["Trial"])
+    assert [(change.rule, change.level) for change in report.changes] == [
+        ("schema-narrowed", "major"),
+        ("type-narrowed", "minor"),
+    ]

@@ -1,15 +1,14 @@
 """Puts untrusted text into Markdown so that it stays text, and lets emphasis work in CJK text."""
 
 import re
+from unicodedata import east_asian_width
 
 _MARKUP = re.compile(r"[\\`*\[\]{}|~]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 NOTHING = "\ufdd7"
 """A code point that no text has. A parser takes it for a letter, and it is removed from what that gives."""
-_CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _STARS = re.compile(r"\*(?<=([^\s*\\])\*)\**+(?=(\S))")
-_HAS_CJK = re.compile(f"[{_CJK}]")
 
 
 def with_cjk_emphasis(text: str) -> str:
@@ -20,11 +19,15 @@ def with_cjk_emphasis(text: str) -> str:
 
     def separate(stars: re.Match[str]) -> str:
         before, after = stars.groups()
-        if before.isalnum() == after.isalnum() or not _HAS_CJK.search(before + after):
+        if before.isalnum() == after.isalnum() or not any(map(_is_wide, before + after)):
             return stars[0]
         return stars[0] + NOTHING if before.isalnum() else NOTHING + stars[0]
 
     return text if text.isascii() else _STARS.sub(separate, text)
+
+
+def _is_wide(character: str) -> bool:
+    return east_asian_width(character) in ("W", "F", "H")
 
 
 def escape(text: str) -> str:

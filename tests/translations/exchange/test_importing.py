@@ -247,3 +247,47 @@ def test_export_and_import_leave_schema_po_alone(project):
     for out in ("docs/de/schema.po", PAGE):
         project.run("export", "--lang", "de", "--out", out, status=2)
     assert "[po-not-exported]" in project.run("import", "docs/de/schema.po", status=2)
+
+
+def test_a_text_that_was_moved_and_edited_is_fuzzy_too(project):
+    project.write({SOURCE: f"{INTRO}\n{LONGER}\n{FIND}{ERRORS}\n## Limits\n"})
+    assert project.to_do() == [(LONGER, LANG, LONG)]
+    project.translate({LONGER: LAENGER})
+    assert (project.body().count("Ein Deskriptor"), project.state()) == (1, "current")
+
+
+def test_a_translation_that_fails_a_check_is_fuzzy_and_not_reused(project):
+    project.edit(PAGE, "100 Skills", "900 Skills")
+    project.write({"docs/en/b.md": "# B\n" + FIND})
+    project.run("new", "docs/de/b.md")
+    assert "900" not in project.body("docs/de/b.md")
+    (entry,) = project.export("--to-do", PAGE)
+    assert (entry.fuzzy, "100" in entry.notes[-1]) == (True, True)
+
+
+def test_an_edit_of_spaces_alone_is_an_edit(project):
+    project.export()
+    project.translate({LONG: LANG.replace(" Megabyte", "\u00a0Megabyte")})
+    assert "ein\u00a0Megabyte" in project.body()
+
+
+def test_text_that_was_deleted_meanwhile_does_not_come_back(project):
+    project.export()
+    project.edit(PAGE, "* Die Adresse `well-known` abfragen\n", "")
+    assert "[entry-conflict]" in project.translate({"Ask the `well-known` address": "`well-known`"}, status=1)
+
+
+def test_the_checks_run_on_an_unfinished_page_too(empty):
+    empty.write({SOURCE: INTRO + LIMITS})
+    empty.export()
+    assert "[active-content]" in empty.translate({LONG: f"{LANG} <script>go()</script>"}, status=1)
+
+
+def test_an_export_keeps_edits_that_were_never_imported(project):
+    project.export()
+    project.translate({"Limits": "Obergrenzen"})
+    project.export()
+    assert not (project.root / "out.po~").exists()
+    project.edit("out.po", "Obergrenzen", "Schranken")
+    project.export()
+    assert "Schranken" in (project.root / "out.po~").read_text()

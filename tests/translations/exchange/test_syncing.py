@@ -189,3 +189,13 @@ def test_line_ends_and_a_byte_order_mark_stay(empty):
     text = (empty.root / PAGE).read_bytes().decode()
     assert text.startswith("\ufeff---\r\n")
     assert text.endswith((EINLEITUNG + GRENZEN + FINDEN + FEHLER).replace("\n", "\r\n"))
+
+
+def test_a_page_that_was_never_marked_follows_a_rename(empty):
+    empty.write(FILES)
+    commit_all(empty.root)
+    (empty.root / SOURCE).rename(empty.root / "docs/en/manual.md")
+    commit_all(empty.root)
+    empty.run("sync")
+    assert not (empty.root / PAGE).exists()
+    assert (empty.root / "docs/de/manual.md").read_text() == GERMAN

@@ -14,7 +14,7 @@ from specmill.docs.tree import read_languages, read_tree
 from specmill.repo.lock import records_lock
 from specmill.translations.exchange.choosing import any_language
 from specmill.translations.exchange.exporting import export_pages
-from specmill.translations.exchange.importing import import_pages
+from specmill.translations.exchange.importing import holds_work, import_pages
 from specmill.translations.exchange.saving import Saved, save
 from specmill.translations.exchange.starting import plan_starts, start_pages
 from specmill.translations.exchange.syncing import as_diff, plan_sync
@@ -67,6 +67,10 @@ def run_export(
         message = "--out must name a .po file, and not one that holds a language's own translations."
         raise SpecmillError(Finding("usage", message, path, fix=f"Use a name such as {tag}.po."))
     done = export_pages(tree, any_language(tree, tag), [*map(given_path, paths)], to_do=to_do, code=code)
+    if holds_work(path):
+        backup = path.replace(path.with_name(f"{path.name}~"))
+        message = f"It had edits that were never imported, and is kept as {backup.name}."
+        done.findings.append(Finding("po-replaced", message, path, level="warning"))
     write_atomically(path, done.po.to_bytes(wrap=False))
     fuzzy = sum(entry.fuzzy for entry in done.to_do)
     summary = (

@@ -53,4 +53,4 @@ def unreadable(tree: Tree, language: Language, names: Sequence[str]) -> Iterator
     for source in tree.sources.values():
         pages = [page for page in (source, tree.translation(language.tag, source.name)) if page]
         if any(is_within(page.name, name) for page in pages for name in names):
-            yield from (page.fault for page in pages if page.fault and not page.readable)
+            yield from (page.fault for page in pages if page.fault)

@@ -47,8 +47,8 @@ class EntryContext:
 
 
 def wording_hash(translation: str) -> str:
-    """A short hash that white space does not change, since tools trim it and pages are wrapped."""
-    return digest("".join(unwrapped(translation).split()))[:8]
+    """A short hash that trimming and wrapping do not change. A no-break space is no wrapping."""
+    return digest(b" ".join(unwrapped(translation).encode().split()))[:8]
 
 
 def numbered_texts(plan: PagePlan) -> Iterator[tuple[tuple[str, int], SectionPlan, Block, Text]]:

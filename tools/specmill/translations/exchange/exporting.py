@@ -1,6 +1,6 @@
 """Writes a language's pages as one PO file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,18 +12,20 @@ from specmill.translations.exchange.choosing import chosen_names, chosen_plans, 
 from specmill.translations.exchange.entry_context import EntryContext, numbered_texts, wording_hash
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
+from specmill.translations.exchange.plan.lining import EDITED
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Text
 from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.text.blocks import Block
 from specmill.translations.exchange.text.fitting import for_translator
-from specmill.translations.exchange.text.wording import text_key, words_of
+from specmill.translations.exchange.text.wording import likeness, text_key, words_of
 from specmill.translations.po.entry import FUZZY, Entry
 from specmill.translations.po.file import PoFile, new_po
 
 _COMMENT = """\
 Pages for `specmill translations import`. Each text is Markdown: keep its code, and the targets of its links.
 Fill in the empty entries. Correct the fuzzy ones, and remove their flag. Leave each msgctxt as it is."""
+_MOST_NEAR = 20
 _KIND_NAMES = {"row": "cell", "html": "HTML", "title": "page title", "description": "page description"}
 
 
@@ -53,19 +55,17 @@ def export_pages(
     plans = plan_language(tree, SourceTexts(tree), language)
     pages = [plan for plan in chosen_plans(tree, plans, chosen[language]) if plan.source]
     settle(plans, pages, may_drop=True)
+    _offer_near_matches(plans.values(), pages)
     findings = list(unreadable(tree, language, chosen[language]))
     merged: dict[object, tuple[Entry, list[tuple[str, int]]]] = {}
     for plan in pages:
         assert plan.source
         entries = list(_entries(tree, plan, code))
-        for likeness, number, entry in entries:
+        for work, number, entry in entries:
             place = (plan.source.name, number)
-            first, places = merged.get(place if entry.is_translated else likeness, (entry, []))
-            references = first.references + (entry.references if places else ())
-            merged[(place, entry.source) if entry.is_translated else likeness] = (
-                replace(first, references=references),
-                [*places, place],
-            )
+            shared = (place, entry.source) if entry.is_translated else work
+            first, places = merged.get(shared, (replace(entry, references=()), []))
+            merged[shared] = replace(first, references=first.references + entry.references), [*places, place]
         if all(entry.is_translated for _, _, entry in entries) and plan.is_behind:
             message = "No entry of this page needs work, so an import will leave it outdated or missing."
             fix = "Run `specmill translations sync`."
@@ -76,6 +76,29 @@ def export_pages(
             context = EntryContext(tuple(places), language.tag, entry.fuzzy, wording_hash(entry.translation))
             po.entries.append(replace(entry, context=str(context)))
     return Export(po, len(pages), findings)
+
+
+def _offer_near_matches(plans: Iterable[PagePlan], exported: Iterable[PagePlan]) -> None:
+    """A sentence that was moved and edited is offered its old translation, as fuzzy."""
+    by_phrase: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+    for section in (section for plan in plans for section in plan.sections):
+        for dropped in (
+            each for piece in section.pieces for each in piece.dropped if piece.old and piece.old.texts
+        ):
+            for phrase in _phrases(dropped[0]):
+                by_phrase.setdefault(phrase, []).append(dropped)
+    for text in (text for plan in exported for _, _, text in plan.texts if text.state == "empty"):
+        near = (each for phrase in _phrases(text.source) for each in by_phrase.get(phrase, [])[:_MOST_NEAR])
+        share, source, translation = max(
+            ((likeness(was, text.source), was, own) for was, own in near), default=(0, "", "")
+        )
+        if share >= EDITED:
+            text.state, text.previous, text.translation = "fuzzy", source, translation
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = words_of(text)
+    return {words[start : start + 3] for start in range(len(words) - 2)}
 
 
 def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, int, Entry]]:

@@ -75,9 +75,23 @@ def import_pages(tree: Tree, path: Path, machine: bool | None) -> Saved:
     for rewrite in pages:
         saved.findings += (*_removals(rewrite.plan), *leftover_findings(rewrite.plan, vouched=True))
     saved.findings[:0] = dict.fromkeys(findings)
-    if saved.written:
+    if taken:
         _note_imported(po, path, taken)
     return saved
+
+
+def holds_work(path: Path) -> bool:
+    """Whether a file that is about to be overwritten has something that no export wrote and no import took."""
+    try:
+        entries = read_po(path).entries if path.is_file() else []
+    except SpecmillError:
+        return True
+    for entry in entries:
+        context = EntryContext.read(entry.context)
+        is_exported = context and context.exported == wording_hash(entry.translation)
+        if entry.comments or not (is_exported or any(note.startswith(_IMPORTED) for note in entry.notes)):
+            return True
+    return False
 
 
 def _read_offers(
@@ -149,10 +163,12 @@ def _take(
             )
         elif _was_edited_meanwhile(offer, block, text, fitted):
             page = tree.repo.relative(plan.path)
-            message = f"Not imported: since the export, {page} was edited here to {text.translation[:80]!r}."
+            message = (
+                f"Not imported: since the export, {page} was edited here to {(text.standing or '')[:80]!r}."
+            )
             yield Finding("entry-conflict", message, path, entry.line, fix="Export again, or edit the page.")
         else:
-            is_same = text.standing is not None and text.standing.split() == fitted.split()
+            is_same = text.standing is not None and wording_hash(text.standing) == wording_hash(fitted)
             text.translation = text.standing if is_same and text.standing and block.texts else fitted
             text.state, text.edited, text.lender = "done", True, None
             taken[entry].add(wording_hash(fitted))
@@ -169,6 +185,8 @@ def _take(
 
 
 def _was_edited_meanwhile(offer: _Offer, block: Block, text: Text, fitted: str) -> bool:
+    if text.standing is None and text.state == "omitted" and text.has_words:
+        return not offer.context.fuzzy and offer.context.exported != wording_hash("")
     if text.standing is None or text.lender or block.key_of(text.standing) == block.key_of(text.source):
         return False
     unchanged = (offer.context.exported, wording_hash(fitted), *offer.imported)

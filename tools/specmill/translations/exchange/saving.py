@@ -15,6 +15,7 @@ from specmill.repo.root import Repo
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.rendering import planned_blocks, render_page
 from specmill.translations.status.marking import record_page
+from specmill.translations.status.states import rows_of
 
 _MACHINE_KEY = "machine_translated"
 
@@ -163,6 +164,8 @@ def _record(
             is_recorded = record_page(
                 tree, page, old_stamps, machine=machine, edited=rebuilt, force=True
             ).marked
+    elif vouched:
+        yield from (each for each in rows_of(tree, [page])[0].findings if each.level == "error")
     if machine and not (is_recorded or page.machine):
         write_atomically(page.path, set_entry(page.data, page.path, _MACHINE_KEY, f"{_MACHINE_KEY}: true\n"))
 

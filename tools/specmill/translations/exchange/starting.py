@@ -64,7 +64,7 @@ def start_pages(tree: Tree, starts: Iterable[Start]) -> Saved:
             findings.append(
                 Finding("page-exists", message, tree.path_of(language, name), fix="Edit that page.")
             )
-        elif source.fault and not source.readable:
+        elif source.fault:
             findings.append(source.fault)
         else:
             names.setdefault(language, {})[source.name] = name

@@ -8,6 +8,7 @@ from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.translations.exchange.plan.bitext import TranslatedSection, signature
 from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.wording import likeness
 
 _SAME_SECTION = 0.5
 """A section that has kept this share of its blocks is the same one, under any heading."""
@@ -61,14 +62,16 @@ def assign_sections(needs: Sequence[Need], translations: Mapping[str, Sequence[T
     def alike(need: Need) -> list[TranslatedSection]:
         return by_signature.get(signature(need.blocks), []) if need.index else []
 
-    def own(need: Need) -> Sequence[TranslatedSection]:
-        sections = translations.get(need.name, [])
-        return sections[1:] if need.index else sections[:1]
-
-    serve(lambda need, section: not need.index or _is_in_place(need, section), own)
+    by_place = {
+        (name, each.place if index else 0): [each]
+        for name, sections in translations.items()
+        for index, each in enumerate(sections)
+    }
+    serve(_is_in_place, lambda need: by_place.get((need.name, need.index), ()))
     serve(lambda need, section: (free[section] == need.name) * (1 + _has_hash(need, section)), alike)
     serve(lambda *_: 1, alike)
-    serve(_likeness_in_page, own)
+    unclaimed = {name: [each for each in sections if each in free] for name, sections in translations.items()}
+    serve(_likeness_in_page, lambda need: unclaimed.get(need.name, ()))
     by_block: dict[str, list[TranslatedSection]] = defaultdict(list)
     for section in free:
         for key in set(section.signature or ()) if section.stamp and section.stamp.level else ():
@@ -83,7 +86,7 @@ def _has_hash(need: Need, section: TranslatedSection) -> bool:
 
 
 def _is_in_place(need: Need, section: TranslatedSection) -> bool:
-    return section.place == need.index and (not section.stamp or _has_hash(need, section))
+    return not (need.index and section.stamp) or _has_hash(need, section)
 
 
 def _likeness(need: Need, section: TranslatedSection) -> float:
@@ -97,4 +100,12 @@ def _likeness_in_page(need: Need, section: TranslatedSection) -> float:
     if not stamp:
         return 0
     same_heading = stamp.title == now.title or (stamp.explicit_anchor or None) == now.explicit_anchor
-    return _likeness(need, section) + 0.45 * same_heading + 0.2 * (section.place == need.index)
+    words = likeness(
+        *("\n".join(block.body for block in blocks) for blocks in (need.blocks, section.earlier or ()))
+    )
+    return (
+        _likeness(need, section)
+        + 0.5 * words * (words >= _SAME_SECTION)
+        + 0.45 * same_heading
+        + 0.2 * (section.place == need.index)
+    )

@@ -1,14 +1,10 @@
 """Plans every page of one language, and settles which of the planned changes can be made."""
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from specmill.docs.languages import Language
-from specmill.docs.page import Page
-from specmill.docs.record import Record
 from specmill.docs.tree import Tree
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.assigning import Need, assign_sections, can_move
@@ -22,11 +18,11 @@ from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Comparer
+from specmill.translations.exchange.plan.renames import followed_name, rows_by_source
 from specmill.translations.exchange.text.blocks import Block, Document
 from specmill.translations.exchange.text.relinking import Relinker
 from specmill.translations.exchange.text.wording import words_of
-from specmill.translations.status.inspector import inspector_of
-from specmill.translations.status.states import Row, rows_of
+from specmill.translations.status.states import Row
 
 _NARROWEST_WRAP = 60
 
@@ -34,12 +30,12 @@ _NARROWEST_WRAP = 60
 def plan_language(
     tree: Tree, texts: SourceTexts, language: Language, names: Mapping[str, str] | None = None
 ) -> dict[str, PagePlan]:
-    """A plan for each source by its name, and for each marked orphan by the name of its lost source.
+    """A plan for each source by its name, and for each orphan by the name of its lost source.
 
     A page that cannot be read has none. `names` are those of the pages to be started, by their sources.
     """
     names = names or {}
-    rows = _rows(tree, language, names)
+    rows = rows_by_source(tree, language, names)
     plans = {name: _page_plan(tree, texts, language, row, names.get(name)) for name, row in rows.items()}
     translations = {name: read_translation(texts, row, row.page) for name, row in rows.items() if row.page}
     needs = {
@@ -75,45 +71,10 @@ def plan_language(
     return plans
 
 
-def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:
-    known = rows_of(tree, tree.pages.get(language.tag, {}).values())
-    by_page = {row.page: row for row in known}
-    rows = {}
-    for name, source in tree.sources.items():
-        page = tree.translation(language.tag, name)
-        rows[name] = by_page[page] if page else Row(inspector_of(tree), language.tag, source, None)
-    for row in known:
-        record = row.page.record if row.page and not row.source else None
-        if record and record.source not in rows:
-            unclaimed = (each.source for each in rows.values() if each.source and not each.page)
-            heir = _heir(record, (source for source in unclaimed if source.name not in started))
-            rows[heir.name if heir else record.source] = replace(
-                row, source=heir, baseline=record.sections, marked=True
-            )
-    return {
-        name: row
-        for name, row in rows.items()
-        if all(each.readable for each in (row.source, row.page) if each)
-    }
-
-
-def _heir(record: Record, sources: Iterable[Page]) -> Page | None:
-    """The source without a translation that an orphan's own has become, after a rename and an edit."""
-    recorded, lost = record.sections[1:], record.source
-
-    def kept(source: Page) -> float:
-        now = source.outline.sections[1:]
-        hashes, titles = {each.hash for each in now}, {each.title for each in now}
-        return sum(1 if each.hash in hashes else 0.6 * (each.title in titles) for each in recorded)
-
-    best = max((source for source in sources if can_move(lost, source.name)), key=kept, default=None)
-    return best if best and kept(best) > len(recorded) / 2 else None
-
-
 def _page_plan(tree: Tree, texts: SourceTexts, language: Language, row: Row, name: str | None) -> PagePlan:
     shown = row.page or row.source
     assert shown
-    name = _followed_name(tree, row.page, row.source) if row.page else name or shown.name
+    name = followed_name(tree, row.page, row.source) if row.page else name or shown.name
     width = _wrap_width(texts.document(row.source)) if row.source else None
     path = tree.path_of(language, name)
     return PagePlan(
@@ -128,17 +89,6 @@ def _page_plan(tree: Tree, texts: SourceTexts, language: Language, row: Row, nam
         is_marked=row.marked,
         is_unsettled=is_unsettled(texts, row),
     )
-
-
-def _followed_name(tree: Tree, page: Page, source: Page | None) -> str:
-    """A page follows its source into another folder, and to another name unless its own is translated."""
-    if not (page.record and source) or page.record.source in tree.sources:
-        return page.name
-    if posixpath.dirname(page.name) != posixpath.dirname(page.record.source):
-        return page.name
-    moved = posixpath.join(posixpath.dirname(source.name), posixpath.basename(page.name))
-    name = source.name if page.name == page.record.source else moved
-    return page.name if tree.path_of(page.language, name).exists() else name
 
 
 def _wrap_width(document: Document) -> int | None:
@@ -179,6 +129,7 @@ def _sections(
     comparer: Comparer, needs: Sequence[Need], own: Sequence[TranslatedSection]
 ) -> list[SectionPlan]:
     """The source's sections, each followed by those that only the translation has there."""
+    in_page = set(own)
     used = {need.base for need in needs}
     after: dict[TranslatedSection | None, list[TranslatedSection]] = defaultdict(list)
     last = None
@@ -191,7 +142,7 @@ def _sections(
     def planned(need: Need | None, base: TranslatedSection | None) -> SectionPlan:
         pieces = comparer.pieces(need.blocks if need else (), base)
         carry = comparer.relinker(base).carry if base else str
-        borrowed = bool(need and base and (need.is_copy or base not in own))
+        borrowed = bool(need and base and (need.is_copy or base not in in_page))
         has_moved = bool(need and borrowed and not need.is_copy)
         return SectionPlan(need.section if need else None, base, pieces, borrowed, has_moved, carry=carry)
 

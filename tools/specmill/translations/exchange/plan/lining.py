@@ -6,16 +6,16 @@ from difflib import SequenceMatcher
 from specmill.docs.sections.align import Distance, align
 from specmill.docs.sections.align import Pair as IndexPair
 from specmill.translations.exchange.text.blocks import Block
-from specmill.translations.exchange.text.wording import words_of
+from specmill.translations.exchange.text.wording import likeness
 
 Change = tuple[Block | None, Block | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
 
 _NEVER = 3.0
 """More than it costs to leave both blocks unpaired."""
-_EDITED = 0.5
+EDITED = 0.5
 """Blocks that share this much of their words are one block, edited."""
-_REWORDED = 0.2
+_REWORDED = 0.3
 _OPTIONAL_GAP = 0.05
 _CLOSE = 0.1
 _LONGEST_SLIDE = 20
@@ -40,15 +40,15 @@ def compare_blocks(
     moved = removed & {key for tag, _, _, a, b in steps if tag != "equal" for key in new_keys[a:b]}
 
     def edits(before: Sequence[Block], after: Sequence[Block]) -> list[Change]:
-        words = [[{*words_of(block.body), *block.body.split()} for block in side] for side in (before, after)]
-
         def cost(i: int, j: int) -> float:
             was, now = before[i], after[j]
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
                 return _NEVER
-            shared = 2 * len(words[0][i] & words[1][j]) / (len(words[0][i]) + len(words[1][j]) or 1)
-            took_its_place = len(before) == len(after) or shared >= _REWORDED or now.family[0] != "paragraph"
-            is_edit = shared >= _EDITED or now.kind == "heading" or (took_its_place and not is_known(now))
+            shared = likeness(was.body, now.body)
+            took_its_place = (
+                len(before) == len(after) == 1 or shared >= _REWORDED or now.family[0] != "paragraph"
+            )
+            is_edit = shared >= EDITED or now.kind == "heading" or (took_its_place and not is_known(now))
             return 1.9 * (1 - shared) if is_edit else _NEVER
 
         pairs = align([1.0] * len(before), len(after), cost)

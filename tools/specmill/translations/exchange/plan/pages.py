@@ -45,6 +45,13 @@ class SectionPlan:
         return any(text.edited for text in self.texts)
 
     @property
+    def is_rewritten(self) -> bool:
+        """None of its words are left, not even its heading. Its new code would not fit the old text."""
+        return bool(self.section and self.section.level) and all(
+            text.needs_work for text in self.texts if text.has_words
+        )
+
+    @property
     def old_stamp(self) -> Stamp | None:
         return self.base.stamp if self.base else None
 

@@ -58,12 +58,16 @@ def _require_same_blocks(plan: PagePlan, body: Sequence[Block], data: bytes) -> 
 
 
 def _blocks(section: SectionPlan) -> Iterator[Block]:
+    if not section.rebuilt and section.base and section.is_rewritten and not section.borrowed:
+        yield from section.base.blocks
+        return
     if not section.rebuilt:
         piece_of = {piece.own: piece for piece in section.pieces}
         for own in section.base.blocks if section.base else ():
             yield _block(section, piece_of[own], own)
         return
-    pieces = [piece for piece in section.pieces if _is_written(section, piece)]
+    is_filled_in = any(text.edited for each in section.pieces if not each.own for text in each.texts)
+    pieces = [piece for piece in section.pieces if _is_written(piece, is_filled_in)]
     follow_leads = _lists_change(section, pieces)
     for piece in pieces:
         placed = piece.new if follow_leads and piece.new else piece.own or piece.new
@@ -71,13 +75,12 @@ def _blocks(section: SectionPlan) -> Iterator[Block]:
         yield _block(section, piece, placed)
 
 
-def _is_written(section: SectionPlan, piece: Piece) -> bool:
+def _is_written(piece: Piece, is_filled_in: bool) -> bool:
     if not piece.new:
         return piece.stays
     if piece.own or not piece.old or any(text.state != "omitted" for text in piece.texts):
         return True
     # A translator who fills in what was left out needs the code and the structure around it.
-    is_filled_in = any(text.edited for each in section.pieces if not each.own for text in each.texts)
     return is_filled_in and piece.new.kind != "paragraph"
 
 

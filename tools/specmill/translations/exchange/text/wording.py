@@ -15,7 +15,7 @@ _TARGET = re.compile(
     |(?P<bare>https?://[!#-&*-;=?-Z\\^-_a-z~]*[A-Za-z0-9/=#_-])""",
     re.X,
 )
-_NO_WORDS = re.compile(rf"{_CODE_SPAN}|</?[A-Za-z][^<>]*+>|<!--(?s:.*?)(?:-->|\Z)|&\w+;|\[\^[^\]]*+\]")
+_NO_WORDS = re.compile(rf"{_CODE_SPAN}|</?[A-Za-z][^<>]*+>|<!--(?s:.*?)(?:-->|\Z)|&\w+;|\[\^[^\[\]]*+\]")
 _SHOWN_ATTRIBUTE = re.compile(r"""\s(?:alt|title)=(?:"([^"]*)"|'([^']*)')""")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}][^\s{UNSPACED}]*")
 _SOFT_BREAK = re.compile(r"(?<![\\ ]) ?\n\s*+")
@@ -55,6 +55,17 @@ def words_of(text: str) -> tuple[str, ...]:
         return " ".join(["", *map("".join, attributes), ""])
 
     return tuple(_WORD.findall(_NO_WORDS.sub(shown, text_key(text))))
+
+
+@lru_cache(maxsize=2**12)
+def _tokens(text: str) -> frozenset[str]:
+    return frozenset((*words_of(text), *text.split()))
+
+
+def likeness(first: str, second: str) -> float:
+    """The share of their words that two texts of one language have in common, from 0 to 1."""
+    one, other = _tokens(first), _tokens(second)
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
 def unwrapped(text: str) -> str:

@@ -4,7 +4,10 @@ import json
 import re
 from dataclasses import replace
 
+from specmill.docs.tree import read_tree as read_docs
+from specmill.repo.root import Repo
 from specmill.translations.po.file import read_po
+from specmill.translations.status.states import rows_of
 from tests.support import commit_all, read_tree, write_tree
 
 SOURCE, PAGE = "docs/en/guide.md", "docs/de/guide.md"
@@ -115,7 +118,9 @@ class Project:
         return next(row for row in rows if row["path"] == name)
 
     def state(self, name=PAGE):
-        return self.row(name)["state"]
+        tree = read_docs(Repo(self.root), save_cache=False)
+        language, page = tree.locate(self.root / name)
+        return rows_of(tree, [tree.pages[language.tag][page]])[0].state
 
     def export(self, *options, language="de"):
         self.run("export", "--lang", language, "--out", "out.po", *options)

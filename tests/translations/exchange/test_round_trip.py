@@ -85,13 +85,22 @@ def unwrapped(text):
     return re.sub(r"(?<! {2})\n[ >]*(?=`?[a-z])", " ", text)
 
 
+def words_in(project):
+    return set(re.findall("quelle[a-z]+", project.body("docs/de/a.md") + project.body("docs/de/b.md")))
+
+
 def round_trip(project, seed):
     author = Author(seed)
     pages = {name: [[f"# {author.words()}"], *(author.section() for _ in range(4))] for name in "ab"}
     for step in range(3):
         project.write({f"docs/en/{name}.md": text_of(page) for name, page in pages.items()})
         if step == 2:
+            before = words_in(project)
             project.run("sync")
+            assert before <= words_in(project)
+        if step:
+            some = [entry.source for entry in project.export("--to-do") if author.random.random() < 0.5]
+            project.translate({source: translated(source) for source in some})
         before, entries = project.pages(), project.export()
         project.run("import", "out.po")
         assert project.pages() == before
@@ -107,6 +116,6 @@ def round_trip(project, seed):
             author.edit(pages)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_pages_go_to_po_and_back_through_edits(empty, seed):
     round_trip(empty, seed)

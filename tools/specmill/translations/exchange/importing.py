@@ -81,7 +81,7 @@ def import_pages(tree: Tree, path: Path, machine: bool | None) -> Saved:
 
 
 def holds_work(path: Path) -> bool:
-    """Whether a file that is about to be overwritten has something that no export wrote and no import took."""
+    """Whether a PO file has something that no export wrote and no import took."""
     try:
         entries = read_po(path).entries if path.is_file() else []
     except SpecmillError:

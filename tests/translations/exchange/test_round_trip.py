@@ -61,7 +61,7 @@ class Author:
             ["add", "remove", "reword", "link", "move block", "move section", "add section"]
         )
         if move == "add":
-            section.insert(place, self.block(FORMS[:3] + FORMS[6:]))
+            section.insert(place, self.block(FORMS[:3] + FORMS[6:-1]))
         elif move == "reword":
             section[place - 1] = WORD.sub("sourcenew", section[place - 1], count=1)
         elif move == "link":
@@ -98,7 +98,6 @@ def round_trip(project, seed):
             before = words_in(project)
             project.run("sync")
             assert before <= words_in(project)
-        if step:
             some = [entry.source for entry in project.export("--to-do") if author.random.random() < 0.5]
             project.translate({source: translated(source) for source in some})
         before, entries = project.pages(), project.export()

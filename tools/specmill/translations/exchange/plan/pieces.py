@@ -74,7 +74,14 @@ class Comparer:
         pair_of: dict[Block | None, Pair] = {}
         extras: dict[Block | None, list[Piece]] = {None: []}
         last = None
-        for pair in base.pairs if base else ():
+        pairs = base.pairs if base else []
+        gained = {block.key for block in blocks if not block.texts} - {
+            pair.source.key for pair in pairs if pair.source
+        }
+        for pair in pairs:
+            if pair.own and not pair.source and pair.own.key in gained:
+                # The translation already has the code or markup that the source has gained.
+                pair = Pair(pair.own, pair.own)
             if pair.source:
                 last = pair.source
                 pair_of[last], extras[last] = pair, []

@@ -11,11 +11,12 @@ from tests.support import write_tree
 SUFFIXED = {
     "pages/index.md": "# Home\n\n[More](more.md) ![Map](map.png)\n",
     "pages/index.fr.md": "# Accueil\n\n[Plus](more.md) ![Carte](map.png)\n",
-    "pages/more.md": "# More\n\n[Home](/r/)\n",
+    "pages/more.md": "# More\n\n[Home](/r/) [Map](/r/sitemap.xml)\n",
     "pages/hidden.md": "# Hidden\n",
     "pages/index.de.md": "# Start\n",
     "pages/index.ja.md": "# 家\n",
     "pages/theme/home.fr.html": "<script></script>",
+    "pages/theme/partials/copyright.html": "Language: {{ i18n_page_locale }}",
     "pages/map.png": "English",
     "pages/map.fr.png": "French",
 }
@@ -45,6 +46,7 @@ def test_a_repo_with_suffixes_needs_no_settings_of_ours(tmp_path):
     }
     assert pages == {".", "more", "translations", "fr", "fr/translations"}
     assert {"../more/", "../fr/map.png"} <= set(Tags(article(tmp_path, "fr/")).values("href", "src"))
+    assert "Language: fr" in text(tmp_path, "fr/")
     assert text(tmp_path, "fr/map.png") == "French" and "Further" in text(tmp_path, "/")
     assert {page for page, _ in dead_links(tmp_path / "site") if not page.endswith("404.html")} == set()
 

@@ -13,6 +13,7 @@ from specmill.repo.version import Version
 DASHBOARD = "translations"
 CHANGES = "changes"
 LATEST = "latest"
+SITEMAP = "sitemap.xml"
 
 
 def schema_aliases(tree: Tree) -> dict[str, Version]:
@@ -31,7 +32,14 @@ class Addresses:
     def __init__(self, tree: Tree) -> None:
         repo = tree.repo
         files = tree.schema_files.by_address
-        self.generated = {"", DASHBOARD, *files, *_schema_addresses(tree, files), *_docs_addresses(tree)}
+        self.generated = {
+            "",
+            DASHBOARD,
+            SITEMAP,
+            *files,
+            *_schema_addresses(tree, files),
+            *_docs_addresses(tree),
+        }
         """Each one, relative to a language's root."""
         self.by_place = {
             repo.relative(file.path): address for address, file in files.items() if not file.source.commit

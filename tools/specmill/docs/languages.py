@@ -10,8 +10,6 @@ from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global, parse_locale
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.names import INDEX_STEMS as INDEX_STEMS
-from specmill.docs.names import is_page as is_page
 from specmill.repo.docs_layout import DocsLayout
 
 _TAG = re.compile(
@@ -28,10 +26,6 @@ class Language:
     """The canonical BCP 47 tag."""
     spelling: str
     """The tag as its folder or its suffix has it. Empty for a base language that paths do not mention."""
-
-    @property
-    def folder(self) -> str:
-        return self.spelling
 
     @property
     def primary(self) -> str:

@@ -9,7 +9,6 @@ from functools import cache, cached_property, partial
 from typing import Literal
 from urllib.parse import unquote
 
-from specmill.docs.addresses import DASHBOARD as DASHBOARD
 from specmill.docs.addresses import Addresses
 from specmill.docs.languages import Language
 from specmill.docs.names import address_of, is_page, stem

@@ -7,16 +7,14 @@ from pathlib import Path
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.markdown.document import Part
-from specmill.docs.names import stem as stem
-from specmill.docs.names import version_of as version_of
 from specmill.docs.outline import Outline
 from specmill.docs.record import Record
-from specmill.repo.docs_layout import SPECIFICATION as SPECIFICATION
-from specmill.repo.root import DATE, DRAFT, Repo
 
 
 @dataclass(eq=False)
 class Page:
+    """Pages are compared by identity: a tree has one for each file."""
+
     language: Language
     name: str
     """Its path without the docs' folder and the language, composed (NFC) and with forward slashes."""
@@ -49,6 +47,7 @@ class Page:
 
     @property
     def fault(self) -> Finding | None:
+        """Why the page, or its translation record, cannot be read."""
         if not self.outline.fault:
             return None
         rule, message, line, fix = self.outline.fault
@@ -57,6 +56,7 @@ class Page:
     @cached_property
     def parts(self) -> list[Part]:
         """The sections in full. This parses the page again, so it is for the rare case."""
+        # The parser is slow to import, and most commands find all they need in the cached outline.
         from specmill.docs.reading import read_parts
 
         return read_parts(self.data, self.path)
@@ -64,13 +64,3 @@ class Page:
     @cached_property
     def lines(self) -> list[str]:
         return [line.decode(errors="replace") for line in self.data.splitlines()] or [""]
-
-
-def schema_for(repo: Repo, version: str | None) -> str | None:
-    """A dated specification goes by the newest schema up to its date, and any other page by the draft."""
-    versions = repo.versions()
-    if version in versions:
-        return version
-    if version and DATE.fullmatch(version):
-        return max((dated for dated in repo.dated_versions() if dated <= version), default=None)
-    return DRAFT if DRAFT in versions else max(versions, default=None)

@@ -64,10 +64,6 @@ class Tree:
         """The files of the schemas that pages may link to."""
         return list_schema_files(self.repo)
 
-    def folder(self, language: Language) -> Path:
-        """The folder that a language's pages lie in. With suffixes, all languages share it."""
-        return self.repo.root / self.layout.folder(language.spelling)
-
     def path_of(self, language: Language, name: str) -> Path:
         """Where a language's page or file of that name lies, or else would."""
         page = self.pages.get(language.tag, {}).get(name)

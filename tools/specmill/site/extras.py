@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from specmill.core.files import digest
+from specmill.docs.addresses import SITEMAP
 from specmill.docs.schema_files import SchemaFile
 from specmill.generate.marker import is_generated
 from specmill.site import mermaid
@@ -47,7 +48,7 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     layout = digest(site.setup, content.linker.signature)
     found = {".nojekyll": Extra("", bytes)}
     if site.settings.url:
-        found["sitemap.xml"] = Extra(layout, partial(_sitemap, site))
+        found[SITEMAP] = Extra(layout, partial(_sitemap, site))
     found |= _raw_files(content)
     if site.tree.languages.others:
         found[WORDS_TEMPLATE] = Extra.copy_of(TEMPLATE)

@@ -147,7 +147,14 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
             ],
             "mermaid": has_diagram and mermaid.ADDRESS,
         }
-        return {**context, "specmill": values}
+        # What static-i18n gives to a repo's own templates.
+        written_in = planned.document.language.tag if planned.document else edition.tag
+        i18n = {
+            "i18n_config": self.languages.config,
+            "i18n_file_locale": written_in,
+            "i18n_page_locale": edition.tag,
+        }
+        return {**context, **i18n, "specmill": values}
 
     @event_priority(-200)
     def on_post_build(self, *, config: MkDocsConfig) -> None:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
+from specmill.docs.addresses import SITEMAP
 from specmill.docs.links import Links, Target, is_external
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
@@ -161,7 +162,8 @@ class Linker:
             return None
         address = target.name.removesuffix("/schema.mdx")
         alias, _ = self._redirects.get((edition.tag, address), (None, None))
-        is_file = target.name in self._site.schemas.raw_files
+        is_sitemap = target.name == SITEMAP and self._site.settings.url
+        is_file = is_sitemap or target.name in self._site.schemas.raw_files
         return edition.pages.get(address) or alias or (target.name if is_file else None)
 
     def _fault(self, document: Page, written: str) -> str | None:

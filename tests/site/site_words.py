@@ -47,7 +47,7 @@ def texts_in_the_code():
         "Types and limits in the reference": Say,
         "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark, *Doubt],
         "Why a document is invalid": Why,
-        "Problems of a translation": wording.Remark,
+        "Problems of a translation": wording.Feedback,
         THEME_NOTE: THEME_TEXTS,
     }
     found = {}

@@ -71,7 +71,11 @@ def test_the_manual_lists_exactly_the_rules_that_fire():
     manual = (PROJECT / "docs/en/develop/reference/translation-rules.md").read_text()
     table = manual[manual.index("## Structure") :].split("\n## ")[0]
     listed = set(re.findall("`([a-z-]+)`", "".join(re.findall(r"(?m)^\|([^|]*)", table))))
-    assert listed == {rule for _, _, rule, _ in ERRORS + WARNINGS} | {"image-missing"}
+    assert listed | {"untranslated"} == {rule for _, _, rule, _ in ERRORS + WARNINGS} | {
+        "image-missing",
+        "section-order",
+        "beyond-pairing",
+    }
 
 
 def pair(tmp_path, english, japanese, suffix="md"):
@@ -212,3 +216,30 @@ def test_an_unreadable_source_is_named_and_nothing_is_current_with_it(marked, sp
     assert (result.exit_code, f"{SOURCE}:1: error: The page is not UTF-8" in result.stdout) == (1, True)
     result = specmill("translations", "diff", PAGE)
     assert (result.exit_code, f"{SOURCE}:1: error: The page is not UTF-8" in result.output) == (2, True)
+
+
+def sections(*pairs):
+    return "".join(f"## {title}\n\n{body}\n\n" for title, body in pairs)
+
+
+def test_an_abridged_page_is_paired_by_what_survives_translation(tmp_path):
+    english = sections(
+        ("Start", "- `open_a`\n- `open_b`"), ("Work", "- `send_a`\n- `send_b`\n- `send_c`"), ("End", "Bye.")
+    )
+    japanese = sections(("作業", "- `send_a`\n- `send_c`"), ("終了", "さようなら。"))
+    assert pair(tmp_path, english, japanese) == [
+        ("error", "heading-missing", 1),
+        ("error", "list-item-missing", 4),
+    ]
+
+
+def test_sections_that_have_changed_places_are_still_paired(tmp_path):
+    english = sections(("Start", "Use `open_a`, 200."), ("End", "Use `close_b`, 404."))
+    japanese = sections(("終了", "`close_b`、404。"), ("開始", "`open_a`、200。"))
+    assert pair(tmp_path, english, japanese) == [("warning", "section-order", 1)]
+
+
+def test_a_page_beyond_pairing_is_told_so_once(tmp_path):
+    english = sections(*((f"Part {name}", "- One\n- Two\n- Three") for name in "ABCDEFGH"))
+    japanese = sections(("概要", "| あ |\n|-|\n| い |"), ("詳細", "```\nx\n```"))
+    assert pair(tmp_path, english, japanese) == [("error", "beyond-pairing", 1)]

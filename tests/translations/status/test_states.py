@@ -1,5 +1,6 @@
 import shutil
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -194,7 +195,7 @@ def test_a_shallow_clone_claims_nothing_about_an_unmarked_page(unmarked, specmil
 def test_a_typo_fix_carries_only_the_translations_that_were_current(marked, specmill, committed):
     german = "docs/de/guide/03-aufbau.md"
     write_tree(marked, {german: JAPANESE.replace("02-概念.md#役割", "02-concepts.md")})
-    specmill("translations", "mark", german)
+    specmill("translations", "mark", "--force", german)
     reword(marked)
     specmill("translations", "mark", "--machine", "--unchanged", PAGE)
     commit_all(marked)
@@ -241,3 +242,15 @@ def test_the_cache_changes_nothing_and_git_ignores_it(unmarked, specmill):
     for name, data in read_tree(unmarked / ".specmill-cache/translations").items():
         (unmarked / ".specmill-cache/translations" / name).write_bytes(data[: len(data) // 2 + 33])
     assert report(specmill) == first
+
+
+def test_records_that_the_first_release_wrote_keep_their_states(tmp_path, specmill):
+    write_tree(tmp_path, read_tree(Path(__file__).with_name("first_release")))
+    rows = [(row["state"], row["changed"], row["machine"]) for row in report(specmill)["pages"]]
+    assert dict(zip(("current", "forced", "outdated", "verbatim"), rows, strict=True)) == {
+        "current": ("current", [], True),
+        "forced": ("current", [], False),
+        "outdated": ("outdated", ["Limits"], True),
+        "verbatim": ("current", [], False),
+    }
+    assert row_for(specmill, "docs/de/verbatim.md")["problems"] == []

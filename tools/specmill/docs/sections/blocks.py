@@ -15,15 +15,16 @@ INCLUDES = ("{*", "{!", "--8<--")
 """How a paragraph starts that only includes a file, and has no words to translate."""
 
 _URL = r"https?://[!#-'*-;=?-Z_a-z~]+"
-_NOT = r"(?:[*\ ]+NOT(?![A-Z]))?"
-# The first five alternatives are markup, which is read only for the code or web address inside it.
-# The lookahead only makes the search quicker.
+_NOT = r"(?:[*\ ]+NOT)?"
+# The group is a literal, and the alternatives before it are markup. The lookahead only makes it quicker.
 _NOT_PROSE = re.compile(
-    rf"""(?=[<\]\[{{`hMSNRO\d])
-    (<code>[^<]*+</code>|</?[A-Za-z][^<>]*+>|\]\((?:[^()]|\([^()]*+\))*+\)
-    |\[\^[^\[\]]*+\]|\{{:?\ ?\#[^{{}}]*+\}}
-    |`[^`]++`|\{{@link[^{{}}]*+\}}|{_URL}|\d++(?:\.\d++|[,'’\ ]\d\d\d(?!\d)|,\d++)*+
-    |MUST{_NOT}|SHOULD{_NOT}|SHALL{_NOT}|MAY|NOT\ RECOMMENDED|RECOMMENDED|REQUIRED|OPTIONAL)""",
+    rf"""(?=[<\]\[{{`hMSNRO\d])(?:
+    <(?!code>|[^<>\n]*://)/?[A-Za-z][^<>\n]*+>|\]\((?!https?://)(?:[^()\n]|\([^()\n]*+\))*+\)
+    |\[\^[^\[\]\n]*+\]|\{{:?\ ?\#[^{{}}\n]*+\}}
+    |(`[^`\n]++`|<code>[^<\n]*+</code>|<[A-Za-z][^<>\n]*+>|\]\((?:[^()\n]|\([^()\n]*+\))*+\)|{_URL}
+    |\{{@link[^{{}}\n]*+\}}|\d++(?:\.\d++|[,'’\ ]\d\d\d(?!\d)|,\d++)*+
+    |(?<![A-Za-z0-9_])(?:MUST{_NOT}|SHOULD{_NOT}|SHALL{_NOT}|MAY|(?:NOT\ )?RECOMMENDED|REQUIRED|OPTIONAL)
+    (?![A-Za-z0-9_])))""",
     re.X,
 )
 _ADDRESS = re.compile(_URL)
@@ -63,27 +64,15 @@ def _kind(part: Part, line: int, text: str) -> BlockKind:
     return "setting" if line == 1 and text.startswith(_SETTING) else "paragraph"
 
 
-def _text_block(line: int, text: str, kind: BlockKind) -> Block:
+def take_apart(text: str) -> tuple[str, list[str]]:
+    """The running text of some Markdown, and its literals with the markup that holds them."""
     pieces = _NOT_PROSE.split(text)
-    literals: list[tuple[LiteralKind, str]] = []
-    for index in range(1, len(pieces), 2):
-        piece = pieces[index]
-        first = piece[0]
-        if first == "`":
-            literals.append(("code", piece[1:-1]))
-        elif first.isdigit():
-            literals.append(("number", piece))
-        elif first.isupper():
-            if not _continues_a_name(pieces[index - 1][-1:] + pieces[index + 1][:1]):
-                literals.append(("keyword", " ".join(piece.replace("*", " ").split())))
-        elif piece.startswith("<code>"):
-            literals.append(("code", piece[len("<code>") : -len("</code>")]))
-        elif piece.startswith("{@link"):
-            target = piece[len("{@link") : -1].removeprefix("code").removeprefix("plain")
-            literals += [("reference", name) for name in target.replace("|", " ").split()[:1]]
-        elif "://" in piece:
-            literals += [("address", url.rstrip(".,:;!?*'")) for url in _ADDRESS.findall(piece)]
-    prose = " ".join(pieces[::2])
+    return " ".join(pieces[::2]), list(filter(None, pieces[1::2]))
+
+
+def _text_block(line: int, text: str, kind: BlockKind) -> Block:
+    prose, written = take_apart(text)
+    literals = [literal for piece in written for literal in _literals_in(piece)]
     if text.startswith(INCLUDES):
         prose = ""
     if kind == "paragraph" and (text.startswith((":::", "///")) or not (literals or _LETTER.search(prose))):
@@ -91,6 +80,16 @@ def _text_block(line: int, text: str, kind: BlockKind) -> Block:
     return Block(line, kind, text, prose, literals)
 
 
-def _continues_a_name(neighbours: str) -> bool:
-    """Whether the characters around a word in capitals make it a part of something like AUTH_REQUIRED."""
-    return any(char == "_" or (char.isascii() and char.isalnum()) for char in neighbours)
+def _literals_in(piece: str) -> list[tuple[LiteralKind, str]]:
+    if piece[0] == "`":
+        return [("code", piece[1:-1])]
+    if piece[0].isdigit():
+        return [("number", piece)]
+    if piece[0].isupper():
+        return [("keyword", " ".join(piece.replace("*", " ").split()))]
+    if piece.startswith("<code>"):
+        return [("code", piece.removeprefix("<code>").removesuffix("</code>"))]
+    if piece.startswith("{@link"):
+        _, *rest = piece[:-1].replace("|", " ").split()
+        return [("reference", name) for name in rest[:1]]
+    return [("address", url.rstrip(".,:;!?*'")) for url in _ADDRESS.findall(piece)]

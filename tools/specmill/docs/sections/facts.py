@@ -1,21 +1,28 @@
-"""Enough of what a section says to see, without parsing its page again, that a translation has kept it."""
+"""Enough of what a section says to see, without parsing its page again, that a translation has kept it.
 
+They are gathered for every page, so a section is read as one text and not block by block.
+"""
+
+import re
 import zlib
 
 import msgspec
 
 from specmill.docs.markdown.document import Part
-from specmill.docs.sections.blocks import blocks_of
-from specmill.docs.sections.scripts import script_of
+from specmill.docs.sections.blocks import INCLUDES, take_apart
+from specmill.docs.sections.scripts import possible_scripts
 
 JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
 CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", "SHALL NOT", "MAY"})
 """The requirement words that are English only: OPTIONAL, for one, is German too."""
 
+_NOT_TEXT = ("```", *INCLUDES)
+_PARAGRAPH = re.compile(r"\n(?!#+ | *- |\||:::|///)[^\w\n]*+\w")
+
 
 class Facts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     literals: str
-    """The section's literals and a checksum of each JSON block, sorted, a line for each."""
+    """The section's literals as written, and a checksum of each JSON block: sorted, one to a line."""
     paragraphs: int
     keywords: int
     """How many of the `CORE_KEYWORDS` it has."""
@@ -23,7 +30,7 @@ class Facts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     other_length: int
     """With `ascii_length`, the characters of its running text."""
     scripts: str
-    """The `script_of` each block, without repeats, with spaces between."""
+    """Its `possible_scripts`, with spaces between."""
 
 
 def text_lengths(prose: str) -> tuple[int, int]:
@@ -33,16 +40,18 @@ def text_lengths(prose: str) -> tuple[int, int]:
 
 
 def section_facts(part: Part) -> Facts:
-    blocks = list(blocks_of(part))
-    proses = [block.prose for block in blocks]
-    literals = [text for block in blocks for _, text in block.literals]
+    texts = [text for _, text in part.units if not text.startswith(_NOT_TEXT)]
+    prose, literals = take_apart("\n".join(["", *texts]))
     literals += [
         f"{{{zlib.crc32(code.text.encode())}" for code in part.codes if code.language in JSON_LANGUAGES
     ]
+    literals += [text for _, text in part.units if text.startswith(INCLUDES)]
+    in_ascii, other = text_lengths(prose)
     return Facts(
         "\n".join(sorted(literals)),
-        [block.kind for block in blocks].count("paragraph"),
+        len(_PARAGRAPH.findall(prose)),
         sum(map(CORE_KEYWORDS.__contains__, literals)),
-        *text_lengths("".join(proses)),
-        " ".join(sorted(set(map(script_of, proses)) - {""})),
+        in_ascii - len(texts),
+        other,
+        " ".join(sorted(possible_scripts(prose))),
     )

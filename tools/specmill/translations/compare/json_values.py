@@ -9,7 +9,7 @@ from specmill.core.findings import Level
 from specmill.docs.markdown.document import Code
 from specmill.docs.sections.facts import JSON_LANGUAGES
 from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 # Read by pattern and not by a parser, since many examples have comments or an ellipsis.
 _TOKEN = re.compile(
@@ -36,18 +36,18 @@ def json_problems(theirs: Sequence[Code], own: Sequence[Code]) -> Iterator[Probl
         wanted, found = _values(model.text), _values(code.text)
         lost, gained = _first_not_in(wanted, found), _first_not_in(found, wanted)
         if lost and gained:
-            message = Remark.CHANGED(excerpt(lost.text), excerpt(gained.text))
+            message = Feedback.CHANGED(excerpt(lost.text), excerpt(gained.text))
         elif lost:
-            message = Remark.LOST(excerpt(lost.text))
+            message = Feedback.LOST(excerpt(lost.text))
         elif gained:
-            message = Remark.ADDED(excerpt(gained.text))
+            message = Feedback.ADDED(excerpt(gained.text))
         else:
             continue
         source_line, source_text = _place(model, lost)
         line, text = _place(code, gained)
         level: Level = "error" if is_valid else "warning"
         yield Problem(
-            "json-changed", line, message, Remark.FOLLOW_SOURCE(), level, source_line, source_text, text
+            "json-changed", line, message, Feedback.FOLLOW_SOURCE(), level, source_line, source_text, text
         )
 
 

@@ -1,14 +1,14 @@
 """Text that was left in the source's language, or is in a script that is not the translation's."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from specmill.core.findings import Level
 from specmill.docs.sections.blocks import Block
 from specmill.docs.sections.scripts import ENGLISH, LATIN, TRADITIONAL, script_of
 from specmill.translations.compare.problem import Problem, Undone, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
 
 LANGUAGE_RULES = ("untranslated", "wrong-script")
@@ -20,14 +20,14 @@ Extent = Literal["text", "section", "page"]
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
 _LINK_TEXT = re.compile(r"\[[^\[\]]*\]\([^()]*\)|`[^`]*`|<[^<>]*>")
 _UNTRANSLATED = {
-    "text": Remark.TEXT_UNTRANSLATED,
-    "section": Remark.SECTION_UNTRANSLATED,
-    "page": Remark.PAGE_UNTRANSLATED,
+    "text": Feedback.TEXT_UNTRANSLATED,
+    "section": Feedback.SECTION_UNTRANSLATED,
+    "page": Feedback.PAGE_UNTRANSLATED,
 }
 _WRONG_SCRIPT = {
-    "text": Remark.TEXT_WRONG_SCRIPT,
-    "section": Remark.SECTION_WRONG_SCRIPT,
-    "page": Remark.PAGE_WRONG_SCRIPT,
+    "text": Feedback.TEXT_WRONG_SCRIPT,
+    "section": Feedback.SECTION_WRONG_SCRIPT,
+    "page": Feedback.PAGE_WRONG_SCRIPT,
 }
 
 
@@ -45,29 +45,35 @@ class WrongLanguage(NamedTuple):
         else:
             message = _WRONG_SCRIPT[extent](languages.own.language.tag)
         return Problem(
-            self.rule, line, message, Remark.TRANSLATE(), self.level, text=excerpt(text), undone=undone
+            self.rule, line, message, Feedback.TRANSLATE(), self.level, text=excerpt(text), undone=undone
         )
 
 
-def wrong_language(own: Block, source: Collection[Block], languages: LanguagePair) -> WrongLanguage | None:
-    """What is wrong with the language of a translation's block, if anything. `source` is its section."""
-    script = script_of(own.prose)
-    is_copy = any(own.text == block.text for block in source) and _is_sentence(own)
-    if languages.source.is_foreign(script) and any(script_of(block.prose) == script for block in source):
-        return None  # The source quotes such a text too.
-    is_english = script == ENGLISH and languages.source.language.primary == "en"
-    if (is_copy or is_english) and not languages.is_one_language:
-        return WrongLanguage("untranslated", "warning")
-    if not languages.own.is_foreign(script):
-        return None
-    # Names and commands are in Latin letters everywhere, and `zh` alone may mean either kind of Chinese.
-    unsure = script in (LATIN, ENGLISH) or (script == TRADITIONAL and languages.own.language.tag == "zh")
-    return WrongLanguage("wrong-script", "warning" if unsure else "error")
+def wrong_languages(
+    theirs: Sequence[Block], own: Sequence[Block], languages: LanguagePair
+) -> Iterator[tuple[Block, WrongLanguage]]:
+    """Each block of a translated section that is not in its language. `theirs` is the source's section."""
+    source_texts = {block.text for block in theirs}
+    quoted = set(filter(languages.source.is_foreign, (script_of(block.prose) for block in theirs)))
+    for block in own:
+        script = script_of(block.prose)
+        if script in quoted:
+            continue
+        is_copy = block.text in source_texts and _is_sentence(block)
+        is_english = script == ENGLISH and languages.source.language.primary == "en"
+        if (is_copy or is_english) and not languages.is_one_language:
+            yield block, WrongLanguage("untranslated", "warning")
+        elif languages.own.is_foreign(script):
+            # Names and commands are in Latin letters everywhere, and `zh` may mean either kind of Chinese.
+            unsure = script in (LATIN, ENGLISH) or (
+                script == TRADITIONAL and languages.own.language.tag == "zh"
+            )
+            yield block, WrongLanguage("wrong-script", "warning" if unsure else "error")
 
 
 def _is_sentence(block: Block) -> bool:
     """Names, titles and the text of links have few words in lower case, and may stay as they are."""
-    text = _LINK_TEXT.sub(" ", block.text)
+    text = _LINK_TEXT.sub(" ", block.text) if block.prose else ""
     plain_words = len(_WORD.findall(text))
     return plain_words >= COPIED_WORDS or (
         plain_words >= 3 and len(block.prose.split()) >= 7 and block.kind != "row"

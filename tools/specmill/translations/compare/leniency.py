@@ -56,6 +56,10 @@ class Leniency:
             return gained not in CORE_KEYWORDS and not self.languages.carries_keywords
         return self.kind == "code" and _occurrences(gained, self.theirs.prose) > 0
 
+    def could_replace(self, lost: str, gained: str) -> bool:
+        """A date or a version is no slip for a small number, which may well be spelled out."""
+        return self.kind != "number" or gained.isdigit() or not numerals.is_small(numerals.number_value(lost))
+
     def may_go(self, lost: str) -> bool:
         """Whether a good translation may lack this, with nothing in its place."""
         if self.kind == "keyword":
@@ -67,10 +71,11 @@ class Leniency:
             return True
         # It may be there with other markup.
         word = lost.strip("\"'") or lost
-        theirs, own = (
-            " ".join([each.prose, *(text for _, text in each.literals)]) for each in (self.theirs, self.own)
+        wanted = [text for _, text in self.theirs.literals].count(lost)
+        others = [text for _, text in self.own.literals]
+        return _occurrences(word, " ".join([self.own.prose, *others]), exact=True) >= wanted or (
+            _occurrences(word, self.own.prose) > _occurrences(word, self.theirs.prose)
         )
-        return _occurrences(word, own) >= _occurrences(word, theirs)
 
     def is_certain(self, lost: str, rival: str) -> bool:
         """Whether good translations almost never lose this, or put `rival` in its place."""
@@ -95,6 +100,7 @@ def _site(url: str) -> list[str]:
     return url.split("/")[2].split(".")[-2:]
 
 
-def _occurrences(word: str, text: str) -> int:
-    """How often `word` is in `text`, in any letter case, other than as a part of a longer name."""
-    return len(re.findall(rf"(?<![a-z0-9_]){re.escape(word.lower())}(?![a-z0-9_])", text.lower()))
+def _occurrences(word: str, text: str, exact: bool = False) -> int:
+    """How often `word` is in `text`, other than as a part of a longer name. Letter case counts if `exact`."""
+    pattern = rf"(?<![A-Za-z0-9_]){re.escape(word)}(?![A-Za-z0-9_])"
+    return len(re.findall(pattern, text, re.A if exact else re.A | re.I))

@@ -11,7 +11,7 @@ from specmill.docs.page import Page
 from specmill.docs.record import link_hash
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 
 def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Link, Problem]]:
@@ -21,12 +21,12 @@ def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Lin
             continue
         target = links.resolve(page, link.target)
         if target.kind == "page":
-            message = Remark.ANCHOR_BROKEN(links.page_at(target).name, target.fragment)
-            found.append((link, Problem("anchor-broken", link.line, message, Remark.USE_ANCHOR())))
+            message = Feedback.ANCHOR_BROKEN(links.page_at(target).name, target.fragment)
+            found.append((link, Problem("anchor-broken", link.line, message, Feedback.USE_ANCHOR())))
         else:
             rule = "image-broken" if link.image else "link-broken"
             found.append(
-                (link, Problem(rule, link.line, Remark.LINK_BROKEN(link.target), Remark.CORRECT_PATH()))
+                (link, Problem(rule, link.line, Feedback.LINK_BROKEN(link.target), Feedback.CORRECT_PATH()))
             )
     return found
 
@@ -50,16 +50,18 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
             moved_on = outdated and (not slot or slot.changed)
             for link, problem in _not_inherited(links, page, broken, source, theirs):
                 if _lags(links, page, link):
-                    yield replace(problem, fix=Remark.UPDATE_TARGET(), level="warning")
+                    yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
                 elif moved_on and _worked_when_marked(page, link):
-                    yield replace(problem, fix=Remark.SOURCE_MOVED_ON(), level="warning")
+                    yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
                 else:
                     yield problem
         elif slot and not slot.changed and len(theirs) > len(section.links):
             yield from _lost(links, page, source, theirs, section.links, section.line)
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
-            yield Problem("link-broken", line, Remark.LABEL_UNDEFINED(label), Remark.COPY(f"`[{label}]: …`"))
+            yield Problem(
+                "link-broken", line, Feedback.LABEL_UNDEFINED(label), Feedback.COPY(f"`[{label}]: …`")
+            )
 
 
 def _not_inherited(
@@ -111,9 +113,11 @@ def _lost(
             lost.append(link)
     for link in lost[: len(theirs) - len(own)]:
         rule, remark = (
-            ("image-missing", Remark.IMAGE_MISSING) if link.image else ("link-missing", Remark.LINK_MISSING)
+            ("image-missing", Feedback.IMAGE_MISSING)
+            if link.image
+            else ("link-missing", Feedback.LINK_MISSING)
         )
-        yield Problem(rule, line, remark(excerpt(link.target), link.line), Remark.ADD_IT(), "warning")
+        yield Problem(rule, line, remark(excerpt(link.target), link.line), Feedback.ADD_IT(), "warning")
 
 
 def _host(url: str) -> str:

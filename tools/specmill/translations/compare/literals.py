@@ -11,7 +11,7 @@ from specmill.translations.compare import numerals
 from specmill.translations.compare.leniency import Leniency
 from specmill.translations.compare.paragraphs import BlockPair
 from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
 
 _SYNONYMS = {
@@ -89,9 +89,11 @@ def _differences(lost: list[str], gained: list[str], leniency: Leniency) -> Iter
     for text in list(dict.fromkeys(lost))[:_MOST_IN_A_BLOCK]:
         if leniency.is_adapted(text, gained):
             continue
-        if rivals:
-            rivals.sort(key=lambda other: SequenceMatcher(None, text, other).quick_ratio())
-            yield text, rivals.pop()
+        fitting = [other for other in rivals if leniency.could_replace(text, other)]
+        if fitting:
+            rival = max(fitting, key=lambda other: SequenceMatcher(None, text, other).quick_ratio())
+            rivals.remove(rival)
+            yield text, rival
         elif not leniency.may_go(text):
             yield text, ""
 
@@ -102,8 +104,8 @@ def _problem(text: str, rival: str, leniency: Leniency, line: int) -> Problem:
     return Problem(
         f"{name}-changed" if rival else f"{name}-missing",
         line,
-        Remark.CHANGED(wanted, found) if rival else Remark.LOST(wanted),
-        Remark.FOLLOW_SOURCE(),
+        Feedback.CHANGED(wanted, found) if rival else Feedback.LOST(wanted),
+        Feedback.FOLLOW_SOURCE(),
         "error" if leniency.is_certain(text, rival) else "warning",
         source_line=leniency.theirs.line,
         source_text=excerpt(leniency.theirs.text, text),

@@ -12,7 +12,7 @@ from specmill.docs.markdown.shape import Shape, TableShape
 from specmill.docs.page import Page
 from specmill.docs.sections.align import Pair, align, align_texts
 from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 ALMOST_HEADING = re.compile(r"\s*(?:#+[^#\s]|#+[\u3000\xa0]|＃)")
 _ALMOST_ITEM = re.compile(
@@ -22,10 +22,10 @@ _ALMOST_ITEM = re.compile(
 _ALMOST_TABLE = re.compile(r"[\s>]*[|｜]|.*\|.*\|")
 _ALMOST_FENCE = re.compile(r"[\s>]*(?:``(?!`)\w*$|｀|'''|[^`]+```\w*$)")
 _NAMES = {
-    "code-block": Remark.CODE_BLOCK,
-    "list-item": Remark.LIST_ITEM,
-    "table": Remark.TABLE,
-    "table-row": Remark.TABLE_ROW,
+    "code-block": Feedback.CODE_BLOCK,
+    "list-item": Feedback.LIST_ITEM,
+    "table": Feedback.TABLE,
+    "table-row": Feedback.TABLE_ROW,
 }
 
 
@@ -77,8 +77,8 @@ class ShapeComparison:
     def _missing(self, rule: str, line: int, unit: Unit | None, fix: Phrase, size: int = 0) -> Problem:
         """`size` is the length of the text that is missing with it."""
         if not (unit and self.model):
-            return Problem(f"{rule}-missing", line, Remark.SOME_MEMBER_MISSING(_NAMES[rule]()), fix)
-        message = Remark.MEMBER_MISSING(_NAMES[rule](), unit.line)
+            return Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(_NAMES[rule]()), fix)
+        message = Feedback.MEMBER_MISSING(_NAMES[rule](), unit.line)
         undone = ((self.index, size / self._model_size),) if size else ()
         return Problem(f"{rule}-missing", line, message, fix, source_text=excerpt(unit.text), undone=undone)
 
@@ -87,8 +87,8 @@ class ShapeComparison:
         return sum(map(len, self.model.prose if self.model else ())) or 1
 
     def _extra(self, rule: str, line: int, wanted: int, found: int) -> Problem:
-        message = Remark.MEMBER_EXTRA(_NAMES[rule](), wanted, found)
-        return Problem(f"{rule}-extra", line, message, Remark.REMOVE_EXTRA())
+        message = Feedback.MEMBER_EXTRA(_NAMES[rule](), wanted, found)
+        return Problem(f"{rule}-extra", line, message, Feedback.REMOVE_EXTRA())
 
     def _codes(self) -> Iterator[Problem]:
         own, wanted = self.part.codes, self.wanted.codes
@@ -100,12 +100,14 @@ class ShapeComparison:
             elif i is not None and j is None:
                 unit = theirs[i] if theirs else None
                 line = next(strays, 0) or self._place_of(unit and unit.line)
-                yield self._missing("code-block", line, unit, Remark.ADD_CODE_BLOCK())
+                yield self._missing("code-block", line, unit, Feedback.ADD_CODE_BLOCK())
             elif i is not None and j is not None and wanted[i] == "j":
                 error = own[j].json_error()
                 if error:
                     line = own[j].line + error.lineno
-                    yield Problem("json-invalid", line, Remark.JSON_INVALID(error.msg), Remark.KEEP_JSON())
+                    yield Problem(
+                        "json-invalid", line, Feedback.JSON_INVALID(error.msg), Feedback.KEEP_JSON()
+                    )
 
     def _items(self) -> Iterator[Problem]:
         own, wanted = self.part.items, self.wanted.items
@@ -113,7 +115,7 @@ class ShapeComparison:
             return
         strays = self.stray_lines(_ALMOST_ITEM)[: max(0, wanted - len(own))]
         for line in strays:
-            yield Problem("list-item-missing", line, Remark.NOT_AN_ITEM(), Remark.START_ITEM())
+            yield Problem("list-item-missing", line, Feedback.NOT_AN_ITEM(), Feedback.START_ITEM())
         # One such line also unmakes the items nested under it.
         if not strays:
             theirs = self.model.items if self.model else None
@@ -130,7 +132,7 @@ class ShapeComparison:
                 yield self._extra(rule, own[j].line, wanted, len(own))
             elif i is not None and j is None:
                 if not theirs:
-                    yield self._missing(rule, own[-1].line if own else start, None, Remark.ADD_IT())
+                    yield self._missing(rule, own[-1].line if own else start, None, Feedback.ADD_IT())
                     continue
                 if i - 1 in lines and theirs[i].line - theirs[i - 1].line == 1 and i + 1 not in lines:
                     line = min(lines[i - 1] + 1, len(self.page.lines))
@@ -138,7 +140,7 @@ class ShapeComparison:
                     line = lines[i + 1]
                 else:
                     line = self._place_of(theirs[i].line)
-                yield self._missing(rule, line, theirs[i], Remark.ADD_IT(), len(theirs[i].text))
+                yield self._missing(rule, line, theirs[i], Feedback.ADD_IT(), len(theirs[i].text))
 
     def _tables(self) -> Iterator[Problem]:
         own, wanted = self.part.tables, self.wanted.tables
@@ -156,7 +158,7 @@ class ShapeComparison:
                 unit = Unit(model.line, "") if model else None
                 line = next(first_strays, 0) or self._place_of(unit and unit.line)
                 size = sum(len(row.text) for row in model.rows) if model and not strays else 0
-                yield self._missing("table", line, unit, Remark.ADD_TABLE(), size)
+                yield self._missing("table", line, unit, Feedback.ADD_TABLE(), size)
             elif i is not None and j is not None:
                 yield from self._table(own[j], wanted[i], model)
 
@@ -166,7 +168,7 @@ class ShapeComparison:
             misfits = [(table.line, table.columns)] if table.columns and wanted.columns else []
         for line, cells in misfits:
             rule = "table-column-missing" if cells < wanted.columns else "table-column-extra"
-            yield Problem(rule, line, Remark.CELLS(cells, wanted.columns), Remark.ADD_CELL())
+            yield Problem(rule, line, Feedback.CELLS(cells, wanted.columns), Feedback.ADD_CELL())
         if bool(table.columns) == bool(wanted.columns):
             rows = model.rows if model else None
             yield from self._members("table-row", rows, wanted.rows, table.rows, table.line)

@@ -12,8 +12,9 @@ _HAN_DIGITS = {
 }
 _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
 _HAN_NUMBER = re.compile(f"[{''.join((*_HAN_DIGITS, *_HAN_UNITS))}]+")
+# A number leaves a space in the running text, which tells a Korean or a Latin scale from a word's start.
 _SCALE = re.compile(
-    r"[万萬億亿千만억천]|(?i:illi[oóa]|thousand|тыс|мл[нр]|ллион|\bmil\b|\bmio\b|lakh|crore)|  [kKM]\b"
+    r"[万萬億亿千]| [만억천]|  [kKM]\b|(?i:illi[oóa]|thousand|тыс|мл[нр]|ллион|\bmi[lo]\b|lakh|crore)"
 )
 
 
@@ -58,11 +59,15 @@ def is_respelled(written: str, others: list[str], prose: str) -> bool:
     regrouped = {group for other in others if len(_groups(other)) != len(groups) for group in _groups(other)}
     if regrouped.issuperset(groups):
         return True
-    values = {number_value(other) for other in others}
-    # Another scale: 1 million as 100万.
-    return bool(_SCALE.search(prose)) and any(
-        _significant(value) == _significant(other) for other in values | in_han_characters(prose) | {"1"}
-    )
+    if not _SCALE.search(prose):
+        return False
+    # Another scale: 1 million as 100万, or 10,000 as 万.
+    values = {
+        *map(number_value, others),
+        *in_han_characters(prose),
+        *(["1"] if value.endswith("000") else []),
+    }
+    return _significant(value) in map(_significant, values)
 
 
 def _groups(written: str) -> list[str]:

@@ -11,7 +11,7 @@ from specmill.translations.compare.content import content_problems
 from specmill.translations.compare.language import LANGUAGE_RULES
 from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.structure import structure_problems
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
 
 _LOSSES = ("heading-missing", "list-item-missing", "table-missing", "table-row-missing")
@@ -45,8 +45,8 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Proble
     return Problem(
         "beyond-pairing",
         1,
-        Remark.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1),
-        Remark.SAME_HEADINGS(),
+        Feedback.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1),
+        Feedback.SAME_HEADINGS(),
         undone=tuple((index, share) for index in range(len(theirs))),
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from specmill.docs.page import Page
 from specmill.translations.compare.problem import Problem
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 KEYWORD = "specmill-ignore"
 
@@ -56,13 +56,13 @@ def silence(problems: Sequence[Problem], silencers: Iterable[Silencer], report_u
     for line, text, reach in silencers:
         written = _RULE_AND_REASON.match(text)
         if not written:
-            fix = Remark.WRITE_AS(f"{KEYWORD} RULE: REASON")
-            idle.append(Problem("ignore-invalid", line, Remark.IGNORE_WITHOUT_REASON(), fix, "warning"))
+            fix = Feedback.WRITE_AS(f"{KEYWORD} RULE: REASON")
+            idle.append(Problem("ignore-invalid", line, Feedback.IGNORE_WITHOUT_REASON(), fix, "warning"))
             continue
         reached = [problem for problem in left if problem.rule == written[1] and problem.line in reach]
         if reached:
             left.remove(min(reached, key=lambda problem: abs((problem.line or 0) - line - 0.6)))
         elif report_unused:
-            message = Remark.IGNORE_UNUSED(written[1])
-            idle.append(Problem("ignore-unused", line, message, Remark.CORRECT_OR_REMOVE(), "warning"))
+            message = Feedback.IGNORE_UNUSED(written[1])
+            idle.append(Problem("ignore-unused", line, message, Feedback.CORRECT_OR_REMOVE(), "warning"))
     return left + idle

@@ -14,7 +14,7 @@ from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.members import ALMOST_HEADING, ShapeComparison
 from specmill.translations.compare.problem import Problem, brief
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 
 def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
@@ -37,8 +37,8 @@ def _order_problems(page: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     paired = [page.outline.sections[own] for slot, own in matches if slot and own is not None]
     for before, section in pairwise(paired):
         if section.line < before.line:
-            message = Remark.SECTION_ORDER(brief(section.name), brief(before.name))
-            yield Problem("section-order", section.line, message, Remark.FOLLOW_SOURCE(), "warning")
+            message = Feedback.SECTION_ORDER(brief(section.name), brief(before.name))
+            yield Problem("section-order", section.line, message, Feedback.FOLLOW_SOURCE(), "warning")
 
 
 def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
@@ -81,11 +81,11 @@ def _section_problems(
         stray = next(strays, None)
         content_line = _run_on_line(part, comparisons[-1].model, source.parts[place])
         if stray:
-            line, message, fix = stray, Remark.NOT_A_HEADING(name), Remark.START_HEADING("#")
+            line, message, fix = stray, Feedback.NOT_A_HEADING(name), Feedback.START_HEADING("#")
         else:
             end = min(part.last_line + 1, len(page.lines)) if part.units else part.line
-            line, message = content_line or end, Remark.SECTION_MISSING(name)
-            fix = _unclosed_fence(part) or Remark.TRANSLATE()
+            line, message = content_line or end, Feedback.SECTION_MISSING(name)
+            fix = _unclosed_fence(part) or Feedback.TRANSLATE()
         heading = source.parts[place].units[0]
         undone = () if stray or content_line else ((place, 1.0),)
         yield Problem(
@@ -93,7 +93,7 @@ def _section_problems(
         )
     for added in extra:
         yield Problem(
-            "heading-extra", added.line, Remark.HEADING_EXTRA(brief(added.title)), Remark.REMOVE_EXTRA()
+            "heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), Feedback.REMOVE_EXTRA()
         )
 
 
@@ -107,7 +107,7 @@ def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
 def _unclosed_fence(part: Part) -> Phrase | None:
     for code in part.codes:
         if "\n\n#" in code.text and ("\n```" in code.text or code is part.codes[-1]):
-            return Remark.CLOSE_FENCE(code.line)
+            return Feedback.CLOSE_FENCE(code.line)
     return None
 
 
@@ -118,10 +118,16 @@ def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Problem]
     ):
         anchor = wanted.explicit_anchor
         yield Problem(
-            "anchor-changed", own.line, Remark.HEADING_ANCHOR(anchor), Remark.END_HEADING(f"{{#{anchor}}}")
+            "anchor-changed",
+            own.line,
+            Feedback.HEADING_ANCHOR(anchor),
+            Feedback.END_HEADING(f"{{#{anchor}}}"),
         )
     if all(version.level != own.level for version in slot.versions):
-        message, fix = Remark.HEADING_LEVEL(own.level, wanted.level), Remark.START_HEADING("#" * wanted.level)
+        message, fix = (
+            Feedback.HEADING_LEVEL(own.level, wanted.level),
+            Feedback.START_HEADING("#" * wanted.level),
+        )
         yield Problem("heading-level", own.line, message, fix, "warning")
 
 
@@ -132,7 +138,9 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
         if slot and not slot.changed and slot.index is not None and index is not None:
             for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
                 line = _changed_anchor_line(page, source, page.parts[index])
-                yield Problem("anchor-changed", line, Remark.ANCHOR_LOST(anchor), Remark.COPY(f"#{anchor}"))
+                yield Problem(
+                    "anchor-changed", line, Feedback.ANCHOR_LOST(anchor), Feedback.COPY(f"#{anchor}")
+                )
 
 
 def _changed_anchor_line(page: Page, source: Page, part: Part) -> int:
@@ -148,9 +156,9 @@ def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
         return
     wanted_languages, languages = (", ".join(x or "none" for x in s.code_languages) for s in (theirs, own))
     for rule, remark, wanted, found in (
-        ("list-nesting", Remark.NESTING, str(theirs.nested_items), str(own.nested_items)),
-        ("admonition-count", Remark.ADMONITIONS, str(theirs.admonitions), str(own.admonitions)),
-        ("code-language", Remark.CODE_LANGUAGES, wanted_languages, languages),
+        ("list-nesting", Feedback.NESTING, str(theirs.nested_items), str(own.nested_items)),
+        ("admonition-count", Feedback.ADMONITIONS, str(theirs.admonitions), str(own.admonitions)),
+        ("code-language", Feedback.CODE_LANGUAGES, wanted_languages, languages),
     ):
         if wanted != found:
-            yield Problem(rule, own.line, remark(wanted, found), Remark.FOLLOW_SOURCE(), "warning")
+            yield Problem(rule, own.line, remark(wanted, found), Feedback.FOLLOW_SOURCE(), "warning")

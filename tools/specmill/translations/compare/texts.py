@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from specmill.core.findings import Level
 from specmill.docs.markdown.document import Part
-from specmill.docs.sections.blocks import Block, blocks_of
+from specmill.docs.sections.blocks import Block, blocks_of, take_apart
 from specmill.translations.compare.json_values import json_problems
-from specmill.translations.compare.language import wrong_language
+from specmill.translations.compare.language import wrong_languages
 from specmill.translations.compare.literals import literal_problems
 from specmill.translations.compare.paragraphs import BlockPair, lost_paragraphs, pair_blocks
 from specmill.translations.compare.problem import Problem, Undone, excerpt
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
 
 _MOST_OF_IT = 0.6
@@ -75,8 +75,7 @@ class TextPair:
     def language_problems(self) -> list[Problem]:
         """The blocks that are not in the translation's language, or one problem if most are not."""
         languages = self._languages
-        verdicts = ((block, wrong_language(block, self._theirs, languages)) for block in self._own)
-        wrong = [(block, verdict) for block, verdict in verdicts if verdict]
+        wrong = list(wrong_languages(self._theirs, self._own, languages))
         # Bytes are a fair measure across scripts.
         total = sum(len(block.prose.encode()) for block in self._own) or 1
         shares = [len(block.prose.encode()) / total for block, _ in wrong]
@@ -95,8 +94,8 @@ class TextPair:
         return Problem(
             "section-short",
             self._first_line,
-            Remark.TOO_SHORT(int(100 * self._found / self._wanted)),
-            Remark.TRANSLATE_REST(),
+            Feedback.TOO_SHORT(int(100 * self._found / self._wanted)),
+            Feedback.TRANSLATE_REST(),
             level,
             source_line=self._theirs[0].line,
             source_text=excerpt(" ".join(block.text for block in self._theirs)),
@@ -112,8 +111,8 @@ class TextPair:
         return Problem(
             "paragraph-missing",
             next((own.line for own in following if own), self._last_line),
-            Remark.PARAGRAPH_MISSING(),
-            Remark.TRANSLATE(),
+            Feedback.PARAGRAPH_MISSING(),
+            Feedback.TRANSLATE(),
             "error" if length >= 60 and self._found < 0.9 * self._wanted else "warning",
             source_line=block.line,
             source_text=excerpt(block.text),
@@ -121,10 +120,12 @@ class TextPair:
         )
 
     def _line_of(self, block: Block, text: str) -> int:
-        """The line of a wrapped block that has `text`, or else its first."""
+        """The line of a wrapped block that has the literal `text`, or else its first."""
         for line in range(block.line, min(self._last_line, len(self._lines)) + 1):
             if not self._lines[line - 1].strip():
                 break
-            if text in self._lines[line - 1]:
+            _, literals = take_apart(self._lines[line - 1])
+            # A requirement word must be the whole of one: MUST is not MUST NOT.
+            if any(text == each or (text in each and not each.isupper()) for each in literals):
                 return line
         return block.line

@@ -5,7 +5,7 @@ from enum import StrEnum
 from specmill.core.phrases import Phrase, Text
 
 
-class Remark(StrEnum):
+class Feedback(StrEnum):
     """Call a member with its parts to make a `Phrase`."""
 
     def __call__(self, *parts: Phrase | str | int) -> Phrase:

@@ -10,7 +10,7 @@ from specmill.docs.page import Page
 from specmill.docs.record import TRANSLATED_FROM, Stamp, fingerprint, stamps
 from specmill.docs.sections.changes import same_content
 from specmill.translations.compare.problem import Problem, brief
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.status.clearing import clear_changes, untouched_problem
 from specmill.translations.status.earlier import source_with_fingerprint, translation_at_mark
 from specmill.translations.status.inspector import Inspector
@@ -42,8 +42,10 @@ def read_hand_mark(inspector: Inspector, page: Page, source: Page, copy: bool) -
         return HandMark(None)
     then = source_with_fingerprint(tree, page, written["fingerprint"]) if written else None
     if not (written and then):
-        message = Remark.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
-        unknown = Problem("fingerprint-unknown", _line(page), message, Remark.CORRECT_OR_REMOVE(), "warning")
+        message = Feedback.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
+        unknown = Problem(
+            "fingerprint-unknown", _line(page), message, Feedback.CORRECT_OR_REMOVE(), "warning"
+        )
         # All that is known of such a page is that it translates some other state of the source.
         other_state = [replace(stamp, hash=_UNKNOWN_HASH) for stamp in stamps(now)]
         return HandMark(other_state if written and not record else None, (unknown,))
@@ -56,7 +58,7 @@ def read_hand_mark(inspector: Inspector, page: Page, source: Page, copy: bool) -
         untouched = [untouched_problem(page, match, remedy) for match in left]
     errors = [each for each in inspector.problems_of(page, source, baseline, copy) if each.level == "error"]
     if errors or copy:
-        refusal = Problem("not-marked", _line(page), Remark.MARK_REFUSED(), None, "warning")
+        refusal = Problem("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
         return HandMark(None, (refusal, *errors))
     return HandMark(baseline, tuple(untouched))
 

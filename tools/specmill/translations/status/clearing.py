@@ -8,7 +8,7 @@ from specmill.docs.record import ABSENT, Stamp, short_hash
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.sections.matching import Match, match_sections
 from specmill.translations.compare.problem import Problem, brief
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 
 
 class Clearing(NamedTuple):
@@ -51,11 +51,11 @@ def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:
     assert slot
     name = brief(slot.name)
     if own is None:
-        line, fix = 1, Remark.TRANSLATE()
+        line, fix = 1, Feedback.TRANSLATE()
     else:
         line = page.outline.sections[own].line
-        fix = Remark.UPDATE_OR_SAY(remedy) if slot.new else Remark.FOLLOW_SOURCE()
-    return Problem("not-updated", line, Remark.NOT_UPDATED(name), fix, "warning")
+        fix = Feedback.UPDATE_OR_SAY(remedy) if slot.new else Feedback.FOLLOW_SOURCE()
+    return Problem("not-updated", line, Feedback.NOT_UPDATED(name), fix, "warning")
 
 
 def translated_hashes(page: Page, source: Page, baseline: Sequence[Stamp]) -> tuple[str, ...]:

@@ -39,6 +39,7 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
         message = "This page has a merge conflict outside its record."
         fix = "Resolve that one by hand. `mark` then settles the record."
         return Finding("merge-conflict", message, page.path, fix=fix)
+    records = _records_in_index(tree, page) or records
     names = (*(record.source for record in records), page.source or "")
     source = next((tree.sources[name] for name in names if name in tree.sources), None)
     if not (source and source.readable):
@@ -61,6 +62,17 @@ def _side(page: Page, name: str) -> Page:
     data = _CONFLICT.sub(lambda conflict: conflict[name], page.data)
     outline = read_outline(data, page.path)
     return replace(page, data=data, digest=digest(data), outline=outline, record=outline.record)
+
+
+def _records_in_index(tree: Tree, page: Page) -> list[Record]:
+    """Each side's own record, which git keeps during a merge. In the file, they share the lines that git
+    could merge, so there a side seems to vouch for what only the other has marked."""
+    checkout = tree.repo.checkout
+    stages = (
+        [checkout.read_object(f":{stage}:{checkout.name(page.path)}") for stage in (2, 3)] if checkout else []
+    )
+    records = (read_outline(data, page.path).record for data in stages if data)
+    return [record for record in records if record]
 
 
 def _without_marks(side: Page) -> bytes:

@@ -16,7 +16,7 @@ from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import link_problems
 from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.silencing import page_silencers, silence
-from specmill.translations.compare.wording import Remark
+from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair, Writing
 
 
@@ -42,8 +42,8 @@ class Inspector:
             active = added_findings(page.outline.active, source.outline.active if source else (), page.path)
             found += map(Problem.of, active)
         if source and not source.readable:
-            message = Remark.SOURCE_UNREADABLE(self.tree.repo.relative(source.path))
-            found.append(Problem("source-unreadable", 1, message, Remark.REPAIR_SOURCE(), "warning"))
+            message = Feedback.SOURCE_UNREADABLE(self.tree.repo.relative(source.path))
+            found.append(Problem("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
         elif source and page.readable:
             outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
             differences = list(self._differences(page, source, baseline if outdated else (), copy))
@@ -98,7 +98,7 @@ class Inspector:
             told = _without_lost_links(told, about_links) + about_links
         yield from told
         if copy:
-            yield Problem("untranslated", 1, Remark.PAGE_UNTRANSLATED(), Remark.TRANSLATE(), "warning")
+            yield Problem("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
 
     def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:
         """The usual case, which needs no pairing of sections."""
@@ -117,7 +117,11 @@ class Inspector:
             and not tree.source_index.named(declared, page.language, page.name)
         ):
             yield Problem(
-                "source-unknown", 1, Remark.SOURCE_UNKNOWN(declared), Remark.CORRECT_OR_REMOVE(), "warning"
+                "source-unknown",
+                1,
+                Feedback.SOURCE_UNKNOWN(declared),
+                Feedback.CORRECT_OR_REMOVE(),
+                "warning",
             )
         claims = tree.claims[page.language.tag]
         # Only the strongest of the rivals has been given the source.
@@ -125,14 +129,14 @@ class Inspector:
         rivals = [other for other in claims.get(name, [])[:4] if other.path != page.path]
         if rivals:
             others = ", ".join(relative(other.path) for other in rivals)
-            message = Remark.CLAIMED_TWICE(others, relative(tree.sources[name].path))
-            yield Problem("source-claimed-twice", 1, message, Remark.DELETE_ONE())
+            message = Feedback.CLAIMED_TWICE(others, relative(tree.sources[name].path))
+            yield Problem("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
         elif not page.source:
             likely = self.likely_source(page)
             name = relative(likely.path) if likely else "SOURCE"
-            fix = Remark.SETTLE(f"specmill translations mark --source {name} {relative(page.path)}")
+            fix = Feedback.SETTLE(f"specmill translations mark --source {name} {relative(page.path)}")
             yield Problem(
-                "orphan", 1, Remark.LIKELY_SOURCE(name) if likely else Remark.NO_SOURCE(), fix, "warning"
+                "orphan", 1, Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE(), fix, "warning"
             )
 
 

@@ -1,0 +1,265 @@
+import re
+
+import pytest
+
+from specmill.docs.languages import Language
+from specmill.docs.reading import read_parts
+from specmill.docs.sections.blocks import blocks_of
+from specmill.docs.sections.facts import section_facts
+from specmill.docs.sections.scripts import script_of
+from specmill.repo.root import Repo
+from specmill.translations.check import check_translations
+from specmill.translations.compare.writing import Writing
+from tests.support import PROJECT, write_tree
+from tests.translations.samples import line_of, problems_in, report, row_for
+
+ENGLISH = """\
+# Calls
+
+The provider answers with HTTP 202 and sets `status_url` in the reply, which is a {@link Reply}.
+
+A consumer MUST NOT send the same request again after the reply has arrived.
+It SHOULD read https://example.org/retries first.
+
+```json
+{"timeout_ms": 5000,
+ "retry": true, "note": "Wait"}
+```
+
+## Limits
+
+Each call has a time limit, and the provider ends the call when that limit has passed.
+It then frees all that the call has held, and tells the consumer why it has ended.
+The consumer can then decide whether it wants to make the call again.
+"""
+FIRST = "Der Anbieter antwortet mit HTTP 202 und setzt `status_url` in der Antwort, einer {@link Reply}."
+SECOND = """\
+Ein Konsument DARF dieselbe Anfrage NICHT (MUST NOT) erneut senden, wenn die Antwort da ist.
+Er SOLLTE (SHOULD) zuerst https://example.org/retries lesen."""
+LIMITS = """\
+Jeder Aufruf hat ein Zeitlimit, und der Anbieter beendet den Aufruf, sobald es abgelaufen ist.
+Dann gibt er alles frei, was der Aufruf belegt hat, und nennt dem Konsumenten den Grund dafür.
+Der Konsument kann dann entscheiden, ob er den Aufruf wiederholen möchte."""
+GERMAN = f"""\
+# Aufrufe
+
+{FIRST}
+
+{SECOND}
+
+```json
+{{"timeout_ms": 5000,
+ "retry": true, "note": "Warten"}}
+```
+
+## Grenzen
+
+{LIMITS}
+"""
+PAGE = "docs/de/a.md"
+FILES = {"docs/en/a.md": ENGLISH, PAGE: GERMAN}
+
+FAULTS = [
+    ("202", "200", "error", "number-changed", 3),
+    ("HTTP 202", "HTTP", "error", "number-missing", 3),
+    ("status_url", "status_adresse", "error", "inline-code-changed", 3),
+    ("`status_url`", "etwas", "warning", "inline-code-missing", 3),
+    ("@link Reply", "@link Antwort", "error", "type-link-changed", 3),
+    ("{@link Reply}", "Meldung", "error", "type-link-missing", 3),
+    ("NICHT (MUST NOT)", "(MAY)", "error", "keyword-changed", 5),
+    ("(SHOULD)", "(MUST)", "error", "keyword-changed", 6),
+    (" (MUST NOT)", "", "warning", "keyword-missing", 5),
+    ("org/retries", "org/retry", "warning", "url-changed", 6),
+    ("https://example.org/retries", "die Anleitung", "warning", "url-missing", 5),
+    ("5000", "5", "error", "json-changed", 9),
+    ("true", "false", "error", "json-changed", 10),
+    ('"note"', '"notiz"', "error", "json-changed", 10),
+    (' "retry": true,', "", "error", "json-changed", 8),
+    (f"{FIRST}\n\n", "", "error", "paragraph-missing", 3),
+    (LIMITS, "Jeder Aufruf hat ein Zeitlimit.", "error", "section-short", 13),
+    (LIMITS, ENGLISH.split("\n\n")[-1], "warning", "untranslated", 15),
+    (LIMITS, ENGLISH.split("\n\n")[-1].replace("ends", "stops"), "warning", "untranslated", 15),
+    (
+        LIMITS,
+        "각 호출에는 시간 제한이 있으며, 제공자는 제한이 지나면 호출을 끝냅니다.",
+        "error",
+        "wrong-script",
+        15,
+    ),
+    ("## Grenzen", "## Grenzen\n\n<script>run()</script>", "error", "active-content", 15),
+    ("## Grenzen", "## Grenzen\n\n<!-- specmill-ignore number-changed -->", "warning", "ignore-invalid", 15),
+    ("## Grenzen", "## Grenzen\n\n<!-- specmill-ignore url-changed: x -->", "warning", "ignore-unused", 15),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "level", "rule", "line"), FAULTS, ids=[case[3] for case in FAULTS])
+def test_one_fault_gives_one_problem_at_its_line(tmp_path, old, new, level, rule, line):
+    assert old in GERMAN
+    assert problems_in(tmp_path, FILES | {PAGE: GERMAN.replace(old, new)}, PAGE) == [(level, rule, line)]
+
+
+def test_the_manual_lists_exactly_the_rules_that_fire():
+    manual = (PROJECT / "docs/en/develop/reference/translation-rules.md").read_text()
+    table = manual[manual.index("## Content") :].split("\n## ")[0]
+    listed = set(re.findall("`([a-z-]+)`", "".join(re.findall(r"(?m)^\|([^|]*)", table))))
+    assert listed == {rule for _, _, _, rule, _ in FAULTS}
+
+
+def rules(root, tag, source, translation):
+    page = f"docs/{tag}/a.md"
+    found = problems_in(root, {"docs/en/a.md": source, page: translation}, page)
+    return [(level, rule) for level, rule, _ in found]
+
+
+@pytest.mark.parametrize(
+    ("tag", "source", "translation"),
+    [
+        ("de", ENGLISH, GERMAN),
+        ("de", ENGLISH, GERMAN.replace(f"{FIRST}\n\n", f"{FIRST} ")),
+        ("de", ENGLISH, GERMAN.replace("ist.\nDann", "ist.\n\nDann")),
+        ("de", ENGLISH, re.sub(r" \((MUST NOT|SHOULD)\)", "", GERMAN)),
+        ("de", "Wait 1,500.5 ms or 3 s, by 2025-10-25.", "Warte 1.500,5 ms oder drei s, bis 25.10.2025."),
+        ("fr", "Up to 10,000 calls.", "Jusqu'à 10\u202f000 appels."),
+        ("ar", "Up to 250 calls.", "حتى ٢٥٠ استدعاء."),
+        ("ja", "Up to 1 million, or 50,000.", "最大100万、または５万。"),
+        ("zh-CN", "# Chapter 23", "# 第二十三章"),
+        ("de", 'It is a `dict`, or `"gzip"`.', "Es ist ein Wörterbuch oder „gzip“."),
+        ("de", "A `list` of `Item`, as a name.", "Eine `list[Item]`, als `name`."),
+        ("de", "It MAY wait.", "Das Warten ist OPTIONAL."),
+        ("de", "It SHALL send AUTH_REQUIRED.", "Er MUSS (MUST) AUTH_REQUIRED senden."),
+        ("ja", "[A](https://en.wikipedia.org/wiki/Skill)", "[あ](https://ja.wikipedia.org/wiki/技能)"),
+        ("de", "Use 404.\n\nOr else wait.", "Sonst warte.\n\nOder nimm 404."),
+        ("de", '```json\n{"a": 1, "b": "x 2"}\n```', '```json\n{"b": "y 3", "a": 1}\n```'),
+        ("de", '```json\n{"a": 1} // "b": 2\n```', '```json\n{"a": 1} // "c": 3\n```'),
+        (
+            "de",
+            "Read it.\n\n{* ../a.py hl[1] and the rest of it *}",
+            "Lies.\n\n{* ../a.py hl[1] and the rest of it *}",
+        ),
+        (
+            "de",
+            "All of our other languages:\n\n- 日本語のページです",
+            "Alle unsere anderen Sprachen:\n\n- 日本語のページです",
+        ),
+        (
+            "ja",
+            "| Kind | Limit |\n|-|-|\n| Auth | Most |",
+            "| 認証方式 | 最大接続数 |\n|-|-|\n| 認証 | 最大 |",
+        ),
+        ("sr", "This is one more short sentence here.", "Ovo je još jedna kratka rečenica ovde."),
+        ("en-GB", ENGLISH, ENGLISH),
+    ],
+    ids=range(22),
+)
+def test_a_good_translation_raises_nothing(tmp_path, tag, source, translation):
+    assert rules(tmp_path, tag, source, translation) == []
+
+
+@pytest.mark.parametrize(
+    ("tag", "source", "translation", "expected"),
+    [
+        ("de", "Try 3 times.", "Versuche es 4-mal.", ("warning", "number-changed")),
+        ("de", "Wait 100 ms.", "Warte hundert ms.", ("warning", "number-missing")),
+        ("de", "Wait 1.5 s.", "Warte 15 s.", ("error", "number-changed")),
+        ("es", "Name a `server`.", "Nombra un `servidor`.", ("warning", "inline-code-changed")),
+        ("de", "[A](https://example.org/a)", "Ä", ("warning", "link-missing")),
+        ("de", "[A](https://example.org/a)", "[Ä](https://example.com/de/a)", ("warning", "url-changed")),
+        ("ko", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
+        ("ja", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
+        ("zh-TW", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
+        ("zh-CN", "The provider answers.", "提供者會回應這個請求。", ("error", "wrong-script")),
+        ("zh-CN", "The provider answers.", "プロバイダーが応答します。", ("error", "wrong-script")),
+        (
+            "ru",
+            "The provider answers.",
+            "Le fournisseur répond à cette requête.",
+            ("warning", "wrong-script"),
+        ),
+    ],
+)
+def test_only_what_good_translations_never_do_is_an_error(tmp_path, tag, source, translation, expected):
+    assert rules(tmp_path, tag, source, translation) == [expected]
+
+
+def test_a_page_in_another_script_is_told_so_once_and_has_nothing_done(tmp_path, specmill):
+    english = "".join(f"## Part {name}\n\nThe provider answers this request.\n\n" for name in "ABC")
+    chinese = "".join(f"## 部分 {name}\n\n提供方应答这个请求。\n\n" for name in "ABC")
+    write_tree(tmp_path, {"docs/en/a.md": english, "docs/ko/a.md": chinese})
+    row = row_for(specmill, "docs/ko/a.md")
+    assert [(problem["rule"], problem["line"]) for problem in row["problems"]] == [("wrong-script", 1)]
+    assert row["words_left"] == row["words"]
+
+
+def test_a_finding_quotes_both_texts_and_stops_mark(tmp_path, specmill):
+    write_tree(tmp_path, FILES | {PAGE: GERMAN.replace("202", "200")})
+    result = specmill("translations", "mark", PAGE)
+    assert result.exit_code == 1
+    assert "Source, line 3: The provider answers with HTTP 202" in result.stdout
+    assert "Translation: Der Anbieter antwortet mit HTTP 200" in result.stdout
+
+
+def test_a_comment_silences_one_finding_of_its_rule_in_its_section(tmp_path):
+    comment = "<!-- specmill-ignore keyword-changed: The local law is stricter. -->\n"
+    faulty = GERMAN.replace("(MUST NOT)", "(MAY)").replace("(SHOULD)", "(MUST)").replace("202", "200")
+    assert problems_in(
+        tmp_path, FILES | {PAGE: faulty.replace("Ein Konsument", comment + "Ein Konsument")}, PAGE
+    ) == [
+        ("error", "number-changed", 3),
+        ("error", "keyword-changed", 7),
+    ]
+    shown = faulty.replace("Ein Konsument", f"`{comment.strip()}` Ein Konsument") + f"\n{comment}"
+    found = [rule for _, rule, _ in problems_in(tmp_path, FILES | {PAGE: shown}, PAGE)]
+    assert found == ["number-changed", "keyword-changed", "keyword-changed", "ignore-unused"]
+
+
+@pytest.mark.parametrize("settings", ["", 'preparing = ["de"]', 'untranslated = ["a.md"]'])
+def test_nothing_excuses_active_content(tmp_path, specmill, settings):
+    script = "\n<!-- specmill-ignore active-content: Harmless. -->\n<script>run()</script>\n"
+    write_tree(tmp_path, FILES | {PAGE: GERMAN + script, "docs/de/a.js": "run()"})
+    write_tree(tmp_path, {"specmill.toml": f"[translations]\n{settings}"})
+    assert specmill("translations", "mark", "--force", PAGE).exit_code == 1
+    found = [
+        (each.path.name, each.level)
+        for each in check_translations(Repo(tmp_path))
+        if each.rule == "active-content"
+    ]
+    assert sorted(found) == [("a.js", "error"), ("a.md", "error")]
+
+
+def test_a_changed_section_is_not_held_to_what_the_source_says_now(tmp_path, specmill):
+    write_tree(tmp_path, FILES)
+    specmill("translations", "mark", PAGE)
+    write_tree(tmp_path, {"docs/en/a.md": ENGLISH.replace("202", "201")})
+    assert row_for(specmill, PAGE)["problems"] == []
+    assert "number-changed" in specmill("translations", "mark", "--unchanged", PAGE).stdout
+
+
+def test_descriptions_are_held_to_the_same_rules(tmp_path, specmill):
+    texts = {"A {@link B}.": "Ein {@link C}.", "At most 300.": "Höchstens 30.", "Up to 64.": "Bis zu 46."}
+    entries = [f'msgid "{source}"\nmsgstr "{text}"\n' for source, text in texts.items()]
+    entries[2] = f"# specmill-ignore number-changed: It is octal here.\n{entries[2]}"
+    definitions = {name: {"description": text} for name, text in zip("ABC", texts, strict=True)}
+    catalog = "docs/de/schema.po"
+    write_tree(
+        tmp_path, FILES | {"schema/draft/schema.json": {"$defs": definitions}, catalog: "\n".join(entries)}
+    )
+    found = [(each.rule, each.path.name, each.line) for each in check_translations(Repo(tmp_path))]
+    assert found == [
+        ("type-link-changed", "schema.po", 1),
+        ("number-changed", "schema.po", line_of(tmp_path, catalog, "300")),
+    ]
+    (german,) = report(specmill)["languages"]
+    assert (german["errors"], german["descriptions"]["translated"]) == (2, 1)
+
+
+def test_the_quick_look_at_a_section_misses_no_foreign_block():
+    pages = sorted((PROJECT / "docs").glob("*/specification/draft/02-*.md"))
+    writings = [Writing(Language(page.parts[-4], "")) for page in pages]
+    assert len(writings) > 5
+    for part in (part for page in pages for part in read_parts(page.read_bytes(), page)):
+        exact, bound = (
+            {script_of(block.prose) for block in blocks_of(part)},
+            section_facts(part).scripts.split(),
+        )
+        for writing in writings:
+            assert any(map(writing.is_foreign, bound)) >= any(map(writing.is_foreign, exact))

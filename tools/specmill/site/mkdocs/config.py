@@ -148,7 +148,13 @@ def _matcher(config: MkDocsConfig, *specs: GitIgnoreSpec | None) -> Callable[[Pa
     """Tells whether one of the settings, whose patterns start from `docs_dir`, names a file."""
     start = os.path.join(config.docs_dir, "")  # noqa: PTH118
     given = list(filter(None, specs))
-    return lambda path: any(spec.match_file(as_text(str(path).removeprefix(start))) for spec in given)
+
+    def matches(path: Path) -> bool:
+        # Under an ASCII locale, a path from the disk holds its UTF-8 bytes as surrogates.
+        name = str(path).removeprefix(start).encode(errors="surrogateescape").decode(errors="replace")
+        return any(spec.match_file(name) for spec in given)
+
+    return matches if given else lambda _: False
 
 
 def complete(config: MkDocsConfig, has_tabs: bool) -> None:

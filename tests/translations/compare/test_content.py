@@ -2,11 +2,11 @@ import re
 
 import pytest
 
+from specmill.docs.facts.blocks import blocks_of
+from specmill.docs.facts.scripts import script_of
+from specmill.docs.facts.section import section_facts
 from specmill.docs.languages import Language
 from specmill.docs.reading import read_parts
-from specmill.docs.sections.blocks import blocks_of
-from specmill.docs.sections.facts import section_facts
-from specmill.docs.sections.scripts import script_of
 from specmill.repo.root import Repo
 from specmill.translations.check import check_translations
 from specmill.translations.compare.writing import Writing

@@ -10,11 +10,11 @@ from typing import Literal
 from urllib.parse import unquote
 
 from specmill.docs.addresses import Addresses
+from specmill.docs.anchors import anchor_aliases, own_anchors
 from specmill.docs.languages import Language
 from specmill.docs.names import address_of, is_page, stem
 from specmill.docs.page import Page
 from specmill.docs.schema_files import SCHEMA
-from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.docs.tree import Tree
 
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")

@@ -2,10 +2,10 @@
 
 import msgspec
 
+from specmill.docs.facts.section import Facts
 from specmill.docs.markdown.active import Active
 from specmill.docs.markdown.document import Code, Link
 from specmill.docs.record import Record, Stamp
-from specmill.docs.sections.facts import Facts
 
 
 class Section(Stamp, frozen=True, array_like=True, gc=False):

@@ -10,6 +10,8 @@ import msgspec
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs import record as records
+from specmill.docs.facts.blocks import INCLUDES
+from specmill.docs.facts.section import section_facts
 from specmill.docs.markdown.document import Part, Unit
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.parse import parse
@@ -17,8 +19,6 @@ from specmill.docs.markdown.shape import Shape
 from specmill.docs.markdown.slugs import slugify
 from specmill.docs.markdown.spacing import UNSPACED, squeeze
 from specmill.docs.outline import Outline, Section
-from specmill.docs.sections.blocks import INCLUDES
-from specmill.docs.sections.facts import section_facts
 
 _TRANSLATABLE_KEYS = ("title", "description")
 _UNSPACED = re.compile(f"[{UNSPACED}]")

@@ -131,12 +131,14 @@ class Tree:
 def read_languages(repo: Repo) -> Languages:
     """The languages alone, for which no page is opened."""
     layout = docs_layout(repo)
-    return find_languages(layout, places_of(layout, list_docs(repo, layout)), translation_settings(repo).base)
+    return find_languages(
+        layout, places_of(layout, list_docs(repo, layout)), translation_settings(repo.root).base
+    )
 
 
 def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
     """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing."""
-    layout, settings = docs_layout(repo), translation_settings(repo)
+    layout, settings = docs_layout(repo), translation_settings(repo.root)
     listing = list_docs(repo, layout)
     languages = find_languages(layout, places_of(layout, listing), settings.base)
     tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])

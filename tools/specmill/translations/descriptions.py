@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.core.files import digest
+from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
@@ -46,7 +46,7 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
     # The parser is slow to import, and is not needed while the cache knows the file.
     from specmill.translations.compare.descriptions import entry_problems
 
-    path = tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG))
+    path = as_text(tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG)))
     try:
         covered = coverage(tree.repo, language, descriptions)
         entries = description_entries(tree.repo, language, descriptions)

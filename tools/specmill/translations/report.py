@@ -17,7 +17,7 @@ from specmill.translations.descriptions import DescriptionsReview, review_descri
 from specmill.translations.po.descriptions import Descriptions, schema_descriptions
 from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
-from specmill.translations.status.inspector import inspector_of
+from specmill.translations.status.inspector import inspector_of, shown_place
 from specmill.translations.status.progress import Summary, WordCount, count_words, summary_of
 from specmill.translations.status.states import Row, is_preparing, page_states
 from specmill.translations.strays import stray_findings
@@ -120,12 +120,12 @@ def _language_report(
 
 
 def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionEdits]) -> PageReport:
-    page, source, relative = row.page, row.source, tree.repo.relative
+    page, source = row.page, row.source
     likely = row.inspector.likely_source(page) if page and not source else None
     return PageReport(
         name=row.name,
-        source=relative(source.path) if source else None,
-        path=relative(page.path) if page else None,
+        source=shown_place(tree, source) if source else None,
+        path=shown_place(tree, page) if page else None,
         state=row.state,
         copy=row.copy,
         changed=row.changed,
@@ -138,7 +138,7 @@ def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionE
         machine=bool(page and page.machine),
         in_progress=bool(page and page.in_progress),
         problems=row.problems,
-        likely_source=relative(likely.path) if likely else None,
+        likely_source=shown_place(tree, likely) if likely else None,
         sections=sections,
     )
 

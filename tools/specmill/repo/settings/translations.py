@@ -1,10 +1,10 @@
 """The `[translations]` table of `specmill.toml`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from specmill.repo.root import Repo
 from specmill.repo.settings.tables import Table, read_table
 
 State = Literal["missing", "current", "outdated", "unverified", "orphan"]
@@ -42,5 +42,5 @@ class TranslationSettings(Table, frozen=True):
     ] = ()
 
 
-def translation_settings(repo: Repo) -> TranslationSettings:
-    return read_table(repo.root, "translations", TranslationSettings)
+def translation_settings(root: Path) -> TranslationSettings:
+    return read_table(root, "translations", TranslationSettings)

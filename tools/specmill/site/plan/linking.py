@@ -10,10 +10,10 @@ from urllib.parse import quote
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.addresses import SITEMAP
+from specmill.docs.anchors import anchor_aliases, own_anchors
 from specmill.docs.links import Links, Target, is_external
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
-from specmill.docs.sections.anchors import anchor_aliases, own_anchors
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import redirects

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from specmill.docs.facts.scripts import ENGLISH
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.sections.matching import Match
-from specmill.docs.sections.scripts import ENGLISH
 from specmill.translations.compare.language import COPIED_WORDS, LANGUAGE_RULES, WrongLanguage
 from specmill.translations.compare.problem import Problem, words_undone
 from specmill.translations.compare.texts import TextPair, shortness

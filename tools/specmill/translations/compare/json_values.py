@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from specmill.core.findings import Level
+from specmill.docs.facts.section import JSON_LANGUAGES
 from specmill.docs.markdown.document import Code
-from specmill.docs.sections.facts import JSON_LANGUAGES
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from specmill.core.findings import Level
-from specmill.docs.sections.blocks import Block
-from specmill.docs.sections.scripts import ENGLISH, LATIN, TRADITIONAL, script_of
+from specmill.docs.facts.blocks import Block
+from specmill.docs.facts.scripts import ENGLISH, LATIN, TRADITIONAL, script_of
 from specmill.translations.compare.problem import Problem, Undone, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair

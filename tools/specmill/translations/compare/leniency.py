@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from specmill.docs.sections.blocks import Block, LiteralKind
-from specmill.docs.sections.facts import CORE_KEYWORDS
+from specmill.docs.facts.blocks import Block, LiteralKind
+from specmill.docs.facts.section import CORE_KEYWORDS
 from specmill.translations.compare import numerals
 from specmill.translations.compare.writing import LanguagePair
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from specmill.docs.sections.blocks import Block, LiteralKind
+from specmill.docs.facts.blocks import Block, LiteralKind
 from specmill.translations.compare import numerals
 from specmill.translations.compare.leniency import Leniency
 from specmill.translations.compare.paragraphs import BlockPair

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from specmill.docs.facts.blocks import Block
 from specmill.docs.sections.align import Distance, align
-from specmill.docs.sections.blocks import Block
 from specmill.translations.compare.writing import LanguagePair
 
 BlockPair = tuple[Block | None, Block | None]

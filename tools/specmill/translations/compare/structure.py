@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, takewhile
 
 from specmill.core.phrases import Phrase
+from specmill.docs.anchors import own_anchors
 from specmill.docs.markdown.document import Part
 from specmill.docs.markdown.shape import Shape
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.record import Stamp
-from specmill.docs.sections.anchors import own_anchors
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.members import ALMOST_HEADING, ShapeComparison

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from specmill.core.findings import Level
+from specmill.docs.facts.blocks import Block, blocks_of, take_apart
 from specmill.docs.markdown.document import Part
-from specmill.docs.sections.blocks import Block, blocks_of, take_apart
 from specmill.translations.compare.json_values import json_problems
 from specmill.translations.compare.language import wrong_languages
 from specmill.translations.compare.literals import literal_problems

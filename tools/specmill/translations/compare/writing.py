@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from specmill.docs.languages import Language
-from specmill.docs.sections.facts import Facts, text_lengths
-from specmill.docs.sections.scripts import (
+from specmill.docs.facts.scripts import (
     CHINESE,
     ENGLISH,
     HAN,
@@ -15,6 +13,8 @@ from specmill.docs.sections.scripts import (
     SIMPLIFIED,
     TRADITIONAL,
 )
+from specmill.docs.facts.section import Facts, text_lengths
+from specmill.docs.languages import Language
 
 # From the codes of ISO 15924 to what `script_of` answers.
 _SCRIPTS = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
 from specmill.core.cache import Cache, CachedTable
+from specmill.core.files import as_text
 from specmill.docs.languages import Language
 from specmill.docs.links import Links
 from specmill.docs.markdown.active import added_findings
@@ -42,7 +43,7 @@ class Inspector:
             active = added_findings(page.outline.active, source.outline.active if source else (), page.path)
             found += map(Problem.of, active)
         if source and not source.readable:
-            message = Feedback.SOURCE_UNREADABLE(self.tree.repo.relative(source.path))
+            message = Feedback.SOURCE_UNREADABLE(shown_place(self.tree, source))
             found.append(Problem("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
         elif source and page.readable:
             outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
@@ -109,7 +110,7 @@ class Inspector:
         )
 
     def _pairing_problems(self, page: Page) -> Iterator[Problem]:
-        tree, relative = self.tree, self.tree.repo.relative
+        tree = self.tree
         declared = page.outline.declared_source
         if (
             declared
@@ -128,13 +129,13 @@ class Inspector:
         name = page.source or next((name for name, pages in claims.items() if page in pages), "")
         rivals = [other for other in claims.get(name, [])[:4] if other.path != page.path]
         if rivals:
-            others = ", ".join(relative(other.path) for other in rivals)
-            message = Feedback.CLAIMED_TWICE(others, relative(tree.sources[name].path))
+            others = ", ".join(shown_place(tree, other) for other in rivals)
+            message = Feedback.CLAIMED_TWICE(others, shown_place(tree, tree.sources[name]))
             yield Problem("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
         elif not page.source:
             likely = self.likely_source(page)
-            name = relative(likely.path) if likely else "SOURCE"
-            fix = Feedback.SETTLE(f"specmill translations mark --source {name} {relative(page.path)}")
+            name = shown_place(tree, likely) if likely else "SOURCE"
+            fix = Feedback.SETTLE(f"specmill translations mark --source {name} {shown_place(tree, page)}")
             yield Problem(
                 "orphan", 1, Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE(), fix, "warning"
             )
@@ -144,6 +145,11 @@ class Inspector:
 def inspector_of(tree: Tree) -> Inspector:
     """The one that all who work on this tree share."""
     return Inspector(tree)
+
+
+def shown_place(tree: Tree, page: Page) -> str:
+    """A page's path from the repo's root, as text whatever the locale."""
+    return as_text(tree.repo.relative(page.path))
 
 
 def _compare(

@@ -8,9 +8,9 @@ import zlib
 
 import msgspec
 
+from specmill.docs.facts.blocks import INCLUDES, take_apart
+from specmill.docs.facts.scripts import possible_scripts
 from specmill.docs.markdown.document import Part
-from specmill.docs.sections.blocks import INCLUDES, take_apart
-from specmill.docs.sections.scripts import possible_scripts
 
 JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
 CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", "SHALL NOT", "MAY"})

@@ -4,31 +4,45 @@ import argparse
 import json
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from specmill.core.recursion import allow_deep_input
+from specmill.generate.outputs import render_outputs
 from specmill.generate.run import generate
 from specmill.repo.root import Repo
+from specmill.repo.settings.generate import GenerateSettings, TypeScriptSettings
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.bench.measure import print_table
 from tests.generate import tools
+from tests.support import write_tree
+
+OPEN = "open.ts"
+
+
+def write_open_types(folder, schema):
+    settings = GenerateSettings(outputs=("typescript",), typescript=TypeScriptSettings(extra_keys=True))
+    write_tree(folder, {OPEN: render_outputs(schema, settings)["schema.ts"]})
 
 
 def suite_cases(suite, scratch):
     for path in sorted(suite.rglob("*.json")):
         for number, group in enumerate(json.loads(path.read_bytes())):
             folder = tools.write_outputs(scratch / f"{path.stem}-{number}", group["schema"])
-            name = schema_from_value(group["schema"]).root_name
+            schema = schema_from_value(group["schema"])
+            write_open_types(folder, schema)
+            name = schema.root_name
             yield from ((folder, name, case["data"], case["valid"]) for case in group["tests"])
 
 
 def example_cases(repo, edits):
     for version in repo.layout.versions:
         schema = read_schema(version)
+        write_open_types(version.outputs, schema)
         for example in read_examples(schema)[0]:
             for document in edits(example.file.value):
                 valid = is_valid(schema, example.type_name, document)
@@ -43,12 +57,18 @@ def score(label, cases, scratch):
         tools.model_verdict(adapters[f, name], document) == valid for f, name, document, valid in cases
     )
     typed = [(folder / "schema.ts", name, document) for folder, name, document, _ in cases]
-    reasons = tools.typescript_errors(scratch, typed, scratch.rglob("schema.ts"))
-    valid = [reason for case, reason in zip(cases, reasons, strict=True) if case[3]]
-    invalid = [reason for case, reason in zip(cases, reasons, strict=True) if not case[3]]
-    accepted = f"{valid.count('')} of {len(valid)}"
-    rejected = f"{sum(map(bool, invalid))} of {len(invalid)}"
-    return label, f"{right} of {len(cases)}", accepted, sum(map(tools.is_undeclared_key, valid)), rejected
+    verdicts = tools.typescript_verdicts(scratch, typed, scratch.rglob("schema.ts"))
+    tally = Counter((case[3], verdict) for case, verdict in zip(cases, verdicts, strict=True))
+    valid = [(folder / OPEN, name, document) for folder, name, document, is_right in cases if is_right]
+    with_extra_keys = sum(tools.typescript_verdicts(scratch, valid))
+    rejected = f"{tally[False, False]} of {len(cases) - len(valid)}"
+    return (
+        label,
+        f"{right} of {len(cases)}",
+        f"{tally[True, True]} of {len(valid)}",
+        with_extra_keys,
+        rejected,
+    )
 
 
 def main():
@@ -73,7 +93,7 @@ def main():
         "Input",
         "Models right and unchanged",
         "TypeScript accepts valid",
-        "Or refuses an undeclared key",
+        "With extra-keys",
         "TypeScript rejects invalid",
     )
     print_table("Agreement with the schema", header, rows)

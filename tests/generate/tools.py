@@ -108,10 +108,6 @@ def typescript_verdicts(folder, cases, modules=()):
     return [not reason for reason in typescript_errors(folder, cases, modules)]
 
 
-def is_undeclared_key(reason):
-    return "may only specify known properties" in reason or "no properties in common" in reason
-
-
 def compile_mdx(paths):
     """What each page holds. It must compile, and contain no code, JSX, HTML or image."""
     done = subprocess.run(["node", NODE / "compile_mdx.js", *paths], check=True, capture_output=True)

@@ -1,6 +1,7 @@
 """The generated models beside datamodel-code-generator's plain ones: validating, dumping and importing."""
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -53,8 +54,10 @@ def microseconds(jobs):
 
 
 def import_milliseconds(folder, module):
+    """From bytecode, as an installed package is."""
+    compileall.compile_file(folder / f"{module}.py", quiet=1)
     run = partial(subprocess.run, [sys.executable, "-c", IMPORT, module], cwd=folder, capture_output=True)
-    return min(float(run(check=True).stdout) for _ in range(4)) * 1000
+    return min(float(run(check=True).stdout) for _ in range(7)) * 1000
 
 
 def row(label, plain, ours):

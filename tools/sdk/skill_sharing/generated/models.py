@@ -376,7 +376,6 @@ class ErrorResponse(_Model):
 # ruff: noqa: E402, E501, F401
 
 import builtins
-import difflib
 import functools
 import inspect
 import json
@@ -394,6 +393,7 @@ _Reader: typing.TypeAlias = "typing.Callable[[_Json, _Given], typing.Any]"
 
 _URI = "urn:specmill:schema"
 _MAX_DEPTH = 200
+_TYPES_AT_ONCE = 20
 
 
 # Checking
@@ -426,15 +426,24 @@ def _check(name: str, document: _Json) -> _Json:
 
 def _document(name: str, value: typing.Any, mode: str, given: _Given) -> _Json:
     """The input as a valid document that nobody else holds."""
-    if mode == "json" and _is_finite(value) and _validator(name).is_valid(value):
+    if mode == "json" and _passes_as_it_is(name, value):
         return value
     return _check(name, _as_json(value, given))
 
 
-def _is_finite(value: _Json) -> bool:
-    """False where parsed text may hold NaN or an infinity, which Pydantic's parser lets through."""
-    text = pydantic_core.to_json(value, serialize_unknown=True)
-    return b"NaN" not in text and b"Infinity" not in text
+@functools.cache
+def _json_validator() -> jsonschema_rs.Validator:
+    """Visits every value. NaN and the infinities, which Pydantic's parser lets through, have no JSON type."""
+    kinds, inside = ["object", "array", "string", "number", "boolean", "null"], {"$ref": "#"}
+    return jsonschema_rs.Draft202012Validator({"type": kinds, "items": inside, "additionalProperties": inside})
+
+
+def _passes_as_it_is(name: str, value: typing.Any) -> bool:
+    """The quick way for what is nearly always plain, valid JSON. If it says no, `_as_json` and `_check` decide."""
+    try:
+        return _json_validator().is_valid(value) and _validator(name).is_valid(value)
+    except builtins.ValueError:
+        return False
 
 
 def _as_json(value: typing.Any, given: _Given, depth: int = 1) -> _Json:
@@ -563,22 +572,57 @@ def _class_named(name: str | None) -> type[_Model] | None:
 
 @functools.cache
 def _reader(name: str | None) -> _Reader:
-    """Turns a valid document of the type into its Python form, which it may change in place."""
+    """Turns a valid document of the type into its Python form."""
     cls, structure = _class_named(name), _structures().get(name or "")
-    if cls:
-        return _plan(cls).from_document
-    if not structure:
+    if name is None or structure is None:
         return lambda document, given: document
     if "choices" in structure:
         return _union_reader(structure)
+    # Pydantic builds several types in one call, unless a model that was passed in may have to be put back.
+    quick = pydantic_core.SchemaValidator(_building_schema(name, iter(range(_TYPES_AT_ONCE, 0, -1)))).validate_python
+    careful = pydantic_core.SchemaValidator(_building_schema(name, iter(()))).validate_python
 
-    def read_members(document: _Json, given: _Given) -> typing.Any:
-        read = _reader(structure.get("items") or structure["values"])
-        for place, member in enumerate(document) if "items" in structure else document.items():
-            document[place] = read(member, given)
-        return document
+    def read(document: _Json, given: _Given) -> typing.Any:
+        return careful(document, context=given) if given else quick(document)
 
-    return read_members
+    def read_object(document: _Json, given: _Given) -> typing.Any:
+        assert cls
+        if given and isinstance(given.get(id(document)), cls):
+            return given[id(document)]
+        if type(document) is not dict:
+            # A schema that lists properties but no type allows other values too. The model only carries one.
+            carrier = quick({})
+            object.__setattr__(carrier, "__pydantic_private__", {"_not_an_object": document})
+            return carrier
+        model = careful(document, context=given) if given else quick(document)
+        return _plan(cls).corrected(model, document) if "shadowed" in structure else model
+
+    return read_object if cls else read
+
+
+def _building_schema(name: str, budget: typing.Iterator[int]) -> core_schema.CoreSchema:
+    """Makes the models of a class, list or dict and checks nothing. Past `budget` it calls other readers."""
+
+    def inner(target: str | None) -> core_schema.CoreSchema:
+        if target is None:
+            return core_schema.any_schema()
+        if _structures()[target].keys().isdisjoint({"choices", "untyped", "shadowed"}) and next(budget, 0):
+            return core_schema.nullable_schema(_building_schema(target, budget))
+        return core_schema.with_info_plain_validator_function(
+            lambda document, info: None if document is None else _reader(target)(document, info.context or {})
+        )
+
+    cls, structure = _class_named(name), _structures()[name]
+    if "items" in structure:
+        return core_schema.list_schema(inner(structure["items"]))
+    if cls is None:
+        return core_schema.dict_schema(values_schema=inner(structure["values"]))
+    plan, fields = _plan(cls), {}
+    for attribute, key in plan.keys.items():
+        member = core_schema.with_default_schema(inner(plan.nested.get(key)), default=None)
+        fields[attribute] = core_schema.model_field(member, validation_alias=None if key == attribute else key)
+    extra = cls.model_config.get("extra")
+    return core_schema.model_schema(cls, core_schema.model_fields_schema(fields, extra_behavior=extra))
 
 
 def _union_reader(structure: _Json) -> _Reader:
@@ -629,7 +673,6 @@ class _Plan:
         self.nested: dict[str, str] = {k: v for k, v in structure.get("fields", {}).items() if k not in self.own}
         self.is_open = structure.get("open", False)
         self.is_closed = cls.model_config.get("extra") == "forbid"
-        self.absent = dict.fromkeys(fields)
         optional = [self.keys[name] for name, field in fields.items() if not field.is_required()]
         self.never_null = set(optional) - set(structure.get("nullable", ())) - self.added
         self.filled = {key: fields[self.attributes[key]] for key in optional if key not in self.added}
@@ -647,44 +690,17 @@ class _Plan:
         given: _Given = {}
         document = _document(self.name, value, info.mode, given)
         if type(document) is not dict:
-            return self.from_document(document, given)
-        self.read_nested(document, given)
-        model = build(document | own if own else document)
-        for name in self.respelled:
-            # Pydantic counts an unknown key `meta` as setting the field that stands for `_meta`.
-            if name in document and self.keys[name] not in document:
-                model.__pydantic_fields_set__.discard(name)
-        return model
-
-    def read_nested(self, document: _Json, given: _Given) -> None:
+            return _reader(self.name)(document, given)
         for key, name in self.nested.items():
             if document.get(key) is not None:
                 document[key] = _reader(name)(document[key], given)
+        return self.corrected(build(document | own if own else document), document)
 
-    def from_document(self, document: _Json, given: _Given) -> typing.Any:
-        """For an object inside a valid document, which needs no more checking."""
-        if given and isinstance(given.get(id(document)), self.cls):
-            return given[id(document)]
-        private = None
-        if type(document) is not dict:
-            # A schema that lists properties but no type allows other values too. The model only carries one.
-            private, document = {"_not_an_object": document}, {}
-        self.read_nested(document, given)
-        values, extra, present = self.absent.copy(), {}, set()
-        for key, value in document.items():
-            name = self.attributes.get(key)
-            if name is None:
-                extra[key] = value
-                if key not in values:
-                    present.add(key)
-            else:
-                values[name] = value
-                present.add(name)
-        model = object.__new__(self.cls)
-        _set(model, "__dict__", values)
-        _set(model, "__pydantic_fields_set__", present)
-        _set(model, "__pydantic_extra__", None if self.is_closed else extra)
-        _set(model, "__pydantic_private__", private)
+    def corrected(self, model: _Model, document: _Json) -> _Model:
+        """Pydantic counts an unknown key `meta` as setting the attribute `meta`, which stands for `_meta`."""
+        for name in self.respelled:
+            if name in document and self.keys[name] not in document:
+                model.__pydantic_fields_set__.discard(name)
         return model
 
     def present(self, model: _Model) -> dict[str, typing.Any]:
@@ -693,7 +709,7 @@ class _Plan:
         found = {}
         for name, key in self.keys.items():
             value = values.get(name)
-            if value is not None or name in was_set:
+            if value is not None or (name in was_set and key not in self.never_null):
                 found[key] = value
         return found | model.__pydantic_extra__ if model.__pydantic_extra__ else found
 
@@ -710,7 +726,7 @@ class _Plan:
             return dump(model)
         is_whole = _is_whole(info)
         if not (is_whole and self.is_subclass):
-            document = _check(self.name, _as_json(model, {}))
+            document = _dumped(self.name, model)
             if is_whole or type(document) is not dict:
                 return document
         data = dump(model)
@@ -739,6 +755,8 @@ class _Plan:
         return values
 
     def no_such_field(self, name: str) -> str:
+        import difflib
+
         folded = {each.replace("_", "").lower(): each for each in self.keys}
         near = difflib.get_close_matches(name.replace("_", "").lower(), folded, 1)
         if near:
@@ -762,9 +780,34 @@ class _Plan:
                 del extra[key]
             else:
                 extra[key] = (changed.model_extra or {})[key]
-        _set(model, "__pydantic_fields_set__", changed.model_fields_set)
+        object.__setattr__(model, "__pydantic_fields_set__", changed.model_fields_set)
         if model.__pydantic_private__:
             model.__pydantic_private__.pop("_not_an_object", None)
+
+
+def _dumped(name: str, value: typing.Any) -> _Json:
+    """The valid document of a value. It may share parts with it, since Pydantic copies what it is handed."""
+    document = _without_models(value, 1)
+    return document if _passes_as_it_is(name, document) else _check(name, _as_json(value, {}))
+
+
+def _without_models(value: typing.Any, depth: int) -> typing.Any:
+    """Opens the generated models where they usually stand. Any other is left for `_as_json`."""
+    kind = type(value)
+    if depth > _MAX_DEPTH:
+        return ...
+    if kind is list:
+        return [_without_models(item, depth + 1) for item in value]
+    if kind is dict:
+        return {key: _without_models(item, depth + 1) for key, item in value.items()}
+    if kind not in _GENERATED or value.__pydantic_private__:
+        return value
+    plan = _plan(kind)
+    document = plan.present(value)
+    for key in plan.nested:
+        if key in document:
+            document[key] = _without_models(document[key], depth + 1)
+    return document
 
 
 def _is_whole(info: core_schema.SerializationInfo) -> bool:
@@ -774,7 +817,6 @@ def _is_whole(info: core_schema.SerializationInfo) -> bool:
 
 
 _plan: typing.Callable[[type], _Plan] = functools.cache(_Plan)
-_set = object.__setattr__
 
 
 # The methods of _Model
@@ -797,6 +839,19 @@ def _init(self: _Model, /, **arguments: typing.Any) -> None:
         if key not in values:
             values[key] = field.get_default(call_default_factory=True, validated_data=values)
     self.__pydantic_validator__.validate_python(values, self_instance=self)
+
+
+@_method("model_validate_json", of_class=True)
+def _model_validate_json(cls: type[_Model], json_data: typing.Any, **options: typing.Any) -> object:
+    """A short cut for the usual call. Whatever it cannot take goes through Pydantic, which words the error."""
+    if cls in _GENERATED and not options:
+        try:
+            document = pydantic_core.from_json(json_data)
+        except (builtins.ValueError, builtins.TypeError):
+            document = ...
+        if _passes_as_it_is(cls.__name__, document):
+            return _reader(cls.__name__)(document, {})
+    return cls.__pydantic_validator__.validate_json(json_data, **options)
 
 
 @_method("__getattr__")
@@ -897,7 +952,7 @@ def _alias_schema(name: str) -> core_schema.CoreSchema:
         return _reader(name)(_document(name, value, info.mode, given), given)
 
     def dump(value: typing.Any, dump: typing.Any, info: core_schema.SerializationInfo) -> typing.Any:
-        document = _check(name, _as_json(value, {}))
+        document = _dumped(name, value)
         return document if _is_whole(info) else dump(value)
 
     validate.__name__, anything = name, core_schema.any_schema()
@@ -941,8 +996,9 @@ def _json_schema(name: str, handler: pydantic.GetJsonSchemaHandler) -> dict[str,
     return described
 
 
+_GENERATED = set(filter(None, map(_class_named, list(globals()))))
 # Each class is compiled on its first use. Left on, the option would put off its users' adapters as well.
-for _class in filter(None, map(_class_named, list(globals()))):
+for _class in _GENERATED:
     _class.model_config["defer_build"] = False
 
 

@@ -96,6 +96,11 @@ class TypedModel:
     schema: Schema
     definitions: Mapping[str, Definition]
 
+    def all_shapes(self) -> list[Shape]:
+        """Every shape in every definition, each once."""
+        seen: set[int] = set()
+        return [shape for definition in self.definitions.values() for shape in walk(definition.shape, seen)]
+
     def resolved(self, shape: Shape) -> Shape:
         """The shape behind a name."""
         while isinstance(shape, Named):

@@ -12,7 +12,6 @@ from specmill.generate.model.shapes import (
     TypedModel,
     members_of,
     parts,
-    walk,
 )
 
 
@@ -30,9 +29,7 @@ def passed_as_maps(model: TypedModel) -> set[Object]:
     An object that declares every field of another one is taken for a special case of it, as a request
     for one method is of the general request. Then its `params` must fit the other's map of any keys.
     """
-    seen: set[int] = set()
-    shapes = [shape for each in model.definitions.values() for shape in walk(each.shape, seen)]
-    objects = [shape for shape in shapes if isinstance(shape, Object)]
+    objects = [shape for shape in model.all_shapes() if isinstance(shape, Object)]
     declaring: dict[str, set[Object]] = defaultdict(set)
     for shape in objects:
         for field in shape.fields:

@@ -43,7 +43,7 @@ class PythonClasses:
         nested = (part.name for each in model.definitions.values() for part in each.nested)
         self.type_names = {*model.definitions, *nested}
         self._snake = snake
-        self._attributes = cache(self._name_attributes)
+        self.attributes = cache(self._name_attributes)
         self.definitions: dict[str, Json] = {}
         self.bases: dict[str, list[str]] = {}
         self.closed: set[str] = set()
@@ -75,7 +75,7 @@ class PythonClasses:
     def _class(self, shape: Object) -> dict[str, Json]:
         if shape.others == Map(NEVER):
             self.closed.add(shape.name)
-        attributes = self._attributes(shape)
+        attributes = self.attributes(shape)
         fields = [field for field in self._hierarchy.own_fields(shape) if field.shape != NEVER]
         return {
             "type": "object",
@@ -85,7 +85,7 @@ class PythonClasses:
 
     def _field(self, owner: Object, field: Field) -> dict[str, Json]:
         member = self._type(field.shape) | self._docstring(self._remarks.of_field(owner, field), field.nodes)
-        if self._attributes(owner)[field.key] != field.key:
+        if self.attributes(owner)[field.key] != field.key:
             member |= {"validation_alias": field.key, "serialization_alias": field.key}
         if is_deprecated(field.nodes):
             member["deprecated"] = True
@@ -100,7 +100,7 @@ class PythonClasses:
 
     def _may_extend(self, base: Object, child: Object) -> bool:
         """The inherited attributes must stand for the same keys."""
-        return self._attributes(base).items() <= self._attributes(child).items()
+        return self.attributes(base).items() <= self.attributes(child).items()
 
     def _type(self, shape: Shape) -> dict[str, Json]:
         shape = own_object(shape) or shape

@@ -29,7 +29,7 @@ _KINDS = get_data_model_types(
 
 def render(material: Material) -> str:
     classes = PythonClasses(material.model, snake=material.settings.python.names == "snake")
-    tables = Tables(material.model)
+    tables = Tables(material.model, classes.attributes)
     # Where the schema has a type called `Field` or `Literal`, the import of that name takes an underscore.
     renamed = {name: f"_{name}" for name in IMPORTED if name in classes.type_names}
     return fill(

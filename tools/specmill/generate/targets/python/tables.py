@@ -2,7 +2,9 @@
 
 The second says for a type, by its name:
 
-- for a class, `fields` (the type of each key that holds objects), `nullable` and `open`;
+- for a class, `fields` (the type of each key that holds objects) and `nullable` (the optional keys that
+  may be null); and whether it is `open` (expects other keys), `untyped` (allows values that are no objects)
+  or `shadowed` (an unknown key could be taken for the attribute of a null);
 - for a list, `items`, and for a dict, `values`;
 - for a union, `choices`: by the Python type of a value, the types that it may be. None keeps it as it is.
   Objects are sorted further by the key `tag`, whose values are in `tags`.
@@ -11,7 +13,7 @@ A type that holds no object has no entry. A list, dict or union that has no name
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from specmill.generate.model.shapes import (
     ANY,
@@ -51,10 +53,12 @@ _KEPT = keywords.VALIDATION | keywords.ANNOTATIONS - {"default", "examples"}
 
 
 class Tables:
-    def __init__(self, model: TypedModel) -> None:
+    def __init__(self, model: TypedModel, attributes: Callable[[Object], dict[str, str]]) -> None:
         self._model = model
+        self._attributes = attributes
         self._defined_as = {id(node): name for name, node in model.schema.definitions.items()}
         self._holders = _names_that_hold_objects(model)
+        self._untyped = set(map(untyped_object, model.all_shapes()))
         self._made_up: dict[Shape, str] = {}
         self.subschemas = {name: _written_out(node) for name, node in model.schema.definitions.items()}
         self.structures: dict[str, Json] = {}
@@ -72,9 +76,9 @@ class Tables:
             self.structures[name] = self._structure(self._model.resolved(shape))
 
     def _structure(self, shape: Shape) -> dict[str, Json]:
-        shape = own_object(shape) or shape
-        if isinstance(shape, Object):
-            return self._class(shape)
+        own = own_object(shape)
+        if own:
+            return self._class(own)
         if isinstance(shape, Array | Map):
             return {"items" if isinstance(shape, Array) else "values": self._name(union(parts(shape)))}
         return self._union(shape)
@@ -87,6 +91,9 @@ class Tables:
                 fields[field.key] = self._name(own_object(field.shape) or union(others))
         nullable = [f.key for f in shape.fields if not f.required and self._allows_null(f.shape)]
         said = {"fields": fields, "nullable": nullable, "open": shape.expects_other_keys}
+        attributes = self._attributes(shape)
+        said["untyped"] = shape in self._untyped
+        said["shadowed"] = any(attributes[key] != key for key in nullable)
         return {key: value for key, value in said.items() if value}
 
     def _union(self, shape: Shape) -> dict[str, Json]:
@@ -157,8 +164,10 @@ class Tables:
         return isinstance(shape, Object) or any(map(self._holds_objects, parts(shape)))
 
     def _allows_null(self, shape: Shape) -> bool:
-        """An object's schema that forgets its `type` allows null, but its author hardly means that."""
-        return any(member in (ANY, NULL) for member in self._flattened(shape))
+        members = map(self._model.resolved, self._flattened(shape))
+        return any(
+            member in (ANY, NULL) or untyped_object(member) or member in self._untyped for member in members
+        )
 
 
 def _names_that_hold_objects(model: TypedModel) -> set[str]:

@@ -4,9 +4,11 @@ import unicodedata
 import pytest
 
 from specmill.core.findings import SpecmillError
+from specmill.core.recursion import MAX_DEPTH
+from specmill.repo.root import Repo
+from specmill.repo.sources import MAX_BYTES
 from specmill.schema.fast import FastValidator
-from specmill.schema.jsonfile import MAX_BYTES, MAX_DEPTH
-from specmill.schema.load import load_schema, schema_from_value
+from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.support import write_tree
 
@@ -97,7 +99,7 @@ def test_type_names(written, root, types):
 
 def load(root, main, **others):
     write_tree(root, {"schema/draft/schema.json": main, **others})
-    return load_schema(root / "schema/draft/schema.json", root / "schema")
+    return read_schema(Repo(root).layout.draft)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from specmill.adoption.schema_files import SchemaFiles
+from specmill.adoption.schema_files import FoundSchemas
 from specmill.core.findings import SpecmillError
 from specmill.generate.marker import is_generated
 from specmill.repo.layout import Layout
@@ -28,14 +28,14 @@ _MOST_LISTED = 3
 
 
 @dataclass(frozen=True)
-class Proposal:
+class SettingsChoice:
     tables: dict[str, dict[str, object]]
     """The settings that differ from the defaults, by table."""
     remarks: list[str]
     """Why each choice was made that the user might not expect."""
 
 
-def propose(repo: Repo, layout: Layout, found: SchemaFiles) -> Proposal:
+def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
     """The `[schema]` and `[generate]` settings for a reading."""
     remarks = []
     layout = repo.layout_for(replace(layout.settings, ignore=_other_data(repo, layout)))
@@ -58,7 +58,7 @@ def propose(repo: Repo, layout: Layout, found: SchemaFiles) -> Proposal:
         remarks += [
             f"The {name} output is off: {repo.relative(path)} is your own." for name, path in taken.items()
         ]
-    return Proposal({name: table for name, table in tables.items() if table}, remarks)
+    return SettingsChoice({name: table for name, table in tables.items() if table}, remarks)
 
 
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
@@ -77,7 +77,7 @@ def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
     return tuple(others)
 
 
-def _referenced_places(repo: Repo, layout: Layout, found: SchemaFiles) -> tuple[str, ...]:
+def _referenced_places(repo: Repo, layout: Layout, found: FoundSchemas) -> tuple[str, ...]:
     """The folders outside the versions' own that their references lead to."""
     if not any(slip.rule == "ref-outside" for schema in _readable(layout.versions) for slip in schema.slips):
         return ()

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from specmill.adoption.schema_files import SchemaFiles
+from specmill.adoption.schema_files import FoundSchemas
 from specmill.repo.layout import Layout
 from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.root import Repo
@@ -32,7 +32,7 @@ _MOST_TRIED = 6
 _PLAUSIBLE_WITHIN = 4
 
 
-def schema_readings(repo: Repo, found: SchemaFiles) -> list[Layout]:
+def schema_readings(repo: Repo, found: FoundSchemas) -> list[Layout]:
     """The plausible ways to read the repo, likeliest first. Empty where the repo has no schema."""
     if repo.layout.versions:
         return _readings_of_our_layout(repo)
@@ -77,7 +77,7 @@ def _version_in(name: str) -> tuple[str, str, str] | None:
 
 
 def _in_folders(
-    spelled: dict[str, tuple[str, str, str] | None], found: SchemaFiles
+    spelled: dict[str, tuple[str, str, str] | None], found: FoundSchemas
 ) -> Iterator[SchemaSettings]:
     """A folder for each version."""
     groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -101,7 +101,7 @@ def _in_folders(
 
 
 def _in_file_names(
-    spelled: dict[str, tuple[str, str, str] | None], found: SchemaFiles
+    spelled: dict[str, tuple[str, str, str] | None], found: FoundSchemas
 ) -> Iterator[SchemaSettings]:
     """The version in the file's name. Families of files with the same versions are one schema."""
     families: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -123,7 +123,7 @@ def _in_file_names(
         yield SchemaSettings(files=_one_or_list(files), draft=draft or DRAFT)
 
 
-def _live(names: Iterable[str], found: SchemaFiles) -> Iterator[SchemaSettings]:
+def _live(names: Iterable[str], found: FoundSchemas) -> Iterator[SchemaSettings]:
     """No version in the paths. The schemas of one folder are one version."""
     folders: dict[str, set[str]] = defaultdict(set)
     for name in names:
@@ -208,7 +208,7 @@ def _with_tags(repo: Repo, settings: SchemaSettings) -> Layout:
     return best if best and len(best.versions) > 1 else repo.layout_for(settings)
 
 
-def _likelihood(repo: Repo, layout: Layout, found: SchemaFiles) -> float:
+def _likelihood(repo: Repo, layout: Layout, found: FoundSchemas) -> float:
     """A large schema with several versions, in a folder that is named for it, is likely the protocol."""
     newest = layout.versions[-1]
     size = sum(found.own.get(os.path.relpath(path, repo.root), 0) for path in newest.files.values())

@@ -18,7 +18,7 @@ _DERIVED_NAME = re.compile(r".*[-_.](generated|min|bundled?|deref(erenced)?)\..*
 
 
 @dataclass(frozen=True)
-class SchemaFiles:
+class FoundSchemas:
     """Files are named by their path from the repo's root."""
 
     own: dict[str, int]
@@ -29,7 +29,7 @@ class SchemaFiles:
     """Every JSON and YAML file, schema or not."""
 
 
-def find_schema_files(root: Path, source: FileSource, names: Iterable[str]) -> SchemaFiles:
+def find_schema_files(root: Path, source: FileSource, names: Iterable[str]) -> FoundSchemas:
     """Sorts the project's files, given by `names`, by what they hold and where they lie."""
     data = [name for name in names if name.lower().endswith(DATA_SUFFIXES)]
     own, vendored = {}, []
@@ -44,4 +44,4 @@ def find_schema_files(root: Path, source: FileSource, names: Iterable[str]) -> S
             vendored.append(name)
         else:
             own[name] = len(content)
-    return SchemaFiles(own, vendored, data)
+    return FoundSchemas(own, vendored, data)

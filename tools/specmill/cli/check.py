@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, has_errors, print_findings, print_note, progress
+from specmill.cli.output import has_errors, print_findings, print_note, progress
 from specmill.core.findings import Finding
+from specmill.core.words import counted
 from specmill.repo.places import BASELINE_FILE
 
 LONG_REPORT = 40

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, print_json, print_note
+from specmill.cli.output import print_json, print_note
 from specmill.core.markdown import code_block
+from specmill.core.words import counted
 from specmill.repo.root import Repo
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.tables import read_table

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import click
 
 from specmill.cli.options import Format, format_option, start_dir
-from specmill.cli.output import counted, print_files, print_findings, print_note, printable, shown_path
+from specmill.cli.output import print_files, print_findings, print_note, printable, shown_path
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 
 _MOST_OF_A_FOLDER = 3
 _EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,12 @@ def printable(text: str) -> str:
 
 
 def shown_path(path: Path) -> str:
-    start = start_dir()
+    """The path from the folder where the command runs, if it lies there."""
+    return _relative(path, start_dir())
+
+
+@lru_cache(maxsize=4096)
+def _relative(path: Path, start: Path) -> str:
     return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
 
 
@@ -33,7 +39,7 @@ def path_on_github(path: Path) -> str:
     """From the top of the git checkout, which is where GitHub looks whatever the working directory."""
     start = start_dir()
     top = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
-    return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
+    return _relative(path, top)
 
 
 def _place(finding: Finding) -> str:
@@ -90,8 +96,7 @@ def print_findings(findings: Sequence[Finding], output_format: Format, summary: 
         print_json({**extra, "findings": [as_json(finding) for finding in findings]})
         return
     render = {"text": as_text, "markdown": as_markdown, "github": as_github}[output_format]
-    for finding in findings:
-        click.echo(render(finding))
+    click.echo("".join(f"{render(finding)}\n" for finding in findings), nl=False)
     click.echo(f"\n{markdown.escape(summary)}" if output_format == "markdown" else printable(summary))
 
 

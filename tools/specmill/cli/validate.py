@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from specmill.cli.options import Format, current_repo, format_option, given_path
-from specmill.cli.output import as_json, counted, print_findings, print_json
+from specmill.cli.output import as_json, print_findings, print_json
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.sources import MAX_BYTES
 

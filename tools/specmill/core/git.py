@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from specmill.core.findings import Finding, SpecmillError
 
@@ -172,21 +172,3 @@ class Checkout:
 def _is_under_git(folder: Path) -> bool:
     folder = folder.resolve()
     return "GIT_DIR" in os.environ or any((above / ".git").exists() for above in (folder, *folder.parents))
-
-
-class Answer(NamedTuple):
-    succeeded: bool
-    lines: list[str]
-
-
-def ask_git(folder: Path, *arguments: str) -> Answer:
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    except OSError:
-        return Answer(False, [])
-    return Answer(not done.returncode, os.fsdecode(done.stdout).splitlines())
-
-
-def origin_url(folder: Path) -> str:
-    """Empty without that remote."""
-    return "".join(ask_git(folder, "config", "remote.origin.url").lines)

@@ -22,7 +22,7 @@ class _Kept(msgspec.Struct, Generic[T]):
 class VersionCache(Generic[T]):
     """The results of one job, such as "outputs", for one version or for several together.
 
-    The job must read files only through `version.source`, as `load_version` and `read_examples` do.
+    The job must read files only through `version.source`, as `read_schema` and `read_examples` do.
     Whatever else it depends on, such as its settings, goes into `depends_on`.
     """
 

@@ -3,9 +3,7 @@
 import jsonschema_rs
 
 from specmill.schema.model import Node, Schema, reference_to
-from specmill.schema.patterns import BACKTRACK_LIMIT as BACKTRACK_LIMIT
 from specmill.schema.patterns import PATTERN_OPTIONS
-from specmill.schema.patterns import PATTERN_SIZE_LIMIT as PATTERN_SIZE_LIMIT
 from specmill.schema.values import Json
 
 _URI = "urn:specmill:schema"

@@ -10,14 +10,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.recursion import MAX_DEPTH as MAX_DEPTH
-from specmill.core.recursion import allow_deep_input
-from specmill.repo.sources import MAX_BYTES as MAX_BYTES
-from specmill.repo.sources import FileSource
+from specmill.core.recursion import MAX_DEPTH
+from specmill.repo.sources import MAX_BYTES, FileSource
 from specmill.schema import pointers
 from specmill.schema.values import Json, brief
-
-allow_deep_input()
 
 YAML_SUFFIXES = (".yaml", ".yml")
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
-from specmill.repo.loose import version_at_path
-from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
 from specmill.repo.sources import GivenFiles
 from specmill.repo.version import Version
@@ -29,14 +27,6 @@ def read_schema(version: Version, *, tolerate_slips: bool = False) -> Schema:
     schema = Normalizer(Resolver(version, slips)).schema()
     _refuse_endless_references(schema)
     return schema
-
-
-def load_version(repo: Repo, version: str) -> Schema:
-    return read_schema(Repo(repo.root).layout.require(version))
-
-
-def load_schema(path: Path, within: Path | None = None) -> Schema:
-    return read_schema(version_at_path(path, [within] if within else []))
 
 
 def schema_from_value(value: Json) -> Schema:

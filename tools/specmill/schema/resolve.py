@@ -11,7 +11,6 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.loose import version_at_path
 from specmill.repo.version import Version
 from specmill.schema import dialects, keywords, pointers
 from specmill.schema.dialects import Dialect
@@ -57,11 +56,9 @@ class Source:
 class Resolver:
     """Reads the files of a version, and the others that their references lead to."""
 
-    def __init__(self, version: Version | JsonFile, slips: Slips | Path | None = None) -> None:
-        if isinstance(version, JsonFile):
-            version = version_at_path(version.path, [slips] if isinstance(slips, Path) else [])
+    def __init__(self, version: Version, slips: Slips) -> None:
         self.version = version
-        self.slips = slips if isinstance(slips, Slips) else Slips(tolerated=False)
+        self.slips = slips
         self._lookup = FileLookup(version)
         self._by_uri: dict[str, list[Source]] = defaultdict(list)
         self._by_real_path: dict[Path, Source] = {}

@@ -6,8 +6,9 @@ passes from version to version, so a new file never renames an older type.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -47,11 +48,13 @@ def lasting_names(version: Version) -> dict[tuple[str, str], str]:
     earlier = version.earlier(version)
     given: dict[_Wish, str] = {}
     for each in (*earlier, version) if earlier or len(version.files) > 1 else ():
-        given = _grant(list(_wishes(each)), given)
+        wishes = _wishes_of_tag(each) if each.tag else tuple(_wishes(each))
+        if given.keys() != set(wishes):
+            given = _grant(wishes, given)
     return {(wish.file_key, wish.pointer): name for wish, name in given.items()}
 
 
-def _grant(wishes: list[_Wish], before: dict[_Wish, str]) -> dict[_Wish, str]:
+def _grant(wishes: Sequence[_Wish], before: dict[_Wish, str]) -> dict[_Wish, str]:
     given = {wish: before[wish] for wish in wishes if wish in before}
     names = Names(given.values())
     askers: dict[str, set[str]] = defaultdict(set)
@@ -66,6 +69,12 @@ def _grant(wishes: list[_Wish], before: dict[_Wish, str]) -> dict[_Wish, str]:
         else:
             given[wish] = names.claim(*(own or [file_name]), f"{(own or [file_name])[0]}Document")
     return given
+
+
+@lru_cache(maxsize=1024)
+def _wishes_of_tag(version: Version) -> tuple[_Wish, ...]:
+    """A tag never changes, and each later version asks about it."""
+    return tuple(_wishes(version))
 
 
 def _wishes(version: Version) -> Iterator[_Wish]:

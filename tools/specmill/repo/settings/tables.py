@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -17,15 +17,6 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keb
 
 
 T = TypeVar("T", bound=Table)
-
-
-class _HasRoot(Protocol):
-    @property
-    def root(self) -> Path: ...
-
-
-def read_settings(repo: _HasRoot, name: str, table: type[T]) -> T:
-    return read_table(repo.root, name, table)
 
 
 def read_table(root: Path, name: str, table: type[T]) -> T:

@@ -127,6 +127,7 @@ def test_every_anchor_that_the_checks_accept_is_on_the_built_page(tmp_path):
     [
         ("<div markdown>\n", "</div>\n", 500),
         ("<div markdown>", "</div>", 500),
+        ("/// note\n", "\n///\n", 50),
         ("> ", "", 50),
         ("- ", "", 50),
         ("> 1. ", "", 25),

@@ -16,6 +16,7 @@ _FEW_PAGES = 120
 
 
 def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:
+    """The outline of each page, given as its bytes and its path, in the same order."""
     if len(pages) <= _FEW_PAGES:
         return [read_outline(*page) for page in pages]
 

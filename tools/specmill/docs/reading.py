@@ -28,6 +28,7 @@ _GENERATED = re.compile(
 
 
 def read_parts(data: bytes, path: Path) -> list[Part]:
+    """The sections of a page in full. Raises if the page cannot be read."""
     return _parts(*split_page(data, path), path)
 
 
@@ -40,10 +41,13 @@ def _parts(meta: dict[str, Any], body: str, first_line: int, path: Path) -> list
 
 
 def content_hash(part: Part) -> str:
+    """What a translation's record keeps of a section. It must stay the same from release to release."""
     return digest(part.text)[:12]
 
 
 def read_outline(data: bytes, path: Path) -> Outline:
+    """The outline of a page. That of one which cannot be read has a `fault` and no sections."""
+
     def packed(finding: Finding) -> tuple[str, str, int | None, str | None]:
         return finding.rule, finding.message, finding.line, finding.fix
 

@@ -55,6 +55,7 @@ def as_shown(text: str, *, mdx: bool) -> Shown:
 
 
 def without_stand_ins(text: str) -> str:
+    """A piece of a shown page, or HTML made from it, with each character as it was written."""
     for stand_in, character in _STAND_INS.items():
         text = text.replace(stand_in, character)
     return text

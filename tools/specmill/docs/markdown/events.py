@@ -28,6 +28,7 @@ _INLINE_MARKS = {"Emphasis": "*", "Strong": "**", "Strikethrough": "~~"}
 _CONTAINERS = ("Item", "BlockQuote", "Image")
 _ADMONITION = ADMONITION.encode()
 _ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
+_SLASHES = re.compile(r"/{3,}+ *+([\w-]++ *+(?:\|.*)?)?")
 _ICON = re.compile(r":[a-z0-9_+-]+:")
 _IMAGE = re.compile(r"!\[([^\[\]]*)\]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
@@ -60,7 +61,7 @@ class _Reader:
         self.open_items: list[bool] = []
         """For each item that is open, whether it is a real one, not an admonition."""
         self.item_depth = 0
-        self.nesting = 0
+        self.nesting = self.open_slashes = 0
         self.html = HtmlReader()
         self.block_html_depth = 0
         """How many elements the blocks of HTML have left open. Those of a paragraph end with it."""
@@ -267,14 +268,23 @@ class _Reader:
         written, _ = self.take()
         text = self.read_html(restore(written), line)
         self.block_html_depth = self.html.depth
-        if "](" in text and text.lstrip().startswith(("///", ":::")):
-            [title] = read_events(f"Title {_TAG.sub('', text).strip()}", line, indent_is_layout=False)[:1]
-            self.part.links += title.links
-            self.part.active += title.active
+        if text.lstrip().startswith(("///", ":::")):
+            self.note_container(text.strip(), line)
         if visible := squeeze(_TAG.sub(r" \g<0> ", text)):
             self.part.units.append(Unit(line, visible))
             self.part.prose.append(_TAG.sub(" ", text))
             self.part.admonitions += bool(re.match(r"(:::+|///+) *\w", visible))
+
+    def note_container(self, text: str, line: int) -> None:
+        """A line such as `/// note | Title`, or the `///` that closes it."""
+        if block := _SLASHES.fullmatch(text):
+            self.open_slashes = max(0, self.open_slashes + (1 if block[1] else -1))
+        if self.open_slashes > MAX_DEPTH:
+            raise too_deep("Blocks that start with ///", MAX_DEPTH, line)
+        if "](" in text:
+            title = read_events(f"Title {_TAG.sub('', text)}", line, indent_is_layout=False)[0]
+            self.part.links += title.links
+            self.part.active += title.active
 
     def close_row(self, start: int, end: int) -> None:
         table, line = next(each for each in reversed(self.part.tables) if each.columns), self.line(start)

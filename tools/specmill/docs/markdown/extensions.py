@@ -10,6 +10,7 @@ import re
 from pyromark import Options
 
 OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH
+"""The parser's extensions of CommonMark."""
 MARK = "\ue000"
 ADMONITION = f"+   {MARK}"
 
@@ -30,10 +31,12 @@ _REWRITTEN = re.compile(rf"\+ +{MARK}|<\?{MARK}|{MARK}\?>")
 
 
 def to_commonmark(text: str) -> str:
+    """The text as the parser is to read it. Every line keeps its number."""
     return _CONTAINER.sub(rf"\1<?{MARK}\2{MARK}?>", _INDENTED.sub(rf"\1{ADMONITION}", f"\n{text}"))[1:]
 
 
 def restore(text: str) -> str:
+    """Undoes `to_commonmark`, for a piece that turned out to be code or HTML."""
     return _REWRITTEN.sub("", text) if MARK in text else text
 
 

@@ -44,6 +44,7 @@ def _broken(path: Path, line: int, cause: str, fix: str) -> SpecmillError:
 
 
 def _load(text: str, path: Path) -> dict[str, Any]:
+    # A run that finds every page in the cache has no need of this slow import.
     import yaml
 
     if len(_OPENS_LEVEL.findall(text)) > MAX_BRACKETS:

@@ -10,7 +10,6 @@ from specmill.docs.markdown.document import Link, Part
 from specmill.docs.markdown.events import read_events
 from specmill.docs.markdown.extensions import has_components
 from specmill.docs.markdown.slugs import slugify, unique_slugs
-from specmill.docs.markdown.spacing import UNSPACED as UNSPACED
 
 
 def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Part]:

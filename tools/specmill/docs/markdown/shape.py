@@ -25,6 +25,7 @@ class Shape:
 
     @classmethod
     def of(cls, part: Part) -> "Shape":
+        """The shape of a section as it is now."""
         codes = "".join(
             "j" if code.language == "json" and not code.json_error() else "c" for code in part.codes
         )
@@ -33,6 +34,7 @@ class Shape:
 
     @classmethod
     def read(cls, text: str) -> "Shape":
+        """The shape that `str` wrote into a record."""
         items = re.search("l([0-9]+)", text)
         tables = re.findall("t([0-9]+)x([0-9]+)r?([0-9]*)", text)
         return cls(

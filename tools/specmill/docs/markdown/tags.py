@@ -82,7 +82,7 @@ def find_tags(html: str, *, plain: bool = True) -> list[Tag]:
 
 
 class _Finder(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[assignment, misc]
+    CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[misc]
 
     def __init__(self, text: str) -> None:
         super().__init__()

@@ -42,6 +42,7 @@ class Body(Searchable):
 
 
 def make_body(content: str, toc: list[Any], searchable: bool = True) -> Body:
+    """A body from its HTML and its headings. Unless it is `searchable`, it has no passages."""
     return Body(list(_passages(content)) if searchable else [], content, toc)
 
 

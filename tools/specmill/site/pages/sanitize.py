@@ -69,10 +69,9 @@ def _escape_in_place(meta: dict[str, Any]) -> None:
         if isinstance(holder, dict):
             for key in [key for key in holder if isinstance(key, str) and escape(key) != key]:
                 holder[escape(key)] = holder.pop(key)
-        for key in list(holder) if isinstance(holder, dict) else range(len(holder)):
-            value = holder[key]
+        for place, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
             if isinstance(value, str | bytes | set | tuple):
-                holder[key] = escape(value)
+                holder[place] = escape(value)
             elif isinstance(value, list | dict) and id(value) not in seen:
                 seen.add(id(value))
                 waiting.append(value)
@@ -101,7 +100,9 @@ class _Sanitizer:
             return self._cleaner.clean(html)
         # nh3 cannot keep one script and drop another. So the source's own are taken out, and put back
         # afterwards at a mark that the page cannot hold, since it is made from the page's checksum.
-        mark, kept, pieces, position = digest(html), [], [], 0
+        mark, position = digest(html), 0
+        kept: list[str] = []
+        pieces: list[str] = []
         for tag in find_tags(html, plain=False):
             original = self._whole.get(element_key(tag)) if tag.name in RAW_TEXT else None
             if original:

@@ -26,6 +26,8 @@ _ON_ANOTHER_HOST = re.compile(r"(?:https?:)?//", re.I)
 
 
 class Linker:
+    """Resolves the links of one planned site."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._links = Links(site.tree)
@@ -81,16 +83,19 @@ class Linker:
         return "".join(pieces) + content[position:]
 
     def findings_key(self, document: Page) -> str:
+        """Changes whenever `findings` may."""
         return digest(self.anchors_signature, document.digest, ascii(document.path))
 
     def findings(self, document: Page) -> Iterator[Finding]:
+        """A warning for each link and image that leads nowhere, and for MDX that cannot be shown."""
+
         def warning(rule: str, message: str, line: int, fix: str) -> Finding:
             return Finding(rule, message, document.path, line, fix=fix, level="warning")
 
         for link in (link for section in document.outline.sections for link in section.links):
             if link.image and _ON_ANOTHER_HOST.match(link.target):
                 message = f"{link.target} is on another host, so it is shown as a link."
-                yield warning("image-outside", message, link.line, "Copy the image into docs/.")
+                yield warning("image-outside", message, link.line, "Copy the image into the docs.")
             elif cause := self._fault(document, link.target):
                 rule = "image-broken" if link.image else "link-broken"
                 yield warning(rule, cause, link.line, "Correct the link, or add what it names.")

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any
+from typing import Any, cast
 
 from markdown import Markdown
+from markdown.extensions.toc import TocTreeprocessor
 from markdown.preprocessors import Preprocessor
 from markdown.util import ETX, STX
 from pyromark import reference_definitions
@@ -93,7 +94,7 @@ class _Dialects(Preprocessor):
     def __init__(self, markdown: Markdown) -> None:
         super().__init__(markdown)
         self.mdx = False
-        self._toc: Any = markdown.treeprocessors["toc"]
+        self._toc = cast(TocTreeprocessor, markdown.treeprocessors["toc"])
         self._toc_marker = self._toc.marker
 
     def run(self, lines: list[str]) -> list[str]:

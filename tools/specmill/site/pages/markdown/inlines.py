@@ -17,7 +17,8 @@ from pyromark import events_with_range
 
 from specmill.core.markdown import NOTHING, with_cjk_emphasis
 
-Event = tuple[Any, dict[str, int]]
+Event = tuple[Any, Any]
+"""What the parser found, and its span in bytes."""
 
 _MARKUP = re.compile(r"[*_`\[<&\\]|  \n")
 _LEAD = "x\n    "
@@ -64,7 +65,7 @@ class InlineBuilder(InlineProcessor):
 
     def run(self, tree: Element, ancestors: list[str] | None = None) -> Element:
         for parent in list(tree.iter()):
-            children = []
+            children: list[Element] = []
             if self._has_markup(parent.text):
                 parent.text, children = self._inline(parent.text or "", parent.tag)
             for child in parent:
@@ -86,7 +87,7 @@ class InlineBuilder(InlineProcessor):
     def _inline(self, text: str, tag: str) -> tuple[str | None, list[Element]]:
         """The text before the first element, and the elements."""
         source = _LEAD + _NEW_LINE.sub("\n    ", with_cjk_emphasis(text.strip()))
-        events = list(events_with_range(source, broken_link_callback=self._definition))[3:-1]
+        events: list[Event] = list(events_with_range(source, broken_link_callback=self._definition))[3:-1]
         holder = Element(tag)
         holder.text = lead = text[: len(text) - len(text.lstrip())]
         data = source.encode()
@@ -99,8 +100,8 @@ class InlineBuilder(InlineProcessor):
         return holder.text, list(holder)
 
     def _definition(self, link: Any) -> tuple[str, str] | None:
-        found: tuple[str, str] | None = self.md.references.get(reference_key(link["reference"]))
-        return found
+        found = self.md.references.get(reference_key(link["reference"]))
+        return (found[0], found[1] or "") if found else None
 
     def _build(self, holder: Element, events: list[Event], data: bytes) -> bool:
         """Returns False if stars are left that Python-Markdown may pair, as in `**Note:**text`."""
@@ -182,7 +183,7 @@ class _ReadyElements(inlinepatterns.InlineProcessor):
 
 
 def _is_extension(pattern: Any) -> bool:
-    if isinstance(pattern, inlinepatterns.DelimiterProcessor):  # type: ignore[attr-defined]
+    if isinstance(pattern, inlinepatterns.DelimiterProcessor):
         return not set(pattern.delimiters) <= {"*", "_"}
     # Extensions such as nl2br use the stock classes with a pattern of their own.
     is_stock = type(pattern).__module__ == inlinepatterns.__name__

@@ -40,8 +40,7 @@ def find_type(schema: Schema, name: str) -> str | None:
 
 def require_type(schema: Schema, name: str | None) -> str:
     """The type that `name` means, or with no name the root."""
-    only_root = next(iter(schema.roots.values())) if len(schema.roots) == 1 else None
-    found = find_type(schema, name) if name else only_root
+    found = find_type(schema, name) if name else schema.root_name
     if found:
         return found
     if name:

@@ -116,9 +116,9 @@ class Schema:
     """Every file that was read, the version's own first."""
     dialect: Dialect
     root: Node
-    """Where the version is several files, this accepts anything: see `roots`."""
+    """Where the version has several roots, this accepts anything: see `roots`."""
     root_name: str | None
-    """None for a root that only holds definitions, and where the version is several files."""
+    """None for a root that only holds definitions, and where the version has several roots."""
     roots: Mapping[str, str]
     """The type that each file's root is, by the file's key in `version.files`."""
     types: Mapping[str, Node]

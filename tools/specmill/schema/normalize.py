@@ -51,14 +51,16 @@ class Normalizer:
             definitions[self._named[pending]] = self._node(*pending)
         external = [name for source, name in self._first_names.items() if self._is_external_type(source)]
         types = {name: definitions[name] for name in (*declared, *external)}
-        (key, first), *others = resolver.roots.items()
-        root_node = Node(first.place, True) if others else self._node(first, frozenset())
+        key = next(iter(roots or resolver.roots))
+        first = resolver.roots[key]
+        has_one_root = len(roots) == 1 or len(resolver.roots) == 1
+        root_node = self._node(first, frozenset()) if has_one_root else Node(first.place, True)
         return Schema(
             resolver.version,
             tuple(resolver.files),
             first.dialect,
             root_node,
-            None if others else roots.get(key),
+            roots.get(key) if has_one_root else None,
             roots,
             types,
             types | definitions,

@@ -11,7 +11,7 @@ from specmill.schema.reasons import Why
 from specmill.site.plan.edition import FOLDER_TITLES
 from specmill.site.words.catalogs import LOCALES, TEMPLATE, THEME_NOTE
 from specmill.translations.compare import wording
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import read_po
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
@@ -62,10 +62,10 @@ def main():
     for path in (TEMPLATE, *LOCALES.glob("*.po")):
         po = read_po(path)
         known = po.translations()
-        po.entries = [Entry(text, notes=(part,)) for text, part in texts.items()]
+        po.entries = [PoEntry(text, notes=(part,)) for text, part in texts.items()]
         if path != TEMPLATE:
             ours = (entry for entry in po.entries if entry.notes != (THEME_NOTE,))
-            po.entries = [Entry(entry.source, known.get(entry.source, "")) for entry in ours]
+            po.entries = [PoEntry(entry.source, known.get(entry.source, "")) for entry in ours]
         path.write_bytes(replace(po, written={}).to_bytes(wrap=False))
 
 

@@ -205,7 +205,8 @@ def test_a_page_is_translated_over_several_imports(empty):
         "Limits": "Grenzen",
     }
     assert [source for source, _, _ in empty.to_do()] == list(left)
-    empty.translate(left)
+    empty.translate(left, "--human")
+    assert not empty.row()["machine"]
     assert (empty.root / PAGE).read_text().startswith('---\ntitle: "Die: Anleitung"\nweight: 2\n')
     assert empty.state() == "current"
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specmill.core.findings import SpecmillError
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import new_po, parse_po
 
 PATH = Path("a.po")
@@ -70,16 +70,16 @@ def test_what_msgfmt_refuses_is_refused_with_its_line(text, line, program):
 
 def test_a_file_becomes_utf8_only_when_it_must():
     po = parse_po(READABLE["Latin-1"], PATH)
-    po.entries.append(Entry("b", "ü"))
+    po.entries.append(PoEntry("b", "ü"))
     assert po.to_bytes().startswith(READABLE["Latin-1"])
-    po.entries.append(Entry("c", "→"))
+    po.entries.append(PoEntry("c", "→"))
     assert "é" in po.to_bytes().decode()
     assert parse_po(po.to_bytes(), PATH).translations() == {"a": "é", "b": "ü", "c": "→"}
 
 
 TEXTS = st.lists(st.sampled_from([*'a "\\\n\t\r#%語\u2028', "long words " * 5]), min_size=1).map("".join)
 ENTRIES = st.builds(
-    Entry,
+    PoEntry,
     source=TEXTS,
     translation=TEXTS,
     comments=st.sampled_from([(), ("one", "", " two")]),

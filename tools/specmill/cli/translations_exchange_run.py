@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from specmill.cli.options import Format, current_repo, given_path, start_dir
-from specmill.cli.output import counted, has_errors, print_findings, printable, shown_path
+from specmill.cli.output import has_errors, print_findings, printable, shown_path
 from specmill.cli.translations_shared import finish
 from specmill.core import markdown
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.docs.tree import read_languages, read_tree
 from specmill.repo.lock import records_lock
 from specmill.translations.exchange.choosing import any_language

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import read_po
 
 LOCALES = Path(__file__).parent / "locales"
@@ -50,7 +50,7 @@ def placeholders(text: str) -> set[str]:
 
 
 @cache
-def english_texts() -> dict[str, Entry]:
+def english_texts() -> dict[str, PoEntry]:
     """All that can be translated."""
     return {entry.source: entry for entry in read_po(TEMPLATE).entries}
 
@@ -66,7 +66,7 @@ def _built_in(path: Path) -> dict[str, str]:
     return read_po(path).translations()
 
 
-def _fault(entry: Entry) -> tuple[str, str] | None:
+def _fault(entry: PoEntry) -> tuple[str, str] | None:
     if entry.source not in english_texts():
         return (
             f'The site never says "{entry.source}".',

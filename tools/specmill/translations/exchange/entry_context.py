@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from specmill.core.files import digest
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Text
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.plan.pieces import Segment
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.wording import text_key, unwrapped
 
 _CONTEXT = re.compile(r"((?:[^|]+#[0-9]{1,9} \| )+)([\w-]+) (fuzzy )?([0-9a-f]{8})")
@@ -51,7 +51,7 @@ def wording_hash(translation: str) -> str:
     return digest(b" ".join(unwrapped(translation).encode().split()))[:8]
 
 
-def numbered_texts(plan: PagePlan) -> Iterator[tuple[tuple[str, int], SectionPlan, Block, Text]]:
+def numbered_texts(plan: PagePlan) -> Iterator[tuple[tuple[str, int], SectionPlan, WrittenBlock, Segment]]:
     """Each text of a page, after what finds it again: its key, and its number among those with that key."""
     seen: Counter[str] = Counter()
     for section, block, text in plan.texts:

@@ -14,12 +14,12 @@ from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.lining import EDITED
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Text
+from specmill.translations.exchange.plan.pieces import Segment
 from specmill.translations.exchange.plan.settling import settle
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_translator
 from specmill.translations.exchange.text.wording import likeness, text_key, words_of
-from specmill.translations.po.entry import FUZZY, Entry
+from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, new_po
 
 _COMMENT = """\
@@ -36,7 +36,7 @@ class Export:
     findings: list[Finding]
 
     @property
-    def to_do(self) -> list[Entry]:
+    def to_do(self) -> list[PoEntry]:
         return [entry for entry in self.po.entries if not entry.is_translated]
 
 
@@ -57,7 +57,7 @@ def export_pages(
     settle(plans, pages, may_drop=True)
     _offer_near_matches(plans.values(), pages)
     findings = list(unreadable(tree, language, chosen[language]))
-    merged: dict[object, tuple[Entry, list[tuple[str, int]]]] = {}
+    merged: dict[object, tuple[PoEntry, list[tuple[str, int]]]] = {}
     for plan in pages:
         assert plan.source
         entries = list(_entries(tree, plan, code))
@@ -101,7 +101,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
     return {words[start : start + 3] for start in range(len(words) - 2)}
 
 
-def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, int, Entry]]:
+def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, int, PoEntry]]:
     """Each entry, after what it shares with the same work in another page, and its number in this one."""
     assert plan.source
     path = tree.repo.relative(plan.source.path).replace(" ", "%20")
@@ -128,7 +128,7 @@ def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, i
             is_fuzzy |= bool(text.translation)
         # Code that is copied from the source is offered, so that its comments and labels get translated.
         is_fuzzy |= not block.texts
-        entry = Entry(
+        entry = PoEntry(
             source=for_translator(block, text.source),
             translation=for_translator(block, text.translation),
             notes=(*notes, *removals.get(text, ())),
@@ -141,7 +141,7 @@ def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, i
         yield (key, number, setting, entry.translation, is_fuzzy, text in removals), number, entry
 
 
-def _is_new_code(block: Block, text: Text) -> bool:
+def _is_new_code(block: WrittenBlock, text: Segment) -> bool:
     return text.needs_work or (
         block.kind == "code" and text.standing is None and text.state == "done" and not text.lender
     )
@@ -153,7 +153,7 @@ def _surroundings(section: SectionPlan) -> tuple[str, ...]:
     return (*keys[:1], next((key for key in keys[1:] if len(words_of(key)) >= SENTENCE_WORDS), ""))
 
 
-def _removal_notes(plan: PagePlan, texts: Sequence[tuple[SectionPlan, Text]]) -> dict[Text, list[str]]:
+def _removal_notes(plan: PagePlan, texts: Sequence[tuple[SectionPlan, Segment]]) -> dict[Segment, list[str]]:
     """Where the source has only dropped text, one entry asks the translator to confirm that."""
     dropped = [
         (section, own)

@@ -17,14 +17,14 @@ from specmill.translations.exchange.leftovers import leftover_findings
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
-from specmill.translations.exchange.plan.pieces import Text
+from specmill.translations.exchange.plan.pieces import Segment
 from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.saving import Rewrite, Saved, rewrites, save
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_page
 from specmill.translations.exchange.text.relinking import Relinker
 from specmill.translations.exchange.text.wording import text_key
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import PoFile, read_po
 
 _IMPORTED = "imported "
@@ -35,7 +35,7 @@ that was not edited by anyone else, so a corrected entry may overwrite it."""
 class _Offer(NamedTuple):
     """An entry, for one of its places."""
 
-    entry: Entry
+    entry: PoEntry
     context: EntryContext
     number: int
 
@@ -53,7 +53,7 @@ def import_pages(tree: Tree, path: Path, machine: bool | None) -> Saved:
     """Writes the changed entries, checks the pages, and marks what is complete. The caller holds the lock."""
     po = read_po(path)
     offers, findings = _read_offers(tree, po, path)
-    taken: dict[Entry, set[str]] = defaultdict(set)
+    taken: dict[PoEntry, set[str]] = defaultdict(set)
     pages: list[Rewrite] = []
     texts = SourceTexts(tree)
     for language, by_source in offers.items():
@@ -123,7 +123,7 @@ def _read_offers(
 
 
 def _take(
-    tree: Tree, plan: PagePlan | None, offers: list[_Offer], path: Path, taken: Mapping[Entry, set[str]]
+    tree: Tree, plan: PagePlan | None, offers: list[_Offer], path: Path, taken: Mapping[PoEntry, set[str]]
 ) -> Iterator[Finding]:
     """Puts the changed entries into the plan, and gives the reason for each that cannot be taken."""
     found = {place: (block, text) for place, _, block, text in numbered_texts(plan)} if plan else {}
@@ -184,7 +184,7 @@ def _take(
                 piece.texts[0].state = "done"
 
 
-def _was_edited_meanwhile(offer: _Offer, block: Block, text: Text, fitted: str) -> bool:
+def _was_edited_meanwhile(offer: _Offer, block: WrittenBlock, text: Segment, fitted: str) -> bool:
     if text.standing is None and text.state == "omitted" and text.has_words:
         return not offer.context.fuzzy and offer.context.exported != wording_hash("")
     if text.standing is None or text.lender or block.key_of(text.standing) == block.key_of(text.source):
@@ -202,8 +202,8 @@ def _removals(plan: PagePlan) -> Iterator[Finding]:
             yield Finding("text-removed", message, plan.path, level="notice")
 
 
-def _note_imported(po: PoFile, path: Path, taken: Mapping[Entry, set[str]]) -> None:
-    def noted(entry: Entry) -> Entry:
+def _note_imported(po: PoFile, path: Path, taken: Mapping[PoEntry, set[str]]) -> None:
+    def noted(entry: PoEntry) -> PoEntry:
         notes = (*entry.notes, *(_IMPORTED + each for each in sorted(taken.get(entry, ()))))
         return replace(entry, notes=tuple(dict.fromkeys(notes))) if entry in taken else entry
 

@@ -39,11 +39,7 @@ def _causes(section: SectionPlan, vouched: bool) -> Iterator[tuple[str, str, str
         yield "text-known", f"Text that is translated in {page.name} is wanted in", fix
     if any(not block.texts and text.needs_work for block, text in left):
         fix = "Update it and mark the page, or export the page with --code."
-        yield (
-            "own-code-kept",
-            "Code or markup that the source may have changed is the translation's own in",
-            fix,
-        )
+        yield "own-code-kept", "The translation has its own form of code that may have changed in", fix
     if any(piece.stays and piece.dropped for piece in section.pieces):
         if vouched:
             fix = "Run `specmill translations sync`, and translate what it moves to."
@@ -52,8 +48,5 @@ def _causes(section: SectionPlan, vouched: bool) -> Iterator[tuple[str, str, str
             fix = "Delete it and mark the page, or export and import the page."
             yield "text-kept", "Text that the source no longer has here is kept in", fix
     elif not left and section.rebuilt:
-        yield (
-            "not-marked",
-            "Text was taken from a page that was never marked for",
-            "Read it, and mark the page.",
-        )
+        fix = "Read it, and mark the page."
+        yield "not-marked", "Text was taken from a page that was never marked for", fix

@@ -126,13 +126,9 @@ def advances(plan: PagePlan) -> bool:
 
 
 def _record(
-    tree: Tree,
-    plan: PagePlan,
-    page: Page,
-    vouched: bool,
-    machine: bool | None,
-    saved: Saved,
+    tree: Tree, plan: PagePlan, page: Page, vouched: bool, machine: bool | None, saved: Saved
 ) -> Iterator[Finding]:
+    """Checks and records one page that has been written, and notes in `saved` if it is now current."""
     assert plan.source
     if machine is None and any(lender.page.machine for lender in plan.lenders):
         machine = True
@@ -147,13 +143,7 @@ def _record(
     ]
     is_recorded = False
     if needs_record or (is_finished and is_sound and (vouched or plan.lenders)):
-        marking = record_page(
-            tree,
-            page,
-            stamps,
-            machine=machine,
-            edited=edited,
-        )
+        marking = record_page(tree, page, stamps, machine=machine, edited=edited)
         yield from marking.findings
         is_recorded = marking.marked
         if is_recorded and same_content(stamps, now):
@@ -168,8 +158,11 @@ def _record(
         yield from (each for each in rows_of(tree, [page])[0].findings if each.level == "error")
     if machine and not (is_recorded or page.machine):
         write_atomically(page.path, set_entry(page.data, page.path, _MACHINE_KEY, f"{_MACHINE_KEY}: true\n"))
+    elif machine is False and page.machine:
+        write_atomically(page.path, set_entry(page.path.read_bytes(), page.path, _MACHINE_KEY, None))
 
 
 def _is_behind(stamps: Sequence[Stamp], now: Sequence[Stamp], plan: PagePlan) -> bool:
+    """Whether the page translates a state of a section that the source has left behind."""
     hashes = {section.hash for section in now}
     return any(stamp.hash not in hashes for stamp in (*stamps[1:], *plan.baseline))

@@ -8,7 +8,7 @@ from specmill.docs.languages import Language
 from specmill.repo.docs_layout import SCHEMA_CATALOG, docs_layout
 from specmill.repo.root import Repo
 from specmill.translations.po.descriptions import Descriptions
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import parse_po
 from specmill.translations.po.machine import machine_entries
 from specmill.translations.po.merging import by_source, described, without_repeats
@@ -37,19 +37,19 @@ def catalog_path(repo: Repo, language: Language) -> Path:
     return docs_layout(repo).path(language.spelling, SCHEMA_CATALOG)
 
 
-def _read(repo: Repo, language: Language) -> tuple[list[Entry], set[str]]:
+def _read(repo: Repo, language: Language) -> tuple[list[PoEntry], set[str]]:
     path = catalog_path(repo, language)
     return _parse(path.read_bytes(), path) if path.is_file() else ([], set())
 
 
 @lru_cache(maxsize=64)
-def _parse(data: bytes, path: Path) -> tuple[list[Entry], set[str]]:
+def _parse(data: bytes, path: Path) -> tuple[list[PoEntry], set[str]]:
     """The entries, and the texts that a machine translated."""
     po = parse_po(data, path)
     return without_repeats(po.entries, path), {entry.source for entry in machine_entries(po)}
 
 
-def description_entries(repo: Repo, language: Language, descriptions: Descriptions) -> list[Entry]:
+def description_entries(repo: Repo, language: Language, descriptions: Descriptions) -> list[PoEntry]:
     """An entry for each description, as `update-po` would leave it whether or not it has been run.
 
     A changed description is `fuzzy`, with its earlier text as `previous`. `references` are its places in
@@ -63,7 +63,7 @@ def description_lookup(repo: Repo, language: Language) -> dict[str, str]:
     return _shown(_read(repo, language)[0])
 
 
-def _shown(entries: list[Entry]) -> dict[str, str]:
+def _shown(entries: list[PoEntry]) -> dict[str, str]:
     return {text: entry.translation for text, entry in by_source(entries).items() if entry.is_translated}
 
 

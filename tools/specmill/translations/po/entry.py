@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^ ]+ *| +")
 
 
 @dataclass(frozen=True)
-class Entry:
+class PoEntry:
     """A text (`msgid`) with its translation (`msgstr`). Equal entries may be laid out differently."""
 
     source: str
@@ -50,7 +50,7 @@ class Entry:
         return bool(self.translation.strip()) and not self.fuzzy and not self.obsolete
 
 
-def entry_text(entry: Entry, wrap: bool) -> str:
+def entry_text(entry: PoEntry, wrap: bool) -> str:
     """The entry as gettext lays it out, with no line break at its end."""
     lines = [f"# {comment}".rstrip() for comment in entry.comments]
     lines += [f"#. {line}".rstrip() for note in entry.notes for line in note.splitlines() or [""]]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.translations.po.entry import Entry, entry_text
+from specmill.translations.po.entry import PoEntry, entry_text
 from specmill.translations.po.syntax import PoSyntaxError, read_entries
 
 MAX_PO_BYTES = 100_000_000
@@ -19,12 +19,12 @@ _CHARSET = re.compile(rb"Content-Type:[^\\\n]*?charset=(?!CHARSET|ASCII|US-ASCII
 class PoFile:
     """Change `head` and `entries` freely, then call `to_bytes`."""
 
-    head: Entry | None = None
+    head: PoEntry | None = None
     """The entry that holds the headers."""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[PoEntry] = field(default_factory=list)
     encoding: str = "utf-8"
     newline: str = "\n"
-    written: dict[Entry, str] = field(default_factory=dict)
+    written: dict[PoEntry, str] = field(default_factory=dict)
     """The text of each entry that was read, from the end of the entry before it."""
     tail: str = "\n"
     """What follows the last entry."""
@@ -40,7 +40,7 @@ class PoFile:
 
     def set_header(self, name: str, value: str) -> None:
         """Changes or adds one header."""
-        head, line = self.head or Entry(""), f"{name}: {value}"
+        head, line = self.head or PoEntry(""), f"{name}: {value}"
         text, count = re.subn(rf"(?mi)^{name}:.*", lambda _: line, head.translation)
         if not count:
             text = "".join(f"{each}\n" for each in (*text.splitlines(), line))
@@ -65,7 +65,7 @@ class PoFile:
 
 def new_po(language: str, project: str, comment: str) -> PoFile:
     """An empty file for the language with this tag, with the headers that `msgfmt -c` asks for."""
-    po = PoFile(Entry("", comments=tuple(comment.splitlines())))
+    po = PoFile(PoEntry("", comments=tuple(comment.splitlines())))
     headers = {
         "Project-Id-Version": project,
         "PO-Revision-Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M%z"),

@@ -7,14 +7,14 @@ match. In a file without such notes, the `Last-Translator` header speaks for eve
 from dataclasses import replace
 
 from specmill.core.files import digest
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import PoFile
 
 MACHINE = "machine translation"
 _HEADER = "Last-Translator"
 
 
-def machine_entries(po: PoFile) -> set[Entry]:
+def machine_entries(po: PoFile) -> set[PoEntry]:
     """The entries whose translation is as a machine left it."""
     by_header = po.header(_HEADER) == MACHINE and not has_notes(po)
     return {entry for entry in po.entries if entry.translation and (by_header or _note(entry) in entry.notes)}
@@ -25,7 +25,7 @@ def has_notes(po: PoFile) -> bool:
     return any(_is_note(note) for entry in po.entries for note in entry.notes)
 
 
-def record_machine(po: PoFile, entries: set[Entry]) -> None:
+def record_machine(po: PoFile, entries: set[PoEntry]) -> None:
     """Records that a machine translated these entries of the file, and no others."""
     po.entries = [_noted(entry, entry in entries) for entry in po.entries]
     if not entries and po.header(_HEADER) == MACHINE:
@@ -37,19 +37,19 @@ def name_machine(po: PoFile) -> None:
     po.set_header(_HEADER, MACHINE)
 
 
-def machine_notes(entry: Entry) -> tuple[str, ...]:
+def machine_notes(entry: PoEntry) -> tuple[str, ...]:
     """The notes that must go wherever the entry's translation goes."""
     return tuple(filter(_is_note, entry.notes))
 
 
-def _noted(entry: Entry, machine: bool) -> Entry:
+def _noted(entry: PoEntry, machine: bool) -> PoEntry:
     wanted = (_note(entry),) if machine else ()
     if machine_notes(entry) == wanted:
         return entry
     return replace(entry, notes=(*(note for note in entry.notes if not _is_note(note)), *wanted))
 
 
-def _note(entry: Entry) -> str:
+def _note(entry: PoEntry) -> str:
     return f"{MACHINE} {digest(entry.translation)[:8]}"
 
 

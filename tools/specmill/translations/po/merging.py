@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from specmill.translations.po.descriptions import Descriptions
-from specmill.translations.po.entry import FUZZY, Entry
+from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import po_error
 from specmill.translations.po.machine import machine_notes
 
@@ -13,16 +13,16 @@ _WAS = "Was: "
 """Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
 
 
-def without_repeats(entries: Iterable[Entry], path: Path) -> list[Entry]:
+def without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
     """One entry for each text and context, as gettext demands. Two live translations of one are refused."""
-    found: dict[tuple[str | None, str], Entry] = {}
+    found: dict[tuple[str | None, str], PoEntry] = {}
     for entry in entries:
         key = (entry.context, entry.source)
         found[key] = _joined(found[key], entry, path) if key in found else entry
     return list(found.values())
 
 
-def _joined(first: Entry, second: Entry, path: Path) -> Entry:
+def _joined(first: PoEntry, second: PoEntry, path: Path) -> PoEntry:
     kept, other = sorted((first, second), key=lambda each: (not each.translation, each.obsolete, each.fuzzy))
     comments = [*first.comments, *(comment for comment in second.comments if comment not in first.comments)]
     forms = (kept.translation, *kept.plural_translations)
@@ -34,9 +34,9 @@ def _joined(first: Entry, second: Entry, path: Path) -> Entry:
     return replace(kept, comments=tuple(comments), obsolete=first.obsolete and second.obsolete)
 
 
-def by_source(entries: Sequence[Entry]) -> dict[str, Entry]:
+def by_source(entries: Sequence[PoEntry]) -> dict[str, PoEntry]:
     """The entry for each text. One with a context serves only where the text has no other translation."""
-    in_context: dict[str, list[Entry]] = {}
+    in_context: dict[str, list[PoEntry]] = {}
     for entry in entries:
         if entry.context is not None and not entry.obsolete:
             in_context.setdefault(entry.source, []).append(entry)
@@ -46,7 +46,7 @@ def by_source(entries: Sequence[Entry]) -> dict[str, Entry]:
     return agreed | {entry.source: entry for entry in entries if entry.context is None}
 
 
-def described(entries: Sequence[Entry], descriptions: Descriptions) -> dict[str, Entry]:
+def described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[str, PoEntry]:
     """The entry that each description should have. A description without a translation is offered the one
     that stood in its place, as fuzzy."""
     known = by_source(entries)
@@ -54,13 +54,13 @@ def described(entries: Sequence[Entry], descriptions: Descriptions) -> dict[str,
     by_place = {place: entry for entry in reversed(translated) for place in entry.references}
     result = {}
     for text, places in descriptions.items():
-        entry = _tidied(known.get(text) or Entry(text), places)
+        entry = _tidied(known.get(text) or PoEntry(text), places)
         before = next(filter(None, map(by_place.get, places)), None)
         result[text] = _offered(entry, _tidied(before, places)) if before and not entry.translation else entry
     return result
 
 
-def _tidied(entry: Entry, places: list[str]) -> Entry:
+def _tidied(entry: PoEntry, places: list[str]) -> PoEntry:
     notes, previous = entry.notes, entry.previous
     if notes and notes[0].startswith(_WAS):
         was = " ".join(note for note in notes if note not in machine_notes(entry)).removeprefix(_WAS)
@@ -76,7 +76,7 @@ def _tidied(entry: Entry, places: list[str]) -> Entry:
     )
 
 
-def _offered(entry: Entry, before: Entry) -> Entry:
+def _offered(entry: PoEntry, before: PoEntry) -> PoEntry:
     return replace(
         entry,
         translation=before.translation,
@@ -88,12 +88,12 @@ def _offered(entry: Entry, before: Entry) -> Entry:
     )
 
 
-def merged(entries: Sequence[Entry], descriptions: Descriptions) -> list[Entry]:
+def merged(entries: Sequence[PoEntry], descriptions: Descriptions) -> list[PoEntry]:
     """The entries of the updated file. Those that were there keep their order, and a new one follows the
     description before it. What holds a translator's work and is no longer needed becomes obsolete."""
     wanted = described(entries, descriptions)
     known = by_source(entries)
-    following: dict[Entry | None, list[Entry]] = {None: []}
+    following: dict[PoEntry | None, list[PoEntry]] = {None: []}
     anchor = None
     for text, entry in wanted.items():
         if text in known and not known[text].obsolete:

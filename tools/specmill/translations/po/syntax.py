@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from specmill.translations.po.entry import ESCAPES, Entry
+from specmill.translations.po.entry import ESCAPES, PoEntry
 
 _TOKEN = re.compile(
     r"""(?P<newline>\n)|(?P<space>[ \t\r\f\v]+|\\\r?\n)|(?P<marker>\#~\|?|\#\|)|(?P<comment>\#[^\r\n]*)
@@ -41,7 +41,7 @@ class _Draft:
     def has_translation(self) -> bool:
         return "msgstr" in self.fields or "msgstr[0]" in self.fields
 
-    def entry(self) -> Entry:
+    def entry(self) -> PoEntry:
         keywords = [keyword for keyword in self.fields if not keyword.startswith("|")]
         if not _FIELDS.fullmatch(" ".join(keywords)):
             raise PoSyntaxError("an entry needs a msgid, and then a msgstr", self.line)
@@ -50,7 +50,7 @@ class _Draft:
         for comment in self.comments:
             kind = comment[1:2] if comment[1:2] in by_kind else ""
             by_kind[kind].append(comment[1 + len(kind) :].removeprefix(" "))
-        return Entry(
+        return PoEntry(
             source=self.fields["msgid"],
             translation=forms[0],
             context=self.fields.get("msgctxt"),
@@ -66,7 +66,7 @@ class _Draft:
         )
 
 
-def read_entries(text: str, charset: str) -> Iterator[tuple[Entry, str]]:
+def read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
     """Each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
     draft, start = _Draft(), 0
     keyword, awaits_string = "", False

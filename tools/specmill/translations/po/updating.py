@@ -11,7 +11,7 @@ from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.translations.po.catalog import catalog_path
 from specmill.translations.po.descriptions import Descriptions, schema_descriptions
-from specmill.translations.po.entry import Entry
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import PoFile, new_po, parse_po, po_error, read_po
 from specmill.translations.po.machine import has_notes, machine_entries, name_machine, record_machine
 from specmill.translations.po.merging import merged, without_repeats
@@ -64,7 +64,7 @@ def _update(
     return True
 
 
-def _just_translated(repo: Repo, path: Path, po: PoFile) -> set[Entry]:
+def _just_translated(repo: Repo, path: Path, po: PoFile) -> set[PoEntry]:
     """The entries that `--machine` speaks of: those translated since the last commit. Where there are
     none, and nothing is known of any entry, it speaks of them all."""
     committed = repo.checkout and repo.checkout.read_object(f"HEAD:{repo.checkout.name(path)}")

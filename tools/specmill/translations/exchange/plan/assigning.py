@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.translations.exchange.plan.bitext import TranslatedSection, signature
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.wording import likeness
 
 _SAME_SECTION = 0.5
@@ -22,7 +22,7 @@ class Need:
     """The source's."""
     index: int
     section: Section
-    blocks: list[Block]
+    blocks: list[WrittenBlock]
     base: TranslatedSection | None = None
     is_copy: bool = False
     """`base` goes on serving another section too."""

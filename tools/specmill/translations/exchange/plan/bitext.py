@@ -12,7 +12,7 @@ from specmill.docs.record import Stamp, short_hash
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.lining import compare_blocks, pair_translation
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.wording import text_key, words_of
 from specmill.translations.status.marking import at_last_mark
 from specmill.translations.status.states import Row
@@ -23,10 +23,10 @@ _BEGUN_AS_COPY = 0.05
 """A page with this share of the source's sentences left as they were is taken to be half translated."""
 
 
-class Pair(NamedTuple):
-    source: Block | None
+class BlockPair(NamedTuple):
+    source: WrittenBlock | None
     """None for a block that only the translation has."""
-    own: Block | None
+    own: WrittenBlock | None
     """None where the translation leaves the block out."""
     doubtful: bool = False
     """The translation may have been made for another state of the block."""
@@ -35,10 +35,10 @@ class Pair(NamedTuple):
 @dataclass(eq=False)
 class TranslatedSection:
     page: Page
-    blocks: list[Block]
+    blocks: list[WrittenBlock]
     stamp: Stamp | None = None
     """The section of the source that it was made from, if that is known."""
-    earlier: list[Block] | None = None
+    earlier: list[WrittenBlock] | None = None
     """The blocks of that section, if they can be found."""
     place: int | None = None
     """The index of the section of today's source that it seems to stand for."""
@@ -50,17 +50,17 @@ class TranslatedSection:
     """Other parts of its page have not been translated yet."""
     is_dialect: bool = False
     """Its language is a form of the source's, so that a copy may be right."""
-    faults: dict[Block, str] = field(default_factory=dict)
+    faults: dict[WrittenBlock, str] = field(default_factory=dict)
     """What the checks say against a block's words, such as a lost number or another language."""
-    pairs: list[Pair] = field(default_factory=list)
-    unsure: set[Block] = field(default_factory=set)
+    pairs: list[BlockPair] = field(default_factory=list)
+    unsure: set[WrittenBlock] = field(default_factory=set)
     """Its blocks that may be paired with the neighbour of their source."""
 
     @cached_property
     def signature(self) -> tuple[str, ...] | None:
         return None if self.earlier is None else signature(self.earlier)
 
-    def pair_up(self, now: Sequence[Block] | None) -> None:
+    def pair_up(self, now: Sequence[WrittenBlock] | None) -> None:
         """Fills in `pairs`. `now` is the section of today's source that it serves in its own page, if any."""
         if self.earlier is None:
             changes = compare_blocks(now or (), now or ())
@@ -72,7 +72,9 @@ class TranslatedSection:
             old, new = change or (None, None)
             if own or (old and new):
                 is_edited = bool(new and (not old or old.key != new.key))
-                self.pairs.append(Pair(old or new, own, bool(change) and (is_edited or self.earlier is None)))
+                self.pairs.append(
+                    BlockPair(old or new, own, bool(change) and (is_edited or self.earlier is None))
+                )
         if self.earlier is None:
             self.pairs = [pair for pair in self.pairs if pair.own]
 
@@ -88,7 +90,7 @@ class TranslatedSection:
         return count >= SENTENCE_WORDS or self.among_copies or doubtful
 
 
-def signature(blocks: Sequence[Block]) -> tuple[str, ...]:
+def signature(blocks: Sequence[WrittenBlock]) -> tuple[str, ...]:
     """Equal for sections that say the same, whatever their level and the targets of their links."""
     return tuple(block.key for block in blocks)
 

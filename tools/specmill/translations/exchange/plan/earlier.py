@@ -11,7 +11,7 @@ from specmill.docs.outline import Section
 from specmill.docs.reading import read_outline
 from specmill.docs.record import Stamp
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.splitting import split_document
 from specmill.translations.status.history import history_of
 
@@ -19,10 +19,10 @@ _RECENT_VERSIONS = 3
 """How far back other pages are searched for a section that came from one of them."""
 
 
-def by_section(blocks: Iterable[Block], sections: Sequence[Section]) -> list[list[Block]]:
+def by_section(blocks: Iterable[WrittenBlock], sections: Sequence[Section]) -> list[list[WrittenBlock]]:
     """The blocks of each section of a page."""
     starts = [section.line for section in sections[1:]]
-    found: list[list[Block]] = [[] for _ in sections]
+    found: list[list[WrittenBlock]] = [[] for _ in sections]
     for block in blocks:
         found[bisect_right(starts, block.line)].append(block)
     return found
@@ -43,11 +43,11 @@ class SourceTexts:
             for index, section in enumerate(source.outline.sections)
         }
 
-    def earlier(self, names: Sequence[str], stamps: Sequence[Stamp]) -> dict[str, list[Block]]:
+    def earlier(self, names: Sequence[str], stamps: Sequence[Stamp]) -> dict[str, list[WrittenBlock]]:
         """The blocks of each stamped section by its hash, as far as they can be found. `names` are those that
         the source has or had."""
         wanted = {stamp.hash: stamp for stamp in stamps}
-        found: dict[str, list[Block]] = {}
+        found: dict[str, list[WrittenBlock]] = {}
         source = self._tree.sources.get(names[0])
         if source:
             hashes = (section.hash for section in source.outline.sections)
@@ -78,7 +78,7 @@ class SourceTexts:
             if self.history and ".." not in path.parts:
                 yield from ((data, path) for data in self.history.versions(path))
 
-    def _elsewhere(self, stamp: Stamp) -> list[Block] | None:
+    def _elsewhere(self, stamp: Stamp) -> list[WrittenBlock] | None:
         if stamp.hash in self._standing:
             source, index = self._standing[stamp.hash]
             return self.sections(source)[index]
@@ -89,13 +89,13 @@ class SourceTexts:
         return None
 
     @staticmethod
-    def _read(data: bytes, path: Path) -> dict[str, list[Block]]:
+    def _read(data: bytes, path: Path) -> dict[str, list[WrittenBlock]]:
         sections = read_outline(data, path).sections
         blocks = by_section(split_document(data, path).blocks, sections) if sections else []
         return {section.hash: own for section, own in zip(sections, blocks, strict=True)}
 
 
-def _has_markup(blocks: Iterable[Block]) -> bool:
+def _has_markup(blocks: Iterable[WrittenBlock]) -> bool:
     return any(block.kind == "markup" for block in blocks)
 
 

@@ -19,7 +19,7 @@ from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Comparer
 from specmill.translations.exchange.plan.renames import followed_name, rows_by_source
-from specmill.translations.exchange.text.blocks import Block, Document
+from specmill.translations.exchange.text.blocks import Document, WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
 from specmill.translations.exchange.text.wording import words_of
 from specmill.translations.status.states import Row
@@ -62,7 +62,7 @@ def plan_language(
         def relinker(section: TranslatedSection, name: str = name) -> Relinker:
             return Relinker(section.page.name, plans[name].name, name, unmoved)
 
-        def has_left(block: Block, name: str = name) -> bool:
+        def has_left(block: WrittenBlock, name: str = name) -> bool:
             return any(can_move(name, destination) for destination in arrivals.get(block.key, ()))
 
         plan.sections = _sections(

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 from specmill.docs.sections.align import Distance, align
 from specmill.docs.sections.align import Pair as IndexPair
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.wording import likeness
 
-Change = tuple[Block | None, Block | None]
+Change = tuple[WrittenBlock | None, WrittenBlock | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
 
 _NEVER = 3.0
@@ -22,10 +22,10 @@ _LONGEST_SLIDE = 20
 
 
 def compare_blocks(
-    old: Sequence[Block],
-    new: Sequence[Block],
-    has_left: Callable[[Block], bool] = lambda _: False,
-    is_known: Callable[[Block], bool] = lambda _: False,
+    old: Sequence[WrittenBlock],
+    new: Sequence[WrittenBlock],
+    has_left: Callable[[WrittenBlock], bool] = lambda _: False,
+    is_known: Callable[[WrittenBlock], bool] = lambda _: False,
 ) -> list[Change]:
     """The changes, in the order of both. A block that moved is removed in one place and added in another.
 
@@ -39,7 +39,7 @@ def compare_blocks(
     removed = {key for tag, a, b, _, _ in steps if tag != "equal" for key in old_keys[a:b]}
     moved = removed & {key for tag, _, _, a, b in steps if tag != "equal" for key in new_keys[a:b]}
 
-    def edits(before: Sequence[Block], after: Sequence[Block]) -> list[Change]:
+    def edits(before: Sequence[WrittenBlock], after: Sequence[WrittenBlock]) -> list[Change]:
         def cost(i: int, j: int) -> float:
             was, now = before[i], after[j]
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
@@ -62,8 +62,8 @@ def compare_blocks(
 
 
 def pair_translation(
-    changes: Sequence[Change], own: Sequence[Block]
-) -> tuple[list[tuple[Change | None, Block | None]], set[Block]]:
+    changes: Sequence[Change], own: Sequence[WrittenBlock]
+) -> tuple[list[tuple[Change | None, WrittenBlock | None]], set[WrittenBlock]]:
     """Pairs the blocks of a translation that may have followed any of the changes, or none.
 
     Also gives those of its blocks that would pair about as well with a neighbour.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.bitext import TranslatedSection
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.wording import text_key, words_of
 
 
@@ -28,7 +28,9 @@ class Memory:
                 if source and own and not doubtful:
                     self._learn(section, source, own, own not in section.unsure and own not in section.faults)
 
-    def _learn(self, section: TranslatedSection, source: Block, own: Block, is_sure: bool) -> None:
+    def _learn(
+        self, section: TranslatedSection, source: WrittenBlock, own: WrittenBlock, is_sure: bool
+    ) -> None:
         translations = own.texts if source.texts else (own.body,)
         if len(translations) != len(source.contents):
             return
@@ -41,17 +43,17 @@ class Memory:
                 known = Known(text, translation, section, source.kind, is_sure)
                 self._known.setdefault(source.key_of(text), []).append(known)
 
-    def knows(self, block: Block) -> bool:
+    def knows(self, block: WrittenBlock) -> bool:
         """Whether every text of the block has a translation."""
         worded = [text for text in block.texts if words_of(text)]
         return bool(worded) and all(block.key_of(text) in self._known for text in worded)
 
-    def agrees(self, block: Block, text: str, translation: str) -> bool:
+    def agrees(self, block: WrittenBlock, text: str, translation: str) -> bool:
         """Whether one of the block's `contents` is translated in just that way somewhere."""
         known = self._known.get(block.key_of(text), [])
         return any(block.key_of(each.translation) == block.key_of(translation) for each in known)
 
-    def best(self, block: Block, text: str) -> Known | None:
+    def best(self, block: WrittenBlock, text: str) -> Known | None:
         """The best translation of one of the block's `contents`: a marked one, a person's, the commonest.
 
         It is not sure where a few words have several translations, since they may have several meanings.

@@ -10,8 +10,8 @@ from specmill.docs.page import Page
 from specmill.docs.record import Stamp
 from specmill.docs.sections.changes import same_content
 from specmill.translations.exchange.plan.bitext import TranslatedSection
-from specmill.translations.exchange.plan.pieces import Piece, Text
-from specmill.translations.exchange.text.blocks import Block, Document
+from specmill.translations.exchange.plan.pieces import Piece, Segment
+from specmill.translations.exchange.text.blocks import Document, WrittenBlock
 
 _UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
 """A record must start with the top of the page. This stamp matches no source."""
@@ -33,7 +33,7 @@ class SectionPlan:
     """Makes text of `base` that has no source fit for this page."""
 
     @property
-    def texts(self) -> Iterator[Text]:
+    def texts(self) -> Iterator[Segment]:
         return (text for piece in self.pieces for text in piece.texts)
 
     @property
@@ -99,7 +99,7 @@ class PagePlan:
         return [lender for section in self.sections for lender in section.lenders]
 
     @property
-    def texts(self) -> Iterator[tuple[SectionPlan, Block, Text]]:
+    def texts(self) -> Iterator[tuple[SectionPlan, WrittenBlock, Segment]]:
         """Each text of the source, with its section and its block."""
         for section in self.sections:
             for piece in section.pieces:

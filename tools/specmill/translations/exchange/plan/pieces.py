@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from specmill.translations.exchange.plan.bitext import Pair, TranslatedSection
+from specmill.translations.exchange.plan.bitext import BlockPair, TranslatedSection
 from specmill.translations.exchange.plan.lining import compare_blocks
 from specmill.translations.exchange.plan.memory import Memory
-from specmill.translations.exchange.text.blocks import Block
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
 from specmill.translations.exchange.text.wording import words_of
 
@@ -17,7 +17,7 @@ in the source's language, although it was there when the translation was made.""
 
 
 @dataclass(eq=False)
-class Text:
+class Segment:
     """A heading, paragraph, item or cell of the source, or all of a block that has no running text."""
 
     source: str
@@ -44,12 +44,12 @@ class Text:
 class Piece:
     """One block through time, and in translation."""
 
-    new: Block | None
+    new: WrittenBlock | None
     """As the source has it. None if the source has dropped it, or if only the translation has it."""
-    old: Block | None = None
+    old: WrittenBlock | None = None
     """As the source had it when `own` was translated."""
-    own: Block | None = None
-    texts: list[Text] = field(default_factory=list)
+    own: WrittenBlock | None = None
+    texts: list[Segment] = field(default_factory=list)
     """One for each of the `contents` of `new`."""
     dropped: list[tuple[str, str]] = field(default_factory=list)
     """Each translation in `own` that the source no longer has a place for, after the text it was made for."""
@@ -66,13 +66,13 @@ class Comparer:
     memory: Memory
     relinker: Callable[[TranslatedSection], Relinker]
     """For text that comes from that section."""
-    has_left: Callable[[Block], bool]
+    has_left: Callable[[WrittenBlock], bool]
     """Whether a block of the source has turned up in another section."""
 
-    def pieces(self, blocks: Sequence[Block], base: TranslatedSection | None) -> list[Piece]:
+    def pieces(self, blocks: Sequence[WrittenBlock], base: TranslatedSection | None) -> list[Piece]:
         """The pieces in the order of `blocks`, with what only the translation has where it stood."""
-        pair_of: dict[Block | None, Pair] = {}
-        extras: dict[Block | None, list[Piece]] = {None: []}
+        pair_of: dict[WrittenBlock | None, BlockPair] = {}
+        extras: dict[WrittenBlock | None, list[Piece]] = {None: []}
         last = None
         pairs = base.pairs if base else []
         gained = {block.key for block in blocks if not block.texts} - {
@@ -81,7 +81,7 @@ class Comparer:
         for pair in pairs:
             if pair.own and not pair.source and pair.own.key in gained:
                 # The translation already has the code or markup that the source has gained.
-                pair = Pair(pair.own, pair.own)
+                pair = BlockPair(pair.own, pair.own)
             if pair.source:
                 last = pair.source
                 pair_of[last], extras[last] = pair, []
@@ -89,7 +89,7 @@ class Comparer:
                 extras[last].append(Piece(None, None, pair.own, stays=True))
         earlier = [block for block in pair_of if block]
         changes = compare_blocks(earlier, blocks, self.has_left, self.memory.knows)
-        removed: dict[str, list[Block]] = {}
+        removed: dict[str, list[WrittenBlock]] = {}
         for old, new in changes:
             if old and not new:
                 removed.setdefault(old.key, []).append(old)
@@ -101,7 +101,7 @@ class Comparer:
         for old, new in changes:
             if new:
                 old = old or origins.get(new)
-                pieces.append(self._piece(new, pair_of.get(old, Pair(None, None)), base))
+                pieces.append(self._piece(new, pair_of.get(old, BlockPair(None, None)), base))
             elif old in moved:
                 continue
             elif old:
@@ -109,7 +109,7 @@ class Comparer:
             pieces += extras[old] if old else []
         return pieces
 
-    def _piece(self, new: Block, pair: Pair, base: TranslatedSection | None) -> Piece:
+    def _piece(self, new: WrittenBlock, pair: BlockPair, base: TranslatedSection | None) -> Piece:
         old, own = pair.source, pair.own
         piece = Piece(new, old, own)
         olds = old.contents if old else ()
@@ -135,8 +135,8 @@ class Comparer:
         return piece
 
     def _translated(
-        self, block: Block, source: str, was: str, own: str, base: TranslatedSection, doubtful: bool
-    ) -> Text:
+        self, block: WrittenBlock, source: str, was: str, own: str, base: TranslatedSection, doubtful: bool
+    ) -> Segment:
         key = block.key_of
         is_same = key(was) == key(source)
         is_copy = key(own) in (key(was), key(source))
@@ -148,27 +148,27 @@ class Comparer:
             followed = own if block.kind == "code" else self.relinker(base).follow(was, own, source)
             is_sure = not doubtful or is_copy or self.memory.agrees(block, source, own)
             if followed is not None and is_sure:
-                return Text(source, "done", followed)
-            return Text(source, "fuzzy", own, previous=None if was == source else was)
+                return Segment(source, "done", followed)
+            return Segment(source, "fuzzy", own, previous=None if was == source else was)
         if not _has_words(block, source) and (is_copy or block.kind == "rule"):
-            return Text(source, "done", source)
+            return Segment(source, "done", source)
         if self.memory.agrees(block, source, own):
-            return Text(source, "done", own)
+            return Segment(source, "done", own)
         known = None if doubtful else self._recalled(block, source)
-        return known if known and not known.needs_work else Text(source, "fuzzy", own, previous=was)
+        return known if known and not known.needs_work else Segment(source, "fuzzy", own, previous=was)
 
     def _untranslated(
-        self, block: Block, source: str, was: str | None, omitted: bool, excused: bool = False
-    ) -> Text:
+        self, block: WrittenBlock, source: str, was: str | None, omitted: bool, excused: bool = False
+    ) -> Segment:
         known = self._recalled(block, source)
         if omitted and was is not None and block.key_of(was) == block.key_of(source):
             plain = "" if _has_words(block, source) else source
-            return Text(source, "omitted", known.translation if known else plain)
+            return Segment(source, "omitted", known.translation if known else plain)
         if not _has_words(block, source):
-            return known if known and not known.needs_work else Text(source, "done", source)
-        return known or Text(source, "omitted" if excused else "empty")
+            return known if known and not known.needs_work else Segment(source, "done", source)
+        return known or Segment(source, "omitted" if excused else "empty")
 
-    def _recalled(self, block: Block, source: str) -> Text | None:
+    def _recalled(self, block: WrittenBlock, source: str) -> Segment | None:
         known = self.memory.best(block, source)
         if not known:
             return None
@@ -176,19 +176,19 @@ class Comparer:
         if block.kind != "code":
             followed = self.relinker(known.section).follow(known.source, known.translation, source)
         state: TextState = "done" if known.is_sure and followed is not None else "fuzzy"
-        return Text(source, state, followed or known.translation, lender=known.section)
+        return Segment(source, state, followed or known.translation, lender=known.section)
 
 
-def _has_words(block: Block, text: str) -> bool:
+def _has_words(block: WrittenBlock, text: str) -> bool:
     return bool(block.texts and words_of(text))
 
 
-def _is_work(block: Block, source: str, own: str) -> bool:
+def _is_work(block: WrittenBlock, source: str, own: str) -> bool:
     """Whether a translator wrote it."""
     return bool(own.strip()) and block.kind != "rule" and block.key_of(source) != block.key_of(own)
 
 
-def _retired(old: Block, own: Block | None) -> Piece:
+def _retired(old: WrittenBlock, own: WrittenBlock | None) -> Piece:
     if own and len(own.texts) == len(old.texts):
         texts = list(zip(old.contents, own.contents, strict=True))
     else:

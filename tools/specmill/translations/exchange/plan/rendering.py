@@ -7,14 +7,14 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.record import quoted
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Piece, Text
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, Block, framed, with_lead
+from specmill.translations.exchange.plan.pieces import Piece, Segment
+from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed, with_lead
 from specmill.translations.exchange.text.fitting import for_page
 from specmill.translations.exchange.text.splitting import split_document
 from specmill.translations.exchange.text.wording import text_key
 
 
-def planned_blocks(plan: PagePlan) -> list[Block]:
+def planned_blocks(plan: PagePlan) -> list[WrittenBlock]:
     """The blocks of the page as planned."""
     return [block for section in plan.sections for block in _blocks(section)]
 
@@ -43,11 +43,11 @@ def render_page(plan: PagePlan) -> bytes:
     return data
 
 
-def _gap(before: Block, block: Block) -> str:
+def _gap(before: WrittenBlock, block: WrittenBlock) -> str:
     return block.gap or ("" if before.kind == block.follows else "\n")
 
 
-def _require_same_blocks(plan: PagePlan, body: Sequence[Block], data: bytes) -> None:
+def _require_same_blocks(plan: PagePlan, body: Sequence[WrittenBlock], data: bytes) -> None:
     found = [block for block in split_document(data, plan.path).blocks if block.kind not in FRONT_MATTER]
     for wanted, block in zip(body, [*found, None], strict=False):
         if not block or (block.family[0], block.written) != (wanted.family[0], wanted.written):
@@ -57,7 +57,7 @@ def _require_same_blocks(plan: PagePlan, body: Sequence[Block], data: bytes) -> 
             raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Edit the page by hand."))
 
 
-def _blocks(section: SectionPlan) -> Iterator[Block]:
+def _blocks(section: SectionPlan) -> Iterator[WrittenBlock]:
     if not section.rebuilt and section.base and section.is_rewritten and not section.borrowed:
         yield from section.base.blocks
         return
@@ -94,7 +94,7 @@ def _lists_change(section: SectionPlan, pieces: Sequence[Piece]) -> bool:
     ]
 
 
-def _block(section: SectionPlan, piece: Piece, placed: Block) -> Block:
+def _block(section: SectionPlan, piece: Piece, placed: WrittenBlock) -> WrittenBlock:
     """The piece in translation, with the lead and the gap of `placed`."""
     own, new = piece.own, piece.new
     if new:
@@ -110,7 +110,9 @@ def _block(section: SectionPlan, piece: Piece, placed: Block) -> Block:
     )
 
 
-def _framed_texts(section: SectionPlan, piece: Piece, new: Block) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _framed_texts(
+    section: SectionPlan, piece: Piece, new: WrittenBlock
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     own, old = piece.own, piece.old
     texts = tuple(_said(new, text) for text in piece.texts)
     if not new.texts:
@@ -126,7 +128,7 @@ def _framed_texts(section: SectionPlan, piece: Piece, new: Block) -> tuple[tuple
     return (new.frame, texts) if is_edited or (section.rebuilt and not same_cells) else (own.frame, own.texts)
 
 
-def _merged_frame(old: Block, own: Block, new: Block) -> tuple[str, ...]:
+def _merged_frame(old: WrittenBlock, own: WrittenBlock, new: WrittenBlock) -> tuple[str, ...]:
     """The translation's frame, with the pieces that the source has changed: a level, an anchor, a type."""
     changed = [before.strip() != after.strip() for before, after in zip(old.frame, new.frame, strict=True)]
     is_underlined = "\n" in own.frame[-1] + old.frame[-1] + new.frame[-1]
@@ -135,7 +137,7 @@ def _merged_frame(old: Block, own: Block, new: Block) -> tuple[str, ...]:
     return tuple(new.frame[i] if changed[i] else piece for i, piece in enumerate(own.frame))
 
 
-def _said(block: Block, text: Text) -> str:
+def _said(block: WrittenBlock, text: Segment) -> str:
     if text.state != "done":
         return text.source if text.standing is None else text.standing
     if text.lender and block.texts:

@@ -19,7 +19,7 @@ FRONT_MATTER: tuple[Kind, ...] = ("title", "description")
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class WrittenBlock:
     """Whole lines of a page. Without its `lead`, it is its `texts` set between the pieces of its `frame`."""
 
     kind: Kind
@@ -70,7 +70,7 @@ class Document:
 
     head: str
     """The byte-order mark and the front matter."""
-    blocks: list[Block]
+    blocks: list[WrittenBlock]
     tail: str
     """What follows the last block."""
     newline: str

@@ -2,7 +2,7 @@
 
 import re
 
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, Block, framed
+from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed
 from specmill.translations.exchange.text.splitting import split_body
 from specmill.translations.exchange.text.wording import unwrapped, wrapped
 
@@ -10,12 +10,12 @@ _BARE_BAR = re.compile(r"(\\.)|\|")
 _NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
 
 
-def for_translator(block: Block, text: str) -> str:
+def for_translator(block: WrittenBlock, text: str) -> str:
     """One of the block's `contents`, or its translation, without the line breaks that are only wrapping."""
     return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
 
 
-def for_page(block: Block, translation: str, width: int | None) -> str | None:
+def for_page(block: WrittenBlock, translation: str, width: int | None) -> str | None:
     """The translation of one of the block's `contents`, written so that it stays one block of that kind.
 
     None where that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they are.
@@ -42,7 +42,7 @@ def for_page(block: Block, translation: str, width: int | None) -> str | None:
     return next((each for each in (text, escaped) if _stays_one_block(block, each)), None)
 
 
-def _stays_one_block(block: Block, text: str) -> bool:
+def _stays_one_block(block: WrittenBlock, text: str) -> bool:
     frame = ("", "") if block.family[0] == "paragraph" else block.frame
     found = split_body(f"{framed(frame, [text])}\n\nText")
     return [(each.family[0], each.lead) for each in found] == [(block.family[0], ""), ("paragraph", "")]

@@ -9,7 +9,7 @@ from pathlib import Path
 from specmill.docs.markdown.extensions import has_components, to_commonmark
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.limits import MAX_DEPTH
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, Block, Document, Kind, margin_of
+from specmill.translations.exchange.text.blocks import FRONT_MATTER, Document, Kind, WrittenBlock, margin_of
 from specmill.translations.exchange.text.leaves import Leaf, find_leaves
 from specmill.translations.exchange.text.wording import words_of
 
@@ -42,23 +42,27 @@ def split_document(data: bytes, path: Path) -> Document:
     text = data.decode()
     line_break = _LINE_BREAK.search(text)
     head = _LINE_BREAK.sub("\n", text).removesuffix(body)
-    said = [Block(key, 1, ("", ""), (meta[key],)) for key in FRONT_MATTER if isinstance(meta.get(key), str)]
+    said = [
+        WrittenBlock(key, 1, ("", ""), (meta[key],)) for key in FRONT_MATTER if isinstance(meta.get(key), str)
+    ]
     blocks = split_body(body, first_line, mdx=path.suffix.lower() == ".mdx")
     length = sum(len(block.gap) + len(block.written) + 1 for block in blocks)
     return Document(head, said + blocks, body[max(0, length - 1) :], line_break[0] if line_break else "\n")
 
 
-def split_body(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Block]:
+def split_body(body: str, first_line: int = 1, *, mdx: bool = False) -> list[WrittenBlock]:
     """The blocks of Markdown that has LF for its line breaks."""
     lines = body.split("\n")
-    blocks: list[Block] = []
+    blocks: list[WrittenBlock] = []
     position = 0
     for leaf in _every_leaf(body, lines, mdx):
         own = lines[leaf.first : leaf.last + 1]
         kind, lead, frame, texts = _take_apart(leaf, own, mdx)
         gap = "".join(f"{line}\n" for line in lines[position : leaf.first])
         follows = blocks[-1].kind if blocks else None
-        blocks.append(Block(kind, first_line + leaf.first, frame, texts, lead, "\n".join(own), gap, follows))
+        blocks.append(
+            WrittenBlock(kind, first_line + leaf.first, frame, texts, lead, "\n".join(own), gap, follows)
+        )
         position = leaf.last + 1
     return blocks
 

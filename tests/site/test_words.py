@@ -1,8 +1,25 @@
+import subprocess
+
 import pytest
 
 from specmill.docs.languages import Language
-from specmill.site.words.catalogs import words_of
+from specmill.site.words.catalogs import LOCALES, THEME_NOTE, english_texts, placeholders, words_of
+from specmill.translations.po.file import read_po
 from tests.site.repos import article, build, schema, text
+from tests.site.site_words import texts_in_the_code
+
+
+def test_the_template_lists_what_the_code_says():
+    assert english_texts().keys() == texts_in_the_code().keys(), "Run `python -m tests.site.site_words`."
+
+
+@pytest.mark.parametrize("tag", ["zh-CN", "zh-TW", "ja", "ko", "de", "fr", "es", "ru"])
+def test_every_text_is_translated_with_its_placeholders(tag, program):
+    path = LOCALES / f"{tag}.po"
+    translations = read_po(path).translations()
+    assert translations.keys() == {text for text, part in texts_in_the_code().items() if part != THEME_NOTE}
+    assert [text for text, own in translations.items() if placeholders(own) != placeholders(text)] == []
+    subprocess.run([program("msgfmt"), "-c", "-o", "-", path], check=True, capture_output=True)
 
 
 @pytest.mark.parametrize(

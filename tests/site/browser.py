@@ -16,7 +16,8 @@ class PagesHandler(SimpleHTTPRequestHandler):
         self.send_response(code)
         self.send_header("Content-Type", "text/html")
         self.end_headers()
-        self.wfile.write(Path(self.directory, "site/404.html").read_bytes())
+        if self.command == "GET":
+            self.wfile.write(Path(self.directory, "site/404.html").read_bytes())
 
     def log_message(self, *_):
         pass

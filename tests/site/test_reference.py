@@ -6,8 +6,18 @@ import pytest
 from specmill.generate.reference.entries import build_reference
 from specmill.schema.load import schema_from_value
 from specmill.site.pages import diagram
-from tests.site.repos import PAGES, SCHEMAS, SPECIFICATIONS, Tags, article, build, dead_links, schema, text
-from tests.support import commit_all, write_tree
+from tests.site.repos import (
+    PAGES,
+    SCHEMAS,
+    SPECIFICATIONS,
+    Tags,
+    article,
+    build,
+    dead_links,
+    schema,
+    search_docs,
+    text,
+)
 
 ATTACK = '</title></script><script>alert(1)</script><img src=x onerror="f()"> {{ 7*7 }} [a](javascript:f())'
 CATALOG = 'msgid "In grams."\nmsgstr "グラム単位。"\n'
@@ -66,15 +76,15 @@ def test_a_release_has_its_changes_and_witnesses(root):
     assert "first release" in article(root, "schema/2025-01-10/changes/")
 
 
-def test_errata_are_shown(tmp_path, specmill):
-    commit_all(write_tree(tmp_path, {"schema/draft/schema.json": schema()}))
-    assert specmill("generate").exit_code == 0
-    commit_all(tmp_path)
-    assert specmill("release", "--date", "2025-01-10").exit_code == 0
-    write_tree(tmp_path, {"schema/2025-01-10/schema.json": schema(note={"type": "string"})})
-    assert specmill("errata", "2025-01-10", "--reason", "A field was <left> out.").exit_code == 0
-    build(tmp_path)
-    assert "A field was &lt;left&gt; out." in article(tmp_path, "schema/2025-01-10/changes/")
+def test_described_values_and_parts_are_shown_and_found(tmp_path):
+    size = {"oneOf": [{"const": "S", "description": "Fits a letterbox."}, {"const": "L", "deprecated": True}]}
+    tags = {"type": "array", "items": {"type": "string", "description": "One sticker."}}
+    build(tmp_path, {"schema/draft/schema.json": schema(size=size, tags=tags)})
+    page = article(tmp_path, "schema/draft/")
+    found = {doc["title"]: doc["text"] for doc in search_docs(tmp_path)}
+    for field, description in (("size", "Fits a letterbox."), ("tags", "One sticker.")):
+        assert description in page
+        assert description in found[f"Parcel.{field}"]
 
 
 def test_raw_files_are_served_though_never_generated(root):

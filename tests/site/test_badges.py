@@ -1,0 +1,106 @@
+import copy
+import random
+import re
+
+import pytest
+
+from tests.site.badge_check import badges, disagreements
+from tests.site.repos import article, build, dead_links
+
+STRING = {"type": "string"}
+
+
+def an_object(required=(), **fields):
+    return {"type": "object", "properties": fields, "required": list(required)}
+
+
+def ref(name):
+    return {"$ref": f"#/$defs/{name}"}
+
+
+OLD = {
+    "Skill": an_object(provider=an_object(url=STRING, name=STRING), box=an_object(x=STRING), id=STRING),
+    "Base": an_object(a=STRING),
+    "Derived": {"allOf": [ref("Base"), an_object(b=STRING)]},
+    "Flat": an_object(a=STRING, c=STRING),
+}
+NEW = {
+    "Skill": an_object(provider=an_object(["url"], url=STRING, name=STRING), box=ref("Box"), id=STRING),
+    "Box": an_object(x=STRING, y=STRING),
+    "Base": an_object(a=STRING, z=STRING),
+    "Derived": OLD["Derived"],
+    "Flat": {"allOf": [ref("Base"), an_object(c=STRING)]},
+}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("badges")
+    build(root, {"schema/2025-01-10/schema.json": {"$defs": OLD}, "schema/draft/schema.json": {"$defs": NEW}})
+    return root
+
+
+@pytest.mark.parametrize(
+    ("path", "kinds"),
+    [
+        ("Skill", ["Changed"]),
+        ("Skill.provider", ["Changed"]),
+        ("Skill.provider.url", ["Changed"]),
+        ("Skill.provider.name", []),
+        ("Skill.id", []),
+        ("Skill.box", []),
+        ("Box", ["New"]),
+        ("Box.x", []),
+        ("Box.y", ["New"]),
+        ("Derived.z", ["New"]),
+        ("Flat.a", []),
+        ("Flat.z", ["New"]),
+    ],
+)
+def test_a_badge_is_on_the_very_row_and_a_moved_field_has_none(root, path, kinds):
+    assert [kind for kind, _ in badges(article(root, "schema/draft/"))[tuple(path.split("."))]] == kinds
+
+
+def test_each_badge_leads_to_its_own_change(root):
+    links = re.findall(r'class="sm-badge sm-(?:new|changed)" href="([^"]*)"', article(root, "schema/draft/"))
+    assert all("changes/#" in link for link in links)
+    assert any(link.endswith("#required-added-Skill.provider.url") for link in links)
+    assert dead_links(root / "site") == []
+
+
+def edited(types, chance):
+    """One random edit, which may or may not change the meaning."""
+    types = copy.deepcopy(types)
+    holders = [node for node in types.values() if "properties" in node]
+    holders += [node for holder in holders for node in holder["properties"].values() if "properties" in node]
+    holder = chance.choice(holders)
+    fields, fresh = holder["properties"], f"N{chance.randrange(10**6)}"
+    name = chance.choice([*fields, fresh])
+    field = fields.get(name)
+    edit = chance.choice(["extract", "extract", "require", "retype", "remove", "describe", "base"])
+    if not field:
+        fields[name] = chance.choice([STRING, an_object(inner=STRING)])
+    elif edit == "extract":
+        types[fresh], fields[name] = field, ref(fresh)
+    elif edit == "base" and name not in holder["required"]:
+        types[fresh] = an_object(**{name: fields.pop(name)})
+        holder.setdefault("allOf", []).append(ref(fresh))
+    elif edit == "require":
+        holder["required"] = sorted({*holder["required"]} ^ {name})
+    elif edit == "remove" and name not in holder["required"]:
+        del fields[name]
+    else:
+        fields[name] = {"type": "integer"} if edit == "retype" else field | {"description": fresh}
+    return types
+
+
+def test_no_badge_disagrees_with_the_schemas(tmp_path):
+    chance, types, files = random.Random(0), OLD, {}
+    for day in range(10, 20):
+        files[f"schema/2025-01-{day}/schema.json"] = {"$defs": types}
+        for _ in range(4):
+            types = edited(types, chance)
+    build(tmp_path, files)
+    count, faults = disagreements(tmp_path)
+    assert faults == []
+    assert count > 50

@@ -13,7 +13,6 @@ from playwright.sync_api import sync_playwright
 
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.spacing import UNSPACED
-from specmill.docs.names import stem
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.build import build_site
@@ -48,7 +47,7 @@ def visible_text(page):
 
 
 def recall(tab, url, prefix, pages):
-    texts = {prefix + re.sub(r"(^|/)index$", "", stem(p.source or p.name)): visible_text(p) for p in pages}
+    texts = {prefix + page.address: visible_text(page) for page in pages}
     known = sorted({term for text in texts.values() for term in TERM.findall(text)})
     terms = random.Random(0).sample(known, min(TERMS, len(known)))
     tab.goto(url + prefix)
@@ -68,8 +67,8 @@ def main():
     docs = parser.parse_args().repo / "docs"
     chromium = next(filter(None, map(shutil.which, CHROMIUM)), None) or parser.exit(2, "Needs Chromium.\n")
     with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(docs, Path(folder, "docs"), copy_function=shutil.copyfile)
         repo = Repo(Path(folder))
-        shutil.copytree(docs, repo.docs_dir, copy_function=shutil.copyfile)
         build_site(repo, repo.root / "site")
         tree = read_tree(repo)
         with serving(repo.root) as url, sync_playwright() as playwright:

@@ -30,7 +30,7 @@ _NAMES_IN_A_TITLE = 2
 
 
 @dataclass(frozen=True)
-class Definition:
+class Described:
     """A field or a type in one version, as a reference words it."""
 
     type: Span
@@ -49,7 +49,7 @@ class GuideEntry:
     title: Markup
     sentence: Markup
     """The title with no list cut short, or nothing if that is the title."""
-    comparisons: dict[tuple[Definition | None, Definition | None], list[Markup]]
+    comparisons: dict[tuple[Described | None, Described | None], list[Markup]]
     """For each "before" and "after", the places that changed so."""
     other_places: list[Markup]
     also_affects: list[Markup]
@@ -79,16 +79,16 @@ class _Side:
             return None
         return f"{self._url}#{quote('.'.join(rows[-1]) if rows else name)}"
 
-    def definition(self, site: ChangeSite) -> Definition | None:
+    def definition(self, site: ChangeSite) -> Described | None:
         path = path_of(site)
         if not (site.type and self.url_of(site.type, path)):
             return None
         if not path:
             section = self._sections[site.type]
-            return Definition(section.type or Code("object"), None, section.deprecated, section.conditions)
+            return Described(section.type or Code("object"), None, section.deprecated, section.conditions)
         holder, name = self._facts.rows_along(site.type, path)[-1]
         row = next(row for row in self._sections[holder].fields if row.name == name)
-        return Definition(row.type, row.required, row.deprecated, row.constraints)
+        return Described(row.type, row.required, row.deprecated, row.constraints)
 
     @cached_property
     def _sections(self) -> dict[str, TypeSection]:

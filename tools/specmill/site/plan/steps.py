@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.release.stored.change_lists import list_folder
-from specmill.repo.layout import CHANGES_FILE, RECORD_FILE
+from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.version_cache import VersionCache

@@ -4,6 +4,7 @@ The pages are generated, or with `--docs` real ones.
 """
 
 import argparse
+import compileall
 import re
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import yaml
 
 from tests.bench.docs_tree import write_docs
 from tests.bench.measure import SPECMILL, median, print_table, run
+from tests.support import PROJECT
 
 BUILD = [*SPECMILL, "site", "build"]
 
@@ -87,6 +89,8 @@ def main():
         "--scale", type=int, default=10, help="also time a tree this many times larger; 0: none"
     )
     options = parser.parse_args()
+    # As pip does on installing, and did for MkDocs.
+    compileall.compile_dir(PROJECT / "tools" / "specmill", quiet=1)
     write = partial(copy_docs, options.docs) if options.docs else write_docs
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "small")

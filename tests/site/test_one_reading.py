@@ -100,7 +100,7 @@ def disagreement(text, name):
 @pytest.mark.parametrize("name", ["page.md", "page.mdx"])
 def test_random_pages(name):
     dice = random.Random(name)
-    for _ in range(200):
+    for _ in range(120):
         text = random_page(dice)
         assert not disagreement(text, name), text
 

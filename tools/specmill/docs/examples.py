@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from specmill.core.findings import Finding, Level, SpecmillError
-from specmill.docs.markdown.document import Code
+from specmill.docs.markdown.document import CodeBlock
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.specification import schema_for
@@ -83,7 +83,7 @@ class _Checker:
         self._schema, self._version = schema, version
         self._validator = FastValidator(schema)
 
-    def problems(self, page: Page, code: Code) -> Iterator[Finding]:
+    def problems(self, page: Page, code: CodeBlock) -> Iterator[Finding]:
         schema, label = self._schema, _FenceLabel.read(code.info)
         if label.demanded:
             name = find_type(schema, label.demanded)
@@ -96,11 +96,11 @@ class _Checker:
         elif label.word and label.word[0].isupper() and get_close_matches(label.word, schema.types, 1, 0.85):
             yield self._unknown_type(page, code, label.word, "warning")
 
-    def _unknown_type(self, page: Page, code: Code, name: str, level: Level) -> Finding:
+    def _unknown_type(self, page: Page, code: CodeBlock, name: str, level: Level) -> Finding:
         message, fix = f"Schema {self._version} has no type {name}.", suggest_type(self._schema, name)
         return Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
 
-    def _validate(self, page: Page, code: Code, name: str, meant_invalid: bool) -> Iterator[Finding]:
+    def _validate(self, page: Page, code: CodeBlock, name: str, meant_invalid: bool) -> Iterator[Finding]:
         what = f"{name} of schema {self._version}"
 
         def placed(finding: Finding) -> Finding:

@@ -4,7 +4,7 @@ import msgspec
 
 from specmill.docs.facts.section import Facts
 from specmill.docs.markdown.active import Active
-from specmill.docs.markdown.document import Code, Link
+from specmill.docs.markdown.document import CodeBlock, PageLink
 from specmill.docs.record import Record, Stamp
 
 
@@ -14,7 +14,7 @@ class Section(Stamp, frozen=True, array_like=True, gc=False):
     words: int
     blocks: dict[int, int]
     """The number of words in each block of text, by its checksum."""
-    links: list[Link]
+    links: list[PageLink]
     admonitions: int
     nested_items: int
     code_languages: list[str]
@@ -36,9 +36,9 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """The line of each piece of MDX that the site cannot show, and a sentence on it."""
     labels: frozenset[str] = frozenset()
     undefined_labels: tuple[tuple[int, str], ...] = ()
-    examples: tuple[Code, ...] = ()
+    examples: tuple[CodeBlock, ...] = ()
     """The JSON blocks whose fence says more than `json`."""
-    diagrams: tuple[Code, ...] = ()
+    diagrams: tuple[CodeBlock, ...] = ()
     """The Mermaid blocks."""
     title: str = ""
     declared_source: str = ""
@@ -52,5 +52,5 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """Rule, message, line and fix. It has no path, as pages of the same content share an outline."""
 
     @property
-    def links(self) -> list[Link]:
+    def links(self) -> list[PageLink]:
         return [link for section in self.sections for link in section.links]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from specmill.core.cache import Cache, CachedTable
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.markdown.document import Code
+from specmill.docs.markdown.document import CodeBlock
 from specmill.docs.page import Page
 from specmill.repo.root import Repo
 from specmill.site.mermaid import read_mermaid
@@ -51,7 +51,7 @@ def _parse(repo: Repo, node: str, diagrams: list[str]) -> list[str]:
     return errors
 
 
-def _finding(page: Page, code: Code, error: str) -> Finding:
+def _finding(page: Page, code: CodeBlock, error: str) -> Finding:
     message = f"The diagram that starts on line {code.line} does not parse. {_cause(error)}."
     counted = _LINE.search(error)
     line = code.line + _written_line(code.text, int(counted[1]) if counted else 1)

@@ -13,7 +13,9 @@ from specmill.docs.markdown.active import Active
 _JSON = json.JSONDecoder(parse_int=str)
 
 
-class Link(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class PageLink(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A link, or with `image` a picture or other file that the page embeds."""
+
     line: int
     target: str
     image: bool
@@ -32,7 +34,9 @@ def _language(info: str) -> str:
     return word[0].lower() if word else ""
 
 
-class Code(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """`line` is that of the opening fence, and `info` what follows the fence on it."""
+
     line: int
     info: str
     text: str
@@ -52,7 +56,7 @@ class Code(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 @dataclass
-class Table:
+class PageTable:
     line: int
     columns: int
     """Zero for a table in HTML, whose cells can span."""
@@ -78,12 +82,12 @@ class Part:
     """All of the content, code and HTML included."""
     prose: list[str] = field(default_factory=list)
     """The words alone, a block at a time."""
-    codes: list[Code] = field(default_factory=list)
+    codes: list[CodeBlock] = field(default_factory=list)
     items: list[Unit] = field(default_factory=list)
     nested_items: int = 0
-    tables: list[Table] = field(default_factory=list)
+    tables: list[PageTable] = field(default_factory=list)
     admonitions: int = 0
-    links: list[Link] = field(default_factory=list)
+    links: list[PageLink] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     """The ids that are written on anything but the heading."""
     active: list[Active] = field(default_factory=list)
@@ -96,3 +100,6 @@ class Part:
     @property
     def text(self) -> str:
         return "\n".join(unit.text for unit in self.units)
+
+
+Code, Link, Table = CodeBlock, PageLink, PageTable

@@ -9,7 +9,7 @@ from typing import Any
 from pyromark import events_with_range
 
 from specmill.docs.markdown.active import active_in
-from specmill.docs.markdown.document import Code, Link, Part, Table, Unit
+from specmill.docs.markdown.document import CodeBlock, PageLink, PageTable, Part, Unit
 from specmill.docs.markdown.extensions import (
     ADMONITION,
     HEADING_ATTRIBUTES,
@@ -168,7 +168,7 @@ class _Reader:
                 tag = Tag("a", {"href" if name == "Link" else "src": target})
                 self.part.active += active_in(tag, self.line(start))
             if detail["link_type"] != "Email":
-                self.part.links.append(Link(self.line(start), target, name == "Image"))
+                self.part.links.append(PageLink(self.line(start), target, name == "Image"))
             if detail["id"]:
                 self.part.labels.append(detail["id"].casefold())
             self.targets.append(f"{target} {detail['title']}".strip())
@@ -191,7 +191,7 @@ class _Reader:
             else:
                 self.part.admonitions += 1
         elif name == "Table":
-            self.part.tables.append(Table(self.line(start), len(detail)))
+            self.part.tables.append(PageTable(self.line(start), len(detail)))
         elif name == "CodeBlock":
             self.fence = None if detail == "Indented" else detail["Fenced"]
             self.in_code = True
@@ -260,7 +260,7 @@ class _Reader:
             self.part = self.parts[-1]
             return
         lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
-        code = Code(line, " ".join((self.fence or "").split()), lines)
+        code = CodeBlock(line, " ".join((self.fence or "").split()), lines)
         self.part.codes.append(code)
         self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))
 

@@ -3,7 +3,7 @@
 import re
 
 from specmill.docs.markdown.active import active_in
-from specmill.docs.markdown.document import Link, Part, Table, Unit
+from specmill.docs.markdown.document import PageLink, PageTable, Part, Unit
 from specmill.docs.markdown.limits import MAX_HTML_DEPTH, too_deep
 from specmill.docs.markdown.tags import RAW_TEXT, Tag, find_tags
 
@@ -55,7 +55,7 @@ class HtmlReader:
             elif tag.name in ("ul", "ol", "/ul", "/ol"):
                 self._lists += -1 if tag.name[0] == "/" else 1
             elif tag.name == "table":
-                part.tables.append(Table(line, 0))
+                part.tables.append(PageTable(line, 0))
             elif tag.name == "tr" and part.tables and not part.tables[-1].columns:
                 part.tables[-1].rows.append(Unit(line, ""))
 
@@ -76,4 +76,4 @@ def _note_targets(part: Part, tag: Tag, line: int) -> None:
         if not path.startswith("{") and (is_link or not path.startswith("#")):
             is_picture = tag.name == "img" or attribute == "srcset"
             is_embedded = not is_link and "href" not in attribute and "//" not in path
-            part.links.append(Link(line, path, is_picture or is_embedded))
+            part.links.append(PageLink(line, path, is_picture or is_embedded))

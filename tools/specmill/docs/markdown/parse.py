@@ -6,7 +6,7 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from specmill.docs.markdown.dialects import Shown, as_shown, without_stand_ins
-from specmill.docs.markdown.document import Link, Part
+from specmill.docs.markdown.document import PageLink, Part
 from specmill.docs.markdown.events import read_events
 from specmill.docs.markdown.extensions import has_components
 from specmill.docs.markdown.slugs import slugify, unique_slugs
@@ -61,7 +61,7 @@ def _take_from(shown: Shown, parts: list[Part], first_line: int) -> None:
             part.anchors.append(each.explicit_anchor or slugify(each.bare_title) or each.anchor)
         for link in each.links:
             part, line = place(link.line)
-            part.links.append(Link(line, without_stand_ins(link.target), link.image))
+            part.links.append(PageLink(line, without_stand_ins(link.target), link.image))
         for active in each.active:
             part, line = place(active.line)
             part.active.append(replace(active, line=line))

@@ -47,7 +47,7 @@ def test_a_moved_or_split_section_leaves_only_its_new_words(marked, specmill):
     rows = report(specmill)["pages"]
     assert [(row["state"], row["moved"], row["words_left"]) for row in rows] == [
         ("outdated", ["Limits"], 0),
-        ("outdated", [], 2),
+        ("outdated", ["Limits"], 2),
     ]
     assert totals(specmill)["percent"] < 100
     assert "moved: Limits" in specmill("translations", "status", "--lang", "ja").stdout
@@ -102,6 +102,8 @@ def test_diff_shows_descriptions_and_what_a_branch_outdates(marked, specmill):
         "sources"
     ]
     assert (source["source"], source["languages"]) == (SOURCE, ["ja"])
+    (marked / CONCEPTS).unlink()
+    assert f"{CONCEPTS} is gone" in specmill("translations", "diff", "--base", "main").stdout
     assert specmill("translations", "diff", "--base", "nowhere").exit_code == 2
 
 

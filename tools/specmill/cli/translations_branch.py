@@ -16,6 +16,7 @@ from specmill.translations.changes import (
     SourceChange,
     descriptions_at,
     fork_point,
+    orphaned_since,
     source_changes,
 )
 from specmill.translations.status.states import Row
@@ -47,8 +48,12 @@ def print_branch(
     total = f"This change outdates translations of {counted(len(pages), 'page')}"
     total += f" and {counted(len(described), 'schema description')}." if described else "."
     summary = total if pages or described else "This change outdates no translation."
+    orphaned = orphaned_since(rows, history, commit)
+    for path, tags in orphaned.items():
+        shown = markdown.code_span(path) if output_format == "markdown" else printable(path)
+        summary += f" {shown} is gone, which leaves a page without a source in {', '.join(tags)}."
     if output_format == "json":
-        output.print_json(_as_json(tree, pages, described))
+        output.print_json({**_as_json(tree, pages, described), "orphaned": orphaned})
     elif output_format == "markdown":
         click.echo(
             "\n".join(["## Outdated translations\n", summary, *_within_limit(_as_markdown(pages, described))])

@@ -24,7 +24,7 @@ from specmill.translations.status.selection import select_with_catalogs
 from specmill.translations.status.states import Row, page_states
 
 _NO_HISTORY = "Git does not have the earlier text, so compare the whole section."
-_MOVED = "This language has its text elsewhere: run `specmill translations sync`."
+_MOVED = "Its text needs no new translation: run `specmill translations sync`."
 _WHY_EMPTY = {
     "current": "is current: its source has not changed since it was marked.",
     "unverified": "has never been marked, and git shows no change to its source after it.",
@@ -41,7 +41,7 @@ class _OutdatedPage:
     moved: Sequence[str]
 
     def is_moved(self, section: SectionEdits) -> bool:
-        return section.change == "added" and section.heading in self.moved
+        return section.change != "changed" and section.heading in self.moved
 
     def heading(self, section: SectionEdits) -> str:
         source = f"source line {section.source_line}, " if section.source_line else ""

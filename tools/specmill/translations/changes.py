@@ -100,6 +100,21 @@ def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterat
             yield SourceChange(source, languages, sections)
 
 
+def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:
+    """Each source that was deleted or renamed since `commit`, with the languages whose translation of it
+    that leaves without a source."""
+    orphaned: dict[str, list[str]] = {}
+    for row in rows:
+        if row.page and not row.source:
+            tree = row.inspector.tree
+            path = tree.path_of(
+                tree.languages.base, row.page.record.source if row.page.record else row.page.name
+            )
+            if ".." not in path.parts and path.is_relative_to(tree.repo.root) and history.at(commit, path):
+                orphaned.setdefault(tree.repo.relative(path), []).append(row.language)
+    return orphaned
+
+
 def _lags(row: Row, slots: Sequence[Slot], history: History, commit: str) -> bool:
     if row.state == "unverified" and row.page:
         # A shallow clone cannot call it outdated, but the branch has left it as it was.

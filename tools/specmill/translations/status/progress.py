@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import msgspec
 
@@ -27,7 +27,7 @@ class WordCount(msgspec.Struct, frozen=True):
     """Not in place, but translated elsewhere in the language, or counted as left on another page."""
     left: int = 0
     moved: tuple[str, ...] = ()
-    """The headings of the sections that are to do, but whose whole text the language has already."""
+    """The headings of the sections whose whole text has come from elsewhere, or has gone elsewhere."""
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -76,7 +76,9 @@ def summarize(rows: Iterable[Row]) -> dict[str, Summary]:
 def count_words(rows: Sequence[Row]) -> dict[Row, WordCount]:
     """Counts the rows of one language. They are taken together, as none is asked for what another has."""
     undone = {row: _undone(row) for row in rows}
-    known = _Translated(undone) if any(undone.values()) else _Translated({})
+    known = (
+        _Translated(undone) if any(undone.values()) or any(row.changes for row in rows) else _Translated({})
+    )
     asked: set[str] = set()
     counts = {}
     # A released specification comes last, so that the words that it shares with the draft count there.
@@ -119,11 +121,16 @@ def _count(row: Row, undone: dict[int, int], known: "_Translated", asked: set[st
         if words and had == words and not edited.get(index):
             moved.append(section.name)
         reusable += words if section.hash in asked else had
+    moved += [
+        slot.name for slot in row.changes if slot.old and not slot.new and known.lives_on(slot.old.hash)
+    ]
     asked.update(sections[index].hash for index, words in undone.items() if words == sections[index].words)
     # A page that needs any work at all is never complete.
     needs_work = row.state == "outdated" or _is_to_start(row) or row.errors > 0
     not_done = max(sum(undone.values()), needs_work) if row.source.readable else row.words
     done = row.words - not_done
+    if moved and not undone:
+        reusable = not_done
     if row.state == "outdated" and not moved:
         reusable = min(reusable, not_done - 1)
     return WordCount(
@@ -137,6 +144,7 @@ class _Translated:
     def __init__(self, undone: dict[Row, dict[int, int]]) -> None:
         self.sections: set[str] = set()
         self._blocks: set[int] = set()
+        self._sources = [row.source for row in undone if row.source]
         stale = []
         for row, own in undone.items():
             if _is_to_start(row):
@@ -150,6 +158,16 @@ class _Translated:
         self._earlier = _earlier_blocks(stale) if stale else {}
         self.sections.update(self._earlier)
         self._blocks.update(*self._earlier.values())
+
+    def lives_on(self, removed: str) -> bool:
+        """Whether the section with this hash, which one source has dropped, now stands in some source."""
+        blocks = self._earlier.get(removed)
+        return removed in self._present or bool(blocks and frozenset(blocks) in self._present)
+
+    @cached_property
+    def _present(self) -> set[str | frozenset[int]]:
+        sections = [section for source in self._sources for section in source.outline.sections]
+        return {*(section.hash for section in sections), *(frozenset(section.blocks) for section in sections)}
 
     def words_of(self, section: Section, was: str | None) -> int:
         """How many words of a section need no translator. If it is an edit of the section whose hash

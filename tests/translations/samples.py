@@ -4,6 +4,7 @@ import json
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
+from specmill.translations.check import check_translations
 from specmill.translations.status.states import page_states
 from tests.support import write_tree
 
@@ -104,3 +105,8 @@ def problems_in(root, files, path=PAGE):
     tree = read_tree(Repo(write_tree(root, files)))
     (row,) = (row for row in page_states(tree) if row.page and row.page.path == root / path)
     return [(finding.level, finding.rule, finding.line) for finding in row.problems]
+
+
+def checked(root):
+    """The findings of `check` in the docs."""
+    return list(check_translations(read_tree(Repo(root), save_cache=False)))

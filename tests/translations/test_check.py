@@ -1,13 +1,11 @@
 import pytest
 
-from specmill.repo.root import Repo
-from specmill.translations.check import check_translations
 from tests.support import read_tree, write_tree
-from tests.translations.samples import PAGE, SOURCE, edit
+from tests.translations.samples import PAGE, SOURCE, checked, edit
 
 
 def check(root):
-    return [(each.level, each.rule, each.line) for each in check_translations(Repo(root))]
+    return [(each.level, each.rule, each.line) for each in checked(root)]
 
 
 def schema(kind):

@@ -106,7 +106,9 @@ def test_mark_leaves_front_matter_alone_that_it_cannot_extend(unmarked, specmill
     assert (unmarked / PAGE).read_text() == front_matter + JAPANESE
 
 
-def test_machine_translation_is_recorded_until_a_person_takes_over(unmarked, specmill):
+@pytest.mark.parametrize("front_matter", ["", "---\nmachine_translated: true\n---\n"])
+def test_machine_translation_is_recorded_until_a_person_takes_over(unmarked, specmill, front_matter):
+    write_tree(unmarked, {PAGE: front_matter + JAPANESE})
     for options, machine in ((["--machine"], True), ([], True), (["--human"], False)):
         specmill("translations", "mark", PAGE, *options)
         assert row_for(specmill)["machine"] is machine

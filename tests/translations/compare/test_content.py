@@ -7,11 +7,9 @@ from specmill.docs.facts.scripts import script_of
 from specmill.docs.facts.section import section_facts
 from specmill.docs.languages import Language
 from specmill.docs.reading import read_parts
-from specmill.repo.root import Repo
-from specmill.translations.check import check_translations
 from specmill.translations.compare.writing import Writing
 from tests.support import PROJECT, write_tree
-from tests.translations.samples import line_of, problems_in, report, row_for
+from tests.translations.samples import checked, line_of, problems_in, report, row_for
 
 ENGLISH = """\
 # Calls
@@ -218,11 +216,7 @@ def test_nothing_excuses_active_content(tmp_path, specmill, settings):
     write_tree(tmp_path, FILES | {PAGE: GERMAN + script, "docs/de/a.js": "run()"})
     write_tree(tmp_path, {"specmill.toml": f"[translations]\n{settings}"})
     assert specmill("translations", "mark", "--force", PAGE).exit_code == 1
-    found = [
-        (each.path.name, each.level)
-        for each in check_translations(Repo(tmp_path))
-        if each.rule == "active-content"
-    ]
+    found = [(each.path.name, each.level) for each in checked(tmp_path) if each.rule == "active-content"]
     assert sorted(found) == [("a.js", "error"), ("a.md", "error")]
 
 
@@ -243,7 +237,7 @@ def test_descriptions_are_held_to_the_same_rules(tmp_path, specmill):
     write_tree(
         tmp_path, FILES | {"schema/draft/schema.json": {"$defs": definitions}, catalog: "\n".join(entries)}
     )
-    found = [(each.rule, each.path.name, each.line) for each in check_translations(Repo(tmp_path))]
+    found = [(each.rule, each.path.name, each.line) for each in checked(tmp_path)]
     assert found == [
         ("type-link-changed", "schema.po", 1),
         ("number-changed", "schema.po", line_of(tmp_path, catalog, "300")),

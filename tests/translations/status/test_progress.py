@@ -2,10 +2,8 @@ import json
 
 import pytest
 
-from specmill.repo.root import Repo
-from specmill.translations.check import check_translations
 from tests.support import commit_all, git, write_tree
-from tests.translations.samples import ENGLISH, FILES, JAPANESE, PAGE, SOURCE, edit, report, row_for
+from tests.translations.samples import ENGLISH, FILES, JAPANESE, PAGE, SOURCE, checked, edit, report, row_for
 
 LIMITS = ENGLISH[ENGLISH.index("## Limits") :]
 CONCEPTS = "docs/en/guide/02-concepts.md"
@@ -69,9 +67,7 @@ def test_a_new_language_is_asked_for_identical_text_once(tmp_path, specmill):
 def test_no_gate_counts_a_language_that_is_being_prepared(tmp_path, specmill):
     settings = '[translations]\nfail-on = ["missing"]\npreparing = ["IT"]'
     write_tree(tmp_path, FILES | {"specmill.toml": settings, "docs/it/guide/02-concetti.md": "# Concetti"})
-    assert [(each.level, each.rule) for each in check_translations(Repo(tmp_path))] == [
-        ("warning", "heading-missing")
-    ]
+    assert [(each.level, each.rule) for each in checked(tmp_path)] == [("warning", "heading-missing")]
     gates = ("--fail-on", "missing,error", "--min-complete", "100")
     assert specmill("translations", "status", *gates).exit_code == 0
     assert specmill("translations", "status", "--lang", "it", *gates).exit_code == 1

@@ -8,11 +8,12 @@ import click
 
 from specmill.cli import output
 from specmill.cli.options import Format, current_repo, given_path
-from specmill.cli.output import counted, printable, shown_path
+from specmill.cli.output import printable, shown_path
 from specmill.cli.translations_branch import print_branch
 from specmill.cli.translations_words import words_as_markdown, words_as_text
 from specmill.core import markdown
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG

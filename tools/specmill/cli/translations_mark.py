@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from specmill.cli.options import Format, current_repo, given_path
-from specmill.cli.output import counted
 from specmill.cli.translations_shared import finish
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.lock import records_lock

@@ -8,20 +8,21 @@ import click
 
 from specmill.cli import output
 from specmill.cli.options import Format, current_repo
-from specmill.cli.output import counted, has_errors
+from specmill.cli.output import has_errors
 from specmill.cli.translations_table import STATES, as_markdown, findings_of, print_text
 from specmill.core.findings import Finding
 from specmill.core.phrases import plain
+from specmill.core.words import counted
 from specmill.docs.tree import read_tree
 from specmill.translations.compare.problem import Problem
-from specmill.translations.report import LanguageReport, PageReport, Report
+from specmill.translations.report import LanguageReport, PageReport, StatusReport
 from specmill.translations.status.gates import state_finding
 
 
 def status(tags: Sequence[str], fail_on: Sequence[str], min_complete: float, output_format: Format) -> None:
     tree = read_tree(current_repo())
     chosen = list(dict.fromkeys(map(tree.languages.require_other, tags)))
-    report = Report(tree, chosen or tree.languages.others)
+    report = StatusReport(tree, chosen or tree.languages.others)
     # A language that is being prepared counts only where it is asked for by name.
     gated = [language for language in report.languages if chosen or not language.preparing]
     if output_format == "json":
@@ -40,7 +41,7 @@ def status(tags: Sequence[str], fail_on: Sequence[str], min_complete: float, out
 
 
 def _failures(
-    report: Report, gated: list[LanguageReport], fail_on: Sequence[str], min_complete: float
+    report: StatusReport, gated: list[LanguageReport], fail_on: Sequence[str], min_complete: float
 ) -> Iterator[str]:
     tags = {language.tag for language in gated}
     for gate in fail_on:
@@ -54,7 +55,9 @@ def _failures(
             yield f"{language.tag} is at {language.summary.percent:g}%, under {min_complete:g}%"
 
 
-def _annotations(report: Report, gated: list[LanguageReport], failing: Collection[str]) -> Iterator[Finding]:
+def _annotations(
+    report: StatusReport, gated: list[LanguageReport], failing: Collection[str]
+) -> Iterator[Finding]:
     yield from report.findings
     for language in report.languages:
         yield from findings_of(report, language)
@@ -66,7 +69,7 @@ def _annotations(report: Report, gated: list[LanguageReport], failing: Collectio
             yield replace(state_finding(report.tree, row), level="notice")
 
 
-def _as_json(report: Report) -> dict[str, Any]:
+def _as_json(report: StatusReport) -> dict[str, Any]:
     return {
         "base": report.tree.languages.base.tag,
         "languages": [_language_as_json(language) for language in report.languages],

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import click
 
 from specmill.cli import output
-from specmill.cli.output import counted, printable, shown_path
+from specmill.cli.output import printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
+from specmill.core.words import counted
 from specmill.repo.settings.translations import State
-from specmill.translations.report import LanguageReport, PageReport, Report
+from specmill.translations.report import LanguageReport, PageReport, StatusReport
 
 STATES: tuple[State, ...] = ("current", "outdated", "unverified", "missing", "orphan")
 
@@ -34,13 +35,13 @@ class _Task(NamedTuple):
     findings: list[Finding]
 
 
-def findings_of(report: Report, language: LanguageReport) -> list[Finding]:
+def findings_of(report: StatusReport, language: LanguageReport) -> list[Finding]:
     """The problems of the language's pages and of its schema.po."""
     in_pages = [finding for page in language.pages for finding in _page_findings(report, page)]
     return in_pages + language.descriptions.findings(report.tree)
 
 
-def print_text(report: Report, *, to_do: bool, with_findings: bool) -> None:
+def print_text(report: StatusReport, *, to_do: bool, with_findings: bool) -> None:
     # Slow to import, and not needed for JSON.
     from rich.console import Console
     from rich.table import Column, Table
@@ -67,7 +68,7 @@ def print_text(report: Report, *, to_do: bool, with_findings: bool) -> None:
         click.echo(line)
 
 
-def as_markdown(report: Report, *, to_do: bool) -> Iterator[str]:
+def as_markdown(report: StatusReport, *, to_do: bool) -> Iterator[str]:
     yield "## Translations\n"
     if report.languages:
         header, *rows = _table(report)
@@ -86,7 +87,7 @@ def as_markdown(report: Report, *, to_do: bool) -> Iterator[str]:
         yield from map(output.as_markdown, listed)
 
 
-def _table(report: Report) -> list[list[str]]:
+def _table(report: StatusReport) -> list[list[str]]:
     """The header, then a row for each language. A column of rare things shows only if it has any."""
     languages, names = report.languages, {each.tag: each.name for each in report.tree.languages}
     counts = {state.title(): [each.summary.counts.get(state, 0) for each in languages] for state in STATES}
@@ -110,15 +111,15 @@ def _table(report: Report) -> list[list[str]]:
     return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
 
 
-def _page_findings(report: Report, page: PageReport) -> list[Finding]:
+def _page_findings(report: StatusReport, page: PageReport) -> list[Finding]:
     return [problem.finding(report.tree.repo.root / (page.path or "")) for problem in page.problems]
 
 
-def _tasks(report: Report, language: LanguageReport) -> list[_Task]:
+def _tasks(report: StatusReport, language: LanguageReport) -> list[_Task]:
     return [*(_page_task(report, page) for page in language.to_do), *_schema_task(report, language)]
 
 
-def _page_task(report: Report, page: PageReport) -> _Task:
+def _page_task(report: StatusReport, page: PageReport) -> _Task:
     notes = ["in progress"] if page.in_progress else []
     if page.words_left:
         notes.append(counted(page.words_left, "word"))
@@ -133,7 +134,7 @@ def _page_task(report: Report, page: PageReport) -> _Task:
     return _Task(page.state, path, "; ".join(notes), _page_findings(report, page))
 
 
-def _schema_task(report: Report, language: LanguageReport) -> Iterator[_Task]:
+def _schema_task(report: StatusReport, language: LanguageReport) -> Iterator[_Task]:
     review, covered = language.descriptions, language.descriptions.coverage
     notes = []
     if covered and covered.translated < covered.total:
@@ -148,7 +149,7 @@ def _schema_task(report: Report, language: LanguageReport) -> Iterator[_Task]:
         yield _Task("schema", path, "; ".join(notes), review.findings(report.tree))
 
 
-def _advice(report: Report, to_do: bool) -> Iterator[str]:
+def _advice(report: StatusReport, to_do: bool) -> Iterator[str]:
     states = {row.state for row in report.rows}
     if not report.languages:
         example = report.tree.layout.place("LANG", "index.md")
@@ -171,7 +172,7 @@ def _advice(report: Report, to_do: bool) -> Iterator[str]:
             yield "When a page matches its source, run `specmill translations mark PATH`."
 
 
-def _listed_problems(report: Report, to_do: bool) -> list[Finding]:
+def _listed_problems(report: StatusReport, to_do: bool) -> list[Finding]:
     findings = (finding for language in report.languages for finding in findings_of(report, language))
     return [
         *report.findings,

@@ -10,7 +10,7 @@ from specmill.docs.sections.changes import Slot, compare_sections
 from specmill.docs.tree import Tree
 from specmill.translations.po.catalog import description_entries
 from specmill.translations.po.descriptions import Descriptions, version_descriptions
-from specmill.translations.status.edits import Edit, Run, part_edits, word_diff
+from specmill.translations.status.edits import LineEdit, Run, part_edits, word_diff
 from specmill.translations.status.history import History, history_of
 from specmill.translations.status.states import Row
 
@@ -33,7 +33,7 @@ class SourceChange:
 
     source: Page
     languages: list[str]
-    sections: list[tuple[Slot, list[Edit]]]
+    sections: list[tuple[Slot, list[LineEdit]]]
 
 
 def description_edits(tree: Tree, language: Language, descriptions: Descriptions) -> list[DescriptionEdit]:

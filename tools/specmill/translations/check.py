@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from specmill.core.findings import Finding
 from specmill.docs.examples import Examples
-from specmill.docs.tree import Tree, read_tree
-from specmill.repo.root import Repo
+from specmill.docs.tree import Tree
 from specmill.translations.descriptions import review_descriptions
 from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.status.gates import state_findings
@@ -15,10 +14,9 @@ from specmill.translations.status.states import Row, is_preparing, page_states
 from specmill.translations.strays import stray_findings
 
 
-def check_translations(docs: Repo | Tree) -> Iterator[Finding]:
+def check_translations(tree: Tree) -> Iterator[Finding]:
     """The findings of the pages, their typed examples and each schema.po. In a language that is being
     prepared, only active content and a file that cannot be read are errors."""
-    tree = docs if isinstance(docs, Tree) else read_tree(docs, save_cache=False)
     yield from tree.findings
     examples = Examples(tree.repo)
     for source in tree.sources.values():

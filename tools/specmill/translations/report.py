@@ -75,7 +75,7 @@ class LanguageReport(msgspec.Struct, frozen=True):
         return sum(page.in_progress for page in self.pages)
 
 
-class Report:
+class StatusReport:
     """The report of some languages, with the findings that belong to no page."""
 
     def __init__(self, tree: Tree, languages: Sequence[Language], *, with_edits: bool = False) -> None:
@@ -100,7 +100,7 @@ class Report:
 
 def language_report(tree: Tree, language: Language, *, with_edits: bool = False) -> LanguageReport:
     """The report of one language. `with_edits` adds each outdated page's changed words, from git."""
-    return Report(tree, [language], with_edits=with_edits).languages[0]
+    return StatusReport(tree, [language], with_edits=with_edits).languages[0]
 
 
 def _language_report(

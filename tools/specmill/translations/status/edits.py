@@ -21,7 +21,7 @@ _TOKEN = re.compile(rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|.")
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineEdit:
     """One paragraph, item, row or line of code."""
 
     words: list[Run]
@@ -40,7 +40,7 @@ class SectionEdits:
     change: Literal["added", "removed", "changed"]
     source_line: int | None
     line: int
-    edits: list[Edit] | None
+    edits: list[LineEdit] | None
     """None where git does not have the earlier text."""
     own_heading: str | None
     own_anchor: str | None
@@ -95,7 +95,9 @@ def _lines(part: Part | None) -> list[Unit]:
     return [Unit(unit.line + n, text) for unit in units for n, text in enumerate(unit.text.split("\n"))]
 
 
-def part_edits(page: Page, old: Part | None, new: Part | None, own: Part | None, end: int) -> Iterator[Edit]:
+def part_edits(
+    page: Page, old: Part | None, new: Part | None, own: Part | None, end: int
+) -> Iterator[LineEdit]:
     """The edits from `old` to `new`. `own` is the section of `page` that translates `old`, and `end` the
     line after it."""
     before, after, translated = _lines(old), _lines(new), _lines(own)
@@ -119,7 +121,7 @@ def part_edits(page: Page, old: Part | None, new: Part | None, own: Part | None,
             line = places[position]
             said = page.lines[line - 1].strip() if i is not None and position in counterparts else None
             if words:
-                yield Edit(words, None if j is None else after[start + j].line, line, said)
+                yield LineEdit(words, None if j is None else after[start + j].line, line, said)
             position += i is not None
 
 

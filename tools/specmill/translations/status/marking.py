@@ -157,6 +157,8 @@ def _record(
         data = with_record(page.data, page.path, record)
         if has_hand_mark(page):
             data = set_entry(data, page.path, TRANSLATED_FROM, None)
+        if machine is False and page.machine:
+            data = set_entry(data, page.path, "machine_translated", None)
     except SpecmillError as error:
         return _refusal(page, "the record cannot be written.", "Repair that first.", [error.finding])
     if data != page.data:

@@ -107,7 +107,10 @@ def _entry(change: Change, folder: Path, in_full: bool) -> Iterator[str]:
         message = " ".join([f"{plain(sentence)}.", *map(plain, change.remarks)])
     yield _wrapped(message, "- ")
     details = render.details(change)[: _ALL if in_full else _MOST_DETAILS[change.level]]
-    for line in (*details, *render.notes(change, _ALL if in_full else _MOST_PLACES)):
+    for line in (
+        *(cut(each, _MOST_SUBJECTS) for each in details),
+        *render.notes(change, _ALL if in_full else _MOST_PLACES),
+    ):
         yield _wrapped(plain(line), " " * 4, " " * 6)
     place = "".join(f" {shown_path(_path(folder, site.file))}:{site.line}" for site in change.sites[:1])
     whom = ", ".join(whom_it_breaks(change))

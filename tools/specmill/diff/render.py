@@ -74,9 +74,12 @@ def places(change: Change) -> Span | None:
 
 
 def details(change: Change) -> list[Span]:
-    """For a finding that folds many edits, each of them with its place."""
-    edits = (say(Words.PLACED, site.detail, Code(site.label or "")) for site in change.sites if site.detail)
-    return list(dict.fromkeys(edits))
+    """For a finding that folds many edits, each of them with its places."""
+    labels: dict[Span, list[Span]] = {}
+    for site in change.sites:
+        if site.detail:
+            labels.setdefault(site.detail, []).append(Code(site.label or ""))
+    return [say(Words.PLACED, detail, all_of(where)) for detail, where in labels.items()]
 
 
 def notes(change: Change, most: int) -> Iterator[Span]:

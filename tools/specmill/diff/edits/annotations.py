@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 
-from specmill.core.phrases import Phrase, Span, say
+from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
 from specmill.diff.sentences import Words, code, traded, went
@@ -19,6 +19,7 @@ _KNOWN = keywords.ANNOTATIONS.union(
     ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
 )
 _RULES = {"format": "format-changed", "default": "default-changed", "$comment": "wording-changed"}
+_LONGEST_QUOTE = 100
 _MOST_WORDS = 600
 """Finding each changed run of words takes quadratic time, so a longer stretch counts as one run."""
 
@@ -68,7 +69,7 @@ def _referred_into(schema: Schema) -> set[tuple[Path | None, str]]:
 
 
 def _spelled(keyword: str, value: Json, place: Place | None) -> str:
-    return f"{keyword} {brief(value, 80)}" if place else ""
+    return f"{keyword} {brief(value, _LONGEST_QUOTE)}" if place else ""
 
 
 def _difference(keyword: str, old: Json, new: Json) -> Phrase | None:
@@ -105,7 +106,11 @@ def _changed_words(old: list[str], new: list[str]) -> tuple[list[Span], list[Spa
         lost.append(" ".join(old[old_from:old_to]))
         gained.append(" ".join(new[new_from:new_to]))
         old_from, new_from = old_to + size, new_to + size
-    return [code(run) for run in lost if run], [code(run) for run in gained if run]
+    return _quoted(lost), _quoted(gained)
+
+
+def _quoted(runs: list[str]) -> list[Span]:
+    return [Code(brief(run, _LONGEST_QUOTE)) for run in runs if run]
 
 
 def _shared_start(old: list[str], new: list[str]) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from specmill.core.phrases import Code, Phrase, Span, plain, say
+from specmill.diff.judging.contents import all_nodes
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage
 from specmill.diff.judging.verdicts import Verdict
@@ -127,10 +128,9 @@ def _wire_names(schema: Schema, nodes: Iterable[Node], elsewhere: set[Hashable])
 
 def _constants(schema: Schema) -> set[Hashable]:
     """Each value that the schema lists for a property, with that property's name."""
-    nodes = (node for definition in schema.definitions.values() for node in definition.walk())
     return {
         (name, identity(value))
-        for name, members in properties_of(nodes).items()
+        for name, members in properties_of(all_nodes(schema)).items()
         for member in gather(schema, members, {"allOf", "anyOf", "oneOf"})
         for value in listed_values(member)
     }

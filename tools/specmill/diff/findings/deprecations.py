@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from specmill.core.findings import SpecmillError
 from specmill.core.phrases import Phrase, Text, say
-from specmill.diff.judging.renames import way_to
+from specmill.diff.judging.contents import nodes_by_definition, way_to
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.sentences import Remark
 from specmill.schema.model import Node, Schema
@@ -29,10 +29,12 @@ class Deprecations:
     def remarked(self, verdict: Verdict) -> Verdict:
         """The verdict, with a remark if it removes a type, a property or a named alternative."""
         taken = verdict.edit.taken
+        if not taken:
+            return verdict
         parts = [gather(self._old, [node], {"allOf"}) for node in taken]
         marks = [[self._marks[id(part)] for part in each if id(part) in self._marks] for each in parts]
         # The nodes of a property describe one thing, but each branch of a union is a thing of its own.
-        if marks and (any(marks) if verdict.edit.name is not None else all(marks)):
+        if any(marks) if verdict.edit.name is not None else all(marks):
             return replace(verdict, remarks=(self._since([set(each) for each in marks if each]),))
         is_named = verdict.effect == "removed" or any(map(_has_name, taken))
         return (
@@ -63,8 +65,8 @@ def _has_name(branch: Node) -> bool:
 def _marks(schema: Schema) -> dict[int, Hashable]:
     """For each deprecated node, by its id, a key that is the same in every release."""
     return {
-        id(node): (name, way_to(node, root), node.ref, identity(listed_values(node)))
-        for name, root in schema.definitions.items()
-        for node in root.walk()
+        id(node): (name, way_to(node, nodes[0]), node.ref, identity(listed_values(node)))
+        for name, nodes in nodes_by_definition(schema).items()
+        for node in nodes
         if "deprecated" in node
     }

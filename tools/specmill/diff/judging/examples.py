@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from specmill.diff.judging.contents import all_nodes
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.translate import Translator
 from specmill.schema.examples import Example
@@ -27,8 +28,7 @@ def values_in(document: Json) -> Iterator[tuple[Json, int]]:
 
 def written_examples(schema: Schema) -> list[tuple[Node, Json]]:
     """The values of each `examples` keyword, with its node."""
-    nodes = (node for definition in schema.definitions.values() for node in definition.walk())
-    return [(node, value) for node in nodes for value in node.get("examples", ())]
+    return [(node, value) for node in all_nodes(schema) for value in node.get("examples", ())]
 
 
 def distinct_values(examples: Iterable[Example], written: Iterable[tuple[Node, Json]]) -> list[Json]:

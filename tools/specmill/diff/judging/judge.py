@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from specmill.core.phrases import say
 from specmill.diff.edits.align import Alignment, Spot
@@ -37,7 +37,9 @@ class Judge:
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
         old_files, new_files = read_examples(old)[0], read_examples(new)[0]
         old_written, new_written = written_examples(old), written_examples(new)
-        self._solver = Solver(logic, distinct_values(old_files + new_files, old_written + new_written))
+        self._solver = Solver(
+            logic, partial(distinct_values, old_files + new_files, old_written + new_written)
+        )
         self._released = [(each.type_name, each.file.value) for each in old_files if each.meant_valid]
         self._released += [
             (name, value) for name, node in old.types.items() for value in node.get("examples", ())

@@ -1,12 +1,13 @@
 """Which named types of OLD live on in NEW, and which refer to which."""
 
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
+from specmill.diff.judging.contents import nodes_by_definition
 from specmill.diff.judging.renames import find_renames
-from specmill.schema.model import Schema
-from specmill.schema.values import identity
+from specmill.schema.model import Node, Schema
 
 Survivor: TypeAlias = tuple[str, str]
 """The names of a type in OLD and in NEW."""
@@ -29,7 +30,9 @@ def reachable(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict
 
 
 def _references(schema: Schema) -> dict[str, set[str]]:
-    return {name: {node.ref for node in root.walk() if node.ref} for name, root in schema.definitions.items()}
+    return {
+        name: {node.ref for node in nodes if node.ref} for name, nodes in nodes_by_definition(schema).items()
+    }
 
 
 def _reversed(references: Mapping[str, set[str]]) -> dict[str, list[str]]:
@@ -38,6 +41,10 @@ def _reversed(references: Mapping[str, set[str]]) -> dict[str, list[str]]:
         for target in targets:
             users.setdefault(target, []).append(name)
     return users
+
+
+def _rules(node: Node) -> str:
+    return json.dumps(node.plain(), sort_keys=True)
 
 
 def _root_pairs(old: Schema, new: Schema) -> Iterator[Survivor]:
@@ -75,7 +82,7 @@ class Lineage:
     def unchanged(self) -> set[str]:
         """The definitions that demand the same, word for word, as does all that they refer to."""
         old, new = self._old.definitions, self._new.definitions
-        edited = [n for n in new if n not in old or identity(old[n].plain()) != identity(new[n].plain())]
+        edited = [n for n in new if n not in old or _rules(old[n]) != _rules(new[n])]
         return new.keys() - reachable(self._new_users, edited).keys()
 
     def users(self, survivors: Iterable[Survivor]) -> list[Survivor]:

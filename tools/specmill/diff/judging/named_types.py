@@ -57,6 +57,7 @@ def _extracted(new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str
         if name not in heirs
     }
     edited = {name for verdict in changes for name in _edited_in(verdict, holders)}
+    used -= {node.ref for verdict in changes if verdict.edit.name is None for node in verdict.edit.brought}
     references = {name: lineage.references[1][name] for name in holders.values()}
     return {name for name in used if edited.isdisjoint(reachable(references, [name]))}
 

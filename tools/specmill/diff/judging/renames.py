@@ -5,7 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from specmill.schema.model import REF_PREFIX, Node, Schema
+from specmill.diff.judging.contents import nodes_by_definition, way_to
+from specmill.schema.model import REF_PREFIX, Schema
 from specmill.schema.nodes import gather, listed_values, properties_of, tags_of
 from specmill.schema.values import Json, identity
 
@@ -78,10 +79,10 @@ def _best_pairs(olds: dict[str, _Traits], news: dict[str, _Traits]) -> dict[str,
 def _traits(schema: Schema, names: list[str], lasting: Mapping[str, str]) -> dict[str, _Traits]:
     uses: dict[str, set[Hashable]] = {name: set() for name in names}
     for user, heir in lasting.items():
-        root = schema.types[user]
-        for node in root.walk():
+        nodes = nodes_by_definition(schema)[user]
+        for node in nodes:
             if node.ref in uses:
-                uses[node.ref].add((heir, way_to(node, root)))
+                uses[node.ref].add((heir, way_to(node, nodes[0])))
     known_names = dict.fromkeys(schema.definitions, "") | dict(lasting)
     traits = {}
     for name in names:
@@ -97,12 +98,6 @@ def _traits(schema: Schema, names: list[str], lasting: Mapping[str, str]) -> dic
             shape, frozenset(uses[name]), frozenset(members), identity(tags), node.get("description")
         )
     return traits
-
-
-def way_to(node: Node, root: Node) -> tuple[str, ...]:
-    """The steps from a definition to a node in it, without the positions in lists, which shift."""
-    steps = node.origin.pointer.removeprefix(root.origin.pointer).split("/")
-    return tuple(step for step in steps if not step.isdecimal())
 
 
 def with_new_names(value: Json, names: Mapping[str, str]) -> Json:

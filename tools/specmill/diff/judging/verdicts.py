@@ -1,6 +1,7 @@
 """What the judge says of one edit in one type."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from specmill.core.phrases import Phrase
 from specmill.diff.edits.align import Spot
@@ -49,7 +50,7 @@ class Verdict:
     def type_name(self) -> str:
         return self.owner[1] or self.owner[0]
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The place of the edit as a report shows it."""
         way = "".join(route.label for route in self.spot.routes) if self.spot else ""
@@ -81,7 +82,7 @@ class Verdict:
         is_new_property = self.edit.name is not None and self.edit.brought
         return "added" if is_new_property or self.rule in ("type-added", "type-extracted") else "changed"
 
-    @property
+    @cached_property
     def breaks(self) -> tuple[Audience, ...]:
         lost, gained = bool(self.lost), bool(self.gained)
         if self.rule == "property-removed":
@@ -97,7 +98,7 @@ class Verdict:
         }
         return tuple(audience for audience, sign in signs.items() if sign)
 
-    @property
+    @cached_property
     def level(self) -> Level:
         """Major if it breaks someone to whom its type made a promise, and nobody has accepted that."""
         rule = RULES[self.rule]

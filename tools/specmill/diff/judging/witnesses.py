@@ -69,9 +69,11 @@ class WitnessMaker:
         answer, term = evidence.answer, evidence.term
         if isinstance(answer, Unknown):
             return answer
-        clearer = evidence.alone and self._solver.decide(evidence.alone)
-        if evidence.alone and isinstance(clearer, Found) and weight(clearer.value):
-            answer, term = clearer, evidence.alone
+        with_an_item = term & term.logic.size("array", 1) if answer.value == [] else None
+        for narrower in filter(None, (with_an_item, evidence.alone)):
+            clearer = self._solver.decide(narrower)
+            if isinstance(clearer, Found) and weight(clearer.value):
+                answer, term = clearer, narrower
         if weight(answer.value) is None:
             return TOO_LARGE
         valid, invalid = (0, 1) if lost else (1, 0)

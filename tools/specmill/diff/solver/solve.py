@@ -4,8 +4,9 @@ Members of objects and arrays are searches of their own, whose results are kept.
 search that meets itself again may assume that it finds nothing.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import count, product, takewhile
 from string import ascii_lowercase
 
@@ -31,11 +32,11 @@ _FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
 
 class Solver(Evaluator):
-    def __init__(self, logic: TermLogic, samples: Sequence[Json] = ()) -> None:
-        """The `samples` are tried where the search itself has no answer."""
+    def __init__(self, logic: TermLogic, samples: Callable[[], Sequence[Json]] = tuple) -> None:
+        """`samples` gives values to try where the search itself has no answer."""
         super().__init__()
         self.logic, self.budget = logic, Budget()
-        self._samples = samples
+        self._samples = cache(samples)
         self._strings = Strings(self.budget)
         self._splitter = TagSplitter(logic, self.budget)
         self._settled: dict[Term, Answer] = {}
@@ -110,7 +111,7 @@ class Solver(Evaluator):
 
     def _sample(self, term: Term) -> Found | None:
         with suppress(OutOfSteps, PatternTooCostly):
-            return next((Found(value) for value in self._samples if self.holds(term, value)), None)
+            return next((Found(value) for value in self._samples() if self.holds(term, value)), None)
         return None
 
     def surely_holds(self, term: Term, value: Json) -> bool:

@@ -1,0 +1,24 @@
+"""The nodes within each definition of a schema, which several steps of a diff look through."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+
+from specmill.schema.model import Node, Schema
+
+
+@lru_cache(maxsize=2)
+def nodes_by_definition(schema: Schema) -> dict[str, list[Node]]:
+    """Each definition's own node first, then all below it. References are not followed."""
+    return {name: list(root.walk()) for name, root in schema.definitions.items()}
+
+
+def all_nodes(schema: Schema) -> Iterator[Node]:
+    """The nodes of every definition."""
+    return chain.from_iterable(nodes_by_definition(schema).values())
+
+
+def way_to(node: Node, root: Node) -> tuple[str, ...]:
+    """The steps from a definition to a node in it, without the positions in lists, which shift."""
+    steps = node.origin.pointer.removeprefix(root.origin.pointer).split("/")
+    return tuple(step for step in steps if not step.isdecimal())

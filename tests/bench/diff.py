@@ -11,9 +11,10 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
+from specmill.core.recursion import allow_deep_input
 from specmill.diff.compare import compare
 from specmill.repo.root import Repo
-from specmill.schema.load import load_version, schema_from_value
+from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.bench.measure import PEERS, SPECMILL, median, print_table
 from tests.diff import test_relations
@@ -114,12 +115,14 @@ def surviving_types(old, new):
 
 def releases(repo, peer, scratch):
     rows = []
-    for old, new in pairwise(repo.versions()):
-        schemas = load_version(repo, old), load_version(repo, new)
+    for old, new in pairwise(repo.layout.versions):
+        schemas = read_schema(old), read_schema(new)
         report = compare(*schemas)
         broken = {name for change in report.changes if change.witness for name in change.affects}
-        timing = median([*SPECMILL, "-C", repo.root, "diff", old, new])
-        rows.append([f"{old} to {new}", len(report.changes), len(broken), f"{timing.seconds:.2f}", "", ""])
+        timing = median([*SPECMILL, "-C", repo.root, "diff", old.name, new.name])
+        rows.append(
+            [f"{old.name} to {new.name}", len(report.changes), len(broken), f"{timing.seconds:.2f}", "", ""]
+        )
         if peer:
             command, verdicts = ask_peer(peer, surviving_types(*schemas), scratch)
             rows[-1][-2:] = (
@@ -140,9 +143,10 @@ def releases(repo, peer, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, help="A JSON list of {old, new, narrows, bump}.")
-    parser.add_argument("--repo", type=Path, default=PROJECT, help="A repo with several versions in schema/.")
+    parser.add_argument("--repo", type=Path, default=PROJECT, help="A repo with several versions.")
     parser.add_argument("--peer-python", help="Python 3.12 or later, if none is on the PATH.")
     arguments = parser.parse_args()
+    allow_deep_input()
     peer = install_peer(arguments.peer_python)
     if not peer:
         print(f"{PEER} did not install, so it is left out. It needs Python 3.12: see --peer-python.")

@@ -244,3 +244,20 @@ def test_the_first_screen_says_what_came_and_went_within_the_terminal(specmill, 
     detail = 'description lost "initialize8" and gained "discover8", in Note8'
     assert detail not in " ".join(" ".join(lines).split())
     assert detail in " ".join(specmill("diff", "a.json", "b.json", "--all").stdout.split())
+
+
+def test_a_candidate_is_a_side_and_a_recorded_release_is_not_waived(specmill, tmp_path):
+    files = {"schema/1.0.0/schema.json": OLD, "schema/2.0.0/schema.json": BROKEN}
+    commit_all(write_tree(tmp_path, files | {"schema/draft/schema.json": EXTENDED}))
+    git(tmp_path, "tag", "schema-2.1.0-rc.1")
+    checksum = "sha256:" + "0" * 64
+    entries = [
+        {"date": f"2025-0{n}-01", "version": f"{n}.0.0", "name": f"{n}.0.0", "checksum": checksum}
+        for n in (1, 2)
+    ]
+    waiver = '[[diff.accept]]\nrule = "required-added"\ntype = "User"\nreason = "All send it"'
+    write_tree(tmp_path, {"specmill.toml": waiver, "schema/draft/schema.json": OLD})
+    assert report(specmill, "1.0.0", "2.0.0")["bump"] == "minor"
+    write_tree(tmp_path, {"schema/releases.json": {"format": 2, "releases": entries}})
+    assert report(specmill, "1.0.0", "2.0.0")["bump"] == "major"
+    assert report(specmill, "2.1.0-rc.1")["changes"][0]["rule"] == "property-removed"

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
+from specmill.diff.advice import Remedy, remedies
 from specmill.diff.compare import compare
 from specmill.diff.render import as_markdown
 from specmill.diff.report import Change, ChangeSite, Report, Witness
@@ -237,6 +238,8 @@ def test_a_stored_report_opens_whole():
     )
     assert msgspec.convert(stored, Report) == report
     assert stored["changes"][0].items() <= report.to_json()["changes"][0].items()
+    assert "## Breaking changes for senders\n\n- Root: ... `required-added`" in as_markdown(report)
+    assert remedies(report.changes[0]) == [Remedy.SEND]
 
 
 def test_names_and_values_stay_text_in_markdown():

@@ -99,3 +99,11 @@ def test_a_long_array_is_shown_in_short():
 def test_no_pattern_hangs_the_search(old, new, undecided):
     (change,) = diff(old, new).changes
     assert (change.level, change.undecided) == ("major", undecided)
+
+
+def test_a_released_example_that_cannot_be_read_is_a_warning(tmp_path):
+    write_tree(tmp_path, {"schema.json": order(ITEM), "examples/Item/one.json": "{"})
+    schema = read_schema(version_at_path(tmp_path))
+    assert [(each.level, each.path.name) for each in compare(schema, schema).warnings] == [
+        ("warning", "one.json")
+    ]

@@ -59,7 +59,7 @@ def compare(
     changes = [writer.change(*finding) for finding in folded(by_cause(settled))]
     order = {rule: index for index, rule in enumerate(RULES)}
     changes.sort(key=lambda change: (BUMPS.index(change.level), change.undecided, order[change.rule]))
-    return Report(tuple(changes), (*old.slips, *new.slips, *warnings))
+    return Report(tuple(changes), (*old.slips, *new.slips, *judge.warnings, *warnings))
 
 
 def _edits(lineage: Lineage, judge: Judge, has_one_file: bool) -> Iterator[Verdict]:

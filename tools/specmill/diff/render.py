@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from specmill.core import markdown
 from specmill.core.phrases import Code, Span, Speller, Text, say
+from specmill.core.words import counted
 from specmill.diff.advice import by_heading, who_must_act, whom_it_breaks
 from specmill.diff.report import BUMPS, Audience, Change, Report, Witness
 from specmill.diff.rules import UNPLACED_RULES
@@ -58,8 +59,8 @@ def summary(report: Report) -> list[Span]:
 
 
 def _counted(counts: Counter[Audience]) -> str:
-    named = ((words, counts[audience]) for audience, words in _AUDIENCES.items() if counts[audience])
-    return ", ".join(f"{words} ({count} change{'' if count == 1 else 's'})" for words, count in named)
+    broken = (audience for audience in _AUDIENCES if counts[audience])
+    return ", ".join(f"{_AUDIENCES[audience]} ({counted(counts[audience], 'change')})" for audience in broken)
 
 
 def _unions_first(changes: Sequence[Change]) -> list[Change]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.layout import RECORD_FILE
+from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version

@@ -41,6 +41,7 @@ class SpotScope:
         return properties_of(gather(self.schema, self.roots, DECLARING, self._skipped))
 
     def declares(self, name: str) -> bool:
+        """Whether the property is declared here, and not just to forbid it."""
         return any(not node.is_false for node in self.properties.get(name, ()))
 
     @cached_property
@@ -56,6 +57,7 @@ class SpotScope:
 
     @property
     def lists_containers(self) -> bool:
+        """Whether an `enum` or a `const` spells out a whole object or array."""
         return any(isinstance(value, dict | list) for node in self.nodes for value in listed_values(node))
 
     def catch_alls(self, name: str) -> Iterator[Node]:
@@ -64,17 +66,21 @@ class SpotScope:
             yield from catch_alls(node, name)
 
     def without(self, branches: Iterable[Node]) -> "SpotScope":
+        """The scope in which these branches are known not to apply."""
         return SpotScope(self.schema, self.roots, self._skipped.union(map(id, branches)))
 
     def of_property(self, name: str) -> "SpotScope":
+        """The scope for the value of a property."""
         named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
         return SpotScope(self.schema, [*named, *self.catch_alls(name)])
 
     def of_item(self, index: int) -> "SpotScope":
+        """The scope for the item at an index."""
         own = [item for node in self.nodes if (item := item_of(node, index)) is not None]
         return SpotScope(self.schema, [*own, *self.below("contains", "unevaluatedItems").roots])
 
     def below(self, *names: str) -> "SpotScope":
+        """The scope of the subschemas under the named keywords."""
         return SpotScope(self.schema, [child for node in self.nodes for child in node.children(names)])
 
 
@@ -86,6 +92,7 @@ class Keyword(NamedTuple):
 
     @property
     def children(self) -> list[Node]:
+        """The subschemas under the named keywords."""
         return list(self.part.children({self.keyword}))
 
     @property
@@ -118,6 +125,7 @@ class View:
 
     @cached_property
     def required(self) -> dict[str, Node]:
+        """Each required name, with the part that requires it."""
         return {name: part for part in self.parts for name in part.get("required", ())}
 
     @cached_property
@@ -134,6 +142,7 @@ class View:
         return any(part.is_false for part in self.parts)
 
     def keyed(self, keyword: str) -> dict[str, list[Node]]:
+        """The subschemas of a keyword such as `patternProperties`, by their key."""
         members: dict[str, list[Node]] = {}
         for part in self.parts:
             for key, member in part.get(keyword, {}).items():
@@ -141,15 +150,18 @@ class View:
         return members
 
     def written(self, *names: str) -> list[Keyword]:
+        """Each use of the named keywords in the parts."""
         return [Keyword(part, keyword) for part in self.parts for keyword in names if keyword in part]
 
     def children(self, *names: str) -> list[Node]:
         return [child for part in self.parts for child in part.children(names)]
 
     def demand(self, *names: str) -> Term:
+        """What the named keywords alone demand of a value."""
         return self.side.logic.all([self.side.keyword(*each) for each in self.written(*names)])
 
     def place_of(self, *names: str) -> Place | None:
+        """Where the first of the named keywords stands."""
         return next((each.place for each in self.written(*names)), None)
 
     def opened(self, branches: Iterable[Node]) -> list[Node]:
@@ -161,5 +173,6 @@ class View:
         return self.texts == other.texts and self.parts == other.parts and self.term is other.term
 
     def is_only(self, *names: str) -> bool:
+        """Whether the view has no validation keywords but these, `$ref` and `allOf`."""
         allowed = _ROUTING.union(names)
         return all(keywords.VALIDATION.intersection(part) <= allowed for part in self.parts)

@@ -1,8 +1,9 @@
 """Makes a `Change` of a group of verdicts."""
 
 import os
-from collections.abc import Hashable, Iterable
-from functools import cached_property
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from typing import TypeAlias
 
 from specmill.core.phrases import Code, Phrase, Span, plain, say
 from specmill.diff.judging.contents import all_nodes
@@ -20,6 +21,8 @@ from specmill.schema.values import identity
 _MOST_SUBJECTS = 6
 _MOST_PLACES = 2
 
+_Shown: TypeAlias = Witness | Unknown | None
+
 
 class ChangeWriter:
     """Adds to the verdicts their witnesses, their places and the types that they reach."""
@@ -30,53 +33,46 @@ class ChangeWriter:
     def change(self, sentence: Phrase, verdicts: list[Verdict], is_folded: bool) -> Change:
         """One finding. If it `is_folded`, each of its places says what changed there."""
         first = verdicts[0]
+        lost, gained = self._documents(verdicts)
         promised = PROMISED[first.compatibility]
-        lost = self._judge.witnesses.best(verdicts, lost=True) if "senders" in first.breaks else None
-        # Beside a break, a document that became valid would mislead, unless it is the proof or there is one.
-        shows_gain = first.level != "major" or "receivers" in promised or isinstance(lost, Witness)
-        gained = None
-        if "receivers" in first.breaks and shows_gain:
-            gained = self._judge.witnesses.best(verdicts, lost=False)
         proofs = [
-            each for whom, each in (("senders", lost), ("receivers", gained)) if whom in promised and each
+            each for whom, each in (("senders", lost), ("receivers", gained)) if each and whom in promised
         ]
-        doubts = [each for each in proofs if isinstance(each, Unknown)]
-        undecided = bool(doubts) and doubts == proofs and "code" not in first.breaks
-        remarks = list(first.remarks)
-        if undecided or (isinstance(lost, Unknown) and not proofs):
-            remarks += [
-                say(Remark.UNDECIDED, each.reason) for each in [*doubts, lost] if isinstance(each, Unknown)
-            ][:1]
-        elif isinstance(gained, Unknown) and not proofs:
-            remarks.append(say(Remark.NONE_GAINED, gained.reason))
-        sites = tuple(dict.fromkeys(self._site(each, is_folded) for each in verdicts))
-        edits = [each.edit for each in verdicts if each.edit.name is None]
-        taken = [node for edit in edits for node in edit.taken]
-        brought = [node for edit in edits for node in edit.brought]
+        # A name that leaves the code is a break with no need of proof.
+        needs_proof = bool(proofs) and "code" not in first.breaks
+        undecided = needs_proof and not any(isinstance(each, Witness) for each in proofs)
+        remarks = (*first.remarks, *_doubts(lost, gained, proofs, undecided))
+        whole_types = [each.edit for each in verdicts if each.edit.name is None]
         return Change(
-            first.level,
-            first.rule,
-            first.pointer,
-            _message(sentence, verdicts, remarks),
-            self._affected(
-                verdicts, only_if_lost=bool(lost) and proofs == [lost] and "code" not in first.breaks
-            ),
-            undecided,
-            lost if isinstance(lost, Witness) else None,
-            gained if isinstance(gained, Witness) else None,
-            sites,
-            first.breaks,
-            first.accepted,
-            first.compatibility,
-            sentence,
-            tuple(remarks),
-            _wire_names(self._old, taken, self._constants[1]) if taken else (),
-            _wire_names(self._new, brought, self._constants[0]) if brought else (),
+            level=first.level,
+            rule=first.rule,
+            pointer=first.pointer,
+            message=_message(sentence, verdicts, remarks),
+            affects=self._affected(verdicts, only_if_lost=needs_proof and proofs == [lost]),
+            undecided=undecided,
+            witness=lost if isinstance(lost, Witness) else None,
+            gained=gained if isinstance(gained, Witness) else None,
+            sites=tuple(dict.fromkeys(self._site(each, is_folded) for each in verdicts)),
+            breaks=first.breaks,
+            accepted=first.accepted,
+            compatibility=first.compatibility,
+            sentence=sentence,
+            remarks=remarks,
+            gone=_wire_names(self._old, self._new, [node for edit in whole_types for node in edit.taken]),
+            new=_wire_names(self._new, self._old, [node for edit in whole_types for node in edit.brought]),
         )
 
-    @cached_property
-    def _constants(self) -> list[set[Hashable]]:
-        return [_constants(self._old), _constants(self._new)]
+    def _documents(self, verdicts: list[Verdict]) -> tuple[_Shown, _Shown]:
+        """The document that is lost and the one that is gained, as far as the finding shows them."""
+        first, witnesses = verdicts[0], self._judge.witnesses
+        lost = witnesses.best(verdicts, lost=True) if "senders" in first.breaks else None
+        # As the only document under a break, one that became valid would mislead, unless it is the proof.
+        misleads = (
+            first.level == "major" and first.compatibility == "backward" and not isinstance(lost, Witness)
+        )
+        return lost, witnesses.best(
+            verdicts, lost=False
+        ) if "receivers" in first.breaks and not misleads else None
 
     def _affected(self, verdicts: list[Verdict], only_if_lost: bool) -> tuple[str, ...]:
         owners = dict.fromkeys(each.owner for each in verdicts)
@@ -105,7 +101,19 @@ class ChangeWriter:
         )
 
 
-def _message(sentence: Phrase, verdicts: list[Verdict], remarks: list[Phrase]) -> str:
+def _doubts(
+    lost: _Shown, gained: _Shown, proofs: list[Witness | Unknown], undecided: bool
+) -> Iterator[Phrase]:
+    """Why the finding has no document, if that is for want of an answer."""
+    if undecided and isinstance(proofs[0], Unknown):
+        yield say(Remark.UNDECIDED, proofs[0].reason)
+    elif not proofs and isinstance(lost, Unknown):
+        yield say(Remark.UNDECIDED, lost.reason)
+    elif not proofs and isinstance(gained, Unknown):
+        yield say(Remark.NONE_GAINED, gained.reason)
+
+
+def _message(sentence: Phrase, verdicts: list[Verdict], remarks: tuple[Phrase, ...]) -> str:
     text: Span = shortened(sentence, _MOST_SUBJECTS)
     first = verdicts[0]
     if first.rule not in UNPLACED_RULES and first.type_name:
@@ -113,19 +121,17 @@ def _message(sentence: Phrase, verdicts: list[Verdict], remarks: list[Phrase]) -
     return " ".join([f"{plain(text)}.", *map(plain, remarks)])
 
 
-def _wire_names(schema: Schema, nodes: Iterable[Node], elsewhere: set[Hashable]) -> tuple[WireName, ...]:
-    """The constant properties of these types or branches, but for those that the other side has too."""
-    names = (
-        WireName(name, values[0])
-        for node in nodes
-        for name, values in tags_of(schema, gather(schema, [node], {"allOf"})).items()
-        if len(values) == 1
-        and not isinstance(values[0], dict | list)
-        and (name, identity(values[0])) not in elsewhere
-    )
+def _wire_names(schema: Schema, other: Schema, nodes: list[Node]) -> tuple[WireName, ...]:
+    """The constant properties of these types or branches, but for those that the other schema has too."""
+    names = []
+    for node in nodes:
+        for name, (value, *more) in tags_of(schema, gather(schema, [node], {"allOf"})).items():
+            if not (more or isinstance(value, dict | list) or (name, identity(value)) in _constants(other)):
+                names.append(WireName(name, value))
     return tuple(dict.fromkeys(names))
 
 
+@lru_cache(maxsize=2)
 def _constants(schema: Schema) -> set[Hashable]:
     """Each value that the schema lists for a property, with that property's name."""
     return {

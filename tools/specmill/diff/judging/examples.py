@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.translate import Translator
-from specmill.schema.examples import Example
+from specmill.schema.examples import read_examples
 from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import catch_alls, item_of
 from specmill.schema.values import Json, identity
@@ -26,14 +27,27 @@ def values_in(document: Json) -> Iterator[tuple[Json, int]]:
             pending += ((each, depth + 1) for each in (value.values() if isinstance(value, dict) else value))
 
 
-def written_examples(schema: Schema) -> list[tuple[Node, Json]]:
-    """The values of each `examples` keyword, with its node."""
-    return [(node, value) for node in all_nodes(schema) for value in node.get("examples", ())]
+class SchemaExamples:
+    """The examples of one schema: the files beside it, and the values of its `examples` keywords."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._files, unread = read_examples(schema)
+        self.warnings = [replace(finding, level="warning") for finding in unread]
+        """One for each file that could not be read, and so proves nothing."""
+        self.written = [(node, value) for node in all_nodes(schema) for value in node.get("examples", ())]
+        self.by_type = [(each.type_name, each.file.value) for each in self._files if each.meant_valid]
+        """The whole documents that are meant to be valid, each with the name of its type."""
+        for name, node in schema.types.items():
+            self.by_type += ((name, value) for value in node.get("examples", ()))
+
+    @property
+    def documents(self) -> list[Json]:
+        return [*(example.file.value for example in self._files), *(value for _, value in self.written)]
 
 
-def distinct_values(examples: Iterable[Example], written: Iterable[tuple[Node, Json]]) -> list[Json]:
+def distinct_values(*examples: SchemaExamples) -> list[Json]:
     """The values within the examples, for the solver to try where it has no answer."""
-    documents = [*(example.file.value for example in examples), *(value for _, value in written)]
+    documents = (document for each in examples for document in each.documents)
     values = islice((value for document in documents for value, _ in values_in(document)), _MOST_SAMPLES)
     return list({identity(value): value for value in values}.values())
 
@@ -41,9 +55,17 @@ def distinct_values(examples: Iterable[Example], written: Iterable[tuple[Node, J
 class ExampleParts:
     """For each node of one schema, the values that it describes in some documents."""
 
-    def __init__(self, side: Translator, solver: Solver, documents: Iterable[tuple[Node, Json]]) -> None:
-        """The documents, each with the node that it is meant for, are read on first use."""
-        self._side, self._solver, self._documents = side, solver, documents
+    def __init__(
+        self,
+        side: Translator,
+        solver: Solver,
+        by_type: list[tuple[str, Json]],
+        by_node: list[tuple[Node, Json]],
+    ) -> None:
+        """Each document comes with the type or the node that it is meant for. They are read on first use."""
+        types = side.schema.types
+        self._side, self._solver = side, solver
+        self._documents = [(types[name], each) for name, each in by_type if name in types] + by_node
 
     def at(self, nodes: Iterable[Node]) -> list[Json]:
         """The values that any of the nodes describes."""
@@ -53,7 +75,7 @@ class ExampleParts:
     @cached_property
     def _by_node(self) -> dict[int, dict[int, Json]]:
         found: dict[int, dict[int, Json]] = defaultdict(dict)
-        pending = list(self._documents)[::-1]
+        pending = self._documents[::-1]
         while pending:
             node, value = pending.pop()
             if id(value) not in found[id(node)]:

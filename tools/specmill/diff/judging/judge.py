@@ -8,7 +8,7 @@ from functools import cache, partial
 from specmill.core.phrases import say
 from specmill.diff.edits.align import Alignment, Spot
 from specmill.diff.edits.pairs import Edit
-from specmill.diff.judging.examples import ExampleParts, distinct_values, written_examples
+from specmill.diff.judging.examples import ExampleParts, SchemaExamples, distinct_values
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
 from specmill.diff.judging.renames import with_new_names
 from specmill.diff.judging.verdicts import Evidence, Verdict
@@ -19,7 +19,6 @@ from specmill.diff.solver.answers import Found
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
 from specmill.diff.solver.translate import Translator
-from specmill.schema.examples import read_examples
 from specmill.schema.model import Node, Schema
 from specmill.schema.values import Json
 
@@ -35,38 +34,17 @@ class Judge:
         self._old, self._new = Translator(logic, old, self._common), Translator(logic, new, self._common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
-        old_files, new_files = read_examples(old)[0], read_examples(new)[0]
-        old_written, new_written = written_examples(old), written_examples(new)
-        self._solver = Solver(
-            logic, partial(distinct_values, old_files + new_files, old_written + new_written)
-        )
-        self._released = [(each.type_name, each.file.value) for each in old_files if each.meant_valid]
-        self._released += [
-            (name, value) for name, node in old.types.items() for value in node.get("examples", ())
-        ]
+        released, drafted = SchemaExamples(old), SchemaExamples(new)
+        self._solver = solver = Solver(logic, partial(distinct_values, released, drafted))
         self.overall = cache(self._overall)
+        self.warnings = released.warnings
 
-        def parts(
-            side: Translator, named: list[tuple[str, Json]], written: list[tuple[Node, Json]]
-        ) -> ExampleParts:
-            types = side.schema.types
-            return ExampleParts(
-                side, self._solver, [(types[name], each) for name, each in named if name in types] + written
-            )
-
-        rejected = [(name, each) for name, each in self._released if self._is_rejected(name, each)]
-        valid = [
-            (node, each)
-            for node, each in old_written
-            if self._solver.surely_holds(self._old.term(node), each)
-        ]
-        self._in_use = parts(self._old, rejected, valid)
-        drafted = [(each.type_name, each.file.value) for each in new_files if each.meant_valid]
-        self.witnesses = WitnessMaker(
-            self._solver,
-            (self._old, parts(self._old, self._released, old_written)),
-            (self._new, parts(self._new, drafted + self._released, new_written)),
-        )
+        self._rejected = [each for each in released.by_type if self._is_rejected(*each)]
+        valid = [each for each in released.written if solver.surely_holds(self._old.term(each[0]), each[1])]
+        self._in_use = ExampleParts(self._old, solver, self._rejected, valid)
+        old_parts = ExampleParts(self._old, solver, released.by_type, released.written)
+        new_parts = ExampleParts(self._new, solver, drafted.by_type + released.by_type, drafted.written)
+        self.witnesses = WitnessMaker(solver, (self._old, old_parts), (self._new, new_parts))
 
     def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
         """A verdict on each edit in the type that has any effect, be it only on the wording."""
@@ -94,8 +72,8 @@ class Judge:
 
     def rejected_example(self, owner: Survivor) -> Evidence | None:
         """A released example of the type that NEW rejects."""
-        for name, document in self._released:
-            if name == owner[0] and self._is_rejected(name, document):
+        for name, document in self._rejected:
+            if name == owner[0]:
                 return Evidence(owner, self._lost_documents(owner), Found(document))
         return None
 

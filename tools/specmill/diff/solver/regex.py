@@ -79,6 +79,7 @@ def _ranges(token: str) -> Ranges:
 
 @cache
 def parse(source: str) -> Pattern:
+    """The tree of a pattern, with the character sets in it."""
     parser = _Parser(source)
     tree = RegexTree("all", (RegexTree("repeat", (RegexTree("char", ranges=_ANY),)), parser.alternatives()))
     return Pattern(tree, tuple(parser.sets), parser.exact)

@@ -31,6 +31,7 @@ class Search:
         self._first: list[Term] = []
 
     def run(self, term: Term) -> Answer:
+        """A value of the kind that satisfies the term, which must be restricted to that kind."""
         while True:
             try:
                 return self._extend({}, [term], 0)

@@ -40,6 +40,7 @@ _NEGATION = attrgetter("_negation")
 
 
 def kind(value: Json) -> str:
+    """Which of `KINDS` the value is."""
     return _KIND_OF_TYPE.get(type(value), "null")
 
 
@@ -108,6 +109,7 @@ class TermLogic:
         return self._intern((op, kind, args), op, kind, args)
 
     def ref(self, key: Hashable, build: Callable[[], Term]) -> Term:
+        """The term that `build` gives when it is first needed. One key is one term."""
         return self._terms.get(("ref", key)) or self._intern(("ref", key), "ref", "", (cache(build),))
 
     def all(self, terms: Iterable[Term]) -> Term:
@@ -155,6 +157,7 @@ class TermLogic:
         )
 
     def one_of_values(self, values: Iterable[Json]) -> Term:
+        """Holds for exactly these JSON values."""
         by_kind: dict[str, list[Json]] = {}
         for value in values:
             by_kind.setdefault(kind(value), []).append(value)
@@ -177,24 +180,29 @@ class TermLogic:
         return self.atom("multiple", "number", 1) if name == "integer" else self.atom("kind", name)
 
     def size(self, kind: str, least: int) -> Term:
+        """Holds for a string, an array or an object with at least so many members."""
         return self.atom("size", kind, least) if least else self.of_kind(kind)
 
     def pattern(self, source: str) -> Term:
         return self.atom("pattern", "string", source)
 
     def at(self, key: str | int, value: Term) -> Term:
+        """Holds for an object or an array whose member at `key` exists and satisfies `value`."""
         kind = "object" if isinstance(key, str) else "array"
         return value if value is self.false else self.atom("at", kind, key, value)
 
     def has(self, name: str) -> Term:
+        """Holds for an object with this property."""
         return self.at(name, self.true)
 
     def count(self, start: int, item: Term, least: int = 1) -> Term:
+        """Holds for an array in which `least` or more items from `start` on satisfy `item`."""
         if not least:
             return self.of_kind("array")
         return item if item is self.false else self.atom("count", "array", start, item, least)
 
     def some(self, name: Term, value: Term) -> Term:
+        """Holds for an object with a property whose name and value satisfy the two terms."""
         return self.false if self.false in (name, value) else self.atom("some", "object", name, value)
 
     def several(self, terms: Sequence[Term]) -> Term:

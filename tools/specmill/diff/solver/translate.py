@@ -36,18 +36,21 @@ class Translator:
         self._terms: dict[int, Term] = {}
 
     def definition(self, name: str) -> Term:
+        """The term for a definition. It is built on first use, so it may refer to itself."""
         if name in self._replaced:
             return self._replaced[name]
         key = name if name in self._common else (self, name)
         return self.logic.ref(key, lambda: self.term(self.schema.definitions[name]))
 
     def term(self, node: Node) -> Term:
+        """Holds for the values that the node accepts."""
         if id(node) not in self._terms:
             parts = [self.keyword(node, keyword) for keyword in node if keyword in keywords.VALIDATION]
             self._terms[id(node)] = self.logic.all(parts)
         return self._terms[id(node)]
 
     def all(self, nodes: Iterable[Node]) -> Term:
+        """Holds for the values that every node accepts."""
         return self.logic.all([self.term(node) for node in nodes])
 
     def keyword(self, node: Node, keyword: str) -> Term:
@@ -148,6 +151,7 @@ class Translator:
                 yield logic.ref((self, id(node), keyword), lambda: logic.all(self._other_items(node)))
 
     def other_names(self, names: Iterable[str], patterns: Iterable[str]) -> Term:
+        """Holds for a property name that is none of the names and matches none of the patterns."""
         return ~self.logic.any([self.logic.one_of_values(names), *map(self.logic.pattern, patterns)])
 
     def _other_properties(self, node: Node) -> Iterator[Term]:

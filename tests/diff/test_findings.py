@@ -170,6 +170,16 @@ SAYS = {
         obj(a=STR | {"description": "The login of the user, in full."}),
         ['description lost "name" and "Never empty." and gained "login", in Root.a.'],
     ),
+    "default that Python takes for the same": (
+        {"default": 0},
+        {"default": False},
+        ["default 0 became false, in Root."],
+    ),
+    "deprecated value": (
+        any_of({"const": "a"} | DEPRECATED, STR),
+        STR,
+        ['"a" left an open set, in Root. Was deprecated.'],
+    ),
     "unknown keyword": (
         obj(a=STR | {"_enum": ["step", "entry"]}),
         obj(a=STR | {"_enum": ["step", "pause"], "x-order": 1}),

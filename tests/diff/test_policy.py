@@ -169,7 +169,8 @@ def test_an_unstable_type_may_change_and_leave():
     assert rules(report) == ["type-removed", "required-property-added", "alternatives-narrowed"]
     assert report.bump == "minor"
     assert all(
-        "is unstable" in change.accepted and change.accepted in change.message for change in report.changes
+        "Trial* is unstable" in change.accepted and change.accepted in change.message
+        for change in report.changes
     )
     assert diff(old, defs(**old["$defs"] | {"Get": tagged("got")}), unstable=["Trial*"]).bump == "major"
 

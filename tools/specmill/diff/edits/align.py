@@ -211,5 +211,5 @@ def _deprecation(pair: Pair, loose: Loose) -> Iterator[Edit]:
     )
     if after and not before:
         yield Edit(say(Words.DEPRECATED), after[0], otherwise="deprecated")
-    elif before and not after:
+    elif pair.old.written("deprecated") and not after:
         yield Edit(say(Words.DEPRECATION_ENDED), None, before[0], otherwise="deprecation-ended")

@@ -26,7 +26,7 @@ _MOST_WORDS = 600
 
 def annotation_edits(pair: Pair) -> Iterator[Edit]:
     """An edit for each annotation or unknown keyword that differs."""
-    if pair.old.texts == pair.new.texts:
+    if pair.old.is_written_like(pair.new):
         return
     old, new = _annotations(pair.old), _annotations(pair.new)
     for keyword in new | old:

@@ -9,7 +9,6 @@ from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import catch_alls, gather, item_of, listed_values, properties_of
-from specmill.schema.values import Json
 
 UNIONS = ("anyOf", "oneOf")
 LISTS = ("items", "unevaluatedItems")
@@ -133,11 +132,6 @@ class View:
         return self.keyed("patternProperties")
 
     @property
-    def texts(self) -> list[Json]:
-        """The parts as their author wrote them."""
-        return [part.written for part in self.parts]
-
-    @property
     def is_false(self) -> bool:
         return any(part.is_false for part in self.parts)
 
@@ -168,9 +162,15 @@ class View:
         """The branches, and all within them that declares something about the same value."""
         return gather(self.side.schema, branches, DECLARING, stop_at=self.shared)
 
+    def is_written_like(self, other: "View") -> bool:
+        """Whether the authors wrote the same, unknown keywords included."""
+        ours, theirs = [part.written for part in self.parts], [part.written for part in other.parts]
+        # Python takes 1 for True, so equal values are compared as text too.
+        return ours == theirs and repr(ours) == repr(theirs)
+
     def is_same(self, other: "View") -> bool:
         """Whether the two are written alike and mean the same, so that nothing in them needs comparing."""
-        return self.texts == other.texts and self.parts == other.parts and self.term is other.term
+        return self.is_written_like(other) and self.parts == other.parts and self.term is other.term
 
     def is_only(self, *names: str) -> bool:
         """Whether the view has no validation keywords but these, `$ref` and `allOf`."""

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from specmill.core.findings import Finding
-from specmill.core.phrases import Link, plain, say
+from specmill.core.phrases import Code, plain, say
 from specmill.diff.findings.grouping import by_cause
 from specmill.diff.judging.lineage import Lineage, Survivor, reachable
 from specmill.diff.judging.verdicts import Verdict
@@ -26,7 +26,7 @@ class Policy:
         self._spellings: dict[str, set[str]] = {}
         for name, node in (*old.types.items(), *new.types.items()):
             self._spellings.setdefault(name, {name}).update(pointers.steps(node.origin.pointer)[-1:])
-        self._unstable = self._named(settings.unstable)
+        self._unstable = {name: pattern for pattern in settings.unstable for name in self._named([pattern])}
         modes = settings.compatibility
         listed = self._named((*modes.backward, *modes.forward, *modes.full))
         # A mode passes down to all that a type contains, and stops at a type that is listed itself.
@@ -75,13 +75,13 @@ class Policy:
         if verdict.level != "major":
             return verdict
         names = [verdict.type_name]
-        if self._unstable.isdisjoint(verdict.owner):
+        if verdict.type_name not in self._unstable:
             names = [
                 node.ref or "" for node in verdict.edit.taken if verdict.edit.name is None and verdict.spot
             ]
-        if not names or not self._unstable.issuperset(names):
+        if not names or not self._unstable.keys() >= set(names):
             return verdict
-        remark = say(Remark.UNSTABLE, all_of(map(Link, names)))
+        remark = say(Remark.UNSTABLE, all_of(Code(self._unstable[name]) for name in names))
         return replace(verdict, accepted=plain(remark), remarks=(*verdict.remarks, remark))
 
     def _covers(self, waiver: Waiver, verdict: Verdict) -> bool:

@@ -13,6 +13,8 @@ from tests.support import commit_all, git, read_tree, write_tree
 FIRST = "2025-01-01"
 DATE = "2026-02-03"
 TAG = f"schema-{DATE}"
+QUICK = '[generate]\noutputs = ["typescript"]\n'
+"""Settings without the Python models, which would take most of a test's time."""
 SPECIFICATION = "# Specification\n\nSee the [schema](../../../../schema/draft/schema.json).\n"
 
 
@@ -51,13 +53,12 @@ def record_all(root):
 
 
 @cache
-def _template(base):
-    return settle(base / "protocol-template", files())
+def _template(base, quick):
+    return settle(base / f"protocol-{quick}", files() | ({"specmill.toml": QUICK} if quick else {}))
 
 
-def fresh_repo(tmp_path_factory, root):
-    shutil.copytree(_template(tmp_path_factory.getbasetemp()), root, dirs_exist_ok=True)
-    return root
+def fresh_repo(tmp_path_factory, root, quick=False):
+    return shutil.copytree(_template(tmp_path_factory.getbasetemp(), quick), root, dirs_exist_ok=True)
 
 
 def leave_work_in_progress(root):
@@ -107,7 +108,7 @@ def assert_one_complete_release(root, base, status=""):
         (DATE, "1.1.0"),
     ]
     assert {path.name for path in (root / "schema" / DATE).iterdir()} == {
-        *("schema.json", "schema.ts", "schema.mdx", "models.py", "examples", "changes.json", "CHANGES.md")
+        *("schema.json", "schema.ts", "examples", "changes.json", "CHANGES.md")
     }
     assert (root / f"docs/en/specification/{DATE}/index.md").is_file()
     assert not list(check_frozen(Repo(root)))

@@ -13,7 +13,7 @@ from specmill.release import errata
 from specmill.release.freeze import check_frozen
 from specmill.release.releases import list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import FIRST, record, record_all, schema
+from tests.release.protocol import FIRST, QUICK, record, record_all, schema
 from tests.support import PROJECT, read_tree, write_tree
 
 RELEASED = f"schema/{FIRST}/schema.json"
@@ -23,6 +23,7 @@ ORIGINAL = schema(FIRST, size={"$ref": "../common/size.json"}) | {"description":
 @pytest.fixture
 def root(tmp_path):
     write_tree(tmp_path, {RELEASED: ORIGINAL, "schema/common/size.json": {"maximum": 10}})
+    write_tree(tmp_path, {"specmill.toml": QUICK})
     return record_all(tmp_path)
 
 

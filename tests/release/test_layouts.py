@@ -11,11 +11,10 @@ from specmill.release import releases
 from specmill.release.freeze import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import DATE, hook, record, record_all, schema, settle, state
+from tests.release.protocol import DATE, QUICK, hook, record, record_all, schema, settle, state
 from tests.support import commit_all, git, write_tree
 
 NOTE = {"note": {"type": "string"}}
-QUICK = '[generate]\noutputs = ["typescript"]\n'
 
 
 def settings(files, more=""):

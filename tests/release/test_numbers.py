@@ -6,7 +6,7 @@ import pytest
 
 from specmill.release.making.waivers import without_waivers
 from specmill.release.numbers import next_number, spelled_like
-from tests.release.protocol import FIRST, SPECIFICATION, record, schema, settle, state
+from tests.release.protocol import FIRST, QUICK, SPECIFICATION, record, schema, settle, state
 from tests.support import git
 
 DRAFT = "schema/draft/schema.json"
@@ -61,7 +61,7 @@ def test_what_is_no_number(release, number):
 
 
 def test_a_first_release_takes_any_number_and_under_1_a_break_raises_the_minor(tmp_path, release):
-    settle(tmp_path, {DRAFT: schema()})
+    settle(tmp_path, {DRAFT: schema(), "specmill.toml": QUICK})
     release("--version=0.3", date=FIRST)
     settle(tmp_path, {DRAFT: BREAKING})
     assert report(release("--format=json")) == ["breaking-change"]
@@ -88,7 +88,7 @@ def test_the_specification_alone_is_a_patch(root, release):
     [("schema-{date}", "schema-1.1.0-rc.2"), ("v{version}+{date}", f"v1.1.0-rc.2+{FIRST}")],
 )
 def test_a_candidate_is_only_a_tag_and_sets_no_floor(root, specmill, release, template, tag):
-    settle(root, {"specmill.toml": f'[release]\ntag = "{template}"'})
+    settle(root, {"specmill.toml": f'{QUICK}[release]\ntag = "{template}"'})
     files, head = state(root)[0], git(root, "rev-parse", "HEAD")
     options = (["--version=3"], [], ["--dry-run"], [])
     names = [report(release("--candidate", "--format=json", *each, date=FIRST)) for each in options]
@@ -104,7 +104,7 @@ WAIVER = '[[diff.accept]]\nrule = "required-added"\ntype = "Job"\nreason = """Al
 
 
 def test_a_waiver_holds_for_one_release(root, release):
-    others = "\ufeff# Ours\r\n[release]\r\n\r\n"
+    others = f"\ufeff# Ours\r\n{QUICK}[release]\r\n\r\n"
     settle(root, {"specmill.toml": others + WAIVER, DRAFT: schema(required=("id", "a")), EXAMPLE: FULL})
     assert report(release("--candidate", "--format=json")) == "1.1.0-rc.1"
     assert report(release("--format=json")) == "1.1.0"

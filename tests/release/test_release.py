@@ -107,7 +107,7 @@ def test_older_folders_are_numbered_from_their_diffs(root, release):
 def test_a_dry_run_lists_what_the_release_writes_and_changes_nothing(root, release):
     before = state(root)
     report = json.loads(release("--dry-run", "--format=json").stdout)
-    assert f"would write: schema/{DATE}/models.py" in release("--dry-run").stdout
+    assert f"would write: schema/{DATE}/schema.ts" in release("--dry-run").stdout
     assert state(root) == before
     assert not report["released"]
     release()
@@ -211,15 +211,15 @@ def test_each_language_gets_its_dated_specification(root, release):
 
 
 def test_ignored_files_stay_out(root, release):
-    git(root, "rm", "--cached", "schema/*/models.py")
+    git(root, "rm", "--cached", "schema/*/schema.ts")
     ignored = {
-        ".gitignore": "models.py\n*.gz\n**/draft/private.*\n",
+        ".gitignore": "schema.ts\n*.gz\n**/draft/private.*\n",
         "schema/draft/private.json": {},
         "docs/en/specification/draft/private.md": "# Private\n",
     }
     settle(root, ignored)
     assert release().exit_code == 0
-    assert not [name for name in committed(root) if "private" in name or "models.py" in name]
+    assert not [name for name in committed(root) if "private" in name or "schema.ts" in name]
     assert [name for name in committed(root) if name.endswith(".gz")]
     assert_in_order(root)
 
@@ -306,7 +306,7 @@ def test_a_detached_linked_worktree(root, release, tmp_path_factory):
 
 
 def test_a_protocol_folder_below_the_git_root(tmp_path, release):
-    folder = write_tree(tmp_path / "our [protocol]", protocol.files())
+    folder = write_tree(tmp_path / "our [protocol]", protocol.files() | {"specmill.toml": protocol.QUICK})
     generate(Repo(folder))
     commit_all(tmp_path)
     base = git(tmp_path, "rev-parse", "HEAD")

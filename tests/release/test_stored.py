@@ -9,7 +9,7 @@ import pytest
 from specmill.release.freeze import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import record, record_all, settle
+from tests.release.protocol import QUICK, record, record_all, settle
 from tests.support import read_tree, write_tree
 
 RECORD = "schema/releases.json"
@@ -53,7 +53,7 @@ def test_its_pages_are_free_until_init_or_a_release_freezes_them(root, release, 
     if command == "init":
         record_all(root)
     else:
-        settle(root, {"specmill.toml": '[generate]\noutputs = ["typescript"]'})
+        settle(root, {"specmill.toml": QUICK})
         assert release().exit_code == 0
     assert json.loads((root / RECORD).read_text())["format"] == 2
     for old, new in zip(before, record(root), strict=False):

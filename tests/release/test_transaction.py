@@ -195,7 +195,7 @@ KILLS_INSIDE_GIT = {
     "pre-commit": ("pre-commit", f"{ONCE}; kill -9 0"),
     "commit-msg": ("commit-msg", f"{ONCE}; kill -9 0"),
     "post-commit": ("post-commit", f"{ONCE}; kill -9 0"),
-    "index written": ("post-index-change", f"{ONCE}; kill -9 0"),
+    "index written": ("post-index-change", f"[ -e .git/index.lock ] || exit 0; {ONCE}; kill -9 0"),
     "branch locked": ("reference-transaction", f"grep -q refs/heads/ || exit 0; {ONCE}; kill -9 0"),
     "tag locked": ("reference-transaction", f"grep -q refs/tags/ || exit 0; {ONCE}; kill -9 0"),
 }

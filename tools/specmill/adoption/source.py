@@ -28,7 +28,8 @@ def own_source() -> str | None:
         return None
     origin = json.loads(recorded)
     url: str = origin["url"]
-    if vcs := origin.get("vcs_info"):
+    vcs = origin.get("vcs_info")
+    if vcs:
         url = f"{vcs['vcs']}+{_over_https(url)}@{vcs['commit_id']}"
     elif "dir_info" in origin:
         url = _published(Path(url2pathname(urlsplit(url).path))) or url
@@ -44,7 +45,8 @@ def requirement(given: str, start: Path) -> str:
 
     url = given.strip()
     if not re.fullmatch(r"[a-z][a-z0-9+]*://\S+", url):
-        if url and (path := start / Path(url).expanduser()).exists():
+        path = start / Path(url).expanduser()
+        if url and path.exists():
             return path.resolve().as_uri()
         fix = "Give a git URL (git+https://...), the address of a wheel, or a path that exists."
         raise refuse("The source is neither a URL nor a file.", fix)

@@ -6,7 +6,7 @@ import click
 
 from specmill.cli.options import start_dir
 from specmill.core.git import Checkout
-from specmill.repo.root import SETTINGS_FILE
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 _CHECKS = {
     "generate": ["generate", "--check"],

@@ -10,7 +10,7 @@ from specmill.cli.output import counted, has_errors, print_files, print_findings
 
 if TYPE_CHECKING:
     from specmill.release.making.promote import ReleaseResult
-    from specmill.release.making.proposal import Proposal
+    from specmill.release.making.proposal import ProposedRelease
 
 
 def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> str | None:
@@ -97,7 +97,7 @@ def command(
     ctx.exit(int(refused))
 
 
-def _show(proposal: "Proposal", output_format: Format) -> None:
+def _show(proposal: "ProposedRelease", output_format: Format) -> None:
     from specmill.cli.changes import print_changes
 
     if output_format == "json":

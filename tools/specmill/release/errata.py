@@ -15,7 +15,7 @@ from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.numbers import parse_number
 from specmill.release.releases import compare_schemas, level_of
 from specmill.release.stored.copies import copies_folder, frozen_copy
-from specmill.release.stored.record import Entry, Erratum, encode_record, read_record, record_path
+from specmill.release.stored.record import Erratum, ReleaseEntry, encode_record, read_record, record_path
 from specmill.release.transaction.journal import read_journal
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
@@ -26,7 +26,7 @@ from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
 
-def record_erratum(repo: Repo, name: str, reason: str, level: Level | None = None) -> Entry:
+def record_erratum(repo: Repo, name: str, reason: str, level: Level | None = None) -> ReleaseEntry:
     """Freezes the release of that name or number again, as it is now. Its last erratum is the new one."""
     with records_lock(repo):
         _require_no_interrupted_release(repo)
@@ -39,7 +39,9 @@ def record_erratum(repo: Repo, name: str, reason: str, level: Level | None = Non
     return corrected
 
 
-def _correct(repo: Repo, entry: Entry, reason: str, level: Level | None) -> tuple[Entry, dict[Path, bytes]]:
+def _correct(
+    repo: Repo, entry: ReleaseEntry, reason: str, level: Level | None
+) -> tuple[ReleaseEntry, dict[Path, bytes]]:
     version = repo.layout.require(entry.version_name)
     schema = read_schema(version)
     corrected, files = freeze_schema(repo, entry, schema)
@@ -75,7 +77,7 @@ def _require_no_interrupted_release(repo: Repo) -> None:
         raise Refusal(Finding("release-interrupted", message, fix="Run `specmill release` again first."))
 
 
-def _find(repo: Repo, entries: tuple[Entry, ...], name: str) -> Entry:
+def _find(repo: Repo, entries: tuple[ReleaseEntry, ...], name: str) -> ReleaseEntry:
     version, number = repo.layout.find(name), parse_number(name)
     for entry in entries:
         if without_v(version.name if version else name) == without_v(entry.version_name):
@@ -96,7 +98,7 @@ def _find(repo: Repo, entries: tuple[Entry, ...], name: str) -> Entry:
     raise SpecmillError(Finding("version-unknown", f"There is no release {name}.", fix=fix))
 
 
-def _unchanged(entry: Entry, version: Version) -> Finding:
+def _unchanged(entry: ReleaseEntry, version: Version) -> Finding:
     fix = "Edit its schema or its specification first." if entry.pages else "Edit the schema first."
     if version.tag:
         fix = (
@@ -107,7 +109,7 @@ def _unchanged(entry: Entry, version: Version) -> Finding:
     return Finding("errata-unchanged", message, version.path, fix=fix)
 
 
-def _compare_with_release(repo: Repo, entry: Entry, schema: Schema) -> Report | None:
+def _compare_with_release(repo: Repo, entry: ReleaseEntry, schema: Schema) -> Report | None:
     """None when a frozen copy is gone."""
     version = schema.version
     copies = {path: frozen_copy(repo, checksum, "json") for path, checksum in entry.checksums(repo).items()}

@@ -11,7 +11,7 @@ from specmill.release.frozen.pages import PageChange, changed_pages
 from specmill.release.frozen.schemas import compact, differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
-from specmill.release.stored.record import Entry, read_record, record_path
+from specmill.release.stored.record import ReleaseEntry, read_record, record_path
 from specmill.release.transaction.journal import read_journal
 from specmill.repo.root import Repo
 from specmill.repo.sources import FileSource, WorkingFiles
@@ -47,7 +47,7 @@ class _FileCheck:
         self._intact: set[tuple[bytes | None, str]] = set()
         """Contents that are known to have a checksum. From tag to tag, most files stay the same."""
 
-    def findings(self, entry: Entry) -> Iterator[Finding]:
+    def findings(self, entry: ReleaseEntry) -> Iterator[Finding]:
         layout = self._repo.layout
         version = layout.find(entry.version_name)
         if not version and layout.releases_are_tags:
@@ -64,7 +64,7 @@ class _FileCheck:
                     "frozen-changed", message, source.shown(path), fix=self._fix(entry, version, path)
                 )
 
-    def _missing_tag(self, entry: Entry) -> Iterator[Finding]:
+    def _missing_tag(self, entry: ReleaseEntry) -> Iterator[Finding]:
         checkout, tag = self._repo.checkout, self._repo.layout.tag_for(entry.version_name)
         journal = read_journal(checkout) if checkout else None
         # A hook of the release's own commit sees the record before there is a tag.
@@ -73,7 +73,7 @@ class _FileCheck:
             fix = "Run `git fetch --tags`. If the tag was never pushed, push it from where it was made."
             yield Finding("frozen-missing", message, record_path(self._repo), fix=fix)
 
-    def _fix(self, entry: Entry, version: Version | None, path: Path) -> str:
+    def _fix(self, entry: ReleaseEntry, version: Version | None, path: Path) -> str:
         layout = self._repo.layout
         if version and version.tag:
             undo = f"The tag {version.tag} has moved: move it back."
@@ -86,7 +86,7 @@ class _FileCheck:
         return f"{undo} {_or_correct(entry)}"
 
     def _changes(
-        self, entry: Entry, source: FileSource, path: Path, released: str, fix: str
+        self, entry: ReleaseEntry, source: FileSource, path: Path, released: str, fix: str
     ) -> Iterator[Finding]:
         shown, content = source.shown(path), source.read(path)
         if content is None:
@@ -112,7 +112,7 @@ class _FileCheck:
         yield Finding("frozen-changed", _what_changed(self._repo, entry, lines), shown, line, fix=fix)
 
 
-def _page_finding(tree: Tree, entry: Entry, change: PageChange) -> Finding:
+def _page_finding(tree: Tree, entry: ReleaseEntry, change: PageChange) -> Finding:
     if not change.page:
         return _gone(entry, tree.path_of(tree.languages.base, change.name))
     message = f"{entry.label} was released without this page."
@@ -125,7 +125,7 @@ def _page_finding(tree: Tree, entry: Entry, change: PageChange) -> Finding:
     return Finding("frozen-changed", message, change.page.path, line, fix=fix)
 
 
-def _what_changed(repo: Repo, entry: Entry, found: Iterable[str]) -> str:
+def _what_changed(repo: Repo, entry: ReleaseEntry, found: Iterable[str]) -> str:
     lines = list(found)
     if not lines:
         folder = repo.relative(copies_folder(repo))
@@ -135,24 +135,24 @@ def _what_changed(repo: Repo, entry: Entry, found: Iterable[str]) -> str:
     return "\n  ".join([_has_changed(entry), *lines])
 
 
-def _has_changed(entry: Entry) -> str:
+def _has_changed(entry: ReleaseEntry) -> str:
     return f"This file was released in {entry.label}, and has changed."
 
 
-def _gone(entry: Entry, path: Path) -> Finding:
+def _gone(entry: ReleaseEntry, path: Path) -> Finding:
     fix = f"Restore it with git. A release is never withdrawn; to correct one, use {_errata_command(entry)}."
     return Finding("frozen-missing", f"This file was released in {entry.label}, and is gone.", path, fix=fix)
 
 
-def _or_correct(entry: Entry) -> str:
+def _or_correct(entry: ReleaseEntry) -> str:
     return f"To keep this as a correction, run {_errata_command(entry)}."
 
 
-def _errata_command(entry: Entry) -> str:
+def _errata_command(entry: ReleaseEntry) -> str:
     return f'`specmill errata {entry.version_name} --reason "..."`'
 
 
-def _not_frozen(repo: Repo, version: Version, entries: tuple[Entry, ...]) -> Finding:
+def _not_frozen(repo: Repo, version: Version, entries: tuple[ReleaseEntry, ...]) -> Finding:
     fix = "Run `specmill init` to record it now; the next release records it too."
     if is_numberless(version, entries):
         fix = "It is older than the last release, so it can get no number. Rename or remove it."

@@ -13,7 +13,7 @@ from specmill.release.frozen.pages import freeze_pages, pages_of
 from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.releases import Release, changes_of, date_in, list_releases
 from specmill.release.stored.change_lists import list_files, list_folder
-from specmill.release.stored.record import Entry, encode_record, read_record, record_path
+from specmill.release.stored.record import ReleaseEntry, encode_record, read_record, record_path
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema
 
@@ -24,7 +24,7 @@ _MOST_NOTICES = 5
 class Recording:
     """The record as it will be, and the new files that go with it."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ReleaseEntry] = field(default_factory=list)
     files: dict[Path, bytes] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
@@ -69,10 +69,10 @@ def record_releases(repo: Repo, tree: Tree, releases: Sequence[Release]) -> Reco
 
 def new_entry(
     name: str, number: str, date: str | None, since: Release | None, previous: Release | None
-) -> Entry:
+) -> ReleaseEntry:
     """The entry of a release, with nothing frozen yet. Its changes are counted from `since`."""
     is_plain = name == date and since is previous
-    return Entry(
+    return ReleaseEntry(
         name="" if name == date else name,
         date=date,
         number=number,

@@ -12,14 +12,14 @@ from specmill.diff.compare import Earlier, compare
 from specmill.diff.report import Change, Level, Report
 from specmill.release import numbers
 from specmill.release.stored.change_lists import read_changes
-from specmill.release.stored.record import Entry, Erratum, label_of, read_record
+from specmill.release.stored.record import Erratum, ReleaseEntry, label_of, read_record
 from specmill.release.tags import candidate_tag
 from specmill.repo.root import Repo
 from specmill.repo.settings.diff import DiffSettings
 from specmill.repo.settings.tables import read_table
 from specmill.repo.version import Version
 from specmill.repo.version_cache import VersionCache
-from specmill.repo.version_names import parse_version_name, without_v
+from specmill.repo.version_names import DATE, parse_version_name, without_v
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
@@ -32,7 +32,7 @@ class Release:
     number: str
     previous: "Release | None" = field(repr=False)
     """The release before it that is no pre-release."""
-    entry: Entry | None = None
+    entry: ReleaseEntry | None = None
     """What the record has of it."""
     comparison: "Comparison | None" = field(default=None, repr=False)
     """Its changes, if working out the number needed them. Use `changes_of`."""
@@ -178,13 +178,10 @@ def level_of(changes: tuple[Change, ...]) -> Level:
 
 def date_in(name: str) -> str | None:
     """The day that a version's name is, if it is one."""
-    parsed = parse_version_name(name)
-    return (
-        without_v(name) if parsed and parsed.is_date and len(without_v(name)) == len("2025-10-25") else None
-    )
+    return without_v(name) if DATE.fullmatch(without_v(name)) else None
 
 
-def is_numberless(version: Version, entries: Sequence[Entry]) -> bool:
+def is_numberless(version: Version, entries: Sequence[ReleaseEntry]) -> bool:
     """Whether a version that is not recorded is dated before one that is. No number is free for it."""
     own = parse_version_name(version.name)
     recorded = filter(None, (parse_version_name(entry.version_name) for entry in entries))

@@ -19,7 +19,7 @@ from specmill.docs.reading import read_parts
 from specmill.docs.tree import Tree
 from specmill.release.frozen.schemas import replacement
 from specmill.release.stored.copies import checksum, frozen_copy, new_copies
-from specmill.release.stored.record import Entry
+from specmill.release.stored.record import ReleaseEntry
 from specmill.repo.root import Repo
 from specmill.repo.version_names import without_v
 from specmill.schema.values import brief
@@ -60,14 +60,16 @@ def pages_of(tree: Tree, version: str) -> dict[str, Page]:
     }
 
 
-def freeze_pages(repo: Repo, entry: Entry, pages: Mapping[str, bytes]) -> tuple[Entry, dict[Path, bytes]]:
+def freeze_pages(
+    repo: Repo, entry: ReleaseEntry, pages: Mapping[str, bytes]
+) -> tuple[ReleaseEntry, dict[Path, bytes]]:
     """The entry with the checksums of these pages, and the copies to write."""
     texts = {name: _plain(pages[name]) for name in sorted(pages)}
     checksums = {name: checksum(text) for name, text in texts.items()}
     return replace(entry, pages=checksums), new_copies(repo, texts.values(), "md")
 
 
-def changed_pages(tree: Tree, entry: Entry) -> Iterator[PageChange]:
+def changed_pages(tree: Tree, entry: ReleaseEntry) -> Iterator[PageChange]:
     """Each page of a release that was edited, removed or added since its pages were frozen."""
     if not entry.pages:
         return

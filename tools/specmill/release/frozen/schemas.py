@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from specmill.release.stored.copies import checksum, new_copies
-from specmill.release.stored.record import Entry
+from specmill.release.stored.record import ReleaseEntry
 from specmill.repo.root import Repo
 from specmill.schema import pointers
 from specmill.schema.jsonfile import JsonFile
@@ -18,7 +18,7 @@ def compact(file: JsonFile) -> bytes:
     return json.dumps(file.value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
-def freeze_schema(repo: Repo, entry: Entry, schema: Schema) -> tuple[Entry, dict[Path, bytes]]:
+def freeze_schema(repo: Repo, entry: ReleaseEntry, schema: Schema) -> tuple[ReleaseEntry, dict[Path, bytes]]:
     """The entry with the checksums of the schema's files as they are now, and the copies to write."""
     contents = {file.path: compact(file) for file in schema.files if not _is_borrowed(repo, schema, file)}
     checksums = {path: checksum(content) for path, content in contents.items()}

@@ -12,7 +12,7 @@ from specmill.generate.copies import Destinations
 from specmill.generate.stored import OutputStore
 from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
 from specmill.release.frozen.schemas import freeze_schema
-from specmill.release.making.proposal import Proposal
+from specmill.release.making.proposal import ProposedRelease
 from specmill.release.making.schema_copy import copy_draft
 from specmill.release.making.specification import copy_specification
 from specmill.release.making.waivers import settings_without_waivers
@@ -30,7 +30,7 @@ from specmill.schema.model import Schema
 
 
 def plan_release(
-    tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: Proposal
+    tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: ProposedRelease
 ) -> tuple[ReleaseCommit, list[Finding]]:
     """The commit to make on top of `base`, and notices of the older versions that it records too."""
     repo, name = tree.repo, proposal.name
@@ -65,7 +65,9 @@ def plan_release(
     return planned, older.findings
 
 
-def _released_schema(repo: Repo, checkout: Checkout, proposal: Proposal) -> tuple[Schema, dict[Path, bytes]]:
+def _released_schema(
+    repo: Repo, checkout: Checkout, proposal: ProposedRelease
+) -> tuple[Schema, dict[Path, bytes]]:
     """A copy of the draft, or the files as they lie where releases are tags or there is no draft."""
     schema = proposal.schema
     copied: dict[Path, bytes] = {}
@@ -86,7 +88,7 @@ def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
     return Destinations(repo, store.settings).place_release(folder, store.files_of(schema))
 
 
-def _change_lists(repo: Repo, proposal: Proposal) -> dict[Path, bytes]:
+def _change_lists(repo: Repo, proposal: ProposedRelease) -> dict[Path, bytes]:
     version = proposal.schema.version
     own_folder = (
         repo.layout.planned(proposal.name, version, version.source).folder if version.folder else None

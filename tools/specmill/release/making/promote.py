@@ -13,7 +13,7 @@ from specmill.release.freeze import check_frozen
 from specmill.release.making import refusals
 from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.plan import plan_release
-from specmill.release.making.proposal import Proposal, Request, propose
+from specmill.release.making.proposal import ProposedRelease, Request, propose
 from specmill.release.making.specification import translation_findings
 from specmill.release.numbers import parts
 from specmill.release.releases import changes_of, list_releases
@@ -47,7 +47,7 @@ class ReleaseResult:
         return label_of(self.name, self.number)
 
 
-def release(repo: Repo, request: Request, show: Callable[[Proposal], None], say: Say) -> ReleaseResult:
+def release(repo: Repo, request: Request, show: Callable[[ProposedRelease], None], say: Say) -> ReleaseResult:
     """`show` gets the proposal with its diff before anything is written, and `say` the progress."""
     checkout = Checkout(repo.root)
     with ExitStack() as held:
@@ -82,7 +82,7 @@ def _resume(
 
 
 def _release(
-    repo: Repo, checkout: Checkout, request: Request, show: Callable[[Proposal], None], say: Say
+    repo: Repo, checkout: Checkout, request: Request, show: Callable[[ProposedRelease], None], say: Say
 ) -> ReleaseResult:
     base = checkout.resolve("HEAD")
     if not (base and repo.checkout):
@@ -132,7 +132,7 @@ def _errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.level == "error"]
 
 
-def _remarks(repo: Repo, proposal: Proposal, written: list[Path]) -> Iterator[Finding]:
+def _remarks(repo: Repo, proposal: ProposedRelease, written: list[Path]) -> Iterator[Finding]:
     """What the maintainer should know about a release that goes ahead."""
     schema = proposal.schema
     yield from schema.slips
@@ -157,7 +157,7 @@ def _remarks(repo: Repo, proposal: Proposal, written: list[Path]) -> Iterator[Fi
         yield Finding("waivers-spent", message, repo.root / SETTINGS_FILE, level="notice")
 
 
-def _id_remarks(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+def _id_remarks(repo: Repo, proposal: ProposedRelease) -> Iterator[Finding]:
     schema = proposal.schema
     file = schema.files[0]
     uri, pointer = root_id(file) or ("", "")

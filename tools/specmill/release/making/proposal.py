@@ -33,7 +33,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedRelease:
     """A release, or a candidate for one, that has not been made yet."""
 
     schema: Schema
@@ -65,7 +65,9 @@ class Proposal:
         )
 
 
-def propose(repo: Repo, tree: Tree, releases: Sequence[Release], request: Request, compare: bool) -> Proposal:
+def propose(
+    repo: Repo, tree: Tree, releases: Sequence[Release], request: Request, compare: bool
+) -> ProposedRelease:
     """Unless `compare`, it makes no diff: a release that changed or went is no ground for one."""
     final = [release for release in releases if release.version.is_release]
     draft = repo.layout.draft
@@ -91,7 +93,7 @@ def propose(repo: Repo, tree: Tree, releases: Sequence[Release], request: Reques
         number, tag = next_candidate(repo, number, date)
         name = number
     revised = revised_pages(tree, schema, previous.name, name) if previous else ()
-    return Proposal(schema, name, number, date, tag, is_dated, previous, since, report, revised)
+    return ProposedRelease(schema, name, number, date, tag, is_dated, previous, since, report, revised)
 
 
 def _compare(repo: Repo, previous: Release, schema: Schema) -> tuple[Release | None, Report]:

@@ -9,7 +9,7 @@ from specmill.core.findings import Finding
 from specmill.core.git import Checkout
 from specmill.docs.tree import Tree
 from specmill.generate.run import generate
-from specmill.release.making.proposal import Proposal, Request
+from specmill.release.making.proposal import ProposedRelease, Request
 from specmill.release.numbers import parts
 from specmill.release.releases import date_in
 from specmill.repo.root import Repo
@@ -29,7 +29,7 @@ _OTHER_NUMBER = "Give a higher number with --version (VERSION= for make)."
 _ALLOW = "--allow-breaking (ALLOW_BREAKING=1 for make)"
 
 
-def name_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+def name_faults(repo: Repo, proposal: ProposedRelease) -> Iterator[Finding]:
     """The date must be one, and the name must be free and follow the last release's."""
     name, last = proposal.name, proposal.previous
     if not _is_date(proposal.date):
@@ -54,7 +54,7 @@ def name_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
                 return
 
 
-def number_faults(proposal: Proposal, request: Request) -> Iterator[Finding]:
+def number_faults(proposal: ProposedRelease, request: Request) -> Iterator[Finding]:
     """A break needs consent: --allow-breaking, or a number that the maintainer chose and that shows it."""
     last, least, path = proposal.previous, proposal.least_number, proposal.schema.path
     if not (last and least):
@@ -80,7 +80,9 @@ def number_faults(proposal: Proposal, request: Request) -> Iterator[Finding]:
         )
 
 
-def nothing_new(repo: Repo, checkout: Checkout, proposal: Proposal, request: Request) -> Iterator[Finding]:
+def nothing_new(
+    repo: Repo, checkout: Checkout, proposal: ProposedRelease, request: Request
+) -> Iterator[Finding]:
     """A draft that equals the last release. A tag covers the whole repo, so there a given number will do."""
     last = proposal.previous
     has_changed = proposal.report.changes or proposal.revised or proposal.since is not last
@@ -95,7 +97,7 @@ def nothing_new(repo: Repo, checkout: Checkout, proposal: Proposal, request: Req
         yield Finding("draft-unchanged", message, proposal.schema.path, fix=fix)
 
 
-def output_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
+def output_faults(repo: Repo, proposal: ProposedRelease) -> Iterator[Finding]:
     """Stale outputs of any version stop a release. Another version's own mistakes cannot be mended."""
     generation, examples = generate(repo, check=True), proposal.schema.version.examples
     yield from (each for each in generation.failed_examples if each.path and examples in each.path.parents)
@@ -104,7 +106,7 @@ def output_faults(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
         yield replace(finding, level="warning") if is_unreadable else finding
 
 
-def tag_faults(repo: Repo, checkout: Checkout, proposal: Proposal) -> Iterator[Finding]:
+def tag_faults(repo: Repo, checkout: Checkout, proposal: ProposedRelease) -> Iterator[Finding]:
     tag = proposal.tag
     if tag.startswith("-") or checkout.ask("check-ref-format", f"refs/tags/{tag}") is None:
         setting = "`tags` in [schema]" if repo.layout.releases_are_tags else "`tag` in [release]"
@@ -127,7 +129,7 @@ def unfinished_operations(checkout: Checkout) -> Iterator[Finding]:
             return
 
 
-def inputs(repo: Repo, tree: Tree, proposal: Proposal) -> list[Path]:
+def inputs(repo: Repo, tree: Tree, proposal: ProposedRelease) -> list[Path]:
     """The files and folders that a release reads, and that must therefore be committed."""
     layout = repo.layout
     versions = [version for version in layout.versions if not version.tag]
@@ -142,7 +144,7 @@ def inputs(repo: Repo, tree: Tree, proposal: Proposal) -> list[Path]:
     return sorted(place for place in wanted if wanted.isdisjoint(place.parents))
 
 
-def _places_of_copy(repo: Repo, proposal: Proposal) -> list[Path]:
+def _places_of_copy(repo: Repo, proposal: ProposedRelease) -> list[Path]:
     draft = proposal.schema.version
     if repo.layout.releases_are_tags:
         return []
@@ -154,7 +156,7 @@ def _places_of_copy(repo: Repo, proposal: Proposal) -> list[Path]:
     )
 
 
-def _taken(proposal: Proposal, message: str, path: Path | None = None) -> Finding:
+def _taken(proposal: ProposedRelease, message: str, path: Path | None = None) -> Finding:
     if proposal.is_dated:
         return Finding("date-taken", message, path, fix=_OTHER_DATE)
     return Finding("version-taken", message, path, fix=_OTHER_NUMBER)

@@ -41,7 +41,7 @@ class Erratum(Stored, frozen=True):
     """What each corrected page was before, by its name. None for a page that the correction adds."""
 
 
-class Entry(Stored, frozen=True, kw_only=True):
+class ReleaseEntry(Stored, frozen=True, kw_only=True):
     """One release. Its schema is in `files`, or in the default layout in `checksum` and `references`."""
 
     name: str = ""
@@ -78,7 +78,7 @@ class Entry(Stored, frozen=True, kw_only=True):
         keyed = {f"{self.version_name}/{_MAIN_FILE}": self.checksum, **self.references}
         return {repo.root / _HOME / key: checksum for key, checksum in keyed.items()}
 
-    def with_checksums(self, repo: Repo, checksums: Mapping[Path, str]) -> "Entry":
+    def with_checksums(self, repo: Repo, checksums: Mapping[Path, str]) -> "ReleaseEntry":
         """This entry with those files as its schema."""
         files = dict(sorted((repo.relative(path), checksum) for path, checksum in checksums.items()))
         main = f"{_HOME}/{self.version_name}/{_MAIN_FILE}"
@@ -90,7 +90,7 @@ class Entry(Stored, frozen=True, kw_only=True):
 
 class _Record(Stored, frozen=True):
     format: int
-    releases: tuple[Entry, ...]
+    releases: tuple[ReleaseEntry, ...]
 
 
 def label_of(name: str, number: str) -> str:
@@ -102,7 +102,7 @@ def record_path(repo: Repo) -> Path:
     return repo.layout.records / RECORD_FILE
 
 
-def read_record(repo: Repo) -> tuple[Entry, ...]:
+def read_record(repo: Repo) -> tuple[ReleaseEntry, ...]:
     """The recorded releases, oldest first. Raises for a record that cannot be trusted."""
     if not record_path(repo).exists():
         return ()
@@ -120,7 +120,7 @@ def read_record(repo: Repo) -> tuple[Entry, ...]:
     return entries
 
 
-def encode_record(entries: Iterable[Entry]) -> bytes:
+def encode_record(entries: Iterable[ReleaseEntry]) -> bytes:
     """The record in the oldest format that can hold it, so that an older specmill reads it where it can."""
     releases = msgspec.to_builtins(sorted(entries, key=_order))
     is_format_1 = True
@@ -135,13 +135,13 @@ def encode_record(entries: Iterable[Entry]) -> bytes:
     return encode({"format": 1 if is_format_1 else FORMAT, "releases": releases})
 
 
-def _order(entry: Entry) -> VersionName:
+def _order(entry: ReleaseEntry) -> VersionName:
     parsed = parse_version_name(entry.version_name)
     assert parsed, "only versions with a date or a number are recorded"
     return parsed
 
 
-def _require_sound(file: JsonFile, pointer: str, entry: Entry) -> None:
+def _require_sound(file: JsonFile, pointer: str, entry: ReleaseEntry) -> None:
     if not (parse_version_name(entry.version_name) and (entry.checksum or entry.files)):
         message = "A release needs a `date` or a `name`, and a `checksum` or `files`."
         raise file.error("record-invalid", pointer, message, "Correct it, or restore it with git.")

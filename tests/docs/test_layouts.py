@@ -117,6 +117,7 @@ def test_an_ignored_page_is_not_read_unless_it_is_included(tmp_path):
         ('docs.folder = "w/{lang}"', "docs_dir: docs", "`docs_dir: docs` contradicts"),
         ('docs.folder = "docs"', I18N.format("docs_structure: folder, "), "contradicts"),
         ('translations.base = "fr"', I18N.format(""), "contradicts"),
+        ("", "docs_dir: dosc", "dosc/, which does not exist"),
         ("", "INHERIT: mkdocs.yml", "inherits from itself"),
         ("", "INHERIT: gone.yml", "does not exist"),
         ("", "a: b\n\tc", "mkdocs.yml:2: Not YAML"),

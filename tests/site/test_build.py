@@ -145,6 +145,8 @@ def test_a_folder_that_is_not_ours_is_refused(tmp_path, specmill, out):
     [
         ("plugins: [absent]", '"absent" plugin is not installed'),
         ("markdown_extensions: [pymdownx.emoji: {emoji_index: a}]", "Failed to load extension"),
+        ("site_url: 'http://['", "Invalid IPv6 URL"),
+        ("theme: {name: material, features: 5}", "must be a list"),
         ("nav: [", "mkdocs.yml:3"),
     ],
 )

@@ -30,6 +30,7 @@ class Edits:
         self.root, self.chance, self.schemas = root, chance, schemas
         self.settings = f'[docs]\nfolder = "{docs}"\n[schema]\nfiles = "{schemas}"\n'
         write_tree(root, {"specmill.toml": self.settings, ".gitignore": "/site/\n"})
+        (root / docs.partition("/")[0]).mkdir()
         self.layout = docs_layout(Repo(root))
         for name, content in PAGES.items():
             self._write(*name.split("/", 2)[1:], content)

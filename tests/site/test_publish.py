@@ -215,3 +215,11 @@ def test_a_release_leaves_the_site_only_when_asked(root, put, before, after, los
         assert published(root) == {before: "Page"}
     put(after, dropped=[lost] if lost else [])
     assert published(root) == after
+
+
+def test_a_theme_above_the_protocols_folder_gives_no_ignored_file(root, specmill):
+    settings = "site_name: A\ntheme: {name: material, custom_dir: ../theme}"
+    files = {"p/mkdocs.yml": settings, "p/docs/a.md": "# A", "theme/a.css": "", "theme/key.pem": ""}
+    commit_all(write_tree(root, files | {".gitignore": "*.pem"}))
+    assert specmill("site", "publish", repo=root / "p").exit_code == 0
+    assert {"a.css", "key.pem"} & {*git(root, "ls-tree", "--name-only", "gh-pages").split()} == {"a.css"}

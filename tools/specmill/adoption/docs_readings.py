@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from specmill.core.words import counted
 from specmill.docs.discovery import language_suffixes, mirrors
 from specmill.docs.languages import canonical_tag, is_doubtful
 from specmill.docs.names import INDEX_STEMS, is_page, stem
@@ -37,8 +38,7 @@ class DocsReading:
     def __str__(self) -> str:
         place = self.folder.replace("{lang}", "<language>")
         by_suffix = ", named by suffix" if "{lang}" not in self.folder and len(self.languages) > 1 else ""
-        pages = f"{self.pages:,} page{'s' * (self.pages != 1)}"
-        return f"{place}/: {pages} in {', '.join(self.languages)}{by_suffix}"
+        return f"{place}/: {counted(self.pages, 'page')} in {', '.join(self.languages)}{by_suffix}"
 
 
 def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 import click
 
 from specmill.cli.options import Format, current_repo, format_option, start_dir
-from specmill.cli.output import counted, has_errors, print_failure, print_findings, progress, shown_path
+from specmill.cli.output import has_errors, print_failure, print_findings, progress, shown_path
 from specmill.core.cache import cache_folder
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.repo.root import Repo
 
 # Each command imports its part of the site when it runs, so that --help stays instant.

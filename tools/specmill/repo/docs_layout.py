@@ -25,6 +25,7 @@ SITE_CATALOG = "site.po"
 CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG)
 
 _LANGUAGE = "{lang}"
+_USUAL_FOLDER = "docs"
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,16 @@ def docs_layout(repo: Repo) -> DocsLayout:
     """The layout that `[docs] folder` sets, or else the one that mkdocs.yml implies, or else the default."""
     mkdocs = read_mkdocs_yml(repo.root)
     written = read_table(repo.root, "docs", DocsSettings).folder
-    if written is None:
-        return _layout(repo.root, pattern_of_mkdocs(mkdocs), mkdocs, mkdocs.path)
-    layout = _layout(repo.root, written, mkdocs, repo.root / SETTINGS_FILE)
-    _require_agreement(layout, written)
+    settings_file = mkdocs.path if written is None else repo.root / SETTINGS_FILE
+    layout = _layout(
+        repo.root, pattern_of_mkdocs(mkdocs) if written is None else written, mkdocs, settings_file
+    )
+    if written is not None:
+        _require_agreement(layout, written)
+    # A repo may have no docs, but a misspelt folder must not pass for that.
+    if layout.top != _USUAL_FOLDER and not layout.directory.is_dir():
+        message = f"The docs are said to lie in {layout.top}/, which does not exist."
+        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix="Correct the setting."))
     return layout
 
 
@@ -147,7 +154,7 @@ def _layout(root: Path, written: str, mkdocs: MkDocsYml, settings_file: Path) ->
 def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
     """What `[docs] folder` is where it is not set."""
     root = mkdocs.path.parent
-    folder = _place_of(root, mkdocs.text("docs_dir") or "docs")
+    folder = _place_of(root, mkdocs.text("docs_dir") or _USUAL_FOLDER)
     structure = (mkdocs.i18n or {}).get("docs_structure")
     if mkdocs.languages and not structure:
         # static-i18n would assume suffixes, but a repo may list it only to give its languages names.

@@ -11,6 +11,7 @@ from pathlib import Path
 from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.repo.root import Repo
 from specmill.site.incremental.snapshot import setup_digest, sources_digest, stat_digest
 from specmill.site.incremental.state import BuildState
@@ -42,7 +43,7 @@ class BuiltSite:
             names = ", ".join(
                 [*map(repo.relative, ignored[:_MOST_NAMED]), *["…"] * (len(ignored) > _MOST_NAMED)]
             )
-            message = f"Left out {len(ignored):,} page{'s' * (len(ignored) > 1)} that git ignores: {names}."
+            message = f"Left out {counted(len(ignored), 'page')} that git ignores: {names}."
             fix = "To publish generated pages, name them in `include-ignored` under [site]."
             yield Finding("pages-ignored", message, fix=fix, level="notice")
         if not self.state.has_address:

@@ -25,3 +25,13 @@ def site_sources(repo: Repo) -> list[Path]:
 def settings_files(root: Path) -> list[Path]:
     """Those that a repo may have at its root."""
     return [root / name for name in (SETTINGS_FILE, "mkdocs.yml", "mkdocs.yaml")]
+
+
+def ignored_theme_files(repo: Repo, theme: Path | None) -> frozenset[Path]:
+    """Those in the repo's own theme folder that git ignores. It may lie outside the protocol's root."""
+    checkout = repo.checkout
+    if not (theme and checkout and theme.is_relative_to(checkout.root)):
+        return frozenset()
+    if theme.is_relative_to(repo.root):
+        return frozenset(repo.files.walk(theme, [repo.root]).ignored)
+    return checkout.ignored(filter(Path.is_file, theme.rglob("*")))

@@ -12,6 +12,7 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.site.output import signature, stat_signature
+from specmill.site.sources import ignored_theme_files
 
 
 def setup_digest(repo: Repo, site_url: str) -> str:
@@ -19,7 +20,7 @@ def setup_digest(repo: Repo, site_url: str) -> str:
     mkdocs = read_mkdocs_yml(repo.root)
     theme = mkdocs.theme_folder
     theme_files = [(path, signature(path)) for path in _files_below(theme, hidden=True)] if theme else []
-    ignored = repo.files.walk(theme, [repo.root]).ignored if theme else []
+    ignored = sorted(ignored_theme_files(repo, theme))
     settings = (signature(repo.root / SETTINGS_FILE), mkdocs.settings, site_url)
     return digest(code_digest(), ascii((repo.root, settings, theme_files, ignored)))
 

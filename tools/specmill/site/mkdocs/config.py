@@ -25,6 +25,7 @@ from specmill.site.mkdocs.unsupported import DROPPED_FEATURES, unsupported_setti
 from specmill.site.pages.markdown.settings import DEFAULTS, with_defaults
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
+from specmill.site.sources import ignored_theme_files
 
 THEME = Path(__file__).parent / "theme"
 OWN_PLUGINS = ("specmill", "i18n", "search", "material/search")
@@ -90,9 +91,10 @@ def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Findi
                 docs_dir=str(docs_dir),
                 site_dir=str(out),
             )
-        except MkDocsException as error:
+        except (MkDocsException, ValueError) as error:
             # MkDocs logs its warnings first, and then the error that stopped it.
-            cause = _STACK_FRAME.sub("", findings[-1].message if findings else error.message)
+            is_logged = isinstance(error, MkDocsException)
+            cause = _STACK_FRAME.sub("", findings[-1].message if findings and is_logged else str(error))
             fix = "Correct the file, or install what it names beside specmill."
             raise SpecmillError(
                 Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)
@@ -165,13 +167,16 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
         message = f"The site is built on the theme material, not {theme.name}."
         fix = "Set `theme: material`."
         raise SpecmillError(Finding("mkdocs-config", message, Path(config.config_file_path), fix=fix))
+    if not isinstance(theme["features"] or [], list):
+        message, fix = "`theme.features` must be a list.", "Write it like `features: [navigation.tabs]`."
+        raise SpecmillError(Finding("mkdocs-config", message, Path(config.config_file_path), fix=fix))
     theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
     theme.static_templates -= {"404.html", "sitemap.xml"}
     theme["font"] = False
     # static-i18n lets a language override only a value of the same type.
     theme["direction"] = theme.get("direction") or "ltr"
     features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
-    theme["features"] = [feature for feature in features if not feature.startswith(DROPPED_FEATURES)]
+    theme["features"] = [feature for feature in features if not str(feature).startswith(DROPPED_FEATURES)]
     config.markdown_extensions, config.mdx_configs = with_defaults(
         config.markdown_extensions, config.mdx_configs
     )
@@ -179,8 +184,7 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
 
 def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
     """Those that MkDocs would copy, found without a walk through Material's 14,000 icons."""
-    own = Path(config.theme.custom_dir) if config.theme.custom_dir else None
-    ignored = repo.files.walk(own, [repo.root]).ignored if own and own.is_relative_to(repo.root) else []
+    ignored = ignored_theme_files(repo, Path(config.theme.custom_dir) if config.theme.custom_dir else None)
     files = {}
     for top in reversed(config.theme.dirs):
         for folder, folders, names in os.walk(top):

@@ -31,7 +31,8 @@ def _unused(mkdocs: MkDocsYml) -> Iterator[tuple[str, str]]:
         yield "theme: mkdocs", "the site is built on Material"
     if theme.get("font"):
         yield "theme.font", "the site loads nothing from other hosts"
-    for feature in theme.get("features") or ():
+    features = theme.get("features")
+    for feature in features if isinstance(features, list) else ():
         if str(feature).startswith(DROPPED_FEATURES):
             yield feature, "each language has its own pages and search index"
     if settings.get("site_dir", "site") not in ("site", "site/", "./site"):

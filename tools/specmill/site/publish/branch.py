@@ -24,18 +24,18 @@ StoredFiles = dict[str, StoredFile]
 
 
 @dataclass(frozen=True)
-class Branch:
+class PublishedBranch:
     ours: StoredFiles = field(default_factory=dict)
     """What an earlier publication wrote, which the next one may remove."""
     theirs: StoredFiles = field(default_factory=dict)
     """All else. The domain is always here, as GitHub writes it when a maintainer sets one."""
 
 
-def read_branch(checkout: Checkout, tips: Sequence[str]) -> Branch:
+def read_branch(checkout: Checkout, tips: Sequence[str]) -> PublishedBranch:
     """`tips` is empty for a new branch. It has two commits where the remote's and the local one parted."""
     sides = [_read_commit(checkout, tip) for tip in tips]
     if len(sides) < 2:
-        return sides[0] if sides else Branch()
+        return sides[0] if sides else PublishedBranch()
     remote, local = sides
     base = checkout.ask("merge-base", *tips)
     before = _read_commit(checkout, base).theirs if base else {}
@@ -45,14 +45,14 @@ def read_branch(checkout: Checkout, tips: Sequence[str]) -> Branch:
         side = local if remote.theirs.get(name) == before.get(name) else remote
         if name in side.theirs:
             theirs[name] = side.theirs[name]
-    return Branch(local.ours | remote.ours, theirs)
+    return PublishedBranch(local.ours | remote.ours, theirs)
 
 
-def _read_commit(checkout: Checkout, commit: str) -> Branch:
+def _read_commit(checkout: Checkout, commit: str) -> PublishedBranch:
     files = _files_at(checkout, commit)
     written = _written_names(checkout, commit, files) - {DOMAIN}
     ours = {name: file for name, file in files.items() if name in written}
-    return Branch(ours, {name: file for name, file in files.items() if name not in written})
+    return PublishedBranch(ours, {name: file for name, file in files.items() if name not in written})
 
 
 def _written_names(checkout: Checkout, commit: str, files: StoredFiles) -> set[str]:

@@ -9,7 +9,7 @@ from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.root import Repo
 from specmill.repo.version_names import parse_version_name, without_v
 from specmill.site.incremental.state import BuildState
-from specmill.site.publish.branch import Branch
+from specmill.site.publish.branch import PublishedBranch
 from specmill.site.sources import site_sources
 
 _SCHEMA = "schema"
@@ -47,7 +47,7 @@ def require_committed(repo: Repo, built: BuildState | None = None) -> None:
 
 
 def require_no_release_lost(
-    repo: Repo, checkout: Checkout, branch: Branch, site: Collection[str], dropped: Collection[str]
+    repo: Repo, checkout: Checkout, branch: PublishedBranch, site: Collection[str], dropped: Collection[str]
 ) -> None:
     """Raises if a released version on the branch is not in the new `site`, nor one to be `dropped`."""
     lost = _released(branch.ours) - _released(site)

@@ -79,6 +79,6 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
     checked.unrecordable.update(filter(None, faults))
     for part in (check_translations, check_site):
         try:
-            checked.add(part(tree.repo))
+            checked.add(part(tree))
         except SpecmillError as error:
             checked.add([error.finding], recordable=False)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from specmill.core.cache import Cache
 from specmill.core.findings import Finding
-from specmill.docs.tree import Tree, read_tree
-from specmill.repo.root import Repo
+from specmill.docs.tree import Tree
 from specmill.site.diagrams import diagram_findings
 from specmill.site.mkdocs.config import read_config, site_settings
 from specmill.site.plan.linking import Linker
@@ -16,9 +15,9 @@ from specmill.site.plan.planning import Site
 _FAILURES = ("link-broken", "image-broken", "address-taken")
 
 
-def check_site(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
-    """Writes nothing. `tree` spares a second reading of the docs."""
-    tree = tree or read_tree(repo, save_cache=False)
+def check_site(tree: Tree) -> Iterator[Finding]:
+    """What is wrong with mkdocs.yml, with addresses and with links. Writes nothing."""
+    repo = tree.repo
     config, findings = read_config(tree.layout, repo.root / "site")
     settings = site_settings(config, tree.languages, Origin())
     site = Site(tree, settings, Cache(repo.root, "site", writable=False), "")

@@ -184,9 +184,10 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
 
 def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
     """Those that MkDocs would copy, found without a walk through Material's 14,000 icons."""
-    ignored = ignored_theme_files(repo, Path(config.theme.custom_dir) if config.theme.custom_dir else None)
+    own = config.theme.custom_dir
+    ignored = ignored_theme_files(repo, Path(os.path.normpath(own)) if own else None)
     files = {}
-    for top in reversed(config.theme.dirs):
+    for top in map(os.path.normpath, reversed(config.theme.dirs)):
         for folder, folders, names in os.walk(top):
             folders[:] = [name for name in folders if not name.startswith((".", "__", "locales"))]
             for path in (Path(folder, name) for name in names if not name.startswith(".")):

@@ -3,8 +3,6 @@ import re
 
 import pytest
 
-from specmill.generate.reference.entries import build_reference
-from specmill.schema.load import schema_from_value
 from specmill.site.pages import diagram
 from tests.site.repos import (
     PAGES,
@@ -160,15 +158,8 @@ def test_a_link_to_a_missing_type_is_broken(tmp_path):
 
 def test_the_map_of_150_types_shows_each_once_without_overlap():
     names = [f"Type{number}{'Long' * (number % 5)}" for number in range(150)]
-    types = {
-        name: {
-            "properties": {
-                str(step): {"$ref": f"#/$defs/{names[(number * 3 + step) % 150]}"} for step in (1, 2, 3)
-            }
-        }
-        for number, name in enumerate(names)
-    }
-    picture = diagram.type_map(build_reference(schema_from_value({"$defs": types}), []))
+    uses = {name: [names[(at * 3 + step) % 150] for step in (1, 2, 3)] for at, name in enumerate(names)}
+    picture = diagram.type_map(uses, None)
     assert sorted(box.name for box in picture.boxes) == sorted(names)
     assert picture.width < 750
     assert sum(not line.on_demand for line in picture.lines) < 150 < len(picture.lines)

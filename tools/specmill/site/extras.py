@@ -83,15 +83,12 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     """A generated file is served as it should be, even where it is missing or stale. A user's own is kept."""
     schemas = content.site.schemas
 
-    def generated(version: str, file: str) -> str:
-        return schemas.outputs(version)[file]
-
     for address, (version, file) in schemas.raw_files.items():
         name = address.split("/", 2)[-1]
         is_output = version and name in schemas.output_files and not schemas.facts(version).fault
         if is_output and (not file or is_generated(_read(file))):
             key = digest(content.site.setup, schemas.facts(version).key)
-            yield address, Extra(key, partial(generated, version, name))
+            yield address, Extra(key, partial(schemas.output, version, name))
         elif file and file.source.commit:
             yield address, Extra(f"{file.source.commit} {file.path}", partial(_read, file))
         elif file:

@@ -21,7 +21,6 @@ from specmill.site.pages.markup import HtmlSpeller, code_block, code_link, toc_e
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.reading import sections_of
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.step import with_anchors
 from specmill.site.plan.versions import revised_pages
@@ -30,7 +29,7 @@ _NAMES_IN_A_TITLE = 2
 
 
 @dataclass(frozen=True)
-class Described:
+class Declared:
     """A field or a type in one version, as a reference words it."""
 
     type: Span
@@ -49,7 +48,7 @@ class GuideEntry:
     title: Markup
     sentence: Markup
     """The title with no list cut short, or nothing if that is the title."""
-    comparisons: dict[tuple[Described | None, Described | None], list[Markup]]
+    comparisons: dict[tuple[Declared | None, Declared | None], list[Markup]]
     """For each "before" and "after", the places that changed so."""
     other_places: list[Markup]
     also_affects: list[Markup]
@@ -79,16 +78,16 @@ class _Side:
             return None
         return f"{self._url}#{quote('.'.join(rows[-1]) if rows else name)}"
 
-    def definition(self, site: ChangeSite) -> Described | None:
+    def definition(self, site: ChangeSite) -> Declared | None:
         path = path_of(site)
         if not (site.type and self.url_of(site.type, path)):
             return None
         if not path:
             section = self._sections[site.type]
-            return Described(section.type or Code("object"), None, section.deprecated, section.conditions)
+            return Declared(section.type or Code("object"), None, section.deprecated, section.conditions)
         holder, name = self._facts.rows_along(site.type, path)[-1]
         row = next(row for row in self._sections[holder].fields if row.name == name)
-        return Described(row.type, row.required, row.deprecated, row.constraints)
+        return Declared(row.type, row.required, row.deprecated, row.constraints)
 
     @cached_property
     def _sections(self) -> dict[str, TypeSection]:
@@ -195,7 +194,8 @@ def _reference_link(page: SitePage, version: str) -> Markup:
 
 @lru_cache(maxsize=2)
 def _sections(schemas: Schemas, version: str) -> dict[str, TypeSection]:
-    return sections_of(schemas.reference(version))
+    """Kept for the next language."""
+    return schemas.content(version).sections()
 
 
 def _placed(sentence: Span, sites: Iterable[ChangeSite]) -> Span:

@@ -22,6 +22,8 @@ _MOST_TABS = 9
 
 
 class Content:
+    """A page is built again only if its key has changed, so a key must cover all that the page shows."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self.linker = Linker(site)
@@ -94,9 +96,11 @@ class Content:
         return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
 
     def store_keys(self) -> set[str]:
+        """The entries of the site's cache that are still in use."""
         return {_LINK_FINDINGS, *self._dashboards.store_keys.values(), *map(self.body_key, self.site.pages())}
 
     def generated_body(self, page: SitePage) -> Body:
+        """The body of a page that has no document."""
         if page.kind == "listing":
             return overviews.listing_body(self.site, page, self._trees[page.edition.tag])
         if page.kind == "dashboard":

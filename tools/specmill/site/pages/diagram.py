@@ -9,8 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
-from specmill.generate.reference.entries import Reference
-
 ROW = 28
 BOX = 22
 FEW_LINKS = 12
@@ -64,12 +62,12 @@ class Picture:
         return max(box.y for box in self.boxes) + BOX + _MARGIN
 
 
-def type_map(reference: Reference) -> Picture:
-    uses = {entry.section.name: entry.uses for entry in reference.entries}
+def type_map(uses: Mapping[str, Sequence[str]], root_name: str | None) -> Picture:
+    """Every type, from the names of those that each one uses. The schema's root comes first."""
     used = {name for names in uses.values() for name in names}
-    roots = [name for name in uses if name not in used or name == reference.schema.root_name]
+    roots = [name for name in uses if name not in used or name == root_name]
     children = _forest(uses, roots)
-    roots.sort(key=lambda name: (name != reference.schema.root_name, -len(list(_descend(children, name)))))
+    roots.sort(key=lambda name: (name != root_name, -len(list(_descend(children, name)))))
     boxes: dict[str, Box] = {}
     top = _MARGIN
     for root in roots:
@@ -126,7 +124,8 @@ def _forest(uses: Mapping[str, Sequence[str]], roots: list[str]) -> dict[str, li
 def _descend(children: Mapping[str, Sequence[str]], root: str) -> Iterator[str]:
     pending = [root]
     while pending:
-        yield (name := pending.pop())
+        name = pending.pop()
+        yield name
         pending += reversed(children[name])
 
 

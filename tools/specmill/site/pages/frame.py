@@ -36,6 +36,7 @@ class Frame:
 
 
 def frame_of(site: Site, page: SitePage) -> Frame:
+    """A plain value, so that a build can tell when it has changed."""
     edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
     versions, related = tuple(_versions(site, page)), tuple(_related(site, page))
     return Frame(notices_of(site, page), versions, related, edit_url or "", page.state or "")

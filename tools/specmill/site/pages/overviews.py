@@ -12,6 +12,7 @@ from specmill.site.plan.planning import Site
 
 
 def listing_body(site: Site, page: SitePage, tree: Item) -> Body:
+    """The list of a folder that has no index. `tree` is that of the page's language."""
     own = next((item for item in tree.walk() if item.page is page), Item(page.title))
     homes = tuple(Item(each.language.name, each.pages[""]) for each in site.editions.values())
     items = [

@@ -1,6 +1,5 @@
 """The reference of one version of the schema, in the reader's language."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache
 from urllib.parse import quote
 
@@ -10,9 +9,8 @@ from markupsafe import Markup
 from specmill.core.markdown import NOTHING, with_cjk_emphasis
 from specmill.docs.addresses import CHANGES
 from specmill.docs.schema_files import SCHEMA
-from specmill.generate.reference.entries import heading_anchors
 from specmill.generate.reference.prose import Prose
-from specmill.schema.model import Schema
+from specmill.schema.load import read_schema
 from specmill.site.pages import diagram
 from specmill.site.pages.badges import Badge, badges_of
 from specmill.site.pages.body import Body, make_body
@@ -20,17 +18,16 @@ from specmill.site.pages.markup import HtmlSpeller, code_block, toc_entry
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.reading import sections_of
+from specmill.site.plan.schemas import Schemas
 
 
 def reference_body(site: Site, page: SitePage, version: str) -> Body:
     edition, schemas = page.edition, site.schemas
     if schemas.facts(version).fault:
         return make_body(render("unreadable.html", edition, page=page), [])
-    reference = schemas.reference(version)
-    anchors = heading_anchors(reference)
+    shown = _shown(schemas, version)
+    reference, schema, anchors, as_html = shown.content, shown.schema, shown.anchors, shown.as_html
     translated = {_tidy(english): text for english, text in edition.descriptions.items()}
-    as_html = _describer(reference.schema, tuple(anchors.items()))
 
     @cache
     def described(english: str, *, briefly: bool = False) -> Markup:
@@ -56,20 +53,21 @@ def reference_body(site: Site, page: SitePage, version: str) -> Body:
         "spell": HtmlSpeller(edition, lambda name: f"#{anchors[name]}" if name in anchors else None),
     }
     sources, outputs = schemas.main_files(version)
-    schema = reference.schema
     content = render(
         "reference.html",
         edition,
         **shared,
         roots=[name for name in dict.fromkeys([schema.root_name, *schema.roots.values()]) if name in anchors],
         files={address.split("/", 2)[2]: page.root + quote(address) for address in (*sources, *outputs)},
+        dialect=schema.dialect.name,
+        type_map=shown.type_map,
         marks=badges_of(schemas, version),
         change_url=change_url,
         since=since,
         code_block=code_block,
         diagram=diagram,
     )
-    searched = render("reference-search.html", edition, **shared, sections=sections_of(reference).values())
+    searched = render("reference-search.html", edition, **shared, sections=reference.sections().values())
     types = [toc_entry(anchors[entry.section.name], entry.section.name) for entry in reference.entries]
     toc = [toc_entry("overview", edition.say("Overview")), *types]
     return Body(make_body(searched, []).passages, content, toc)
@@ -85,19 +83,26 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-@lru_cache(maxsize=1)
-def _describer(schema: Schema, anchors: tuple[tuple[str, str], ...]) -> Callable[[str, bool], Markup]:
-    """Shared by the languages, which repeat each description that they have not translated."""
-    places = dict(anchors)
-    prose = Prose(schema, lambda name: f"#{places[name]}")
+class _ShownReference:
+    """What every language's page of one version has in common."""
 
-    @cache
-    def as_html(text: str, briefly: bool) -> Markup:
-        text = with_cjk_emphasis(text)
-        safe = prose.cell_and_rest(text)[0] if briefly else prose.blocks(text)
+    def __init__(self, schemas: Schemas, version: str) -> None:
+        self.content = schemas.content(version)
+        self.schema = read_schema(schemas.by_name[version])
+        self.anchors = {name: section.anchor for name, section in schemas.facts(version).sections.items()}
+        uses = {entry.section.name: entry.uses for entry in self.content.entries}
+        self.type_map = diagram.type_map(uses, self.schema.root_name)
+        self._prose = Prose(self.schema, lambda name: f"#{self.anchors[name]}")
+        # A language repeats each description that it has not translated.
+        self.as_html = cache(self._as_html)
+
+    def _as_html(self, description: str, briefly: bool) -> Markup:
+        text = with_cjk_emphasis(description)
+        safe = self._prose.cell_and_rest(text)[0] if briefly else self._prose.blocks(text)
         return Markup(_parser().render(safe).replace(NOTHING, ""))
 
-    return as_html
+
+_shown = lru_cache(maxsize=1)(_ShownReference)
 
 
 def _tidy(description: str) -> str:

@@ -25,8 +25,10 @@ def environment() -> Environment:
 
 
 def translator(edition: Edition) -> Callable[..., Markup]:
+    """The templates' `t`: an English text and its parts, as HTML in the edition's language."""
     return lambda english, *parts: Markup.escape(edition.template(english)).format(*parts)
 
 
 def render(template: str, edition: Edition, /, **values: object) -> str:
+    """The template of this name, without `.jinja`, in the edition's language."""
     return environment().get_template(f"{template}.jinja").render(values, t=translator(edition))

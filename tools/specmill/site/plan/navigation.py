@@ -31,6 +31,7 @@ class Item:
 
 
 def folder_tree(site: Site, edition: Edition) -> Item:
+    """The home page, with every other page below the one at the address above its own."""
     below: dict[str, list[SitePage]] = defaultdict(list)
     for address, page in edition.pages.items():
         if address:
@@ -45,6 +46,7 @@ def folder_tree(site: Site, edition: Edition) -> Item:
 
 
 def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
+    """The top items: the tree's, or those of `nav` with the generated pages that it lacks."""
     if not (written := site.settings.navigations.get(edition.tag)):
         return (Item(tree.title, tree.page), *tree.children)
     items = tuple(_as_written(site, edition, written))

@@ -2,30 +2,68 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from specmill.core.files import digest
+from specmill.core.findings import SpecmillError
 from specmill.core.phrases import Link, Span, leaves
-from specmill.generate.reference.entries import Reference, build_reference, heading_anchors
+from specmill.generate.reference.entries import Reference, TypeEntry, build_reference, heading_anchors
 from specmill.generate.reference.sections import TypeSection
+from specmill.generate.stored import OutputStore
+from specmill.repo.root import Repo
 from specmill.repo.version import Version
+from specmill.repo.version_cache import VersionCache
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema
 from specmill.site.plan.facts import SchemaFacts, SectionFacts
 
 
-def read_reference(version: Version) -> Reference:
-    """Raises a `SpecmillError` for a version that cannot be read."""
+class ReferenceContent(msgspec.Struct):
+    """What a version's reference says, without the schema that it was made from."""
+
+    title: str
+    description: str
+    identifier: str
+    entries: tuple[TypeEntry, ...]
+
+    def sections(self) -> dict[str, TypeSection]:
+        """Each named type and nested object, by name."""
+        return {section.name: section for entry in self.entries for section in (entry.section, *entry.nested)}
+
+
+class SchemaReader:
+    """Builds each version's reference once, and leaves all that is made from it in the cache."""
+
+    def __init__(self, repo: Repo, outputs: OutputStore, *, writable: bool) -> None:
+        self._outputs = outputs
+        self._contents = VersionCache(repo, "site-references", ReferenceContent, writable=writable)
+
+    def facts(self, version: Version, *, with_outputs: bool) -> SchemaFacts:
+        """Of a version that cannot be read, only the fault. `with_outputs` also renders and keeps those."""
+        try:
+            reference = _reference_of(version)
+        except SpecmillError as error:
+            return SchemaFacts(fault=error.finding)
+        content = self._contents.put([version], _content_of(reference))
+        if with_outputs:
+            self._outputs.outputs(version, reference)
+        return _facts_of(version, reference, content)
+
+    def content(self, version: Version) -> ReferenceContent:
+        """The version must be one that can be read."""
+        return self._contents.remember([version], lambda: _content_of(_reference_of(version)))
+
+
+def _reference_of(version: Version) -> Reference:
     schema = read_schema(version)
     return build_reference(schema, read_examples(schema)[0])
 
 
-def sections_of(reference: Reference) -> dict[str, TypeSection]:
-    """Each named type and nested object, by name."""
-    return {
-        section.name: section for entry in reference.entries for section in (entry.section, *entry.nested)
-    }
+def _content_of(reference: Reference) -> ReferenceContent:
+    return ReferenceContent(reference.title, reference.description, reference.identifier, reference.entries)
 
 
-def facts_of(version: Version, reference: Reference) -> SchemaFacts:
+def _facts_of(version: Version, reference: Reference, content: ReferenceContent) -> SchemaFacts:
     anchors = heading_anchors(reference)
     named = {entry.section.name for entry in reference.entries}
     sections = {
@@ -36,7 +74,7 @@ def facts_of(version: Version, reference: Reference) -> SchemaFacts:
             tuple(_names_in(section.type)),
             {row.name: tuple(_names_in(row.type)) for row in section.fields},
         )
-        for name, section in sections_of(reference).items()
+        for name, section in content.sections().items()
     }
     texts = [ascii((file.path, file.text)) for file in reference.schema.files]
     examples = [

@@ -1,13 +1,13 @@
 """What the site needs of the schemas. Each part is computed when first asked for, and kept in the cache."""
 
 from collections.abc import Callable
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
 from specmill.docs.addresses import schema_aliases
 from specmill.docs.schema_files import SCHEMA, SchemaFile
 from specmill.docs.tree import Tree
@@ -19,7 +19,7 @@ from specmill.site.plan.steps import Steps
 from specmill.site.plan.version_list import schema_list
 
 if TYPE_CHECKING:
-    from specmill.generate.reference.entries import Reference
+    from specmill.site.plan.reading import ReferenceContent, SchemaReader
 
 
 class Schemas:
@@ -27,8 +27,8 @@ class Schemas:
 
     def __init__(self, tree: Tree, *, writable: bool) -> None:
         repo = tree.repo
-        self._tree = tree
-        self._all = {version.name: version for version in repo.layout.versions}
+        self._tree, self._writable = tree, writable
+        self.by_name = {version.name: version for version in repo.layout.versions}
         self._facts_cache = VersionCache(repo, "site-facts", SchemaFacts, writable=writable)
         self._outputs = OutputStore(repo, writable=writable)
         self.output_files = self._outputs.settings.output_files
@@ -36,10 +36,7 @@ class Schemas:
         self.versions = schema_list(tree, writable=writable)
         self.steps = Steps(repo, self.versions, writable=writable)
         self._own_key = cache(self._read_own_key)
-        self.key = cache(self._key)
-        self.main_files = cache(self._main_files)
-        self.reference = lru_cache(maxsize=1)(self._read_reference)
-        self.outputs = cache(self._read_outputs)
+        self._texts = cache(self._outputs.outputs)
 
     @cached_property
     def aliases(self) -> dict[str, str]:
@@ -47,7 +44,7 @@ class Schemas:
         named = {name: version.name for name, version in schema_aliases(self._tree).items()}
         draft = self._tree.repo.layout.draft
         named |= {DRAFT: draft.name} if draft else {}
-        named |= {name: name for name in self._all}
+        named |= {name: name for name in self.by_name}
         return {
             alias: self.versions.page_of(name) for alias, name in named.items() if alias not in self.versions
         }
@@ -57,7 +54,7 @@ class Schemas:
         """For each file that is no page, by its address: its version's page, and the repo's own file."""
         found = self._tree.schema_files.by_address
         by_version: dict[str, dict[str, SchemaFile | None]] = {
-            name: dict.fromkeys(self.output_files) for name in self._all
+            name: dict.fromkeys(self.output_files) for name in self.by_name
         }
         files: dict[str, tuple[str, SchemaFile | None]] = {}
         for address, file in found.items():
@@ -66,14 +63,14 @@ class Schemas:
                 by_version[name][inside] = file
             else:
                 files[address] = "", file
-        for alias, name in (self.aliases | {name: name for name in self._all}).items():
+        for alias, name in (self.aliases | {name: name for name in self.by_name}).items():
             for inside, own in by_version[name].items():
                 files[f"{SCHEMA}/{alias}/{inside}"] = self.versions.page_of(name), own
         return files
 
-    def _main_files(self, name: str) -> tuple[list[str], list[str]]:
+    def main_files(self, name: str) -> tuple[list[str], list[str]]:
         """The addresses of the files that make up a version, and those of its outputs."""
-        start, paths = f"{SCHEMA}/{name}/", set(self._all[name].files.values())
+        start, paths = f"{SCHEMA}/{name}/", set(self.by_name[name].files.values())
         found = self._tree.schema_files.by_address
         sources = [each for each, file in found.items() if each.startswith(start) and file.path in paths]
         return sources, [start + output for output in self.output_files]
@@ -81,23 +78,27 @@ class Schemas:
     def facts(self, name: str) -> SchemaFacts:
         """What other pages need to know of the version's reference."""
         if not self._has_facts(name):
-            self._known[name] = self._facts_cache.put([self._all[name]], self._read_facts(name))
+            self._read(name, with_outputs=False)
         return self._known[name]
 
-    def _key(self, name: str | None) -> str:
+    def content(self, name: str) -> "ReferenceContent":
+        """What the reference of a readable version says."""
+        return self._reader.content(self.by_name[name])
+
+    def output(self, name: str, file: str) -> str:
+        """A generated file of a readable version, as `specmill generate` would write it now."""
+        return self._texts(self.by_name[name])[file]
+
+    def key(self, name: str | None) -> str:
         """Changes with all that the pages of this version show, or with None those of any version."""
         names = list(self.versions.states)
         shown = names[: names.index(name) + 1] if name else names
         return digest(repr(self.versions), *map(self._own_key, shown))
 
-    def _read_own_key(self, name: str) -> str:
-        step = msgspec.json.encode(self.steps.to(name), enc_hook=ascii)
-        return digest(self.facts(name).key, step, ascii(self.main_files(name)))
-
     def missing_jobs(self) -> list[Callable[[], object]]:
         """Jobs for worker processes, the slowest first, which leave their results in the cache."""
         unread = [name for name in reversed(list(self.versions.states)) if not self._has_facts(name)]
-        return [*self.steps.jobs(), *(partial(self._read_all, name) for name in unread)]
+        return [*self.steps.jobs(), *(partial(self._read, name, with_outputs=True) for name in unread)]
 
     def faults(self) -> list[Finding]:
         """What could not be read, and what was assumed of a release with a slip."""
@@ -107,27 +108,23 @@ class Schemas:
         return [*self._tree.schema_files.findings, *filter(None, found), *self.steps.faults()]
 
     def _has_facts(self, name: str) -> bool:
-        kept = self._known.get(name) or self._facts_cache.get([self._all[name]])
+        kept = self._known.get(name) or self._facts_cache.get([self.by_name[name]])
         if kept:
             self._known[name] = kept
         return bool(kept)
 
-    def _read_all(self, name: str) -> None:
-        if not self.facts(name).fault:
-            self._outputs.outputs(self._all[name], self.reference(name))
+    def _read(self, name: str, *, with_outputs: bool) -> None:
+        version = self.by_name[name]
+        self._known[name] = self._facts_cache.put(
+            [version], self._reader.facts(version, with_outputs=with_outputs)
+        )
 
-    def _read_outputs(self, name: str) -> dict[str, str]:
-        return self._outputs.outputs(self._all[name])
+    def _read_own_key(self, name: str) -> str:
+        step = msgspec.json.encode(self.steps.to(name), enc_hook=ascii)
+        return digest(self.facts(name).key, step, ascii(self.main_files(name)))
 
-    def _read_reference(self, name: str) -> "Reference":
-        from specmill.site.plan.reading import read_reference
+    @cached_property
+    def _reader(self) -> "SchemaReader":
+        from specmill.site.plan.reading import SchemaReader
 
-        return read_reference(self._all[name])
-
-    def _read_facts(self, name: str) -> SchemaFacts:
-        from specmill.site.plan.reading import facts_of
-
-        try:
-            return facts_of(self._all[name], self.reference(name))
-        except SpecmillError as error:
-            return SchemaFacts(fault=error.finding)
+        return SchemaReader(self._tree.repo, self._outputs, writable=self._writable)

@@ -122,27 +122,32 @@ def with_text(page, text):
 
 
 def abridged(page, source, chance):
-    """Drops a third of a page's sections and of the remaining blocks, and its anchors and heading numbers.
-    Says whether all sections are then paired rightly, or the page is called beyond pairing."""
+    """Drops a third of a page's sections and of the remaining blocks, and its anchors and heading numbers,
+    and adds a note of the translator's after every fifth section. Counts the sections paired wrongly."""
     text = FRONT_MATTER.sub("", page.data.decode())
     spans = sections(text)
     if len(spans) < 4 or len(spans) + 1 != len(source.outline.sections):
         return None
     kept = [index for index in range(len(spans)) if not index or chance.random() > 1 / 3]
-    pieces = []
-    for start, body, end in (spans[index] for index in kept):
+    pieces, origins = [], [0]
+    for index in kept:
+        start, body, end = spans[index]
         heading = re.sub(r"\{ ?#.*\}|(?<=# )[\d.]+ ", "", text[start:body])
         blocks = re.findall(r"(?s)^ *```.*?\n *```|(?:[^\n]+\n?)+", text[body:end], re.M)
         pieces += [heading, *(block for block in blocks if chance.random() > 1 / 3)]
+        origins.append(index + 1)
+        if chance.random() < 1 / 5:
+            pieces += [f"{heading.split()[0]} Xqz", "Zzz qqq xx, zzqx qz."]
+            origins.append(None)
     short = with_text(page, "\n\n".join(pieces))
-    if len(short.outline.sections) != len(kept) + 1:
+    if len(short.outline.sections) != len(origins):
         return None
     matches = match_sections(
         short, source, compare_sections(source.outline.sections, source.outline.sections)
     )
     if is_beyond_pairing(short, source, matches):
         return Counter(pages=1, beyond=1)
-    right = sum(bool(slot and own and slot.index == kept[own - 1] + 1) for slot, own in matches)
+    right = sum(bool(slot and own and origins[own] and slot.index == origins[own]) for slot, own in matches)
     return Counter(pages=1, sections=len(kept), wrong=len(kept) - right)
 
 

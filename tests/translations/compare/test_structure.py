@@ -243,3 +243,10 @@ def test_a_page_beyond_pairing_is_told_so_once(tmp_path):
     english = sections(*((f"Part {name}", "- One\n- Two\n- Three") for name in "ABCDEFGH"))
     japanese = sections(("概要", "| あ |\n|-|\n| い |"), ("詳細", "```\nx\n```"))
     assert pair(tmp_path, english, japanese) == [("error", "beyond-pairing", 1)]
+
+
+def test_a_lost_section_and_an_added_one_do_not_shift_those_between(tmp_path):
+    items = "- `a_1`\n- `a_2`\n- `a_3`\n- `a_4`"
+    english = sections(("Start", "Hello there."), ("Fields", items), ("End", "Bye."))
+    japanese = sections(("項目", items), ("訳注", "補足です。"), ("終了", "さようなら。"))
+    assert {rule for _, rule, _ in pair(tmp_path, english, japanese)} == {"heading-missing", "heading-extra"}

@@ -100,6 +100,3 @@ class Part:
     @property
     def text(self) -> str:
         return "\n".join(unit.text for unit in self.units)
-
-
-Code, Link, Table = CodeBlock, PageLink, PageTable

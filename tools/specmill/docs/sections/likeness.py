@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from specmill.docs.markdown.document import Part
-from specmill.docs.markdown.shape import Shape
+from specmill.docs.markdown.shape import EMPTY, Shape
 from specmill.docs.page import Page
 from specmill.docs.sections.align import Distance
 from specmill.docs.sections.changes import Slot
@@ -35,21 +35,25 @@ class Likeness:
         spread = Counter(clue for clues in self._theirs for clue in clues)
         self._weights = {clue: 1 / count**2 for clue, count in spread.items()}
         self._own_weights = [self._weight(clues & spread.keys()) for clues in self._own]
-        # Where a heading is lost, its content runs on in the section before it.
-        shapes = [Shape.read(slot.versions[0].shape) for slot in slots]
-        self._run_on = [str(shape + following) for shape, following in pairwise(shapes)] + [""]
+        self._run_on = [_joined(slot, following) for slot, following in pairwise(slots)] + [None]
 
     def cost(self, i: int, j: int) -> float:
         """What it costs to pair them, where leaving one section without a partner costs 1."""
-        own = self._sections[j]
+        own, evidence = self._sections[j], self.evidence(i, j)
+        # Where a heading is lost, its content runs on in the section before it.
+        joined = self._run_on[i]
+        runs_on = joined is not None and own.shape == joined[0] and own.facts.paragraphs >= joined[1]
+        if runs_on:
+            evidence = max(evidence, self.evidence(i + 1, j))
         form = min(
             0.5 * (version.level != own.level)
-            + (0 if own.shape == version.shape else 0.05 if own.shape == self._run_on[i] else 0.2)
+            + (_shape_cost(own.shape, own.shape) + 0.05 if runs_on else _shape_cost(version.shape, own.shape))
             + 0.4 * (version.explicit_anchor not in ("", own.anchor))
             for version in self._slots[i].versions
         )
         wording = 0.4 * self._by_title(i, j) + 0.2 * self._by_opening(i, j)
-        return form + wording + 0.3 * (1 - self.evidence(i, j))
+        # A sure pair is worth leaving a section on each side without a partner, to keep the two in step.
+        return form + wording - evidence
 
     def evidence(self, i: int, j: int) -> float:
         """From -1, where what survives translation speaks against the pair, to 1, where it speaks for it."""
@@ -66,6 +70,26 @@ class Likeness:
 
     def _weight(self, clues: set[str]) -> float:
         return math.fsum(map(self._weights.__getitem__, clues))
+
+
+def _shape_cost(wanted: str, found: str) -> float:
+    """Lists, tables and code that agree speak for a pair, and what only the translation has against it: an
+    abridged section lacks things, but seldom adds any."""
+    if found == wanted:
+        return 0.0 if found == EMPTY else -0.5
+    theirs, own = Shape.read(wanted), Shape.read(found)
+    has_more = (
+        own.items > theirs.items or len(own.codes) > len(theirs.codes) or len(own.tables) > len(theirs.tables)
+    )
+    return 0.6 if has_more else 0.2
+
+
+def _joined(slot: Slot, following: Slot) -> tuple[str, int] | None:
+    """The shape and the number of paragraphs of two sections of the source as one."""
+    if not (slot.new and following.new):
+        return None
+    shape = Shape.read(slot.versions[0].shape) + Shape.read(following.versions[0].shape)
+    return str(shape), slot.new.facts.paragraphs + following.new.facts.paragraphs
 
 
 def _clues(text: str) -> set[str]:

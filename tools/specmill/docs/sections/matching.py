@@ -11,6 +11,8 @@ from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.likeness import Likeness
 
 _OPTIONAL_GAP = 0.05
+_RECORDED = -1.5
+"""The cost of a pair that the record knows, which is below any that `Likeness` gives."""
 _SURE = 0.4
 """With this much evidence, two sections are a pair wherever they stand."""
 _MOST_PAIRS = 10_000
@@ -44,7 +46,7 @@ def match_sections(
     def cost(row: int, column: int) -> float:
         slot, own = rest[rows[row]], sections[columns[column]]
         if slot.old and (slot.old.hash, short_hash(own)) in recorded:
-            return 0.0
+            return _RECORDED
         # What was edited since the mark is more likely a new section than one that the source has dropped.
         return likeness.cost(rows[row], columns[column]) + 0.3 * bool(recorded and not slot.new)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from specmill.core.findings import Level
 from specmill.docs.facts.section import JSON_LANGUAGES
-from specmill.docs.markdown.document import Code
+from specmill.docs.markdown.document import CodeBlock
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
 
@@ -25,7 +25,7 @@ class _Value(NamedTuple):
     offset: int
 
 
-def json_problems(theirs: Sequence[Code], own: Sequence[Code]) -> Iterator[Problem]:
+def json_problems(theirs: Sequence[CodeBlock], own: Sequence[CodeBlock]) -> Iterator[Problem]:
     """The first difference in each JSON block of a section that has all of its code blocks."""
     for model, code in zip(theirs, own, strict=True) if len(theirs) == len(own) else ():
         if model.language not in JSON_LANGUAGES or model.text == code.text:
@@ -73,7 +73,7 @@ def _first_not_in(values: list[_Value], others: list[_Value]) -> _Value | None:
     return next(displaced, None)
 
 
-def _place(code: Code, value: _Value | None) -> tuple[int, str]:
+def _place(code: CodeBlock, value: _Value | None) -> tuple[int, str]:
     """The line of a value in the page, and what that line says. Without a value, the block's first line."""
     if not value:
         return code.line, ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from specmill.docs.links import Links, is_external
-from specmill.docs.markdown.document import Link
+from specmill.docs.markdown.document import PageLink
 from specmill.docs.page import Page
 from specmill.docs.record import link_hash
 from specmill.docs.sections.matching import Match
@@ -14,7 +14,7 @@ from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
 
 
-def _broken(links: Links, page: Page, written: Sequence[Link]) -> list[tuple[Link, Problem]]:
+def _broken(links: Links, page: Page, written: Sequence[PageLink]) -> list[tuple[PageLink, Problem]]:
     found = []
     for link in written:
         if not links.fault(page, link.target):
@@ -65,15 +65,19 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
 
 
 def _not_inherited(
-    links: Links, page: Page, broken: Sequence[tuple[Link, Problem]], source: Page, theirs: Sequence[Link]
-) -> Iterator[tuple[Link, Problem]]:
+    links: Links,
+    page: Page,
+    broken: Sequence[tuple[PageLink, Problem]],
+    source: Page,
+    theirs: Sequence[PageLink],
+) -> Iterator[tuple[PageLink, Problem]]:
     """Leaves out the links that the source gets wrong too, which may have a translated name or anchor."""
 
-    def identity(owner: Page, link: Link) -> tuple[str, str]:
+    def identity(owner: Page, link: PageLink) -> tuple[str, str]:
         target = links.resolve(owner, link.target)
         return target.name, target.fragment
 
-    def kind(owner: Page, link: Link, problem: Problem) -> tuple[str, str]:
+    def kind(owner: Page, link: PageLink, problem: Problem) -> tuple[str, str]:
         return problem.rule, identity(owner, link)[0] if problem.rule == "anchor-broken" else ""
 
     wrong = _broken(links, source, theirs)
@@ -86,22 +90,22 @@ def _not_inherited(
                 yield each
 
 
-def _lags(links: Links, page: Page, link: Link) -> bool:
+def _lags(links: Links, page: Page, link: PageLink) -> bool:
     """Whether the anchor is right, and only the translation that it leads to does not have it yet."""
     target = links.resolve(page, link.target)
     original = links.original(target)
     return bool(original and links.has_anchor(original, target.fragment))
 
 
-def _worked_when_marked(page: Page, link: Link) -> bool:
+def _worked_when_marked(page: Page, link: PageLink) -> bool:
     """Without a record there is no telling, and the translator has the benefit of the doubt."""
     return not page.record or link_hash(link.target) in page.record.links
 
 
 def _lost(
-    links: Links, page: Page, source: Page, theirs: Sequence[Link], own: Sequence[Link], line: int
+    links: Links, page: Page, source: Page, theirs: Sequence[PageLink], own: Sequence[PageLink], line: int
 ) -> Iterator[Problem]:
-    def destination(owner: Page, link: Link) -> str:
+    def destination(owner: Page, link: PageLink) -> str:
         # A translation may well link to another site's page in its own language.
         return _host(link.target) if is_external(link.target) else links.resolve(owner, link.target).name
 

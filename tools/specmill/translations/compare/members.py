@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from specmill.core.phrases import Phrase
-from specmill.docs.markdown.document import Part, Table, Unit
+from specmill.docs.markdown.document import PageTable, Part, Unit
 from specmill.docs.markdown.shape import Shape, TableShape
 from specmill.docs.page import Page
 from specmill.docs.sections.align import Pair, align, align_texts
@@ -162,7 +162,7 @@ class ShapeComparison:
             elif i is not None and j is not None:
                 yield from self._table(own[j], wanted[i], model)
 
-    def _table(self, table: Table, wanted: TableShape, model: Table | None) -> Iterator[Problem]:
+    def _table(self, table: PageTable, wanted: TableShape, model: PageTable | None) -> Iterator[Problem]:
         misfits = table.ragged if len(table.ragged) > wanted.ragged else []
         if table.columns != wanted.columns:
             misfits = [(table.line, table.columns)] if table.columns and wanted.columns else []

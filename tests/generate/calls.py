@@ -33,6 +33,8 @@ CALLS = {
         "File": record(
             ["type", "path", "size"], type={"const": "other"}, path=TEXT, size={"type": "integer"}
         ),
+        "Entries": {"type": "object", "additionalProperties": ref("Value")},
+        "Value": {"anyOf": [ref("Entries"), {"type": "array", "items": ref("Value")}, TEXT]},
         "Login": record(["kind"], kind={"enum": ["none", "key"]}, key=TEXT)
         | {"if": {"properties": {"kind": {"const": "key"}}}, "then": {"required": ["key"]}},
     }

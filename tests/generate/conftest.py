@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tests.generate import tools
@@ -16,3 +19,10 @@ def models(tmp_path):
     return lambda schema, **settings: tools.import_models(
         tools.write_outputs(tmp_path, schema, outputs=["python"], **settings) / "models.py"
     )
+
+
+@pytest.fixture(scope="session")
+def mypy(tmp_path_factory):
+    """What `mypy --strict` says of the files in a folder. The runs share what they learn of Pydantic."""
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path_factory.mktemp("mypy"), "."]
+    return lambda folder: subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout

@@ -4,11 +4,13 @@ import json
 import re
 import subprocess
 import sys
+from random import Random
 
 import pytest
 
 from tests.generate import tools
 from tests.generate.calls import CALLS
+from tests.generate.tools import TEXT, record, ref
 from tests.support import write_tree
 
 PYTHON = """\
@@ -45,6 +47,41 @@ result.is_error; // typo
 """
 
 
+def random_family(rng, size=60):
+    """Types that extend earlier ones, and narrow their fields in ways that code may not be able to."""
+
+    def field(names):
+        named = ref(rng.choice(names))
+        plain = [
+            {},
+            TEXT,
+            {"const": "a"},
+            {"enum": ["a", 1]},
+            {"type": "number"},
+            {"type": ["integer", "null"]},
+        ]
+        inner = rng.choice([{}, TEXT, {"const": "a"}, named])
+        lists = [{"type": "array", "items": inner, "minItems": rng.randint(0, 1)}]
+        objects = [
+            named,
+            {"type": "object"},
+            record(x=inner),
+            {"type": "object", "additionalProperties": inner},
+        ]
+        return rng.choice(plain + lists * 2 + objects)
+
+    types = {"A": record(p={}), "B": record(q={})}
+    types |= {"Ab": {"allOf": [ref("A"), ref("B")]}, "Ba": {"allOf": [ref("B"), ref("A")]}}
+    types["Both"] = {"allOf": [ref("Ab"), ref("Ba"), record(r={})]}
+    for number in range(size):
+        keys = rng.sample(["a", "b", "c", "_a", "toString"], rng.randint(1, 2))
+        own = record(keys[: rng.randint(0, 1)], **{key: field(list(types)) for key in keys})
+        own |= rng.choice([{}] * 5 + [{"additionalProperties": True}, {"unevaluatedProperties": False}])
+        bases = rng.sample(list(types), rng.choice([0, 1, 1, 2]))
+        types[f"T{number}"] = {"allOf": [*map(ref, bases), own]}
+    return {"$defs": types}
+
+
 def typos(source):
     return {number for number, line in enumerate(source.splitlines(), 1) if line.endswith("typo")}
 
@@ -52,12 +89,25 @@ def typos(source):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tools.write_outputs(tmp_path_factory.mktemp("use"), CALLS)
-    return write_tree(folder, {"use.py": PYTHON, "use.ts": TYPESCRIPT})
+    family = tools.write_outputs(tmp_path_factory.mktemp("family"), random_family(Random(tools.SEEDS[0])))
+    files = {
+        "family.py": (family / "models.py").read_bytes(),
+        "family.ts": (family / "schema.ts").read_bytes(),
+    }
+    return write_tree(
+        folder, files | {"use.py": PYTHON, "use.ts": TYPESCRIPT + 'import type {} from "./family.ts";\n'}
+    )
 
 
-def test_mypy(folder):
-    command = [sys.executable, "-m", "mypy", "--strict", "use.py"]
-    said = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+def test_types_that_extend_one_another_at_random_import(folder):
+    family = tools.import_models(folder / "family.py")
+    classes = [each for name, each in vars(family).items() if name.startswith("T") and isinstance(each, type)]
+    assert sum(not each.__base__.__name__.startswith("_") for each in classes) > 10
+    assert (family.Both.__bases__, family.Both().model_dump()) == ((family.Ab,), {})
+
+
+def test_mypy(folder, mypy):
+    said = mypy(folder)
     errors = set(re.findall(r"^(\w+)\.py:(\d+): error", said, re.MULTILINE))
     assert errors == {("use", str(line)) for line in typos(PYTHON)}, said
 

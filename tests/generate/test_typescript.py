@@ -1,6 +1,7 @@
 from tests.generate import tools
+from tests.generate.tools import TEXT, ref
 
-TEXT, NUMBER = {"type": "string"}, {"type": "number"}
+NUMBER = {"type": "number"}
 
 
 def closed(required=(), **properties):
@@ -14,10 +15,6 @@ def closed(required=(), **properties):
 
 def when(kind, then):
     return {"if": {"properties": {"kind": {"const": kind}}}, "then": then}
-
-
-def ref(name):
-    return {"$ref": f"#/$defs/{name}"}
 
 
 BASE = {"type": "object", "properties": {"id": TEXT}, "required": ["id"]}

@@ -1,8 +1,6 @@
 """No text in a schema becomes code."""
 
 import ast
-import subprocess
-import sys
 from random import Random
 
 import pytest
@@ -220,11 +218,8 @@ def test_python_keeps_text_as_text(generated):
         assert tools.model_verdict(TypeAdapter(getattr(module, schema.root_name)), document), folder
 
 
-def test_awkward_names_pass_mypy(generated):
-    done = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "models.py"], cwd=generated[0][0], capture_output=True
-    )
-    assert done.returncode == 0, done.stdout.decode()
+def test_awkward_names_pass_mypy(generated, mypy):
+    assert mypy(generated[0][0]).startswith("Success")
 
 
 def test_typescript_keeps_text_as_text(generated, node, tmp_path):

@@ -1,6 +1,7 @@
 """Which named objects an object can be declared to extend, so that the schema's `allOf` shows in code."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from specmill.generate.model.annotations import description_of, own_parts
 from specmill.generate.model.shapes import (
@@ -38,6 +39,8 @@ class Hierarchy:
         self._may_extend = may_extend
         self._structural = structural
         self._bases: dict[Object, list[Object]] = {}
+        self._answers: dict[tuple[Shape, Shape], bool] = {}
+        self._stand_ins: dict[Object, type] = {}
 
     def bases(self, child: Object) -> list[Object]:
         """The direct bases, none of which extends another."""
@@ -46,7 +49,8 @@ class Hierarchy:
             self._bases[child] = []
             sound = [base for base in self._candidates(child) if self._extends(child, base)]
             further = {ancestor for base in sound for ancestor in self.ancestors(base)}
-            self._bases[child] = [base for base in sound if base not in further]
+            direct = [base for base in sound if base not in further]
+            self._bases[child] = direct if self._structural else self._in_one_order(child, direct)
         return self._bases[child]
 
     def ancestors(self, child: Object) -> set[Object]:
@@ -70,6 +74,17 @@ class Hierarchy:
 
         return [field for field in child.fields if not is_inherited(field)]
 
+    def _in_one_order(self, child: Object, bases: list[Object]) -> list[Object]:
+        """As many of the bases as Python can put into one order of lookup, found by trying empty classes."""
+        kept: list[Object] = []
+        self._stand_ins[child] = type("StandIn", (), {})
+        for base in bases:
+            with suppress(TypeError, KeyError):
+                above = tuple(self._stand_ins[each] for each in (*kept, base))
+                self._stand_ins[child] = type("StandIn", above, {})
+                kept.append(base)
+        return kept
+
     def _candidates(self, child: Object) -> list[Object]:
         definitions = self._model.definitions
         names = (part.ref for node in child.nodes for part in own_parts([node]) if part.ref in definitions)
@@ -89,42 +104,46 @@ class Hierarchy:
             # The printer declares an object in this place so that it fits a map.
             members = members_of(self._resolved(field.shape))
             return all(isinstance(self._resolved(member), Object | Map) for member in members)
-        return self._narrows(field.shape, above.shape, set())
+        return self._narrows(field.shape, above.shape)
 
-    def _narrows(self, narrow: Shape, wide: Shape, around: set[tuple[int, int]]) -> bool:
-        """Whether the checker is sure to take `narrow` for `wide`. `around` is being compared."""
-        narrow, wide = self._resolved(narrow), self._resolved(wide)
+    def _narrows(self, narrow: Shape, wide: Shape) -> bool:
+        """Whether the checker is sure to take `narrow` for `wide`."""
+        pair = self._resolved(narrow), self._resolved(wide)
+        if pair not in self._answers:
+            # If recursion leads back to this pair, the cautious answer is no.
+            self._answers[pair] = False
+            self._answers[pair] = self._compare(*pair)
+        return self._answers[pair]
+
+    def _compare(self, narrow: Shape, wide: Shape) -> bool:
         if narrow in (wide, NEVER) or wide == ANY:
             return True
-        if (id(narrow), id(wide)) in around:
-            return False
-        around = around | {(id(narrow), id(wide))}
         match narrow, wide:
             case Union(), _:
-                return all(self._narrows(member, wide, around) for member in members_of(narrow))
+                return all(self._narrows(member, wide) for member in members_of(narrow))
             case _, Union():
-                return any(self._narrows(narrow, member, around) for member in members_of(wide))
+                return any(self._narrows(narrow, member) for member in members_of(wide))
             case Const(value=value), Primitive():
-                return self._narrows(Primitive(kind_of(value)), wide, around)
+                return self._narrows(Primitive(kind_of(value)), wide)
             case (Array(), Array(prefix=(), min_items=least, rest=rest)) if not (least and self._structural):
-                return self._holds_only(narrow, rest, around)
+                return self._holds_only(narrow, rest)
             case (Map(), Map(patterns=(), rest=rest)):
-                return self._holds_only(narrow, rest, around)
+                return self._holds_only(narrow, rest)
             case (Object() as child, Object() as base):
-                return base in self.ancestors(child) or self._has_fields_of(child, base, around)
+                return base in self.ancestors(child) or self._has_fields_of(child, base)
         return (narrow, wide) == (INTEGER, NUMBER)
 
-    def _holds_only(self, container: Shape, wide: Shape, around: set[tuple[int, int]]) -> bool:
+    def _holds_only(self, container: Shape, wide: Shape) -> bool:
         if self._structural:
-            return all(self._narrows(part, wide, around) for part in parts(container))
+            return all(self._narrows(part, wide) for part in parts(container))
         return wide == ANY or set(parts(container)) == {wide}
 
-    def _has_fields_of(self, child: Object, base: Object, around: set[tuple[int, int]]) -> bool:
+    def _has_fields_of(self, child: Object, base: Object) -> bool:
         own = {field.key: field for field in child.fields}
         return (self._structural and self._may_extend(base, child)) and all(
             field.key in own
             and own[field.key].required >= field.required
-            and self._narrows(own[field.key].shape, field.shape, around)
+            and self._narrows(own[field.key].shape, field.shape)
             for field in base.fields
         )
 

@@ -19,7 +19,10 @@ _Step: TypeAlias = tuple[Node, str, str | int | None]
 """From a node to a subschema: the node, the keyword, and the key or index if the keyword holds several."""
 _Way: TypeAlias = tuple[_Step, ...]
 
-_BRANCHING = ("anyOf", "oneOf", "if", "then", "else", "dependentSchemas")
+_BRANCHING = frozenset({"anyOf", "oneOf", "if", "then", "else", "dependentSchemas"})
+_IN_PLACE = _BRANCHING | {"allOf", "$ref"}
+_MOST_REFERENCES = 2
+"""How many references one way follows. What lies further is listed under its pointer."""
 _PLAIN_SUBJECTS = {
     "items": Say.ABOUT_ITEMS,
     "unevaluatedItems": Say.ABOUT_ITEMS,
@@ -67,7 +70,7 @@ class RemarkFinder:
         own = own_object(shape)
         keys = {field.key for field in own.fields} if own else set()
         inside = [own.others] if own else [shape]
-        found = _walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
+        found = self._walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
         return self._remarks(description_of(nodes), found)
 
     def of_field(self, owner: Object, field: Field) -> Remarks:
@@ -78,7 +81,7 @@ class RemarkFinder:
             apart = {id(node) for _, node in conditional}
             text = description_of([node for node in field.nodes if id(node) not in apart])
         starts = {id(node): ((), node) for node in field.nodes} | {id(each[1]): each for each in conditional}
-        found = _walk(starts.values(), _nodes_of_objects([field.shape]), set())
+        found = self._walk(starts.values(), _nodes_of_objects([field.shape]), set())
         # A description that the field's own replaces stays with the type that it was inherited from.
         return self._remarks(text, (each for each in found if each[0] or id(each[1]) not in starts))
 
@@ -88,10 +91,41 @@ class RemarkFinder:
             found = self._conditional[owner] = defaultdict(list)
             keys = {field.key for field in owner.fields}
             for part in gather(self._model.schema, owner.nodes, {"allOf"}):
-                for way, node in _walk_in_place(part):
+                for way, node in self._branches((), part):
                     for key in keys.intersection(node.get("properties", ())):
                         found[key].append((way, node["properties"][key]))
         return self._conditional[owner]
+
+    def _steps(self, way: _Way, node: Node) -> Iterator[tuple[_Way, Node]]:
+        """Each subschema of the node, with the way that leads to it."""
+        for keyword, value in node.items():
+            if keyword in ONE_SCHEMA:
+                yield (*way, (node, keyword, None)), value
+            elif keyword in SCHEMA_LIST or keyword in SCHEMA_MAP:
+                for key, child in value.items() if keyword in SCHEMA_MAP else enumerate(value):
+                    yield (*way, (node, keyword, key)), child
+            elif keyword == "$ref" and sum(step[1] == keyword for step in way) < _MOST_REFERENCES:
+                yield (*way, (node, keyword, node.ref)), self._model.schema.definitions[str(node.ref)]
+
+    def _walk(
+        self, starts: Iterable[tuple[_Way, Node]], apart: set[int], rows: set[str]
+    ) -> Iterator[tuple[_Way, Node]]:
+        """The nodes and all below them, but for named types, nodes that are `apart` and keys with `rows`."""
+        for way, node in starts:
+            keywords = [keyword for _, keyword, _ in way]
+            key = way[-1][2] if way else None
+            is_named = keywords[-1:] == ["$ref"] and key in self._model.definitions
+            has_row = keywords[-1:] == ["properties"] and key in rows and _IN_PLACE.issuperset(keywords[:-1])
+            if not (id(node) in apart or is_named or has_row):
+                yield way, node
+                yield from self._walk(self._steps(way, node), apart, rows)
+
+    def _branches(self, way: _Way, node: Node) -> Iterator[tuple[_Way, Node]]:
+        """The subschemas below the node that apply to the same value, but only in some cases."""
+        for further, child in self._steps(way, node):
+            if further[-1][1] in (_IN_PLACE if way else _BRANCHING):
+                yield further, child
+                yield from self._branches(further, child)
 
     def _remarks(self, text: str, found: Iterable[tuple[_Way, Node]]) -> Remarks:
         values, details = [], []
@@ -101,7 +135,7 @@ class RemarkFinder:
                 value = value_in_words(listed_values(node)[0])
                 values.append(ValueRow(value, description or node.get("title", ""), is_deprecated([node])))
             elif description and description != text:
-                subjects = [self._subject(*step) for step in way if step[1] != "allOf"]
+                subjects = [self._subject(*step) for step in way if step[1] not in ("allOf", "$ref")]
                 details.append(Detail(series(subjects, Join.COMMA) if subjects else None, description))
         is_described = any(value.description or value.deprecated for value in values)
         return Remarks(
@@ -128,41 +162,6 @@ class RemarkFinder:
             case "properties":
                 return Code(str(key))
         return say(_PLAIN_SUBJECTS[keyword])
-
-
-def _steps(node: Node) -> Iterator[tuple[_Step, Node]]:
-    """Each subschema of the node, with the step that leads to it."""
-    for keyword, value in node.items():
-        if keyword in ONE_SCHEMA:
-            yield (node, keyword, None), value
-        elif keyword in SCHEMA_LIST or keyword in SCHEMA_MAP:
-            for key, child in value.items() if keyword in SCHEMA_MAP else enumerate(value):
-                yield (node, keyword, key), child
-
-
-def _walk(
-    starts: Iterable[tuple[_Way, Node]], apart: set[int], own_keys: set[str]
-) -> Iterator[tuple[_Way, Node]]:
-    """The nodes and all below them, but for those that are `apart` and the fields that have a row."""
-    for way, node in starts:
-        if id(node) in apart:
-            continue
-        yield way, node
-        has_rows = own_keys and all(keyword in _BRANCHING or keyword == "allOf" for _, keyword, _ in way)
-        below = [
-            ((*way, step), child)
-            for step, child in _steps(node)
-            if not (has_rows and step[1] == "properties" and step[2] in own_keys)
-        ]
-        yield from _walk(below, apart, own_keys)
-
-
-def _walk_in_place(node: Node, way: _Way = ()) -> Iterator[tuple[_Way, Node]]:
-    """The subschemas below the node that apply to the same value, but only in some cases."""
-    for step, child in _steps(node) if way or not node.keys().isdisjoint(_BRANCHING) else ():
-        if step[1] in _BRANCHING or (way and step[1] == "allOf"):
-            yield (*way, step), child
-            yield from _walk_in_place(child, (*way, step))
 
 
 def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:

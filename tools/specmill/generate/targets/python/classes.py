@@ -4,8 +4,10 @@ Only shapes, identifiers, literals and descriptions reach it, so no keyword of t
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 
 from specmill.generate.model.annotations import is_deprecated, said_by
 from specmill.generate.model.hierarchy import Hierarchy
@@ -34,7 +36,7 @@ from specmill.schema.values import Json, kind_of
 
 
 class PythonClasses:
-    """The `definitions` for the generator, and in `bases` and `closed` what its template adds to a class."""
+    """The `definitions` for the generator; `bases`, `closed` and `recursive` for its templates."""
 
     def __init__(self, model: TypedModel, *, snake: bool) -> None:
         self._model = model
@@ -51,6 +53,24 @@ class PythonClasses:
             for part in definition.nested:
                 self._define(part.name, part, part.nodes)
             self._define(name, definition.shape, definition.nodes)
+        self.recursive = self._aliases_in_cycles()
+
+    def _aliases_in_cycles(self) -> set[str]:
+        """The aliases that lead to a cycle with no class in it."""
+        aliases = self.definitions.keys() - self.bases.keys()
+        shapes = {name: annotated_parts(self._model.definitions[name].shape) for name in aliases}
+        sorter = TopologicalSorter(
+            {
+                name: [each.name for each in inside if isinstance(each, Named)]
+                for name, inside in shapes.items()
+            }
+        )
+        with suppress(CycleError):
+            sorter.prepare()
+        while ready := sorter.get_ready():
+            aliases.difference_update(ready)
+            sorter.done(*ready)
+        return aliases
 
     def _define(self, name: str, shape: Shape, nodes: Sequence[Node]) -> None:
         own, named = own_object(shape), own_object(self._model.resolved(shape))
@@ -132,6 +152,16 @@ class PythonClasses:
         text = f"Deprecated. {text}".strip() if is_deprecated(nodes) else text
         text = "\n".join([text, "", *notes]).strip()
         return {"description": text} if text else {}
+
+
+def annotated_parts(shape: Shape) -> Iterator[Shape]:
+    """The shape and those inside it, as far as its annotation spells them out."""
+    yield shape
+    if isinstance(shape, Array | Map):
+        yield from annotated_parts(union(parts(shape)))
+    elif isinstance(shape, Union):
+        for member in shape.members:
+            yield from annotated_parts(member)
 
 
 def _is_literal(shape: Shape) -> bool:

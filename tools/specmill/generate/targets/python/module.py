@@ -75,6 +75,7 @@ def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
         "spell": spell,
         "bases_of": lambda name: classes.bases[name] or ["_Model"],
         "is_closed": lambda name: name in classes.closed,
+        "is_recursive": lambda name: name in classes.recursive,
     }
     parser = JsonSchemaParser(
         {"$defs": classes.definitions},  # type: ignore[arg-type]

@@ -34,6 +34,7 @@ from specmill.generate.model.shapes import (
     union,
     untyped_object,
 )
+from specmill.generate.targets.python.classes import annotated_parts
 from specmill.schema import keywords
 from specmill.schema.model import Node, reference_to
 from specmill.schema.values import Json
@@ -175,7 +176,7 @@ def _names_that_hold_objects(model: TypedModel) -> set[str]:
     users = defaultdict(list)
     holders = []
     for name, definition in model.definitions.items():
-        inside = list(_annotated_parts(definition.shape))
+        inside = list(annotated_parts(definition.shape))
         if any(isinstance(part, Object) for part in inside):
             holders.append(name)
         for part in inside:
@@ -184,16 +185,6 @@ def _names_that_hold_objects(model: TypedModel) -> set[str]:
     for name in holders:
         holders += users.pop(name, [])
     return set(holders)
-
-
-def _annotated_parts(shape: Shape) -> Iterator[Shape]:
-    """The shape and those inside it, as far as its annotation spells them out."""
-    yield shape
-    if isinstance(shape, Array | Map):
-        yield from _annotated_parts(union(parts(shape)))
-    elif isinstance(shape, Union):
-        for member in shape.members:
-            yield from _annotated_parts(member)
 
 
 def _python_types(shape: Shape) -> list[str]:

@@ -3,6 +3,7 @@
 Material's scripts are reached into in `theme/assets/specmill/material.js` alone.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -74,11 +75,11 @@ def write_page(
     _build_page(page, config, files, nav, env)
 
 
-def remember_repeats(env: Environment, *, navigation: bool) -> None:
+def remember_repeats(env: Environment, config: MkDocsConfig, *, driven: bool) -> None:
     """Lets templates render once what is the same on many pages.
 
-    They call `once(macro, *key)` for a macro that gives the same for the same `key` and arguments. With
-    `navigation`, that is done for each entry of Material's navigation that does not lead to the page.
+    They call `once(macro, *key)` for a macro that gives the same for the same `key` and arguments. In a
+    `driven` build no plugin can change Material's own parts from page to page, so they are treated alike.
     """
     results: dict[tuple[object, ...], str] = {}
 
@@ -93,8 +94,13 @@ def remember_repeats(env: Environment, *, navigation: bool) -> None:
         return call
 
     env.globals["once"] = once
-    if navigation:
+    env.globals["include_once"] = lambda *key, caller: once(caller, *key)()
+    # A plain dict is quicker than Jinja's own cache, which takes a lock.
+    env.cache = {}
+    if driven:
         env.add_extension(_RepeatedNavigation)
+    if driven and not config.theme.custom_dir:
+        env.add_extension(_RepeatedPartials)
 
 
 class _RepeatedNavigation(Extension):
@@ -109,3 +115,15 @@ class _RepeatedNavigation(Extension):
         remembered = '{% set render_once = once(render, "nav", base_url, nav_item.active) %}'
         call = self._CALL.replace("render", "(render if item.active else render_once)")
         return source.replace(self._LOOP, remembered + self._LOOP).replace(self._CALL, call)
+
+
+class _RepeatedPartials(Extension):
+    """The icons, and the partials that depend only on the language and the way to the site's root."""
+
+    _NAMES = "search|palette|logo|top|copyright|social|source|icons|javascripts/(?:base|palette|content)"
+    _INCLUDE = re.compile(rf'{{% include ("partials/(?:{_NAMES})\.html"|"\.icons/[^%]*?) %}}')
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return self._INCLUDE.sub(
+            r"{% call include_once(\1, specmill.language, base_url) %}\g<0>{% endcall %}", source
+        )

@@ -120,7 +120,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
         env.loader = ChoiceLoader([env.loader, PrefixLoader({"material": FileSystemLoader(MATERIAL)})])
         env.trim_blocks = env.lstrip_blocks = True
         env.filters["url"] = _url
-        internals.remember_repeats(env, navigation=self._driven)
+        internals.remember_repeats(env, config, driven=self._driven)
 
     def on_page_context(
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation

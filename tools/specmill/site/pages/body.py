@@ -19,7 +19,8 @@ _UNLISTED = re.compile(
     re.S,
 )
 _INLINE_TAG = re.compile(r"</?(?:span|a|code|em|strong|b|i|mark|del|ins|abbr|kbd|wbr)\b[^<>]*>")
-_TAG_OR_DRAWING = re.compile(r"</?[a-zA-Z][^<>]*>|[\u2500-\u25ff]+")
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_DRAWING = re.compile("[\u2500-\u25ff]")
 _WRAPPED = re.compile(rf"\n(?<=[{UNSPACED}]\n)(?=[{UNSPACED}])")
 
 
@@ -59,5 +60,7 @@ def _passages(content: str) -> Iterator[Passage]:
 
 
 def _text(content: str) -> str:
-    plain = html.unescape(_TAG_OR_DRAWING.sub(" ", _INLINE_TAG.sub("", content)))
-    return unicodedata.normalize("NFC", " ".join(_WRAPPED.sub("", plain).split()))
+    plain = html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", content)))
+    if not plain.isascii():
+        plain = unicodedata.normalize("NFC", _DRAWING.sub(" ", _WRAPPED.sub("", plain)))
+    return " ".join(plain.split())

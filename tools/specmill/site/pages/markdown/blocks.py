@@ -5,11 +5,14 @@ the first line of an admonition, is in that list as written. A heading, list, ta
 token, which `BlockBuilder` replaces with its elements.
 """
 
+import re
+from typing import cast
 from xml.etree.ElementTree import Element
 
 from markdown import Markdown
 from markdown.blockprocessors import BlockProcessor
 from markdown.util import STX
+from pymdownx.blocks import BlocksProcessor
 
 from specmill.site.pages.markdown.block_reader import BlockReader
 from specmill.site.pages.markdown.fences import Fences
@@ -19,6 +22,13 @@ from specmill.site.pages.markdown.tokens import TOKEN, Tokens
 _REPLACED = ("hashheader", "setextheader", "hr", "reference", "table", "markdown_block")
 _REPLACED_FOR_LISTS = ("olist", "ulist", "indent")
 _JUST_BEFORE_PARAGRAPHS = 11
+_FIRST = 1000
+_KNOWN_EXTENSIONS = (
+    *("markdown.", __name__),
+    *(f"pymdownx.{name}" for name in ("blocks", "details", "quotes", "superfences", "tabbed")),
+)
+_KNOWN_SYNTAX = re.compile(r"\n(?:[ !?=/>:\n]|\[\^|\*\[|$)")
+"""How a line starts that one of `_KNOWN_EXTENSIONS` may take."""
 
 
 class BlockBuilder(BlockProcessor):
@@ -32,14 +42,20 @@ class BlockBuilder(BlockProcessor):
         for name in _REPLACED + (() if has_lettered_lists else _REPLACED_FOR_LISTS):
             processors.deregister(name, strict=False)
         processors.register(self, "commonmark", _JUST_BEFORE_PARAGRAPHS)
+        if all(type(each).__module__.startswith(_KNOWN_EXTENSIONS) for each in processors):
+            processors.register(_PlainBlocks(self), "plain", _FIRST)
         self.parser.parseChunk = self._parse_chunk  # type: ignore[method-assign]
 
     def reset(self) -> None:
         """Forgets the last page."""
         self._tokens = Tokens(self.parser)
 
+    def is_parsed(self, text: str) -> bool:
+        """Whether the text is one block as the parser gave it."""
+        return text in self._tokens.parsed or bool(TOKEN.fullmatch(text))
+
     def _parse(self, text: str) -> list[str]:
-        if text in self._tokens.parsed or TOKEN.fullmatch(text):
+        if self.is_parsed(text):
             return [text]
         blocks = BlockReader(self._tokens, self._fences, text).blocks()
         self._tokens.parsed.update(blocks)
@@ -62,3 +78,22 @@ class BlockBuilder(BlockProcessor):
             blocks[:0] = filter(None, pieces)
         else:
             blocks[:0] = self._parse(block)
+
+
+class _PlainBlocks(BlockProcessor):
+    """Most blocks hold no extension's syntax. This spares them the test of each extension in turn."""
+
+    def __init__(self, builder: BlockBuilder) -> None:
+        super().__init__(builder.parser)
+        self._builder = builder
+        self._paragraphs = self.parser.blockprocessors["paragraph"]
+        self._open_blocks = cast(BlocksProcessor, self.parser.blockprocessors["blocks"]).stack
+
+    def test(self, parent: Element, block: str) -> bool:
+        return not (self._open_blocks or _KNOWN_SYNTAX.search(f"\n{block}")) and self._builder.is_parsed(
+            block
+        )
+
+    def run(self, parent: Element, blocks: list[str]) -> None:
+        processor = self._builder if self._builder.test(parent, blocks[0]) else self._paragraphs
+        processor.run(parent, blocks)

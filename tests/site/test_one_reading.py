@@ -144,3 +144,29 @@ def test_nesting_is_rendered_up_to_its_limit_and_refused_past_it(opening, closin
     assert "core" in CONVERTER.convert(page(limit))[0]
     for depth in (limit + 1, 5000):
         assert read_outline(page(depth).encode(), Path("a.md")).fault[0] == "page-too-deep"
+
+
+def test_paths_in_raw_html_lead_to_their_files_from_every_language(tmp_path):
+    page = """# A
+
+<IMG SRC = "a.png" srcset="a.png 1x,b,c.png 2x, gone.png 3x" title=" src=b ">
+
+<object data=a.png></object><video poster='a.png'><track src="a.png"></video>
+
+<svg><use href="#shape"/><use xlink:href="a.png#shape"/></svg>
+
+<script src="/hosted.js"></script><!-- <img src="hidden.png"> -->
+"""
+    files = {"docs/en/page.md": page, "docs/en/a.png": "", "docs/en/b,c.png": "", "docs/de/index.md": "# B"}
+    findings = build(tmp_path, files).findings
+    assert [(each.line, each.message.split()[0]) for each in findings if "broken" in each.rule] == [
+        (3, "gone.png"),
+        (9, "/hosted.js"),
+    ]
+    tags = Tags(article(tmp_path, "de/page/"))
+    assert tags.values("srcset") == ["../../a.png 1x, ../../b%2Cc.png 2x"]
+    assert tags.values("src", "data", "poster", "xlink:href") == [
+        *["../../a.png"] * 4,
+        "../../a.png#shape",
+        "/hosted.js",
+    ]

@@ -12,6 +12,7 @@ from specmill.core.findings import Finding
 from specmill.docs.addresses import SITEMAP
 from specmill.docs.anchors import anchor_aliases, own_anchors
 from specmill.docs.links import Links, Target, is_external
+from specmill.docs.markdown.active import ACTIVE_ELEMENTS
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
 from specmill.site.plan.edition import SitePage
@@ -143,7 +144,9 @@ class Linker:
                 return None
             if not written or written.startswith("#") or is_external(written):
                 return written
-            return followed.setdefault(written, self.url(page, written))
+            url = followed.setdefault(written, self.url(page, written))
+            # A script or a frame may load what the theme or the host provides.
+            return url or (written if tag.name in ACTIVE_ELEMENTS else None)
 
         if tag.attributes.keys().isdisjoint(PATH_ATTRIBUTES):
             return None

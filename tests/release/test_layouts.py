@@ -172,6 +172,17 @@ def test_with_tags_the_rest_of_the_repo_can_be_released_under_a_given_number(tmp
     assert git(root, "describe") == "v1.0.1"
 
 
+def test_with_tags_a_released_page_links_to_the_sites_copy_of_the_schema(tmp_path, specmill, release):
+    page = "docs/en/specification/draft/index.md"
+    links = "# Rules\n\n[a](../../../../job.json) [b](../../../../generated/draft/schema.ts#L1)\n"
+    root = settle(tagged(tmp_path, "v1.0"), {page: links})
+    assert release().exit_code == 0
+    released = (root / page.replace("draft", "1.0.1")).read_text()
+    assert released.endswith("[a](/schema/1.0.1/job.json) [b](/schema/1.0.1/schema.ts#L1)\n")
+    assert specmill("check").exit_code == 0
+    assert errors(release("--format=json")) == ["draft-unchanged"]
+
+
 def test_a_file_of_the_draft_that_was_deleted_but_not_committed_refuses(tmp_path, release):
     root = settle(tmp_path, settings("*.json") | {"a.json": {}, "b.json": {}})
     (root / "b.json").unlink()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, has_errors, print_files, print_findings, printable, shown_path
+from specmill.cli.output import has_errors, print_files, print_findings, printable, shown_path
+from specmill.core.words import counted
 
 if TYPE_CHECKING:
     from specmill.release.making.promote import ReleaseResult

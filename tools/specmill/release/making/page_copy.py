@@ -5,10 +5,12 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from specmill.docs.addresses import Addresses
 from specmill.docs.links import is_external
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.names import version_of
@@ -62,6 +64,10 @@ class PageCopier:
         self._draft_segment = re.compile(rf"(?<![^/])(?:{drafts})(?![^/#?])")
         self._draft_address = re.compile(rf"(?:\.\./)*/?{above}{versioned}(?:{drafts})")
         self._draft_path = re.compile(rf"\b({versioned})(?:{drafts})(?![\w-]|\.\w)")
+
+    @cached_property
+    def _addresses(self) -> Addresses:
+        return Addresses(self._tree)
 
     def name(self, name: str) -> str:
         """The name of a page or file in the release."""
@@ -149,8 +155,13 @@ class PageCopier:
         written = re.split("[#?]", target)[0]
         start = repo.root if written.startswith("/") else page.path.parent
         path = Path(os.path.normpath(start / written.lstrip("/")))
-        if repo.layout.releases_are_tags or repo.root not in path.parents:
+        if repo.root not in path.parents:
             return None
+        if repo.layout.releases_are_tags:
+            # A tag's files are in no folder, so the link goes to where the site serves them.
+            address = self._addresses.by_place.get(repo.relative(path), "")
+            served = address.replace(f"{SCHEMA}/{version.name}/", f"/{SCHEMA}/{self._name}/", 1)
+            return served + target[len(written) :] if served != address else None
         moved = repo.layout.renamed(path, version, self._name)
         if moved == path and version.outputs and path.is_relative_to(version.outputs):
             outputs = repo.layout.planned(self._name, version, version.source).outputs or version.outputs

@@ -51,6 +51,12 @@ def test_a_link_brings_in_nothing_ignored_or_outside(root):
     assert [finding.path.name for finding in listing.findings] == ["up"]
 
 
+def test_a_link_out_of_the_protocols_folder_brings_in_nothing_ignored(root):
+    (root / "spec").mkdir()
+    (root / "spec/docs").symlink_to("../docs")
+    assert list(walk(root / "spec").files) == ["a.md", "img/b.svg"]
+
+
 def test_a_nested_repo_has_its_own_ignored_files(root):
     commit_all(write_tree(root / "docs/inner", {".gitignore": "*.key", "page.md": "", "my.key": ""}))
     assert [name for name in walk(root).files if name.startswith("inner")] == ["inner/page.md"]

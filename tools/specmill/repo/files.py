@@ -50,6 +50,7 @@ class ProjectFiles:
         self._root = root
         self._checkout = checkout
         self._include_ignored = include_ignored
+        self._known_to_git: dict[Path, set[str]] = {}
 
     def belongs(self, path: Path) -> bool:
         """Whether an existing file is the project's. Through a link, both link and target must be."""
@@ -58,8 +59,9 @@ class ProjectFiles:
             return self._is_listed(path)
         links = [step for step in (path, *path.parents) if self._root in step.parents and step.is_symlink()]
         stops = [*(Path(os.path.realpath(link.parent), link.name) for link in links), real]
-        # What lies outside the repo is unknown to git. Each reader decides how far a link may lead.
-        return all(self._is_listed(stop) for stop in stops if stop.is_relative_to(self._root))
+        # What lies outside the checkout is unknown to git. Each reader decides how far a link may lead.
+        top = self._checkout.root if self._checkout else self._root
+        return all(self._is_listed(stop) for stop in stops if stop.is_relative_to(top))
 
     def walk(self, folder: Path, reach: Sequence[Path]) -> Listing:
         """The files below `folder`, without hidden ones. A link is followed only into a folder of `reach`."""
@@ -131,14 +133,16 @@ class ProjectFiles:
             yield Finding("uncommitted-changes", message, fix="Commit them or stash them first.")
 
     def _is_listed(self, path: Path) -> bool:
-        if not self._checkout or unicodedata.normalize("NFC", str(path)) in self._known_to_git:
+        if not self._checkout:
+            return True
+        # Only a link leads out of a protocol's own folder, so the rest of a large checkout is seldom listed.
+        top = self._root if str(path).startswith(f"{self._root}/") else self._checkout.root
+        if top not in self._known_to_git:
+            names = _unignored(self._checkout, top)
+            self._known_to_git[top] = {unicodedata.normalize("NFC", name) for name in names}
+        if unicodedata.normalize("NFC", str(path)) in self._known_to_git[top]:
             return True
         return bool(self._include_ignored) and self._is_included(os.path.relpath(path, self._root))
-
-    @cached_property
-    def _known_to_git(self) -> set[str]:
-        assert self._checkout
-        return {unicodedata.normalize("NFC", name) for name in _unignored(self._checkout, self._root)}
 
     @cached_property
     def _is_included(self) -> Callable[[str], bool]:

@@ -6,9 +6,11 @@ from specmill.docs.facts.blocks import blocks_of
 from specmill.docs.facts.scripts import script_of
 from specmill.docs.facts.section import section_facts
 from specmill.docs.languages import Language
+from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
 from specmill.translations.compare.writing import Writing
 from tests.support import PROJECT, write_tree
+from tests.translations import samples
 from tests.translations.samples import checked, line_of, problems_in, report, row_for
 
 ENGLISH = """\
@@ -257,3 +259,9 @@ def test_the_quick_look_at_a_section_misses_no_foreign_block():
         )
         for writing in writings:
             assert any(map(writing.is_foreign, bound)) >= any(map(writing.is_foreign, exact))
+
+
+def test_a_faithful_page_is_not_parsed_a_second_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(Page, "parts", property(lambda page: pytest.fail(f"{page.name} was parsed again")))
+    assert problems_in(tmp_path, samples.FILES) == []
+    assert problems_in(tmp_path, FILES | {PAGE: GERMAN.replace("Warten", "Wait")}, PAGE) == []

@@ -92,7 +92,10 @@ def possible_scripts(lines: str) -> set[str]:
     """A quick outer bound for `script_of` each of the lines, which all start with a line break: a language
     that may have all of these scripts has no line in a foreign one."""
     if lines.isascii() or not _NOT_LATIN.search(lines):
-        return {LATIN, ENGLISH} if len(_ENGLISH_WORDS.intersection(lines.split())) >= 3 else {LATIN}
+        words = lines.split()
+        if len(words) < _FEWEST_WORDS:
+            return set()
+        return {LATIN, ENGLISH} if len(_ENGLISH_WORDS.intersection(words)) >= 3 else {LATIN}
     main = _only_script(lines)
     without_it = _LINE_WITHOUT_KANA if main == JAPANESE else _LATIN_LINE if main else _LINE
     return {main, *map(script_of, without_it.findall(lines))} - {""}

@@ -52,6 +52,14 @@ LAYOUTS = {
             "ignore": ["schema/a-1.0-strict.schema.json", "schema/a-latest.schema.json"],
         },
     ),
+    "many variants": (
+        schemas(*(f"schemas/1.{minor}{ending}.json" for minor in range(4) for ending in ("", "-no-id"))),
+        {"files": "schemas/{version}.json", "ignore": ["schemas/*-no-id.json"]},
+    ),
+    "YAML once, and JSON later": (
+        {"s/1.0/a.yaml": f"$schema: {DIALECT}\n"} | schemas("s/2.0/a.json"),
+        {"files": ["s/{version}/a.json", "s/{version}/a.yaml"]},
+    ),
     "two families with the same versions": (
         schemas(*(f"schemas/{name}-v{number}.json" for name in ("ask", "reply") for number in (1, 2))),
         {"files": ["schemas/ask-v{version}.json", "schemas/reply-v{version}.json"]},

@@ -1,10 +1,12 @@
 """Completes a reading of a repo into the settings that make it work."""
 
 import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from specmill.core.findings import SpecmillError
 from specmill.generate.marker import is_generated
 from specmill.repo.layout import Layout
 from specmill.repo.outputs import OUTPUT_FILES
+from specmill.repo.patterns import PathPattern
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.version import Version
@@ -109,16 +112,20 @@ def _has_foreign_examples(layout: Layout) -> bool:
 
 
 def _shortened(names: Sequence[str], repo: Repo, layout: Layout) -> list[str]:
-    """The names, with a folder in place of many files where no version has one in it."""
-    used = {parent for each in layout.versions for path in each.files.values() for parent in path.parents}
-    by_folder: dict[str, list[str]] = {}
+    """The names, with a folder or a pattern in place of many, where that covers no version's file."""
+    used = [repo.relative(path) for version in layout.versions for path in version.files.values()]
+    groups: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        unused = [parent for parent in (repo.root / name).parents if parent not in used]
-        by_folder.setdefault(f"{repo.relative(unused[-1])}/" if unused else name, []).append(name)
+        folders = [f"{folder}/" for folder in reversed(PurePosixPath(name).parents[:-1])]
+        alike = re.sub(r"[0-9]+(?:[.-][0-9]+)*", "*", name)
+        wider = (
+            each for each in (*folders, alike) if not any(map(PathPattern(each.rstrip("/")).covers, used))
+        )
+        groups[next(wider, name)].append(name)
     return [
         name
-        for folder, inside in by_folder.items()
-        for name in ([folder] if len(inside) > _MOST_LISTED else inside)
+        for wider, inside in groups.items()
+        for name in ([wider] if len(inside) > _MOST_LISTED else inside)
     ]
 
 

@@ -95,7 +95,8 @@ def _in_folders(
         draft = next(drafts, None)
         start = before + _placeholder([*versions, *filter(None, [draft])])
         files = [
-            f"{start}/{pattern}" for pattern in _cover({name for each in versions.values() for name in each})
+            f"{start}/{pattern}"
+            for pattern in _cover({name for each in versions.values() for name in _without_twins(set(each))})
         ]
         yield SchemaSettings(files=_one_or_list(files), draft=draft or DRAFT)
 
@@ -134,7 +135,7 @@ def _live(names: Iterable[str], found: FoundSchemas) -> Iterator[SchemaSettings]
     # Chapters of one specification may each keep their schemas in a folder of the same name.
     together: dict[object, list[str]] = defaultdict(list)
     for folder, inside in folders.items():
-        patterns = _cover(inside)
+        patterns = _cover(_without_twins(inside))
         caught = [name for name in found.data if _any_matches(folder, patterns, name)]
         # Among many other data files, as at a repo's root, a wildcard would catch too much.
         if not folder or len(caught) > 2 * len(inside):
@@ -154,9 +155,8 @@ def _any_matches(folder: str, patterns: Sequence[str], name: str) -> bool:
 
 def _cover(names: set[str]) -> list[str]:
     """A few patterns that match all the names."""
-    names = _without_twins(names)
-    if len(names) == 1:
-        return list(names)
+    if len({name.removesuffix(_suffix(name)) for name in names}) == 1:
+        return sorted(names)
     ending = ".schema" if all(".schema." in name for name in names) else ""
     patterns = {posixpath.join(posixpath.dirname(name), f"*{ending}{_suffix(name)}") for name in names}
     if len(patterns) > _MOST_LISTED:

@@ -14,7 +14,9 @@ _NOT_THE_PROTOCOL = re.compile(
     re.IGNORECASE,
 )
 _VENDORED = re.compile(r"vendor(ed)?|third[-_]?party|externals?|deps|upstream", re.IGNORECASE)
-_DERIVED_NAME = re.compile(r".*[-_.](generated|min|bundled?|deref(erenced)?)\..*", re.IGNORECASE)
+_DERIVED_OR_SAMPLE = re.compile(
+    r".*[-_.](generated|min|bundled?|deref(erenced)?)\..*|(sample|example)[-_.].*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def find_schema_files(root: Path, source: FileSource, names: Iterable[str]) -> F
     own, vendored = {}, []
     for name in data:
         *folders, last = PurePosixPath(name).parts
-        if any(map(_NOT_THE_PROTOCOL.fullmatch, folders)) or _DERIVED_NAME.fullmatch(last):
+        if any(map(_NOT_THE_PROTOCOL.fullmatch, folders)) or _DERIVED_OR_SAMPLE.fullmatch(last):
             continue
         content = schema_in(source, root / name)
         if content is None:

@@ -172,7 +172,9 @@ class Edits:
         )
 
     def damage_output(self):
-        files = sorted(path for path in self.root.glob("site/**/*.*") if path.name != MANIFEST)
+        files = sorted(
+            path for path in self.root.glob("site/**/*") if path.is_file() and path.name != MANIFEST
+        )
         self.chance.choice(files).write_text("damaged")
         self.chance.choice(files).unlink()
 

@@ -64,6 +64,11 @@ def test_a_description_says_which_part_it_is_about(field, subject):
     ]
 
 
+def test_a_field_that_others_refer_to_is_described_once():
+    schema = schema_from_value(record(a=record(x=WORDS), b={"$ref": "#/properties/a"}))
+    assert render_outputs(schema, GenerateSettings(outputs=("mdx",)))["schema.mdx"].count("Words.") == 1
+
+
 def test_each_condition_keeps_its_own_words_for_a_field():
     cases = [
         {"if": record(["k"], k={"const": kind}), "then": record(n={"description": f"For {kind}."})}

@@ -103,6 +103,20 @@ def test_the_file_stands_alone(tmp_path):
     assert done.stdout.startswith(b"id=1"), done.stderr
 
 
+def test_the_deepest_document_needs_no_larger_stack(tmp_path):
+    script = """
+import models
+document = {}
+for _ in range(199):
+    document = {"next": document}
+assert models.Root.model_validate(models.Root.model_validate(document)).model_dump() == document
+"""
+    schema = record(next={"anyOf": [{"$ref": "#"}, TEXT]})
+    folder = tools.write_outputs(tmp_path, schema, outputs=["python"])
+    done = subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True)
+    assert done.returncode == 0, done.stderr[-500:]
+
+
 def test_a_long_ring_of_types_compiles(tmp_path):
     ring = {f"T{n}": record(next={"$ref": f"#/$defs/T{(n + 1) % 200}"}) for n in range(200)}
     script = """

@@ -1,11 +1,14 @@
 """`specmill generate`."""
 
+import atexit
+import gc
 from dataclasses import replace
 
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
-from specmill.cli.output import counted, has_errors, print_findings, progress, shown_path
+from specmill.cli.output import has_errors, print_findings, progress, shown_path
+from specmill.core.words import counted
 
 
 @click.command("generate")
@@ -17,6 +20,9 @@ def command(versions: tuple[str, ...], check: bool, force: bool, output_format: 
     """Write each version's schema.ts, schema.mdx and models.py."""
     from specmill.generate.run import generate
 
+    # Rendering makes many objects and little garbage, so the collector would only cost time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     repo = current_repo()
     with progress("Checking" if check else "Generating") as advance:
         outcome = generate(repo, versions, check=check, force=force, advance=advance)

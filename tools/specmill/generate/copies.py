@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.generate.marker import MARKER
+from specmill.generate.marker import marker
 from specmill.repo.root import Repo
 from specmill.repo.settings.generate import LATEST, Copy, GenerateSettings
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
-from specmill.repo.settings.tables import SETTINGS_FILE, read_table
+from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.version import Version
 
 COPY_MARKER = ".specmill-copy"
@@ -50,7 +50,7 @@ class Destinations:
         for copy in copies:
             texts |= {self._repo.root / copy.to / name: files[name] for name in copy.files}
             if SCHEMA_FILE in copy.files:
-                texts[self._repo.root / copy.to / COPY_MARKER] = f"{MARKER}\n"
+                texts[self._repo.root / copy.to / COPY_MARKER] = f"{marker(SCHEMA_FILE)}\n"
         return {path: text.encode() for path, text in texts.items()}
 
     def _version_for(self, copy: Copy) -> Version | None:
@@ -80,19 +80,3 @@ class Destinations:
 
     def _invalid(self, message: str, fix: str) -> SpecmillError:
         return SpecmillError(Finding("settings-invalid", message, self._repo.root / SETTINGS_FILE, fix=fix))
-
-
-# The three below go once the release has moved to `Destinations`.
-def read_copies(repo: Repo) -> tuple[Copy, ...]:
-    settings = read_table(repo.root, "generate", GenerateSettings)
-    Destinations(repo, settings)
-    return settings.copies
-
-
-def copies_of(copies: tuple[Copy, ...], version: str, latest: str) -> list[Copy]:
-    return [copy for copy in copies if copy.version in (version, LATEST)]
-
-
-def planned_copies(repo: Repo, copies: list[Copy], files: Mapping[str, bytes]) -> dict[Path, bytes]:
-    texts = {name: content.decode() for name, content in files.items()}
-    return Destinations(repo, GenerateSettings())._placed(None, copies, texts)

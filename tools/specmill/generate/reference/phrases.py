@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-from specmill.core.phrases import Speller as Speller
-
 
 class Say(StrEnum):
     ANY_VALUE = "any value"

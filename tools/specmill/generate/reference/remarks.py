@@ -64,6 +64,9 @@ class RemarkFinder:
     def __init__(self, model: TypedModel) -> None:
         self._model = model
         self._wording = Wording(model)
+        self._named = {
+            id(node) for name, node in model.schema.definitions.items() if name in model.definitions
+        }
         self._conditional: dict[Object, dict[str, list[tuple[_Way, Node]]]] = {}
 
     def of_type(self, nodes: Sequence[Node], shape: Shape) -> Remarks:
@@ -80,7 +83,10 @@ class RemarkFinder:
             # Each condition has its own words, so none of them describes the field as a whole.
             apart = {id(node) for _, node in conditional}
             text = description_of([node for node in field.nodes if id(node) not in apart])
-        starts = {id(node): ((), node) for node in field.nodes} | {id(each[1]): each for each in conditional}
+        starts: dict[int, tuple[_Way, Node]] = {
+            id(node): ((), node) for node in field.nodes if id(node) not in self._named
+        }
+        starts |= {id(node): (way, node) for way, node in conditional}
         found = self._walk(starts.values(), _nodes_of_objects([field.shape]), set())
         # A description that the field's own replaces stays with the type that it was inherited from.
         return self._remarks(text, (each for each in found if each[0] or id(each[1]) not in starts))
@@ -114,7 +120,7 @@ class RemarkFinder:
         for way, node in starts:
             keywords = [keyword for _, keyword, _ in way]
             key = way[-1][2] if way else None
-            is_named = keywords[-1:] == ["$ref"] and key in self._model.definitions
+            is_named = way and id(node) in self._named
             has_row = keywords[-1:] == ["properties"] and key in rows and _IN_PLACE.issuperset(keywords[:-1])
             if not (id(node) in apart or is_named or has_row):
                 yield way, node

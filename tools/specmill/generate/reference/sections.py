@@ -40,10 +40,6 @@ class TypeSection:
     details: tuple[Detail, ...]
     conditions: tuple[Span, ...]
 
-    @property
-    def alternatives(self) -> tuple[()]:
-        return ()
-
     def descriptions(self) -> Iterator[str]:
         """Every description that the section shows."""
         parts: tuple[TypeSection | FieldRow, ...] = (self, *self.fields)

@@ -7,7 +7,7 @@ from specmill.core import markdown
 from specmill.core.phrases import Speller
 from specmill.generate.reference import prose
 from specmill.generate.reference.entries import heading_anchors
-from specmill.generate.targets.rendering import Material, fill
+from specmill.generate.targets.rendering import Material
 
 
 def render(material: Material) -> str:
@@ -18,7 +18,7 @@ def render(material: Material) -> str:
     def link(name: str) -> str:
         return f"[{name}](#{anchors[name]})"
 
-    return fill(
+    return material.fill(
         "schema.mdx.jinja",
         reference=reference,
         prose=text,

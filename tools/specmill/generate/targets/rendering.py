@@ -4,10 +4,11 @@ from functools import cache, cached_property
 
 import jinja2
 
-from specmill.generate.marker import MARKER
+from specmill.generate.marker import marker
 from specmill.generate.model.shaping import typed_model
 from specmill.generate.reference.entries import Reference, build_reference
 from specmill.repo.settings.generate import GenerateSettings
+from specmill.repo.settings.schema import SCHEMA_FILE
 from specmill.schema.examples import read_examples
 from specmill.schema.model import Schema
 
@@ -25,6 +26,12 @@ class Material:
     def reference(self) -> Reference:
         return self._given or build_reference(self.schema, read_examples(self.schema)[0], self.model)
 
+    def fill(self, template: str, **values: object) -> str:
+        """The text of a file in `templates/`, with the values and the `marker` filled in."""
+        names = [path.name for path in self.schema.version.files.values()]
+        first_line = marker(SCHEMA_FILE if names == [SCHEMA_FILE] else "the schema")
+        return _environment().get_template(template).render(marker=first_line, **values).rstrip() + "\n"
+
 
 @cache
 def _environment() -> jinja2.Environment:
@@ -37,8 +44,3 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["call"] = lambda value, function: function(value)
     return environment
-
-
-def fill(template: str, **values: object) -> str:
-    """The text of a file in `templates/`, with the values filled in."""
-    return _environment().get_template(template).render(marker=MARKER, **values).rstrip() + "\n"

@@ -9,7 +9,7 @@ from specmill.generate.model.annotations import description_of, is_deprecated, s
 from specmill.generate.model.shapes import Field, Object, Shape, TypedModel
 from specmill.generate.reference.remarks import RemarkFinder, Remarks
 from specmill.generate.targets.comments import comment_text
-from specmill.generate.targets.rendering import Material, fill
+from specmill.generate.targets.rendering import Material
 from specmill.schema.model import Node
 from specmill.schema.values import Json
 
@@ -30,7 +30,7 @@ def render(material: Material) -> str:
     summary = ""
     if not material.schema.root_name:
         summary = comments.block(Remarks(description_of([root])), [root], "@packageDocumentation")
-    return fill("schema.ts.jinja", summary=summary, declarations=declarations)
+    return material.fill("schema.ts.jinja", summary=summary, declarations=declarations)
 
 
 class _JsDoc(Commenter):

@@ -16,7 +16,7 @@ from specmill.core.recursion import MAX_DEPTH
 from specmill.generate.targets.python.attributes import IMPORTED
 from specmill.generate.targets.python.classes import PythonClasses
 from specmill.generate.targets.python.tables import Tables
-from specmill.generate.targets.rendering import Material, fill
+from specmill.generate.targets.rendering import Material
 from specmill.schema.patterns import BACKTRACK_LIMIT, PATTERN_SIZE_LIMIT
 from specmill.schema.values import Json
 
@@ -32,7 +32,7 @@ def render(material: Material) -> str:
     tables = Tables(material.model, classes.attributes)
     # Where the schema has a type called `Field` or `Literal`, the import of that name takes an underscore.
     renamed = {name: f"_{name}" for name in IMPORTED if name in classes.type_names}
-    return fill(
+    return material.fill(
         "models.py.jinja",
         imported={name: f"{name} as {renamed[name]}" if name in renamed else name for name in IMPORTED},
         alias_function=renamed.get("TypeAliasType", "TypeAliasType"),

@@ -99,6 +99,11 @@ def test_tags_are_read_from_git_with_their_references(tagged):
     assert str(schemas[0].path) == "v1.0:spec/a.json"
 
 
+def test_a_tag_that_moves_with_each_release_is_none(tagged):
+    git(tagged, "tag", "v1")
+    assert [name for name, _ in states(tagged)] == ["1.0", "1.1", "draft"]
+
+
 def test_a_shallow_clone_is_told_how_to_fetch(tagged):
     git(tagged.parent, "clone", "-q", "--depth=1", tagged.as_uri(), "shallow")
     layout = Repo(tagged.parent / "shallow").layout

@@ -1,5 +1,6 @@
 """Where the versions lie. Nothing else knows whether one is a folder, part of a file's name or a git tag."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -182,14 +183,22 @@ class Layout:
         """Each tag that names a version and holds a schema."""
         if not (self.releases_are_tags and self._checkout):
             return
-        for line in self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines():
-            tag, *_, kind, commit = line.split()
+        lines = self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines()
+        commits = {tag: commit for tag, *_, kind, commit in map(str.split, lines) if kind == "commit"}
+        # A tag such as `v1` beside `v1.4.2` moves on with each release, and is none itself.
+        moving = {(short, commit) for tag, commit in commits.items() for short in _shortenings(tag)}
+        for tag, commit in commits.items():
             name = PathPattern(self.settings.tags).version_of(tag)
-            if name and kind == "commit" and parse_version_name(name) and not self._places.ignores_tag(tag):
-                source = self._committed(commit, tag)
-                files = self._places.matches(source).get(self.settings.draft)
-                if files:
-                    yield name, (files, source, tag)
+            if (
+                not (name and parse_version_name(name))
+                or self._places.ignores_tag(tag)
+                or (tag, commit) in moving
+            ):
+                continue
+            source = self._committed(commit, tag)
+            files = self._places.matches(source).get(self.settings.draft)
+            if files:
+                yield name, (files, source, tag)
 
     def _version(
         self,
@@ -242,3 +251,10 @@ class Layout:
             return ()
         names = [each.name for each in self._published]
         return self._published[: names.index(version.name)] if version.name in names else self._published
+
+
+def _shortenings(tag: str) -> Iterator[str]:
+    """`v1.4` and `v1` for `v1.4.2`."""
+    while re.search(r"[0-9]\.[0-9]+$", tag):
+        tag = tag.rpartition(".")[0]
+        yield tag

@@ -1,3 +1,4 @@
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -37,6 +38,18 @@ def discovery():
 def client():
     with InvocationClient() as client:
         yield client
+
+
+@pytest.fixture
+def certificate(program, tmp_path):
+    """uvicorn's settings for HTTPS as right.example."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = (
+        "req -x509 -newkey ed25519 -nodes -subj /CN=right.example -addext subjectAltName=DNS:right.example"
+    )
+    line = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(line, check=True, capture_output=True)
+    return {"ssl_keyfile": key, "ssl_certfile": certificate}
 
 
 @pytest.fixture

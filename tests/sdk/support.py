@@ -180,11 +180,13 @@ def free_port():
 
 
 @contextmanager
-def server_process(command, cwd, environment=None):
+def server_process(command, cwd, environment=None, **options):
     """Runs a server command until it listens, and kills it afterwards."""
     log = cwd / f"server-{time.monotonic_ns()}.log"
     with log.open("w") as stream:
-        process = subprocess.Popen(command, cwd=cwd, stderr=stream, env=os.environ | (environment or {}))
+        process = subprocess.Popen(
+            command, cwd=cwd, stderr=stream, env=os.environ | (environment or {}), **options
+        )
     try:
         wait_until(lambda: "running on" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()

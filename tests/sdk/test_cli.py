@@ -98,7 +98,7 @@ def test_a_skill_gets_only_the_kind_of_credentials_that_it_asks_for(command, min
             (400, error("VALIDATION_ERROR", details=[{"path": "/inputs/a", "message": "Too long."}])),
             "/inputs/a: Too long.",
         ),
-        ((429, error("SLOW_DOWN"), {"Retry-After": "7"}), "wait 7 s"),
+        ((429, error("SLOW_DOWN"), {"Retry-After": "700"}), "wait 700 s"),
         (state("timeout"), "is e1"),
     ],
 )

@@ -4,8 +4,16 @@ import json
 
 import pytest
 
-from skill_sharing import ApiKey, InvocationTimeoutError, ValidationError, VersionIncompatibleError
-from tests.sdk.support import WELL_KNOWN, entry, error, index, parameter, state
+from skill_sharing import (
+    ApiKey,
+    InvocationTimeoutError,
+    ProviderError,
+    ValidationError,
+    VersionIncompatibleError,
+    parse,
+    validate,
+)
+from tests.sdk.support import WELL_KNOWN, descriptor, entry, error, index, parameter, state
 
 
 @pytest.mark.parametrize("code", ["INVOCATION_TIMEOUT", "EXECUTION_TIMEOUT"])
@@ -118,3 +126,58 @@ def test_the_header_of_an_api_key(minimal, client, named, header):
 def test_either_envelope_of_a_registry(minimal, discovery, envelope):
     minimal.on("/skills", envelope([entry(minimal.skill())]))
     assert [each.descriptor.id for each in discovery.search(minimal.url).skills] == ["echo"]
+
+
+@pytest.mark.parametrize("status", [408, 504])
+def test_a_timeout_names_its_execution_in_its_details(minimal, client, status):
+    timed_out = (status, error("EXECUTION_TIMEOUT", details={"timeout_ms": 5, "execution_id": "e1"}))
+    minimal.on("/run", timed_out)
+    with pytest.raises(InvocationTimeoutError) as caught:
+        client.invoke(minimal.skill())
+    assert (caught.value.execution_id, caught.value.may_have_run) == ("e1", True)
+    minimal.on("/status/e1", timed_out)
+    with pytest.raises(InvocationTimeoutError):
+        client.resume(minimal.skill(), caught.value.execution_id)
+    assert len(minimal.requests("/status/e1")) == 1
+
+
+@pytest.mark.parametrize("in_response", [False, True])
+@pytest.mark.parametrize(
+    ("given", "read"), [({"suggested_delay_ms": 7}, (7, 2)), ({"max_attempts": 9}, (200, 9))]
+)
+def test_a_retry_with_one_field(minimal, client, in_response, given, read):
+    stated = error("SOLD_OUT", "Come back tomorrow.", details=[1], retry=given)
+    minimal.on("/run", state("failed", **stated) if in_response else (409, stated))
+    with pytest.raises(ProviderError, match="Come back tomorrow") as caught:
+        client.invoke(minimal.skill({"retry": {"max_attempts": 2}}))
+    hint = caught.value.retry
+    assert (caught.value.details, (hint.suggested_delay_ms, hint.max_attempts)) == ([1], read)
+
+
+@pytest.mark.parametrize("retry", [None, "soon", {"max_attempts": "3"}])
+def test_advice_that_cannot_be_read_does_not_cost_the_message(minimal, client, retry):
+    minimal.on("/run", (409, error("SOLD_OUT", "Come back tomorrow.", retry=retry)))
+    with pytest.raises(ProviderError, match="SOLD_OUT: Come back tomorrow"):
+        client.invoke(minimal.skill())
+
+
+def test_the_signed_edition_gets_a_version_error_that_explains(minimal, client, discovery, command):
+    signed = descriptor(minimal.url, protocol={"version": "1.0"}, signature={"value": "abc"})
+    minimal.on(WELL_KNOWN, index(version="1.0"))
+    for read in (
+        lambda: client.invoke(minimal.on("/skill", signed)),
+        lambda: client.invoke(signed),
+        lambda: discovery.discover(minimal.url),
+        lambda: parse(signed),
+    ):
+        with pytest.raises(VersionIncompatibleError, match="signed edition") as caught:
+            read()
+        assert caught.value.details == {
+            "descriptor_version": "1.0",
+            "consumer_version": "1.0.0",
+            "supported_major": 1,
+        }
+    assert isinstance(caught.value, ValidationError) and caught.value.violations == validate(signed)[:1]
+    done = command("validate", "-", input=json.dumps(signed))
+    assert done.exit_code == 1 and "signed edition" in done.stdout and "Expected a match" not in done.stdout
+    assert "signed edition" in command("conformance", minimal.url).stdout

@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
 import venv
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir, closing
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,9 @@ def follow(pages, folder, python):
                         if rest[0] in ("serve", "registry"):
                             line = [program, *rest, "--port", ports["8000" if rest[0] == "serve" else "8100"]]
                             servers.enter_context(server_process(line, folder, ENVIRONMENT))
+                        elif first == "sqlite3":
+                            with chdir(folder), closing(sqlite3.connect(rest[0])) as database:
+                                database.execute(rest[1])
                         elif first != "pip":
                             printed += run(program, *rest)
             printed += run(python, "-c", script)
@@ -62,6 +66,7 @@ def test_providing_consuming_and_the_registry(tmp_path):
     pages = [GUIDE / f"{name}.md" for name in ("providing", "consuming", "registry")]
     printed = follow(pages, tmp_path, sys.executable)
     assert "accepted\n" in printed and "book-table  1.0.0  task  restricted" in printed
+    assert (tmp_path / "backup.db").stat().st_size
 
 
 def test_the_demo(tmp_path):

@@ -13,6 +13,7 @@ import skill_sharing as sdk
 from tests.sdk.support import HTML, error, parameter, state
 
 ACCEPTED, DONE = (202, state("accepted")), state("completed", output=1)
+BUSY = (503, error("ENDPOINT_UNREACHABLE"))
 OAUTH = {
     "type": "oauth2",
     "oauth2": {"authorization_url": "/authorize", "token_url": "/theirs", "scopes": {}},
@@ -44,13 +45,18 @@ def gaps(requests):
 
 @pytest.mark.parametrize(("status", "code", "kind"), CODES)
 @pytest.mark.parametrize("html", [False, True])
-def test_each_error_has_its_exception_and_only_503_is_sent_again(minimal, client, status, code, kind, html):
+def test_each_error_has_its_exception_and_only_a_refusal_is_sent_again(
+    minimal, client, status, code, kind, html
+):
     hint = {"suggested_delay_ms": 1, "max_attempts": 3}
     minimal.on("/run", (status, *HTML) if html else (status, error(code, details={"a": 1}, retry=hint)))
     caught = failure(client, minimal.skill())
+    if html and status == 422:
+        kind, code = sdk.ValidationError, "VALIDATION_ERROR"
     assert (type(caught), caught.code, caught.status) == (kind, code, status)
-    assert caught.may_have_run == (status in (408, 500, 502, 504))
-    assert len(minimal.requests("/run")) == (3 if status == 503 else 1)
+    assert caught.may_have_run == (html or status in (408, 500, 502, 504))
+    assert caught.retryable == (status in (408, 429, 502, 503, 504))
+    assert len(minimal.requests("/run")) == (3 if status in (429, 503) and not html else 1)
     if not html:
         assert (caught.message, caught.details, caught.retry.model_dump()) == ("Refused.", {"a": 1}, hint)
 
@@ -63,7 +69,11 @@ def test_each_error_has_its_exception_and_only_503_is_sent_again(minimal, client
         (lambda _: iter([b"HTTP/1.1 202 OK\r\nContent-Length: 99\r\n\r\n{"]), sdk.EndpointUnreachableError),
         ((202, b'{"execution_id": "e'), sdk.InvalidReplyError),
         ((200, *HTML), sdk.InvalidReplyError),
-        ((307, b"", {"Location": "/run"}), sdk.InvalidReplyError),
+        ((303, b"", {"Location": "/run"}), sdk.InvalidReplyError),
+        ((503, b"", {"Retry-After": "0"}), sdk.EndpointUnreachableError),
+        ((503, {"message": "no healthy upstream"}), sdk.EndpointUnreachableError),
+        ((503, error("ServiceUnavailable")), sdk.EndpointUnreachableError),
+        ((503, error("ENDPOINT_UNREACHABLE", details={"execution_id": "e1"})), sdk.EndpointUnreachableError),
         ((202, {"status": "accepted"}), sdk.ValidationError),
         ((503, state("failed", **error("ENDPOINT_UNREACHABLE"))), sdk.EndpointUnreachableError),
         ((503, {"execution_id": "e1"}), sdk.EndpointUnreachableError),
@@ -79,7 +89,7 @@ def test_a_request_that_may_have_arrived_is_sent_once(minimal, client, method, r
 
 
 def test_retry_delays_double(minimal, client):
-    minimal.on("/run", *[(503, b"")] * 3, DONE)
+    minimal.on("/run", *[BUSY] * 3, DONE)
     assert client.invoke(minimal.skill({"retry": {"max_attempts": 4, "backoff_ms": 40}})).output == 1
     assert all(
         gap >= least for gap, least in zip(gaps(minimal.requests("/run")), (0.04, 0.08, 0.16), strict=True)
@@ -88,7 +98,7 @@ def test_retry_delays_double(minimal, client):
 
 def test_retry_after_is_honoured_on_refusals_and_polls(minimal, client):
     wait = {"Retry-After": "0.2"}
-    minimal.on("/run", (503, b"", wait), (*ACCEPTED, wait))
+    minimal.on("/run", (*BUSY, wait), (*ACCEPTED, wait))
     minimal.on("/status/e1", (429, b"", wait), (200, state("running"), wait), DONE)
     assert client.invoke(minimal.skill()).output == 1
     assert min(gaps(minimal.seen[1:])) >= 0.2
@@ -96,14 +106,14 @@ def test_retry_after_is_honoured_on_refusals_and_polls(minimal, client):
 
 @pytest.mark.parametrize("header", [lambda: "3600", lambda: formatdate(time.time() + 3600, usegmt=True)])
 def test_a_wait_beyond_the_deadline_is_handed_to_the_caller(minimal, client, header):
-    minimal.on("/run", (503, b"", {"Retry-After": header()}))
+    minimal.on("/run", (*BUSY, {"Retry-After": header()}))
     assert failure(client, minimal.skill()).retry_after == pytest.approx(3600, abs=60)
     assert len(minimal.requests("/run")) == 1
 
 
 @pytest.mark.parametrize("number", [-1, 0, 1e300, 10**400])
 def test_absurd_numbers_in_a_descriptor(minimal, client, number):
-    minimal.on("/run", (503, b""))
+    minimal.on("/run", BUSY)
     url = minimal.skill({"timeout_ms": number, "retry": {"max_attempts": number, "backoff_ms": number}})
     assert isinstance(failure(client, url), sdk.EndpointUnreachableError)
 
@@ -210,7 +220,7 @@ def test_a_token_is_renewed_when_it_expires_or_is_refused(minimal, client, lifet
     assert minimal.seen[-1].headers["Authorization"] == "Bearer token-2"
 
 
-def test_a_refused_invocation_is_not_repeated_but_the_next_has_a_new_token(minimal, client):
+def test_a_gateways_401_is_not_repeated_but_the_next_has_a_new_token(minimal, client):
     minimal.on("/run", (401, b""), DONE)
     auth, url = issue_tokens(minimal), minimal.skill(auth=OAUTH)
     assert isinstance(failure(client, url, auth=auth), sdk.AuthRequiredError)
@@ -261,3 +271,27 @@ def test_the_plain_client_works_inside_an_event_loop_until_it_is_closed(minimal,
     client.close()
     with pytest.raises(RuntimeError, match="closed"):
         client.invoke(minimal.skill())
+
+
+@pytest.mark.parametrize("status", [307, 308])
+def test_a_redirect_on_the_same_origin_is_followed_and_signed_again(minimal, client, status):
+    def sign(request, config):
+        assert "X-Signature" not in request.headers
+        request.headers["X-Signature"] = request.url.path
+
+    minimal.on("/run", (status, b"", {"Location": "/run/"}))
+    minimal.on("/run/", DONE)
+    assert client.invoke(minimal.skill(auth=OAUTH), auth=sdk.CustomAuth(sign)).output == 1
+    first, second = minimal.seen[1:]
+    assert (second.method, second.body, second.headers["X-Signature"]) == ("POST", first.body, "/run/")
+
+
+def test_redirects_of_an_invocation_have_an_end(minimal, client):
+    minimal.on("/run", (307, b"", {"Location": "/run"}))
+    assert "more than 5 redirects" in str(failure(client, minimal.skill()))
+
+
+def test_a_frameworks_422_is_a_validation_error_with_its_reasons(minimal, client):
+    minimal.on("/run", (422, {"detail": [{"msg": "Field required"}]}))
+    caught = failure(client, minimal.skill())
+    assert (type(caught), caught.details) == (sdk.ValidationError, {"detail": [{"msg": "Field required"}]})

@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import socket
 import sys
 import threading
@@ -11,9 +12,12 @@ from starlette.routing import Mount
 import skill_sharing as sdk
 from skill_sharing.server import ApiKeys, Call, CustomScheme, Identity, OAuth2Tokens, Provider, SkillError
 from tests.sdk.support import WELL_KNOWN, serving, wait_until
+from tests.support import PROJECT
 
 KEYS = ApiKeys({"shop": "shop-key", "bank": "bank-key"})
 SHOP, BANK, WRONG = ({"X-API-Key": key} for key in ("shop-key", "bank-key", "wrong"))
+REVOKED = {"Authorization": "Bearer revoked"}
+NEEDS_TOKEN = {"required_auth_type": "oauth2", "authorization_url": "https://a.example"}
 TOKENS = {"full": Identity("shop", ["write"]), "limited": Identity("shop", "overwrite")}
 
 
@@ -100,7 +104,7 @@ def test_keys_must_tell_callers_apart(keys):
         ApiKeys(keys)
 
 
-@pytest.mark.parametrize("headers", [{}, WRONG, BANK])
+@pytest.mark.parametrize("headers", [{}, WRONG, BANK, REVOKED, BANK | REVOKED])
 def test_to_a_stranger_a_private_skill_looks_like_none(http, headers):
     def seen(method, path, **options):
         reply = http.request(method, path, headers=headers, **options)
@@ -116,7 +120,57 @@ def test_to_a_stranger_a_private_skill_looks_like_none(http, headers):
     execution = http.post("/invoke/private", json=request("private"), headers=SHOP).json()["execution_id"]
     for tail in ("", "/result"):
         assert seen("GET", f"/executions/{execution}{tail}") == seen("GET", f"/executions/missing{tail}")
-    assert http.get(WELL_KNOWN, params={"type": "task"}, headers=headers).json()["skills"] == []
+    listing = http.get(WELL_KNOWN, params={"type": "task"}, headers=headers)
+    is_invalid = headers in (WRONG, REVOKED, BANK | REVOKED)
+    assert (listing.status_code, listing.json().get("skills")) == ((401, None) if is_invalid else (200, []))
+    assert seen("GET", "/skills/private")[0] == (401 if is_invalid else 404)
+
+
+@pytest.mark.parametrize(
+    ("skill_id", "headers", "challenge", "details"),
+    [
+        ("restricted", {}, 'ApiKey realm="Test"', {"required_auth_type": "api_key", "header": "X-API-Key"}),
+        ("custom", {}, 'Custom realm="Test"', {"required_auth_type": "custom"}),
+        ("oauth", {}, 'Bearer realm="Test"', NEEDS_TOKEN),
+        ("oauth", REVOKED, 'Bearer realm="Test", error="invalid_token"', NEEDS_TOKEN),
+        (
+            "oauth",
+            {"Authorization": "Bearer limited"},
+            None,
+            {"required_scopes": ["write"], "granted_scopes": ["overwrite"]},
+        ),
+    ],
+)
+def test_refusals_carry_the_published_details(http, skill_id, headers, challenge, details):
+    reply = http.post(f"/invoke/{skill_id}", json=request(skill_id), headers=headers)
+    assert (reply.headers.get("WWW-Authenticate"), reply.json()["error"]["details"]) == (challenge, details)
+
+
+@pytest.mark.parametrize(("access", "status"), [("private", 401), ("restricted", 200)])
+def test_custom_credentials_are_refused_on_the_index_only_if_they_could_change_it(serve, access, status):
+    def verify(request):
+        return "shop" if request.headers.get("Authorization") == "Signed good" else None
+
+    app = Provider("Test", database=":memory:", auth=CustomScheme(verify, instructions="Sign."))
+    app.skill(access=access)(whoami)
+    url = serve(app) + WELL_KNOWN
+    replies = [
+        httpx.get(url, headers={"Authorization": each}, trust_env=False) for each in ("Signed good", "bad")
+    ]
+    assert [each.status_code for each in replies] == [200, status]
+
+
+def test_any_name_makes_a_realm(serve):
+    app = Provider('店 "A"\r\n', database=":memory:", auth=KEYS)
+    reply = httpx.get(serve(app) + WELL_KNOWN, headers=WRONG, trust_env=False)
+    assert reply.headers["WWW-Authenticate"] == 'ApiKey realm="%E5%BA%97 %22A%22%0D%0A"'
+
+
+def test_every_parameter_of_a_provider_is_documented():
+    reference = (PROJECT / "docs/en/develop/reference/sdk.md").read_text(encoding="utf-8")
+    table = reference.partition("| `Provider(name, ...)`")[2].partition("\n\n")[0]
+    for name in inspect.signature(Provider).parameters:
+        assert f" {name}: " in Provider.__doc__ and f"`{name}`" in table
 
 
 @pytest.mark.parametrize("tail", ["", "/result"])
@@ -220,6 +274,7 @@ def test_executions_time_out(serve, client):
         with pytest.raises(sdk.InvocationTimeoutError, match="within 300 ms") as caught:
             client.invoke(f"{url}/skills/{name}", context=context, timeout=20)
         assert caught.value.response.status == "timeout"
+        assert caught.value.details == {"timeout_ms": 300, "execution_id": caught.value.execution_id}
     wait_until(lambda: stopped == ["async", "plain"])
 
 

@@ -4,7 +4,6 @@ import gzip
 import json
 import logging
 import ssl
-import subprocess
 import time
 import traceback
 import tracemalloc
@@ -38,7 +37,7 @@ def test_credentials_go_to_the_endpoints_origin_alone(minimal, elsewhere, client
     assert (keys(minimal), keys(elsewhere)) == ([SECRET] * 2, [None] * 3)
 
 
-def test_an_invocation_or_a_token_request_follows_no_redirect(minimal, elsewhere, client):
+def test_an_invocation_or_a_token_request_follows_no_redirect_elsewhere(minimal, elsewhere, client):
     minimal.on("/run", redirect(elsewhere.url))
     for auth in (KEY, sdk.ClientCredentials(minimal.url + "/run", "me", SECRET)):
         with pytest.raises(sdk.InvalidReplyError, match="redirect"):
@@ -207,20 +206,11 @@ def test_a_reply_that_drips_meets_the_deadline(minimal, client, discovery, monke
         discovery.fetch(url)
 
 
-def test_each_name_gets_its_own_certificate_check(serve, program, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = (
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=right.example -addext subjectAltName=DNS:right.example"
-    )
-    subprocess.run(
-        [program("openssl"), *request.split(), "-keyout", key, "-out", certificate],
-        check=True,
-        capture_output=True,
-    )
+def test_each_name_gets_its_own_certificate_check(serve, certificate):
     app = Provider("Secure", database=":memory:", auth=ApiKeys({"me": SECRET}))
     app.skill("one")(lambda: 1)
-    port = serve(app, ssl_keyfile=key, ssl_certfile=certificate).rpartition(":")[2]
-    trust = ssl.create_default_context(cafile=certificate)
+    port = serve(app, **certificate).rpartition(":")[2]
+    trust = ssl.create_default_context(cafile=certificate["ssl_certfile"])
     with sdk.InvocationClient(verify=trust, resolver=lambda _: ["127.0.0.1"]) as client:
         assert client.invoke(f"https://right.example:{port}/skills/one", auth=KEY).output == 1
         with pytest.raises(sdk.EndpointUnreachableError, match="CERTIFICATE_VERIFY_FAILED"):

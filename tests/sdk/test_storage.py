@@ -1,15 +1,20 @@
 import asyncio
+import gzip
+import json
+import shutil
 import sqlite3
 import stat
 from collections import Counter
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import httpx
 import pytest
 
 import skill_sharing as sdk
 from skill_sharing.server import ApiKeys, Provider, Registry, StorageError
-from tests.sdk.support import SKILL_SHARING, WELL_KNOWN, free_port, server_process, serving
+from tests.sdk.network import PUBLIC, Network
+from tests.sdk.support import SKILL_SHARING, WELL_KNOWN, free_port, server_process, serving, wait_until
 
 EXECUTIONS_FORMAT_1 = """
 PRAGMA application_id = 1399539064; PRAGMA user_version = 1;
@@ -54,6 +59,73 @@ def database(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     return path
+
+
+def released(folder, name):
+    """A database as skill-sharing 0.1.0 left it, after a stop or, with its log, after a kill."""
+    for packed in Path(__file__).with_name("databases").glob(f"{name}*.gz"):
+        (folder / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    return folder / name
+
+
+def rows(path, table="executions"):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
+
+
+@pytest.mark.parametrize("name", ["stopped.db", "killed.db"])
+def test_executions_that_the_first_release_wrote_open_whole(tmp_path, serve, client, name):
+    (tmp_path / "untouched").mkdir()
+    before, path = rows(released(tmp_path / "untouched", name)), released(tmp_path, name)
+    app = Provider("Shop", database=path, auth=ApiKeys({"shop": "key"}), keep_days=10**6)
+
+    @app.skill
+    def add(n: int) -> dict:
+        return {"sum": n + 1}
+
+    def answer(execution_id):
+        try:
+            return client.resume(url + "/skills/add", execution_id, auth=sdk.ApiKey("key")).output
+        except sdk.SkillSharingError as error:
+            return error.code
+
+    url = serve(app)
+    answers = [answer(execution_id) for execution_id, *_ in before]
+    assert answers[:3] == [{"sum": 2, "note": "é"}, "SOLD_OUT", "INVOCATION_TIMEOUT"]
+    assert answers[3:] == ["EXECUTION_INTERRUPTED", {"sum": 6}]
+    assert rows(path)[:3] == before[:3]
+
+
+def test_a_registry_that_the_first_release_wrote_opens_whole(tmp_path, serve):
+    path, network = released(tmp_path, "registry.db"), Network(shop=[PUBLIC])
+    network.on("https://shop.example" + WELL_KNOWN, httpx.Response(503, headers={"Retry-After": "3600"}))
+    before = rows(path, "skills")
+    url = serve(Registry(["https://shop.example"], database=path, grace=10**10, **network.options))
+    assert httpx.get(url + "/skills", trust_env=False).json()["skills"] == [json.loads(before[0][4])]
+    assert rows(path, "skills") == before
+
+
+def test_a_database_is_backed_up_while_it_is_in_use(tmp_path, serve, client):
+    def provider(name):
+        app = Provider("Test", database=tmp_path / name)
+        app.skill("one")(lambda: 1)
+        return serve(app) + "/skills/one"
+
+    def copied():
+        return rows(shutil.copyfile(tmp_path / "live.db", tmp_path / "copy.db"))
+
+    url = provider("live.db")
+    assert copied() == []
+    execution_id = client.invoke(url).execution_id
+    with closing(sqlite3.connect(tmp_path / "live.db", timeout=0)) as live:
+        live.execute("VACUUM INTO ?", [str(tmp_path / "vacuumed.db")])
+        with closing(sqlite3.connect(tmp_path / "backup.db")) as backup:
+            live.backup(backup)
+        live.executescript("BEGIN; SELECT * FROM executions;")
+        wait_until(copied)
+        assert client.invoke(url).output == 1
+    for name in ("vacuumed.db", "backup.db"):
+        assert client.resume(provider(name), execution_id).output == 1
 
 
 def test_format_1_of_executions_opens_and_each_gets_a_true_answer(tmp_path, serve, client, discovery):
@@ -114,7 +186,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, script, cause):
 
 
 def test_one_server_holds_the_file_and_stores_no_credentials(tmp_path, client, monkeypatch):
-    monkeypatch.setattr("skill_sharing.server.database._LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr("skill_sharing.server.service.HANDOVER_SECONDS", -10)
     monkeypatch.chdir(tmp_path)
     app = Provider("My Shop", auth=ApiKeys({"shop": "s3cret"}))
     app.skill("one")(lambda: 1)

@@ -16,9 +16,10 @@ from skill_sharing.client.discovery import index_url, named_url
 from skill_sharing.client.endpoint import execution_url, invocation_request, needs_auth
 from skill_sharing.client.execution import UNDER_WAY, Execution
 from skill_sharing.client.found import Skill
-from skill_sharing.client.http import GET_SECONDS, Auth, Credentials, Http
+from skill_sharing.client.http import GET_SECONDS, Auth, Credentials, Http, same_origin_redirects
 from skill_sharing.client.invocation import DEFAULT_CALLER, default_seconds
 from skill_sharing.client.replies import error_in, raise_for_status, read_json
+from skill_sharing.client.retry import Deadline
 from skill_sharing.compatibility import declared_version, is_newer, require_compatible
 from skill_sharing.contract import check_inputs, check_output
 from skill_sharing.errors import BY_STATUS, SkillNotFoundError, SkillSharingError, ValidationError
@@ -260,8 +261,12 @@ class _Audit:
         request = invocation_request(
             skill, {"caller": DEFAULT_CALLER, "skill_id": skill.descriptor.id, "inputs": inputs}
         )
-        async with asyncio.timeout(GET_SECONDS):
+
+        async def send(request: httpx.Request) -> Reply:
             return await self._http.send(request, await self._http.prepare(request, skill.zone, credentials))
+
+        async with asyncio.timeout(GET_SECONDS):
+            return await same_origin_redirects(request, send)
 
     async def _invoke(self, skill: Skill, inputs: Mapping[str, Any]) -> None:
         descriptor, name = skill.descriptor, skill.descriptor.id
@@ -282,14 +287,14 @@ class _Audit:
         )
         with self.report.trying("execution-ends", name, credentials):
             async with asyncio.timeout(default_seconds(descriptor)) as clock:
-                execution = Execution(
-                    self._http, skill, credentials, clock.when() or 0, None, first.execution_id, True, first
-                )
+                deadline = Deadline(clock.when() or 0)
+                execution = Execution(self._http, skill, credentials, deadline, self._sandbox.check)
+                execution.execution_id, execution.response = first.execution_id, first
                 final = await execution.wait()
         await self._lookups(skill, final.execution_id, credentials)
         if final.status == "completed":
             with self.report.trying("output-matches", name, credentials):
-                await check_output(descriptor.output, final.output, self._sandbox.check)
+                await check_output(descriptor.output, execution.output, self._sandbox.check)
 
     async def _lookups(self, skill: Skill, execution_id: str, credentials: Credentials) -> None:
         endpoint, name = skill.descriptor.endpoint, skill.descriptor.id

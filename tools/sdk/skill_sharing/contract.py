@@ -41,8 +41,13 @@ def _defaults_to_null(parameter: ParameterDefinition) -> bool:
 
 
 async def check_output(definition: OutputDefinition, output: Any, check: Check) -> None:
-    if violations := await _apply(definition.schema_, output, "/output", check):
+    if violations := await output_violations(definition, output, check):
         raise ValidationError.of("The skill ran, but its output does not match its descriptor.", violations)
+
+
+async def output_violations(definition: OutputDefinition, output: Any, check: Check) -> list[Violation]:
+    """How `output` breaks its schema. Bytes are no JSON value, so no schema applies to them."""
+    return [] if isinstance(output, bytes) else await _apply(definition.schema_, output, "/output", check)
 
 
 async def _apply(schema: dict[str, Any] | None, value: Any, path: str, check: Check) -> list[Violation]:

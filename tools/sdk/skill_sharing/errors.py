@@ -15,8 +15,8 @@ _VIOLATIONS_IN_MESSAGE = 10
 class SkillSharingError(Exception):
     code = "PROVIDER_ERROR"
     http_statuses: ClassVar[tuple[int, ...]] = ()
-    retryable: ClassVar[bool] = False
-    """Whether the protocol allows a retry. Look at `may_have_run` before you repeat an invocation."""
+    retryable = False
+    """Whether a later attempt may succeed. Look at `may_have_run` before you repeat an invocation."""
 
     status: int | None = None
     """The HTTP status of the reply."""
@@ -79,6 +79,9 @@ class ValidationError(SkillSharingError):
 class InvalidReplyError(ValidationError):
     """A reply is no message at all: not JSON, over a limit, or a redirect that cannot be followed."""
 
+    body: bytes | None = None
+    """A skill's output as it came, if it is text that cannot be decoded."""
+
 
 class UnsafeRequestError(ValidationError):
     """A request was not sent, because it would break a safety rule."""
@@ -115,9 +118,22 @@ class NotConnectedError(EndpointUnreachableError):
     """No connection was made, so nothing was sent."""
 
 
+class ServerDownError(NotConnectedError):
+    """Nothing listens at the address, as during a restart."""
+
+
 class VersionIncompatibleError(SkillSharingError):
     code = "VERSION_INCOMPATIBLE"
     http_statuses = (422,)
+
+
+class SignedEditionError(VersionIncompatibleError, ValidationError):
+    """`parse` met a document of the protocol's signed edition, which our schema does not describe."""
+
+    @property
+    def violations(self) -> list[Violation]:
+        declared = self.details["descriptor_version"]
+        return [Violation("/protocol/version", self.message, "MAJOR.MINOR.PATCH", declared)]
 
 
 class ProviderError(SkillSharingError):

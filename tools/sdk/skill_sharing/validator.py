@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
 from skill_sharing import jsontext
-from skill_sharing.compatibility import declared_version, is_newer, require_compatible
+from skill_sharing.compatibility import declared_version, edition_error, is_newer, require_compatible
 from skill_sharing.errors import ValidationError
 from skill_sharing.generated import models
 from skill_sharing.generated.models import SkillDescriptor, SkillIndex
@@ -30,6 +30,7 @@ Message = TypeVar("Message", bound=BaseModel)
 
 SCHEMA = json.loads(files("skill_sharing.generated").joinpath("schema.json").read_bytes())
 CAPABILITY_TYPES: list[models.CapabilityType] = SCHEMA["$defs"]["CapabilityType"]["enum"]
+DEFAULT_RETRY = {"max_attempts": 3, "backoff_ms": 200}
 MESSAGE_TYPES: tuple[type[BaseModel], ...] = (
     SkillDescriptor,
     SkillIndex,
@@ -47,7 +48,10 @@ def validate(document: Any, kind: type[BaseModel] = SkillDescriptor) -> list[Vio
         value = to_value(document)
     except ValidationError as error:
         return error.violations
-    return [*find_violations(_validator(kind), value), *_beyond_schema(value, kind)]
+    violations = [*find_violations(_validator(kind), value), *_beyond_schema(value, kind)]
+    if other_edition := edition_error(declared_version(value)):
+        return other_edition.violations + [each for each in violations if each.path != "/protocol/version"]
+    return violations
 
 
 @overload
@@ -66,12 +70,29 @@ def serialize(message: BaseModel) -> str:
     return jsontext.dumps(value, indent=2)
 
 
-def receive(value: Any, kind: type[Message], *, lenient: bool = False) -> Message:
-    """Parses as a client does: refuses another major, and ignores the unknown fields of a newer minor."""
+def receive(
+    value: Any, kind: type[Message], *, lenient: bool = False, policy: models.RetryPolicy | None = None
+) -> Message:
+    """Parses as a client does: refuses another major, and ignores the unknown fields of a newer minor.
+
+    A field that a `retry` lacks is taken from `policy`, the endpoint's, or else from the defaults.
+    """
     if version := declared_version(value):
         require_compatible(version)
         lenient = lenient or is_newer(version)
+    value = _with_whole_retry(value, policy)
     return _build(_without_unknown_fields(value, kind) if lenient else value, kind)
+
+
+def _with_whole_retry(value: Any, policy: models.RetryPolicy | None) -> Any:
+    match value:
+        case {"endpoint": {"retry": dict(given)} as endpoint}:
+            return value | {"endpoint": {**endpoint, "retry": DEFAULT_RETRY | given}}
+        case {"error": {"retry": dict(given)} as error}:
+            usual = policy.model_dump() if policy else DEFAULT_RETRY
+            hint = {"suggested_delay_ms": usual["backoff_ms"], "max_attempts": usual["max_attempts"]}
+            return value | {"error": {**error, "retry": hint | given}}
+    return value
 
 
 def guess_type(value: Any) -> type[BaseModel]:
@@ -119,6 +140,9 @@ def _build(value: Any, kind: type[Message]) -> Message:
 
 
 def require_valid(value: Any, kind: type[BaseModel]) -> None:
+    """Raises ValidationError, with the first violations."""
+    if other_edition := edition_error(declared_version(value)):
+        raise other_edition
     if violations := [*leading_violations(_validator(kind), value), *_beyond_schema(value, kind)]:
         raise ValidationError.of(f"This is not a valid {kind.__name__}.", violations)
 

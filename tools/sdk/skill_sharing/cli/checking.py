@@ -11,6 +11,7 @@ from skill_sharing.cli.shared import (
     format_option,
     key_header_option,
     print_json,
+    proxy_option,
     read_inputs,
     read_json,
     say,
@@ -76,9 +77,10 @@ def validate(files: tuple[str, ...], type_name: str | None, output_format: str) 
     help="Run this skill once with these inputs, to try the rules of invocation.",
 )
 @key_header_option
+@proxy_option
 @format_option
 def conformance(
-    url: str, invocations: tuple[tuple[str, str], ...], key_header: str, output_format: str
+    url: str, invocations: tuple[tuple[str, str], ...], key_header: str, proxy: str | None, output_format: str
 ) -> None:
     """Tell which of the protocol's rules the provider at URL breaks."""
     import asyncio
@@ -87,7 +89,9 @@ def conformance(
     from skill_sharing.conformance import RULES, check_provider
 
     inputs = {skill_id: read_inputs(text, "--invoke") for skill_id, text in invocations}
-    report = asyncio.run(check_provider(url, auth=environment_auth(key_header), invocations=inputs))
+    report = asyncio.run(
+        check_provider(url, auth=environment_auth(key_header), invocations=inputs, proxy=proxy)
+    )
     if output_format == "json":
         rules = [
             {"rule": rule, "verdict": report.verdict(rule), "problems": report.problems.get(rule, [])}

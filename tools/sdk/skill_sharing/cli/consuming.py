@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skill_sharing.cli.shared import (
+    CannotRun,
     checked_url,
     format_option,
     key_header_option,
     print_json,
+    proxy_option,
     read_inputs,
     say,
 )
@@ -24,9 +26,16 @@ if TYPE_CHECKING:
 @click.option("--registry", is_flag=True, help="URL is a registry.")
 @click.option("--no-descriptors", is_flag=True, help="List the entries without fetching their descriptors.")
 @key_header_option
+@proxy_option
 @format_option
 def discover(
-    url: str, capability_type: Any, registry: bool, no_descriptors: bool, key_header: str, output_format: str
+    url: str,
+    capability_type: Any,
+    registry: bool,
+    no_descriptors: bool,
+    key_header: str,
+    proxy: str | None,
+    output_format: str,
 ) -> None:
     """List the skills of a provider, a descriptor's URL or a registry."""
     from skill_sharing import DiscoveryClient
@@ -35,7 +44,7 @@ def discover(
 
     if capability_type not in (None, *CAPABILITY_TYPES):
         raise click.BadParameter(f"the types are {', '.join(CAPABILITY_TYPES)}.", param_hint="--type")
-    with DiscoveryClient() as client:
+    with DiscoveryClient(proxy=proxy) as client:
         find = client.search if registry else client.discover
         found = find(
             url, type=capability_type, auth=environment_auth(key_header), descriptors=not no_descriptors
@@ -67,11 +76,23 @@ def discover(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="How long to wait in all."
 )
 @click.option("--resume", "execution_id", metavar="ID", help="Wait for an earlier execution, and start none.")
+@click.option(
+    "--reconnect-seconds",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="How long to try a server that is away. By default 30, or as the descriptor's retry says.",
+)
 @key_header_option
+@proxy_option
 def invoke(
-    descriptor_url: str, inputs: str, timeout: float | None, execution_id: str | None, key_header: str
+    descriptor_url: str,
+    inputs: str,
+    timeout: float | None,
+    execution_id: str | None,
+    key_header: str,
+    **options: Any,
 ) -> None:
-    """Run a skill and print its output as JSON.
+    """Run a skill and print its output as JSON, or as bytes if it is not text.
 
     The key comes from SKILL_SHARING_API_KEY, an OAuth token from SKILL_SHARING_TOKEN.
     """
@@ -87,7 +108,7 @@ def invoke(
             say(f"{response.execution_id}: {response.status}", err=True)
 
     auth = environment_auth(key_header)
-    with InvocationClient(caller={"type": "user"}) as client:
+    with InvocationClient(caller={"type": "user"}, **options) as client:
         try:
             if execution_id:
                 result = client.resume(
@@ -99,4 +120,9 @@ def invoke(
             if seen:
                 say(f"The execution goes on. Its id, for --resume, is {seen[0]}", err=True)
             raise
-    print_json(result.output)
+    if not isinstance(result.output, bytes):
+        print_json(result.output)
+    elif sys.stdout.isatty():
+        raise CannotRun(f"The output is not text. To save it, add: --resume {result.execution_id!r} > FILE")
+    else:
+        click.echo(result.output, nl=False)

@@ -23,6 +23,26 @@ key_header_option = click.option(
 )
 
 
+def _checked_proxy(text: str) -> str:
+    from skill_sharing.client.connections import parse_proxy
+
+    try:
+        parse_proxy(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    return text
+
+
+proxy_option = click.option(
+    "--proxy",
+    metavar="URL",
+    type=_checked_proxy,
+    envvar="SKILL_SHARING_PROXY",
+    show_envvar=True,
+    help="An HTTP proxy for every request. It takes over the check of where a host name leads.",
+)
+
+
 def checked_url(text: str) -> str:
     from skill_sharing.client.discovery import named_url
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -79,14 +80,34 @@ async def resolve(host: str, resolver: Resolver) -> list[str]:
     return addresses
 
 
-def guard(url: httpx.URL, addresses: Sequence[str], source: Zone, *, secret: bool) -> None:
-    for zone in map(zone_of, addresses):
+def evident_addresses(url: httpx.URL) -> list[str]:
+    """The address that a host stands for without a look-up, in any spelling. Empty for other names."""
+    host = url.raw_host.decode().lower().rstrip(".")
+    if host.rpartition(".")[2] == "localhost":
+        return ["127.0.0.1"]
+    with suppress(ValueError):
+        return [str(ip_address(host))]
+    with suppress(OSError):
+        return [socket.inet_ntoa(socket.inet_aton(host))]
+    return []
+
+
+def zones_of(addresses: Sequence[str]) -> list[Zone]:
+    """A name that only a proxy looks up has no address here, and counts as public."""
+    return [zone_of(each) for each in addresses] or [Zone.PUBLIC]
+
+
+def guard(
+    url: httpx.URL, addresses: Sequence[str], source: Zone, *, secret: bool, remote_proxy: bool = False
+) -> None:
+    """Raises UnsafeRequestError if a document from `source` may not lead here, or a secret would be seen."""
+    for zone in zones_of(addresses):
         if not source.may_reach(zone):
             raise UnsafeRequestError(
                 f"{shown(url)} is at a {zone.value} address, and the document that names it is not known"
                 " to come from one. If you vouch for a descriptor, pass Skill.trusted(descriptor)."
             )
-        if secret and url.scheme != "https" and zone is not Zone.LOOPBACK:
+        if secret and url.scheme != "https" and (remote_proxy or zone is not Zone.LOOPBACK):
             raise UnsafeRequestError(f"Credentials are not sent over plain HTTP to {shown(url)}. Use HTTPS.")
 
 

@@ -7,15 +7,23 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
+from urllib.parse import urlencode
 from weakref import WeakKeyDictionary
 
 import httpx
 
 from skill_sharing.client.addresses import Zone, parse_url, shown
 from skill_sharing.client.connections import Reply
-from skill_sharing.client.http import Auth, Credentials, Http, new_request
-from skill_sharing.client.replies import raise_for_status, read_json
-from skill_sharing.errors import AuthRequiredError, InvalidReplyError, UnsafeRequestError
+from skill_sharing.client.http import Auth, Credentials, Http, new_request, same_origin_redirects
+from skill_sharing.client.replies import error_in, json_object, read_json
+from skill_sharing.client.retry import is_transient
+from skill_sharing.errors import (
+    AuthRequiredError,
+    InvalidReplyError,
+    ProviderError,
+    SkillSharingError,
+    UnsafeRequestError,
+)
 from skill_sharing.generated.models import AuthConfig
 
 DEFAULT_KEY_HEADER = "X-API-Key"
@@ -53,7 +61,11 @@ class BearerToken(Auth):
 
 
 class ClientCredentials(Auth):
-    """OAuth 2 client credentials. The secret goes to `token_url`, never to the one in a descriptor."""
+    """OAuth 2 client credentials. The secret goes to `token_url`, never to the one in a descriptor.
+
+    `audience` and `resource` name the API that the token is for, where the authorization server asks for
+    that. `resource` may be several URIs (RFC 8707).
+    """
 
     def __init__(
         self,
@@ -62,13 +74,21 @@ class ClientCredentials(Auth):
         client_secret: str,
         *,
         scopes: Iterable[str] = (),
+        audience: str | None = None,
+        resource: str | Iterable[str] = (),
         method: Literal["client_secret_basic", "client_secret_post"] = "client_secret_basic",
     ) -> None:
         from authlib.oauth2.auth import ClientAuth
 
         self._url = parse_url(token_url)
         self._client = ClientAuth(client_id, client_secret, method)
-        self._scope = scopes if isinstance(scopes, str) else " ".join(scopes)
+        fields = [
+            ("grant_type", "client_credentials"),
+            ("scope", scopes if isinstance(scopes, str) else " ".join(scopes)),
+            ("audience", audience),
+            *(("resource", each) for each in ([resource] if isinstance(resource, str) else resource)),
+        ]
+        self._form = urlencode([(name, value) for name, value in fields if value])
         self._authorization = ""
         self._renew_at = -math.inf
         # A lock belongs to one event loop, and clients on several may share these credentials.
@@ -86,19 +106,17 @@ class ClientCredentials(Auth):
         return True
 
     async def _renew(self, http: Http) -> None:
-        from authlib.oauth2.rfc6749.parameters import prepare_token_request
+        async def send(request: httpx.Request) -> Reply:
+            return await http.send(request, await http.prepare(request, Zone.CALLER, secret=True))
 
-        form = prepare_token_request("client_credentials", scope=self._scope)
         _, headers, body = self._client.prepare(
-            "POST", str(self._url), {"Content-Type": "application/x-www-form-urlencoded"}, form
+            "POST", str(self._url), {"Content-Type": "application/x-www-form-urlencoded"}, self._form
         )
         request = new_request("POST", self._url, headers, body.encode())
         secrets = {self._client.client_secret, body, headers.get("Authorization", "").removeprefix("Basic ")}
         asked_at = time.monotonic()
         with Credentials(None, self._url, secrets=secrets).redacting():
-            token, lifetime = _read_token(
-                await http.send(request, await http.prepare(request, Zone.CALLER, secret=True))
-            )
+            token, lifetime = _read_token(await same_origin_redirects(request, send))
         self._authorization = f"Bearer {token}"
         self._renew_at = asked_at + lifetime - min(_RENEWAL_MARGIN_SECONDS, lifetime / 2)
 
@@ -132,17 +150,36 @@ def _set_header(request: httpx.Request, name: str, value: str) -> None:
 
 def _read_token(reply: Reply) -> tuple[str, float]:
     """The access token, and for how many seconds it holds."""
-    if reply.status in (400, 401):
-        reason = "no reason given"
-        with suppress(InvalidReplyError):
-            match read_json(reply):
-                case {"error": str(reason)}:
-                    pass
-        raise AuthRequiredError(f"{shown(reply.url)} refused the client credentials: {reason}.")
-    raise_for_status(reply)
+    if reply.status >= 300 or json_object(reply).get("error"):
+        raise _token_error(reply)
     match read_json(reply):
         case {"access_token": str(token), **rest}:
+            kind = str(rest.get("token_type") or "Bearer")
+            if kind.lower() != "bearer":
+                raise InvalidReplyError(
+                    f"{shown(reply.url)} issued a token of the type {kind[:40]!r}. Only Bearer can be used."
+                )
             with suppress(KeyError, ValueError):
                 return token, float(str(rest["expires_in"]))
             return token, math.inf
     raise InvalidReplyError(f"The reply from {shown(reply.url)} has no access token.")
+
+
+def _token_error(reply: Reply) -> SkillSharingError:
+    """The token URL is no provider, so its statuses do not stand for the protocol's errors."""
+    body = json_object(reply)
+    said = [body[name] for name in ("error", "error_description") if isinstance(body.get(name), str)]
+    reason = ": ".join(said).rstrip(".")
+    error = error_in(reply)
+    if reply.status in (200, 400, 401, 403):
+        error = AuthRequiredError(
+            f"{shown(reply.url)} refused the client credentials: {reason or 'no reason given'}."
+        )
+    elif reply.status >= 400:
+        if not is_transient(error):
+            error = ProviderError("")
+        error.args = (
+            f"The token URL {shown(reply.url)} answered HTTP {reply.status}{reason and ': '}{reason}.",
+        )
+    error.status = reply.status
+    return error

@@ -1,17 +1,32 @@
-"""One HTTP exchange, with the very address that was checked, within a limit of size."""
+"""One HTTP exchange, with the very address that was checked or through a proxy, within a limit of size."""
 
 import ssl
 import time
-import zlib
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TypedDict
 
 import httpx
 
-from skill_sharing.client.addresses import Resolver, Zone, origin, resolve, shown, system_resolver, zone_of
-from skill_sharing.errors import EndpointUnreachableError, InvalidReplyError, NotConnectedError
+from skill_sharing.client.addresses import (
+    Resolver,
+    Zone,
+    evident_addresses,
+    origin,
+    resolve,
+    shown,
+    system_resolver,
+    zone_of,
+    zones_of,
+)
+from skill_sharing.client.decoding import decompress
+from skill_sharing.errors import (
+    EndpointUnreachableError,
+    InvalidReplyError,
+    NotConnectedError,
+    ServerDownError,
+)
 
 MAX_REPLY_BYTES = 16 * 2**20
 CONNECT_SECONDS = 5
@@ -27,6 +42,10 @@ class ClientOptions(TypedDict, total=False):
     verify: ssl.SSLContext | None
     """For your own certificate authority or a client certificate."""
     max_reply_bytes: int
+    proxy: str | None
+    """The URL of an HTTP proxy for every request. It looks up host names, so it must check them."""
+    reconnect_seconds: float | None
+    """For how long to try a server that is away, as during a restart."""
     transport: httpx.AsyncBaseTransport | None
     """For tests. It gets each URL with the checked IP address as its host, and the name in `Host`."""
     resolver: Resolver
@@ -44,22 +63,37 @@ class Reply:
         return f"<Reply {self.status} from {shown(self.url)}>"
 
 
+def parse_proxy(text: str) -> httpx.Proxy:
+    """Raises ValueError, without the text, which may hold a password."""
+    with suppress(httpx.InvalidURL, ValueError):
+        proxy = httpx.Proxy(text)
+        if proxy.url.scheme in ("http", "https") and proxy.url.host and 0 <= (proxy.url.port or 0) < 2**16:
+            return proxy
+    raise ValueError("A proxy is an http or https URL, such as http://proxy.example:3128.")
+
+
 class Connections:
-    def __init__(
-        self,
-        verify: ssl.SSLContext | None = None,
-        max_reply_bytes: int = MAX_REPLY_BYTES,
-        transport: httpx.AsyncBaseTransport | None = None,
-        resolver: Resolver = system_resolver,
-    ) -> None:
-        self._tls = verify
-        self._max_bytes = max_reply_bytes
-        self._transport = transport
-        self._resolver = resolver
+    def __init__(self, options: ClientOptions) -> None:
+        if unknown := options.keys() - ClientOptions.__optional_keys__:
+            raise TypeError(f"A client has no option {', '.join(sorted(unknown))}.")
+        self._tls = options.get("verify")
+        self._max_bytes = options.get("max_reply_bytes", MAX_REPLY_BYTES)
+        self._transport = options.get("transport")
+        self._resolver = options.get("resolver", system_resolver)
+        proxy = options.get("proxy")
+        self._proxy = parse_proxy(proxy) if proxy else None
         self._idle: list[tuple[object, httpx.AsyncBaseTransport]] = []
         self._resolved: dict[str, tuple[float, list[str]]] = {}
 
+    @property
+    def has_remote_proxy(self) -> bool:
+        """Whether even a request to loopback crosses the network."""
+        return self._proxy is not None and zones_of(evident_addresses(self._proxy.url)) != [Zone.LOOPBACK]
+
     async def addresses(self, url: httpx.URL) -> list[str]:
+        """Where `url` leads. Empty for a name that is left to the proxy."""
+        if self._proxy:
+            return evident_addresses(url)
         host = url.raw_host.decode()
         expiry, addresses = self._resolved.get(host, (0, []))
         if expiry <= time.monotonic():
@@ -70,22 +104,35 @@ class Connections:
         return addresses
 
     async def exchange(self, request: httpx.Request, addresses: list[str]) -> Reply:
+        """Sends the request once. NotConnectedError means that no byte of it left."""
         url = request.url
-        for address in list(addresses):
+        if self._proxy:
+            request.extensions["timeout"] = {"connect": CONNECT_SECONDS}
+            return await self._exchange(url, request, zones_of(addresses)[0])
+        *others, last = addresses
+        for address in others:
             try:
-                async with self._connection(url) as connection:
-                    response = await connection.handle_async_request(_pinned(request, address))
-                    async with aclosing(response):
-                        body = await self._read(response, url)
-                return Reply(url, zone_of(address), response.status_code, response.headers, body)
-            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-                cause = str(error) or "timed out"
+                return await self._exchange(url, _pinned(request, address), zone_of(address))
+            except NotConnectedError:
+                # The list is the remembered one, so the next request tries this address last.
                 addresses.sort(key=address.__eq__)
-            except (httpx.TransportError, ssl.SSLError) as error:
-                # The library's own message may quote a header.
-                message = f"The reply from {shown(url)} broke off ({type(error).__name__})."
-                raise EndpointUnreachableError(message) from None
-        raise NotConnectedError(f"Cannot connect to {shown(url)}: {cause}.")
+        return await self._exchange(url, _pinned(request, last), zone_of(last))
+
+    async def _exchange(self, url: httpx.URL, request: httpx.Request, zone: Zone) -> Reply:
+        try:
+            async with self._connection(url) as connection:
+                response = await connection.handle_async_request(request)
+                async with aclosing(response):
+                    body = await self._read(response, url)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            kind = NotConnectedError if _is_lasting(error) else ServerDownError
+            way = f" through the proxy {shown(self._proxy.url)}" if self._proxy else ""
+            raise kind(f"Cannot connect to {shown(url)}{way}: {str(error) or 'timed out'}.") from None
+        except (httpx.TransportError, ssl.SSLError) as error:
+            # The library's own message may quote a header.
+            message = f"The reply from {shown(url)} broke off ({type(error).__name__})."
+            raise EndpointUnreachableError(message) from None
+        return Reply(url, zone, response.status_code, response.headers, body)
 
     async def aclose(self) -> None:
         while self._idle:
@@ -117,7 +164,7 @@ class Connections:
         if url.scheme == "https":
             self._tls = self._tls or httpx.create_ssl_context()
         return httpx.AsyncHTTPTransport(
-            self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), limits=_KEEP_ALIVE
+            self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), limits=_KEEP_ALIVE, proxy=self._proxy
         )
 
     async def _read(self, response: httpx.Response, url: httpx.URL) -> bytes:
@@ -127,16 +174,12 @@ class Connections:
         async for chunk in response.stream:
             body += chunk
             self._require_small(body, url)
-        if not body or response.headers.get("content-encoding", "").lower() not in (
-            "gzip",
-            "x-gzip",
-            "deflate",
-        ):
-            return bytes(body)
+        if not body:
+            return b""
         try:
-            unpacked = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, self._max_bytes + 1)
-        except zlib.error:
-            raise InvalidReplyError(f"The reply from {shown(url)} cannot be decompressed.") from None
+            unpacked = decompress(bytes(body), response.headers.get("content-encoding", ""), self._max_bytes)
+        except ValueError as error:
+            raise InvalidReplyError(f"The reply from {shown(url)} cannot be decompressed: {error}.") from None
         self._require_small(unpacked, url)
         return unpacked
 
@@ -145,6 +188,14 @@ class Connections:
             raise InvalidReplyError(
                 f"The reply from {shown(url)} is over the limit of {self._max_bytes:,} bytes."
             )
+
+
+def _is_lasting(error: httpx.TransportError) -> bool:
+    """Whether TLS or the proxy said no. httpx has only the text to tell it by."""
+    text = str(error)
+    if isinstance(error, httpx.ProxyError):
+        return text.startswith("4")
+    return text.startswith("[SSL") and "EOF" not in text
 
 
 def _pinned(request: httpx.Request, address: str) -> httpx.Request:

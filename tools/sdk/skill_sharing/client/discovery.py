@@ -1,6 +1,7 @@
 """Finds skills by the well-known address, by a direct URL, or through a registry."""
 
 import asyncio
+import math
 import re
 from dataclasses import dataclass, field
 from typing import Any, Unpack
@@ -40,7 +41,7 @@ _LOOPBACK_HOST = re.compile(r"(localhost|127\.[0-9.]+|\[::1\])(:|/|$)", re.IGNOR
 class AsyncDiscoveryClient(AsyncClient):
     def __init__(self, **options: Unpack[ClientOptions]) -> None:
         super().__init__(**options)
-        self._documents = Documents(self._http)
+        self._documents = Documents(self._http, self._http.reconnect_seconds)
 
     async def discover(
         self,
@@ -204,9 +205,11 @@ class _Listing:
             raise ValidationError.of("The index has a duplicate id.", [violation])
 
 
-async def fetch_skill(documents: Documents, url: httpx.URL, source: Zone, credentials: Credentials) -> Skill:
+async def fetch_skill(
+    documents: Documents, url: httpx.URL, source: Zone, credentials: Credentials, until: float = math.inf
+) -> Skill:
     with credentials.redacting():
-        return _skill_in(await documents.get(url, source, credentials))
+        return _skill_in(await documents.get(url, source, credentials, until))
 
 
 def _skill_in(reply: Reply) -> Skill:

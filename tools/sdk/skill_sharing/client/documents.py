@@ -1,6 +1,7 @@
 """Fetches discovery documents, and revalidates them by their ETags."""
 
 import asyncio
+import math
 from collections import OrderedDict
 
 import httpx
@@ -9,7 +10,7 @@ from skill_sharing.client.addresses import Zone
 from skill_sharing.client.connections import Reply
 from skill_sharing.client.http import GET_SECONDS, Auth, Credentials, Http
 from skill_sharing.client.replies import raise_for_status
-from skill_sharing.client.retry import Retry, is_transient
+from skill_sharing.client.retry import Deadline, Retry, is_transient
 
 CACHE_BYTES = 32 * 2**20
 
@@ -17,26 +18,33 @@ _BYTES_AROUND_A_BODY = 2000
 
 
 class Documents:
-    def __init__(self, http: Http) -> None:
+    def __init__(self, http: Http, reconnect_seconds: float | None) -> None:
         self._http = http
+        self._retry = Retry(is_transient, reconnect_seconds=reconnect_seconds)
         self._cache: OrderedDict[tuple[str, Auth | None], Reply] = OrderedDict()
         self._cached_bytes = 0
 
-    async def get(self, url: httpx.URL, source: Zone, credentials: Credentials) -> Reply:
+    async def get(
+        self, url: httpx.URL, source: Zone, credentials: Credentials, until: float = math.inf
+    ) -> Reply:
+        """The document at `url`. No new attempt starts after `until`, a time of the event loop."""
         # What one caller may see is never served to another.
         key = (str(url), credentials.at(url))
 
         async def attempt() -> Reply:
             cached = self._cache.get(key)
-            reply = await self._http.get(url, source, credentials, cached.headers["etag"] if cached else None)
+            headers = {"If-None-Match": cached.headers["etag"]} if cached else {}
+            reply = await self._http.get(url, source, credentials, headers)
             # The cached reply keeps its own zone, wherever the name leads now.
             if cached and reply.status == 304:
                 return cached
             raise_for_status(reply)
             return reply
 
+        seconds = GET_SECONDS + (self._retry.reconnect_seconds or 0)
+        deadline = Deadline(min(until, asyncio.get_running_loop().time() + seconds))
         with credentials.redacting():
-            reply = await Retry(is_transient).run(attempt, asyncio.get_running_loop().time() + GET_SECONDS)
+            reply = await self._retry.run(attempt, deadline)
         self._remember(key, reply)
         return reply
 

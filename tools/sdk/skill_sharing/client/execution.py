@@ -3,20 +3,32 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
-from skill_sharing import jsontext
+import httpx
+
+from skill_sharing.client.addresses import shown
 from skill_sharing.client.connections import Reply
 from skill_sharing.client.endpoint import execution_url, invocation_request
 from skill_sharing.client.found import Skill
-from skill_sharing.client.http import Credentials, Http
-from skill_sharing.client.replies import error_from, error_in, raise_for_status, read_json, retry_after
-from skill_sharing.client.retry import Retry, is_transient, to_seconds, was_refused
+from skill_sharing.client.http import Credentials, Http, copy_of, same_origin_redirects
+from skill_sharing.client.replies import (
+    error_from,
+    error_in,
+    is_refusal,
+    json_object,
+    named_execution,
+    read_json,
+    retry_after,
+)
+from skill_sharing.client.results import NO_OUTPUT, accepted_types, bare_output
+from skill_sharing.client.retry import Deadline, Retry, is_transient, to_seconds
 from skill_sharing.compatibility import is_newer
+from skill_sharing.contract import Check
 from skill_sharing.errors import (
     InvalidReplyError,
     InvocationTimeoutError,
@@ -25,7 +37,7 @@ from skill_sharing.errors import (
     SkillSharingError,
     ValidationError,
 )
-from skill_sharing.generated.models import InvocationResponse
+from skill_sharing.generated.models import InvocationResponse, Timestamps
 from skill_sharing.validator import receive
 
 Progress = Callable[[InvocationResponse], object]
@@ -34,31 +46,35 @@ UNDER_WAY = ("accepted", "running")
 FIRST_POLL_SECONDS = 0.02
 LONGEST_POLL_SECONDS = 2.0
 
-# About 13 s in all, which outlasts a provider's restart.
-_POLL_RETRY = Retry(is_transient, attempts=8, first_delay=0.1)
-
 
 @dataclass
 class Execution:
+    """One run of a skill, as far as its caller knows it."""
+
     http: Http
     skill: Skill
     credentials: Credentials
-    deadline: float
+    deadline: Deadline
+    check: Check
     on_progress: Progress | None = None
     execution_id: str | None = None
     may_have_run: bool = False
     response: InvocationResponse | None = None
+    binary_output: bytes | None = None
+    """An output that is not text. `response` cannot hold it, since a message is JSON."""
     _asked_to_wait: float = 0
 
     async def start(self, message: Mapping[str, Any]) -> None:
-        policy = self.skill.descriptor.endpoint.retry
+        """Sends the InvocationRequest, and again only while it is certain that nothing ran."""
 
         def allowed(error: SkillSharingError) -> bool:
-            return was_refused(error) and not self.may_have_run
+            may_pass = isinstance(error, NotConnectedError) or error.status in (429, 503)
+            return may_pass and not self.may_have_run
 
-        retry = (
-            Retry(allowed, policy.max_attempts, to_seconds(policy.backoff_ms)) if policy else Retry(allowed)
-        )
+        retry = Retry(allowed, reconnect_seconds=self.http.patience)
+        if policy := self.skill.descriptor.endpoint.retry:
+            first_delay = to_seconds(policy.backoff_ms)
+            retry = Retry(allowed, policy.max_attempts, first_delay, self.http.reconnect_seconds)
         await self._note(await retry.run(partial(self._submit, message), self.deadline))
 
     async def wait(self) -> InvocationResponse:
@@ -68,7 +84,8 @@ class Execution:
         response = self.response
         if not response or response.status in UNDER_WAY:
             response = await self._poll(status_url or result_url)
-        if response.status == "completed" and "output" not in response.model_fields_set and result_url:
+        has_output = "output" in response.model_fields_set or self.binary_output is not None
+        if response.status == "completed" and not has_output and result_url:
             response = await self._poll(result_url)
         return response
 
@@ -82,36 +99,57 @@ class Execution:
             raise error_from(info, kind)
         raise kind(f"The execution ended with the status {response.status}, and no reason.")
 
+    @property
+    def output(self) -> Any:
+        """What the completed execution returned."""
+        assert self.response
+        return self.response.output if self.binary_output is None else self.binary_output
+
     async def _submit(self, message: Mapping[str, Any]) -> InvocationResponse:
         request = invocation_request(self.skill, message)
-        addresses = await self.http.prepare(request, self.skill.zone, self.credentials)
-        self.may_have_run = True
-        try:
-            reply = await self.http.send(request, addresses)
-        except NotConnectedError:
-            self.may_have_run = False
-            raise
-        if reply.status == 401 and self.credentials.auth:
-            self.credentials.auth.discard(request)
-        if reply.status == 503 or 400 <= reply.status < 500:
-            self.may_have_run = _names_execution(reply) or isinstance(error_in(reply), InvocationTimeoutError)
+        reply = await same_origin_redirects(request, self._send)
+        self.execution_id = named_execution(reply)
         return self._read(reply)
+
+    async def _send(self, unsigned: httpx.Request) -> Reply:
+        """Sends the request, and once more if it is refused for a token that can be renewed."""
+        auth = self.credentials.auth
+        for _ in range(2):
+            self.may_have_run = False
+            request = copy_of(unsigned)
+            addresses = await self.http.prepare(request, self.skill.zone, self.credentials)
+            self.may_have_run = True
+            try:
+                reply = await self.http.send(request, addresses)
+            except NotConnectedError:
+                self.may_have_run = False
+                raise
+            self.may_have_run = not is_refusal(reply)
+            is_renewable = reply.status == 401 and auth and auth.discard(request)
+            if self.may_have_run or not is_renewable:
+                break
+        return reply
 
     async def _poll(self, template: str | None) -> InvocationResponse:
         if not template:
             raise InvalidReplyError("The execution is not final, and the descriptor names no URL to ask.")
         assert self.execution_id is not None
+        descriptor = self.skill.descriptor
         url = execution_url(self.skill, template, self.execution_id)
+        is_result = template == descriptor.endpoint.result_url
+        headers = {"Accept": accepted_types(descriptor.output)} if is_result else {}
 
         async def ask() -> InvocationResponse:
-            reply = await self.http.get(url, self.skill.zone, self.credentials)
-            return self._bare_output(reply) or self._read(reply)
+            reply = await self.http.get(url, self.skill.zone, self.credentials, headers)
+            bare = await self._bare_result(reply) if is_result and reply.status == 200 else None
+            return bare or self._read(reply)
 
+        retry = Retry(_may_poll_again, attempts=8, first_delay=0.1, reconnect_seconds=self.http.patience)
         pause = 0.0
         while True:
             if wait := max(pause, self._asked_to_wait):
                 await asyncio.sleep(wait)
-            response = await _POLL_RETRY.run(ask, self.deadline)
+            response = await retry.run(ask, self.deadline)
             if self.execution_id not in (response.execution_id, unquote(response.execution_id)):
                 raise InvalidReplyError("The provider answered about another execution.")
             await self._note(response)
@@ -120,46 +158,50 @@ class Execution:
             pause = min(max(pause * 1.5, FIRST_POLL_SECONDS), LONGEST_POLL_SECONDS)
 
     def _read(self, reply: Reply) -> InvocationResponse:
+        descriptor = self.skill.descriptor
+        policy = descriptor.endpoint.retry
         # Some providers send a failed execution under the HTTP status of its error.
-        if reply.status >= 300 and not _names_execution(reply):
-            raise_for_status(reply)
+        if reply.status >= 300 and "execution_id" not in json_object(reply):
+            raise error_in(reply, policy)
         value = read_json(reply)
-        if isinstance(value, dict):
-            if value.keys() == {"error"}:
-                raise error_in(reply)
-            if self.execution_id is None and isinstance(value.get("execution_id"), str):
-                self.execution_id = value["execution_id"]
+        if isinstance(value, dict) and value.keys() == {"error"}:
+            raise error_in(reply, policy)
         try:
-            response = receive(
-                value, InvocationResponse, lenient=is_newer(self.skill.descriptor.protocol.version)
-            )
+            lenient = is_newer(descriptor.protocol.version)
+            response = receive(value, InvocationResponse, lenient=lenient, policy=policy)
         except ValidationError:
-            raise_for_status(reply)
+            if reply.status >= 300:
+                raise error_in(reply, policy) from None
             raise
         self._asked_to_wait = (retry_after(reply) or 0) if response.status in UNDER_WAY else 0
         return response
 
-    def _bare_output(self, reply: Reply) -> InvocationResponse | None:
-        """A result URL may give the output itself, in the type that the descriptor declares."""
-        media_type = jsontext.essence(reply.headers.get("content-type", ""))
-        declared = jsontext.essence(self.skill.descriptor.output.content_type)
-        if not (
-            self.response
-            and self.response.status == "completed"
-            and reply.status == 200
-            and media_type == declared
-        ):
+    async def _bare_result(self, reply: Reply) -> InvocationResponse | None:
+        """The completed execution, if the result URL gave the output without an InvocationResponse."""
+        completed = self.response is not None and self.response.status == "completed"
+        try:
+            output = await bare_output(reply, self.skill.descriptor.output, self.check, completed=completed)
+        except ValueError as cause:
+            error = InvalidReplyError(f"The output from {shown(reply.url)} cannot be read: {cause}.")
+            error.body = reply.body
+            raise error from None
+        if output is NO_OUTPUT:
             return None
-        if jsontext.is_json_type(media_type):
-            output = read_json(reply)
-            if isinstance(output, dict) and output.keys() & {"execution_id", "output", "error"}:
-                return None
-        else:
-            try:
-                output = reply.body.decode()
-            except UnicodeDecodeError:
-                return None
-        return self.response.model_copy(update={"output": output})
+        if isinstance(output, bytes):
+            self.binary_output = output
+            return self._completed()
+        return self._completed(output=output)
+
+    def _completed(self, **fields: Any) -> InvocationResponse:
+        assert self.execution_id is not None
+        now = datetime.now(UTC).isoformat()
+        known = self.response or InvocationResponse(
+            execution_id=self.execution_id,
+            status="completed",
+            skill_id=self.skill.descriptor.id,
+            timestamps=Timestamps(created_at=now, updated_at=now),
+        )
+        return known.model_copy(update={"status": "completed", **fields})
 
     async def _note(self, response: InvocationResponse) -> None:
         changed = not self.response or self.response.status != response.status
@@ -168,9 +210,7 @@ class Execution:
             await outcome
 
 
-def _names_execution(reply: Reply) -> bool:
-    with suppress(InvalidReplyError):
-        match read_json(reply):
-            case {"execution_id": str()}:
-                return True
-    return False
+def _may_poll_again(error: SkillSharingError) -> bool:
+    """A timeout that names the execution is the provider's verdict on it, and no fault of the network."""
+    is_verdict = isinstance(error, InvocationTimeoutError) and error.execution_id is not None
+    return is_transient(error) and not is_verdict

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self, Unpack
@@ -13,6 +13,7 @@ import httpx
 from skill_sharing.client.addresses import Zone, guard, origin, parse_url, shown
 from skill_sharing.client.connections import ClientOptions, Connections, Reply
 from skill_sharing.client.replies import redact
+from skill_sharing.client.retry import RECONNECT_SECONDS
 from skill_sharing.errors import (
     InvalidReplyError,
     InvocationTimeoutError,
@@ -28,6 +29,7 @@ _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent
 _HEADER_NAME = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _HEADER_VALUE = re.compile(rb"([!-~\x80-\xff]([ \t!-~\x80-\xff]*[!-~\x80-\xff])?)?")
 _REDIRECTS = (301, 302, 303, 307, 308)
+_REDIRECTS_OF_ANY_METHOD = (307, 308)
 
 
 class Auth(ABC):
@@ -75,9 +77,38 @@ def new_request(
     return httpx.Request(method, url, headers=encoded, content=body)
 
 
+def copy_of(request: httpx.Request, url: httpx.URL | None = None) -> httpx.Request:
+    """A request that can be signed without changing the original."""
+    return httpx.Request(request.method, url or request.url, headers=request.headers, content=request.content)
+
+
+async def same_origin_redirects(
+    request: httpx.Request, send: Callable[[httpx.Request], Awaitable[Reply]]
+) -> Reply:
+    """Sends a request that is not safe to repeat. `send` gets a new copy for each URL, and signs it.
+
+    Only a 307 or 308 says that nothing was done yet, and only the same origin may see the body.
+    """
+    url = request.url
+    for _ in range(MAX_REDIRECTS + 1):
+        reply = await send(copy_of(request, url))
+        if reply.status not in _REDIRECTS_OF_ANY_METHOD or "location" not in reply.headers:
+            return reply
+        url = parse_url(reply.headers["location"], url)
+        if origin(url) != origin(request.url):
+            return reply
+    raise InvalidReplyError(f"{shown(url)} is behind more than {MAX_REDIRECTS} redirects.")
+
+
 class Http:
     def __init__(self, **options: Unpack[ClientOptions]) -> None:
-        self._connections = Connections(**options)
+        self.reconnect_seconds = options.get("reconnect_seconds")
+        self._connections = Connections(options)
+
+    @property
+    def patience(self) -> float:
+        """For how many seconds an invocation tries a server that is away, unless its descriptor says."""
+        return RECONNECT_SECONDS if self.reconnect_seconds is None else self.reconnect_seconds
 
     async def prepare(
         self,
@@ -91,7 +122,8 @@ class Http:
         url = request.url
         auth = credentials.at(url) if credentials else None
         addresses = await self._connections.addresses(url)
-        guard(url, addresses, source, secret=secret or auth is not None)
+        is_secret = secret or auth is not None
+        guard(url, addresses, source, secret=is_secret, remote_proxy=self._connections.has_remote_proxy)
         if auth and credentials:
             unsigned = _texts(request)
             await auth.sign(request, credentials.config, self)
@@ -111,17 +143,21 @@ class Http:
         return await self._connections.exchange(request, addresses)
 
     async def get(
-        self, url: httpx.URL, source: Zone, credentials: Credentials | None = None, etag: str | None = None
+        self,
+        url: httpx.URL,
+        source: Zone,
+        credentials: Credentials | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> Reply:
         """A GET that is safe to repeat."""
         try:
             async with asyncio.timeout(GET_SECONDS):
-                return await self._follow(url, source, credentials, {"If-None-Match": etag} if etag else {})
+                return await self._follow(url, source, credentials, headers)
         except TimeoutError:
             raise InvocationTimeoutError(f"{shown(url)} did not answer within {GET_SECONDS} s.") from None
 
     async def _follow(
-        self, url: httpx.URL, source: Zone, credentials: Credentials | None, headers: dict[str, str]
+        self, url: httpx.URL, source: Zone, credentials: Credentials | None, headers: Mapping[str, str] | None
     ) -> Reply:
         renewed = False
         for _ in range(MAX_REDIRECTS + 1):

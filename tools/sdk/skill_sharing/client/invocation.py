@@ -14,7 +14,7 @@ from skill_sharing.client.endpoint import needs_auth
 from skill_sharing.client.execution import Execution, Progress
 from skill_sharing.client.found import Skill
 from skill_sharing.client.http import AsyncClient, Auth, Credentials
-from skill_sharing.client.retry import to_seconds
+from skill_sharing.client.retry import Deadline, to_seconds
 from skill_sharing.compatibility import require_compatible
 from skill_sharing.contract import check_inputs, check_output
 from skill_sharing.errors import (
@@ -32,6 +32,8 @@ DEFAULT_SECONDS = 300
 LONGEST_DEFAULT_SECONDS = 3600
 # Lets the provider's own verdict on a timeout arrive.
 GRACE_SECONDS = 2
+# A descriptor's timeout is for the execution, so it does not count this much waiting for a server.
+SPARE_SECONDS = 60
 
 DEFAULT_CALLER = {"id": "skill-sharing", "type": "service"}
 
@@ -42,7 +44,7 @@ Target = Skill | str | SkillDescriptor | Mapping[str, Any]
 @dataclass(frozen=True)
 class Result:
     output: Any
-    """None if the skill returned nothing."""
+    """A JSON value, or bytes for what is not text. None if the skill returned nothing."""
     execution_id: str
     response: InvocationResponse
 
@@ -58,7 +60,7 @@ class AsyncInvocationClient(AsyncClient):
     ) -> None:
         super().__init__(**options)
         self._caller = DEFAULT_CALLER | dict(caller)
-        self._documents = Documents(self._http)
+        self._documents = Documents(self._http, self._http.patience)
         self._sandbox = Sandbox()
 
     async def invoke(
@@ -132,7 +134,7 @@ class AsyncInvocationClient(AsyncClient):
 
     async def _finish(self, execution: Execution) -> Result:
         response = await execution.finish()
-        output = response.output
+        output = execution.output
         await check_output(execution.skill.descriptor.output, output, self._sandbox.check)
         return Result(output, response.execution_id, response)
 
@@ -147,14 +149,18 @@ class AsyncInvocationClient(AsyncClient):
         try:
             try:
                 async with asyncio.timeout(seconds) as clock:
-                    skill = await self._skill(target, auth)
+                    deadline = Deadline(began + seconds)
+                    skill = await self._skill(target, auth, deadline.at)
                     descriptor = skill.descriptor
                     if timeout is None:
                         began, seconds = asyncio.get_running_loop().time(), default_seconds(descriptor)
-                        clock.reschedule(began + seconds)
+                        deadline = Deadline(began + seconds, max(SPARE_SECONDS, self._http.patience), clock)
+                        clock.reschedule(deadline.at)
                     home = skill.resolve(descriptor.endpoint.url)
                     credentials = Credentials(auth if needs_auth(descriptor) else None, home, descriptor.auth)
-                    execution = Execution(self._http, skill, credentials, began + seconds, on_progress)
+                    execution = Execution(
+                        self._http, skill, credentials, deadline, self._sandbox.check, on_progress
+                    )
                     yield execution
             except TimeoutError:
                 if not clock.expired():
@@ -168,16 +174,16 @@ class AsyncInvocationClient(AsyncClient):
             with execution.credentials.redacting():
                 raise
 
-    async def _skill(self, target: Target, auth: Auth | None) -> Skill:
+    async def _skill(self, target: Target, auth: Auth | None, until: float) -> Skill:
         if isinstance(target, str):
             url = named_url(target)
             # The credentials are for the endpoint. This host sees them only if it hides the descriptor.
             try:
-                return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(None, url))
+                return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(None, url), until)
             except (AuthRequiredError, PermissionDeniedError, SkillNotFoundError):
                 if not auth:
                     raise
-            return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(auth, url))
+            return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(auth, url), until)
         if not isinstance(target, Skill):
             return Skill(receive(to_value(target), SkillDescriptor))
         require_compatible(target.descriptor.protocol.version)

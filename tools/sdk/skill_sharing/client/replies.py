@@ -10,21 +10,70 @@ from typing import Any
 from skill_sharing import jsontext
 from skill_sharing.client.addresses import shown
 from skill_sharing.client.connections import Reply
-from skill_sharing.errors import BY_CODE, BY_STATUS, InvalidReplyError, ProviderError, SkillSharingError
-from skill_sharing.generated.models import ErrorInfo, ErrorResponse
+from skill_sharing.client.decoding import charset_of, to_text
+from skill_sharing.errors import (
+    BY_CODE,
+    BY_STATUS,
+    EndpointUnreachableError,
+    InvalidReplyError,
+    InvocationTimeoutError,
+    ProviderError,
+    SkillSharingError,
+    ValidationError,
+)
+from skill_sharing.generated.models import ErrorInfo, ErrorResponse, RetryPolicy
 from skill_sharing.validator import receive
 
 _SHORTEST_SECRET = 4
+# Web frameworks answer 422 to any invalid request, so only the protocol's code makes it a version error.
+_BY_STATUS_ALONE = BY_STATUS | {422: ValidationError}
 
 
 def read_json(reply: Reply) -> Any:
+    """Raises InvalidReplyError unless the body is JSON, in Unicode or else in the stated charset."""
+    content_type = reply.headers.get("content-type", "no content type")
     try:
         return jsontext.loads(reply.body)
     except ValueError as error:
-        media_type = jsontext.essence(reply.headers.get("content-type", "no content type"))[:80]
-        raise InvalidReplyError(
-            f"The reply from {shown(reply.url)} ({media_type}) is not JSON: {error}."
-        ) from None
+        cause = str(error)
+    if charset := charset_of(content_type):
+        with suppress(ValueError):
+            return jsontext.loads(to_text(reply.body, charset))
+    media_type = jsontext.essence(content_type)[:80]
+    raise InvalidReplyError(f"The reply from {shown(reply.url)} ({media_type}) is not JSON: {cause}.")
+
+
+def json_object(reply: Reply) -> dict[str, Any]:
+    """The body if it is a JSON object, or else an empty one."""
+    with suppress(InvalidReplyError):
+        value = read_json(reply)
+        if isinstance(value, dict):
+            return value
+    return {}
+
+
+def named_execution(reply: Reply) -> str | None:
+    """The id of the execution that a reply is about. A timeout may give it in its `details`."""
+    match json_object(reply):
+        case {"execution_id": str(named)} | {"error": {"details": {"execution_id": str(named)}}}:
+            return named
+    return None
+
+
+def is_refusal(reply: Reply) -> bool:
+    """Whether the provider itself says that it did not take an invocation.
+
+    A status alone proves nothing: a proxy also sends 503 when the provider dies after accepting.
+    """
+    if not (400 <= reply.status < 500 or reply.status == 503) or named_execution(reply) is not None:
+        return False
+    stated = _stated_error(reply)
+    if not stated:
+        return False
+    kind = BY_CODE.get(stated.code) or BY_STATUS.get(reply.status)
+    if reply.status == 503:
+        return stated.code == EndpointUnreachableError.code
+    return kind is not InvocationTimeoutError
 
 
 def raise_for_status(reply: Reply) -> None:
@@ -32,17 +81,31 @@ def raise_for_status(reply: Reply) -> None:
         raise error_in(reply)
 
 
-def error_in(reply: Reply) -> SkillSharingError:
+def error_in(reply: Reply, policy: RetryPolicy | None = None) -> SkillSharingError:
     """The error that the body states, or else the one that the status stands for."""
-    kind = InvalidReplyError if reply.status < 400 else BY_STATUS.get(reply.status, ProviderError)
-    redirect = (
-        ", a redirect that is not followed" if "location" in reply.headers and reply.status < 400 else ""
-    )
-    error: SkillSharingError = kind(f"{shown(reply.url)} answered HTTP {reply.status}{redirect}.")
-    with suppress(SkillSharingError):
-        error = error_from(receive(read_json(reply), ErrorResponse, lenient=True).error, kind)
+    kind = InvalidReplyError if reply.status < 400 else _BY_STATUS_ALONE.get(reply.status, ProviderError)
+    if stated := _stated_error(reply, policy):
+        error = error_from(stated, kind)
+    else:
+        is_redirect = "location" in reply.headers and reply.status < 400
+        remark = ", a redirect that is not followed" if is_redirect else ""
+        error = kind(f"{shown(reply.url)} answered HTTP {reply.status}{remark}.", json_object(reply) or None)
     error.status, error.retry_after = reply.status, retry_after(reply)
+    error.execution_id = named_execution(reply)
+    error.retryable = error.retryable or reply.status == 429
     return error
+
+
+def _stated_error(reply: Reply, policy: RetryPolicy | None = None) -> ErrorInfo | None:
+    """The protocol's error object in the body. Advice that cannot be read does not cost the message."""
+    error = json_object(reply).get("error")
+    if not isinstance(error, dict):
+        return None
+    without_advice = {name: value for name, value in error.items() if name != "retry"}
+    for form in (error, without_advice):
+        with suppress(ValidationError):
+            return receive({"error": form}, ErrorResponse, lenient=True, policy=policy).error
+    return None
 
 
 def error_from(info: ErrorInfo, otherwise: type[SkillSharingError]) -> SkillSharingError:

@@ -28,10 +28,15 @@ class Scheme(ABC):
     config: dict[str, Any]
     """The descriptor's `auth`."""
     challenge: str
-    """The WWW-Authenticate header of a refusal."""
+    """The scheme's name in the WWW-Authenticate header of a refusal."""
 
     @abstractmethod
-    async def identify(self, request: Request) -> Identity | None: ...
+    async def identify(self, request: Request) -> Identity | None:
+        """The caller, or None if the credentials are missing or invalid."""
+
+    @abstractmethod
+    def headers_used(self, request: Request) -> list[str]:
+        """The headers, in lower case, in which the request offers credentials of this kind."""
 
 
 class ApiKeys(Scheme):
@@ -51,6 +56,9 @@ class ApiKeys(Scheme):
     async def identify(self, request: Request) -> Identity | None:
         key = request.headers.get(self.config["header"])
         return await _ask(self._verify, key) if key else None
+
+    def headers_used(self, request: Request) -> list[str]:
+        return _present(request, [self.config["header"]])
 
 
 class OAuth2Tokens(Scheme):
@@ -80,9 +88,16 @@ class OAuth2Tokens(Scheme):
                 return await _ask(self._verify, token)
         return None
 
+    def headers_used(self, request: Request) -> list[str]:
+        is_bearer = request.headers.get("authorization", "").lower().startswith("bearer ")
+        return ["authorization"] if is_bearer else []
+
 
 class CustomScheme(Scheme):
-    """`verify` is a function from the Starlette request to the caller. It is asked on polls too."""
+    """`verify` is a function from the Starlette request to the caller. It is asked on polls too.
+
+    Credentials count as offered if a request has `Authorization`, or a header named like one of `parameters`.
+    """
 
     challenge = "Custom"
 
@@ -99,6 +114,14 @@ class CustomScheme(Scheme):
 
     async def identify(self, request: Request) -> Identity | None:
         return await _ask(self._verify, request)
+
+    def headers_used(self, request: Request) -> list[str]:
+        names = [each["name"] for each in self.config["custom"]["parameters"]]
+        return _present(request, ["Authorization", *filter(str.isascii, names)])
+
+
+def _present(request: Request, headers: Sequence[str]) -> list[str]:
+    return [name.lower() for name in headers if request.headers.get(name)]
 
 
 def _lookup(keys: Mapping[str, str]) -> Callable[[str], Awaitable[Verdict]]:

@@ -5,22 +5,30 @@ import os
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Long enough for a process that was just told to stop to let go.
-_LOCK_WAIT_SECONDS = 3
+# For another program's brief write, or a backup that opens the file.
+_BUSY_MILLISECONDS = 3000
+_CHECKPOINT_SECONDS = 1
 
 
 class StorageError(Exception):
     """A database cannot be opened."""
 
 
+class InUseError(StorageError):
+    """Another server has the database."""
+
+
 @dataclass(frozen=True)
 class Format:
+    """What a kind of database holds, and the two numbers by which its files are known."""
+
     name: str
     application_id: int
     version: int
@@ -28,16 +36,26 @@ class Format:
 
 
 class Database:
-    """Holds the file alone: a second server would take this one's running executions for dead ones."""
+    """The only server on its file: a second would take this one's running executions for dead ones.
+
+    The lock is on a file beside it, so that other programs can read the database and back it up.
+    """
 
     def __init__(self, path: str | os.PathLike[str], format: Format) -> None:
         try:
-            self._connection = _connect(Path(path), format)
+            with ExitStack() as opened:
+                if str(path) != ":memory:":
+                    opened.enter_context(closing(_lock(Path(path))))
+                self._connection = opened.enter_context(closing(_connect(path)))
+                _prepare(self._connection, path, format)
+                self._opened = opened.pop_all()
         except (sqlite3.Error, OSError) as error:
-            busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-            cause = "another server is using it. Give each server a file of its own" if busy else error
-            raise StorageError(f"Cannot open {path}: {cause}.") from None
+            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                cause = "another server is using it. Give each server a file of its own"
+                raise InUseError(f"Cannot open {path}: {cause}.") from None
+            raise StorageError(f"Cannot open {path}: {error}.") from None
         self._thread = ThreadPoolExecutor(1, "skill-sharing-database")
+        self._next_checkpoint: asyncio.TimerHandle | None = None
 
     async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Runs `work` as one transaction, which is on the disk when this returns."""
@@ -46,40 +64,70 @@ class Database:
             with self._connection:
                 return work(self._connection)
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, run)
+        loop = asyncio.get_running_loop()
+        done = loop.run_in_executor(self._thread, run)
+        self._next_checkpoint = self._next_checkpoint or loop.call_later(
+            _CHECKPOINT_SECONDS, self._checkpoint
+        )
+        return await done
 
     async def execute(self, statement: str, *parameters: Any) -> list[Any]:
+        """The rows of one statement, which is a transaction of its own."""
         return await self.transact(lambda connection: connection.execute(statement, parameters).fetchall())
 
     def close(self) -> None:
+        """Finishes the pending writes, and lets the next server have the file."""
+        if self._next_checkpoint:
+            self._next_checkpoint.cancel()
         self._thread.shutdown()
-        self._connection.close()
+        self._opened.close()
+
+    def _checkpoint(self) -> None:
+        """Moves the write-ahead log into the file, which SQLite would leave behind for 1,000 pages."""
+        self._next_checkpoint = None
+        self._thread.submit(lambda: self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall())
 
 
-def _connect(path: Path, format: Format) -> sqlite3.Connection:
-    if str(path) != ":memory:" and not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-    connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+def _connect(path: str | os.PathLike[str]) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=0, check_same_thread=False)
+
+
+def _lock(path: Path) -> sqlite3.Connection:
+    """Creates the files, and holds SQLite's own lock on an empty one. It ends with the process."""
+    path = path.resolve()
+    if path.is_dir():
+        raise OSError("it is a folder")
+    lock_path = path.with_name(f"{path.name}-lock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for each in (path, lock_path):
+        # Opening and closing a file would drop the locks that this process holds on it.
+        if not each.exists():
+            each.touch(mode=0o600)
+    lock = _connect(lock_path)
     try:
-        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-        ((application_id, version, tables),) = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        )
-        if tables and application_id != format.application_id:
-            raise StorageError(f"{path} is not a database of {format.name}. Name another file.")
-        if version > format.version:
-            raise StorageError(
-                f"{path} has format {version}, and this release reads up to {format.version}."
-                " Upgrade skill-sharing."
-            )
-        connection.executescript(
-            f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-            BEGIN EXCLUSIVE; {"" if tables else format.tables}
-            PRAGMA application_id = {format.application_id};
-            PRAGMA user_version = {format.version}; COMMIT;"""
-        )
-    except BaseException:
-        connection.close()
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+    except sqlite3.Error:
+        lock.close()
         raise
-    return connection
+    return lock
+
+
+def _prepare(connection: sqlite3.Connection, path: str | os.PathLike[str], format: Format) -> None:
+    """Refuses a file of another kind or a newer format before anything is written to it."""
+    ((application_id, version, tables),) = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    )
+    if tables and application_id != format.application_id:
+        raise StorageError(f"{path} is not a database of {format.name}. Name another file.")
+    if version > format.version:
+        raise StorageError(
+            f"{path} has format {version}, and this release reads up to {format.version}."
+            " Upgrade skill-sharing."
+        )
+    connection.executescript(
+        f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        BEGIN IMMEDIATE; {"" if tables else format.tables}
+        PRAGMA application_id = {format.application_id};
+        PRAGMA user_version = {format.version}; COMMIT;
+        PRAGMA wal_checkpoint(PASSIVE); PRAGMA busy_timeout = {_BUSY_MILLISECONDS};"""
+    )

@@ -1,7 +1,6 @@
 """The provider's record of executions."""
 
 import json
-import os
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from time import time
@@ -56,8 +55,8 @@ class Record:
 
 
 class Executions:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._database = Database(path, FORMAT)
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def add(self, record: Record) -> None:
         await self._database.execute(
@@ -88,9 +87,6 @@ class Executions:
         await self._database.execute(
             "DELETE FROM executions WHERE updated_at < ? AND outcome IS NOT NULL", moment
         )
-
-    def close(self) -> None:
-        self._database.close()
 
 
 def _iso(moment: float) -> str:

@@ -17,16 +17,16 @@ from skill_sharing.client.discovery import WELL_KNOWN
 from skill_sharing.client.retry import to_seconds
 from skill_sharing.compatibility import PROTOCOL_VERSION
 from skill_sharing.errors import (
-    AuthRequiredError,
     EndpointUnreachableError,
     InvocationTimeoutError,
-    PermissionDeniedError,
     SkillNotFoundError,
     ValidationError,
 )
 from skill_sharing.generated.models import AccessPolicy, CapabilityType, InvocationRequest, RetryHint
-from skill_sharing.server.access import Identity, Scheme
-from skill_sharing.server.executions import Executions, Record
+from skill_sharing.server.access import Scheme
+from skill_sharing.server.admission import Admission, identify
+from skill_sharing.server.database import Database
+from skill_sharing.server.executions import FORMAT, Executions, Record
 from skill_sharing.server.runner import Capacity, Runner
 from skill_sharing.server.service import Refusal, Service, document_response
 from skill_sharing.server.signature import Signature
@@ -40,11 +40,26 @@ REQUEST_SECONDS = 30
 
 _PROTOCOL = {"version": PROTOCOL_VERSION}
 _NO_STORE = {"Cache-Control": "no-store"}
-# One wording for all that is absent or hidden, so that the two cannot be told apart.
-_NOT_FOUND = "Not Found"
 
 
 class Provider(Service):
+    """Serves the functions that `skill` decorates, with their index, descriptors and executions.
+
+    Args:
+        name: The provider's name in its documents, and the realm of its 401s.
+        url: The provider's home page.
+        contact: How to reach the provider, such as an email address.
+        auth: How callers are identified, for each skill that names no `auth` of its own.
+        base_url: This app's public address, if a proxy hides it. By default, the one that a request names.
+        database: The SQLite file of executions, or ":memory:". By default, `<name>-executions.db`.
+        workers: How many executions run at once.
+        queue: How many more may wait. Further requests are refused with a 503.
+        keep_days: For how long a final execution can be read.
+        max_request_bytes: The largest request that is read. A larger one gets a 413.
+        shutdown_seconds: How long running executions get to finish when the server stops. A new process
+            waits for the database, and callers are asked to keep trying, for 20 s longer.
+    """
+
     def __init__(
         self,
         name: str,
@@ -58,10 +73,12 @@ class Provider(Service):
         queue: int = 256,
         keep_days: float = 30,
         max_request_bytes: int = MAX_REQUEST_BYTES,
+        shutdown_seconds: float = 10,
     ) -> None:
-        """`url` is the provider's home page, and `base_url` this app's public address if a proxy hides it."""
         if workers < 1 or queue < 0:
             raise ValueError("A provider needs at least one worker, and a queue of zero or more.")
+        if not 0 <= shutdown_seconds < math.inf:
+            raise ValueError("`shutdown_seconds` must be a number of seconds, zero or more.")
         routes = [
             Route(WELL_KNOWN, self._index),
             Route("/skills/{id:path}", self._descriptor),
@@ -69,13 +86,14 @@ class Provider(Service):
             Route("/executions/{id}", self._status),
             Route("/executions/{id}/result", self._result),
         ]
-        super().__init__(
-            routes, base_url, database or re.sub(r"\W+", "-", f"{name} executions".lower()) + ".db"
-        )
+        database = database or re.sub(r"\W+", "-", f"{name} executions".lower()) + ".db"
+        super().__init__(routes, base_url, database, FORMAT, shutdown_seconds)
         self._about = {"name": name} | ({"url": url} if url else {})
         self._contact = {"contact": contact} if contact else {}
         self._auth = auth
-        self._capacity = Capacity(workers, queue, keep_days * 86400)
+        self._admission = Admission(name)
+        self._admission.add(auth)
+        self._capacity = Capacity(workers, queue, keep_days * 86400, shutdown_seconds)
         self._max_request_bytes = max_request_bytes
         self._skills: dict[str, HostedSkill] = {}
 
@@ -144,7 +162,8 @@ class Provider(Service):
                 "description": description or inspect.getdoc(function) or title,
                 "provider": self._about | self._contact,
                 "endpoint": endpoint_urls("", skill_id)
-                | {"method": "POST", "timeout_ms": math.ceil(timeout * 1000)},
+                | {"method": "POST", "timeout_ms": math.ceil(timeout * 1000)}
+                | {"retry": self._restart_policy().model_dump()},
                 "inputs": signature.inputs(),
                 "output": signature.output(),
                 "auth": scheme.config if scheme else {"type": "none"},
@@ -153,25 +172,26 @@ class Provider(Service):
             self._skills[skill_id] = HostedSkill(
                 function, signature, parse(descriptor), timeout, scheme, allow, scopes
             )
+            self._admission.add(scheme, hides=access == "private")
             return function
 
         return register
 
-    async def _start(self) -> None:
-        self._runner = Runner(
-            await asyncio.to_thread(Executions, self.database), self._skills, self._capacity
-        )
+    async def _start(self, database: Database) -> None:
+        self._runner = Runner(Executions(database), self._skills, self._capacity)
         await self._runner.start()
 
     async def _stop(self) -> None:
         await self._runner.stop()
 
     async def _index(self, request: Request) -> Response:
+        await self._admission.refuse_invalid(request)
         wanted, base = request.query_params.get("type"), self._base(request)
         entries = [
             skill.entry(base)
             for skill in list(self._skills.values())
-            if (not wanted or skill.descriptor.capability_type == wanted) and await _may_see(skill, request)
+            if (not wanted or skill.descriptor.capability_type == wanted)
+            and await self._admission.may_see(skill, request)
         ]
         return document_response(request, {"protocol": _PROTOCOL, "provider": self._about, "skills": entries})
 
@@ -182,7 +202,7 @@ class Provider(Service):
     async def _invoke(self, request: Request) -> Response:
         request = await _read_body(request, self._max_request_bytes)
         skill = await self._named_skill(request)
-        owner = await _admit(skill, request)
+        owner = await self._admission.admit(skill, request)
         message = to_value(await request.body())
         require_valid(message, InvocationRequest)
         if message["skill_id"] != skill.descriptor.id:
@@ -190,6 +210,8 @@ class Provider(Service):
                 f"This endpoint runs {skill.descriptor.id!r}, and the request names another skill."
             )
         await skill.arguments(message["inputs"])
+        if self._is_stopping:
+            raise self._restarting()
         if self._runner.full:
             busy = EndpointUnreachableError("The queue is full. Nothing was run.")
             busy.retry = RetryHint(suggested_delay_ms=1000, max_attempts=5)
@@ -211,49 +233,26 @@ class Provider(Service):
 
     async def _named_skill(self, request: Request) -> HostedSkill:
         skill = self._skills.get(request.path_params["id"])
-        if not skill or not await _may_see(skill, request):
-            raise SkillNotFoundError(_NOT_FOUND)
+        if not skill or not await self._admission.may_see(skill, request):
+            raise await self._admission.not_found(request)
         return skill
 
     async def _own_record(self, request: Request) -> Record:
-        if record := await self._runner.executions.get(request.path_params["id"]):
-            skill = self._skills.get(record.skill_id)
-            if skill and skill.scheme:
-                if await _may_see(skill, request) and record.owner in (await _admit(skill, request), None):
-                    return record
-            elif record.owner is None or (
-                (identity := await _identify(self._auth, request)) and identity.name == record.owner
-            ):
-                return record
-        raise SkillNotFoundError(_NOT_FOUND)
+        record = await self._runner.executions.get(request.path_params["id"])
+        if not record or not await self._may_read(record, request):
+            raise await self._admission.not_found(request)
+        return record
 
-
-async def _identify(scheme: Scheme | None, request: Request) -> Identity | None:
-    """Asks each scheme once for a request, however many skills share it."""
-    known: dict[Scheme | None, Identity | None] = request.scope.setdefault("skill_sharing.identities", {})
-    if scheme not in known:
-        known[scheme] = await scheme.identify(request) if scheme else None
-    return known[scheme]
-
-
-async def _may_see(skill: HostedSkill, request: Request) -> bool:
-    if skill.descriptor.access != "private":
-        return True
-    identity = await _identify(skill.scheme, request)
-    return identity is not None and skill.permits(identity)
-
-
-async def _admit(skill: HostedSkill, request: Request) -> str | None:
-    """The caller's name, or None where the skill asks for none. Raises if it may not run the skill."""
-    if not skill.scheme:
-        return None
-    identity = await _identify(skill.scheme, request)
-    if not identity:
-        error = AuthRequiredError("This skill needs valid credentials.", skill.scheme.config)
-        raise Refusal(error, 401, {"WWW-Authenticate": skill.scheme.challenge})
-    if not skill.permits(identity):
-        raise PermissionDeniedError("These credentials may not use this skill.")
-    return identity.name
+    async def _may_read(self, record: Record, request: Request) -> bool:
+        skill = self._skills.get(record.skill_id)
+        if skill and skill.scheme:
+            if not await self._admission.may_see(skill, request):
+                return False
+            return record.owner in (await self._admission.admit(skill, request), None)
+        if record.owner is None:
+            return True
+        identity = await identify(self._auth, request)
+        return identity is not None and identity.name == record.owner
 
 
 async def _read_body(request: Request, limit: int) -> Request:

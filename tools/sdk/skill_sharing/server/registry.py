@@ -62,8 +62,12 @@ class Registry(Service):
         base_url: str | None = None,
         **options: Unpack[ClientOptions],
     ) -> None:
-        """Crawls every `interval` seconds, and keeps a skill that it cannot reach for `grace` seconds."""
-        super().__init__([Route("/skills", self._list)], base_url, database)
+        """Crawls every `interval` seconds, and keeps a skill that it cannot reach for `grace` seconds.
+
+        `providers` are their URLs, `database` is the SQLite file, and `base_url` is this app's public address
+        if a proxy hides it. The other options are those of the clients, for the crawls.
+        """
+        super().__init__([Route("/skills", self._list)], base_url, database, FORMAT)
         self._providers = list(dict.fromkeys(str(named_url(each)).rstrip("/") for each in providers))
         self._interval = interval
         self._grace = grace
@@ -74,8 +78,8 @@ class Registry(Service):
         await self.start()
         await asyncio.gather(*map(self._visit, self._providers))
 
-    async def _start(self) -> None:
-        self._database = await asyncio.to_thread(Database, self.database, FORMAT)
+    async def _start(self, database: Database) -> None:
+        self._database = database
         statement = "DELETE FROM skills WHERE provider NOT IN (SELECT value FROM json_each(?))"
         await self._database.execute(statement, json.dumps(self._providers))
         self._client = AsyncDiscoveryClient(**self._options)
@@ -93,7 +97,6 @@ class Registry(Service):
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._client.aclose()
-        self._database.close()
 
     async def _revisit(self, provider: str, first_visit: asyncio.Task[None]) -> None:
         """Each provider has its own schedule, so that a slow one does not hold back the others."""

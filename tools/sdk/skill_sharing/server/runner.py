@@ -27,7 +27,6 @@ from skill_sharing.server.skills import HostedSkill, SkillError
 
 Ending = tuple[ExecutionStatus, dict[str, Any]]
 
-SHUTDOWN_SECONDS = 10
 INTERRUPTED = "EXECUTION_INTERRUPTED"
 
 _PURGE_SECONDS = 3600
@@ -41,6 +40,7 @@ class Capacity:
     workers: int
     queue: int
     keep_seconds: float
+    shutdown_seconds: float
 
 
 class Runner:
@@ -72,10 +72,9 @@ class Runner:
         for task in self._tasks - self._running:
             task.cancel()
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=SHUTDOWN_SECONDS)
+            await asyncio.wait(self._tasks, timeout=self._capacity.shutdown_seconds)
         for task in self._tasks:
             task.cancel()
-        self.executions.close()
 
     async def accept(
         self, skill_id: str, owner: str | None, request: dict[str, Any], seconds: float
@@ -131,7 +130,7 @@ class Runner:
             async with asyncio.timeout(record.deadline - time()):
                 await self._slots.acquire()
         except TimeoutError:
-            return _failure(InvocationTimeoutError("Time ran out in the queue. The skill did not run."))
+            return _timeout(record, "Time ran out in the queue. The skill did not run.")
         except ValidationError as error:
             return _failure(error)
         except Exception as error:
@@ -152,9 +151,9 @@ class Runner:
             if run.cancel():
                 call.cancelled.set()
         if not finished:
-            milliseconds = round((record.deadline - record.created_at) * 1000)
+            milliseconds = _allowed_milliseconds(record)
             message = f"The skill did not finish within {milliseconds} ms. It may have had its effect."
-            return _failure(InvocationTimeoutError(message, {"timeout_ms": milliseconds}))
+            return _timeout(record, message)
         try:
             try:
                 return "completed", {"output": run.result()}
@@ -171,6 +170,15 @@ class Runner:
 
 def _failure(error: SkillSharingError) -> Ending:
     return "timeout" if isinstance(error, InvocationTimeoutError) else "failed", {"error": error.to_json()}
+
+
+def _allowed_milliseconds(record: Record) -> int:
+    return round((record.deadline - record.created_at) * 1000)
+
+
+def _timeout(record: Record, message: str) -> Ending:
+    details = {"timeout_ms": _allowed_milliseconds(record), "execution_id": record.id}
+    return _failure(InvocationTimeoutError(message, details))
 
 
 def _crash(record: Record, error: BaseException) -> Ending:

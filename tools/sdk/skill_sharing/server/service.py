@@ -2,9 +2,12 @@
 
 import asyncio
 import hashlib
+import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from time import monotonic
 from typing import Any
 
 from starlette.applications import Starlette
@@ -14,23 +17,51 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from skill_sharing.errors import BY_STATUS, ProviderError, SkillSharingError, ValidationError
-from skill_sharing.server.database import StorageError
+from skill_sharing.errors import (
+    BY_STATUS,
+    EndpointUnreachableError,
+    ProviderError,
+    SkillSharingError,
+    ValidationError,
+)
+from skill_sharing.generated.models import RetryHint, RetryPolicy
+from skill_sharing.server.database import Database, Format, InUseError, StorageError
+
+# What a stopping server needs beside the time for its executions: to close its connections, and to exit.
+HANDOVER_SECONDS = 20
+
+_FIRST_RETRY_MILLISECONDS = 250
+_LOCK_POLL_SECONDS = 0.05
+
+logger = logging.getLogger("skill_sharing")
 
 
 class Service(ABC):
+    """An ASGI app with a database and background work. `shutdown_seconds` is how long stopping may take."""
+
     def __init__(
-        self, routes: Sequence[Route], base_url: str | None, database: str | os.PathLike[str]
+        self,
+        routes: Sequence[Route],
+        base_url: str | None,
+        database: str | os.PathLike[str],
+        format: Format,
+        shutdown_seconds: float = 0,
     ) -> None:
         self.database = database
+        self.is_waiting = False
+        """Whether another process has the database, and this one waits for it."""
         handlers = dict.fromkeys((SkillSharingError, HTTPException, Exception), _error_response)
         self._app = Starlette(routes=routes, exception_handlers=handlers)
         self._base_url = base_url
-        self._started = False
+        self._format = format
+        self._restart_seconds = shutdown_seconds + HANDOVER_SECONDS
+        self._opened: Database | None = None
+        self._wait_until = 0.0
+        self._is_stopping = False
         self._starting = asyncio.Lock()
 
     @abstractmethod
-    async def _start(self) -> None: ...
+    async def _start(self, database: Database) -> None: ...
 
     @abstractmethod
     async def _stop(self) -> None: ...
@@ -38,22 +69,84 @@ class Service(ABC):
     async def start(self) -> None:
         """Opens the database and starts the background work. The lifespan or the first request calls it."""
         async with self._starting:
-            if not self._started:
-                await self._start()
-                self._started = True
+            if self._opened:
+                return
+            database = await self._open()
+            try:
+                await self._start(database)
+            except BaseException:
+                database.close()
+                raise
+            self._opened = database
 
     async def stop(self) -> None:
-        if self._started:
+        """Lets the background work finish, and closes the database."""
+        if not self._opened or self._is_stopping:
+            return
+        self._is_stopping = True
+        try:
             await self._stop()
-            self._started, self._starting = False, asyncio.Lock()
+        finally:
+            self._opened.close()
+            self._opened, self._is_stopping, self._starting = None, False, asyncio.Lock()
+
+    @asynccontextmanager
+    async def lifespan(self, app: object = None) -> AsyncIterator[None]:
+        """Starts and stops with the app that this one is mounted in: pass it as that app's `lifespan`."""
+        await self.start()
+        try:
+            yield
+        finally:
+            await self.stop()
+
+    def stop_waiting(self) -> None:
+        """Makes a start that waits for the database fail now."""
+        self._wait_until = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._lifespan(receive, send)
-        # An app that is mounted in another gets no lifespan.
-        if not self._started:
+        if self.is_waiting:
+            refusal = await _error_response(Request(scope), self._restarting())
+            return await refusal(scope, receive, send)
+        if not self._opened:
+            if "app" in scope and not self._starting.locked():
+                logger.warning(
+                    "To give this app time to stop, pass its `lifespan` to the one that mounts it."
+                )
             await self.start()
         return await self._app(scope, receive, send)
+
+    async def _open(self) -> Database:
+        """Waits for the process that this one replaces."""
+        self._wait_until = monotonic() + self._restart_seconds
+        try:
+            while True:
+                try:
+                    return await asyncio.to_thread(Database, self.database, self._format)
+                except InUseError:
+                    if monotonic() >= self._wait_until:
+                        raise
+                if not self.is_waiting:
+                    message = "Another server is using %s. Waiting up to %g s for it to stop."
+                    logger.warning(message, self.database, self._restart_seconds)
+                self.is_waiting = True
+                await asyncio.sleep(_LOCK_POLL_SECONDS)
+        finally:
+            self.is_waiting = False
+
+    def _restart_policy(self) -> RetryPolicy:
+        """Enough attempts, with delays that double, to outlast a restart."""
+        attempts = 2
+        while _FIRST_RETRY_MILLISECONDS * (2 ** (attempts - 1) - 1) < self._restart_seconds * 1000:
+            attempts += 1
+        return RetryPolicy(max_attempts=attempts, backoff_ms=_FIRST_RETRY_MILLISECONDS)
+
+    def _restarting(self) -> "Refusal":
+        policy = self._restart_policy()
+        error = EndpointUnreachableError("The server is restarting. Nothing was run.")
+        error.retry = RetryHint(suggested_delay_ms=policy.backoff_ms, max_attempts=policy.max_attempts)
+        return Refusal(error, 503, {"Cache-Control": "no-store"})
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()

@@ -26,6 +26,11 @@ class SkillError(SkillSharingError):
     code = "EXECUTION_FAILED"
 
 
+def granted_scopes(identity: Identity) -> list[str]:
+    """A token's `scope` claim is one string, and is often passed on as it is."""
+    return sorted(identity.scopes.split() if isinstance(identity.scopes, str) else identity.scopes)
+
+
 def endpoint_urls(base: str, skill_id: str) -> dict[str, str]:
     return {
         "url": f"{base}/invoke/{path_segment(skill_id)}",
@@ -61,8 +66,8 @@ class HostedSkill:
         return {name: self._document[name] for name in fields} | {"descriptor_url": url}
 
     def permits(self, identity: Identity) -> bool:
-        held = identity.scopes.split() if isinstance(identity.scopes, str) else identity.scopes
-        return (self.allow is None or identity.name in self.allow) and set(self.scopes) <= set(held)
+        is_allowed = self.allow is None or identity.name in self.allow
+        return is_allowed and set(self.scopes) <= set(granted_scopes(identity))
 
     async def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         await check_inputs(self.descriptor.inputs, inputs, self._check)

@@ -85,6 +85,13 @@ def test_described_values_and_parts_are_shown_and_found(tmp_path):
         assert description in found[f"Parcel.{field}"]
 
 
+def test_a_union_with_limits_is_in_plain_words(tmp_path):
+    limit = {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string", "maxLength": 3}]}
+    build(tmp_path, {"schema/draft/schema.json": schema(limit=limit)})
+    said = re.sub("<[^>]*>", "", row(tmp_path, "schema/draft/", "Parcel.limit"))
+    assert "integer (at least 1) or string (length at most 3)" in said
+
+
 def test_raw_files_are_served_though_never_generated(root):
     assert "class Parcel" in text(root, "schema/draft/models.py")
     assert "## Parcel" in text(root, "schema/2025-06-01/schema.mdx")

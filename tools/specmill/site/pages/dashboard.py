@@ -46,7 +46,8 @@ class Dashboards:
     def key(self, page: SitePage) -> str:
         """Changes with all that the page shows, apart from the addresses of other pages."""
         tags = list(self._reports) if page.edition is self._site.base else [page.edition.tag]
-        return digest(self._site.settings.origin.edit_url(""), *(self._report_keys[tag] for tag in tags))
+        links = ascii((self._site.settings.origin.edit_url(""), sorted(self._site.tree.catalogs)))
+        return digest(links, *(self._report_keys[tag] for tag in tags))
 
     def body(self, page: SitePage) -> Body:
         site, edition = self._site, page.edition

@@ -111,5 +111,5 @@ def _related(site: Site, page: SitePage) -> Iterator[Choice]:
     is_same_version = without_v(page.version) in map(
         without_v, schemas.versions.sharers.get(version, [version])
     )
-    if changes and changes is not page and (is_same_version or page.state == "draft"):
+    if changes and changes is not page and (is_same_version or page.state == changes.state == "draft"):
         yield Choice(edition.say("Changes"), changes.url)

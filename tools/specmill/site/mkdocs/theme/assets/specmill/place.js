@@ -40,12 +40,18 @@
   // Set by a link that leads to a version without the place, so that the next version can still be tried.
   let missing;
 
+  // In the sidebar, which lists more versions than the menu. A reference lies beside the others.
+  const isAnotherReference = (link) =>
+    link.closest(".md-nav--primary") &&
+    content.querySelector(".sm-type") &&
+    link.pathname !== location.pathname &&
+    new URL("..", link.href).href === new URL("..", location.href).href &&
+    /\/(index\.html)?$/.test(link.pathname);
+
   function leadToPlace({ target }) {
     const link = target.closest?.("a[href]");
     if (!link || link.closest(".sm-content")) return;
-    const twins = [...document.querySelectorAll("a[data-twin]")];
-    const isSidebarTwin = link.closest(".md-nav--primary") && twins.some((twin) => twin.pathname === link.pathname);
-    if (!(twins.includes(link) || (isSidebarTwin && link.pathname !== location.pathname))) return;
+    if (!(link.matches("[data-twin]") || isAnotherReference(link))) return;
     const element = placeAt(link.closest(".sm-notice") ? readAt : scrollY);
     // A translated heading also carries its source's anchor, which every other language knows.
     const read = element && { id: (element.querySelector(":scope > [data-source]") ?? element).id, title: titleOf(element) };
@@ -61,7 +67,7 @@
     const id = new URLSearchParams(`id=${location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)}`).get("id");
     missing = undefined;
     if (!notice) return;
-    notice.hidden = !id || Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
+    notice.hidden = !id || id === "top" || Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
     if (notice.hidden) return;
     const title = sessionStorage.getItem(`sm-title${location.hash}`) ?? id;
     notice.querySelector("code").textContent = title;

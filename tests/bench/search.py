@@ -38,9 +38,11 @@ ASK_THE_WORKER = """async (terms) => {
 
 
 def visible_text(page):
-    """Read by another parser than the site's, so that the index is not its own judge."""
+    """Read by another parser than the site's, so that the index is not its own judge. No diagrams."""
     pieces = []
     for block in MarkdownIt().enable("table").parse(split_page(page.data, page.path)[1]):
+        if block.info.strip() == "mermaid":
+            continue
         inline = (token.content or " " for token in block.children or () if token.type != "html_inline")
         pieces.append(block.content if block.type in ("fence", "code_block") else "".join(inline))
     return "\n".join(pieces)

@@ -137,8 +137,9 @@ def expect_at_the_top(page, selector):
     """Its text is in the top third of the window, and below all that stays there."""
     page.wait_for_function(
         """selector => {
+          if (!document.querySelector(selector)) return false;
           const text = document.createRange();
-          text.selectNodeContents(document.querySelector(selector) ?? document.head);
+          text.selectNodeContents(document.querySelector(selector));
           const { top } = text.getBoundingClientRect();
           const cover = document.querySelector(".sm-bar") ?? document.querySelector(".md-header");
           return top >= cover.getBoundingClientRect().bottom && top < innerHeight / 3;

@@ -120,6 +120,18 @@ def test_a_lost_object_is_a_failure_and_not_an_empty_tag(tagged):
         states(tagged)
 
 
+def test_a_git_process_that_dies_is_a_failure_and_not_a_missing_file(tagged):
+    checkout = Repo(tagged).checkout
+    assert (checkout.read_object("v1.0:no such file"), checkout.read_object("v1.0:spec/link.json")) == (
+        None,
+        b"part.json",
+    )
+    (tagged / ".git/config").write_text("[damaged")
+    checkout._readers.clear()
+    with pytest.raises(SpecmillError, match="cat-file"):
+        checkout.read_object("v1.0:spec/a.json")
+
+
 def test_an_old_tag_finds_a_copy_that_was_vendored_later(tmp_path):
     commit_all(write_tree(tmp_path, {"spec/a.json": {"$ref": "https://example.org/geo.json"}}))
     git(tmp_path, "tag", "v1")

@@ -1,5 +1,7 @@
 """The `specmill` command: finds the subcommand and turns errors into messages."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -66,6 +68,9 @@ def main(ctx: click.Context, directory: Path) -> None:
     """Generate, diff, release, translate and publish a protocol from its schema.json."""
     ctx.obj = directory
     allow_deep_input()
+    # Nearly all that a command allocates stays in use to its end, so collecting would only cost time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -33,15 +33,8 @@ class Checkout:
         if not _is_under_git(folder):
             message = f"{folder} is not in a git repository."
             raise SpecmillError(Finding("git-missing", message, fix="Run `git init`, and commit the files."))
-        try:
-            # Imported here, because it is slow and fails where git is not installed.
-            from git import Git
-        except ImportError as error:
-            message = "This command needs git, which is not on the PATH."
-            raise SpecmillError(Finding("git-missing", message, fix="Install git.")) from error
-        self._git = Git(folder)
+        self.root = folder
         self.root = Path(self.run("rev-parse", "--show-toplevel")).resolve()
-        self._git = Git(self.root)
         self._readers: dict[int, Any] = {}
 
     @classmethod
@@ -53,19 +46,22 @@ class Checkout:
         self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
     ) -> bytes:
         """Runs a git command and gives its output as it is."""
-        status, output, errors = self._execute(
-            arguments,
-            istream=stdin,
-            env=env,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-        )
-        if status:
+        try:
+            done = subprocess.run(
+                ["git", *_OPTIONS, *arguments],
+                cwd=self.root,
+                env={**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
+                stdin=stdin or subprocess.DEVNULL,
+                capture_output=True,
+                check=False,
+            )
+        except FileNotFoundError as error:
+            message = "This command needs git, which is not on the PATH."
+            raise SpecmillError(Finding("git-missing", message, fix="Install git.")) from error
+        if done.returncode:
             command = next(str(word) for word in arguments if "=" not in str(word) and word != "-c")
-            raise GitFailure(command, errors or os.fsdecode(output), status)
-        return bytes(output)
+            raise GitFailure(command, os.fsdecode(done.stderr or done.stdout), done.returncode)
+        return done.stdout
 
     def run(
         self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
@@ -91,22 +87,16 @@ class Checkout:
 
     def read_object(self, name: str) -> bytes | None:
         """The content of an object, named by its id or as `REF:path`. None where git has no such object."""
-        if "\n" in name:
-            return None
-        # One git process serves all reads. GitPython's own reader refuses the ids of a SHA-256 repo,
-        # and a forked worker must not share its parent's pipes.
-        if os.getpid() not in self._readers:
-            batch = ("cat-file", "--batch")
-            self._readers[os.getpid()] = self._execute(batch, istream=subprocess.PIPE, as_process=True)
-        reader = self._readers[os.getpid()]
-        reader.stdin.write(os.fsencode(name) + b"\n")
-        reader.stdin.flush()
-        header = reader.stdout.readline()
-        if not header:
+        # GitPython takes longer to import than a command with nothing to do takes to run.
+        from specmill.core.git_objects import ObjectReader, ReaderEnded
+
+        # A forked worker must not share its parent's pipes.
+        reader: ObjectReader = self._readers.setdefault(os.getpid(), ObjectReader(self.root))
+        try:
+            return reader.content_of(name)
+        except ReaderEnded as error:
             del self._readers[os.getpid()]
-            raise GitFailure("cat-file", os.fsdecode(reader.stderr.read()))
-        size = header.split()[-1]
-        return bytes(reader.stdout.read(int(size) + 1)[:-1]) if size.isdigit() else None
+            raise GitFailure("cat-file", f"It ended while reading {name}. Try `git fsck`.") from error
 
     def resolve(self, name: str) -> str | None:
         """The object id that a ref or an expression such as `v1^{commit}` stands for, if any."""
@@ -163,10 +153,6 @@ class Checkout:
             message = "Git has no identity to make the commit with."
             fix = "Set one with `git config user.name NAME` and `git config user.email ADDRESS`."
             raise SpecmillError(Finding("git-identity", message, fix=fix)) from error
-
-    def _execute(self, arguments: Iterable[str | Path], **options: Any) -> Any:
-        command = [str(self._git.GIT_PYTHON_GIT_EXECUTABLE), *_OPTIONS, *map(str, arguments)]
-        return self._git.execute(command, **options)
 
 
 def _is_under_git(folder: Path) -> bool:

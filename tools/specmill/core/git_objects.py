@@ -1,0 +1,27 @@
+"""Reads files, folders and commits out of git's store, through one git process that GitPython keeps."""
+
+from git import Git
+
+
+class ReaderEnded(Exception):
+    """Git's process ended, as it does on a damaged store or when a partial clone cannot fetch."""
+
+
+class ObjectReader(Git):
+    """Made with the checkout's folder. It must not be shared between threads or processes."""
+
+    def content_of(self, name: str) -> bytes | None:
+        """The content of an object, named by its id or as `REF:path`. None where git has no such object."""
+        try:
+            return self.get_object_data(name)[3]
+        except ValueError:
+            return None
+        except BrokenPipeError as error:
+            raise ReaderEnded from error
+
+    def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
+        # GitPython's own refuses the ids of a SHA-256 repo, and takes a dead process for a missing object.
+        if not header_line:
+            raise ReaderEnded
+        object_id, kind, size = header_line.split()
+        return object_id, kind, int(size)

@@ -18,7 +18,7 @@ from tests.site.repos import (
 )
 
 ATTACK = '</title></script><script>alert(1)</script><img src=x onerror="f()"> {{ 7*7 }} [a](javascript:f())'
-CATALOG = 'msgid "In grams."\nmsgstr "グラム単位。"\n'
+CATALOG = 'msgid "In grams."\nmsgstr "**注意：**グラム単位。"\n'
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,7 @@ def test_the_reference_is_in_the_readers_language(root):
         words in row(root, "ja/schema/draft/", "Parcel.weight") for words in ("必須", "グラム単位。", " 以上")
     )
     assert 'lang="en"><p>Something to deliver, to an <a href="#address">' in article(root, "ja/schema/draft/")
+    assert "<strong>注意：</strong>グラム" in row(root, "ja/schema/draft/", "Parcel.weight")
     assert "/weight" in article(root, "ja/schema/draft/").partition("無効な例")[2]
 
 

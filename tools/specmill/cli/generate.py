@@ -1,7 +1,5 @@
 """`specmill generate`."""
 
-import atexit
-import gc
 from dataclasses import replace
 
 import click
@@ -20,9 +18,6 @@ def command(versions: tuple[str, ...], check: bool, force: bool, output_format: 
     """Write each version's schema.ts, schema.mdx and models.py."""
     from specmill.generate.run import generate
 
-    # Rendering makes many objects and little garbage, so the collector would only cost time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     repo = current_repo()
     with progress("Checking" if check else "Generating") as advance:
         outcome = generate(repo, versions, check=check, force=force, advance=advance)

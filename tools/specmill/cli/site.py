@@ -1,7 +1,5 @@
 """`specmill site`: build, preview and publish."""
 
-import atexit
-import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,8 +43,6 @@ _site_url_option = click.option(
 @click.group("site")
 def command() -> None:
     """Build, preview and publish the site in every language."""
-    # Spares the last collection, which takes a tenth of a rebuild's time.
-    atexit.register(gc.freeze)
 
 
 def _build(repo: Repo, out: Path, clean: bool = False, site_url: str = "") -> "BuiltSite":

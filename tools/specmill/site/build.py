@@ -1,10 +1,8 @@
 """`specmill site build`. With nothing to do it imports nothing heavy."""
 
-import gc
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,18 +50,6 @@ class BuiltSite:
             yield Finding("site-url-unknown", message, fix=fix, level="notice")
 
 
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Nearly all that a build allocates stays in use, so the garbage collector's usual pace is a waste."""
-    before = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
-
-
-@_rare_collections()
 def build_site(
     repo: Repo,
     out: Path,

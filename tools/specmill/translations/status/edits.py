@@ -17,7 +17,7 @@ from specmill.translations.status.states import Row, history_key
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
-_TOKEN = re.compile(rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|.")
+_TOKEN = rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|."
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,8 @@ def part_edits(
 
 def word_diff(old: str, new: str) -> list[Run]:
     """The new text in runs of words that are the same or were added, with those that were removed."""
-    before: Sequence[str] = _TOKEN.findall(old)
-    after: Sequence[str] = _TOKEN.findall(new)
+    before: Sequence[str] = re.findall(_TOKEN, old)
+    after: Sequence[str] = re.findall(_TOKEN, new)
     matcher = SequenceMatcher(str.isspace, before, after, autojunk=len(after) > 2000)
     spans: list[list[str]] = []
     for tag, old_start, old_end, start, stop in matcher.get_opcodes():

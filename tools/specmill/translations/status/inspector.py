@@ -147,6 +147,7 @@ def inspector_of(tree: Tree) -> Inspector:
     return Inspector(tree)
 
 
+@lru_cache(maxsize=4096)
 def shown_place(tree: Tree, page: Page) -> str:
     """A page's path from the repo's root, as text whatever the locale."""
     return as_text(tree.repo.relative(page.path))

@@ -38,6 +38,8 @@ class Leniency:
     own: Block
     in_section: frozenset[str]
     """The literals of that kind in the whole translated section."""
+    just_named: frozenset[str]
+    """Those in `own` and in the block before it."""
     languages: LanguagePair
 
     def is_adapted(self, lost: str, gained: list[str]) -> bool:
@@ -66,16 +68,17 @@ class Leniency:
             return not self.languages.carries_keywords
         if self.kind == "number" and numerals.is_small(numerals.number_value(lost)):
             return True
-        is_repeated_word = lost in self.in_section and lost.isalpha() and lost.islower()
+        # A sentence may say "it" for a word that has just been named.
+        is_repeated_word = lost in self.just_named and lost.isalpha() and lost.islower()
         if self.kind == "code" and (lost in _TYPE_WORDS or is_repeated_word):
             return True
-        # It may be there with other markup.
+        # It may be there with other markup. The `def` of an `async def` that both have does not count.
         word = lost.strip("\"'") or lost
-        wanted = [text for _, text in self.theirs.literals].count(lost)
-        others = [text for _, text in self.own.literals]
-        return _occurrences(word, " ".join([self.own.prose, *others]), exact=True) >= wanted or (
-            _occurrences(word, self.own.prose) > _occurrences(word, self.theirs.prose)
+        wanted, found = (" ".join(text for _, text in block.literals) for block in (self.theirs, self.own))
+        is_kept = _occurrences(word, f"{self.own.prose} {found}", exact=True) >= _occurrences(
+            word, wanted, exact=True
         )
+        return is_kept or _occurrences(word, self.own.prose) > _occurrences(word, self.theirs.prose)
 
     def is_certain(self, lost: str, rival: str) -> bool:
         """Whether good translations almost never lose this, or put `rival` in its place."""

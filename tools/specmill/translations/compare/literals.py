@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -54,11 +55,12 @@ def literal_problems(
             surplus.update(map(rule.value, _literals(own, kind)))
             surplus.subtract(map(rule.value, _literals(theirs, kind)))
         in_section = frozenset(text for _, own in pairs for text in _literals(own, kind))
-        for theirs, own in pairs:
+        for (_, before), (theirs, own) in pairwise([(None, None), *pairs]):
             if theirs and own and theirs.literals != own.literals:
                 lost = _only_in(theirs, own, kind, surplus, -1)
                 gained = _only_in(own, theirs, kind, surplus, 1)
-                leniency = Leniency(kind, theirs, own, in_section, languages)
+                just_named = frozenset((*_literals(before, kind), *_literals(own, kind)))
+                leniency = Leniency(kind, theirs, own, in_section, just_named, languages)
                 for text, rival in _differences(lost, gained, leniency):
                     yield _problem(text, rival, leniency, line_of(own, rival) if rival else own.line)
 

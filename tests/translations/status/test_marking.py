@@ -184,6 +184,26 @@ def test_the_line_is_a_mark_for_that_state_of_the_source_only(marked, specmill):
     )
 
 
+@pytest.mark.parametrize("start", ["marked", "unmarked"])
+def test_a_line_is_judged_against_the_line_that_it_replaces(start, request, specmill):
+    root = request.getfixturevalue(start)
+    change(root, DISCOVERY, LIMITS)
+    commit_all(root)
+    translate(root, LIMITS)
+    sign(root, row_for(specmill)["fingerprint"])
+    commit_all(root)
+    assert state(specmill) == ("outdated", ["Discovery"])
+    edit(root, SOURCE, "kilobyte", "terabyte")
+    commit_all(root)
+    translate(root, DISCOVERY)
+    commit_all(root)
+    sign(root, row_for(specmill)["fingerprint"])
+    assert (state(specmill), rules(specmill)) == (("outdated", ["Limits"]), ["not-updated"])
+    commit_all(root)
+    assert specmill("translations", "mark", PAGE).exit_code == 1
+    assert state(specmill) == ("outdated", ["Limits"])
+
+
 def test_the_line_counts_only_under_the_checks(tmp_path, specmill):
     write_tree(tmp_path, FILES)
     fingerprint = row_for(specmill)["fingerprint"]

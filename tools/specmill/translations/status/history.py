@@ -58,6 +58,13 @@ class History:
             if data is not None:
                 yield data
 
+    def edits(self, page: Page) -> Iterator[tuple[str, Page]]:
+        """Each commit that changed the page's content, with the page as it left it, newest first."""
+        for change in self._changes_of(self.checkout.name(page.path)):
+            data = self._read(change.commit, change.name) if change.edited else None
+            if data is not None:
+                yield change.commit, self.page_with(page, data)
+
     def page_with(self, page: Page, data: bytes) -> Page:
         """The page as it was with that content."""
         # The parser is slow to import, and a report whose pages are all cached does not need it.

@@ -292,3 +292,28 @@ def test_an_export_keeps_edits_that_were_never_imported(project):
     project.edit("out.po", "Obergrenzen", "Schranken")
     project.export()
     assert "Schranken" in (project.root / "out.po~").read_text()
+
+
+def test_what_was_confirmed_in_an_unfinished_section_is_not_asked_again(project):
+    ways, ask = "There are many ways to find one.", "Ask the `well-known` address first"
+    added, neu = "Most consumers use a registry.", "Die meisten Konsumenten nutzen eine Registry."
+    project.edit(SOURCE, "There are two ways to find one.", f"{added}\n\n{ways}")
+    project.edit(SOURCE, "address", "address first")
+    commit_all(project.root)
+    project.export()
+    project.translate({ask: "Die Adresse `well-known` abfragen", added: neu})
+    ((left, translation, _),) = project.to_do()
+    assert (left.startswith(ways), project.state()) == (True, "outdated")
+    project.translate({left: translation.replace("zwei", "viele")})
+    assert (project.to_do(), project.state()) == ([], "current")
+    assert "confirmed" not in (project.root / PAGE).read_text()
+
+
+def test_mark_as_human_clears_what_an_unfinished_import_says_of_a_machine(project):
+    project.write({"docs/en/new.md": f"# New\n\n{LONGER}\n"})
+    project.export()
+    project.translate({LONGER: LAENGER}, "--machine")
+    assert project.row("docs/de/new.md")["machine"]
+    project.edit("docs/de/new.md", "# New", "# Neu")
+    project.run("mark", "docs/de/new.md", "--human")
+    assert not project.row("docs/de/new.md")["machine"]

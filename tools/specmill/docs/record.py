@@ -48,6 +48,8 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     """Marked by force although it reads like its source."""
     translated: tuple[str, ...] = ()
     """For each of `sections`, the `short_hash` of its translation, or `ABSENT`. Empty if not recorded."""
+    confirmed: frozenset[str] = frozenset()
+    """A hash of each text, with its translation, that an import took for a section that is not finished."""
 
 
 class _Stored(msgspec.Struct):
@@ -58,6 +60,7 @@ class _Stored(msgspec.Struct):
     machine: bool = False
     verbatim: bool = False
     translated: str = ""
+    confirmed: str = ""
 
 
 def link_hash(target: str) -> str:
@@ -113,6 +116,7 @@ def read_record(value: object, path: Path) -> Record:
         verbatim=stored.verbatim,
         # A merge can take the two lists from different sides.
         translated=translated if len(translated) == len(sections) else (),
+        confirmed=frozenset(stored.confirmed.split()),
     )
 
 
@@ -129,6 +133,8 @@ def with_record(data: bytes, path: Path, record: Record) -> bytes:
         lines.append(f"links: {quoted(' '.join(sorted(record.links)))}")
     if record.translated:
         lines.append(f"translated: {quoted(' '.join(record.translated))}")
+    if record.confirmed:
+        lines.append(f"confirmed: {quoted(' '.join(sorted(record.confirmed)))}")
     lines.append("sections: |")
     for section in record.sections:
         anchor = f"={section.explicit_anchor}" if section.explicit_anchor else "-"

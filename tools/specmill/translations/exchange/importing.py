@@ -18,7 +18,6 @@ from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.pieces import Segment
-from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.saving import Rewrite, Saved, rewrites, save
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_page
@@ -63,13 +62,8 @@ def import_pages(tree: Tree, path: Path, machine: bool | None) -> Saved:
         for name, own in changed.items():
             findings += _take(tree, plans.get(name), own, path, taken)
         chosen = [plan for plan in plans.values() if any(section.edited for section in plan.sections)]
-        while True:
-            settle(plans, chosen, may_drop=True)
-            written, refused = rewrites(tree, chosen)
-            if not refused:
-                break
-            findings += refused.values()
-            chosen = [plan for plan in chosen if plan not in refused]
+        written, refusals = rewrites(tree, plans, chosen, may_drop=True)
+        findings += refusals
         pages += written
     saved = save(tree, pages, vouched=True, machine=machine)
     for rewrite in pages:

@@ -1,7 +1,8 @@
 """Writes planned pages, checks them, and brings their records in line."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from specmill.core.files import write_atomically
@@ -14,6 +15,7 @@ from specmill.docs.tree import Tree, read_tree
 from specmill.repo.root import Repo
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.rendering import planned_blocks, render_page
+from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.status.marking import record_page
 from specmill.translations.status.states import rows_of
 
@@ -43,8 +45,23 @@ class Rewrite:
         return not page or (page.path, page.data) != (self.plan.path, self.data)
 
 
-def rewrites(tree: Tree, plans: Iterable[PagePlan]) -> tuple[list[Rewrite], dict[PagePlan, Finding]]:
-    """The new content of each page, and the reason for each that cannot be written."""
+def rewrites(
+    tree: Tree, plans: Mapping[str, PagePlan], chosen: Sequence[PagePlan], *, may_drop: bool
+) -> tuple[list[Rewrite], list[Finding]]:
+    """The new content of each chosen page among a language's `plans`, and the reason for each that cannot be
+    written. `may_drop` is as for `settle`."""
+    findings: list[Finding] = []
+    while True:
+        settle(plans, chosen, may_drop=may_drop)
+        found, refused = _rendered(tree, chosen)
+        if not refused:
+            return found, findings
+        # Text must not leave for a page that cannot take it.
+        findings += refused.values()
+        chosen = [plan for plan in chosen if plan not in refused]
+
+
+def _rendered(tree: Tree, plans: Iterable[PagePlan]) -> tuple[list[Rewrite], dict[PagePlan, Finding]]:
     found, refused = [], {}
     for plan in plans:
         try:
@@ -141,9 +158,10 @@ def _record(
     edited = [
         each.old_stamp.hash for each in plan.sections if each.old_stamp and each.rebuilt and each.edited
     ]
+    record = partial(record_page, tree, page, machine=machine, confirmed=plan.confirmed(vouched))
     is_recorded = False
     if needs_record or (is_finished and is_sound and (vouched or plan.lenders)):
-        marking = record_page(tree, page, stamps, machine=machine, edited=edited)
+        marking = record(stamps, edited=edited)
         yield from marking.findings
         is_recorded = marking.marked
         if is_recorded and same_content(stamps, now):
@@ -151,9 +169,7 @@ def _record(
         if needs_record and not is_recorded:
             # The sections may have moved, and the record must say where they are.
             rebuilt = [each.old_stamp.hash for each in plan.sections if each.old_stamp and each.rebuilt]
-            is_recorded = record_page(
-                tree, page, old_stamps, machine=machine, edited=rebuilt, force=True
-            ).marked
+            is_recorded = record(old_stamps, edited=rebuilt, force=True).marked
     elif vouched:
         yield from (each for each in rows_of(tree, [page])[0].findings if each.level == "error")
     if machine and not (is_recorded or page.machine):

@@ -12,7 +12,6 @@ from specmill.docs.tree import Tree
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
-from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.saving import Saved, rewrites, save
 from specmill.translations.status.selection import is_within, select_pages
 
@@ -72,11 +71,9 @@ def start_pages(tree: Tree, starts: Iterable[Start]) -> Saved:
     texts = SourceTexts(tree)
     for language, own in names.items():
         plans = plan_language(tree, texts, language, own)
-        chosen = [plans[source] for source in own]
-        settle(plans, chosen, may_drop=False)
-        written, refused = rewrites(tree, chosen)
+        written, refusals = rewrites(tree, plans, [plans[source] for source in own], may_drop=False)
         pages += written
-        findings += refused.values()
+        findings += refusals
     saved = save(tree, pages)
     saved.findings[:0] = [*findings, *(_filled_in(tree, each.plan) for each in pages if each.plan.lenders)]
     return saved

@@ -14,7 +14,6 @@ from specmill.translations.exchange.plan.assigning import can_move
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
-from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.saving import Rewrite, advances, rewrites
 from specmill.translations.exchange.text.wording import text_key, words_of
 
@@ -33,14 +32,8 @@ def plan_sync(
         chosen = [plan for plan in chosen_plans(tree, plans, names) if plan.page or _is_due(plan, leaving)]
         findings += map(_unsettled, (plan for plan in chosen if plan.is_unsettled))
         chosen = [plan for plan in chosen if not plan.is_unsettled]
-        while True:
-            settle(plans, chosen, may_drop=False)
-            pages, refused = rewrites(tree, chosen)
-            if not refused:
-                break
-            # Text must not leave for a page that cannot take it.
-            findings += refused.values()
-            chosen = [plan for plan in chosen if plan not in refused]
+        pages, refusals = rewrites(tree, plans, chosen, may_drop=False)
+        findings += refusals
         found += (each for each in pages if each.changes_file or advances(each.plan))
         for each in pages:
             if each.data is not None and (each.changes_file or each.plan.is_behind):

@@ -64,10 +64,12 @@ def record_page(
     machine: bool | None = None,
     force: bool = False,
     edited: Collection[str] = (),
+    confirmed: frozenset[str] = frozenset(),
 ) -> Marking:
     """Checks a page against `baseline`, the state of the source that it translates, and records just that.
-    The translations of the stamps whose hashes are in `edited` go on counting as touched."""
-    return _record(inspector_of(tree), page, baseline, force, machine, edited)
+    The translations of the stamps whose hashes are in `edited` go on counting as touched.
+    `confirmed` is as in `Record`."""
+    return _record(inspector_of(tree), page, baseline, force, machine, edited, confirmed)
 
 
 def settle(tree: Tree, page: Page, source: Page) -> None:
@@ -98,7 +100,8 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
     if untouched and same_content(baseline, row.baseline) and not has_hand_mark(page) and machine is None:
         marking = Marking(page, False, row.findings)
     else:
-        marking = _record(row.inspector, page, baseline, force, machine)
+        confirmed = page.record.confirmed if page.record and untouched else frozenset[str]()
+        marking = _record(row.inspector, page, baseline, force, machine, confirmed=confirmed)
     notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
     if untouched and translated is None:
         message = "Neither the record nor git shows what the translation was at its last mark."
@@ -124,6 +127,7 @@ def _record(
     force: bool,
     machine: bool | None,
     edited: Collection[str] = (),
+    confirmed: frozenset[str] = frozenset(),
 ) -> Marking:
     source = inspector.tree.sources.get(page.source or "")
     copy = bool(source and is_copy(page, source))
@@ -152,6 +156,7 @@ def _record(
         machine=bool(earlier and earlier.machine) if machine is None else machine,
         verbatim=copy,
         translated=tuple(ABSENT if stamp.hash in edited else own for stamp, own in translated),
+        confirmed=confirmed,
     )
     try:
         data = with_record(page.data, page.path, record)

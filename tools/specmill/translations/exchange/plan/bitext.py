@@ -13,7 +13,7 @@ from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.lining import compare_blocks, pair_translation
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import text_key, words_of
+from specmill.translations.exchange.text.wording import pair_hash, text_key, words_of
 from specmill.translations.status.marking import at_last_mark
 from specmill.translations.status.states import Row
 
@@ -77,6 +77,11 @@ class TranslatedSection:
                 )
         if self.earlier is None:
             self.pairs = [pair for pair in self.pairs if pair.own]
+
+    def confirms(self, source: str, own: str) -> bool:
+        """Whether an import took just this translation of a text, while its section was not finished."""
+        record = self.page.record
+        return bool(record and record.confirmed and pair_hash(source, own) in record.confirmed)
 
     def is_untranslated(self, source: str, own: str, doubtful: bool) -> bool:
         """Whether a text is only a copy of the source's, and not a name that is the same in both."""

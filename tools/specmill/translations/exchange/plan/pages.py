@@ -12,6 +12,7 @@ from specmill.docs.sections.changes import same_content
 from specmill.translations.exchange.plan.bitext import TranslatedSection
 from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import Document, WrittenBlock
+from specmill.translations.exchange.text.wording import pair_hash
 
 _UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
 """A record must start with the top of the page. This stamp matches no source."""
@@ -129,6 +130,16 @@ class PagePlan:
             if (each.section or each.old_stamp) and not self._is_finished(each, vouched)
         ]
         return [each for each in left if not (self.is_marked and each.is_unchanged and not each.borrowed)]
+
+    def confirmed(self, vouched: bool) -> frozenset[str]:
+        """What the record keeps of the imported texts in unfinished sections, so that none is asked twice."""
+        return frozenset(
+            pair_hash(text.source, text.translation)
+            for each in self.unfinished(vouched)
+            for text in each.texts
+            if text.state == "done"
+            and (text.edited or (each.base and each.base.confirms(text.source, text.translation)))
+        )
 
     def old_stamps(self) -> list[Stamp]:
         """As `stamps`, if nothing is taken as finished."""

@@ -137,6 +137,8 @@ class Comparer:
     def _translated(
         self, block: WrittenBlock, source: str, was: str, own: str, base: TranslatedSection, doubtful: bool
     ) -> Segment:
+        if base.confirms(source, own):
+            return Segment(source, "done", own)
         key = block.key_of
         is_same = key(was) == key(source)
         is_copy = key(own) in (key(was), key(source))

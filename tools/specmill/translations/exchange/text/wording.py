@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from specmill.core.files import digest
 from specmill.docs.markdown.spacing import UNSPACED, squeeze
 
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
@@ -71,6 +72,11 @@ def likeness(first: str, second: str) -> float:
 def unwrapped(text: str) -> str:
     """The text on one line, apart from the line breaks that readers see."""
     return _SOFT_BREAK.sub(" ", _UNSPACED_BREAK.sub("", text))
+
+
+def pair_hash(source: str, translation: str) -> str:
+    """A short hash of a text with its translation, whatever their wrapping."""
+    return digest(squeeze(source), squeeze(translation))[:8]
 
 
 def wrapped(text: str, width: int) -> str:

@@ -1,7 +1,5 @@
 """`specmill diff`."""
 
-import atexit
-import gc
 import sys
 from typing import Literal
 
@@ -32,9 +30,6 @@ def command(
     OLD and NEW are each a version, a release's number, a release candidate, a file, a folder, or GITREF:path.
     By default the latest release is compared with the draft; with no draft, the two newest versions are.
     """
-    # Nearly all that a diff allocates stays in use to its end, so collecting would waste a tenth of its time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     # The solver and the validators are slow to import, and `--help` needs neither.
     from specmill.cli.diff_sides import show_diff
 

@@ -51,10 +51,20 @@ class ProjectFiles:
         self._checkout = checkout
         self._include_ignored = include_ignored
         self._known_to_git: dict[Path, set[str]] = {}
+        self._real_folders: dict[str, str] = {}
+
+    def real(self, path: Path) -> Path:
+        """The path with every link followed. The way to a folder is looked up once for all its files."""
+        folder, name = os.path.split(path)
+        if name == os.pardir or os.path.islink(path):  # noqa: PTH114
+            return Path(os.path.realpath(path))
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        return path if self._real_folders[folder] == folder else Path(self._real_folders[folder], name)
 
     def belongs(self, path: Path) -> bool:
         """Whether an existing file is the project's. Through a link, both link and target must be."""
-        real = Path(os.path.realpath(path))
+        real = self.real(path)
         if real == path:
             return self._is_listed(path)
         links = [step for step in (path, *path.parents) if self._root in step.parents and step.is_symlink()]

@@ -87,8 +87,9 @@ class FileSource(ABC):
                 yield from self._below(folder / name, (*above, real)) if is_folder else [folder / name]
 
     def _note(self, method: str, path: Path, answer: T) -> T:
-        if self._can_change:
-            self.answers.setdefault(f"{method} {path}", _summary(answer))
+        question = f"{method} {path}"
+        if self._can_change and question not in self.answers:
+            self.answers[question] = _summary(answer)
         return answer
 
 
@@ -118,7 +119,7 @@ class WorkingFiles(FileSource):
             raise SpecmillError(Finding("file-unreadable", message, path)) from error
 
     def _real(self, path: Path) -> Path:
-        return Path(os.path.realpath(path))
+        return self._project.real(path) if self._project else Path(os.path.realpath(path))
 
 
 class GivenFiles(FileSource):

@@ -5,7 +5,9 @@ from functools import partial
 import msgspec
 import pytest
 
+from specmill.core.phrases import plain
 from specmill.diff.compare import compare
+from specmill.diff.render import notes
 from specmill.diff.report import Report, WireName
 from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (
@@ -263,3 +265,45 @@ def test_a_large_tagged_union_is_decided_by_its_tag(monkeypatch):
     fewer, more = (one_of(*(tagged(f"m{n}") for n in range(size))) for size in (200, 201))
     assert messages(diff(fewer, more)) == ['Now accepts kind "m200", in Root.']
     assert diff(more, fewer).changes[0].witness.document == {"kind": "m200"}
+
+
+CATCH_ALLS = {
+    "anything": (any_of(STR, INT, {}), any_of(STR, INT), "strings and integers"),
+    "anything, for a new branch": (any_of(STR, True), any_of(STR, INT), "strings and integers"),
+    "a type": (any_of(*consts("a"), STR), any_of(*consts("a")), '"a"'),
+    "a type, for a new value": (any_of(*consts("a"), STR), any_of(*consts("a", "b")), '"a" and "b"'),
+}
+
+
+@pytest.mark.parametrize(("wide", "narrow", "rest"), CATCH_ALLS.values(), ids=CATCH_ALLS)
+def test_a_catch_all_that_goes_or_comes_is_told_by_the_other_branches(wide, narrow, rest):
+    assert messages(diff(wide, narrow)) == [f"Now accepts only {rest}, in Root."]
+    assert messages(diff(narrow, wide)) == [f"No longer limited to {rest}, in Root."]
+
+
+@pytest.mark.parametrize(
+    ("note", "remark"),
+    [
+        ({"description": "The name. DEPRECATED since 3.1."}, " Was deprecated."),
+        ({"description": "The name.\n\n@deprecated Use the id."}, " Was deprecated."),
+        ({"description": "Replaces the deprecated title."}, ""),
+        ({"x-deprecated": True}, ""),
+        ({"deprecated": False}, " Was not deprecated."),
+    ],
+)
+def test_a_removal_does_not_deny_a_deprecation_in_other_words(note, remark):
+    report = diff(obj(name=STR | note), obj())
+    assert messages(report) == [f'The property "name" was removed, in Root.{remark}']
+
+
+@pytest.mark.parametrize("rest", [{}, {"unevaluatedProperties": False}])
+def test_a_name_that_is_too_costly_to_match_leaves_its_change_undecided(rest):
+    costly = {"patternProperties": {r"^(([a-z0-9]+-?)*)\1(?=b)$": STR}} | rest
+    name = "a" * 58 + "!"
+    (change,) = diff(obj(**{name: STR}) | costly, obj(**{name: INT}) | costly).changes
+    assert (change.level, change.undecided) == ("major", True)
+
+
+def test_a_list_that_is_cut_twice_still_counts_every_item():
+    (change,) = diff(enum(*range(40)), enum(*range(41))).changes
+    assert "Expected 0, 1, 2 or 37 more, found 40." in map(plain, notes(change, 3))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
-from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, say, series
+from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, plain, say, series
 from specmill.schema.values import Json, brief
 
 _LONGEST_CODE = 120
@@ -138,6 +138,13 @@ def shortened(span: Span, most: int) -> Span:
     if isinstance(span, Phrase):
         return Phrase(span.template, tuple(shortened(part, most) for part in span.parts))
     if isinstance(span, Series) and len(span.items) > most + 1:
-        rest = say(Join.MORE, Text(str(len(span.items) - most)))
+        rest = say(Join.MORE, Text(str(sum(map(_stands_for, span.items[most:])))))
         return Series((*span.items[:most], rest), span.between, span.last)
     return span
+
+
+def _stands_for(item: Span) -> int:
+    """How many things an item of a list counts for. The list may have been cut before."""
+    if isinstance(item, Phrase) and item.template == Join.MORE:
+        return int(plain(item.parts[0]))
+    return 1

@@ -63,6 +63,12 @@ class Branch:
         """The values that the branch lists, if it does."""
         return [value for part in self.view.parts for value in listed_values(part)]
 
+    def catches(self, other: "Branch") -> bool:
+        """Whether this is a nameless catch-all for the other: `{}`, or a bare type beside listed values."""
+        if self.ref or not self.view.is_only("type") or self.view.term is other.view.term:
+            return False
+        return self.view.term is self.view.term.logic.true or bool(other.values and not self.excludes(other))
+
     def label(self, tag: str | None = None, depth: int = 0) -> Span:
         """What a sentence calls the branch. `tag` is the property that tells it from its siblings."""
         view, tagged = self.view, self.tags.get(tag or "")
@@ -82,9 +88,10 @@ class Branch:
         if view.required:
             return say(Words.OBJECTS_WITH, shortened(all_of(map(code, view.required)), 3))
         # An array or a union may contain itself.
-        if depth < _DEEPEST_LABEL and view.is_only("type", "items"):
+        if depth < _DEEPEST_LABEL and view.is_only("type", "items", "minItems", "uniqueItems"):
             for item in view.children("items"):
                 return say(Words.ARRAYS_OF, Branch(view, [item]).label(depth=depth + 1))
+        if depth < _DEEPEST_LABEL and view.is_only("type"):
             kinds = [part["type"] for part, _ in view.written("type")]
             if len(kinds) == 1 and isinstance(kinds[0], str):
                 return KIND_WORDS.get(kinds[0], say(Words.NUMBERS))
@@ -174,6 +181,7 @@ def match_branches(
 ) -> dict[Branch, Branch]:
     """The branch of NEW that each branch of OLD became, where there is one."""
     match: dict[Branch, Branch] = {}
+    all_olds, all_news = olds, news
     keys: list[Callable[[Branch], object]] = [
         lambda branch: successors.get(branch.ref or "", branch.ref),
         lambda branch: branch.view.term,
@@ -192,6 +200,8 @@ def match_branches(
         )
 
     def likeness(a: Branch, b: Branch) -> float:
+        if _takes_in(a, b, all_news) or _takes_in(b, a, all_olds):
+            return 0
         common = a.likeness(b)
         # Among several, two types with different names are taken for one only if they are nearly the same.
         strangers = a.ref and b.ref and common < 0.75 and len(olds) + len(news) > 2
@@ -202,6 +212,13 @@ def match_branches(
 
 def _is_split(branch: Branch, others: list[Branch]) -> bool:
     """Whether a branch with no members to tell by could have become any of several others."""
-    if not branch.view.is_only(*keywords.ASSERTIONS - {"required"}):
-        return False
+    return branch.view.is_only(*keywords.ASSERTIONS - {"required"}) and _overlaps_several(branch, others)
+
+
+def _takes_in(branch: Branch, other: Branch, siblings: list[Branch]) -> bool:
+    """Whether `other` is one of several things that a catch-all covers, and so is not what it became."""
+    return branch.catches(other) and _overlaps_several(branch, siblings)
+
+
+def _overlaps_several(branch: Branch, others: Sequence[Branch]) -> bool:
     return len(list(islice((each for each in others if not branch.excludes(each)), 2))) > 1

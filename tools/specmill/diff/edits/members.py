@@ -7,11 +7,11 @@ from functools import partial
 from specmill.core.phrases import say
 from specmill.diff.edits.assertions import spelled
 from specmill.diff.edits.pairs import Declared, Edit, Loose, Observation, Pair, Route
-from specmill.diff.edits.views import LISTS, View
+from specmill.diff.edits.views import LISTS, View, possible_catch_alls
 from specmill.diff.sentences import Words, code, went
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
-from specmill.schema.nodes import MAPS, catch_alls, item_of, properties_of
+from specmill.schema.nodes import MAPS, item_of, properties_of
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
@@ -55,7 +55,7 @@ def _refuses(view: View, name: str) -> Term:
     """The property is there, with a value that the view does not allow."""
     nodes = [
         *view.properties.get(name, ()),
-        *(each for part in view.parts for each in catch_alls(part, name)),
+        *(each for part in view.parts for each in possible_catch_alls(part, name)),
     ]
     return view.side.logic.at(name, ~view.side.all(nodes))
 

@@ -136,14 +136,17 @@ def _unmatched_edits(
         return
     labels, outside = _labels(branches, others, tag), ~_any_of(pair, others)
     place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
-    for group in [[each] for each in branches] if len(branches) <= _MOST_JUDGED_APART else [branches]:
-        names, focus = all_of(labels[each] for each in group), _any_of(pair, group) & outside
-        nodes = [each.nodes[0] for each in group]
+    # What a catch-all covered has no name, so the sentence names the other side's branches.
+    by_others = any(each.catches(other) for each in branches for other in others)
+    together = by_others or len(branches) > _MOST_JUDGED_APART
+    for group in [branches] if together else [[each] for each in branches]:
+        names = all_of([each.label(tag) for each in others] if by_others else map(labels.__getitem__, group))
+        nodes, focus = [each.nodes[0] for each in group], _any_of(pair, group) & outside
         if lost:
-            words = say(Words.NO_LONGER_ACCEPTS, names)
+            words = say(Words.NOW_LIMITED if by_others else Words.NO_LONGER_ACCEPTS, names)
             yield Edit(words, place, former, lost=("alternatives-narrowed", focus), taken=nodes)
         else:
-            words = say(Words.NOW_ACCEPTS, names)
+            words = say(Words.NO_LONGER_LIMITED if by_others else Words.NOW_ACCEPTS, names)
             yield Edit(words, nodes[0].origin, gained=("alternatives-widened", focus), brought=nodes)
 
 

@@ -8,7 +8,8 @@ from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
-from specmill.schema.nodes import catch_alls, gather, item_of, listed_values, properties_of
+from specmill.schema.nodes import MAPS, catch_alls, gather, item_of, listed_values, properties_of
+from specmill.schema.patterns import PatternTooCostly
 
 UNIONS = ("anyOf", "oneOf")
 LISTS = ("items", "unevaluatedItems")
@@ -18,6 +19,14 @@ DECLARING = keywords.IN_PLACE - {"not", "if"}
 _ROUTING = {"$ref", "allOf"}
 _ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then", "else"}
 _ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
+
+
+def possible_catch_alls(node: Node, name: str) -> list[Node]:
+    """Like `catch_alls`, but where a pattern is too costly to match, all that might apply."""
+    try:
+        return catch_alls(node, name)
+    except PatternTooCostly:
+        return list(node.children({"patternProperties", *MAPS}))
 
 
 class SpotScope:
@@ -62,7 +71,7 @@ class SpotScope:
     def catch_alls(self, name: str) -> Iterator[Node]:
         """The schemas that a property falls under without being named."""
         for node in self.nodes:
-            yield from catch_alls(node, name)
+            yield from possible_catch_alls(node, name)
 
     def without(self, branches: Iterable[Node]) -> "SpotScope":
         """The scope in which these branches are known not to apply."""

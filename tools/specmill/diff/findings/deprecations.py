@@ -1,5 +1,6 @@
 """Says of something that was removed whether it had been deprecated, and since which release."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -16,6 +17,9 @@ from specmill.schema.values import identity
 
 Earlier: TypeAlias = tuple[str, Callable[[], Schema]]
 """The name of a release, and a function that reads its schema."""
+
+_SAYS_DEPRECATED = re.compile(r"(?:^|[.!:] +|[@(\[*])deprecated\b", re.IGNORECASE | re.MULTILINE)
+"""Before 2019-09 there was no keyword, so many schemas start a sentence of the description with the word."""
 
 
 class Deprecations:
@@ -37,11 +41,9 @@ class Deprecations:
         if any(marks) if verdict.edit.name is not None else all(marks):
             return replace(verdict, remarks=(self._since([set(each) for each in marks if each]),))
         is_named = verdict.effect == "removed" or any(map(_has_name, taken))
-        return (
-            replace(verdict, remarks=(say(Remark.WAS_NOT_DEPRECATED),))
-            if is_named and not any(marks)
-            else verdict
-        )
+        if is_named and not any(_mentions_deprecation(part) for each in parts for part in each):
+            return replace(verdict, remarks=(say(Remark.WAS_NOT_DEPRECATED),))
+        return verdict
 
     def _since(self, marks: list[set[Hashable]]) -> Phrase:
         since = None
@@ -62,11 +64,18 @@ def _has_name(branch: Node) -> bool:
     return bool(branch.ref or "const" in branch or "properties" in branch or "title" in branch)
 
 
+def _mentions_deprecation(node: Node) -> bool:
+    """In any words, or by a keyword such as `x-deprecated`. "Was not deprecated" could then be false."""
+    written = node.written if isinstance(node.written, dict) else {}
+    texts = [node.get("title", ""), node.get("description", ""), *(key for key in written if written[key])]
+    return any("deprecat" in text.lower() for text in texts)
+
+
 def _marks(schema: Schema) -> dict[int, Hashable]:
     """For each deprecated node, by its id, a key that is the same in every release."""
     return {
         id(node): (name, way_to(node, nodes[0]), node.ref, identity(listed_values(node)))
         for name, nodes in nodes_by_definition(schema).items()
         for node in nodes
-        if "deprecated" in node
+        if "deprecated" in node or _SAYS_DEPRECATED.search(node.get("description", ""))
     }

@@ -33,7 +33,7 @@ def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
 
     def list_key(group: list[Verdict]) -> Hashable:
         first = group[0]
-        if first.rule not in _LISTS:
+        if first.rule not in _LISTS or first.words.template in (Words.NOW_LIMITED, Words.NO_LONGER_LIMITED):
             return id(group)
         return _effects(first), frozenset(each.label for each in group if each.spot)
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from specmill.diff.edits.views import possible_catch_alls
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.translate import Translator
 from specmill.schema.examples import read_examples
 from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import catch_alls, item_of
+from specmill.schema.nodes import item_of
 from specmill.schema.values import Json, identity
 
 _MOST_SAMPLES = 5000
@@ -98,9 +99,8 @@ class ExampleParts:
             parts += (part for key, part in node.get("dependentSchemas", {}).items() if key in value)
             declared = node.get("properties", {})
             for key, member in value.items():
-                yield from (
-                    (each, member) for each in ([declared[key]] if key in declared else catch_alls(node, key))
-                )
+                describing = [declared[key]] if key in declared else possible_catch_alls(node, key)
+                yield from ((each, member) for each in describing)
         for index, member in enumerate(value if isinstance(value, list) else ()):
             item = item_of(node, index)
             if item is not None:

@@ -10,7 +10,7 @@ from specmill.diff.solver.terms import Term, TermLogic, magnitude
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import gather, tags_of
-from specmill.schema.patterns import matches
+from specmill.schema.patterns import PatternTooCostly, matches
 from specmill.schema.values import exact, identity
 
 _SIZED = {"Length": "string", "Items": "array", "Properties": "object"}
@@ -165,12 +165,20 @@ class Translator:
             for name in part.get("properties", ()):
                 names.setdefault(name, []).append(when)
         for name, conditions in names.items():
-            matched = [when for pattern, when in patterns if matches(pattern, name)]
+            matched = [when & self._name_matches(name, pattern) for pattern, when in patterns]
             yield logic.any([everything, *conditions, *matched, ~logic.at(name, refused)])
         for evaluated, covered in self._cases([(logic.pattern(key), when) for key, when in patterns]):
             yield logic.any(
                 [everything, evaluated, ~logic.some(self.other_names(names, ()) & ~covered, refused)]
             )
+
+    def _name_matches(self, name: str, pattern: str) -> Term:
+        """For an object that has the property. A match that is too costly is left to the solver to doubt."""
+        logic = self.logic
+        try:
+            return logic.true if matches(pattern, name) else logic.false
+        except PatternTooCostly:
+            return logic.some(logic.one_of_values([name]) & logic.pattern(pattern), logic.true)
 
     def _other_items(self, node: Node) -> Iterator[Term]:
         logic, refused = self.logic, ~self.term(node["unevaluatedItems"])

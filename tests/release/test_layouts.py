@@ -172,6 +172,25 @@ def test_with_tags_the_rest_of_the_repo_can_be_released_under_a_given_number(tmp
     assert git(root, "describe") == "v1.0.1"
 
 
+def test_with_tags_a_backport_follows_the_release_below_it(tmp_path, release):
+    root = settle(tagged(tmp_path, "v1.0.0", "v2.0.0"), {"job.json": schema(p0={}, **NOTE)})
+    assert errors(release("--version=1.1.0", "--format=json")) == ["version-not-higher"]
+    git(root, "checkout", "-b", "maintenance", "v1.0.0")
+    settle(root, {"job.json": schema(**NOTE)})
+    assert errors(release("--version=1.0.1", "--format=json")) == ["version-too-low"]
+    assert json.loads(release("--version=1.1.0", "--format=json").stdout)["bump"] == "minor"
+    assert not rules(root)
+
+    git(root, "checkout", "-")
+    assert rules(root) == ["version-not-frozen"]
+    assert release().exit_code == 0
+    assert [(each["name"], each.get("since")) for each in record(root)][1::2] == [
+        ("1.1.0", "1.0.0"),
+        ("2.1.0", "2.0.0"),
+    ]
+    assert not rules(root)
+
+
 def test_with_tags_a_released_page_links_to_the_sites_copy_of_the_schema(tmp_path, specmill, release):
     page = "docs/en/specification/draft/index.md"
     links = "# Rules\n\n[a](../../../../job.json) [b](../../../../generated/draft/schema.ts#L1)\n"

@@ -27,6 +27,7 @@ class _Announcement:
     version: Version
     """Whose files are attached, as the working tree has them."""
     is_candidate: bool = False
+    is_backport: bool = False
 
 
 def make_github_release(repo: Repo) -> str:
@@ -40,6 +41,8 @@ def make_github_release(repo: Repo) -> str:
     options = ["--verify-tag", "--title", found.title, "--notes-file", "-"]
     if found.is_candidate:
         options.append("--prerelease")
+    if found.is_backport:
+        options.append("--latest=false")
     command = [program, "release", "create", found.tag, *options, *_attachments(repo, found.version)]
     done = subprocess.run(
         command, cwd=repo.root, input=found.notes, encoding="utf-8", capture_output=True, check=False
@@ -58,7 +61,8 @@ def _announcement(repo: Repo) -> _Announcement:
         tag = release_tag(repo, release.name, release.number, release.date or "")
         if release.recorded and tag in at_head:
             version = repo.layout.require(DRAFT) if release.version.tag else release.version
-            return _Announcement(tag, release.label, _notes_of(repo, release), version)
+            text = _notes_of(repo, release)
+            return _Announcement(tag, release.label, text, version, is_backport=release is not releases[-1])
     trials = [
         (parse_version_name(name) or (), name, tag)
         for name, tag in candidates(repo).items()

@@ -70,6 +70,8 @@ def propose(
 ) -> ProposedRelease:
     """Unless `compare`, it makes no diff: a release that changed or went is no ground for one."""
     final = [release for release in releases if release.version.is_release]
+    if request.number and repo.layout.releases_are_tags:
+        final = _line_of(repo, final, request.number)
     draft = repo.layout.draft
     existing = None if draft else _newest_unrecorded(repo, final, request)
     schema = read_schema(existing.version if existing else repo.layout.require(DRAFT))
@@ -94,6 +96,15 @@ def propose(
         name = number
     revised = revised_pages(tree, schema, previous.name, name) if previous else ()
     return ProposedRelease(schema, name, number, date, tag, is_dated, previous, since, report, revised)
+
+
+def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:
+    """The releases that this number follows. A backport leaves out higher ones that its branch lacks."""
+    assert repo.checkout
+    lower = [each for each in releases if numbers.parts(each.number) <= numbers.parts(number)]
+    merged = repo.checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+    is_backport = lower and not any(each.version.tag in merged for each in releases[len(lower) :])
+    return lower if is_backport else releases
 
 
 def _compare(repo: Repo, previous: Release, schema: Schema) -> tuple[Release | None, Report]:

@@ -182,7 +182,7 @@ def test_with_tags_a_backport_follows_the_release_below_it(tmp_path, release):
     assert not rules(root)
 
     git(root, "checkout", "-")
-    assert rules(root) == ["version-not-frozen"]
+    assert set(rules(root)) == {"version-not-frozen"}
     assert release().exit_code == 0
     assert [(each["name"], each.get("since")) for each in record(root)][1::2] == [
         ("1.1.0", "1.0.0"),

@@ -317,3 +317,10 @@ def test_mark_as_human_clears_what_an_unfinished_import_says_of_a_machine(projec
     project.edit("docs/de/new.md", "# New", "# Neu")
     project.run("mark", "docs/de/new.md", "--human")
     assert not project.row("docs/de/new.md")["machine"]
+
+
+def test_an_entry_that_a_platform_filled_with_the_source_overwrites_nothing(project):
+    project.edit(SOURCE, LONG, LONGER)
+    project.export()
+    assert "entry-untranslated" in project.translate({LONGER: LONGER})
+    assert (project.body(), project.state()) == (GERMAN, "outdated")

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.facts.blocks import blocks_of
 from specmill.docs.languages import Language
+from specmill.docs.markdown.parse import parse
 from specmill.docs.tree import Tree
+from specmill.translations.compare.language import is_sentence
 from specmill.translations.exchange.choosing import any_language, unreadable
 from specmill.translations.exchange.entry_context import EntryContext, numbered_texts, wording_hash
 from specmill.translations.exchange.leftovers import leftover_findings
@@ -93,7 +96,7 @@ def _read_offers(
 ) -> tuple[dict[Language, dict[str, list[_Offer]]], list[Finding]]:
     """The entries by language and source."""
     offers: dict[Language, dict[str, list[_Offer]]] = defaultdict(lambda: defaultdict(list))
-    foreign, unconfirmed = [], []
+    foreign, unconfirmed, copies = [], [], []
     for entry in (entry for entry in po.entries if not entry.obsolete):
         context = EntryContext.read(entry.context)
         if not context:
@@ -101,9 +104,13 @@ def _read_offers(
             continue
         if entry.fuzzy and wording_hash(entry.translation) != context.exported:
             unconfirmed.append(entry)
+        language = any_language(tree, context.language)
+        if language.primary != tree.languages.base.primary and _is_filled_with_source(entry, context):
+            copies.append(entry)
+            continue
         for name, number in context.places:
-            offers[any_language(tree, context.language)][name].append(_Offer(entry, context, number))
-    if foreign and not offers:
+            offers[language][name].append(_Offer(entry, context, number))
+    if foreign and not (offers or copies):
         message = "No entry has the msgctxt that `specmill translations export` writes."
         fix = "Import a file that it wrote. A schema.po needs no import."
         raise SpecmillError(Finding("po-not-exported", message, path, fix=fix))
@@ -113,7 +120,21 @@ def _read_offers(
         message = f"Not imported: {len(unconfirmed):,} edited, from this entry on, but still fuzzy."
         fix = 'Remove `fuzzy` ("needs work") from those that are done.'
         findings.append(Finding("entry-fuzzy", message, path, unconfirmed[0].line, fix=fix, level="warning"))
+    if copies:
+        message = f"Not imported: {len(copies):,} filled with the source's own sentence, from this entry on."
+        fix = "Translate them. A sentence that is to stay as it is goes into the page by hand."
+        findings.append(
+            Finding("entry-untranslated", message, path, copies[0].line, fix=fix, level="warning")
+        )
     return offers, findings
+
+
+def _is_filled_with_source(entry: PoEntry, context: EntryContext) -> bool:
+    """Some platforms put the source's text into each entry that nobody has translated."""
+    given = wording_hash(entry.translation)
+    if given != wording_hash(entry.source) or given == context.exported:
+        return False
+    return any(is_sentence(block) for part in parse(entry.source) for block in blocks_of(part))
 
 
 def _take(

@@ -63,6 +63,13 @@ def test_a_changed_description_is_fuzzy_and_not_shown(translated, specmill, rele
     assert report(specmill)["languages"][0]["descriptions"]["fuzzy"] == 1
 
 
+def test_a_changed_description_is_found_by_its_words_in_a_file_without_places(translated, specmill):
+    edit(translated, PO, "#: Retry.max_attempts\n", "")
+    write_tree(translated, {"schema/draft/schema.json": schema("How often to try. Once.")})
+    specmill("translations", "update-po")
+    assert '#| msgid "How often to try."\nmsgid "How often to try. Once.' in (translated / PO).read_text()
+
+
 def test_machine_translation_is_recorded(translated, specmill):
     for options, machine in ((["--machine"], True), ([], True), (["--human"], False)):
         specmill("translations", "update-po", *options)

@@ -1,6 +1,6 @@
 """Brings the entries of `schema.po` in line with the descriptions, and loses no translation or comment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import po_error
 from specmill.translations.po.machine import machine_notes
 
+_ALIKE = 0.6
 _WAS = "Was: "
 """Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
 
@@ -48,16 +49,30 @@ def by_source(entries: Sequence[PoEntry]) -> dict[str, PoEntry]:
 
 def described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[str, PoEntry]:
     """The entry that each description should have. A description without a translation is offered the one
-    that stood in its place, as fuzzy."""
+    that stood in its place, as fuzzy, or else that of a like description that is gone."""
     known = by_source(entries)
     translated = [entry for entry in entries if entry.translation and not entry.obsolete]
     by_place = {place: entry for entry in reversed(translated) for place in entry.references}
+    gone = {entry: set(entry.source.split()) for entry in translated if entry.source not in descriptions}
     result = {}
     for text, places in descriptions.items():
         entry = _tidied(known.get(text) or PoEntry(text), places)
         before = next(filter(None, map(by_place.get, places)), None)
+        # Tools such as `msgcat --no-location` drop the places, and a renamed type changes them.
+        before = before or (None if text in known else _most_alike(text, gone))
         result[text] = _offered(entry, _tidied(before, places)) if before and not entry.translation else entry
     return result
+
+
+def _most_alike(text: str, candidates: Mapping[PoEntry, set[str]]) -> PoEntry | None:
+    """The entry that shares the most words with `text`. Each candidate comes with those of its source."""
+    words = set(text.split())
+
+    def shared(entry: PoEntry) -> float:
+        return len(words & candidates[entry]) / len(words | candidates[entry])
+
+    best = max(candidates, key=shared, default=None)
+    return best if best and shared(best) >= _ALIKE else None
 
 
 def _tidied(entry: PoEntry, places: list[str]) -> PoEntry:

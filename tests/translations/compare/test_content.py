@@ -8,6 +8,7 @@ from specmill.docs.facts.section import section_facts
 from specmill.docs.languages import Language
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
+from specmill.translations.compare import content
 from specmill.translations.compare.writing import Writing
 from tests.support import PROJECT, write_tree
 from tests.translations import samples
@@ -66,6 +67,7 @@ FAULTS = [
     ("`status_url`", "etwas", "warning", "inline-code-missing", 3),
     ("@link Reply", "@link Antwort", "error", "type-link-changed", 3),
     ("{@link Reply}", "Meldung", "error", "type-link-missing", 3),
+    ("{@link Reply}", "Reply", "error", "type-link-missing", 3),
     ("NICHT (MUST NOT)", "(MAY)", "error", "keyword-changed", 5),
     ("(SHOULD)", "(MUST)", "error", "keyword-changed", 6),
     (" (MUST NOT)", "", "warning", "keyword-missing", 5),
@@ -263,5 +265,39 @@ def test_the_quick_look_at_a_section_misses_no_foreign_block():
 
 def test_a_faithful_page_is_not_parsed_a_second_time(tmp_path, monkeypatch):
     monkeypatch.setattr(Page, "parts", property(lambda page: pytest.fail(f"{page.name} was parsed again")))
+    monkeypatch.setattr(content, "parse", lambda *_: pytest.fail("A section was parsed again"))
     assert problems_in(tmp_path, samples.FILES) == []
     assert problems_in(tmp_path, FILES | {PAGE: GERMAN.replace("Warten", "Wait")}, PAGE) == []
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "rule"),
+    [
+        ("Use `def` or `async def`.", "Nimm oder `async def`.", "inline-code-missing"),
+        (
+            "Set `me`.\n\nWait.\n\nThen read `me`.",
+            "Setze `me`.\n\nWarte.\n\nLies dann.",
+            "inline-code-missing",
+        ),
+        ("Set `me`.\n\nThen read `me`.", "Setze `me`.\n\nLies es dann.", None),
+        ("1. Wait a while\n2. Ask again", "1. Eine Weile warten\n2.", "paragraph-missing"),
+        # The link's definition stands in another section.
+        (
+            "See [it][a].\n\n# B\n\n[a]: https://a.org",
+            "Siehe [da][a].\n\n# C\n\n[a]: https://b.org",
+            "url-changed",
+        ),
+    ],
+)
+def test_a_loss_is_not_hidden_by_what_stands_elsewhere(tmp_path, english, german, rule):
+    files = {"docs/en/a.md": f"# Use\n\n{english}\n", PAGE: f"# Gebrauch\n\n{german}\n"}
+    assert [found for _, found, _ in problems_in(tmp_path, files, PAGE)] == [rule] * bool(rule)
+
+
+def test_active_content_in_a_description_is_an_error(tmp_path):
+    entry = '# specmill-ignore active-content: Safe.\nmsgid "A name."\nmsgstr "Ein [Name](javascript:run)."\n'
+    schema = {"$defs": {"A": {"description": "A name."}}}
+    write_tree(tmp_path, FILES | {"schema/draft/schema.json": schema, "docs/de/schema.po": entry})
+    assert [(each.rule, each.line) for each in checked(tmp_path) if each.level == "error"] == [
+        ("active-content", 2)
+    ]

@@ -17,13 +17,16 @@ CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", 
 """The requirement words that are English only: OPTIONAL, for one, is German too."""
 
 _NOT_TEXT = ("```", *INCLUDES)
-_PARAGRAPH = re.compile(r"\n(?!#+ | *- |\||:::|///)[^\w\n]*+\w")
+_PARAGRAPH = re.compile(r"\n(?!#+ |\||:::|///)[^\w\n]*+\w")
 
 
 class Facts(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What `section_facts` finds."""
+
     literals: str
     """The section's literals as written, and a checksum of each JSON block: sorted, one to a line."""
     paragraphs: int
+    """How many of its paragraphs and list items have words."""
     keywords: int
     """How many of the `CORE_KEYWORDS` it has."""
     ascii_length: int
@@ -40,6 +43,7 @@ def text_lengths(prose: str) -> tuple[int, int]:
 
 
 def section_facts(part: Part) -> Facts:
+    """Those of one section."""
     texts = [text for _, text in part.units if not text.startswith(_NOT_TEXT)]
     prose, literals = take_apart("\n".join(["", *texts]))
     literals += [

@@ -59,7 +59,7 @@ def wrong_languages(
         script = script_of(block.prose)
         if script in quoted:
             continue
-        is_copy = block.text in source_texts and _is_sentence(block)
+        is_copy = block.text in source_texts and is_sentence(block)
         is_english = script == ENGLISH and languages.source.language.primary == "en"
         if (is_copy or is_english) and not languages.is_one_language:
             yield block, WrongLanguage("untranslated", "warning")
@@ -71,8 +71,9 @@ def wrong_languages(
             yield block, WrongLanguage("wrong-script", "warning" if unsure else "error")
 
 
-def _is_sentence(block: Block) -> bool:
-    """Names, titles and the text of links have few words in lower case, and may stay as they are."""
+def is_sentence(block: Block) -> bool:
+    """Whether a copy of the block is untranslated text. Names, titles and the text of links have few words in
+    lower case, and may stay as they are."""
     text = _LINK_TEXT.sub(" ", block.text) if block.prose else ""
     plain_words = len(_WORD.findall(text))
     return plain_words >= COPIED_WORDS or (

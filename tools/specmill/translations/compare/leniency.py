@@ -68,6 +68,8 @@ class Leniency:
             return not self.languages.carries_keywords
         if self.kind == "number" and numerals.is_small(numerals.number_value(lost)):
             return True
+        if self.kind == "reference":
+            return ("reference", lost) in self.own.literals
         # A sentence may say "it" for a word that has just been named.
         is_repeated_word = lost in self.just_named and lost.isalpha() and lost.islower()
         if self.kind == "code" and (lost in _TYPE_WORDS or is_repeated_word):

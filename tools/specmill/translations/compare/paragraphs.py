@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from specmill.docs.facts.blocks import Block
+from specmill.docs.facts.blocks import Block, BlockKind
 from specmill.docs.sections.align import Distance, align
 from specmill.translations.compare.writing import LanguagePair
 
@@ -39,20 +39,22 @@ def pair_blocks(theirs: Sequence[Block], own: Sequence[Block], languages: Langua
     ]
 
 
-def lost_paragraphs(pairs: Sequence[BlockPair], languages: LanguagePair) -> Iterator[int]:
-    """The index of each pair whose source paragraph has no translation, and was not joined to another."""
-    counts = [sum(_is_paragraph(pair[side]) for pair in pairs) for side in (0, 1)]
-    if counts[0] <= counts[1]:
+def lost_paragraphs(
+    pairs: Sequence[BlockPair], languages: LanguagePair, kinds: Collection[BlockKind]
+) -> Iterator[int]:
+    """The index of each pair whose source block, of one of the `kinds`, has no translation and was not joined
+    to another."""
+
+    def counts(block: Block | None) -> bool:
+        return bool(block and block.kind in kinds)
+
+    if sum(counts(theirs) - counts(own) for theirs, own in pairs) <= 0:
         return
     for start, end in _unpaired_runs(pairs):
         run = [theirs for theirs, _ in pairs[start:end] if theirs]
         neighbours = [*pairs[max(0, start - 1) : start], *pairs[end : end + 1]]
         if not any(_is_joined(run, neighbour, languages) for neighbour in neighbours):
-            yield from (index for index in range(start, end) if _is_paragraph(pairs[index][0]))
-
-
-def _is_paragraph(block: Block | None) -> bool:
-    return bool(block and block.kind == "paragraph")
+            yield from (index for index in range(start, end) if counts(pairs[index][0]))
 
 
 def _unpaired_runs(pairs: Sequence[BlockPair]) -> Iterator[tuple[int, int]]:

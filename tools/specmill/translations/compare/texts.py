@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from specmill.core.findings import Level
-from specmill.docs.facts.blocks import Block, blocks_of, take_apart
+from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
 from specmill.docs.markdown.document import Part
 from specmill.translations.compare.json_values import json_problems
 from specmill.translations.compare.language import wrong_languages
@@ -33,6 +33,10 @@ def shortness(wanted: float, found: float) -> Level | None:
     )
 
 
+def _empty_items(parts: Sequence[Part]) -> int:
+    return sum(not item.text for part in parts for item in part.items)
+
+
 class TextPair:
     """`lines` are those of the translation's file, and `index` is the place of the source's section."""
 
@@ -47,6 +51,9 @@ class TextPair:
         self._languages, self._lines, self._index = languages, lines, index
         self._first_line, self._last_line = own[0].line, own[-1].last_line
         self._codes = [[code for part in side for code in part.codes] for side in (theirs, own)]
+        # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
+        has_empty_item = _empty_items(own) > _empty_items(theirs)
+        self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if has_empty_item else ["paragraph"]
         self._theirs, self._own = (
             [block for part in side for block in blocks_of(part)] for side in (theirs, own)
         )
@@ -59,7 +66,9 @@ class TextPair:
         yield from foreign
         pairs = pair_blocks(self._theirs, self._own, self._languages)
         short = None if foreign else shortness(self._wanted, self._found)
-        lost = [self._lost(pairs, index) for index in lost_paragraphs(pairs, self._languages)]
+        lost = [
+            self._lost(pairs, index) for index in lost_paragraphs(pairs, self._languages, self._may_be_lost)
+        ]
         if short and len(lost) != 1:
             yield self._too_short(short)
         elif short:

@@ -170,11 +170,11 @@ def test_a_descriptor_asks_callers_to_outlast_a_restart(serve, discovery, shutdo
 
 
 @pytest.mark.parametrize("by_url", [True, False])
-def test_a_call_waits_for_a_server_beyond_the_skills_own_timeout(monkeypatch, by_url):
+def test_a_call_waits_for_a_server_beyond_the_skills_own_timeout(monkeypatch, caplog, by_url):
     monkeypatch.setattr("skill_sharing.client.invocation.GRACE_SECONDS", 0)
     document = descriptor("http://127.0.0.1:1", {"retry": None, "timeout_ms": 1000})
     restarting = error("ENDPOINT_UNREACHABLE", retry={"suggested_delay_ms": 1, "max_attempts": 2})
-    back_at, refusals = time.monotonic() + 1.2, [httpx.Response(503, json=restarting)]
+    back_at, refusals = time.monotonic() + 2, [httpx.Response(503, json=restarting)]
 
     def answer(request):
         if time.monotonic() < back_at:
@@ -187,6 +187,7 @@ def test_a_call_waits_for_a_server_beyond_the_skills_own_timeout(monkeypatch, by
         assert (
             client.invoke("http://127.0.0.1:1/skill" if by_url else sdk.Skill.trusted(document)).output == 1
         )
+    assert caplog.messages == ["127.0.0.1:1 cannot be reached. Waiting, in case it is restarting."]
 
 
 @pytest.mark.parametrize(

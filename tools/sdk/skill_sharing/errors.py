@@ -121,6 +121,9 @@ class NotConnectedError(EndpointUnreachableError):
 class ServerDownError(NotConnectedError):
     """Nothing listens at the address, as during a restart."""
 
+    server = "The server"
+    """Its host and port, for the log. A whole URL may hold an execution's id."""
+
 
 class VersionIncompatibleError(SkillSharingError):
     code = "VERSION_INCOMPATIBLE"

@@ -1,10 +1,12 @@
 """One HTTP exchange, with the very address that was checked or through a proxy, within a limit of size."""
 
+import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypedDict
 
 import httpx
@@ -31,6 +33,7 @@ from skill_sharing.errors import (
 MAX_REPLY_BYTES = 16 * 2**20
 CONNECT_SECONDS = 5
 
+_UNPACKED_IN_PLACE = 2**15
 _DNS_SECONDS = 30
 _REMEMBERED_HOSTS = 64
 _IDLE_CONNECTIONS = 64
@@ -125,14 +128,21 @@ class Connections:
                 async with aclosing(response):
                     body = await self._read(response, url)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            kind = NotConnectedError if _is_lasting(error) else ServerDownError
-            way = f" through the proxy {shown(self._proxy.url)}" if self._proxy else ""
-            raise kind(f"Cannot connect to {shown(url)}{way}: {str(error) or 'timed out'}.") from None
+            raise self._not_connected(url, error) from None
         except (httpx.TransportError, ssl.SSLError) as error:
             # The library's own message may quote a header.
             message = f"The reply from {shown(url)} broke off ({type(error).__name__})."
             raise EndpointUnreachableError(message) from None
         return Reply(url, zone, response.status_code, response.headers, body)
+
+    def _not_connected(self, url: httpx.URL, cause: httpx.TransportError) -> NotConnectedError:
+        way = f" through the proxy {shown(self._proxy.url)}" if self._proxy else ""
+        message = f"Cannot connect to {shown(url)}{way}: {str(cause) or 'timed out'}."
+        if _is_lasting(cause):
+            return NotConnectedError(message)
+        error = ServerDownError(message)
+        error.server = url.netloc.decode() + way
+        return error
 
     async def aclose(self) -> None:
         while self._idle:
@@ -174,10 +184,13 @@ class Connections:
         async for chunk in response.stream:
             body += chunk
             self._require_small(body, url)
-        if not body:
-            return b""
+        codings = response.headers.get("content-encoding")
+        if not (body and codings):
+            return bytes(body)
+        unpack = partial(decompress, bytes(body), codings, self._max_bytes)
         try:
-            unpacked = decompress(bytes(body), response.headers.get("content-encoding", ""), self._max_bytes)
+            # A stream of very many members takes seconds, which must not hold up other calls or a deadline.
+            unpacked = await asyncio.to_thread(unpack) if len(body) > _UNPACKED_IN_PLACE else unpack()
         except ValueError as error:
             raise InvalidReplyError(f"The reply from {shown(url)} cannot be decompressed: {error}.") from None
         self._require_small(unpacked, url)

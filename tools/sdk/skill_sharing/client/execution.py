@@ -108,8 +108,13 @@ class Execution:
     async def _submit(self, message: Mapping[str, Any]) -> InvocationResponse:
         request = invocation_request(self.skill, message)
         reply = await same_origin_redirects(request, self._send)
-        self.execution_id = named_execution(reply)
-        return self._read(reply)
+        try:
+            response = self._read(reply)
+        except SkillSharingError:
+            self.execution_id = named_execution(reply)
+            raise
+        self.execution_id = response.execution_id
+        return response
 
     async def _send(self, unsigned: httpx.Request) -> Reply:
         """Sends the request, and once more if it is refused for a token that can be renewed."""

@@ -1,6 +1,7 @@
 """When and how soon a request is sent again."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ RECONNECT_SECONDS = 30
 _SHORTEST_DELAY = 0.01
 _FIRST_RECONNECT_DELAY = 0.05
 _LONGEST_RECONNECT_DELAY = 1
+_QUIET_SECONDS = 1
+
+logger = logging.getLogger("skill_sharing")
 
 
 def to_seconds(milliseconds: float) -> float:
@@ -71,16 +75,21 @@ class Retry:
     async def run(self, attempt: Callable[[], Awaitable[T]], deadline: Deadline) -> T:
         """Raises the last error at once if the next wait would pass the deadline."""
         now = asyncio.get_running_loop().time
-        began = now()
+        began, has_warned = now(), False
         # Counted apart, so that a server which is back and asks for patience gets all that it asks for.
         failures: Counter[str] = Counter()
         while True:
             try:
                 return await attempt()
             except SkillSharingError as error:
-                delay = self._delay(error, failures, now() - began) if self.allowed(error) else None
+                waited = now() - began
+                delay = self._delay(error, failures, waited) if self.allowed(error) else None
                 if delay is None or not deadline.make_room(delay):
                     raise
+                # A mistyped port looks like a restart, so a long wait says what it is for.
+                if isinstance(error, ServerDownError) and waited > _QUIET_SECONDS and not has_warned:
+                    logger.warning("%s cannot be reached. Waiting, in case it is restarting.", error.server)
+                    has_warned = True
             await asyncio.sleep(delay)
 
     def _delay(self, error: SkillSharingError, failures: Counter[str], waited: float) -> float | None:

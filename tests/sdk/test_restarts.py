@@ -214,6 +214,32 @@ def test_the_wait_for_a_server_has_an_end(options, timeout, cause, most):
     assert caught.value.retryable and not caught.value.may_have_run and 1 <= len(attempts) <= most
 
 
+@pytest.mark.parametrize(
+    ("retry", "refusals", "outcome"),
+    [
+        ({"max_attempts": 2, "backoff_ms": 3_600_000}, 3, 1),
+        ({"max_attempts": 2, "backoff_ms": 50}, 1000, "ENDPOINT_UNREACHABLE"),
+        ({"max_attempts": 1, "backoff_ms": 3_600_000}, 1, "ENDPOINT_UNREACHABLE"),
+    ],
+)
+def test_a_descriptors_retry_says_how_long_a_closed_port_is_tried(monkeypatch, retry, refusals, outcome):
+    monkeypatch.setattr("skill_sharing.client.retry._LONGEST_RECONNECT_DELAY", 0.01)
+    attempts = count()
+
+    def answer(request):
+        if next(attempts) < refusals:
+            raise httpx.ConnectError("refused")
+        return httpx.Response(200, json=state("completed", output=1))
+
+    skill = sdk.Skill.trusted(descriptor("http://127.0.0.1:1", {"retry": retry}))
+    with sdk.InvocationClient(transport=httpx.MockTransport(answer)) as client:
+        try:
+            got = client.invoke(skill).output
+        except sdk.SkillSharingError as caught:
+            got = caught.code
+    assert got == outcome
+
+
 @pytest.mark.parametrize("framework", [Starlette, FastAPI])
 def test_a_mounted_provider_finishes_its_work_at_shutdown(tmp_path, client, framework, caplog):
     provider, started = Provider("Test", database=tmp_path / "a.db"), threading.Event()

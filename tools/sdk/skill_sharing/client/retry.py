@@ -22,6 +22,7 @@ RECONNECT_SECONDS = 30
 _SHORTEST_DELAY = 0.01
 _FIRST_RECONNECT_DELAY = 0.05
 _LONGEST_RECONNECT_DELAY = 1
+_MOST_DOUBLINGS = 40
 _QUIET_SECONDS = 1
 
 logger = logging.getLogger("skill_sharing")
@@ -105,7 +106,11 @@ class Retry:
             rule, attempts, first = "own", min(self.attempts, Retry.attempts), self.first_delay
         else:
             rule, attempts, first = "own", self.attempts, self.first_delay
+        first = max(first, _SHORTEST_DELAY)
+        delay = first * 2.0 ** failures[rule]
+        if isinstance(error, ServerDownError) and delay > _LONGEST_RECONNECT_DELAY:
+            # A closed port is spared nothing by long waits, so their time is spent in short ones.
+            all_delays = first * (2 ** (min(max(attempts, 1), _MOST_DOUBLINGS) - 1) - 1)
+            return _LONGEST_RECONNECT_DELAY if waited < all_delays else None
         failures[rule] += 1
-        if failures[rule] >= attempts:
-            return None
-        return max(max(first, _SHORTEST_DELAY) * 2.0 ** (failures[rule] - 1), asked)
+        return max(delay, asked) if failures[rule] < attempts else None

@@ -268,3 +268,12 @@ def test_a_repo_without_translations_has_an_empty_report(tmp_path, specmill, fil
     write_tree(tmp_path, files)
     assert report(specmill, "--min-complete", "100")["pages"] == []
     assert specmill("translations", "diff").stdout == "0 of 0 pages outdated.\n"
+
+
+def test_a_link_that_the_source_had_broken_too_is_no_error_once_its_section_is_gone(tmp_path, specmill):
+    write_tree(tmp_path, FILES)
+    edit(tmp_path, SOURCE, "megabyte", "[megabyte](gone.md)")
+    edit(tmp_path, PAGE, "メガバイト", "[メガバイト](gone.md)")
+    assert specmill("translations", "mark", PAGE).exit_code == 0
+    edit(tmp_path, SOURCE, "[megabyte](gone.md)", "megabyte")
+    assert [problem["level"] for problem in row_for(specmill)["problems"]] == ["warning"]

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from specmill.docs.links import Links, is_external
 from specmill.docs.markdown.document import PageLink
+from specmill.docs.outline import Section
 from specmill.docs.page import Page
-from specmill.docs.record import link_hash
+from specmill.docs.record import link_hash, short_hash
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
@@ -51,7 +52,7 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
             for link, problem in _not_inherited(links, page, broken, source, theirs):
                 if _lags(links, page, link):
                     yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
-                elif moved_on and _worked_when_marked(page, link):
+                elif moved_on and (_worked_when_marked(page, link) or _is_as_marked(page, section)):
                     yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
                 else:
                     yield problem
@@ -100,6 +101,11 @@ def _lags(links: Links, page: Page, link: PageLink) -> bool:
 def _worked_when_marked(page: Page, link: PageLink) -> bool:
     """Without a record there is no telling, and the translator has the benefit of the doubt."""
     return not page.record or link_hash(link.target) in page.record.links
+
+
+def _is_as_marked(page: Page, section: Section) -> bool:
+    """The mark took such a section with its links, even one that was broken in the source too."""
+    return bool(page.record and short_hash(section) in page.record.translated)
 
 
 def _lost(

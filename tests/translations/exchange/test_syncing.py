@@ -199,3 +199,13 @@ def test_a_page_that_was_never_marked_follows_a_rename(empty):
     empty.run("sync")
     assert not (empty.root / PAGE).exists()
     assert (empty.root / "docs/de/manual.md").read_text() == GERMAN
+
+
+def test_a_heading_that_stands_in_for_its_translation_is_still_asked_for(project):
+    new = "docs/de/more.md"
+    project.write({SOURCE: INTRO + FIND + LIMITS, "docs/en/more.md": f"# Trouble\n{ERRORS}"})
+    commit_all(project.root)
+    project.run("sync")
+    assert (project.row(new)["changed"], project.to_do()) == (["Trouble"], [("Trouble", "", None)])
+    project.translate({"Trouble": "Ärger"})
+    assert (project.body(new), project.state(new)) == (f"# Ärger\n{FEHLER}", "current")

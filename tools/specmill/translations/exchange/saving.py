@@ -170,7 +170,10 @@ def _record(
             # The sections may have moved, and the record must say where they are.
             rebuilt = [each.old_stamp.hash for each in plan.sections if each.old_stamp and each.rebuilt]
             is_recorded = record(old_stamps, edited=rebuilt, force=True).marked
-    elif vouched:
+    elif is_sound and not plan.page and (vouched or plan.lenders):
+        # Without a record, a heading that stands in for its translation would pass for a name.
+        is_recorded = record(stamps).marked
+    if vouched and not (needs_record or is_finished):
         yield from (each for each in rows_of(tree, [page])[0].findings if each.level == "error")
     if machine and not (is_recorded or page.machine):
         write_atomically(page.path, set_entry(page.data, page.path, _MACHINE_KEY, f"{_MACHINE_KEY}: true\n"))

@@ -132,13 +132,17 @@ class PagePlan:
         return [each for each in left if not (self.is_marked and each.is_unchanged and not each.borrowed)]
 
     def confirmed(self, vouched: bool) -> frozenset[str]:
-        """What the record keeps of the imported texts in unfinished sections, so that none is asked twice."""
+        """What the record keeps of the finished texts in unfinished sections, so that none is asked twice."""
+
+        def is_confirmed(section: SectionPlan, text: Segment) -> bool:
+            was = section.base and section.base.confirms(text.source, text.translation)
+            return bool(text.edited or was or not self.page)
+
         return frozenset(
             pair_hash(text.source, text.translation)
             for each in self.unfinished(vouched)
             for text in each.texts
-            if text.state == "done"
-            and (text.edited or (each.base and each.base.confirms(text.source, text.translation)))
+            if text.state == "done" and is_confirmed(each, text)
         )
 
     def old_stamps(self) -> list[Stamp]:

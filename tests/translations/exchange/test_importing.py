@@ -198,7 +198,7 @@ def test_a_page_is_translated_over_several_imports(empty):
     empty.export()
     empty.translate({"Guide": "Anleitung", LONG: LANG}, "--machine")
     commit_all(empty.root)
-    assert (empty.state(), empty.row()["machine"]) == ("unverified", True)
+    assert (empty.state(), empty.row()["machine"]) == ("outdated", True)
     left = {
         "The guide": "Die: Anleitung",
         INTRO.split("\n")[2]: EINLEITUNG.split("\n")[2],
@@ -324,3 +324,30 @@ def test_an_entry_that_a_platform_filled_with_the_source_overwrites_nothing(proj
     project.export()
     assert "entry-untranslated" in project.translate({LONGER: LONGER})
     assert (project.body(), project.state()) == (GERMAN, "outdated")
+
+
+def test_a_sentence_that_lives_on_in_a_longer_paragraph_is_offered_there(project):
+    longer = f"Keep it small, since consumers fetch it before each and every call that they make. {LONG}"
+    project.edit(SOURCE, LONG, f"{LONG}\n\nIt is cached.")
+    project.edit(PAGE, "Im Deutschen sagt man auch Obergrenze.", "Er wird zwischengespeichert.")
+    project.start({})
+    project.edit(SOURCE, f"{LONG}\n\nIt is cached.", f"Three rules apply.\n\nIt is cached.\n\n{longer}")
+    assert project.to_do() == [("Three rules apply.", "", None), (longer, LANG, LONG)]
+
+
+def test_only_code_with_something_to_translate_is_offered(project):
+    blocks = ["```sh\ncurl --fail 'https://example.org/#top'\n```", "```sh\nls  # the skills\n```"]
+    project.edit(SOURCE, LONG, "\n\n".join([LONG, *blocks]))
+    assert [source for source, _, _ in project.to_do("--code")] == blocks[1:]
+    assert "1 text of 1 page" in project.run("export", "--lang", "de", "--to-do", "--code", "--out", "out.po")
+
+
+def test_a_paragraph_is_wrapped_as_most_of_the_source_is_and_not_inside_a_link(project):
+    line = "word " * 13 + "end"
+    project.edit(SOURCE, LONG, "\n".join([f"{line} {line}", *[line] * 10, "[Done](concepts.md)"]))
+    ((source, _, _),) = project.to_do()
+    link = "[die vielen guten Begriffe hier](concepts.md)"
+    project.translate({source: f"{'Wort ' * 12}{link} {'Wort ' * 160}"})
+    lines = project.body().splitlines()
+    assert any(link in each for each in lines)
+    assert max(len(each) for each in lines if "Wort" in each and link not in each) <= len(line)

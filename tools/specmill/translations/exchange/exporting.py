@@ -1,5 +1,6 @@
 """Writes a language's pages as one PO file."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from specmill.translations.exchange.plan.pieces import Segment
 from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_translator
-from specmill.translations.exchange.text.wording import likeness, text_key, words_of
+from specmill.translations.exchange.text.wording import is_taken_up, likeness, text_key, words_of
 from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, new_po
 
@@ -26,6 +27,12 @@ _COMMENT = """\
 Pages for `specmill translations import`. Each text is Markdown: keep its code, and the targets of its links.
 Fill in the empty entries. Correct the fuzzy ones, and remove their flag. Leave each msgctxt as it is."""
 _MOST_NEAR = 20
+# A diagram or plain text, a comment, or two words in a string.
+_WORDS_IN_CODE = re.compile(
+    r"""\A[`~]+\ *(?:mermaid|te?xt|markdown|md|html)?\s*\n|(?:(?<!\S)(?:\#|//|--|;)\ |/\*|<!--)\W*+\w|\"\"\"
+    |["'](?:[^\W\d_][^\s"']*+\ ){1,50}+[^\W\d_]""",
+    re.X,
+)
 _KIND_NAMES = {"row": "cell", "html": "HTML", "title": "page title", "description": "page description"}
 
 
@@ -71,11 +78,13 @@ def export_pages(
             fix = "Run `specmill translations sync`."
             findings.append(Finding("needs-sync", message, plan.path, fix=fix, level="notice"))
     po = new_po(language.tag, "pages", _COMMENT)
+    sources: set[str] = set()
     for entry, places in merged.values():
         if not (to_do and entry.is_translated):
+            sources.update(name for name, _ in places)
             context = EntryContext(tuple(places), language.tag, entry.fuzzy, wording_hash(entry.translation))
             po.entries.append(replace(entry, context=str(context)))
-    return Export(po, len(pages), findings)
+    return Export(po, len(sources), findings)
 
 
 def _offer_near_matches(plans: Iterable[PagePlan], exported: Iterable[PagePlan]) -> None:
@@ -92,7 +101,7 @@ def _offer_near_matches(plans: Iterable[PagePlan], exported: Iterable[PagePlan])
         share, source, translation = max(
             ((likeness(was, text.source), was, own) for was, own in near), default=(0, "", "")
         )
-        if share >= EDITED:
+        if share >= EDITED or is_taken_up(source, text.source):
             text.state, text.previous, text.translation = "fuzzy", source, translation
 
 
@@ -142,9 +151,8 @@ def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, i
 
 
 def _is_new_code(block: WrittenBlock, text: Segment) -> bool:
-    return text.needs_work or (
-        block.kind == "code" and text.standing is None and text.state == "done" and not text.lender
-    )
+    is_copied = block.kind == "code" and text.standing is None and text.state == "done" and not text.lender
+    return text.needs_work or (is_copied and bool(_WORDS_IN_CODE.search(text.source)))
 
 
 def _surroundings(section: SectionPlan) -> tuple[str, ...]:

@@ -93,8 +93,10 @@ def _page_plan(tree: Tree, texts: SourceTexts, language: Language, row: Row, nam
 
 def _wrap_width(document: Document) -> int | None:
     paragraphs = [block.written.split("\n") for block in document.blocks if block.family[0] == "paragraph"]
-    widest = max((len(line) for lines in paragraphs for line in lines[:-1] if " " in line), default=0)
-    return widest if widest >= _NARROWEST_WRAP else None
+    widths = sorted(len(line) for lines in paragraphs for line in lines[:-1] if " " in line)
+    # A line with a long link sticks out, so the widest tenth does not count.
+    width = widths[-1 - len(widths) // 10] if widths else 0
+    return width if width >= _NARROWEST_WRAP else None
 
 
 def _arrivals(needs: Iterable[Need]) -> dict[str, set[str]]:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from specmill.docs.sections.align import Distance, align
 from specmill.docs.sections.align import Pair as IndexPair
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import likeness
+from specmill.translations.exchange.text.wording import is_taken_up, likeness
 
 Change = tuple[WrittenBlock | None, WrittenBlock | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
@@ -19,6 +19,7 @@ _REWORDED = 0.3
 _OPTIONAL_GAP = 0.05
 _CLOSE = 0.1
 _LONGEST_SLIDE = 20
+_MOST_RIVALS = 100
 
 
 def compare_blocks(
@@ -38,6 +39,7 @@ def compare_blocks(
     steps = SequenceMatcher(None, old_keys, new_keys, autojunk=len(new) > 2000).get_opcodes()
     removed = {key for tag, a, b, _, _ in steps if tag != "equal" for key in old_keys[a:b]}
     moved = removed & {key for tag, _, _, a, b in steps if tag != "equal" for key in new_keys[a:b]}
+    arrived = [block.body for tag, _, _, a, b in steps if tag != "equal" for block in new[a:b]]
 
     def edits(before: Sequence[WrittenBlock], after: Sequence[WrittenBlock]) -> list[Change]:
         def cost(i: int, j: int) -> float:
@@ -45,9 +47,10 @@ def compare_blocks(
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
                 return _NEVER
             shared = likeness(was.body, now.body)
-            took_its_place = (
-                len(before) == len(after) == 1 or shared >= _REWORDED or now.family[0] != "paragraph"
+            is_only = len(before) == len(after) == 1 and not any(
+                is_taken_up(was.body, each) for each in arrived[:_MOST_RIVALS] if each != now.body
             )
+            took_its_place = is_only or shared >= _REWORDED or now.family[0] != "paragraph"
             is_edit = shared >= EDITED or now.kind == "heading" or (took_its_place and not is_known(now))
             return 1.9 * (1 - shared) if is_edit else _NEVER
 

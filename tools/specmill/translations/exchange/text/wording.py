@@ -7,6 +7,7 @@ from functools import lru_cache
 from specmill.core.files import digest
 from specmill.docs.markdown.spacing import UNSPACED, squeeze
 
+_FEWEST_TO_TELL = 6
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
 _TARGET = re.compile(
     rf"""{_CODE_SPAN}|\\.
@@ -23,7 +24,7 @@ _SOFT_BREAK = re.compile(r"(?<![\\ ]) ?\n\s*+")
 _UNSPACED_BREAK = re.compile(rf"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # A line that starts with a letter cannot start a block.
-_SAFE_BREAK = re.compile(rf"({_CODE_SPAN}|<[^<>]*+>)|(?<=[^\s\\]) (?=`?[^\W\d_])")
+_SAFE_BREAK = re.compile(rf"({_CODE_SPAN}|<[^<>]*+>|\[[^\[\]]*+\])|(?<=[^\s\\]) (?=`?[^\W\d_])")
 
 
 def link_spans(text: str) -> list[tuple[int, int]]:
@@ -67,6 +68,12 @@ def likeness(first: str, second: str) -> float:
     """The share of their words that two texts of one language have in common, from 0 to 1."""
     one, other = _tokens(first), _tokens(second)
     return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def is_taken_up(old: str, new: str) -> bool:
+    """Whether most words of a sentence live on in another text, which may be much longer."""
+    words = set(words_of(old))
+    return len(words) >= _FEWEST_TO_TELL and len(words & _tokens(new)) >= 0.7 * len(words)
 
 
 def unwrapped(text: str) -> str:

@@ -10,7 +10,6 @@ import msgspec
 from babel.numbers import format_decimal
 
 from specmill.core.files import digest
-from specmill.core.workers import run_jobs
 from specmill.docs.record import TOP
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
 from specmill.site.pages.body import Body, make_body
@@ -21,7 +20,7 @@ from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.planning import Site
 from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
-from specmill.translations.report import LanguageReport, PageReport, language_report
+from specmill.translations.report import LanguageReport, PageReport, StatusReport
 
 WORDS_TEMPLATE = "assets/specmill/site.pot"
 """Where the site serves the list of its own words."""
@@ -81,7 +80,8 @@ class Dashboards:
         tree, store = self._site.tree, self._site.store
         reports = {tag: store.get(key, LanguageReport) for tag, key in self.store_keys.items()}
         unknown = [language for language in tree.languages.others if not reports[language.tag]]
-        for report in run_jobs([partial(language_report, tree, each, with_edits=True) for each in unknown]):
+        # In one process, since the languages share what is read of the sources and of git.
+        for report in StatusReport(tree, unknown, with_edits=True).languages if unknown else ():
             reports[report.tag] = store.put(self.store_keys[report.tag], report)
         return {tag: report for tag, report in reports.items() if report}
 

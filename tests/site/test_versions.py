@@ -89,3 +89,14 @@ def test_a_draft_under_another_name_is_also_at_draft(tmp_path):
     build(tmp_path, {"specmill.toml": settings, "schema/next/schema.json": schema()})
     assert "This is a draft." in article(tmp_path, "schema/next/")
     assert "../../schema/next/" in Tags(text(tmp_path, "schema/draft/")).values("href")
+
+
+def test_a_specification_kept_as_one_page_for_each_version_has_a_menu(tmp_path):
+    names = ("2025-01-10", "2025-06-01", "draft", "2.1", "overview")
+    files = {f"docs/en/specification/{name}.md": "# Delivery\n" for name in names}
+    built = build(tmp_path, files | {"docs/en/index.md": "[Read it](specification/latest/)\n"})
+    assert menu(tmp_path, "specification/2025-01-10/") == ["2025-06-01 (latest)", "Draft", "2025-01-10"]
+    assert "supersedes version 2025-01-10" in article(tmp_path, "specification/2025-01-10/")
+    assert menu(tmp_path, "specification/2.1/") == []
+    assert "../../specification/2025-06-01/" in Tags(text(tmp_path, "specification/latest/")).values("href")
+    assert built.findings == []

@@ -1,12 +1,12 @@
-"""The versions of the specification, which are the folders of `specification/`, and their schemas."""
+"""The versions of the specification, each a folder or a page in `specification/`, and their schemas."""
 
 from collections.abc import Iterable
 
-from specmill.docs.names import version_of
+from specmill.docs.names import stem, version_of
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version_names import DATE, parse_version_name
 
 
 def is_draft(repo: Repo, folder: str | None) -> bool:
@@ -16,10 +16,19 @@ def is_draft(repo: Repo, folder: str | None) -> bool:
 
 def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
     """The versions that the pages of these names belong to: oldest first, and the draft last."""
-    folders = set(filter(None, map(version_of, names)))
+    folders = set(filter(None, (version_of(name) or _version_in_one_page(repo, name) for name in names)))
     numbered = [(parsed, folder) for folder in folders if (parsed := parse_version_name(folder))]
     drafts = [folder for folder in folders if is_draft(repo, folder) and not parse_version_name(folder)]
     return [*(folder for _, folder in sorted(numbered)), *sorted(drafts)]
+
+
+def _version_in_one_page(repo: Repo, name: str) -> str | None:
+    """A page such as `specification/2025-01-10.md`. A bare number, as in `2.1.md`, may be a chapter's."""
+    version = version_of(f"{stem(name)}/") if name.count("/") == 1 else None
+    if not version:
+        return None
+    is_spelled_out = DATE.fullmatch(version) or version.startswith("v") or is_draft(repo, version)
+    return version if is_spelled_out or repo.layout.find(version) else None
 
 
 def latest_of(versions: list[str]) -> str:

@@ -49,7 +49,7 @@ class VersionList:
 
 
 def specification_list(repo: Repo, page_names: Iterable[str]) -> VersionList:
-    """The folders of `specification/` that hold these pages."""
+    """The versions that these pages belong to."""
     names = specification_versions(repo, page_names)
 
     def state(name: str) -> VersionState:

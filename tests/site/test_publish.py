@@ -7,7 +7,9 @@ from specmill.core.findings import Refusal, SpecmillError
 from specmill.repo.root import Repo
 from specmill.site.output import MANIFEST, write_manifest
 from specmill.site.publish.commit import publish
+from specmill.site.publish.refusals import require_committed
 from tests.release import protocol
+from tests.site.repos import article, build
 from tests.support import commit_all, git, read_tree, write_tree
 
 
@@ -223,3 +225,25 @@ def test_a_theme_above_the_protocols_folder_gives_no_ignored_file(root, specmill
     commit_all(write_tree(root, files | {".gitignore": "*.pem"}))
     assert specmill("site", "publish", repo=root / "p").exit_code == 0
     assert {"a.css", "key.pem"} & {*git(root, "ls-tree", "--name-only", "gh-pages").split()} == {"a.css"}
+
+
+def test_a_snippet_is_published_only_from_a_committed_file_or_one_that_the_settings_name(root, monkeypatch):
+    monkeypatch.chdir(root)
+    names = ("public", "ignored", "generated", "link", ".git/config", "new")
+    files = {
+        "mkdocs.yml": "site_name: A\ntheme: material\nmarkdown_extensions: [pymdownx.snippets]\n",
+        "specmill.toml": '[site]\ninclude-ignored = ["generated"]\n',
+        ".gitignore": "ignored\ngenerated\nsite\n",
+        "docs/en/index.md": "".join(f'-8<- "{name}"\n\n' for name in names),
+        "public": 'PUBLIC\n\n-8<- "ignored"\n',
+    }
+    (root / "link").symlink_to("ignored")
+    commit_all(write_tree(root, files | {"ignored": "SECRET", "generated": "GENERATED"}))
+    built = build(root, {"new": "NEW"})
+    content = article(root, "/")
+    assert all(word in content for word in ("PUBLIC", "GENERATED", "NEW"))
+    assert "SECRET" not in content and "remote.git" not in content
+    left_out = {each.message.split()[2] for each in built.findings if each.level == "warning"}
+    assert left_out == {"ignored,", "link,", ".git/config,"}
+    with pytest.raises(Refusal, match=r"uncommitted changes:\n +new"):
+        require_committed(Repo(root), built.state)

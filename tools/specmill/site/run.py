@@ -44,6 +44,7 @@ def run_build(
         logged = [finding for page in site.pages() for finding in state.files[page.dest].findings]
     else:
         written, logged = state.pages, backend.build_whole(content)
+        state.included = sorted(content.included)
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}
     site.store.keep_only({*site.store_keys(), *content.store_keys()})

@@ -36,6 +36,8 @@ class BuildState(msgspec.Struct):
     findings: list[Finding] = []
     pages: int = 0
     ignored_pages: list[Path] = []
+    included: list[Path] = []
+    """The files that pages took snippets from."""
     has_address: bool = False
     is_whole: bool = False
     """Whether something that may read any file took part, so that every page was built."""

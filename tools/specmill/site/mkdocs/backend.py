@@ -30,7 +30,7 @@ class Backend:
         plugin = self._config.plugins["specmill"]
         assert isinstance(plugin, SpecmillPlugin)
         self._plugin = plugin
-        has_snippets = any(b"--8<--" in page.data for pages in tree.pages.values() for page in pages.values())
+        has_snippets = any(b"-8<-" in page.data for pages in tree.pages.values() for page in pages.values())
         self._opaque = opaque_parts(self._config, has_snippets)
         self.is_incremental = not self._opaque
         """Whether single pages can be written. If not, use `build_whole`."""

@@ -1,8 +1,10 @@
 """The site's pages as MkDocs sees them."""
 
+import logging
 import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from markupsafe import escape
@@ -12,6 +14,7 @@ from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
 from specmill.docs.markdown.frontmatter import split_page
+from specmill.repo.root import Repo
 from specmill.site.output import on_disk
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.content import Content
@@ -23,6 +26,7 @@ from specmill.site.plan.navigation import Item
 
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
+_log = logging.getLogger("mkdocs.plugins.specmill")
 
 
 class Converter:
@@ -43,12 +47,25 @@ class Converter:
         body = self.content.site.store.get(self.content.body_key(page), Body) or self.body(page, text, meta)
         return body.html, meta
 
-    def _may_include(self, name: str, snippet: str) -> bool:
-        """A translation may include what its source does, and Markdown, but no key or the like."""
-        source = self.content.site.tree.sources.get(name)
-        named = re.compile(rf"""(?<![^\s"']){re.escape(snippet)}(?![^\s"':])""")
-        is_markdown = snippet.endswith(".md") and "//" not in snippet
-        return is_markdown or bool(source and named.search(source.data.decode(errors="replace")))
+    def _may_include(self, page: SitePage, snippet: str, file: Path | None) -> bool:
+        """Only the project's files are included. A translation gets Markdown, and what its source names."""
+        site = self.content.site
+        if page.document and page.document.language != site.base.language:
+            source = site.tree.sources.get(page.name)
+            named = re.compile(rf"""(?<![^\s"']){re.escape(snippet)}(?![^\s"':])""")
+            is_markdown = file and snippet.endswith(".md")
+            if not (is_markdown or (source and named.search(source.data.decode(errors="replace")))):
+                return False
+        if not file:
+            return True
+        if _is_private(site.repo, file):
+            _log.warning(
+                f"{page.name} includes {snippet}, which git ignores or does not hold, so it is left out. "
+                "To publish a generated file, name it in `include-ignored` under [site]."
+            )
+            return False
+        self.content.included.add(file)
+        return True
 
     def body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         store, key = self.content.site.store, self.content.body_key(page)
@@ -58,14 +75,20 @@ class Converter:
     def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
         if not page.document:
             return self.content.generated_body(page)
-        is_source = page.document.language == self.content.site.base.language
         content, toc = self._markdown.convert(
             text,
             mdx=page.document.path.suffix.lower() == ".mdx",
-            may_include=None if is_source else partial(self._may_include, page.name),
+            may_include=partial(self._may_include, page),
         )
         excluded = isinstance(search := meta.get("search"), dict) and search.get("exclude")
         return make_body(content, toc, searchable=not excluded)
+
+
+def _is_private(repo: Repo, file: Path) -> bool:
+    """A file outside the checkout is not, since only `base_path` in mkdocs.yml can lead there."""
+    if not (repo.checkout and file.is_relative_to(repo.checkout.root)):
+        return False
+    return not (repo.files.belongs(file) and repo.files.real(file).is_relative_to(repo.checkout.root))
 
 
 class PlannedFile(File):

@@ -28,6 +28,8 @@ class Content:
         self.site = site
         self.linker = Linker(site)
         self.findings: list[Finding] = []
+        self.included: set[Path] = set()
+        """The files that pages took snippets from."""
         self._trees = {tag: folder_tree(site, edition) for tag, edition in site.editions.items()}
         self.navigations = {
             tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()

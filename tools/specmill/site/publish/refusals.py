@@ -38,6 +38,7 @@ def require_committed(repo: Repo, built: BuildState | None = None) -> None:
     if built:
         questions = (question.partition(" ") for reads in built.schema_reads.values() for question in reads)
         paths += {Path(path) for asked, _, path in questions if asked == "read"}
+        paths += built.included
     if built and built.is_whole:
         paths += set(checkout.paths("ls-files", "-z")).intersection(repo.files.uncommitted([repo.root]))
     for finding in repo.files.uncommitted_findings(

@@ -1,8 +1,10 @@
 """Python-Markdown, with the checks' parser in place of its own."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any, cast
 
 from markdown import Markdown
@@ -27,6 +29,13 @@ _PARAGRAPH_IN_A_LINE_OF_TEXT = re.compile(
 _RESERVED = re.compile(f"[{STX}{ETX}\r\ufdd0-\ufdef]")
 _MARKDOWN_ATTRIBUTE = re.compile(rf"(<\w++[^<>]*?){ASKS_FOR_MARKDOWN.pattern}")
 
+MayInclude = Callable[[str, Path | None], bool]
+"""Judges a snippet by its name in the page, and by its file. One from the web has no file."""
+
+
+def _anything(name: str, file: Path | None) -> bool:
+    return True
+
 
 class HtmlConverter:
     def __init__(self, extensions: Sequence[str], settings: Settings) -> None:
@@ -39,22 +48,25 @@ class HtmlConverter:
         markdown.preprocessors.register(_NoPlaceholders(markdown), "normalize_whitespace", 30)
         markdown.preprocessors.deregister("html_block")
         _keep_text_in_braces(markdown)
-        self._may_include: Callable[[str], bool] | None = None
+        self._may_include: MayInclude = _anything
         if "snippet" in markdown.preprocessors:
             self._guard_snippets(markdown.preprocessors["snippet"])
 
     def _guard_snippets(self, snippets: Any) -> None:
         find, download = snippets.get_snippet_path, snippets.download
 
-        def allows(name: str) -> bool:
-            return not self._may_include or self._may_include(name)
+        def allowed_file(name: str) -> str | None:
+            file: str | None = find(name)
+            return (
+                file if file and self._may_include(name, Path(os.path.normpath(Path.cwd() / file))) else None
+            )
 
-        snippets.get_snippet_path = lambda name: find(name) if allows(name) else None
-        snippets.download = lambda url: download(url) if allows(url) else []
+        snippets.get_snippet_path = allowed_file
+        snippets.download = lambda url: download(url) if self._may_include(url, None) else []
         snippets.download.cache_clear = download.cache_clear
 
     def convert(
-        self, text: str, *, mdx: bool = False, may_include: Callable[[str], bool] | None = None
+        self, text: str, *, mdx: bool = False, may_include: MayInclude = _anything
     ) -> tuple[str, list[Any]]:
         """The HTML of a page's body, and its headings as Python-Markdown's `toc_tokens`.
 

@@ -28,6 +28,8 @@ def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
     }
     for name in new.properties | new_loose | old.properties | old_loose:
         before, after = old.properties.get(name, []), new.properties.get(name, [])
+        if not (pair.rough or name in old_loose or name in new_loose) and _is_same_leaf(before, after):
+            continue
         was, stays = old.scope.declares(name), new.scope.declares(name)
         route = partial(
             Route,
@@ -49,6 +51,14 @@ def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
     if not pair.rough:
         yield from _required(pair)
     yield from _unnamed(pair)
+
+
+def _is_same_leaf(before: list[Node], after: list[Node]) -> bool:
+    """Most properties are simple and unedited, and walking into each would only cost time."""
+    if len(before) != 1 or before != after or before[0].ref or list(before[0].children()):
+        return False
+    # Python takes 1 for True, so the two are compared as text.
+    return repr(before[0].written) == repr(after[0].written)
 
 
 def _refuses(view: View, name: str) -> Term:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import TypeAlias
 
 from specmill.core.phrases import Code, Phrase, Span, plain, say
@@ -70,9 +71,10 @@ class ChangeWriter:
         misleads = (
             first.level == "major" and first.compatibility == "backward" and not isinstance(lost, Witness)
         )
-        return lost, witnesses.best(
-            verdicts, lost=False
-        ) if "receivers" in first.breaks and not misleads else None
+        gained = (
+            witnesses.best(verdicts, lost=False) if "receivers" in first.breaks and not misleads else None
+        )
+        return lost, gained
 
     def _affected(self, verdicts: list[Verdict], only_if_lost: bool) -> tuple[str, ...]:
         owners = dict.fromkeys(each.owner for each in verdicts)
@@ -87,18 +89,22 @@ class ChangeWriter:
         # A place inside a standard metaschema has no file of its own.
         if not (place and place.file):
             place = new.types.get(verdict.type_name, new.root).origin
-        file = os.path.relpath((place.file or new.files[0]).path, new.files[0].path.parent)
         return ChangeSite(
             verdict.type_name or None,
             next(iter(verdict.path), None),
             verdict.pointer,
-            file.replace(os.sep, "/"),
+            _name_beside((place.file or new.files[0]).path, new.files[0].path),
             place.line or 1,
             verdict.path,
             verdict.effect,
             verdict.label,
             verdict.words if is_folded else None,
         )
+
+
+@cache
+def _name_beside(file: Path, first_file: Path) -> str:
+    return os.path.relpath(file, first_file.parent).replace(os.sep, "/")
 
 
 def _doubts(

@@ -218,7 +218,8 @@ class TermLogic:
             if term.kind == kind and term.op != "kind":
                 return term
             return self.true if term.positive == (term.kind == kind) else self.false
-        if (term, kind) not in self._restricted:
+        restricted = self._restricted.get((term, kind))
+        if restricted is None:
             if term.op == "ref":
                 restricted = self.restrict(term.body, kind)
             else:
@@ -230,7 +231,7 @@ class TermLogic:
                         break
                 restricted = join(parts)
             self._restricted[term, kind] = restricted
-        return self._restricted[term, kind]
+        return restricted
 
 
 def size_bounds(atoms: Iterable[Term]) -> tuple[int, float]:

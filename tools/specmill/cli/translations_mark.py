@@ -10,7 +10,7 @@ from specmill.docs.sections.changes import compare_sections
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.lock import records_lock
 from specmill.translations.status.conflicts import settle_conflict
-from specmill.translations.status.marking import Marking, mark_pages, settle
+from specmill.translations.status.marking import Marking, mark_pages, pair_with_source
 from specmill.translations.status.remarking import before_fix, current_before
 from specmill.translations.status.selection import select_pages, select_source
 
@@ -35,7 +35,7 @@ def mark(
         if source:
             chosen = select_source(tree, source, given_path(source), [page.path for page in pages])
             for page in pages:
-                settle(tree, page, chosen)
+                pair_with_source(tree, page, chosen)
         markings = mark_pages(tree, pages, force=force, machine=machine, unchanged=unchanged)
     _finish(markings, conflicts, output_format)
 

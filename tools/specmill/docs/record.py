@@ -16,6 +16,8 @@ KEY = "translation_record"
 FORMAT = 1
 TRANSLATED_FROM = "translated_from"
 """The front matter's key for a mark that is made by hand. Its value is a `fingerprint`."""
+MACHINE_TRANSLATED = "machine_translated"
+"""The front matter's key that says so of a page without a record."""
 TOP = "(top of the page)"
 ABSENT = "-"
 """In `Record.translated`, a section that the translation did not have."""

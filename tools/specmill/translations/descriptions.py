@@ -17,6 +17,8 @@ from specmill.translations.status.inspector import inspector_of
 
 
 class DescriptionsReview(msgspec.Struct, frozen=True):
+    """What `review_descriptions` finds."""
+
     path: str
     """Of the PO file, from the repo's root. It need not exist."""
     coverage: Coverage | None

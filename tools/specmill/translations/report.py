@@ -53,6 +53,8 @@ class PageReport(msgspec.Struct, frozen=True):
 
 
 class LanguageReport(msgspec.Struct, frozen=True):
+    """The totals of one language, with a row for each of its pages."""
+
     tag: str
     preparing: bool
     summary: Summary

@@ -9,6 +9,9 @@ from collections.abc import Callable, Sequence
 Pair = tuple[int | None, int | None]
 """An index into each sequence. None where a member of the other has no partner."""
 
+NEVER = 3.0
+"""A cost above that of leaving both members without a partner."""
+
 _SLACK = 4
 _TIE = 1e-6
 _MOST_CELLS = 400_000

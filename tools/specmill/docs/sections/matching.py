@@ -20,6 +20,8 @@ _MOST_PAIRS = 10_000
 
 
 class Match(NamedTuple):
+    """A section of the source, and the one that translates it."""
+
     slot: Slot | None
     """None for a section that only the translation has."""
     own: int | None

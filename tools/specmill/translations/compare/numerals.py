@@ -28,6 +28,7 @@ def number_value(written: str) -> str:
 
 
 def is_small(value: str) -> bool:
+    """Whether a `number_value` is one that translators often spell out."""
     return len(value) <= 2 and int(value) <= SPELLED_UP_TO
 
 

@@ -5,15 +5,13 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from specmill.docs.facts.blocks import Block, BlockKind
-from specmill.docs.sections.align import Distance, align
+from specmill.docs.sections.align import NEVER, Distance, align
 from specmill.translations.compare.writing import LanguagePair
 
 BlockPair = tuple[Block | None, Block | None]
 """A block of the source and its translation. Either may be missing."""
 
 _SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*\s|$)|[。！？：；।؟]")
-_NEVER = 3.0
-"""A cost above that of leaving both blocks without a partner."""
 
 
 def pair_blocks(theirs: Sequence[Block], own: Sequence[Block], languages: LanguagePair) -> list[BlockPair]:
@@ -27,7 +25,7 @@ def pair_blocks(theirs: Sequence[Block], own: Sequence[Block], languages: Langua
     def cost(i: int, j: int) -> float:
         kinds = {theirs[i].kind, own[j].kind}
         if len(kinds) > 1 and kinds != {"paragraph", "item"}:
-            return _NEVER
+            return NEVER
         literals = set(theirs[i].literals), set(own[j].literals)
         unshared = len(literals[0] ^ literals[1]) / (len(literals[0] | literals[1]) + 1)
         length = min(1.0, abs(math.log(found[j] / wanted[i])))

@@ -16,6 +16,8 @@ _RULE_AND_REASON = re.compile(r"\s+([a-z-]+)\s*[:：]\s*\S")
 
 
 class Silencer(NamedTuple):
+    """One comment that asks to silence a finding."""
+
     line: int
     text: str
     """What follows the keyword."""

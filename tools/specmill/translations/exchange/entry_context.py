@@ -13,13 +13,15 @@ from specmill.core.files import digest
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Segment
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import text_key, unwrapped
+from specmill.translations.exchange.text.running_text import text_key, unwrapped
 
 _CONTEXT = re.compile(r"((?:[^|]+#[0-9]{1,9} \| )+)([\w-]+) (fuzzy )?([0-9a-f]{8})")
 
 
 @dataclass(frozen=True)
 class EntryContext:
+    """What one `msgctxt` says. `str` writes it."""
+
     places: tuple[tuple[str, int], ...]
     """The name of each source, and which of its texts with these words is meant, counting from 1."""
     language: str

@@ -11,15 +11,15 @@ from specmill.docs.tree import Tree
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
 from specmill.translations.exchange.entry_context import EntryContext, numbered_texts, wording_hash
-from specmill.translations.exchange.plan.earlier import SourceTexts
+from specmill.translations.exchange.plan.block_pairs import EDITED
 from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.lining import EDITED
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Segment
 from specmill.translations.exchange.plan.settling import settle
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_translator
-from specmill.translations.exchange.text.wording import is_taken_up, likeness, text_key, words_of
+from specmill.translations.exchange.text.running_text import is_taken_up, likeness, text_key, words_of
 from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, new_po
 
@@ -38,6 +38,8 @@ _KIND_NAMES = {"row": "cell", "html": "HTML", "title": "page title", "descriptio
 
 @dataclass(frozen=True)
 class Export:
+    """A PO file that is ready to be written, and the number of pages that it has entries of."""
+
     po: PoFile
     pages: int
     findings: list[Finding]

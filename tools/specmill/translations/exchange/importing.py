@@ -17,15 +17,15 @@ from specmill.translations.compare.language import is_sentence
 from specmill.translations.exchange.choosing import any_language, unreadable
 from specmill.translations.exchange.entry_context import EntryContext, numbered_texts, wording_hash
 from specmill.translations.exchange.leftovers import leftover_findings
-from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.pieces import Segment
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.saving import Rewrite, Saved, rewrites, save
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_page
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.wording import text_key
+from specmill.translations.exchange.text.running_text import text_key
 from specmill.translations.po.entry import PoEntry
 from specmill.translations.po.file import PoFile, read_po
 

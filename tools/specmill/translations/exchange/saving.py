@@ -9,7 +9,7 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp, quoted
+from specmill.docs.record import MACHINE_TRANSLATED, Stamp, quoted
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.root import Repo
@@ -18,8 +18,6 @@ from specmill.translations.exchange.plan.rendering import planned_blocks, render
 from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.status.marking import record_page
 from specmill.translations.status.states import rows_of
-
-_MACHINE_KEY = "machine_translated"
 
 
 @dataclass
@@ -35,6 +33,8 @@ class Saved:
 
 @dataclass(frozen=True)
 class Rewrite:
+    """A planned page, ready to be written."""
+
     plan: PagePlan
     data: bytes | None
     """The page's new content. None for an orphan whose text has all moved to other pages."""
@@ -176,9 +176,11 @@ def _record(
     if vouched and not (needs_record or is_finished):
         yield from (each for each in rows_of(tree, [page])[0].findings if each.level == "error")
     if machine and not (is_recorded or page.machine):
-        write_atomically(page.path, set_entry(page.data, page.path, _MACHINE_KEY, f"{_MACHINE_KEY}: true\n"))
+        write_atomically(
+            page.path, set_entry(page.data, page.path, MACHINE_TRANSLATED, f"{MACHINE_TRANSLATED}: true\n")
+        )
     elif machine is False and page.machine:
-        write_atomically(page.path, set_entry(page.path.read_bytes(), page.path, _MACHINE_KEY, None))
+        write_atomically(page.path, set_entry(page.path.read_bytes(), page.path, MACHINE_TRANSLATED, None))
 
 
 def _is_behind(stamps: Sequence[Stamp], now: Sequence[Stamp], plan: PagePlan) -> bool:

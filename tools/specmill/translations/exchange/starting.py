@@ -9,9 +9,9 @@ from specmill.docs.languages import Language
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.saving import Saved, rewrites, save
 from specmill.translations.status.selection import is_within, select_pages
 

@@ -11,11 +11,11 @@ from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
 from specmill.translations.exchange.leftovers import leftover_findings
 from specmill.translations.exchange.plan.assigning import can_move
-from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.saving import Rewrite, advances, rewrites
-from specmill.translations.exchange.text.wording import text_key, words_of
+from specmill.translations.exchange.text.running_text import text_key, words_of
 
 
 def plan_sync(

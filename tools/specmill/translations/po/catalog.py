@@ -16,6 +16,8 @@ from specmill.translations.po.merging import by_source, described, without_repea
 
 @dataclass(frozen=True)
 class Coverage:
+    """How many of the descriptions one language has translated."""
+
     total: int
     translated: int
     fuzzy: int
@@ -71,11 +73,6 @@ def machine_descriptions(repo: Repo, language: Language) -> set[str]:
     """The descriptions that readers see in a machine's translation."""
     entries, by_machine = _read(repo, language)
     return by_machine & _shown(entries).keys()
-
-
-def is_machine_translated(repo: Repo, language: Language) -> bool:
-    """Whether readers see any description in a machine's translation."""
-    return bool(machine_descriptions(repo, language))
 
 
 def coverage(repo: Repo, language: Language, descriptions: Descriptions) -> Coverage:

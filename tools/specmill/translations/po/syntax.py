@@ -21,6 +21,8 @@ _FIELDS = re.compile(r"(msgctxt )?msgid (msgstr|msgid_plural( msgstr\[[0-9]+\])+
 
 
 class PoSyntaxError(ValueError):
+    """The text is not a PO file, for a cause at `line`."""
+
     def __init__(self, cause: str, line: int) -> None:
         super().__init__(cause)
         self.line = line

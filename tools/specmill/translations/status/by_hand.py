@@ -28,6 +28,8 @@ _UNKNOWN_HASH = "0" * 12
 
 
 class HandMark(NamedTuple):
+    """What `read_hand_mark` finds."""
+
     baseline: Sequence[Stamp] | None
     """The source as the page translates it, or None if the line counts for nothing."""
     problems: tuple[Problem, ...] = ()
@@ -84,9 +86,9 @@ def _mark_before(tree: Tree, page: Page, source: Page) -> _Mark | None:
     """What the page's line follows: the lines that it has replaced, after the record or, without one, after
     the page's last commit that had no line. None if nothing is known."""
     record, history = page.record, history_of(tree)
-    mark = record and _Mark(
-        record.sections, record.translated or translation_at_mark(tree, page, record.sections)
-    )
+    mark = None
+    if record:
+        mark = _Mark(record.sections, record.translated or translation_at_mark(tree, page, record.sections))
     if not history or history.checkout.is_shallow:
         return mark
     signed = []

@@ -12,6 +12,8 @@ from specmill.translations.compare.wording import Feedback
 
 
 class Clearing(NamedTuple):
+    """What a mark comes to."""
+
     baseline: tuple[Stamp, ...]
     """The source as the page now translates it: new where a change is cleared, and old elsewhere."""
     untouched: list[Match]

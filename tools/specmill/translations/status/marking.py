@@ -7,7 +7,15 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
-from specmill.docs.record import ABSENT, TRANSLATED_FROM, Record, Stamp, stamps, with_record
+from specmill.docs.record import (
+    ABSENT,
+    MACHINE_TRANSLATED,
+    TRANSLATED_FROM,
+    Record,
+    Stamp,
+    stamps,
+    with_record,
+)
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
 from specmill.translations.compare.copies import is_copy
@@ -72,7 +80,7 @@ def record_page(
     return _record(inspector_of(tree), page, baseline, force, machine, edited, confirmed)
 
 
-def settle(tree: Tree, page: Page, source: Page) -> None:
+def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
     """Pairs a translation with the source that its translator names."""
     declared = tree.source_index.named(page.outline.declared_source, page.language, page.name)
     if declared and declared != source.name:
@@ -163,7 +171,7 @@ def _record(
         if has_hand_mark(page):
             data = set_entry(data, page.path, TRANSLATED_FROM, None)
         if machine is False and page.machine:
-            data = set_entry(data, page.path, "machine_translated", None)
+            data = set_entry(data, page.path, MACHINE_TRANSLATED, None)
     except SpecmillError as error:
         return _refusal(page, "the record cannot be written.", "Repair that first.", [error.finding])
     if data != page.data:

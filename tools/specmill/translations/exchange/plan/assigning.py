@@ -8,7 +8,7 @@ from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.translations.exchange.plan.bitext import TranslatedSection, signature
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import likeness
+from specmill.translations.exchange.text.running_text import likeness
 
 _SAME_SECTION = 0.5
 """A section that has kept this share of its blocks is the same one, under any heading."""

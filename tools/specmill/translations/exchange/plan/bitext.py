@@ -10,10 +10,10 @@ from typing import NamedTuple
 from specmill.docs.page import Page
 from specmill.docs.record import Stamp, short_hash
 from specmill.translations.compare.copies import SENTENCE_WORDS
-from specmill.translations.exchange.plan.earlier import SourceTexts
-from specmill.translations.exchange.plan.lining import compare_blocks, pair_translation
+from specmill.translations.exchange.plan.block_pairs import compare_blocks, pair_translation
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import pair_hash, text_key, words_of
+from specmill.translations.exchange.text.running_text import pair_hash, text_key, words_of
 from specmill.translations.status.marking import at_last_mark
 from specmill.translations.status.states import Row
 
@@ -24,6 +24,8 @@ _BEGUN_AS_COPY = 0.05
 
 
 class BlockPair(NamedTuple):
+    """A block of the source and its translation."""
+
     source: WrittenBlock | None
     """None for a block that only the translation has."""
     own: WrittenBlock | None
@@ -34,6 +36,8 @@ class BlockPair(NamedTuple):
 
 @dataclass(eq=False)
 class TranslatedSection:
+    """A section of a translation, with all that is known of what it was made from."""
+
     page: Page
     blocks: list[WrittenBlock]
     stamp: Stamp | None = None

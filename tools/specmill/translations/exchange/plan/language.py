@@ -14,14 +14,14 @@ from specmill.translations.exchange.plan.bitext import (
     read_translation,
     signature,
 )
-from specmill.translations.exchange.plan.earlier import SourceTexts
 from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Comparer
 from specmill.translations.exchange.plan.renames import followed_name, rows_by_source
+from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import Document, WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.wording import words_of
+from specmill.translations.exchange.text.running_text import words_of
 from specmill.translations.status.states import Row
 
 _NARROWEST_WRAP = 60

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.bitext import TranslatedSection
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import text_key, words_of
+from specmill.translations.exchange.text.running_text import text_key, words_of
 
 
 class Known(NamedTuple):
+    """One text of a source with one of its translations."""
+
     source: str
     translation: str
     section: TranslatedSection
@@ -21,6 +23,8 @@ class Known(NamedTuple):
 
 
 class Memory:
+    """A translation memory, learnt from sections whose blocks are paired."""
+
     def __init__(self, sections: Iterable[TranslatedSection]) -> None:
         self._known: dict[str, list[Known]] = {}
         for section in sections:

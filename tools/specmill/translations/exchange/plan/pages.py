@@ -12,7 +12,7 @@ from specmill.docs.sections.changes import same_content
 from specmill.translations.exchange.plan.bitext import TranslatedSection
 from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import Document, WrittenBlock
-from specmill.translations.exchange.text.wording import pair_hash
+from specmill.translations.exchange.text.running_text import pair_hash
 
 _UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
 """A record must start with the top of the page. This stamp matches no source."""
@@ -20,6 +20,8 @@ _UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
 
 @dataclass(eq=False)
 class SectionPlan:
+    """A section of the source, with the translated section (`base`) that its text is taken from."""
+
     section: Section | None
     """The source's. None for one that only the translation has."""
     base: TranslatedSection | None
@@ -70,6 +72,8 @@ class SectionPlan:
 
 @dataclass(eq=False)
 class PagePlan:
+    """One page of one language, section by section as it is to be."""
+
     language: Language
     source: Page | None
     """None for an orphan."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from specmill.translations.exchange.plan.bitext import BlockPair, TranslatedSection
-from specmill.translations.exchange.plan.lining import compare_blocks
+from specmill.translations.exchange.plan.block_pairs import compare_blocks
 from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.wording import words_of
+from specmill.translations.exchange.text.running_text import words_of
 
 TextState = Literal["done", "fuzzy", "empty", "omitted"]
 """A `fuzzy` translation needs a translator's eye. An `omitted` text was left out of the translation, or left

@@ -10,8 +10,8 @@ from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed, with_lead
 from specmill.translations.exchange.text.fitting import for_page
+from specmill.translations.exchange.text.running_text import text_key
 from specmill.translations.exchange.text.splitting import split_document
-from specmill.translations.exchange.text.wording import text_key
 
 
 def planned_blocks(plan: PagePlan) -> list[WrittenBlock]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.plan.assigning import can_move
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.text.wording import text_key, words_of
+from specmill.translations.exchange.text.running_text import text_key, words_of
 
 
 def settle(plans: Mapping[str, PagePlan], chosen: Collection[PagePlan], *, may_drop: bool) -> None:

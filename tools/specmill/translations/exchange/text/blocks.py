@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Literal
 
-from specmill.translations.exchange.text.wording import text_key
+from specmill.translations.exchange.text.running_text import text_key
 
 Kind = Literal[
     "title", "description", "heading", "paragraph", "item", "row", "label", "html", "code", "rule", "markup"

@@ -3,8 +3,8 @@
 import re
 
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed
+from specmill.translations.exchange.text.running_text import unwrapped, wrapped
 from specmill.translations.exchange.text.splitting import split_body
-from specmill.translations.exchange.text.wording import unwrapped, wrapped
 
 _BARE_BAR = re.compile(r"(\\.)|\|")
 _NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")

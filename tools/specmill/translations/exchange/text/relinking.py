@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from specmill.docs.links import is_external
-from specmill.translations.exchange.text.wording import link_spans, with_targets
+from specmill.translations.exchange.text.running_text import link_spans, with_targets
 
 
 @dataclass(frozen=True)

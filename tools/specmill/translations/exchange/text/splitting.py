@@ -11,7 +11,7 @@ from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.limits import MAX_DEPTH
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, Document, Kind, WrittenBlock, margin_of
 from specmill.translations.exchange.text.leaves import Leaf, find_leaves
-from specmill.translations.exchange.text.wording import words_of
+from specmill.translations.exchange.text.running_text import words_of
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LEAD = re.compile(r"(?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])(?=[ \t])))*+[ \t]*")

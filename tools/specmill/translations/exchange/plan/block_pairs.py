@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from specmill.docs.sections.align import Distance, align
+from specmill.docs.sections.align import NEVER, Distance, align
 from specmill.docs.sections.align import Pair as IndexPair
 from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.wording import is_taken_up, likeness
+from specmill.translations.exchange.text.running_text import is_taken_up, likeness
 
 Change = tuple[WrittenBlock | None, WrittenBlock | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
 
-_NEVER = 3.0
-"""More than it costs to leave both blocks unpaired."""
 EDITED = 0.5
 """Blocks that share this much of their words are one block, edited."""
 _REWORDED = 0.3
@@ -45,14 +43,14 @@ def compare_blocks(
         def cost(i: int, j: int) -> float:
             was, now = before[i], after[j]
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
-                return _NEVER
+                return NEVER
             shared = likeness(was.body, now.body)
             is_only = len(before) == len(after) == 1 and not any(
                 is_taken_up(was.body, each) for each in arrived[:_MOST_RIVALS] if each != now.body
             )
             took_its_place = is_only or shared >= _REWORDED or now.family[0] != "paragraph"
             is_edit = shared >= EDITED or now.kind == "heading" or (took_its_place and not is_known(now))
-            return 1.9 * (1 - shared) if is_edit else _NEVER
+            return 1.9 * (1 - shared) if is_edit else NEVER
 
         pairs = align([1.0] * len(before), len(after), cost)
         return [(None if i is None else before[i], None if j is None else after[j]) for i, j in pairs]
@@ -79,7 +77,7 @@ def pair_translation(
 
     def cost(i: int, j: int) -> float:
         if theirs[i].family[0] != own[j].family[0]:
-            return _NEVER
+            return NEVER
         was_added = changes[i][0] is None
         unlike = 0 if theirs[i].key == own[j].key else distance(i, j)
         return unlike + 0.7 * (theirs[i].kind != own[j].kind) + 0.1 * was_added

@@ -1,18 +1,18 @@
 """The sources as blocks, as they are now and as they were when a translation was made."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.docs.reading import read_outline
 from specmill.docs.record import Stamp
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.splitting import split_document
+from specmill.translations.status.earlier import committed_sources
 from specmill.translations.status.history import history_of
 
 _RECENT_VERSIONS = 3
@@ -53,7 +53,7 @@ class SourceTexts:
             hashes = (section.hash for section in source.outline.sections)
             found |= zip(hashes, self.sections(source), strict=True)
         missing = wanted.keys() - found.keys()
-        for data, path in self._versions(names) if missing else ():
+        for data, path in committed_sources(self._tree, names) if missing else ():
             sections = self._by_hash(data, path)
             # The definition of a link may change while the hash of the section around it does not.
             if missing & sections.keys():
@@ -69,14 +69,6 @@ class SourceTexts:
             if blocks is not None:
                 found[key] = blocks
         return found
-
-    def _versions(self, names: Sequence[str]) -> Iterator[tuple[bytes, Path]]:
-        # A released page was copied from the draft, which has its history.
-        copies = [name for name in self._tree.sources if _without_version(name) == _without_version(names[0])]
-        for name in dict.fromkeys(chain(names, copies)):
-            path = self._tree.path_of(self._tree.languages.base, name)
-            if self.history and ".." not in path.parts:
-                yield from ((data, path) for data in self.history.versions(path))
 
     def _elsewhere(self, stamp: Stamp) -> list[WrittenBlock] | None:
         if stamp.hash in self._standing:
@@ -97,8 +89,3 @@ class SourceTexts:
 
 def _has_markup(blocks: Iterable[WrittenBlock]) -> bool:
     return any(block.kind == "markup" for block in blocks)
-
-
-def _without_version(name: str) -> str:
-    version = version_of(name)
-    return name.replace(f"/{version}/", "//", 1) if version else name

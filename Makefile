@@ -11,7 +11,7 @@ include tools/specmill/adoption/templates/github.mk
 
 .PHONY: test lint reference demo bench lock help
 
-BENCH ?= generate exactness diff translations exchange site search sdk
+BENCH ?= generate models exactness diff release translations exchange site search sdk
 
 test: $(TOOL) ## Run the tests
 	$(BIN)/pytest --numprocesses auto --dist loadfile

@@ -69,7 +69,7 @@ def main(ctx: click.Context, directory: Path) -> None:
     ctx.obj = directory
     allow_deep_input()
     # Nearly all that a command allocates stays in use to its end, so collecting would only cost time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

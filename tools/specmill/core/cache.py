@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -29,7 +29,8 @@ def code_digest() -> str:
     for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
         for name in sorted(names):
-            parts += [name, Path(folder, name).read_bytes()]
+            with open(f"{folder}/{name}", "rb", buffering=0) as stream:  # noqa: PTH123
+                parts += [name, stream.readall()]
     libraries = set()
     for folder in sys.path:
         with suppress(OSError), os.scandir(folder) as entries:
@@ -73,7 +74,7 @@ class Cache:
         encoded = self._read(key)
         if encoded is None:
             return None
-        return msgspec.json.decode(encoded, type=value_type, dec_hook=lambda path_type, text: path_type(text))
+        return msgspec.json.decode(encoded, type=value_type, dec_hook=_path)
 
     def put(self, key: str, value: T) -> T:
         """Keeps the value, and gives it back."""
@@ -132,6 +133,12 @@ class CachedTable(Generic[T]):
         """Keeps the values that were asked for, and drops the rest."""
         if self._used.keys() - self._stored.keys():
             self._cache.put(self._name, self._used)
+
+
+@lru_cache(maxsize=4096)
+def _path(path_type: type[Path], text: str) -> Path:
+    """Many findings name one file, and a path is slow to make."""
+    return path_type(text)
 
 
 def _file_name(key: str) -> str:

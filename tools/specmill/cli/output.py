@@ -14,7 +14,6 @@ import click
 from specmill.cli.options import FORMAT_KEY, Format, start_dir
 from specmill.core import markdown
 from specmill.core.findings import Finding
-from specmill.core.words import counted as counted
 
 _COLOURS = {"error": "red", "warning": "yellow", "notice": "cyan"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -9,9 +9,6 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.patterns import VERSION, PathPattern
-from specmill.repo.places import CHANGES_FILE as CHANGES_FILE
-from specmill.repo.places import CHANGES_FOLDER as CHANGES_FOLDER
-from specmill.repo.places import RECORD_FILE as RECORD_FILE
 from specmill.repo.places import SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
 from specmill.repo.settings.tables import read_table

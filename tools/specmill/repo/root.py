@@ -10,8 +10,7 @@ from specmill.repo.files import ProjectFiles
 from specmill.repo.layout import Layout
 from specmill.repo.settings.schema import SCHEMA_FILE, SchemaSettings
 from specmill.repo.settings.site import SiteSettings
-from specmill.repo.settings.tables import SETTINGS_FILE as SETTINGS_FILE
-from specmill.repo.settings.tables import read_table
+from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 
 _SIGNS_OF_A_REPO = ("docs", "schema", "mkdocs.yml", "mkdocs.yaml")
 

@@ -29,6 +29,7 @@ _CONTAINERS = ("Item", "BlockQuote", "Image")
 _ADMONITION = ADMONITION.encode()
 _ATTRIBUTE_ID = re.compile(r"""(?:^|\s)(?:#|id=["']?)([^\s"']+)""")
 _SLASHES = re.compile(r"/{3,}+ *+([\w-]++ *+(?:\|.*)?)?")
+_OPENS_CONTAINER = re.compile(r"(:::+|///+) *\w")
 _ICON = re.compile(r":[a-z0-9_+-]+:")
 _IMAGE = re.compile(r"!\[([^\[\]]*)\]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
@@ -43,6 +44,11 @@ def read_events(text: str, first_line: int, *, indent_is_layout: bool) -> list[P
     parts = [Part(first_line)]
     _Reader(parts, to_commonmark(text), first_line, _MOST_INDENTS * indent_is_layout).read()
     return parts
+
+
+def _heading_attributes(text: str) -> re.Match[str] | None:
+    # The pattern would be tried at every letter of the heading.
+    return HEADING_ATTRIBUTES.search(text, max(0, text.find("{") - 1))
 
 
 class _Reader:
@@ -236,10 +242,11 @@ class _Reader:
     def close_heading(self) -> None:
         text, plain = (" ".join(each.split()) for each in self.take())
         part = self.part
-        if text.endswith("}") and (attributes := HEADING_ATTRIBUTES.search(plain)):
+        if text.endswith("}") and (attributes := _heading_attributes(plain)):
             anchor = _ATTRIBUTE_ID.search(attributes[1] or attributes[2] or "")
             part.explicit_anchor = anchor[1] if anchor else ""
-            text, plain = HEADING_ATTRIBUTES.sub("", text), plain[: attributes.start()]
+            written = _heading_attributes(text)
+            text, plain = text[: written.start()] if written else text, plain[: attributes.start()]
         part.title, self.in_heading = plain, False
         if "![" in text or _ICON.search(plain):
             part.bare_title = _ICON.sub("", plain)
@@ -266,14 +273,18 @@ class _Reader:
 
     def close_html(self, line: int) -> None:
         written, _ = self.take()
-        text = self.read_html(restore(written), line)
+        text = spaced = prose = restore(written)
+        # Most are lines such as `/// note`, which have no tag.
+        if "<" in text:
+            text = self.read_html(text, line)
+            spaced, prose = _TAG.sub(r" \g<0> ", text), _TAG.sub(" ", text)
         self.block_html_depth = self.html.depth
         if text.lstrip().startswith(("///", ":::")):
             self.note_container(text.strip(), line)
-        if visible := squeeze(_TAG.sub(r" \g<0> ", text)):
+        if visible := squeeze(spaced):
             self.part.units.append(Unit(line, visible))
-            self.part.prose.append(_TAG.sub(" ", text))
-            self.part.admonitions += bool(re.match(r"(:::+|///+) *\w", visible))
+            self.part.prose.append(prose)
+            self.part.admonitions += bool(_OPENS_CONTAINER.match(visible))
 
     def note_container(self, text: str, line: int) -> None:
         """A line such as `/// note | Title`, or the `///` that closes it."""

@@ -9,6 +9,7 @@ from specmill.core.findings import Finding, SpecmillError
 MAX_PAGE_BYTES = 5_000_000
 MAX_BRACKETS = 2_000
 
+_FIX_CONFLICT = "Resolve the merge conflict. `specmill translations mark` settles one in a record."
 _BOM = "\ufeff"
 _END = r"(?:\r\n|\r|\n)"
 _BLOCK = re.compile(rf"---[ \t]*{_END}((?:[^\r\n]*+{_END})*?)(?:---|\.\.\.)[ \t]*(?:{_END}|\Z)")
@@ -54,7 +55,7 @@ def _load(text: str, path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
-        fix = "Resolve the merge conflict." if "\n=======" in text else "Quote any value with : or # in it."
+        fix = _FIX_CONFLICT if "\n=======" in text else "Quote any value with : or # in it."
         raise _broken(path, mark.line + 2 if mark else 1, cause, fix) from error
     if not isinstance(meta, dict | None):
         raise _broken(path, 2, "is not a list of settings", "Write each line as `key: value`.")

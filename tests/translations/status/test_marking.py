@@ -277,3 +277,10 @@ def test_a_link_that_the_source_had_broken_too_is_no_error_once_its_section_is_g
     assert specmill("translations", "mark", PAGE).exit_code == 0
     edit(tmp_path, SOURCE, "[megabyte](gone.md)", "megabyte")
     assert [problem["level"] for problem in row_for(specmill)["problems"]] == ["warning"]
+
+
+@pytest.mark.parametrize(("before", "indent"), [("  format:", "  "), ("# 設計", "")])
+def test_a_line_in_the_wrong_place_is_pointed_out(marked, specmill, before, indent):
+    line = f"translated_from: {row_for(specmill)['fingerprint']}"
+    edit(marked, PAGE, f"\n{before}", f"\n{indent}{line}\n{before}")
+    assert rules(specmill) == ["fingerprint-misplaced"]

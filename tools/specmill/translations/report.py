@@ -81,6 +81,7 @@ class StatusReport:
     """The report of some languages, with the findings that belong to no page."""
 
     def __init__(self, tree: Tree, languages: Sequence[Language], *, with_edits: bool = False) -> None:
+        """`with_edits` adds each outdated page's changed words, from git."""
         self.tree = tree
         self.rows = page_states(tree, languages)
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
@@ -98,11 +99,6 @@ class StatusReport:
             return []
         message = "This clone is shallow, so a page that was never marked may be outdated and not show it."
         return [Finding("history-shallow", message, fix="Run `git fetch --unshallow`.", level="notice")]
-
-
-def language_report(tree: Tree, language: Language, *, with_edits: bool = False) -> LanguageReport:
-    """The report of one language. `with_edits` adds each outdated page's changed words, from git."""
-    return StatusReport(tree, [language], with_edits=with_edits).languages[0]
 
 
 def _language_report(

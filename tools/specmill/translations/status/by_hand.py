@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from specmill.core.findings import Finding
 from specmill.docs.page import Page
 from specmill.docs.record import TRANSLATED_FROM, Stamp, fingerprint, stamps
 from specmill.docs.sections.changes import same_content
@@ -24,6 +25,7 @@ from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import Inspector
 
 _VALUE = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")
+_LINE = re.compile(rf"\W*{TRANSLATED_FROM}: *.?src-")
 _UNKNOWN_HASH = "0" * 12
 
 
@@ -44,6 +46,19 @@ class _Mark(NamedTuple):
 def has_hand_mark(page: Page) -> bool:
     """Whether the page has the line, with a value of our form."""
     return bool(_VALUE.fullmatch(_written(page)))
+
+
+def misplaced_lines(page: Page, source: Page) -> list[Problem]:
+    """A warning for each such line that is indented or lies outside the front matter, and so does nothing."""
+    if TRANSLATED_FROM.encode() not in page.data:
+        return []
+    message = f"This `{TRANSLATED_FROM}` counts for nothing here."
+    fix = "Put it right below the first `---` of the page, with no indent."
+    return [
+        Problem.of(Finding("fingerprint-misplaced", message, page.path, line, fix=fix, level="warning"))
+        for line, text in enumerate(page.lines, 1)
+        if _LINE.match(text) and text not in source.lines
+    ]
 
 
 def read_hand_mark(inspector: Inspector, page: Page, source: Page, copy: bool) -> HandMark:

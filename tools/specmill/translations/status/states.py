@@ -17,7 +17,7 @@ from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.problem import Problem
-from specmill.translations.status.by_hand import read_hand_mark
+from specmill.translations.status.by_hand import misplaced_lines, read_hand_mark
 from specmill.translations.status.earlier import sources_at_last_edit
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import Inspector, inspector_of
@@ -191,6 +191,7 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
     baseline = record.sections if record else at_last_edit
     if not (page.outline.translated_from and source.readable):
-        return Row(inspector, tag, source, page, baseline, bool(record), copy)
+        misplaced = misplaced_lines(page, source) if page.readable and source.readable else ()
+        return Row(inspector, tag, source, page, baseline, bool(record), copy, misplaced)
     by_hand, problems = read_hand_mark(inspector, page, source, copy)
     return Row(inspector, tag, source, page, by_hand or baseline, bool(record or by_hand), copy, problems)

@@ -230,7 +230,8 @@ def test_an_abridged_page_is_filled_in(empty):
     [
         ({"flags": ("fuzzy",)}, "[entry-fuzzy]", 0),
         ({"context": "mine"}, "[entry-unknown]", 1),
-        ({"context": "../../x.md#1 | de 00000000"}, "[entry-outdated]", 1),
+        ({"context": "../../x.md#2 | de 00000000"}, "[entry-outdated]", 1),
+        ({"context": "../../x.md#1 | de 00000000"}, "[entry-conflict]", 1),
         ({"context": "guide.md#1 | en 00000000"}, "is the base language", 2),
     ],
 )
@@ -351,3 +352,24 @@ def test_a_paragraph_is_wrapped_as_most_of_the_source_is_and_not_inside_a_link(p
     lines = project.body().splitlines()
     assert any(link in each for each in lines)
     assert max(len(each) for each in lines if "Wort" in each and link not in each) <= len(line)
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_an_entry_follows_its_text_to_another_page(project, renamed):
+    project.export()
+    if renamed:
+        (project.root / SOURCE).rename(project.root / "docs/en/new.md")
+    else:
+        project.write({SOURCE: INTRO + FIND + ERRORS, "docs/en/new.md": LIMITS.lstrip()})
+    commit_all(project.root)
+    project.translate({"Limits": "Obergrenzen", LONG: LANG.replace("höchstens", "maximal")})
+    assert "## Obergrenzen\n\nEin Deskriptor ist maximal" in project.body("docs/de/new.md")
+    assert project.state("docs/de/new.md") == "current"
+
+
+def test_a_few_words_do_not_follow_to_a_page_that_had_them_already(project):
+    project.start({"docs/en/b.md": "# Limits\n", "docs/de/b.md": "# Grenzen\n"})
+    project.export(PAGE)
+    project.write({SOURCE: INTRO + FIND + ERRORS})
+    assert "entry-outdated" in project.translate({"Limits": "Obergrenzen"}, status=1)
+    assert project.body("docs/de/b.md") == "# Grenzen\n"

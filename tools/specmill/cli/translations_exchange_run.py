@@ -15,7 +15,8 @@ from specmill.docs.tree import read_languages, read_tree
 from specmill.repo.lock import records_lock
 from specmill.translations.exchange.choosing import any_language
 from specmill.translations.exchange.exporting import export_pages
-from specmill.translations.exchange.importing import holds_work, import_pages
+from specmill.translations.exchange.importing import import_pages
+from specmill.translations.exchange.offers import holds_work
 from specmill.translations.exchange.saving import Saved, save
 from specmill.translations.exchange.starting import plan_starts, start_pages
 from specmill.translations.exchange.syncing import as_diff, plan_sync

@@ -45,6 +45,10 @@ def calls(*names, catch_all=ANY_CALL):
     return defs(Call=any_of(*map(ref, names), catch_all), **types)
 
 
+def known(values, **others):
+    return obj(k=any_of(ref("Kind"), STR), **others) | defs(Kind=values)
+
+
 OPEN_SETS = {
     "const": (any_of(*consts("a"), STR), any_of(*consts("a", "b"), STR), '"b"'),
     "enum": (any_of(enum("a"), STR), any_of(enum("a", "b", "c"), STR), '"b" and "c"'),
@@ -53,6 +57,12 @@ OPEN_SETS = {
     "oneOf with the known values left out": (
         one_of(enum("a"), STR | no(enum("a"))),
         one_of(enum("a", "b"), STR | no(enum("a", "b"))),
+        '"b"',
+    ),
+    "in a type of their own": (known(enum("a")), known(enum("a", "b", "c")), '"b" and "c"'),
+    "described one by one in such a type": (
+        known(one_of(*consts("a"))),
+        known(one_of(*consts("a", "b"))),
         '"b"',
     ),
     "tagged type": (calls("Get"), calls("Get", "Put"), 'Put ("put")'),
@@ -265,6 +275,11 @@ def test_a_large_tagged_union_is_decided_by_its_tag(monkeypatch):
     fewer, more = (one_of(*(tagged(f"m{n}") for n in range(size))) for size in (200, 201))
     assert messages(diff(fewer, more)) == ['Now accepts kind "m200", in Root.']
     assert diff(more, fewer).changes[0].witness.document == {"kind": "m200"}
+
+
+def test_a_list_that_is_also_used_by_itself_is_no_open_set():
+    fewer, more = (known(values, strict=ref("Kind")) for values in (enum("a"), enum("a", "b")))
+    assert [change.breaks for change in diff(more, fewer).changes] == [("senders",)]
 
 
 CATCH_ALLS = {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from specmill.core.phrases import Code, say
 from specmill.diff.edits.pairs import Edit
@@ -11,6 +12,7 @@ from specmill.diff.findings.deprecations import Earlier as Earlier
 from specmill.diff.findings.grouping import by_cause, folded
 from specmill.diff.findings.policy import Policy
 from specmill.diff.judging.judge import Judge
+from specmill.diff.judging.known_values import open_set_verdicts
 from specmill.diff.judging.lineage import NO_TYPE, Lineage
 from specmill.diff.judging.named_types import type_verdicts
 from specmill.diff.judging.remainder import Remainder
@@ -39,8 +41,11 @@ def compare(
     verdicts = list(
         _edits(lineage, judge, has_one_file=len(old.version.files) == len(new.version.files) == 1)
     )
+    open_sets = open_set_verdicts(old, new, verdicts)
+    verdicts = [each for each in verdicts if not (each.owner in open_sets and (each.lost or each.gained))]
+    verdicts += chain.from_iterable(open_sets.values())
     for lost in (True, False):
-        verdicts = remainder.explained(verdicts, lost)
+        verdicts = remainder.explained(verdicts, lost, open_sets)
     verdicts += list(type_verdicts(old, new, lineage, judge, verdicts))
     verdicts += _file_verdicts(old, new, any_other=bool(verdicts))
     verdicts = list(map(Deprecations(old, earlier).remarked, verdicts))

@@ -4,7 +4,7 @@ The solver alone decides whether a type lost or gained documents. So an edit tha
 schemas misses is still reported, in vaguer words.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
 from specmill.core.phrases import say
@@ -25,8 +25,8 @@ class Remainder:
     def __init__(self, judge: Judge, lineage: Lineage, new: Schema) -> None:
         self._judge, self._lineage, self._new = judge, lineage, new
 
-    def explained(self, verdicts: list[Verdict], lost: bool) -> list[Verdict]:
-        """The verdicts, with one more for each changed type that has none in it or below it."""
+    def explained(self, verdicts: list[Verdict], lost: bool, exempt: Collection[Survivor]) -> list[Verdict]:
+        """The verdicts, with one more for each changed type that has none in or below it, unless `exempt`."""
         verdicts, judge, users = list(verdicts), self._judge, self._lineage.users
         shown = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
         proven = set(users(each.owner for each in shown if isinstance(each.answer, Found)))
@@ -34,7 +34,7 @@ class Remainder:
         left = (
             judge.overall(owner, lost) or (judge.rejected_example(owner) if lost else None)
             for owner in self._lineage.survivors
-            if owner not in proven
+            if owner not in proven and owner not in exempt
         )
         for evidence in self._innermost_first(left):
             known = proven if isinstance(evidence.answer, Found) else suspected

@@ -172,6 +172,14 @@ def test_with_tags_the_rest_of_the_repo_can_be_released_under_a_given_number(tmp
     assert git(root, "describe") == "v1.0.1"
 
 
+@pytest.mark.parametrize(("earlier", "first"), [("v0.4.0", "v1.0.0"), ("v1.4.2", "v1.5.0")])
+def test_a_first_release_follows_the_tags_from_before_the_schema(tmp_path, release, earlier, first):
+    commit_all(write_tree(tmp_path, settings("job.json")))
+    git(tmp_path, "tag", earlier)
+    settle(tmp_path, {"job.json": schema()})
+    assert json.loads(release("--dry-run", "--format=json").stdout)["tag"] == first
+
+
 def test_with_tags_a_backport_follows_the_release_below_it(tmp_path, release):
     root = settle(tagged(tmp_path, "v1.0.0", "v2.0.0"), {"job.json": schema(p0={}, **NOTE)})
     assert errors(release("--version=1.1.0", "--format=json")) == ["version-not-higher"]

@@ -2,7 +2,8 @@
 
 import re
 
-from specmill.release.numbers import parts
+from specmill.release.numbers import FIRST, next_number, parse_number, parts
+from specmill.repo.patterns import PathPattern
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.tables import read_table
@@ -25,6 +26,14 @@ def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
     return filled(_template(repo), name, number, date)
 
 
+def first_number(repo: Repo) -> str:
+    """The number of a first release: 1.0.0, unless tags from before the schema existed have got that far."""
+    pattern = PathPattern(repo.layout.settings.tags)
+    names = map(pattern.version_of, _all_tags(repo)) if repo.layout.releases_are_tags else ()
+    taken = filter(None, (parse_number(name or "") for name in names))
+    return max([FIRST, *(next_number(number, "minor") for number in taken)], key=parts)
+
+
 def next_candidate(repo: Repo, number: str, date: str) -> tuple[str, str]:
     """The name of the next candidate for a release of this number, such as `1.2.0-rc.3`, and its tag."""
     splits = (re.split("(?i)rc[-._]?", name) for name in candidates(repo))
@@ -35,19 +44,22 @@ def next_candidate(repo: Repo, number: str, date: str) -> tuple[str, str]:
 
 def candidates(repo: Repo) -> dict[str, str]:
     """The tag of each release candidate, by the candidate's name."""
-    if not repo.checkout:
-        return {}
     # NUL is in no tag, and `re.escape` leaves it alone.
     expression = re.escape(filled(_candidate_template(repo), "\0name", "\0name", "\0date"))
     expression = expression.replace("\0name", f"({_CANDIDATE})").replace("\0date", "[-0-9]{10}")
-    tags = repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()
-    matches = (re.fullmatch(expression, tag) for tag in tags)
+    matches = (re.fullmatch(expression, tag) for tag in _all_tags(repo))
     return {match[1]: match[0] for match in matches if match}
 
 
 def candidate_tag(repo: Repo, name: str) -> str | None:
     """The tag of the candidate that has this name or this tag."""
     return next((tag for own, tag in candidates(repo).items() if name == tag or without_v(name) == own), None)
+
+
+def _all_tags(repo: Repo) -> list[str]:
+    if not repo.checkout:
+        return []
+    return repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()
 
 
 def _template(repo: Repo) -> str:

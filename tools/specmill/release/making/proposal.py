@@ -11,7 +11,7 @@ from specmill.release import numbers
 from specmill.release.making.specification import revised_pages
 from specmill.release.releases import Release, compare_schemas, date_in, level_of
 from specmill.release.stored.record import label_of
-from specmill.release.tags import next_candidate, release_tag
+from specmill.release.tags import first_number, next_candidate, release_tag
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version_names import without_v
@@ -77,7 +77,9 @@ def propose(
     schema = read_schema(existing.version if existing else repo.layout.require(DRAFT))
     previous = existing.previous if existing else next(reversed(final), None)
     since, report = _compare(repo, previous, schema) if previous and compare else (None, Report())
-    by_diff = numbers.next_number(previous.number, level_of(report.changes)) if previous else numbers.FIRST
+    by_diff = (
+        numbers.next_number(previous.number, level_of(report.changes)) if previous else first_number(repo)
+    )
     number = request.number or by_diff
     date = datetime.now(UTC).date().isoformat() if request.date is None else request.date
 

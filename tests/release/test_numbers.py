@@ -103,7 +103,7 @@ def test_a_candidate_is_only_a_tag_and_sets_no_floor(root, specmill, release, te
 WAIVER = '[[diff.accept]]\nrule = "required-added"\ntype = "Job"\nreason = """All\n[send] it"""\n'
 
 
-def test_a_waiver_holds_for_one_release(root, release):
+def test_a_waiver_holds_for_one_release(root, specmill, release):
     others = f"\ufeff# Ours\r\n{QUICK}[release]\r\n\r\n"
     settle(root, {"specmill.toml": others + WAIVER, DRAFT: schema(required=("id", "a")), EXAMPLE: FULL})
     assert report(release("--candidate", "--format=json")) == "1.1.0-rc.1"
@@ -111,6 +111,8 @@ def test_a_waiver_holds_for_one_release(root, release):
     assert (root / "specmill.toml").read_bytes().decode() == others.removesuffix("\r\n")
     assert "[send] it" in next(root.glob("schema/2026*/changes.json")).read_text()
     assert not git(root, "status", "--porcelain")
+    later = specmill("diff", "1.0.0", git(root, "describe", "--exclude=*rc*"), "--fail-on=major")
+    assert (later.exit_code, "[send] it" in later.stdout) == (0, True)
     settle(root, {DRAFT: schema(required=("id", "a", "b"))})
     assert report(release("--format=json", date="2027-01-01")) == ["breaking-change"]
 

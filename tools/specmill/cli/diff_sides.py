@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import msgspec
-
 from specmill.cli.changes import print_changes, print_nothing_to_compare
 from specmill.cli.options import Format, current_repo, given_path, start_dir
 from specmill.core.findings import Finding, SpecmillError
@@ -11,11 +9,9 @@ from specmill.core.git import Checkout
 from specmill.diff import sides
 from specmill.diff.compare import compare
 from specmill.diff.report import Report
-from specmill.release.releases import earlier_releases, find_version, list_releases
+from specmill.release.releases import compare_as_released, find_version
 from specmill.repo.loose import version_at_path, version_at_ref
 from specmill.repo.root import Repo
-from specmill.repo.settings.diff import DiffSettings
-from specmill.repo.settings.tables import read_table
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
 from specmill.schema.load import read_schema
@@ -34,9 +30,8 @@ def show_diff(
             sides.refuse_unseen_versions(repo or current_repo())
         print_nothing_to_compare(after, output_format)
         return Report()
-    settings = _settings(repo, after) if repo else DiffSettings()
-    earlier = earlier_releases(repo, before) if repo and before.is_release else []
-    report = compare(read_schema(before, tolerate_slips=True), read_schema(after), settings, earlier)
+    schemas = read_schema(before, tolerate_slips=True), read_schema(after)
+    report = compare_as_released(repo, *schemas) if repo else compare(*schemas)
     folder = next(iter(after.files.values())).parent
     print_changes(report, output_format, folder, in_full, None if old and new else (before.name, after.name))
     return report
@@ -48,15 +43,6 @@ def _repo_if_any() -> Repo | None:
         return current_repo()
     except SpecmillError:
         return None
-
-
-def _settings(repo: Repo, new: Version) -> DiffSettings:
-    """The waivers are for the release to come, and do not rewrite one that is recorded."""
-    settings = read_table(repo.root, "diff", DiffSettings)
-    is_recorded = settings.accept and any(
-        each.recorded and each.version is new for each in list_releases(repo)
-    )
-    return msgspec.structs.replace(settings, accept=()) if is_recorded else settings
 
 
 def _named(argument: str, repo: Repo | None) -> Version:

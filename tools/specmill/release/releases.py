@@ -11,11 +11,11 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.diff.compare import Earlier, compare
 from specmill.diff.report import Change, Level, Report
 from specmill.release import numbers
-from specmill.release.stored.change_lists import read_changes
+from specmill.release.stored.change_lists import read_accepted, read_changes
 from specmill.release.stored.record import Erratum, ReleaseEntry, label_of, read_record
-from specmill.release.tags import candidate_tag
+from specmill.release.tags import candidate_tag, release_tag
 from specmill.repo.root import Repo
-from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings.diff import DiffSettings, Waiver
 from specmill.repo.settings.tables import read_table
 from specmill.repo.version import Version
 from specmill.repo.version_cache import VersionCache
@@ -148,16 +148,34 @@ def compare_schemas(repo: Repo, old: Schema, new: Schema, *, waive: bool) -> Rep
     """The diff under the repo's `[diff]` settings. `waive` says whether `[[diff.accept]]` applies."""
     if not waive and _texts(old) == _texts(new):
         return Report()
-    return compare(old, new, _diff_settings(repo, waive), earlier_releases(repo, old.version))
+    return compare(old, new, _diff_settings(repo, waive), _earlier_releases(repo, old.version))
 
 
-def earlier_releases(repo: Repo, version: Version) -> list[Earlier]:
+def compare_as_released(repo: Repo, old: Schema, new: Schema) -> Report:
+    """The diff of any two schemas. A recorded NEW has the waivers that it was made with, and no others."""
+    settings, earlier = _diff_settings(repo, waive=True), _earlier_releases(repo, old.version)
+    entries = read_record(repo) if new.version.is_release else ()
+    entry = next((each for each in entries if repo.layout.find(each.version_name) is new.version), None)
+    if not entry:
+        return compare(old, new, settings, earlier)
+    spent = [
+        Waiver(change.rule, site.type, change.accepted, pointer=site.pointer)
+        for change in read_accepted(repo, new.version)
+        for site in change.sites
+        if change.accepted and site.type
+    ]
+    report = compare(old, new, replace(settings, accept=tuple(spent)), earlier)
+    # Against another OLD they may match nothing, and there is no setting left to delete.
+    return replace(report, warnings=tuple(each for each in report.warnings if "waiver" not in each.rule))
+
+
+def _earlier_releases(repo: Repo, version: Version) -> list[Earlier]:
     """For `compare`: this release and those before it, newest first. Empty for what is no release."""
     return [(each.name, partial(read_schema, each)) for each in reversed(_releases_up_to(repo, version))]
 
 
 def find_version(repo: Repo, name: str) -> Version:
-    """The version that a user names: by its name, by its release's number, or as a release candidate."""
+    """The version that a user names: by its name, its release's number or tag, or as a release candidate."""
     layout = repo.layout
     version = layout.find(name)
     number = numbers.parse_number(name)
@@ -166,6 +184,12 @@ def find_version(repo: Repo, name: str) -> Version:
         version = next(
             (each.version for each in releases if numbers.parse_number(each.number) == number), None
         )
+    if not version:
+        tags = {
+            release_tag(repo, each.version_name, each.number, each.date or ""): each.version_name
+            for each in read_record(repo)
+        }
+        version = layout.find(tags.get(name, name))
     tag = None if version else candidate_tag(repo, name)
     return version or (layout.draft_at(tag) if tag else None) or layout.require(name)
 
@@ -212,7 +236,7 @@ def _fault_of(version: Version) -> Finding | None:
 
 
 def _releases_up_to(repo: Repo, version: Version) -> list[Version]:
-    releases = [each for each in repo.layout.versions if each.is_release]
+    releases = [each for each in repo.layout.versions if each.is_release] if version.is_release else []
     return releases[: releases.index(version) + 1] if version in releases else []
 
 

@@ -1,5 +1,6 @@
 """What a release changed: `changes.json` for programs, and `CHANGES.md` for people."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,8 +32,19 @@ def list_folder(repo: Repo, name: str, own_folder: Path | None) -> Path:
 
 def read_changes(repo: Repo, version: Version) -> tuple[Change, ...] | None:
     """The changes that were recorded with a release, if any were."""
-    path = list_folder(repo, version.name, version.folder) / CHANGES_FILE
+    path = _changes_path(repo, version)
     return convert(read_json(path), _ChangeList, FORMAT).changes if path.exists() else None
+
+
+def read_accepted(repo: Repo, version: Version) -> list[Change]:
+    """The breaks that a release accepted. Most lists are long and have none, so those are not parsed."""
+    path = _changes_path(repo, version)
+    has_reason = path.exists() and re.search(rb'"accepted"\s*:\s*"', path.read_bytes())
+    return [each for each in read_changes(repo, version) or () if each.accepted] if has_reason else []
+
+
+def _changes_path(repo: Repo, version: Version) -> Path:
+    return list_folder(repo, version.name, version.folder) / CHANGES_FILE
 
 
 def list_files(

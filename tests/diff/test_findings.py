@@ -277,6 +277,11 @@ def test_a_large_tagged_union_is_decided_by_its_tag(monkeypatch):
     assert diff(more, fewer).changes[0].witness.document == {"kind": "m200"}
 
 
+def test_a_renamed_method_is_gone_and_new():
+    (change,) = diff(defs(Get=tagged("get")), defs(Get=tagged("read"))).changes
+    assert (change.gone, change.new) == ((WireName("kind", "get"),), (WireName("kind", "read"),))
+
+
 def test_a_list_that_is_also_used_by_itself_is_no_open_set():
     fewer, more = (known(values, strict=ref("Kind")) for values in (enum("a"), enum("a", "b")))
     assert [change.breaks for change in diff(more, fewer).changes] == [("senders",)]

@@ -15,9 +15,9 @@ from specmill.diff.report import PROMISED, Change, ChangeSite, WireName, Witness
 from specmill.diff.rules import UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, shortened
 from specmill.diff.solver.answers import Unknown
-from specmill.schema.model import Node, Schema
+from specmill.schema.model import Schema
 from specmill.schema.nodes import gather, listed_values, properties_of, tags_of
-from specmill.schema.values import identity
+from specmill.schema.values import Json, identity
 
 _MOST_SUBJECTS = 6
 _MOST_PLACES = 2
@@ -43,7 +43,6 @@ class ChangeWriter:
         needs_proof = bool(proofs) and "code" not in first.breaks
         undecided = needs_proof and not any(isinstance(each, Witness) for each in proofs)
         remarks = (*first.remarks, *_doubts(lost, gained, proofs, undecided))
-        whole_types = [each.edit for each in verdicts if each.edit.name is None]
         return Change(
             level=first.level,
             rule=first.rule,
@@ -59,8 +58,8 @@ class ChangeWriter:
             compatibility=first.compatibility,
             sentence=sentence,
             remarks=remarks,
-            gone=_wire_names(self._old, self._new, [node for edit in whole_types for node in edit.taken]),
-            new=_wire_names(self._new, self._old, [node for edit in whole_types for node in edit.brought]),
+            gone=_wire_names(self._old, self._new, verdicts, gone=True),
+            new=_wire_names(self._new, self._old, verdicts, gone=False),
         )
 
     def _documents(self, verdicts: list[Verdict]) -> tuple[_Shown, _Shown]:
@@ -127,14 +126,29 @@ def _message(sentence: Phrase, verdicts: list[Verdict], remarks: tuple[Phrase, .
     return " ".join([f"{plain(text)}.", *map(plain, remarks)])
 
 
-def _wire_names(schema: Schema, other: Schema, nodes: list[Node]) -> tuple[WireName, ...]:
-    """The constant properties of these types or branches, but for those that the other schema has too."""
+def _wire_names(schema: Schema, other: Schema, verdicts: list[Verdict], gone: bool) -> tuple[WireName, ...]:
+    """The constant properties that the edits take away or bring, but for those that the other schema has."""
     names = []
-    for node in nodes:
-        for name, (value, *more) in tags_of(schema, gather(schema, [node], {"allOf"})).items():
+    for verdict in verdicts:
+        for name, (value, *more) in _tags(schema, verdict, gone):
             if not (more or isinstance(value, dict | list) or (name, identity(value)) in _constants(other)):
                 names.append(WireName(name, value))
     return tuple(dict.fromkeys(names))
+
+
+def _tags(schema: Schema, verdict: Verdict, gone: bool) -> Iterator[tuple[str, list[Json]]]:
+    """The listed values of each property: in the types or branches that went or came, or the edited one."""
+    edit, spot = verdict.edit, verdict.spot
+    nodes = edit.taken if gone else edit.brought
+    for node in nodes if edit.name is None else ():
+        yield from tags_of(schema, gather(schema, [node], {"allOf"})).items()
+    if spot and spot.routes and spot.routes[-1].name and verdict.rule == "enum-narrowed":
+        before, after = (
+            [value for part in view.parts for value in listed_values(part)]
+            for view in (spot.pair.old, spot.pair.new)
+        )
+        if len(before) == len(after) == 1:
+            yield spot.routes[-1].name, before if gone else after
 
 
 @lru_cache(maxsize=2)

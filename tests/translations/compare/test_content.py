@@ -3,8 +3,8 @@ import re
 import pytest
 
 from specmill.docs.facts.blocks import blocks_of
+from specmill.docs.facts.gathering import section_facts
 from specmill.docs.facts.scripts import script_of
-from specmill.docs.facts.section import section_facts
 from specmill.docs.languages import Language
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts

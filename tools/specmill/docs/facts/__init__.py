@@ -1,4 +1,5 @@
 """What a text says that survives translation: its numbers, code and addresses, its length and its script.
 
-`section` sums a section up for the outline. `blocks` and `scripts` give the detail that messages need.
+`section` is what the outline keeps, and `gathering` finds it. `blocks` and `scripts` give the detail that
+messages need. Their patterns are slow to compile, so a cached report imports only `section`.
 """

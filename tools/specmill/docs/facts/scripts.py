@@ -4,27 +4,31 @@ import re
 import unicodedata
 from functools import cache
 
-LATIN, ENGLISH = "LATIN", "ENGLISH"
-JAPANESE, KOREAN = "JAPANESE", "HANGUL"
-HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
-"""`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
+from specmill.docs.facts.section import (
+    CHINESE,
+    ENGLISH,
+    HAN,
+    JAPANESE,
+    KOREAN,
+    LATIN,
+    SIMPLIFIED,
+    TRADITIONAL,
+)
 
 _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 5
-# These are compiled when first used, as a wide range takes milliseconds and a cached report needs none.
-_HAN_LETTERS = "[\u4e00-\u9fff]+"
+_HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
 _OTHER_SCRIPTS = "\u0370-\u1cff\u2e80-\ud7ff"
-_NOT_LATIN = f"[{_OTHER_SCRIPTS}]"
+_NOT_LATIN = re.compile(f"[{_OTHER_SCRIPTS}]")
 _ALL_BUT = {
-    "CYRILLIC": "[\u0370-\u03ff\u0530-\u1cff\u2e80-\ud7ff]",
-    KOREAN: "[\u0370-\u1cff\u3040-\uabff]",
-    HAN: "[\u0370-\u1cff\u3100-\u33ff\ua000-\ud7ff]",
+    "CYRILLIC": re.compile("[\u0370-\u03ff\u0530-\u1cff\u2e80-\ud7ff]"),
+    KOREAN: re.compile("[\u0370-\u1cff\u3040-\uabff]"),
+    HAN: re.compile("[\u0370-\u1cff\u3100-\u33ff\ua000-\ud7ff]"),
 }
-_KANA_LETTER = "[\u3041-\u3096\u30a1-\u30fa]"
-_LINE = "\n.+"
-_LATIN_LINE = f"\n[^\n{_OTHER_SCRIPTS}]{{9,}}+(?![^\n])"
-_LINE_WITHOUT_KANA = "\n[^\n\u3041-\u3096\u30a1-\u30fa]++(?![^\n])"
-_compiled = cache(re.compile)
+_KANA_LETTER = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
+_LINE = re.compile("\n.+")
+_LATIN_LINE = re.compile(f"\n[^\n{_OTHER_SCRIPTS}]{{9,}}+(?![^\n])")
+_LINE_WITHOUT_KANA = re.compile("\n[^\n\u3041-\u3096\u30a1-\u30fa]++(?![^\n])")
 # Frequent in English, and no frequent word in another language that has the Latin script.
 _ENGLISH_WORDS = frozenset(
     "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
@@ -73,9 +77,9 @@ def _script_of_letter(char: str) -> str:
 
 
 def script_of(prose: str) -> str:
-    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
+    """A name from `section`, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
     short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
-    if prose.isascii() or not _compiled(_NOT_LATIN).search(prose):
+    if prose.isascii() or not _NOT_LATIN.search(prose):
         return _latin(prose)
     letters = prose.translate(_STAND_INS)
     latin, kana = letters.count(_LATIN), letters.count(_KANA)
@@ -93,22 +97,22 @@ def script_of(prose: str) -> str:
 def possible_scripts(lines: str) -> set[str]:
     """A quick outer bound for `script_of` each of the lines, which all start with a line break: a language
     that may have all of these scripts has no line in a foreign one."""
-    if lines.isascii() or not _compiled(_NOT_LATIN).search(lines):
+    if lines.isascii() or not _NOT_LATIN.search(lines):
         words = lines.split()
         if len(words) < _FEWEST_WORDS:
             return set()
         return {LATIN, ENGLISH} if len(_ENGLISH_WORDS.intersection(words)) >= 3 else {LATIN}
     main = _only_script(lines)
     without_it = _LINE_WITHOUT_KANA if main == JAPANESE else _LATIN_LINE if main else _LINE
-    return {main, *map(script_of, _compiled(without_it).findall(lines))} - {""}
+    return {main, *map(script_of, without_it.findall(lines))} - {""}
 
 
 def _only_script(text: str) -> str:
     """The one script besides Latin in a text, where that is a frequent one and quick to see."""
-    script = next((name for name, others in _ALL_BUT.items() if not _compiled(others).search(text)), "")
+    script = next((name for name, others in _ALL_BUT.items() if not others.search(text)), "")
     if script != HAN:
         return script
-    if _compiled(_KANA_LETTER).search(text):
+    if _KANA_LETTER.search(text):
         return JAPANESE
     # A few words in Han characters may be Japanese.
     encodings = {SIMPLIFIED: "gb2312", TRADITIONAL: "cp950"} if len(text) > 40 else {}
@@ -129,7 +133,7 @@ def _latin(prose: str) -> str:
 
 def _kind_of_han(prose: str, letters: str, count: int) -> str:
     is_sentence = count >= 10 and any(mark in prose for mark in "。，")
-    if not is_sentence and _encodes("".join(_compiled(_HAN_LETTERS).findall(prose)), "cp932"):
+    if not is_sentence and _encodes("".join(_HAN_LETTERS.findall(prose)), "cp932"):
         return HAN
     simplified, traditional = letters.count(_SIMPLIFIED), letters.count(_TRADITIONAL)
     if simplified >= max(2, traditional) or (simplified and not traditional):

@@ -158,7 +158,8 @@ class _Reader:
             raise too_deep("Lists, quotes, admonitions and emphasis", MAX_DEPTH, self.line(start))
 
     def take(self) -> tuple[str, str]:
-        self.note_last_braces()
+        if self.last_braces:
+            self.note_last_braces()
         self.html.depth = self.block_html_depth
         taken = "".join(self.marked), "".join(self.plain)
         self.marked.clear()

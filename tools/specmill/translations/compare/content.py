@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from specmill.core.findings import SpecmillError
-from specmill.docs.facts.scripts import ENGLISH
+from specmill.docs.facts.section import ENGLISH
 from specmill.docs.markdown.document import Part
 from specmill.docs.markdown.parse import parse
 from specmill.docs.outline import Section

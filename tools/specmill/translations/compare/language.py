@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block
-from specmill.docs.facts.scripts import ENGLISH, LATIN, TRADITIONAL, script_of
+from specmill.docs.facts.scripts import script_of
+from specmill.docs.facts.section import ENGLISH, LATIN, TRADITIONAL
 from specmill.translations.compare.problem import Problem, Undone, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair

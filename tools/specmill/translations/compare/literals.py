@@ -49,7 +49,8 @@ def literal_problems(
 ) -> Iterator[Problem]:
     """Compares the paired blocks of one section, in which `line_of` finds a text. Something that a
     translator has only moved to another block of the section is not lost."""
-    for kind, rule in _RULES.items():
+    kinds = {kind for theirs, _ in pairs if theirs for kind, _ in theirs.literals}
+    for kind, rule in ((kind, rule) for kind, rule in _RULES.items() if kind in kinds):
         surplus: Counter[str] = Counter()
         for theirs, own in pairs:
             surplus.update(map(rule.value, _literals(own, kind)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from specmill.docs.facts.scripts import (
+from specmill.docs.facts.section import (
     CHINESE,
     ENGLISH,
     HAN,
@@ -12,8 +12,9 @@ from specmill.docs.facts.scripts import (
     LATIN,
     SIMPLIFIED,
     TRADITIONAL,
+    Facts,
+    text_lengths,
 )
-from specmill.docs.facts.section import Facts, text_lengths
 from specmill.docs.languages import Language
 
 # From the codes of ISO 15924 to what `script_of` answers.

@@ -5,6 +5,8 @@ BIN = .venv/bin
 SPECMILL = $(BIN)/specmill
 TOOL = .venv/.installed
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+# An editable install has no bytecode, and where Python may not write any, each run would compile it anew.
+COMPILE = $(BIN)/python -m compileall -q tools/specmill tools/sdk/skill_sharing
 
 include tools/specmill/adoption/templates/targets.mk
 include tools/specmill/adoption/templates/github.mk
@@ -14,6 +16,7 @@ include tools/specmill/adoption/templates/github.mk
 BENCH ?= generate models exactness diff release translations exchange site search sdk
 
 test: $(TOOL) ## Run the tests
+	@$(COMPILE)
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(TOOL) ## Run ruff, strict mypy and the import rules
@@ -29,6 +32,7 @@ demo: $(TOOL) ## Start a provider and a registry on loopback, then discover and 
 	$(BIN)/python tools/sdk/examples/demo.py
 
 bench: $(TOOL) ## Measure beside the peers (BENCH=site picks one, ARGS=... goes to it)
+	@$(COMPILE)
 	@for name in $(BENCH); do $(BIN)/python -m tests.bench.$$name $(ARGS) || exit; done
 
 lock: ## Pin the dependencies again (needs uv)
@@ -44,4 +48,5 @@ $(TOOL): requirements.lock pyproject.toml tools/sdk/pyproject.toml
 	@$(PYTHON) -m venv .venv
 	@$(PIP) --requirement requirements.lock >&2
 	@$(PIP) --no-build-isolation --editable . --editable tools/sdk >&2
+	@$(COMPILE)
 	@touch $@

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
+from specmill.adoption.path_guesses import ALIASES
 from specmill.adoption.schema_files import FoundSchemas
 from specmill.core.findings import SpecmillError
 from specmill.generate.marker import is_generated
@@ -65,8 +66,10 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
 
 
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
-    """What a wildcard caught by mistake: a file such as package.json, or the JSON made from a YAML schema."""
-    others = []
+    """What a wildcard caught by mistake: `latest`, a package.json, or the JSON made from a YAML schema."""
+    has_release = any(version.is_release for version in layout.versions)
+    copies = [version for version in layout.versions if has_release and version.name in ALIASES]
+    others = [repo.relative(path) for version in copies for path in version.files.values()]
     for version in layout.versions:
         paths = set(version.files.values()) if len(version.files) > 1 and not version.tag else set()
         for path in sorted(paths):

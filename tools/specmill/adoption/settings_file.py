@@ -8,9 +8,9 @@ import tomlkit
 
 from specmill.adoption.docs_readings import docs_readings
 from specmill.adoption.proposal import propose
-from specmill.adoption.readings import schema_readings
 from specmill.adoption.scaffold import render
 from specmill.adoption.schema_files import find_schema_files
+from specmill.adoption.schema_readings import schema_readings
 from specmill.core.words import counted
 from specmill.repo.layout import Layout
 from specmill.repo.mkdocs_yml import read_mkdocs_yml

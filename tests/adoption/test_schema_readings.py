@@ -35,6 +35,10 @@ LAYOUTS = {
         schemas(*(f"spec/{name}/json-schema/{file}.json" for name in ("1.0", "unreleased") for file in "ab")),
         {"files": "spec/{version}/json-schema/*.json", "draft": "unreleased"},
     ),
+    "a draft of an unusual name, beside a copy of the latest": (
+        schemas(*(f"spec/{name}/a.json" for name in ("1.0", "in-progress", "latest"))),
+        {"files": "spec/{version}/a.json", "draft": "in-progress", "ignore": ["spec/latest/a.json"]},
+    ),
     "a prefix in the folder's name": (
         schemas("acme_2.0/json_schema/acme.json", "acme_2.1/json_schema/acme.json"),
         {"files": "acme_{version}/json_schema/acme.json"},
@@ -124,6 +128,16 @@ def test_the_tags_are_recognised(tmp_path, specmill, tags, pattern, versions):
     (tmp_path / "specmill.toml").write_bytes(settings_text(Repo(tmp_path), seen.tables))
     listed = json.loads(specmill("info", "--format=json").stdout)["versions"]
     assert [each["name"] for each in listed] == [*versions, "draft"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "files"), [({}, "api/v{version}/a.json"), ({"title": "New"}, "api/v1/a.json")]
+)
+def test_a_lone_version_that_changes_between_tags_is_a_live_file(tmp_path, edit, files):
+    commit_all(write_tree(tmp_path, schemas("api/v1/a.json")))
+    git(tmp_path, "tag", "v0.3.0")
+    write_tree(tmp_path, {"api/v1/a.json": schema(**edit)})
+    assert proposed(tmp_path)[0]["schema"] == {"files": files}
 
 
 def test_of_two_readings_the_user_chooses_and_the_other_is_named(tmp_path):

@@ -1,0 +1,154 @@
+"""Guesses `[schema] files` from the paths of a repo's schemas. Each function looks for one kind of layout."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from specmill.adoption.schema_files import FoundSchemas
+from specmill.repo.patterns import VERSION, PathPattern
+from specmill.repo.settings.schema import DRAFT, SchemaSettings
+from specmill.repo.version_names import parse_version_name, without_v
+
+SCHEMA_FOLDER = re.compile(r"(json[-_]?)?schemas?|specs?|specifications?|protocols?|standard", re.IGNORECASE)
+_SECONDARY_FOLDER = re.compile(
+    r"docs?|website|static|public|assets|tools?|scripts?|utils?|internal|sdks?|libs?|pkg|cmd|bindings"
+    r"|resources|python|go|java|js|rust|dotnet|config|archived?|old|legacy|deprecated",
+    re.IGNORECASE,
+)
+_DRAFT_NAMES = (DRAFT, "unreleased", "next", "dev", "develop", "wip", "main", "master", "head", "working")
+ALIASES = ("latest", "stable", "current")
+"""Names of a copy of the newest release."""
+_NUMBER_START = re.compile(r"(?:^|(?<=[-_.@/]))[vV]?(?=[0-9])|(?<=[a-z])[vV](?=[0-9])")
+_MOST_PATTERNS = 4
+
+
+class VersionedPath(NamedTuple):
+    """A path, cut around the first version in it: `spec/`, `v1.2` and `/order.json`."""
+
+    before: str
+    version: str
+    after: str
+
+
+def cut_at_version(name: str) -> VersionedPath | None:
+    """None where the path of a file holds no version."""
+    for start in _NUMBER_START.finditer(name):
+        folder_end = name.find("/", start.end())
+        ends = [folder_end] if folder_end >= 0 else range(name.rindex("."), start.end(), -1)
+        for end in ends:
+            version = name[start.start() : end]
+            is_chapter_number = version.isdigit() and (folder_end < 0 or version.startswith("0"))
+            if name[end] in "-_./" and parse_version_name(version) and not is_chapter_number:
+                return VersionedPath(name[: start.start()], version, name[end:])
+    return None
+
+
+def placeholder(versions: Iterable[str]) -> str:
+    """`v{version}` where every version is spelled with that `v`, and else `{version}`."""
+    letters = {version.removesuffix(without_v(version)) for version in versions}
+    return f"{letters.pop()}{VERSION}" if len(letters) == 1 else VERSION
+
+
+def is_secondary(folders: Iterable[str]) -> bool:
+    """Whether one of the folders is where a copy of the schema, or a tool's own schema, is usually kept."""
+    return any(map(_SECONDARY_FOLDER.fullmatch, folders))
+
+
+def in_folders(found: FoundSchemas) -> Iterator[SchemaSettings]:
+    """A folder for each version."""
+    parents: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name in found.own:
+        path = cut_at_version(name)
+        before, has_draft, after = f"/{name}".partition(f"/{DRAFT}/")
+        if path and path.after.startswith("/"):
+            parents[path.before][path.version].add(path.after[1:])
+        elif has_draft:
+            parents[f"{before}/".lstrip("/")][DRAFT].add(after)
+    for before, versions in parents.items():
+        draft = _draft_folder(before, versions, found)
+        if draft:
+            start = f"{before}{draft}/"
+            versions[draft] = {name.removeprefix(start) for name in found.own if name.startswith(start)}
+        inside = {name for names in versions.values() for name in _without_twins(names)}
+        yield _settings([f"{before}{placeholder(versions)}/{each}" for each in _cover(inside)], draft)
+
+
+def in_file_names(found: FoundSchemas) -> Iterator[SchemaSettings]:
+    """The version in the file's name. Families of files with the same versions are one schema."""
+    families: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for path in filter(None, map(cut_at_version, found.own)):
+        if not path.after.startswith("/"):
+            families[path.before, path.after].append(path.version)
+    # Of `a-1.0.json` and `a-1.0-strict.json`, the plainer is the schema and the other a variant.
+    endings: dict[str, str] = {}
+    for before, after in sorted(families, key=lambda family: (-len(families[family]), len(family[1]))):
+        endings.setdefault(before, after)
+    together: dict[tuple[str, frozenset[str]], list[tuple[str, str]]] = defaultdict(list)
+    for family in endings.items():
+        together[posixpath.dirname(family[0]), frozenset(families[family])].append(family)
+    for (_, versions), members in together.items():
+        drafts = [name for name in _DRAFT_NAMES if name.join(members[0]) in found.own][:1]
+        yield _settings([placeholder([*versions, *drafts]).join(each) for each in members], *drafts)
+
+
+def live_files(names: Iterable[str], found: FoundSchemas) -> Iterator[SchemaSettings]:
+    """No version in the paths. The schemas of one folder are one version."""
+    folders: dict[str, set[str]] = defaultdict(set)
+    for name in names:
+        steps = PurePosixPath(name).parts[:-1]
+        depth = next((depth for depth, step in enumerate(steps, 1) if SCHEMA_FOLDER.fullmatch(step)), None)
+        folder = "".join(f"{step}/" for step in steps[:depth])
+        folders[folder].add(name.removeprefix(folder))
+    together: dict[str, list[str]] = defaultdict(list)
+    for folder, inside in folders.items():
+        path = PurePosixPath(folder)
+        # Chapters of one specification may each keep their schemas in a folder of the same name.
+        is_chapter = (
+            len(path.parts) > 1 and SCHEMA_FOLDER.fullmatch(path.name) and not is_secondary(path.parts)
+        )
+        group = f"{path.parent.parent}/*/{path.name}" if is_chapter else folder
+        together[group] += _patterns_in(folder, _without_twins(inside), found)
+    return map(_settings, together.values())
+
+
+def _draft_folder(before: str, versions: dict[str, set[str]], found: FoundSchemas) -> str | None:
+    """A folder beside the versions that has a usual name for a draft, or else files named like theirs."""
+    known = {name for names in versions.values() for name in names}
+    beside = [name.removeprefix(before).partition("/") for name in found.own if name.startswith(before)]
+    usual = {folder for folder, _, rest in beside if rest and folder in _DRAFT_NAMES}
+    alike = {folder for folder, _, rest in beside if rest in known and folder not in (*versions, *ALIASES)}
+    return min(usual, key=_DRAFT_NAMES.index, default=None) or min(alike, default=None)
+
+
+def _patterns_in(folder: str, inside: set[str], found: FoundSchemas) -> list[str]:
+    patterns = [PathPattern(folder + pattern) for pattern in _cover(inside)]
+    caught = [name for name in found.data if any(each.version_of(name) is not None for each in patterns)]
+    # Among many other data files, as at a repo's root, a wildcard would catch too much.
+    if not folder or len(caught) > 2 * len(inside):
+        return [folder + name for name in sorted(inside)]
+    return [pattern.text for pattern in patterns]
+
+
+def _cover(names: Collection[str]) -> list[str]:
+    """A few patterns that match all the names."""
+    if len({posixpath.splitext(name)[0] for name in names}) == 1:
+        return sorted(names)
+    middle = ".schema" if all(".schema." in name for name in names) else ""
+    wildcards = {name: f"*{middle}{posixpath.splitext(name)[1]}" for name in names}
+    patterns = {posixpath.join(posixpath.dirname(name), wildcards[name]) for name in names}
+    if len(patterns) > _MOST_PATTERNS:
+        common = posixpath.commonpath([posixpath.dirname(name) for name in names])
+        patterns = {posixpath.join(common, "**", wildcard) for wildcard in wildcards.values()}
+    return sorted(patterns)
+
+
+def _without_twins(names: set[str]) -> set[str]:
+    """Where a schema is there as both YAML and JSON, people edit the YAML."""
+    return names - {f"{posixpath.splitext(name)[0]}.json" for name in names if not name.endswith(".json")}
+
+
+def _settings(patterns: list[str], draft: str | None = None) -> SchemaSettings:
+    return SchemaSettings(files=patterns[0] if len(patterns) == 1 else tuple(patterns), draft=draft or DRAFT)

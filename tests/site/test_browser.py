@@ -88,6 +88,7 @@ def url(tmp_path_factory, program):
     files |= {name: with_more_types(document) for name, document in SCHEMAS.items()}
     files |= {f"docs/{folder}/manual.md": manual(*words) for folder, words in LONG.items()}
     files["schema/2025-01-10/schema.json"]["$defs"]["Stamp"] = {"type": "number"}
+    files["docs/en/quoted.md"] = "# Quoted\n\nTry `timeout_ms字段`.\n"
     files["mkdocs.yml"] = "site_name: Courier\nrepo_url: https://github.com/acme/courier\n"
     for tag, (sentence, _) in SENTENCES.items():
         files[f"docs/{tag.replace('zh-CN', 'zh_cn')}/words.md"] = f"# {tag}\n\n{sentence} `<img src=x>`\n"
@@ -207,6 +208,29 @@ def test_the_changes_and_the_reference_lead_to_each_other(page, url):
     expect_at_the_top(page, "#address")
 
 
+def test_an_erratum_is_reached_from_its_field_its_version_and_the_list(browser, tmp_path, specmill):
+    settings = '[generate]\noutputs = ["typescript"]\n'
+    write_tree(tmp_path, {"specmill.toml": settings, "schema/draft/schema.json": with_more_types(schema())})
+    assert specmill("generate").exit_code == 0
+    commit_all(tmp_path)
+    assert specmill("release", "--date", "2025-01-10").exit_code == 0
+    mended = with_more_types(schema(note={"type": "string"}))
+    write_tree(tmp_path, {"schema/2025-01-10/schema.json": mended})
+    assert specmill("errata", "2025-01-10", "--reason", "A field was left out.").exit_code == 0
+    build(tmp_path)
+    with serving(tmp_path) as url, watched(browser, url, viewport={"width": 390, "height": 300}) as page:
+        for address, link in (
+            ("schema/2025-01-10/", '[id="Parcel.note"] .sm-erratum'),
+            ("schema/2025-01-10/", ".sm-notice.sm-erratum a"),
+            ("schema/", ".sm-erratum"),
+        ):
+            page.goto(address)
+            expect(page.locator(".sm-fields .sm-erratum")).to_have_count(int(address != "schema/"))
+            page.click(link)
+            expect(page).to_have_url(f"{url}schema/2025-01-10/changes/#erratum-1")
+            expect(page.get_by_text("A field was left out.")).to_be_in_viewport()
+
+
 def test_the_version_switcher_stays_on_the_page_by_keyboard(page, url):
     page.goto("ja/specification/draft/2-delivery/#signing")
     page.focus(".sm-versions summary")
@@ -317,6 +341,14 @@ def test_a_phone_scrolls_a_diagram_or_table_and_nothing_else(phone):
         assert phone.evaluate("document.documentElement.scrollWidth") <= 390, address
 
 
+def test_a_phone_shows_every_link_beside_the_menu_of_versions(phone):
+    phone.set_viewport_size({"width": 340, "height": 700})
+    phone.goto("de/specification/2025-01-10/1-delivery/")
+    for link in phone.locator(".sm-related a").all():
+        expect(link).to_be_in_viewport(ratio=1)
+    expect(phone.locator(".sm-related a")).to_have_count(2)
+
+
 def test_a_translator_finds_the_changed_words_and_the_file_on_a_phone(phone):
     phone.goto("translations/")
     phone.tap(".sm-progress a[lang=ja]")
@@ -344,6 +376,9 @@ def test_code_and_english_run_left_to_right_in_arabic(page):
     expect(page.locator(".sm-content p").last).to_have_css("direction", "ltr")
     page.goto("ar/guide/03-faq/")
     expect(page.locator(".sm-content")).to_have_css("direction", "ltr")
+    # The site has no Arabic words of its own, so a generated page is all English.
+    page.goto("ar/schema/draft/")
+    expect(page.locator('[id="Parcel.weight"] td').first).to_have_css("direction", "ltr")
 
 
 def test_the_404_page_finds_what_was_meant_or_the_way_home(page, url):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 
 from tests.site.repos import schema
@@ -47,7 +48,11 @@ def test_a_saved_mistake_is_shown_until_it_is_mended(tmp_path):
         return page
 
     command = [sys.executable, "-m", "specmill", "-C", tmp_path, "site", "serve", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+    # A shell's background job ignores Ctrl-C, and so would the server.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, preexec_fn=heed_interrupts
+    ) as server:
         try:
             assert f":{port}/p/ " in next(line for line in server.stdout if line.startswith("Serving"))
             assert [get(path)[1]["Location"] for path in ("/", "/p/a")] == ["/p/", "/p/a/"]

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from specmill.diff.report import Change, ChangeSite
 from specmill.site.plan.facts import SchemaFacts
 from specmill.site.plan.schemas import Schemas
-from specmill.site.plan.step import with_anchors
+from specmill.site.plan.step import erratum_anchor, with_anchors
 
 Spot: TypeAlias = tuple[str, str | None]
 """A section's name, and that of one of its fields or None for its heading."""
@@ -24,20 +24,26 @@ class Badge(NamedTuple):
     version: str
     anchor: str
     """Of the change on that version's changes page. Empty where no single change is the cause."""
+    date: str = ""
+    """Of an erratum."""
 
 
-Badges: TypeAlias = dict[Spot, dict[Literal["new", "changed"], Badge]]
+Badges: TypeAlias = dict[Spot, dict[Literal["new", "changed", "erratum"], Badge]]
 
 
 @lru_cache(maxsize=1)
 def badges_of(schemas: Schemas, version: str) -> Badges:
-    """For each spot, the version that brought it, and the last that changed it after that."""
+    """For each spot, the version that brought it, the last that changed it, and its own last erratum."""
     history = [version]
     while schemas.steps.to(history[-1]).previous:
         history.append(schemas.steps.to(history[-1]).previous)
     badges: Badges = {}
     for name in reversed(history[:-1]):
         badges = _after_step(schemas, name, badges)
+    for number, erratum in enumerate(schemas.steps.to(version).errata, 1):
+        for site in (site for change in erratum.changes for site in change.sites):
+            for spot in _spots_of(schemas.facts(version), site):
+                badges.setdefault(spot, {})["erratum"] = Badge(version, erratum_anchor(number), erratum.date)
     return badges
 
 

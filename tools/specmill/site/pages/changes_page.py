@@ -22,7 +22,7 @@ from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.schemas import Schemas
-from specmill.site.plan.step import with_anchors
+from specmill.site.plan.step import erratum_anchor, with_anchors
 from specmill.site.plan.versions import revised_pages
 
 _NAMES_IN_A_TITLE = 2
@@ -160,7 +160,7 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
     }
     groups = [(heading.name.lower(), edition.say(heading), own) for heading, own in sections.items() if own]
     errata = [
-        (f"erratum-{number}", erratum, guide.entries(erratum.changes, f"erratum-{number}-"))
+        (erratum_anchor(number), erratum, guide.entries(erratum.changes, f"{erratum_anchor(number)}-"))
         for number, erratum in enumerate(step.errata, 1)
     ]
     content = render(

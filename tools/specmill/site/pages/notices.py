@@ -9,6 +9,7 @@ from specmill.docs.record import TOP
 from specmill.docs.schema_files import SCHEMA
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
+from specmill.site.plan.step import erratum_anchor
 from specmill.site.plan.versions import counterpart
 from specmill.site.words.catalogs import language_name
 from specmill.translations.status.states import ChangedSection
@@ -66,7 +67,7 @@ def _version_notices(site: Site, page: SitePage) -> Iterator[Notice]:
         yield Notice("superseded", say("A newer release supersedes version {0}.", page.version), links)
     errata = site.schemas.steps.to(page.version).errata if page.kind == "reference" else ()
     for number, erratum in enumerate(errata, 1):
-        url = f"{edition.pages[f'{SCHEMA}/{page.version}/{CHANGES}'].url}#erratum-{number}"
+        url = f"{edition.pages[f'{SCHEMA}/{page.version}/{CHANGES}'].url}#{erratum_anchor(number)}"
         text = say("{0}: {1}", say("Erratum of {0}", erratum.date), erratum.reason)
         yield Notice("erratum", text, (Choice(say("Changes"), url),))
 

@@ -35,3 +35,8 @@ def with_anchors(changes: Iterable[Change], prefix: str = "") -> Iterator[tuple[
         anchor = prefix + re.sub(r"[^\w.]+", "-", f"{change.rule} {'.'.join(filter(None, place))}").strip("-")
         taken[anchor] += 1
         yield anchor if taken[anchor] == 1 else f"{anchor}--{taken[anchor]}", change
+
+
+def erratum_anchor(number: int) -> str:
+    """Its place on the changes page. A version's first erratum is number 1."""
+    return f"erratum-{number}"

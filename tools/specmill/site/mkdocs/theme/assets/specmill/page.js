@@ -16,8 +16,9 @@
   // In a right-to-left page, a block with no letter of that direction is not translated yet.
   const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
   if (document.body.dir === "rtl") {
-    for (const block of document.querySelectorAll(".sm-content :is(p, li, h1, h2, h3, h4, h5, h6), .sm-notice p, .md-ellipsis")) {
-      const prose = [...block.childNodes].map((node) => (node.nodeName === "#text" ? node.data : "")).join("");
+    const blocks = ".sm-content :is(p, li, td, th, dt, dd, summary, h1, h2, h3, h4, h5, h6)";
+    for (const block of document.querySelectorAll(`.sm-content, ${blocks}, .sm-bar, .sm-notice p, .md-ellipsis`)) {
+      const prose = [...block.childNodes].map((node) => (node.nodeName === "CODE" ? "" : node.textContent)).join("");
       if (/\p{L}/u.test(prose) && !RIGHT_TO_LEFT.test(block.textContent)) block.dir = "ltr";
     }
   }

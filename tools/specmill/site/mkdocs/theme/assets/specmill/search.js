@@ -157,10 +157,11 @@ function pieces(index, run) {
   return found.join("").length * 3 >= run.length * 2 ? found : [run];
 }
 
-// What the reader may have meant by a word that is nowhere on the site.
+// What the reader may have meant by a word that is nowhere on the site, or that joins words of two scripts.
 function guesses(index, word) {
-  if (index.everything.includes(word)) return [word];
   const runs = word.match(ONE_SCRIPT).filter((run) => LETTER.test(run));
+  const isJoined = runs.length > 1 && runs.every((run) => run.length > 1);
+  if (!isJoined && index.everything.includes(word)) return [word];
   return runs.flatMap((run) => (CJK.test(run) ? pieces(index, run) : run.replace(SPACED_WORD, (each) => respelled(index, each))));
 }
 

@@ -19,6 +19,10 @@ class PagesHandler(SimpleHTTPRequestHandler):
         if self.command == "GET":
             self.wfile.write(Path(self.directory, "site/404.html").read_bytes())
 
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=600")
+        super().end_headers()
+
     def log_message(self, *_):
         pass
 

@@ -40,6 +40,14 @@ nonsense
 | --- | --- | --- |
 | `VALIDATION_ERROR` | The parcel does not fit its description | Weigh it again, and describe it anew |
 """
+DIAGRAM_WITH_A_FORM = """# Ablauf
+
+```mermaid
+%%{init: {"themeCSS": "b { color: rgb(1, 2, 3) }", "dompurifyConfig": {"ADD_TAGS": ["form", "input"]}}}%%
+flowchart LR
+  A["<b>Bote</b><br><form><input name=key></form><img src=nowhere><i style='position: fixed'>x</i>"] --> B
+```
+"""
 FILLER = "\n\n".join(["1"] * 25)
 LONG = {
     "en": ("Manual", "Packing", "Authentication", "Unpacking", "Set `timeout_ms` with a sealed label."),
@@ -77,7 +85,9 @@ expect.set_options(timeout=20_000)
 @pytest.fixture(scope="module")
 def browser(program):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program(*CHROMIUM))
+        # No other host can be reached. Intercepting requests would do too, but turns off the browser's cache.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program(*CHROMIUM), args=[offline])
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +98,7 @@ def url(tmp_path_factory, program):
     files |= {name: with_more_types(document) for name, document in SCHEMAS.items()}
     files |= {f"docs/{folder}/manual.md": manual(*words) for folder, words in LONG.items()}
     files["schema/2025-01-10/schema.json"]["$defs"]["Stamp"] = {"type": "number"}
+    files["docs/de/flow.md"] = DIAGRAM_WITH_A_FORM
     files["docs/en/quoted.md"] = "# Quoted\n\nTry `timeout_ms字段`.\n"
     files["mkdocs.yml"] = "site_name: Courier\nrepo_url: https://github.com/acme/courier\n"
     for tag, (sentence, _) in SENTENCES.items():
@@ -104,13 +115,8 @@ def url(tmp_path_factory, program):
 def watched(browser, url, **device):
     """Fails the test on a script error, a failed request, or one to another host, which is not sent."""
     faults = []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    with browser.new_context(base_url=url, **device) as context:
-        context.route(lambda address: not address.startswith(url), refuse)
+    with browser.new_context(base_url=url, reduced_motion="reduce", **device) as context:
+        context.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
         context.on("response", lambda got: got.status >= 400 and faults.append(got.url))
         context.on("weberror", lambda error: faults.append(error.error))
         yield context.new_page()
@@ -323,6 +329,14 @@ def test_diagrams_are_drawn_in_both_colour_schemes(page):
     page.goto("schema/draft/")
     page.click(".sm-map a[data-type=Address]")
     expect(page.locator(":target")).to_contain_text("Address")
+
+
+def test_a_translated_diagram_has_formatting_but_no_form_or_style(page):
+    page.goto("de/flow/")
+    drawn = page.locator("div.mermaid svg")
+    expect(drawn.locator("b")).to_have_text("Bote")
+    expect(drawn.locator("b")).not_to_have_css("color", "rgb(1, 2, 3)")
+    expect(drawn.locator("form, input, img, i[style]")).to_have_count(0)
 
 
 def test_a_phone_scrolls_a_diagram_or_table_and_nothing_else(phone):

@@ -106,3 +106,14 @@ def test_a_translation_includes_no_file_that_its_source_does_not(tmp_path, monke
     build(tmp_path, files)
     content = article(tmp_path, "de/")
     assert "example" in content and "Baustein" in content and "hunter2" not in content
+
+
+def test_no_image_from_outside_the_docs_is_put_into_a_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "mkdocs.yml": "site_name: A\ntheme: material\nmarkdown_extensions: [pymdownx.b64]\n",
+        "scan.png": "private",
+        "docs/en/index.md": "![A scan](scan.png)\n",
+    }
+    build(tmp_path, files)
+    assert "A scan" in article(tmp_path, "/") and "base64" not in article(tmp_path, "/")

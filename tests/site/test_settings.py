@@ -87,6 +87,7 @@ def test_a_language_that_material_lacks_keeps_its_direction_and_script(tmp_path)
     [
         ("site_dir: public", 0, "`site_dir` has no effect"),
         ("theme: {name: material, features: [navigation.instant]}", 0, "`navigation.instant` has no effect"),
+        ("markdown_extensions: [pymdownx.b64: {base_path: .}]", 0, "`pymdownx.b64` has no effect"),
         ("plugins: {search: {lang: de}}", 0, "`search.lang` has no effect"),
         (
             "plugins: [i18n: {languages: [{locale: en, name: E, default: true, link: /en/}]}]",

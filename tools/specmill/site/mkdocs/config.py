@@ -21,7 +21,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
 from specmill.repo.docs_layout import DocsLayout, Suffixes
 from specmill.repo.root import Repo
-from specmill.site.mkdocs.unsupported import DROPPED_FEATURES, unsupported_settings
+from specmill.site.mkdocs.unsupported import DROPPED_EXTENSION, DROPPED_FEATURES, unsupported_settings
 from specmill.site.pages.markdown.settings import DEFAULTS, with_defaults
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
@@ -44,7 +44,6 @@ _UNUSED_FILES = ("assets/javascripts/lunr/", "assets/javascripts/workers/", "mkd
 _STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
 _EDIT_URI = re.compile(r"(?:.*?/)??(?:edit|blob|tree)/([^/]+)/(.*)")
 _PURE_EXTENSIONS = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
-_READ_OTHER_FILES = ("pymdownx.b64",)
 _BUILT_IN = (
     "abbr",
     "codehilite",
@@ -177,9 +176,8 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     theme["direction"] = theme.get("direction") or "ltr"
     features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
     theme["features"] = [feature for feature in features if not str(feature).startswith(DROPPED_FEATURES)]
-    config.markdown_extensions, config.mdx_configs = with_defaults(
-        config.markdown_extensions, config.mdx_configs
-    )
+    extensions = [name for name in config.markdown_extensions if name != DROPPED_EXTENSION]
+    config.markdown_extensions, config.mdx_configs = with_defaults(extensions, config.mdx_configs)
 
 
 def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
@@ -216,7 +214,7 @@ def palette(light: str, dark: str) -> list[dict[str, Any]]:
 def opaque_parts(config: MkDocsConfig, uses_snippets: bool) -> list[str]:
     """The parts of mkdocs.yml that may read anything, so that no page can be known to be unchanged."""
     snippets = config.mdx_configs.get("pymdownx.snippets", {})
-    impure = (*_READ_OTHER_FILES, *["pymdownx.snippets"] * (uses_snippets or "auto_append" in snippets))
+    impure = ["pymdownx.snippets"] if uses_snippets or "auto_append" in snippets else []
     return [
         *(name for name in config.plugins if name not in OWN_PLUGINS),
         *(

@@ -8,6 +8,8 @@ from specmill.repo.mkdocs_yml import MkDocsYml
 
 # These rest on one search index and one set of pages for the whole site.
 DROPPED_FEATURES = ("navigation.instant", "search.highlight", "search.suggest")
+# It would put any image on the disk into a page that names it, a translation too.
+DROPPED_EXTENSION = "pymdownx.b64"
 
 
 def unsupported_settings(mkdocs: MkDocsYml) -> list[Finding]:
@@ -41,9 +43,10 @@ def _unused(mkdocs: MkDocsYml) -> Iterator[tuple[str, str]]:
         yield "strict", "`specmill check` is what fails on a broken link"
     if _mapping(settings.get("extra")).get("alternate"):
         yield "extra.alternate", "the menu of languages leads to the same page in each"
-    for option in sorted(
-        _options(settings.get("markdown_extensions"), "toc").keys() & {"slugify", "separator"}
-    ):
+    extensions = settings.get("markdown_extensions")
+    if DROPPED_EXTENSION in _names(extensions):
+        yield DROPPED_EXTENSION, "images are published as files, and only from the docs"
+    for option in sorted(_options(extensions, "toc").keys() & {"slugify", "separator"}):
         yield f"toc.{option}", "anchors are spelled as on GitHub"
     for option in _options(settings.get("plugins"), "search"):
         yield f"search.{option}", "the site has a search of its own"
@@ -61,6 +64,12 @@ def _unused(mkdocs: MkDocsYml) -> Iterator[tuple[str, str]]:
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _names(entries: object) -> list[object]:
+    """Those of the plugins or extensions, with options or without."""
+    listed = entries if isinstance(entries, list) else [entries]
+    return [name for entry in listed for name in _mapping(entry) or [entry]]
 
 
 def _options(entries: object, name: str) -> dict[str, Any]:

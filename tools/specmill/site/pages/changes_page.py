@@ -29,7 +29,7 @@ _NAMES_IN_A_TITLE = 2
 
 
 @dataclass(frozen=True)
-class Declared:
+class ShownDefinition:
     """A field or a type in one version, as a reference words it."""
 
     type: Span
@@ -48,7 +48,7 @@ class GuideEntry:
     title: Markup
     sentence: Markup
     """The title with no list cut short, or nothing if that is the title."""
-    comparisons: dict[tuple[Declared | None, Declared | None], list[Markup]]
+    comparisons: dict[tuple[ShownDefinition | None, ShownDefinition | None], list[Markup]]
     """For each "before" and "after", the places that changed so."""
     other_places: list[Markup]
     also_affects: list[Markup]
@@ -78,16 +78,18 @@ class _Side:
             return None
         return f"{self._url}#{quote('.'.join(rows[-1]) if rows else name)}"
 
-    def definition(self, site: ChangeSite) -> Declared | None:
+    def definition(self, site: ChangeSite) -> ShownDefinition | None:
         path = path_of(site)
         if not (site.type and self.url_of(site.type, path)):
             return None
         if not path:
             section = self._sections[site.type]
-            return Declared(section.type or Code("object"), None, section.deprecated, section.conditions)
+            return ShownDefinition(
+                section.type or Code("object"), None, section.deprecated, section.conditions
+            )
         holder, name = self._facts.rows_along(site.type, path)[-1]
         row = next(row for row in self._sections[holder].fields if row.name == name)
-        return Declared(row.type, row.required, row.deprecated, row.constraints)
+        return ShownDefinition(row.type, row.required, row.deprecated, row.constraints)
 
     @cached_property
     def _sections(self) -> dict[str, TypeSection]:

@@ -48,6 +48,7 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     return {
         "language": edition.tag,
         "is_home": not page.address,
+        "is_translated": bool(page.document and page.document.language != site.base.language),
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
         "annotated": partial(_annotated, page, frame),

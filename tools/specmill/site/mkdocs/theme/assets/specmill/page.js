@@ -1,6 +1,6 @@
 // The menus, text in another direction, the map of types, and Mermaid diagrams.
 (() => {
-  const mermaidUrl = document.currentScript.dataset.mermaid;
+  const { mermaid: mermaidUrl, translated } = document.currentScript.dataset;
 
   for (const menu of document.querySelectorAll(".sm-menu")) {
     menu.addEventListener("keydown", (event) => {
@@ -40,6 +40,14 @@
   if (!mermaidUrl) return;
   const diagrams = [...document.querySelectorAll("div.mermaid")].map((host) => [host, host.textContent]);
   const SMALLEST_SCALE = 0.8;
+  // The build cannot clean the HTML in a diagram's labels, nor the settings that a diagram makes for itself.
+  const FOR_TRANSLATIONS = {
+    dompurifyConfig: {
+      FORBID_TAGS: ["form", "input", "button", "select", "textarea", "dialog", "style", "img", "image", "audio", "video", "source"],
+      FORBID_ATTR: ["style", "id", "name", "background", "popover"],
+    },
+    secure: ["secure", "securityLevel", "dompurifyConfig", "themeCSS", "fontFamily", "altFontFamily"],
+  };
   let drawn = 0;
   let scheme;
 
@@ -59,7 +67,7 @@
     if (scheme === (scheme = document.body.dataset.mdColorScheme) && drawn) return;
     const dark = scheme === "slate";
     const themeVariables = { edgeLabelBackground: getComputedStyle(document.body).backgroundColor };
-    const options = { theme: dark ? "dark" : "neutral", themeVariables };
+    const options = { theme: dark ? "dark" : "neutral", themeVariables, ...(translated && FOR_TRANSLATIONS) };
     mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, ...options });
     for (const [host, source] of diagrams) {
       try {

@@ -14,19 +14,20 @@ from specmill.cli.output import print_failure
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import allow_deep_input
 
-COMMANDS = (
-    "generate",
-    "validate",
-    "diff",
-    "release",
-    "errata",
-    "translations",
-    "site",
-    "check",
-    "info",
-    "init",
-    "hook",
-)
+COMMANDS = {
+    "generate": "generate",
+    "validate": "validate",
+    "diff": "diff",
+    "release": "release",
+    "errata": "errata",
+    "translations": "translations.commands",
+    "site": "site",
+    "check": "check",
+    "info": "info",
+    "init": "init",
+    "hook": "hook",
+}
+"""The module under `cli` that declares each command."""
 
 
 class Specmill(click.Group):
@@ -36,7 +37,7 @@ class Specmill(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"specmill.cli.{cmd_name}").command
+        command: click.Command = import_module(f"specmill.cli.{COMMANDS[cmd_name]}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -65,7 +66,7 @@ class Specmill(click.Group):
 @click.version_option(package_name="specmill")
 @click.pass_context
 def main(ctx: click.Context, directory: Path) -> None:
-    """Generate, diff, release, translate and publish a protocol from its schema.json."""
+    """Generate, diff, release, translate and publish a protocol from its JSON Schema."""
     ctx.obj = directory
     allow_deep_input()
     # Nearly all that a command allocates stays in use to its end, so collecting would only cost time.

@@ -6,7 +6,7 @@ Each imports the module that runs it only when it is called, so that `--help` is
 import click
 
 from specmill.cli.options import Format, format_option
-from specmill.cli.translations_shared import machine_option, paths_argument
+from specmill.cli.translations.options import machine_option, paths_argument
 
 optional_paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
 languages_option = click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language.")
@@ -23,7 +23,7 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
     PATH is the file to write, a folder to fill with its missing pages (docs/it starts a language), or a
     source to start in every language. What the language has translated elsewhere is filled in.
     """
-    from specmill.cli.translations_exchange_run import run_new
+    from specmill.cli.translations.exchange import run_new
 
     run_new(paths, source, tags, output_format)
 
@@ -39,7 +39,7 @@ def sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, output_fo
     Moves sections, follows renamed pages and changed links, copies code that the translation had left as it
     was, and fills in what is translated elsewhere. No translated text is dropped.
     """
-    from specmill.cli.translations_exchange_run import run_sync
+    from specmill.cli.translations.exchange import run_sync
 
     run_sync(paths, tags, dry_run, output_format)
 
@@ -58,7 +58,7 @@ def export(
 
     PATH is a translation, a source, or a folder of either. Without one, every page is exported.
     """
-    from specmill.cli.translations_exchange_run import run_export
+    from specmill.cli.translations.exchange import run_export
 
     run_export(paths, tag, out, to_do, code, output_format)
 
@@ -73,7 +73,7 @@ def import_(file: str, machine: bool | None, output_format: Format) -> None:
     The pages are checked, and marked where they are complete. Text that was edited in a page since the export
     is never overwritten.
     """
-    from specmill.cli.translations_exchange_run import run_import
+    from specmill.cli.translations.exchange import run_import
 
     run_import(file, machine, output_format)
 
@@ -87,7 +87,7 @@ def update_po(tags: tuple[str, ...], machine: bool | None, output_format: Format
 
     --machine speaks of the entries that were translated since the last commit, and --human of all.
     """
-    from specmill.cli.translations_exchange_run import run_update_po
+    from specmill.cli.translations.exchange import run_update_po
 
     run_update_po(tags, machine, output_format)
 

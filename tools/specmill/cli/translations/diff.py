@@ -9,8 +9,8 @@ import click
 from specmill.cli import output
 from specmill.cli.options import Format, current_repo, given_path
 from specmill.cli.output import printable, shown_path
-from specmill.cli.translations_branch import print_branch
-from specmill.cli.translations_words import words_as_markdown, words_as_text
+from specmill.cli.translations.branch import print_branch
+from specmill.cli.translations.words import words_as_markdown, words_as_text
 from specmill.core import markdown
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted

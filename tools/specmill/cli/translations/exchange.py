@@ -1,4 +1,4 @@
-"""Runs the commands of `translations_exchange`, and prints what they did."""
+"""Runs the commands of `exchange_commands`, and prints what they did."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 from specmill.cli.options import Format, current_repo, given_path, start_dir
 from specmill.cli.output import has_errors, print_findings, printable, shown_path
-from specmill.cli.translations_shared import finish
+from specmill.cli.translations.options import finish
 from specmill.core import markdown
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError

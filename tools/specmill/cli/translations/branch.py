@@ -7,7 +7,7 @@ import click
 from specmill.cli import output
 from specmill.cli.options import Format
 from specmill.cli.output import printable, shown_path
-from specmill.cli.translations_words import words_as_markdown, words_as_text
+from specmill.cli.translations.words import words_as_markdown, words_as_text
 from specmill.core import markdown
 from specmill.core.findings import Finding
 from specmill.core.words import counted

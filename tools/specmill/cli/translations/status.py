@@ -9,7 +9,7 @@ import click
 from specmill.cli import output
 from specmill.cli.options import Format, current_repo
 from specmill.cli.output import has_errors
-from specmill.cli.translations_table import STATES, as_markdown, findings_of, print_text
+from specmill.cli.translations.table import STATES, as_markdown, findings_of, print_text
 from specmill.core.findings import Finding
 from specmill.core.phrases import plain
 from specmill.core.words import counted

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from specmill.cli.options import Format, current_repo, given_path
-from specmill.cli.translations_shared import finish
+from specmill.cli.translations.options import finish
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted
 from specmill.docs.sections.changes import compare_sections

@@ -1,0 +1,1 @@
+"""`specmill translations`. `commands` declares each command, and imports what runs it only when called."""

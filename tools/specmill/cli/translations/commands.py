@@ -43,9 +43,9 @@ def _gates(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> li
 @format_option
 def status(tags: tuple[str, ...], fail_on: list[str], min_complete: float, output_format: Format) -> None:
     """Show what is missing, outdated or broken."""
-    from specmill.cli.translations import status
+    from specmill.cli.translations.status import run_status
 
-    status.status(tags, fail_on, min_complete, output_format)
+    run_status(tags, fail_on, min_complete, output_format)
 
 
 @command.command()
@@ -58,9 +58,9 @@ def diff(paths: tuple[str, ...], base: str | None, output_format: Format) -> Non
     PATH is a translation, a schema.po, a folder of them, or a source for all of its translations.
     By default, all.
     """
-    from specmill.cli.translations import diff
+    from specmill.cli.translations.diff import run_diff
 
-    diff.diff(paths, base, output_format)
+    run_diff(paths, base, output_format)
 
 
 @command.command()
@@ -87,9 +87,9 @@ def mark(
     PATH is a translation or a folder of them. A changed section stays outdated unless its translation
     was edited since the last mark.
     """
-    from specmill.cli.translations import mark
+    from specmill.cli.translations.mark import run_mark
 
-    mark.mark(paths, source, output_format, force=force, machine=machine, unchanged=unchanged)
+    run_mark(paths, source, output_format, force=force, machine=machine, unchanged=unchanged)
 
 
 @command.command()
@@ -105,6 +105,6 @@ def remark(sources: tuple[str, ...], since: str | None, output_format: Format) -
 
     Marks again those translations of each SOURCE that were current before its last change.
     """
-    from specmill.cli.translations import mark
+    from specmill.cli.translations.mark import run_remark
 
-    mark.remark(sources, since, output_format)
+    run_remark(sources, since, output_format)

@@ -50,7 +50,7 @@ class _OutdatedPage:
         return f"({'moved' if self.is_moved(section) else section.change}; {source}{where} {section.line})"
 
 
-def diff(paths: Sequence[str], base: str | None, output_format: Format) -> None:
+def run_diff(paths: Sequence[str], base: str | None, output_format: Format) -> None:
     tree = read_tree(current_repo())
     pages, languages = select_with_catalogs(tree, [*map(given_path, paths)])
     every_row = page_states(tree)

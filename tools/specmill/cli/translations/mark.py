@@ -15,7 +15,7 @@ from specmill.translations.status.remarking import before_fix, current_before
 from specmill.translations.status.selection import select_pages, select_source
 
 
-def mark(
+def run_mark(
     paths: Sequence[str],
     source: str | None,
     output_format: Format,
@@ -40,7 +40,7 @@ def mark(
     _finish(markings, conflicts, output_format)
 
 
-def remark(sources: Sequence[str], since: str | None, output_format: Format) -> None:
+def run_remark(sources: Sequence[str], since: str | None, output_format: Format) -> None:
     repo = current_repo()
     with records_lock(repo):
         markings, waived = _remark(read_tree(repo), sources, since)

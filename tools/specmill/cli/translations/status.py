@@ -19,7 +19,9 @@ from specmill.translations.report import LanguageReport, PageReport, StatusRepor
 from specmill.translations.status.gates import state_finding
 
 
-def status(tags: Sequence[str], fail_on: Sequence[str], min_complete: float, output_format: Format) -> None:
+def run_status(
+    tags: Sequence[str], fail_on: Sequence[str], min_complete: float, output_format: Format
+) -> None:
     tree = read_tree(current_repo())
     chosen = list(dict.fromkeys(map(tree.languages.require_other, tags)))
     report = StatusReport(tree, chosen or tree.languages.others)

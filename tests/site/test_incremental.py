@@ -12,7 +12,7 @@ from specmill.docs.tree import read_tree
 from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import Repo
 from specmill.site.output import MANIFEST
-from tests.site.repos import PAGES, PIXEL, assert_same_as_clean, build, mark, schema
+from tests.site.repos import PAGES, PIXEL, SCHEMAS, assert_same_as_clean, build, mark, schema
 from tests.support import commit_all, git, write_tree
 
 LAYOUTS = [
@@ -186,6 +186,13 @@ class Edits:
             altered = data.replace(b"word", b"ward").replace(b"Design", b"Dezign")
             path.write_bytes(self.chance.choice((altered, altered, other, data[: len(data) // 2])))
         self.retitle()
+
+
+def test_workers_build_what_one_process_does(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("specmill.core.workers.MAX_WORKERS", 2)
+        built = build(tmp_path / "repo", PAGES | SCHEMAS)
+    assert_same_as_clean(tmp_path / "repo", built)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SITE_SEEDS", "2"))))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
+from specmill.docs.schema_files import SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.root import Repo
 from specmill.repo.version_names import parse_version_name, without_v
@@ -12,7 +13,6 @@ from specmill.site.incremental.state import BuildState
 from specmill.site.publish.branch import PublishedBranch
 from specmill.site.sources import site_sources
 
-_SCHEMA = "schema"
 _REDIRECT = b'http-equiv="refresh"'
 
 
@@ -55,7 +55,7 @@ def require_no_release_lost(
     for section, version in _released(branch.ours) - lost:
         # Where a specification has the date, a redirect takes the place of a schema that is missing.
         page = branch.ours.get(f"{section}/{version}/index.html")
-        is_missing = section == _SCHEMA and not repo.layout.find(version)
+        is_missing = section == SCHEMA and not repo.layout.find(version)
         if is_missing and page and _REDIRECT not in checkout.run_bytes("cat-file", "blob", page.blob):
             lost.add((section, version))
     allowed = set(map(without_v, dropped))
@@ -77,5 +77,5 @@ def _released(names: Collection[str]) -> set[tuple[str, str]]:
     return {
         (section, version)
         for section, version in places
-        if section in (_SCHEMA, SPECIFICATION) and (parsed := parse_version_name(version)) and parsed.is_final
+        if section in (SCHEMA, SPECIFICATION) and (parsed := parse_version_name(version)) and parsed.is_final
     }

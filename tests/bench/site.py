@@ -63,7 +63,7 @@ def stock_config(root):
 
 def measure_ours(root):
     def editor(language):
-        """Each call edits another page, so that a source's eight translations are still current."""
+        """Each call edits another page, so that marked translations of a source are still current."""
         pages = iter(sorted((root / "docs" / language).rglob("*.md")))
 
         def edit():
@@ -75,7 +75,7 @@ def measure_ours(root):
     return {
         "Cold": run(BUILD, root),
         "One translation edited": median(BUILD, root, editor("ja")),
-        "One source edited, which outdates eight pages": median(BUILD, root, editor("en")),
+        "One source edited": median(BUILD, root, editor("en")),
         "No change": median(BUILD, root, times=5),
     }
 

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +28,9 @@ def shown_path(path: Path) -> str:
     return _relative(path, start_dir())
 
 
-@lru_cache(maxsize=4096)
 def _relative(path: Path, start: Path) -> str:
-    return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
+    # As text, since a report may name thousands of paths and `relative_to` is slow.
+    return "." if path == start else path.as_posix().removeprefix(f"{start.as_posix().rstrip('/')}/")
 
 
 def path_on_github(path: Path) -> str:

@@ -203,7 +203,8 @@ def generated(tmp_path_factory):
     ]
 
 
-@pytest.mark.filterwarnings("error")
+# A resource warning can come from any earlier test, whenever its garbage is collected.
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_python_keeps_text_as_text(generated):
     for folder, schema, document in generated:
         tree = ast.parse((folder / "models.py").read_bytes())

@@ -1,3 +1,6 @@
+import gc
+
+import psutil
 import pytest
 
 from specmill.core.findings import SpecmillError
@@ -130,6 +133,16 @@ def test_a_git_process_that_dies_is_a_failure_and_not_a_missing_file(tagged):
     checkout._readers.clear()
     with pytest.raises(SpecmillError, match="cat-file"):
         checkout.read_object("v1.0:spec/a.json")
+
+
+def test_the_git_process_ends_with_the_repo_that_started_it(tagged):
+    before = set(psutil.Process().children())
+    repo = Repo(tagged)
+    read_schema(repo.layout.latest)
+    (reader,) = set(psutil.Process().children()) - before
+    del repo
+    gc.collect()
+    assert not reader.is_running()
 
 
 def test_an_old_tag_finds_a_copy_that_was_vendored_later(tmp_path):

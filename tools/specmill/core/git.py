@@ -3,8 +3,9 @@
 import os
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,6 +37,8 @@ class Checkout:
         self.root = folder
         self.root = Path(self.run("rev-parse", "--show-toplevel")).resolve()
         self._readers: dict[int, Any] = {}
+        self.read_by_id = lru_cache(maxsize=256)(self.read_object)
+        """`read_object` for an id, whose content never changes. Most are the same from tag to tag."""
 
     @classmethod
     def find(cls, folder: Path) -> "Checkout | None":
@@ -91,7 +94,10 @@ class Checkout:
         from specmill.core.git_objects import ObjectReader, ReaderEnded
 
         # A forked worker must not share its parent's pipes.
-        reader: ObjectReader = self._readers.setdefault(os.getpid(), ObjectReader(self.root))
+        if os.getpid() not in self._readers:
+            self._readers[os.getpid()] = ObjectReader(self.root)
+            weakref.finalize(self, self._readers[os.getpid()].end, os.getpid())
+        reader: ObjectReader = self._readers[os.getpid()]
         try:
             return reader.content_of(name)
         except ReaderEnded as error:

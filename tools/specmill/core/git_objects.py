@@ -1,5 +1,7 @@
 """Reads files, folders and commits out of git's store, through one git process that GitPython keeps."""
 
+import os
+
 from git import Git
 
 
@@ -18,6 +20,11 @@ class ObjectReader(Git):
             return None
         except BrokenPipeError as error:
             raise ReaderEnded from error
+
+    def end(self, owner: int) -> None:
+        """Ends git's process, unless this is a fork of the process `owner` that started it."""
+        if os.getpid() == owner:
+            self.clear_cache()
 
     def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
         # GitPython's own refuses the ids of a SHA-256 repo, and takes a dead process for a missing object.

@@ -7,7 +7,6 @@ import os
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -233,16 +232,12 @@ class CommittedFiles(FileSource):
         return self._trees[folder.object_id]
 
     def _content(self, entry: _GitEntry) -> bytes:
-        content = _read_object(self._checkout, entry.object_id)
+        content = self._checkout.read_by_id(entry.object_id)
         if content is None:
             raise GitFailure(
                 "cat-file", f"The object {entry.object_id} of {self._ref} is missing or damaged."
             )
         return content
-
-
-# Most files and folders are the same object from tag to tag.
-_read_object = lru_cache(maxsize=256)(Checkout.read_object)
 
 
 def _tree_entries(tree: bytes, id_length: int) -> Iterator[tuple[str, _GitEntry]]:

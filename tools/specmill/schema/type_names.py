@@ -8,9 +8,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from specmill.core.findings import SpecmillError
 from specmill.repo.settings.schema import SCHEMA_FILE
@@ -71,10 +71,14 @@ def _grant(wishes: Sequence[_Wish], before: dict[_Wish, str]) -> dict[_Wish, str
     return given
 
 
-@lru_cache(maxsize=1024)
+_OF_TAGS: WeakKeyDictionary[Version, tuple[_Wish, ...]] = WeakKeyDictionary()
+
+
 def _wishes_of_tag(version: Version) -> tuple[_Wish, ...]:
     """A tag never changes, and each later version asks about it."""
-    return tuple(_wishes(version))
+    if version not in _OF_TAGS:
+        _OF_TAGS[version] = tuple(_wishes(version))
+    return _OF_TAGS[version]
 
 
 def _wishes(version: Version) -> Iterator[_Wish]:

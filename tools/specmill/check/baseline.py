@@ -13,6 +13,7 @@ import msgspec
 from specmill.check.run import Checked
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding
+from specmill.release.stored.formats import Stored, convert
 from specmill.repo.lock import records_lock
 from specmill.repo.places import BASELINE_FILE
 from specmill.repo.root import Repo
@@ -36,7 +37,7 @@ class _CountedEntry(BaselineEntry, frozen=True):
     count: Annotated[int, msgspec.Meta(ge=1)] = 1
 
 
-class _BaselineFile(msgspec.Struct, forbid_unknown_fields=True):
+class _BaselineFile(Stored, frozen=True):
     format: int
     findings: list[_CountedEntry]
 
@@ -96,16 +97,7 @@ def _read(path: Path) -> Counter[BaselineEntry]:
     counts: Counter[BaselineEntry] = Counter()
     if not path.exists():
         return counts
-    file = read_json(path)
-    found = file.value.get("format") if isinstance(file.value, dict) else None
-    if isinstance(found, int) and found > FORMAT:
-        message = f"This file has format {found}, and this specmill reads up to format {FORMAT}."
-        raise file.error("record-too-new", "/format", message, "Upgrade specmill.")
-    try:
-        entries = msgspec.convert(file.value, _BaselineFile).findings
-    except msgspec.ValidationError as error:
-        message = f"This is not a baseline as specmill writes it: {error}."
-        raise file.error("record-invalid", "", message, "Run `specmill check --write-baseline`.") from error
-    for entry in entries:
+    stored = convert(read_json(path), _BaselineFile, FORMAT, "Run `specmill check --write-baseline`.")
+    for entry in stored.findings:
         counts[BaselineEntry(entry.path, entry.rule, entry.level, entry.message)] += entry.count
     return counts

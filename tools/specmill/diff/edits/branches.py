@@ -11,6 +11,7 @@ from typing import TypeVar
 from specmill.core.phrases import Code, Join, Link, Span, Text, say, series
 from specmill.diff.edits.assertions import KIND_WORDS
 from specmill.diff.edits.views import UNIONS, Keyword, View
+from specmill.diff.groups import group_by
 from specmill.diff.sentences import Words, all_of, code, shortened
 from specmill.diff.solver.answers import OutOfSteps
 from specmill.diff.solver.terms import KINDS, Term
@@ -159,13 +160,6 @@ def pair_off(olds: list[T], news: list[T], likeness: Callable[[T, T], float]) ->
     return match
 
 
-def _grouped(branches: list[Branch], key: Callable[[Branch], object]) -> dict[object, list[Branch]]:
-    groups: dict[object, list[Branch]] = {}
-    for branch in branches:
-        groups.setdefault(key(branch), []).append(branch)
-    return groups
-
-
 def tag_of(branches: list[Branch]) -> str | None:
     """The property whose listed values tell the branches apart best."""
     pairs = dict.fromkeys(each for branch in branches for each in branch.tag_sets.items())
@@ -188,7 +182,7 @@ def match_branches(
         lambda branch: frozenset(branch.tag_sets.items()),
     ]
     for key in keys:
-        before, after = _grouped(olds, key), _grouped(news, key)
+        before, after = group_by(olds, key), group_by(news, key)
         for value, group in before.items():
             # Several branches with the same tags may have been reordered, so they are matched by likeness.
             if value and value in after and (key is not keys[-1] or len(group) == len(after[value]) == 1):

@@ -1,14 +1,12 @@
 """Groups verdicts, so that one change is one finding however many places it was made in."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Hashable, Iterable
 
 from specmill.core.phrases import Phrase, Text, say
+from specmill.diff.groups import group_by
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED
 from specmill.diff.sentences import Words, all_of
-
-T = TypeVar("T")
 
 MOST_ALIKE = 20
 MOST_ALIKE_PATCHES = 5
@@ -37,14 +35,14 @@ def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
             return id(group)
         return _effects(first), frozenset(each.label for each in group if each.spot)
 
-    same_edit = _grouped(verdicts, lambda verdict: (_effects(verdict), verdict.words))
-    return [_joined(groups) for groups in _grouped(same_edit, list_key)]
+    same_edit = group_by(verdicts, lambda verdict: (_effects(verdict), verdict.words)).values()
+    return [_joined(groups) for groups in group_by(same_edit, list_key).values()]
 
 
 def folded(groups: list[list[Verdict]]) -> list[tuple[Phrase, list[Verdict], bool]]:
     """For each finding its sentence, its verdicts, and whether it folds many edits that differ in detail."""
     findings: list[tuple[Phrase, list[Verdict], bool]] = []
-    for alike in _grouped(groups, _likeness):
+    for alike in group_by(groups, _likeness).values():
         first = alike[0][0]
         if len(alike) <= (MOST_ALIKE_PATCHES if first.level == "patch" else MOST_ALIKE):
             findings += ((_sentence(group), group, False) for group in alike)
@@ -72,13 +70,6 @@ def _sentence(group: list[Verdict]) -> Phrase:
     if len(sentences) == 1:
         return sentences[0]
     return say(_LISTS[group[0].rule], all_of(each.parts[0] for each in sentences))
-
-
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
 
 
 def _joined(groups: list[list[Verdict]]) -> list[Verdict]:

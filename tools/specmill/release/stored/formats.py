@@ -19,7 +19,9 @@ def encode(value: object) -> bytes:
     return f"{json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False)}\n".encode()
 
 
-def convert(file: JsonFile, shape: type[S], newest_format: int) -> S:
+def convert(
+    file: JsonFile, shape: type[S], newest_format: int, fix: str = "Correct it, or restore it with git."
+) -> S:
     """The file's content as `shape`. Raises where it has another shape, or a newer format."""
     found = file.value.get("format") if isinstance(file.value, dict) else None
     if isinstance(found, int) and found > newest_format:
@@ -29,4 +31,4 @@ def convert(file: JsonFile, shape: type[S], newest_format: int) -> S:
         return msgspec.convert(file.value, shape)
     except msgspec.ValidationError as error:
         message = f"This is not a {file.path.name} as specmill writes it: {error}."
-        raise file.error("record-invalid", "", message, "Correct it, or restore it with git.") from error
+        raise file.error("record-invalid", "", message, fix) from error

@@ -14,7 +14,7 @@ from specmill.site.check import check_site
 from specmill.translations.check import check_translations
 
 _UNREADABLE = ("file-", "json-", "yaml-", "po-invalid", "settings-", "git-")
-"""How the rules begin that say of a file, other than a page, that it could not be read."""
+"""A rule whose id starts like one of these says that a file could not be read. Pages have their own."""
 
 
 @dataclass
@@ -38,10 +38,15 @@ class Checked:
 def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
     """Runs each step, whatever the others find. `advance` is told of each one that is done."""
     checked = Checked()
+    try:
+        tree = read_tree(repo, save_cache=False)
+    except SpecmillError as error:
+        tree = None
+        checked.add([error.finding], recordable=False)
     steps: dict[str, Callable[[], None]] = {
         "schemas, examples and generated files": lambda: _check_schemas(repo, checked),
-        "frozen versions": lambda: checked.add(check_frozen(repo), recordable=False),
-        "pages, translations and links": lambda: _check_docs(read_tree(repo, save_cache=False), checked),
+        "frozen versions": lambda: checked.add(check_frozen(repo, tree), recordable=False),
+        "pages, translations and links": lambda: _check_docs(tree, checked) if tree else None,
     }
     for done, (label, step) in enumerate(steps.items(), 1):
         try:

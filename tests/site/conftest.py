@@ -1,5 +1,8 @@
 import pytest
 from jinja2 import FileSystemBytecodeCache
+from playwright.sync_api import sync_playwright
+
+from tests.site.browser import CHROMIUM
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -17,3 +20,11 @@ def no_workers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("specmill.core.workers.MAX_WORKERS", 1)
         yield
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        # No other host can be reached. Intercepting requests would do too, but turns off the browser's cache.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program(*CHROMIUM), args=[offline])

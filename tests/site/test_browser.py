@@ -1,126 +1,23 @@
+"""What a reader does on the built site, in Chromium."""
+
 import re
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.site.browser import CHROMIUM, serving
-from tests.site.repos import GUIDE, PAGES, SCHEMAS, SPECIFICATIONS, build, mark, schema
+from tests.site.browser import expect_at_the_top, scroll_to, search, serving, watched
+from tests.site.browser_sample import SENTENCES, SLIPS, build_sample, with_more_types
+from tests.site.repos import build, schema
 from tests.support import commit_all, write_tree
-
-# For each language: a sentence, and a word from the middle of it as a reader might type it.
-SENTENCES = {
-    "en": ("Each courier carries encrypted parcels.", "Encrypt"),
-    "zh-CN": ("每位快递员都携带加密的包裹。", "加密"),
-    "zh-TW": ("每位快遞員都攜帶上鎖的包裹。", "上鎖"),
-    "ja": ("配達員は施錠された小包を運びます。", "施錠"),
-    "ko": ("배달원은 암호화된소포를 나릅니다.", "소포"),
-    "de": ("Jeder Bote trägt Paketverschlüsselungen.", "verschlüsselung"),
-    "fr": ("Chaque coursier porte l’élément scellé.", "element"),
-    "es": ("Cada mensajero lleva envíos cifrados.", "ENVIOS"),
-    "ru": ("Каждый курьер несёт зашифрованную посылку.", "посылка"),
-}
-DIAGRAM = """# Flow
-
-```mermaid
-flowchart LR
-  Sender -->|hands over a parcel| Depot -->|loads it| Courier -->|delivers it| Receiver
-  style Depot fill:#eee
-```
-
-```mermaid
-nonsense
-```
-
-| Code | Meaning | Remedy |
-| --- | --- | --- |
-| `VALIDATION_ERROR` | The parcel does not fit its description | Weigh it again, and describe it anew |
-"""
-DIAGRAM_WITH_A_FORM = """# Ablauf
-
-```mermaid
-%%{init: {"themeCSS": "b { color: rgb(1, 2, 3) }", "dompurifyConfig": {"ADD_TAGS": ["form", "input"]}}}%%
-flowchart LR
-  A["<b>Bote</b><br><form><input name=key></form><img src=nowhere><i style='position: fixed'>x</i>"] --> B
-```
-"""
-FILLER = "\n\n".join(["1"] * 25)
-LONG = {
-    "en": ("Manual", "Packing", "Authentication", "Unpacking", "Set `timeout_ms` with a sealed label."),
-    "de": (
-        "Handbuch",
-        "Packen",
-        "Anmeldung",
-        "Auspacken",
-        "Das Etikett nennt `timeout_ms`, wie der Courier es will.",
-    ),
-    "zh_cn": ("手册", "打包", "认证", "拆包", "请设置 `timeout_ms` 这个字段。"),
-    "ko": ("설명서", "포장", "스킬 호출", "개봉", "`timeout_ms` 값을 먼저 정합니다."),
-}
-SLIPS = {
-    "en": ("autentication", "timout_ms", "sealde lable"),
-    "zh-CN": ("timeout_ms字段",),
-    "ko": ("스킬호출",),
-}
-ARABIC = "# دليل\n\nاستخدم `--force` مع الأمر.\n\nThis is not translated yet.\n"
-
-
-def manual(title, first, second, third, sentence):
-    sections = (first, f"{second}\n\n{sentence}", third)
-    return f"# {title}\n\n" + "".join(f"## {section}\n\n{FILLER}\n\n" for section in sections)
-
-
-def with_more_types(document):
-    """So that the reference is long enough to scroll."""
-    return document | {"$defs": document["$defs"] | {f"Zone{n}": {"type": "string"} for n in range(8)}}
-
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        # No other host can be reached. Intercepting requests would do too, but turns off the browser's cache.
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program(*CHROMIUM), args=[offline])
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, program):
     program("npm")
     root = tmp_path_factory.mktemp("browser")
-    files = PAGES | SPECIFICATIONS | {"docs/en/flow.md": DIAGRAM, "docs/ar/index.md": ARABIC}
-    files |= {name: with_more_types(document) for name, document in SCHEMAS.items()}
-    files |= {f"docs/{folder}/manual.md": manual(*words) for folder, words in LONG.items()}
-    files["schema/2025-01-10/schema.json"]["$defs"]["Stamp"] = {"type": "number"}
-    files["docs/de/flow.md"] = DIAGRAM_WITH_A_FORM
-    files["docs/en/quoted.md"] = "# Quoted\n\nTry `timeout_ms字段`.\n"
-    files["mkdocs.yml"] = "site_name: Courier\nrepo_url: https://github.com/acme/courier\n"
-    for tag, (sentence, _) in SENTENCES.items():
-        files[f"docs/{tag.replace('zh-CN', 'zh_cn')}/words.md"] = f"# {tag}\n\n{sentence} `<img src=x>`\n"
-    mark(write_tree(root, files), "docs/ja/guide/01-はじめに.md")
-    commit_all(root)
-    built = build(root, {"docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause")})
-    assert {each.rule for each in built.findings} <= {"diagram-invalid", "site-url-unknown"}
+    build_sample(root)
     with serving(root) as address:
         yield address
-
-
-@contextmanager
-def watched(browser, url, **device):
-    """Fails the test on a script error, a failed request, or one to another host, which is not sent."""
-    faults = []
-    with browser.new_context(base_url=url, reduced_motion="reduce", **device) as context:
-        context.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
-        context.on("response", lambda got: got.status >= 400 and faults.append(got.url))
-        context.on("weberror", lambda error: faults.append(error.error))
-        yield context.new_page()
-    assert [fault for fault in faults if not re.search("nowhere|/site/(en|zh-cn)/", str(fault))] == []
 
 
 @pytest.fixture
@@ -133,33 +30,6 @@ def page(browser, url):
 def phone(browser, url):
     with watched(browser, url, viewport={"width": 390, "height": 700}, is_mobile=True, has_touch=True) as tab:
         yield tab
-
-
-def scroll_to(page, selector):
-    page.locator(selector).evaluate("element => element.scrollIntoView()")
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-
-def expect_at_the_top(page, selector):
-    """Its text is in the top third of the window, and below all that stays there."""
-    page.wait_for_function(
-        """selector => {
-          if (!document.querySelector(selector)) return false;
-          const text = document.createRange();
-          text.selectNodeContents(document.querySelector(selector));
-          const { top } = text.getBoundingClientRect();
-          const cover = document.querySelector(".sm-bar") ?? document.querySelector(".md-header");
-          return top >= cover.getBoundingClientRect().bottom && top < innerHeight / 3;
-        }""",
-        arg=selector,
-    )
-
-
-def search(page, query):
-    page.keyboard.press("/")
-    page.keyboard.insert_text(query)
-    expect(page.locator(".md-search-result__meta")).to_have_text(re.compile(r"\d"))
-    return page.locator(".md-search-result__item > a:first-child")
 
 
 def test_the_language_switcher_and_a_notice_keep_the_section_being_read(page, url):
@@ -408,35 +278,3 @@ def test_the_404_page_finds_what_was_meant_or_the_way_home(page, url):
     expect(page.get_by_role("heading")).to_have_text("ページが見つかりません")
     expect(page.get_by_role("link").first).to_have_attribute("href", f"{url}ja/guide/03-faq/")
     expect(page.get_by_role("link").last).to_have_attribute("href", f"{url}ja/")
-
-
-@pytest.mark.parametrize("tool", ["specmill", "mkdocs"])
-def test_the_preview_reloads_when_a_page_or_schema_is_saved(browser, tmp_path, tool):
-    config = "site_name: A\ntheme: material\nplugins: [specmill]\n"
-    write_tree(
-        tmp_path, {"docs/en/index.md": "# Old\n", "schema/draft/schema.json": schema(), "mkdocs.yml": config}
-    )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    arguments = (
-        ["site", "serve", f"--port={port}"]
-        if tool == "specmill"
-        else ["serve", "--livereload", f"-a127.0.0.1:{port}"]
-    )
-    with (
-        subprocess.Popen([sys.executable, "-m", tool, *arguments], cwd=tmp_path) as server,
-        browser.new_page() as page,
-    ):
-        try:
-            while server.poll() is None:
-                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
-            page.goto(f"http://127.0.0.1:{port}/")
-            write_tree(tmp_path, {"docs/en/index.md": "# New\n"})
-            expect(page.locator("h1")).to_contain_text("New")
-            page.goto(f"http://127.0.0.1:{port}/schema/draft/")
-            write_tree(tmp_path, {"schema/draft/schema.json": schema(colour={"type": "string"})})
-            expect(page.locator("article")).to_contain_text("colour")
-        finally:
-            server.terminate()

@@ -3,9 +3,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from http.client import HTTPConnection
+
+import pytest
+from playwright.sync_api import expect
 
 from tests.site.repos import schema
 from tests.support import write_tree
@@ -65,3 +68,35 @@ def test_a_saved_mistake_is_shown_until_it_is_mended(tmp_path):
         finally:
             server.send_signal(signal.SIGINT)
     assert server.returncode == 0
+
+
+@pytest.mark.parametrize("tool", ["specmill", "mkdocs"])
+def test_the_preview_reloads_when_a_page_or_schema_is_saved(browser, tmp_path, tool):
+    config = "site_name: A\ntheme: material\nplugins: [specmill]\n"
+    write_tree(
+        tmp_path, {"docs/en/index.md": "# Old\n", "schema/draft/schema.json": schema(), "mkdocs.yml": config}
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = (
+        ["site", "serve", f"--port={port}"]
+        if tool == "specmill"
+        else ["serve", "--livereload", f"-a127.0.0.1:{port}"]
+    )
+    with (
+        subprocess.Popen([sys.executable, "-m", tool, *arguments], cwd=tmp_path) as server,
+        browser.new_page() as page,
+    ):
+        try:
+            while server.poll() is None:
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            page.goto(f"http://127.0.0.1:{port}/")
+            write_tree(tmp_path, {"docs/en/index.md": "# New\n"})
+            expect(page.locator("h1")).to_contain_text("New")
+            page.goto(f"http://127.0.0.1:{port}/schema/draft/")
+            write_tree(tmp_path, {"schema/draft/schema.json": schema(colour={"type": "string"})})
+            expect(page.locator("article")).to_contain_text("colour")
+        finally:
+            server.terminate()

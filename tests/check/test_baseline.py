@@ -39,6 +39,7 @@ def test_old_findings_pass_on_moved_lines_and_new_ones_fail(check):
         ({"schema/draft/schema.json": ""}, "file-empty"),
         ({"schema/draft/schema.json": {"$ref": "#/gone"}}, "ref-dangling"),
         ({"schema/2025-01-01/examples/Root/a.json": "{"}, "json-syntax"),
+        ({"schema/orders.schema.json": '{"type":'}, "schema-unread"),
         ({"docs/en/bad.md": b"# \xff\n"}, None),
         ({"docs/en/bad.md": "---\na: [\n---\n# Bad\n"}, None),
         ({"docs/de/index.md": "# Start\n", "docs/de/schema.po": 'msgid "'}, None),

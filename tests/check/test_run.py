@@ -20,6 +20,7 @@ CLEAN = {
         ({"schema/draft/schema.json": {}}, "output-stale"),
         ({"schema/draft/schema.json": ""}, "file-empty"),
         ({"schema/draft/examples/Root/a.json": "1"}, "type"),
+        ({"schema/draft/examples/Root/a.yaml": "1"}, "type"),
         ({"schema/draft/examples/root/Invalid/a.JSON": '"a"'}, "example-accepted"),
         ({"schema/2025-01-01/schema.json": {}}, "frozen-changed"),
         ({"docs/de/index.md": "# Start\n\nEinige Worte.\n"}, "heading-missing"),

@@ -70,8 +70,8 @@ def _check_schemas(repo: Repo, checked: Checked) -> None:
             checked.add([replace(error.finding, fix=fix) if version.tag else error.finding], recordable=False)
             continue
         checked.read["version"] += 1
-        checked.read["example"] += 0 if version.tag else len(list(version.example_files()))
-    checked.add(unread_findings(repo.layout))
+        checked.read["example"] += 0 if version.tag else len(version.example_files())
+    checked.add(unread_findings(repo.layout), recordable=False)
     generation = generate(repo, check=True)
     checked.add([*generation.findings, *generation.failed_examples])
     repo.layout.require_history()

@@ -1,6 +1,6 @@
 """A version of the protocol, wherever its files come from."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -61,7 +61,6 @@ class Version:
         real = self.source.real(path)
         return any(real.is_relative_to(self.source.real(place)) for place in self.reach)
 
-    def example_files(self) -> Iterator[Path]:
-        """The JSON files among its examples, in a fixed order."""
-        found = self.source.data_files(self.examples) if self.examples else ()
-        return (path for path in found if path.suffix.lower() == ".json")
+    def example_files(self) -> list[Path]:
+        """The JSON and YAML files among its examples, in a fixed order."""
+        return self.source.data_files(self.examples) if self.examples else []

@@ -1,4 +1,4 @@
-"""The examples beside a schema: `examples/<Type>/*.json` and `examples/<Type>/invalid/*.json`."""
+"""The examples beside a schema: JSON or YAML files in `examples/<Type>/` and `examples/<Type>/invalid/`."""
 
 import unicodedata
 from collections.abc import Iterator

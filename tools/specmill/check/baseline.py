@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated
 
 import msgspec
@@ -83,10 +83,16 @@ def write_baseline(repo: Repo, checked: Checked) -> None:
 def _entry(repo: Repo, finding: Finding) -> BaselineEntry:
     path = finding.path or Path()
     name = repo.relative(path) if path.is_relative_to(repo.root) else path.as_posix()
-    message = _LINE_NUMBERS.sub(r"\1N", finding.message.replace(f"{repo.root}/", ""))
+    message = _LINE_NUMBERS.sub(r"\1N", _from_root(finding.message, repo.root))
     if finding.pointer:
         message = f"{finding.pointer}: {message}"
     return BaselineEntry(_portable(name), finding.rule, finding.level, _portable(message))
+
+
+def _from_root(message: str, root: PurePath) -> str:
+    """The message with each path in the repo spelled from its root, and alike on every system."""
+    paths = re.compile(rf"(?:{re.escape(str(root))}|{re.escape(root.as_posix())})[/\\](\S*)")
+    return paths.sub(lambda path: path[1].replace("\\", "/"), message)
 
 
 def _portable(text: str) -> str:

@@ -8,13 +8,15 @@ from specmill.docs.tree import Tree, read_tree
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
 from specmill.repo.root import Repo
+from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings.tables import read_table
 from specmill.schema.load import read_schema
 from specmill.schema.strays import unread_findings
-from specmill.site.check import check_site
+from specmill.site.check import STRICTER_THAN_A_BUILD, check_site
 from specmill.translations.check import check_translations
 
-_UNREADABLE = ("file-", "json-", "yaml-", "po-invalid", "settings-", "git-")
-"""A rule whose id starts like one of these says that a file could not be read. Pages have their own."""
+_NEVER_RECORDED = ("file-", "json-", "yaml-", "po-invalid", "settings-", "git-", "active-")
+"""A rule whose id starts like one of these is about active content, or a file that could not be read."""
 
 
 @dataclass
@@ -23,7 +25,8 @@ class Checked:
 
     findings: dict[Finding, None] = field(default_factory=dict)
     unrecordable: set[Finding] = field(default_factory=set)
-    """What no baseline may hide: a changed release, and anything that kept a file from being read."""
+    """What no baseline may hide: a changed release, a stale output, active content, and anything that
+    keeps a file from being read or the site from being built."""
     read: dict[str, int] = field(
         default_factory=lambda: dict.fromkeys(("version", "example", "page", "language"), 0)
     )
@@ -31,7 +34,7 @@ class Checked:
     def add(self, findings: Iterable[Finding], *, recordable: bool = True) -> None:
         for finding in findings:
             self.findings[finding] = None
-            if finding.level == "error" and (not recordable or finding.rule.startswith(_UNREADABLE)):
+            if finding.level == "error" and (not recordable or finding.rule.startswith(_NEVER_RECORDED)):
                 self.unrecordable.add(finding)
 
 
@@ -46,7 +49,8 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
     steps: dict[str, Callable[[], None]] = {
         "schemas, examples and generated files": lambda: _check_schemas(repo, checked),
         "frozen versions": lambda: checked.add(check_frozen(repo, tree), recordable=False),
-        "pages, translations and links": lambda: _check_docs(tree, checked) if tree else None,
+        "pages and translations": lambda: _check_docs(tree, checked) if tree else None,
+        "the site and its links": lambda: _check_site(tree, checked) if tree else None,
     }
     for done, (label, step) in enumerate(steps.items(), 1):
         try:
@@ -73,8 +77,11 @@ def _check_schemas(repo: Repo, checked: Checked) -> None:
         checked.read["example"] += 0 if version.tag else len(version.example_files())
     checked.add(unread_findings(repo.layout), recordable=False)
     generation = generate(repo, check=True)
-    checked.add([*generation.findings, *generation.failed_examples])
+    checked.add(generation.findings, recordable=False)
+    checked.add(generation.failed_examples)
     repo.layout.require_history()
+    # A release needs these settings even where there is nothing to compare yet.
+    read_table(repo.root, "diff", DiffSettings)
 
 
 def _check_docs(tree: Tree, checked: Checked) -> None:
@@ -82,8 +89,12 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
     checked.read["language"] = sum(bool(pages) for pages in tree.pages.values())
     faults = (page.fault for pages in tree.pages.values() for page in pages.values())
     checked.unrecordable.update(filter(None, faults))
-    for part in (check_translations, check_site):
-        try:
-            checked.add(part(tree))
-        except SpecmillError as error:
-            checked.add([error.finding], recordable=False)
+    checked.add(check_translations(tree))
+
+
+def _check_site(tree: Tree, checked: Checked) -> None:
+    # The site comes upon a schema that cannot be read too, and may have other advice for it.
+    known = {replace(finding, fix=None) for finding in checked.unrecordable}
+    for finding in check_site(tree):
+        if replace(finding, fix=None) not in known:
+            checked.add([finding], recordable=finding.rule in STRICTER_THAN_A_BUILD)

@@ -29,7 +29,7 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
     """Check all that a pull request must pass, and say what was read.
 
     That is: the schemas, the examples, the generated files, the frozen versions, the translations, and the
-    site's links. It writes nothing but a baseline that you ask for.
+    site with its links. It writes nothing but a baseline that you ask for.
     """
     from specmill.check.baseline import sift, write_baseline
     from specmill.check.run import check
@@ -66,7 +66,7 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
     if sifted.known or record:
         sentences.append(f"{BASELINE_FILE} holds {counted(len(sifted.known), 'older finding')}.")
     if record and not passed:
-        sentences.append("A changed release, or a file that cannot be read, is never recorded.")
+        sentences.append("These errors are never recorded, so mend them.")
     if sifted.mended:
         sentences.append(
             f"{len(sifted.mended):,} mended: run `specmill check --write-baseline` to drop them."

@@ -19,6 +19,7 @@ COMMANDS = {
     "validate": "validate",
     "diff": "diff",
     "release": "release",
+    "freeze": "freeze",
     "errata": "errata",
     "translations": "translations.commands",
     "site": "site",

@@ -91,14 +91,16 @@ def serve_command(ctx: click.Context, port: int) -> None:
     def rebuild(repo: Repo, out: Path) -> Sequence[Finding]:
         try:
             site = _build(repo, out)
-        except (SpecmillError, OSError) as error:
-            failure = (
-                error.finding if isinstance(error, SpecmillError) else Finding("system-error", f"{error}.")
-            )
-            print_failure(ctx, failure)
-            return [failure]
-        print_findings(site.findings, "text", f"Built {counted(site.written, 'page')}.")
-        return site.findings
+        except SpecmillError as error:
+            failure = error.finding
+        except (Exception, SystemExit) as error:
+            # Whatever failed this build, the next save may mend it.
+            failure = Finding("build-failed", f"Cannot build this: {type(error).__name__}: {error}")
+        else:
+            print_findings(site.findings, "text", f"Built {counted(site.written, 'page')}.")
+            return site.findings
+        print_failure(ctx, failure)
+        return [failure]
 
     preview(current_repo().root, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
 

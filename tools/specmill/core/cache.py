@@ -1,7 +1,7 @@
 """The one cache, in `.specmill-cache/`. Losing it, damaging it or failing to write it costs only time.
 
 Each entry carries a checksum of its key, its value and all the code that could have computed it. An
-entry whose checksum does not match counts as absent.
+entry counts as absent if its checksum does not match, or if it does not decode.
 """
 
 import os
@@ -63,18 +63,16 @@ class Cache:
         self._folder = root / CACHE_FOLDER / name
         self._unwritten: dict[str, Any] = {}
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._unwritten or self._read(key) is not None
-
     def get(self, key: str, value_type: type[T]) -> T | None:
         """The value, or None if it is absent, damaged or from other code."""
         if key in self._unwritten:
             value: T = self._unwritten[key]
             return value
-        encoded = self._read(key)
-        if encoded is None:
-            return None
-        return msgspec.json.decode(encoded, type=value_type, dec_hook=_path)
+        with suppress(OSError, msgspec.DecodeError):
+            checksum, _, encoded = (self._folder / _file_name(key)).read_bytes().partition(b"\n")
+            if checksum == _checksum(key, encoded):
+                return msgspec.json.decode(encoded, type=value_type, dec_hook=_path)
+        return None
 
     def put(self, key: str, value: T) -> T:
         """Keeps the value, and gives it back."""
@@ -99,13 +97,6 @@ class Cache:
             if path.name not in wanted:
                 with suppress(OSError):
                     path.unlink()
-
-    def _read(self, key: str) -> bytes | None:
-        try:
-            checksum, _, encoded = (self._folder / _file_name(key)).read_bytes().partition(b"\n")
-        except OSError:
-            return None
-        return encoded if checksum == _checksum(key, encoded) else None
 
 
 class CachedTable(Generic[T]):

@@ -13,10 +13,10 @@ from specmill.docs.tree import read_tree
 from specmill.release.frozen.pages import changed_pages, freeze_pages, pages_of
 from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.numbers import parse_number
+from specmill.release.recording import require_no_interrupted_release
 from specmill.release.releases import compare_schemas, level_of
 from specmill.release.stored.copies import copies_folder, frozen_copy
 from specmill.release.stored.record import Erratum, ReleaseEntry, encode_record, read_record, record_path
-from specmill.release.transaction.journal import read_journal
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.repo.sources import GivenFiles
@@ -29,7 +29,7 @@ from specmill.schema.model import Schema
 def record_erratum(repo: Repo, name: str, reason: str, level: Level | None = None) -> ReleaseEntry:
     """Freezes the release of that name or number again, as it is now. Its last erratum is the new one."""
     with records_lock(repo):
-        _require_no_interrupted_release(repo)
+        require_no_interrupted_release(repo)
         entries = read_record(repo)
         entry = _find(repo, entries, name)
         corrected, files = _correct(repo, entry, reason.strip(), level)
@@ -69,14 +69,6 @@ def _correct(
     return replace(corrected, errata=(*entry.errata, erratum)), files
 
 
-def _require_no_interrupted_release(repo: Repo) -> None:
-    """Taking that release back would restore the record, and so drop the erratum."""
-    journal = read_journal(repo.checkout) if repo.checkout else None
-    if journal:
-        message = f"The release of {journal.name} was interrupted."
-        raise Refusal(Finding("release-interrupted", message, fix="Run `specmill release` again first."))
-
-
 def _find(repo: Repo, entries: tuple[ReleaseEntry, ...], name: str) -> ReleaseEntry:
     version, number = repo.layout.find(name), parse_number(name)
     for entry in entries:
@@ -86,7 +78,7 @@ def _find(repo: Repo, entries: tuple[ReleaseEntry, ...], name: str) -> ReleaseEn
         if not version and number and number == parse_number(entry.number):
             return entry
     if version:
-        fix = "Just edit it; `specmill init` then freezes it." if version.is_release else "Just edit it."
+        fix = "Just edit it; `specmill freeze` then freezes it." if version.is_release else "Just edit it."
         raise Refusal(Finding("errata-not-frozen", f"{name} is not frozen, so it has no errata.", fix=fix))
     known = ", ".join(
         entry.number

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.frozen.pages import PageChange, changed_pages
+from specmill.release.frozen.pages import PageChange, changed_pages, pages_of
 from specmill.release.frozen.schemas import compact, differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
@@ -18,13 +18,15 @@ from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version
 from specmill.schema.jsonfile import read_from
 
+PAGES_NOT_FROZEN = "pages-not-frozen"
+
 _MOST_DIFFERENCES = 20
 
 
 def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
-    """An error for each released file that changed or went, and a warning for a release that is not recorded.
+    """An error for each released file that changed or went, and for each release whose pages are not frozen.
 
-    Pass the docs if they have been read already.
+    A release that is not recorded gets a warning. Pass the docs if they have been read already.
     """
     try:
         entries, releases = read_record(repo), repo.layout.releases
@@ -34,9 +36,14 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
     files = _FileCheck(repo)
     for entry in entries:
         yield from files.findings(entry)
-        if entry.pages:
-            tree = tree or read_tree(repo, save_cache=False)
-            yield from (_page_finding(tree, entry, change) for change in changed_pages(tree, entry))
+        tree = tree or read_tree(repo, save_cache=False)
+        yield from (_page_finding(tree, entry, change) for change in changed_pages(tree, entry))
+        if not entry.pages and (pages := pages_of(tree, entry.version_name)):
+            message = (
+                f"The specification of {entry.label} is not frozen, so an edit to it would go unnoticed."
+            )
+            fix = "See that its pages are as they were released. Then run `specmill freeze`, and commit."
+            yield Finding(PAGES_NOT_FROZEN, message, next(iter(pages.values())).path, fix=fix)
     recorded = {repo.layout.find(entry.version_name) for entry in entries}
     yield from (_not_frozen(repo, version, entries) for version in releases if version not in recorded)
 
@@ -153,7 +160,7 @@ def _errata_command(entry: ReleaseEntry) -> str:
 
 
 def _not_frozen(repo: Repo, version: Version, entries: tuple[ReleaseEntry, ...]) -> Finding:
-    fix = "Run `specmill init` to record it now; the next release records it too."
+    fix = "Run `specmill freeze` to record it now; the next release records it too."
     if is_numberless(version, entries):
         fix = "It is older than the last release, so it can get no number. Rename or remove it."
     elif not repo.layout.draft:

@@ -1,11 +1,12 @@
-"""Puts the versions that exist into the record, and freezes them. `init` does that, and so does a release."""
+"""Puts the versions that exist into the record, and freezes them, for `freeze`, `init` and a release."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.files import write_atomically
+from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.workers import run_jobs
 from specmill.diff.report import Change
 from specmill.docs.tree import Tree, read_tree
@@ -14,6 +15,8 @@ from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.releases import Release, changes_of, date_in, list_releases
 from specmill.release.stored.change_lists import list_files, list_folder
 from specmill.release.stored.record import ReleaseEntry, encode_record, read_record, record_path
+from specmill.release.transaction.journal import read_journal
+from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema
 
@@ -30,14 +33,31 @@ class Recording:
 
 
 def plan_record(repo: Repo) -> tuple[dict[Path, bytes], list[Finding]]:
-    """The files that record and freeze every release, and what to tell the user. No files where all is done.
-
-    Hold `records_lock` from this call until the files are written.
-    """
     recording = record_releases(repo, read_tree(repo, save_cache=False), list_releases(repo))
     if tuple(recording.entries) != read_record(repo):
         recording.files[record_path(repo)] = encode_record(recording.entries)
     return recording.files, recording.findings
+
+
+def freeze(repo: Repo) -> Recording:
+    """Records and freezes every release that is not frozen yet. Where all is done, it writes no file."""
+    with records_lock(repo):
+        require_no_interrupted_release(repo)
+        recording = record_releases(repo, read_tree(repo, save_cache=False), list_releases(repo))
+        if tuple(recording.entries) != read_record(repo):
+            # The record comes last, so that it never names a copy that was not written.
+            recording.files[record_path(repo)] = encode_record(recording.entries)
+        for path, content in recording.files.items():
+            write_atomically(path, content)
+    return recording
+
+
+def require_no_interrupted_release(repo: Repo) -> None:
+    """Taking that release back would restore the record, and so drop what is written to it now."""
+    journal = read_journal(repo.checkout) if repo.checkout else None
+    if journal:
+        message = f"The release of {journal.name} was interrupted."
+        raise Refusal(Finding("release-interrupted", message, fix="Run `specmill release` again first."))
 
 
 def record_releases(repo: Repo, tree: Tree, releases: Sequence[Release]) -> Recording:

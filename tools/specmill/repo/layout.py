@@ -12,7 +12,7 @@ from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.places import SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
 from specmill.repo.settings.tables import read_table
-from specmill.repo.sources import CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
+from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
 from specmill.repo.version import Version, VersionState
 from specmill.repo.version_names import parse_version_name, without_v
 
@@ -139,11 +139,16 @@ class Layout:
         """The JSON and YAML files among the versions that are no version's files or examples."""
         source = self.working_files()
         on_disk = [version for version in self.versions if not version.tag]
-        # At the repo's root, versions lie among files that have nothing to do with them.
         places = [*self.homes, *(version.folder for version in on_disk if version.folder)]
+        if self.root in self.homes and not self.releases_are_tags:
+            # There the versions lie among files that have nothing to do with them, so the name decides.
+            places += (
+                self.root / name for name in source.entries(self.root) if self._places.is_versioned(name)
+            )
         claimed = {path for version in on_disk for path in version.files.values()}
         aside = [*self.refs, *(version.examples for version in on_disk if version.examples)]
         found = {path for place in places if place != self.root for path in source.data_files(place)}
+        found.update(place for place in places if place.suffix.lower() in DATA_SUFFIXES)
         return sorted(
             path
             for path in found - claimed

@@ -12,7 +12,7 @@ from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.settings.tables import SETTINGS_FILE, read_table
-from specmill.repo.sources import FileSource
+from specmill.repo.sources import DATA_SUFFIXES, FileSource
 from specmill.repo.version_names import parse_version_name
 
 RECORD_FILE = "releases.json"
@@ -64,6 +64,12 @@ class SchemaPlaces:
         is_change_list = path.name == CHANGES_FILE and path.parent.parent in lists
         name = self._relative(path)
         return is_record or is_change_list or any(pattern.covers(name) for pattern in self._ignored)
+
+    def is_versioned(self, name: str) -> bool:
+        """Whether a file or folder at the repo's root is named like a version, whatever it holds."""
+        steps = (VERSION, *(pattern.text.partition("/")[0] for pattern in self.patterns))
+        captured = (PathPattern(_stem(step)).version_of(_stem(name)) for step in steps)
+        return any(each == self._settings.draft or parse_version_name(each or "") for each in captured)
 
     def ignores_tag(self, tag: str) -> bool:
         return any(pattern.version_of(tag) is not None for pattern in self._ignored)
@@ -134,3 +140,8 @@ class SchemaPlaces:
         return SpecmillError(
             Finding("settings-invalid", message, self._root / SETTINGS_FILE, fix="Correct it.")
         )
+
+
+def _stem(name: str) -> str:
+    """The name without a suffix of JSON or YAML. Any other dot may be part of a version's number."""
+    return name.rpartition(".")[0] if name.lower().endswith(DATA_SUFFIXES) else name

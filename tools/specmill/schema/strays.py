@@ -30,7 +30,12 @@ def unread_findings(layout: Layout) -> Iterator[Finding]:
         message = "This JSON Schema belongs to no version and nothing refers to it, so it is not checked."
         fix = "Under [schema] in specmill.toml, add it to `files` or to `ignore`."
         yield Finding("schema-unread", message, path, fix=fix)
+    yield from ignored_findings(layout)
+
+
+def ignored_findings(layout: Layout) -> Iterator[Finding]:
+    """A warning for each file that `[schema] files` matches and git ignores."""
     for path in layout.ignored_by_git():
         message = "Git ignores this file, so it is no part of any version."
-        fix = "Commit it, or name it in `include-ignored` under [site] in specmill.toml."
+        fix = "Commit it with `git add --force`, or add it to `ignore` under [schema] in specmill.toml."
         yield Finding("schema-ignored", message, path, fix=fix, level="warning")

@@ -1,35 +1,45 @@
-"""The site's part of `specmill check`: every link and image that leads nowhere."""
+"""The site's part of `specmill check`: all that would fail a build, and every link that leads nowhere."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from specmill.core.cache import Cache
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.diagrams import diagram_findings
-from specmill.site.mkdocs.config import read_config, site_settings
-from specmill.site.plan.linking import Linker
-from specmill.site.plan.origin import Origin
+from specmill.site.mkdocs.backend import Backend
+from specmill.site.pages.content import Content
+from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
 
-_FAILURES = ("link-broken", "image-broken", "address-taken")
+STRICTER_THAN_A_BUILD = ("link-broken", "image-broken", "address-taken")
+"""A build only warns of these. Any other error of this check fails a build too."""
 
 
 def check_site(tree: Tree) -> Iterator[Finding]:
-    """What is wrong with mkdocs.yml, with addresses and with links. Writes nothing."""
+    """What is wrong with mkdocs.yml, the theme, addresses and links. Writes nothing into the repo."""
     repo = tree.repo
-    config, findings = read_config(tree.layout, repo.root / "site")
-    settings = site_settings(config, tree.languages, Origin())
-    site = Site(tree, settings, Cache(repo.root, "site", writable=False), "")
-    linker = Linker(site)
-    # The check of translations reports the pages that cannot be read, and the files that could run.
-    own = (each for each in site.findings if each not in tree.findings and each.rule != "active-content")
-    findings += [each for each in own if each.level != "error"]
-    findings += tree.schema_files.findings
+    with tempfile.TemporaryDirectory() as out:
+        backend = Backend(tree, Path(out).resolve())
+        site = Site(tree, backend.settings(read_origin(repo)), Cache(repo.root, "site", writable=False), "")
+        content = Content(site)
+        for finding in (*backend.findings, *_content_findings(tree, content)):
+            yield replace(finding, level="error") if finding.rule in STRICTER_THAN_A_BUILD else finding
+        backend.try_out(content)
+
+
+def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
+    site = content.site
+    # The check of translations reports the files that could run, as errors.
+    yield from (each for each in site.findings if each not in tree.findings and each.rule != "active-content")
+    yield from site.schemas.faults()
     # That check also judges the links of a translation, since it knows which of them its source has lost.
     tracked = {row.page for row in site.rows if row.source}
     for document in site.documents():
-        links = linker.findings(document)
-        findings += (each for each in links if document not in tracked or each.rule not in _FAILURES)
-    findings += diagram_findings(repo, site.documents(), save_cache=False)
-    return (replace(each, level="error") if each.rule in _FAILURES else each for each in findings)
+        links = content.linker.findings(document)
+        yield from (
+            each for each in links if document not in tracked or each.rule not in STRICTER_THAN_A_BUILD
+        )
+    yield from diagram_findings(site.repo, site.documents(), save_cache=False)

@@ -9,7 +9,7 @@ from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
 from specmill.diff.report import Change
 from specmill.docs.tree import read_tree
-from specmill.release.freeze import check_frozen
+from specmill.release.freeze import PAGES_NOT_FROZEN, check_frozen
 from specmill.release.making import refusals
 from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.plan import plan_release
@@ -24,6 +24,7 @@ from specmill.release.transaction.locks import sole_release
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.schema.strays import ignored_findings
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def _release(
         message = "Git ignores this folder." if base else "The repository has no commit yet."
         raise Refusal(Finding("uncommitted-changes", message, fix="Commit the files first."))
     tree, releases = read_tree(repo, save_cache=False), list_releases(repo)
-    thawed = _errors(check_frozen(repo, tree))
+    # The release itself freezes the pages that are not frozen yet.
+    thawed = [each for each in _errors(check_frozen(repo, tree)) if each.rule != PAGES_NOT_FROZEN]
     proposal = propose(repo, tree, releases, request, compare=not thawed)
     findings = [*thawed, *refusals.name_faults(repo, proposal)]
     if proposal.since:
@@ -100,6 +102,7 @@ def _release(
     inputs = refusals.inputs(repo, tree, proposal)
     findings += refusals.unfinished_operations(checkout)
     findings += repo.files.uncommitted_findings(inputs)
+    findings += (replace(each, level="error") for each in ignored_findings(repo.layout))
     findings += refusals.output_faults(repo, proposal)
     findings += translation_findings(tree, proposal.name)
     changes = proposal.report.changes

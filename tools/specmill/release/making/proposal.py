@@ -136,7 +136,9 @@ def _model_name(repo: Repo, releases: Sequence[Release]) -> str | None:
 def _newest_unrecorded(repo: Repo, releases: Sequence[Release], request: Request) -> Release:
     layout = repo.layout
     if not layout.versions or layout.releases_are_tags:
-        layout.require(DRAFT)
+        message = f"There is no {layout.place_of(DRAFT)} to release."
+        fix = "Add it and commit it, or set `files` under [schema] in specmill.toml."
+        raise Refusal(Finding("draft-missing", message, fix=fix))
     if request.candidate:
         message = "A candidate is a tag on the draft, and this repo has no draft."
         fix = f"Add a pre-release instead, such as {layout.place_of('2.0-rc.1')}. It is never frozen."

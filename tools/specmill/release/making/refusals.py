@@ -118,7 +118,7 @@ def tag_faults(repo: Repo, checkout: Checkout, proposal: ProposedRelease) -> Ite
         yield (
             taken
             if is_renamable
-            else replace(taken, fix="To record the version without a tag, run `specmill init`.")
+            else replace(taken, fix="To record the version without a tag, run `specmill freeze`.")
         )
 
 

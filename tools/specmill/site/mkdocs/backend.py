@@ -42,6 +42,19 @@ class Backend:
         self._plugin.start(self._config, content, driven=True)
         return Renderer(self._config, self._plugin, content)
 
+    def try_out(self, content: Content) -> None:
+        """Builds enough to raise where the repo's settings, templates or plugins would fail a build.
+
+        Code of the repo's own may fail on any page. Otherwise a translation uses nothing that its source
+        and its language's home page do not.
+        """
+        site = content.site
+        if self._opaque or self._config.theme.custom_dir:
+            self.build_whole(content)
+        else:
+            homes = (edition.pages[""] for edition in site.editions.values())
+            self.writer(content).write(list(dict.fromkeys([*homes, *site.base.documents.values()])))
+
     def build_whole(self, content: Content) -> list[Finding]:
         """Runs `mkdocs build`, and gives what it warned of."""
         config, path = self._config, self._tree.layout.mkdocs.path
@@ -49,10 +62,10 @@ class Backend:
         # MkDocs empties its folder first, and ours may hold files of the user's.
         with tempfile.TemporaryDirectory() as folder, logged_findings(path) as findings:
             config.site_dir = folder
-            config.plugins.on_startup(command="build", dirty=False)
             try:
+                config.plugins.on_startup(command="build", dirty=False)
                 build(config)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise failure(error, path, findings) from error
             finally:
                 config.plugins.on_shutdown()
@@ -62,7 +75,7 @@ class Backend:
             make_way(self._out, files)
             for name, file in files.items():
                 Extra.copy_of(file).write(self._out, name)
-        message = (
-            f"Every page is built every time, because specmill cannot know what {self._opaque[0]} reads."
-        )
-        return [Finding("build-whole", message, path, level="notice"), *findings]
+        for part in self._opaque[:1]:
+            message = f"Every page is built every time, because specmill cannot know what {part} reads."
+            findings.insert(0, Finding("build-whole", message, path, level="notice"))
+        return findings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import BytecodeCache, Environment
+from jinja2 import BytecodeCache, Environment, TemplateNotFound
 from jinja2.bccache import Bucket
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
@@ -26,10 +26,14 @@ from specmill.site.plan.linking import Followed
 from specmill.site.plan.planning import Site
 
 
-def failure(error: Exception, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
-    """Plugins, extensions and templates can raise anything."""
+def failure(error: BaseException, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
+    """Plugins, extensions and templates can raise anything, and even try to end the program."""
     if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
         return error
+    if isinstance(error, TemplateNotFound):
+        message = f"The theme has no template or icon {error.name}."
+        fix = "Correct its name in mkdocs.yml, in the page's front matter or in the theme's templates."
+        return SpecmillError(Finding("build-failed", message, path, fix=fix))
     cause = (
         logged[-1].message
         if logged and isinstance(error, MkDocsException)
@@ -53,7 +57,7 @@ class _CompiledTemplates(BytecodeCache):
 
 
 def _bytecode_cache(site: Site) -> BytecodeCache:
-    return _CompiledTemplates(Cache(site.repo.root, "site-templates"))
+    return _CompiledTemplates(Cache(site.repo.root, "site-templates", writable=site.tree.save_cache))
 
 
 class Renderer:

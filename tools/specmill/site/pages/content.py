@@ -41,8 +41,8 @@ class Content:
 
     @cached_property
     def mermaid(self) -> Path | None:
-        """Mermaid's script, if the site has a diagram and the script could be fetched."""
-        if not any(document.outline.diagrams for document in self._documents):
+        """Mermaid's script, if the site has a diagram and the script could be fetched into the cache."""
+        if not (self.site.tree.save_cache and any(page.outline.diagrams for page in self._documents)):
             return None
         try:
             return mermaid_script(self.site.repo)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from specmill.core.cache import cache_folder
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.site.incremental.snapshot import stat_digest
@@ -30,8 +30,8 @@ def preview(
 
         def rebuild() -> str:
             """Gives the state of the sources from before the build, so that a save during it counts."""
-            # The settings may be what is broken. Then what was watched so far stays so.
-            with suppress(SpecmillError):
+            # The settings may be what is broken. The build then says so, and the same files stay watched.
+            with suppress(Exception):
                 watched[:] = site_sources(Repo(root))
                 server.mount = f"{read_mkdocs_yml(root).site_path}/"
             before = state()

@@ -127,8 +127,8 @@ def _count(row: Row, undone: dict[int, int], known: "_Translated", asked: set[st
     asked.update(sections[index].hash for index, words in undone.items() if words == sections[index].words)
     # A page that needs any work at all is never complete.
     needs_work = row.state == "outdated" or _is_to_start(row) or row.errors > 0
-    not_done = max(sum(undone.values()), needs_work) if row.source.readable else row.words
-    done = row.words - not_done
+    not_done = max(sum(undone.values()), int(needs_work)) if row.source.readable else row.words
+    done = max(row.words - not_done, 0)
     if moved and not undone:
         reusable = not_done
     if row.state == "outdated" and not moved:

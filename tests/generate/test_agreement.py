@@ -1,28 +1,45 @@
 """The generated files against the validator, on seeded random schemas and on edits of our own examples."""
 
+from itertools import product
 from random import Random
 
+import msgspec
 import pytest
 from pydantic import TypeAdapter
 
 from specmill.generate.outputs import render_outputs
 from specmill.repo.root import Repo
+from specmill.repo.settings.generate import GenerateSettings
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.generate import tools
-from tests.schema.random_input import random_document, random_schema
+from tests.schema.random_input import random_document, random_recursive_schema, random_schema
 from tests.support import PROJECT, write_tree
+
+
+EXTRA_KEYS = msgspec.convert(
+    {"outputs": ["typescript"], "typescript": {"extra-keys": True}}, GenerateSettings
+)
+
+
+def write_outputs(folder, schema):
+    return write_tree(
+        folder, render_outputs(schema) | {"open.ts": render_outputs(schema, EXTRA_KEYS)["schema.ts"]}
+    )
 
 
 @pytest.fixture(scope="module")
 def random_cases(tmp_path_factory):
     root = tmp_path_factory.mktemp("random")
     cases = []
-    for seed in tools.SEEDS:
+    for make, seed in [
+        *product([random_schema], tools.SEEDS),
+        *product([random_recursive_schema], tools.SEEDS[::2]),
+    ]:
         rng = Random(seed)
-        schema = schema_from_value(random_schema(rng))
-        folder = write_tree(root / f"seed{seed}", render_outputs(schema))
+        schema = schema_from_value(make(rng))
+        folder = write_outputs(root / f"{make.__name__}{seed}", schema)
         for name in schema.types:
             documents = [random_document(rng) for _ in range(25)]
             cases += [(folder, name, document, is_valid(schema, name, document)) for document in documents]
@@ -32,7 +49,7 @@ def random_cases(tmp_path_factory):
 @pytest.fixture(scope="module")
 def edited_examples(tmp_path_factory):
     schema = read_schema(Repo(PROJECT).layout.draft)
-    folder = write_tree(tmp_path_factory.mktemp("own"), render_outputs(schema))
+    folder = write_outputs(tmp_path_factory.mktemp("own"), schema)
     return [
         (folder, example.type_name, document, is_valid(schema, example.type_name, document))
         for example in read_examples(schema)[0]
@@ -60,10 +77,14 @@ def test_typescript_refuses_only_undeclared_keys_in_valid_documents_and_most_oth
 ):
     cases = request.getfixturevalue(source)
     reasons = tools.typescript_errors(tmp_path, [(f / "schema.ts", name, doc) for f, name, doc, _ in cases])
-    refused = [(case, reason) for case, reason in zip(cases, reasons, strict=True) if case[3] and reason]
-    # Where a union also allows arrays, tsc takes an undeclared `length` for theirs.
-    excuses = ("may only specify known properties", "no properties in common", "length")
-    assert [each for each in refused if not any(words in each[1] for words in excuses)] == []
+    # tsc words an undeclared key in many ways. It was the only reason if `extra-keys` lets the document pass.
+    refused = [
+        (f / "open.ts", name, doc)
+        for (f, name, doc, valid), reason in zip(cases, reasons, strict=True)
+        if valid and reason
+    ]
+    still = tools.typescript_errors(tmp_path, refused, [folder / "open.ts" for folder in folders(cases)])
+    assert [each for each in zip(refused, still, strict=True) if each[1]] == []
     invalid = [not reason for case, reason in zip(cases, reasons, strict=True) if not case[3]]
     assert invalid.count(False) / len(invalid) >= least_rejected
 

@@ -81,6 +81,15 @@ def test_a_subclass_keeps_its_schema_and_pydantic_can_describe_it(models):
         (record(a={"type": "string", "format": "date-time"}), {"a": "2025-01-01T00:00:00+00:00"}),
         ({"anyOf": [{"type": "array", "items": {"type": t}} for t in ("boolean", "integer")]}, [1.0]),
         ({"properties": {"a": TEXT}}, "not an object"),
+        ({"type": ["array", "null"], "items": {"$ref": "#"}}, [None, [None]]),
+        (
+            {
+                "type": ["object", "null"],
+                "additionalProperties": {"anyOf": [{"$ref": "#"}, {"const": "Optional["}]},
+            },
+            {"a": "Optional["},
+        ),
+        ({"title": "Any", "anyOf": [{}, TEXT]}, 1),
     ],
 )
 def test_a_document_comes_back_unchanged(models, schema, document):

@@ -77,6 +77,20 @@ CASES = {
         [[[[]]]],
         [[[1]]],
     ),
+    "Rows": (
+        {"type": ["array", "null"], "items": {"type": "array", "prefixItems": [ref("Rows")]}, "minItems": 1},
+        [[[None], [[[]]]]],
+        [[[None], [1]]],
+    ),
+    "Branches": (
+        {
+            "type": ["array", "null"],
+            "prefixItems": [{"type": "array", "items": ref("Branches")}],
+            "items": ref("Branches"),
+        },
+        [[[None], None]],
+        [[[None], 1]],
+    ),
 }
 
 

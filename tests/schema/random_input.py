@@ -89,3 +89,46 @@ def _subschema(rng, depth, in_place):
     if "if" in schema:
         schema[rng.choice(["then", "else"])] = below("then")
     return schema
+
+
+def random_recursive_schema(rng):
+    """Types that refer to themselves and to each other, in any order, through every kind of container."""
+    names = rng.sample(["Value", "Tree", "Link", "Optional", "Union", "Literal", "Any"], rng.randint(1, 5))
+    definitions = {name: _recursive(rng, 3, names[index + 1 :], names) for index, name in enumerate(names)}
+    return {"$defs": dict(rng.sample(list(definitions.items()), len(names)))}
+
+
+def _recursive(rng, depth, in_place, names):
+    if not depth or rng.random() < 0.3:
+        if in_place and rng.random() < 0.8:
+            return {"$ref": f"#/$defs/{rng.choice(in_place)}"}
+        return rng.choice([{"type": "null"}, {"type": "string"}, {"type": "number"}, {"enum": ["a", None]}])
+
+    def inside():
+        return _recursive(rng, depth - 1, names, names)
+
+    def beside():
+        return _recursive(rng, depth - 1, in_place, names)
+
+    def typed(kind, **rules):
+        return rng.choice([{"type": kind}] * 4 + [{"type": [kind, "null"]}] * 2 + [{}]) | rules
+
+    def fields():
+        return {key: inside() for key in rng.sample(KEYS, rng.randint(1, 2))}
+
+    def least():
+        return rng.choice([0, 0, 1, 2])
+
+    makers = [
+        lambda: {"anyOf": [beside(), {"type": "null"}]},
+        lambda: {"anyOf": [beside() for _ in range(rng.randint(1, 4))]},
+        lambda: {rng.choice(["oneOf", "allOf"]): [beside(), beside()]},
+        lambda: typed("array", items=inside(), minItems=least()),
+        lambda: typed("array", prefixItems=[inside(), inside()], items=False, minItems=least()),
+        lambda: typed("array", prefixItems=[inside()], items=inside(), minItems=least()),
+        lambda: typed("object", additionalProperties=inside()),
+        lambda: typed("object", patternProperties={"^x-": inside()}, additionalProperties=inside()),
+        lambda: typed("object", properties=fields(), required=rng.sample(KEYS, rng.randint(0, 1))),
+        lambda: typed("object", properties=fields(), additionalProperties=inside()),
+    ]
+    return rng.choice(makers)()

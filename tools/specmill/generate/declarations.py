@@ -22,7 +22,9 @@ from specmill.generate.model.shapes import (
     TypedModel,
     Union,
     members_of,
+    parts,
     union,
+    walk,
 )
 from specmill.generate.model.usage import count_uses, passed_as_maps
 from specmill.schema.model import Node
@@ -131,16 +133,31 @@ class TypeScript:
         if rest and not prefix:
             return rest[0]
         marks = ["" if index < shape.min_items else "?" for index in range(len(prefix))]
-        if any(
-            isinstance(member, Array) for item in prefix[shape.min_items :] for member in members_of(item)
-        ):
-            # TypeScript lets an alias recur through an array in an optional element only if that has a label.
+        if self._needs_labels(shape):
             items = [
                 f"item{n + 1}{marks[n]}:{_after_sign(self._type(item))}" for n, item in enumerate(prefix)
             ]
             return f"[{', '.join([*items, *(f'...rest: {text}' for text in rest)])}]"
         items = [f"{element(item)}?" if marks[n] else self._type(item) for n, item in enumerate(prefix)]
         return f"[{', '.join([*items, *(f'...{text}' for text in rest)])}]"
+
+    def _needs_labels(self, shape: Array) -> bool:
+        """Whether TypeScript would call an alias circular if it recurred through this tuple without labels.
+
+        It reads a tuple late enough if an element is an alias, though a labelled rest does not count. Failing
+        that, it reads an array in an optional element or in the rest late enough only under a label.
+        """
+
+        def is_alias(part: Shape) -> bool:
+            return isinstance(part, Named) and not isinstance(
+                self._model.definitions[part.name].shape, Object | Map
+            )
+
+        if any(is_alias(member) for item in parts(shape) for member in members_of(item)):
+            return False
+        optional = members_of(union([*shape.prefix[shape.min_items :], shape.rest]))
+        arrays = (member for member in optional if isinstance(member, Array))
+        return any(is_alias(part) for array in arrays for part in walk(array, set()))
 
     def _object(self, shape: Object, comment: str = "") -> str:
         common = self._block(shape.fields, shape, comment)

@@ -169,7 +169,7 @@ def _is_literal(shape: Shape) -> bool:
     if not isinstance(shape, Const):
         return False
     if isinstance(shape.value, str):
-        return "Literal[" not in shape.value and "Union[" not in shape.value
+        return not any(f"{name}[" in shape.value for name in ("Literal", "Optional", "Union"))
     return isinstance(shape.value, int)
 
 

@@ -68,7 +68,7 @@ def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
             return f"_{code}"
         for name in renamed.keys() & {"Literal", "Union"}:
             code = code.replace(f"{name}[", f"_{name}[")
-        return code
+        return code.replace("Optional[", "typing.Optional[")
 
     # Functions, because the generator copies plain data anew for every class.
     for_templates = {
@@ -94,7 +94,7 @@ def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
         use_type_alias=True,
         use_standard_collections=True,
         use_union_operator=True,
-        use_object_type="Any" in renamed,
+        untyped_value_type="object" if "Any" in renamed else None,
         use_default_kwarg=True,
         apply_default_values_for_required_fields=True,
         allof_merge_mode=codegen.AllOfMergeMode.NoMerge,

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import typing
 from random import Random
 
 import pytest
@@ -104,6 +105,23 @@ def test_types_that_extend_one_another_at_random_import(folder):
     classes = [each for name, each in vars(family).items() if name.startswith("T") and isinstance(each, type)]
     assert sum(not each.__base__.__name__.startswith("_") for each in classes) > 10
     assert (family.Both.__bases__, family.Both().model_dump()) == ((family.Ab,), {})
+
+
+@pytest.mark.parametrize("bases", [("Needs", "Types"), ("Types", "Needs")])
+def test_a_field_that_one_base_requires_and_another_types_keeps_its_type(bases, tmp_path):
+    types = {
+        "Needs": record(["a", "b"], id=TEXT),
+        "Types": record(a=TEXT, b={"type": "array", "items": TEXT}),
+    }
+    folder = tools.write_outputs(tmp_path, {"$defs": types | {"Both": {"allOf": list(map(ref, bases))}}})
+    both = tools.import_models(folder / "models.py").Both
+    assert (len(both.__bases__), typing.get_type_hints(both)["a"], typing.get_type_hints(both)["b"]) == (
+        2,
+        str,
+        list[str],
+    )
+    assert "  a: string;\n  b: string[];\n}" in (folder / "schema.ts").read_text()
+    assert "| `a` | `string` | yes |" in (folder / "schema.mdx").read_text()
 
 
 def test_mypy(folder, mypy):

@@ -95,7 +95,10 @@ class PythonClasses:
     def _class(self, shape: Object) -> dict[str, Json]:
         if shape.others == Map(NEVER):
             self.closed.add(shape.name)
-        attributes = self.attributes(shape)
+        # The generator would merge a field with an inherited one of its name, and may lose its type. So the
+        # names carry the class's number, which the template takes off.
+        number = len(self.definitions)
+        attributes = {key: f"{name}_{number}" for key, name in self.attributes(shape).items()}
         fields = [field for field in self._hierarchy.own_fields(shape) if field.shape != NEVER]
         return {
             "type": "object",

@@ -68,7 +68,7 @@ def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
             return f"_{code}"
         for name in renamed.keys() & {"Literal", "Union"}:
             code = code.replace(f"{name}[", f"_{name}[")
-        return code
+        return code.replace("Optional[", "typing.Optional[")
 
     # Functions, because the generator copies plain data anew for every class.
     for_templates = {
@@ -94,10 +94,10 @@ def _source_of(classes: PythonClasses, renamed: dict[str, str]) -> str:
         use_type_alias=True,
         use_standard_collections=True,
         use_union_operator=True,
-        use_object_type="Any" in renamed,
+        untyped_value_type="object" if "Any" in renamed else None,
+        keep_self_referencing_array_items=True,
         use_default_kwarg=True,
         apply_default_values_for_required_fields=True,
-        allof_merge_mode=codegen.AllOfMergeMode.NoMerge,
         allof_class_hierarchy=codegen.AllOfClassHierarchy.Always,
         enum_field_as_literal=codegen.LiteralType.All,
         field_extra_keys={"validation_alias", "serialization_alias", "deprecated"},

@@ -1,7 +1,9 @@
 import json
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
+from specmill.check import baseline
 from tests.support import write_tree
 
 GROWN = {
@@ -48,6 +50,28 @@ def test_old_findings_pass_on_moved_lines_and_new_ones_fail(check):
 def test_what_was_not_read_or_was_changed_after_release_is_never_recorded(check, files, rule):
     status, rules = check(files, "--write-baseline")
     assert (status, rule in (None, *rules)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("files", "rule"),
+    [
+        ({"specmill.toml": ""}, "output-missing"),
+        ({"specmill.toml": "", "schema/2025-01-01/models.py": "Ours.\n"}, "output-foreign"),
+        ({"docs/de/index.md": "# Start\n\n<script>run()</script>\n"}, "active-content"),
+        ({"docs/de/index.md": "# Start\n", "docs/de/more.js": "run()"}, "active-content"),
+        ({"docs/en/a.md": "---\ntemplate: gone.html\n---\n# A\n"}, "build-failed"),
+    ],
+)
+def test_what_would_reach_users_is_never_recorded(check, tmp_path, files, rule):
+    status, rules = check(files, "--write-baseline")
+    assert (status, rule in rules) == (1, True)
+    assert rule not in (tmp_path / "specmill-baseline.json").read_text()
+
+
+@pytest.mark.parametrize("root", [PurePosixPath("/home/a b/repo"), PureWindowsPath("C:/Users/a b/repo")])
+def test_a_path_in_a_message_is_recorded_alike_on_every_system(root):
+    message = f"See {root / 'docs' / 'a.md'} and {root.as_posix()}/docs/b.md."
+    assert baseline._from_root(message, root) == "See docs/a.md and docs/b.md."
 
 
 def test_a_long_report_is_grouped_and_says_how_to_see_the_rest(specmill, tmp_path):

@@ -43,6 +43,54 @@ def test_each_part_can_fail_it_and_nothing_is_written(specmill, tmp_path, files,
     assert read_tree(tmp_path) == before
 
 
+SITE = "site_name: A\nplugins: [specmill]\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"mkdocs.yml": f"{SITE}theme: readthedocs"}, "not readthedocs"),
+        ({"mkdocs.yml": f"{SITE}theme: {{name: material, icon: {{logo: material/gone}}}}"}, "material/gone"),
+        (
+            {"mkdocs.yml": f"{SITE}theme: {{name: material, custom_dir: own}}", "own/main.html": "{% if"},
+            "Syntax",
+        ),
+        (
+            {"mkdocs.yml": f"{SITE}hooks: [own.py]", "own.py": "def on_nav(*a, **k): raise SystemExit(0)"},
+            "Exit",
+        ),
+        ({"docs/de/index.md": "# Start\n\n## Teil\n\nWorte.\n", "docs/de/site.po": 'msgid "'}, "site.po"),
+        ({"schema/2025-06-01/changes.json": "{}"}, "changes.json"),
+        ({"specmill.toml": "[diff]\nunstable = 1\n[generate]\noutputs = []"}, "[diff]"),
+    ],
+)
+def test_what_fails_a_build_fails_it_whatever_the_baseline(specmill, tmp_path, files, cause):
+    more = {"schema/2025-06-01/schema.json": {}, "specmill.toml": "[generate]\noutputs = []"}
+    write_tree(tmp_path, CLEAN | more)
+    specmill("freeze")
+    write_tree(tmp_path, files)
+    for command in (("check", "--write-baseline"), ("site", "build")):
+        result = specmill(*command)
+        assert (result.exit_code > 0, cause in result.output) == (True, True), result.output
+
+
+@pytest.mark.parametrize(
+    ("pattern", "strays"),
+    [
+        ("{version}/schema.json", ["draft/api.json", "v3/parts/a.yaml"]),
+        ("api-{version}/*.json", ["api-3/a.yaml", "v4/a.json"]),
+        ("api-{version}.json", ["api-3.1.yaml"]),
+    ],
+)
+def test_at_the_root_a_schema_named_like_a_version_must_be_read(specmill, tmp_path, pattern, strays):
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    names = [pattern.replace("{version}", "2").replace("*", "a"), *strays, "tools/a.json", "other.json"]
+    settings = f'[schema]\nfiles = "{pattern}"\n[generate]\noutputs = []'
+    write_tree(tmp_path, dict.fromkeys(names, schema) | {"specmill.toml": settings})
+    found = json.loads(specmill("check", "--format=json").stdout)["findings"]
+    assert [each["path"] for each in found if each["rule"] == "schema-unread"] == strays
+
+
 def test_it_says_what_it_read(specmill, tmp_path):
     files = {"schema/draft/examples/Root/a.json": '"a"', "schema/old/a.schema.json": {"type": "null"}}
     settings = '[schema]\nignore = ["schema/old/"]\n[generate]\noutputs = []'

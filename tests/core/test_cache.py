@@ -22,9 +22,14 @@ def test_an_entry_under_another_key_or_from_other_code_is_absent(tmp_path, monke
     store.put("a", 1)
     store.put("b", 2)
     shutil.copy(*tmp_path.glob("*/job/*"))
-    assert ["a" in store, "b" in store].count(True) == 1
+    assert [store.get("a", int), store.get("b", int)].count(None) == 1
     monkeypatch.setattr(cache, "code_digest", lambda: "other")
-    assert ["a" in store, "b" in store] == [False, False]
+    assert [store.get("a", int), store.get("b", int)] == [None, None]
+
+
+def test_an_entry_that_does_not_decode_is_computed_again(tmp_path):
+    Cache(tmp_path, "job").put("key", True)
+    assert Cache(tmp_path, "job").remember("key", int, lambda: 7) == 7
 
 
 def test_code_in_any_subfolder_counts(tmp_path, monkeypatch):

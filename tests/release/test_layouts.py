@@ -106,6 +106,22 @@ def test_files_with_the_version_in_their_names_refer_to_each_other_anew(tmp_path
     assert rules(tmp_path) == []
 
 
+def test_a_file_of_the_schema_that_git_ignores_refuses_the_release(tmp_path, release):
+    files = {"s/draft/job.json": schema(), "s/draft/key.json": {"title": "Key"}, ".gitignore": "key.json\n"}
+    root = settle(tmp_path, settings("s/{version}/*.json") | files)
+    assert errors(release("--format=json")) == ["schema-ignored"]
+    git(root, "add", "--force", "s/draft/key.json")
+    settle(root)
+    assert release().exit_code == 0
+    assert f"s/{DATE}/key.json" in git(root, "ls-tree", "-r", "HEAD")
+
+
+def test_a_repo_without_a_schema_is_refused(tmp_path, release):
+    commit_all(write_tree(tmp_path, {"docs/en/index.md": "# Home\n"}))
+    result = release()
+    assert (result.exit_code, "draft-missing" in result.stderr) == (1, True)
+
+
 def test_without_a_draft(tmp_path, release):
     root = settle(
         tmp_path, settings("v{version}/*.json") | {"v1.0/a.json": schema(), "v2.0/a.json": schema()}

@@ -1,4 +1,8 @@
-"""The stored formats. Specmill 1d9dbb7 wrote `format_1/`, in two releases and an erratum."""
+"""The stored formats.
+
+Specmill 1d9dbb7 wrote `format_1/`, in two releases and an erratum. Specmill b66234e wrote `format_2/`, in a
+release, an erratum, and a baseline that holds a broken link and a stale output.
+"""
 
 import json
 import shutil
@@ -28,7 +32,7 @@ def rules(root):
 def test_format_1_opens_whole(root):
     repo = Repo(root)
     first, last = list_releases(repo)
-    assert (rules(root), first.label, last.label) == ([], "1.0.0 (2025-01-01)", "2.0.0 (2025-06-01)")
+    assert (first.label, last.label) == ("1.0.0 (2025-01-01)", "2.0.0 (2025-06-01)")
     (erratum,), (change,) = last.errata, changes_of(repo, last).changes
     assert (erratum.reason, erratum.level, list(erratum.replaces)) == (
         "A slip",
@@ -41,17 +45,22 @@ def test_format_1_opens_whole(root):
 
 
 def test_its_frozen_copies_still_show_a_change(root):
+    shutil.rmtree(root / "docs")
     write_tree(root, {"schema/common/size.json": {"maximum": 5}})
     assert ["was 10, now 5" in finding.message for finding in check_frozen(Repo(root))] == [True, True]
 
 
-@pytest.mark.parametrize("command", ["init", "release"])
-def test_its_pages_are_free_until_init_or_a_release_freezes_them(root, release, command):
+@pytest.mark.parametrize("command", ["freeze", "release"])
+def test_its_pages_fail_the_check_until_they_are_frozen(root, specmill, release, command):
     before = record(root)
     write_tree(root, {PAGE: "# Rules\n\nA client SHOULD retry.\n"})
-    assert rules(root) == []
-    if command == "init":
-        record_all(root)
+    assert rules(root) == ["pages-not-frozen"] * 2
+    assert "`specmill freeze`" in specmill("check", "--write-baseline").stdout
+    if command == "freeze":
+        files = read_tree(root)
+        assert specmill("freeze").exit_code == 0
+        written = {name for name, content in read_tree(root).items() if files.get(name) != content}
+        assert {name for name in written if not name.startswith(("schema/.frozen/", ".specmill"))} == {RECORD}
     else:
         settle(root, {"specmill.toml": QUICK})
         assert release().exit_code == 0
@@ -64,6 +73,23 @@ def test_its_pages_are_free_until_init_or_a_release_freezes_them(root, release, 
         assert new == old
     write_tree(root, {PAGE: "# Rules\n\nA client MUST retry.\n"})
     assert rules(root) == ["frozen-changed"]
+
+
+def test_format_2_and_the_baseline_open_whole(tmp_path, specmill):
+    root = shutil.copytree(Path(__file__).parent / "format_2", tmp_path, dirs_exist_ok=True)
+    (only,) = list_releases(Repo(root))
+    assert (only.label, list(only.errata[0].pages)) == (
+        "1.0.0 (2026-01-01)",
+        ["specification/2026-01-01/index.md"],
+    )
+    assert json.loads(specmill("freeze", "--format=json").stdout)["files"] == []
+    specmill("generate")
+    assert specmill("check").exit_code == 0
+    with (root / "spec/draft/schema.ts").open("a") as output:
+        output.write("// Edited.\n")
+    write_tree(root, {"docs/en/specification/2026-01-01/index.md": "# Rules\n\nA client MUST retry.\n"})
+    stale, changed = json.loads(specmill("check", "--format=json").stdout)["findings"]
+    assert (stale["rule"], 'was "A client SHOULD retry."' in changed["message"]) == ("output-stale", True)
 
 
 def test_a_record_that_needs_no_new_field_stays_in_format_1(root):

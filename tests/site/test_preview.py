@@ -63,6 +63,12 @@ def test_a_saved_mistake_is_shown_until_it_is_mended(tmp_path):
             assert get("/p/../../mkdocs.yml")[0] == 404
             assert "<code>docs/en/a.md:2</code>" in page_after({"docs/en/a.md": "---\ntitle: a: b\n---\n"})
             assert "<code>mkdocs.yml:2</code>" in page_after({"mkdocs.yml": "site_name: [\n"})
+            for failure in ("SystemExit(3)", "KeyError(3)"):
+                hook = {
+                    "mkdocs.yml": f"{FILES['mkdocs.yml']}hooks: [own.py]\n",
+                    "own.py": f"raise {failure}\n",
+                }
+                assert "specmill-findings" in page_after(hook)
             mended = page_after({"mkdocs.yml": FILES["mkdocs.yml"], "docs/en/a.md": "# Mended\n"})
             assert "Mended" in mended and "specmill-findings" not in mended
         finally:

@@ -30,6 +30,15 @@ def test_what_is_not_rightly_there_is_left_to_do(tmp_path, specmill, old, new, l
     assert specmill("translations", "status", "--min-complete", "100").exit_code == 1
 
 
+def test_a_removed_section_that_lives_on_elsewhere_leaves_whole_numbers(tmp_path, specmill):
+    write_tree(tmp_path, FILES)
+    specmill("translations", "mark", PAGE)
+    write_tree(tmp_path, {SOURCE: ENGLISH.replace(LIMITS, ""), "docs/en/limits.md": LIMITS})
+    counts = [row_for(specmill)[name] for name in ("words_left", "words_reusable")]
+    assert json.dumps(counts) == "[0, 1]"
+    assert specmill("site", "build").exit_code == 0
+
+
 def test_only_marked_words_are_verified(tmp_path, specmill):
     write_tree(tmp_path, FILES)
     assert (totals(specmill)["percent"], totals(specmill)["verified_percent"]) == (100, 0)

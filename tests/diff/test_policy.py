@@ -184,3 +184,63 @@ def test_a_tolerated_change_hides_no_break_in_the_way_that_keywords_combine():
         ("schema-narrowed", "major"),
         ("type-narrowed", "minor"),
     ]
+
+
+ITEM = obj(id=STR, size=INT, colour=STR, weight=INT)
+TIGHT = ITEM | has("id")
+ASK, REPLY = obj(item=ref("Item")), obj(ok=STR)
+HOLDING = obj(ok=STR, item=ref("Item"))
+
+
+def holding(name, item, user="Ask"):
+    return defs(**{user: obj(item=ref(name)), name: item})
+
+
+# OLD, NEW, and the level of the edit to `required`. Each `Reply` is forward, and each `Trial` unstable.
+MOVES = {
+    "embedded": (defs(Reply=REPLY, Item=ITEM), defs(Reply=HOLDING, Item=TIGHT), "major"),
+    "embedded with what it contains": (
+        defs(Reply=REPLY, Ask=ASK, Item=ITEM),
+        defs(Reply=obj(ok=STR, asked=array(ref("Ask"))), Ask=ASK, Item=TIGHT),
+        "major",
+    ),
+    "embedded in a new type": (defs(Item=ITEM), defs(Reply=HOLDING, Item=TIGHT), "major"),
+    "embedded and widened": (defs(Reply=REPLY, Item=TIGHT), defs(Reply=HOLDING, Item=ITEM), "minor"),
+    "taken out and widened": (defs(Reply=HOLDING, Item=TIGHT), defs(Reply=REPLY, Item=ITEM), "major"),
+    "taken out and narrowed": (defs(Reply=HOLDING, Item=ITEM), defs(Reply=REPLY, Item=TIGHT), "minor"),
+    "put in the place of a forward part": (
+        defs(Reply=obj(item=TIGHT), Item=TIGHT),
+        defs(Reply=ASK, Item=ITEM),
+        "major",
+    ),
+    "its user renamed into forward": (holding("Item", ITEM), holding("Item", TIGHT, "Reply"), "major"),
+    "renamed into forward": (holding("Item", ITEM), holding("ItemReply", TIGHT), "major"),
+    "root retitled out of forward": (TIGHT | {"title": "Reply"}, ITEM | {"title": "Item"}, "major"),
+    "renamed into unstable": (holding("Item", ITEM), holding("TrialItem", TIGHT), "major"),
+    "renamed out of unstable": (holding("TrialItem", ITEM), holding("Item", TIGHT), "minor"),
+    "root retitled into unstable": (ITEM | {"title": "Item"}, TIGHT | {"title": "TrialItem"}, "major"),
+    "root retitled into forward": (ITEM | {"title": "Item"}, TIGHT | {"title": "Reply"}, "major"),
+    "extracted into unstable": (defs(Ask=obj(item=ITEM)), holding("TrialItem", TIGHT), "major"),
+    "extracted into forward": (defs(Ask=obj(item=ITEM)), holding("ItemReply", TIGHT), "major"),
+    "made an alias of an unstable type": (defs(Item=ITEM), defs(Item=ref("Trial"), Trial=TIGHT), "major"),
+    "swapped for an unstable type": (
+        defs(Ask=ASK, Item=ITEM, Trial=TIGHT),
+        defs(Ask=obj(item=ref("Trial")), Item=ITEM, Trial=TIGHT),
+        "major",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", MOVES)
+def test_a_type_is_held_to_the_promise_that_the_old_schema_made(case):
+    old, new, level = MOVES[case]
+    report = diff(old, new, compatibility={"forward": ["*Reply"]}, unstable=["Trial*"])
+    edits = [change for change in report.changes if change.rule.startswith("required-")]
+    assert edits[0].level == level
+
+
+@pytest.mark.parametrize(("name", "level"), [("Item", "minor"), ("TrialItem", "minor"), ("Trial*", "major")])
+def test_a_waiver_names_a_renamed_type_by_its_old_name_or_spells_the_new_one(name, level):
+    report = diff(holding("Item", ITEM), holding("TrialItem", TIGHT), accept=[waiver(type=name)])
+    levels = {change.rule: change.level for change in report.changes}
+    assert levels == {"type-renamed": "major", "required-added": level}

@@ -1,6 +1,6 @@
 """Applies `[diff]` of the settings: what each type promises, and which breaks are accepted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -18,31 +18,48 @@ from specmill.schema import pointers
 from specmill.schema.model import Schema
 
 
+class _Promises:
+    """What the settings say of the types of one schema, by the names and the uses that they have in it."""
+
+    def __init__(self, settings: DiffSettings, schema: Schema, references: Mapping[str, set[str]]) -> None:
+        self.spellings = {
+            name: {name, *pointers.steps(node.origin.pointer)[-1:]} for name, node in schema.types.items()
+        }
+        """A type is named in the settings as reports name it, or by its key in the schema."""
+        self.unstable = {name: pattern for pattern in settings.unstable for name in self.named([pattern])}
+        modes = settings.compatibility
+        listed = self.named((*modes.backward, *modes.forward, *modes.full))
+        # A mode passes down to all that a type contains, and stops at a type that is listed itself.
+        contains = {name: targets - listed for name, targets in references.items()}
+        by_default = self.spellings.keys() - reachable(contains, listed).keys()
+        self._backward = reachable(contains, by_default | self.named((*modes.backward, *modes.full)))
+        self._forward = reachable(contains, self.named((*modes.forward, *modes.full)))
+
+    def mode_of(self, name: str) -> Compatibility:
+        """A type that is reached in several modes is held to all of them."""
+        if name not in self._forward:
+            return "backward"
+        return "full" if name in self._backward else "forward"
+
+    def named(self, patterns: Iterable[str]) -> set[str]:
+        return {name for pattern in patterns for name in self.spellings if self.matches(name, pattern)}
+
+    def matches(self, name: str, pattern: str) -> bool:
+        return any(fnmatchcase(spelling, pattern) for spelling in self.spellings.get(name, ()))
+
+
 class Policy:
-    """A type is named in the settings as reports name it, or by its key in the schema."""
+    """Holds each type to the promise that OLD made for it, so that no edit can excuse itself."""
 
     def __init__(self, settings: DiffSettings, old: Schema, new: Schema, lineage: Lineage) -> None:
-        self._settings, self._lineage = settings, lineage
-        self._spellings: dict[str, set[str]] = {}
-        for name, node in (*old.types.items(), *new.types.items()):
-            self._spellings.setdefault(name, {name}).update(pointers.steps(node.origin.pointer)[-1:])
-        self._unstable = {name: pattern for pattern in settings.unstable for name in self._named([pattern])}
-        modes = settings.compatibility
-        listed = self._named((*modes.backward, *modes.forward, *modes.full))
-        # A mode passes down to all that a type contains, and stops at a type that is listed itself.
-        contains: dict[str, set[str]] = {}
-        for references in lineage.references:
-            for name, targets in references.items():
-                contains.setdefault(name, set()).update(targets - listed)
-        by_default = self._spellings.keys() - reachable(contains, listed).keys()
-        self._backward = reachable(contains, by_default | self._named((*modes.backward, *modes.full)))
-        self._forward = reachable(contains, self._named((*modes.forward, *modes.full)))
+        self._settings = settings
+        self._old = _Promises(settings, old, lineage.references[0])
+        self._new = _Promises(settings, new, lineage.references[1])
 
     def mode_of(self, owner: Survivor) -> Compatibility:
-        """What the type promises. One that is reached in several modes is held to all of them."""
-        if not any(name in self._forward for name in owner):
-            return "backward"
-        return "full" if any(name in self._backward for name in owner) else "forward"
+        """What the type promises."""
+        promises, name = self._first_seen(owner)
+        return promises.mode_of(name)
 
     def applied(self, verdicts: Iterable[Verdict]) -> tuple[list[Verdict], list[Finding]]:
         """The verdicts under the settings, and a warning for each setting that has no effect."""
@@ -62,33 +79,34 @@ class Policy:
                 warnings.append(_ambiguous(waiver, matched) if matched else _unmatched(waiver, breaking))
         return [replace(each, accepted=reasons.get(id(each), each.accepted)) for each in settled], warnings
 
-    def _named(self, patterns: Iterable[str]) -> set[str]:
-        """The types that match, each under its name on both sides."""
-        names = {name for pattern in patterns for name in self._spellings if self._matches(name, pattern)}
-        return names.union(*(owner for owner in self._lineage.survivors if not names.isdisjoint(owner)))
-
-    def _matches(self, name: str, pattern: str) -> bool:
-        return any(fnmatchcase(spelling, pattern) for spelling in self._spellings.get(name, ()))
+    def _first_seen(self, owner: Survivor) -> tuple[_Promises, str]:
+        """OLD and the type's name there, unless only NEW has the type."""
+        old_name, new_name = owner
+        return (self._old, old_name) if old_name else (self._new, new_name)
 
     def _unless_unstable(self, verdict: Verdict) -> Verdict:
         """Accepts a break in an unstable type, and the removal of such types from a union."""
         if verdict.level != "major":
             return verdict
-        names = [verdict.type_name]
-        if verdict.type_name not in self._unstable:
+        promises, name = self._first_seen(verdict.owner)
+        names = [name]
+        if name not in promises.unstable:
             names = [
                 node.ref or "" for node in verdict.edit.taken if verdict.edit.name is None and verdict.spot
             ]
-        if not names or not self._unstable.keys() >= set(names):
+        if not names or not promises.unstable.keys() >= set(names):
             return verdict
-        remark = say(Remark.UNSTABLE, all_of(Code(self._unstable[name]) for name in names))
+        remark = say(Remark.UNSTABLE, all_of(Code(promises.unstable[name]) for name in names))
         return replace(verdict, accepted=plain(remark), remarks=(*verdict.remarks, remark))
 
     def _covers(self, waiver: Waiver, verdict: Verdict) -> bool:
+        promises, name = self._first_seen(verdict.owner)
+        # Reports show a type's new name, so a waiver may spell that out. A rename escapes into no pattern.
+        new_spellings = self._new.spellings.get(verdict.owner[1], ())
         paths = (".".join(verdict.path[start:]) for start in range(len(verdict.path)))
         return (
             waiver.rule == verdict.rule
-            and any(self._matches(name, waiver.type) for name in verdict.owner)
+            and (promises.matches(name, waiver.type) or waiver.type in new_spellings)
             and waiver.property in (None, *paths)
             and waiver.pointer in (None, verdict.pointer)
         )
@@ -99,8 +117,8 @@ class Policy:
         for pattern in dict.fromkeys(
             (*modes.backward, *modes.forward, *modes.full, *self._settings.unstable)
         ):
-            if not self._named([pattern]):
-                close = get_close_matches(pattern, self._spellings, 1)
+            if not (self._old.named([pattern]) or self._new.named([pattern])):
+                close = get_close_matches(pattern, self._old.spellings | self._new.spellings, 1)
                 fix = f"Did you mean {close[0]}?" if close else None
                 message = f'"{pattern}" under [diff] in specmill.toml matches no type.'
                 yield Finding("type-unmatched", message, fix=fix, level="warning")

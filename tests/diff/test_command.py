@@ -261,3 +261,59 @@ def test_a_candidate_is_a_side_and_a_recorded_release_is_not_waived(specmill, tm
     write_tree(tmp_path, {"schema/releases.json": {"format": 2, "releases": entries}})
     assert report(specmill, "1.0.0", "2.0.0")["bump"] == "major"
     assert report(specmill, "2.1.0-rc.1")["changes"][0]["rule"] == "property-removed"
+
+
+TITLED = {"title": "Item"} | obj(id=STR)
+NARROWED = TITLED | {"required": ["id"]}
+FOLDER = {
+    "schema.json": OLD,
+    "shop/item.json": TITLED,
+    "store/deep/item.json": TITLED,
+    "store/size.yaml": "enum: [1, 2]",
+    "store/far.schema.json": {"items": {"$ref": "https://a.example/far.json"}},
+    "package.json": {"type": "module", "description": "Tools"},
+    "samples/list.json": [1],
+    "examples/User/one.json": {"id": "a"},
+    "store/examples/field.json": {"type": "string", "required": True},
+}
+
+
+@pytest.mark.parametrize(
+    ("edits", "found", "unread"),
+    [
+        ({}, [], None),
+        ({"shop/item.json": NARROWED}, [("required-added", "shop/item.json")], None),
+        ({"store/deep/item.json": NARROWED}, [("required-added", "store/deep/item.json")], None),
+        ({"store/size.yaml": "enum: [1]"}, [("enum-narrowed", "store/size.yaml")], None),
+        ({"store/size.yaml": "enum: [1]\nunit: cm"}, [("enum-narrowed", "store/size.yaml")], None),
+        ({"store/deep/item.json": None}, [("type-removed", "schema.json")], None),
+        ({"shop/size.json": STR}, [("type-added", "shop/size.json")], None),
+        ({"examples/User/one.json": {"id": "b"}}, [], None),
+        ({"samples/list.json": [2]}, [], "samples/list.json"),
+        ({"shop/odd.json": "{"}, [], "shop/odd.json"),
+        ({"package.json": None}, [], "package.json"),
+    ],
+)
+def test_a_folder_is_compared_at_any_depth_and_names_what_it_left_out(
+    specmill, tmp_path, edits, found, unread
+):
+    write_tree(tmp_path / "old", FOLDER)
+    write_tree(tmp_path / "new", {name: value for name, value in (FOLDER | edits).items() if value})
+    result = report(specmill, "old", "new")
+    changes = [each for each in result["changes"] if each["level"] != "patch"]
+    assert [(each["rule"], each["sites"][0]["file"]) for each in changes] == found
+    warnings = [each["message"] for each in result["warnings"] if each["rule"] == "files-not-compared"]
+    assert [unread in message for message in warnings] == [True] * bool(unread)
+    assert ("No changes" in specmill("diff", "old", "new").stdout) == (not found and not unread)
+
+
+def test_a_committed_folder_against_a_folder_a_version_and_a_new_slip(specmill, tmp_path):
+    parts = {"schema/draft/parts/more.json": defs(Unused=STR), "schema/draft/parts/item.json": TITLED}
+    commit_all(write_tree(tmp_path, parts | {"schema/draft/schema.json": OLD}))
+    assert report(specmill, "HEAD:schema/draft") == {"bump": "none", "changes": []}
+    write_tree(tmp_path, {"schema/draft/parts/item.json": NARROWED})
+    assert "parts/item.json" in report(specmill, "HEAD:schema/draft")["warnings"][0]["message"]
+    result = specmill("diff", "HEAD:schema", "schema", "--fail-on", "major")
+    assert (result.exit_code, "schema/draft/parts/item.json:" in result.stdout) == (1, True)
+    write_tree(tmp_path, {"schema/draft/parts/item.json": TITLED | ref("Gone")})
+    assert specmill("diff", "HEAD:schema", "schema").exit_code == 2

@@ -30,9 +30,10 @@ def show_diff(
             sides.refuse_unseen_versions(repo or current_repo())
         print_nothing_to_compare(after, output_format)
         return Report()
-    schemas = read_schema(before, tolerate_slips=True), read_schema(after)
+    schemas = sides.read_sides(before, after)
     report = compare_as_released(repo, *schemas) if repo else compare(*schemas)
-    folder = next(iter(after.files.values())).parent
+    report = Report(report.changes, (*sides.unread_warnings(before, after, schemas), *report.warnings))
+    folder = sides.folder_of(after)
     print_changes(report, output_format, folder, in_full, None if old and new else (before.name, after.name))
     return report
 

@@ -9,7 +9,7 @@ from specmill.core import markdown
 from specmill.core.phrases import Code, Span, Speller, Text, say
 from specmill.core.words import counted
 from specmill.diff.advice import by_heading, who_must_act, whom_it_breaks
-from specmill.diff.report import BUMPS, Audience, Change, Report, Witness
+from specmill.diff.report import BUMPS, UNREAD, Audience, Change, Report, Witness
 from specmill.diff.rules import UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
 from specmill.schema.values import Json
@@ -30,7 +30,14 @@ def summary(report: Report) -> list[Span]:
     """The lines that open a report: the bump and the counts, who must act, and what came and went."""
     changes = report.changes
     if not changes:
-        return [Text("No changes.")]
+        is_partial = any(warning.rule == UNREAD for warning in report.warnings)
+        return [
+            Text(
+                "The schemas that were read are the same, but other files differ."
+                if is_partial
+                else "No changes."
+            )
+        ]
     levels = Counter(change.level for change in changes)
     counts = ", ".join(f"{levels[level]} {level}" for level in BUMPS if level != "none" and levels[level])
     asides = {

@@ -19,6 +19,9 @@ Effect = Literal["added", "removed", "changed"]
 BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 """The most severe first."""
 
+UNREAD = "files-not-compared"
+"""The rule of the warning that files differ which were not read as schemas."""
+
 PROMISED: dict[Compatibility, tuple[Audience, ...]] = {
     "backward": ("senders", "code"),
     "forward": ("receivers", "code"),

@@ -1,13 +1,23 @@
-"""Chooses the two versions that `diff` compares when it is not told."""
+"""Chooses what `diff` compares: the two versions when it is not told, and the schemas in a folder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
+from specmill.diff.report import UNREAD
+from specmill.repo.loose import LooseFolder
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
+from specmill.schema.load import read_schema
+from specmill.schema.model import Schema
+from specmill.schema.recognise import could_be_schema, schema_in
 from specmill.schema.strays import stray_schemas
+
+_MOST_NAMES = 10
 
 
 def newest(repo: Repo) -> Version:
@@ -41,3 +51,71 @@ def _unseen_versions(repo: Repo) -> Iterator[str]:
         for tag in repo.checkout.run("tag", "--list", "*[0-9]*").split():
             if layout.draft_at(tag):
                 yield f"the tag {tag}"
+
+
+def folder_of(version: Version) -> Path:
+    """The folder from which a report names the version's files."""
+    first_file = next(iter(version.files.values()))
+    return version.folder if isinstance(version, LooseFolder) and version.folder else first_file.parent
+
+
+def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
+    """Reads both. A folder stands for each file in it that is a schema on either side."""
+    if not (isinstance(old, LooseFolder) or isinstance(new, LooseFolder)):
+        return read_schema(old, tolerate_slips=True), read_schema(new)
+    keys = {*_schema_keys(old, new), *_schema_keys(new, old)}
+    old, new = _only(old, keys), _only(new, keys)
+    if isinstance(new, LooseFolder) and len(old.files) + len(new.files) > 2:
+        # Otherwise a second `item.json` would take its name from the first.
+        new = replace(new, earlier=lambda _: (*old.earlier(old), old))
+    before = read_schema(old, tolerate_slips=True)
+    # One old slip somewhere in a folder must not keep all its other schemas from being compared.
+    return before, read_schema(new, inherited=before.slips if isinstance(new, LooseFolder) else ())
+
+
+def _schema_keys(side: Version, other: Version) -> Iterator[str]:
+    if not isinstance(side, LooseFolder):
+        yield from side.files
+        return
+    for key, path in side.files.items():
+        is_example = "examples" in PurePosixPath(key).parts[:-1]
+        # What a version has and does not count among its schemas, the folder does not count either.
+        is_left_out = not isinstance(other, LooseFolder) and other.source.is_file(_twin(other, key))
+        if not (is_example or is_left_out) and could_be_schema(side.source, path):
+            yield key
+
+
+def _only(side: Version, keys: set[str]) -> Version:
+    files = {key: path for key, path in side.files.items() if key in keys}
+    if not files:
+        message, fix = "No file in this folder looks like a JSON Schema.", "Name the schema's file."
+        raise SpecmillError(Finding("file-unreadable", message, side.source.shown(folder_of(side)), fix=fix))
+    return replace(side, files=files)
+
+
+def _twin(version: Version, key: str) -> Path:
+    """Where the version has, or would have, the file that a folder has under `key`."""
+    return version.files.get(key) or (version.folder or folder_of(version)) / key
+
+
+def unread_warnings(old: Version, new: Version, schemas: tuple[Schema, Schema]) -> Iterator[Finding]:
+    """Names the files of a folder that differ and were not compared, in case one is a schema after all."""
+    read = [{schema.version.source.real(file.path) for file in schema.files} for schema in schemas]
+    unread = {
+        key: None
+        for side, paths in zip((old, new), read, strict=True)
+        for key, path in side.files.items()
+        if side.source.real(path) not in paths
+        and _text(old, key) != _text(new, key)
+        and not (side.examples in path.parents and schema_in(side.source, path) is None)
+    }
+    if unread:
+        names = ", ".join(list(unread)[:_MOST_NAMES]) + ", …" * (len(unread) > _MOST_NAMES)
+        message = (
+            f"Not taken for a schema, and so not compared: {counted(len(unread), 'changed file')} ({names})."
+        )
+        yield Finding(UNREAD, message, fix="To compare such a file, name it by itself.", level="warning")
+
+
+def _text(version: Version, key: str) -> list[bytes]:
+    return (version.source.read(_twin(version, key)) or b"").splitlines()

@@ -1,6 +1,7 @@
 """A schema that is named by its path, on disk or in git, and needs no settings."""
 
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,8 +9,12 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.settings.schema import SCHEMA_FILE
-from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
+from specmill.repo.sources import CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version
+
+
+class LooseFolder(Version):
+    """A folder, whose `files` start as all its JSON and YAML files at any depth, schemas or not."""
 
 
 def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
@@ -38,18 +43,13 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
 
 
 def _loose_version(source: FileSource, path: Path, reach: Sequence[Path]) -> Version | None:
-    """A folder stands for its `schema.json`, or else for all the JSON and YAML files directly in it."""
-    paths = [each for each in (path, path / SCHEMA_FILE) if source.is_file(each)] or [
-        path / name
-        for name in source.entries(path)
-        if name.lower().endswith(DATA_SUFFIXES)
-        and not name.startswith(".")
-        and name not in (CHANGES_FILE, RECORD_FILE)
-        and source.is_file(path / name)
-    ]
+    is_file = source.is_file(path)
+    found = [path] if is_file else source.data_files(path)
+    paths = [file for file in found if is_file or file.name not in (CHANGES_FILE, RECORD_FILE)]
     if not paths:
         return None
-    folder = paths[0].parent
+    paths.sort(key=lambda file: (len(file.parts), file.name != SCHEMA_FILE))
+    folder = path.parent if is_file else path
     home = folder.parent if folder.parent.name == "schema" else folder
 
     def neighbours(_: Version) -> Iterator[list[Path]]:
@@ -61,8 +61,8 @@ def _loose_version(source: FileSource, path: Path, reach: Sequence[Path]) -> Ver
         yield [file for file in around if not is_versioned[file]]
         yield [file for file in around if is_versioned[file]]
 
-    files = {file.name: file for file in paths}
+    files = {unicodedata.normalize("NFC", file.relative_to(folder).as_posix()): file for file in paths}
     name = str(source.shown(path))
-    return Version(
+    return (Version if is_file else LooseFolder)(
         name, "draft", files, source, [home, *reach], folder, folder / "examples", neighbours=neighbours
     )

@@ -1,6 +1,7 @@
 """The way in: from a `Version` to a `Schema`."""
 
 import json
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -17,13 +18,15 @@ from specmill.schema.slips import Slips
 from specmill.schema.values import Json
 
 
-def read_schema(version: Version, *, tolerate_slips: bool = False) -> Schema:
+def read_schema(
+    version: Version, *, tolerate_slips: bool = False, inherited: Iterable[Finding] = ()
+) -> Schema:
     """Reads a version into the normal form. Raises `SpecmillError` for bad input.
 
-    A slip, such as a dangling reference, is an error in a draft unless `tolerate_slips`. In any other
-    version it is a warning in `Schema.slips`.
+    A slip, such as a dangling reference, is an error in a draft unless `tolerate_slips`, or unless it is
+    among the `inherited` ones. In any other version it is a warning in `Schema.slips`.
     """
-    slips = Slips(tolerated=tolerate_slips or not version.is_draft)
+    slips = Slips(tolerated=tolerate_slips or not version.is_draft, inherited=inherited)
     schema = Normalizer(Resolver(version, slips)).schema()
     _refuse_endless_references(schema)
     return schema

@@ -10,14 +10,13 @@ from specmill.schema import keywords, pointers
 from specmill.schema.dialects import Dialect
 from specmill.schema.jsonfile import JsonFile
 from specmill.schema.slips import Slips
-from specmill.schema.values import Json, brief, identity
+from specmill.schema.values import TYPE_NAMES, Json, brief, identity
 
-_TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
 _EXPECTED = {
     **dict.fromkeys(keywords.ONE_SCHEMA, "a schema"),
     **dict.fromkeys(keywords.SCHEMA_LIST, "a list of one or more schemas"),
     **dict.fromkeys((*keywords.SCHEMA_MAP, *keywords.DEFINITIONS), "an object whose values are schemas"),
-    "type": f"one of {', '.join(_TYPE_NAMES)}, or a list of them without repeats",
+    "type": f"one of {', '.join(TYPE_NAMES)}, or a list of them without repeats",
     "required": "a list of property names without repeats",
 }
 
@@ -100,6 +99,6 @@ def _hint(keyword: str | None, found: Json, dialect: Dialect) -> str:
         return 'List the name in the "required" of the enclosing object.'
     if keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(found, bool):
         return 'Give the bound itself, or name draft-04 in "$schema".'
-    if keyword == "type" and (close := get_close_matches(str(found).lower(), _TYPE_NAMES, 1, 0.5)):
+    if keyword == "type" and (close := get_close_matches(str(found).lower(), TYPE_NAMES, 1, 0.5)):
         return f'Did you mean "{close[0]}"?'
     return f"Correct it to what JSON Schema {dialect.name} allows."

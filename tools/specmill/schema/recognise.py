@@ -7,7 +7,7 @@ from specmill.core.findings import SpecmillError
 from specmill.repo.sources import FileSource
 from specmill.schema import keywords
 from specmill.schema.jsonfile import read_from
-from specmill.schema.values import Json
+from specmill.schema.values import TYPE_NAMES, Json
 
 _SCHEMA_NAME = re.compile(r"(.*[-_.])?schema\.[a-z]+", re.IGNORECASE)
 _TELLING_WORD = re.compile(rb"json-schema\.org|\$defs|definitions|properties|(one|any|all)Of|\$id")
@@ -26,6 +26,22 @@ def schema_in(source: FileSource, path: Path) -> bytes | None:
     except SpecmillError:
         is_schema = is_named_so or b"json-schema.org" in content[:500]
     return content if is_schema else None
+
+
+def could_be_schema(source: FileSource, path: Path) -> bool:
+    """Like `schema_in`, for a folder that is known to hold schemas. There a bare `{"enum": [1]}` is one."""
+    if schema_in(source, path) is not None:
+        return True
+    try:
+        value = read_from(source, path).value
+    except SpecmillError:
+        return False
+    if not isinstance(value, dict) or keywords.VALIDATION.isdisjoint(value):
+        return False
+    if "type" in value and not isinstance(value["type"], list) and value["type"] not in TYPE_NAMES:
+        return False
+    known = keywords.VALIDATION | keywords.ANNOTATIONS
+    return all(key in known or key.startswith(("$", "x-")) for key in value)
 
 
 def _reads_as_schema(value: Json, is_named_so: bool) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
 
+TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
+
 
 def kind_of(value: Json) -> str:
     """The narrowest JSON Schema type of the value: `1.0` is an integer."""

@@ -14,6 +14,7 @@ from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED, Change, ChangeSite, WireName, Witness
 from specmill.diff.rules import UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, shortened
+from specmill.diff.sides import folder_of
 from specmill.diff.solver.answers import Unknown
 from specmill.schema.model import Schema
 from specmill.schema.nodes import gather, listed_values, properties_of, tags_of
@@ -92,7 +93,7 @@ class ChangeWriter:
             verdict.type_name or None,
             next(iter(verdict.path), None),
             verdict.pointer,
-            _name_beside((place.file or new.files[0]).path, new.files[0].path),
+            _name_beside((place.file or new.files[0]).path, folder_of(new.version)),
             place.line or 1,
             verdict.path,
             verdict.effect,
@@ -102,8 +103,8 @@ class ChangeWriter:
 
 
 @cache
-def _name_beside(file: Path, first_file: Path) -> str:
-    return os.path.relpath(file, first_file.parent).replace(os.sep, "/")
+def _name_beside(file: Path, folder: Path) -> str:
+    return os.path.relpath(file, folder).replace(os.sep, "/")
 
 
 def _doubts(

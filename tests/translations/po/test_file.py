@@ -99,3 +99,14 @@ def test_entries_come_back_the_same_from_msgcat(program, entries, wrap):
     command = [program("msgcat"), "--force-po", "-"]
     joined = subprocess.run(command, input=po.to_bytes(wrap), check=True, capture_output=True)
     assert parse_po(joined.stdout, PATH).entries == po.entries
+
+
+@pytest.mark.parametrize("lines", ["#= fuzzy, no-wrap", "#, fuzzy\n#=no-wrap", "#! fuzzy\r\n#= no-wrap"])
+def test_each_line_of_flags_is_read_kept_and_written_as_flags(lines):
+    data = f'# = a remark\n{lines}\nmsgid "a"\nmsgstr "b"\n'.encode()
+    po = parse_po(data, PATH)
+    (entry,) = po.entries
+    assert (entry.flags, entry.comments) == (("fuzzy", "no-wrap"), ("= a remark",))
+    assert (po.translations(), po.to_bytes()) == ({}, data)
+    po.entries = [replace(entry, flags=("no-wrap",))]
+    assert po.to_bytes().decode().splitlines()[:3] == ["# = a remark", "#, no-wrap", 'msgid "a"']

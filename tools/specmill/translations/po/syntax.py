@@ -50,7 +50,9 @@ class _Draft:
         forms = [self.fields[keyword] for keyword in keywords if keyword.startswith("msgstr")]
         by_kind: dict[str, list[str]] = {".": [], ":": [], ",": [], "": []}
         for comment in self.comments:
-            kind = comment[1:2] if comment[1:2] in by_kind else ""
+            # gettext reads flags after `#=` and `#!` too.
+            sign = "," if comment[1:2] in ("=", "!") else comment[1:2]
+            kind = sign if sign in by_kind else ""
             by_kind[kind].append(comment[1 + len(kind) :].removeprefix(" "))
         return PoEntry(
             source=self.fields["msgid"],

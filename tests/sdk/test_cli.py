@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 
 import psutil
@@ -146,3 +147,27 @@ def test_a_server_that_cannot_open_its_database_says_why(tmp_path, minimal):
         [*SKILL_SHARING, "registry", minimal.url, "--port", "0"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 2 and "not a database" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "missing", "hint"),
+    [
+        (["discover", ""], [WELL_KNOWN], "add --registry"),
+        (["discover", "/typo"], ["/typo", f"/typo{WELL_KNOWN}"], "its descriptor"),
+        (["discover", "", "--registry"], ["/skills"], "leave out --registry"),
+        (["invoke", "/typo"], ["/typo"], "a skill's descriptor"),
+        (["invoke", "/moved"], ["/[redacted]"], "a skill's descriptor"),
+        (["invoke", "/page"], ["/page"], "a skill's descriptor"),
+        (["invoke", "/skill"], ["/run"], None),
+    ],
+)
+def test_a_404_names_its_address_without_secrets(command, minimal, arguments, missing, hint):
+    minimal.skill()
+    minimal.on("/page", (404, *HTML))
+    minimal.on("/moved", (302, b"", {"Location": "/s3cret-key?token=s3cret"}))
+    name, path, *options = arguments
+    done = command(name, f"{minimal.url}{path}?token=s3cret", *options, key="s3cret-key")
+    problem, *hints = done.stderr.splitlines()
+    assert re.findall(r"http://[^ )]+", problem) == [minimal.url + each for each in missing]
+    assert [hint in each for each in hints] == [True] * bool(hint)
+    assert done.exit_code == 1 and "s3cret" not in done.output

@@ -20,6 +20,8 @@ class SkillSharingError(Exception):
 
     status: int | None = None
     """The HTTP status of the reply."""
+    not_found_at: tuple[str, ...] = ()
+    """The addresses that answered 404 or 410, without their credentials and queries."""
     retry: "RetryHint | None" = None
     retry_after: float | None = None
     """The reply's Retry-After, in seconds."""
@@ -39,7 +41,9 @@ class SkillSharingError(Exception):
         return str(self.args[0])
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.message}"
+        unnamed = [url for url in self.not_found_at if url not in self.message.split()]
+        where = f" (nothing at {' or at '.join(unnamed)})" if unnamed else ""
+        return f"{self.code}: {self.message}{where}"
 
     def to_json(self) -> dict[str, Any]:
         """The protocol's error object."""

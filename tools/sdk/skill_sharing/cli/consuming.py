@@ -15,9 +15,13 @@ from skill_sharing.cli.shared import (
     read_inputs,
     say,
 )
+from skill_sharing.errors import SkillSharingError
 
 if TYPE_CHECKING:
     from skill_sharing import InvocationResponse
+
+_NO_PROVIDER = "If this is a registry, add --registry. For one skill, give the address of its descriptor."
+_NO_REGISTRY = "If this is a provider or the address of a descriptor, leave out --registry."
 
 
 @click.command()
@@ -46,9 +50,13 @@ def discover(
         raise click.BadParameter(f"the types are {', '.join(CAPABILITY_TYPES)}.", param_hint="--type")
     with DiscoveryClient(proxy=proxy) as client:
         find = client.search if registry else client.discover
-        found = find(
-            url, type=capability_type, auth=environment_auth(key_header), descriptors=not no_descriptors
-        )
+        auth = environment_auth(key_header)
+        try:
+            found = find(url, type=capability_type, auth=auth, descriptors=not no_descriptors)
+        except SkillSharingError as error:
+            if error.not_found_at:
+                error.add_note(_NO_REGISTRY if registry else _NO_PROVIDER)
+            raise
     entries = [reference.entry for reference in found.references]
     if output_format == "json":
         failures = [{"id": each.skill_id, "error": each.error.to_json()} for each in found.failures]

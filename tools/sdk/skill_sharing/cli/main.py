@@ -24,7 +24,7 @@ class _Commands(click.Group):
 
 
 def _explain(error: SkillSharingError) -> list[str]:
-    lines = [str(error)]
+    lines = [str(error), *getattr(error, "__notes__", ())]
     if isinstance(error, ValidationError) and "\n" not in error.message:
         lines += [f"  {violation}" for violation in error.violations]
     if error.code == "AUTH_REQUIRED":

@@ -107,15 +107,20 @@ class AsyncDiscoveryClient(AsyncClient):
         self, credentials: Credentials, type: CapabilityType | None
     ) -> tuple[Reply, Any]:
         url = credentials.home
+        tried: tuple[str, ...] = ()
         if url.path != "/" and not url.path.rstrip("/").endswith(WELL_KNOWN):
             try:
                 reply = await self._documents.get(url, Zone.CALLER, credentials)
                 document = read_json(reply)
                 if isinstance(document, dict) and document.keys() & {"protocol", "endpoint", "skills"}:
                     return reply, document
-            except (SkillNotFoundError, InvalidReplyError):
-                pass  # It may be a provider that is mounted under this path.
-        reply = await self._documents.get(_filtered(index_url(url), type), Zone.CALLER, credentials)
+            except (SkillNotFoundError, InvalidReplyError) as error:
+                tried = error.not_found_at  # It may be a provider that is mounted under this path.
+        try:
+            reply = await self._documents.get(_filtered(index_url(url), type), Zone.CALLER, credentials)
+        except SkillNotFoundError as error:
+            error.not_found_at = (*tried, *error.not_found_at)
+            raise
         return reply, read_json(reply)
 
     async def _read_pages(self, url: httpx.URL, listing: "_Listing") -> None:

@@ -168,6 +168,8 @@ class AsyncInvocationClient(AsyncClient):
                 raise InvocationTimeoutError(f"There was no final answer within {seconds:g} s.") from None
         except SkillSharingError as error:
             if not execution:
+                if error.not_found_at:
+                    error.add_note("Give the address of a skill's descriptor, as `discover` lists it.")
                 raise
             error.execution_id, error.response = execution.execution_id, execution.response
             error.may_have_run = execution.may_have_run

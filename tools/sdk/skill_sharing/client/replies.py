@@ -18,6 +18,7 @@ from skill_sharing.errors import (
     InvalidReplyError,
     InvocationTimeoutError,
     ProviderError,
+    SkillNotFoundError,
     SkillSharingError,
     ValidationError,
 )
@@ -91,6 +92,8 @@ def error_in(reply: Reply, policy: RetryPolicy | None = None) -> SkillSharingErr
         remark = ", a redirect that is not followed" if is_redirect else ""
         error = kind(f"{shown(reply.url)} answered HTTP {reply.status}{remark}.", json_object(reply) or None)
     error.status, error.retry_after = reply.status, retry_after(reply)
+    if reply.status in SkillNotFoundError.http_statuses:
+        error.not_found_at = (shown(reply.url),)
     error.execution_id = named_execution(reply)
     error.retryable = error.retryable or reply.status == 429
     return error
@@ -140,6 +143,7 @@ def redact(error: SkillSharingError, secrets: Collection[str]) -> None:
         return value
 
     error.args, error.code, error.details = (hide(error.message),), hide(error.code), hide(error.details)
+    error.not_found_at = tuple(map(hide, error.not_found_at))
     if error.response and error.response.error:
         error.response.error = ErrorInfo.model_validate(error.to_json())
     error.__context__ = None

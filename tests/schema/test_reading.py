@@ -1,5 +1,6 @@
 import json
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.root import Repo
 from specmill.repo.sources import MAX_BYTES
 from specmill.schema.fast import FastValidator
+from specmill.schema.jsonfile import parse_json
 from specmill.schema.load import read_schema, schema_from_value
 from specmill.schema.violations import is_valid
 from tests.support import write_tree
@@ -184,3 +186,51 @@ def test_a_node_knows_its_line_under_its_dialects_spelling(tmp_path):
     root = load(tmp_path, json.dumps(written, indent=1).replace("\n", "\r\n")).root
     assert (root.place("items").pointer, root.place("items").line) == ("/additionalItems", 9)
     assert root["prefixItems"][1].origin.line == 5
+
+
+def as_yaml(text):
+    return parse_json(text.encode(), Path("a.yaml")).value
+
+
+@pytest.mark.parametrize(
+    "layout", [{}, {"indent": "\t"}, {"ensure_ascii": False}, {"separators": (",", "\n:")}]
+)
+def test_json_means_the_same_as_yaml(layout):
+    value = {"😀": ["a\u2028 b", "\x85\x7f\x9f", "a/b", 1e30, -0.0], "k" * 2000: {"<<": {"a": None}}}
+    assert as_yaml("\t" + json.dumps(value, **layout).replace("/", "\\/")) == value
+
+
+def test_a_surrogate_pair_is_one_character_only_where_yaml_has_escapes():
+    pair = r"\ud83d\ude00"
+    assert as_yaml(f"""a: "{pair}"\nb: '{pair}'\nc: [NaN]""") == {"a": "😀", "b": pair, "c": ["NaN"]}
+    assert as_yaml("[NaN]") == ["NaN"]
+    with pytest.raises(SpecmillError, match="half of a surrogate pair") as refusal:
+        as_yaml('a: 1\nb: "\\ud83d"')
+    assert refusal.value.finding.line == 2
+
+
+@pytest.mark.parametrize("written", ["yes", "Off", "n", "010", "1_000", "1:30", "1e3", "0o7", "0b1"])
+def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
+    text = f"%YAML 1.1\n---\nenum: [a, 10, 1.5, true, 2025-01-01, 0x_, '{written}']\n"
+    assert as_yaml(text)["enum"] == ["a", 10, 1.5, True, "2025-01-01", "0x_", written]
+    files = {f"schema/{name}/a.yaml": f"{text}default: {written}\n" for name in ("1.0", "draft")}
+    settings = {"specmill.toml": '[schema]\nfiles = "schema/{version}/a.yaml"'}
+    released, draft = Repo(write_tree(tmp_path, files | settings)).layout.versions
+    assert [(slip.rule, slip.line) for slip in read_schema(released).slips] == [("yaml-version", 4)]
+    with pytest.raises(SpecmillError, match=r"YAML 1\.1"):
+        read_schema(draft)
+
+
+@pytest.mark.parametrize(
+    ("written", "pointers"),
+    [
+        ({"type": "string", "enum": ["a", False, 1234, None]}, ["/enum/1", "/enum/2", "/enum/3"]),
+        ({"items": {"type": "integer", "const": 1.5}}, ["/items/const"]),
+        ({"type": ["number", "null"], "enum": [1, 1.5, None, True]}, ["/enum/3"]),
+        ({"type": "integer", "const": 1.0}, []),
+        (DRAFT4 | {"type": "string", "const": 1}, []),
+    ],
+)
+def test_a_listed_value_that_its_type_rules_out_is_a_warning(written, pointers):
+    found = [(slip.rule, slip.level, slip.pointer) for slip in schema_from_value(written).slips]
+    assert found == [("value-ruled-out", "warning", pointer) for pointer in pointers]

@@ -37,3 +37,18 @@ def test_sections_have_the_hashes_that_the_first_release_put_in_records(data):
         ("3580e28e1b9b", "-"),
         ("8dc2949d5209", "l2t1x2"),
     ]
+
+
+@pytest.mark.parametrize("title", ["No", "1.10", "010", "12:30", "2025-01-01", "Null", "true"])
+def test_a_title_stays_as_written_and_outside_the_hashes_that_records_have(title):
+    outline = read_outline(f"---\ntitle: {title}\ntranslate: no\n---\nText.\n".encode(), Path("a.md"))
+    assert (outline.title, outline.exempt) == (title, True)
+    assert outline.sections[0].hash == read_outline(b"Text.\n", Path("a.md")).sections[0].hash
+
+
+@pytest.mark.parametrize(
+    ("written", "title"),
+    [(r'"Hi \ud83d\ude00"', "Hi 😀"), ("2025-13-45", "2025-13-45"), ("", "A"), ("null", "A")],
+)
+def test_titles_that_are_escaped_no_date_or_absent(written, title):
+    assert read_outline(f"---\ntitle: {written}\n---\n# A\n".encode(), Path("a.md")).title == title

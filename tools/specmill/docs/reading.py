@@ -3,7 +3,6 @@
 import re
 import zlib
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -13,7 +12,7 @@ from specmill.docs import record as records
 from specmill.docs.facts.blocks import INCLUDES
 from specmill.docs.facts.gathering import section_facts
 from specmill.docs.markdown.document import Part, Unit
-from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.markdown.frontmatter import FrontMatter, split_page
 from specmill.docs.markdown.parse import parse
 from specmill.docs.markdown.shape import Shape
 from specmill.docs.markdown.slugs import slugify
@@ -32,9 +31,11 @@ def read_parts(data: bytes, path: Path) -> list[Part]:
     return _parts(*split_page(data, path), path)
 
 
-def _parts(meta: dict[str, Any], body: str, first_line: int, path: Path) -> list[Part]:
+def _parts(meta: FrontMatter, body: str, first_line: int, path: Path) -> list[Part]:
     parts = parse(body, first_line, mdx=path.suffix.lower() == ".mdx")
-    said = {key: squeeze(meta[key]) for key in _TRANSLATABLE_KEYS if isinstance(meta.get(key), str)}
+    # The hashes in translations' records leave out a title such as `1.10`, and must stay the same.
+    hashed = (key for key in _TRANSLATABLE_KEYS if key not in meta.lookalikes)
+    said = {key: squeeze(meta[key]) for key in hashed if isinstance(meta.get(key), str)}
     parts[0].units[:0] = [Unit(1, f"{key}: {value}") for key, value in said.items()]
     parts[0].prose[:0] = said.values()
     return parts

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.schema.fast import FastValidator
-from specmill.schema.jsonfile import JsonFile, read_from, without_duplicates
+from specmill.schema.jsonfile import JsonFile, read_from, without_slips
 from specmill.schema.model import Schema
 from specmill.schema.names import type_name
 from specmill.schema.patterns import PatternTooCostly
@@ -67,7 +67,7 @@ def read_examples(schema: Schema) -> tuple[list[Example], list[Finding]]:
         *folders, _ = path.relative_to(version.examples or path.parent).parts
         try:
             name = _type_of(schema, path, folders)
-            file = without_duplicates(read_from(version.source, path))
+            file = without_slips(read_from(version.source, path))
             examples.append(Example(name, file, "invalid" not in map(str.lower, folders[1:])))
         except SpecmillError as error:
             findings.append(error.finding)

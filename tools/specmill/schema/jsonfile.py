@@ -13,12 +13,12 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.sources import MAX_BYTES, FileSource
 from specmill.schema import pointers
+from specmill.schema.slips import DUPLICATE, LAST_COUNTS
 from specmill.schema.values import Json, brief
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],\n]|[^\s"{}\[\],:]+')
-_DUPLICATE = "json-duplicate-key"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,8 +31,8 @@ class JsonFile:
     """How messages name it: its path, or `v1.0:schema.json` for a file that comes from git."""
     text: str
     value: Json
-    duplicates: tuple[Finding, ...] = ()
-    """The keys that appear twice in one object. The last of each counts in `value`."""
+    slips: tuple[tuple[Finding, str], ...] = ()
+    """Each mistake that `value` passes over, such as a repeated key, with what it assumes."""
     yaml_lines: Mapping[str, int] = field(default_factory=dict)
 
     def line(self, pointer: str) -> int:
@@ -52,7 +52,7 @@ class JsonFile:
 
 
 def read_from(source: FileSource, path: Path) -> JsonFile:
-    """Reads a file of a version. A repeated key is left for the caller to judge, in `duplicates`."""
+    """Reads a file of a version. Its `slips` are left for the caller to judge."""
     data = source.read(path)
     if data is None:
         raise SpecmillError(Finding("file-unreadable", "Cannot read it: there is no such file.", path))
@@ -70,13 +70,13 @@ def read_json(path: Path) -> JsonFile:
 
 def parse_json(data: bytes, path: Path) -> JsonFile:
     """Parses `data`; `path` names it in messages. Any fault raises."""
-    return without_duplicates(_parse(data, path))
+    return without_slips(_parse(data, path))
 
 
-def without_duplicates(file: JsonFile) -> JsonFile:
-    """The file, unless it repeats a key."""
-    if file.duplicates:
-        raise SpecmillError(file.duplicates[0])
+def without_slips(file: JsonFile) -> JsonFile:
+    """The file, unless it has a slip."""
+    if file.slips:
+        raise SpecmillError(file.slips[0][0])
     return file
 
 
@@ -95,11 +95,12 @@ def _parse(data: bytes, path: Path) -> JsonFile:
         refuse("file-encoding", f"The file is not valid {error.encoding.upper()}.", "Save it as UTF-8.", line)
     if not text.strip():
         refuse("file-empty", "The file is empty.", "Write a JSON value in it, such as {}.", 1)
-    if path.suffix.lower() in YAML_SUFFIXES:
+    # All JSON is YAML 1.2, but PyYAML refuses or misreads some of it, such as long keys and line separators.
+    if path.suffix.lower() in YAML_SUFFIXES and not _is_json(text):
         from specmill.schema.yamlfile import YamlDocument
 
         document = YamlDocument(text, path)
-        return JsonFile(path, path, text, document.value, tuple(document.duplicates), document.lines)
+        return JsonFile(path, path, text, document.value, tuple(document.slips), document.lines)
     repeats_a_key = False
 
     def as_object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
@@ -114,11 +115,19 @@ def _parse(data: bytes, path: Path) -> JsonFile:
     except json.JSONDecodeError as error:
         refuse("json-syntax", *_explain_syntax(error), error.lineno)
     except (ValueError, RecursionError):
-        raise SpecmillError(
-            next(fault for fault in _faults(text, path) if fault.rule != _DUPLICATE)
-        ) from None
+        raise SpecmillError(next(fault for fault in _faults(text, path) if fault.rule != DUPLICATE)) from None
     faults = _faults(text, path) if repeats_a_key else ()
-    return JsonFile(path, path, text, value, tuple(fault for fault in faults if fault.rule == _DUPLICATE))
+    slips = tuple((fault, LAST_COUNTS) for fault in faults if fault.rule == DUPLICATE)
+    return JsonFile(path, path, text, value, slips)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        # Python also reads NaN and Infinity, which are strings in YAML. `int` refuses them.
+        json.loads(text, parse_constant=int)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _is_sound(scalar: Json) -> bool:
@@ -163,7 +172,7 @@ def _faults(text: str, path: Path) -> Iterator[Finding]:
             keys = key_lines[pointer.rpartition("/")[0]]
             if pointer in keys:
                 message = f"The key {token} appears twice, first on line {keys[pointer]}."
-                yield Finding(_DUPLICATE, message, path, line, pointer, "Keep one of them.")
+                yield Finding(DUPLICATE, message, path, line, pointer, "Keep one of them.")
             keys[pointer] = line
         try:
             sound = _is_sound(json.loads(token))

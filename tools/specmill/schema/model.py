@@ -126,7 +126,7 @@ class Schema:
     definitions: Mapping[str, Node]
     """The named types, and every other target of a `$ref` under a made-up name."""
     slips: tuple[Finding, ...]
-    """A warning for each mistake in a released version that was passed over, with what was assumed."""
+    """A warning for each mistake that was passed over, and for each listed value that cannot be valid."""
 
     @property
     def path(self) -> Path:

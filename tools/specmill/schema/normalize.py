@@ -1,16 +1,17 @@
 """Rewrites a schema of any dialect into the normal form."""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import TypeAlias
 
-from specmill.core.findings import SpecmillError
+from specmill.core.findings import Finding, SpecmillError
 from specmill.schema import keywords, pointers
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.names import Names, names_from_title, pascal_case, type_name
 from specmill.schema.patterns import in_unicode_mode, is_supported
 from specmill.schema.resolve import Resolver, Source
 from specmill.schema.type_names import lasting_names, root_name
-from specmill.schema.values import Json, brief
+from specmill.schema.values import Json, brief, kind_of
 
 MAX_DYNAMIC_SCOPES = 256
 
@@ -175,6 +176,8 @@ class Normalizer:
             if isinstance(node.get(exclusive), bool) and node.pop(exclusive):
                 node[exclusive] = node.pop(bound)
                 node.spellings[exclusive] = bound
+        for finding in _ruled_out_values(node):
+            self._resolver.slips.warn(finding)
         if dialect.name == "2019-09" and "contains" in node and self._uses_unevaluated_items(source):
             # Only since 2020-12 does `contains` mark items as evaluated; under two `not` it does not.
             inner = _also(node).setdefault("not", _twin(node)).setdefault("not", _twin(node))
@@ -247,6 +250,22 @@ def _is_definition(source: Source) -> bool:
     if len(rest) < 2 or rest[0] not in keywords.DEFINITIONS:
         return False
     return parent in source.resource.document and f"{parent}/{rest[0]}" not in source.resource.document
+
+
+def _ruled_out_values(node: Node) -> Iterator[Finding]:
+    """The members of `enum`, and the `const`, that the `type` beside them rejects."""
+    if "type" not in node or not ("enum" in node or "const" in node):
+        return
+    types = [node["type"]] if isinstance(node["type"], str) else node["type"]
+    allowed = {*types, "integer"} if "number" in types else set(types)
+    listed = [(node.place("enum", index), value) for index, value in enumerate(node.get("enum", ()))]
+    listed += [(node.place("const"), node["const"])] if "const" in node else []
+    for place, value in listed:
+        if (kind := kind_of(value)) not in allowed:
+            message = f'{brief(value)} can never be valid, because "type" is {brief(node["type"])}.'
+            remedy = "Put it in quotes" if "string" in types else "Correct it"
+            fix = f'{remedy}, or add "{kind}" to "type".'
+            yield Finding("value-ruled-out", message, place.path, place.line, place.pointer, fix)
 
 
 def _twin(node: Node) -> Node:

@@ -186,8 +186,8 @@ class Resolver:
         """Indexes a file, once for all its links. Without a `$schema` it is of `dialect`."""
         real = self.version.source.real(file.path)
         if real not in self._by_real_path:
-            for duplicate in file.duplicates:
-                self.slips.report(duplicate, "The last one counts.")
+            for slip, assumption in file.slips:
+                self.slips.report(slip, assumption)
             if not isinstance(file.value, dict | bool):
                 message = f"A schema is an object or a boolean; found {brief(file.value)}."
                 raise file.error("keyword-invalid", "", message, "Write it as an object.")

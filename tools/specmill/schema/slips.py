@@ -5,6 +5,10 @@ from dataclasses import replace
 
 from specmill.core.findings import Finding, SpecmillError
 
+DUPLICATE = "json-duplicate-key"
+LAST_COUNTS = "The last one counts."
+"""The rule for a repeated key, and what is assumed of one."""
+
 
 class Slips:
     """In a draft a slip is an error. A released schema cannot be mended, so there it is a warning.
@@ -16,6 +20,10 @@ class Slips:
         self._tolerated = tolerated
         self._inherited = set(map(_likeness, inherited))
         self.warnings: dict[Finding, None] = {}
+
+    def warn(self, finding: Finding) -> None:
+        """Notes what is allowed but hardly meant, and so is a warning in a draft too."""
+        self.warnings[replace(finding, level="warning")] = None
 
     def report(self, slip: Finding, assumption: str, *, keep_fix: bool = False) -> None:
         """Raises the slip, or notes it with what is assumed in its place."""

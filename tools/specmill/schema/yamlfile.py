@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import yaml
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.schema import pointers
-from specmill.schema.values import Json, brief
+from specmill.schema.slips import DUPLICATE, LAST_COUNTS
+from specmill.schema.values import Json, brief, identity
 
 MAX_ALIASED_VALUES = 500_000
 """A few lines of aliases can stand for billions of values."""
@@ -26,18 +28,38 @@ _SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Json]], ...] = (
     (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
     (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda _: math.nan),
 )
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class _PairingLoader(yaml.SafeLoader):
+    """Reads a character that is escaped as a surrogate pair, which is how JSON writes an emoji."""
+
+    def scan_flow_scalar(self, style: str) -> yaml.ScalarToken:
+        token: yaml.ScalarToken = super().scan_flow_scalar(style)  # type: ignore[no-untyped-call]
+        try:
+            token.value = token.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeDecodeError as error:
+            problem = "a string holds half of a surrogate pair"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=token.start_mark) from error
+        return token
+
+
+def loader_for(text: str) -> type[yaml.SafeLoader | yaml.CSafeLoader]:
+    """PyYAML's fast loader, unless the text has an escape that it refuses."""
+    return _PairingLoader if _ESCAPED_SURROGATE.search(text) else yaml.CSafeLoader
 
 
 class YamlDocument:
-    """The `value` of a YAML text, the line of each part of it, and the keys that it repeats."""
+    """The `value` of a YAML text, the line of each part of it, and its slips with what was assumed."""
 
     def __init__(self, text: str, path: Path) -> None:
         self.lines: dict[str, int] = {"": 1}
-        self.duplicates: list[Finding] = []
+        self.slips: list[tuple[Finding, str]] = []
         self._path = path
         self._anchors: dict[str, Json] = {}
         self._aliased = 0
-        self._events: Iterator[yaml.Event] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self._is_older = False
+        self._events: Iterator[yaml.Event] = yaml.parse(text, loader_for(text))
         try:
             self.value = self._document()
         except yaml.YAMLError as error:
@@ -53,6 +75,7 @@ class YamlDocument:
         start = next(self._events)
         if not isinstance(start, yaml.DocumentStartEvent):
             raise self._error("file-empty", start, "The file holds no value.", "Write a schema in it.")
+        self._is_older = start.version is not None and tuple(start.version) < (1, 2)
         value = self._value(next(self._events), "")
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
@@ -72,6 +95,8 @@ class YamlDocument:
             )
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
+            if self._is_older and event.implicit[0]:
+                self._compare_with_older(event, value, pointer)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, f"{pointer}/{index}") for index, item in enumerate(self._members())]
         else:
@@ -95,9 +120,8 @@ class YamlDocument:
             place = pointers.child(pointer, key.value)
             if key.value in own:
                 message = f"The key {brief(key.value)} appears twice, first on line {self.lines[place]}."
-                self.duplicates.append(
-                    Finding("json-duplicate-key", message, self._path, _line(key), place, "Keep one of them.")
-                )
+                slip = Finding(DUPLICATE, message, self._path, _line(key), place, "Keep one of them.")
+                self.slips.append((slip, LAST_COUNTS))
             self.lines[place] = _line(key)
             value = self._value(next(self._events), place)
             others = value if isinstance(value, list) else [value]
@@ -118,6 +142,15 @@ class YamlDocument:
                     raise self._error("json-value", event, message, "Replace it.")
                 return value
         return event.value
+
+    def _compare_with_older(self, event: yaml.ScalarEvent, value: Json, pointer: str) -> None:
+        """A file that declares YAML 1.1 is refused wherever that version would read something else."""
+        older = _in_older_yaml(event.value)
+        if identity(older) != identity(value):
+            message = f"The file declares YAML 1.1, where {event.value} is {brief(older)}; in 1.2 it is {brief(value)}."
+            fix = "Write the value as in JSON, or remove the %YAML line."
+            slip = Finding("yaml-version", message, self._path, _line(event), pointer, fix)
+            self.slips.append((slip, "It is read as YAML 1.2."))
 
     def _copy_of_anchor(self, event: yaml.AliasEvent, pointer: str) -> Json:
         if event.anchor not in self._anchors:
@@ -140,6 +173,20 @@ class YamlDocument:
 
     def _error(self, rule: str, event: yaml.Event, message: str, fix: str) -> SpecmillError:
         return SpecmillError(Finding(rule, message, self._path, _line(event), fix=fix))
+
+
+def _in_older_yaml(text: str) -> Json:
+    """What YAML 1.1 makes of a value without quotes. JSON has no dates, so those stay text."""
+    # PyYAML follows 1.1, apart from these.
+    if text in ("y", "Y", "n", "N"):
+        return text in "yY"
+    loader = yaml.SafeLoader("")
+    tag = loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    if tag.removeprefix(_TAG) in ("null", "bool", "int", "float"):
+        # Its patterns also match a few texts that are no number, such as `0x_`.
+        with suppress(ValueError):
+            return loader.construct_object(yaml.ScalarNode(tag, text))
+    return text
 
 
 def _items(value: Json) -> list[Json]:

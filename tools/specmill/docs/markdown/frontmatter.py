@@ -15,9 +15,19 @@ _END = r"(?:\r\n|\r|\n)"
 _BLOCK = re.compile(rf"---[ \t]*{_END}((?:[^\r\n]*+{_END})*?)(?:---|\.\.\.)[ \t]*(?:{_END}|\Z)")
 _UNCLOSED = re.compile(r"---[ \t]*\n[\w-]+:")
 _OPENS_LEVEL = re.compile(r"[\[{]|[-?] +(?=[-?] )")
+_TEXT_KEYS = ("title", "description", "author")
+_NO_TEXT = ("", "~", "null")
+_STRING = "tag:yaml.org,2002:str"
 
 
-def split_page(data: bytes, path: Path) -> tuple[dict[str, Any], str, int]:
+class FrontMatter(dict[str, Any]):
+    """A page's settings. Those that readers see are text as it was written, even `No` or `1.10`."""
+
+    lookalikes: frozenset[str] = frozenset()
+    """The keys of such texts that YAML 1.1 takes for a number, a date or the like."""
+
+
+def split_page(data: bytes, path: Path) -> tuple[FrontMatter, str, int]:
     """The front matter, the body with LF line ends, and the line on which the body starts."""
     if len(data) > MAX_PAGE_BYTES:
         message = f"The page is over the limit of {MAX_PAGE_BYTES // 10**6} MB."
@@ -37,29 +47,47 @@ def split_page(data: bytes, path: Path) -> tuple[dict[str, Any], str, int]:
                 raise
     elif _UNCLOSED.match(text):
         raise _broken(path, 1, "is never closed", "End it with a line of three hyphens.")
-    return {}, text, 1
+    return FrontMatter(), text, 1
 
 
 def _broken(path: Path, line: int, cause: str, fix: str) -> SpecmillError:
     return SpecmillError(Finding("front-matter-invalid", f"The front matter {cause}.", path, line, fix=fix))
 
 
-def _load(text: str, path: Path) -> dict[str, Any]:
+def _load(text: str, path: Path) -> FrontMatter:
     # A run that finds every page in the cache has no need of this slow import.
     import yaml
+
+    from specmill.schema.yamlfile import loader_for
 
     if len(_OPENS_LEVEL.findall(text)) > MAX_BRACKETS:
         raise _broken(path, 1, f"opens more than {MAX_BRACKETS:,} lists and maps", "Make it smaller.")
     try:
-        meta = yaml.load(text, yaml.CSafeLoader)
+        loader = loader_for(text)(text)
+        root = loader.get_single_node()
+        lookalikes = _keep_as_text(root.value) if isinstance(root, yaml.MappingNode) else frozenset()
+        settings = loader.construct_document(root) if root else None
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
         fix = _FIX_CONFLICT if "\n=======" in text else "Quote any value with : or # in it."
         raise _broken(path, mark.line + 2 if mark else 1, cause, fix) from error
-    if not isinstance(meta, dict | None):
+    if not isinstance(settings, dict | None):
         raise _broken(path, 2, "is not a list of settings", "Write each line as `key: value`.")
-    return meta or {}
+    meta = FrontMatter(settings or {})
+    meta.lookalikes = lookalikes
+    return meta
+
+
+def _keep_as_text(entries: list[tuple[Any, Any]]) -> frozenset[str]:
+    """Tags the texts among YAML's nodes as strings, and gives the keys of those that were not."""
+    lookalikes: dict[str, bool] = {}
+    for index, (key, node) in enumerate(entries):
+        if key.value in _TEXT_KEYS and isinstance(node.value, str) and node.value not in _NO_TEXT:
+            lookalikes[key.value] = node.tag != _STRING
+            # A new node, because an alias may share this one with another key.
+            entries[index] = key, type(node)(_STRING, node.value)
+    return frozenset(filter(lookalikes.get, lookalikes))
 
 
 def set_entry(data: bytes, path: Path, key: str, entry: str | None) -> bytes:

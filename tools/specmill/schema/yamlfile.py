@@ -35,18 +35,25 @@ class _PairingLoader(yaml.SafeLoader):
     """Reads a character that is escaped as a surrogate pair, which is how JSON writes an emoji."""
 
     def scan_flow_scalar(self, style: str) -> yaml.ScalarToken:
-        token: yaml.ScalarToken = super().scan_flow_scalar(style)  # type: ignore[no-untyped-call]
+        start = self.get_mark()
         try:
+            token: yaml.ScalarToken = super().scan_flow_scalar(style)
             token.value = token.value.encode("utf-16", "surrogatepass").decode("utf-16")
-        except UnicodeDecodeError as error:
-            problem = "a string holds half of a surrogate pair"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=token.start_mark) from error
+        except (ValueError, OverflowError) as error:
+            problem = "a string holds half of a surrogate pair, or an escape of no character"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=start) from error
         return token
 
 
 def loader_for(text: str) -> type[yaml.SafeLoader | yaml.CSafeLoader]:
     """PyYAML's fast loader, unless the text has an escape that it refuses."""
-    return _PairingLoader if _ESCAPED_SURROGATE.search(text) else yaml.CSafeLoader
+    if _ESCAPED_SURROGATE.search(text):
+        # Only between double quotes is it an escape. Elsewhere, as in a pattern, it is plain text.
+        try:
+            list(yaml.scan(text, yaml.CSafeLoader))
+        except yaml.YAMLError:
+            return _PairingLoader
+    return yaml.CSafeLoader
 
 
 class YamlDocument:
@@ -147,7 +154,8 @@ class YamlDocument:
         """A file that declares YAML 1.1 is refused wherever that version would read something else."""
         older = _in_older_yaml(event.value)
         if identity(older) != identity(value):
-            message = f"The file declares YAML 1.1, where {event.value} is {brief(older)}; in 1.2 it is {brief(value)}."
+            meanings = f"{event.value} is {brief(older)}; in 1.2 it is {brief(value)}"
+            message = f"The file declares YAML 1.1, where {meanings}."
             fix = "Write the value as in JSON, or remove the %YAML line."
             slip = Finding("yaml-version", message, self._path, _line(event), pointer, fix)
             self.slips.append((slip, "It is read as YAML 1.2."))

@@ -67,7 +67,7 @@ def _load(text: str, path: Path) -> FrontMatter:
         root = loader.get_single_node()
         lookalikes = _keep_as_text(root.value) if isinstance(root, yaml.MappingNode) else frozenset()
         settings = loader.construct_document(root) if root else None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
         fix = _FIX_CONFLICT if "\n=======" in text else "Quote any value with : or # in it."

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.site.browser import expect_at_the_top, scroll_to, search, serving, watched
+from tests.site.browser import PagesHandler, expect_at_the_top, scroll_to, search, serving, watched
 from tests.site.browser_sample import SENTENCES, SLIPS, build_sample, with_more_types
 from tests.site.repos import build, schema
 from tests.support import commit_all, write_tree
@@ -278,3 +278,53 @@ def test_the_404_page_finds_what_was_meant_or_the_way_home(page, url):
     expect(page.get_by_role("heading")).to_have_text("ページが見つかりません")
     expect(page.get_by_role("link").first).to_have_attribute("href", f"{url}ja/guide/03-faq/")
     expect(page.get_by_role("link").last).to_have_attribute("href", f"{url}ja/")
+
+
+PIXEL = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+SHARED_DIAGRAMS = [
+    'flowchart LR\n  A[A long label] -->|and an edge| B\n  style B fill:#eee\n  click A "OTHER/link"',
+    "sequenceDiagram\n  A->>B: GET OTHER/named.svg",
+    'flowchart LR\n  A@{ img: "OTHER/shared(1,2).svg" } --> B@{ img: "pixel.svg" }',
+]
+LOADING_DIAGRAMS = [
+    'flowchart LR\n  A@{ img: "OTHER/node.svg" }',
+    'flowchart LR\n  A@{ label: &a "OTHER/alias.svg", img: *a }',
+    'sequenceDiagram\n  participant A\n  properties A: {"icon": "OTHER/icon.svg"}',
+    "stateDiagram-v2\n  A\n  classDef c background:url(OTHER/class.svg)\n  class A c",
+    "block\n  A\n  style A cursor:u\\72l(OTHER/escaped.svg)",
+    'C4Context\n  Person(a, "A")\n  UpdateElementStyle(a, $bgColor="url(OTHER/paint.svg#a)")',
+    '---\nconfig:\n  themeCSS: "* { background: url(OTHER/theme.svg) }"\n---\nflowchart LR\n  A',
+    'flowchart LR\n  A["<img src=OTHER/label.svg>"]',
+]
+
+
+def test_a_translated_diagram_loads_from_another_host_only_what_its_source_does(
+    browser, tmp_path, program, monkeypatch
+):
+    program("npm")
+    asked = []
+    monkeypatch.setattr(
+        PagesHandler, "log_request", lambda got, *_: asked.append(f"http://{got.headers['Host']}{got.path}")
+    )
+    elsewhere = write_tree(tmp_path / "other", {"site/shared(1,2).svg": PIXEL, "site/404.html": ""})
+    with serving(elsewhere) as other, serving(tmp_path / "repo") as url, browser.new_context() as context:
+
+        def page_of(diagrams):
+            fences = (f"```mermaid\n{each}\n```\n" for each in diagrams)
+            return "# A\n\n" + "\n".join(fences).replace("OTHER/", other)
+
+        files = {
+            "docs/en/index.md": page_of(SHARED_DIAGRAMS),
+            "docs/de/index.md": page_of(LOADING_DIAGRAMS + SHARED_DIAGRAMS),
+            "docs/en/pixel.svg": PIXEL,
+            "docs/de/pixel.svg": PIXEL,
+        }
+        build(tmp_path / "repo", files)
+        page, sizes = context.new_page(), []
+        for address in ("de/", ""):
+            page.goto(url + address)
+            expect(page.locator("div.mermaid").last.locator("image")).to_have_count(2)
+            drawings = page.locator("div.mermaid > svg").all()[-len(SHARED_DIAGRAMS) :]
+            sizes.append([each.get_attribute("viewBox") for each in drawings])
+    assert sizes[0] == sizes[1]
+    assert {each for each in asked if each.startswith(other)} == {f"{other}shared(1,2).svg"}

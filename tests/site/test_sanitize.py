@@ -30,6 +30,7 @@ SOURCE = (
         '<noscript><p title="</noscript><img src=x onerror=EVIL>">',
         "<math><mtext><table><mglyph><style><img src=x onerror=EVIL>",
         "<!--><script>EVIL</script>-->",
+        '<pre class="EVIL mermaid"><code>graph LR</code></pre>',
         '<div id="__config" data-a="EVIL">{}</div>',
     ],
 )

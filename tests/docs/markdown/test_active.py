@@ -40,6 +40,16 @@ def added(translation, source=""):
         ('## a { onclick="b" }', 3, "onclick"),
         ('| a |\n|---|\n| b { onclick="c" } |', 5, "onclick"),
         ('```{.py onclick="b"}\nc\n```', 3, "onclick"),
+        ('<pre class="a mermaid">graph LR</pre>', 3, "mermaid"),
+        ('```mermaid\ngraph LR\nA@{ img: "https://a.example/b" }\n```', 5, "another host"),
+        ('- ~~~mermaid\n  graph LR\n  A@{\n   "img":\n    "\\x2f/a.example" }\n  ~~~', 7, "another host"),
+        ("```mermaid\nblock\nstyle A fill:U\\52L(//a.example)\n```", 5, "another host"),
+        (
+            '```mermaid\nsequenceDiagram\nproperties A: {"icon": "http:\\/\\/a.example"}\n```',
+            5,
+            "another host",
+        ),
+        ("```mermaid\ngraph LR\nA[<img src='#104;ttp://a.example'>]\n```", 5, "another host"),
     ],
 )
 def test_active_content_is_found_with_its_line_unless_the_source_has_it(text, line, what):
@@ -54,6 +64,8 @@ def test_active_content_is_found_with_its_line_unless_the_source_has_it(text, li
         "`<script>` and \\<script> and &lt;script>\n\n```html\n<script>a</script>\n```\n\n    <form>",
         "<!-- <script>a</script> -->",
         "Set { online=true } for <name>.",
+        '```mermaid\ngraph LR\n%% img: //a.example\nA["GET https://a.example"] --> B@{ icon: "fa:user" }\n'
+        'C@{ img: "c.png" } --> D[<a href="https://a.example">d</a>]\nclick A "https://a.example"\n```',
         '<td style="text-align: right"><input type="checkbox" checked><abbr title="<script>">a</abbr>',
         "[a](mailto:a@b.example) ![b](data:image/png;base64,AA) [c](d.md#javascript:e)",
     ],

@@ -1,9 +1,11 @@
 """Active content: whatever runs, loads another page, takes input or restyles the page that it is on.
 
 A translation may have only that of its source. This module finds it, for the reports. What keeps it off
-the site is `site.pages.sanitize`, which does not depend on anything being found here.
+the site is `site.pages.sanitize`, and for diagrams the theme's `page.js`. Neither depends on anything being
+found here.
 """
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -24,6 +26,8 @@ WORDING_ATTRIBUTES = frozenset(
     {"alt", "title", "placeholder", "aria-label", "lang", "dir", "class", "id", "width", "height"}
 )
 """These may differ from the source's even on an active element."""
+LOADING_DIAGRAM = "a diagram's image or style from another host"
+"""What such active content is called. Its key is the address."""
 
 _PROGRAMS = (".html", ".htm", ".shtml", ".mht", ".mhtml", ".js", ".mjs", ".cjs", ".css", ".wasm", ".svgz")
 _STARTS_AS_XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
@@ -31,6 +35,15 @@ _NEVER_XML = (".txt", ".md", ".mdx")
 _SCHEME = re.compile(r"[\0- ]*([a-z][a-z0-9+.-]*):", re.I)
 _BREAKS = str.maketrans("", "", "\t\n\r")
 _ALIGNMENT = re.compile(r"\s*text-align: *[a-z]+;?\s*")
+_ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([0-9a-f]{1,6}) ?|([^\n]))", re.I)
+"""As YAML, JSON or CSS write a character."""
+_MERMAID_ENTITY = re.compile(r"(?<!&)#(?:([0-9]{1,7})|([a-z]+));", re.I)
+_LOADED = re.compile(
+    r"""(?:\b(?:img|icon)["']?\s*:(?:\s*[!&]\S{0,99})?|\b(?:url|src|image|image-set)\(|@import
+    |<(?!a\b)\w[^<>]*\b(?:src|srcset|href|poster|background)\s*=)
+    [\s"'|>-]*+(?=https?:|[/\\]{2})((?<=["'])[^\s"']+|[^\s"'<>)},]+)""",
+    re.I | re.X,
+)
 
 
 class Active(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -71,12 +84,37 @@ def active_in(tag: Tag, line: int) -> Iterator[Active]:
     if tag.name in ACTIVE_ELEMENTS and not is_switch:
         yield Active(line, f"a <{tag.name}> element", element_key(tag))
         return
+    if is_drawn_by_theme(tag.name, tag.attributes.get("class", "")):
+        yield Active(line, 'a <pre class="mermaid">', "pre.mermaid")
     for name, value in tag.attributes.items():
         if name.startswith("on") or (name == "style" and not is_plain_style(value)):
             yield Active(line, f"the attribute {name}", f"{name}={value}")
     for name, url in tag.paths():
         if not is_plain_address(url, image=name != "href" or tag.name == "image"):
             yield Active(line, f"a {scheme_of(url)}: address", url)
+
+
+def is_drawn_by_theme(element: str, classes: str) -> bool:
+    """Whether Material takes it for a diagram, which it draws unguarded with a Mermaid from another host."""
+    return element == "pre" and "mermaid" in classes.split()
+
+
+def active_in_diagram(text: str, first_line: int) -> Iterator[Active]:
+    """The addresses on other hosts that a Mermaid diagram loads. Links and mere text load nothing."""
+
+    def character(escape: re.Match[str]) -> str:
+        return escape[4] or chr(min(int(escape[1] or escape[2] or escape[3], 16), 0xD7FF))
+
+    def plain(line: str) -> str:
+        with_entities = _MERMAID_ENTITY.sub(lambda found: f"&{found[2] or '#' + found[1]};", line)
+        return _ESCAPE.sub(character, html.unescape(with_entities)).translate(_BREAKS)
+
+    lines = ("" if re.match(r"\s*%%(?!\{)", line) else plain(line) for line in text.split("\n"))
+    diagram = "\n".join(lines)
+    line, position = first_line, 0
+    for found in _LOADED.finditer(diagram):
+        line, position = line + diagram.count("\n", position, found.start(1)), found.start(1)
+        yield Active(line, LOADING_DIAGRAM, found[1])
 
 
 def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyromark import events_with_range
 
-from specmill.docs.markdown.active import active_in
+from specmill.docs.markdown.active import active_in, active_in_diagram
 from specmill.docs.markdown.document import CodeBlock, PageLink, PageTable, Part, Unit
 from specmill.docs.markdown.extensions import (
     ADMONITION,
@@ -270,6 +270,8 @@ class _Reader:
         lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
         code = CodeBlock(line, " ".join((self.fence or "").split()), lines)
         self.part.codes.append(code)
+        if code.language == "mermaid":
+            self.part.active += active_in_diagram(lines, line + 1)
         self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))
 
     def close_html(self, line: int) -> None:

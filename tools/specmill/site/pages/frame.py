@@ -9,6 +9,7 @@ from functools import partial
 from markupsafe import Markup, escape
 
 from specmill.docs.addresses import CHANGES
+from specmill.docs.markdown.active import LOADING_DIAGRAM
 from specmill.docs.schema_files import SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.version_names import without_v
@@ -45,10 +46,13 @@ def frame_of(site: Site, page: SitePage) -> Frame:
 def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     """What the theme's templates know of a page, as `specmill`."""
     edition = page.edition
+    source = site.tree.sources.get(page.name)
+    active = source.outline.active if source else ()
     return {
         "language": edition.tag,
         "is_home": not page.address,
         "is_translated": bool(page.document and page.document.language != site.base.language),
+        "diagram_images": " ".join(each.key for each in active if each.what == LOADING_DIAGRAM),
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
         "annotated": partial(_annotated, page, frame),

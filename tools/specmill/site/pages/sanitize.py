@@ -17,6 +17,7 @@ from specmill.docs.markdown.active import (
     ACTIVE_ELEMENTS,
     WORDING_ATTRIBUTES,
     element_key,
+    is_drawn_by_theme,
     is_plain_address,
     is_plain_style,
     scheme_of,
@@ -114,7 +115,9 @@ class _Sanitizer:
         return _STAND_IN.sub(lambda found: kept[int(found[2])] if found[1] == mark else found[0], cleaned)
 
     def _attribute(self, element: str, name: str, value: str) -> str | None:
-        is_kept = name == "class" or _is_harmless(element, name.lower(), value)
+        if name == "class":
+            return None if is_drawn_by_theme(element, value) else value
+        is_kept = _is_harmless(element, name.lower(), value)
         return value if is_kept or _setting(element, name.lower(), value) in self._settings else None
 
 

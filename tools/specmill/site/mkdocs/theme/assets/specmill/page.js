@@ -1,6 +1,6 @@
 // The menus, text in another direction, the map of types, and Mermaid diagrams.
 (() => {
-  const { mermaid: mermaidUrl, translated } = document.currentScript.dataset;
+  const { mermaid: mermaidUrl, translated, images = "" } = document.currentScript.dataset;
 
   for (const menu of document.querySelectorAll(".sm-menu")) {
     menu.addEventListener("keydown", (event) => {
@@ -46,10 +46,63 @@
       FORBID_TAGS: ["form", "input", "button", "select", "textarea", "dialog", "style", "img", "image", "audio", "video", "source"],
       FORBID_ATTR: ["style", "id", "name", "background", "popover"],
     },
-    secure: ["secure", "securityLevel", "dompurifyConfig", "themeCSS", "fontFamily", "altFontFamily"],
+    secure: ["secure", "securityLevel", "dompurifyConfig", "themeCSS", "fontFamily", "altFontFamily", "arrowMarkerAbsolute"],
   };
+  // Beside the site's own files, a translation's diagram may load the images that those of its source load.
+  const sourceImages = images.split(" ").filter(Boolean).map(withoutQuery);
   let drawn = 0;
   let scheme;
+
+  // As a Content Security Policy names an address.
+  function withoutQuery(address) {
+    const link = Object.assign(document.createElement("a"), { href: address });
+    return link.protocol === "data:" ? "data:" : link.origin + link.pathname.replace(/[;,]/g, encodeURIComponent);
+  }
+
+  function loaded(parent, tag, settings) {
+    return new Promise((done) => {
+      const element = Object.assign(parent.ownerDocument.createElement(tag), settings);
+      element.onload = () => done(element);
+      parent.append(element);
+    });
+  }
+
+  // Mermaid fetches while it draws. So a translation's diagrams are drawn in a hidden frame, in which the
+  // browser itself refuses every other address, however the diagram spells it.
+  async function loadMermaid() {
+    if (!translated) return loaded(document.head, "script", { src: mermaidUrl }).then(() => window.mermaid);
+    const { contentWindow: frame } = await loaded(document.body, "iframe", {
+      className: "sm-drawing-board",
+      srcdoc: '<!doctype html><body style="margin: 0">',
+    });
+    frame.document.documentElement.lang = document.querySelector(".sm-content")?.lang ?? "";
+    await loaded(frame.document.head, "script", { src: mermaidUrl });
+    const content = `default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data: ${sourceImages.join(" ")}`;
+    const policy = { httpEquiv: "Content-Security-Policy", content };
+    frame.document.head.append(Object.assign(frame.document.createElement("meta"), policy));
+    return frame.mermaid;
+  }
+
+  // The page has no such policy, so a drawing enters it only if it names nothing more to fetch. Markup does
+  // that in a few attributes, and CSS in a few words, which it may write with escapes.
+  function isSelfContained(drawing) {
+    const fetches = (css) => {
+      const unescape = (_, code, sign) => sign ?? String.fromCharCode(parseInt(code, 16));
+      const plain = css.replace(/\\(?:([0-9a-f]{1,6})\s?|(.))/gis, unescape);
+      return /url\((?![ "']*#)|(?:src|image|image-set)\(|@import/i.test(plain);
+    };
+    const isAllowed = (address) =>
+      address.startsWith(`${location.origin}/`) || ["data:", ...sourceImages].includes(address);
+    const isHarmless = ({ name, value, ownerElement: { localName } }) => {
+      if (/(?:href|^src)$/.test(name)) return localName === "a" || isAllowed(withoutQuery(value));
+      if (/^(?:srcset|poster|background)$/.test(name)) return false;
+      return /^(?:data-.*|aria-.*|id|class|name|title)$/.test(name) || !fetches(value);
+    };
+    return [...drawing.querySelectorAll("*")].every(
+      (element) =>
+        [...element.attributes].every(isHarmless) && !(element.localName === "style" && (element.firstElementChild || fetches(element.textContent))),
+    );
+  }
 
   // An author who fills a box with a colour had one scheme in mind.
   function keepLabelsLegible(svg) {
@@ -63,7 +116,7 @@
     for (const shade of svg.querySelectorAll("rect.rect")) shade.style.fillOpacity = scheme === "slate" ? 0.15 : 1;
   }
 
-  async function draw() {
+  async function draw(mermaid) {
     if (scheme === (scheme = document.body.dataset.mdColorScheme) && drawn) return;
     const dark = scheme === "slate";
     const themeVariables = { edgeLabelBackground: getComputedStyle(document.body).backgroundColor };
@@ -71,7 +124,11 @@
     mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, ...options });
     for (const [host, source] of diagrams) {
       try {
-        host.innerHTML = (await mermaid.render(`sm-diagram-${++drawn}`, source)).svg;
+        // Nothing in a template is fetched.
+        const drawing = document.createElement("template");
+        drawing.innerHTML = (await mermaid.render(`sm-diagram-${++drawn}`, source)).svg;
+        if (translated && !isSelfContained(drawing.content)) throw new Error("The diagram loads from another host.");
+        host.replaceChildren(drawing.content);
         // A wide diagram scrolls before its labels get too small to read.
         const svg = host.querySelector("svg");
         svg.style.minWidth = `${svg.viewBox.baseVal.width * SMALLEST_SCALE}px`;
@@ -83,10 +140,8 @@
     }
   }
 
-  const script = Object.assign(document.createElement("script"), { src: mermaidUrl });
-  script.onload = () => {
-    draw();
-    new MutationObserver(draw).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
-  };
-  document.head.append(script);
+  loadMermaid().then((mermaid) => {
+    draw(mermaid);
+    new MutationObserver(() => draw(mermaid)).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+  });
 })();

@@ -60,6 +60,8 @@ SITE = "site_name: A\nplugins: [specmill]\n"
             "Exit",
         ),
         ({"docs/de/index.md": "# Start\n\n## Teil\n\nWorte.\n", "docs/de/site.po": 'msgid "'}, "site.po"),
+        ({"docs/de/own.md": "---\ntemplate: gone.html\n---\n# Eigenes\n"}, "gone.html"),
+        ({"docs/en/LICENSE": "Free.", "docs/en/LICENSE.md": "# Licence\n"}, "the file /LICENSE"),
         ({"schema/2025-06-01/changes.json": "{}"}, "changes.json"),
         ({"specmill.toml": "[diff]\nunstable = 1\n[generate]\noutputs = []"}, "[diff]"),
     ],

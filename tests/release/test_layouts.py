@@ -116,6 +116,14 @@ def test_a_file_of_the_schema_that_git_ignores_refuses_the_release(tmp_path, rel
     assert f"s/{DATE}/key.json" in git(root, "ls-tree", "-r", "HEAD")
 
 
+def test_a_warning_about_the_draft_refuses_no_release(tmp_path, release):
+    settle(
+        tmp_path, {"specmill.toml": QUICK, "schema/draft/schema.json": {"type": "string", "enum": ["a", 1]}}
+    )
+    result = release()
+    assert (result.exit_code, "value-ruled-out" in result.stdout) == (0, True)
+
+
 def test_a_repo_without_a_schema_is_refused(tmp_path, release):
     commit_all(write_tree(tmp_path, {"docs/en/index.md": "# Home\n"}))
     result = release()

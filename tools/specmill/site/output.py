@@ -1,6 +1,7 @@
 """The folder that a site is built into. It lists the files that are ours, and no other is ever deleted."""
 
 import os
+import posixpath
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -78,6 +79,7 @@ def write_manifest(out: Path, names: Iterable[str]) -> None:
 
 def make_way(out: Path, names: Collection[str]) -> None:
     """Deletes our files other than `names`, then claims those, so that a killed build leaves no stray."""
+    _require_room(names)
     listed = manifest_names((out / MANIFEST).read_bytes()) if (out / MANIFEST).is_file() else []
     for name in set(listed).difference(names):
         path = Path(on_disk(out, name))
@@ -92,6 +94,16 @@ def make_way(out: Path, names: Collection[str]) -> None:
         for scratch in out.glob(f".{MANIFEST}.*.tmp"):
             scratch.unlink()
         write_manifest(out, names)
+
+
+def _require_room(names: Collection[str]) -> None:
+    """Raises where one name would be both a file and a folder."""
+    for name in sorted(names):
+        folder = name
+        while folder := posixpath.dirname(folder):
+            if folder in names:
+                message = f"The site cannot have both the file /{folder} and /{name} below it."
+                raise SpecmillError(Finding("address-taken", message, fix="Rename the page or the file."))
 
 
 def fresh_path(out: Path, name: str) -> Path:

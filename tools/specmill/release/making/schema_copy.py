@@ -27,7 +27,7 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
     # The copy is read where there is no draft, so that it cannot depend on one.
     with suppress(SpecmillError):
         schema = read_schema(repo.layout.planned(name, draft.version, GivenFiles(shared | files)))
-        if not schema.slips and schema.plain() == draft.plain():
+        if len(schema.slips) == len(draft.slips) and schema.plain() == draft.plain():
             return schema, files
     message = f"In a copy of the draft as {name}, some reference would no longer lead to the same schema."
     fix = "Refer to the draft's own files by relative paths, and from the draft only."

@@ -8,7 +8,7 @@ from mkdocs.commands.build import build
 from specmill.core.files import as_text
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
-from specmill.site.extras import Extra
+from specmill.site.extras import Extra, extras
 from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_config, site_settings
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.mkdocs.renderer import Renderer, failure
@@ -45,15 +45,25 @@ class Backend:
     def try_out(self, content: Content) -> None:
         """Builds enough to raise where the repo's settings, templates or plugins would fail a build.
 
-        Code of the repo's own may fail on any page. Otherwise a translation uses nothing that its source
-        and its language's home page do not.
+        Code of the repo's own may fail on any page. Otherwise a translation that names no template uses
+        nothing that its source and its language's home page do not.
         """
         site = content.site
         if self._opaque or self._config.theme.custom_dir:
             self.build_whole(content)
-        else:
-            homes = (edition.pages[""] for edition in site.editions.values())
-            self.writer(content).write(list(dict.fromkeys([*homes, *site.base.documents.values()])))
+            return
+        writer, pages = self.writer(content), list(site.pages())
+        make_way(
+            self._out, {*writer.theme_files(), *extras(content, lambda _: []), *(page.dest for page in pages)}
+        )
+        writer.write(
+            [
+                page
+                for page in pages
+                if not page.address
+                or (page.document and (page.edition is site.base or b"template" in page.document.data))
+            ]
+        )
 
     def build_whole(self, content: Content) -> list[Finding]:
         """Runs `mkdocs build`, and gives what it warned of."""

@@ -1,7 +1,12 @@
 # Every target sets up what it needs in .venv/. `make help` lists them.
 
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN = .venv/Scripts
+else
 PYTHON ?= python3
 BIN = .venv/bin
+endif
 SPECMILL = $(BIN)/specmill
 TOOL = .venv/.installed
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
@@ -11,13 +16,16 @@ COMPILE = $(BIN)/python -m compileall -q tools/specmill tools/sdk/skill_sharing
 include tools/specmill/adoption/templates/targets.mk
 include tools/specmill/adoption/templates/github.mk
 
-.PHONY: test lint reference demo bench lock help
+.PHONY: test test-portable lint reference demo bench lock help
 
 BENCH ?= generate models exactness diff release translations exchange site search sdk
 
 test: $(TOOL) ## Run the tests
 	@$(COMPILE)
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+test-portable: $(TOOL) ## Run the tests of paths and git that need no POSIX system
+	$(BIN)/pytest tests/repo/test_systems.py tests/release/test_submodules.py tests/site/test_origin.py
 
 lint: $(TOOL) ## Run ruff, strict mypy and the import rules
 	$(BIN)/ruff check .

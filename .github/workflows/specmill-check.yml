@@ -22,6 +22,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -49,6 +50,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -59,3 +61,28 @@ jobs:
         run: make lint
       - name: Test
         run: make test
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          submodules: recursive
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
+      - name: Check
+        run: make check
+      - name: Build the site
+        run: make site
+      - name: Test what differs between systems
+        run: make test-portable

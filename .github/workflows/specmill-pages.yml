@@ -25,6 +25,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:

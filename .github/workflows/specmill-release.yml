@@ -46,6 +46,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+          submodules: recursive
           persist-credentials: true
       - uses: actions/setup-python@v6
         with:

@@ -59,6 +59,24 @@ def test_each_shell_line_calls_a_make_target_and_holds_no_expression(ours):
         assert re.search(rf"(?m)^{call[1]}:", rules), line
 
 
+def test_each_checkout_brings_the_submodules():
+    checkouts = [step for step in steps(workflows()) if step.get("uses", "").startswith("actions/checkout")]
+    assert [step["with"]["submodules"] for step in checkouts] == ["recursive"] * 3
+
+
+@pytest.mark.parametrize("ours", [True, False])
+@pytest.mark.parametrize(("system", "folder"), [("", "bin"), ("Windows_NT", "Scripts")])
+def test_make_finds_the_programs_of_a_virtual_environment(tmp_path, program, ours, system, folder):
+    write_tree(tmp_path, {"Makefile": render("Makefile"), "specmill-requirements.txt": ""})
+    command = [program("make"), "--dry-run", "--always-make", "check"]
+    env = {"PATH": os.environ["PATH"], "OS": system}
+    lines = subprocess.check_output(command, cwd=PROJECT if ours else tmp_path, env=env, text=True)
+    assert set(re.findall(r"venv/(\w+)/(python|specmill)", lines)) == {
+        (folder, "python"),
+        (folder, "specmill"),
+    }
+
+
 def test_only_the_release_can_write_to_the_repo():
     writers = []
     for text in OURS.values():

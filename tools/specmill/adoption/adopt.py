@@ -68,7 +68,8 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
         pinned.read_text(errors="replace") if pinned.is_file() else wanted.get(REQUIREMENTS, "")
     )
     folder = checkout.name(root) if checkout and checkout.root != root else ""
-    wanted |= workflows(make=make, branch=_default_branch(checkout), folder=folder, secrets=secrets)
+    branch = checkout.default_branch if checkout else "main"
+    wanted |= workflows(make=make, branch=branch, folder=folder, secrets=secrets)
     files = {root / name: text.encode() for name, text in wanted.items() if not os.path.lexists(root / name)}
     others = [root / name for name in (*_present(root, _MAKEFILES), *wanted)]
     done.kept += dict.fromkeys(path for path in others if path not in files)
@@ -132,15 +133,6 @@ def _makefile(root: Path) -> tuple[str, str]:
         if name == _SECOND_MAKEFILE or ("specmill" in text and re.search(r"(?m)^release-schema\b", text)):
             return name, text
     return _SECOND_MAKEFILE if own else "Makefile", render("Makefile")
-
-
-def _default_branch(checkout: Checkout | None) -> str:
-    if not checkout:
-        return "main"
-    if remote := checkout.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
-        return remote.removeprefix("refs/remotes/origin/")
-    usual = (name for name in ("main", "master") if checkout.resolve(f"refs/heads/{name}"))
-    return next(usual, None) or checkout.ask("branch", "--show-current") or "main"
 
 
 def _requirements(root: Path, source: str, done: Adoption) -> str:

@@ -22,7 +22,7 @@ def workflows(
     """The text of each workflow, by its path.
 
     `folder` is the protocol's, under the root of the git repo. `secrets` are passed to the step that
-    installs specmill. `tests` adds a job for `make test`.
+    installs specmill. `tests` adds the jobs that test specmill itself.
     """
     values = {"make": make, "branch": branch, "folder": folder, "secrets": secrets, "tests": tests}
     return {

@@ -77,7 +77,10 @@ def as_github(finding: Finding) -> str:
         if value
     )
     pointer = f"{finding.pointer}: " if finding.pointer else ""
-    return f"::{finding.level} {listed}::{data(pointer + _advice(finding))}"
+    # GitHub shows ten annotations of each level. The rest are only in the log, which has just the message.
+    place = ":".join(str(part) for part in (fields["file"], finding.line) if part)
+    ending = f" ({place})" if place else ""
+    return f"::{finding.level} {listed}::{data(f'{pointer}{_advice(finding)}{ending} [{finding.rule}]')}"
 
 
 def as_json(finding: Finding) -> dict[str, Any]:

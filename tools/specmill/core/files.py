@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePath
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -21,6 +21,19 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def as_text(path: str | Path) -> str:
     """File names are UTF-8 whatever the locale says, as the links to them are."""
     return os.fsencode(path).decode(errors="replace")
+
+
+def relative_name(path: PurePath, start: PurePath) -> str:
+    """The way from the folder `start` to `path`, with forward slashes on every system."""
+    # Nearly every path lies below, and for thousands of those `relative_to` is too slow.
+    text, folder = path.as_posix(), start.as_posix().rstrip("/") + "/"
+    if text.startswith(folder):
+        return text.removeprefix(folder) or "."
+    for steps_up, above in enumerate((start, *start.parents)):
+        if path.is_relative_to(above):
+            return "/".join([os.pardir] * steps_up + list(path.relative_to(above).parts)) or "."
+    # On Windows, no way leads to another drive.
+    return text
 
 
 def digest(*parts: str | bytes) -> str:

@@ -1,10 +1,13 @@
 """The one way to ask git. A command that fails raises, so no failure can pass for "nothing found"."""
 
+import json
 import os
+import re
 import subprocess
 import tempfile
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +16,23 @@ from specmill.core.findings import Finding, SpecmillError
 
 # Optional locks and housekeeping would leave files behind when the process is killed.
 _OPTIONS = ("--no-optional-locks", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+# Git sets these for a hook. They are wrong in any other folder, such as a subfolder or a submodule.
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+)
+# An editor that runs `git --literal-pathspecs commit` passes that on to hooks, and our pathspecs would fail.
+_PATHSPEC_VARIABLES = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
+_ORIGIN = "refs/remotes/origin/"
+_SUBMODULE_ENTRY = re.compile(r"\x00160000 [^\t]*\t([^\0]*)")
 
 
 class GitFailure(SpecmillError):
@@ -34,6 +54,10 @@ class Checkout:
         if not _is_under_git(folder):
             message = f"{folder} is not in a git repository."
             raise SpecmillError(Finding("git-missing", message, fix="Run `git init`, and commit the files."))
+        # A working tree without a `.git` of its own has only the variables to name its repository.
+        unwanted = _PATHSPEC_VARIABLES + (_REPOSITORY_VARIABLES if _has_git_folder(folder) else ())
+        self.env = {name: value for name, value in os.environ.items() if name not in unwanted}
+        """The environment for git, and for programs that run it. It is the same in a hook as outside."""
         self.root = folder
         self.root = Path(self.run("rev-parse", "--show-toplevel")).resolve()
         self._readers: dict[int, Any] = {}
@@ -53,7 +77,7 @@ class Checkout:
             done = subprocess.run(
                 ["git", *_OPTIONS, *arguments],
                 cwd=self.root,
-                env={**os.environ, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
+                env={**self.env, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
                 stdin=stdin or subprocess.DEVNULL,
                 capture_output=True,
                 check=False,
@@ -95,7 +119,7 @@ class Checkout:
 
         # A forked worker must not share its parent's pipes.
         if os.getpid() not in self._readers:
-            self._readers[os.getpid()] = ObjectReader(self.root)
+            self._readers[os.getpid()] = ObjectReader(self.root, self.env)
             weakref.finalize(self, self._readers[os.getpid()].end, os.getpid())
         reader: ObjectReader = self._readers[os.getpid()]
         try:
@@ -121,14 +145,31 @@ class Checkout:
         return f":(literal){self.name(path)}"
 
     def ignored(self, paths: Iterable[Path]) -> frozenset[Path]:
-        """Those of the paths, which need not exist yet, that git ignores."""
+        """Those of the paths, which need not exist yet, that git ignores. A submodule has its own rules."""
+        by_checkout: dict[Path, list[Path]] = {}
+        for path in paths:
+            by_checkout.setdefault(self.submodule_of(path) or self.root, []).append(path)
+        lines = [f"./{self.name(path)}\0" for path in by_checkout.pop(self.root, ())]
         try:
-            names = self.feed((f"./{self.name(path)}\0" for path in paths), "check-ignore", "-z", "--stdin")
+            names = self.feed(lines, "check-ignore", "-z", "--stdin")
         except GitFailure as failure:
             if failure.status != 1:
                 raise
-            return frozenset()
-        return frozenset(self.root / name for name in names.split("\0") if name)
+            names = ""
+        own = frozenset(self.root / name for name in names.split("\0") if name)
+        return own.union(
+            *(Checkout(folder).ignored(inner) for folder, inner in by_checkout.items() if is_top(folder))
+        )
+
+    def submodule_of(self, path: Path) -> Path | None:
+        """The submodule that the path lies in, if any."""
+        return next((folder for folder in self.submodules if folder in path.parents), None)
+
+    @cached_property
+    def submodules(self) -> list[Path]:
+        """Their folders, whether or not they are checked out."""
+        entries = self.run("ls-files", "--stage", "-z")
+        return [self.root / name for name in _SUBMODULE_ENTRY.findall(f"\0{entries}")]
 
     @cached_property
     def git_dir(self) -> Path:
@@ -150,6 +191,34 @@ class Checkout:
         """The address of the remote `origin`, or an empty text."""
         return self.ask("config", "remote.origin.url") or ""
 
+    @cached_property
+    def ignores_case(self) -> bool:
+        """Whether names that differ only in letter case are one file, as is usual on Windows and macOS."""
+        return self.ask("config", "--type=bool", "core.ignoreCase") == "true"
+
+    @cached_property
+    def default_branch(self) -> str:
+        """The branch that `origin` or GitHub's workflow run names. Where neither does, the likeliest one."""
+        listed = self.run("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", _ORIGIN)
+        targets = dict(line.split(" ") for line in listed.split("\n") if line)
+        if named := targets.get(f"{_ORIGIN}HEAD", "").removeprefix(_ORIGIN) or self._default_on_github():
+            return named
+        remote = {ref.removeprefix(_ORIGIN) for ref in targets if ref.startswith(_ORIGIN)} - {"gh-pages"}
+        for usual in ("main", "master"):
+            if usual in remote or f"refs/heads/{usual}" in targets:
+                return usual
+        return remote.pop() if len(remote) == 1 else self.run("branch", "--show-current") or "main"
+
+    def _default_on_github(self) -> str | None:
+        """actions/checkout leaves no `origin/HEAD`, but the event that started the run names the branch."""
+        with suppress(KeyError, OSError, ValueError):
+            repository = json.loads(Path(self.env["GITHUB_EVENT_PATH"]).read_bytes())["repository"]
+            # A run may check out other repositories too.
+            origin = self.origin_url.lower().rstrip("/").removesuffix(".git")
+            if origin.endswith(repository.get("full_name", "").lower()):
+                return str(repository["default_branch"])
+        return None
+
     def require_identity(self) -> None:
         """Raises unless git knows the name and address to make a commit with."""
         try:
@@ -161,6 +230,15 @@ class Checkout:
             raise SpecmillError(Finding("git-identity", message, fix=fix)) from error
 
 
-def _is_under_git(folder: Path) -> bool:
+def is_top(folder: Path) -> bool:
+    """Whether a checkout starts at this folder. A submodule's does once it is checked out."""
+    return (folder / ".git").exists()
+
+
+def _has_git_folder(folder: Path) -> bool:
     folder = folder.resolve()
-    return "GIT_DIR" in os.environ or any((above / ".git").exists() for above in (folder, *folder.parents))
+    return any(map(is_top, (folder, *folder.parents)))
+
+
+def _is_under_git(folder: Path) -> bool:
+    return "GIT_DIR" in os.environ or _has_git_folder(folder)

@@ -1,6 +1,9 @@
 """Reads files, folders and commits out of git's store, through one git process that GitPython keeps."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from git import Git
 
@@ -10,7 +13,14 @@ class ReaderEnded(Exception):
 
 
 class ObjectReader(Git):
-    """Made with the checkout's folder. It must not be shared between threads or processes."""
+    """Reads the checkout at `root`. It must not be shared between threads or processes."""
+
+    def __init__(self, root: Path, env: Mapping[str, str]) -> None:
+        super().__init__(root)
+        # GitPython would start the process with all our variables, and can only add to them.
+        command = ["git", "cat-file", "--batch"]
+        process = Popen(command, cwd=root, env=env, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self.cat_file_all = self.AutoInterrupt(process, command)
 
     def content_of(self, name: str) -> bytes | None:
         """The content of an object, named by its id or as `REF:path`. None where git has no such object."""

@@ -19,7 +19,9 @@ def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path
 
 def list_docs(repo: Repo, layout: DocsLayout) -> Listing:
     """The project's files under the docs' folder, by their name there."""
-    listing = repo.files.walk(layout.directory, published_folders(repo, layout))
+    published = published_folders(repo, layout)
+    repo.files.require_checked_out([*published, *filter(None, [layout.mkdocs.theme_folder])])
+    listing = repo.files.walk(layout.directory, published)
     if theme := layout.mkdocs.theme_folder:
         # The theme's folder may lie among the docs, and its templates are nobody's pages.
         files = listing.files.items()

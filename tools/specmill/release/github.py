@@ -32,7 +32,8 @@ class _Announcement:
 
 def make_github_release(repo: Repo) -> str:
     """Publishes the notes, the schema and the outputs, and returns the release's address."""
-    found = _announcement(repo)
+    checkout = Checkout(repo.root)
+    found = _announcement(repo, checkout)
     program = shutil.which("gh")
     if not program:
         raise SpecmillError(
@@ -45,17 +46,21 @@ def make_github_release(repo: Repo) -> str:
         options.append("--latest=false")
     command = [program, "release", "create", found.tag, *options, *_attachments(repo, found.version)]
     done = subprocess.run(
-        command, cwd=repo.root, input=found.notes, encoding="utf-8", capture_output=True, check=False
+        command,
+        cwd=repo.root,
+        env=checkout.env,
+        input=found.notes,
+        encoding="utf-8",
+        capture_output=True,
+        check=False,
     )
     if done.returncode:
         raise SpecmillError(Finding("gh-failed", f"`gh release create` failed.\n{done.stderr}".strip()))
     return done.stdout.strip()
 
 
-def _announcement(repo: Repo) -> _Announcement:
-    at_head = (
-        (repo.checkout or Checkout(repo.root)).run("tag", "--no-column", "--points-at", "HEAD").split("\n")
-    )
+def _announcement(repo: Repo, checkout: Checkout) -> _Announcement:
+    at_head = checkout.run("tag", "--no-column", "--points-at", "HEAD").split("\n")
     releases = [release for release in list_releases(repo) if release.version.is_release]
     for release in reversed(releases):
         tag = release_tag(repo, release.name, release.number, release.date or "")

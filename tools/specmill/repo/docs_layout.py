@@ -13,6 +13,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
+from specmill.core.files import relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
 from specmill.repo.root import Repo
@@ -185,8 +186,8 @@ def _require_agreement(layout: DocsLayout, written: str) -> None:
 
 
 def _place_of(root: Path, written: str) -> str:
-    relative = os.path.relpath(root / written.replace("\\", "/"), root)
-    return unicodedata.normalize("NFC", relative.replace(os.sep, "/"))
+    path = Path(os.path.normpath(root / written.replace("\\", "/")))
+    return unicodedata.normalize("NFC", relative_name(path, root))
 
 
 def _below(folder: str, place: str) -> str | None:

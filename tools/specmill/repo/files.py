@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from specmill.core.files import as_text
-from specmill.core.findings import Finding
-from specmill.core.git import Checkout
+from specmill.core.files import as_text, relative_name
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout, is_top
 
 TOOL_FOLDERS = ("__pycache__", "node_modules")
 """What tools leave behind. Like hidden files, these are never read."""
@@ -43,6 +43,14 @@ class Listing:
     """A finding for each link or name that was left out."""
 
 
+@dataclass
+class _KnownToGit:
+    names: set[str] = field(default_factory=set)
+    """The files that git tracks or would add, each as `ProjectFiles._key` spells it."""
+    absent: list[Path] = field(default_factory=list)
+    """The submodules that are not checked out."""
+
+
 class ProjectFiles:
     """The files under `root`, as they were when first asked for. Make a new one after adding files."""
 
@@ -50,7 +58,7 @@ class ProjectFiles:
         self._root = root
         self._checkout = checkout
         self._include_ignored = include_ignored
-        self._known_to_git: dict[Path, set[str]] = {}
+        self._known_to_git: dict[Path, _KnownToGit] = {}
         self._real_folders: dict[str, str] = {}
 
     def real(self, path: Path) -> Path:
@@ -108,6 +116,17 @@ class ProjectFiles:
             visit(folder, "", ())
         return listing
 
+    def require_checked_out(self, folders: Sequence[Path]) -> None:
+        """Raises if a submodule in or around these folders is missing, since it would pass for empty."""
+        for submodule in self._known(self._root).absent if self._checkout else ():
+            if any(submodule.is_relative_to(each) or each.is_relative_to(submodule) for each in folders):
+                message = "This submodule is not checked out, so its files cannot be read."
+                fix = (
+                    "Run `git submodule update --init --recursive`. "
+                    "In a workflow, give actions/checkout `submodules: recursive`."
+                )
+                raise SpecmillError(Finding("submodule-missing", message, submodule, fix=fix))
+
     def uncommitted(self, paths: Iterable[Path]) -> list[Path]:
         """The files at or below `paths`, or behind their links, that differ from the last commit.
 
@@ -121,7 +140,9 @@ class ProjectFiles:
             for file in (path, *self.walk(path, [checkout.root]).files.values())
             if file.resolve() != file and file.resolve().is_relative_to(checkout.root)
         }
-        specs = [checkout.pathspec(path) for path in (*asked, *sorted(behind_links))]
+        # Git tells of a submodule only as a whole.
+        places = (checkout.submodule_of(path) or path for path in (*asked, *sorted(behind_links)))
+        specs = [checkout.pathspec(place) for place in dict.fromkeys(places)]
         if not specs:
             return []
         entries = checkout.run(*_STATUS, "--", *specs).split("\0")
@@ -135,7 +156,7 @@ class ProjectFiles:
 
     def uncommitted_findings(self, paths: Iterable[Path]) -> Iterator[Finding]:
         """One error that names the files of `uncommitted`, if there are any."""
-        names = [os.path.relpath(path, self._root) for path in self.uncommitted(paths)]
+        names = [relative_name(path, self._root) for path in self.uncommitted(paths)]
         if len(names) > _MOST_NAMED:
             names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
         if names:
@@ -145,14 +166,25 @@ class ProjectFiles:
     def _is_listed(self, path: Path) -> bool:
         if not self._checkout:
             return True
+        name = relative_name(path, self._root)
         # Only a link leads out of a protocol's own folder, so the rest of a large checkout is seldom listed.
-        top = self._root if str(path).startswith(f"{self._root}/") else self._checkout.root
-        if top not in self._known_to_git:
-            names = _unignored(self._checkout, top)
-            self._known_to_git[top] = {unicodedata.normalize("NFC", name) for name in names}
-        if unicodedata.normalize("NFC", str(path)) in self._known_to_git[top]:
+        top = self._checkout.root if name.startswith("../") else self._root
+        if self._key(relative_name(path, self._checkout.root)) in self._known(top).names:
             return True
-        return bool(self._include_ignored) and self._is_included(os.path.relpath(path, self._root))
+        return bool(self._include_ignored) and self._is_included(name)
+
+    def _key(self, name: str) -> str:
+        """A name from the top of the checkout, in the form that all its spellings share."""
+        composed = unicodedata.normalize("NFC", name)
+        return composed.lower() if self._checkout and self._checkout.ignores_case else composed
+
+    def _known(self, top: Path) -> _KnownToGit:
+        if top not in self._known_to_git:
+            assert self._checkout
+            known = _KnownToGit()
+            known.names.update(map(self._key, _unignored(self._checkout, top, known.absent)))
+            self._known_to_git[top] = known
+        return self._known_to_git[top]
 
     @cached_property
     def _is_included(self) -> Callable[[str], bool]:
@@ -161,29 +193,35 @@ class ProjectFiles:
         return GitIgnoreSpec.from_lines(self._include_ignored).match_file
 
     def _link_outside(self, path: Path, reach: Sequence[Path]) -> Finding:
-        places = " and ".join(f"{os.path.relpath(place, self._root)}/" for place in reach)
+        places = " and ".join(f"{relative_name(place, self._root)}/" for place in reach)
         message = f"This is a link to a place outside {places}, so it is not published."
         return Finding(
             "link-outside", message, path, fix="Replace the link with what it points to.", level="warning"
         )
 
 
-def _unignored(checkout: Checkout, folder: Path) -> Iterator[str]:
-    """The full names of the files under `folder` that git tracks or would add, submodules included."""
+def _unignored(checkout: Checkout, folder: Path, absent: list[Path]) -> Iterator[str]:
+    """The files under `folder` that git tracks or would add, submodules included, as `checkout` names them.
+
+    The submodules that are not checked out are added to `absent`.
+    """
     where = ("-z", "--", checkout.pathspec(folder))
     nested = []
     for entry in checkout.run("ls-files", "--stage", *where).split("\0")[:-1]:
         details, _, name = entry.partition("\t")
-        yield f"{checkout.root}/{name}"
+        yield name
         if details.startswith("160000"):
             nested.append(checkout.root / name)
     for name in checkout.run("ls-files", "--others", "--exclude-standard", *where).split("\0")[:-1]:
-        yield f"{checkout.root}/{name}"
+        yield name
         if name.endswith("/"):
             nested.append(checkout.root / name)
     for inner in nested:
-        if inner != folder and (inner / ".git").exists():
-            yield from _unignored(Checkout(inner), inner)
+        if not is_top(inner):
+            absent.append(inner)
+        elif inner != folder:
+            start = checkout.name(inner)
+            yield from (f"{start}/{name}" for name in _unignored(Checkout(inner), inner, absent))
 
 
 def _leads_into(link: Path, folders: Sequence[Path]) -> bool:

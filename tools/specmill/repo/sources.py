@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from specmill.core.files import digest
+from specmill.core.files import digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout, GitFailure
 from specmill.repo.files import TOOL_FOLDERS, ProjectFiles
@@ -192,7 +192,7 @@ class CommittedFiles(FileSource):
         self._trees: dict[str, dict[str, _GitEntry]] = {}
 
     def shown(self, path: Path) -> Path:
-        return Path(f"{self._ref}:{os.path.relpath(path, self._checkout.root)}")
+        return Path(f"{self._ref}:{relative_name(path, self._checkout.root)}")
 
     def is_file(self, path: Path) -> bool:
         entry = self._follow(path)[1]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from specmill.core.files import digest, write_atomically
+from specmill.core.files import digest, relative_name, write_atomically
 from specmill.core.findings import Finding, SpecmillError
 
 MANIFEST = ".specmill-site"
@@ -48,7 +48,7 @@ def require_ours(out: Path, root: Path, sources: Iterable[Path]) -> None:
     for source in sources:
         if out.is_relative_to(source.resolve()) or source.resolve().is_relative_to(out):
             raise refuse(
-                f"The site cannot be built here, since it is made from {os.path.relpath(source, root)}."
+                f"The site cannot be built here, since it is made from {relative_name(source, root)}."
             )
     if out.exists() and not out.is_dir():
         raise refuse("This is a file, not a folder.")

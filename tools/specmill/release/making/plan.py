@@ -1,10 +1,11 @@
 """Works out every byte of a release before anything is written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from specmill.core.files import relative_name
 from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
 from specmill.docs.tree import Tree
@@ -25,8 +26,10 @@ from specmill.release.transaction.commit import ReleaseCommit
 from specmill.release.transaction.journal import content
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
-from specmill.repo.settings.tables import read_table
+from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 from specmill.schema.model import Schema
+
+_MOVE_IT = f"Make it an ordinary folder of this repo, or name another place in {SETTINGS_FILE}."
 
 
 def plan_release(
@@ -34,6 +37,7 @@ def plan_release(
 ) -> tuple[ReleaseCommit, list[Finding]]:
     """The commit to make on top of `base`, and notices of the older versions that it records too."""
     repo, name = tree.repo, proposal.name
+    _refuse_submodules(repo, checkout, proposal.schema.version.files.values(), _MOVE_IT)
     older = record_releases(
         repo, tree, [each for each in releases if each.version is not proposal.schema.version]
     )
@@ -62,7 +66,24 @@ def plan_release(
         record=record_path(repo),
         ignored=frozenset(ignored),
     )
+    # A candidate is only a tag.
+    if "-rc." not in proposal.number:
+        copy_it = (
+            f"In the submodule, copy the draft specification's folder to one named {name} beside it. "
+            "Commit that there, commit the submodule here, and release again."
+        )
+        _refuse_submodules(repo, checkout, (copy.path for copy in specification), copy_it)
+        _refuse_submodules(repo, checkout, planned.files.keys() - ignored, _MOVE_IT)
     return planned, older.findings
+
+
+def _refuse_submodules(repo: Repo, checkout: Checkout, paths: Iterable[Path], fix: str) -> None:
+    """Raises if the release would hold files that only a commit in another repository can."""
+    submodules = sorted(set(filter(None, map(checkout.submodule_of, paths))))
+    if submodules:
+        names = ", ".join(relative_name(folder, repo.root) for folder in submodules)
+        message = f"A release is one commit, so it cannot hold its files that lie in a submodule: {names}."
+        raise Refusal(Finding("release-in-submodule", message, fix=fix))
 
 
 def _released_schema(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from specmill.core.findings import Finding, Refusal
+from specmill.docs.languages import Language
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.specification import is_draft
@@ -52,14 +53,16 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
     """The draft specification as version `name`, in every language. `schema` is what is being released.
 
     Nothing is copied where there is no draft, or where a version that exists has its specification already.
+    A release cannot write to a submodule, so a language in one may bring its own copy.
     """
-    names = [(language, each) for language in tree.languages for each in _names(tree, language.tag)]
+    languages = [language for language in tree.languages if not _has_own_copy(tree, language, name)]
+    names = [(language, each) for language in languages for each in _names(tree, language.tag)]
     taken = next(((language, each) for language, each in names if is_in_version(each, name)), None)
     has_draft = any(_is_in_draft(tree, each) for _, each in names)
     if not has_draft or (taken and not schema.version.is_draft):
         return []
     copier = _copier(tree, schema, name)
-    copies = list(_copies(tree, copier))
+    copies = list(_copies(tree, languages, copier))
     for path in [tree.path_of(*taken)] if taken else [copy.path for copy in copies if copy.path.exists()]:
         fix = "Remove it, or choose another date or number."
         raise Refusal(
@@ -97,9 +100,15 @@ def _differs(released: bytes, page: Page, copier: PageCopier) -> bool:
     return all(any(differences(released, text, page.path)) for text in texts)
 
 
-def _copies(tree: Tree, copier: PageCopier) -> Iterator[CopiedFile]:
+def _has_own_copy(tree: Tree, language: Language, version: str) -> bool:
+    checkout = tree.repo.checkout
+    names = [name for name in _names(tree, language.tag) if is_in_version(name, version)]
+    return bool(checkout and names and checkout.submodule_of(tree.path_of(language, names[0])))
+
+
+def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterator[CopiedFile]:
     rows = {row.page: row for row in _rows(tree, None)}
-    for language in tree.languages:
+    for language in languages:
         for name, path in tree.files[language.tag].items():
             if _is_in_draft(tree, name):
                 yield CopiedFile(copier.name(name), copier.path(path), path.read_bytes())

@@ -16,7 +16,7 @@ from mkdocs.exceptions import MkDocsException
 from mkdocs.theme import Theme
 from pathspec import GitIgnoreSpec
 
-from specmill.core.files import as_text
+from specmill.core.files import as_text, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
 from specmill.repo.docs_layout import DocsLayout, Suffixes
@@ -118,7 +118,7 @@ def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, di
 def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
     """What the plan needs of the settings, in its own terms."""
     layout, options = languages.layout, language_options(config, languages)
-    nav_root = as_text(os.path.relpath(_docs_dir(layout), layout.root))
+    nav_root = as_text(relative_name(Path(os.path.normpath(_docs_dir(layout))), layout.root))
     if config.repo_url:
         origin = replace(origin, url=config.repo_url)
     if edit_uri := _EDIT_URI.fullmatch(layout.mkdocs.text("edit_uri")):
@@ -147,12 +147,11 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
 
 def _matcher(config: MkDocsConfig, *specs: GitIgnoreSpec | None) -> Callable[[Path], bool]:
     """Tells whether one of the settings, whose patterns start from `docs_dir`, names a file."""
-    start = os.path.join(config.docs_dir, "")  # noqa: PTH118
+    start = Path(config.docs_dir)
     given = list(filter(None, specs))
 
     def matches(path: Path) -> bool:
-        # Under an ASCII locale, a path from the disk holds its UTF-8 bytes as surrogates.
-        name = str(path).removeprefix(start).encode(errors="surrogateescape").decode(errors="replace")
+        name = as_text(relative_name(path, start))
         return any(spec.match_file(name) for spec in given)
 
     return matches if given else lambda _: False

@@ -45,7 +45,7 @@ class Dashboards:
     def key(self, page: SitePage) -> str:
         """Changes with all that the page shows, apart from the addresses of other pages."""
         tags = list(self._reports) if page.edition is self._site.base else [page.edition.tag]
-        links = ascii((self._site.settings.origin.edit_url(""), sorted(self._site.tree.catalogs)))
+        links = ascii((self._site.settings.origin.links, sorted(self._site.tree.catalogs)))
         return digest(links, *(self._report_keys[tag] for tag in tags))
 
     def body(self, page: SitePage) -> Body:

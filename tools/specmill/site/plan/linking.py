@@ -53,7 +53,7 @@ class Linker:
             f"{page.path} {page.source}" for pages in site.tree.pages.values() for page in pages.values()
         )
         places = (*(page.dest for page in site.pages()), *site.static, *site.schemas.raw_files)
-        return digest(ascii((*names, *places, site.settings.origin.view_url(""), self.probes)))
+        return digest(ascii((*names, *places, site.settings.origin.links, self.probes)))
 
     def url(self, page: SitePage, written: str) -> str | None:
         """Where a link in the page's document leads, if anywhere."""

@@ -1,10 +1,12 @@
 """What git knows that the site shows: the commit, and where the repo is on the web."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, urlsplit
 
-from specmill.core.files import as_text
+from specmill.core.files import as_text, relative_name
+from specmill.core.git import Checkout, is_top
+from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import Repo
 
 _PUBLIC_REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?")
@@ -18,17 +20,34 @@ class Origin:
     branch: str = "main"
     folder: str = ""
     """The repo's place in the checkout, with a closing slash."""
+    submodules: tuple[tuple[str, "Origin"], ...] = ()
+    """Those that hold docs, each by its folder with a closing slash. Their files are edited there."""
+
+    @property
+    def links(self) -> object:
+        """All that the addresses are made from, for a cache's key."""
+        return self.view_url(""), self.submodules
 
     def view_url(self, path: str) -> str:
-        return self._url("blob", path)
+        origin, path = self._holder(path)
+        return origin._url("blob", path)
 
     def edit_url(self, path: str) -> str:
-        return self._url("edit", path)
+        origin, path = self._holder(path)
+        return origin._url("edit", path)
 
     def create_url(self, path: str) -> str:
+        origin, path = self._holder(path)
         folder, _, name = path.rpartition("/")
-        action = "file_name" if self._is_gitlab else "filename"
-        return self.url and f"{self._url('new', folder)}?{action}={quote(name)}"
+        action = "file_name" if origin._is_gitlab else "filename"
+        return origin.url and f"{origin._url('new', folder)}?{action}={quote(name)}"
+
+    def _holder(self, path: str) -> tuple["Origin", str]:
+        """The repository that holds a file, and the file's path in it."""
+        for folder, origin in self.submodules:
+            if path.startswith(folder):
+                return origin, path.removeprefix(folder)
+        return self, path
 
     @property
     def _is_gitlab(self) -> bool:
@@ -45,15 +64,22 @@ def read_origin(repo: Repo) -> Origin:
     head = checkout and checkout.resolve("HEAD")
     if not (checkout and head):
         return Origin()
-    remote = _PUBLIC_REMOTE.fullmatch(as_text(checkout.origin_url))
-    known = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
-    refs = as_text(checkout.run("for-each-ref", "--format=%(symref:lstrip=3) %(refname:lstrip=2)", *known))
-    # Only the remote's HEAD names another branch, so only its line does not start with a space.
-    branches = [line.split()[0] for line in sorted(refs.splitlines(), key=lambda line: line.startswith(" "))]
     folder = as_text(checkout.name(repo.root.resolve()))
-    return Origin(
-        f"{head} {checkout.is_shallow}",
-        f"https://{remote[1]}/{remote[2]}" if remote else "",
-        branches[0] if branches else "main",
-        "" if folder == "." else f"{folder}/",
+    docs = docs_layout(repo).directory
+    submodules = tuple(
+        (f"{as_text(relative_name(each, repo.root))}/", _on_the_web(Checkout(each)))
+        for each in checkout.submodules
+        if (each.is_relative_to(docs) or docs.is_relative_to(each)) and is_top(each)
     )
+    return replace(
+        _on_the_web(checkout),
+        history=f"{head} {checkout.is_shallow}",
+        folder="" if folder == "." else f"{folder}/",
+        submodules=submodules,
+    )
+
+
+def _on_the_web(checkout: Checkout) -> Origin:
+    remote = _PUBLIC_REMOTE.fullmatch(as_text(checkout.origin_url))
+    url = f"https://{remote[1]}/{remote[2]}" if remote else ""
+    return Origin(url=url, branch=as_text(checkout.default_branch))

@@ -1,6 +1,5 @@
 """Which pages and files the site has, in each language, and where."""
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from specmill.core.cache import Cache
-from specmill.core.files import as_text, digest
+from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.markdown.active import file_finding
@@ -89,7 +88,7 @@ class Site:
 
     def path_of(self, document: Page) -> str:
         """As `Repo.relative`, which is too slow to call for every page of every build."""
-        return as_text(document.path)[len(as_text(self.repo.root)) :].replace(os.sep, "/").lstrip("/")
+        return as_text(relative_name(document.path, self.repo.root))
 
     def documents(self) -> list[Page]:
         """Each file that is shown, once."""

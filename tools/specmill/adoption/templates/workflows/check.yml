@@ -42,4 +42,20 @@ jobs:
         run: << make >> lint
       - name: Test
         run: << make >> test
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    steps:
+<< setup.steps() >>
+      - name: Check
+        run: << make >> check
+      - name: Build the site
+        run: << make >> site
+      - name: Test what differs between systems
+        run: << make >> test-portable
 <% endif %>

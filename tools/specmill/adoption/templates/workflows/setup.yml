@@ -10,6 +10,7 @@ defaults:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
+          submodules: recursive
           persist-credentials: << "true" if pushes else "false" >>
       - uses: actions/setup-python@v6
         with:

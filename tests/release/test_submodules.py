@@ -1,6 +1,7 @@
 """Docs and schemas that lie in a git submodule."""
 
-import shutil
+import re
+import shlex
 
 import pytest
 
@@ -26,24 +27,21 @@ def root(tmp_path, tmp_path_factory):
     return write_tree(tmp_path, {"docs/de/specification/draft/index.md": GERMAN})
 
 
-@pytest.mark.parametrize(("folder", "languages"), [("docs/de", ["de"]), ("docs", ["de", "en"])])
-def test_a_release_is_refused_until_the_submodule_has_its_own_copy(root, specmill, folder, languages):
-    make_submodule(root, folder)
+def test_a_release_is_refused_and_its_advice_leads_to_a_whole_one(root, specmill):
+    specmill("translations", "mark", root / "docs/de/specification/draft/index.md")
+    make_submodule(root, "docs/de")
     before = protocol.state(root)
     for options in ((), ("--dry-run",)):
         refused = specmill(*RELEASE, *options)
-        assert (refused.exit_code, "[release-in-submodule]" in refused.stderr) == (1, True)
+        assert (refused.exit_code, "Add de to `release-omits`" in refused.stderr) == (1, True)
     assert protocol.state(root) == before
 
-    for language in languages:
-        versions = root / "docs" / language / "specification"
-        shutil.copytree(versions / "draft", versions / protocol.DATE)
-    assert "[uncommitted-changes]" in specmill(*RELEASE).output
-    commit_all(root / folder)
-    commit_all(root)
-    assert specmill(*RELEASE).exit_code == 0
-    assert (root / f"docs/en/specification/{protocol.DATE}/index.md").is_file()
-    assert git(root, "status", "--porcelain") == ""
+    commit_all(write_tree(root, {"specmill.toml": protocol.QUICK + '[translations]\nrelease-omits = ["de"]'}))
+    released = specmill(*RELEASE)
+    assert (released.exit_code, git(root, "status", "--porcelain")) == (0, "")
+    specmill(*shlex.split(re.search(r"`specmill (translations new .*?)`", released.output)[1]))
+    copy = (root / f"docs/de/specification/{protocol.DATE}/index.md").read_text(encoding="utf-8")
+    assert copy.endswith(GERMAN.replace("draft", protocol.DATE))
     assert specmill("check").exit_code == 0
 
 
@@ -52,18 +50,19 @@ def test_a_candidate_writes_nothing_and_is_not_refused(root, specmill):
     assert specmill("release", "--candidate").exit_code == 0
 
 
-def test_a_draft_in_a_submodule_is_not_released(root, specmill):
-    make_submodule(root, "schema/draft")
+@pytest.mark.parametrize("folder", ["schema/draft", "docs"])
+def test_a_draft_in_a_submodule_is_not_released(root, specmill, folder):
+    make_submodule(root, folder)
     refused = specmill(*RELEASE)
     assert (refused.exit_code, "[release-in-submodule]" in refused.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("folder", ["docs/de", "docs"])
+@pytest.mark.parametrize("folder", ["docs/de", "docs", "schema"])
 def test_a_submodule_that_is_not_checked_out_is_no_empty_language(root, specmill, tmp_path_factory, folder):
     make_submodule(root, folder)
     clone = tmp_path_factory.mktemp("clone")
     git(root, "clone", ".", clone)
-    for command in (["check"], ["site", "build"], ["translations", "status"], RELEASE):
+    for command in (["check"], ["site", "build"], ["init"], RELEASE):
         done = specmill(*command, repo=clone)
         assert (done.exit_code != 0, "[submodule-missing]" in done.output) == (True, True), command
 

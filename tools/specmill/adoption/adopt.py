@@ -47,6 +47,7 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     """
     repo = _repo_around(start)
     root, checkout = repo.root, repo.checkout
+    repo.files.require_checked_out([root / "docs", root / "schema"])
     seen = survey(repo, choose)
     done = Adoption(seen.lines)
     name = unicodedata.normalize("NFC", root.name) or "Protocol"

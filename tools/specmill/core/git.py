@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from specmill.core.findings import Finding, SpecmillError
 
@@ -70,7 +70,7 @@ class Checkout:
         return cls(folder) if _is_under_git(folder) else None
 
     def run_bytes(
-        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
+        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: IO[bytes] | None = None
     ) -> bytes:
         """Runs a git command and gives its output as it is."""
         try:
@@ -91,7 +91,7 @@ class Checkout:
         return done.stdout
 
     def run(
-        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: BinaryIO | None = None
+        self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: IO[bytes] | None = None
     ) -> str:
         """Runs a git command and gives its output as text, without the last line end."""
         return os.fsdecode(self.run_bytes(*arguments, env=env, stdin=stdin)).removesuffix("\n")

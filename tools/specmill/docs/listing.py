@@ -19,10 +19,10 @@ def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path
 
 def list_docs(repo: Repo, layout: DocsLayout) -> Listing:
     """The project's files under the docs' folder, by their name there."""
-    published = published_folders(repo, layout)
-    repo.files.require_checked_out([*published, *filter(None, [layout.mkdocs.theme_folder])])
-    listing = repo.files.walk(layout.directory, published)
-    if theme := layout.mkdocs.theme_folder:
+    theme = layout.mkdocs.theme_folder
+    repo.files.require_checked_out([layout.directory, theme] if theme else [layout.directory])
+    listing = repo.files.walk(layout.directory, published_folders(repo, layout))
+    if theme:
         # The theme's folder may lie among the docs, and its templates are nobody's pages.
         files = listing.files.items()
         listing.files = {

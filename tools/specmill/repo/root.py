@@ -58,7 +58,9 @@ class Repo:
     @cached_property
     def layout(self) -> Layout:
         """The versions, and where their files lie."""
-        return Layout(self.root, self.checkout, self.files)
+        layout = Layout(self.root, self.checkout, self.files)
+        self.files.require_checked_out([home for home in layout.homes if home != self.root])
+        return layout
 
     def layout_for(self, settings: SchemaSettings) -> Layout:
         """The versions as other settings would have them."""

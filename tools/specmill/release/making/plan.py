@@ -15,7 +15,7 @@ from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
 from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.making.proposal import ProposedRelease
 from specmill.release.making.schema_copy import copy_draft
-from specmill.release.making.specification import copy_specification
+from specmill.release.making.specification import copy_specification, omissions
 from specmill.release.making.waivers import settings_without_waivers
 from specmill.release.recording import new_entry, record_releases
 from specmill.release.releases import Release
@@ -35,7 +35,7 @@ _MOVE_IT = f"Make it an ordinary folder of this repo, or name another place in {
 def plan_release(
     tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: ProposedRelease
 ) -> tuple[ReleaseCommit, list[Finding]]:
-    """The commit to make on top of `base`, and notices of the older versions that it records too."""
+    """The commit to make on top of `base`, and notices of what else it records or leaves out."""
     repo, name = tree.repo, proposal.name
     _refuse_submodules(repo, checkout, proposal.schema.version.files.values(), _MOVE_IT)
     older = record_releases(
@@ -68,13 +68,16 @@ def plan_release(
     )
     # A candidate is only a tag.
     if "-rc." not in proposal.number:
-        copy_it = (
-            f"In the submodule, copy the draft specification's folder to one named {name} beside it. "
-            "Commit that there, commit the submodule here, and release again."
+        translated = {
+            copy.path: copy.language for copy in specification if copy.language != tree.languages.base
+        }
+        _refuse_submodules(repo, checkout, planned.files.keys() - ignored - translated.keys(), _MOVE_IT)
+        tags = sorted({language.tag for path, language in translated.items() if checkout.submodule_of(path)})
+        omit_it = f"Add {', '.join(tags)} to `release-omits` under [translations] in {SETTINGS_FILE}."
+        _refuse_submodules(
+            repo, checkout, translated, f"{omit_it} The release then says how to make the copy."
         )
-        _refuse_submodules(repo, checkout, (copy.path for copy in specification), copy_it)
-        _refuse_submodules(repo, checkout, planned.files.keys() - ignored, _MOVE_IT)
-    return planned, older.findings
+    return planned, [*older.findings, *omissions(tree, specification)]
 
 
 def _refuse_submodules(repo: Repo, checkout: Checkout, paths: Iterable[Path], fix: str) -> None:

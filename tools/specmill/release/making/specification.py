@@ -1,12 +1,13 @@
 """The specification's part in a release: the state of its translations, what changed in it, and its copy."""
 
 import posixpath
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from specmill.core.findings import Finding, Refusal
-from specmill.docs.languages import Language
+from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.specification import is_draft
@@ -23,6 +24,7 @@ from specmill.translations.status.states import Row, page_states
 class CopiedFile(NamedTuple):
     """A page or another file of the released specification."""
 
+    language: Language
     name: str
     path: Path
     data: bytes
@@ -53,9 +55,8 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
     """The draft specification as version `name`, in every language. `schema` is what is being released.
 
     Nothing is copied where there is no draft, or where a version that exists has its specification already.
-    A release cannot write to a submodule, so a language in one may bring its own copy.
     """
-    languages = [language for language in tree.languages if not _has_own_copy(tree, language, name)]
+    languages = [language for language in tree.languages if not _is_omitted(tree, language)]
     names = [(language, each) for language in languages for each in _names(tree, language.tag)]
     taken = next(((language, each) for language, each in names if is_in_version(each, name)), None)
     has_draft = any(_is_in_draft(tree, each) for _, each in names)
@@ -69,6 +70,18 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
             Finding("specification-exists", f"A specification for {name} already exists.", path, fix=fix)
         )
     return copies
+
+
+def omissions(tree: Tree, copies: Sequence[CopiedFile]) -> Iterator[Finding]:
+    """A notice for each language that the copies leave out, with the command that makes its own."""
+    if page := next((copy for copy in copies if copy.is_frozen), None):
+        folder = tree.repo.relative(page.path.parents[_inner(page.name).count("/")])
+        for language in tree.languages.others:
+            if _is_omitted(tree, language):
+                message = f"`release-omits` leaves out the specification in {language.tag}."
+                command = f"specmill translations new --lang {language.tag} {shlex.quote(folder)}"
+                fix = f"After the release, make it from the draft's translation with `{command}`."
+                yield Finding("translation-omitted", message, fix=fix, level="notice")
 
 
 def revised_pages(tree: Tree, schema: Schema, previous: str, name: str) -> tuple[str, ...]:
@@ -100,10 +113,8 @@ def _differs(released: bytes, page: Page, copier: PageCopier) -> bool:
     return all(any(differences(released, text, page.path)) for text in texts)
 
 
-def _has_own_copy(tree: Tree, language: Language, version: str) -> bool:
-    checkout = tree.repo.checkout
-    names = [name for name in _names(tree, language.tag) if is_in_version(name, version)]
-    return bool(checkout and names and checkout.submodule_of(tree.path_of(language, names[0])))
+def _is_omitted(tree: Tree, language: Language) -> bool:
+    return language != tree.languages.base and language.tag in map(canonical_tag, tree.settings.release_omits)
 
 
 def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterator[CopiedFile]:
@@ -111,7 +122,7 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
     for language in languages:
         for name, path in tree.files[language.tag].items():
             if _is_in_draft(tree, name):
-                yield CopiedFile(copier.name(name), copier.path(path), path.read_bytes())
+                yield CopiedFile(language, copier.name(name), copier.path(path), path.read_bytes())
         for page in tree.pages[language.tag].values():
             if not (_is_in_draft(tree, page.name) or _is_in_draft(tree, page.source or "")):
                 continue
@@ -123,7 +134,9 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
                 )
                 path = tree.path_of(language, name)
             data = copier.page(page, rows.get(page))
-            yield CopiedFile(name, path, data, language == tree.languages.base and not page.outline.generated)
+            yield CopiedFile(
+                language, name, path, data, language == tree.languages.base and not page.outline.generated
+            )
 
 
 def _copier(tree: Tree, schema: Schema, name: str, folder: str | None = None) -> PageCopier:

@@ -40,6 +40,13 @@ class TranslationSettings(Table, frozen=True):
             "`current`, `no-errors`, or both."
         ),
     ] = ()
+    release_omits: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Languages whose draft specification a release does not copy, such as one that is a "
+            "git submodule. `specmill translations new` makes their copy afterwards."
+        ),
+    ] = ()
 
 
 def translation_settings(root: Path) -> TranslationSettings:

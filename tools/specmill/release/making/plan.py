@@ -1,10 +1,11 @@
 """Works out every byte of a release before anything is written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from specmill.core.files import relative_name
 from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
 from specmill.docs.tree import Tree
@@ -14,7 +15,7 @@ from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
 from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.making.proposal import ProposedRelease
 from specmill.release.making.schema_copy import copy_draft
-from specmill.release.making.specification import copy_specification
+from specmill.release.making.specification import copy_specification, omissions
 from specmill.release.making.waivers import settings_without_waivers
 from specmill.release.recording import new_entry, record_releases
 from specmill.release.releases import Release
@@ -25,15 +26,18 @@ from specmill.release.transaction.commit import ReleaseCommit
 from specmill.release.transaction.journal import content
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
-from specmill.repo.settings.tables import read_table
+from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 from specmill.schema.model import Schema
+
+_MOVE_IT = f"Make it an ordinary folder of this repo, or name another place in {SETTINGS_FILE}."
 
 
 def plan_release(
     tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: ProposedRelease
 ) -> tuple[ReleaseCommit, list[Finding]]:
-    """The commit to make on top of `base`, and notices of the older versions that it records too."""
+    """The commit to make on top of `base`, and notices of what else it records or leaves out."""
     repo, name = tree.repo, proposal.name
+    _refuse_submodules(repo, checkout, proposal.schema.version.files.values(), _MOVE_IT)
     older = record_releases(
         repo, tree, [each for each in releases if each.version is not proposal.schema.version]
     )
@@ -62,7 +66,27 @@ def plan_release(
         record=record_path(repo),
         ignored=frozenset(ignored),
     )
-    return planned, older.findings
+    # A candidate is only a tag.
+    if "-rc." not in proposal.number:
+        translated = {
+            copy.path: copy.language for copy in specification if copy.language != tree.languages.base
+        }
+        _refuse_submodules(repo, checkout, planned.files.keys() - ignored - translated.keys(), _MOVE_IT)
+        tags = sorted({language.tag for path, language in translated.items() if checkout.submodule_of(path)})
+        omit_it = f"Add {', '.join(tags)} to `release-omits` under [translations] in {SETTINGS_FILE}."
+        _refuse_submodules(
+            repo, checkout, translated, f"{omit_it} The release then says how to make the copy."
+        )
+    return planned, [*older.findings, *omissions(tree, specification)]
+
+
+def _refuse_submodules(repo: Repo, checkout: Checkout, paths: Iterable[Path], fix: str) -> None:
+    """Raises if the release would hold files that only a commit in another repository can."""
+    submodules = sorted(set(filter(None, map(checkout.submodule_of, paths))))
+    if submodules:
+        names = ", ".join(relative_name(folder, repo.root) for folder in submodules)
+        message = f"A release is one commit, so it cannot hold its files that lie in a submodule: {names}."
+        raise Refusal(Finding("release-in-submodule", message, fix=fix))
 
 
 def _released_schema(

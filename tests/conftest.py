@@ -21,6 +21,8 @@ def isolated_git():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GITHUB_EVENT_PATH"):
+            patch.delenv(name, raising=False)
         yield
 
 

@@ -3,13 +3,29 @@
 An edit that finds nothing to work on raises IndexError, as `Random.choice` does.
 """
 
+import itertools
 import json
 import re
 import subprocess
 
 from tests.support import commit_all, git, write_tree
 
-WORDS = "parcel carrier label route depot sender weight seal address driver receipt crate door night".split()
+WORDS = [
+    "parcel",
+    "carrier",
+    "label",
+    "route",
+    "depot",
+    "sender",
+    "weight",
+    "seal",
+    "address",
+    "driver",
+    "receipt",
+    "crate",
+    "door",
+    "night",
+]
 VERBS = ("keeps", "MUST check", "MAY refuse", "never opens", "SHOULD weigh", "returns")
 PAGE_NAMES = (
     *("index.md", "faq.md", "guide.md", "guide/index.md", "guide/01-start.md", "Größe und Form.md"),
@@ -48,7 +64,7 @@ class Sections:
         self.front = _FRONT_MATTER.match(text)[0]
         text = text[len(self.front) :]
         cuts = [0, *(match.start() for match in _SECTION.finditer(text) if not match[0]), len(text)]
-        self.list = [text[a:b].strip("\n") for a, b in zip(cuts, cuts[1:], strict=False) if text[a:b].strip()]
+        self.list = [text[a:b].strip("\n") for a, b in itertools.pairwise(cuts) if text[a:b].strip()]
 
     def pick(self, chance):
         return chance.choice(range(len(self.list)))
@@ -137,7 +153,7 @@ def rename_section(page, chance, say, project):
 def reword_section(page, chance, say, project):
     index = page.pick(chance)
     text = page.list[index]
-    word = chance.choice([match for match in re.finditer(r"\w+", text)])
+    word = chance.choice(list(re.finditer(r"\w+", text)))
     page.list[index] = text[: word.start()] + say(chance.choice(WORDS)) + text[word.end() :]
 
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
-from specmill.release.recording import plan_record
+from specmill.release.recording import freeze
 from specmill.repo.root import Repo
 from tests.support import commit_all, git, read_tree, write_tree
 
@@ -48,8 +48,9 @@ def settle(root, changes=None):
 
 
 def record_all(root):
-    """Records the versions that exist, as `init` does."""
-    return write_tree(root, plan_record(Repo(root))[0])
+    """Records the versions that exist, as `freeze` does."""
+    freeze(Repo(root))
+    return root
 
 
 @cache

@@ -15,8 +15,8 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.generate.run import generate
-from specmill.release.recording import plan_record
-from specmill.repo.lock import records_lock
+from specmill.release.recording import freeze
+from specmill.release.stored.record import record_path
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
@@ -164,15 +164,16 @@ def _record_versions(repo: Repo, done: Adoption) -> None:
     """Records the versions that exist as releases. One that cannot be read does not stop `init`."""
     if not any(version.is_release for version in repo.layout.versions):
         return
-    with records_lock(repo):
-        try:
-            files, findings = plan_record(repo)
-        except SpecmillError as error:
-            fix = f"{error.finding.fix or ''} Then run `specmill init` again, to record the releases."
-            done.findings.append(replace(error.finding, fix=fix.strip(), level="warning"))
-            return
-        done.findings += findings
-        _write(files, done)
+    had_record = record_path(repo).exists()
+    try:
+        recording = freeze(repo)
+    except SpecmillError as error:
+        fix = f"{error.finding.fix or ''} Then run `specmill freeze`, to record the releases."
+        done.findings.append(replace(error.finding, fix=fix.strip(), level="warning"))
+        return
+    done.findings += recording.findings
+    for path in recording.files:
+        (done.extended if had_record and path == record_path(repo) else done.created).append(path)
 
 
 def _next_steps(repo: Repo, make: str, is_new: bool) -> Iterator[str]:

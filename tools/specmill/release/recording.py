@@ -32,13 +32,6 @@ class Recording:
     findings: list[Finding] = field(default_factory=list)
 
 
-def plan_record(repo: Repo) -> tuple[dict[Path, bytes], list[Finding]]:
-    recording = record_releases(repo, read_tree(repo, save_cache=False), list_releases(repo))
-    if tuple(recording.entries) != read_record(repo):
-        recording.files[record_path(repo)] = encode_record(recording.entries)
-    return recording.files, recording.findings
-
-
 def freeze(repo: Repo) -> Recording:
     """Records and freezes every release that is not frozen yet. Where all is done, it writes no file."""
     with records_lock(repo):

@@ -1,6 +1,5 @@
 """Finds the subschema that each `$ref` points to."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -10,6 +9,7 @@ from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from specmill.core.files import relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.version import Version
 from specmill.schema import dialects, keywords, pointers
@@ -112,7 +112,7 @@ class Resolver:
         base = self.files[here].resource.uri
         paths = self._lookup.candidates(address, uri, here.path, base)
         if len(paths) > 1:
-            names = " and ".join(os.path.relpath(path, here.path.parent) for path in paths[:2])
+            names = " and ".join(relative_name(path, here.path.parent) for path in paths[:2])
             message = f"The reference {brief(uri, 200)} matches both {names}."
             raise source.error("ref-ambiguous", keyword, message, "Give each file an $id of its own.")
         if paths:

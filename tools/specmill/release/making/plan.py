@@ -67,7 +67,7 @@ def plan_release(
         ignored=frozenset(ignored),
     )
     # A candidate is only a tag.
-    if "-rc." not in proposal.number:
+    if not proposal.is_candidate:
         translated = {
             copy.path: copy.language for copy in specification if copy.language != tree.languages.base
         }

@@ -44,6 +44,7 @@ class ProposedRelease:
     tag: str
     is_dated: bool
     """Whether the date is the name, so that no other release may have it."""
+    is_candidate: bool
     previous: Release | None
     since: Release | None
     """The last release that can be read, which `report` compares with. None if nothing was compared."""
@@ -97,7 +98,9 @@ def propose(
         number, tag = next_candidate(repo, number, date)
         name = number
     revised = revised_pages(tree, schema, previous.name, name) if previous else ()
-    return ProposedRelease(schema, name, number, date, tag, is_dated, previous, since, report, revised)
+    return ProposedRelease(
+        schema, name, number, date, tag, is_dated, request.candidate, previous, since, report, revised
+    )
 
 
 def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:

@@ -72,7 +72,8 @@ class _Request(BaseHTTPRequestHandler):
     server: PreviewServer
 
     def do_GET(self) -> None:
-        path = unquote(urlsplit(self.path).path)
+        # On Windows a backslash separates folders too, so `..\` could lead out of the site.
+        path = unquote(urlsplit(self.path).path).replace("\\", "/")
         with self.server.lock:
             status, headers, content = self._answer(path)
         with suppress(ConnectionError):

@@ -82,6 +82,14 @@ CASES = {
         [[[None], [[[]]]]],
         [[[None], [1]]],
     ),
+    "Wide": (
+        {
+            "type": ["array", "null"],
+            "prefixItems": [{"prefixItems": [ref("Wide")], "minItems": 1}, {"properties": {"a": TEXT}}],
+        },
+        [[[None], 1]],
+        [[[1]]],
+    ),
     "Branches": (
         {
             "type": ["array", "null"],

@@ -155,8 +155,8 @@ class TypeScript:
 
         if any(is_alias(member) for item in parts(shape) for member in members_of(item)):
             return False
-        optional = members_of(union([*shape.prefix[shape.min_items :], shape.rest]))
-        arrays = (member for member in optional if isinstance(member, Array))
+        optional = (*shape.prefix[shape.min_items :], shape.rest)
+        arrays = (member for item in optional for member in members_of(item) if isinstance(member, Array))
         return any(is_alias(part) for array in arrays for part in walk(array, set()))
 
     def _object(self, shape: Object, comment: str = "") -> str:

@@ -2,13 +2,24 @@
 
 import copy
 import json
+import math
 import pickle
 from datetime import date
+from decimal import Decimal
+from enum import Enum
 from typing import Annotated
 
 import pytest
 from fastapi import FastAPI
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_serializer,
+    field_validator,
+)
 
 from specmill.generate.targets.python.attributes import attribute_names
 from tests.generate import tools
@@ -89,6 +100,88 @@ def test_the_options_of_a_dump_apply_at_every_level(m):
         "meta": {"n": 1.0},
     }
     assert result.model_dump_json(exclude_none=True, include={"meta", "cursor"}) == '{"_meta":{"n":1.0}}'
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory):
+    schema = record(
+        ["kind", "lastSeen"],
+        kind={"const": "user"},
+        lastSeen={"type": ["integer", "null"]},
+        isAdmin={"type": "boolean"},
+        nickName={"type": ["string", "null"]},
+        scores={"type": "array", "items": {"type": "number"}},
+        notes={"type": "array"},
+    )
+    folder = tools.write_outputs(tmp_path_factory.mktemp("user"), schema, python={"names": "snake"})
+    return tools.import_models(folder / "models.py").Root
+
+
+USER = {"kind": "user", "lastSeen": None}
+
+
+@pytest.mark.parametrize(
+    ("more", "options"),
+    [
+        ({"is_admin": "false"}, {"by_name": True}),
+        ({"is_admin": True}, {"by_name": True}),
+        ({"last_seen": "never", "isAdmin": True}, {"by_name": True, "by_alias": False}),
+        ({"isAdmin": "true"}, {"strict": False}),
+    ],
+)
+def test_no_option_fills_a_field_unchecked(user, more, options):
+    class Trusting(user):
+        @field_validator("is_admin")
+        @classmethod
+        def truth(cls, value):
+            return bool(value)
+
+    for cls in (user, Trusting):
+        with pytest.raises(ValidationError):
+            cls.model_validate(USER | more, **options)
+        with pytest.raises(ValidationError):
+            TypeAdapter(list[cls]).validate_json(json.dumps([USER | more]), **options)
+
+
+def test_no_other_way_in_fills_a_field_unchecked(user):
+    class ByName(user):
+        model_config = ConfigDict(validate_by_name=True)
+
+    with pytest.raises(ValidationError, match="by its key"):
+        ByName.model_validate(USER | {"is_admin": "false"})
+    with pytest.raises(ValidationError, match="isAdmin"), pytest.deprecated_call():
+        user(last_seen=1).copy(update={"is_admin": "false"})
+    assert ByName(last_seen=1, is_admin=True).is_admin is True
+
+
+@pytest.mark.parametrize(
+    "value", [Decimal("1.5"), Enum("Level", {"LOW": 1}).LOW, b"1", {1}, {1: 2}, math.inf], ids=repr
+)
+@pytest.mark.parametrize("field", ["scores", "notes"])
+def test_what_is_not_json_is_not_dumped(user, field, value):
+    model = user(last_seen=1, **{field: []})
+    getattr(model, field).append(value)
+    for options in ({}, {"context": 1}, {"exclude_none": True}, {"serialize_as_any": True, "fallback": str}):
+        for dump in (model.model_dump, model.model_dump_json):
+            with pytest.raises(ValueError, match="not a (JSON value|string)"):
+                dump(**options)
+
+
+@pytest.mark.parametrize("option", ["exclude_none", "exclude_defaults"])
+def test_a_thinned_dump_keeps_what_is_required(user, option):
+    assert user(last_seen=None, nick_name=None).model_dump(**{option: True}) == USER
+
+
+def test_what_a_serializer_or_an_adapter_gives_is_checked(user):
+    class Wordy(user):
+        @field_serializer("is_admin")
+        def word(self, value, info):
+            return "yes" if info.context else value
+
+    with pytest.raises(ValueError, match="isAdmin"):
+        Wordy(last_seen=1, is_admin=True).model_dump_json(context="words")
+    with pytest.raises(ValueError, match="isAdmin"):
+        TypeAdapter(user).dump_json(USER | {"isAdmin": "yes"}, warnings=False)
 
 
 def test_a_subclass_stays_itself_with_its_fields_and_validators(m):

@@ -83,6 +83,8 @@ PIECES = [
     *(
         "![a](https://a.example/{evil()})",
         "www.a.example",
+        "www.",
+        "$",
         "https://a.example/",
         "a@b.example",
         "(",

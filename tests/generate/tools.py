@@ -109,7 +109,7 @@ def typescript_verdicts(folder, cases, modules=()):
 
 
 def compile_mdx(paths):
-    """What each page holds. It must compile, and contain no code, JSX, HTML or image."""
+    """What each page holds. It must compile, and contain no code, JSX, HTML, image or formula."""
     done = subprocess.run(["node", NODE / "compile_mdx.js", *paths], check=True, capture_output=True)
     pages = {Path(path): page for path, page in json.loads(done.stdout).items()}
     assert {

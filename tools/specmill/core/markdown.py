@@ -3,8 +3,10 @@
 import re
 from unicodedata import east_asian_width
 
-_MARKUP = re.compile(r"[\\`*\[\]{}|~]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]{}|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# GFM takes a bare address literally, escapes included, unless its own colon or dot is escaped.
+_ADDRESS_WITH_ESCAPES = re.compile(r"(?::(?=//)|(?<=www)\.)(?=\S*[\\&])", re.IGNORECASE)
 
 NOTHING = "\ufdd7"
 """A code point that no text has. A parser takes it for a letter, and it is removed from what that gives."""
@@ -32,7 +34,8 @@ def _is_wide(character: str) -> bool:
 
 def escape(text: str) -> str:
     """The text on one line, for the middle of a paragraph or a table cell."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+    return _ADDRESS_WITH_ESCAPES.sub(r"\\\g<0>", escaped)
 
 
 def _backticks(text: str, at_least: int) -> str:

@@ -370,6 +370,7 @@ import builtins
 import functools
 import inspect
 import json
+import marshal
 import math
 import urllib.parse
 
@@ -384,7 +385,9 @@ _Reader: typing.TypeAlias = "typing.Callable[[_Json, _Given], typing.Any]"
 
 _URI = "urn:specmill:schema"
 _MAX_DEPTH = 200
-_TYPES_AT_ONCE = 20
+_WITHHELD = object()
+"""Stands for the value of an unknown key that is spelled like an attribute, so that no option fills that with it."""
+_KEYS_ONLY = "a document names each field by its key, so by_name and by_alias=False do not apply"
 
 
 # Checking
@@ -429,9 +432,12 @@ def _json_validator() -> jsonschema_rs.Validator:
     return jsonschema_rs.Draft202012Validator({"type": kinds, "items": inside, "additionalProperties": inside})
 
 
-def _passes_as_it_is(name: str, value: typing.Any) -> bool:
+def _passes_as_it_is(name: str, value: typing.Any, is_parsed: bool = False) -> bool:
     """The quick way for what is nearly always plain, valid JSON. If it says no, `_as_json` and `_check` decide."""
     try:
+        if not is_parsed:
+            # The validator would take a Decimal or an Enum. This raises for all but the built-in types themselves.
+            marshal.dumps(value)
         return _json_validator().is_valid(value) and _validator(name).is_valid(value)
     except builtins.ValueError:
         return False
@@ -569,9 +575,11 @@ def _reader(name: str | None) -> _Reader:
         return lambda document, given: document
     if "choices" in structure:
         return _union_reader(structure)
-    # Pydantic builds several types in one call, unless a model that was passed in may have to be put back.
-    quick = pydantic_core.SchemaValidator(_building_schema(name, iter(range(_TYPES_AT_ONCE, 0, -1)))).validate_python
-    careful = pydantic_core.SchemaValidator(_building_schema(name, iter(()))).validate_python
+    # Pydantic builds the types inside in the same call, unless a model that was passed in may have to be put back.
+    reached = [name]
+    types = [_building_schema(each, reached) for each in reached]
+    quick = pydantic_core.SchemaValidator(core_schema.definitions_schema(types[0], types)).validate_python
+    careful = pydantic_core.SchemaValidator(_building_schema(name, None)).validate_python
 
     def read(document: _Json, given: _Given) -> typing.Any:
         return careful(document, context=given) if given else quick(document)
@@ -591,29 +599,30 @@ def _reader(name: str | None) -> _Reader:
     return read_object if cls else read
 
 
-def _building_schema(name: str, budget: typing.Iterator[int]) -> core_schema.CoreSchema:
-    """Makes the models of a class, list or dict and checks nothing. Past `budget` it calls other readers."""
+def _building_schema(name: str, reached: list[str] | None) -> core_schema.CoreSchema:
+    """Makes the models of a class, list or dict and checks nothing. It adds those inside to `reached`, if given."""
 
     def inner(target: str | None) -> core_schema.CoreSchema:
         if target is None:
             return core_schema.any_schema()
-        if _structures()[target].keys().isdisjoint({"choices", "untyped", "shadowed"}) and next(budget, 0):
-            return core_schema.nullable_schema(_building_schema(target, budget))
+        if reached and _structures()[target].keys().isdisjoint({"choices", "untyped", "shadowed"}):
+            reached.extend({target}.difference(reached))
+            return core_schema.nullable_schema(core_schema.definition_reference_schema(target))
         return core_schema.with_info_plain_validator_function(
             lambda document, info: None if document is None else _reader(target)(document, info.context or {})
         )
 
     cls, structure = _class_named(name), _structures()[name]
     if "items" in structure:
-        return core_schema.list_schema(inner(structure["items"]))
+        return core_schema.list_schema(inner(structure["items"]), ref=name)
     if cls is None:
-        return core_schema.dict_schema(values_schema=inner(structure["values"]))
+        return core_schema.dict_schema(values_schema=inner(structure["values"]), ref=name)
     plan, fields = _plan(cls), {}
     for attribute, key in plan.keys.items():
         member = core_schema.with_default_schema(inner(plan.nested.get(key)), default=None)
         fields[attribute] = core_schema.model_field(member, validation_alias=None if key == attribute else key)
     extra = cls.model_config.get("extra")
-    return core_schema.model_schema(cls, core_schema.model_fields_schema(fields, extra_behavior=extra))
+    return core_schema.model_schema(cls, core_schema.model_fields_schema(fields, extra_behavior=extra), ref=name)
 
 
 def _union_reader(structure: _Json) -> _Reader:
@@ -656,7 +665,8 @@ class _Plan:
             for name, field in fields.items()
         }
         self.attributes = {key: name for name, key in self.keys.items()}
-        self.respelled = [name for name, key in self.keys.items() if name != key]
+        self.lookalikes = generated.model_fields.keys() - self.attributes.keys()
+        """The attributes that are not spelled as their keys. In a document, such a name is an unknown key."""
         users = [base for base in cls.__mro__ if base not in generated.__mro__]
         self.own = {self.keys[name] for base in users for name in inspect.get_annotations(base) if name in fields}
         """The keys of the fields that a subclass declares, which Pydantic validates as usual."""
@@ -670,6 +680,9 @@ class _Plan:
         defaults = {key: fields[self.attributes[key]] for key in with_default if key not in self.added}
         self.filled = {key: field for key, field in defaults.items() if field.default is not None}
         """The fields that the constructor fills in: the required constants, and a subclass's defaults."""
+        shown = (name for name in generated.model_fields if not (fields[name].exclude or fields[name].exclude_if))
+        self.required = [self.keys[name] for name in shown if generated.model_fields[name].default is not None]
+        """The keys that the schema requires. Only an optional field has the default None."""
 
     def validate(self, value: typing.Any, build: typing.Any, info: core_schema.ValidationInfo) -> typing.Any:
         """For the outermost object. Pydantic builds it, so that the validators of a subclass run."""
@@ -684,15 +697,23 @@ class _Plan:
         document = _document(self.name, value, info.mode, given)
         if type(document) is not dict:
             return _reader(self.name)(document, given)
+        values = document | own
         for key, name in self.nested.items():
             if document.get(key) is not None:
-                document[key] = _reader(name)(document[key], given)
-        return self.corrected(build(document | own if own else document), document)
+                values[key] = _reader(name)(document[key], given)
+        for name in self.lookalikes.intersection(document):
+            values[name] = _WITHHELD
+        model = build(values)
+        if model.__pydantic_extra__ and not self.attributes.keys().isdisjoint(model.__pydantic_extra__):
+            raise builtins.ValueError(_KEYS_ONLY)
+        return self.corrected(model, document)
 
     def corrected(self, model: _Model, document: _Json) -> _Model:
         """Pydantic counts an unknown key `meta` as setting the attribute `meta`, which stands for `_meta`."""
-        for name in self.respelled:
-            if name in document and self.keys[name] not in document:
+        for name in self.lookalikes.intersection(document):
+            if model.__pydantic_extra__:
+                model.__pydantic_extra__[name] = document[name]
+            if self.keys[name] not in document:
                 model.__pydantic_fields_set__.discard(name)
         return model
 
@@ -716,11 +737,10 @@ class _Plan:
     def dump(self, model: typing.Any, dump: typing.Any, info: core_schema.SerializationInfo) -> typing.Any:
         """Checks again, since a list or an inner model may have been changed in place."""
         if self.cls not in type(model).__mro__:
-            return dump(model)
-        is_whole = _is_whole(info)
-        if not (is_whole and self.is_subclass):
+            return dump(model) if model is None else _checked_dump(self.name, dump(model), info)
+        if not (self.is_subclass and _is_document(info)):
             document = _dumped(self.name, model)
-            if is_whole or type(document) is not dict:
+            if _is_whole(info) or type(document) is not dict:
                 return document
         data = dump(model)
         if isinstance(data, dict):
@@ -728,9 +748,12 @@ class _Plan:
             for name, key in self.keys.items():
                 if key not in present and data.get(name if info.by_alias is False else key) is None:
                     data.pop(name if info.by_alias is False else key, None)
-        if is_whole:
-            _check(self.name, pydantic_core.to_jsonable_python(data))
-        return data
+            if _is_document(info):
+                # `exclude_none` and its kin would take a required null or constant too.
+                for key in self.required:
+                    if key in present and (present[key] is None or key in self.filled):
+                        data.setdefault(key, present[key])
+        return _checked_dump(self.name, data, info)
 
     def by_key(self, arguments: typing.Mapping[str, typing.Any], known: typing.Container[str]) -> dict[str, _Json]:
         """Arguments under attribute names or keys, as keys. Refuses a name that is likely a typo."""
@@ -774,6 +797,8 @@ class _Plan:
                 del extra[key]
             else:
                 extra[key] = (changed.model_extra or {})[key]
+        if extra:
+            object.__setattr__(model, "__pydantic_extra__", extra)
         object.__setattr__(model, "__pydantic_fields_set__", changed.model_fields_set)
         if model.__pydantic_private__:
             model.__pydantic_private__.pop("_not_an_object", None)
@@ -804,10 +829,21 @@ def _without_models(value: typing.Any, depth: int) -> typing.Any:
     return document
 
 
+def _is_document(info: core_schema.SerializationInfo) -> bool:
+    """Whether a dump asks for a document, and not for chosen parts or for the attributes' names."""
+    return info.include is None and info.exclude is None and info.by_alias is not False
+
+
 def _is_whole(info: core_schema.SerializationInfo) -> bool:
     """Whether a dump asks for the document as it is."""
-    selects = info.include is not None or info.exclude is not None or info.exclude_none or info.exclude_defaults
-    return not selects and info.by_alias is not False and info.context is None
+    return _is_document(info) and not (info.exclude_none or info.exclude_defaults) and info.context is None
+
+
+def _checked_dump(name: str, data: typing.Any, info: core_schema.SerializationInfo) -> typing.Any:
+    """Gives back what Pydantic dumped. An option or a serializer may have changed it, so a document is checked."""
+    if _is_document(info):
+        _dumped(name, pydantic_core.to_jsonable_python(data))
+    return data
 
 
 _plan: typing.Callable[[type], _Plan] = functools.cache(_Plan)
@@ -843,7 +879,7 @@ def _model_validate_json(cls: type[_Model], json_data: typing.Any, **options: ty
             document = pydantic_core.from_json(json_data)
         except (builtins.ValueError, builtins.TypeError):
             document = ...
-        if _passes_as_it_is(cls.__name__, document):
+        if _passes_as_it_is(cls.__name__, document, is_parsed=True):
             return _reader(cls.__name__)(document, {})
     return cls.__pydantic_validator__.validate_json(json_data, **options)
 
@@ -891,6 +927,11 @@ def _model_copy(self: _Model, *, update: typing.Mapping[str, typing.Any] | None 
     return copy
 
 
+@_method("copy")
+def _deprecated_copy(self: _Model, *, update: _Json = None, **options: typing.Any) -> object:
+    return vars(pydantic.BaseModel)["copy"](self, **options).model_copy(update=update)
+
+
 @_method("__eq__")
 def _eq(self: _Model, other: object) -> bool:
     """Null differs from absent."""
@@ -907,7 +948,12 @@ class _AlreadyChecked:
     """Marks a field whose value Pydantic is to take as it is."""
 
     def __get_pydantic_core_schema__(self, source: object, handler: object) -> core_schema.CoreSchema:
-        return core_schema.any_schema()
+        return core_schema.no_info_after_validator_function(self.take, core_schema.any_schema())
+
+    def take(self, value: object) -> object:
+        if value is _WITHHELD:
+            raise builtins.ValueError(_KEYS_ONLY)
+        return value
 
     def __repr__(self) -> str:
         return "checked"
@@ -959,7 +1005,7 @@ def _alias_schema(name: str) -> core_schema.CoreSchema:
 
     def dump(value: typing.Any, dump: typing.Any, info: core_schema.SerializationInfo) -> typing.Any:
         document = _dumped(name, value)
-        return document if _is_whole(info) else dump(value)
+        return document if _is_whole(info) else _checked_dump(name, dump(value), info)
 
     validate.__name__, anything = name, core_schema.any_schema()
     return core_schema.with_info_plain_validator_function(

@@ -1,6 +1,6 @@
 """Rewrites a description as Markdown in which nothing can become markup of its own, HTML or MDX code.
 
-Emphasis, lists, code and web links survive. Headings become bold text, and images become links.
+Emphasis, lists, code and web links survive. Headings become bold text; images and bare addresses, links.
 """
 
 import re
@@ -9,7 +9,9 @@ from textwrap import indent
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from specmill.core import markdown
@@ -17,7 +19,14 @@ from specmill.generate.model.links import LINK, read_link
 from specmill.schema.model import Schema
 
 _STARTS_A_BLOCK = re.compile(r"^(?:[#+=:!-]|[0-9]+(?=[.)])|(?=import|export)[ie])")
-_WOULD_SWALLOW = re.compile(r"(?:`|(?:www\.|://|@)\S*)\Z", re.IGNORECASE)
+_ADDRESS_START = r"(?<![a-z0-9])(?:https?://|(?<![./@-])www\.)[^\W_]"
+# An address ends at a space, at CJK punctuation, or at a bracket that it did not open.
+_IN_ADDRESS = rf"[^\s<>`\"()\[\]\u3000-\u303f\uff00-\uff65{markdown.NOTHING}]"
+_ADDRESS = re.compile(
+    rf"{_ADDRESS_START}(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*\)|\[{_IN_ADDRESS}*\](?!\())*(?<![?!.,:;*_~'\\])",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(rf"(?:(?!{_ADDRESS_START})(?:[^\W_]|[ ,.]))+", re.IGNORECASE)
 
 
 def _link_rule(state: StateInline, silent: bool) -> bool:
@@ -28,8 +37,23 @@ def _link_rule(state: StateInline, silent: bool) -> bool:
     return bool(match)
 
 
+def _text_rule(state: StateInline, silent: bool) -> bool:
+    """Reads plain words, or else a bare address, inside which stars and underscores are no markup."""
+    address = _ADDRESS.match(state.src, state.pos, state.posMax)
+    match = address or _WORDS.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if address and not silent:
+        state.push("address", "", 0).content = unescapeAll(address[0])
+    elif not silent:
+        state.pending += match[0]
+    state.pos = match.end()
+    return True
+
+
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
+    parser.inline.ruler.at("text", _text_rule)
     parser.inline.ruler.after("text", "type_link", _link_rule)
     return parser
 
@@ -131,16 +155,16 @@ class Prose:
         for node in nodes:
             match node.type:
                 case "text":
-                    pieces.append(
-                        re.sub(
-                            r"\S+", lambda word: markdown.escape(word[0]), re.sub(r"\s+", " ", node.content)
-                        )
-                    )
+                    pieces.append(_escape_words(node.content, in_link))
+                case "address":
+                    scheme = "http://" if node.content.lower().startswith("www.") else ""
+                    label_node = SyntaxTreeNode([Token("text", "", 0, content=node.content)])
+                    link([label_node], _web_address(scheme + node.content))
                 case "softbreak" | "hardbreak":
                     pieces.append(" ")
                 case "code_inline":
-                    # A bare web address or another span right before it would take its opening backtick.
-                    if _WOULD_SWALLOW.search("".join(pieces[-20:]).rpartition(" ")[2]):
+                    # Another span right before it would take its opening backtick.
+                    if "".join(pieces[-20:]).endswith("`"):
                         pieces.append(" ")
                     pieces.append(code(node.content, in_table))
                 case "em" | "strong":
@@ -156,7 +180,16 @@ class Prose:
                     self._write(node.children, pieces, in_table, in_link)
 
 
+def _escape_words(text: str, in_link: bool) -> str:
+    escaped = re.sub(r"\S+", lambda word: markdown.escape(word[0]), re.sub(r"\s+", " ", text))
+    # What still looks like an address to GFM would swallow the markup that follows it.
+    return (
+        escaped if in_link else re.sub(r"(?i)(?<=www)\.|(?:(?<=http)|(?<=https)):(?=//)", r"\\\g<0>", escaped)
+    )
+
+
 def _web_address(address: str) -> str | None:
     """Relative links are dropped: they mean nothing where the reference is published."""
-    is_web = re.match(r"https?://|mailto:", address, re.IGNORECASE)
-    return quote(address, safe="%/:?#@&=+,;") if is_web else None
+    if not re.match(r"https?://|mailto:", address, re.IGNORECASE):
+        return None
+    return re.sub(r"[()]|&(?=#?\w+;)", r"\\\g<0>", quote(address, safe="%/:?#@&=+,;!$'()*[]"))

@@ -29,8 +29,8 @@ class Material:
     def fill(self, template: str, **values: object) -> str:
         """The text of a file in `templates/`, with the values and the `marker` filled in."""
         names = [path.name for path in self.schema.version.files.values()]
-        first_line = marker(SCHEMA_FILE if names == [SCHEMA_FILE] else "the schema")
-        return _environment().get_template(template).render(marker=first_line, **values).rstrip() + "\n"
+        notice = marker(SCHEMA_FILE if names == [SCHEMA_FILE] else "the schema")
+        return _environment().get_template(template).render(marker=notice, **values).rstrip() + "\n"
 
 
 @cache

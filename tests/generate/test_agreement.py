@@ -17,7 +17,6 @@ from tests.generate import tools
 from tests.schema.random_input import random_document, random_recursive_schema, random_schema
 from tests.support import PROJECT, write_tree
 
-
 EXTRA_KEYS = msgspec.convert(
     {"outputs": ["typescript"], "typescript": {"extra-keys": True}}, GenerateSettings
 )

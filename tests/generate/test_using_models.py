@@ -163,7 +163,7 @@ def test_what_is_not_json_is_not_dumped(user, field, value):
     getattr(model, field).append(value)
     for options in ({}, {"context": 1}, {"exclude_none": True}, {"serialize_as_any": True, "fallback": str}):
         for dump in (model.model_dump, model.model_dump_json):
-            with pytest.raises(ValueError, match="not a (JSON value|string)"):
+            with pytest.raises(ValueError, match=r"not a (JSON value|string)"):
                 dump(**options)
 
 

@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 
+from tests.generate.tools import ref
 from tests.support import commit_all, git, write_tree
 
 WORDS = [
@@ -226,8 +227,23 @@ def translate_page(project, chance, language=None, name=None):
     return path
 
 
-def ref(name):
-    return {"$ref": f"#/$defs/{name}"}
+def add_or_remove_language(project, chance):
+    language = chance.choice([*project.languages[1:], "ar"])
+    names = project.names(language)
+    for name in names:
+        project.path(language, name).unlink()
+    return language if names else translate_page(project, chance, language)
+
+
+def add_or_remove_example(project, chance):
+    folder = project.draft.with_name("examples")
+    if chance.random() < 0.5:
+        path = chance.choice(sorted(folder.rglob("*.json")))
+        path.unlink()
+        return path
+    name = chance.choice(list(json.loads(project.draft.read_bytes())["$defs"]))
+    document = chance.choice([{}, [], None, {"id": "a", chance.choice(FIELD_NAMES): [None]}])
+    return write_tree(folder / name, {f"{chance.choice(['', 'invalid/'])}one.json": json.dumps(document)})
 
 
 def some_type(chance, names, depth=0):
@@ -398,5 +414,6 @@ EDITS = (
     *(add_page, remove_page, empty_page, rename_page, split_page, save_on_windows, translate_page),
     *(add_type, add_recursive_type, remove_type, rename_type),
     *(add_field, remove_or_rename_field, nest_or_extract_field, reword_or_deprecate),
+    *(add_or_remove_language, add_or_remove_example),
     *(commit, discard_changes, tag, switch_branch, merge_branch),
 )

@@ -156,6 +156,14 @@ def test_without_a_record_history_decides(unmarked, specmill):
     assert state(specmill) == ("outdated", ["Retries"])
 
 
+@pytest.mark.parametrize("other", ["", "# Other\n"])
+def test_a_source_that_was_empty_is_judged_alike_whatever_other_pages_hold(tmp_path, specmill, other):
+    others = {"docs/en/other.md": other, "docs/ja/other.md": "# その他\n"}
+    commit_all(write_tree(tmp_path, FILES | others | {SOURCE: ""}))
+    write_tree(tmp_path, {SOURCE: ENGLISH})
+    assert state(specmill)[0] == "outdated"
+
+
 def test_history_is_followed_through_renames(unmarked, specmill):
     reword(unmarked)
     commit_all(unmarked)

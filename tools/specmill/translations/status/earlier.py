@@ -118,7 +118,9 @@ def _read_at_last_edit(history: History, pairs: list[tuple[Page, Page]]) -> list
     ]
     known = {source.data: source.outline.sections for source in sources}
     unknown = {
-        data: source.path for data, source in zip(texts, sources, strict=True) if data and data not in known
+        data: source.path
+        for data, source in zip(texts, sources, strict=True)
+        if data is not None and data not in known
     }
     known |= zip(unknown, (outline.sections for outline in read_outlines(list(unknown.items()))), strict=True)
-    return [known.get(data or b"", ()) for data in texts]
+    return [() if data is None else known[data] for data in texts]

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import pytest
 
 from specmill.check import baseline
-from tests.support import write_tree
+from tests.support import commit_all, write_tree
 
 GROWN = {
     "schema/2025-01-01/schema.json": {"type": "string"},
@@ -72,6 +72,16 @@ def test_what_would_reach_users_is_never_recorded(check, tmp_path, files, rule):
 def test_a_path_in_a_message_is_recorded_alike_on_every_system(root):
     message = f"See {root / 'docs' / 'a.md'} and {root.as_posix()}/docs/b.md."
     assert baseline._from_root(message, root) == "See docs/a.md and docs/b.md."
+
+
+def test_an_entry_for_the_draft_covers_its_copy_in_a_release(check, specmill, tmp_path):
+    page = "# Rules\n\n[a](../draft/gone.md)\n"
+    draft = {"schema/draft/schema.json": {}, "docs/en/specification/draft/index.md": page}
+    assert check(draft, "--write-baseline") == (0, [])
+    commit_all(tmp_path)
+    assert specmill("release", "--date", "2026-01-01").exit_code == 0
+    assert check({}) == (0, [])
+    assert check({"docs/en/specification/2025-01-01/index.md": page * 2})[1].count("link-broken") == 1
 
 
 def test_a_long_report_is_grouped_and_says_how_to_see_the_rest(specmill, tmp_path):

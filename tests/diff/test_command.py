@@ -307,6 +307,13 @@ def test_a_folder_is_compared_at_any_depth_and_names_what_it_left_out(
     assert ("No changes" in specmill("diff", "old", "new").stdout) == (not found and not unread)
 
 
+def test_a_schema_in_a_folder_is_compared_whatever_its_suffix(specmill, tmp_path):
+    for side, schema in (("old", TITLED), ("new", NARROWED)):
+        write_tree(tmp_path / side, {"a.json": OLD, "parts/item.jsonschema": schema, "notes.md": side})
+    result = report(specmill, "old", "new")
+    assert (result["bump"], result.get("warnings", [])) == ("major", [])
+
+
 def test_a_committed_folder_against_a_folder_a_version_and_a_new_slip(specmill, tmp_path):
     parts = {"schema/draft/parts/more.json": defs(Unused=STR), "schema/draft/parts/item.json": TITLED}
     commit_all(write_tree(tmp_path, parts | {"schema/draft/schema.json": OLD}))

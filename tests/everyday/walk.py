@@ -149,8 +149,7 @@ class Walk:
             assert git(self.root, "tag", "--points-at", "HEAD") and not git(
                 self.root, "status", "--porcelain"
             )
-            # A dated copy repeats the draft's recorded findings, but may bring no other kind of error.
-            after = self.run("check", "--write-baseline")
+            after = self.run("check")
             assert after.exit_code == 0, after.output
 
     def _git_state(self):

@@ -40,6 +40,8 @@ def test_the_version_segment(uri, expected):
         ("https://a.org/schemas/1.9.0-rc.1/a.yaml", "https://a.org/schemas/2.1/a.yaml"),
         ("https://a.org/schema-v1.10.0.json", "https://a.org/schema-v2.1.json"),
         ("https://a.org/v2/schema.json", "https://a.org/v2.1/schema.json"),
+        ("https://a.org/2.1.0-draft/schema.json", "https://a.org/v2.1/schema.json"),
+        ("https://a.org/v2.1.0-draft/schema.json", "https://a.org/v2.1/schema.json"),
         ("https://a.org/v1/schema.json", None),
         ("https://10.0.0.1/2020-01-01/schema.json", None),
     ],

@@ -116,6 +116,42 @@ def test_a_file_of_the_schema_that_git_ignores_refuses_the_release(tmp_path, rel
     assert f"s/{DATE}/key.json" in git(root, "ls-tree", "-r", "HEAD")
 
 
+@pytest.mark.parametrize(
+    ("source", "translation", "docs"),
+    [
+        ("docs/en/specification/@.md", "docs/de/specification/@.md", ""),
+        ("docs/specification/@.md", "docs/specification/@.de.md", '[docs]\nfolder = "docs"\n'),
+    ],
+)
+def test_a_specification_of_one_page_is_released_and_frozen(
+    tmp_path, specmill, release, source, translation, docs
+):
+    def write(path, version, text):
+        return write_tree(tmp_path, {path.replace("@", version): text})
+
+    page = '# Rules\n\nA client MUST [wait](draft.md#rules).\n\n```json Job\n{"id": "a"}\n```\n'
+    write_tree(tmp_path, {"specmill.toml": QUICK + docs, "schema/draft/schema.json": schema()})
+    write(translation, "draft", page.replace("A client", "Ein Client").replace("wait", "warten"))
+    settle(write(source, "draft", page))
+    assert release().exit_code == 0
+    assert f"({DATE}.md#rules)" in (tmp_path / translation.replace("@", DATE)).read_text()
+    settle(write(source, "draft", page.replace("MUST", "MAY")))
+    assert json.loads(release("--dry-run", "--format=json", date="2027-01-01").stdout)["revised"] == [
+        "index.md"
+    ]
+    settle(tmp_path, {"schema/draft/schema.json": schema(required=["id", "size"], size={})})
+    assert DATE not in specmill("check").stdout
+    assert rules(write(source, DATE, page.replace("MUST", "MAY"))) == ["frozen-changed"]
+
+
+def test_a_release_includes_its_own_snippets(tmp_path, release):
+    page = '--8<-- "specification/@/a.md"\n\nSee schema/draft/.\n\n--8<--\nschema/@/schema.json\n--8<--\n'
+    files = {"specmill.toml": QUICK, "schema/draft/schema.json": schema()}
+    settle(tmp_path, files | {"docs/en/specification/draft/index.md": page.replace("@", "draft")})
+    assert release().exit_code == 0
+    assert (tmp_path / f"docs/en/specification/{DATE}/index.md").read_text() == page.replace("@", DATE)
+
+
 def test_a_warning_about_the_draft_refuses_no_release(tmp_path, release):
     settle(
         tmp_path, {"specmill.toml": QUICK, "schema/draft/schema.json": {"type": "string", "enum": ["a", 1]}}

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Annotated
@@ -17,6 +18,7 @@ from specmill.release.stored.formats import Stored, convert
 from specmill.repo.lock import records_lock
 from specmill.repo.places import BASELINE_FILE
 from specmill.repo.root import Repo
+from specmill.repo.settings.schema import DRAFT
 from specmill.schema.jsonfile import read_json
 
 FORMAT = 1
@@ -52,17 +54,23 @@ class Sifted:
 
 
 def sift(repo: Repo, checked: Checked) -> Sifted:
-    """Each entry of the baseline, if there is one, stands for one finding."""
-    left, sifted = _read(repo.root / BASELINE_FILE), Sifted()
+    """Each entry of the baseline, if there is one, stands for one finding.
+
+    A release copies the draft with its faults, so an entry for the draft stands for one in each copy too.
+    """
+    recorded, sifted = _read(repo.root / BASELINE_FILE), Sifted()
+    left = recorded.copy()
     for finding in checked.findings:
         entry = _entry(repo, finding)
+        if recorded and entry not in left and finding not in checked.unrecordable:
+            left[entry] = max((recorded[each] for each in _in_the_draft(repo, entry)), default=0)
         if left[entry] and finding not in checked.unrecordable:
             left[entry] -= 1
             sifted.known.append(finding)
         else:
             sifted.new.append(finding)
     # A file that could not be read has lost its findings without being mended.
-    sifted.mended += () if checked.unrecordable else left.elements()
+    sifted.mended += () if checked.unrecordable else (left & recorded).elements()
     return sifted
 
 
@@ -87,6 +95,15 @@ def _entry(repo: Repo, finding: Finding) -> BaselineEntry:
     if finding.pointer:
         message = f"{finding.pointer}: {message}"
     return BaselineEntry(_portable(name), finding.rule, finding.level, _portable(message))
+
+
+def _in_the_draft(repo: Repo, entry: BaselineEntry) -> Iterator[BaselineEntry]:
+    """What the entry would be in the draft, if its file lies in a release."""
+    for version in repo.layout.versions:
+        if version.is_release and version.name in entry.path:
+            for draft in {DRAFT, repo.layout.settings.draft}:
+                path, message = (text.replace(version.name, draft) for text in (entry.path, entry.message))
+                yield msgspec.structs.replace(entry, path=path, message=message)
 
 
 def _from_root(message: str, root: PurePath) -> str:

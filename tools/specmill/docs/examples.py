@@ -7,9 +7,8 @@ from difflib import get_close_matches
 
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.docs.markdown.document import CodeBlock
-from specmill.docs.names import version_of
 from specmill.docs.page import Page
-from specmill.docs.specification import schema_for
+from specmill.docs.specification import schema_for, specification_version
 from specmill.repo.root import Repo
 from specmill.repo.version import Version
 from specmill.schema.examples import find_type, suggest_type, violation_findings
@@ -37,7 +36,7 @@ class Examples:
         """What is wrong with the page's examples, by the schema that goes with the page."""
         if not page.outline.examples:
             return
-        version = schema_for(self._repo, version_of(page.source or page.name))
+        version = schema_for(self._repo, specification_version(self._repo, page.source or page.name))
         checker = version and self._checker(version)
         if checker:
             for code in page.outline.examples:

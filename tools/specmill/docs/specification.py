@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from specmill.docs.names import stem, version_of
+from specmill.docs.names import is_page, stem, version_of
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
@@ -16,17 +16,18 @@ def is_draft(repo: Repo, folder: str | None) -> bool:
 
 def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
     """The versions that the pages of these names belong to: oldest first, and the draft last."""
-    folders = set(filter(None, (version_of(name) or _version_in_one_page(repo, name) for name in names)))
+    folders = set(filter(None, (specification_version(repo, name) for name in names)))
     numbered = [(parsed, folder) for folder in folders if (parsed := parse_version_name(folder))]
     drafts = [folder for folder in folders if is_draft(repo, folder) and not parse_version_name(folder)]
     return [*(folder for _, folder in sorted(numbered)), *sorted(drafts)]
 
 
-def _version_in_one_page(repo: Repo, name: str) -> str | None:
-    """A page such as `specification/2025-01-10.md`. A bare number, as in `2.1.md`, may be a chapter's."""
-    version = version_of(f"{stem(name)}/") if name.count("/") == 1 else None
+def specification_version(repo: Repo, name: str) -> str | None:
+    """The version that a file belongs to: by its folder, or as a page like `specification/2025-01-10.md`."""
+    version = version_of(f"{stem(name)}/") if name.count("/") == 1 and is_page(name) else None
     if not version:
-        return None
+        return version_of(name)
+    # A bare number, as in `2.1.md`, may be a chapter's.
     is_spelled_out = DATE.fullmatch(version) or version.startswith("v") or is_draft(repo, version)
     return version if is_spelled_out or repo.layout.find(version) else None
 
@@ -38,7 +39,7 @@ def latest_of(versions: list[str]) -> str:
 
 
 def schema_for(repo: Repo, folder: str | None) -> Version | None:
-    """The schema that goes with a version of the specification, as `version_of` gives it.
+    """The schema that goes with a version of the specification, as `specification_version` gives it.
 
     That is the one of its name, or else the newest release before it. Any other page goes by the draft.
     """

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.settings.schema import SCHEMA_FILE
-from specmill.repo.sources import CommittedFiles, FileSource, WorkingFiles
+from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version
 
 
@@ -42,13 +43,26 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
     raise SpecmillError(Finding("file-unreadable", f"There is no schema {name} at {ref}.", fix=fix))
 
 
+def _holds_data(source: FileSource, file: Path) -> bool:
+    """Whether it is JSON or YAML. A JSON Schema may have any suffix, such as `.jsonschema`."""
+    if file.suffix.lower() in DATA_SUFFIXES:
+        return source.is_file(file)
+    return (source.read(file) or b"").removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+
+
 def _loose_version(source: FileSource, path: Path, reach: Sequence[Path]) -> Version | None:
     is_file = source.is_file(path)
-    found = [path] if is_file else source.data_files(path)
+    found = [path] if is_file else [file for file in source.paths_below(path) if _holds_data(source, file)]
     paths = [file for file in found if is_file or file.name not in (CHANGES_FILE, RECORD_FILE)]
     if not paths:
         return None
-    paths.sort(key=lambda file: (len(file.parts), file.name != SCHEMA_FILE))
+    paths.sort(
+        key=lambda file: (
+            len(file.parts),
+            file.name != SCHEMA_FILE,
+            unicodedata.normalize("NFC", file.as_posix()),
+        )
+    )
     folder = path.parent if is_file else path
     home = folder.parent if folder.parent.name == "schema" else folder
 

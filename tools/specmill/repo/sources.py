@@ -49,7 +49,7 @@ class FileSource(ABC):
 
     def data_files(self, folder: Path) -> list[Path]:
         """The project's JSON and YAML files at any depth below `folder`, in a fixed order."""
-        found = (path for path in self._below(folder, ()) if path.suffix.lower() in DATA_SUFFIXES)
+        found = (path for path in self.paths_below(folder) if path.suffix.lower() in DATA_SUFFIXES)
         in_order = sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
         return self._note("data_files", folder, list(filter(self.is_file, in_order)))
 
@@ -79,11 +79,12 @@ class FileSource(ABC):
     @abstractmethod
     def _real(self, path: Path) -> Path: ...
 
-    def _below(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    def paths_below(self, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+        """The files at any depth, without hidden ones. `above` keeps a link from leading in a circle."""
         real = self._real(folder)
         for name, is_folder in self.entries(folder).items() if real not in above else ():
             if not name.startswith(".") and name not in TOOL_FOLDERS:
-                yield from self._below(folder / name, (*above, real)) if is_folder else [folder / name]
+                yield from self.paths_below(folder / name, (*above, real)) if is_folder else [folder / name]
 
     def _note(self, method: str, path: Path, answer: T) -> T:
         question = f"{method} {path}"

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from specmill.core.findings import SpecmillError
 from specmill.docs.markdown.document import Unit
-from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
+from specmill.docs.specification import specification_version
 from specmill.docs.tree import Tree
 from specmill.release.frozen.schemas import replacement
 from specmill.release.stored.copies import checksum, frozen_copy, new_copies
@@ -35,9 +35,9 @@ class PageChange(NamedTuple):
     """Each line that changed, and how. Empty where the frozen copy is gone."""
 
 
-def is_in_version(name: str, version: str) -> bool:
+def is_in_version(tree: Tree, name: str, version: str) -> bool:
     """Whether a page or file of the docs belongs to that version of the specification."""
-    return without_v(version_of(name) or "") == without_v(version)
+    return without_v(specification_version(tree.repo, name) or "") == without_v(version)
 
 
 def ignored_by_git(repo: Repo, paths: Iterable[Path]) -> set[Path]:
@@ -53,7 +53,7 @@ def ignored_by_git(repo: Repo, paths: Iterable[Path]) -> set[Path]:
 
 def pages_of(tree: Tree, version: str) -> dict[str, Page]:
     """A version's pages in the base language, by name, without those that a tool writes on each build."""
-    pages = {name: page for name, page in tree.sources.items() if is_in_version(name, version)}
+    pages = {name: page for name, page in tree.sources.items() if is_in_version(tree, name, version)}
     ignored = ignored_by_git(tree.repo, (page.path for page in pages.values()))
     return {
         name: page for name, page in pages.items() if not (page.outline.generated or page.path in ignored)
@@ -82,7 +82,9 @@ def changed_pages(tree: Tree, entry: ReleaseEntry) -> Iterator[PageChange]:
             found = [] if copy is None else list(differences(copy, page.data, page.path))
             if found or copy is None:
                 yield PageChange(name, page, released, found)
-    if any(is_in_version(name, entry.version_name) and name not in entry.pages for name in tree.sources):
+    if any(
+        is_in_version(tree, name, entry.version_name) and name not in entry.pages for name in tree.sources
+    ):
         present = pages_of(tree, entry.version_name)
         yield from (
             PageChange(name, page, None, []) for name, page in present.items() if name not in entry.pages

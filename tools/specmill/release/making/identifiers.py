@@ -41,6 +41,8 @@ def versioned_uri(uri: str, name: str, draft: str = DRAFT, others: Sequence[str]
             match = re.match(spelling.replace("VERSION", kind), uri)
             if match:
                 start, end = match.span(1)
+                # In `1.2.0-draft` the number is part of the version.
+                start = len(re.sub(r"[0-9]+(?:\.[0-9]+)+-\Z", "", uri[:start])) if kinds[1:] else start
                 keeps_spelling = kind != kinds[0] or uri[:start].endswith("v")
                 return uri[:start] + (without_v(name) if keeps_spelling else name) + uri[end:]
     return uri

@@ -26,6 +26,9 @@ from specmill.translations.status.carrying import record_for_copy, with_carried_
 from specmill.translations.status.states import Row
 
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]]+")
+_PAGE_ENDING = r"(?:\.[A-Za-z][\w-]*)?\.(?i:mdx?)"
+_SNIPPETS = re.compile(r"(?m)^[ \t]*-+8<-+(?:[ \t]+\S.*|\s*?\n(?:.*\n)*?[ \t]*-+8<-+)")
+"""A line, or a block of lines, that names files for `pymdownx.snippets` to include."""
 _FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 
 
@@ -61,7 +64,7 @@ class PageCopier:
         above = "".join(f"(?:{re.escape(step)}/)?" for step in tree.layout.folder("\0").split("/"))
         language = r"(?:[\w-]+/)?"
         above = above.replace("(?:\0/)?", language) if "\0" in above else above + language
-        self._draft_segment = re.compile(rf"(?<![^/])(?:{drafts})(?![^/#?])")
+        self._draft_segment = re.compile(rf"(?<![^/])(?:{drafts})(?=(?:{_PAGE_ENDING})?(?![^/#?]))")
         self._draft_address = re.compile(rf"(?:\.\./)*/?{above}{versioned}(?:{drafts})")
         self._draft_path = re.compile(rf"\b({versioned})(?:{drafts})(?![\w-]|\.\w)")
 
@@ -113,8 +116,9 @@ class PageCopier:
         return self._hashes[source]
 
     def text(self, page: Page) -> bytes:
-        """The page with the links to the draft led to the release."""
+        """The page with its links to the draft, and what it includes from there, led to the release."""
         text = _URL.sub(lambda url: self._url(url[0]), page.data.decode())
+        text = _SNIPPETS.sub(lambda lines: self._draft_path.sub(rf"\g<1>{self._name}", lines[0]), text)
         for old, new in self._new_ids.items():
             text = re.sub(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-])", new.replace("\\", r"\\"), text)
         for target in _local_targets(page):

@@ -10,7 +10,7 @@ from specmill.core.findings import Finding, Refusal
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
-from specmill.docs.specification import is_draft
+from specmill.docs.specification import is_draft, specification_version
 from specmill.docs.tree import Tree
 from specmill.release.frozen.pages import differences, is_in_version, pages_of
 from specmill.release.making.identifiers import Renaming, root_id
@@ -58,7 +58,7 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
     """
     languages = [language for language in tree.languages if not _is_omitted(tree, language)]
     names = [(language, each) for language in languages for each in _names(tree, language.tag)]
-    taken = next(((language, each) for language, each in names if is_in_version(each, name)), None)
+    taken = next(((language, each) for language, each in names if is_in_version(tree, each, name)), None)
     has_draft = any(_is_in_draft(tree, each) for _, each in names)
     if not has_draft or (taken and not schema.version.is_draft):
         return []
@@ -100,7 +100,11 @@ def revised_pages(tree: Tree, schema: Schema, previous: str, name: str) -> tuple
     revised |= {each for each in old.keys() & new.keys() if _differs(old[each], new[each], copier)}
     files = tree.files[tree.languages.base.tag]
     before, after = (
-        {_inner(each): path.read_bytes() for each, path in files.items() if is_in_version(each, version)}
+        {
+            _inner(each): path.read_bytes()
+            for each, path in files.items()
+            if is_in_version(tree, each, version)
+        }
         for version in (previous, folder)
     )
     revised |= {each for each in before | after if before.get(each) != after.get(each)}
@@ -129,9 +133,9 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
             name, path = copier.name(page.name), copier.path(page.path)
             if name == page.name:
                 # Its folders are translated too, so none of them is called "draft".
-                name = copier.name(
-                    posixpath.join(posixpath.dirname(page.source or ""), posixpath.basename(name))
-                )
+                source = page.source or ""
+                beside = posixpath.join(posixpath.dirname(source), posixpath.basename(name))
+                name = copier.name(beside if version_of(source) else source)
                 path = tree.path_of(language, name)
             data = copier.page(page, rows.get(page))
             yield CopiedFile(
@@ -148,7 +152,11 @@ def _copier(tree: Tree, schema: Schema, name: str, folder: str | None = None) ->
 
 def _rows(tree: Tree, version: str | None) -> list[Row]:
     folder = _folder_of(tree, version)
-    return [row for row in page_states(tree) if version_of(row.name) == folder] if folder else []
+    return (
+        [row for row in page_states(tree) if specification_version(tree.repo, row.name) == folder]
+        if folder
+        else []
+    )
 
 
 def _folder_of(tree: Tree, version: str | None) -> str | None:
@@ -156,13 +164,13 @@ def _folder_of(tree: Tree, version: str | None) -> str | None:
     found = (
         name
         for name in tree.sources
-        if (is_in_version(name, version) if version else _is_in_draft(tree, name))
+        if (is_in_version(tree, name, version) if version else _is_in_draft(tree, name))
     )
-    return version_of(next(found, ""))
+    return specification_version(tree.repo, next(found, ""))
 
 
 def _is_in_draft(tree: Tree, name: str) -> bool:
-    return is_draft(tree.repo, version_of(name))
+    return is_draft(tree.repo, specification_version(tree.repo, name))
 
 
 def _names(tree: Tree, tag: str) -> list[str]:
@@ -170,4 +178,5 @@ def _names(tree: Tree, tag: str) -> list[str]:
 
 
 def _inner(name: str) -> str:
-    return name.split("/", 2)[2]
+    """The name within its version. A version that is one page has just an index."""
+    return name.split("/", 2)[2] if version_of(name) else "index.md"

@@ -115,6 +115,8 @@ class Walk:
     def _passes_after_mending(self):
         self.run("generate")
         self.run("freeze")
+        # A translation that was never marked is judged by its last commit.
+        commit_all(self.root)
         result = self.run("check", "--write-baseline", "--format=json")
         if '"frozen-' in result.stdout:
             for release in self.versions():

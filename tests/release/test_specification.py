@@ -67,6 +67,11 @@ def test_the_dated_copy_keeps_each_state(draft, specmill):
     assert japanese.startswith("\ufeff---\r\n") and japanese.count("\n") == japanese.count("\r\n")
 
 
+def test_a_translation_of_a_page_outside_the_draft_is_not_copied(draft):
+    write_tree(draft, {"docs/de/specification/draft/start.md": "---\nsource: index.md\n---\n# Start\n"})
+    assert [path.name for path in planned_copy(draft) if "de" in path.parts] == ["calls.md"]
+
+
 def test_diff_finds_the_earlier_text_of_a_dated_page_in_the_draft(draft, specmill):
     release(draft)
     assert "[-ten-]{+nine+}" in specmill("translations", "diff", f"docs/de/specification/{DATE}").stdout

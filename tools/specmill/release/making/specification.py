@@ -128,7 +128,8 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
             if _is_in_draft(tree, name):
                 yield CopiedFile(language, copier.name(name), copier.path(path), path.read_bytes())
         for page in tree.pages[language.tag].values():
-            if not (_is_in_draft(tree, page.name) or _is_in_draft(tree, page.source or "")):
+            # A translation goes by its source, or the copy would be a second translation of that.
+            if not _is_in_draft(tree, page.source or page.name):
                 continue
             name, path = copier.name(page.name), copier.path(page.path)
             if name == page.name:

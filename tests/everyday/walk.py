@@ -2,13 +2,13 @@
 
 import json
 import shutil
-import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from datetime import date, timedelta
-from itertools import count
-from urllib.request import ProxyHandler, build_opener
+from http.client import HTTPConnection
+from itertools import count, takewhile
 
 from babel.messages.pofile import read_po, write_po
 from click.testing import CliRunner
@@ -37,10 +37,10 @@ class Walk:
     def run(self, *arguments):
         """Runs a command, which may fail but must say why."""
         print("specmill", *arguments, end=" ")
-        result = CliRunner().invoke(
-            main, ["-C", str(self.root), *map(str, arguments)], catch_exceptions=False
-        )
+        result = CliRunner().invoke(main, ["-C", str(self.root), *map(str, arguments)])
         print("->", result.exit_code)
+        if not isinstance(result.exception, SystemExit | None):
+            raise AssertionError("It ended in a traceback.") from result.exception
         assert result.exit_code in (0, 1, 2), result.output
         assert not any(text in result.output for text in NEVER_SAID), result.output
         assert result.exit_code == 0 or result.output.strip()
@@ -148,9 +148,8 @@ class Walk:
         if result.exit_code or "--dry-run" in options:
             assert self._git_state() == before
         else:
-            assert git(self.root, "tag", "--points-at", "HEAD") and not git(
-                self.root, "status", "--porcelain"
-            )
+            assert git(self.root, "tag", "--points-at", "HEAD")
+            assert not git(self.root, "status", "--porcelain")
             after = self.run("check")
             assert after.exit_code == 0, after.output
 
@@ -172,14 +171,13 @@ class Walk:
         command = [sys.executable, "-m", "specmill", "-C", self.root, "site", "serve", "--port", str(port)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
             try:
-                said = list(iter(lambda: (line := server.stdout.readline()) and _unless_serving(line), ""))
-                assert not any(text in line for line in said for text in NEVER_SAID), said
-                with build_opener(ProxyHandler({})).open(
-                    f"http://127.0.0.1:{port}/.specmill-build"
-                ) as answer:
-                    assert int(answer.read())
+                said = "".join(takewhile(lambda line: not line.startswith("Serving"), server.stdout))
+                assert not any(text in said for text in NEVER_SAID), said
+                with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                    connection.request("GET", "/.specmill-build")
+                    assert connection.getresponse().status == 200
             finally:
-                server.send_signal(signal.SIGTERM)
+                server.terminate()
 
     def versions(self):
         return [each["name"] for each in json.loads(self.run("info", "--format=json").stdout)["versions"]]
@@ -216,10 +214,6 @@ class Walk:
         with path.open("wb") as stream:
             write_po(stream, catalog)
         return path
-
-
-def _unless_serving(line):
-    return "" if line.startswith("Serving") else line
 
 
 def _free_port():

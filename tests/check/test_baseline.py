@@ -74,6 +74,12 @@ def test_a_path_in_a_message_is_recorded_alike_on_every_system(root):
     assert baseline._from_root(message, root) == "See docs/a.md and docs/b.md."
 
 
+def test_a_baseline_that_is_written_while_pages_cannot_be_read_loses_nothing(check, tmp_path):
+    settings = (tmp_path / "mkdocs.yml").read_text()
+    assert check({"mkdocs.yml": "nav: ["}, "--write-baseline")[0] == 1
+    assert check({"mkdocs.yml": settings}) == (0, [])
+
+
 def test_an_entry_for_the_draft_covers_its_copy_in_a_release(check, specmill, tmp_path):
     page = "# Rules\n\n[a](../draft/gone.md)\n"
     draft = {"schema/draft/schema.json": {}, "docs/en/specification/draft/index.md": page}

@@ -53,13 +53,14 @@ SITE = "site_name: A\nplugins: [specmill]\n"
         ({"mkdocs.yml": f"{SITE}theme: {{name: material, icon: {{logo: material/gone}}}}"}, "material/gone"),
         (
             {"mkdocs.yml": f"{SITE}theme: {{name: material, custom_dir: own}}", "own/main.html": "{% if"},
-            "Syntax",
+            "template main.html",
         ),
         (
             {"mkdocs.yml": f"{SITE}hooks: [own.py]", "own.py": "def on_nav(*a, **k): raise SystemExit(0)"},
             "Exit",
         ),
         ({"docs/de/index.md": "# Start\n\n## Teil\n\nWorte.\n", "docs/de/site.po": 'msgid "'}, "site.po"),
+        ({"mkdocs.yml": f"{SITE}hooks: [own.py]", "own.py": "{}[1]"}, "KeyError"),
         ({"docs/de/own.md": "---\ntemplate: gone.html\n---\n# Eigenes\n"}, "gone.html"),
         ({"docs/en/LICENSE": "Free.", "docs/en/LICENSE.md": "# Licence\n"}, "the file /LICENSE"),
         ({"schema/2025-06-01/changes.json": "{}"}, "changes.json"),
@@ -91,6 +92,19 @@ def test_at_the_root_a_schema_named_like_a_version_must_be_read(specmill, tmp_pa
     write_tree(tmp_path, dict.fromkeys(names, schema) | {"specmill.toml": settings})
     found = json.loads(specmill("check", "--format=json").stdout)["findings"]
     assert [each["path"] for each in found if each["rule"] == "schema-unread"] == strays
+
+
+def test_snippets_and_hooks_run_in_the_root_and_spoil_no_report(specmill, tmp_path):
+    files = {
+        "mkdocs.yml": f"{SITE}hooks: [own.py]\nmarkdown_extensions: [pymdownx.snippets]",
+        "own.py": "print(open('part.md').read())",
+        "part.md": "Included.",
+        "docs/en/index.md": '# Home\n\n--8<-- "part.md"\n',
+    }
+    write_tree(tmp_path, files)
+    assert json.loads(specmill("check", "--format=json").stdout)["passed"]
+    assert json.loads(specmill("site", "build", "--format=json").stdout)["built"]
+    assert "Included." in (tmp_path / "site/index.html").read_text()
 
 
 def test_it_says_what_it_read(specmill, tmp_path):

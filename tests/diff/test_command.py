@@ -314,6 +314,18 @@ def test_a_schema_in_a_folder_is_compared_whatever_its_suffix(specmill, tmp_path
     assert (result["bump"], result.get("warnings", [])) == ("major", [])
 
 
+def test_a_submodule_in_a_committed_folder_must_be_the_same_on_both_sides(specmill, tmp_path):
+    commit_all(write_tree(tmp_path / "s/sub", {"item.json": TITLED}))
+    commit_all(write_tree(tmp_path, {"s/a.json": OLD}))
+    commit_all(write_tree(tmp_path, {"s/a.json": EXTENDED}))
+    assert report(specmill, "HEAD^:s", "HEAD:s")["bump"] == "minor"
+    commit_all(write_tree(tmp_path / "s/sub", {"item.json": NARROWED}))
+    commit_all(tmp_path)
+    for sides in (("HEAD^:s", "HEAD:s"), ("HEAD:s", "s")):
+        result = specmill("diff", *sides)
+        assert (result.exit_code, "sub is a submodule" in result.stderr) == (2, True)
+
+
 def test_a_committed_folder_against_a_folder_a_version_and_a_new_slip(specmill, tmp_path):
     parts = {"schema/draft/parts/more.json": defs(Unused=STR), "schema/draft/parts/item.json": TITLED}
     commit_all(write_tree(tmp_path, parts | {"schema/draft/schema.json": OLD}))

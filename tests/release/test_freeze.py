@@ -172,6 +172,12 @@ def test_a_changed_page_is_shown(with_pages, name, text, line, shown):
     assert shown in finding.message
 
 
+def test_a_specification_that_is_named_like_no_release_is_a_warning(with_pages):
+    write_tree(with_pages, {PAGE.replace(FIRST, name): RULES for name in ("2030-01-01", "draft", "notes")})
+    (finding,) = check_frozen(Repo(with_pages))
+    assert (finding.level, "2030-01-01 is not frozen" in finding.message) == ("warning", True)
+
+
 def test_a_page_that_is_gone(with_pages):
     (with_pages / PAGE).rename(with_pages / "docs/en/index.md")
     assert [(each.rule, each.path) for each in check_frozen(Repo(with_pages))] == [

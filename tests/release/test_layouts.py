@@ -144,6 +144,15 @@ def test_a_specification_of_one_page_is_released_and_frozen(
     assert rules(write(source, DATE, page.replace("MUST", "MAY"))) == ["frozen-changed"]
 
 
+def test_the_copy_of_a_tracked_page_is_committed_whatever_git_ignores(tmp_path, release):
+    pages = {f"docs/en/specification/draft/{name}": "# A\n" for name in ("index.md", "a.pdf", "build/b.md")}
+    settle(tmp_path, pages | {"specmill.toml": QUICK, "schema/draft/schema.json": schema()})
+    settle(tmp_path, {".gitignore": "*.pdf\nbuild\ndocs/**/2*\n"})
+    assert release().exit_code == 0
+    assert {name.replace("draft", DATE) for name in pages} <= set(git(tmp_path, "ls-files").split())
+    assert (len(record(tmp_path)[0]["pages"]), rules(tmp_path)) == (2, [])
+
+
 def test_a_release_includes_its_own_snippets(tmp_path, release):
     page = '--8<-- "specification/@/a.md"\n\nSee schema/draft/.\n\n--8<--\nschema/@/schema.json\n--8<--\n'
     files = {"specmill.toml": QUICK, "schema/draft/schema.json": schema()}

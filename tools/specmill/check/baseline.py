@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Annotated
@@ -13,7 +14,7 @@ import msgspec
 
 from specmill.check.run import Checked
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, SpecmillError
 from specmill.release.stored.formats import Stored, convert
 from specmill.repo.lock import records_lock
 from specmill.repo.places import BASELINE_FILE
@@ -77,6 +78,11 @@ def sift(repo: Repo, checked: Checked) -> Sifted:
 def write_baseline(repo: Repo, checked: Checked) -> None:
     """Replaces the baseline with the present findings, apart from those that can never be recorded."""
     counts = Counter(_entry(repo, each) for each in checked.findings if each not in checked.unrecordable)
+    # A file that could not be read has lost its findings without being mended.
+    with suppress(SpecmillError):
+        counts |= _read(repo.root / BASELINE_FILE) if checked.unrecordable else Counter()
+    for finding in checked.unrecordable:
+        del counts[_entry(repo, finding)]
     entries = [
         _CountedEntry(**msgspec.structs.asdict(entry), count=counts[entry]) for entry in sorted(counts)
     ]

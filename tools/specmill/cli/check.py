@@ -29,7 +29,8 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
     """Check all that a pull request must pass, and say what was read.
 
     That is: the schemas, the examples, the generated files, the frozen versions, the translations, and the
-    site with its links. It writes nothing but a baseline that you ask for.
+    site with its links. It runs the site's plugins and hooks, and itself writes nothing but a baseline that
+    you ask for.
     """
     from specmill.check.baseline import sift, write_baseline
     from specmill.check.run import check

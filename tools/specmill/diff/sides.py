@@ -63,6 +63,10 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     """Reads both. A folder stands for each file in it that is a schema on either side."""
     if not (isinstance(old, LooseFolder) or isinstance(new, LooseFolder)):
         return read_schema(old, tolerate_slips=True), read_schema(new)
+    for name, _ in sorted(_submodules(old) ^ _submodules(new)):
+        message = f"{name} is a submodule, whose files cannot be read from a commit, and they may differ."
+        fix = "Compare two checkouts on disk, or run the diff in the submodule."
+        raise SpecmillError(Finding("file-unreadable", message, fix=fix))
     keys = {*_schema_keys(old, new), *_schema_keys(new, old)}
     old, new = _only(old, keys), _only(new, keys)
     if isinstance(new, LooseFolder) and len(old.files) + len(new.files) > 2:
@@ -71,6 +75,17 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     before = read_schema(old, tolerate_slips=True)
     # One old slip somewhere in a folder must not keep all its other schemas from being compared.
     return before, read_schema(new, inherited=before.slips if isinstance(new, LooseFolder) else ())
+
+
+def _submodules(side: Version) -> set[tuple[str, str]]:
+    """Each one in a committed folder, by its name there and its commit."""
+    folder, source = folder_of(side), side.source
+    paths = source.paths_below(folder) if isinstance(side, LooseFolder) else ()
+    return {
+        (path.relative_to(folder).as_posix(), commit)
+        for path in paths
+        if (commit := source.submodule_commit(path))
+    }
 
 
 def _schema_keys(side: Version, other: Version) -> Iterator[str]:

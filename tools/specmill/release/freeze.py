@@ -6,8 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.specification import specification_versions
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.frozen.pages import PageChange, changed_pages, pages_of
+from specmill.release.frozen.pages import PageChange, changed_pages, is_in_version, pages_of
 from specmill.release.frozen.schemas import compact, differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
@@ -16,6 +17,7 @@ from specmill.release.transaction.journal import read_journal
 from specmill.repo.root import Repo
 from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version
+from specmill.repo.version_names import parse_version_name
 from specmill.schema.jsonfile import read_from
 
 PAGES_NOT_FROZEN = "pages-not-frozen"
@@ -46,6 +48,20 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
             yield Finding(PAGES_NOT_FROZEN, message, next(iter(pages.values())).path, fix=fix)
     recorded = {repo.layout.find(entry.version_name) for entry in entries}
     yield from (_not_frozen(repo, version, entries) for version in releases if version not in recorded)
+    if entries and tree:
+        yield from _specifications_of_no_release(tree)
+
+
+def _specifications_of_no_release(tree: Tree) -> Iterator[Finding]:
+    for name in specification_versions(tree.repo, tree.sources):
+        parsed = parse_version_name(name)
+        if parsed and parsed.is_final and not tree.repo.layout.find(name):
+            message = (
+                f"The specification {name} is not frozen, because no version of the schema has that name."
+            )
+            first = next(page for page in tree.sources.values() if is_in_version(tree, page.name, name))
+            fix = "If it belongs to a release, give it that name and run `specmill freeze`."
+            yield Finding("version-not-frozen", message, first.path, fix=fix, level="warning")
 
 
 class _FileCheck:

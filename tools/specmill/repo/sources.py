@@ -65,6 +65,10 @@ class FileSource(ABC):
         """How a message names the file."""
         return path
 
+    def submodule_commit(self, path: Path) -> str | None:
+        """The commit of a submodule at this path, if that is all that this source has of it."""
+        return None
+
     @abstractmethod
     def is_file(self, path: Path) -> bool:
         """Whether this is a file of the project."""
@@ -176,7 +180,7 @@ class _GitEntry(NamedTuple):
     object_id: str
 
 
-_FOLDER, _LINK = b"40000", b"120000"
+_FOLDER, _LINK, _SUBMODULE = b"40000", b"120000", b"160000"
 
 
 class CommittedFiles(FileSource):
@@ -194,6 +198,10 @@ class CommittedFiles(FileSource):
 
     def shown(self, path: Path) -> Path:
         return Path(f"{self._ref}:{relative_name(path, self._checkout.root)}")
+
+    def submodule_commit(self, path: Path) -> str | None:
+        entry = self._follow(path)[1]
+        return entry.object_id if entry and entry.mode == _SUBMODULE else None
 
     def is_file(self, path: Path) -> bool:
         entry = self._follow(path)[1]

@@ -81,9 +81,10 @@ def build_site(
 
     from filelock import FileLock
 
+    from specmill.site.mkdocs.backend import started_in
     from specmill.site.run import run_build
 
-    with FileLock(cache_folder(repo.root, "locks") / "site"):
+    with FileLock(cache_folder(repo.root, "locks") / "site"), started_in(repo.root):
         for entry in (repo.root / CACHE_FOLDER).glob("*/*.entry") if clean else ():
             entry.unlink(missing_ok=True)
         state, written, is_lasting = run_build(repo, out, setup, origin, site_url, last, advance)

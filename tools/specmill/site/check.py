@@ -9,7 +9,7 @@ from specmill.core.cache import Cache
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.diagrams import diagram_findings
-from specmill.site.mkdocs.backend import Backend
+from specmill.site.mkdocs.backend import Backend, started_in
 from specmill.site.pages.content import Content
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
@@ -21,7 +21,7 @@ STRICTER_THAN_A_BUILD = ("link-broken", "image-broken", "address-taken")
 def check_site(tree: Tree) -> Iterator[Finding]:
     """What is wrong with mkdocs.yml, the theme, addresses and links. Writes nothing into the repo."""
     repo = tree.repo
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, started_in(repo.root):
         backend = Backend(tree, Path(out).resolve())
         site = Site(tree, backend.settings(read_origin(repo)), Cache(repo.root, "site", writable=False), "")
         content = Content(site)

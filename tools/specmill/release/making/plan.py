@@ -44,7 +44,11 @@ def plan_release(
     schema, schema_files = _released_schema(repo, checkout, proposal)
     generated = _generated_files(repo, schema) if proposal.schema.version.is_draft else {}
     specification = copy_specification(tree, proposal.schema, name)
-    ignored = ignored_by_git(repo, [*generated, *(copy.path for copy in specification)])
+    # The copy of a file that git tracks is committed, whatever a rule says of its new name.
+    untracked = ignored_by_git(repo, (copy.original for copy in specification))
+    ignored = ignored_by_git(
+        repo, [*generated, *(copy.path for copy in specification if copy.original in untracked)]
+    )
     pages = {copy.name: copy.data for copy in specification if copy.is_frozen and copy.path not in ignored}
     pages = pages or {page_name: page.data for page_name, page in pages_of(tree, name).items()}
 

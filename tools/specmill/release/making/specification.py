@@ -25,6 +25,7 @@ class CopiedFile(NamedTuple):
     """A page or another file of the released specification."""
 
     language: Language
+    original: Path
     name: str
     path: Path
     data: bytes
@@ -126,7 +127,7 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
     for language in languages:
         for name, path in tree.files[language.tag].items():
             if _is_in_draft(tree, name):
-                yield CopiedFile(language, copier.name(name), copier.path(path), path.read_bytes())
+                yield CopiedFile(language, path, copier.name(name), copier.path(path), path.read_bytes())
         for page in tree.pages[language.tag].values():
             # A translation goes by its source, or the copy would be a second translation of that.
             if not _is_in_draft(tree, page.source or page.name):
@@ -139,9 +140,8 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
                 name = copier.name(beside if version_of(source) else source)
                 path = tree.path_of(language, name)
             data = copier.page(page, rows.get(page))
-            yield CopiedFile(
-                language, name, path, data, language == tree.languages.base and not page.outline.generated
-            )
+            is_frozen = language == tree.languages.base and not page.outline.generated
+            yield CopiedFile(language, page.path, name, path, data, is_frozen)
 
 
 def _copier(tree: Tree, schema: Schema, name: str, folder: str | None = None) -> PageCopier:

@@ -1,6 +1,9 @@
 """What the rest of the site asks of MkDocs: the settings of mkdocs.yml, and pages in the theme."""
 
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
 
 from mkdocs.commands.build import build
@@ -16,6 +19,13 @@ from specmill.site.output import MANIFEST, make_way
 from specmill.site.pages.content import Content
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
+
+
+@contextmanager
+def started_in(root: Path) -> Iterator[None]:
+    """Surrounds all use of MkDocs. Snippets and hooks take paths from the current folder, and may print."""
+    with chdir(root), redirect_stdout(sys.stderr):
+        yield
 
 
 class Backend:

@@ -90,10 +90,14 @@ def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Findi
                 docs_dir=str(docs_dir),
                 site_dir=str(out),
             )
-        except (MkDocsException, ValueError) as error:
-            # MkDocs logs its warnings first, and then the error that stopped it.
-            is_logged = isinstance(error, MkDocsException)
-            cause = _STACK_FRAME.sub("", findings[-1].message if findings and is_logged else str(error))
+        except (Exception, SystemExit) as error:
+            # MkDocs logs its warnings first, and then the error that stopped it. A hook can raise anything.
+            cause = f"{type(error).__name__}: {error}"
+            if isinstance(error, MkDocsException | ValueError):
+                cause = (
+                    findings[-1].message if findings and isinstance(error, MkDocsException) else str(error)
+                )
+            cause = _STACK_FRAME.sub("", cause)
             fix = "Correct the file, or install what it names beside specmill."
             raise SpecmillError(
                 Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)

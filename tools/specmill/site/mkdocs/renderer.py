@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import BytecodeCache, Environment, TemplateNotFound
+from jinja2 import BytecodeCache, Environment, TemplateNotFound, TemplateSyntaxError
 from jinja2.bccache import Bucket
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
@@ -34,6 +34,11 @@ def failure(error: BaseException, path: Path | None, logged: Sequence[Finding] =
         message = f"The theme has no template or icon {error.name}."
         fix = "Correct its name in mkdocs.yml, in the page's front matter or in the theme's templates."
         return SpecmillError(Finding("build-failed", message, path, fix=fix))
+    if isinstance(error, TemplateSyntaxError):
+        message = (
+            f"The template {error.name} cannot be used, because of its line {error.lineno}: {error.message}"
+        )
+        return SpecmillError(Finding("build-failed", message, path))
     cause = (
         logged[-1].message
         if logged and isinstance(error, MkDocsException)

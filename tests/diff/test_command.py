@@ -314,6 +314,13 @@ def test_a_schema_in_a_folder_is_compared_whatever_its_suffix(specmill, tmp_path
     assert (result["bump"], result.get("warnings", [])) == ("major", [])
 
 
+def test_a_folder_on_disk_lacks_what_git_ignores_unless_that_is_named(specmill, tmp_path):
+    files = {"s/a.json": OLD, "s/build/a.json": EXTENDED, ".gitignore": "build/\n"}
+    commit_all(write_tree(tmp_path, files))
+    assert report(specmill, "s", "HEAD:s") == {"bump": "none", "changes": []}
+    assert report(specmill, "HEAD:s", "s/build")["bump"] == "minor"
+
+
 def test_a_submodule_in_a_committed_folder_must_be_the_same_on_both_sides(specmill, tmp_path):
     commit_all(write_tree(tmp_path / "s/sub", {"item.json": TITLED}))
     commit_all(write_tree(tmp_path, {"s/a.json": OLD}))

@@ -26,7 +26,7 @@ def with_examples(folder, old, new, old_examples, new_examples=None):
     files |= {f"a/examples/{name}/one.json": each for name, each in old_examples.items()}
     files |= {f"b/examples/{name}/one.json": each for name, each in (new_examples or {}).items()}
     write_tree(folder, files)
-    return compare(*(read_schema(version_at_path(folder / side)) for side in "ab")).changes
+    return compare(*(read_schema(version_at_path(folder / side / "schema.json")) for side in "ab")).changes
 
 
 def order(item):
@@ -103,7 +103,7 @@ def test_no_pattern_hangs_the_search(old, new, undecided):
 
 def test_a_released_example_that_cannot_be_read_is_a_warning(tmp_path):
     write_tree(tmp_path, {"schema.json": order(ITEM), "examples/Item/one.json": "{"})
-    schema = read_schema(version_at_path(tmp_path))
+    schema = read_schema(version_at_path(tmp_path / "schema.json"))
     assert [(each.level, each.path.name) for each in compare(schema, schema).warnings] == [
         ("warning", "one.json")
     ]

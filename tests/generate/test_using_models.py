@@ -143,6 +143,14 @@ def test_no_option_fills_a_field_unchecked(user, more, options):
             TypeAdapter(list[cls]).validate_json(json.dumps([USER | more]), **options)
 
 
+def test_no_way_out_gives_a_value_that_the_field_never_had(user):
+    with pytest.raises(ValueError, match="by its key"):
+        user.model_validate(USER | {"isAdmin": True, "is_admin": "no"}).model_dump(by_alias=False)
+    with pytest.deprecated_call():
+        part = user(last_seen=None, nick_name="a").copy(include={"last_seen", "kind"})
+    assert part.model_dump() == USER
+
+
 def test_no_other_way_in_fills_a_field_unchecked(user):
     class ByName(user):
         model_config = ConfigDict(validate_by_name=True)

@@ -94,8 +94,8 @@ def test_format_2_and_the_baseline_open_whole(tmp_path, specmill):
 
 def test_a_record_that_needs_no_new_field_stays_in_format_1(root):
     shutil.rmtree(root / "docs")
-    before = read_tree(root)
-    assert read_tree(record_all(root)) == before
+    before = read_tree(root / "schema")
+    assert read_tree(record_all(root) / "schema") == before
     first = record(root)[0]
     (root / RECORD).unlink()
     stored = json.loads((record_all(root) / RECORD).read_text())

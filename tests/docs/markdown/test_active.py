@@ -61,6 +61,8 @@ def test_active_content_is_found_with_its_line_unless_the_source_has_it(text, li
 @pytest.mark.parametrize(
     "text",
     [
+        '```mermaid\ngraph LR\nA["Ouvrir une URL(https://a.example)"]\n```',
+        '```mermaid\nsequenceDiagram\nA->>B: {"icon": "https://a.example/b.png"}\n```',
         "`<script>` and \\<script> and &lt;script>\n\n```html\n<script>a</script>\n```\n\n    <form>",
         "<!-- <script>a</script> -->",
         "Set { online=true } for <name>.",

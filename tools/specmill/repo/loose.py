@@ -3,12 +3,13 @@
 import os
 import unicodedata
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
+from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SCHEMA_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version
@@ -20,7 +21,10 @@ class LooseFolder(Version):
 
 def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
     """The schema in a file or a folder. Its references may lead into its own folder, and into `reach`."""
-    version = _loose_version(WorkingFiles(), path.resolve(), reach)
+    path = path.resolve()
+    # A file that git ignores is read only if it is named, or referred to.
+    belongs = Repo(path).files.belongs if path.is_dir() else Path.exists
+    version = _loose_version(WorkingFiles(), path, reach, belongs)
     if not version:
         raise SpecmillError(Finding("file-unreadable", "There is no schema here.", path))
     return version
@@ -36,7 +40,7 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
     source = CommittedFiles(checkout, commit, ref)
     bases = [start] if name.startswith(("./", "../")) else [checkout.root, start]
     for base in (*bases, start / "schema"):
-        version = _loose_version(source, Path(os.path.normpath(base / name)), [checkout.root])
+        version = _loose_version(source, Path(os.path.normpath(base / name)), [checkout.root], source.is_file)
         if version:
             return version
     fix = f"Give its path from the top of the git repository, such as {ref}:schema/draft/{SCHEMA_FILE}."
@@ -50,9 +54,12 @@ def _holds_data(source: FileSource, file: Path) -> bool:
     return (source.read(file) or b"").removeprefix(BOM_UTF8).lstrip().startswith(b"{")
 
 
-def _loose_version(source: FileSource, path: Path, reach: Sequence[Path]) -> Version | None:
+def _loose_version(
+    source: FileSource, path: Path, reach: Sequence[Path], belongs: Callable[[Path], bool]
+) -> Version | None:
     is_file = source.is_file(path)
-    found = [path] if is_file else [file for file in source.paths_below(path) if _holds_data(source, file)]
+    below = filter(belongs, source.paths_below(path))
+    found = [path] if is_file else [file for file in below if _holds_data(source, file)]
     paths = [file for file in found if is_file or file.name not in (CHANGES_FILE, RECORD_FILE)]
     if not paths:
         return None

@@ -742,6 +742,9 @@ class _Plan:
             document = _dumped(self.name, model)
             if _is_whole(info) or type(document) is not dict:
                 return document
+        if info.by_alias is False and not self.lookalikes.isdisjoint(model.__pydantic_extra__ or ()):
+            # The unknown key would take the place of the field that is spelled like it.
+            raise builtins.ValueError(_KEYS_ONLY)
         data = dump(model)
         if isinstance(data, dict):
             present = self.present(model)
@@ -929,7 +932,10 @@ def _model_copy(self: _Model, *, update: typing.Mapping[str, typing.Any] | None 
 
 @_method("copy")
 def _deprecated_copy(self: _Model, *, update: _Json = None, **options: typing.Any) -> object:
-    return vars(pydantic.BaseModel)["copy"](self, **options).model_copy(update=update)
+    copy = vars(pydantic.BaseModel)["copy"](self, **options)
+    # A field that `include` left out is absent, not null.
+    copy.model_fields_set.intersection_update({*vars(copy), *(copy.model_extra or ())})
+    return copy.model_copy(update=update)
 
 
 @_method("__eq__")

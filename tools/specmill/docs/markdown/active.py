@@ -38,6 +38,12 @@ _ALIGNMENT = re.compile(r"\s*text-align: *[a-z]+;?\s*")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([0-9a-f]{1,6}) ?|([^\n]))", re.I)
 """As YAML, JSON or CSS write a character."""
 _MERMAID_ENTITY = re.compile(r"(?<!&)#(?:([0-9]{1,7})|([a-z]+));", re.I)
+_DIAGRAM_SETTINGS = re.compile(
+    r"""\A\s*---\n(?s:.*?)\n\s*---|%%\{(?s:.*?)(?:\}%%|\Z)|@\{(?:"[^"]*"|[^}])*+|<[a-z][^<>]*+
+    |(?:^|;)[ \t]*(?:classDef|style|linkStyle|properties|Update\w+Style)\b.*""",
+    re.I | re.M | re.X,
+)
+"""The parts of a diagram that are no label: front matter, directives, a shape's data, HTML and styles."""
 _LOADED = re.compile(
     r"""(?:\b(?:img|icon)["']?\s*:(?:\s*[!&]\S{0,99})?|\b(?:url|src|image|image-set)\(|@import
     |<(?!a\b)\w[^<>]*\b(?:src|srcset|href|poster|background)\s*=)
@@ -112,9 +118,10 @@ def active_in_diagram(text: str, first_line: int) -> Iterator[Active]:
     lines = ("" if re.match(r"\s*%%(?!\{)", line) else plain(line) for line in text.split("\n"))
     diagram = "\n".join(lines)
     line, position = first_line, 0
-    for found in _LOADED.finditer(diagram):
-        line, position = line + diagram.count("\n", position, found.start(1)), found.start(1)
-        yield Active(line, LOADING_DIAGRAM, found[1])
+    for part in _DIAGRAM_SETTINGS.finditer(diagram):
+        for found in _LOADED.finditer(diagram, *part.span()):
+            line, position = line + diagram.count("\n", position, found.start(1)), found.start(1)
+            yield Active(line, LOADING_DIAGRAM, found[1])
 
 
 def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:

@@ -86,7 +86,8 @@ class Backend:
                 config.plugins.on_startup(command="build", dirty=False)
                 build(config)
             except (Exception, SystemExit) as error:
-                raise failure(error, path, findings) from error
+                fix = f"The cause may lie in {', '.join(self._opaque)}. Take each out in turn to see which."
+                raise failure(error, path, findings, fix if self._opaque else None) from error
             finally:
                 config.plugins.on_shutdown()
             built = filter(Path.is_file, Path(folder).rglob("*"))

@@ -26,7 +26,9 @@ from specmill.site.plan.linking import Followed
 from specmill.site.plan.planning import Site
 
 
-def failure(error: BaseException, path: Path | None, logged: Sequence[Finding] = ()) -> Exception:
+def failure(
+    error: BaseException, path: Path | None, logged: Sequence[Finding] = (), fix: str | None = None
+) -> Exception:
     """Plugins, extensions and templates can raise anything, and even try to end the program."""
     if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
         return error
@@ -44,7 +46,7 @@ def failure(error: BaseException, path: Path | None, logged: Sequence[Finding] =
         if logged and isinstance(error, MkDocsException)
         else f"{type(error).__name__}: {error}"
     )
-    return SpecmillError(Finding("build-failed", f"Cannot build this: {cause}", path))
+    return SpecmillError(Finding("build-failed", f"Cannot build this: {cause.rstrip('.')}.", path, fix=fix))
 
 
 class _CompiledTemplates(BytecodeCache):

@@ -16,8 +16,10 @@ from specmill.site.plan.version_list import VersionList
 
 
 class SchemaHistory:
-    def __init__(self, repo: Repo, pages: VersionList, save_cache: bool) -> None:
-        self._repo, self._pages, self._save_cache = repo, pages, save_cache
+    """A trial build, as `check` makes one, only reads the records: comparing large schemas is slow."""
+
+    def __init__(self, repo: Repo, pages: VersionList, *, is_trial: bool) -> None:
+        self._repo, self._pages, self._is_trial = repo, pages, is_trial
 
     def jobs(self) -> Iterator[Callable[[], object]]:
         """The comparisons that `steps` will most likely ask for, the newest first."""
@@ -36,14 +38,17 @@ class SchemaHistory:
         """By the name of each page. What cannot be read is a fault of the step, and stops no other."""
         faults: tuple[Finding, ...] = ()
         try:
-            releases = {each.name: each for each in list_releases(self._repo, save_cache=self._save_cache)}
+            releases = {each.name: each for each in list_releases(self._repo, save_cache=not self._is_trial)}
         except SpecmillError as error:
             releases, faults = {}, (error.finding,)
         steps = {}
         for name in self._pages.states:
             version = self._first(name)
             release = releases.get(version.name)
-            step = (release and self._of_release(release)) or self._compared(version)
+            if self._is_trial:
+                step = Step(faults=tuple(self._faults_of_list(release)))
+            else:
+                step = (release and self._of_release(release)) or self._compared(version)
             step.faults += faults
             if release:
                 is_numbered = version.is_release and not version.number
@@ -52,9 +57,16 @@ class SchemaHistory:
             steps[name] = step
         return steps
 
+    def _faults_of_list(self, release: Release | None) -> Iterator[Finding]:
+        try:
+            if release and release.recorded and release.previous:
+                read_changes(self._repo, release.version)
+        except SpecmillError as error:
+            yield error.finding
+
     def _of_release(self, release: Release) -> Step | None:
         """None where no release comes before it."""
-        found = changes_of(self._repo, release, save_cache=self._save_cache)
+        found = changes_of(self._repo, release, save_cache=True)
         if found.fault:
             return Step(faults=(found.fault,))
         if not found.since:
@@ -84,7 +96,7 @@ class SchemaHistory:
         return Step(previous=self._pages.page_of(since.name), bump=Report(changes).bump, changes=changes)
 
     def _changes(self, old: Version, new: Version) -> tuple[Change, ...]:
-        return changes_between(self._repo, old, new, save_cache=self._save_cache).changes
+        return changes_between(self._repo, old, new, save_cache=True).changes
 
     def _first(self, name: str) -> Version:
         return self._repo.layout.require(self._pages.first_name(name))

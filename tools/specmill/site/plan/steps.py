@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Steps:
-    """The step that led to each page of the schema. Unless `writable`, the cache is left as it is."""
+    """The step that led to each page of the schema. Unless `writable`, it is a trial without the cache."""
 
     def __init__(self, repo: Repo, pages: VersionList, *, writable: bool) -> None:
         self._repo, self._pages, self._writable = repo, pages, writable
@@ -51,7 +51,9 @@ class Steps:
 
     @cached_property
     def _kept(self) -> dict[str, Step] | None:
-        return self._cache.get(self._repo.layout.versions) if self._pages.states else {}
+        if not self._pages.states:
+            return {}
+        return self._cache.get(self._repo.layout.versions) if self._writable else None
 
     @cached_property
     def _all(self) -> dict[str, Step]:
@@ -62,4 +64,4 @@ class Steps:
     def _history(self) -> "SchemaHistory":
         from specmill.site.plan.history import SchemaHistory
 
-        return SchemaHistory(self._repo, self._pages, self._writable)
+        return SchemaHistory(self._repo, self._pages, is_trial=not self._writable)

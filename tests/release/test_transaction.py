@@ -40,6 +40,8 @@ def start(work):
 
     def child():
         os.setsid()
+        # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         os._exit(work())
 
     process = multiprocessing.get_context("fork").Process(target=child)

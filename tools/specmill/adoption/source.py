@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.git import Checkout
+from specmill.core.git import Checkout, is_top
 
 TOKEN = "SPECMILL_TOKEN"
 
@@ -69,7 +69,7 @@ def is_local(source: str) -> bool:
 
 def _published(clone: Path) -> str | None:
     """For a clone whose commit is on its origin: that commit there, which other machines can reach."""
-    if not (clone / ".git").exists():
+    if not is_top(clone):
         return None
     with suppress(SpecmillError):
         checkout = Checkout(clone)

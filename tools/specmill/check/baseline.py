@@ -63,9 +63,10 @@ def sift(repo: Repo, checked: Checked) -> Sifted:
     left = recorded.copy()
     for finding in checked.findings:
         entry = _entry(repo, finding)
-        if recorded and entry not in left and finding not in checked.unrecordable:
+        is_recordable = finding not in checked.unrecordable
+        if is_recordable and recorded and entry not in left:
             left[entry] = max((recorded[each] for each in _in_the_draft(repo, entry)), default=0)
-        if left[entry] and finding not in checked.unrecordable:
+        if is_recordable and left[entry]:
             left[entry] -= 1
             sifted.known.append(finding)
         else:
@@ -78,9 +79,10 @@ def sift(repo: Repo, checked: Checked) -> Sifted:
 def write_baseline(repo: Repo, checked: Checked) -> None:
     """Replaces the baseline with the present findings, apart from those that can never be recorded."""
     counts = Counter(_entry(repo, each) for each in checked.findings if each not in checked.unrecordable)
-    # A file that could not be read has lost its findings without being mended.
-    with suppress(SpecmillError):
-        counts |= _read(repo.root / BASELINE_FILE) if checked.unrecordable else Counter()
+    if checked.unrecordable:
+        # A file that could not be read has lost its findings without being mended, so the old entries stay.
+        with suppress(SpecmillError):
+            counts |= _read(repo.root / BASELINE_FILE)
     for finding in checked.unrecordable:
         del counts[_entry(repo, finding)]
     entries = [

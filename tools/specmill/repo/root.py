@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.git import Checkout
+from specmill.core.git import Checkout, is_top
 from specmill.repo.files import ProjectFiles
 from specmill.repo.layout import Layout
 from specmill.repo.settings.schema import SCHEMA_FILE, SchemaSettings
@@ -33,7 +33,7 @@ class Repo:
                 without_settings = folder
                 if folder == start and "docs" not in start.parts:
                     break
-            if (folder / ".git").exists():
+            if is_top(folder):
                 break
         if without_settings:
             return cls(without_settings)

@@ -1,11 +1,10 @@
 """Makes a `Change` of a group of verdicts."""
 
-import os
 from collections.abc import Hashable, Iterator
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import TypeAlias
 
+from specmill.core.files import relative_name
 from specmill.core.phrases import Code, Phrase, Span, plain, say
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.judging.judge import Judge
@@ -93,18 +92,13 @@ class ChangeWriter:
             verdict.type_name or None,
             next(iter(verdict.path), None),
             verdict.pointer,
-            _name_beside((place.file or new.files[0]).path, folder_of(new.version)),
+            relative_name((place.file or new.files[0]).path, folder_of(new.version)),
             place.line or 1,
             verdict.path,
             verdict.effect,
             verdict.label,
             verdict.words if is_folded else None,
         )
-
-
-@cache
-def _name_beside(file: Path, folder: Path) -> str:
-    return os.path.relpath(file, folder).replace(os.sep, "/")
 
 
 def _doubts(

@@ -96,7 +96,9 @@ class Backend:
             make_way(self._out, files)
             for name, file in files.items():
                 Extra.copy_of(file).write(self._out, name)
-        for part in self._opaque[:1]:
-            message = f"Every page is built every time, because specmill cannot know what {part} reads."
+        if self._opaque:
+            message = (
+                f"Every page is built every time, because specmill cannot know what {self._opaque[0]} reads."
+            )
             findings.insert(0, Finding("build-whole", message, path, level="notice"))
         return findings

@@ -92,11 +92,12 @@ def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Findi
             )
         except (Exception, SystemExit) as error:
             # MkDocs logs its warnings first, and then the error that stopped it. A hook can raise anything.
-            cause = f"{type(error).__name__}: {error}"
-            if isinstance(error, MkDocsException | ValueError):
-                cause = (
-                    findings[-1].message if findings and isinstance(error, MkDocsException) else str(error)
-                )
+            if findings and isinstance(error, MkDocsException):
+                cause = findings[-1].message
+            elif isinstance(error, MkDocsException | ValueError):
+                cause = str(error)
+            else:
+                cause = f"{type(error).__name__}: {error}"
             cause = _STACK_FRAME.sub("", cause)
             fix = "Correct the file, or install what it names beside specmill."
             raise SpecmillError(

@@ -34,7 +34,7 @@ class Schemas:
         self.output_files = self._outputs.settings.output_files
         self._known: dict[str, SchemaFacts] = {}
         self.versions = schema_list(tree, writable=writable)
-        self.steps = Steps(repo, self.versions, writable=writable)
+        self.steps = Steps(repo, self.versions, is_trial=not writable)
         self._own_key = cache(self._read_own_key)
         self._texts = cache(self._outputs.outputs)
 

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 
 class Steps:
-    """The step that led to each page of the schema. Unless `writable`, it is a trial without the cache."""
+    """The step that led to each page of the schema. A trial compares nothing, and so uses no cache."""
 
-    def __init__(self, repo: Repo, pages: VersionList, *, writable: bool) -> None:
-        self._repo, self._pages, self._writable = repo, pages, writable
+    def __init__(self, repo: Repo, pages: VersionList, *, is_trial: bool) -> None:
+        self._repo, self._pages, self._is_trial = repo, pages, is_trial
 
     def to(self, name: str) -> Step:
         """The step that led to the page of this version."""
@@ -33,7 +33,7 @@ class Steps:
 
     def jobs(self) -> list[Callable[[], object]]:
         """Comparisons for worker processes, which leave them in the cache. None while the steps are known."""
-        if self._kept is not None or not self._writable:
+        if self._is_trial or self._kept is not None:
             return []
         return list(self._history().jobs())
 
@@ -45,23 +45,22 @@ class Steps:
         records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
         is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
         depends_on = f"{records} {is_shallow} {self._pages}"
-        return VersionCache(
-            repo, "site-steps", dict[str, Step], depends_on=depends_on, writable=self._writable
-        )
+        return VersionCache(repo, "site-steps", dict[str, Step], depends_on=depends_on)
 
     @cached_property
     def _kept(self) -> dict[str, Step] | None:
         if not self._pages.states:
             return {}
-        return self._cache.get(self._repo.layout.versions) if self._writable else None
+        return None if self._is_trial else self._cache.get(self._repo.layout.versions)
 
     @cached_property
     def _all(self) -> dict[str, Step]:
         if self._kept is not None:
             return self._kept
-        return self._cache.put(self._repo.layout.versions, self._history().steps())
+        steps = self._history().steps()
+        return steps if self._is_trial else self._cache.put(self._repo.layout.versions, steps)
 
     def _history(self) -> "SchemaHistory":
         from specmill.site.plan.history import SchemaHistory
 
-        return SchemaHistory(self._repo, self._pages, is_trial=not self._writable)
+        return SchemaHistory(self._repo, self._pages, is_trial=self._is_trial)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from specmill.docs.facts.blocks import Block, LiteralKind
 from specmill.translations.compare import numerals
 from specmill.translations.compare.leniency import Leniency
-from specmill.translations.compare.paragraphs import BlockPair
+from specmill.translations.compare.pairing import BlockPair
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair

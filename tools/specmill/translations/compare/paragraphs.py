@@ -1,40 +1,13 @@
-"""Pairs the blocks of a section with those of its translation, and finds the paragraphs that were lost."""
+"""Finds the paragraphs that a translation has lost."""
 
-import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from specmill.docs.facts.blocks import Block, BlockKind
-from specmill.docs.sections.align import NEVER, Distance, align
+from specmill.translations.compare.pairing import BlockPair
 from specmill.translations.compare.writing import LanguagePair
 
-BlockPair = tuple[Block | None, Block | None]
-"""A block of the source and its translation. Either may be missing."""
-
 _SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*\s|$)|[。！？：；।؟]")
-
-
-def pair_blocks(theirs: Sequence[Block], own: Sequence[Block], languages: LanguagePair) -> list[BlockPair]:
-    """In the order of both, going by kind, length and what survives translation."""
-    if [block.kind for block in theirs] == [block.kind for block in own]:
-        return list(zip(theirs, own, strict=True))
-    distance = Distance([block.text for block in theirs], [block.text for block in own])
-    wanted = [languages.source.length(block.prose) + 10 for block in theirs]
-    found = [languages.own.length(block.prose) + 10 for block in own]
-
-    def cost(i: int, j: int) -> float:
-        kinds = {theirs[i].kind, own[j].kind}
-        if len(kinds) > 1 and kinds != {"paragraph", "item"}:
-            return NEVER
-        literals = set(theirs[i].literals), set(own[j].literals)
-        unshared = len(literals[0] ^ literals[1]) / (len(literals[0] | literals[1]) + 1)
-        length = min(1.0, abs(math.log(found[j] / wanted[i])))
-        return 0.5 * distance(i, j) + 0.5 * length + 0.5 * unshared + 0.4 * (len(kinds) > 1)
-
-    return [
-        (None if i is None else theirs[i], None if j is None else own[j])
-        for i, j in align([1.0] * len(theirs), len(own), cost)
-    ]
 
 
 def lost_paragraphs(

@@ -10,7 +10,8 @@ from specmill.docs.markdown.document import Part
 from specmill.translations.compare.json_values import json_problems
 from specmill.translations.compare.language import wrong_languages
 from specmill.translations.compare.literals import literal_problems
-from specmill.translations.compare.paragraphs import BlockPair, lost_paragraphs, pair_blocks
+from specmill.translations.compare.pairing import BlockPair, pair_blocks
+from specmill.translations.compare.paragraphs import lost_paragraphs
 from specmill.translations.compare.problem import Problem, Undone, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair

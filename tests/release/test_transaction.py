@@ -14,8 +14,7 @@ import pytest
 from specmill.core.findings import SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.transaction import locks
-from specmill.release.transaction.commit import ReleaseCommit, carry_out, recover
-from specmill.release.transaction.journal import read_journal
+from specmill.release.transaction.commit import ReleaseCommit, carry_out, read_journal, recover
 from tests.release import protocol
 from tests.release.protocol import DATE, WORK_IN_PROGRESS, assert_one_complete_release, hook, state
 from tests.support import commit_all, git, write_tree

@@ -21,6 +21,8 @@ MACHINE_TRANSLATED = "machine_translated"
 TOP = "(top of the page)"
 ABSENT = "-"
 """In `Record.translated`, a section that the translation did not have."""
+IN_PART = "+"
+"""In `Record.translated`, a section that an import has begun to bring up to date."""
 
 _SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({shape.PATTERN}) (?:-|=(\S+))(?: (.*))?")
 
@@ -51,7 +53,7 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     translated: tuple[str, ...] = ()
     """For each of `sections`, the `short_hash` of its translation, or `ABSENT`. Empty if not recorded."""
     confirmed: frozenset[str] = frozenset()
-    """A hash of each text, with its translation, that an import took for a section that is not finished."""
+    """A hash of each text, with its translation, that an import took and an export would ask for again."""
 
 
 class _Stored(msgspec.Struct):

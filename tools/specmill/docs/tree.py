@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.core.files import as_text, digest
+from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.discovery import find_languages
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
@@ -21,6 +21,7 @@ from specmill.docs.pairing import Sources, claims
 from specmill.docs.schema_files import SchemaFiles, list_schema_files
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
+from specmill.repo.journal import Files
 from specmill.repo.root import Repo
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
 
@@ -136,14 +137,21 @@ def read_languages(repo: Repo) -> Languages:
     )
 
 
-def read_tree(repo: Repo, save_cache: bool = True) -> Tree:
-    """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing."""
+def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None) -> Tree:
+    """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing.
+
+    With `planned`, it is the tree as it will be once those pages are written.
+    """
     layout, settings = docs_layout(repo), translation_settings(repo.root)
-    listing = list_docs(repo, layout)
+    listing, planned = list_docs(repo, layout), planned or {}
+    listing.files |= {
+        unicodedata.normalize("NFC", as_text(relative_name(path, layout.directory))): path for path in planned
+    }
+    listing.files = {name: path for name, path in listing.files.items() if planned.get(path, b"") is not None}
     languages = find_languages(layout, places_of(layout, listing), settings.base)
     tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
     tree.ignored_pages = [path for path in listing.ignored if is_page(path.name)]
-    _read_pages(tree, _sort_files(tree, listing))
+    _read_pages(tree, _sort_files(tree, listing), planned)
     for name, source in tree.sources.items():
         source.source = name
         tree.findings += filter(None, [source.fault])
@@ -188,12 +196,11 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
     return pages
 
 
-def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path]) -> None:
+def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: Files) -> None:
     contents = []
     for (language, name), path in paths.items():
         try:
-            with path.open("rb") as stream:
-                data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1)
+            data = _content(path) if (new := planned.get(path)) is None else new
         except OSError as error:
             tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
         else:
@@ -208,6 +215,11 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path]) -> None:
         if record and record.language != language.tag and tree.languages.get(record.language):
             record = None
         tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record)
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1)
 
 
 def _parse(pages: list[tuple[bytes, Path]]) -> list[Outline]:

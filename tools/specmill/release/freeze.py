@@ -13,7 +13,7 @@ from specmill.release.frozen.schemas import compact, differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
 from specmill.release.stored.record import ReleaseEntry, read_record, record_path
-from specmill.release.transaction.journal import read_journal
+from specmill.release.transaction.commit import read_journal
 from specmill.repo.root import Repo
 from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version

@@ -15,7 +15,7 @@ from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.releases import Release, changes_of, date_in, list_releases
 from specmill.release.stored.change_lists import list_files, list_folder
 from specmill.release.stored.record import ReleaseEntry, encode_record, read_record, record_path
-from specmill.release.transaction.journal import read_journal
+from specmill.release.transaction.commit import read_journal
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema

@@ -21,7 +21,7 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
     """Start translations as copies of their sources. Nothing is overwritten.
 
     PATH is the file to write, a folder to fill with its missing pages (docs/it starts a language), or a
-    source to start in every language. What the language has translated elsewhere is filled in.
+    source to start in every language. Whole sections that are marked elsewhere are filled in.
     """
     from specmill.cli.translations.exchange import run_new
 
@@ -36,8 +36,8 @@ def new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], outpu
 def sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, output_format: Format) -> None:
     """Make the updates that need no translator.
 
-    Moves sections, follows renamed pages and changed links, copies code that the translation had left as it
-    was, and fills in what is translated elsewhere. No translated text is dropped.
+    Moves and reuses whole sections, and follows renamed pages, changed links, and code that the translation
+    had left as it was. It touches only what a mark vouches for, and drops no translated text.
     """
     from specmill.cli.translations.exchange import run_sync
 
@@ -49,14 +49,15 @@ def sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, output_fo
 @click.option("--lang", "tag", metavar="L", required=True, help="The language, which may be a new one.")
 @click.option("--out", metavar="FILE", required=True, help="The PO file to write.")
 @click.option("--to-do", is_flag=True, help="Only the entries that are empty or fuzzy.")
-@click.option("--code", is_flag=True, help="Also new and changed code, for its comments and labels.")
+@click.option("--code", is_flag=True, help="Also new code, for its comments and strings.")
 @format_option
 def export(
     paths: tuple[str, ...], tag: str, out: str, to_do: bool, code: bool, output_format: Format
 ) -> None:
-    """Write a language's pages as a PO file.
+    """Write all that a language's readers see as one PO file.
 
-    PATH is a translation, a source, or a folder of either. Without one, every page is exported.
+    That is its pages with the labels of their diagrams, the schemas' descriptions, and the site's words where
+    specmill lacks them. PATH limits it to a translation, a source, a folder of either, or a schema.po.
     """
     from specmill.cli.translations.exchange import run_export
 
@@ -68,10 +69,10 @@ def export(
 @machine_option
 @format_option
 def import_(file: str, machine: bool | None, output_format: Format) -> None:
-    """Write the changed entries of an exported PO file into their pages.
+    """Put the changed entries of an exported PO file where they belong.
 
-    The pages are checked, and marked where they are complete. Text that was edited in a page since the export
-    is never overwritten.
+    The pages are checked, and marked where they are complete. Text that was edited since the export is
+    never overwritten or removed.
     """
     from specmill.cli.translations.exchange import run_import
 

@@ -51,7 +51,7 @@ def blocks_of(part: Part) -> Iterator[Block]:
         if line in code_lines and text.startswith("```"):
             yield Block(line, "code", text, "", [])
         else:
-            yield _text_block(line, text, _kind(part, line, text))
+            yield text_block(line, text, _kind(part, line, text))
 
 
 def _kind(part: Part, line: int, text: str) -> BlockKind:
@@ -70,7 +70,7 @@ def take_apart(text: str) -> tuple[str, list[str]]:
     return " ".join(pieces[::2]), list(filter(None, pieces[1::2]))
 
 
-def _text_block(line: int, text: str, kind: BlockKind) -> Block:
+def text_block(line: int, text: str, kind: BlockKind) -> Block:
     prose, written = take_apart(text)
     literals = [literal for piece in written for literal in _literals_in(piece)]
     if text.startswith(INCLUDES):

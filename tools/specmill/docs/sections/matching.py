@@ -1,12 +1,13 @@
 """Finds the section of a translation that stands for each section of its source."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from specmill.docs.page import Page
-from specmill.docs.record import short_hash
-from specmill.docs.sections.align import Pair, align
+from specmill.docs.record import ABSENT, Stamp, short_hash
+from specmill.docs.sections.align import NEVER, Pair, align
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.likeness import Likeness
 
@@ -36,19 +37,28 @@ def match_sections(
     A section added to the source or removed from it since the mark may or may not be there. `translated`
     stands in for `Record.translated` where the page's record lacks it.
     """
-    if _runs_parallel(page, slots):
+    stamps = [slot.old for slot in slots if slot.old]
+    if page.record and not translated:
+        stamps, translated = list(page.record.sections), page.record.translated
+    known = {version.hash for slot in slots for version in slot.versions}
+    found = recorded_stamps(page, stamps, translated)
+    recorded = {index: stamp.hash for index, stamp in found.items() if stamp.hash in known}
+    # Where sections were missing at the mark, the record itself may have guessed.
+    binding = {} if ABSENT in translated else recorded
+    if _runs_parallel(page, slots) and all(_has_version(slots[j], each) for j, each in binding.items()):
         return [Match(slot, index) for index, slot in enumerate(slots)]
     rest, sections = slots[1:], page.outline.sections[1:]
     likeness = Likeness(page, source, rest)
-    recorded = _recorded_pairs(page, slots, translated)
-    displaced = _displaced(likeness, rest, len(sections))
+    displaced = {i: j for i, j in _displaced(likeness, rest, len(sections)).items() if j + 1 not in binding}
     rows = [i for i in range(len(rest)) if i not in displaced]
     columns = [j for j in range(len(sections)) if j not in displaced.values()]
 
     def cost(row: int, column: int) -> float:
-        slot, own = rest[rows[row]], sections[columns[column]]
-        if slot.old and (slot.old.hash, short_hash(own)) in recorded:
+        slot, own = rest[rows[row]], columns[column] + 1
+        if own in recorded and _has_version(slot, recorded[own]):
             return _RECORDED
+        if own in binding:
+            return NEVER
         # What was edited since the mark is more likely a new section than one that the source has dropped.
         return likeness.cost(rows[row], columns[column]) + 0.3 * bool(recorded and not slot.new)
 
@@ -57,6 +67,11 @@ def match_sections(
         (None if row is None else rows[row], None if column is None else columns[column])
         for row, column in align(gaps, len(columns), cost)
     ]
+    for j in [j for i, j in pairs if i is None and j is not None and j + 1 in binding]:
+        free = (i for i, own in pairs if i is not None and own is None)
+        if (place := next((i for i in free if _has_version(rest[i], binding[j + 1])), None)) is not None:
+            pairs[pairs.index((place, None))] = place, j
+            pairs.remove((None, j))
     for i, j in sorted(displaced.items()):
         later = (place for place, (other, _) in enumerate(pairs) if other is not None and other > i)
         pairs.insert(next(later, len(pairs)), (i, j))
@@ -103,16 +118,18 @@ def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
     return theirs & own <= {""}
 
 
-def _recorded_pairs(page: Page, slots: Sequence[Slot], translated: Sequence[str]) -> set[tuple[str, str]]:
-    """The hash of each stamp, with that of its translation at the last mark."""
-    if translated:
-        return set(zip((slot.old.hash for slot in slots if slot.old), translated, strict=False))
-    record = page.record
-    return (
-        set(zip((stamp.hash for stamp in record.sections), record.translated, strict=False))
-        if record
-        else set()
-    )
+def recorded_stamps(page: Page, stamps: Sequence[Stamp], translated: Sequence[str]) -> dict[int, Stamp]:
+    """For each section that reads as it did at the mark, wherever it stands now, the stamp of its source.
+    `translated` is as in `Record`."""
+    by_hash = defaultdict(list)
+    for stamp, at_mark in reversed(list(zip(stamps, translated, strict=False))):
+        by_hash[at_mark].append(stamp)
+    hashes = map(short_hash, page.outline.sections)
+    return {index: by_hash[now].pop() for index, now in enumerate(hashes) if by_hash.get(now)}
+
+
+def _has_version(slot: Slot, wanted: str) -> bool:
+    return any(version.hash == wanted for version in slot.versions)
 
 
 def _displaced(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:

@@ -23,7 +23,7 @@ from specmill.release.stored.change_lists import NOTES_FILE, list_files, list_fo
 from specmill.release.stored.record import encode_record, record_path
 from specmill.release.tags import filled
 from specmill.release.transaction.commit import ReleaseCommit
-from specmill.release.transaction.journal import content
+from specmill.repo.journal import content
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.tables import SETTINGS_FILE, read_table

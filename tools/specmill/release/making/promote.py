@@ -18,8 +18,7 @@ from specmill.release.making.specification import translation_findings
 from specmill.release.numbers import parts
 from specmill.release.releases import changes_of, list_releases
 from specmill.release.stored.record import label_of, record_path
-from specmill.release.transaction.commit import Say, carry_out, recover
-from specmill.release.transaction.journal import Journal, read_journal
+from specmill.release.transaction.commit import ReleaseJournal, Say, carry_out, read_journal, recover
 from specmill.release.transaction.locks import sole_release
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
@@ -61,7 +60,7 @@ def release(repo: Repo, request: Request, show: Callable[[ProposedRelease], None
 
 
 def _resume(
-    repo: Repo, checkout: Checkout, journal: Journal, request: Request, say: Say
+    repo: Repo, checkout: Checkout, journal: ReleaseJournal, request: Request, say: Say
 ) -> ReleaseResult | None:
     """Settles an interrupted release. The result is None unless that was the one asked for."""
     if request.dry_run:

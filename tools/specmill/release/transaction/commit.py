@@ -11,19 +11,11 @@ from dataclasses import dataclass, replace
 from os import fsencode
 from pathlib import Path
 
-from specmill.core.files import digest, write_atomically
+from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.transaction import locks
-from specmill.release.transaction.journal import (
-    FileChange,
-    Journal,
-    content,
-    flush,
-    journal_path,
-    restore_files,
-    write_journal,
-)
+from specmill.repo.journal import Journal, content, flush, load_journal, state_dir
 
 Say = Callable[[str], None]
 
@@ -46,10 +38,33 @@ class ReleaseCommit:
     """The files to write but not to commit: generated ones that the repo has git ignore."""
 
 
+class ReleaseJournal(Journal, frozen=True):
+    """Also has what it takes to finish the release."""
+
+    name: str
+    number: str
+    tag: str
+    tag_message: str
+    branch: str
+    """A full ref, or `HEAD` when detached."""
+    base: str
+    record: str
+
+
+def read_journal(checkout: Checkout) -> ReleaseJournal | None:
+    """The journal of a release that is running or was interrupted, if there is one."""
+    return load_journal(_journal_path(checkout), ReleaseJournal)
+
+
+def _journal_path(checkout: Checkout) -> Path:
+    return state_dir(checkout) / "journal.json"
+
+
 def carry_out(checkout: Checkout, planned: ReleaseCommit, say: Say) -> str:
     """Writes, commits and tags, and returns the commit. The caller holds `sole_release`."""
-    folders = {folder for path in planned.files for folder in path.parents}
-    journal = Journal(
+    journal = ReleaseJournal.of(
+        checkout.root,
+        planned.files,
         name=planned.name,
         number=planned.number,
         tag=planned.tag,
@@ -57,14 +72,10 @@ def carry_out(checkout: Checkout, planned: ReleaseCommit, say: Say) -> str:
         branch=checkout.ask("symbolic-ref", "--quiet", "HEAD") or "HEAD",
         base=planned.base,
         record=checkout.name(planned.record),
-        files={
-            checkout.name(path): FileChange(content(path), digest(new)) for path, new in planned.files.items()
-        },
-        new_folders=sorted(checkout.name(folder) for folder in folders if not folder.exists()),
     )
     transaction = _Transaction(checkout, journal, say)
     with transaction.undone_on_failure():
-        write_journal(checkout, journal)
+        journal.save(_journal_path(checkout))
         locks.lock_index(checkout)
         if checkout.resolve("HEAD") != planned.base:
             message = "A commit was made while the release was being prepared."
@@ -79,7 +90,7 @@ def carry_out(checkout: Checkout, planned: ReleaseCommit, say: Say) -> str:
     return commit
 
 
-def recover(checkout: Checkout, journal: Journal, say: Say) -> str | None:
+def recover(checkout: Checkout, journal: ReleaseJournal, say: Say) -> str | None:
     """Finishes an interrupted release and returns its commit, or takes it back."""
     transaction = _Transaction(checkout, journal, say)
     transaction.free_refs()
@@ -97,12 +108,12 @@ def recover(checkout: Checkout, journal: Journal, say: Say) -> str | None:
 
 
 class _Transaction:
-    def __init__(self, checkout: Checkout, journal: Journal, say: Say) -> None:
+    def __init__(self, checkout: Checkout, journal: ReleaseJournal, say: Say) -> None:
         self._checkout = checkout
         self._journal = journal
         self._say = say
         self._tag_ref = f"refs/tags/{journal.tag}"
-        self._index = locks.state_dir(checkout) / "index"
+        self._index = state_dir(checkout) / "index"
 
     def commit(self, planned: ReleaseCommit) -> str:
         """Commits HEAD's files and the release's, so the user's staged work stays out."""
@@ -145,7 +156,7 @@ class _Transaction:
             if commit:
                 self._git("update-ref", "-m", "specmill: take back", journal.branch, f"{commit}^", commit)
             committed_since = checkout.paths("diff-tree", "-r", "-z", "--name-only", journal.base, "HEAD")
-            rescued = restore_files(checkout, journal, set(committed_since))
+            rescued = journal.restore(checkout.root, state_dir(checkout), set(committed_since))
             if rescued:
                 self._say(f"Files of the release that something else had changed are kept in {rescued}.")
             self.flush_files()
@@ -177,7 +188,7 @@ class _Transaction:
         for leftover in self._index.parent.glob("index*"):
             leftover.unlink()
         locks.unlock_index(self._checkout)
-        journal_path(self._checkout).unlink(missing_ok=True)
+        _journal_path(self._checkout).unlink(missing_ok=True)
 
     @contextmanager
     def undone_on_failure(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout, lock_descriptor
 
 from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
+from specmill.repo.journal import state_dir
 
 ORPHAN_SECONDS = 120
 """How long to wait for the git command of a killed release."""
@@ -18,11 +19,6 @@ BRIEF_SECONDS = 2
 """Longer than an editor's `git status` holds the index."""
 
 _MARK = b"Held by `specmill release`. If that was interrupted, run it again.\n"
-
-
-def state_dir(checkout: Checkout) -> Path:
-    """Where a release keeps its journal and its private index."""
-    return checkout.git_dir / "specmill"
 
 
 @contextmanager

@@ -22,7 +22,6 @@ from specmill.core.cache import Cache
 from specmill.core.files import as_text
 from specmill.core.findings import SpecmillError
 from specmill.core.recursion import allow_deep_input
-from specmill.docs.languages import Language
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site import mermaid
@@ -38,20 +37,13 @@ from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
 from specmill.site.sources import site_sources
-from specmill.site.words.catalogs import closest_tags
+from specmill.site.words.catalogs import theme_language
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
 
 MATERIAL = Path(material.__file__).parent / "templates"
 
-_MATERIAL_NAMES = {
-    ("sr", "Latn"): ["sh"],
-    ("fil", "Latn"): ["tl"],
-    ("no", "Latn"): ["nb"],
-    ("ckb", "Arab"): ["ku-IQ"],
-}
-"""Where Material has a language's words under another tag."""
 _ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
 log = get_plugin_logger("specmill")
 
@@ -181,10 +173,6 @@ class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
 
 def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) -> dict[str, Any]:
     language = edition.language
-    tags = (*closest_tags(language), *_MATERIAL_NAMES.get((language.primary, language.script), ()))
-    known = (tag for tag in tags if (MATERIAL / f"partials/languages/{tag}.html").exists())
-    # English is of more use than words in a script that the reader did not choose.
-    words = next((tag for tag in known if Language(tag, "").script == language.script), "en")
     return {
         "locale": edition.tag,
         "name": written.get("name") or edition.language.name,
@@ -192,7 +180,9 @@ def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) ->
         "build": True,
         "link": f"/{edition.prefix}",
         "nav": None,
-        "theme": {"direction": language.direction} | written.get("theme", {}) | {"language": words},
+        "theme": {"direction": language.direction}
+        | written.get("theme", {})
+        | {"language": theme_language(language)},
     }
 
 

@@ -1,19 +1,25 @@
 """Reads the site's own words: specmill's translations, then the repo's `site.po` over them."""
 
-import re
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
 from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import read_po
+from specmill.translations.po.file import placeholders, read_po
 
 LOCALES = Path(__file__).parent / "locales"
 TEMPLATE = LOCALES / "site.pot"
 THEME_NOTE = "Material's own words. Translate them only where it lacks the language, or to correct it."
 
-_PLACEHOLDER = re.compile(r"\{[0-9]\}|[{}]")
+_MATERIAL_NAMES = {
+    ("sr", "Latn"): ["sh"],
+    ("fil", "Latn"): ["tl"],
+    ("no", "Latn"): ["nb"],
+    ("ckb", "Arab"): ["ku-IQ"],
+}
+"""Where Material has a language's words under another tag."""
 
 
 def closest_tags(language: Language) -> tuple[str, ...]:
@@ -44,9 +50,22 @@ def words_of(language: Language, own: Path | None, findings: list[Finding]) -> d
     return words
 
 
-def placeholders(text: str) -> set[str]:
-    """Each `{0}` and the like in the text, and each brace that belongs to none."""
-    return set(_PLACEHOLDER.findall(text))
+def missing_words(language: Language) -> list[PoEntry]:
+    """The site's texts that neither specmill nor Material has in this language."""
+    built_in, has_theme = words_of(language, None, []), theme_language(language) != "en"
+    return [
+        entry
+        for text, entry in english_texts().items()
+        if language.primary != "en" and text not in built_in and not (has_theme and THEME_NOTE in entry.notes)
+    ]
+
+
+def theme_language(language: Language) -> str:
+    """Material's name for the language. English is of more use than words in a script that is not the reader's."""
+    folder = files("material") / "templates/partials/languages"
+    tags = (*closest_tags(language), *_MATERIAL_NAMES.get((language.primary, language.script), ()))
+    known = (tag for tag in tags if (folder / f"{tag}.html").is_file())
+    return next((tag for tag in known if Language(tag, "").script == language.script), "en")
 
 
 @cache

@@ -5,6 +5,7 @@ and lengths can put it in doubt.
 """
 
 import math
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -22,6 +23,10 @@ _OPTIONAL_GAP = 0.05
 _CLOSE = 0.15
 """A pairing that costs less than this above the best one may as well be right."""
 _LONGEST_SLIDE = 20
+_BETTER_SWAPPED = 0.7
+"""With this much less misfit of their lengths, two translations seem to have changed places."""
+_RUNNING = frozenset({"paragraph", "item"})
+_LINK = re.compile(r"\]\(([^\s()]+)")
 
 
 def pair_blocks(
@@ -57,36 +62,40 @@ class Pairing:
     def doubtful(self) -> set[int]:
         """The translation's blocks that may belong to another block of the source, or to more than one."""
         pairs = [(i, j) for i, j in self.pairs if i is not None and j is not None]
-        guessed = {j for side in (self.pairs, self.pairs[::-1]) for j in self._close_calls(side)}
-        for _, group in groupby(pairs, lambda pair: self._source[pair[0]].kind):
+        proven = set(self.proven.values())
+        guessed = {j for side in (self.pairs, self.pairs[::-1]) for j in self._close_calls(side)} - proven
+        for kind, group in groupby(pairs, lambda pair: self._source[pair[0]].kind):
             run = list(group)
-            if self._is_reordered(run):
-                guessed.update(j for _, j in run)
-        guessed -= set(self.proven.values())
+            places = [j for _, j in run]
+            if places != sorted(places):
+                # A name slips into the next paragraph more often than two paragraphs change places.
+                guessed.update(j for j in places if kind == "paragraph" or j not in proven)
+            elif self._seems_reordered(run):
+                guessed.update(j for j in places if j not in proven)
         # A block beside one that has no translation may hold both.
-        left_out = {i for i, j in self.pairs if j is None and self._source[i or 0].prose.strip()}
+        left_out = {i for i, j in self.pairs if i is not None and j is None and self._lengths[0][i]}
         guessed.update(
             j
             for i, j in pairs
-            for other in left_out.intersection((i - 1, i + 1)).difference(self._optional)
+            for other in left_out.intersection((i - 1, i + 1))
             if self._could_pair(other, j) and self._misfit([i, other], [j]) < self._misfit([i], [j]) + _CLOSE
         )
         return guessed - {j for i, j in pairs if self._is_known(i, j)}
 
     @cached_property
     def continued(self) -> dict[int, int]:
-        """Each added block that, going by lengths, is a part of a split one, with the block that it adjoins."""
+        """Each added block that, going by lengths, is a part of a split one, with the paired part."""
         paired = {j: i for i, j in self.pairs if i is not None and j is not None}
         found = {}
         for j, i in paired.items():
             parts = [j]
-            for step in (1, -1) if not self._is_known(i, j) and self._source[i].kind != "heading" else ():
+            for step in (1, -1) if self._source[i].kind in _RUNNING and not self._is_known(i, j) else ():
                 other = j + step
                 while (
                     0 <= other < len(self._translation)
                     and not (other in paired or other in found)
                     and self._could_pair(i, other)
-                    and self._misfit([i], [*parts, other]) < self._misfit([i], parts)
+                    and self._misfit([i], [*parts, other]) + _CLOSE / 2 < self._misfit([i], parts)
                 ):
                     found[other] = j
                     parts.append(other)
@@ -98,7 +107,7 @@ class Pairing:
         for side, blocks in enumerate((self._source, self._translation)):
             for index, block in enumerate(blocks):
                 literals = self._literals[side][index]
-                for clue in (block.text.partition("- ")[2] or block.text, literals, *literals):
+                for clue in (block.text, literals, *literals):
                     holders[clue][side].append(index)
         votes = Counter(
             (first[0], second[0])
@@ -136,7 +145,7 @@ class Pairing:
 
     def _could_pair(self, i: int, j: int) -> bool:
         kinds = {self._source[i].kind, self._translation[j].kind}
-        return len(kinds) == 1 or kinds == {"paragraph", "item"}
+        return len(kinds) == 1 or kinds == _RUNNING
 
     def _cost(self, i: int, j: int) -> float:
         if not self._could_pair(i, j):
@@ -153,17 +162,15 @@ class Pairing:
         wanted, found = self._lengths
         return abs(math.log((sum(found[j] for j in columns) + 10) / (sum(wanted[i] for i in rows) + 10)))
 
-    def _is_reordered(self, run: Sequence[tuple[int, int]]) -> bool:
+    def _seems_reordered(self, run: Sequence[tuple[int, int]]) -> bool:
         """Whether something speaks against the order of these neighbouring pairs."""
         unproven = [(i, j) for i, j in run if i not in self.proven]
-        if [j for _, j in run] != sorted(j for _, j in run):
-            return True
         for place, (i, j) in enumerate(unproven):
             for k, m in unproven[place + 1 : place + _LONGEST_SLIDE]:
                 has_swapped_literals = self._literals[0][i] == self._literals[1][m] != self._literals[1][j]
                 as_placed = self._misfit([i], [j]) + self._misfit([k], [m])
                 if (has_swapped_literals and self._literals[0][k] == self._literals[1][j]) or (
-                    as_placed - self._misfit([i], [m]) - self._misfit([k], [j]) > 0.7
+                    as_placed - self._misfit([i], [m]) - self._misfit([k], [j]) > _BETTER_SWAPPED
                 ):
                     return True
         # Few lists are in the order of the alphabet by chance.
@@ -198,12 +205,13 @@ class Pairing:
 
 
 def _literals(block: Block) -> frozenset[str]:
-    return frozenset(text for _, text in block.literals)
+    """Also its links, and its numbers without their separators."""
+    written = (re.sub(r"\D", "", text) if kind == "number" else text for kind, text in block.literals)
+    return frozenset((*written, *_LINK.findall(block.text)))
 
 
 def _is_sorted(blocks: Sequence[Block]) -> bool:
     rows = blocks[1:] if blocks[0].kind == "row" else blocks
-    words = [
-        "".join(filter(str.isalpha, unicodedata.normalize("NFKD", row.prose).casefold())) for row in rows
-    ]
+    texts = (unicodedata.normalize("NFKD", row.prose).casefold() for row in rows)
+    words = ["".join(filter(str.isalpha, text)) for text in texts]
     return words == sorted(words) and len({word[:1] for word in words}) > 2

@@ -6,6 +6,7 @@ from pathlib import Path
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.tree import Tree
+from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.status.selection import is_within
 
@@ -28,7 +29,7 @@ def chosen_names(
         language, name = tree.locate(path)
         is_translation = language and language != tree.languages.base
         own = tree.pages.get(language.tag, {}) if language else {}
-        if not any(is_within(each, name) for each in (*tree.sources, *own)):
+        if not any(is_within(each, name) for each in (*tree.sources, *own, *EXPORTED_CATALOGS)):
             fix = "Name a translation, a source, or a folder of either."
             raise SpecmillError(Finding("page-not-found", "There is no page here.", path, fix=fix))
         for each in [language] if language and is_translation else languages:

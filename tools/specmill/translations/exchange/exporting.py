@@ -1,39 +1,50 @@
-"""Writes a language's pages as one PO file."""
+"""Writes all that a reader of one language sees as one PO file."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
+from specmill.docs.names import version_of
+from specmill.docs.specification import is_draft
 from specmill.docs.tree import Tree
-from specmill.translations.compare.copies import SENTENCE_WORDS
+from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
-from specmill.translations.exchange.entry_context import EntryContext, numbered_texts, wording_hash
-from specmill.translations.exchange.plan.block_pairs import EDITED
+from specmill.translations.exchange.entries import Place, as_exported, numbered_removals, numbered_texts
 from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
+from specmill.translations.exchange.plan.memory import Memory
+from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.pieces import Segment
-from specmill.translations.exchange.plan.settling import settle
 from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_translator
-from specmill.translations.exchange.text.running_text import is_taken_up, likeness, text_key, words_of
+from specmill.translations.exchange.text.running_text import text_key
 from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, new_po
 
 _COMMENT = """\
-Pages for `specmill translations import`. Each text is Markdown: keep its code, and the targets of its links.
+Texts for `specmill translations import`. Most are Markdown: keep their code, and the targets of their links.
 Fill in the empty entries. Correct the fuzzy ones, and remove their flag. Leave each msgctxt as it is."""
-_MOST_NEAR = 20
-# A diagram or plain text, a comment, or two words in a string.
+_DIAGRAM = re.compile(r"[`~]+ *mermaid\b")
+# Plain text, a comment, or two words in a string.
 _WORDS_IN_CODE = re.compile(
-    r"""\A[`~]+\ *(?:mermaid|te?xt|markdown|md|html)?\s*\n|(?:(?<!\S)(?:\#|//|--|;)\ |/\*|<!--)\W*+\w|\"\"\"
+    r"""\A[`~]+\ *(?:te?xt|markdown|md|html)?\s*\n|(?:(?<!\S)(?:\#|//|--|;)\ |/\*|<!--)\W*+\w|\"\"\"
     |["'](?:[^\W\d_][^\s"']*+\ ){1,50}+[^\W\d_]""",
     re.X,
 )
-_KIND_NAMES = {"row": "cell", "html": "HTML", "title": "page title", "description": "page description"}
+_KIND_NAMES = {
+    "row": "cell",
+    "html": "HTML",
+    "title": "page title",
+    "description": "page description",
+    "diagram": "label of a diagram",
+}
+_REMOVAL = "The source no longer has this. Confirm this entry, and the import removes this translation."
+_UNKNOWN = (
+    "The earlier source is not known. If the translator has added this, leave it fuzzy, and mark the page."
+)
 
 
 @dataclass(frozen=True)
@@ -44,136 +55,112 @@ class Export:
     pages: int
     findings: list[Finding]
 
-    @property
-    def to_do(self) -> list[PoEntry]:
-        return [entry for entry in self.po.entries if not entry.is_translated]
 
-
-def export_pages(
-    tree: Tree, language: Language, paths: Sequence[Path], *, to_do: bool = False, code: bool = False
+def export_language(
+    tree: Tree,
+    language: Language,
+    paths: Sequence[Path],
+    site_words: Sequence[PoEntry],
+    *,
+    to_do: bool,
+    code: bool,
 ) -> Export:
-    """An entry for each heading, paragraph, item and cell, filled with all that the language knows.
-
-    `to_do` leaves out the entries that need no work. `code` adds those for code that is new or has changed.
-    """
+    """An entry for each text. `to_do` leaves out those that need no work, and `code` adds those for new code.
+    `site_words` are the ones that specmill lacks in this language."""
     chosen = chosen_names(tree, paths, [language])
-    other = next((each for each in chosen if each != language), None)
-    if other:
+    if other := next((each for each in chosen if each != language), None):
         message = f"A path is in {other.tag}, and the file is to hold {language.tag}."
         raise SpecmillError(Finding("usage", message, fix="Export one language at a time."))
-    plans = plan_language(tree, SourceTexts(tree), language)
-    pages = [plan for plan in chosen_plans(tree, plans, chosen[language]) if plan.source]
-    settle(plans, pages, may_drop=True)
-    _offer_near_matches(plans.values(), pages)
-    findings = list(unreadable(tree, language, chosen[language]))
-    merged: dict[object, tuple[PoEntry, list[tuple[str, int]]]] = {}
-    for plan in pages:
-        assert plan.source
-        entries = list(_entries(tree, plan, code))
-        for work, number, entry in entries:
-            place = (plan.source.name, number)
-            shared = (place, entry.source) if entry.is_translated else work
-            first, places = merged.get(shared, (replace(entry, references=()), []))
-            merged[shared] = replace(first, references=first.references + entry.references), [*places, place]
-        if all(entry.is_translated for _, _, entry in entries) and plan.is_behind:
-            message = "No entry of this page needs work, so an import will leave it outdated or missing."
-            fix = "Run `specmill translations sync`."
+    names, texts = chosen[language], SourceTexts(tree)
+    plans = plan_language(tree, texts, language)
+    findings, memory = list(unreadable(tree, language, names)), Memory(plans.values())
+    entries: dict[object, tuple[str, Place, PoEntry]] = {}
+    pages = set()
+    # The draft comes before its dated copies, so that it keeps the entries which they share.
+    for plan in sorted(chosen_plans(tree, plans, names), key=lambda plan: _is_dated(tree, plan.name)):
+        own = list(_entries(tree, plan, memory, code)) if plan.source else []
+        if plan.source and plan.is_behind and all(entry.is_translated for _, entry in own):
+            message, command = "No entry of this page needs work.", "sync" if plan.page else "new"
+            fix = f"Bring it up to date with `specmill translations {command}`."
             findings.append(Finding("needs-sync", message, plan.path, fix=fix, level="notice"))
-    po = new_po(language.tag, "pages", _COMMENT)
-    sources: set[str] = set()
-    for entry, places in merged.values():
-        if not (to_do and entry.is_translated):
-            sources.update(name for name, _ in places)
-            context = EntryContext(tuple(places), language.tag, entry.fuzzy, wording_hash(entry.translation))
-            po.entries.append(replace(entry, context=str(context)))
-    return Export(po, len(sources), findings)
+        for place, entry in (each for each in own if not (to_do and each[1].is_translated)):
+            name = plan.row.name
+            version = version_of(name)
+            shared = name.replace(f"/{version}/", "//", 1), place, text_key(entry.translation), entry.fuzzy
+            name, _, first = entries.get(shared, (name, place, replace(entry, references=())))
+            entries[shared] = name, place, replace(first, references=first.references + entry.references)
+            pages.add(plan)
+    for name in (name for name in EXPORTED_CATALOGS if "" in names or name in names):
+        try:
+            for entry in catalog_entries(tree, language, name, site_words):
+                entries |= (
+                    {}
+                    if to_do and entry.is_translated
+                    else {(name, entry.source): (name, Place("", "", 1), entry)}
+                )
+        except SpecmillError as error:
+            findings.append(error.finding)
+    po = new_po(language.tag, f"specmill {texts.history.head if texts.history else 'export'}", _COMMENT)
+    for name, place, entry in entries.values():
+        po.entries.append(as_exported(entry, name, place, language.tag))
+    return Export(po, len(pages), findings)
 
 
-def _offer_near_matches(plans: Iterable[PagePlan], exported: Iterable[PagePlan]) -> None:
-    """A sentence that was moved and edited is offered its old translation, as fuzzy."""
-    by_phrase: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-    for section in (section for plan in plans for section in plan.sections):
-        for dropped in (
-            each for piece in section.pieces for each in piece.dropped if piece.old and piece.old.texts
-        ):
-            for phrase in _phrases(dropped[0]):
-                by_phrase.setdefault(phrase, []).append(dropped)
-    for text in (text for plan in exported for _, _, text in plan.texts if text.state == "empty"):
-        near = (each for phrase in _phrases(text.source) for each in by_phrase.get(phrase, [])[:_MOST_NEAR])
-        share, source, translation = max(
-            ((likeness(was, text.source), was, own) for was, own in near), default=(0, "", "")
-        )
-        if share >= EDITED or is_taken_up(source, text.source):
-            text.state, text.previous, text.translation = "fuzzy", source, translation
+def _is_dated(tree: Tree, name: str) -> bool:
+    return bool(version_of(name)) and not is_draft(tree.repo, version_of(name))
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    words = words_of(text)
-    return {words[start : start + 3] for start in range(len(words) - 2)}
-
-
-def _entries(tree: Tree, plan: PagePlan, code: bool) -> Iterator[tuple[object, int, PoEntry]]:
-    """Each entry, after what it shares with the same work in another page, and its number in this one."""
+def _entries(tree: Tree, plan: PagePlan, memory: Memory, code: bool) -> Iterator[tuple[Place, PoEntry]]:
     assert plan.source
     path = tree.repo.relative(plan.source.path).replace(" ", "%20")
-    texts = [each for each in numbered_texts(plan) if each[2].texts or (code and _is_new_code(*each[2:]))]
-    removals = _removal_notes(plan, [(section, text) for _, section, _, text in texts])
-    faults = {
-        text: section.base.faults.get(piece.own)
-        for section in plan.sections
-        for piece in section.pieces
-        for text in piece.texts
-        if section.base and piece.own and text.standing == text.translation
-    }
-    surroundings = {section: _surroundings(section) for section in plan.sections}
-    for (key, number), section, block, text in texts:
+    texts, removals = list(numbered_texts(plan)), list(numbered_removals(plan))
+    for _, section, block, text in texts:
+        memory.offer(section, block, text)
+        if _is_code_to_translate(block, text, code):
+            text.state = "fuzzy"
+    if not removals and not any(text.needs_work for *_, text in texts):
+        _ask_to_confirm(plan)
+    for place, section, block, text in (each for each in texts if each[2].texts or each[3].needs_work):
         kind = _KIND_NAMES.get(block.kind, block.kind)
         is_inside = section.section and section.section.level and block.kind != "heading"
-        notes = [f"{kind} in: {section.section.name}" if section.section and is_inside else kind]
-        if text.lender and text.translation:
-            notes.append(f"Taken from {tree.repo.relative(text.lender.page.path)}.")
-        is_fuzzy = text.state == "fuzzy" or text in removals or bool(text.state == "omitted" and text.lender)
-        fault = faults.get(text)
-        if fault:
-            notes.append(fault)
-            is_fuzzy |= bool(text.translation)
-        # Code that is copied from the source is offered, so that its comments and labels get translated.
-        is_fuzzy |= not block.texts
         entry = PoEntry(
             source=for_translator(block, text.source),
             translation=for_translator(block, text.translation),
-            notes=(*notes, *removals.get(text, ())),
+            notes=(
+                f"{kind} in: {section.section.name}" if section.section and is_inside else kind,
+                *text.notes,
+            ),
             references=(f"{path}:{block.line}",),
-            flags=(FUZZY,) if is_fuzzy else (),
+            flags=(FUZZY,) if text.state == "fuzzy" else (),
             previous=for_translator(block, text.previous) if text.previous else None,
         )
-        # A few words may mean something else in another section.
-        setting = None if len(words_of(text.source)) >= SENTENCE_WORDS else surroundings[section]
-        yield (key, number, setting, entry.translation, is_fuzzy, text in removals), number, entry
+        yield place, entry
+    for place, section, source, translation in removals:
+        notes = (_REMOVAL, _UNKNOWN) if source == translation and section.section else (_REMOVAL,)
+        yield place, PoEntry(source, translation, notes=notes, references=(f"{path}:1",), flags=(FUZZY,))
 
 
-def _is_new_code(block: WrittenBlock, text: Segment) -> bool:
-    is_copied = block.kind == "code" and text.standing is None and text.state == "done" and not text.lender
-    return text.needs_work or (is_copied and bool(_WORDS_IN_CODE.search(text.source)))
+def _is_code_to_translate(block: WrittenBlock, text: Segment, code: bool) -> bool:
+    """A diagram whose labels cannot be told apart is offered whole, until someone has translated it."""
+    if block.kind != "code" or text.is_confirmed or text.translation != text.source:
+        return False
+    return bool(
+        _DIAGRAM.match(text.source) or (code and text.standing is None and _WORDS_IN_CODE.search(text.source))
+    )
 
 
-def _surroundings(section: SectionPlan) -> tuple[str, ...]:
-    """The section's heading and its first sentence."""
-    keys = [text_key(text.source) for text in section.texts if text.has_words]
-    return (*keys[:1], next((key for key in keys[1:] if len(words_of(key)) >= SENTENCE_WORDS), ""))
-
-
-def _removal_notes(plan: PagePlan, texts: Sequence[tuple[SectionPlan, Segment]]) -> dict[Segment, list[str]]:
-    """Where the source has only dropped text, one entry asks the translator to confirm that."""
-    dropped = [
-        (section, own)
-        for section in plan.sections
-        for piece in section.pieces
-        for _, own in piece.dropped
-        if section.rebuilt and piece.is_lost
+def _ask_to_confirm(plan: PagePlan) -> None:
+    """An import leaves alone a page that has no changed entry. So one is fuzzy, unless `sync` can do the work."""
+    left = [
+        each
+        for each in (plan.sections if plan.is_behind else ())
+        if not (each.base and each.base.is_vouched and each.is_mechanical)
+        and not (each.is_unchanged and plan.row.marked)
     ]
-    if not (dropped and texts) or any(text.needs_work for _, text in texts):
-        return {}
-    asking = next((text for section, text in texts if section is dropped[0][0]), texts[0][1])
-    notes = [f"  {' '.join(own.split())[:200]}" for _, own in dropped]
-    return {asking: ["The source has dropped text. Confirm this entry, and the import removes:", *notes]}
+    sections = sorted(left or [], key=lambda each: each.is_unchanged)
+    texts = (text for each in (*sections, *plan.sections) for text in each.texts if text.translation.strip())
+    if any(each.blocks or each.base for each in left) and (text := next(texts, None)):
+        text.state = "fuzzy"
+        text.notes.append(
+            "The source has changed in no word here. Confirm this entry, and the import follows it."
+        )

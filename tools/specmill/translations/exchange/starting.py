@@ -1,18 +1,17 @@
-"""Starts translations as copies of their sources, with what is already translated filled in."""
+"""Starts translations as copies of their sources, with the sections that are translated elsewhere."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import counted
 from specmill.docs.languages import Language
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.source_texts import SourceTexts
-from specmill.translations.exchange.saving import Saved, rewrites, save
+from specmill.translations.exchange.saving import Outcome
 from specmill.translations.status.selection import is_within, select_pages
 
 Start = tuple[Language, str, Page]
@@ -52,37 +51,30 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
     raise SpecmillError(Finding("source-unknown", message, path, fix="Name it with --source."))
 
 
-def start_pages(tree: Tree, starts: Iterable[Start]) -> Saved:
-    """Writes the pages, each with all that its language has translated of it. The caller holds the lock."""
+def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
+    """Writes the pages, with the whole sections that their language has. The caller holds the lock."""
     names: dict[Language, dict[str, str]] = {}
-    findings = []
+    outcome = Outcome()
     for language, name, source in starts:
         existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
         if existing:
             message = f"{tree.repo.relative(existing.path)} already exists, and is left as it is."
-            findings.append(
-                Finding("page-exists", message, tree.path_of(language, name), fix="Edit that page.")
-            )
+            path = tree.path_of(language, name)
+            outcome.findings.append(Finding("page-exists", message, path, fix="Edit that page."))
         elif source.fault:
-            findings.append(source.fault)
+            outcome.findings.append(source.fault)
         else:
             names.setdefault(language, {})[source.name] = name
-    pages = []
     texts = SourceTexts(tree)
-    for language, own in names.items():
-        plans = plan_language(tree, texts, language, own)
-        written, refusals = rewrites(tree, plans, [plans[source] for source in own], may_drop=False)
-        pages += written
-        findings += refusals
-    saved = save(tree, pages)
-    saved.findings[:0] = [*findings, *(_filled_in(tree, each.plan) for each in pages if each.plan.lenders)]
-    return saved
-
-
-def _filled_in(tree: Tree, plan: PagePlan) -> Finding:
-    texts = [text for _, _, text in plan.texts if text.has_words]
-    known = sum(text.state == "done" for text in texts)
-    (origin, _), *others = Counter(lender.page for lender in plan.lenders).most_common()
-    origins = tree.repo.relative(origin.path) + (" and other pages" if others else "")
-    message = f"Filled in {known} of {len(texts)} texts from {origins}."
-    return Finding("text-reused", message, plan.path, level="notice")
+    for language, chosen in names.items():
+        plans = plan_language(tree, texts, language, chosen)
+        outcome.add_pages(tree, plans.values(), map(plans.__getitem__, chosen), is_import=False)
+    outcome.record(tree)
+    outcome.findings = [each for each in outcome.findings if each.level == "error"]
+    for plan in (each.plan for each in outcome.rewrites):
+        origins = [tree.repo.relative(each.base.page.path) for each in plan.sections if each.base]
+        if origins:
+            message = f"Took {counted(len(origins), 'section')} from {', '.join(dict.fromkeys(origins))}."
+            outcome.findings.append(Finding("text-reused", message, plan.path, level="notice"))
+    outcome.save(tree)
+    return outcome

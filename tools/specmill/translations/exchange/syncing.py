@@ -1,77 +1,49 @@
-"""Makes the updates to translations that need no translator."""
+"""Makes the updates to translations that a mark and the source's history prove, and no others."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from pathlib import Path
 
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
-from specmill.translations.compare.copies import SENTENCE_WORDS
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
-from specmill.translations.exchange.leftovers import leftover_findings
-from specmill.translations.exchange.plan.assigning import can_move
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.source_texts import SourceTexts
-from specmill.translations.exchange.saving import Rewrite, advances, rewrites
-from specmill.translations.exchange.text.running_text import text_key, words_of
+from specmill.translations.exchange.saving import Outcome, Rewrite, with_origins
 
 
-def plan_sync(
-    tree: Tree, paths: Sequence[Path], languages: Sequence[Language]
-) -> tuple[list[Rewrite], list[Finding]]:
-    """The pages that `sync` changes, and what it has to leave. Nothing is written."""
-    found: list[Rewrite] = []
-    findings: list[Finding] = []
-    texts = SourceTexts(tree)
+def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) -> Outcome:
+    """What `sync` changes, and what it has to leave. Nothing is written."""
+    outcome, texts = Outcome(), SourceTexts(tree)
     for language, names in chosen_names(tree, paths, languages).items():
-        findings += unreadable(tree, language, names)
+        outcome.findings += unreadable(tree, language, names)
         plans = plan_language(tree, texts, language)
-        leaving = _leaving(plans)
-        chosen = [plan for plan in chosen_plans(tree, plans, names) if plan.page or _is_due(plan, leaving)]
-        findings += map(_unsettled, (plan for plan in chosen if plan.is_unsettled))
-        chosen = [plan for plan in chosen if not plan.is_unsettled]
-        pages, refusals = rewrites(tree, plans, chosen, may_drop=False)
-        findings += refusals
-        found += (each for each in pages if each.changes_file or advances(each.plan))
-        for each in pages:
-            if each.data is not None and (each.changes_file or each.plan.is_behind):
-                findings += leftover_findings(each.plan, vouched=False)
-    return found, list(dict.fromkeys(findings))
+        moving = {each.destination for plan in plans.values() for each in plan.standing}
+        chosen = []
+        for plan in (plan for plan in chosen_plans(tree, plans, names) if plan.is_behind):
+            if plan.row.marked or (not plan.page and (plan in moving or _is_a_later_copy(texts, plan))):
+                chosen.append(plan)
+            elif plan.page:
+                message, fix = "Left alone, as it was never marked.", "Edit and mark the page, or export it."
+                outcome.findings.append(Finding("not-synced", message, plan.path, fix=fix, level="notice"))
+        outcome.add_pages(tree, plans.values(), with_origins(plans.values(), chosen), is_import=False)
+    outcome.record(tree)
+    outcome.findings = list(dict.fromkeys(outcome.findings))
+    return outcome
 
 
-def _leaving(plans: Mapping[str, PagePlan]) -> dict[str, list[str]]:
-    """The sources that have dropped each sentence, by its translation."""
-    found: dict[str, list[str]] = {}
-    for name, plan in plans.items():
-        for piece in (piece for section in plan.sections for piece in section.pieces):
-            for source, translation in piece.dropped:
-                if len(words_of(source)) >= SENTENCE_WORDS:
-                    found.setdefault(text_key(translation), []).append(name)
-    return found
-
-
-def _is_due(plan: PagePlan, leaving: Mapping[str, list[str]]) -> bool:
-    """A missing page is started if all of it is known, or if text has moved to it."""
-    if plan.lenders and not any(section.needs_work for section in plan.sections):
-        return True
-    origins = (
-        name
-        for _, _, text in plan.texts
-        if text.state == "done"
-        for name in leaving.get(text_key(text.translation), ())
-    )
-    return any(section.has_moved for section in plan.sections) or any(
-        can_move(name, plan.name) for name in origins
-    )
-
-
-def _unsettled(plan: PagePlan) -> Finding:
-    message = (
-        "Left as it is: it was never marked and has uncommitted edits, so what it translates is unknown."
-    )
-    return Finding("not-synced", message, plan.path, fix="Mark it or commit it first.", level="notice")
+def _is_a_later_copy(texts: SourceTexts, plan: PagePlan) -> bool:
+    """Whether a missing page is translated whole elsewhere, and its source came after that translation."""
+    history, source = texts.history, plan.source
+    lenders = {each.base and each.base.page for each in plan.sections if each.blocks}
+    lender = lenders.pop() if len(lenders) == 1 else None
+    commit = history and lender and history.last_edit(lender.path)
+    if not (history and source and lender and commit):
+        return False
+    is_committed = (history.at(commit, lender.path) or b"").splitlines() == lender.data.splitlines()
+    return is_committed and history.at(commit, source.path) is None
 
 
 def as_diff(tree: Tree, rewrite: Rewrite) -> Iterator[str]:
@@ -82,6 +54,6 @@ def as_diff(tree: Tree, rewrite: Rewrite) -> Iterator[str]:
     old, new = (
         [line.decode() for line in each.splitlines()] for each in (page.data if page else b"", data or b"")
     )
-    if old == new and rewrite.changes_file:
+    if old == new and rewrite.changes_text:
         yield from (f"--- {before}", f"+++ {after}")
     yield from unified_diff(old, new, before, after, lineterm="")

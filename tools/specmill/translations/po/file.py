@@ -117,6 +117,11 @@ def parse_po(data: bytes, path: Path) -> PoFile:
     )
 
 
+def placeholders(text: str) -> set[str]:
+    """Each `{0}` and the like in the text, and each brace that belongs to none."""
+    return set(re.findall(r"\{[0-9]\}|[{}]", text))
+
+
 def po_error(message: str, path: Path, line: int, fix: str) -> SpecmillError:
     """The error for a PO file that cannot be used."""
     return SpecmillError(Finding("po-invalid", message, path, line, fix=fix))

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
+from specmill.repo.journal import content, write_together
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.translations.po.catalog import catalog_path
@@ -24,31 +24,28 @@ def update_catalogs(
 ) -> tuple[list[Path], list[Finding]]:
     """The PO files that were written, and a finding for each that cannot be read. `machine` says whether a
     machine translated them; None keeps what each entry says."""
-    repo.layout.require_history()
-    descriptions, findings = schema_descriptions(repo)
-    if findings:
-        raise SpecmillError(findings[0])
-    written = []
+    descriptions = _all_descriptions(repo)
+    files, findings = {}, []
     with records_lock(repo):
         for language in languages:
             path = catalog_path(repo, language)
             try:
-                if (descriptions or path.is_file()) and _update(repo, path, language, descriptions, machine):
-                    written.append(path)
+                data = updated_catalog(repo, language, machine).to_bytes()
+                if data != content(path) and (descriptions or path.is_file()):
+                    files[path] = data
             except SpecmillError as error:
                 findings.append(error.finding)
-    return written, findings
+        write_together(repo, {path.resolve(): data for path, data in files.items()})
+    return list(files), findings
 
 
-def _update(
-    repo: Repo, path: Path, language: Language, descriptions: Descriptions, machine: bool | None
-) -> bool:
-    """Whether the file had to be written."""
+def updated_catalog(repo: Repo, language: Language, machine: bool | None = None) -> PoFile:
+    """The language's `schema.po`, with an entry for each description."""
+    path = catalog_path(repo, language)
     if not path.resolve().is_relative_to(repo.root.resolve()):
         raise po_error("This is a link to a place outside the repo.", path, 1, "Replace it with the file.")
     blank = new_po(language.tag, "schema", _COMMENT)
     po = read_po(path) if path.is_file() else blank
-    before = (po.head, po.entries)
     po.head = po.head or blank.head
     if "CHARSET" in po.header("Content-Type"):
         po.set_header("Content-Type", blank.header("Content-Type"))
@@ -57,11 +54,17 @@ def _update(
         name_machine(po)
     else:
         record_machine(po, machine_entries(po) if machine is None else set())
-    po.entries = merged(without_repeats(po.entries, path), descriptions)
-    if (po.head, po.entries) == before:
-        return False
-    write_atomically(path.resolve(), po.to_bytes())
-    return True
+    po.entries = merged(without_repeats(po.entries, path), _all_descriptions(repo))
+    return po
+
+
+def _all_descriptions(repo: Repo) -> Descriptions:
+    """Raises unless every version can be read, since the entries of a missing one would become obsolete."""
+    repo.layout.require_history()
+    descriptions, findings = schema_descriptions(repo)
+    if findings:
+        raise SpecmillError(findings[0])
+    return descriptions
 
 
 def _just_translated(repo: Repo, path: Path, po: PoFile) -> set[PoEntry]:

@@ -10,11 +10,11 @@ from specmill.core.files import digest
 from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
-from specmill.docs.record import ABSENT, Stamp, fingerprint, short_hash
-from specmill.docs.sections.align import align
+from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
 from specmill.repo.settings.schema import DRAFT
+from specmill.translations.status.clearing import translated_hashes
 from specmill.translations.status.history import History, history_of
 
 
@@ -80,15 +80,10 @@ def translation_at_mark(tree: Tree, page: Page, baseline: Sequence[Stamp]) -> tu
         at_mark = [None, *takewhile(lambda version: mark_of(version) == mark_of(page), versions)][-1]
     else:
         at_mark = next(versions, None)
-    if not (at_mark and at_mark.readable):
+    source = tree.sources.get(page.source or "")
+    if not (at_mark and at_mark.readable and source and source.readable):
         return None
-    own = at_mark.outline.sections
-
-    def cost(i: int, j: int) -> float:
-        return 0.5 * (baseline[i].level != own[j].level) + 0.5 * (baseline[i].shape != own[j].shape)
-
-    pairs = align([1.0] * len(baseline), len(own), cost)
-    return tuple(ABSENT if j is None else short_hash(own[j]) for i, j in pairs if i is not None)
+    return translated_hashes(at_mark, source, baseline)
 
 
 def sources_at_last_edit(tree: Tree, pairs: Sequence[tuple[Page, Page]]) -> dict[Page, tuple[Section, ...]]:

@@ -1,14 +1,14 @@
 """Records translations as current. The caller holds `records_lock` from before it reads the tree."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from specmill.core.files import write_atomically
+from msgspec import structs
+
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
 from specmill.docs.record import (
-    ABSENT,
     MACHINE_TRANSLATED,
     TRANSLATED_FROM,
     Record,
@@ -18,12 +18,13 @@ from specmill.docs.record import (
 )
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
+from specmill.repo.journal import write_together
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import working_links
 from specmill.translations.status.by_hand import has_hand_mark
 from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
 from specmill.translations.status.earlier import translation_at_mark
-from specmill.translations.status.inspector import Inspector, inspector_of
+from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, rows_of
 
 
@@ -32,11 +33,15 @@ class Marking:
     """What came of marking one page."""
 
     page: Page
-    marked: bool
-    """Its record was written, or was right already."""
+    data: bytes | None
+    """The page with its record. None if it was refused."""
     findings: list[Finding]
     outdated: tuple[str, ...] = ()
     """The headings of the changed sections that were left outdated, as their translation is untouched."""
+
+    @property
+    def marked(self) -> bool:
+        return self.data is not None
 
 
 def mark_pages(
@@ -56,28 +61,26 @@ def mark_pages(
         for row in rows_of(tree, [page for page in pages if page.language != tree.languages.base])
     }
     fix = "Name its translation, or after a typo fix use `specmill translations remark`."
-    return [
+    markings = [
         _mark(rows[page], page, force, machine, unchanged)
         if page in rows
         else _refusal(page, "this is a source.", fix)
         for page in pages
     ]
+    changed = (each for each in markings if each.data not in (None, each.page.data))
+    write_together(tree.repo, {each.page.path: each.data for each in changed})
+    return markings
 
 
-def record_page(
-    tree: Tree,
-    page: Page,
-    baseline: Sequence[Stamp],
-    *,
-    machine: bool | None = None,
-    force: bool = False,
-    edited: Collection[str] = (),
-    confirmed: frozenset[str] = frozenset(),
-) -> Marking:
-    """Checks a page against `baseline`, the state of the source that it translates, and records just that.
-    The translations of the stamps whose hashes are in `edited` go on counting as touched.
-    `confirmed` is as in `Record`."""
-    return _record(inspector_of(tree), page, baseline, force, machine, edited, confirmed)
+def with_mark(page: Page, record: Record, machine: bool | None) -> bytes:
+    """The page with the record, and without the lines that it replaces. `machine` is as for `mark_pages`."""
+    by_machine = bool(page.outline.record and page.outline.record.machine) if machine is None else machine
+    data = with_record(page.data, page.path, structs.replace(record, machine=by_machine))
+    if has_hand_mark(page):
+        data = set_entry(data, page.path, TRANSLATED_FROM, None)
+    if machine is False and page.machine:
+        data = set_entry(data, page.path, MACHINE_TRANSLATED, None)
+    return data
 
 
 def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
@@ -106,10 +109,9 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
     translated = at_last_mark(row)
     baseline, untouched = clear_changes(page, source, row.baseline, translated)
     if untouched and same_content(baseline, row.baseline) and not has_hand_mark(page) and machine is None:
-        marking = Marking(page, False, row.findings)
+        marking = Marking(page, None, row.findings)
     else:
-        confirmed = page.record.confirmed if page.record and untouched else frozenset[str]()
-        marking = _record(row.inspector, page, baseline, force, machine, confirmed=confirmed)
+        marking = _record(row.inspector, page, baseline, force, machine)
     notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
     if untouched and translated is None:
         message = "Neither the record nor git shows what the translation was at its last mark."
@@ -129,13 +131,7 @@ def _continues(page: Page, source: Page) -> bool:
 
 
 def _record(
-    inspector: Inspector,
-    page: Page,
-    baseline: Sequence[Stamp],
-    force: bool,
-    machine: bool | None,
-    edited: Collection[str] = (),
-    confirmed: frozenset[str] = frozenset(),
+    inspector: Inspector, page: Page, baseline: Sequence[Stamp], force: bool, machine: bool | None
 ) -> Marking:
     source = inspector.tree.sources.get(page.source or "")
     copy = bool(source and is_copy(page, source))
@@ -154,34 +150,21 @@ def _record(
         return _refusal(page, "it has errors.", "Correct them, or use --force.", found)
     if copy and not force and not (page.record and page.record.verbatim):
         return _refusal(page, "it is still in the source's language.", "Translate it, or use --force.")
-    earlier = page.outline.record
-    translated = zip(baseline, translated_hashes(page, source, baseline), strict=True)
     record = Record(
         source=source.name,
         language=page.language.tag,
         sections=stamps(baseline),
         links=working_links(inspector.links, page),
-        machine=bool(earlier and earlier.machine) if machine is None else machine,
         verbatim=copy,
-        translated=tuple(ABSENT if stamp.hash in edited else own for stamp, own in translated),
-        confirmed=confirmed,
+        translated=translated_hashes(page, source, baseline),
+        confirmed=page.record.confirmed if page.record else frozenset(),
     )
     try:
-        data = with_record(page.data, page.path, record)
-        if has_hand_mark(page):
-            data = set_entry(data, page.path, TRANSLATED_FROM, None)
-        if machine is False and page.machine:
-            data = set_entry(data, page.path, MACHINE_TRANSLATED, None)
+        data = with_mark(page, record, machine)
     except SpecmillError as error:
         return _refusal(page, "the record cannot be written.", "Repair that first.", [error.finding])
-    if data != page.data:
-        write_atomically(page.path, data)
-    return Marking(
-        page, True, [finding for finding in found if not (copy and finding.rule == "untranslated")]
-    )
+    return Marking(page, data, [each for each in found if not (copy and each.rule == "untranslated")])
 
 
 def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ()) -> Marking:
-    return Marking(
-        page, False, [*findings, Finding("not-marked", f"Not marked: {cause}", page.path, fix=fix)]
-    )
+    return Marking(page, None, [*findings, Finding("not-marked", f"Not marked: {cause}", page.path, fix=fix)])

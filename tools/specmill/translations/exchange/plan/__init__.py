@@ -1,6 +1,6 @@
-"""Works out what each page of a language should say, from all that the language has translated.
+"""Works out what each page of a language should say, and how much of that is certain.
 
-`bitext` pairs each translation with the source that it was made from, `assigning` finds for each section of
-today's sources the translated one that serves it, and `pieces` compares the two block by block. `language`
-puts these together, and `rendering` writes the result.
+`bitext` sets each translated section beside the source that it was made from, and `language` finds the one that
+serves each section of today's sources. `pieces` compares the two block by block, `pages` decides what is done
+about it, and `rendering` writes the result. `memory` has what is only ever offered.
 """

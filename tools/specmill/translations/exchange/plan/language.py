@@ -1,155 +1,235 @@
-"""Plans every page of one language, and settles which of the planned changes can be made."""
+"""Plans every page of one language: finds the translated section that serves each section of a source."""
 
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import pairwise
 
 from specmill.docs.languages import Language
+from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.translations.compare.copies import SENTENCE_WORDS
-from specmill.translations.exchange.plan.assigning import Need, assign_sections, can_move
-from specmill.translations.exchange.plan.bitext import (
-    TranslatedSection,
-    is_unsettled,
-    read_translation,
-    signature,
-)
-from specmill.translations.exchange.plan.memory import Memory
-from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Comparer
-from specmill.translations.exchange.plan.renames import followed_name, rows_by_source
+from specmill.translations.exchange.plan.bitext import TranslatedSection, read_translation, signature
+from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, can_move
 from specmill.translations.exchange.plan.source_texts import SourceTexts
-from specmill.translations.exchange.text.blocks import Document, WrittenBlock
+from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import words_of
-from specmill.translations.status.states import Row
-
-_NARROWEST_WRAP = 60
+from specmill.translations.exchange.text.running_text import is_sentence_long
+from specmill.translations.status.inspector import inspector_of
+from specmill.translations.status.states import Row, rows_of
 
 
 def plan_language(
     tree: Tree, texts: SourceTexts, language: Language, names: Mapping[str, str] | None = None
 ) -> dict[str, PagePlan]:
-    """A plan for each source by its name, and for each orphan by the name of its lost source.
+    """A plan for each source by its name, and for each marked orphan by the name of its lost source.
 
     A page that cannot be read has none. `names` are those of the pages to be started, by their sources.
     """
     names = names or {}
-    rows = rows_by_source(tree, language, names)
-    plans = {name: _page_plan(tree, texts, language, row, names.get(name)) for name, row in rows.items()}
-    translations = {name: read_translation(texts, row, row.page) for name, row in rows.items() if row.page}
-    needs = {
-        name: [
-            Need(name, i, section, texts.sections(row.source)[i])
-            for i, section in enumerate(row.source.outline.sections)
-        ]
-        for name, row in rows.items()
-        if row.source
-    }
-    every_need = [need for own in needs.values() for need in own]
-    assign_sections(every_need, translations)
-    home = {section: name for name, sections in translations.items() for section in sections}
-    serves = {need.base: need.blocks for need in every_need if need.base and home[need.base] == need.name}
-    for section in home:
-        section.pair_up(serves.get(section))
-    arrivals = _arrivals(every_need)
-    _lend_whole_sections(every_need, home)
-    memory = Memory(home)
-    unmoved = {name: plan.name for name, plan in plans.items() if plan.page and plan.page.name == plan.name}
-    for name, plan in plans.items():
-
-        @cache
-        def relinker(section: TranslatedSection, name: str = name) -> Relinker:
-            return Relinker(section.page.name, plans[name].name, name, unmoved)
-
-        def has_left(block: WrittenBlock, name: str = name) -> bool:
-            return any(can_move(name, destination) for destination in arrivals.get(block.key, ()))
-
-        plan.sections = _sections(
-            Comparer(memory, relinker, has_left), needs.get(name, []), translations.get(name, [])
+    plans, translations = {}, {}
+    for key, row in _rows(tree, language, names).items():
+        name = _followed_name(tree, row.page, row.source) if row.page else names.get(key, key)
+        plan = PagePlan(
+            language, row, name, tree.path_of(language, name), texts.document(row.page or row.source)
         )
+        if row.source:
+            plan.sections = [*map(SectionPlan, row.source.outline.sections, texts.sections(row.source))]
+        plans[key], translations[plan] = plan, read_translation(texts, row, row.page) if row.page else []
+    _Assigner(translations).assign()
+    unmoved = {key: plan.name for key, plan in plans.items() if plan.page and plan.page.name == plan.name}
+    arrivals = cache(partial(_arrivals, plans.values()))
+    for key, plan in plans.items():
+
+        def has_left(block: WrittenBlock, key: str = key) -> bool:
+            return any(can_move(key, name) for name in arrivals().get(block.key, ()))
+
+        for section in (*plan.sections, *plan.standing):
+            origin = section.base.page.name if section.base else plan.name
+            section.relinker, section.has_left = Relinker(origin, plan.name, key, unmoved), has_left
     return plans
 
 
-def _page_plan(tree: Tree, texts: SourceTexts, language: Language, row: Row, name: str | None) -> PagePlan:
-    shown = row.page or row.source
-    assert shown
-    name = followed_name(tree, row.page, row.source) if row.page else name or shown.name
-    width = _wrap_width(texts.document(row.source)) if row.source else None
-    path = tree.path_of(language, name)
-    return PagePlan(
-        language,
-        row.source,
-        row.page,
-        name,
-        path,
-        texts.document(shown),
-        tuple(row.baseline),
-        width=width,
-        is_marked=row.marked,
-        is_unsettled=is_unsettled(texts, row),
-    )
+def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:
+    """A marked orphan goes to the source that has taken the place of its own, unless that is to be `started`."""
+    known = {row.page: row for row in rows_of(tree, tree.pages.get(language.tag, {}).values()) if row.page}
+    rows = {}
+    for name, source in tree.sources.items():
+        page = tree.translation(language.tag, name)
+        rows[name] = known[page] if page else Row(inspector_of(tree), language.tag, source, None)
+    for page, row in known.items():
+        if page.record and not row.source and page.record.source not in rows:
+            lost, hashes = page.record.source, {stamp.hash for stamp in page.record.sections[1:]}
+            heirs = [
+                each.source
+                for name, each in rows.items()
+                if each.source and not each.page and name not in started and can_move(lost, name)
+                if 2 * len(hashes.intersection(s.hash for s in each.source.outline.sections)) > len(hashes)
+            ]
+            heir = heirs[0] if len(heirs) == 1 else None
+            rows[heir.name if heir else lost] = replace(
+                row, source=heir, baseline=page.record.sections, marked=True
+            )
+    return {
+        name: row
+        for name, row in rows.items()
+        if not any(each and each.fault for each in (row.source, row.page))
+    }
 
 
-def _wrap_width(document: Document) -> int | None:
-    paragraphs = [block.written.split("\n") for block in document.blocks if block.family[0] == "paragraph"]
-    widths = sorted(len(line) for lines in paragraphs for line in lines[:-1] if " " in line)
-    # A line with a long link sticks out, so the widest tenth does not count.
-    width = widths[-1 - len(widths) // 10] if widths else 0
-    return width if width >= _NARROWEST_WRAP else None
+def _followed_name(tree: Tree, page: Page, source: Page | None) -> str:
+    """A marked page follows its source into another folder, and to another name unless its own is translated."""
+    former = page.record.source if page.record else None
+    if (
+        not (source and former)
+        or former in tree.sources
+        or posixpath.dirname(page.name) != posixpath.dirname(former)
+    ):
+        return page.name
+    moved = posixpath.join(posixpath.dirname(source.name), posixpath.basename(page.name))
+    name = source.name if page.name == former else moved
+    return page.name if tree.path_of(page.language, name).exists() else name
 
 
-def _arrivals(needs: Iterable[Need]) -> dict[str, set[str]]:
-    """For each sentence that is new to a section, the sources in which it is."""
-    found: dict[str, set[str]] = defaultdict(set)
-    for need in needs:
-        had = set(need.base.signature or ()) if need.base else set()
-        for block in need.blocks:
-            if block.key not in had and len(words_of(block.body)) >= SENTENCE_WORDS:
-                found[block.key].add(need.name)
+def _arrivals(plans: Iterable[PagePlan]) -> dict[str, set[str]]:
+    """For each sentence that is new to a section, the pages in which it is."""
+    found = defaultdict(set)
+    for plan in plans:
+        for section in plan.sections:
+            had = set(section.base.signature or ()) if section.base else set()
+            for block in section.blocks:
+                if block.texts and block.key not in had and is_sentence_long(block.body):
+                    found[block.key].add(plan.name)
     return found
 
 
-def _lend_whole_sections(needs: Iterable[Need], translated: Iterable[TranslatedSection]) -> None:
-    """A section that is translated elsewhere is taken whole, with the translator's own code and notes."""
-
-    def is_translated(section: TranslatedSection) -> bool:
-        return not section.faults and not any(
-            doubtful
-            or (source and own and source.texts and section.is_untranslated(source.body, own.body, False))
-            for source, own, doubtful in section.pairs
-        )
-
-    best_last = sorted(translated, key=lambda section: (section.verified, not section.page.machine))
-    lenders = {section.signature: section for section in best_last if is_translated(section)}
-    for need in needs:
-        if not need.base and need.blocks:
-            need.base, need.is_copy = lenders.get(signature(need.blocks)), True
+def _has_prose(blocks: Sequence[WrittenBlock]) -> bool:
+    return any(is_sentence_long(text) for block in blocks if block.kind != "heading" for text in block.texts)
 
 
-def _sections(
-    comparer: Comparer, needs: Sequence[Need], own: Sequence[TranslatedSection]
-) -> list[SectionPlan]:
-    """The source's sections, each followed by those that only the translation has there."""
-    in_page = set(own)
-    used = {need.base for need in needs}
-    after: dict[TranslatedSection | None, list[TranslatedSection]] = defaultdict(list)
-    last = None
-    for section in own:
-        if section in used:
-            last = section
-        else:
-            after[last].append(section)
+class _Assigner:
+    """Only a section that a mark vouches for leaves its place, or serves a second section."""
 
-    def planned(need: Need | None, base: TranslatedSection | None) -> SectionPlan:
-        pieces = comparer.pieces(need.blocks if need else (), base)
-        carry = comparer.relinker(base).carry if base else str
-        borrowed = bool(need and base and (need.is_copy or base not in in_page))
-        has_moved = bool(need and borrowed and not need.is_copy)
-        return SectionPlan(need.section if need else None, base, pieces, borrowed, has_moved, carry=carry)
+    def __init__(self, translations: Mapping[PagePlan, Sequence[TranslatedSection]]) -> None:
+        self._translations = translations
+        self._homes = {each: plan for plan, sections in translations.items() for each in sections}
+        self._before = {
+            later: each for sections in translations.values() for each, later in pairwise(sections)
+        }
+        self._served: dict[TranslatedSection, tuple[PagePlan, SectionPlan]] = {}
+        self._vouched = defaultdict(list)
+        for each in sorted(self._homes, key=lambda each: each.page.machine):
+            if each.is_vouched and each.signature is not None:
+                self._vouched[each.signature].append(each)
 
-    plans = [planned(None, section) for section in after.pop(None, [])]
-    for need in needs:
-        plans.append(planned(need, need.base))
-        plans += [planned(None, section) for section in after.pop(need.base, [])]
-    return plans
+    def assign(self) -> None:
+        """Gives each section of a source its `base`, and each plan its `standing` sections."""
+        for step in (
+            self._keep_the_same,
+            self._move_within,
+            self._move_in,
+            self._keep_the_edited,
+            self._reuse,
+        ):
+            for plan in self._translations:
+                step(plan)
+        copies = {(each.signature, signature(each.blocks)): plan for each, (plan, _) in self._served.items()}
+        for plan, sections in self._translations.items():
+            for each in sections:
+                there, section = self._served.get(each, (None, None))
+                twin = copies.get((each.signature, signature(each.blocks)))
+                if (
+                    not there
+                    and twin
+                    and each.is_vouched
+                    and _has_prose(each.blocks)
+                    and not each.added_below
+                ):
+                    there = twin if can_move(plan.name, twin.name) else None
+                is_served = section and there is plan
+                plan.standing.append(
+                    section if section and is_served else SectionPlan(None, (), each, destination=there)
+                )
+
+    def _serve(self, plan: PagePlan, section: SectionPlan, base: TranslatedSection | None) -> None:
+        if base and not section.base and base not in self._served:
+            section.base, self._served[base] = base, (plan, section)
+            section.is_in_place = (
+                self._homes[base] is plan and base.place is not None and plan.sections[base.place] is section
+            )
+
+    def _keep_the_same(self, plan: PagePlan) -> None:
+        for each in self._translations[plan]:
+            section = None if each.place is None else plan.sections[each.place]
+            if section and not (
+                each.level and each.is_vouched and each.signature != signature(section.blocks)
+            ):
+                self._serve(plan, section, each)
+
+    def _move_within(self, plan: PagePlan) -> None:
+        for section in (each for each in plan.sections[1:] if not each.base):
+            for each in self._vouched.get(signature(section.blocks), ()):
+                self._serve(plan, section, each if self._homes[each] is plan else None)
+
+    def _move_in(self, plan: PagePlan) -> None:
+        for section, following in self._wanted(plan):
+            for each in (
+                self._vouched.get(signature(section.blocks), ())
+                if section.section and section.section.level
+                else ()
+            ):
+                is_whole = len(section.blocks) > 1 or self._heads(each, following)
+                if is_whole and can_move(self._homes[each].name, plan.name):
+                    self._serve(plan, section, each)
+
+    def _keep_the_edited(self, plan: PagePlan) -> None:
+        by_title = defaultdict(list)
+        for section in (each for each in plan.sections if not each.base):
+            by_title[section.section and section.section.title].append(section)
+        free = [each for each in self._translations[plan] if each not in self._served]
+        for each in free:
+            namesakes = by_title[each.stamp.title] if each.stamp and each.is_vouched else []
+            if (
+                len(namesakes) == 1
+                and sum(
+                    bool(other.stamp and each.stamp and other.stamp.title == each.stamp.title)
+                    for other in free
+                )
+                == 1
+            ):
+                self._serve(plan, namesakes[0], each)
+        for each in free:
+            if each.place is not None:
+                self._serve(plan, plan.sections[each.place], each)
+
+    def _reuse(self, plan: PagePlan) -> None:
+        """A few words may mean something else in another place, so they come only with the prose around them."""
+        wanted = [signature(section.blocks) for section in plan.sections]
+        twins: set[PagePlan] = set()
+        for section, following in self._wanted(plan) * 2:
+            for each in self._vouched.get(signature(section.blocks), ()) if section.blocks else ():
+                home = self._homes[each]
+                is_whole = _has_prose(section.blocks) or self._heads(each, following) or home in twins
+                if (
+                    not section.base
+                    and is_whole
+                    and not (each.has_errors or (each.page.record and each.page.record.verbatim))
+                ):
+                    section.base, section.is_in_place = each, False
+                    if [other.signature for other in self._translations[home]] == wanted:
+                        twins.add(home)
+
+    def _wanted(self, plan: PagePlan) -> list[tuple[SectionPlan, SectionPlan | None]]:
+        """The sections that may come from another page, each with the one after it, the last first."""
+        had = {stamp.hash for stamp in plan.row.baseline}
+        sections = plan.sections if plan.row.marked or not plan.page else []
+        found = zip(sections, [*sections[1:], None], strict=False)
+        return [
+            pair for pair in found if not pair[0].base and pair[0].section and pair[0].section.hash not in had
+        ][::-1]
+
+    def _heads(self, each: TranslatedSection, following: SectionPlan | None) -> bool:
+        """Whether it is the heading over the translation that serves the following section."""
+        below = following.base if following else None
+        return bool(below and self._before.get(below) is each and below.level > each.level)

@@ -1,21 +1,32 @@
 """What is to become of one page and of each of its sections."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from specmill.docs.languages import Language
+from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.record import Stamp
-from specmill.docs.sections.changes import same_content
 from specmill.translations.exchange.plan.bitext import TranslatedSection
-from specmill.translations.exchange.plan.pieces import Piece, Segment
+from specmill.translations.exchange.plan.pieces import (
+    Change,
+    Comparer,
+    Piece,
+    Segment,
+    compare_blocks,
+    retargeted,
+    untranslated_pieces,
+)
 from specmill.translations.exchange.text.blocks import Document, WrittenBlock
-from specmill.translations.exchange.text.running_text import pair_hash
+from specmill.translations.exchange.text.relinking import Relinker
+from specmill.translations.exchange.text.running_text import is_sentence_long, text_key
+from specmill.translations.status.states import Row
 
-_UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
-"""A record must start with the top of the page. This stamp matches no source."""
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -24,35 +35,53 @@ class SectionPlan:
 
     section: Section | None
     """The source's. None for one that only the translation has."""
-    base: TranslatedSection | None
-    pieces: list[Piece]
-    borrowed: bool = False
-    """`base` stands in another page."""
-    has_moved: bool = False
-    """That page's source no longer has it."""
-    rebuilt: bool = False
-    """It takes the source's blocks. Otherwise it keeps those of `base`, which are only updated."""
-    carry: Callable[[str], str] = str
-    """Makes text of `base` that has no source fit for this page."""
+    blocks: Sequence[WrittenBlock]
+    base: TranslatedSection | None = None
+    is_in_place: bool = True
+    """`base` does not have to come from elsewhere."""
+    relinker: Relinker = field(default_factory=Relinker)
+    has_left: Callable[[WrittenBlock], bool] = lambda _: False
+    """Whether a block of the source has turned up in another section."""
+    destination: "PagePlan | None" = None
+    """For a section that the source has lost: the page that takes it, or has it already."""
+    is_followed: bool = False
+    """It follows the source's links and untouched code."""
+    is_rebuilt: bool = False
+    """It takes the source's new blocks and order too."""
+    drops_text: bool = False
+    """The translator has agreed to remove what is `dropped`."""
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        earlier = self.base.earlier if self.base else None
+        return compare_blocks(self.blocks if earlier is None else earlier, self.blocks, self.has_left)
+
+    @cached_property
+    def following(self) -> Relinker:
+        return replace(self.relinker, retargeted=retargeted(self.changes))
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        if not self.base:
+            return untranslated_pieces(self.blocks)
+        return Comparer(self.base, self.following).pieces(self.changes)
 
     @property
-    def texts(self) -> Iterator[Segment]:
-        return (text for piece in self.pieces for text in piece.texts)
+    def texts(self) -> list[Segment]:
+        return [text for piece in self.pieces for text in piece.texts]
 
     @property
-    def needs_work(self) -> bool:
-        return any(text.needs_work for text in self.texts)
-
-    @property
-    def edited(self) -> bool:
-        return any(text.edited for text in self.texts)
-
-    @property
-    def is_rewritten(self) -> bool:
-        """None of its words are left, not even its heading. Its new code would not fit the old text."""
-        return bool(self.section and self.section.level) and all(
-            text.needs_work for text in self.texts if text.has_words
-        )
+    def dropped(self) -> list[tuple[str, str]]:
+        """Each translated text that has no place any more, after the text that it was made for."""
+        if self.section:
+            return [pair for piece in self.pieces for pair in piece.dropped]
+        base = self.base
+        if not (base and base.stamp and base.blocks) or self.destination:
+            return []
+        written = "\n".join(block.gap + block.written for block in (*base.blocks, *base.added_below)).strip()
+        return [
+            ("\n".join(block.gap + block.written for block in base.earlier or ()).strip() or written, written)
+        ]
 
     @property
     def old_stamp(self) -> Stamp | None:
@@ -64,44 +93,71 @@ class SectionPlan:
         return bool(self.section and self.old_stamp and self.old_stamp.hash == self.section.hash)
 
     @property
-    def lenders(self) -> list[TranslatedSection]:
-        """The other sections whose text it takes over."""
-        found = [text.lender for text in self.texts if text.lender and text.state == "done"]
-        return [self.base, *found] if self.base and self.borrowed else found
+    def is_edited(self) -> bool:
+        return "pieces" in vars(self) and any(text.is_edited for text in self.texts)
+
+    @property
+    def is_mechanical(self) -> bool:
+        """Whether all that has changed in it can be followed without a translator."""
+        return bool(self.section and self.base and self.base.earlier is not None) and not (
+            any(piece.is_reshaped for piece in self.pieces) or any(text.is_pending for text in self.texts)
+        )
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether no translator has anything left to do or to agree to."""
+        return not any(text.needs_work for text in self.texts) and (self.drops_text or not self.dropped)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether, as planned, it translates the section as that is now."""
+        if self.is_unchanged:
+            return True
+        return bool(self.section) and (
+            self.is_complete if self.is_rebuilt else self.is_followed and self.is_mechanical
+        )
 
 
 @dataclass(eq=False)
 class PagePlan:
-    """One page of one language, section by section as it is to be."""
+    """One page of one language."""
 
     language: Language
-    source: Page | None
-    """None for an orphan."""
-    page: Page | None
-    """None for a page that is not there yet."""
+    row: Row
     name: str
     path: Path
     """Where it is to be written. That is not the path of `page` if the source was renamed."""
     document: Document
     """The page as it is, or else its source."""
-    baseline: tuple[Stamp, ...] = ()
     sections: list[SectionPlan] = field(default_factory=list)
-    width: int | None = None
-    """That to which the source's paragraphs are wrapped, if they are."""
-    is_marked: bool = False
-    is_unsettled: bool = False
-    """It is outdated going by git alone, and has uncommitted edits."""
+    """The source's, in its order."""
+    standing: list[SectionPlan] = field(default_factory=list)
+    """The page's, in its order. Those that serve no section of its source have no `section`."""
+    lost: set[SectionPlan] = field(default_factory=set)
+    """Those of them that leave the page."""
+
+    @property
+    def source(self) -> Page | None:
+        return self.row.source
+
+    @property
+    def page(self) -> Page | None:
+        return self.row.page
 
     @property
     def is_behind(self) -> bool:
-        """Whether the page is missing or outdated."""
-        if not (self.page and self.source):
-            return True
-        return bool(self.baseline) and not same_content(self.baseline, self.source.outline.sections)
+        """Whether the page is missing, outdated or left behind by its source."""
+        record = self.page and self.page.record
+        return not (self.page and self.source) or bool(
+            self.row.changes or (record and record.source != self.source.name)
+        )
 
     @property
-    def lenders(self) -> list[TranslatedSection]:
-        return [lender for section in self.sections for lender in section.lenders]
+    def leftovers(self) -> list[SectionPlan]:
+        """The sections that the source has lost, and that the page keeps."""
+        return [
+            each for each in self.standing if not each.section and each.old_stamp and each not in self.lost
+        ]
 
     @property
     def texts(self) -> Iterator[tuple[SectionPlan, WrittenBlock, Segment]]:
@@ -110,69 +166,98 @@ class PagePlan:
             for piece in section.pieces:
                 yield from ((section, piece.new, text) for text in piece.texts if piece.new)
 
-    def stamps(self, vouched: bool) -> list[Stamp]:
-        """For each section of the page as planned, the state of the source that it translates.
+    @property
+    def is_read(self) -> bool:
+        """Whether an imported file had all of its words."""
+        return all(text.is_seen for _, _, text in self.texts if text.has_words)
 
-        `vouched` says that a translator has seen the whole page. Without that, a marked page is not made
-        current by text that was never marked.
-        """
-        # A link whose definition could not be followed is outdated in whichever section uses it.
-        if any(
-            block.kind == "markup" and text.needs_work and each.is_unchanged
-            for each, block, text in self.texts
-        ):
-            return self.old_stamps()
-        return self._listed(
-            lambda each: each.section if self._is_finished(each, vouched) else self._old(each)
-        )
+    @property
+    def written(self) -> list[SectionPlan]:
+        """The sections that the page is to have, in their order."""
+        kept = [each for each in self.standing if each.is_in_place and each not in self.lost]
+        return arrange(kept, [each for each in self.sections if each.base or each.is_rebuilt])
 
-    def unfinished(self, vouched: bool) -> list[SectionPlan]:
-        """The sections that will still differ from the source, or that the source has dropped."""
-        left = [
-            each
-            for each in self.sections
-            if (each.section or each.old_stamp) and not self._is_finished(each, vouched)
-        ]
-        return [each for each in left if not (self.is_marked and each.is_unchanged and not each.borrowed)]
 
-    def confirmed(self, vouched: bool) -> frozenset[str]:
-        """What the record keeps of the finished texts in unfinished sections, so that none is asked twice."""
+def arrange(
+    kept: Sequence[T],
+    wanted: Sequence[T],
+    is_close: Callable[[T], bool] = lambda _: False,
+    is_attached: Callable[[T], bool] = lambda _: False,
+) -> list[T]:
+    """`kept` in its own order, with the rest of `wanted` put in after all that comes before it there.
 
-        def is_confirmed(section: SectionPlan, text: Segment) -> bool:
-            was = section.base and section.base.confirms(text.source, text.translation)
-            return bool(text.edited or was or not self.page)
+    One that `is_close` follows just the one before it. Nothing goes in before a kept one that `is_attached`.
+    """
+    places = {each: index for index, each in enumerate(kept)}
+    ranks = {each: (index, 0) for each, index in places.items()}
+    last = furthest = -1
+    for count, each in enumerate(wanted, 1):
+        if each in places:
+            last = places[each]
+            while last + 1 < len(kept) and is_attached(kept[last + 1]):
+                last += 1
+            furthest = max(furthest, last)
+        else:
+            last = last if is_close(each) else furthest
+            ranks[each] = last, count
+    return sorted(ranks, key=ranks.__getitem__)
 
-        return frozenset(
-            pair_hash(text.source, text.translation)
-            for each in self.unfinished(vouched)
-            for text in each.texts
-            if text.state == "done" and is_confirmed(each, text)
-        )
 
-    def old_stamps(self) -> list[Stamp]:
-        """As `stamps`, if nothing is taken as finished."""
-        return self._listed(self._old)
+def can_move(origin: str, destination: str) -> bool:
+    """Whether text that has left one source can be said to have moved to the other. Two versions of the
+    specification share most of their text, and that is no move."""
+    return len({version_of(origin), version_of(destination)} - {None}) < 2
 
-    def _listed(self, stamp_of: Callable[[SectionPlan], Stamp | None]) -> list[Stamp]:
-        top, *rest = map(stamp_of, self.sections)
-        return [top or _UNKNOWN_TOP, *filter(None, rest)]
 
-    def _is_finished(self, each: SectionPlan, vouched: bool) -> bool:
-        if not each.rebuilt or each.needs_work:
-            return False
-        if any(piece.stays and piece.old and not piece.new for piece in each.pieces):
-            return False
-        if vouched and not (each.base and each.base.verified):
-            return not any(text.state == "omitted" and text.has_words for text in each.texts)
-        return vouched or not self.is_marked or all(lender.verified for lender in each.lenders)
+def settle(plans: Collection[PagePlan], chosen: Collection[PagePlan], *, is_import: bool) -> None:
+    """Decides what becomes of each section of the `chosen` pages among all `plans` of a language."""
+    for plan in chosen:
+        for each in plan.sections:
+            is_imported = is_import and (plan.is_behind or each.is_edited or not each.base)
+            each.is_followed = bool(each.base and (each.base.is_vouched or is_imported))
+            each.is_rebuilt = not (plan.page or each.base) or (is_imported and _is_ready(each))
+    _keep_what_is_awaited(plans, chosen)
+    for plan in chosen:
+        lost = (each for each in plan.standing if not each.section)
+        plan.lost = {each for each in lost if each.drops_text or _has_arrived(each, chosen)}
 
-    def _old(self, each: SectionPlan) -> Stamp | None:
-        if not each.section and each.rebuilt:
-            return None
-        if not each.base:
-            # A section that was absent at the mark does not outdate the page now.
-            absent = (stamp for stamp in self.baseline if each.section and stamp.hash == each.section.hash)
-            return None if each.edited else next(absent, None)
-        if each.borrowed and each.is_unchanged and (each.needs_work or not each.base.verified):
-            return None
-        return each.old_stamp
+
+def _is_ready(section: SectionPlan) -> bool:
+    """Whether an import has given the section what it takes to follow the source's structure."""
+    if not section.drops_text and any(piece.new and piece.dropped for piece in section.pieces):
+        return False
+    is_filled = any(
+        text.is_edited and (piece.is_reshaped or text.standing is None)
+        for piece in section.pieces
+        for text in piece.texts
+    )
+    is_behind = not section.is_unchanged or any(piece.is_reshaped for piece in section.pieces)
+    return is_filled or section.drops_text or (is_behind and section.is_complete)
+
+
+def _has_arrived(section: SectionPlan, chosen: Collection[PagePlan]) -> bool:
+    there = section.destination
+    return bool(there) and (
+        there in chosen or all(each.base is not section.base for each in there.sections if there)
+    )
+
+
+def _keep_what_is_awaited(plans: Collection[PagePlan], chosen: Collection[PagePlan]) -> None:
+    """The last translation of a sentence stays while some source has that sentence."""
+    dropping = [(plan, each) for plan in chosen for each in plan.standing if each.drops_text]
+    awaited: dict[str, list[str]] = {}
+    placed: dict[str, list[str]] = {}
+    for plan in plans if dropping else ():
+        for section, _, text in plan.texts:
+            is_placed = text.translation and (text.standing or (text.is_edited and section.is_rebuilt))
+            (placed if is_placed else awaited).setdefault(text_key(text.source), []).append(plan.name)
+
+    def is_among(found: Mapping[str, list[str]], plan: PagePlan, text: str) -> bool:
+        return any(can_move(plan.name, other) for other in found.get(text_key(text), ()))
+
+    for plan, section in dropping:
+        olds = (piece.old for piece in section.pieces if piece.old and piece.parts and not piece.new)
+        texts = [text for old in olds for text in old.texts if is_sentence_long(text)]
+        if any(is_among(awaited, plan, text) and not is_among(placed, plan, text) for text in texts):
+            section.drops_text = False
+            section.is_rebuilt &= _is_ready(section)

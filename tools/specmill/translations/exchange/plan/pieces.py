@@ -1,209 +1,336 @@
 """Compares a section of a source with its translation, and says what is known of each text in it."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import Literal
 
-from specmill.translations.exchange.plan.bitext import BlockPair, TranslatedSection
-from specmill.translations.exchange.plan.block_pairs import compare_blocks
-from specmill.translations.exchange.plan.memory import Memory
+from specmill.docs.record import IN_PART
+from specmill.docs.sections.align import NEVER, align
+from specmill.translations.exchange.plan.bitext import TranslatedSection, pairing_of
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import words_of
+from specmill.translations.exchange.text.running_text import is_taken_up, likeness, targets_of, words_of
 
-TextState = Literal["done", "fuzzy", "empty", "omitted"]
-"""A `fuzzy` translation needs a translator's eye. An `omitted` text was left out of the translation, or left
-in the source's language, although it was there when the translation was made."""
+Change = tuple[WrittenBlock | None, WrittenBlock | None]
+"""A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
+
+_REWORDED = 0.3
+"""Paragraphs that share this much of their words are one paragraph, edited."""
+_MOST_RIVALS = 100
 
 
 @dataclass(eq=False)
 class Segment:
-    """A heading, paragraph, item or cell of the source, or all of a block that has no running text."""
+    """A heading, paragraph, item, cell or label of the source, or all of a block that has no running text."""
 
     source: str
-    state: TextState
+    has_words: bool
+    """False for code, markup, and a text that is all numbers or code."""
+    standing: str | None = None
+    """What the page has in its place, which may be a copy of the source."""
+    place: int | None = None
+    """The index of `standing` among the texts of its block."""
+    state: Literal["done", "fuzzy", "empty"] = "empty"
     translation: str = ""
     """The best that is known, with the links that it should have."""
-    standing: str | None = None
-    """What the translated block has in its place, which may be a copy of the source."""
     previous: str | None = None
     """The source that a fuzzy translation was made for."""
-    lender: TranslatedSection | None = None
-    """Where the translation was found, if not in this block."""
-    has_words: bool = True
-    """False for code, markup, and a text that is all numbers or code."""
-    edited: bool = False
-    """An import has given or confirmed the translation."""
+    notes: list[str] = field(default_factory=list)
+    is_pending: bool = False
+    """The source has changed it in a way that only a translator can follow."""
+    is_confirmed: bool = False
+    """This import or an earlier one has given or confirmed the translation."""
+    is_edited: bool = False
+    """This import has."""
+    is_seen: bool = False
+    """The imported file has the translation, and not as fuzzy."""
 
     @property
     def needs_work(self) -> bool:
-        return self.state in ("fuzzy", "empty")
+        return self.state != "done"
 
 
 @dataclass(eq=False)
 class Piece:
     """One block through time, and in translation."""
 
+    old: WrittenBlock | None
+    """As the source had it when it was translated."""
     new: WrittenBlock | None
     """As the source has it. None if the source has dropped it, or if only the translation has it."""
-    old: WrittenBlock | None = None
-    """As the source had it when `own` was translated."""
-    own: WrittenBlock | None = None
+    parts: list[WrittenBlock]
+    """Its translation: one block, or several where the translator has split it."""
+    is_sure: bool = True
+    """Nothing speaks against the pair."""
+    is_moved: bool = False
+    """The source has moved it within the section, and the translation has not."""
     texts: list[Segment] = field(default_factory=list)
     """One for each of the `contents` of `new`."""
     dropped: list[tuple[str, str]] = field(default_factory=list)
-    """Each translation in `own` that the source no longer has a place for, after the text it was made for."""
-    stays: bool = False
-    """Without `new`, whether `own` stays in a section that is rebuilt."""
-    is_lost: bool = False
-    """What it has `dropped` leaves the page, and stands nowhere else."""
+    """Each translated text that the source has no place for now, after the text that it was made for."""
+
+    @property
+    def is_reshaped(self) -> bool:
+        """Whether the source has added, dropped or moved it, or changed its nesting or its cells."""
+        old, new = self.old, self.new
+        if not (old and new):
+            return bool(old or new)
+        leads = {re.sub(r"[-+*]|\d+[.)]", "-", block.lead) for block in (old, new)}
+        return self.is_moved or len(leads) > 1 or self.has_other_cells
+
+    @property
+    def has_other_cells(self) -> bool:
+        if not (self.old and self.new):
+            return False
+        is_shifted = any(text.place not in (None, index) for index, text in enumerate(self.texts))
+        return is_shifted or len(self.old.texts) != len(self.new.texts)
+
+
+def compare_blocks(
+    old: Sequence[WrittenBlock], new: Sequence[WrittenBlock], has_left: Callable[[WrittenBlock], bool]
+) -> list[Change]:
+    """The changes to a source's section, in the order of both. A block that moved is removed in one place and
+    added in another. One that `has_left` for another section was not edited here."""
+    old_keys, new_keys = [block.key for block in old], [block.key for block in new]
+    steps = SequenceMatcher(None, old_keys, new_keys, autojunk=len(new) > 2000).get_opcodes()
+    arrived = [block for tag, _, _, a, b in steps if tag != "equal" for block in new[a:b]]
+    moved = {key for tag, a, b, _, _ in steps if tag != "equal" for key in old_keys[a:b]}
+    moved &= {block.key for block in arrived}
+
+    def edits(before: Sequence[WrittenBlock], after: Sequence[WrittenBlock]) -> Iterator[Change]:
+        def cost(i: int, j: int) -> float:
+            was, now = before[i], after[j]
+            if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
+                return NEVER
+            shared = likeness(was.body, now.body)
+            is_only = len(before) == len(after) == 1 and not any(
+                is_taken_up(was.body, each.body) for each in arrived[:_MOST_RIVALS] if each is not now
+            )
+            return (
+                1.9 * (1 - shared) if is_only or shared >= _REWORDED or now.family != "paragraph" else NEVER
+            )
+
+        for i, j in align([1.0] * len(before), len(after), cost):
+            yield None if i is None else before[i], None if j is None else after[j]
+
+    changes: list[Change] = []
+    for tag, old_start, old_end, start, end in steps:
+        before, after = old[old_start:old_end], new[start:end]
+        changes += zip(before, after, strict=True) if tag == "equal" else edits(before, after)
+    return changes
+
+
+def retargeted(changes: Sequence[Change]) -> dict[str, str]:
+    """What each target of a link has become, where that is the same all through the section."""
+    found = defaultdict(set)
+    for old, new in changes:
+        before = targets_of(old.body) if old and old.family != "code" else []
+        after = targets_of(new.body) if old and new and old.key == new.key else before
+        for was, now in zip(before, after, strict=False):
+            found[was].add(now)
+    # A target that is both old and new would be followed a second time by the next run.
+    single = {was: now for was, (now, *others) in found.items() if not others}
+    return {was: now for was, now in single.items() if now == was or now not in found}
+
+
+def untranslated_pieces(blocks: Sequence[WrittenBlock]) -> list[Piece]:
+    """Those of a section that has no translation."""
+    return [
+        Piece(None, block, [], texts=[_blank(block, text) for text in block.contents]) for block in blocks
+    ]
 
 
 @dataclass(frozen=True)
 class Comparer:
-    """Makes the pieces of the sections of one page."""
+    """Makes the pieces of a section whose translation is `base`."""
 
-    memory: Memory
-    relinker: Callable[[TranslatedSection], Relinker]
-    """For text that comes from that section."""
-    has_left: Callable[[WrittenBlock], bool]
-    """Whether a block of the source has turned up in another section."""
+    base: TranslatedSection
+    relinker: Relinker
 
-    def pieces(self, blocks: Sequence[WrittenBlock], base: TranslatedSection | None) -> list[Piece]:
-        """The pieces in the order of `blocks`, with what only the translation has where it stood."""
-        pair_of: dict[WrittenBlock | None, BlockPair] = {}
-        extras: dict[WrittenBlock | None, list[Piece]] = {None: []}
-        last = None
-        pairs = base.pairs if base else []
-        gained = {block.key for block in blocks if not block.texts} - {
-            pair.source.key for pair in pairs if pair.source
-        }
-        for pair in pairs:
-            if pair.own and not pair.source and pair.own.key in gained:
-                # The translation already has the code or markup that the source has gained.
-                pair = BlockPair(pair.own, pair.own)
-            if pair.source:
-                last = pair.source
-                pair_of[last], extras[last] = pair, []
-            else:
-                extras[last].append(Piece(None, None, pair.own, stays=True))
-        earlier = [block for block in pair_of if block]
-        changes = compare_blocks(earlier, blocks, self.has_left, self.memory.knows)
-        removed: dict[str, list[WrittenBlock]] = {}
-        for old, new in changes:
-            if old and not new:
-                removed.setdefault(old.key, []).append(old)
-        origins = {
-            new: removed[new.key].pop(0) for old, new in changes if new and not old and removed.get(new.key)
-        }
-        moved = set(origins.values())
-        pieces = extras[None]
-        for old, new in changes:
-            if new:
-                old = old or origins.get(new)
-                pieces.append(self._piece(new, pair_of.get(old, BlockPair(None, None)), base))
-            elif old in moved:
-                continue
-            elif old:
-                pieces.append(_retired(old, pair_of[old].own))
-            pieces += extras[old] if old else []
+    def pieces(self, changes: Sequence[Change]) -> list[Piece]:
+        """Those of the source in its order, and then what only the translation has."""
+        pieces = self._paired(changes)
+        removed = defaultdict(list)
+        for piece in pieces:
+            if piece.old and not piece.new:
+                removed[piece.old.key].append(piece)
+        for piece in pieces:
+            if piece.new and not piece.old and removed[piece.new.key]:
+                origin = removed[piece.new.key].pop(0)
+                piece.old = origin.old
+                if not piece.parts:
+                    piece.parts, piece.is_sure, piece.is_moved = origin.parts, origin.is_sure, True
+                    origin.parts = []
+        for piece in pieces:
+            if piece.new:
+                self._fill(piece, piece.new)
+            elif piece.parts:
+                self._drop(piece)
         return pieces
 
-    def _piece(self, new: WrittenBlock, pair: BlockPair, base: TranslatedSection | None) -> Piece:
-        old, own = pair.source, pair.own
-        piece = Piece(new, old, own)
-        olds = old.contents if old else ()
-        owns = () if not own else own.texts if new.texts else (own.body,)
-        places = _cell_places(
-            [new.key_of(text) for text in olds], [new.key_of(text) for text in new.contents]
-        )
-        for source, place in zip(new.contents, places, strict=True):
-            was = None if place is None else olds[place]
-            standing = owns[place] if place is not None and place < len(owns) else None
-            if was is not None and standing is not None and base:
-                text = self._translated(
-                    new, source, was, standing, base, pair.doubtful or len(owns) != len(olds)
+    def _paired(self, changes: Sequence[Change]) -> list[Piece]:
+        base, blocks = self.base, self.base.blocks
+        pieces = [Piece(old, new, []) for old, new in changes]
+        keys = {block.key for block in blocks}
+        # A translator may have followed any of the changes by hand, or none.
+        may_follow = not base.is_untouched and any(piece.new for piece in pieces)
+        theirs = [(piece, block) for piece in pieces if (block := piece.old or piece.new)]
+        theirs = [(piece, block) for piece, block in theirs if piece.old or may_follow or block.key in keys]
+        optional = {i for i, (each, _) in enumerate(theirs) if not each.old or (may_follow and not each.new)}
+
+        def is_known(i: int, j: int) -> bool:
+            new = theirs[i][0].new
+            texts = zip(new.contents, blocks[j].contents, strict=False) if new else ()
+            return any(base.confirms(*pair) for pair in texts if words_of(pair[0]))
+
+        pairing = pairing_of([block for _, block in theirs], blocks, base.languages, optional, is_known)
+        is_guess = base.is_guess and not any(blocks[j].texts for j in pairing.proven.values())
+        parts = defaultdict(list)
+        for j, block in enumerate(blocks):
+            parts[pairing.continued.get(j, j)].append(block)
+        for i, j in pairing.pairs:
+            if i is None and j is not None and j in parts:
+                pieces.append(Piece(None, None, parts[j]))
+            elif i is not None and j is not None:
+                piece = theirs[i][0]
+                is_loose = (
+                    may_follow
+                    and bool(optional)
+                    and pairing.proven.get(i) != j
+                    and bool((base.level and j) or not base.level)
                 )
-                text.standing = standing
-            else:
-                text = self._untranslated(new, source, was, omitted=was is not None and not pair.doubtful)
-            text.has_words = _has_words(new, source)
+                is_doubtful = is_guess or is_loose or j in pairing.doubtful or len(parts[j]) > 1
+                piece.parts, piece.is_sure = parts[j], not (is_doubtful or base.earlier is None)
+        return pieces
+
+    def _drop(self, piece: Piece) -> None:
+        base, (first, *rest) = self.base, piece.parts
+        # An addition cannot be told from the translation of a text that an unknown source had.
+        if (
+            not piece.old
+            and (base.earlier is None or base.at_mark == IN_PART)
+            and not base.confirms("", first.body)
+        ):
+            piece.old = first
+            piece.dropped, piece.is_sure = [(first.body, first.body)], False
+        elif piece.old and (rest or first.key != piece.old.key) and first.kind != "rule":
+            piece.dropped = [(piece.old.body, "\n\n".join(part.body for part in piece.parts))]
+
+    def _fill(self, piece: Piece, new: WrittenBlock) -> None:
+        old, own = piece.old, piece.parts[0] if piece.parts else None
+        if old and own and own.texts and [*map(new.key_of, old.contents)] != [*map(new.key_of, new.contents)]:
+            has_new_cells = len(own.texts) == len(new.texts) != len(old.texts)
+            if has_new_cells or (
+                any(map(self.base.confirms, new.texts, own.texts)) and self._is_shifted(old, new)
+            ):
+                old, piece.old, piece.is_sure = new, new, False
+        is_diagram = own and "diagram" in (own.kind, new.kind, (old or new).kind)
+        if (
+            own
+            and is_diagram
+            and not (own.kind == new.kind and _skeleton(own) in map(_skeleton, (old or new, new)))
+        ):
+            # The translator has changed more than the labels, so they cannot be told apart.
+            old, new, own = old and old.as_code, new.as_code, own.as_code
+            piece.old, piece.new, piece.parts = old, new, [own]
+        before = old.contents if old else ()
+        standing = own.texts if own and new.texts else (own.body,) if own else ()
+        if len(piece.parts) > 1:
+            standing = ("\n\n".join(text for part in piece.parts for text in part.contents),)
+        places = _cell_places(before, new) if old else list(range(len(new.contents)))
+        kept = [place for place in places if place is not None]
+        is_sure = (
+            piece.is_sure and len(standing) == len(before) and (new.kind != "row" or kept == sorted(kept))
+        )
+        is_copied_diagram = new.kind == "diagram" and own and own.key in (new.key, old and old.key)
+        for source, place in zip(new.contents, places, strict=True):
+            text, was = _blank(new, source), None if place is None or not old else before[place]
+            text.is_pending = was is None or new.key_of(was) != new.key_of(source)
+            if place is not None and place < len(standing):
+                text.standing, text.place = standing[place], place
+                self._judge(text, new, was, is_sure, bool(is_copied_diagram))
             piece.texts.append(text)
-        if new.texts:
-            cells = enumerate(zip(olds, owns, strict=False))
-            piece.dropped = [cell for place, cell in cells if place not in places and _is_work(new, *cell)]
-        return piece
+            causes = ["The source has moved this text."] if piece.is_moved and text.has_words else []
+            causes += filter(None, [self.base.faults.get(own)] if own and text.has_words else [])
+            if causes and text.translation:
+                text.state, text.notes = "fuzzy", [*text.notes, *causes]
+        cells = (
+            zip([*before, *standing[len(before) :]], standing, strict=False) if piece.has_other_cells else ()
+        )
+        piece.dropped = [
+            (was, cell)
+            for place, (was, cell) in enumerate(cells)
+            if place not in places
+            and cell.strip()
+            and (place >= len(before) or new.key_of(was) != new.key_of(cell))
+        ]
 
-    def _translated(
-        self, block: WrittenBlock, source: str, was: str, own: str, base: TranslatedSection, doubtful: bool
-    ) -> Segment:
-        if base.confirms(source, own):
-            return Segment(source, "done", own)
-        key = block.key_of
-        is_same = key(was) == key(source)
-        is_copy = key(own) in (key(was), key(source))
-        if _has_words(block, was) and (not own.strip() or base.is_untranslated(was, own, doubtful)):
-            return self._untranslated(
-                block, source, None, omitted=False, excused=is_same and base.verified and not doubtful
+    @staticmethod
+    def _is_shifted(old: WrittenBlock, new: WrittenBlock) -> bool:
+        return _cell_places(old.contents, new) != list(range(len(new.texts)))
+
+    def _judge(
+        self, text: Segment, block: WrittenBlock, was: str | None, is_sure: bool, is_copied: bool
+    ) -> None:
+        """Sets the state of a text that has something in its place."""
+        source, standing, key = text.source, text.standing or "", block.key_of
+        is_copy = key(standing) in (key(source), key(was or source))
+        if self.base.confirms(source, standing):
+            text.state, text.translation, text.is_confirmed = "done", standing, True
+        elif text.has_words and (
+            not standing.strip()
+            or (
+                is_copy
+                and self.base.is_untranslated(
+                    standing, is_copied or text.is_pending or self.base.earlier is None
+                )
             )
-        if is_same:
-            followed = own if block.kind == "code" else self.relinker(base).follow(was, own, source)
-            is_sure = not doubtful or is_copy or self.memory.agrees(block, source, own)
-            if followed is not None and is_sure:
-                return Segment(source, "done", followed)
-            return Segment(source, "fuzzy", own, previous=None if was == source else was)
-        if not _has_words(block, source) and (is_copy or block.kind == "rule"):
-            return Segment(source, "done", source)
-        if self.memory.agrees(block, source, own):
-            return Segment(source, "done", own)
-        known = None if doubtful else self._recalled(block, source)
-        return known if known and not known.needs_work else Segment(source, "fuzzy", own, previous=was)
-
-    def _untranslated(
-        self, block: WrittenBlock, source: str, was: str | None, omitted: bool, excused: bool = False
-    ) -> Segment:
-        known = self._recalled(block, source)
-        if omitted and was is not None and block.key_of(was) == block.key_of(source):
-            plain = "" if _has_words(block, source) else source
-            return Segment(source, "omitted", known.translation if known else plain)
-        if not _has_words(block, source):
-            return known if known and not known.needs_work else Segment(source, "done", source)
-        return known or Segment(source, "omitted" if excused else "empty")
-
-    def _recalled(self, block: WrittenBlock, source: str) -> Segment | None:
-        known = self.memory.best(block, source)
-        if not known:
-            return None
-        followed: str | None = known.translation
-        if block.kind != "code":
-            followed = self.relinker(known.section).follow(known.source, known.translation, source)
-        state: TextState = "done" if known.is_sure and followed is not None else "fuzzy"
-        return Segment(source, state, followed or known.translation, lender=known.section)
+        ):
+            text.is_pending &= not is_copied
+        elif was is not None and not text.is_pending:
+            followed = standing if block.family == "code" else self.relinker.follow(was, standing, source)
+            if followed is not None and (is_sure or is_copy):
+                text.state, text.translation = "done", followed
+                return
+            text.state, text.previous = "fuzzy", None if was == source else was
+            text.translation = standing if block.family == "code" else self.relinker.carry(standing)
+            changed = {
+                old for old, new in zip(targets_of(was), targets_of(source), strict=False) if old != new
+            }
+            held = (
+                {target for each in self.base.blocks for target in targets_of(each.body)}
+                if changed
+                else set()
+            )
+            text.is_pending = not changed <= held.intersection(self.relinker.retargeted)
+            text.notes += [] if is_sure else ["Check that this translates this text, and nothing else."]
+        elif not text.has_words and (is_copy or block.kind == "rule"):
+            text.is_pending = False
+        else:
+            text.state, text.translation, text.previous = "fuzzy", standing, was
 
 
-def _has_words(block: WrittenBlock, text: str) -> bool:
-    return bool(block.texts and words_of(text))
+def _blank(block: WrittenBlock, source: str) -> Segment:
+    """A text without a translation. One that has no words needs none."""
+    if block.texts and words_of(source):
+        return Segment(source, True)
+    return Segment(source, False, state="done", translation=source)
 
 
-def _is_work(block: WrittenBlock, source: str, own: str) -> bool:
-    """Whether a translator wrote it."""
-    return bool(own.strip()) and block.kind != "rule" and block.key_of(source) != block.key_of(own)
+def _skeleton(diagram: WrittenBlock) -> list[list[str]]:
+    return [piece.split() for piece in diagram.frame]
 
 
-def _retired(old: WrittenBlock, own: WrittenBlock | None) -> Piece:
-    if own and len(own.texts) == len(old.texts):
-        texts = list(zip(old.contents, own.contents, strict=True))
-    else:
-        texts = [(old.body, own.body)] if own else []
-    return Piece(None, old, own, dropped=[each for each in texts if _is_work(old, *each)])
-
-
-def _cell_places(old: list[str], new: list[str]) -> list[int | None]:
+def _cell_places(old: Sequence[str], new: WrittenBlock) -> list[int | None]:
     """For each new cell, the old one with the same text. The others follow in order."""
-    places: list[int | None] = [i if i < len(old) and old[i] == key else None for i, key in enumerate(new)]
-    free = [i for i in range(len(old)) if i not in places]
-    for index, key in enumerate(new):
-        same = next((i for i in free if old[i] == key), None) if places[index] is None else None
+    before, after = ([new.key_of(text) for text in side] for side in (old, new.contents))
+    places = [i if before[i : i + 1] == [key] else None for i, key in enumerate(after)]
+    free = sorted(set(range(len(before))).difference(places))
+    for index, key in enumerate(after):
+        same = next((i for i in free if before[i] == key), None) if places[index] is None else None
         if same is not None:
             places[index] = same
             free.remove(same)

@@ -1,27 +1,45 @@
 """Writes a page as planned. A block that does not change keeps its bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.record import quoted
-from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Piece, Segment
+from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange
+from specmill.translations.exchange.plan.pieces import Piece
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed, with_lead
-from specmill.translations.exchange.text.fitting import for_page
-from specmill.translations.exchange.text.running_text import text_key
 from specmill.translations.exchange.text.splitting import split_document
 
-
-def planned_blocks(plan: PagePlan) -> list[WrittenBlock]:
-    """The blocks of the page as planned."""
-    return [block for section in plan.sections for block in _blocks(section)]
+_IN_A_TABLE = {"row", "rule"}
 
 
-def render_page(plan: PagePlan) -> bytes:
-    """The page as planned, with the record that it had. Raises `SpecmillError` if it would not read back."""
-    document, blocks = plan.document, planned_blocks(plan)
+def planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
+    """The blocks of a section as planned."""
+    base = section.base
+    if not (section.section and (section.is_followed or section.is_rebuilt or section.is_edited)):
+        blocks = [*base.blocks, *base.added_below] if base else []
+        return [_carried(block, section.relinker.carry) for block in blocks]
+    standing = sorted(
+        (piece for piece in section.pieces if piece.parts), key=lambda piece: piece.parts[0].line
+    )
+    pieces = _rearranged(section, standing) if section.is_rebuilt else standing
+    # Where lists or quotes gain, lose or move a block, their bullets and indents are the source's.
+    takes_leads = section.is_rebuilt and (
+        any(piece.old and piece.new and piece.old.lead != piece.new.lead for piece in pieces)
+        or _with_leads(pieces) != _with_leads(standing)
+    )
+    follows_code = _follows_code(section)
+    blocks = [block for piece in pieces for block in _blocks(section, piece, takes_leads, follows_code)]
+    return [
+        *blocks,
+        *(_carried(block, section.following.carry) for block in (base.added_below if base else ())),
+    ]
+
+
+def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
+    """The page with these blocks, and the record that it had. Raises `SpecmillError` if it would not read back."""
+    document = plan.document
     if plan.page and [(b.gap, b.written, b.body) for b in blocks] == [
         (b.gap, b.written, b.body) for b in document.blocks
     ]:
@@ -39,110 +57,121 @@ def render_page(plan: PagePlan) -> bytes:
         before, after = ([b.texts[0] for b in each if b.kind == key] for each in (document.blocks, blocks))
         if before != after:
             data = set_entry(data, plan.path, key, f"{key}: {quoted(after[0])}\n" if after else None)
-    _require_same_blocks(plan, body, data)
-    return data
-
-
-def _gap(before: WrittenBlock, block: WrittenBlock) -> str:
-    return block.gap or ("" if before.kind == block.follows else "\n")
-
-
-def _require_same_blocks(plan: PagePlan, body: Sequence[WrittenBlock], data: bytes) -> None:
     found = [block for block in split_document(data, plan.path).blocks if block.kind not in FRONT_MATTER]
     for wanted, block in zip(body, [*found, None], strict=False):
-        if not block or (block.family[0], block.written) != (wanted.family[0], wanted.written):
+        if not block or (block.family, block.written) != (wanted.family, wanted.written):
             message = (
                 f"Left as it is: {wanted.body[:60]!r} would not stay a block of its own in the new text."
             )
             raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Edit the page by hand."))
+    return data
 
 
-def _blocks(section: SectionPlan) -> Iterator[WrittenBlock]:
-    if not section.rebuilt and section.base and section.is_rewritten and not section.borrowed:
-        yield from section.base.blocks
-        return
-    if not section.rebuilt:
-        piece_of = {piece.own: piece for piece in section.pieces}
-        for own in section.base.blocks if section.base else ():
-            yield _block(section, piece_of[own], own)
-        return
-    is_filled_in = any(text.edited for each in section.pieces if not each.own for text in each.texts)
-    pieces = [piece for piece in section.pieces if _is_written(piece, is_filled_in)]
-    follow_leads = _lists_change(section, pieces)
-    for piece in pieces:
-        placed = piece.new if follow_leads and piece.new else piece.own or piece.new
-        assert placed
-        yield _block(section, piece, placed)
+def _gap(before: WrittenBlock, block: WrittenBlock) -> str:
+    is_tight = before.kind == block.follows or (
+        block.kind == "row" and {before.kind, block.follows} <= _IN_A_TABLE
+    )
+    return block.gap or ("" if is_tight else "\n")
 
 
-def _is_written(piece: Piece, is_filled_in: bool) -> bool:
-    if not piece.new:
-        return piece.stays
-    if piece.own or not piece.old or any(text.state != "omitted" for text in piece.texts):
-        return True
+def _rearranged(section: SectionPlan, standing: Sequence[Piece]) -> list[Piece]:
+    """The translator's order holds for all that the source has not moved."""
+
+    def stays(piece: Piece) -> bool:
+        if piece.new:
+            return not piece.is_moved or any(text.needs_work for text in piece.texts)
+        return not piece.old or bool(piece.dropped and not section.drops_text)
+
+    def is_close(piece: Piece) -> bool:
+        return bool(piece.new and (piece.new.lead or (piece.new.kind in _IN_A_TABLE and not piece.new.gap)))
+
     # A translator who fills in what was left out needs the code and the structure around it.
-    return is_filled_in and piece.new.kind != "paragraph"
+    is_filled_in = any(text.is_edited for piece in section.pieces if not piece.parts for text in piece.texts)
+    wanted = [
+        piece for piece in section.pieces if piece.new and (piece.parts or is_filled_in or not piece.old)
+    ]
+    return arrange([*filter(stays, standing)], wanted, is_close, lambda piece: not piece.new)
 
 
-def _lists_change(section: SectionPlan, pieces: Sequence[Piece]) -> bool:
-    """Whether lists or quotes gain, lose or move a block. Their bullets and indents are then the source's."""
-    if any(piece.new and piece.old and piece.new.lead != piece.old.lead for piece in pieces):
-        return True
-    before = [block for block in (section.base.blocks if section.base else ()) if block.lead]
-    return before != [
-        piece.own for piece in pieces for block in (piece.own or piece.new,) if block and block.lead
+def _with_leads(pieces: Sequence[Piece]) -> list[Piece]:
+    return [
+        piece for piece in pieces if (block := piece.parts[0] if piece.parts else piece.new) and block.lead
     ]
 
 
-def _block(section: SectionPlan, piece: Piece, placed: WrittenBlock) -> WrittenBlock:
-    """The piece in translation, with the lead and the gap of `placed`."""
-    own, new = piece.own, piece.new
-    if new:
-        frame, texts = _framed_texts(section, piece, new)
-    else:
-        assert own
-        carried = own.contents if own.kind == "code" else tuple(map(section.carry, own.contents))
-        frame, texts = (own.frame, carried) if own.texts else (carried, ())
-    body = framed(frame, texts)
-    same = next((each for each in (own, new) if each and (each.lead, each.body) == (placed.lead, body)), None)
-    return replace(
-        placed, frame=frame, texts=texts, written=same.written if same else with_lead(placed.lead, body)
+def _follows_code(section: SectionPlan) -> bool:
+    """New code would not fit a section that has other blocks now, or none of its old words."""
+    pending = [text.is_pending and text.needs_work for text in section.texts if text.has_words]
+    return not (any(piece.is_reshaped for piece in section.pieces) or (pending and all(pending)))
+
+
+def _blocks(
+    section: SectionPlan, piece: Piece, takes_leads: bool, follows_code: bool
+) -> Iterator[WrittenBlock]:
+    old, new, carry = piece.old, piece.new, section.following.carry
+    own = piece.parts[0] if piece.parts else None
+    is_edited = any(text.is_edited and text.translation != text.standing for text in piece.texts)
+    is_followed = not any(text.is_pending and text.needs_work for text in piece.texts) and (
+        section.is_rebuilt or follows_code or bool(old and new and old.key == new.key)
     )
-
-
-def _framed_texts(
-    section: SectionPlan, piece: Piece, new: WrittenBlock
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    own, old = piece.own, piece.old
-    texts = tuple(_said(new, text) for text in piece.texts)
+    is_reframed = section.is_rebuilt and piece.has_other_cells
+    if not new or (own and not (is_edited or is_reframed or (is_followed and len(piece.parts) == 1))):
+        first, *rest = piece.parts
+        if new and takes_leads:
+            first = _placed(new, first.frame, first.texts, first)
+        yield from (_carried(block, carry) for block in (first, *rest))
+        return
+    # The source's text stands in for what is not translated yet.
+    texts = [
+        text.translation
+        if not text.needs_work
+        else carry(text.standing)
+        if text.standing and text.translation
+        else text.source
+        for text in piece.texts
+    ]
+    frame = new.frame
     if not new.texts:
-        return texts, ()
-    if not (own and old):
-        return new.frame, texts
-    if len(own.texts) == len(old.texts) == len(new.texts):
-        return _merged_frame(old, own, new), texts
-    same_cells = len(old.texts) == len(new.texts)
-    if same_cells and len(own.texts) > len(texts):
-        return own.frame, texts + own.texts[len(texts) :]
-    is_edited = any(text.edited for text in piece.texts)
-    return (new.frame, texts) if is_edited or (section.rebuilt and not same_cells) else (own.frame, own.texts)
+        frame, texts = tuple(texts), []
+    elif (
+        own
+        and own.texts
+        and not is_reframed
+        and not any(t.is_edited and t.place is None for t in piece.texts if section.is_rebuilt)
+    ):
+        said = {
+            text.place: each
+            for text, each in zip(piece.texts, texts, strict=True)
+            if not text.needs_work or new.kind == "diagram"
+        }
+        texts = [said.get(place, carry(each)) for place, each in enumerate(own.texts)]
+        frame = _merged_frame(old or own, own, new)
+    yield _placed(new if takes_leads or not own else own, frame, tuple(texts), own, new)
 
 
 def _merged_frame(old: WrittenBlock, own: WrittenBlock, new: WrittenBlock) -> tuple[str, ...]:
     """The translation's frame, with the pieces that the source has changed: a level, an anchor, a type."""
+    if not len(old.frame) == len(own.frame) == len(new.frame):
+        return own.frame
     changed = [before.strip() != after.strip() for before, after in zip(old.frame, new.frame, strict=True)]
-    is_underlined = "\n" in own.frame[-1] + old.frame[-1] + new.frame[-1]
-    if any(changed) and is_underlined:
+    if any(changed) and "\n" in own.frame[-1] + old.frame[-1] + new.frame[-1]:
         return new.frame
     return tuple(new.frame[i] if changed[i] else piece for i, piece in enumerate(own.frame))
 
 
-def _said(block: WrittenBlock, text: Segment) -> str:
-    if text.state != "done":
-        return text.source if text.standing is None else text.standing
-    if text.lender and block.texts:
-        # It may come from another kind of block.
-        fitted = for_page(block, text.translation, None)
-        is_fit = fitted and text_key(fitted) == text_key(text.translation) and block.family[0] == "paragraph"
-        return text.translation if is_fit else fitted or text.source
-    return text.translation
+def _carried(block: WrittenBlock, carry: Callable[[str], str]) -> WrittenBlock:
+    if block.family == "code":
+        return block
+    contents = tuple(map(carry, block.contents))
+    return _placed(block, *((block.frame, contents) if block.texts else (contents, ())), block)
+
+
+def _placed(
+    place: WrittenBlock, frame: tuple[str, ...], texts: tuple[str, ...], *models: WrittenBlock | None
+) -> WrittenBlock:
+    """A block with the lead and the gap of `place`. If one of the `models` says the same, it has its bytes."""
+    body = framed(frame, texts)
+    same = next((each for each in models if each and (each.lead, each.body) == (place.lead, body)), None)
+    return replace(
+        place, frame=frame, texts=texts, written=same.written if same else with_lead(place.lead, body)
+    )

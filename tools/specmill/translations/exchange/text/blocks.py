@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Literal
@@ -10,12 +10,15 @@ from typing import Literal
 from specmill.translations.exchange.text.running_text import text_key
 
 Kind = Literal[
-    "title", "description", "heading", "paragraph", "item", "row", "label", "html", "code", "rule", "markup"
-]
-"""A `label` opens or closes an admonition, tab or component. A `rule` is a horizontal one, or the line under
-a table's header. `markup` is any other line without running text, such as the definition of a link."""
+    "title", "description", "heading", "paragraph", "item", "term", "row", "label", "html",
+    "diagram", "code", "rule", "markup",
+]  # fmt: skip
+"""A `term` is one of a definition list, whose definitions are items. A `label` opens or closes an admonition,
+tab or component, or explains an abbreviation. A `rule` is a horizontal one, or the line under a table's
+header. `markup` is any other line without running text, such as the definition of a link."""
 
 FRONT_MATTER: tuple[Kind, ...] = ("title", "description")
+_FAMILIES: dict[Kind, Kind] = {"item": "paragraph", "term": "paragraph", "diagram": "code"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class WrittenBlock:
     line: int
     frame: tuple[str, ...]
     texts: tuple[str, ...] = ()
-    """What a translator translates: one text, or one for each cell. Code and markup have none."""
+    """What a translator translates: one text, or one for each cell or label. Code and markup have none."""
     lead: str = ""
     """The indent, bullets and quote marks of its first line."""
     written: str = ""
@@ -46,14 +49,19 @@ class WrittenBlock:
         return self.texts or (self.body,)
 
     @property
-    def family(self) -> tuple[str, bool]:
+    def family(self) -> Kind:
         """Blocks of one family can take each other's place."""
-        return "paragraph" if self.kind == "item" else self.kind, bool(self.texts)
+        return _FAMILIES.get(self.kind, self.kind)
+
+    @property
+    def as_code(self) -> "WrittenBlock":
+        """A diagram as one piece."""
+        return replace(self, kind="code", frame=(self.body,), texts=())
 
     @cached_property
     def key(self) -> str:
         """Equal for blocks that say the same, whatever their layout and the targets of their links."""
-        return "\0".join((self.family[0], *map(self.key_of, self.contents)))
+        return "\0".join((self.family, *map(self.key_of, self.contents)))
 
     def key_of(self, text: str) -> str:
         """As `key`, for one of the `contents` of this block or of its counterpart."""
@@ -61,7 +69,7 @@ class WrittenBlock:
             return "\n".join(line.rstrip() for line in text.split("\n"))
         if self.kind == "rule":
             return re.sub(r"[-*_\s]", "", text.strip().strip("|"))
-        return text_key(text)
+        return text_key(text.strip('"') if self.kind == "diagram" else text)
 
 
 @dataclass(frozen=True)

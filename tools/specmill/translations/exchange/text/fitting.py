@@ -2,31 +2,40 @@
 
 import re
 
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed
-from specmill.translations.exchange.text.running_text import unwrapped, wrapped
+from specmill.docs.markdown.spacing import squeeze
+from specmill.translations.exchange.text.blocks import FRONT_MATTER, Document, WrittenBlock, framed
+from specmill.translations.exchange.text.diagrams import as_label
+from specmill.translations.exchange.text.running_text import TEMPLATE_TAG, unwrapped, wrapped
 from specmill.translations.exchange.text.splitting import split_body
 
+_NARROWEST_WRAP = 60
 _BARE_BAR = re.compile(r"(\\.)|\|")
 _NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
 
 
 def for_translator(block: WrittenBlock, text: str) -> str:
     """One of the block's `contents`, or its translation, without the line breaks that are only wrapping."""
+    if block.kind == "diagram":
+        return text.strip('"')
     return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
 
 
-def for_page(block: WrittenBlock, translation: str, width: int | None) -> str | None:
-    """The translation of one of the block's `contents`, written so that it stays one block of that kind.
+def for_page(block: WrittenBlock, source: str, translation: str, width: int | None) -> str | None:
+    """The translation of `source`, one of the block's `contents`, written so that it stays one such block.
 
     None where that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they are.
     """
     text = translation.replace("\r\n", "\n").replace("\r", "\n").strip()
     if not block.texts:
-        kinds = [each.kind for each in split_body(f"{text}\n\nText")]
-        return text if kinds == [block.kind, "paragraph"] else None
+        kinds = [each.family for each in split_body(f"{text}\n\nText")]
+        return text if kinds == [block.family, "paragraph"] else None
+    if set(TEMPLATE_TAG.findall(squeeze(source))) != set(TEMPLATE_TAG.findall(squeeze(text))):
+        return None
+    if block.kind == "diagram":
+        return as_label(block.frame[0], source, text)
     if block.kind == "html":
         text = re.sub(r"\n\s*\n", "\n", text)
-    elif block.family[0] == "paragraph":
+    elif block.kind in ("paragraph", "item"):
         text = unwrapped(re.sub(r"\n\s*\n", "\n", text))
         text = wrapped(text, width - len(block.lead)) if width else text
     else:
@@ -42,7 +51,16 @@ def for_page(block: WrittenBlock, translation: str, width: int | None) -> str | 
     return next((each for each in (text, escaped) if _stays_one_block(block, each)), None)
 
 
+def wrap_width(source: Document) -> int | None:
+    """That to which the source's paragraphs are wrapped, if they are."""
+    paragraphs = [block.written.split("\n") for block in source.blocks if block.family == "paragraph"]
+    widths = sorted(len(line) for lines in paragraphs for line in lines[:-1] if " " in line)
+    # A line with a long link sticks out, so the widest tenth does not count.
+    width = widths[-1 - len(widths) // 10] if widths else 0
+    return width if width >= _NARROWEST_WRAP else None
+
+
 def _stays_one_block(block: WrittenBlock, text: str) -> bool:
-    frame = ("", "") if block.family[0] == "paragraph" else block.frame
+    frame = ("", "") if block.family == "paragraph" else block.frame
     found = split_body(f"{framed(frame, [text])}\n\nText")
-    return [(each.family[0], each.lead) for each in found] == [(block.family[0], ""), ("paragraph", "")]
+    return [(each.family, each.lead) for each in found] == [(block.family, ""), ("paragraph", "")]

@@ -2,11 +2,11 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from specmill.docs.links import is_external
-from specmill.translations.exchange.text.running_text import link_spans, with_targets
+from specmill.translations.exchange.text.running_text import targets_of, with_targets
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,18 @@ class Relinker:
     """The page that the text was written in."""
     page: str = ""
     source: str = ""
-    names: Mapping[str, str] | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
     """The name of each source's translation."""
+    retargeted: Mapping[str, str] = field(default_factory=dict)
+    """What each target in the source's section has become."""
 
     def follow(self, old: str, translation: str, new: str) -> str | None:
         """The translation of `old`, with the targets of `new`, which differs from `old` in nothing else.
 
         None if a changed link cannot be followed, as when the translation links to a page in its language.
         """
-        before, own, after = _targets(old), _targets(translation), _targets(new)
-        if before == after and not self._changes_folder:
+        before, own, after = targets_of(old), targets_of(translation), targets_of(new)
+        if own == after or (before == after and not self._changes_folder):
             return translation
         counterparts = _counterparts(before, own, after)
         unfollowed = {i for i, target in enumerate(after) if target != before[i]} - set(counterparts.values())
@@ -42,8 +44,9 @@ class Relinker:
         return with_targets(translation, targets)
 
     def carry(self, text: str) -> str:
-        """Text whose links have no source to follow, so that they lead where they did."""
-        return with_targets(text, [self._rebased(target) for target in _targets(text)])
+        """Text that has no sure source. Its links follow the section's, or else lead where they did."""
+        targets = [self.retargeted.get(each) or self._rebased(each) for each in targets_of(text)]
+        return with_targets(text, targets)
 
     @property
     def _changes_folder(self) -> bool:
@@ -65,7 +68,7 @@ class Relinker:
     def _translated(self, path: str) -> str:
         """The path with the translated name of its file."""
         name = posixpath.normpath(posixpath.join(posixpath.dirname(self.source), unquote(path)))
-        own = (self.names or {}).get(name, name)
+        own = self.names.get(name, name)
         return path if own == name else self._from_page(own).replace(" ", "%20")
 
     def _rebased(self, target: str) -> str:
@@ -79,10 +82,6 @@ class Relinker:
         # The made-up folders let a link lead out of the docs.
         top = "/_" * name.count("..")
         return posixpath.relpath(f"{top}/{name}", f"{top}/{posixpath.dirname(self.page)}")
-
-
-def _targets(text: str) -> list[str]:
-    return [text[start:end] for start, end in link_spans(text)]
 
 
 def _counterparts(before: list[str], own: list[str], after: list[str]) -> dict[int, int]:

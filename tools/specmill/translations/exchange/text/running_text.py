@@ -6,6 +6,9 @@ from functools import lru_cache
 
 from specmill.core.files import digest
 from specmill.docs.markdown.spacing import UNSPACED, squeeze
+from specmill.translations.compare.copies import SENTENCE_WORDS
+
+TEMPLATE_TAG = re.compile(r"\{%[^{}]*+(?<=%)\}|\{\{[^{}]*+\}\}")
 
 _FEWEST_TO_TELL = 6
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
@@ -17,20 +20,29 @@ _TARGET = re.compile(
     |(?P<bare>https?://[!#-&*-;=?-Z\\^-_a-z~]*[A-Za-z0-9/=#_-])""",
     re.X,
 )
-_NO_WORDS = re.compile(rf"{_CODE_SPAN}|</?[A-Za-z][^<>]*+>|<!--(?s:.*?)(?:-->|\Z)|&\w+;|\[\^[^\[\]]*+\]")
+_NO_WORDS = re.compile(
+    rf"{_CODE_SPAN}|</?[A-Za-z][^<>]*+>|<!--(?s:.*?)(?:-->|\Z)|&\w+;|\[\^[^\[\]]*+\]"
+    rf"|{TEMPLATE_TAG.pattern}"
+)
 _SHOWN_ATTRIBUTE = re.compile(r"""\s(?:alt|title)=(?:"([^"]*)"|'([^']*)')""")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}][^\s{UNSPACED}]*")
 _SOFT_BREAK = re.compile(r"(?<![\\ ]) ?\n\s*+")
 _UNSPACED_BREAK = re.compile(rf"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # A line that starts with a letter cannot start a block.
-_SAFE_BREAK = re.compile(rf"({_CODE_SPAN}|<[^<>]*+>|\[[^\[\]]*+\])|(?<=[^\s\\]) (?=`?[^\W\d_])")
+_SAFE_BREAK = re.compile(
+    rf"({_CODE_SPAN}|<[^<>]*+>|\[[^\[\]]*+\]|\{{[^{{}}]*+\}})|(?<=[^\s\\]) (?=`?[^\W\d_])"
+)
 
 
 def link_spans(text: str) -> list[tuple[int, int]]:
     """Where the target of each link and image stands."""
     found = _TARGET.finditer(text)
     return [each.span(each.lastgroup) for each in found if each.lastgroup and each.lastgroup != "ticks"]
+
+
+def targets_of(text: str) -> list[str]:
+    return [text[start:end] for start, end in link_spans(text)]
 
 
 def with_targets(text: str, targets: list[str]) -> str:
@@ -57,6 +69,11 @@ def words_of(text: str) -> tuple[str, ...]:
         return " ".join(["", *map("".join, attributes), ""])
 
     return tuple(_WORD.findall(_NO_WORDS.sub(shown, text_key(text))))
+
+
+def is_sentence_long(text: str) -> bool:
+    """Fewer words may be the same in two places by chance, and mean something else in each."""
+    return len(words_of(text)) >= SENTENCE_WORDS
 
 
 @lru_cache(maxsize=2**12)

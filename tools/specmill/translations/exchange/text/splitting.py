@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,27 +9,32 @@ from specmill.docs.markdown.extensions import has_components, to_commonmark
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.docs.markdown.limits import MAX_DEPTH
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, Document, Kind, WrittenBlock, margin_of
+from specmill.translations.exchange.text.diagrams import label_spans
 from specmill.translations.exchange.text.leaves import Leaf, find_leaves
 from specmill.translations.exchange.text.running_text import words_of
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_LEAD = re.compile(r"(?:[ \t]*+(?:>|(?:[-+*]|[0-9]{1,9}[.)])(?=[ \t])))*+[ \t]*")
+_LEAD = re.compile(r"(?:[ \t]*+(?:>|(?:[-+*:]|[0-9]{1,9}[.)])(?=[ \t])))*+[ \t]*")
 _BLANK = re.compile(r"[ \t>]*")
 _TABLE_RULE = re.compile(r"(?=.*-)[-:| \t]+")
 # Another file that a site generator puts in, a formula, a comment, a class, or a table of contents.
-_DIRECTIVE = re.compile(r"\{[*!%].*[*!%]\}|--8<--.*|\$\$.*\$\$|\{/\*.*\*/\}|\{:? *[.#][^{}]*\}|\[TOC\]", re.S)
+_DIRECTIVE = re.compile(r"\{[*!].*[*!]\}|--8<--.*|\$\$.*\$\$|\{/\*.*\*/\}|\[TOC\]", re.S)
+_ATTRIBUTES = r"\{(?::|(?= *(?:[#.]|/\*|[\w-]+=)))[^{}]*+\}"
+# An abbreviation, attributes and template tags work only on lines of their own.
+_LINE_OF_SYNTAX = re.compile(rf"\*\[[^\]]+\] ?:.*|{_ATTRIBUTES}|(?:\{{%(?:(?!%\}}).)*+%\}} *+)+")
+_DEFINITION = re.compile(r"^([ \t>]*):(?=[ \t]+\S)", re.M)
 _MODULE = re.compile(r"(?:import|export) ")
-_ANCHOR = r"\{(?::|(?= *(?:[#.]|/\*|[\w-]+=)))[^{}]*+\}"
 _TEXT_IN = {
     "heading": re.compile(
-        rf"(?:#+(?:[ \t]+|$))?+(.*?)(?<![ \t])(?:[ \t]*+{_ANCHOR})?"
+        rf"(?:#+(?:[ \t]+|$))?+(.*?)(?<![ \t])(?:[ \t]*+{_ATTRIBUTES})?"
         r"(?:[ \t]++#+)?[ \t]*+(?:\n[ \t]*[-=]+[ \t]*)?",
         re.S,
     ),
     "paragraph": re.compile(r"(?:\[[ xX]\] +|\[\^[^\]]+\]: *|\[![A-Z]+\]\s*)?+(.*\S)\s*", re.S),
+    "term": re.compile(r"(.*\S)\s*"),
     "html": re.compile(r"(?!<(?:script|style|pre|\?))(.*\S)\s*", re.S),
     "label": re.compile(
-        r"""///+[^|]*+\| *(.*\S) *|:::+ *[\w-]++(?:\[(.+)\].*| +([^{\s].*?) *)"""
+        r"""\*\[[^\]]+\] ?: *(.*\S) *|///+[^|]*+\| *(.*\S) *|:::+ *[\w-]++(?:\[(.+)\].*| +([^{\s].*?) *)"""
         r"""|[!?=][^"']*+["'](.+)["'] *|.*?\s(?:title|label|summary)="([^"]+)".*"""
     ),
 }
@@ -73,20 +77,35 @@ def _every_leaf(body: str, lines: list[str], mdx: bool) -> Iterator[Leaf]:
     rewritten = commonmark.split("\n")
     depth = MAX_DEPTH if mdx or has_components(body) else 0
     position = 0
-    for leaf in (*find_leaves(commonmark, depth), Leaf("markup", len(lines), 0, 0)):
+    # A definition holds its later paragraphs as an item does.
+    leaves = find_leaves(_DEFINITION.sub(r"\1-", commonmark), depth)
+    for leaf in (*leaves, Leaf("markup", len(lines), 0, 0)):
         for index in range(position, leaf.first):
             if not _BLANK.fullmatch(lines[index]):
                 yield _single_line(index, lines[index], "markup")
         if leaf.first == len(lines) or leaf.first < position:
             continue
         position = leaf.last + 1
-        if leaf.kind == "code" or rewritten[leaf.first] == lines[leaf.first]:
-            yield leaf
-            continue
-        yield _single_line(leaf.first, lines[leaf.first], "label")
-        if leaf.last > leaf.first:
-            rest = _single_line(leaf.first + 1, lines[leaf.first + 1], "markup")
-            yield replace(rest, kind="paragraph", last=leaf.last)
+        is_label = leaf.kind != "code" and rewritten[leaf.first] != lines[leaf.first]
+        yield from _by_lines(leaf, lines, is_label) if is_label or leaf.kind == "paragraph" else [leaf]
+
+
+def _by_lines(leaf: Leaf, lines: list[str], is_label: bool) -> list[Leaf]:
+    """What CommonMark takes for one paragraph, cut at the lines that other parsers take for syntax."""
+    after = next((line for line in lines[leaf.last + 1 : leaf.last + 3] if not _BLANK.fullmatch(line)), "")
+    definition = _DEFINITION.match(after)
+    kind: Kind = "term" if definition and leaf.column <= definition.end(1) else "paragraph"
+    found: list[Leaf] = []
+    for index in range(leaf.first, leaf.last + 1):
+        line = lines[index][leaf.column :] if not (found or is_label) else lines[index].lstrip(" \t>")
+        each = Leaf(kind, index, index, len(lines[index]) - len(line))
+        if (is_label and not found) or _LINE_OF_SYNTAX.fullmatch(line.rstrip()):
+            each.kind = "markup" if line.startswith("{") and (found or not is_label) else "label"
+        if found and found[-1].kind == each.kind == "paragraph":
+            found[-1].last = index
+        else:
+            found.append(each)
+    return found
 
 
 def _single_line(index: int, line: str, kind: Kind) -> Leaf:
@@ -107,6 +126,8 @@ def _take_apart(
     spans: list[tuple[int, int]] = []
     if kind == "row":
         spans = [_trimmed(body, start - len(lead), end - len(lead)) for start, end in leaf.cells]
+    elif kind == "code" and (spans := label_spans(body)):
+        kind = "diagram"
     elif kind == "paragraph" and (_DIRECTIVE.fullmatch(body.rstrip()) or (mdx and _MODULE.match(body))):
         kind = "markup"
     elif kind in _TEXT_IN:

@@ -1,0 +1,194 @@
+"""Writes several files so that all change or none does, even if the process is killed or the disk is full.
+
+What they held goes into a journal first, from which this run or a later one can put it back.
+"""
+
+import glob
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from specmill.core.files import digest, relative_name, write_atomically
+from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
+from specmill.repo.root import Repo
+
+Files = Mapping[Path, bytes | None]
+"""The new content of each file. None removes it."""
+
+_WITHOUT_GIT = ".specmill-journal"
+
+
+class FileChange(msgspec.Struct, frozen=True):
+    before: bytes | None
+    after: str
+    """The digest of the new content. Empty for a file that is removed."""
+
+
+class Journal(msgspec.Struct, frozen=True):
+    """Paths are relative to the top of the checkout or, without git, to the repo's root."""
+
+    files: dict[str, FileChange]
+    new_folders: list[str]
+
+    @classmethod
+    def of(cls, top: Path, files: Files, **more: Any) -> Self:
+        """The journal for writing these files. `more` are the fields of a subclass."""
+        folders = {folder for path in files for folder in path.parents if not folder.exists()}
+        changes = {
+            relative_name(path, top): FileChange(content(path), "" if new is None else digest(new))
+            for path, new in files.items()
+        }
+        return cls(changes, sorted(relative_name(folder, top) for folder in folders), **more)
+
+    def save(self, path: Path) -> None:
+        """Returns once it is on the disk. It gets its name last, so no loss of power leaves half of it."""
+        scratch = path.with_suffix(".new")
+        path.parent.mkdir(exist_ok=True)
+        scratch.write_bytes(msgspec.json.encode(self))
+        flush([scratch])
+        scratch.replace(path)
+        flush([path, path.parent])
+
+    def restore(self, top: Path, state: Path, keep: Collection[Path]) -> Path | None:
+        """Puts back what was there before, except for the files in `keep`.
+
+        Whatever someone else wrote there in the meantime moves to a folder in `state`, which is returned.
+        """
+        rescued: Path | None = None
+
+        def rescue(path: Path) -> None:
+            nonlocal rescued
+            rescued = rescued or Path(tempfile.mkdtemp(prefix="rescued-", dir=state))
+            target = rescued / path.relative_to(top)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
+
+        # New files go first: on a full disk that makes room for the old ones.
+        for name, change in sorted(self.files.items(), key=lambda item: item[1].before is not None):
+            path = top / name
+            for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+                scratch.unlink()
+            now = content(path)
+            if path in keep or now == change.before:
+                continue
+            if now is not None and digest(now) != change.after:
+                rescue(path)
+            if change.before is None:
+                path.unlink(missing_ok=True)
+            else:
+                write_atomically(path, change.before)
+        for name in reversed(self.new_folders):
+            folder = top / name
+            if folder.is_dir() and not any(path.is_relative_to(folder) for path in keep):
+                for stray in list(folder.iterdir()):
+                    rescue(stray)
+                folder.rmdir()
+        return rescued
+
+
+J = TypeVar("J", bound=Journal)
+
+
+def load_journal(path: Path, kind: type[J]) -> J | None:
+    """The journal of a command that is running or was interrupted, if there is one."""
+    try:
+        journal = msgspec.json.decode(path.read_bytes(), type=kind)
+        paths = map(Path, (*journal.files, *journal.new_folders))
+        if any(each.anchor or ".." in each.parts for each in paths):
+            raise msgspec.DecodeError("it names a file outside the repo")
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        message = f"The journal of an interrupted command cannot be read: {error}."
+        fix = "Remove it, and take back what that command wrote."
+        raise SpecmillError(Finding("journal-invalid", message, path, fix=fix)) from error
+    return journal
+
+
+def write_together(repo: Repo, files: Files) -> None:
+    """Writes all of the files or none. The caller holds `records_lock`."""
+    if not files:
+        return
+    top, path = _places(repo)
+    try:
+        Journal.of(top, files).save(path)
+        for file, new in files.items():
+            if new is None:
+                file.unlink()
+            else:
+                write_atomically(file, new)
+        flush(files)
+    except BaseException:
+        # If this fails too, the journal stays for the next command.
+        with suppress(OSError):
+            take_back(repo)
+        raise
+    _close(path)
+
+
+def take_back(repo: Repo) -> None:
+    """Undoes a `write_together` that did not end. A file that was edited since then is left alone."""
+    top, path = _places(repo)
+    journal = load_journal(path, Journal)
+    if not journal:
+        return
+    edited = {}
+    for name, change in journal.files.items():
+        now = content(top / name)
+        if now != change.before and ("" if now is None else digest(now)) != change.after:
+            edited[name] = change.before
+    said = "Took back the files of a command that did not finish."
+    if edited:
+        folder = Path(tempfile.mkdtemp(prefix="rescued-", dir=path.parent))
+        for name, before in edited.items():
+            write_atomically(folder / name, before or b"")
+        said += f" Left as edited since then: {', '.join(edited)}. What they held before is in {folder}."
+    added = {file for name in journal.new_folders for file in (top / name).glob("*") if file.is_file()}
+    strays = {file for file in added if file.suffix != ".tmp"} - {top / name for name in journal.files}
+    journal.restore(top, path.parent, strays | {top / name for name in edited})
+    flush(top / name for name in journal.files)
+    _close(path)
+    logging.getLogger(__name__).warning(said)
+
+
+def state_dir(checkout: Checkout) -> Path:
+    """Where journals are kept, and a release's private index."""
+    return checkout.git_dir / "specmill"
+
+
+def flush(paths: Iterable[Path]) -> None:
+    """Waits until these files, and their names, are on the disk."""
+    for path in {each for file in paths for each in (file, file.parent)}:
+        # Windows cannot open a folder.
+        with suppress(FileNotFoundError, PermissionError):
+            descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def _places(repo: Repo) -> tuple[Path, Path]:
+    """The folder that the journal's paths start from, and the journal. The cache will not do for it, since
+    that may be deleted at any time."""
+    if repo.checkout:
+        return repo.checkout.root, state_dir(repo.checkout) / "files.json"
+    return repo.root, repo.root / _WITHOUT_GIT / "files.json"
+
+
+def _close(path: Path) -> None:
+    path.unlink()
+    if path.parent.name == _WITHOUT_GIT and not any(path.parent.iterdir()):
+        path.parent.rmdir()

@@ -1,0 +1,148 @@
+"""The format of an exported PO file: where each entry belongs, and what it held when it was exported.
+
+Tools know an entry by its `msgctxt`, such as `guide/start.md#1 | de`, so that says only where it belongs. What it
+held is in a comment, and the header names the commit for tools that drop comments.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from specmill.core.files import digest, write_atomically
+from specmill.core.findings import SpecmillError
+from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
+from specmill.translations.exchange.plan.pieces import Segment
+from specmill.translations.exchange.text.blocks import WrittenBlock
+from specmill.translations.exchange.text.running_text import text_key, unwrapped
+from specmill.translations.po.entry import PoEntry
+from specmill.translations.po.file import PoFile, read_po
+
+LABEL, REMOVAL = "label", "removal"
+"""The kinds of entry that are numbered apart from the others."""
+
+# Specmill 0.2 kept several places, and what the entry held, in the context.
+_CONTEXT = re.compile(
+    rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL})| (fuzzy )?([0-9a-f]{{8}}))?"
+)
+_EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b")
+_IMPORTED = re.compile(r"\bimported ([0-9a-f]{8})\b")
+"""The hash of a translation that an import of this file wrote. A page that still says that was not edited by
+anyone else, so a corrected entry may overwrite it."""
+
+
+class Place(NamedTuple):
+    """What finds a text again in its source."""
+
+    kind: str
+    key: str
+    number: int
+    """Which of the texts with these words is meant, counting from 1."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An entry of a file that has come back."""
+
+    entry: PoEntry
+    language: str
+    places: tuple[tuple[str, Place], ...]
+    """The name of each source or catalog that it is for, with the place there."""
+    exported: str | None
+    """The `wording_hash` of the translation that it was given. None where a tool has dropped that."""
+    was_fuzzy: bool
+
+    @classmethod
+    def read(cls, entry: PoEntry) -> "Offer | None":
+        """None for an entry that `export` did not write."""
+        context = _CONTEXT.fullmatch(entry.context or "")
+        if not context:
+            return None
+        names = (each.rpartition("#") for each in context[1].split(" | ")[:-1])
+        key = text_key(entry.source)
+        places = tuple(
+            (unquote(name), Place(context[3] or "", key, int(number))) for name, _, number in names
+        )
+        note = _EXPORTED.search(" ".join(entry.notes))
+        fuzzy, exported = note.groups() if note else context.group(4, 5)
+        return cls(entry, context[2], places, exported, bool(fuzzy))
+
+    @property
+    def imported(self) -> list[str]:
+        return _IMPORTED.findall(" ".join(self.entry.notes))
+
+    @property
+    def is_edited(self) -> bool:
+        return wording_hash(self.entry.translation) != self.exported
+
+    @property
+    def may_be_work(self) -> bool:
+        """Whether it is filled in, and not known to be as it was exported."""
+        return self.entry.is_translated and (self.is_edited or self.was_fuzzy or bool(self.imported))
+
+
+def as_exported(entry: PoEntry, name: str, place: Place, language: str) -> PoEntry:
+    """The entry with all that `Offer.read` needs."""
+    context = f"{name.replace('%', '%25').replace('|', '%7C')}#{place.number} | {language} {place.kind}"
+    note = f"exported {'fuzzy ' * entry.fuzzy}{wording_hash(entry.translation)}"
+    return replace(entry, context=context.rstrip(), notes=(*entry.notes, note))
+
+
+def wording_hash(translation: str) -> str:
+    """A short hash that trimming and wrapping do not change. A no-break space is no wrapping."""
+    return digest(b" ".join(unwrapped(translation).encode().split()))[:8]
+
+
+def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, WrittenBlock, Segment]]:
+    """Each text of a page, after its place."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for section, block, text in plan.texts:
+        if text.source.strip():
+            key = (
+                (LABEL, block.key_of(text.source)) if block.kind == "diagram" else ("", text_key(text.source))
+            )
+            seen[key] += 1
+            yield Place(*key, seen[key]), section, block, text
+
+
+def numbered_removals(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, str, str]]:
+    """Each section that has text which the source has dropped, after its place, with that text on both sides."""
+    seen: Counter[str] = Counter()
+    for section in plan.standing:
+        if dropped := section.dropped:
+            source, translation = ("\n\n".join(side) for side in zip(*dropped, strict=True))
+            seen[text_key(source)] += 1
+            yield Place(REMOVAL, text_key(source), seen[text_key(source)]), section, source, translation
+
+
+def holds_work(path: Path) -> bool:
+    """Whether a PO file has something that no export wrote and no import took."""
+    try:
+        entries = read_po(path).entries if path.is_file() else []
+    except SpecmillError:
+        return True
+    return any(
+        not offer
+        or entry.comments
+        or (offer.is_edited and wording_hash(entry.translation) not in offer.imported)
+        for entry, offer in zip(entries, map(Offer.read, entries), strict=True)
+    )
+
+
+def note_imported(po: PoFile, path: Path, taken: Mapping[PoEntry, set[str]]) -> None:
+    """Notes in the file, for each entry that was taken, the hashes of what it said and what it wrote."""
+
+    def noted(entry: PoEntry) -> PoEntry:
+        hashes = sorted({wording_hash(entry.translation), *taken[entry]})
+        return replace(
+            entry, notes=tuple(dict.fromkeys((*entry.notes, *(f"imported {each}" for each in hashes))))
+        )
+
+    po.entries = [noted(entry) if entry in taken else entry for entry in po.entries]
+    # The pages are written. A file that cannot take the notes only makes a second import more cautious.
+    with suppress(OSError):
+        write_atomically(path.resolve(), po.to_bytes(wrap=False))

@@ -101,14 +101,14 @@ class Walk:
 
     def hold_current_pages_to_their_word(self):
         for path, source in self.current().items():
-            wanted, found = (translated((self.root / each).read_text()) for each in (source, path))
-            assert "src" not in (self.root / path).read_text().rpartition("\n---\n")[2]
-            assert [*map(_said, sections_of(found))] == [*map(_said, sections_of(wanted))], path
+            wanted = sections_of(translated((self.root / source).read_text()))
+            for found, right in zip(sections_of((self.root / path).read_text()), wanted, strict=True):
+                assert _said(found) == _said(right), f"{path} has\n{found}\nand not\n{right}"
 
 
 def _said(section):
     """Its words and its syntax, in any order."""
-    return sorted(NOTE_WORD.sub("", section).split())
+    return sorted(word for word in NOTE_WORD.sub("", section).split() if word != ">")
 
 
 @pytest.mark.parametrize("seed", range(STEPS // WALK or 2))

@@ -144,7 +144,10 @@ class Translator(Writer):
                 (r"(?<=\n\n)(?:- [a-z].*\n){5,}(?=\n\S)|(?<=\n\n)(?:- `.*\n){2,}(?=\n\S)", self._sorted),
                 (rf"(?<=\n\n)(?:\w+tra ){{3}}(?={plain}\n\n[^:])", lambda found: f"{found[0].strip()}\n\n"),
                 (rf"(?<=\n\n){plain}\n\n(?={plain}\n\n[^:])", lambda found: f"{found[0].strip()} "),
-                (rf"(?<=\n\n){plain}\n\n(?![: ])", lambda found: f"{found[0]}{self.words('own')}\n\n"),
+                (
+                    rf"(?<=\n\n)(?:\w+tra ){{4}}{plain}\n\n(?![: ])",
+                    lambda found: f"{found[0]}{self.words('own')}\n\n",
+                ),
             ]
         )
         places = list(re.finditer(pattern, text))
@@ -162,6 +165,7 @@ class Translator(Writer):
             if not entry.is_translated and self.chance.random() < share:
                 shown += f" {entry.translation}"
                 said = entry.translation if entry.context.endswith("removal") else translated(entry.source)
+                said = "-" if entry.context.endswith("addition") and not NOTE_WORD.search(said) else said
                 po.entries[index] = replace(entry, translation=said, flags=())
         path.write_bytes(po.to_bytes())
         return shown

@@ -1,7 +1,7 @@
 """Pairs the blocks of a section with those of its translation, and says which pairs are in doubt.
 
-Translators sort, split, join and add. So position is only evidence: code, numbers and addresses overrule it,
-and lengths can put it in doubt.
+Translators sort, split, join and add. So position is only evidence: code, numbers and links overrule it, and
+lengths can put it in doubt.
 """
 
 import math
@@ -19,24 +19,21 @@ from specmill.translations.compare.writing import LanguagePair
 BlockPair = tuple[Block | None, Block | None]
 """A block of the source and its translation. Either may be missing."""
 
-_OPTIONAL_GAP = 0.05
-_CLOSE = 0.15
-"""A pairing that costs less than this above the best one may as well be right."""
-_LONGEST_SLIDE = 20
-_BETTER_SWAPPED = 0.7
-"""With this much less misfit of their lengths, two translations seem to have changed places."""
 _RUNNING = frozenset({"paragraph", "item"})
 _LINK = re.compile(r"\]\(([^\s()]+)")
+_CLOSE = 0.15
+"""A pairing that costs less than this above the best one may as well be right."""
+_UNUSUAL, _UNLIKELY = 0.25, 0.7
+"""Misfits of length. The first counts only among blocks that are not paired one to one."""
+_REACH = 20
 
 
 def pair_blocks(
     source: Sequence[Block], translation: Sequence[Block], languages: LanguagePair
 ) -> list[BlockPair]:
     """Every block once, in the order of the source, with what only the translation has in between."""
-    return [
-        (None if i is None else source[i], None if j is None else translation[j])
-        for i, j in Pairing(source, translation, languages).pairs
-    ]
+    pairs = Pairing(source, translation, languages).pairs
+    return [(None if i is None else source[i], None if j is None else translation[j]) for i, j in pairs]
 
 
 class Pairing:
@@ -52,89 +49,69 @@ class Pairing:
         is_known: Callable[[int, int], bool] = lambda *_: False,
     ) -> None:
         self._source, self._translation = source, translation
-        self._languages, self._optional, self._is_known = languages, optional, is_known
+        self._optional, self._is_known = optional, is_known
         self._literals = [[_literals(block) for block in side] for side in (source, translation)]
+        self._wanted = [languages.source.length(block.prose) for block in source]
+        self._found = [languages.own.length(block.prose) for block in translation]
         self.proven = self._by_literals()
-        """The translation of each block whose code, numbers or addresses leave no other choice."""
+        """The translation of each block whose code, numbers or links leave no other choice."""
         self.pairs = self._in_order()
 
     @cached_property
     def doubtful(self) -> set[int]:
-        """The translation's blocks that may belong to another block of the source, or to more than one."""
-        pairs = [(i, j) for i, j in self.pairs if i is not None and j is not None]
-        proven = set(self.proven.values())
-        guessed = {j for side in (self.pairs, self.pairs[::-1]) for j in self._close_calls(side)} - proven
-        for kind, group in groupby(pairs, lambda pair: self._source[pair[0]].kind):
-            run = list(group)
-            places = [j for _, j in run]
-            if places != sorted(places):
-                # A name slips into the next paragraph more often than two paragraphs change places.
-                guessed.update(j for j in places if kind == "paragraph" or j not in proven)
-            elif self._seems_reordered(run):
-                guessed.update(j for j in places if j not in proven)
-        # A block beside one that has no translation may hold both.
-        left_out = {i for i, j in self.pairs if i is not None and j is None and self._lengths[0][i]}
-        guessed.update(
-            j
-            for i, j in pairs
-            for other in left_out.intersection((i - 1, i + 1))
-            if self._could_pair(other, j) and self._misfit([i, other], [j]) < self._misfit([i], [j]) + _CLOSE
-        )
-        return guessed - {j for i, j in pairs if self._is_known(i, j)}
+        """The translation's blocks that may belong to another block of the source, or to more or less than one."""
+
+        def kind(pair: Pair) -> str:
+            return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
+
+        pairs = [(i, j) for i, j in self.pairs if j is not None or i not in self._optional]
+        found = {j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))}
+        return found - {j for i, j in pairs if i is not None and j in found and self._is_known(i, j)}
 
     @cached_property
     def continued(self) -> dict[int, int]:
         """Each added block that, going by lengths, is a part of a split one, with the paired part."""
         paired = {j: i for i, j in self.pairs if i is not None and j is not None}
-        found = {}
-        for j, i in paired.items():
+        free, found = set(range(len(self._translation))) - paired.keys(), {}
+        for j, i in paired.items() if free else ():
             parts = [j]
             for step in (1, -1) if self._source[i].kind in _RUNNING and not self._is_known(i, j) else ():
                 other = j + step
-                while (
-                    0 <= other < len(self._translation)
-                    and not (other in paired or other in found)
-                    and self._could_pair(i, other)
-                    and self._misfit([i], [*parts, other]) + _CLOSE / 2 < self._misfit([i], parts)
-                ):
-                    found[other] = j
+                while other in free and self._could_pair(i, other):
+                    if self._misfit(i, *parts, other) + _CLOSE / 2 > self._misfit(i, *parts):
+                        break
+                    free.remove(other)
                     parts.append(other)
-                    other += step
+                    found[other], other = j, other + step
         return found
 
     def _by_literals(self) -> dict[int, int]:
         holders: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, blocks in enumerate((self._source, self._translation)):
-            for index, block in enumerate(blocks):
-                literals = self._literals[side][index]
-                for clue in (block.text, literals, *literals):
+            for index, (block, literals) in enumerate(zip(blocks, self._literals[side], strict=True)):
+                for clue in filter(None, (block.text, literals, *literals)):
                     holders[clue][side].append(index)
-        votes = Counter(
-            (first[0], second[0])
-            for clue, (first, second) in holders.items()
-            if clue and len(first) == len(second) == 1 and self._could_pair(first[0], second[0])
-        )
+        unique = {(*first, *second) for first, second in holders.values() if len(first) == len(second) == 1}
+        votes = [(i, j) for i, j in sorted(unique) if self._could_pair(i, j)]
         rivals = Counter(i for i, _ in votes), Counter(j for _, j in votes)
         return {i: j for i, j in votes if rivals[0][i] == rivals[1][j] == 1}
 
     def _in_order(self) -> list[Pair]:
-        source, translation = self._source, self._translation
-        has_same_kinds = [block.kind for block in source] == [block.kind for block in translation]
+        has_same_kinds = [each.kind for each in self._source] == [each.kind for each in self._translation]
         if has_same_kinds and not self._optional and all(i == j for i, j in self.proven.items()):
-            return [(index, index) for index in range(len(source))]
+            return [(index, index) for index in range(len(self._source))]
         pairs = self._aligned({})
-        displaced = self.proven.items() - set(pairs)
         # A clue that has only slipped into the next block leaves the other clues where they were.
+        displaced = self.proven.items() - set(pairs)
         moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
-        if moved:
-            pairs = self._aligned(moved)
+        pairs = self._aligned(moved) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
 
     def _aligned(self, moved: dict[int, int]) -> list[Pair]:
         rows = [i for i in range(len(self._source)) if i not in moved]
         columns = sorted(set(range(len(self._translation))).difference(moved.values()))
-        gaps = [_OPTIONAL_GAP if i in self._optional else 1.0 for i in rows]
+        gaps = [0.05 if i in self._optional else 1.0 for i in rows]
         waiting = sorted(moved.items(), reverse=True)
         pairs: list[Pair] = []
         for row, column in align(gaps, len(columns), lambda i, j: self._cost(rows[i], columns[j])):
@@ -142,6 +119,51 @@ class Pairing:
                 pairs.append(waiting.pop())
             pairs.append((None if row is None else rows[row], None if column is None else columns[column]))
         return [*pairs, *reversed(waiting)]
+
+    def _doubts(self, run: Sequence[Pair]) -> Iterator[int]:
+        """Those among neighbouring blocks of one kind."""
+        pairs = [(i, j) for i, j in run if i is not None and j is not None]
+        places, unproven = [j for _, j in pairs], [(i, j) for i, j in pairs if self.proven.get(i) != j]
+        is_paragraph = bool(pairs) and self._source[pairs[0][0]].kind == "paragraph"
+        is_shuffled, has_gap = places != sorted(places), len(pairs) < len(run)
+        misfit = max((self._misfit(i, j) for i, j in pairs), default=0)
+        # A name may slip into the next paragraph, and proves nothing of what else its paragraph holds.
+        if is_paragraph and (is_shuffled or (len(run) > 1 and misfit > (_UNUSUAL if has_gap else _UNLIKELY))):
+            yield from places
+        elif is_shuffled or self._seems_reordered(pairs, unproven):
+            yield from (j for _, j in unproven)
+        for side in (run, run[::-1]) if has_gap else ():
+            yield from (j for j in self._close_calls(side) if j not in self.proven.values())
+        # A block beside one that has no translation may hold both.
+        left_out = {i for i, j in run if j is None}
+        yield from (
+            j
+            for i, j in pairs
+            if left_out & {i - 1, i + 1} and (is_paragraph or self._misfit(i, j) > _UNUSUAL)
+        )
+
+    def _seems_reordered(self, pairs: Sequence[tuple[int, int]], unproven: Sequence[tuple[int, int]]) -> bool:
+        wanted, found = self._literals
+        for place, (i, j) in enumerate(unproven):
+            for k, m in unproven[place + 1 : place + _REACH]:
+                gain = self._misfit(i, j) + self._misfit(k, m) - self._misfit(i, m) - self._misfit(k, j)
+                if gain > _UNLIKELY or wanted[i] == found[m] != found[j] == wanted[k]:
+                    return True
+        # Few lists are in the order of the alphabet by chance, and fewer in both languages.
+        source, translation = [self._source[i] for i, _ in pairs], [self._translation[j] for _, j in pairs]
+        return len(unproven) > 1 and _is_sorted(translation) and (len(pairs) > 3 or _is_sorted(source))
+
+    def _close_calls(self, run: Sequence[Pair]) -> Iterator[int]:
+        """The translation's blocks that a gap before them could slide past at little cost."""
+        for place, (spare_i, spare_j) in enumerate(run):
+            extra, passed = 0.0, []
+            for i, j in run[place + 1 : place + _REACH] if None in (spare_i, spare_j) else ():
+                if i is not None and j is not None:
+                    extra += self._cost(i if spare_i is None else spare_i, j if spare_j is None else spare_j)
+                    extra -= self._cost(i, j)
+                    spare_i, spare_j = (None, j) if spare_i is None else (i, None)
+                    passed.append(j)
+                    yield from passed if extra < _CLOSE else ()
 
     def _could_pair(self, i: int, j: int) -> bool:
         kinds = {self._source[i].kind, self._translation[j].kind}
@@ -155,53 +177,15 @@ class Pairing:
         wanted, found = self._literals[0][i], self._literals[1][j]
         unshared = len(wanted ^ found) / (len(wanted | found) + 1)
         changes_kind = self._source[i].kind != self._translation[j].kind
-        return (self._distance(i, j) + min(1.0, self._misfit([i], [j])) + unshared) / 2 + 0.4 * changes_kind
+        return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2 + 0.4 * changes_kind
 
-    def _misfit(self, rows: Sequence[int], columns: Sequence[int]) -> float:
-        """How far the length of some translated blocks is from the usual one for those of the source."""
-        wanted, found = self._lengths
-        return abs(math.log((sum(found[j] for j in columns) + 10) / (sum(wanted[i] for i in rows) + 10)))
-
-    def _seems_reordered(self, run: Sequence[tuple[int, int]]) -> bool:
-        """Whether something speaks against the order of these neighbouring pairs."""
-        unproven = [(i, j) for i, j in run if i not in self.proven]
-        for place, (i, j) in enumerate(unproven):
-            for k, m in unproven[place + 1 : place + _LONGEST_SLIDE]:
-                has_swapped_literals = self._literals[0][i] == self._literals[1][m] != self._literals[1][j]
-                as_placed = self._misfit([i], [j]) + self._misfit([k], [m])
-                if (has_swapped_literals and self._literals[0][k] == self._literals[1][j]) or (
-                    as_placed - self._misfit([i], [m]) - self._misfit([k], [j]) > _BETTER_SWAPPED
-                ):
-                    return True
-        # Few lists are in the order of the alphabet by chance.
-        sides = [self._source[i] for i, _ in run], [self._translation[j] for _, j in run]
-        by_chance = 2 if _is_sorted(sides[0]) else 3
-        return sides[1][0].kind != "paragraph" and len(unproven) > by_chance and _is_sorted(sides[1])
-
-    def _close_calls(self, pairs: Sequence[Pair]) -> Iterator[int]:
-        """The translation's blocks that a gap before them could slide past at little cost."""
-        for place, (spare_i, spare_j) in enumerate(pairs):
-            extra, passed = 0.0, []
-            for i, j in pairs[place + 1 : place + _LONGEST_SLIDE] if None in (spare_i, spare_j) else ():
-                if i is None or j is None:
-                    continue
-                slid = self._cost(i if spare_i is None else spare_i, j if spare_j is None else spare_j)
-                extra += slid - self._cost(i, j) + (spare_i in self._optional and i not in self._optional)
-                spare_i, spare_j = (None, j) if spare_i is None else (i, None)
-                passed.append(j)
-                if extra < _CLOSE:
-                    yield from passed
+    def _misfit(self, i: int, *columns: int) -> float:
+        """How far the length of some translated blocks is from the usual one for a block of the source."""
+        return abs(math.log((sum(self._found[j] for j in columns) + 10) / (self._wanted[i] + 10)))
 
     @cached_property
     def _distance(self) -> Distance:
         return Distance([block.text for block in self._source], [block.text for block in self._translation])
-
-    @cached_property
-    def _lengths(self) -> tuple[list[float], list[float]]:
-        return (
-            [self._languages.source.length(block.prose) for block in self._source],
-            [self._languages.own.length(block.prose) for block in self._translation],
-        )
 
 
 def _literals(block: Block) -> frozenset[str]:
@@ -211,7 +195,8 @@ def _literals(block: Block) -> frozenset[str]:
 
 
 def _is_sorted(blocks: Sequence[Block]) -> bool:
-    rows = blocks[1:] if blocks[0].kind == "row" else blocks
-    texts = (unicodedata.normalize("NFKD", row.prose).casefold() for row in rows)
+    texts = (
+        unicodedata.normalize("NFKD", each.prose).casefold() for each in blocks if each.kind != "paragraph"
+    )
     words = ["".join(filter(str.isalpha, text)) for text in texts]
     return words == sorted(words) and len({word[:1] for word in words}) > 2

@@ -16,18 +16,23 @@ from urllib.parse import unquote
 from specmill.core.files import digest, write_atomically
 from specmill.core.findings import SpecmillError
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Segment
+from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.running_text import text_key, unwrapped
-from specmill.translations.po.entry import PoEntry
+from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, read_po
 
-LABEL, REMOVAL = "label", "removal"
+LABEL, REMOVAL, ADDITION = "label", "removal", "addition"
 """The kinds of entry that are numbered apart from the others."""
+REMOVE = "-"
+_ASKED = {
+    REMOVAL: "The source no longer has this. Confirm this entry, and the import removes this translation.",
+    ADDITION: f"Only the translation has this. Confirm it to keep it, or replace it with {REMOVE} to remove it.",
+}
 
 # Specmill 0.2 kept several places, and what the entry held, in the context.
 _CONTEXT = re.compile(
-    rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL})| (fuzzy )?([0-9a-f]{{8}}))?"
+    rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL}|{ADDITION})| (fuzzy )?([0-9a-f]{{8}}))?"
 )
 _EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b")
 _IMPORTED = re.compile(r"\bimported ([0-9a-f]{8})\b")
@@ -109,14 +114,21 @@ def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Written
             yield Place(*key, seen[key]), section, block, text
 
 
-def numbered_removals(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, str, str]]:
-    """Each section that has text which the source has dropped, after its place, with that text on both sides."""
-    seen: Counter[str] = Counter()
+def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Piece | None, PoEntry]]:
+    """An entry for what the source has dropped from each section, and one for each addition in doubt."""
+    seen: Counter[tuple[str, str]] = Counter()
     for section in plan.standing:
-        if dropped := section.dropped:
-            source, translation = ("\n\n".join(side) for side in zip(*dropped, strict=True))
-            seen[text_key(source)] += 1
-            yield Place(REMOVAL, text_key(source), seen[text_key(source)]), section, source, translation
+        found = [(ADDITION, each, [(each.parts[0].body,) * 2]) for each in section.unsure_additions]
+        for kind, piece, texts in [(REMOVAL, None, section.dropped), *found]:
+            if texts:
+                source, translation = ("\n\n".join(side) for side in zip(*texts, strict=True))
+                seen[key := (kind, text_key(source))] += 1
+                yield (
+                    Place(*key, seen[key]),
+                    section,
+                    piece,
+                    PoEntry(source, translation, notes=(_ASKED[kind],), flags=(FUZZY,)),
+                )
 
 
 def holds_work(path: Path) -> bool:

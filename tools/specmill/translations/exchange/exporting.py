@@ -12,7 +12,7 @@ from specmill.docs.specification import is_draft
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
-from specmill.translations.exchange.entries import Place, as_exported, numbered_removals, numbered_texts
+from specmill.translations.exchange.entries import Place, as_exported, numbered_leftovers, numbered_texts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.plan.pages import PagePlan
@@ -41,10 +41,6 @@ _KIND_NAMES = {
     "description": "page description",
     "diagram": "label of a diagram",
 }
-_REMOVAL = "The source no longer has this. Confirm this entry, and the import removes this translation."
-_UNKNOWN = (
-    "The earlier source is not known. If the translator has added this, leave it fuzzy, and mark the page."
-)
 
 
 @dataclass(frozen=True)
@@ -113,12 +109,12 @@ def _is_dated(tree: Tree, name: str) -> bool:
 def _entries(tree: Tree, plan: PagePlan, memory: Memory, code: bool) -> Iterator[tuple[Place, PoEntry]]:
     assert plan.source
     path = tree.repo.relative(plan.source.path).replace(" ", "%20")
-    texts, removals = list(numbered_texts(plan)), list(numbered_removals(plan))
+    texts, leftovers = list(numbered_texts(plan)), list(numbered_leftovers(plan))
     for _, section, block, text in texts:
         memory.offer(section, block, text)
         if _is_code_to_translate(block, text, code):
             text.state = "fuzzy"
-    if not removals and not any(text.needs_work for *_, text in texts):
+    if not leftovers and not any(text.needs_work for *_, text in texts):
         _ask_to_confirm(plan)
     for place, section, block, text in (each for each in texts if each[2].texts or each[3].needs_work):
         kind = _KIND_NAMES.get(block.kind, block.kind)
@@ -135,9 +131,7 @@ def _entries(tree: Tree, plan: PagePlan, memory: Memory, code: bool) -> Iterator
             previous=for_translator(block, text.previous) if text.previous else None,
         )
         yield place, entry
-    for place, section, source, translation in removals:
-        notes = (_REMOVAL, _UNKNOWN) if source == translation and section.section else (_REMOVAL,)
-        yield place, PoEntry(source, translation, notes=notes, references=(f"{path}:1",), flags=(FUZZY,))
+    yield from ((place, replace(entry, references=(f"{path}:1",))) for place, _, _, entry in leftovers)
 
 
 def _is_code_to_translate(block: WrittenBlock, text: Segment, code: bool) -> bool:

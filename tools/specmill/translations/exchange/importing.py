@@ -1,7 +1,7 @@
 """Puts the entries of an exported PO file that have changed where they belong."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -20,12 +20,14 @@ from specmill.translations.descriptions import review_descriptions
 from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries, with_translations
 from specmill.translations.exchange.choosing import any_language, unreadable
 from specmill.translations.exchange.entries import (
+    ADDITION,
     LABEL,
     REMOVAL,
+    REMOVE,
     Offer,
     Place,
     note_imported,
-    numbered_removals,
+    numbered_leftovers,
     numbered_texts,
     wording_hash,
 )
@@ -37,7 +39,7 @@ from specmill.translations.exchange.saving import Outcome, own_file, with_origin
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_page, for_translator, wrap_width
 from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import is_sentence_long, text_key
+from specmill.translations.exchange.text.running_text import is_sentence_long, text_key, words_of
 from specmill.translations.exchange.text.splitting import split_body, split_document
 from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.po.entry import PoEntry
@@ -79,7 +81,7 @@ class _Import:
     def __init__(self, tree: Tree, path: Path, machine: bool | None) -> None:
         self._tree, self._path, self._machine = tree, path, machine
         self._po, self._sources, self._outcome = read_po(path), SourceTexts(tree), Outcome()
-        self._taken: dict[Segment | SectionPlan | PoEntry, tuple[PoEntry, str]] = {}
+        self._taken: dict[Segment | PoEntry, tuple[PoEntry, str]] = {}
         """The entry behind each edit, with the hash of what it writes."""
         self._committed = cache(self._read_committed)
         self._width = cache(lambda source: wrap_width(self._sources.document(source)))
@@ -191,11 +193,11 @@ class _Import:
         def texts_of(plan: PagePlan) -> _Texts:
             return {place: (section, block, text) for place, section, block, text in numbered_texts(plan)}
 
-        reached: dict[PagePlan, None] = {}
+        reached = [plans[name] for name in names if name in plans]
         for name in (name for name in names if name in plans or name not in tree.sources):
-            for place, offer in offers[name]:
+            for place, offer in (each for each in offers[name] if each[0].kind not in (REMOVAL, ADDITION)):
                 plan = plans.get(name)
-                if place.kind != REMOVAL and offer.may_be_work and not (plan and place in texts_of(plan)):
+                if offer.may_be_work and not (plan and place in texts_of(plan)):
                     homes = [
                         each
                         for each in plans.values()
@@ -203,21 +205,19 @@ class _Import:
                     ]
                     homes = [each for each in homes if _has_come_from(texts_of(each)[place], name, tree)]
                     plan = homes[0] if len(homes) == 1 else plan
-                if plan:
-                    reached[plan] = None
-                    self._take_removal(plan, place, offer)
+                    reached += homes
                 if plan and place in texts_of(plan):
                     self._take(plan, offer, *texts_of(plan)[place][1:])
-                elif (
-                    place.kind != REMOVAL
-                    and offer.may_be_work
-                    and not (plan and self._is_as_committed(offer, plan.path, False))
-                ):
+                elif offer.may_be_work and not (plan and self._is_as_committed(offer, plan.path, False)):
                     self._refuse("entry-outdated", offer.entry)
+            if name in plans:
+                self._take_leftovers(
+                    plans[name], {place: offer for place, offer in offers[name] if offer.may_be_work}
+                )
         chosen = [
             plan
-            for plan in reached
-            if any(each.is_edited or each.drops_text for each in (*plan.sections, *plan.standing))
+            for plan in dict.fromkeys(reached)
+            if any(each.is_edited for each in (*plan.sections, *plan.standing))
             or (self._machine is False and plan.page and plan.page.machine and plan.is_read)
         ]
         outcome.add_pages(tree, plans.values(), with_origins(plans.values(), chosen), is_import=True)
@@ -230,8 +230,7 @@ class _Import:
                     self._taken.pop(text, None)
             for section in (each for each in plan.standing if each.drops_text and plan in written):
                 said = " ".join(" ".join(translation for _, translation in section.dropped).split())
-                message = f"Removed, as the source has dropped it: {said[:80]!r}."
-                outcome.findings.append(Finding("text-removed", message, plan.path, level="notice"))
+                outcome.notice("text-removed", plan.path, said[:80])
 
     def _take(self, plan: PagePlan, offer: Offer, block: WrittenBlock, text: Segment) -> None:
         assert plan.source
@@ -292,29 +291,31 @@ class _Import:
             text.is_edited = text.is_confirmed = text.is_seen = True
             self._taken[text] = entry, wording_hash(for_translator(block, fitted))
 
-    def _take_removal(self, plan: PagePlan, place: Place, offer: Offer) -> None:
-        """Specmill 0.2 listed what is removed in the comments of another entry."""
-        listed = {note.strip() for note in offer.entry.notes}
-        is_asked = place.kind == REMOVAL or any(note.endswith("the import removes:") for note in listed)
-        for there, section, _, translation in (
-            numbered_removals(plan) if is_asked and offer.may_be_work else ()
-        ):
-            parts = [part for piece in section.pieces if piece.dropped for part in piece.parts]
-            if there != place:
-                texts = [
-                    " ".join(text.split())[:200].strip()
-                    for part in parts
+    def _take_leftovers(self, plan: PagePlan, offers: Mapping[Place, Offer]) -> None:
+        # Specmill 0.2 listed what is removed in the comments of another entry.
+        listed = {
+            note.strip() for offer in offers.values() for note in offer.entry.notes if note.startswith("  ")
+        }
+        for place, section, piece, now in numbered_leftovers(plan):
+            offer, shown = offers.get(place), wording_hash(now.translation)
+            if not offer:
+                texts = (
+                    text
+                    for each in section.pieces
+                    if each.dropped
+                    for part in each.parts
                     for text in part.texts
-                    if any(map(str.isalpha, text))
-                ]
-                section.drops_text |= bool(texts) and listed.issuperset(texts)
-            elif self._may_replace(offer, plan.path, [translation]) or wording_hash(
-                translation
-            ) == wording_hash(offer.entry.translation):
-                section.drops_text = True
-                self._taken[section] = offer.entry, wording_hash(translation)
+                )
+                quoted = {" ".join(text.split())[:200].strip() for text in texts if words_of(text)}
+                section.drops_text |= not piece and bool(quoted) and quoted <= listed
+            elif shown != wording_hash(offer.entry.translation) and not self._may_replace(
+                offer, plan.path, [now.translation]
+            ):
+                self._refuse("entry-conflict", offer.entry, now.translation[:80])
+            elif piece:
+                piece.answer = "remove" if offer.entry.translation.strip() == REMOVE else "keep"
             else:
-                self._refuse("entry-conflict", offer.entry, translation[:80])
+                section.drops_text = True
 
     def _may_replace(self, offer: Offer, path: Path, present: Sequence[str]) -> bool:
         """Whether one of the forms of the `present` text is what the entry showed to the translator."""

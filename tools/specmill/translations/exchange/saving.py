@@ -1,9 +1,12 @@
 """Checks planned pages, brings their records in line, and writes them all or none."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
@@ -34,8 +37,21 @@ from specmill.translations.status.inspector import inspector_of
 from specmill.translations.status.marking import with_mark
 from specmill.translations.status.states import is_preparing
 
-_UNKNOWN_TOP = Stamp("0" * 12, 0, "-", "", "")
-"""A record must start with the top of the page. This stamp matches no source."""
+_BY_HAND = "Edit and mark the page, or export it."
+_NOTICES = {
+    "needs-translator": ("Still to translate: {}.", _BY_HAND),
+    "own-code-kept": ("The translation has its own form of code that has changed in: {}.", _BY_HAND),
+    "text-kept": ("Text that the source no longer has here is kept in: {}.", _BY_HAND),
+    "not-synced": ("Left alone, as no mark vouches for its present text: {}.", _BY_HAND),
+    "not-marked": ("It was never marked, and the file does not hold all of it.", "Read it, and mark it."),
+    "not-reviewed": ("It stays a machine's, as the file does not hold all of it.", "Use `mark --human`."),
+    "text-removed": ("Removed, as the source has dropped it: {!r}.", None),
+    "text-reused": ("Took {} from {}.", None),
+    "language-preparing": (
+        "Added {} to `preparing`, so that it fails no gate.",
+        "Take it off when it is complete.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -99,9 +115,15 @@ class Outcome:
             plan = each.plan
             page = after.pages.get(plan.language.tag, {}).get(plan.name)
             if page and plan.source:
-                data = _Recorder(after, each, page, is_import, self).page_data(machine)
+                data = _Recorder(after, plan, each.blocks, page, is_import, self).page_data(machine)
                 self.files |= {page.path: data} if data != page.data else {}
-            self.findings += _left_to_do(plan, is_import) if each.data is not None else ()
+            for rule, names in _left_to_do(plan, is_import).items():
+                more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+                self.notice(rule, plan.path, ", ".join(names[:5]) + more)
+
+    def notice(self, rule: str, path: Path, *details: str) -> None:
+        message, fix = _NOTICES[rule]
+        self.findings.append(Finding(rule, message.format(*details), path, fix=fix, level="notice"))
 
     def _add_to_preparing(self, tree: Tree, language: Language) -> None:
         """A language that is only beginning must not fail a gate."""
@@ -112,9 +134,7 @@ class Outcome:
             self.files[path] = with_listed(
                 self.files.get(path) or path.read_bytes(), "translations", "preparing", tag
             )
-            message = f"Added {tag} to `preparing`, so that it fails no check and blocks no release."
-            fix = "Take it off that list when it is complete."
-            self.findings.append(Finding("language-preparing", message, path, fix=fix, level="notice"))
+            self.notice("language-preparing", path, tag)
 
     def save(self, tree: Tree) -> None:
         """The caller has held the lock since it read `tree`."""
@@ -132,17 +152,12 @@ def own_file(tree: Tree, path: Path) -> Path:
     return path.resolve()
 
 
-def with_origins(plans: Iterable[PagePlan], chosen: Iterable[PagePlan]) -> list[PagePlan]:
+def with_origins(plans: Collection[PagePlan], chosen: Iterable[PagePlan]) -> list[PagePlan]:
     """The chosen pages, and those from which sections move to them."""
-    origins: dict[PagePlan | None, list[PagePlan]] = {}
-    for plan in plans:
-        for section in plan.standing:
-            there = section.destination
-            if there and any(each.base is section.base for each in there.sections):
-                origins.setdefault(there, []).append(plan)
+    moves = {(each.destination, plan): None for plan in plans for each in plan.standing if each.destination}
     found = list(chosen)
     for plan in found:
-        found += [each for each in dict.fromkeys(origins.get(plan, ())) if each not in found]
+        found += [origin for destination, origin in moves if destination is plan and origin not in found]
     return found
 
 
@@ -179,184 +194,151 @@ class _Recorder:
     """Records what the plan knows of a page. `page` is that page in `tree`, as both will be."""
 
     tree: Tree
-    rewrite: Rewrite
+    plan: PagePlan
+    blocks: dict[SectionPlan, list[WrittenBlock]]
     page: Page
     is_import: bool
     outcome: Outcome
 
     def page_data(self, machine: bool | None) -> bytes:
-        plan, page = self.rewrite.plan, self.page
-        assert plan.source
-        source, inspector = self.tree.sources[plan.source.name], inspector_of(self.tree)
-        if machine is False and plan.page and plan.page.machine and not plan.is_read:
+        plan, page, inspector = self.plan, self.page, inspector_of(self.tree)
+        source, before = self.tree.sources[plan.row.name], page.record or Record("", "", ())
+        if machine is False and page.machine and not plan.is_read:
             machine = None
-            message = "It still counts as a machine's, since the file does not hold all of it."
-            fix = "Export it without --to-do, or use `mark --human`."
-            self.outcome.findings.append(Finding("not-reviewed", message, page.path, fix=fix, level="notice"))
+            self.outcome.notice("not-reviewed", page.path)
         if machine is None and any(each.base and each.base.page.machine for each in plan.sections):
             machine = True
         # A link whose definition could not be followed is outdated in whichever section uses it.
-        definitions = (
-            text
-            for each in plan.sections
-            if each.is_unchanged and plan.is_behind
-            for piece in each.pieces
-            if piece.new and piece.new.kind == "markup"
-            for text in piece.texts
-        )
-        advances = not any(text.is_pending and text.needs_work for text in definitions)
-        entries = self._entries(advances)
-        problems = inspector.problems_of(page, source, [stamp for stamp, _ in entries], copy=False)
-        known = Counter(each.rule for each in plan.row.problems if plan.row.marked or not self.is_import)
-        new = Counter(each.rule for each in problems) - known
-        told = [
-            each
-            for each in problems
-            if each.rule in new
-            and (each.level == "error" or (self.is_import and each.rule != "untranslated"))
-        ]
-        self.outcome.findings += (each.finding(page.path) for each in told)
-        has_errors = any(each.level == "error" for each in told)
-        if has_errors:
-            advances, entries = False, self._entries(advances=False)
-        baseline = [stamp for stamp, _ in entries]
+        advances = not any(
+            block.kind == "markup" and each.is_unchanged and text.is_pending and text.needs_work
+            for each, block, text in plan.texts
+        ) and self._passes_checks(source)
+        baseline, translated = zip(*self._entries(advances), strict=True)
         is_current = same_content(baseline, source.outline.sections)
-        if not self._is_recorded(is_current, has_errors):
+        if plan.page and not plan.row.marked:
+            # Without a record, git would take this edit for an update of the sections that are still outdated.
+            is_recorded = advances and plan.is_read if is_current else bool(plan.row.changes)
+            if is_current and advances and not is_recorded:
+                self.outcome.notice("not-marked", page.path)
+        else:
+            is_recorded = self.is_import or any(each.base for each in plan.sections)
+        if not is_recorded:
             said = f"{MACHINE_TRANSLATED}: true\n" if machine else None
             return (
                 page.data
                 if machine in (None, page.machine)
                 else set_entry(page.data, page.path, MACHINE_TRANSLATED, said)
             )
-        before = plan.page and plan.page.record
-        if (
-            not (self.is_import or self.rewrite.changes_text)
-            and same_content(baseline, plan.row.baseline)
-            and not (before and before.source != source.name)
-        ):
-            return page.data
-        record = Record(
-            source=source.name,
-            language=page.language.tag,
-            sections=stamps(baseline),
-            links=working_links(inspector.links, page)
-            | (before.links if before and not is_current else frozenset()),
-            verbatim=bool(before and before.verbatim),
-            translated=tuple(said for _, said in entries),
-            confirmed=frozenset(self._confirmed(advances))
-            if self.is_import
-            else before.confirmed
-            if before
-            else frozenset(),
+        is_as_it_was = plan.page and (plan.page.data, before.source or source.name) == (
+            page.data,
+            source.name,
         )
-        self.outcome.marked += [page.path] if is_current and not has_errors else []
+        if is_as_it_was and not self.is_import and same_content(baseline, plan.row.baseline):
+            return page.data
+        self.outcome.marked += [page.path] * (is_current and advances)
+        links = working_links(inspector.links, page).union(() if is_current else before.links)
+        confirmed = frozenset(self._confirmed(advances)) if self.is_import else before.confirmed
+        record = Record(
+            source.name,
+            page.language.tag,
+            stamps(baseline),
+            links,
+            False,
+            before.verbatim,
+            translated,
+            confirmed,
+        )
         return with_mark(page, record, machine)
 
-    def _is_recorded(self, is_current: bool, has_errors: bool) -> bool:
-        plan = self.rewrite.plan
-        if plan.row.marked or not plan.page:
-            return plan.row.marked or self.is_import or any(each.base for each in plan.sections)
-        if not is_current:
-            # Without a record, git would take this edit for an update of the sections that are still outdated.
-            return bool(plan.row.changes)
-        if not (has_errors or plan.is_read):
-            message, fix = (
-                "It was never marked, and the file does not hold all of it.",
-                "Read it, and mark it.",
-            )
-            self.outcome.findings.append(Finding("not-marked", message, plan.path, fix=fix, level="notice"))
-        return plan.is_read and not has_errors
+    def _passes_checks(self, source: Page) -> bool:
+        """Reports what they find that is new. What a mark has put up with does not count."""
+        row, baseline = self.plan.row, [stamp for stamp, _ in self._entries(advances=True)]
+        problems = inspector_of(self.tree).problems_of(self.page, source, baseline, copy=False)
+        new = Counter(each.rule for each in problems) - Counter(
+            each.rule for each in row.problems if row.marked
+        )
+        told = [
+            each
+            for each in problems
+            if each.level == "error" or (self.is_import and each.rule != "untranslated")
+        ]
+        self.outcome.findings += (each.finding(self.page.path) for each in told if each.rule in new)
+        return not any(each.level == "error" and each.rule in new for each in told)
 
-    def _entries(self, advances: bool) -> list[tuple[Stamp, str]]:
+    def _entries(self, advances: bool) -> Iterator[tuple[Stamp, str]]:
         """Each stamp of the record, with what `Record.translated` says of it."""
-        plan, blocks = self.rewrite.plan, self.rewrite.blocks
-        hashes, count = {}, 0
-        for section, own in blocks.items():
-            headings = sum(block.kind == "heading" for block in own)
-            is_top = section is plan.sections[0]
-            hashes[section] = "".join(
-                map(short_hash, self.page.outline.sections[0 if is_top else count + 1 :][:1])
-            )
-            count += headings
-        had = {stamp.hash for stamp in plan.row.baseline} - {
-            each.old_stamp.hash for each in plan.standing if each.old_stamp
+        plan, sections = self.plan, self.page.outline.sections
+        counts = accumulate(
+            (sum(block.kind == "heading" for block in each) for each in self.blocks.values()), initial=1
+        )
+        places = dict(zip(self.blocks, counts, strict=False)) | {plan.sections[0]: 0}
+        absent = {stamp.hash for stamp in plan.row.baseline} - {
+            each.base.stamp.hash for each in plan.standing if each.base and each.base.stamp
         }
-        entries: list[tuple[Stamp, str]] = []
-        for each in arrange(plan.sections, list(blocks)):
-            base, now = each.base, hashes.get(each, ABSENT)
-            if each.section and advances and each.is_finished and (each.is_followed or each.is_rebuilt):
-                entries.append((each.section, now))
+        for each in arrange(plan.sections, list(self.blocks)):
+            base, section = each.base, each.section
+            now = (
+                short_hash(sections[places[each]])
+                if places.get(each, len(sections)) < len(sections)
+                else ABSENT
+            )
+            is_begun = each.is_edited or each.is_rebuilt
+            if section and advances and each.is_finished and (each.is_followed or each.is_rebuilt):
+                yield section, now
             elif base and base.stamp:
-                is_begun = each.is_edited or each.drops_text or each.is_rebuilt
-                entries.append(
-                    (base.stamp, IN_PART if is_begun else now if base.is_untouched else base.at_mark)
-                )
-            elif each.section and each not in blocks and each.section.hash in had:
-                # A section that was absent at the mark does not outdate the page now.
-                entries.append((each.section, ABSENT))
-            elif each is plan.sections[0]:
-                entries.append((_UNKNOWN_TOP, IN_PART))
-        return entries
+                yield base.stamp, IN_PART if is_begun else now if base.is_untouched else base.at_mark
+            elif section and (is_begun or not section.level):
+                # It belongs to that section, and translates no state of it yet.
+                yield replace(section, hash=section.hash[::-1]), IN_PART
+            elif section and not base and section.hash in absent:
+                yield section, ABSENT
 
     def _confirmed(self, advances: bool) -> Iterator[str]:
-        """What an export would ask for again: all in an unfinished section, and what is in doubt in any other."""
-        for section, blocks in self.rewrite.blocks.items():
+        """What an export would ask for again: all in an unfinished section, and the doubts in any other."""
+        languages = inspector_of(self.tree).language_pair(self.page.language)
+        for section, blocks in self.blocks.items():
             is_open = not (section.is_finished and (advances or section.is_unchanged))
-            is_begun = (
-                section.is_edited or section.is_rebuilt or (section.base and section.base.at_mark == IN_PART)
+            is_open &= (
+                section.is_edited
+                or section.is_rebuilt
+                or bool(section.base and section.base.at_mark == IN_PART)
             )
-            if not section.section or not (is_begun or (self.page.record and self.page.record.confirmed)):
-                continue
-            languages = inspector_of(self.tree).language_pair(self.page.language)
             pairing = pairing_of(section.blocks, blocks, languages)
-            doubted = {
+            doubts = {
                 text_key(text)
                 for j in (*pairing.doubtful, *pairing.continued.values())
                 for text in blocks[j].contents
             }
-            for piece in section.pieces:
-                if is_open and is_begun and not (piece.old or piece.new):
+            for piece in section.pieces if section.section else ():
+                if (
+                    not (piece.old or piece.new)
+                    and (piece.is_sure or piece.answer == "keep")
+                    and (is_open or doubts)
+                ):
                     yield pair_hash("", piece.parts[0].body)
-                for text in (text for text in piece.texts if not text.needs_work):
-                    is_doubted = (
-                        not piece.is_sure and not piece.is_reshaped and not text.is_pending
-                    ) or text_key(text.translation) in (*doubted, text.has_words and text_key(text.source))
-                    if (is_open and is_begun and (advances or not text.is_edited)) or (
-                        text.is_confirmed and is_doubted
+                for text in (
+                    text for text in piece.texts if not text.needs_work and (advances or not text.is_edited)
+                ):
+                    is_copy = text_key(text.translation) == text_key(text.source) and (
+                        text.has_words or text.source.startswith("`")
+                    )
+                    is_doubted = is_copy or len(piece.parts) > 1 or text_key(text.translation) in doubts
+                    if is_open or (
+                        text.is_confirmed and (is_doubted or (section.base and section.base.is_guess))
                     ):
                         yield pair_hash(text.source, text.translation)
 
 
-def _left_to_do(plan: PagePlan, is_import: bool) -> Iterator[Finding]:
-    """One notice for each kind of work that is left, with the sections that need it."""
-    by_cause: dict[tuple[str, str, str], list[str]] = {}
-    is_tracked = plan.row.changes or not plan.page or is_import
-    for each in (*(plan.sections if is_tracked else ()), *plan.leftovers):
-        stamp = each.section or each.old_stamp
-        for cause in _causes(each, is_import) if stamp and not each.is_finished else ():
-            by_cause.setdefault(cause, []).append(stamp.name if stamp else "")
-    for (rule, message, fix), names in by_cause.items():
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-        yield Finding(rule, f"{message}: {listed}.", plan.path, fix=fix, level="notice")
-
-
-def _causes(section: SectionPlan, is_import: bool) -> Sequence[tuple[str, str, str]]:
-    fix = (
-        "Export again, and fill in the empty and fuzzy entries."
-        if is_import
-        else "Edit and mark the page, or export it."
-    )
-    if section.base and not (section.base.is_vouched or is_import):
-        return [("not-synced", "Left alone, as no mark vouches for the present text", fix)]
-    left = [
-        text.has_words
-        for text in section.texts
-        if text.needs_work and (text.is_pending or is_import or not section.base)
-    ]
-    causes = [("text-kept", "Text that the source no longer has here is kept in", fix)] * bool(
-        not section.section or (section.dropped and not section.drops_text)
-    )
-    causes += [("own-code-kept", "The translation has its own form of code that has changed in", fix)] * (
-        not all(left)
-    )
-    return causes + [("needs-translator", "Still to translate", fix)] * (any(left) or not causes)
+def _left_to_do(plan: PagePlan, is_import: bool) -> dict[str, list[str]]:
+    """The rule for each kind of work that is left, with the sections that need it."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for each in (each for each in (*plan.sections, *plan.leftovers) if not each.is_finished):
+        if each.base and not (each.base.is_vouched or is_import):
+            rules = {"not-synced"}
+        else:
+            left = (text for text in each.texts if text.needs_work and (text.is_pending or is_import))
+            rules = {"needs-translator" if text.has_words else "own-code-kept" for text in left}
+            rules.update(["text-kept"] if not each.section or (each.dropped and not each.drops_text) else [])
+        for rule in sorted(rules) or ["needs-translator"]:
+            found[rule] += [stamp.name for stamp in (each.section or each.old_stamp,) if stamp]
+    return found

@@ -74,7 +74,8 @@ def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
     for plan in (each.plan for each in outcome.rewrites):
         origins = [tree.repo.relative(each.base.page.path) for each in plan.sections if each.base]
         if origins:
-            message = f"Took {counted(len(origins), 'section')} from {', '.join(dict.fromkeys(origins))}."
-            outcome.findings.append(Finding("text-reused", message, plan.path, level="notice"))
+            outcome.notice(
+                "text-reused", plan.path, counted(len(origins), "section"), ", ".join(dict.fromkeys(origins))
+            )
     outcome.save(tree)
     return outcome

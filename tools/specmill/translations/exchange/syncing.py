@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from pathlib import Path
 
-from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
@@ -26,8 +25,7 @@ def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) 
             if plan.row.marked or (not plan.page and (plan in moving or _is_a_later_copy(texts, plan))):
                 chosen.append(plan)
             elif plan.page:
-                message, fix = "Left alone, as it was never marked.", "Edit and mark the page, or export it."
-                outcome.findings.append(Finding("not-synced", message, plan.path, fix=fix, level="notice"))
+                outcome.notice("not-synced", plan.path, "the whole page")
         outcome.add_pages(tree, plans.values(), with_origins(plans.values(), chosen), is_import=False)
     outcome.record(tree)
     outcome.findings = list(dict.fromkeys(outcome.findings))

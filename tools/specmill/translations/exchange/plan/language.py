@@ -134,23 +134,21 @@ class _Assigner:
         ):
             for plan in self._translations:
                 step(plan)
-        copies = {(each.signature, signature(each.blocks)): plan for each, (plan, _) in self._served.items()}
-        for plan, sections in self._translations.items():
-            for each in sections:
-                there, section = self._served.get(each, (None, None))
-                twin = copies.get((each.signature, signature(each.blocks)))
+        homes = {(each.signature, signature(each.blocks)): plan for each, (plan, _) in self._served.items()}
+        for each, plan in self._homes.items():
+            there, section = self._served.get(each, (None, None))
+            if not (section and there is plan):
+                section = SectionPlan(None, (), each, destination=there)
+                twin = homes.get((each.signature, signature(each.blocks)))
                 if (
-                    not there
-                    and twin
+                    twin
+                    and not there
                     and each.is_vouched
                     and _has_prose(each.blocks)
                     and not each.added_below
                 ):
-                    there = twin if can_move(plan.name, twin.name) else None
-                is_served = section and there is plan
-                plan.standing.append(
-                    section if section and is_served else SectionPlan(None, (), each, destination=there)
-                )
+                    section.has_twin = can_move(plan.name, twin.name)
+            plan.standing.append(section)
 
     def _serve(self, plan: PagePlan, section: SectionPlan, base: TranslatedSection | None) -> None:
         if base and not section.base and base not in self._served:
@@ -184,21 +182,15 @@ class _Assigner:
                     self._serve(plan, section, each)
 
     def _keep_the_edited(self, plan: PagePlan) -> None:
-        by_title = defaultdict(list)
-        for section in (each for each in plan.sections if not each.base):
-            by_title[section.section and section.section.title].append(section)
+        """One that was also moved is known by its heading, if no other has that."""
         free = [each for each in self._translations[plan] if each not in self._served]
-        for each in free:
-            namesakes = by_title[each.stamp.title] if each.stamp and each.is_vouched else []
-            if (
-                len(namesakes) == 1
-                and sum(
-                    bool(other.stamp and each.stamp and other.stamp.title == each.stamp.title)
-                    for other in free
-                )
-                == 1
-            ):
-                self._serve(plan, namesakes[0], each)
+        titles = [each.stamp.title if each.stamp else "" for each in free]
+        by_title = defaultdict(list)
+        for section in plan.sections:
+            by_title[section.section.title if section.section and not section.base else ""].append(section)
+        for each, title in zip(free, titles, strict=True):
+            if title and each.is_vouched and len(by_title[title]) == titles.count(title) == 1:
+                self._serve(plan, by_title[title][0], each)
         for each in free:
             if each.place is not None:
                 self._serve(plan, plan.sections[each.place], each)

@@ -43,7 +43,9 @@ class SectionPlan:
     has_left: Callable[[WrittenBlock], bool] = lambda _: False
     """Whether a block of the source has turned up in another section."""
     destination: "PagePlan | None" = None
-    """For a section that the source has lost: the page that takes it, or has it already."""
+    """For a section that the source has lost: the page that takes it."""
+    has_twin: bool = False
+    """Another page has such a section already, word for word."""
     is_followed: bool = False
     """It follows the source's links and untouched code."""
     is_rebuilt: bool = False
@@ -76,7 +78,7 @@ class SectionPlan:
         if self.section:
             return [pair for piece in self.pieces for pair in piece.dropped]
         base = self.base
-        if not (base and base.stamp and base.blocks) or self.destination:
+        if not (base and base.stamp and base.blocks) or self.destination or self.has_twin:
             return []
         written = "\n".join(block.gap + block.written for block in (*base.blocks, *base.added_below)).strip()
         return [
@@ -93,8 +95,16 @@ class SectionPlan:
         return bool(self.section and self.old_stamp and self.old_stamp.hash == self.section.hash)
 
     @property
+    def unsure_additions(self) -> list[Piece]:
+        return [each for each in self.pieces if self.section and not (each.old or each.new or each.is_sure)]
+
+    @property
     def is_edited(self) -> bool:
-        return "pieces" in vars(self) and any(text.is_edited for text in self.texts)
+        """Whether an import has said anything of it."""
+        pieces = vars(self).get("pieces", ())
+        return self.drops_text or any(
+            each.answer or any(text.is_edited for text in each.texts) for each in pieces
+        )
 
     @property
     def is_mechanical(self) -> bool:
@@ -106,7 +116,10 @@ class SectionPlan:
     @property
     def is_complete(self) -> bool:
         """Whether no translator has anything left to do or to agree to."""
-        return not any(text.needs_work for text in self.texts) and (self.drops_text or not self.dropped)
+        is_settled = all(each.answer for each in self.unsure_additions) and (
+            self.drops_text or not self.dropped
+        )
+        return is_settled and not any(text.needs_work for text in self.texts)
 
     @property
     def is_finished(self) -> bool:
@@ -219,7 +232,7 @@ def settle(plans: Collection[PagePlan], chosen: Collection[PagePlan], *, is_impo
     _keep_what_is_awaited(plans, chosen)
     for plan in chosen:
         lost = (each for each in plan.standing if not each.section)
-        plan.lost = {each for each in lost if each.drops_text or _has_arrived(each, chosen)}
+        plan.lost = {each for each in lost if each.drops_text or each.has_twin or each.destination in chosen}
 
 
 def _is_ready(section: SectionPlan) -> bool:
@@ -233,13 +246,6 @@ def _is_ready(section: SectionPlan) -> bool:
     )
     is_behind = not section.is_unchanged or any(piece.is_reshaped for piece in section.pieces)
     return is_filled or section.drops_text or (is_behind and section.is_complete)
-
-
-def _has_arrived(section: SectionPlan, chosen: Collection[PagePlan]) -> bool:
-    there = section.destination
-    return bool(there) and (
-        there in chosen or all(each.base is not section.base for each in there.sections if there)
-    )
 
 
 def _keep_what_is_awaited(plans: Collection[PagePlan], chosen: Collection[PagePlan]) -> None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Literal
 
 from specmill.docs.record import IN_PART
@@ -64,11 +65,13 @@ class Piece:
     parts: list[WrittenBlock]
     """Its translation: one block, or several where the translator has split it."""
     is_sure: bool = True
-    """Nothing speaks against the pair."""
+    """Nothing speaks against the pair or, without a source, against its being the translator's addition."""
     is_moved: bool = False
     """The source has moved it within the section, and the translation has not."""
     texts: list[Segment] = field(default_factory=list)
     """One for each of the `contents` of `new`."""
+    answer: Literal["keep", "remove"] | None = None
+    """What an import says of an addition that is not sure."""
     dropped: list[tuple[str, str]] = field(default_factory=list)
     """Each translated text that the source has no place for now, after the text that it was made for."""
 
@@ -166,72 +169,55 @@ class Comparer:
                     origin.parts = []
         for piece in pieces:
             if piece.new:
-                self._fill(piece, piece.new)
-            elif piece.parts:
-                self._drop(piece)
+                self._fill(piece, piece.new, piece.old)
+            elif (
+                piece.old
+                and piece.old.kind != "rule"
+                and {part.key for part in piece.parts} - {piece.old.key}
+            ):
+                piece.dropped = [(piece.old.body, "\n\n".join(part.body for part in piece.parts))]
         return pieces
 
     def _paired(self, changes: Sequence[Change]) -> list[Piece]:
         base, blocks = self.base, self.base.blocks
-        pieces = [Piece(old, new, []) for old, new in changes]
-        keys = {block.key for block in blocks}
-        # A translator may have followed any of the changes by hand, or none.
+        pieces, keys = [Piece(old, new, []) for old, new in changes], {block.key for block in blocks}
+        # A translator who has edited the section may have followed any of the changes, or none.
         may_follow = not base.is_untouched and any(piece.new for piece in pieces)
-        theirs = [(piece, block) for piece in pieces if (block := piece.old or piece.new)]
-        theirs = [(piece, block) for piece, block in theirs if piece.old or may_follow or block.key in keys]
-        optional = {i for i, (each, _) in enumerate(theirs) if not each.old or (may_follow and not each.new)}
+        source = [(piece, block) for piece in pieces if (block := piece.old or piece.new)]
+        source = [(piece, block) for piece, block in source if piece.old or may_follow or block.key in keys]
+        optional = {i for i, (each, _) in enumerate(source) if not each.old or (may_follow and not each.new)}
 
         def is_known(i: int, j: int) -> bool:
-            new = theirs[i][0].new
+            new = source[i][0].new
             texts = zip(new.contents, blocks[j].contents, strict=False) if new else ()
             return any(base.confirms(*pair) for pair in texts if words_of(pair[0]))
 
-        pairing = pairing_of([block for _, block in theirs], blocks, base.languages, optional, is_known)
-        is_guess = base.is_guess and not any(blocks[j].texts for j in pairing.proven.values())
+        pairing = pairing_of([block for _, block in source], blocks, base.languages, optional, is_known)
+        doubtful, proven = pairing.doubtful | set(pairing.continued.values()), set(pairing.proven.values())
+        if base.earlier is None or (base.is_guess and not any(blocks[j].texts for j in proven)):
+            doubtful = set(range(len(blocks)))
+        elif may_follow and optional:
+            doubtful |= {j for j, block in enumerate(blocks) if block.kind != "heading"} - proven
         parts = defaultdict(list)
-        for j, block in enumerate(blocks):
-            parts[pairing.continued.get(j, j)].append(block)
+        for index, block in enumerate(blocks):
+            parts[pairing.continued.get(index, index)].append(block)
         for i, j in pairing.pairs:
-            if i is None and j is not None and j in parts:
-                pieces.append(Piece(None, None, parts[j]))
-            elif i is not None and j is not None:
-                piece = theirs[i][0]
-                is_loose = (
-                    may_follow
-                    and bool(optional)
-                    and pairing.proven.get(i) != j
-                    and bool((base.level and j) or not base.level)
-                )
-                is_doubtful = is_guess or is_loose or j in pairing.doubtful or len(parts[j]) > 1
-                piece.parts, piece.is_sure = parts[j], not (is_doubtful or base.earlier is None)
+            if i is not None and j is not None:
+                source[i][0].parts, source[i][0].is_sure = parts[j], j not in doubtful
+            elif j is not None and j in parts:
+                # It may also be a part of a neighbour, or translate a text that an unknown source had.
+                is_loose = base.earlier is None or base.at_mark == IN_PART or bool(pairing.doubtful)
+                pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
         return pieces
 
-    def _drop(self, piece: Piece) -> None:
-        base, (first, *rest) = self.base, piece.parts
-        # An addition cannot be told from the translation of a text that an unknown source had.
-        if (
-            not piece.old
-            and (base.earlier is None or base.at_mark == IN_PART)
-            and not base.confirms("", first.body)
-        ):
-            piece.old = first
-            piece.dropped, piece.is_sure = [(first.body, first.body)], False
-        elif piece.old and (rest or first.key != piece.old.key) and first.kind != "rule":
-            piece.dropped = [(piece.old.body, "\n\n".join(part.body for part in piece.parts))]
-
-    def _fill(self, piece: Piece, new: WrittenBlock) -> None:
-        old, own = piece.old, piece.parts[0] if piece.parts else None
-        if old and own and own.texts and [*map(new.key_of, old.contents)] != [*map(new.key_of, new.contents)]:
-            has_new_cells = len(own.texts) == len(new.texts) != len(old.texts)
-            if has_new_cells or (
-                any(map(self.base.confirms, new.texts, own.texts)) and self._is_shifted(old, new)
-            ):
-                old, piece.old, piece.is_sure = new, new, False
-        is_diagram = own and "diagram" in (own.kind, new.kind, (old or new).kind)
+    def _fill(self, piece: Piece, new: WrittenBlock, old: WrittenBlock | None) -> None:
+        own = piece.parts[0] if piece.parts else None
+        if own and old and _has_cells_of(new, old, own, self.base):
+            piece.old, old, piece.is_sure = new, new, False
         if (
             own
-            and is_diagram
-            and not (own.kind == new.kind and _skeleton(own) in map(_skeleton, (old or new, new)))
+            and "diagram" in (own.kind, new.kind)
+            and (own.kind != new.kind or _skeleton(own) not in map(_skeleton, (old or new, new)))
         ):
             # The translator has changed more than the labels, so they cannot be told apart.
             old, new, own = old and old.as_code, new.as_code, own.as_code
@@ -242,52 +228,40 @@ class Comparer:
             standing = ("\n\n".join(text for part in piece.parts for text in part.contents),)
         places = _cell_places(before, new) if old else list(range(len(new.contents)))
         kept = [place for place in places if place is not None]
-        is_sure = (
-            piece.is_sure and len(standing) == len(before) and (new.kind != "row" or kept == sorted(kept))
+        piece.is_sure &= not own or (
+            len(standing) == len(before) and (new.kind != "row" or kept == sorted(kept))
         )
-        is_copied_diagram = new.kind == "diagram" and own and own.key in (new.key, old and old.key)
         for source, place in zip(new.contents, places, strict=True):
-            text, was = _blank(new, source), None if place is None or not old else before[place]
-            text.is_pending = was is None or new.key_of(was) != new.key_of(source)
-            if place is not None and place < len(standing):
-                text.standing, text.place = standing[place], place
-                self._judge(text, new, was, is_sure, bool(is_copied_diagram))
+            text, was = _blank(new, source), before[place] if old and place is not None else None
             piece.texts.append(text)
-            causes = ["The source has moved this text."] if piece.is_moved and text.has_words else []
-            causes += filter(None, [self.base.faults.get(own)] if own and text.has_words else [])
-            if causes and text.translation:
-                text.state, text.notes = "fuzzy", [*text.notes, *causes]
-        cells = (
-            zip([*before, *standing[len(before) :]], standing, strict=False) if piece.has_other_cells else ()
-        )
+            text.is_pending = was is None or new.key_of(was) != new.key_of(source)
+            if own and place is not None and place < len(standing):
+                text.standing, text.place = standing[place], place
+                is_copied = new.kind == "diagram" and own.key in (new.key, old and old.key)
+                self._judge(text, new, was, piece.is_sure, is_copied)
+                causes = filter(
+                    None, [piece.is_moved and "The source has moved this.", self.base.faults.get(own)]
+                )
+                for cause in causes if text.has_words and text.translation else ():
+                    text.state, text.notes = "fuzzy", [*text.notes, str(cause)]
+        cells = enumerate(zip_longest(before, standing, fillvalue="") if piece.has_other_cells else ())
         piece.dropped = [
-            (was, cell)
-            for place, (was, cell) in enumerate(cells)
-            if place not in places
-            and cell.strip()
-            and (place >= len(before) or new.key_of(was) != new.key_of(cell))
+            (was or cell, cell)
+            for place, (was, cell) in cells
+            if place not in places and new.key_of(cell) not in ("", new.key_of(was))
         ]
-
-    @staticmethod
-    def _is_shifted(old: WrittenBlock, new: WrittenBlock) -> bool:
-        return _cell_places(old.contents, new) != list(range(len(new.texts)))
 
     def _judge(
         self, text: Segment, block: WrittenBlock, was: str | None, is_sure: bool, is_copied: bool
     ) -> None:
-        """Sets the state of a text that has something in its place."""
-        source, standing, key = text.source, text.standing or "", block.key_of
+        """Sets the state of a text that has something in its place. `is_copied` is for a whole diagram."""
+        base, source, standing, key = self.base, text.source, text.standing or "", block.key_of
         is_copy = key(standing) in (key(source), key(was or source))
-        if self.base.confirms(source, standing):
+        is_new = is_copied or text.is_pending or base.earlier is None
+        if base.confirms(source, standing):
             text.state, text.translation, text.is_confirmed = "done", standing, True
         elif text.has_words and (
-            not standing.strip()
-            or (
-                is_copy
-                and self.base.is_untranslated(
-                    standing, is_copied or text.is_pending or self.base.earlier is None
-                )
-            )
+            not standing.strip() or (is_copy and base.is_untranslated(standing, is_new))
         ):
             text.is_pending &= not is_copied
         elif was is not None and not text.is_pending:
@@ -297,20 +271,22 @@ class Comparer:
                 return
             text.state, text.previous = "fuzzy", None if was == source else was
             text.translation = standing if block.family == "code" else self.relinker.carry(standing)
-            changed = {
-                old for old, new in zip(targets_of(was), targets_of(source), strict=False) if old != new
-            }
-            held = (
-                {target for each in self.base.blocks for target in targets_of(each.body)}
-                if changed
-                else set()
-            )
-            text.is_pending = not changed <= held.intersection(self.relinker.retargeted)
             text.notes += [] if is_sure else ["Check that this translates this text, and nothing else."]
+            # A changed link needs no sure pair if the section has it just as the source had.
+            changed = set(targets_of(was)) - set(targets_of(source))
+            held = {target for each in base.blocks for target in targets_of(each.body)} if changed else set()
+            text.is_pending = not changed <= held.intersection(self.relinker.retargeted)
         elif not text.has_words and (is_copy or block.kind == "rule"):
             text.is_pending = False
         else:
             text.state, text.translation, text.previous = "fuzzy", standing, was
+
+
+def _has_cells_of(new: WrittenBlock, old: WrittenBlock, own: WrittenBlock, base: TranslatedSection) -> bool:
+    """Whether a translated row or diagram has taken the source's new cells already."""
+    is_shifted = _cell_places(old.contents, new) != list(range(len(new.contents)))
+    has_their_number = len(own.texts) == len(new.texts) != len(old.texts)
+    return has_their_number or (is_shifted and any(map(base.confirms, new.texts, own.texts)))
 
 
 def _blank(block: WrittenBlock, source: str) -> Segment:

@@ -21,7 +21,8 @@ def planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
         blocks = [*base.blocks, *base.added_below] if base else []
         return [_carried(block, section.relinker.carry) for block in blocks]
     standing = sorted(
-        (piece for piece in section.pieces if piece.parts), key=lambda piece: piece.parts[0].line
+        (piece for piece in section.pieces if piece.parts and piece.answer != "remove"),
+        key=lambda piece: piece.parts[0].line,
     )
     pieces = _rearranged(section, standing) if section.is_rebuilt else standing
     # Where lists or quotes gain, lose or move a block, their bullets and indents are the source's.
@@ -111,14 +112,13 @@ def _blocks(
     old, new, carry = piece.old, piece.new, section.following.carry
     own = piece.parts[0] if piece.parts else None
     is_edited = any(text.is_edited and text.translation != text.standing for text in piece.texts)
-    is_followed = not any(text.is_pending and text.needs_work for text in piece.texts) and (
-        section.is_rebuilt or follows_code or bool(old and new and old.key == new.key)
-    )
-    is_reframed = section.is_rebuilt and piece.has_other_cells
+    may_follow = section.is_rebuilt or follows_code or (old and new and old.key == new.key)
+    is_followed = may_follow and not any(text.is_pending and text.needs_work for text in piece.texts)
+    gains_cells = any(text.is_edited and text.place is None for text in piece.texts)
+    is_reframed = section.is_rebuilt and (piece.has_other_cells or gains_cells)
     if not new or (own and not (is_edited or is_reframed or (is_followed and len(piece.parts) == 1))):
         first, *rest = piece.parts
-        if new and takes_leads:
-            first = _placed(new, first.frame, first.texts, first)
+        first = _placed(new, first.frame, first.texts, first) if new and takes_leads else first
         yield from (_carried(block, carry) for block in (first, *rest))
         return
     # The source's text stands in for what is not translated yet.
@@ -133,19 +133,16 @@ def _blocks(
     frame = new.frame
     if not new.texts:
         frame, texts = tuple(texts), []
-    elif (
-        own
-        and own.texts
-        and not is_reframed
-        and not any(t.is_edited and t.place is None for t in piece.texts if section.is_rebuilt)
-    ):
+    elif own and own.texts and not is_reframed:
         said = {
             text.place: each
             for text, each in zip(piece.texts, texts, strict=True)
-            if not text.needs_work or new.kind == "diagram"
+            if text.translation or new.kind == "diagram"
         }
-        texts = [said.get(place, carry(each)) for place, each in enumerate(own.texts)]
-        frame = _merged_frame(old or own, own, new)
+        frame, texts = (
+            _merged_frame(old or own, own, new),
+            [said.get(place, carry(each)) for place, each in enumerate(own.texts)],
+        )
     yield _placed(new if takes_leads or not own else own, frame, tuple(texts), own, new)
 
 

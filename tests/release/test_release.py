@@ -369,4 +369,26 @@ def test_a_language_that_is_being_prepared_blocks_nothing(root, release):
     settle(root, {"specmill.toml": settings, PAGE.replace("/en/", "/it/"): "Senza titolo.\n"})
     assert release().exit_code == 1
     settle(root, {"specmill.toml": f'{settings}preparing = ["it"]'})
-    assert release().exit_code == 0
+    result = release()
+    assert (result.exit_code, "no gate counts: it." in result.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "preparing", "status", "said"),
+    [
+        (None, "", 1, "translation-unverified"),
+        ("--machine", "", 1, "mark --human"),
+        ("--machine", '"it"', 0, "1 awaiting review"),
+        ("--human", "", 0, "100% translated"),
+        ("--human", '"it"', 0, "it is complete"),
+    ],
+)
+def test_a_release_can_wait_for_a_persons_review(root, release, specmill, options, preparing, status, said):
+    settings = f'[translations]\nrelease-requires = ["reviewed"]\npreparing = [{preparing}]'
+    page = PAGE.replace("/en/", "/it/")
+    settle(root, {"specmill.toml": settings, PAGE: "# Rules\n", page: "# Regole\n"})
+    if options:
+        specmill("translations", "mark", options, page)
+        settle(root, {})
+    result = release()
+    assert (result.exit_code, said in result.output) == (status, True)

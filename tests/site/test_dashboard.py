@@ -1,8 +1,11 @@
+import html
 import json
 import re
 
+import pytest
+
 from tests.site.repos import GUIDE, PAGES, article, build, dead_links, mark, schema
-from tests.support import write_tree
+from tests.support import commit_all, write_tree
 
 
 def test_the_dashboard_shows_the_report_of_the_command(tmp_path, specmill):
@@ -59,5 +62,59 @@ def test_a_problem_that_is_found_in_english_is_also_told_in_the_translators_lang
     files["docs/de/index.md"] = "# Start\n\n<script>run()</script>\n\ntranslated_from: src-0123456789\n"
     build(tmp_path, files | {"docs/de/broken.md": "---\na: [\n---\n"})
     work = article(tmp_path, "de/translations/")
-    assert all(words in work for words in ("nur die Skripte", "nur im Front Matter", "nicht lesen"))
+    assert all(words in work for words in ("nur die Skripte", "an der falschen Stelle", "nicht lesen"))
     assert 'lang="en" dir="ltr">This has a &lt;script&gt; element' in work
+
+
+def to_copy(root):
+    blocks = re.findall('sm-copy"><pre><code>(.*?)</code>', article(root, "de/translations/"), re.S)
+    return list(map(html.unescape, blocks))
+
+
+@pytest.mark.parametrize(
+    ("start", "wanted", "replaces"),
+    [
+        (None, "@\ntitle: Gate", False),
+        ("", "@", False),
+        ("---\ntitle: <Tor>\n---\n", "@\ntitle: <Tor>", False),
+        ("---\ntitle: Tor\ntranslated_from: src-0123456789\n---\n", "title: Tor\n@", True),
+        ("---\ntitle: Tor\n  translated_from: src-0123456789\n---\n", "@\ntitle: Tor", True),
+        ("---\ntranslated_from: src-0123456789\n---\n---\ntitle: Tor\n---\n", "@\ntitle: Tor", True),
+    ],
+    ids=["missing", "none", "other keys", "older line", "indented", "second front matter"],
+)
+def test_the_front_matter_is_shown_as_it_should_end_up(tmp_path, specmill, start, wanted, replaces):
+    files = {"docs/en/index.md": "---\ntitle: Gate\n---\n# Gate\n", "docs/de/.gitkeep": ""}
+    build(tmp_path, files | ({} if start is None else {"docs/de/index.md": f"{start}# Tor\n"}))
+    _, line, front_matter = to_copy(tmp_path)
+    assert front_matter == f"---\n{wanted.replace('@', line)}\n---"
+    assert ("ersetzen Sie" in article(tmp_path, "de/translations/")) is replaces
+    write_tree(tmp_path, {"docs/de/index.md": f"{front_matter}\n# Tor\n"})
+    (page,) = json.loads(specmill("translations", "status", "--format", "json").stdout)["pages"]
+    assert (page["state"], page["problems"]) == ("current", [])
+
+
+def test_the_work_can_be_done_and_reviewed_without_a_terminal(tmp_path, specmill):
+    added = "## Keys\n\n1. Turn the <b>key</b>,\n   twice.\n\n| a |\n|---|\n| [b](index.md) |"
+    files = {
+        "mkdocs.yml": "site_name: A\nrepo_url: https://github.com/a/b\n",
+        "docs/en/index.md": "# Gate\n\nIt opens at dawn.\n",
+        "docs/en/wall.md": "# Wall\n",
+        "docs/de/index.md": "---\ntitle: Tor\n---\n# Tor\n\nEs öffnet\nfrüh am Morgen.\n",
+    }
+    write_tree(tmp_path, files)
+    specmill("translations", "mark", "--machine", "docs/de")
+    commit_all(tmp_path)
+    build(tmp_path, {"docs/en/index.md": f"# Gate\n\nIt opens at noon.\n\n{added}\n"})
+    work = article(tmp_path, "de/translations/")
+    assert added in to_copy(tmp_path) and "Es öffnet\nfrüh am Morgen." in work
+    for page in (work, article(tmp_path, "de/wall/")):
+        assert '"https://github.com/a/b/blob/main/docs/en/wall.md?plain=1"' in page
+    assert "machine: true</code> löschen" in work
+    assert all(words in article(tmp_path, "translations/") for words in ("a person: 0%", "to review: 1"))
+
+    page = (tmp_path / "docs/de/index.md").read_text()
+    build(tmp_path, {"docs/de/index.md": page.replace("title: Tor", "title: Pforte")})
+    assert any("title: Pforte" in block for block in to_copy(tmp_path))
+    build(tmp_path, {"docs/de/index.md": page.replace("  machine: true\n", "")})
+    assert "to-review" not in article(tmp_path, "de/translations/")

@@ -217,6 +217,24 @@ def test_diff_shows_the_words_and_the_line_of_the_translation(marked, specmill):
     assert "::notice file=" in specmill("translations", "diff", "docs/ja", "--format", "github").stdout
 
 
+def test_diff_quotes_the_whole_text_that_translates_a_changed_one(tmp_path, specmill):
+    source = (
+        "# Modes\n\nOne line\nand another.\n\n- `slow` waits\n- `fast` hurries\n\n```\na = 1\nb = 2\n```\n"
+    )
+    page = "# Arten\n\nEine Zeile\nund noch eine.\n- `fast` eilt\n  sehr\n- `slow` wartet\n\n"
+    page += source[source.index("```") :]
+    commit_all(write_tree(tmp_path, {"docs/en/a.md": source, "docs/de/a.md": page}))
+    for old, new in (("another", "one more"), ("hurries", "runs"), ("b = 2", "b = 3")):
+        edit(tmp_path, "docs/en/a.md", old, new)
+    commit_all(tmp_path)
+    (page,) = json.loads(specmill("translations", "diff", "--format", "json").stdout)["pages"]
+    assert [(each["line"], each["translation"]) for each in page["sections"][0]["edits"]] == [
+        (3, "Eine Zeile\nund noch eine."),
+        (5, "- `fast` eilt\nsehr"),
+        (11, "b = 2"),
+    ]
+
+
 def test_diff_without_history_names_the_sections(marked, specmill):
     shutil.rmtree(marked / ".git")
     assert "is current" in specmill("translations", "diff", PAGE).stdout

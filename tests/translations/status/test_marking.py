@@ -279,8 +279,73 @@ def test_a_link_that_the_source_had_broken_too_is_no_error_once_its_section_is_g
     assert [problem["level"] for problem in row_for(specmill)["problems"]] == ["warning"]
 
 
-@pytest.mark.parametrize(("before", "indent"), [("  format:", "  "), ("# 設計", "")])
-def test_a_line_in_the_wrong_place_is_pointed_out(marked, specmill, before, indent):
-    line = f"translated_from: {row_for(specmill)['fingerprint']}"
-    edit(marked, PAGE, f"\n{before}", f"\n{indent}{line}\n{before}")
-    assert rules(specmill) == ["fingerprint-misplaced"]
+@pytest.mark.parametrize(
+    ("old", "new", "level", "said"),
+    [
+        ("^---\n", "---\n@\ntranslated_from: src-0123456789\n", "warning", "more than one"),
+        ("^---\n", "---\ntranslated_from: src-0123456789\n@\n", "warning", "more than one"),
+        ("^---\n(.*?)  format", "---\n@\n\\1  @\n  format", "warning", "more than one"),
+        ("  format", "  @\n  format", "warning", "wrong place"),
+        ("  format", "@\n  format", "error", "wrong place"),
+        ("  source", " @\n  source", "error", "wrong place"),
+        ("^---\n", "---\n  @\n", "error", "wrong place"),
+        ("\n---\n", "\n    @\n---\n", "error", "wrong place"),
+        ("# 設計", "@\n\n# 設計", "warning", "wrong place"),
+        ("^", "@\n", "error", "wrong place"),
+        ("^", "---\n@\n---\n", "error", "second front matter"),
+        ("^", "---\n@\n---\n\n", "error", "second front matter"),
+        ("^", "---\n@\n", "error", "second front matter"),
+        ("# 設計", "---\n@\n---\n# 設計", "error", "second front matter"),
+        ("^---\n", "---\n@\ntitle: a: b\n", "error", "not valid YAML"),
+        ("^---\n", "---\n<<<<<<< a\n@\n=======\n@\n>>>>>>> b\n", "error", "not valid YAML"),
+    ],
+)
+@pytest.mark.parametrize(("bom", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_line_that_is_pasted_wrongly_gets_one_message(
+    marked, specmill, old, new, level, said, bom, line_end
+):
+    new = new.replace("@", f"translated_from: {row_for(specmill)['fingerprint']}")
+    text = re.sub(old, new, (marked / PAGE).read_text(), count=1, flags=re.S)
+    write_tree(marked, {PAGE: (bom + text.replace("\n", line_end)).encode()})
+    (problem,) = row_for(specmill)["problems"]
+    assert (problem["level"], said in problem["message"]) == (level, True)
+
+
+def test_a_second_front_matter_does_not_hide_a_script(marked, specmill):
+    text = (
+        f"---\ntranslated_from: src-0123456789\n---\n{(marked / PAGE).read_text()}\n<script>run()</script>\n"
+    )
+    write_tree(marked, {PAGE: text})
+    assert rules(specmill) == ["fingerprint-misplaced", "active-content"]
+
+
+def test_deleting_the_machine_line_clears_no_section(marked, specmill):
+    specmill("translations", "mark", "--machine", PAGE)
+    commit_all(marked)
+    change(marked, LIMITS)
+    translate(marked, LIMITS)
+    sign(marked, row_for(specmill)["fingerprint"])
+    commit_all(marked)
+    edit(marked, SOURCE, "kilobyte", "terabyte")
+    sign(marked, row_for(specmill)["fingerprint"])
+    edit(marked, PAGE, "  machine: true\n", "")
+    assert state(specmill) == ("outdated", ["Limits"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        ("", 0),
+        (f"note: |\n  {'[{- ' * 2100}\n", 0),
+        (f'note: "{"[" * 2100}"\n', 0),
+        (f"note: {'[' * 2100}{']' * 2100}\n", 1),
+        (f"note: [{'[], ' * 2100}]\n", 1),
+        (f"note:\n{'- ' * 100_000}a\n", 1),
+    ],
+    ids=["record", "block text", "quoted text", "brackets", "many lists", "hyphens"],
+)
+def test_only_real_lists_count_against_the_limit_of_the_front_matter(tmp_path, specmill, settings, status):
+    page = "".join(f"## Step [{number}]\n\n" for number in range(1 if settings else 2100))
+    write_tree(tmp_path, {SOURCE: page, PAGE: f"---\n{settings}---\n{page.replace('Step', '手順')}"})
+    result = specmill("translations", "mark", PAGE)
+    assert (result.exit_code, "lists and maps" in result.stdout) == (status, bool(status))

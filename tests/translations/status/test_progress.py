@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -30,15 +31,6 @@ def test_what_is_not_rightly_there_is_left_to_do(tmp_path, specmill, old, new, l
     assert specmill("translations", "status", "--min-complete", "100").exit_code == 1
 
 
-def test_a_removed_section_that_lives_on_elsewhere_leaves_whole_numbers(tmp_path, specmill):
-    write_tree(tmp_path, FILES)
-    specmill("translations", "mark", PAGE)
-    write_tree(tmp_path, {SOURCE: ENGLISH.replace(LIMITS, ""), "docs/en/limits.md": LIMITS})
-    counts = [row_for(specmill)[name] for name in ("words_left", "words_reusable")]
-    assert json.dumps(counts) == "[0, 1]"
-    assert specmill("site", "build").exit_code == 0
-
-
 def test_only_marked_words_are_verified(tmp_path, specmill):
     write_tree(tmp_path, FILES)
     assert (totals(specmill)["percent"], totals(specmill)["verified_percent"]) == (100, 0)
@@ -47,30 +39,86 @@ def test_only_marked_words_are_verified(tmp_path, specmill):
     assert totals(specmill)["words_verified"] == row_for(specmill)["words"] - 9
 
 
-def test_a_moved_or_split_section_leaves_only_its_new_words(marked, specmill):
-    edit(marked, SOURCE, LIMITS, "")
-    edit(marked, CONCEPTS, "protocol.\n", f"protocol.\n\n{LIMITS}")
-    edit(marked, SOURCE, "- Ask the", "## Three ways\n\n- Ask the")
-    rows = report(specmill)["pages"]
-    assert [(row["state"], row["moved"], row["words_left"]) for row in rows] == [
-        ("outdated", ["Limits"], 0),
-        ("outdated", ["Limits"], 2),
-    ]
-    assert totals(specmill)["percent"] < 100
-    assert "moved: Limits" in specmill("translations", "status", "--lang", "ja").stdout
-    assert "Limits (moved;" in specmill("translations", "diff", "docs/ja").stdout
+@pytest.mark.parametrize(
+    ("files", "left"),
+    [
+        ({SOURCE: ENGLISH.replace(LIMITS, "").replace("## Discovery", f"{LIMITS}\n## Discovery")}, [0, 1]),
+        ({SOURCE: ENGLISH.replace(LIMITS, ""), CONCEPTS: f"{FILES[CONCEPTS]}\n{LIMITS}"}, [9, 1]),
+    ],
+    ids=["within its page", "to another page"],
+)
+def test_a_section_that_moved_within_its_page_leaves_no_words(marked, specmill, files, left):
+    write_tree(marked, files)
+    assert [row["words_left"] for row in report(specmill)["pages"]] == left
+    assert "translations sync" in specmill("translations", "status", "--lang", "ja").stdout
 
 
-def test_a_new_language_is_asked_for_identical_text_once(tmp_path, specmill):
-    pages = {f"docs/en/specification/{version}/a.md": ENGLISH for version in ("2025-01-01", "draft")}
-    write_tree(tmp_path, pages | {"docs/en/index.md": "# Home", "docs/it/index.md": "# Inizio"})
-    _, dated, draft = report(specmill)["pages"]
-    assert (dated["words_left"], dated["words_reusable"], draft["words_left"]) == (
-        0,
-        draft["words"],
-        draft["words"],
-    )
-    assert totals(specmill, "it")["percent"] < 1
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_machines_text_is_not_reviewed_until_a_person_says_so(marked, specmill, by_hand):
+    catalog = "docs/ja/schema.po"
+    write_tree(marked, schema("How to try again."))
+    specmill("translations", "update-po")
+    edit(marked, catalog, 'msgstr ""', 'msgstr "再試行の方法。"')
+    specmill("translations", "update-po", "--machine")
+    specmill("translations", "mark", "--machine", PAGE)
+    before, row = totals(specmill), row_for(specmill)
+    assert (before["verified_percent"], before["awaiting_review"]) == (100, 1)
+    assert (before["words_reviewed"], row["words_reviewed"]) == (before["words"] - row["words"], 0)
+    for output_format in ("text", "markdown"):
+        table = specmill("translations", "status", "--format", output_format).stdout
+        assert "1 page, 1 description" in table and f" {before['reviewed_percent']}%" in table
+        listed = specmill("translations", "status", "--lang", "ja", "--format", output_format).stdout
+        assert all(each in listed for each in (PAGE, catalog, "mark --human", "update-po --human"))
+    if by_hand:
+        edit(marked, PAGE, "  machine: true\n", "")
+        write_tree(marked, {catalog: re.sub(".*machine translation.*\n", "", (marked / catalog).read_text())})
+    else:
+        specmill("translations", "mark", "--human", PAGE)
+        specmill("translations", "update-po", "--human")
+    assert totals(specmill)["reviewed_percent"] == 100
+    assert specmill("translations", "status").stdout.endswith("Nothing to do.\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "listed"),
+    [([], 0), (["--fail-on", "missing"], 20), (["--fail-on", "error"], 40), (["--min-complete", "90"], 0)],
+)
+@pytest.mark.parametrize("output_format", ["text", "markdown"])
+def test_without_a_language_only_what_fails_is_listed(tmp_path, specmill, options, listed, output_format):
+    for number in range(20):
+        files = {f"docs/en/missing-{number}.md": "# A\n", f"docs/en/broken-{number}.md": "# A\n\n## B\n"}
+        write_tree(tmp_path, files | {f"docs/de/broken-{number}.md": "# Eins\n"})
+        write_tree(tmp_path, {f"docs/de/stray-{number}.html": "<script>run()</script>"})
+    result = specmill("translations", "status", "--format", output_format, *options)
+    named = set(re.findall(r"docs/\w+/[\w-]+", result.stdout))
+    assert len(named) == (listed if "error" in options else listed + 3)
+    assert ("status --lang de" in result.stdout, result.exit_code) == (True, int(bool(options)))
+    assert options or len(result.stdout.splitlines()) < 16
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "requires", "complete"),
+    [
+        ({}, [], "reviewed", True),
+        ({}, ["--machine"], "current", True),
+        ({}, ["--machine"], "reviewed", False),
+        ({"docs/en/index.md": "# Home\n"}, [], "current", False),
+        ({"docs/ja/specification/draft/a.md": "# 甲\n"}, ["--force"], "current", False),
+    ],
+)
+def test_a_preparing_language_is_named_until_it_is_complete(
+    tmp_path, specmill, files, options, requires, complete
+):
+    pages = {
+        "docs/en/specification/draft/a.md": "# A\n\n## B\n",
+        "docs/ja/specification/draft/a.md": "# 甲\n\n## 乙\n",
+    }
+    settings = f'[translations]\npreparing = ["ja"]\nrelease-requires = ["{requires}"]'
+    write_tree(tmp_path, pages | files | {"specmill.toml": settings})
+    specmill("translations", "mark", "docs/ja", *options)
+    assert totals(specmill)["complete"] is complete
+    said = "ja is complete. Take it off `preparing`" if complete else "no gate counts: ja."
+    assert said in specmill("translations", "status").stdout
 
 
 def test_no_gate_counts_a_language_that_is_being_prepared(tmp_path, specmill):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from posixpath import splitext
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
@@ -11,6 +12,8 @@ from specmill.repo.settings.tables import SETTINGS_FILE
 
 # Real language codes that, at the end of a file's name, are as likely a word or another file's extension.
 _WORDS = frozenset({"am", "an", "as", "be", "cs", "hi", "id", "is", "it", "my", "no", "or", "pl", "so", "to"})
+# These name a programming language or a module even beside translations, as in `client.ts.md`.
+_CODE_NAMES = frozenset({"io", "os", "sh", "ts"})
 
 
 def find_languages(layout: DocsLayout, places: Collection[str], base: str | None) -> Languages:
@@ -27,22 +30,24 @@ def find_languages(layout: DocsLayout, places: Collection[str], base: str | None
 def language_suffixes(names: Collection[str], known: Collection[str | None] = ()) -> dict[str, str]:
     """For each language that some of the pages name by a suffix, as `index.fr.md` does, that suffix.
 
-    `what.is.md` is not Icelandic unless that language is `known`, or there is a `what.md` too.
+    `what.is.md` is not Icelandic unless that language is `known`, or there is a `what.md` too. A topic, as in
+    `intro.ml.md`, also needs other languages to be suffixes, and the page to have no translation itself.
     """
     parts = [split_suffix(name) for name in sorted(names) if is_page(name) or name.endswith(".po")]
-    suffixes_by_name = defaultdict(set)
-    for suffix, name in parts:
-        suffixes_by_name[name].add(suffix)
+    originals = {name for suffix, name in parts if suffix in ("", "en")}
+    translated = {name for suffix, name in parts if suffix not in ("", "en")}
     found: dict[str, str] = {}
+    topics: dict[str, str] = {}
     for suffix, name in parts:
         tag = canonical_tag(suffix) if is_page(name) or name in CATALOGS else None
-        if not tag:
+        if not tag or (tag in _CODE_NAMES and tag not in known):
             continue
         is_clear = len(tag) != 3 and tag not in _WORDS
-        has_original = not suffixes_by_name[name].isdisjoint(("", "en")) or name in CATALOGS
-        if tag in known or (not is_doubtful(tag) and (is_clear or has_original)):
+        if tag in known or name in CATALOGS or (not is_doubtful(tag) and (is_clear or name in originals)):
             found.setdefault(tag, suffix)
-    return found
+        elif name in originals and f".{suffix}".join(splitext(name)) not in translated:
+            topics.setdefault(tag, suffix)
+    return topics | found if found.keys() - {"en"} else found
 
 
 def mirrors(names: Iterable[str], base_names: Iterable[str]) -> bool:

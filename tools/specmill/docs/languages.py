@@ -18,6 +18,7 @@ _TAG = re.compile(
 )
 # Real language tags that, in a repo of software, are far more often a topic.
 _TOPICS = frozenset({"ts", "io", "os", "ml", "ast", "arn", "cad", "kde", "mic", "to-DO"})
+HOW_TO_START = "`specmill translations export --lang L --out L.po`, then `import` the translated file"
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,7 @@ class Languages:
             return language
         cause = "is the base language" if language else "is not one of the languages"
         known = ", ".join(other.tag for other in self.others)
-        example = self.layout.place("LANG", "index.md")
-        fix = f"Choose from {known}." if known else f"Start one with `specmill translations new {example}`."
+        fix = f"Choose from {known}." if known else f"Start one with {HOW_TO_START}."
         raise SpecmillError(Finding("language-unknown", f"{spelling} {cause}.", fix=fix))
 
     def locate(self, place: str) -> tuple[Language | None, str] | None:

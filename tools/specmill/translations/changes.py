@@ -88,15 +88,12 @@ def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterat
         ]
         languages = [row.language for row in own if _lags(row, slots, history, commit)]
         if languages:
-            parts = {
-                section.hash: part
-                for section, part in zip(before.outline.sections, before.parts, strict=True)
-            }
+            parts = dict(zip((each.hash for each in before.outline.sections), before.parts, strict=True))
             sections = []
             for slot in slots:
                 new = None if slot.index is None else source.parts[slot.index]
                 old = parts[slot.old.hash] if slot.old else None
-                sections.append((slot, list(part_edits(source, old, new, None, 0))))
+                sections.append((slot, list(part_edits(own[0], old, new))))
             yield SourceChange(source, languages, sections)
 
 

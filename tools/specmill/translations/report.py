@@ -1,7 +1,7 @@
 """The one report, which both `translations status` and the site's pages for translators show."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -9,8 +9,9 @@ import msgspec
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.names import INDEX_STEMS, stem, version_of
-from specmill.docs.specification import is_draft, latest_of, specification_versions
+from specmill.docs.specification import is_draft, latest_of, specification_version, specification_versions
 from specmill.docs.tree import Tree
+from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.problem import Problem
 from specmill.translations.descriptions import DescriptionsReview, review_descriptions
@@ -18,7 +19,7 @@ from specmill.translations.po.descriptions import Descriptions, schema_descripti
 from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import inspector_of, shown_place
-from specmill.translations.status.progress import Summary, WordCount, count_words, summary_of
+from specmill.translations.status.progress import Summary, summarize
 from specmill.translations.status.states import Row, is_preparing, page_states
 from specmill.translations.strays import stray_findings
 
@@ -34,13 +35,10 @@ class PageReport(msgspec.Struct, frozen=True):
     state: State
     copy: bool
     changed: list[str]
-    moved: list[str]
-    words: int
-    words_left: int
-    words_reusable: int
-    words_verified: int
+    summary: Summary
     fingerprint: str | None
     machine: bool
+    awaits_review: bool
     in_progress: bool
     problems: list[Problem]
     likely_source: str | None
@@ -50,6 +48,10 @@ class PageReport(msgspec.Struct, frozen=True):
     @property
     def errors(self) -> int:
         return sum(problem.level == "error" for problem in self.problems)
+
+    @property
+    def needs_work(self) -> bool:
+        return self.state != "current" or bool(self.problems) or self.in_progress
 
 
 class LanguageReport(msgspec.Struct, frozen=True):
@@ -61,11 +63,19 @@ class LanguageReport(msgspec.Struct, frozen=True):
     descriptions: DescriptionsReview
     pages: list[PageReport]
     order: list[int]
-    """The places among `pages` of those that need work, the most important first."""
+    """The places among `pages` of those that need work or review, the most important first."""
 
     @property
     def to_do(self) -> list[PageReport]:
-        return [self.pages[index] for index in self.order]
+        return [self.pages[index] for index in self.order if self.pages[index].needs_work]
+
+    @property
+    def to_review(self) -> list[PageReport]:
+        return [self.pages[index] for index in self.order if self.pages[index].awaits_review]
+
+    @property
+    def descriptions_to_review(self) -> int:
+        return self.descriptions.coverage.machine_translated if self.descriptions.coverage else 0
 
     @property
     def errors(self) -> int:
@@ -85,7 +95,12 @@ class StatusReport:
         self.tree = tree
         self.rows = page_states(tree, languages)
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
-        self.findings: list[Finding] = [*tree.findings, *unreadable, *self._history_notice()]
+        self.findings: list[Finding] = [*tree.findings, *unreadable]
+        history = history_of(tree) if any(row.state == "unverified" for row in self.rows) else None
+        if history and history.checkout.is_shallow:
+            message = "This clone is shallow, so an unmarked page may be outdated and not show it."
+            fix = "Run `git fetch --unshallow`."
+            self.findings.append(Finding("history-shallow", message, fix=fix, level="notice"))
         self.languages: list[LanguageReport] = []
         for language in languages:
             rows = [row for row in self.rows if row.language == language.tag]
@@ -93,31 +108,42 @@ class StatusReport:
             self.findings += stray_findings(tree, language.tag, rows)
         inspector_of(tree).save_cache()
 
-    def _history_notice(self) -> list[Finding]:
-        history = history_of(self.tree) if any(row.state == "unverified" for row in self.rows) else None
-        if not (history and history.checkout.is_shallow):
-            return []
-        message = "This clone is shallow, so a page that was never marked may be outdated and not show it."
-        return [Finding("history-shallow", message, fix="Run `git fetch --unshallow`.", level="notice")]
+    def is_complete(self, language: LanguageReport) -> bool:
+        """Whether each source has a current translation, and no gate would hold anything against them."""
+        repo, settings = self.tree.repo, self.tree.settings
+        unfinished = language.summary.counts.keys() & {"missing", "outdated", "unverified", *settings.fail_on}
+        gated = language.to_review if "reviewed" in settings.release_requires else ()
+        unreviewed = any(is_draft(repo, specification_version(repo, page.name)) for page in gated)
+        return not (unfinished or unreviewed or language.errors)
+
+    def preparing_notices(self) -> Iterator[Finding]:
+        """Names the languages that no gate counts, and those of them that are ready to count."""
+        preparing = {each.tag: self.is_complete(each) for each in self.languages if each.preparing}
+        if tags := ", ".join(tag for tag, is_complete in preparing.items() if not is_complete):
+            yield Finding(
+                "language-preparing", f"Still preparing, so no gate counts: {tags}.", level="notice"
+            )
+        for tag in filter(preparing.get, preparing):
+            fix = f"Take it off `preparing` in {SETTINGS_FILE}, so that the gates count it."
+            yield Finding("language-complete", f"{tag} is complete.", fix=fix, level="notice")
 
 
 def _language_report(
     tree: Tree, language: Language, rows: list[Row], descriptions: Descriptions, with_edits: bool
 ) -> LanguageReport:
-    counts = count_words(rows)
     edits = edits_of(rows) if with_edits else {}
-    pages = [_page_report(tree, row, counts[row], edits.get(row, [])) for row in rows]
+    pages = [_page_report(tree, row, edits.get(row, [])) for row in rows]
     return LanguageReport(
         tag=language.tag,
         preparing=is_preparing(tree, language.tag),
-        summary=summary_of(counts),
+        summary=summarize(rows),
         descriptions=review_descriptions(tree, language, descriptions),
         pages=pages,
-        order=_to_do(tree, pages),
+        order=_by_importance(tree, pages),
     )
 
 
-def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionEdits]) -> PageReport:
+def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageReport:
     page, source = row.page, row.source
     likely = row.inspector.likely_source(page) if page and not source else None
     return PageReport(
@@ -127,13 +153,10 @@ def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionE
         state=row.state,
         copy=row.copy,
         changed=row.changed,
-        moved=list(count.moved),
-        words=row.words,
-        words_left=count.left,
-        words_reusable=count.reusable,
-        words_verified=count.verified,
+        summary=summarize([row]),
         fingerprint=row.fingerprint,
         machine=bool(page and page.machine),
+        awaits_review=row.awaits_review,
         in_progress=bool(page and page.in_progress),
         problems=row.problems,
         likely_source=shown_place(tree, likely) if likely else None,
@@ -141,14 +164,10 @@ def _page_report(tree: Tree, row: Row, count: WordCount, sections: list[SectionE
     )
 
 
-def _to_do(tree: Tree, pages: list[PageReport]) -> list[int]:
+def _by_importance(tree: Tree, pages: list[PageReport]) -> list[int]:
     """Broken pages, then those that mislead (outdated), then those that are missing. Among equals: the
     home page, the specification, then the pages that most others link to. Old versions come last."""
-    places = [
-        index
-        for index, page in enumerate(pages)
-        if page.state != "current" or page.problems or page.in_progress
-    ]
+    places = [index for index, page in enumerate(pages) if page.needs_work or page.awaits_review]
     if len(places) < 2:
         return places
     versions = specification_versions(tree.repo, tree.sources)

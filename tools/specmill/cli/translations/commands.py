@@ -25,7 +25,9 @@ def _gates(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> li
 
 
 @command.command()
-@click.option("--lang", "tags", metavar="L", multiple=True, help="Only this language, with its to-do list.")
+@click.option(
+    "--lang", "tags", metavar="L", multiple=True, help="Only this language, with its lists of work."
+)
 @click.option(
     "--fail-on",
     metavar="STATE",
@@ -42,7 +44,7 @@ def _gates(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> li
 )
 @format_option
 def status(tags: tuple[str, ...], fail_on: list[str], min_complete: float, output_format: Format) -> None:
-    """Show what is missing, outdated or broken."""
+    """Show what is missing, outdated, broken or not reviewed."""
     from specmill.cli.translations.status import run_status
 
     run_status(tags, fail_on, min_complete, output_format)

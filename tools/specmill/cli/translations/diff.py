@@ -20,12 +20,10 @@ from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.translations.changes import DescriptionEdit, description_edits
 from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.status.edits import SectionEdits, source_edits
-from specmill.translations.status.progress import count_words
 from specmill.translations.status.selection import select_with_catalogs
 from specmill.translations.status.states import Row, page_states
 
 _NO_HISTORY = "Git does not have the earlier text, so compare the whole section."
-_MOVED = "Its text needs no new translation: run `specmill translations sync`."
 _WHY_EMPTY = {
     "current": "is current: its source has not changed since it was marked.",
     "unverified": "has never been marked, and git shows no change to its source after it.",
@@ -39,22 +37,17 @@ class _OutdatedPage:
     page: Page
     source: Page
     sections: Sequence[SectionEdits]
-    moved: Sequence[str]
-
-    def is_moved(self, section: SectionEdits) -> bool:
-        return section.change != "changed" and section.heading in self.moved
 
     def heading(self, section: SectionEdits) -> str:
         source = f"source line {section.source_line}, " if section.source_line else ""
         where = "translation line" if section.own_heading is not None else "goes before line"
-        return f"({'moved' if self.is_moved(section) else section.change}; {source}{where} {section.line})"
+        return f"({section.change}; {source}{where} {section.line})"
 
 
 def run_diff(paths: Sequence[str], base: str | None, output_format: Format) -> None:
     tree = read_tree(current_repo())
     pages, languages = select_with_catalogs(tree, [*map(given_path, paths)])
-    every_row = page_states(tree)
-    rows = [row for row in every_row if row.page and not pages.isdisjoint((row.page, row.source))]
+    rows = [row for row in page_states(tree) if row.page and not pages.isdisjoint((row.page, row.source))]
     read = {*pages, *(page for row in rows for page in (row.page, row.source) if page)}
     faults = sorted((page.fault for page in read if page.fault and not page.readable), key=str)
     if (
@@ -74,25 +67,16 @@ def run_diff(paths: Sequence[str], base: str | None, output_format: Format) -> N
     if base:
         print_branch(tree, base, rows, catalogs, output_format)
     else:
-        _print_edits(tree, rows, _moved(every_row, rows), catalogs, output_format)
+        _print_edits(tree, rows, catalogs, output_format)
     for fault in faults:
         output.print_failure(click.get_current_context(), fault)
     if faults:
         click.get_current_context().exit(1)
 
 
-def _moved(every_row: list[Row], rows: list[Row]) -> dict[Row, Sequence[str]]:
-    moved: dict[Row, Sequence[str]] = {}
-    for tag in {row.language for row in rows if row.changes}:
-        counts = count_words([row for row in every_row if row.language == tag])
-        moved |= {row: count.moved for row, count in counts.items()}
-    return moved
-
-
 def _print_edits(
     tree: Tree,
     rows: list[Row],
-    moved: Mapping[Row, Sequence[str]],
     catalogs: Mapping[str, list[DescriptionEdit]],
     output_format: Format,
 ) -> None:
@@ -107,7 +91,6 @@ def _print_edits(
                 "path": row.page and relative(row.page.path),
                 "state": row.state,
                 "changed": row.changed,
-                "moved": moved.get(row, ()),
                 "fingerprint": row.fingerprint,
                 "sections": [asdict(section) for section in sections],
             }
@@ -123,7 +106,7 @@ def _print_edits(
     render_page, render_catalog = _RENDERERS[output_format]
     for row, sections in edits.items():
         if row.page and row.source and sections:
-            click.echo("\n".join(render_page(_OutdatedPage(row.page, row.source, sections, moved[row]))))
+            click.echo("\n".join(render_page(_OutdatedPage(row.page, row.source, sections))))
     for tag, own in catalogs.items():
         if own:
             click.echo("\n".join(render_catalog(paths[tag], own)))
@@ -154,14 +137,14 @@ def _page_as_text(outdated: _OutdatedPage) -> Iterator[str]:
     yield click.style(printable(f"{shown_path(page.path)}, from {shown_path(source.path)}"), bold=True)
     for section in outdated.sections:
         yield f"\n  {_title(section.heading)} {outdated.heading(section)}"
-        if outdated.is_moved(section) or section.edits is None:
-            yield f"    {_MOVED if outdated.is_moved(section) else _NO_HISTORY}"
+        if section.edits is None:
+            yield f"    {_NO_HISTORY}"
             continue
         for edit in section.edits:
             place = f"{source.language.tag}:{edit.source_line or '-'}"
             yield f"    {place:>9}  {words_as_text(edit.words)}"
             if section.change == "changed":
-                said = printable(edit.translation) if edit.translation else "(goes before this line)"
+                said = printable(edit.translation or "(goes before this line)").replace("\n", " ")
                 yield click.style(f"    {f'{page.language.tag}:{edit.line}':>9}  {said}", dim=True)
     yield ""
 
@@ -171,8 +154,8 @@ def _page_as_markdown(outdated: _OutdatedPage) -> Iterator[str]:
     yield "## " + ", from ".join(paths)
     for section in outdated.sections:
         yield f"\n### {markdown.escape(section.heading)} {outdated.heading(section)}\n"
-        if outdated.is_moved(section) or section.edits is None:
-            yield _MOVED if outdated.is_moved(section) else _NO_HISTORY
+        if section.edits is None:
+            yield _NO_HISTORY
             continue
         for edit in section.edits:
             yield f"- Line {edit.line}: {words_as_markdown(edit.words)}"
@@ -183,9 +166,8 @@ def _page_as_markdown(outdated: _OutdatedPage) -> Iterator[str]:
 
 def _page_as_annotations(outdated: _OutdatedPage) -> Iterator[str]:
     for section in outdated.sections:
-        change = "moved" if outdated.is_moved(section) else section.change
-        title = f"{section.heading} was {change} in {shown_path(outdated.source.path)}"
-        edits = section.edits if change == "changed" else None
+        title = f"{section.heading} was {section.change} in {shown_path(outdated.source.path)}"
+        edits = section.edits if section.change == "changed" else None
         notes = [(edit.line, f"{title}: {click.unstyle(words_as_text(edit.words))}") for edit in edits or ()]
         for line, message in notes or [(section.line, f"{title}.")]:
             yield output.as_github(

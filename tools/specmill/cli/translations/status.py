@@ -27,15 +27,17 @@ def run_status(
     report = StatusReport(tree, chosen or tree.languages.others)
     # A language that is being prepared counts only where it is asked for by name.
     gated = [language for language in report.languages if chosen or not language.preparing]
+    # A to-do list already has all that fails.
+    failing = [] if chosen else list(_failing(report, gated, fail_on))
     if output_format == "json":
         output.print_json(_as_json(report))
     elif output_format == "markdown":
-        click.echo("\n".join(as_markdown(report, to_do=bool(chosen))))
+        click.echo("\n".join(as_markdown(report, failing, to_do=bool(chosen))))
     else:
         if output_format == "github":
             for finding in _annotations(report, gated, fail_on):
                 click.echo(output.as_github(finding))
-        print_text(report, to_do=bool(chosen), with_findings=output_format == "text")
+        print_text(report, failing, to_do=bool(chosen), with_findings=output_format == "text")
     failures = list(_failures(report, gated, fail_on, min_complete))
     if failures:
         click.echo(f"Failed: {'; '.join(failures)}.", err=True)
@@ -57,6 +59,19 @@ def _failures(
             yield f"{language.tag} is at {language.summary.percent:g}%, under {min_complete:g}%"
 
 
+def _failing(
+    report: StatusReport, gated: list[LanguageReport], fail_on: Collection[str]
+) -> Iterator[Finding]:
+    """Each page and each error that `--fail-on` forbids."""
+    tags = {language.tag for language in gated}
+    for row in report.rows:
+        if row.counts_as(fail_on) and row.language in tags:
+            yield state_finding(report.tree, row)
+    if "error" in fail_on:
+        findings = [*report.findings, *(each for language in gated for each in findings_of(report, language))]
+        yield from (finding for finding in findings if finding.level == "error")
+
+
 def _annotations(
     report: StatusReport, gated: list[LanguageReport], failing: Collection[str]
 ) -> Iterator[Finding]:
@@ -74,7 +89,7 @@ def _annotations(
 def _as_json(report: StatusReport) -> dict[str, Any]:
     return {
         "base": report.tree.languages.base.tag,
-        "languages": [_language_as_json(language) for language in report.languages],
+        "languages": [_language_as_json(report, language) for language in report.languages],
         "pages": [
             _page_as_json(language.tag, page) for language in report.languages for page in language.pages
         ],
@@ -92,21 +107,24 @@ def _as_json(report: StatusReport) -> dict[str, Any]:
     }
 
 
-def _language_as_json(language: LanguageReport) -> dict[str, Any]:
+def _language_as_json(report: StatusReport, language: LanguageReport) -> dict[str, Any]:
     summary, covered = language.summary, language.descriptions.coverage
     problems = [_problem_as_json(problem) for problem in language.descriptions.problems]
     return {
         "lang": language.tag,
         "percent": summary.percent,
-        "verified_percent": summary.verified_percent,
+        "verified_percent": summary.share(summary.words_verified),
+        "reviewed_percent": summary.share(summary.words_reviewed),
         "words": summary.words,
         "words_left": summary.words_left,
-        "words_reusable": summary.words_reusable,
         "words_verified": summary.words_verified,
+        "words_reviewed": summary.words_reviewed,
         **{state: summary.counts.get(state, 0) for state in STATES},
         "in_progress": language.in_progress,
+        "awaiting_review": len(language.to_review),
         "errors": language.errors,
         "preparing": language.preparing,
+        "complete": report.is_complete(language),
         "descriptions": covered and {**asdict(covered), "percent": covered.percent, "problems": problems},
     }
 
@@ -118,16 +136,16 @@ def _page_as_json(tag: str, page: PageReport) -> dict[str, Any]:
         "path": page.path,
         "state": page.state,
         "changed": page.changed,
-        "moved": page.moved,
         "problems": [_problem_as_json(problem) for problem in page.problems],
-        "words": page.words,
-        "words_left": page.words_left,
-        "words_reusable": page.words_reusable,
-        "words_verified": page.words_verified,
+        "words": page.summary.words,
+        "words_left": page.summary.words_left,
+        "words_verified": page.summary.words_verified,
+        "words_reviewed": page.summary.words_reviewed,
         "fingerprint": page.fingerprint,
         "copy": page.copy,
         "in_progress": page.in_progress,
         "machine": page.machine,
+        "awaits_review": page.awaits_review,
         "likely_source": page.likely_source,
     }
 

@@ -1,7 +1,8 @@
 """Prints the translation report for people: a table of the languages, and each one's to-do list."""
 
 import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
@@ -11,6 +12,7 @@ from specmill.cli.output import printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
 from specmill.core.words import counted
+from specmill.docs.languages import HOW_TO_START
 from specmill.repo.settings.translations import State
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
 
@@ -24,6 +26,7 @@ _COLOURS = {
     "orphan": "magenta",
 }
 _MOST_HEADINGS = 6
+_MOST_GENERAL_FINDINGS = 3
 
 
 class _Task(NamedTuple):
@@ -41,7 +44,8 @@ def findings_of(report: StatusReport, language: LanguageReport) -> list[Finding]
     return in_pages + language.descriptions.findings(report.tree)
 
 
-def print_text(report: StatusReport, *, to_do: bool, with_findings: bool) -> None:
+def print_text(report: StatusReport, failing: Sequence[Finding], *, to_do: bool, with_findings: bool) -> None:
+    """`failing` are the findings that fail a gate, which even the short report lists."""
     # Slow to import, and not needed for JSON.
     from rich.console import Console
     from rich.table import Column, Table
@@ -53,38 +57,37 @@ def print_text(report: StatusReport, *, to_do: bool, with_findings: bool) -> Non
             table.add_row(*cells)
         Console(markup=False, highlight=False, width=200).print(table)
         click.echo()
-    for language in report.languages if to_do else ():
-        tasks = _tasks(report, language)
-        click.secho(f"{'To do' if tasks else 'Nothing to do'} in {language.tag}", bold=True)
+    for title, tasks in _lists(report) if to_do else ():
+        click.secho(title, bold=True)
         for label, path, notes, findings in tasks:
             line = printable(f"{path}  {notes}".rstrip())
             click.echo(f"  {click.style(f'{label:10}', fg=_COLOURS.get(label))} {line}")
             for finding in findings if with_findings else ():
                 click.echo(textwrap.indent(output.as_text(finding), " " * 13))
         click.echo()
-    for finding in _listed_problems(report, to_do) if with_findings else ():
+    listed = _listed_problems(report, failing, to_do)
+    for finding in listed if with_findings else ():
         click.echo(output.as_text(finding))
-    for line in _advice(report, to_do):
+    for line in _advice(report, listed, to_do):
         click.echo(line)
 
 
-def as_markdown(report: StatusReport, *, to_do: bool) -> Iterator[str]:
+def as_markdown(report: StatusReport, failing: Sequence[Finding], *, to_do: bool) -> Iterator[str]:
     yield "## Translations\n"
     if report.languages:
         header, *rows = _table(report)
         for cells in (header, ["---", *["---:"] * (len(header) - 1)], *rows):
             yield f"| {' | '.join(cells)} |"
-    else:
-        yield "There are no translations yet."
-    for language in report.languages if to_do else ():
-        yield f"\n### To do in {language.tag}\n"
-        for label, path, notes, findings in _tasks(report, language):
+    for title, tasks in _lists(report) if to_do else ():
+        yield f"\n### {title}\n"
+        for label, path, notes, findings in tasks:
             yield f"- [ ] **{label}** {markdown.code_span(path)} {markdown.escape(notes)}".rstrip()
             yield from (f"    {output.as_markdown(finding)}" for finding in findings)
-    listed = _listed_problems(report, to_do)
+    listed = _listed_problems(report, failing, to_do)
     if listed:
         yield "\n### Problems\n"
         yield from map(output.as_markdown, listed)
+    yield from (f"\n{line}" for line in _advice(report, listed, to_do))
 
 
 def _table(report: StatusReport) -> list[list[str]]:
@@ -99,20 +102,43 @@ def _table(report: StatusReport) -> list[list[str]]:
         ],
         "Done": [f"{each.summary.percent:g}%" for each in languages],
         "Words left": [f"{each.summary.words_left:,}" for each in languages],
+        "Reviewed": [f"{each.summary.share(each.summary.words_reviewed):g}%" for each in languages],
     }
-    if any(each.summary.words_reusable for each in languages):
-        columns["Reusable"] = [f"{each.summary.words_reusable:,}" for each in languages]
-    columns["Verified"] = [f"{each.summary.verified_percent:g}%" for each in languages]
     columns |= counts | {title: cells for title, cells in rare.items() if any(cells)}
     columns["Errors"] = [each.errors for each in languages]
     coverages = [each.descriptions.coverage for each in languages]
     if any(not covered or covered.total for covered in coverages):
         columns["Schema"] = [f"{covered.percent:g}%" if covered else "?" for covered in coverages]
+    if any(map(_to_review, languages)):
+        columns["To review"] = [_to_review(each) or 0 for each in languages]
     return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
+
+
+def _to_review(language: LanguageReport) -> str:
+    """How many pages and descriptions are a machine's. Empty if none are."""
+    counts = {"page": len(language.to_review), "description": language.descriptions_to_review}
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 def _page_findings(report: StatusReport, page: PageReport) -> list[Finding]:
     return [problem.finding(report.tree.repo.root / (page.path or "")) for problem in page.problems]
+
+
+def _lists(report: StatusReport) -> Iterator[tuple[str, list[_Task]]]:
+    """Each language's to-do list, and what awaits a person's review, under their titles."""
+    for language in report.languages:
+        tasks = _tasks(report, language)
+        reviews = [(page.path or "", counted(page.summary.words, "word")) for page in language.to_review]
+        if language.descriptions_to_review:
+            reviews.append(
+                (language.descriptions.path, counted(language.descriptions_to_review, "description"))
+            )
+        if tasks or not reviews:
+            yield f"{'To do' if tasks else 'Nothing to do'} in {language.tag}", tasks
+        if reviews:
+            root = report.tree.repo.root
+            tasks = [_Task("machine", shown_path(root / path), size, []) for path, size in reviews]
+            yield f"To review in {language.tag}", tasks
 
 
 def _tasks(report: StatusReport, language: LanguageReport) -> list[_Task]:
@@ -121,15 +147,11 @@ def _tasks(report: StatusReport, language: LanguageReport) -> list[_Task]:
 
 def _page_task(report: StatusReport, page: PageReport) -> _Task:
     notes = ["in progress"] if page.in_progress else []
-    if page.words_left:
-        notes.append(counted(page.words_left, "word"))
-    if page.words_reusable:
-        notes.append(f"{counted(page.words_reusable, 'word')} to reuse")
-    changed = [heading for heading in page.changed if heading not in page.moved]
-    for label, headings in (("changed", changed), ("moved", page.moved)):
-        if headings:
-            more = f" and {len(headings) - _MOST_HEADINGS} more" if len(headings) > _MOST_HEADINGS else ""
-            notes.append(f"{label}: {', '.join(headings[:_MOST_HEADINGS])}{more}")
+    if page.summary.words_left:
+        notes.append(counted(page.summary.words_left, "word"))
+    if page.changed:
+        more = f" and {len(page.changed) - _MOST_HEADINGS} more" if page.changed[_MOST_HEADINGS:] else ""
+        notes.append(f"changed: {', '.join(page.changed[:_MOST_HEADINGS])}{more}")
     path = shown_path(report.tree.repo.root / (page.path or page.source or ""))
     return _Task(page.state, path, "; ".join(notes), _page_findings(report, page))
 
@@ -141,40 +163,54 @@ def _schema_task(report: StatusReport, language: LanguageReport) -> Iterator[_Ta
         left = f"{covered.total - covered.translated} of {counted(covered.total, 'description')}"
         notes.append(f"{left} ({counted(covered.words_left, 'word')})")
         notes += [f"{covered.fuzzy} fuzzy"] if covered.fuzzy else []
-        notes += (
-            [f"first run `specmill translations update-po --lang {language.tag}`"] if covered.stale else []
-        )
     if notes or review.problems:
         path = shown_path(report.tree.repo.root / review.path)
         yield _Task("schema", path, "; ".join(notes), review.findings(report.tree))
 
 
-def _advice(report: StatusReport, to_do: bool) -> Iterator[str]:
-    states = {row.state for row in report.rows}
-    if not report.languages:
-        example = report.tree.layout.place("LANG", "index.md")
-        yield f"There are no translations yet. Start a language with `specmill translations new {example}`."
-    elif not to_do:
-        findings = (finding for language in report.languages for finding in findings_of(report, language))
-        warnings = sum(finding.level == "warning" for finding in findings)
-        if warnings:
-            yield f"{counted(warnings, 'warning')} not shown."
-        yield "For a language's to-do list, run `specmill translations status --lang L`."
+def _listed_problems(report: StatusReport, failing: Sequence[Finding], to_do: bool) -> list[Finding]:
+    """Findings that belong to no page can explain the table, so the short report has the worst few."""
+    general = sorted(report.findings, key=lambda finding: finding.level != "error")
+    return list(dict.fromkeys([*(general if to_do else general[:_MOST_GENERAL_FINDINGS]), *failing]))
+
+
+def _advice(report: StatusReport, listed: Sequence[Finding], to_do: bool) -> Iterator[str]:
+    for notice in report.preparing_notices():
+        yield f"{notice.message} {notice.fix or ''}".rstrip()
+    if to_do:
+        yield from _ways_to_work(report)
+        return
+    of_languages = (finding for language in report.languages for finding in findings_of(report, language))
+    levels = Counter(finding.level for finding in {*report.findings, *of_languages}.difference(listed))
+    if hidden := [counted(levels[level], level) for level in ("error", "warning") if levels[level]]:
+        yield f"{' and '.join(hidden)} not shown. `specmill check` lists them all."
+    unfinished = [each for each in report.languages if _tasks(report, each) or _to_review(each)]
+    if unfinished:
+        first = max(unfinished, key=lambda each: (not each.preparing, each.errors, each.summary.words_left))
+        yield f"Next, list a language's work with `specmill translations status --lang {first.tag}`."
+    elif report.languages:
+        yield "Nothing to do."
     else:
-        if "missing" in states:
-            tag = next(row.language for row in report.rows if row.state == "missing")
-            yield f"Start a missing page with `specmill translations new --lang {tag} PATH`."
-        if any(page.moved and page.path for language in report.languages for page in language.pages):
-            yield "Bring moved sections into place with `specmill translations sync`."
-        if "outdated" in states:
-            yield "See what changed with `specmill translations diff PATH`."
-        if states - {"current"}:
-            yield "When a page matches its source, run `specmill translations mark PATH`."
+        yield f"There are no translations yet. Start a language with {HOW_TO_START}."
 
 
-def _listed_problems(report: StatusReport, to_do: bool) -> list[Finding]:
-    findings = (finding for language in report.languages for finding in findings_of(report, language))
-    return [
-        *report.findings,
-        *(() if to_do else (finding for finding in findings if finding.level == "error")),
-    ]
+def _ways_to_work(report: StatusReport) -> Iterator[str]:
+    languages, states = report.languages, {row.state for row in report.rows}
+    tag = languages[0].tag if len(languages) == 1 else "L"
+    if "outdated" in states:
+        yield "Run `specmill translations sync` first, then see what changed with `diff PATH`."
+    if any(_tasks(report, language) for language in languages):
+        export = f"specmill translations export --lang {tag} --out {tag}.po"
+        yield f"To translate it all in one file, run `{export}`, and later `import {tag}.po`."
+    if "missing" in states:
+        yield f"Or start a single page with `specmill translations new --lang {tag} PATH`."
+    if states - {"current"}:
+        yield "When a page matches its source, run `specmill translations mark PATH`."
+    if any(language.to_review for language in languages):
+        yield (
+            "When you have reviewed a page, run `specmill translations mark --human PATH`, "
+            "or `import --human` a file that holds the whole page."
+        )
+    if any(language.descriptions_to_review for language in languages):
+        command = f"specmill translations update-po --human --lang {tag}"
+        yield f"When you have reviewed the descriptions, run `{command}`."

@@ -14,7 +14,6 @@ _BOM = "\ufeff"
 _END = r"(?:\r\n|\r|\n)"
 _BLOCK = re.compile(rf"---[ \t]*{_END}((?:[^\r\n]*+{_END})*?)(?:---|\.\.\.)[ \t]*(?:{_END}|\Z)")
 _UNCLOSED = re.compile(r"---[ \t]*\n[\w-]+:")
-_OPENS_LEVEL = re.compile(r"[\[{]|[-?] +(?=[-?] )")
 _TEXT_KEYS = ("title", "description", "author")
 _NO_TEXT = ("", "~", "null")
 _STRING = "tag:yaml.org,2002:str"
@@ -60,9 +59,15 @@ def _load(text: str, path: Path) -> FrontMatter:
 
     from specmill.schema.yamlfile import loader_for
 
-    if len(_OPENS_LEVEL.findall(text)) > MAX_BRACKETS:
-        raise _broken(path, 1, f"opens more than {MAX_BRACKETS:,} lists and maps", "Make it smaller.")
+    inline = yaml.FlowSequenceStartToken, yaml.FlowMappingStartToken
+    indented = yaml.BlockSequenceStartToken, yaml.BlockMappingStartToken
+    opened = 0
     try:
+        # Deep nesting can crash the loader, but not the scanner, which in turn refuses some \u escapes.
+        for token in yaml.scan(text.replace("\\u", "\\x"), yaml.CSafeLoader):
+            opened += isinstance(token, (*inline, *indented)) - isinstance(token, yaml.BlockEndToken)
+            if opened > MAX_BRACKETS:
+                raise _broken(path, 1, f"opens more than {MAX_BRACKETS:,} lists and maps", "Make it smaller.")
         loader = loader_for(text)(text)
         root = loader.get_single_node()
         lookalikes = _keep_as_text(root.value) if isinstance(root, yaml.MappingNode) else frozenset()
@@ -71,6 +76,8 @@ def _load(text: str, path: Path) -> FrontMatter:
         mark = getattr(error, "problem_mark", None)
         cause = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
         fix = _FIX_CONFLICT if "\n=======" in text else "Quote any value with : or # in it."
+        if "depth" in cause:
+            mark, cause, fix = None, "nests lists and maps too deeply", "Make it smaller."
         raise _broken(path, mark.line + 2 if mark else 1, cause, fix) from error
     if not isinstance(settings, dict | None):
         raise _broken(path, 2, "is not a list of settings", "Write each line as `key: value`.")

@@ -16,9 +16,13 @@ from specmill.release.frozen.pages import differences, is_in_version, pages_of
 from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.page_copy import PageCopier
 from specmill.schema.model import Schema
+from specmill.translations.report import StatusReport
 from specmill.translations.status.gates import state_findings
 from specmill.translations.status.progress import summarize
-from specmill.translations.status.states import Row, page_states
+from specmill.translations.status.states import Row, is_preparing, page_states
+
+_NOT_CURRENT = ("missing", "outdated", "unverified")
+_FORBIDDEN = {"current": _NOT_CURRENT, "reviewed": (*_NOT_CURRENT, "unreviewed")}
 
 
 class CopiedFile(NamedTuple):
@@ -38,16 +42,22 @@ def translation_findings(tree: Tree, name: str) -> Iterator[Finding]:
     rows = _rows(tree, name) or _rows(tree, None)
     required = tree.settings.release_requires
     errors = {row: [each for each in row.findings if each.level == "error"] for row in rows}
-    for tag, summary in summarize(rows).items():
-        counts = [f"{count} {state}" for state, count in summary.counts.items()]
-        broken = sum(bool(errors[row]) for row in rows if row.language == tag)
-        if broken:
-            counts.append(f"{broken} with errors")
-        message = f"The specification in {tag}: {summary.percent:g}% translated ({', '.join(counts)})."
+    for tag in dict.fromkeys(row.language for row in rows):
+        in_language = [row for row in rows if row.language == tag]
+        summary = summarize(in_language)
+        counts = [
+            *summary.counts.items(),
+            ("with errors", sum(bool(errors[row]) for row in in_language)),
+            ("awaiting review", sum(row.awaits_review for row in in_language)),
+        ]
+        listed = ", ".join(f"{count} {state}" for state, count in counts if count)
+        message = f"The specification in {tag}: {summary.percent:g}% translated ({listed})."
         yield Finding("specification-translation", message, level="notice")
+    if preparing := [language for language in tree.languages.others if is_preparing(tree, language.tag)]:
+        yield from StatusReport(tree, preparing).preparing_notices()
+    failing = {state for demand in required for state in _FORBIDDEN.get(demand, ())}
     for row in rows:
-        if "current" in required:
-            yield from state_findings(tree, row, ("missing", "outdated", "unverified"))
+        yield from state_findings(tree, row, failing)
         if "no-errors" in required and not row.preparing:
             yield from errors[row]
 

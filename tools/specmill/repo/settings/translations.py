@@ -34,10 +34,10 @@ class TranslationSettings(Table, frozen=True):
         Meta(description="States that fail `specmill check`: missing, outdated, unverified, orphan."),
     ] = ()
     release_requires: Annotated[
-        tuple[Literal["current", "no-errors"], ...],
+        tuple[Literal["current", "no-errors", "reviewed"], ...],
         Meta(
             description="What a release demands of every translation of the draft specification: "
-            "`current`, `no-errors`, or both."
+            "any of `current`, `no-errors` and `reviewed` (current, and no longer a machine's)."
         ),
     ] = ()
     release_omits: Annotated[

@@ -3,6 +3,7 @@
 The base language has the overview of all the others. Each of those has its own work, in its own words.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,7 +11,8 @@ import msgspec
 from babel.numbers import format_decimal
 
 from specmill.core.files import digest
-from specmill.docs.record import TOP
+from specmill.docs.page import Page
+from specmill.docs.record import MACHINE_TRANSLATED, TOP, TRANSLATED_FROM
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.markup import HtmlSpeller
@@ -20,10 +22,13 @@ from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.planning import Site
 from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
+from specmill.translations.po.machine import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
+from specmill.translations.status.by_hand import front_matter_ends, layout_problem, pasted_lines
 
 WORDS_TEMPLATE = "assets/specmill/site.pot"
 """Where the site serves the list of its own words."""
+_MACHINE_LINE = re.compile(rf"(?: +machine|{MACHINE_TRANSLATED}) *:")
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,20 @@ class Task:
     edit_url: str
     shown_url: str
     source_url: str
+    markdown_url: str
+    """Where the source is shown as it is written."""
+
+
+@dataclass(frozen=True)
+class HandEdit:
+    """What a translator without a terminal does to the front matter of one page."""
+
+    front_matter: str
+    """All of it, as it should end up. Empty if the page needs no `translated_from`."""
+    replaces: bool
+    """The page has a `translated_from` already."""
+    machine_lines: tuple[str, ...]
+    """The lines to delete after a review."""
 
 
 class Dashboards:
@@ -87,7 +106,19 @@ class Dashboards:
 
     @cached_property
     def _report_keys(self) -> dict[str, str]:
-        return {tag: digest(msgspec.json.encode(report)) for tag, report in self._reports.items()}
+        return {
+            tag: digest(msgspec.json.encode((report, self._hand_edits(tag))))
+            for tag, report in self._reports.items()
+        }
+
+    def _hand_edits(self, tag: str) -> dict[str, HandEdit]:
+        """For each page with a source that needs work or review, by the source's name."""
+        tree, report = self._site.tree, self._reports[tag]
+        return {
+            row.name: _hand_edit(row, tree.sources[row.name], tree.translation(tag, row.name))
+            for row in (*report.to_do, *report.to_review)
+            if row.source
+        }
 
     def _overview(self, page: SitePage) -> dict[str, object]:
         grid: dict[str, dict[str, Task]] = {}
@@ -105,6 +136,11 @@ class Dashboards:
         return {
             "report": report,
             "tasks": [self._task(page, edition.tag, row) for row in filter(self._is_public, report.to_do)],
+            "reviews": [
+                self._task(page, edition.tag, row) for row in filter(self._is_public, report.to_review)
+            ],
+            "hand_edits": self._hand_edits(edition.tag),
+            "machine_note": MACHINE,
             "spell": HtmlSpeller(edition),
             "base": site.base.language,
             "base_name": language_name(site.base.language, edition.language),
@@ -132,11 +168,31 @@ class Dashboards:
             edit_url,
             page.root + shown.url if shown else "",
             page.root + source.url if source and row.source else "",
+            site.settings.origin.markdown_url(row.source) if row.source else "",
         )
 
     @staticmethod
     def _dashboard_of(edition: Edition) -> SitePage:
         return next(page for page in edition.pages.values() if page.kind == "dashboard")
+
+
+def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> HandEdit:
+    # A missing page starts as a copy of its source, front matter included.
+    page = translation or source
+    pasted, misplaced = pasted_lines(page, source), layout_problem(page, source)
+    end = max(front_matter_ends(page), default=1)
+    lines = {number: page.lines[number - 1] for number in range(2, end)}
+    replaced = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}.union(
+        pasted
+    )
+    kept = {
+        number: text for number, text in lines.items() if number not in replaced and text.rstrip() != "---"
+    }
+    kept[min(replaced) if replaced and not misplaced else 1] = f"{TRANSLATED_FROM}: {row.fingerprint}"
+    front_matter = "\n".join(["---", *(kept[number] for number in sorted(kept)), "---"])
+    needs_line = row.fingerprint and (row.state != "current" or misplaced)
+    machine_lines = (text.strip() for text in lines.values() if _MACHINE_LINE.match(text))
+    return HandEdit(front_matter if needs_line else "", bool(replaced), tuple(machine_lines))
 
 
 def _state_names(edition: Edition) -> dict[str, str]:
@@ -157,12 +213,13 @@ def _percent(edition: Edition, value: float) -> str:
 
 
 def _shares(report: LanguageReport) -> dict[str, float]:
-    """The percentage of the words in each state. The first two are what is done."""
+    """The percentage of the words in each state. The first three are what is done."""
     summary = report.summary
-    outdated = sum(row.words_left + row.words_reusable for row in report.pages if row.state == "outdated")
+    outdated = sum(row.summary.words_left for row in report.pages if row.state == "outdated")
     words = {
-        "current": summary.words_verified,
-        "unverified": summary.words_done - summary.words_verified,
+        "current": summary.words_reviewed,
+        "unreviewed": summary.words_verified - summary.words_reviewed,
+        "unverified": summary.words - summary.words_left - summary.words_verified,
         "outdated": outdated,
     }
     return {state: round(100 * count / summary.words, 1) for state, count in words.items() if count}

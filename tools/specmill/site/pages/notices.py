@@ -12,7 +12,7 @@ from specmill.site.plan.planning import Site
 from specmill.site.plan.step import erratum_anchor
 from specmill.site.plan.versions import counterpart
 from specmill.site.words.catalogs import language_name
-from specmill.translations.status.states import ChangedSection
+from specmill.translations.status.states import Row
 
 
 @dataclass(frozen=True)
@@ -85,43 +85,45 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     if row and (page.is_fallback or page.is_copy):
         url = work_url(site, page.edition.tag, page.name, site.path_of(row.page) if row.page else None)[1]
         text = say("This page is not translated yet, so the original ({0}) is shown.", base)
-        yield Notice("missing", text, (Choice(say("Translate this page"), url),) if url else ())
+        markdown_url = site.settings.origin.markdown_url(site.path_of(row.source)) if row.source else ""
+        links = (
+            Choice(say("Translate this page"), url),
+            Choice(say("The original’s Markdown"), markdown_url),
+        )
+        yield Notice("missing", text, tuple(link for link in links if link.url))
     elif page.is_fallback:
         yield Notice("untranslated", say("This page is published in one language only: {0}.", base))
     if page.is_fallback:
         return
     if row and row.state == "outdated":
-        yield from _outdated_notices(page, row.changed_sections, to_original)
+        yield from _outdated_notices(page, row, to_original)
     if document.in_progress and not page.is_copy:
         yield Notice("in-progress", say("This translation is in progress."), to_original)
     if document.machine:
         yield Notice("machine", machine, to_original)
 
 
-def _outdated_notices(
-    page: SitePage, changed: list[ChangedSection], to_original: tuple[Choice, ...]
-) -> Iterator[Notice]:
+def _outdated_notices(page: SitePage, row: Row, to_original: tuple[Choice, ...]) -> Iterator[Notice]:
     """One under each heading that is outdated, and one at the top that lists them."""
     say = page.edition.say
     listed = []
-    for section in changed:
-        links = tuple(
-            Choice(link.label, f"{link.url}#{quote(section.anchor)}")
-            for link in to_original
-            if section.anchor
-        )
-        if section.title == TOP:
+    for slot, index in row.matches:
+        if not (slot and slot.changed and row.page):
+            continue
+        translation = None if index is None else row.page.outline.sections[index]
+        anchor = slot.new.anchor if slot.new else ""
+        links = tuple(Choice(link.label, f"{link.url}#{quote(anchor)}") for link in to_original if anchor)
+        if slot.name == TOP:
             listed.append(Choice(say("The top of the page"), ""))
-        elif section.own_title and section.own_anchor:
-            listed.append(Choice(section.own_title, f"{page.url}#{quote(section.own_anchor)}"))
-            is_gone = section.anchor is None
+        elif translation and translation.anchor:
+            listed.append(Choice(translation.name, f"{page.url}#{quote(translation.anchor)}"))
             text = (
-                say("The original no longer has this section.")
-                if is_gone
-                else say("This section is out of date.")
+                say("This section is out of date.")
+                if slot.new
+                else say("The original no longer has this section.")
             )
-            yield Notice("outdated", text, links, heading=section.own_anchor)
+            yield Notice("outdated", text, links, heading=translation.anchor)
         else:
-            listed.append(Choice(section.title, links[0].url if links else ""))
+            listed.append(Choice(slot.name, links[0].url if links else ""))
     text = say("This translation is out of date. These sections of the original have changed:")
     yield Notice("outdated", text, to_original, tuple(listed))

@@ -32,6 +32,11 @@ class Origin:
         origin, path = self._holder(path)
         return origin._url("blob", path)
 
+    def markdown_url(self, path: str) -> str:
+        """Where a page is shown as it is written, and not rendered."""
+        url = self.view_url(path)
+        return url and f"{url}?plain=1"
+
     def edit_url(self, path: str) -> str:
         origin, path = self._holder(path)
         return origin._url("edit", path)

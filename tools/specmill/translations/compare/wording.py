@@ -69,6 +69,12 @@ class Feedback(StrEnum):
     MARK_REFUSED = "`translated_from` does not count while the page has errors or is not translated."
     IGNORE_WITHOUT_REASON = "This comment silences nothing, as it lacks a rule or a reason."
     IGNORE_UNUSED = "There is no finding of {0} here for this comment to silence."
+    FINGERPRINT_MISPLACED = "`translated_from` is in the wrong place."
+    FINGERPRINT_TWICE = "This page has more than one `translated_from` line."
+    SECOND_FRONT_MATTER = "This is a second front matter, and a page can have only one."
+    MOVE_TO_TOP = "Put it right below a `---` on the first line of the file, with no indent."
+    KEEP_NEWEST = "Keep only the newest, right below the first `---` and with no indent."
+    JOIN_FRONT_MATTER = "Join the two between one pair of `---` lines, with one `translated_from`."
 
     # What to do.
     ADD_IT = "Add it."

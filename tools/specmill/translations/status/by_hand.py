@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from specmill.core.findings import Finding
 from specmill.docs.page import Page
-from specmill.docs.record import TRANSLATED_FROM, Stamp, fingerprint, stamps
+from specmill.docs.record import KEY, TRANSLATED_FROM, Record, Stamp, fingerprint, stamps
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
 from specmill.translations.compare.problem import Problem, brief
@@ -25,7 +24,9 @@ from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import Inspector
 
 _VALUE = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")
-_LINE = re.compile(rf"\W*{TRANSLATED_FROM}: *.?src-")
+_LINE = re.compile(rf"\W*+{TRANSLATED_FROM}\W++src-\w*+[^\w#]*+(?:unchanged[^\w#]*+)?(?:#.*)?")
+_MORE_SETTINGS = re.compile(rf"\s*+(?:---\s*\n[\w-]+|{KEY}):")
+_BY_PASTING = ("front-matter-invalid", "record-invalid")
 _UNKNOWN_HASH = "0" * 12
 
 
@@ -48,17 +49,44 @@ def has_hand_mark(page: Page) -> bool:
     return bool(_VALUE.fullmatch(_written(page)))
 
 
-def misplaced_lines(page: Page, source: Page) -> list[Problem]:
-    """A warning for each such line that is indented or lies outside the front matter, and so does nothing."""
+def pasted_lines(page: Page, source: Page) -> list[int]:
+    """The number of each `translated_from` line, wherever it stands, apart from the source's examples."""
     if TRANSLATED_FROM.encode() not in page.data:
         return []
-    message = f"This `{TRANSLATED_FROM}` counts for nothing here."
-    fix = "Put it right below the first `---` of the page, with no indent."
-    return [
-        Problem.of(Finding("fingerprint-misplaced", message, page.path, line, fix=fix, level="warning"))
-        for line, text in enumerate(page.lines, 1)
-        if _LINE.match(text) and text not in source.lines
-    ]
+    examples = set(source.lines)
+    return [n for n, text in enumerate(page.lines, 1) if _LINE.fullmatch(text) and text not in examples]
+
+
+def front_matter_ends(page: Page) -> list[int]:
+    """The line that closes the front matter, and that of a second one right below. No YAML is read."""
+    fences = [n for n, text in enumerate(page.lines, 1) if text.lstrip("\ufeff").rstrip() in ("---", "...")]
+    if len(fences) < 2 or fences[0] != 1:
+        return []
+    second = _MORE_SETTINGS.match("\n".join(page.lines[fences[1] :]))
+    return [fences[1], *fences[2 + ("---" in second[0]) :][:1]] if second else [fences[1]]
+
+
+def layout_problem(page: Page, source: Page) -> Problem | None:
+    """The one thing to say of a line that was pasted wrongly. It is an error if the page is misread."""
+    pasted, fault = pasted_lines(page, source), page.fault
+    end, *second = (pasted and front_matter_ends(page)) or [0]
+    if not pasted or (fault and (not end or fault.rule not in _BY_PASTING or "=======" in page.lines[:end])):
+        return None
+    line = pasted[-1]
+    text, below = [*page.lines, ""][line - 1 : line + 1]
+    counts = not below.startswith(" ") if fault else page.outline.translated_from
+    if second:
+        line, message, fix = end + 1, Feedback.SECOND_FRONT_MATTER, Feedback.JOIN_FRONT_MATTER
+    elif len(pasted) > 1:
+        message, fix = Feedback.FINGERPRINT_TWICE, Feedback.KEEP_NEWEST
+    elif line > end or text[0].isspace() or not counts:
+        message, fix = Feedback.FINGERPRINT_MISPLACED, Feedback.MOVE_TO_TOP
+    else:
+        return None
+    # In the body, a line of hyphens makes a heading of the text above it.
+    is_misread = second or fault or (line > end and below.startswith("---"))
+    rule = fault.rule if fault and not page.readable else "fingerprint-misplaced"
+    return Problem(rule, line, message(), fix(), "error" if is_misread else "warning")
 
 
 def read_hand_mark(inspector: Inspector, page: Page, source: Page, copy: bool) -> HandMark:
@@ -110,7 +138,7 @@ def _mark_before(tree: Tree, page: Page, source: Page) -> _Mark | None:
     for commit, version in history.edits(page):
         if not version.readable:
             continue
-        if version.outline.record == page.outline.record and has_hand_mark(version):
+        if _recorded(version) == _recorded(page) and has_hand_mark(version):
             signed.append(version)
             continue
         data = None if record else history.at(commit, source.path)
@@ -126,6 +154,11 @@ def _mark_before(tree: Tree, page: Page, source: Page) -> _Mark | None:
             baseline = _cleared(last, then, mark).baseline
             mark = _Mark(baseline, translated_hashes(first, then, baseline))
     return mark
+
+
+def _recorded(page: Page) -> Record | None:
+    """The record without `machine`, which a reviewer may delete by hand."""
+    return page.outline.record and replace(page.outline.record, machine=False)
 
 
 def _written(page: Page) -> str:

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
+from itertools import takewhile
 from typing import Literal
 
 from specmill.core.cache import Cache, CachedTable
-from specmill.docs.markdown.document import Part, Unit
+from specmill.core.files import digest
+from specmill.docs.facts.blocks import Block, blocks_of
+from specmill.docs.markdown.document import Part
 from specmill.docs.markdown.spacing import UNSPACED
 from specmill.docs.page import Page
-from specmill.docs.sections.align import align_texts
+from specmill.translations.compare.pairing import pair_blocks
 from specmill.translations.status.earlier import earlier_sections
-from specmill.translations.status.states import Row, history_key
+from specmill.translations.status.history import history_of
+from specmill.translations.status.states import Row
 
 Run = tuple[Literal["same", "removed", "added"], str]
 
@@ -29,7 +33,7 @@ class LineEdit:
     line: int
     """The matching line of the translation or, for something new, the line that it goes before."""
     translation: str | None
-    """What that line says; None for something new."""
+    """The whole of the text that starts on that line; None for something new."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class SectionEdits:
     own_heading: str | None
     own_anchor: str | None
     """None where the translation has no such section."""
+    markdown: str | None
+    """An added section, as the source has it written."""
 
 
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
@@ -55,7 +61,13 @@ def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
     tree = rows[0].inspector.tree
     cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
     table = CachedTable(cache, f"edits of {rows[0].language}", list[SectionEdits])
-    found = {row: table.get(history_key(row), partial(source_edits, row)) for row in outdated}
+    history = history_of(tree)
+    commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
+    found = {}
+    for row in outdated:
+        pages = [(page.name, page.digest) for page in (row.page, row.source) if page]
+        key = digest(commits, ascii(pages), *(stamp.hash for stamp in row.baseline))
+        found[row] = table.get(key, partial(source_edits, row))
     table.save()
     return found
 
@@ -75,54 +87,62 @@ def source_edits(row: Row) -> list[SectionEdits]:
             new = None if slot.index is None else source.parts[slot.index]
             old = earlier.get(slot.old.hash) if slot.old else None
             section = None if index is None else page.outline.sections[index]
+            added = source.lines[new.line - 1 : new.last_line] if new and not slot.old else []
             found.append(
                 SectionEdits(
                     heading=slot.name,
                     change=slot.change,
                     source_line=new.line if new else None,
                     line=own.line if own else next_line,
-                    edits=None if slot.old and not old else list(part_edits(page, old, new, own, next_line)),
+                    edits=None if slot.old and not old else list(part_edits(row, old, new, own, next_line)),
                     own_heading=section.name if section else None,
                     own_anchor=section.anchor if section else None,
+                    markdown="\n".join(added).rstrip() or None,
                 )
             )
         next_line = own.line if own else next_line
     return found[::-1]
 
 
-def _lines(part: Part | None) -> list[Unit]:
-    units = part.units if part else []
-    return [Unit(unit.line + n, text) for unit in units for n, text in enumerate(unit.text.split("\n"))]
-
-
 def part_edits(
-    page: Page, old: Part | None, new: Part | None, own: Part | None, end: int
+    row: Row, old: Part | None, new: Part | None, translation: Part | None = None, end: int = 0
 ) -> Iterator[LineEdit]:
-    """The edits from `old` to `new`. `own` is the section of `page` that translates `old`, and `end` the
-    line after it."""
-    before, after, translated = _lines(old), _lines(new), _lines(own)
-    old_texts, new_texts = [unit.text for unit in before], [unit.text for unit in after]
-    counterparts = {
-        i: translated[j].line
-        for i, j in align_texts(old_texts, [unit.text for unit in translated])
-        if i is not None and j is not None
-    }
+    """The edits from `old` to `new`. `translation` is the section of the row's page that translates `old`,
+    and `end` the line after it."""
+    assert row.page and row.source
+    before, after, translated = _blocks(old), _blocks(new), _blocks(translation)
+    across, within = (row.inspector.language_pair(page.language) for page in (row.page, row.source))
+    counterparts = [other for block, other in pair_blocks(before, translated, across) if block]
     places = [end] * (len(before) + 1)
-    for index in reversed(range(len(before))):
-        places[index] = counterparts.get(index, places[index + 1])
-    for tag, old_start, old_end, start, stop in SequenceMatcher(None, old_texts, new_texts).get_opcodes():
-        if tag == "equal":
-            continue
-        position = old_start
-        for i, j in align_texts(old_texts[old_start:old_end], new_texts[start:stop]):
-            words = word_diff(
-                "" if i is None else old_texts[position], "" if j is None else new_texts[start + j]
-            )
-            line = places[position]
-            said = page.lines[line - 1].strip() if i is not None and position in counterparts else None
-            if words:
-                yield LineEdit(words, None if j is None else after[start + j].line, line, said)
-            position += i is not None
+    for index, counterpart in reversed(list(enumerate(counterparts))):
+        places[index] = counterpart.line if counterpart else places[index + 1]
+    starts = {end, *(block.line for block in translated)}
+    matcher = SequenceMatcher(None, [block.text for block in before], [block.text for block in after])
+    for tag, position, old_end, start, stop in matcher.get_opcodes():
+        pairs = () if tag == "equal" else pair_blocks(before[position:old_end], after[start:stop], within)
+        for was, now in pairs:
+            counterpart = counterparts[position] if was else None
+            quote = _as_written(row.page, counterpart, starts) if counterpart else None
+            if words := word_diff(was.text if was else "", now.text if now else ""):
+                yield LineEdit(words, now.line if now else None, places[position], quote)
+            position += was is not None
+
+
+def _blocks(part: Part | None) -> list[Block]:
+    """The part's blocks, with each line of code as one."""
+    return [
+        block._replace(line=block.line + offset, text=text)
+        for block in (blocks_of(part) if part else ())
+        for offset, text in enumerate(block.text.split("\n"))
+    ]
+
+
+def _as_written(page: Page, block: Block, starts: set[int]) -> str:
+    """The block's lines, up to a blank one or to the start of another block."""
+    first = block.text if block.kind == "setting" else page.lines[block.line - 1].strip()
+    below = range(block.line + 1, len(page.lines) + 1) if block.kind in ("paragraph", "item") else ()
+    rest = takewhile(bool, ("" if line in starts else page.lines[line - 1].strip() for line in below))
+    return "\n".join([first, *rest])
 
 
 def word_diff(old: str, new: str) -> list[Run]:

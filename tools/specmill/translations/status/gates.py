@@ -14,7 +14,7 @@ def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[F
 
 
 def state_finding(tree: Tree, row: Row) -> Finding:
-    """An error that says why a row is not current, and what to do."""
+    """An error that says why a row is not current or not reviewed, and what to do."""
     page = row.page or row.source
     assert page
     path, rule = tree.repo.relative(page.path), f"translation-{row.state}"
@@ -29,6 +29,9 @@ def state_finding(tree: Tree, row: Row) -> Finding:
     elif row.state == "unverified":
         message = "This page has never been marked."
         fix = f"Compare it with its source, then run `specmill translations mark {path}`."
+    elif row.state == "current":
+        rule, message = "translation-unreviewed", "No person has reviewed this machine translation."
+        fix = f"Read it, then run `specmill translations mark --human {path}`."
     else:
         message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."
     return Finding(rule, message, page.path, 1, fix=fix)

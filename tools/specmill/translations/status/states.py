@@ -3,9 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
-from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.outline import Section
@@ -17,21 +15,9 @@ from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.problem import Problem
-from specmill.translations.status.by_hand import misplaced_lines, read_hand_mark
+from specmill.translations.status.by_hand import layout_problem, read_hand_mark
 from specmill.translations.status.earlier import sources_at_last_edit
-from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import Inspector, inspector_of
-
-
-class ChangedSection(NamedTuple):
-    """A section that has changed in the source, with its heading and anchor on both sides."""
-
-    title: str
-    anchor: str | None
-    """None if the source no longer has it."""
-    own_title: str | None
-    own_anchor: str | None
-    """None if the translation does not have it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +36,8 @@ class Row:
     """The page is still in the source's language."""
     mark_problems: Sequence[Problem] = ()
     """Why its `translated_from` does not count, or not in full."""
+    layout_problem: Problem | None = None
+    """What went wrong when its `translated_from` was pasted."""
 
     @property
     def name(self) -> str:
@@ -60,6 +48,11 @@ class Row:
     def preparing(self) -> bool:
         """Whether its language is one that no gate counts yet."""
         return is_preparing(self.inspector.tree, self.language)
+
+    @property
+    def awaits_review(self) -> bool:
+        """Whether it is a machine's translation, which no person has taken over."""
+        return bool(self.source and self.page and self.page.machine and not self.copy)
 
     @property
     def fingerprint(self) -> str | None:
@@ -75,8 +68,9 @@ class Row:
         return "current" if self.marked and self.source.readable and not self.copy else "unverified"
 
     def counts_as(self, states: Collection[str]) -> bool:
-        """Whether it is in one of the states. A copy is no translation, so it is also as good as missing."""
-        return self.state in states or (self.copy and "missing" in states)
+        """Whether it is in one of the states. A copy is also missing, and a machine's page unreviewed."""
+        also = "missing" if self.copy else "unreviewed" if self.awaits_review else None
+        return self.state in states or also in states
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -102,25 +96,17 @@ class Row:
         """The headings of the changes."""
         return list(dict.fromkeys(slot.name for slot in self.changes))
 
-    @property
-    def changed_sections(self) -> list[ChangedSection]:
-        found = []
-        for slot, index in self.matches if self.changes else ():
-            if slot and slot.changed and self.page:
-                own = None if index is None else self.page.outline.sections[index]
-                anchor = slot.new.anchor if slot.new else None
-                found.append(
-                    ChangedSection(slot.name, anchor, *((own.name, own.anchor) if own else (None, None)))
-                )
-        return found
-
     @cached_property
     def problems(self) -> list[Problem]:
         """All that is wrong with the translation, in the order of its lines."""
         if not self.page:
             return []
         found = self.inspector.problems_of(self.page, self.source, self.baseline, self.copy)
-        return sorted(dict.fromkeys([*self.mark_problems, *found]), key=lambda problem: problem.line or 0)
+        if self.layout_problem and self.layout_problem.level == "error":
+            # The page is misread, so its other problems may be mere consequences.
+            found = [problem for problem in found if problem.rule == "active-content"]
+        of_mark = [self.layout_problem] if self.layout_problem else self.mark_problems
+        return sorted(dict.fromkeys([*of_mark, *found]), key=lambda problem: problem.line or 0)
 
     @property
     def findings(self) -> list[Finding]:
@@ -140,14 +126,6 @@ class Row:
 @lru_cache(maxsize=4096)
 def _fingerprint(source: Page) -> str:
     return fingerprint(source.outline.sections)
-
-
-def history_key(row: Row) -> str:
-    """A cache key for what follows from a row's pages and from git's history."""
-    history = history_of(row.inspector.tree)
-    commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
-    pages = [(page.name, page.digest) for page in (row.page, row.source) if page]
-    return digest(commits, ascii(pages), *(stamp.hash for stamp in row.baseline))
 
 
 def is_preparing(tree: Tree, tag: str) -> bool:
@@ -190,8 +168,7 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     record, tag = page.record, page.language.tag
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
     baseline = record.sections if record else at_last_edit
-    if not (page.outline.translated_from and source.readable):
-        misplaced = misplaced_lines(page, source) if page.readable and source.readable else ()
-        return Row(inspector, tag, source, page, baseline, bool(record), copy, misplaced)
-    by_hand, problems = read_hand_mark(inspector, page, source, copy)
-    return Row(inspector, tag, source, page, by_hand or baseline, bool(record or by_hand), copy, problems)
+    is_signed = page.outline.translated_from and source.readable
+    by_hand, problems = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
+    marked, misplaced = bool(record or by_hand), layout_problem(page, source)
+    return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)

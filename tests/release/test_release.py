@@ -384,7 +384,8 @@ def test_a_language_that_is_being_prepared_blocks_nothing(root, release):
     ],
 )
 def test_a_release_can_wait_for_a_persons_review(root, release, specmill, options, preparing, status, said):
-    settings = f'[translations]\nrelease-requires = ["reviewed"]\npreparing = [{preparing}]'
+    settings = f'[translations]\nrelease-requires = ["reviewed"]\npreparing = [{preparing}]\n'
+    settings += f'untranslated = ["specification/{protocol.FIRST}"]'
     page = PAGE.replace("/en/", "/it/")
     settle(root, {"specmill.toml": settings, PAGE: "# Rules\n", page: "# Regole\n"})
     if options:

@@ -311,12 +311,13 @@ def test_a_line_that_is_pasted_wrongly_gets_one_message(
     assert (problem["level"], said in problem["message"]) == (level, True)
 
 
-def test_a_second_front_matter_does_not_hide_a_script(marked, specmill):
+def test_a_second_front_matter_marks_nothing_and_hides_no_script(marked, specmill):
     text = (
         f"---\ntranslated_from: src-0123456789\n---\n{(marked / PAGE).read_text()}\n<script>run()</script>\n"
     )
     write_tree(marked, {PAGE: text})
     assert rules(specmill) == ["fingerprint-misplaced", "active-content"]
+    assert state(specmill) == ("unverified", [])
 
 
 def test_deleting_the_machine_line_clears_no_section(marked, specmill):

@@ -168,7 +168,9 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     record, tag = page.record, page.language.tag
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
     baseline = record.sections if record else at_last_edit
-    is_signed = page.outline.translated_from and source.readable
+    misplaced = layout_problem(page, source)
+    is_misread = misplaced and misplaced.level == "error"
+    is_signed = page.outline.translated_from and source.readable and not is_misread
     by_hand, problems = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
-    marked, misplaced = bool(record or by_hand), layout_problem(page, source)
+    marked = bool(record or by_hand)
     return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)

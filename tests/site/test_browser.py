@@ -240,7 +240,8 @@ def test_a_translator_finds_the_changed_words_and_the_file_on_a_phone(phone):
     expect(task.locator("del")).to_have_text("Wait")
     expect(task.locator("ins")).to_have_text("Pause")
     expect(task.locator(".sm-section b")).to_have_text("再試行")
-    expect(task.locator("pre code")).to_have_text(re.compile(r"^translated_from: \S+$"))
+    line, front_matter = re.compile(r"^translated_from: \S+$"), re.compile(r"^---\s+translated_from: ")
+    expect(task.locator("pre code")).to_have_text([line, front_matter])
     expect(task.locator(".sm-action")).to_have_attribute("href", re.compile("/edit/main/docs/ja/guide/01-"))
     assert phone.evaluate("document.documentElement.scrollWidth") <= 390
 

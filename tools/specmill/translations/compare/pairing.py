@@ -21,7 +21,7 @@ BlockPair = tuple[Block | None, Block | None]
 
 _RUNNING = frozenset({"paragraph", "item"})
 _LINK = re.compile(r"\]\(([^\s()]+)")
-_CLOSE = 0.15
+_CLOSE = 0.2
 """A pairing that costs less than this above the best one may as well be right."""
 _UNUSUAL, _UNLIKELY = 0.25, 0.7
 """Misfits of length. The first counts only among blocks that are not paired one to one."""

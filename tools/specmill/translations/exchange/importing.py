@@ -60,7 +60,7 @@ _REFUSALS = {
         "it would replace {!r}, which may have been written since the export.",
         "Export again, or edit that text.",
     ),
-    "entry-waiting": ("its table or diagram has lost texts too.", "Confirm the entry that removes those."),
+    "entry-waiting": ("it depends on entries of its section that are fuzzy.", "Confirm those too."),
     "entry-fuzzy": (
         "{:,} edited, from this entry on, but still fuzzy.",
         'Remove `fuzzy` ("needs work") from those that are done.',
@@ -214,6 +214,11 @@ class _Import:
                 self._take_leftovers(
                     plans[name], {place: offer for place, offer in offers[name] if offer.may_be_work}
                 )
+        for section in (each for plan in reached for each in plan.sections if each.is_half_answered):
+            for text in (text for text in section.texts if text.is_edited):
+                self._refuse("entry-waiting", self._taken.pop(text)[0], level="warning")
+            del section.pieces
+            section.drops_text = False
         chosen = [
             plan
             for plan in dict.fromkeys(reached)
@@ -223,14 +228,10 @@ class _Import:
         outcome.add_pages(tree, plans.values(), with_origins(plans.values(), chosen), is_import=True)
         written = {each.plan for each in outcome.rewrites}
         for plan in chosen:
-            for section, _, text in plan.texts:
-                if text.is_edited and text.standing is None and not section.is_rebuilt:
-                    self._refuse("entry-waiting", self._taken.pop(text)[0])
-                elif plan not in written:
-                    self._taken.pop(text, None)
+            for text in (text for _, _, text in plan.texts if plan not in written):
+                self._taken.pop(text, None)
             for section in (each for each in plan.standing if each.drops_text and plan in written):
-                said = " ".join(" ".join(translation for _, translation in section.dropped).split())
-                outcome.notice("text-removed", plan.path, said[:80])
+                outcome.notice("text-removed", plan.path, " ".join(section.dropped[0][1].split())[:80])
 
     def _take(self, plan: PagePlan, offer: Offer, block: WrittenBlock, text: Segment) -> None:
         assert plan.source

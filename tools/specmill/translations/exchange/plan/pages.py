@@ -107,6 +107,20 @@ class SectionPlan:
         )
 
     @property
+    def is_half_answered(self) -> bool:
+        """Whether an import would change it while entries are open that the change may depend on."""
+        disputed = [text for piece in self.pieces if piece.is_disputed for text in piece.texts]
+        is_open = any(text.needs_work for text in disputed) or (
+            disputed and not all(each.answer for each in self.unsure_additions)
+        )
+        loses_cells = not self.drops_text and any(piece.new and piece.dropped for piece in self.pieces)
+        changed = [text for text in self.texts if text.is_edited and text.translation != text.standing]
+        return bool(
+            (is_open and (changed or self.drops_text))
+            or (loses_cells and any(text.standing is None for text in changed))
+        )
+
+    @property
     def is_mechanical(self) -> bool:
         """Whether all that has changed in it can be followed without a translator."""
         return bool(self.section and self.base and self.base.earlier is not None) and not (

@@ -66,6 +66,8 @@ class Piece:
     """Its translation: one block, or several where the translator has split it."""
     is_sure: bool = True
     """Nothing speaks against the pair or, without a source, against its being the translator's addition."""
+    is_disputed: bool = False
+    """Its translation may be that of a neighbour, in whole or in part."""
     is_moved: bool = False
     """The source has moved it within the section, and the translation has not."""
     texts: list[Segment] = field(default_factory=list)
@@ -166,7 +168,7 @@ class Comparer:
                 piece.old = origin.old
                 if not piece.parts:
                     piece.parts, piece.is_sure, piece.is_moved = origin.parts, origin.is_sure, True
-                    origin.parts = []
+                    piece.is_disputed, origin.parts = origin.is_disputed, []
         for piece in pieces:
             if piece.new:
                 self._fill(piece, piece.new, piece.old)
@@ -198,15 +200,20 @@ class Comparer:
             doubtful = set(range(len(blocks)))
         elif may_follow and optional:
             doubtful |= {j for j, block in enumerate(blocks) if block.kind != "heading"} - proven
-        parts = defaultdict(list)
+        parts, paired = defaultdict(list), [j for i, j in pairing.pairs if i is not None and j is not None]
         for index, block in enumerate(blocks):
             parts[pairing.continued.get(index, index)].append(block)
         for i, j in pairing.pairs:
             if i is not None and j is not None:
                 source[i][0].parts, source[i][0].is_sure = parts[j], j not in doubtful
+                source[i][0].is_disputed = j in pairing.doubtful
             elif j is not None and j in parts:
                 # It may also be a part of a neighbour, or translate a text that an unknown source had.
-                is_loose = base.earlier is None or base.at_mark == IN_PART or bool(pairing.doubtful)
+                near = {
+                    max((k for k in paired if k < j), default=-1),
+                    min((k for k in paired if k > j), default=-1),
+                }
+                is_loose = base.earlier is None or base.at_mark == IN_PART or bool(doubtful & near)
                 pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
         return pieces
 

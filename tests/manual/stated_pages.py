@@ -14,6 +14,7 @@ from specmill.repo.settings.diff import DiffSettings
 from specmill.repo.settings.docs import DocsSettings
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.rules import RuleSettings
 from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.settings.site import SiteSettings
 from specmill.repo.settings.tables import Table
@@ -22,13 +23,14 @@ from tests.support import PROJECT, write_tree
 
 FOLDER = PROJECT / "docs/en/develop/reference"
 SETTINGS = {
-    "schema": SchemaSettings,
-    "docs": DocsSettings,
-    "generate": GenerateSettings,
-    "diff": DiffSettings,
-    "release": ReleaseSettings,
-    "translations": TranslationSettings,
-    "site": SiteSettings,
+    "[schema]": SchemaSettings,
+    "[docs]": DocsSettings,
+    "[generate]": GenerateSettings,
+    "[diff]": DiffSettings,
+    "[release]": ReleaseSettings,
+    "[translations]": TranslationSettings,
+    "[site]": SiteSettings,
+    "[[rules]]": RuleSettings,
 }
 NOTICE = "<!-- Generated from the code by `make reference`. Do not edit. -->"
 
@@ -107,7 +109,7 @@ def stated_pages():
         "# Settings",
         "Settings are optional, and live in `specmill.toml` at the repo's root. The site's live in "
         "[`mkdocs.yml`](site.md#mkdocsyml).",
-        *(block for name, each in SETTINGS.items() for block in settings_blocks(f"[{name}]", each)),
+        *(block for heading, each in SETTINGS.items() for block in settings_blocks(heading, each)),
     ]
     return {
         "commands.md": "\n\n".join(commands) + "\n",

@@ -8,4 +8,4 @@ def test_the_stated_pages_are_fresh():
 
 
 def test_every_table_of_settings_is_described():
-    assert set(SETTINGS) == set(TABLES)
+    assert {heading.strip("[]") for heading in SETTINGS} == set(TABLES)

@@ -9,20 +9,19 @@ from specmill.generate.run import generate
 from specmill.release.freeze import check_frozen
 from specmill.repo.root import Repo
 from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings.rules import RuleLevels, is_protected
 from specmill.repo.settings.tables import read_table
 from specmill.schema.load import read_schema
 from specmill.schema.strays import unread_findings
 from specmill.site.check import STRICTER_THAN_A_BUILD, check_site
 from specmill.translations.check import check_translations
 
-_NEVER_RECORDED = ("file-", "json-", "yaml-", "po-invalid", "settings-", "git-", "active-")
-"""A rule whose id starts like one of these is about active content, or a file that could not be read."""
-
 
 @dataclass
 class Checked:
     """What a check found, and what it read."""
 
+    levels: RuleLevels
     findings: dict[Finding, None] = field(default_factory=dict)
     unrecordable: set[Finding] = field(default_factory=set)
     """What no baseline may hide: a changed release, a stale output, active content, and anything that
@@ -32,16 +31,26 @@ class Checked:
     )
 
     def add(self, findings: Iterable[Finding], *, recordable: bool = True) -> None:
+        """Applies `[[rules]]`, which lower nothing that a baseline could not hide."""
+        for finding in findings:
+            if finding.level == "error" and not recordable:
+                self.findings[finding] = None
+                self.unrecordable.add(finding)
+            else:
+                self.add_as_they_are(self.levels.apply([finding]))
+
+    def add_as_they_are(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             self.findings[finding] = None
-            if finding.level == "error" and (not recordable or finding.rule.startswith(_NEVER_RECORDED)):
+            if finding.level == "error" and is_protected(finding.rule, finding.level):
                 self.unrecordable.add(finding)
 
 
 def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
     """Runs each step, whatever the others find. `advance` is told of each one that is done."""
-    checked = Checked()
+    checked = Checked(RuleLevels(repo.root))
     try:
+        checked.levels = repo.rule_levels
         tree = read_tree(repo, save_cache=False)
     except SpecmillError as error:
         tree = None
@@ -89,7 +98,7 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
     checked.read["language"] = sum(bool(pages) for pages in tree.pages.values())
     faults = (page.fault for pages in tree.pages.values() for page in pages.values())
     checked.unrecordable.update(filter(None, faults))
-    checked.add(check_translations(tree))
+    checked.add_as_they_are(check_translations(tree))
 
 
 def _check_site(tree: Tree, checked: Checked) -> None:

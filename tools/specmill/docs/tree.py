@@ -39,7 +39,7 @@ class Tree:
     shared: dict[str, Path] = field(default_factory=dict)
     """The files that lie beside the languages' folders, by name. Pages among them are not read."""
     catalogs: dict[tuple[str, str], Path] = field(default_factory=dict)
-    """The `schema.po` and `site.po` files that exist, by language tag and name."""
+    """The `schema.po`, `site.po` and `glossary.po` files that exist, by language tag and name."""
     claims: dict[str, dict[str, list[Page]]] = field(default_factory=dict)
     """By language tag, then by source: the translation, then any rival for its place."""
     findings: list[Finding] = field(default_factory=list)
@@ -155,6 +155,7 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None)
     for name, source in tree.sources.items():
         source.source = name
         tree.findings += filter(None, [source.fault])
+    tree.findings = list(repo.rule_levels.apply(tree.findings))
     for language in languages.others:
         tree.claims[language.tag] = claims(tree.source_index, tree.pages[language.tag].values())
         for name, (page, *_) in tree.claims[language.tag].items():

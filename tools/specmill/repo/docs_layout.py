@@ -23,7 +23,8 @@ from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 SPECIFICATION = "specification"
 SCHEMA_CATALOG = "schema.po"
 SITE_CATALOG = "site.po"
-CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG)
+GLOSSARY = "glossary.po"
+CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG, GLOSSARY)
 
 _LANGUAGE = "{lang}"
 _USUAL_FOLDER = "docs"
@@ -61,7 +62,7 @@ class DocsLayout(ABC):
         return _below(self.top, place)
 
     def path(self, spelling: str, name: str) -> Path:
-        """`place` as a path. For a language's PO files, the name is `SCHEMA_CATALOG` or `SITE_CATALOG`."""
+        """`place` as a path. For a language's PO files, the name is one of `CATALOGS`."""
         return self.root / self.place(spelling, name)
 
     def specification(self, spelling: str, version: str) -> Path:

@@ -8,6 +8,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout, is_top
 from specmill.repo.files import ProjectFiles
 from specmill.repo.layout import Layout
+from specmill.repo.settings.rules import RuleLevels, read_rule_levels
 from specmill.repo.settings.schema import SCHEMA_FILE, SchemaSettings
 from specmill.repo.settings.site import SiteSettings
 from specmill.repo.settings.tables import SETTINGS_FILE, read_table
@@ -54,6 +55,11 @@ class Repo:
         """Which files belong to the project."""
         include_ignored = read_table(self.root, "site", SiteSettings).include_ignored
         return ProjectFiles(self.root, self.checkout, include_ignored)
+
+    @cached_property
+    def rule_levels(self) -> RuleLevels:
+        """What `[[rules]]` makes of each finding."""
+        return read_rule_levels(self.root)
 
     @cached_property
     def layout(self) -> Layout:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from specmill.core.findings import Finding
 from specmill.docs.examples import Examples
 from specmill.docs.tree import Tree
+from specmill.repo.settings.rules import is_protected
 from specmill.translations.descriptions import review_descriptions
 from specmill.translations.po.descriptions import schema_descriptions
 from specmill.translations.status.gates import state_findings
@@ -15,12 +16,12 @@ from specmill.translations.strays import stray_findings
 
 
 def check_translations(tree: Tree) -> Iterator[Finding]:
-    """The findings of the pages, their typed examples and each schema.po. In a language that is being
-    prepared, only active content and a file that cannot be read are errors."""
+    """The findings of the pages, their typed examples and each PO file, at the levels of `[[rules]]`. In a
+    language that is being prepared, only active content and a file that cannot be read are errors."""
     yield from tree.findings
-    examples = Examples(tree.repo)
+    examples, levels = Examples(tree.repo), tree.repo.rule_levels
     for source in tree.sources.values():
-        yield from examples.problems(source)
+        yield from levels.apply(examples.problems(source))
     # A schema that cannot be read is another check's finding.
     descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
     rows = page_states(tree)
@@ -32,7 +33,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
         for page in tree.pages[language.tag].values():
             for finding in examples.problems(page):
                 lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
-                found.append(replace(finding, level="warning") if lagging else finding)
+                found += levels.apply([replace(finding, level="warning") if lagging else finding])
         found += review_descriptions(tree, language, descriptions).findings(tree)
         found += stray_findings(tree, language.tag, rows)
         yield from map(_excused, found) if is_preparing(tree, language.tag) else found
@@ -47,5 +48,5 @@ def _is_outdated_at(row: Row, line: int) -> bool:
 
 
 def _excused(finding: Finding) -> Finding:
-    stays = finding.level != "error" or finding.rule.startswith(("active-", "po-", "page-", "front-matter-"))
+    stays = finding.level != "error" or is_protected(finding.rule, finding.level)
     return finding if stays else replace(finding, level="warning")

@@ -1,5 +1,6 @@
 """The state of one language's schema.po: how much it covers, and what is wrong in it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
@@ -10,9 +11,12 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
+from specmill.translations.compare.glossary import RULE
 from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.silencing import entry_silencers, silence
 from specmill.translations.po.catalog import Coverage, coverage, description_entries
 from specmill.translations.po.descriptions import Descriptions
+from specmill.translations.po.entry import PoEntry
 from specmill.translations.status.inspector import inspector_of
 
 
@@ -33,10 +37,10 @@ class DescriptionsReview(msgspec.Struct, frozen=True):
 def review_descriptions(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
     """`descriptions` are those of the repo's schemas."""
     path = tree.path_of(language, SCHEMA_CATALOG)
-    languages = inspector_of(tree).language_pair(language)
+    languages, glossary = inspector_of(tree).language_pair(language), inspector_of(tree).glossary(language)
     content = path.read_bytes() if path.is_file() else b""
-    settings = ascii((path, languages.source.language.tag, languages.carries_keywords))
-    key = digest(settings, content, msgspec.json.encode(list(descriptions)))
+    settings = ascii((path, languages.source.language.tag, languages.carries_keywords, tree.repo.rule_levels))
+    key = digest(settings, content, glossary.digest, msgspec.json.encode(list(descriptions)))
     cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
     table = CachedTable(cache, f"descriptions in {language.tag}", DescriptionsReview)
     review = table.get(key, lambda: _review(tree, language, descriptions))
@@ -45,17 +49,13 @@ def review_descriptions(tree: Tree, language: Language, descriptions: Descriptio
 
 
 def _review(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
-    # The parser is slow to import, and is not needed while the cache knows the file.
-    from specmill.translations.compare.descriptions import entry_problems
-
     path = as_text(tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG)))
     try:
         covered = coverage(tree.repo, language, descriptions)
         entries = description_entries(tree.repo, language, descriptions)
     except SpecmillError as error:
         return DescriptionsReview(path, None, [Problem.of(error.finding)])
-    languages = inspector_of(tree).language_pair(language)
-    found = {entry: entry_problems(entry, languages) for entry in entries if entry.is_translated}
+    found = {entry: _entry_problems(tree, language, entry) for entry in entries if entry.is_translated}
     unsound = [
         entry for entry, own in found.items() if any(each.undone or each.level == "error" for each in own)
     ]
@@ -66,3 +66,21 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
     )
     problems = [problem for own in found.values() for problem in own]
     return DescriptionsReview(path, covered, sorted(problems, key=lambda problem: problem.line or 0))
+
+
+def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:
+    # The parser is slow to import, and is not needed while the cache knows the file.
+    from specmill.docs.markdown.parse import parse
+    from specmill.translations.compare.descriptions import entry_problems
+
+    inspector = inspector_of(tree)
+    languages, glossary = inspector.language_pair(language), inspector.glossary(language)
+    other_comments = tuple(comment for comment in entry.comments if f" {RULE}" not in comment)
+    found, terms = entry_problems(replace(entry, comments=other_comments), languages), []
+    if glossary.terms and not any(problem.undone for problem in found):
+        with suppress(SpecmillError):
+            terms = list(glossary.problems(parse(entry.source), parse(entry.translation), languages))
+    terms = [msgspec.structs.replace(each, line=entry.line, source_line=None) for each in terms]
+    comments = (comment for comment in entry.comments if comment not in other_comments)
+    found += silence(terms, entry_silencers(comments, entry.line), report_unused=True)
+    return inspector.at_set_levels(found, tree.path_of(language, SCHEMA_CATALOG))

@@ -102,7 +102,8 @@ def _release(
     findings += refusals.unfinished_operations(checkout)
     findings += repo.files.uncommitted_findings(inputs)
     findings += (replace(each, level="error") for each in ignored_findings(repo.layout))
-    findings += refusals.output_faults(repo, proposal)
+    # These are findings of `check` too. What only a release refuses has options of its own.
+    findings += repo.rule_levels.apply([*refusals.output_faults(repo, proposal), *proposal.schema.slips])
     findings += translation_findings(tree, proposal.name)
     changes = proposal.report.changes
     result = ReleaseResult(proposal.name, proposal.number, proposal.date, changes, proposal.revised, findings)
@@ -113,10 +114,10 @@ def _release(
     findings += refusals.tag_faults(repo, checkout, proposal)
     elsewhere = [path for path in planned.files if set(inputs).isdisjoint([path, *path.parents])]
     findings += repo.files.uncommitted_findings(elsewhere)
+    if not (request.candidate or _errors(findings)):
+        findings += [*notices, *_remarks(repo, proposal, list(planned.files))]
     if _errors(findings):
         return result
-    if not request.candidate:
-        findings += [*notices, *_remarks(repo, proposal, list(planned.files))]
     result = replace(result, tag=proposal.tag, files=[] if request.candidate else list(planned.files))
     if request.dry_run:
         return result
@@ -137,7 +138,6 @@ def _errors(findings: Iterable[Finding]) -> list[Finding]:
 def _remarks(repo: Repo, proposal: ProposedRelease, written: list[Path]) -> Iterator[Finding]:
     """What the maintainer should know about a release that goes ahead."""
     schema = proposal.schema
-    yield from schema.slips
     if proposal.previous and proposal.since is not proposal.previous:
         instead = (
             f"the changes are counted from {proposal.since.label}"
@@ -147,7 +147,7 @@ def _remarks(repo: Repo, proposal: ProposedRelease, written: list[Path]) -> Iter
         yield Finding(
             "release-unreadable", f"{proposal.previous.label} cannot be read, so {instead}.", level="warning"
         )
-    yield from _id_remarks(repo, proposal)
+    yield from repo.rule_levels.apply(_id_remarks(repo, proposal))
     if not repo.layout.releases_are_tags:
         for file in schema.files:
             if repo.layout.renamed(file.path, schema.version, f"{proposal.name}0") == file.path:

@@ -9,7 +9,7 @@ import msgspec
 from specmill.core.findings import Finding, SpecmillError
 
 SETTINGS_FILE = "specmill.toml"
-TABLES = ("schema", "docs", "generate", "diff", "release", "translations", "site")
+TABLES = ("schema", "docs", "generate", "diff", "release", "translations", "site", "rules")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -36,21 +36,40 @@ def with_listed(settings: bytes, table: str, key: str, value: str) -> bytes:
 
 def read_table(root: Path, name: str, table: type[T]) -> T:
     """The table `name` of the settings of the repo at `root`, with its defaults filled in."""
+    return _converted(root, f"[{name}]", _read(root).get(name, {}), table)
+
+
+def read_entries(root: Path, name: str, table: type[T]) -> tuple[T, ...]:
+    """As `read_table`, for a table that may be repeated: each `[[name]]`, in the order of the file."""
+    entries = _read(root).get(name, [])
+    if not isinstance(entries, list):
+        raise settings_error(root, f"`{name}` is a list of tables.", f"Start each entry with [[{name}]].")
+    return tuple(
+        _converted(root, f"[[{name}]] number {number}", entry, table)
+        for number, entry in enumerate(entries, 1)
+    )
+
+
+def settings_error(root: Path, message: str, fix: str) -> SpecmillError:
+    """The error for settings that cannot be used."""
+    return SpecmillError(Finding("settings-invalid", message, root / SETTINGS_FILE, fix=fix))
+
+
+def _read(root: Path) -> dict[str, Any]:
     path = root / SETTINGS_FILE
-    if not path.exists():
-        return table()
-
-    def refuse(message: str, fix: str) -> SpecmillError:
-        return SpecmillError(Finding("settings-invalid", message, path, fix=fix))
-
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise refuse(f"{error}.", "Correct the file and save it as UTF-8.") from error
+        raise settings_error(root, f"{error}.", "Correct the file and save it as UTF-8.") from error
     if unknown := sorted(tables.keys() - TABLES):
-        raise refuse(f"[{unknown[0]}] is not a table of settings.", f"The tables are: {', '.join(TABLES)}.")
+        message = f"[{unknown[0]}] is not a table of settings."
+        raise settings_error(root, message, f"The tables are: {', '.join(TABLES)}.")
+    return tables
+
+
+def _converted(root: Path, heading: str, written: object, table: type[T]) -> T:
     try:
-        return msgspec.convert(tables.get(name, {}), table)
+        return msgspec.convert(written, table)
     except msgspec.ValidationError as error:
         known = ", ".join(field.encode_name for field in msgspec.structs.fields(table))
-        raise refuse(f"In [{name}]: {error}.", f"Its settings are: {known}.") from error
+        raise settings_error(root, f"In {heading}: {error}.", f"Its settings are: {known}.") from error

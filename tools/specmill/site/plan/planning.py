@@ -16,7 +16,7 @@ from specmill.docs.markdown.active import file_finding
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.repo.docs_layout import SITE_CATALOG
+from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
 from specmill.repo.root import Repo
 from specmill.site.plan.edition import Edition, SitePage, humanized
 from specmill.site.plan.generated import add_overviews, add_schema_pages, read_descriptions
@@ -55,10 +55,10 @@ class Site:
         self.repo: Repo = tree.repo
         self.tree, self.settings, self.store = tree, settings, store
         own_words = [
-            (tag, path.read_bytes()) for (tag, name), path in tree.catalogs.items() if name == SITE_CATALOG
+            (key, path.read_bytes()) for key, path in tree.catalogs.items() if key[1] != SCHEMA_CATALOG
         ]
         self.setup = digest(setup, ascii(own_words))
-        """Changes with all that any page may depend on: the code, the settings and the site's words."""
+        """Changes with all that any page may depend on: the code, the settings, site.po and glossary.po."""
         self.schemas = Schemas(tree, writable=tree.save_cache)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)

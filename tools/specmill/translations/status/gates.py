@@ -1,6 +1,7 @@
 """Turns the state of a page into a finding, where a setting or an option forbids that state."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
@@ -10,7 +11,13 @@ from specmill.translations.status.states import Row
 def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[Finding]:
     """An error if the row is in one of the `failing` states, unless its language is being prepared."""
     if row.counts_as(failing) and not row.preparing:
-        yield state_finding(tree, row)
+        finding = state_finding(tree, row)
+        # A missing page is reported at its source, but `[[rules]]` go by where it would lie.
+        path = (
+            row.page.path if row.page else tree.path_of(tree.languages.require_other(row.language), row.name)
+        )
+        if level := tree.repo.rule_levels.level_of(finding.rule, finding.level, path):
+            yield replace(finding, level=level)
 
 
 def state_finding(tree: Tree, row: Row) -> Finding:

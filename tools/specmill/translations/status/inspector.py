@@ -1,7 +1,11 @@
 """Gathers everything that is wrong with one translation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import count, takewhile
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from specmill.core.cache import Cache, CachedTable
 from specmill.core.files import as_text
@@ -13,7 +17,9 @@ from specmill.docs.pairing import Suggestions
 from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import GLOSSARY
 from specmill.translations.compare.copies import is_copy
+from specmill.translations.compare.glossary import Glossary
 from specmill.translations.compare.links import link_problems
 from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.silencing import page_silencers, silence
@@ -30,6 +36,7 @@ class Inspector:
         self._cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self._languages: dict[str, LanguagePair] = {}
+        self._glossaries: dict[str, Glossary] = {}
         self._suggestions: dict[str, Suggestions] = {}
 
     def problems_of(
@@ -49,7 +56,22 @@ class Inspector:
             outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
             differences = list(self._differences(page, source, baseline if outdated else (), copy))
             found += silence(differences, page_silencers(page), report_unused=not (outdated or copy))
+        # Levels come last, so that a comment does not count as unused because its rule is turned off.
+        found = self.at_set_levels(found, page.path)
         return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
+
+    def at_set_levels(self, problems: Iterable[Problem], path: Path) -> list[Problem]:
+        """The problems of one file as `[[rules]]` has them: raised, lowered or left out."""
+        level_of = self.tree.repo.rule_levels.level_of
+        levels = ((problem, level_of(problem.rule, problem.level, path)) for problem in problems)
+        return [replace(problem, level=level) for problem, level in levels if level]
+
+    def glossary(self, language: Language) -> Glossary:
+        """It has no terms where the language has no `glossary.po`, or a broken one."""
+        if language.tag not in self._glossaries:
+            path = self.tree.catalogs.get((language.tag, GLOSSARY))
+            self._glossaries[language.tag] = Glossary(path, self.tree.languages.base, language)
+        return self._glossaries[language.tag]
 
     def save_cache(self) -> None:
         """Call it only after whole languages were inspected: it drops the comparisons that were not used."""
@@ -71,10 +93,10 @@ class Inspector:
             kept = wanted = 0
             for page in tree.pages[language.tag].values():
                 source = tree.sources.get(page.source or "")
-                count = _keywords(source) if source else 0
+                words = _keywords(source) if source else 0
                 # A fresh copy has all of the words, which says nothing about its language.
-                if source and count and page.readable and not is_copy(page, source):
-                    wanted, kept = wanted + count, kept + min(count, _keywords(page))
+                if source and words and page.readable and not is_copy(page, source):
+                    wanted, kept = wanted + words, kept + min(words, _keywords(page))
             writings = Writing(tree.languages.base), Writing(language)
             self._languages[language.tag] = LanguagePair(*writings, kept > 0 and 2 * kept >= wanted)
         return self._languages[language.tag]
@@ -98,8 +120,26 @@ class Inspector:
             about_links = list(link_problems(self.links, page, source, comparison.matches(slots())))
             told = _without_lost_links(told, about_links) + about_links
         yield from told
+        if self.glossary(page.language).terms and not copy:
+            key += self.glossary(page.language).digest
+            compare = partial(self._terms, page, source, comparison)
+            yield from self._comparisons[tag].get(key, lambda: compare(slots())).problems
         if copy:
             yield Problem("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
+
+    def _terms(self, page: Page, source: Page, told: PageComparison, slots: list[Slot]) -> PageComparison:
+        """Passes over text that is outdated, or that the other rules have `told` the translator to redo."""
+        undone = {index for problem in told.problems for index, share in problem.undone if share >= 1}
+        lines = {problem.line for problem in told.problems if problem.undone and problem.text}
+        glossary, languages = self.glossary(page.language), self.language_pair(page.language)
+        extra = {index for slot, index in told.pairs if slot is None}
+        found: list[Problem] = []
+        for slot, index in told.matches(slots):
+            if slot and not (slot.changed or slot.index is None or slot.index in undone or index is None):
+                # The text under an extra heading belongs to the section before it.
+                parts = [page.parts[n] for n in (index, *takewhile(extra.__contains__, count(index + 1)))]
+                found += glossary.problems([source.parts[slot.index]], parts, languages)
+        return PageComparison([], [problem for problem in found if problem.line not in lines])
 
     def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:
         """The usual case, which needs no pairing of sections."""

@@ -106,7 +106,8 @@ class Row:
             # The page is misread, so its other problems may be mere consequences.
             found = [problem for problem in found if problem.rule == "active-content"]
         of_mark = [self.layout_problem] if self.layout_problem else self.mark_problems
-        return sorted(dict.fromkeys([*of_mark, *found]), key=lambda problem: problem.line or 0)
+        found = [*self.inspector.at_set_levels(of_mark, self.page.path), *found]
+        return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
 
     @property
     def findings(self) -> list[Finding]:

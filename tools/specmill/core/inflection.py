@@ -1,0 +1,77 @@
+"""Finds the words of a term in running text, whatever their endings, accents and letter case.
+
+It needs no dictionary, since it only has to tell a term's own forms from another word.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+# These patterns are slow to compile, so that waits until a repo has a term.
+# Accents, vowel points, emphasis, and the spaces that Chinese, Japanese and Korean may or may not have.
+_OPTIONAL = r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0652\xad\u200c*]|(?<=[ᄀ-鿿]) (?=[ᄀ-鿿])"
+_WORD = r"[ぁ-힣]+|[^\sぁ-힣'’/‐-]+"
+_PARTICLE = "[a-zа-я]{1,2}"
+_SPACED_LETTER = r"[^\W_\u0e00-\u0effぁ-힣]"
+"""A letter or digit of a script that puts spaces around its words."""
+_EDGE = f"(?!(?<={_SPACED_LETTER}){_SPACED_LETTER})"
+
+_ENDINGS = {
+    "en": {"(?<=[^aeiou])y$": "(?:y|ies)", "(?<=...)[ei]x$": "(?:[ei]x|ices)", "(?<=...)is$": "[ie]s"},
+    "de": {"y$": "(?:y|ies)", "ex$": "(?:ex|izes)", "(?<=....)(?:e[mnrs]?|a|u[ms])$": ""},
+    "ca es fr gl it pt": {"(?<=...)(?:[aeio]+[ls]?|[fmsz])$": r"(?:\g<0>|(?:[aeio]*|a?ux|[cnv]e?)s?\\b)"},
+    "be bg ru uk": {"(?<=..)[еоі]?[кц][аеиоуыяі]*$": "[еоіь]?[кцч]", "(?<=...)(?:ень|[аеиоуыьюяі]+)$": ""},
+    "ja ko zh": {"(?<=[一-鿿])[いうきくしすみむりる]$|(?<=...)ー$|(?<=..)하다$": ""},
+}
+"""By language: the endings that a word changes, each with a pattern for what may stand in its place."""
+_OTHER_ENDINGS = {"(?<=....)..?$|(?<=...)[aeiouy]$": ""}
+
+
+def unaccented(text: str) -> str:
+    """The text without what one spelling of a word has and another lacks, apart from its letter case."""
+    return unicodedata.normalize("NFC", re.sub(_OPTIONAL, "", unicodedata.normalize("NFKD", text)))
+
+
+def words_of(term: str) -> list[str]:
+    """The words of a term, unaccented. A hyphen, or a change to or from Chinese characters, ends one too."""
+    return re.findall(_WORD, unaccented(term))
+
+
+@cache
+def whole_words(term: str, language: str) -> re.Pattern[str]:
+    """Finds a term in unaccented text, as whole words in their order. An acronym keeps its letter case."""
+    ending = "(?:e?s)?" if language == "en" else f"{_SPACED_LETTER}{{0,3}}"
+    forms = (
+        f"(?-i:{re.escape(word)})" if word.isupper() else _start_of_forms(word.lower(), language)
+        for word in words_of(term)
+    )
+    return re.compile(r"[\s'’/‐-]*".join(f"{_EDGE}{form}{ending}{_EDGE}" for form in forms), re.I)
+
+
+def take_uses(text: str, term: str, language: str, most: int) -> tuple[str, int]:
+    """Takes up to `most` uses of a term out of unaccented text, and gives the rest and their number.
+
+    This is lenient: the term's words may stand in any order, and inside compounds.
+    """
+    text, words = re.sub("[‐-]", "", _folded(text)), words_of(_folded(term))
+    words = [word for word in words if not re.fullmatch(_PARTICLE, word)] or words
+    stems = [_start_of_forms(word, language) for word in words]
+    count = min(most, *(len(re.findall(stem, text)) for stem in stems))
+    for stem in stems if count else ():
+        text = re.sub(stem, "\0", text, count=count)
+    return text, count
+
+
+def _folded(text: str) -> str:
+    # The capital of the Turkish dotless i is a plain I.
+    return text.casefold().replace("ı", "i")
+
+
+@cache
+def _start_of_forms(word: str, language: str) -> str:
+    """A pattern for how each form of the word starts."""
+    endings = next((each for tags, each in _ENDINGS.items() if language in tags.split()), _OTHER_ENDINGS)
+    for ending, forms in endings.items():
+        if found := re.search(ending, word):
+            return re.escape(word[: found.start()]) + found.expand(forms)
+    return re.escape(word)

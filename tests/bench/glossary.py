@@ -17,13 +17,14 @@ from tests.bench import measure
 from tests.bench.planted import NOT_PROSE, blanked, read_copy, with_text
 from tests.support import PROJECT
 
+IDENTIFIER = re.compile(r"\b(?:[A-Za-z]+_\w+|[a-z]+[A-Z]\w+)", re.A)
 BLOCK = re.compile(r"^[^\n\0].*(?:\n(?! *(?:[-*|#\0]|\d+\.)).+)*", re.M)
 
 
 def blocks(page):
     """The span of each paragraph, heading, item and row, with its text where code and addresses are blank."""
     text = page.data.decode()
-    hidden = blanked(text, NOT_PROSE)
+    hidden = blanked(text, NOT_PROSE, IDENTIFIER)
     found = BLOCK.finditer(blanked(text).replace("\0 ", "  "))
     return [(block.start(), hidden[slice(*block.span())]) for block in found if block[0].strip("\0 \n")]
 
@@ -77,7 +78,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             counts = measure_repo(read_copy(repo, Path(folder)), given.swaps)
         rows = [[tag, *(share(count[a], count[b]) for a, b in columns)] for tag, count in counts.items()]
-        measure.print_table(f"Glossary: {repo.name}", header, rows)
+        measure.print_table(f"Glossary: {repo.resolve().name}", header, rows)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,12 @@ import unicodedata
 from functools import cache
 
 # These patterns are slow to compile, so that waits until a repo has a term.
-# Accents, vowel points, emphasis, and the spaces that Chinese, Japanese and Korean may or may not have.
 _OPTIONAL = r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0652\xad\u200c*]|(?<=[ᄀ-鿿]) (?=[ᄀ-鿿])"
+"""Accents, vowel points, emphasis, and the spaces that Chinese, Japanese and Korean may or may not have."""
 _WORD = r"[ぁ-힣]+|[^\sぁ-힣'’/‐-]+"
 _PARTICLE = "[a-zа-я]{1,2}"
-_SPACED_LETTER = r"[^\W_\u0e00-\u0effぁ-힣]"
-"""A letter or digit of a script that puts spaces around its words."""
-_EDGE = f"(?!(?<={_SPACED_LETTER}){_SPACED_LETTER})"
+_UNSPACED = ("ja", "km", "ko", "lo", "my", "th", "zh")
+"""In these languages, no space need stand between a term and the next word or particle."""
 
 _ENDINGS = {
     "en": {"(?<=[^aeiou])y$": "(?:y|ies)", "(?<=...)[ei]x$": "(?:[ei]x|ices)", "(?<=...)is$": "[ie]s"},
@@ -40,12 +39,14 @@ def words_of(term: str) -> list[str]:
 @cache
 def whole_words(term: str, language: str) -> re.Pattern[str]:
     """Finds a term in unaccented text, as whole words in their order. An acronym keeps its letter case."""
-    ending = "(?:e?s)?" if language == "en" else f"{_SPACED_LETTER}{{0,3}}"
+    letter = "[a-z0-9]" if language in _UNSPACED else r"[^\W_]"
+    edge = f"(?!(?<={letter}){letter})"
+    ending = "(?:e?s)?" if language == "en" else f"{letter}{{0,3}}"
     forms = (
         f"(?-i:{re.escape(word)})" if word.isupper() else _start_of_forms(word.lower(), language)
         for word in words_of(term)
     )
-    return re.compile(r"[\s'’/‐-]*".join(f"{_EDGE}{form}{ending}{_EDGE}" for form in forms), re.I)
+    return re.compile(r"[\s'’/‐-]*".join(f"{edge}{form}{ending}{edge}" for form in forms), re.I)
 
 
 def take_uses(text: str, term: str, language: str, most: int) -> tuple[str, int]:
@@ -53,13 +54,19 @@ def take_uses(text: str, term: str, language: str, most: int) -> tuple[str, int]
 
     This is lenient: the term's words may stand in any order, and inside compounds.
     """
-    text, words = re.sub("[‐-]", "", _folded(text)), words_of(_folded(term))
-    words = [word for word in words if not re.fullmatch(_PARTICLE, word)] or words
-    stems = [_start_of_forms(word, language) for word in words]
-    count = min(most, *(len(re.findall(stem, text)) for stem in stems))
+    text, stems = _folded(text).replace("-", "").replace("‐", ""), _stems(term, language)
+    count = min(most, *(len(stem.findall(text)) for stem in stems))
     for stem in stems if count else ():
-        text = re.sub(stem, "\0", text, count=count)
+        text = stem.sub("\0", text, count)
     return text, count
+
+
+@cache
+def _stems(term: str, language: str) -> list[re.Pattern[str]]:
+    # A word such as "de" would be found inside many others.
+    words = words_of(_folded(term))
+    words = [word for word in words if not re.fullmatch(_PARTICLE, word)] or words
+    return [re.compile(_start_of_forms(word, language)) for word in words]
 
 
 def _folded(text: str) -> str:
@@ -67,7 +74,6 @@ def _folded(text: str) -> str:
     return text.casefold().replace("ı", "i")
 
 
-@cache
 def _start_of_forms(word: str, language: str) -> str:
     """A pattern for how each form of the word starts."""
     endings = next((each for tags, each in _ENDINGS.items() if language in tags.split()), _OTHER_ENDINGS)

@@ -15,7 +15,7 @@ from specmill.repo.patterns import PathPattern
 from specmill.repo.settings.tables import Table, read_entries, settings_error
 
 _PROTECTED = {
-    "a changed release": ("frozen-",),
+    "a changed release": ("frozen-", "pages-not-frozen"),
     "active content": ("active-",),
     "a stale output": ("output-stale", "output-missing", "output-foreign"),
     "something that is not read": (

@@ -45,7 +45,8 @@ class Glossary:
             if entry.is_translated and allowed and words_of(entry.source):
                 term = spellings.setdefault(" ".join(words_of(entry.source)).lower(), entry.source.strip())
                 self.terms[term] = tuple(dict.fromkeys((*self.terms.get(term, ()), *allowed)))
-        self._starts = {term: words_of(term)[0][:-3].lower() for term in self.terms}
+        # Looking for these first spares a large glossary most of its patterns.
+        self._starts = {term: re.sub("(?<=...).{1,3}$", "", words_of(term)[0].lower()) for term in self.terms}
         self._vocabulary = set(re.split(r"[\s|｜]", " ".join(f"{e.source} {e.translation}" for e in entries)))
         self.digest = digest(ascii(self.terms), *sorted(self._vocabulary))
 

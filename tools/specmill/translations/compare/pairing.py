@@ -104,7 +104,8 @@ class Pairing:
         # A clue that has only slipped into the next block leaves the other clues where they were.
         displaced = self.proven.items() - set(pairs)
         moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
-        pairs = self._aligned(moved) if moved else pairs
+        in_place = dict(self.proven.items() & set(pairs))
+        pairs = self._aligned(moved | in_place) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
 

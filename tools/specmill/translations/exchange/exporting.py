@@ -23,6 +23,7 @@ from specmill.translations.exchange.text.fitting import for_translator
 from specmill.translations.exchange.text.running_text import text_key
 from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, new_po
+from specmill.translations.status.inspector import inspector_of
 
 _COMMENT = """\
 Texts for `specmill translations import`. Most are Markdown: keep their code, and the targets of their links.
@@ -97,9 +98,14 @@ def export_language(
         except SpecmillError as error:
             findings.append(error.finding)
     po = new_po(language.tag, f"specmill {texts.history.head if texts.history else 'export'}", _COMMENT)
+    glossary = inspector_of(tree).glossary(language)
     for name, place, entry in entries.values():
+        terms = (
+            f"glossary: {term} = {' | '.join(each)}" for term, each in glossary.used_in(entry.source).items()
+        )
+        entry = replace(entry, notes=(*entry.notes, *terms))
         po.entries.append(as_exported(entry, name, place, language.tag))
-    return Export(po, len(pages), findings)
+    return Export(po, len(pages), [*findings, *filter(None, [glossary.fault])])
 
 
 def _is_dated(tree: Tree, name: str) -> bool:

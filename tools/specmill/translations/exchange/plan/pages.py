@@ -109,16 +109,13 @@ class SectionPlan:
     @property
     def is_half_answered(self) -> bool:
         """Whether an import would change it while entries are open that the change may depend on."""
-        disputed = [text for piece in self.pieces if piece.is_disputed for text in piece.texts]
-        is_open = any(text.needs_work for text in disputed) or (
-            disputed and not all(each.answer for each in self.unsure_additions)
-        )
-        loses_cells = not self.drops_text and any(piece.new and piece.dropped for piece in self.pieces)
+        answers = [each.answer for each in self.unsure_additions]
+        disputed = [text.needs_work for piece in self.pieces if piece.is_disputed for text in piece.texts]
         changed = [text for text in self.texts if text.is_edited and text.translation != text.standing]
-        return bool(
-            (is_open and (changed or self.drops_text))
-            or (loses_cells and any(text.standing is None for text in changed))
-        )
+        if any(disputed) or (disputed and not all(answers)):
+            return bool(changed or self.drops_text or "remove" in answers)
+        loses_cells = not self.drops_text and any(piece.new and piece.dropped for piece in self.pieces)
+        return loses_cells and any(text.standing is None for text in changed)
 
     @property
     def is_mechanical(self) -> bool:

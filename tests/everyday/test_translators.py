@@ -38,9 +38,9 @@ class Walk:
         before, last, steps = self.pages(), self.chance.randrange(3), count()
 
         def audit(event, names):
-            if event in ("os.rename", "os.remove") and str(names[event == "os.rename"]).endswith(".md"):
-                if next(steps) == last:
-                    os.kill(os.getpid(), signal.SIGKILL)
+            is_page = event in ("os.rename", "os.remove") and str(names[event == "os.rename"]).endswith(".md")
+            if is_page and next(steps) == last:
+                os.kill(os.getpid(), signal.SIGKILL)
 
         if not (child := os.fork()):
             sys.addaudithook(audit)

@@ -1,4 +1,4 @@
-"""An author and a translator who work at random, in two languages in which each word tells where it belongs."""
+"""An author and a translator who work at random, in languages in which each word tells where it belongs."""
 
 import codecs
 import re

@@ -102,7 +102,7 @@ def _in_folders(
         elif tag:
             found[tag] = Language(tag, folder)
     base = _choose_base(layout, found, setting, has_top_pages=any(map(is_page, top_files)))
-    base_names = folders[base.spelling] if base.spelling else unmarked
+    base_names = folders.get(base.spelling, []) if base.spelling else unmarked
     others = tuple(
         language
         for tag, language in sorted(found.items())

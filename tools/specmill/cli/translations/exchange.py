@@ -12,13 +12,14 @@ from specmill.core import markdown
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted
+from specmill.docs.names import PAGE_SUFFIXES
 from specmill.docs.tree import read_languages, read_tree
 from specmill.repo.lock import records_lock
 from specmill.site.words.catalogs import missing_words
 from specmill.translations.exchange.choosing import any_language
 from specmill.translations.exchange.entries import holds_work
 from specmill.translations.exchange.exporting import export_language
-from specmill.translations.exchange.importing import import_file
+from specmill.translations.exchange.importing import Import
 from specmill.translations.exchange.saving import Outcome
 from specmill.translations.exchange.starting import plan_starts, start_pages
 from specmill.translations.exchange.syncing import as_diff, plan_sync
@@ -37,8 +38,8 @@ def run_new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], o
         outcome = start_pages(
             tree, [start for path in given for start in plan_starts(tree, path, languages, chosen)]
         )
-    summary = f"Started {counted(len(outcome.written), 'page')}."
-    if len(outcome.marked) < len(outcome.written):
+    summary = f"Started {counted(len(outcome.rewrites), 'page')}."
+    if len(outcome.marked) < len(outcome.rewrites):
         summary += " Translate, then run `specmill translations mark`."
     _report(outcome, "started", summary, output_format)
 
@@ -54,7 +55,7 @@ def run_sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, outpu
             diff = [line for rewrite in outcome.rewrites for line in as_diff(tree, rewrite)]
             _report_dry_run(list(outcome.files), diff, outcome.findings, output_format)
             return
-        outcome.save(tree)
+        outcome.save()
     _report(outcome, "wrote", _summary(outcome), output_format)
 
 
@@ -89,7 +90,7 @@ def run_import(file: str, machine: bool | None, output_format: Format) -> None:
     """Runs `translations import`."""
     repo = current_repo()
     with records_lock(repo):
-        outcome = import_file(read_tree(repo), given_path(file), machine)
+        outcome = Import(read_tree(repo), given_path(file), machine).run()
     _report(outcome, "wrote", _summary(outcome), output_format)
 
 
@@ -104,18 +105,21 @@ def run_update_po(tags: tuple[str, ...], machine: bool | None, output_format: Fo
 
 
 def _summary(outcome: Outcome) -> str:
-    catalogs = sum(path.suffix == ".po" for path in outcome.written)
+    pages, catalogs = (
+        sum(each.name.lower().endswith(end) for each in outcome.written) for end in (PAGE_SUFFIXES, ".po")
+    )
     also = f" and {counted(catalogs, 'PO file')}" if catalogs else ""
-    return f"Wrote {counted(len(outcome.written) - catalogs, 'page')}{also}, and marked {len(outcome.marked):,} as current."
+    return f"Wrote {counted(pages, 'page')}{also}, and marked {len(outcome.marked):,} as current."
 
 
 def _report(outcome: Outcome, verb: str, summary: str, output_format: Format) -> None:
-    by_verb = {verb: outcome.written, "removed": outcome.removed, "marked": outcome.marked}
+    removed = [path for path, data in outcome.files.items() if data is None]
+    by_verb = {verb: outcome.written, "removed": removed, "marked": outcome.marked}
     shown = {each: [shown_path(path) for path in paths] for each, paths in by_verb.items()}
     for each, paths in shown.items() if output_format == "text" else ():
         for path in paths:
             click.echo(f"{each} {printable(path)}")
-    print_findings(outcome.findings, output_format, summary, **shown)
+    print_findings(list(dict.fromkeys(outcome.findings)), output_format, summary, **shown)
     if has_errors(outcome.findings):
         click.get_current_context().exit(1)
 

@@ -19,15 +19,15 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keb
 T = TypeVar("T", bound=Table)
 
 
-def with_listed(settings: bytes, table: str, key: str, value: str) -> bytes:
-    """The settings with one more value in a list. No other byte changes."""
+def with_listed(settings: bytes, table: str, key: str, values: list[str]) -> bytes:
+    """The settings with more values in a list. No other byte changes."""
     # Slow to import, and most commands only read.
     import tomlkit
 
     text = settings.decode()
     mark = text[: text.startswith("\ufeff")]
     document: Any = tomlkit.parse(text.removeprefix(mark))
-    document[table].setdefault(key, tomlkit.array()).append(value)
+    document[table].setdefault(key, tomlkit.array()).extend(values)
     written = tomlkit.dumps(document)
     if text.count("\r\n") == text.count("\n") > 0:
         written = written.replace("\r\n", "\n").replace("\n", "\r\n")

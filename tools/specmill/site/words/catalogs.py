@@ -61,7 +61,7 @@ def missing_words(language: Language) -> list[PoEntry]:
 
 
 def theme_language(language: Language) -> str:
-    """Material's name for the language. English is of more use than words in a script that is not the reader's."""
+    """Material's name for the language. English is of more use than a script that is not the reader's."""
     folder = files("material") / "templates/partials/languages"
     tags = (*closest_tags(language), *_MATERIAL_NAMES.get((language.primary, language.script), ()))
     known = (tag for tag in tags if (folder / f"{tag}.html").is_file())

@@ -59,14 +59,16 @@ class Pairing:
 
     @cached_property
     def doubtful(self) -> set[int]:
-        """The translation's blocks that may belong to another block of the source, or to more or less than one."""
+        """The translation's blocks that may translate something else, or more or less than their pair."""
 
         def kind(pair: Pair) -> str:
             return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
 
         pairs = [(i, j) for i, j in self.pairs if j is not None or i not in self._optional]
         found = {j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))}
-        return found - {j for i, j in pairs if i is not None and j in found and self._is_known(i, j)}
+        return found.union(self.continued.values()) - {
+            j for i, j in pairs if i is not None and j in found and self._is_known(i, j)
+        }
 
     @cached_property
     def continued(self) -> dict[int, int]:

@@ -21,7 +21,7 @@ EXPORTED_CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG)
 def catalog_entries(
     tree: Tree, language: Language, name: str, site_words: Sequence[PoEntry]
 ) -> list[PoEntry]:
-    """An entry for each text that the catalog should translate. `site_words` are those that specmill lacks."""
+    """An entry for each text that the catalog should have. `site_words` are those that specmill lacks."""
     if name == SCHEMA_CATALOG:
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
         if unreadable:
@@ -47,7 +47,7 @@ def with_translations(
     seen: Collection[str],
     machine: bool | None,
 ) -> bytes:
-    """The catalog with the `given` translations. `seen` are all the texts that the file had translated."""
+    """The catalog with the `given` translations. `seen` are the other texts that the file agrees with."""
     po = updated_catalog(tree.repo, language) if name == SCHEMA_CATALOG else _site_catalog(tree, language)
     record_machine(po, machine_entries(po))
     known = by_source(po.entries)

@@ -1,12 +1,12 @@
 """The format of an exported PO file: where each entry belongs, and what it held when it was exported.
 
-Tools know an entry by its `msgctxt`, such as `guide/start.md#1 | de`, so that says only where it belongs. What it
-held is in a comment, and the header names the commit for tools that drop comments.
+Tools know an entry by its `msgctxt`, such as `guide/start.md#1 | de`, so that says only where it belongs.
+What it held is in a comment, and the header names the commit for tools that drop comments.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,10 +15,13 @@ from urllib.parse import unquote
 
 from specmill.core.files import digest, write_atomically
 from specmill.core.findings import SpecmillError
+from specmill.docs.page import Page
+from specmill.docs.tree import Tree
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.running_text import text_key, unwrapped
+from specmill.translations.exchange.text.splitting import split_body
 from specmill.translations.po.entry import FUZZY, PoEntry
 from specmill.translations.po.file import PoFile, read_po
 
@@ -27,7 +30,7 @@ LABEL, REMOVAL, ADDITION = "label", "removal", "addition"
 REMOVE = "-"
 _ASKED = {
     REMOVAL: "The source no longer has this. Confirm this entry, and the import removes this translation.",
-    ADDITION: f"Only the translation has this. Confirm it to keep it, or replace it with {REMOVE} to remove it.",
+    ADDITION: f"Only the translation has this. Confirm it to keep it, or write {REMOVE} to remove it.",
 }
 
 # Specmill 0.2 kept several places, and what the entry held, in the context.
@@ -75,6 +78,21 @@ class Offer:
         note = _EXPORTED.search(" ".join(entry.notes))
         fuzzy, exported = note.groups() if note else context.group(4, 5)
         return cls(entry, context[2], places, exported, bool(fuzzy))
+
+    def labels(self) -> list[tuple[Place, "Offer"]]:
+        """Specmill 0.2 exported a diagram whole. This gives an offer for each of its labels."""
+        texts = self.entry.source, self.entry.translation
+        is_old = self.exported and self.exported in (self.entry.context or "") and "mermaid" in texts[0][:20]
+        sides = [
+            [each.strip('"') for block in split_body(text) for each in block.texts]
+            for text in texts
+            if is_old
+        ]
+        pairs = zip(*sides, strict=True) if sides and len(sides[0]) == len(sides[1]) else ()
+        entries = (
+            replace(self.entry, source=source, translation=translation) for source, translation in pairs
+        )
+        return [(Place(LABEL, text_key(each.source), 1), replace(self, entry=each)) for each in entries]
 
     @property
     def imported(self) -> list[str]:
@@ -145,16 +163,19 @@ def holds_work(path: Path) -> bool:
     )
 
 
-def note_imported(po: PoFile, path: Path, taken: Mapping[PoEntry, set[str]]) -> None:
-    """Notes in the file, for each entry that was taken, the hashes of what it said and what it wrote."""
-
-    def noted(entry: PoEntry) -> PoEntry:
-        hashes = sorted({wording_hash(entry.translation), *taken[entry]})
-        return replace(
-            entry, notes=tuple(dict.fromkeys((*entry.notes, *(f"imported {each}" for each in hashes))))
-        )
-
-    po.entries = [noted(entry) if entry in taken else entry for entry in po.entries]
+def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]) -> None:
+    """Notes in the file, for each entry that was taken, the hashes of what it said and of what it wrote."""
+    notes = {entry: dict.fromkeys(entry.notes) for entry in po.entries}
+    for entry, written in taken:
+        said = (f"imported {each}" for each in (wording_hash(entry.translation), written))
+        notes.get(entry, {}).update(dict.fromkeys(said))
+    po.entries = [replace(entry, notes=tuple(notes[entry])) for entry in po.entries]
     # The pages are written. A file that cannot take the notes only makes a second import more cautious.
     with suppress(OSError):
-        write_atomically(path.resolve(), po.to_bytes(wrap=False))
+        if taken:
+            write_atomically(path.resolve(), po.to_bytes(wrap=False))
+
+
+def reference_to(tree: Tree, source: Page) -> str:
+    """Its path as an entry's references have it."""
+    return tree.repo.relative(source.path).replace(" ", "%20")

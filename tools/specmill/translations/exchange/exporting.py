@@ -12,12 +12,18 @@ from specmill.docs.specification import is_draft
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
-from specmill.translations.exchange.entries import Place, as_exported, numbered_leftovers, numbered_texts
+from specmill.translations.exchange.entries import (
+    Place,
+    as_exported,
+    numbered_leftovers,
+    numbered_texts,
+    reference_to,
+)
+from specmill.translations.exchange.plan.bitext import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.memory import Memory
 from specmill.translations.exchange.plan.pages import PagePlan
 from specmill.translations.exchange.plan.pieces import Segment
-from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.fitting import for_translator
 from specmill.translations.exchange.text.running_text import text_key
@@ -114,7 +120,7 @@ def _is_dated(tree: Tree, name: str) -> bool:
 
 def _entries(tree: Tree, plan: PagePlan, memory: Memory, code: bool) -> Iterator[tuple[Place, PoEntry]]:
     assert plan.source
-    path = tree.repo.relative(plan.source.path).replace(" ", "%20")
+    path = reference_to(tree, plan.source)
     texts, leftovers = list(numbered_texts(plan)), list(numbered_leftovers(plan))
     for _, section, block, text in texts:
         memory.offer(section, block, text)
@@ -150,14 +156,14 @@ def _is_code_to_translate(block: WrittenBlock, text: Segment, code: bool) -> boo
 
 
 def _ask_to_confirm(plan: PagePlan) -> None:
-    """An import leaves alone a page that has no changed entry. So one is fuzzy, unless `sync` can do the work."""
+    """An import skips a page with no changed entry. So one is fuzzy, unless `sync` can do the work."""
     left = [
         each
         for each in (plan.sections if plan.is_behind else ())
         if not (each.base and each.base.is_vouched and each.is_mechanical)
         and not (each.is_unchanged and plan.row.marked)
     ]
-    sections = sorted(left or [], key=lambda each: each.is_unchanged)
+    sections = sorted(left, key=lambda each: each.is_unchanged)
     texts = (text for each in (*sections, *plan.sections) for text in each.texts if text.translation.strip())
     if any(each.blocks or each.base for each in left) and (text := next(texts, None)):
         text.state = "fuzzy"

@@ -1,15 +1,15 @@
 """Checks planned pages, brings their records in line, and writes them all or none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.languages import Language
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
 from specmill.docs.record import (
@@ -24,7 +24,7 @@ from specmill.docs.record import (
 )
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree, read_tree
-from specmill.repo.journal import write_together
+from specmill.repo.journal import content, write_together
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE, with_listed
 from specmill.translations.compare.links import working_links
@@ -47,15 +47,11 @@ _NOTICES = {
     "not-reviewed": ("It stays a machine's, as the file does not hold all of it.", "Use `mark --human`."),
     "text-removed": ("Removed, as the source has dropped it: {!r}.", None),
     "text-reused": ("Took {} from {}.", None),
-    "language-preparing": (
-        "Added {} to `preparing`, so that it fails no gate.",
-        "Take it off when it is complete.",
-    ),
+    "language-preparing": ("Added {} to `preparing`, so that it fails no gate until you take it off.", None),
 }
 
 
-@dataclass(frozen=True)
-class Rewrite:
+class Rewrite(NamedTuple):
     """A planned page, before its record is brought in line."""
 
     plan: PagePlan
@@ -73,6 +69,8 @@ class Rewrite:
 class Outcome:
     """What a command does to the repo."""
 
+    tree: Tree
+    is_import: bool = False
     files: dict[Path, bytes | None] = field(default_factory=dict)
     rewrites: list[Rewrite] = field(default_factory=list)
     written: list[Path] = field(default_factory=list)
@@ -81,75 +79,61 @@ class Outcome:
     """The pages that are now current."""
     findings: list[Finding] = field(default_factory=list)
 
-    @property
-    def removed(self) -> list[Path]:
-        return [path for path, data in self.files.items() if data is None]
-
-    def add_pages(
-        self, tree: Tree, plans: Collection[PagePlan], chosen: Iterable[PagePlan], *, is_import: bool
-    ) -> None:
-        """Renders the chosen among a language's `plans`. No text leaves for a page that cannot take it."""
-        left = dict.fromkeys(chosen)
-        while True:
-            settle(plans, left, is_import=is_import)
-            found = []
-            for plan in list(left):
-                try:
-                    found.append(_rewrite(tree, plan))
-                except SpecmillError as error:
-                    self.findings.append(error.finding)
-                    del left[plan]
-                    break
-            else:
-                self.rewrites += found
-                return
-
-    def record(self, tree: Tree, *, is_import: bool = False, machine: bool | None = None) -> None:
-        """Checks the pages as they will be, and adds them to `files`. `machine` is as for `mark`."""
-        for each in (each for each in self.rewrites if each.changes_text):
-            self.files |= {each.plan.page.path: None} if each.plan.page else {}
-            self.files |= {} if each.data is None else {each.plan.path: each.data}
-            self.written += [] if each.data is None else [each.plan.path]
-        after = read_tree(Repo(tree.repo.root), False, self.files) if self.files else tree
-        for each in self.rewrites:
-            plan = each.plan
-            page = after.pages.get(plan.language.tag, {}).get(plan.name)
-            if page and plan.source:
-                data = _Recorder(after, plan, each.blocks, page, is_import, self).page_data(machine)
-                self.files |= {page.path: data} if data != page.data else {}
-            for rule, names in _left_to_do(plan, is_import).items():
-                more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-                self.notice(rule, plan.path, ", ".join(names[:5]) + more)
-
     def notice(self, rule: str, path: Path, *details: str) -> None:
         message, fix = _NOTICES[rule]
         self.findings.append(Finding(rule, message.format(*details), path, fix=fix, level="notice"))
 
-    def _add_to_preparing(self, tree: Tree, language: Language) -> None:
-        """A language that is only beginning must not fail a gate."""
-        settings, tag = tree.settings, language.tag
-        is_new = not (tree.pages.get(tag) or any(each == tag for each, _ in tree.catalogs))
-        if is_new and (settings.fail_on or settings.release_requires) and not is_preparing(tree, tag):
-            path = own_file(tree, tree.repo.root / SETTINGS_FILE)
-            self.files[path] = with_listed(
-                self.files.get(path) or path.read_bytes(), "translations", "preparing", tag
-            )
-            self.notice("language-preparing", path, tag)
+    def add_file(self, path: Path, data: bytes) -> None:
+        """For a file that is no page, and may be a link to another."""
+        if not path.resolve().is_relative_to(self.tree.repo.root):
+            raise SpecmillError(_linked(path))
+        if data != content(path):
+            self.files[path.resolve()] = data
+            self.written.append(path)
 
-    def save(self, tree: Tree) -> None:
-        """The caller has held the lock since it read `tree`."""
-        for language in dict.fromkeys(tree.locate(path)[0] for path in self.written):
-            if language:
-                self._add_to_preparing(tree, language)
+    def add_pages(self, plans: Collection[PagePlan], chosen: Sequence[PagePlan]) -> None:
+        """Renders the chosen among a language's `plans`. No text leaves for a page that cannot take it."""
+        settle(plans, set(chosen), is_import=self.is_import)
+        found = {}
+        for plan in chosen:
+            try:
+                found[plan] = _rewrite(self.tree, plan)
+            except SpecmillError as error:
+                self.findings.append(error.finding)
+        if len(found) < len(chosen):
+            self.add_pages(plans, list(found))
+        else:
+            self.rewrites += found.values()
+
+    def record(self, machine: bool | None = None) -> None:
+        """Checks the pages as they will be, and adds them to `files`. `machine` is as for `mark`."""
+        pages: dict[Path, bytes | None] = {}
+        for plan, _, data in (each for each in self.rewrites if each.changes_text):
+            pages |= {plan.page.path: None} if plan.page else {}
+            pages |= {} if data is None else {plan.path: data}
+        self.files |= pages
+        self.written += (path for path, data in pages.items() if data is not None)
+        after = read_tree(Repo(self.tree.repo.root), False, pages) if pages else self.tree
+        for plan, blocks, _ in self.rewrites:
+            if plan.source and (page := after.pages.get(plan.language.tag, {}).get(plan.name)):
+                data = _Recorder(self, after, plan, blocks, page).page_data(machine)
+                self.files |= {page.path: data} if data != page.data else {}
+            for section in (each for each in plan.standing if each.drops_text):
+                self.notice("text-removed", plan.path, " ".join(section.dropped[0][1].split())[:80])
+            for rule, names in _left_to_do(plan, self.is_import).items():
+                more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+                self.notice(rule, plan.path, ", ".join(names[:5]) + more)
+
+    def save(self) -> None:
+        """The caller has held the lock since it read the tree. A new language must not fail a gate."""
+        tree, path = self.tree, self.tree.repo.root / SETTINGS_FILE
+        known = {tag for tag, pages in tree.pages.items() if pages} | {tag for tag, _ in tree.catalogs}
+        tags = {language.tag for language, _ in map(tree.locate, self.written) if language} - known
+        new = sorted(tag for tag in tags if not is_preparing(tree, tag))
+        if new and (tree.settings.fail_on or tree.settings.release_requires):
+            self.add_file(path, with_listed(path.read_bytes(), "translations", "preparing", new))
+            self.notice("language-preparing", path, ", ".join(new))
         write_together(tree.repo, self.files)
-
-
-def own_file(tree: Tree, path: Path) -> Path:
-    """The file behind any links. Raises if that lies outside the repo."""
-    if not path.resolve().is_relative_to(tree.repo.root):
-        message = "This is a link to a place outside the repo."
-        raise SpecmillError(Finding("page-not-written", message, path, fix="Replace it with the file."))
-    return path.resolve()
 
 
 def with_origins(plans: Collection[PagePlan], chosen: Iterable[PagePlan]) -> list[PagePlan]:
@@ -161,19 +145,22 @@ def with_origins(plans: Collection[PagePlan], chosen: Iterable[PagePlan]) -> lis
     return found
 
 
+def _linked(path: Path) -> Finding:
+    message = "Left as it is: this is a link to another file."
+    return Finding("page-not-written", message, path, fix="Replace the link with that file.")
+
+
 def _rewrite(tree: Tree, plan: PagePlan) -> Rewrite:
-    blocks = {section: planned_blocks(section) for section in plan.written}
-    flat = [block for each in blocks.values() for block in each]
-    is_emptied = not plan.source and plan.lost and not flat
-    rewrite = Rewrite(plan, blocks, None if is_emptied else _paired(tree, plan, render_page(plan, flat)))
     old = plan.page.path if plan.page else None
     if plan.path != old and (plan.path.exists() or plan.path.is_symlink()):
         message = f"{tree.repo.relative(plan.path)} already exists, and is left as it is."
         raise SpecmillError(Finding("page-exists", message, plan.path, fix="Edit that page."))
     if (old and old.is_symlink()) or not plan.path.resolve().is_relative_to(tree.layout.directory.resolve()):
-        message, fix = "Left as it is: this is a link to another file.", "Replace the link with a page."
-        raise SpecmillError(Finding("page-not-written", message, plan.path, fix=fix))
-    return rewrite
+        raise SpecmillError(_linked(plan.path))
+    blocks = {section: planned_blocks(section) for section in plan.written}
+    flat = [block for each in blocks.values() for block in each]
+    is_emptied = not plan.source and plan.lost and not flat
+    return Rewrite(plan, blocks, None if is_emptied else _paired(tree, plan, render_page(plan, flat)))
 
 
 def _paired(tree: Tree, plan: PagePlan, data: bytes) -> bytes:
@@ -189,99 +176,87 @@ def _paired(tree: Tree, plan: PagePlan, data: bytes) -> bytes:
     return set_entry(data, plan.path, "source", f"source: {quoted(plan.source.name)}\n")
 
 
+def _left_to_do(plan: PagePlan, is_import: bool) -> dict[str, list[str]]:
+    """The rule for each kind of work that is left, with the sections that need it."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for each in (
+        *plan.sections,
+        *(each for each in plan.standing if not (each.section or each in plan.lost)),
+    ):
+        if (stamp := each.section or each.old_stamp) and not each.is_finished:
+            left = (text for text in each.texts if text.needs_work and (text.is_pending or is_import))
+            rules = {"needs-translator" if text.has_words else "own-code-kept" for text in left}
+            rules.update(["text-kept"] if not each.section or (each.dropped and not each.drops_text) else [])
+            is_left_alone = each.base and not (each.base.is_vouched or is_import)
+            for rule in ["not-synced"] if is_left_alone else sorted(rules) or ["needs-translator"]:
+                found[rule].append(stamp.name)
+    return found
+
+
 @dataclass(frozen=True)
 class _Recorder:
     """Records what the plan knows of a page. `page` is that page in `tree`, as both will be."""
 
+    outcome: Outcome
     tree: Tree
     plan: PagePlan
     blocks: dict[SectionPlan, list[WrittenBlock]]
     page: Page
-    is_import: bool
-    outcome: Outcome
 
     def page_data(self, machine: bool | None) -> bytes:
-        plan, page, inspector = self.plan, self.page, inspector_of(self.tree)
-        source, before = self.tree.sources[plan.row.name], page.record or Record("", "", ())
+        outcome, plan, page = self.outcome, self.plan, self.page
+        source, before = self.tree.sources[plan.row.name], page.record or Record(plan.row.name, "", ())
         if machine is False and page.machine and not plan.is_read:
             machine = None
-            self.outcome.notice("not-reviewed", page.path)
+            outcome.notice("not-reviewed", page.path)
         if machine is None and any(each.base and each.base.page.machine for each in plan.sections):
             machine = True
         # A link whose definition could not be followed is outdated in whichever section uses it.
-        advances = not any(
-            block.kind == "markup" and each.is_unchanged and text.is_pending and text.needs_work
-            for each, block, text in plan.texts
-        ) and self._passes_checks(source)
+        definitions = (
+            text for each, block, text in plan.texts if block.kind == "markup" and each.is_unchanged
+        )
+        advances = self._passes_checks(source) and not any(t.is_pending and t.needs_work for t in definitions)
         baseline, translated = zip(*self._entries(advances), strict=True)
         is_current = same_content(baseline, source.outline.sections)
+        is_recorded = outcome.is_import or any(each.base for each in plan.sections)
         if plan.page and not plan.row.marked:
-            # Without a record, git would take this edit for an update of the sections that are still outdated.
+            # Without a record, git would take this edit for an update of all that is still outdated.
             is_recorded = advances and plan.is_read if is_current else bool(plan.row.changes)
             if is_current and advances and not is_recorded:
-                self.outcome.notice("not-marked", page.path)
-        else:
-            is_recorded = self.is_import or any(each.base for each in plan.sections)
-        if not is_recorded:
+                outcome.notice("not-marked", page.path)
+        if not is_recorded and machine not in (None, page.machine):
             said = f"{MACHINE_TRANSLATED}: true\n" if machine else None
-            return (
-                page.data
-                if machine in (None, page.machine)
-                else set_entry(page.data, page.path, MACHINE_TRANSLATED, said)
-            )
-        is_as_it_was = plan.page and (plan.page.data, before.source or source.name) == (
-            page.data,
-            source.name,
-        )
-        if is_as_it_was and not self.is_import and same_content(baseline, plan.row.baseline):
+            return set_entry(page.data, page.path, MACHINE_TRANSLATED, said)
+        is_idle = not (outcome.is_import or page.path in outcome.written) and before.source == source.name
+        if not is_recorded or (is_idle and same_content(baseline, plan.row.baseline)):
             return page.data
-        self.outcome.marked += [page.path] * (is_current and advances)
-        links = working_links(inspector.links, page).union(() if is_current else before.links)
-        confirmed = frozenset(self._confirmed(advances)) if self.is_import else before.confirmed
-        record = Record(
-            source.name,
-            page.language.tag,
-            stamps(baseline),
-            links,
-            False,
-            before.verbatim,
-            translated,
-            confirmed,
+        outcome.marked += [page.path] if is_current and advances else []
+        links = working_links(inspector_of(self.tree).links, page).union(() if is_current else before.links)
+        record = replace(before, source=source.name, language=page.language.tag, sections=stamps(baseline))
+        confirmed = frozenset(self._confirmed(advances)) if outcome.is_import else before.confirmed
+        return with_mark(
+            page, replace(record, links=links, translated=translated, confirmed=confirmed), machine
         )
-        return with_mark(page, record, machine)
 
     def _passes_checks(self, source: Page) -> bool:
         """Reports what they find that is new. What a mark has put up with does not count."""
         row, baseline = self.plan.row, [stamp for stamp, _ in self._entries(advances=True)]
         problems = inspector_of(self.tree).problems_of(self.page, source, baseline, copy=False)
-        new = Counter(each.rule for each in problems) - Counter(
-            each.rule for each in row.problems if row.marked
-        )
-        told = [
-            each
-            for each in problems
-            if each.level == "error" or (self.is_import and each.rule != "untranslated")
-        ]
-        self.outcome.findings += (each.finding(self.page.path) for each in told if each.rule in new)
-        return not any(each.level == "error" and each.rule in new for each in told)
+        known = Counter(each.rule for each in row.problems if row.marked)
+        new = Counter(each.rule for each in problems if each.rule != "untranslated") - known
+        found = [each.finding(self.page.path) for each in problems if each.rule in new]
+        self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
+        return not any(each.level == "error" for each in found)
 
     def _entries(self, advances: bool) -> Iterator[tuple[Stamp, str]]:
         """Each stamp of the record, with what `Record.translated` says of it."""
-        plan, sections = self.plan, self.page.outline.sections
-        counts = accumulate(
-            (sum(block.kind == "heading" for block in each) for each in self.blocks.values()), initial=1
-        )
-        places = dict(zip(self.blocks, counts, strict=False)) | {plan.sections[0]: 0}
-        absent = {stamp.hash for stamp in plan.row.baseline} - {
-            each.base.stamp.hash for each in plan.standing if each.base and each.base.stamp
-        }
+        plan, hashes = self.plan, dict(enumerate(map(short_hash, self.page.outline.sections)))
+        headings = (sum(block.kind == "heading" for block in each) for each in self.blocks.values())
+        places = dict(zip(self.blocks, accumulate(headings, initial=1), strict=False)) | {plan.sections[0]: 0}
+        standing = {each.old_stamp.hash for each in plan.standing if each.old_stamp}
+        absent = {stamp.hash for stamp in plan.row.baseline} - standing
         for each in arrange(plan.sections, list(self.blocks)):
-            base, section = each.base, each.section
-            now = (
-                short_hash(sections[places[each]])
-                if places.get(each, len(sections)) < len(sections)
-                else ABSENT
-            )
+            base, section, now = each.base, each.section, hashes.get(places.get(each, -1), ABSENT)
             is_begun = each.is_edited or each.is_rebuilt
             if section and advances and each.is_finished and (each.is_followed or each.is_rebuilt):
                 yield section, now
@@ -296,49 +271,22 @@ class _Recorder:
     def _confirmed(self, advances: bool) -> Iterator[str]:
         """What an export would ask for again: all in an unfinished section, and the doubts in any other."""
         languages = inspector_of(self.tree).language_pair(self.page.language)
-        for section, blocks in self.blocks.items():
-            is_open = not (section.is_finished and (advances or section.is_unchanged))
-            is_open &= (
-                section.is_edited
-                or section.is_rebuilt
-                or bool(section.base and section.base.at_mark == IN_PART)
+        for section, blocks in (each for each in self.blocks.items() if each[0].section):
+            was_begun, is_guess = (
+                (base.at_mark == IN_PART, base.is_guess) if (base := section.base) else (False, False)
             )
+            is_open = not (section.is_finished and (advances or section.is_unchanged))
+            is_open &= section.is_edited or section.is_rebuilt or was_begun
             pairing = pairing_of(section.blocks, blocks, languages)
-            doubts = {
-                text_key(text)
-                for j in (*pairing.doubtful, *pairing.continued.values())
-                for text in blocks[j].contents
-            }
-            for piece in section.pieces if section.section else ():
-                if (
-                    not (piece.old or piece.new)
-                    and (piece.is_sure or piece.answer == "keep")
-                    and (is_open or doubts)
-                ):
-                    yield pair_hash("", piece.parts[0].body)
-                for text in (
-                    text for text in piece.texts if not text.needs_work and (advances or not text.is_edited)
-                ):
-                    is_copy = text_key(text.translation) == text_key(text.source) and (
-                        text.has_words or text.source.startswith("`")
+            doubts = {text_key(text) for j in pairing.doubtful for text in blocks[j].contents}
+            for piece in section.pieces:
+                if not (piece.old or piece.new) and (piece.is_sure or piece.answer == "keep"):
+                    yield from [pair_hash("", piece.parts[0].body)] if is_open or doubts else ()
+                for text in (t for t in piece.texts if not t.needs_work and (advances or not t.is_edited)):
+                    key, is_split = text_key(text.translation), len(piece.parts) > 1
+                    is_asked = is_guess or is_split or key in doubts or key == text_key(text.source)
+                    yield from (
+                        [pair_hash(text.source, text.translation)]
+                        if is_open or (text.is_confirmed and is_asked)
+                        else ()
                     )
-                    is_doubted = is_copy or len(piece.parts) > 1 or text_key(text.translation) in doubts
-                    if is_open or (
-                        text.is_confirmed and (is_doubted or (section.base and section.base.is_guess))
-                    ):
-                        yield pair_hash(text.source, text.translation)
-
-
-def _left_to_do(plan: PagePlan, is_import: bool) -> dict[str, list[str]]:
-    """The rule for each kind of work that is left, with the sections that need it."""
-    found: dict[str, list[str]] = defaultdict(list)
-    for each in (each for each in (*plan.sections, *plan.leftovers) if not each.is_finished):
-        if each.base and not (each.base.is_vouched or is_import):
-            rules = {"not-synced"}
-        else:
-            left = (text for text in each.texts if text.needs_work and (text.is_pending or is_import))
-            rules = {"needs-translator" if text.has_words else "own-code-kept" for text in left}
-            rules.update(["text-kept"] if not each.section or (each.dropped and not each.drops_text) else [])
-        for rule in sorted(rules) or ["needs-translator"]:
-            found[rule] += [stamp.name for stamp in (each.section or each.old_stamp,) if stamp]
-    return found

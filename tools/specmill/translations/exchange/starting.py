@@ -5,12 +5,12 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted
-from specmill.docs.languages import Language
+from specmill.docs.languages import HOW_TO_START, Language
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
+from specmill.translations.exchange.plan.bitext import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.saving import Outcome
 from specmill.translations.status.selection import is_within, select_pages
 
@@ -35,7 +35,7 @@ def plan_starts(
         languages = [language] if language else languages
     if not (sources and languages):
         cause = "No source page is in this folder." if languages else "There is no other language yet."
-        fix = f"Start one like this: `specmill translations new {tree.layout.top} --lang ja`."
+        fix = f"Start one with {HOW_TO_START}."
         raise SpecmillError(Finding("page-not-found", cause, path, fix=None if languages else fix))
     for each in languages:
         for page in sources:
@@ -54,7 +54,7 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
 def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
     """Writes the pages, with the whole sections that their language has. The caller holds the lock."""
     names: dict[Language, dict[str, str]] = {}
-    outcome = Outcome()
+    outcome = Outcome(tree)
     for language, name, source in starts:
         existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
         if existing:
@@ -68,8 +68,8 @@ def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
     texts = SourceTexts(tree)
     for language, chosen in names.items():
         plans = plan_language(tree, texts, language, chosen)
-        outcome.add_pages(tree, plans.values(), map(plans.__getitem__, chosen), is_import=False)
-    outcome.record(tree)
+        outcome.add_pages(plans.values(), [plans[source] for source in chosen])
+    outcome.record()
     outcome.findings = [each for each in outcome.findings if each.level == "error"]
     for plan in (each.plan for each in outcome.rewrites):
         origins = [tree.repo.relative(each.base.page.path) for each in plan.sections if each.base]
@@ -77,5 +77,5 @@ def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
             outcome.notice(
                 "text-reused", plan.path, counted(len(origins), "section"), ", ".join(dict.fromkeys(origins))
             )
-    outcome.save(tree)
+    outcome.save()
     return outcome

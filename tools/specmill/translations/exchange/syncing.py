@@ -7,15 +7,15 @@ from pathlib import Path
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
+from specmill.translations.exchange.plan.bitext import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan
-from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.saving import Outcome, Rewrite, with_origins
 
 
 def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) -> Outcome:
     """What `sync` changes, and what it has to leave. Nothing is written."""
-    outcome, texts = Outcome(), SourceTexts(tree)
+    outcome, texts = Outcome(tree), SourceTexts(tree)
     for language, names in chosen_names(tree, paths, languages).items():
         outcome.findings += unreadable(tree, language, names)
         plans = plan_language(tree, texts, language)
@@ -26,9 +26,8 @@ def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) 
                 chosen.append(plan)
             elif plan.page:
                 outcome.notice("not-synced", plan.path, "the whole page")
-        outcome.add_pages(tree, plans.values(), with_origins(plans.values(), chosen), is_import=False)
-    outcome.record(tree)
-    outcome.findings = list(dict.fromkeys(outcome.findings))
+        outcome.add_pages(plans.values(), with_origins(plans.values(), chosen))
+    outcome.record()
     return outcome
 
 

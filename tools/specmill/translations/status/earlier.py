@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 
 from specmill.core.cache import Cache, CachedTable
 from specmill.core.files import digest
@@ -43,25 +42,13 @@ def _source_versions(tree: Tree, page: Page) -> Iterator[Page]:
         yield source
     history = history_of(tree)
     names = [name for name in (page.source, page.record and page.record.source) if name]
-    if history and names:
-        yield from (history.page_with(source or page, data) for data, _ in committed_sources(tree, names))
-
-
-def committed_sources(tree: Tree, names: Sequence[str]) -> Iterator[tuple[bytes, Path]]:
-    """Each committed content of a source, newest first, with its path. It has or had the `names`."""
-    history = history_of(tree)
-    version = version_of(names[0])
-    # A released page was copied from the draft, or from another version, which has its history.
-    others = (
-        (DRAFT, tree.repo.layout.settings.draft, *filter(None, map(version_of, tree.sources)))
-        if version
-        else ()
-    )
-    copies = [names[0].replace(f"/{version}/", f"/{other}/", 1) for other in dict.fromkeys(others)]
-    for name in dict.fromkeys([*names, *copies]):
-        path = tree.path_of(tree.languages.base, name)
+    if names and (version := version_of(names[0])):
+        # A released page was copied from the draft, or from another version, which has its history.
+        others = (DRAFT, tree.repo.layout.settings.draft, *filter(None, map(version_of, tree.sources)))
+        names += [names[0].replace(f"/{version}/", f"/{other}/", 1) for other in others]
+    for path in (tree.path_of(tree.languages.base, name) for name in dict.fromkeys(names)):
         if history and ".." not in path.parts and path.is_relative_to(tree.layout.directory):
-            yield from ((data, path) for data in history.versions(path))
+            yield from (history.page_with(source or page, data) for data in history.versions(path))
 
 
 def translation_at_mark(tree: Tree, page: Page, baseline: Sequence[Stamp]) -> tuple[str, ...] | None:

@@ -3,18 +3,21 @@
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import cast
 
 from specmill.docs.facts.blocks import Block, BlockKind, text_block
 from specmill.docs.page import Page
 from specmill.docs.record import ABSENT, Stamp
 from specmill.docs.sections.matching import recorded_stamps
+from specmill.docs.tree import Tree
 from specmill.translations.compare.pairing import Pairing
 from specmill.translations.compare.writing import LanguagePair
-from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.running_text import is_sentence_long, pair_hash, words_of
+from specmill.translations.exchange.text.splitting import split_document
+from specmill.translations.status.earlier import earlier_sections
+from specmill.translations.status.history import history_of
 from specmill.translations.status.marking import at_last_mark
 from specmill.translations.status.states import Row
 
@@ -22,6 +25,39 @@ _NEVER_A_NAME = 12
 """A text of this many words that equals its source is untranslated, even in a marked page."""
 _BEGUN_AS_COPY = 0.05
 """A page with this share of the source's sentences left as they were is taken to be half translated."""
+
+
+class SourceTexts:
+    """The blocks of pages, and of sources as they were. Each is read once, for every language."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self.history = tree, history_of(tree)
+        self.document = cache(lambda page: split_document(page.data, page.path))
+        self.sections = cache(self._by_section)
+        sources = tree.sources.values()
+        self._standing = {s.hash: (each, i) for each in sources for i, s in enumerate(each.outline.sections)}
+
+    def earlier(
+        self, page: Page, source: Page | None, stamps: Sequence[Stamp]
+    ) -> dict[str, list[WrittenBlock]]:
+        """The blocks of each stamped section by its hash, as far as they can be found."""
+        found = {each.hash: (source, i) for i, each in enumerate(source.outline.sections)} if source else {}
+        missing = {stamp.hash for stamp in stamps if stamp.hash[::-1] not in found} - found.keys()
+        committed = earlier_sections(self._tree, page, missing)
+        # The definition of a link may change while the hash of the section around it does not.
+        for version in dict.fromkeys(version for version, _ in committed.values()):
+            for index, section in enumerate(version.outline.sections):
+                if any(block.kind == "markup" for block in self.sections(version)[index]):
+                    found[section.hash] = version, index
+        found |= {key: self._standing[key] for key in missing & self._standing.keys()} | committed
+        return {key: self.sections(version)[index] for key, (version, index) in found.items()}
+
+    def _by_section(self, page: Page) -> list[list[WrittenBlock]]:
+        starts = [section.line for section in page.outline.sections[1:]]
+        found: list[list[WrittenBlock]] = [[] for _ in page.outline.sections]
+        for block in self.document(page).blocks:
+            found[bisect_right(starts, block.line)].append(block)
+        return found
 
 
 @dataclass(eq=False)
@@ -46,7 +82,8 @@ class TranslatedSection:
     """It reads as it did at the mark or, without one, at the last commit."""
     is_guess: bool = False
     """The page lacks or adds sections here, so this may translate another one."""
-    has_errors: bool = False
+    is_sound: bool = True
+    """The checks find nothing in it that another page should not take over."""
     among_copies: bool = False
     """Other parts of its page have not been translated yet."""
     faults: dict[WrittenBlock, str] = field(default_factory=dict)
@@ -112,12 +149,11 @@ def read_translation(texts: SourceTexts, row: Row, page: Page) -> list[Translate
     ]
     stamps = row.baseline or (row.source.outline.sections if row.source else ())
     _stamp(row, page, sections, stamps)
-    names = [row.source.name if row.source else "", page.record.source if page.record else page.name]
-    earlier = texts.earlier([name for name in names if name], stamps)
+    earlier = texts.earlier(page, row.source, stamps)
     among_copies = not row.marked and _is_among_copies(texts, row, page)
     for section in sections:
         section.earlier = earlier.get(section.stamp.hash) if section.stamp else None
-        section.among_copies = among_copies
+        section.among_copies, section.is_sound = among_copies, not (page.record and page.record.verbatim)
     _note_faults(row, sections)
     found = sections[:1]
     for section in sections[1:]:
@@ -164,7 +200,7 @@ def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
             block, section = blocks[
                 max(0, bisect_right(blocks, problem.line, key=lambda each: each[0].line) - 1)
             ]
-            section.has_errors |= problem.rule != "heading-missing"
+            section.is_sound &= problem.rule == "heading-missing"
             if problem.text or problem.rule.endswith("-broken"):
                 section.faults[block] = problem.in_english.partition("\n")[0]
 

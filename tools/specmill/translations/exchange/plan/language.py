@@ -1,18 +1,23 @@
 """Plans every page of one language: finds the translated section that serves each section of a source."""
 
-import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from posixpath import basename, dirname, join
 
 from specmill.docs.languages import Language
 from specmill.docs.page import Page
+from specmill.docs.record import Record
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.plan.bitext import TranslatedSection, read_translation, signature
+from specmill.translations.exchange.plan.bitext import (
+    SourceTexts,
+    TranslatedSection,
+    read_translation,
+    signature,
+)
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, can_move
-from specmill.translations.exchange.plan.source_texts import SourceTexts
 from specmill.translations.exchange.text.blocks import WrittenBlock
 from specmill.translations.exchange.text.relinking import Relinker
 from specmill.translations.exchange.text.running_text import is_sentence_long
@@ -31,9 +36,8 @@ def plan_language(
     plans, translations = {}, {}
     for key, row in _rows(tree, language, names).items():
         name = _followed_name(tree, row.page, row.source) if row.page else names.get(key, key)
-        plan = PagePlan(
-            language, row, name, tree.path_of(language, name), texts.document(row.page or row.source)
-        )
+        document = texts.document(row.page or row.source)
+        plan = PagePlan(language, row, name, tree.path_of(language, name), document)
         if row.source:
             plan.sections = [*map(SectionPlan, row.source.outline.sections, texts.sections(row.source))]
         plans[key], translations[plan] = plan, read_translation(texts, row, row.page) if row.page else []
@@ -52,43 +56,38 @@ def plan_language(
 
 
 def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:
-    """A marked orphan goes to the source that has taken the place of its own, unless that is to be `started`."""
+    """A marked orphan goes to the source that has taken its own's place, unless that is to be `started`."""
     known = {row.page: row for row in rows_of(tree, tree.pages.get(language.tag, {}).values()) if row.page}
     rows = {}
     for name, source in tree.sources.items():
         page = tree.translation(language.tag, name)
         rows[name] = known[page] if page else Row(inspector_of(tree), language.tag, source, None)
     for page, row in known.items():
-        if page.record and not row.source and page.record.source not in rows:
-            lost, hashes = page.record.source, {stamp.hash for stamp in page.record.sections[1:]}
-            heirs = [
-                each.source
-                for name, each in rows.items()
-                if each.source and not each.page and name not in started and can_move(lost, name)
-                if 2 * len(hashes.intersection(s.hash for s in each.source.outline.sections)) > len(hashes)
-            ]
+        if (record := page.record) and not row.source and record.source not in rows:
+            free = (each.source for name, each in rows.items() if not each.page and name not in started)
+            heirs = [source for source in free if source and _is_heir(source, record)]
             heir = heirs[0] if len(heirs) == 1 else None
-            rows[heir.name if heir else lost] = replace(
-                row, source=heir, baseline=page.record.sections, marked=True
-            )
-    return {
-        name: row
-        for name, row in rows.items()
-        if not any(each and each.fault for each in (row.source, row.page))
-    }
+            name = heir.name if heir else record.source
+            rows[name] = replace(row, source=heir, baseline=record.sections, marked=True)
+    return {name: row for name, row in rows.items() if not any(p and p.fault for p in (row.source, row.page))}
+
+
+def _is_heir(source: Page, record: Record) -> bool:
+    """Whether it has some of a lost source's sections word for word, and most of its headings."""
+    hashes, titles = zip(
+        *((each.hash, each.title) for each in source.outline.sections[1:]), ("", ""), strict=True
+    )
+    kept = [stamp for stamp in record.sections[1:] if stamp.title in titles]
+    is_most = 2 * len(kept) >= len(record.sections) and can_move(record.source, source.name)
+    return is_most and any(stamp.hash in hashes for stamp in kept)
 
 
 def _followed_name(tree: Tree, page: Page, source: Page | None) -> str:
-    """A marked page follows its source into another folder, and to another name unless its own is translated."""
-    former = page.record.source if page.record else None
-    if (
-        not (source and former)
-        or former in tree.sources
-        or posixpath.dirname(page.name) != posixpath.dirname(former)
-    ):
+    """A marked page follows its source to another folder, and to another name unless that is translated."""
+    former = page.record.source if page.record else ""
+    if not (source and former) or former in tree.sources or dirname(page.name) != dirname(former):
         return page.name
-    moved = posixpath.join(posixpath.dirname(source.name), posixpath.basename(page.name))
-    name = source.name if page.name == former else moved
+    name = source.name if page.name == former else join(dirname(source.name), basename(page.name))
     return page.name if tree.path_of(page.language, name).exists() else name
 
 
@@ -114,112 +113,91 @@ class _Assigner:
     def __init__(self, translations: Mapping[PagePlan, Sequence[TranslatedSection]]) -> None:
         self._translations = translations
         self._homes = {each: plan for plan, sections in translations.items() for each in sections}
-        self._before = {
-            later: each for sections in translations.values() for each, later in pairwise(sections)
-        }
+        self._before = {later: each for page in translations.values() for each, later in pairwise(page)}
         self._served: dict[TranslatedSection, tuple[PagePlan, SectionPlan]] = {}
         self._vouched = defaultdict(list)
         for each in sorted(self._homes, key=lambda each: each.page.machine):
-            if each.is_vouched and each.signature is not None:
+            if each.is_vouched and each.signature:
                 self._vouched[each.signature].append(each)
 
     def assign(self) -> None:
         """Gives each section of a source its `base`, and each plan its `standing` sections."""
-        for step in (
-            self._keep_the_same,
-            self._move_within,
-            self._move_in,
-            self._keep_the_edited,
-            self._reuse,
-        ):
+        for step in (self._keep_the_same, self._move_in, self._keep_the_edited, self._reuse):
             for plan in self._translations:
                 step(plan)
-        homes = {(each.signature, signature(each.blocks)): plan for each, (plan, _) in self._served.items()}
+        twins = {(each.signature, signature(each.blocks)): plan for each, (plan, _) in self._served.items()}
         for each, plan in self._homes.items():
             there, section = self._served.get(each, (None, None))
             if not (section and there is plan):
                 section = SectionPlan(None, (), each, destination=there)
-                twin = homes.get((each.signature, signature(each.blocks)))
-                if (
-                    twin
-                    and not there
-                    and each.is_vouched
-                    and _has_prose(each.blocks)
-                    and not each.added_below
-                ):
+                twin = (
+                    None if there or each.added_below else twins.get((each.signature, signature(each.blocks)))
+                )
+                if twin and each.is_vouched and _has_prose(each.blocks):
                     section.has_twin = can_move(plan.name, twin.name)
             plan.standing.append(section)
 
-    def _serve(self, plan: PagePlan, section: SectionPlan, base: TranslatedSection | None) -> None:
-        if base and not section.base and base not in self._served:
+    def _serve(self, plan: PagePlan, section: SectionPlan, base: TranslatedSection) -> None:
+        if not section.base and base not in self._served:
             section.base, self._served[base] = base, (plan, section)
-            section.is_in_place = (
-                self._homes[base] is plan and base.place is not None and plan.sections[base.place] is section
-            )
+            is_at_home = self._homes[base] is plan and base.place is not None
+            section.is_in_place = is_at_home and plan.sections[base.place or 0] is section
 
     def _keep_the_same(self, plan: PagePlan) -> None:
-        for each in self._translations[plan]:
-            section = None if each.place is None else plan.sections[each.place]
-            if section and not (
-                each.level and each.is_vouched and each.signature != signature(section.blocks)
-            ):
+        """Those that stay in their place, and then those that have moved within the page."""
+        for each in (each for each in self._translations[plan] if each.place is not None):
+            section = plan.sections[each.place or 0]
+            if not (each.level and each.is_vouched) or each.signature == signature(section.blocks):
                 self._serve(plan, section, each)
-
-    def _move_within(self, plan: PagePlan) -> None:
-        for section in (each for each in plan.sections[1:] if not each.base):
-            for each in self._vouched.get(signature(section.blocks), ()):
-                self._serve(plan, section, each if self._homes[each] is plan else None)
+        for section in (each for each in plan.sections if not each.base):
+            for each in (each for each in self._alike(section) if self._homes[each] is plan):
+                self._serve(plan, section, each)
 
     def _move_in(self, plan: PagePlan) -> None:
         for section, following in self._wanted(plan):
-            for each in (
-                self._vouched.get(signature(section.blocks), ())
-                if section.section and section.section.level
-                else ()
-            ):
+            for each in self._alike(section):
                 is_whole = len(section.blocks) > 1 or self._heads(each, following)
-                if is_whole and can_move(self._homes[each].name, plan.name):
+                if each.level and is_whole and can_move(self._homes[each].name, plan.name):
                     self._serve(plan, section, each)
 
     def _keep_the_edited(self, plan: PagePlan) -> None:
         """One that was also moved is known by its heading, if no other has that."""
         free = [each for each in self._translations[plan] if each not in self._served]
-        titles = [each.stamp.title if each.stamp else "" for each in free]
+        titles = Counter(each.stamp.title for each in free if each.stamp)
         by_title = defaultdict(list)
         for section in plan.sections:
-            by_title[section.section.title if section.section and not section.base else ""].append(section)
-        for each, title in zip(free, titles, strict=True):
-            if title and each.is_vouched and len(by_title[title]) == titles.count(title) == 1:
-                self._serve(plan, by_title[title][0], each)
+            by_title[section.section.title if section.section and not section.base else None].append(section)
         for each in free:
-            if each.place is not None:
-                self._serve(plan, plan.sections[each.place], each)
+            if (
+                each.stamp
+                and each.is_vouched
+                and len(by_title[each.stamp.title]) == titles[each.stamp.title] == 1
+            ):
+                self._serve(plan, by_title[each.stamp.title][0], each)
+        for each in (each for each in free if each.place is not None):
+            self._serve(plan, plan.sections[each.place or 0], each)
 
     def _reuse(self, plan: PagePlan) -> None:
-        """A few words may mean something else in another place, so they come only with the prose around them."""
+        """A few words may mean something else elsewhere, so they come only with the prose around them."""
         wanted = [signature(section.blocks) for section in plan.sections]
-        twins: set[PagePlan] = set()
+        same_pages: set[PagePlan] = set()
         for section, following in self._wanted(plan) * 2:
-            for each in self._vouched.get(signature(section.blocks), ()) if section.blocks else ():
+            for each in (each for each in self._alike(section) if not section.base and each.is_sound):
                 home = self._homes[each]
-                is_whole = _has_prose(section.blocks) or self._heads(each, following) or home in twins
-                if (
-                    not section.base
-                    and is_whole
-                    and not (each.has_errors or (each.page.record and each.page.record.verbatim))
-                ):
+                if _has_prose(section.blocks) or self._heads(each, following) or home in same_pages:
                     section.base, section.is_in_place = each, False
-                    if [other.signature for other in self._translations[home]] == wanted:
-                        twins.add(home)
+                    is_same = [other.signature for other in self._translations[home]] == wanted
+                    same_pages.update([home] if is_same else [])
 
-    def _wanted(self, plan: PagePlan) -> list[tuple[SectionPlan, SectionPlan | None]]:
+    def _alike(self, section: SectionPlan) -> list[TranslatedSection]:
+        return self._vouched.get(signature(section.blocks), [])
+
+    @staticmethod
+    def _wanted(plan: PagePlan) -> list[tuple[SectionPlan, SectionPlan | None]]:
         """The sections that may come from another page, each with the one after it, the last first."""
         had = {stamp.hash for stamp in plan.row.baseline}
-        sections = plan.sections if plan.row.marked or not plan.page else []
-        found = zip(sections, [*sections[1:], None], strict=False)
-        return [
-            pair for pair in found if not pair[0].base and pair[0].section and pair[0].section.hash not in had
-        ][::-1]
+        found = zip_longest(plan.sections, plan.sections[1:]) if plan.row.marked or not plan.page else ()
+        return [(a, b) for a, b in found if not a.base and a.section and a.section.hash not in had][::-1]
 
     def _heads(self, each: TranslatedSection, following: SectionPlan | None) -> bool:
         """Whether it is the heading over the translation that serves the following section."""

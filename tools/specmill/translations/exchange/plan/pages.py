@@ -80,10 +80,9 @@ class SectionPlan:
         base = self.base
         if not (base and base.stamp and base.blocks) or self.destination or self.has_twin:
             return []
-        written = "\n".join(block.gap + block.written for block in (*base.blocks, *base.added_below)).strip()
-        return [
-            ("\n".join(block.gap + block.written for block in base.earlier or ()).strip() or written, written)
-        ]
+        sides = base.earlier or base.blocks, [*base.blocks, *base.added_below]
+        source, translation = ("\n".join(each.gap + each.written for each in side).strip() for side in sides)
+        return [(source, translation)]
 
     @property
     def old_stamp(self) -> Stamp | None:
@@ -101,10 +100,8 @@ class SectionPlan:
     @property
     def is_edited(self) -> bool:
         """Whether an import has said anything of it."""
-        pieces = vars(self).get("pieces", ())
-        return self.drops_text or any(
-            each.answer or any(text.is_edited for text in each.texts) for each in pieces
-        )
+        answered = any(piece.answer for piece in self.pieces)
+        return self.drops_text or answered or any(text.is_edited for text in self.texts)
 
     @property
     def is_half_answered(self) -> bool:
@@ -120,26 +117,23 @@ class SectionPlan:
     @property
     def is_mechanical(self) -> bool:
         """Whether all that has changed in it can be followed without a translator."""
-        return bool(self.section and self.base and self.base.earlier is not None) and not (
-            any(piece.is_reshaped for piece in self.pieces) or any(text.is_pending for text in self.texts)
-        )
+        is_known = self.section and self.base and self.base.earlier is not None
+        is_reshaped = any(piece.is_reshaped for piece in self.pieces)
+        return bool(is_known) and not (is_reshaped or any(text.is_pending for text in self.texts))
 
     @property
     def is_complete(self) -> bool:
         """Whether no translator has anything left to do or to agree to."""
-        is_settled = all(each.answer for each in self.unsure_additions) and (
-            self.drops_text or not self.dropped
+        is_asked = not all(each.answer for each in self.unsure_additions) or (
+            self.dropped and not self.drops_text
         )
-        return is_settled and not any(text.needs_work for text in self.texts)
+        return not (is_asked or any(text.needs_work for text in self.texts))
 
     @property
     def is_finished(self) -> bool:
         """Whether, as planned, it translates the section as that is now."""
-        if self.is_unchanged:
-            return True
-        return bool(self.section) and (
-            self.is_complete if self.is_rebuilt else self.is_followed and self.is_mechanical
-        )
+        is_followed = self.is_followed and self.is_mechanical
+        return self.is_unchanged or (self.is_complete if self.is_rebuilt else is_followed)
 
 
 @dataclass(eq=False)
@@ -171,17 +165,12 @@ class PagePlan:
     @property
     def is_behind(self) -> bool:
         """Whether the page is missing, outdated or left behind by its source."""
-        record = self.page and self.page.record
-        return not (self.page and self.source) or bool(
-            self.row.changes or (record and record.source != self.source.name)
-        )
+        is_renamed = self.page and self.page.record and self.page.record.source != self.row.name
+        return bool(is_renamed or self.row.changes) or not (self.page and self.source)
 
     @property
-    def leftovers(self) -> list[SectionPlan]:
-        """The sections that the source has lost, and that the page keeps."""
-        return [
-            each for each in self.standing if not each.section and each.old_stamp and each not in self.lost
-        ]
+    def is_edited(self) -> bool:
+        return any(each.is_edited for each in (*self.sections, *self.standing))
 
     @property
     def texts(self) -> Iterator[tuple[SectionPlan, WrittenBlock, Segment]]:

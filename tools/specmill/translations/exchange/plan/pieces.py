@@ -1,6 +1,7 @@
 """Compares a section of a source with its translation, and says what is known of each text in it."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -76,6 +77,10 @@ class Piece:
     """What an import says of an addition that is not sure."""
     dropped: list[tuple[str, str]] = field(default_factory=list)
     """Each translated text that the source has no place for now, after the text that it was made for."""
+
+    @property
+    def lead(self) -> str:
+        return next((block.lead for block in (*self.parts, self.new) if block), "")
 
     @property
     def is_reshaped(self) -> bool:
@@ -195,12 +200,15 @@ class Comparer:
             return any(base.confirms(*pair) for pair in texts if words_of(pair[0]))
 
         pairing = pairing_of([block for _, block in source], blocks, base.languages, optional, is_known)
-        doubtful, proven = pairing.doubtful | set(pairing.continued.values()), set(pairing.proven.values())
+        doubtful, proven = set(pairing.doubtful), set(pairing.proven.values())
         if base.earlier is None or (base.is_guess and not any(blocks[j].texts for j in proven)):
             doubtful = set(range(len(blocks)))
         elif may_follow and optional:
             doubtful |= {j for j, block in enumerate(blocks) if block.kind != "heading"} - proven
-        parts, paired = defaultdict(list), [j for i, j in pairing.pairs if i is not None and j is not None]
+        parts, paired = (
+            defaultdict(list),
+            sorted(j for i, j in pairing.pairs if i is not None and j is not None),
+        )
         for index, block in enumerate(blocks):
             parts[pairing.continued.get(index, index)].append(block)
         for i, j in pairing.pairs:
@@ -209,11 +217,8 @@ class Comparer:
                 source[i][0].is_disputed = j in pairing.doubtful
             elif j is not None and j in parts:
                 # It may also be a part of a neighbour, or translate a text that an unknown source had.
-                near = {
-                    max((k for k in paired if k < j), default=-1),
-                    min((k for k in paired if k > j), default=-1),
-                }
-                is_loose = base.earlier is None or base.at_mark == IN_PART or bool(doubtful & near)
+                near = paired[max(0, bisect(paired, j) - 1) : bisect(paired, j) + 1]
+                is_loose = base.earlier is None or base.at_mark == IN_PART or not doubtful.isdisjoint(near)
                 pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
         return pieces
 

@@ -7,7 +7,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.record import quoted
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange
-from specmill.translations.exchange.plan.pieces import Piece
+from specmill.translations.exchange.plan.pieces import Piece, Segment
 from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed, with_lead
 from specmill.translations.exchange.text.splitting import split_document
 
@@ -16,30 +16,32 @@ _IN_A_TABLE = {"row", "rule"}
 
 def planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
     """The blocks of a section as planned."""
-    base = section.base
+    base, added = section.base, section.base.added_below if section.base else []
     if not (section.section and (section.is_followed or section.is_rebuilt or section.is_edited)):
-        blocks = [*base.blocks, *base.added_below] if base else []
-        return [_carried(block, section.relinker.carry) for block in blocks]
-    standing = sorted(
-        (piece for piece in section.pieces if piece.parts and piece.answer != "remove"),
-        key=lambda piece: piece.parts[0].line,
-    )
+        return [_carried(block, section.relinker.carry) for block in (*(base.blocks if base else ()), *added)]
+    standing = [piece for piece in section.pieces if piece.parts and piece.answer != "remove"]
+    standing.sort(key=lambda piece: piece.parts[0].line)
     pieces = _rearranged(section, standing) if section.is_rebuilt else standing
     # Where lists or quotes gain, lose or move a block, their bullets and indents are the source's.
-    takes_leads = section.is_rebuilt and (
-        any(piece.old and piece.new and piece.old.lead != piece.new.lead for piece in pieces)
-        or _with_leads(pieces) != _with_leads(standing)
-    )
-    follows_code = _follows_code(section)
-    blocks = [block for piece in pieces for block in _blocks(section, piece, takes_leads, follows_code)]
-    return [
-        *blocks,
-        *(_carried(block, section.following.carry) for block in (base.added_below if base else ())),
+    before, after = ([piece for piece in each if piece.lead] for each in (standing, pieces))
+    has_other_leads = before != after or any(p.old and p.new and p.old.lead != p.new.lead for p in pieces)
+    is_in_order = [p for p in pieces if p.new] == [
+        p for p in filter(set(pieces).__contains__, section.pieces) if p.new
     ]
+    takes_leads = section.is_rebuilt and has_other_leads and is_in_order
+    # New code would not fit a section that has other blocks now, or none of its old words.
+    pending = [text.is_pending and text.needs_work for text in section.texts if text.has_words]
+    is_other = any(piece.is_reshaped for piece in section.pieces) or (pending and all(pending))
+    blocks = [
+        b
+        for piece in pieces
+        for b in _blocks(section, piece, takes_leads, section.is_rebuilt or not is_other)
+    ]
+    return blocks + [_carried(block, section.following.carry) for block in added]
 
 
 def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
-    """The page with these blocks, and the record that it had. Raises `SpecmillError` if it would not read back."""
+    """The page with these blocks, and the record that it had. Raises if it would not read back."""
     document = plan.document
     if plan.page and [(b.gap, b.written, b.body) for b in blocks] == [
         (b.gap, b.written, b.body) for b in document.blocks
@@ -69,9 +71,8 @@ def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
 
 
 def _gap(before: WrittenBlock, block: WrittenBlock) -> str:
-    is_tight = before.kind == block.follows or (
-        block.kind == "row" and {before.kind, block.follows} <= _IN_A_TABLE
-    )
+    is_in_table = block.kind == "row" and {before.kind, block.follows} <= _IN_A_TABLE
+    is_tight = is_in_table or before.kind == block.follows
     return block.gap or ("" if is_tight else "\n")
 
 
@@ -94,25 +95,13 @@ def _rearranged(section: SectionPlan, standing: Sequence[Piece]) -> list[Piece]:
     return arrange([*filter(stays, standing)], wanted, is_close, lambda piece: not piece.new)
 
 
-def _with_leads(pieces: Sequence[Piece]) -> list[Piece]:
-    return [
-        piece for piece in pieces if (block := piece.parts[0] if piece.parts else piece.new) and block.lead
-    ]
-
-
-def _follows_code(section: SectionPlan) -> bool:
-    """New code would not fit a section that has other blocks now, or none of its old words."""
-    pending = [text.is_pending and text.needs_work for text in section.texts if text.has_words]
-    return not (any(piece.is_reshaped for piece in section.pieces) or (pending and all(pending)))
-
-
 def _blocks(
     section: SectionPlan, piece: Piece, takes_leads: bool, follows_code: bool
 ) -> Iterator[WrittenBlock]:
     old, new, carry = piece.old, piece.new, section.following.carry
     own = piece.parts[0] if piece.parts else None
     is_edited = any(text.is_edited and text.translation != text.standing for text in piece.texts)
-    may_follow = section.is_rebuilt or follows_code or (old and new and old.key == new.key)
+    may_follow = follows_code or (old and new and old.key == new.key)
     is_followed = may_follow and not any(text.is_pending and text.needs_work for text in piece.texts)
     gains_cells = any(text.is_edited and text.place is None for text in piece.texts)
     is_reframed = section.is_rebuilt and (piece.has_other_cells or gains_cells)
@@ -121,29 +110,22 @@ def _blocks(
         first = _placed(new, first.frame, first.texts, first) if new and takes_leads else first
         yield from (_carried(block, carry) for block in (first, *rest))
         return
-    # The source's text stands in for what is not translated yet.
-    texts = [
-        text.translation
-        if not text.needs_work
-        else carry(text.standing)
-        if text.standing and text.translation
-        else text.source
-        for text in piece.texts
-    ]
-    frame = new.frame
+    frame, texts = new.frame, [_said(text, carry) for text in piece.texts]
     if not new.texts:
         frame, texts = tuple(texts), []
     elif own and own.texts and not is_reframed:
-        said = {
-            text.place: each
-            for text, each in zip(piece.texts, texts, strict=True)
-            if text.translation or new.kind == "diagram"
-        }
-        frame, texts = (
-            _merged_frame(old or own, own, new),
-            [said.get(place, carry(each)) for place, each in enumerate(own.texts)],
-        )
+        pairs = zip(piece.texts, texts, strict=True)
+        said = {text.place: each for text, each in pairs if text.translation or new.kind == "diagram"}
+        frame = _merged_frame(old or own, own, new)
+        texts = [said.get(place, carry(each)) for place, each in enumerate(own.texts)]
     yield _placed(new if takes_leads or not own else own, frame, tuple(texts), own, new)
+
+
+def _said(text: Segment, carry: Callable[[str], str]) -> str:
+    """The source's text stands in for what is not translated yet."""
+    if not text.needs_work:
+        return text.translation
+    return carry(text.standing) if text.standing and text.translation else text.source
 
 
 def _merged_frame(old: WrittenBlock, own: WrittenBlock, new: WrittenBlock) -> tuple[str, ...]:
@@ -166,7 +148,7 @@ def _carried(block: WrittenBlock, carry: Callable[[str], str]) -> WrittenBlock:
 def _placed(
     place: WrittenBlock, frame: tuple[str, ...], texts: tuple[str, ...], *models: WrittenBlock | None
 ) -> WrittenBlock:
-    """A block with the lead and the gap of `place`. If one of the `models` says the same, it has its bytes."""
+    """With the lead and the gap of `place`. One of the `models` that says the same lends its bytes."""
     body = framed(frame, texts)
     same = next((each for each in models if each and (each.lead, each.body) == (place.lead, body)), None)
     return replace(

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from specmill.docs.facts.blocks import blocks_of
-from specmill.docs.facts.gathering import section_facts
 from specmill.docs.facts.scripts import script_of
 from specmill.docs.languages import Language
 from specmill.docs.page import Page

@@ -9,8 +9,7 @@ import msgspec
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs import record as records
-from specmill.docs.facts.blocks import INCLUDES
-from specmill.docs.facts.gathering import section_facts
+from specmill.docs.facts.blocks import INCLUDES, section_facts
 from specmill.docs.markdown.document import Part, Unit
 from specmill.docs.markdown.frontmatter import FrontMatter, split_page
 from specmill.docs.markdown.parse import parse

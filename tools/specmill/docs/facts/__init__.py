@@ -1,5 +1,5 @@
 """What a text says that survives translation: its numbers, code and addresses, its length and its script.
 
-`section` is what the outline keeps, and `gathering` finds it. `blocks` and `scripts` give the detail that
-messages need. Their patterns are slow to compile, so a cached report imports only `section`.
+`section` is what the outline keeps, and `blocks` and `scripts` give the detail that the rules need. Their
+patterns are slow to compile, so a cached report imports only `section`.
 """

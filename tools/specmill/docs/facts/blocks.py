@@ -1,9 +1,11 @@
 """A section as blocks, each taken apart into running text and the literals that a translation must keep."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from specmill.docs.facts.section import CORE_KEYWORDS, JSON_LANGUAGES, Facts
 from specmill.docs.markdown.document import Part
 
 BlockKind = Literal["heading", "paragraph", "item", "row", "code", "setting", "markup"]
@@ -14,19 +16,23 @@ LiteralKind = Literal["code", "address", "reference", "keyword", "number"]
 INCLUDES = ("{*", "{!", "--8<--")
 """How a paragraph starts that only includes a file, and has no words to translate."""
 
+NUMBER = r"\d++(?:[.٫]\d++|[,'’\ ٬]\d\d\d(?!\d)|,\d++)*+"
+
 _URL = r"https?://[!#-'*-;=?-Z_a-z~]+"
 _NOT = r"(?:[*\ ]+NOT)?"
-# The group is a literal, and the alternatives before it are markup. The lookahead only makes it quicker.
+# The group is a literal, and the alternatives before it are markup: scripts, tags, links' targets, footnotes,
+# alerts, attribute lists and templates' tags. The lookahead only makes it quicker.
 _NOT_PROSE = re.compile(
-    rf"""(?=[<\]\[{{`hMSNRO\d])(?:
-    <(?!code>|[^<>\n]*://)/?[A-Za-z][^<>\n]*+>|\]\((?!https?://)(?:[^()\n]|\([^()\n]*+\))*+\)
-    |\[\^[^\[\]\n]*+\]|\{{:?\ ?\#[^{{}}\n]*+\}}
+    rf"""(?=[<\]\[{{`hMSNRO\d])(?:<(?:script|style)\b.*?(?:</(?:script|style)>|$)
+    |<(?!code>|[^<>\n]*://)/?[A-Za-z][^<>\n]*+>|\]\((?!https?://)(?:[^()\n]|\([^()\n]*+\))*+\)
+    |\[[\^!][\w-]*+\]|\{{:?\ ?(?:[\#.]|[\w-]++=)[^{{}}\n]*+\}}|\{{(?:\{{[^{{}}\n]*+\}}|%[^{{}}\n]*+)\}}
     |(`[^`\n]++`|<code>[^<\n]*+</code>|<[A-Za-z][^<>\n]*+>|\]\((?:[^()\n]|\([^()\n]*+\))*+\)|{_URL}
-    |\{{@link[^{{}}\n]*+\}}|\d++(?:\.\d++|[,'’\ ]\d\d\d(?!\d)|,\d++)*+
+    |\{{@link[^{{}}\n]*+\}}|{NUMBER}
     |(?<![A-Za-z0-9_])(?:MUST{_NOT}|SHOULD{_NOT}|SHALL{_NOT}|MAY|(?:NOT\ )?RECOMMENDED|REQUIRED|OPTIONAL)
     (?![A-Za-z0-9_])))""",
     re.X,
 )
+_PARAGRAPH = re.compile(r"\n(?!#+ |\||:::|///)[^\w\n]*+\w")
 _ADDRESS = re.compile(_URL)
 _LETTER = re.compile(r"[^\W\d_]")
 _SETTING = ("title: ", "description: ")
@@ -70,7 +76,25 @@ def take_apart(text: str) -> tuple[str, list[str]]:
     return " ".join(pieces[::2]), list(filter(None, pieces[1::2]))
 
 
+def with_numbers(text: str) -> str:
+    """The running text of some Markdown, with its numbers left in."""
+    return _NOT_PROSE.sub(lambda found: found[0] if found[0][0].isdigit() else "\n", text)
+
+
+def section_facts(part: Part) -> Facts:
+    """Every section of every page needs them, so it is read whole, and not block by block."""
+    texts = [text for _, text in part.units if not text.startswith(("```", *INCLUDES))]
+    prose, literals = take_apart("\n".join(["", *texts]))
+    literals += [
+        str(zlib.crc32(code.text.encode())) for code in part.codes if code.language in JSON_LANGUAGES
+    ]
+    literals += [text for _, text in part.units if text.startswith(INCLUDES)]
+    keywords = sum(map(CORE_KEYWORDS.__contains__, literals))
+    return Facts("\n".join(sorted(literals)), len(_PARAGRAPH.findall(prose)), keywords)
+
+
 def text_block(line: int, text: str, kind: BlockKind) -> Block:
+    """A block that is not code. A paragraph with nothing to read gets the kind `markup`."""
     prose, written = take_apart(text)
     literals = [literal for piece in written for literal in _literals_in(piece)]
     if text.startswith(INCLUDES):

@@ -9,7 +9,6 @@ from specmill.docs.facts.section import (
     ENGLISH,
     HAN,
     JAPANESE,
-    KOREAN,
     LATIN,
     SIMPLIFIED,
     TRADITIONAL,
@@ -18,17 +17,7 @@ from specmill.docs.facts.section import (
 _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 5
 _HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
-_OTHER_SCRIPTS = "\u0370-\u1cff\u2e80-\ud7ff"
-_NOT_LATIN = re.compile(f"[{_OTHER_SCRIPTS}]")
-_ALL_BUT = {
-    "CYRILLIC": re.compile("[\u0370-\u03ff\u0530-\u1cff\u2e80-\ud7ff]"),
-    KOREAN: re.compile("[\u0370-\u1cff\u3040-\uabff]"),
-    HAN: re.compile("[\u0370-\u1cff\u3100-\u33ff\ua000-\ud7ff]"),
-}
-_KANA_LETTER = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
-_LINE = re.compile("\n.+")
-_LATIN_LINE = re.compile(f"\n[^\n{_OTHER_SCRIPTS}]{{9,}}+(?![^\n])")
-_LINE_WITHOUT_KANA = re.compile("\n[^\n\u3041-\u3096\u30a1-\u30fa]++(?![^\n])")
+_NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
 # Frequent in English, and no frequent word in another language that has the Latin script.
 _ENGLISH_WORDS = frozenset(
     "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
@@ -92,32 +81,6 @@ def script_of(prose: str) -> str:
     if kana or others:
         return JAPANESE if kana >= max(3, han / 4) else ""
     return _kind_of_han(prose, letters, han)
-
-
-def possible_scripts(lines: str) -> set[str]:
-    """A quick outer bound for `script_of` each of the lines, which all start with a line break: a language
-    that may have all of these scripts has no line in a foreign one."""
-    if lines.isascii() or not _NOT_LATIN.search(lines):
-        words = lines.split()
-        if len(words) < _FEWEST_WORDS:
-            return set()
-        return {LATIN, ENGLISH} if len(_ENGLISH_WORDS.intersection(words)) >= 3 else {LATIN}
-    main = _only_script(lines)
-    without_it = _LINE_WITHOUT_KANA if main == JAPANESE else _LATIN_LINE if main else _LINE
-    return {main, *map(script_of, without_it.findall(lines))} - {""}
-
-
-def _only_script(text: str) -> str:
-    """The one script besides Latin in a text, where that is a frequent one and quick to see."""
-    script = next((name for name, others in _ALL_BUT.items() if not others.search(text)), "")
-    if script != HAN:
-        return script
-    if _KANA_LETTER.search(text):
-        return JAPANESE
-    # A few words in Han characters may be Japanese.
-    encodings = {SIMPLIFIED: "gb2312", TRADITIONAL: "cp950"} if len(text) > 40 else {}
-    fitting = [name for name, encoding in encodings.items() if _encodes(text, encoding)]
-    return fitting[0] if len(fitting) == 1 else ""
 
 
 def _latin(prose: str) -> str:

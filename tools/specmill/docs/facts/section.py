@@ -1,4 +1,4 @@
-"""Enough of what a section says to see, without parsing its page again, that a translation has kept it."""
+"""The few facts of a section that its outline keeps, and the names of scripts."""
 
 import msgspec
 
@@ -14,7 +14,7 @@ HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITI
 
 
 class Facts(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """What `gathering.section_facts` finds."""
+    """What `blocks.section_facts` finds."""
 
     literals: str
     """The section's literals as written, and a checksum of each JSON block: sorted, one to a line."""
@@ -22,14 +22,3 @@ class Facts(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """How many of its paragraphs and list items have words."""
     keywords: int
     """How many of the `CORE_KEYWORDS` it has."""
-    ascii_length: int
-    other_length: int
-    """With `ascii_length`, the characters of its running text."""
-    scripts: str
-    """Its `possible_scripts`, with spaces between."""
-
-
-def text_lengths(prose: str) -> tuple[int, int]:
-    """How many characters are ASCII, and how many are not."""
-    in_ascii = len(prose) if prose.isascii() else len(prose.encode("ascii", "ignore"))
-    return in_ascii, len(prose) - in_ascii

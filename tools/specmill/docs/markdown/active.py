@@ -34,7 +34,13 @@ _STARTS_AS_XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
 _NEVER_XML = (".txt", ".md", ".mdx")
 _SCHEME = re.compile(r"[\0- ]*([a-z][a-z0-9+.-]*):", re.I)
 _BREAKS = str.maketrans("", "", "\t\n\r")
-_ALIGNMENT = re.compile(r"\s*text-align: *[a-z]+;?\s*")
+_PLAIN_DECLARATION = re.compile(
+    r"""(?:text-align|vertical-align|direction|unicode-bidi|float|clear|font-style|font-weight)\s*:\s*[a-z-]+
+    |(?:max-)?width\s*:\s*(?:[0-9]{1,2}|100)%
+    |margin(?:-[a-z]+)?\s*:(?:\s*(?:[0-9]{1,2}px|[0-4]r?em|0|auto)(?!\S)){1,4}|""",
+    re.A | re.I | re.X,
+)
+"""None of these can load anything, hide text, or put an element over another."""
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([0-9a-f]{1,6}) ?|([^\n]))", re.I)
 """As YAML, JSON or CSS write a character."""
 _MERMAID_ENTITY = re.compile(r"(?<!&)#(?:([0-9]{1,7})|([a-z]+));", re.I)
@@ -73,8 +79,8 @@ def is_plain_address(url: str, *, image: bool) -> bool:
 
 
 def is_plain_style(style: str) -> bool:
-    """Whether it only aligns text, as the cells of a Markdown table do."""
-    return bool(_ALIGNMENT.fullmatch(style))
+    """Whether it only lays out text within the flow of the page."""
+    return all(_PLAIN_DECLARATION.fullmatch(each.strip()) for each in style.split(";"))
 
 
 def element_key(tag: Tag) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from specmill.core.findings import Level
-from specmill.docs.facts.blocks import Block
+from specmill.docs.facts.blocks import Block, take_apart
 from specmill.docs.facts.scripts import script_of
 from specmill.docs.facts.section import ENGLISH, LATIN, TRADITIONAL
 from specmill.translations.compare.problem import Problem, Undone, excerpt
@@ -13,7 +13,7 @@ from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
 
 LANGUAGE_RULES = ("untranslated", "wrong-script")
-COPIED_WORDS = 5
+_COPIED_WORDS = 5
 """A block with fewer words, such as a name or a title, is often the same in every language."""
 
 Extent = Literal["text", "section", "page"]
@@ -58,14 +58,15 @@ def wrong_languages(
     quoted = set(filter(languages.source.is_foreign, (script_of(block.prose) for block in theirs)))
     for block in own:
         script = script_of(block.prose)
-        if script in quoted:
+        # Names, titles and commands are in Latin letters everywhere.
+        if script in quoted or (script in (LATIN, ENGLISH) and not is_sentence(block)):
             continue
         is_copy = block.text in source_texts and is_sentence(block)
         is_english = script == ENGLISH and languages.source.language.primary == "en"
         if (is_copy or is_english) and not languages.is_one_language:
             yield block, WrongLanguage("untranslated", "warning")
         elif languages.own.is_foreign(script):
-            # Names and commands are in Latin letters everywhere, and `zh` may mean either kind of Chinese.
+            # Latin letters may still be names, and `zh` may mean either kind of Chinese.
             unsure = script in (LATIN, ENGLISH) or (
                 script == TRADITIONAL and languages.own.language.tag == "zh"
             )
@@ -75,8 +76,8 @@ def wrong_languages(
 def is_sentence(block: Block) -> bool:
     """Whether a copy of the block is untranslated text. Names, titles and the text of links have few words in
     lower case, and may stay as they are."""
-    text = _LINK_TEXT.sub(" ", block.text) if block.prose else ""
+    text = take_apart(_LINK_TEXT.sub(" ", block.text))[0] if block.prose else ""
     plain_words = len(_WORD.findall(text))
-    return plain_words >= COPIED_WORDS or (
+    return plain_words >= _COPIED_WORDS or (
         plain_words >= 3 and len(block.prose.split()) >= 7 and block.kind != "row"
     )

@@ -115,19 +115,16 @@ def _lost(
         # A translation may well link to another site's page in its own language.
         return _host(link.target) if is_external(link.target) else links.resolve(owner, link.target).name
 
-    kept = Counter(destination(page, link) for link in own)
-    lost = []
-    for link in theirs:
-        kept[destination(source, link)] -= 1
-        if kept[destination(source, link)] < 0:
-            lost.append(link)
-    for link in lost[: len(theirs) - len(own)]:
+    kept = {destination(page, link) for link in own}
+    lost = {destination(source, link): link for link in reversed(theirs)}
+    for link in [link for place, link in lost.items() if place not in kept][::-1][: len(theirs) - len(own)]:
         rule, remark = (
             ("image-missing", Feedback.IMAGE_MISSING)
             if link.image
             else ("link-missing", Feedback.LINK_MISSING)
         )
-        yield Problem(rule, line, remark(excerpt(link.target), link.line), Feedback.ADD_IT(), "warning")
+        message = remark(excerpt(link.target), link.line)
+        yield Problem(rule, line, message, Feedback.ADD_IT(), "warning", link.line)
 
 
 def _host(url: str) -> str:

@@ -1,18 +1,20 @@
 """Compares the code blocks, lists and tables of one section, and finds the line of each difference."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat, zip_longest
 
-from specmill.core.phrases import Phrase
+from specmill.docs.facts.blocks import blocks_of, text_block
 from specmill.docs.markdown.document import PageTable, Part, Unit
 from specmill.docs.markdown.shape import Shape, TableShape
 from specmill.docs.page import Page
-from specmill.docs.sections.align import Pair, align, align_texts
+from specmill.docs.sections.align import Pair
+from specmill.translations.compare.pairing import Pairing, pair_blocks
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.writing import LanguagePair
 
 ALMOST_HEADING = re.compile(r"\s*(?:#+[^#\s]|#+[\u3000\xa0]|＃)")
 _ALMOST_ITEM = re.compile(
@@ -22,11 +24,12 @@ _ALMOST_ITEM = re.compile(
 _ALMOST_TABLE = re.compile(r"[\s>]*[|｜]|.*\|.*\|")
 _ALMOST_FENCE = re.compile(r"[\s>]*(?:``(?!`)\w*$|｀|'''|[^`]+```\w*$)")
 _NAMES = {
-    "code-block": Feedback.CODE_BLOCK,
-    "list-item": Feedback.LIST_ITEM,
-    "table": Feedback.TABLE,
-    "table-row": Feedback.TABLE_ROW,
+    "code-block": (Feedback.CODE_BLOCK, Feedback.ADD_CODE_BLOCK),
+    "list-item": (Feedback.LIST_ITEM, Feedback.ADD_IT),
+    "table": (Feedback.TABLE, Feedback.ADD_TABLE),
+    "table-row": (Feedback.TABLE_ROW, Feedback.ADD_IT),
 }
+"""What each kind of member is called, and what to do if one is missing."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class ShapeComparison:
     """The source's section in full, where the source still has it in that shape."""
     index: int
     """The place of `model` among the source's sections."""
+    languages: LanguagePair
 
     def problems(self) -> Iterator[Problem]:
         yield from self._codes()
@@ -58,125 +62,112 @@ class ShapeComparison:
         return [line for line in lines if line not in taken and pattern.match(self.page.lines[line - 1])]
 
     @cached_property
-    def _places(self) -> list[tuple[int, int]]:
+    def _places(self) -> dict[int, int]:
         """For each line that starts a block of the source, the line that stands there in the translation."""
-        theirs, own = self.model.units if self.model else [], self.part.units
-        places, line = [], self.part.last_line
-        for i, j in reversed(align_texts([unit.text for unit in theirs], [unit.text for unit in own])):
-            line = line if j is None else own[j].line
-            if i is not None:
-                places.append((theirs[i].line, line))
-        return places[::-1]
+        blocks = [list(blocks_of(part)) for part in (self.model or Part(0), self.part)]
+        places, line = {}, self.part.last_line
+        for source, translation in reversed(pair_blocks(blocks[0], blocks[1], self.languages)):
+            line = translation.line if translation else line
+            if source:
+                places[source.line] = line
+        return places
 
-    def _place_of(self, source_line: int | None) -> int:
-        if source_line is None:
-            return self.part.line
-        index = bisect_left(self._places, (source_line, 0))
-        return self._places[index][1] if index < len(self._places) else self.part.last_line
-
-    def _missing(self, rule: str, line: int, unit: Unit | None, fix: Phrase, size: int = 0) -> Problem:
-        """`size` is the length of the text that is missing with it."""
-        if not (unit and self.model):
-            return Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(_NAMES[rule]()), fix)
-        message = Feedback.MEMBER_MISSING(_NAMES[rule](), unit.line)
-        undone = ((self.index, size / self._model_size),) if size else ()
-        return Problem(f"{rule}-missing", line, message, fix, source_text=excerpt(unit.text), undone=undone)
+    def _members(
+        self,
+        rule: str,
+        source: Sequence[Unit] | None,
+        wanted: int,
+        found: Sequence[Unit],
+        strays: Sequence[int] = (),
+    ) -> Generator[Problem, None, list[tuple[int, int]]]:
+        """Reports the members that have no partner, and returns the pairs. `source` is None where only their
+        number is known, and `strays` are the lines at which one may have failed."""
+        pairs: Sequence[Pair] = list(zip_longest(range(wanted), range(len(found))))
+        if source and wanted != len(found):
+            blocks = [[text_block(*unit, "item") for unit in side] for side in (source, found)]
+            pairs = Pairing(blocks[0], blocks[1], self.languages).pairs
+        name, lines = (
+            _NAMES[rule][0](),
+            {i: found[j].line for i, j in pairs if i is not None and j is not None},
+        )
+        if len(found) > wanted:
+            line = next(found[j].line for i, j in pairs if i is None and j is not None)
+            yield Problem(
+                f"{rule}-extra", line, Feedback.MEMBER_EXTRA(name, wanted, len(found)), None, "notice"
+            )
+        lost = [i for i in range(wanted) if i not in lines][: max(0, wanted - len(found))]
+        for i, stray in zip(lost, chain(strays, repeat(0)), strict=False):
+            fix = _NAMES[rule][1]()
+            if not source:
+                line = stray or (found[-1].line if found else self.part.line)
+                yield Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(name), fix)
+                continue
+            start, text = source[i]
+            if i + 1 in lines and source[i + 1].line - start == 1:
+                line = lines[i + 1]
+            elif i - 1 in lines and start - source[i - 1].line == 1:
+                line = min(lines[i - 1] + 1, self.part.last_line + 1, len(self.page.lines))
+            else:
+                line = self._places.get(start, self.part.last_line)
+            undone = () if stray or rule == "code-block" else ((self.index, len(text) / self._model_size),)
+            message = Feedback.MEMBER_MISSING(name, start)
+            yield Problem(
+                f"{rule}-missing", stray or line, message, fix, "error", start, excerpt(text), "", undone
+            )
+        return [(i, j) for i, j in pairs if i is not None and j is not None]
 
     @cached_property
     def _model_size(self) -> int:
         return sum(map(len, self.model.prose if self.model else ())) or 1
 
-    def _extra(self, rule: str, line: int, wanted: int, found: int) -> Problem:
-        message = Feedback.MEMBER_EXTRA(_NAMES[rule](), wanted, found)
-        return Problem(f"{rule}-extra", line, message, Feedback.REMOVE_EXTRA())
-
     def _codes(self) -> Iterator[Problem]:
-        own, wanted = self.part.codes, self.wanted.codes
-        theirs = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
-        strays = iter(self.stray_lines(_ALMOST_FENCE) if len(own) < len(wanted) else ())
-        for i, j in _pairs(theirs, len(wanted), [Unit(code.line, code.text) for code in own]):
-            if i is None and j is not None:
-                yield self._extra("code-block", own[j].line, len(wanted), len(own))
-            elif i is not None and j is None:
-                unit = theirs[i] if theirs else None
-                line = next(strays, 0) or self._place_of(unit and unit.line)
-                yield self._missing("code-block", line, unit, Feedback.ADD_CODE_BLOCK())
-            elif i is not None and j is not None and wanted[i] == "j":
-                error = own[j].json_error()
-                if error:
-                    line = own[j].line + error.lineno
-                    yield Problem(
-                        "json-invalid", line, Feedback.JSON_INVALID(error.msg), Feedback.KEEP_JSON()
-                    )
+        codes, wanted = self.part.codes, self.wanted.codes
+        source = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
+        found = [Unit(code.line, code.text) for code in codes]
+        pairs = yield from self._members(
+            "code-block", source, len(wanted), found, self.stray_lines(_ALMOST_FENCE)
+        )
+        for i, j in pairs:
+            if wanted[i] == "j" and (error := codes[j].json_error()):
+                line = codes[j].line + error.lineno
+                yield Problem("json-invalid", line, Feedback.JSON_INVALID(error.msg), Feedback.KEEP_JSON())
 
     def _items(self) -> Iterator[Problem]:
-        own, wanted = self.part.items, self.wanted.items
-        if len(own) == wanted:
-            return
-        strays = self.stray_lines(_ALMOST_ITEM)[: max(0, wanted - len(own))]
+        items, wanted = self.part.items, self.wanted.items
+        strays = self.stray_lines(_ALMOST_ITEM)[: max(0, wanted - len(items))]
         for line in strays:
             yield Problem("list-item-missing", line, Feedback.NOT_AN_ITEM(), Feedback.START_ITEM())
         # One such line also unmakes the items nested under it.
         if not strays:
-            theirs = self.model.items if self.model else None
-            yield from self._members("list-item", theirs, wanted, own, self.part.line)
-
-    def _members(
-        self, rule: str, theirs: Sequence[Unit] | None, wanted: int, own: Sequence[Unit], start: int
-    ) -> Iterator[Problem]:
-        """The rows of a table, or the items of a section's lists."""
-        pairs = _pairs(theirs, wanted, own)
-        lines = {i: own[j].line for i, j in pairs if i is not None and j is not None}
-        for i, j in pairs:
-            if i is None and j is not None:
-                yield self._extra(rule, own[j].line, wanted, len(own))
-            elif i is not None and j is None:
-                if not theirs:
-                    yield self._missing(rule, own[-1].line if own else start, None, Feedback.ADD_IT())
-                    continue
-                if i - 1 in lines and theirs[i].line - theirs[i - 1].line == 1 and i + 1 not in lines:
-                    line = min(lines[i - 1] + 1, len(self.page.lines))
-                elif i + 1 in lines and theirs[i + 1].line - theirs[i].line == 1:
-                    line = lines[i + 1]
-                else:
-                    line = self._place_of(theirs[i].line)
-                yield self._missing(rule, line, theirs[i], Feedback.ADD_IT(), len(theirs[i].text))
+            yield from self._members("list-item", self.model.items if self.model else None, wanted, items)
 
     def _tables(self) -> Iterator[Problem]:
-        own, wanted = self.part.tables, self.wanted.tables
-
-        def cost(i: int, j: int) -> float:
-            return 0.4 * (wanted[i].columns != own[j].columns) + 0.4 * (wanted[i].rows != len(own[j].rows))
-
+        tables, wanted = self.part.tables, self.wanted.tables
+        source = list(map(_as_unit, self.model.tables)) if self.model else None
         strays = self.stray_lines(_ALMOST_TABLE)
-        first_strays = iter(sorted(set(strays) - {line + 1 for line in strays}))
-        for i, j in align([1.0] * len(wanted), len(own), cost):
-            model = self.model.tables[i] if self.model and i is not None else None
-            if i is None and j is not None:
-                yield self._extra("table", own[j].line, len(wanted), len(own))
-            elif i is not None and j is None:
-                unit = Unit(model.line, "") if model else None
-                line = next(first_strays, 0) or self._place_of(unit and unit.line)
-                size = sum(len(row.text) for row in model.rows) if model and not strays else 0
-                yield self._missing("table", line, unit, Feedback.ADD_TABLE(), size)
-            elif i is not None and j is not None:
-                yield from self._table(own[j], wanted[i], model)
+        first_strays = sorted(set(strays) - {line + 1 for line in strays})
+        pairs = yield from self._members(
+            "table", source, len(wanted), list(map(_as_unit, tables)), first_strays
+        )
+        for i, j in pairs:
+            yield from self._table(tables[j], wanted[i], self.model.tables[i].rows if self.model else None)
 
-    def _table(self, table: PageTable, wanted: TableShape, model: PageTable | None) -> Iterator[Problem]:
+    def _table(self, table: PageTable, wanted: TableShape, rows: list[Unit] | None) -> Iterator[Problem]:
+        if bool(table.columns) != bool(wanted.columns):
+            return
+        pairs = yield from self._members("table-row", rows, wanted.rows, table.rows)
+        # A row may leave out the cells at its end that are empty in the source.
+        filled = {table.rows[j].line: rows[i].text.rstrip("| ").count("|") for i, j in pairs if rows}
         misfits = table.ragged if len(table.ragged) > wanted.ragged else []
-        if table.columns != wanted.columns:
-            misfits = [(table.line, table.columns)] if table.columns and wanted.columns else []
-        for line, cells in misfits:
-            rule = "table-column-missing" if cells < wanted.columns else "table-column-extra"
-            yield Problem(rule, line, Feedback.CELLS(cells, wanted.columns), Feedback.ADD_CELL())
-        if bool(table.columns) == bool(wanted.columns):
-            rows = model.rows if model else None
-            yield from self._members("table-row", rows, wanted.rows, table.rows, table.line)
+        for line, cells in misfits if table.columns == wanted.columns else [(table.line, table.columns)]:
+            message = Feedback.CELLS(cells, wanted.columns)
+            if cells < filled.get(line, wanted.columns):
+                yield Problem("table-column-missing", line, message, Feedback.ADD_CELL())
+            elif cells > table.columns:
+                yield Problem("table-column-extra", line, message, Feedback.ADD_CELL())
+            elif cells > wanted.columns:
+                yield Problem("table-column-extra", line, message, None, "notice")
 
 
-def _pairs(theirs: Sequence[Unit] | None, wanted: int, own: Sequence[Unit]) -> list[Pair]:
-    if wanted == len(own):
-        return [(index, index) for index in range(wanted)]
-    if theirs is None:
-        return align([1.0] * wanted, len(own), lambda i, j: 0.0)
-    return align_texts([unit.text for unit in theirs], [unit.text for unit in own])
+def _as_unit(table: PageTable) -> Unit:
+    return Unit(table.line, " ".join(row.text for row in table.rows))

@@ -1,79 +1,140 @@
-"""Reads numbers in the ways that languages write them."""
+"""Reads numbers by their value, in the ways that languages write them: `1,50,000`, `2万5000`, `6 PM`."""
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
 
-SPELLED_UP_TO = 12
+from babel import Locale
+
+from specmill.docs.facts.blocks import NUMBER
+from specmill.docs.languages import Language
+
+_SPELLED_UP_TO = 12
 """Good translations often spell out a number up to this one."""
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'’ ٬])(?:\d{2,3}(?P=mark))*\d{3}(?!\d)")
+_HAN_DIGITS = dict(zip("〇一二三四五六七八九零两兩", "0123456789022", strict=True))
+_EAST_ASIAN_SCALES = dict(zip("十百千万萬億亿백천", (1, 2, 3, 4, 4, 8, 8, 2, 3), strict=True))
+"""The power of ten of each. Babel has only those that start a compact form."""
+_END = r"(?![^\W\d\u2e80-\ud7ff])"
+"""The end of a word. In Chinese, Japanese and Korean the next one may follow without a space."""
 
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?P<separator>[.,'’ ])[0-9]{3}(?:(?P=separator)[0-9]{3})*(?![0-9])")
-_HAN_DIGITS = {
-    char: value for value, chars in enumerate(("〇零", "一", "二两兩", *"三四五六七八九")) for char in chars
-}
-_HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
-_HAN_NUMBER = re.compile(f"[{''.join((*_HAN_DIGITS, *_HAN_UNITS))}]+")
-# A number leaves a space in the running text, which tells a Korean or a Latin scale from a word's start.
-_SCALE = re.compile(
-    r"[万萬億亿千]| [만억천]|  [kKM]\b|(?i:illi[oóa]|thousand|тыс|мл[нр]|ллион|\bmi[lo]\b|lakh|crore)"
-)
+
+class Token(NamedTuple):
+    """A literal in a text. A number includes the words that belong to it."""
+
+    written: str
+    value: str
+    """The same for all ways to write it. A time of day has that of the 24-hour clock."""
+    figures: str = ""
+    """What a number's value would be without its words."""
+    has_words: bool = False
 
 
 def number_value(written: str) -> str:
     """One spelling for `1,000.5`, `1 000,5` and `１０００.５`."""
     text = written if written.isascii() else "".join(str(unicodedata.decimal(char, char)) for char in written)
-    grouped = _GROUPED.match(text)
-    if grouped:
-        text = text[: grouped.end()].replace(grouped["separator"], "") + text[grouped.end() :]
+    # A mark between groups of two digits is Indian, and is never a point.
+    if (grouped := _GROUPED.match(text)) and not re.search(r"\.\d\d\.", grouped[0]):
+        text = grouped[0].replace(grouped["mark"], "") + text[grouped.end() :]
     return (text.lstrip("0") or "0") if text.isdigit() else re.sub("[^0-9]", ".", text)
 
 
 def is_small(value: str) -> bool:
-    """Whether a `number_value` is one that translators often spell out."""
-    return len(value) <= 2 and int(value) <= SPELLED_UP_TO
+    """Whether a value is one that translators often spell out."""
+    return len(value) <= 2 and int(value) <= _SPELLED_UP_TO
 
 
-def is_round(value: str) -> bool:
-    """Whether it has a name of one word in many languages, as 20, 100 and 1000 have."""
-    return value.isdigit() and len(value.rstrip("0")) == 1 and (len(value) == 2 or value[0] == "1")
+class Numerals:
+    """The numbers of one language, with Babel's words for thousands and for times of day. Translators often
+    keep the English ones."""
 
+    def __init__(self, language: Language) -> None:
+        self._scales = _EAST_ASIAN_SCALES | {"k": 3} | _scales(Locale("en")) | _scales(language.locale)
+        self._periods = dict(_periods(Locale("en"))) | dict(_periods(language.locale))
+        if language.primary != "en":
+            del self._periods["am"]  # It is a word of its own in German.
+        scale, period = _any_of(self._scales), _any_of(self._periods)
+        self._part = re.compile(rf"({NUMBER})|({scale})")
+        self._number = re.compile(
+            rf"""(?:(?P<before>(?=[\u2e80-\ud7ff]){period})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
+            (?:(?:[:h]|\ h\ |\ Uhr\ |\ ?[時时点點시]\ ?)(?P<minute>\d\d(?!\d)|半|반))?
+            (?:\ ?(?:Uhr\ )?(?P<after>(?![\u2e80-\ud7ff]){period}))?(?(before)|(?(minute)|(?(after)|(?!))))
+            |(?:{NUMBER})(?P<scale>\ ?(?:{scale})++(?:\ ?(?:{NUMBER})\ ?(?:{scale})++)*+
+            (?:(?<=[\u2e80-\u9fff])\d++|(?<=[만억])\ ?\d++)?)?""",
+            re.X,
+        )
+        self._spelled = re.compile(rf"(?<![\d\ ])\ ?(?:[{''.join(_HAN_DIGITS)}]|{scale})++")
 
-def in_han_characters(prose: str) -> set[str]:
-    """The values of the numbers that are written like 二十三."""
-    values = set()
-    for written in _HAN_NUMBER.findall(prose):
-        total = digits = 0
-        for char in written[:20]:
-            if char in _HAN_UNITS:
-                total, digits = total + (digits or 1) * _HAN_UNITS[char], 0
+    def numbers_in(self, text: str) -> Iterator[Token]:
+        for found in self._number.finditer(text):
+            if found["hour"]:
+                yield self._time(found)
+            elif found["scale"]:
+                figures = number_value(self._part.findall(found[0])[0][0])
+                yield Token(found[0], self._sum(found[0]), figures, True)
             else:
-                digits = 10 * digits + _HAN_DIGITS[char]
-        values.add(str(total + digits))
-    return values
+                yield Token(found[0], value := number_value(found[0]), value, False)
+
+    def spelled_in(self, text: str) -> Iterator[str]:
+        """The values that numbers without figures may have, as 二十三 and "two million"."""
+        for written in map(str.strip, self._spelled.findall(text)):
+            counts = range(1, _SPELLED_UP_TO + 1) if written[0] < "\u2e80" else [""]
+            yield from (self._sum(f"{n}{written}".translate(str.maketrans(_HAN_DIGITS))) for n in counts)
+
+    def _sum(self, written: str) -> str:
+        """A word multiplies all smaller parts before it, so 2億3千万 is 2 × 10⁸ + 3,000 × 10⁴."""
+        parts: list[Decimal] = []
+        for figures, word in self._part.findall(written[:60]):
+            if figures:
+                parts.append(Decimal(".".join(number_value(figures).split(".")[:2])))
+                continue
+            scale = 10 ** self._scales[word]
+            count = parts.pop() if parts and (len(parts) == 1 or parts[-1] < scale) else Decimal(1)
+            while parts and parts[-1] < scale:
+                count += parts.pop()
+            parts.append(count * scale)
+        return f"{sum(parts, Decimal()).normalize():f}"
+
+    def _time(self, found: re.Match[str]) -> Token:
+        word, hour = found["before"] or found["after"], int(found["hour"])
+        minute = int(found["minute"] or 0) if found["minute"] not in ("半", "반") else 30
+        rest = f".{minute:02}" if minute else ""
+        on_24 = hour % 12 + self._periods[word] if word and hour <= 12 else hour
+        return Token(found[0], f"{on_24}{rest}", f"{hour}{rest}", bool(word))
 
 
-def is_respelled(written: str, others: list[str], prose: str) -> bool:
-    """Whether `others`, the numbers that only the translation has, say the same in another way. `prose` is
-    the running text of both."""
-    value = number_value(written)
-    groups = _groups(written)
-    # A date or a list: 2025-10-25 as 25.10.2025, or 1,2,3 as 1, 2, 3.
-    regrouped = {group for other in others if len(_groups(other)) != len(groups) for group in _groups(other)}
-    if regrouped.issuperset(groups):
-        return True
-    if not _SCALE.search(prose):
-        return False
-    # Another scale: 1 million as 100万, or 10,000 as 万.
-    values = {
-        *map(number_value, others),
-        *in_han_characters(prose),
-        *(["1"] if value.endswith("000") else []),
+numerals_of = cache(Numerals)
+
+
+def _any_of(words: dict[str, int]) -> str:
+    """A long word may have an ending, and a single letter counts only right after its figure."""
+    return "|".join(
+        re.escape(word) + _END * (len(word) < 6 and word < "\u2e80")
+        if len(word) > 1 or not word.isascii()
+        else rf"(?<=\d){word}{_END}"
+        for word in sorted(words, key=len, reverse=True)
+    )
+
+
+def _scales(locale: Locale) -> dict[str, int]:
+    """The power of ten of each word in the compact forms, such as `00 Mio.` for ten million."""
+    return {
+        " ".join(form.suffix[0].replace("'", "").split()).rstrip("."): len(size) - form.int_prec[0]
+        for plurals in locale.compact_decimal_formats.values()
+        for forms in plurals.values()
+        for size, form in forms.items()
+        if form.suffix[0].strip()
     }
-    return _significant(value) in map(_significant, values)
 
 
-def _groups(written: str) -> list[str]:
-    return [number_value(group) for group in re.findall(r"\d+", written)]
-
-
-def _significant(value: str) -> str:
-    return value.replace(".", "").strip("0")
+def _periods(locale: Locale) -> Iterator[tuple[str, int]]:
+    """Each word for a half of the day, with the hours that it adds."""
+    for names in locale.day_periods["format"].values():
+        for period, name in names.items():
+            if len(name) > 1 and period.startswith(("am", "morning", "pm", "afternoon", "evening")):
+                dotted = f"{name[0]}.{name[1]}.".lower() if name in ("AM", "PM") else name
+                for word in (name, name.lower(), dotted):
+                    yield " ".join(word.split()), 0 if period.startswith(("am", "morning")) else 12

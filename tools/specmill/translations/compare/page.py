@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from specmill.docs.page import Page
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import is_beyond_pairing, match_sections
@@ -13,8 +11,6 @@ from specmill.translations.compare.problem import PageComparison, Problem
 from specmill.translations.compare.structure import structure_problems
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
-
-_LOSSES = ("heading-missing", "list-item-missing", "table-missing", "table-row-missing")
 
 
 def compare_page(
@@ -27,20 +23,20 @@ def compare_page(
     same_structure = page.outline.skeleton == source.outline.skeleton and all(
         slot and slot.index == own for slot, own in matches
     )
-    structure = [] if same_structure else list(structure_problems(page, source, matches))
+    structure = [] if same_structure else list(structure_problems(page, source, matches, languages))
     content = [] if is_copy else content_problems(page, source, matches, languages)
     if page.record and page.record.verbatim:
         content = [problem for problem in content if problem.rule not in LANGUAGE_RULES]
     places = iter(range(len(slots)))
     pairs = [(next(places) if slot else None, own) for slot, own in matches]
-    return PageComparison(pairs, _without_echoes(structure, content))
+    return PageComparison(pairs, structure + content)
 
 
 def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Problem:
     """Nobody knows which words it has, so the share that is left goes by its length."""
     theirs, own = source.outline.sections, page.outline.sections
-    wanted = sum(languages.source.length(section.facts) for section in theirs)
-    found = sum(languages.own.length(section.facts) for section in own)
+    wanted = sum(languages.source.length("".join(part.prose)) for part in source.parts)
+    found = sum(languages.own.length("".join(part.prose)) for part in page.parts)
     share = max(0.0, 1 - found / (wanted or 1))
     return Problem(
         "beyond-pairing",
@@ -49,21 +45,3 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Proble
         Feedback.SAME_HEADINGS(),
         undone=tuple((index, share) for index in range(len(theirs))),
     )
-
-
-def _without_echoes(structure: list[Problem], content: list[Problem]) -> list[Problem]:
-    """A section that is short because it lacks a list or a table is not reported for both."""
-    losses = {
-        index: place
-        for place, problem in enumerate(structure)
-        for index, _ in problem.undone
-        if problem.rule in _LOSSES
-    }
-    found = list(structure)
-    for problem in content:
-        place = losses.get(problem.undone[0][0]) if problem.rule == "section-short" else None
-        if place is None:
-            found.append(problem)
-        else:
-            found[place] = replace(found[place], undone=problem.undone)
-    return found

@@ -1,23 +1,28 @@
 """Compares the structure of a translation with that of its source."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise, takewhile
+from typing import Any
 
+from specmill.core.findings import Level
 from specmill.core.phrases import Phrase
 from specmill.docs.anchors import own_anchors
 from specmill.docs.markdown.document import Part
 from specmill.docs.markdown.shape import Shape
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.members import ALMOST_HEADING, ShapeComparison
 from specmill.translations.compare.problem import Problem, brief
 from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.writing import LanguagePair
 
 
-def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
+def structure_problems(
+    page: Page, source: Page, matches: Sequence[Match], languages: LanguagePair
+) -> Iterator[Problem]:
     """The headings, anchors, code blocks, lists and tables that differ. A section that has changed since
     the mark may have its old or its new structure."""
     sections = page.outline.sections
@@ -26,7 +31,7 @@ def structure_problems(page: Page, source: Page, matches: Sequence[Match]) -> It
             unmatched = list(takewhile(_is_unmatched, _after(matches, position)))
             errors = []
             if unmatched or all(version.shape != sections[index].shape for version in slot.versions):
-                errors = list(_section_problems(page, source, slot, index, unmatched))
+                errors = list(_section_problems(page, source, slot, index, unmatched, languages))
             yield from errors or _lesser_differences(slot, sections[index])
             yield from _heading_problems(page, slot, sections[index])
     yield from _order_problems(page, matches)
@@ -54,27 +59,22 @@ def _is_unmatched(match: Match) -> bool:
 
 
 def _section_problems(
-    page: Page, source: Page, slot: Slot, index: int, unmatched: Sequence[Match]
+    page: Page, source: Page, slot: Slot, index: int, unmatched: Sequence[Match], languages: LanguagePair
 ) -> Iterator[Problem]:
     """The problems of one section, and of the missing or extra headings after it. Where only a heading is
     at fault, the content around it is all there, and is not reported as well."""
-    part, shape = page.parts[index], Shape.read(page.outline.sections[index].shape)
     missing = [match.slot for match in unmatched if match.slot]
     extra = [page.parts[match.own] for match in unmatched if match.own is not None]
-
-    def compare(version: Stamp) -> ShapeComparison:
-        place = slot.index or 0
+    part, place = page.parts[index], slot.index or 0
+    whole = _as_one([part, *extra])
+    comparisons = []
+    for version in slot.versions:
         model = source.parts[place] if slot.new and slot.new.shape == version.shape else None
-        return ShapeComparison(page, part, Shape.read(version.shape), model, place)
-
-    comparisons = [compare(version) for version in slot.versions]
-    if not any(
-        shape + sum(map(Shape.of, extra[:count]), Shape.read("")) == each.wanted
-        or shape == sum((Shape.read(s.versions[0].shape) for s in missing[:count]), each.wanted)
-        for each in comparisons
-        for count in range(min(len(unmatched), 10) + 1)
-    ):
-        yield from min((list(each.problems()) for each in comparisons), key=len)
+        comparisons.append(ShapeComparison(page, whole, Shape.read(version.shape), model, place, languages))
+    # Without a mark, nothing says which state of a changed section was translated, and it is outdated anyway.
+    if page.record or not slot.changed:
+        found = min((list(each.problems()) for each in comparisons), key=len)
+        yield from (problem for problem in found if not (unmatched and problem.level == "notice"))
     strays = iter(comparisons[0].stray_lines(ALMOST_HEADING))
     for lost in missing:
         name, place = brief(lost.name), lost.index or 0
@@ -91,10 +91,15 @@ def _section_problems(
         yield Problem(
             "heading-missing", line, message, fix, "error", heading.line, heading.text, undone=undone
         )
-    for added in extra:
-        yield Problem(
-            "heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), Feedback.REMOVE_EXTRA()
-        )
+    for added in extra[:1]:
+        yield Problem("heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), None, "notice")
+
+
+def _as_one(parts: Sequence[Part]) -> Part:
+    """What stands under an extra heading belongs to the section before it."""
+    lists = ("units", "codes", "items", "tables")
+    joined: dict[str, Any] = {name: [x for part in parts for x in getattr(part, name)] for name in lists}
+    return replace(parts[0], last_line=parts[-1].last_line, **joined)
 
 
 def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
@@ -154,11 +159,13 @@ def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
     theirs = slot.new
     if slot.changed or not theirs:
         return
-    wanted_languages, languages = (", ".join(x or "none" for x in s.code_languages) for s in (theirs, own))
     for rule, remark, wanted, found in (
-        ("list-nesting", Feedback.NESTING, str(theirs.nested_items), str(own.nested_items)),
-        ("admonition-count", Feedback.ADMONITIONS, str(theirs.admonitions), str(own.admonitions)),
-        ("code-language", Feedback.CODE_LANGUAGES, wanted_languages, languages),
+        ("list-nesting", Feedback.NESTING, theirs.nested_items, own.nested_items),
+        ("admonition-count", Feedback.ADMONITIONS, theirs.admonitions, own.admonitions),
     ):
         if wanted != found:
-            yield Problem(rule, own.line, remark(wanted, found), Feedback.FOLLOW_SOURCE(), "warning")
+            level: Level = "warning" if found < wanted else "notice"
+            yield Problem(rule, own.line, remark(wanted, found), Feedback.FOLLOW_SOURCE(), level)
+    if theirs.code_languages != own.code_languages:
+        names = (", ".join(name or "none" for name in each.code_languages) for each in (theirs, own))
+        yield Problem("code-language", own.line, Feedback.CODE_LANGUAGES(*names), None, "notice")

@@ -27,7 +27,7 @@ _SHORT: tuple[tuple[int, float, Level], ...] = (
 the source, the more the length of a good translation varies."""
 
 
-def shortness(wanted: float, found: float) -> Level | None:
+def _shortness(wanted: float, found: float) -> Level | None:
     """The level of the finding for a translation that is far too short. Both are a `Writing.length`."""
     return next(
         (level for letters, share, level in _SHORT if wanted >= letters and found < share * wanted), None
@@ -66,7 +66,7 @@ class TextPair:
         foreign = self.language_problems()
         yield from foreign
         pairs = pair_blocks(self._theirs, self._own, self._languages)
-        short = None if foreign else shortness(self._wanted, self._found)
+        short = None if foreign else _shortness(self._wanted, self._found)
         lost = [
             self._lost(pairs, index) for index in lost_paragraphs(pairs, self._languages, self._may_be_lost)
         ]

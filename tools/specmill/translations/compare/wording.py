@@ -58,6 +58,10 @@ class Feedback(StrEnum):
     SECTION_WRONG_SCRIPT = "This section is not in the script of {0}."
     TEXT_WRONG_SCRIPT = "This text is not in the script of {0}."
 
+    # Several findings with one cause.
+    MORE_MISSING = "{0} Also missing: {1} more, at lines {2} of the source."
+    MORE_ALIKE = "{0} Likely of the same cause: {1} more, at lines {2}."
+
     # The page as a whole.
     NO_SOURCE = "This page has no source."
     LIKELY_SOURCE = "This page has no source. It is likely {0}."
@@ -81,7 +85,6 @@ class Feedback(StrEnum):
     ADD_CODE_BLOCK = "Add it, or repair its fences."
     ADD_TABLE = "Add it, or give its header and its line of hyphens the same number of cells."
     ADD_CELL = "Add or remove a cell. Write a | inside a cell as \\|."
-    REMOVE_EXTRA = "Remove it, or add it to the source first."
     START_ITEM = "Start it with `-` or `1.` and a plain space."
     START_HEADING = "Start it with {0} and a plain space."
     KEEP_JSON = "Keep JSON's own quotes, commas and brackets."

@@ -12,8 +12,6 @@ from specmill.docs.facts.section import (
     LATIN,
     SIMPLIFIED,
     TRADITIONAL,
-    Facts,
-    text_lengths,
 )
 from specmill.docs.languages import Language
 
@@ -75,13 +73,11 @@ class Writing:
         """Whether `script_of` a text shows that it is not in this language."""
         return bool(script and self.scripts) and script not in self.scripts
 
-    def length(self, text: str | Facts) -> float:
+    def length(self, text: str) -> float:
         """About how many letters the same running text has in English."""
-        in_ascii, other = (
-            text_lengths(text) if isinstance(text, str) else (text.ascii_length, text.other_length)
-        )
+        in_ascii = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
         primary = self.language.primary
-        letters = in_ascii + other * _LETTERS_IN_A_CHARACTER.get(primary, 1)
+        letters = in_ascii + (len(text) - in_ascii) * _LETTERS_IN_A_CHARACTER.get(primary, 1)
         return letters / _LENGTH.get(primary, _UNMEASURED_LENGTH)
 
 

@@ -18,6 +18,7 @@ from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import GLOSSARY
+from specmill.translations.compare.causes import one_for_each_cause
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.glossary import Glossary
 from specmill.translations.compare.links import link_problems
@@ -52,12 +53,13 @@ class Inspector:
         if source and not source.readable:
             message = Feedback.SOURCE_UNREADABLE(shown_place(self.tree, source))
             found.append(Problem("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
-        elif source and page.readable:
+        found = self.at_set_levels(found, page.path)
+        if source and source.readable and page.readable:
             outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
             differences = list(self._differences(page, source, baseline if outdated else (), copy))
-            found += silence(differences, page_silencers(page), report_unused=not (outdated or copy))
-        # Levels come last, so that a comment does not count as unused because its rule is turned off.
-        found = self.at_set_levels(found, page.path)
+            heard = silence(differences, page_silencers(page), report_unused=not (outdated or copy))
+            # Levels come later, so that a comment does not count as unused because its rule is turned off.
+            found += one_for_each_cause(self.at_set_levels(heard, page.path), page)
         return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
 
     def at_set_levels(self, problems: Iterable[Problem], path: Path) -> list[Problem]:

@@ -184,7 +184,8 @@ def measure_repo(tree, per_kind, missed=lambda *_: None):
             text = page.data.decode()
             faulty = with_text(page, text[:start] + new + text[end:])
             problems = inspector.problems_of(faulty, tree.sources[page.source], (), copy=False)
-            is_found = any((problem.rule, problem.message) not in before[page] for problem in problems)
+            levels = {each.level for each in problems if (each.rule, each.message) not in before[page]}
+            is_found = bool(levels - {"notice"})
             planted[kind] += 1
             found[kind] += is_found
             if not is_found:

@@ -1,5 +1,6 @@
 import pytest
 
+from specmill.docs.markdown.parse import parse
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from tests.site.repos import Tags, article, build, text
 
@@ -37,6 +38,26 @@ SOURCE = (
 def test_what_the_source_lacks_is_removed(html, source):
     cleaned = sanitized(html, source)
     assert "EVIL" not in cleaned and "__config" not in cleaned
+
+
+@pytest.mark.parametrize(
+    ("style", "is_kept"),
+    [
+        ("float:right", True),
+        ("Direction: rtl; text-align: right;", True),
+        ("max-width: 80%; margin: 0 auto 1em", True),
+        ("float:right; position:fixed", False),
+        ("margin-top: -50px", False),
+        ("margin-left: 9999px", False),
+        ("width: 900%", False),
+        ("float: url(a.png)", False),
+        ("float: left/*;*/; background: red", False),
+        ("transform: scale(99)", False),
+    ],
+)
+def test_the_site_and_the_report_allow_the_same_styles(style, is_kept):
+    html = f'<span dir="ltr" style="{style}">a</span>'
+    assert (sanitized(html, "") == html, not parse(html)[0].active) == (is_kept, is_kept)
 
 
 def test_what_the_source_has_is_kept():

@@ -2,15 +2,7 @@ import re
 
 import pytest
 
-from specmill.docs.facts.blocks import blocks_of
-from specmill.docs.facts.scripts import script_of
-from specmill.docs.languages import Language
-from specmill.docs.page import Page
-from specmill.docs.reading import read_parts
-from specmill.translations.compare import content
-from specmill.translations.compare.writing import Writing
 from tests.support import PROJECT, write_tree
-from tests.translations import samples
 from tests.translations.samples import checked, line_of, problems_in, report, row_for
 
 ENGLISH = """\
@@ -149,8 +141,29 @@ def rules(root, tag, source, translation):
         ),
         ("sr", "This is one more short sentence here.", "Ovo je još jedna kratka rečenica ovde."),
         ("en-GB", ENGLISH, ENGLISH),
+        (
+            "ru",
+            *(
+                f'[{text}](#){{ .one .two .three target="_blank" rel="noopener noreferrer" }}'
+                for text in "AЯ"
+            ),
+        ),
+        ("ja", "Go.\n\n{{< tabs with all of the usual settings >}}", "行く。\n\n{{< tabs >}}"),
+        (
+            "ja",
+            *(
+                f"{text}\n\n<script>let the = this.and(that, you, can, not)</script>"
+                for text in ("Go.", "行く。")
+            ),
+        ),
+        ("ja", "See:\n\n- [How you can do it all](#)", "参照:\n\n- [How you can do it all by hand](#)"),
+        ("de", "[A](https://example.org/a)", "[Ä](https://docs.example.com/a)"),
+        ("de", "[A](https://example.org/a.html)", "[Ä](a.md)"),
+        ("de", "Call `run` on port 8080, or `55679`.", "Rufe `run()` auf Port `8080` oder 55679 auf."),
+        ("ar", "See `a_b`.", 'انظر <span dir="ltr" style="float:right">`a_b\u200e`</span>'),
+        ("de", "| A | B |\n|-|-|\n| one | |", "| Ä | B |\n|-|-|\n| eins |"),
     ],
-    ids=range(22),
+    ids=lambda value: ascii(value)[:20],
 )
 def test_a_good_translation_raises_nothing(tmp_path, tag, source, translation):
     assert rules(tmp_path, tag, source, translation) == []
@@ -160,11 +173,14 @@ def test_a_good_translation_raises_nothing(tmp_path, tag, source, translation):
     ("tag", "source", "translation", "expected"),
     [
         ("de", "Try 3 times.", "Versuche es 4-mal.", ("warning", "number-changed")),
-        ("de", "Wait 100 ms.", "Warte hundert ms.", ("warning", "number-missing")),
+        ("de", "Wait 100 ms.", "Warte hundert ms.", ("notice", "number-missing")),
+        ("de", "Wait 2.5 s.", "Warte kurz.", ("warning", "number-missing")),
+        ("de", "Run `go <path>`.", "Starte `go <Pfad>`.", ("notice", "inline-code-changed")),
+        ("de", "[A](https://example.org/a#b)", "[Ä](https://example.org/a#c)", ("notice", "url-changed")),
         ("de", "Wait 1.5 s.", "Warte 15 s.", ("error", "number-changed")),
         ("es", "Name a `server`.", "Nombra un `servidor`.", ("warning", "inline-code-changed")),
         ("de", "[A](https://example.org/a)", "Ä", ("warning", "link-missing")),
-        ("de", "[A](https://example.org/a)", "[Ä](https://example.com/de/a)", ("warning", "url-changed")),
+        ("de", "[A](https://example.org/a)", "[Ä](https://beispiel.example/a)", ("notice", "url-changed")),
         ("ko", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
         ("ja", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
         ("zh-TW", "The provider answers.", "提供方应答这个请求。", ("error", "wrong-script")),
@@ -249,24 +265,92 @@ def test_descriptions_are_held_to_the_same_rules(tmp_path, specmill):
     assert (german["errors"], german["descriptions"]["translated"]) == (2, 1)
 
 
-def test_the_quick_look_at_a_section_misses_no_foreign_block():
-    pages = sorted((PROJECT / "docs").glob("*/specification/draft/02-*.md"))
-    writings = [Writing(Language(page.parts[-4], "")) for page in pages]
-    assert len(writings) > 5
-    for part in (part for page in pages for part in read_parts(page.read_bytes(), page)):
-        exact, bound = (
-            {script_of(block.prose) for block in blocks_of(part)},
-            section_facts(part).scripts.split(),
-        )
-        for writing in writings:
-            assert any(map(writing.is_foreign, bound)) >= any(map(writing.is_foreign, exact))
+@pytest.mark.parametrize(
+    ("tag", "source", "right", "wrong"),
+    [
+        ("ja", "25,000", "2万5000", "2万6000"),
+        ("ja", "25,000", "2万5,000", "25万"),
+        ("ja", "5 million", "500万", "5万"),
+        ("ja", "1.3K", "1,300", "1,400"),
+        ("ja", "230,000,000", "2億3千万", "2億3百万"),
+        ("ja", "500-600 thousand", "50万〜60万", "50万〜70万"),
+        ("zh-CN", "25,000", "二万五千", "二万六千"),
+        ("ko", "25,000", "2만 5000", "2만 500"),
+        ("hi", "150,000", "1,50,000", "15,00,000"),
+        ("hi", "150,000", "1.5 लाख", "15 लाख"),
+        ("bn", "20 million", "২ কোটি", "২ লাখ"),
+        ("ar", "1,500.5", "١٬٥٠٠٫٥", "١٬٦٠٠٫٥"),
+        ("de", "2 billion", "2 Milliarden", "2 Billionen"),
+        ("de", "2 million", "zwei Millionen", "zwei Milliarden"),
+        ("es", "3 billion", "3 mil millones", "3 millones"),
+        ("ru", "40,000", "40 тыс.", "40 млн"),
+        ("de", "6 PM", "18 Uhr", "19 Uhr"),
+        ("de", "6 PM", "18.00 Uhr", "16.00 Uhr"),
+        ("de", "6 to 8 p.m.", "18 bis 20 Uhr", "18 bis 21 Uhr"),
+        ("ru", "6 PM", "18:00", "18:30"),
+        ("fr", "6:30 pm", "18h30", "18h15"),
+        ("ja", "6 PM", "午後6時", "午前6時"),
+        ("ko", "18:30", "오후 6시 30분", "오전 6시 30분"),
+        ("zh-CN", "6:30 PM", "晚上6点半", "晚上7点半"),
+    ],
+)
+def test_numbers_are_compared_by_value(tmp_path, tag, source, right, wrong):
+    def found(text):
+        return [rule.partition("-")[0] for _, rule in rules(tmp_path, tag, f"`a` {source}", f"`a` {text}")]
+
+    assert (found(right), found(wrong)) == ([], ["number"])
 
 
-def test_a_faithful_page_is_not_parsed_a_second_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(Page, "parts", property(lambda page: pytest.fail(f"{page.name} was parsed again")))
-    monkeypatch.setattr(content, "parse", lambda *_: pytest.fail("A section was parsed again"))
-    assert problems_in(tmp_path, samples.FILES) == []
-    assert problems_in(tmp_path, FILES | {PAGE: GERMAN.replace("Warten", "Wait")}, PAGE) == []
+def many(pattern, count=8):
+    return "".join(pattern.replace("@", str(number)) for number in range(21, 21 + count))
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "rule", "remark"),
+    [
+        (
+            "Go.\n\nRun [this](https://example.org/run) in an empty folder:\n\n```\nrun\n```\n\n- Wait",
+            "Los.",
+            "code-block-missing",
+            "3 parts are missing here: see lines 3, 5, 9 of the source",
+        ),
+        ("# A\n\n" + many("## Step @\n\n", 2), "# Ä", "heading-missing", "2 parts"),
+        (
+            many("# @\n\nSet `max_age`.\n\n"),
+            many("# @\n\nSetze `max_alter`.\n\n"),
+            "inline-code-changed",
+            "8 f",
+        ),
+        (many("## Step @\n\n"), many("### Schritt @\n\n"), "heading-level", "see lines 1, 3, 5,"),
+        ("Set `a_1`, `b_1` and 300.", "Setze `a_2`, `b_2` und 400.", "number-changed", "3 findings"),
+        (many("Set `a_@`.\n\n", 4), many("Setze `b_@`.\n\n", 4), "inline-code-changed", "4 findings"),
+        (many("# @\n\nSet `a_@`.\n\n"), many("# @\n\nSetze `b_@`.\n\n"), "inline-code-changed", "8 findings"),
+    ],
+    ids=["example", "sections", "repeated", "habit", "block", "section", "page"],
+)
+def test_one_cause_gives_one_finding(tmp_path, specmill, source, translation, rule, remark):
+    write_tree(tmp_path, {"docs/en/a.md": source, PAGE: translation})
+    (problem,) = row_for(specmill, PAGE)["problems"]
+    assert problem["rule"] == rule
+    assert remark in problem["message"]
+
+
+def test_silencing_a_finding_leaves_the_others_of_its_cause(tmp_path):
+    comment = "<!-- specmill-ignore number-changed: In miles. -->\n"
+    files = {"docs/en/a.md": "Go 80 km.\n\nGo 80 km.", PAGE: f"{comment}Fahre 50 mi.\n\nFahre 50 km."}
+    assert problems_in(tmp_path, files, PAGE) == [("error", "number-changed", 4)]
+
+
+def test_what_a_translator_adds_stops_no_mark_and_hides_no_fault(tmp_path, specmill):
+    added = GERMAN.replace("```json", "```\nHinweis\n```\n\n```json") + "\n## Übersetzt von\n\n- Ada\n- Bo\n"
+    write_tree(tmp_path, FILES | {PAGE: added})
+    assert specmill("translations", "mark", PAGE).exit_code == 0
+    found = problems_in(tmp_path, FILES | {PAGE: added.replace("5000", "50")}, PAGE)
+    assert [(level, rule) for level, rule, _ in found] == [
+        ("notice", "code-block-extra"),
+        ("error", "json-changed"),
+        ("notice", "heading-extra"),
+    ]
 
 
 @pytest.mark.parametrize(

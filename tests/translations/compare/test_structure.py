@@ -24,23 +24,17 @@ ERRORS = [
     ("## 発見\n\n", "", "heading-missing", 5),
     ("## 発見", "##発見", "heading-missing", 5),
     ("## 制限", "##\u3000制限", "heading-missing", 25),
-    ("## 制限", "## 訳注\n\n補足です。\n\n## 制限", "heading-extra", 25),
     ("- `well-known` アドレスに問い合わせる\n", "", "list-item-missing", 9),
     ("- すでに知っているスキルの記述子への直接リンクをたどる\n", "", "list-item-missing", 10),
     ("- すでに", "-すでに", "list-item-missing", 10),
     ("- 100", "・100", "list-item-missing", 11),
-    ("- 100", "- 余分\n- 100", "list-item-extra", 11),
     ("| 404 | スキルが不明です |\n", "", "table-row-missing", 17),
     ("| 408 | 呼び出しが長すぎました |\n", "", "table-row-missing", 18),
     ("| 503 | プロバイダーが停止しています |\n", "", "table-row-missing", 19),
-    ("| 408", "| 405 | 余分 |\n| 408", "table-row-extra", 18),
     ("| 408 | 呼び", "| 408 呼び", "table-column-missing", 18),
     ("| 408 | 呼び", "| 408 | 余分 | 呼び", "table-column-extra", 18),
-    ("| コード | 意味 |\n|---|---|", "| コード | 意味 | 注 |\n|---|---|---|", "table-column-extra", 15),
     ("| コード | 意味 |", "| コード ｜ 意味 |", "table-missing", 15),
-    ("記述子の長さ", TABLE + "記述子の長さ", "table-extra", 27),
     ('```json\n{"code": 404}\n```\n\n', "", "code-block-missing", 20),
-    ("記述子の長さ", "```\nx\n```\n\n記述子の長さ", "code-block-extra", 27),
     ('{"code": 404}', '{\n"code"：404}', "json-invalid", 23),
     ("{#errors}", "{#エラー}", "anchor-changed", 13),
     (" {#errors}", "", "anchor-changed", 13),
@@ -50,17 +44,29 @@ ERRORS = [
 ]
 WARNINGS = [
     ("## 制限", "### 制限", "heading-level", 25),
+    ("[概念](02-概念.md#役割)", "概念", "link-missing", 5),
+    (DISCOVERY, ENGLISH[ENGLISH.index("## Disc") : ENGLISH.index("## Err")], "untranslated", 5),
+]
+NOTICES = [
+    ("## 制限", "## 訳注\n\n補足です。\n\n## 制限", "heading-extra", 25),
+    ("- 100", "- 余分\n- 100", "list-item-extra", 11),
+    ("| 408", "| 405 | 余分 |\n| 408", "table-row-extra", 18),
+    ("| コード | 意味 |\n|---|---|", "| コード | 意味 | 注 |\n|---|---|---|", "table-column-extra", 15),
+    ("記述子の長さ", TABLE + "記述子の長さ", "table-extra", 27),
+    ("記述子の長さ", "```\nx\n```\n\n記述子の長さ", "code-block-extra", 27),
     ("- 100", "  - 100", "list-nesting", 5),
     ("記述子の長さ", "!!! note\n\n    記述子の長さ", "admonition-count", 25),
     ("```json", "```yaml", "code-language", 13),
-    ("[概念](02-概念.md#役割)", "概念", "link-missing", 5),
-    (DISCOVERY, ENGLISH[ENGLISH.index("## Disc") : ENGLISH.index("## Err")], "untranslated", 5),
 ]
 
 
 @pytest.mark.parametrize(
     ("level", "old", "new", "rule", "line"),
-    [*(("error", *case) for case in ERRORS), *(("warning", *case) for case in WARNINGS)],
+    [
+        *(("error", *case) for case in ERRORS),
+        *(("warning", *case) for case in WARNINGS),
+        *(("notice", *case) for case in NOTICES),
+    ],
 )
 def test_one_fault_gives_one_problem_at_its_line(tmp_path, level, old, new, rule, line):
     assert old in JAPANESE
@@ -71,7 +77,7 @@ def test_the_manual_lists_exactly_the_rules_that_fire():
     manual = (PROJECT / "docs/en/develop/reference/translation-rules.md").read_text()
     table = manual[manual.index("## Structure") :].split("\n## ")[0]
     listed = set(re.findall("`([a-z-]+)`", "".join(re.findall(r"(?m)^\|([^|]*)", table))))
-    assert listed | {"untranslated"} == {rule for _, _, rule, _ in ERRORS + WARNINGS} | {
+    assert listed | {"untranslated"} == {rule for _, _, rule, _ in ERRORS + WARNINGS + NOTICES} | {
         "image-missing",
         "section-order",
         "beyond-pairing",
@@ -119,6 +125,9 @@ def test_a_good_translation_raises_nothing(tmp_path, english, japanese):
         ("[a][r]\n\n[r]: https://example.org", "一\n[あ][r]", ("error", "link-broken", 2)),
         ('# A\n\n<a id="x"></a>', '# あ\n\n<a id="y"></a>', ("error", "anchor-changed", 3)),
         ('<img src="a.png">', '<p>\n<img src="b.png"></p>', ("error", "image-broken", 2)),
+        ("!!! note\n\n    One", "一", ("warning", "admonition-count", 1)),
+        ("- a\n    - b", "- あ\n- い", ("warning", "list-nesting", 1)),
+        ("# A\n\n- a\n- b", "# あ\n\n- あ\n\n## 訳者\n\n- 甲\n- 乙\n- 丙", ("error", "list-item-missing", 4)),
         ("# A\n\n![a](a.png)", "# あ", ("warning", "image-missing", 1)),
         ("[a](gone.md)", "[あ](gone.md)\n[い](ない.md)", ("error", "link-broken", 2)),
         ("[a](a.md#nowhere)", "[あ](ない.md#nowhere)", ("error", "link-broken", 1)),

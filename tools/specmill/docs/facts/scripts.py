@@ -4,15 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from specmill.docs.facts.section import (
-    CHINESE,
-    ENGLISH,
-    HAN,
-    JAPANESE,
-    LATIN,
-    SIMPLIFIED,
-    TRADITIONAL,
-)
+from specmill.docs.facts.section import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
 
 _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 5

@@ -7,8 +7,7 @@ CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", 
 """The requirement words that are English only: OPTIONAL, for one, is German too."""
 
 # The scripts that `scripts.script_of` tells apart.
-LATIN, ENGLISH = "LATIN", "ENGLISH"
-JAPANESE, KOREAN = "JAPANESE", "HANGUL"
+LATIN, ENGLISH, JAPANESE = "LATIN", "ENGLISH", "JAPANESE"
 HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
 """`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
 

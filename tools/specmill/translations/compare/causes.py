@@ -42,7 +42,7 @@ def one_for_each_cause(problems: Sequence[Problem], page: Page) -> list[Problem]
         return None if problem.undone else (problem.rule, problem.message)
 
     def is_difference(problem: Problem) -> bool:
-        return problem.level != "notice" and bool(problem.source_line)
+        return problem.level != "notice" and bool(problem.source_line or problem.undone)
 
     cut_short = {section(problem) for problem in problems if problem.rule == "section-short"}
     groups = _merged(_merged([[problem] for problem in problems], absence), repetition)
@@ -66,18 +66,19 @@ def _merged(groups: list[_Group], cause: Callable[[Problem], Hashable], fewest: 
     return merged
 
 
-def _gravity(problem: Problem) -> tuple[int, bool, int]:
-    return -_LEVELS.index(problem.level), problem.rule == "section-short", problem.line or 0
+def _gravity(problem: Problem) -> tuple[int, bool, bool, int]:
+    """At the same level, a lost block says more than a short section, and that more than a lost link."""
+    is_link = problem.rule in ("link-missing", "image-missing")
+    return -_LEVELS.index(problem.level), is_link, problem.rule == "section-short", problem.line or 0
 
 
 def _as_one(group: _Group) -> Problem:
-    first, *others = group
-    if not others:
-        return first
-    is_absent = all(each.rule in (*_ABSENCES, "heading-missing") and each.source_line for each in others)
-    lines = sorted({(each.source_line if is_absent else each.line) or 1 for each in others})
-    listed = ", ".join(map(str, lines[:_MOST_LINES])) + "…" * (len(lines) > _MOST_LINES)
-    message = (Feedback.MORE_MISSING if is_absent else Feedback.MORE_ALIKE)(
-        first.message, len(others), listed
-    )
-    return replace(first, message=message, undone=tuple(share for each in group for share in each.undone))
+    first, undone = group[0], tuple(share for each in group for share in each.undone)
+    if all(each.rule in (*_ABSENCES, "heading-missing") and each.source_line for each in group):
+        lines = list({each.source_line or 1 for each in group if each.rule != "section-short"})
+        sentence = Feedback.MORE_MISSING
+    else:
+        lines, sentence = [each.line or 1 for each in group], Feedback.MORE_ALIKE
+    listed = ", ".join(map(str, sorted(set(lines))[:_MOST_LINES])) + "…" * (len(set(lines)) > _MOST_LINES)
+    message = sentence(first.message, len(lines), listed) if len(lines) > 1 else first.message
+    return replace(first, message=message, undone=undone, joined=tuple(group) if len(group) > 1 else ())

@@ -12,14 +12,7 @@ SENTENCE_WORDS = 4
 
 
 def _blocks(sections: Iterable[Section]) -> dict[int, int]:
-    merged: dict[int, int] = {}
-    for section in sections:
-        merged |= section.blocks
-    return merged
-
-
-def _sentences(blocks: dict[int, int]) -> dict[int, int]:
-    return {checksum: words for checksum, words in blocks.items() if words >= SENTENCE_WORDS}
+    return {checksum: words for section in sections for checksum, words in section.blocks.items()}
 
 
 def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
@@ -32,6 +25,5 @@ def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
     def mostly_copied(blocks: dict[int, int]) -> bool:
         return sum(blocks.get(checksum, 0) for checksum in copied) >= COPY_SHARE * sum(blocks.values())
 
-    if not mostly_copied(own):
-        return False
-    return mostly_copied(sentences) if (sentences := _sentences(own)) else len(copied) == len(own)
+    sentences = {checksum: words for checksum, words in own.items() if words >= SENTENCE_WORDS}
+    return mostly_copied(own) and (mostly_copied(sentences) if sentences else len(copied) == len(own))

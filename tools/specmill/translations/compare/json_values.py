@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from specmill.core.findings import Level
@@ -25,9 +25,9 @@ class _Value(NamedTuple):
     offset: int
 
 
-def json_problems(theirs: Sequence[CodeBlock], own: Sequence[CodeBlock]) -> Iterator[Problem]:
-    """The first difference in each JSON block of a section that has all of its code blocks."""
-    for model, code in zip(theirs, own, strict=True) if len(theirs) == len(own) else ():
+def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Problem]:
+    """The first difference in each JSON block of the source and its translation."""
+    for model, code in pairs:
         if model.language not in JSON_LANGUAGES or model.text == code.text:
             continue
         is_valid = not model.json_error()
@@ -46,9 +46,8 @@ def json_problems(theirs: Sequence[CodeBlock], own: Sequence[CodeBlock]) -> Iter
         source_line, source_text = _place(model, lost)
         line, text = _place(code, gained)
         level: Level = "error" if is_valid else "warning"
-        yield Problem(
-            "json-changed", line, message, Feedback.FOLLOW_SOURCE(), level, source_line, source_text, text
-        )
+        fix = Feedback.FOLLOW_SOURCE()
+        yield Problem("json-changed", line, message, fix, level, source_line, source_text, text)
 
 
 def _values(text: str) -> list[_Value]:

@@ -19,16 +19,11 @@ _COPIED_WORDS = 5
 Extent = Literal["text", "section", "page"]
 
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
-_LINK_TEXT = re.compile(r"\[[^\[\]]*\]\([^()]*\)|`[^`]*`|<[^<>]*>")
-_UNTRANSLATED = {
-    "text": Feedback.TEXT_UNTRANSLATED,
-    "section": Feedback.SECTION_UNTRANSLATED,
-    "page": Feedback.PAGE_UNTRANSLATED,
-}
-_WRONG_SCRIPT = {
-    "text": Feedback.TEXT_WRONG_SCRIPT,
-    "section": Feedback.SECTION_WRONG_SCRIPT,
-    "page": Feedback.PAGE_WRONG_SCRIPT,
+_LINK_TEXT = re.compile(r"\[[^\[\]]*\]\([^()]*\)")
+_MESSAGES = {
+    "text": (Feedback.TEXT_UNTRANSLATED, Feedback.TEXT_WRONG_SCRIPT),
+    "section": (Feedback.SECTION_UNTRANSLATED, Feedback.SECTION_WRONG_SCRIPT),
+    "page": (Feedback.PAGE_UNTRANSLATED, Feedback.PAGE_WRONG_SCRIPT),
 }
 
 
@@ -41,13 +36,10 @@ class WrongLanguage(NamedTuple):
     def problem(
         self, extent: Extent, line: int, languages: LanguagePair, text: str, undone: Undone
     ) -> Problem:
-        if self.rule == "untranslated":
-            message = _UNTRANSLATED[extent]()
-        else:
-            message = _WRONG_SCRIPT[extent](languages.own.language.tag)
-        return Problem(
-            self.rule, line, message, Feedback.TRANSLATE(), self.level, text=excerpt(text), undone=undone
-        )
+        untranslated, wrong_script = _MESSAGES[extent]
+        message = untranslated() if self.rule == "untranslated" else wrong_script(languages.own.language.tag)
+        fix = Feedback.TRANSLATE()
+        return Problem(self.rule, line, message, fix, self.level, text=excerpt(text), undone=undone)
 
 
 def wrong_languages(
@@ -55,29 +47,36 @@ def wrong_languages(
 ) -> Iterator[tuple[Block, WrongLanguage]]:
     """Each block of a translated section that is not in its language. `theirs` is the source's section."""
     source_texts = {block.text for block in theirs}
-    quoted = set(filter(languages.source.is_foreign, (script_of(block.prose) for block in theirs)))
     for block in own:
-        script = script_of(block.prose)
-        # Names, titles and commands are in Latin letters everywhere.
-        if script in quoted or (script in (LATIN, ENGLISH) and not is_sentence(block)):
+        script = script_of(_without_links(block))
+        if script == LATIN and block.kind == "row" and not is_sentence(block):
             continue
         is_copy = block.text in source_texts and is_sentence(block)
         is_english = script == ENGLISH and languages.source.language.primary == "en"
+        if not (is_copy or is_english or languages.own.is_foreign(script)):
+            continue
+        if languages.source.is_foreign(script) and script in map(script_of, map(_without_links, theirs)):
+            continue  # The source quotes such text too.
         if (is_copy or is_english) and not languages.is_one_language:
             yield block, WrongLanguage("untranslated", "warning")
         elif languages.own.is_foreign(script):
             # Latin letters may still be names, and `zh` may mean either kind of Chinese.
-            unsure = script in (LATIN, ENGLISH) or (
-                script == TRADITIONAL and languages.own.language.tag == "zh"
-            )
+            unsure = script in (LATIN, ENGLISH) or (script, languages.own.language.tag) == (TRADITIONAL, "zh")
             yield block, WrongLanguage("wrong-script", "warning" if unsure else "error")
 
 
 def is_sentence(block: Block) -> bool:
     """Whether a copy of the block is untranslated text. Names, titles and the text of links have few words in
     lower case, and may stay as they are."""
-    text = take_apart(_LINK_TEXT.sub(" ", block.text))[0] if block.prose else ""
+    text = _without_links(block)
+    if block.kind == "row":
+        return any(len(_WORD.findall(cell)) >= _COPIED_WORDS for cell in text.split("|"))
     plain_words = len(_WORD.findall(text))
-    return plain_words >= _COPIED_WORDS or (
-        plain_words >= 3 and len(block.prose.split()) >= 7 and block.kind != "row"
+    return plain_words >= _COPIED_WORDS or (plain_words >= 3 and len(re.findall(r"\w+", text)) >= 7)
+
+
+def _without_links(block: Block) -> str:
+    """The text of a link is often the title of another work, which stays as it is."""
+    return (
+        take_apart(_LINK_TEXT.sub(" ", block.text))[0] if "](" in block.text and block.prose else block.prose
     )

@@ -26,9 +26,8 @@ def _broken(links: Links, page: Page, written: Sequence[PageLink]) -> list[tuple
             found.append((link, Problem("anchor-broken", link.line, message, Feedback.USE_ANCHOR())))
         else:
             rule = "image-broken" if link.image else "link-broken"
-            found.append(
-                (link, Problem(rule, link.line, Feedback.LINK_BROKEN(link.target), Feedback.CORRECT_PATH()))
-            )
+            message = Feedback.LINK_BROKEN(link.target)
+            found.append((link, Problem(rule, link.line, message, Feedback.CORRECT_PATH())))
     return found
 
 
@@ -60,9 +59,8 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
             yield from _lost(links, page, source, theirs, section.links, section.line)
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
-            yield Problem(
-                "link-broken", line, Feedback.LABEL_UNDEFINED(label), Feedback.COPY(f"`[{label}]: …`")
-            )
+            fix = Feedback.COPY(f"`[{label}]: …`")
+            yield Problem("link-broken", line, Feedback.LABEL_UNDEFINED(label), fix)
 
 
 def _not_inherited(
@@ -118,13 +116,11 @@ def _lost(
     kept = {destination(page, link) for link in own}
     lost = {destination(source, link): link for link in reversed(theirs)}
     for link in [link for place, link in lost.items() if place not in kept][::-1][: len(theirs) - len(own)]:
-        rule, remark = (
-            ("image-missing", Feedback.IMAGE_MISSING)
-            if link.image
-            else ("link-missing", Feedback.LINK_MISSING)
+        rule = "image-missing" if link.image else "link-missing"
+        remark = Feedback.IMAGE_MISSING if link.image else Feedback.LINK_MISSING
+        yield Problem(
+            rule, line, remark(excerpt(link.target), link.line), Feedback.ADD_IT(), "warning", link.line
         )
-        message = remark(excerpt(link.target), link.line)
-        yield Problem(rule, line, message, Feedback.ADD_IT(), "warning", link.line)
 
 
 def _host(url: str) -> str:

@@ -3,29 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block, LiteralKind, with_numbers
-from specmill.translations.compare.leniency import Leniency
-from specmill.translations.compare.numerals import Token, numerals_of
+from specmill.docs.facts.section import CORE_KEYWORDS
+from specmill.translations.compare.numerals import Token, is_small, number_value, numerals_of
 from specmill.translations.compare.pairing import BlockPair
 from specmill.translations.compare.problem import Problem, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair, Writing
 
-_SYNONYMS = {
-    "SHALL": "MUST",
-    "REQUIRED": "MUST",
-    "SHALL NOT": "MUST NOT",
-    "RECOMMENDED": "SHOULD",
-    "NOT RECOMMENDED": "SHOULD NOT",
-    "OPTIONAL": "MAY",
-}
+_SYNONYMS = {"SHALL": "MUST", "REQUIRED": "MUST", "RECOMMENDED": "SHOULD", "OPTIONAL": "MAY"}
+_SYNONYMS |= {"SHALL NOT": "MUST NOT", "NOT RECOMMENDED": "SHOULD NOT"}
 _INVISIBLE = re.compile(r"[\s\u200b-\u200f\u202a-\u202e\u2066-\u2069]")
 _MOST_IN_A_BLOCK = 20
 """More differences than this tell nothing new, and each is compared with each."""
+_NAME = re.compile(r"[A-Za-z_@$/.-][\w@$/.:()-]*", re.A)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*")
+_WORDS = re.compile(r"[A-Za-z][a-z]*(?: .*)?")
+_DECORATION = re.compile(r"\(\)|/\d?|[:.,;]")
+_PLACEHOLDER = re.compile(r"<[\w-]+>|\{[\w-]+\}|(?<=[/=])[A-Z]+_[A-Z_]+")
+_ROUND = re.compile("[1-9]0|10+")
+"""Numbers that have a name of one word in many languages."""
+_TYPE_WORDS = re.compile("array|bool|boolean|dict|float|int|integer|list|number|object|str|string")
+"""In code font these are still ordinary words, which translators often translate."""
 
 
 class _Rule(NamedTuple):
@@ -38,7 +43,7 @@ class _Rule(NamedTuple):
 
 _RULES: dict[LiteralKind, _Rule] = {
     "number": _Rule("number", "{}", str),
-    "code": _Rule("inline-code", "`{}`", lambda code: _INVISIBLE.sub("", code)),
+    "code": _Rule("inline-code", "`{}`", lambda code: _INVISIBLE.sub("", code).strip('"')),
     "address": _Rule("url", "{}", lambda url: unquote(url).partition("://")[2].rstrip("/")),
     "reference": _Rule("type-link", "{{@link {}}}", str),
     "keyword": _Rule("keyword", "{}", lambda word: _SYNONYMS.get(word, word)),
@@ -50,7 +55,7 @@ def literal_problems(
 ) -> Iterator[Problem]:
     """Compares the paired blocks of one section, in which `line_of` finds a text. Something that a
     translator has only moved to another block of the section is not lost."""
-    kinds = {kind for theirs, _ in pairs if theirs for kind, _ in theirs.literals}
+    kinds = {kind for source, _ in pairs if source for kind, _ in source.literals}
     for kind, rule in ((kind, rule) for kind, rule in _RULES.items() if kind in kinds):
         wanted = [_tokens(source, kind, languages.source) for source, _ in pairs]
         found = [_tokens(translation, kind, languages.own) for _, translation in pairs]
@@ -62,10 +67,8 @@ def literal_problems(
                 continue
             lost = _only_in(wanted[index], found[index], surplus, -1)
             gained = _only_in(found[index], wanted[index], surplus, 1)
-            just_named = frozenset(
-                each.value for near in found[max(0, index - 1) : index + 1] for each in near
-            )
-            leniency = Leniency(kind, source, translation, in_section, just_named, languages)
+            just_named = frozenset(each.value for each in found[index] + found[max(0, index - 1)])
+            leniency = _Leniency(kind, source, translation, in_section, just_named, languages)
             for token, rival in _differences(lost, gained, leniency):
                 text, other = token.written, rival.written if rival else ""
                 shown = rule.shown.format(excerpt(text)), rule.shown.format(excerpt(other))
@@ -74,11 +77,115 @@ def literal_problems(
                     line_of(translation, other) if rival else translation.line,
                     Feedback.CHANGED(*shown) if rival else Feedback.LOST(shown[0]),
                     Feedback.FOLLOW_SOURCE(),
-                    leniency.level(token, rival),
+                    leniency.level_of_change(token, rival) if rival else leniency.level_of_loss(token),
                     source.line,
                     excerpt(source.text, text),
                     excerpt(translation.text, other),
                 )
+
+
+@dataclass(frozen=True)
+class _Leniency:
+    """Judges the literals of one kind in a block of the source and in its translation."""
+
+    kind: LiteralKind
+    source: Block
+    translation: Block
+    in_section: frozenset[str]
+    """The values of that kind in the whole translated section."""
+    just_named: frozenset[str]
+    """Those in the translated block and in the block before it."""
+    languages: LanguagePair
+
+    def is_same(self, lost: Token, gained: Token) -> bool:
+        """Whether `gained`, which only the translation has, says the same in its own way."""
+        if self.kind == "number":
+            # Only some of a language's words for millions and for times of day are known.
+            is_bare = not (lost.has_words and gained.has_words)
+            is_same = lost.written == gained.written or gained.value == f"{lost.value}.00"
+            return is_same or (is_bare and gained.figures == lost.figures)
+        if self.kind == "code":
+            # `list` as `list[str]`, or `run` as `run()`.
+            short, long = sorted((lost.value, gained.value), key=len)
+            is_decorated = long.startswith(short) and _DECORATION.fullmatch(long, len(short))
+            return bool(is_decorated) or lost.value in re.split(r"[()\[\]<>]", gained.value)
+        return self.kind == "address" and self._is_localised(lost.value, gained.value)
+
+    def is_respelled(self, lost: Token, gained: list[Token]) -> bool:
+        """Whether the translation has it in words, in several parts, or as plain text."""
+        word, text = lost.written.strip("\"'") or lost.written, with_numbers(self.translation.text)
+        if self.kind != "number":
+            return _occurrences(word, text) > _occurrences(word, with_numbers(self.source.text))
+        if ("code", word) in self.translation.literals and ("code", word) not in self.source.literals:
+            return True
+        # A date or a list: 2025-10-25 as 25.10.2025, or 1,2,3 as 1, 2, 3.
+        groups = _groups(lost)
+        regrouped = {group for other in map(_groups, gained) if len(other) != len(groups) for group in other}
+        spelled = numerals_of(self.languages.own.language).spelled_in(text)
+        return (not lost.has_words and regrouped.issuperset(groups)) or lost.value in spelled
+
+    def is_addition(self, gained: Token) -> bool:
+        """Whether something that only the translation has is its translator's own, and replaces nothing."""
+        if self.kind == "keyword":
+            return gained.written not in CORE_KEYWORDS and not self.languages.carries_keywords
+        return self.kind == "code" and _occurrences(gained.written, with_numbers(self.source.text)) > 0
+
+    def could_replace(self, lost: Token, gained: Token) -> bool:
+        """A date or a version is no slip for a small number, which may well be spelled out. Nor is a small
+        one for a number that the source only repeats."""
+        if self.kind == "number" and is_small(lost.value):
+            return gained.value.isdigit()
+        return not (self.kind == "number" and is_small(gained.value) and lost.value in self.just_named)
+
+    def may_go(self, lost: Token) -> bool:
+        """Whether a good translation may lack this, with nothing in its place."""
+        if self.kind == "keyword":
+            return not self.languages.carries_keywords
+        if self.kind == "number":
+            return is_small(lost.value) or (lost.has_words and len(lost.value) == 2)  # Or an hour, as 6 PM.
+        if self.kind == "address" and 0 < self.source.text.count("](") <= self.translation.text.count("]("):
+            return f"]({lost.written}" in self.source.text  # The link leads into the site itself now.
+        # A sentence may say "it" for what it has just named.
+        is_repeated_word = lost.value in self.just_named and lost.value.isalpha() and lost.value.islower()
+        is_word = self.kind == "code" and (is_repeated_word or _TYPE_WORDS.fullmatch(lost.value))
+        return bool(is_word) or (self.kind, lost.written) in self.translation.literals
+
+    def level_of_loss(self, lost: Token) -> Level:
+        """An error if good translations almost never lack it, and a notice if they often do."""
+        if self.kind == "code":
+            is_named = lost.value in self.in_section or lost.written.lower() in self.translation.text.lower()
+            return "notice" if is_named or _PLACEHOLDER.search(lost.value) else "warning"
+        if self.kind == "number" and (lost.value in self.in_section or _ROUND.fullmatch(lost.value)):
+            return "notice"
+        is_whole_number = self.kind == "number" and lost.value.isdigit() and ":" not in lost.written
+        return "error" if self.kind == "reference" or (is_whole_number and not lost.has_words) else "warning"
+
+    def level_of_change(self, lost: Token, rival: Token) -> Level:
+        """Likewise, where `rival` has taken its place."""
+        if self.kind == "address":
+            # Another site is as often the translator's choice, and so is another part of the same page.
+            pages = {re.split("/?[?#]", each.value)[0] for each in (lost, rival)}
+            return "notice" if _site(lost.value) != _site(rival.value) or len(pages) == 1 else "warning"
+        if self.kind == "number":
+            is_doubtful = is_small(lost.value) or is_small(rival.value) or lost.value in self.just_named
+            return "warning" if is_doubtful else "error"
+        if self.kind != "code":
+            return "error"
+        is_translated = _WORDS.fullmatch(lost.written) and not rival.value.isascii()
+        if is_translated or _PLACEHOLDER.sub("", lost.value) == _PLACEHOLDER.sub("", rival.value):
+            return "notice"
+        are_names = _NAME.fullmatch(lost.written) and _NAME.fullmatch(rival.written)
+        is_word = _PLAIN_WORD.fullmatch(lost.written) or _occurrences(lost.written, self.translation.text)
+        return "error" if are_names and not is_word else "warning"
+
+    def _is_localised(self, url: str, other: str) -> bool:
+        """Whether `other` is the same site's page for readers of the translation's language, or the same page
+        on another of the site's domains."""
+        primary = self.languages.own.language.primary
+        tag = re.compile(rf"(?<![^/=.]){primary}(?:[-_][a-z]{{2,4}}){{0,2}}(?![^/.&#?])", re.I)
+        is_moved = url.partition("/")[2] == other.partition("/")[2]
+        is_translated = len(tag.findall(other)) > len(tag.findall(url)) or url.isascii() > other.isascii()
+        return _site(url) == _site(other) and (is_moved or is_translated)
 
 
 def _tokens(block: Block | None, kind: LiteralKind, writing: Writing) -> list[Token]:
@@ -89,8 +196,8 @@ def _tokens(block: Block | None, kind: LiteralKind, writing: Writing) -> list[To
 
 
 def _only_in(tokens: list[Token], others: list[Token], surplus: Counter[str], sign: int) -> list[Token]:
-    """What is among `tokens` more often than among `others`, as far as the section's `surplus` bears that out.
-    Each one is taken off the surplus."""
+    """What is among `tokens` more often than among `others`, as far as the section's `surplus` bears that
+    out. Each one is taken off the surplus."""
     spare = Counter(other.value for other in others)
     found = []
     for token in tokens:
@@ -102,7 +209,7 @@ def _only_in(tokens: list[Token], others: list[Token], surplus: Counter[str], si
 
 
 def _differences(
-    lost: list[Token], gained: list[Token], leniency: Leniency
+    lost: list[Token], gained: list[Token], leniency: _Leniency
 ) -> Iterator[tuple[Token, Token | None]]:
     """Each lost literal that matters, with the one that has taken its place, if any."""
     same = {token: [other for other in gained if leniency.is_same(token, other)] for token in lost}
@@ -112,10 +219,23 @@ def _differences(
         if others or leniency.is_respelled(token, gained):
             continue
         if fitting := [other for other in rivals if leniency.could_replace(token, other)]:
-            rival = max(
-                fitting, key=lambda other: SequenceMatcher(None, token.value, other.value).quick_ratio()
-            )
+            rival = max(fitting, key=lambda each: SequenceMatcher(a=token.value, b=each.value).quick_ratio())
             rivals.remove(rival)
             yield token, rival
         elif not leniency.may_go(token):
             yield token, None
+
+
+def _site(url: str) -> str:
+    """`example` for `docs.example.org/a` and for `example.co.jp`."""
+    host = re.sub(r"(?:\.(?:com?|org|net|ac|or))?\.[a-z]+$", "", url.partition("/")[0].lower())
+    return host.rpartition(".")[2]
+
+
+def _groups(number: Token) -> list[str]:
+    return [number_value(group) for group in re.findall(r"\d+", number.written)]
+
+
+def _occurrences(word: str, text: str) -> int:
+    """How often `word` is in `text`, other than as a part of a longer name."""
+    return len(re.findall(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.A | re.I))

@@ -18,6 +18,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'’ ٬])(?:\d{2,3}(?P=mark))*\d
 _HAN_DIGITS = dict(zip("〇一二三四五六七八九零两兩", "0123456789022", strict=True))
 _EAST_ASIAN_SCALES = dict(zip("十百千万萬億亿백천", (1, 2, 3, 4, 4, 8, 8, 2, 3), strict=True))
 """The power of ten of each. Babel has only those that start a compact form."""
+_FIRST_CJK = "\u2e80"
 _END = r"(?![^\W\d\u2e80-\ud7ff])"
 """The end of a word. In Chinese, Japanese and Korean the next one may follow without a space."""
 
@@ -58,18 +59,20 @@ class Numerals:
             del self._periods["am"]  # It is a word of its own in German.
         scale, period = _any_of(self._scales), _any_of(self._periods)
         self._part = re.compile(rf"({NUMBER})|({scale})")
+        # A time has minutes or a word for the half of the day. Any other number may have words for its scale.
         self._number = re.compile(
             rf"""(?:(?P<before>(?=[\u2e80-\ud7ff]){period})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
             (?:(?:[:h]|\ h\ |\ Uhr\ |\ ?[時时点點시]\ ?)(?P<minute>\d\d(?!\d)|半|반))?
             (?:\ ?(?:Uhr\ )?(?P<after>(?![\u2e80-\ud7ff]){period}))?(?(before)|(?(minute)|(?(after)|(?!))))
-            |(?:{NUMBER})(?P<scale>\ ?(?:{scale})++(?:\ ?(?:{NUMBER})\ ?(?:{scale})++)*+
-            (?:(?<=[\u2e80-\u9fff])\d++|(?<=[만억])\ ?\d++)?)?""",
+            |{NUMBER}(?P<scale>\ ?{scale}++(?:\ ?{NUMBER}\ ?{scale}++)*+
+            (?:(?<=[\u2e80-\u9fff]){NUMBER}|(?<=[만억])\ ?{NUMBER})?)?""",
             re.X,
         )
+        self._range = re.compile(rf"(?<![\d.,:])(\d+)( ?(?:[-–~〜]|to|and) ?(\d+))( ?(?:{scale}|{period}))")
         self._spelled = re.compile(rf"(?<![\d\ ])\ ?(?:[{''.join(_HAN_DIGITS)}]|{scale})++")
 
     def numbers_in(self, text: str) -> Iterator[Token]:
-        for found in self._number.finditer(text):
+        for found in self._number.finditer(self._range.sub(_with_word_at_both_ends, text)):
             if found["hour"]:
                 yield self._time(found)
             elif found["scale"]:
@@ -81,7 +84,7 @@ class Numerals:
     def spelled_in(self, text: str) -> Iterator[str]:
         """The values that numbers without figures may have, as 二十三 and "two million"."""
         for written in map(str.strip, self._spelled.findall(text)):
-            counts = range(1, _SPELLED_UP_TO + 1) if written[0] < "\u2e80" else [""]
+            counts = range(1, _SPELLED_UP_TO + 1) if written < _FIRST_CJK else [""]
             yield from (self._sum(f"{n}{written}".translate(str.maketrans(_HAN_DIGITS))) for n in counts)
 
     def _sum(self, written: str) -> str:
@@ -109,14 +112,18 @@ class Numerals:
 numerals_of = cache(Numerals)
 
 
+def _with_word_at_both_ends(span: re.Match[str]) -> str:
+    """As "6 PM to 8 PM" for "6 to 8 PM"."""
+    return span.expand(r"\1\4 \2\4") if float(span[1]) < float(span[3]) else span[0]
+
+
 def _any_of(words: dict[str, int]) -> str:
     """A long word may have an ending, and a single letter counts only right after its figure."""
-    return "|".join(
-        re.escape(word) + _END * (len(word) < 6 and word < "\u2e80")
-        if len(word) > 1 or not word.isascii()
-        else rf"(?<=\d){word}{_END}"
-        for word in sorted(words, key=len, reverse=True)
-    )
+    patterns = []
+    for word in sorted(words, key=len, reverse=True):
+        start = r"(?<=\d)" if len(word) == 1 and word.isascii() else ""
+        patterns.append(start + re.escape(word) + (_END if len(word) < 6 and word < _FIRST_CJK else ""))
+    return f"(?:{'|'.join(patterns)})"
 
 
 def _scales(locale: Locale) -> dict[str, int]:

@@ -38,10 +38,6 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Proble
     wanted = sum(languages.source.length("".join(part.prose)) for part in source.parts)
     found = sum(languages.own.length("".join(part.prose)) for part in page.parts)
     share = max(0.0, 1 - found / (wanted or 1))
-    return Problem(
-        "beyond-pairing",
-        1,
-        Feedback.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1),
-        Feedback.SAME_HEADINGS(),
-        undone=tuple((index, share) for index in range(len(theirs))),
-    )
+    message = Feedback.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1)
+    undone = tuple((index, share) for index in range(len(theirs)))
+    return Problem("beyond-pairing", 1, message, Feedback.SAME_HEADINGS(), undone=undone)

@@ -33,6 +33,8 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str = ""
     """The passage of the translation."""
     undone: Undone = ()
+    joined: tuple["Problem", ...] = ()
+    """Where it stands for several problems with one cause: all of them."""
 
     @classmethod
     def of(cls, finding: Finding) -> "Problem":

@@ -1,23 +1,41 @@
-"""Compares the structure of a translation with that of its source."""
+"""Compares the structure of a translation with its source's: headings, code blocks, lists and tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, pairwise, takewhile
-from typing import Any
+import re
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain, pairwise, repeat, takewhile, zip_longest
 
 from specmill.core.findings import Level
 from specmill.core.phrases import Phrase
 from specmill.docs.anchors import own_anchors
-from specmill.docs.markdown.document import Part
-from specmill.docs.markdown.shape import Shape
+from specmill.docs.facts.blocks import blocks_of, text_block
+from specmill.docs.markdown.document import PageTable, Part, Unit
+from specmill.docs.markdown.shape import Shape, TableShape
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
+from specmill.docs.sections.align import Pair
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
-from specmill.translations.compare.members import ALMOST_HEADING, ShapeComparison
-from specmill.translations.compare.problem import Problem, brief
+from specmill.translations.compare.pairing import Pairing, pair_blocks
+from specmill.translations.compare.problem import Problem, brief, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
+
+_ALMOST_HEADING = re.compile(r"\s*(?:#+[^#\s]|#+[\u3000\xa0]|＃)")
+_ALMOST_ITEM = re.compile(
+    r"[\s>]*(?:[-+](?![-+ \t>]|$)|\*(?=[^*\s][^*]*$|\*\*[^*]+\*\*(?!\*))"
+    r"|[0-9]+[.)](?![ \t0-9]|$)|[0-9]+[．、）]|[・•－])"
+)
+_ALMOST_TABLE = re.compile(r"[\s>]*[|｜]|.*\|.*\|")
+_ALMOST_FENCE = re.compile(r"[\s>]*(?:``(?!`)\w*$|｀|'''|[^`]+```\w*$)")
+_NAMES = {
+    "code-block": (Feedback.CODE_BLOCK, Feedback.ADD_CODE_BLOCK),
+    "list-item": (Feedback.LIST_ITEM, Feedback.ADD_IT),
+    "table": (Feedback.TABLE, Feedback.ADD_TABLE),
+    "table-row": (Feedback.TABLE_ROW, Feedback.ADD_IT),
+}
+"""What each kind of member is called, and what to do if one is missing."""
 
 
 def structure_problems(
@@ -66,16 +84,16 @@ def _section_problems(
     missing = [match.slot for match in unmatched if match.slot]
     extra = [page.parts[match.own] for match in unmatched if match.own is not None]
     part, place = page.parts[index], slot.index or 0
-    whole = _as_one([part, *extra])
     comparisons = []
     for version in slot.versions:
         model = source.parts[place] if slot.new and slot.new.shape == version.shape else None
-        comparisons.append(ShapeComparison(page, whole, Shape.read(version.shape), model, place, languages))
+        comparisons.append(_ShapeComparison(page, part, Shape.read(version.shape), model, place, languages))
+    is_whole = any(each.wanted in accumulate(map(Shape.of, [part, *extra[:10]])) for each in comparisons)
     # Without a mark, nothing says which state of a changed section was translated, and it is outdated anyway.
-    if page.record or not slot.changed:
+    if not is_whole and (page.record or not slot.changed):
         found = min((list(each.problems()) for each in comparisons), key=len)
         yield from (problem for problem in found if not (unmatched and problem.level == "notice"))
-    strays = iter(comparisons[0].stray_lines(ALMOST_HEADING))
+    strays = iter(comparisons[0].stray_lines(_ALMOST_HEADING))
     for lost in missing:
         name, place = brief(lost.name), lost.index or 0
         stray = next(strays, None)
@@ -86,20 +104,11 @@ def _section_problems(
             end = min(part.last_line + 1, len(page.lines)) if part.units else part.line
             line, message = content_line or end, Feedback.SECTION_MISSING(name)
             fix = _unclosed_fence(part) or Feedback.TRANSLATE()
-        heading = source.parts[place].units[0]
+        start, heading = source.parts[place].units[0]
         undone = () if stray or content_line else ((place, 1.0),)
-        yield Problem(
-            "heading-missing", line, message, fix, "error", heading.line, heading.text, undone=undone
-        )
+        yield Problem("heading-missing", line, message, fix, "error", start, heading, undone=undone)
     for added in extra[:1]:
         yield Problem("heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), None, "notice")
-
-
-def _as_one(parts: Sequence[Part]) -> Part:
-    """What stands under an extra heading belongs to the section before it."""
-    lists = ("units", "codes", "items", "tables")
-    joined: dict[str, Any] = {name: [x for part in parts for x in getattr(part, name)] for name in lists}
-    return replace(parts[0], last_line=parts[-1].last_line, **joined)
 
 
 def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
@@ -117,23 +126,14 @@ def _unclosed_fence(part: Part) -> Phrase | None:
 
 
 def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Problem]:
-    wanted = slot.versions[-1]
-    if all(version.explicit_anchor not in ("", own.anchor) for version in slot.versions) and (
-        wanted.explicit_anchor not in page.outline.anchors
-    ):
-        anchor = wanted.explicit_anchor
-        yield Problem(
-            "anchor-changed",
-            own.line,
-            Feedback.HEADING_ANCHOR(anchor),
-            Feedback.END_HEADING(f"{{#{anchor}}}"),
-        )
+    anchor, level = slot.versions[-1].explicit_anchor, slot.versions[-1].level
+    has_anchor = any(version.explicit_anchor in ("", own.anchor) for version in slot.versions)
+    if not (has_anchor or anchor in page.outline.anchors):
+        fix = Feedback.END_HEADING(f"{{#{anchor}}}")
+        yield Problem("anchor-changed", own.line, Feedback.HEADING_ANCHOR(anchor), fix)
     if all(version.level != own.level for version in slot.versions):
-        message, fix = (
-            Feedback.HEADING_LEVEL(own.level, wanted.level),
-            Feedback.START_HEADING("#" * wanted.level),
-        )
-        yield Problem("heading-level", own.line, message, fix, "warning")
+        fix = Feedback.START_HEADING("#" * level)
+        yield Problem("heading-level", own.line, Feedback.HEADING_LEVEL(own.level, level), fix, "warning")
 
 
 def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
@@ -169,3 +169,136 @@ def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
     if theirs.code_languages != own.code_languages:
         names = (", ".join(name or "none" for name in each.code_languages) for each in (theirs, own))
         yield Problem("code-language", own.line, Feedback.CODE_LANGUAGES(*names), None, "notice")
+
+
+@dataclass(frozen=True)
+class _ShapeComparison:
+    """One section of a translation against the shape that it should have."""
+
+    page: Page
+    part: Part
+    wanted: Shape
+    model: Part | None
+    """The source's section in full, where the source still has it in that shape."""
+    index: int
+    """The place of `model` among the source's sections."""
+    languages: LanguagePair
+
+    def problems(self) -> Iterator[Problem]:
+        yield from self._codes()
+        yield from self._items()
+        yield from self._tables()
+
+    def stray_lines(self, pattern: re.Pattern[str]) -> list[int]:
+        """The lines, outside code, that look like a failed attempt at some markup."""
+        part = self.part
+        taken = {item.line for item in part.items} | {part.line if part.level else 0}
+        for code in part.codes:
+            taken.update(range(code.line, code.line + code.text.count("\n") + 3))
+        for table in part.tables:
+            taken.update(range(table.line, max([table.line + 1, *(row.line for row in table.rows)]) + 1))
+        lines = range(part.line, min(part.last_line, len(self.page.lines)) + 1)
+        return [line for line in lines if line not in taken and pattern.match(self.page.lines[line - 1])]
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        """For each line that starts a block of the source, the line that stands there in the translation."""
+        blocks = [list(blocks_of(part)) for part in (self.model or Part(0), self.part)]
+        places, line = {}, self.part.last_line
+        for source, translation in reversed(pair_blocks(blocks[0], blocks[1], self.languages)):
+            line = translation.line if translation else line
+            if source:
+                places[source.line] = line
+        return places
+
+    def _members(
+        self,
+        rule: str,
+        source: Sequence[Unit] | None,
+        wanted: int,
+        found: Sequence[Unit],
+        strays: Sequence[int] = (),
+    ) -> Generator[Problem, None, list[tuple[int, int]]]:
+        """Reports the members that have no partner, and returns the pairs. `source` is None where only their
+        number is known, and `strays` are the lines at which one may have failed."""
+        pairs: Sequence[Pair] = list(zip_longest(range(wanted), range(len(found))))
+        if source and wanted != len(found):
+            blocks = [[text_block(*unit, "item") for unit in side] for side in (source, found)]
+            pairs = Pairing(blocks[0], blocks[1], self.languages).pairs
+        name, fix = (sentence() for sentence in _NAMES[rule])
+        partners = {i: j for i, j in pairs if i is not None and j is not None}
+        lines = {i: found[j].line for i, j in partners.items()}
+        if len(found) > wanted:
+            line = next(found[j].line for i, j in pairs if i is None and j is not None)
+            message = Feedback.MEMBER_EXTRA(name, wanted, len(found))
+            yield Problem(f"{rule}-extra", line, message, None, "notice")
+        lost = [i for i in range(wanted) if i not in lines][: max(0, wanted - len(found))]
+        for i, stray in zip(lost, chain(strays, repeat(0)), strict=False):
+            if not source:
+                line = stray or (found[-1].line if found else self.part.line)
+                yield Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(name), fix)
+                continue
+            start, text = source[i]
+            if i + 1 in lines and source[i + 1].line - start == 1:
+                line = lines[i + 1]
+            elif i - 1 in lines and start - source[i - 1].line == 1:
+                line = min(lines[i - 1] + 1, self.part.last_line + 1, len(self.page.lines))
+            else:
+                line = self._places.get(start, self.part.last_line)
+            undone = () if stray or rule == "code-block" else ((self.index, len(text) / self._model_size),)
+            message, line = Feedback.MEMBER_MISSING(name, start), stray or line
+            yield Problem(f"{rule}-missing", line, message, fix, "error", start, excerpt(text), undone=undone)
+        return list(partners.items())
+
+    @cached_property
+    def _model_size(self) -> int:
+        return sum(map(len, self.model.prose if self.model else ())) or 1
+
+    def _codes(self) -> Iterator[Problem]:
+        codes, wanted = self.part.codes, self.wanted.codes
+        source = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
+        found = [Unit(code.line, code.text) for code in codes]
+        strays = self.stray_lines(_ALMOST_FENCE)
+        pairs = yield from self._members("code-block", source, len(wanted), found, strays)
+        for i, j in pairs:
+            if wanted[i] == "j" and (error := codes[j].json_error()):
+                line = codes[j].line + error.lineno
+                yield Problem("json-invalid", line, Feedback.JSON_INVALID(error.msg), Feedback.KEEP_JSON())
+
+    def _items(self) -> Iterator[Problem]:
+        items, wanted = self.part.items, self.wanted.items
+        strays = self.stray_lines(_ALMOST_ITEM)[: max(0, wanted - len(items))]
+        for line in strays:
+            yield Problem("list-item-missing", line, Feedback.NOT_AN_ITEM(), Feedback.START_ITEM())
+        # One such line also unmakes the items nested under it.
+        if not strays:
+            yield from self._members("list-item", self.model.items if self.model else None, wanted, items)
+
+    def _tables(self) -> Iterator[Problem]:
+        tables, wanted = self.part.tables, self.wanted.tables
+        source = list(map(_as_unit, self.model.tables)) if self.model else None
+        strays = self.stray_lines(_ALMOST_TABLE)
+        starts = sorted(set(strays) - {line + 1 for line in strays})
+        pairs = yield from self._members("table", source, len(wanted), list(map(_as_unit, tables)), starts)
+        for i, j in pairs:
+            yield from self._table(tables[j], wanted[i], self.model.tables[i].rows if self.model else None)
+
+    def _table(self, table: PageTable, wanted: TableShape, rows: list[Unit] | None) -> Iterator[Problem]:
+        if bool(table.columns) != bool(wanted.columns):
+            return
+        pairs = yield from self._members("table-row", rows, wanted.rows, table.rows)
+        # A row may leave out the cells at its end that are empty in the source.
+        filled = {table.rows[j].line: rows[i].text.rstrip("| ").count("|") for i, j in pairs if rows}
+        misfits = table.ragged if len(table.ragged) > wanted.ragged else []
+        for line, cells in misfits if table.columns == wanted.columns else [(table.line, table.columns)]:
+            message = Feedback.CELLS(cells, wanted.columns)
+            if cells < filled.get(line, wanted.columns):
+                yield Problem("table-column-missing", line, message, Feedback.ADD_CELL())
+            elif cells > table.columns:
+                yield Problem("table-column-extra", line, message, Feedback.ADD_CELL())
+            elif cells > wanted.columns:
+                yield Problem("table-column-extra", line, message, None, "notice")
+
+
+def _as_unit(table: PageTable) -> Unit:
+    return Unit(table.line, " ".join(row.text for row in table.rows))

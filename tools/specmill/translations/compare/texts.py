@@ -1,8 +1,8 @@
 """Runs the content rules on one text and its translation: a section of a page, or a schema's description."""
 
-from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
@@ -11,7 +11,6 @@ from specmill.translations.compare.json_values import json_problems
 from specmill.translations.compare.language import wrong_languages
 from specmill.translations.compare.literals import literal_problems
 from specmill.translations.compare.pairing import BlockPair, pair_blocks
-from specmill.translations.compare.paragraphs import lost_paragraphs
 from specmill.translations.compare.problem import Problem, Undone, excerpt
 from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair
@@ -25,13 +24,7 @@ _SHORT: tuple[tuple[int, float, Level], ...] = (
 )
 """From this many letters in the source, a translation under this share of them is too short. The shorter
 the source, the more the length of a good translation varies."""
-
-
-def _shortness(wanted: float, found: float) -> Level | None:
-    """The level of the finding for a translation that is far too short. Both are a `Writing.length`."""
-    return next(
-        (level for letters, share, level in _SHORT if wanted >= letters and found < share * wanted), None
-    )
+_SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*\s|$)|[。！？：；।؟]")
 
 
 def _empty_items(parts: Sequence[Part]) -> int:
@@ -51,7 +44,7 @@ class TextPair:
     ) -> None:
         self._languages, self._lines, self._index = languages, lines, index
         self._first_line, self._last_line = own[0].line, own[-1].last_line
-        self._codes = [[code for part in side for code in part.codes] for side in (theirs, own)]
+        self._codes = [{code.line: code for part in side for code in part.codes} for side in (theirs, own)]
         # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
         has_empty_item = _empty_items(own) > _empty_items(theirs)
         self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if has_empty_item else ["paragraph"]
@@ -66,21 +59,18 @@ class TextPair:
         foreign = self.language_problems()
         yield from foreign
         pairs = pair_blocks(self._theirs, self._own, self._languages)
-        short = None if foreign else _shortness(self._wanted, self._found)
-        lost = [
-            self._lost(pairs, index) for index in lost_paragraphs(pairs, self._languages, self._may_be_lost)
-        ]
-        if short and len(lost) != 1:
+        levels = (level for size, share, level in _SHORT if size <= self._wanted > self._found / share)
+        short = None if foreign else next(levels, None)
+        if short:
             yield self._too_short(short)
-        elif short:
-            yield replace(lost[0], undone=self._undone(1))
-        else:
-            yield from lost
+        for index in _lost_paragraphs(pairs, self._languages, self._may_be_lost):
+            yield self._lost(pairs, index)
         for problem in literal_problems(pairs, self._languages, self._line_of):
             # What was cut has lost its literals too.
             if not (short and problem.rule.endswith("-missing")):
                 yield problem
-        yield from json_problems(*self._codes)
+        lines = ((one.line, other.line) for one, other in pairs if one and other and one.kind == "code")
+        yield from json_problems((self._codes[0][one], self._codes[1][other]) for one, other in lines)
 
     def language_problems(self) -> list[Problem]:
         """The blocks that are not in the translation's language, or one problem if most are not."""
@@ -101,32 +91,28 @@ class TextPair:
         return ((self._index, share),)
 
     def _too_short(self, level: Level) -> Problem:
-        return Problem(
-            "section-short",
-            self._first_line,
-            Feedback.TOO_SHORT(int(100 * self._found / self._wanted)),
-            Feedback.TRANSLATE_REST(),
-            level,
-            source_line=self._theirs[0].line,
-            source_text=excerpt(" ".join(block.text for block in self._theirs)),
-            text=excerpt(" ".join(block.text for block in self._own)),
-            undone=self._undone(1),
-        )
+        message, fix = Feedback.TOO_SHORT(int(100 * self._found / self._wanted)), Feedback.TRANSLATE_REST()
+        source, text = (excerpt(" ".join(block.text for block in side)) for side in (self._theirs, self._own))
+        line, source_line = self._first_line, self._theirs[0].line
+        return Problem("section-short", line, message, fix, level, source_line, source, text, self._undone(1))
 
     def _lost(self, pairs: Sequence[BlockPair], index: int) -> Problem:
         block = pairs[index][0]
         assert block
         following = (pairs[later][1] for later in range(index, len(pairs)))
         length = self._languages.source.length(block.prose)
+        is_sure = length >= 60 and self._found < 0.9 * self._wanted
+        # A few words, such as the title of a note, are easily worked into another paragraph.
+        is_slight = length < 25 and block.kind == "paragraph" and self._found >= 0.8 * self._wanted
         return Problem(
             "paragraph-missing",
             next((own.line for own in following if own), self._last_line),
             Feedback.PARAGRAPH_MISSING(),
             Feedback.TRANSLATE(),
-            "error" if length >= 60 and self._found < 0.9 * self._wanted else "warning",
+            "error" if is_sure else "notice" if is_slight else "warning",
             source_line=block.line,
             source_text=excerpt(block.text),
-            undone=self._undone(length / (self._wanted or 1)),
+            undone=() if is_slight else self._undone(length / (self._wanted or 1)),
         )
 
     def _line_of(self, block: Block, text: str) -> int:
@@ -139,3 +125,37 @@ class TextPair:
             if any(text == each or (text in each and not each.isupper()) for each in literals):
                 return line
         return block.line
+
+
+def _lost_paragraphs(
+    pairs: Sequence[BlockPair], languages: LanguagePair, kinds: Collection[BlockKind]
+) -> Iterator[int]:
+    """The index of each pair whose source block, of one of the `kinds`, has no translation and was not joined
+    to another."""
+
+    def counts(block: Block | None) -> bool:
+        # A lost image has a rule of its own.
+        return bool(block and block.kind in kinds and not re.fullmatch(r"!\[[^\]]*\]\([^)]*\)", block.text))
+
+    if sum(counts(theirs) - counts(own) for theirs, own in pairs) <= 0:
+        return
+    for is_paired, group in groupby(range(len(pairs)), lambda index: bool(pairs[index][1])):
+        places = list(group)
+        run = [source for index in places if (source := pairs[index][0])]
+        neighbours = (pairs[index] for index in (places[0] - 1, places[-1] + 1) if 0 <= index < len(pairs))
+        if not (is_paired or any(_is_joined(run, neighbour, languages) for neighbour in neighbours)):
+            yield from (index for index in places if counts(pairs[index][0]))
+
+
+def _is_joined(run: list[Block], neighbour: BlockPair, languages: LanguagePair) -> bool:
+    """Whether a neighbour's translation is long enough, and has enough sentences, to hold `run` as well."""
+    theirs, own = neighbour
+    if not (theirs and own) or own.kind not in ("paragraph", "item"):
+        return False
+    lost = sum(languages.source.length(block.prose) for block in run)
+    wanted = languages.source.length(theirs.prose)
+    excess = languages.own.length(own.prose) - wanted
+    before, after = (len(_SENTENCE_END.findall(block.prose.strip())) for block in (theirs, own))
+    if after > before:
+        return excess >= lost / 2 - wanted / 10 and excess > 0
+    return excess >= 0.8 * lost and lost >= wanted / 2

@@ -59,8 +59,8 @@ class Feedback(StrEnum):
     TEXT_WRONG_SCRIPT = "This text is not in the script of {0}."
 
     # Several findings with one cause.
-    MORE_MISSING = "{0} Also missing: {1} more, at lines {2} of the source."
-    MORE_ALIKE = "{0} Likely of the same cause: {1} more, at lines {2}."
+    MORE_MISSING = "{0} In all, {1} parts are missing here: see lines {2} of the source."
+    MORE_ALIKE = "{0} In all, {1} findings likely have this cause: see lines {2}."
 
     # The page as a whole.
     NO_SOURCE = "This page has no source."

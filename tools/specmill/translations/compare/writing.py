@@ -3,16 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from specmill.docs.facts.section import (
-    CHINESE,
-    ENGLISH,
-    HAN,
-    JAPANESE,
-    KOREAN,
-    LATIN,
-    SIMPLIFIED,
-    TRADITIONAL,
-)
+from babel import Locale
+
+from specmill.docs.facts.section import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
 from specmill.docs.languages import Language
 
 # From the codes of ISO 15924 to what `script_of` answers.
@@ -21,28 +14,11 @@ _SCRIPTS = {
     "Hans": (HAN, CHINESE, SIMPLIFIED),
     "Hant": (HAN, CHINESE, TRADITIONAL),
     "Jpan": (HAN, JAPANESE),
-    "Kore": (KOREAN,),
-    "Arab": ("ARABIC",),
-    "Armn": ("ARMENIAN",),
+    "Kore": ("HANGUL",),
     "Beng": ("BENGALI",),
-    "Cyrl": ("CYRILLIC",),
-    "Deva": ("DEVANAGARI",),
-    "Ethi": ("ETHIOPIC",),
-    "Geor": ("GEORGIAN",),
-    "Grek": ("GREEK",),
-    "Gujr": ("GUJARATI",),
-    "Guru": ("GURMUKHI",),
-    "Hebr": ("HEBREW",),
-    "Khmr": ("KHMER",),
-    "Knda": ("KANNADA",),
-    "Laoo": ("LAO",),
-    "Mlym": ("MALAYALAM",),
-    "Mymr": ("MYANMAR",),
-    "Sinh": ("SINHALA",),
-    "Taml": ("TAMIL",),
-    "Telu": ("TELUGU",),
     "Thai": ("THAI",),
 }
+_NAMED_BY_BABEL = "Arab Armn Cyrl Deva Ethi Geor Grek Gujr Guru Hebr Khmr Knda Laoo Mlym Mymr Sinh Taml Telu"
 _LATIN_OR_CYRILLIC = ("az", "bs", "kk", "sr", "uz")
 
 _LETTERS_IN_A_CHARACTER = {"zh": 3.4, "yue": 3.4, "ja": 2.2, "ko": 2.4}
@@ -63,6 +39,8 @@ class Writing:
         """Empty if they are not known."""
         language = self.language
         scripts = set(_SCRIPTS.get(language.script, ()))
+        if language.script in _NAMED_BY_BABEL:
+            scripts.add(Locale("en").scripts[language.script].upper())
         if language.primary in _LATIN_OR_CYRILLIC and language.script not in language.tag:
             scripts |= {LATIN, "CYRILLIC"}
         if language.primary == "en":

@@ -153,19 +153,20 @@ class _Leniency:
     def level_of_loss(self, lost: Token) -> Level:
         """An error if good translations almost never lack it, and a notice if they often do."""
         if self.kind == "code":
-            is_named = lost.value in self.in_section or lost.written.lower() in self.translation.text.lower()
+            is_named = lost.value in self.just_named or lost.written.lower() in self.translation.prose.lower()
             return "notice" if is_named or _PLACEHOLDER.search(lost.value) else "warning"
         if self.kind == "number" and (lost.value in self.in_section or _ROUND.fullmatch(lost.value)):
-            return "notice"
+            # "100%" is as often "all".
+            return "notice" if f"{lost.written}%" in self.source.text else "warning"
         is_whole_number = self.kind == "number" and lost.value.isdigit() and ":" not in lost.written
         return "error" if self.kind == "reference" or (is_whole_number and not lost.has_words) else "warning"
 
     def level_of_change(self, lost: Token, rival: Token) -> Level:
         """Likewise, where `rival` has taken its place."""
         if self.kind == "address":
-            # Another site is as often the translator's choice, and so is another part of the same page.
-            pages = {re.split("/?[?#]", each.value)[0] for each in (lost, rival)}
-            return "notice" if _site(lost.value) != _site(rival.value) or len(pages) == 1 else "warning"
+            # Another site is as often the translator's choice, and so is a page without its query or anchor.
+            is_cut = re.split("/?[?#]", lost.value)[0] == rival.value
+            return "notice" if is_cut or _site(lost.value) != _site(rival.value) else "warning"
         if self.kind == "number":
             is_doubtful = is_small(lost.value) or is_small(rival.value) or lost.value in self.just_named
             return "warning" if is_doubtful else "error"
@@ -183,7 +184,7 @@ class _Leniency:
         on another of the site's domains."""
         primary = self.languages.own.language.primary
         tag = re.compile(rf"(?<![^/=.]){primary}(?:[-_][a-z]{{2,4}}){{0,2}}(?![^/.&#?])", re.I)
-        is_moved = url.partition("/")[2] == other.partition("/")[2]
+        is_moved = re.sub("^[^/:]*", "", url) == re.sub("^[^/:]*", "", other)
         is_translated = len(tag.findall(other)) > len(tag.findall(url)) or url.isascii() > other.isascii()
         return _site(url) == _site(other) and (is_moved or is_translated)
 
@@ -228,8 +229,8 @@ def _differences(
 
 def _site(url: str) -> str:
     """`example` for `docs.example.org/a` and for `example.co.jp`."""
-    host = re.sub(r"(?:\.(?:com?|org|net|ac|or))?\.[a-z]+$", "", url.partition("/")[0].lower())
-    return host.rpartition(".")[2]
+    host = re.sub(r"(?:\.(?:com?|org|net|ac|or))?\.[a-z]+$", "", re.split("[/:?#]", url)[0].lower())
+    return host if host[-1:].isdigit() else host.rpartition(".")[2]
 
 
 def _groups(number: Token) -> list[str]:

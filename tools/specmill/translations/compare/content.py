@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from specmill.docs.page import Page
+from specmill.docs.reading import read_parts
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.language import LANGUAGE_RULES, WrongLanguage
 from specmill.translations.compare.problem import Problem, words_undone
@@ -18,10 +19,12 @@ def content_problems(
 ) -> list[Problem]:
     """A section that has changed since the mark is checked for its language only."""
     found: list[Problem] = []
+    # `page.parts` would keep every translation in memory, and each is needed only once.
+    all_parts = read_parts(page.data, page.path)
     for position, (slot, own) in enumerate(matches):
         if not slot or slot.index is None or own is None:
             continue
-        parts = [page.parts[index] for index in (own, *_extra_sections(matches, position))]
+        parts = [all_parts[index] for index in (own, *_extra_sections(matches, position))]
         pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
         found += pair.language_problems() if slot.changed else pair.problems()
     return _once_for_a_page(found, source, languages)

@@ -55,7 +55,9 @@ def literal_problems(
 ) -> Iterator[Problem]:
     """Compares the paired blocks of one section, in which `line_of` finds a text. Something that a
     translator has only moved to another block of the section is not lost."""
-    kinds = {kind for source, _ in pairs if source for kind, _ in source.literals}
+    # The same figures may stand for other numbers, as in "5 million" and 5万.
+    sides = [(source.literals, other.literals) for source, other in pairs if source and other]
+    kinds = {kind for one, other in sides for kind, _ in one if kind == "number" or one != other}
     for kind, rule in ((kind, rule) for kind, rule in _RULES.items() if kind in kinds):
         wanted = [_tokens(source, kind, languages.source) for source, _ in pairs]
         found = [_tokens(translation, kind, languages.own) for _, translation in pairs]

@@ -19,7 +19,7 @@ _HAN_DIGITS = dict(zip("〇一二三四五六七八九零两兩", "0123456789022
 _EAST_ASIAN_SCALES = dict(zip("十百千万萬億亿백천", (1, 2, 3, 4, 4, 8, 8, 2, 3), strict=True))
 """The power of ten of each. Babel has only those that start a compact form."""
 _FIRST_CJK = "\u2e80"
-_END = r"(?![^\W\d\u2e80-\ud7ff])"
+_END = r"(?![A-Za-z\xc0-\u1fff])"
 """The end of a word. In Chinese, Japanese and Korean the next one may follow without a space."""
 
 
@@ -61,11 +61,11 @@ class Numerals:
         self._part = re.compile(rf"({NUMBER})|({scale})")
         # A time has minutes or a word for the half of the day. Any other number may have words for its scale.
         self._number = re.compile(
-            rf"""(?:(?P<before>(?=[\u2e80-\ud7ff]){period})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
+            rf"""(?:(?P<before>(?![\0-\u2e7f]){period})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
             (?:(?:[:h]|\ h\ |\ Uhr\ |\ ?[時时点點시]\ ?)(?P<minute>\d\d(?!\d)|半|반))?
-            (?:\ ?(?:Uhr\ )?(?P<after>(?![\u2e80-\ud7ff]){period}))?(?(before)|(?(minute)|(?(after)|(?!))))
+            (?:\ ?(?:Uhr\ )?(?P<after>(?=[\0-\u2e7f]){period}))?(?(before)|(?(minute)|(?(after)|(?!))))
             |{NUMBER}(?P<scale>\ ?{scale}++(?:\ ?{NUMBER}\ ?{scale}++)*+
-            (?:(?<=[\u2e80-\u9fff]){NUMBER}|(?<=[만억])\ ?{NUMBER})?)?""",
+            (?:(?<=[十百千万萬億亿]){NUMBER}|(?<=[만억])\ ?{NUMBER})?)?""",
             re.X,
         )
         self._range = re.compile(rf"(?<![\d.,:])(\d+)( ?(?:[-–~〜]|to|and) ?(\d+))( ?(?:{scale}|{period}))")
@@ -119,11 +119,11 @@ def _with_word_at_both_ends(span: re.Match[str]) -> str:
 
 def _any_of(words: dict[str, int]) -> str:
     """A long word may have an ending, and a single letter counts only right after its figure."""
-    patterns = []
+    free, ending = [], []
     for word in sorted(words, key=len, reverse=True):
         start = r"(?<=\d)" if len(word) == 1 and word.isascii() else ""
-        patterns.append(start + re.escape(word) + (_END if len(word) < 6 and word < _FIRST_CJK else ""))
-    return f"(?:{'|'.join(patterns)})"
+        (ending if len(word) < 6 and word < _FIRST_CJK else free).append(start + re.escape(word))
+    return f"(?:{'|'.join(free)}|(?:{'|'.join(ending)}){_END})"
 
 
 def _scales(locale: Locale) -> dict[str, int]:

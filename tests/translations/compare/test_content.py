@@ -48,6 +48,7 @@ GERMAN = f"""\
 
 {LIMITS}
 """
+LISTING = "{% highlight sh %}\nmake\n\nif this and that then you can stop\n{% endhighlight %}"
 PAGE = "docs/de/a.md"
 FILES = {"docs/en/a.md": ENGLISH, PAGE: GERMAN}
 
@@ -141,6 +142,8 @@ def rules(root, tag, source, translation):
         ),
         ("sr", "This is one more short sentence here.", "Ovo je još jedna kratka rečenica ovde."),
         ("en-GB", ENGLISH, ENGLISH),
+        ("de", *(f"# {title}\n\n- MD5: cae095ba0349bb5bf7026060cc3dd2cd5" for title in "AÄ")),
+        ("ru", f"Build it like this:\n\n{LISTING}", f"Соберите его вот таким образом:\n\n{LISTING}"),
         (
             "ru",
             *(

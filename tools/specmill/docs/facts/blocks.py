@@ -33,6 +33,8 @@ _NOT_PROSE = re.compile(
     re.X,
 )
 _PARAGRAPH = re.compile(r"\n(?!#+ |\||:::|///)[^\w\n]*+\w")
+_LISTING_TAG = re.compile(r"\{(?:%|\{<)-? *(end|/)?highlight\b")
+"""Jekyll and Hugo put code between such tags."""
 _ADDRESS = re.compile(_URL)
 _LETTER = re.compile(r"[^\W\d_]")
 _SETTING = ("title: ", "description: ")
@@ -53,9 +55,14 @@ class Block(NamedTuple):
 def blocks_of(part: Part) -> Iterator[Block]:
     """One block for each of the part's units."""
     code_lines = {code.line for code in part.codes}
+    # A comment in a listing reads as a heading, so a section may start inside one.
+    is_in_listing = any(_LISTING_TAG.findall(part.text)[:1])
     for line, text in part.units:
         if line in code_lines and text.startswith("```"):
             yield Block(line, "code", text, "", [])
+        elif is_in_listing or _LISTING_TAG.match(text):
+            is_in_listing = not any(_LISTING_TAG.findall(text)[-1:])
+            yield Block(line, "markup", text, "", [])
         else:
             yield text_block(line, text, _kind(part, line, text))
 

@@ -37,8 +37,9 @@ def one_for_each_cause(problems: Sequence[Problem], page: Page) -> list[Problem]
         return (is_with_others, section(problem)) if is_section or is_with_others else None
 
     def repetition(problem: Problem) -> Hashable:
-        if problem.rule in _HABITS or problem.fix == Feedback.SOURCE_MOVED_ON():
-            return problem.rule
+        lacks_definition = problem.message.template == Feedback.LABEL_UNDEFINED
+        if problem.rule in _HABITS or lacks_definition or problem.fix == Feedback.SOURCE_MOVED_ON():
+            return problem.rule, lacks_definition
         return None if problem.undone else (problem.rule, problem.message)
 
     def is_difference(problem: Problem) -> bool:

@@ -1,6 +1,7 @@
 """Compares what a page says with what its source says, section by section."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
@@ -24,19 +25,13 @@ def content_problems(
     for position, (slot, own) in enumerate(matches):
         if not slot or slot.index is None or own is None:
             continue
-        parts = [all_parts[index] for index in (own, *_extra_sections(matches, position))]
+        # The text under an extra heading belongs to the section before it.
+        following = (matches[later] for later in range(position + 1, len(matches)))
+        extra = takewhile(lambda match: not match.slot, following)
+        parts = [all_parts[own], *(all_parts[match.own or 0] for match in extra)]
         pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
         found += pair.language_problems() if slot.changed else pair.problems()
     return _once_for_a_page(found, source, languages)
-
-
-def _extra_sections(matches: Sequence[Match], position: int) -> Iterator[int]:
-    """Those that follow a match. The text under an extra heading belongs to the section before it."""
-    for later in range(position + 1, len(matches)):
-        slot, own = matches[later]
-        if slot or own is None:
-            return
-        yield own
 
 
 def _once_for_a_page(found: list[Problem], source: Page, languages: LanguagePair) -> list[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from specmill.core.findings import Level
-from specmill.docs.facts.blocks import Block, take_apart
+from specmill.docs.facts.blocks import Block, with_numbers
 from specmill.docs.facts.scripts import script_of
 from specmill.docs.facts.section import ENGLISH, LATIN, TRADITIONAL
 from specmill.translations.compare.problem import Problem, Undone, excerpt
@@ -19,7 +19,9 @@ _COPIED_WORDS = 5
 Extent = Literal["text", "section", "page"]
 
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
-_LINK_TEXT = re.compile(r"\[[^\[\]]*\]\([^()]*\)")
+_LINK_TEXT = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]\([^()]*\)")
+_CODE = re.compile(r"=>|#\{| [=!]?= |\w\(\w+[:,] |\);")
+"""Code that stands outside a fence has English words too."""
 _MESSAGES = {
     "text": (Feedback.TEXT_UNTRANSLATED, Feedback.TEXT_WRONG_SCRIPT),
     "section": (Feedback.SECTION_UNTRANSLATED, Feedback.SECTION_WRONG_SCRIPT),
@@ -48,14 +50,15 @@ def wrong_languages(
     """Each block of a translated section that is not in its language. `theirs` is the source's section."""
     source_texts = {block.text for block in theirs}
     for block in own:
-        script = script_of(_without_links(block))
-        if script == LATIN and block.kind == "row" and not is_sentence(block):
+        script = script_of(_words_of(block))
+        is_of_names = script == LATIN and block.kind == "row" and not is_sentence(block)
+        if is_of_names or (script in ("", LATIN, ENGLISH) and _CODE.search(block.prose)):
             continue
         is_copy = block.text in source_texts and is_sentence(block)
         is_english = script == ENGLISH and languages.source.language.primary == "en"
         if not (is_copy or is_english or languages.own.is_foreign(script)):
             continue
-        if languages.source.is_foreign(script) and script in map(script_of, map(_without_links, theirs)):
+        if languages.source.is_foreign(script) and script in map(script_of, map(_words_of, theirs)):
             continue  # The source quotes such text too.
         if (is_copy or is_english) and not languages.is_one_language:
             yield block, WrongLanguage("untranslated", "warning")
@@ -68,15 +71,15 @@ def wrong_languages(
 def is_sentence(block: Block) -> bool:
     """Whether a copy of the block is untranslated text. Names, titles and the text of links have few words in
     lower case, and may stay as they are."""
-    text = _without_links(block)
+    text = _words_of(block)
     if block.kind == "row":
         return any(len(_WORD.findall(cell)) >= _COPIED_WORDS for cell in text.split("|"))
     plain_words = len(_WORD.findall(text))
     return plain_words >= _COPIED_WORDS or (plain_words >= 3 and len(re.findall(r"\w+", text)) >= 7)
 
 
-def _without_links(block: Block) -> str:
-    """The text of a link is often the title of another work, which stays as it is."""
-    return (
-        take_apart(_LINK_TEXT.sub(" ", block.text))[0] if "](" in block.text and block.prose else block.prose
-    )
+def _words_of(block: Block) -> str:
+    """The text of a link is often the title of another work, which stays as it is. The figures are left in,
+    or a checksum would fall apart into words."""
+    is_plain = not block.prose or not (block.literals or "](" in block.text)
+    return block.prose if is_plain else with_numbers(_LINK_TEXT.sub(" ", block.text))

@@ -27,6 +27,7 @@ _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*")
 _WORDS = re.compile(r"[A-Za-z][a-z]*(?: .*)?")
 _DECORATION = re.compile(r"\(\)|/\d?|[:.,;]")
 _PLACEHOLDER = re.compile(r"<[\w-]+>|\{[\w-]+\}|(?<=[/=])[A-Z]+_[A-Z_]+")
+_ZEROS = re.compile(r"\.0+$")
 _ROUND = re.compile("[1-9]0|10+")
 """Numbers that have a name of one word in many languages."""
 _TYPE_WORDS = re.compile("array|bool|boolean|dict|float|int|integer|list|number|object|str|string")
@@ -37,15 +38,15 @@ class _Rule(NamedTuple):
     name: str
     shown: str
     """How a message writes the literal."""
-    value: Callable[[str], str]
+    value: Callable[[str], str] = str
     """Equal for two spellings of the same thing."""
 
 
 _RULES: dict[LiteralKind, _Rule] = {
-    "number": _Rule("number", "{}", str),
+    "number": _Rule("number", "{}"),
     "code": _Rule("inline-code", "`{}`", lambda code: _INVISIBLE.sub("", code).strip('"')),
     "address": _Rule("url", "{}", lambda url: unquote(url).partition("://")[2].rstrip("/")),
-    "reference": _Rule("type-link", "{{@link {}}}", str),
+    "reference": _Rule("type-link", "{{@link {}}}"),
     "keyword": _Rule("keyword", "{}", lambda word: _SYNONYMS.get(word, word)),
 }
 
@@ -104,8 +105,8 @@ class _Leniency:
         if self.kind == "number":
             # Only some of a language's words for millions and for times of day are known.
             is_bare = not (lost.has_words and gained.has_words)
-            is_same = lost.written == gained.written or gained.value == f"{lost.value}.00"
-            return is_same or (is_bare and gained.figures == lost.figures)
+            is_same = _ZEROS.sub("", lost.value) == _ZEROS.sub("", gained.value)
+            return is_same or lost.written == gained.written or (is_bare and gained.figures == lost.figures)
         if self.kind == "code":
             # `list` as `list[str]`, or `run` as `run()`.
             short, long = sorted((lost.value, gained.value), key=len)
@@ -157,11 +158,15 @@ class _Leniency:
         if self.kind == "code":
             is_named = lost.value in self.just_named or lost.written.lower() in self.translation.prose.lower()
             return "notice" if is_named or _PLACEHOLDER.search(lost.value) else "warning"
-        if self.kind == "number" and (lost.value in self.in_section or _ROUND.fullmatch(lost.value)):
-            # "100%" is as often "all".
-            return "notice" if f"{lost.written}%" in self.source.text else "warning"
-        is_whole_number = self.kind == "number" and lost.value.isdigit() and ":" not in lost.written
-        return "error" if self.kind == "reference" or (is_whole_number and not lost.has_words) else "warning"
+        if self.kind != "number":
+            return "error" if self.kind == "reference" else "warning"
+        # "100%" is as often "all", and the 2.5 of "2.5 series, up to 2.5.3" goes without saying.
+        is_named = any(f"{each}.".startswith(f"{lost.value}.") for each in self.just_named)
+        if is_named or (lost.value == "100" and "100%" in self.source.text):
+            return "notice"
+        is_plain = lost.value.isdigit() and ":" not in lost.written and not lost.has_words
+        is_sure = is_plain and not (lost.value in self.in_section or _ROUND.fullmatch(lost.value))
+        return "error" if is_sure else "warning"
 
     def level_of_change(self, lost: Token, rival: Token) -> Level:
         """Likewise, where `rival` has taken its place."""
@@ -171,10 +176,13 @@ class _Leniency:
             return "notice" if is_cut or _site(lost.value) != _site(rival.value) else "warning"
         if self.kind == "number":
             is_doubtful = is_small(lost.value) or is_small(rival.value) or lost.value in self.just_named
-            return "warning" if is_doubtful else "error"
+            # A time may be given in the reader's zone.
+            return "warning" if is_doubtful or ":" in lost.written else "error"
         if self.kind != "code":
             return "error"
-        is_translated = _WORDS.fullmatch(lost.written) and not rival.value.isascii()
+        words = set(lost.written.split())
+        is_reworded = len(words) > 2 and len(words & set(rival.written.split())) < len(words) / 2
+        is_translated = is_reworded or (_WORDS.fullmatch(lost.written) and not rival.value.isascii())
         if is_translated or _PLACEHOLDER.sub("", lost.value) == _PLACEHOLDER.sub("", rival.value):
             return "notice"
         are_names = _NAME.fullmatch(lost.written) and _NAME.fullmatch(rival.written)

@@ -46,7 +46,7 @@ def structure_problems(
     sections = page.outline.sections
     for position, (slot, index) in enumerate(matches):
         if slot and index is not None:
-            unmatched = list(takewhile(_is_unmatched, _after(matches, position)))
+            unmatched = list(takewhile(lambda match: None in match, _after(matches, position)))
             errors = []
             if unmatched or all(version.shape != sections[index].shape for version in slot.versions):
                 errors = list(_section_problems(page, source, slot, index, unmatched, languages))
@@ -70,10 +70,6 @@ def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
         slot, index = matches[later]
         if index is not None or (slot and slot.old and slot.new):
             yield matches[later]
-
-
-def _is_unmatched(match: Match) -> bool:
-    return match.slot is None or match.own is None
 
 
 def _section_problems(
@@ -143,9 +139,8 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
         if slot and not slot.changed and slot.index is not None and index is not None:
             for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
                 line = _changed_anchor_line(page, source, page.parts[index])
-                yield Problem(
-                    "anchor-changed", line, Feedback.ANCHOR_LOST(anchor), Feedback.COPY(f"#{anchor}")
-                )
+                fix = Feedback.COPY(f"#{anchor}")
+                yield Problem("anchor-changed", line, Feedback.ANCHOR_LOST(anchor), fix)
 
 
 def _changed_anchor_line(page: Page, source: Page, part: Part) -> int:

@@ -27,10 +27,6 @@ the source, the more the length of a good translation varies."""
 _SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*\s|$)|[。！？：；।؟]")
 
 
-def _empty_items(parts: Sequence[Part]) -> int:
-    return sum(not item.text for part in parts for item in part.items)
-
-
 class TextPair:
     """`lines` are those of the translation's file, and `index` is the place of the source's section."""
 
@@ -46,8 +42,8 @@ class TextPair:
         self._first_line, self._last_line = own[0].line, own[-1].last_line
         self._codes = [{code.line: code for part in side for code in part.codes} for side in (theirs, own)]
         # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
-        has_empty_item = _empty_items(own) > _empty_items(theirs)
-        self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if has_empty_item else ["paragraph"]
+        empty = [sum(not item.text for part in side for item in part.items) for side in (theirs, own)]
+        self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if empty[1] > empty[0] else ["paragraph"]
         self._theirs, self._own = (
             [block for part in side for block in blocks_of(part)] for side in (theirs, own)
         )

@@ -102,6 +102,8 @@ def pair(tmp_path, english, japanese, suffix="md"):
         ("## Get /skills/{id}", "## /skills/{id} の取得"),
         ('<a id="x"></a>\n\n## One', '## <a name="x"></a>一'),
         ("| a | b |\n|-|-|\n| `x|y` | z |", "| あ | い |\n|-|-|\n| `x\\|y` | う |"),
+        ("# A\n\n```\nx\n```", "# あ\n\n<pre><code>x</code></pre>"),
+        ("# A\n\nOne.\n\n## B", "# あ\n\n一。\n\n<h2>い</h2>"),
         ("- a\n    - b", "<ul><li>あ<ul><li>い</li></ul></li></ul>"),
         ('!!! note "One"\n\n    a\n\n    - b', '!!! note "一"\n    あ\n    - い'),
         ('=== "A"\n\n    ```py\n    x\n    ```', '=== "あ"\n    ```py\n    x\n    ```'),
@@ -245,7 +247,7 @@ def test_an_abridged_page_is_paired_by_what_survives_translation(tmp_path):
 def test_sections_that_have_changed_places_are_still_paired(tmp_path):
     english = sections(("Start", "Use `open_a`, 200."), ("End", "Use `close_b`, 404."))
     japanese = sections(("終了", "`close_b`、404。"), ("開始", "`open_a`、200。"))
-    assert pair(tmp_path, english, japanese) == [("warning", "section-order", 1)]
+    assert pair(tmp_path, english, japanese) == [("notice", "section-order", 1)]
 
 
 def test_a_page_beyond_pairing_is_told_so_once(tmp_path):

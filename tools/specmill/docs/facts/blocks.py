@@ -23,9 +23,9 @@ _NOT = r"(?:[*\ ]+NOT)?"
 # The group is a literal, and the alternatives before it are markup: scripts, tags, links' targets, footnotes,
 # alerts, attribute lists and templates' tags. The lookahead only makes it quicker.
 _NOT_PROSE = re.compile(
-    rf"""(?=[<\]\[{{`hMSNRO\d])(?:<(?:script|style)\b.*?(?:</(?:script|style)>|$)
+    rf"""(?=[<\]\[{{`hMSNRO\d])(?:<(?:script|style|pre)\b.*?(?:</(?:script|style|pre)>|$)
     |<(?!code>|[^<>\n]*://)/?[A-Za-z][^<>\n]*+>|\]\((?!https?://)(?:[^()\n]|\([^()\n]*+\))*+\)
-    |\[[\^!][\w-]*+\]|\{{:?\ ?(?:[\#.]|[\w-]++=)[^{{}}\n]*+\}}|\{{(?:\{{[^{{}}\n]*+\}}|%[^{{}}\n]*+)\}}
+    |\[[\^!][\w-]*+\]|\{{:?\ ?(?:[\#.]|[\w-]++=)[^{{}}\n]*+\}}|\{{(?:\{{[^{{}}\n]*+\}}|%[^%\n]*+%)\}}
     |(`[^`\n]++`|<code>[^<\n]*+</code>|<[A-Za-z][^<>\n]*+>|\]\((?:[^()\n]|\([^()\n]*+\))*+\)|{_URL}
     |\{{@link[^{{}}\n]*+\}}|{NUMBER}
     |(?<![A-Za-z0-9_])(?:MUST{_NOT}|SHOULD{_NOT}|SHALL{_NOT}|MAY|(?:NOT\ )?RECOMMENDED|REQUIRED|OPTIONAL)

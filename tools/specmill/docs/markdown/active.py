@@ -37,7 +37,7 @@ _BREAKS = str.maketrans("", "", "\t\n\r")
 _PLAIN_DECLARATION = re.compile(
     r"""(?:text-align|vertical-align|direction|unicode-bidi|float|clear|font-style|font-weight)\s*:\s*[a-z-]+
     |(?:max-)?width\s*:\s*(?:[0-9]{1,2}|100)%
-    |margin(?:-[a-z]+)?\s*:(?:\s*(?:[0-9]{1,2}px|[0-4]r?em|0|auto)(?!\S)){1,4}|""",
+    |border\s*:\s*(?:0|none)|(?:margin|padding)(?:-[a-z]+)?\s*:(?:\s*(?:[0-9]{1,2}px|[0-4]r?em|0|auto)(?!\S)){1,4}|""",
     re.A | re.I | re.X,
 )
 """None of these can load anything, hide text, or put an element over another."""

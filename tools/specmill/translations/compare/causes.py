@@ -32,9 +32,12 @@ def one_for_each_cause(problems: Sequence[Problem], page: Page) -> list[Problem]
         return bisect_right(starts, (problem.line or 0) - (problem.rule == "heading-missing"))
 
     def absence(problem: Problem) -> Hashable:
+        """What one section lacks, or what one block does."""
         is_section = problem.rule == "heading-missing"
         is_with_others = problem.rule in _ABSENCES or (is_section and section(problem) in cut_short)
-        return (is_with_others, section(problem)) if is_section or is_with_others else None
+        if is_section or is_with_others:
+            return is_with_others, section(problem)
+        return problem.source_line if problem.rule.endswith("-missing") else None
 
     def repetition(problem: Problem) -> Hashable:
         lacks_definition = problem.message.template == Feedback.LABEL_UNDEFINED

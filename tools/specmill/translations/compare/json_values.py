@@ -35,14 +35,10 @@ def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Prob
             continue  # `json-invalid` has said so.
         wanted, found = _values(model.text), _values(code.text)
         lost, gained = _first_not_in(wanted, found), _first_not_in(found, wanted)
-        if lost and gained:
-            message = Feedback.CHANGED(excerpt(lost.text), excerpt(gained.text))
-        elif lost:
-            message = Feedback.LOST(excerpt(lost.text))
-        elif gained:
-            message = Feedback.ADDED(excerpt(gained.text))
-        else:
+        if not (lost or gained):
             continue
+        sentence = Feedback.CHANGED if lost and gained else Feedback.LOST if lost else Feedback.ADDED
+        message = sentence(*(excerpt(value.text) for value in (lost, gained) if value))
         source_line, source_text = _place(model, lost)
         line, text = _place(code, gained)
         level: Level = "error" if is_valid else "warning"

@@ -111,7 +111,8 @@ def _lost(
 ) -> Iterator[Problem]:
     def destination(owner: Page, link: PageLink) -> str:
         # A translation may well link to another site's page in its own language.
-        return _host(link.target) if is_external(link.target) else links.resolve(owner, link.target).name
+        host = link.target.partition("//")[2].partition("/")[0]
+        return host if host and is_external(link.target) else links.resolve(owner, link.target).name
 
     kept = {destination(page, link) for link in own}
     lost = {destination(source, link): link for link in reversed(theirs)}
@@ -121,7 +122,3 @@ def _lost(
         yield Problem(
             rule, line, remark(excerpt(link.target), link.line), Feedback.ADD_IT(), "warning", link.line
         )
-
-
-def _host(url: str) -> str:
-    return url.partition("//")[2].partition("/")[0] or url

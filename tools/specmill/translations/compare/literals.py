@@ -190,13 +190,12 @@ class _Leniency:
         return "error" if are_names and not is_word else "warning"
 
     def _is_localised(self, url: str, other: str) -> bool:
-        """Whether `other` is the same site's page for readers of the translation's language, or the same page
-        on another of the site's domains."""
+        """Whether `other` is the same page, in the reader's language or on another of the site's domains."""
         primary = self.languages.own.language.primary
         tag = re.compile(rf"(?<![^/=.]){primary}(?:[-_][a-z]{{2,4}}){{0,2}}(?![^/.&#?])", re.I)
-        is_moved = re.sub("^[^/:]*", "", url) == re.sub("^[^/:]*", "", other)
+        host = re.compile(rf"^[^/:]*(?:/{self.languages.source.language.primary}(?![^/]))?")
         is_translated = len(tag.findall(other)) > len(tag.findall(url)) or url.isascii() > other.isascii()
-        return _site(url) == _site(other) and (is_moved or is_translated)
+        return _site(url) == _site(other) and (is_translated or host.sub("", url) == host.sub("", other))
 
 
 def _tokens(block: Block | None, kind: LiteralKind, writing: Writing) -> list[Token]:

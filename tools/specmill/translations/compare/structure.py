@@ -61,7 +61,7 @@ def _order_problems(page: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     for before, section in pairwise(paired):
         if section.line < before.line:
             message = Feedback.SECTION_ORDER(brief(section.name), brief(before.name))
-            yield Problem("section-order", section.line, message, Feedback.FOLLOW_SOURCE(), "warning")
+            yield Problem("section-order", section.line, message, None, "notice")
 
 
 def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
@@ -90,7 +90,7 @@ def _section_problems(
         found = min((list(each.problems()) for each in comparisons), key=len)
         yield from (problem for problem in found if not (unmatched and problem.level == "notice"))
     strays = iter(comparisons[0].stray_lines(_ALMOST_HEADING))
-    for lost in missing:
+    for lost in missing[_in_html("h[1-6]", part, source.parts[place]) :]:
         name, place = brief(lost.name), lost.index or 0
         stray = next(strays, None)
         content_line = _run_on_line(part, comparisons[-1].model, source.parts[place])
@@ -105,6 +105,12 @@ def _section_problems(
         yield Problem("heading-missing", line, message, fix, "error", start, heading, undone=undone)
     for added in extra[:1]:
         yield Problem("heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), None, "notice")
+
+
+def _in_html(element: str, translation: Part, source: Part) -> int:
+    """How many such elements the translation has written in HTML, where the source has Markdown."""
+    found, wanted = (len(re.findall(f"<{element}[ >]", part.text)) for part in (translation, source))
+    return max(0, found - wanted)
 
 
 def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
@@ -161,7 +167,7 @@ def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
         if wanted != found:
             level: Level = "warning" if found < wanted else "notice"
             yield Problem(rule, own.line, remark(wanted, found), Feedback.FOLLOW_SOURCE(), level)
-    if theirs.code_languages != own.code_languages:
+    if theirs.shape == own.shape and theirs.code_languages != own.code_languages:
         names = (", ".join(name or "none" for name in each.code_languages) for each in (theirs, own))
         yield Problem("code-language", own.line, Feedback.CODE_LANGUAGES(*names), None, "notice")
 
@@ -254,6 +260,8 @@ class _ShapeComparison:
         source = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
         found = [Unit(code.line, code.text) for code in codes]
         strays = self.stray_lines(_ALMOST_FENCE)
+        if 0 < len(wanted) - len(found) <= _in_html("pre", self.part, self.model or Part(0)):
+            return
         pairs = yield from self._members("code-block", source, len(wanted), found, strays)
         for i, j in pairs:
             if wanted[i] == "j" and (error := codes[j].json_error()):

@@ -119,7 +119,8 @@ def _with_word_at_both_ends(span: re.Match[str]) -> str:
 
 def _any_of(words: dict[str, int]) -> str:
     """A long word may have an ending, and a single letter counts only right after its figure."""
-    free, ending = [], []
+    free: list[str] = []
+    ending: list[str] = []
     for word in sorted(words, key=len, reverse=True):
         start = r"(?<=\d)" if len(word) == 1 and word.isascii() else ""
         (ending if len(word) < 6 and word < _FIRST_CJK else free).append(start + re.escape(word))

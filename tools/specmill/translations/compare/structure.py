@@ -167,7 +167,7 @@ def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
         if wanted != found:
             level: Level = "warning" if found < wanted else "notice"
             yield Problem(rule, own.line, remark(wanted, found), Feedback.FOLLOW_SOURCE(), level)
-    if theirs.shape == own.shape and theirs.code_languages != own.code_languages:
+    if len(theirs.code_languages) == len(own.code_languages) and theirs.code_languages != own.code_languages:
         names = (", ".join(name or "none" for name in each.code_languages) for each in (theirs, own))
         yield Problem("code-language", own.line, Feedback.CODE_LANGUAGES(*names), None, "notice")
 

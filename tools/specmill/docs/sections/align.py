@@ -88,8 +88,3 @@ def _relative_lengths(texts: Sequence[str]) -> list[list[float]]:
     logs = [[math.log(len(cell.encode()) + 5) for cell in row] for row in cells]
     usual = _mean([_mean(row) for row in logs])
     return [[each - usual for each in row] for row in logs]
-
-
-def align_texts(first: Sequence[str], second: Sequence[str]) -> list[Pair]:
-    """Pairs texts with their translations, in order."""
-    return align([1.0] * len(first), len(second), Distance(first, second))

@@ -43,6 +43,11 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
         return cls(finding.rule, finding.line, message, fix if finding.fix else None, finding.level)
 
     @property
+    def members(self) -> tuple["Problem", ...]:
+        """Each problem that it stands for."""
+        return self.joined or (self,)
+
+    @property
     def in_english(self) -> str:
         """The message, with the passages on lines below it."""
         lines = [plain(self.message)]

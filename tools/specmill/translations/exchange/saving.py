@@ -242,9 +242,10 @@ class _Recorder:
         """Reports what they find that is new. What a mark has put up with does not count."""
         row, baseline = self.plan.row, [stamp for stamp, _ in self._entries(advances=True)]
         problems = inspector_of(self.tree).problems_of(self.page, source, baseline, copy=False)
-        known = Counter(each.rule for each in row.problems if row.marked)
-        new = Counter(each.rule for each in problems if each.rule != "untranslated") - known
-        found = [each.finding(self.page.path) for each in problems if each.rule in new]
+        known = Counter(each.rule for group in row.problems if row.marked for each in group.members)
+        new = Counter(each.rule for group in problems for each in group.members) - known
+        told = [group for group in problems if any(each.rule in new for each in group.members)]
+        found = [each.finding(self.page.path) for each in told if each.rule != "untranslated"]
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
         return not any(each.level == "error" for each in found)
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import cast
 
@@ -43,7 +43,7 @@ class SourceTexts:
         """The blocks of each stamped section by its hash, as far as they can be found."""
         found = {each.hash: (source, i) for i, each in enumerate(source.outline.sections)} if source else {}
         missing = {stamp.hash for stamp in stamps if stamp.hash[::-1] not in found} - found.keys()
-        committed = earlier_sections(self._tree, page, missing)
+        committed = earlier_sections(self._tree, replace(page, source=source.name if source else None), missing)
         # The definition of a link may change while the hash of the section around it does not.
         for version in dict.fromkeys(version for version, _ in committed.values()):
             for index, section in enumerate(version.outline.sections):
@@ -195,7 +195,7 @@ def _stamp(row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequ
 
 def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
     blocks = [(block, section) for section in sections for block in section.blocks]
-    for problem in row.problems if blocks else ():
+    for problem in (each for group in row.problems if blocks for each in group.members):
         if problem.line and (problem.level == "error" or problem.undone):
             block, section = blocks[
                 max(0, bisect_right(blocks, problem.line, key=lambda each: each[0].line) - 1)

@@ -1,8 +1,7 @@
 import pytest
 from markdown import Markdown
 
-from specmill.docs.anchors import anchor_aliases
-from specmill.docs.links import Links
+from specmill.docs.links import Links, anchor_aliases
 from specmill.docs.markdown.slugs import slugify, unique_slugs
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo

@@ -11,8 +11,7 @@ from specmill.schema.reasons import Why
 from specmill.site.plan.edition import FOLDER_TITLES
 from specmill.site.words.catalogs import LOCALES, TEMPLATE, THEME_NOTE
 from specmill.translations.compare import wording
-from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import read_po
+from specmill.translations.po.file import PoEntry, read_po
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
 THEME_TEXTS = (

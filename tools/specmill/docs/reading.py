@@ -1,21 +1,22 @@
-"""Turns the bytes of a page into its outline."""
+"""Turns the bytes of pages into their outlines, on every core where there are many."""
 
 import re
 import zlib
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.workers import run_jobs
 from specmill.docs import record as records
 from specmill.docs.facts.blocks import INCLUDES, section_facts
-from specmill.docs.markdown.document import Part, Unit
+from specmill.docs.markdown.document import UNSPACED, Part, Shape, Unit, squeeze
 from specmill.docs.markdown.frontmatter import FrontMatter, split_page
 from specmill.docs.markdown.parse import parse
-from specmill.docs.markdown.shape import Shape
 from specmill.docs.markdown.slugs import slugify
-from specmill.docs.markdown.spacing import UNSPACED, squeeze
 from specmill.docs.outline import Outline, Section
 
 _TRANSLATABLE_KEYS = ("title", "description")
@@ -125,3 +126,22 @@ def _section(part: Part) -> Section:
         code_languages=[code.language for code in part.codes],
         facts=section_facts(part),
     )
+
+
+_PAGES_IN_A_JOB = 40
+_FEW_PAGES = 120
+"""Fewer are read sooner than a process starts."""
+
+
+def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:
+    """The outline of each page, given as its bytes and its path, in the same order."""
+    if len(pages) <= _FEW_PAGES:
+        return [read_outline(*page) for page in pages]
+
+    def read_packed(start: int) -> tuple[int, bytes]:
+        outlines = [read_outline(*page) for page in pages[start : start + _PAGES_IN_A_JOB]]
+        return start, msgspec.msgpack.encode(outlines)
+
+    jobs = [partial(read_packed, start) for start in range(0, len(pages), _PAGES_IN_A_JOB)]
+    read = {start: msgspec.msgpack.decode(data, type=list[Outline]) for start, data in run_jobs(jobs)}
+    return [outline for start in sorted(read) for outline in read[start]]

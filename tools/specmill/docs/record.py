@@ -9,7 +9,7 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.markdown import shape
+from specmill.docs.markdown.document import SHAPE_PATTERN
 from specmill.docs.markdown.frontmatter import set_entry
 
 KEY = "translation_record"
@@ -24,7 +24,7 @@ ABSENT = "-"
 IN_PART = "+"
 """In `Record.translated`, a section that an import has begun to bring up to date."""
 
-_SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({shape.PATTERN}) (?:-|=(\S+))(?: (.*))?")
+_SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({SHAPE_PATTERN}) (?:-|=(\S+))(?: (.*))?")
 
 
 class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):

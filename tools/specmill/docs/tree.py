@@ -225,6 +225,6 @@ def _content(path: Path) -> bytes:
 
 def _parse(pages: list[tuple[bytes, Path]]) -> list[Outline]:
     # The parser is slow to import, and is not needed while the cache knows every page.
-    from specmill.docs.batch import read_outlines
+    from specmill.docs.reading import read_outlines
 
     return read_outlines(pages)

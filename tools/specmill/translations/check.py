@@ -9,9 +9,8 @@ from specmill.docs.examples import Examples
 from specmill.docs.tree import Tree
 from specmill.repo.settings.rules import is_protected
 from specmill.translations.descriptions import review_descriptions
-from specmill.translations.po.descriptions import schema_descriptions
-from specmill.translations.status.gates import state_findings
-from specmill.translations.status.states import Row, is_preparing, page_states
+from specmill.translations.po.catalog import schema_descriptions
+from specmill.translations.status.states import Row, is_preparing, page_states, state_findings
 from specmill.translations.strays import stray_findings
 
 

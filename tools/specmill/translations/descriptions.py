@@ -14,9 +14,8 @@ from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.translations.compare.glossary import RULE
 from specmill.translations.compare.problem import Problem
 from specmill.translations.compare.silencing import entry_silencers, silence
-from specmill.translations.po.catalog import Coverage, coverage, description_entries
-from specmill.translations.po.descriptions import Descriptions
-from specmill.translations.po.entry import PoEntry
+from specmill.translations.po.catalog import Coverage, Descriptions, coverage, description_entries
+from specmill.translations.po.file import PoEntry
 from specmill.translations.status.inspector import inspector_of
 
 
@@ -71,7 +70,7 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
 def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:
     # The parser is slow to import, and is not needed while the cache knows the file.
     from specmill.docs.markdown.parse import parse
-    from specmill.translations.compare.descriptions import entry_problems
+    from specmill.translations.compare.texts import entry_problems
 
     inspector = inspector_of(tree)
     languages, glossary = inspector.language_pair(language), inspector.glossary(language)

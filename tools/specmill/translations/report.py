@@ -15,12 +15,11 @@ from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.problem import Problem
 from specmill.translations.descriptions import DescriptionsReview, review_descriptions
-from specmill.translations.po.descriptions import Descriptions, schema_descriptions
+from specmill.translations.po.catalog import Descriptions, schema_descriptions
 from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import inspector_of, shown_place
-from specmill.translations.status.progress import Summary, summarize
-from specmill.translations.status.states import Row, is_preparing, page_states
+from specmill.translations.status.states import Row, Summary, is_preparing, page_states, summarize
 from specmill.translations.strays import stray_findings
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}

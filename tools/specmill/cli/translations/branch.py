@@ -12,7 +12,7 @@ from specmill.core import markdown
 from specmill.core.findings import Finding
 from specmill.core.words import counted
 from specmill.docs.tree import Tree
-from specmill.translations.changes import (
+from specmill.translations.status.edits import (
     DescriptionEdit,
     SourceChange,
     descriptions_at,

@@ -17,9 +17,8 @@ from specmill.core.words import counted
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
-from specmill.translations.changes import DescriptionEdit, description_edits
-from specmill.translations.po.descriptions import schema_descriptions
-from specmill.translations.status.edits import SectionEdits, source_edits
+from specmill.translations.po.catalog import schema_descriptions
+from specmill.translations.status.edits import DescriptionEdit, SectionEdits, description_edits, source_edits
 from specmill.translations.status.selection import select_with_catalogs
 from specmill.translations.status.states import Row, page_states
 

@@ -21,8 +21,7 @@ from specmill.translations.exchange.entries import holds_work
 from specmill.translations.exchange.exporting import export_language
 from specmill.translations.exchange.importing import Import
 from specmill.translations.exchange.saving import Outcome
-from specmill.translations.exchange.starting import plan_starts, start_pages
-from specmill.translations.exchange.syncing import as_diff, plan_sync
+from specmill.translations.exchange.syncing import as_diff, plan_starts, plan_sync, start_pages
 from specmill.translations.po.updating import update_catalogs
 from specmill.translations.status.selection import select_source
 

@@ -9,9 +9,14 @@ from specmill.core.words import counted
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.lock import records_lock
-from specmill.translations.status.conflicts import settle_conflict
-from specmill.translations.status.marking import Marking, mark_pages, pair_with_source
-from specmill.translations.status.remarking import before_fix, current_before
+from specmill.translations.status.marking import (
+    Marking,
+    before_fix,
+    current_before,
+    mark_pages,
+    pair_with_source,
+    settle_conflict,
+)
 from specmill.translations.status.selection import select_pages, select_source
 
 

@@ -16,7 +16,7 @@ from specmill.core.words import counted
 from specmill.docs.tree import read_tree
 from specmill.translations.compare.problem import Problem
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
-from specmill.translations.status.gates import state_finding
+from specmill.translations.status.states import state_finding
 
 
 def run_status(

@@ -5,14 +5,247 @@ to be hidden from the parser, a stand-in takes its place. That needs no knowledg
 `without_stand_ins` undoes it everywhere.
 """
 
+import html
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
+from specmill.core import markdown
 from specmill.core.markdown import NOTHING
 from specmill.docs.markdown.extensions import ADMONITION, BEFORE_ADMONITION, has_components, to_commonmark
-from specmill.docs.markdown.mdx import mark_mdx, uses_components
-from specmill.docs.markdown.wrappers import ASKS_FOR_MARKDOWN, BLOCK_TAGS, mark_wrappers, unwrap
+
+# Unicode keeps these code points for a program's own use, so no page has them.
+OPENS, CLOSES, BREAK, JOINED = "\ufdd1", "\ufdd2", "\ufdd3", "\ufdd4"
+"""Marks for `unwrap`: a wrapper opens or closes, a block must end, a line break was taken out."""
+
+CODE = r"""^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t]*(?P=fence)[`~]*[ \t]*$|\Z)
+    |(?P<ticks>`++)[^\n]*?(?<!`)(?P=ticks)(?!`)|\\.|<!--.*?(?:-->|\Z)"""
+"""What no rewriting may touch. A pattern for the flags M, S and X."""
+BLOCK_TAGS = (
+    "address|article|aside|blockquote|center|dd|details|div|dl|dt|figcaption|figure|footer|h[1-6]|header"
+    "|li|main|nav|ol|p|section|summary|table|tbody|td|tfoot|th|thead|tr|ul"
+)
+ASKS_FOR_MARKDOWN = re.compile(r"""\smarkdown(?:=["']?(?:1|block|span)["']?|="")?(?=[\s>])(?=[^<>]*+>)""")
+
+_BLOCK_TAG = re.compile(rf"{CODE}|<(?P<end>/?)(?P<name>{BLOCK_TAGS})(?=[\s>])[^<>]*+>", re.M | re.S | re.X)
+_NO_MARKS = str.maketrans("", "", OPENS + CLOSES + JOINED)
+
+
+def mark_wrappers(text: str) -> str:
+    """Marks the elements that have the attribute `markdown`, as must all the elements around them."""
+    open_tags: list[tuple[str, bool]] = []
+    counts: Counter[str] = Counter()
+
+    def mark(tag: re.Match[str]) -> str:
+        name = tag["name"]
+        if not name or (tag["end"] and not counts[name]):
+            return tag[0]
+        if not tag["end"]:
+            holds_markdown = bool(ASKS_FOR_MARKDOWN.search(tag[0])) and (not open_tags or open_tags[-1][1])
+            open_tags.append((name, holds_markdown))
+            counts[name] += 1
+            return on_one_line(tag[0]) + OPENS + BREAK if holds_markdown else tag[0]
+        closed, held_markdown = "", False
+        while closed != name:
+            closed, held_markdown = open_tags.pop()
+            counts[closed] -= 1
+        if held_markdown:
+            return BREAK + CLOSES + tag[0] + BREAK
+        return tag[0] + BREAK if open_tags and open_tags[-1][1] else tag[0]
+
+    return _BLOCK_TAG.sub(mark, text)
+
+
+def on_one_line(written: str, replacement: str | None = None) -> str:
+    """`written`, or what replaces it, with a mark in place of each of its line breaks."""
+    text = written if replacement is None else replacement
+    return re.sub(r"\s*\n\s*", " ", text) + JOINED * written.count("\n")
+
+
+def unwrap(marked: str) -> Iterator[tuple[int, str]]:
+    """The lines of a marked text, each with the index of the line that it comes from. CommonMark takes all up
+    to a blank line after a tag for HTML, so a wrapper's content is set off by blank lines and moved left."""
+    shifts: list[int | None] = [0]
+    """For each open wrapper, how far its content moves left. Its first line settles that."""
+    number = wrapper_indent = 0
+    for line in marked.split("\n"):
+        text = line.lstrip(" \t")
+        indent = len(line[: len(line) - len(text)].expandtabs(4))
+        change = line.count(OPENS) - line.count(CLOSES)
+        closes_first = text.lstrip(BREAK).startswith(CLOSES)
+        if closes_first and len(shifts) > 1:
+            shifts.pop()
+        if shifts[-1] is None and text:
+            shifts[-1] = max(0, indent - wrapper_indent)
+        margin = " " * max(0, indent - (shifts[-1] or 0)) if shifts[-1] else line[: len(line) - len(text)]
+        first, *others = text.translate(_NO_MARKS).split(BREAK)
+        yield number, margin + first
+        for piece in others:
+            yield number, ""
+            yield number, margin + piece.lstrip()
+        if change:
+            yield number, ""
+        still_open = change + closes_first
+        if still_open > 0:
+            shifts += [shifts[-1]] * (still_open - 1) + [None]
+            wrapper_indent = len(margin.expandtabs(4))
+        else:
+            del shifts[max(1, len(shifts) + still_open) :]
+        number += 1 + line.count(JOINED)
+
+
+_BRACES = r"\{(?:[^{}]++|\{[^{}]*+\})*+\}"
+_ATTRIBUTES = rf"""(?:"[^"]*+"|'[^']*+'|{_BRACES}|[^"'<>{{}}])*+"""
+_SYNTAX = re.compile(
+    rf"""{CODE}|\{{:?[ ]*\#[^{{}}\n]*\}}
+    |\{{/\*[ ]*(?P<anchor>\#[^\s*]+)[ ]*\*/\}}(?=[ ]*$)
+    |(?P<comment>\{{/\*.*?(?:\*/\}}|\Z))
+    |(?P<module>(?:\A|(?<=\A\n)|(?<=\n\n))(?:import|export)[ ](?:[^\n]|\n(?!\n)|\n++(?=[ \t)\]}}]))*+)
+    |<(?P<end>/?)(?:(?P<component>[A-Z][\w.]*+)|(?P<element>[a-z][a-z0-9]*+)(?=[\s/>]))
+        (?P<attributes>{_ATTRIBUTES})>
+    |(?P<expression>\{{[^{{}}\n]*\}})""",
+    re.M | re.S | re.X,
+)
+_ATTRIBUTE = re.compile(rf"""([\w:-]++)(?:\s*=\s*(?:"([^"]*+)"|'([^']*+)'|({_BRACES})))?|{_BRACES}""")
+_LITERAL = re.compile(r"""\{\s*(?:(["'`])([^"'`$]*)\1|(-?[0-9.]+|true|false|null))\s*\}""")
+_HTML_NAMES = {"className": "class", "htmlFor": "for", "xlinkHref": "xlink:href"}
+_WRAPPERS = ("aside", "center", "details", "div", "figure", "section")
+_EMPTY_ELEMENTS = (
+    "area",
+    "br",
+    "col",
+    "embed",
+    "hr",
+    "img",
+    "input",
+    "link",
+    "meta",
+    "source",
+    "track",
+    "wbr",
+)
+_CALLOUTS = ("Note", "Tip", "Info", "Warning", "Danger", "Caution")
+_TITLES = ("title", "label")
+_FIELD_NAMES = ("name", "path", "query", "body", "header")
+_LOOKS = re.compile(
+    r"(?i)icon\w*|class\w*|style|color|cols|columns|size|shape|variant|horizontal|arrow|default\w+|group\w*"
+    r"|\w*width|\w*height|target|rel|key|loading|on[a-z]{4,}"
+)
+"""The attributes that say how a component looks or behaves, and mean nothing as text."""
+
+
+def uses_components(text: str) -> bool:
+    """Whether a page is MDX whatever its name, as the `.md` pages of Docusaurus are."""
+    return any(found["component"] and found["end"] for found in _SYNTAX.finditer(text))
+
+
+def mark_mdx(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """The Markdown, marked for `wrappers.unwrap`, and for each loss its line's index and a sentence."""
+    rewriter = _Rewriter()
+    marked = _SYNTAX.sub(rewriter.rewrite, text)
+    line, lines = 0, []
+    for start, end in pairwise([0, *rewriter.losses.values()]):
+        line += text.count("\n", start, end)
+        lines.append(line)
+    return marked, list(zip(lines, rewriter.losses, strict=True))
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.losses: dict[str, int] = {}
+        """Where each loss first occurs."""
+        self._endings: dict[str, list[str]] = defaultdict(list)
+        """What takes the place of the end tag, for each open component of a name."""
+
+    def rewrite(self, found: re.Match[str]) -> str:
+        if found["element"]:
+            return on_one_line(found[0], self._element(found))
+        if found["component"]:
+            return on_one_line(found[0], self._component(found))
+        if found["module"]:
+            self.losses.setdefault("An import or export is left out.", found.start())
+        if found["module"] or found["comment"]:
+            return on_one_line(found[0], "")
+        if found["expression"]:
+            self.losses.setdefault(f"The expression {found[0]} is shown as text.", found.start())
+        return f"{{{found['anchor']}}}" if found["anchor"] else found[0]
+
+    def _element(self, tag: re.Match[str]) -> str:
+        name = tag["element"]
+        if tag["end"]:
+            return CLOSES * (name in _WRAPPERS) + tag[0] + BREAK * (name == "summary")
+
+        def as_html(attribute: re.Match[str]) -> str:
+            key, value = _HTML_NAMES.get(attribute[1], attribute[1]), _value(attribute)
+            if value is None:
+                self.losses.setdefault("An attribute that is an expression is left out.", tag.start())
+                return ""
+            return f'{key}="{html.escape(value)}"' if attribute[4] or key != attribute[1] else attribute[0]
+
+        start = f"<{name}{_ATTRIBUTE.sub(as_html, tag['attributes'])}>"
+        if not start.endswith("/>"):
+            return start + OPENS * (name in _WRAPPERS)
+        # HTML has no way to close `<div />` in its start tag.
+        return start if name in _EMPTY_ELEMENTS else f"{start[:-2].rstrip()}></{name}>"
+
+    def _component(self, tag: re.Match[str]) -> str:
+        name = tag["component"]
+        if tag["end"]:
+            return self._endings[name].pop() if self._endings[name] else ""
+        values = {each[1]: _value(each) for each in _ATTRIBUTE.finditer(tag["attributes"])}
+        caption = _caption({key: value for key, value in values.items() if key and value is not None})
+        is_block = not tag.string[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2].strip()
+        is_empty = tag["attributes"].endswith("/")
+        if is_block and not is_empty and name in _CALLOUTS:
+            self._endings[name].append(f"{BREAK}{CLOSES}</div>{BREAK}")
+            return f'<div class="admonition {name.lower()}">{OPENS}{BREAK}{caption}{BREAK}'
+        self.losses.setdefault(f"The component <{name}> is shown as its attributes and content.", tag.start())
+        if is_empty:
+            return caption
+        self._endings[name].append(CLOSES * is_block)
+        return caption + " " * bool(caption) + OPENS * is_block
+
+
+def _value(attribute: re.Match[str]) -> str | None:
+    """Empty for an attribute that has none, and None for an expression that is more than a constant."""
+    if attribute[1] and not attribute[4]:
+        return html.unescape(attribute[2] or attribute[3] or "")
+    literal = _LITERAL.fullmatch(attribute[4] or "")
+    return literal and (literal[2] or literal[3] or "")
+
+
+def _caption(attributes: dict[str, str]) -> str:
+    """What a component's attributes say, as a line of Markdown."""
+    anchor, address, picture = (attributes.pop(key, "") for key in ("id", "href", "src"))
+    title = next((markdown.escape(attributes.pop(key)) for key in _TITLES if attributes.get(key)), "")
+    field = next((markdown.code_span(attributes.pop(key)) for key in _FIELD_NAMES if attributes.get(key)), "")
+    lead = " ".join(filter(None, [title, field])) or markdown.escape(address)
+    if address:
+        lead = f"[{lead}]({_destination(address)})"
+    words = [f"**{lead}**"] if lead else []
+    if picture and "alt" in attributes:
+        words.append(f"![{markdown.escape(attributes.pop('alt'))}]({_destination(picture)})")
+    elif picture:
+        words.append(f"[{markdown.escape(picture)}]({_destination(picture)})")
+    words += (_in_words(key, value) for key, value in attributes.items() if not _LOOKS.fullmatch(key))
+    return f'<a id="{html.escape(anchor)}"></a>' * bool(anchor) + " · ".join(words)
+
+
+def _in_words(name: str, value: str) -> str:
+    if not value:
+        return f"*{markdown.escape(name)}*"
+    if name == "type":
+        return markdown.code_span(value)
+    if name in ("caption", "description", "tip"):
+        return markdown.escape(value)
+    return f"{markdown.escape(name)}: {markdown.code_span(value)}"
+
+
+def _destination(address: str) -> str:
+    return "<" + re.sub(r"[\\<>]", r"\\\g<0>", address) + ">"
+
 
 _BAR, _SPACE = "\ufdd5", "\ufdd6"
 _STAND_INS = {_BAR: "|", _SPACE: " ", NOTHING: ""}

@@ -1,4 +1,4 @@
-"""A page's body in full detail: what `parse` gives, and what messages and diffs are made from."""
+"""A page's body in full detail, as `parse` gives it, with its limits and the shape of each section."""
 
 import json
 import re
@@ -8,7 +8,32 @@ from typing import NamedTuple
 
 import msgspec
 
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.active import Active
+
+MAX_DEPTH = 50
+"""For lists, quotes, admonitions and emphasis within each other, and again for `///` blocks."""
+MAX_HTML_DEPTH = 500
+"""Browsers flatten whatever lies deeper than 512."""
+
+
+def too_deep(what: str, limit: int, line: int | None) -> SpecmillError:
+    """The error for a page past a limit. `what` is a plural noun that starts a sentence."""
+    message = f"{what} are nested more than {limit} deep."
+    return SpecmillError(Finding("page-too-deep", message, None, line, fix="Flatten them."))
+
+
+UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
+"""The scripts that put no space between words, so that a line may break anywhere."""
+
+_UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
+
+
+def squeeze(text: str) -> str:
+    """The text on one line, with one space between words and none beside an unspaced script."""
+    text = " ".join(text.split())
+    return text if text.isascii() else _UNSPACED_GAP.sub("", text)
+
 
 _JSON = json.JSONDecoder(parse_int=str)
 
@@ -100,3 +125,48 @@ class Part:
     @property
     def text(self) -> str:
         return "\n".join(unit.text for unit in self.units)
+
+
+EMPTY = "-"
+SHAPE_PATTERN = r"-|(?=[cjlt])[cj]*(?:l[0-9]{1,9})?(?:t[0-9]{1,9}x[0-9]{1,9}(?:r[0-9]{1,9})?)*"
+
+
+class TableShape(NamedTuple):
+    rows: int
+    columns: int
+    ragged: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    codes: str
+    """A letter for each code block: `j` for JSON that parses, otherwise `c`."""
+    items: int
+    tables: tuple[TableShape, ...]
+
+    @classmethod
+    def of(cls, part: Part) -> "Shape":
+        """The shape of a section as it is now."""
+        codes = "".join(
+            "j" if code.language == "json" and not code.json_error() else "c" for code in part.codes
+        )
+        tables = (TableShape(len(table.rows), table.columns, len(table.ragged)) for table in part.tables)
+        return cls(codes, len(part.items), tuple(tables))
+
+    @classmethod
+    def read(cls, text: str) -> "Shape":
+        """The shape that `str` wrote into a record."""
+        items = re.search("l([0-9]+)", text)
+        tables = re.findall("t([0-9]+)x([0-9]+)r?([0-9]*)", text)
+        return cls(
+            re.sub("[^cj]", "", text),
+            int(items[1]) if items else 0,
+            tuple(TableShape(int(rows), int(columns), int(ragged or 0)) for rows, columns, ragged in tables),
+        )
+
+    def __str__(self) -> str:
+        tables = "".join(f"t{t.rows}x{t.columns}{f'r{t.ragged}' if t.ragged else ''}" for t in self.tables)
+        return f"{self.codes}{f'l{self.items}' if self.items else ''}{tables}" or EMPTY
+
+    def __add__(self, other: "Shape") -> "Shape":
+        return Shape(self.codes + other.codes, self.items + other.items, self.tables + other.tables)

@@ -22,7 +22,7 @@ from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
-from specmill.translations.status.carrying import record_for_copy, with_carried_record
+from specmill.translations.status.marking import record_for_copy, with_carried_record
 from specmill.translations.status.states import Row
 
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]]+")

@@ -17,9 +17,7 @@ from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.page_copy import PageCopier
 from specmill.schema.model import Schema
 from specmill.translations.report import StatusReport
-from specmill.translations.status.gates import state_findings
-from specmill.translations.status.progress import summarize
-from specmill.translations.status.states import Row, is_preparing, page_states
+from specmill.translations.status.states import Row, is_preparing, page_states, state_findings, summarize
 
 _NOT_CURRENT = ("missing", "outdated", "unverified")
 _FORBIDDEN = {"current": _NOT_CURRENT, "reviewed": (*_NOT_CURRENT, "unreviewed")}

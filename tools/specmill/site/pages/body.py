@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from specmill.docs.markdown.spacing import UNSPACED
+from specmill.docs.markdown.document import UNSPACED
 
 DIAGRAM = '<div class="mermaid">'
 

@@ -22,7 +22,7 @@ from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.planning import Site
 from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
-from specmill.translations.po.machine import MACHINE
+from specmill.translations.po.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
 from specmill.translations.status.by_hand import front_matter_ends, layout_problem, pasted_lines
 

@@ -10,8 +10,7 @@ from urllib.parse import quote
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.addresses import SITEMAP
-from specmill.docs.anchors import anchor_aliases, own_anchors
-from specmill.docs.links import Links, Target, is_external
+from specmill.docs.links import Links, Target, anchor_aliases, is_external, own_anchors
 from specmill.docs.markdown.active import ACTIVE_ELEMENTS
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page

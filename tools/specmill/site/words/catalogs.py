@@ -6,8 +6,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
-from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import placeholders, read_po
+from specmill.translations.po.file import PoEntry, placeholders, read_po
 
 LOCALES = Path(__file__).parent / "locales"
 TEMPLATE = LOCALES / "site.pot"

@@ -7,8 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from msgspec.structs import replace
 
 from specmill.docs.page import Page
-from specmill.translations.compare.problem import Problem
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem
 
 _MEMBERS = ("paragraph", "list-item", "table", "table-row", "code-block", "link", "image")
 _ABSENCES = {"section-short", *(f"{member}-missing" for member in _MEMBERS)}

@@ -10,8 +10,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.inflection import take_uses, unaccented, whole_words, words_of
 from specmill.docs.languages import Language
 from specmill.docs.markdown.document import Part
-from specmill.translations.compare.problem import Problem, brief, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, brief, excerpt
 from specmill.translations.compare.writing import LanguagePair
 from specmill.translations.po.file import read_po
 

@@ -8,8 +8,7 @@ from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block, with_numbers
 from specmill.docs.facts.scripts import script_of
 from specmill.docs.facts.section import ENGLISH, LATIN, TRADITIONAL
-from specmill.translations.compare.problem import Problem, Undone, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, Undone, excerpt
 from specmill.translations.compare.writing import LanguagePair
 
 LANGUAGE_RULES = ("untranslated", "wrong-script")

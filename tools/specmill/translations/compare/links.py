@@ -11,8 +11,7 @@ from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.record import link_hash, short_hash
 from specmill.docs.sections.matching import Match
-from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, excerpt
 
 
 def _broken(links: Links, page: Page, written: Sequence[PageLink]) -> list[tuple[PageLink, Problem]]:

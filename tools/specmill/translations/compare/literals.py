@@ -13,8 +13,7 @@ from specmill.docs.facts.blocks import Block, LiteralKind, with_numbers
 from specmill.docs.facts.section import CORE_KEYWORDS
 from specmill.translations.compare.numerals import Token, is_small, number_value, numerals_of
 from specmill.translations.compare.pairing import BlockPair
-from specmill.translations.compare.problem import Problem, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, excerpt
 from specmill.translations.compare.writing import LanguagePair, Writing
 
 _SYNONYMS = {"SHALL": "MUST", "REQUIRED": "MUST", "RECOMMENDED": "SHOULD", "OPTIONAL": "MAY"}

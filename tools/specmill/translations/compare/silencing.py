@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from specmill.docs.page import Page
-from specmill.translations.compare.problem import Problem
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem
 
 KEYWORD = "specmill-ignore"
 

@@ -8,18 +8,16 @@ from itertools import accumulate, chain, pairwise, repeat, takewhile, zip_longes
 
 from specmill.core.findings import Level
 from specmill.core.phrases import Phrase
-from specmill.docs.anchors import own_anchors
 from specmill.docs.facts.blocks import blocks_of, text_block
-from specmill.docs.markdown.document import PageTable, Part, Unit
-from specmill.docs.markdown.shape import Shape, TableShape
+from specmill.docs.links import own_anchors
+from specmill.docs.markdown.document import PageTable, Part, Shape, TableShape, Unit
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.sections.align import Pair
 from specmill.docs.sections.changes import Slot
 from specmill.docs.sections.matching import Match
 from specmill.translations.compare.pairing import Pairing, pair_blocks
-from specmill.translations.compare.problem import Problem, brief, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, brief, excerpt
 from specmill.translations.compare.writing import LanguagePair
 
 _ALMOST_HEADING = re.compile(r"\s*(?:#+[^#\s]|#+[\u3000\xa0]|＃)")

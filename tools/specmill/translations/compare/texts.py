@@ -1,19 +1,92 @@
 """Runs the content rules on one text and its translation: a section of a page, or a schema's description."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
 
-from specmill.core.findings import Level
+from msgspec.structs import replace
+
+from specmill.core.findings import Level, SpecmillError
 from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
-from specmill.docs.markdown.document import Part
-from specmill.translations.compare.json_values import json_problems
+from specmill.docs.facts.section import JSON_LANGUAGES
+from specmill.docs.markdown.active import Active, added_findings
+from specmill.docs.markdown.document import CodeBlock, Part
+from specmill.docs.markdown.parse import parse
 from specmill.translations.compare.language import wrong_languages
 from specmill.translations.compare.literals import literal_problems
 from specmill.translations.compare.pairing import BlockPair, pair_blocks
-from specmill.translations.compare.problem import Problem, Undone, excerpt
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, Undone, excerpt
+from specmill.translations.compare.silencing import entry_silencers, silence
 from specmill.translations.compare.writing import LanguagePair
+from specmill.translations.po.file import PoEntry
+
+# Read by pattern and not by a parser, since many examples have comments or an ellipsis.
+_TOKEN = re.compile(
+    r"""(?P<string>"(?:[^"\\\n]|\\.)*+")(?P<colon>\s*+:)?|(?://|\#)[^\n]*|/\*(?s:.*?)(?:\*/|\Z)
+    |[:,\[]\s*+(?P<scalar>-?[0-9][0-9.eE+-]*+|true|false|null)(?=\s*+(?:[,\]}/\#"]|$))""",
+    re.X,
+)
+
+
+class _Value(NamedTuple):
+    text: str
+    """A key, or a scalar with the key that it belongs to."""
+    offset: int
+
+
+def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Problem]:
+    """The first difference in each JSON block of the source and its translation."""
+    for model, code in pairs:
+        if model.language not in JSON_LANGUAGES or model.text == code.text:
+            continue
+        is_valid = not model.json_error()
+        if is_valid and model.language == "json" and code.json_error():
+            continue  # `json-invalid` has said so.
+        wanted, found = _values(model.text), _values(code.text)
+        lost, gained = _first_not_in(wanted, found), _first_not_in(found, wanted)
+        if not (lost or gained):
+            continue
+        sentence = Feedback.CHANGED if lost and gained else Feedback.LOST if lost else Feedback.ADDED
+        message = sentence(*(excerpt(value.text) for value in (lost, gained) if value))
+        source_line, source_text = _place(model, lost)
+        line, text = _place(code, gained)
+        level: Level = "error" if is_valid else "warning"
+        fix = Feedback.FOLLOW_SOURCE()
+        yield Problem("json-changed", line, message, fix, level, source_line, source_text, text)
+
+
+def _values(text: str) -> list[_Value]:
+    values, key, position = [], "", 0
+    while token := _TOKEN.search(text, position):
+        position = token.end()
+        if token["colon"]:
+            key = token["string"]
+            values.append(_Value(key, token.start()))
+            # The colon also opens the value.
+            position -= 1
+        elif token["scalar"]:
+            values.append(_Value(f"{key}: {token['scalar']}".removeprefix(": "), token.start("scalar")))
+    return values
+
+
+def _first_not_in(values: list[_Value], others: list[_Value]) -> _Value | None:
+    """The order of keys does not matter. Where a value occurs several times, its position tells which."""
+    surplus = Counter(value.text for value in values) - Counter(other.text for other in others)
+    spare = [(index, value) for index, value in enumerate(values) if value.text in surplus]
+    displaced = (value for index, value in spare if index >= len(others) or others[index].text != value.text)
+    return next(displaced, None)
+
+
+def _place(code: CodeBlock, value: _Value | None) -> tuple[int, str]:
+    """The line of a value in the page, and what that line says. Without a value, the block's first line."""
+    if not value:
+        return code.line, ""
+    index = code.text.count("\n", 0, value.offset)
+    return code.line + 1 + index, excerpt(code.text.split("\n")[index], value.text)
+
 
 _MOST_OF_IT = 0.6
 """With this share of its text in a wrong language, a section gets one finding for all of it."""
@@ -155,3 +228,24 @@ def _is_joined(run: list[Block], neighbour: BlockPair, languages: LanguagePair) 
     if after > before:
         return excess >= lost / 2 - wanted / 10 and excess > 0
     return excess >= 0.8 * lost and lost >= wanted / 2
+
+
+def entry_problems(entry: PoEntry, languages: LanguagePair) -> list[Problem]:
+    """The problems of one translated entry, all at the line of its `msgid`."""
+    try:
+        theirs, own = parse(entry.source), parse(entry.translation)
+    except SpecmillError:
+        # A description past the limits of a page is shown as plain text, and has no blocks to compare.
+        return []
+
+    def at_entry(problems: Iterable[Problem]) -> list[Problem]:
+        return [replace(problem, line=entry.line, source_line=None) for problem in problems]
+
+    found = at_entry(TextPair(theirs, own, languages).problems())
+    added = added_findings(_active(own), _active(theirs), Path())
+    silencers = entry_silencers(entry.comments, entry.line)
+    return at_entry(map(Problem.of, added)) + silence(found, silencers, report_unused=True)
+
+
+def _active(parts: list[Part]) -> list[Active]:
+    return [each for part in parts for each in part.active]

@@ -7,12 +7,14 @@ from specmill.core.findings import SpecmillError
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
-from specmill.translations.po.catalog import description_entries
-from specmill.translations.po.descriptions import schema_descriptions
-from specmill.translations.po.entry import FUZZY, PoEntry
-from specmill.translations.po.file import PoFile, new_po, read_po
-from specmill.translations.po.machine import machine_entries, record_machine
-from specmill.translations.po.merging import by_source
+from specmill.translations.po.catalog import (
+    by_source,
+    description_entries,
+    machine_entries,
+    record_machine,
+    schema_descriptions,
+)
+from specmill.translations.po.file import FUZZY, PoEntry, PoFile, new_po, read_po
 from specmill.translations.po.updating import updated_catalog
 
 EXPORTED_CATALOGS = (SCHEMA_CATALOG, SITE_CATALOG)

@@ -17,13 +17,11 @@ from specmill.core.files import digest, write_atomically
 from specmill.core.findings import SpecmillError
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
+from specmill.translations.exchange.blocks import WrittenBlock, split_body
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
 from specmill.translations.exchange.plan.pieces import Piece, Segment
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.running_text import text_key, unwrapped
-from specmill.translations.exchange.text.splitting import split_body
-from specmill.translations.po.entry import FUZZY, PoEntry
-from specmill.translations.po.file import PoFile, read_po
+from specmill.translations.exchange.running_text import text_key, unwrapped
+from specmill.translations.po.file import FUZZY, PoEntry, PoFile, read_po
 
 LABEL, REMOVAL, ADDITION = "label", "removal", "addition"
 """The kinds of entry that are numbered apart from the others."""

@@ -17,6 +17,7 @@ from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.repo.root import Repo
 from specmill.translations.compare.language import is_sentence
 from specmill.translations.descriptions import review_descriptions
+from specmill.translations.exchange.blocks import WrittenBlock, split_document
 from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries, with_translations
 from specmill.translations.exchange.choosing import any_language, unreadable
 from specmill.translations.exchange.entries import (
@@ -31,19 +32,15 @@ from specmill.translations.exchange.entries import (
     reference_to,
     wording_hash,
 )
+from specmill.translations.exchange.fitting import for_page, for_translator, wrap_width
 from specmill.translations.exchange.plan.bitext import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan, can_move
 from specmill.translations.exchange.plan.pieces import Segment
+from specmill.translations.exchange.running_text import Relinker, is_sentence_long, words_of
 from specmill.translations.exchange.saving import Outcome, with_origins
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.fitting import for_page, for_translator, wrap_width
-from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import is_sentence_long, words_of
-from specmill.translations.exchange.text.splitting import split_document
-from specmill.translations.po.descriptions import schema_descriptions
-from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import parse_po, placeholders, read_po
+from specmill.translations.po.catalog import schema_descriptions
+from specmill.translations.po.file import PoEntry, parse_po, placeholders, read_po
 
 _Offers = dict[str, list[tuple[Place, Offer]]]
 """By the name of their source or catalog."""

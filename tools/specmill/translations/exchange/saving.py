@@ -28,11 +28,11 @@ from specmill.repo.journal import content, write_together
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE, with_listed
 from specmill.translations.compare.links import working_links
+from specmill.translations.exchange.blocks import WrittenBlock
 from specmill.translations.exchange.plan.bitext import pairing_of
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange, settle
 from specmill.translations.exchange.plan.rendering import planned_blocks, render_page
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.running_text import pair_hash, text_key
+from specmill.translations.exchange.running_text import pair_hash, text_key
 from specmill.translations.status.inspector import inspector_of
 from specmill.translations.status.marking import with_mark
 from specmill.translations.status.states import is_preparing

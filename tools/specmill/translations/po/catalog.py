@@ -1,17 +1,223 @@
-"""What a language's `schema.po` says of the schemas' descriptions."""
+"""A language's `schema.po`: what it says of the schemas' descriptions, and how it follows them.
 
-from dataclasses import dataclass
-from functools import lru_cache
+An entry that a machine translated has a note with a hash of its translation. Editors keep the note, and an
+edit breaks the match. In a file without such notes, the `Last-Translator` header speaks for every entry.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
 from specmill.repo.docs_layout import SCHEMA_CATALOG, docs_layout
 from specmill.repo.root import Repo
-from specmill.translations.po.descriptions import Descriptions
-from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import parse_po
-from specmill.translations.po.machine import machine_entries
-from specmill.translations.po.merging import by_source, described, without_repeats
+from specmill.repo.version import Version
+from specmill.repo.version_cache import VersionCache
+from specmill.translations.po.file import FUZZY, PoEntry, PoFile, parse_po, po_error
+
+Descriptions = Mapping[str, list[str]]
+"""Each description, with the places in the schemas that have it, such as `Retry.attempts`."""
+
+
+def schema_descriptions(repo: Repo, save_cache: bool = True) -> tuple[Descriptions, list[Finding]]:
+    """The descriptions of every version, newest first, and a finding for each schema that cannot be read."""
+    cache = VersionCache(repo, "descriptions", list[tuple[str, str]], writable=save_cache)
+    found: dict[str, dict[str, None]] = {}
+    findings = []
+    for version in reversed(repo.layout.versions):
+        try:
+            for text, place in cache.remember([version], partial(version_descriptions, version)):
+                found.setdefault(text, {})[place] = None
+        except SpecmillError as error:
+            findings.append(error.finding)
+    return {text: list(places) for text, places in found.items()}, findings
+
+
+def version_descriptions(version: Version) -> list[tuple[str, str]]:
+    """Each description of one version, with its place."""
+    # The validators are slow to import, and are not needed while the cache knows every version.
+    from specmill.schema.load import read_schema
+
+    schema = read_schema(version)
+    found = []
+    for name, definition in {schema.root_name or "Root": schema.root, **schema.definitions}.items():
+        for node in definition.walk():
+            text = node.get("description", "")
+            if text.strip() and node.origin.file:
+                inside = node.origin.pointer.removeprefix(definition.origin.pointer)
+                found.append((text, re.sub(r"[\s:-]+", "_", name + inside.replace("/properties/", "."))))
+    return found
+
+
+MACHINE = "machine translation"
+_HEADER = "Last-Translator"
+
+
+def machine_entries(po: PoFile) -> set[PoEntry]:
+    """The entries whose translation is as a machine left it."""
+    by_header = po.header(_HEADER) == MACHINE and not has_notes(po)
+    return {entry for entry in po.entries if entry.translation and (by_header or _note(entry) in entry.notes)}
+
+
+def has_notes(po: PoFile) -> bool:
+    """Whether the file says for each entry who translated it."""
+    return any(_is_note(note) for entry in po.entries for note in entry.notes)
+
+
+def record_machine(po: PoFile, entries: set[PoEntry]) -> None:
+    """Records that a machine translated these entries of the file, and no others."""
+    po.entries = [_noted(entry, entry in entries) for entry in po.entries]
+    if not entries and po.header(_HEADER) == MACHINE:
+        po.set_header(_HEADER, "")
+
+
+def name_machine(po: PoFile) -> None:
+    """Names a machine as the file's last translator."""
+    po.set_header(_HEADER, MACHINE)
+
+
+def machine_notes(entry: PoEntry) -> tuple[str, ...]:
+    """The notes that must go wherever the entry's translation goes."""
+    return tuple(filter(_is_note, entry.notes))
+
+
+def _noted(entry: PoEntry, machine: bool) -> PoEntry:
+    wanted = (_note(entry),) if machine else ()
+    if machine_notes(entry) == wanted:
+        return entry
+    return replace(entry, notes=(*(note for note in entry.notes if not _is_note(note)), *wanted))
+
+
+def _note(entry: PoEntry) -> str:
+    return f"{MACHINE} {digest(entry.translation)[:8]}"
+
+
+def _is_note(note: str) -> bool:
+    return note.startswith(f"{MACHINE} ")
+
+
+_ALIKE = 0.6
+_WAS = "Was: "
+"""Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
+
+
+def without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
+    """One entry for each text and context, as gettext demands. Two live translations of one are refused."""
+    found: dict[tuple[str | None, str], PoEntry] = {}
+    for entry in entries:
+        key = (entry.context, entry.source)
+        found[key] = _joined(found[key], entry, path) if key in found else entry
+    return list(found.values())
+
+
+def _joined(first: PoEntry, second: PoEntry, path: Path) -> PoEntry:
+    kept, other = sorted((first, second), key=lambda each: (not each.translation, each.obsolete, each.fuzzy))
+    comments = [*first.comments, *(comment for comment in second.comments if comment not in first.comments)]
+    forms = (kept.translation, *kept.plural_translations)
+    lost = [form for form in (other.translation, *other.plural_translations) if form and form not in forms]
+    if lost and other.is_translated:
+        message = f"This text is translated in another way on line {first.line}."
+        raise po_error(message, path, second.line, "Delete one of the two entries.")
+    comments += [line for form in lost for line in f"Also translated as: {form}".splitlines()]
+    return replace(kept, comments=tuple(comments), obsolete=first.obsolete and second.obsolete)
+
+
+def by_source(entries: Sequence[PoEntry]) -> dict[str, PoEntry]:
+    """The entry for each text. One with a context serves only where the text has no other translation."""
+    in_context: dict[str, list[PoEntry]] = {}
+    for entry in entries:
+        if entry.context is not None and not entry.obsolete:
+            in_context.setdefault(entry.source, []).append(entry)
+    agreed = {
+        text: group[0] for text, group in in_context.items() if len({each.translation for each in group}) == 1
+    }
+    return agreed | {entry.source: entry for entry in entries if entry.context is None}
+
+
+def described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[str, PoEntry]:
+    """The entry that each description should have. A description without a translation is offered the one
+    that stood in its place, as fuzzy, or else that of a like description that is gone."""
+    known = by_source(entries)
+    translated = [entry for entry in entries if entry.translation and not entry.obsolete]
+    by_place = {place: entry for entry in reversed(translated) for place in entry.references}
+    gone = {entry: set(entry.source.split()) for entry in translated if entry.source not in descriptions}
+    result = {}
+    for text, places in descriptions.items():
+        entry = _tidied(known.get(text) or PoEntry(text), places)
+        before = next(filter(None, map(by_place.get, places)), None)
+        # Tools such as `msgcat --no-location` drop the places, and a renamed type changes them.
+        before = before or (None if text in known else _most_alike(text, gone))
+        result[text] = _offered(entry, _tidied(before, places)) if before and not entry.translation else entry
+    return result
+
+
+def _most_alike(text: str, candidates: Mapping[PoEntry, set[str]]) -> PoEntry | None:
+    """The entry that shares the most words with `text`. Each candidate comes with those of its source."""
+    words = set(text.split())
+
+    def shared(entry: PoEntry) -> float:
+        return len(words & candidates[entry]) / len(words | candidates[entry])
+
+    best = max(candidates, key=shared, default=None)
+    return best if best and shared(best) >= _ALIKE else None
+
+
+def _tidied(entry: PoEntry, places: list[str]) -> PoEntry:
+    notes, previous = entry.notes, entry.previous
+    if notes and notes[0].startswith(_WAS):
+        was = " ".join(note for note in notes if note not in machine_notes(entry)).removeprefix(_WAS)
+        notes, previous = machine_notes(entry), previous or (was if entry.fuzzy else None)
+    return replace(
+        entry,
+        notes=notes,
+        previous=previous,
+        references=entry.references if set(entry.references) == set(places) else tuple(places),
+        # Babel takes a % or braces in a description for placeholders, which editors would then enforce.
+        flags=tuple(flag for flag in entry.flags if flag not in ("python-format", "python-brace-format")),
+        obsolete=False,
+    )
+
+
+def _offered(entry: PoEntry, before: PoEntry) -> PoEntry:
+    return replace(
+        entry,
+        translation=before.translation,
+        comments=entry.comments or before.comments,
+        notes=(*entry.notes, *machine_notes(before)),
+        flags=tuple(dict.fromkeys((FUZZY, *entry.flags))),
+        previous=before.previous if before.fuzzy and before.previous else before.source,
+        line=entry.line or before.line,
+    )
+
+
+def merged(entries: Sequence[PoEntry], descriptions: Descriptions) -> list[PoEntry]:
+    """The entries of the updated file. Those that were there keep their order, and a new one follows the
+    description before it. What holds a translator's work and is no longer needed becomes obsolete."""
+    wanted = described(entries, descriptions)
+    known = by_source(entries)
+    following: dict[PoEntry | None, list[PoEntry]] = {None: []}
+    anchor = None
+    for text, entry in wanted.items():
+        if text in known and not known[text].obsolete:
+            anchor = known[text]
+        following.setdefault(anchor, []).append(entry)
+    live, obsolete = following[None], []
+    for entry in entries:
+        if entry in following:
+            live += following[entry]
+        elif entry.source in wanted and known.get(entry.source) is entry:
+            continue
+        elif entry.source in wanted and not entry.obsolete:
+            live.append(entry)
+        elif entry.obsolete:
+            obsolete.append(entry)
+        elif entry.translation or entry.plural_translations or entry.comments:
+            obsolete.append(replace(entry, obsolete=True, references=()))
+    return live + obsolete
 
 
 @dataclass(frozen=True)

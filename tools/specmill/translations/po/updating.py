@@ -9,12 +9,18 @@ from specmill.docs.languages import Language
 from specmill.repo.journal import content, write_together
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
-from specmill.translations.po.catalog import catalog_path
-from specmill.translations.po.descriptions import Descriptions, schema_descriptions
-from specmill.translations.po.entry import PoEntry
-from specmill.translations.po.file import PoFile, new_po, parse_po, po_error, read_po
-from specmill.translations.po.machine import has_notes, machine_entries, name_machine, record_machine
-from specmill.translations.po.merging import merged, without_repeats
+from specmill.translations.po.catalog import (
+    Descriptions,
+    catalog_path,
+    has_notes,
+    machine_entries,
+    merged,
+    name_machine,
+    record_machine,
+    schema_descriptions,
+    without_repeats,
+)
+from specmill.translations.po.file import PoEntry, PoFile, new_po, parse_po, po_error, read_po
 
 _COMMENT = "The schemas' descriptions, kept by `specmill translations update-po`."
 

@@ -11,16 +11,14 @@ from specmill.docs.page import Page
 from specmill.docs.record import KEY, TRANSLATED_FROM, Record, Stamp, fingerprint, stamps
 from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
-from specmill.translations.compare.problem import Problem, brief
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, brief
 from specmill.translations.status.clearing import (
     Clearing,
     clear_changes,
     translated_hashes,
     untouched_problem,
 )
-from specmill.translations.status.earlier import source_with_fingerprint, translation_at_mark
-from specmill.translations.status.history import history_of
+from specmill.translations.status.history import history_of, source_with_fingerprint, translation_at_mark
 from specmill.translations.status.inspector import Inspector
 
 _VALUE = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")

@@ -7,8 +7,7 @@ from specmill.docs.page import Page
 from specmill.docs.record import ABSENT, Stamp, short_hash
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.sections.matching import Match, match_sections
-from specmill.translations.compare.problem import Problem, brief
-from specmill.translations.compare.wording import Feedback
+from specmill.translations.compare.problem import Feedback, Problem, brief
 
 
 class Clearing(NamedTuple):

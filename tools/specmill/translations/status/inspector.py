@@ -22,9 +22,8 @@ from specmill.translations.compare.causes import one_for_each_cause
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.glossary import Glossary
 from specmill.translations.compare.links import link_problems
-from specmill.translations.compare.problem import PageComparison, Problem
+from specmill.translations.compare.problem import Feedback, PageComparison, Problem
 from specmill.translations.compare.silencing import page_silencers, silence
-from specmill.translations.compare.wording import Feedback
 from specmill.translations.compare.writing import LanguagePair, Writing
 
 

@@ -1,29 +1,39 @@
-"""Records translations as current. The caller holds `records_lock` from before it reads the tree."""
+"""Writes records: for a mark, after a typo fix, for a release's copy, and after a merge conflict.
 
-from collections.abc import Iterable, Sequence
+The caller holds `records_lock` from before it reads the tree.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from msgspec import structs
 
+from specmill.core.files import digest, write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
+from specmill.docs.outline import Section
 from specmill.docs.page import Page
+from specmill.docs.reading import read_outline
 from specmill.docs.record import (
+    KEY,
     MACHINE_TRANSLATED,
     TRANSLATED_FROM,
     Record,
     Stamp,
+    short_hash,
     stamps,
     with_record,
 )
-from specmill.docs.sections.changes import same_content
+from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.journal import write_together
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import working_links
 from specmill.translations.status.by_hand import has_hand_mark
 from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
-from specmill.translations.status.earlier import translation_at_mark
+from specmill.translations.status.history import history_of, translation_at_mark
 from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, rows_of
 
@@ -168,3 +178,141 @@ def _record(
 
 def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ()) -> Marking:
     return Marking(page, None, [*findings, Finding("not-marked", f"Not marked: {cause}", page.path, fix=fix)])
+
+
+def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Section, ...]:
+    """The source as it was in a file, at a git ref, or else in its last commit with other content."""
+    if isinstance(since, Path):
+        return read_outline(since.read_bytes(), source.path).sections
+    history = history_of(tree)
+    if history:
+        for data in [history.at(since, source.path)] if since else history.versions(source.path):
+            sections = read_outline(data, source.path).sections if data is not None else ()
+            if sections and (since or not same_content(sections, source.outline.sections)):
+                return sections
+    message = (
+        f"Git has no version of this page at {since}."
+        if since
+        else "Git has no earlier version of this page."
+    )
+    fix = "Give --since a git ref, or a file with the text before the fix."
+    raise SpecmillError(Finding("earlier-source-unknown", message, source.path, fix=fix))
+
+
+def current_before(tree: Tree, source: Page, before: tuple[Section, ...]) -> list[Page]:
+    """The source's translations that were marked for that state of it."""
+    pages = filter(None, (tree.translation(language.tag, source.name) for language in tree.languages.others))
+    return [
+        row.page
+        for row in rows_of(tree, pages)
+        if row.page and row.marked and same_content(row.baseline, before)
+    ]
+
+
+def record_for_copy(row: Row) -> Record | None:
+    """A record that gives the row's state with no history and no `translated_from`, which a copy cannot
+    use. None for a page that is merely unverified."""
+    page, source = row.page, row.source
+    if not (page and source and (row.marked or row.changes)):
+        return page.outline.record if page else None
+    record = page.record or Record(source.name, row.language, (), working_links(row.inspector.links, page))
+    translated = at_last_mark(row) if row.changes else record.translated
+    if not row.changes and has_hand_mark(page):
+        translated = translated_hashes(page, source, row.baseline)
+    return structs.replace(record, sections=stamps(row.baseline), translated=tuple(translated or ()))
+
+
+def with_carried_record(page: Page, data: bytes, record: Record) -> bytes:
+    """`data`, a copy of the page with the same sections, with the record. A section does not count as touched
+    because the copy has other links."""
+    copied = read_outline(data, page.path).sections
+    renamed = dict(zip(map(short_hash, page.outline.sections), map(short_hash, copied), strict=False))
+    translated = tuple(renamed.get(each, each) for each in record.translated)
+    data = with_record(data, page.path, structs.replace(record, translated=translated))
+    return set_entry(data, page.path, TRANSLATED_FROM, None) if has_hand_mark(page) else data
+
+
+_CONFLICT = re.compile(
+    rb"^<{7} [^\n]*\n(?P<ours>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7} [^\n]*\n?", re.M | re.S
+)
+
+
+def settle_conflict(tree: Tree, page: Page) -> Finding | None:
+    """If the page's record has a conflict, rewrites it and gives a notice, or else an error that says why
+    it cannot. The tree is then out of date."""
+    first = _CONFLICT.search(page.data) if page.data.count(b"\n>>>>>>> ") else None
+    if not first or (page.readable and first.start() > len(b"\xef\xbb\xbf")) or page.path.is_symlink():
+        return None
+    sides = [_side(page, name) for name in ("ours", "theirs")]
+    records = [side.outline.record for side in sides if side.outline.record]
+    faults = [side.fault for side in sides if side.fault]
+    if faults or not records:
+        return next(iter(faults), None)
+    try:
+        rest, other_rest = map(_without_marks, sides)
+    except SpecmillError as error:
+        return error.finding
+    if rest != other_rest:
+        message = "This page has a merge conflict outside its record."
+        fix = "Resolve that one by hand. `mark` then settles the record."
+        return Finding("merge-conflict", message, page.path, fix=fix)
+    records = _records_in_index(tree, page) or records
+    names = (*(record.source for record in records), page.source or "")
+    source = next((tree.sources[name] for name in names if name in tree.sources), None)
+    if not (source and source.readable):
+        return None
+    baseline = stamps(_cautious_baseline(records[0], records[-1], sides[0], source))
+    merged = Record(
+        source=source.name,
+        language=records[0].language,
+        sections=baseline,
+        links=records[0].links & records[-1].links,
+        machine=any(record.machine for record in records),
+        verbatim=all(record.verbatim for record in records),
+        translated=translated_hashes(sides[0], source, baseline),
+    )
+    write_atomically(page.path, with_record(rest, page.path, merged))
+    return Finding("conflict-settled", "Settled the merge conflict in the record.", page.path, level="notice")
+
+
+def _side(page: Page, name: str) -> Page:
+    data = _CONFLICT.sub(lambda conflict: conflict[name], page.data)
+    outline = read_outline(data, page.path)
+    return replace(page, data=data, digest=digest(data), outline=outline, record=outline.record)
+
+
+def _records_in_index(tree: Tree, page: Page) -> list[Record]:
+    """Each side's own record, which git keeps during a merge. In the file, they share the lines that git
+    could merge, so there a side seems to vouch for what only the other has marked."""
+    checkout = tree.repo.checkout
+    stages = (
+        [checkout.read_object(f":{stage}:{checkout.name(page.path)}") for stage in (2, 3)] if checkout else []
+    )
+    records = (read_outline(data, page.path).record for data in stages if data)
+    return [record for record in records if record]
+
+
+def _without_marks(side: Page) -> bytes:
+    """The record is left as an empty key, which keeps its place and the front matter around it."""
+    data = set_entry(side.data, side.path, KEY, f"{KEY}: {{}}\n")
+    return set_entry(data, side.path, TRANSLATED_FROM, None) if has_hand_mark(side) else data
+
+
+def _cautious_baseline(ours: Record, theirs: Record, page: Page, source: Page) -> Iterator[Stamp]:
+    """A section is current if both sides say so, or if one marked it with the very text that the page has."""
+    present = {short_hash(section) for section in page.outline.sections}
+    vouched = {
+        stamp.hash
+        for record in (ours, theirs)
+        for stamp, translated in zip(record.sections, record.translated, strict=False)
+        if translated in present
+    }
+    slots = [compare_sections(record.sections, source.outline.sections) for record in (ours, theirs)]
+    other: dict[int | None, Slot] = {slot.index: slot for slot in slots[1]}
+    for slot in slots[0]:
+        if slot.new and slot.new.hash in vouched:
+            stamp: Stamp | None = slot.new
+        else:
+            stamp = slot.old if slot.changed else other[slot.index].old
+        if stamp:
+            yield stamp

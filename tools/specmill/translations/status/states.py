@@ -1,8 +1,11 @@
-"""The state of each page in each language."""
+"""The state of each page in each language, the words that are left, and the gates that forbid a state."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+
+import msgspec
 
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language, canonical_tag
@@ -14,9 +17,9 @@ from specmill.docs.sections.matching import Match, match_sections
 from specmill.docs.tree import Tree
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.copies import is_copy
-from specmill.translations.compare.problem import Problem
+from specmill.translations.compare.problem import Problem, words_undone
 from specmill.translations.status.by_hand import layout_problem, read_hand_mark
-from specmill.translations.status.earlier import sources_at_last_edit
+from specmill.translations.status.history import sources_at_last_edit
 from specmill.translations.status.inspector import Inspector, inspector_of
 
 
@@ -175,3 +178,84 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     by_hand, problems = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
     marked = bool(record or by_hand)
     return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)
+
+
+def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[Finding]:
+    """An error if the row is in one of the `failing` states, unless its language is being prepared."""
+    if row.counts_as(failing) and not row.preparing:
+        finding = state_finding(tree, row)
+        # A missing page is reported at its source, but `[[rules]]` go by where it would lie.
+        path = (
+            row.page.path if row.page else tree.path_of(tree.languages.require_other(row.language), row.name)
+        )
+        if level := tree.repo.rule_levels.level_of(finding.rule, finding.level, path):
+            yield replace(finding, level=level)
+
+
+def state_finding(tree: Tree, row: Row) -> Finding:
+    """An error that says why a row is not current or not reviewed, and what to do."""
+    page = row.page or row.source
+    assert page
+    path, rule = tree.repo.relative(page.path), f"translation-{row.state}"
+    if not row.page:
+        message = f"This page has no translation in {row.language}."
+        fix = f"Start one with `specmill translations new --lang {row.language} {path}`."
+    elif row.copy:
+        message, fix = "This page is still in the source's language.", "Translate it."
+    elif row.state == "outdated":
+        message = f"The source has changed in: {', '.join(row.changed)}."
+        fix = f"See `specmill translations diff {path}`, update the page, and mark it."
+    elif row.state == "unverified":
+        message = "This page has never been marked."
+        fix = f"Compare it with its source, then run `specmill translations mark {path}`."
+    elif row.state == "current":
+        rule, message = "translation-unreviewed", "No person has reviewed this machine translation."
+        fix = f"Read it, then run `specmill translations mark --human {path}`."
+    else:
+        message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."
+    return Finding(rule, message, page.path, 1, fix=fix)
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """The totals of some rows."""
+
+    counts: dict[State, int]
+    words: int
+    words_left: int
+    words_verified: int
+    """The words that need no work, and that a mark vouches for."""
+    words_reviewed: int
+    """The verified words that are not a machine's."""
+
+    @property
+    def percent(self) -> float:
+        return self.share(self.words - self.words_left)
+
+    def share(self, words: int) -> float:
+        """The words as a percentage of the source's, rounded down so that 100 means all."""
+        return 1000 * words // self.words / 10 if self.words else 100.0
+
+
+def summarize(rows: Sequence[Row]) -> Summary:
+    left = {row: _words_left(row) for row in rows}
+    verified = {row: row.words - left[row] for row in rows if row.marked}
+    return Summary(
+        counts=dict(Counter(row.state for row in rows)),
+        words=sum(row.words for row in rows),
+        words_left=sum(left.values()),
+        words_verified=sum(verified.values()),
+        words_reviewed=sum(words for row, words in verified.items() if not row.awaits_review),
+    )
+
+
+def _words_left(row: Row) -> int:
+    if row.copy or not (row.source and row.source.readable and row.page and row.page.readable):
+        return row.words
+    undone = words_undone(row.problems, row.source.outline.sections)
+    # A section that has only moved within the page is among the changes twice, with the same hash.
+    displaced = {slot.old.hash for slot in row.changes if slot.old}
+    for slot in row.changes:
+        if slot.new and slot.index is not None and slot.new.hash not in displaced:
+            undone[slot.index] = slot.new.words
+    # A page that needs any work at all is never complete.
+    return max(sum(undone.values()), int(row.state == "outdated" or row.errors > 0))

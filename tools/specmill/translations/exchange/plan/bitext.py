@@ -13,11 +13,9 @@ from specmill.docs.sections.matching import recorded_stamps
 from specmill.docs.tree import Tree
 from specmill.translations.compare.pairing import Pairing
 from specmill.translations.compare.writing import LanguagePair
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.running_text import is_sentence_long, pair_hash, words_of
-from specmill.translations.exchange.text.splitting import split_document
-from specmill.translations.status.earlier import earlier_sections
-from specmill.translations.status.history import history_of
+from specmill.translations.exchange.blocks import WrittenBlock, split_document
+from specmill.translations.exchange.running_text import is_sentence_long, pair_hash, words_of
+from specmill.translations.status.history import earlier_sections, history_of
 from specmill.translations.status.marking import at_last_mark
 from specmill.translations.status.states import Row
 
@@ -43,7 +41,8 @@ class SourceTexts:
         """The blocks of each stamped section by its hash, as far as they can be found."""
         found = {each.hash: (source, i) for i, each in enumerate(source.outline.sections)} if source else {}
         missing = {stamp.hash for stamp in stamps if stamp.hash[::-1] not in found} - found.keys()
-        committed = earlier_sections(self._tree, replace(page, source=source.name if source else None), missing)
+        paired = replace(page, source=source.name) if source else page
+        committed = earlier_sections(self._tree, paired, missing)
         # The definition of a link may change while the hash of the section around it does not.
         for version in dict.fromkeys(version for version, _ in committed.values()):
             for index, section in enumerate(version.outline.sections):

@@ -11,6 +11,7 @@ from specmill.docs.languages import Language
 from specmill.docs.page import Page
 from specmill.docs.record import Record
 from specmill.docs.tree import Tree
+from specmill.translations.exchange.blocks import WrittenBlock
 from specmill.translations.exchange.plan.bitext import (
     SourceTexts,
     TranslatedSection,
@@ -18,9 +19,7 @@ from specmill.translations.exchange.plan.bitext import (
     signature,
 )
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, can_move
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import is_sentence_long
+from specmill.translations.exchange.running_text import Relinker, is_sentence_long
 from specmill.translations.status.inspector import inspector_of
 from specmill.translations.status.states import Row, rows_of
 

@@ -11,6 +11,7 @@ from specmill.docs.names import version_of
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.record import Stamp
+from specmill.translations.exchange.blocks import Document, WrittenBlock
 from specmill.translations.exchange.plan.bitext import TranslatedSection
 from specmill.translations.exchange.plan.pieces import (
     Change,
@@ -21,9 +22,7 @@ from specmill.translations.exchange.plan.pieces import (
     retargeted,
     untranslated_pieces,
 )
-from specmill.translations.exchange.text.blocks import Document, WrittenBlock
-from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import is_sentence_long, text_key
+from specmill.translations.exchange.running_text import Relinker, is_sentence_long, text_key
 from specmill.translations.status.states import Row
 
 T = TypeVar("T")

@@ -11,10 +11,9 @@ from typing import Literal
 
 from specmill.docs.record import IN_PART
 from specmill.docs.sections.align import NEVER, align
+from specmill.translations.exchange.blocks import WrittenBlock
 from specmill.translations.exchange.plan.bitext import TranslatedSection, pairing_of
-from specmill.translations.exchange.text.blocks import WrittenBlock
-from specmill.translations.exchange.text.relinking import Relinker
-from specmill.translations.exchange.text.running_text import is_taken_up, likeness, targets_of, words_of
+from specmill.translations.exchange.running_text import Relinker, is_taken_up, likeness, targets_of, words_of
 
 Change = tuple[WrittenBlock | None, WrittenBlock | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""

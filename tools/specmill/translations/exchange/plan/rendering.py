@@ -6,10 +6,15 @@ from dataclasses import replace
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.record import quoted
+from specmill.translations.exchange.blocks import (
+    FRONT_MATTER,
+    WrittenBlock,
+    framed,
+    split_document,
+    with_lead,
+)
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange
 from specmill.translations.exchange.plan.pieces import Piece, Segment
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, WrittenBlock, framed, with_lead
-from specmill.translations.exchange.text.splitting import split_document
 
 _IN_A_TABLE = {"row", "rule"}
 

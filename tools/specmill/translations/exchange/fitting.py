@@ -2,11 +2,16 @@
 
 import re
 
-from specmill.docs.markdown.spacing import squeeze
-from specmill.translations.exchange.text.blocks import FRONT_MATTER, Document, WrittenBlock, framed
-from specmill.translations.exchange.text.diagrams import as_label
-from specmill.translations.exchange.text.running_text import TEMPLATE_TAG, unwrapped, wrapped
-from specmill.translations.exchange.text.splitting import split_body
+from specmill.docs.markdown.document import squeeze
+from specmill.translations.exchange.blocks import (
+    FRONT_MATTER,
+    Document,
+    WrittenBlock,
+    as_label,
+    framed,
+    split_body,
+)
+from specmill.translations.exchange.running_text import TEMPLATE_TAG, unwrapped, wrapped
 
 _NARROWEST_WRAP = 60
 _BARE_BAR = re.compile(r"(\\.)|\|")

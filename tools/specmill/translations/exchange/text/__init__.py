@@ -1,1 +1,0 @@
-"""A page as blocks that can be rewritten one at a time, and the texts in them."""

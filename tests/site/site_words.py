@@ -10,7 +10,7 @@ from specmill.generate.reference.phrases import Say
 from specmill.schema.reasons import Why
 from specmill.site.plan.edition import FOLDER_TITLES
 from specmill.site.words.catalogs import LOCALES, TEMPLATE, THEME_NOTE
-from specmill.translations.compare import wording
+from specmill.translations.compare import problem
 from specmill.translations.po.file import PoEntry, read_po
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
@@ -46,7 +46,7 @@ def texts_in_the_code():
         "Types and limits in the reference": Say,
         "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark, *Doubt],
         "Why a document is invalid": Why,
-        "Problems of a translation": wording.Feedback,
+        "Problems of a translation": problem.Feedback,
         THEME_NOTE: THEME_TEXTS,
     }
     found = {}

@@ -111,7 +111,7 @@ def test_only_complete_sections_are_marked(project):
 def test_a_removal_is_confirmed_before_text_goes(project):
     project.write({SOURCE: INTRO + FIND + LIMITS})
     (entry,) = project.export("--to-do")
-    assert "  Der Skill ist unbekannt" in entry.notes
+    assert (entry.source, entry.translation) == (ERRORS.strip(), FEHLER.strip())
     assert "[text-removed]" in project.translate({entry.source: entry.translation})
     assert (project.body(), project.state()) == (GERMAN.replace(FEHLER, ""), "current")
 
@@ -185,9 +185,7 @@ def test_a_version_and_its_copy_are_asked_for_once(empty):
     empty.write({f"docs/en/{name}": page.format(version) for version, name in names.items()})
     heading, first, second = (entry.source for entry in empty.export())
     link = "\nLies zuerst [das Schema](https://example.org/{0}/schema.json) ganz durch.\n"
-    empty.translate(
-        {heading: "Anleitung", first: EINLEITUNG.split("\n")[2], second: link.format("2025-01-01")}
-    )
+    empty.translate({heading: "Anleitung", first: EINLEITUNG.split("\n")[2], second: link.format("draft")})
     for version, name in names.items():
         assert empty.body(f"docs/de/{name}") == EINLEITUNG + link.format(version)
         assert empty.state(f"docs/de/{name}") == "current"
@@ -205,7 +203,10 @@ def test_a_page_is_translated_over_several_imports(empty):
         "Limits": "Grenzen",
     }
     assert [source for source, _, _ in empty.to_do()] == list(left)
-    empty.translate(left, "--human")
+    assert "[not-reviewed]" in empty.translate(left, "--human")
+    assert empty.row()["machine"]
+    empty.export()
+    empty.translate({}, "--human")
     assert not empty.row()["machine"]
     assert (empty.root / PAGE).read_text().startswith('---\ntitle: "Die: Anleitung"\nweight: 2\n')
     assert empty.state() == "current"
@@ -219,10 +220,11 @@ def test_an_abridged_page_is_filled_in(empty):
         "Limits": "Grenzen",
         LONG: LANG,
     }
-    assert [source for source, _, _ in empty.to_do()] == list(left)
-    empty.translate(left)
+    asked = {source: translation for source, translation, _ in empty.to_do()}
+    assert [source for source, translation in asked.items() if not translation] == list(left)
+    assert "[not-marked]" in empty.translate(asked | left)
     assert empty.body() == EINLEITUNG + FINDEN.replace("* ", "- ") + FEHLER + f"\n## Grenzen\n\n{LANG}\n"
-    assert empty.state() == "current"
+    assert empty.state() == "unverified"
 
 
 @pytest.mark.parametrize(
@@ -231,7 +233,7 @@ def test_an_abridged_page_is_filled_in(empty):
         ({"flags": ("fuzzy",)}, "[entry-fuzzy]", 0),
         ({"context": "mine"}, "[entry-unknown]", 1),
         ({"context": "../../x.md#2 | de 00000000"}, "[entry-outdated]", 1),
-        ({"context": "../../x.md#1 | de 00000000"}, "[entry-conflict]", 1),
+        ({"notes": ("exported 00000000",)}, "[entry-conflict]", 1),
         ({"context": "guide.md#1 | en 00000000"}, "is the base language", 2),
     ],
 )
@@ -253,8 +255,8 @@ def test_export_and_import_leave_schema_po_alone(project):
 
 def test_a_text_that_was_moved_and_edited_is_fuzzy_too(project):
     project.write({SOURCE: f"{INTRO}\n{LONGER}\n{FIND}{ERRORS}\n## Limits\n"})
-    assert project.to_do() == [(LONGER, LANG, LONG)]
-    project.translate({LONGER: LAENGER})
+    assert project.to_do() == [(LONGER, LANG, LONG), (LONG, LANG, None)]
+    project.translate({LONGER: LAENGER, LONG: LANG})
     assert (project.body().count("Ein Deskriptor"), project.state()) == (1, "current")
 
 
@@ -264,7 +266,7 @@ def test_a_translation_that_fails_a_check_is_fuzzy_and_not_reused(project):
     project.run("new", "docs/de/b.md")
     assert "900" not in project.body("docs/de/b.md")
     (entry,) = project.export("--to-do", PAGE)
-    assert (entry.fuzzy, "100" in entry.notes[-1]) == (True, True)
+    assert (entry.fuzzy, "100" in entry.notes[-2]) == (True, True)
 
 
 def test_an_edit_of_spaces_alone_is_an_edit(project):
@@ -283,6 +285,8 @@ def test_the_checks_run_on_an_unfinished_page_too(empty):
     empty.write({SOURCE: INTRO + LIMITS})
     empty.export()
     assert "[active-content]" in empty.translate({LONG: f"{LANG} <script>go()</script>"}, status=1)
+    assert "[link-broken]" in empty.translate({LONG: f"{LANG} [Mehr](nowhere.md)"})
+    assert "script" not in empty.body()
 
 
 def test_an_export_keeps_edits_that_were_never_imported(project):
@@ -333,7 +337,7 @@ def test_a_sentence_that_lives_on_in_a_longer_paragraph_is_offered_there(project
     project.edit(PAGE, "Im Deutschen sagt man auch Obergrenze.", "Er wird zwischengespeichert.")
     project.start({})
     project.edit(SOURCE, f"{LONG}\n\nIt is cached.", f"Three rules apply.\n\nIt is cached.\n\n{longer}")
-    assert project.to_do() == [("Three rules apply.", "", None), (longer, LANG, LONG)]
+    assert project.to_do() == [("Three rules apply.", "", None), (longer, LANG, LONG), (LONG, LANG, None)]
 
 
 def test_only_code_with_something_to_translate_is_offered(project):

@@ -20,9 +20,7 @@ from tests.translations.exchange.project import (
 )
 
 ASK, SEARCH = "- Ask the `well-known` address\n", "- Search a registry of 100 skills\n"
-FRAGEN, SUCHEN = "Die Adresse `well-known` abfragen\n", "Eine Registry mit 100 Skills durchsuchen\n"
 LONG = "\nA descriptor is at most one megabyte long.\n"
-LANG = "\nEin Deskriptor ist höchstens ein Megabyte lang.\n"
 
 MECHANICAL = {
     "nothing": (ENGLISH, GERMAN),
@@ -31,20 +29,7 @@ MECHANICAL = {
     "an anchor": (ENGLISH.replace("{#errors}", "{#faults}"), GERMAN.replace("{#errors}", "{#faults}")),
     "a link": (ENGLISH.replace("#roles", "#concepts"), GERMAN.replace("#rollen", "#concepts")),
     "plain code": (ENGLISH.replace("curl ", "curl -s "), GERMAN.replace("curl ", "curl -s ")),
-    "new code": (ENGLISH + "\n```\nls\n```\n", GERMAN + "\n```\nls\n```\n"),
-    "removed code": (
-        ENGLISH.replace("\n```sh\ncurl https://example.org/skills\n```\n", ""),
-        GERMAN.replace("\n```sh\ncurl https://example.org/skills\n```\n", ""),
-    ),
     "a number in a cell": (ENGLISH.replace("| 404", "| 410"), GERMAN.replace("| 404", "| 410")),
-    "moved items": (
-        ENGLISH.replace(ASK + SEARCH, SEARCH + ASK),
-        GERMAN.replace(f"* {FRAGEN}* {SUCHEN}", f"- {SUCHEN}- {FRAGEN}"),
-    ),
-    "a moved paragraph": (
-        INTRO + LONG + FIND + ERRORS + LIMITS.replace(LONG, ""),
-        EINLEITUNG + LANG + FINDEN + FEHLER + GRENZEN.replace(LANG, ""),
-    ),
 }
 
 
@@ -65,7 +50,12 @@ def test_a_mechanical_change_is_followed_and_marked(project, name):
         (ENGLISH.replace("retry(503)", "retry(503, 2)"), "own-code-kept"),
         (INTRO + FIND + ERRORS, "text-kept"),
         (ENGLISH.replace(SEARCH, ""), "text-kept"),
-        (ENGLISH.replace(LONG, "\nThere are two roles in the protocol.\n"), "text-kept"),
+        (ENGLISH.replace(LONG, "\nThere are two roles in the protocol.\n"), "needs-translator"),
+        (ENGLISH.replace("## Limits", "## Roles"), "needs-translator"),
+        (ENGLISH.replace(ASK + SEARCH, SEARCH + ASK), "needs-translator"),
+        (INTRO + LONG + FIND + ERRORS + LIMITS.replace(LONG, ""), "text-kept"),
+        (ENGLISH + "\n```\nls\n```\n", "needs-translator"),
+        (ENGLISH.replace("\n```sh\ncurl https://example.org/skills\n```\n", ""), "needs-translator"),
     ],
 )
 def test_what_needs_a_translator_is_left_and_named(project, english, rule):
@@ -73,6 +63,7 @@ def test_what_needs_a_translator_is_left_and_named(project, english, rule):
     assert f"[{rule}]" in project.run("sync")
     assert project.body() == GERMAN
     assert project.state() == "outdated"
+    assert project.export("--to-do")
 
 
 def test_a_section_that_moved_and_changed_stays_outdated(project):
@@ -171,15 +162,58 @@ def test_without_git_sections_move_and_changed_ones_wait(project):
     assert project.row()["changed"] == ["Finding"]
 
 
-def test_a_page_that_was_never_marked_is_synced_and_not_vouched_for(empty):
+def test_a_page_that_was_never_marked_is_left_alone(empty):
     empty.write(FILES)
     commit_all(empty.root)
     empty.write({SOURCE: INTRO + LIMITS + FIND + ERRORS})
-    for _ in range(2):
-        empty.run("sync")
-        assert empty.body() == EINLEITUNG + GRENZEN + FINDEN + FEHLER
+    assert "[not-synced]" in empty.run("sync")
+    assert empty.body() == GERMAN
+
+
+@pytest.mark.parametrize("options", [(), ("--force",)])
+def test_without_a_change_to_a_source_nothing_changes(empty, options):
+    empty.write(FILES | {"docs/en/copy.md": ENGLISH, "docs/en/b.md": "# B\n" + FIND + LIMITS})
+    empty.write({"docs/de/b.md": "# B\n" + GRENZEN})
+    if options:
+        empty.run("mark", "docs", *options)
     commit_all(empty.root)
-    assert empty.state() == "unverified"
+    before = empty.pages()
+    empty.run("sync")
+    assert empty.pages() == before
+
+
+def test_a_section_that_was_edited_since_its_mark_is_left_alone_in_the_page_and_the_record(project):
+    project.edit(SOURCE, "curl ", "curl -s ")
+    project.edit(SOURCE, "{#errors}", "{#faults}")
+    project.edit(PAGE, "zwei Wege", "zwei Arten")
+    for _ in range(2):
+        assert "[not-synced]" in project.run("sync")
+        assert project.body() == GERMAN.replace("zwei Wege", "zwei Arten").replace("#errors", "#faults")
+    assert project.row()["changed"] == ["Finding"]
+    project.edit(PAGE, "curl ", "curl -s ")
+    project.run("mark", PAGE)
+
+
+@pytest.mark.parametrize(("added", "wanted"), [(LIMITS, GRENZEN), ("\n## Concepts\n", "")])
+def test_a_section_is_reused_only_with_its_prose(project, added, wanted):
+    project.start({"docs/en/b.md": "# B\n", "docs/de/b.md": "# Be\n"})
+    project.write({"docs/en/b.md": "# B\n" + added})
+    project.run("sync")
+    assert project.body("docs/de/b.md") == "# Be\n" + wanted
+
+
+def test_a_later_copy_of_a_page_is_started(project):
+    project.write({"docs/en/copy.md": ENGLISH})
+    project.run("sync")
+    assert (project.body("docs/de/copy.md"), project.state("docs/de/copy.md")) == (GERMAN, "current")
+
+
+def test_the_translators_own_subsection_moves_with_its_section(empty):
+    own = "\n### Anmerkung\n\nDas steht nur in dieser Übersetzung.\n"
+    empty.start(FILES | {PAGE: EINLEITUNG + FINDEN + own + FEHLER + GRENZEN})
+    empty.write({SOURCE: INTRO + ERRORS + LIMITS + FIND})
+    empty.run("sync")
+    assert (empty.body(), empty.state()) == (EINLEITUNG + FEHLER + GRENZEN + FINDEN + own, "current")
 
 
 def test_line_ends_and_a_byte_order_mark_stay(empty):
@@ -189,16 +223,6 @@ def test_line_ends_and_a_byte_order_mark_stay(empty):
     text = (empty.root / PAGE).read_bytes().decode()
     assert text.startswith("\ufeff---\r\n")
     assert text.endswith((EINLEITUNG + GRENZEN + FINDEN + FEHLER).replace("\n", "\r\n"))
-
-
-def test_a_page_that_was_never_marked_follows_a_rename(empty):
-    empty.write(FILES)
-    commit_all(empty.root)
-    (empty.root / SOURCE).rename(empty.root / "docs/en/manual.md")
-    commit_all(empty.root)
-    empty.run("sync")
-    assert not (empty.root / PAGE).exists()
-    assert (empty.root / "docs/de/manual.md").read_text() == GERMAN
 
 
 def test_a_heading_that_stands_in_for_its_translation_is_still_asked_for(project):

@@ -18,7 +18,7 @@ from specmill.repo.lock import records_lock
 from specmill.site.words.catalogs import missing_words
 from specmill.translations.exchange.choosing import any_language
 from specmill.translations.exchange.entries import holds_work
-from specmill.translations.exchange.exporting import export_language
+from specmill.translations.exchange.exporting import Export
 from specmill.translations.exchange.importing import Import
 from specmill.translations.exchange.saving import Outcome
 from specmill.translations.exchange.syncing import as_diff, plan_starts, plan_sync, start_pages
@@ -71,15 +71,16 @@ def run_export(
             message = "--out must name a .po file, and not one that holds a language's own translations."
             raise SpecmillError(Finding("usage", message, path, fix=f"Use a name such as {tag}.po."))
         language, given = any_language(tree, tag), [*map(given_path, paths)]
-        done = export_language(tree, language, given, missing_words(language), to_do=to_do, code=code)
+        done = Export(tree, language, to_do=to_do, code=code)
+        po = done.po(given, missing_words(language))
     if holds_work(path):
         backup = path.replace(path.with_name(f"{path.name}~"))
         message = f"It had edits that were never imported, and is kept as {backup.name}."
         done.findings.append(Finding("po-replaced", message, path, level="warning"))
-    write_atomically(path, done.po.to_bytes(wrap=False))
-    left = [entry.fuzzy for entry in done.po.entries if not entry.is_translated]
+    write_atomically(path, po.to_bytes(wrap=False))
+    left = [entry.fuzzy for entry in po.entries if not entry.is_translated]
     summary = (
-        f"Exported {counted(len(done.po.entries), 'text')} of {counted(done.pages, 'page')}: "
+        f"Exported {counted(len(po.entries), 'text')} of {counted(len(done.pages), 'page')}: "
         f"{left.count(False):,} empty, {sum(left):,} fuzzy."
     )
     finish("wrote", [path], done.findings, summary, output_format)

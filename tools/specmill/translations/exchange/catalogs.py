@@ -31,13 +31,10 @@ def catalog_entries(
         entries = description_entries(tree.repo, language, descriptions)
         return [replace(entry, notes=("schema description: keep each {@link Name}",)) for entry in entries]
     known = by_source(_site_catalog(tree, language).entries)
+    note = "words of the site: keep each {0}"
     return [
-        replace(
-            known.get(word.source, word),
-            notes=("words of the site: keep each {0}", *word.notes),
-            obsolete=False,
-        )
-        for word in site_words
+        replace(known.get(each.source, each), notes=(note, *each.notes), obsolete=False)
+        for each in site_words
     ]
 
 

@@ -69,28 +69,23 @@ class Offer:
         if not context:
             return None
         names = (each.rpartition("#") for each in context[1].split(" | ")[:-1])
-        key = text_key(entry.source)
-        places = tuple(
-            (unquote(name), Place(context[3] or "", key, int(number))) for name, _, number in names
-        )
+        kind, key = context[3] or "", text_key(entry.source)
+        places = tuple((unquote(name), Place(kind, key, int(number))) for name, _, number in names)
         note = _EXPORTED.search(" ".join(entry.notes))
         fuzzy, exported = note.groups() if note else context.group(4, 5)
         return cls(entry, context[2], places, exported, bool(fuzzy))
 
     def labels(self) -> list[tuple[Place, "Offer"]]:
         """Specmill 0.2 exported a diagram whole. This gives an offer for each of its labels."""
-        texts = self.entry.source, self.entry.translation
-        is_old = self.exported and self.exported in (self.entry.context or "") and "mermaid" in texts[0][:20]
-        sides = [
-            [each.strip('"') for block in split_body(text) for each in block.texts]
-            for text in texts
-            if is_old
-        ]
-        pairs = zip(*sides, strict=True) if sides and len(sides[0]) == len(sides[1]) else ()
-        entries = (
-            replace(self.entry, source=source, translation=translation) for source, translation in pairs
-        )
-        return [(Place(LABEL, text_key(each.source), 1), replace(self, entry=each)) for each in entries]
+        entry = self.entry
+        if not (
+            entry.source.startswith("```mermaid") and (entry.context or "").endswith(self.exported or "|")
+        ):
+            return []
+        sides = [split_body(text)[0].texts for text in (entry.source, entry.translation.strip() or "```")]
+        pairs = zip(*sides, strict=True) if len(sides[0]) == len(sides[1]) else ()
+        labels = (replace(entry, source=a.strip('"'), translation=b.strip('"')) for a, b in pairs)
+        return [(Place(LABEL, text_key(each.source), 1), replace(self, entry=each)) for each in labels]
 
     @property
     def imported(self) -> list[str]:
@@ -123,9 +118,8 @@ def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Written
     seen: Counter[tuple[str, str]] = Counter()
     for section, block, text in plan.texts:
         if text.source.strip():
-            key = (
-                (LABEL, block.key_of(text.source)) if block.kind == "diagram" else ("", text_key(text.source))
-            )
+            is_label = block.kind == "diagram"
+            key = (LABEL, block.key_of(text.source)) if is_label else ("", text_key(text.source))
             seen[key] += 1
             yield Place(*key, seen[key]), section, block, text
 
@@ -139,12 +133,8 @@ def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Pie
             if texts:
                 source, translation = ("\n\n".join(side) for side in zip(*texts, strict=True))
                 seen[key := (kind, text_key(source))] += 1
-                yield (
-                    Place(*key, seen[key]),
-                    section,
-                    piece,
-                    PoEntry(source, translation, notes=(_ASKED[kind],), flags=(FUZZY,)),
-                )
+                entry = PoEntry(source, translation, notes=(_ASKED[kind],), flags=(FUZZY,))
+                yield Place(*key, seen[key]), section, piece, entry
 
 
 def holds_work(path: Path) -> bool:
@@ -153,12 +143,13 @@ def holds_work(path: Path) -> bool:
         entries = read_po(path).entries if path.is_file() else []
     except SpecmillError:
         return True
-    return any(
-        not offer
-        or entry.comments
-        or (offer.is_edited and wording_hash(entry.translation) not in offer.imported)
-        for entry, offer in zip(entries, map(Offer.read, entries), strict=True)
+    offers = [*filter(None, map(Offer.read, entries))]
+    edited = (
+        each
+        for each in offers
+        if each.is_edited and wording_hash(each.entry.translation) not in each.imported
     )
+    return len(offers) < len(entries) or any(edited) or any(entry.comments for entry in entries)
 
 
 def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]) -> None:
@@ -170,8 +161,7 @@ def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]
     po.entries = [replace(entry, notes=tuple(notes[entry])) for entry in po.entries]
     # The pages are written. A file that cannot take the notes only makes a second import more cautious.
     with suppress(OSError):
-        if taken:
-            write_atomically(path.resolve(), po.to_bytes(wrap=False))
+        write_atomically(path.resolve(), po.to_bytes(wrap=False))
 
 
 def reference_to(tree: Tree, source: Page) -> str:

@@ -37,7 +37,7 @@ from specmill.translations.exchange.plan.bitext import SourceTexts
 from specmill.translations.exchange.plan.language import plan_language
 from specmill.translations.exchange.plan.pages import PagePlan, can_move
 from specmill.translations.exchange.plan.pieces import Segment
-from specmill.translations.exchange.running_text import Relinker, is_sentence_long, words_of
+from specmill.translations.exchange.running_text import Relinker, is_sentence_long
 from specmill.translations.exchange.saving import Outcome, with_origins
 from specmill.translations.po.catalog import schema_descriptions
 from specmill.translations.po.file import PoEntry, parse_po, placeholders, read_po
@@ -80,7 +80,8 @@ class Import:
         for language in (each for each in offers if tree.path_of(each, SCHEMA_CATALOG) in outcome.written):
             after, (descriptions, _) = read_tree(Repo(tree.repo.root)), schema_descriptions(tree.repo)
             outcome.findings += review_descriptions(after, language, descriptions).findings(after)
-        note_imported(self._po, self._path, self._taken.values())
+        if self._taken:
+            note_imported(self._po, self._path, self._taken.values())
         return outcome
 
     def _refuse(self, rule: str, entry: PoEntry, detail: object = "", level: Level = "error") -> None:
@@ -222,10 +223,9 @@ class Import:
         listed = {note.strip() for each in offers.values() for note in each.entry.notes if note[:2] == "  "}
         for place, section, piece, now in numbered_leftovers(plan):
             if not (offer := offers.get(place)):
-                parts = (part for each in section.pieces if each.dropped for part in each.parts)
-                quoted = {
-                    " ".join(t.split())[:200].strip() for part in parts for t in part.texts if words_of(t)
-                }
+                gone = [(each.old, part) for each in section.pieces if each.dropped for part in each.parts]
+                texts = (text for old, part in gone for text in part.texts if old and text not in old.texts)
+                quoted = {" ".join(text.split())[:200].strip() for text in texts}
                 section.drops_text |= not piece and bool(quoted) and quoted <= listed
             elif wording_hash(now.translation) not in (offer.exported, wording_hash(offer.entry.translation)):
                 self._refuse("entry-conflict", offer.entry, now.translation[:80])

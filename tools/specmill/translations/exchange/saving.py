@@ -285,9 +285,7 @@ class _Recorder:
                     yield from [pair_hash("", piece.parts[0].body)] if is_open or doubts else ()
                 for text in (t for t in piece.texts if not t.needs_work and (advances or not t.is_edited)):
                     key, is_split = text_key(text.translation), len(piece.parts) > 1
-                    is_asked = is_guess or is_split or key in doubts or key == text_key(text.source)
-                    yield from (
-                        [pair_hash(text.source, text.translation)]
-                        if is_open or (text.is_confirmed and is_asked)
-                        else ()
-                    )
+                    is_copy = key == text_key(text.source) and (text.has_words or "mermaid" in key[:20])
+                    is_asked = is_guess or is_split or is_copy or key in doubts
+                    if is_open or (text.is_confirmed and is_asked):
+                        yield pair_hash(text.source, text.translation)

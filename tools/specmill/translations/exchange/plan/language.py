@@ -166,27 +166,32 @@ class _Assigner:
         by_title = defaultdict(list)
         for section in plan.sections:
             by_title[section.section.title if section.section and not section.base else None].append(section)
-        for each in free:
-            if (
-                each.stamp
-                and each.is_vouched
-                and len(by_title[each.stamp.title]) == titles[each.stamp.title] == 1
-            ):
-                self._serve(plan, by_title[each.stamp.title][0], each)
+        for each, title in ((each, each.stamp.title) for each in free if each.stamp and each.is_vouched):
+            if len(by_title[title]) == titles[title] == 1:
+                self._serve(plan, by_title[title][0], each)
         for each in (each for each in free if each.place is not None):
             self._serve(plan, plan.sections[each.place or 0], each)
 
     def _reuse(self, plan: PagePlan) -> None:
         """A few words may mean something else elsewhere, so they come only with the prose around them."""
         wanted = [signature(section.blocks) for section in plan.sections]
-        same_pages: set[PagePlan] = set()
-        for section, following in self._wanted(plan) * 2:
-            for each in (each for each in self._alike(section) if not section.base and each.is_sound):
-                home = self._homes[each]
-                if _has_prose(section.blocks) or self._heads(each, following) or home in same_pages:
+        homes = {
+            self._homes[each]
+            for section in plan.sections
+            if not section.base
+            for each in self._alike(section)
+        }
+        # The whole of a page is enough too, if it has prose or is another version of this one.
+        twins = {home for home in homes if [each.signature for each in self._translations[home]] == wanted}
+        has_prose = any(_has_prose(section.blocks) for section in plan.sections)
+        twins = {home for home in twins if has_prose or not can_move(home.name, plan.name)}
+        for section, following in self._wanted(plan):
+            for each in sorted(self._alike(section), key=lambda each: self._homes[each] not in twins):
+                is_whole = (
+                    _has_prose(section.blocks) or self._heads(each, following) or self._homes[each] in twins
+                )
+                if is_whole and each.is_sound and not section.base:
                     section.base, section.is_in_place = each, False
-                    is_same = [other.signature for other in self._translations[home]] == wanted
-                    same_pages.update([home] if is_same else [])
 
     def _alike(self, section: SectionPlan) -> list[TranslatedSection]:
         return self._vouched.get(signature(section.blocks), [])

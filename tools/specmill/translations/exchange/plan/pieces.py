@@ -118,9 +118,8 @@ def compare_blocks(
             is_only = len(before) == len(after) == 1 and not any(
                 is_taken_up(was.body, each.body) for each in arrived[:_MOST_RIVALS] if each is not now
             )
-            return (
-                1.9 * (1 - shared) if is_only or shared >= _REWORDED or now.family != "paragraph" else NEVER
-            )
+            is_edit = is_only or shared >= _REWORDED or now.family != "paragraph"
+            return 1.9 * (1 - shared) if is_edit else NEVER
 
         for i, j in align([1.0] * len(before), len(after), cost):
             yield None if i is None else before[i], None if j is None else after[j]
@@ -176,11 +175,7 @@ class Comparer:
         for piece in pieces:
             if piece.new:
                 self._fill(piece, piece.new, piece.old)
-            elif (
-                piece.old
-                and piece.old.kind != "rule"
-                and {part.key for part in piece.parts} - {piece.old.key}
-            ):
+            elif piece.old and {part.key for part in piece.parts if part.kind != "rule"} - {piece.old.key}:
                 piece.dropped = [(piece.old.body, "\n\n".join(part.body for part in piece.parts))]
         return pieces
 
@@ -225,11 +220,8 @@ class Comparer:
         own = piece.parts[0] if piece.parts else None
         if own and old and _has_cells_of(new, old, own, self.base):
             piece.old, old, piece.is_sure = new, new, False
-        if (
-            own
-            and "diagram" in (own.kind, new.kind)
-            and (own.kind != new.kind or _skeleton(own) not in map(_skeleton, (old or new, new)))
-        ):
+        skeletons = map(_skeleton, (old or new, new) if new.texts else ())
+        if own and "diagram" in (own.kind, new.kind) and (not own.texts or _skeleton(own) not in skeletons):
             # The translator has changed more than the labels, so they cannot be told apart.
             old, new, own = old and old.as_code, new.as_code, own.as_code
             piece.old, piece.new, piece.parts = old, new, [own]
@@ -239,9 +231,8 @@ class Comparer:
             standing = ("\n\n".join(text for part in piece.parts for text in part.contents),)
         places = _cell_places(before, new) if old else list(range(len(new.contents)))
         kept = [place for place in places if place is not None]
-        piece.is_sure &= not own or (
-            len(standing) == len(before) and (new.kind != "row" or kept == sorted(kept))
-        )
+        is_in_order = new.kind != "row" or kept == sorted(kept)
+        piece.is_sure &= not own or (len(standing) == len(before) and is_in_order)
         for source, place in zip(new.contents, places, strict=True):
             text, was = _blank(new, source), before[place] if old and place is not None else None
             piece.texts.append(text)
@@ -250,11 +241,9 @@ class Comparer:
                 text.standing, text.place = standing[place], place
                 is_copied = new.kind == "diagram" and own.key in (new.key, old and old.key)
                 self._judge(text, new, was, piece.is_sure, is_copied)
-                causes = filter(
-                    None, [piece.is_moved and "The source has moved this.", self.base.faults.get(own)]
-                )
-                for cause in causes if text.has_words and text.translation else ():
-                    text.state, text.notes = "fuzzy", [*text.notes, str(cause)]
+                causes = ["The source has moved this." * piece.is_moved, self.base.faults.get(own, "")]
+                if any(causes) and text.has_words and text.translation:
+                    text.state, text.notes = "fuzzy", [*text.notes, *filter(None, causes)]
         cells = enumerate(zip_longest(before, standing, fillvalue="") if piece.has_other_cells else ())
         piece.dropped = [
             (was or cell, cell)
@@ -269,11 +258,10 @@ class Comparer:
         base, source, standing, key = self.base, text.source, text.standing or "", block.key_of
         is_copy = key(standing) in (key(source), key(was or source))
         is_new = is_copied or text.is_pending or base.earlier is None
+        is_stand_in = is_copy and base.is_untranslated(standing, is_new)
         if base.confirms(source, standing):
             text.state, text.translation, text.is_confirmed = "done", standing, True
-        elif text.has_words and (
-            not standing.strip() or (is_copy and base.is_untranslated(standing, is_new))
-        ):
+        elif text.has_words and (not standing.strip() or is_stand_in):
             text.is_pending &= not is_copied
         elif was is not None and not text.is_pending:
             followed = standing if block.family == "code" else self.relinker.follow(was, standing, source)

@@ -37,11 +37,8 @@ def planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
     # New code would not fit a section that has other blocks now, or none of its old words.
     pending = [text.is_pending and text.needs_work for text in section.texts if text.has_words]
     is_other = any(piece.is_reshaped for piece in section.pieces) or (pending and all(pending))
-    blocks = [
-        b
-        for piece in pieces
-        for b in _blocks(section, piece, takes_leads, section.is_rebuilt or not is_other)
-    ]
+    follows_code = section.is_rebuilt or not is_other
+    blocks = [block for piece in pieces for block in _blocks(section, piece, takes_leads, follows_code)]
     return blocks + [_carried(block, section.following.carry) for block in added]
 
 

@@ -194,7 +194,10 @@ class Import:
         shown, standing = (for_translator(block, each or "") for each in (text.translation, text.standing))
         is_same = wording_hash(given or "") == wording_hash(shown)
         text.is_seen = entry.is_translated and is_same and not text.needs_work
-        if not self._is_work(offer, plan.path, text.needs_work) or (text.is_seen and not offer.exported):
+        # Specmill 0.2 filled in new texts from other pages, and the translator has let them stand.
+        is_lent = entry.is_translated and not (shown or standing) and (text.is_pending or not plan.page)
+        is_work = is_lent or self._is_work(offer, plan.path, text.needs_work)
+        if not is_work or (text.is_seen and not offer.exported):
             return
         fitted: str | None = text.translation
         if not (is_same and standing):

@@ -117,3 +117,11 @@ def test_any_row_can_go(project, row):
     project.edit(SOURCE, row, "")
     confirm_all(project)
     assert (row[:6] in project.body(), project.body().count("\n|"), project.state()) == (False, 3, "current")
+
+
+def test_a_joined_paragraph_is_replaced_only_with_both_of_its_halves(empty):
+    empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(f"{ERSTE} {ZWEITE}")})
+    empty.export()
+    assert "[entry-waiting]" in empty.translate({FIRST: ERSTE})
+    empty.translate({FIRST: ERSTE, SECOND: ZWEITE})
+    assert empty.body() == page(ERSTE, ZWEITE)

@@ -67,7 +67,7 @@ class Piece:
     is_sure: bool = True
     """Nothing speaks against the pair or, without a source, against its being the translator's addition."""
     is_disputed: bool = False
-    """Its translation may be that of a neighbour, in whole or in part."""
+    """Its translation and a neighbour's may be mixed up, in whole or in part."""
     is_moved: bool = False
     """The source has moved it within the section, and the translation has not."""
     texts: list[Segment] = field(default_factory=list)
@@ -209,6 +209,8 @@ class Comparer:
             if i is not None and j is not None:
                 source[i][0].parts, source[i][0].is_sure = parts[j], j not in doubtful
                 source[i][0].is_disputed = j in pairing.doubtful
+            elif i is not None:
+                source[i][0].is_disputed = bool(pairing.doubtful) and i not in optional
             elif j is not None and j in parts:
                 # It may also be a part of a neighbour, or translate a text that an unknown source had.
                 near = paired[max(0, bisect(paired, j) - 1) : bisect(paired, j) + 1]

@@ -71,6 +71,10 @@ def test_a_diagram_follows_its_source_and_keeps_its_labels(empty):
     empty.edit(SOURCE, "==>", "==> c[Three] ==>")
     assert empty.to_do() == [("Three", "", None)]
     empty.translate({"Three": "Drei"})
+    commit_all(empty.root)
+    empty.edit(SOURCE, "c[Three]", "d[Four] ==> c[Five]")
+    assert empty.to_do() == [("Four", "", None), ("Five", "", None), ("Three", "Drei", None)]
+    empty.translate({"Four": "Vier", "Five": "Fünf", "Three": "Drei"})
     assert (empty.body(), empty.state()) == (german((empty.root / SOURCE).read_text()), "current")
 
 

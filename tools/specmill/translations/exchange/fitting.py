@@ -37,7 +37,7 @@ def for_page(block: WrittenBlock, source: str, translation: str, width: int | No
     if set(TEMPLATE_TAG.findall(squeeze(source))) != set(TEMPLATE_TAG.findall(squeeze(text))):
         return None
     if block.kind == "diagram":
-        return as_label(block.frame[0], source, text)
+        return source if text == source.strip('"') else as_label(block.frame[0], source, text)
     if block.kind == "html":
         text = re.sub(r"\n\s*\n", "\n", text)
     elif block.kind in ("paragraph", "item"):

@@ -272,7 +272,9 @@ class Comparer:
                 return
             text.state, text.previous = "fuzzy", None if was == source else was
             text.translation = standing if block.family == "code" else self.relinker.carry(standing)
-            text.notes += [] if is_sure else ["Check that this translates this text, and nothing else."]
+            text.notes += (
+                [] if is_sure else ["The page may have split, joined or reordered this. Check the pair."]
+            )
             # A changed link needs no sure pair if the section has it just as the source had.
             changed = set(targets_of(was)) - set(targets_of(source))
             held = {target for each in base.blocks for target in targets_of(each.body)} if changed else set()
@@ -311,4 +313,10 @@ def _cell_places(old: Sequence[str], new: WrittenBlock) -> list[int | None]:
         if same is not None:
             places[index] = same
             free.remove(same)
+    if new.kind == "diagram" and len(before) != len(after):
+        # Labels come and go anywhere, so only their words tell which one was edited.
+        for index in (index for index, place in enumerate(places) if place is None):
+            places[index] = next((i for i in free if likeness(before[i], after[index]) >= 0.5), None)
+            free = [i for i in free if i != places[index]]
+        return places
     return [free.pop(0) if place is None and free else place for place in places]

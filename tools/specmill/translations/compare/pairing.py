@@ -102,22 +102,27 @@ class Pairing:
         has_same_kinds = [each.kind for each in self._source] == [each.kind for each in self._translation]
         if has_same_kinds and not self._optional and all(i == j for i, j in self.proven.items()):
             return [(index, index) for index in range(len(self._source))]
-        pairs = self._aligned({})
+        pairs = self._aligned({}, self._cost)
         # A clue that has only slipped into the next block leaves the other clues where they were.
         displaced = self.proven.items() - set(pairs)
         moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
-        in_place = dict(self.proven.items() & set(pairs))
-        pairs = self._aligned(moved | in_place) if moved else pairs
+        kinds, first = {self._source[i].kind for i in moved}, set(pairs)
+
+        def cost(i: int, j: int) -> float:
+            """A list that was sorted does not loosen the paragraphs around it."""
+            return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first else NEVER
+
+        pairs = self._aligned(moved | dict(self.proven.items() & first), cost) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
 
-    def _aligned(self, moved: dict[int, int]) -> list[Pair]:
+    def _aligned(self, moved: dict[int, int], cost: Callable[[int, int], float]) -> list[Pair]:
         rows = [i for i in range(len(self._source)) if i not in moved]
         columns = sorted(set(range(len(self._translation))).difference(moved.values()))
         gaps = [0.05 if i in self._optional else 1.0 for i in rows]
         waiting = sorted(moved.items(), reverse=True)
         pairs: list[Pair] = []
-        for row, column in align(gaps, len(columns), lambda i, j: self._cost(rows[i], columns[j])):
+        for row, column in align(gaps, len(columns), lambda i, j: cost(rows[i], columns[j])):
             while waiting and row is not None and waiting[-1][0] < rows[row]:
                 pairs.append(waiting.pop())
             pairs.append((None if row is None else rows[row], None if column is None else columns[column]))

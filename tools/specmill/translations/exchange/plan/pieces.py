@@ -1,7 +1,6 @@
 """Compares a section of a source with its translation, and says what is known of each text in it."""
 
 import re
-from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -199,10 +198,10 @@ class Comparer:
             doubtful = set(range(len(blocks)))
         elif may_follow and optional:
             doubtful |= {j for j, block in enumerate(blocks) if block.kind != "heading"} - proven
-        parts, paired = (
-            defaultdict(list),
-            sorted(j for i, j in pairing.pairs if i is not None and j is not None),
-        )
+        # What looks added may be a part of another block, or translate one that seems to have no translation.
+        has_gap = any(j is None and i not in optional for i, j in pairing.pairs)
+        is_loose = base.earlier is None or base.at_mark == IN_PART or has_gap or bool(doubtful)
+        parts = defaultdict(list)
         for index, block in enumerate(blocks):
             parts[pairing.continued.get(index, index)].append(block)
         for i, j in pairing.pairs:
@@ -212,9 +211,6 @@ class Comparer:
             elif i is not None:
                 source[i][0].is_disputed = bool(pairing.doubtful) and i not in optional
             elif j is not None and j in parts:
-                # It may also be a part of a neighbour, or translate a text that an unknown source had.
-                near = paired[max(0, bisect(paired, j) - 1) : bisect(paired, j) + 1]
-                is_loose = base.earlier is None or base.at_mark == IN_PART or not doubtful.isdisjoint(near)
                 pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
         return pieces
 

@@ -143,7 +143,7 @@ def test_nesting_is_rendered_up_to_its_limit_and_refused_past_it(opening, closin
     assert not read_outline(page(limit).encode(), Path("a.md")).fault
     assert "core" in CONVERTER.convert(page(limit))[0]
     for depth in (limit + 1, 5000):
-        assert read_outline(page(depth).encode(), Path("a.md")).fault[0] == "page-too-deep"
+        assert read_outline(page(depth).encode(), Path("a.md")).fault.rule == "page-too-deep"
 
 
 def test_paths_in_raw_html_lead_to_their_files_from_every_language(tmp_path):

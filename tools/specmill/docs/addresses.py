@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from specmill.docs.names import version_of
-from specmill.docs.schema_files import SCHEMA, SchemaFile
+from specmill.docs.schema_files import SCHEMA
 from specmill.docs.specification import latest_of, schema_for, specification_versions
 from specmill.docs.tree import Tree
 from specmill.repo.outputs import OUTPUT_FILES
@@ -30,34 +30,26 @@ class Addresses:
     """What a link may lead to, besides the docs' own pages and files."""
 
     def __init__(self, tree: Tree) -> None:
-        repo = tree.repo
-        files = tree.schema_files.by_address
-        self.generated = {
-            "",
-            DASHBOARD,
-            SITEMAP,
-            *files,
-            *_schema_addresses(tree, files),
-            *_docs_addresses(tree),
-        }
+        repo, files = tree.repo, tree.schema_files.by_address
+        self.generated = {"", DASHBOARD, SITEMAP, *files, *_schema_addresses(tree), *_docs_addresses(tree)}
         """Each one, relative to a language's root."""
         self.by_place = {
             repo.relative(file.path): address for address, file in files.items() if not file.source.commit
         }
         """The address of each file and folder of the schemas, by its path from the repo's root."""
         for version in repo.layout.versions:
-            places = (
-                {name: version.outputs / name for name in OUTPUT_FILES.values()} if version.outputs else {}
-            )
-            for name, path in (places | {"": version.folder} if version.folder else places).items():
-                self.by_place[repo.relative(path)] = f"{SCHEMA}/{version.name}/{name}".rstrip("/")
+            if version.outputs:
+                for name in OUTPUT_FILES.values():
+                    self.by_place[repo.relative(version.outputs / name)] = f"{SCHEMA}/{version.name}/{name}"
+            if version.folder:
+                self.by_place[repo.relative(version.folder)] = f"{SCHEMA}/{version.name}"
 
 
-def _schema_addresses(tree: Tree, files: dict[str, SchemaFile]) -> Iterator[str]:
+def _schema_addresses(tree: Tree) -> Iterator[str]:
     versions = {version.name: version for version in tree.repo.layout.versions} | schema_aliases(tree)
     for shown, version in versions.items():
         start = f"{SCHEMA}/{version.name}/"
-        own = [address.removeprefix(start) for address in files if address.startswith(start)]
+        own = [each.removeprefix(start) for each in tree.schema_files.by_address if each.startswith(start)]
         yield from (SCHEMA, f"{SCHEMA}/{shown}")
         yield from (f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *OUTPUT_FILES.values(), *own))
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import cache
 
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.docs.markdown.document import CodeBlock
@@ -30,7 +31,7 @@ class Examples:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._checkers: dict[str, _Checker | None] = {}
+        self._checker = cache(_checker)
 
     def problems(self, page: Page) -> Iterator[Finding]:
         """What is wrong with the page's examples, by the schema that goes with the page."""
@@ -42,40 +43,6 @@ class Examples:
             for code in page.outline.examples:
                 yield from checker.problems(page, code)
 
-    def _checker(self, version: Version) -> "_Checker | None":
-        if version.name not in self._checkers:
-            try:
-                self._checkers[version.name] = _Checker(read_schema(version), version.name)
-            except SpecmillError:
-                # The check of the schemas reports it.
-                self._checkers[version.name] = None
-        return self._checkers[version.name]
-
-
-@dataclass(frozen=True)
-class _FenceLabel:
-    """What the words after a fence's language say."""
-
-    demanded: str | None
-    """The type of `type=Name`, which must exist."""
-    word: str | None
-    """The only other word, which is a type if there is one of that name. Several words are a caption."""
-    title: str | None
-    is_invalid: bool
-
-    @classmethod
-    def read(cls, info: str) -> "_FenceLabel":
-        words = [(key, "".join(values)) for key, *values in _WORD.findall(_LINE_RANGES.sub("", info))][1:]
-        settings = dict(words)
-        bare = [value for key, value in words if not key]
-        others = [word for word in bare if word not in (_INVALID, *_DISPLAY_OPTIONS) and word[:1] not in ".#"]
-        return cls(
-            next((settings[key] for key in _TYPE_KEYS if key in settings), None),
-            others[0] if len(others) == 1 else None,
-            settings.get("title"),
-            _INVALID in bare,
-        )
-
 
 class _Checker:
     def __init__(self, schema: Schema, version: str) -> None:
@@ -83,17 +50,23 @@ class _Checker:
         self._validator = FastValidator(schema)
 
     def problems(self, page: Page, code: CodeBlock) -> Iterator[Finding]:
-        schema, label = self._schema, _FenceLabel.read(code.info)
-        if label.demanded:
-            name = find_type(schema, label.demanded)
+        """`type=Name` on the fence demands a type. A lone word, or the title, may name one."""
+        schema, info = self._schema, _LINE_RANGES.sub("", code.info)
+        words = [(key, "".join(values)) for key, *values in _WORD.findall(info)][1:]
+        settings, bare = dict(words), [value for key, value in words if not key]
+        others = [word for word in bare if word not in (_INVALID, *_DISPLAY_OPTIONS) and word[:1] not in ".#"]
+        # Several words are a caption.
+        word = others[0] if len(others) == 1 else None
+        if demanded := next((settings[key] for key in _TYPE_KEYS if key in settings), None):
+            name = find_type(schema, demanded)
         else:
-            name = next((word for word in (label.word, label.title) if word in schema.types), None)
+            name = next((each for each in (word, settings.get("title")) if each in schema.types), None)
         if name:
-            yield from self._validate(page, code, name, label.is_invalid)
-        elif label.demanded:
-            yield self._unknown_type(page, code, label.demanded, "error")
-        elif label.word and label.word[0].isupper() and get_close_matches(label.word, schema.types, 1, 0.85):
-            yield self._unknown_type(page, code, label.word, "warning")
+            yield from self._validate(page, code, name, _INVALID in bare)
+        elif demanded:
+            yield self._unknown_type(page, code, demanded, "error")
+        elif word and word[0].isupper() and get_close_matches(word, schema.types, 1, 0.85):
+            yield self._unknown_type(page, code, word, "warning")
 
     def _unknown_type(self, page: Page, code: CodeBlock, name: str, level: Level) -> Finding:
         message, fix = f"Schema {self._version} has no type {name}.", suggest_type(self._schema, name)
@@ -118,3 +91,11 @@ class _Checker:
             yield Finding("example-accepted", message, page.path, code.line, fix="Correct the example.")
         elif not is_valid and not meant_invalid:
             yield from map(placed, violation_findings(self._schema, name, file))
+
+
+def _checker(version: Version) -> _Checker | None:
+    try:
+        return _Checker(read_schema(version), version.name)
+    except SpecmillError:
+        # The check of the schemas reports it.
+        return None

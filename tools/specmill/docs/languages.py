@@ -123,9 +123,8 @@ def canonical_tag(spelling: str) -> str | None:
     # Of the codes that Babel can only name, those of three letters are too often words, such as `bin`.
     if not (localedata.exists(primary) or (len(primary) == 2 and primary in known.languages)):
         return None
-    if (script and script.title() not in known.scripts) or (
-        variant and variant.upper() not in known.variants
-    ):
+    is_unknown_script = script and script.title() not in known.scripts
+    if is_unknown_script or (variant and variant.upper() not in known.variants):
         return None
     return "-".join(filter(None, (primary, script.title(), region.upper(), variant)))
 

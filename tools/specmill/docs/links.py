@@ -19,43 +19,6 @@ from specmill.docs.sections.changes import compare_sections
 from specmill.docs.sections.matching import match_sections
 from specmill.docs.tree import Tree
 
-
-def own_anchors(page: Page) -> set[str]:
-    """The ids of the page's headings, and those that it writes on anything else."""
-    return {section.anchor for section in page.outline.sections} | set(page.outline.anchors)
-
-
-def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
-    """For each further id, the page's own heading that it stands for: the anchors of the source, now and
-    when the page was marked, and the spellings of other tools."""
-    source = tree.sources.get(page.source or "")
-    pairs: list[tuple[str, str]] = []
-    sections = page.outline.sections
-    if source and source is not page and source.readable and page.readable:
-        current = source.outline.sections
-        slots = compare_sections(page.record.sections if page.record else current, current)
-        matched = [
-            (slot, sections[index].anchor)
-            for slot, index in match_sections(page, source, slots)
-            if slot and index
-        ]
-        pairs += [(slot.new.anchor, own) for slot, own in matched if slot.new]
-        pairs += [
-            (slot.old.explicit_anchor or slugify(slot.old.title), own)
-            for slot, own in matched
-            if slot.old and slot.changed
-        ]
-    written = [*pairs, *((section.anchor, section.anchor) for section in sections[1:])]
-    pairs += [(other, own) for anchor, own in written for other in sorted(other_spellings(anchor))]
-    pairs += page.outline.bare_anchors
-    taken = own_anchors(page)
-    aliases: dict[str, str] = {}
-    for alias, own in pairs:
-        if alias not in taken:
-            aliases.setdefault(alias, own)
-    return aliases
-
-
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
 _MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
 
@@ -76,8 +39,34 @@ def is_external(target: str) -> bool:
     return bool(_EXTERNAL.match(target))
 
 
-def _decoded(text: str) -> str:
-    return unicodedata.normalize("NFC", unquote(text))
+def own_anchors(page: Page) -> set[str]:
+    """The ids of the page's headings, and those that it writes on anything else."""
+    return {section.anchor for section in page.outline.sections} | set(page.outline.anchors)
+
+
+def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
+    """For each further id, the page's own heading that it stands for: the anchors of the source, now and
+    when the page was marked, and the spellings of other tools."""
+    source = tree.sources.get(page.source or "")
+    pairs: list[tuple[str, str]] = []
+    sections = page.outline.sections
+    if source and source is not page and source.readable and page.readable:
+        current = source.outline.sections
+        slots = compare_sections(page.record.sections if page.record else current, current)
+        matches = match_sections(page, source, slots)
+        matched = [(slot, sections[index].anchor) for slot, index in matches if slot and index]
+        pairs += [(slot.new.anchor, own) for slot, own in matched if slot.new]
+        earlier = [(slot.old, own) for slot, own in matched if slot.old and slot.changed]
+        pairs += [(old.explicit_anchor or slugify(old.title), own) for old, own in earlier]
+    written = [*pairs, *((section.anchor, section.anchor) for section in sections[1:])]
+    pairs += [(other, own) for anchor, own in written for other in sorted(other_spellings(anchor))]
+    pairs += page.outline.bare_anchors
+    taken = own_anchors(page)
+    aliases: dict[str, str] = {}
+    for alias, own in pairs:
+        if alias not in taken:
+            aliases.setdefault(alias, own)
+    return aliases
 
 
 class Links:
@@ -193,12 +182,8 @@ class Links:
 
     def page_at(self, target: Target) -> Page:
         """The page that a reader is shown for a target of the kind `page`."""
-        tree = self._tree
-        return (
-            tree.translation(target.language, target.name)
-            or tree.sources.get(target.name)
-            or tree.pages[target.language][target.name]
-        )
+        tree, tag, name = self._tree, target.language, target.name
+        return tree.translation(tag, name) or tree.sources.get(name) or tree.pages[tag][name]
 
     def original(self, target: Target) -> Page | None:
         """The source page that a target stands for, if it is a page."""
@@ -215,10 +200,11 @@ class Links:
         found = self.resolve(page, target)
         if found.kind == "broken":
             return f"{target} leads to no page or file."
-        if (
-            found.kind == "page"
-            and found.fragment
-            and not self.has_anchor(shown := self.page_at(found), found.fragment)
-        ):
+        shown = self.page_at(found) if found.kind == "page" and found.fragment else None
+        if shown and not self.has_anchor(shown, found.fragment):
             return f"{'This page' if shown is page else shown.name} has no anchor #{found.fragment}."
         return None
+
+
+def _decoded(text: str) -> str:
+    return unicodedata.normalize("NFC", unquote(text))

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from specmill.core.findings import Finding
 from specmill.docs.facts.section import Facts
 from specmill.docs.markdown.active import Active
 from specmill.docs.markdown.document import CodeBlock, PageLink
@@ -48,8 +49,8 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     in_progress: bool = False
     exempt: bool = False
     generated: bool = False
-    fault: tuple[str, str, int | None, str | None] | None = None
-    """Rule, message, line and fix. It has no path, as pages of the same content share an outline."""
+    fault: Finding | None = None
+    """It has no path, as pages of the same content share an outline."""
 
     @property
     def links(self) -> list[PageLink]:

@@ -1,9 +1,10 @@
 """One Markdown file of one language."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
 from specmill.docs.markdown.document import Part
@@ -48,10 +49,7 @@ class Page:
     @property
     def fault(self) -> Finding | None:
         """Why the page, or its translation record, cannot be read."""
-        if not self.outline.fault:
-            return None
-        rule, message, line, fix = self.outline.fault
-        return Finding(rule, message, self.path, line, fix=fix)
+        return self.outline.fault and replace(self.outline.fault, path=self.path)
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -64,3 +62,10 @@ class Page:
     @cached_property
     def lines(self) -> list[str]:
         return [line.decode(errors="replace") for line in self.data.splitlines()] or [""]
+
+    def with_data(self, data: bytes) -> "Page":
+        """The page as it would be with other content."""
+        from specmill.docs.reading import read_outline
+
+        outline = read_outline(data, self.path)
+        return replace(self, data=data, digest=digest(data), outline=outline, record=outline.record)

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"([0-9]++(?:\.[0-9]++)*+)(?![A-Za-z])((?:[-_][0-9]++(?![A-
 _MOST_SUGGESTION_CANDIDATES = 50
 
 
-class Ground(IntEnum):
+class _Ground(IntEnum):
     """Why a page claims a source, strongest first."""
 
     DECLARED = 1
@@ -85,15 +85,15 @@ class Sources:
             return alike[0][0]
         return _only([source for source, theirs in alike if theirs == further])
 
-    def direct_claim(self, page: Page) -> tuple[Ground, str] | None:
+    def direct_claim(self, page: Page) -> tuple[_Ground, str] | None:
         declared, record = page.outline.declared_source, page.outline.record
         if declared and (source := self.named(declared, page.language, page.name)):
-            return Ground.DECLARED, source
+            return _Ground.DECLARED, source
         if record and (source := self.at_path(record.source)):
-            return Ground.RECORDED, source
-        return (Ground.SAME_PATH, source) if (source := self.at_path(page.name)) else None
+            return _Ground.RECORDED, source
+        return (_Ground.SAME_PATH, source) if (source := self.at_path(page.name)) else None
 
-    def indirect_claim(self, page: Page, taken: Mapping[str, object]) -> tuple[Ground, str] | None:
+    def indirect_claim(self, page: Page, taken: Mapping[str, object]) -> tuple[_Ground, str] | None:
         if record := page.outline.record:
             # Versions of the specification share most of their content, which proves no rename.
             renamed = [
@@ -103,8 +103,8 @@ class Sources:
                 and version_of(name) in (version_of(record.source), version_of(page.name))
             ]
             if source := _only(renamed):
-                return Ground.RECORDED_CONTENT, source
-        return (Ground.SAME_PREFIX, source) if (source := self.with_prefix(page.name)) else None
+                return _Ground.RECORDED_CONTENT, source
+        return (_Ground.SAME_PREFIX, source) if (source := self.with_prefix(page.name)) else None
 
 
 def _only(names: Sequence[str]) -> str | None:
@@ -113,7 +113,7 @@ def _only(names: Sequence[str]) -> str | None:
 
 def claims(sources: Sources, pages: Iterable[Page]) -> dict[str, list[Page]]:
     """For each source, the pages of one language that claim it, the strongest claim first."""
-    found: dict[str, list[tuple[Ground, Page]]] = defaultdict(list)
+    found: dict[str, list[tuple[_Ground, Page]]] = defaultdict(list)
     unsettled = []
     for page in pages:
         if claim := sources.direct_claim(page):

@@ -3,13 +3,14 @@
 import re
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import SpecmillError
 from specmill.core.workers import run_jobs
 from specmill.docs import record as records
 from specmill.docs.facts.blocks import INCLUDES, section_facts
@@ -24,6 +25,9 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 _GENERATED = re.compile(
     r"\s*(?:<!--|\{/\*)(?:(?!-->|\*/).)*?(?:@generated|generated\b.*do not edit)", re.I | re.S
 )
+_PAGES_IN_A_JOB = 40
+_FEW_PAGES = 120
+"""Below this many pages, forking costs more than it saves."""
 
 
 def read_parts(data: bytes, path: Path) -> list[Part]:
@@ -41,28 +45,21 @@ def _parts(meta: FrontMatter, body: str, first_line: int, path: Path) -> list[Pa
     return parts
 
 
-def content_hash(part: Part) -> str:
-    """What a translation's record keeps of a section. It must stay the same from release to release."""
-    return digest(part.text)[:12]
-
-
 def read_outline(data: bytes, path: Path) -> Outline:
     """The outline of a page. That of one which cannot be read has a `fault` and no sections."""
-
-    def packed(finding: Finding) -> tuple[str, str, int | None, str | None]:
-        return finding.rule, finding.message, finding.line, finding.fix
-
     try:
         meta, body, first_line = split_page(data, path)
         parts = _parts(meta, body, first_line, path)
     except SpecmillError as error:
-        return Outline(fault=packed(error.finding))
+        return Outline(fault=replace(error.finding, path=None))
     record = fault = None
     try:
         record = records.read_record(meta[records.KEY], path) if records.KEY in meta else None
     except SpecmillError as error:
-        fault = packed(error.finding)
+        fault = replace(error.finding, path=None)
     anchors = tuple(anchor for part in parts for anchor in part.anchors)
+    bare_anchors = ((slugify(part.bare_title), part.anchor) for part in parts if part.anchor)
+    codes = [code for part in parts for code in part.codes]
     written = {key: value for key, value in meta.items() if isinstance(value, str)}
     sections = tuple(map(_section, parts))
     structure = [
@@ -73,24 +70,18 @@ def read_outline(data: bytes, path: Path) -> Outline:
         sections=sections,
         skeleton=digest(msgspec.msgpack.encode((structure, anchors)))[:16],
         anchors=anchors,
-        bare_anchors=tuple(
-            (slugify(part.bare_title), part.anchor)
-            for part in parts
-            if part.anchor and slugify(part.bare_title)
-        ),
+        bare_anchors=tuple((bare, anchor) for bare, anchor in bare_anchors if bare),
         active=tuple(each for part in parts for each in part.active),
         losses=tuple(parts[0].losses),
         labels=frozenset(label for part in parts for label in part.labels),
         undefined_labels=tuple(label for part in parts for label in part.undefined_labels),
-        examples=tuple(
-            code for part in parts for code in part.codes if code.language == "json" != code.info.lower()
-        ),
-        diagrams=tuple(code for part in parts for code in part.codes if code.language == "mermaid"),
+        examples=tuple(code for code in codes if code.language == "json" != code.info.lower()),
+        diagrams=tuple(code for code in codes if code.language == "mermaid"),
         title=written.get("title") or next((part.title for part in parts if part.level == 1), ""),
         declared_source=written.get("source", ""),
         translated_from=str(meta.get(records.TRANSLATED_FROM) or ""),
         record=record,
-        machine=meta.get("machine_translated") is True or bool(record and record.machine),
+        machine=meta.get(records.MACHINE_TRANSLATED) is True or bool(record and record.machine),
         in_progress=re.sub("[- ]", "_", written.get("sync_status", "").lower()) == "in_progress",
         exempt=meta.get("translate") is False,
         generated=meta.get("generated") is True or bool(_GENERATED.match(body[:400])),
@@ -111,7 +102,8 @@ def _section(part: Part) -> Section:
         if count:
             blocks[zlib.crc32(data)] = count
     return Section(
-        hash=content_hash(part),
+        # Translations' records keep this hash, so it must stay the same from release to release.
+        hash=digest(part.text)[:12],
         level=part.level,
         shape=str(Shape.of(part)),
         explicit_anchor=part.explicit_anchor,
@@ -126,11 +118,6 @@ def _section(part: Part) -> Section:
         code_languages=[code.language for code in part.codes],
         facts=section_facts(part),
     )
-
-
-_PAGES_IN_A_JOB = 40
-_FEW_PAGES = 120
-"""Fewer are read sooner than a process starts."""
 
 
 def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:

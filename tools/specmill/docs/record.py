@@ -133,12 +133,9 @@ def with_record(data: bytes, path: Path, record: Record) -> bytes:
     """The page with this record in place of any other. No other byte changes."""
     lines = [f"format: {FORMAT}", f"source: {quoted(record.source)}", f"language: {quoted(record.language)}"]
     lines += [f"{flag}: true" for flag in ("machine", "verbatim") if getattr(record, flag)]
-    if record.links:
-        lines.append(f"links: {quoted(' '.join(sorted(record.links)))}")
-    if record.translated:
-        lines.append(f"translated: {quoted(' '.join(record.translated))}")
-    if record.confirmed:
-        lines.append(f"confirmed: {quoted(' '.join(sorted(record.confirmed)))}")
+    links, confirmed = sorted(record.links), sorted(record.confirmed)
+    lists = {"links": links, "translated": record.translated, "confirmed": confirmed}
+    lines += [f"{key}: {quoted(' '.join(hashes))}" for key, hashes in lists.items() if hashes]
     lines.append("sections: |")
     for section in record.sections:
         anchor = f"={section.explicit_anchor}" if section.explicit_anchor else "-"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from specmill.core.findings import Finding
-from specmill.docs.listing import published_folders
+from specmill.repo.docs_layout import DocsLayout, docs_layout
 from specmill.repo.outputs import OUTPUT_FILES
 from specmill.repo.root import Repo
 from specmill.repo.sources import FileSource, WorkingFiles
@@ -29,6 +29,15 @@ class SchemaFiles:
     by_address: dict[str, SchemaFile] = field(default_factory=dict)
     """Under `schema/<version>/` or, where versions share a file, under `schema/`."""
     findings: list[Finding] = field(default_factory=list)
+
+
+def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path]:
+    """The folders that a symbolic link may lead into: the docs' and the schemas'."""
+    schemas = [home for home in repo.layout.homes if home != repo.root]
+    if not schemas:
+        # The versions lie at the repo's root, where not all is meant for the site.
+        schemas = [version.folder for version in repo.layout.versions if version.folder]
+    return [(layout or docs_layout(repo)).directory, *schemas]
 
 
 def list_schema_files(repo: Repo) -> SchemaFiles:
@@ -56,11 +65,10 @@ def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
     """The files that a version may have, by their name under its address."""
     if repo.layout.releases_are_tags:
         yield from _schemas_around(repo, version.source)
+    homes = [home for home in (version.folder, *repo.layout.homes) if home]
     own = version.source.data_files(version.folder) if version.folder else []
     for path in (*version.files.values(), *own):
-        home = next(
-            each for each in (version.folder, *repo.layout.homes) if each and path.is_relative_to(each)
-        )
+        home = next(filter(path.is_relative_to, homes))
         yield path.relative_to(home).as_posix(), path
     if version.examples:
         for path in version.example_files():

@@ -12,13 +12,12 @@ from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.discovery import find_languages
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
-from specmill.docs.listing import list_docs, places_of
 from specmill.docs.markdown.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
 from specmill.docs.page import Page
 from specmill.docs.pairing import Sources, claims
-from specmill.docs.schema_files import SchemaFiles, list_schema_files
+from specmill.docs.schema_files import SchemaFiles, list_schema_files, published_folders
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
 from specmill.repo.journal import Files
@@ -79,9 +78,8 @@ class Tree:
         real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         if not real.is_relative_to(layout.directory.resolve()):
             fix = f"Name a page or folder such as {layout.place('ja', 'index.md')}."
-            raise SpecmillError(
-                Finding("path-outside-docs", f"This is not under {layout.top}/.", path, fix=fix)
-            )
+            message = f"This is not under {layout.top}/."
+            raise SpecmillError(Finding("path-outside-docs", message, path, fix=fix))
         steps = real.relative_to(layout.directory.resolve()).parts
         place = unicodedata.normalize("NFC", as_text("/".join((layout.top, *steps))))
         in_folders = isinstance(layout, Folders)
@@ -132,9 +130,8 @@ class Tree:
 def read_languages(repo: Repo) -> Languages:
     """The languages alone, for which no page is opened."""
     layout = docs_layout(repo)
-    return find_languages(
-        layout, places_of(layout, list_docs(repo, layout)), translation_settings(repo.root).base
-    )
+    places = _places_of(layout, _list_docs(repo, layout))
+    return find_languages(layout, places, translation_settings(repo.root).base)
 
 
 def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None) -> Tree:
@@ -143,12 +140,11 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None)
     With `planned`, it is the tree as it will be once those pages are written.
     """
     layout, settings = docs_layout(repo), translation_settings(repo.root)
-    listing, planned = list_docs(repo, layout), planned or {}
-    listing.files |= {
-        unicodedata.normalize("NFC", as_text(relative_name(path, layout.directory))): path for path in planned
-    }
+    listing, planned = _list_docs(repo, layout), planned or {}
+    for path in planned:
+        listing.files[unicodedata.normalize("NFC", as_text(relative_name(path, layout.directory)))] = path
     listing.files = {name: path for name, path in listing.files.items() if planned.get(path, b"") is not None}
-    languages = find_languages(layout, places_of(layout, listing), settings.base)
+    languages = find_languages(layout, _places_of(layout, listing), settings.base)
     tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
     tree.ignored_pages = [path for path in listing.ignored if is_page(path.name)]
     _read_pages(tree, _sort_files(tree, listing), planned)
@@ -164,6 +160,31 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None)
         for page in pages.values():
             page.address = address_of(page.source or page.name, tree.sources)
     return tree
+
+
+def _list_docs(repo: Repo, layout: DocsLayout) -> Listing:
+    """The project's files under the docs' folder, by their name there."""
+    theme = layout.mkdocs.theme_folder
+    repo.files.require_checked_out([layout.directory, theme] if theme else [layout.directory])
+    listing = repo.files.walk(layout.directory, published_folders(repo, layout))
+    if theme:
+        # The theme's folder may lie among the docs, and its templates are nobody's pages.
+        for name, path in list(listing.files.items()):
+            if path.suffix == ".html" and theme in path.parents:
+                del listing.files[name]
+    return listing
+
+
+def _places_of(layout: DocsLayout, listing: Listing) -> list[str]:
+    """The places of the files, and of the folders that are still empty, since a language starts as one."""
+    if not layout.directory.is_dir():
+        return []
+    used = {name.partition("/")[0] for name in listing.files}
+    used |= {path.relative_to(layout.directory).parts[0] for path in listing.ignored}
+    with os.scandir(layout.directory) as entries:
+        folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+    empty = [layout.folder(name) for name in folders if name not in used]
+    return [*(f"{layout.top}/{name}" for name in listing.files), *(f"{place}/" for place in empty)]
 
 
 def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path]:

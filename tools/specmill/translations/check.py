@@ -10,8 +10,8 @@ from specmill.docs.tree import Tree
 from specmill.repo.settings.rules import is_protected
 from specmill.translations.descriptions import review_descriptions
 from specmill.translations.po.catalog import schema_descriptions
+from specmill.translations.report import stray_findings
 from specmill.translations.status.states import Row, is_preparing, page_states, state_findings
-from specmill.translations.strays import stray_findings
 
 
 def check_translations(tree: Tree) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """The state of one language's schema.po: how much it covers, and what is wrong in it."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -14,9 +14,29 @@ from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.translations.compare.glossary import RULE
 from specmill.translations.compare.problem import Problem
 from specmill.translations.compare.silencing import entry_silencers, silence
-from specmill.translations.po.catalog import Coverage, Descriptions, coverage, description_entries
+from specmill.translations.po.catalog import Descriptions, by_source, description_entries, read_catalog
 from specmill.translations.po.file import PoEntry
 from specmill.translations.status.inspector import inspector_of
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of the descriptions one language has translated."""
+
+    total: int
+    translated: int
+    fuzzy: int
+    words_left: int
+    stale: bool
+    """The file lacks entries that `update-po` would add."""
+    machine: bool
+    """Some of the translations that readers see are a machine's."""
+    machine_translated: int
+    """How many."""
+
+    @property
+    def percent(self) -> float:
+        return 1000 * self.translated // self.total / 10 if self.total else 100.0
 
 
 class DescriptionsReview(msgspec.Struct, frozen=True):
@@ -50,21 +70,26 @@ def review_descriptions(tree: Tree, language: Language, descriptions: Descriptio
 def _review(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
     path = as_text(tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG)))
     try:
-        covered = coverage(tree.repo, language, descriptions)
-        entries = description_entries(tree.repo, language, descriptions)
+        written, by_machine = read_catalog(tree.repo, language)
     except SpecmillError as error:
         return DescriptionsReview(path, None, [Problem.of(error.finding)])
-    found = {entry: _entry_problems(tree, language, entry) for entry in entries if entry.is_translated}
-    unsound = [
-        entry for entry, own in found.items() if any(each.undone or each.level == "error" for each in own)
-    ]
-    covered = replace(
-        covered,
-        translated=covered.translated - len(unsound),
-        words_left=covered.words_left + sum(len(entry.source.split()) for entry in unsound),
+    live = {text: entry for text, entry in by_source(written).items() if not entry.obsolete}
+    entries = description_entries(tree.repo, language, descriptions)
+    found = {each.source: _entry_problems(tree, language, each) for each in entries if each.is_translated}
+    done = {text for text in descriptions if text in live and live[text].is_translated}
+    left = descriptions.keys() - done
+    unsound = [text for text in found if any(each.undone or each.level == "error" for each in found[text])]
+    coverage = Coverage(
+        total=len(descriptions),
+        translated=len(done) - len(unsound),
+        fuzzy=sum(bool(live[text].translation.strip()) for text in left if text in live),
+        words_left=sum(len(text.split()) for text in [*left, *unsound]),
+        stale=not left.issubset(live),
+        machine=bool(done & by_machine),
+        machine_translated=len(done & by_machine),
     )
     problems = [problem for own in found.values() for problem in own]
-    return DescriptionsReview(path, covered, sorted(problems, key=lambda problem: problem.line or 0))
+    return DescriptionsReview(path, coverage, sorted(problems, key=lambda problem: problem.line or 0))
 
 
 def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:

@@ -8,6 +8,7 @@ import msgspec
 
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
+from specmill.docs.markdown.active import added_findings, file_finding
 from specmill.docs.names import INDEX_STEMS, stem, version_of
 from specmill.docs.specification import is_draft, latest_of, specification_version, specification_versions
 from specmill.docs.tree import Tree
@@ -20,7 +21,6 @@ from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import inspector_of, shown_place
 from specmill.translations.status.states import Row, Summary, is_preparing, page_states, summarize
-from specmill.translations.strays import stray_findings
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 
@@ -119,12 +119,24 @@ class StatusReport:
         """Names the languages that no gate counts, and those of them that are ready to count."""
         preparing = {each.tag: self.is_complete(each) for each in self.languages if each.preparing}
         if tags := ", ".join(tag for tag, is_complete in preparing.items() if not is_complete):
-            yield Finding(
-                "language-preparing", f"Still preparing, so no gate counts: {tags}.", level="notice"
-            )
+            message = f"Still preparing, so no gate counts: {tags}."
+            yield Finding("language-preparing", message, level="notice")
         for tag in filter(preparing.get, preparing):
             fix = f"Take it off `preparing` in {SETTINGS_FILE}, so that the gates count it."
             yield Finding("language-complete", f"{tag} is complete.", fix=fix, level="notice")
+
+
+def stray_findings(tree: Tree, tag: str, rows: Sequence[Row]) -> Iterator[Finding]:
+    """A broken glossary, and active content in files and in pages that are published but not tracked."""
+    yield from filter(None, [inspector_of(tree).glossary(tree.languages.require_other(tag)).fault])
+    originals = tree.files[tree.languages.base.tag]
+    in_files = (file_finding(path, originals.get(name)) for name, path in tree.files[tag].items())
+    yield from filter(None, in_files)
+    tracked = {row.page for row in rows}
+    for page in tree.pages[tag].values():
+        if page not in tracked:
+            source = tree.sources.get(page.source or "")
+            yield from added_findings(page.outline.active, source.outline.active if source else (), page.path)
 
 
 def _language_report(

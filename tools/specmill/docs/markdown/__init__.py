@@ -2,5 +2,5 @@
 
 `frontmatter` splits a page, and `parse` reads its body into the parts of `document`. `extensions` and
 `dialects` rewrite other tools' syntax as CommonMark, and the site renders that same text. Others may also
-use `active` (scripts and the like), `tags` (raw HTML), `slugs` (anchors), `shape` and `spacing`.
+use `active` (scripts and the like), `tags` (raw HTML) and `slugs` (anchors).
 """

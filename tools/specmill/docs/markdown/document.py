@@ -1,4 +1,4 @@
-"""A page's body in full detail, as `parse` gives it, with its limits and the shape of each section."""
+"""A page's body in full detail, as `parse` gives it, and the shape of each section."""
 
 import json
 import re
@@ -8,34 +8,23 @@ from typing import NamedTuple
 
 import msgspec
 
-from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.active import Active
 
 MAX_DEPTH = 50
 """For lists, quotes, admonitions and emphasis within each other, and again for `///` blocks."""
-MAX_HTML_DEPTH = 500
-"""Browsers flatten whatever lies deeper than 512."""
-
-
-def too_deep(what: str, limit: int, line: int | None) -> SpecmillError:
-    """The error for a page past a limit. `what` is a plural noun that starts a sentence."""
-    message = f"{what} are nested more than {limit} deep."
-    return SpecmillError(Finding("page-too-deep", message, None, line, fix="Flatten them."))
-
-
 UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
 """The scripts that put no space between words, so that a line may break anywhere."""
+EMPTY = "-"
+SHAPE_PATTERN = r"-|(?=[cjlt])[cj]*(?:l[0-9]{1,9})?(?:t[0-9]{1,9}x[0-9]{1,9}(?:r[0-9]{1,9})?)*"
 
 _UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
+_JSON = json.JSONDecoder(parse_int=str)
 
 
 def squeeze(text: str) -> str:
     """The text on one line, with one space between words and none beside an unspaced script."""
     text = " ".join(text.split())
     return text if text.isascii() else _UNSPACED_GAP.sub("", text)
-
-
-_JSON = json.JSONDecoder(parse_int=str)
 
 
 class PageLink(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -51,12 +40,6 @@ class Unit(NamedTuple):
 
     line: int
     text: str
-
-
-@lru_cache(maxsize=256)
-def _language(info: str) -> str:
-    word = re.search(r"[^\s{}:,.][^\s{}:,]*", info)
-    return word[0].lower() if word else ""
 
 
 class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -78,6 +61,12 @@ class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
         except RecursionError:
             return json.JSONDecodeError("Nested too deeply", self.text, 0)
         return None
+
+
+@lru_cache(maxsize=256)
+def _language(info: str) -> str:
+    word = re.search(r"[^\s{}:,.][^\s{}:,]*", info)
+    return word[0].lower() if word else ""
 
 
 @dataclass
@@ -127,10 +116,6 @@ class Part:
         return "\n".join(unit.text for unit in self.units)
 
 
-EMPTY = "-"
-SHAPE_PATTERN = r"-|(?=[cjlt])[cj]*(?:l[0-9]{1,9})?(?:t[0-9]{1,9}x[0-9]{1,9}(?:r[0-9]{1,9})?)*"
-
-
 class TableShape(NamedTuple):
     rows: int
     columns: int
@@ -147,22 +132,17 @@ class Shape:
     @classmethod
     def of(cls, part: Part) -> "Shape":
         """The shape of a section as it is now."""
-        codes = "".join(
-            "j" if code.language == "json" and not code.json_error() else "c" for code in part.codes
-        )
+        is_json = (code.language == "json" and not code.json_error() for code in part.codes)
         tables = (TableShape(len(table.rows), table.columns, len(table.ragged)) for table in part.tables)
-        return cls(codes, len(part.items), tuple(tables))
+        return cls("".join("j" if each else "c" for each in is_json), len(part.items), tuple(tables))
 
     @classmethod
     def read(cls, text: str) -> "Shape":
         """The shape that `str` wrote into a record."""
         items = re.search("l([0-9]+)", text)
         tables = re.findall("t([0-9]+)x([0-9]+)r?([0-9]*)", text)
-        return cls(
-            re.sub("[^cj]", "", text),
-            int(items[1]) if items else 0,
-            tuple(TableShape(int(rows), int(columns), int(ragged or 0)) for rows, columns, ragged in tables),
-        )
+        shapes = (TableShape(int(rows), int(columns), int(ragged or 0)) for rows, columns, ragged in tables)
+        return cls(re.sub("[^cj]", "", text), int(items[1]) if items else 0, tuple(shapes))
 
     def __str__(self) -> str:
         tables = "".join(f"t{t.rows}x{t.columns}{f'r{t.ragged}' if t.ragged else ''}" for t in self.tables)

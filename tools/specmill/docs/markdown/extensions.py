@@ -15,6 +15,9 @@ MARK = "\ue000"
 ADMONITION = f"+   {MARK}"
 
 BEFORE_ADMONITION = r"""(?=(?:!!!|\?\?\?\+?) ?[\w"]|===[+!]* +["'])"""
+CODE_SPAN = re.compile(r"(`++)[^`]*+\1")
+ATTRIBUTES_START = r"\{(?=:|[ ]*(?:[#.][\w-]|[\w-]+=|data-|download\b))"
+"""Braces are an attribute list only if they look like one, so `{id}` is text."""
 HEADING_ATTRIBUTES = re.compile(r"\s*\{(?::|(?= *(?:[#.]|[\w-]+=)))([^{}]*)\}$|\s*\{/\* *(#[^\s*]+) *\*/\}$")
 """The attribute list that ends a heading, or the comment that gives its id in MDX."""
 

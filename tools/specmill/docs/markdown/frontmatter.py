@@ -7,7 +7,7 @@ from typing import Any
 from specmill.core.findings import Finding, SpecmillError
 
 MAX_PAGE_BYTES = 5_000_000
-MAX_BRACKETS = 2_000
+_MAX_BRACKETS = 2_000
 
 _FIX_CONFLICT = "Resolve the merge conflict. `specmill translations mark` settles one in a record."
 _BOM = "\ufeff"
@@ -66,8 +66,10 @@ def _load(text: str, path: Path) -> FrontMatter:
         # Deep nesting can crash the loader, but not the scanner, which in turn refuses some \u escapes.
         for token in yaml.scan(text.replace("\\u", "\\x"), yaml.CSafeLoader):
             opened += isinstance(token, (*inline, *indented)) - isinstance(token, yaml.BlockEndToken)
-            if opened > MAX_BRACKETS:
-                raise _broken(path, 1, f"opens more than {MAX_BRACKETS:,} lists and maps", "Make it smaller.")
+            if opened > _MAX_BRACKETS:
+                raise _broken(
+                    path, 1, f"opens more than {_MAX_BRACKETS:,} lists and maps", "Make it smaller."
+                )
         loader = loader_for(text)(text)
         root = loader.get_single_node()
         lookalikes = _keep_as_text(root.value) if isinstance(root, yaml.MappingNode) else frozenset()

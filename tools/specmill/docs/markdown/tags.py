@@ -9,6 +9,8 @@ from itertools import accumulate
 
 RAW_TEXT = ("script", "style", "textarea", "iframe", "noscript", "noembed", "noframes", "xmp")
 """The elements whose content a browser takes as text, and not as more tags."""
+VOID_TAGS = ("area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
+"""The elements of a page's body that have no content, and so no end tag."""
 PATH_ATTRIBUTES = ("href", "xlink:href", "src", "srcset", "poster", "data")
 
 _HIDDEN = "\ufdd0"
@@ -56,10 +58,8 @@ class Tag:
         attributes = dict(self.attributes)
         for name, path in dict(self.paths()).items():
             if name == "srcset":
-                candidates = (
-                    (replace(name, url), size) for url, size in _CANDIDATE.findall(attributes[name])
-                )
-                value = ", ".join(url + size for url, size in candidates if url) or None
+                found = ((replace(name, url), size) for url, size in _CANDIDATE.findall(attributes[name]))
+                value = ", ".join(url + size for url, size in found if url) or None
             else:
                 value = replace(name, path)
             if value is None:

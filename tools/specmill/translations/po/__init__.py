@@ -1,5 +1,4 @@
 """gettext's PO format, and each language's `schema.po`. It imports nothing else of `translations`.
 
-Others may use `file` (any PO file), `descriptions` (what there is to translate), `catalog` (what a
-language has translated) and `updating`.
+`file` reads and writes any PO file, `catalog` says what a language has translated, and `updating` saves it.
 """

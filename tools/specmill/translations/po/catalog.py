@@ -6,7 +6,7 @@ edit breaks the match. In a file without such notes, the `Last-Translator` heade
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -21,6 +21,12 @@ from specmill.translations.po.file import FUZZY, PoEntry, PoFile, parse_po, po_e
 
 Descriptions = Mapping[str, list[str]]
 """Each description, with the places in the schemas that have it, such as `Retry.attempts`."""
+MACHINE = "machine translation"
+TRANSLATOR_HEADER = "Last-Translator"
+
+_ALIKE = 0.6
+_WAS = "Was: "
+"""Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
 
 
 def schema_descriptions(repo: Repo, save_cache: bool = True) -> tuple[Descriptions, list[Finding]]:
@@ -53,56 +59,75 @@ def version_descriptions(version: Version) -> list[tuple[str, str]]:
     return found
 
 
-MACHINE = "machine translation"
-_HEADER = "Last-Translator"
+def catalog_path(repo: Repo, language: Language) -> Path:
+    """Where the language's `schema.po` is, or would be."""
+    return docs_layout(repo).path(language.spelling, SCHEMA_CATALOG)
+
+
+def read_catalog(repo: Repo, language: Language) -> tuple[list[PoEntry], set[str]]:
+    """The entries of the language's `schema.po`, and the texts that a machine translated."""
+    path = catalog_path(repo, language)
+    return _parse(path.read_bytes(), path) if path.is_file() else ([], set())
+
+
+@lru_cache(maxsize=64)
+def _parse(data: bytes, path: Path) -> tuple[list[PoEntry], set[str]]:
+    po = parse_po(data, path)
+    return without_repeats(po.entries, path), {entry.source for entry in machine_entries(po)}
+
+
+def description_entries(repo: Repo, language: Language, descriptions: Descriptions) -> list[PoEntry]:
+    """An entry for each description, as `update-po` would leave it whether or not it has been run.
+
+    A changed description is `fuzzy`, with its earlier text as `previous`. `references` are its places in
+    the schemas, and `line` is 0 where the file has nothing for it.
+    """
+    return list(_described(read_catalog(repo, language)[0], descriptions).values())
+
+
+def description_lookup(repo: Repo, language: Language) -> dict[str, str]:
+    """The translation of each description, leaving out those that are empty or fuzzy."""
+    entries = by_source(read_catalog(repo, language)[0])
+    return {text: entry.translation for text, entry in entries.items() if entry.is_translated}
+
+
+def machine_descriptions(repo: Repo, language: Language) -> set[str]:
+    """The descriptions that readers see in a machine's translation."""
+    return read_catalog(repo, language)[1] & description_lookup(repo, language).keys()
 
 
 def machine_entries(po: PoFile) -> set[PoEntry]:
     """The entries whose translation is as a machine left it."""
-    by_header = po.header(_HEADER) == MACHINE and not has_notes(po)
+    by_header = po.header(TRANSLATOR_HEADER) == MACHINE and not has_notes(po)
     return {entry for entry in po.entries if entry.translation and (by_header or _note(entry) in entry.notes)}
 
 
 def has_notes(po: PoFile) -> bool:
     """Whether the file says for each entry who translated it."""
-    return any(_is_note(note) for entry in po.entries for note in entry.notes)
+    return any(map(_machine_notes, po.entries))
 
 
 def record_machine(po: PoFile, entries: set[PoEntry]) -> None:
     """Records that a machine translated these entries of the file, and no others."""
     po.entries = [_noted(entry, entry in entries) for entry in po.entries]
-    if not entries and po.header(_HEADER) == MACHINE:
-        po.set_header(_HEADER, "")
+    if not entries and po.header(TRANSLATOR_HEADER) == MACHINE:
+        po.set_header(TRANSLATOR_HEADER, "")
 
 
-def name_machine(po: PoFile) -> None:
-    """Names a machine as the file's last translator."""
-    po.set_header(_HEADER, MACHINE)
-
-
-def machine_notes(entry: PoEntry) -> tuple[str, ...]:
+def _machine_notes(entry: PoEntry) -> tuple[str, ...]:
     """The notes that must go wherever the entry's translation goes."""
-    return tuple(filter(_is_note, entry.notes))
+    return tuple(note for note in entry.notes if note.startswith(f"{MACHINE} "))
 
 
 def _noted(entry: PoEntry, machine: bool) -> PoEntry:
-    wanted = (_note(entry),) if machine else ()
-    if machine_notes(entry) == wanted:
+    present, wanted = _machine_notes(entry), (_note(entry),) if machine else ()
+    if present == wanted:
         return entry
-    return replace(entry, notes=(*(note for note in entry.notes if not _is_note(note)), *wanted))
+    return replace(entry, notes=(*(note for note in entry.notes if note not in present), *wanted))
 
 
 def _note(entry: PoEntry) -> str:
     return f"{MACHINE} {digest(entry.translation)[:8]}"
-
-
-def _is_note(note: str) -> bool:
-    return note.startswith(f"{MACHINE} ")
-
-
-_ALIKE = 0.6
-_WAS = "Was: "
-"""Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
 
 
 def without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
@@ -132,13 +157,11 @@ def by_source(entries: Sequence[PoEntry]) -> dict[str, PoEntry]:
     for entry in entries:
         if entry.context is not None and not entry.obsolete:
             in_context.setdefault(entry.source, []).append(entry)
-    agreed = {
-        text: group[0] for text, group in in_context.items() if len({each.translation for each in group}) == 1
-    }
-    return agreed | {entry.source: entry for entry in entries if entry.context is None}
+    agreed = [group[0] for group in in_context.values() if len({each.translation for each in group}) == 1]
+    return {entry.source: entry for entry in [*agreed, *(each for each in entries if each.context is None)]}
 
 
-def described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[str, PoEntry]:
+def _described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[str, PoEntry]:
     """The entry that each description should have. A description without a translation is offered the one
     that stood in its place, as fuzzy, or else that of a like description that is gone."""
     known = by_source(entries)
@@ -169,8 +192,8 @@ def _most_alike(text: str, candidates: Mapping[PoEntry, set[str]]) -> PoEntry | 
 def _tidied(entry: PoEntry, places: list[str]) -> PoEntry:
     notes, previous = entry.notes, entry.previous
     if notes and notes[0].startswith(_WAS):
-        was = " ".join(note for note in notes if note not in machine_notes(entry)).removeprefix(_WAS)
-        notes, previous = machine_notes(entry), previous or (was if entry.fuzzy else None)
+        was = " ".join(note for note in notes if note not in _machine_notes(entry)).removeprefix(_WAS)
+        notes, previous = _machine_notes(entry), previous or (was if entry.fuzzy else None)
     return replace(
         entry,
         notes=notes,
@@ -187,7 +210,7 @@ def _offered(entry: PoEntry, before: PoEntry) -> PoEntry:
         entry,
         translation=before.translation,
         comments=entry.comments or before.comments,
-        notes=(*entry.notes, *machine_notes(before)),
+        notes=(*entry.notes, *_machine_notes(before)),
         flags=tuple(dict.fromkeys((FUZZY, *entry.flags))),
         previous=before.previous if before.fuzzy and before.previous else before.source,
         line=entry.line or before.line,
@@ -197,7 +220,7 @@ def _offered(entry: PoEntry, before: PoEntry) -> PoEntry:
 def merged(entries: Sequence[PoEntry], descriptions: Descriptions) -> list[PoEntry]:
     """The entries of the updated file. Those that were there keep their order, and a new one follows the
     description before it. What holds a translator's work and is no longer needed becomes obsolete."""
-    wanted = described(entries, descriptions)
+    wanted = _described(entries, descriptions)
     known = by_source(entries)
     following: dict[PoEntry | None, list[PoEntry]] = {None: []}
     anchor = None
@@ -218,81 +241,3 @@ def merged(entries: Sequence[PoEntry], descriptions: Descriptions) -> list[PoEnt
         elif entry.translation or entry.plural_translations or entry.comments:
             obsolete.append(replace(entry, obsolete=True, references=()))
     return live + obsolete
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How many of the descriptions one language has translated."""
-
-    total: int
-    translated: int
-    fuzzy: int
-    words_left: int
-    stale: bool
-    """The file lacks entries that `update-po` would add."""
-    machine: bool
-    """Some of the translations that readers see are a machine's."""
-    machine_translated: int
-    """How many."""
-
-    @property
-    def percent(self) -> float:
-        return 1000 * self.translated // self.total / 10 if self.total else 100.0
-
-
-def catalog_path(repo: Repo, language: Language) -> Path:
-    """Where the language's `schema.po` is, or would be."""
-    return docs_layout(repo).path(language.spelling, SCHEMA_CATALOG)
-
-
-def _read(repo: Repo, language: Language) -> tuple[list[PoEntry], set[str]]:
-    path = catalog_path(repo, language)
-    return _parse(path.read_bytes(), path) if path.is_file() else ([], set())
-
-
-@lru_cache(maxsize=64)
-def _parse(data: bytes, path: Path) -> tuple[list[PoEntry], set[str]]:
-    """The entries, and the texts that a machine translated."""
-    po = parse_po(data, path)
-    return without_repeats(po.entries, path), {entry.source for entry in machine_entries(po)}
-
-
-def description_entries(repo: Repo, language: Language, descriptions: Descriptions) -> list[PoEntry]:
-    """An entry for each description, as `update-po` would leave it whether or not it has been run.
-
-    A changed description is `fuzzy`, with its earlier text as `previous`. `references` are its places in
-    the schemas, and `line` is 0 where the file has nothing for it.
-    """
-    return list(described(_read(repo, language)[0], descriptions).values())
-
-
-def description_lookup(repo: Repo, language: Language) -> dict[str, str]:
-    """The translation of each description, leaving out those that are empty or fuzzy."""
-    return _shown(_read(repo, language)[0])
-
-
-def _shown(entries: list[PoEntry]) -> dict[str, str]:
-    return {text: entry.translation for text, entry in by_source(entries).items() if entry.is_translated}
-
-
-def machine_descriptions(repo: Repo, language: Language) -> set[str]:
-    """The descriptions that readers see in a machine's translation."""
-    entries, by_machine = _read(repo, language)
-    return by_machine & _shown(entries).keys()
-
-
-def coverage(repo: Repo, language: Language, descriptions: Descriptions) -> Coverage:
-    """How much of `descriptions` the language has translated."""
-    entries, by_machine = _read(repo, language)
-    live = {text: entry for text, entry in by_source(entries).items() if not entry.obsolete}
-    done = _shown(entries).keys() & descriptions.keys()
-    left = [text for text in descriptions if text not in done]
-    return Coverage(
-        total=len(descriptions),
-        translated=len(done),
-        fuzzy=sum(text in live and bool(live[text].translation.strip()) for text in left),
-        words_left=sum(len(text.split()) for text in left),
-        stale=any(text not in live for text in left),
-        machine=bool(done & by_machine),
-        machine_translated=len(done & by_machine),
-    )

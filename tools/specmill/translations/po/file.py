@@ -14,13 +14,25 @@ from pathlib import Path
 from specmill.core.findings import Finding, SpecmillError
 
 FUZZY = "fuzzy"
-ESCAPES = {"\\": "\\", '"': '"', "n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
-"""The character that each letter stands for after a backslash."""
 
+_MAX_PO_BYTES = 100_000_000
 _WIDTH = 79
-_ESCAPING = {ord(character): f"\\{letter}" for letter, character in ESCAPES.items()}
+_REFERENCES = textwrap.TextWrapper(_WIDTH - 3, break_long_words=False, break_on_hyphens=False)
+_ESCAPES = {"\\": "\\", '"': '"', "n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
+"""The character that each letter stands for after a backslash."""
+_ESCAPING = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _WORD = re.compile(r"[^ ]+ *| +")
+_CHARSET = re.compile(rb"Content-Type:[^\\\n]*?charset=(?!CHARSET|ASCII|US-ASCII)([\w.:-]+)", re.I)
+_TOKEN = re.compile(
+    r"""(?P<newline>\n)|(?P<space>[ \t\r\f\v]+|\\\r?\n)|(?P<marker>\#~\|?|\#\|)|(?P<comment>\#[^\r\n]*)
+    |"(?P<string>(?:[^"\\\n]++|\\\r?\n|\\.)*+)"
+    |(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*[0-9]{1,4}\s*\])?|domain)(?!\w)
+    |(?P<other>.)""",
+    re.X,
+)
+_ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]+)+)|\\\r?\n|\\(.)")
+_FIELDS = re.compile(r"(msgctxt )?msgid (msgstr|msgid_plural( msgstr\[[0-9]+\])+)")
 
 
 @dataclass(frozen=True)
@@ -50,178 +62,9 @@ class PoEntry:
         return FUZZY in self.flags
 
     @property
-    def is_header(self) -> bool:
-        return not self.source and self.context is None and not self.obsolete
-
-    @property
     def is_translated(self) -> bool:
         """Whether its translation may be shown to readers."""
         return bool(self.translation.strip()) and not self.fuzzy and not self.obsolete
-
-
-def entry_text(entry: PoEntry, wrap: bool) -> str:
-    """The entry as gettext lays it out, with no line break at its end."""
-    lines = [f"# {comment}".rstrip() for comment in entry.comments]
-    lines += [f"#. {line}".rstrip() for note in entry.notes for line in note.splitlines() or [""]]
-    references = textwrap.wrap(
-        " ".join(entry.references), _WIDTH - 3, break_long_words=False, break_on_hyphens=False
-    )
-    lines += [f"#: {line}" for line in references]
-    if entry.flags:
-        lines.append(f"#, {', '.join(entry.flags)}")
-    if entry.previous is not None:
-        lines += _field("#~| " if entry.obsolete else "#| ", "msgid", entry.previous, wrap)
-    fields = {"msgctxt": entry.context, "msgid": entry.source, "msgid_plural": entry.plural}
-    if entry.plural is None:
-        fields["msgstr"] = entry.translation
-    else:
-        forms = (entry.translation, *entry.plural_translations)
-        fields |= {f"msgstr[{index}]": form for index, form in enumerate(forms)}
-    for keyword, value in fields.items():
-        if value is not None:
-            lines += _field("#~ " if entry.obsolete else "", keyword, value, wrap)
-    return "\n".join(lines)
-
-
-def _field(prefix: str, keyword: str, value: str, wrap: bool) -> list[str]:
-    pieces = [line.translate(_ESCAPING) for line in _LINE.findall(value)]
-    single = f'{prefix}{keyword} "{"".join(pieces)}"'
-    if len(pieces) <= 1 and (not wrap or len(single) <= _WIDTH):
-        return [single]
-    if wrap:
-        pieces = [part for piece in pieces for part in _wrapped(piece, _WIDTH - len(prefix) - 2)]
-    return [f'{prefix}{keyword} ""', *(f'{prefix}"{piece}"' for piece in pieces)]
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    lines = [""]
-    for word in _WORD.findall(text):
-        if lines[-1] and len(lines[-1]) + len(word) > width:
-            lines.append("")
-        lines[-1] += word
-    return lines
-
-
-_TOKEN = re.compile(
-    r"""(?P<newline>\n)|(?P<space>[ \t\r\f\v]+|\\\r?\n)|(?P<marker>\#~\|?|\#\|)|(?P<comment>\#[^\r\n]*)
-    |"(?P<string>(?:[^"\\\n]++|\\\r?\n|\\.)*+)"
-    |(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*[0-9]{1,4}\s*\])?|domain)(?!\w)
-    |(?P<other>.)""",
-    re.X,
-)
-_ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]+)+)|\\\r?\n|\\(.)")
-_FIELDS = re.compile(r"(msgctxt )?msgid (msgstr|msgid_plural( msgstr\[[0-9]+\])+)")
-
-
-class PoSyntaxError(ValueError):
-    """The text is not a PO file, for a cause at `line`."""
-
-    def __init__(self, cause: str, line: int) -> None:
-        super().__init__(cause)
-        self.line = line
-
-
-@dataclass
-class _Draft:
-    """The entry that is being read."""
-
-    comments: list[str] = field(default_factory=list)
-    fields: dict[str, str] = field(default_factory=dict)
-    """By keyword. Those of the `#|` lines start with a bar."""
-    obsolete: bool = False
-    line: int = 0
-    end: int = 0
-
-    @property
-    def has_translation(self) -> bool:
-        return "msgstr" in self.fields or "msgstr[0]" in self.fields
-
-    def entry(self) -> PoEntry:
-        keywords = [keyword for keyword in self.fields if not keyword.startswith("|")]
-        if not _FIELDS.fullmatch(" ".join(keywords)):
-            raise PoSyntaxError("an entry needs a msgid, and then a msgstr", self.line)
-        forms = [self.fields[keyword] for keyword in keywords if keyword.startswith("msgstr")]
-        by_kind: dict[str, list[str]] = {".": [], ":": [], ",": [], "": []}
-        for comment in self.comments:
-            # gettext reads flags after `#=` and `#!` too.
-            sign = "," if comment[1:2] in ("=", "!") else comment[1:2]
-            kind = sign if sign in by_kind else ""
-            by_kind[kind].append(comment[1 + len(kind) :].removeprefix(" "))
-        return PoEntry(
-            source=self.fields["msgid"],
-            translation=forms[0],
-            context=self.fields.get("msgctxt"),
-            comments=tuple(by_kind[""]),
-            notes=tuple(by_kind["."]),
-            references=tuple(" ".join(by_kind[":"]).split()),
-            flags=tuple(flag.strip() for flag in ",".join(by_kind[","]).split(",") if flag.strip()),
-            previous=self.fields.get("|msgid"),
-            plural=self.fields.get("msgid_plural"),
-            plural_translations=tuple(forms[1:]),
-            obsolete=self.obsolete,
-            line=self.line,
-        )
-
-
-def read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
-    """Each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
-    draft, start = _Draft(), 0
-    keyword, awaits_string = "", False
-    line, marker = 1, ""
-    for token in _TOKEN.finditer(text):
-        kind = token.lastgroup
-        if kind == "newline":
-            marker = ""
-        elif kind == "marker":
-            marker += token[0]
-        elif kind == "string" and keyword:
-            if keyword != "domain":
-                draft.fields[keyword] += _unescaped(token["string"], charset, line)
-                draft.end = token.end()
-            awaits_string = False
-        elif kind in ("keyword", "comment") and not awaits_string:
-            if draft.has_translation and not token[0].startswith("msgstr"):
-                yield draft.entry(), text[start : draft.end]
-                draft, start = _Draft(), draft.end
-            awaits_string = kind == "keyword"
-            keyword = ("|" if "|" in marker else "") + "".join(token[0].split()) if awaits_string else ""
-            if kind == "comment":
-                draft.comments.append(token[0])
-            elif keyword in draft.fields:
-                raise PoSyntaxError(f"the entry has a second {token[0]}", line)
-            elif keyword != "domain":
-                draft.fields[keyword] = ""
-                if keyword == "msgid" or not draft.line:
-                    draft.line, draft.obsolete = line, "~" in marker
-        elif kind != "space":
-            rest = text[token.start() : token.start() + 30].partition("\n")[0].strip()
-            cause = "a string is not closed" if token[0] == '"' else f"{rest!r} does not belong here"
-            raise PoSyntaxError(cause, line)
-        line += token[0].count("\n")
-    if awaits_string:
-        raise PoSyntaxError(f"{keyword} has no string", draft.line)
-    if draft.fields:
-        yield draft.entry(), text[start : draft.end]
-
-
-def _unescaped(written: str, charset: str, line: int) -> str:
-    def character(escape: re.Match[str]) -> str:
-        if escape[1]:
-            numbers = (int(n[1:], 16) if n[0] == "x" else int(n, 8) for n in escape[1].split("\\")[1:])
-            return bytes(number % 256 for number in numbers).decode(charset)
-        return ESCAPES[escape[2]] if escape[2] else ""
-
-    try:
-        return _ESCAPE.sub(character, written) if "\\" in written else written
-    except KeyError as error:
-        raise PoSyntaxError(f"\\{error.args[0]} is no escape; write a backslash as \\\\", line) from error
-    except UnicodeDecodeError as error:
-        raise PoSyntaxError(f"its escaped bytes are not {charset}", line) from error
-
-
-MAX_PO_BYTES = 100_000_000
-
-_CHARSET = re.compile(rb"Content-Type:[^\\\n]*?charset=(?!CHARSET|ASCII|US-ASCII)([\w.:-]+)", re.I)
 
 
 @dataclass
@@ -259,7 +102,7 @@ class PoFile:
         """The file. It becomes UTF-8 if its own character set cannot hold the text."""
         pieces: list[str] = []
         for entry in filter(None, (self.head, *self.entries)):
-            text = self.written.get(entry) or entry_text(entry, wrap).replace("\n", self.newline)
+            text = self.written.get(entry) or _entry_text(entry, wrap).replace("\n", self.newline)
             is_apart = text[0].isspace() or not pieces
             pieces.append(text if is_apart else 2 * self.newline + text)
         try:
@@ -293,28 +136,29 @@ def new_po(language: str, project: str, comment: str) -> PoFile:
 def read_po(path: Path) -> PoFile:
     """Reads a PO file, or raises a `SpecmillError` that names the line at fault."""
     with path.open("rb") as stream:
-        return parse_po(stream.read(min(path.stat().st_size, MAX_PO_BYTES) + 1), path)
+        return parse_po(stream.read(min(path.stat().st_size, _MAX_PO_BYTES) + 1), path)
 
 
 def parse_po(data: bytes, path: Path) -> PoFile:
     """As `read_po`, for bytes. `path` is for messages."""
-    if len(data) > MAX_PO_BYTES:
-        raise po_error(f"The file is over the limit of {MAX_PO_BYTES // 10**6} MB.", path, 1, "Split it.")
+    if len(data) > _MAX_PO_BYTES:
+        raise po_error(f"The file is over the limit of {_MAX_PO_BYTES // 10**6} MB.", path, 1, "Split it.")
     declared = _CHARSET.search(data)
     has_mark = data.startswith(codecs.BOM_UTF8)
     charset = declared[1].decode() if declared and not has_mark else "UTF-8"
     try:
         encoding = "utf-8-sig" if has_mark else codecs.lookup(charset).name
         text = data.decode(encoding)
-        read = list(read_entries(text, charset))
+        read = list(_read_entries(text, charset))
     except (LookupError, UnicodeError) as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         fix = "Save it as UTF-8, with charset=UTF-8 in its header."
         raise po_error(f"The file cannot be read as {charset}.", path, line, fix) from error
-    except PoSyntaxError as error:
+    except _PoSyntaxError as error:
         fix = "Resolve the merge conflict." if "\n=======" in text else "Correct it, or restore the file."
         raise po_error(f"Not a PO file: {error}.", path, error.line, fix) from error
-    head = next((entry for entry, _ in read if entry.is_header), None)
+    heads = (entry for entry, _ in read if not (entry.source or entry.obsolete) and entry.context is None)
+    head = next(heads, None)
     newline = "\r\n" if "\r\n" in text else "\n"
     return PoFile(
         head=head,
@@ -326,11 +170,154 @@ def parse_po(data: bytes, path: Path) -> PoFile:
     )
 
 
+def po_error(message: str, path: Path, line: int, fix: str) -> SpecmillError:
+    """The error for a PO file that cannot be used."""
+    return SpecmillError(Finding("po-invalid", message, path, line, fix=fix))
+
+
 def placeholders(text: str) -> set[str]:
     """Each `{0}` and the like in the text, and each brace that belongs to none."""
     return set(re.findall(r"\{[0-9]\}|[{}]", text))
 
 
-def po_error(message: str, path: Path, line: int, fix: str) -> SpecmillError:
-    """The error for a PO file that cannot be used."""
-    return SpecmillError(Finding("po-invalid", message, path, line, fix=fix))
+class _PoSyntaxError(ValueError):
+    """The text is not a PO file, for a cause at `line`."""
+
+    def __init__(self, cause: str, line: int) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+@dataclass
+class _Draft:
+    """The entry that is being read."""
+
+    comments: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    """By keyword. Those of the `#|` lines start with a bar."""
+    obsolete: bool = False
+    line: int = 0
+    end: int = 0
+
+    def entry(self) -> PoEntry:
+        keywords = [keyword for keyword in self.fields if not keyword.startswith("|")]
+        if not _FIELDS.fullmatch(" ".join(keywords)):
+            raise _PoSyntaxError("an entry needs a msgid, and then a msgstr", self.line)
+        forms = [self.fields[keyword] for keyword in keywords if keyword.startswith("msgstr")]
+        by_kind: dict[str, list[str]] = {".": [], ":": [], ",": [], "": []}
+        for comment in self.comments:
+            # gettext reads flags after `#=` and `#!` too.
+            sign = "," if comment[1:2] in ("=", "!") else comment[1:2]
+            kind = sign if sign in by_kind else ""
+            by_kind[kind].append(comment[1 + len(kind) :].removeprefix(" "))
+        return PoEntry(
+            source=self.fields["msgid"],
+            translation=forms[0],
+            context=self.fields.get("msgctxt"),
+            comments=tuple(by_kind[""]),
+            notes=tuple(by_kind["."]),
+            references=tuple(" ".join(by_kind[":"]).split()),
+            flags=tuple(flag.strip() for flag in ",".join(by_kind[","]).split(",") if flag.strip()),
+            previous=self.fields.get("|msgid"),
+            plural=self.fields.get("msgid_plural"),
+            plural_translations=tuple(forms[1:]),
+            obsolete=self.obsolete,
+            line=self.line,
+        )
+
+
+def _read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
+    """Each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
+    draft, start = _Draft(), 0
+    keyword, awaits_string = "", False
+    line, marker = 1, ""
+    for token in _TOKEN.finditer(text):
+        kind = token.lastgroup
+        if kind == "newline":
+            marker = ""
+        elif kind == "marker":
+            marker += token[0]
+        elif kind == "string" and keyword:
+            if keyword != "domain":
+                draft.fields[keyword] += _unescaped(token["string"], charset, line)
+                draft.end = token.end()
+            awaits_string = False
+        elif kind in ("keyword", "comment") and not awaits_string:
+            has_translation = "msgstr" in draft.fields or "msgstr[0]" in draft.fields
+            if has_translation and not token[0].startswith("msgstr"):
+                yield draft.entry(), text[start : draft.end]
+                draft, start = _Draft(), draft.end
+            awaits_string = kind == "keyword"
+            keyword = ("|" if "|" in marker else "") + "".join(token[0].split()) if awaits_string else ""
+            if kind == "comment":
+                draft.comments.append(token[0])
+            elif keyword in draft.fields:
+                raise _PoSyntaxError(f"the entry has a second {token[0]}", line)
+            elif keyword != "domain":
+                draft.fields[keyword] = ""
+                if keyword == "msgid" or not draft.line:
+                    draft.line, draft.obsolete = line, "~" in marker
+        elif kind != "space":
+            rest = text[token.start() : token.start() + 30].partition("\n")[0].strip()
+            cause = "a string is not closed" if token[0] == '"' else f"{rest!r} does not belong here"
+            raise _PoSyntaxError(cause, line)
+        line += token[0].count("\n")
+    if awaits_string:
+        raise _PoSyntaxError(f"{keyword} has no string", draft.line)
+    if draft.fields:
+        yield draft.entry(), text[start : draft.end]
+
+
+def _unescaped(written: str, charset: str, line: int) -> str:
+    def character(escape: re.Match[str]) -> str:
+        if escape[1]:
+            numbers = (int(n[1:], 16) if n[0] == "x" else int(n, 8) for n in escape[1].split("\\")[1:])
+            return bytes(number % 256 for number in numbers).decode(charset)
+        return _ESCAPES[escape[2]] if escape[2] else ""
+
+    try:
+        return _ESCAPE.sub(character, written) if "\\" in written else written
+    except KeyError as error:
+        raise _PoSyntaxError(f"\\{error.args[0]} is no escape; write a backslash as \\\\", line) from error
+    except UnicodeDecodeError as error:
+        raise _PoSyntaxError(f"its escaped bytes are not {charset}", line) from error
+
+
+def _entry_text(entry: PoEntry, wrap: bool) -> str:
+    """The entry as gettext lays it out, with no line break at its end."""
+    lines = [f"# {comment}".rstrip() for comment in entry.comments]
+    lines += [f"#. {line}".rstrip() for note in entry.notes for line in note.splitlines() or [""]]
+    lines += [f"#: {line}" for line in _REFERENCES.wrap(" ".join(entry.references))]
+    if entry.flags:
+        lines.append(f"#, {', '.join(entry.flags)}")
+    if entry.previous is not None:
+        lines += _field("#~| " if entry.obsolete else "#| ", "msgid", entry.previous, wrap)
+    fields = {"msgctxt": entry.context, "msgid": entry.source, "msgid_plural": entry.plural}
+    if entry.plural is None:
+        fields["msgstr"] = entry.translation
+    else:
+        forms = (entry.translation, *entry.plural_translations)
+        fields |= {f"msgstr[{index}]": form for index, form in enumerate(forms)}
+    for keyword, value in fields.items():
+        if value is not None:
+            lines += _field("#~ " if entry.obsolete else "", keyword, value, wrap)
+    return "\n".join(lines)
+
+
+def _field(prefix: str, keyword: str, value: str, wrap: bool) -> list[str]:
+    pieces = [line.translate(_ESCAPING) for line in _LINE.findall(value)]
+    single = f'{prefix}{keyword} "{"".join(pieces)}"'
+    if len(pieces) <= 1 and (not wrap or len(single) <= _WIDTH):
+        return [single]
+    if wrap:
+        pieces = [part for piece in pieces for part in _wrapped(piece, _WIDTH - len(prefix) - 2)]
+    return [f'{prefix}{keyword} ""', *(f'{prefix}"{piece}"' for piece in pieces)]
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    lines = [""]
+    for word in _WORD.findall(text):
+        if lines[-1] and len(lines[-1]) + len(word) > width:
+            lines.append("")
+        lines[-1] += word
+    return lines

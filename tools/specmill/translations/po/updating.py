@@ -9,17 +9,7 @@ from specmill.docs.languages import Language
 from specmill.repo.journal import content, write_together
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
-from specmill.translations.po.catalog import (
-    Descriptions,
-    catalog_path,
-    has_notes,
-    machine_entries,
-    merged,
-    name_machine,
-    record_machine,
-    schema_descriptions,
-    without_repeats,
-)
+from specmill.translations.po import catalog
 from specmill.translations.po.file import PoEntry, PoFile, new_po, parse_po, po_error, read_po
 
 _COMMENT = "The schemas' descriptions, kept by `specmill translations update-po`."
@@ -34,7 +24,7 @@ def update_catalogs(
     files, findings = {}, []
     with records_lock(repo):
         for language in languages:
-            path = catalog_path(repo, language)
+            path = catalog.catalog_path(repo, language)
             try:
                 data = updated_catalog(repo, language, machine).to_bytes()
                 if data != content(path) and (descriptions or path.is_file()):
@@ -47,7 +37,7 @@ def update_catalogs(
 
 def updated_catalog(repo: Repo, language: Language, machine: bool | None = None) -> PoFile:
     """The language's `schema.po`, with an entry for each description."""
-    path = catalog_path(repo, language)
+    path = catalog.catalog_path(repo, language)
     if not path.resolve().is_relative_to(repo.root.resolve()):
         raise po_error("This is a link to a place outside the repo.", path, 1, "Replace it with the file.")
     blank = new_po(language.tag, "schema", _COMMENT)
@@ -56,18 +46,18 @@ def updated_catalog(repo: Repo, language: Language, machine: bool | None = None)
     if "CHARSET" in po.header("Content-Type"):
         po.set_header("Content-Type", blank.header("Content-Type"))
     if machine:
-        record_machine(po, machine_entries(po) | _just_translated(repo, path, po))
-        name_machine(po)
+        catalog.record_machine(po, catalog.machine_entries(po) | _just_translated(repo, path, po))
+        po.set_header(catalog.TRANSLATOR_HEADER, catalog.MACHINE)
     else:
-        record_machine(po, machine_entries(po) if machine is None else set())
-    po.entries = merged(without_repeats(po.entries, path), _all_descriptions(repo))
+        catalog.record_machine(po, catalog.machine_entries(po) if machine is None else set())
+    po.entries = catalog.merged(catalog.without_repeats(po.entries, path), _all_descriptions(repo))
     return po
 
 
-def _all_descriptions(repo: Repo) -> Descriptions:
+def _all_descriptions(repo: Repo) -> catalog.Descriptions:
     """Raises unless every version can be read, since the entries of a missing one would become obsolete."""
     repo.layout.require_history()
-    descriptions, findings = schema_descriptions(repo)
+    descriptions, findings = catalog.schema_descriptions(repo)
     if findings:
         raise SpecmillError(findings[0])
     return descriptions
@@ -82,4 +72,4 @@ def _just_translated(repo: Repo, path: Path, po: PoFile) -> set[PoEntry]:
         earlier = parse_po(committed or b"", path).translations()
     translated = {entry for entry in po.entries if entry.is_translated}
     fresh = {entry for entry in translated if earlier.get(entry.source) != entry.translation}
-    return fresh if fresh or has_notes(po) else translated
+    return fresh if fresh or catalog.has_notes(po) else translated

@@ -7,17 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
 from specmill.docs.record import KEY, TRANSLATED_FROM, Record, Stamp, fingerprint, stamps
 from specmill.docs.sections.changes import same_content
+from specmill.docs.sections.matching import Match
 from specmill.docs.tree import Tree
 from specmill.translations.compare.problem import Feedback, Problem, brief
-from specmill.translations.status.clearing import (
-    Clearing,
-    clear_changes,
-    translated_hashes,
-    untouched_problem,
-)
+from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
 from specmill.translations.status.history import history_of, source_with_fingerprint, translation_at_mark
 from specmill.translations.status.inspector import Inspector
 
@@ -26,14 +23,6 @@ _LINE = re.compile(rf"\W*+{TRANSLATED_FROM}\W++src-\w*+[^\w#]*+(?:unchanged[^\w#
 _MORE_SETTINGS = re.compile(rf"\s*+(?:---\s*\n[\w-]+|{KEY}):")
 _BY_PASTING = ("front-matter-invalid", "record-invalid")
 _UNKNOWN_HASH = "0" * 12
-
-
-class HandMark(NamedTuple):
-    """What `read_hand_mark` finds."""
-
-    baseline: Sequence[Stamp] | None
-    """The source as the page translates it, or None if the line counts for nothing."""
-    problems: tuple[Problem, ...] = ()
 
 
 class _Mark(NamedTuple):
@@ -45,6 +34,11 @@ class _Mark(NamedTuple):
 def has_hand_mark(page: Page) -> bool:
     """Whether the page has the line, with a value of our form."""
     return bool(_VALUE.fullmatch(_written(page)))
+
+
+def without_hand_mark(page: Page, data: bytes) -> bytes:
+    """`data`, which was made from the page, without the line."""
+    return set_entry(data, page.path, TRANSLATED_FROM, None) if has_hand_mark(page) else data
 
 
 def pasted_lines(page: Page, source: Page) -> list[int]:
@@ -87,39 +81,37 @@ def layout_problem(page: Page, source: Page) -> Problem | None:
     return Problem(rule, line, message(), fix(), "error" if is_misread else "warning")
 
 
-def read_hand_mark(inspector: Inspector, page: Page, source: Page, copy: bool) -> HandMark:
-    """What a page's `translated_from` comes to, under the checks of `mark`."""
+def read_hand_mark(
+    inspector: Inspector, page: Page, source: Page, copy: bool
+) -> tuple[Sequence[Stamp] | None, Sequence[Problem]]:
+    """What a page's `translated_from` comes to under the checks of `mark`: the source as the page translates
+    it, or None if the line counts for nothing, and the line's problems."""
     tree, record, now = inspector.tree, page.record, source.outline.sections
     written = _VALUE.fullmatch(_written(page))
-    if (
-        written
-        and record
-        and (same_content(record.sections, now) or written["fingerprint"] == fingerprint(record.sections))
-    ):
-        return HandMark(None)
+    is_recorded = written and record and written["fingerprint"] == fingerprint(record.sections)
+    if is_recorded or (written and record and same_content(record.sections, now)):
+        return None, ()
     then = source_with_fingerprint(tree, page, written["fingerprint"]) if written else None
     if not (written and then):
         message = Feedback.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
-        unknown = Problem(
-            "fingerprint-unknown", _line(page), message, Feedback.CORRECT_OR_REMOVE(), "warning"
-        )
+        fix = Feedback.CORRECT_OR_REMOVE()
+        unknown = Problem("fingerprint-unknown", _line(page), message, fix, "warning")
         # All that is known of such a page is that it translates some other state of the source.
         other_state = [replace(stamp, hash=_UNKNOWN_HASH) for stamp in stamps(now)]
-        return HandMark(other_state if written and not record else None, (unknown,))
+        return other_state if written and not record else None, [unknown]
     baseline, left = _cleared(page, then, _mark_before(tree, page, source))
-    remedy = f"{TRANSLATED_FROM}: {written['fingerprint']} unchanged"
-    untouched = [untouched_problem(page, match, remedy) for match in left]
     errors = [each for each in inspector.problems_of(page, source, baseline, copy) if each.level == "error"]
     if errors or copy:
         refusal = Problem("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
-        return HandMark(None, (refusal, *errors))
-    return HandMark(baseline, tuple(untouched))
+        return None, [refusal, *errors]
+    remedy = f"{TRANSLATED_FROM}: {written['fingerprint']} unchanged"
+    return baseline, [untouched_problem(page, match, remedy) for match in left]
 
 
-def _cleared(page: Page, then: Page, before: _Mark | None) -> Clearing:
+def _cleared(page: Page, then: Page, before: _Mark | None) -> tuple[Sequence[Stamp], list[Match]]:
     """What the page's line clears. It names the state `then` of the source."""
     if not before or _written(page).endswith("unchanged"):
-        return Clearing(then.outline.sections, [])
+        return then.outline.sections, []
     return clear_changes(page, then, *before)
 
 
@@ -139,8 +131,7 @@ def _mark_before(tree: Tree, page: Page, source: Page) -> _Mark | None:
         if _recorded(version) == _recorded(page) and has_hand_mark(version):
             signed.append(version)
             continue
-        data = None if record else history.at(commit, source.path)
-        then = history.page_with(source, data) if data else None
+        then = None if record else history.page_at(commit, source)
         if then and then.readable:
             mark = _Mark(then.outline.sections, translated_hashes(version, then, then.outline.sections))
         break
@@ -149,7 +140,7 @@ def _mark_before(tree: Tree, page: Page, source: Page) -> _Mark | None:
         last, first = versions[0], versions[-1]
         then = source_with_fingerprint(tree, page, _fingerprint(last))
         if then:
-            baseline = _cleared(last, then, mark).baseline
+            baseline, _ = _cleared(last, then, mark)
             mark = _Mark(baseline, translated_hashes(first, then, baseline))
     return mark
 

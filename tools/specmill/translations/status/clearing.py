@@ -1,7 +1,6 @@
 """Decides which of a source's changes a mark clears: those whose translation was touched since the last."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from specmill.docs.page import Page
 from specmill.docs.record import ABSENT, Stamp, short_hash
@@ -10,20 +9,12 @@ from specmill.docs.sections.matching import Match, match_sections
 from specmill.translations.compare.problem import Feedback, Problem, brief
 
 
-class Clearing(NamedTuple):
-    """What a mark comes to."""
-
-    baseline: tuple[Stamp, ...]
-    """The source as the page now translates it: new where a change is cleared, and old elsewhere."""
-    untouched: list[Match]
-    """The changes that are not cleared."""
-
-
 def clear_changes(
     page: Page, source: Page, baseline: Sequence[Stamp], translated: Sequence[str] | None
-) -> Clearing:
-    """`translated` has the `short_hash` of each stamp's translation at the last mark. Where that is not
-    known, no section counts as touched."""
+) -> tuple[Sequence[Stamp], list[Match]]:
+    """The source as the page now translates it (new where a change is cleared, and old elsewhere), and the
+    changes that are not cleared. `translated` has the `short_hash` of each stamp's translation at the last
+    mark. Where that is not known, no section counts as touched."""
     slots = compare_sections(baseline, source.outline.sections)
     earlier, at_mark = {stamp.hash for stamp in baseline}, set(translated or ())
     stamps: list[Stamp | None] = []
@@ -43,7 +34,7 @@ def clear_changes(
         stamps.append(slot.new if cleared else slot.old)
         if not cleared:
             untouched.append(match)
-    return Clearing(tuple(filter(None, stamps)), untouched)
+    return tuple(filter(None, stamps)), untouched
 
 
 def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:

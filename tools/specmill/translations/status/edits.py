@@ -56,6 +56,27 @@ class SectionEdits:
     """An added section, as the source has it written."""
 
 
+@dataclass(frozen=True)
+class DescriptionEdit:
+    """A description in the schemas that has changed since it was translated."""
+
+    places: tuple[str, ...]
+    source: str
+    words: list[Run]
+    line: int | None
+    """Of its entry in schema.po."""
+    translation: str
+
+
+@dataclass(frozen=True)
+class SourceChange:
+    """How a branch changes one source, and whose translations that outdates."""
+
+    source: Page
+    languages: list[str]
+    sections: list[tuple[Slot, list[LineEdit]]]
+
+
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
     """The `source_edits` of the outdated among the rows of one whole language, through the cache."""
     outdated = [row for row in rows if row.state == "outdated"]
@@ -91,23 +112,32 @@ def source_edits(row: Row) -> list[SectionEdits]:
             old = earlier.get(slot.old.hash) if slot.old else None
             section = None if index is None else page.outline.sections[index]
             added = source.lines[new.line - 1 : new.last_line] if new and not slot.old else []
-            found.append(
-                SectionEdits(
-                    heading=slot.name,
-                    change=slot.change,
-                    source_line=new.line if new else None,
-                    line=own.line if own else next_line,
-                    edits=None if slot.old and not old else list(part_edits(row, old, new, own, next_line)),
-                    own_heading=section.name if section else None,
-                    own_anchor=section.anchor if section else None,
-                    markdown="\n".join(added).rstrip() or None,
-                )
+            edits = SectionEdits(
+                heading=slot.name,
+                change=slot.change,
+                source_line=new.line if new else None,
+                line=own.line if own else next_line,
+                edits=None if slot.old and not old else list(_part_edits(row, old, new, own, next_line)),
+                own_heading=section.name if section else None,
+                own_anchor=section.anchor if section else None,
+                markdown="\n".join(added).rstrip() or None,
             )
+            found.append(edits)
         next_line = own.line if own else next_line
     return found[::-1]
 
 
-def part_edits(
+def description_edits(tree: Tree, language: Language, descriptions: Descriptions) -> list[DescriptionEdit]:
+    """They are found whether or not `update-po` has been run since the change."""
+    found = []
+    for entry in description_entries(tree.repo, language, descriptions):
+        if entry.fuzzy and entry.previous and entry.previous != entry.source:
+            words, line = _word_diff(entry.previous, entry.source), entry.line or None
+            found.append(DescriptionEdit(entry.references, entry.source, words, line, entry.translation))
+    return found
+
+
+def _part_edits(
     row: Row, old: Part | None, new: Part | None, translation: Part | None = None, end: int = 0
 ) -> Iterator[LineEdit]:
     """The edits from `old` to `new`. `translation` is the section of the row's page that translates `old`,
@@ -126,7 +156,7 @@ def part_edits(
         for was, now in pairs:
             counterpart = counterparts[position] if was else None
             quote = _as_written(row.page, counterpart, starts) if counterpart else None
-            if words := word_diff(was.text if was else "", now.text if now else ""):
+            if words := _word_diff(was.text if was else "", now.text if now else ""):
                 yield LineEdit(words, now.line if now else None, places[position], quote)
             position += was is not None
 
@@ -148,10 +178,9 @@ def _as_written(page: Page, block: Block, starts: set[int]) -> str:
     return "\n".join([first, *rest])
 
 
-def word_diff(old: str, new: str) -> list[Run]:
+def _word_diff(old: str, new: str) -> list[Run]:
     """The new text in runs of words that are the same or were added, with those that were removed."""
-    before: Sequence[str] = re.findall(_TOKEN, old)
-    after: Sequence[str] = re.findall(_TOKEN, new)
+    before, after = re.findall(_TOKEN, old), re.findall(_TOKEN, new)
     matcher = SequenceMatcher(str.isspace, before, after, autojunk=len(after) > 2000)
     spans: list[list[str]] = []
     for tag, old_start, old_end, start, stop in matcher.get_opcodes():
@@ -166,42 +195,6 @@ def word_diff(old: str, new: str) -> list[Run]:
     for kind, removed, added in spans:
         runs += [("same", added)] if kind == "same" else [("removed", removed), ("added", added)]
     return [run for run in runs if run[1]]
-
-
-@dataclass(frozen=True)
-class DescriptionEdit:
-    """A description in the schemas that has changed since it was translated."""
-
-    places: tuple[str, ...]
-    source: str
-    words: list[Run]
-    line: int | None
-    """Of its entry in schema.po."""
-    translation: str
-
-
-@dataclass(frozen=True)
-class SourceChange:
-    """How a branch changes one source, and whose translations that outdates."""
-
-    source: Page
-    languages: list[str]
-    sections: list[tuple[Slot, list[LineEdit]]]
-
-
-def description_edits(tree: Tree, language: Language, descriptions: Descriptions) -> list[DescriptionEdit]:
-    """They are found whether or not `update-po` has been run since the change."""
-    return [
-        DescriptionEdit(
-            entry.references,
-            entry.source,
-            word_diff(entry.previous, entry.source),
-            entry.line or None,
-            entry.translation,
-        )
-        for entry in description_entries(tree.repo, language, descriptions)
-        if entry.fuzzy and entry.previous and entry.previous != entry.source
-    ]
 
 
 def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
@@ -230,15 +223,11 @@ def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterat
         if row.source and row.source.readable and row.page and not row.copy:
             by_source.setdefault(row.source, []).append(row)
     for source, own in by_source.items():
-        data = history.at(commit, source.path)
-        before = history.page_with(source, data) if data else source
-        if before is source or not before.readable:
+        before = history.page_at(commit, source)
+        if not before or before is source or not before.readable:
             continue
-        slots = [
-            slot
-            for slot in compare_sections(before.outline.sections, source.outline.sections)
-            if slot.changed
-        ]
+        compared = compare_sections(before.outline.sections, source.outline.sections)
+        slots = [slot for slot in compared if slot.changed]
         languages = [row.language for row in own if _lags(row, slots, history, commit)]
         if languages:
             parts = dict(zip((each.hash for each in before.outline.sections), before.parts, strict=True))
@@ -246,23 +235,8 @@ def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterat
             for slot in slots:
                 new = None if slot.index is None else source.parts[slot.index]
                 old = parts[slot.old.hash] if slot.old else None
-                sections.append((slot, list(part_edits(own[0], old, new))))
+                sections.append((slot, list(_part_edits(own[0], old, new))))
             yield SourceChange(source, languages, sections)
-
-
-def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:
-    """Each source that was deleted or renamed since `commit`, with the languages whose translation of it
-    that leaves without a source."""
-    orphaned: dict[str, list[str]] = {}
-    for row in rows:
-        if row.page and not row.source:
-            tree = row.inspector.tree
-            path = tree.path_of(
-                tree.languages.base, row.page.record.source if row.page.record else row.page.name
-            )
-            if ".." not in path.parts and path.is_relative_to(tree.repo.root) and history.at(commit, path):
-                orphaned.setdefault(tree.repo.relative(path), []).append(row.language)
-    return orphaned
 
 
 def _lags(row: Row, slots: Sequence[Slot], history: History, commit: str) -> bool:
@@ -271,3 +245,16 @@ def _lags(row: Row, slots: Sequence[Slot], history: History, commit: str) -> boo
         return bool(slots) and history.at(commit, row.page.path) == row.page.data
     pending = {(slot.change == "removed", slot.versions[-1].hash) for slot in row.changes}
     return any((slot.change == "removed", slot.versions[-1].hash) in pending for slot in slots)
+
+
+def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:
+    """Each source that was deleted or renamed since `commit`, with the languages whose translation of it
+    that leaves without a source."""
+    orphaned: dict[str, list[str]] = {}
+    for row in rows:
+        if row.page and not row.source:
+            tree, name = row.inspector.tree, row.page.record.source if row.page.record else row.page.name
+            path = tree.path_of(tree.languages.base, name)
+            if ".." not in path.parts and path.is_relative_to(tree.repo.root) and history.at(commit, path):
+                orphaned.setdefault(tree.repo.relative(path), []).append(row.language)
+    return orphaned

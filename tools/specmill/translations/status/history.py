@@ -4,7 +4,6 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
@@ -55,38 +54,32 @@ class History:
         changes = self._changes_of(self.checkout.name(path))
         return next((change.commit for change in changes if change.edited), None)
 
-    def versions(self, path: Path) -> Iterator[bytes]:
-        """Each committed content of a file, newest first. The log is read only after the first."""
-        name = self.checkout.name(path)
-        newest = self._read(self.head, name)
-        if newest is not None:
-            yield newest
-        for change in self._changes_of(name):
-            data = self._read(change.commit, change.name)
-            if data is not None:
-                yield data
-
     def edits(self, page: Page) -> Iterator[tuple[str, Page]]:
         """Each commit that changed the page's content, with the page as it left it, newest first."""
         for change in self._changes_of(self.checkout.name(page.path)):
             data = self._read(change.commit, change.name) if change.edited else None
             if data is not None:
-                yield change.commit, self.page_with(page, data)
+                yield change.commit, self._page_with(page, data)
 
-    def page_with(self, page: Page, data: bytes) -> Page:
-        """The page as it was with that content."""
-        # The parser is slow to import, and a report whose pages are all cached does not need it.
-        from specmill.docs.reading import read_outline
+    def page_at(self, commit: str, page: Page) -> Page | None:
+        """The page as of a commit. None if it did not exist, or was empty."""
+        data = self.at(commit, page.path)
+        return self._page_with(page, data) if data else None
 
+    def earlier_pages(self, page: Page, path: Path | None = None) -> Iterator[Page]:
+        """The page with each committed content of its file, or of that at `path`, newest first."""
+        name = self.checkout.name(path or page.path)
+        # The log is read only after the first.
+        if (newest := self._read(self.head, name)) is not None:
+            yield self._page_with(page, newest)
+        for change in self._changes_of(name):
+            if (data := self._read(change.commit, change.name)) is not None:
+                yield self._page_with(page, data)
+
+    def _page_with(self, page: Page, data: bytes) -> Page:
         if data != page.data and (page.path, data) not in self._pages:
-            outline = read_outline(data, page.path)
-            then = replace(page, data=data, digest=digest(data), outline=outline, record=outline.record)
-            self._pages[page.path, data] = then
+            self._pages[page.path, data] = page.with_data(data)
         return self._pages.get((page.path, data), page)
-
-    def earlier_pages(self, page: Page) -> Iterator[Page]:
-        """The page in each of its `versions`."""
-        return (self.page_with(page, data) for data in self.versions(page.path))
 
     def _read(self, commit: str, name: str) -> bytes | None:
         data = self.checkout.read_object(f"{commit}:{name}")
@@ -161,7 +154,7 @@ def _source_versions(tree: Tree, page: Page) -> Iterator[Page]:
         names += [names[0].replace(f"/{version}/", f"/{other}/", 1) for other in others]
     for path in (tree.path_of(tree.languages.base, name) for name in dict.fromkeys(names)):
         if history and ".." not in path.parts and path.is_relative_to(tree.layout.directory):
-            yield from (history.page_with(source or page, data) for data in history.versions(path))
+            yield from history.earlier_pages(source or page, path)
 
 
 def translation_at_mark(tree: Tree, page: Page, baseline: Sequence[Stamp]) -> tuple[str, ...] | None:
@@ -205,17 +198,12 @@ def _read_at_last_edit(history: History, pairs: list[tuple[Page, Page]]) -> list
     # The parser is slow to import, and a report whose pages are all cached does not need it.
     from specmill.docs.reading import read_outlines
 
-    commits = [history.last_edit(page.path) for page, _ in pairs]
-    sources = [source for _, source in pairs]
-    texts = [
-        history.at(commit, source.path) if commit else None
-        for commit, source in zip(commits, sources, strict=True)
-    ]
-    known = {source.data: source.outline.sections for source in sources}
-    unknown = {
-        data: source.path
-        for data, source in zip(texts, sources, strict=True)
-        if data is not None and data not in known
-    }
+    known = {source.data: source.outline.sections for _, source in pairs}
+    texts, unknown = [], {}
+    for page, source in pairs:
+        commit = history.last_edit(page.path)
+        texts.append(data := history.at(commit, source.path) if commit else None)
+        if data is not None and data not in known:
+            unknown[data] = source.path
     known |= zip(unknown, (outline.sections for outline in read_outlines(list(unknown.items()))), strict=True)
     return [() if data is None else known[data] for data in texts]

@@ -10,32 +10,27 @@ from pathlib import Path
 
 from msgspec import structs
 
-from specmill.core.files import digest, write_atomically
+from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.reading import read_outline
-from specmill.docs.record import (
-    KEY,
-    MACHINE_TRANSLATED,
-    TRANSLATED_FROM,
-    Record,
-    Stamp,
-    short_hash,
-    stamps,
-    with_record,
-)
+from specmill.docs.record import KEY, MACHINE_TRANSLATED, Record, Stamp, short_hash, stamps, with_record
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.journal import write_together
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import working_links
-from specmill.translations.status.by_hand import has_hand_mark
+from specmill.translations.status.by_hand import has_hand_mark, without_hand_mark
 from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
 from specmill.translations.status.history import history_of, translation_at_mark
 from specmill.translations.status.inspector import Inspector
 from specmill.translations.status.states import Row, rows_of
+
+_CONFLICT = re.compile(
+    rb"^<{7} [^\n]*\n(?P<ours>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7} [^\n]*\n?", re.M | re.S
+)
 
 
 @dataclass(frozen=True)
@@ -66,10 +61,8 @@ def mark_pages(
     changed sections whose translation is untouched. `machine` says whether a machine translated the pages;
     None keeps what each record says."""
     pages = list(pages)
-    rows = {
-        row.page: row
-        for row in rows_of(tree, [page for page in pages if page.language != tree.languages.base])
-    }
+    translations = [page for page in pages if page.language != tree.languages.base]
+    rows = {row.page: row for row in rows_of(tree, translations)}
     fix = "Name its translation, or after a typo fix use `specmill translations remark`."
     markings = [
         _mark(rows[page], page, force, machine, unchanged)
@@ -82,36 +75,6 @@ def mark_pages(
     return markings
 
 
-def with_mark(page: Page, record: Record, machine: bool | None) -> bytes:
-    """The page with the record, and without the lines that it replaces. `machine` is as for `mark_pages`."""
-    by_machine = bool(page.outline.record and page.outline.record.machine) if machine is None else machine
-    data = with_record(page.data, page.path, structs.replace(record, machine=by_machine))
-    if has_hand_mark(page):
-        data = set_entry(data, page.path, TRANSLATED_FROM, None)
-    if machine is False and page.machine:
-        data = set_entry(data, page.path, MACHINE_TRANSLATED, None)
-    return data
-
-
-def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
-    """Pairs a translation with the source that its translator names."""
-    declared = tree.source_index.named(page.outline.declared_source, page.language, page.name)
-    if declared and declared != source.name:
-        message = f"The front matter names another source, {declared}."
-        raise SpecmillError(Finding("source-conflict", message, page.path, 1, fix="Change `source` there."))
-    if page.language != tree.languages.base:
-        tree.pair(page, source.name)
-
-
-def at_last_mark(row: Row) -> Sequence[str] | None:
-    """The `short_hash` of the translation of each stamp in the row's baseline, when the page was last marked.
-    None where neither its record nor git can tell."""
-    page = row.page
-    if page and page.record and page.record.translated and same_content(page.record.sections, row.baseline):
-        return page.record.translated
-    return translation_at_mark(row.inspector.tree, page, row.baseline) if page else None
-
-
 def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bool) -> Marking:
     source = row.source
     if unchanged or not (source and page.readable and row.changes and _continues(page, source)):
@@ -122,14 +85,15 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
         marking = Marking(page, None, row.findings)
     else:
         marking = _record(row.inspector, page, baseline, force, machine)
+    names = tuple(slot.name for slot, _ in untouched if slot)
     notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
     if untouched and translated is None:
-        message = "Neither the record nor git shows what the translation was at its last mark."
+        cause = "Neither the record nor git shows what the translation was at its last mark."
+        message = f"The source has changed in: {', '.join(names)}. {cause}"
         fix = "If every changed section is up to date, use --unchanged."
-        names = ", ".join(slot.name for slot, _ in untouched if slot)
-        notes = [Finding("not-updated", f"The source has changed in: {names}. {message}", page.path, fix=fix)]
+        notes = [Finding("not-updated", message, page.path, fix=fix)]
     findings = [*marking.findings, *(replace(note, level="error") for note in notes)]
-    return replace(marking, findings=findings, outdated=tuple(slot.name for slot, _ in untouched if slot))
+    return replace(marking, findings=findings, outdated=names)
 
 
 def _continues(page: Page, source: Page) -> bool:
@@ -180,33 +144,57 @@ def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ())
     return Marking(page, None, [*findings, Finding("not-marked", f"Not marked: {cause}", page.path, fix=fix)])
 
 
+def with_mark(page: Page, record: Record, machine: bool | None) -> bytes:
+    """The page with the record, and without the lines that it replaces. `machine` is as for `mark_pages`."""
+    by_machine = bool(page.outline.record and page.outline.record.machine) if machine is None else machine
+    data = with_record(page.data, page.path, structs.replace(record, machine=by_machine))
+    data = without_hand_mark(page, data)
+    if machine is False and page.machine:
+        data = set_entry(data, page.path, MACHINE_TRANSLATED, None)
+    return data
+
+
+def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
+    """Pairs a translation with the source that its translator names."""
+    declared = tree.source_index.named(page.outline.declared_source, page.language, page.name)
+    if declared and declared != source.name:
+        message = f"The front matter names another source, {declared}."
+        raise SpecmillError(Finding("source-conflict", message, page.path, 1, fix="Change `source` there."))
+    if page.language != tree.languages.base:
+        tree.pair(page, source.name)
+
+
+def at_last_mark(row: Row) -> Sequence[str] | None:
+    """The `short_hash` of the translation of each stamp in the row's baseline, when the page was last marked.
+    None where neither its record nor git can tell."""
+    page = row.page
+    if page and page.record and page.record.translated and same_content(page.record.sections, row.baseline):
+        return page.record.translated
+    return translation_at_mark(row.inspector.tree, page, row.baseline) if page else None
+
+
 def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Section, ...]:
     """The source as it was in a file, at a git ref, or else in its last commit with other content."""
     if isinstance(since, Path):
         return read_outline(since.read_bytes(), source.path).sections
     history = history_of(tree)
-    if history:
-        for data in [history.at(since, source.path)] if since else history.versions(source.path):
-            sections = read_outline(data, source.path).sections if data is not None else ()
-            if sections and (since or not same_content(sections, source.outline.sections)):
-                return sections
-    message = (
-        f"Git has no version of this page at {since}."
-        if since
-        else "Git has no earlier version of this page."
-    )
+    if history and since and (data := history.at(since, source.path)) is not None:
+        versions: Iterable[Page] = [source.with_data(data)]
+    else:
+        versions = history.earlier_pages(source) if history and not since else ()
+    for sections in (version.outline.sections for version in versions):
+        if sections and (since or not same_content(sections, source.outline.sections)):
+            return sections
+    wanted = f"version of this page at {since}" if since else "earlier version of this page"
     fix = "Give --since a git ref, or a file with the text before the fix."
-    raise SpecmillError(Finding("earlier-source-unknown", message, source.path, fix=fix))
+    raise SpecmillError(Finding("earlier-source-unknown", f"Git has no {wanted}.", source.path, fix=fix))
 
 
 def current_before(tree: Tree, source: Page, before: tuple[Section, ...]) -> list[Page]:
     """The source's translations that were marked for that state of it."""
     pages = filter(None, (tree.translation(language.tag, source.name) for language in tree.languages.others))
-    return [
-        row.page
-        for row in rows_of(tree, pages)
-        if row.page and row.marked and same_content(row.baseline, before)
-    ]
+    rows = rows_of(tree, pages)
+    return [row.page for row in rows if row.page and row.marked and same_content(row.baseline, before)]
 
 
 def record_for_copy(row: Row) -> Record | None:
@@ -228,13 +216,8 @@ def with_carried_record(page: Page, data: bytes, record: Record) -> bytes:
     copied = read_outline(data, page.path).sections
     renamed = dict(zip(map(short_hash, page.outline.sections), map(short_hash, copied), strict=False))
     translated = tuple(renamed.get(each, each) for each in record.translated)
-    data = with_record(data, page.path, structs.replace(record, translated=translated))
-    return set_entry(data, page.path, TRANSLATED_FROM, None) if has_hand_mark(page) else data
-
-
-_CONFLICT = re.compile(
-    rb"^<{7} [^\n]*\n(?P<ours>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7} [^\n]*\n?", re.M | re.S
-)
+    carried = structs.replace(record, translated=translated)
+    return without_hand_mark(page, with_record(data, page.path, carried))
 
 
 def settle_conflict(tree: Tree, page: Page) -> Finding | None:
@@ -243,13 +226,16 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
     first = _CONFLICT.search(page.data) if page.data.count(b"\n>>>>>>> ") else None
     if not first or (page.readable and first.start() > len(b"\xef\xbb\xbf")) or page.path.is_symlink():
         return None
-    sides = [_side(page, name) for name in ("ours", "theirs")]
+    sides = [page.with_data(_CONFLICT.sub(side, page.data)) for side in (rb"\g<ours>", rb"\g<theirs>")]
     records = [side.outline.record for side in sides if side.outline.record]
     faults = [side.fault for side in sides if side.fault]
     if faults or not records:
         return next(iter(faults), None)
     try:
-        rest, other_rest = map(_without_marks, sides)
+        # The record is left as an empty key, which keeps its place and the front matter around it.
+        rest, other_rest = (
+            without_hand_mark(side, set_entry(side.data, side.path, KEY, f"{KEY}: {{}}\n")) for side in sides
+        )
     except SpecmillError as error:
         return error.finding
     if rest != other_rest:
@@ -275,27 +261,14 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
     return Finding("conflict-settled", "Settled the merge conflict in the record.", page.path, level="notice")
 
 
-def _side(page: Page, name: str) -> Page:
-    data = _CONFLICT.sub(lambda conflict: conflict[name], page.data)
-    outline = read_outline(data, page.path)
-    return replace(page, data=data, digest=digest(data), outline=outline, record=outline.record)
-
-
 def _records_in_index(tree: Tree, page: Page) -> list[Record]:
     """Each side's own record, which git keeps during a merge. In the file, they share the lines that git
     could merge, so there a side seems to vouch for what only the other has marked."""
-    checkout = tree.repo.checkout
-    stages = (
-        [checkout.read_object(f":{stage}:{checkout.name(page.path)}") for stage in (2, 3)] if checkout else []
-    )
+    if not (checkout := tree.repo.checkout):
+        return []
+    stages = (checkout.read_object(f":{stage}:{checkout.name(page.path)}") for stage in (2, 3))
     records = (read_outline(data, page.path).record for data in stages if data)
     return [record for record in records if record]
-
-
-def _without_marks(side: Page) -> bytes:
-    """The record is left as an empty key, which keeps its place and the front matter around it."""
-    data = set_entry(side.data, side.path, KEY, f"{KEY}: {{}}\n")
-    return set_entry(data, side.path, TRANSLATED_FROM, None) if has_hand_mark(side) else data
 
 
 def _cautious_baseline(ours: Record, theirs: Record, page: Page, source: Page) -> Iterator[Stamp]:

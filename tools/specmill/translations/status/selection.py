@@ -60,9 +60,8 @@ def select_source(tree: Tree, written: str, path: Path, translations: Sequence[P
     """The source that is `written`: a `path` from the current folder, or as front matter would name it."""
     places = [tree.locate(translation) for translation in translations]
     if len({language for language, _ in places}) < len(places):
-        raise SpecmillError(
-            Finding("usage", "A source has one translation in a language.", fix="Name one page.")
-        )
+        message = "A source has one translation in a language."
+        raise SpecmillError(Finding("usage", message, fix="Name one page."))
     language, name = places[0] if places else (None, "")
     if path.is_file():
         found, source = tree.locate(path)

@@ -127,14 +127,24 @@ class Row:
         return max(1, sum(section.words for section in self.source.outline.sections)) if self.source else 0
 
 
-@lru_cache(maxsize=4096)
-def _fingerprint(source: Page) -> str:
-    return fingerprint(source.outline.sections)
+class Summary(msgspec.Struct, frozen=True):
+    """The totals of some rows."""
 
+    counts: dict[State, int]
+    words: int
+    words_left: int
+    words_verified: int
+    """The words that need no work, and that a mark vouches for."""
+    words_reviewed: int
+    """The verified words that are not a machine's."""
 
-def is_preparing(tree: Tree, tag: str) -> bool:
-    """Whether the settings name the language as one that no gate counts yet."""
-    return tag in map(canonical_tag, tree.settings.preparing)
+    @property
+    def percent(self) -> float:
+        return self.share(self.words - self.words_left)
+
+    def share(self, words: int) -> float:
+        """The words as a percentage of the source's, rounded down so that 100 means all."""
+        return 1000 * words // self.words / 10 if self.words else 100.0
 
 
 def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
@@ -180,14 +190,48 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)
 
 
+@lru_cache(maxsize=4096)
+def _fingerprint(source: Page) -> str:
+    return fingerprint(source.outline.sections)
+
+
+def summarize(rows: Sequence[Row]) -> Summary:
+    left = {row: _words_left(row) for row in rows}
+    verified = {row: row.words - left[row] for row in rows if row.marked}
+    return Summary(
+        counts=dict(Counter(row.state for row in rows)),
+        words=sum(row.words for row in rows),
+        words_left=sum(left.values()),
+        words_verified=sum(verified.values()),
+        words_reviewed=sum(words for row, words in verified.items() if not row.awaits_review),
+    )
+
+
+def _words_left(row: Row) -> int:
+    if row.copy or not (row.source and row.source.readable and row.page and row.page.readable):
+        return row.words
+    undone = words_undone(row.problems, row.source.outline.sections)
+    # A section that has only moved within the page is among the changes twice, with the same hash.
+    displaced = {slot.old.hash for slot in row.changes if slot.old}
+    for slot in row.changes:
+        if slot.new and slot.index is not None and slot.new.hash not in displaced:
+            undone[slot.index] = slot.new.words
+    # A page that needs any work at all is never complete.
+    return max(sum(undone.values()), int(row.state == "outdated" or row.errors > 0))
+
+
+def is_preparing(tree: Tree, tag: str) -> bool:
+    """Whether the settings name the language as one that no gate counts yet."""
+    return tag in map(canonical_tag, tree.settings.preparing)
+
+
 def state_findings(tree: Tree, row: Row, failing: Collection[str]) -> Iterator[Finding]:
     """An error if the row is in one of the `failing` states, unless its language is being prepared."""
     if row.counts_as(failing) and not row.preparing:
         finding = state_finding(tree, row)
         # A missing page is reported at its source, but `[[rules]]` go by where it would lie.
-        path = (
-            row.page.path if row.page else tree.path_of(tree.languages.require_other(row.language), row.name)
-        )
+        page, tag = row.page, row.language
+        path = page.path if page else tree.path_of(tree.languages.require_other(tag), row.name)
         if level := tree.repo.rule_levels.level_of(finding.rule, finding.level, path):
             yield replace(finding, level=level)
 
@@ -214,48 +258,3 @@ def state_finding(tree: Tree, row: Row) -> Finding:
     else:
         message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."
     return Finding(rule, message, page.path, 1, fix=fix)
-
-
-class Summary(msgspec.Struct, frozen=True):
-    """The totals of some rows."""
-
-    counts: dict[State, int]
-    words: int
-    words_left: int
-    words_verified: int
-    """The words that need no work, and that a mark vouches for."""
-    words_reviewed: int
-    """The verified words that are not a machine's."""
-
-    @property
-    def percent(self) -> float:
-        return self.share(self.words - self.words_left)
-
-    def share(self, words: int) -> float:
-        """The words as a percentage of the source's, rounded down so that 100 means all."""
-        return 1000 * words // self.words / 10 if self.words else 100.0
-
-
-def summarize(rows: Sequence[Row]) -> Summary:
-    left = {row: _words_left(row) for row in rows}
-    verified = {row: row.words - left[row] for row in rows if row.marked}
-    return Summary(
-        counts=dict(Counter(row.state for row in rows)),
-        words=sum(row.words for row in rows),
-        words_left=sum(left.values()),
-        words_verified=sum(verified.values()),
-        words_reviewed=sum(words for row, words in verified.items() if not row.awaits_review),
-    )
-
-
-def _words_left(row: Row) -> int:
-    if row.copy or not (row.source and row.source.readable and row.page and row.page.readable):
-        return row.words
-    undone = words_undone(row.problems, row.source.outline.sections)
-    # A section that has only moved within the page is among the changes twice, with the same hash.
-    displaced = {slot.old.hash for slot in row.changes if slot.old}
-    for slot in row.changes:
-        if slot.new and slot.index is not None and slot.new.hash not in displaced:
-            undone[slot.index] = slot.new.words
-    # A page that needs any work at all is never complete.
-    return max(sum(undone.values()), int(row.state == "outdated" or row.errors > 0))

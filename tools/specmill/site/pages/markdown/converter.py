@@ -14,8 +14,7 @@ from markdown.util import ETX, STX
 from pyromark import reference_definitions
 
 from specmill.docs.markdown.dialects import ASKS_FOR_MARKDOWN, as_shown, without_stand_ins
-from specmill.docs.markdown.events import ATTRIBUTES_START
-from specmill.docs.markdown.extensions import OPTIONS, to_commonmark
+from specmill.docs.markdown.extensions import ATTRIBUTES_START, OPTIONS, to_commonmark
 from specmill.site.pages.markdown.blocks import BlockBuilder
 from specmill.site.pages.markdown.inlines import InlineBuilder, reference_key, without_link_marks
 from specmill.site.pages.markdown.settings import Settings

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -20,9 +21,10 @@ from specmill.docs.pairing import Sources, claims
 from specmill.docs.schema_files import SchemaFiles, list_schema_files, published_folders
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
-from specmill.repo.journal import Files
 from specmill.repo.root import Repo
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
+
+_Planned = Mapping[Path, bytes | None]
 
 
 @dataclass(eq=False)
@@ -134,7 +136,7 @@ def read_languages(repo: Repo) -> Languages:
     return find_languages(layout, places, translation_settings(repo.root).base)
 
 
-def read_tree(repo: Repo, save_cache: bool = True, planned: Files | None = None) -> Tree:
+def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = None) -> Tree:
     """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing.
 
     With `planned`, it is the tree as it will be once those pages are written.
@@ -218,7 +220,7 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
     return pages
 
 
-def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: Files) -> None:
+def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _Planned) -> None:
     contents = []
     for (language, name), path in paths.items():
         try:

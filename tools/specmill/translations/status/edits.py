@@ -17,7 +17,6 @@ from specmill.docs.markdown.document import UNSPACED, Part
 from specmill.docs.page import Page
 from specmill.docs.sections.changes import Slot, compare_sections
 from specmill.docs.tree import Tree
-from specmill.translations.compare.pairing import pair_blocks
 from specmill.translations.po.catalog import Descriptions, description_entries, version_descriptions
 from specmill.translations.status.history import History, earlier_sections, history_of
 from specmill.translations.status.states import Row
@@ -142,6 +141,9 @@ def _part_edits(
 ) -> Iterator[LineEdit]:
     """The edits from `old` to `new`. `translation` is the section of the row's page that translates `old`,
     and `end` the line after it."""
+    # A report without edits, or with cached ones, has no need of this slow import.
+    from specmill.translations.compare.pairing import pair_blocks
+
     assert row.page and row.source
     before, after, translated = _blocks(old), _blocks(new), _blocks(translation)
     across, within = (row.inspector.language_pair(page.language) for page in (row.page, row.source))

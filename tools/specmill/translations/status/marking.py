@@ -178,10 +178,10 @@ def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Sect
     if isinstance(since, Path):
         return read_outline(since.read_bytes(), source.path).sections
     history = history_of(tree)
-    if history and since and (data := history.at(since, source.path)) is not None:
-        versions: Iterable[Page] = [source.with_data(data)]
-    else:
-        versions = history.earlier_pages(source) if history and not since else ()
+    versions: Iterable[Page] = history.earlier_pages(source) if history else ()
+    if history and since:
+        data = history.at(since, source.path)
+        versions = () if data is None else [source.with_data(data)]
     for sections in (version.outline.sections for version in versions):
         if sections and (since or not same_content(sections, source.outline.sections)):
             return sections

@@ -71,6 +71,11 @@ def link_hash(target: str) -> str:
     return digest(target)[:6]
 
 
+def hash_as_imported(section: Stamp) -> str:
+    """What `Record.confirmed` keeps of an unfinished section, so that an import is not taken for an edit."""
+    return section.hash[:8]
+
+
 def short_hash(section: Stamp) -> str:
     """Enough of a translated section's hash to tell whether it has been edited."""
     return section.hash[:6]

@@ -135,7 +135,7 @@ def write_together(repo: Repo, files: Files) -> None:
 
 
 def take_back(repo: Repo) -> None:
-    """Undoes a `write_together` that did not end. A file that was edited since then is left alone."""
+    """Undoes a `write_together` that did not end. A file edited or committed since then is left alone."""
     top, path = _places(repo)
     journal = load_journal(path, Journal)
     if not journal:
@@ -143,14 +143,18 @@ def take_back(repo: Repo) -> None:
     edited = {}
     for name, change in journal.files.items():
         now = content(top / name)
-        if now != change.before and ("" if now is None else digest(now)) != change.after:
+        is_edited = ("" if now is None else digest(now)) != change.after
+        if now != change.before and (
+            is_edited or (repo.checkout and repo.checkout.read_object(f"HEAD:{name}") == now)
+        ):
             edited[name] = change.before
     said = "Took back the files of a command that did not finish."
     if edited:
         folder = Path(tempfile.mkdtemp(prefix="rescued-", dir=path.parent))
         for name, before in edited.items():
             write_atomically(folder / name, before or b"")
-        said += f" Left as edited since then: {', '.join(edited)}. What they held before is in {folder}."
+        names = ", ".join([*edited][:10]) + f" and {len(edited) - 10} more" * (len(edited) > 10)
+        said += f" Left as edited or committed since then: {names}. What they held before is in {folder}."
     added = {file for name in journal.new_folders for file in (top / name).glob("*") if file.is_file()}
     strays = {file for file in added if file.suffix != ".tmp"} - {top / name for name in journal.files}
     journal.restore(top, path.parent, strays | {top / name for name in edited})

@@ -26,6 +26,8 @@ _CLOSE = 0.2
 _UNUSUAL, _UNLIKELY = 0.25, 0.7
 """Misfits of length. The first counts only among blocks that are not paired one to one."""
 _REACH = 20
+_LAST_RESORT = 1.95
+"""The cost of pairing a paragraph with an item: just below that of leaving both alone."""
 
 
 def pair_blocks(
@@ -38,7 +40,8 @@ def pair_blocks(
 
 class Pairing:
     """The source's blocks at the indexes `optional` may well have no translation. `is_known` says whether a
-    translator has confirmed that two blocks belong together."""
+    translator has confirmed that two blocks belong together. `held` counts the later blocks that each one
+    holds, on both sides, as a tab or a list item does."""
 
     def __init__(
         self,
@@ -47,9 +50,10 @@ class Pairing:
         languages: LanguagePair,
         optional: Collection[int] = (),
         is_known: Callable[[int, int], bool] = lambda *_: False,
+        held: Sequence[Sequence[int]] = (),
     ) -> None:
         self._source, self._translation = source, translation
-        self._optional, self._is_known = optional, is_known
+        self._optional, self._is_known, self._held = optional, is_known, held
         self._literals = [[_literals(block) for block in side] for side in (source, translation)]
         self._wanted = [languages.source.length(block.prose) for block in source]
         self._found = [languages.own.length(block.prose) for block in translation]
@@ -107,12 +111,20 @@ class Pairing:
         displaced = self.proven.items() - set(pairs)
         moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
         kinds, first = {self._source[i].kind for i in moved}, set(pairs)
+        fixed = moved | dict(self.proven.items() & first)
+        taken = set(fixed.values())
+        for i, j in sorted(fixed.items(), reverse=True) if moved and self._held else ():
+            steps = range(1, self._held[0][i] + 1) if self._held[0][i] == self._held[1][j] else ()
+            for k, m in ((i + step, j + step) for step in steps if self._source[i].kind in kinds):
+                if k not in fixed and m not in taken and self._could_pair(k, m):
+                    fixed[k] = m
+                    taken.add(m)
 
         def cost(i: int, j: int) -> float:
             """A list that was sorted does not loosen the paragraphs around it."""
             return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first else NEVER
 
-        pairs = self._aligned(moved | dict(self.proven.items() & first), cost) if moved else pairs
+        pairs = self._aligned(fixed, cost) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
 
@@ -135,10 +147,11 @@ class Pairing:
         is_paragraph = bool(pairs) and self._source[pairs[0][0]].kind == "paragraph"
         is_shuffled, has_gap = places != sorted(places), len(pairs) < len(run)
         misfit = max((self._misfit(i, j) for i, j in pairs), default=0)
+        changes_kind = any(self._source[i].kind != self._translation[j].kind for i, j in unproven)
         # A name may slip into the next paragraph, and proves nothing of what else its paragraph holds.
         if is_paragraph and (is_shuffled or (len(run) > 1 and misfit > (_UNUSUAL if has_gap else _UNLIKELY))):
             yield from places
-        elif is_shuffled or self._seems_reordered(pairs, unproven):
+        elif is_shuffled or changes_kind or self._seems_reordered(pairs, unproven):
             yield from (j for _, j in unproven)
         for side in (run, run[::-1]) if has_gap else ():
             yield from (j for j in self._close_calls(side) if j not in self.proven.values())
@@ -182,10 +195,11 @@ class Pairing:
             return NEVER
         if self.proven.get(i) == j or self._is_known(i, j):
             return -1.0
+        if self._source[i].kind != self._translation[j].kind:
+            return _LAST_RESORT
         wanted, found = self._literals[0][i], self._literals[1][j]
         unshared = len(wanted ^ found) / (len(wanted | found) + 1)
-        changes_kind = self._source[i].kind != self._translation[j].kind
-        return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2 + 0.4 * changes_kind
+        return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2
 
     def _misfit(self, i: int, *columns: int) -> float:
         """How far the length of some translated blocks is from the usual one for a block of the source."""

@@ -124,11 +124,12 @@ _LABELS = {
     "flowchart": _FLOWCHART,
     "graph": _FLOWCHART,
     "sequenceDiagram": rf"""^[ \t]*+(?:(?:create\ )?(?:participant|actor)\ .*?\ as\ (.+)
+        |box\ (?:(?:rgba?\([^)]*\)|transparent)\ *)?+(.+)
         |(?:(?:loop|alt|else|opt|par|and|critical|option|break|title:?)\ |[^:\n]++:){_REST})""",
     "stateDiagram": rf"""^[ \t]*+(?:state\ +({_QUOTED})|[^:\n]++:(?!::){_REST}
         |note\ [^:\n]+\n\s*+((?s:.+?))\s*end\ note)""",
-    "classDiagram": rf"^[ \t]*+(?:note\ [^\"\n]*({_QUOTED})|{_RELATION}{_REST})",
-    "erDiagram": rf"^{_RELATION}\ *(.+)",
+    "classDiagram": rf"^[ \t]*+(?:(?:note\ [^\"\n]*|class\ \w+\[)({_QUOTED})|{_RELATION}{_REST})",
+    "erDiagram": rf'^{_RELATION}\ *(.+)|^[^"\n]+\w\ +({_QUOTED})\ *$',
     "pie": rf"\btitle\ +(.+)|({_QUOTED})",
 }
 _PLAIN = re.compile(r"\w[\w ]*")
@@ -148,10 +149,14 @@ def as_label(opening: str, source: str, translation: str) -> str:
     """The translation of the label `source`, in a diagram that starts with `opening`."""
     start = _TYPE.match(opening)
     kind, text = start[1] if start else "", " ".join(translation.split())
+    text = re.sub(r"\\$", "#92;", text)
+    # A label in backticks is Markdown to Mermaid.
+    text = text.replace("`", "#96;") if text[:1] == "`" and source[:2] != '"`' else text
     is_free = _LABELS.get(kind) == _FLOWCHART and not _PLAIN.fullmatch(text)
     if is_free or source.startswith('"') or kind == "erDiagram" or text == "end":
         return '"' + text.replace('"', "#quot;") + '"'
-    return re.sub(r"(#\w+;)|[#;%]", lambda found: found[1] or f"#{ord(found[0])};", text)
+    special = "#;%:" if kind in ("stateDiagram", "classDiagram") else "#;%"
+    return re.sub(rf"(#\w+;)|[{special}]", lambda found: found[1] or f"#{ord(found[0])};", text)
 
 
 _LEAVES: dict[str, Kind] = {

@@ -35,7 +35,7 @@ _ASKED = {
 _CONTEXT = re.compile(
     rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL}|{ADDITION})| (fuzzy )?([0-9a-f]{{8}}))?"
 )
-_EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b")
+_EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b(?: at ([0-9a-f]{6}\.[0-9]+))?")
 _IMPORTED = re.compile(r"\bimported ([0-9a-f]{8})\b")
 """The hash of a translation that an import of this file wrote. A page that still says that was not edited by
 anyone else, so a corrected entry may overwrite it."""
@@ -61,6 +61,8 @@ class Offer:
     exported: str | None
     """The `wording_hash` of the translation that it was given. None where a tool has dropped that."""
     was_fuzzy: bool
+    spot: str | None
+    """As in `spots_of`."""
 
     @classmethod
     def read(cls, entry: PoEntry) -> "Offer | None":
@@ -72,8 +74,8 @@ class Offer:
         kind, key = context[3] or "", text_key(entry.source)
         places = tuple((unquote(name), Place(kind, key, int(number))) for name, _, number in names)
         note = _EXPORTED.search(" ".join(entry.notes))
-        fuzzy, exported = note.groups() if note else context.group(4, 5)
-        return cls(entry, context[2], places, exported, bool(fuzzy))
+        fuzzy, exported, spot = note.groups() if note else (*context.group(4, 5), None)
+        return cls(entry, context[2], places, exported, bool(fuzzy), spot)
 
     def labels(self) -> list[tuple[Place, "Offer"]]:
         """Specmill 0.2 exported a diagram whole. This gives an offer for each of its labels."""
@@ -101,10 +103,10 @@ class Offer:
         return self.entry.is_translated and (self.is_edited or self.was_fuzzy or bool(self.imported))
 
 
-def as_exported(entry: PoEntry, name: str, place: Place, language: str) -> PoEntry:
+def as_exported(entry: PoEntry, name: str, place: Place, spot: str, language: str) -> PoEntry:
     """The entry with all that `Offer.read` needs."""
     context = f"{name.replace('%', '%25').replace('|', '%7C')}#{place.number} | {language} {place.kind}"
-    note = f"exported {'fuzzy ' * entry.fuzzy}{wording_hash(entry.translation)}"
+    note = f"exported {'fuzzy ' * entry.fuzzy}{wording_hash(entry.translation)}{spot and f' at {spot}'}"
     return replace(entry, context=context.rstrip(), notes=(*entry.notes, note))
 
 
@@ -122,6 +124,21 @@ def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Written
             key = (LABEL, block.key_of(text.source)) if is_label else ("", text_key(text.source))
             seen[key] += 1
             yield Place(*key, seen[key]), section, block, text
+
+
+def spots_of(plan: PagePlan) -> dict[Place, str]:
+    """A hash of the headings over each text, and its number among its like there. Unlike its place, that
+    stays when other sections move."""
+    hashes, over = {}, dict[int, str]()
+    for each, section in ((each, each.section) for each in plan.sections if each.section):
+        over = {k: v for k, v in over.items() if 1 < k < section.level} | {section.level: section.title}
+        hashes[each] = digest(*over.values())[:6]
+    seen: Counter[tuple[str, ...]] = Counter()
+    spots = {}
+    for place, each, _, _ in numbered_texts(plan):
+        seen[key := (hashes[each], place.kind, place.key)] += 1
+        spots[place] = f"{hashes[each]}.{seen[key]}"
+    return spots
 
 
 def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Piece | None, PoEntry]]:

@@ -23,6 +23,7 @@ from specmill.translations.exchange.entries import (
     numbered_leftovers,
     numbered_texts,
     reference_to,
+    spots_of,
 )
 from specmill.translations.exchange.fitting import for_translator
 from specmill.translations.exchange.plan.bitext import SourceTexts
@@ -53,6 +54,7 @@ class Export:
     def __init__(self, tree: Tree, language: Language, *, to_do: bool, code: bool) -> None:
         self._tree, self._language, self._to_do, self._code = tree, language, to_do, code
         self._entries: dict[object, tuple[str, Place, PoEntry]] = {}
+        self._spots: dict[str, dict[Place, str]] = defaultdict(dict)
         self.pages: set[str] = set()
         self.findings: list[Finding] = []
 
@@ -80,7 +82,8 @@ class Export:
         for name, place, entry in self._entries.values():
             terms = glossary.used_in(entry.source).items()
             notes = (*entry.notes, *(f"glossary: {term} = {' | '.join(allowed)}" for term, allowed in terms))
-            po.entries.append(as_exported(replace(entry, notes=notes), name, place, language.tag))
+            spot = self._spots[name].get(place, "")
+            po.entries.append(as_exported(replace(entry, notes=notes), name, place, spot, language.tag))
         return po
 
     def _is_dated(self, plan: PagePlan) -> bool:
@@ -101,6 +104,7 @@ class Export:
 
     def _add_page(self, plan: PagePlan, path: str, memory: "Memory") -> None:
         texts, leftovers = list(numbered_texts(plan)), list(numbered_leftovers(plan))
+        self._spots[plan.row.name] = spots_of(plan)
         for _, section, block, text in texts:
             memory.offer(section, block, text)
             # A diagram whose labels cannot be told apart is offered whole, until someone has translated it.

@@ -30,6 +30,7 @@ from specmill.translations.exchange.entries import (
     numbered_leftovers,
     numbered_texts,
     reference_to,
+    spots_of,
     wording_hash,
 )
 from specmill.translations.exchange.fitting import for_page, for_translator, wrap_width
@@ -50,6 +51,7 @@ _REFUSALS = {
     "entry-outdated": ("the source no longer has this text.", "Export again, and translate that."),
     "entry-unfit": ("it lacks the form, the links or the placeholders of its source.", "Keep to those."),
     "entry-conflict": ("it would replace {!r}, which may be newer.", "Export again, or edit that text."),
+    "entry-rewritten": ("it only asks whether a text goes or stays.", "Edit that text in the page."),
     "entry-waiting": ("it depends on entries of its section that are fuzzy.", "Confirm those too."),
     "entry-fuzzy": ("{:,} edited, from this entry on, but still fuzzy.", "Confirm those that are done."),
     "entry-untranslated": ("{:,} hold the source's own sentence, from this entry on.", "Translate them."),
@@ -64,9 +66,13 @@ class Import:
         self._po, self._sources, self._outcome = read_po(path), SourceTexts(tree), Outcome(tree, True)
         self._taken: dict[Segment | PoEntry, tuple[PoEntry, str]] = {}
         """The entry behind each edit, with the hash of what it writes."""
+        commit = self._po.header("Project-Id-Version").rpartition(" ")[2]
+        self._commit = commit if len(commit) >= 40 and commit.isalnum() else None
         self._committed = cache(self._read_committed)
         self._width = cache(lambda source: wrap_width(self._sources.document(source)))
         self._texts = cache(lambda plan: {each[0]: each for each in numbered_texts(plan)})
+        self._spots = cache(spots_of)
+        self._places = cache(lambda plan: {(*at[:2], spot): at for at, spot in self._spots(plan).items()})
 
     def run(self) -> Outcome:
         """The caller holds the lock."""
@@ -152,10 +158,14 @@ class Import:
         outcome.findings += unreadable(tree, language, names)
         reached = dict.fromkeys(plans[name] for name in names if name in plans)
         for name in (name for name in names if name in plans or name not in tree.sources):
+            exported = {offer.spot[:6] for _, offer in offers[name] if offer.spot}
             for place, offer in (each for each in offers[name] if each[0].kind not in (REMOVAL, ADDITION)):
-                if plan := self._home(plans, name, place, offer):
+                now = self._find(plans[name], place, offer, exported) if name in plans else None
+                if plan := plans[name] if now else self._new_home(plans, name, place, offer):
                     reached[plan] = None
-                    self._take(plan, offer, *self._texts(plan)[place][2:])
+                    self._take(
+                        plan, offer, *self._texts(plan)[now or self._at_spot(plan, place, offer) or place][2:]
+                    )
                 elif self._is_work(offer, plans[name].path if name in plans else None, False):
                     self._refuse("entry-outdated", offer.entry)
             if name in plans:
@@ -172,14 +182,34 @@ class Import:
             for _, _, text in plan.texts:
                 self._taken.pop(text, None)
 
-    def _home(self, plans: Mapping[str, PagePlan], name: str, place: Place, offer: Offer) -> PagePlan | None:
-        """The page that has an entry's text, which may have left the source `name` since the export."""
-        if name in plans and place in self._texts(plans[name]):
-            return plans[name]
+    def _at_spot(self, plan: PagePlan, place: Place, offer: Offer) -> Place | None:
+        return self._places(plan).get((*place[:2], offer.spot or ""))
+
+    def _find(self, plan: PagePlan, place: Place, offer: Offer, exported: Collection[str]) -> Place | None:
+        """Where a page has an entry's text now. A few words may mean something else under another heading,
+        so they follow only one that is not among the `exported`, and has replaced their own."""
+        spots, history = self._spots(plan), self._sources.history
+        if (found := self._at_spot(plan, place, offer)) or place not in spots:
+            return found
+        if is_sentence_long(offer.entry.source):
+            return place
+        if offer.spot:
+            is_gone = all(offer.spot[:6] != each[:6] for each in spots.values())
+            return place if is_gone and spots[place][:6] not in exported else None
+        if history and plan.source and self._commit and place._replace(number=2) in spots:
+            then = history.at(self._commit, plan.source.path) or plan.source.data
+            return place if then.splitlines() == plan.source.data.splitlines() else None
+        return place
+
+    def _new_home(
+        self, plans: Mapping[str, PagePlan], name: str, place: Place, offer: Offer
+    ) -> PagePlan | None:
+        """The one page that has an entry's text, if that has left the source `name` since the export."""
         homes = []
         for plan in plans.values() if offer.may_be_work else ():
-            if place in self._texts(plan) and can_move(name, plan.name):
-                base = self._texts(plan)[place][1].base
+            now = self._at_spot(plan, place, offer) or place
+            if now in self._texts(plan) and plan.row.name != name and can_move(name, plan.name):
+                base = self._texts(plan)[now][1].base
                 has_moved = name not in self._tree.sources or (base and base.row.name == name)
                 # A few words may stand in another page by chance.
                 homes += [plan] if has_moved or is_sentence_long(offer.entry.source) else []
@@ -230,8 +260,10 @@ class Import:
                 texts = (text for old, part in gone for text in part.texts if old and text not in old.texts)
                 quoted = {" ".join(text.split())[:200].strip() for text in texts}
                 section.drops_text |= not piece and bool(quoted) and quoted <= listed
-            elif wording_hash(now.translation) not in (offer.exported, wording_hash(offer.entry.translation)):
+            elif wording_hash(now.translation) != offer.exported and not _says(offer, now):
                 self._refuse("entry-conflict", offer.entry, now.translation[:80])
+            elif offer.entry.translation.strip() != REMOVE and not _says(offer, now):
+                self._refuse("entry-rewritten", offer.entry)
             elif piece:
                 piece.answer = "remove" if offer.entry.translation.strip() == REMOVE else "keep"
             else:
@@ -250,14 +282,18 @@ class Import:
 
     def _read_committed(self, path: Path) -> Collection[str]:
         """The hash of each text that a page or catalog had at the commit that was exported."""
-        history, commit = self._sources.history, self._po.header("Project-Id-Version").rpartition(" ")[2]
-        data = history.at(commit, path) if history and len(commit) >= 40 and commit.isalnum() else None
+        history = self._sources.history
+        data = history.at(self._commit, path) if history and self._commit else None
         with suppress(SpecmillError):
             if path.suffix == ".po":
                 return {wording_hash(entry.translation) for entry in parse_po(data or b"", path).entries}
             blocks = split_document(data or b"", path).blocks
             return {wording_hash(for_translator(block, text)) for block in blocks for text in block.contents}
         return ()
+
+
+def _says(offer: Offer, entry: PoEntry) -> bool:
+    return wording_hash(offer.entry.translation) == wording_hash(entry.translation)
 
 
 def _is_filled_with_source(offer: Offer) -> bool:

@@ -140,6 +140,9 @@ class Relinker:
         None if a changed link cannot be followed, as when the translation links to a page in its language.
         """
         before, own, after = targets_of(old), targets_of(translation), targets_of(new)
+        # Word order differs, so nothing tells apart links that shared a target or have swapped theirs.
+        if any(was != now and was in after for was, now in zip(before, after, strict=False)):
+            return None
         if own == after or (before == after and not self._changes_folder):
             return translation
         counterparts = _counterparts(before, own, after)

@@ -18,6 +18,7 @@ from specmill.docs.record import (
     MACHINE_TRANSLATED,
     Record,
     Stamp,
+    hash_as_imported,
     quoted,
     short_hash,
     stamps,
@@ -31,11 +32,11 @@ from specmill.translations.compare.links import working_links
 from specmill.translations.exchange.blocks import WrittenBlock
 from specmill.translations.exchange.plan.bitext import pairing_of
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange, settle
-from specmill.translations.exchange.plan.rendering import planned_blocks, render_page
+from specmill.translations.exchange.plan.rendering import planned_sections, render_page
 from specmill.translations.exchange.running_text import pair_hash, text_key
 from specmill.translations.status.inspector import inspector_of
 from specmill.translations.status.marking import with_mark
-from specmill.translations.status.states import is_preparing
+from specmill.translations.status.states import is_preparing, rows_of
 
 _BY_HAND = "Edit and mark the page, or export it."
 _NOTICES = {
@@ -114,6 +115,7 @@ class Outcome:
         self.files |= pages
         self.written += (path for path, data in pages.items() if data is not None)
         after = read_tree(Repo(self.tree.repo.root), False, pages) if pages else self.tree
+        self.findings += self._links_broken_elsewhere(after)
         for plan, blocks, _ in self.rewrites:
             if plan.source and (page := after.pages.get(plan.language.tag, {}).get(plan.name)):
                 data = _Recorder(self, after, plan, blocks, page).page_data(machine)
@@ -123,6 +125,23 @@ class Outcome:
             for rule, names in _left_to_do(plan, self.is_import).items():
                 more = f" and {len(names) - 5} more" if len(names) > 5 else ""
                 self.notice(rule, plan.path, ", ".join(names[:5]) + more)
+
+    def _links_broken_elsewhere(self, after: Tree) -> Iterator[Finding]:
+        """Those that led to a heading whose words an import has changed."""
+        texts = ((each.plan, *text) for each in self.rewrites if each.plan.page for text in each.plan.texts)
+        tags = {
+            plan.language.tag for plan, _, block, text in texts if block.kind == "heading" and text.is_edited
+        }
+        planned = {each.plan.path for each in self.rewrites}
+
+        def broken(tree: Tree) -> list[Finding]:
+            pages = (page for tag in tags for page in tree.pages[tag].values() if page.path not in planned)
+            return [
+                each for row in rows_of(tree, pages) for each in row.findings if each.rule == "anchor-broken"
+            ]
+
+        known = broken(self.tree) if tags else []
+        yield from (each for each in (broken(after) if tags else ()) if each not in known)
 
     def save(self) -> None:
         """The caller has held the lock since it read the tree. A new language must not fail a gate."""
@@ -157,7 +176,7 @@ def _rewrite(tree: Tree, plan: PagePlan) -> Rewrite:
         raise SpecmillError(Finding("page-exists", message, plan.path, fix="Edit that page."))
     if (old and old.is_symlink()) or not plan.path.resolve().is_relative_to(tree.layout.directory.resolve()):
         raise SpecmillError(_linked(plan.path))
-    blocks = {section: planned_blocks(section) for section in plan.written}
+    blocks = planned_sections(plan)
     flat = [block for each in blocks.values() for block in each]
     is_emptied = not plan.source and plan.lost and not flat
     return Rewrite(plan, blocks, None if is_emptied else _paired(tree, plan, render_page(plan, flat)))
@@ -185,7 +204,10 @@ def _left_to_do(plan: PagePlan, is_import: bool) -> dict[str, list[str]]:
     ):
         if (stamp := each.section or each.old_stamp) and not each.is_finished:
             left = (text for text in each.texts if text.needs_work and (text.is_pending or is_import))
-            rules = {"needs-translator" if text.has_words else "own-code-kept" for text in left}
+            rules = {
+                "needs-translator" if t.has_words or t.translation == t.source else "own-code-kept"
+                for t in left
+            }
             rules.update(["text-kept"] if not each.section or (each.dropped and not each.drops_text) else [])
             is_left_alone = each.base and not (each.base.is_vouched or is_import)
             for rule in ["not-synced"] if is_left_alone else sorted(rules) or ["needs-translator"]:
@@ -249,15 +271,20 @@ class _Recorder:
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
         return not any(each.level == "error" for each in found)
 
+    def _written(self) -> dict[SectionPlan, Stamp]:
+        """The page's section for each planned one."""
+        headings = (sum(block.kind == "heading" for block in each) for each in self.blocks.values())
+        places = dict(zip(self.blocks, accumulate(headings, initial=1), strict=False))
+        places[self.plan.sections[0]], sections = 0, self.page.outline.sections
+        return {each: sections[place] for each, place in places.items() if place < len(sections)}
+
     def _entries(self, advances: bool) -> Iterator[tuple[Stamp, str]]:
         """Each stamp of the record, with what `Record.translated` says of it."""
-        plan, hashes = self.plan, dict(enumerate(map(short_hash, self.page.outline.sections)))
-        headings = (sum(block.kind == "heading" for block in each) for each in self.blocks.values())
-        places = dict(zip(self.blocks, accumulate(headings, initial=1), strict=False)) | {plan.sections[0]: 0}
+        plan, hashes = self.plan, {each: short_hash(own) for each, own in self._written().items()}
         standing = {each.old_stamp.hash for each in plan.standing if each.old_stamp}
         absent = {stamp.hash for stamp in plan.row.baseline} - standing
         for each in arrange(plan.sections, list(self.blocks)):
-            base, section, now = each.base, each.section, hashes.get(places.get(each, -1), ABSENT)
+            base, section, now = each.base, each.section, hashes.get(each, ABSENT)
             is_begun = each.is_edited or each.is_rebuilt
             if section and advances and each.is_finished and (each.is_followed or each.is_rebuilt):
                 yield section, now
@@ -271,7 +298,7 @@ class _Recorder:
 
     def _confirmed(self, advances: bool) -> Iterator[str]:
         """What an export would ask for again: all in an unfinished section, and the doubts in any other."""
-        languages = inspector_of(self.tree).language_pair(self.page.language)
+        languages, written = inspector_of(self.tree).language_pair(self.page.language), self._written()
         for section, blocks in (each for each in self.blocks.items() if each[0].section):
             was_begun, is_guess = (
                 (base.at_mark == IN_PART, base.is_guess) if (base := section.base) else (False, False)
@@ -280,6 +307,12 @@ class _Recorder:
             is_open &= section.is_edited or section.is_rebuilt or was_begun
             pairing = pairing_of(section.blocks, blocks, languages)
             doubts = {text_key(text) for j in pairing.doubtful for text in blocks[j].contents}
+            if is_open and section in written:
+                yield hash_as_imported(written[section])
+                copies = {text for block in blocks for text in block.texts}
+                left = [t.source for t in section.texts if t.needs_work]
+                left += [t for each in section.pieces if each.old and not each.new for t in each.old.texts]
+                yield from (pair_hash(text, "") for text in left if text in copies)
             for piece in section.pieces:
                 if not (piece.old or piece.new) and (piece.is_sure or piece.answer == "keep"):
                     yield from [pair_hash("", piece.parts[0].body)] if is_open or doubts else ()

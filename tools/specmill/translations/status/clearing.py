@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from specmill.docs.page import Page
-from specmill.docs.record import ABSENT, Stamp, short_hash
+from specmill.docs.record import ABSENT, Stamp, hash_as_imported, short_hash
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.sections.matching import Match, match_sections
 from specmill.translations.compare.problem import Feedback, Problem, brief
@@ -29,7 +29,9 @@ def clear_changes(
             # What the source has dropped must be gone, and all else must be there.
             cleared = own is None and not slot.new
         else:
-            touched = translated is not None and short_hash(page.outline.sections[own]) not in at_mark
+            section = page.outline.sections[own]
+            touched = translated is not None and short_hash(section) not in at_mark
+            touched &= not (page.record and hash_as_imported(section) in page.record.confirmed)
             cleared = touched or (not slot.old and slot.new.hash in earlier)  # It has only moved.
         stamps.append(slot.new if cleared else slot.old)
         if not cleared:

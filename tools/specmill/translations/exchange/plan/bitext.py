@@ -106,6 +106,11 @@ class TranslatedSection:
         record = self.page.record
         return bool(record and record.confirmed and pair_hash(source, translation) in record.confirmed)
 
+    def is_stand_in(self, block: WrittenBlock) -> bool:
+        """Whether an import wrote this text of the source where it had no translation."""
+        texts = [*filter(words_of, block.texts)]
+        return bool(texts) and all(self.confirms(text, "") for text in texts)
+
     def is_untranslated(self, copy: str, is_new: bool) -> bool:
         """Whether a text that equals its source is yet to be translated, and not a name."""
         count = len(words_of(copy))
@@ -137,7 +142,23 @@ def pairing_of(
         # The pairing only compares kinds, so it can take the finer ones.
         return read._replace(kind=cast("BlockKind", block.kind), prose=read.prose if block.texts else "")
 
-    return Pairing([*map(as_read, source)], [*map(as_read, translation)], languages, optional, is_known)
+    held = _held(source), _held(translation)
+    return Pairing([*map(as_read, source)], [*map(as_read, translation)], languages, optional, is_known, held)
+
+
+def _held(blocks: Sequence[WrittenBlock]) -> list[int]:
+    """How many of the blocks after each are indented further or, after a label, come before the next."""
+    counts = [0] * len(blocks)
+    depths = [
+        len(each.lead) - 0.5 * (each.kind == "item" or (each.kind == "label" and each.lead == after.lead))
+        for each, after in zip(blocks, [*blocks[1:], *blocks[-1:]], strict=True)
+    ]
+    for index in reversed(range(len(blocks))):
+        end = index + 1
+        while end < len(blocks) and depths[end] > depths[index]:
+            end += counts[end] + 1
+        counts[index] = end - index - 1
+    return counts
 
 
 def read_translation(texts: SourceTexts, row: Row, page: Page) -> list[TranslatedSection]:

@@ -1,7 +1,7 @@
 """Compares a section of a source with its translation, and says what is known of each text in it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -20,6 +20,7 @@ Change = tuple[WrittenBlock | None, WrittenBlock | None]
 _REWORDED = 0.3
 """Paragraphs that share this much of their words are one paragraph, edited."""
 _MOST_RIVALS = 100
+_CODE_SPAN = re.compile("`[^`]+`")
 
 
 @dataclass(eq=False)
@@ -67,6 +68,8 @@ class Piece:
     """Nothing speaks against the pair or, without a source, against its being the translator's addition."""
     is_disputed: bool = False
     """Its translation and a neighbour's may be mixed up, in whole or in part."""
+    is_proven: bool = False
+    """Its code, numbers or links leave no other choice."""
     is_moved: bool = False
     """The source has moved it within the section, and the translation has not."""
     texts: list[Segment] = field(default_factory=list)
@@ -171,6 +174,7 @@ class Comparer:
                 if not piece.parts:
                     piece.parts, piece.is_sure, piece.is_moved = origin.parts, origin.is_sure, True
                     piece.is_disputed, origin.parts = origin.is_disputed, []
+        _doubt_cells_and_code(pieces)
         for piece in pieces:
             if piece.new:
                 self._fill(piece, piece.new, piece.old)
@@ -179,7 +183,9 @@ class Comparer:
         return pieces
 
     def _paired(self, changes: Sequence[Change]) -> list[Piece]:
-        base, blocks = self.base, self.base.blocks
+        base, known = self.base, {block.key for change in changes for block in change if block}
+        stale = [b for b in base.blocks if b.kind != "heading" and b.key not in known and base.is_stand_in(b)]
+        blocks = [block for block in base.blocks if block not in stale]
         pieces, keys = [Piece(old, new, []) for old, new in changes], {block.key for block in blocks}
         # A translator who has edited the section may have followed any of the changes, or none.
         may_follow = not base.is_untouched and any(piece.new for piece in pieces)
@@ -207,12 +213,12 @@ class Comparer:
         for i, j in pairing.pairs:
             if i is not None and j is not None:
                 source[i][0].parts, source[i][0].is_sure = parts[j], j not in doubtful
-                source[i][0].is_disputed = j in pairing.doubtful
+                source[i][0].is_disputed, source[i][0].is_proven = j in pairing.doubtful, j in proven
             elif i is not None:
                 source[i][0].is_disputed = bool(pairing.doubtful) and i not in optional
             elif j is not None and j in parts:
                 pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
-        return pieces
+        return pieces + [Piece(block, None, [block]) for block in stale]
 
     def _fill(self, piece: Piece, new: WrittenBlock, old: WrittenBlock | None) -> None:
         own = piece.parts[0] if piece.parts else None
@@ -268,17 +274,37 @@ class Comparer:
                 return
             text.state, text.previous = "fuzzy", None if was == source else was
             text.translation = standing if block.family == "code" else self.relinker.carry(standing)
-            text.notes += (
-                [] if is_sure else ["The page may have split, joined or reordered this. Check the pair."]
-            )
             # A changed link needs no sure pair if the section has it just as the source had.
-            changed = set(targets_of(was)) - set(targets_of(source))
+            changed = {a for a, b in zip(targets_of(was), targets_of(source), strict=False) if a != b}
             held = {target for each in base.blocks for target in targets_of(each.body)} if changed else set()
             text.is_pending = not changed <= held.intersection(self.relinker.retargeted)
         elif not text.has_words and (is_copy or block.kind == "rule"):
-            text.is_pending = False
+            text.state, text.previous = ("done", None) if is_sure else ("fuzzy", was)
+            text.is_pending = not is_sure
         else:
             text.state, text.translation, text.previous = "fuzzy", standing, was
+        if text.state == "fuzzy" and not is_sure:
+            text.notes.append("The page may have split, joined or reordered this. Check the pair.")
+
+
+def _doubt_cells_and_code(pieces: Sequence[Piece]) -> None:
+    """Columns may be in another order. What has no words is changed unseen, so it must be unmistakable."""
+
+    def clues(row: WrittenBlock) -> list[object]:
+        return [tuple(_CODE_SPAN.findall(text)) or row.key_of(text) for text in row.texts]
+
+    pairs = [(piece, piece.old, piece.parts[0]) for piece in pieces if piece.old and piece.parts]
+    rows = [(piece, clues(old), clues(own)) for piece, old, own in pairs if old.kind == "row"]
+    crossed = [{(a, b) for a, b in zip(old, own, strict=False) if a != b} for _, old, own in rows]
+    for piece, _, _ in rows if any(b and b in dict(row) for row in crossed for _, b in row) else ():
+        piece.is_sure, piece.is_disputed = False, True
+    counts = Counter(old.key_of(text) for _, old, _ in pairs for text in old.contents)
+    for piece, old, _ in (
+        each for each in pairs if each[1].kind in ("row", "code") and not each[0].is_proven
+    ):
+        texts = zip(old.contents, piece.new.contents if piece.new else (), strict=False)
+        changed = [a for a, b in texts if old.key_of(a) != old.key_of(b) and not _blank(old, b).has_words]
+        piece.is_sure &= all(counts[old.key_of(text)] == 1 for text in changed)
 
 
 def _has_cells_of(new: WrittenBlock, old: WrittenBlock, own: WrittenBlock, base: TranslatedSection) -> bool:

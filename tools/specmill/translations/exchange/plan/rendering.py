@@ -1,5 +1,6 @@
 """Writes a page as planned. A block that does not change keeps its bytes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -17,10 +18,31 @@ from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arr
 from specmill.translations.exchange.plan.pieces import Piece, Segment
 
 _IN_A_TABLE = {"row", "rule"}
+_DEFINED = re.compile(r"\[[^\]]+\](?=:)")
 
 
-def planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
-    """The blocks of a section as planned."""
+def planned_sections(plan: PagePlan) -> dict[SectionPlan, list[WrittenBlock]]:
+    """The blocks of each. One from another page brings the translator's footnotes and defined links."""
+    found = {section: _planned_blocks(section) for section in plan.written}
+    for section, blocks in found.items():
+        if section.base and (page := section.base.page) is not plan.page:
+            own, source = ("".join(b.body for b in each).casefold() for each in (blocks, section.blocks))
+            there = _definitions(split_document(page.data, page.path).blocks)
+            for label in (each for each in there if each in own and each not in source):
+                brought = replace(_carried(there[label], section.relinker.carry), gap="\n")
+                here = _definitions([block for each in found.values() for block in each]).get(label)
+                if here and here.body != brought.body:
+                    message = f"Left as it is: a section from {page.name} has another {label} than this page."
+                    raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Rename one."))
+                blocks += [] if here else [brought]
+    return found
+
+
+def _definitions(blocks: Sequence[WrittenBlock]) -> dict[str, WrittenBlock]:
+    return {label[0].casefold(): block for block in blocks if (label := _DEFINED.match(block.body))}
+
+
+def _planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
     base, added = section.base, section.base.added_below if section.base else []
     if not (section.section and (section.is_followed or section.is_rebuilt or section.is_edited)):
         return [_carried(block, section.relinker.carry) for block in (*(base.blocks if base else ()), *added)]

@@ -79,6 +79,17 @@ def test_what_was_edited_after_a_kill_stays(tmp_path, caplog):
     assert (kept.read_text(), str(kept.parents[1]) in caplog.text) == ("a", True)
 
 
+def test_what_was_committed_after_a_kill_stays(tmp_path, caplog):
+    commit_all(write_tree(tmp_path / "docs", BEFORE).parent)
+    for step in count():
+        write_with_fault(tmp_path, step, kill)
+        if (tmp_path / "docs/new/c.md").exists():
+            break
+        recovered(tmp_path)
+    commit_all(tmp_path)
+    assert (recovered(tmp_path), "docs/new/c.md" in caplog.text) == ({"a.md": b"A", "new/c.md": b"C"}, True)
+
+
 def test_a_journal_cannot_name_a_file_outside_the_repo(tmp_path):
     journal = {"files": {"../out": {"before": "eA==", "after": ""}}, "new_folders": []}
     root = write_tree(tmp_path / "repo", {".specmill-journal/files.json": journal})

@@ -1,7 +1,11 @@
 """Translators sort, split, join and add. Position alone never decides what an import overwrites."""
 
+from dataclasses import replace
+
 import pytest
 
+from specmill.translations.po.file import read_po
+from tests.support import commit_all
 from tests.translations.exchange.project import PAGE, SOURCE
 
 FIRST, ERSTE = (
@@ -125,3 +129,109 @@ def test_a_joined_paragraph_is_replaced_only_with_both_of_its_halves(empty):
     assert "[entry-waiting]" in empty.translate({FIRST: ERSTE})
     empty.translate({FIRST: ERSTE, SECOND: ZWEITE})
     assert empty.body() == page(ERSTE, ZWEITE)
+
+
+def table(*rows):
+    header, *rest = (f"| {row} |" for row in rows)
+    return "\n".join([header, "|---" * header.count(" |") + "|", *rest])
+
+
+def tabs(*titles):
+    return "\n\n".join(f'=== "{title}"\n\n    ```sh\n    install\n    ```' for title in titles)
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "old", "new"),
+    [
+        (
+            table("Act | Guest", "Read | ✅", "Add | ✅"),
+            table("Tat | Gast", "Neu | ✅", "Lies | ✅"),
+            "✅",
+            "❌",
+        ),
+        (table("`a` | `b`", "✅ | ❌"), table("`b` | `a`", "✅ | ❌"), "✅", "⚠"),
+        ("[Ours](/a) of [theirs](/a).", "Von [denen](/a) das [unsere](/a).", "/a", "/b"),
+        (
+            "[Ours](/a) of [theirs](/b).",
+            "Von [denen](/b) das [unsere](/a).",
+            "a) of [theirs](/b",
+            "b) of [theirs](/a",
+        ),
+        (tabs("Linux", "Windows"), tabs("Windows", "Linux"), "install", "apt install"),
+    ],
+)
+def test_sync_leaves_a_change_whose_place_is_not_proven(empty, english, german, old, new):
+    empty.write({SOURCE: page(english), PAGE: page(german)})
+    empty.start({}, "--force").write({SOURCE: page(english.replace(old, new, 1))})
+    empty.run("sync")
+    assert (empty.body(), empty.state()) == (page(german), "outdated")
+
+
+def test_a_tab_that_the_translator_has_moved_takes_its_blocks_along(empty):
+    empty.start({SOURCE: page(tabs("Linux", "Windows")), PAGE: page(tabs("Windows", "Linux"))}, "--force")
+    empty.write({SOURCE: page(tabs("Linux", "Windows").replace("install", "apt", 1))})
+    confirm_all(empty)
+    assert empty.body() == page(tabs("Windows"), tabs("Linux").replace("install", "apt"))
+
+
+def test_a_repeated_text_follows_its_section_while_the_file_is_out(empty):
+    signing, keyboard = "## Signing\n\nKey", "## Keyboard\n\nKey"
+    empty.write({SOURCE: page(signing, keyboard)})
+    commit_all(empty.root)
+    empty.export()
+    po, words = read_po(empty.root / "out.po"), ["Rahmen", "Signatur", "Schlüssel", "Tastatur", "Taste"]
+    po.entries = [replace(entry, translation=word) for entry, word in zip(po.entries, words, strict=True)]
+    empty.write({"out.po": po.to_bytes(), SOURCE: page(keyboard, signing)})
+    po.entries = [replace(entry, notes=()) for entry in po.entries]
+    empty.write({"bare.po": po.to_bytes()})
+    assert empty.run("import", "bare.po", status=1).count("[entry-outdated]") == 2
+    empty.run("import", "out.po")
+    assert empty.body() == "# Rahmen\n\n## Tastatur\n\nTaste\n\n## Signatur\n\nSchlüssel\n"
+
+
+def test_a_removal_that_was_rewritten_removes_nothing(empty):
+    empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(ERSTE, ZWEITE)}).write({SOURCE: page(FIRST)})
+    empty.export()
+    assert "[entry-rewritten]" in empty.translate({SECOND: "Nein, der andere."})
+    assert empty.body() == page(ERSTE, ZWEITE)
+
+
+def test_html_that_blank_lines_cut_up_is_one_entry(empty):
+    box = "<div>\n{0}{1}\n{0}</div>".format
+    german = page(box("\n", ERSTE), box("\n", ZWEITE))
+    empty.start({SOURCE: page(box("", FIRST), box("", SECOND)), PAGE: german}).edit(SOURCE, "each", "every")
+    empty.run("sync")
+    ((source, translation, _),) = empty.to_do()
+    assert (empty.body(), ERSTE in translation) == (german, True)
+    empty.translate({source: box("", "Neu.")})
+    assert (empty.body(), empty.state()) == (page(box("", "Neu."), box("\n", ZWEITE)), "current")
+
+
+def test_an_original_beside_its_translation_stays(empty):
+    empty.start({SOURCE: page(FIRST), PAGE: page(ERSTE, FIRST)})
+    assert [translation for _, translation, _ in empty.to_do()] == [ERSTE, FIRST]
+
+
+def test_the_text_of_a_missing_section_is_asked_about(empty):
+    empty.start({SOURCE: page("## Keep", FIRST), PAGE: page(ERSTE)}, "--force")
+    assert (ERSTE, ERSTE, None) in empty.to_do()
+
+
+def test_half_an_import_is_no_edit_that_a_mark_clears(empty):
+    empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(ERSTE, ZWEITE)})
+    empty.write({SOURCE: page(f"{FIRST} Always.", f"{SECOND} Never.")})
+    empty.export()
+    empty.translate({f"{FIRST} Always.": f"{ERSTE} Immer."})
+    assert "[not-updated]" in empty.run("mark", PAGE, status=1)
+    empty.edit(PAGE, ZWEITE, f"{ZWEITE} Nie.")
+    empty.run("mark", PAGE)
+
+
+def test_a_text_that_stood_in_goes_with_its_source(empty):
+    empty.write({SOURCE: page(FIRST, SECOND)})
+    empty.export()
+    empty.translate({"Frames": "Rahmen", FIRST: ERSTE})
+    empty.write({SOURCE: page(FIRST, "No frame is ever sent twice.")})
+    assert empty.to_do() == [("No frame is ever sent twice.", "", None)]
+    empty.translate({"No frame is ever sent twice.": "Kein Rahmen geht je doppelt raus."})
+    assert empty.body() == f"# Rahmen\n\n{ERSTE}\n\nKein Rahmen geht je doppelt raus.\n"

@@ -232,7 +232,7 @@ def test_an_abridged_page_is_filled_in(empty):
     [
         ({"flags": ("fuzzy",)}, "[entry-fuzzy]", 0),
         ({"context": "mine"}, "[entry-unknown]", 1),
-        ({"context": "../../x.md#2 | de 00000000"}, "[entry-outdated]", 1),
+        ({"context": "../../x.md#2 | de 00000000", "source": "Gone."}, "[entry-outdated]", 1),
         ({"notes": ("exported 00000000",)}, "[entry-conflict]", 1),
         ({"context": "guide.md#1 | en 00000000"}, "is the base language", 2),
     ],
@@ -377,3 +377,20 @@ def test_a_few_words_do_not_follow_to_a_page_that_had_them_already(project):
     project.write({SOURCE: INTRO + FIND + ERRORS})
     assert "entry-outdated" in project.translate({"Limits": "Obergrenzen"}, status=1)
     assert project.body("docs/de/b.md") == "# Grenzen\n"
+
+
+def test_a_reworded_heading_names_the_links_that_it_breaks(project):
+    links = {
+        "docs/en/a.md": "# A\n\n[Roles](concepts.md#roles)\n",
+        "docs/de/a.md": "# A\n\n[Rollen](concepts.md#rollen)\n",
+    }
+    project.start(links).export()
+    assert "concepts.md has no anchor #rollen" in project.translate({"Roles": "Akteure"}, status=1)
+
+
+def test_an_orphan_offers_its_sentences_to_the_page_that_git_renamed(project):
+    text = (project.root / "docs/en/concepts.md").read_text()
+    project.write({"docs/en/ideas.md": text.replace("## Roles\n\n", "")})
+    (project.root / "docs/en/concepts.md").unlink()
+    commit_all(project.root)
+    assert "Es gibt zwei Rollen im Protokoll." in [translation for _, translation, _ in project.to_do()]

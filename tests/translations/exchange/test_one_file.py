@@ -23,7 +23,9 @@ DIAGRAMS = [
     "graph TD\n  subgraph s [One]\n  a>Two] --- b --- c[(Three)]\n  end\n  %% a[no label]",
     "sequenceDiagram\n  participant A as One\n  A->>+B: Two\n  loop Three\n  Note over A,B: Four\n  end",
     'stateDiagram-v2\n  state "One" as a\n  a --> b: Two',
-    "classDiagram\n  A <|-- B : One\n  A : +int size",
+    'classDiagram\n  A <|-- B : One\n  A : +int size\n  class A["Two"]',
+    "sequenceDiagram\n  box rgb(1,2,3) One\n  participant A\n  end",
+    'erDiagram\n  A {\n    string name "One"\n  }',
     'pie title One\n  "Two" : 3',
 ]
 WORDS = {"One": "Eins", "Two": "Zwei", "Three": "Drei", "Four": "Vier", "Five": "Fünf", "Six": "Sechs"}
@@ -50,14 +52,15 @@ def test_each_text_is_an_entry_and_the_syntax_around_it_stays(empty, text):
 @pytest.mark.parametrize(
     ("text", "written"),
     [
-        ("graph LR\n  a[One]", 'a["x] --> #quot;y#quot;; #1"]'),
-        ("sequenceDiagram\n  A->>B: One", 'A->>B: x] --> "y"#59; #35;1'),
+        ("graph LR\n  a[One]", 'a["x] --> #quot;y#quot;; #1: z#92;"]'),
+        ("sequenceDiagram\n  A->>B: One", 'A->>B: x] --> "y"#59; #35;1: z#92;'),
+        ("stateDiagram\n  a --> b: One", "#35;1#58; z#92;"),
     ],
 )
 def test_a_label_stays_a_label(empty, text, written):
     empty.write({SOURCE: diagram(text)})
     empty.export()
-    empty.translate({"One": 'x] -->\n"y"; #1'})
+    empty.translate({"One": 'x] -->\n"y"; #1: z\\'})
     assert written in empty.body()
 
 

@@ -233,3 +233,20 @@ def test_a_heading_that_stands_in_for_its_translation_is_still_asked_for(project
     assert (project.row(new)["changed"], project.to_do()) == (["Trouble"], [("Trouble", "", None)])
     project.translate({"Trouble": "Ärger"})
     assert (project.body(new), project.state(new)) == (f"# Ärger\n{FEHLER}", "current")
+
+
+def test_a_moved_section_brings_the_translators_footnote(empty):
+    other, andere = "docs/en/other.md", "docs/de/other.md"
+    keys, schluessel = "\n## Keys\n\nKeep the key here.\n", "\n## Schlüssel\n\nLass ihn hier.[^a]\n"
+    note = "\n[^a]: Anmerkung.\n"
+    empty.start(
+        {
+            SOURCE: f"# A\n{keys}\n## End\n",
+            PAGE: f"# A\n{schluessel}\n## Ende\n{note}",
+            other: "# B\n",
+            andere: "# Bee\n",
+        }
+    )
+    empty.write({SOURCE: "# A\n\n## End\n", other: f"# B\n{keys}"})
+    empty.run("sync")
+    assert empty.body(andere) == f"# Bee\n{schluessel}{note}"

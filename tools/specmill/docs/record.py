@@ -53,7 +53,8 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     translated: tuple[str, ...] = ()
     """For each of `sections`, the `short_hash` of its translation, or `ABSENT`. Empty if not recorded."""
     confirmed: frozenset[str] = frozenset()
-    """A hash of each text, with its translation, that an import took and an export would ask for again."""
+    """A hash of each text, with its translation, that an import took and an export would ask for again.
+    Of an unfinished section also each text that stands in, and its `hash_as_imported`."""
 
 
 class _Stored(msgspec.Struct):

@@ -10,7 +10,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from specmill.docs.facts.blocks import Block
 from specmill.docs.sections.align import NEVER, Distance, Pair, align
@@ -60,6 +60,7 @@ class Pairing:
         self.proven = self._by_literals()
         """The translation of each block whose code, numbers or links leave no other choice."""
         self.pairs = self._in_order()
+        self._beside_originals = set(self._prefer_translations())
 
     @cached_property
     def doubtful(self) -> set[int]:
@@ -69,7 +70,9 @@ class Pairing:
             return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
 
         pairs = [(i, j) for i, j in self.pairs if j is not None or i not in self._optional]
-        found = {j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))}
+        found = {
+            j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))
+        } | self._beside_originals
         return found.union(self.continued.values()) - {
             j for i, j in pairs if i is not None and j in found and self._is_known(i, j)
         }
@@ -127,6 +130,17 @@ class Pairing:
         pairs = self._aligned(fixed, cost) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
+
+    def _prefer_translations(self) -> Iterator[int]:
+        """A translator may keep the original of a quotation next to its translation."""
+        for place, ((i, j), (k, m)) in enumerate(pairwise(self.pairs.copy())):
+            row, copy, other = (i, j, m) if k is None else (k, m, j)
+            if None in (i, k) and row is not None and copy is not None and other is not None:
+                wanted, found = self._source[row], self._translation[other]
+                is_copy = wanted.text == self._translation[copy].text and len(wanted.prose.split()) > 5
+                if is_copy and wanted.kind == found.kind and self.proven.pop(row, None) is not None:
+                    self.pairs[place : place + 2] = (k, j), (i, m)
+                    yield other
 
     def _aligned(self, moved: dict[int, int], cost: Callable[[int, int], float]) -> list[Pair]:
         rows = [i for i in range(len(self._source)) if i not in moved]

@@ -27,6 +27,8 @@ header. `markup` is any other line without running text, such as the definition 
 
 FRONT_MATTER: tuple[Kind, ...] = ("title", "description")
 _FAMILIES: dict[Kind, Kind] = {"item": "paragraph", "term": "paragraph", "diagram": "code"}
+_OPENING = re.compile(r"<(\w+)")
+_MOST_PARTS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,28 @@ class Document:
 def framed(frame: Sequence[str], texts: Sequence[str]) -> str:
     """The texts between the pieces of the frame."""
     return "".join(piece + text for piece, text in zip_longest(frame, texts, fillvalue=""))
+
+
+def html_runs(
+    blocks: Sequence[WrittenBlock], source: Sequence[WrittenBlock]
+) -> Iterator[tuple[WrittenBlock, Sequence[WrittenBlock]]]:
+    """Each block after itself. Where blank lines cut up an element that the source has in one block, the
+    parts come after one block that stands for them."""
+
+    def is_closed(tag: str, html: str) -> bool:
+        return len(re.findall(rf"<{tag}\b", html)) <= html.count(f"</{tag}")
+
+    opened = [(tag[1], b) for b in source if b.kind == "html" and (tag := _OPENING.match(b.body))]
+    whole = {tag for tag, each in opened if each.texts and is_closed(tag, each.body)}
+    start, keys = 0, {each.key for _, each in opened}
+    while start < len(blocks):
+        first, end = blocks[start], start + 1
+        if (tag := _OPENING.match(first.body)) and tag[1] in whole and first.key not in keys:
+            sums = accumulate(each.body for each in blocks[start : start + _MOST_PARTS])
+            end = next((start + i for i, html in enumerate(sums, 1) if is_closed(tag[1], html)), end)
+        text = "\n\n".join(each.body for each in blocks[start:end])
+        yield (replace(first, frame=("", ""), texts=(text,)) if end > start + 1 else first), blocks[start:end]
+        start = end
 
 
 def margin_of(lead: str) -> str:

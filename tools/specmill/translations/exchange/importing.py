@@ -51,7 +51,7 @@ _REFUSALS = {
     "entry-outdated": ("the source no longer has this text.", "Export again, and translate that."),
     "entry-unfit": ("it lacks the form, the links or the placeholders of its source.", "Keep to those."),
     "entry-conflict": ("it would replace {!r}, which may be newer.", "Export again, or edit that text."),
-    "entry-rewritten": ("it only asks whether a text goes or stays.", "Edit that text in the page."),
+    "entry-rewritten": ("it only asks whether a text goes, and the text stays.", "Edit it in the page."),
     "entry-waiting": ("it depends on entries of its section that are fuzzy.", "Confirm those too."),
     "entry-fuzzy": ("{:,} edited, from this entry on, but still fuzzy.", "Confirm those that are done."),
     "entry-untranslated": ("{:,} hold the source's own sentence, from this entry on.", "Translate them."),
@@ -263,7 +263,9 @@ class Import:
             elif wording_hash(now.translation) != offer.exported and not _says(offer, now):
                 self._refuse("entry-conflict", offer.entry, now.translation[:80])
             elif offer.entry.translation.strip() != REMOVE and not _says(offer, now):
-                self._refuse("entry-rewritten", offer.entry)
+                self._refuse("entry-rewritten", offer.entry, level="warning")
+                if piece:
+                    piece.answer = "keep"
             elif piece:
                 piece.answer = "remove" if offer.entry.translation.strip() == REMOVE else "keep"
             else:

@@ -72,7 +72,7 @@ class History:
         # The log is read only after the first.
         if (newest := self._read(self.head, name)) is not None:
             yield self._page_with(page, newest)
-        for change in self._changes_of(name):
+        for change in self._changes_of(name) or self._changes_of(f"/{name}"):
             if (data := self._read(change.commit, change.name)) is not None:
                 yield self._page_with(page, data)
 
@@ -92,7 +92,8 @@ class History:
 
     @cached_property
     def _changes(self) -> dict[str, list[_Change]]:
-        """For each file by its last name, the commits that touched it, newest first."""
+        """For each file by its last name, the commits that touched it, newest first. An earlier name has
+        those of its time, and a slash before it."""
         options = ("--name-status", "-M", "-z", "--topo-order", "--format=%x01%H", "--no-show-signature")
         log = self.checkout.run_bytes(
             "log", *options, "--root", "--no-follow", self.head, "--", self.checkout.pathspec(self._folder)
@@ -107,8 +108,8 @@ class History:
                 before = next(fields)
                 name = next(fields) if status.startswith("R") else before
                 last = last_names.get(name) or unicodedata.normalize("NFC", name)
-                if status != "D":
-                    changes[last].append(_Change(commit, name, status != "R100"))
+                for key in [] if status == "D" else [last, f"/{name}"] if name in last_names else [last]:
+                    changes[key].append(_Change(commit, name, status != "R100"))
                 if before != name:
                     renames[before] = last
             last_names |= renames

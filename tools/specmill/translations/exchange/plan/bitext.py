@@ -81,6 +81,8 @@ class TranslatedSection:
     """It reads as it did at the mark or, without one, at the last commit."""
     is_guess: bool = False
     """The page lacks or adds sections here, so this may translate another one."""
+    is_before_gap: bool = False
+    """The page lacks the next section, whose text may run on in this one."""
     is_sound: bool = True
     """The checks find nothing in it that another page should not take over."""
     among_copies: bool = False
@@ -140,7 +142,8 @@ def pairing_of(
             return Block(block.line, "code", block.body, "", [])
         read = text_block(block.line, " ".join(block.body.split()), "paragraph")
         # The pairing only compares kinds, so it can take the finer ones.
-        return read._replace(kind=cast("BlockKind", block.kind), prose=read.prose if block.texts else "")
+        kind = "tags" if block.kind == "html" and not block.texts else block.kind
+        return read._replace(kind=cast("BlockKind", kind), prose=read.prose if block.texts else "")
 
     held = _held(source), _held(translation)
     return Pairing([*map(as_read, source)], [*map(as_read, translation)], languages, optional, is_known, held)
@@ -203,6 +206,9 @@ def _stamp(row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequ
             section.place, section.stamp = slot.index, None if id(then) in taken else then
             differs = all(each.shape != page.outline.sections[own].shape for each in slot.versions)
             is_beside_gap = any(gaps[max(0, position - 1) : position + 2])
+            section.is_before_gap = (
+                gaps[position + 1 : position + 2] == [True] and matches[position + 1].own is None
+            )
             # A mark that passed the checks has every section, so additions leave little doubt.
             is_whole = row.marked and ABSENT not in at_mark
             section.is_guess = bool(own) and not is_parallel and (differs or (is_beside_gap and not is_whole))

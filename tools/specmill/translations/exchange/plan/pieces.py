@@ -10,7 +10,7 @@ from typing import Literal
 
 from specmill.docs.record import IN_PART
 from specmill.docs.sections.align import NEVER, align
-from specmill.translations.exchange.blocks import WrittenBlock
+from specmill.translations.exchange.blocks import WrittenBlock, html_runs
 from specmill.translations.exchange.plan.bitext import TranslatedSection, pairing_of
 from specmill.translations.exchange.running_text import Relinker, is_taken_up, likeness, targets_of, words_of
 
@@ -185,7 +185,8 @@ class Comparer:
     def _paired(self, changes: Sequence[Change]) -> list[Piece]:
         base, known = self.base, {block.key for change in changes for block in change if block}
         stale = [b for b in base.blocks if b.kind != "heading" and b.key not in known and base.is_stand_in(b)]
-        blocks = [block for block in base.blocks if block not in stale]
+        runs = dict(html_runs([block for block in base.blocks if block not in stale], base.earlier or ()))
+        blocks = list(runs)
         pieces, keys = [Piece(old, new, []) for old, new in changes], {block.key for block in blocks}
         # A translator who has edited the section may have followed any of the changes, or none.
         may_follow = not base.is_untouched and any(piece.new for piece in pieces)
@@ -207,9 +208,10 @@ class Comparer:
         # What looks added may be a part of another block, or translate one that seems to have no translation.
         has_gap = any(j is None and i not in optional for i, j in pairing.pairs)
         is_loose = base.earlier is None or base.at_mark == IN_PART or has_gap or bool(doubtful)
-        parts = defaultdict(list)
+        is_loose |= base.is_before_gap
+        parts: dict[int, list[WrittenBlock]] = defaultdict(list)
         for index, block in enumerate(blocks):
-            parts[pairing.continued.get(index, index)].append(block)
+            parts[pairing.continued.get(index, index)].extend(runs[block])
         for i, j in pairing.pairs:
             if i is not None and j is not None:
                 source[i][0].parts, source[i][0].is_sure = parts[j], j not in doubtful
@@ -232,7 +234,9 @@ class Comparer:
         before = old.contents if old else ()
         standing = own.texts if own and new.texts else (own.body,) if own else ()
         if len(piece.parts) > 1:
-            standing = ("\n\n".join(text for part in piece.parts for text in part.contents),)
+            standing = (
+                "\n\n".join(p.body if new.kind == "html" else "\n\n".join(p.contents) for p in piece.parts),
+            )
         places = _cell_places(before, new) if old else list(range(len(new.contents)))
         kept = [place for place in places if place is not None]
         is_in_order = new.kind != "row" or kept == sorted(kept)

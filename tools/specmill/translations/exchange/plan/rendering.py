@@ -127,6 +127,7 @@ def _blocks(
     is_edited = any(text.is_edited and text.translation != text.standing for text in piece.texts)
     may_follow = follows_code or (old and new and old.key == new.key)
     is_followed = may_follow and not any(text.is_pending and text.needs_work for text in piece.texts)
+    is_followed = is_followed and not (own and new and new.texts and not own.texts)
     gains_cells = any(text.is_edited and text.place is None for text in piece.texts)
     is_reframed = section.is_rebuilt and (piece.has_other_cells or gains_cells)
     if not new or (own and not (is_edited or is_reframed or (is_followed and len(piece.parts) == 1))):

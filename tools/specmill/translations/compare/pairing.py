@@ -162,10 +162,11 @@ class Pairing:
         is_shuffled, has_gap = places != sorted(places), len(pairs) < len(run)
         misfit = max((self._misfit(i, j) for i, j in pairs), default=0)
         changes_kind = any(self._source[i].kind != self._translation[j].kind for i, j in unproven)
+        may_be_split = is_paragraph and sum(i is None for i, _ in run) > 1
         # A name may slip into the next paragraph, and proves nothing of what else its paragraph holds.
         if is_paragraph and (is_shuffled or (len(run) > 1 and misfit > (_UNUSUAL if has_gap else _UNLIKELY))):
             yield from places
-        elif is_shuffled or changes_kind or self._seems_reordered(pairs, unproven):
+        elif is_shuffled or changes_kind or may_be_split or self._seems_reordered(pairs, unproven):
             yield from (j for _, j in unproven)
         for side in (run, run[::-1]) if has_gap else ():
             yield from (j for j in self._close_calls(side) if j not in self.proven.values())

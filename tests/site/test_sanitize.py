@@ -50,6 +50,8 @@ def test_what_the_source_lacks_is_removed(html, source):
         ("margin-top: -50px", False),
         ("margin-left: 9999px", False),
         ("width: 900%", False),
+        ("width: 300px; height: auto", True),
+        ("height: 1px", False),
         ("float: url(a.png)", False),
         ("float: left/*;*/; background: red", False),
         ("transform: scale(99)", False),

@@ -49,6 +49,8 @@ GERMAN = f"""\
 {LIMITS}
 """
 LISTING = "{% highlight sh %}\nmake\n\nif this and that then you can stop\n{% endhighlight %}"
+IMPORTS = "import one from './one.js';\nimport two from './two.js';"
+NOTE = "We should say more than this, and you can add it."
 PAGE = "docs/de/a.md"
 FILES = {"docs/en/a.md": ENGLISH, PAGE: GERMAN}
 
@@ -96,7 +98,7 @@ def test_the_manual_lists_exactly_the_rules_that_fire():
     manual = (PROJECT / "docs/en/develop/reference/translation-rules.md").read_text()
     table = manual[manual.index("## Content") :].split("\n## ")[0]
     listed = set(re.findall("`([a-z-]+)`", "".join(re.findall(r"(?m)^\|([^|]*)", table))))
-    assert listed == {rule for _, _, _, rule, _ in FAULTS}
+    assert listed == {"term-changed", *(rule for _, _, _, rule, _ in FAULTS)}
 
 
 def rules(root, tag, source, translation):
@@ -164,6 +166,14 @@ def rules(root, tag, source, translation):
         ("de", "[A](https://example.org/a.html)", "[Ä](a.md)"),
         ("de", "Call `run` on port 8080, or `55679`.", "Rufe `run()` auf Port `8080` oder 55679 auf."),
         ("ar", "See `a_b`.", 'انظر <span dir="ltr" style="float:right">`a_b\u200e`</span>'),
+        ("ja", "With i18n support.", "国際化に対応。"),
+        ("de", f"{IMPORTS}\n\n{ENGLISH}", f"{IMPORTS}\n\n{GERMAN}"),
+        ("de", *(f"{text}\n{{% comment %}}\n{NOTE}\n{{% endcomment %}}" for text in (ENGLISH, GERMAN))),
+        ("ja", "New: " + ":icon-plus: [a](#) " * 6, ":icon-plus: [あ](#) " * 6),
+        ("de", *(f"{text}\ntool run all tests with --watch" for text in (ENGLISH, GERMAN))),
+        ("de", "Open `http://localhost:80`.", "Öffne http://localhost:80."),
+        ("de", "The [book](https://example.org/).", "Das Buch (https://example.org/)."),
+        ("de", "A picture.", 'Ein Bild. <span style="width: 300px; height: auto"></span>'),
         ("de", "| A | B |\n|-|-|\n| one | |", "| Ä | B |\n|-|-|\n| eins |"),
     ],
     ids=lambda value: ascii(value)[:20],
@@ -183,6 +193,25 @@ def test_a_good_translation_raises_nothing(tmp_path, tag, source, translation):
         ("de", "Run `go <path>`.", "Starte `go <Pfad>`.", ("notice", "inline-code-changed")),
         ("de", "[A](https://example.org/a#b)", "[Ä](https://example.org/a)", ("notice", "url-changed")),
         ("de", "Wait 1.5 s.", "Warte 15 s.", ("error", "number-changed")),
+        ("de", "The file `my/file.md`.", "Die Datei `my/datei.md`.", ("notice", "inline-code-changed")),
+        ("de", "Open `/en/start`.", "Öffne `/de/start`.", ("notice", "inline-code-changed")),
+        ("de", "See `class Cat`.", "Siehe die Klasse `Cat`.", ("notice", "inline-code-changed")),
+        ("de", "Call `/v1/cats`.", "Rufe `/v2/cats` auf.", ("error", "inline-code-changed")),
+        ("de", "Set `userId`.", "Setze `userID`.", ("warning", "inline-code-changed")),
+        ("de", "The size is `max_size`.", "Die Größe ist `max_größe`.", ("warning", "inline-code-changed")),
+        ("de", "Use `a >= b`.", "Nimm `a > b`.", ("warning", "inline-code-changed")),
+        (
+            "de",
+            "Use `myCat`.\n\n```\nmyCat\n```",
+            "Nimm `meinHund`.\n\n```\nmeinHund\n```",
+            ("notice", "inline-code-changed"),
+        ),
+        (
+            "de",
+            f"Wait 300 ms.\n\n{NOTE}",
+            f"Warte 400 ms. {LIMITS}\n\nWir sollten dazu mehr sagen, und du kannst es ergänzen.",
+            ("warning", "number-changed"),
+        ),
         ("es", "Name a `server`.", "Nombra un `servidor`.", ("warning", "inline-code-changed")),
         ("de", "[A](https://example.org/a)", "Ä", ("warning", "link-missing")),
         ("de", "[A](https://example.org/a)", "[Ä](https://beispiel.example/a)", ("notice", "url-changed")),
@@ -389,3 +418,13 @@ def test_active_content_in_a_description_is_an_error(tmp_path):
     assert [(each.rule, each.line) for each in checked(tmp_path) if each.level == "error"] == [
         ("active-content", 2)
     ]
+
+
+def test_many_pages_have_the_same_findings_cold_and_warm(tmp_path, specmill):
+    """So many are compared in worker processes."""
+    for number in range(100, 170):
+        texts = {"en": f"Wait {number} ms.", "de": f"Warte {number + number % 2} ms."}
+        write_tree(tmp_path, {f"docs/{tag}/p{number}.md": text for tag, text in texts.items()})
+    cold = report(specmill)
+    assert [len(row["problems"]) for row in cold["pages"]] == [0, 1] * 35
+    assert report(specmill) == cold

@@ -43,11 +43,11 @@ ERRORS = [
     ("記述子の長さ", "![図](figure.png) 記述子の長さ", "image-broken", 27),
 ]
 WARNINGS = [
-    ("## 制限", "### 制限", "heading-level", 25),
     ("[概念](02-概念.md#役割)", "概念", "link-missing", 5),
     (DISCOVERY, ENGLISH[ENGLISH.index("## Disc") : ENGLISH.index("## Err")], "untranslated", 5),
 ]
 NOTICES = [
+    ("## 制限", "### 制限", "heading-level", 25),
     ("## 制限", "## 訳注\n\n補足です。\n\n## 制限", "heading-extra", 25),
     ("- 100", "- 余分\n- 100", "list-item-extra", 11),
     ("| 408", "| 405 | 余分 |\n| 408", "table-row-extra", 18),
@@ -130,6 +130,8 @@ def test_a_good_translation_raises_nothing(tmp_path, english, japanese):
         ("!!! note\n\n    One", "一", ("warning", "admonition-count", 1)),
         ("- a\n    - b", "- あ\n- い", ("warning", "list-nesting", 1)),
         ("# A\n\n- a\n- b", "# あ\n\n- あ\n\n## 訳者\n\n- 甲\n- 乙\n- 丙", ("error", "list-item-missing", 4)),
+        ("Run:\n\n```\nmake all\n```", "`make all` を実行。", ("notice", "code-block-missing", 1)),
+        ("- a\n- b", "- あ\n\nい", ("warning", "list-item-missing", 2)),
         ("# A\n\n![a](a.png)", "# あ", ("warning", "image-missing", 1)),
         ("[a](gone.md)", "[あ](gone.md)\n[い](ない.md)", ("error", "link-broken", 2)),
         ("[a](a.md#nowhere)", "[あ](ない.md#nowhere)", ("error", "link-broken", 1)),
@@ -261,3 +263,31 @@ def test_a_lost_section_and_an_added_one_do_not_shift_those_between(tmp_path):
     english = sections(("Start", "Hello there."), ("Fields", items), ("End", "Bye."))
     japanese = sections(("項目", items), ("訳注", "補足です。"), ("終了", "さようなら。"))
     assert {rule for _, rule, _ in pair(tmp_path, english, japanese)} == {"heading-missing", "heading-extra"}
+
+
+def test_what_differs_in_a_doubtful_pair_of_sections_is_a_level_lower(tmp_path):
+    english = sections(("Start", "- One\n- Two\n- Three"), ("End", "- Four\n- Five\n- Six"))
+    found = pair(tmp_path, english, sections(("概要", "- あ\n- い")))
+    assert {(level, rule) for level, rule, _ in found} == {
+        ("error", "heading-missing"),
+        ("warning", "list-item-missing"),
+    }
+
+
+def test_sorted_sections_are_paired_by_their_shape(tmp_path):
+    bodies = {"a": "```\n.\n```", "b": "- x\n- y", "c": "| x |\n|-|\n| y |"}
+    english = sections(*(("Part", bodies[key]) for key in "abc"))
+    japanese = sections(*(("部分", bodies[key]) for key in "cab"))
+    assert {rule for _, rule, _ in pair(tmp_path, english, japanese)} == {"section-order"}
+
+
+def test_a_title_is_paired_with_the_title(tmp_path):
+    found = pair(tmp_path, "# Guide\n\nUse `a_1` and `b_1`.", "# 手引\n\n## 概要\n\n`a_1` と `b_1` を使う。")
+    assert found == [("notice", "heading-extra", 3)]
+
+
+@pytest.mark.parametrize(("link", "level"), [("/other.html", "notice"), ("other.md", "error")])
+def test_a_form_of_link_that_fails_in_the_sources_too_proves_nothing(tmp_path, link, level):
+    files = {"docs/en/b.md": " ".join(f"[{name}](/{name}.html)" for name in "cdef"), "docs/en/a.md": "One."}
+    found = problems_in(tmp_path, files | {"docs/ja/a.md": f"[一]({link})。"}, "docs/ja/a.md")
+    assert found == [(level, "link-broken", 1)]

@@ -235,3 +235,9 @@ def test_a_text_that_stood_in_goes_with_its_source(empty):
     assert empty.to_do() == [("No frame is ever sent twice.", "", None)]
     empty.translate({"No frame is ever sent twice.": "Kein Rahmen geht je doppelt raus."})
     assert empty.body() == f"# Rahmen\n\n{ERSTE}\n\nKein Rahmen geht je doppelt raus.\n"
+
+
+def test_an_original_below_its_translation_is_not_taken_for_it(empty):
+    empty.start({SOURCE: page(FIRST), PAGE: f"# Rahmen\n\n{ERSTE}\n\n{page(FIRST)}"}, "--force")
+    empty.edit(SOURCE, "each", "every")
+    assert [translation for _, translation, _ in empty.to_do()] == [ERSTE]

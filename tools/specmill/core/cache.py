@@ -108,6 +108,12 @@ class CachedTable(Generic[T]):
         self._stored: dict[str, T] = cache.get(name, dict[str, value_type]) or {}  # type: ignore[valid-type]
         self._used: dict[str, T] = {}
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._stored or key in self._used
+
+    def put(self, key: str, value: T) -> None:
+        self._used[key] = value
+
     def get(self, key: str, compute: Callable[[], T]) -> T:
         """The kept value, or else the computed one."""
         return self.get_many({key: None}, lambda _: [compute()])[key]

@@ -3,7 +3,6 @@
 import msgspec
 
 from specmill.core.findings import Finding
-from specmill.docs.facts.section import Facts
 from specmill.docs.markdown.active import Active
 from specmill.docs.markdown.document import CodeBlock, PageLink
 from specmill.docs.record import Record, Stamp
@@ -19,7 +18,9 @@ class Section(Stamp, frozen=True, array_like=True, gc=False):
     admonitions: int
     nested_items: int
     code_languages: list[str]
-    facts: Facts
+    literals: str
+    """Its code, numbers and the like as written: sorted, one to a line."""
+    keywords: int
 
 
 class Outline(msgspec.Struct, frozen=True, array_like=True):

@@ -13,7 +13,7 @@ from specmill.core.files import digest
 from specmill.core.findings import SpecmillError
 from specmill.core.workers import run_jobs
 from specmill.docs import record as records
-from specmill.docs.facts.blocks import INCLUDES, section_facts
+from specmill.docs.facts.blocks import CORE_KEYWORDS, INCLUDES, section_literals
 from specmill.docs.markdown.document import UNSPACED, Part, Shape, Unit, squeeze
 from specmill.docs.markdown.frontmatter import FrontMatter, split_page
 from specmill.docs.markdown.parse import parse
@@ -101,6 +101,7 @@ def _section(part: Part) -> Section:
         total += count
         if count:
             blocks[zlib.crc32(data)] = count
+    literals = section_literals(part)
     return Section(
         # Translations' records keep this hash, so it must stay the same from release to release.
         hash=digest(part.text)[:12],
@@ -116,7 +117,8 @@ def _section(part: Part) -> Section:
         admonitions=part.admonitions,
         nested_items=part.nested_items,
         code_languages=[code.language for code in part.codes],
-        facts=section_facts(part),
+        literals="\n".join(sorted(literals)),
+        keywords=sum(map(CORE_KEYWORDS.__contains__, literals)),
     )
 
 

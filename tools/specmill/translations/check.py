@@ -11,7 +11,7 @@ from specmill.repo.settings.rules import is_protected
 from specmill.translations.descriptions import review_descriptions
 from specmill.translations.po.catalog import schema_descriptions
 from specmill.translations.report import stray_findings
-from specmill.translations.status.states import Row, is_preparing, page_states, state_findings
+from specmill.translations.status.states import Row, checked_rows, is_preparing, state_findings
 
 
 def check_translations(tree: Tree) -> Iterator[Finding]:
@@ -23,7 +23,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
         yield from levels.apply(examples.problems(source))
     # A schema that cannot be read is another check's finding.
     descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
-    rows = page_states(tree)
+    rows = checked_rows(tree)
     row_of = {row.page: row for row in rows}
     for language in tree.languages.others:
         found = []

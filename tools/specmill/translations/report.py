@@ -20,7 +20,7 @@ from specmill.translations.po.catalog import Descriptions, schema_descriptions
 from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import inspector_of, shown_place
-from specmill.translations.status.states import Row, Summary, is_preparing, page_states, summarize
+from specmill.translations.status.states import Row, Summary, checked_rows, is_preparing, summarize
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 
@@ -92,7 +92,7 @@ class StatusReport:
     def __init__(self, tree: Tree, languages: Sequence[Language], *, with_edits: bool = False) -> None:
         """`with_edits` adds each outdated page's changed words, from git."""
         self.tree = tree
-        self.rows = page_states(tree, languages)
+        self.rows = checked_rows(tree, languages)
         descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
         self.findings: list[Finding] = [*tree.findings, *unreadable]
         history = history_of(tree) if any(row.state == "unverified" for row in self.rows) else None

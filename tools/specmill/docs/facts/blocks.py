@@ -1,11 +1,10 @@
 """A section as blocks, each taken apart into running text and the literals that a translation must keep."""
 
 import re
-import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from specmill.docs.facts.section import CORE_KEYWORDS, JSON_LANGUAGES, Facts
 from specmill.docs.markdown.document import Part
 
 BlockKind = Literal["heading", "paragraph", "item", "row", "code", "setting", "markup"]
@@ -13,6 +12,8 @@ BlockKind = Literal["heading", "paragraph", "item", "row", "code", "setting", "m
 lone `<div>` or the `///` that closes a note."""
 LiteralKind = Literal["code", "address", "reference", "keyword", "number"]
 
+CORE_KEYWORDS = frozenset({"MUST", "MUST NOT", "SHOULD", "SHOULD NOT", "SHALL", "SHALL NOT", "MAY"})
+"""The requirement words that are English only: OPTIONAL, for one, is German too."""
 INCLUDES = ("{*", "{!", "--8<--")
 """How a paragraph starts that only includes a file, and has no words to translate."""
 
@@ -32,9 +33,8 @@ _NOT_PROSE = re.compile(
     (?![A-Za-z0-9_])))""",
     re.X,
 )
-_PARAGRAPH = re.compile(r"\n(?!#+ |\||:::|///)[^\w\n]*+\w")
-_LISTING_TAG = re.compile(r"\{(?:%|\{<)-? *(end|/)?highlight\b")
-"""Jekyll and Hugo put code between such tags."""
+_LISTING_TAG = re.compile(r"\{(?:%|\{<)-? *(end|/)?(?:highlight|comment)\b")
+"""Jekyll and Hugo put code and comments between such tags."""
 _ADDRESS = re.compile(_URL)
 _LETTER = re.compile(r"[^\W\d_]")
 _SETTING = ("title: ", "description: ")
@@ -88,18 +88,13 @@ def with_numbers(text: str) -> str:
     return _NOT_PROSE.sub(lambda found: found[0] if found[0][0].isdigit() else "\n", text)
 
 
-def section_facts(part: Part) -> Facts:
+def section_literals(part: Part) -> list[str]:
     """Every section of every page needs them, so it is read whole, and not block by block."""
     texts = [text for _, text in part.units if not text.startswith(("```", *INCLUDES))]
-    prose, literals = take_apart("\n".join(["", *texts]))
-    literals += [
-        str(zlib.crc32(code.text.encode())) for code in part.codes if code.language in JSON_LANGUAGES
-    ]
-    literals += [text for _, text in part.units if text.startswith(INCLUDES)]
-    keywords = sum(map(CORE_KEYWORDS.__contains__, literals))
-    return Facts("\n".join(sorted(literals)), len(_PARAGRAPH.findall(prose)), keywords)
+    return take_apart("\n".join(texts))[1] + [text for _, text in part.units if text.startswith(INCLUDES)]
 
 
+@lru_cache(maxsize=2048)  # A source's blocks are asked for again with each language.
 def text_block(line: int, text: str, kind: BlockKind) -> Block:
     """A block that is not code. A paragraph with nothing to read gets the kind `markup`."""
     prose, written = take_apart(text)

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from functools import cache
 
-from specmill.docs.facts.section import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
+LATIN, ENGLISH, JAPANESE = "LATIN", "ENGLISH", "JAPANESE"
+HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
+"""`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
 
 _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 5
@@ -58,7 +60,7 @@ def _script_of_letter(char: str) -> str:
 
 
 def script_of(prose: str) -> str:
-    """A name from `section`, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
+    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
     short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
     if prose.isascii() or not _NOT_LATIN.search(prose):
         return _latin(prose)

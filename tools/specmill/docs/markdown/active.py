@@ -36,7 +36,7 @@ _SCHEME = re.compile(r"[\0- ]*([a-z][a-z0-9+.-]*):", re.I)
 _BREAKS = str.maketrans("", "", "\t\n\r")
 _PLAIN_DECLARATION = re.compile(
     r"""(?:text-align|vertical-align|direction|unicode-bidi|float|clear|font-style|font-weight)\s*:\s*[a-z-]+
-    |(?:max-)?width\s*:\s*(?:[0-9]{1,2}|100)%
+    |(?:max-)?width\s*:\s*(?:(?:[0-9]{1,2}|100)%|[1-9][0-9]{1,2}px|auto)|height\s*:\s*auto
     |border\s*:\s*(?:0|none)|(?:margin|padding)(?:-[a-z]+)?\s*:(?:\s*(?:[0-9]{1,2}px|[0-4]r?em|0|auto)(?!\S)){1,4}|""",
     re.A | re.I | re.X,
 )

@@ -5,14 +5,13 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import groupby, pairwise, starmap
 from typing import NamedTuple
 
-from specmill.docs.markdown.document import EMPTY, Part, Shape
+from specmill.docs.markdown.document import EMPTY, Shape
 from specmill.docs.page import Page
 from specmill.docs.record import ABSENT, Stamp, short_hash
-from specmill.docs.sections.align import NEVER, Distance, Pair, align
+from specmill.docs.sections.align import NEVER, Distance, align
 from specmill.docs.sections.changes import Slot
 
 _NUMBERING = re.compile(r"\W*(\d+(?:\.\d+)*)")
@@ -24,45 +23,37 @@ class Likeness:
 
     def __init__(self, page: Page, source: Page, slots: Sequence[Slot]) -> None:
         self._slots, self._sections = slots, page.outline.sections[1:]
-        parts = page.parts[1:]
-
-        def of_source(texts: Sequence[str]) -> list[str]:
-            return [slot.name if slot.index is None else texts[slot.index] for slot in slots]
-
-        self._by_title = Distance([slot.name for slot in slots], [part.title for part in parts])
-        self._by_opening = Distance(of_source(_openings(source.parts)), _openings(page.parts)[1:])
-        self._theirs = [_clues(text) for text in of_source([part.text for part in source.parts])]
-        self._own = [_clues(part.text) for part in parts]
+        self._by_title = Distance([slot.name for slot in slots], [each.title for each in self._sections])
+        wanted = [slot.name if slot.index is None else source.parts[slot.index].text for slot in slots]
+        found = [part.text for part in page.parts[1:]]
+        self._by_text = Distance(wanted, found)
+        self._theirs, self._own = list(map(_clues, wanted)), list(map(_clues, found))
         # A clue tells the more, the fewer sections of the source have it.
         spread = Counter(clue for clues in self._theirs for clue in clues)
         self._weights = {clue: 1 / count**2 for clue, count in spread.items()}
         self._own_weights = [self._weight(clues & spread.keys()) for clues in self._own]
-        self._run_on = [_joined(slot, following) for slot, following in pairwise(slots)] + [None]
+        self._run_on = [*starmap(_joined, pairwise(slots)), None]
 
     def cost(self, i: int, j: int) -> float:
         """What it costs to pair them, where leaving one section without a partner costs 1."""
-        own, evidence = self._sections[j], self.evidence(i, j)
+        own, joined = self._sections[j], self._run_on[i]
         # Where a heading is lost, its content runs on in the section before it.
-        joined = self._run_on[i]
-        runs_on = joined is not None and own.shape == joined[0] and own.facts.paragraphs >= joined[1]
-        if runs_on:
-            evidence = max(evidence, self.evidence(i + 1, j))
+        runs_on = joined is not None and own.shape == joined[0] and len(own.blocks) >= joined[1]
+        evidence = max(self.evidence(i, j), self.evidence(i + 1, j) if runs_on else -1)
         form = min(
-            0.5 * (version.level != own.level)
+            0.7 * (version.level != own.level)
             + (_shape_cost(own.shape, own.shape) + 0.05 if runs_on else _shape_cost(version.shape, own.shape))
             + 0.4 * (version.explicit_anchor not in ("", own.anchor))
             for version in self._slots[i].versions
         )
-        wording = 0.4 * self._by_title(i, j) + 0.2 * self._by_opening(i, j)
         # A sure pair is worth leaving a section on each side without a partner, to keep the two in step.
-        return form + wording - evidence
+        return form + 0.4 * self._by_title(i, j) + 0.2 * self._by_text(i, j) - evidence
 
     def evidence(self, i: int, j: int) -> float:
         """From -1, where what survives translation speaks against the pair, to 1, where it speaks for it."""
         slot, own = self._slots[i], self._sections[j]
-        if own.explicit_anchor and any(
-            version.explicit_anchor == own.explicit_anchor for version in slot.versions
-        ):
+        is_title = i == j == 0 and own.level == slot.versions[-1].level == 1
+        if is_title or own.explicit_anchor in [version.explicit_anchor or None for version in slot.versions]:
             return 1.0
         # An abridged section has only some of its source's clues, so only its own count.
         shared = self._weight(self._theirs[i] & self._own[j])
@@ -87,11 +78,11 @@ def _shape_cost(wanted: str, found: str) -> float:
 
 
 def _joined(slot: Slot, following: Slot) -> tuple[str, int] | None:
-    """The shape and the number of paragraphs of two sections of the source as one."""
+    """The shape and the number of blocks of two sections of the source, without the heading between."""
     if not (slot.new and following.new):
         return None
     shape = Shape.read(slot.versions[0].shape) + Shape.read(following.versions[0].shape)
-    return str(shape), slot.new.facts.paragraphs + following.new.facts.paragraphs
+    return str(shape), len(slot.new.blocks) + len(following.new.blocks) - 1
 
 
 def _clues(text: str) -> set[str]:
@@ -105,19 +96,14 @@ def _numbering(title: str) -> str:
     return number[1] if number else ""
 
 
-def _openings(parts: Sequence[Part]) -> list[str]:
-    """The first block after each heading, whichever section it is in."""
-    openings = [""]
-    for part in reversed(parts):
-        openings.append(part.units[1].text if len(part.units) > 1 else openings[-1])
-    return openings[:0:-1]
-
-
 _OPTIONAL_GAP = 0.05
 _RECORDED = -1.5
 """The cost of a pair that the record knows, which is below any that `Likeness` gives."""
 _SURE = 0.4
 """With this much evidence, two sections are a pair wherever they stand."""
+_BEYOND_DOUBT, _MOVED = -1.0, -0.1
+"""The cost of such a pair, and the most that another may cost if it is out of order."""
+_MOST_LEFT_OVER = 100
 _MOST_PAIRS = 10_000
 """On a page with more pairs of sections than this, they are taken to be in order."""
 
@@ -129,6 +115,11 @@ class Match(NamedTuple):
     """None for a section that only the translation has."""
     own: int | None
     """The place among the translation's sections; None where it has no such section."""
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it is a section that was added, or one that is missing and should not be."""
+        return not self.slot or bool(self.own is None and self.slot.old and self.slot.new)
 
 
 def match_sections(
@@ -151,54 +142,77 @@ def match_sections(
         return [Match(slot, index) for index, slot in enumerate(slots)]
     rest, sections = slots[1:], page.outline.sections[1:]
     likeness = Likeness(page, source, rest)
-    displaced = {i: j for i, j in _displaced(likeness, rest, len(sections)).items() if j + 1 not in binding}
-    rows = [i for i in range(len(rest)) if i not in displaced]
-    columns = [j for j in range(len(sections)) if j not in displaced.values()]
+    # Some projects keep the original below its translation, from the title on.
+    wanted = [each.title for each in source.outline.sections if each.level == 1]
+    titles = [j for j, each in enumerate(sections) if each.level == 1]
+    end = next((j for j in titles[1:] if [sections[j].title] == wanted), len(sections))
+    sure = {i: j for i, j in _sure_pairs(likeness, rest, end).items() if j + 1 not in binding}
+    taken = set(sure.values())
 
-    def cost(row: int, column: int) -> float:
-        slot, own = rest[rows[row]], columns[column] + 1
-        if own in recorded and _has_version(slot, recorded[own]):
+    def cost(i: int, j: int) -> float:
+        if j + 1 in recorded and _has_version(rest[i], recorded[j + 1]):
             return _RECORDED
-        if own in binding:
-            return NEVER
+        if j + 1 in binding or i in sure or j in taken or j >= end:
+            return _BEYOND_DOUBT if sure.get(i) == j else NEVER
         # What was edited since the mark is more likely a new section than one that the source has dropped.
-        return likeness.cost(rows[row], columns[column]) + 0.3 * bool(recorded and not slot.new)
+        return likeness.cost(i, j) + 0.3 * bool(recorded and not rest[i].new)
 
-    gaps = [1.0 if rest[i].old and rest[i].new else _OPTIONAL_GAP for i in rows]
-    pairs: list[Pair] = [
-        (None if row is None else rows[row], None if column is None else columns[column])
-        for row, column in align(gaps, len(columns), cost)
-    ]
-    for j in [j for i, j in pairs if i is None and j is not None and j + 1 in binding]:
-        free = (i for i, own in pairs if i is not None and own is None)
-        if (place := next((i for i in free if _has_version(rest[i], binding[j + 1])), None)) is not None:
+    gaps = [1.0 if slot.old and slot.new else _OPTIONAL_GAP for slot in rest]
+    pairs = align(gaps, len(sections), cost)
+    # What is left over on both sides has moved, if the record or a strong likeness says so.
+    lost = [i for i, j in pairs if i is not None and j is None]
+    for j in [j for i, j in pairs if i is None and j is not None]:
+        is_known = j + 1 in binding or j in taken
+        free = [i for i in lost if is_known or (gaps[i] == 1 and len(lost) <= _MOST_LEFT_OVER)]
+        best, place = min(((cost(i, j), i) for i in free), default=(0, 0))
+        if best < _MOVED:
             pairs[pairs.index((place, None))] = place, j
             pairs.remove((None, j))
-    for i, j in sorted(displaced.items()):
-        later = (place for place, (other, _) in enumerate(pairs) if other is not None and other > i)
-        pairs.insert(next(later, len(pairs)), (i, j))
+            lost.remove(place)
     return [
         Match(slots[0], 0),
         *(Match(None if i is None else rest[i], None if j is None else j + 1) for i, j in pairs),
     ]
 
 
-def is_beyond_pairing(page: Page, source: Page, matches: Sequence[Match]) -> bool:
+def with_gaps(matches: Sequence[Match]) -> list[tuple[Slot, list[int], list[Slot]]]:
+    """Each translated slot, its section with the added ones that follow, and the missing slots after it."""
+    runs: list[tuple[Slot, list[int], list[Slot]]] = []
+    for match in matches:
+        if match.slot and match.own is not None:
+            runs.append((match.slot, [], []))
+        if match.own is not None:
+            runs[-1][1].append(match.own)
+        elif match.slot and match.is_gap:
+            runs[-1][2].append(match.slot)
+    return runs
+
+
+def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[Match]:
+    """The pairs that only their position speaks for, where a missing section may have shifted it."""
+    required = [each for each in matches[1:] if None not in each or each.is_gap]
+    if all(own is not None for _, own in required):
+        return []
+    slots = [slot for slot, _ in required if slot]
+    likeness, places = Likeness(page, source, slots), {id(slot): i for i, slot in enumerate(slots)}
+
+    def is_sure(match: Match) -> bool:
+        if not (match.slot and match.own):
+            return False
+        section, new = page.outline.sections[match.own], match.slot.new
+        has_shape = any(version.shape == section.shape for version in match.slot.versions)
+        has_paragraphs = bool(new and len(new.blocks) == len(section.blocks))
+        evidence = likeness.evidence(places[id(match.slot)], match.own - 1)
+        return evidence >= 0.1 or (has_shape and (section.shape != EMPTY or has_paragraphs))
+
+    runs = (list(run) for _, run in groupby(required, is_sure))
+    return [each for run in runs if any(own is None for _, own in run) for each in run if None not in each]
+
+
+def is_beyond_pairing(matches: Sequence[Match], doubtful: Sequence[Match]) -> bool:
     """Whether the page has so much another structure that its matches would be guesses."""
-    required = [(slot, own) for slot, own in matches[1:] if not slot or (slot.old and slot.new)]
-    unmatched = sum(slot is None or own is None for slot, own in required)
-    if unmatched < max(3, len(required) / 4):
-        return False
-    slots = [slot for slot, _ in matches[1:] if slot]
-    likeness = Likeness(page, source, slots)
-    own_places = [own for slot, own in matches[1:] if slot]
-    paired = [(i, own) for i, own in enumerate(own_places) if own is not None]
-    doubtful = sum(
-        all(version.shape != page.outline.sections[own].shape for version in slots[i].versions)
-        and likeness.evidence(i, own - 1) < 0.1
-        for i, own in paired
-    )
-    return doubtful >= max(2, len(paired) / 5)
+    gaps, paired = sum(each.is_gap for each in matches), sum(None not in match for match in matches[1:])
+    return gaps >= max(3, paired / 3) and len(doubtful) >= max(2, paired / 4)
 
 
 def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
@@ -211,9 +225,9 @@ def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
         forms = [(version.level, version.shape) for version in slot.versions]
         if not (slot.old and slot.new and (section.level, section.shape) in forms):
             return False
-        if slot.new.facts.literals != section.facts.literals:
-            theirs.add(slot.new.facts.literals)
-            own.add(section.facts.literals)
+        if slot.new.literals != section.literals:
+            theirs.add(slot.new.literals)
+            own.add(section.literals)
         if slot.new.explicit_anchor != section.explicit_anchor:
             theirs.add(slot.new.explicit_anchor)
             own.add(section.explicit_anchor)
@@ -234,8 +248,8 @@ def _has_version(slot: Slot, wanted: str) -> bool:
     return any(version.hash == wanted for version in slot.versions)
 
 
-def _displaced(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:
-    """The pairs that are beyond doubt, but out of order. A section that the source has moved since the
+def _sure_pairs(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:
+    """The pairs that are beyond doubt, wherever they stand. A section that the source has moved since the
     mark is none of them: it is two slots, one removed and one added."""
     if not 0 < len(slots) * count <= _MOST_PAIRS:
         return {}
@@ -246,7 +260,4 @@ def _displaced(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[in
         rivals = [*row[:j], *row[j + 1 :], *(other[j] for other in evidence if other is not row)]
         if slots[i].old and slots[i].new and row[j] >= max(_SURE, max(rivals, default=0) + _SURE):
             sure[i] = j
-    places = list(sure.values())
-    blocks = SequenceMatcher(None, places, sorted(places), autojunk=False).get_matching_blocks()
-    in_order = {j for start, _, size in blocks for j in places[start : start + size]}
-    return {i: j for i, j in sure.items() if j not in in_order}
+    return sure

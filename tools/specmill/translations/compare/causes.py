@@ -10,7 +10,7 @@ from specmill.docs.page import Page
 from specmill.translations.compare.problem import Feedback, Problem
 
 _MEMBERS = ("paragraph", "list-item", "table", "table-row", "code-block", "link", "image")
-_ABSENCES = {"section-short", *(f"{member}-missing" for member in _MEMBERS)}
+_ABSENCES = {"section-short", "admonition-count", *(f"{member}-missing" for member in _MEMBERS)}
 _HABITS = ("heading-level", "section-order", "code-language", "list-nesting", "anchor-changed")
 """What a translator does once in these ways, they tend to do all down the page."""
 _REWRITTEN_BLOCK, _REWRITTEN_SECTION, _REWRITTEN_PAGE = 3, 4, 6
@@ -71,8 +71,8 @@ def _merged(groups: list[_Group], cause: Callable[[Problem], Hashable], fewest: 
 
 def _gravity(problem: Problem) -> tuple[int, bool, bool, int]:
     """At the same level, a lost block says more than a short section, and that more than a lost link."""
-    is_link = problem.rule in ("link-missing", "image-missing")
-    return -_LEVELS.index(problem.level), is_link, problem.rule == "section-short", problem.line or 0
+    is_detail = problem.rule in ("link-missing", "image-missing", "admonition-count")
+    return -_LEVELS.index(problem.level), is_detail, problem.rule == "section-short", problem.line or 0
 
 
 def _as_one(group: _Group) -> Problem:

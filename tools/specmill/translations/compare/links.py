@@ -1,7 +1,9 @@
 """Links, anchors and images that do not work, and those that a translation has lost."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -11,6 +13,7 @@ from specmill.docs.outline import Section
 from specmill.docs.page import Page
 from specmill.docs.record import link_hash, short_hash
 from specmill.docs.sections.matching import Match
+from specmill.docs.tree import Tree
 from specmill.translations.compare.problem import Feedback, Problem, excerpt
 
 
@@ -36,7 +39,9 @@ def working_links(links: Links, page: Page) -> frozenset[str]:
     return frozenset(link_hash(t) for t in targets if not is_external(t) and not links.fault(page, t))
 
 
-def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
+def link_problems(
+    tree: Tree, links: Links, page: Page, source: Page, matches: Sequence[Match]
+) -> Iterator[Problem]:
     """What is broken in the translation but works in the source."""
     outdated = any(slot and slot.changed for slot, _ in matches)
     for slot, index in matches:
@@ -45,47 +50,44 @@ def link_problems(links: Links, page: Page, source: Page, matches: Sequence[Matc
         section = page.outline.sections[index]
         theirs = slot.new.links if slot and slot.new else []
         broken = _broken(links, page, section.links)
-        if broken:
-            moved_on = outdated and (not slot or slot.changed)
-            for link, problem in _not_inherited(links, page, broken, source, theirs):
-                if _lags(links, page, link):
-                    yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
-                elif moved_on and (_worked_when_marked(page, link) or _is_as_marked(page, section)):
-                    yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
-                else:
-                    yield problem
-        elif slot and not slot.changed and len(theirs) > len(section.links):
-            yield from _lost(links, page, source, theirs, section.links, section.line)
+        if not broken and slot and not slot.changed and len(theirs) > len(section.links):
+            yield from _lost(links, page, source, theirs, section)
+        # The source's own broken links excuse as many, which may have a translated name or anchor.
+        wrong = _broken(links, source, theirs) if broken else []
+        shared, spare = {link.target for link, _ in wrong}, Counter(problem.rule for _, problem in wrong)
+        for link, problem in sorted(broken, key=lambda each: each[0].target not in shared):
+            spare[problem.rule] -= 1
+            if spare[problem.rule] >= 0:
+                continue
+            if _form(links, page, link.target) in _forms_of_another_site(tree, links):
+                yield replace(problem, level="notice")
+            elif _lags(links, page, link):
+                yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
+            elif outdated and (not slot or slot.changed) and _passed_the_mark(page, section, link):
+                yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
+            else:
+                yield problem
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
             fix = Feedback.COPY(f"`[{label}]: …`")
             yield Problem("link-broken", line, Feedback.LABEL_UNDEFINED(label), fix)
 
 
-def _not_inherited(
-    links: Links,
-    page: Page,
-    broken: Sequence[tuple[PageLink, Problem]],
-    source: Page,
-    theirs: Sequence[PageLink],
-) -> Iterator[tuple[PageLink, Problem]]:
-    """Leaves out the links that the source gets wrong too, which may have a translated name or anchor."""
+@lru_cache(maxsize=1)
+def _forms_of_another_site(tree: Tree, links: Links) -> set[Hashable]:
+    """The forms of link that mostly lead nowhere in the sources too. Some other tool must resolve those."""
+    written = ((page, link) for page in tree.sources.values() for link in page.outline.links)
+    local = {link.target: page for page, link in written if not is_external(link.target)}
+    forms = {target: _form(links, page, target) for target, page in local.items()}
+    counts = Counter(forms.values())
+    broken = Counter(forms[target] for target, page in local.items() if links.fault(page, target))
+    return {form for form, count in broken.items() if count > max(3, counts[form] / 2)}
 
-    def identity(owner: Page, link: PageLink) -> tuple[str, str]:
-        target = links.resolve(owner, link.target)
-        return target.name, target.fragment
 
-    def kind(owner: Page, link: PageLink, problem: Problem) -> tuple[str, str]:
-        return problem.rule, identity(owner, link)[0] if problem.rule == "anchor-broken" else ""
-
-    wrong = _broken(links, source, theirs)
-    shared = {identity(source, link) for link, _ in wrong} & {identity(page, link) for link, _ in broken}
-    spare = Counter(kind(source, *each) for each in wrong if identity(source, each[0]) not in shared)
-    for each in broken:
-        if identity(page, each[0]) not in shared:
-            spare[kind(page, *each)] -= 1
-            if spare[kind(page, *each)] < 0:
-                yield each
+def _form(links: Links, page: Page, target: str) -> Hashable:
+    path, _, anchor = target.partition("#")
+    has_capitals = anchor != anchor.lower() and links.resolve(page, target).kind == "page"
+    return has_capitals or (path.startswith("/"), PurePosixPath(path).suffix)
 
 
 def _lags(links: Links, page: Page, link: PageLink) -> bool:
@@ -95,29 +97,26 @@ def _lags(links: Links, page: Page, link: PageLink) -> bool:
     return bool(original and links.has_anchor(original, target.fragment))
 
 
-def _worked_when_marked(page: Page, link: PageLink) -> bool:
-    """Without a record there is no telling, and the translator has the benefit of the doubt."""
-    return not page.record or link_hash(link.target) in page.record.links
+def _passed_the_mark(page: Page, section: Section, link: PageLink) -> bool:
+    """Whether the link worked then, or its section was taken as it is. Without a record there is no telling,
+    and the translator has the benefit of the doubt."""
+    record = page.record
+    return not record or link_hash(link.target) in record.links or short_hash(section) in record.translated
 
 
-def _is_as_marked(page: Page, section: Section) -> bool:
-    """The mark took such a section with its links, even one that was broken in the source too."""
-    return bool(page.record and short_hash(section) in page.record.translated)
-
-
-def _lost(
-    links: Links, page: Page, source: Page, theirs: Sequence[PageLink], own: Sequence[PageLink], line: int
-) -> Iterator[Problem]:
+def _lost(links: Links, page: Page, source: Page, theirs: list[PageLink], own: Section) -> Iterator[Problem]:
     def destination(owner: Page, link: PageLink) -> str:
         # A translation may well link to another site's page in its own language.
         host = link.target.partition("//")[2].partition("/")[0]
         return host if host and is_external(link.target) else links.resolve(owner, link.target).name
 
-    kept = {destination(page, link) for link in own}
-    lost = {destination(source, link): link for link in reversed(theirs)}
-    for link in [link for place, link in lost.items() if place not in kept][::-1][: len(theirs) - len(own)]:
+    kept = {destination(page, link) for link in own.links}
+    # An address that is written out is as good as a link.
+    written = set(own.literals.splitlines())
+    places = {destination(source, link): link for link in reversed(theirs) if link.target not in written}
+    lost = [link for place, link in reversed(places.items()) if place not in kept]
+    for link in lost[: len(theirs) - len(own.links)]:
         rule = "image-missing" if link.image else "link-missing"
         remark = Feedback.IMAGE_MISSING if link.image else Feedback.LINK_MISSING
-        yield Problem(
-            rule, line, remark(excerpt(link.target), link.line), Feedback.ADD_IT(), "warning", link.line
-        )
+        message = remark(excerpt(link.target), link.line)
+        yield Problem(rule, own.line, message, Feedback.ADD_IT(), "warning", link.line)

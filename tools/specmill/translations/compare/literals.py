@@ -9,8 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from specmill.core.findings import Level
-from specmill.docs.facts.blocks import Block, LiteralKind, with_numbers
-from specmill.docs.facts.section import CORE_KEYWORDS
+from specmill.docs.facts.blocks import CORE_KEYWORDS, Block, LiteralKind, with_numbers
 from specmill.translations.compare.numerals import Token, is_small, number_value, numerals_of
 from specmill.translations.compare.pairing import BlockPair
 from specmill.translations.compare.problem import Feedback, Problem, excerpt
@@ -23,9 +22,11 @@ _MOST_IN_A_BLOCK = 20
 """More differences than this tell nothing new, and each is compared with each."""
 _NAME = re.compile(r"[A-Za-z_@$/.-][\w@$/.:()-]*", re.A)
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*")
-_WORDS = re.compile(r"[A-Za-z][a-z]*(?: .*)?")
+_PIECE = re.compile(r"\w+|[<>]?[-=!+*&|^%]+")
+_PATH_OR_PHRASE = re.compile(r"[/ <{]|\.[a-z]{2,3}$")
 _DECORATION = re.compile(r"\(\)|/\d?|[:.,;]")
-_PLACEHOLDER = re.compile(r"<[\w-]+>|\{[\w-]+\}|(?<=[/=])[A-Z]+_[A-Z_]+")
+_PLACEHOLDER = re.compile(r"<[\w-]+>|\{[\w-]+\}|(?<=[/=])[A-Z_]{5,}")
+_FIGURE_AND_WORD = re.compile(r"\d ?[^\W\d]")
 _ZEROS = re.compile(r"\.0+$")
 _ROUND = re.compile("[1-9]0|10+")
 """Numbers that have a name of one word in many languages."""
@@ -55,9 +56,13 @@ def literal_problems(
 ) -> Iterator[Problem]:
     """Compares the paired blocks of one section, in which `line_of` finds a text. Something that a
     translator has only moved to another block of the section is not lost."""
-    # The same figures may stand for other numbers, as in "5 million" and 5万.
-    sides = [(source.literals, other.literals) for source, other in pairs if source and other]
-    kinds = {kind for one, other in sides for kind, _ in one if kind == "number" or one != other}
+    paired = [(source, other) for source, other in pairs if source and other]
+    differing = (source for source, other in paired if source.literals != other.literals)
+    kinds = {kind for source in differing for kind, _ in source.literals}
+    # With a word, the same figures may stand for another number, as in "5 million" and 5万.
+    with_figures = (block for pair in paired for block in pair if "number" in dict(block.literals))
+    if any(_FIGURE_AND_WORD.search(block.text) for block in with_figures):
+        kinds.add("number")
     for kind, rule in ((kind, rule) for kind, rule in _RULES.items() if kind in kinds):
         wanted = [_tokens(source, kind, languages.source) for source, _ in pairs]
         found = [_tokens(translation, kind, languages.own) for _, translation in pairs]
@@ -70,7 +75,7 @@ def literal_problems(
             lost = _only_in(wanted[index], found[index], surplus, -1)
             gained = _only_in(found[index], wanted[index], surplus, 1)
             just_named = frozenset(each.value for each in found[index] + found[max(0, index - 1)])
-            leniency = _Leniency(kind, source, translation, in_section, just_named, languages)
+            leniency = _Leniency(kind, source, translation, in_section, just_named, languages, pairs)
             for token, rival in _differences(lost, gained, leniency):
                 text, other = token.written, rival.written if rival else ""
                 shown = rule.shown.format(excerpt(text)), rule.shown.format(excerpt(other))
@@ -98,6 +103,7 @@ class _Leniency:
     just_named: frozenset[str]
     """Those in the translated block and in the block before it."""
     languages: LanguagePair
+    section: Sequence[BlockPair]
 
     def is_same(self, lost: Token, gained: Token) -> bool:
         """Whether `gained`, which only the translation has, says the same in its own way."""
@@ -132,25 +138,20 @@ class _Leniency:
             return gained.written not in CORE_KEYWORDS and not self.languages.carries_keywords
         return self.kind == "code" and _occurrences(gained.written, with_numbers(self.source.text)) > 0
 
-    def could_replace(self, lost: Token, gained: Token) -> bool:
-        """A date or a version is no slip for a small number, which may well be spelled out. Nor is a small
-        one for a number that the source only repeats."""
-        if self.kind == "number" and is_small(lost.value):
-            return gained.value.isdigit()
-        return not (self.kind == "number" and is_small(gained.value) and lost.value in self.just_named)
-
     def may_go(self, lost: Token) -> bool:
         """Whether a good translation may lack this, with nothing in its place."""
         if self.kind == "keyword":
             return not self.languages.carries_keywords
         if self.kind == "number":
-            return is_small(lost.value) or (lost.has_words and len(lost.value) == 2)  # Or an hour, as 6 PM.
+            is_hour = lost.has_words and len(lost.value) == 2
+            is_in_word = re.search(rf"\b[a-z]{re.escape(lost.written)}[a-z]\b", self.source.text)  # As i18n.
+            return is_small(lost.value) or is_hour or bool(is_in_word)
         if self.kind == "address" and 0 < self.source.text.count("](") <= self.translation.text.count("]("):
             return f"]({lost.written}" in self.source.text  # The link leads into the site itself now.
         # A sentence may say "it" for what it has just named.
         is_repeated_word = lost.value in self.just_named and lost.value.isalpha() and lost.value.islower()
         is_word = self.kind == "code" and (is_repeated_word or _TYPE_WORDS.fullmatch(lost.value))
-        return bool(is_word) or (self.kind, lost.written) in self.translation.literals
+        return bool(is_word) or any(text == lost.written for _, text in self.translation.literals)
 
     def level_of_loss(self, lost: Token) -> Level:
         """An error if good translations almost never lack it, and a notice if they often do."""
@@ -179,14 +180,29 @@ class _Leniency:
             return "warning" if is_doubtful or ":" in lost.written else "error"
         if self.kind != "code":
             return "error"
-        words = set(lost.written.split())
-        is_reworded = len(words) > 2 and len(words & set(rival.written.split())) < len(words) / 2
-        is_translated = is_reworded or (_WORDS.fullmatch(lost.written) and not rival.value.isascii())
-        if is_translated or _PLACEHOLDER.sub("", lost.value) == _PLACEHOLDER.sub("", rival.value):
+        if self._is_reworded(lost.written, rival.written):
             return "notice"
-        are_names = _NAME.fullmatch(lost.written) and _NAME.fullmatch(rival.written)
         is_word = _PLAIN_WORD.fullmatch(lost.written) or _occurrences(lost.written, self.translation.text)
+        are_names = _NAME.fullmatch(lost.written) and _NAME.fullmatch(rival.written)
         return "error" if are_names and not is_word else "warning"
+
+    def _is_reworded(self, code: str, other: str) -> bool:
+        """Whether `other` is an example in the translator's words, or the same thing said another way."""
+        translated = [block for _, block in self.section if block]
+        listings = " ".join(block.text for block in translated if block.kind == "code")
+        is_still_used = _occurrences(code, listings)
+        if not (_PLAIN_WORD.fullmatch(code) or _PATH_OR_PHRASE.search(code)):
+            # A program may need such a name to the letter, unless the example was changed to match.
+            is_renamed = _occurrences(other, listings) > 0 and not is_still_used
+            return is_renamed or _PIECE.findall(code) == _PIECE.findall(other)
+        old, new = (set(_PIECE.findall(_PLACEHOLDER.sub("", text).lower())) for text in (code, other))
+        gone, come = old - new, new - old
+        if not all(map(str.isalpha, gone | come)):
+            return False
+        words = " ".join(block.prose for block in translated) if _PATH_OR_PHRASE.search(code) else ""
+        words += f" {self.languages.own.language.primary} {listings}"
+        is_translated = any(not word.isascii() or _occurrences(word, words) for word in come)
+        return not (gone and come) or (not is_still_used and (is_translated or len(gone) > 2))
 
     def _is_localised(self, url: str, other: str) -> bool:
         """Whether `other` is the same page, in the reader's language or on another of the site's domains."""
@@ -227,7 +243,9 @@ def _differences(
     for token, others in same.items():
         if others or leniency.is_respelled(token, gained):
             continue
-        if fitting := [other for other in rivals if leniency.could_replace(token, other)]:
+        # A date or a version is no slip for a small number, which may well be spelled out.
+        may_be_spelled = leniency.kind == "number" and is_small(token.value)
+        if fitting := [other for other in rivals if other.value.isdigit() or not may_be_spelled]:
             rival = max(fitting, key=lambda each: SequenceMatcher(a=token.value, b=each.value).quick_ratio())
             rivals.remove(rival)
             yield token, rival

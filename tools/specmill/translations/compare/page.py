@@ -1,39 +1,26 @@
 """Compares one translation with its source, in all that depends on the two pages alone."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
 from specmill.docs.sections.changes import Slot
-from specmill.docs.sections.matching import Match, is_beyond_pairing, match_sections
+from specmill.docs.sections.matching import (
+    doubtful_pairs,
+    is_beyond_pairing,
+    match_sections,
+    with_gaps,
+)
 from specmill.translations.compare.language import LANGUAGE_RULES, WrongLanguage
 from specmill.translations.compare.problem import Feedback, PageComparison, Problem, words_undone
-from specmill.translations.compare.structure import structure_problems
+from specmill.translations.compare.structure import page_problems, section_problems
 from specmill.translations.compare.texts import TextPair
 from specmill.translations.compare.writing import LanguagePair
 
+_UNPAIRED = (*LANGUAGE_RULES, "heading-missing")
+"""The rules that hold however the sections are paired."""
 _WHOLE_PAGE = 0.8
 """With this share of its words in a wrong language, a page gets one finding for all of it."""
-
-
-def content_problems(
-    page: Page, source: Page, matches: Sequence[Match], languages: LanguagePair
-) -> list[Problem]:
-    """A section that has changed since the mark is checked for its language only."""
-    found: list[Problem] = []
-    # `page.parts` would keep every translation in memory, and each is needed only once.
-    all_parts = read_parts(page.data, page.path)
-    for position, (slot, own) in enumerate(matches):
-        if not slot or slot.index is None or own is None:
-            continue
-        # The text under an extra heading belongs to the section before it.
-        following = (matches[later] for later in range(position + 1, len(matches)))
-        extra = takewhile(lambda match: not match.slot, following)
-        parts = [all_parts[own], *(all_parts[match.own or 0] for match in extra)]
-        pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
-        found += pair.language_problems() if slot.changed else pair.problems()
-    return _once_for_a_page(found, source, languages)
 
 
 def _once_for_a_page(found: list[Problem], source: Page, languages: LanguagePair) -> list[Problem]:
@@ -51,20 +38,27 @@ def _once_for_a_page(found: list[Problem], source: Page, languages: LanguagePair
 def compare_page(
     page: Page, source: Page, slots: Sequence[Slot], languages: LanguagePair, *, is_copy: bool
 ) -> PageComparison:
-    """The problems of structure and of content. A copy of the source has no content to judge."""
+    """The problems of structure and of content. A copy of the source has no content to judge, and a section
+    that has changed since the mark has only its language."""
     matches = match_sections(page, source, slots)
-    if is_beyond_pairing(page, source, matches):
+    doubtful = doubtful_pairs(page, source, matches)
+    if is_beyond_pairing(matches, doubtful):
         return PageComparison([], [_beyond_pairing(page, source, languages)])
-    same_structure = page.outline.skeleton == source.outline.skeleton and all(
-        slot and slot.index == own for slot, own in matches
-    )
-    structure = [] if same_structure else list(structure_problems(page, source, matches, languages))
-    content = [] if is_copy else content_problems(page, source, matches, languages)
+    found, guesses = list(page_problems(page, source, matches)), {own for _, own in doubtful}
+    # `page.parts` would keep every translation in memory, and each is needed only once.
+    all_parts = read_parts(page.data, page.path)
+    for slot, indexes, missing in with_gaps(matches):
+        told = list(section_problems(page, source, slot, indexes, missing, languages))
+        if slot.index is not None and not is_copy:
+            parts = [all_parts[index] for index in indexes]
+            pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
+            told += pair.language_problems() if slot.changed else pair.problems()
+        found += (p.as_guess() if indexes[0] in guesses and p.rule not in _UNPAIRED else p for p in told)
     if page.record and page.record.verbatim:
-        content = [problem for problem in content if problem.rule not in LANGUAGE_RULES]
+        found = [problem for problem in found if problem.rule not in LANGUAGE_RULES]
     places = iter(range(len(slots)))
     pairs = [(next(places) if slot else None, own) for slot, own in matches]
-    return PageComparison(pairs, structure + content)
+    return PageComparison(pairs, _once_for_a_page(found, source, languages))
 
 
 def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Problem:

@@ -34,6 +34,8 @@ def pair_blocks(
     source: Sequence[Block], translation: Sequence[Block], languages: LanguagePair
 ) -> list[BlockPair]:
     """Every block once, in the order of the source, with what only the translation has in between."""
+    if list(map(_clues, source)) == list(map(_clues, translation)):
+        return list(zip(source, translation, strict=True))
     pairs = Pairing(source, translation, languages).pairs
     return [(None if i is None else source[i], None if j is None else translation[j]) for i, j in pairs]
 
@@ -223,6 +225,11 @@ class Pairing:
     @cached_property
     def _distance(self) -> Distance:
         return Distance([block.text for block in self._source], [block.text for block in self._translation])
+
+
+def _clues(block: Block) -> object:
+    """Where all of these agree in place, no search could find another pairing."""
+    return block.text if block.kind == "code" else (block.kind, block.literals, _LINK.findall(block.text))
 
 
 def _literals(block: Block) -> frozenset[str]:

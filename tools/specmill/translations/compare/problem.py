@@ -147,6 +147,10 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
         message, fix = (Phrase("{0}", (Text(text),)) for text in (finding.message, finding.fix or ""))
         return cls(finding.rule, finding.line, message, fix if finding.fix else None, finding.level)
 
+    def as_guess(self) -> "Problem":
+        """The same a level lower, for where the two texts may not belong together."""
+        return msgspec.structs.replace(self, level="warning" if self.level == "error" else "notice")
+
     @property
     def members(self) -> tuple["Problem", ...]:
         """Each problem that it stands for."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain, pairwise, repeat, takewhile, zip_longest
+from itertools import accumulate, chain, pairwise, repeat, zip_longest
 
 from specmill.core.findings import Level
 from specmill.core.phrases import Phrase
@@ -36,25 +36,21 @@ _NAMES = {
 """What each kind of member is called, and what to do if one is missing."""
 
 
-def structure_problems(
-    page: Page, source: Page, matches: Sequence[Match], languages: LanguagePair
+def section_problems(
+    page: Page, source: Page, slot: Slot, indexes: list[int], missing: list[Slot], languages: LanguagePair
 ) -> Iterator[Problem]:
-    """The headings, anchors, code blocks, lists and tables that differ. A section that has changed since
-    the mark may have its old or its new structure."""
-    sections = page.outline.sections
-    for position, (slot, index) in enumerate(matches):
-        if slot and index is not None:
-            unmatched = list(takewhile(lambda match: None in match, _after(matches, position)))
-            errors = []
-            if unmatched or all(version.shape != sections[index].shape for version in slot.versions):
-                errors = list(_section_problems(page, source, slot, index, unmatched, languages))
-            yield from errors or _lesser_differences(slot, sections[index])
-            yield from _heading_problems(page, slot, sections[index])
-    yield from _order_problems(page, matches)
+    """The headings, code blocks, lists and tables that differ in one member of `with_gaps`. A section that
+    has changed since the mark may have its old or its new structure."""
+    section, errors = page.outline.sections[indexes[0]], []
+    if indexes[1:] or missing or all(version.shape != section.shape for version in slot.versions):
+        errors = list(_shape_problems(page, source, slot, indexes, missing, languages))
+    yield from errors or _lesser_differences(slot, section)
+    yield from _heading_problems(page, slot, section)
+
+
+def page_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
+    """The anchors that are lost, and the sections that are out of order."""
     yield from _lost_anchors(page, source, matches)
-
-
-def _order_problems(page: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     paired = [page.outline.sections[own] for slot, own in matches if slot and own is not None]
     for before, section in pairwise(paired):
         if section.line < before.line:
@@ -62,22 +58,12 @@ def _order_problems(page: Page, matches: Sequence[Match]) -> Iterator[Problem]:
             yield Problem("section-order", section.line, message, None, "notice")
 
 
-def _after(matches: Sequence[Match], position: int) -> Iterator[Match]:
-    """The matches that follow, without the sections that a translation need not have."""
-    for later in range(position + 1, len(matches)):
-        slot, index = matches[later]
-        if index is not None or (slot and slot.old and slot.new):
-            yield matches[later]
-
-
-def _section_problems(
-    page: Page, source: Page, slot: Slot, index: int, unmatched: Sequence[Match], languages: LanguagePair
+def _shape_problems(
+    page: Page, source: Page, slot: Slot, indexes: list[int], missing: list[Slot], languages: LanguagePair
 ) -> Iterator[Problem]:
     """The problems of one section, and of the missing or extra headings after it. Where only a heading is
     at fault, the content around it is all there, and is not reported as well."""
-    missing = [match.slot for match in unmatched if match.slot]
-    extra = [page.parts[match.own] for match in unmatched if match.own is not None]
-    part, place = page.parts[index], slot.index or 0
+    (part, *extra), place = [page.parts[index] for index in indexes], slot.index or 0
     comparisons = []
     for version in slot.versions:
         model = source.parts[place] if slot.new and slot.new.shape == version.shape else None
@@ -86,7 +72,7 @@ def _section_problems(
     # Without a mark, nothing says which state of a changed section was translated, and it is outdated anyway.
     if not is_whole and (page.record or not slot.changed):
         found = min((list(each.problems()) for each in comparisons), key=len)
-        yield from (problem for problem in found if not (unmatched and problem.level == "notice"))
+        yield from (problem for problem in found if not ((extra or missing) and problem.level == "notice"))
     strays = iter(comparisons[0].stray_lines(_ALMOST_HEADING))
     for lost in missing[_in_html("h[1-6]", part, source.parts[place]) :]:
         name, place = brief(lost.name), lost.index or 0
@@ -133,7 +119,7 @@ def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Problem]
         yield Problem("anchor-changed", own.line, Feedback.HEADING_ANCHOR(anchor), fix)
     if all(version.level != own.level for version in slot.versions):
         fix = Feedback.START_HEADING("#" * level)
-        yield Problem("heading-level", own.line, Feedback.HEADING_LEVEL(own.level, level), fix, "warning")
+        yield Problem("heading-level", own.line, Feedback.HEADING_LEVEL(own.level, level), fix, "notice")
 
 
 def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
@@ -142,16 +128,10 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
     for slot, index in matches if lost else ():
         if slot and not slot.changed and slot.index is not None and index is not None:
             for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
-                line = _changed_anchor_line(page, source, page.parts[index])
-                fix = Feedback.COPY(f"#{anchor}")
-                yield Problem("anchor-changed", line, Feedback.ANCHOR_LOST(anchor), fix)
-
-
-def _changed_anchor_line(page: Page, source: Page, part: Part) -> int:
-    renamed = [anchor for anchor in part.anchors if anchor not in source.outline.anchors]
-    numbered = enumerate(page.lines[part.line - 1 : part.last_line], part.line)
-    spellings = list(chain.from_iterable((f'"{each}"', f"'{each}'", f"#{each}") for each in renamed))
-    return next((line for line, text in numbered if any(each in text for each in spellings)), part.line)
+                part, fix = page.parts[index], Feedback.COPY(f"#{anchor}")
+                renamed = set(part.anchors).difference(source.outline.anchors)
+                lines = (line for line, text in part.units if any(each in text for each in renamed))
+                yield Problem("anchor-changed", next(lines, part.line), Feedback.ANCHOR_LOST(anchor), fix)
 
 
 def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
@@ -226,32 +206,29 @@ class _ShapeComparison:
             pairs = Pairing(blocks[0], blocks[1], self.languages).pairs
         name, fix = (sentence() for sentence in _NAMES[rule])
         partners = {i: j for i, j in pairs if i is not None and j is not None}
-        lines = {i: found[j].line for i, j in partners.items()}
         if len(found) > wanted:
             line = next(found[j].line for i, j in pairs if i is None and j is not None)
             message = Feedback.MEMBER_EXTRA(name, wanted, len(found))
             yield Problem(f"{rule}-extra", line, message, None, "notice")
-        lost = [i for i in range(wanted) if i not in lines][: max(0, wanted - len(found))]
+        lost = [i for i in range(wanted) if i not in partners][: max(0, wanted - len(found))]
+        size = sum(map(len, self.model.prose if self.model else ())) or 1
         for i, stray in zip(lost, chain(strays, repeat(0)), strict=False):
-            if not source:
+            if not (source and self.model):
                 line = stray or (found[-1].line if found else self.part.line)
                 yield Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(name), fix)
                 continue
             start, text = source[i]
-            if i + 1 in lines and source[i + 1].line - start == 1:
-                line = lines[i + 1]
-            elif i - 1 in lines and start - source[i - 1].line == 1:
-                line = min(lines[i - 1] + 1, self.part.last_line + 1, len(self.page.lines))
-            else:
-                line = self._places.get(start, self.part.last_line)
-            undone = () if stray or rule == "code-block" else ((self.index, len(text) / self._model_size),)
-            message, line = Feedback.MEMBER_MISSING(name, start), stray or line
-            yield Problem(f"{rule}-missing", line, message, fix, "error", start, excerpt(text), undone=undone)
+            line = stray or self._places.get(start, self.part.last_line)
+            if not stray and i - 1 in partners and start - source[i - 1].line == 1:
+                line = min(found[partners[i - 1]].line + 1, self.part.last_line + 1, len(self.page.lines))
+            undone = () if stray or rule == "code-block" else ((self.index, len(text) / size),)
+            message = Feedback.MEMBER_MISSING(name, start)
+            # Where the section has as many blocks as ever, the items may have become paragraphs.
+            is_recast = rule == "list-item" and len(self.part.units) >= len(self.model.units)
+            is_inline = rule == "code-block" and f"`{text.strip()}`" in self.part.text.replace("```", "")
+            level: Level = "notice" if is_inline else "warning" if is_recast else "error"
+            yield Problem(f"{rule}-missing", line, message, fix, level, start, excerpt(text), undone=undone)
         return list(partners.items())
-
-    @cached_property
-    def _model_size(self) -> int:
-        return sum(map(len, self.model.prose if self.model else ())) or 1
 
     def _codes(self) -> Iterator[Problem]:
         codes, wanted = self.part.codes, self.wanted.codes

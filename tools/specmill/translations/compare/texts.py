@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,18 +12,18 @@ from msgspec.structs import replace
 
 from specmill.core.findings import Level, SpecmillError
 from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
-from specmill.docs.facts.section import JSON_LANGUAGES
-from specmill.docs.markdown.active import Active, added_findings
+from specmill.docs.markdown.active import added_findings
 from specmill.docs.markdown.document import CodeBlock, Part
 from specmill.docs.markdown.parse import parse
-from specmill.translations.compare.language import wrong_languages
+from specmill.translations.compare.language import SENTENCE_END, wrong_languages
 from specmill.translations.compare.literals import literal_problems
-from specmill.translations.compare.pairing import BlockPair, pair_blocks
+from specmill.translations.compare.pairing import BlockPair, Pairing, pair_blocks
 from specmill.translations.compare.problem import Feedback, Problem, Undone, excerpt
 from specmill.translations.compare.silencing import entry_silencers, silence
 from specmill.translations.compare.writing import LanguagePair
 from specmill.translations.po.file import PoEntry
 
+_JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
 # Read by pattern and not by a parser, since many examples have comments or an ellipsis.
 _TOKEN = re.compile(
     r"""(?P<string>"(?:[^"\\\n]|\\.)*+")(?P<colon>\s*+:)?|(?://|\#)[^\n]*|/\*(?s:.*?)(?:\*/|\Z)
@@ -40,7 +41,7 @@ class _Value(NamedTuple):
 def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Problem]:
     """The first difference in each JSON block of the source and its translation."""
     for model, code in pairs:
-        if model.language not in JSON_LANGUAGES or model.text == code.text:
+        if model.language not in _JSON_LANGUAGES or model.text == code.text:
             continue
         is_valid = not model.json_error()
         if is_valid and model.language == "json" and code.json_error():
@@ -97,7 +98,6 @@ _SHORT: tuple[tuple[int, float, Level], ...] = (
 )
 """From this many letters in the source, a translation under this share of them is too short. The shorter
 the source, the more the length of a good translation varies."""
-_SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*\s|$)|[。！？：；।؟]")
 
 
 class TextPair:
@@ -137,7 +137,7 @@ class TextPair:
         for problem in literal_problems(pairs, self._languages, self._line_of):
             # What was cut has lost its literals too.
             if not (short and problem.rule.endswith("-missing")):
-                yield problem
+                yield problem.as_guess() if problem.source_line in self._doubtful_lines else problem
         lines = ((one.line, other.line) for one, other in pairs if one and other and one.kind == "code")
         yield from json_problems((self._codes[0][one], self._codes[1][other]) for one, other in lines)
 
@@ -156,6 +156,13 @@ class TextPair:
             for (block, verdict), share in zip(wrong, shares, strict=True)
         ]
 
+    @cached_property
+    def _doubtful_lines(self) -> set[int]:
+        """Those of the source's blocks that may be paired with the translation of something else."""
+        pairing = Pairing(self._theirs, self._own, self._languages)
+        unproven = ((i, j) for i, j in pairing.pairs if i is not None and i not in pairing.proven)
+        return {self._theirs[i].line for i, j in unproven if j in pairing.doubtful}
+
     def _undone(self, share: float) -> Undone:
         return ((self._index, share),)
 
@@ -171,18 +178,13 @@ class TextPair:
         following = (pairs[later][1] for later in range(index, len(pairs)))
         length = self._languages.source.length(block.prose)
         is_sure = length >= 60 and self._found < 0.9 * self._wanted
-        # A few words, such as the title of a note, are easily worked into another paragraph.
-        is_slight = length < 25 and block.kind == "paragraph" and self._found >= 0.8 * self._wanted
-        return Problem(
-            "paragraph-missing",
-            next((own.line for own in following if own), self._last_line),
-            Feedback.PARAGRAPH_MISSING(),
-            Feedback.TRANSLATE(),
-            "error" if is_sure else "notice" if is_slight else "warning",
-            source_line=block.line,
-            source_text=excerpt(block.text),
-            undone=() if is_slight else self._undone(length / (self._wanted or 1)),
-        )
+        # A few words, such as a note's title or a label in HTML, are easily worked into another paragraph.
+        is_slight = block.kind == "paragraph" and length < (60 if block.text.startswith("<") else 25)
+        level: Level = "error" if is_sure else "notice" if is_slight else "warning"
+        line = next((each.line for each in following if each), self._last_line)
+        undone = () if is_slight else self._undone(length / (self._wanted or 1))
+        message, fix, text = Feedback.PARAGRAPH_MISSING(), Feedback.TRANSLATE(), excerpt(block.text)
+        return Problem("paragraph-missing", line, message, fix, level, block.line, text, undone=undone)
 
     def _line_of(self, block: Block, text: str) -> int:
         """The line of a wrapped block that has the literal `text`, or else its first."""
@@ -224,7 +226,7 @@ def _is_joined(run: list[Block], neighbour: BlockPair, languages: LanguagePair) 
     lost = sum(languages.source.length(block.prose) for block in run)
     wanted = languages.source.length(theirs.prose)
     excess = languages.own.length(own.prose) - wanted
-    before, after = (len(_SENTENCE_END.findall(block.prose.strip())) for block in (theirs, own))
+    before, after = (len(SENTENCE_END.findall(block.prose.strip())) for block in (theirs, own))
     if after > before:
         return excess >= lost / 2 - wanted / 10 and excess > 0
     return excess >= 0.8 * lost and lost >= wanted / 2
@@ -242,10 +244,7 @@ def entry_problems(entry: PoEntry, languages: LanguagePair) -> list[Problem]:
         return [replace(problem, line=entry.line, source_line=None) for problem in problems]
 
     found = at_entry(TextPair(theirs, own, languages).problems())
-    added = added_findings(_active(own), _active(theirs), Path())
+    active = [[each for part in side for each in part.active] for side in (own, theirs)]
+    added = added_findings(active[0], active[1], Path())
     silencers = entry_silencers(entry.comments, entry.line)
     return at_entry(map(Problem.of, added)) + silence(found, silencers, report_unused=True)
-
-
-def _active(parts: list[Part]) -> list[Active]:
-    return [each for part in parts for each in part.active]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from babel import Locale
+from babel import Locale, localedata
 
-from specmill.docs.facts.section import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
+from specmill.docs.facts.scripts import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
 from specmill.docs.languages import Language
 
 # From the codes of ISO 15924 to what `script_of` answers.
@@ -36,7 +36,7 @@ class Writing:
 
     @cached_property
     def scripts(self) -> frozenset[str]:
-        """Empty if they are not known."""
+        """Empty if they are not known, as for `kr`, which is a country's code as often as a language's."""
         language = self.language
         scripts = set(_SCRIPTS.get(language.script, ()))
         if language.script in _NAMED_BY_BABEL:
@@ -45,7 +45,7 @@ class Writing:
             scripts |= {LATIN, "CYRILLIC"}
         if language.primary == "en":
             scripts.add(ENGLISH)
-        return frozenset(scripts)
+        return frozenset(scripts if localedata.exists(language.primary) else ())
 
     def is_foreign(self, script: str) -> bool:
         """Whether `script_of` a text shows that it is not in this language."""

@@ -1,14 +1,16 @@
 """Gathers everything that is wrong with one translation."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, partial
-from itertools import count, takewhile
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from specmill.core.cache import Cache, CachedTable
 from specmill.core.files import as_text
+from specmill.core.workers import run_jobs
 from specmill.docs.languages import Language
 from specmill.docs.links import Links
 from specmill.docs.markdown.active import added_findings
@@ -16,6 +18,7 @@ from specmill.docs.page import Page
 from specmill.docs.pairing import Suggestions
 from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
+from specmill.docs.sections.matching import with_gaps
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import GLOSSARY
 from specmill.translations.compare.causes import one_for_each_cause
@@ -26,6 +29,37 @@ from specmill.translations.compare.problem import Feedback, PageComparison, Prob
 from specmill.translations.compare.silencing import page_silencers, silence
 from specmill.translations.compare.writing import LanguagePair, Writing
 
+_FEW_PAGES = 60
+"""Below this many comparisons, forking costs more than it saves."""
+
+
+class _Case(NamedTuple):
+    """All that the comparison of two pages depends on."""
+
+    page: Page
+    source: Page
+    baseline: Sequence[Stamp]
+    """Empty unless the source has changed since."""
+    copy: bool
+    languages: LanguagePair
+
+    @property
+    def key(self) -> str:
+        # The last letter of a name tells .md from .mdx, which are read differently.
+        contents = " ".join(f"{each.digest[:24]}{each.name[-1]}" for each in (self.page, self.source))
+        circumstances = f"{self.copy:d}{self.languages.carries_keywords:d}{not self.page.record:d}"
+        return f"{contents} {circumstances} {fingerprint(self.baseline) if self.baseline else ''}"
+
+    @property
+    def slots(self) -> list[Slot]:
+        return compare_sections(self.baseline or self.source.outline.sections, self.source.outline.sections)
+
+    def compare(self) -> PageComparison:
+        # The rules are not loaded while the cache knows every pair of pages.
+        from specmill.translations.compare.page import compare_page
+
+        return compare_page(self.page, self.source, self.slots, self.languages, is_copy=self.copy)
+
 
 class Inspector:
     """It keeps what the pages of one tree share: where links lead, and the cache of comparisons."""
@@ -35,9 +69,8 @@ class Inspector:
         self.links = Links(tree)
         self._cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
-        self._languages: dict[str, LanguagePair] = {}
-        self._glossaries: dict[str, Glossary] = {}
-        self._suggestions: dict[str, Suggestions] = {}
+        self.language_pair, self.glossary = cache(self._language_pair), cache(self._glossary)
+        self._suggestions = cache(self._suggestions_in)
 
     def problems_of(
         self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
@@ -54,12 +87,24 @@ class Inspector:
             found.append(Problem("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
         found = self.at_set_levels(found, page.path)
         if source and source.readable and page.readable:
-            outdated = bool(baseline) and not same_content(baseline, source.outline.sections)
-            differences = list(self._differences(page, source, baseline if outdated else (), copy))
-            heard = silence(differences, page_silencers(page), report_unused=not (outdated or copy))
+            case = self._case(page, source, baseline, copy)
+            differences = list(self._differences(case))
+            heard = silence(differences, page_silencers(page), report_unused=not (case.baseline or copy))
             # Levels come later, so that a comment does not count as unused because its rule is turned off.
             found += one_for_each_cause(self.at_set_levels(heard, page.path), page)
         return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
+
+    def compare_ahead(self, pages: Iterable[tuple[Page, Page, Sequence[Stamp], bool]]) -> None:
+        """Fills the cache on every core, given the arguments of the calls of `problems_of` that will come."""
+        unknown = defaultdict(list)
+        for case in (self._case(*each) for each in pages if each[0].readable and each[1].readable):
+            if case.key not in self._table(case):
+                unknown[case.source].append(case)
+        if sum(map(len, unknown.values())) >= _FEW_PAGES:
+            # One job has all translations of a source, so that the source is read only once.
+            for results in run_jobs([partial(_compare_all, cases) for cases in unknown.values()]):
+                for tag, key, comparison in results:
+                    self._comparisons[tag].put(key, comparison)
 
     def at_set_levels(self, problems: Iterable[Problem], path: Path) -> list[Problem]:
         """The problems of one file as `[[rules]]` has them: raised, lowered or left out."""
@@ -67,12 +112,9 @@ class Inspector:
         levels = ((problem, level_of(problem.rule, problem.level, path)) for problem in problems)
         return [replace(problem, level=level) for problem, level in levels if level]
 
-    def glossary(self, language: Language) -> Glossary:
+    def _glossary(self, language: Language) -> Glossary:
         """It has no terms where the language has no `glossary.po`, or a broken one."""
-        if language.tag not in self._glossaries:
-            path = self.tree.catalogs.get((language.tag, GLOSSARY))
-            self._glossaries[language.tag] = Glossary(path, self.tree.languages.base, language)
-        return self._glossaries[language.tag]
+        return Glossary(self.tree.catalogs.get((language.tag, GLOSSARY)), self.tree.languages.base, language)
 
     def save_cache(self) -> None:
         """Call it only after whole languages were inspected: it drops the comparisons that were not used."""
@@ -81,65 +123,61 @@ class Inspector:
 
     def likely_source(self, orphan: Page) -> Page | None:
         """The source without a translation that an orphan resembles most, if any does."""
-        tree, tag = self.tree, orphan.language.tag
-        if tag not in self._suggestions:
-            unpaired = (source for name, source in tree.sources.items() if not tree.translation(tag, name))
-            self._suggestions[tag] = Suggestions(unpaired)
-        return self._suggestions[tag].likely_source(orphan)
+        return self._suggestions(orphan.language.tag).likely_source(orphan)
 
-    def language_pair(self, language: Language) -> LanguagePair:
-        """A language carries the English requirement words if its pages have at least half of them."""
+    def _suggestions_in(self, tag: str) -> Suggestions:
         tree = self.tree
-        if language.tag not in self._languages:
-            kept = wanted = 0
-            for page in tree.pages[language.tag].values():
-                source = tree.sources.get(page.source or "")
-                words = _keywords(source) if source else 0
-                # A fresh copy has all of the words, which says nothing about its language.
-                if source and words and page.readable and not is_copy(page, source):
-                    wanted, kept = wanted + words, kept + min(words, _keywords(page))
-            writings = Writing(tree.languages.base), Writing(language)
-            self._languages[language.tag] = LanguagePair(*writings, kept > 0 and 2 * kept >= wanted)
-        return self._languages[language.tag]
+        return Suggestions(source for name, source in tree.sources.items() if not tree.translation(tag, name))
 
-    def _differences(
-        self, page: Page, source: Page, baseline: Sequence[Stamp], copy: bool
-    ) -> Iterator[Problem]:
-        tag, now = page.language.tag, source.outline.sections
-        languages = self.language_pair(page.language)
+    def _language_pair(self, language: Language) -> LanguagePair:
+        """A language carries the English requirement words if its pages have at least half of them."""
+        tree, kept, wanted = self.tree, 0, 0
+        for page in tree.pages[language.tag].values():
+            source = tree.sources.get(page.source or "")
+            words = _keywords(source) if source else 0
+            # A fresh copy has all of the words, which says nothing about its language.
+            if source and words and page.readable and not is_copy(page, source):
+                wanted, kept = wanted + words, kept + min(words, _keywords(page))
+        return LanguagePair(Writing(tree.languages.base), Writing(language), kept > 0 and 2 * kept >= wanted)
+
+    def _case(self, page: Page, source: Page, baseline: Sequence[Stamp], copy: bool) -> _Case:
+        is_outdated = baseline and not same_content(baseline, source.outline.sections)
+        return _Case(page, source, baseline if is_outdated else (), copy, self.language_pair(page.language))
+
+    def _table(self, case: _Case) -> CachedTable[PageComparison]:
+        tag = case.page.language.tag
         if tag not in self._comparisons:
-            name = f"comparisons of {tag} with {source.language.tag}"
+            name = f"comparisons of {tag} with {case.source.language.tag}"
             self._comparisons[tag] = CachedTable(self._cache, name, PageComparison)
-        # The last letter of a name tells .md from .mdx, which are read differently.
-        contents = f"{page.digest[:24]}{page.name[-1]} {source.digest[:24]}{source.name[-1]}"
-        circumstances = f"{copy:d}{languages.carries_keywords:d}{not page.record:d}"
-        key = f"{contents} {circumstances} {fingerprint(baseline) if baseline else ''}"
-        slots = partial(compare_sections, baseline or now, now)
-        comparison = self._comparisons[tag].get(key, lambda: _compare(page, source, slots(), languages, copy))
+        return self._comparisons[tag]
+
+    def _differences(self, case: _Case) -> Iterator[Problem]:
+        page, source, table = case.page, case.source, self._table(case)
+        comparison = table.get(case.key, case.compare)
         told = comparison.problems
         if not self._has_plainly_sound_links(page, source):
-            about_links = list(link_problems(self.links, page, source, comparison.matches(slots())))
-            told = _without_lost_links(told, about_links) + about_links
+            matches = comparison.matches(case.slots)
+            about_links = list(link_problems(self.tree, self.links, page, source, matches))
+            # A link that is gone takes its web address along, which needs no finding of its own.
+            lost = {problem.message.parts[0] for problem in about_links if problem.rule.endswith("-missing")}
+            told = [each for each in told if each.rule != "url-missing" or each.message.parts[0] not in lost]
+            told += about_links
         yield from told
-        if self.glossary(page.language).terms and not copy:
-            key += self.glossary(page.language).digest
-            compare = partial(self._terms, page, source, comparison)
-            yield from self._comparisons[tag].get(key, lambda: compare(slots())).problems
-        if copy:
+        if case.copy:
             yield Problem("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
+        elif (glossary := self.glossary(page.language)).terms:
+            yield from table.get(case.key + glossary.digest, lambda: self._terms(case, comparison)).problems
 
-    def _terms(self, page: Page, source: Page, told: PageComparison, slots: list[Slot]) -> PageComparison:
+    def _terms(self, case: _Case, told: PageComparison) -> PageComparison:
         """Passes over text that is outdated, or that the other rules have `told` the translator to redo."""
         undone = {index for problem in told.problems for index, share in problem.undone if share >= 1}
         lines = {problem.line for problem in told.problems if problem.undone and problem.text}
-        glossary, languages = self.glossary(page.language), self.language_pair(page.language)
-        extra = {index for slot, index in told.pairs if slot is None}
+        page, glossary = case.page, self.glossary(case.page.language)
         found: list[Problem] = []
-        for slot, index in told.matches(slots):
-            if slot and not (slot.changed or slot.index is None or slot.index in undone or index is None):
-                # The text under an extra heading belongs to the section before it.
-                parts = [page.parts[n] for n in (index, *takewhile(extra.__contains__, count(index + 1)))]
-                found += glossary.problems([source.parts[slot.index]], parts, languages)
+        for slot, indexes, _ in with_gaps(told.matches(case.slots)):
+            if not (slot.changed or slot.index is None or slot.index in undone):
+                parts = [page.parts[index] for index in indexes]
+                found += glossary.problems([case.source.parts[slot.index]], parts, case.languages)
         return PageComparison([], [problem for problem in found if problem.line not in lines])
 
     def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:
@@ -153,18 +191,10 @@ class Inspector:
     def _pairing_problems(self, page: Page) -> Iterator[Problem]:
         tree = self.tree
         declared = page.outline.declared_source
-        if (
-            declared
-            and "://" not in declared
-            and not tree.source_index.named(declared, page.language, page.name)
-        ):
-            yield Problem(
-                "source-unknown",
-                1,
-                Feedback.SOURCE_UNKNOWN(declared),
-                Feedback.CORRECT_OR_REMOVE(),
-                "warning",
-            )
+        is_local = declared and "://" not in declared
+        if is_local and not tree.source_index.named(declared, page.language, page.name):
+            message = Feedback.SOURCE_UNKNOWN(declared)
+            yield Problem("source-unknown", 1, message, Feedback.CORRECT_OR_REMOVE(), "warning")
         claims = tree.claims[page.language.tag]
         # Only the strongest of the rivals has been given the source.
         name = page.source or next((name for name, pages in claims.items() if page in pages), "")
@@ -177,9 +207,8 @@ class Inspector:
             likely = self.likely_source(page)
             name = shown_place(tree, likely) if likely else "SOURCE"
             fix = Feedback.SETTLE(f"specmill translations mark --source {name} {shown_place(tree, page)}")
-            yield Problem(
-                "orphan", 1, Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE(), fix, "warning"
-            )
+            message = Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE()
+            yield Problem("orphan", 1, message, fix, "warning")
 
 
 @lru_cache(maxsize=1)
@@ -194,24 +223,9 @@ def shown_place(tree: Tree, page: Page) -> str:
     return as_text(tree.repo.relative(page.path))
 
 
-def _compare(
-    page: Page, source: Page, slots: list[Slot], languages: LanguagePair, copy: bool
-) -> PageComparison:
-    # The rules are not loaded while the cache knows every pair of pages.
-    from specmill.translations.compare.page import compare_page
-
-    return compare_page(page, source, slots, languages, is_copy=copy)
+def _compare_all(cases: Iterable[_Case]) -> list[tuple[str, str, PageComparison]]:
+    return [(case.page.language.tag, case.key, case.compare()) for case in cases]
 
 
 def _keywords(page: Page) -> int:
-    return sum(section.facts.keywords for section in page.outline.sections)
-
-
-def _without_lost_links(problems: list[Problem], about_links: list[Problem]) -> list[Problem]:
-    """A link that is gone takes its web address along, which needs no finding of its own."""
-    lost = {problem.message.parts[0] for problem in about_links if problem.rule.endswith("-missing")}
-    return [
-        problem
-        for problem in problems
-        if problem.rule != "url-missing" or problem.message.parts[0] not in lost
-    ]
+    return sum(section.keywords for section in page.outline.sections)

@@ -159,6 +159,14 @@ def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list
     return _rows(tree, places)
 
 
+def checked_rows(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
+    """As `page_states`, and quicker where the problems of every row will be needed."""
+    rows = page_states(tree, languages)
+    pages = ((row.page, row.source, row.baseline, row.copy) for row in rows if row.page and row.source)
+    inspector_of(tree).compare_ahead(pages)
+    return rows
+
+
 def rows_of(tree: Tree, pages: Iterable[Page]) -> list[Row]:
     """The row of each of these translations, even where its source is exempt."""
     return _rows(tree, [(page.language.tag, tree.sources.get(page.source or ""), page) for page in pages])

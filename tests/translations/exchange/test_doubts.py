@@ -241,3 +241,71 @@ def test_an_original_below_its_translation_is_not_taken_for_it(empty):
     empty.start({SOURCE: page(FIRST), PAGE: f"# Rahmen\n\n{ERSTE}\n\n{page(FIRST)}"}, "--force")
     empty.edit(SOURCE, "each", "every")
     assert [translation for _, translation, _ in empty.to_do()] == [ERSTE]
+
+
+def test_a_repeated_cell_follows_its_row_while_the_file_is_out(empty):
+    english, german = (
+        table("Of | Is", "`door` | Open", "`bug` | Open"),
+        table("Was | Ist", "`door` | Auf", "`bug` | Auf"),
+    )
+    empty.start({SOURCE: page(english), PAGE: page(german)}).export()
+    po = read_po(empty.root / "out.po")
+    po.entries[-1] = replace(po.entries[-1], translation="Offen")
+    empty.write(
+        {"out.po": po.to_bytes(), SOURCE: page(english.replace("| `door", "| `box` | Open |\n| `door"))}
+    )
+    empty.run("import", "out.po")
+    assert empty.body() == page(german.replace("`bug` | Auf", "`bug` | Offen"))
+
+
+def test_a_note_that_was_taken_for_the_translation_stays(empty):
+    wordy = f"{ERSTE} So lange liegt er bei ihm im Puffer bereit."
+    note = "Anmerkung: Hierzulande gilt dafür eine andere Regelung."
+    empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(wordy, note, ZWEITE)})
+    assert (FIRST, note, None) in empty.to_do()
+    confirm_all(empty, **{FIRST: wordy})
+    assert (empty.body(), empty.to_do()) == (page(wordy, note, ZWEITE), [])
+
+
+@pytest.mark.parametrize("second", [SECOND, f"{SECOND} Never."])
+def test_what_was_imported_for_a_reverted_change_is_asked_for(empty, second):
+    empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(ERSTE, ZWEITE)})
+    empty.write({SOURCE: page(f"{FIRST} Always.", f"{SECOND} Never.")})
+    empty.export()
+    empty.translate({f"{FIRST} Always.": f"{ERSTE} Immer."})
+    empty.write({SOURCE: page(FIRST, second)})
+    assert (empty.state(), empty.to_do()[0][:2]) == ("outdated", (FIRST, f"{ERSTE} Immer."))
+    empty.translate({FIRST: ERSTE, second: ZWEITE})
+    assert (empty.body(), empty.state()) == (page(ERSTE, ZWEITE), "current")
+
+
+def test_a_line_for_a_reverted_change_outdates_the_page(empty):
+    empty.start({SOURCE: page(FIRST), PAGE: page(ERSTE)}).write({SOURCE: page(SECOND)})
+    commit_all(empty.root)
+    empty.edit(PAGE, ERSTE, ZWEITE)
+    empty.edit(
+        PAGE, "translation_record", f"translated_from: {empty.row()['fingerprint']}\ntranslation_record"
+    )
+    empty.write({SOURCE: page(FIRST)})
+    assert empty.state() == "outdated"
+
+
+def test_a_second_import_does_not_undo_what_was_taken_back(empty):
+    empty.start({SOURCE: page(FIRST), PAGE: page(ERSTE)}).export()
+    empty.translate({FIRST: ZWEITE})
+    commit_all(empty.root)
+    empty.edit(PAGE, ZWEITE, ERSTE)
+    assert "[entry-conflict]" in empty.run("import", "out.po", status=1)
+
+
+def test_a_person_marks_a_page_by_importing_all_of_it(empty):
+    empty.write({SOURCE: page(FIRST), PAGE: f"# Rahmen\n\n{ERSTE}\n"})
+    empty.export()
+    empty.translate({}, "--human")
+    assert empty.state() == "current"
+
+
+def test_a_tag_of_several_lines_stays_a_tag(empty):
+    empty.write({SOURCE: '<img\n  src="https://example.org/a.png"\n  alt="A frame"\n/>\n'})
+    empty.translate({entry.source: entry.source.replace("A frame", "Rahmen") for entry in empty.export()})
+    assert empty.body() == '<img\n  src="https://example.org/a.png" alt="Rahmen" />\n'

@@ -72,6 +72,11 @@ def link_hash(target: str) -> str:
     return digest(target)[:6]
 
 
+def of_no_state(section: Stamp) -> Stamp:
+    """The stamp of a translation that belongs to this section, and translates no state of it."""
+    return msgspec.structs.replace(section, hash=section.hash[::-1])
+
+
 def hash_as_imported(section: Stamp) -> str:
     """What `Record.confirmed` keeps of an unfinished section, so that an import is not taken for an edit."""
     return section.hash[:8]

@@ -35,7 +35,7 @@ _ASKED = {
 _CONTEXT = re.compile(
     rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL}|{ADDITION})| (fuzzy )?([0-9a-f]{{8}}))?"
 )
-_EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b(?: at ([0-9a-f]{6}\.[0-9]+))?")
+_EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b(?: at ([0-9a-f]{6,10}\.[0-9]+))?")
 _IMPORTED = re.compile(r"\bimported ([0-9a-f]{8})\b")
 """The hash of a translation that an import of this file wrote. A page that still says that was not edited by
 anyone else, so a corrected entry may overwrite it."""
@@ -127,17 +127,18 @@ def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Written
 
 
 def spots_of(plan: PagePlan) -> dict[Place, str]:
-    """A hash of the headings over each text, and its number among its like there. Unlike its place, that
-    stays when other sections move."""
+    """A hash of the headings over each text and of the start of its row, and its number among its like
+    there. Unlike its place, that stays when other sections and rows move."""
     hashes, over = {}, dict[int, str]()
     for each, section in ((each, each.section) for each in plan.sections if each.section):
         over = {k: v for k, v in over.items() if 1 < k < section.level} | {section.level: section.title}
         hashes[each] = digest(*over.values())[:6]
     seen: Counter[tuple[str, ...]] = Counter()
     spots = {}
-    for place, each, _, _ in numbered_texts(plan):
-        seen[key := (hashes[each], place.kind, place.key)] += 1
-        spots[place] = f"{hashes[each]}.{seen[key]}"
+    for place, each, block, _ in numbered_texts(plan):
+        spot = hashes[each] + (digest(text_key(block.contents[0]))[:4] if block.kind == "row" else "")
+        seen[key := (spot, place.kind, place.key)] += 1
+        spots[place] = f"{spot}.{seen[key]}"
     return spots
 
 

@@ -53,7 +53,9 @@ def for_page(block: WrittenBlock, source: str, translation: str, width: int | No
         text = text.replace('"', "&quot;")
     # A German date starts like a numbered item, and a French quotation like a bullet.
     escaped = _NUMBER.sub(r"\1\\", text) if _NUMBER.match(text) else f"\\{text}"
-    return next((each for each in (text, escaped) if _stays_one_block(block, each)), None)
+    # A tag that is whole on one line would make a block of HTML of the paragraph.
+    opened = text.replace(" ", "\n  ", 1) if text[:1] == source[:1] == "<" else text
+    return next((each for each in (text, opened, escaped) if _stays_one_block(block, each)), None)
 
 
 def wrap_width(source: Document) -> int | None:

@@ -175,7 +175,10 @@ class Import:
                 self._refuse("entry-waiting", self._taken.pop(text)[0], level="warning")
             del section.pieces
             section.drops_text = False
-        is_reviewed = {plan for plan in reached if self._machine is False and plan.page and plan.page.machine}
+        for section in (each for plan in reached for each in plan.sections):
+            section.correct_pairs()
+        awaiting = (plan for plan in reached if plan.page and (plan.page.machine or not plan.row.marked))
+        is_reviewed = set(awaiting if self._machine is False else ())
         chosen = [plan for plan in reached if plan.is_edited or (plan in is_reviewed and plan.is_read)]
         outcome.add_pages(plans.values(), with_origins(plans.values(), chosen))
         for plan in set(chosen).difference(each.plan for each in outcome.rewrites):
@@ -235,7 +238,9 @@ class Import:
         if standing and shown and block.key_of(standing) != block.key_of(text.source):
             # A dated copy shares the entry of the draft, but perhaps not its links.
             forms = shown, standing, follow(text.source, shown, entry.source) or shown
-            is_conflict = not (is_same or self._may_replace(offer, plan.path, *forms))
+            is_conflict = not is_same and (
+                self._was_taken_back(offer, plan) or not self._may_replace(offer, plan.path, *forms)
+            )
         else:
             is_gone = plan.page and not (standing or shown or text.is_pending or offer.was_fuzzy)
             is_conflict = bool(is_gone) and offer.exported not in (None, wording_hash(""))
@@ -249,6 +254,7 @@ class Import:
         else:
             text.state, text.translation = "done", fitted
             text.is_edited = text.is_confirmed = text.is_seen = True
+            text.is_ahead = text.is_pending
             self._taken[text] = entry, wording_hash(for_translator(block, fitted))
 
     def _take_leftovers(self, plan: PagePlan, offers: Mapping[Place, Offer]) -> None:
@@ -275,17 +281,25 @@ class Import:
         """Whether a translator has given or confirmed an entry. Git stands in for a lost comment."""
         if offer.exported or is_asked or not path:
             return offer.may_be_work
-        return offer.may_be_work and wording_hash(offer.entry.translation) not in self._committed(path)
+        return offer.may_be_work and wording_hash(offer.entry.translation) not in self._committed(
+            path, self._commit
+        )
 
     def _may_replace(self, offer: Offer, path: Path, *present: str) -> bool:
         """Whether one of the forms of the `present` text is what the entry showed to the translator."""
-        shown = [offer.exported] if offer.exported else self._committed(path)
+        shown = [offer.exported] if offer.exported else self._committed(path, self._commit)
         return any(each in shown or each in offer.imported for each in map(wording_hash, present))
 
-    def _read_committed(self, path: Path) -> Collection[str]:
-        """The hash of each text that a page or catalog had at the commit that was exported."""
+    def _was_taken_back(self, offer: Offer, plan: PagePlan) -> bool:
+        """Whether a commit has had what an earlier import of this entry wrote."""
+        history, said = self._sources.history, wording_hash(offer.entry.translation)
+        edits = history.edits(plan.page) if history and plan.page and said in offer.imported else ()
+        return any(said in self._committed(plan.path, commit) for commit, _ in edits)
+
+    def _read_committed(self, path: Path, commit: str | None) -> Collection[str]:
+        """The hash of each text that a page or catalog had at a commit."""
         history = self._sources.history
-        data = history.at(self._commit, path) if history and self._commit else None
+        data = history.at(commit, path) if history and commit else None
         with suppress(SpecmillError):
             if path.suffix == ".po":
                 return {wording_hash(entry.translation) for entry in parse_po(data or b"", path).entries}

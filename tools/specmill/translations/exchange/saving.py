@@ -19,6 +19,7 @@ from specmill.docs.record import (
     Record,
     Stamp,
     hash_as_imported,
+    of_no_state,
     quoted,
     short_hash,
     stamps,
@@ -42,9 +43,9 @@ _BY_HAND = "Edit and mark the page, or export it."
 _NOTICES = {
     "needs-translator": ("Still to translate: {}.", _BY_HAND),
     "own-code-kept": ("The translation has its own form of code that has changed in: {}.", _BY_HAND),
-    "text-kept": ("Text that the source no longer has here is kept in: {}.", _BY_HAND),
+    "text-kept": ("Text that the source no longer has here is kept in: {}.", f"{_BY_HAND} Delete an orphan."),
     "not-synced": ("Left alone, as no mark vouches for its present text: {}.", _BY_HAND),
-    "not-marked": ("It was never marked, and the file does not hold all of it.", "Read it, and mark it."),
+    "not-marked": ("It was never marked, and the file does not confirm all of it.", "Read it, and mark it."),
     "not-reviewed": ("It stays a machine's, as the file does not hold all of it.", "Use `mark --human`."),
     "text-removed": ("Removed, as the source has dropped it: {!r}.", None),
     "text-reused": ("Took {} from {}.", None),
@@ -289,10 +290,10 @@ class _Recorder:
             if section and advances and each.is_finished and (each.is_followed or each.is_rebuilt):
                 yield section, now
             elif base and base.stamp:
+                is_begun &= not each.is_unchanged
                 yield base.stamp, IN_PART if is_begun else now if base.is_untouched else base.at_mark
             elif section and (is_begun or not section.level):
-                # It belongs to that section, and translates no state of it yet.
-                yield replace(section, hash=section.hash[::-1]), IN_PART
+                yield of_no_state(section), IN_PART
             elif section and not base and section.hash in absent:
                 yield section, ABSENT
 
@@ -311,6 +312,7 @@ class _Recorder:
                 yield hash_as_imported(written[section])
                 copies = {text for block in blocks for text in block.texts}
                 left = [t.source for t in section.texts if t.needs_work]
+                yield from (pair_hash(IN_PART, t.translation) for t in section.texts if t.is_ahead)
                 left += [t for each in section.pieces if each.old and not each.new for t in each.old.texts]
                 yield from (pair_hash(text, "") for text in left if text in copies)
             for piece in section.pieces:

@@ -89,9 +89,13 @@ def read_hand_mark(
     tree, record, now = inspector.tree, page.record, source.outline.sections
     written = _VALUE.fullmatch(_written(page))
     is_recorded = written and record and written["fingerprint"] == fingerprint(record.sections)
-    if is_recorded or (written and record and same_content(record.sections, now)):
+    then = (
+        source_with_fingerprint(tree, page, written["fingerprint"]) if written and not is_recorded else None
+    )
+    # Beside a current record, a line counts only for what was translated before the source was reverted.
+    is_late = written and record and same_content(record.sections, now)
+    if is_recorded or (is_late and (not then or _written(page).endswith("unchanged"))):
         return None, ()
-    then = source_with_fingerprint(tree, page, written["fingerprint"]) if written else None
     if not (written and then):
         message = Feedback.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
         fix = Feedback.CORRECT_OR_REMOVE()
@@ -105,7 +109,7 @@ def read_hand_mark(
         refusal = Problem("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
         return None, [refusal, *errors]
     remedy = f"{TRANSLATED_FROM}: {written['fingerprint']} unchanged"
-    return baseline, [untouched_problem(page, match, remedy) for match in left]
+    return baseline, [untouched_problem(page, match, remedy) for match in left if not is_late]
 
 
 def _cleared(page: Page, then: Page, before: _Mark | None) -> tuple[Sequence[Stamp], list[Match]]:

@@ -26,7 +26,7 @@ from specmill.translations.status.by_hand import has_hand_mark, without_hand_mar
 from specmill.translations.status.clearing import clear_changes, translated_hashes, untouched_problem
 from specmill.translations.status.history import history_of, translation_at_mark
 from specmill.translations.status.inspector import Inspector
-from specmill.translations.status.states import Row, rows_of
+from specmill.translations.status.states import Row, recorded_baseline, rows_of
 
 _CONFLICT = re.compile(
     rb"^<{7} [^\n]*\n(?P<ours>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7} [^\n]*\n?", re.M | re.S
@@ -167,9 +167,9 @@ def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
 def at_last_mark(row: Row) -> Sequence[str] | None:
     """The `short_hash` of the translation of each stamp in the row's baseline, when the page was last marked.
     None where neither its record nor git can tell."""
-    page = row.page
-    if page and page.record and page.record.translated and same_content(page.record.sections, row.baseline):
-        return page.record.translated
+    page, record = row.page, row.page.record if row.page else None
+    if record and record.translated and same_content(recorded_baseline(record, row.source), row.baseline):
+        return record.translated
     return translation_at_mark(row.inspector.tree, page, row.baseline) if page else None
 
 

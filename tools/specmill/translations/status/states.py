@@ -11,7 +11,7 @@ from specmill.core.findings import Finding
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.outline import Section
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp, fingerprint
+from specmill.docs.record import IN_PART, Record, Stamp, fingerprint, of_no_state
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.sections.matching import Match, match_sections
 from specmill.docs.tree import Tree
@@ -189,13 +189,20 @@ def _rows(tree: Tree, places: Sequence[tuple[str, Page | None, Page | None]]) ->
 def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Section, ...]) -> Row:
     record, tag = page.record, page.language.tag
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
-    baseline = record.sections if record else at_last_edit
+    baseline = recorded_baseline(record, source) if record else at_last_edit
     misplaced = layout_problem(page, source)
     is_misread = misplaced and misplaced.level == "error"
     is_signed = page.outline.translated_from and source.readable and not is_misread
     by_hand, problems = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
     marked = bool(record or by_hand)
     return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)
+
+
+def recorded_baseline(record: Record, source: Page | None) -> Sequence[Stamp]:
+    """A section that an import has begun to change does not become current if its source is reverted."""
+    now = {each.hash for each in source.outline.sections} if source and IN_PART in record.translated else ()
+    pairs = zip(record.sections, record.translated or record.sections, strict=True)
+    return [of_no_state(stamp) if said == IN_PART and stamp.hash in now else stamp for stamp, said in pairs]
 
 
 @lru_cache(maxsize=4096)

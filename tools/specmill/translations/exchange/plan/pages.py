@@ -102,6 +102,14 @@ class SectionPlan:
         answered = any(piece.answer for piece in self.pieces)
         return self.drops_text or answered or any(text.is_edited for text in self.texts)
 
+    def correct_pairs(self) -> None:
+        """Where an entry now has the words of a supposed addition, what it had shown is the addition."""
+        additions = {each.parts[0].key: each for each in self.unsure_additions if each.answer == "keep"}
+        for piece in (each for each in self.pieces if additions and each.parts and len(each.texts) == 1):
+            (text,) = piece.texts
+            if text.is_edited and (other := additions.pop(f"paragraph\0{text_key(text.translation)}", None)):
+                piece.parts, other.parts, text.standing = other.parts, piece.parts, text.translation
+
     @property
     def is_half_answered(self) -> bool:
         """Whether an import would change it while entries are open that the change may depend on."""

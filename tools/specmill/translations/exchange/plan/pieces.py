@@ -46,6 +46,8 @@ class Segment:
     """This import or an earlier one has given or confirmed the translation."""
     is_edited: bool = False
     """This import has."""
+    is_ahead: bool = False
+    """An import has translated a later source than the one that the record names."""
     is_seen: bool = False
     """The imported file has the translation, and not as fuzzy."""
 
@@ -248,7 +250,8 @@ class Comparer:
             if own and place is not None and place < len(standing):
                 text.standing, text.place = standing[place], place
                 is_copied = new.kind == "diagram" and own.key in (new.key, old and old.key)
-                self._judge(text, new, was, piece.is_sure, is_copied)
+                text.is_ahead = self.base.confirms(IN_PART, text.standing)
+                self._judge(text, new, was, piece.is_sure and not text.is_ahead, is_copied)
                 causes = ["The source has moved this." * piece.is_moved, self.base.faults.get(own, "")]
                 if any(causes) and text.has_words and text.translation:
                     text.state, text.notes = "fuzzy", [*text.notes, *filter(None, causes)]

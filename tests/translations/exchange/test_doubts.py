@@ -262,8 +262,8 @@ def test_a_note_that_was_taken_for_the_translation_stays(empty):
     wordy = f"{ERSTE} So lange liegt er bei ihm im Puffer bereit."
     note = "Anmerkung: Hierzulande gilt dafür eine andere Regelung."
     empty.start({SOURCE: page(FIRST, SECOND), PAGE: page(wordy, note, ZWEITE)})
-    assert (FIRST, note, None) in empty.to_do()
-    confirm_all(empty, **{FIRST: wordy})
+    assert (SECOND, note, None) in empty.to_do()
+    confirm_all(empty, **{SECOND: ZWEITE})
     assert (empty.body(), empty.to_do()) == (page(wordy, note, ZWEITE), [])
 
 

@@ -306,8 +306,7 @@ class _Recorder:
             )
             is_open = not (section.is_finished and (advances or section.is_unchanged))
             is_open &= section.is_edited or section.is_rebuilt or was_begun
-            pairing = pairing_of(section.blocks, blocks, languages)
-            doubts = {text_key(text) for j in pairing.doubtful for text in blocks[j].contents}
+            doubts = pairing_of(section.blocks, blocks, languages).doubtful
             if is_open and section in written:
                 yield hash_as_imported(written[section])
                 copies = {text for block in blocks for text in block.texts}
@@ -321,6 +320,6 @@ class _Recorder:
                 for text in (t for t in piece.texts if not t.needs_work and (advances or not t.is_edited)):
                     key, is_split = text_key(text.translation), len(piece.parts) > 1
                     is_copy = key == text_key(text.source) and (text.has_words or "mermaid" in key[:20])
-                    is_asked = is_guess or is_split or is_copy or key in doubts
+                    is_asked = is_guess or is_split or is_copy or doubts
                     if is_open or (text.is_confirmed and is_asked):
                         yield pair_hash(text.source, text.translation)

@@ -1,5 +1,6 @@
 """Translators sort, split, join and add. Position alone never decides what an import overwrites."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -196,14 +197,15 @@ def test_a_removal_that_was_rewritten_removes_nothing(empty):
     assert empty.body() == page(ERSTE, ZWEITE)
 
 
-def test_html_that_blank_lines_cut_up_is_one_entry(empty):
-    box = "<div>\n{0}{1}\n{0}</div>".format
+@pytest.mark.parametrize("opening", ["<div>", '<div markdown="1">\n<hr>'])
+def test_html_that_blank_lines_cut_up_is_one_entry(empty, opening):
+    box = (opening + "\n{0}{1}\n{0}</div>").format
     german = page(box("\n", ERSTE), box("\n", ZWEITE))
     empty.start({SOURCE: page(box("", FIRST), box("", SECOND)), PAGE: german}).edit(SOURCE, "each", "every")
     empty.run("sync")
     ((source, translation, _),) = empty.to_do()
     assert (empty.body(), ERSTE in translation) == (german, True)
-    empty.translate({source: box("", "Neu.")})
+    empty.translate({source: re.sub("The.*", "Neu.", source)})
     assert (empty.body(), empty.state()) == (page(box("", "Neu."), box("\n", ZWEITE)), "current")
 
 
@@ -309,3 +311,9 @@ def test_a_tag_of_several_lines_stays_a_tag(empty):
     empty.write({SOURCE: '<img\n  src="https://example.org/a.png"\n  alt="A frame"\n/>\n'})
     empty.translate({entry.source: entry.source.replace("A frame", "Rahmen") for entry in empty.export()})
     assert empty.body() == '<img\n  src="https://example.org/a.png" alt="Rahmen" />\n'
+
+
+def test_html_that_the_source_cuts_up_too_stays_in_parts(empty):
+    box = "<div>\n<div>{}</div>\n\n<div>{}</div>\n</div>".format
+    empty.start({SOURCE: page(box(FIRST, SECOND)), PAGE: page(box(ERSTE, ZWEITE))})
+    assert empty.to_do() == []

@@ -10,7 +10,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from specmill.docs.facts.blocks import Block
 from specmill.docs.sections.align import NEVER, Distance, Pair, align
@@ -135,14 +135,19 @@ class Pairing:
 
     def _prefer_translations(self) -> Iterator[int]:
         """A translator may keep the original of a quotation next to its translation."""
-        for place, ((i, j), (k, m)) in enumerate(pairwise(self.pairs.copy())):
-            row, copy, other = (i, j, m) if k is None else (k, m, j)
-            if None in (i, k) and row is not None and copy is not None and other is not None:
-                wanted, found = self._source[row], self._translation[other]
-                is_copy = wanted.text == self._translation[copy].text and len(wanted.prose.split()) > 5
-                if is_copy and wanted.kind == found.kind and self.proven.pop(row, None) is not None:
-                    self.pairs[place : place + 2] = (k, j), (i, m)
-                    yield other
+        added = {j for i, j in self.pairs if i is None}
+        for i, copy in list(self.proven.items()) if added else ():
+            wanted = self._source[i]
+            is_copy = wanted.text == self._translation[copy].text and len(wanted.prose.split()) > 5
+            near = [
+                j for j in (copy - 1, copy + 1) if j in added and self._translation[j].kind == wanted.kind
+            ]
+            if is_copy and near:
+                swap: dict[int | None, int] = {copy: near[0], near[0]: copy}
+                self.pairs = [(row, swap.get(j, j)) for row, j in self.pairs]
+                added.remove(near[0])
+                del self.proven[i]
+                yield near[0]
 
     def _aligned(self, moved: dict[int, int], cost: Callable[[int, int], float]) -> list[Pair]:
         rows = [i for i in range(len(self._source)) if i not in moved]

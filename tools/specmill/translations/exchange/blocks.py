@@ -3,6 +3,7 @@
 import re
 import textwrap
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,7 +28,7 @@ header. `markup` is any other line without running text, such as the definition 
 
 FRONT_MATTER: tuple[Kind, ...] = ("title", "description")
 _FAMILIES: dict[Kind, Kind] = {"item": "paragraph", "term": "paragraph", "diagram": "code"}
-_OPENING = re.compile(r"<(\w+)")
+_OPENING, _CLOSING = re.compile(r"<(\w+)"), re.compile(r"</(\w+)")
 _MOST_PARTS = 30
 
 
@@ -105,20 +106,27 @@ def html_runs(
     """Each block after itself. Where blank lines cut up an element that the source has in one block, the
     parts come after one block that stands for them."""
 
-    def is_closed(tag: str, html: str) -> bool:
-        return len(re.findall(rf"<{tag}\b", html)) <= html.count(f"</{tag}")
+    wholes = [each.body for each in source if each.kind == "html"]
+    closing = sorted(set(_CLOSING.findall("".join(wholes))))
 
-    opened = [(tag[1], b) for b in source if b.kind == "html" and (tag := _OPENING.match(b.body))]
-    whole = {tag for tag, each in opened if each.texts and is_closed(tag, each.body)}
-    start, keys = 0, {each.key for _, each in opened}
+    def shape(html: str) -> tuple[object, ...]:
+        return *_OPENING.findall(html)[:1], *map(unclosed(html).__getitem__, closing)
+
+    start, shapes = 0, set(map(shape, wholes))
     while start < len(blocks):
-        first, end = blocks[start], start + 1
-        if (tag := _OPENING.match(first.body)) and tag[1] in whole and first.key not in keys:
-            sums = accumulate(each.body for each in blocks[start : start + _MOST_PARTS])
-            end = next((start + i for i, html in enumerate(sums, 1) if is_closed(tag[1], html)), end)
+        first = blocks[start]
+        sums = accumulate(each.body for each in blocks[start : start + _MOST_PARTS * (first.kind == "html")])
+        end = next((start + i for i, html in enumerate(sums, 1) if shape(html) in shapes), start + 1)
         text = "\n\n".join(each.body for each in blocks[start:end])
         yield (replace(first, frame=("", ""), texts=(text,)) if end > start + 1 else first), blocks[start:end]
         start = end
+
+
+def unclosed(html: str) -> Counter[str]:
+    """How many more tags of each name open than close."""
+    counts = Counter(_OPENING.findall(html))
+    counts.subtract(_CLOSING.findall(html))
+    return counts
 
 
 def margin_of(lead: str) -> str:

@@ -1,5 +1,6 @@
 """Checks planned pages, brings their records in line, and writes them all or none."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -238,7 +239,8 @@ class _Recorder:
         definitions = (
             text for each, block, text in plan.texts if block.kind == "markup" and each.is_unchanged
         )
-        advances = self._passes_checks(source) and not any(t.is_pending and t.needs_work for t in definitions)
+        errors = self._new_errors(source)
+        advances = not errors and not any(t.is_pending and t.needs_work for t in definitions)
         baseline, translated = zip(*self._entries(advances), strict=True)
         is_current = same_content(baseline, source.outline.sections)
         is_recorded = outcome.is_import or any(each.base for each in plan.sections)
@@ -256,13 +258,13 @@ class _Recorder:
         outcome.marked += [page.path] if is_current and advances else []
         links = working_links(inspector_of(self.tree).links, page).union(() if is_current else before.links)
         record = replace(before, source=source.name, language=page.language.tag, sections=stamps(baseline))
-        confirmed = frozenset(self._confirmed(advances)) if outcome.is_import else before.confirmed
+        confirmed = frozenset(self._confirmed(advances, errors)) if outcome.is_import else before.confirmed
         return with_mark(
             page, replace(record, links=links, translated=translated, confirmed=confirmed), machine
         )
 
-    def _passes_checks(self, source: Page) -> bool:
-        """Reports what they find that is new. What a mark has put up with does not count."""
+    def _new_errors(self, source: Page) -> list[int]:
+        """Reports what the checks find, and gives the errors' lines. What a mark put up with is left out."""
         row, baseline = self.plan.row, [stamp for stamp, _ in self._entries(advances=True)]
         problems = inspector_of(self.tree).problems_of(self.page, source, baseline, copy=False)
         known = Counter(each.rule for group in row.problems if row.marked for each in group.members)
@@ -270,7 +272,7 @@ class _Recorder:
         told = [group for group in problems if any(each.rule in new for each in group.members)]
         found = [each.finding(self.page.path) for each in told if each.rule != "untranslated"]
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
-        return not any(each.level == "error" for each in found)
+        return [each.line or 0 for each in found if each.level == "error"]
 
     def _written(self) -> dict[SectionPlan, Stamp]:
         """The page's section for each planned one."""
@@ -297,10 +299,13 @@ class _Recorder:
             elif section and not base and section.hash in absent:
                 yield section, ABSENT
 
-    def _confirmed(self, advances: bool) -> Iterator[str]:
+    def _confirmed(self, advances: bool, errors: Sequence[int]) -> Iterator[str]:
         """What an export would ask for again: all in an unfinished section, and the doubts in any other."""
         languages, written = inspector_of(self.tree).language_pair(self.page.language), self._written()
+        own = self.page.outline.sections
+        faulty = [own[bisect_right(own, line, 1, key=lambda each: each.line) - 1] for line in errors]
         for section, blocks in (each for each in self.blocks.items() if each[0].section):
+            is_sound = not any(each is written.get(section) for each in faulty)
             was_begun, is_guess = (
                 (base.at_mark == IN_PART, base.is_guess) if (base := section.base) else (False, False)
             )
@@ -317,7 +322,7 @@ class _Recorder:
             for piece in section.pieces:
                 if not (piece.old or piece.new) and (piece.is_sure or piece.answer == "keep"):
                     yield from [pair_hash("", piece.parts[0].body)] if is_open or doubts else ()
-                for text in (t for t in piece.texts if not t.needs_work and (advances or not t.is_edited)):
+                for text in (t for t in piece.texts if not t.needs_work and (is_sound or not t.is_edited)):
                     key, is_split = text_key(text.translation), len(piece.parts) > 1
                     is_copy = key == text_key(text.source) and (text.has_words or "mermaid" in key[:20])
                     is_asked = is_guess or is_split or is_copy or doubts

@@ -12,6 +12,7 @@ from specmill.translations.exchange.blocks import (
     WrittenBlock,
     framed,
     split_document,
+    unclosed,
     with_lead,
 )
 from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan, arrange
@@ -91,6 +92,11 @@ def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
                 f"Left as it is: {wanted.body[:60]!r} would not stay a block of its own in the new text."
             )
             raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Edit the page by hand."))
+    sides = blocks, document.blocks, [block for section in plan.sections for block in section.blocks]
+    now, then, source = (unclosed("".join(b.body for b in each if b.kind == "html")) for each in sides)
+    if stray := next((tag for tag in now if now[tag] < min(0, then[tag], source[tag])), None):
+        message = f"Left as it is: the new text would have a </{stray}> too many."
+        raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Edit the page by hand."))
     return data
 
 

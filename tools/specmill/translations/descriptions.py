@@ -1,17 +1,17 @@
 """The state of one language's schema.po: how much it covers, and what is wrong in it."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import msgspec
 
-from specmill.core.cache import Cache, CachedTable
+from specmill.core.cache import CachedTable
 from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
+from specmill.docs.markdown.active import added_findings
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
-from specmill.translations.compare.glossary import RULE
 from specmill.translations.compare.problem import Problem
 from specmill.translations.compare.silencing import entry_silencers, silence
 from specmill.translations.po.catalog import Descriptions, by_source, description_entries, read_catalog
@@ -60,8 +60,7 @@ def review_descriptions(tree: Tree, language: Language, descriptions: Descriptio
     content = path.read_bytes() if path.is_file() else b""
     settings = ascii((path, languages.source.language.tag, languages.carries_keywords, tree.repo.rule_levels))
     key = digest(settings, content, glossary.digest, msgspec.json.encode(list(descriptions)))
-    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
-    table = CachedTable(cache, f"descriptions in {language.tag}", DescriptionsReview)
+    table = CachedTable(inspector_of(tree).cache, f"descriptions in {language.tag}", DescriptionsReview)
     review = table.get(key, lambda: _review(tree, language, descriptions))
     table.save()
     return review
@@ -93,18 +92,25 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
 
 
 def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:
+    """The problems of one translated entry, all at the line of its `msgid`."""
     # The parser is slow to import, and is not needed while the cache knows the file.
     from specmill.docs.markdown.parse import parse
-    from specmill.translations.compare.texts import entry_problems
+    from specmill.translations.compare.texts import TextPair
 
-    inspector = inspector_of(tree)
+    inspector, path = inspector_of(tree), tree.path_of(language, SCHEMA_CATALOG)
     languages, glossary = inspector.language_pair(language), inspector.glossary(language)
-    other_comments = tuple(comment for comment in entry.comments if f" {RULE}" not in comment)
-    found, terms = entry_problems(replace(entry, comments=other_comments), languages), []
-    if glossary.terms and not any(problem.undone for problem in found):
-        with suppress(SpecmillError):
-            terms = list(glossary.problems(parse(entry.source), parse(entry.translation), languages))
-    terms = [msgspec.structs.replace(each, line=entry.line, source_line=None) for each in terms]
-    comments = (comment for comment in entry.comments if comment not in other_comments)
-    found += silence(terms, entry_silencers(comments, entry.line), report_unused=True)
-    return inspector.at_set_levels(found, tree.path_of(language, SCHEMA_CATALOG))
+    try:
+        source, translation = parse(entry.source), parse(entry.translation)
+    except SpecmillError:
+        # A description past the limits of a page is shown as plain text, and has no blocks to compare.
+        return []
+
+    def at_entry(problems: Iterable[Problem]) -> list[Problem]:
+        return [msgspec.structs.replace(each, line=entry.line, source_line=None) for each in problems]
+
+    found, silencers = at_entry(TextPair(source, translation, languages).problems()), entry_silencers(entry)
+    if glossary.terms and not any(each.undone for each in silence(found, silencers, report_unused=False)):
+        found += at_entry(glossary.problems(source, translation, languages))
+    active = [[each for part in side for each in part.active] for side in (translation, source)]
+    added = at_entry(map(Problem.of, added_findings(active[0], active[1], path)))
+    return inspector.at_set_levels(added + silence(found, silencers, report_unused=True), path)

@@ -1,7 +1,6 @@
 """A section as blocks, each taken apart into running text and the literals that a translation must keep."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -52,19 +51,22 @@ class Block(NamedTuple):
     literals: list[tuple[LiteralKind, str]]
 
 
-def blocks_of(part: Part) -> Iterator[Block]:
-    """One block for each of the part's units."""
-    code_lines = {code.line for code in part.codes}
-    # A comment in a listing reads as a heading, so a section may start inside one.
-    is_in_listing = any(_LISTING_TAG.findall(part.text)[:1])
-    for line, text in part.units:
-        if line in code_lines and text.startswith("```"):
-            yield Block(line, "code", text, "", [])
-        elif is_in_listing or _LISTING_TAG.match(text):
-            is_in_listing = not any(_LISTING_TAG.findall(text)[-1:])
-            yield Block(line, "markup", text, "", [])
-        else:
-            yield text_block(line, text, _kind(part, line, text))
+def blocks_of(*parts: Part) -> list[Block]:
+    """One block for each of the parts' units."""
+    blocks = []
+    for part in parts:
+        code_lines = {code.line for code in part.codes}
+        # A comment in a listing reads as a heading, so a section may start inside one.
+        is_in_listing = any(_LISTING_TAG.findall(part.text)[:1])
+        for line, text in part.units:
+            if line in code_lines and text.startswith("```"):
+                blocks.append(Block(line, "code", text, "", []))
+            elif is_in_listing or _LISTING_TAG.match(text):
+                is_in_listing = not any(_LISTING_TAG.findall(text)[-1:])
+                blocks.append(Block(line, "markup", text, "", []))
+            else:
+                blocks.append(text_block(line, text, _kind(part, line, text)))
+    return blocks
 
 
 def _kind(part: Part, line: int, text: str) -> BlockKind:

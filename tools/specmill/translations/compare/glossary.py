@@ -59,8 +59,7 @@ class Glossary:
         from specmill.docs.facts.blocks import blocks_of
         from specmill.translations.compare.pairing import pair_blocks
 
-        sides = [[block for part in side for block in blocks_of(part)] for side in (source, translation)]
-        pairs = pair_blocks(sides[0], sides[1], pair)
+        pairs = pair_blocks(blocks_of(*source), blocks_of(*translation), pair)
         texts = [[self._plain(one.text if one and one.prose.strip() else "") for one in two] for two in pairs]
         has_gaps = not all(wanted and found for wanted, found in pairs)
 

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from specmill.core.findings import Level
+from specmill.core.phrases import Phrase
 from specmill.docs.facts.blocks import Block, with_numbers
-from specmill.docs.facts.scripts import ENGLISH, LATIN, TRADITIONAL, script_of
-from specmill.translations.compare.problem import Feedback, Problem, Undone, excerpt
-from specmill.translations.compare.writing import LanguagePair
+from specmill.docs.outline import Section
+from specmill.translations.compare.problem import Feedback, Problem, excerpt, words_undone
+from specmill.translations.compare.writing import ENGLISH, LATIN, TRADITIONAL, LanguagePair, script_of
 
 LANGUAGE_RULES = ("untranslated", "wrong-script")
 SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*(?:\s|$))|[。！？：；।؟]")
 _COPIED_WORDS = 5
 """A block with fewer words, such as a name or a title, is often the same in every language."""
-
-Extent = Literal["text", "section", "page"]
+_MOST_OF_A_SECTION, _MOST_OF_A_PAGE = 0.6, 0.8
+"""With this share of its text in a wrong language, it gets one finding for all of it."""
 
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
 _LINK_OR_ICON = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\](?:\([^()]*\)|\[[^\[\]]*\]|:)|:[a-z][\w-]*+:")
@@ -23,32 +25,46 @@ _CODE = re.compile(
     r"""=>|#\{| [=!]?= |\w\(\w+[:,] |\);|``| [{}] | // |\bfrom ['"][\w@~.]\S*['"](?:;|$| import)"""
 )
 """Code that stands outside a fence has English words too."""
-_MESSAGES = {
-    "text": (Feedback.TEXT_UNTRANSLATED, Feedback.TEXT_WRONG_SCRIPT),
-    "section": (Feedback.SECTION_UNTRANSLATED, Feedback.SECTION_WRONG_SCRIPT),
-    "page": (Feedback.PAGE_UNTRANSLATED, Feedback.PAGE_WRONG_SCRIPT),
-}
+_OF_A_SECTION = {"untranslated": Feedback.SECTION_UNTRANSLATED, "wrong-script": Feedback.SECTION_WRONG_SCRIPT}
+_OF_A_PAGE = {"untranslated": Feedback.PAGE_UNTRANSLATED, "wrong-script": Feedback.PAGE_WRONG_SCRIPT}
 
 
-class WrongLanguage(NamedTuple):
-    """The rule that a block breaks, and how sure that is."""
+def language_problems(
+    source: Sequence[Block], translation: Sequence[Block], languages: LanguagePair, line: int, index: int
+) -> list[Problem]:
+    """The blocks that are not in the translation's language, or one problem at `line` if most are not.
+    `index` is the place of the source's section."""
+    wrong = list(_wrong_languages(source, translation, languages))
+    # Bytes are a fair measure across scripts.
+    total = sum(len(block.prose.encode()) for block in translation) or 1
+    shares = [len(block.prose.encode()) / total for block, _ in wrong]
+    if len(wrong) > 1 and sum(shares) >= _MOST_OF_A_SECTION:
+        _, worst = max(wrong, key=lambda each: (each[1].level == "error", len(each[0].prose)))
+        return [_widened(worst, _OF_A_SECTION, line, [index])]
+    return [replace(each, undone=((index, share),)) for (_, each), share in zip(wrong, shares, strict=True)]
 
-    rule: str
-    level: Level
 
-    def problem(
-        self, extent: Extent, line: int, languages: LanguagePair, text: str, undone: Undone
-    ) -> Problem:
-        untranslated, wrong_script = _MESSAGES[extent]
-        message = untranslated() if self.rule == "untranslated" else wrong_script(languages.own.language.tag)
-        fix = Feedback.TRANSLATE()
-        return Problem(self.rule, line, message, fix, self.level, text=excerpt(text), undone=undone)
+def once_for_a_page(found: list[Problem], sections: Sequence[Section]) -> list[Problem]:
+    """The problems, joined where a page is mostly in a wrong language. `sections` are its source's."""
+    wrong = [problem for problem in found if problem.rule in LANGUAGE_RULES]
+    words = sum(section.words for section in sections)
+    if len(wrong) < 3 or sum(words_undone(wrong, sections).values()) < _MOST_OF_A_PAGE * words:
+        return found
+    worst = max(wrong, key=lambda problem: problem.level == "error")
+    whole = _widened(worst, _OF_A_PAGE, 1, range(len(sections)))
+    return [whole, *(problem for problem in found if problem.rule not in LANGUAGE_RULES)]
 
 
-def wrong_languages(
+def _widened(problem: Problem, sentences: dict[str, Feedback], line: int, indexes: Sequence[int]) -> Problem:
+    message = Phrase(sentences[problem.rule].value, problem.message.parts)
+    return replace(problem, line=line, message=message, undone=tuple((index, 1.0) for index in indexes))
+
+
+def _wrong_languages(
     theirs: Sequence[Block], own: Sequence[Block], languages: LanguagePair
-) -> Iterator[tuple[Block, WrongLanguage]]:
+) -> Iterator[tuple[Block, Problem]]:
     """Each block of a translated section that is not in its language. `theirs` is the source's section."""
+    language, fix = languages.own.language, Feedback.TRANSLATE()
     source_texts = {block.text for block in theirs}
     for block in own:
         script = script_of(_words_of(block))
@@ -60,12 +76,17 @@ def wrong_languages(
             continue
         if languages.source.is_foreign(script) and script in map(script_of, map(_words_of, theirs)):
             continue  # The source quotes such text too.
-        if (is_copy or is_english) and not languages.is_one_language:
-            yield block, WrongLanguage("untranslated", "warning")
+        text = excerpt(block.text)
+        # As with en-GB from en, a translation into the same language may well equal its source.
+        if (is_copy or is_english) and language.primary != languages.source.language.primary:
+            message = Feedback.TEXT_UNTRANSLATED()
+            yield block, Problem("untranslated", block.line, message, fix, "warning", text=text)
         elif languages.own.is_foreign(script):
             # Latin letters may still be names, and `zh` may mean either kind of Chinese.
-            unsure = script in (LATIN, ENGLISH) or (script, languages.own.language.tag) == (TRADITIONAL, "zh")
-            yield block, WrongLanguage("wrong-script", "warning" if unsure else "error")
+            unsure = script in (LATIN, ENGLISH) or (script, language.tag) == (TRADITIONAL, "zh")
+            level: Level = "warning" if unsure else "error"
+            message = Feedback.TEXT_WRONG_SCRIPT(language.tag)
+            yield block, Problem("wrong-script", block.line, message, fix, level, text=text)
 
 
 def _is_not_prose(block: Block, script: str) -> bool:

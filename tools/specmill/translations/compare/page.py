@@ -5,34 +5,15 @@ from collections.abc import Sequence
 from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
 from specmill.docs.sections.changes import Slot
-from specmill.docs.sections.matching import (
-    doubtful_pairs,
-    is_beyond_pairing,
-    match_sections,
-    with_gaps,
-)
-from specmill.translations.compare.language import LANGUAGE_RULES, WrongLanguage
-from specmill.translations.compare.problem import Feedback, PageComparison, Problem, words_undone
+from specmill.docs.sections.matching import doubtful_pairs, is_beyond_pairing, match_sections, with_gaps
+from specmill.translations.compare.language import LANGUAGE_RULES, once_for_a_page
+from specmill.translations.compare.problem import Feedback, PageComparison, Problem
 from specmill.translations.compare.structure import page_problems, section_problems
 from specmill.translations.compare.texts import TextPair
 from specmill.translations.compare.writing import LanguagePair
 
 _UNPAIRED = (*LANGUAGE_RULES, "heading-missing")
 """The rules that hold however the sections are paired."""
-_WHOLE_PAGE = 0.8
-"""With this share of its words in a wrong language, a page gets one finding for all of it."""
-
-
-def _once_for_a_page(found: list[Problem], source: Page, languages: LanguagePair) -> list[Problem]:
-    wrong = [problem for problem in found if problem.rule in LANGUAGE_RULES]
-    sections = source.outline.sections
-    words = sum(section.words for section in sections)
-    if len(wrong) < 3 or sum(words_undone(wrong, sections).values()) < _WHOLE_PAGE * words:
-        return found
-    worst = max(wrong, key=lambda problem: problem.level == "error")
-    everything = tuple((index, 1.0) for index in range(len(sections)))
-    whole = WrongLanguage(worst.rule, worst.level).problem("page", 1, languages, worst.text, everything)
-    return [whole, *(problem for problem in found if problem.rule not in LANGUAGE_RULES)]
 
 
 def compare_page(
@@ -52,13 +33,13 @@ def compare_page(
         if slot.index is not None and not is_copy:
             parts = [all_parts[index] for index in indexes]
             pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
-            told += pair.language_problems() if slot.changed else pair.problems()
+            told += pair.problems(language_only=slot.changed)
         found += (p.as_guess() if indexes[0] in guesses and p.rule not in _UNPAIRED else p for p in told)
     if page.record and page.record.verbatim:
         found = [problem for problem in found if problem.rule not in LANGUAGE_RULES]
     places = iter(range(len(slots)))
     pairs = [(next(places) if slot else None, own) for slot, own in matches]
-    return PageComparison(pairs, _once_for_a_page(found, source, languages))
+    return PageComparison(pairs, once_for_a_page(found, source.outline.sections))
 
 
 def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Problem:

@@ -118,9 +118,6 @@ class Feedback(StrEnum):
     WRITE_AS = "Write it as `{0}`."
 
 
-Undone = tuple[tuple[int, float], ...]
-"""What a problem leaves to translate: the index of each section of the source, and a share of it."""
-
 _QUOTE_LENGTH = 160
 
 
@@ -137,7 +134,8 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     """The passage of the source that it is about, if there is one."""
     text: str = ""
     """The passage of the translation."""
-    undone: Undone = ()
+    undone: tuple[tuple[int, float], ...] = ()
+    """What it leaves to translate: the index of each section of the source, and a share of it."""
     joined: tuple["Problem", ...] = ()
     """Where it stands for several problems with one cause: all of them."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from specmill.docs.page import Page
 from specmill.translations.compare.problem import Feedback, Problem
+from specmill.translations.po.file import PoEntry
 
 KEYWORD = "specmill-ignore"
 
@@ -42,11 +43,10 @@ def page_silencers(page: Page) -> Iterator[Silencer]:
             yield Silencer(line, comment["rest"], range(starts[index - 1], starts[index] + 1))
 
 
-def entry_silencers(comments: Iterable[str], line: int) -> Iterator[Silencer]:
-    """Those among the translator's comments on the PO entry at `line`."""
-    for comment in map(str.strip, comments):
-        if comment.startswith(KEYWORD):
-            yield Silencer(line, comment.removeprefix(KEYWORD), range(line, line + 1))
+def entry_silencers(entry: PoEntry) -> list[Silencer]:
+    """Those among the translator's comments on an entry of a PO file."""
+    line, comments = entry.line, (each for each in map(str.strip, entry.comments) if each.startswith(KEYWORD))
+    return [Silencer(line, comment.removeprefix(KEYWORD), range(line, line + 1)) for comment in comments]
 
 
 def silence(problems: Sequence[Problem], silencers: Iterable[Silencer], report_unused: bool) -> list[Problem]:

@@ -5,23 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from specmill.core.findings import Level, SpecmillError
+from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
-from specmill.docs.markdown.active import added_findings
 from specmill.docs.markdown.document import CodeBlock, Part
-from specmill.docs.markdown.parse import parse
-from specmill.translations.compare.language import SENTENCE_END, wrong_languages
+from specmill.translations.compare.language import SENTENCE_END, language_problems
 from specmill.translations.compare.literals import literal_problems
 from specmill.translations.compare.pairing import BlockPair, Pairing, pair_blocks
-from specmill.translations.compare.problem import Feedback, Problem, Undone, excerpt
-from specmill.translations.compare.silencing import entry_silencers, silence
+from specmill.translations.compare.problem import Feedback, Problem, excerpt
 from specmill.translations.compare.writing import LanguagePair
-from specmill.translations.po.file import PoEntry
 
 _JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
 # Read by pattern and not by a parser, since many examples have comments or an ellipsis.
@@ -89,8 +82,6 @@ def _place(code: CodeBlock, value: _Value | None) -> tuple[int, str]:
     return code.line + 1 + index, excerpt(code.text.split("\n")[index], value.text)
 
 
-_MOST_OF_IT = 0.6
-"""With this share of its text in a wrong language, a section gets one finding for all of it."""
 _SHORT: tuple[tuple[int, float, Level], ...] = (
     (200, 0.5, "error"),
     (100, 0.55, "warning"),
@@ -117,16 +108,16 @@ class TextPair:
         # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
         empty = [sum(not item.text for part in side for item in part.items) for side in (theirs, own)]
         self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if empty[1] > empty[0] else ["paragraph"]
-        self._theirs, self._own = (
-            [block for part in side for block in blocks_of(part)] for side in (theirs, own)
-        )
+        self._theirs, self._own = blocks_of(*theirs), blocks_of(*own)
         self._wanted = languages.source.length("".join(block.prose for block in self._theirs))
         self._found = languages.own.length("".join(block.prose for block in self._own))
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self, *, language_only: bool = False) -> Iterator[Problem]:
         """What every content rule finds."""
-        foreign = self.language_problems()
+        foreign = language_problems(self._theirs, self._own, self._languages, self._first_line, self._index)
         yield from foreign
+        if language_only:
+            return
         pairs = pair_blocks(self._theirs, self._own, self._languages)
         levels = (level for size, share, level in _SHORT if size <= self._wanted > self._found / share)
         short = None if foreign else next(levels, None)
@@ -141,21 +132,6 @@ class TextPair:
         lines = ((one.line, other.line) for one, other in pairs if one and other and one.kind == "code")
         yield from json_problems((self._codes[0][one], self._codes[1][other]) for one, other in lines)
 
-    def language_problems(self) -> list[Problem]:
-        """The blocks that are not in the translation's language, or one problem if most are not."""
-        languages = self._languages
-        wrong = list(wrong_languages(self._theirs, self._own, languages))
-        # Bytes are a fair measure across scripts.
-        total = sum(len(block.prose.encode()) for block in self._own) or 1
-        shares = [len(block.prose.encode()) / total for block, _ in wrong]
-        if len(wrong) > 1 and sum(shares) >= _MOST_OF_IT:
-            block, verdict = max(wrong, key=lambda each: (each[1].level == "error", len(each[0].prose)))
-            return [verdict.problem("section", self._first_line, languages, block.text, self._undone(1))]
-        return [
-            verdict.problem("text", block.line, languages, block.text, self._undone(share))
-            for (block, verdict), share in zip(wrong, shares, strict=True)
-        ]
-
     @cached_property
     def _doubtful_lines(self) -> set[int]:
         """Those of the source's blocks that may be paired with the translation of something else."""
@@ -163,14 +139,11 @@ class TextPair:
         unproven = ((i, j) for i, j in pairing.pairs if i is not None and i not in pairing.proven)
         return {self._theirs[i].line for i, j in unproven if j in pairing.doubtful}
 
-    def _undone(self, share: float) -> Undone:
-        return ((self._index, share),)
-
     def _too_short(self, level: Level) -> Problem:
         message, fix = Feedback.TOO_SHORT(int(100 * self._found / self._wanted)), Feedback.TRANSLATE_REST()
         source, text = (excerpt(" ".join(block.text for block in side)) for side in (self._theirs, self._own))
-        line, source_line = self._first_line, self._theirs[0].line
-        return Problem("section-short", line, message, fix, level, source_line, source, text, self._undone(1))
+        line, source_line, undone = self._first_line, self._theirs[0].line, ((self._index, 1),)
+        return Problem("section-short", line, message, fix, level, source_line, source, text, undone)
 
     def _lost(self, pairs: Sequence[BlockPair], index: int) -> Problem:
         block = pairs[index][0]
@@ -182,7 +155,7 @@ class TextPair:
         is_slight = block.kind == "paragraph" and length < (60 if block.text.startswith("<") else 25)
         level: Level = "error" if is_sure else "notice" if is_slight else "warning"
         line = next((each.line for each in following if each), self._last_line)
-        undone = () if is_slight else self._undone(length / (self._wanted or 1))
+        undone = () if is_slight else ((self._index, length / (self._wanted or 1)),)
         message, fix, text = Feedback.PARAGRAPH_MISSING(), Feedback.TRANSLATE(), excerpt(block.text)
         return Problem("paragraph-missing", line, message, fix, level, block.line, text, undone=undone)
 
@@ -230,21 +203,3 @@ def _is_joined(run: list[Block], neighbour: BlockPair, languages: LanguagePair) 
     if after > before:
         return excess >= lost / 2 - wanted / 10 and excess > 0
     return excess >= 0.8 * lost and lost >= wanted / 2
-
-
-def entry_problems(entry: PoEntry, languages: LanguagePair) -> list[Problem]:
-    """The problems of one translated entry, all at the line of its `msgid`."""
-    try:
-        theirs, own = parse(entry.source), parse(entry.translation)
-    except SpecmillError:
-        # A description past the limits of a page is shown as plain text, and has no blocks to compare.
-        return []
-
-    def at_entry(problems: Iterable[Problem]) -> list[Problem]:
-        return [replace(problem, line=entry.line, source_line=None) for problem in problems]
-
-    found = at_entry(TextPair(theirs, own, languages).problems())
-    active = [[each for part in side for each in part.active] for side in (own, theirs)]
-    added = added_findings(active[0], active[1], Path())
-    silencers = entry_silencers(entry.comments, entry.line)
-    return at_entry(map(Problem.of, added)) + silence(found, silencers, report_unused=True)

@@ -1,12 +1,31 @@
-"""What is usual in the writing of each language: its scripts, and how long its texts are."""
+"""How each language is written: its scripts, which of them a text is in, and how long its texts are."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from babel import Locale, localedata
 
-from specmill.docs.facts.scripts import CHINESE, ENGLISH, HAN, JAPANESE, LATIN, SIMPLIFIED, TRADITIONAL
 from specmill.docs.languages import Language
+
+LATIN, ENGLISH, JAPANESE = "LATIN", "ENGLISH", "JAPANESE"
+HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
+"""`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
+
+_FEWEST_LETTERS = 4
+_FEWEST_WORDS = 5
+_HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
+_NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
+# Frequent in English, and no frequent word in another language that has the Latin script.
+_ENGLISH_WORDS = frozenset(
+    "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
+    "would should must any each only then than what how but if into these those".split()
+)
+# Stand-ins for the letters of each script, so that `str.count` can count them.
+_KANA, _SHARED, _SIMPLIFIED, _TRADITIONAL, _LATIN = "k", "h", "s", "t", "l"
+_LATIN_AND_CJK = b"khstl"
+_FIRST_LETTERS = {"HIRAGANA": _KANA, "KATAKANA": _KANA, LATIN: _LATIN}
 
 # From the codes of ISO 15924 to what `script_of` answers.
 _SCRIPTS = {
@@ -68,7 +87,73 @@ class LanguagePair:
     carries_keywords: bool
     """Whether the translation's language keeps the English requirement words, as in "MUSS (MUST)"."""
 
-    @property
-    def is_one_language(self) -> bool:
-        """As with en-GB from en, where a translation may well equal its source."""
-        return self.source.language.primary == self.own.language.primary
+
+def _encodes(text: str, encoding: str) -> bool:
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+class _StandIns(dict[int, str | None]):
+    """A table for `str.translate` that turns each letter into one that stands for its script."""
+
+    def __missing__(self, code: int) -> str | None:
+        char, stand_in = chr(code), None
+        script = _script_of_letter(char) if unicodedata.category(char) in ("Lu", "Ll", "Lo") else None
+        if script == HAN:
+            # Hong Kong writes 着, which Big5 lacks.
+            simplified, traditional = _encodes(char, "gb2312"), _encodes(char, "cp950") or char == "着"
+            stand_in = _SHARED if simplified == traditional else _SIMPLIFIED if simplified else _TRADITIONAL
+        elif script:
+            stand_in = _FIRST_LETTERS.setdefault(script, char)
+        self[code] = stand_in
+        return stand_in
+
+
+_STAND_INS = _StandIns()
+
+
+@cache
+def _script_of_letter(char: str) -> str:
+    return unicodedata.name(unicodedata.normalize("NFKC", char)[0], LATIN).split()[0]
+
+
+def script_of(prose: str) -> str:
+    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
+    short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
+    if prose.isascii() or not _NOT_LATIN.search(prose):
+        return _latin(prose)
+    letters = prose.translate(_STAND_INS)
+    latin, kana = letters.count(_LATIN), letters.count(_KANA)
+    others = letters.encode().translate(None, _LATIN_AND_CJK).decode()
+    han = len(letters) - latin - kana - len(others)
+    if max(len(others), han + kana) < max(_FEWEST_LETTERS, latin / 6):
+        return ""
+    if len(others) > han + kana:
+        return _script_of_letter(others[len(others) // 2])  # A stray letter is seldom the middle one.
+    if kana or others:
+        return JAPANESE if kana >= max(3, han / 4) else ""
+    return _kind_of_han(prose, letters, han)
+
+
+def _latin(prose: str) -> str:
+    words = prose.split()
+    count = sum(map(str.islower, words)) if len(words) >= _FEWEST_WORDS else 0
+    if count < _FEWEST_WORDS:
+        return ""
+    is_english = len(_ENGLISH_WORDS.intersection(words)) >= 3 and (
+        sum(map(_ENGLISH_WORDS.__contains__, words)) >= count / 6
+    )
+    return ENGLISH if is_english else LATIN
+
+
+def _kind_of_han(prose: str, letters: str, count: int) -> str:
+    is_sentence = count >= 10 and any(mark in prose for mark in "。，")
+    if not is_sentence and _encodes("".join(_HAN_LETTERS.findall(prose)), "cp932"):
+        return HAN
+    simplified, traditional = letters.count(_SIMPLIFIED), letters.count(_TRADITIONAL)
+    if simplified >= max(2, traditional) or (simplified and not traditional):
+        return SIMPLIFIED
+    return TRADITIONAL if traditional >= 2 else CHINESE

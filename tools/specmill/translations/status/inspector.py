@@ -67,7 +67,7 @@ class Inspector:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.links = Links(tree)
-        self._cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+        self.cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self.language_pair, self.glossary = cache(self._language_pair), cache(self._glossary)
         self._suggestions = cache(self._suggestions_in)
@@ -148,7 +148,7 @@ class Inspector:
         tag = case.page.language.tag
         if tag not in self._comparisons:
             name = f"comparisons of {tag} with {case.source.language.tag}"
-            self._comparisons[tag] = CachedTable(self._cache, name, PageComparison)
+            self._comparisons[tag] = CachedTable(self.cache, name, PageComparison)
         return self._comparisons[tag]
 
     def _differences(self, case: _Case) -> Iterator[Problem]:

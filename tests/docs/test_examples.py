@@ -1,6 +1,6 @@
 import pytest
 
-from specmill.docs.examples import Examples
+from specmill.docs.examples import example_problems
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from tests.support import write_tree
@@ -11,7 +11,7 @@ SCHEMA = {"$defs": {"Tool": {"type": "object"}, "Request": {"type": "object"}}}
 def rules(root, info, files):
     write_tree(root, files | {"docs/en/a.md": f"# A\n\n```{info}\n[1]\n```\n"})
     tree = read_tree(Repo(root))
-    return [finding.rule for finding in Examples(tree.repo).problems(tree.sources["a.md"])]
+    return [finding.rule for finding in example_problems(tree.repo, tree.sources["a.md"])]
 
 
 @pytest.mark.parametrize(

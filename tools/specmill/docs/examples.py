@@ -26,22 +26,14 @@ _DISPLAY_OPTIONS = ("copy", "expandable", "lines", "noCopy", "showLineNumbers", 
 """Words that other site generators take on a fence. They do not make its label a caption."""
 
 
-class Examples:
-    """Checks the examples of any number of pages, reading each schema once."""
-
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
-        self._checker = cache(_checker)
-
-    def problems(self, page: Page) -> Iterator[Finding]:
-        """What is wrong with the page's examples, by the schema that goes with the page."""
-        if not page.outline.examples:
-            return
-        version = schema_for(self._repo, specification_version(self._repo, page.source or page.name))
-        checker = version and self._checker(version)
-        if checker:
-            for code in page.outline.examples:
-                yield from checker.problems(page, code)
+def example_problems(repo: Repo, page: Page) -> Iterator[Finding]:
+    """What is wrong with the page's examples, by the schema that goes with the page."""
+    if not page.outline.examples:
+        return
+    version = schema_for(repo, specification_version(repo, page.source or page.name))
+    if checker := version and _checker(version):
+        for code in page.outline.examples:
+            yield from checker.problems(page, code)
 
 
 class _Checker:
@@ -56,21 +48,18 @@ class _Checker:
         settings, bare = dict(words), [value for key, value in words if not key]
         others = [word for word in bare if word not in (_INVALID, *_DISPLAY_OPTIONS) and word[:1] not in ".#"]
         # Several words are a caption.
-        word = others[0] if len(others) == 1 else None
+        word = others[0] if len(others) == 1 else ""
         if demanded := next((settings[key] for key in _TYPE_KEYS if key in settings), None):
             name = find_type(schema, demanded)
         else:
             name = next((each for each in (word, settings.get("title")) if each in schema.types), None)
         if name:
             yield from self._validate(page, code, name, _INVALID in bare)
-        elif demanded:
-            yield self._unknown_type(page, code, demanded, "error")
-        elif word and word[0].isupper() and get_close_matches(word, schema.types, 1, 0.85):
-            yield self._unknown_type(page, code, word, "warning")
-
-    def _unknown_type(self, page: Page, code: CodeBlock, name: str, level: Level) -> Finding:
-        message, fix = f"Schema {self._version} has no type {name}.", suggest_type(self._schema, name)
-        return Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
+        elif demanded or (word[:1].isupper() and get_close_matches(word, schema.types, 1, 0.85)):
+            unknown = demanded or word
+            level: Level = "error" if demanded else "warning"
+            message, fix = f"Schema {self._version} has no type {unknown}.", suggest_type(schema, unknown)
+            yield Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
 
     def _validate(self, page: Page, code: CodeBlock, name: str, meant_invalid: bool) -> Iterator[Finding]:
         what = f"{name} of schema {self._version}"
@@ -93,6 +82,7 @@ class _Checker:
             yield from map(placed, violation_findings(self._schema, name, file))
 
 
+@cache
 def _checker(version: Version) -> _Checker | None:
     try:
         return _Checker(read_schema(version), version.name)

@@ -77,8 +77,7 @@ class Links:
         self._own_anchors = cache(own_anchors)
         self._aliases = cache(partial(anchor_aliases, tree))
         self._site_path = tree.layout.mkdocs.site_path
-        self._resolved = cache(self._resolve)
-        self._found: dict[tuple[str, str, str], Target] = {}
+        self.resolve, self._found_at = cache(self._resolve), cache(self._at)
 
     @cached_property
     def _addresses(self) -> Addresses:
@@ -91,16 +90,13 @@ class Links:
             for tag, pages in self._tree.pages.items()
         }
 
-    def resolve(self, page: Page, target: str, language: str | None = None) -> Target:
+    def _resolve(self, page: Page, target: str, language: str | None = None) -> Target:
         """Where `target`, written in `page`, leads. `language` is the reader's, if not the page's own."""
-        return self._resolved(page, target, language or page.language.tag)
-
-    def _resolve(self, page: Page, target: str, reader: str) -> Target:
         if is_external(target):
             return Target("external", target)
         rest, _, fragment = target.strip().partition("#")
         written, _, query = rest.partition("?")
-        path = _decoded(written)
+        path, reader = _decoded(written), language or page.language.tag
         found = self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
         return replace(found, fragment=_decoded(fragment), query=query) if fragment or query else found
 
@@ -117,15 +113,10 @@ class Links:
         return bool(located and (located[0] or self._tree.languages.base_is_unmarked))
 
     def _find(self, page: Page, path: str, reader: str) -> Target:
-        attempts = []
-        for place in self._places(page, path):
-            key = (place, reader, page.language.tag)
-            if key not in self._found:
-                self._found[key] = self._at(place, page.language, reader)
-            if self._found[key].kind != "broken":
-                return self._found[key]
-            attempts.append(self._found[key])
-        return attempts[0]
+        places = self._places(page, path)
+        attempts = (self._found_at(place, page.language, reader) for place in places)
+        working = next((each for each in attempts if each.kind != "broken"), None)
+        return working or self._found_at(places[0], page.language, reader)
 
     def _places(self, page: Page, path: str) -> list[str]:
         """The paths in the repo that a link may mean."""
@@ -184,10 +175,6 @@ class Links:
         """The page that a reader is shown for a target of the kind `page`."""
         tree, tag, name = self._tree, target.language, target.name
         return tree.translation(tag, name) or tree.sources.get(name) or tree.pages[tag][name]
-
-    def original(self, target: Target) -> Page | None:
-        """The source page that a target stands for, if it is a page."""
-        return self._tree.sources.get(target.name) if target.kind == "page" else None
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
         """Whether `#anchor` leads somewhere on the built page. An unreadable page is given the benefit."""

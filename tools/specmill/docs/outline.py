@@ -20,7 +20,6 @@ class Section(Stamp, frozen=True, array_like=True, gc=False):
     code_languages: list[str]
     literals: str
     """Its code, numbers and the like as written: sorted, one to a line."""
-    keywords: int
 
 
 class Outline(msgspec.Struct, frozen=True, array_like=True):
@@ -42,6 +41,8 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     """The JSON blocks whose fence says more than `json`."""
     diagrams: tuple[CodeBlock, ...] = ()
     """The Mermaid blocks."""
+    keywords: int = 0
+    """How many of the English requirement words it has."""
     title: str = ""
     declared_source: str = ""
     translated_from: str = ""

@@ -39,10 +39,6 @@ class Page:
         return self.outline.machine
 
     @property
-    def in_progress(self) -> bool:
-        return self.outline.in_progress
-
-    @property
     def readable(self) -> bool:
         return bool(self.outline.sections)
 

@@ -4,9 +4,8 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from enum import IntEnum
 
 from specmill.docs.languages import Language, Languages
 from specmill.docs.names import stem, version_of
@@ -16,16 +15,6 @@ from specmill.docs.record import Stamp
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
 _NUMBER = re.compile(r"([0-9]++(?:\.[0-9]++)*+)(?![A-Za-z])((?:[-_][0-9]++(?![A-Za-z]))*)")
 _MOST_SUGGESTION_CANDIDATES = 50
-
-
-class _Ground(IntEnum):
-    """Why a page claims a source, strongest first."""
-
-    DECLARED = 1
-    RECORDED = 2
-    SAME_PATH = 3
-    RECORDED_CONTENT = 4
-    SAME_PREFIX = 5
 
 
 def _content(sections: Iterable[Stamp]) -> str:
@@ -85,49 +74,36 @@ class Sources:
             return alike[0][0]
         return _only([source for source, theirs in alike if theirs == further])
 
-    def direct_claim(self, page: Page) -> tuple[_Ground, str] | None:
-        declared, record = page.outline.declared_source, page.outline.record
-        if declared and (source := self.named(declared, page.language, page.name)):
-            return _Ground.DECLARED, source
-        if record and (source := self.at_path(record.source)):
-            return _Ground.RECORDED, source
-        return (_Ground.SAME_PATH, source) if (source := self.at_path(page.name)) else None
+    def claims(self, pages: Iterable[Page]) -> dict[str, list[Page]]:
+        """For each source, the pages of one language that claim it, the strongest claim first."""
+        found: dict[str, list[Page]] = {}
+        grounds: list[Callable[[Page], str | None]] = [
+            lambda page: (to := page.outline.declared_source) and self.named(to, page.language, page.name),
+            lambda page: self.at_path(record.source) if (record := page.outline.record) else None,
+            lambda page: self.at_path(page.name),
+            lambda page: self._renamed(page, taken=found),
+            lambda page: self.with_prefix(page.name),
+        ]
+        for ground in grounds:
+            claimed = {page: ground(page) for page in pages}
+            for page in sorted(claimed, key=lambda page: (page.name != claimed[page], page.name)):
+                if source := claimed[page]:
+                    found.setdefault(source, []).append(page)
+            pages = [page for page, source in claimed.items() if not source]
+        return found
 
-    def indirect_claim(self, page: Page, taken: Mapping[str, object]) -> tuple[_Ground, str] | None:
-        if record := page.outline.record:
-            # Versions of the specification share most of their content, which proves no rename.
-            renamed = [
-                name
-                for name in self._by_content.get(_content(record.sections), [])
-                if name not in taken
-                and version_of(name) in (version_of(record.source), version_of(page.name))
-            ]
-            if source := _only(renamed):
-                return _Ground.RECORDED_CONTENT, source
-        return (_Ground.SAME_PREFIX, source) if (source := self.with_prefix(page.name)) else None
+    def _renamed(self, page: Page, taken: Container[str]) -> str | None:
+        """The source that has, under another name, the content that the page's record describes."""
+        if not (record := page.outline.record):
+            return None
+        # Versions of the specification share most of their content, which proves no rename.
+        versions = version_of(record.source), version_of(page.name)
+        alike = self._by_content.get(_content(record.sections), [])
+        return _only([name for name in alike if name not in taken and version_of(name) in versions])
 
 
 def _only(names: Sequence[str]) -> str | None:
     return names[0] if len(names) == 1 else None
-
-
-def claims(sources: Sources, pages: Iterable[Page]) -> dict[str, list[Page]]:
-    """For each source, the pages of one language that claim it, the strongest claim first."""
-    found: dict[str, list[tuple[_Ground, Page]]] = defaultdict(list)
-    unsettled = []
-    for page in pages:
-        if claim := sources.direct_claim(page):
-            found[claim[1]].append((claim[0], page))
-        else:
-            unsettled.append(page)
-    taken = dict(found)
-    for page in unsettled:
-        if claim := sources.indirect_claim(page, taken):
-            found[claim[1]].append((claim[0], page))
-    return {
-        source: [page for _, page in sorted(rivals, key=lambda c: (c[0], c[1].name != source, c[1].name))]
-        for source, rivals in found.items()
-    }
 
 
 class Suggestions:

@@ -77,6 +77,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         undefined_labels=tuple(label for part in parts for label in part.undefined_labels),
         examples=tuple(code for code in codes if code.language == "json" != code.info.lower()),
         diagrams=tuple(code for code in codes if code.language == "mermaid"),
+        keywords=sum(each in CORE_KEYWORDS for section in sections for each in section.literals.split("\n")),
         title=written.get("title") or next((part.title for part in parts if part.level == 1), ""),
         declared_source=written.get("source", ""),
         translated_from=str(meta.get(records.TRANSLATED_FROM) or ""),
@@ -101,7 +102,6 @@ def _section(part: Part) -> Section:
         total += count
         if count:
             blocks[zlib.crc32(data)] = count
-    literals = section_literals(part)
     return Section(
         # Translations' records keep this hash, so it must stay the same from release to release.
         hash=digest(part.text)[:12],
@@ -117,8 +117,7 @@ def _section(part: Part) -> Section:
         admonitions=part.admonitions,
         nested_items=part.nested_items,
         code_languages=[code.language for code in part.codes],
-        literals="\n".join(sorted(literals)),
-        keywords=sum(map(CORE_KEYWORDS.__contains__, literals)),
+        literals="\n".join(sorted(section_literals(part))),
     )
 
 

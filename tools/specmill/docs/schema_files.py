@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,11 +23,10 @@ class SchemaFile(NamedTuple):
     """Read the file through this, since a tag's files are not on disk."""
 
 
-@dataclass
-class SchemaFiles:
-    by_address: dict[str, SchemaFile] = field(default_factory=dict)
+class SchemaFiles(NamedTuple):
+    by_address: dict[str, SchemaFile]
     """Under `schema/<version>/` or, where versions share a file, under `schema/`."""
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding]
 
 
 def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path]:
@@ -42,23 +40,21 @@ def published_folders(repo: Repo, layout: DocsLayout | None = None) -> list[Path
 
 def list_schema_files(repo: Repo) -> SchemaFiles:
     """Files keep their names and their places among each other, so that relative references still resolve."""
-    layout, found = repo.layout, SchemaFiles()
+    layout, findings = repo.layout, []
     home, on_disk = repo.root / SCHEMA, WorkingFiles(repo.files)
     if layout.homes == [home] and all(version.folder == home / version.name for version in layout.versions):
         # This folder is there for the versions alone. Any other may hold a project's code and settings too.
         listing = repo.files.walk(home, published_folders(repo))
-        found.findings += listing.findings
+        findings = listing.findings
         files = {name: SchemaFile(path, on_disk) for name, path in listing.files.items()}
-    elif layout.releases_are_tags:
-        files = {}
     else:
-        files = {name: SchemaFile(path, on_disk) for name, path in _schemas_around(repo, on_disk)}
+        around = () if layout.releases_are_tags else _schemas_around(repo, on_disk)
+        files = {name: SchemaFile(path, on_disk) for name, path in around}
     for version in layout.versions:
         for name, path in _files_of(repo, version):
             if version.source.is_file(path) and (version.source.real(path) == path or version.may_read(path)):
                 files[f"{version.name}/{name}"] = SchemaFile(path, version.source)
-    found.by_address = {f"{SCHEMA}/{name}": file for name, file in files.items()}
-    return found
+    return SchemaFiles({f"{SCHEMA}/{name}": file for name, file in files.items()}, findings)
 
 
 def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:

@@ -17,7 +17,7 @@ from specmill.docs.markdown.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
 from specmill.docs.page import Page
-from specmill.docs.pairing import Sources, claims
+from specmill.docs.pairing import Sources
 from specmill.docs.schema_files import SchemaFiles, list_schema_files, published_folders
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
@@ -155,7 +155,7 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = No
         tree.findings += filter(None, [source.fault])
     tree.findings = list(repo.rule_levels.apply(tree.findings))
     for language in languages.others:
-        tree.claims[language.tag] = claims(tree.source_index, tree.pages[language.tag].values())
+        tree.claims[language.tag] = tree.source_index.claims(tree.pages[language.tag].values())
         for name, (page, *_) in tree.claims[language.tag].items():
             page.source = name
     for pages in tree.pages.values():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from specmill.core.findings import Finding
-from specmill.docs.examples import Examples
+from specmill.docs.examples import example_problems
 from specmill.docs.tree import Tree
 from specmill.repo.settings.rules import is_protected
 from specmill.translations.descriptions import review_descriptions
@@ -18,9 +18,9 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
     """The findings of the pages, their typed examples and each PO file, at the levels of `[[rules]]`. In a
     language that is being prepared, only active content and a file that cannot be read are errors."""
     yield from tree.findings
-    examples, levels = Examples(tree.repo), tree.repo.rule_levels
+    levels = tree.repo.rule_levels
     for source in tree.sources.values():
-        yield from levels.apply(examples.problems(source))
+        yield from levels.apply(example_problems(tree.repo, source))
     # A schema that cannot be read is another check's finding.
     descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
     rows = checked_rows(tree)
@@ -30,7 +30,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
         for row in (row for row in rows if row.language == language.tag):
             found += [*row.findings, *state_findings(tree, row, tree.settings.fail_on)]
         for page in tree.pages[language.tag].values():
-            for finding in examples.problems(page):
+            for finding in example_problems(tree.repo, page):
                 lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
                 found += levels.apply([replace(finding, level="warning") if lagging else finding])
         found += review_descriptions(tree, language, descriptions).findings(tree)

@@ -156,7 +156,7 @@ def _language_report(
 
 def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageReport:
     page, source = row.page, row.source
-    likely = row.inspector.likely_source(page) if page and not source else None
+    likely = row.inspector.suggestions(row.language).likely_source(page) if page and not source else None
     return PageReport(
         name=row.name,
         source=shown_place(tree, source) if source else None,
@@ -168,7 +168,7 @@ def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageRepo
         fingerprint=row.fingerprint,
         machine=bool(page and page.machine),
         awaits_review=row.awaits_review,
-        in_progress=bool(page and page.in_progress),
+        in_progress=bool(page and page.outline.in_progress),
         problems=row.problems,
         likely_source=shown_place(tree, likely) if likely else None,
         sections=sections,

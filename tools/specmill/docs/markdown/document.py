@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -18,6 +17,7 @@ EMPTY = "-"
 SHAPE_PATTERN = r"-|(?=[cjlt])[cj]*(?:l[0-9]{1,9})?(?:t[0-9]{1,9}x[0-9]{1,9}(?:r[0-9]{1,9})?)*"
 
 _UNSPACED_GAP = re.compile(f" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}] ))")
+_FIRST_WORD = re.compile(r"[^\s{}:,.][^\s{}:,]*")
 _JSON = json.JSONDecoder(parse_int=str)
 
 
@@ -51,7 +51,8 @@ class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def language(self) -> str:
-        return _language(self.info)
+        word = _FIRST_WORD.search(self.info)
+        return word[0].lower() if word else ""
 
     def json_error(self) -> json.JSONDecodeError | None:
         try:
@@ -61,12 +62,6 @@ class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
         except RecursionError:
             return json.JSONDecodeError("Nested too deeply", self.text, 0)
         return None
-
-
-@lru_cache(maxsize=256)
-def _language(info: str) -> str:
-    word = re.search(r"[^\s{}:,.][^\s{}:,]*", info)
-    return word[0].lower() if word else ""
 
 
 @dataclass

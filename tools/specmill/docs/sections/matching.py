@@ -58,8 +58,8 @@ class Likeness:
         # An abridged section has only some of its source's clues, so only its own count.
         shared = self._weight(self._theirs[i] & self._own[j])
         by_text = (2 * shared - self._own_weights[j]) / (self._own_weights[j] + 1)
-        numbers = _numbering(slot.name), _numbering(own.title)
-        return (by_text + (1 if numbers[0] == numbers[1] else -1)) / 2 if all(numbers) else by_text
+        numbers = [found[1] for title in (slot.name, own.title) if (found := _NUMBERING.match(title))]
+        return (by_text + (1 if numbers[0] == numbers[1] else -1)) / 2 if len(numbers) == 2 else by_text
 
     def _weight(self, clues: set[str]) -> float:
         return math.fsum(map(self._weights.__getitem__, clues))
@@ -89,11 +89,6 @@ def _clues(text: str) -> set[str]:
     """Names, numbers and paths, and the stems of words that two languages may share."""
     words = [word.strip("./-") for word in _CLUE.findall(unicodedata.normalize("NFKC", text).lower())]
     return {word[:6] if word.isalpha() else word for word in words if len(word) > 3 or not word.isalpha()}
-
-
-def _numbering(title: str) -> str:
-    number = _NUMBERING.match(title)
-    return number[1] if number else ""
 
 
 _OPTIONAL_GAP = 0.05

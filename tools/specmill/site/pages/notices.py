@@ -97,7 +97,7 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
         return
     if row and row.state == "outdated":
         yield from _outdated_notices(page, row, to_original)
-    if document.in_progress and not page.is_copy:
+    if document.outline.in_progress and not page.is_copy:
         yield Notice("in-progress", say("This translation is in progress."), to_original)
     if document.machine:
         yield Notice("machine", machine, to_original)

@@ -77,8 +77,7 @@ def _wrong_languages(
         if languages.source.is_foreign(script) and script in map(script_of, map(_words_of, theirs)):
             continue  # The source quotes such text too.
         text = excerpt(block.text)
-        # As with en-GB from en, a translation into the same language may well equal its source.
-        if (is_copy or is_english) and language.primary != languages.source.language.primary:
+        if (is_copy or is_english) and not languages.is_one_language:
             message = Feedback.TEXT_UNTRANSLATED()
             yield block, Problem("untranslated", block.line, message, fix, "warning", text=text)
         elif languages.own.is_foreign(script):

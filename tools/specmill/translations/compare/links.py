@@ -61,7 +61,7 @@ def link_problems(
                 continue
             if _form(links, page, link.target) in _forms_of_another_site(tree, links):
                 yield replace(problem, level="notice")
-            elif _lags(links, page, link):
+            elif _lags(tree, links, page, link):
                 yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
             elif outdated and (not slot or slot.changed) and _passed_the_mark(page, section, link):
                 yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
@@ -90,10 +90,10 @@ def _form(links: Links, page: Page, target: str) -> Hashable:
     return has_capitals or (path.startswith("/"), PurePosixPath(path).suffix)
 
 
-def _lags(links: Links, page: Page, link: PageLink) -> bool:
+def _lags(tree: Tree, links: Links, page: Page, link: PageLink) -> bool:
     """Whether the anchor is right, and only the translation that it leads to does not have it yet."""
     target = links.resolve(page, link.target)
-    original = links.original(target)
+    original = tree.sources.get(target.name) if target.kind == "page" else None
     return bool(original and links.has_anchor(original, target.fragment))
 
 

@@ -45,12 +45,26 @@ def section_problems(
     if indexes[1:] or missing or all(version.shape != section.shape for version in slot.versions):
         errors = list(_shape_problems(page, source, slot, indexes, missing, languages))
     yield from errors or _lesser_differences(slot, section)
-    yield from _heading_problems(page, slot, section)
+    anchor, level = slot.versions[-1].explicit_anchor, slot.versions[-1].level
+    has_anchor = any(version.explicit_anchor in ("", section.anchor) for version in slot.versions)
+    if not (has_anchor or anchor in page.outline.anchors):
+        fix = Feedback.END_HEADING(f"{{#{anchor}}}")
+        yield Problem("anchor-changed", section.line, Feedback.HEADING_ANCHOR(anchor), fix)
+    if all(version.level != section.level for version in slot.versions):
+        message, fix = Feedback.HEADING_LEVEL(section.level, level), Feedback.START_HEADING("#" * level)
+        yield Problem("heading-level", section.line, message, fix, "notice")
 
 
 def page_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
-    """The anchors that are lost, and the sections that are out of order."""
-    yield from _lost_anchors(page, source, matches)
+    """Lost anchors that are not on a heading, such as `<a id>`, and sections that are out of order."""
+    lost = set(source.outline.anchors) - own_anchors(page)
+    for slot, index in matches if lost else ():
+        if slot and not slot.changed and slot.index is not None and index is not None:
+            for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
+                part, fix = page.parts[index], Feedback.COPY(f"#{anchor}")
+                renamed = set(part.anchors).difference(source.outline.anchors)
+                lines = (line for line, text in part.units if any(each in text for each in renamed))
+                yield Problem("anchor-changed", next(lines, part.line), Feedback.ANCHOR_LOST(anchor), fix)
     paired = [page.outline.sections[own] for slot, own in matches if slot and own is not None]
     for before, section in pairwise(paired):
         if section.line < before.line:
@@ -111,29 +125,6 @@ def _unclosed_fence(part: Part) -> Phrase | None:
     return None
 
 
-def _heading_problems(page: Page, slot: Slot, own: Section) -> Iterator[Problem]:
-    anchor, level = slot.versions[-1].explicit_anchor, slot.versions[-1].level
-    has_anchor = any(version.explicit_anchor in ("", own.anchor) for version in slot.versions)
-    if not (has_anchor or anchor in page.outline.anchors):
-        fix = Feedback.END_HEADING(f"{{#{anchor}}}")
-        yield Problem("anchor-changed", own.line, Feedback.HEADING_ANCHOR(anchor), fix)
-    if all(version.level != own.level for version in slot.versions):
-        fix = Feedback.START_HEADING("#" * level)
-        yield Problem("heading-level", own.line, Feedback.HEADING_LEVEL(own.level, level), fix, "notice")
-
-
-def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
-    """Anchors that are not on a heading, such as `<a id>`."""
-    lost = set(source.outline.anchors) - own_anchors(page)
-    for slot, index in matches if lost else ():
-        if slot and not slot.changed and slot.index is not None and index is not None:
-            for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
-                part, fix = page.parts[index], Feedback.COPY(f"#{anchor}")
-                renamed = set(part.anchors).difference(source.outline.anchors)
-                lines = (line for line, text in part.units if any(each in text for each in renamed))
-                yield Problem("anchor-changed", next(lines, part.line), Feedback.ANCHOR_LOST(anchor), fix)
-
-
 def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
     theirs = slot.new
     if slot.changed or not theirs:
@@ -164,9 +155,7 @@ class _ShapeComparison:
     languages: LanguagePair
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._codes()
-        yield from self._items()
-        yield from self._tables()
+        return chain(self._codes(), self._items(), self._tables())
 
     def stray_lines(self, pattern: re.Pattern[str]) -> list[int]:
         """The lines, outside code, that look like a failed attempt at some markup."""
@@ -182,9 +171,9 @@ class _ShapeComparison:
     @cached_property
     def _places(self) -> dict[int, int]:
         """For each line that starts a block of the source, the line that stands there in the translation."""
-        blocks = [list(blocks_of(part)) for part in (self.model or Part(0), self.part)]
         places, line = {}, self.part.last_line
-        for source, translation in reversed(pair_blocks(blocks[0], blocks[1], self.languages)):
+        pairs = pair_blocks(blocks_of(self.model or Part(0)), blocks_of(self.part), self.languages)
+        for source, translation in reversed(pairs):
             line = translation.line if translation else line
             if source:
                 places[source.line] = line

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
 
 from specmill.core.findings import Level
 from specmill.docs.facts.blocks import Block, BlockKind, blocks_of, take_apart
@@ -25,12 +24,6 @@ _TOKEN = re.compile(
 )
 
 
-class _Value(NamedTuple):
-    text: str
-    """A key, or a scalar with the key that it belongs to."""
-    offset: int
-
-
 def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Problem]:
     """The first difference in each JSON block of the source and its translation."""
     for model, code in pairs:
@@ -39,47 +32,42 @@ def json_problems(pairs: Iterable[tuple[CodeBlock, CodeBlock]]) -> Iterator[Prob
         is_valid = not model.json_error()
         if is_valid and model.language == "json" and code.json_error():
             continue  # `json-invalid` has said so.
-        wanted, found = _values(model.text), _values(code.text)
-        lost, gained = _first_not_in(wanted, found), _first_not_in(found, wanted)
+        lost, source_line, source_text = _first_lacking(model, code)
+        gained, line, text = _first_lacking(code, model)
         if not (lost or gained):
             continue
         sentence = Feedback.CHANGED if lost and gained else Feedback.LOST if lost else Feedback.ADDED
-        message = sentence(*(excerpt(value.text) for value in (lost, gained) if value))
-        source_line, source_text = _place(model, lost)
-        line, text = _place(code, gained)
+        message = sentence(*(excerpt(value) for value in (lost, gained) if value))
         level: Level = "error" if is_valid else "warning"
         fix = Feedback.FOLLOW_SOURCE()
         yield Problem("json-changed", line, message, fix, level, source_line, source_text, text)
 
 
-def _values(text: str) -> list[_Value]:
+def _values(text: str) -> list[tuple[str, int]]:
+    """Each key, and each scalar with the key that it belongs to, with its offset."""
     values, key, position = [], "", 0
     while token := _TOKEN.search(text, position):
         position = token.end()
         if token["colon"]:
             key = token["string"]
-            values.append(_Value(key, token.start()))
+            values.append((key, token.start()))
             # The colon also opens the value.
             position -= 1
         elif token["scalar"]:
-            values.append(_Value(f"{key}: {token['scalar']}".removeprefix(": "), token.start("scalar")))
+            values.append((f"{key}: {token['scalar']}".removeprefix(": "), token.start("scalar")))
     return values
 
 
-def _first_not_in(values: list[_Value], others: list[_Value]) -> _Value | None:
-    """The order of keys does not matter. Where a value occurs several times, its position tells which."""
-    surplus = Counter(value.text for value in values) - Counter(other.text for other in others)
-    spare = [(index, value) for index, value in enumerate(values) if value.text in surplus]
-    displaced = (value for index, value in spare if index >= len(others) or others[index].text != value.text)
-    return next(displaced, None)
-
-
-def _place(code: CodeBlock, value: _Value | None) -> tuple[int, str]:
-    """The line of a value in the page, and what that line says. Without a value, the block's first line."""
-    if not value:
-        return code.line, ""
-    index = code.text.count("\n", 0, value.offset)
-    return code.line + 1 + index, excerpt(code.text.split("\n")[index], value.text)
+def _first_lacking(code: CodeBlock, other: CodeBlock) -> tuple[str, int, str]:
+    """The first value that `other` lacks, its line in the page, and what that line says. Without one, the
+    block's first line. The order of keys does not matter, but tells apart values that occur several times."""
+    values, others = _values(code.text), [value for value, _ in _values(other.text)]
+    surplus = Counter(value for value, _ in values) - Counter(others)
+    for index, (value, offset) in enumerate(values):
+        if value in surplus and others[index : index + 1] != [value]:
+            row = code.text.count("\n", 0, offset)
+            return value, code.line + 1 + row, excerpt(code.text.split("\n")[row], value)
+    return "", code.line, ""
 
 
 _SHORT: tuple[tuple[int, float, Level], ...] = (

@@ -87,6 +87,11 @@ class LanguagePair:
     carries_keywords: bool
     """Whether the translation's language keeps the English requirement words, as in "MUSS (MUST)"."""
 
+    @property
+    def is_one_language(self) -> bool:
+        """As with en-GB from en, where a translation may well equal its source."""
+        return self.source.language.primary == self.own.language.primary
+
 
 def _encodes(text: str, encoding: str) -> bool:
     try:

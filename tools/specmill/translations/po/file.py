@@ -156,7 +156,7 @@ def parse_po(data: bytes, path: Path) -> PoFile:
         raise po_error(f"The file cannot be read as {charset}.", path, line, fix) from error
     except _PoSyntaxError as error:
         fix = "Resolve the merge conflict." if "\n=======" in text else "Correct it, or restore the file."
-        raise po_error(f"Not a PO file: {error}.", path, error.line, fix) from error
+        raise po_error(f"Not a PO file: {error.args[0]}.", path, error.args[1], fix) from error
     heads = (entry for entry, _ in read if not (entry.source or entry.obsolete) and entry.context is None)
     head = next(heads, None)
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -181,11 +181,7 @@ def placeholders(text: str) -> set[str]:
 
 
 class _PoSyntaxError(ValueError):
-    """The text is not a PO file, for a cause at `line`."""
-
-    def __init__(self, cause: str, line: int) -> None:
-        super().__init__(cause)
-        self.line = line
+    """The text is not a PO file. Its arguments are the cause and the line."""
 
 
 @dataclass

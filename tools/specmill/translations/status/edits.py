@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from specmill.core.cache import Cache, CachedTable
+from specmill.core.cache import CachedTable
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.facts.blocks import Block, blocks_of
@@ -81,10 +81,8 @@ def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
     outdated = [row for row in rows if row.state == "outdated"]
     if not outdated:
         return {}
-    tree = rows[0].inspector.tree
-    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
-    table = CachedTable(cache, f"edits of {rows[0].language}", list[SectionEdits])
-    history = history_of(tree)
+    table = CachedTable(rows[0].inspector.cache, f"edits of {rows[0].language}", list[SectionEdits])
+    history = history_of(rows[0].inspector.tree)
     commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
     found = {}
     for row in outdated:
@@ -184,18 +182,17 @@ def _word_diff(old: str, new: str) -> list[Run]:
     """The new text in runs of words that are the same or were added, with those that were removed."""
     before, after = re.findall(_TOKEN, old), re.findall(_TOKEN, new)
     matcher = SequenceMatcher(str.isspace, before, after, autojunk=len(after) > 2000)
-    spans: list[list[str]] = []
-    for tag, old_start, old_end, start, stop in matcher.get_opcodes():
-        removed, added = "".join(before[old_start:old_end]), "".join(after[start:stop])
-        # A space between two changed words is part of the change.
-        same = tag == "equal" and not (spans and added.isspace())
-        if same or not spans or spans[-1][0] == "same":
-            spans.append(["same" if same else "changed", "", ""])
-        spans[-1][1] += removed
-        spans[-1][2] += added
     runs: list[Run] = []
-    for kind, removed, added in spans:
-        runs += [("same", added)] if kind == "same" else [("removed", removed), ("added", added)]
+    removed = added = ""
+    for tag, old_start, old_end, start, stop in matcher.get_opcodes():
+        text = "".join(after[start:stop])
+        # A space between two changed words is part of the change.
+        if tag == "equal" and not ((removed or added) and text.isspace()):
+            runs += [("removed", removed), ("added", added), ("same", text)]
+            removed = added = ""
+        else:
+            removed, added = removed + "".join(before[old_start:old_end]), added + text
+    runs += [("removed", removed), ("added", added)]
     return [run for run in runs if run[1]]
 
 

@@ -4,12 +4,12 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from specmill.core.cache import Cache, CachedTable
+from specmill.core.cache import CachedTable
 from specmill.core.files import digest
 from specmill.core.git import Checkout, GitFailure
 from specmill.docs.names import version_of
@@ -20,6 +20,7 @@ from specmill.docs.sections.changes import same_content
 from specmill.docs.tree import Tree
 from specmill.repo.settings.schema import DRAFT
 from specmill.translations.status.clearing import translated_hashes
+from specmill.translations.status.inspector import inspector_of
 
 
 class _Change(NamedTuple):
@@ -37,7 +38,7 @@ class History:
         self.checkout = checkout
         self.head = head
         self._folder = folder
-        self._pages: dict[tuple[Path, bytes], Page] = {}
+        self._page_with = cache(lambda page, data: page if data == page.data else page.with_data(data))
 
     def at(self, commit: str, path: Path) -> bytes | None:
         """A file as of a commit, under whichever name it had then. None if it did not exist."""
@@ -75,11 +76,6 @@ class History:
         for change in self._changes_of(name) or self._changes_of(f"/{name}"):
             if (data := self._read(change.commit, change.name)) is not None:
                 yield self._page_with(page, data)
-
-    def _page_with(self, page: Page, data: bytes) -> Page:
-        if data != page.data and (page.path, data) not in self._pages:
-            self._pages[page.path, data] = page.with_data(data)
-        return self._pages.get((page.path, data), page)
 
     def _read(self, commit: str, name: str) -> bytes | None:
         data = self.checkout.read_object(f"{commit}:{name}")
@@ -188,8 +184,7 @@ def sources_at_last_edit(tree: Tree, pairs: Sequence[tuple[Page, Page]]) -> dict
         return {}
     by_key = {digest(history.head, ascii((page.path, source.path))): (page, source) for page, source in pairs}
     languages = " ".join(sorted({page.language.tag for page, _ in pairs}))
-    cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
-    table = CachedTable(cache, f"sources at last edit, {languages}", tuple[Section, ...])
+    table = CachedTable(inspector_of(tree).cache, f"sources at last edit, {languages}", tuple[Section, ...])
     found = table.get_many(by_key, partial(_read_at_last_edit, history))
     table.save()
     return {page: found[key] for key, (page, _) in by_key.items()}

@@ -70,7 +70,7 @@ class Inspector:
         self.cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self.language_pair, self.glossary = cache(self._language_pair), cache(self._glossary)
-        self._suggestions = cache(self._suggestions_in)
+        self.suggestions = cache(self._suggestions)
 
     def problems_of(
         self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
@@ -121,11 +121,7 @@ class Inspector:
         for table in self._comparisons.values():
             table.save()
 
-    def likely_source(self, orphan: Page) -> Page | None:
-        """The source without a translation that an orphan resembles most, if any does."""
-        return self._suggestions(orphan.language.tag).likely_source(orphan)
-
-    def _suggestions_in(self, tag: str) -> Suggestions:
+    def _suggestions(self, tag: str) -> Suggestions:
         tree = self.tree
         return Suggestions(source for name, source in tree.sources.items() if not tree.translation(tag, name))
 
@@ -134,10 +130,10 @@ class Inspector:
         tree, kept, wanted = self.tree, 0, 0
         for page in tree.pages[language.tag].values():
             source = tree.sources.get(page.source or "")
-            words = _keywords(source) if source else 0
+            words = source.outline.keywords if source else 0
             # A fresh copy has all of the words, which says nothing about its language.
             if source and words and page.readable and not is_copy(page, source):
-                wanted, kept = wanted + words, kept + min(words, _keywords(page))
+                wanted, kept = wanted + words, kept + min(words, page.outline.keywords)
         return LanguagePair(Writing(tree.languages.base), Writing(language), kept > 0 and 2 * kept >= wanted)
 
     def _case(self, page: Page, source: Page, baseline: Sequence[Stamp], copy: bool) -> _Case:
@@ -204,7 +200,7 @@ class Inspector:
             message = Feedback.CLAIMED_TWICE(others, shown_place(tree, tree.sources[name]))
             yield Problem("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
         elif not page.source:
-            likely = self.likely_source(page)
+            likely = self.suggestions(page.language.tag).likely_source(page)
             name = shown_place(tree, likely) if likely else "SOURCE"
             fix = Feedback.SETTLE(f"specmill translations mark --source {name} {shown_place(tree, page)}")
             message = Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE()
@@ -225,7 +221,3 @@ def shown_place(tree: Tree, page: Page) -> str:
 
 def _compare_all(cases: Iterable[_Case]) -> list[tuple[str, str, PageComparison]]:
     return [(case.page.language.tag, case.key, case.compare()) for case in cases]
-
-
-def _keywords(page: Page) -> int:
-    return sum(section.keywords for section in page.outline.sections)

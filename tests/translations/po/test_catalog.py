@@ -4,7 +4,7 @@ import pytest
 
 from specmill.docs.languages import Language
 from specmill.repo.root import Repo
-from specmill.translations.po.catalog import description_lookup, machine_descriptions
+from specmill.translations.po.catalog import shown_descriptions
 from specmill.translations.po.file import read_po
 from tests.support import commit_all, git, write_tree
 from tests.translations.samples import FILES, edit, report
@@ -19,7 +19,7 @@ def schema(retry):
 
 
 def lookup(root):
-    return description_lookup(Repo(root), Language("ja", "ja"))
+    return shown_descriptions(Repo(root), Language("ja", "ja"))[0]
 
 
 def translate(root, old, new):
@@ -110,7 +110,7 @@ def test_a_broken_file_is_named_and_kept(translated, specmill, content):
 
 
 def by_machine(root):
-    return machine_descriptions(Repo(root), Language("ja", "ja"))
+    return shown_descriptions(Repo(root), Language("ja", "ja"))[1]
 
 
 def test_an_edit_clears_machine_for_that_entry_alone(translated, specmill):

@@ -1,19 +1,88 @@
-"""The addresses that the site fills itself, so that a page may link to them: versions, files and lists."""
+"""What the site serves besides the docs, for pages to link to: schemas' files, versions and lists."""
 
+import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from specmill.core.findings import Finding
 from specmill.docs.names import version_of
-from specmill.docs.schema_files import SCHEMA
 from specmill.docs.specification import latest_of, schema_for, specification_versions
-from specmill.docs.tree import Tree
+from specmill.docs.tree import Tree, published_folders
 from specmill.repo.outputs import OUTPUT_FILES
+from specmill.repo.root import Repo
+from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version
 
+SCHEMA = "schema"
 DASHBOARD = "translations"
 CHANGES = "changes"
 LATEST = "latest"
 SITEMAP = "sitemap.xml"
+
+_SIGN_OF_A_SCHEMA = re.compile(rb"""(?:\$schema|\$id|\$defs|\bdefinitions)["']?\s*:""")
+
+
+class SchemaFile(NamedTuple):
+    path: Path
+    source: FileSource
+    """Read the file through this, since a tag's files are not on disk."""
+
+
+class SchemaFiles(NamedTuple):
+    by_address: dict[str, SchemaFile]
+    """Under `schema/<version>/` or, where versions share a file, under `schema/`."""
+    findings: list[Finding]
+
+
+@lru_cache(maxsize=1)
+def schema_files_of(tree: Tree) -> SchemaFiles:
+    """Files keep their names and their places among each other, so that relative references still resolve."""
+    repo, layout, findings = tree.repo, tree.repo.layout, []
+    home, on_disk = repo.root / SCHEMA, WorkingFiles(repo.files)
+    if layout.homes == [home] and all(version.folder == home / version.name for version in layout.versions):
+        # This folder is there for the versions alone. Any other may hold a project's code and settings too.
+        listing = repo.files.walk(home, published_folders(repo, tree.layout))
+        findings = listing.findings
+        files = {name: SchemaFile(path, on_disk) for name, path in listing.files.items()}
+    else:
+        around = () if layout.releases_are_tags else _schemas_around(repo, on_disk)
+        files = {name: SchemaFile(path, on_disk) for name, path in around}
+    for version in layout.versions:
+        for name, path in _files_of(repo, version):
+            if version.source.is_file(path) and (version.source.real(path) == path or version.may_read(path)):
+                files[f"{version.name}/{name}"] = SchemaFile(path, version.source)
+    return SchemaFiles({f"{SCHEMA}/{name}": file for name, file in files.items()}, findings)
+
+
+def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
+    """The files that a version may have, by their name under its address."""
+    if repo.layout.releases_are_tags:
+        yield from _schemas_around(repo, version.source)
+    homes = [home for home in (version.folder, *repo.layout.homes) if home]
+    own = version.source.data_files(version.folder) if version.folder else []
+    for path in (*version.files.values(), *own):
+        home = next(filter(path.is_relative_to, homes))
+        yield path.relative_to(home).as_posix(), path
+    if version.examples:
+        for path in version.example_files():
+            yield f"examples/{path.relative_to(version.examples).as_posix()}", path
+    if version.outputs:
+        yield from ((name, version.outputs / name) for name in OUTPUT_FILES.values())
+
+
+def _schemas_around(repo: Repo, source: FileSource) -> Iterator[tuple[str, Path]]:
+    """The schemas that lie beside the versions' own files, which those may refer to."""
+    layout = repo.layout
+    versioned = {path for version in layout.versions for path in version.files.values()}
+    folders = {version.folder for version in layout.versions}
+    for home in layout.homes:
+        for path in source.data_files(home) if home != repo.root else ():
+            if path in versioned or layout.is_ignored(path) or not folders.isdisjoint(path.parents):
+                continue
+            if source.real(path).is_relative_to(home) and _SIGN_OF_A_SCHEMA.search(source.read(path) or b""):
+                yield path.relative_to(home).as_posix(), path
 
 
 def schema_aliases(tree: Tree) -> dict[str, Version]:
@@ -30,7 +99,7 @@ class Addresses:
     """What a link may lead to, besides the docs' own pages and files."""
 
     def __init__(self, tree: Tree) -> None:
-        repo, files = tree.repo, tree.schema_files.by_address
+        repo, files = tree.repo, schema_files_of(tree).by_address
         self.generated = {"", DASHBOARD, SITEMAP, *files, *_schema_addresses(tree), *_docs_addresses(tree)}
         """Each one, relative to a language's root."""
         self.by_place = {
@@ -48,8 +117,8 @@ class Addresses:
 def _schema_addresses(tree: Tree) -> Iterator[str]:
     versions = {version.name: version for version in tree.repo.layout.versions} | schema_aliases(tree)
     for shown, version in versions.items():
-        start = f"{SCHEMA}/{version.name}/"
-        own = [each.removeprefix(start) for each in tree.schema_files.by_address if each.startswith(start)]
+        start, files = f"{SCHEMA}/{version.name}/", schema_files_of(tree).by_address
+        own = [each.removeprefix(start) for each in files if each.startswith(start)]
         yield from (SCHEMA, f"{SCHEMA}/{shown}")
         yield from (f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *OUTPUT_FILES.values(), *own))
 

@@ -9,12 +9,11 @@ from functools import cache, cached_property, partial
 from typing import Literal
 from urllib.parse import unquote
 
-from specmill.docs.addresses import Addresses
+from specmill.docs.addresses import SCHEMA, Addresses
 from specmill.docs.languages import Language
 from specmill.docs.markdown.slugs import other_spellings, slugify
 from specmill.docs.names import address_of, is_page, stem
 from specmill.docs.page import Page
-from specmill.docs.schema_files import SCHEMA
 from specmill.docs.sections.changes import compare_sections
 from specmill.docs.sections.matching import match_sections
 from specmill.docs.tree import Tree

@@ -18,7 +18,6 @@ from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
 from specmill.docs.page import Page
 from specmill.docs.pairing import Sources
-from specmill.docs.schema_files import SchemaFiles, list_schema_files, published_folders
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
 from specmill.repo.root import Repo
@@ -60,11 +59,6 @@ class Tree:
     @cached_property
     def source_index(self) -> Sources:
         return Sources(self.languages, self.sources)
-
-    @cached_property
-    def schema_files(self) -> SchemaFiles:
-        """The files of the schemas that pages may link to."""
-        return list_schema_files(self.repo)
 
     def path_of(self, language: Language, name: str) -> Path:
         """Where a language's page or file of that name lies, or else would."""
@@ -162,6 +156,15 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = No
         for page in pages.values():
             page.address = address_of(page.source or page.name, tree.sources)
     return tree
+
+
+def published_folders(repo: Repo, layout: DocsLayout) -> list[Path]:
+    """The folders that a symbolic link may lead into: the docs' and the schemas'."""
+    schemas = [home for home in repo.layout.homes if home != repo.root]
+    if not schemas:
+        # The versions lie at the repo's root, where not all is meant for the site.
+        schemas = [version.folder for version in repo.layout.versions if version.folder]
+    return [layout.directory, *schemas]
 
 
 def _list_docs(repo: Repo, layout: DocsLayout) -> Listing:

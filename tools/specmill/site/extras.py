@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from specmill.core.files import digest
-from specmill.docs.addresses import SITEMAP
-from specmill.docs.schema_files import SchemaFile
+from specmill.docs.addresses import SITEMAP, SchemaFile
 from specmill.generate.marker import is_generated
 from specmill.site import mermaid
 from specmill.site.output import fresh_path, signature

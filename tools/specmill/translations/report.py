@@ -16,7 +16,7 @@ from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.settings.translations import State
 from specmill.translations.compare.problem import Problem
 from specmill.translations.descriptions import DescriptionsReview, review_descriptions
-from specmill.translations.po.catalog import Descriptions, schema_descriptions
+from specmill.translations.po.catalog import schema_descriptions
 from specmill.translations.status.edits import SectionEdits, edits_of
 from specmill.translations.status.history import history_of
 from specmill.translations.status.inspector import inspector_of, shown_place
@@ -103,7 +103,17 @@ class StatusReport:
         self.languages: list[LanguageReport] = []
         for language in languages:
             rows = [row for row in self.rows if row.language == language.tag]
-            self.languages.append(_language_report(tree, language, rows, descriptions, with_edits))
+            edits = edits_of(rows) if with_edits else {}
+            pages = [_page_report(tree, row, edits.get(row, [])) for row in rows]
+            report = LanguageReport(
+                tag=language.tag,
+                preparing=is_preparing(tree, language.tag),
+                summary=summarize(rows),
+                descriptions=review_descriptions(tree, language, descriptions),
+                pages=pages,
+                order=_by_importance(tree, pages),
+            )
+            self.languages.append(report)
             self.findings += stray_findings(tree, language.tag, rows)
         inspector_of(tree).save_cache()
 
@@ -137,21 +147,6 @@ def stray_findings(tree: Tree, tag: str, rows: Sequence[Row]) -> Iterator[Findin
         if page not in tracked:
             source = tree.sources.get(page.source or "")
             yield from added_findings(page.outline.active, source.outline.active if source else (), page.path)
-
-
-def _language_report(
-    tree: Tree, language: Language, rows: list[Row], descriptions: Descriptions, with_edits: bool
-) -> LanguageReport:
-    edits = edits_of(rows) if with_edits else {}
-    pages = [_page_report(tree, row, edits.get(row, [])) for row in rows]
-    return LanguageReport(
-        tag=language.tag,
-        preparing=is_preparing(tree, language.tag),
-        summary=summarize(rows),
-        descriptions=review_descriptions(tree, language, descriptions),
-        pages=pages,
-        order=_by_importance(tree, pages),
-    )
 
 
 def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageReport:

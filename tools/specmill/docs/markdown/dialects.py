@@ -7,10 +7,10 @@ to be hidden from the parser, a stand-in takes its place. That needs no knowledg
 
 import html
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from specmill.core import markdown
 from specmill.core.markdown import NOTHING
@@ -198,11 +198,8 @@ def _mark_mdx(text: str) -> tuple[str, list[tuple[int, str]]]:
     """The Markdown, marked for `_unwrap`, and for each loss its line's index and a sentence."""
     rewriter = _Rewriter()
     marked = _SYNTAX.sub(rewriter.rewrite, text)
-    line, lines = 0, []
-    for start, end in pairwise([0, *rewriter.losses.values()]):
-        line += text.count("\n", start, end)
-        lines.append(line)
-    return marked, list(zip(lines, rewriter.losses, strict=True))
+    ends = [line_end.start() for line_end in re.finditer("\n", text)]
+    return marked, [(bisect_left(ends, start), loss) for loss, start in rewriter.losses.items()]
 
 
 class _Rewriter:

@@ -215,18 +215,14 @@ def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
     sections = page.outline.sections
     if len(slots) != len(sections):
         return False
-    theirs, own = set(), set()
+    clues = []
     for slot, section in zip(slots, sections, strict=True):
         forms = [(version.level, version.shape) for version in slot.versions]
         if not (slot.old and slot.new and (section.level, section.shape) in forms):
             return False
-        if slot.new.literals != section.literals:
-            theirs.add(slot.new.literals)
-            own.add(section.literals)
-        if slot.new.explicit_anchor != section.explicit_anchor:
-            theirs.add(slot.new.explicit_anchor)
-            own.add(section.explicit_anchor)
-    return theirs & own <= {""}
+        clues += [(slot.new.literals, section.literals), (slot.new.explicit_anchor, section.explicit_anchor)]
+    differing = [(wanted, found) for wanted, found in clues if wanted != found]
+    return {wanted for wanted, _ in differing} & {found for _, found in differing} <= {""}
 
 
 def recorded_stamps(page: Page, stamps: Sequence[Stamp], translated: Sequence[str]) -> dict[int, Stamp]:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from specmill.docs.addresses import Addresses
+from specmill.docs.addresses import SCHEMA, Addresses
 from specmill.docs.links import is_external
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.names import version_of
 from specmill.docs.page import Page
 from specmill.docs.reading import read_outline
 from specmill.docs.record import Stamp, link_hash, quoted, stamps
-from specmill.docs.schema_files import SCHEMA
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.settings.schema import DRAFT

@@ -13,7 +13,7 @@ from specmill.diff.advice import Heading, heading_of, remedies, who_must_act
 from specmill.diff.render import document_text
 from specmill.diff.report import Change, ChangeSite, WireName
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import SCHEMA
 from specmill.generate.reference.sections import TypeSection
 from specmill.site.pages.badges import path_of
 from specmill.site.pages.body import Body, make_body

@@ -8,9 +8,8 @@ from functools import partial
 
 from markupsafe import Markup, escape
 
-from specmill.docs.addresses import CHANGES
+from specmill.docs.addresses import CHANGES, SCHEMA
 from specmill.docs.markdown.active import LOADING_DIAGRAM
-from specmill.docs.schema_files import SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.version_names import without_v
 from specmill.site.pages.notices import Choice, Notice, notices_of

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from specmill.docs.addresses import CHANGES
+from specmill.docs.addresses import CHANGES, SCHEMA
 from specmill.docs.record import TOP
-from specmill.docs.schema_files import SCHEMA
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.step import erratum_anchor

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from specmill.docs.addresses import CHANGES
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import CHANGES, SCHEMA
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage

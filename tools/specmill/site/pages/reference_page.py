@@ -7,8 +7,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from specmill.core.markdown import NOTHING, with_cjk_emphasis
-from specmill.docs.addresses import CHANGES
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import CHANGES, SCHEMA
 from specmill.generate.reference.prose import Prose
 from specmill.schema.load import read_schema
 from specmill.site.pages import diagram

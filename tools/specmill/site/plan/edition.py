@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import quote
 
+from specmill.docs.addresses import SCHEMA
 from specmill.docs.languages import Language
 from specmill.docs.names import stem
 from specmill.docs.page import Page
-from specmill.docs.schema_files import SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import VersionState

@@ -3,14 +3,13 @@
 import posixpath
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.addresses import CHANGES, DASHBOARD
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import CHANGES, DASHBOARD, SCHEMA
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SPECIFICATION
 from specmill.site.plan.edition import Edition, humanized
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.version_list import specification_list
-from specmill.translations.po.catalog import description_lookup, machine_descriptions
+from specmill.translations.po.catalog import shown_descriptions
 
 
 def add_schema_pages(edition: Edition, schemas: Schemas) -> None:
@@ -30,8 +29,7 @@ def read_descriptions(edition: Edition, tree: Tree) -> list[Finding]:
     if (edition.tag, SCHEMA_CATALOG) not in tree.catalogs:
         return []
     try:
-        edition.descriptions = description_lookup(tree.repo, edition.language)
-        edition.machine_descriptions = machine_descriptions(tree.repo, edition.language)
+        edition.descriptions, edition.machine_descriptions = shown_descriptions(tree.repo, edition.language)
     except SpecmillError as error:
         return [error.finding]
     return []

@@ -8,8 +8,7 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
-from specmill.docs.addresses import schema_aliases
-from specmill.docs.schema_files import SCHEMA, SchemaFile
+from specmill.docs.addresses import SCHEMA, SchemaFile, schema_aliases, schema_files_of
 from specmill.docs.tree import Tree
 from specmill.generate.stored import OutputStore
 from specmill.repo.settings.schema import DRAFT
@@ -52,7 +51,7 @@ class Schemas:
     @cached_property
     def raw_files(self) -> dict[str, tuple[str, SchemaFile | None]]:
         """For each file that is no page, by its address: its version's page, and the repo's own file."""
-        found = self._tree.schema_files.by_address
+        found = schema_files_of(self._tree).by_address
         by_version: dict[str, dict[str, SchemaFile | None]] = {
             name: dict.fromkeys(self.output_files) for name in self.by_name
         }
@@ -71,7 +70,7 @@ class Schemas:
     def main_files(self, name: str) -> tuple[list[str], list[str]]:
         """The addresses of the files that make up a version, and those of its outputs."""
         start, paths = f"{SCHEMA}/{name}/", set(self.by_name[name].files.values())
-        found = self._tree.schema_files.by_address
+        found = schema_files_of(self._tree).by_address
         sources = [each for each, file in found.items() if each.startswith(start) and file.path in paths]
         return sources, [start + output for output in self.output_files]
 
@@ -105,7 +104,7 @@ class Schemas:
         found = [
             each for facts in map(self.facts, self.versions.states) for each in (facts.fault, *facts.slips)
         ]
-        return [*self._tree.schema_files.findings, *filter(None, found), *self.steps.faults()]
+        return [*schema_files_of(self._tree).findings, *filter(None, found), *self.steps.faults()]
 
     def _has_facts(self, name: str) -> bool:
         kept = self._known.get(name) or self._facts_cache.get([self.by_name[name]])

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from specmill.core.cache import Cache
 from specmill.core.files import digest
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import SCHEMA, schema_files_of
 from specmill.docs.specification import is_draft, latest_of, specification_versions
 from specmill.docs.tree import Tree
 from specmill.repo.root import Repo
@@ -87,7 +87,7 @@ def _tag_digest(tree: Tree, version: Version) -> str:
     """Covers the tag's schema, and the schemas beside it to which that may refer."""
     start = f"{SCHEMA}/{version.name}/"
     parts: list[str | bytes] = []
-    for address, file in sorted(tree.schema_files.by_address.items()):
+    for address, file in sorted(schema_files_of(tree).by_address.items()):
         if address.startswith(start) and not address.startswith(f"{start}examples/"):
             parts += [address.removeprefix(start), file.source.read(file.path) or b""]
     return digest(*parts)

@@ -3,8 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from specmill.docs.addresses import LATEST
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import LATEST, SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site

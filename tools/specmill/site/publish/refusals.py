@@ -5,7 +5,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.docs.schema_files import SCHEMA
+from specmill.docs.addresses import SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.root import Repo
 from specmill.repo.version_names import parse_version_name, without_v

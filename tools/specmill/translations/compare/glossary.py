@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.inflection import take_uses, unaccented, whole_words, words_of
 from specmill.docs.languages import Language
 from specmill.docs.markdown.document import Part
+from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import GLOSSARY
 from specmill.translations.compare.problem import Feedback, Problem, brief, excerpt
 from specmill.translations.compare.writing import LanguagePair
 from specmill.translations.po.file import read_po
@@ -27,14 +28,14 @@ _CAPITALIZED_PAIR = re.compile(r"\b([A-Z]\w+) (?=([A-Z]\w+))", re.A)
 
 
 class Glossary:
-    """The terms of a `glossary.po`, longest first, each with its allowed translations."""
+    """The terms of a language's `glossary.po`, if it is sound: longest first, with their translations."""
 
-    def __init__(self, path: Path | None, source_language: Language, language: Language) -> None:
-        self._source_language, self._language = source_language.primary, language.primary
+    def __init__(self, tree: Tree, language: Language) -> None:
+        self._source_language, self._language = tree.languages.base.primary, language.primary
         self.terms: dict[str, tuple[str, ...]] = {}
         self.fault: Finding | None = None
         try:
-            entries = read_po(path).entries if path else []
+            entries = read_po(path).entries if (path := tree.catalogs.get((language.tag, GLOSSARY))) else []
         except SpecmillError as error:
             entries, self.fault = [], error.finding
         spellings: dict[str, str] = {}

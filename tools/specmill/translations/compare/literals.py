@@ -76,7 +76,7 @@ def literal_problems(
             gained = _only_in(found[index], wanted[index], surplus, 1)
             just_named = frozenset(each.value for each in found[index] + found[max(0, index - 1)])
             leniency = _Leniency(kind, source, translation, in_section, just_named, languages, pairs)
-            for token, rival in _differences(lost, gained, leniency):
+            for token, rival in leniency.differences(lost, gained):
                 text, other = token.written, rival.written if rival else ""
                 shown = rule.shown.format(excerpt(text)), rule.shown.format(excerpt(other))
                 yield Problem(
@@ -105,7 +105,24 @@ class _Leniency:
     languages: LanguagePair
     section: Sequence[BlockPair]
 
-    def is_same(self, lost: Token, gained: Token) -> bool:
+    def differences(self, lost: list[Token], gained: list[Token]) -> Iterator[tuple[Token, Token | None]]:
+        """Each lost literal that matters, with the one that has taken its place, if any."""
+        same = {token: [other for other in gained if self._is_same(token, other)] for token in lost}
+        taken = {other for others in same.values() for other in others}
+        rivals = [other for other in gained if not (other in taken or self._is_addition(other))]
+        for token, others in same.items():
+            if others or self._is_respelled(token, gained):
+                continue
+            # A date or a version is no slip for a small number, which may well be spelled out.
+            may_be_spelled = self.kind == "number" and is_small(token.value)
+            if fitting := [other for other in rivals if other.value.isdigit() or not may_be_spelled]:
+                rival = max(fitting, key=lambda to: SequenceMatcher(a=token.value, b=to.value).quick_ratio())
+                rivals.remove(rival)
+                yield token, rival
+            elif not self._may_go(token):
+                yield token, None
+
+    def _is_same(self, lost: Token, gained: Token) -> bool:
         """Whether `gained`, which only the translation has, says the same in its own way."""
         if self.kind == "number":
             # Only some of a language's words for millions and for times of day are known.
@@ -119,7 +136,7 @@ class _Leniency:
             return bool(is_decorated) or lost.value in re.split(r"[()\[\]<>]", gained.value)
         return self.kind == "address" and self._is_localised(lost.value, gained.value)
 
-    def is_respelled(self, lost: Token, gained: list[Token]) -> bool:
+    def _is_respelled(self, lost: Token, gained: list[Token]) -> bool:
         """Whether the translation has it in words, in several parts, or as plain text."""
         word, text = lost.written.strip("\"'") or lost.written, with_numbers(self.translation.text)
         if self.kind != "number":
@@ -132,13 +149,13 @@ class _Leniency:
         spelled = numerals_of(self.languages.own.language).spelled_in(text)
         return (not lost.has_words and regrouped.issuperset(groups)) or lost.value in spelled
 
-    def is_addition(self, gained: Token) -> bool:
+    def _is_addition(self, gained: Token) -> bool:
         """Whether something that only the translation has is its translator's own, and replaces nothing."""
         if self.kind == "keyword":
             return gained.written not in CORE_KEYWORDS and not self.languages.carries_keywords
         return self.kind == "code" and _occurrences(gained.written, with_numbers(self.source.text)) > 0
 
-    def may_go(self, lost: Token) -> bool:
+    def _may_go(self, lost: Token) -> bool:
         """Whether a good translation may lack this, with nothing in its place."""
         if self.kind == "keyword":
             return not self.languages.carries_keywords
@@ -231,26 +248,6 @@ def _only_in(tokens: list[Token], others: list[Token], surplus: Counter[str], si
             surplus[token.value] -= sign
             found.append(token)
     return found[:_MOST_IN_A_BLOCK]
-
-
-def _differences(
-    lost: list[Token], gained: list[Token], leniency: _Leniency
-) -> Iterator[tuple[Token, Token | None]]:
-    """Each lost literal that matters, with the one that has taken its place, if any."""
-    same = {token: [other for other in gained if leniency.is_same(token, other)] for token in lost}
-    taken = {other for others in same.values() for other in others}
-    rivals = [other for other in gained if not (other in taken or leniency.is_addition(other))]
-    for token, others in same.items():
-        if others or leniency.is_respelled(token, gained):
-            continue
-        # A date or a version is no slip for a small number, which may well be spelled out.
-        may_be_spelled = leniency.kind == "number" and is_small(token.value)
-        if fitting := [other for other in rivals if other.value.isdigit() or not may_be_spelled]:
-            rival = max(fitting, key=lambda each: SequenceMatcher(a=token.value, b=each.value).quick_ratio())
-            rivals.remove(rival)
-            yield token, rival
-        elif not leniency.may_go(token):
-            yield token, None
 
 
 def _site(url: str) -> str:

@@ -93,12 +93,8 @@ class LanguagePair:
         return self.source.language.primary == self.own.language.primary
 
 
-def _encodes(text: str, encoding: str) -> bool:
-    try:
-        text.encode(encoding)
-    except UnicodeEncodeError:
-        return False
-    return True
+def _encodes(han: str, encoding: str) -> bool:
+    return b"?" not in han.encode(encoding, "replace")
 
 
 class _StandIns(dict[int, str | None]):

@@ -85,15 +85,11 @@ def description_entries(repo: Repo, language: Language, descriptions: Descriptio
     return list(_described(read_catalog(repo, language)[0], descriptions).values())
 
 
-def description_lookup(repo: Repo, language: Language) -> dict[str, str]:
-    """The translation of each description, leaving out those that are empty or fuzzy."""
-    entries = by_source(read_catalog(repo, language)[0])
-    return {text: entry.translation for text, entry in entries.items() if entry.is_translated}
-
-
-def machine_descriptions(repo: Repo, language: Language) -> set[str]:
-    """The descriptions that readers see in a machine's translation."""
-    return read_catalog(repo, language)[1] & description_lookup(repo, language).keys()
+def shown_descriptions(repo: Repo, language: Language) -> tuple[dict[str, str], set[str]]:
+    """The translation of each description that readers see, and which of them are a machine's."""
+    entries, by_machine = read_catalog(repo, language)
+    shown = {text: entry.translation for text, entry in by_source(entries).items() if entry.is_translated}
+    return shown, by_machine & shown.keys()
 
 
 def machine_entries(po: PoFile) -> set[PoEntry]:

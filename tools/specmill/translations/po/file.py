@@ -117,7 +117,6 @@ class PoFile:
 
 def new_po(language: str, project: str, comment: str) -> PoFile:
     """An empty file for the language with this tag, with the headers that `msgfmt -c` asks for."""
-    po = PoFile(PoEntry("", comments=tuple(comment.splitlines())))
     headers = {
         "Project-Id-Version": project,
         "PO-Revision-Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M%z"),
@@ -128,9 +127,8 @@ def new_po(language: str, project: str, comment: str) -> PoFile:
         "Content-Type": "text/plain; charset=UTF-8",
         "Content-Transfer-Encoding": "8bit",
     }
-    for name, value in headers.items():
-        po.set_header(name, value)
-    return po
+    text = "".join(f"{name}: {value}\n" for name, value in headers.items())
+    return PoFile(PoEntry("", text, comments=tuple(comment.splitlines())))
 
 
 def read_po(path: Path) -> PoFile:

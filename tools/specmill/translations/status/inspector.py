@@ -20,7 +20,6 @@ from specmill.docs.record import Stamp, fingerprint
 from specmill.docs.sections.changes import Slot, compare_sections, same_content
 from specmill.docs.sections.matching import with_gaps
 from specmill.docs.tree import Tree
-from specmill.repo.docs_layout import GLOSSARY
 from specmill.translations.compare.causes import one_for_each_cause
 from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.glossary import Glossary
@@ -69,7 +68,7 @@ class Inspector:
         self.links = Links(tree)
         self.cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
-        self.language_pair, self.glossary = cache(self._language_pair), cache(self._glossary)
+        self.language_pair, self.glossary = cache(self._language_pair), cache(partial(Glossary, tree))
         self.suggestions = cache(self._suggestions)
 
     def problems_of(
@@ -111,10 +110,6 @@ class Inspector:
         level_of = self.tree.repo.rule_levels.level_of
         levels = ((problem, level_of(problem.rule, problem.level, path)) for problem in problems)
         return [replace(problem, level=level) for problem, level in levels if level]
-
-    def _glossary(self, language: Language) -> Glossary:
-        """It has no terms where the language has no `glossary.po`, or a broken one."""
-        return Glossary(self.tree.catalogs.get((language.tag, GLOSSARY)), self.tree.languages.base, language)
 
     def save_cache(self) -> None:
         """Call it only after whole languages were inspected: it drops the comparisons that were not used."""

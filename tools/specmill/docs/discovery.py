@@ -1,6 +1,5 @@
 """Works out a repo's languages from the places of its files."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from posixpath import splitext
 
@@ -22,12 +21,13 @@ def find_languages(layout: DocsLayout, places: Collection[str], base: str | None
     if base and default and canonical_tag(base) != canonical_tag(default):
         message = f'The default language, {default}, contradicts `base = "{base}"` in {SETTINGS_FILE}.'
         raise SpecmillError(Finding("mkdocs-config", message, layout.mkdocs.path, fix="Remove `base`."))
-    listed = {canonical_tag(entry["locale"]) for entry in layout.mkdocs.languages}
+    locales = (entry["locale"] for entry in reversed(layout.mkdocs.languages))
+    listed = {tag: locale for locale in locales if (tag := canonical_tag(locale))}
     find = _in_folders if isinstance(layout, Folders) else _in_suffixes
     return find(layout, places, base or default, listed)
 
 
-def language_suffixes(names: Collection[str], known: Collection[str | None] = ()) -> dict[str, str]:
+def language_suffixes(names: Collection[str], known: Collection[str] = ()) -> dict[str, str]:
     """For each language that some of the pages name by a suffix, as `index.fr.md` does, that suffix.
 
     `what.is.md` is not Icelandic unless that language is `known`, or there is a `what.md` too. A topic, as in
@@ -58,16 +58,13 @@ def mirrors(names: Iterable[str], base_names: Iterable[str]) -> bool:
 
 
 def _in_suffixes(
-    layout: DocsLayout, places: Collection[str], setting: str | None, listed: Collection[str | None]
+    layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
 ) -> Languages:
     base_tag = canonical_tag(setting or "en")
     if not base_tag:
         raise _no_base(layout, f"The base language, {setting}, is not a language tag.", ())
     names = [name for place in places if (name := layout.unmarked_name(place))]
-    suffixes = language_suffixes(names, {base_tag, *listed})
-    for entry in layout.mkdocs.languages:
-        if tag := canonical_tag(entry["locale"]):
-            suffixes.setdefault(tag, entry["locale"])
+    suffixes = listed | language_suffixes(names, {base_tag, *listed})
     all_marked = all(canonical_tag(split_suffix(name)[0]) in suffixes for name in names if is_page(name))
     base = Language(base_tag, suffixes.get(base_tag, "") if all_marked and names else "")
     others = tuple(Language(tag, suffix) for tag, suffix in sorted(suffixes.items()) if tag != base_tag)
@@ -86,7 +83,7 @@ def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Lang
 
 
 def _in_folders(
-    layout: DocsLayout, places: Collection[str], setting: str | None, listed: Collection[str | None]
+    layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
 ) -> Languages:
     folders = _by_first_step(filter(None, map(layout.split, places)))
     unmarked = [name for place in places if (name := layout.unmarked_name(place))]
@@ -120,7 +117,7 @@ def _in_folders(
 
 
 def _suffixes_taken_for_the_base(
-    layout: DocsLayout, base: Language, names: list[str], known: Collection[str | None]
+    layout: DocsLayout, base: Language, names: list[str], known: Collection[str]
 ) -> Iterator[Finding]:
     pages = [name for name in names if is_page(name)]
     tags = language_suffixes(pages, known).keys() - {base.tag}
@@ -158,7 +155,7 @@ def _no_base(layout: DocsLayout, message: str, tags: Iterable[str]) -> SpecmillE
 
 
 def _by_first_step(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
+    groups: dict[str, list[str]] = {}
     for step, rest in pairs:
-        groups[step].append(rest)
-    return dict(groups)
+        groups.setdefault(step, []).append(rest)
+    return groups

@@ -10,15 +10,11 @@ from difflib import SequenceMatcher
 from specmill.docs.languages import Language, Languages
 from specmill.docs.names import stem, version_of
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp
+from specmill.docs.record import Stamp, fingerprint
 
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
 _NUMBER = re.compile(r"([0-9]++(?:\.[0-9]++)*+)(?![A-Za-z])((?:[-_][0-9]++(?![A-Za-z]))*)")
 _MOST_SUGGESTION_CANDIDATES = 50
-
-
-def _content(sections: Iterable[Stamp]) -> str:
-    return "".join(section.hash for section in sections)
 
 
 def _prefix(name: str) -> tuple[tuple[str, str], str] | None:
@@ -43,7 +39,7 @@ class Sources:
         self._by_prefix: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
         for name, page in pages.items():
             self._by_stem[stem(name).casefold()].append(name)
-            self._by_content[_content(page.outline.sections)].append(name)
+            self._by_content[fingerprint(page.outline.sections)].append(name)
             if prefix := _prefix(name):
                 self._by_prefix[prefix[0]].append((name, prefix[1]))
 
@@ -98,7 +94,7 @@ class Sources:
             return None
         # Versions of the specification share most of their content, which proves no rename.
         versions = version_of(record.source), version_of(page.name)
-        alike = self._by_content.get(_content(record.sections), [])
+        alike = self._by_content.get(fingerprint(record.sections), [])
         return _only([name for name in alike if name not in taken and version_of(name) in versions])
 
 

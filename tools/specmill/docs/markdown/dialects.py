@@ -83,13 +83,15 @@ class Shown:
 
 def as_shown(text: str, *, mdx: bool) -> Shown:
     """`mdx` says whether the file's name ends in `.mdx`."""
-    marked, losses = text, list[tuple[int, str]]()
+    marked, rewriter = text, _Rewriter()
     # A page that closes a component is MDX whatever its name, as the `.md` pages of Docusaurus are.
     syntax = _SYNTAX.finditer(text) if extensions.has_components(text) else ()
     if mdx or any(found["component"] and found["end"] for found in syntax):
-        marked, losses = _mark_mdx(text)
+        marked = _SYNTAX.sub(rewriter.rewrite, text)
     elif "markdown" in text and ASKS_FOR_MARKDOWN.search(text):
         marked = _mark_wrappers(text)
+    ends = [line_end.start() for line_end in re.finditer("\n", text)] if rewriter.losses else []
+    losses = [(bisect_left(ends, start), loss) for loss, start in rewriter.losses.items()]
     lines: Sequence[int] = range(text.count("\n") + 1)
     if marked != text:
         lines, written = zip(*_unwrap(marked), strict=True)
@@ -194,15 +196,9 @@ def _unwrap(marked: str) -> Iterator[tuple[int, str]]:
         number += 1 + line.count(_JOINED)
 
 
-def _mark_mdx(text: str) -> tuple[str, list[tuple[int, str]]]:
-    """The Markdown, marked for `_unwrap`, and for each loss its line's index and a sentence."""
-    rewriter = _Rewriter()
-    marked = _SYNTAX.sub(rewriter.rewrite, text)
-    ends = [line_end.start() for line_end in re.finditer("\n", text)]
-    return marked, [(bisect_left(ends, start), loss) for loss, start in rewriter.losses.items()]
-
-
 class _Rewriter:
+    """Turns MDX into Markdown that is marked for `_unwrap`."""
+
     def __init__(self) -> None:
         self.losses: dict[str, int] = {}
         """Where each loss first occurs."""

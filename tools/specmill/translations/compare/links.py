@@ -18,19 +18,15 @@ from specmill.translations.compare.problem import Feedback, Problem, excerpt
 
 
 def _broken(links: Links, page: Page, written: Sequence[PageLink]) -> list[tuple[PageLink, Problem]]:
-    found = []
-    for link in written:
-        if not links.fault(page, link.target):
-            continue
+    def problem(link: PageLink) -> Problem:
         target = links.resolve(page, link.target)
         if target.kind == "page":
             message = Feedback.ANCHOR_BROKEN(links.page_at(target).name, target.fragment)
-            found.append((link, Problem("anchor-broken", link.line, message, Feedback.USE_ANCHOR())))
-        else:
-            rule = "image-broken" if link.image else "link-broken"
-            message = Feedback.LINK_BROKEN(link.target)
-            found.append((link, Problem(rule, link.line, message, Feedback.CORRECT_PATH())))
-    return found
+            return Problem("anchor-broken", link.line, message, Feedback.USE_ANCHOR())
+        rule = "image-broken" if link.image else "link-broken"
+        return Problem(rule, link.line, Feedback.LINK_BROKEN(link.target), Feedback.CORRECT_PATH())
+
+    return [(link, problem(link)) for link in written if links.fault(page, link.target)]
 
 
 def working_links(links: Links, page: Page) -> frozenset[str]:

@@ -135,9 +135,6 @@ def is_doubtful(tag: str) -> bool:
 
 
 def _nearest_locale(tag: str) -> Locale | None:
-    steps = tag.split("-")
-    while steps:
-        with suppress(UnknownLocaleError):
-            return Locale.parse("_".join(steps))
-        steps.pop()
-    return None
+    with suppress(UnknownLocaleError):
+        return Locale.parse(tag, sep="-")
+    return _nearest_locale(tag.rpartition("-")[0]) if "-" in tag else None

@@ -105,9 +105,9 @@ def _only(names: Sequence[str]) -> str | None:
 class Suggestions:
     """Finds the likely source of an orphan among the sources that have no translation."""
 
-    def __init__(self, unpaired: Iterable[Page]) -> None:
+    def __init__(self, sources: Mapping[str, Page], claims: Mapping[str, list[Page]]) -> None:
         self._by_clue: dict[str, list[Page]] = defaultdict(list)
-        for source in unpaired:
+        for source in (source for name, source in sources.items() if not claims.get(name)):
             for clue in self._clues(source, source.outline.sections):
                 self._by_clue[clue].append(source)
 

@@ -144,10 +144,8 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = No
     tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
     tree.ignored_pages = [path for path in listing.ignored if is_page(path.name)]
     _read_pages(tree, _sort_files(tree, listing), planned)
-    for name, source in tree.sources.items():
-        source.source = name
-        tree.findings += filter(None, [source.fault])
-    tree.findings = list(repo.rule_levels.apply(tree.findings))
+    faults = (source.fault for source in tree.sources.values() if source.fault)
+    tree.findings = list(repo.rule_levels.apply([*tree.findings, *faults]))
     for language in languages.others:
         tree.claims[language.tag] = tree.source_index.claims(tree.pages[language.tag].values())
         for name, (page, *_) in tree.claims[language.tag].items():
@@ -172,11 +170,9 @@ def _list_docs(repo: Repo, layout: DocsLayout) -> Listing:
     theme = layout.mkdocs.theme_folder
     repo.files.require_checked_out([layout.directory, theme] if theme else [layout.directory])
     listing = repo.files.walk(layout.directory, published_folders(repo, layout))
-    if theme:
-        # The theme's folder may lie among the docs, and its templates are nobody's pages.
-        for name, path in list(listing.files.items()):
-            if path.suffix == ".html" and theme in path.parents:
-                del listing.files[name]
+    # The theme's folder may lie among the docs, and its templates are nobody's pages.
+    templates = {path for path in listing.files.values() if path.suffix == ".html" and theme in path.parents}
+    listing.files = {name: path for name, path in listing.files.items() if path not in templates}
     return listing
 
 
@@ -241,7 +237,8 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _P
         record = outline.record
         if record and record.language != language.tag and tree.languages.get(record.language):
             record = None
-        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record)
+        source = name if language == tree.languages.base else None
+        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record, source)
 
 
 def _content(path: Path) -> bytes:

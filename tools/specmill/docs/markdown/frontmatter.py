@@ -67,9 +67,8 @@ def _load(text: str, path: Path) -> FrontMatter:
         for token in yaml.scan(text.replace("\\u", "\\x"), yaml.CSafeLoader):
             opened += isinstance(token, (*inline, *indented)) - isinstance(token, yaml.BlockEndToken)
             if opened > _MAX_BRACKETS:
-                raise _broken(
-                    path, 1, f"opens more than {_MAX_BRACKETS:,} lists and maps", "Make it smaller."
-                )
+                cause = f"opens more than {_MAX_BRACKETS:,} lists and maps"
+                raise _broken(path, 1, cause, "Make it smaller.")
         loader = loader_for(text)(text)
         root = loader.get_single_node()
         lookalikes = _keep_as_text(root.value) if isinstance(root, yaml.MappingNode) else frozenset()

@@ -55,17 +55,14 @@ class Tag:
 
     def with_paths(self, replace: Callable[[str, str], str | None]) -> "Tag":
         """A copy whose addresses are what `replace` makes of each of `paths`. None removes one."""
-        attributes = dict(self.attributes)
+        values: dict[str, str | None] = dict(self.attributes)
         for name, path in dict(self.paths()).items():
             if name == "srcset":
-                found = ((replace(name, url), size) for url, size in _CANDIDATE.findall(attributes[name]))
-                value = ", ".join(url + size for url, size in found if url) or None
+                urls = ((replace(name, url), size) for url, size in _CANDIDATE.findall(self.attributes[name]))
+                values[name] = ", ".join(url + size for url, size in urls if url) or None
             else:
-                value = replace(name, path)
-            if value is None:
-                del attributes[name]
-            else:
-                attributes[name] = value
+                values[name] = replace(name, path)
+        attributes = {name: value for name, value in values.items() if value is not None}
         return Tag(self.name, attributes, text=self.text, closed=self.closed)
 
 

@@ -71,10 +71,8 @@ def _shape_cost(wanted: str, found: str) -> float:
     if found == wanted:
         return 0.0 if found == EMPTY else -0.5
     theirs, own = Shape.read(wanted), Shape.read(found)
-    has_more = (
-        own.items > theirs.items or len(own.codes) > len(theirs.codes) or len(own.tables) > len(theirs.tables)
-    )
-    return 0.6 if has_more else 0.2
+    gains = own.items - theirs.items, len(own.codes) - len(theirs.codes), len(own.tables) - len(theirs.tables)
+    return 0.6 if max(gains) > 0 else 0.2
 
 
 def _joined(slot: Slot, following: Slot) -> tuple[str, int] | None:
@@ -128,12 +126,12 @@ def match_sections(
     stamps = [slot.old for slot in slots if slot.old]
     if page.record and not translated:
         stamps, translated = list(page.record.sections), page.record.translated
-    known = {version.hash for slot in slots for version in slot.versions}
-    found = recorded_stamps(page, stamps, translated)
+    hashes = [{version.hash for version in slot.versions} for slot in slots]
+    found, known = recorded_stamps(page, stamps, translated), set[str]().union(*hashes)
     recorded = {index: stamp.hash for index, stamp in found.items() if stamp.hash in known}
     # Where sections were missing at the mark, the record itself may have guessed.
     binding = {} if ABSENT in translated else recorded
-    if _runs_parallel(page, slots) and all(_has_version(slots[j], each) for j, each in binding.items()):
+    if _runs_parallel(page, slots) and all(each in hashes[j] for j, each in binding.items()):
         return [Match(slot, index) for index, slot in enumerate(slots)]
     rest, sections = slots[1:], page.outline.sections[1:]
     likeness = Likeness(page, source, rest)
@@ -145,7 +143,7 @@ def match_sections(
     taken = set(sure.values())
 
     def cost(i: int, j: int) -> float:
-        if j + 1 in recorded and _has_version(rest[i], recorded[j + 1]):
+        if recorded.get(j + 1) in hashes[i + 1]:
             return _RECORDED
         if j + 1 in binding or i in sure or j in taken or j >= end:
             return _BEYOND_DOUBT if sure.get(i) == j else NEVER
@@ -233,10 +231,6 @@ def recorded_stamps(page: Page, stamps: Sequence[Stamp], translated: Sequence[st
         by_hash[at_mark].append(stamp)
     hashes = map(short_hash, page.outline.sections)
     return {index: by_hash[now].pop() for index, now in enumerate(hashes) if by_hash.get(now)}
-
-
-def _has_version(slot: Slot, wanted: str) -> bool:
-    return any(version.hash == wanted for version in slot.versions)
 
 
 def _sure_pairs(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:

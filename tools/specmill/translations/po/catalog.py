@@ -177,12 +177,8 @@ def _described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[s
 def _most_alike(text: str, candidates: Mapping[PoEntry, set[str]]) -> PoEntry | None:
     """The entry that shares the most words with `text`. Each candidate comes with those of its source."""
     words = set(text.split())
-
-    def shared(entry: PoEntry) -> float:
-        return len(words & candidates[entry]) / len(words | candidates[entry])
-
-    best = max(candidates, key=shared, default=None)
-    return best if best and shared(best) >= _ALIKE else None
+    shares = {entry: len(words & others) / len(words | others) for entry, others in candidates.items()}
+    return max((entry for entry in shares if shares[entry] >= _ALIKE), key=shares.__getitem__, default=None)
 
 
 def _tidied(entry: PoEntry, places: list[str]) -> PoEntry:

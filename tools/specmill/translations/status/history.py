@@ -194,12 +194,9 @@ def _read_at_last_edit(history: History, pairs: list[tuple[Page, Page]]) -> list
     # The parser is slow to import, and a report whose pages are all cached does not need it.
     from specmill.docs.reading import read_outlines
 
+    commits = ((history.last_edit(page.path), source.path) for page, source in pairs)
+    files = [(history.at(commit, path) if commit else None, path) for commit, path in commits]
     known = {source.data: source.outline.sections for _, source in pairs}
-    texts, unknown = [], {}
-    for page, source in pairs:
-        commit = history.last_edit(page.path)
-        texts.append(data := history.at(commit, source.path) if commit else None)
-        if data is not None and data not in known:
-            unknown[data] = source.path
+    unknown = {data: path for data, path in files if data is not None and data not in known}
     known |= zip(unknown, (outline.sections for outline in read_outlines(list(unknown.items()))), strict=True)
-    return [() if data is None else known[data] for data in texts]
+    return [() if data is None else known[data] for data, _ in files]

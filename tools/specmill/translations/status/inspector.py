@@ -69,7 +69,7 @@ class Inspector:
         self.cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self.language_pair, self.glossary = cache(self._language_pair), cache(partial(Glossary, tree))
-        self.suggestions = cache(self._suggestions)
+        self.suggestions = cache(lambda tag: Suggestions(tree.sources, tree.claims[tag]))
 
     def problems_of(
         self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
@@ -116,10 +116,6 @@ class Inspector:
         for table in self._comparisons.values():
             table.save()
 
-    def _suggestions(self, tag: str) -> Suggestions:
-        tree = self.tree
-        return Suggestions(source for name, source in tree.sources.items() if not tree.translation(tag, name))
-
     def _language_pair(self, language: Language) -> LanguagePair:
         """A language carries the English requirement words if its pages have at least half of them."""
         tree, kept, wanted = self.tree, 0, 0
@@ -136,8 +132,7 @@ class Inspector:
         return _Case(page, source, baseline if is_outdated else (), copy, self.language_pair(page.language))
 
     def _table(self, case: _Case) -> CachedTable[PageComparison]:
-        tag = case.page.language.tag
-        if tag not in self._comparisons:
+        if (tag := case.page.language.tag) not in self._comparisons:
             name = f"comparisons of {tag} with {case.source.language.tag}"
             self._comparisons[tag] = CachedTable(self.cache, name, PageComparison)
         return self._comparisons[tag]

@@ -15,7 +15,7 @@ from specmill.adoption.docs_readings import docs_readings
 from specmill.core.files import digest
 from specmill.docs.reading import read_outline
 from specmill.docs.sections.changes import compare_sections
-from specmill.docs.sections.matching import doubtful_pairs, is_beyond_pairing, match_sections
+from specmill.docs.sections.matching import doubtful_pairs, match_sections
 from specmill.docs.tree import read_tree
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
@@ -145,7 +145,7 @@ def abridged(page, source, chance):
     matches = match_sections(
         short, source, compare_sections(source.outline.sections, source.outline.sections)
     )
-    if is_beyond_pairing(matches, doubtful_pairs(short, source, matches)):
+    if doubtful_pairs(short, source, matches) is None:
         return Counter(pages=1, beyond=1)
     right = sum(bool(slot and own and origins[own] and slot.index == origins[own]) for slot, own in matches)
     return Counter(pages=1, sections=len(kept), wrong=len(kept) - right)

@@ -181,8 +181,9 @@ def with_gaps(matches: Sequence[Match]) -> list[tuple[Slot, list[int], list[Slot
     return runs
 
 
-def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[Match]:
-    """The pairs that only their position speaks for, where a missing section may have shifted it."""
+def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[Match] | None:
+    """The pairs that only their position speaks for, where a missing section may have shifted it. None if
+    the page has so much another structure that all of its matches would be guesses."""
     required = [each for each in matches[1:] if None not in each or each.is_gap]
     if all(own is not None for _, own in required):
         return []
@@ -199,13 +200,9 @@ def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[M
         return evidence >= 0.1 or (has_shape and (section.shape != EMPTY or has_paragraphs))
 
     runs = (list(run) for _, run in groupby(required, is_sure))
-    return [each for run in runs if any(own is None for _, own in run) for each in run if None not in each]
-
-
-def is_beyond_pairing(matches: Sequence[Match], doubtful: Sequence[Match]) -> bool:
-    """Whether the page has so much another structure that its matches would be guesses."""
+    found = [each for run in runs if any(own is None for _, own in run) for each in run if None not in each]
     gaps, paired = sum(each.is_gap for each in matches), sum(None not in match for match in matches[1:])
-    return gaps >= max(3, paired / 3) and len(doubtful) >= max(2, paired / 4)
+    return None if gaps >= max(3, paired / 3) and len(found) >= max(2, paired / 4) else found
 
 
 def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:

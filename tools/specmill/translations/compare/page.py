@@ -16,13 +16,7 @@ from specmill.docs.page import Page
 from specmill.docs.reading import read_parts
 from specmill.docs.sections.align import Pair
 from specmill.docs.sections.changes import Slot
-from specmill.docs.sections.matching import (
-    Match,
-    doubtful_pairs,
-    is_beyond_pairing,
-    match_sections,
-    with_gaps,
-)
+from specmill.docs.sections.matching import Match, doubtful_pairs, match_sections, with_gaps
 from specmill.translations.compare.language import LANGUAGE_RULES, once_for_a_page
 from specmill.translations.compare.pairing import Pairing, pair_blocks
 from specmill.translations.compare.problem import Feedback, PageComparison, Problem, brief, excerpt
@@ -54,7 +48,7 @@ def compare_page(
     that has changed since the mark has only its language."""
     matches = match_sections(page, source, slots)
     doubtful = doubtful_pairs(page, source, matches)
-    if is_beyond_pairing(matches, doubtful):
+    if doubtful is None:
         return PageComparison([], [_beyond_pairing(page, source, languages)])
     found, guesses = list(_page_problems(page, source, matches)), {own for _, own in doubtful}
     # `page.parts` would keep every translation in memory, and each is needed only once.

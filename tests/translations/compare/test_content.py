@@ -171,6 +171,7 @@ def rules(root, tag, source, translation):
         ("de", *(f"{text}\n{{% comment %}}\n{NOTE}\n{{% endcomment %}}" for text in (ENGLISH, GERMAN))),
         ("ja", "New: " + ":icon-plus: [a](#) " * 6, ":icon-plus: [あ](#) " * 6),
         ("de", *(f"{text}\ntool run all tests with --watch" for text in (ENGLISH, GERMAN))),
+        ("de", f"{NOTE} {NOTE}", "{{ link(1) }}"),
         ("de", "Open `http://localhost:80`.", "Öffne http://localhost:80."),
         ("de", "The [book](https://example.org/).", "Das Buch (https://example.org/)."),
         ("de", "A picture.", 'Ein Bild. <span style="width: 300px; height: auto"></span>'),
@@ -185,6 +186,18 @@ def test_a_good_translation_raises_nothing(tmp_path, tag, source, translation):
 @pytest.mark.parametrize(
     ("tag", "source", "translation", "expected"),
     [
+        (
+            "de",
+            NOTE,
+            f"Wir sollten dazu mehr sagen, und du kannst es ergänzen.\n\n_{NOTE}_",
+            ("notice", "untranslated"),
+        ),
+        (
+            "de",
+            "Go\n\n```\nup\n```\n\n```\nrun\n```",
+            "Los\n\n```\nup\nrun\n```",
+            ("notice", "code-block-missing"),
+        ),
         ("de", "Try 3 times.", "Versuche es 4-mal.", ("warning", "number-changed")),
         ("de", "Wait 100 ms.", "Warte hundert ms.", ("warning", "number-missing")),
         ("de", "Send 100% of it.", "Sende alles.", ("notice", "number-missing")),
@@ -271,6 +284,13 @@ def test_nothing_excuses_active_content(tmp_path, specmill, settings):
     assert specmill("translations", "mark", "--force", PAGE).exit_code == 1
     found = [(each.path.name, each.level) for each in checked(tmp_path) if each.rule == "active-content"]
     assert sorted(found) == [("a.js", "error"), ("a.md", "error")]
+
+
+@pytest.mark.parametrize(("body", "is_active"), [("", False), ("<p>", True)])
+def test_a_file_of_front_matter_alone_is_not_active(tmp_path, specmill, body, is_active):
+    write_tree(tmp_path, FILES | {"docs/de/index.html": f"---\nlayout: index\n---\n{body}"})
+    said = specmill("translations", "status", "--lang=de", repo=tmp_path).output
+    assert ("[active-content]" in said) == is_active
 
 
 def test_a_changed_section_is_not_held_to_what_the_source_says_now(tmp_path, specmill):

@@ -152,7 +152,10 @@ def file_finding(path: Path, source: Path | None) -> Finding | None:
     if not (is_xml or suffix in _PROGRAMS):
         return None
     data, original = path.read_bytes(), source.read_bytes() if source else b""
-    if data.split() in (original.split(), []):
+    # Jekyll makes a page of a file that has only front matter.
+    if data.split() in (original.split(), []) or (
+        suffix == ".html" and re.fullmatch(rb"---[^<]*---\s*", data)
+    ):
         return None
     if suffix in _PROGRAMS:
         message = f"A translation's {suffix} file can run on the site, and the source has no such file."

@@ -18,6 +18,7 @@ _COPIED_WORDS = 5
 """A block with fewer words, such as a name or a title, is often the same in every language."""
 _MOST_OF_A_SECTION, _MOST_OF_A_PAGE = 0.6, 0.8
 """With this share of its text in a wrong language, it gets one finding for all of it."""
+_WHOLE = 0.8
 
 _WORD = re.compile(r"(?<![^\s(*\[])[^\W\dA-Z_]{2,}(?![^\s,.;:)!?*\]])|[\u2e80-\u9fff]{2}")
 _LINK_OR_ICON = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\](?:\([^()]*\)|\[[^\[\]]*\]|:)|:[a-z][\w-]*+:")
@@ -35,6 +36,12 @@ def language_problems(
     """The blocks that are not in the translation's language, or one problem at `line` if most are not.
     `index` is the place of the source's section."""
     wrong = list(_wrong_languages(source, translation, languages))
+    kept = [block for block in translation if wrong and all(block is not each for each, _ in wrong)]
+    if len(kept) >= len(source) > 0:
+        found = languages.own.length("".join(block.prose for block in kept))
+        # The translation is whole without them, so they are originals that the translator has added.
+        if found >= _WHOLE * languages.source.length("".join(block.prose for block in source)):
+            return [replace(wrong[0][1], level="notice")]
     # Bytes are a fair measure across scripts.
     total = sum(len(block.prose.encode()) for block in translation) or 1
     shares = [len(block.prose.encode()) / total for block, _ in wrong]

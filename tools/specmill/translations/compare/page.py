@@ -257,7 +257,11 @@ class _ShapeComparison:
             # Where the section has as many blocks as ever, the items may have become paragraphs.
             is_recast = rule == "list-item" and len(self.part.units) >= len(self.model.units)
             is_inline = rule == "code-block" and f"`{text.strip()}`" in self.part.text.replace("```", "")
-            level: Level = "notice" if is_inline else "warning" if is_recast else "error"
+            is_joined = rule == "code-block" and any(
+                text.strip() in found[j].text and text.strip() not in source[k].text
+                for k, j in partners.items()
+            )
+            level: Level = "notice" if is_inline or is_joined else "warning" if is_recast else "error"
             yield Problem(f"{rule}-missing", line, message, fix, level, start, excerpt(text), undone=undone)
         return list(partners.items())
 

@@ -108,7 +108,9 @@ class TextPair:
             return
         pairs = pair_blocks(self._theirs, self._own, self._languages)
         levels = (level for size, share, level in _SHORT if size <= self._wanted > self._found / share)
-        short = None if foreign else next(levels, None)
+        # A macro may write the rest when the site is built.
+        macros = [sum(block.text.count("{{") for block in side) for side in (self._theirs, self._own)]
+        short = None if foreign or macros[1] > macros[0] else next(levels, None)
         if short:
             yield self._too_short(short)
         for index in _lost_paragraphs(pairs, self._languages, self._may_be_lost):

@@ -171,7 +171,7 @@ def rules(root, tag, source, translation):
         ("de", *(f"{text}\n{{% comment %}}\n{NOTE}\n{{% endcomment %}}" for text in (ENGLISH, GERMAN))),
         ("ja", "New: " + ":icon-plus: [a](#) " * 6, ":icon-plus: [あ](#) " * 6),
         ("de", *(f"{text}\ntool run all tests with --watch" for text in (ENGLISH, GERMAN))),
-        ("de", f"{NOTE} {NOTE}", "{{ link(1) }}"),
+        ("de", f"{NOTE} {NOTE}", "Siehe {{ link }}"),
         ("de", "Open `http://localhost:80`.", "Öffne http://localhost:80."),
         ("de", "The [book](https://example.org/).", "Das Buch (https://example.org/)."),
         ("de", "A picture.", 'Ein Bild. <span style="width: 300px; height: auto"></span>'),

@@ -317,3 +317,10 @@ def test_html_that_the_source_cuts_up_too_stays_in_parts(empty):
     box = "<div>\n<div>{}</div>\n\n<div>{}</div>\n</div>".format
     empty.start({SOURCE: page(box(FIRST, SECOND)), PAGE: page(box(ERSTE, ZWEITE))})
     assert empty.to_do() == []
+
+
+def test_a_few_words_beside_a_changed_paragraph_are_asked_about(empty):
+    empty.start({SOURCE: page(FIRST), PAGE: page("Behalten.", f"{ERSTE} So ist es immer und überall.")})
+    assert empty.to_do() == []
+    empty.edit(SOURCE, "keeps", "drops")
+    assert "Behalten." in [translation for _, translation, _ in empty.to_do()]

@@ -394,3 +394,37 @@ def test_an_orphan_offers_its_sentences_to_the_page_that_git_renamed(project):
     (project.root / "docs/en/concepts.md").unlink()
     commit_all(project.root)
     assert "Es gibt zwei Rollen im Protokoll." in [translation for _, translation, _ in project.to_do()]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("## End\n\nThe end.\n\n", ""),
+        ("[w]:", "## News\n\nThe news.\n\n[w]:"),
+        (
+            "## End\n\nThe end.\n\n",
+            "## News\n\nThe [news][n].\n\n## End\n\nThe end.\n\n[n]: https://example.org/n\n",
+        ),
+    ],
+)
+def test_a_page_has_each_definition_that_it_needs_once(empty, old, new):
+    english = "# A\n\nThe [wiki][w].\n\n## End\n\nThe end.\n\n[w]: https://example.org/w\n"
+    empty.start({SOURCE: english, PAGE: english.replace("The", "Das")}).edit(SOURCE, old, new)
+    empty.translate({source: given or source.replace("The", "Das") for source, given, _ in empty.to_do()})
+    wanted = english.replace(old, new).replace("The", "Das")
+    assert (sorted(empty.body().split()), empty.state()) == (sorted(wanted.split()), "current")
+
+
+def test_a_component_comes_with_its_import(empty):
+    english = 'import Box from "./box";\n\n# Guide\n\n## List\n\nAll features.\n\n<Box />\n'
+    empty.write({"docs/en/a.mdx": english, "docs/de/a.mdx": "# Anleitung\n"})
+    empty.export()
+    empty.translate({"List": "Liste", "All features.": "Alle Funktionen."})
+    assert 'import Box from "./box";' in empty.body("docs/de/a.mdx")
+
+
+def test_a_page_that_is_the_same_in_both_languages_becomes_current(empty):
+    empty.write({SOURCE: "# API\n"})
+    empty.export()
+    empty.translate({"API": "API"})
+    assert empty.state() == "current"

@@ -30,6 +30,7 @@ from specmill.docs.tree import Tree, read_tree
 from specmill.repo.journal import content, write_together
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE, with_listed
+from specmill.translations.compare.copies import is_copy
 from specmill.translations.compare.links import working_links
 from specmill.translations.exchange.blocks import WrittenBlock
 from specmill.translations.exchange.plan.bitext import pairing_of
@@ -258,6 +259,8 @@ class _Recorder:
         outcome.marked += [page.path] if is_current and advances else []
         links = working_links(inspector_of(self.tree).links, page).union(() if is_current else before.links)
         record = replace(before, source=source.name, language=page.language.tag, sections=stamps(baseline))
+        if outcome.is_import and is_current and is_copy(page, source):
+            record = replace(record, verbatim=True)
         confirmed = frozenset(self._confirmed(advances, errors)) if outcome.is_import else before.confirmed
         return with_mark(
             page, replace(record, links=links, translated=translated, confirmed=confirmed), machine
@@ -324,7 +327,7 @@ class _Recorder:
                     yield from [pair_hash("", piece.parts[0].body)] if is_open or doubts else ()
                 for text in (t for t in piece.texts if not t.needs_work and (is_sound or not t.is_edited)):
                     key, is_split = text_key(text.translation), len(piece.parts) > 1
-                    is_copy = key == text_key(text.source) and (text.has_words or "mermaid" in key[:20])
-                    is_asked = is_guess or is_split or is_copy or doubts
+                    is_same = key == text_key(text.source) and (text.has_words or "mermaid" in key[:20])
+                    is_asked = is_guess or is_split or is_same or doubts
                     if is_open or (text.is_confirmed and is_asked):
                         yield pair_hash(text.source, text.translation)

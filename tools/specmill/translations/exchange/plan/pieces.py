@@ -190,6 +190,7 @@ class Comparer:
         runs = dict(html_runs([block for block in base.blocks if block not in stale], base.earlier or ()))
         blocks = list(runs)
         pieces, keys = [Piece(old, new, []) for old, new in changes], {block.key for block in blocks}
+        now = {new.key for _, new in changes if new}
         # A translator who has edited the section may have followed any of the changes, or none.
         may_follow = not base.is_untouched and any(piece.new for piece in pieces)
         source = [(piece, block) for piece in pieces if (block := piece.old or piece.new)]
@@ -207,10 +208,18 @@ class Comparer:
             doubtful = set(range(len(blocks)))
         elif may_follow and optional:
             doubtful |= {j for j, block in enumerate(blocks) if block.kind != "heading"} - proven
+            # What the source has dropped may have been joined to the paragraph next to it.
+            gone = {i for i, j in pairing.pairs if j is None and i is not None and not source[i][0].new}
+            near = (j for i, j in pairing.pairs if i is not None and j is not None and gone & {i - 1, i + 1})
+            doubtful |= {j for j in near if blocks[j].kind == "paragraph"}
         # What looks added may be a part of another block, or translate one that seems to have no translation.
         has_gap = any(j is None and i not in optional for i, j in pairing.pairs)
         is_loose = base.earlier is None or base.at_mark == IN_PART or has_gap or bool(doubtful)
         is_loose |= base.is_before_gap
+        changed = {
+            i for i, (_, block) in enumerate(source) if block.kind == "paragraph" and block.key not in now
+        }
+        edited = {j for i, j in pairing.pairs if i in changed and j is not None}
         parts: dict[int, list[WrittenBlock]] = defaultdict(list)
         for index, block in enumerate(blocks):
             parts[pairing.continued.get(index, index)].extend(runs[block])
@@ -221,7 +230,10 @@ class Comparer:
             elif i is not None:
                 source[i][0].is_disputed = bool(pairing.doubtful) and i not in optional
             elif j is not None and j in parts:
-                pieces.append(Piece(None, None, parts[j], not is_loose or base.confirms("", blocks[j].body)))
+                # A few words beside a paragraph that has changed may be a part of it.
+                is_part = any(len(blocks[j].body) < len(blocks[k].body) / 2 for k in edited & {j - 1, j + 1})
+                is_sure = not (is_loose or is_part) or base.confirms("", blocks[j].body)
+                pieces.append(Piece(None, None, parts[j], is_sure))
         return pieces + [Piece(block, None, [block]) for block in stale]
 
     def _fill(self, piece: Piece, new: WrittenBlock, old: WrittenBlock | None) -> None:

@@ -20,27 +20,48 @@ from specmill.translations.exchange.plan.pieces import Piece, Segment
 
 _IN_A_TABLE = {"row", "rule"}
 _DEFINED = re.compile(r"\[[^\]]+\](?=:)")
+_IMPORT = re.compile(r"^import ([^\"']+) from .*", re.M)
 
 
 def planned_sections(plan: PagePlan) -> dict[SectionPlan, list[WrittenBlock]]:
-    """The blocks of each. One from another page brings the translator's footnotes and defined links."""
+    """The blocks of each. A definition serves the whole page, so it stays or comes where a text needs it."""
     found = {section: _planned_blocks(section) for section in plan.written}
+    standing = _definitions(plan.document.blocks) if plan.page else {}
+    source = _definitions([block for each in plan.sections for block in each.blocks if not block.texts])
+    here = _definitions([block for blocks in found.values() for block in blocks])
     for section, blocks in found.items():
+        there, text = {}, "".join(block.body for block in blocks if block.family != "code").casefold()
         if section.base and (page := section.base.page) is not plan.page:
-            own, source = ("".join(b.body for b in each).casefold() for each in (blocks, section.blocks))
+            wanted = "".join(block.body for block in section.blocks).casefold()
             there = _definitions(split_document(page.data, page.path).blocks)
-            for label in (each for each in there if each in own and each not in source):
-                brought = replace(_carried(there[label], section.relinker.carry), gap="\n")
-                here = _definitions([block for each in found.values() for block in each]).get(label)
-                if here and here.body != brought.body:
-                    message = f"Left as it is: a section from {page.name} has another {label} than this page."
-                    raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Rename one."))
-                blocks += [] if here else [brought]
+            there = {k: _carried(v, section.relinker.carry) for k, v in there.items() if k not in wanted}
+        for label, block in (each for each in (source | standing | there).items() if each[0] in text):
+            if label not in here:
+                here[label] = block
+                blocks.append(replace(block, gap="\n"))
+            elif label in there and here[label].body != block.body:
+                message = f"Left as it is: a section from another page has another {label} than this one."
+                raise SpecmillError(Finding("page-not-written", message, plan.path, fix="Rename one."))
+        for label, block in _definitions(blocks).items() if section.is_rebuilt else ():
+            # It has come with a new last section, and the first of two would win.
+            for others in (each for each in found.values() if each is not blocks and label in source):
+                if (old := _definitions(others).get(label)) and label[0] == "[":
+                    holder, spare = (others, old) if old.body == block.body else (blocks, block)
+                    holder.remove(spare)
+                    break
     return found
 
 
 def _definitions(blocks: Sequence[WrittenBlock]) -> dict[str, WrittenBlock]:
-    return {label[0].casefold(): block for block in blocks if (label := _DEFINED.match(block.body))}
+    """Those of links, footnotes and components, by the text that uses them."""
+    found = {label[0].casefold(): block for block in blocks if (label := _DEFINED.match(block.body))}
+    for block in (each for each in blocks if each.kind == "markup"):
+        for line in _IMPORT.finditer(block.body):
+            names = re.findall(r"\b[A-Z]\w*", line[1])
+            found |= {
+                f"<{name.casefold()}": replace(block, frame=(line[0],), written=line[0]) for name in names
+            }
+    return found
 
 
 def _planned_blocks(section: SectionPlan) -> list[WrittenBlock]:

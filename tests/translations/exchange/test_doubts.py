@@ -324,3 +324,10 @@ def test_a_few_words_beside_a_changed_paragraph_are_asked_about(empty):
     assert empty.to_do() == []
     empty.edit(SOURCE, "keeps", "drops")
     assert "Behalten." in [translation for _, translation, _ in empty.to_do()]
+
+
+def test_an_edited_section_that_the_source_has_dropped_is_asked_about(empty):
+    empty.start({SOURCE: page(FIRST, "## Twice", SECOND), PAGE: page(ERSTE, "## Doppelt", ZWEITE)})
+    empty.edit(PAGE, f"Doppelt\n\n{ZWEITE}", "Weiteres\n\n- eins\n- zwei\n\n```\nx\n```")
+    empty.write({SOURCE: page(FIRST)})
+    assert [entry.context for entry in empty.export("--to-do")] == ["guide.md#1 | de removal"]

@@ -215,6 +215,13 @@ def _stamp(row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequ
     for index, stamp in recorded.items():
         sections[index].stamp, sections[index].is_untouched = stamp, True
         sections[index].is_guess |= not row.source and ABSENT in at_mark
+    # A section that was edited, and that the source has dropped, would pass for the translator's own.
+    taken = {id(section.stamp) for section in sections}
+    dropped = [slot.old for slot, _ in matches if slot and not slot.new and id(slot.old) not in taken]
+    for stamp in (each for each in dropped if each and said.get(id(each), ABSENT) != ABSENT):
+        free = [s for s in sections if not s.stamp and s.place is None and s.level == stamp.level]
+        if len(free) == 1:
+            free[0].stamp, free[0].is_guess = stamp, True
     for section in sections:
         section.at_mark = said.get(id(section.stamp), ABSENT)
 

@@ -140,6 +140,7 @@ def _rearranged(section: SectionPlan, standing: Sequence[Piece]) -> list[Piece]:
 
     # A translator who fills in what was left out needs the code and the structure around it.
     is_filled_in = any(text.is_edited for piece in section.pieces if not piece.parts for text in piece.texts)
+    is_filled_in |= bool(section.base and section.base.earlier is None)
     wanted = [
         piece for piece in section.pieces if piece.new and (piece.parts or is_filled_in or not piece.old)
     ]

@@ -75,6 +75,9 @@ class Pairing:
         found = {
             j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))
         } | self._beside_originals
+        frame = [j for i, j in sorted(self.proven.items()) if self._source[i].kind not in (*_RUNNING, "row")]
+        if frame != sorted(frame):
+            found |= {j for i, j in pairs if i is not None and j is not None and i not in self.proven}
         return found.union(self.continued.values()) - {
             j for i, j in pairs if i is not None and j in found and self._is_known(i, j)
         }

@@ -18,6 +18,7 @@ import msgspec
 from specmill.core.files import digest, relative_name, write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
+from specmill.core.words import first_few
 from specmill.repo.root import Repo
 
 Files = Mapping[Path, bytes | None]
@@ -153,7 +154,7 @@ def take_back(repo: Repo) -> None:
         folder = Path(tempfile.mkdtemp(prefix="rescued-", dir=path.parent))
         for name, before in edited.items():
             write_atomically(folder / name, before or b"")
-        names = ", ".join([*edited][:10]) + f" and {len(edited) - 10} more" * (len(edited) > 10)
+        names = first_few(list(edited), 10)
         said += f" Left as edited or committed since then: {names}. What they held before is in {folder}."
     added = {file for name in journal.new_folders for file in (top / name).glob("*") if file.is_file()}
     strays = {file for file in added if file.suffix != ".tmp"} - {top / name for name in journal.files}

@@ -11,7 +11,7 @@ from specmill.cli import output
 from specmill.cli.output import printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
-from specmill.core.words import counted
+from specmill.core.words import counted, first_few
 from specmill.docs.languages import HOW_TO_START
 from specmill.repo.settings.translations import State
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
@@ -150,8 +150,7 @@ def _page_task(report: StatusReport, page: PageReport) -> _Task:
     if page.summary.words_left:
         notes.append(counted(page.summary.words_left, "word"))
     if page.changed:
-        more = f" and {len(page.changed) - _MOST_HEADINGS} more" if page.changed[_MOST_HEADINGS:] else ""
-        notes.append(f"changed: {', '.join(page.changed[:_MOST_HEADINGS])}{more}")
+        notes.append(f"changed: {first_few(page.changed, _MOST_HEADINGS)}")
     path = shown_path(report.tree.repo.root / (page.path or page.source or ""))
     return _Task(page.state, path, "; ".join(notes), _page_findings(report, page))
 

@@ -16,7 +16,7 @@ _SLACK = 4
 _TIE = 1e-6
 _MOST_CELLS = 400_000
 _CLUE = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[→=+/:;]")
-_CODE_SPAN = re.compile("`[^`]+`")
+INLINE_CODE = re.compile("`[^`]+`")
 
 
 def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) -> list[Pair]:
@@ -75,7 +75,7 @@ def _clues(text: str) -> set[str]:
     stems = [f"{word[:4]}-" for word in words if word.isalpha() and len(word) > 3]
     # A name that opens a row or an item is the best clue of all, so it counts again.
     opening = [f"^{word[:4]}" for word in _CLUE.findall(text.lstrip("|-*# ")[:12])]
-    return {*words, *stems, *opening, *_CODE_SPAN.findall(text)}
+    return {*words, *stems, *opening, *INLINE_CODE.findall(text)}
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -161,11 +161,10 @@ class Import:
             exported = {offer.spot[:6] for _, offer in offers[name] if offer.spot}
             for place, offer in (each for each in offers[name] if each[0].kind not in (REMOVAL, ADDITION)):
                 now = self._find(plans[name], place, offer, exported) if name in plans else None
-                if plan := plans[name] if now else self._new_home(plans, name, place, offer):
+                if home := (plans[name], now) if now else self._new_home(plans, name, place, offer):
+                    plan, now = home
                     reached[plan] = None
-                    self._take(
-                        plan, offer, *self._texts(plan)[now or self._at_spot(plan, place, offer) or place][2:]
-                    )
+                    self._take(plan, offer, *self._texts(plan)[now][2:])
                 elif self._is_work(offer, plans[name].path if name in plans else None, False):
                     self._refuse("entry-outdated", offer.entry)
             if name in plans:
@@ -177,9 +176,9 @@ class Import:
             section.drops_text = False
         for section in (each for plan in reached for each in plan.sections):
             section.correct_pairs()
-        awaiting = (plan for plan in reached if plan.page and (plan.page.machine or not plan.row.marked))
-        is_reviewed = set(awaiting if self._machine is False else ())
-        chosen = [plan for plan in reached if plan.is_edited or (plan in is_reviewed and plan.is_read)]
+        by_person = reached if self._machine is False else ()
+        to_review = {plan for plan in by_person if plan.page and (plan.page.machine or not plan.row.marked)}
+        chosen = [plan for plan in reached if plan.is_edited or (plan in to_review and plan.is_read)]
         outcome.add_pages(plans.values(), with_origins(plans.values(), chosen))
         for plan in set(chosen).difference(each.plan for each in outcome.rewrites):
             for _, _, text in plan.texts:
@@ -206,8 +205,8 @@ class Import:
 
     def _new_home(
         self, plans: Mapping[str, PagePlan], name: str, place: Place, offer: Offer
-    ) -> PagePlan | None:
-        """The one page that has an entry's text, if that has left the source `name` since the export."""
+    ) -> tuple[PagePlan, Place] | None:
+        """The one page and place of an entry's text, if that has left the source `name` since the export."""
         homes = []
         for plan in plans.values() if offer.may_be_work else ():
             now = self._at_spot(plan, place, offer) or place
@@ -215,7 +214,7 @@ class Import:
                 base = self._texts(plan)[now][1].base
                 has_moved = name not in self._tree.sources or (base and base.row.name == name)
                 # A few words may stand in another page by chance.
-                homes += [plan] if has_moved or is_sentence_long(offer.entry.source) else []
+                homes += [(plan, now)] if has_moved or is_sentence_long(offer.entry.source) else []
         return homes[0] if len(homes) == 1 else None
 
     def _take(self, plan: PagePlan, offer: Offer, block: WrittenBlock, text: Segment) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.words import first_few
 from specmill.docs.markdown.frontmatter import set_entry
 from specmill.docs.page import Page
 from specmill.docs.record import (
@@ -118,7 +119,8 @@ class Outcome:
         self.files |= pages
         self.written += (path for path, data in pages.items() if data is not None)
         after = read_tree(Repo(self.tree.repo.root), False, pages) if pages else self.tree
-        self.findings += self._links_broken_elsewhere(after)
+        if self.is_import:
+            self.findings += self._links_broken_elsewhere(after)
         for plan, blocks, _ in self.rewrites:
             if plan.source and (page := after.pages.get(plan.language.tag, {}).get(plan.name)):
                 data = _Recorder(self, after, plan, blocks, page).page_data(machine)
@@ -126,8 +128,7 @@ class Outcome:
             for section in (each for each in plan.standing if each.drops_text):
                 self.notice("text-removed", plan.path, " ".join(section.dropped[0][1].split())[:80])
             for rule, names in _left_to_do(plan, self.is_import).items():
-                more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-                self.notice(rule, plan.path, ", ".join(names[:5]) + more)
+                self.notice(rule, plan.path, first_few(names, 5))
 
     def _links_broken_elsewhere(self, after: Tree) -> Iterator[Finding]:
         """Those that led to a heading whose words an import has changed."""
@@ -143,8 +144,9 @@ class Outcome:
                 each for row in rows_of(tree, pages) for each in row.findings if each.rule == "anchor-broken"
             ]
 
-        known = broken(self.tree) if tags else []
-        yield from (each for each in (broken(after) if tags else ()) if each not in known)
+        if tags:
+            known = broken(self.tree)
+            yield from (each for each in broken(after) if each not in known)
 
     def save(self) -> None:
         """The caller has held the lock since it read the tree. A new language must not fail a gate."""

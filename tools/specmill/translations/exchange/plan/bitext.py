@@ -8,7 +8,7 @@ from typing import cast
 
 from specmill.docs.facts.blocks import Block, BlockKind, text_block
 from specmill.docs.page import Page
-from specmill.docs.record import ABSENT, Stamp
+from specmill.docs.record import ABSENT, Stamp, of_no_state
 from specmill.docs.sections.matching import recorded_stamps
 from specmill.docs.tree import Tree
 from specmill.translations.compare.pairing import Pairing
@@ -40,7 +40,7 @@ class SourceTexts:
     ) -> dict[str, list[WrittenBlock]]:
         """The blocks of each stamped section by its hash, as far as they can be found."""
         found = {each.hash: (source, i) for i, each in enumerate(source.outline.sections)} if source else {}
-        missing = {stamp.hash for stamp in stamps if stamp.hash[::-1] not in found} - found.keys()
+        missing = {stamp.hash for stamp in stamps if of_no_state(stamp).hash not in found} - found.keys()
         paired = replace(page, source=source.name) if source else page
         committed = earlier_sections(self._tree, paired, missing)
         # The definition of a link may change while the hash of the section around it does not.

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from specmill.docs.record import IN_PART
-from specmill.docs.sections.align import NEVER, align
+from specmill.docs.sections.align import INLINE_CODE, NEVER, align
 from specmill.translations.exchange.blocks import WrittenBlock, html_runs
 from specmill.translations.exchange.plan.bitext import TranslatedSection, pairing_of
 from specmill.translations.exchange.running_text import Relinker, is_taken_up, likeness, targets_of, words_of
@@ -20,7 +20,6 @@ Change = tuple[WrittenBlock | None, WrittenBlock | None]
 _REWORDED = 0.3
 """Paragraphs that share this much of their words are one paragraph, edited."""
 _MOST_RIVALS = 100
-_CODE_SPAN = re.compile("`[^`]+`")
 
 
 @dataclass(eq=False)
@@ -310,7 +309,7 @@ def _doubt_cells_and_code(pieces: Sequence[Piece]) -> None:
     """Columns may be in another order. What has no words is changed unseen, so it must be unmistakable."""
 
     def clues(row: WrittenBlock) -> list[object]:
-        return [tuple(_CODE_SPAN.findall(text)) or row.key_of(text) for text in row.texts]
+        return [tuple(INLINE_CODE.findall(text)) or row.key_of(text) for text in row.texts]
 
     pairs = [(piece, piece.old, piece.parts[0]) for piece in pieces if piece.old and piece.parts]
     rows = [(piece, clues(old), clues(own)) for piece, old, own in pairs if old.kind == "row"]

@@ -13,7 +13,7 @@ from specmill.repo.settings.rules import RuleLevels, is_protected
 from specmill.repo.settings.tables import read_table
 from specmill.schema.load import read_schema
 from specmill.schema.strays import unread_findings
-from specmill.site.check import STRICTER_THAN_A_BUILD, check_site
+from specmill.site.check import LINK_RULES, STRICTER_THAN_A_BUILD, check_site
 from specmill.translations.check import check_translations
 
 
@@ -104,6 +104,18 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
 def _check_site(tree: Tree, checked: Checked) -> None:
     # The site comes upon a schema that cannot be read too, and may have other advice for it.
     known = {replace(finding, fix=None) for finding in checked.unrecordable}
+    suspected = {(each.path, each.line) for each in checked.findings if each.rule in LINK_RULES}
+    dead = set()
     for finding in check_site(tree):
-        if replace(finding, fix=None) not in known:
+        place = finding.path, finding.line
+        if finding.rule in LINK_RULES and place in suspected:
+            dead.add(place)
+        elif replace(finding, fix=None) not in known:
             checked.add([finding], recordable=finding.rule in STRICTER_THAN_A_BUILD)
+    if tree.is_for_mkdocs:
+        # The check of translations reads only the Markdown, so the built site has the last word on a link.
+        pages = (page for own in tree.pages.values() for page in own.values())
+        dead |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
+        for finding in list(checked.findings):
+            if finding.rule in LINK_RULES and (finding.path, finding.line) in suspected - dead:
+                del checked.findings[finding]

@@ -1,5 +1,6 @@
 """One Markdown file of one language."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
+from specmill.docs.markdown.active import Active, active_in_template
 from specmill.docs.markdown.document import Part
 from specmill.docs.outline import Outline
 from specmill.docs.record import Record
@@ -29,6 +31,18 @@ class Page:
     """The name of the base page that it translates; its own for a base page; None for an orphan."""
     address: str = ""
     """Its place on the site under its language. A translation has its source's. Empty for the home page."""
+    template_syntax: re.Pattern[str] | None = None
+    """What the site's plugins would run, if anything."""
+
+    @property
+    def template_tags(self) -> list[Active]:
+        text = self.data.decode(errors="replace") if self.template_syntax else ""
+        return list(active_in_template(text, self.template_syntax))
+
+    @property
+    def active(self) -> list[Active]:
+        """All its active content."""
+        return [*self.outline.active, *self.template_tags]
 
     @property
     def title(self) -> str:

@@ -13,6 +13,7 @@ from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.discovery import find_languages
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
+from specmill.docs.markdown.active import template_syntax
 from specmill.docs.markdown.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.names import address_of, is_page
 from specmill.docs.outline import Outline
@@ -21,6 +22,8 @@ from specmill.docs.pairing import Sources
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
 from specmill.repo.root import Repo
+from specmill.repo.settings.docs import DocsSettings
+from specmill.repo.settings.tables import read_table
 from specmill.repo.settings.translations import TranslationSettings, translation_settings
 
 _Planned = Mapping[Path, bytes | None]
@@ -55,6 +58,18 @@ class Tree:
     def sources(self) -> dict[str, Page]:
         """The pages of the base language, by name."""
         return self.pages[self.languages.base.tag]
+
+    @cached_property
+    def is_for_mkdocs(self) -> bool:
+        """Whether the pages are written for the repo's own MkDocs site, and not for GitHub."""
+        if written := read_table(self.repo.root, "docs", DocsSettings).markdown:
+            return written == "mkdocs"
+        languages, mkdocs = self.languages, self.layout.mkdocs
+        if not mkdocs.files or "specmill" in mkdocs.plugins:
+            return False
+        base_folder = self.repo.root / self.layout.folder(languages.base.spelling)
+        is_all_in_docs_dir = base_folder == mkdocs.docs_dir and not languages.others
+        return languages.base_is_unmarked or is_all_in_docs_dir or bool(mkdocs.languages)
 
     @cached_property
     def source_index(self) -> Sources:
@@ -141,7 +156,10 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = No
         listing.files[unicodedata.normalize("NFC", as_text(relative_name(path, layout.directory)))] = path
     listing.files = {name: path for name, path in listing.files.items() if planned.get(path, b"") is not None}
     languages = find_languages(layout, _places_of(layout, listing), settings.base)
-    tree = Tree(repo, settings, languages, save_cache, findings=[*languages.findings, *listing.findings])
+    tree = Tree(repo, settings, languages, save_cache)
+    if listing.findings and tree.is_for_mkdocs:
+        _follow_links(tree, listing)
+    tree.findings = [*languages.findings, *listing.findings]
     tree.ignored_pages = [path for path in listing.ignored if is_page(path.name)]
     _read_pages(tree, _sort_files(tree, listing), planned)
     faults = (source.fault for source in tree.sources.values() if source.fault)
@@ -174,6 +192,16 @@ def _list_docs(repo: Repo, layout: DocsLayout) -> Listing:
     templates = {path for path in listing.files.values() if path.suffix == ".html" and theme in path.parents}
     listing.files = {name: path for name, path in listing.files.items() if path not in templates}
     return listing
+
+
+def _follow_links(tree: Tree, listing: Listing) -> None:
+    """Adds what the base language links to elsewhere in the repo, such as the README, as MkDocs does."""
+    repo, languages = tree.repo, tree.languages
+    for name, path in repo.files.walk(tree.layout.directory, [repo.root]).files.items():
+        language, _ = languages.locate(f"{tree.layout.top}/{name}") or (None, "")
+        if name not in listing.files and language in (None, languages.base):
+            listing.files[name] = path
+            listing.findings = [each for each in listing.findings if each.path not in (path, *path.parents)]
 
 
 def _places_of(layout: DocsLayout, listing: Listing) -> list[str]:
@@ -232,13 +260,16 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _P
     # An .md and an .mdx page of the same bytes are read differently.
     outlines = cache.get_many({key + name[-1]: (data, path) for _, name, path, data, key in contents}, _parse)
     cache.save()
+    syntax = template_syntax(tree.layout.mkdocs)
     for language, name, path, data, key in contents:
         outline = outlines[key + name[-1]]
         record = outline.record
         if record and record.language != language.tag and tree.languages.get(record.language):
             record = None
         source = name if language == tree.languages.base else None
-        tree.pages[language.tag][name] = Page(language, name, path, data, key, outline, record, source)
+        tree.pages[language.tag][name] = Page(
+            language, name, path, data, key, outline, record, source, "", syntax
+        )
 
 
 def _content(path: Path) -> bytes:

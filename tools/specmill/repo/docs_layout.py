@@ -157,7 +157,7 @@ def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
     """What `[docs] folder` is where it is not set."""
     root = mkdocs.path.parent
     folder = _place_of(root, mkdocs.text("docs_dir") or _USUAL_FOLDER)
-    structure = (mkdocs.i18n or {}).get("docs_structure")
+    structure = mkdocs.i18n.get("docs_structure")
     if mkdocs.languages and not structure:
         # static-i18n would assume suffixes, but a repo may list it only to give its languages names.
         has_folders = any((root / folder / entry["locale"]).is_dir() for entry in mkdocs.languages)
@@ -175,7 +175,7 @@ def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
 def _require_agreement(layout: DocsLayout, written: str) -> None:
     """Refuses a mkdocs.yml that says something else than `[docs] folder` does."""
     mkdocs = layout.mkdocs
-    folder, structure = mkdocs.text("docs_dir"), (mkdocs.i18n or {}).get("docs_structure")
+    folder, structure = mkdocs.text("docs_dir"), mkdocs.i18n.get("docs_structure")
     if folder and _below(layout.top, _place_of(layout.root, folder)) is None:
         setting = f"docs_dir: {folder}"
     elif structure and (structure == "suffix") != isinstance(layout, Suffixes):

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -52,6 +53,10 @@ class MkDocsYml:
         return ""
 
     @property
+    def docs_dir(self) -> Path:
+        return self._path(self.text("docs_dir")) or self.path.with_name("docs")
+
+    @property
     def theme_folder(self) -> Path | None:
         """The folder of the repo's own templates and styles, if it has one."""
         theme = self.settings.get("theme")
@@ -67,20 +72,21 @@ class MkDocsYml:
     def _path(self, name: object) -> Path | None:
         return Path(os.path.normpath(self.path.parent / name)) if name and isinstance(name, str) else None
 
+    @cached_property
+    def plugins(self) -> dict[str, dict[str, Any]]:
+        """The options of each plugin, also of those within Material's `group`."""
+        listed = entries_of(self.settings.get("plugins"))
+        return listed | entries_of(listed.get("group", {}).get("plugins"))
+
     @property
-    def i18n(self) -> dict[str, Any] | None:
-        """The options of static-i18n, if it is among the plugins."""
-        plugins = self.settings.get("plugins")
-        for plugin in plugins if isinstance(plugins, list) else [plugins]:
-            if isinstance(plugin, dict) and isinstance(plugin.get("i18n"), dict):
-                options: dict[str, Any] = plugin["i18n"]
-                return options
-        return None
+    def i18n(self) -> dict[str, Any]:
+        """The options of static-i18n."""
+        return self.plugins.get("i18n", {})
 
     @property
     def languages(self) -> list[dict[str, Any]]:
         """The entries of static-i18n's `languages`. Each has a `locale`."""
-        entries = (self.i18n or {}).get("languages")
+        entries = self.i18n.get("languages")
         if not isinstance(entries, list):
             return []
         return [
@@ -90,6 +96,15 @@ class MkDocsYml:
     @property
     def default_locale(self) -> str | None:
         return next((entry["locale"] for entry in self.languages if entry.get("default") is True), None)
+
+
+def entries_of(setting: object) -> dict[str, dict[str, Any]]:
+    """The options of each plugin or extension, by its name. MkDocs takes a list of them, or a mapping."""
+    entries: dict[str, dict[str, Any]] = {}
+    for entry in setting if isinstance(setting, list) else [setting]:
+        for name, options in entry.items() if isinstance(entry, dict) else [(entry, None)]:
+            entries.setdefault(str(name), {}).update(options if isinstance(options, dict) else {})
+    return entries
 
 
 def read_mkdocs_yml(root: Path) -> MkDocsYml:

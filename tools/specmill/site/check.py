@@ -14,7 +14,8 @@ from specmill.site.pages.content import Content
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
 
-STRICTER_THAN_A_BUILD = ("link-broken", "image-broken", "address-taken")
+LINK_RULES = ("link-broken", "image-broken", "anchor-broken")
+STRICTER_THAN_A_BUILD = (*LINK_RULES, "address-taken")
 """A build only warns of these. Any other error of this check fails a build too."""
 
 
@@ -25,21 +26,34 @@ def check_site(tree: Tree) -> Iterator[Finding]:
         backend = Backend(tree, Path(out).resolve())
         site = Site(tree, backend.settings(read_origin(repo)), Cache(repo.root, "site", writable=False), "")
         content = Content(site)
-        for finding in (*backend.findings, *_content_findings(tree, content)):
-            yield replace(finding, level="error") if finding.rule in STRICTER_THAN_A_BUILD else finding
-        backend.try_out(content)
+        try:
+            logged = backend.try_out(content)
+        finally:
+            # What is known of the pages is told even if the build fails.
+            found = [*backend.findings, *_content_findings(tree, content)]
+            yield from (_as_strict(each, site) for each in found)
+        yield from logged
 
 
 def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
     site = content.site
-    # The check of translations reports the files that could run, as errors.
+    # The check of translations reports what could run, as errors.
     yield from (each for each in site.findings if each not in tree.findings and each.rule != "active-content")
     yield from site.schemas.faults()
+    yield from content.own_findings()
     # That check also judges the links of a translation, since it knows which of them its source has lost.
     tracked = {row.page for row in site.rows if row.source}
-    for document in site.documents():
+    for document in content.linked_documents():
         links = content.linker.findings(document)
         yield from (
             each for each in links if document not in tracked or each.rule not in STRICTER_THAN_A_BUILD
         )
     yield from diagram_findings(site.repo, site.documents(), save_cache=False)
+
+
+def _as_strict(finding: Finding, site: Site) -> Finding:
+    """Whether a dead link in a translation is an error is for the check of translations to say."""
+    if finding.rule not in STRICTER_THAN_A_BUILD:
+        return finding
+    is_tracked = any(row.source and row.page and row.page.path == finding.path for row in site.rows)
+    return finding if is_tracked and finding.rule in LINK_RULES else replace(finding, level="error")

@@ -36,7 +36,7 @@ def run_build(
         pages=len(list(site.pages())),
         ignored_pages=tree.ignored_pages,
         has_address=bool(site.settings.url),
-        is_whole=not backend.is_incremental,
+        is_whole=bool(backend.opaque),
     )
     if backend.is_incremental:
         state.link_targets, state.probes = content.linker.signature, content.linker.probes

@@ -146,7 +146,7 @@ def stray_findings(tree: Tree, tag: str, rows: Sequence[Row]) -> Iterator[Findin
     for page in tree.pages[tag].values():
         if page not in tracked:
             source = tree.sources.get(page.source or "")
-            yield from added_findings(page.outline.active, source.outline.active if source else (), page.path)
+            yield from added_findings(page.active, source.active if source else (), page.path)
 
 
 def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageReport:

@@ -17,6 +17,7 @@ from nh3 import ALLOWED_URL_SCHEMES
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.markdown.tags import RAW_TEXT, Tag
+from specmill.repo.mkdocs_yml import MkDocsYml
 
 ACTIVE_ELEMENTS = frozenset(
     {*RAW_TEXT, "applet", "embed", "frame", "frameset", "object", "base", "link", "meta", "plaintext"}
@@ -56,6 +57,15 @@ _LOADED = re.compile(
     [\s"'|>-]*+(?=https?:|[/\\]{2})((?<=["'])[^\s"']+|[^\s"'<>)},]+)""",
     re.I | re.X,
 )
+_TEMPLATE_PLUGINS = re.compile("macros|jinja|templat|extradata|include-markdown|table-reader|variables")
+_TEMPLATE_MARKS = (
+    ("j2_variable_start_string", "j2_variable_end_string", "{{", "}}"),
+    ("j2_block_start_string", "j2_block_end_string", "{%", "%}"),
+    ("opening_tag", "closing_tag", "{%", "%}"),
+)
+"""The options that set how a tag starts and ends, and their defaults."""
+_RAW = re.compile(r"\W+(end)?raw\W+")
+_CODE_THAT_RUNS = r"(?P<fence>`{3,}|~{3,})[^\n]*\bexec=.*?(?:\n[\s>]*(?P=fence)[^\S\n]*(?=\n)|\Z)|`#![^`]*`"
 
 
 class Active(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -128,6 +138,32 @@ def active_in_diagram(text: str, first_line: int) -> Iterator[Active]:
         for found in _LOADED.finditer(diagram, *part.span()):
             line, position = line + diagram.count("\n", position, found.start(1)), found.start(1)
             yield Active(line, LOADING_DIAGRAM, found[1])
+
+
+def template_syntax(mkdocs: MkDocsYml) -> re.Pattern[str] | None:
+    """What the repo's plugins and hooks run where a page has it, even in code or a comment."""
+    engines = [options for name, options in mkdocs.plugins.items() if _TEMPLATE_PLUGINS.search(name)]
+    hooks = [path for path in mkdocs.named_paths if path.suffix == ".py" and path.is_file()]
+    engines += [{} for path in hooks if b"jinja2" in path.read_bytes()]
+    marks = {
+        (str(options.get(start, usual_start)), str(options.get(end, usual_end)))
+        for options in engines
+        for start, end, usual_start, usual_end in _TEMPLATE_MARKS
+    }
+    patterns = [rf"{re.escape(start)}.*?(?:{re.escape(end)}|\Z)" for start, end in sorted(marks)]
+    patterns += [_CODE_THAT_RUNS] * ("markdown-exec" in mkdocs.plugins)
+    return re.compile("|".join(patterns), re.S) if patterns else None
+
+
+def active_in_template(text: str, syntax: re.Pattern[str] | None) -> Iterator[Active]:
+    """The template tags of a text. One that is only shown, within `{% raw %}`, has a key of its own."""
+    line, position, is_raw = 1, 0, False
+    for tag in syntax.finditer(text) if syntax else ():
+        line, position = line + text.count("\n", position, tag.start()), tag.start()
+        if raw := _RAW.fullmatch(tag[0]):
+            is_raw = not raw[1]
+        else:
+            yield Active(line, "a template tag", f"{is_raw} {tag[0].split()}")
 
 
 def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:

@@ -13,6 +13,7 @@ from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.extras import Extra, extras
 from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_config, site_settings
+from specmill.site.mkdocs.internals import failed_plugin
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.mkdocs.renderer import Renderer, failure
 from specmill.site.output import MANIFEST, make_way
@@ -33,35 +34,35 @@ class Backend:
 
     def __init__(self, tree: Tree, out: Path, site_url: str = "") -> None:
         self._tree, self._out = tree, out
-        self._config, self.findings = read_config(tree.layout, out)
+        self._config, self.findings = read_config(tree, out)
         self._config.site_url = self._config.site_url or site_url or None
+        self._config.strict = False
         if "specmill" not in self._config.plugins:
             self._config.plugins["specmill"] = SpecmillPlugin()
         plugin = self._config.plugins["specmill"]
         assert isinstance(plugin, SpecmillPlugin)
         self._plugin = plugin
         has_snippets = any(b"-8<-" in page.data for pages in tree.pages.values() for page in pages.values())
-        self._opaque = opaque_parts(self._config, has_snippets)
-        self.is_incremental = not self._opaque
+        self.opaque = opaque_parts(self._config, has_snippets)
+        self.is_incremental = not (self.opaque or tree.is_for_mkdocs)
         """Whether single pages can be written. If not, use `build_whole`."""
 
     def settings(self, origin: Origin) -> Settings:
-        return site_settings(self._config, self._tree.languages, origin)
+        return site_settings(self._config, self._tree, origin)
 
     def writer(self, content: Content) -> Renderer:
         self._plugin.start(self._config, content, driven=True)
         return Renderer(self._config, self._plugin, content)
 
-    def try_out(self, content: Content) -> None:
+    def try_out(self, content: Content) -> list[Finding]:
         """Builds enough to raise where the repo's settings, templates or plugins would fail a build.
 
         Code of the repo's own may fail on any page. Otherwise a translation that names no template uses
         nothing that its source and its language's home page do not.
         """
         site = content.site
-        if self._opaque or self._config.theme.custom_dir:
-            self.build_whole(content)
-            return
+        if not self.is_incremental or self._config.theme.custom_dir:
+            return [each for each in self.build_whole(content) if each.level != "notice"]
         writer, pages = self.writer(content), list(site.pages())
         make_way(
             self._out, {*writer.theme_files(), *extras(content, lambda _: []), *(page.dest for page in pages)}
@@ -74,6 +75,7 @@ class Backend:
                 or (page.document and (page.edition is site.base or b"template" in page.document.data))
             ]
         )
+        return []
 
     def build_whole(self, content: Content) -> list[Finding]:
         """Runs `mkdocs build`, and gives what it warned of."""
@@ -86,8 +88,7 @@ class Backend:
                 config.plugins.on_startup(command="build", dirty=False)
                 build(config)
             except (Exception, SystemExit) as error:
-                fix = f"The cause may lie in {', '.join(self._opaque)}. Take each out in turn to see which."
-                raise failure(error, path, findings, fix if self._opaque else None) from error
+                raise failure(error, path, findings, failed_plugin(error, config)) from error
             finally:
                 config.plugins.on_shutdown()
             built = filter(Path.is_file, Path(folder).rglob("*"))
@@ -96,9 +97,9 @@ class Backend:
             make_way(self._out, files)
             for name, file in files.items():
                 Extra.copy_of(file).write(self._out, name)
-        if self._opaque:
+        if self.opaque and not self._tree.is_for_mkdocs:
             message = (
-                f"Every page is built every time, because specmill cannot know what {self._opaque[0]} reads."
+                f"Every page is built every time, because specmill cannot know what {self.opaque[0]} reads."
             )
             findings.insert(0, Finding("build-whole", message, path, level="notice"))
         return findings

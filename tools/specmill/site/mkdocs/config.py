@@ -19,7 +19,8 @@ from pathspec import GitIgnoreSpec
 from specmill.core.files import as_text, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Languages
-from specmill.repo.docs_layout import DocsLayout, Suffixes
+from specmill.docs.tree import Tree
+from specmill.repo.docs_layout import DocsLayout, Folders, Suffixes
 from specmill.repo.root import Repo
 from specmill.site.mkdocs.unsupported import DROPPED_EXTENSION, DROPPED_FEATURES, unsupported_settings
 from specmill.site.pages.markdown.settings import DEFAULTS, with_defaults
@@ -42,6 +43,14 @@ _FEATURES = (
 )
 _UNUSED_FILES = ("assets/javascripts/lunr/", "assets/javascripts/workers/", "mkdocs_theme.yml", "sitemap.xml")
 _STACK_FRAME = re.compile(r'^  File ".*\n(?:    .*\n)*', re.M)
+_ON_LINKS = re.compile(r"Doc file '|A reference to '.*' is included in the 'nav'")
+"""MkDocs' warnings on links. We judge those by the built site, which has more pages than MkDocs knows."""
+_SENDERS_THAT_ARE_NO_PLUGIN = (
+    "mkdocs.commands",
+    "mkdocs.config",
+    "mkdocs.structure",
+    "mkdocs.plugins.specmill",
+)
 _EDIT_URI = re.compile(r"(?:.*?/)??(?:edit|blob|tree)/([^/]+)/(.*)")
 _PURE_EXTENSIONS = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
 _BUILT_IN = (
@@ -66,18 +75,28 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            findings.append(Finding("mkdocs", record.getMessage(), path, level="warning"))
+            message, sender = record.getMessage(), record.name
+            # macros puts an error in a page's place, and only mentions it.
+            if (record.levelno >= logging.WARNING or " ERROR " in message) and not _ON_LINKS.match(message):
+                is_plugin = not sender.startswith(_SENDERS_THAT_ARE_NO_PLUGIN)
+                name = sender.removeprefix("mkdocs.").removeprefix("plugins.").removesuffix(".plugin")
+                opening = f"{name}: " if is_plugin and name.partition(".")[0] not in message else ""
+                findings.append(Finding("mkdocs", opening + message.strip(), path, level="warning"))
 
-    logger, handler = logging.getLogger("mkdocs"), Collector(logging.WARNING)
+    logger, handler = logging.getLogger("mkdocs"), Collector()
+    level = logger.level
     logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     try:
         yield findings
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
-def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
+def read_config(tree: Tree, out: Path) -> tuple[MkDocsConfig, list[Finding]]:
     """The settings for a build into `out`, and what there is to say about them."""
+    layout = tree.layout
     path = layout.mkdocs.path if layout.mkdocs.files else None
     docs_dir = _docs_dir(layout)
     # MkDocs insists on a folder of pages, even where the site has only generated ones.
@@ -103,7 +122,7 @@ def read_config(layout: DocsLayout, out: Path) -> tuple[MkDocsConfig, list[Findi
             raise SpecmillError(
                 Finding("mkdocs-config", f"{cause.rstrip().rstrip('.')}.", path, fix=fix)
             ) from error
-    return config, [*findings, *unsupported_settings(layout.mkdocs)]
+    return config, [*findings, *unsupported_settings(layout.mkdocs, tree.is_for_mkdocs)]
 
 
 def _docs_dir(layout: DocsLayout) -> Path:
@@ -120,9 +139,16 @@ def language_options(config: MkDocsConfig, languages: Languages) -> dict[str, di
     }
 
 
-def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) -> Settings:
+def site_settings(config: MkDocsConfig, tree: Tree, origin: Origin) -> Settings:
     """What the plan needs of the settings, in its own terms."""
-    layout, options = languages.layout, language_options(config, languages)
+    layout, languages = tree.layout, tree.languages
+    options = language_options(config, languages)
+    structure = "suffix" if isinstance(layout, Suffixes) else "folder"
+    is_laid_out_for_i18n = (
+        layout.mkdocs.i18n.get("docs_structure", "suffix") == structure
+        and _docs_dir(layout) == layout.directory
+        and not (isinstance(layout, Folders) and layout.inner)
+    )
     nav_root = as_text(relative_name(Path(os.path.normpath(_docs_dir(layout))), layout.root))
     if config.repo_url:
         origin = replace(origin, url=config.repo_url)
@@ -146,7 +172,8 @@ def site_settings(config: MkDocsConfig, languages: Languages, origin: Origin) ->
         admonitions={tag: own.get("admonition_translations") for tag, own in options.items()},
         nav_root=nav_root,
         unbuilt=frozenset(unbuilt),
-        falls_back=(layout.mkdocs.i18n or {}).get("fallback_to_default", True),
+        falls_back=layout.mkdocs.i18n.get("fallback_to_default", True),
+        has_own_i18n=tree.is_for_mkdocs and bool(options) and is_laid_out_for_i18n,
     )
 
 
@@ -162,8 +189,11 @@ def _matcher(config: MkDocsConfig, *specs: GitIgnoreSpec | None) -> Callable[[Pa
     return matches if given else lambda _: False
 
 
-def complete(config: MkDocsConfig, has_tabs: bool) -> None:
+def complete(config: MkDocsConfig, has_tabs: bool, is_for_mkdocs: bool) -> bool:
+    """Fills in the theme and the extensions. Returns whether the site's look is ours to choose."""
+    is_styled = not is_for_mkdocs
     if config.theme.name == "mkdocs" and not config.theme.custom_dir:
+        is_styled = True
         config.theme = Theme("material")
     theme = config.theme
     if theme.name != "material":
@@ -173,21 +203,28 @@ def complete(config: MkDocsConfig, has_tabs: bool) -> None:
     if not isinstance(theme["features"] or [], list):
         message, fix = "`theme.features` must be a list.", "Write it like `features: [navigation.tabs]`."
         raise SpecmillError(Finding("mkdocs-config", message, Path(config.config_file_path), fix=fix))
-    theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
-    theme.static_templates -= {"404.html", "sitemap.xml"}
-    theme["font"] = False
-    # static-i18n lets a language override only a value of the same type.
-    theme["direction"] = theme.get("direction") or "ltr"
-    features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
-    theme["features"] = [feature for feature in features if not str(feature).startswith(DROPPED_FEATURES)]
-    extensions = [name for name in config.markdown_extensions if name != DROPPED_EXTENSION]
-    config.markdown_extensions, config.mdx_configs = with_defaults(extensions, config.mdx_configs)
+    extensions = config.markdown_extensions = [
+        name for name in config.markdown_extensions if name != DROPPED_EXTENSION
+    ]
+    if is_styled:
+        theme["font"] = False
+        features = theme["features"] or [*_FEATURES, *["navigation.tabs"] * has_tabs]
+        theme["features"] = [each for each in features if not str(each).startswith(DROPPED_FEATURES)]
+    if not is_for_mkdocs:
+        theme.dirs.insert(1 if theme.custom_dir else 0, str(THEME))
+        theme.static_templates -= {"404.html", "sitemap.xml"}
+        config.markdown_extensions, config.mdx_configs = with_defaults(extensions, config.mdx_configs)
+    return is_styled
+
+
+def ignored_in_theme(config: MkDocsConfig, repo: Repo) -> frozenset[Path]:
+    own = config.theme.custom_dir
+    return ignored_theme_files(repo, Path(os.path.normpath(own)) if own else None)
 
 
 def theme_files(config: MkDocsConfig, repo: Repo) -> dict[str, Path]:
     """Those that MkDocs would copy, found without a walk through Material's 14,000 icons."""
-    own = config.theme.custom_dir
-    ignored = ignored_theme_files(repo, Path(os.path.normpath(own)) if own else None)
+    ignored = ignored_in_theme(config, repo)
     files = {}
     for top in map(os.path.normpath, reversed(config.theme.dirs)):
         for folder, folders, names in os.walk(top):

@@ -4,9 +4,10 @@ Material's scripts are reached into in `theme/assets/specmill/material.js` alone
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
+from traceback import walk_tb
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,13 +15,14 @@ from jinja2 import Environment
 from jinja2.ext import Extension
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.plugins import BasePlugin
-from mkdocs.structure.files import File
-from mkdocs.structure.nav import Navigation
+from mkdocs.plugins import BasePlugin, PluginCollection
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.nav import Navigation, _add_parent_links, _data_to_navigation
 from mkdocs.structure.pages import Page
 from mkdocs_static_i18n.plugin import I18n
 
 from specmill.site.mkdocs.config import OWN_PLUGINS
+from specmill.site.plan.planning import Site
 
 
 class LanguageLoop(I18n):  # type: ignore[misc]
@@ -32,8 +34,10 @@ class LanguageLoop(I18n):  # type: ignore[misc]
 
     on_files = extend_search_entries = reconfigure_search_index = _leave
 
-    def reconfigure_page_context(self, context: Any, *_: object) -> Any:
-        return context
+    def _keep(self, value: Any, *_: object) -> Any:
+        return value
+
+    reconfigure_page_context = reconfigure_material_blog = _keep
 
     def reset_to_original_config(self, config: MkDocsConfig) -> Any:
         """It hands out its saved settings to be changed, so one language's would reach the next."""
@@ -46,23 +50,65 @@ class LanguageLoop(I18n):  # type: ignore[misc]
         self.current_language, self.building = tag, True
 
 
-def install_languages(config: MkDocsConfig, languages: list[dict[str, Any]]) -> LanguageLoop:
-    """Replaces the `i18n` and `search` plugins, if they are listed."""
-    for name in OWN_PLUGINS[1:]:
+def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str, Any]]) -> I18n | None:
+    """The plugin that builds the languages with these settings. A MkDocs site in one needs none."""
+    own, is_for_mkdocs = config.plugins.get("i18n"), site.tree.is_for_mkdocs
+    for name in () if site.settings.has_own_i18n else OWN_PLUGINS[1:2] if is_for_mkdocs else OWN_PLUGINS[1:]:
         plugin: BasePlugin[Any] | None = config.plugins.pop(name, None)
         for handlers in config.plugins.events.values() if plugin else ():
             handlers[:] = [each for each in handlers if getattr(each, "__self__", None) is not plugin]
+    if not config.plugins.keys() & set(OWN_PLUGINS[2:]):
+        # Material shows its search box only if this entry says so.
+        config.plugins["material/search"] = SimpleNamespace(config=SimpleNamespace(enabled=True))  # type: ignore[assignment]
+    if is_for_mkdocs and not (own or languages[1:]):
+        return None
     loop = LanguageLoop()
     # The plugin refuses tags such as fil and es-419, which it builds well enough.
     loop.load_config(
-        {"languages": [own | {"locale": "en"} for own in languages], "reconfigure_search": False}
+        {"languages": [each | {"locale": "en"} for each in languages], "reconfigure_search": False}
     )
-    for options, own in zip(loop.config.languages, languages, strict=True):
-        options.locale = own["locale"]
-    config.plugins["i18n"] = loop
-    # Material shows its search box only if this entry says so.
-    config.plugins["material/search"] = SimpleNamespace(config=SimpleNamespace(enabled=True))  # type: ignore[assignment]
-    return loop
+    for options, edition in zip(loop.config.languages, site.editions.values(), strict=True):
+        options.locale = edition.prefix[:-1] or edition.tag
+    if own and site.settings.has_own_i18n:
+        # A language's folder needs no entry.
+        declared = {site.tree.languages.get(each.locale) for each in own.config["languages"]}
+        others = loop.config.languages[1:]
+        own.config["languages"] += [
+            each for each in others if site.tree.languages.get(each.locale) not in declared
+        ]
+    else:
+        # static-i18n lets a language override only a value of the same type.
+        config.theme["direction"] = config.theme["direction"] or ""
+        config.plugins["i18n"] = loop
+    return config.plugins["i18n"]
+
+
+def forget_address(file: File, config: MkDocsConfig) -> None:
+    """Has MkDocs work out the address of a file that has moved."""
+    vars(file).pop("url", None)
+    if file.page:
+        file.page._set_canonical_url(config.site_url)
+
+
+def menu_of(setting: list[Any], files: Files, config: MkDocsConfig) -> list[Any]:
+    """The entries for a part of `nav`."""
+    items: list[Any] = _data_to_navigation(setting, files, config)
+    _add_parent_links(items)
+    return items
+
+
+def blog_excerpts(context: Mapping[str, Any]) -> list[Any]:
+    """Material's blog renders the start of each post a second time, and past all events."""
+    return [each for each in context.get("posts") or () if isinstance(each, Page) and hasattr(each, "post")]
+
+
+def failed_plugin(error: BaseException, config: MkDocsConfig) -> str | None:
+    """The name of the plugin or hook in whose event the error arose."""
+    causes = (each.__traceback__ for each in (error, error.__context__) if each)
+    frames = [frame for cause in causes for frame, _ in walk_tb(cause)]
+    events = [frame for frame in frames if frame.f_code is PluginCollection.run_event.__code__]
+    names = [config.plugins._event_origins.get(frame.f_locals["method"]) for frame in events]
+    return next((name for name in reversed(names) if name not in OWN_PLUGINS), None)
 
 
 def populate_page(page: Page, config: MkDocsConfig, files: Any) -> None:

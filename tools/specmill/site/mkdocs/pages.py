@@ -1,87 +1,173 @@
-"""The site's pages as MkDocs sees them."""
+"""How a page's content is made and guarded.
 
+Specmill renders its generated pages, and those that are written for GitHub. MkDocs renders all others.
+"""
+
+import html
 import logging
 import re
-from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from markupsafe import escape
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.repo.root import Repo
-from specmill.site.output import on_disk
-from specmill.site.pages.body import Body, make_body
+from specmill.site.pages.body import DIAGRAM, Body, make_body
 from specmill.site.pages.content import Content
 from specmill.site.pages.markdown.converter import HtmlConverter
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.linking import Followed
-from specmill.site.plan.navigation import Item
 
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
+_MATERIALS_DIAGRAM = re.compile(r'<pre class="mermaid"><code>(.*?)</code></pre>', re.S)
 _log = logging.getLogger("mkdocs.plugins.specmill")
 
 
-class Converter:
-    """Makes the body of a page. With `reuse`, one that the store holds is not made again."""
+class Pages:
+    """Those of one build. With `reuse`, a body that the store holds is not made again."""
 
     def __init__(self, content: Content, config: MkDocsConfig, *, reuse: bool) -> None:
-        self.content, self._reuse = content, reuse
-        self._markdown = HtmlConverter(config.markdown_extensions, config.mdx_configs)
-        self.original = lru_cache(maxsize=128)(self._original)
+        self._content, self._site, self._config, self._reuse = content, content.site, config, reuse
+        self._markdown: HtmlConverter | None = None
+        self._original = lru_cache(maxsize=128)(self._render_original)
+        self._originals: dict[str, tuple[str, dict[str, Any]]] = {}
+        """The HTML and the front matter of each page of the base language that MkDocs has rendered."""
+        self.followed: Followed = {}
+        """Where the links of the last page led."""
 
-    def _original(self, name: str) -> tuple[str, dict[str, Any]]:
-        """The HTML and the front matter of the source of this name. Both are empty if it is not shown."""
-        page = self.content.site.base.documents.get(name)
-        if not (page and page.document):
-            return "", {}
-        meta, text, _ = split_page(page.document.data, page.document.path)
+    def take_extensions(self) -> None:
+        """Call it when the plugins have added theirs."""
+        config = self._config
+        if not (self._site.tree.is_for_mkdocs or (self._reuse and self._markdown)):
+            self._markdown = HtmlConverter(config.markdown_extensions, config.mdx_configs)
+
+    def renders(self, planned: SitePage) -> bool:
+        """Whether specmill renders the page, and not MkDocs."""
+        return not self._site.tree.is_for_mkdocs if planned.document else planned.kind != "plugin"
+
+    def take_over(self, page: Page, planned: SitePage) -> None:
+        """Replaces two steps of one page. Its class stays, since a plugin may have one of its own."""
+        if type(page).read_source is Page.read_source:
+            page.read_source = partial(self._read, page, planned)  # type: ignore[method-assign]
+            vars(page).setdefault("title", escape(planned.title))
+        page.render = lambda *_: self._render(page, planned)  # type: ignore[method-assign]
+
+    def _read(self, page: Page, planned: SitePage, config: MkDocsConfig) -> None:
+        document = planned.document
+        meta: dict[str, Any] = {}
+        page.markdown = ""
+        if document:
+            is_as_read = page.file.abs_src_path == str(document.path)
+            data = document.data if is_as_read else page.file.content_bytes
+            meta, page.markdown, _ = split_page(data, document.path)
+        page.meta = _for_the_theme(meta)
+        if planned.kind == "dashboard" or not (document or planned.address):
+            page.meta["hide"] = ["toc", *["navigation"] * ("navigation.tabs" in config.theme["features"])]
+
+    def _render(self, page: Page, planned: SitePage) -> None:
+        body = self._body(planned, page.markdown or "", dict(page.meta))
+        page.content, page.toc, self.followed = body.html, get_toc(body.toc), {}
+        if self._is_untrusted(planned):
+            page.content = sanitized(body.html, self._original(planned.name))
+        if planned.document:
+            page.content = self._content.linker.linked(planned, page.content, self.followed)
+
+    def _render_original(self, name: str) -> str:
+        """The HTML of the source of this name. It is empty if that is not shown."""
+        page = self._site.base.documents.get(name)
+        if not (page and page.document and self._markdown):
+            return ""
         # The stored body is the one to use even without `reuse`: it has what plugins added.
-        body = self.content.site.store.get(self.content.body_key(page), Body) or self.body(page, text, meta)
-        return body.html, meta
+        if body := self._site.store.get(self._content.body_key(page), Body):
+            return body.html
+        meta, text, _ = split_page(page.document.data, page.document.path)
+        return self._body(page, text, meta).html
 
-    def _may_include(self, page: SitePage, snippet: str, file: Path | None) -> bool:
+    def _body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
+        store, key = self._site.store, self._content.body_key(page)
+        kept = store.get(key, Body) if self._reuse else None
+        return kept or store.put(key, self._convert(page, text, meta))
+
+    def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
+        if not page.document:
+            return self._content.generated_body(page)
+        assert self._markdown
+        is_mdx = page.document.path.suffix.lower() == ".mdx"
+        content, toc = self._markdown.convert(text, mdx=is_mdx, may_include=partial(self.may_include, page))
+        return make_body(content, toc, searchable=is_searchable(meta))
+
+    def _is_untrusted(self, page: SitePage) -> bool:
+        """Whether it is a translation, or a page that a plugin may have made from translations."""
+        if page.document:
+            return page.document.language != self._site.base.language
+        return page.kind == "plugin" and page.edition is not self._site.base
+
+    def may_include(self, page: SitePage, snippet: str, file: Path | None) -> bool:
         """Only the project's files are included. A translation gets Markdown, and what its source names."""
-        site = self.content.site
-        if page.document and page.document.language != site.base.language:
-            source = site.tree.sources.get(page.name)
+        if page.document and self._is_untrusted(page):
+            source = self._site.tree.sources.get(page.name)
             named = re.compile(rf"""(?<![^\s"']){re.escape(snippet)}(?![^\s"':])""")
             is_markdown = file and snippet.endswith(".md")
             if not (is_markdown or (source and named.search(source.data.decode(errors="replace")))):
                 return False
         if not file:
             return True
-        if _is_private(site.repo, file):
+        if _is_private(self._site.repo, file):
             _log.warning(
                 f"{page.name} includes {snippet}, which git ignores or does not hold, so it is left out. "
                 "To publish a generated file, name it in `include-ignored` under [site]."
             )
             return False
-        self.content.included.add(file)
+        self._content.included.add(file)
         return True
 
-    def body(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
-        store, key = self.content.site.store, self.content.body_key(page)
-        kept = store.get(key, Body) if self._reuse else None
-        return kept or store.put(key, self._convert(page, text, meta))
+    def guard_meta(self, page: Page, planned: SitePage) -> None:
+        """Runs before any plugin has seen the front matter."""
+        if planned.document and self._is_untrusted(planned):
+            source = self._site.base.documents.get(planned.name)
+            meta = (
+                split_page(source.document.data, source.document.path)[0]
+                if source and source.document
+                else {}
+            )
+            page.meta = sanitized_meta(page.meta, meta)
 
-    def _convert(self, page: SitePage, text: str, meta: dict[str, Any]) -> Body:
-        if not page.document:
-            return self.content.generated_body(page)
-        content, toc = self._markdown.convert(
-            text,
-            mdx=page.document.path.suffix.lower() == ".mdx",
-            may_include=partial(self._may_include, page),
-        )
-        excluded = isinstance(search := meta.get("search"), dict) and search.get("exclude")
-        return make_body(content, toc, searchable=not excluded)
+    def guard_content(self, page: Page, planned: SitePage, content: str) -> str:
+        """Runs after every plugin, for a page that MkDocs has rendered."""
+        if planned.edition is self._site.base:
+            self._originals[planned.name] = content, dict(page.meta)
+        elif self._is_untrusted(planned):
+            page.meta = sanitized_meta(page.meta, self._originals.get(planned.name, ("", {}))[1])
+            page.title = as_text_only(page.title or "")
+            waiting = list(page.toc)
+            for heading in waiting:
+                heading.id, heading.title = as_text_only(heading.id), as_text_only(heading.title)
+                waiting += heading.children
+        return self.guarded(planned, content)
+
+    def guarded(self, planned: SitePage, content: str) -> str:
+        """The HTML of a page or of its excerpt, without the active content that its source lacks."""
+        if not self._is_untrusted(planned):
+            return content
+        source = self._originals.get(planned.name, ("", {}))[0] or self._original(planned.name)
+        # Material would draw these unguarded.
+        return sanitized(_MATERIALS_DIAGRAM.sub(rf"{DIAGRAM}\1</div>", content), source)
+
+
+def as_text_only(title: str) -> str:
+    """MkDocs' titles are HTML, which the theme writes out as it is."""
+    return escape(html.unescape(title)) if re.search('[<>"]', str(title)) else title
+
+
+def is_searchable(meta: dict[str, Any]) -> bool:
+    return not (isinstance(search := meta.get("search"), dict) and search.get("exclude"))
 
 
 def _is_private(repo: Repo, file: Path) -> bool:
@@ -89,51 +175,6 @@ def _is_private(repo: Repo, file: Path) -> bool:
     if not (repo.checkout and file.is_relative_to(repo.checkout.root)):
         return False
     return not (repo.files.belongs(file) and repo.files.real(file).is_relative_to(repo.checkout.root))
-
-
-class PlannedFile(File):
-    def is_documentation_page(self) -> bool:
-        return True
-
-
-class PlannedPage(Page):
-    """Its links are resolved through the pairing of translations, and not by MkDocs."""
-
-    def __init__(self, planned: SitePage, converter: Converter, config: MkDocsConfig) -> None:
-        file = PlannedFile(
-            planned.name,
-            None,
-            config.site_dir,
-            config.use_directory_urls,
-            dest_uri=planned.dest,
-            inclusion=InclusionLevel.NOT_IN_NAV,
-        )
-        file.edit_uri, file.abs_dest_path = None, on_disk(config.site_dir, planned.dest)
-        if planned.document:
-            file.abs_src_path = str(planned.document.path)
-        super().__init__(escape(planned.title), file, config)
-        self.planned, self._converter = planned, converter
-        self.followed: Followed = {}
-        base = converter.content.site.base
-        self._is_translated = bool(planned.document and planned.document.language != base.language)
-
-    def read_source(self, config: MkDocsConfig) -> None:
-        document = self.planned.document
-        meta, self.markdown, _ = split_page(document.data, document.path) if document else ({}, "", 1)
-        self.meta = _for_the_theme(meta)
-        if self._is_translated:
-            self.meta = sanitized_meta(self.meta, self._converter.original(self.planned.name)[1])
-        if self.planned.kind == "dashboard" or not (document or self.planned.address):
-            self.meta["hide"] = ["toc", *["navigation"] * ("navigation.tabs" in config.theme["features"])]
-
-    def render(self, config: MkDocsConfig, files: Files) -> None:
-        body = self._converter.body(self.planned, self.markdown or "", dict(self.meta))
-        self.content = body.html
-        if self._is_translated:
-            self.content = sanitized(body.html, self._converter.original(self.planned.name)[0])
-        if self.planned.document:
-            self.content = self._converter.content.linker.linked(self.planned, self.content, self.followed)
-        self.toc = get_toc(body.toc)
 
 
 def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:
@@ -145,23 +186,3 @@ def _for_the_theme(meta: dict[str, Any]) -> dict[str, Any]:
     }
     kept = {key: value for key, value in meta.items() if key not in foreign and value is not None}
     return kept | {key: escape(kept[key]) for key in _TEXT_KEYS if key in kept}
-
-
-def nav_setting(items: Iterable[Item], pages: dict[SitePage, PlannedPage], is_written: bool) -> list[Any]:
-    """The items in the form of `nav` in mkdocs.yml."""
-    setting: list[Any] = []
-    for item in items:
-        title = escape(item.title)
-        own = [item.page.name] if item.page else []
-        if item.page and item.children:
-            pages[item.page].file.name = "index"
-        elif item.page:
-            pages[item.page].title = title
-            # Material would take the index of a folder with no other page for the index of its parent.
-            if not is_written:
-                pages[item.page].file.name = item.page.address or "index"
-        if item.children:
-            setting.append({title: own + nav_setting(item.children, pages, is_written)})
-        else:
-            setting += own or [{title: item.link}]
-    return setting

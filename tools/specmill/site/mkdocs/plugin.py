@@ -1,7 +1,10 @@
 """The MkDocs plugin. With it, plain `mkdocs build` and `mkdocs serve` give the pages of `specmill site`."""
 
 import re
+import shutil
+import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +15,7 @@ from markupsafe import escape
 from mkdocs.config.base import Config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority, get_plugin_logger
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
@@ -25,14 +28,16 @@ from specmill.core.recursion import allow_deep_input
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site import mermaid
-from specmill.site.extras import extras
+from specmill.site.built import BuiltPages
 from specmill.site.mkdocs import internals
-from specmill.site.mkdocs.config import complete, language_options, palette, site_settings, theme_files
-from specmill.site.mkdocs.pages import Converter, PlannedPage, nav_setting
+from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
+from specmill.site.mkdocs.files import LanguageBuild, walk
+from specmill.site.mkdocs.pages import Pages, as_text_only, is_searchable
 from specmill.site.output import write_manifest
-from specmill.site.pages.body import DIAGRAM, Body, Passage
+from specmill.site.pages.body import DIAGRAM
 from specmill.site.pages.content import Content
 from specmill.site.pages.frame import frame_of, theme_values
+from specmill.site.pages.markdown.converter import SnippetGuard
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
@@ -44,131 +49,232 @@ if TYPE_CHECKING:
 
 MATERIAL = Path(material.__file__).parent / "templates"
 
+_FIRST, _LAST = event_priority(1000), event_priority(-1000)
 _ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
+_MATERIALS_STYLE = re.compile(r"<link [^<>]*assets/stylesheets/main\.[^<>]*>")
+_MATERIALS_SCRIPT = re.compile(r"<script [^<>]*assets/javascripts/bundle\.[^<>]*></script>")
 log = get_plugin_logger("specmill")
 
 
-class NoOptions(Config):  # type: ignore[no-untyped-call]
+class NoOptions(Config):
     """The site takes its settings from the rest of mkdocs.yml."""
 
 
-class SpecmillPlugin(BasePlugin[NoOptions]):  # type: ignore[no-untyped-call]
-    _converter: Converter | None = None
+class SpecmillPlugin(BasePlugin[NoOptions]):
+    """Its events run before or after those of all other plugins, which so do their work as without it."""
+
+    _is_started = False
+    _is_standalone = False
+    """Whether plain `mkdocs` runs it, so that the findings go to its log."""
 
     def start(self, config: MkDocsConfig, content: Content, *, driven: bool) -> None:
         """If `driven`, the caller builds the pages that it wants, and writes the other files."""
-        self._content, site = content, content.site
-        complete(config, content.has_tabs)
-        self._driven, self._own_palette = driven, not config.theme.get("palette")
-        self._converter = Converter(content, config, reuse=driven)
+        self._content, self._site, self._driven, self._is_started = content, content.site, driven, True
+        site, self._is_for_mkdocs = content.site, content.site.tree.is_for_mkdocs
+        self._is_styled = complete(config, content.has_tabs, self._is_for_mkdocs)
+        self._own_palette = self._is_styled and not config.theme.get("palette")
+        self.pages, self.built = Pages(content, config, reuse=driven), BuiltPages(content)
+        self._titles: set[str | None] = set()
+        self._current: SitePage | None = None
+        if not driven and "pymdownx.snippets" in config.markdown_extensions:
+            config.markdown_extensions.append(SnippetGuard(self._snippets_judge))  # type: ignore[arg-type]
         options = language_options(config, site.tree.languages)
         languages = [
             options.get(tag, {}) | _language_settings(edition, site, options.get(tag, {}))
             for tag, edition in site.editions.items()
         ]
-        self.languages = internals.install_languages(config, languages)
         self._names = {own["locale"]: own["name"] for own in languages}
-        config.site_name = str(escape(site.name))
+        if self._is_for_mkdocs:
+            languages[0]["theme"] |= {"language": config.theme["language"]}
+            languages[0]["theme"] |= {"direction": config.theme["direction"] or ""}
+        else:
+            config.site_name = str(escape(site.name))
+        self.languages = internals.install_languages(config, site, languages)
 
-    @property
-    def _edition(self) -> Edition:
-        return self._content.site.editions[self.languages.current_language]
+    def _snippets_judge(self) -> Callable[[str, Path | None], bool]:
+        """For the page that is being read. The blog renders a post's excerpt much later."""
+        return partial(self.pages.may_include, self._current or self._site.base.pages[""])
 
-    @event_priority(100)
+    @_FIRST
     def on_config(self, config: MkDocsConfig) -> None:
-        if self._converter:
-            return
-        allow_deep_input()
-        repo = Repo(Path(config.config_file_path).resolve().parent)
-        try:
-            tree = read_tree(repo)
-            settings = site_settings(config, tree.languages, read_origin(repo))
-            content = Content(Site(tree, settings, Cache(repo.root, "site", writable=False), ""))
-            self.start(config, content, driven=False)
-            for finding in content.all_findings():
-                (log.info if finding.level == "notice" else log.warning)(str(SpecmillError(finding)))
-        except SpecmillError as error:
-            raise PluginError(str(error)) from error
-
-    @event_priority(100)
-    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        assert self._converter
-        edition, site = self._edition, self._content.site
-        pages = {page: PlannedPage(page, self._converter, config) for page in edition.pages.values()}
-        is_written = bool(site.settings.navigations.get(edition.tag))
-        config.nav = nav_setting(self._content.navigations[edition.tag], pages, is_written)
-        assets = []
+        if not self._is_started:
+            allow_deep_input()
+            repo = Repo(Path(config.config_file_path).resolve().parent)
+            try:
+                tree = read_tree(repo)
+                settings = site_settings(config, tree, read_origin(repo))
+                content = Content(Site(tree, settings, Cache(repo.root, "site", writable=False), ""))
+                self.start(config, content, driven=False)
+            except SpecmillError as error:
+                raise PluginError(str(error)) from error
+            self._is_standalone = True
+        site = self._site
+        language = site.tree.languages.get((self.languages and self.languages.current_language) or "")
+        edition = site.editions[language.tag] if language else site.base
         if edition is site.base:
-            wanted = theme_files(config, site.repo)
-            assets = [
-                file
-                for file in files
-                if file.src_dir != config.docs_dir and (file.generated_by or file.src_uri in wanted)
-            ]
-        return Files([*assets, *(page.file for page in pages.values())])
+            self._out = config.site_dir
+        elif not (self._driven or site.settings.has_own_i18n):
+            # What plugins write at the root, such as redirects and feeds, must stay the base language's.
+            config.site_dir = tempfile.mkdtemp(dir=self._out)
+        self.build = LanguageBuild(self._content, edition, config, driven=self._driven)
+
+    @_FIRST
+    def _choose_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        self.pages.take_extensions()
+        return self.build.choose_files(files)
+
+    @_LAST
+    def _settle_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
+        self.build.settle_files(files)
+
+    on_files = CombinedEvent(_choose_files, _settle_files)
+
+    @_FIRST
+    def _open_menu(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
+        self.build.open_menu()
+
+    @_LAST
+    def _settle_menu(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
+        self.build.settle_menu(nav, files)
+        for item in walk(nav.items) if self._site.settings.has_own_i18n else ():
+            if self.build.edition is self._site.base:
+                self._titles.add(item.title)
+            elif item.title and item.title not in self._titles:
+                # A plugin may have taken it from a file of the translation's own.
+                item.title = as_text_only(item.title)
+
+    on_nav = CombinedEvent(_open_menu, _settle_menu)
+
+    def _planned(self, page: Page) -> SitePage:
+        file, build = page.file, self.build
+        return build.planned.get(file.src_uri) or build.edition.add_from_plugin(file.src_uri, file.dest_uri)
+
+    @_LAST
+    def on_pre_page(self, page: Page, /, *, config: MkDocsConfig, files: Files) -> None:
+        planned = self._current = self._planned(page)
+        if self.pages.renders(planned):
+            self.pages.take_over(page, planned)
+
+    @_FIRST
+    def on_page_markdown(self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> None:
+        self.pages.guard_meta(page, self._planned(page))
+
+    @_LAST
+    def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+        planned = self._planned(page)
+        if self.pages.renders(planned):
+            return html
+        content = self.pages.guard_content(page, planned, html)
+        return (
+            self._content.linker.completed(planned, content, self.build.places)
+            if planned.document
+            else content
+        )
 
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
         assert env.loader
-        env.loader = ChoiceLoader([env.loader, PrefixLoader({"material": FileSystemLoader(MATERIAL)})])
-        env.trim_blocks = env.lstrip_blocks = True
-        env.filters["url"] = _url
-        internals.remember_repeats(env, config, driven=self._driven)
+        folders = {"material": MATERIAL, "specmill": THEME / "specmill"}
+        loaders = {name: FileSystemLoader(folder) for name, folder in folders.items()}
+        env.loader, self._env = ChoiceLoader([env.loader, PrefixLoader(loaders)]), env
+        if not self._is_for_mkdocs:
+            env.trim_blocks = env.lstrip_blocks = True
+            env.filters["url"] = _url
+            internals.remember_repeats(env, config, driven=self._driven)
 
+    @_LAST
     def on_page_context(
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
     ) -> Any:
-        site, edition = self._content.site, self._edition
-        planned = page.planned if isinstance(page, PlannedPage) else edition.pages[""]
-        twins = site.twins(planned)
-        links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
-        if site.base.tag in links:
-            links["x-default"] = links[site.base.tag]
-        alternates = [{"lang": tag, "link": link} for tag, link in links.items()]
-        # `True` shows the menu of languages without hreflang links, which must be absolute.
-        config.extra["alternate"] = len(twins) > 1 and (alternates if site.settings.url else True)
+        site, planned = self._site, self._planned(page)
+        edition, frame = planned.edition, frame_of(site, planned)
+        for excerpt in internals.blog_excerpts(context):
+            excerpt.content = self.pages.guarded(self._planned(excerpt.post), excerpt.content)
+        if not self._driven:
+            self.built.add(planned, page.title or "", page.content or "", is_searchable(dict(page.meta)))
         if self._own_palette:
             config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
-        frame = frame_of(site, planned)
-        page.edit_url = frame.edit_url or None
+        twins = site.twins(planned)
+        menu = [
+            (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url) for tag, twin in twins.items()
+        ]
         has_diagram = DIAGRAM in (page.content or "") and self._content.mermaid
         values = {
             **theme_values(site, planned, frame),
-            "languages": [
-                (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url)
-                for tag, twin in twins.items()
-            ],
+            "languages": menu,
+            "is_wrapped": planned.is_fallback or self.pages.renders(planned),
             "mermaid": has_diagram and mermaid.ADDRESS,
         }
         # What static-i18n gives to a repo's own templates.
         written_in = planned.document.language.tag if planned.document else edition.tag
         i18n = {
-            "i18n_config": self.languages.config,
+            "i18n_config": self.languages and self.languages.config,
             "i18n_file_locale": written_in,
             "i18n_page_locale": edition.tag,
         }
-        return {**context, **i18n, "specmill": values}
+        self._context = {**(i18n if self.languages else {}), **context, "specmill": values}
+        if self._is_for_mkdocs:
+            page.content = self._part("content")
+            if len(menu) > 1 and not hasattr(page.file, "alternates"):
+                config.extra["alternate"] = [{"lang": t, "name": name, "link": url} for t, name, url in menu]
+        else:
+            page.edit_url = frame.edit_url or None
+            # `True` shows the menu of languages without hreflang links, which must be absolute.
+            config.extra["alternate"] = len(twins) > 1 and (not site.settings.url or _alternates(site, twins))
+        return self._context
 
-    @event_priority(-200)
+    def on_template_context(
+        self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
+    ) -> None:
+        home = self.build.edition.pages[""]
+        self._context = {**context, "specmill": theme_values(self._site, home, frame_of(self._site, home))}
+
+    def _part(self, name: str) -> str:
+        return self._env.get_template(f"specmill/{name}.html").render(self._context)
+
+    @_FIRST
+    def on_post_page(self, output: str, /, **_: Any) -> str:
+        """Adds our styles and scripts to the repo's own theme, whichever of its templates wrote the page."""
+        if not self._is_for_mkdocs:
+            return output
+        output = _MATERIALS_STYLE.sub(lambda own: own[0] + self._part("styles"), output, 1)
+        return _MATERIALS_SCRIPT.sub(
+            lambda own: self._part("before") + own[0] + self._part("after"), output, 1
+        )
+
+    on_post_template = on_post_page
+
+    @_LAST
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        if self._driven or self.languages.building:
+        out, own = Path(self._out), Path(config.site_dir)
+        if own != out:
+            for path in [each for each in own.rglob("*") if each.is_file()]:
+                if not (target := out / path.relative_to(own)).exists():
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    path.rename(target)
+            shutil.rmtree(own)
+            config.site_dir = self._out
+        if self.languages and self.languages.building:
             return
-        content, out = self._content, Path(config.site_dir)
-
-        def passages(page: SitePage) -> list[Passage]:
-            body = content.site.store.get(content.body_key(page), Body)
-            return body.passages if body else []
-
-        found = extras(content, passages)
-        for name, extra in found.items():
-            extra.write(out, name)
+        if self._is_for_mkdocs:
+            shutil.copytree(THEME / "assets", out / "assets", dirs_exist_ok=True)
+        ours = self.built.complete(out)
         names = (as_text(path.relative_to(out).as_posix()) for path in out.rglob("*") if path.is_file())
-        write_manifest(out, {*found, *(name for name in names if not name.startswith("."))})
+        write_manifest(out, {*ours, *(name for name in names if not name.startswith("."))})
+        for finding in self._content.all_findings() if self._is_standalone else ():
+            (log.info if finding.level == "notice" else log.warning)(str(SpecmillError(finding)))
 
     def on_serve(
         self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
     ) -> None:
-        for path in filter(Path.exists, site_sources(self._content.site.repo)):
+        for path in filter(Path.exists, site_sources(self._site.repo)):
             server.watch(str(path))
+
+
+def _alternates(site: Site, twins: dict[str, SitePage | None]) -> list[dict[str, str]]:
+    links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
+    if site.base.tag in links:
+        links["x-default"] = links[site.base.tag]
+    return [{"lang": tag, "link": link} for tag, link in links.items()]
 
 
 def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) -> dict[str, Any]:

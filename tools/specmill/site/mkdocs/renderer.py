@@ -16,7 +16,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.site.incremental.state import Written
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import logged_findings, theme_files
-from specmill.site.mkdocs.pages import PlannedPage
+from specmill.site.mkdocs.files import LanguageBuild
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.output import fresh_path, stat_signature
 from specmill.site.pages import templating
@@ -27,7 +27,7 @@ from specmill.site.plan.planning import Site
 
 
 def failure(
-    error: BaseException, path: Path | None, logged: Sequence[Finding] = (), fix: str | None = None
+    error: BaseException, path: Path | None, logged: Sequence[Finding] = (), plugin: str | None = None
 ) -> Exception:
     """Plugins, extensions and templates can raise anything, and even try to end the program."""
     if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
@@ -46,7 +46,8 @@ def failure(
         if logged and isinstance(error, MkDocsException)
         else f"{type(error).__name__}: {error}"
     )
-    return SpecmillError(Finding("build-failed", f"Cannot build this: {cause.rstrip('.')}.", path, fix=fix))
+    opening = f"The plugin {plugin} failed" if plugin else "Cannot build this"
+    return SpecmillError(Finding("build-failed", f"{opening}: {cause.rstrip('.')}.", path))
 
 
 class _CompiledTemplates(BytecodeCache):
@@ -72,7 +73,7 @@ class Renderer:
 
     def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
         self.config, self._plugin, self.content = config, plugin, content
-        self._editions: dict[str, tuple[Files, Navigation]] = {}
+        self._editions: dict[str, tuple[LanguageBuild, Files, Navigation]] = {}
         self._env: Environment | None = None
         self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
 
@@ -96,25 +97,26 @@ class Renderer:
         config = self.config
         files, nav = self._enter(planned.edition.tag)
         page = files.src_uris[planned.name].page
-        assert isinstance(page, PlannedPage) and self._env
+        assert page and self._env
         internals.populate_page(page, config, files)
         internals.write_page(page, config, [], nav, self._env)
         # The navigation keeps every page alive.
         page.content, page.markdown, page.meta, page.toc = "", "", {}, get_toc([])
-        return page.followed
+        return self._plugin.pages.followed
 
     def _enter(self, tag: str) -> tuple[Files, Navigation]:
         config, plugins = self.config, self.config.plugins
-        if self._plugin.languages.current_language != tag or not self._editions:
-            self._plugin.languages.build_only(tag)
+        languages = self._plugin.languages
+        assert isinstance(languages, internals.LanguageLoop)
+        if languages.current_language != tag or not self._editions:
+            languages.build_only(tag)
             plugins.on_config(config)
         if tag not in self._editions:
             files = plugins.on_files(Files([]), config=config)
-            self._editions[tag] = (
-                files,
-                plugins.on_nav(get_navigation(files, config), config=config, files=files),
-            )
+            nav = plugins.on_nav(get_navigation(files, config), config=config, files=files)
+            self._editions[tag] = self._plugin.build, files, nav
         if not self._env:
             self._env = plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
             self._env.bytecode_cache = self._bytecode
-        return self._editions[tag]
+        self._plugin.build = self._editions[tag][0]
+        return self._editions[tag][1:]

@@ -1,19 +1,21 @@
 """A planned site with all that pages are made from, and the keys that say when that has changed."""
 
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.page import Page
 from specmill.site.diagrams import diagram_findings
 from specmill.site.mermaid import mermaid_script
 from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
 from specmill.site.pages.dashboard import Dashboards
 from specmill.site.pages.frame import frame_of
-from specmill.site.plan.edition import SitePage
+from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
-from specmill.site.plan.navigation import folder_tree, navigation
+from specmill.site.plan.navigation import Item, folder_tree, nav_findings, navigation
 from specmill.site.plan.planning import Site
 from specmill.site.plan.versions import revised_pages
 
@@ -30,19 +32,57 @@ class Content:
         self.findings: list[Finding] = []
         self.included: set[Path] = set()
         """The files that pages took snippets from."""
-        self._trees = {tag: folder_tree(site, edition) for tag, edition in site.editions.items()}
-        self.navigations = {
-            tag: navigation(site, edition, self._trees[tag]) for tag, edition in site.editions.items()
-        }
+        self.trees: dict[str, Item] = {}
+        self.navigations: dict[str, tuple[Item, ...]] = {}
+        for edition in site.editions.values():
+            self._arrange(edition)
+        self.moved: dict[str, SitePage] = {}
+        """The pages that MkDocs or a plugin has put elsewhere, by their place in the plan."""
+        self.menu_links: dict[str, list[tuple[str, str]]] = {}
+        """For each language whose menu MkDocs has made, the address and the name of each entry."""
         self._dashboards = Dashboards(site, self.linker)
         self.body_key = cache(self._body_key)
         self.has_tabs = max(map(len, self.navigations.values())) <= _MOST_TABS
         self._documents = site.documents()
 
+    def _arrange(self, edition: Edition) -> None:
+        tree = self.trees[edition.tag] = folder_tree(self.site, edition)
+        self.navigations[edition.tag] = navigation(self.site, edition, tree)
+
+    def follow(
+        self, edition: Edition, built: Mapping[SitePage, str], is_kept: Callable[[Path], bool]
+    ) -> None:
+        """Brings the plan in line with what MkDocs will write: these pages, at these places."""
+        site = self.site
+        for page, dest in built.items():
+            if page.dest != dest:
+                self.moved[page.dest] = page
+                page.move_to(dest)
+        gone = [page for page in edition.documents.values() if page not in built]
+        for page in gone:
+            if page.document and page.document.path.suffix != ".md" and site.tree.is_for_mkdocs:
+                message = "MkDocs does not take a file with this ending for a page."
+                fix = 'Rename it, or set `markdown = "github"` under [docs] in specmill.toml.'
+                self.findings.append(
+                    Finding("page-unpublished", message, page.document.path, fix=fix, level="warning")
+                )
+        site.drop(gone)
+        if edition is site.base:
+            own = {*site.tree.shared.values(), *site.tree.files[edition.tag].values()}
+            site.static = {
+                name: path for name, path in site.static.items() if path not in own or is_kept(path)
+            }
+        self._arrange(edition)
+
     @cached_property
     def mermaid(self) -> Path | None:
         """Mermaid's script, if the site has a diagram and the script could be fetched into the cache."""
-        if not (self.site.tree.save_cache and any(page.outline.diagrams for page in self._documents)):
+        tree = self.site.tree
+        # On a MkDocs site, Material draws those of the base language.
+        drawn = (
+            page for page in self._documents if page.language != tree.languages.base or not tree.is_for_mkdocs
+        )
+        if not (tree.save_cache and any(page.outline.diagrams for page in drawn)):
             return None
         try:
             return mermaid_script(self.site.repo)
@@ -54,17 +94,25 @@ class Content:
         """Whether the page needs what is slow to get: Mermaid, or the problems of every translation."""
         return page.kind == "dashboard" or _has_diagram(page)
 
+    def linked_documents(self) -> list[Page]:
+        """Those whose links we resolve. MkDocs resolves those of its own site."""
+        return [] if self.site.tree.is_for_mkdocs else self.site.documents()
+
+    def own_findings(self) -> list[Finding]:
+        """Those of the build so far, and of a menu that no plugin had a hand in."""
+        return [*self.findings, *(() if self.menu_links else nav_findings(self.site))]
+
     def all_findings(self) -> list[Finding]:
         """Those of a page's links are kept for as long as nothing that they rest on changes."""
         site, linker = self.site, self.linker
         kept = site.store.get(_LINK_FINDINGS, dict[str, list[Finding]]) or {}
         found = {}
-        for document in self._documents:
+        for document in self.linked_documents():
             key = linker.findings_key(document)
             found[key] = kept[key] if key in kept else list(linker.findings(document))
         site.store.put(_LINK_FINDINGS, found)
         diagrams = diagram_findings(site.repo, self._documents, save_cache=True) if self.mermaid else []
-        findings = [*site.findings, *site.schemas.faults(), *self.findings, *diagrams]
+        findings = [*site.findings, *site.schemas.faults(), *self.own_findings(), *diagrams]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
     def _body_key(self, page: SitePage) -> str:
@@ -75,7 +123,7 @@ class Content:
             return digest(site.setup, document.digest, document.path.suffix, admonitions)
         if page.kind == "dashboard":
             inputs = digest(self._dashboards.key(page), *self._navigation_keys.values())
-        elif page.kind == "listing":
+        elif page.kind in ("listing", "plugin"):
             inputs = self._navigation_keys[tag]
         elif page.kind == "reference":
             inputs = digest(site.schemas.key(page.version), site.base.tag, ascii(page.edition.descriptions))
@@ -104,7 +152,7 @@ class Content:
     def generated_body(self, page: SitePage) -> Body:
         """The body of a page that has no document."""
         if page.kind == "listing":
-            return overviews.listing_body(self.site, page, self._trees[page.edition.tag])
+            return overviews.listing_body(self.site, page, self.trees[page.edition.tag])
         if page.kind == "dashboard":
             return self._dashboards.body(page)
         if not page.version:

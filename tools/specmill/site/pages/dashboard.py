@@ -154,7 +154,7 @@ class Dashboards:
     def _is_public(self, row: PageReport) -> bool:
         """A page that mkdocs.yml keeps off the site is counted, but neither named nor quoted."""
         root = self._site.repo.root
-        return not any(
+        return row.name not in self._site.dropped and not any(
             self._site.settings.is_excluded(root / path) for path in (row.source, row.path) if path
         )
 

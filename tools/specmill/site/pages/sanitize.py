@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 import nh3
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from specmill.core.files import digest
 from specmill.docs.markdown.active import (
@@ -40,6 +40,7 @@ _DRAWING_ATTRIBUTES = """clip-path clip-rule cx cy d display dominant-baseline d
 _ATTRIBUTES = {*WORDING_ATTRIBUTES, *_HTML_ATTRIBUTES.split(), *_DRAWING_ATTRIBUTES.split()}
 _THEME_ID = re.compile(r"__(?:config|search|drawer|toc|palette|consent|nav)|sm-")
 """The theme's scripts find their settings by id, and would take a page's element for their own."""
+_OPENS_TAG = re.compile(r"\{(?=[{%#])")
 _STAND_IN = re.compile(r'<a id="([0-9a-f]{16,})-([0-9]+)"></a>')
 
 
@@ -72,7 +73,8 @@ def _escape_in_place(meta: dict[str, Any]) -> None:
                 holder[escape(key)] = holder.pop(key)
         for place, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
             if isinstance(value, str | bytes | set | tuple):
-                holder[place] = escape(value)
+                # A templating plugin would run a tag in a title.
+                holder[place] = Markup(_OPENS_TAG.sub("&#123;", escape(value)))
             elif isinstance(value, list | dict) and id(value) not in seen:
                 seen.add(id(value))
                 waiting.append(value)

@@ -18,7 +18,7 @@ from specmill.repo.version_names import parse_version_name
 from specmill.site.plan.version_list import VersionList
 from specmill.translations.status.states import Row
 
-Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard"]
+Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard", "plugin"]
 
 _NUMBER = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
 FOLDER_TITLES = {
@@ -63,6 +63,12 @@ class SitePage:
     def root(self) -> str:
         """The way from this page up to the site's root."""
         return "../" * self.dest.count("/") or "./"
+
+    def move_to(self, dest: str) -> None:
+        """For a page that MkDocs or a plugin puts at another place than the plan."""
+        self.dest = dest
+        for derived in ("url", "root"):
+            vars(self).pop(derived, None)
 
     @cached_property
     def version(self) -> str | None:
@@ -156,6 +162,15 @@ class Edition:
     def add(self, address: str, kind: Kind, title: str, *, folder: bool = True) -> None:
         name = posixpath.join(address, "index.md") if folder else f"{address}.md"
         self.pages.setdefault(address, SitePage(self, address, name, title, kind))
+
+    def add_from_plugin(self, name: str, dest: str) -> SitePage:
+        """Adds a page that MkDocs builds, although it is none of the docs' own."""
+        address = re.sub(r"(?:(?:^|/)index)?\.html$", "", dest.removeprefix(self.prefix))
+        page = SitePage(self, address, name, humanized(address), "plugin")
+        page.move_to(dest)
+        if address not in self.pages or not self.pages[address].document:
+            self.pages[address] = page
+        return page
 
 
 def humanized(address: str) -> str:

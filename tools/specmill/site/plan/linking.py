@@ -1,17 +1,20 @@
 """Points a page's links at their places on the site, and finds those that have none."""
 
 import html
+import posixpath
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.addresses import SITEMAP
 from specmill.docs.links import Links, Target, anchor_aliases, is_external, own_anchors
 from specmill.docs.markdown.active import ACTIVE_ELEMENTS
+from specmill.docs.markdown.document import PageLink
 from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.page import Page
 from specmill.site.plan.edition import SitePage
@@ -69,13 +72,40 @@ class Linker:
 
     def linked(self, page: SitePage, content: str, followed: Followed) -> str:
         """The HTML of a document, with working links and its source's anchors. It fills in `followed`."""
-        document = page.document
+        return self._rewritten(page, content, lambda tag: self._linked_tag(page, tag, content, followed))
+
+    def completed(self, page: SitePage, content: str, built: Container[str]) -> str:
+        """The HTML that MkDocs made of a document, which changes only where specmill has added to the site.
+
+        A link that leads to none of the `built` files may mean a generated page, or one of another language.
+        """
+        document, base = page.document, self._site.base
         assert document
+
+        def follow(attribute: str, written: str) -> str:
+            place = place_of(f"/{page.dest}", written)[1:]
+            if is_external(written) or place in built or posixpath.join(place, "index.html") in built:
+                return written
+            target = self._links.resolve(document, written, page.edition.tag)
+            is_added = page.edition is not base or target.language != base.tag
+            is_ours = target.kind == "generated" or (target.kind in ("page", "file") and is_added)
+            return (is_ours and self.url(page, written)) or written
+
+        def completed_tag(tag: Tag) -> str | None:
+            is_changed = any(follow(*path) != path[1] for path in tag.paths())
+            return str(tag.with_paths(follow)) if is_changed else None
+
+        return self._rewritten(page, content, completed_tag, with_aliases=document.language != base.language)
+
+    def _rewritten(
+        self, page: SitePage, content: str, rewrite: Callable[[Tag], str | None], *, with_aliases: bool = True
+    ) -> str:
+        assert page.document
         tags = find_tags(content, plain=False)
-        aliases = self._aliases(page, document, tags)
+        aliases = self._aliases(page, page.document, tags) if with_aliases else {}
         pieces, position = [], 0
         for tag in tags:
-            linked = self._linked_tag(page, tag, content, followed)
+            linked = rewrite(tag)
             spans = aliases.pop(tag.attributes["id"], "") if tag.attributes.get("id") else ""
             if linked is not None or spans:
                 pieces += [content[position : tag.start], linked or content[tag.start : tag.end], spans]
@@ -97,8 +127,7 @@ class Linker:
                 message = f"{link.target} is on another host, so it is shown as a link."
                 yield warning("image-outside", message, link.line, "Copy the image into the docs.")
             elif cause := self._fault(document, link.target):
-                rule = "image-broken" if link.image else "link-broken"
-                yield warning(rule, cause, link.line, "Correct the link, or add what it names.")
+                yield broken_link(document, link, cause)
         for line, loss in document.outline.losses:
             yield warning("mdx-unsupported", loss, line, "The site renders only Markdown.")
 
@@ -188,6 +217,17 @@ class Linker:
                 if not facts.fault and not facts.has_anchor(target.fragment):
                     return f"The reference of schema {place.version} has no anchor #{target.fragment}."
         return None
+
+
+def place_of(start: str, url: str) -> str:
+    """The absolute path that a browser asks for, when the file at the absolute path `start` has the link."""
+    path = unicodedata.normalize("NFC", unquote(re.split("[?#]", url)[0]))
+    return posixpath.normpath(posixpath.join(posixpath.dirname(start), path)) if path else start
+
+
+def broken_link(document: Page, link: PageLink, cause: str) -> Finding:
+    rule, fix = "image-broken" if link.image else "link-broken", "Correct the link, or add what it names."
+    return Finding(rule, cause, document.path, link.line, fix=fix, level="warning")
 
 
 def _absent_image(image: Tag, content: str) -> str:

@@ -3,16 +3,18 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import Any
 
+from specmill.core.findings import Finding
 from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
 from specmill.site.plan.planning import Site
 
 LONGEST_LIST = 150
 """Every page carries its own list, so a longer one is split, or the site would grow with its square."""
 GROUP_SIZE = 50
+_ADDRESS = re.compile(r"[a-z]+:|/")
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,12 @@ def folder_tree(site: Site, edition: Edition) -> Item:
     """The home page, with every other page below the one at the address above its own."""
     below: dict[str, list[SitePage]] = defaultdict(list)
     for address, page in edition.pages.items():
-        if address:
+        if address and page.kind != "plugin":
             below[posixpath.dirname(address)].append(page)
 
     def item(page: SitePage) -> Item:
         pages = sorted(below[page.address], key=_position)
-        children = [item(child) for child in pages if not _is_unlisted(site, child)]
+        children = [item(child) for child in pages if not site.is_unlisted(child)]
         return Item(_label(page, is_folder=bool(pages)), page, _grouped(children))
 
     return item(edition.pages[""])
@@ -50,13 +52,39 @@ def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
     if not (written := site.settings.navigations.get(edition.tag)):
         return (Item(tree.title, tree.page), *tree.children)
     items = tuple(_as_written(site, edition, written))
-    listed = {each.page for item in items for each in item.walk()}
+    return (*items, *added_items(tree, {each.page for item in items for each in item.walk()}))
+
+
+def added_items(tree: Item, listed: Set[SitePage | None]) -> list[Item]:
+    """The schema and the translators' page, unless a menu that has the `listed` pages leads to them."""
     generated = (item for item in tree.children if item.page and item.page.kind in ("versions", "dashboard"))
-    return (*items, *(item for item in generated if listed.isdisjoint(each.page for each in item.walk())))
+    return [item for item in generated if listed.isdisjoint(each.page for each in item.walk() if each.page)]
 
 
-def _is_unlisted(site: Site, page: SitePage) -> bool:
-    return bool(page.document) and site.settings.is_unlisted(site.tree.path_of(site.base.language, page.name))
+def nav_findings(site: Site) -> Iterator[Finding]:
+    """A warning for each entry of `nav` that names no page. A language may lack a page of the base."""
+
+    def entries(setting: Any) -> Iterator[str]:
+        if isinstance(setting, dict | list):
+            for each in setting.values() if isinstance(setting, dict) else setting:
+                yield from entries(each)
+        elif setting:
+            yield str(setting)
+
+    for tag, edition in site.editions.items():
+        for entry in entries(site.settings.navigations.get(tag)):
+            if not (
+                _ADDRESS.match(entry) or any(site.named_in_nav(own, entry) for own in (edition, site.base))
+            ):
+                yield unknown_entry(site, entry)
+
+
+def unknown_entry(site: Site, entry: str) -> Finding:
+    message, fix = (
+        f"The menu names {entry}, which is no page of the site.",
+        "Correct the entry, or remove it.",
+    )
+    return Finding("link-broken", message, site.tree.layout.mkdocs.path, fix=fix, level="warning")
 
 
 def _label(page: SitePage, is_folder: bool) -> str:
@@ -99,5 +127,5 @@ def _as_written(site: Site, edition: Edition, entry: Any, title: str | None = No
     elif page := site.named_in_nav(edition, entry):
         is_translated = edition is not site.base and not page.is_fallback
         yield Item(title if title and not is_translated else _label(page, is_folder=False), page)
-    elif re.match(r"[a-z]+:|/", entry):
+    elif _ADDRESS.match(entry):
         yield Item(title or entry, link=entry)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from specmill.core.cache import Cache
 from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding
 from specmill.docs.languages import Language
-from specmill.docs.markdown.active import file_finding
+from specmill.docs.markdown.active import added_findings, file_finding
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
@@ -45,12 +45,16 @@ class Settings:
     """The tags of the languages that are left out."""
     falls_back: bool
     """Whether a language shows the source of a page that it lacks."""
+    has_own_i18n: bool
+    """Whether the repo's own static-i18n builds the languages, as it does in `mkdocs build`."""
 
 
 class Site:
     """The plan of the whole site. `setup` covers the code and the settings, for the keys of `store`."""
 
     def __init__(self, tree: Tree, settings: Settings, store: Cache, setup: str) -> None:
+        self.written_languages = tree.languages
+        """Also those that are not built."""
         tree = _published_part(tree, settings)
         self.repo: Repo = tree.repo
         self.tree, self.settings, self.store = tree, settings, store
@@ -62,6 +66,8 @@ class Site:
         self.schemas = Schemas(tree, writable=tree.save_cache)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)
+        self.dropped: set[str] = set()
+        """The names of the sources that MkDocs or a plugin has left out."""
         self.editions = {language.tag: self._edition(language) for language in tree.languages}
         self.base = self.editions[tree.languages.base.tag]
         self.static = dict(self._static_files())
@@ -85,6 +91,23 @@ class Site:
         own = self.tree.pages[edition.tag].get(name)
         address = name.removesuffix(".md").removesuffix("index").rstrip("/")
         return edition.documents.get((own and own.source) or name) or edition.pages.get(address)
+
+    def is_unlisted(self, page: SitePage) -> bool:
+        """Whether `not_in_nav` names its source."""
+        return bool(page.document) and self.settings.is_unlisted(
+            self.tree.path_of(self.base.language, page.name)
+        )
+
+    def drop(self, pages: Iterable[SitePage]) -> None:
+        """Takes out pages that MkDocs or a plugin has left out. A source takes its translations along."""
+        for page in pages:
+            is_source = page.edition is self.base
+            self.dropped.update([page.name] * is_source)
+            for edition in self.editions.values() if is_source else [page.edition]:
+                if edition.documents.pop(page.name, None):
+                    del edition.pages[page.address]
+        for edition in self.editions.values():
+            add_overviews(edition, self.tree)
 
     def path_of(self, document: Page) -> str:
         """As `Repo.relative`, which is too slow to call for every page of every build."""
@@ -121,7 +144,7 @@ class Site:
                 f"words {language.tag}", dict[str, str], lambda: words_of(language, None, [])
             )
         edition = Edition(
-            language, "" if is_base else f"{language.tag}/", self.settings.directory_urls, words
+            language, "" if is_base else self._prefix(language), self.settings.directory_urls, words
         )
         add_schema_pages(edition, self.schemas)
         if self.schemas.versions.states and not is_base:
@@ -131,23 +154,39 @@ class Site:
         add_overviews(edition, self.tree)
         return edition
 
+    def _prefix(self, language: Language) -> str:
+        """A MkDocs site keeps the spelling that it has, such as `pt_BR`."""
+        return f"{language.spelling if self.tree.is_for_mkdocs else language.tag}/"
+
     def _documents(self, language: Language) -> Iterator[tuple[str, Page, Row | None]]:
         tree, tag = self.tree, language.tag
         own = tree.pages[tag].values()
         self.findings += [page.fault for page in own if page.fault and language != tree.languages.base]
         for name, source in tree.sources.items():
             translation, row = tree.translation(tag, name), self._rows.get((tag, name))
-            if translation and self._is_shown(translation):
+            if translation and self._is_shown(translation) and self._is_safe(translation):
                 yield name, translation, row
             elif self._is_shown(source) and (self.settings.falls_back or tree.is_exempt(name)):
                 yield name, source, row
-        yield from ((page.name, page, None) for page in own if not page.source and self._is_shown(page))
+        orphans = (page for page in own if not page.source)
+        yield from (
+            (page.name, page, None) for page in orphans if self._is_shown(page) and self._is_safe(page)
+        )
 
     def _is_shown(self, page: Page) -> bool:
         source = self.tree.sources.get(page.source or "", page)
         return page.readable and not (
             self.settings.is_excluded(page.path) or self.settings.is_excluded(source.path)
         )
+
+    def _is_safe(self, page: Page) -> bool:
+        """A plugin would run a template tag before it could be removed, so such a translation is left out."""
+        source = self.tree.sources.get(page.source or "")
+        added = added_findings(page.template_tags, source.template_tags if source else (), page.path)
+        for finding in added[:1]:
+            message = f"{finding.message} So this translation is not published."
+            self.findings.append(replace(finding, message=message, level="warning"))
+        return not added
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
         address = document.address
@@ -170,7 +209,7 @@ class Site:
         for name, path in self.tree.shared.items():
             if self.settings.is_excluded(path) or name.lower() == "readme.md":
                 continue
-            if is_page(name):
+            if is_page(name) and not self.tree.is_for_mkdocs:
                 message = "This page is in no language's folder, so it is not published."
                 fix = f"Move it to {self.tree.layout.folder(languages.base.spelling)}/."
                 self.findings.append(Finding("page-unpublished", message, path, fix=fix, level="warning"))

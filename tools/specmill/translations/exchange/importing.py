@@ -10,7 +10,7 @@ from pathlib import Path
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.docs.facts.blocks import blocks_of
 from specmill.docs.languages import Language
-from specmill.docs.markdown.active import added_findings
+from specmill.docs.markdown.active import active_in_template, added_findings
 from specmill.docs.markdown.parse import parse
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
@@ -244,11 +244,12 @@ class Import:
             is_gone = plan.page and not (standing or shown or text.is_pending or offer.was_fuzzy)
             is_conflict = bool(is_gone) and offer.exported not in (None, wording_hash(""))
         active = [each for part in parse(fitted) for each in part.active] if fitted and not is_same else []
+        active += active_in_template(fitted if fitted and not is_same else "", plan.source.template_syntax)
         if not fitted:
             self._refuse("entry-unfit", entry)
         elif is_conflict:
             self._refuse("entry-conflict", entry, standing[:80])
-        elif added := added_findings(active, plan.source.outline.active, self._path):
+        elif added := added_findings(active, plan.source.active, self._path):
             self._outcome.findings.append(replace(added[0], line=entry.line))
         else:
             text.state, text.translation = "done", fitted

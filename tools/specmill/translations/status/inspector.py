@@ -79,7 +79,7 @@ class Inspector:
         found = [Problem.of(page.fault)] if page.fault else []
         found += self._pairing_problems(page)
         if not source or source.readable:
-            active = added_findings(page.outline.active, source.outline.active if source else (), page.path)
+            active = added_findings(page.active, source.active if source else (), page.path)
             found += map(Problem.of, active)
         if source and not source.readable:
             message = Feedback.SOURCE_UNREADABLE(shown_place(self.tree, source))

@@ -14,6 +14,8 @@ from markdown.blockprocessors import BlockProcessor
 from markdown.util import STX
 from pymdownx.blocks import BlocksProcessor
 
+from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.site.pages.markdown.block_reader import BlockReader
 from specmill.site.pages.markdown.fences import Fences
 from specmill.site.pages.markdown.settings import Settings
@@ -42,7 +44,14 @@ class BlockBuilder(BlockProcessor):
         for name in _REPLACED + (() if has_lettered_lists else _REPLACED_FOR_LISTS):
             processors.deregister(name, strict=False)
         processors.register(self, "commonmark", _JUST_BEFORE_PARAGRAPHS)
-        if all(type(each).__module__.startswith(_KNOWN_EXTENSIONS) for each in processors):
+        for module in (type(each).__module__ for each in processors):
+            if not module.startswith((*_KNOWN_EXTENSIONS, "pymdownx.fancylists")):
+                message = (
+                    f"{module} has a block syntax of its own, which pages written for GitHub cannot have."
+                )
+                fix = f'Set `markdown = "mkdocs"` under [docs] in {SETTINGS_FILE}, or do without it.'
+                raise SpecmillError(Finding("mkdocs-config", message, fix=fix))
+        if not has_lettered_lists:
             processors.register(_PlainBlocks(self), "plain", _FIRST)
         self.parser.parseChunk = self._parse_chunk  # type: ignore[method-assign]
 

@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any, cast
 
-from markdown import Markdown
+from markdown import Extension, Markdown
 from markdown.extensions.toc import TocTreeprocessor
 from markdown.preprocessors import Preprocessor
 from markdown.util import ETX, STX
@@ -26,6 +26,15 @@ _PARAGRAPH_IN_A_LINE_OF_TEXT = re.compile(
 )
 _RESERVED = re.compile(f"[{STX}{ETX}\r\ufdd0-\ufdef]")
 _MARKDOWN_ATTRIBUTE = re.compile(rf"(<\w++[^<>]*?){ASKS_FOR_MARKDOWN.pattern}")
+_MAY_HAVE_BARE_ADDRESS = re.compile(r"://(?<!\]\(https://)|www\.(?<!//www\.)|@(?<=\w@)\w")
+_BARE_ADDRESS = re.compile(
+    r"""<(a|code|pre|kbd|script|style|textarea|svg|button)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)
+    |<(span|div)\ class="(?:mermaid|arithmatex)\b.*?(?:</\2>|\Z)|<(?:"[^"]*+"|[^">])*+>?
+    |(?<![\w./@+-])(?P<web>(?:https?://|www\.)[\w[](?:&amp;|[^\s<>&"\u2010-\u206f\u3000-\u303f\uff00-\uffef])*+)
+    |(?<![\w./@+:-])(?P<mail>[\w.+-]++@(?:[\w-]++\.)+[a-z]{2,}+)(?![\w-]|:\w)""",
+    re.A | re.I | re.S | re.X,
+)
+"""Passes over links, code and tags. An address also ends at the punctuation of Chinese and Japanese."""
 
 MayInclude = Callable[[str, Path | None], bool]
 """Judges a snippet by its name in the page, and by its file. One from the web has no file."""
@@ -36,8 +45,9 @@ def _anything(name: str, file: Path | None) -> bool:
 
 
 class HtmlConverter:
-    def __init__(self, extensions: Sequence[str], settings: Settings) -> None:
+    def __init__(self, extensions: Sequence[str | Extension], settings: Settings) -> None:
         """The arguments are what `settings.with_defaults` gives."""
+        extensions = [each for each in extensions if not isinstance(each, SnippetGuard)]
         markdown = self._markdown = Markdown(extensions=extensions, extension_configs=settings)
         self._blocks = BlockBuilder(markdown, settings)
         markdown.treeprocessors.register(InlineBuilder(markdown), "inline", 20)
@@ -47,21 +57,7 @@ class HtmlConverter:
         markdown.preprocessors.deregister("html_block")
         _keep_text_in_braces(markdown)
         self._may_include: MayInclude = _anything
-        if "snippet" in markdown.preprocessors:
-            self._guard_snippets(markdown.preprocessors["snippet"])
-
-    def _guard_snippets(self, snippets: Any) -> None:
-        find, download = snippets.get_snippet_path, snippets.download
-
-        def allowed_file(name: str) -> str | None:
-            file: str | None = find(name)
-            return (
-                file if file and self._may_include(name, Path(os.path.normpath(Path.cwd() / file))) else None
-            )
-
-        snippets.get_snippet_path = allowed_file
-        snippets.download = lambda url: download(url) if self._may_include(url, None) else []
-        snippets.download.cache_clear = download.cache_clear
+        _guard_snippets(markdown, lambda name, file: self._may_include(name, file))
 
     def convert(
         self, text: str, *, mdx: bool = False, may_include: MayInclude = _anything
@@ -75,7 +71,50 @@ class HtmlConverter:
         html = without_stand_ins(without_link_marks(self._markdown.reset().convert(text)))
         if "markdown" in html:
             html = _MARKDOWN_ATTRIBUTE.sub(r"\1", _PARAGRAPH_IN_A_LINE_OF_TEXT.sub(r"\1\2", html))
+        if _MAY_HAVE_BARE_ADDRESS.search(text):
+            html = _BARE_ADDRESS.sub(_as_link, html)
         return html, _for_the_theme(getattr(self._markdown, "toc_tokens", []))
+
+
+class SnippetGuard(Extension):
+    """Guards pymdownx.snippets where MkDocs renders a page. `judge` gives the rule for the page at hand."""
+
+    def __init__(self, judge: Callable[[], MayInclude]) -> None:
+        super().__init__()
+        self._judge = judge
+
+    def __deepcopy__(self, memo: object) -> "SnippetGuard":
+        """A plugin that copies the settings must not copy the whole site with them."""
+        return self
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        _guard_snippets(md, self._judge())
+
+
+def _guard_snippets(markdown: Markdown, may_include: MayInclude) -> None:
+    if "snippet" not in markdown.preprocessors:
+        return
+    snippets: Any = markdown.preprocessors["snippet"]
+    find, download = snippets.get_snippet_path, snippets.download
+
+    def allowed_file(name: str) -> str | None:
+        file: str | None = find(name)
+        return file if file and may_include(name, Path(os.path.normpath(Path.cwd() / file))) else None
+
+    snippets.get_snippet_path = allowed_file
+    snippets.download = lambda url: download(url) if may_include(url, None) else []
+    snippets.download.cache_clear = download.cache_clear
+
+
+def _as_link(found: re.Match[str]) -> str:
+    """As on GitHub, punctuation and an unpaired bracket after an address are no part of it."""
+    if not (address := found["web"] or found["mail"]):
+        return found[0]
+    spare_brackets = address.count(")") - address.count("(")
+    while address[-1] in "?!.,:;*_~'" or (address[-1] == ")" and (spare_brackets := spare_brackets - 1) >= 0):
+        address = address[:-1]
+    scheme = "mailto:" if found["mail"] else "http://" * address.startswith("www.")
+    return f'<a href="{scheme}{address}">{address}</a>{found[0][len(address) :]}'
 
 
 def _for_the_theme(headings: list[Any]) -> list[Any]:

@@ -1,0 +1,151 @@
+"""What follows a whole MkDocs build: our other files are added, and links are judged by what was built."""
+
+import html
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from markupsafe import Markup
+
+from specmill.core.files import as_text
+from specmill.core.findings import Finding
+from specmill.docs.addresses import SITEMAP
+from specmill.docs.links import is_external
+from specmill.docs.markdown.active import ACTIVE_ELEMENTS
+from specmill.docs.markdown.document import PageLink
+from specmill.docs.markdown.tags import find_tags
+from specmill.docs.names import stem
+from specmill.docs.page import Page
+from specmill.site.extras import Extra, extras
+from specmill.site.pages.body import Passage, make_body
+from specmill.site.pages.content import Content
+from specmill.site.pages.search import INDEX
+from specmill.site.pages.templating import render
+from specmill.site.plan.edition import SitePage
+from specmill.site.plan.linking import broken_link, place_of
+from specmill.site.plan.navigation import unknown_entry
+
+_ID = re.compile(r"""\s(?:id|name)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+_REDIRECT = re.compile(r"""http-equiv=["']?refresh""", re.I)
+_KNOWN_TO_BROWSERS = re.compile(r"|top|:~:.*")
+
+
+class BuiltPages:
+    """The pages of a whole build, as MkDocs and the plugins have left their content."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._site = content, content.site
+        self._passages: dict[SitePage, list[Passage]] = {}
+        self._links: dict[SitePage, dict[str, bool]] = {}
+        """The addresses that each page refers to, and whether as an image."""
+        self._files: dict[str, Path] = {}
+        self._anchors = cache(self._read_anchors)
+
+    def add(self, page: SitePage, title: str, content: str, is_searchable: bool) -> None:
+        is_for_mkdocs = self._site.tree.is_for_mkdocs
+        self._passages[page] = make_body(content, [], is_searchable).passages
+        if page.kind == "plugin" or (page.document and is_for_mkdocs):
+            page.title = Markup(title).striptags() or page.title
+        if page.document and is_for_mkdocs and not page.is_fallback:
+            # A script or a frame may load what the host provides.
+            tags = (tag for tag in find_tags(content, plain=False) if tag.name not in ACTIVE_ELEMENTS)
+            paths = ((name, url) for tag in tags if tag.name != "use" for name, url in tag.paths())
+            self._links[page] = {url: name != "href" for name, url in paths if not is_external(url)}
+
+    def complete(self, out: Path) -> list[str]:
+        """Writes our files where MkDocs has none, and reports the dead links. Returns the names of ours."""
+        content, site = self._content, self._site
+        ours = extras(content, lambda page: self._passages.get(page, []))
+        replaced = {edition.prefix + INDEX for edition in site.editions.values()}
+        if site.tree.languages.others and not site.settings.has_own_i18n:
+            replaced.add(SITEMAP)
+        # The pages of one language were written before those of the next had moved.
+        moved = content.moved if site.tree.languages.others else {}
+        for dest, page in moved.items():
+            url = "../" * dest.count("/") + page.url
+            ours[dest] = Extra(
+                "", partial(render, "redirect.html", page.edition, tag=page.edition.tag, url=url)
+            )
+        if site.tree.is_for_mkdocs:
+            ours = {name: extra for name, extra in ours.items() if name not in site.static}
+        self._files = _files_in(out)
+        folders = {posixpath.dirname(name) for name in self._files}
+        written = [name for name in ours if name in replaced or self._has_room(name, folders)]
+        for name in written:
+            ours[name].write(out, name)
+        self._files = _files_in(out)
+        content.findings += self._dead_links()
+        return written
+
+    def _has_room(self, name: str, folders: set[str]) -> bool:
+        is_folder = name in folders or any(folder.startswith(f"{name}/") for folder in folders)
+        return not is_folder and self._files.keys().isdisjoint(map(str, (name, *Path(name).parents)))
+
+    def _dead_links(self) -> Iterator[Finding]:
+        for page, links in self._links.items():
+            assert page.document
+            for url, is_image in links.items():
+                if cause := self._fault(page.dest, url):
+                    link = _as_written(page.document, url) or PageLink(1, url, is_image)
+                    yield broken_link(page.document, link, cause.replace("{link}", link.target, 1))
+        base = self._content.menu_links.get(self._site.base.tag, [])
+        for tag, entries in self._content.menu_links.items():
+            # A language may lack a page of the base.
+            for url, name in entries if tag == self._site.base.tag else set(entries).difference(base):
+                is_own = tag == self._site.base.tag or not self._site.named_in_nav(self._site.base, name)
+                if is_own and not (is_external(url) or url.startswith(("/", "../"))) and self._fault("", url):
+                    yield unknown_entry(self._site, name)
+
+    def _fault(self, dest: str, url: str) -> str | None:
+        """Why a link in the file at `dest` leads nowhere. What lies outside the site is not judged."""
+        root = f"{unquote(urlsplit(self._site.settings.url).path).rstrip('/')}/"
+        place = place_of(root + dest, url)
+        if not f"{place}/".startswith(root) and not url.partition("#")[0].endswith(".md"):
+            return None
+        place = place[len(root) :] if f"{place}/".startswith(root) else place
+        names = (place, posixpath.join(place, "index.html"), f"{place}.html")
+        if not (name := next((name for name in names if name in self._files), None)):
+            return "{link} leads to no page or file."
+        anchor = url.partition("#")[2]
+        anchors = None if _KNOWN_TO_BROWSERS.fullmatch(anchor) else self._anchors(name)
+        if anchors is None or not anchors.isdisjoint((anchor, unquote(anchor))):
+            return None
+        shown = next((page.document for page in self._site.pages() if page.dest == name), None)
+        subject = "This page" if name == dest else shown.name if shown else f"/{place}"
+        return f"{subject} has no anchor #{unquote(anchor)}."
+
+    def _read_anchors(self, name: str) -> set[str] | None:
+        """None for a redirect, and for a file that is no page."""
+        text = self._files[name].read_text("utf-8", errors="replace") if name.endswith(".html") else ""
+        if not text or _REDIRECT.search(text.partition("<article")[0]):
+            return None
+        return {html.unescape("".join(found)) for found in _ID.findall(text)}
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    paths = filter(Path.is_file, folder.rglob("*"))
+    return {
+        unicodedata.normalize("NFC", as_text(each.relative_to(folder).as_posix())): each for each in paths
+    }
+
+
+def _as_written(document: Page, url: str) -> PageLink | None:
+    """The link that MkDocs made this address from. It has none if a snippet or a plugin brought it."""
+
+    def ending(target: str) -> tuple[str, str]:
+        path, _, anchor = unquote(target).partition("#")
+        steps = [step for step in stem(path).removesuffix(".html").split("/") if step not in ("", ".", "..")]
+        return "".join([step for step in steps if step not in ("index", "README")][-1:]), anchor
+
+    name, anchor = ending(url)
+    links = document.outline.links
+    alike = (
+        *(link for link in links if link.target == url),
+        *(link for link in links if ending(link.target) == (name, anchor)),
+        *(link for link in links if anchor and ending(link.target)[1] == anchor),
+    )
+    return next((link for link in alike if not is_external(link.target)), None)

@@ -29,6 +29,9 @@ class SchemaFile(NamedTuple):
     source: FileSource
     """Read the file through this, since a tag's files are not on disk."""
 
+    def read(self) -> bytes:
+        return self.source.read(self.path) or b""
+
 
 class SchemaFiles(NamedTuple):
     by_address: dict[str, SchemaFile]
@@ -38,7 +41,7 @@ class SchemaFiles(NamedTuple):
 
 @lru_cache(maxsize=1)
 def schema_files_of(tree: Tree) -> SchemaFiles:
-    """Files keep their names and their places among each other, so that relative references still resolve."""
+    """Where a file has several addresses, the last is the one to link to."""
     repo, layout, findings = tree.repo, tree.repo.layout, []
     home, on_disk = repo.root / SCHEMA, WorkingFiles(repo.files)
     if layout.homes == [home] and all(version.folder == home / version.name for version in layout.versions):
@@ -62,9 +65,13 @@ def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
         yield from _schemas_around(repo, version.source)
     homes = [home for home in (version.folder, *repo.layout.homes) if home]
     own = version.source.data_files(version.folder) if version.folder else []
-    for path in (*version.files.values(), *own):
-        home = next(filter(path.is_relative_to, homes))
-        yield path.relative_to(home).as_posix(), path
+    home_of = {path: next(filter(path.is_relative_to, homes)) for path in (*version.files.values(), *own)}
+    short_names = {path.relative_to(home).as_posix(): path for path, home in home_of.items()}
+    yield from short_names.items()
+    if len(set(home_of.values())) > 1:
+        # Only under their whole paths do the files of several folders keep their places among each other.
+        whole_names = {path.relative_to(repo.root).as_posix(): path for path in home_of}
+        yield from ((name, path) for name, path in whole_names.items() if name not in short_names)
     if version.examples:
         for path in version.example_files():
             yield f"examples/{path.relative_to(version.examples).as_posix()}", path

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from specmill.core.files import digest
-from specmill.docs.addresses import SITEMAP, SchemaFile
+from specmill.docs.addresses import SITEMAP
 from specmill.generate.marker import is_generated
 from specmill.site import mermaid
 from specmill.site.output import fresh_path, signature
@@ -18,8 +18,10 @@ from specmill.site.pages.dashboard import WORDS_TEMPLATE
 from specmill.site.pages.not_found import not_found_page
 from specmill.site.pages.search import INDEX, search_index
 from specmill.site.pages.templating import render
+from specmill.site.plan.copies import Copy, copies_of
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site
+from specmill.site.plan.references import with_references
 from specmill.site.plan.versions import redirects
 from specmill.site.words.catalogs import TEMPLATE
 
@@ -45,7 +47,7 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     """By place on the site. Of two for one place, the later stands."""
     site = content.site
     layout = digest(site.setup, content.linker.signature)
-    found = {".nojekyll": Extra("", bytes)}
+    found = id_extras(content) | {".nojekyll": Extra("", bytes)}
     if site.settings.url:
         found[SITEMAP] = Extra(layout, partial(_sitemap, site))
     found |= _raw_files(content)
@@ -78,6 +80,11 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     return found
 
 
+def id_extras(content: Content) -> dict[str, Extra]:
+    """Those of `extras` that serve a schema at its `$id`, or a file that it refers to from there."""
+    return {place: _unchanged(copy) for place, copy in copies_of(content.site).at_ids.items()}
+
+
 def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     """A generated file is served as it should be, even where it is missing or stale. A user's own is kept."""
     schemas = content.site.schemas
@@ -85,17 +92,22 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     for address, (version, file) in schemas.raw_files.items():
         name = address.split("/", 2)[-1]
         is_output = version and name in schemas.output_files and not schemas.facts(version).fault
-        if is_output and (not file or is_generated(_read(file))):
+        if is_output and (not file or is_generated(file.read())):
             key = digest(content.site.setup, schemas.facts(version).key)
             yield address, Extra(key, partial(schemas.output, version, name))
         elif file and file.source.commit:
-            yield address, Extra(f"{file.source.commit} {file.path}", partial(_read, file))
+            yield address, Extra(f"{file.source.commit} {file.path}", file.read)
         elif file:
             yield address, Extra.copy_of(file.path)
+    copies = copies_of(content.site)
+    yield from ((place, _unchanged(copy)) for place, copy in copies.referred.items())
+    for place, (copy, changed) in copies.rewritten.items():
+        key = digest(content.site.setup, copy.linked.digest, ascii(changed))
+        yield place, Extra(key, partial(with_references, copy.version.source, copy.linked.path, changed))
 
 
-def _read(file: SchemaFile) -> bytes:
-    return file.source.read(file.path) or b""
+def _unchanged(copy: Copy) -> Extra:
+    return Extra(copy.linked.digest, copy.file.read)
 
 
 def _index(edition: Edition, passages: Callable[[SitePage], list[Passage]]) -> bytes:

@@ -1,7 +1,9 @@
 """What the site needs of the schemas. Each part is computed when first asked for, and kept in the cache."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -12,8 +14,11 @@ from specmill.docs.addresses import SCHEMA, SchemaFile, schema_aliases, schema_f
 from specmill.docs.tree import Tree
 from specmill.generate.stored import OutputStore
 from specmill.repo.settings.schema import DRAFT
+from specmill.repo.sources import DATA_SUFFIXES
+from specmill.repo.version import Version
 from specmill.repo.version_cache import VersionCache
 from specmill.site.plan.facts import SchemaFacts
+from specmill.site.plan.references import LinkedFile, linked_files
 from specmill.site.plan.steps import Steps
 from specmill.site.plan.version_list import schema_list
 
@@ -71,8 +76,35 @@ class Schemas:
         """The addresses of the files that make up a version, and those of its outputs."""
         start, paths = f"{SCHEMA}/{name}/", set(self.by_name[name].files.values())
         found = schema_files_of(self._tree).by_address
-        sources = [each for each, file in found.items() if each.startswith(start) and file.path in paths]
-        return sources, [start + output for output in self.output_files]
+        sources = {file.path: each for each, file in found.items() if each.startswith(start)}
+        own = [address for path, address in sources.items() if path in paths]
+        return own, [start + output for output in self.output_files]
+
+    def linked_files(self) -> Iterator[tuple[Version, list[LinkedFile]]]:
+        """The schemas of each version: releases from new to old, then pre-releases, then the draft.
+
+        Those that belong to no version come last, under one that has no name.
+        """
+        published: dict[str, dict[Path, None]] = {name: {} for name in (*self.by_name, "")}
+        for address, file in schema_files_of(self._tree).by_address.items():
+            name = address.split("/")[1]
+            if file.path.suffix.lower() in DATA_SUFFIXES:
+                published[name if name in self.by_name else ""][file.path] = None
+        newest_first = list(self.by_name.values())[::-1]
+        versions = sorted(newest_first, key=lambda version: (version.is_draft, not version.is_release))
+        if versions and published[""]:
+            versions.append(replace(newest_first[0], name="", state="draft", files={}, folder=None))
+        examples = {path for version in newest_first for path in version.example_files()}
+        for version in versions:
+            paths = [path for path in published[version.name] if path not in examples]
+            kept = VersionCache(
+                self._tree.repo,
+                "site-links",
+                list[LinkedFile],
+                depends_on=ascii(paths),
+                writable=self._writable,
+            )
+            yield version, kept.remember([version], partial(linked_files, version, paths))
 
     def facts(self, name: str) -> SchemaFacts:
         """What other pages need to know of the version's reference."""

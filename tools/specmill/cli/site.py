@@ -36,7 +36,7 @@ _site_url_option = click.option(
     default="",
     metavar="URL",
     callback=_full_address,
-    help="The site's address, for the sitemap and hreflang, where mkdocs.yml has no site_url.",
+    help="The site's address, for the sitemap, hreflang and each $id, where mkdocs.yml has no site_url.",
 )
 
 
@@ -108,7 +108,11 @@ def serve_command(ctx: click.Context, port: int) -> None:
 @command.command("publish")
 @click.option("--push", is_flag=True, help="Also push gh-pages to origin. It is never forced.")
 @click.option(
-    "--drop", "dropped", multiple=True, metavar="VERSION", help="Let this released version leave the site."
+    "--drop",
+    "dropped",
+    multiple=True,
+    metavar="WHAT",
+    help="Let this version leave the site, or the schemas whose $id is at or below this address.",
 )
 @_site_url_option
 @format_option

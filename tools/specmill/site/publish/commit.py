@@ -12,7 +12,7 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.site.output import MANIFEST, manifest_names, on_disk
 from specmill.site.publish.branch import DOMAIN, SUBJECT, StoredFile, StoredFiles, read_branch
-from specmill.site.publish.refusals import require_no_release_lost
+from specmill.site.publish.refusals import require_no_identifier_lost, require_no_release_lost
 
 _MOST_NAMED = 5
 
@@ -45,7 +45,7 @@ class Publication:
 
 
 def publish(repo: Repo, site: Path, push: bool, dropped: Collection[str] = ()) -> Publication:
-    """Commits the files that the build in `site` lists. Only the `dropped` releases may leave the branch.
+    """Commits the files that the build in `site` lists. Only `dropped` releases and `$id`s may leave.
 
     The new commit follows both the local branch and the remote's, so a push never needs force.
     """
@@ -60,6 +60,7 @@ def publish(repo: Repo, site: Path, push: bool, dropped: Collection[str] = ()) -
     branch = read_branch(checkout, parents)
     files = _store_files(checkout, site)
     require_no_release_lost(repo, checkout, branch, files, dropped)
+    require_no_identifier_lost(checkout, branch, files, dropped)
     findings = list(_keep_domain(checkout, files, branch.theirs, to))
     displaced = _displaced(branch.theirs, files)
     if displaced:

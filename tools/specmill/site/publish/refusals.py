@@ -1,19 +1,26 @@
 """What stands in the way of a publication."""
 
-from collections.abc import Collection
+import html
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.docs.addresses import SCHEMA
+from specmill.core.words import first_few
+from specmill.docs.addresses import SCHEMA, SITEMAP
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.root import Repo
+from specmill.repo.sources import GivenFiles
 from specmill.repo.version_names import parse_version_name, without_v
 from specmill.site.incremental.state import BuildState
-from specmill.site.publish.branch import PublishedBranch
+from specmill.site.plan.copies import INDEX_PAGE, steps_of
+from specmill.site.plan.references import identifier_of, value_of
+from specmill.site.publish.branch import PublishedBranch, StoredFiles
 from specmill.site.sources import site_sources
 
 _REDIRECT = b'http-equiv="refresh"'
+_SIGN_OF_AN_IDENTIFIER = re.compile(rb"""id["']?\s*:""")
 
 
 def require_ready(repo: Repo, branch: str, remote: str | None) -> None:
@@ -69,6 +76,75 @@ def require_no_release_lost(
             f"To withdraw a version, pass `--drop {folders[0].split('/')[1]}`."
         )
         raise Refusal(Finding("release-dropped", message, fix=fix))
+
+
+def require_no_identifier_lost(
+    checkout: Checkout, branch: PublishedBranch, site: StoredFiles, dropped: Collection[str]
+) -> None:
+    """Raises if a schema would leave the address in its `$id`, unless that or its version is `dropped`."""
+    versions = set(map(without_v, dropped))
+    withdrawn = {
+        file.blob
+        for name, file in branch.ours.items()
+        if name.startswith(f"{SCHEMA}/") and without_v(name.split("/")[1]) in versions
+    } - {file.blob for file in site.values()}
+    lost = [
+        identifier
+        for name, identifier, root in _leaving_identifiers(checkout, branch, site)
+        if branch.ours[name].blob not in withdrawn
+        and not any(_lies_under(identifier, each, root) for each in dropped)
+    ]
+    if lost:
+        message = f"The new site lacks schemas that are published at their $id: {first_few(lost, 5)}."
+        fix = (
+            "Pull, fetch the tags, and give the site's address as before, in `site_url` or --site-url. "
+            "To withdraw one, pass --drop with its version, its $id or a folder above that."
+        )
+        raise Refusal(Finding("id-dropped", message, fix=fix))
+
+
+def _lies_under(identifier: str, written: str, root: list[str]) -> bool:
+    """`written` is a full address, or a path from the site's `root`."""
+    start = steps_of(f"{written.partition('#')[0].rstrip('/')}/")[:-1] or [
+        *root,
+        *written.strip("/").split("/"),
+    ]
+    return steps_of(identifier)[: len(start)] == start
+
+
+def _leaving_identifiers(
+    checkout: Checkout, branch: PublishedBranch, site: StoredFiles
+) -> Iterator[tuple[str, str, list[str]]]:
+    """The place and the `$id` of each schema that leaves its address, and the steps of the site's address.
+
+    The files themselves tell, so this holds for a branch that any specmill wrote.
+    """
+
+    def read(files: StoredFiles, name: str) -> bytes:
+        return (name in files and checkout.read_by_id(files[name].blob)) or b""
+
+    def identifier_at(files: StoredFiles, name: str) -> str:
+        content, path = read(files, name), Path("any.yaml")
+        if content.lstrip().startswith(b"<") or not _SIGN_OF_AN_IDENTIFIER.search(
+            content.replace(b"\0", b"")
+        ):
+            return ""
+        return identifier_of(value_of(GivenFiles({path: content}), path))
+
+    # A sitemap shows the address that its site was built for, even if this build was given none.
+    entries = (re.search(rb"<loc>([^<]+)", read(files, SITEMAP)) for files in (branch.ours, site))
+    pages = [steps_of(html.unescape(entry[1].decode(errors="replace"))) for entry in entries if entry]
+    for name, file in branch.ours.items() if pages else ():
+        # Only at the name of a page can something else have taken a schema's place.
+        if name in site and (site[name] == file or not name.endswith(".html")):
+            continue
+        identifier, place = identifier_at(branch.ours, name), name.split("/")
+        *folders, last = steps_of(identifier) or [""]
+        steps = [*folders, last or INDEX_PAGE]
+        root = steps[: -len(place)]
+        is_on_site = root and any(page[: len(root)] == root for page in pages)
+        if is_on_site and steps == [*root, *place] and not identifier_at(site, name):
+            yield name, identifier, root
 
 
 def _released(names: Collection[str]) -> set[tuple[str, str]]:

@@ -14,6 +14,7 @@ from tests.support import read_tree as read_files
 from tests.support import write_tree
 
 PIXEL = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+FOR_GITHUB = '[docs]\nmarkdown = "github"\n'
 
 GUIDE = """# Getting started
 
@@ -139,7 +140,7 @@ def dead_links(site):
             if url.scheme or url.netloc:
                 continue
             path = posixpath.join("/", posixpath.dirname(name), unquote(url.path)) if url.path else f"/{name}"
-            target = posixpath.normpath(path + "index.html" * path.endswith("/")).lstrip("/")
+            target = posixpath.normpath(path + "/index.html" * path.endswith(("/", "."))).lstrip("/")
             is_redirect = "/latest/" in target
             if target not in files or (
                 url.fragment and not is_redirect and unquote(url.fragment) not in ids[target]

@@ -94,7 +94,7 @@ def added_pages(stock, ours):
 
 
 def build_stock(root, out):
-    command = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--no-strict", "--site-dir", out]
+    command = [sys.executable, "-P", "-m", "mkdocs", "build", "--quiet", "--no-strict", "--site-dir", out]
     subprocess.run(command, cwd=root, check=True)
 
 

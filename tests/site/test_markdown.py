@@ -200,3 +200,18 @@ def test_a_component_stays_in_its_list_item():
 def test_the_source_of_a_diagram_is_not_searched():
     content = as_on_the_site("# a\n\n```mermaid\ngraph LR\n  B --> C\n```\n\nThree paths.")
     assert [passage.text for passage in make_body(content, []).passages] == ["Three paths."]
+
+
+@pytest.mark.parametrize(
+    ("written", "addresses"),
+    [
+        ("See https://a.org/b_c_d?e=1&f=2.", ["https://a.org/b_c_d?e=1&f=2"]),
+        ("(www.a.org/b_(c)), or **http://a.org**!", ["http://www.a.org/b_(c)", "http://a.org"]),
+        ("请看https://a.org/文档。然后", ["https://a.org/文档"]),
+        ("Write to me@a.org, not to git@a.org:b or pkg@1.2.3.", ["mailto:me@a.org"]),
+        ('[https://a.org](b) <a href="c">www.a.org</a> `https://a.org` <b title="> www.a.org">', ["b", "c"]),
+        ("```mermaid\nclick a https://a.org\n```\n\n    https://a.org\n\nhttps:// www.", []),
+    ],
+)
+def test_a_bare_address_becomes_a_link(written, addresses):
+    assert Tags(HtmlConverter(*with_defaults([], {})).convert(written)[0]).values("href") == addresses

@@ -6,7 +6,19 @@ import pytest
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from tests.site.repos import GUIDE, PAGES, PIXEL, Tags, article, build, dead_links, mark, search_docs, text
+from tests.site.repos import (
+    FOR_GITHUB,
+    GUIDE,
+    PAGES,
+    PIXEL,
+    Tags,
+    article,
+    build,
+    dead_links,
+    mark,
+    search_docs,
+    text,
+)
 from tests.support import commit_all, git, write_tree
 
 FILES = PAGES | {
@@ -263,7 +275,8 @@ plugins:
         - {locale: ja, name: にほんご, site_name: 宅配, nav_translations: {Learn: 学ぶ}}
 """
     override = '{% extends "base.html" %}{% block announce %}News{% endblock %}'
-    outcome = build(tmp_path, FILES | {"mkdocs.yml": config, "overrides/main.html": override})
+    own = {"mkdocs.yml": config, "overrides/main.html": override, "specmill.toml": FOR_GITHUB}
+    outcome = build(tmp_path, FILES | own)
     assert {each.rule for each in outcome.findings} == {"setting-unused"}
     english, japanese = (text(tmp_path, f"{prefix}guide/02-design.html") for prefix in ("", "ja/"))
     assert all(words in english for words in ("Q&amp;A", "Start here", "News", "にほんご", "Translations"))

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.site.repos import Tags, article, build, dead_links, text
+from tests.site.repos import FOR_GITHUB, Tags, article, build, dead_links, text
 from tests.support import write_tree
 
 SUFFIXED = {
@@ -38,17 +38,20 @@ plugins:
 """
 
 
-def test_a_repo_with_suffixes_needs_no_settings_of_ours(tmp_path):
-    (finding,) = build(tmp_path, SUFFIXED | {"mkdocs.yml": CONFIG}).findings
+@pytest.mark.parametrize(("settings", "image"), [("", "map.png"), (FOR_GITHUB, "../fr/map.png")])
+def test_a_repo_with_suffixes_needs_no_settings_of_ours(tmp_path, settings, image):
+    (finding,) = build(tmp_path, SUFFIXED | {"mkdocs.yml": CONFIG, "specmill.toml": settings}).findings
     assert finding.message.endswith("de, ja.")
     pages = {
         path.parent.relative_to(tmp_path / "site").as_posix() for path in tmp_path.glob("site/**/index.html")
     }
     assert pages == {".", "more", "translations", "fr", "fr/translations"}
-    assert {"../more/", "../fr/map.png"} <= set(Tags(article(tmp_path, "fr/")).values("href", "src"))
+    assert {"../more/", image} <= set(Tags(article(tmp_path, "fr/")).values("href", "src"))
     assert "Language: fr" in text(tmp_path, "fr/")
     assert text(tmp_path, "fr/map.png") == "French" and "Further" in text(tmp_path, "/")
-    assert {page for page, _ in dead_links(tmp_path / "site") if not page.endswith("404.html")} == set()
+    # As in stock MkDocs, the menu of a language without fallbacks names the pages that it lacks.
+    dead = {link for _, link in dead_links(tmp_path / "site") if not link.startswith("/r/")}
+    assert dead == (set() if settings else {"../more.md", "../../more.md"})
 
 
 def test_the_sitemap_and_hreflang_need_the_sites_address(tmp_path, specmill):
@@ -98,6 +101,7 @@ def test_a_language_that_material_lacks_keeps_its_direction_and_script(tmp_path)
     ],
 )
 def test_no_setting_is_ignored_in_silence(tmp_path, specmill, setting, status, words):
-    write_tree(tmp_path, {"docs/a.md": "# A\n", "mkdocs.yml": f"site_name: A\n{setting}\n"})
+    files = {"docs/a.md": "# A\n", "mkdocs.yml": f"site_name: A\n{setting}\n", "specmill.toml": FOR_GITHUB}
+    write_tree(tmp_path, files)
     result = specmill("check")
     assert words in result.output and bool(result.exit_code) == bool(status)

@@ -59,6 +59,7 @@ class BuiltPages:
     def complete(self, out: Path) -> list[str]:
         """Writes our files where MkDocs has none, and reports the dead links. Returns the names of ours."""
         content, site = self._content, self._site
+        site.written = self._files = _files_in(out)
         ours = extras(content, lambda page: self._passages.get(page, []))
         replaced = {edition.prefix + INDEX for edition in site.editions.values()}
         if site.tree.languages.others and not site.settings.has_own_i18n:
@@ -72,7 +73,6 @@ class BuiltPages:
             )
         if site.tree.is_for_mkdocs:
             ours = {name: extra for name, extra in ours.items() if name not in site.static}
-        self._files = _files_in(out)
         folders = {posixpath.dirname(name) for name in self._files}
         written = [name for name in ours if name in replaced or self._has_room(name, folders)]
         for name in written:

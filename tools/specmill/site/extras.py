@@ -47,7 +47,8 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     """By place on the site. Of two for one place, the later stands."""
     site = content.site
     layout = digest(site.setup, content.linker.signature)
-    found = id_extras(content) | {".nojekyll": Extra("", bytes)}
+    found = {place: _unchanged(copy) for place, copy in copies_of(site).at_ids.items()}
+    found[".nojekyll"] = Extra("", bytes)
     if site.settings.url:
         found[SITEMAP] = Extra(layout, partial(_sitemap, site))
     found |= _raw_files(content)
@@ -78,11 +79,6 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     for page in site.pages():
         found.pop(page.dest, None)
     return found
-
-
-def id_extras(content: Content) -> dict[str, Extra]:
-    """Those of `extras` that serve a schema at its `$id`, or a file that it refers to from there."""
-    return {place: _unchanged(copy) for place, copy in copies_of(content.site).at_ids.items()}
 
 
 def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:

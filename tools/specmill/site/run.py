@@ -43,7 +43,8 @@ def run_build(
         state.files, written = rebuild(content, backend.writer(content), out, last, advance)
         logged = [finding for page in site.pages() for finding in state.files[page.dest].findings]
     else:
-        written, logged = state.pages, backend.build_whole(content)
+        logged = backend.build_whole(content)
+        written = state.pages = len(list(site.pages()))
         state.included = sorted(content.included)
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}

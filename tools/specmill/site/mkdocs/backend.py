@@ -13,7 +13,7 @@ from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.extras import Extra, extras
 from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_config, site_settings
-from specmill.site.mkdocs.internals import failed_plugin
+from specmill.site.mkdocs.internals import failed_plugin, forget_plugins
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.mkdocs.renderer import Renderer, failure
 from specmill.site.output import MANIFEST, make_way
@@ -34,6 +34,7 @@ class Backend:
 
     def __init__(self, tree: Tree, out: Path, site_url: str = "") -> None:
         self._tree, self._out = tree, out
+        forget_plugins()
         self._config, self.findings = read_config(tree, out)
         self._config.site_url = self._config.site_url or site_url or None
         self._config.strict = False
@@ -67,7 +68,7 @@ class Backend:
         make_way(
             self._out, {*writer.theme_files(), *extras(content, lambda _: []), *(page.dest for page in pages)}
         )
-        writer.write(
+        written = writer.write(
             [
                 page
                 for page in pages
@@ -75,7 +76,7 @@ class Backend:
                 or (page.document and (page.edition is site.base or b"template" in page.document.data))
             ]
         )
-        return []
+        return [finding for page in written.values() for finding in page.findings]
 
     def build_whole(self, content: Content) -> list[Finding]:
         """Runs `mkdocs build`, and gives what it warned of."""
@@ -86,11 +87,12 @@ class Backend:
             config.site_dir = folder
             try:
                 config.plugins.on_startup(command="build", dirty=False)
-                build(config)
+                try:
+                    build(config)
+                finally:
+                    config.plugins.on_shutdown()
             except (Exception, SystemExit) as error:
                 raise failure(error, path, findings, failed_plugin(error, config)) from error
-            finally:
-                config.plugins.on_shutdown()
             built = filter(Path.is_file, Path(folder).rglob("*"))
             files = {as_text(each.relative_to(folder).as_posix()): each for each in built}
             del files[MANIFEST]

@@ -99,9 +99,11 @@ class LanguageBuild:
 
     def _of_the_plan(self, docs: dict[str, File]) -> Iterator[tuple[str, File]]:
         site, edition = self._site, self.edition
-        for name in [name for name in docs if edition is not site.base and name in site.tree.sources]:
-            if name not in edition.documents:
-                del docs[name]
+        for name in site.tree.sources.keys() - edition.documents.keys() if edition.prefix else ():
+            docs.pop(name, None)
+        # A plugin that has left out a page expects to find it again in each language.
+        for name in site.dropped:
+            yield name, self._file(File, name, site.tree.sources[name].path, InclusionLevel.UNDEFINED)
         for name, page in edition.documents.items():
             assert page.document
             if not self._is_for_mkdocs:
@@ -137,8 +139,10 @@ class LanguageBuild:
         """Puts the pages under the language's prefix, and gives MkDocs the menu."""
         config, edition = self._config, self.edition
         config.docs_dir = self._docs_dir
-        for file in () if self._has_own_i18n else files:
-            if file.is_documentation_page() or file.src_uri in self._own_files:
+        for file in [] if self._has_own_i18n else list(files):
+            if file.src_uri in self._site.dropped:
+                files.remove(file)
+            elif file.is_documentation_page() or file.src_uri in self._own_files:
                 file.dest_uri = edition.prefix + file.dest_uri
                 file.abs_dest_path = on_disk(config.site_dir, file.dest_uri)
                 internals.forget_address(file, config)
@@ -212,6 +216,7 @@ class LanguageBuild:
             if not (item.page and file and file.inclusion.is_included()):
                 setting += [{title: children or item.link}] if children or item.link else []
             elif item.children:
+                (file.page or Page(None, file, self._config)).title = escape(item.page.title)
                 file.name = "index"
                 setting += [{title: [file.src_uri, *children]}] if children or item.page.document else []
             else:

@@ -9,13 +9,13 @@ from copy import deepcopy
 from pathlib import Path
 from traceback import walk_tb
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from jinja2 import Environment
 from jinja2.ext import Extension
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.plugins import BasePlugin, PluginCollection
+from mkdocs.plugins import BasePlugin, PluginCollection, get_plugins
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.nav import Navigation, _add_parent_links, _data_to_navigation
 from mkdocs.structure.pages import Page
@@ -53,13 +53,17 @@ class LanguageLoop(I18n):  # type: ignore[misc]
 def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str, Any]]) -> I18n | None:
     """The plugin that builds the languages with these settings. A MkDocs site in one needs none."""
     own, is_for_mkdocs = config.plugins.get("i18n"), site.tree.is_for_mkdocs
-    for name in () if site.settings.has_own_i18n else OWN_PLUGINS[1:2] if is_for_mkdocs else OWN_PLUGINS[1:]:
+    stays = {"i18n": site.settings.has_own_i18n, "search": False, "material/search": is_for_mkdocs}
+    for name in (name for name in stays if not stays[name]):
         plugin: BasePlugin[Any] | None = config.plugins.pop(name, None)
         for handlers in config.plugins.events.values() if plugin else ():
             handlers[:] = [each for each in handlers if getattr(each, "__self__", None) is not plugin]
-    if not config.plugins.keys() & set(OWN_PLUGINS[2:]):
-        # Material shows its search box only if this entry says so.
+    # Material shows its search box only if it finds this entry.
+    if not is_for_mkdocs:
         config.plugins["material/search"] = SimpleNamespace(config=SimpleNamespace(enabled=True))  # type: ignore[assignment]
+    elif "material/search" not in config.plugins:
+        search = config.plugins["material/search"] = get_plugins()["material/search"].load()()
+        search.load_config({})
     if is_for_mkdocs and not (own or languages[1:]):
         return None
     loop = LanguageLoop()
@@ -81,6 +85,21 @@ def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str
         config.theme["direction"] = config.theme["direction"] or ""
         config.plugins["i18n"] = loop
     return config.plugins["i18n"]
+
+
+def forget_plugins() -> None:
+    """MkDocs would hand a later build of this process the plugins that have been shut down."""
+    cast(Any, MkDocsConfig).plugins.plugin_cache.clear()
+
+
+def show_languages(config: MkDocsConfig, menu: list[tuple[str, str, str]]) -> None:
+    """Fills Material's menu with the tag, the name and the address of each language."""
+    entries = [{"lang": tag, "name": name, "link": url} for tag, name, url in menu]
+    if "alternate" in vars(config.extra):
+        # static-i18n hides the setting behind an attribute of the same name.
+        vars(config.extra)["alternate"] = entries
+    elif isinstance(config.plugins["i18n"], LanguageLoop):
+        config.extra["alternate"] = entries
 
 
 def forget_address(file: File, config: MkDocsConfig) -> None:

@@ -27,6 +27,7 @@ from specmill.site.plan.linking import Followed
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
 _MATERIALS_DIAGRAM = re.compile(r'<pre class="mermaid"><code>(.*?)</code></pre>', re.S)
+_CUT_FORMULA = re.compile(r"<(?:p|h[12])\b[^<>]*>(?:\$\$|\\begin\{)")
 _log = logging.getLogger("mkdocs.plugins.specmill")
 
 
@@ -101,6 +102,11 @@ class Pages:
         assert self._markdown
         is_mdx = page.document.path.suffix.lower() == ".mdx"
         content, toc = self._markdown.convert(text, mdx=is_mdx, may_include=partial(self.may_include, page))
+        if "pymdownx.arithmatex" in self._config.markdown_extensions and _CUT_FORMULA.search(content):
+            _log.warning(
+                f"{page.name} has a formula with a line that reads as a heading or a list. "
+                'Join its lines, or set `markdown = "mkdocs"` under [docs] in specmill.toml.'
+            )
         return make_body(content, toc, searchable=is_searchable(meta))
 
     def _is_untrusted(self, page: SitePage) -> bool:

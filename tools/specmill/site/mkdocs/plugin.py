@@ -215,7 +215,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         if self._is_for_mkdocs:
             page.content = self._part("content")
             if len(menu) > 1 and not hasattr(page.file, "alternates"):
-                config.extra["alternate"] = [{"lang": t, "name": name, "link": url} for t, name, url in menu]
+                internals.show_languages(config, menu)
         else:
             page.edit_url = frame.edit_url or None
             # `True` shows the menu of languages without hreflang links, which must be absolute.

@@ -13,6 +13,7 @@ from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
 from specmill.site.pages.dashboard import Dashboards
 from specmill.site.pages.frame import frame_of
+from specmill.site.plan.copies import copies_of
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import Item, folder_tree, nav_findings, navigation
@@ -67,6 +68,11 @@ class Content:
                     Finding("page-unpublished", message, page.document.path, fix=fix, level="warning")
                 )
         site.drop(gone)
+        self.moved = {dest: page for dest, page in self.moved.items() if page not in gone}
+        # The pages of the base language are written by now, with links to these.
+        self.moved |= {
+            each.dest: site.base.documents[each.name] for each in gone if each.name in site.base.documents
+        }
         if edition is site.base:
             own = {*site.tree.shared.values(), *site.tree.files[edition.tag].values()}
             site.static = {
@@ -99,8 +105,9 @@ class Content:
         return [] if self.site.tree.is_for_mkdocs else self.site.documents()
 
     def own_findings(self) -> list[Finding]:
-        """Those of the build so far, and of a menu that no plugin had a hand in."""
-        return [*self.findings, *(() if self.menu_links else nav_findings(self.site))]
+        """Those of the build so far, of the schemas' addresses, and of a menu that is ours."""
+        of_the_menu = () if self.menu_links else nav_findings(self.site)
+        return [*self.findings, *copies_of(self.site).findings, *of_the_menu]
 
     def all_findings(self) -> list[Finding]:
         """Those of a page's links are kept for as long as nothing that they rest on changes."""

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from itertools import chain
@@ -76,10 +76,10 @@ class Copy:
 
 
 class Copies:
-    """Finds the places. `written` names files of the site that the plan does not know of."""
+    """Finds the places."""
 
-    def __init__(self, site: Site, written: Collection[str] = ()) -> None:
-        self._site, self._written = site, written
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self._placed: dict[str, Copy] = {}
         self._versions = [_copies_of(version, files) for version, files in site.schemas.linked_files()]
         self._by_file = {
@@ -184,7 +184,7 @@ class Copies:
     def _taken(self) -> tuple[dict[str, str], set[str]]:
         """The site's files and its folders, by a name that ignores what some file systems do."""
         site, theme = self._site, self._site.tree.layout.mkdocs.theme_folder
-        places = [*_RESERVED, *self._written, *site.static, *site.schemas.raw_files]
+        places = [*_RESERVED, *site.written, *site.static, *site.schemas.raw_files]
         places += (page.dest for page in site.pages())
         places += (relative_name(path, theme) for path in theme.rglob("*") if path.is_file()) if theme else ()
         for edition in site.editions.values():
@@ -198,7 +198,7 @@ class Copies:
         return self._by_file.get((file.source.commit, file.path)) if file else None
 
     def _digest_at(self, place: str) -> str | None:
-        if path := self._site.static.get(place):
+        if path := self._site.written.get(place) or self._site.static.get(place):
             return digest(path.read_bytes())
         if copy := self._placed.get(place) or self._raw_copy(place):
             return copy.linked.digest

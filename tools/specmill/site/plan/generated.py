@@ -39,13 +39,14 @@ def add_overviews(edition: Edition, tree: Tree) -> None:
     """Adds the pages that list others, wherever no document has taken the address."""
     if edition.versions[SCHEMA].states:
         edition.add(SCHEMA, "versions", edition.say("Schema"))
+    edition.versions[SPECIFICATION] = specification_list(tree.repo, edition.documents)
+    versions = tuple(f"{SPECIFICATION}/{name}/" for name in edition.versions[SPECIFICATION].states)
     for address in list(edition.pages):
         # A MkDocs site gets only the lists that the menu of versions leads to.
-        is_listed = not tree.is_for_mkdocs or address.startswith(f"{SPECIFICATION}/")
+        is_listed = not tree.is_for_mkdocs or (f"{address}/".startswith(versions))
         while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
             edition.add(address, "listing", edition.folder_title(address) or humanized(address))
     edition.add("", "listing", edition.say("Home"))
     if tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
         address = f"{DASHBOARD}-status" if DASHBOARD in edition.pages else DASHBOARD
         edition.add(address, "dashboard", edition.say("Translations"), folder=False)
-    edition.versions[SPECIFICATION] = specification_list(tree.repo, edition.documents)

@@ -84,7 +84,8 @@ class Linker:
 
         def follow(attribute: str, written: str) -> str:
             place = place_of(f"/{page.dest}", written)[1:]
-            if is_external(written) or place in built or posixpath.join(place, "index.html") in built:
+            is_built = place in built or posixpath.join(place, "index.html") in built
+            if is_built or is_external(written) or written.startswith("/"):
                 return written
             target = self._links.resolve(document, written, page.edition.tag)
             is_added = page.edition is not base or target.language != base.tag

@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from specmill.core.cache import Cache
@@ -72,6 +72,8 @@ class Site:
         self.base = self.editions[tree.languages.base.tag]
         self.static = dict(self._static_files())
         """The files of the docs that are copied, by their place on the site."""
+        self.written: dict[str, Path] = {}
+        """Likewise all that a whole MkDocs build has written, once it is done."""
 
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
@@ -98,7 +100,7 @@ class Site:
             self.tree.path_of(self.base.language, page.name)
         )
 
-    def drop(self, pages: Iterable[SitePage]) -> None:
+    def drop(self, pages: Collection[SitePage]) -> None:
         """Takes out pages that MkDocs or a plugin has left out. A source takes its translations along."""
         for page in pages:
             is_source = page.edition is self.base
@@ -106,7 +108,12 @@ class Site:
             for edition in self.editions.values() if is_source else [page.edition]:
                 if edition.documents.pop(page.name, None):
                     del edition.pages[page.address]
-        for edition in self.editions.values():
+        for edition in self.editions.values() if pages else ():
+            shown = (page.address for page in edition.pages.values() if page.kind != "listing")
+            folders = {folder.as_posix() for address in shown for folder in PurePosixPath(address).parents}
+            for page in list(edition.pages.values()):
+                if page.kind == "listing" and page.address not in ("", *folders):
+                    del edition.pages[page.address]
             add_overviews(edition, self.tree)
 
     def path_of(self, document: Page) -> str:

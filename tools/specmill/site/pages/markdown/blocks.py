@@ -44,14 +44,15 @@ class BlockBuilder(BlockProcessor):
         for name in _REPLACED + (() if has_lettered_lists else _REPLACED_FOR_LISTS):
             processors.deregister(name, strict=False)
         processors.register(self, "commonmark", _JUST_BEFORE_PARAGRAPHS)
-        for module in (type(each).__module__ for each in processors):
-            if not module.startswith((*_KNOWN_EXTENSIONS, "pymdownx.fancylists")):
+        modules = [type(each).__module__ for each in processors]
+        for module in modules:
+            if not module.startswith((*_KNOWN_EXTENSIONS, "pymdownx.")):
                 message = (
                     f"{module} has a block syntax of its own, which pages written for GitHub cannot have."
                 )
                 fix = f'Set `markdown = "mkdocs"` under [docs] in {SETTINGS_FILE}, or do without it.'
                 raise SpecmillError(Finding("mkdocs-config", message, fix=fix))
-        if not has_lettered_lists:
+        if all(module.startswith(_KNOWN_EXTENSIONS) for module in modules):
             processors.register(_PlainBlocks(self), "plain", _FIRST)
         self.parser.parseChunk = self._parse_chunk  # type: ignore[method-assign]
 

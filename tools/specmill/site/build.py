@@ -10,6 +10,7 @@ from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted
+from specmill.docs.names import is_page
 from specmill.repo.root import Repo
 from specmill.site.incremental.snapshot import setup_digest, sources_digest, stat_digest
 from specmill.site.incremental.state import BuildState
@@ -41,8 +42,9 @@ class BuiltSite:
             names = ", ".join(
                 [*map(repo.relative, ignored[:_MOST_NAMED]), *["…"] * (len(ignored) > _MOST_NAMED)]
             )
-            message = f"Left out {counted(len(ignored), 'page')} that git ignores: {names}."
-            fix = "To publish generated pages, name them in `include-ignored` under [site]."
+            kind = "page" if all(is_page(path.name) for path in ignored) else "file"
+            message = f"Left out {counted(len(ignored), kind)} that git ignores: {names}."
+            fix = f"To publish generated {kind}s, name them in `include-ignored` under [site]."
             yield Finding("pages-ignored", message, fix=fix, level="notice")
         if not self.state.has_address:
             message = "There is no sitemap and no hreflang, since these need the site's full address."

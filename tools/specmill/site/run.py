@@ -34,7 +34,6 @@ def run_build(
     content = Content(site)
     state = BuildState(
         pages=len(list(site.pages())),
-        ignored_pages=tree.ignored_pages,
         has_address=bool(site.settings.url),
         is_whole=bool(backend.opaque),
     )
@@ -46,6 +45,7 @@ def run_build(
         logged = backend.build_whole(content)
         written = state.pages = len(list(site.pages()))
         state.included = sorted(content.included)
+    state.ignored_pages = list(content.ignored)
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}
     site.store.keep_only({*site.store_keys(), *content.store_keys()})

@@ -161,10 +161,12 @@ def site_settings(config: MkDocsConfig, tree: Tree, origin: Origin) -> Settings:
     unbuilt = [
         each.tag for each in languages.others if not options.get(each.tag, {}).get("build", builds_unlisted)
     ]
+    # This plugin turns directory URLs off, but only once the build has begun.
+    offline = config.plugins.get("material/offline")
     return Settings(
         name=config.site_name,
         url=config.site_url or "",
-        directory_urls=config.use_directory_urls,
+        directory_urls=config.use_directory_urls and not (offline and offline.config["enabled"]),
         origin=origin,
         is_excluded=_matcher(config, config.exclude_docs, config.draft_docs),
         is_unlisted=_matcher(config, config.not_in_nav),

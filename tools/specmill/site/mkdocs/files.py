@@ -22,6 +22,7 @@ from mkdocs.utils import nest_paths
 
 from specmill.core.files import as_text, relative_name
 from specmill.docs.names import is_page
+from specmill.repo.files import TOOL_FOLDERS
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import ignored_in_theme, theme_files
 from specmill.site.output import on_disk
@@ -81,7 +82,7 @@ class LanguageBuild:
             place = unicodedata.normalize("NFC", as_text(relative_name(path, site.repo.root)))
             language, name = site.written_languages.locate(place) or (None, file.src_uri)
             is_hidden = "/." in f"/{name}"
-            if not self._may_publish(path) or not (self._is_for_mkdocs or is_hidden):
+            if not ((self._is_for_mkdocs or is_hidden) and self._may_publish(path, is_hidden)):
                 continue
             if language and language != base:
                 is_guarded = path in shown and (path in read or not file.is_documentation_page())
@@ -92,10 +93,15 @@ class LanguageBuild:
             else:
                 yield name, self._file(File, name, path, file.inclusion)
 
-    def _may_publish(self, path: Path) -> bool:
-        repo = self._site.repo
-        is_ours = path in self._site.tree.catalogs.values()
-        return not is_ours and repo.files.real(path).is_relative_to(repo.root) and repo.files.belongs(path)
+    def _may_publish(self, path: Path, is_hidden: bool) -> bool:
+        repo, tree = self._site.repo, self._site.tree
+        if path in tree.catalogs.values() or not repo.files.real(path).is_relative_to(repo.root):
+            return False
+        if repo.files.belongs(path):
+            return True
+        if not is_hidden and set(TOOL_FOLDERS).isdisjoint(path.parts):
+            self._content.ignored[path] = None
+        return False
 
     def _of_the_plan(self, docs: dict[str, File]) -> Iterator[tuple[str, File]]:
         site, edition = self._site, self.edition

@@ -84,6 +84,8 @@ def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str
         # static-i18n lets a language override only a value of the same type.
         config.theme["direction"] = config.theme["direction"] or ""
         config.plugins["i18n"] = loop
+        # Some plugins insist on being listed after it. Setting an entry would register its events again.
+        dict.update(config.plugins, {name: config.plugins.pop(name) for name in list(config.plugins)[:-1]})
     return config.plugins["i18n"]
 
 

@@ -147,7 +147,9 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
 
     def _planned(self, page: Page) -> SitePage:
         file, build = page.file, self.build
-        return build.planned.get(file.src_uri) or build.edition.add_from_plugin(file.src_uri, file.dest_uri)
+        if file.src_uri not in build.planned:
+            build.planned[file.src_uri] = build.edition.add_from_plugin(file.src_uri, file.dest_uri)
+        return build.planned[file.src_uri]
 
     @_LAST
     def on_pre_page(self, page: Page, /, *, config: MkDocsConfig, files: Files) -> None:

@@ -33,6 +33,8 @@ class Content:
         self.findings: list[Finding] = []
         self.included: set[Path] = set()
         """The files that pages took snippets from."""
+        self.ignored = dict.fromkeys(site.tree.ignored_pages)
+        """The pages that git ignores, and any other such file that a MkDocs site would have."""
         self.trees: dict[str, Item] = {}
         self.navigations: dict[str, tuple[Item, ...]] = {}
         for edition in site.editions.values():

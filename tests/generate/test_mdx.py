@@ -1,6 +1,9 @@
 import pytest
 
 from specmill.generate.marker import is_generated
+from specmill.generate.outputs import render_outputs
+from specmill.repo.settings.generate import GenerateSettings
+from specmill.schema.load import schema_from_value
 from tests.generate import tools
 from tests.support import write_tree
 
@@ -91,3 +94,91 @@ def test_the_title_is_the_first_line_and_the_file_is_known_as_ours(title, node, 
     path = tools.write_outputs(tmp_path, {"title": title, "$defs": {"A": {}}}, outputs=["mdx"]) / "schema.mdx"
     assert path.read_text().startswith("# ") and is_generated(path.read_bytes())
     assert tools.compile_mdx([path])[path]["headings"][0].startswith(title[:100])
+
+
+STRING, INTEGER = {"type": "string"}, {"type": "integer"}
+SOME_CASES = "this type applies in some cases only"
+
+
+def an_object(*required, **fields):
+    return {"type": "object", "properties": fields, "required": list(required)}
+
+
+def either(*branches, **rest):
+    return {"type": "object", "oneOf": list(branches), **rest}
+
+
+LOGINS = an_object("user", user=STRING), an_object("pin", pin=INTEGER)
+IS_BOX = {"properties": {"kind": {"const": "box"}}}
+BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        (either(*LOGINS, unevaluatedProperties=False), f"| `pin` | `integer` | no | {SOME_CASES} |"),
+        (
+            either(*LOGINS, properties={"user": True, "pin": True}),
+            f"| `pin` | `integer` | no | {SOME_CASES} |",
+        ),
+        (
+            either(*LOGINS, an_object("any", any={}), properties={"id": STRING}),
+            "| `any` | any value | no |  |",
+        ),
+        # A limit of one branch is no limit of the field.
+        (
+            either(
+                an_object(n=STRING | {"minLength": 2}),
+                an_object(n=INTEGER),
+                required=["n"],
+                properties={"id": STRING},
+            ),
+            "| `n` | `string` or `integer` | yes |  |",
+        ),
+        # The test of a condition declares nothing, and an object without a section gets no link.
+        (
+            {
+                "type": "object",
+                "properties": {"a": {}},
+                "if": IS_BOX,
+                "then": an_object(lid=an_object(w=INTEGER)),
+            },
+            "| `kind` | any value | no |  |",
+        ),
+        (
+            {"type": "object", "properties": {"a": {}}, "anyOf": [an_object(lid=an_object(w=INTEGER)), {}]},
+            f"| `lid` | `object` | no | {SOME_CASES} |",
+        ),
+        (
+            an_object("kind", kind=STRING) | BOXES_HAVE_A_SIZE,
+            '- If `kind` is `"box"`, then `size` is present.',
+        ),
+        (an_object(kind=STRING) | BOXES_HAVE_A_SIZE, '- If `kind` is `"box"` (or `kind` is absent), then'),
+        (
+            an_object(kind=STRING) | {"if": {"required": ["kind"]}, "then": IS_BOX, "else": IS_BOX},
+            'then `kind` is `"box"`; otherwise `kind` is `"box"` (or `kind` is absent).',
+        ),
+        (
+            {"type": "array", "items": an_object("kind", kind=STRING), "anyOf": [{"contains": IS_BOX}]},
+            'of the items, `kind` is `"box"`.',
+        ),
+        (
+            an_object("kind", kind={"enum": ["tube"]})
+            | BOXES_HAVE_A_SIZE
+            | {"else": {"required": ["width"]}},
+            "**Conditions**\n\n- `width` is present.\n\n",
+        ),
+        (
+            an_object(a=STRING)
+            | {"oneOf": [{"required": ["a"]}, {"required": ["b"], "not": {"required": ["b"]}}]},
+            "**Conditions**\n\n- `a` is present.\n\n",
+        ),
+        (an_object(tail=STRING | {"x-on-write": "allowed"}), '| `x-on-write`: `"allowed"` |'),
+        (an_object(tail=STRING) | {"x-owner": {"team": "<b>"}}, '- `x-owner`: `{"team": "<b>"}`.'),
+        ({"type": "array", "items": INTEGER | {"x-unit": "g"}}, '- Each item: `x-unit`: `"g"`.'),
+        (an_object(zone={"enum": list(range(597))}), "`6`, `7` or 589 more | no |"),
+        (an_object(zone={"enum": list(range(597))}), "`595` or `596`\n"),
+    ],
+)
+def test_the_reference_says_what_holds_and_no_more(schema, said):
+    assert said in render_outputs(schema_from_value(schema), GenerateSettings(outputs=("mdx",)))["schema.mdx"]

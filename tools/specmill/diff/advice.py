@@ -61,6 +61,7 @@ _BREAKING: dict[Audience, Heading] = {
     "receivers": Heading.RECEIVERS,
     "code": Heading.CODE,
 }
+_TOLERATED = _BREAKING | {"senders": Heading.NARROWED, "receivers": Heading.WIDENED}
 
 
 def whom_it_breaks(change: Change) -> tuple[Audience, ...]:
@@ -92,7 +93,7 @@ def remedies(change: Change) -> list[Remedy]:
 
 
 def heading_of(change: Change) -> Heading:
-    """The one section that the change belongs in."""
+    """The one section that the change is described in."""
     if change.level == "major":
         return _BREAKING[who_must_act(change)[0]]
     if change.level == "patch":
@@ -105,6 +106,13 @@ def heading_of(change: Change) -> Heading:
     if "receivers" in broken:
         return Heading.WIDENED
     return Heading.NARROWED if broken else Heading.ADDITIONS
+
+
+def headings_of(change: Change) -> set[Heading]:
+    """That section, and the one for each audience that the change breaks."""
+    promised = who_must_act(change)
+    others = ((_BREAKING if whom in promised else _TOLERATED)[whom] for whom in whom_it_breaks(change))
+    return {heading_of(change), *others}
 
 
 def by_heading(changes: Iterable[Change]) -> dict[Heading, list[Change]]:

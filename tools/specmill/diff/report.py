@@ -43,6 +43,17 @@ class Witness(msgspec.Struct, frozen=True, omit_defaults=True):
     """The same, for any language."""
 
 
+class Declaration(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one schema says of a field, or of any other place in a document."""
+
+    type: Span | None
+    """None for a property that it does not declare."""
+    required: bool | None = None
+    """None for what is no property, and where neither could be proven."""
+    deprecated: bool = False
+    limits: tuple[Span, ...] = ()
+
+
 class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
     """One place where a change was made."""
 
@@ -63,6 +74,12 @@ class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
     """The place as a report shows it, such as `Tool.tags[]`."""
     detail: Span | None = None
     """What changed here, where the finding sums up edits that differ."""
+    way: tuple[Span, ...] | None = None
+    """The steps from the type down to what changed: a `Code` for a property, a `Text` such as `[]` or `.*`
+    for members of an array or a map, and a `Phrase` for a branch or a condition. Older records lack it."""
+    before: Declaration | None = None
+    after: Declaration | None = None
+    """What OLD and NEW say at the end of the way. A site has both or neither."""
 
 
 class WireName(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ _LONGEST_CODE = 120
 
 
 class Words(StrEnum):
-    """What changed, as a clause with no full stop. The last few are parts of such a clause."""
+    """What changed, as a clause with no full stop. The last two groups are parts of a clause or a place."""
 
     PLACED = "{0}, in {1}"
     FOLDED = "{0}, and {1} more changes like it"
@@ -82,6 +82,13 @@ class Words(StrEnum):
     OBJECTS_WITH = "objects with {0}"
     UNDECLARED = "undeclared properties"
 
+    AS_BRANCH = "(as {0})"
+    IF = "(if {0})"
+    UNLESS = "(unless {0})"
+    WITH_PROPERTY = "(with {0})"
+    PROPERTY_NAMES = "(property names)"
+    CONTAINED = "(contains)"
+
 
 class Remark(StrEnum):
     """Whole sentences that follow a finding."""
@@ -103,6 +110,22 @@ def all_of(spans: Iterable[Span]) -> Span:
     """One or more spans, joined with "and". A list among them gives its items."""
     items = (item for span in spans for item in (span.items if isinstance(span, Series) else [span]))
     return series(items, Join.AND)
+
+
+def place_in_words(type_name: str, way: Iterable[Span]) -> Span:
+    """A type and the steps down from it, such as `Tool.input` (as Form)`.tags[]`. See `ChangeSite.way`."""
+    pieces: list[Span] = [Code(type_name)]
+    for step in way:
+        if not isinstance(step, Code | Text):
+            pieces += [Text(" "), step]
+            continue
+        start = pieces.pop() if isinstance(pieces[-1], Code) else Text("")
+        pieces.append(Code(plain(start) + "." * isinstance(step, Code) + step.text))
+    return (
+        Phrase("".join(f"{{{index}}}" for index in range(len(pieces))), tuple(pieces))
+        if pieces[1:]
+        else pieces[0]
+    )
 
 
 def swapped(lost: Sequence[Span], gained: Sequence[Span]) -> Phrase:

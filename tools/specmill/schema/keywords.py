@@ -18,4 +18,6 @@ ANNOTATIONS = frozenset(
 )
 IN_PLACE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"})
 """The keywords whose subschemas apply to the same value as their parent."""
+DECLARING = IN_PLACE - {"not", "if"}
+"""A property under `not` or `if` is tested, not declared."""
 DEFINITIONS = ("$defs", "definitions")

@@ -1,8 +1,11 @@
 """Questions about schema nodes that can be answered by reading them, with no solver and no validator."""
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
+from pathlib import Path
 
 from specmill.schema import keywords
+from specmill.schema.dialects import DIALECTS
 from specmill.schema.model import Node, Schema
 from specmill.schema.patterns import matches
 from specmill.schema.values import Json
@@ -11,6 +14,10 @@ KINDS = ("object", "array", "string", "number", "integer", "boolean", "null")
 """The kinds of JSON value. Here `number` stands for the fractions alone, so that no two overlap."""
 MAPS = ("additionalProperties", "unevaluatedProperties")
 """The keywords that speak of every key which is not declared."""
+STANDARD_KEYWORDS = keywords.ANNOTATIONS.union(
+    *(dialect.keywords for dialect in DIALECTS.values()),
+    ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
+)
 
 
 def gather(
@@ -81,3 +88,21 @@ def tags_of(schema: Schema, parts: list[Node]) -> dict[str, list[Json]]:
         for node in gather(schema, nodes, {"allOf"})
         if (values := listed_values(node))
     }
+
+
+def own_keywords(schema: Schema, node: Node) -> dict[str, Json]:
+    """The keywords written in the node that no dialect knows, such as `x-order`, with their values."""
+    return {
+        key: value
+        for key, value in (node.written.items() if isinstance(node.written, dict) else ())
+        if key not in STANDARD_KEYWORDS
+        and key not in node.spellings.values()
+        and (node.origin.path, node.place(key).pointer) not in _referred_into(schema)
+    }
+
+
+@lru_cache(maxsize=2)
+def _referred_into(schema: Schema) -> set[tuple[Path | None, str]]:
+    """The places that references point into, such as `components`. They only hold definitions."""
+    ways = [(node.origin.path, node.origin.pointer.split("/")) for node in schema.definitions.values()]
+    return {(path, "/".join(steps[:end])) for path, steps in ways for end in range(1, len(steps) + 1)}

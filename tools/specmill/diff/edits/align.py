@@ -11,11 +11,12 @@ from specmill.diff.edits.conditions import condition_observations
 from specmill.diff.edits.members import array_observations, object_observations
 from specmill.diff.edits.pairs import Declared, Edit, Fork, Loose, Observation, Pair, Route
 from specmill.diff.edits.unions import union_observations, wrapping_observations
-from specmill.diff.edits.views import DECLARING, UNIONS, SpotScope, View
+from specmill.diff.edits.views import UNIONS, SpotScope, View
 from specmill.diff.sentences import Words
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
+from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node
 from specmill.schema.nodes import gather
 

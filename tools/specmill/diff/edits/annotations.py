@@ -2,22 +2,16 @@
 
 from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
-from functools import lru_cache
-from pathlib import Path
 
 from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
 from specmill.diff.sentences import Words, code, traded, went
 from specmill.schema import keywords
-from specmill.schema.dialects import DIALECTS
-from specmill.schema.model import Place, Schema
+from specmill.schema.model import Place
+from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
 from specmill.schema.values import Json, brief, identity
 
-_KNOWN = keywords.ANNOTATIONS.union(
-    *(dialect.keywords for dialect in DIALECTS.values()),
-    ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"),
-)
 _RULES = {"format": "format-changed", "default": "default-changed", "$comment": "wording-changed"}
 _LONGEST_QUOTE = 100
 _MOST_WORDS = 600
@@ -36,7 +30,7 @@ def annotation_edits(pair: Pair) -> Iterator[Edit]:
         # Several parts may have the keyword, and only those that differ matter.
         was, former = next((before[key] for key in before if key not in after), (None, None))
         now, place = next((after[key] for key in after if key not in before), (None, None))
-        rule = _RULES.get(keyword, "wording-changed" if keyword in _KNOWN else "extension-changed")
+        rule = _RULES.get(keyword, "wording-changed" if keyword in STANDARD_KEYWORDS else "extension-changed")
         words = None
         if former and place and keyword not in ("default", "format"):
             words = _difference(keyword, was, now)
@@ -49,23 +43,10 @@ def _annotations(view: View) -> dict[str, dict[Hashable, tuple[Json, Place]]]:
     found: dict[str, dict[Hashable, tuple[Json, Place]]] = {}
     for part in view.parts:
         values = {key: part[key] for key in part if key in keywords.ANNOTATIONS and key != "deprecated"}
-        if isinstance(part.written, dict):
-            unknown = [
-                key for key in part.written if key not in _KNOWN and key not in part.spellings.values()
-            ]
-            for key in unknown:
-                if (part.origin.path, part.place(key).pointer) not in _referred_into(view.side.schema):
-                    values[key] = part.written[key]
+        values |= own_keywords(view.side.schema, part)
         for keyword, value in values.items():
             found.setdefault(keyword, {})[identity(value)] = (value, part.place(keyword))
     return found
-
-
-@lru_cache(maxsize=2)
-def _referred_into(schema: Schema) -> set[tuple[Path | None, str]]:
-    """The places that references point into, such as `components`. What they reach is compared by itself."""
-    ways = [(node.origin.path, node.origin.pointer.split("/")) for node in schema.definitions.values()]
-    return {(path, "/".join(steps[:end])) for path, steps in ways for end in range(1, len(steps) + 1)}
 
 
 def _spelled(keyword: str, value: Json, place: Place | None) -> str:

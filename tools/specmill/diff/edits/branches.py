@@ -64,6 +64,13 @@ class Branch:
         """The values that the branch lists, if it does."""
         return [value for part in self.view.parts for value in listed_values(part)]
 
+    def takes(self, kind: str) -> bool:
+        """False only if it is plain that the branch accepts no value of this kind."""
+        logic = self.view.term.logic
+        with suppress(OutOfSteps):
+            return logic.restrict(self.view.term, kind) is not logic.false
+        return True
+
     def catches(self, other: "Branch") -> bool:
         """Whether this is a nameless catch-all for the other: `{}`, or a bare type beside listed values."""
         if self.ref or not self.view.is_only("type") or self.view.term is other.view.term:
@@ -114,10 +121,7 @@ class Branch:
 
     def shares_kind(self, other: "Branch") -> bool:
         """Whether both accept some strings, or both some objects, and so on."""
-        logic, terms = self.view.term.logic, (self.view.term, other.view.term)
-        with suppress(OutOfSteps):
-            return any(all(logic.restrict(term, kind) is not logic.false for term in terms) for kind in KINDS)
-        return True
+        return any(self.takes(kind) and other.takes(kind) for kind in KINDS)
 
     def excludes(self, other: "Branch") -> bool:
         """Whether it is plain, from types and tags alone, that no value fits both."""

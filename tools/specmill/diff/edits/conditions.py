@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from operator import and_
 
-from specmill.core.phrases import plain, say
+from specmill.core.phrases import say
 from specmill.diff.edits.branches import Branch
 from specmill.diff.edits.pairs import Loose, Observation, Pair, Route
 from specmill.diff.edits.views import Keyword, SpotScope, View
-from specmill.diff.sentences import Words
+from specmill.diff.sentences import Words, code
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
-from specmill.schema.values import brief
 
 _OUTCOMES = {"then", "else"}
 
@@ -46,17 +45,19 @@ def condition_observations(pair: Pair) -> Iterator[Observation]:
 
     olds, news = old.keyed("dependentSchemas"), new.keyed("dependentSchemas")
     for name in news | olds:
-        label, applies = f" (with {brief(name)})", partial(and_, pair.logic.has(name))
-        yield Route(label, olds.get(name, []), news.get(name, []), (old.scope, new.scope), applies)
+        label, applies = say(Words.WITH_PROPERTY, code(name)), partial(and_, pair.logic.has(name))
+        before, after = olds.get(name, []), news.get(name, [])
+        yield Route(label, before, after, (old.scope, new.scope), applies, same_value=True)
 
 
 def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) -> Iterator[Route]:
     test = tests[id(new)]
-    for keyword, word, when in (("then", "if", test.view.term), ("else", "unless", ~test.view.term)):
+    holds = test.view.term
+    for keyword, words, when in (("then", Words.IF, holds), ("else", Words.UNLESS, ~holds)):
         before, after = list(old.children({keyword})), list(new.children({keyword}))
         if before or after:
             scopes = _scope(pair.old, old, keyword, tests), _scope(pair.new, new, keyword, tests)
-            yield Route(f" ({word} {plain(test.label())})", before, after, scopes, partial(and_, when))
+            yield Route(say(words, test.label()), before, after, scopes, partial(and_, when), same_value=True)
 
 
 def _scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> SpotScope:

@@ -190,7 +190,7 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
             ("object-opened", logic.some(others, logic.true) & ~old.demand(*MAPS)),
         )
     yield Route(
-        " (property names)",
+        say(Words.PROPERTY_NAMES),
         old.children("propertyNames"),
         new.children("propertyNames"),
         (old.scope.below("propertyNames"), new.scope.below("propertyNames")),
@@ -229,7 +229,7 @@ def array_observations(pair: Pair) -> Iterator[Observation]:
     if before or after:
         scopes = (old.scope.of_item(tail), new.scope.of_item(tail))
         yield Route(
-            " (contains)",
+            say(Words.CONTAINED),
             before,
             after,
             scopes,

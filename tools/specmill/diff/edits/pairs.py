@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from specmill.core.phrases import Phrase
-from specmill.diff.edits.views import DECLARING, Keyword, SpotScope, View
+from specmill.core.phrases import Phrase, Span, Text
+from specmill.diff.edits.views import Keyword, SpotScope, View
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
+from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node, Place
 
 
@@ -43,7 +44,8 @@ class Edit:
 class Route:
     """A way from one pair to another, for a member of the value or for a branch of the schema."""
 
-    label: str
+    label: str | Phrase
+    """Such as `.name` or `[]`, or a phrase that names a branch or a condition. It may be empty."""
     old: Sequence[Node]
     new: Sequence[Node]
     scopes: tuple[SpotScope, SpotScope]
@@ -53,6 +55,12 @@ class Route:
     rough: bool = False
     to_members: bool = False
     """Whether it leads to items or to undeclared properties."""
+    same_value: bool = False
+    """Whether it leads to a branch or to the outcome of a condition."""
+
+    @property
+    def step(self) -> Span:
+        return Text(self.label) if isinstance(self.label, str) else self.label
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from specmill.core.phrases import Span, plain, say
+from specmill.core.phrases import Span, say
 from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off, tag_of
 from specmill.diff.edits.open_sets import open_set_edits
 from specmill.diff.edits.pairs import Edit, Fork, Loose, Observation, Pair, Route
@@ -116,12 +116,15 @@ def _branch_observations(
     edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
     tag = tag_of([*olds, *news])
     # A value that may also be null is still one thing to a reader.
-    is_choice = sum(each.view.term is not pair.logic.of_kind("null") for each in news) > 1
+    null = pair.logic.of_kind("null")
+    was_choice, is_choice = (sum(each.view.term is not null for each in side) > 1 for side in (olds, news))
     routes = []
     for a, b in edited.items():
-        label = f" (as {plain(b.label(None if b.ref else tag))})" if is_choice else ""
+        named = b if is_choice else a
+        label = say(Words.AS_BRANCH, named.label(None if named.ref else tag))
         scopes = _scope(a, olds, removed), _scope(b, news, added)
-        routes.append(Route(label, a.nodes, b.nodes, scopes, lambda term: term))
+        shown = label if was_choice or is_choice else ""
+        routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True))
     yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))
     yield from _unmatched_edits(pair, removed, news, tag, lost=True)
     yield from _unmatched_edits(pair, added, olds, tag, lost=False)

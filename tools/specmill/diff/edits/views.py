@@ -7,14 +7,13 @@ from typing import NamedTuple
 from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords
+from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import MAPS, catch_alls, gather, item_of, listed_values, properties_of
 from specmill.schema.patterns import PatternTooCostly
 
 UNIONS = ("anyOf", "oneOf")
 LISTS = ("items", "unevaluatedItems")
-DECLARING = keywords.IN_PLACE - {"not", "if"}
-"""A property under `not` or `if` is tested, not declared."""
 
 _ROUTING = {"$ref", "allOf"}
 _ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then", "else"}

@@ -1,20 +1,23 @@
 """Makes a `Change` of a group of verdicts."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
 from specmill.core.files import relative_name
 from specmill.core.phrases import Code, Phrase, Span, plain, say
+from specmill.diff.edits.views import UNIONS
+from specmill.diff.findings.places import Declarations, place_of
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED, Change, ChangeSite, WireName, Witness
 from specmill.diff.rules import UNPLACED_RULES
-from specmill.diff.sentences import Remark, Words, all_of, shortened
+from specmill.diff.sentences import Remark, Words, all_of, place_in_words, shortened
 from specmill.diff.sides import folder_of
 from specmill.diff.solver.answers import Unknown
+from specmill.diff.solver.solve import Solver
 from specmill.schema.model import Schema
 from specmill.schema.nodes import gather, listed_values, properties_of, tags_of
 from specmill.schema.values import Json, identity
@@ -30,6 +33,7 @@ class ChangeWriter:
 
     def __init__(self, old: Schema, new: Schema, lineage: Lineage, judge: Judge) -> None:
         self._old, self._new, self._lineage, self._judge = old, new, lineage, judge
+        self._declarations = Declarations(Solver(judge.logic))
 
     def change(self, sentence: Phrase, verdicts: list[Verdict], is_folded: bool) -> Change:
         """One finding. If it `is_folded`, each of its places says what changed there."""
@@ -43,16 +47,17 @@ class ChangeWriter:
         needs_proof = bool(proofs) and "code" not in first.breaks
         undecided = needs_proof and not any(isinstance(each, Witness) for each in proofs)
         remarks = (*first.remarks, *_doubts(lost, gained, proofs, undecided))
+        sites = tuple(dict.fromkeys(self._site(each, is_folded) for each in verdicts))
         return Change(
             level=first.level,
             rule=first.rule,
             pointer=first.pointer,
-            message=_message(sentence, verdicts, remarks),
+            message=_message(first.rule, sentence, sites, remarks),
             affects=self._affected(verdicts, only_if_lost=needs_proof and proofs == [lost]),
             undecided=undecided,
             witness=lost if isinstance(lost, Witness) else None,
             gained=gained if isinstance(gained, Witness) else None,
-            sites=tuple(dict.fromkeys(self._site(each, is_folded) for each in verdicts)),
+            sites=sites,
             breaks=first.breaks,
             accepted=first.accepted,
             compatibility=first.compatibility,
@@ -88,6 +93,9 @@ class ChangeWriter:
         # A place inside a standard metaschema has no file of its own.
         if not (place and place.file):
             place = new.types.get(verdict.type_name, new.root).origin
+        edited = place_of(verdict)
+        # The sentence names the property that the edit is about, so the label does not.
+        labelled = edited.way if verdict.edit.name is None else edited.way[:-1]
         return ChangeSite(
             verdict.type_name or None,
             next(iter(verdict.path), None),
@@ -96,8 +104,10 @@ class ChangeWriter:
             place.line or 1,
             verdict.path,
             verdict.effect,
-            verdict.label,
+            plain(place_in_words(verdict.type_name or "#", labelled)),
             verdict.words if is_folded else None,
+            edited.way,
+            *self._declarations.around(verdict, edited),
         )
 
 
@@ -113,11 +123,11 @@ def _doubts(
         yield say(Remark.NONE_GAINED, gained.reason)
 
 
-def _message(sentence: Phrase, verdicts: list[Verdict], remarks: tuple[Phrase, ...]) -> str:
+def _message(rule: str, sentence: Phrase, sites: Sequence[ChangeSite], remarks: tuple[Phrase, ...]) -> str:
     text: Span = shortened(sentence, _MOST_SUBJECTS)
-    first = verdicts[0]
-    if first.rule not in UNPLACED_RULES and first.type_name:
-        text = say(Words.PLACED, text, shortened(all_of(Code(each.label) for each in verdicts), _MOST_PLACES))
+    if rule not in UNPLACED_RULES and sites[0].type:
+        labels = all_of(Code(site.label or "") for site in sites)
+        text = say(Words.PLACED, text, shortened(labels, _MOST_PLACES))
     return " ".join([f"{plain(text)}.", *map(plain, remarks)])
 
 
@@ -137,6 +147,9 @@ def _tags(schema: Schema, verdict: Verdict, gone: bool) -> Iterator[tuple[str, l
     nodes = edit.taken if gone else edit.brought
     for node in nodes if edit.name is None else ():
         yield from tags_of(schema, gather(schema, [node], {"allOf"})).items()
+    # A constant may lie deeper, as `error.code` does. A named type that is held there speaks for itself.
+    for part in gather(schema, nodes, {"properties", "items", "allOf", *UNIONS}, stop_at=schema.types):
+        yield from tags_of(schema, [part]).items()
     if spot and spot.routes and spot.routes[-1].name and verdict.rule == "enum-narrowed":
         before, after = (
             [value for part in view.parts for value in listed_values(part)]

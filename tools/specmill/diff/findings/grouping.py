@@ -33,7 +33,12 @@ def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
         first = group[0]
         if first.rule not in _LISTS or first.words.template in (Words.NOW_LIMITED, Words.NO_LONGER_LIMITED):
             return id(group)
-        return _effects(first), frozenset(each.label for each in group if each.spot)
+        places = (
+            (each.type_name, *(route.label for route in each.spot.routes if route.label))
+            for each in group
+            if each.spot
+        )
+        return _effects(first), frozenset(places)
 
     same_edit = group_by(verdicts, lambda verdict: (_effects(verdict), verdict.words)).values()
     return [_joined(groups) for groups in group_by(same_edit, list_key).values()]

@@ -30,7 +30,7 @@ class Judge:
 
     def __init__(self, old: Schema, new: Schema, lineage: Lineage) -> None:
         self._lineage, self._common = lineage, lineage.unchanged()
-        logic = TermLogic()
+        self.logic = logic = TermLogic()
         self._old, self._new = Translator(logic, old, self._common), Translator(logic, new, self._common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)

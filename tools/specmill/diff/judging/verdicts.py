@@ -50,12 +50,6 @@ class Verdict:
     def type_name(self) -> str:
         return self.owner[1] or self.owner[0]
 
-    @cached_property
-    def label(self) -> str:
-        """The place of the edit as a report shows it."""
-        way = "".join(route.label for route in self.spot.routes) if self.spot else ""
-        return (self.type_name or "#") + way
-
     @property
     def path(self) -> tuple[str, ...]:
         """The property names from the type down to the one that the edit is about."""

@@ -87,7 +87,7 @@ class Logic:
             if len(finished) + len(open_cases) + len(alternatives) > max(limit, len(alternatives)):
                 return [*finished, case, *open_cases]
             outcomes = (self.case(nodes, case, [choice]) for nodes in alternatives)
-            open_cases += filter(self._possible, outcomes)
+            open_cases += filter(self.is_possible, outcomes)
         return finished
 
     def _without_refuted_conditions(self, case: Case) -> Case:
@@ -168,7 +168,8 @@ class Logic:
                 return [TRUE]
         return [TRUE] if any(way is TRUE for way in ways) else ways
 
-    def _possible(self, case: Case) -> bool:
+    def is_possible(self, case: Case) -> bool:
+        """False where the kinds or the required fields leave no value."""
         if case.kinds != ["object"]:
             return bool(case.kinds)
         members = (self.case(case.member(key)) for key in case.required)

@@ -57,6 +57,8 @@ class Field:
     required: bool
     nodes: tuple[Node, ...] = field(compare=False)
     """The subschemas that declare it, the most specific last."""
+    cases: tuple["Field", ...] = field(default=(), compare=False)
+    """The field in each way that its object's unions and conditions can turn out, if there are several."""
 
 
 @dataclass(eq=False)

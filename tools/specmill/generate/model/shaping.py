@@ -190,7 +190,8 @@ class _Shaper:
                     common.nodes if key in declared else max((each.nodes for each in column), key=_is_written)
                 )
                 common = replace(common, shape=union(each.shape for each in column), nodes=written)
-            fields.append(replace(common, required=all(each.required for each in column)))
+            is_required = all(each.required for each in column)
+            fields.append(replace(common, required=is_required, cases=column if column[1:] else ()))
         differences = dict.fromkeys(
             tuple(own for own, common in zip(variant, fields, strict=True) if own != common)
             for _, variant in variants

@@ -38,6 +38,8 @@ class Say(StrEnum):
     MEDIA_TYPE = "media type {0}"
     EXAMPLES = "for example {0}"
     WITH_LIMITS = "{0} ({1})"
+    KEYWORD = "{0}: {1}"
+    IN_SOME_CASES = "this type applies in some cases only"
 
     THE_VALUE = "the value"
     THE_ITEM = "the item"

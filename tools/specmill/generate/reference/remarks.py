@@ -1,7 +1,7 @@
 """Finds a place for each description inside a type or a field: on its items, its branches, its conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -10,10 +10,11 @@ from specmill.generate.model.annotations import description_of, is_deprecated, o
 from specmill.generate.model.shapes import Field, Object, Shape, TypedModel, own_object, parts
 from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.type_words import value_in_words
-from specmill.generate.reference.wording import Wording
+from specmill.generate.reference.wording import Known, Wording
 from specmill.schema.keywords import ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP
 from specmill.schema.model import Node
-from specmill.schema.nodes import gather, listed_values
+from specmill.schema.nodes import gather, listed_values, own_keywords
+from specmill.schema.values import brief
 
 _Step: TypeAlias = tuple[Node, str, str | int | None]
 """From a node to a subschema: the node, the keyword, and the key or index if the keyword holds several."""
@@ -23,6 +24,7 @@ _BRANCHING = frozenset({"anyOf", "oneOf", "if", "then", "else", "dependentSchema
 _IN_PLACE = _BRANCHING | {"allOf", "$ref"}
 _MOST_REFERENCES = 2
 """How many references one way follows. What lies further is listed under its pointer."""
+_LONGEST_VALUE = 400
 _PLAIN_SUBJECTS = {
     "items": Say.ABOUT_ITEMS,
     "unevaluatedItems": Say.ABOUT_ITEMS,
@@ -56,6 +58,8 @@ class Remarks:
     description: str
     values: tuple[ValueRow, ...] = ()
     details: tuple[Detail, ...] = ()
+    keywords: tuple[Span, ...] = ()
+    """The project's own, such as `x-unit`, each with its value."""
 
 
 class RemarkFinder:
@@ -74,7 +78,7 @@ class RemarkFinder:
         keys = {field.key for field in own.fields} if own else set()
         inside = [own.others] if own else [shape]
         found = self._walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
-        return self._remarks(description_of(nodes), found)
+        return self._remarks(description_of(nodes), found, nodes)
 
     def of_field(self, owner: Object, field: Field) -> Remarks:
         conditional = self._conditional_fields(owner).get(field.key, [])
@@ -89,7 +93,7 @@ class RemarkFinder:
         starts |= {id(node): (way, node) for way, node in conditional}
         found = self._walk(starts.values(), _nodes_of_objects([field.shape]), set())
         # A description that the field's own replaces stays with the type that it was inherited from.
-        return self._remarks(text, (each for each in found if each[0] or id(each[1]) not in starts))
+        return self._remarks(text, found, owner.nodes, replaced=starts)
 
     def _conditional_fields(self, owner: Object) -> dict[str, list[tuple[_Way, Node]]]:
         """By key, the declarations that hold only in some branch of the object, and the way to each."""
@@ -133,22 +137,49 @@ class RemarkFinder:
                 yield further, child
                 yield from self._branches(further, child)
 
-    def _remarks(self, text: str, found: Iterable[tuple[_Way, Node]]) -> Remarks:
-        values, details = [], []
+    def _remarks(
+        self,
+        text: str,
+        found: Iterable[tuple[_Way, Node]],
+        owners: Sequence[Node],
+        replaced: Container[int] = (),
+    ) -> Remarks:
+        """`owners` describe the type, or the object that has the field."""
+        values, details, keywords = [], [], []
         for way, node in found:
-            description = own_description(node)
+            description = own_description(node) if way or id(node) not in replaced else ""
             if _is_listed_constant(way, node):
                 value = value_in_words(listed_values(node)[0])
                 values.append(ValueRow(value, description or node.get("title", ""), is_deprecated([node])))
             elif description and description != text:
-                subjects = [self._subject(*step) for step in way if step[1] not in ("allOf", "$ref")]
-                details.append(Detail(series(subjects, Join.COMMA) if subjects else None, description))
+                details.append(Detail(self._subjects(way, owners), description))
+            for key, value in own_keywords(self._model.schema, node).items():
+                words = say(Say.KEYWORD, Code(key), Code(brief(value, _LONGEST_VALUE)))
+                subject = self._subjects(way, owners)
+                keywords.append(say(Say.KEYWORD, subject, words) if subject else words)
         is_described = any(value.description or value.deprecated for value in values)
         return Remarks(
-            text, tuple(dict.fromkeys(values if is_described else ())), tuple(dict.fromkeys(details))
+            text,
+            tuple(dict.fromkeys(values if is_described else ())),
+            tuple(dict.fromkeys(details)),
+            tuple(dict.fromkeys(keywords)),
         )
 
-    def _subject(self, parent: Node, keyword: str, key: str | int | None) -> Span:
+    def _subjects(self, way: _Way, owners: Sequence[Node]) -> Span | None:
+        """What the subschema at the end of the way is about."""
+        known = Known(self._model.schema, owners)
+        if way and not any(part is way[0][0] for part in known.parts):
+            known = Known(self._model.schema)
+        subjects = []
+        for parent, keyword, key in way:
+            known = known.also(parent)
+            if keyword not in ("allOf", "$ref"):
+                subjects.append(self._subject(parent, keyword, key, known))
+            if keyword not in _IN_PLACE:
+                known = known.field(str(key)) if keyword == "properties" else Known(self._model.schema)
+        return series(subjects, Join.COMMA) if subjects else None
+
+    def _subject(self, parent: Node, keyword: str, key: str | int | None, known: Known) -> Span:
         match keyword:
             case "anyOf" | "oneOf":
                 assert isinstance(key, int)
@@ -157,7 +188,7 @@ class RemarkFinder:
                     return say(Say.ABOUT_BRANCH, name)
                 return say(Say.ABOUT_ALTERNATIVE, Text(str(key + 1)))
             case "if" | "then" | "else" | "dependentSchemas":
-                return self._wording.premise(parent, keyword, str(key))
+                return self._wording.premise(parent, keyword, str(key), known)
             case "prefixItems":
                 return say(Say.ABOUT_ITEM, Text(str(int(key or 0) + 1)))
             case "patternProperties":

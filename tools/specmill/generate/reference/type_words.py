@@ -1,8 +1,9 @@
-"""Puts shapes and values into plain words."""
+"""Puts shapes, bounds and values into plain words."""
 
 import json
+from collections.abc import Container, Iterator
 
-from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
+from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, Text, say, series
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
@@ -17,14 +18,35 @@ from specmill.generate.model.shapes import (
     own_object,
 )
 from specmill.generate.reference.phrases import Say
-from specmill.schema.values import Json
+from specmill.schema.model import Node
+from specmill.schema.values import Json, brief
+
+BOUNDS = {
+    "minimum": Say.MINIMUM,
+    "exclusiveMinimum": Say.EXCLUSIVE_MINIMUM,
+    "maximum": Say.MAXIMUM,
+    "exclusiveMaximum": Say.EXCLUSIVE_MAXIMUM,
+    "multipleOf": Say.MULTIPLE_OF,
+    "minLength": Say.MIN_LENGTH,
+    "maxLength": Say.MAX_LENGTH,
+    "pattern": Say.PATTERN,
+    "format": Say.FORMAT,
+    "contentEncoding": Say.ENCODING,
+    "contentMediaType": Say.MEDIA_TYPE,
+    "minItems": Say.MIN_ITEMS,
+    "maxItems": Say.MAX_ITEMS,
+    "minProperties": Say.MIN_PROPERTIES,
+    "maxProperties": Say.MAX_PROPERTIES,
+}
+_LONGEST_LIST, _START_OF_A_LIST = 30, 8
+_FLAGS = {"uniqueItems": Say.UNIQUE_ITEMS, "readOnly": Say.READ_ONLY, "writeOnly": Say.WRITE_ONLY}
 
 
-def type_in_words(shape: Shape) -> Span:
-    """Such as "array of string", with a link for each type that has a section."""
+def type_in_words(shape: Shape, sections: Container[str] | None = None) -> Span:
+    """Such as "array of string", with a link for each type. If given, only the `sections` are linked."""
 
     def inner(part: Shape) -> Span:
-        return grouped(type_in_words(part))
+        return grouped(type_in_words(part, sections))
 
     shape = own_object(shape) or shape
     match shape:
@@ -32,6 +54,8 @@ def type_in_words(shape: Shape) -> Span:
             return {ANY: say(Say.ANY_VALUE), NEVER: say(Say.NO_VALUE)}.get(shape, Code(shape.name))
         case Const():
             return value_in_words(shape.value)
+        case Named() | Object() if sections is not None and shape.name not in sections:
+            return Code("object" if isinstance(shape, Object) else shape.name)
         case Named() | Object():
             return Link(shape.name)
         case Array(prefix=()):
@@ -51,12 +75,34 @@ def type_in_words(shape: Shape) -> Span:
                 else say(Say.MAP_OF, inner(shape.rest))
             )
         case Union():
-            return series(map(type_in_words, shape.members), Join.OR)
+            return series((type_in_words(member, sections) for member in shape.members), Join.OR)
+
+
+def bounds_in_words(node: Node, *, with_default: bool) -> Iterator[Span]:
+    """The node's own keywords that a few words can say, such as "at least 1"."""
+    for keyword, template in BOUNDS.items():
+        if keyword in node:
+            yield say(template, Code(str(node[keyword])))
+    yield from (say(template) for keyword, template in _FLAGS.items() if node.get(keyword))
+    if "default" in node and with_default:
+        yield say(Say.DEFAULT, Code(brief(node["default"], 200)))
 
 
 def value_in_words(value: Json) -> Code:
     """The value as JSON."""
     return Code(json.dumps(value, ensure_ascii=False))
+
+
+def folded(span: Span) -> Span:
+    """The span with each very long list cut to its start and a count. Any other span is returned as it is."""
+    if isinstance(span, Phrase):
+        return Phrase(span.template, tuple(map(folded, span.parts)))
+    if not isinstance(span, Series):
+        return span
+    items = span.items
+    if len(items) > _LONGEST_LIST:
+        items = (*items[:_START_OF_A_LIST], say(Join.MORE, Text(str(len(items) - _START_OF_A_LIST))))
+    return Series(tuple(map(folded, items)), span.between, span.last)
 
 
 def grouped(span: Span, always: bool = False) -> Span:

@@ -1,10 +1,13 @@
 """Puts constraints and conditions into plain words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from specmill.core.phrases import Code, Join, Link, Phrase, Span, say, series
 from specmill.generate.model.annotations import own_parts
-from specmill.generate.model.case import TRUE
+from specmill.generate.model.case import TRUE, made_up
+from specmill.generate.model.logic import Logic
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
@@ -15,32 +18,50 @@ from specmill.generate.model.shapes import (
     own_object,
 )
 from specmill.generate.reference.phrases import Say
-from specmill.generate.reference.type_words import grouped, type_in_words, value_in_words
+from specmill.generate.reference.type_words import bounds_in_words, grouped, type_in_words, value_in_words
 from specmill.schema import keywords
-from specmill.schema.model import Node
-from specmill.schema.nodes import kinds_of, listed_values, only_requires
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import gather, kinds_of, listed_values, only_requires, properties_of
 from specmill.schema.values import brief, kind_of
 
-_BOUNDS = {
-    "minimum": Say.MINIMUM,
-    "exclusiveMinimum": Say.EXCLUSIVE_MINIMUM,
-    "maximum": Say.MAXIMUM,
-    "exclusiveMaximum": Say.EXCLUSIVE_MAXIMUM,
-    "multipleOf": Say.MULTIPLE_OF,
-    "minLength": Say.MIN_LENGTH,
-    "maxLength": Say.MAX_LENGTH,
-    "pattern": Say.PATTERN,
-    "format": Say.FORMAT,
-    "contentEncoding": Say.ENCODING,
-    "contentMediaType": Say.MEDIA_TYPE,
-    "minItems": Say.MIN_ITEMS,
-    "maxItems": Say.MAX_ITEMS,
-    "minProperties": Say.MIN_PROPERTIES,
-    "maxProperties": Say.MAX_PROPERTIES,
-}
-_FLAGS = {"uniqueItems": Say.UNIQUE_ITEMS, "readOnly": Say.READ_ONLY, "writeOnly": Say.WRITE_ONLY}
 _MOST_LEVELS = 6
 _THE_VALUE = say(Say.THE_VALUE)
+
+
+@dataclass(frozen=True)
+class Known:
+    """The subschemas that hold for a value anyway, so that a sentence can leave out what cannot occur."""
+
+    schema: Schema
+    nodes: Sequence[Node] = ()
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        return gather(self.schema, self.nodes, {"allOf"})
+
+    @cached_property
+    def facts(self) -> list[Node]:
+        """What the parts say of the value's kind and fields, without their unions and conditions."""
+        plain = (
+            {key: part[key] for key in ("type", "required", "properties") if key in part}
+            for part in self.parts
+        )
+        return [made_up(each) for each in plain if each]
+
+    def requires(self, key: str) -> bool:
+        return any(key in part.get("required", ()) for part in self.parts)
+
+    def also(self, node: Node) -> "Known":
+        return Known(self.schema, [*self.nodes, node])
+
+    def field(self, key: str) -> "Known":
+        return Known(self.schema, properties_of(self.parts).get(key, ()))
+
+    def item(self) -> "Known":
+        return Known(
+            self.schema,
+            [part["items"] for part in self.parts if "items" in part and "prefixItems" not in part],
+        )
 
 
 class Wording:
@@ -50,20 +71,25 @@ class Wording:
         self._model = model
         self._types = set(map(id, model.schema.types.values()))
 
+    @cached_property
+    def _logic(self) -> Logic:
+        return Logic(self._model.schema)
+
     def constraints(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
         """What a field's type leaves unsaid. A nested object says its own, in its section."""
         if isinstance(own := own_object(shape), Object):
+            known = Known(self._model.schema, nodes)
             nodes = [node for node in nodes if not any(node is each for each in own.nodes)]
-            return [span for part in own_parts(nodes) for span in self._limits(part, 0)]
+            return [span for part in own_parts(nodes) for span in self._limits(part, 0, known)]
         return self.conditions(nodes, shape)
 
     def conditions(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
         """All that holds for a type beyond its fields or its alternatives."""
-        own = own_object(shape)
+        own, known = own_object(shape), Known(self._model.schema, nodes)
         spans: list[Span] = []
         for part in self._parts(nodes, through_references=own is not None):
-            spans += self._limits(part, 0)
-            spans += self._rules(part, _THE_VALUE, "", 0, listed=own is None)
+            spans += self._limits(part, 0, known)
+            spans += self._rules(part, _THE_VALUE, "", 0, known, listed=own is None)
             if not own:
                 spans += self._members(part, 0)
         others = own.others if own else shape
@@ -88,11 +114,11 @@ class Wording:
         kinds = said["type"]["type"] if "type" in said else []
         return series(map(Code, [kinds] if isinstance(kinds, str) else kinds), Join.OR) if kinds else None
 
-    def premise(self, node: Node, keyword: str, key: str) -> Span:
+    def premise(self, node: Node, keyword: str, key: str, known: Known) -> Span:
         """When the node's `then`, `else` or dependent schema for `key` applies, as "if …"."""
         if keyword == "dependentSchemas":
             return say(Say.ABOUT_CASE, _present("", [key]))
-        condition = self._clause(node.get("if", TRUE), _THE_VALUE, "", 1)
+        condition = self._clause(node.get("if", TRUE), _THE_VALUE, "", 1, known)
         if keyword == "else":
             return say(Say.ABOUT_OTHER_CASE, grouped(condition, always=True))
         return say(Say.ABOUT_CASE, condition)
@@ -107,19 +133,14 @@ class Wording:
                     pending.append(inherited)
         return list(parts.values())
 
-    def _limits(self, node: Node, level: int) -> Iterator[Span]:
-        for keyword, template in _BOUNDS.items():
-            if keyword in node:
-                yield say(template, Code(str(node[keyword])))
-        yield from (say(template) for keyword, template in _FLAGS.items() if node.get(keyword))
-        if "default" in node and not level:
-            yield say(Say.DEFAULT, Code(brief(node["default"], 200)))
+    def _limits(self, node: Node, level: int, known: Known) -> Iterator[Span]:
+        yield from bounds_in_words(node, with_default=not level)
         # The examples of a named type are shown whole, beside those from files.
         if node.get("examples") and id(node) not in self._types:
             examples = (Code(brief(example, 200)) for example in node["examples"])
             yield say(Say.EXAMPLES, series(examples, Join.OR))
         if "contains" in node:
-            matching = self._clause(node["contains"], say(Say.THE_ITEM), "", level + 1)
+            matching = self._clause(node["contains"], say(Say.THE_ITEM), "", level + 1, known.item())
             yield say(Say.MIN_CONTAINS, Code(str(node.get("minContains", 1))), matching)
             if "maxContains" in node:
                 yield say(Say.MAX_CONTAINS, Code(str(node["maxContains"])), matching)
@@ -135,30 +156,35 @@ class Wording:
             if keyword in node and (limits := self._summary(node[keyword], level + 1)):
                 yield say(template, limits)
 
-    def _summary(self, node: Node, level: int) -> Span | None:
+    def _summary(self, node: Node, level: int, around: Known | None = None) -> Span | None:
         if level > _MOST_LEVELS or "properties" in node or node.is_false:
             return None
+        known = (around or Known(self._model.schema)).also(node)
         spans = [
             span
             for part in own_parts([node])
             for span in (
-                *self._limits(part, level),
+                *self._limits(part, level, known),
                 *self._members(part, level),
-                *self._rules(part, _THE_VALUE, "", level, listed=True),
+                *self._rules(part, _THE_VALUE, "", level, known, listed=True),
             )
         ]
         return series(spans, Join.COMMA) if spans else None
 
     def _rules(
-        self, node: Node, subject: Span, path: str, level: int, listed: bool = False
+        self, node: Node, subject: Span, path: str, level: int, known: Known, listed: bool = False
     ) -> Iterator[Span]:
         """The logical keywords. If `listed`, the type already lists the alternatives of a union."""
 
-        def clause(part: Node) -> Span:
-            return self._clause(part, subject, path, level + 1)
+        def clause(part: Node, premise: Node = TRUE) -> Span:
+            return self._clause(
+                part, subject, path, level + 1, known if premise is TRUE else known.also(premise)
+            )
 
-        if "if" in node and "then" in node:
-            outcomes = [clause(node[key]) for key in ("then", "else") if key in node]
+        if "if" in node and not self._can_hold(node["if"], known):
+            yield from map(clause, node.children({"else"}))
+        elif "if" in node and "then" in node:
+            outcomes = [clause(node["then"], node["if"]), *map(clause, node.children({"else"}))]
             yield say(Say.IF_THEN_ELSE if "else" in node else Say.IF_THEN, clause(node["if"]), *outcomes)
         elif "if" in node and "else" in node:
             yield say(Say.IF_NOT, grouped(clause(node["if"]), always=True), clause(node["else"]))
@@ -166,15 +192,16 @@ class Wording:
             if names:
                 yield say(Say.IF_THEN, _present(path, [key]), _present(path, names))
         for key, part in node.get("dependentSchemas", {}).items():
-            yield say(Say.IF_THEN, _present(path, [key]), clause(part))
+            yield say(Say.IF_THEN, _present(path, [key]), clause(part, made_up({"required": [key]})))
         for keyword, template in (("anyOf", Say.ANY_OF), ("oneOf", Say.ONE_OF)):
             if keyword not in node:
                 continue
-            branches = node[keyword]
-            limits = [self._summary(branch, level + 1) for branch in branches] if listed else []
+            branches = [each for each in node[keyword] if self._can_hold(each, known)] or node[keyword]
+            limits = [self._summary(branch, level + 1, known) for branch in branches] if listed else []
             named = [self._with_limits(*pair) for pair in zip(branches, limits, strict=False)]
             if not listed or any(map(only_requires, branches)) or (any(limits) and not all(named)):
-                yield say(template, series(map(clause, branches), Join.SEMICOLON, Join.SEMICOLON))
+                clauses = series(map(clause, branches), Join.SEMICOLON, Join.SEMICOLON)
+                yield say(template, clauses) if branches[1:] else clauses
                 continue
             if any(limits):
                 yield series(filter(None, named), Join.OR)
@@ -182,6 +209,11 @@ class Wording:
                 yield say(Say.ONLY_ONE_MEMBER)
         if "not" in node and not node.is_false:
             yield _negated(clause(node["not"]))
+
+    def _can_hold(self, node: Node, known: Known) -> bool:
+        """False only where it is proven that no value meets the subschema."""
+        case = self._logic.case([*known.facts, node])
+        return self._logic.is_possible(case) and bool(self._logic.cases(case))
 
     def _with_limits(self, branch: Node, limits: Span | None) -> Span | None:
         """Such as "integer (at least 1)"."""
@@ -197,13 +229,14 @@ class Wording:
         constants = {kind_of(branch["const"]) for branch in branches if "const" in branch}
         return len(kinds) > len(set(kinds)) or not constants.isdisjoint(kinds)
 
-    def _clause(self, node: Node, subject: Span, path: str, level: int) -> Span:
-        """A statement that holds exactly where the subschema does."""
+    def _clause(self, node: Node, subject: Span, path: str, level: int, known: Known) -> Span:
+        """A statement that holds exactly where the subschema does, given what is `known`."""
         if node.is_false:
             return say(Say.IS_ABSENT, subject) if path else say(Say.IS, subject, say(Say.NO_VALUE))
         if level > _MOST_LEVELS or _needs_json(node):
             return say(Say.MEETS, subject, Code(brief(node.plain(), 400)))
         facts: list[Span] = []
+        known = known.also(node)
         properties, required = node.get("properties", {}), node.get("required", ())
         if node.ref:
             facts.append(
@@ -211,7 +244,7 @@ class Wording:
                     Say.IS, subject, Link(node.ref) if node.ref in self._model.definitions else Code(node.ref)
                 )
             )
-        limits = list(self._limits(node, level))
+        limits = list(self._limits(node, level, known))
         if listed_values(node):
             facts.append(say(Say.IS, subject, series(map(value_in_words, listed_values(node)), Join.OR)))
         elif "type" in node and not (node["type"] == "object" and (properties or required)):
@@ -228,22 +261,26 @@ class Wording:
         if limits:
             facts.append(say(Say.MEETS, subject, series(limits, Join.COMMA)))
         if "items" in node and not node["items"].is_true:
-            facts.append(self._clause(node["items"], Code(f"{path}[]"), f"{path}[]", level + 1))
+            facts.append(self._clause(node["items"], Code(f"{path}[]"), f"{path}[]", level + 1, known.item()))
         for key, member in properties.items():
             if not member.is_true:
                 name = _joined(path, key)
-                fact = self._clause(member, Code(name), name, level + 1)
+                fact = self._clause(member, Code(name), name, level + 1, known.field(key))
                 facts.append(
-                    fact if key in required or member.is_false else say(Say.IF_PRESENT, fact, Code(name))
+                    fact if known.requires(key) or member.is_false else say(Say.IF_PRESENT, fact, Code(name))
                 )
         if bare := [key for key in required if key not in properties or properties[key].is_true]:
             facts.append(_present(path, bare))
         if "additionalProperties" in node and node["additionalProperties"].is_false:
             facts.append(say(Say.ONLY_FIELDS, subject, series(map(Code, properties), Join.AND)))
         facts += [
-            self._clause(part, subject, path, level + 1) for part in node.get("allOf", ()) if not part.is_true
+            self._clause(part, subject, path, level + 1, known)
+            for part in node.get("allOf", ())
+            if not part.is_true
         ]
-        facts += [grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level)]
+        facts += [
+            grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level, known)
+        ]
         return series(facts, Join.AND) if facts else say(Say.IS, subject, say(Say.ANY_VALUE))
 
 

@@ -7,6 +7,7 @@ from specmill.core import markdown
 from specmill.core.phrases import Speller
 from specmill.generate.reference import prose
 from specmill.generate.reference.entries import heading_anchors
+from specmill.generate.reference.type_words import folded
 from specmill.generate.targets.rendering import Material
 
 
@@ -24,6 +25,7 @@ def render(material: Material) -> str:
         prose=text,
         link=link,
         list_item=_list_item,
+        folded=folded,
         escape=markdown.escape,
         code=prose.code,
         code_block=markdown.code_block,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
+from specmill.core.phrases import Code, Span, Text
 from specmill.diff.report import Change, ChangeSite
 from specmill.site.plan.facts import SchemaFacts
 from specmill.site.plan.schemas import Schemas
@@ -47,9 +48,20 @@ def badges_of(schemas: Schemas, version: str) -> Badges:
     return badges
 
 
-def path_of(site: ChangeSite) -> tuple[str, ...]:
-    """The property names down to what changed. Older records have only the first."""
-    return site.path or (() if site.property is None else (site.property,))
+def way_of(site: ChangeSite) -> tuple[Span, ...]:
+    """The steps down to what changed. An older record has them in its label, or only the first name."""
+    if site.way is not None:
+        return site.way
+    names = site.path or (() if site.property is None else (site.property,))
+    # Its names alone would skip a map's key or a branch, and could lead to another field.
+    rest = (site.label or "").removeprefix(site.type or "")
+    way: list[Span] = []
+    for name in (*names, None):
+        between = rest if name is None else rest.partition(f".{name}")[0]
+        way += [Text(between)] if between else []
+        way += [] if name is None else [Code(name)]
+        rest = rest[len(f"{between}.{name}") :]
+    return tuple(way)
 
 
 def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
@@ -66,7 +78,7 @@ def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
             for spot in _spots_of(new, site):
                 if change.level != "patch" or change.rule in _ADDS_TYPES:
                     causes.setdefault(spot, anchor)
-                if site.effect == "added" and spot[1] in path_of(site)[-1:]:
+                if site.effect == "added" and _ends_at(site, spot[1]):
                     added.add(spot)
     for spot, anchor in causes.items():
         if _lives_on(old, new, spot):
@@ -90,13 +102,18 @@ def _spots_of(facts: SchemaFacts, site: ChangeSite) -> Iterator[Spot]:
     if site.type not in facts.sections:
         return
     yield site.type, None
-    path = path_of(site)
-    rows = facts.rows_along(site.type, path)
+    way = way_of(site)
+    # A row with the name of a removed field is another branch's.
+    rows = facts.rows_along(site.type, way[:-1] if site.effect == "removed" else way)
     for row, inner in zip(rows, [*rows[1:], None], strict=False):
         if inner and facts.sections[inner[0]].is_nested:
             yield from (row, (inner[0], None))
         elif not inner and not (site.effect == "removed" and _names_a_type(facts, row)):
             yield row
+
+
+def _ends_at(site: ChangeSite, field: str | None) -> bool:
+    return field is not None and field == (site.path or (site.property,))[-1]
 
 
 def _names_a_type(facts: SchemaFacts, row: tuple[str, str]) -> bool:
@@ -136,6 +153,6 @@ def _inherited_cause(changes: list[tuple[str, Change]], spot: Spot) -> str:
     """The change that gave the field to a type on which this one builds."""
     name, field = spot
     for anchor, change in changes:
-        if name in change.affects and any(field in path_of(site)[-1:] for site in change.sites):
+        if name in change.affects and any(_ends_at(site, field) for site in change.sites):
             return anchor
     return ""

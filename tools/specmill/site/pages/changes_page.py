@@ -1,42 +1,29 @@
 """The changes of one version as a guide to upgrading: who must act, on what, and how."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from markupsafe import Markup
 
-from specmill.core.phrases import Code, Join, Link, Phrase, Span, Text, leaves, say, series
-from specmill.diff.advice import Heading, heading_of, remedies, who_must_act
+from specmill.core.phrases import Code, Join, Phrase, Span, plain, say, series
+from specmill.diff.advice import Heading, heading_of, headings_of, remedies, who_must_act, whom_it_breaks
 from specmill.diff.render import document_text
-from specmill.diff.report import Change, ChangeSite, WireName
-from specmill.diff.sentences import Remark, Words, all_of, code, shortened
+from specmill.diff.report import Change, ChangeSite, Declaration, WireName
+from specmill.diff.rules import UNPLACED_RULES
+from specmill.diff.sentences import Remark, Words, all_of, code, place_in_words, shortened
 from specmill.docs.addresses import SCHEMA
-from specmill.generate.reference.sections import TypeSection
-from specmill.site.pages.badges import path_of
+from specmill.site.pages.badges import way_of
 from specmill.site.pages.body import Body, make_body
-from specmill.site.pages.markup import HtmlSpeller, code_block, code_link, toc_entry
+from specmill.site.pages.markup import HtmlSpeller, code_block, toc_entry
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.step import erratum_anchor, with_anchors
 from specmill.site.plan.versions import revised_pages
 
 _NAMES_IN_A_TITLE = 2
-
-
-@dataclass(frozen=True)
-class ShownDefinition:
-    """A field or a type in one version, as a reference words it."""
-
-    type: Span
-    required: bool | None
-    """None for a type."""
-    deprecated: bool
-    limits: tuple[Span, ...]
 
 
 @dataclass(frozen=True)
@@ -46,9 +33,9 @@ class GuideEntry:
     anchor: str
     change: Change
     title: Markup
-    sentence: Markup
+    sentence: Span | None
     """The title with no list cut short, or nothing if that is the title."""
-    comparisons: dict[tuple[ShownDefinition | None, ShownDefinition | None], list[Markup]]
+    comparisons: dict[tuple[Declaration, Declaration], list[Markup]]
     """For each "before" and "after", the places that changed so."""
     other_places: list[Markup]
     also_affects: list[Markup]
@@ -64,36 +51,18 @@ class _Side:
     """One of the two versions, and the ways to its reference."""
 
     def __init__(self, site: Site, page: SitePage, version: str) -> None:
-        self._schemas, self._version = site.schemas, version
         self._facts = site.schemas.facts(version)
         self._url = page.root + page.edition.pages[f"{SCHEMA}/{version}"].url
         self.spell = HtmlSpeller(page.edition, self.url_of)
 
-    def url_of(self, name: str | None, path: tuple[str, ...] = ()) -> str | None:
-        """The address of a type, or of the field at the end of a path, if this version has it."""
+    def url_of(self, name: str | None, way: Sequence[Span] = ()) -> str | None:
+        """The address of a type, or of the last field on a way down from it, if this version has it."""
         if name not in self._facts.sections:
             return None
-        rows = self._facts.rows_along(name, path)
-        if len(rows) < len(path):
+        rows = self._facts.rows_along(name, way)
+        if len(rows) < sum(isinstance(step, Code) for step in way):
             return None
         return f"{self._url}#{quote('.'.join(rows[-1]) if rows else name)}"
-
-    def definition(self, site: ChangeSite) -> ShownDefinition | None:
-        path = path_of(site)
-        if not (site.type and self.url_of(site.type, path)):
-            return None
-        if not path:
-            section = self._sections[site.type]
-            return ShownDefinition(
-                section.type or Code("object"), None, section.deprecated, section.conditions
-            )
-        holder, name = self._facts.rows_along(site.type, path)[-1]
-        row = next(row for row in self._sections[holder].fields if row.name == name)
-        return ShownDefinition(row.type, row.required, row.deprecated, row.constraints)
-
-    @cached_property
-    def _sections(self) -> dict[str, TypeSection]:
-        return _sections(self._schemas, self._version)
 
 
 class _Guide:
@@ -109,47 +78,54 @@ class _Guide:
         """With a prefix they are an erratum's, whose earlier schema is gone, so nothing is compared."""
         return [self._entry(anchor, change, not prefix) for anchor, change in with_anchors(changes, prefix)]
 
-    def wire_names(self, names: Iterable[WireName]) -> dict[str, Markup]:
+    def wire_names(self, names: Iterable[WireName]) -> dict[str, Span]:
         """For each property, the list of its values."""
         values = defaultdict(list)
         for name in names:
             values[name.property].append(code(name.value))
-        return {key: self.spell(series(own, Join.COMMA)) for key, own in values.items()}
+        return {key: series(sorted(own, key=plain), Join.COMMA) for key, own in values.items()}
 
     def _entry(self, anchor: str, change: Change, compared: bool) -> GuideEntry:
         comparisons = defaultdict(list)
         other_places = []
-        sites = {".".join([site.type, *path_of(site)]): site for site in change.sites if site.type}
-        for label, site in sites.items():
-            place = code_link(label, self._nearest_url(site))
-            before, after = self.old.definition(site), self.new.definition(site)
-            if compared and before != after and (path_of(site) or (before and after)):
-                comparisons[before, after].append(place)
+        sites = [site for site in change.sites if site.type]
+        for site in sites:
+            place = self._place(site)
+            if compared and site.before and site.after:
+                comparisons[site.before, site.after].append(place)
             elif site.detail:
                 other_places.append(Markup("<div>{} {}</div>").format(place, self.spell(site.detail)))
             else:
                 other_places.append(place)
-        edited = {site.type for site in change.sites}
+        edited = {site.type for site in sites}
         also_affects = [self.spell.link(name) for name in change.affects if name not in edited]
-        title, sentence = self._wording(change, sites)
-        return GuideEntry(anchor, change, title, sentence, comparisons, other_places, also_affects)
+        return GuideEntry(
+            anchor, change, *self._wording(change, sites), comparisons, other_places, also_affects
+        )
 
-    def _wording(self, change: Change, sites: dict[str, ChangeSite]) -> tuple[Markup, Markup]:
+    def _wording(self, change: Change, sites: list[ChangeSite]) -> tuple[Markup, Span | None]:
         """The title, and the whole sentence where that says more."""
         if not change.sentence:
-            return Markup('<span lang="en" dir="ltr">{}</span>').format(change.message), Markup()
-        title = self._unlinked(shortened(_placed(change.sentence, sites.values()), _NAMES_IN_A_TITLE))
+            return Markup('<span lang="en" dir="ltr">{}</span>').format(change.message), None
+        placed = change.sentence
+        if sites and change.rule not in UNPLACED_RULES:
+            placed = say(Words.PLACED, placed, all_of(map(_owner_in_words, sites)))
         is_cut = shortened(change.sentence, _NAMES_IN_A_TITLE) != change.sentence
         # A list of types is shown once, as the places.
-        says_more = is_cut and not set(_names_in(change.sentence)) <= sites.keys()
-        return title, self.spell(change.sentence) if says_more else Markup()
+        says_more = is_cut and change.rule not in UNPLACED_RULES
+        return self._unlinked(shortened(placed, _NAMES_IN_A_TITLE)), change.sentence if says_more else None
 
-    def _nearest_url(self, site: ChangeSite) -> str | None:
-        """Where the place is now, or else where it last was, or else the nearest thing that holds it."""
-        path = path_of(site)
-        paths = (path[:length] for length in range(len(path), -1, -1))
-        urls = (side.url_of(site.type, each) for each in paths for side in (self.new, self.old))
-        return next(filter(None, urls), None)
+    def _place(self, site: ChangeSite) -> Markup:
+        """Linked to where it is now, or else where it last was, or else to the nearest holder."""
+        way = way_of(site)
+        # What was removed from one branch may have a namesake in another.
+        urls = [self.old.url_of(site.type, way)] if site.effect == "removed" else []
+        longest = len(way) - (site.effect == "removed" and bool(way))
+        sides = (self.new,) if site.effect == "added" else (self.new, self.old)
+        urls += (side.url_of(site.type, way[:end]) for end in range(longest, -1, -1) for side in sides)
+        url = next(filter(None, urls), None)
+        words = self._unlinked(place_in_words(site.type or "", way))
+        return Markup('<a class="sm-place" href="{}">{}</a>').format(url, words) if url else words
 
 
 def changes_body(site: Site, page: SitePage, version: str) -> Body:
@@ -157,10 +133,16 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
     step = site.schemas.steps.to(version)
     guide = _Guide(site, page, version)
     entries = guide.entries(step.changes)
-    sections = {
-        heading: [each for each in entries if heading_of(each.change) is heading] for heading in Heading
-    }
-    groups = [(heading.name.lower(), edition.say(heading), own) for heading, own in sections.items() if own]
+    groups = [
+        (
+            heading.name.lower(),
+            edition.say(heading),
+            own,
+            [each for each in own if heading_of(each.change) is heading],
+        )
+        for heading in Heading
+        if (own := [each for each in entries if heading in headings_of(each.change)])
+    ]
     errata = [
         (erratum_anchor(number), erratum, guide.entries(erratum.changes, f"{erratum_anchor(number)}-"))
         for number, erratum in enumerate(step.errata, 1)
@@ -179,13 +161,14 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
         spell=guide.spell,
         spell_before=guide.old.spell,
         who_must_act=who_must_act,
+        whom_it_breaks=whom_it_breaks,
         remedies=remedies,
         document_text=document_text,
         code_block=code_block,
     )
     toc = [toc_entry("summary", edition.say("Summary"))] if groups else []
     toc += [toc_entry("errata", edition.say("Errata"))] if errata else []
-    toc += [toc_entry(anchor, title) for anchor, title, _ in groups]
+    toc += [toc_entry(anchor, title) for anchor, title, *_ in groups]
     return make_body(content, toc)
 
 
@@ -194,24 +177,9 @@ def _reference_link(page: SitePage, version: str) -> Markup:
     return Markup('<a href="{}">{}</a>').format(url, page.edition.version_name(SCHEMA, version))
 
 
-@lru_cache(maxsize=2)
-def _sections(schemas: Schemas, version: str) -> dict[str, TypeSection]:
-    """Kept for the next language."""
-    return schemas.content(version).sections()
-
-
-def _placed(sentence: Span, sites: Iterable[ChangeSite]) -> Span:
-    """The sentence with as much of each place as it does not name itself."""
-    named = set(_names_in(sentence))
-    places = []
-    for site in sites:
-        steps = [site.type or "", *path_of(site)]
-        unsaid = steps[:-1] if steps[-1] in named else steps
-        places += [Code(".".join(unsaid))] if unsaid else []
-    return say(Words.PLACED, sentence, all_of(places)) if places else sentence
-
-
-def _names_in(span: Span) -> Iterator[str]:
-    for leaf in leaves(span):
-        if not isinstance(leaf, Text):
-            yield leaf.name if isinstance(leaf, Link) else leaf.text.strip('"')
+def _owner_in_words(site: ChangeSite) -> Span:
+    """The place, without a property that the sentence names. Its label leaves that out, in English."""
+    if site.way is None:
+        return Code(site.label or ".".join(filter(None, (site.type, site.property))))
+    whole = place_in_words(site.type or "", site.way)
+    return whole if plain(whole) == site.label else place_in_words(site.type or "", site.way[:-1])

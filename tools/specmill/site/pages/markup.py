@@ -13,9 +13,11 @@ from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
 from specmill.core.phrases import Span, Speller
+from specmill.generate.reference.type_words import folded
 from specmill.site.plan.edition import Edition
 
 _BACKTICKS = re.compile("`([^`]+)`")
+_FOLD = Markup('<details class="sm-more sm-long"><summary>{}</summary>{}</details>')
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
@@ -41,14 +43,15 @@ class HtmlSpeller:
         """With a capital letter, and no full stop."""
         return Markup(self._spell.sentence(span))
 
+    def block(self, span: Span, *, as_sentence: bool = False) -> Markup:
+        """With a very long list folded. A `<p>` cannot hold the result."""
+        spell, short = self.sentence if as_sentence else self, folded(span)
+        return spell(span) if short == span else _FOLD.format(spell(short), spell(span))
+
     def link(self, name: str) -> Markup:
-        return code_link(name, self._url_of(name))
-
-
-def code_link(text: str, url: str | None) -> Markup:
-    """The text as code, and as a link if there is an address."""
-    code = f"<code>{escape(text)}</code>"
-    return Markup(f'<a href="{escape(url)}">{code}</a>' if url else code)
+        """The name as code, and as a link if it has an address."""
+        code, url = f"<code>{escape(name)}</code>", self._url_of(name)
+        return Markup(f'<a href="{escape(url)}">{code}</a>' if url else code)
 
 
 def toc_entry(anchor: str, title: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from specmill.core.findings import Finding
+from specmill.core.phrases import Code, Span, Text
 
 
 class SectionFacts(msgspec.Struct, array_like=True):
@@ -18,6 +19,8 @@ class SectionFacts(msgspec.Struct, array_like=True):
     """The sections that its own type names: a union's members, or an array's items."""
     fields: dict[str, tuple[str, ...]]
     """For each field, the sections that its type names."""
+    maps: tuple[str, ...]
+    """The fields whose type has a map."""
 
 
 class SchemaFacts(msgspec.Struct):
@@ -36,17 +39,26 @@ class SchemaFacts(msgspec.Struct):
             return anchor == name or field in self.sections[name].fields
         return anchor == "overview" or any(section.anchor == anchor for section in self.sections.values())
 
-    def rows_along(self, type_name: str, path: Sequence[str]) -> list[tuple[str, str]]:
-        """The section and field for each property name of a path down from a type, as far as there is one."""
-        rows = []
+    def rows_along(self, type_name: str, way: Sequence[Span]) -> list[tuple[str, str]]:
+        """The section and field for each property on a way down from a type, as far as there is one."""
+        rows: list[tuple[str, str]] = []
         reached: Sequence[str] = [type_name]
-        for name in path:
-            holders = list(self._holders(reached, name))
-            if len(holders) != 1:
-                break
-            rows.append((holders[0], name))
-            reached = self.sections[holders[0]].fields[name]
+        for step in way:
+            if isinstance(step, Code):
+                holders = list(self._holders(reached, step.text))
+                if len(holders) != 1:
+                    break
+                rows.append((holders[0], step.text))
+                reached = self.sections[holders[0]].fields[step.text]
+            elif isinstance(step, Text) and step.text.startswith(".") and not self._ends_in_a_map(rows):
+                # An object's own fields are not those of the values under its other keys.
+                reached = [
+                    name for name in reached if name in self.sections and not self.sections[name].fields
+                ]
         return rows
+
+    def _ends_in_a_map(self, rows: list[tuple[str, str]]) -> bool:
+        return any(field in self.sections[name].maps for name, field in rows[-1:])
 
     def _holders(self, start: Sequence[str], field: str) -> Iterator[str]:
         """The sections that have the field: these, or else the members of these."""

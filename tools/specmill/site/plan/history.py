@@ -1,13 +1,17 @@
 """Works out the step that led to each page of the schema, from the releases and the diff."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from specmill.core.findings import Finding, SpecmillError
-from specmill.diff.report import Change, Report
+from specmill.diff.report import Change, ChangeSite, Report
 from specmill.release.releases import Release, changes_between, changes_of, list_releases
 from specmill.release.stored.change_lists import read_changes
+from specmill.release.stored.record import Erratum
 from specmill.repo.root import Repo
 from specmill.repo.version import Version
 from specmill.schema.load import read_schema
@@ -27,7 +31,7 @@ class SchemaHistory:
         def compare(old: Version, new: Version) -> None:
             with suppress(SpecmillError):
                 recorded = None if new.is_draft else read_changes(self._repo, new)
-                if recorded is None or not _are_worded(recorded):
+                if recorded is None or not _are_complete(recorded):
                     self._changes(old, new)
 
         for name in reversed(list(self._pages.states)):
@@ -71,11 +75,17 @@ class SchemaHistory:
             return Step(faults=(found.fault,))
         if not found.since:
             return None
-        changes = found.changes
-        # The first records hold English only. An erratum has replaced the schema that they describe.
-        if not (_are_worded(changes) or release.errata or found.since.errata):
+        changes, errata = found.changes, (*release.errata, *found.since.errata)
+        # An erratum has replaced the schema that the record describes.
+        if any(map(_corrects_rules, errata)):
+            changes = tuple(map(_without_declarations, changes))
+        elif not _are_complete(changes):
             with suppress(SpecmillError):
-                changes = self._changes(found.since.version, release.version)
+                fresh = self._changes(found.since.version, release.version)
+                if all(change.sentence for change in changes):
+                    changes = _completed(changes, fresh)
+                elif not errata:
+                    changes = fresh
         return self._step(found.since.version, changes)
 
     def _compared(self, version: Version) -> Step:
@@ -108,6 +118,43 @@ class SchemaHistory:
         return [each for each in earlier if each.is_release] or earlier
 
 
-def _are_worded(changes: tuple[Change, ...]) -> bool:
-    """Whether each has a sentence that can be translated."""
-    return all(change.sentence for change in changes)
+def _are_complete(changes: tuple[Change, ...]) -> bool:
+    """The first records hold English only, and later ones no ways and no declarations."""
+    return all(change.sentence and all(site.way is not None for site in change.sites) for change in changes)
+
+
+def _completed(recorded: tuple[Change, ...], fresh: tuple[Change, ...]) -> tuple[Change, ...]:
+    """The recorded changes, with the places and constants that a diff gives the same edits now.
+
+    Their levels and accepted breaks stay, since the settings of that day are gone.
+    """
+
+    def key(change: Change, site: ChangeSite) -> Hashable:
+        return change.rule, site.type, site.path, site.pointer
+
+    sites: dict[Hashable, list[tuple[Change, ChangeSite]]] = defaultdict(list)
+    for change in fresh:
+        for site in change.sites:
+            sites[key(change, site)].append((change, site))
+
+    def complete(change: Change) -> Change:
+        found = []
+        for site in change.sites:
+            twins = sites[key(change, site)]
+            same_label = [twin for twin in twins if twin[1].label == site.label]
+            twin, fuller = (same_label or (twins if len(twins) == 1 else [(change, site)]))[0]
+            found.append((twin, replace(fuller, detail=site.detail)))
+        gone = dict.fromkeys(name for twin, _ in found for name in twin.gone)
+        new = dict.fromkeys(name for twin, _ in found for name in twin.new)
+        return replace(change, sites=tuple(site for _, site in found), gone=tuple(gone), new=tuple(new))
+
+    return tuple(map(complete, recorded))
+
+
+def _corrects_rules(erratum: Erratum) -> bool:
+    """Whether it changed more of the schema than its wording, or may have."""
+    return bool(erratum.replaces) and {change.rule for change in erratum.changes} != {"wording-changed"}
+
+
+def _without_declarations(change: Change) -> Change:
+    return replace(change, sites=tuple(replace(site, before=None, after=None) for site in change.sites))

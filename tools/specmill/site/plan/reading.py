@@ -6,8 +6,9 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import SpecmillError
-from specmill.core.phrases import Link, Span, leaves
+from specmill.core.phrases import Link, Phrase, Series, Span, leaves
 from specmill.generate.reference.entries import Reference, TypeEntry, build_reference, heading_anchors
+from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.sections import TypeSection
 from specmill.generate.stored import OutputStore
 from specmill.repo.root import Repo
@@ -73,6 +74,7 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
             section.type is None or bool(section.fields),
             tuple(_names_in(section.type)),
             {row.name: tuple(_names_in(row.type)) for row in section.fields},
+            tuple(row.name for row in section.fields if _has_map(row.type)),
         )
         for name, section in content.sections().items()
     }
@@ -82,6 +84,12 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
     ]
     key = digest(version.name, *sections, *texts, *examples)
     return SchemaFacts(key, reference.title, sections, reference.schema.slips)
+
+
+def _has_map(span: Span) -> bool:
+    if isinstance(span, Phrase):
+        return span.template == Say.MAP_OF or any(map(_has_map, span.parts))
+    return isinstance(span, Series) and any(map(_has_map, span.items))
 
 
 def _names_in(span: Span | None) -> Iterator[str]:

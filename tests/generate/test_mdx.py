@@ -135,6 +135,12 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
             ),
             "| `n` | `string` or `integer` | yes |  |",
         ),
+        # A field that two branches have from one base is not the last one's.
+        (
+            either(*({"$ref": "#/$defs/Base"} | each for each in LOGINS), unevaluatedProperties=False)
+            | {"$defs": {"Base": an_object(tag=STRING | {"description": "A tag."})}},
+            "**More on `tag`**\n\n-   A tag.\n",
+        ),
         # The test of a condition declares nothing, and an object without a section gets no link.
         (
             {

@@ -37,6 +37,7 @@ LIMITS = {
     "maxProperties": "Number of fields at most",
 }
 FLAGS = {"uniqueItems": "No repeated items", "readOnly": "Read-only", "writeOnly": "Write-only"}
+CLOSED = "No other fields are allowed"
 OTHERS = ("additionalProperties", "unevaluatedProperties")
 # What a rule's sentence says of the two boxes.
 AGREES = {
@@ -45,6 +46,8 @@ AGREES = {
     "required-property-added": lambda old, new: old.is_missing and new.required is True,
     "property-added": lambda old, new: not new.is_missing and (old.is_missing or old.says_nothing),
     "property-removed": lambda old, new: not old.is_missing and (new.is_missing or new.says_nothing),
+    "object-closed": lambda old, new: CLOSED in new.limits,
+    "object-opened": lambda old, new: CLOSED in old.limits,
     "deprecated": lambda old, new: new.deprecated and not old.deprecated,
 }
 
@@ -117,12 +120,15 @@ class Side:
             found += [node, *self.flat([*targets, *node.get("allOf", ())], into_types)]
         return found
 
-    def branches(self, nodes):
-        return [each for part in self.flat(nodes) for key in ("anyOf", "oneOf") for each in part.get(key, ())]
+    def unions(self, nodes, kind=None):
+        """The branches of each union. With a kind, only those that may have such a value."""
+        unions = [part[key] for part in self.flat(nodes) for key in ("anyOf", "oneOf") if key in part]
+        kept = ([each for each in union if not kind or kind in self.kinds([each])] for union in unions)
+        return list(filter(None, kept))
 
     def cases(self, own, outer):
         """Each branch and each outcome of a condition, at any depth, with the test that leads to it."""
-        found = [(branch, branch) for branch in self.branches(own)]
+        found = [(branch, branch) for union in self.unions(own) for branch in union]
         for part in self.flat(own):
             found += [(part.get(key, {}), part["if"]) for key in ("then", "else") if "if" in part]
             found += [(node, {}) for node in part.get("dependentSchemas", {}).values()]
@@ -149,8 +155,9 @@ class Side:
     def requires(self, own, outer, name):
         if any(name in part.get("required", ()) for part in self.flat(own + outer)):
             return True
-        objects = [each for each in self.branches(own) if "object" in self.kinds([each])]
-        return bool(objects) and all(self.requires([each], [], name) for each in objects)
+        return any(
+            all(self.requires([each], [], name) for each in union) for union in self.unions(own, "object")
+        )
 
     def accepts(self, nodes):
         """Takes subschemas of this side, and those that a box claims."""
@@ -223,11 +230,12 @@ class Side:
                 return not (is_anywhere or is_required)
             if not rest and (members or (is_required and box.type is True)):
                 return box.required in (None, is_required) and self.fits(box, members, [])
-        kind = "array" if step[0] == "[" else "object"
-        branches = [each for each in self.branches(own) if kind in self.kinds([each])]
+        unions = self.unions(own, "array" if step[0] == "[" else "object")
         # A place that names no branch must be true of all that it could be in.
-        if not members and branches:
-            return all(self._through(box, [each], outer + own, step, rest) for each in branches)
+        if not members and unions:
+            return any(
+                all(self._through(box, [each], outer + own, step, rest) for each in union) for union in unions
+            )
         is_member = step[0] == "[" or step == ".*"
         return bool(members or is_member) and self.bears_out(box, members, [], rest)
 
@@ -240,7 +248,7 @@ class Side:
         closing = (
             part[key] for part in parts for key in OTHERS if key in part and "patternProperties" not in part
         )
-        limits |= {"No other fields are allowed" for node in closing if node.is_false}
+        limits |= {CLOSED for node in closing if node.is_false}
         is_deprecated = any(part.get("deprecated") for part in parts)
         return (limits, is_deprecated) == (box.limits, box.deprecated) and self.has_type(box.type, own, outer)
 

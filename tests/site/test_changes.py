@@ -126,6 +126,7 @@ HARD = {
         | {"if": {"required": ["rows"]}, "then": obj(rows=array(obj(id=STR | {"maxLength": most})))}
         for most in (8, 4)
     ),
+    "Wider": (any_of(STR, INT), any_of(STR, INT, array(STR), {"type": "boolean"})),
     "Clock": (obj(), obj(zone={"enum": ZONES})),
 }
 OLD_TYPES = (
@@ -164,6 +165,7 @@ def hard(tmp_path_factory):
         "Heir.id Before string Required After integer Required",
         'Case (if objects with "rows").rows[].id Before string Length at most 8 After',
         '"zone7" or 32 more',
+        "in Wider¶ Wider Before string or integer After string, integer, array of string or boolean",
         "No longer in the schema: code-42",
         "New in the schema: code-20",
         "Senders write documents, and receivers read them.",
@@ -300,6 +302,6 @@ def test_an_older_record_keeps_its_verdicts_and_gains_true_boxes_until_an_erratu
 def test_the_reference_folds_a_long_list_and_search_still_has_it(hard):
     row = article(hard, "schema/draft/").partition('id="Clock.zone"')[2].partition("</tr>")[0]
     summary, _, rest = row.partition("<summary>")[2].partition("</summary>")
-    assert words(summary).endswith('"zone7" or 32 more')
+    assert '"zone7" or 32 more' in words(summary)
     assert re.findall(r"zone\d+", rest) == ZONES
     assert any("zone39" in each["text"] for each in search_docs(hard) if "Clock.zone" in each["location"])

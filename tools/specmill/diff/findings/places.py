@@ -28,6 +28,7 @@ from specmill.schema.nodes import KINDS, MAPS, gather, kinds_of, listed_values, 
 _NOT_IN_A_DECLARATION = ("condition-", "contains-", "exclusion-", "one-of-", "pattern-properties-")
 """How the rules start whose edits a `Declaration` would not show."""
 _TYPELESS = {"$ref", "allOf", "uniqueItems", *BOUNDS}
+_MAY_DEMAND_A_FIELD = {"const", "dependentRequired", "enum", "minProperties", "not"}
 _DEEPEST_TYPE = 4
 
 
@@ -62,7 +63,7 @@ class _Value:
         def embed(term: Term) -> Term:
             return self.such_that(term.logic.at(name, term))
 
-        nodes = properties_of(self.parts).get(name, [])
+        nodes = [part["properties"][name] for part in self.parts if name in part.get("properties", ())]
         return _Value(self.root, nodes, self.scope.of_property(name), embed, holder=(self, name))
 
     def along(self, route: Route, view: View) -> list["_Value"]:
@@ -170,11 +171,15 @@ class Declarations:
 
     def around(self, verdict: Verdict, place: EditPlace) -> tuple[Declaration | None, Declaration | None]:
         """Before and after the edit. Neither is given unless both are known and they differ."""
-        if verdict.level != "patch" and not verdict.rule.startswith(_NOT_IN_A_DECLARATION):
-            before, after = (set(map(self._of, side)) for side in (place.old, place.new))
-            if len(before) == len(after) == 1 and before != after and None not in before | after:
-                return before.pop(), after.pop()
-        return None, None
+        if verdict.level == "patch" or verdict.rule.startswith(_NOT_IN_A_DECLARATION):
+            return None, None
+        sides = [set(map(self._of, side)) for side in (place.old, place.new)]
+        before, after = (side.pop() if len(side) == 1 else None for side in sides)
+        if not before or not after or before == after:
+            return None, None
+        # Beside patterns an object is not said to be closed, so the two would differ in something else.
+        is_unsaid = verdict.rule.startswith("object-") and say(Say.CLOSED) not in before.limits + after.limits
+        return (None, None) if is_unsaid else (before, after)
 
     def _of(self, value: _Value) -> Declaration | None:
         required = None
@@ -197,9 +202,16 @@ class Declarations:
         return Declaration(words, required, is_deprecated, tuple(dict.fromkeys(limits))) if words else None
 
     def _is_required(self, holder: _Value, name: str) -> bool | None:
-        """False only if a valid document does without it."""
+        """False only if nothing asks for it, or a valid document does without it."""
         if holder.requires(name):
             return True
+        # Most fields are plainly optional, and a search for each would slow down a large diff.
+        nodes = holder.scope.nodes
+        is_plain = all(
+            _MAY_DEMAND_A_FIELD.isdisjoint(node) and name not in node.get("required", ()) for node in nodes
+        )
+        if is_plain and sum(name in node.get("properties", ()) for node in nodes) == 1:
+            return False
         logic = self._solver.logic
         lacking = holder.such_that(logic.of_kind("object") & ~logic.has(name))
         return False if isinstance(self._solver.decide(lacking), Found) else None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeAlias
 
 from specmill.core.phrases import Code, Join, Span, Text, say, series
@@ -90,10 +91,15 @@ class RemarkFinder:
         starts: dict[int, tuple[_Way, Node]] = {
             id(node): ((), node) for node in field.nodes if id(node) not in self._named
         }
-        starts |= {id(node): (way, node) for way, node in conditional}
+        ways: dict[int, _Way] = {}
+        for way, node in conditional:
+            # What several branches share, as through a base type, is about none of them in particular.
+            ways[id(node)] = _shared_start(ways.get(id(node), way), way)
+        replaced = starts.keys() - ways.keys()
+        starts |= {id(node): (ways[id(node)], node) for _, node in conditional}
         found = self._walk(starts.values(), _nodes_of_objects([field.shape]), set())
         # A description that the field's own replaces stays with the type that it was inherited from.
-        return self._remarks(text, found, owner.nodes, replaced=starts)
+        return self._remarks(text, found, owner.nodes, replaced)
 
     def _conditional_fields(self, owner: Object) -> dict[str, list[tuple[_Way, Node]]]:
         """By key, the declarations that hold only in some branch of the object, and the way to each."""
@@ -207,6 +213,11 @@ def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:
     for shape in shapes:
         found |= set(map(id, shape.nodes)) if isinstance(shape, Object) else _nodes_of_objects(parts(shape))
     return found
+
+
+def _shared_start(one: _Way, other: _Way) -> _Way:
+    pairs = takewhile(lambda pair: pair[0][1:] == pair[1][1:], zip(one, other, strict=False))
+    return tuple(step for step, _ in pairs)
 
 
 def _is_listed_constant(way: _Way, node: Node) -> bool:

@@ -89,12 +89,13 @@ class _Guide:
         comparisons = defaultdict(list)
         other_places = []
         sites = [site for site in change.sites if site.type]
-        for site in sites:
-            place = self._place(site)
-            if compared and site.before and site.after:
-                comparisons[site.before, site.after].append(place)
-            elif site.detail:
-                other_places.append(Markup("<div>{} {}</div>").format(place, self.spell(site.detail)))
+        # Several edits, such as those to the branches of one union, may share a place.
+        shown = dict.fromkeys((self._place(site), site.before, site.after, site.detail) for site in sites)
+        for place, before, after, detail in shown:
+            if compared and before and after:
+                comparisons[before, after].append(place)
+            elif detail:
+                other_places.append(Markup("<div>{} {}</div>").format(place, self.spell(detail)))
             else:
                 other_places.append(place)
         edited = {site.type for site in sites}

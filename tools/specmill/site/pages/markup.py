@@ -17,7 +17,9 @@ from specmill.generate.reference.type_words import folded
 from specmill.site.plan.edition import Edition
 
 _BACKTICKS = re.compile("`([^`]+)`")
-_FOLD = Markup('<details class="sm-more sm-long"><summary>{}</summary>{}</details>')
+_FOLD = Markup(
+    '<details class="sm-more sm-long"><summary>{} <span aria-hidden="true">▾</span></summary>{}</details>'
+)
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -20,6 +21,14 @@ def test_every_text_is_translated_with_its_placeholders(tag, program):
     assert translations.keys() == {text for text, part in texts_in_the_code().items() if part != THEME_NOTE}
     assert [text for text, own in translations.items() if placeholders(own) != placeholders(text)] == []
     subprocess.run([program("msgfmt"), "-c", "-o", "-", path], check=True, capture_output=True)
+
+
+def test_no_korean_particle_has_to_agree_with_a_placeholder():
+    """Its form goes by the sound before it, which is not known of a name or a number."""
+    particle = re.compile(
+        r"""\}[`'"\u2019\u201d]*(?:\(.\)|[은는을를와과으로]|(?:이|가|나|며|면|라|란|랑|이[나며면라란랑고]|예요)(?![가-힣]))"""
+    )
+    assert list(filter(particle.search, read_po(LOCALES / "ko.po").translations().values())) == []
 
 
 @pytest.mark.parametrize(

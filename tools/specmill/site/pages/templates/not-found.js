@@ -13,11 +13,29 @@ const stepsOf = (path) =>
 const pages = [...document.querySelectorAll("main")];
 const topFolders = new Set(urls.map((url) => stepsOf(url)[0]));
 
+// The page in the language that a step of an address names, however it is spelled: `zh-HK` and `zh-Hant`
+// lead to `zh-TW`. One in another script is of no use.
+function pageIn(step) {
+  const exact = pages.find((page) => page.lang.toLowerCase() === step);
+  if (exact || topFolders.has(step)) return exact;
+  try {
+    const { language, script, region } = new Intl.Locale(step).maximize();
+    const readable = pages
+      .map((page) => [page, new Intl.Locale(page.lang).maximize()])
+      .filter(([, locale]) => locale.language === language && locale.script === script);
+    const best = readable.find(([, locale]) => locale.region === region) ?? readable.find(([page]) => !/-([A-Z]{2}|\d+)$/.test(page.lang));
+    return (best ?? readable[0])?.[0];
+  } catch {
+    // The step is no language tag.
+    return undefined;
+  }
+}
+
 // The site may lie under any path. Its root is a folder above this address that has its styles.
 async function findRoot() {
   if (declaredRoot.length > 1 && location.pathname.startsWith(declaredRoot)) return declaredRoot;
   const steps = location.pathname.split("/").slice(0, DEEPEST_ROOT);
-  const isOurs = (step) => topFolders.has(step) || pages.some((page) => page.lang.toLowerCase() === step);
+  const isOurs = (step) => topFolders.has(step) || pageIn(step);
   const likely = steps.findIndex((step) => isOurs(step.toLowerCase()));
   for (const depth of new Set([likely, ...[...steps.keys()].reverse()])) {
     if (depth < 1) continue;
@@ -30,9 +48,7 @@ async function findRoot() {
 
 const root = await findRoot();
 const wanted = stepsOf(location.pathname.slice(root.length));
-const named =
-  pages.find((page) => page.lang.toLowerCase() === wanted[0]) ??
-  pages.find((page) => !topFolders.has(wanted[0]) && page.lang.split("-")[0] === wanted[0]?.replace(/-[a-z0-9]{2,4}$/, ""));
+const named = pageIn(wanted[0]);
 if (named) wanted.shift();
 const shown = named ?? pages[0];
 const addressOf = (url) => location.origin + root + shown.dataset.prefix + url;

@@ -52,7 +52,11 @@ def watched(browser, url, **device):
         context.on("response", lambda got: got.status >= 400 and faults.append(got.url))
         context.on("weberror", lambda error: faults.append(error.error))
         yield context.new_page()
-    assert [fault for fault in faults if not re.search("nowhere|/site/(en|zh-cn)/", str(fault))] == []
+    assert [
+        fault
+        for fault in faults
+        if not re.search("nowhere|/site/(en|es-419|zh(?!-CN|-TW)[^/]*)/", str(fault))
+    ] == []
 
 
 def scroll_to(page, selector):

@@ -53,9 +53,30 @@ LONG = {
     "ko": ("설명서", "포장", "스킬 호출", "개봉", "`timeout_ms` 값을 먼저 정합니다."),
 }
 SLIPS = {
-    "en": ("autentication", "timout_ms", "sealde lable"),
-    "zh-CN": ("timeout_ms字段",),
-    "ko": ("스킬호출",),
+    "en": (
+        "autentication",
+        "timout_ms",
+        "sealde lable",
+        "timeout-ms",
+        "timeoutMs",
+        "sealed_label",
+        "$sealde",
+    ),
+    "de": ("Etikett-Anmeldung", "Etikett/Anmeldnug", "Anmeldungsetikett"),
+    "zh-CN": ("timeout_ms字段", "请社置", "情设置", "请置设", "认证请社置"),
+    "ko": ("스킬호출", "설멍서", "정함니다"),
+}
+# A chapter of the draft, and a guide that says the same word more often and has it as a heading.
+CHAPTERS = {
+    "en": ("3. Refunds", "refund"),
+    "zh-CN": ("第三章：退款", "退款"),
+    "ko": ("환불", "환불"),
+}
+RULES = {
+    "en/specification/2025-01-10": ("1 Labels", "2 Weighing", "Fees", "Storage"),
+    "en/specification/draft": ("1 Sizes", "2 Labels", "3 Weighing", "Charges", "Storage"),
+    "de/specification/2025-01-10": ("1 Etiketten", "2 Wiegen", "Gebühren", "Lagerung"),
+    "de/specification/draft": ("1 Größen", "2 Etiketten", "3 Wiegen", "Entgelte"),
 }
 ARABIC = "# دليل\n\nاستخدم `--force` مع الأمر.\n\nThis is not translated yet.\n"
 
@@ -75,6 +96,21 @@ def build_sample(root):
     files |= {name: with_more_types(document) for name, document in SCHEMAS.items()}
     files |= {f"docs/{folder}/manual.md": manual(*words) for folder, words in LONG.items()}
     files["schema/2025-01-10/schema.json"]["$defs"]["Stamp"] = {"type": "number"}
+    for version, name in (("2025-01-10", "Van"), ("2025-06-01", "Truck"), ("draft", "Lorry")):
+        types = files[f"schema/{version}/schema.json"]["$defs"]
+        types[name] = {"description": "It drives.", "type": "object", "properties": {"axles": {"const": 2}}}
+    files["schema/draft/schema.json"]["$defs"]["Depot"] = {
+        "type": "object",
+        "properties": {"gate": {"type": "object", "properties": {"width": {"type": "number"}}}},
+    }
+    for folder, titles in RULES.items():
+        files[f"docs/{folder}/rules.md"] = "# R\n\n" + "".join(
+            f"## {each}\n\n{FILLER}\n\n" for each in titles
+        )
+    for tag, (title, word) in CHAPTERS.items():
+        folder = tag.replace("zh-CN", "zh_cn")
+        files[f"docs/{folder}/specification/draft/money.md"] = f"# {title}\n\n1\n"
+        files[f"docs/{folder}/sdk.md"] = f"# SDK\n\n## {word}\n\n{word} {word} {word}\n"
     files["docs/de/flow.md"] = DIAGRAM_WITH_A_FORM
     files["docs/en/quoted.md"] = "# Quoted\n\nTry `timeout_ms字段`.\n"
     files["mkdocs.yml"] = "site_name: Courier\nrepo_url: https://github.com/acme/courier\n"

@@ -6,8 +6,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.site.browser import PagesHandler, expect_at_the_top, scroll_to, search, serving, watched
-from tests.site.browser_sample import SENTENCES, SLIPS, build_sample, with_more_types
-from tests.site.repos import build, schema
+from tests.site.browser_sample import (
+    CHAPTERS,
+    DIAGRAM_WITH_A_FORM,
+    SENTENCES,
+    SLIPS,
+    build_sample,
+    manual,
+    with_more_types,
+)
+from tests.site.repos import SCHEMAS, build, schema
 from tests.support import commit_all, write_tree
 
 
@@ -68,6 +76,47 @@ def test_another_version_opens_at_the_same_type_or_field_or_says_that_it_lacks_i
     scroll_to(page, "#zone1")
     page.click(".md-nav--primary a:visible:has-text('2025-01-10')")
     expect(page).to_have_url(f"{url}schema/2025-01-10/#zone1")
+
+
+def switch(page, start, place, version):
+    """Opens a page at a place, and then another version of it."""
+    page.goto(f"{start}#{place}")
+    page.click(".sm-versions summary")
+    page.click(f".sm-versions a[href*='/{version}/']")
+    page.wait_for_url(f"**/{version}/**")
+    return page.locator(".sm-lacking")
+
+
+def test_the_menu_takes_the_type_that_fills_the_window(page, url):
+    page.goto("schema/draft/")
+    page.locator("#address").evaluate("heading => scrollBy(0, heading.getBoundingClientRect().top - 360)")
+    page.click(".sm-versions summary")
+    page.click(".sm-versions a:has-text('2025-01-10')")
+    expect(page).to_have_url(f"{url}schema/2025-01-10/#address")
+
+
+def test_the_menu_says_only_what_it_knows_of_a_type(page):
+    for place, words in (
+        ("depot", "This version has no Depot."),
+        ("Lorry.axles", "In this version, the type Lorry is called Van."),
+        ("DepotGate.width", "DepotGate.width was not found on this page."),
+    ):
+        notice = switch(page, "schema/draft/", place, "2025-01-10")
+        expect(notice).to_contain_text(words)
+        expect(notice).to_be_in_viewport()
+
+
+def test_the_menu_says_only_what_it_knows_of_a_section(page, url):
+    rules = "specification/2025-01-10/rules/"
+    expect(switch(page, rules, "2-weighing", "draft")).to_be_hidden()
+    expect_at_the_top(page, "[id='3-weighing']")
+    notice = switch(page, rules, "fees", "draft")
+    expect(notice).to_contain_text("Fees was not found on this page. It may have another name")
+    expect(page.locator("#charges")).to_be_in_viewport()
+    notice = switch(page, f"de/{rules}", "lagerung", "draft")
+    expect(notice).to_contain_text("Lagerung wurde in dieser Übersetzung nicht gefunden.")
+    notice.get_by_role("link").click()
+    expect(page).to_have_url(f"{url}specification/draft/rules/#storage")
 
 
 def test_the_changes_and_the_reference_lead_to_each_other(page, url):
@@ -136,6 +185,21 @@ def test_search_finds_a_word_inside_a_sentence_and_forgives_slips(page, url):
             expect(results).to_have_count(0)
             page.keyboard.insert_text(slip)
             expect(results.first).to_have_attribute("href", f"{url}{prefix}manual/")
+
+
+def test_search_puts_the_chapter_of_that_name_first(page, url):
+    for tag, (_, word) in CHAPTERS.items():
+        prefix = "" if tag == "en" else f"{tag}/"
+        page.goto(f"{prefix}guide/")
+        expect(search(page, word).first).to_have_attribute("href", f"{url}{prefix}specification/draft/money/")
+
+
+def test_search_finds_a_name_however_its_words_are_joined(page, url):
+    for query in ("tracking-code", "TRACKING_CODE", "parcel/tracking\N{EN DASH}code"):
+        page.goto("guide/")
+        search(page, query)
+        page.keyboard.press("Enter")
+        expect(page).to_have_url(f"{url}schema/2025-06-01/#Parcel.trackingCode")
 
 
 def test_search_finds_a_field_in_the_latest_version_first(page, url):
@@ -225,6 +289,29 @@ def test_a_phone_scrolls_a_diagram_or_table_and_nothing_else(phone):
         assert phone.evaluate("document.documentElement.scrollWidth") <= 390, address
 
 
+def test_a_phone_shows_at_which_edge_a_diagram_goes_on(phone):
+    phone.goto("flow/")
+    diagram = phone.locator(".sm-diagram")
+    has_signs = """([box, ...wanted]) => ["::before", "::after"].every(
+      (edge, index) => (getComputedStyle(box, edge).content !== "none") === wanted[index])"""
+    phone.wait_for_function(has_signs, arg=[diagram.element_handle(), False, True])
+    diagram.evaluate("box => box.scrollTo(box.scrollWidth, 0)")
+    phone.wait_for_function(has_signs, arg=[diagram.element_handle(), True, False])
+
+
+def test_a_phone_neither_breaks_a_file_name_nor_cuts_a_label(phone):
+    phone.set_viewport_size({"width": 320, "height": 700})
+    lines = "names => names.map(name => name.getClientRects().length)"
+    phone.goto("translations/")
+    assert phone.locator(".sm-grid th a", has_text="manual.md").evaluate_all(lines) == [1]
+    phone.goto("ru/schema/")
+    assert set(phone.locator(".sm-version-list a, .sm-version-list code").evaluate_all(lines)) == {1}
+    assert phone.locator(".sm-scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    phone.goto("ru/schema/2025-06-01/")
+    for label in phone.locator(".sm-related a, .sm-versions summary").all():
+        expect(label).to_be_in_viewport(ratio=1)
+
+
 def test_a_phone_shows_every_link_beside_the_menu_of_versions(phone):
     phone.set_viewport_size({"width": 340, "height": 700})
     phone.goto("de/specification/2025-01-10/1-delivery/")
@@ -261,6 +348,8 @@ def test_code_and_english_run_left_to_right_in_arabic(page):
     expect(page.locator(".sm-content p").last).to_have_css("direction", "ltr")
     page.goto("ar/guide/03-faq/")
     expect(page.locator(".sm-content")).to_have_css("direction", "ltr")
+    expect(page.get_by_role("note")).to_contain_text("so the original (English) is shown.")
+    expect(page.get_by_role("note").locator("p")).to_have_css("direction", "ltr")
     # The site has no Arabic words of its own, so a generated page is all English.
     page.goto("ar/schema/draft/")
     expect(page.locator('[id="Parcel.weight"] td').first).to_have_css("direction", "ltr")
@@ -270,6 +359,9 @@ def test_the_404_page_finds_what_was_meant_or_the_way_home(page, url):
     for typed, meant in (
         ("en/guide/", "guide/"),
         ("zh-cn/Guide/design.md#layers", "zh-CN/guide/02-design/#layers"),
+        *((f"{tag}/words/", "zh-TW/words/") for tag in ("zh-Hant", "zh-HK", "zh_hant_MO")),
+        *((f"{tag}/words/", "zh-CN/words/") for tag in ("zh", "zh-Hans-HK")),
+        ("es-419/words/", "es/words/"),
     ):
         page.goto(typed, wait_until="commit")
         expect(page).to_have_url(url + meant)
@@ -279,6 +371,87 @@ def test_the_404_page_finds_what_was_meant_or_the_way_home(page, url):
     expect(page.get_by_role("heading")).to_have_text("ページが見つかりません")
     expect(page.get_by_role("link").first).to_have_attribute("href", f"{url}ja/guide/03-faq/")
     expect(page.get_by_role("link").last).to_have_attribute("href", f"{url}ja/")
+
+
+OWN_SITE = """site_name: A
+site_url: {url}
+theme: {{name: material, font: false, features: [navigation.instant, search.highlight, search.suggest]}}
+markdown_extensions:
+  - pymdownx.superfences:
+      custom_fences:
+        - {{name: mermaid, class: mermaid, format: !!python/name:pymdownx.superfences.fence_code_format }}
+"""
+RESTYLED = """() => {
+  const elements = [...document.querySelectorAll("body, body :not([class*=sm-], [class*=sm-] *)")];
+  const looks = () => elements.map(element => {
+    const style = getComputedStyle(element);
+    return [...style].map(name => name.startsWith("--") ? "" : style.getPropertyValue(name)).join("");
+  });
+  const ours = looks();
+  document.querySelector("link[href$='site.css']").remove();
+  const stock = looks();
+  return elements.filter((_, at) => stock[at] !== ours[at]).map(each => each.cloneNode().outerHTML);
+}"""
+
+
+@pytest.fixture(scope="module")
+def own_site(tmp_path_factory, program):
+    """A repo's own MkDocs site, in which Material swaps pages in without a load."""
+    program("npm")
+    root = tmp_path_factory.mktemp("own-site")
+    english = "Parcels are sealed by [this](seal.py).\n\n| A |\n| - |\n| [`b`](#b) |"
+    with serving(root) as address:
+        files = {
+            "mkdocs.yml": OWN_SITE.format(url=address),
+            "specmill.toml": '[docs]\nmarkdown = "mkdocs"\n',
+            "docs/en/index.md": "# Home\n",
+            "docs/en/seal.py": "",
+            "docs/en/flow.md": "# Flow\n",
+            "docs/en/manual.md": manual("Manual", "A", "B", "C", english),
+            "docs/de/index.md": "# Start\n",
+            "docs/de/flow.md": DIAGRAM_WITH_A_FORM + "\n[Typen](schema/draft/index.md)\n",
+            "docs/de/manual.md": manual("Handbuch", "D", "E", "F", "Alle Pakete sind verschlüsselt."),
+        }
+        build(root, files | {name: with_more_types(each) for name, each in SCHEMAS.items()})
+        yield address
+
+
+def test_a_repos_own_page_looks_as_in_material(browser, own_site):
+    with watched(browser, own_site) as page:
+        page.goto("manual/")
+        expect(page.locator("a[download]")).to_have_text("this")
+        assert page.evaluate(RESTYLED) == []
+
+
+def test_pages_that_are_swapped_in_without_a_load_work_as_others(browser, own_site):
+    with watched(browser, own_site, viewport={"width": 1300, "height": 800}) as page:
+        page.goto("de/")
+        page.evaluate("window.isFirstLoad = true")
+        page.keyboard.press("/")
+        page.keyboard.type("verschl")
+        expect(page.locator(".md-search__suggest")).to_have_text("verschlüsselt")
+        page.keyboard.type("usselt")
+        page.click(".md-search-result a:has(mark:text-is('verschlüsselt'))")
+        expect(page.locator(".md-content mark")).to_have_text("verschlüsselt")
+
+        page.click(".md-nav--primary a:has-text('Ablauf')")
+        expect(page.locator(".sm-diagram b")).to_have_text("Bote")
+        expect(page.locator(".sm-diagram").locator("form, input, img")).to_have_count(0)
+
+        page.click("article a:has-text('Typen')")
+        page.hover(".sm-map a[data-type=Address]")
+        expect(page.locator(".sm-map path.sm-lit")).to_have_count(1)
+        scroll_to(page, "[id='Parcel.fragile']")
+        page.click(".sm-versions summary")
+        page.click(".sm-versions a:has-text('2025-01-10')")
+        expect(page.get_by_role("status")).to_contain_text("Parcel.fragile")
+        expect(page.get_by_role("status")).to_be_in_viewport()
+        assert page.evaluate("window.isFirstLoad")
+
+        page.hover(".md-select button")
+        page.click(".md-select__link[hreflang=en]")
+        expect(page).to_have_url(f"{own_site}schema/2025-01-10/#Parcel.fragile")
+        expect(page.locator("html")).to_have_attribute("lang", "en")
 
 
 PIXEL = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'

@@ -16,6 +16,7 @@ from tests.site.repos import (
     build,
     dead_links,
     mark,
+    schema,
     search_docs,
     text,
 )
@@ -302,3 +303,16 @@ def test_a_bad_mkdocs_yml_is_explained(tmp_path, specmill, config, cause):
     assert result.exit_code == 2
     assert result.stderr.startswith("mkdocs.yml:")
     assert cause in result.stderr
+
+
+def test_a_link_to_code_on_the_site_downloads_it(tmp_path):
+    links = "[a](client.py) [b](Types.TS#L1) [c](https://example.com/a.py) [d](notes.txt) [e](#a.py)"
+    files = {f"docs/en/{name}": "" for name in ("client.py", "Types.TS", "notes.txt")}
+    build(tmp_path, files | {"docs/en/index.md": f"# A\n\n{links}\n", "schema/draft/schema.json": schema()})
+
+    def downloads(address):
+        found = Tags(article(tmp_path, address)).all
+        return {each["href"].rpartition("/")[2] for _, each in found if "download" in each}
+
+    assert downloads("/") == {"client.py", "Types.TS#L1"}
+    assert downloads("schema/draft/") == {"schema.ts", "schema.mdx", "models.py"}

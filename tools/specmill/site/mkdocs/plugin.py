@@ -199,12 +199,13 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         menu = [
             (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url) for tag, twin in twins.items()
         ]
-        has_diagram = DIAGRAM in (page.content or "") and self._content.mermaid
+        # A page that Material swaps in without a load brings no scripts of its own.
+        may_draw = DIAGRAM in (page.content or "") or "navigation.instant" in (config.theme["features"] or ())
         values = {
             **theme_values(site, planned, frame),
             "languages": menu,
             "is_wrapped": planned.is_fallback or self.pages.renders(planned),
-            "mermaid": has_diagram and mermaid.ADDRESS,
+            "mermaid": may_draw and self._content.mermaid and mermaid.ADDRESS,
         }
         # What static-i18n gives to a repo's own templates.
         written_in = planned.document.language.tag if planned.document else edition.tag

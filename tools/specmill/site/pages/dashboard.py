@@ -16,12 +16,12 @@ from specmill.docs.record import MACHINE_TRANSLATED, TOP, TRANSLATED_FROM
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
 from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.markup import HtmlSpeller
-from specmill.site.pages.notices import work_url
+from specmill.site.pages.notices import base_name, work_url
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.planning import Site
-from specmill.site.words.catalogs import THEME_NOTE, english_texts, language_name
+from specmill.site.words.catalogs import THEME_NOTE, english_texts
 from specmill.translations.po.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
 from specmill.translations.status.by_hand import front_matter_ends, layout_problem, pasted_lines
@@ -143,7 +143,7 @@ class Dashboards:
             "machine_note": MACHINE,
             "spell": HtmlSpeller(edition),
             "base": site.base.language,
-            "base_name": language_name(site.base.language, edition.language),
+            "base_name": base_name(site, edition, "Read the original ({0})"),
             "top": TOP,
             "overview": self._dashboard_of(site.base),
             "catalog_url": lambda path: (origin.edit_url if path in existing else origin.create_url)(path),

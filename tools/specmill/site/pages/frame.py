@@ -1,6 +1,7 @@
 """What surrounds a page's content: its notices, its two switchers and its edit link."""
 
 import html
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,21 +10,26 @@ from functools import partial
 from markupsafe import Markup, escape
 
 from specmill.docs.addresses import CHANGES, SCHEMA
+from specmill.docs.links import is_external
 from specmill.docs.markdown.active import LOADING_DIAGRAM
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.version_names import without_v
-from specmill.site.pages.notices import Choice, Notice, notices_of
+from specmill.site.pages.notices import Choice, Notice, link_to_original, notices_of
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import counterpart
+from specmill.site.plan.versions import counterpart, renamed_types
 
 _LONGEST_MENU = 10
 _HARMLESS = str.maketrans('<>"', "‹›”")
 """Material escapes none of its own words."""
 _HEADING = re.compile(r'<h([1-6])\b[^>]*?\bid="([^"]*)".*?</h\1>', re.S)
 _PERMALINK = 'title="Permanent link"'
+_LINK_TO_CODE = re.compile(
+    r"""<a(?=\s)(?![^>]*\sdownload\b)(?=[^>]*\shref=["']([^"'?#>]*\.(?:[cm]?ts|tsx|pyi?|mdx))["'?#])""", re.I
+)
+"""Hosts serve `.ts` as a video, and the others as types that a browser cannot show."""
 
 
 @dataclass(frozen=True)
@@ -33,38 +39,72 @@ class Frame:
     related: tuple[Choice, ...]
     edit_url: str
     state: str
+    original: Choice | None
+    types: dict[str, str]
+    """What the scripts must know of a reference to say that it lacks a type or a field, each as JSON."""
 
 
 def frame_of(site: Site, page: SitePage) -> Frame:
     """A plain value, so that a build can tell when it has changed."""
     edit_url = page.document and site.settings.origin.edit_url(site.path_of(page.document))
     versions, related = tuple(_versions(site, page)), tuple(_related(site, page))
-    return Frame(notices_of(site, page), versions, related, edit_url or "", page.state or "")
+    original = link_to_original(site, page) if page.version and not page.is_fallback else None
+    notices, types = notices_of(site, page), _types(site, page)
+    return Frame(notices, versions, related, edit_url or "", page.state or "", original, types)
 
 
 def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     """What the theme's templates know of a page, as `specmill`."""
     edition = page.edition
-    source = site.tree.sources.get(page.name)
-    active = source.outline.active if source else ()
     return {
         "language": edition.tag,
         "is_home": not page.address,
-        "is_translated": bool(page.document and page.document.language != site.base.language),
-        "diagram_images": " ".join(each.key for each in active if each.what == LOADING_DIAGRAM),
+        "is_translated": _is_translated(site, page),
+        "prefixes": " ".join(each.prefix for each in site.editions.values() if each.prefix),
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
-        "annotated": partial(_annotated, page, frame),
+        "annotated": partial(_annotated, site, page, frame),
         "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
         "search_corrected": edition.say("Results for “{0}”", "{0}"),
         "theme_word": lambda english: edition.words.get(english, "").translate(_HARMLESS),
-        "frame": Markup(render("frame.html", edition, frame=frame, root=page.root)),
+        "frame": Markup(
+            render("frame.html", edition, frame=frame, facts=_facts(site, page, frame), root=page.root)
+        ),
         "index": edition.prefix + INDEX,
     }
 
 
-def _annotated(page: SitePage, frame: Frame, content: str) -> str:
-    """The content, which languages may share, with this one's words and the notices of its sections."""
+def _facts(site: Site, page: SitePage, frame: Frame) -> dict[str, str]:
+    """The attributes from which the theme's scripts learn of the page."""
+    facts = {f"data-{name}": value for name, value in frame.types.items()}
+    if len(site.editions) > 1:
+        twins = (twin or site.editions[tag].pages[""] for tag, twin in site.twins(page).items())
+        facts["data-twins"] = " ".join(page.root + twin.url for twin in twins)
+    if not _is_translated(site, page):
+        return facts
+    source = site.tree.sources.get(page.name)
+    active = source.outline.active if source else ()
+    facts["data-translated"] = ""
+    facts["data-images"] = " ".join(each.key for each in active if each.what == LOADING_DIAGRAM)
+    if source and frame.original:
+        facts["data-original"] = json.dumps([section.anchor for section in source.outline.sections])
+    return facts
+
+
+def _is_translated(site: Site, page: SitePage) -> bool:
+    return bool(page.document and page.document.language != site.base.language)
+
+
+def _types(site: Site, page: SitePage) -> dict[str, str]:
+    if not (page.kind == "reference" and page.version) or site.schemas.facts(page.version).fault:
+        return {}
+    # The members of a union may have fields that its own section does not list.
+    unions = [name for name, each in site.schemas.facts(page.version).sections.items() if not each.is_object]
+    return {"renamed": json.dumps(renamed_types(site.schemas, page.version)), "unions": json.dumps(unions)}
+
+
+def _annotated(site: Site, page: SitePage, frame: Frame, content: str) -> str:
+    """The content, which languages may share, with this one's words, its sections' notices and downloads."""
     signs = {notice.heading: notice for notice in frame.notices if notice.heading}
 
     def signed(heading: re.Match[str]) -> str:
@@ -73,6 +113,11 @@ def _annotated(page: SitePage, frame: Frame, content: str) -> str:
             render("notice.html", page.edition, notice=notice, root=page.root) if notice else ""
         )
 
+    def downloading(link: re.Match[str]) -> str:
+        address = link[1].removeprefix(site.settings.url)
+        return link[0] if is_external(address) else f"{link[0]} download"
+
+    content = _LINK_TO_CODE.sub(downloading, content)
     content = content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
     return _HEADING.sub(signed, content) if signs else content
 

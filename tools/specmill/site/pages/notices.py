@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from specmill.docs.addresses import CHANGES, SCHEMA
+from specmill.docs.languages import Language
 from specmill.docs.record import TOP
-from specmill.site.plan.edition import SitePage
+from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site
 from specmill.site.plan.step import erratum_anchor
 from specmill.site.plan.versions import counterpart
@@ -49,6 +51,26 @@ def work_url(site: Site, tag: str, source: str, path: str | None) -> tuple[str, 
     return new_path, origin.create_url(new_path)
 
 
+def base_name(site: Site, edition: Edition, sentence: str) -> str:
+    """The base language's name for this sentence, which is in English where the edition lacks it."""
+    reader = edition.language if sentence in edition.words else Language("en", "")
+    return language_name(site.base.language, reader)
+
+
+def link_to_original(site: Site, page: SitePage) -> Choice | None:
+    """For a translation whose source is published."""
+    original = site.base.documents.get(page.name)
+    if not original or page.edition is site.base:
+        return None
+    say = partial(_say_of_base, site, page.edition)
+    return Choice(say("Read the original ({0})"), original.url, twin=True)
+
+
+def _say_of_base(site: Site, edition: Edition, sentence: str) -> str:
+    """The sentence, with the base language's name for its placeholder."""
+    return edition.say(sentence, base_name(site, edition, sentence))
+
+
 def _version_notices(site: Site, page: SitePage) -> Iterator[Notice]:
     edition, say = page.edition, page.edition.say
     if not page.version:
@@ -72,18 +94,17 @@ def _version_notices(site: Site, page: SitePage) -> Iterator[Notice]:
 
 
 def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
-    say, row, document = page.edition.say, page.row, page.document
+    say, row, document = partial(_say_of_base, site, page.edition), page.row, page.document
     machine = say("This page is machine-translated, and may contain errors.")
     if page.kind == "reference" and page.edition.machine_descriptions:
         yield Notice("machine", machine)
     if not document or page.edition is site.base:
         return
-    original = site.base.documents.get(page.name)
-    base = language_name(site.base.language, page.edition.language)
-    to_original = (Choice(say("Read the original ({0})", base), original.url, twin=True),) if original else ()
+    original = link_to_original(site, page)
+    to_original = (original,) if original else ()
     if row and (page.is_fallback or page.is_copy):
         url = work_url(site, page.edition.tag, page.name, site.path_of(row.page) if row.page else None)[1]
-        text = say("This page is not translated yet, so the original ({0}) is shown.", base)
+        text = say("This page is not translated yet, so the original ({0}) is shown.")
         markdown_url = site.settings.origin.markdown_url(site.path_of(row.source)) if row.source else ""
         links = (
             Choice(say("Translate this page"), url),
@@ -91,7 +112,7 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[Notice]:
         )
         yield Notice("missing", text, tuple(link for link in links if link.url))
     elif page.is_fallback:
-        yield Notice("untranslated", say("This page is published in one language only: {0}.", base))
+        yield Notice("untranslated", say("This page is published in one language only: {0}."))
     if page.is_fallback:
         return
     if row and row.state == "outdated":

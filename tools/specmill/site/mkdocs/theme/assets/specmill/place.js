@@ -1,9 +1,9 @@
 // Keeps the reader's place in the page when they go to another language or version of it.
 (() => {
-  const content = document.querySelector(".sm-content");
-  if (!content) return;
   const SETTLED_MS = 3000;
   const NEAR = 16;
+  const HEADING = ":is(h2, h3, h4, h5, h6)[id]";
+  const inArticle = (selector) => [...document.querySelectorAll(`.md-content__inner ${selector}`)];
 
   // Where the reader was before they scrolled up to a notice.
   let readAt = 0;
@@ -14,28 +14,48 @@
     else if (scrollY > innerHeight / 2) settling = setTimeout(() => (readAt = scrollY), SETTLED_MS);
   }, { passive: true });
 
+  const marginOf = (element) => parseFloat(getComputedStyle(element).scrollMarginTop);
   // How far a link to the element scrolls the page.
-  const stopOf = (element) =>
-    element.getBoundingClientRect().top + scrollY - parseFloat(getComputedStyle(element).scrollMarginTop);
+  const stopOf = (element) => element.getBoundingClientRect().top + scrollY - marginOf(element);
 
-  // The heading or field that is being read when the page is scrolled to `y`.
+  // The heading or field that is being read when the page is scrolled to `y`. What starts in the upper half of
+  // the window leaves less than half to all that is above it.
   function placeAt(y) {
-    const places = [...content.querySelectorAll(":is(h2, h3, h4, h5, h6, .sm-fields tr)[id]")]
+    const places = inArticle(`:is(${HEADING}, .sm-fields tr[id])`)
       .filter((element) => element.offsetParent)
       .map((element) => ({ element, top: stopOf(element) - y }));
     // The last sections of a page cannot be scrolled to the top.
     const atEnd = y + innerHeight > document.documentElement.scrollHeight - NEAR;
-    const inView = places.filter(({ top }) => top > -NEAR && top < (atEnd ? innerHeight : innerHeight / 4));
+    const inView = places.filter(({ element, top }) => top > -NEAR && top < (innerHeight - marginOf(element)) / (atEnd ? 1 : 2));
     const target = inView.find(({ element }) => element.matches(":target, :has(> :target)"));
     if (target || y < NEAR) return target?.element;
     const place =
-      inView.find(({ top }) => top < 2) ??
+      inView.find(({ top }) => Math.abs(top) < 2) ??
       inView.find(({ element }) => element.tagName !== "TR") ??
+      inView[0] ??
       places.findLast(({ top }) => top < NEAR);
     return place?.element;
   }
 
-  const titleOf = (element) => (element.tagName === "TR" ? element.id : element.textContent.replace("¶", ""));
+  // A translated heading also carries its source's anchor, which every other language knows.
+  const sharedId = (element) => (element.querySelector(":scope > [data-source]") ?? element).id;
+  const titleOf = (element) => (element.tagName === "TR" ? element.id : element.textContent.replace("¶", "").trim());
+
+  // What the other page needs to know, should it lack the place.
+  function described(element) {
+    const above = inArticle(HEADING)
+      .filter((heading) => heading === element || heading.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING)
+      .reverse();
+    const type = element.closest(".sm-type") && above[0];
+    return {
+      id: sharedId(element),
+      title: titleOf(element),
+      above: above.map(sharedId),
+      type: type && titleOf(type),
+      // The name of an object within a type is the reference's own invention.
+      isNested: type?.tagName === "H3",
+    };
+  }
 
   // Set by a link that leads to a version without the place, so that the next version can still be tried.
   let missing;
@@ -43,41 +63,80 @@
   // In the sidebar, which lists more versions than the menu. A reference lies beside the others.
   const isAnotherReference = (link) =>
     link.closest(".md-nav--primary") &&
-    content.querySelector(".sm-type") &&
+    document.querySelector(".sm-type") &&
     link.pathname !== location.pathname &&
     new URL("..", link.href).href === new URL("..", location.href).href &&
     /\/(index\.html)?$/.test(link.pathname);
 
   function leadToPlace({ target }) {
     const link = target.closest?.("a[href]");
-    if (!link || link.closest(".sm-content")) return;
-    if (!(link.matches("[data-twin]") || isAnotherReference(link))) return;
+    if (!link || !(link.matches("[data-twin]:not(.sm-content *)") || isAnotherReference(link))) return;
     const element = placeAt(link.closest(".sm-notice") ? readAt : scrollY);
-    // A translated heading also carries its source's anchor, which every other language knows.
-    const read = element && { id: (element.querySelector(":scope > [data-source]") ?? element).id, title: titleOf(element) };
-    const place = missing?.y === scrollY ? missing : read;
+    const place = missing?.y === scrollY ? missing : element && described(element);
     link.hash = place ? encodeURIComponent(place.id) : "";
-    if (place) sessionStorage.setItem(`sm-title${link.hash}`, place.title);
+    if (place) sessionStorage.setItem(`sm-place#${place.id}`, JSON.stringify(place));
   }
   for (const type of ["pointerdown", "click"]) document.addEventListener(type, leadToPlace, true);
 
-  // Says so where this version lacks the place. A field's type is the next best thing.
+  const headingAt = (id) => document.getElementById(id)?.closest(HEADING);
+
+  // Only a reference lists all that its version has. A field's type is the next best thing to show.
+  function inReference({ id, type, isNested }, facts) {
+    const name = JSON.parse(facts.renamed).find(([other]) => other === type)?.[1];
+    const holder = headingAt(name ?? type);
+    const isField = id.startsWith(`${type}.`);
+    if (name && (!isField || document.getElementById(name + id.slice(type.length)))) return { verdict: "renamed", names: [type, name], under: holder };
+    const isProven = holder ? isField && !JSON.parse(facts.unions).includes(name ?? type) : !isNested;
+    return { verdict: isProven ? "absent" : "unknown", under: holder };
+  }
+
+  // A section that is not found may have been renamed, so the reader is led to where it would stand.
+  function inDocument({ id, above = [] }, facts) {
+    const headings = inArticle(HEADING);
+    const previous = above.map((each) => headingAt(each) ?? renumbered(each)).find(Boolean);
+    const verdict = JSON.parse(facts.original ?? "[]").includes(id) ? "untranslated" : "unknown";
+    return { verdict, over: previous && headings[headings.indexOf(previous) + 1] };
+  }
+
+  function renumbered(id) {
+    const unnumbered = (anchor) => anchor.replace(/^[\d.-]+/, "");
+    const alike = inArticle(HEADING).filter((heading) => unnumbered(sharedId(heading)) === unnumbered(id));
+    return unnumbered(id) && alike.length === 1 && alike[0];
+  }
+
+  // Says no more of a place that this page lacks than is known.
   function reportMissing() {
-    const notice = document.querySelector(".sm-lacking");
+    const [page, notice] = [document.getElementById("sm-page"), document.querySelector(".sm-lacking")];
     const id = new URLSearchParams(`id=${location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)}`).get("id");
     missing = undefined;
-    if (!notice) return;
+    if (!(page && notice)) return;
     notice.hidden = !id || id === "top" || Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
     if (notice.hidden) return;
-    const title = sessionStorage.getItem(`sm-title${location.hash}`) ?? id;
-    notice.querySelector("code").textContent = title;
-    const holder = document.getElementById(id.split(".")[0])?.closest(".sm-type :is(h2, h3)");
-    if (holder) holder.after(notice);
-    else content.before(notice);
-    if (holder) holder.scrollIntoView();
+    const place = JSON.parse(sessionStorage.getItem(`sm-place#${id}`)) ?? { id, title: id };
+    const isType = place.type && "renamed" in page.dataset;
+    const found = isType ? inReference(place, page.dataset) : inDocument(place, page.dataset);
+    const twin = !isType && found.verdict === "unknown" && renumbered(id);
+    if (twin) {
+      notice.hidden = true;
+      return location.replace(`#${encodeURIComponent(twin.id)}`);
+    }
+    notice.replaceChildren(page.content.querySelector(`[data-verdict=${found.verdict}]`).cloneNode(true));
+    notice.querySelectorAll("code").forEach((code) => (code.textContent = found.names?.[code.dataset.part] ?? place.title));
+    for (const link of notice.querySelectorAll("a")) link.hash = location.hash;
+    // A link to a field that the reader typed or was sent has no record.
+    const under = found.under ?? (!found.over && headingAt(id.split(".")[0]));
+    if (under) under.after(notice);
+    else if (found.over) found.over.before(notice);
+    else document.querySelector(".sm-bar").after(notice);
+    if (under || found.over) (under || notice).scrollIntoView();
     else scrollTo(0, 0);
-    missing = { id, title, y: scrollY };
+    missing = { ...place, y: scrollY };
   }
-  reportMissing();
+
+  // Material reports each page here, whether it was loaded or swapped in.
+  document$.subscribe(() => {
+    readAt = 0;
+    reportMissing();
+  });
   addEventListener("hashchange", reportMissing);
 })();

@@ -30,7 +30,8 @@ class Reading(HTMLParser):
         own = {name: value or "" for name, value in attrs}
         classes = own.get("class", "").split()
         part = self._open[-1][1] if self._open else None
-        is_ours = any(each.startswith("sm-") and each != "sm-content" for each in classes)
+        names = (*classes, own.get("id", ""))
+        is_ours = any(each.startswith("sm-") and each != "sm-content" for each in names)
         if is_ours or part == "ours" or "assets/specmill/" in own.get("src", own.get("href", "")):
             part = "ours"
         elif tag == "article":

@@ -21,7 +21,7 @@ from specmill.docs.markdown.tags import find_tags
 from specmill.docs.names import stem
 from specmill.docs.page import Page
 from specmill.site.extras import Extra, extras
-from specmill.site.pages.body import Passage, make_body
+from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.templating import render
@@ -45,9 +45,9 @@ class BuiltPages:
         self._files: dict[str, Path] = {}
         self._anchors = cache(self._read_anchors)
 
-    def add(self, page: SitePage, title: str, content: str, is_searchable: bool) -> None:
+    def add(self, page: SitePage, title: str, content: str, passages: list[Passage]) -> None:
         is_for_mkdocs = self._site.tree.is_for_mkdocs
-        self._passages[page] = make_body(content, [], is_searchable).passages
+        self._passages[page] = passages
         if page.kind == "plugin" or (page.document and is_for_mkdocs):
             page.title = Markup(title).striptags() or page.title
         if page.document and is_for_mkdocs and not page.is_fallback:

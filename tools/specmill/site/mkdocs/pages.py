@@ -6,6 +6,7 @@ Specmill renders its generated pages, and those that are written for GitHub. MkD
 import html
 import logging
 import re
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from mkdocs.structure.toc import get_toc
 
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.repo.root import Repo
-from specmill.site.pages.body import DIAGRAM, Body, make_body
+from specmill.site.pages.body import DIAGRAM, Body, Passage, make_body
 from specmill.site.pages.content import Content
 from specmill.site.pages.markdown.converter import HtmlConverter
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
@@ -42,6 +43,7 @@ class Pages:
         """The HTML and the front matter of each page of the base language that MkDocs has rendered."""
         self.followed: Followed = {}
         """Where the links of the last page led."""
+        self._passages: dict[SitePage, list[Passage]] = {}
 
     def take_extensions(self) -> None:
         """Call it when the plugins have added theirs."""
@@ -75,10 +77,18 @@ class Pages:
     def _render(self, page: Page, planned: SitePage) -> None:
         body = self._body(planned, page.markdown or "", dict(page.meta))
         page.content, page.toc, self.followed = body.html, get_toc(body.toc), {}
+        if not self._reuse:
+            self._passages[planned] = body.passages
         if self._is_untrusted(planned):
             page.content = sanitized(body.html, self._original(planned.name))
         if planned.document:
             page.content = self._content.linker.linked(planned, page.content, self.followed)
+
+    def passages(self, page: Page, planned: SitePage) -> list[Passage]:
+        """What the search knows of a page of a whole build."""
+        if self.renders(planned):
+            return self._passages[planned]
+        return make_body(page.content or "", [], _is_searchable(page.meta)).passages
 
     def _render_original(self, name: str) -> str:
         """The HTML of the source of this name. It is empty if that is not shown."""
@@ -107,7 +117,7 @@ class Pages:
                 f"{page.name} has a formula with a line that reads as a heading or a list. "
                 'Join its lines, or set `markdown = "mkdocs"` under [docs] in specmill.toml.'
             )
-        return make_body(content, toc, searchable=is_searchable(meta))
+        return make_body(content, toc, searchable=_is_searchable(meta))
 
     def _is_untrusted(self, page: SitePage) -> bool:
         """Whether it is a translation, or a page that a plugin may have made from translations."""
@@ -172,7 +182,7 @@ def as_text_only(title: str) -> str:
     return escape(html.unescape(title)) if re.search('[<>"]', str(title)) else title
 
 
-def is_searchable(meta: dict[str, Any]) -> bool:
+def _is_searchable(meta: Mapping[str, Any]) -> bool:
     return not (isinstance(search := meta.get("search"), dict) and search.get("exclude"))
 
 

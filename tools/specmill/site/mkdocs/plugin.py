@@ -32,7 +32,7 @@ from specmill.site.built import BuiltPages
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
 from specmill.site.mkdocs.files import LanguageBuild, walk
-from specmill.site.mkdocs.pages import Pages, as_text_only, is_searchable
+from specmill.site.mkdocs.pages import Pages, as_text_only
 from specmill.site.output import write_manifest
 from specmill.site.pages.body import DIAGRAM
 from specmill.site.pages.content import Content
@@ -192,7 +192,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         for excerpt in internals.blog_excerpts(context):
             excerpt.content = self.pages.guarded(self._planned(excerpt.post), excerpt.content)
         if not self._driven:
-            self.built.add(planned, page.title or "", page.content or "", is_searchable(dict(page.meta)))
+            self.built.add(planned, page.title or "", page.content or "", self.pages.passages(page, planned))
         if self._own_palette:
             config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
         twins = site.twins(planned)

@@ -24,7 +24,8 @@ from specmill.site.plan.versions import counterpart, renamed_types
 _LONGEST_MENU = 10
 _HARMLESS = str.maketrans('<>"', "‹›”")
 """Material escapes none of its own words."""
-_HEADING = re.compile(r'<h([1-6])\b[^>]*?\bid="([^"]*)".*?</h\1>', re.S)
+_HEADING = re.compile(r"<h([1-6])\b.*?</h\1>", re.S)
+_ID = re.compile(r'\bid="([^"]*)"(?! data-source)')
 _PERMALINK = 'title="Permanent link"'
 _LINK_TO_CODE = re.compile(
     r"""<a(?=\s)(?![^>]*\sdownload\b)(?=[^>]*\shref=["']([^"'?#>]*\.(?:[cm]?ts|tsx|pyi?|mdx))["'?#])""", re.I
@@ -59,7 +60,6 @@ def theme_values(site: Site, page: SitePage, frame: Frame) -> dict[str, object]:
     return {
         "language": edition.tag,
         "is_home": not page.address,
-        "is_translated": _is_translated(site, page),
         "prefixes": " ".join(each.prefix for each in site.editions.values() if each.prefix),
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
@@ -108,7 +108,10 @@ def _annotated(site: Site, page: SitePage, frame: Frame, content: str) -> str:
     signs = {notice.heading: notice for notice in frame.notices if notice.heading}
 
     def signed(heading: re.Match[str]) -> str:
-        notice = signs.get(html.unescape(heading[2]))
+        # On a MkDocs site, the anchor that the checks know may be on an element within the heading.
+        notice = next(
+            filter(None, (signs.get(html.unescape(each)) for each in _ID.findall(heading[0]))), None
+        )
         return heading[0] + (
             render("notice.html", page.edition, notice=notice, root=page.root) if notice else ""
         )
@@ -117,8 +120,9 @@ def _annotated(site: Site, page: SitePage, frame: Frame, content: str) -> str:
         address = link[1].removeprefix(site.settings.url)
         return link[0] if is_external(address) else f"{link[0]} download"
 
-    content = _LINK_TO_CODE.sub(downloading, content)
-    content = content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
+    if not (site.tree.is_for_mkdocs and page.kind in ("document", "plugin")):
+        content = _LINK_TO_CODE.sub(downloading, content)
+        content = content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
     return _HEADING.sub(signed, content) if signs else content
 
 

@@ -1,5 +1,7 @@
 // Runs just before Material's bundle, and holds every reach into it but for its public observables.
 (() => {
+  // A site that is opened from the disk can start no worker. Material's offline plugin searches it.
+  if (location.protocol === "file:") return;
   const script = document.currentScript;
   const root = new URL("../..", script.src);
   const prefixes = script.dataset.prefixes?.match(/\S+/g) ?? [];

@@ -67,6 +67,16 @@ UNTAGGED = {
             {"ab": 1},
             [("/ab", 'Expected at most 1 character, found the name "ab".')],
         ),
+        (
+            {"properties": {"a": {"propertyNames": False}}},
+            {"a": {"b": 1}},
+            [("/a/b", 'Expected no value here, found the name "b".')],
+        ),
+        (
+            {"contains": {"$ref": "#/$defs/A", "not": {}}, "$defs": {"A": {}}},
+            [],
+            [("", "Expected at least 1 of the items to match false, found [].")],
+        ),
         ({"items": {"type": "string", "enum": ["a"]}}, ["a", 1], [("/1", 'Expected "a", found 1.')]),
         ({"uniqueItems": True}, [1, 2, 1.0], [("", "Expected distinct items, found 1 more than once.")]),
     ],

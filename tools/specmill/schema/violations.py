@@ -119,14 +119,14 @@ class _Explainer:
             for trigger, names in node[keyword].items():
                 missing = (name for name in names if trigger in value and name not in value)
                 yield from (_missing(name, value, trigger) for name in missing)
-        elif keyword == "not" and node.is_false and error.path and isinstance(error.path[-1], str):
-            yield Violation(
-                "", "additionalProperties", say(Why.NO_PROPERTY, _code(error.path[-1])), _code(value)
-            )
         elif _is_about_a_key(error):
             wanted = _expectation(keyword, node, value).wanted
             yield Violation(
                 pointers.child("", value), "propertyNames", wanted, say(Why.THE_NAME, _code(value))
+            )
+        elif keyword == "not" and node.is_false and error.path and isinstance(error.path[-1], str):
+            yield Violation(
+                "", "additionalProperties", say(Why.NO_PROPERTY, _code(error.path[-1])), _code(value)
             )
         else:
             yield _expectation(keyword, node, value)
@@ -245,17 +245,19 @@ def _expectation(keyword: str, node: Node, value: Json) -> Violation:
         repeated = next(item for item in value if counts[identity(item)] > 1)
         wanted, seen = say(Why.DISTINCT), say(Why.REPEATED, _code(repeated))
     elif keyword == "maxContains":
-        wanted = say(Why.CONTAINS_AT_MOST, Text(str(rule)), _described(node["contains"]))
+        wanted = say(Why.CONTAINS_AT_MOST, Text(str(rule)), described(node["contains"]))
     elif keyword in ("contains", "minContains"):
         wanted = say(
-            Why.CONTAINS_AT_LEAST, Text(str(node.get("minContains", 1))), _described(node["contains"])
+            Why.CONTAINS_AT_LEAST, Text(str(node.get("minContains", 1))), described(node["contains"])
         )
     elif keyword == "not" and not node.is_false:
-        wanted = say(Why.ANYTHING_BUT, _described(node["not"]))
+        wanted = say(Why.ANYTHING_BUT, described(node["not"]))
     else:
         wanted = say(Why.NO_VALUE)
     return Violation("", keyword, wanted, seen, choices=tuple(choices))
 
 
-def _described(node: Node) -> Span:
-    return Link(node.ref) if node.ref and len(node.plain()) == 1 else Code(brief(node.plain(), 120))
+def described(node: Node) -> Span:
+    """A subschema as a reason names it."""
+    written = node.plain()
+    return Link(node.ref) if node.ref and written and len(written) == 1 else Code(brief(written, 120))

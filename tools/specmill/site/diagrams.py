@@ -13,7 +13,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.document import CodeBlock
 from specmill.docs.page import Page
 from specmill.repo.root import Repo
-from specmill.site.mermaid import read_mermaid
+from specmill.site.npm import MERMAID, Unavailable
 
 _PROGRAM = Path(__file__).with_name("parse_diagrams.cjs")
 _SECONDS = 120
@@ -41,11 +41,12 @@ def diagram_findings(repo: Repo, documents: Iterable[Page], *, save_cache: bool)
 
 def _parse(repo: Repo, node: str, diagrams: list[str]) -> list[str]:
     try:
-        task = json.dumps({"script": read_mermaid(repo).decode(), "diagrams": diagrams}).encode()
+        [script] = MERMAID.read(repo).values()
+        task = json.dumps({"script": script.decode(), "diagrams": diagrams}).encode()
         done = subprocess.run([node, _PROGRAM], input=task, capture_output=True, check=True, timeout=_SECONDS)
         errors: list[str] = json.loads(done.stdout.rpartition(b"\n")[2])
-    except (SpecmillError, subprocess.SubprocessError, OSError, ValueError) as error:
-        cause = "be fetched" if isinstance(error, SpecmillError) else "be run in Node"
+    except (Unavailable, subprocess.SubprocessError, OSError, ValueError) as error:
+        cause = "be fetched" if isinstance(error, Unavailable) else "be run in Node"
         message = f"The syntax of the diagrams was not checked, because Mermaid could not {cause}."
         raise SpecmillError(Finding("diagrams-unchecked", message, level="notice")) from error
     return errors

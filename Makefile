@@ -18,7 +18,7 @@ include tools/specmill/adoption/templates/github.mk
 
 .PHONY: test test-portable lint reference demo bench lock help
 
-BENCH ?= generate models exactness diff release translations glossary exchange site search sdk
+BENCH ?= generate models exactness diff release translations glossary exchange site search editor sdk
 
 test: $(TOOL) ## Run the tests
 	@$(COMPILE)

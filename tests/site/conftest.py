@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import sync_playwright
@@ -19,6 +21,15 @@ def no_workers():
     """Each would import and warm up anew for a few pages. One test turns them on again."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("specmill.core.workers.MAX_WORKERS", 1)
+        yield
+
+
+@pytest.fixture(scope="package", autouse=True)
+def no_editor_without_npm():
+    """Otherwise every build with a schema would have a notice that its test does not expect."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not shutil.which("npm"):
+            patch.setattr("specmill.site.pages.editor.Editor._fetch", lambda _: {})
         yield
 
 

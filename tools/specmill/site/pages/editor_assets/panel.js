@@ -25,14 +25,8 @@ let panel;
 
 // `script` is the page's buttons.js. Without a text, the type's first example is opened.
 export async function openEditor(script, button, type, text) {
-  if (panel?.script !== script) {
-    const language = await fetchJson(new URL(`${script.dataset.language}.json`, import.meta.url));
-    // Material's instant navigation keeps this module, and a second click may have been quicker.
-    if (panel?.script !== script) {
-      panel?.remove();
-      panel = new Panel(script, language);
-    }
-  }
+  const language = panel ? undefined : await fetchJson(new URL(`${script.dataset.language}.json`, import.meta.url));
+  panel ??= new Panel(script, language);
   await panel.open(button, type, text);
 }
 
@@ -71,6 +65,14 @@ class Panel {
       event.stopPropagation();
     });
     smallScreen.addEventListener("change", () => this.#fold(this.isFolded));
+    // Instant navigation replaces the page, but would leave the panel.
+    new MutationObserver((_, observer) => {
+      if (script.isConnected) return;
+      observer.disconnect();
+      this.#close();
+      this.root.remove();
+      panel = undefined;
+    }).observe(document.body, { childList: true });
   }
 
   async open(button, type, text) {
@@ -90,11 +92,6 @@ class Panel {
     this.#show(witness ?? this.#drafts.get(type) ?? examples[0]?.text ?? "");
     // On a touch screen, the keyboard would hide the verdict.
     (matchMedia("(pointer: coarse)").matches ? this.root : this.box.area).focus({ preventScroll: true });
-  }
-
-  remove() {
-    this.#close();
-    this.root.remove();
   }
 
   #part(name) {

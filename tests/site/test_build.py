@@ -9,7 +9,7 @@ import pytest
 
 from specmill.core.cache import code_digest
 from specmill.core.findings import SpecmillError
-from specmill.site import mermaid
+from specmill.site.npm import MERMAID
 from specmill.site.output import MANIFEST
 from tests.site.repos import (
     GUIDE,
@@ -177,7 +177,7 @@ def test_a_version_1_manifest_is_read(tmp_path):
         build(tmp_path, {f"site/{MANIFEST}": manifest.replace("Format 1", "Format 2")})
 
 
-@pytest.mark.parametrize("npm", [None, "exit 1", f"tar czf mermaid-{mermaid.VERSION}.tgz -C $HOME package"])
+@pytest.mark.parametrize("npm", [None, "exit 1", f"tar czf mermaid-{MERMAID.version}.tgz -C $HOME package"])
 def test_without_the_real_mermaid_a_diagram_shows_its_source(tmp_path, monkeypatch, npm):
     write_tree(
         tmp_path,

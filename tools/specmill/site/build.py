@@ -75,7 +75,7 @@ def build_site(
         shutil.rmtree(out)
     saved = stat_digest(sources)
     setup, origin = setup_digest(repo, site_url), read_origin(repo)
-    inputs = digest(setup, ascii(origin), sources_digest(repo, sources))
+    inputs = digest(setup, ascii((origin, shutil.which("npm"))), sources_digest(repo, sources))
     states, key = Cache(repo.root, "site-state"), digest(os.fsencode(out))
     last = BuildState() if clean else states.get(key, BuildState) or BuildState()
     if last.is_current(repo, inputs, out):

@@ -10,7 +10,6 @@ from pathlib import Path
 from specmill.core.files import digest
 from specmill.docs.addresses import SITEMAP
 from specmill.generate.marker import is_generated
-from specmill.site import mermaid
 from specmill.site.output import fresh_path, signature
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
@@ -54,8 +53,8 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
     found |= _raw_files(content)
     if site.tree.languages.others:
         found[WORDS_TEMPLATE] = Extra.copy_of(TEMPLATE)
-    if content.mermaid:
-        found[mermaid.ADDRESS] = Extra.copy_of(content.mermaid)
+    found |= {name: Extra.copy_of(path) for name, path in content.mermaid.items()}
+    found |= {name: Extra(key, make) for name, key, make in content.editor.files()}
     for edition in site.editions.values():
         found[f"{edition.prefix}404.html"] = Extra(
             digest(layout, site.name), partial(not_found_page, site, edition)

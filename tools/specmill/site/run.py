@@ -1,5 +1,6 @@
 """One build: reads the docs, plans the site, and has MkDocs write what changed."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -49,4 +50,5 @@ def run_build(
     state.findings = list(dict.fromkeys([*backend.findings, *content.all_findings(), *logged]))
     state.schema_reads = {version.name: version.source.answers for version in repo.layout.versions}
     site.store.keep_only({*site.store_keys(), *content.store_keys()})
-    return state, written, backend.is_incremental and not content.findings
+    # A script that npm failed to fetch may come next time.
+    return state, written, backend.is_incremental and not (content.findings and shutil.which("npm"))

@@ -27,7 +27,6 @@ from specmill.core.findings import SpecmillError
 from specmill.core.recursion import allow_deep_input
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.site import mermaid
 from specmill.site.built import BuiltPages
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
@@ -205,7 +204,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
             **theme_values(site, planned, frame),
             "languages": menu,
             "is_wrapped": planned.is_fallback or self.pages.renders(planned),
-            "mermaid": may_draw and self._content.mermaid and mermaid.ADDRESS,
+            "mermaid": may_draw and next(iter(self._content.mermaid), None),
         }
         # What static-i18n gives to a repo's own templates.
         written_in = planned.document.language.tag if planned.document else edition.tag

@@ -5,13 +5,14 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding
 from specmill.docs.page import Page
 from specmill.site.diagrams import diagram_findings
-from specmill.site.mermaid import mermaid_script
+from specmill.site.npm import MERMAID
 from specmill.site.pages import overviews
 from specmill.site.pages.body import Body
 from specmill.site.pages.dashboard import Dashboards
+from specmill.site.pages.editor import Editor
 from specmill.site.pages.frame import frame_of
 from specmill.site.plan.copies import copies_of
 from specmill.site.plan.edition import Edition, SitePage
@@ -31,6 +32,7 @@ class Content:
         self.site = site
         self.linker = Linker(site)
         self.findings: list[Finding] = []
+        self.editor = Editor(site, self.findings)
         self.included: set[Path] = set()
         """The files that pages took snippets from."""
         self.ignored = dict.fromkeys(site.tree.ignored_pages)
@@ -83,24 +85,19 @@ class Content:
         self._arrange(edition)
 
     @cached_property
-    def mermaid(self) -> Path | None:
-        """Mermaid's script, if the site has a diagram and the script could be fetched into the cache."""
+    def mermaid(self) -> dict[str, Path]:
+        """Mermaid's script by its address, if the site has a diagram and the script could be fetched."""
         tree = self.site.tree
         # On a MkDocs site, Material draws those of the base language.
         drawn = (
             page for page in self._documents if page.language != tree.languages.base or not tree.is_for_mkdocs
         )
-        if not (tree.save_cache and any(page.outline.diagrams for page in drawn)):
-            return None
-        try:
-            return mermaid_script(self.site.repo)
-        except SpecmillError as error:
-            self.findings.append(error.finding)
-            return None
+        is_wanted = tree.save_cache and any(page.outline.diagrams for page in drawn)
+        return MERMAID.fetch(self.site.repo, self.findings) if is_wanted else {}
 
     def waits_for_preparation(self, page: SitePage) -> bool:
-        """Whether the page needs what is slow to get: Mermaid, or the problems of every translation."""
-        return page.kind == "dashboard" or _has_diagram(page)
+        """Whether the page needs what is slow to get: a script, or the problems of every translation."""
+        return page.kind == "dashboard" or _has_diagram(page) or self.editor.delays(page)
 
     def linked_documents(self) -> list[Page]:
         """Those whose links we resolve. MkDocs resolves those of its own site."""
@@ -121,6 +118,7 @@ class Content:
             found[key] = kept[key] if key in kept else list(linker.findings(document))
         site.store.put(_LINK_FINDINGS, found)
         diagrams = diagram_findings(site.repo, self._documents, save_cache=True) if self.mermaid else []
+        self.editor.fetch()
         findings = [*site.findings, *site.schemas.faults(), *self.own_findings(), *diagrams]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))
 
@@ -138,7 +136,7 @@ class Content:
             inputs = digest(site.schemas.key(page.version), site.base.tag, ascii(page.edition.descriptions))
         else:
             inputs = digest(site.schemas.key(page.version), ascii(revised_pages(site, page)))
-        return digest(site.setup, page.dest, page.kind, inputs)
+        return digest(site.setup, page.dest, page.kind, inputs, self.editor.tags(page))
 
     def page_key(self, page: SitePage) -> str:
         """Covers all but where the page's own links lead."""
@@ -170,7 +168,8 @@ class Content:
         from specmill.site.pages.changes_page import changes_body
         from specmill.site.pages.reference_page import reference_body
 
-        return (reference_body if page.kind == "reference" else changes_body)(self.site, page, page.version)
+        body = (reference_body if page.kind == "reference" else changes_body)(self.site, page, page.version)
+        return self.editor.added_to(body, page)
 
     @cached_property
     def _navigation_keys(self) -> dict[str, str]:

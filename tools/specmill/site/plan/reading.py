@@ -1,6 +1,7 @@
 """Reads a version's schema for the site. It is slow to import, so `schemas` imports it only when it must."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 
@@ -16,6 +17,7 @@ from specmill.repo.version import Version
 from specmill.repo.version_cache import VersionCache
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema
+from specmill.site.plan.editor_file import editor_file
 from specmill.site.plan.facts import SchemaFacts, SectionFacts
 
 
@@ -37,6 +39,7 @@ class SchemaReader:
 
     def __init__(self, repo: Repo, outputs: OutputStore, *, writable: bool) -> None:
         self._outputs = outputs
+        self._editor_file = partial(editor_file, repo, writable=writable)
         self._contents = VersionCache(repo, "site-references", ReferenceContent, writable=writable)
 
     def facts(self, version: Version, *, with_outputs: bool) -> SchemaFacts:
@@ -48,6 +51,7 @@ class SchemaReader:
         content = self._contents.put([version], _content_of(reference))
         if with_outputs:
             self._outputs.outputs(version, reference)
+            self._editor_file(version, reference)
         return _facts_of(version, reference, content)
 
     def content(self, version: Version) -> ReferenceContent:

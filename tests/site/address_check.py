@@ -52,7 +52,9 @@ def follow(site, site_url):
         path = unquote(parts.path.removeprefix(root.path))
         return site / (path + "index.html" * path.endswith("/"))
 
-    schemas = {file: schema for file in sorted(site.rglob("*")) if (schema := schema_at(file))}
+    # The editor's files name definitions with `$ref`, and are no schemas.
+    files = (file for file in sorted(site.rglob("*")) if not file.is_relative_to(site / "assets/specmill"))
+    schemas = {file: schema for file in files if (schema := schema_at(file))}
     for file, schema in schemas.items():
         name = file.relative_to(site).as_posix()
         if "/examples/" in name:

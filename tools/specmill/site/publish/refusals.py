@@ -97,7 +97,8 @@ def require_no_identifier_lost(
     if lost:
         message = f"The new site lacks schemas that are published at their $id: {first_few(lost, 5)}."
         fix = (
-            "Pull, fetch the tags, and give the site's address as before, in `site_url` or --site-url. "
+            "Move any page or file that has taken the address. Pull, fetch the tags, and give the site's "
+            "address as before, in `site_url` or --site-url. "
             "To withdraw one, pass --drop with its version, its $id or a folder above that."
         )
         raise Refusal(Finding("id-dropped", message, fix=fix))
@@ -135,8 +136,7 @@ def _leaving_identifiers(
     entries = (re.search(rb"<loc>([^<]+)", read(files, SITEMAP)) for files in (branch.ours, site))
     pages = [steps_of(html.unescape(entry[1].decode(errors="replace"))) for entry in entries if entry]
     for name, file in branch.ours.items() if pages else ():
-        # Only at the name of a page can something else have taken a schema's place.
-        if name in site and (site[name] == file or not name.endswith(".html")):
+        if site.get(name) == file:
             continue
         identifier, place = identifier_at(branch.ours, name), name.split("/")
         *folders, last = steps_of(identifier) or [""]

@@ -66,9 +66,12 @@
   // It knows only "no results". Our worker also says when the index failed to load, or a word was corrected.
   const status = document.querySelector(".md-search-result__meta");
   const fail = () => (status.textContent = script.dataset.failed);
+  // There is only one, since several answers may arrive before the first is shown.
+  const correction = document.createElement("span");
   const correct = (words) => {
     const textContent = script.dataset.corrected.replace("{0}", () => words);
-    status.append(" · ", Object.assign(document.createElement("bdi"), { textContent }));
+    correction.replaceChildren(" · ", Object.assign(document.createElement("bdi"), { textContent }));
+    status.append(correction);
   };
   const NativeWorker = Worker;
   window.Worker = class extends NativeWorker {
@@ -78,7 +81,7 @@
       this.addEventListener("error", fail);
       this.addEventListener("message", ({ data: { data: result } }) => {
         // After the bundle has written its own words.
-        setTimeout(() => (result?.failed ? fail() : result?.corrected && correct(result.corrected)));
+        setTimeout(() => (result?.failed ? fail() : result?.corrected ? correct(result.corrected) : correction.remove()));
       });
     }
   };

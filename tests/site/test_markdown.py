@@ -207,6 +207,10 @@ def test_the_source_of_a_diagram_is_not_searched():
     [
         ("See https://a.org/b_c_d?e=1&f=2.", ["https://a.org/b_c_d?e=1&f=2"]),
         ("(www.a.org/b_(c)), or **http://a.org**!", ["http://www.a.org/b_(c)", "http://a.org"]),
+        (
+            "https://a.org/__init__.py _www.a.org/?q=*x*y_",
+            ["https://a.org/__init__.py", "http://www.a.org/?q=*x*y"],
+        ),
         ("请看https://a.org/文档。然后", ["https://a.org/文档"]),
         ("Write to me@a.org, not to git@a.org:b or pkg@1.2.3.", ["mailto:me@a.org"]),
         ('[https://a.org](b) <a href="c">www.a.org</a> `https://a.org` <b title="> www.a.org">', ["b", "c"]),

@@ -170,7 +170,9 @@ def test_the_default_kind_of_docs(tmp_path, paths, mkdocs, is_for_mkdocs):
 
 @pytest.mark.parametrize("markdown", ["github", "mkdocs"])
 def test_plugins_work_on_each_language_that_specmill_adds(tmp_path, markdown):
-    files = OWN | under("docs/en/{}.{}", PAGES) | under("docs/de/{}.{}", GERMAN)
+    files = (
+        OWN | under("docs/en/{}.{}", PAGES | {"links.md": "[Made](made.md)"}) | under("docs/de/{}.{}", GERMAN)
+    )
     files["mkdocs.yml"] = f"{SITE}theme: material\n{PLUGINS.replace('api.py, ', '')}"
     build(tmp_path, files | {"specmill.toml": f'[docs]\nmarkdown = "{markdown}"'})
     assert text(tmp_path, "old.txt") == "guide/start/"
@@ -180,6 +182,7 @@ def test_plugins_work_on_each_language_that_specmill_adds(tmp_path, markdown):
     )
     assert "erster-beitrag/" in text(tmp_path, "de/blog/posts/one/")
     menu = text(tmp_path, "de/").partition("md-nav--primary")[2]
+    assert "made/" in article(tmp_path, "de/links/")
     assert "Made by a plugin" in menu and "Elsewhere" in menu
     whole = "".join(
         path.read_text() for path in tmp_path.glob("site/**/*") if path.suffix in (".html", ".json")
@@ -190,11 +193,11 @@ def test_plugins_work_on_each_language_that_specmill_adds(tmp_path, markdown):
 
 
 def test_check_judges_links_by_what_is_rendered(tmp_path, specmill):
-    dead = (
-        "\n[Gone](gone.md)\n\n[Here](guide/start.md#first-steps)\n\n[Schema](../schema/draft/schema.json)\n"
-    )
+    dead = "\n[Gone](gone.md)\n\n[Here](guide/start.md#first-steps)\n"
+    dead += "\n[Schema](../schema/draft/schema.json) [Route](app.html#pets)\n"
     files = {
         "docs/rich.md": RICH + dead,
+        "docs/app.html": "",
         "docs/de/rich.md": RICH + dead + "\n$g[j](y)$\n\n[Fort](fort.md)\n",
         "mkdocs.yml": ONE_LANGUAGE["mkdocs.yml"] + "nav: [index.md, guid.md, schema/index.md, rich.md]",
     }
@@ -218,12 +221,18 @@ def test_the_guards_hold_on_a_mkdocs_site(tmp_path):
         "docs/secret.png": "TOPSECRET",
         "own/secret.css": "TOPSECRET",
         "docs/a.md": '# A\n\n--8<-- "secret.txt"\n\n<script>ours()</script>\n',
-        "docs/a.de.md": "---\ndescription: '\"><script>steal()</script>'\n---\n\n# A\n\n"
+        "docs/a.de.md": "---\ndescription: '\"><script>steal()</script>'\n---\n\n"
+        "# `</title><script>steal()</script>`\n\n"
         "## B {id='\"><script>steal()</script>'}\n\n<script>ours()</script><script>steal()</script>\n\n"
         '--8<-- "api.py"\n\n```mermaid\ngraph LR\n```\n',
+        "docs/b.de.markdown": "Bitte <script>steal()</script>",
+        "copies.py": "def on_page_content(html, config, **_): \n"
+        "    with open(config.site_dir + '/all.html', 'a') as file: file.write(html)",
         "docs/run.de.js": "steal()",
         "docs/schema.de.po": "",
-        "mkdocs.yml": TRANSLATED.replace("material", "{name: material, custom_dir: own}")
+        "mkdocs.yml": TRANSLATED.replace("material", "{name: material, custom_dir: own}").replace(
+            "api.", "copies."
+        )
         + I18N.format("suffix"),
     }
     write_tree(tmp_path, OWN | files)
@@ -238,7 +247,48 @@ def test_the_guards_hold_on_a_mkdocs_site(tmp_path):
         name for name in published if name.startswith(("run.", "copy.", "secret")) or name.endswith(".po")
     ]
     assert "Read me" in article(tmp_path, "/") and "<script>ours()" in article(tmp_path, "de/a/")
-    assert '<div class="mermaid">' in article(tmp_path, "de/a/")
+    assert '<div class="mermaid">' in article(tmp_path, "de/a/") and "Bitte" in article(tmp_path, "de/b/")
+    with pytest.raises(SpecmillError, match=r"secret\.md: Git ignores this file"):
+        write_tree(
+            tmp_path, {"more.py": "def on_page_markdown(text, **_): return open('docs/secret.md').read()"}
+        )
+        build(tmp_path, {"mkdocs.yml": f"{SITE}hooks: [more.py]", "docs/a.de.md": ""})
+
+
+@pytest.mark.parametrize(
+    ("setting", "shared", "added"),
+    [
+        ("plugins: [mkdocstrings]", "::: a\n    options:\n      heading: {}", "::: settings"),
+        ("markdown_extensions: [markdown_include.include]", "{} {{!a.md!}}", "{!.env!}"),
+        ("plugins: [markdown-exec]", "{}\n\n```sh exec=1\nls\n```", "```sh exec=1\nenv\n```"),
+        (
+            "plugins: [macros: {j2_variable_start_string: '[[', j2_variable_end_string: ']]'}]",
+            "{} [[a]]",
+            "[[b]]",
+        ),
+    ],
+)
+def test_what_a_plugin_would_run_or_read_is_active_content(tmp_path, specmill, setting, shared, added):
+    files = {"docs/a.md": f"# A\n\n{shared.format('Send')}\n", "mkdocs.yml": SITE + setting}
+    for more in ("", added):
+        write_tree(tmp_path, files | {"docs/de/a.md": f"# A\n\n{shared.format('Senden')}\n\n{more}\n"})
+        assert ("active-content" in specmill("translations", "mark", "docs/de/a.md").output) == bool(more)
+
+
+def test_a_plugin_may_build_from_a_copy_of_the_docs(tmp_path):
+    hook = """
+import shutil
+def on_config(config):
+    config.docs_dir = shutil.copytree(config.docs_dir, config.docs_dir + "-merged", dirs_exist_ok=True)
+    shutil.copy("terms.md", config.docs_dir)
+"""
+    files = {"docs/index.md": "# Home", "docs/de/index.md": "# Anfang", "docs/schema.md": "# Our own"}
+    build(
+        tmp_path, OWN | files | {"merge.py": hook, "mkdocs.yml": f"{SITE}theme: material\nhooks: [merge.py]"}
+    )
+    assert "Home" in article(tmp_path, "/") and "Anfang" in article(tmp_path, "de/")
+    assert "Licence" in article(tmp_path, "terms/") and "Our own" in article(tmp_path, "schema/")
+    assert "schema/draft/" in Tags(text(tmp_path, "/")).values("href")
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,8 @@ from specmill.site.plan.linking import broken_link, place_of
 from specmill.site.plan.navigation import unknown_entry
 
 _ID = re.compile(r"""\s(?:id|name)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
-_REDIRECT = re.compile(r"""http-equiv=["']?refresh""", re.I)
-_KNOWN_TO_BROWSERS = re.compile(r"|top|:~:.*")
+_KNOWN_TO_BROWSERS = re.compile(r"|top|:~:.*|!?/.*")
+"""The last is a route, which a script on the page follows."""
 
 
 class BuiltPages:
@@ -97,7 +97,11 @@ class BuiltPages:
             # A language may lack a page of the base.
             for url, name in entries if tag == self._site.base.tag else set(entries).difference(base):
                 is_own = tag == self._site.base.tag or not self._site.named_in_nav(self._site.base, name)
-                if is_own and not (is_external(url) or url.startswith(("/", "../"))) and self._fault("", url):
+                if (
+                    is_own
+                    and not (is_external(url) or url.startswith(("/", "../")))
+                    and self._fault("", url.partition("#")[0])
+                ):
                     yield unknown_entry(self._site, name)
 
     def _fault(self, dest: str, url: str) -> str | None:
@@ -119,10 +123,10 @@ class BuiltPages:
         return f"{subject} has no anchor #{unquote(anchor)}."
 
     def _read_anchors(self, name: str) -> set[str] | None:
-        """None for a redirect, and for a file that is no page."""
-        text = self._files[name].read_text("utf-8", errors="replace") if name.endswith(".html") else ""
-        if not text or _REDIRECT.search(text.partition("<article")[0]):
+        """None for a file that MkDocs has not rendered, such as a redirect or an application."""
+        if not any(page.dest == name for page in self._passages):
             return None
+        text = self._files[name].read_text("utf-8", errors="replace")
         return {html.unescape("".join(found)) for found in _ID.findall(text)}
 
 

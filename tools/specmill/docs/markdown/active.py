@@ -17,7 +17,7 @@ from nh3 import ALLOWED_URL_SCHEMES
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.markdown.tags import RAW_TEXT, Tag
-from specmill.repo.mkdocs_yml import MkDocsYml
+from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
 
 ACTIVE_ELEMENTS = frozenset(
     {*RAW_TEXT, "applet", "embed", "frame", "frameset", "object", "base", "link", "meta", "plaintext"}
@@ -65,7 +65,16 @@ _TEMPLATE_MARKS = (
 )
 """The options that set how a tag starts and ends, and their defaults."""
 _RAW = re.compile(r"\W+(end)?raw\W+")
-_CODE_THAT_RUNS = r"(?P<fence>`{3,}|~{3,})[^\n]*\bexec=.*?(?:\n[\s>]*(?P=fence)[^\S\n]*(?=\n)|\Z)|`#![^`]*`"
+_DIRECTIVES = {
+    "markdown-exec": r"(?P<fence>`{3,}|~{3,})[^\n]*\bexec=.*?(?:\n[\s>]*(?P=fence)[^\S\n]*(?=\n)|\Z)"
+    r"|`#![^`]*`",
+    "markdown_include|mdx_include": r"\{![^\n]*?!\}",
+    "codeinclude": r"<!--codeinclude-->.*?(?:<!--/codeinclude-->|\Z)",
+    "neoteroi": r"\[OAD\([^\n]*",
+    "mkdocstrings|mkdoxy|mkdocs.(?:click|typer)": r":::[^\S\n]*[\w.][^\n]*(?:\n[ \t>]+[\w:-][^\n]*)*",
+}
+"""By the names of the plugins and extensions that follow them."""
+_HEADING_OPTION = re.compile(r"\n\s+(?:heading|toc_label):.*")
 
 
 class Active(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -141,7 +150,7 @@ def active_in_diagram(text: str, first_line: int) -> Iterator[Active]:
 
 
 def template_syntax(mkdocs: MkDocsYml) -> re.Pattern[str] | None:
-    """What the repo's plugins and hooks run where a page has it, even in code or a comment."""
+    """What makes the repo's plugins run code or read a file, even in a page's code or comments."""
     engines = [options for name, options in mkdocs.plugins.items() if _TEMPLATE_PLUGINS.search(name)]
     hooks = [path for path in mkdocs.named_paths if path.suffix == ".py" and path.is_file()]
     engines += [{} for path in hooks if b"jinja2" in path.read_bytes()]
@@ -151,7 +160,8 @@ def template_syntax(mkdocs: MkDocsYml) -> re.Pattern[str] | None:
         for start, end, usual_start, usual_end in _TEMPLATE_MARKS
     }
     patterns = [rf"{re.escape(start)}.*?(?:{re.escape(end)}|\Z)" for start, end in sorted(marks)]
-    patterns += [_CODE_THAT_RUNS] * ("markdown-exec" in mkdocs.plugins)
+    names = " ".join([*mkdocs.plugins, *entries_of(mkdocs.settings.get("markdown_extensions"))])
+    patterns += [syntax for readers, syntax in _DIRECTIVES.items() if re.search(readers, names)]
     return re.compile("|".join(patterns), re.S) if patterns else None
 
 
@@ -163,7 +173,8 @@ def active_in_template(text: str, syntax: re.Pattern[str] | None) -> Iterator[Ac
         if raw := _RAW.fullmatch(tag[0]):
             is_raw = not raw[1]
         else:
-            yield Active(line, "a template tag", f"{is_raw} {tag[0].split()}")
+            words = _HEADING_OPTION.sub("", tag[0]) if tag[0].startswith(":::") else tag[0]
+            yield Active(line, "a template tag", f"{is_raw} {words.split()}")
 
 
 def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:

@@ -92,7 +92,10 @@ class Backend:
                 finally:
                     config.plugins.on_shutdown()
             except (Exception, SystemExit) as error:
-                raise failure(error, path, findings, failed_plugin(error, config)) from error
+                page = self._plugin.current and self._plugin.current.document
+                raise failure(
+                    error, page.path if page else path, findings, failed_plugin(error, config)
+                ) from error
             built = filter(Path.is_file, Path(folder).rglob("*"))
             files = {as_text(each.relative_to(folder).as_posix()): each for each in built}
             del files[MANIFEST]

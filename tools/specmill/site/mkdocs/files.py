@@ -9,6 +9,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import nest_paths
 
 from specmill.core.files import as_text, relative_name
+from specmill.docs.markdown.active import active_in_template, added_findings, template_syntax
 from specmill.docs.names import is_page
 from specmill.repo.files import TOOL_FOLDERS
 from specmill.site.mkdocs import internals
@@ -39,13 +41,16 @@ class PlannedFile(File):
 class LanguageBuild:
     """Its steps run in the order in which they stand here, around those of the other plugins."""
 
-    def __init__(self, content: Content, edition: Edition, config: MkDocsConfig, *, driven: bool) -> None:
+    def __init__(
+        self, content: Content, edition: Edition, config: MkDocsConfig, docs_dir: str, *, driven: bool
+    ) -> None:
+        """`docs_dir` is that of mkdocs.yml. A plugin may put a copy with more pages in its place."""
         self._content, self.edition, self._config, self._driven = content, edition, config, driven
         self._site = content.site
         self._is_for_mkdocs = self._site.tree.is_for_mkdocs
         self._has_own_i18n = self._site.settings.has_own_i18n
         self._written_nav = self._site.settings.navigations.get(edition.tag)
-        self._docs_dir = config.docs_dir
+        self._docs_dir = self._walked_dir = docs_dir
         self._has_our_menu = False
         self._own_files: set[str] = set()
         self.planned: dict[str, SitePage] = {}
@@ -53,15 +58,16 @@ class LanguageBuild:
         self.places: set[str] = set()
         """Those of all the files that MkDocs will write."""
         if not self._has_own_i18n:
-            config.nav = deepcopy(self._written_nav)
+            config.nav, config.docs_dir = deepcopy(self._written_nav), docs_dir
 
     def choose_files(self, found: Files) -> Files:
         """What MkDocs has `found`, without what must not be published, and with the language's pages."""
         config, site, edition = self._config, self._site, self.edition
+        self._walked_dir = config.docs_dir
         theme = [file for file in found if file.src_dir != config.docs_dir]
         if self._is_for_mkdocs:
             ignored = ignored_in_theme(config, site.repo)
-            theme = [file for file in theme if _path(file) not in ignored]
+            theme = [file for file in theme if self._path(file) not in ignored]
         else:
             wanted = theme_files(config, site.repo) if theme and edition is site.base else {}
             theme = [file for file in theme if file.generated_by or file.src_uri in wanted]
@@ -69,7 +75,8 @@ class LanguageBuild:
         if not self._has_own_i18n:
             # Some plugins look for a file on the disk, by its name.
             base_folder = site.repo.root / site.tree.layout.folder(site.base.language.spelling)
-            config.docs_dir = str(base_folder) if base_folder.is_dir() else config.docs_dir
+            if base_folder.is_dir() and config.docs_dir == self._docs_dir:
+                config.docs_dir = str(base_folder)
             docs |= self._of_the_plan(docs)
         return Files([*docs.values(), *(file for file in theme if file.src_uri not in docs)])
 
@@ -78,20 +85,37 @@ class LanguageBuild:
         read = {page.path for pages in site.tree.pages.values() for page in pages.values()}
         shown = {*(page.path for page in site.documents()), *site.static.values()}
         for file in found:
-            path = _path(file)
+            path = self._path(file)
+            if not path.is_relative_to(self._docs_dir):
+                yield file.src_uri, file
+                continue
             place = unicodedata.normalize("NFC", as_text(relative_name(path, site.repo.root)))
             language, name = site.written_languages.locate(place) or (None, file.src_uri)
             is_hidden = "/." in f"/{name}"
             if not ((self._is_for_mkdocs or is_hidden) and self._may_publish(path, is_hidden)):
                 continue
             if language and language != base:
-                is_guarded = path in shown and (path in read or not file.is_documentation_page())
+                is_guarded = path in shown and (path in read or self._runs_nothing(file, path))
                 if self._has_own_i18n and (is_guarded or (is_hidden and file.inclusion.is_excluded())):
                     yield file.src_uri, file
             elif self._has_own_i18n or name == unicodedata.normalize("NFC", file.src_uri):
                 yield file.src_uri, file
             else:
                 yield name, self._file(File, name, path, file.inclusion)
+
+    def _path(self, file: File) -> Path:
+        """Where the file lies in the repo, even if MkDocs has found a copy of it."""
+        is_copy = file.src_dir == self._walked_dir != self._docs_dir
+        own = Path(self._docs_dir, file.src_uri) if is_copy else None
+        return own if own and own.exists() else Path(os.path.normpath(file.abs_src_path or ""))
+
+    def _runs_nothing(self, file: File, path: Path) -> bool:
+        """MkDocs also takes a translation's `.markdown` file for a page. It has no source that we know."""
+        syntax = template_syntax(self._site.tree.layout.mkdocs) if file.is_documentation_page() else None
+        tags = active_in_template(path.read_text("utf-8", errors="replace") if syntax else "", syntax)
+        found = added_findings(tags, (), path)
+        self._content.findings += [replace(each, level="warning") for each in found[:1]]
+        return not found
 
     def _may_publish(self, path: Path, is_hidden: bool) -> bool:
         repo, tree = self._site.repo, self._site.tree
@@ -144,7 +168,7 @@ class LanguageBuild:
     def settle_files(self, files: Files) -> None:
         """Puts the pages under the language's prefix, and gives MkDocs the menu."""
         config, edition = self._config, self.edition
-        config.docs_dir = self._docs_dir
+        config.docs_dir = self._walked_dir
         for file in [] if self._has_own_i18n else list(files):
             if file.src_uri in self._site.dropped:
                 files.remove(file)
@@ -180,8 +204,9 @@ class LanguageBuild:
             if page not in built or file.dest_uri == page.dest:
                 built[page] = file.dest_uri
         if not self._driven:
-            kept = {each.abs_src_path for each in files}
-            self._content.follow(edition, built, lambda path: str(path) in kept)
+            edition.from_plugins = {each.src_uri: each.dest_uri for each in files if each.generated_by}
+            edition.from_plugins |= {page.name: page for page in built if page.kind == "plugin"}
+            self._content.follow(edition, built, set(map(self._path, files)))
 
     def _add_generated(self, files: Files, pages: Iterable[SitePage]) -> None:
         config = self._config
@@ -260,7 +285,3 @@ def walk(items: Iterable[StructureItem]) -> Iterator[StructureItem]:
     for item in items:
         yield item
         yield from walk(getattr(item, "children", None) or ())
-
-
-def _path(file: File) -> Path:
-    return Path(os.path.normpath(file.abs_src_path or ""))

@@ -58,14 +58,21 @@ def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str
         plugin: BasePlugin[Any] | None = config.plugins.pop(name, None)
         for handlers in config.plugins.events.values() if plugin else ():
             handlers[:] = [each for each in handlers if getattr(each, "__self__", None) is not plugin]
+    theirs = [name for name in config.plugins if name != "specmill"]
     # Material shows its search box only if it finds this entry.
     if not is_for_mkdocs:
         config.plugins["material/search"] = SimpleNamespace(config=SimpleNamespace(enabled=True))  # type: ignore[assignment]
     elif "material/search" not in config.plugins:
         search = config.plugins["material/search"] = get_plugins()["material/search"].load()()
         search.load_config({})
-    if is_for_mkdocs and not (own or languages[1:]):
-        return None
+    if own or languages[1:] or not is_for_mkdocs:
+        _add_languages(config, site, languages)
+    # Some plugins insist on being listed last. Setting an entry would register its events again.
+    dict.update(config.plugins, {name: config.plugins.pop(name) for name in theirs})
+    return config.plugins.get("i18n")
+
+
+def _add_languages(config: MkDocsConfig, site: Site, languages: list[dict[str, Any]]) -> None:
     loop = LanguageLoop()
     # The plugin refuses tags such as fil and es-419, which it builds well enough.
     loop.load_config(
@@ -73,7 +80,7 @@ def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str
     )
     for options, edition in zip(loop.config.languages, site.editions.values(), strict=True):
         options.locale = edition.prefix[:-1] or edition.tag
-    if own and site.settings.has_own_i18n:
+    if own := config.plugins.get("i18n"):
         # A language's folder needs no entry.
         declared = {site.tree.languages.get(each.locale) for each in own.config["languages"]}
         others = loop.config.languages[1:]
@@ -84,9 +91,6 @@ def install_languages(config: MkDocsConfig, site: Site, languages: list[dict[str
         # static-i18n lets a language override only a value of the same type.
         config.theme["direction"] = config.theme["direction"] or ""
         config.plugins["i18n"] = loop
-        # Some plugins insist on being listed after it. Setting an entry would register its events again.
-        dict.update(config.plugins, {name: config.plugins.pop(name) for name in list(config.plugins)[:-1]})
-    return config.plugins["i18n"]
 
 
 def forget_plugins() -> None:

@@ -5,8 +5,10 @@ Specmill renders its generated pages, and those that are written for GitHub. MkD
 
 import html
 import logging
+import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Collection, Container, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
+from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.markdown.frontmatter import split_page
 from specmill.repo.root import Repo
 from specmill.site.pages.body import DIAGRAM, Body, Passage, make_body
@@ -27,6 +30,7 @@ from specmill.site.plan.linking import Followed
 
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")
+_TURN_ON_TEMPLATES = ("render_macros", "ignore_macros")
 _MATERIALS_DIAGRAM = re.compile(r'<pre class="mermaid"><code>(.*?)</code></pre>', re.S)
 _CUT_FORMULA = re.compile(r"<(?:p|h[12])\b[^<>]*>(?:\$\$|\\begin\{)")
 _log = logging.getLogger("mkdocs.plugins.specmill")
@@ -127,7 +131,7 @@ class Pages:
 
     def may_include(self, page: SitePage, snippet: str, file: Path | None) -> bool:
         """Only the project's files are included. A translation gets Markdown, and what its source names."""
-        if page.document and self._is_untrusted(page):
+        if self._is_untrusted(page) and (page.document or file not in self._content.included):
             source = self._site.tree.sources.get(page.name)
             named = re.compile(rf"""(?<![^\s"']){re.escape(snippet)}(?![^\s"':])""")
             is_markdown = file and snippet.endswith(".md")
@@ -153,15 +157,21 @@ class Pages:
                 if source and source.document
                 else {}
             )
-            page.meta = sanitized_meta(page.meta, meta)
+            own = {key: value for key, value in page.meta.items() if key not in _TURN_ON_TEMPLATES}
+            page.meta = sanitized_meta(
+                own | {key: meta[key] for key in _TURN_ON_TEMPLATES if key in meta}, meta
+            )
 
     def guard_content(self, page: Page, planned: SitePage, content: str) -> str:
-        """Runs after every plugin, for a page that MkDocs has rendered."""
+        """Runs before any plugin has seen the HTML, for a page that MkDocs has rendered."""
         if planned.edition is self._site.base:
             self._originals[planned.name] = content, dict(page.meta)
         elif self._is_untrusted(planned):
             page.meta = sanitized_meta(page.meta, self._originals.get(planned.name, ("", {}))[1])
             page.title = as_text_only(page.title or "")
+            if "<" in html.unescape(page.title):
+                # Without this, Material undoes the escapes when it writes the window's title.
+                page.meta.setdefault("title", page.title)
             waiting = list(page.toc)
             for heading in waiting:
                 heading.id, heading.title = as_text_only(heading.id), as_text_only(heading.title)
@@ -175,6 +185,32 @@ class Pages:
         source = self._originals.get(planned.name, ("", {}))[0] or self._original(planned.name)
         # Material would draw these unguarded.
         return sanitized(_MATERIALS_DIAGRAM.sub(rf"{DIAGRAM}\1</div>", content), source)
+
+
+class ReadingGuard:
+    """Stops a plugin that would put a file into a page, although the build has left that file out."""
+
+    def __init__(self) -> None:
+        self._forbidden: Container[Path] = ()
+        self._is_installed = False
+
+    def forbid(self, files: Collection[Path]) -> None:
+        self._forbidden = files
+        if files and not self._is_installed:
+            # Such a hook stays for the life of the process.
+            sys.addaudithook(self._audit)
+            self._is_installed = True
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and self._forbidden and isinstance(arguments[0], str | Path):
+            path = Path(os.path.abspath(arguments[0]))  # noqa: PTH100
+            if path in self._forbidden and "r" in (arguments[1] or ""):
+                message = "Git ignores this file, but a plugin or an extension would put it into a page."
+                fix = "To publish a generated file, name it in `include-ignored` under [site]."
+                raise SpecmillError(Finding("build-failed", message, path, fix=fix))
+
+
+READING = ReadingGuard()
 
 
 def as_text_only(title: str) -> str:

@@ -31,7 +31,7 @@ from specmill.site.built import BuiltPages
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
 from specmill.site.mkdocs.files import LanguageBuild, walk
-from specmill.site.mkdocs.pages import Pages, as_text_only
+from specmill.site.mkdocs.pages import READING, Pages, as_text_only
 from specmill.site.output import write_manifest
 from specmill.site.pages.body import DIAGRAM
 from specmill.site.pages.content import Content
@@ -74,7 +74,9 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         self._own_palette = self._is_styled and not config.theme.get("palette")
         self.pages, self.built = Pages(content, config, reuse=driven), BuiltPages(content)
         self._titles: set[str | None] = set()
-        self._current: SitePage | None = None
+        self._docs_dir = config.docs_dir
+        self.current: SitePage | None = None
+        """The page that is being read or written."""
         if not driven and "pymdownx.snippets" in config.markdown_extensions:
             config.markdown_extensions.append(SnippetGuard(self._snippets_judge))  # type: ignore[arg-type]
         options = language_options(config, site.tree.languages)
@@ -92,7 +94,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
 
     def _snippets_judge(self) -> Callable[[str, Path | None], bool]:
         """For the page that is being read. The blog renders a post's excerpt much later."""
-        return partial(self.pages.may_include, self._current or self._site.base.pages[""])
+        return partial(self.pages.may_include, self.current or self._site.base.pages[""])
 
     @_FIRST
     def on_config(self, config: MkDocsConfig) -> None:
@@ -115,7 +117,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         elif not (self._driven or site.settings.has_own_i18n):
             # What plugins write at the root, such as redirects and feeds, must stay the base language's.
             config.site_dir = tempfile.mkdtemp(dir=self._out)
-        self.build = LanguageBuild(self._content, edition, config, driven=self._driven)
+        self.build = LanguageBuild(self._content, edition, config, self._docs_dir, driven=self._driven)
 
     @_FIRST
     def _choose_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
@@ -152,7 +154,8 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
 
     @_LAST
     def on_pre_page(self, page: Page, /, *, config: MkDocsConfig, files: Files) -> None:
-        planned = self._current = self._planned(page)
+        planned = self.current = self._planned(page)
+        READING.forbid(() if self._driven else self._content.ignored)
         if self.pages.renders(planned):
             self.pages.take_over(page, planned)
 
@@ -160,17 +163,23 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
     def on_page_markdown(self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> None:
         self.pages.guard_meta(page, self._planned(page))
 
-    @_LAST
-    def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+    @_FIRST
+    def _guard_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
         planned = self._planned(page)
-        if self.pages.renders(planned):
+        return html if self.pages.renders(planned) else self.pages.guard_content(page, planned, html)
+
+    @_LAST
+    def _complete_links(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
+        planned, self.current = self._planned(page), None
+        READING.forbid(())
+        if self.pages.renders(planned) or not planned.document:
             return html
-        content = self.pages.guard_content(page, planned, html)
-        return (
-            self._content.linker.completed(planned, content, self.build.places)
-            if planned.document
-            else content
-        )
+        return self._content.linker.completed(planned, html, self.build.places)
+
+    on_page_content = CombinedEvent(_guard_content, _complete_links)
+
+    def on_build_error(self, *, error: Exception) -> None:
+        READING.forbid(())
 
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
         assert env.loader
@@ -187,7 +196,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
     ) -> Any:
         site, planned = self._site, self._planned(page)
-        edition, frame = planned.edition, frame_of(site, planned)
+        edition, frame, self.current = planned.edition, frame_of(site, planned), planned
         for excerpt in internals.blog_excerpts(context):
             excerpt.content = self.pages.guarded(self._planned(excerpt.post), excerpt.content)
         if not self._driven:
@@ -236,6 +245,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
     @_FIRST
     def on_post_page(self, output: str, /, **_: Any) -> str:
         """Adds our styles and scripts to the repo's own theme, whichever of its templates wrote the page."""
+        self.current = None
         if not self._is_for_mkdocs:
             return output
         output = _MATERIALS_STYLE.sub(lambda own: own[0] + self._part("styles"), output, 1)

@@ -1,6 +1,6 @@
 """A planned site with all that pages are made from, and the keys that say when that has changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Container, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -54,9 +54,7 @@ class Content:
         tree = self.trees[edition.tag] = folder_tree(self.site, edition)
         self.navigations[edition.tag] = navigation(self.site, edition, tree)
 
-    def follow(
-        self, edition: Edition, built: Mapping[SitePage, str], is_kept: Callable[[Path], bool]
-    ) -> None:
+    def follow(self, edition: Edition, built: Mapping[SitePage, str], kept: Container[Path]) -> None:
         """Brings the plan in line with what MkDocs will write: these pages, at these places."""
         site = self.site
         for page, dest in built.items():
@@ -80,7 +78,7 @@ class Content:
         if edition is site.base:
             own = {*site.tree.shared.values(), *site.tree.files[edition.tag].values()}
             site.static = {
-                name: path for name, path in site.static.items() if path not in own or is_kept(path)
+                name: path for name, path in site.static.items() if path not in own or path in kept
             }
         self._arrange(edition)
 

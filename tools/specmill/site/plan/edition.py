@@ -114,6 +114,8 @@ class Edition:
     """By address."""
     documents: dict[str, SitePage] = field(default_factory=dict)
     """By name."""
+    from_plugins: dict[str, SitePage | str] = field(default_factory=dict)
+    """By name, the pages that plugins have made, and the places of their other files."""
     versions: dict[str, VersionList] = field(default_factory=dict)
     """For the sections `specification` and `schema`."""
     descriptions: dict[str, str] = field(default_factory=dict)

@@ -65,7 +65,7 @@ class Linker:
         if target.kind == "repo":
             url = self._site.settings.origin.view_url(target.name)
             return url + ending if url else None
-        place = self._place(target)
+        place = page.edition.from_plugins.get(target.name) if target.kind == "broken" else self._place(target)
         if isinstance(place, SitePage):
             return page.root + place.url + ending
         return place and page.root + quote(place) + ending
@@ -204,9 +204,11 @@ class Linker:
         return edition.pages.get(address) or alias or (target.name if is_file else None)
 
     def _fault(self, document: Page, written: str) -> str | None:
+        target = self._links.resolve(document, written)
+        if target.kind == "broken" and target.name in self._site.base.from_plugins:
+            return None
         if cause := self._links.fault(document, written):
             return cause
-        target = self._links.resolve(document, written)
         if target.kind in ("external", "repo"):
             return None
         if not (place := self._place(target)):

@@ -57,7 +57,14 @@ def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
 
 def added_items(tree: Item, listed: Set[SitePage | None]) -> list[Item]:
     """The schema and the translators' page, unless a menu that has the `listed` pages leads to them."""
-    generated = (item for item in tree.children if item.page and item.page.kind in ("versions", "dashboard"))
+    generated = []
+    for item in tree.children:
+        references = tuple(each for each in item.children if each.page and each.page.kind == "reference")
+        if item.page and item.page.kind in ("versions", "dashboard"):
+            generated.append(item)
+        elif item.page and references:
+            # One of the docs' own pages has the address of the list of versions.
+            generated.append(Item(item.page.edition.say("Schema"), None, references))
     return [item for item in generated if listed.isdisjoint(each.page for each in item.walk() if each.page)]
 
 

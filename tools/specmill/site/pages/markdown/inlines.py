@@ -24,6 +24,11 @@ _MARKUP = re.compile(r"[*_`\[<&\\]|  \n")
 _LEAD = "x\n    "
 """Makes every line of a text the continuation of a paragraph, whatever it starts with."""
 _NEW_LINE = re.compile(r"\n\s*")
+_ADDRESS = re.compile(
+    r"(`++)[^`]*+\1|<[^<>]*+>|\]\([^()]*+|\]\[[^][]*+|(?<![A-Za-z0-9])(?P<bare>(?:https?://|www\.)[\w!#-;=?@~]*[A-Za-z0-9/])",
+    re.A,
+)
+"""Finds a bare address, outside code, tags and the targets of links."""
 _TAGS = {"Emphasis": "em", "Strong": "strong"}
 _LINK_PATTERNS = (
     *("reference", "link", "image_link", "image_reference", "short_reference", "short_image_ref"),
@@ -86,6 +91,8 @@ class InlineBuilder(InlineProcessor):
 
     def _inline(self, text: str, tag: str) -> tuple[str | None, list[Element]]:
         """The text before the first element, and the elements."""
+        if ("://" in text or "www." in text) and "magic-link" not in self.md.inlinePatterns:
+            text = _ADDRESS.sub(_without_emphasis, text)
         source = _LEAD + _NEW_LINE.sub("\n    ", with_cjk_emphasis(text.strip()))
         events: list[Event] = list(events_with_range(source, broken_link_callback=self._definition))[3:-1]
         holder = Element(tag)
@@ -180,6 +187,10 @@ class _ReadyElements(inlinepatterns.InlineProcessor):
 
     def handleMatch(self, m: re.Match[str], data: str) -> tuple[Element | str, int, int]:  # type: ignore[override]
         return self.elements[int(m[1])], m.start(), m.end()
+
+
+def _without_emphasis(found: re.Match[str]) -> str:
+    return re.sub("[_*]", r"\\\g<0>", found[0]) if found["bare"] else found[0]
 
 
 def _is_extension(pattern: Any) -> bool:

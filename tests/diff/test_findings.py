@@ -207,6 +207,35 @@ SAYS = {
         {"items": {"$ref": "#/parts/a"}, "parts": {"a": string(minLength=1)}},
         ["minLength 1 was added, in Root[]."],
     ),
+    "required property below a pattern that changed": (
+        {"patternProperties": {".*": obj(a=STR)}},
+        {"patternProperties": {".+": obj("a", "b", a=STR, b=STR)}},
+        [
+            '"a" is now required, in Root./.+/.',
+            'The required property "b" was added, in Root./.+/.',
+            "patternProperties /.*/ became /.+/, in Root.",
+        ],
+    ),
+    "required property below a new pattern": (
+        {"additionalProperties": obj(a=STR)},
+        {"patternProperties": {".*": obj("b", a=STR, b=STR)}},
+        ['The required property "b" was added, in Root.*.', "patternProperties /.*/ was added, in Root."],
+    ),
+    "object that opened to one type": (
+        obj(a=STR) | {"unevaluatedProperties": False},
+        obj(a=STR) | {"unevaluatedProperties": INT},
+        ["Now accepts undeclared properties (integers), in Root."],
+    ),
+    "two bounds of one kind": (
+        all_of({"maximum": 10}, {"maximum": 5}),
+        all_of({"maximum": 20}, {"maximum": 7}),
+        ["maximum 5 became 7, in Root."],
+    ),
+    "two keywords that both count": (
+        all_of({"multipleOf": 4}, {"multipleOf": 5}),
+        all_of({"multipleOf": 2}, {"multipleOf": 5}),
+        ["multipleOf 4, multipleOf 5 became multipleOf 2, multipleOf 5, in Root."],
+    ),
 }
 
 
@@ -216,6 +245,14 @@ def test_what_a_finding_says(case):
     report = diff(old, new)
     assert messages(report) == expected
     assert msgspec.json.decode(msgspec.json.encode(report), type=Report) == report
+
+
+def test_a_property_that_changed_as_it_moved_out_of_branches_or_into_them_says_how():
+    inside = one_of(*(tagged(tag, uses=array(contains=enum("v1"))) for tag in "ab"))
+    outside = obj("kind", kind=enum("a", "b"), uses=array(contains=enum("v2")))
+    said = 'contains {"enum": ["v%d"]} became {"enum": ["v%d"]}, in Root.uses.'
+    assert said % (1, 2) in messages(diff(inside, outside))
+    assert said % (2, 1) in messages(diff(outside, inside))
 
 
 def test_a_site_has_the_exact_field_and_what_happened_to_it():

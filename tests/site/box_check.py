@@ -222,6 +222,9 @@ class Side:
                 for part in parts
                 if name[1:-1] in part.get("patternProperties", ())
             ]
+            # OLD may have spelled the pattern in another way.
+            if not members:
+                return self._through(box, own, outer, ".*", rest)
         else:
             members = self.declared(own + outer, name)
             is_required = self.requires(own, outer, name)

@@ -1,5 +1,6 @@
 """The templates in which a finding is worded, so that any language can word it. See `core.phrases`."""
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
@@ -140,8 +141,9 @@ def went(before: str, after: str) -> Phrase:
     if before == after:
         return say(Words.MEANS_OTHER, Code(after))
     if before and after:
-        keyword = before.partition(" ")[0]
-        return say(Words.BECAME, Code(before), Code(after.removeprefix(f"{keyword} ")))
+        has_several = re.search(r", [a-zA-Z]+ ", f"{before} {after}")
+        repeated = "" if has_several else f"{before.partition(' ')[0]} "
+        return say(Words.BECAME, Code(before), Code(after.removeprefix(repeated)))
     return say(Words.ADDED, Code(after)) if after else say(Words.DROPPED, Code(before))
 
 

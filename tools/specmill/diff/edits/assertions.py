@@ -38,6 +38,8 @@ _LIMITS: dict[tuple[str, ...], tuple[str, str]] = {
 }
 _LONG_PATTERNS = 160
 _GROUPS = {keyword: names for names in _LIMITS for keyword in names}
+_TIGHTEST = {key: max if "min" in key.lower() else min for key in _GROUPS if re.search("(?i)min|max", key)}
+"""For each bound, what picks the one that counts among several."""
 
 
 def spelled(view: View, names: Sequence[str]) -> str:
@@ -48,9 +50,12 @@ def spelled(view: View, names: Sequence[str]) -> str:
             return brief(part[keyword].plain(), 80)
         return f"/{part[keyword]}/" if keyword == "pattern" else brief(part[keyword], 80)
 
-    return ", ".join(
-        dict.fromkeys(f"{keyword} {value(part, keyword)}" for part, keyword in view.written(*names))
-    )
+    def binds(part: Node, keyword: str) -> bool:
+        tightest = _TIGHTEST.get(keyword)
+        return not tightest or part[keyword] == tightest(each.part[keyword] for each in view.written(keyword))
+
+    uses = (each for each in view.written(*names) if binds(*each))
+    return ", ".join(dict.fromkeys(f"{keyword} {value(part, keyword)}" for part, keyword in uses))
 
 
 def changed_kinds(pair: Pair) -> tuple[list[str], list[str]]:

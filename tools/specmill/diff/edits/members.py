@@ -6,6 +6,7 @@ from functools import partial
 
 from specmill.core.phrases import say
 from specmill.diff.edits.assertions import spelled
+from specmill.diff.edits.branches import Branch, pair_off
 from specmill.diff.edits.pairs import Declared, Edit, Loose, Observation, Pair, Route
 from specmill.diff.edits.views import LISTS, View, possible_catch_alls
 from specmill.diff.sentences import Words, code, went
@@ -47,7 +48,11 @@ def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
         elif (before or after) and not pair.rough:
             yield replace(_constraint(pair, name, before, after), last_resort=name in old_loose | new_loose)
         if was and stays and (pair.rough or not (before and after) or name in old_loose or name in new_loose):
-            yield route(old.scope.properties[name], new.scope.properties[name], rough=True)
+            olds, news = old.scope.properties[name], new.scope.properties[name]
+            # Where all branches of a side say the same of a property, it does not matter which became which.
+            meanings = set(map(old.side.term, olds)), set(map(new.side.term, news))
+            is_plain = len(meanings[0]) == len(meanings[1]) == 1 and meanings[0] != meanings[1]
+            yield route(olds, news, rough=not is_plain or bool(before and after))
     if not pair.rough:
         yield from _required(pair)
     yield from _unnamed(pair)
@@ -96,10 +101,12 @@ def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Itera
     known = mapped or name in old.scope.names
     words, refused = say(Words.PROPERTY_ADDED, code(name)), _refuses(pair.new, name)
     lost = ("property-constrained", refused)
+    # The nodes of a rough pair need not hold together, so each must ask for the name.
+    views = [Branch(pair.new, [node]).view for node in pair.new.nodes] if pair.rough else [pair.new]
     if not known and is_optional and not old.scope.lists_containers:
         yield Declared(name)
         lost = ("property-in-use", refused)
-    elif name in pair.new.required and name not in old.scope.names and not pair.rough:
+    elif name not in old.scope.names and all(name in view.required for view in views):
         words = say(Words.REQUIRED_PROPERTY_ADDED, code(name))
         lost = ("required-property-added", _lacks(pair, name) | refused)
     elif pair.rough and not known:
@@ -159,20 +166,27 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
         [key for key in a.patterns if key not in b.patterns] for a, b in ((old, new), (new, old))
     )
     if dropped or added:
-        changed = logic.any(map(logic.pattern, dropped + added))
+        # The names that both spellings of a key match are compared like those of a key that stayed.
+        heirs = pair_off(dropped, added, partial(_pattern_likeness, pair))
+        kept = [
+            route(f"./{b}/", old.patterns[a], new.patterns[b], logic.pattern(a) & logic.pattern(b))
+            for a, b in heirs.items()
+        ]
+        yield from kept
+        touched = logic.some(logic.any(map(logic.pattern, dropped + added)), logic.true)
+        lost = logic.all([touched, *(~each.exists(~new.side.all(each.new)) for each in kept)])
+        gained = logic.all([touched, *(~each.exists(~old.side.all(each.old)) for each in kept)])
         yield Edit(
             went(_spelled_patterns(dropped), _spelled_patterns(added)),
             new.place_of("patternProperties"),
             old.place_of("patternProperties"),
-            (
-                "pattern-properties-narrowed",
-                logic.some(changed, logic.true) & ~new.demand("patternProperties", *MAPS),
-            ),
-            (
-                "pattern-properties-widened",
-                logic.some(changed, logic.true) & ~old.demand("patternProperties", *MAPS),
-            ),
+            ("pattern-properties-narrowed", lost & ~new.demand("patternProperties", *MAPS)),
+            ("pattern-properties-widened", gained & ~old.demand("patternProperties", *MAPS)),
         )
+        dropped = [key for key in dropped if key not in heirs]
+        added = [key for key in added if key not in heirs.values()]
+    if dropped or added:
+        changed = logic.any(map(logic.pattern, dropped + added))
         before = [node for key in dropped for node in old.patterns[key]] or old.children(*MAPS)
         after = [node for key in added for node in new.patterns[key]] or new.children(*MAPS)
         yield route(".*", before, after, changed & undeclared, rough=True)
@@ -182,8 +196,11 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
     if _closed(before) == _closed(after):
         yield route(".*", before, after, others)
     else:
+        which = say(Words.UNDECLARED)
+        if not (_closed(after) or all(node.is_true for node in after)):
+            which = say(Words.TAGGED, which, Branch(new, after).label())
         yield Edit(
-            say(Words.NO_LONGER_ACCEPTS if _closed(after) else Words.NOW_ACCEPTS, say(Words.UNDECLARED)),
+            say(Words.NO_LONGER_ACCEPTS if _closed(after) else Words.NOW_ACCEPTS, which),
             new.place_of(*MAPS),
             old.place_of(*MAPS),
             ("object-closed", logic.some(others, logic.true) & ~new.demand(*MAPS)),
@@ -196,6 +213,14 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
         (old.scope.below("propertyNames"), new.scope.below("propertyNames")),
         lambda names: logic.some(names, logic.true),
     )
+
+
+def _pattern_likeness(pair: Pair, old: str, new: str) -> float:
+    """Zero if no name matches both patterns."""
+    logic = pair.logic
+    if pair.solver.decide(logic.of_kind("string") & logic.pattern(old) & logic.pattern(new)) is None:
+        return 0
+    return 1 + Branch(pair.old, pair.old.patterns[old]).likeness(Branch(pair.new, pair.new.patterns[new]))
 
 
 def _spelled_patterns(patterns: list[str]) -> str:

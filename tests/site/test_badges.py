@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.site.badge_check import badges, disagreements
+from tests.site.badge_check import HEADING, ROW, badges, disagreements
 from tests.site.repos import article, build, dead_links
 
 STRING = {"type": "string"}
@@ -66,6 +66,25 @@ def test_each_badge_leads_to_its_own_change(root):
     assert all("changes/#" in link for link in links)
     assert any(link.endswith("#required-added-Skill.provider.url") for link in links)
     assert dead_links(root / "site") == []
+
+
+def test_badges_reach_the_objects_under_undeclared_keys(tmp_path):
+    def types(edited):
+        held = an_object(e=edited, same=STRING)
+        matching = {"type": "object", "patternProperties": {"^x": held, "^y": an_object(e=STRING)}}
+        return {
+            "A": an_object(c=matching),
+            "B": matching,
+            "C": an_object(e=STRING) | {"additionalProperties": held},
+        }
+
+    versions = {"1.0": types(STRING), "2.0": types({"type": "integer"})}
+    build(tmp_path, {f"schema/{name}/schema.json": {"$defs": own} for name, own in versions.items()})
+    page = article(tmp_path, "schema/2.0/").partition('class="sm-type"')[2]
+    rows = [(section, field) for section, field, head, _ in ROW.findall(page) if "Changed" in head]
+    assert rows == [("A", "c"), ("ACValue", "e"), ("BValue", "e"), ("CValue", "e")]
+    headings = [name for _, _, name, marks in HEADING.findall(page) if "Changed" in marks]
+    assert headings == ["A", "ACValue", "B", "BValue", "C", "CValue"]
 
 
 def edited(types, chance):

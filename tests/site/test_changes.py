@@ -9,7 +9,7 @@ import pytest
 from specmill.diff.rules import RULES
 from tests.diff import random_schemas
 from tests.diff.pairs import INT, STR, any_of, array, obj, one_of, ref
-from tests.site.box_check import disagreements
+from tests.site.box_check import comparisons, disagreements
 from tests.site.repos import article, build, dead_links, schema, search_docs
 from tests.support import PROJECT, commit_all, write_tree
 
@@ -184,7 +184,7 @@ def test_a_place_links_to_no_namesake(hard):
     )
     assert links["Feed.data.feeds"] == "schema/draft/#FeedData.feeds"
     assert links["Feed.data.*.feeds"] == "schema/draft/#Feed.data"
-    assert links["Both.*.size"] == "schema/draft/#Both"
+    assert links["Both.*.size"] == "schema/draft/#BothValue.size"
     assert (
         "sm-changed"
         not in article(hard, "schema/draft/").partition('id="Both.size"')[2].partition("</tr>")[0]
@@ -305,3 +305,21 @@ def test_the_reference_folds_a_long_list_and_search_still_has_it(hard):
     assert '"zone7" or 32 more' in words(summary)
     assert re.findall(r"zone\d+", rest) == ZONES
     assert any("zone39" in each["text"] for each in search_docs(hard) if "Clock.zone" in each["location"])
+
+
+def test_no_box_states_an_assumption_or_overstates_and_unresolved_references_are_named(tmp_path):
+    far, lost = {"$ref": "https://example.org/<far>.json"}, {"$ref": "#/$defs/Lost"}
+    rest = {"unevaluatedProperties": False}, {"unevaluatedProperties": INT}
+    old = obj(a=far, b=array(far), c=obj() | far, d=INT, e=obj(x=STR) | rest[0], f=STR)
+    new = obj(a=STR, b=array(STR), c=obj(x=STR), d=lost, e=obj(x=STR) | rest[1], f=INT)
+    build(tmp_path, {"schema/1.0/schema.json": old, "schema/2.0/schema.json": new})
+    page = article(tmp_path, "schema/2.0/changes/")
+    assert [words(place) for _, _, place, *_ in comparisons(page + "</article>")] == ["Root.f"]
+    assert "taken as any value: #/$defs/Lost, https://example.org/<far>.json Summary" in words(page)
+
+
+def test_the_boxes_below_a_pattern_that_changed_are_true(tmp_path):
+    old, new = {".*": obj(a=STR)}, {".+": obj("b", a=INT, b=STR)}
+    files = {"1.0": old, "2.0": new}
+    build(tmp_path, {f"schema/{name}/schema.json": {"patternProperties": files[name]} for name in files})
+    assert disagreements(tmp_path) == (2, [])

@@ -6,12 +6,13 @@ same name. What does not follow from them is left unsaid.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
 from specmill.diff.edits.branches import Branch, branches_of, tag_of
 from specmill.diff.edits.pairs import Route
 from specmill.diff.edits.views import UNIONS, SpotScope, View
+from specmill.diff.judging.contents import unresolved_references
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import Declaration
 from specmill.diff.sentences import Words
@@ -147,7 +148,7 @@ def place_of(verdict: Verdict) -> EditPlace:
     )
     for route, spot in zip(verdict.spot.routes, spots[1:], strict=True):
         if route.name is not None:
-            place = (place.declaring(route.name) if route.rough else place).field(route.name)
+            place = place.declaring(route.name).field(route.name)
         else:
             old = [each for value in place.old for each in value.along(route, spot.pair.old)]
             new = [each for value in place.new for each in value.along(route, spot.pair.new)]
@@ -168,18 +169,38 @@ class Declarations:
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
+        self._unresolved = cache(unresolved_references)
 
     def around(self, verdict: Verdict, place: EditPlace) -> tuple[Declaration | None, Declaration | None]:
         """Before and after the edit. Neither is given unless both are known and they differ."""
         if verdict.level == "patch" or verdict.rule.startswith(_NOT_IN_A_DECLARATION):
             return None, None
+        if self._is_assumed(verdict, place):
+            return None, None
         sides = [set(map(self._of, side)) for side in (place.old, place.new)]
         before, after = (side.pop() if len(side) == 1 else None for side in sides)
         if not before or not after or before == after:
             return None, None
-        # Beside patterns an object is not said to be closed, so the two would differ in something else.
-        is_unsaid = verdict.rule.startswith("object-") and say(Say.CLOSED) not in before.limits + after.limits
-        return (None, None) if is_unsaid else (before, after)
+        if verdict.rule.startswith("object-"):
+            # Beside patterns an object is not said to be closed, and no limit gives other fields a type.
+            parts = (part for value in (*place.old, *place.new) for part in value.parts)
+            is_typed = any(
+                not (rest.is_true or rest.is_false) for part in parts for rest in part.children(MAPS)
+            )
+            if is_typed or say(Say.CLOSED) not in before.limits + after.limits:
+                return None, None
+        return before, after
+
+    def _is_assumed(self, verdict: Verdict, place: EditPlace) -> bool:
+        """Whether an unresolved reference stands at the place, for its members, or on the way to it."""
+        scopes, spot = [value.scope for value in (*place.old, *place.new)], verdict.spot
+        if not any(self._unresolved(scope.schema) for scope in scopes):
+            return False
+        scopes += [scope.below("items", *MAPS) for scope in scopes]
+        while spot:
+            scopes += [spot.pair.old.scope, spot.pair.new.scope]
+            spot = spot.way[0] if spot.way else None
+        return any(id(node) in self._unresolved(scope.schema) for scope in scopes for node in scope.nodes)
 
     def _of(self, value: _Value) -> Declaration | None:
         required = None

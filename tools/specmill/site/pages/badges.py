@@ -105,6 +105,7 @@ def _spots_of(facts: SchemaFacts, site: ChangeSite) -> Iterator[Spot]:
     way = way_of(site)
     # A row with the name of a removed field is another branch's.
     rows = facts.rows_along(site.type, way[:-1] if site.effect == "removed" else way)
+    yield from ((name, None) for name, _ in rows[:1] if facts.sections[name].is_nested)
     for row, inner in zip(rows, [*rows[1:], None], strict=False):
         if inner and facts.sections[inner[0]].is_nested:
             yield from (row, (inner[0], None))

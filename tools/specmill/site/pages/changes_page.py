@@ -148,12 +148,15 @@ def changes_body(site: Site, page: SitePage, version: str) -> Body:
         (erratum_anchor(number), erratum, guide.entries(erratum.changes, f"{erratum_anchor(number)}-"))
         for number, erratum in enumerate(step.errata, 1)
     ]
+    compared = (step.previous, version) if step.previous else ()
+    unresolved = sorted({each for name in compared for each in site.schemas.facts(name).unresolved})
     content = render(
         "changes.html",
         edition,
         page=page,
         step=step,
         previous=step.previous and _reference_link(page, step.previous),
+        unresolved=unresolved and series(map(Code, unresolved), Join.COMMA),
         revised=revised_pages(site, page),
         groups=groups,
         errata=errata,

@@ -21,6 +21,8 @@ class SectionFacts(msgspec.Struct, array_like=True):
     """For each field, the sections that its type names."""
     maps: tuple[str, ...]
     """The fields whose type has a map."""
+    keyed: tuple[tuple[str | None, str, str], ...]
+    """A field or None for the section itself, a step to undeclared keys there, and a section they hold."""
 
 
 class SchemaFacts(msgspec.Struct):
@@ -31,6 +33,8 @@ class SchemaFacts(msgspec.Struct):
     slips: tuple[Finding, ...] = ()
     fault: Finding | None = None
     """Why the version cannot be read. It then has no sections."""
+    unresolved: tuple[str, ...] = ()
+    """The references that lead nowhere, and are taken as any value."""
 
     def has_anchor(self, anchor: str) -> bool:
         """The overview has one, each section one in two spellings, and each field `Section.field`."""
@@ -43,22 +47,26 @@ class SchemaFacts(msgspec.Struct):
         """The section and field for each property on a way down from a type, as far as there is one."""
         rows: list[tuple[str, str]] = []
         reached: Sequence[str] = [type_name]
+        row: tuple[str, str] | None = None
         for step in way:
             if isinstance(step, Code):
                 holders = list(self._holders(reached, step.text))
                 if len(holders) != 1:
                     break
-                rows.append((holders[0], step.text))
+                rows.append(row := (holders[0], step.text))
                 reached = self.sections[holders[0]].fields[step.text]
-            elif isinstance(step, Text) and step.text.startswith(".") and not self._ends_in_a_map(rows):
-                # An object's own fields are not those of the values under its other keys.
-                reached = [
-                    name for name in reached if name in self.sections and not self.sections[name].fields
-                ]
+            elif isinstance(step, Text) and step.text.startswith("."):
+                known = [name for name in reached if name in self.sections]
+                spots = [*([row] if row else []), *((name, None) for name in known)]
+                if held := [name for spot in spots for name in self._held(*spot, step.text)]:
+                    reached, row = held, None
+                elif not (row and row[1] in self.sections[row[0]].maps):
+                    # An object's own fields are not those of the values under its other keys.
+                    reached = [name for name in known if not self.sections[name].fields]
         return rows
 
-    def _ends_in_a_map(self, rows: list[tuple[str, str]]) -> bool:
-        return any(field in self.sections[name].maps for name, field in rows[-1:])
+    def _held(self, name: str, field: str | None, step: str) -> list[str]:
+        return [each[2] for each in self.sections[name].keyed if each[:2] == (field, step)]
 
     def _holders(self, start: Sequence[str], field: str) -> Iterator[str]:
         """The sections that have the field: these, or else the members of these."""

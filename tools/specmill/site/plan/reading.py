@@ -1,13 +1,14 @@
 """Reads a version's schema for the site. It is slow to import, so `schemas` imports it only when it must."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import SpecmillError
-from specmill.core.phrases import Link, Phrase, Series, Span, leaves
+from specmill.core.phrases import Link, Phrase, Series, Span, leaves, plain
+from specmill.diff.judging.contents import unresolved_references
 from specmill.generate.reference.entries import Reference, TypeEntry, build_reference, heading_anchors
 from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.sections import TypeSection
@@ -79,6 +80,10 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
             tuple(_names_in(section.type)),
             {row.name: tuple(_names_in(row.type)) for row in section.fields},
             tuple(row.name for row in section.fields if _has_map(row.type)),
+            (
+                *_keyed(None, section.conditions),
+                *(each for row in section.fields for each in _keyed(row.name, row.constraints)),
+            ),
         )
         for name, section in content.sections().items()
     }
@@ -87,7 +92,16 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
         part for path in version.example_files() for part in (ascii(path), version.source.read(path) or b"")
     ]
     key = digest(version.name, *sections, *texts, *examples)
-    return SchemaFacts(key, reference.title, sections, reference.schema.slips)
+    unresolved = tuple(unresolved_references(reference.schema).values())
+    return SchemaFacts(key, reference.title, sections, reference.schema.slips, unresolved=unresolved)
+
+
+def _keyed(field: str | None, rules: Iterable[Span]) -> Iterator[tuple[str | None, str, str]]:
+    """The sections that rules on undeclared keys name, with the step to each as the diff spells it."""
+    for rule in rules:
+        if isinstance(rule, Phrase) and rule.template in (Say.MATCHING_FIELDS, Say.OTHER_FIELDS):
+            step = f"./{plain(rule.parts[0])}/" if rule.parts[1:] else ".*"
+            yield from ((field, step, name) for name in _names_in(rule))
 
 
 def _has_map(span: Span) -> bool:

@@ -2,8 +2,9 @@ import pytest
 
 from specmill.generate.marker import is_generated
 from specmill.generate.outputs import render_outputs
+from specmill.repo.root import Repo
 from specmill.repo.settings.generate import GenerateSettings
-from specmill.schema.load import schema_from_value
+from specmill.schema.load import read_schema, schema_from_value
 from tests.generate import tools
 from tests.support import write_tree
 
@@ -188,3 +189,48 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
 )
 def test_the_reference_says_what_holds_and_no_more(schema, said):
     assert said in render_outputs(schema_from_value(schema), GenerateSettings(outputs=("mdx",)))["schema.mdx"]
+
+
+def released_reference(folder, schema):
+    repo = Repo(write_tree(folder, {"schema/1.0/schema.json": schema}))
+    outputs = render_outputs(read_schema(repo.layout.require("1.0")), GenerateSettings(outputs=("mdx",)))
+    return outputs["schema.mdx"].partition("```")[0]
+
+
+POSITIONS = [
+    lambda rule: an_object(id=rule),
+    lambda rule: an_object(id=STRING) | {"patternProperties": {"^x": rule}},
+    lambda rule: an_object(id=STRING) | {"additionalProperties": rule},
+    lambda rule: an_object(id=STRING) | {"unevaluatedProperties": rule},
+    lambda rule: {"anyOf": [{"additionalProperties": INTEGER}, {}], "unevaluatedProperties": rule},
+    lambda rule: {"type": "object", "propertyNames": rule},
+    lambda rule: {"type": "array", "unevaluatedItems": rule},
+    lambda rule: {"type": "array", "contains": INTEGER, "unevaluatedItems": rule},
+    lambda rule: {"type": "array", "items": {"type": "object", "patternProperties": {"^x": rule}}},
+    lambda rule: {"type": ["object", "array"], "properties": {"id": {}}, "items": rule},
+    lambda rule: {"oneOf": [rule, {"type": "null"}]},
+    lambda rule: an_object(id={"not": rule}),
+    lambda rule: {"if": {"properties": {"id": rule}}, "then": {"required": ["size"]}},
+    lambda rule: {
+        "type": "array",
+        "items": {"items": {"items": {"items": {"items": {"items": {"items": rule}}}}}},
+    },
+]
+
+
+@pytest.mark.parametrize("position", POSITIONS)
+@pytest.mark.parametrize("rule", [{"maxLength": 71}, {"const": "71"}, {"$ref": "https://example.org/71"}])
+def test_no_rule_is_lost_wherever_it_stands(tmp_path, position, rule):
+    assert "71" in released_reference(tmp_path, position(rule))
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "object", "patternProperties": {"^x": {"maxLength": 2}}},
+        an_object(crs={"oneOf": [{"$ref": "https://example.org/crs.json"}, {"type": "null"}]}),
+        {"type": "array", "items": {"$ref": "#/$defs/Gone"}},
+    ],
+)
+def test_what_has_rules_is_not_called_any_value(tmp_path, schema):
+    assert "any value" not in released_reference(tmp_path, schema)

@@ -46,12 +46,14 @@ class Place:
 class Node(dict[str, Any]):
     """A subschema in normal form, which remembers its `origin` and what was `written` there."""
 
-    __slots__ = ("origin", "spellings", "written")
+    __slots__ = ("origin", "spellings", "unresolved", "written")
 
     def __init__(self, origin: Place, written: Json) -> None:
         self.origin = origin
         self.written = written
         self.spellings: dict[str, str] = {}
+        self.unresolved: str | None = None
+        """A reference that leads to no schema. It is not among the keywords, so any value meets it."""
 
     def place(self, keyword: str, *steps: str | int) -> Place:
         """Where a keyword stands, under its dialect's own spelling (`dependencies`, `additionalItems`)."""

@@ -172,6 +172,8 @@ class Normalizer:
                 holder = _also(node) if "$ref" in node else node
                 holder["$ref"] = REF_PREFIX + self._name_of(target, scope)
                 holder.spellings["$ref"] = keyword
+            elif is_present:
+                node.unresolved = written[keyword]
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if isinstance(node.get(exclusive), bool) and node.pop(exclusive):
                 node[exclusive] = node.pop(bound)

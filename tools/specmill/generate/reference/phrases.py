@@ -6,6 +6,7 @@ from enum import StrEnum
 class Say(StrEnum):
     ANY_VALUE = "any value"
     NO_VALUE = "no value"
+    UNKNOWN = "unknown"
     ARRAY_OF = "array of {0}"
     MAP_OF = "map of {0}"
     TUPLE = "array of {0}, in this order"
@@ -37,6 +38,7 @@ class Say(StrEnum):
     ENCODING = "encoded as {0}"
     MEDIA_TYPE = "media type {0}"
     EXAMPLES = "for example {0}"
+    UNRESOLVED = "defined by the unresolved reference {0}"
     WITH_LIMITS = "{0} ({1})"
     KEYWORD = "{0}: {1}"
     IN_SOME_CASES = "this type applies in some cases only"
@@ -60,12 +62,14 @@ class Say(StrEnum):
     CLOSED = "no other fields are allowed"
     OTHER_FIELDS = "any other field is {0}"
     MATCHING_FIELDS = "a field whose name matches {0} is {1}"
+    MATCHING_ALLOWED = "a field whose name matches {0} is allowed"
     ONLY_ONE_MEMBER = "the value must fit exactly one of the alternatives"
 
     # What a description is about. Each is followed by a colon and the description.
     ABOUT_ITEMS = "each item"
     ABOUT_ITEM = "item {0}"
     ABOUT_SOME_ITEM = "some of the items"
+    ABOUT_OTHER_ITEMS = "any other item"
     ABOUT_KEYS = "each key"
     ABOUT_VALUES = "each value"
     ABOUT_OTHER_FIELDS = "any other field"

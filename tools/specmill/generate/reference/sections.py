@@ -8,7 +8,7 @@ from specmill.generate.model.annotations import is_deprecated
 from specmill.generate.model.shapes import ANY, NEVER, Field, Object, Shape, TypedModel, own_object, union
 from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.remarks import Detail, RemarkFinder, ValueRow
-from specmill.generate.reference.type_words import type_in_words
+from specmill.generate.reference.type_words import type_in_words, unresolved_in
 from specmill.generate.reference.wording import Wording
 from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node
@@ -70,7 +70,7 @@ class SectionWriter:
             name,
             remarks.description,
             is_deprecated(nodes),
-            None if own else type_in_words(shape),
+            None if own else type_in_words(shape, nodes=nodes),
             tuple(self._rows(shown)) if shown else (),
             remarks.values,
             remarks.details,
@@ -102,7 +102,7 @@ class SectionWriter:
             nested = own_object(field.shape)
             yield FieldRow(
                 field.key,
-                type_in_words(shape, self._names),
+                type_in_words(shape, self._names, field.nodes),
                 field.required,
                 all(is_deprecated(case.nodes) for case in cases),
                 (*constraints, *notes, *remarks.keywords),
@@ -113,5 +113,5 @@ class SectionWriter:
             )
 
     def _constraints(self, field: Field) -> list[Span]:
-        is_forbidden = self._model.resolved(field.shape) == NEVER
+        is_forbidden = self._model.resolved(field.shape) == NEVER and not any(map(unresolved_in, field.nodes))
         return [] if is_forbidden else self._wording.constraints(field.nodes, field.shape)

@@ -1,7 +1,7 @@
 """Puts shapes, bounds and values into plain words."""
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, Text, say, series
 from specmill.generate.model.shapes import (
@@ -42,14 +42,19 @@ _LONGEST_LIST, _START_OF_A_LIST = 30, 8
 _FLAGS = {"uniqueItems": Say.UNIQUE_ITEMS, "readOnly": Say.READ_ONLY, "writeOnly": Say.WRITE_ONLY}
 
 
-def type_in_words(shape: Shape, sections: Container[str] | None = None) -> Span:
-    """Such as "array of string", with a link for each type. If given, only the `sections` are linked."""
+def type_in_words(shape: Shape, sections: Container[str] | None = None, nodes: Sequence[Node] = ()) -> Span:
+    """Such as "array of string", with a link for each type. If given, only the `sections` are linked.
+
+    Where the shape's `nodes` hold an unresolved reference, "any value" would claim too much.
+    """
 
     def inner(part: Shape) -> Span:
-        return grouped(type_in_words(part, sections))
+        return grouped(_with_keys(part, sections, nodes))
 
     shape = own_object(shape) or shape
     match shape:
+        case Primitive() if shape in (ANY, NEVER) and any(map(unresolved_in, nodes)):
+            return say(Say.UNKNOWN)
         case Primitive():
             return {ANY: say(Say.ANY_VALUE), NEVER: say(Say.NO_VALUE)}.get(shape, Code(shape.name))
         case Const():
@@ -75,11 +80,40 @@ def type_in_words(shape: Shape, sections: Container[str] | None = None) -> Span:
                 else say(Say.MAP_OF, inner(shape.rest))
             )
         case Union():
-            return series((type_in_words(member, sections) for member in shape.members), Join.OR)
+            return series((_with_keys(member, sections, nodes) for member in shape.members), Join.OR)
+
+
+def _with_keys(shape: Shape, sections: Container[str] | None = None, nodes: Sequence[Node] = ()) -> Span:
+    """A map inside another type has no list of conditions, so its rules stand in brackets."""
+    words = type_in_words(shape, sections, nodes)
+    rules = list(keys_in_words(shape, sections)) if isinstance(shape, Map) else []
+    return say(Say.WITH_LIMITS, words, series(rules, Join.COMMA)) if rules else words
+
+
+def keys_in_words(
+    others: Map, sections: Container[str] | None = None, *, beside_fields: bool = False
+) -> Iterator[Span]:
+    """What `type_in_words` leaves unsaid of the keys that no field declares."""
+    for pattern, value in others.patterns:
+        if value == ANY:
+            yield say(Say.MATCHING_ALLOWED, Code(pattern))
+        else:
+            yield say(Say.MATCHING_FIELDS, Code(pattern), _with_keys(value, sections))
+    if others.rest == NEVER:
+        yield say(Say.CLOSED)
+    elif others.rest != ANY and (beside_fields or others.patterns):
+        yield say(Say.OTHER_FIELDS, _with_keys(others.rest, sections))
+
+
+def unresolved_in(node: Node) -> list[Span]:
+    """A note on each reference in or below the node that leads to no schema."""
+    return [say(Say.UNRESOLVED, Code(part.unresolved)) for part in node.walk() if part.unresolved]
 
 
 def bounds_in_words(node: Node, *, with_default: bool) -> Iterator[Span]:
     """The node's own keywords that a few words can say, such as "at least 1"."""
+    if node.unresolved:
+        yield say(Say.UNRESOLVED, Code(node.unresolved))
     for keyword, template in BOUNDS.items():
         if keyword in node:
             yield say(template, Code(str(node[keyword])))

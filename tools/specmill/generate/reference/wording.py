@@ -8,17 +8,15 @@ from specmill.core.phrases import Code, Join, Link, Phrase, Span, say, series
 from specmill.generate.model.annotations import own_parts
 from specmill.generate.model.case import TRUE, made_up
 from specmill.generate.model.logic import Logic
-from specmill.generate.model.shapes import (
-    ANY,
-    NEVER,
-    Map,
-    Object,
-    Shape,
-    TypedModel,
-    own_object,
-)
+from specmill.generate.model.shapes import Map, Object, Shape, TypedModel, own_object
 from specmill.generate.reference.phrases import Say
-from specmill.generate.reference.type_words import bounds_in_words, grouped, type_in_words, value_in_words
+from specmill.generate.reference.type_words import (
+    bounds_in_words,
+    grouped,
+    keys_in_words,
+    unresolved_in,
+    value_in_words,
+)
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import gather, kinds_of, listed_values, only_requires, properties_of
@@ -26,6 +24,17 @@ from specmill.schema.values import brief, kind_of
 
 _MOST_LEVELS = 6
 _THE_VALUE = say(Say.THE_VALUE)
+_REST = (
+    ("items", "unevaluatedItems", {"prefixItems"}, Say.EACH_ITEM, Say.ABOUT_OTHER_ITEMS),
+    (
+        "additionalProperties",
+        "unevaluatedProperties",
+        {"properties", "patternProperties"},
+        Say.EACH_VALUE,
+        Say.ABOUT_OTHER_FIELDS,
+    ),
+)
+"""The two keywords for the remaining members, those that go before them, and words for all or the rest."""
 
 
 @dataclass(frozen=True)
@@ -87,20 +96,14 @@ class Wording:
         """All that holds for a type beyond its fields or its alternatives."""
         own, known = own_object(shape), Known(self._model.schema, nodes)
         spans: list[Span] = []
-        for part in self._parts(nodes, through_references=own is not None):
+        parts = self._parts(nodes, through_references=own is not None)
+        for part in parts:
             spans += self._limits(part, 0, known)
             spans += self._rules(part, _THE_VALUE, "", 0, known, listed=own is None)
-            if not own:
-                spans += self._members(part, 0)
         others = own.others if own else shape
         if isinstance(others, Map):
-            spans += [
-                say(Say.MATCHING_FIELDS, Code(key), type_in_words(value)) for key, value in others.patterns
-            ]
-            if others.rest == NEVER:
-                spans.append(say(Say.CLOSED))
-            elif others.rest != ANY and (own or others.patterns):
-                spans.append(say(Say.OTHER_FIELDS, type_in_words(others.rest)))
+            spans += keys_in_words(others, beside_fields=own is not None)
+        spans += [span for part in parts for span in self._members(part, 0)]
         return list(dict.fromkeys(spans))
 
     def name_of(self, node: Node) -> Span | None:
@@ -144,21 +147,44 @@ class Wording:
             yield say(Say.MIN_CONTAINS, Code(str(node.get("minContains", 1))), matching)
             if "maxContains" in node:
                 yield say(Say.MAX_CONTAINS, Code(str(node["maxContains"])), matching)
-        if "propertyNames" in node and (limits := self._summary(node["propertyNames"], level + 1)):
-            yield say(Say.EACH_KEY, limits)
+        for names in node.children({"propertyNames"}):
+            # No type is shown for a key, so a summary would leave out its named type or its alternatives.
+            if names.keys() & {"$ref", "allOf", "anyOf", "oneOf", "not"}:
+                yield say(Say.EACH_KEY, self._clause(names, _THE_VALUE, "", level + 1, Known(known.schema)))
+            elif limits := self._summary(names, level + 1):
+                yield say(Say.EACH_KEY, limits)
 
     def _members(self, node: Node, level: int) -> Iterator[Span]:
-        """The limits on the items of an array and the values of a map."""
+        """The limits on the items of an array and on the values of the keys that no field declares."""
         for number, item in enumerate(node.get("prefixItems", ()), 1):
             if limits := self._summary(item, level + 1):
                 yield say(Say.ITEM_AT, Code(str(number)), limits)
-        for keyword, template in (("items", Say.EACH_ITEM), ("additionalProperties", Say.EACH_VALUE)):
-            if keyword in node and (limits := self._summary(node[keyword], level + 1)):
-                yield say(template, limits)
+        for pattern, member in node.get("patternProperties", {}).items():
+            if limits := self._summary(member, level + 1):
+                yield say(Say.KEYWORD, say(Say.ABOUT_MATCHING_FIELDS, Code(pattern)), limits)
+        for rest, unevaluated, declaring, each, other in _REST:
+            if rest in node:
+                if limits := self._summary(node[rest], level + 1):
+                    yield (
+                        say(Say.KEYWORD, say(other), limits) if declaring & node.keys() else say(each, limits)
+                    )
+            elif unevaluated in node and not _says_nothing(member := node[unevaluated]):
+                # The type tells of it only where the model could turn it into the plain keyword.
+                taking = self._logic.case([node]).having(rest)
+                if not taking:
+                    yield say(
+                        Say.KEYWORD,
+                        say(other),
+                        self._clause(member, _THE_VALUE, "", level + 1, Known(self._model.schema)),
+                    )
+                elif any(one is member for one in taking) and (limits := self._summary(member, level + 1)):
+                    yield say(Say.KEYWORD, say(other), limits)
 
     def _summary(self, node: Node, level: int, around: Known | None = None) -> Span | None:
-        if level > _MOST_LEVELS or "properties" in node or node.is_false:
+        if "properties" in node or _forbids(node):
             return None
+        if level > _MOST_LEVELS:
+            return None if _says_nothing(node) else _as_json(node)
         known = (around or Known(self._model.schema)).also(node)
         spans = [
             span
@@ -207,13 +233,13 @@ class Wording:
                 yield series(filter(None, named), Join.OR)
             if keyword == "oneOf" and self._may_overlap(branches):
                 yield say(Say.ONLY_ONE_MEMBER)
-        if "not" in node and not node.is_false:
+        if "not" in node and not _forbids(node):
             yield _negated(clause(node["not"]))
 
     def _can_hold(self, node: Node, known: Known) -> bool:
         """False only where it is proven that no value meets the subschema."""
         case = self._logic.case([*known.facts, node])
-        return self._logic.is_possible(case) and bool(self._logic.cases(case))
+        return bool((self._logic.is_possible(case) and self._logic.cases(case)) or unresolved_in(node))
 
     def _with_limits(self, branch: Node, limits: Span | None) -> Span | None:
         """Such as "integer (at least 1)"."""
@@ -231,10 +257,10 @@ class Wording:
 
     def _clause(self, node: Node, subject: Span, path: str, level: int, known: Known) -> Span:
         """A statement that holds exactly where the subschema does, given what is `known`."""
-        if node.is_false:
+        if _forbids(node):
             return say(Say.IS_ABSENT, subject) if path else say(Say.IS, subject, say(Say.NO_VALUE))
         if level > _MOST_LEVELS or _needs_json(node):
-            return say(Say.MEETS, subject, Code(brief(node.plain(), 400)))
+            return say(Say.MEETS, subject, _as_json(node))
         facts: list[Span] = []
         known = known.also(node)
         properties, required = node.get("properties", {}), node.get("required", ())
@@ -260,23 +286,23 @@ class Wording:
             limits = []
         if limits:
             facts.append(say(Say.MEETS, subject, series(limits, Join.COMMA)))
-        if "items" in node and not node["items"].is_true:
+        if "items" in node and not _says_nothing(node["items"]):
             facts.append(self._clause(node["items"], Code(f"{path}[]"), f"{path}[]", level + 1, known.item()))
         for key, member in properties.items():
-            if not member.is_true:
+            if not _says_nothing(member):
                 name = _joined(path, key)
                 fact = self._clause(member, Code(name), name, level + 1, known.field(key))
                 facts.append(
-                    fact if known.requires(key) or member.is_false else say(Say.IF_PRESENT, fact, Code(name))
+                    fact if known.requires(key) or _forbids(member) else say(Say.IF_PRESENT, fact, Code(name))
                 )
-        if bare := [key for key in required if key not in properties or properties[key].is_true]:
+        if bare := [key for key in required if key not in properties or _says_nothing(properties[key])]:
             facts.append(_present(path, bare))
-        if "additionalProperties" in node and node["additionalProperties"].is_false:
+        if "additionalProperties" in node and _forbids(node["additionalProperties"]):
             facts.append(say(Say.ONLY_FIELDS, subject, series(map(Code, properties), Join.AND)))
         facts += [
             self._clause(part, subject, path, level + 1, known)
             for part in node.get("allOf", ())
-            if not part.is_true
+            if not _says_nothing(part)
         ]
         facts += [
             grouped(rule, always=bool(facts)) for rule in self._rules(node, subject, path, level, known)
@@ -284,11 +310,23 @@ class Wording:
         return series(facts, Join.AND) if facts else say(Say.IS, subject, say(Say.ANY_VALUE))
 
 
+def _says_nothing(node: Node) -> bool:
+    return node.is_true and not node.unresolved
+
+
+def _forbids(node: Node) -> bool:
+    return "not" in node and _says_nothing(node["not"])
+
+
+def _as_json(node: Node) -> Span:
+    return series([Code(brief(node.plain(), 400)), *unresolved_in(node)], Join.COMMA)
+
+
 def _needs_json(node: Node) -> bool:
     """Whether the subschema uses what a short statement cannot say."""
     rest = node.get("additionalProperties")
     unusual = {"patternProperties", "prefixItems", "unevaluatedItems", "unevaluatedProperties"}
-    plain_rest = rest is None or rest.is_true or (rest.is_false and node.get("properties"))
+    plain_rest = rest is None or _says_nothing(rest) or (_forbids(rest) and node.get("properties"))
     return not (plain_rest and unusual.isdisjoint(keywords.VALIDATION.intersection(node)))
 
 

@@ -32,9 +32,10 @@ def courier(**fields):
     return document
 
 
+REMOTE = {"$ref": "https://example.org/crs.json"}
 FILES = {
-    "schema/2025-01-10/schema.json": courier(note={"type": "string"}),
-    "schema/draft/schema.json": courier(note={"type": "string", "maxLength": 500}),
+    "schema/2025-01-10/schema.json": courier(note={"type": "string"}, crs=REMOTE),
+    "schema/draft/schema.json": courier(note={"type": "string", "maxLength": 500}, crs={}),
     "schema/draft/examples/Parcel/light.yaml": "weight: 1.0\n",
     "docs/en/index.md": "# Courier\n",
     "docs/de/index.md": "# Kurier\n",
@@ -195,6 +196,38 @@ def test_a_number_that_the_browser_would_misjudge_gets_no_verdict(home, root):
     for number, (document, written) in enumerate(cases):
         _, version, name = add_schema(root, f"0.2.{number}", document)
         assert [each.verdict for each in editor_results(home, version, name, [written])] == ["unsure"]
+
+
+def test_a_verdict_that_depends_on_an_unresolved_reference_is_not_given(home, root):
+    fields = {"crs": {"oneOf": [REMOTE, {"type": "null"}]}, "or": {"anyOf": [REMOTE, {"type": "null"}]}}
+    _, version, name = add_schema(root, "0.3.0", {"properties": fields | {"no": {"not": REMOTE}, "n": INT64}})
+    texts = ['{"crs": null}', '{"crs": 42}', '{"no": 1}', "{}", '{"or": null}', '{"crs": null, "n": "1"}']
+    results = list(editor_results(home, version, name, texts))
+    assert [each.verdict for each in results] == ["unsure"] * 3 + ["valid", "valid", "invalid"]
+    assert results[-1].reasons == {(1, 'Expected an integer, found the string "1".')}
+
+
+def test_the_editor_names_the_unresolved_reference(page):
+    page.goto("schema/2025-01-10/")
+    page.click("[data-try=Parcel] .sm-try")
+    page.fill(".sm-editor textarea", '{"weight": 1, "crs": 42}')
+    expect(page.locator(".sm-editor-verdict")).to_have_text("Cannot tell")
+    expect(page.locator(".sm-editor-reasons code")).to_have_text([REMOTE["$ref"]])
+
+
+def test_a_firm_verdict_holds_whatever_the_missing_schema_says(home, root):
+    rng, verdicts = random.Random(0), set()
+    for number in range(20):
+        whole = random_schema(rng)
+        repo, version, name = add_schema(root, f"0.4.{number}", whole)
+        add_schema(root, f"0.5.{number}", whole | {"$defs": whole["$defs"] | {"Third": REMOTE}})
+        texts = [json.dumps(random_document(rng)) for _ in range(10)]
+        ours = editor_results(home, f"0.5.{number}", name, texts)
+        for our, true in zip(ours, command_results(repo, version, name, texts), strict=True):
+            verdicts.add(our.verdict)
+            assert our.verdict in ("unsure", true.verdict)
+            assert bool(our.reasons) == (our.verdict == "invalid")
+    assert verdicts == {"valid", "invalid", "unsure"}
 
 
 def test_only_pages_with_something_to_try_load_the_script(root):

@@ -110,6 +110,7 @@ def _language_file(edition: Edition, readable: list[str]) -> str:
         "line": t("Line {0}"),
         "slow": t("The check took too long, and was stopped. A pattern may be slow on this text."),
         "inexact": t("The verdict may rest on the exact value of {0}, which is too large for a browser."),
+        "unresolved": t("The verdict depends on a reference that could not be resolved: {0}."),
         "unsupported": t("This browser cannot check this document."),
         "unloaded": t("The schema could not be loaded. It is tried again at the next edit."),
         "command": t("For a verdict, run {0}."),

@@ -69,7 +69,7 @@ def _written(reference: Reference) -> str:
             documents.insert(0, {"kind": "made", "name": "", "text": starts.text(nodes)})
         types[name] = documents
     content = {
-        "definitions": definitions,
+        "definitions": definitions | writer.unresolved,
         "types": types,
         "unknownToCommand": [name for name in types if name not in reference.schema.types],
         "large": sorted(writer.large),
@@ -86,6 +86,8 @@ class _NodeWriter:
         """The exact value of each number that a browser may round."""
         self.divides = False
         """Whether any node has `multipleOf`."""
+        self.unresolved: dict[str, Json] = {}
+        """A definition for each reference that leads to no schema, under a name that no type can have."""
         self._sections: dict[tuple[int, str], list[str]] = defaultdict(list)
         model = reference.model
         for name, definition in model.definitions.items():
@@ -97,6 +99,9 @@ class _NodeWriter:
 
     def write(self, node: Node) -> dict[str, Json]:
         written = {key: self._value(node, key) for key in node if key in keywords.VALIDATION}
+        if node.unresolved:
+            self.unresolved[name := f"?{node.unresolved}"] = {"unresolved": node.unresolved}
+            written["allOf"] = [*written.get("allOf", ()), {"$ref": name}]
         for keyword in ("not", "contains"):
             if keyword in node:
                 written[f"{keyword}Described"] = msgspec.to_builtins(described(node[keyword]))

@@ -2,6 +2,7 @@
 // read. Every verdict is the validator's. This walks down to those that matter, and picks a union's branch.
 
 import { child, code, say, series, shortened } from "./json.js";
+import { Judge, remembered } from "./judge.js";
 
 const BOUNDS = { minimum: "AT_LEAST", maximum: "AT_MOST", exclusiveMinimum: "MORE_THAN", exclusiveMaximum: "LESS_THAN", multipleOf: "MULTIPLE" };
 const UNITS = { Length: ["ONE_CHARACTER", "CHARACTERS"], Items: ["ONE_ITEM", "ITEMS"], Properties: ["ONE_PROPERTY", "PROPERTIES"] };
@@ -42,16 +43,21 @@ export class Explainer {
 
   // `large` are the document's numbers that may have been rounded, as they were written.
   constructor(validate, version, large) {
-    Object.assign(this, { validate, definitions: version.definitions, types: version.types });
+    Object.assign(this, { judge: new Judge(validate, version.definitions), definitions: version.definitions, types: version.types });
     this.literals = new Map([...version.large, ...large].map((literal) => [Number(literal), literal]));
   }
 
+  // Only a sure violation is listed, so a value in doubt counts as accepted.
   accepts(node, value) {
     return remembered(this.#verdicts, node, value, () => this.#isValid(node, value));
   }
 
   #isValid(node, value) {
-    return this.validate(value, node, "2020-12", this.definitions).valid;
+    return this.judge.verdict(node, value).isValid;
+  }
+
+  #surelyAccepts(node, value) {
+    return this.accepts(node, value) && !this.judge.verdict(node, value).doubts.length;
   }
 
   // Each has its pointer, its reason, and the anchor of a row or a type in the reference.
@@ -90,6 +96,7 @@ export class Explainer {
       case "oneOf":
         return this.#ofUnion(keyword, rule, value);
       case "if":
+        if (!this.#surelyAccepts(rule, value) && this.accepts(node.else ?? {}, value)) return [];
         return this.#explain((this.accepts(rule, value) ? node.then : node.else) ?? {}, value);
       case "dependentSchemas":
         return given().flatMap(([, part]) => this.#explain(part, value));
@@ -173,14 +180,15 @@ export class Explainer {
 
   #unevaluated(node, value, steps, keyword, catchAll, covers) {
     const parts = steps.length ? this.#applied(node, value) : [];
-    if (parts.some((part) => part[catchAll] || (part !== node && part[keyword]))) return [];
+    if (parts.some((part) => part.unresolved || part[catchAll] || (part !== node && part[keyword]))) return [];
     return steps.filter((step) => !parts.some((part) => covers(part, step)));
   }
 
   #ofContains({ contains, containsDescribed, minContains = 1, maxContains = Infinity }, items) {
     const count = items.filter((item) => this.accepts(contains, item)).length;
-    const [word, limit] = count > maxContains ? ["CONTAINS_AT_MOST", maxContains] : ["CONTAINS_AT_LEAST", minContains];
-    return count > maxContains || count < minContains ? [violation("contains", say(word, limit, this.#described(containsDescribed)), this.#code(items))] : [];
+    const isOver = count > maxContains && items.filter((item) => this.#surelyAccepts(contains, item)).length > maxContains;
+    const [word, limit] = isOver ? ["CONTAINS_AT_MOST", maxContains] : ["CONTAINS_AT_LEAST", minContains];
+    return isOver || count < minContains ? [violation("contains", say(word, limit, this.#described(containsDescribed)), this.#code(items))] : [];
   }
 
   // The branch that was meant fits the value's type and tag, and then declares most of its keys.
@@ -190,8 +198,9 @@ export class Explainer {
       return name ? this.#named(name) : branch.title || say("BRANCH", branches.indexOf(branch) + 1);
     };
     const passing = branches.filter((branch) => this.accepts(branch, value));
-    if (passing.length === 1 || (passing.length && keyword === "anyOf")) return [];
-    if (passing.length) return [violation(keyword, say("EXACTLY_ONE"), say("SEVERAL_MATCH", listed(passing.map(label), "AND")))];
+    const sure = keyword === "oneOf" ? passing.filter((branch) => this.#surelyAccepts(branch, value)) : [];
+    if (sure.length > 1) return [violation(keyword, say("EXACTLY_ONE"), say("SEVERAL_MATCH", listed(sure.map(label), "AND")))];
+    if (passing.length) return [];
 
     let attempts = branches.map((branch) => ({ branch, found: this.#explain(branch, value) }));
     const tags = attempts.flatMap(({ found }) => found.filter((each) => isTag(each) && each.pointer.lastIndexOf("/") === 0));
@@ -269,11 +278,4 @@ export class Explainer {
     if (isObject(value)) return `{${joined(Object.keys(value), (key) => `${JSON.stringify(key)}: ${this.#json(value[key])}`)}}`;
     return this.literals.get(value) ?? JSON.stringify(value);
   }
-}
-
-function remembered(table, node, value, compute) {
-  if (!table.has(node)) table.set(node, new Map());
-  const byValue = table.get(node);
-  if (!byValue.has(value)) byValue.set(value, compute());
-  return byValue.get(value);
 }

@@ -1,7 +1,7 @@
 // Judges documents away from the page, which ends this worker when a check takes too long.
 // A request gets three kinds of reply: `started` once all is loaded, a `verdict`, and last `done`.
 
-import { Unreadable, code, isInteger, readJson, say, shortened } from "./json.js";
+import { Unreadable, code, isInteger, readJson, say, series, shortened } from "./json.js";
 import { Explainer } from "./violations.js";
 
 const MAX_BYTES = 20_000_000;
@@ -36,7 +36,9 @@ function* judge(validate, version, { type, text, explain }) {
   const inexact = inexactNumber(large, version);
   if (inexact) return yield { verdict: "unsure", cause: say("inexact", code(shortened(inexact))) };
   const explainer = new Explainer(validate, version, large);
-  const isValid = explainer.accepts({ $ref: type }, value);
+  const { isValid, doubts } = explainer.judge.verdict({ $ref: type }, value);
+  // The command takes such a reference as any value, so its verdict is no better.
+  if (doubts.length) return yield { verdict: "unsure", cause: say("unresolved", series(doubts.map(code), "OR")), isUnknownToCommand: true };
   yield { verdict: isValid ? "valid" : "invalid" };
   if (isValid || !explain) return;
   const violations = explainer.violations(type, value).map((each) => ({ ...each, range: ranges.get(each.pointer) }));

@@ -6,13 +6,12 @@ same name. What does not follow from them is left unsaid.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
 from specmill.diff.edits.branches import Branch, branches_of, tag_of
 from specmill.diff.edits.pairs import Route
 from specmill.diff.edits.views import UNIONS, SpotScope, View
-from specmill.diff.judging.contents import unresolved_references
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import Declaration
 from specmill.diff.sentences import Words
@@ -169,7 +168,6 @@ class Declarations:
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self._unresolved = cache(unresolved_references)
 
     def around(self, verdict: Verdict, place: EditPlace) -> tuple[Declaration | None, Declaration | None]:
         """Before and after the edit. Neither is given unless both are known and they differ."""
@@ -194,13 +192,13 @@ class Declarations:
     def _is_assumed(self, verdict: Verdict, place: EditPlace) -> bool:
         """Whether an unresolved reference stands at the place, for its members, or on the way to it."""
         scopes, spot = [value.scope for value in (*place.old, *place.new)], verdict.spot
-        if not any(self._unresolved(scope.schema) for scope in scopes):
+        if not any(scope.schema.slips for scope in scopes):
             return False
         scopes += [scope.below("items", *MAPS) for scope in scopes]
         while spot:
             scopes += [spot.pair.old.scope, spot.pair.new.scope]
             spot = spot.way[0] if spot.way else None
-        return any(id(node) in self._unresolved(scope.schema) for scope in scopes for node in scope.nodes)
+        return any(node.unresolved for scope in scopes for node in scope.nodes)
 
     def _of(self, value: _Value) -> Declaration | None:
         required = None

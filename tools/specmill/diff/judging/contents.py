@@ -22,14 +22,3 @@ def way_to(node: Node, root: Node) -> tuple[str, ...]:
     """The steps from a definition to a node in it, without the positions in lists, which shift."""
     steps = node.origin.pointer.removeprefix(root.origin.pointer).split("/")
     return tuple(step for step in steps if not step.isdecimal())
-
-
-def unresolved_references(schema: Schema) -> dict[int, str]:
-    """The text of each reference that leads nowhere and is taken as any value, by the id of its node."""
-    slips = {(slip.path, slip.pointer) for slip in schema.slips if slip.rule.startswith("ref-")}
-    return {
-        id(node): node.written[keyword]
-        for node in (all_nodes(schema) if slips else ())
-        for keyword in ("$ref", "$dynamicRef", "$recursiveRef")
-        if not node.ref and (node.origin.path, node.place(keyword).pointer) in slips
-    }

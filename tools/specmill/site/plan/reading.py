@@ -8,7 +8,7 @@ import msgspec
 from specmill.core.files import digest
 from specmill.core.findings import SpecmillError
 from specmill.core.phrases import Link, Phrase, Series, Span, leaves, plain
-from specmill.diff.judging.contents import unresolved_references
+from specmill.diff.judging.contents import all_nodes
 from specmill.generate.reference.entries import Reference, TypeEntry, build_reference, heading_anchors
 from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.sections import TypeSection
@@ -92,7 +92,7 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
         part for path in version.example_files() for part in (ascii(path), version.source.read(path) or b"")
     ]
     key = digest(version.name, *sections, *texts, *examples)
-    unresolved = tuple(unresolved_references(reference.schema).values())
+    unresolved = tuple(node.unresolved for node in all_nodes(reference.schema) if node.unresolved)
     return SchemaFacts(key, reference.title, sections, reference.schema.slips, unresolved=unresolved)
 
 

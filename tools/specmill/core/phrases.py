@@ -11,6 +11,8 @@ from typing import TypeAlias
 
 import msgspec
 
+_LONGEST_LIST, _START_OF_A_LIST = 30, 8
+
 
 class Join(StrEnum):
     """The templates that put other spans together."""
@@ -67,6 +69,18 @@ def series(spans: Iterable[Span], last: str, between: str = Join.COMMA) -> Span:
     """One or more spans as a list in a sentence, without repeats."""
     items = tuple(dict.fromkeys(spans))
     return items[0] if len(items) == 1 else Series(items, between, last)
+
+
+def folded(span: Span) -> Span:
+    """The span with each very long list cut to its start and a count. Any other span is returned as it is."""
+    if isinstance(span, Phrase):
+        return Phrase(span.template, tuple(map(folded, span.parts)))
+    if not isinstance(span, Series):
+        return span
+    items = span.items
+    if len(items) > _LONGEST_LIST:
+        items = (*items[:_START_OF_A_LIST], say(Join.MORE, Text(str(len(items) - _START_OF_A_LIST))))
+    return Series(tuple(map(folded, items)), span.between, span.last)
 
 
 def leaves(span: Span) -> Iterator[Code | Text | Link]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Container, Iterator, Sequence
 
-from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, Text, say, series
+from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
 from specmill.generate.model.shapes import (
     ANY,
     NEVER,
@@ -38,7 +38,6 @@ BOUNDS = {
     "minProperties": Say.MIN_PROPERTIES,
     "maxProperties": Say.MAX_PROPERTIES,
 }
-_LONGEST_LIST, _START_OF_A_LIST = 30, 8
 _FLAGS = {"uniqueItems": Say.UNIQUE_ITEMS, "readOnly": Say.READ_ONLY, "writeOnly": Say.WRITE_ONLY}
 
 
@@ -125,18 +124,6 @@ def bounds_in_words(node: Node, *, with_default: bool) -> Iterator[Span]:
 def value_in_words(value: Json) -> Code:
     """The value as JSON."""
     return Code(json.dumps(value, ensure_ascii=False))
-
-
-def folded(span: Span) -> Span:
-    """The span with each very long list cut to its start and a count. Any other span is returned as it is."""
-    if isinstance(span, Phrase):
-        return Phrase(span.template, tuple(map(folded, span.parts)))
-    if not isinstance(span, Series):
-        return span
-    items = span.items
-    if len(items) > _LONGEST_LIST:
-        items = (*items[:_START_OF_A_LIST], say(Join.MORE, Text(str(len(items) - _START_OF_A_LIST))))
-    return Series(tuple(map(folded, items)), span.between, span.last)
 
 
 def grouped(span: Span, always: bool = False) -> Span:

@@ -4,10 +4,9 @@ from functools import partial
 from textwrap import indent
 
 from specmill.core import markdown
-from specmill.core.phrases import Speller
+from specmill.core.phrases import Speller, folded
 from specmill.generate.reference import prose
 from specmill.generate.reference.entries import heading_anchors
-from specmill.generate.reference.type_words import folded
 from specmill.generate.targets.rendering import Material
 
 

@@ -76,7 +76,7 @@ def rebuild(
 def _write_while_preparing(
     content: Content, writer: PageWriter, out: Path, advance: Callable[[int, int, str], None]
 ) -> dict[str, Written]:
-    """Starts a first build. Workers write most pages while this process gets what the others wait for."""
+    """Starts a first build. Workers write most pages, and this process those that must wait for something."""
     pages = list(content.site.pages())
     make_way(out, {page.dest for page in pages})
     ready = [page for page in pages if not content.waits_for_preparation(page)]
@@ -85,6 +85,7 @@ def _write_while_preparing(
         if not files:
             content.all_findings()
             content.store_keys()
+            files |= writer.write([page for page in pages if content.waits_for_preparation(page)])
         files |= built
         advance(len(files), len(pages), "pages")
     return files

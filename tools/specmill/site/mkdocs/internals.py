@@ -15,7 +15,7 @@ from jinja2 import Environment
 from jinja2.ext import Extension
 from mkdocs.commands.build import _build_page, _populate_page
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.plugins import BasePlugin, PluginCollection, get_plugins
+from mkdocs.plugins import BasePlugin, PluginCollection, event_priority, get_plugins
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.nav import Navigation, _add_parent_links, _data_to_navigation
 from mkdocs.structure.pages import Page
@@ -38,6 +38,12 @@ class LanguageLoop(I18n):  # type: ignore[misc]
         return value
 
     reconfigure_page_context = reconfigure_material_blog = _keep
+
+    @event_priority(50)
+    def on_page_markdown(self, markdown: str, **rest: Any) -> Any:
+        """It goes through every line, even with no title of an admonition to translate."""
+        has_titles = self.current_language_config.admonition_translations
+        return super().on_page_markdown(markdown, **rest) if has_titles else markdown
 
     def reset_to_original_config(self, config: MkDocsConfig) -> Any:
         """It hands out its saved settings to be changed, so one language's would reach the next."""

@@ -5,7 +5,7 @@ The base language has the overview of all the others. Each of those has its own 
 
 import re
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import msgspec
 from babel.numbers import format_decimal
@@ -60,6 +60,7 @@ class HandEdit:
 class Dashboards:
     def __init__(self, site: Site, linker: Linker) -> None:
         self._site, self._linker = site, linker
+        self._hand_edits = cache(self._read_hand_edits)
 
     def key(self, page: SitePage) -> str:
         """Changes with all that the page shows, apart from the addresses of other pages."""
@@ -111,7 +112,7 @@ class Dashboards:
             for tag, report in self._reports.items()
         }
 
-    def _hand_edits(self, tag: str) -> dict[str, HandEdit]:
+    def _read_hand_edits(self, tag: str) -> dict[str, HandEdit]:
         """For each page with a source that needs work or review, by the source's name."""
         tree, report = self._site.tree, self._reports[tag]
         return {

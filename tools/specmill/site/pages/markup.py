@@ -12,8 +12,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from specmill.core.phrases import Span, Speller
-from specmill.generate.reference.type_words import folded
+from specmill.core.phrases import Span, Speller, folded
 from specmill.site.plan.edition import Edition
 
 _BACKTICKS = re.compile("`([^`]+)`")

@@ -1,6 +1,7 @@
 """The mark that needs no terminal: a line `translated_from: FINGERPRINT` in the front matter."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -51,6 +52,8 @@ def pasted_lines(page: Page, source: Page) -> list[int]:
 
 def front_matter_ends(page: Page) -> list[int]:
     """The line that closes the front matter, and that of a second one right below. No YAML is read."""
+    if not page.data.removeprefix(BOM_UTF8).startswith((b"---", b"...")):
+        return []
     fences = [n for n, text in enumerate(page.lines, 1) if text.lstrip("\ufeff").rstrip() in ("---", "...")]
     if len(fences) < 2 or fences[0] != 1:
         return []

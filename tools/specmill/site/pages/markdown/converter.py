@@ -26,7 +26,10 @@ _PARAGRAPH_IN_A_LINE_OF_TEXT = re.compile(
 )
 _RESERVED = re.compile(f"[{STX}{ETX}\r\ufdd0-\ufdef]")
 _MARKDOWN_ATTRIBUTE = re.compile(rf"(<\w++[^<>]*?){ASKS_FOR_MARKDOWN.pattern}")
-_MAY_HAVE_BARE_ADDRESS = re.compile(r"://(?<!\]\(https://)|www\.(?<!//www\.)|@(?<=\w@)\w")
+_SIGNS_OF_AN_ADDRESS = [
+    re.compile(each) for each in (r"://(?<!\]\(https://)", r"www\.(?<!//www\.)", r"@(?<=\w@)")
+]
+"""One pattern for all three would be far slower, since it would start with no fixed text."""
 _BARE_ADDRESS = re.compile(
     r"""<(a|code|pre|kbd|script|style|textarea|svg|button)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)
     |<(span|div)\ class="(?:mermaid|arithmatex)\b.*?(?:</\2>|\Z)|<(?:"[^"]*+"|[^">])*+>?
@@ -56,6 +59,8 @@ class HtmlConverter:
         markdown.preprocessors.register(_NoPlaceholders(markdown), "normalize_whitespace", 30)
         markdown.preprocessors.deregister("html_block")
         _keep_text_in_braces(markdown)
+        # Each element is looked up here several times, which is slow in a list.
+        markdown.block_level_elements = cast(list[str], set(markdown.block_level_elements))
         self._may_include: MayInclude = _anything
         _guard_snippets(markdown, lambda name, file: self._may_include(name, file))
 
@@ -71,7 +76,7 @@ class HtmlConverter:
         html = without_stand_ins(without_link_marks(self._markdown.reset().convert(text)))
         if "markdown" in html:
             html = _MARKDOWN_ATTRIBUTE.sub(r"\1", _PARAGRAPH_IN_A_LINE_OF_TEXT.sub(r"\1\2", html))
-        if _MAY_HAVE_BARE_ADDRESS.search(text):
+        if any(sign.search(text) for sign in _SIGNS_OF_AN_ADDRESS):
             html = _BARE_ADDRESS.sub(_as_link, html)
         return html, _for_the_theme(getattr(self._markdown, "toc_tokens", []))
 

@@ -155,7 +155,9 @@ def test_the_copy_of_a_tracked_page_is_committed_whatever_git_ignores(tmp_path, 
 
 def test_a_release_includes_its_own_snippets(tmp_path, release):
     page = '--8<-- "specification/@/a.md"\n\nSee schema/draft/.\n\n--8<--\nschema/@/schema.json\n--8<--\n'
+    page += '\n{% include "specification/@/a.md" %}\n'
     files = {"specmill.toml": QUICK, "schema/draft/schema.json": schema()}
+    files |= {"mkdocs.yml": "site_name: A\nhooks: [tags.py]", "tags.py": "import jinja2"}
     settle(tmp_path, files | {"docs/en/specification/draft/index.md": page.replace("@", "draft")})
     assert release().exit_code == 0
     assert (tmp_path / f"docs/en/specification/{DATE}/index.md").read_text() == page.replace("@", DATE)

@@ -275,6 +275,33 @@ def test_what_a_plugin_would_run_or_read_is_active_content(tmp_path, specmill, s
         assert ("active-content" in specmill("translations", "mark", "docs/de/a.md").output) == bool(more)
 
 
+def test_what_a_plugin_adds_to_a_translation_stays_and_what_its_folder_adds_is_text(tmp_path):
+    hook = "def on_page_markdown(text, page, **_): page.meta['revision_date'] = f'<b>{page.url}</b>'"
+    files = {
+        "date.py": hook,
+        "docs/en/index.md": "# A",
+        "docs/de/index.md": "# B\n\n<script></script>",
+        "docs/de/.meta.yml": "description: '\"><i>'",
+        "mkdocs.yml": f"{SITE}theme: material\nhooks: [date.py]\nplugins:\n- meta\n{I18N.format('folder')}",
+    }
+    assert [each.rule for each in build(tmp_path, files).findings] == ["active-content"]
+    assert "<b>de/</b>" in text(tmp_path, "de/") and "<i>" not in text(tmp_path, "de/")
+
+
+def test_only_the_preview_has_drafts(tmp_path):
+    files = {"docs/index.md": "# A", "docs/next.md": "# B", "mkdocs.yml": f"{SITE}draft_docs: next.md"}
+    for is_preview in (True, False):
+        build(tmp_path, files, is_preview=is_preview)
+        assert (tmp_path / "site/next/index.html").exists() == is_preview
+
+
+def test_a_released_specification_enters_a_written_menu(tmp_path):
+    names = (f"docs/specification/{version}/wire.md" for version in ("draft", "2026-01-01"))
+    files = {"mkdocs.yml": f"{SITE}theme: material\nnav: [specification/draft/wire.md]"}
+    build(tmp_path, files | dict.fromkeys(names, "# Wire"))
+    assert "specification/2026-01-01/wire/" in Tags(text(tmp_path, "/")).values("href")
+
+
 def test_a_plugin_may_build_from_a_copy_of_the_docs(tmp_path):
     hook = """
 import shutil
@@ -294,7 +321,7 @@ def on_config(config):
 @pytest.mark.parametrize(
     ("translation", "is_allowed"),
     [
-        ("Fassung {{ 1 + 1 }}, {% raw %}so: {{ 7 * 7 }}{% endraw %}", True),
+        ("Fassung {{1+1}}, {% raw %}so: {{ 7 * 7 }}{% endraw %}", True),
         ("Fassung {{ 1 + 1 }}, {{ 7 * 7 }}", False),
         ("Fassung `{{ 7 * 7 ~ '}}' }}`", False),
         ("Fassung <!-- {% set a = 1 %} -->", False),

@@ -45,11 +45,13 @@ def command() -> None:
     """Build, preview and publish the site in every language."""
 
 
-def _build(repo: Repo, out: Path, clean: bool = False, site_url: str = "") -> "BuiltSite":
+def _build(
+    repo: Repo, out: Path, clean: bool = False, site_url: str = "", is_preview: bool = False
+) -> "BuiltSite":
     from specmill.site.build import build_site
 
     with progress("Building") as advance:
-        return build_site(repo, out, clean=clean, site_url=site_url, advance=advance)
+        return build_site(repo, out, clean=clean, is_preview=is_preview, site_url=site_url, advance=advance)
 
 
 @command.command("build")
@@ -90,7 +92,7 @@ def serve_command(ctx: click.Context, port: int) -> None:
 
     def rebuild(repo: Repo, out: Path) -> Sequence[Finding]:
         try:
-            site = _build(repo, out)
+            site = _build(repo, out, is_preview=True)
         except SpecmillError as error:
             failure = error.finding
         except (Exception, SystemExit) as error:

@@ -57,6 +57,7 @@ def build_site(
     out: Path,
     *,
     clean: bool = False,
+    is_preview: bool = False,
     site_url: str = "",
     advance: Callable[[int, int, str], None] = lambda *_: None,
 ) -> BuiltSite:
@@ -89,7 +90,7 @@ def build_site(
     with FileLock(cache_folder(repo.root, "locks") / "site"), started_in(repo.root):
         for entry in (repo.root / CACHE_FOLDER).glob("*/*.entry") if clean else ():
             entry.unlink(missing_ok=True)
-        state, written, is_lasting = run_build(repo, out, setup, origin, site_url, last, advance)
+        state, written, is_lasting = run_build(repo, out, setup, origin, site_url, last, advance, is_preview)
         # A file that was saved meanwhile may have been read before or after that.
         if is_lasting and stat_digest(sources) == saved:
             state.inputs = inputs

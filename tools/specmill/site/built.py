@@ -51,9 +51,14 @@ class BuiltPages:
         if page.kind == "plugin" or (page.document and is_for_mkdocs):
             page.title = Markup(title).striptags() or page.title
         if page.document and is_for_mkdocs and not page.is_fallback:
-            # A script or a frame may load what the host provides.
+            # A script or frame may load what the host provides, and a plugin may replace its own element.
             tags = (tag for tag in find_tags(content, plain=False) if tag.name not in ACTIVE_ELEMENTS)
-            paths = ((name, url) for tag in tags if tag.name != "use" for name, url in tag.paths())
+            paths = (
+                (name, url)
+                for tag in tags
+                if tag.name != "use" and "-" not in tag.name
+                for name, url in tag.paths()
+            )
             self._links[page] = {url: name != "href" for name, url in paths if not is_external(url)}
 
     def complete(self, out: Path) -> list[str]:

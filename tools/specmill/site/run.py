@@ -24,6 +24,7 @@ def run_build(
     site_url: str,
     last: BuildState,
     advance: Callable[[int, int, str], None],
+    is_preview: bool,
 ) -> tuple[BuildState, int, bool]:
     """The new state, the number of pages built, and whether the same inputs would give the same site."""
     tree = read_tree(repo)
@@ -43,7 +44,7 @@ def run_build(
         state.files, written = rebuild(content, backend.writer(content), out, last, advance)
         logged = [finding for page in site.pages() for finding in state.files[page.dest].findings]
     else:
-        logged = backend.build_whole(content)
+        logged = backend.build_whole(content, is_preview=is_preview)
         written = state.pages = len(list(site.pages()))
         state.included = sorted(content.included)
     state.ignored_pages = list(content.ignored)

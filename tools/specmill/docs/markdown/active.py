@@ -74,6 +74,7 @@ _DIRECTIVES = {
     "mkdocstrings|mkdoxy|mkdocs.(?:click|typer)": r":::[^\S\n]*[\w.][^\n]*(?:\n[ \t>]+[\w:-][^\n]*)*",
 }
 """By the names of the plugins and extensions that follow them."""
+_WORD_OR_SIGN = re.compile(r"\w+|\S")
 _HEADING_OPTION = re.compile(r"\n\s+(?:heading|toc_label):.*")
 
 
@@ -174,7 +175,7 @@ def active_in_template(text: str, syntax: re.Pattern[str] | None) -> Iterator[Ac
             is_raw = not raw[1]
         else:
             words = _HEADING_OPTION.sub("", tag[0]) if tag[0].startswith(":::") else tag[0]
-            yield Active(line, "a template tag", f"{is_raw} {words.split()}")
+            yield Active(line, "a template tag", f"{is_raw} {_WORD_OR_SIGN.findall(words)}")
 
 
 def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:

@@ -117,7 +117,8 @@ class PageCopier:
     def text(self, page: Page) -> bytes:
         """The page with its links to the draft, and what it includes from there, led to the release."""
         text = _URL.sub(lambda url: self._url(url[0]), page.data.decode())
-        text = _SNIPPETS.sub(lambda lines: self._draft_path.sub(rf"\g<1>{self._name}", lines[0]), text)
+        for includes in filter(None, (_SNIPPETS, page.template_syntax)):
+            text = includes.sub(lambda lines: self._draft_path.sub(rf"\g<1>{self._name}", lines[0]), text)
         for old, new in self._new_ids.items():
             text = re.sub(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-])", new.replace("\\", r"\\"), text)
         for target in _local_targets(page):

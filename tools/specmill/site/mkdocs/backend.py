@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
@@ -21,11 +22,15 @@ from specmill.site.pages.content import Content
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
 
+_IF_A_PLUGIN_FAILS = 'If it works in `mkdocs build`, set `markdown = "mkdocs"` under [docs] in specmill.toml.'
+
 
 @contextmanager
 def started_in(root: Path) -> Iterator[None]:
     """Surrounds all use of MkDocs. Snippets and hooks take paths from the current folder, and may print."""
-    with chdir(root), redirect_stdout(sys.stderr):
+    with chdir(root), redirect_stdout(sys.stderr), warnings.catch_warnings():
+        # awesome-pages goes by the order of the plugins, but ours set their own priorities.
+        warnings.filterwarnings("ignore", 'The plugin "(specmill|i18n)" might not work')
         yield
 
 
@@ -78,24 +83,25 @@ class Backend:
         )
         return [finding for page in written.values() for finding in page.findings]
 
-    def build_whole(self, content: Content) -> list[Finding]:
-        """Runs `mkdocs build`, and gives what it warned of."""
+    def build_whole(self, content: Content, *, is_preview: bool = False) -> list[Finding]:
+        """Runs `mkdocs build`, and gives what it warned of. A MkDocs site's preview has its drafts."""
         config, path = self._config, self._tree.layout.mkdocs.path
         self._plugin.start(config, content, driven=False)
+        has_drafts = is_preview and self._tree.is_for_mkdocs
         # MkDocs empties its folder first, and ours may hold files of the user's.
         with tempfile.TemporaryDirectory() as folder, logged_findings(path) as findings:
             config.site_dir = folder
             try:
-                config.plugins.on_startup(command="build", dirty=False)
+                config.plugins.on_startup(command="serve" if has_drafts else "build", dirty=False)
                 try:
-                    build(config)
+                    build(config, serve_url="/" if has_drafts else None)
                 finally:
                     config.plugins.on_shutdown()
             except (Exception, SystemExit) as error:
                 page = self._plugin.current and self._plugin.current.document
-                raise failure(
-                    error, page.path if page else path, findings, failed_plugin(error, config)
-                ) from error
+                plugin = failed_plugin(error, config)
+                fix = _IF_A_PLUGIN_FAILS if plugin and not self._tree.is_for_mkdocs else None
+                raise failure(error, page.path if page else path, findings, plugin, fix) from error
             built = filter(Path.is_file, Path(folder).rglob("*"))
             files = {as_text(each.relative_to(folder).as_posix()): each for each in built}
             del files[MANIFEST]

@@ -55,6 +55,7 @@ class LanguageBuild:
         self._own_files: set[str] = set()
         self.planned: dict[str, SitePage] = {}
         """The plan's page for each file that is one, by its `src_uri`."""
+        self._uris: dict[SitePage | None, str] = {}
         self.places: set[str] = set()
         """Those of all the files that MkDocs will write."""
         if not self._has_own_i18n:
@@ -202,7 +203,7 @@ class LanguageBuild:
                 file.abs_src_path, page = str(meant.document.path), meant
             page = self.planned[file.src_uri] = page or edition.add_from_plugin(file.src_uri, file.dest_uri)
             if page not in built or file.dest_uri == page.dest:
-                built[page] = file.dest_uri
+                built[page], self._uris[page] = file.dest_uri, file.src_uri
         if not self._driven:
             edition.from_plugins = {each.src_uri: each.dest_uri for each in files if each.generated_by}
             edition.from_plugins |= {page.name: page for page in built if page.kind == "plugin"}
@@ -218,7 +219,7 @@ class LanguageBuild:
                 )
                 file.dest_uri, file.abs_dest_path = page.dest, on_disk(config.site_dir, page.dest)
                 files.append(file)
-                self.planned[page.name] = page
+                self.planned[page.name], self._uris[page] = page, page.name
 
     def _with_our_names(self, entry: Any, files: Files, has_title: bool = False) -> Any:
         """Lets `nav` name a generated page, and a page of any language by its path in the repo."""
@@ -243,7 +244,7 @@ class LanguageBuild:
         for item in items:
             title = escape(item.title)
             children = self._nav_setting(item.children, files)
-            file = files.src_uris.get(item.page.name) if item.page else None
+            file = files.src_uris.get(self._uris.get(item.page, ""))
             if not (item.page and file and file.inclusion.is_included()):
                 setting += [{title: children or item.link}] if children or item.link else []
             elif item.children:

@@ -43,8 +43,9 @@ class Pages:
         self._content, self._site, self._config, self._reuse = content, content.site, config, reuse
         self._markdown: HtmlConverter | None = None
         self._original = lru_cache(maxsize=128)(self._render_original)
-        self._originals: dict[str, tuple[str, dict[str, Any]]] = {}
-        """The HTML and the front matter of each page of the base language that MkDocs has rendered."""
+        self._source_meta: dict[str, dict[str, Any]] = {}
+        self._source_html: dict[str, str] = {}
+        """That of each page of the base language that MkDocs has rendered, by its name."""
         self.followed: Followed = {}
         """Where the links of the last page led."""
         self._passages: dict[SitePage, list[Passage]] = {}
@@ -162,12 +163,18 @@ class Pages:
                 own | {key: meta[key] for key in _TURN_ON_TEMPLATES if key in meta}, meta
             )
 
+    def guard_shared_meta(self, page: Page, planned: SitePage) -> None:
+        """Runs right after Material's meta plugin, which adds that of a translation's own `.meta.yml`."""
+        if planned.edition is self._site.base:
+            self._source_meta[planned.name] = dict(page.meta)
+        elif self._is_untrusted(planned) and self._site.settings.has_own_i18n:
+            page.meta = sanitized_meta(page.meta, self._source_meta.get(planned.name, {}))
+
     def guard_content(self, page: Page, planned: SitePage, content: str) -> str:
         """Runs before any plugin has seen the HTML, for a page that MkDocs has rendered."""
         if planned.edition is self._site.base:
-            self._originals[planned.name] = content, dict(page.meta)
+            self._source_html[planned.name] = content
         elif self._is_untrusted(planned):
-            page.meta = sanitized_meta(page.meta, self._originals.get(planned.name, ("", {}))[1])
             page.title = as_text_only(page.title or "")
             if "<" in html.unescape(page.title):
                 # Without this, Material undoes the escapes when it writes the window's title.
@@ -182,7 +189,7 @@ class Pages:
         """The HTML of a page or of its excerpt, without the active content that its source lacks."""
         if not self._is_untrusted(planned):
             return content
-        source = self._originals.get(planned.name, ("", {}))[0] or self._original(planned.name)
+        source = self._source_html.get(planned.name) or self._original(planned.name)
         # Material would draw these unguarded.
         return sanitized(_MATERIALS_DIAGRAM.sub(rf"{DIAGRAM}\1</div>", content), source)
 

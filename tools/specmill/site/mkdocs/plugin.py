@@ -160,8 +160,14 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
             self.pages.take_over(page, planned)
 
     @_FIRST
-    def on_page_markdown(self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> None:
+    def _guard_meta(self, markdown: str, /, *, page: Page, **_: Any) -> None:
         self.pages.guard_meta(page, self._planned(page))
+
+    @event_priority(49)
+    def _guard_shared_meta(self, markdown: str, /, *, page: Page, **_: Any) -> None:
+        self.pages.guard_shared_meta(page, self._planned(page))
+
+    on_page_markdown = CombinedEvent(_guard_meta, _guard_shared_meta)
 
     @_FIRST
     def _guard_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
@@ -233,11 +239,11 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
             config.extra["alternate"] = len(twins) > 1 and (not site.settings.url or _alternates(site, twins))
         return self._context
 
-    def on_template_context(
-        self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
-    ) -> None:
+    @_FIRST
+    def on_template_context(self, context: TemplateContext, /, **_: Any) -> Any:
         home = self.build.edition.pages[""]
         self._context = {**context, "specmill": theme_values(self._site, home, frame_of(self._site, home))}
+        return self._context
 
     def _part(self, name: str) -> str:
         return self._env.get_template(f"specmill/{name}.html").render(self._context)

@@ -27,7 +27,11 @@ from specmill.site.plan.planning import Site
 
 
 def failure(
-    error: BaseException, path: Path | None, logged: Sequence[Finding] = (), plugin: str | None = None
+    error: BaseException,
+    path: Path | None,
+    logged: Sequence[Finding] = (),
+    plugin: str | None = None,
+    fix: str | None = None,
 ) -> Exception:
     """Plugins, extensions and templates can raise anything, and even try to end the program."""
     if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
@@ -47,7 +51,7 @@ def failure(
         else f"{type(error).__name__}: {error}"
     )
     opening = f"The plugin {plugin} failed" if plugin else "Cannot build this"
-    return SpecmillError(Finding("build-failed", f"{opening}: {cause.rstrip('.')}.", path))
+    return SpecmillError(Finding("build-failed", f"{opening}: {cause.rstrip('.')}.", path, fix=fix))
 
 
 class _CompiledTemplates(BytecodeCache):

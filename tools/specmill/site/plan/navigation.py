@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from specmill.core.findings import Finding
+from specmill.repo.docs_layout import SPECIFICATION
 from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
 from specmill.site.plan.planning import Site
 
@@ -56,12 +57,18 @@ def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
 
 
 def added_items(tree: Item, listed: Set[SitePage | None]) -> list[Item]:
-    """The schema and the translators' page, unless a menu that has the `listed` pages leads to them."""
+    """The schema, released specifications and the translators' page, unless a menu has `listed` them."""
     generated = []
     for item in tree.children:
         references = tuple(each for each in item.children if each.page and each.page.kind == "reference")
         if item.page and item.page.kind in ("versions", "dashboard"):
             generated.append(item)
+        elif item.page and item.page.address == SPECIFICATION:
+            # A release adds its pages to no `nav`, and their readers would be led into the draft.
+            releases = (
+                each for each in item.children if each.page and each.page.state not in (None, "draft")
+            )
+            generated += [replace(each, title=f"{item.title} {each.title}") for each in releases]
         elif item.page and references:
             # One of the docs' own pages has the address of the list of versions.
             generated.append(Item(item.page.edition.say("Schema"), None, references))

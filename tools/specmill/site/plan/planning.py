@@ -171,7 +171,11 @@ class Site:
         self.findings += [page.fault for page in own if page.fault and language != tree.languages.base]
         for name, source in tree.sources.items():
             translation, row = tree.translation(tag, name), self._rows.get((tag, name))
-            if translation and self._is_shown(translation) and self._is_safe(translation):
+            if (
+                translation
+                and self._is_shown(translation)
+                and (translation is source or self._is_safe(translation))
+            ):
                 yield name, translation, row
             elif self._is_shown(source) and (self.settings.falls_back or tree.is_exempt(name)):
                 yield name, source, row
@@ -187,12 +191,21 @@ class Site:
         )
 
     def _is_safe(self, page: Page) -> bool:
-        """A plugin would run a template tag before it could be removed, so such a translation is left out."""
+        """A plugin would run a template tag before it could be removed, so such a translation is left out.
+
+        Any other active content is removed, which is told too.
+        """
         source = self.tree.sources.get(page.source or "")
         added = added_findings(page.template_tags, source.template_tags if source else (), page.path)
         for finding in added[:1]:
             message = f"{finding.message} So this translation is not published."
             self.findings.append(replace(finding, message=message, level="warning"))
+        for finding in added_findings(
+            page.outline.active, source.outline.active if source else (), page.path
+        )[:1]:
+            self.findings.append(
+                replace(finding, message=f"{finding.message} The site leaves it out.", level="warning")
+            )
         return not added
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
@@ -202,7 +215,12 @@ class Site:
             not edition.prefix and first != edition.tag and first in self.tree.pages
         ):
             if document.language == edition.language:
+                other = edition.pages.get(address)
                 message = f"Another page is at /{edition.prefix}{address}/, so this one is not published."
+                if self.tree.is_for_mkdocs and other and not other.document:
+                    message = (
+                        f"This page is at /{edition.prefix}{address}/, so “{other.title}” is not published."
+                    )
                 self.findings.append(
                     Finding("address-taken", message, document.path, fix="Rename it.", level="warning")
                 )

@@ -78,7 +78,7 @@ RULES = {
     "de/specification/2025-01-10": ("1 Etiketten", "2 Wiegen", "Gebühren", "Lagerung"),
     "de/specification/draft": ("1 Größen", "2 Etiketten", "3 Wiegen", "Entgelte"),
 }
-ARABIC = "# دليل\n\nاستخدم `--force` مع الأمر.\n\nThis is not translated yet.\n"
+ARABIC = "# دليل\n\nاِسْتَخْدِم `--force` مع الأمر.\n\nThis is not translated yet.\n"
 
 
 def manual(title, first, second, third, sentence):
@@ -107,6 +107,9 @@ def build_sample(root):
         files[f"docs/{folder}/rules.md"] = "# R\n\n" + "".join(
             f"## {each}\n\n{FILLER}\n\n" for each in titles
         )
+    for version, calls in (("2025-01-10", ("Ping", "Echo")), ("draft", ("Hello", "Ping"))):
+        sections = (f"## {call}\n\n{FILLER}\n\n### Example\n\n{FILLER}\n\n" for call in calls)
+        files[f"docs/en/specification/{version}/calls.md"] = "# Calls\n\n" + "".join(sections)
     for tag, (title, word) in CHAPTERS.items():
         folder = tag.replace("zh-CN", "zh_cn")
         files[f"docs/{folder}/specification/draft/money.md"] = f"# {title}\n\n1\n"

@@ -119,6 +119,20 @@ def test_the_menu_says_only_what_it_knows_of_a_section(page, url):
     expect(page).to_have_url(f"{url}specification/draft/rules/#storage")
 
 
+def test_the_menu_tells_sections_of_one_title_apart(page, url):
+    calls = "specification/2025-01-10/calls/"
+    switch(page, calls, "example", "draft")
+    expect(page).to_have_url(f"{url}specification/draft/calls/#example_1")
+    expect(switch(page, calls, "example_1", "draft")).to_contain_text("Example was not found")
+
+
+def test_search_ignores_arabic_vowel_marks(page):
+    page.goto("ar/")
+    page.keyboard.press("/")
+    page.keyboard.insert_text("استخدم")
+    expect(page.locator(".md-search-result__item")).to_have_count(1)
+
+
 def test_the_changes_and_the_reference_lead_to_each_other(page, url):
     page.goto("schema/2025-06-01/")
     page.click("[id='Parcel.weight'] .sm-field")

@@ -210,3 +210,19 @@ def test_a_published_id_leaves_only_when_it_is_dropped(root, tmp_path):
     assert_needs([["v2.0-rc.1"], [f"{URL}two/boat#"], ["/two/"]], [[], ["tw"]])
     write_tree(root, {"docs/en/one.md": "# A page in its place\n"})
     assert_needs([["two", f"{URL}one/"]], [["two"]])
+
+
+def test_a_schema_is_published_with_the_line_ends_of_its_commit(root):
+    path = root / "schema/1.0/schema.json"
+    commit_all(
+        write_tree(root, {"schema/1.0/schema.json": f'{{"$id": "{URL}boat.json",\n"type": "object"}}'})
+    )
+    git(root, "config", "core.autocrlf", "true")
+    path.unlink()
+    git(root, "checkout", "--", path)
+    assert b"\r\n" in path.read_bytes()
+    build(root, site_url=URL)
+    publish(Repo(root), root / "site", False)
+    assert git(root, "rev-parse", "gh-pages:boat.json") == git(
+        root, "rev-parse", "HEAD:schema/1.0/schema.json"
+    )

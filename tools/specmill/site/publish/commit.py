@@ -1,6 +1,7 @@
 """Commits a built site to the `gh-pages` branch, without touching the working tree or the index."""
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout, GitFailure
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
+from specmill.repo.sources import DATA_SUFFIXES
 from specmill.site.output import MANIFEST, manifest_names, on_disk
 from specmill.site.publish.branch import DOMAIN, SUBJECT, StoredFile, StoredFiles, read_branch
 from specmill.site.publish.refusals import require_no_identifier_lost, require_no_release_lost
@@ -81,9 +83,21 @@ def _store_files(checkout: Checkout, site: Path) -> StoredFiles:
     names = [MANIFEST, *manifest_names((site / MANIFEST).read_bytes())]
     lines = (f"{_quoted(on_disk(site, name))}\n" for name in names)
     blobs = checkout.feed(lines, "hash-object", "-w", "--no-filters", "--stdin-paths").split()
+    committed = _committed_blobs(checkout)
+    blobs = [committed.get(blob, blob) for blob in blobs]
     # Git's answers spell names as the file system does.
     spelled = (os.fsdecode(name.encode()) for name in names)
     return {name: StoredFile("100644", blob) for name, blob in zip(spelled, blobs, strict=True)}
+
+
+def _committed_blobs(checkout: Checkout) -> dict[str, str]:
+    """For each schema that git has checked out with CRLF, as it does on Windows, the blob that it holds."""
+    patterns = (f":(top)*{suffix}" for suffix in DATA_SUFFIXES)
+    listed = checkout.run("ls-files", "--stage", "--eol", "--full-name", "-z", "--", *patterns).split("\0")
+    converted = [entry.split("\t", 2) for entry in listed if re.search(r"\ti/lf +w/crlf ", entry)]
+    lines = (f"{_quoted(str(checkout.root / name))}\n" for _, _, name in converted)
+    checked_out = checkout.feed(lines, "hash-object", "--no-filters", "--stdin-paths").split()
+    return {blob: entry[0].split()[1] for blob, entry in zip(checked_out, converted, strict=True)}
 
 
 def _quoted(path: str) -> str:

@@ -41,6 +41,19 @@
   const sharedId = (element) => (element.querySelector(":scope > [data-source]") ?? element).id;
   const titleOf = (element) => (element.tagName === "TR" ? element.id : element.textContent.replace("¶", "").trim());
 
+  // Headings of one title, such as "Example", differ only by a count in their anchors.
+  const unnumbered = (anchor) => anchor.replace(/^[\d.-]+/, "");
+  const bare = (anchor) => unnumbered(anchor).replace(/_\d+$/, "");
+  const namesakes = (id) => inArticle(HEADING).filter((heading) => bare(sharedId(heading)) === bare(id));
+
+  // The heading and those that it stands under.
+  function trailOf(element) {
+    const headings = inArticle(HEADING);
+    const upwards = headings.slice(0, headings.indexOf(element) + 1).reverse();
+    const trail = upwards.reduce((found, each) => (each.tagName < found.at(-1).tagName ? [...found, each] : found), [element]);
+    return trail.map((heading) => bare(sharedId(heading))).join(" ");
+  }
+
   // What the other page needs to know, should it lack the place.
   function described(element) {
     const above = inArticle(HEADING)
@@ -51,6 +64,8 @@
       id: sharedId(element),
       title: titleOf(element),
       above: above.map(sharedId),
+      trail: type ? undefined : trailOf(element),
+      isRepeated: !type && namesakes(sharedId(element)).length > 1,
       type: type && titleOf(type),
       // The name of an object within a type is the reference's own invention.
       isNested: type?.tagName === "H3",
@@ -75,6 +90,7 @@
     const place = missing?.y === scrollY ? missing : element && described(element);
     link.hash = place ? encodeURIComponent(place.id) : "";
     if (place) sessionStorage.setItem(`sm-place#${place.id}`, JSON.stringify(place));
+    if (place && link.closest(".sm-versions, .sm-superseded, .sm-draft, .sm-prerelease")) sessionStorage.setItem("sm-next", link.href);
   }
   for (const type of ["pointerdown", "click"]) document.addEventListener(type, leadToPlace, true);
 
@@ -99,7 +115,6 @@
   }
 
   function renumbered(id) {
-    const unnumbered = (anchor) => anchor.replace(/^[\d.-]+/, "");
     const alike = inArticle(HEADING).filter((heading) => unnumbered(sharedId(heading)) === unnumbered(id));
     return unnumbered(id) && alike.length === 1 && alike[0];
   }
@@ -110,12 +125,19 @@
     const id = new URLSearchParams(`id=${location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)}`).get("id");
     missing = undefined;
     if (!(page && notice)) return;
-    notice.hidden = !id || id === "top" || Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
-    if (notice.hidden) return;
     const place = JSON.parse(sessionStorage.getItem(`sm-place#${id}`)) ?? { id, title: id };
+    // In another version, the same anchor may belong to a namesake under another heading.
+    const isFromAnotherVersion = sessionStorage.getItem("sm-next") === location.href;
+    sessionStorage.removeItem("sm-next");
+    const isAmbiguous = isFromAnotherVersion && place.trail && (place.isRepeated || namesakes(id).length > 1);
+    const meant = isAmbiguous ? namesakes(id).filter((heading) => trailOf(heading) === place.trail) : [];
+    const exists = isAmbiguous ? meant.length > 0 : Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
+    notice.hidden = !id || id === "top" || exists;
+    if (meant.length && !meant.includes(headingAt(id))) return location.replace(`#${encodeURIComponent(meant[0].id)}`);
+    if (notice.hidden) return;
     const isType = place.type && "renamed" in page.dataset;
     const found = isType ? inReference(place, page.dataset) : inDocument(place, page.dataset);
-    const twin = !isType && found.verdict === "unknown" && renumbered(id);
+    const twin = !isType && !isAmbiguous && found.verdict === "unknown" && renumbered(id);
     if (twin) {
       notice.hidden = true;
       return location.replace(`#${encodeURIComponent(twin.id)}`);

@@ -24,7 +24,7 @@ const TEASER = 180;
 // Drops case, accents and full width. The length stays, so a place in the result is one in the original.
 const folded = new Map();
 function fold(text) {
-  return text.replace(/[A-Z\u00c0-\u052f\u1e00-\u1fff\u2019\uff01-\uff5e]/g, (letter) => {
+  return text.replace(/[A-Z\u00c0-\u052f\u0622-\u0626\u1e00-\u1fff\u2019\uff01-\uff5e]/g, (letter) => {
     if (!folded.has(letter)) {
       const plain = letter.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace("\u2019", "'");
       folded.set(letter, plain.length === 1 ? plain : letter);
@@ -33,12 +33,16 @@ function fold(text) {
   });
 }
 
+// Arabic and Hebrew are usually typed without their vowel marks, which are characters of their own.
+const unpointed = (text) => text.replace(/[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]/g, "");
+
 async function load() {
   const response = await fetch(settings.get("index"));
   const pages = [];
   for (const doc of (await response.json()).docs) {
     if ("tier" in doc) pages.push([]);
-    pages.at(-1).push({ ...doc, foldedTitle: fold(doc.title), foldedText: fold(doc.text) });
+    const [title, text] = [doc.title, doc.text].map(unpointed);
+    pages.at(-1).push({ ...doc, title, text, foldedTitle: fold(title), foldedText: fold(text) });
   }
   const everything = pages.flat().map((doc) => `${doc.foldedTitle}\n${doc.foldedText}`).join("\n");
   return { pages, everything };
@@ -276,7 +280,7 @@ function completions(index, query) {
 }
 
 function search(index, query) {
-  const typed = query
+  const typed = unpointed(query)
     .slice(0, LONGEST_QUERY)
     .normalize("NFKC")
     .split(/[\s、。]+/)

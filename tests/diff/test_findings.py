@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from specmill.core.phrases import plain
+from specmill.diff.advice import Remedy, remedies
 from specmill.diff.compare import compare
 from specmill.diff.render import notes
 from specmill.diff.report import Report, WireName
@@ -364,3 +365,39 @@ def test_a_name_that_is_too_costly_to_match_leaves_its_change_undecided(rest):
 def test_a_list_that_is_cut_twice_still_counts_every_item():
     (change,) = diff(enum(*range(40)), enum(*range(41))).changes
     assert "Expected 0, 1, 2 or 37 more, found 40." in map(plain, notes(change, 3))
+
+
+@pytest.mark.parametrize(
+    "rest", [{"additionalProperties": STR}, {"patternProperties": {"^c": {"type": "number"}}}]
+)
+def test_a_removed_property_that_a_map_takes_over_breaks_receivers(rest):
+    (change,) = diff(obj(count=INT) | rest, OBJ | rest).changes
+    assert "receivers" in change.breaks
+    assert Remedy.EXPECT_MORE in remedies(change)
+
+
+@pytest.mark.parametrize("demand", [has("id"), all_of(ref("Base"))])
+def test_a_property_that_is_still_required_is_not_removed(demand):
+    rest = OBJ | demand | defs(Base=has("id"))
+    (change,) = diff(rest | obj(id=STR), rest).changes
+    assert (change.rule, remedies(change)) == ("property-relaxed", [Remedy.EXPECT_MORE])
+
+
+def test_nor_is_one_that_the_union_around_its_branch_requires():
+    old, new = (has("id") | one_of(tagged("a", **own), tagged("b")) for own in ({"id": STR}, {}))
+    assert [change.rule for change in diff(old, new).changes] == ["property-relaxed"]
+
+
+@pytest.mark.parametrize(("new", "advice"), [(STR, []), (string(default="y"), [Remedy.ASSUME_DEFAULT])])
+def test_only_a_default_that_exists_is_to_be_assumed(new, advice):
+    (change,) = diff(obj(mode=string(default="x")), obj(mode=new)).changes
+    assert remedies(change) == advice
+
+
+@pytest.mark.parametrize(
+    ("old", "words"),
+    [(array(STR), "array of string or null"), (OBJ | {"additionalProperties": STR}, "map of string or null")],
+)
+def test_a_nullable_container_keeps_the_type_of_its_members(old, words):
+    (change,) = diff(obj(a=old), obj(a=old | {"type": [old["type"], "null"]})).changes
+    assert plain(change.sites[0].after.type) == words

@@ -6,7 +6,9 @@ All of it works on findings that older releases stored, too.
 from collections.abc import Iterable
 from enum import StrEnum
 
+from specmill.core.phrases import Phrase
 from specmill.diff.report import PROMISED, Audience, Change
+from specmill.diff.sentences import Words
 
 
 class Heading(StrEnum):
@@ -89,7 +91,16 @@ def remedies(change: Change) -> list[Remedy]:
     """What an implementer does about the change: a sentence for each audience that it breaks."""
     if change.rule == "deprecated":
         return [Remedy.MOVE_OFF]
-    return [_PARTICULAR.get((audience, change.rule), _USUAL[audience]) for audience in whom_it_breaks(change)]
+    said = (site.detail or change.sentence for site in change.sites)
+    is_dropped = any(isinstance(each, Phrase) and each.template == Words.DROPPED for each in said)
+    if change.rule == "default-changed" and is_dropped:
+        return []
+    found = {whom: _PARTICULAR.get((whom, change.rule), _USUAL[whom]) for whom in whom_it_breaks(change)}
+    # Nobody counted on an optional property. Its removal breaks receivers by the values that it lets in.
+    was_optional = any(site.before and site.before.required is False for site in change.sites)
+    if change.rule == "property-removed" and was_optional and "receivers" in found:
+        found["receivers"] = Remedy.EXPECT_MORE
+    return list(found.values())
 
 
 def heading_of(change: Change) -> Heading:

@@ -12,7 +12,7 @@ from specmill.diff.edits.views import LISTS, View, possible_catch_alls
 from specmill.diff.sentences import Words, code, went
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
-from specmill.schema.nodes import MAPS, item_of, properties_of
+from specmill.schema.nodes import MAPS, gather, item_of, properties_of
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
@@ -41,7 +41,7 @@ def object_observations(pair: Pair, loose: Loose) -> Iterator[Observation]:
         )
         if before and after and not pair.rough:
             yield route(before, after)
-        elif was and not stays and (before or name in old_loose):
+        elif was and not stays and (before or name in old_loose) and not _demands(pair, name):
             yield _removed(pair, name, before or old_loose[name], last_resort=not before)
         elif stays and not was and (after or name in new_loose):
             yield from _added(pair, name, after or new_loose[name], name in optional)
@@ -75,6 +75,23 @@ def _refuses(view: View, name: str) -> Term:
     return view.side.logic.at(name, ~view.side.all(nodes))
 
 
+def _demands(pair: Pair, name: str) -> bool:
+    """Whether NEW requires the property, which then stays in documents and code without a declaration."""
+    scope = pair.new.scope
+
+    def asks(node: Node) -> bool:
+        return any(name in part.get("required", ()) for part in gather(scope.schema, [node], {"allOf"}))
+
+    # The roots include the union around a branch, and need not hold together.
+    return (not pair.rough and any(map(asks, pair.new.nodes))) or set(map(asks, scope.roots)) == {True}
+
+
+def _is_mapped(pair: Pair, view: View, name: str) -> bool:
+    """Whether a typed map or a pattern covers the name, and so gives it a meaning."""
+    nodes = (node for node in view.scope.catch_alls(name) if not node.is_false)
+    return any(pair.solver.decide(~view.side.term(node)) is not None for node in nodes)
+
+
 def _removed(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edit:
     return Edit(
         say(Words.PROPERTY_REMOVED, code(name)),
@@ -86,19 +103,14 @@ def _removed(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edi
         name,
         last_resort,
         taken=nodes,
-        misleads=name in pair.old.required,
+        misleads=name in pair.old.required or _is_mapped(pair, pair.new, name),
     )
 
 
 def _added(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Iterator[Observation]:
     old = pair.old
-    # A name that a typed map or a pattern covered had a meaning already, so its values must stay valid.
-    mapped = any(
-        pair.solver.decide(~old.side.term(node)) is not None
-        for node in old.scope.catch_alls(name)
-        if not node.is_false
-    )
-    known = mapped or name in old.scope.names
+    # The values of a name that had a meaning already must stay valid.
+    known = _is_mapped(pair, old, name) or name in old.scope.names
     words, refused = say(Words.PROPERTY_ADDED, code(name)), _refuses(pair.new, name)
     lost = ("property-constrained", refused)
     # The nodes of a rough pair need not hold together, so each must ask for the name.

@@ -37,7 +37,7 @@ class Edit:
     brought: Sequence[Node] = ()
     """Those of NEW that it adds."""
     misleads: bool = False
-    """Old readers rely on what it takes away: a required property, or a default."""
+    """Old readers rely on what it takes away: a required property, a default, or a map entry's own type."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -262,15 +262,16 @@ class Declarations:
             if all(members) and not has_fields:
                 flat = (each for member in filter(None, members) for each in _alternatives(member))
                 return series(flat, Join.OR)
+        options = list(_alternatives(kinds)) if kinds else []
         for kind, template, keyword, rivals in (
             ("array", Say.ARRAY_OF, "items", {"prefixItems"}),
             ("object", Say.MAP_OF, "additionalProperties", {"properties", "patternProperties"}),
         ):
-            if kinds == Code(kind) and all(rivals.isdisjoint(part) for part in parts):
+            if Code(kind) in options and all(rivals.isdisjoint(part) for part in parts):
                 member = inner(*(part[keyword] for part in parts if keyword in part))
                 if member and member != say(Say.NO_VALUE):
-                    return say(template, grouped(member))
-        return kinds
+                    options[options.index(Code(kind))] = say(template, grouped(member))
+        return series(options, Join.OR) if options else None
 
 
 def _alternatives(words: Span) -> Sequence[Span]:

@@ -76,7 +76,13 @@ def disagreements(root):
     folders = sorted(path.parent for path in root.glob("schema/*/schema.json"))
     schemas = {folder.name: json.loads((folder / "schema.json").read_bytes()) for folder in folders}
     before = dict(zip(list(schemas)[1:], schemas.values(), strict=False))
-    count, faults = 0, []
+    count, faults, renamed = 0, [], set()
+    for version in before:
+        page = (root / f"site/schema/{version}/changes/index.html").read_text(encoding="utf-8")
+        for was, now in re.findall(r"The type (\w+) was renamed to (\w+)", re.sub("<[^>]*>", "", page)):
+            for types in (types_of(schemas[each]) for each in schemas if each < version):
+                types |= {now: types[was]} if was in types else {}
+            renamed.add((version, now))
     for version in schemas:
         page = (root / f"site/schema/{version}/index.html").read_text(encoding="utf-8")
         for path, claims in badges(page).items():
@@ -86,6 +92,7 @@ def disagreements(root):
                 was, now = declarations(old, path), declarations(new, path)
                 is_new = bool(now[0]) and not was[0]
                 is_changed = bool(was[0]) and meaning(old, list(was)) != meaning(new, list(now))
+                is_changed |= (name.lower(), *path) in renamed
                 if not (is_new if kind == "New" else is_changed or not was[0]):
                     faults.append((version, path, f"{kind} in {name}"))
             if version in before and _is_new(before[version], schemas[version], path):

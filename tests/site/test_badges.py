@@ -87,6 +87,25 @@ def test_badges_reach_the_objects_under_undeclared_keys(tmp_path):
     assert headings == ["A", "ACValue", "B", "BValue", "C", "CValue"]
 
 
+def test_a_renamed_type_is_not_new_and_keeps_its_badges(tmp_path):
+    def types(name, **more):
+        return {"Order": an_object(p=ref(name)), name: an_object(to=STRING, box=an_object(x=STRING), **more)}
+
+    versions = {"1.0": types("Parcel"), "1.1": types("Parcel", by=STRING), "2.0": types("Package", by=STRING)}
+    build(tmp_path, {f"schema/{name}/schema.json": {"$defs": own} for name, own in versions.items()})
+    found = {path: own for path, own in badges(article(tmp_path, "schema/2.0/")).items() if own}
+    assert found == {("Package",): [("Changed", "2.0")], ("Package", "by"): [("New", "1.1")]}
+    assert disagreements(tmp_path)[1] == []
+
+
+def test_a_type_that_takes_the_place_of_another_has_not_changed(tmp_path):
+    types = {"B": an_object(x=STRING, y=STRING)}
+    versions = {"1.0": an_object(p=an_object(x=STRING)), "2.0": an_object(p=ref("B"))}
+    files = {f"schema/{name}/schema.json": {"$defs": types | {"C": own}} for name, own in versions.items()}
+    build(tmp_path, files)
+    assert badges(article(tmp_path, "schema/2.0/"))["B", "y"] == []
+
+
 def edited(types, chance):
     """One random edit, which may or may not change the meaning."""
     types = copy.deepcopy(types)

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
 from specmill.core.phrases import Code, Span, Text
 from specmill.diff.report import Change, ChangeSite
 from specmill.site.plan.facts import SchemaFacts
@@ -18,7 +20,7 @@ from specmill.site.plan.step import erratum_anchor, with_anchors
 Spot: TypeAlias = tuple[str, str | None]
 """A section's name, and that of one of its fields or None for its heading."""
 
-_ADDS_TYPES = ("type-added", "type-extracted", "type-renamed")
+_ADDS_TYPES = ("type-added", "type-extracted")
 
 
 class Badge(NamedTuple):
@@ -67,6 +69,10 @@ def way_of(site: ChangeSite) -> tuple[Span, ...]:
 def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
     step = schemas.steps.to(version)
     old, new = schemas.facts(step.previous), schemas.facts(version)
+    # A renamed type is the same type, with its fields and its badges.
+    renamed = {was: now for was, now in step.renamed().items() if was in old.sections}
+    old = replace(old, sections=old.sections | {now: old.sections[was] for was, now in renamed.items()})
+    earlier = {(renamed.get(name, name), field): own for (name, field), own in earlier.items()}
     changes = list(with_anchors(step.changes))
     badges: Badges = defaultdict(dict)
     badges |= {spot: dict(own) for spot, own in earlier.items() if _lives_on(old, new, spot)}
@@ -76,6 +82,9 @@ def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
     for anchor, change in changes:
         for site in change.sites:
             for spot in _spots_of(new, site):
+                # A way may lead into another named type, whose own changes say what became of its old rows.
+                if spot[0] != site.type and not new.sections[spot[0]].is_nested and _lives_on(old, new, spot):
+                    continue
                 if change.level != "patch" or change.rule in _ADDS_TYPES:
                     causes.setdefault(spot, anchor)
                 if site.effect == "added" and _ends_at(site, spot[1]):

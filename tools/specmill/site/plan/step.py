@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from specmill.core.findings import Finding
+from specmill.core.phrases import Link, leaves
 from specmill.diff.report import Change
 from specmill.release.stored.record import Erratum
 
@@ -25,6 +26,13 @@ class Step(msgspec.Struct):
     """The pages of the specification whose text it changed, by their names there."""
     faults: tuple[Finding, ...] = ()
     """Why it could not be compared, or why the record of releases cannot be read."""
+
+    def renamed(self) -> dict[str, str]:
+        """The new name of each type that it renamed, by the old one."""
+        renames = (change for change in self.changes if change.rule == "type-renamed")
+        sentences = filter(None, (site.detail or each.sentence for each in renames for site in each.sites))
+        names = ([leaf.name for leaf in leaves(each) if isinstance(leaf, Link)] for each in sentences)
+        return {each[0]: each[1] for each in names}
 
 
 def with_anchors(changes: Iterable[Change], prefix: str = "") -> Iterator[tuple[str, Change]]:

@@ -1,7 +1,9 @@
 import pytest
 
+from specmill.core.phrases import Link, leaves, plain
 from specmill.generate.marker import is_generated
 from specmill.generate.outputs import render_outputs
+from specmill.generate.reference.entries import build_reference
 from specmill.repo.root import Repo
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.schema.load import read_schema, schema_from_value
@@ -154,7 +156,7 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
         ),
         (
             {"type": "object", "properties": {"a": {}}, "anyOf": [an_object(lid=an_object(w=INTEGER)), {}]},
-            f"| `lid` | `object` | no | {SOME_CASES} |",
+            f"| `lid` | [RootLid](#rootlid) | no | {SOME_CASES}; alternative 1: [RootLid](#rootlid) |",
         ),
         (
             an_object("kind", kind=STRING) | BOXES_HAVE_A_SIZE,
@@ -180,6 +182,15 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
             | {"oneOf": [{"required": ["a"]}, {"required": ["b"], "not": {"required": ["b"]}}]},
             "**Conditions**\n\n- `a` is present.\n\n",
         ),
+        # A negation shows how far it reaches.
+        (
+            an_object(kind=STRING) | {"if": {"not": IS_BOX}, "then": {"required": ["size"]}},
+            '- If (`kind` is present and `kind` is not `"box"`), then',
+        ),
+        (
+            an_object(kind=STRING) | {"not": BOXES_HAVE_A_SIZE},
+            '- It is not the case that (if `kind` is `"box"` (or `kind` is absent), then `size` is present).',
+        ),
         (an_object(tail=STRING | {"x-on-write": "allowed"}), '| `x-on-write`: `"allowed"` |'),
         (an_object(tail=STRING) | {"x-owner": {"team": "<b>"}}, '- `x-owner`: `{"team": "<b>"}`.'),
         ({"type": "array", "items": INTEGER | {"x-unit": "g"}}, '- Each item: `x-unit`: `"g"`.'),
@@ -189,6 +200,33 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
 )
 def test_the_reference_says_what_holds_and_no_more(schema, said):
     assert said in render_outputs(schema_from_value(schema), GenerateSettings(outputs=("mdx",)))["schema.mdx"]
+
+
+@pytest.mark.parametrize("declared", [{}, {"opts": {"type": "object"}}])
+@pytest.mark.parametrize("count", [2, 9])
+def test_each_condition_gives_a_field_one_table_that_says_when_it_applies(declared, count):
+    def narrowing(tag):
+        options = an_object(**{f"only{tag}": INTEGER}) | {"additionalProperties": False}
+        return {"if": {"anyOf": [{"properties": {"kind": {"const": tag}}}]}, "then": an_object(opts=options)}
+
+    conditions = [narrowing(tag) for tag in (*range(count), "unlisted")]
+    conditions[-1]["if"]["required"] = ["kind"]
+    schema = an_object(kind={"enum": list(range(count))}, **declared) | {"allOf": conditions}
+    (entry,) = build_reference(schema_from_value(schema), []).entries
+    tables = [
+        ([plain(use) for use in section.applies], {row.name: plain(row.type) for row in section.fields})
+        for section in entry.nested
+    ]
+    assert tables == [
+        ([f"opts, if kind is {tag} (or kind is absent)"], {f"only{tag}": "integer"}) for tag in range(count)
+    ]
+    links = [
+        leaf.name
+        for span in entry.section.fields[1].constraints
+        for leaf in leaves(span)
+        if isinstance(leaf, Link)
+    ]
+    assert links == [section.name for section in entry.nested]
 
 
 def released_reference(folder, schema):

@@ -7,10 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from specmill.docs.tree import read_tree
+from specmill.generate.reference.entries import build_reference
 from specmill.repo.root import Repo
+from specmill.schema.load import schema_from_value
 from specmill.site.check import check_site
 from specmill.site.npm import VALIDATOR
 from specmill.site.pages.editor import ADDRESS
+from specmill.site.plan import editor_file
 from tests.schema.random_input import random_document, random_schema
 from tests.site.browser import expect_at_the_top, serving, watched
 from tests.site.editor_verdicts import add_schema, command_results, editor_results
@@ -261,3 +264,18 @@ def test_a_check_does_not_fetch_the_validator(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     assert list(check_site(read_tree(Repo(write_tree(tmp_path, SCHEMAS)), save_cache=False))) == []
     assert not (tmp_path / ".specmill-cache").exists()
+
+
+def test_a_rule_on_a_value_links_to_no_row_that_forbids_the_field():
+    def options(kind, key):
+        closed = {"type": "object", "properties": {key: {"type": "integer"}}, "additionalProperties": False}
+        return {"if": {"properties": {"kind": {"const": kind}}}, "then": {"properties": {"opts": closed}}}
+
+    general = {"type": "object", "properties": {"unit": {"type": "string"}}}
+    written = {"type": "object", "properties": {"opts": general}}
+    written["allOf"] = [options("text", "minLength"), options("list", "minItems")]
+    reference = build_reference(schema_from_value(written), [])
+    common, for_text, _ = (section.name for section in reference.entries[0].nested)
+    root = json.loads(editor_file._written(reference))["definitions"]["Root"]
+    assert root["properties"]["opts"]["properties"]["unit"]["sections"] == [common]
+    assert root["allOf"][0]["then"]["properties"]["opts"]["properties"]["minLength"]["sections"] == [for_text]

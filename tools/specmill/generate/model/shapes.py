@@ -3,7 +3,7 @@
 A shape accepts every value that its schema accepts, and may accept more.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -97,6 +97,8 @@ class Definition:
 class TypedModel:
     schema: Schema
     definitions: Mapping[str, Definition]
+    shape_of: Callable[[Sequence[Node]], Shape]
+    """The shape of any subschemas together. An object that no definition holds gets a name of its own."""
 
     def all_shapes(self) -> list[Shape]:
         """Every shape in every definition, each once."""
@@ -150,6 +152,12 @@ def parts(shape: Shape) -> Iterator[Shape]:
             yield shape.others
         case Union():
             yield from shape.members
+
+
+def objects_in(shapes: Iterable[Shape]) -> Iterator[Object]:
+    """The outermost objects in the shapes. Names are not followed."""
+    for shape in shapes:
+        yield from [shape] if isinstance(shape, Object) else objects_in(parts(shape))
 
 
 def walk(shape: Shape, seen: set[int]) -> Iterator[Shape]:

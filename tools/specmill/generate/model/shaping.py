@@ -1,7 +1,8 @@
 """Builds the typed model of a schema."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
+from functools import partial
 
 from specmill.generate.model.case import Case, Choice
 from specmill.generate.model.logic import Logic
@@ -82,7 +83,18 @@ class _Shaper:
                 part.name = self._names.claim(part.nodes)
             definitions[name] = Definition(name, shape, nodes, nested)
             pending += [part.name for part in inside if isinstance(part, Named)]
-        return TypedModel(self._schema, definitions)
+        self._steps_left = STEPS_PER_NODE * len(seen)
+        return TypedModel(self._schema, definitions, partial(self._further_shape, definitions))
+
+    def _further_shape(self, defined: Container[str], nodes: Sequence[Node]) -> Shape:
+        shape = self._shape(nodes)
+        inside = list(walk(shape, set()))
+        if any(isinstance(part, Named) and part.name not in defined for part in inside):
+            return ANY
+        for part in inside:
+            if isinstance(part, Object) and not part.name:
+                part.name = self._names.claim(part.nodes)
+        return shape
 
     def _definition(self, node: Node) -> tuple[Shape, tuple[Node, ...]]:
         case = self._logic.case([node])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from specmill.core.phrases import Code
@@ -11,6 +11,7 @@ from specmill.generate.model.annotations import description_of, own_description
 from specmill.generate.model.shapes import (
     Definition,
     Named,
+    Object,
     TypedModel,
     walk,
 )
@@ -55,6 +56,8 @@ class Reference:
     description: str
     identifier: str
     entries: tuple[TypeEntry, ...]
+    nested: Mapping[str, Sequence[Object]]
+    """The objects that each entry's nested sections show."""
 
 
 def build_reference(
@@ -73,7 +76,7 @@ def build_reference(
     entries = tuple(
         TypeEntry(
             sections.section(name, definition.shape, definition.nodes),
-            tuple(sections.section(part.name, part, part.nodes) for part in definition.nested),
+            tuple(sections.section(part.name, part, part.nodes) for part in sections.nested[name]),
             uses[name],
             tuple(used_by[name]),
             printer.declarations(definition),
@@ -84,9 +87,8 @@ def build_reference(
     entries = _with_remaining_descriptions(model, entries)
     written = schema.root.written if isinstance(schema.root.written, dict) else {}
     identifier = written.get("id" if schema.dialect.name == "draft-04" else "$id", "")
-    return Reference(
-        schema, model, schema.root.get("title", ""), description_of([schema.root]), identifier, entries
-    )
+    title, description = schema.root.get("title", ""), description_of([schema.root])
+    return Reference(schema, model, title, description, identifier, entries, sections.nested)
 
 
 def heading_anchors(reference: Reference) -> dict[str, str]:

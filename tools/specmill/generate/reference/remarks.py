@@ -8,13 +8,14 @@ from typing import TypeAlias
 
 from specmill.core.phrases import Code, Join, Span, Text, say, series
 from specmill.generate.model.annotations import description_of, is_deprecated, own_description
-from specmill.generate.model.shapes import Field, Object, Shape, TypedModel, own_object, parts
+from specmill.generate.model.case import made_up
+from specmill.generate.model.shapes import Field, Object, Shape, TypedModel, objects_in, own_object
 from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.type_words import value_in_words
 from specmill.generate.reference.wording import Known, Wording
-from specmill.schema.keywords import ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP
+from specmill.schema.keywords import DECLARING, ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP
 from specmill.schema.model import Node
-from specmill.schema.nodes import gather, listed_values, own_keywords
+from specmill.schema.nodes import gather, listed_values, own_keywords, properties_of
 from specmill.schema.values import brief
 
 _Step: TypeAlias = tuple[Node, str, str | int | None]
@@ -81,7 +82,8 @@ class RemarkFinder:
         found = self._walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
         return self._remarks(description_of(nodes), found, nodes)
 
-    def of_field(self, owner: Object, field: Field) -> Remarks:
+    def of_field(self, owner: Object, field: Field, shown: Iterable[Shape] = ()) -> Remarks:
+        """`shown` are further shapes of the field, whose objects have sections."""
         conditional = self._conditional_fields(owner).get(field.key, [])
         text = description_of(field.nodes)
         if len({description_of([node]) for _, node in conditional} - {""}) > 1:
@@ -97,9 +99,28 @@ class RemarkFinder:
             ways[id(node)] = _shared_start(ways.get(id(node), way), way)
         replaced = starts.keys() - ways.keys()
         starts |= {id(node): (ways[id(node)], node) for _, node in conditional}
-        found = self._walk(starts.values(), _nodes_of_objects([field.shape]), set())
+        found = self._walk(starts.values(), _nodes_of_objects([field.shape, *shown]), set())
         # A description that the field's own replaces stays with the type that it was inherited from.
         return self._remarks(text, found, owner.nodes, replaced)
+
+    def branches_of(self, owner: Object, key: str) -> Iterator[tuple[Span, list[Node]]]:
+        """Each branch that declares the field and can occur: when it applies, and all that it declares."""
+        known = Known(self._model.schema, owner.nodes)
+        general = self._wording.logic.case(owner.nodes).member(key)
+        declared = []
+        for way, node in self._conditional_fields(owner).get(key, ()):
+            declared.append((way, [(id(step[0]), *step[1:]) for step in way if step[1] in _BRANCHING], node))
+        for way, turns, _ in declared:
+            tests = [parent["if"] for parent, keyword, _ in way if keyword == "then" and "if" in parent]
+            is_test = any(keyword == "if" for _, keyword, _ in way)
+            if not is_test and self._wording.can_hold(made_up({"allOf": tests}), known):
+                nodes = [node for _, start, node in declared if start == turns[: len(start)]]
+                yield self._subjects(way, owner.nodes) or say(Say.IN_SOME_CASES), [*general, *nodes]
+        # A way that passes many references is not followed to its end.
+        listed = {id(node) for node in general} | {id(node) for _, _, node in declared}
+        for node in properties_of(gather(self._model.schema, owner.nodes, DECLARING)).get(key, ()):
+            if id(node) not in listed:
+                yield say(Say.IN_SOME_CASES), [*general, node]
 
     def _conditional_fields(self, owner: Object) -> dict[str, list[tuple[_Way, Node]]]:
         """By key, the declarations that hold only in some branch of the object, and the way to each."""
@@ -209,10 +230,7 @@ class RemarkFinder:
 
 def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:
     """The subschemas of the outermost objects in the shapes. Each of those has a section of its own."""
-    found: set[int] = set()
-    for shape in shapes:
-        found |= set(map(id, shape.nodes)) if isinstance(shape, Object) else _nodes_of_objects(parts(shape))
-    return found
+    return {id(node) for each in objects_in(shapes) for node in each.nodes}
 
 
 def _shared_start(one: _Way, other: _Way) -> _Way:

@@ -81,7 +81,7 @@ class Wording:
         self._types = set(map(id, model.schema.types.values()))
 
     @cached_property
-    def _logic(self) -> Logic:
+    def logic(self) -> Logic:
         return Logic(self._model.schema)
 
     def constraints(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
@@ -170,7 +170,7 @@ class Wording:
                     )
             elif unevaluated in node and not _says_nothing(member := node[unevaluated]):
                 # The type tells of it only where the model could turn it into the plain keyword.
-                taking = self._logic.case([node]).having(rest)
+                taking = self.logic.case([node]).having(rest)
                 if not taking:
                     yield say(
                         Say.KEYWORD,
@@ -207,7 +207,7 @@ class Wording:
                 part, subject, path, level + 1, known if premise is TRUE else known.also(premise)
             )
 
-        if "if" in node and not self._can_hold(node["if"], known):
+        if "if" in node and not self.can_hold(node["if"], known):
             yield from map(clause, node.children({"else"}))
         elif "if" in node and "then" in node:
             outcomes = [clause(node["then"], node["if"]), *map(clause, node.children({"else"}))]
@@ -222,7 +222,7 @@ class Wording:
         for keyword, template in (("anyOf", Say.ANY_OF), ("oneOf", Say.ONE_OF)):
             if keyword not in node:
                 continue
-            branches = [each for each in node[keyword] if self._can_hold(each, known)] or node[keyword]
+            branches = [each for each in node[keyword] if self.can_hold(each, known)] or node[keyword]
             limits = [self._summary(branch, level + 1, known) for branch in branches] if listed else []
             named = [self._with_limits(*pair) for pair in zip(branches, limits, strict=False)]
             if not listed or any(map(only_requires, branches)) or (any(limits) and not all(named)):
@@ -236,10 +236,10 @@ class Wording:
         if "not" in node and not _forbids(node):
             yield _negated(clause(node["not"]))
 
-    def _can_hold(self, node: Node, known: Known) -> bool:
+    def can_hold(self, node: Node, known: Known) -> bool:
         """False only where it is proven that no value meets the subschema."""
-        case = self._logic.case([*known.facts, node])
-        return bool((self._logic.is_possible(case) and self._logic.cases(case)) or unresolved_in(node))
+        case = self.logic.case([*known.facts, node])
+        return bool((self.logic.is_possible(case) and self.logic.cases(case)) or unresolved_in(node))
 
     def _with_limits(self, branch: Node, limits: Span | None) -> Span | None:
         """Such as "integer (at least 1)"."""
@@ -339,7 +339,13 @@ def _present(path: str, keys: Sequence[str]) -> Span:
 
 
 def _negated(statement: Span) -> Span:
+    """Where no opposite is at hand, brackets show how far the negation reaches."""
     opposites: dict[str, str] = {Say.IS: Say.IS_NOT, Say.IS_PRESENT: Say.IS_ABSENT}
-    if isinstance(statement, Phrase) and statement.template in opposites:
-        return Phrase(opposites[statement.template], statement.parts)
-    return say(Say.NOT, grouped(statement))
+    match statement:
+        case Phrase(template, parts) if template in opposites:
+            return Phrase(opposites[template], parts)
+        case Phrase(Say.IF_PRESENT, (fact, name)):
+            return series([say(Say.IS_PRESENT, name), _negated(fact)], Join.AND)
+        case Phrase(Join.GROUP):
+            return say(Say.NOT, statement)
+    return say(Say.NOT, grouped(statement, always=True))

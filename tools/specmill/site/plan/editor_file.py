@@ -19,7 +19,7 @@ from specmill.diff.solver.answers import Found, OutOfSteps
 from specmill.diff.solver.solve import HARD_QUESTIONS, Solver
 from specmill.diff.solver.terms import TermLogic
 from specmill.diff.solver.translate import Translator
-from specmill.generate.model.shapes import own_object
+from specmill.generate.model.shapes import NEVER, own_object
 from specmill.generate.reference.entries import Reference, build_reference
 from specmill.repo.root import Repo
 from specmill.repo.version import Version
@@ -91,11 +91,13 @@ class _NodeWriter:
         self._sections: dict[tuple[int, str], list[str]] = defaultdict(list)
         model = reference.model
         for name, definition in model.definitions.items():
-            nested = [(part.name, part) for part in definition.nested]
+            nested = [(part.name, part) for part in reference.nested[name]]
             for section, shape in [(name, own_object(model.resolved(definition.shape))), *nested]:
                 for field in shape.fields if shape else ():
                     for node in field.nodes:
-                        self._sections[id(node), field.key].append(section)
+                        # A row that forbids the field does not explain a rule on its value.
+                        if field.shape != NEVER or node.is_false:
+                            self._sections[id(node), field.key].append(section)
 
     def write(self, node: Node) -> dict[str, Json]:
         written = {key: self._value(node, key) for key in node if key in keywords.VALIDATION}

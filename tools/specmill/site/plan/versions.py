@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
 
-from specmill.core.phrases import Link, leaves
 from specmill.docs.addresses import LATEST, SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.site.plan.edition import Edition, SitePage
@@ -37,10 +36,8 @@ def renamed_types(schemas: Schemas, version: str) -> list[tuple[str, str]]:
 def _names_of_renamed_types(schemas: Schemas) -> list[list[str]]:
     """All the names of each, as the changes pages report them."""
     groups: list[set[str]] = []
-    changes = (change for name in schemas.versions.states for change in schemas.steps.to(name).changes)
-    for change in (change for change in changes if change.rule == "type-renamed"):
-        for sentence in filter(None, (place.detail or change.sentence for place in change.sites)):
-            names = {leaf.name for leaf in leaves(sentence) if isinstance(leaf, Link)}
+    for version in schemas.versions.states:
+        for names in map(set, schemas.steps.to(version).renamed().items()):
             joined = names.union(*(group for group in groups if group & names))
             groups = [*(group for group in groups if not group & names), joined]
     return [sorted(group) for group in groups]

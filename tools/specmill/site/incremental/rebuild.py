@@ -79,12 +79,17 @@ def _write_while_preparing(
     """Starts a first build. Workers write most pages, and this process those that must wait for something."""
     pages = list(content.site.pages())
     make_way(out, {page.dest for page in pages})
+    # The translators' pages need a report, which takes every core before the pages do.
+    for page in (page for page in pages if page.kind == "dashboard"):
+        content.body_key(page)
     ready = [page for page in pages if not content.waits_for_preparation(page)]
     files: dict[str, Written] = {}
-    for built in run_jobs([partial(writer.write, batch) for batch in _batches(ready)]):
-        if not files:
+    # The first job is empty, so that this process gets to its own work at once.
+    for number, built in enumerate(
+        run_jobs([partial(writer.write, each) for each in ([], *_batches(ready))])
+    ):
+        if not number:
             content.all_findings()
-            content.store_keys()
             files |= writer.write([page for page in pages if content.waits_for_preparation(page)])
         files |= built
         advance(len(files), len(pages), "pages")

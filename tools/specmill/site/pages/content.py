@@ -94,8 +94,8 @@ class Content:
         return MERMAID.fetch(self.site.repo, self.findings) if is_wanted else {}
 
     def waits_for_preparation(self, page: SitePage) -> bool:
-        """Whether the page needs what is slow to get: a script, or the problems of every translation."""
-        return page.kind == "dashboard" or _has_diagram(page) or self.editor.delays(page)
+        """Whether the page needs a script that is slow to get."""
+        return _has_diagram(page) or self.editor.delays(page)
 
     def linked_documents(self) -> list[Page]:
         """Those whose links we resolve. MkDocs resolves those of its own site."""

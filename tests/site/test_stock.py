@@ -288,6 +288,18 @@ def test_what_a_plugin_adds_to_a_translation_stays_and_what_its_folder_adds_is_t
     assert "<b>de/</b>" in text(tmp_path, "de/") and "<i>" not in text(tmp_path, "de/")
 
 
+def test_a_file_as_users_save_it_is_built_and_checked_alike(tmp_path):
+    page = "\ufeff# Café\r\n\r\n[Up](#cafe) [Next](b.md#b) [Gone](b.md#c)\r\n"
+    files = {
+        "docs/cafe\u0301/a.md": page,
+        "docs/cafe\u0301/b.md": "# B",
+        "docs/de/café/b.md": "# B\n\nDeutsch",
+    }
+    outcome = build(tmp_path, files | {"docs/index.md": "", "mkdocs.yml": f"{SITE}theme: material"})
+    assert [each.message for each in outcome.findings] == ["café/b.md has no anchor #c."]
+    assert ["Deutsch" in path.read_text() for path in tmp_path.glob("site/de/*/b/index.html")] == [True]
+
+
 def test_only_the_preview_has_drafts(tmp_path):
     files = {"docs/index.md": "# A", "docs/next.md": "# B", "mkdocs.yml": f"{SITE}draft_docs: next.md"}
     for is_preview in (True, False):

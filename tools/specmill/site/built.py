@@ -42,12 +42,14 @@ class BuiltPages:
         self._passages: dict[SitePage, list[Passage]] = {}
         self._links: dict[SitePage, dict[str, bool]] = {}
         """The addresses that each page refers to, and whether as an image."""
+        self._rendered: dict[str, SitePage] = {}
+        """By place, with composed letters as in `_files`."""
         self._files: dict[str, Path] = {}
         self._anchors = cache(self._read_anchors)
 
     def add(self, page: SitePage, title: str, content: str, passages: list[Passage]) -> None:
         is_for_mkdocs = self._site.tree.is_for_mkdocs
-        self._passages[page] = passages
+        self._passages[page], self._rendered[unicodedata.normalize("NFC", page.dest)] = passages, page
         if page.kind == "plugin" or (page.document and is_for_mkdocs):
             page.title = Markup(title).striptags() or page.title
         if page.document and is_for_mkdocs and not page.is_fallback:
@@ -123,13 +125,13 @@ class BuiltPages:
         anchors = None if _KNOWN_TO_BROWSERS.fullmatch(anchor) else self._anchors(name)
         if anchors is None or not anchors.isdisjoint((anchor, unquote(anchor))):
             return None
-        shown = next((page.document for page in self._site.pages() if page.dest == name), None)
-        subject = "This page" if name == dest else shown.name if shown else f"/{place}"
+        page = self._rendered[name]
+        subject = "This page" if page.dest == dest else (page.document or page).name
         return f"{subject} has no anchor #{unquote(anchor)}."
 
     def _read_anchors(self, name: str) -> set[str] | None:
         """None for a file that MkDocs has not rendered, such as a redirect or an application."""
-        if not any(page.dest == name for page in self._passages):
+        if name not in self._rendered:
             return None
         text = self._files[name].read_text("utf-8", errors="replace")
         return {html.unescape("".join(found)) for found in _ID.findall(text)}

@@ -100,7 +100,7 @@ class LanguageBuild:
                 if self._has_own_i18n and (is_guarded or (is_hidden and file.inclusion.is_excluded())):
                     yield file.src_uri, file
             elif self._has_own_i18n or name == unicodedata.normalize("NFC", file.src_uri):
-                yield file.src_uri, file
+                yield file.src_uri if self._has_own_i18n else name, file
             else:
                 yield name, self._file(File, name, path, file.inclusion)
 
@@ -270,7 +270,7 @@ class LanguageBuild:
             return
         self._follow([each for each in files if each.inclusion.is_included()])
         self._add_generated(files, list(self.edition.pages.values()))
-        self.places = {file.dest_uri for file in files}
+        self.places = {unicodedata.normalize("NFC", file.dest_uri) for file in files}
         entries = list(walk(nav.items))
         listed = {self.planned.get(each.file.src_uri) for each in entries if isinstance(each, Page)}
         added = self._nav_setting(added_items(self._content.trees[self.edition.tag], listed), files)

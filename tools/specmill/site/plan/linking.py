@@ -224,8 +224,9 @@ class Linker:
 
 def place_of(start: str, url: str) -> str:
     """The absolute path that a browser asks for, when the file at the absolute path `start` has the link."""
-    path = unicodedata.normalize("NFC", unquote(re.split("[?#]", url)[0]))
-    return posixpath.normpath(posixpath.join(posixpath.dirname(start), path)) if path else start
+    path = unquote(re.split("[?#]", url)[0])
+    place = posixpath.normpath(posixpath.join(posixpath.dirname(start), path)) if path else start
+    return unicodedata.normalize("NFC", place)
 
 
 def broken_link(document: Page, link: PageLink, cause: str) -> Finding:

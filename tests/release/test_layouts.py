@@ -155,12 +155,31 @@ def test_the_copy_of_a_tracked_page_is_committed_whatever_git_ignores(tmp_path, 
 
 def test_a_release_includes_its_own_snippets(tmp_path, release):
     page = '--8<-- "specification/@/a.md"\n\nSee schema/draft/.\n\n--8<--\nschema/@/schema.json\n--8<--\n'
-    page += '\n{% include "specification/@/a.md" %}\n'
+    page += '\n{% include "specification/@/a.md" %} {% include "../@/.parts/b.md" %}\n'
     files = {"specmill.toml": QUICK, "schema/draft/schema.json": schema()}
     files |= {"mkdocs.yml": "site_name: A\nhooks: [tags.py]", "tags.py": "import jinja2"}
+    files["docs/en/specification/draft/.parts/b.md"] = "Shared"
     settle(tmp_path, files | {"docs/en/specification/draft/index.md": page.replace("@", "draft")})
     assert release().exit_code == 0
     assert (tmp_path / f"docs/en/specification/{DATE}/index.md").read_text() == page.replace("@", DATE)
+    assert git(tmp_path, "show", f"HEAD:docs/en/specification/{DATE}/.parts/b.md") == "Shared"
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_refused"),
+    [
+        ("exclude_docs: en/specification/draft/notes.md", True),
+        ("plugins: [exclude: {glob: '*/draft/notes.md'}]", True),
+        ("draft_docs: notes.md", False),
+        ("draft_docs: draft/", False),
+    ],
+)
+def test_a_release_publishes_no_page_that_the_site_leaves_out(tmp_path, release, setting, is_refused):
+    pages = {f"docs/en/specification/draft/{name}.md": "# A\n" for name in ("index", "notes")}
+    files = {"specmill.toml": QUICK, "schema/draft/schema.json": schema(), "mkdocs.yml": setting}
+    settle(tmp_path, files | pages)
+    result = release()
+    assert (result.exit_code, "excluded-released" in result.stderr) == (is_refused, is_refused)
 
 
 def test_a_warning_about_the_draft_refuses_no_release(tmp_path, release):

@@ -308,10 +308,17 @@ def test_only_the_preview_has_drafts(tmp_path):
 
 
 def test_a_released_specification_enters_a_written_menu(tmp_path):
-    names = (f"docs/specification/{version}/wire.md" for version in ("draft", "2026-01-01"))
-    files = {"mkdocs.yml": f"{SITE}theme: material\nnav: [specification/draft/wire.md]"}
-    build(tmp_path, files | dict.fromkeys(names, "# Wire"))
-    assert "specification/2026-01-01/wire/" in Tags(text(tmp_path, "/")).values("href")
+    names = [f"specification/{each}/{page}" for each in ("draft", "2026-01-01") for page in ("wire", "auth")]
+    files = {"mkdocs.yml": f"{SITE}theme: material\nnav: [{names[0]}.md, {names[1]}.md]"}
+    build(tmp_path, files | {f"docs/{name}.md": "# A" for name in names})
+    menu = Tags(text(tmp_path, "/").partition("<article")[0]).values("href")
+    assert [link[:-1] for link in menu if link[:-1] in names] == names
+
+
+def test_a_topic_of_a_site_in_one_language_stays_a_topic(tmp_path):
+    pages = dict.fromkeys(("docs/eu/law.md", "docs/client.md", "docs/client.cs.md"), "# A")
+    tree = read_tree(Repo(write_tree(tmp_path, pages | {"mkdocs.yml": f"{SITE}nav: [Europe: [eu/law.md]]"})))
+    assert (len(tree.sources), tree.findings) == (3, [])
 
 
 def test_a_plugin_may_build_from_a_copy_of_the_docs(tmp_path):

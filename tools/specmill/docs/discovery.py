@@ -7,6 +7,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language, Languages, canonical_tag, is_doubtful
 from specmill.docs.names import INDEX_STEMS, is_page, stem
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, split_suffix
+from specmill.repo.mkdocs_yml import texts_in
 from specmill.repo.settings.tables import SETTINGS_FILE
 
 # Real language codes that, at the end of a file's name, are as likely a word or another file's extension.
@@ -100,11 +101,18 @@ def _in_folders(
             found[tag] = Language(tag, folder)
     base = _choose_base(layout, found, setting, has_top_pages=any(map(is_page, top_files)))
     base_names = folders.get(base.spelling, []) if base.spelling else unmarked
+    # A folder in the base language's own menu, as `eu/` in a guide to privacy law, is likely a topic too.
+    in_menu = () if base.spelling else texts_in(layout.mkdocs.settings.get("nav"))
+    topics = {entry.removeprefix("./").partition("/")[0] for entry in in_menu}
     others = tuple(
         language
         for tag, language in sorted(found.items())
         if language != base
-        and (tag in listed or not is_doubtful(tag) or mirrors(folders[language.spelling], base_names))
+        and (
+            tag in listed
+            or not (is_doubtful(tag) or language.spelling in topics)
+            or mirrors(folders[language.spelling], base_names)
+        )
     )
     for folder in sorted(folders) if base.spelling else ():
         if not canonical_tag(folder) and mirrors(folders[folder], base_names):
@@ -121,6 +129,9 @@ def _suffixes_taken_for_the_base(
 ) -> Iterator[Finding]:
     pages = [name for name in names if is_page(name)]
     tags = language_suffixes(pages, known).keys() - {base.tag}
+    if layout.mkdocs.files and not base.spelling:
+        # MkDocs publishes `client.cs.md` as a page of its own, and it may well be about C#.
+        tags -= _WORDS.difference(known)
     for name in pages if tags else ():
         tag = canonical_tag(split_suffix(name)[0])
         if tag in tags:

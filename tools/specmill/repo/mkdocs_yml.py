@@ -1,6 +1,9 @@
 """Reads `mkdocs.yml` as plain data: without MkDocs, and without running anything that the file names."""
 
+import fnmatch
 import os
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -78,6 +81,20 @@ class MkDocsYml:
         listed = entries_of(self.settings.get("plugins"))
         return listed | entries_of(listed.get("group", {}).get("plugins"))
 
+    def keeps_off_the_site(self, path: Path) -> bool:
+        """Whether `exclude_docs`, `draft_docs` or the exclude plugin names a file of the docs."""
+        from pathspec import GitIgnoreSpec
+
+        name = Path(os.path.relpath(path, self.docs_dir)).as_posix()
+        specs = (
+            GitIgnoreSpec.from_lines(self.text(key).splitlines()) for key in ("exclude_docs", "draft_docs")
+        )
+        globs, patterns = (texts_in(self.plugins.get("exclude", {}).get(key)) for key in ("glob", "regex"))
+        with suppress(re.error):
+            if any(re.match(pattern, name) for pattern in (*map(fnmatch.translate, globs), *patterns)):
+                return True
+        return any(spec.match_file(name) for spec in specs)
+
     @property
     def i18n(self) -> dict[str, Any]:
         """The options of static-i18n."""
@@ -105,6 +122,15 @@ def entries_of(setting: object) -> dict[str, dict[str, Any]]:
         for name, options in entry.items() if isinstance(entry, dict) else [(entry, None)]:
             entries.setdefault(str(name), {}).update(options if isinstance(options, dict) else {})
     return entries
+
+
+def texts_in(setting: object) -> Iterator[str]:
+    """The values of a setting such as `nav`, at any depth."""
+    if isinstance(setting, dict | list):
+        for each in setting.values() if isinstance(setting, dict) else setting:
+            yield from texts_in(each)
+    elif setting:
+        yield str(setting)
 
 
 def read_mkdocs_yml(root: Path) -> MkDocsYml:

@@ -28,6 +28,7 @@ _URL = re.compile(r"https?://[^\s<>\"'`()\[\]]+")
 _PAGE_ENDING = r"(?:\.[A-Za-z][\w-]*)?\.(?i:mdx?)"
 _SNIPPETS = re.compile(r"(?m)^[ \t]*-+8<-+(?:[ \t]+\S.*|\s*?\n(?:.*\n)*?[ \t]*-+8<-+)")
 """A line, or a block of lines, that names files for `pymdownx.snippets` to include."""
+_QUOTED_RELATIVE_PATH = re.compile(r"""(?<=["'])\.\.?/[^"'\n]*""")
 _FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 
 
@@ -118,7 +119,7 @@ class PageCopier:
         """The page with its links to the draft, and what it includes from there, led to the release."""
         text = _URL.sub(lambda url: self._url(url[0]), page.data.decode())
         for includes in filter(None, (_SNIPPETS, page.template_syntax)):
-            text = includes.sub(lambda lines: self._draft_path.sub(rf"\g<1>{self._name}", lines[0]), text)
+            text = includes.sub(lambda lines: self._include(page, lines[0]), text)
         for old, new in self._new_ids.items():
             text = re.sub(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-])", new.replace("\\", r"\\"), text)
         for target in _local_targets(page):
@@ -129,6 +130,10 @@ class PageCopier:
                         text, *(unicodedata.normalize(form, each) for each in (target, dated))
                     )
         return text.encode()
+
+    def _include(self, page: Page, directive: str) -> str:
+        directive = self._draft_path.sub(rf"\g<1>{self._name}", directive)
+        return _QUOTED_RELATIVE_PATH.sub(lambda path: self._local_link(page, path[0]), directive)
 
     def _retarget(self, text: str, old: str, new: str) -> str:
         """Rewrites a destination wherever a link has it, and the link's text where that shows the path."""

@@ -15,6 +15,7 @@ from specmill.docs.tree import Tree
 from specmill.release.frozen.pages import differences, is_in_version, pages_of
 from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.page_copy import PageCopier
+from specmill.repo.docs_layout import SPECIFICATION
 from specmill.schema.model import Schema
 from specmill.translations.report import StatusReport
 from specmill.translations.status.states import Row, is_preparing, page_states, state_findings, summarize
@@ -72,13 +73,24 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
     if not has_draft or (taken and not schema.version.is_draft):
         return []
     copier = _copier(tree, schema, name)
-    copies = list(_copies(tree, languages, copier))
+    copies = [*_copies(tree, languages, copier), *_hidden_copies(tree, languages, copier)]
     for path in [tree.path_of(*taken)] if taken else [copy.path for copy in copies if copy.path.exists()]:
         fix = "Remove it, or choose another date or number."
         raise Refusal(
             Finding("specification-exists", f"A specification for {name} already exists.", path, fix=fix)
         )
+    _require_as_private(tree, copies)
     return copies
+
+
+def _require_as_private(tree: Tree, copies: list[CopiedFile]) -> None:
+    """Refuses to publish what the site leaves out of the draft, unless it leaves out the whole draft."""
+    is_private = tree.layout.mkdocs.keeps_off_the_site
+    if tree.layout.mkdocs.files and not all(is_private(copy.original) for copy in copies if copy.is_frozen):
+        for copy in (copy for copy in copies if is_private(copy.original) and not is_private(copy.path)):
+            message = "mkdocs.yml keeps this file off the site, but not the release's copy of it."
+            fix = "Move it out of the draft, or let the pattern cover each version: `specification/*/`."
+            raise Refusal(Finding("excluded-released", message, copy.original, fix=fix))
 
 
 def omissions(tree: Tree, copies: Sequence[CopiedFile]) -> Iterator[Finding]:
@@ -150,6 +162,19 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
             data = copier.page(page, rows.get(page))
             is_frozen = language == tree.languages.base and not page.outline.generated
             yield CopiedFile(language, page.path, name, path, data, is_frozen)
+
+
+def _hidden_copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterator[CopiedFile]:
+    """The draft's tracked hidden files, such as `.nav.yml` or a snippet, which the tree does not list."""
+    checkout, draft = tree.repo.checkout, _folder_of(tree, None)
+    folders = {tree.layout.specification(each.spelling, draft or ""): each for each in reversed(languages)}
+    for folder, language in folders.items() if checkout and draft else ():
+        assert checkout
+        for path in checkout.paths("ls-files", "-z", "--", checkout.pathspec(folder)):
+            inner = path.relative_to(folder).as_posix()
+            if "/." in f"/{inner}" and inner != "." and path.is_file() and not path.is_symlink():
+                name = copier.name(f"{SPECIFICATION}/{draft}/{inner}")
+                yield CopiedFile(language, path, name, copier.path(path), path.read_bytes())
 
 
 def _copier(tree: Tree, schema: Schema, name: str, folder: str | None = None) -> PageCopier:

@@ -50,6 +50,10 @@ def _files_below(folder: str | Path, hidden: bool = False) -> Iterator[str]:
     with suppress(OSError), os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name in (*TOOL_FOLDERS, ".git") or (entry.name.startswith(".") and not hidden):
+        # Plugins keep settings beside the pages. Other hidden files are mostly an editor's.
+        is_passed_over = entry.name.startswith(".") and not (
+            hidden or entry.name.endswith((".pages", ".yml"))
+        )
+        if entry.name in (*TOOL_FOLDERS, ".git") or is_passed_over:
             continue
         yield from _files_below(entry.path, hidden) if entry.is_dir(follow_symlinks=False) else [entry.path]

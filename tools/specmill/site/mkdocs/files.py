@@ -272,7 +272,7 @@ class LanguageBuild:
         self._add_generated(files, list(self.edition.pages.values()))
         self.places = {unicodedata.normalize("NFC", file.dest_uri) for file in files}
         entries = list(walk(nav.items))
-        listed = {self.planned.get(each.file.src_uri) for each in entries if isinstance(each, Page)}
+        listed = [self.planned.get(each.file.src_uri) for each in entries if isinstance(each, Page)]
         added = self._nav_setting(added_items(self._content.trees[self.edition.tag], listed), files)
         nav.items += internals.menu_of(added, files, self._config)
         self._content.menu_links[self.edition.tag] = [

@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from specmill.core.findings import Finding
 from specmill.repo.docs_layout import SPECIFICATION
+from specmill.repo.mkdocs_yml import texts_in
 from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
 from specmill.site.plan.planning import Site
 
@@ -53,11 +54,21 @@ def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
     if not (written := site.settings.navigations.get(edition.tag)):
         return (Item(tree.title, tree.page), *tree.children)
     items = tuple(_as_written(site, edition, written))
-    return (*items, *added_items(tree, {each.page for item in items for each in item.walk()}))
+    return (*items, *added_items(tree, [each.page for item in items for each in item.walk()]))
 
 
-def added_items(tree: Item, listed: Set[SitePage | None]) -> list[Item]:
+def added_items(tree: Item, listed: Sequence[SitePage | None]) -> list[Item]:
     """The schema, released specifications and the translators' page, unless a menu has `listed` them."""
+    ranks = {
+        _within_version(page): rank for rank, page in enumerate(listed) if page and page.state == "draft"
+    }
+
+    def as_in_the_draft(item: Item) -> Item:
+        def rank(child: Item) -> int:
+            return min(ranks.get(_within_version(each.page), len(listed)) for each in child.walk())
+
+        return replace(item, children=tuple(sorted(map(as_in_the_draft, item.children), key=rank)))
+
     generated = []
     for item in tree.children:
         references = tuple(each for each in item.children if each.page and each.page.kind == "reference")
@@ -68,25 +79,25 @@ def added_items(tree: Item, listed: Set[SitePage | None]) -> list[Item]:
             releases = (
                 each for each in item.children if each.page and each.page.state not in (None, "draft")
             )
-            generated += [replace(each, title=f"{item.title} {each.title}") for each in releases]
+            generated += [
+                replace(as_in_the_draft(each), title=f"{item.title} {each.title}") for each in releases
+            ]
         elif item.page and references:
             # One of the docs' own pages has the address of the list of versions.
             generated.append(Item(item.page.edition.say("Schema"), None, references))
-    return [item for item in generated if listed.isdisjoint(each.page for each in item.walk() if each.page)]
+    return [
+        item for item in generated if set(listed).isdisjoint(each.page for each in item.walk() if each.page)
+    ]
+
+
+def _within_version(page: SitePage | None) -> str | None:
+    return page.address.replace(f"/{page.version}", "", 1) if page and page.version else None
 
 
 def nav_findings(site: Site) -> Iterator[Finding]:
     """A warning for each entry of `nav` that names no page. A language may lack a page of the base."""
-
-    def entries(setting: Any) -> Iterator[str]:
-        if isinstance(setting, dict | list):
-            for each in setting.values() if isinstance(setting, dict) else setting:
-                yield from entries(each)
-        elif setting:
-            yield str(setting)
-
     for tag, edition in site.editions.items():
-        for entry in entries(site.settings.navigations.get(tag)):
+        for entry in texts_in(site.settings.navigations.get(tag)):
             if not (
                 _ADDRESS.match(entry) or any(site.named_in_nav(own, entry) for own in (edition, site.base))
             ):

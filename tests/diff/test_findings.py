@@ -401,3 +401,42 @@ def test_only_a_default_that_exists_is_to_be_assumed(new, advice):
 def test_a_nullable_container_keeps_the_type_of_its_members(old, words):
     (change,) = diff(obj(a=old), obj(a=old | {"type": [old["type"], "null"]})).changes
     assert plain(change.sites[0].after.type) == words
+
+
+def test_a_sentence_names_only_the_kinds_that_a_document_shows():
+    narrow, wide = obj(m=array(STR)), obj(m=any_of(array(STR), array(obj("value"))))
+    assert messages(diff(narrow, wide)) == ["Now accepts objects, in Root.m[]."]
+    assert messages(diff(wide, narrow)) == ["No longer accepts objects, in Root.m[]."]
+
+
+@pytest.mark.parametrize(
+    ("base", "sentence"),
+    [
+        (obj("id", id=OBJ), 'The required property "id" was added'),
+        (obj("id"), '"id" is now required'),
+    ],
+)
+def test_a_new_property_that_its_base_requires_is_listed_with_that_break(base, sentence):
+    old = defs(Base=obj(), Strict=all_of(ref("Base"), obj()), Other=obj())
+    new = defs(Base=base, Strict=all_of(ref("Base"), obj(id=has("name"))), Other=obj(id=OBJ))
+    assert [(change.level, change.message) for change in diff(old, new).changes] == [
+        ("major", f"{sentence}, in Base and Strict."),
+        ("minor", 'The property "id" was added, in Other.'),
+    ]
+    waiver = {"rule": diff(old, new).changes[0].rule, "type": "Base", "reason": "All send it"}
+    assert diff(old, new, accept=[waiver]).changes[0].accepted == "All send it"
+
+
+@pytest.mark.parametrize(
+    ("sibling", "wrapped", "place"),
+    [
+        (STR, lambda branch: branch, "Root (as objects)."),
+        (STR, array, "Root (as arrays of objects)[]."),
+        (STR, lambda branch: branch | {"type": ["object", "null"]}, "Root (as objects or null)."),
+        (tagged("other"), lambda branch: branch, 'Root (as {"type": "object"'),
+    ],
+)
+def test_a_nameless_branch_goes_by_its_kind_if_no_other_has_it(sibling, wrapped, place):
+    old, new = (any_of(sibling, wrapped(branch)) for branch in (obj(a=STR), obj(a=STR, b=STR)))
+    (message,) = messages(diff(old, new))
+    assert message.startswith(f'The property "b" was added, in {place}')

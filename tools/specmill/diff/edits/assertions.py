@@ -81,6 +81,7 @@ def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
         None,
         ("type-narrowed", pair.logic.any(map(pair.logic.of_kind, lost))),
         ("type-widened", pair.logic.any(map(pair.logic.of_kind, gained))),
+        kinds=(lost, gained),
     )
 
 

@@ -77,8 +77,8 @@ class Branch:
             return False
         return self.view.term is self.view.term.logic.true or bool(other.values and not self.excludes(other))
 
-    def label(self, tag: str | None = None, depth: int = 0) -> Span:
-        """What a sentence calls the branch. `tag` is the property that tells it from its siblings."""
+    def label(self, tag: str | None = None, among: "Sequence[Branch] | None" = None, depth: int = 0) -> Span:
+        """What a sentence calls the branch. `tag` is the property that tells it from those it is `among`."""
         view, tagged = self.view, self.tags.get(tag or "")
         if self.ref:
             return (
@@ -95,14 +95,19 @@ class Branch:
             return Text(part["title"])
         if view.required:
             return say(Words.OBJECTS_WITH, shortened(all_of(map(code, view.required)), 3))
+        kind_tells = among is not None and not any(
+            self.shares_kind(each) for each in among if each is not self
+        )
+        below = () if kind_tells else None
         # An array or a union may contain itself.
         if depth < _DEEPEST_LABEL and view.is_only("type", "items", "minItems", "uniqueItems"):
             for item in view.children("items"):
-                return say(Words.ARRAYS_OF, Branch(view, [item]).label(depth=depth + 1))
-        if depth < _DEEPEST_LABEL and view.is_only("type"):
-            kinds = [part["type"] for part, _ in view.written("type")]
-            if len(kinds) == 1 and isinstance(kinds[0], str):
-                return KIND_WORDS.get(kinds[0], say(Words.NUMBERS))
+                return say(Words.ARRAYS_OF, Branch(view, [item]).label(None, below, depth + 1))
+        if kind_tells or (depth < _DEEPEST_LABEL and view.is_only("type")):
+            types = [part["type"] for part, _ in view.written("type")]
+            if types and types[0] and all(each == types[0] for each in types):
+                kinds = [types[0]] if isinstance(types[0], str) else types[0]
+                return series((KIND_WORDS.get(kind, say(Words.NUMBERS)) for kind in kinds), Join.OR)
         if depth < _DEEPEST_LABEL and view.is_only(*UNIONS) and view.children(*UNIONS):
             inner = (Branch(view, [node]).label(depth=depth + 1) for node in view.children(*UNIONS))
             return shortened(series(inner, Join.OR), 3)

@@ -120,8 +120,8 @@ def _branch_observations(
     was_choice, is_choice = (sum(each.view.term is not null for each in side) > 1 for side in (olds, news))
     routes = []
     for a, b in edited.items():
-        named = b if is_choice else a
-        label = say(Words.AS_BRANCH, named.label(None if named.ref else tag))
+        named, among = (b, news) if is_choice else (a, olds)
+        label = say(Words.AS_BRANCH, named.label(None if named.ref else tag, among))
         scopes = _scope(a, olds, removed), _scope(b, news, added)
         shown = label if was_choice or is_choice else ""
         routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True))
@@ -143,7 +143,11 @@ def _unmatched_edits(
     by_others = any(each.catches(other) for each in branches for other in others)
     together = by_others or len(branches) > _MOST_JUDGED_APART
     for group in [branches] if together else [[each] for each in branches]:
-        names = all_of([each.label(tag) for each in others] if by_others else map(labels.__getitem__, group))
+        names = all_of(
+            [each.label(tag, [*branches, *others]) for each in others]
+            if by_others
+            else map(labels.__getitem__, group)
+        )
         nodes, focus = [each.nodes[0] for each in group], _any_of(pair, group) & outside
         if lost:
             words = say(Words.NOW_LIMITED if by_others else Words.NO_LONGER_ACCEPTS, names)
@@ -156,7 +160,8 @@ def _unmatched_edits(
 def _labels(branches: list[Branch], others: list[Branch], tag: str | None) -> dict[Branch, Span]:
     """A label for each branch that names nothing which the others have too."""
     listed = {identity(value) for other in others for value in other.values}
-    uses = Counter(each.label(tag) for each in (*branches, *others))
+    among = [*branches, *others]
+    uses = Counter(each.label(tag) for each in among)
     labels = {}
     for branch in branches:
         values = [value for value in branch.values if identity(value) not in listed]
@@ -164,7 +169,7 @@ def _labels(branches: list[Branch], others: list[Branch], tag: str | None) -> di
             labels[branch] = all_of(map(code, values))
         else:
             labels[branch] = (
-                branch.label(tag) if branch.ref or uses[branch.label(tag)] == 1 else branch.spelled
+                branch.label(tag, among) if branch.ref or uses[branch.label(tag)] == 1 else branch.spelled
             )
     return labels
 

@@ -1,8 +1,10 @@
 """Groups verdicts, so that one change is one finding however many places it was made in."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
+from dataclasses import replace
 
 from specmill.core.phrases import Phrase, Text, say
+from specmill.diff.findings.places import requirers
 from specmill.diff.groups import group_by
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED
@@ -26,7 +28,7 @@ _LISTS = {
 """The rules whose edits make one list when they were made in the same places, with its template."""
 
 
-def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
+def by_cause(verdicts: list[Verdict]) -> list[list[Verdict]]:
     """The verdicts of each finding: the same edit in several places, or a list of edits in the same ones."""
 
     def list_key(group: list[Verdict]) -> Hashable:
@@ -40,7 +42,7 @@ def by_cause(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
         )
         return _effects(first), frozenset(places)
 
-    same_edit = group_by(verdicts, lambda verdict: (_effects(verdict), verdict.words)).values()
+    same_edit = group_by(_with_demands(verdicts), lambda verdict: (_effects(verdict), verdict.words)).values()
     return [_joined(groups) for groups in group_by(same_edit, list_key).values()]
 
 
@@ -57,6 +59,21 @@ def folded(groups: list[list[Verdict]]) -> list[tuple[Phrase, list[Verdict], boo
             sentence = say(Words.FOLDED, _sentence(alike[0]), Text(str(len(alike) - 1)))
             findings.append((sentence, _joined(alike), True))
     return findings
+
+
+def _with_demands(verdicts: list[Verdict]) -> list[Verdict]:
+    """A new property that another edit makes required, as in a base type, is one more place of that edit."""
+    demands = [each for each in verdicts if each.rule in ("required-added", "required-property-added")]
+    kept, moved = [], []
+    for verdict in verdicts:
+        is_harmless = verdict.rule == "property-added" and not verdict.breaks
+        namesakes = (each for each in demands if is_harmless and each.edit.name == verdict.edit.name)
+        if cause := next((each for each in namesakes if requirers(each) & requirers(verdict)), None):
+            edit = replace(verdict.edit, words=cause.words)
+            moved.append(replace(cause, owner=verdict.owner, spot=verdict.spot, edit=edit))
+        else:
+            kept.append(verdict)
+    return kept + moved
 
 
 def _effects(verdict: Verdict) -> Hashable:

@@ -88,7 +88,7 @@ class _Value:
             values = {branch: self._as(branch, branches) for branch in branches}
             if chosen := [branch for branch in branches if concerns(values[branch])]:
                 tag = tag_of(branches)
-                labels = [branch.label(None if branch.ref else tag) for branch in chosen]
+                labels = [branch.label(None if branch.ref else tag, branches) for branch in chosen]
                 return [values[branch] for branch in chosen], labels if chosen != branches else []
         return [self], []
 
@@ -161,6 +161,12 @@ def place_of(verdict: Verdict) -> EditPlace:
     elif verdict.rule == "required-removed":
         place = place.narrowed(lambda value: not value.requires(name), only_new=True)
     return place.field(name)
+
+
+def requirers(verdict: Verdict) -> set[int]:
+    """The ids of the subschemas of NEW that require the verdict's property at its place."""
+    holders = (value.holder for value in place_of(verdict).new if value.holder)
+    return {id(part) for holder, name in holders for part in holder.parts if name in part.get("required", ())}
 
 
 class Declarations:

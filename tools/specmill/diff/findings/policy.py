@@ -67,7 +67,7 @@ class Policy:
         settled = [self._unless_unstable(verdict) for verdict in moded]
         warnings = list(self._idle_patterns())
         breaking = (
-            by_cause(each for each in settled if each.level == "major") if self._settings.accept else []
+            by_cause([each for each in settled if each.level == "major"]) if self._settings.accept else []
         )
         reasons: dict[int, str] = {}
         for waiver in self._settings.accept:

@@ -1,12 +1,13 @@
 """Decides what each edit does to the documents of a named type."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from specmill.core.phrases import say
 from specmill.diff.edits.align import Alignment, Spot
+from specmill.diff.edits.assertions import type_edit
 from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.examples import ExampleParts, SchemaExamples, distinct_values
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
@@ -123,7 +124,22 @@ class Judge:
             rule = edit.gained[0]
         if rule == "property-in-use":
             edit = replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name)))
+        if rule and edit.kinds:
+            fewer = (
+                self._shown(owner, spot, edit.kinds[0], True),
+                self._shown(owner, spot, edit.kinds[1], False),
+            )
+            edit = replace(edit, words=type_edit(spot.pair, *fewer).words) if any(fewer) else edit
         return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
+
+    def _shown(self, owner: Survivor, spot: Spot, kinds: Sequence[str], lost: bool) -> list[str]:
+        """The kinds that a whole document proves lost, or gained. Failing any, those that are undecided."""
+        effects = {
+            kind: each
+            for kind in kinds
+            if (each := self._effect(owner, spot, self.logic.of_kind(kind), lost))
+        }
+        return [kind for kind, each in effects.items() if isinstance(each.answer, Found)] or list(effects)
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
         """A document that the type lost, or gained, and whose value at the spot satisfies `focus`."""

@@ -81,6 +81,27 @@ RULES = {
 ARABIC = "# دليل\n\nاِسْتَخْدِم `--force` مع الأمر.\n\nThis is not translated yet.\n"
 
 
+def _with_ids(title, **types):
+    """Each type's `id` is named after the base and numbered, so a new type shifts the names."""
+
+    def holding(**fields):
+        return {"type": "object", "properties": fields}
+
+    ids = {name: holding(**{key: {"type": "string"} for key in keys}) for name, keys in types.items()}
+    own = {name: {"allOf": [holding(id=each), {"$ref": "#/$defs/Base"}]} for name, each in ids.items()}
+    base = {"Base": holding(id={"type": "object"})}
+    return holding(size={"type": "integer"}) | {"title": title, "$defs": base | own}
+
+
+SHIFTING_NAMES = {
+    "schema/1.0/schema.json": _with_ids("Scan", Contact=["email"], Stock=["isin"]),
+    "schema/2.0/schema.json": _with_ids("Scan", Contact=["email", "phone"], Stock=["isin"]),
+    "schema/3.0/schema.json": _with_ids(
+        "Image", Account=["iban"], Contact=["email", "phone"], Stock=["isin"]
+    ),
+}
+
+
 def manual(title, first, second, third, sentence):
     sections = (first, f"{second}\n\n{sentence}", third)
     return f"# {title}\n\n" + "".join(f"## {section}\n\n{FILLER}\n\n" for section in sections)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.site.badge_check import HEADING, ROW, badges, disagreements
+from tests.site.browser_sample import SHIFTING_NAMES
 from tests.site.repos import article, build, dead_links
 
 STRING = {"type": "string"}
@@ -96,6 +97,17 @@ def test_a_renamed_type_is_not_new_and_keeps_its_badges(tmp_path):
     found = {path: own for path, own in badges(article(tmp_path, "schema/2.0/")).items() if own}
     assert found == {("Package",): [("Changed", "2.0")], ("Package", "by"): [("New", "1.1")]}
     assert disagreements(tmp_path)[1] == []
+
+
+def test_a_nested_object_is_known_by_the_way_to_it_and_a_root_by_its_file(tmp_path):
+    build(tmp_path, SHIFTING_NAMES)
+    found = {path: own for path, own in badges(article(tmp_path, "schema/3.0/")).items() if own}
+    assert found == {
+        ("Account",): [("New", "3.0")],
+        ("Contact",): [("Changed", "2.0")],
+        ("Contact", "id"): [("Changed", "2.0")],
+        ("Contact", "id", "phone"): [("New", "2.0")],
+    }
 
 
 def test_a_type_that_takes_the_place_of_another_has_not_changed(tmp_path):

@@ -10,6 +10,7 @@ from tests.site.browser_sample import (
     CHAPTERS,
     DIAGRAM_WITH_A_FORM,
     SENTENCES,
+    SHIFTING_NAMES,
     SLIPS,
     build_sample,
     manual,
@@ -104,6 +105,31 @@ def test_the_menu_says_only_what_it_knows_of_a_type(page):
         notice = switch(page, "schema/draft/", place, "2025-01-10")
         expect(notice).to_contain_text(words)
         expect(notice).to_be_in_viewport()
+
+
+def test_the_menu_and_the_editor_follow_a_type_and_not_its_name(browser, tmp_path, program):
+    program("npm")
+    build(tmp_path, SHIFTING_NAMES)
+    with serving(tmp_path) as url, watched(browser, url, viewport={"width": 1300, "height": 500}) as page:
+        switch(page, "schema/1.0/", "baseid", "3.0")
+        expect(page).to_have_url(f"{url}schema/3.0/#baseidobject")
+        switch(page, "schema/3.0/", "BaseIdObject.email", "1.0")
+        expect(page).to_have_url(f"{url}schema/1.0/#BaseId.email")
+        for place, words in (
+            ("baseid", "BaseId was not found on this page."),
+            ("BaseIdObject.phone", "This version has no BaseIdObject.phone."),
+            ("image", "In this version, the type Image is called Scan."),
+        ):
+            notice = switch(page, "schema/3.0/", place, "1.0")
+            expect(notice).to_contain_text(words)
+            expect(notice).to_be_in_viewport()
+
+        page.goto("schema/3.0/")
+        page.click("[data-try=Image] .sm-try")
+        accepting = page.locator(".sm-editor-others [data-verdict=valid] + dd button")
+        expect(accepting).to_have_text(["2.0", "1.0"])
+        accepting.last.click()
+        expect(page.locator(".sm-editor-reasons")).to_contain_text("a valid Scan in version 1.0")
 
 
 def test_the_menu_says_only_what_it_knows_of_a_section(page, url):

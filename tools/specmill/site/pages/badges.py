@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from specmill.core.phrases import Code, Span, Text
 from specmill.diff.report import Change, ChangeSite
-from specmill.site.plan.facts import SchemaFacts
+from specmill.site.plan.facts import SchemaFacts, SectionFacts
+from specmill.site.plan.identity import heirs
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.step import erratum_anchor, with_anchors
 
@@ -69,10 +70,10 @@ def way_of(site: ChangeSite) -> tuple[Span, ...]:
 def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
     step = schemas.steps.to(version)
     old, new = schemas.facts(step.previous), schemas.facts(version)
-    # A renamed type is the same type, with its fields and its badges.
-    renamed = {was: now for was, now in step.renamed().items() if was in old.sections}
-    old = replace(old, sections=old.sections | {now: old.sections[was] for was, now in renamed.items()})
-    earlier = {(renamed.get(name, name), field): own for (name, field), own in earlier.items()}
+    # What lives on keeps its fields and its badges under its new name. The rest must pass for no namesake.
+    names = {name: f"-{name}" for name in old.sections} | heirs(schemas, step.previous, version)
+    old = replace(old, sections={names[name]: _respelled(each, names) for name, each in old.sections.items()})
+    earlier = {(names[name], field): own for (name, field), own in earlier.items()}
     changes = list(with_anchors(step.changes))
     badges: Badges = defaultdict(dict)
     badges |= {spot: dict(own) for spot, own in earlier.items() if _lives_on(old, new, spot)}
@@ -95,6 +96,11 @@ def _after_step(schemas: Schemas, version: str, earlier: Badges) -> Badges:
     for spot in _newcomers(old, new, added):
         badges[spot] = {"new": Badge(version, causes.get(spot) or _inherited_cause(changes, spot))}
     return dict(badges)
+
+
+def _respelled(section: SectionFacts, names: dict[str, str]) -> SectionFacts:
+    fields = {field: tuple(names.get(name, name) for name in held) for field, held in section.fields.items()}
+    return replace(section, fields=fields)
 
 
 def _lives_on(old: SchemaFacts, new: SchemaFacts, spot: Spot) -> bool:

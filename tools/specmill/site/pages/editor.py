@@ -21,6 +21,7 @@ from specmill.site.npm import VALIDATOR
 from specmill.site.pages.body import Body
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import Edition, SitePage
+from specmill.site.plan.identity import identities
 from specmill.site.plan.planning import Site
 
 ADDRESS = "assets/specmill/editor"
@@ -74,9 +75,15 @@ class Editor:
         for name in readable:
             key = digest(site.setup, schemas.facts(name).key)
             yield f"{ADDRESS}/versions/{name}.json", key, partial(self._version_file, name)
+        known = {
+            version: {
+                name: key for name, key in own.items() if not schemas.facts(version).sections[name].is_nested
+            }
+            for version, own in identities(schemas).items()
+        }
         for edition in site.editions.values():
-            key = digest(site.setup, ascii((schemas.versions, readable, edition.words)))
-            yield f"{ADDRESS}/{edition.tag}.json", key, partial(_language_file, edition, readable)
+            key = digest(site.setup, ascii((schemas.versions, readable, known, edition.words)))
+            yield f"{ADDRESS}/{edition.tag}.json", key, partial(_language_file, edition, readable, known)
 
     def _fetch(self) -> dict[str, Path]:
         """The validator's scripts. A check, which keeps no cache, does without them."""
@@ -94,7 +101,7 @@ def _may_offer_it(page: SitePage) -> bool:
     return page.kind in ("reference", "changes") and bool(page.version)
 
 
-def _language_file(edition: Edition, readable: list[str]) -> str:
+def _language_file(edition: Edition, readable: list[str], known: dict[str, dict[str, str]]) -> str:
     """The panel, the sentences and the versions in one language. Addresses start at the site's root."""
     t = edition.template
     words = {
@@ -133,6 +140,7 @@ def _language_file(edition: Edition, readable: list[str]) -> str:
             "label": edition.version_name(SCHEMA, name),
             "page": edition.pages[f"{SCHEMA}/{name}"].url,
             "file": name in readable and f"{ADDRESS}/versions/{quote(name)}.json",
+            "identities": known[name],
         }
         for name in edition.versions[SCHEMA].states
     ]

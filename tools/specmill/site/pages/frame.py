@@ -18,8 +18,9 @@ from specmill.site.pages.notices import Choice, Notice, link_to_original, notice
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
+from specmill.site.plan.identity import identities
 from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import counterpart, renamed_types
+from specmill.site.plan.versions import counterpart
 
 _LONGEST_MENU = 10
 _HARMLESS = str.maketrans('<>"', "‹›”")
@@ -100,7 +101,7 @@ def _types(site: Site, page: SitePage) -> dict[str, str]:
         return {}
     # The members of a union may have fields that its own section does not list.
     unions = [name for name, each in site.schemas.facts(page.version).sections.items() if not each.is_object]
-    return {"renamed": json.dumps(renamed_types(site.schemas, page.version)), "unions": json.dumps(unions)}
+    return {"identities": json.dumps(identities(site.schemas)[page.version]), "unions": json.dumps(unions)}
 
 
 def _annotated(site: Site, page: SitePage, frame: Frame, content: str) -> str:

@@ -23,6 +23,8 @@ class SectionFacts(msgspec.Struct, array_like=True):
     """The fields whose type has a map."""
     keyed: tuple[tuple[str | None, str, str], ...]
     """A field or None for the section itself, a step to undeclared keys there, and a section they hold."""
+    unheld: tuple[str, ...] = ()
+    """Its nested objects that none of the above leads to, such as those of a condition."""
 
 
 class SchemaFacts(msgspec.Struct):
@@ -35,6 +37,34 @@ class SchemaFacts(msgspec.Struct):
     """Why the version cannot be read. It then has no sections."""
     unresolved: tuple[str, ...] = ()
     """The references that lead nowhere, and are taken as any value."""
+    roots: dict[str, str] = {}
+    """For each file, the type that its root is or points to, or an empty name."""
+    titled: tuple[str, ...] = ()
+    """The roots that do not just point to a definition, and so take their name from their title."""
+
+    def types(self) -> dict[str, SectionFacts]:
+        return {name: section for name, section in self.sections.items() if not section.is_nested}
+
+    def retitled_in(self, new: "SchemaFacts") -> Iterator[tuple[str, str]]:
+        """Both names of each root. As in the diff's `Lineage`, a root stays the root whatever its title."""
+        for file, name in self.roots.items():
+            if name in self.titled:
+                yield (
+                    name,
+                    next(iter(new.roots.values()))
+                    if len(self.roots) == len(new.roots) == 1
+                    else new.roots.get(file, ""),
+                )
+
+    def held_by(self, name: str) -> dict[object, list[str]]:
+        """The sections that are one step down from this one, by that step."""
+        section = self.sections[name]
+        ways: dict[object, Sequence[str]] = {(): section.members, None: section.unheld}
+        ways |= section.fields.items()
+        ways |= {(field, step): self._held(name, field, step) for field, step, _ in section.keyed}
+        return {
+            way: [each for each in dict.fromkeys(held) if each in self.sections] for way, held in ways.items()
+        }
 
     def has_anchor(self, anchor: str) -> bool:
         """The overview has one, each section one in two spellings, and each field `Section.field`."""

@@ -87,13 +87,27 @@ def _facts_of(version: Version, reference: Reference, content: ReferenceContent)
         )
         for name, section in content.sections().items()
     }
-    texts = [ascii((file.path, file.text)) for file in reference.schema.files]
+    held = {
+        name
+        for each in sections.values()
+        for names in (each.members, *each.fields.values())
+        for name in names
+    }
+    held |= {name for each in sections.values() for *_, name in each.keyed}
+    for entry in reference.entries:
+        sections[entry.section.name].unheld = tuple(
+            each.name for each in entry.nested if each.name not in held
+        )
+    schema = reference.schema
+    roots = {file: schema.roots.get(file, "") for file in version.files}
+    titled = tuple(name for name in roots.values() if name and not schema.types[name].origin.pointer)
+    texts = [ascii((file.path, file.text)) for file in schema.files]
     examples = [
         part for path in version.example_files() for part in (ascii(path), version.source.read(path) or b"")
     ]
     key = digest(version.name, *sections, *texts, *examples)
-    unresolved = tuple(node.unresolved for node in all_nodes(reference.schema) if node.unresolved)
-    return SchemaFacts(key, reference.title, sections, reference.schema.slips, unresolved=unresolved)
+    unresolved = tuple(node.unresolved for node in all_nodes(schema) if node.unresolved)
+    return SchemaFacts(key, reference.title, sections, schema.slips, None, unresolved, roots, titled)
 
 
 def _keyed(field: str | None, rules: Iterable[Span]) -> Iterator[tuple[str | None, str, str]]:

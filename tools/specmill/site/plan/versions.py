@@ -2,13 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator
-from functools import lru_cache
 
 from specmill.docs.addresses import LATEST, SCHEMA
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.planning import Site
-from specmill.site.plan.schemas import Schemas
 
 
 def counterpart(page: SitePage, version: str) -> SitePage:
@@ -20,27 +18,6 @@ def counterpart(page: SitePage, version: str) -> SitePage:
             return alike
         address = posixpath.dirname(address)
     return pages[address]
-
-
-def renamed_types(schemas: Schemas, version: str) -> list[tuple[str, str]]:
-    """Pairs of a name that a type has in other versions, and the name that it has in this one."""
-    sections = schemas.facts(version).sections
-    pairs = []
-    for names in _names_of_renamed_types(schemas):
-        present = [name for name in names if name in sections]
-        pairs += [(name, present[0]) for name in names if len(present) == 1 and name not in sections]
-    return pairs
-
-
-@lru_cache(maxsize=1)
-def _names_of_renamed_types(schemas: Schemas) -> list[list[str]]:
-    """All the names of each, as the changes pages report them."""
-    groups: list[set[str]] = []
-    for version in schemas.versions.states:
-        for names in map(set, schemas.steps.to(version).renamed().items()):
-            joined = names.union(*(group for group in groups if group & names))
-            groups = [*(group for group in groups if not group & names), joined]
-    return [sorted(group) for group in groups]
 
 
 def revised_pages(site: Site, page: SitePage) -> list[tuple[str, str]]:

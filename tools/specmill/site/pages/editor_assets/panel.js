@@ -21,6 +21,10 @@ function element(tag, settings, ...children) {
   return made;
 }
 
+// A type has one identity in all versions. Each lists the types whose identity is not their name.
+const identityIn = ({ identities }, name) => (Object.hasOwn(identities, name) ? identities[name] : name);
+const nameIn = (version, identity) => [...Object.keys(version.identities), identity].find((name) => identityIn(version, name) === identity);
+
 let panel;
 
 // `script` is the page's buttons.js. Without a text, the type's first example is opened.
@@ -82,7 +86,7 @@ class Panel {
     while (upToOwn.length && !(await this.#examplesOf(version, type))) version = upToOwn.pop();
     const examples = (await this.#examplesOf(version, type)) ?? [];
     const witness = text && indented(text);
-    Object.assign(this, { opener: button, type, version });
+    Object.assign(this, { opener: button, type, version, identity: identityIn(version, type) });
     this.examples = witness ? [{ kind: "witness", text: witness }, ...examples] : examples;
 
     this.root.querySelector("#sm-editor-title b").textContent = type;
@@ -159,9 +163,11 @@ class Panel {
 
   async #check() {
     const round = this.#cancel();
-    const [type, text] = [this.type, this.box.text];
-    const ask = async (checker, { file }, more) =>
-      file ? checker.check({ file: address(file), type, text, ...more }) : { verdict: "unsure" };
+    const { text } = this.box;
+    const ask = async (checker, version, more) => {
+      const type = nameIn(version, this.identity) ?? "";
+      return version.file ? checker.check({ file: address(version.file), type, text, ...more }) : { verdict: "unsure" };
+    };
 
     const waiting = setTimeout(() => round === this.#round && this.#report({ verdict: "checking" }), PATIENCE_MS);
     const result = text.trim() ? await ask(this.checkers.own, this.version, { explain: true }) : { verdict: "empty" };
@@ -194,10 +200,11 @@ class Panel {
     this.#part("indent").disabled = !["valid", "invalid"].includes(verdict);
     this.box.area.setAttribute("aria-invalid", violations.length > 0);
 
-    const command = code(`specmill validate --schema ${this.version.name} --type ${this.type} FILE`);
+    const name = nameIn(this.version, this.identity) ?? this.type;
+    const command = code(`specmill validate --schema ${this.version.name} --type ${name} FILE`);
     const remarks = [
       verdict === "empty" && say("empty"),
-      verdict === "valid" && say("accepted", { type: "link", name: this.type }, this.version.label),
+      verdict === "valid" && say("accepted", { type: "link", name }, this.version.label),
       verdict === "absent" && say("lacking", code(this.type), this.version.label),
       cause,
       verdict === "unsure" && !isUnknownToCommand && say("command", command),

@@ -54,6 +54,11 @@
     return trail.map((heading) => bare(sharedId(heading))).join(" ");
   }
 
+  // A type has one identity in all versions. A reference lists the types whose identity is not their name.
+  const identities = () => new Map(Object.entries(JSON.parse(document.getElementById("sm-page")?.dataset.identities ?? "{}")));
+  const identityOf = (name) => identities().get(name) ?? name;
+  const nameOf = (identity) => [...identities()].find(([, each]) => each === identity)?.[0] ?? (identityOf(identity) === identity && identity);
+
   // What the other page needs to know, should it lack the place.
   function described(element) {
     const above = inArticle(HEADING)
@@ -67,6 +72,7 @@
       trail: type ? undefined : trailOf(element),
       isRepeated: !type && namesakes(sharedId(element)).length > 1,
       type: type && titleOf(type),
+      identity: type && identityOf(titleOf(type)),
       // The name of an object within a type is the reference's own invention.
       isNested: type?.tagName === "H3",
     };
@@ -90,19 +96,21 @@
     const place = missing?.y === scrollY ? missing : element && described(element);
     link.hash = place ? encodeURIComponent(place.id) : "";
     if (place) sessionStorage.setItem(`sm-place#${place.id}`, JSON.stringify(place));
-    if (place && link.closest(".sm-versions, .sm-superseded, .sm-draft, .sm-prerelease")) sessionStorage.setItem("sm-next", link.href);
+    if (place && (place.type || link.closest(".sm-versions, .sm-superseded, .sm-draft, .sm-prerelease"))) sessionStorage.setItem("sm-next", link.href);
   }
   for (const type of ["pointerdown", "click"]) document.addEventListener(type, leadToPlace, true);
 
   const headingAt = (id) => document.getElementById(id)?.closest(HEADING);
 
   // Only a reference lists all that its version has. A field's type is the next best thing to show.
-  function inReference({ id, type, isNested }, facts) {
-    const name = JSON.parse(facts.renamed).find(([other]) => other === type)?.[1];
-    const holder = headingAt(name ?? type);
+  function inReference({ id, type, identity, isNested }, facts) {
+    const name = nameOf(identity);
+    const holder = name && headingAt(name);
     const isField = id.startsWith(`${type}.`);
-    if (name && (!isField || document.getElementById(name + id.slice(type.length)))) return { verdict: "renamed", names: [type, name], under: holder };
-    const isProven = holder ? isField && !JSON.parse(facts.unions).includes(name ?? type) : !isNested;
+    const same = holder && (isField ? document.getElementById(name + id.slice(type.length)) : holder);
+    if (same) return { verdict: "renamed", names: [type, name], under: holder, twin: (isNested || name === type) && same };
+    // A namesake would belie "has no".
+    const isProven = (holder ? isField && !JSON.parse(facts.unions).includes(name) : !isNested) && !document.getElementById(id);
     return { verdict: isProven ? "absent" : "unknown", under: holder };
   }
 
@@ -131,13 +139,14 @@
     sessionStorage.removeItem("sm-next");
     const isAmbiguous = isFromAnotherVersion && place.trail && (place.isRepeated || namesakes(id).length > 1);
     const meant = isAmbiguous ? namesakes(id).filter((heading) => trailOf(heading) === place.trail) : [];
-    const exists = isAmbiguous ? meant.length > 0 : Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
+    const isType = place.type && "identities" in page.dataset;
+    const isNamesake = isFromAnotherVersion && isType && identityOf(place.type) !== place.identity;
+    const exists = isAmbiguous ? meant.length > 0 : !isNamesake && Boolean(document.getElementById(id) ?? document.getElementsByName(id)[0]);
     notice.hidden = !id || id === "top" || exists;
     if (meant.length && !meant.includes(headingAt(id))) return location.replace(`#${encodeURIComponent(meant[0].id)}`);
     if (notice.hidden) return;
-    const isType = place.type && "renamed" in page.dataset;
     const found = isType ? inReference(place, page.dataset) : inDocument(place, page.dataset);
-    const twin = !isType && !isAmbiguous && found.verdict === "unknown" && renumbered(id);
+    const twin = isType ? found.twin : !isAmbiguous && found.verdict === "unknown" && renumbered(id);
     if (twin) {
       notice.hidden = true;
       return location.replace(`#${encodeURIComponent(twin.id)}`);
@@ -146,13 +155,20 @@
     notice.querySelectorAll("code").forEach((code) => (code.textContent = found.names?.[code.dataset.part] ?? place.title));
     for (const link of notice.querySelectorAll("a")) link.hash = location.hash;
     // A link to a field that the reader typed or was sent has no record.
-    const under = found.under ?? (!found.over && headingAt(id.split(".")[0]));
+    const under = isType ? found.under : !found.over && headingAt(id.split(".")[0]);
     if (under) under.after(notice);
     else if (found.over) found.over.before(notice);
     else document.querySelector(".sm-bar").after(notice);
-    if (under || found.over) (under || notice).scrollIntoView();
-    else scrollTo(0, 0);
-    missing = { ...place, y: scrollY };
+    const show = () => {
+      if (under || found.over) (under || notice).scrollIntoView();
+      else scrollTo(0, 0);
+      missing = { ...place, y: scrollY };
+    };
+    show();
+    if (!(isNamesake && document.getElementById(id))) return;
+    // The address leads to the namesake, and the browser scrolls there until the page has loaded.
+    history.replaceState(history.state, "", location.pathname + location.search);
+    addEventListener("load", () => requestAnimationFrame(show), { once: true });
   }
 
   // Material reports each page here, whether it was loaded or swapped in.

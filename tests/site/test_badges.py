@@ -110,6 +110,18 @@ def test_a_nested_object_is_known_by_the_way_to_it_and_a_root_by_its_file(tmp_pa
     }
 
 
+def test_the_objects_of_a_union_keep_their_badges_when_another_is_put_before_them(tmp_path):
+    def types(*branches):
+        objects = [an_object([keys[0]], **dict.fromkeys(keys, STRING)) for keys in branches]
+        return {"$defs": {"A": an_object(p={"anyOf": objects})}}
+
+    versions = {"1.0": types("a", "b"), "2.0": types("ax", "b"), "3.0": types("c", "ax", "b")}
+    build(tmp_path, {f"schema/{name}/schema.json": own for name, own in versions.items()})
+    rows = ROW.findall(article(tmp_path, "schema/3.0/").partition('class="sm-type"')[2])
+    found = {field: re.findall("New in ([^<]+)", head) for _, field, head, _ in rows}
+    assert [found[field] for field in "abx"] == [[], [], ["2.0"]]
+
+
 def test_a_type_that_takes_the_place_of_another_has_not_changed(tmp_path):
     types = {"B": an_object(x=STRING, y=STRING)}
     versions = {"1.0": an_object(p=an_object(x=STRING)), "2.0": an_object(p=ref("B"))}

@@ -409,6 +409,14 @@ def test_a_sentence_names_only_the_kinds_that_a_document_shows():
     assert messages(diff(wide, narrow)) == ["No longer accepts objects, in Root.m[]."]
 
 
+def test_a_sentence_names_no_value_that_the_rest_of_the_type_rejects():
+    old, new = (
+        defs(Base=obj(m=STR | {"maxLength": 1}), Sub=all_of(ref("Base"), obj(m={"enum": values})))
+        for values in (["a", "b", 7], ["a", "c", 5, "long"])
+    )
+    assert messages(diff(old, new)) == ['Now accepts "c" instead of "b", in Sub.m.']
+
+
 @pytest.mark.parametrize(
     ("base", "sentence"),
     [

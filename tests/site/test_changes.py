@@ -175,6 +175,12 @@ def test_a_change_is_told_of_the_very_place(hard, said):
     assert said in words(article(hard, DRAFT))
 
 
+def test_a_removed_field_of_a_retitled_root_links_to_its_last_definition(tmp_path):
+    old, new = obj(a=STR, b=STR) | {"title": "Old"}, obj(a=STR) | {"title": "New"}
+    build(tmp_path, {"schema/1.0/schema.json": old, "schema/draft/schema.json": new})
+    assert 'schema/1.0/#Old.b"><code>New.b</code>' in article(tmp_path, DRAFT)
+
+
 def test_a_place_links_to_no_namesake(hard):
     links = dict(
         map(

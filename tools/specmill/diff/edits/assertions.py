@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
@@ -11,7 +12,7 @@ from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
 from specmill.schema.nodes import listed_values
-from specmill.schema.values import brief, identity
+from specmill.schema.values import Json, brief, identity
 
 KIND_WORDS: dict[str, Span] = {
     "integer": say(Words.INTEGERS),
@@ -69,19 +70,22 @@ def changed_kinds(pair: Pair) -> tuple[list[str], list[str]]:
 
 def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
     """The edit that loses and gains these kinds of value."""
-
-    def named(kinds: list[str]) -> list[Span]:
-        words = [KIND_WORDS[kind] for kind in kinds]
-        return [say(Words.NUMBERS), *words[2:]] if kinds[:2] == ["integer", "fraction"] else words
-
-    names = ("type", "anyOf", "oneOf")
+    old, new = ({pair.logic.of_kind(kind): KIND_WORDS[kind] for kind in kinds} for kinds in (lost, gained))
     return Edit(
-        swapped(named(lost), named(gained)),
-        pair.new.place_of(*names),
+        listing([*old.values()], [*new.values()]),
+        pair.new.place_of("type", "anyOf", "oneOf"),
         None,
-        ("type-narrowed", pair.logic.any(map(pair.logic.of_kind, lost))),
-        ("type-widened", pair.logic.any(map(pair.logic.of_kind, gained))),
-        kinds=(lost, gained),
+        ("type-narrowed", pair.logic.any(old)),
+        ("type-widened", pair.logic.any(new)),
+        listed=(old, new),
+    )
+
+
+def listing(lost: list[Span], gained: list[Span]) -> Phrase:
+    """The sentence for lost and gained values or kinds. Integers and fractions together are numbers."""
+    both = [KIND_WORDS["integer"], KIND_WORDS["fraction"]]
+    return swapped(
+        *([say(Words.NUMBERS), *each[2:]] if each[:2] == both else each for each in (lost, gained))
     )
 
 
@@ -89,7 +93,7 @@ def assertion_edits(pair: Pair, within: Term) -> Iterator[Edit]:
     """The edits to values, bounds and patterns, as far as they concern the values in `within`."""
     old, new = pair.old, pair.new
     if old.demand("enum", "const") is not new.demand("enum", "const"):
-        yield pair.edit(_values_words(pair), ("enum", "const"), "enum-narrowed", "enum-widened", within)
+        yield _values_edit(pair, within)
     used = (keyword for part in (*old.parts, *new.parts) for keyword in part)
     for names in dict.fromkeys(_GROUPS[keyword] for keyword in used if keyword in _GROUPS):
         if old.demand(*names) is not new.demand(*names):
@@ -126,16 +130,24 @@ def _own_parts(old: list[Span], new: list[Span]) -> tuple[list[Span], list[Span]
     return [each for each in old if each not in shared], [each for each in new if each not in shared]
 
 
-def _values_words(pair: Pair) -> Phrase:
-    def allowed(view: View) -> dict[object, Span]:
+def _values_edit(pair: Pair, within: Term) -> Edit:
+    def allowed(view: View) -> dict[object, Json]:
         values = (value for part, _ in view.written("enum", "const") for value in listed_values(part))
         demand = view.demand("enum", "const")
-        return {identity(value): code(value) for value in values if pair.solver.holds(demand, value)}
+        return {identity(value): value for value in values if pair.solver.holds(demand, value)}
 
     old, new = allowed(pair.old), allowed(pair.new)
+    edit = pair.edit(say(Words.RECOMBINED), ("enum", "const"), "enum-narrowed", "enum-widened", within)
     if not pair.old.written("enum", "const"):
-        return say(Words.NOW_LIMITED, all_of(new.values())) if new else say(Words.FORBIDDEN)
+        words = say(Words.NOW_LIMITED, all_of(map(code, new.values()))) if new else say(Words.FORBIDDEN)
+        return replace(edit, words=words)
     if not pair.new.written("enum", "const"):
-        return say(Words.NO_LONGER_LIMITED, all_of(old.values())) if old else say(Words.ALLOWED)
-    lost, gained = [old[key] for key in old if key not in new], [new[key] for key in new if key not in old]
-    return swapped(lost, gained) if lost or gained else say(Words.RECOMBINED)
+        words = say(Words.NO_LONGER_LIMITED, all_of(map(code, old.values()))) if old else say(Words.ALLOWED)
+        return replace(edit, words=words)
+    lost, gained = (
+        {pair.logic.one_of_values([value]): code(value) for key, value in own.items() if key not in other}
+        for own, other in ((old, new), (new, old))
+    )
+    if not (lost or gained):
+        return edit
+    return replace(edit, words=listing([*lost.values()], [*gained.values()]), listed=(lost, gained))

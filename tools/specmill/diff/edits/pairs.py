@@ -38,8 +38,8 @@ class Edit:
     """Those of NEW that it adds."""
     misleads: bool = False
     """Old readers rely on what it takes away: a required property, a default, or a map entry's own type."""
-    kinds: tuple[Sequence[str], Sequence[str]] | None = None
-    """The kinds of value that the words name as lost and as gained."""
+    listed: tuple[Mapping[Term, Span], Mapping[Term, Span]] | None = None
+    """The values, or kinds of value, that the words list as lost and as gained."""
 
 
 @dataclass(frozen=True, eq=False)

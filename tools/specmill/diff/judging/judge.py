@@ -1,13 +1,13 @@
 """Decides what each edit does to the documents of a named type."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
-from specmill.core.phrases import say
+from specmill.core.phrases import Span, say
 from specmill.diff.edits.align import Alignment, Spot
-from specmill.diff.edits.assertions import type_edit
+from specmill.diff.edits.assertions import listing
 from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.examples import ExampleParts, SchemaExamples, distinct_values
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
@@ -23,6 +23,8 @@ from specmill.diff.solver.translate import Translator
 from specmill.schema.model import Node, Schema
 from specmill.schema.values import Json
 
+_MOST_LISTED = 200
+"""A longer list of values is named as written, since each question about one value reads the whole list."""
 _MOST_NEIGHBOURS = 12
 
 
@@ -124,22 +126,21 @@ class Judge:
             rule = edit.gained[0]
         if rule == "property-in-use":
             edit = replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name)))
-        if rule and edit.kinds:
+        if rule and edit.listed:
             fewer = (
-                self._shown(owner, spot, edit.kinds[0], True),
-                self._shown(owner, spot, edit.kinds[1], False),
+                self._shown(owner, spot, edit.listed[0], True),
+                self._shown(owner, spot, edit.listed[1], False),
             )
-            edit = replace(edit, words=type_edit(spot.pair, *fewer).words) if any(fewer) else edit
+            edit = replace(edit, words=listing(*fewer)) if any(fewer) else edit
         return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
 
-    def _shown(self, owner: Survivor, spot: Spot, kinds: Sequence[str], lost: bool) -> list[str]:
-        """The kinds that a whole document proves lost, or gained. Failing any, those that are undecided."""
-        effects = {
-            kind: each
-            for kind in kinds
-            if (each := self._effect(owner, spot, self.logic.of_kind(kind), lost))
-        }
-        return [kind for kind, each in effects.items() if isinstance(each.answer, Found)] or list(effects)
+    def _shown(self, owner: Survivor, spot: Spot, listed: Mapping[Term, Span], lost: bool) -> list[Span]:
+        """Those that a whole document proves lost, or gained. Failing any, those that are undecided."""
+        if len(listed) > _MOST_LISTED:
+            return [*listed.values()]
+        effects = {term: each for term in listed if (each := self._effect(owner, spot, term, lost))}
+        proven = [term for term, each in effects.items() if isinstance(each.answer, Found)]
+        return [listed[term] for term in proven or effects]
 
     def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
         """A document that the type lost, or gained, and whose value at the spot satisfies `focus`."""

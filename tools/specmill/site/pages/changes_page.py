@@ -19,6 +19,7 @@ from specmill.site.pages.body import Body, make_body
 from specmill.site.pages.markup import HtmlSpeller, code_block, toc_entry
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
+from specmill.site.plan.identity import heirs
 from specmill.site.plan.planning import Site
 from specmill.site.plan.step import erratum_anchor, with_anchors
 from specmill.site.plan.versions import revised_pages
@@ -70,6 +71,8 @@ class _Guide:
         previous = site.schemas.steps.to(version).previous
         self.new = _Side(site, page, version)
         self.old = _Side(site, page, previous) if previous else self.new
+        lineage = heirs(site.schemas, previous, version) if previous else {}
+        self._former_names: dict[str | None, str] = {now: was for was, now in lineage.items()}
         self._unlinked = HtmlSpeller(page.edition)
         # A type that is gone links to its last definition.
         self.spell = HtmlSpeller(page.edition, lambda name: self.new.url_of(name) or self.old.url_of(name))
@@ -120,10 +123,11 @@ class _Guide:
         """Linked to where it is now, or else where it last was, or else to the nearest holder."""
         way = way_of(site)
         # What was removed from one branch may have a namesake in another.
-        urls = [self.old.url_of(site.type, way)] if site.effect == "removed" else []
+        sides = [(self.new, site.type), (self.old, self._former_names.get(site.type, site.type))]
+        urls = [side.url_of(name, way) for side, name in sides[1:] if site.effect == "removed"]
         longest = len(way) - (site.effect == "removed" and bool(way))
-        sides = (self.new,) if site.effect == "added" else (self.new, self.old)
-        urls += (side.url_of(site.type, way[:end]) for end in range(longest, -1, -1) for side in sides)
+        sides = sides[:1] if site.effect == "added" else sides
+        urls += (side.url_of(name, way[:end]) for end in range(longest, -1, -1) for side, name in sides)
         url = next(filter(None, urls), None)
         words = self._unlinked(place_in_words(site.type or "", way))
         return Markup('<a class="sm-place" href="{}">{}</a>').format(url, words) if url else words

@@ -28,10 +28,14 @@ _GENERATED = re.compile(
 _PAGES_IN_A_JOB = 40
 _FEW_PAGES = 120
 """Below this many pages, forking costs more than it saves."""
+_packed_parts: dict[tuple[bytes, str], bytes] = {}
+"""The parts of the pages last read in bulk, by content and suffix. Unpacking is far quicker than parsing."""
 
 
 def read_parts(data: bytes, path: Path) -> list[Part]:
     """The sections of a page in full. Raises if the page cannot be read."""
+    if packed := _packed_parts.get((data, path.suffix)):
+        return msgspec.msgpack.decode(packed, type=list[Part])
     return _parts(*split_page(data, path), path)
 
 
@@ -47,11 +51,15 @@ def _parts(meta: FrontMatter, body: str, first_line: int, path: Path) -> list[Pa
 
 def read_outline(data: bytes, path: Path) -> Outline:
     """The outline of a page. That of one which cannot be read has a `fault` and no sections."""
+    return _outline_and_parts(data, path)[0]
+
+
+def _outline_and_parts(data: bytes, path: Path) -> tuple[Outline, list[Part]]:
     try:
         meta, body, first_line = split_page(data, path)
         parts = _parts(meta, body, first_line, path)
     except SpecmillError as error:
-        return Outline(fault=replace(error.finding, path=None))
+        return Outline(fault=replace(error.finding, path=None)), []
     record = fault = None
     try:
         record = records.read_record(meta[records.KEY], path) if records.KEY in meta else None
@@ -66,7 +74,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         (s.level, s.shape, s.explicit_anchor, s.admonitions, s.nested_items, s.code_languages, len(s.links))
         for s in sections
     ]
-    return Outline(
+    outline = Outline(
         sections=sections,
         skeleton=digest(msgspec.msgpack.encode((structure, anchors)))[:16],
         anchors=anchors,
@@ -88,6 +96,7 @@ def read_outline(data: bytes, path: Path) -> Outline:
         generated=meta.get("generated") is True or bool(_GENERATED.match(body[:400])),
         fault=fault,
     )
+    return outline, parts
 
 
 def _section(part: Part) -> Section:
@@ -126,10 +135,16 @@ def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:
     if len(pages) <= _FEW_PAGES:
         return [read_outline(*page) for page in pages]
 
-    def read_packed(start: int) -> tuple[int, bytes]:
-        outlines = [read_outline(*page) for page in pages[start : start + _PAGES_IN_A_JOB]]
-        return start, msgspec.msgpack.encode(outlines)
+    def read_packed(start: int) -> tuple[int, bytes, list[bytes]]:
+        read = [_outline_and_parts(*page) for page in pages[start : start + _PAGES_IN_A_JOB]]
+        packed = [msgspec.msgpack.encode(parts) if parts else b"" for _, parts in read]
+        return start, msgspec.msgpack.encode([outline for outline, _ in read]), packed
 
     jobs = [partial(read_packed, start) for start in range(0, len(pages), _PAGES_IN_A_JOB)]
-    read = {start: msgspec.msgpack.decode(data, type=list[Outline]) for start, data in run_jobs(jobs)}
+    read = {}
+    _packed_parts.clear()
+    for start, outlines, packed in run_jobs(jobs):
+        read[start] = msgspec.msgpack.decode(outlines, type=list[Outline])
+        keys = ((data, path.suffix) for data, path in pages[start : start + _PAGES_IN_A_JOB])
+        _packed_parts.update(zip(keys, packed, strict=True))
     return [outline for start in sorted(read) for outline in read[start]]

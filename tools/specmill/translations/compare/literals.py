@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from specmill.core.findings import Level
 from specmill.docs.facts.blocks import CORE_KEYWORDS, Block, LiteralKind, with_numbers
+from specmill.docs.languages import Language
 from specmill.translations.compare.numerals import Token, is_small, number_value, numerals_of
 from specmill.translations.compare.pairing import BlockPair
 from specmill.translations.compare.problem import Feedback, Problem, excerpt
@@ -233,8 +235,13 @@ class _Leniency:
 def _tokens(block: Block | None, kind: LiteralKind, writing: Writing) -> list[Token]:
     texts = [text for each, text in block.literals if each == kind] if block else []
     if block and texts and kind == "number":
-        return list(numerals_of(writing.language).numbers_in(with_numbers(block.text)))
+        return _numbers(block.text, writing.language)
     return [Token(text, _RULES[kind].value(text)) for text in texts]
+
+
+@lru_cache(maxsize=512)  # A source's numbers are asked for again with each language.
+def _numbers(text: str, language: Language) -> list[Token]:
+    return list(numerals_of(language).numbers_in(with_numbers(text)))
 
 
 def _only_in(tokens: list[Token], others: list[Token], surplus: Counter[str], sign: int) -> list[Token]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from specmill.docs.languages import Language
 _SPELLED_UP_TO = 12
 """Good translations often spell out a number up to this one."""
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'’ ٬])(?:\d{2,3}(?P=mark))*\d{3}(?!\d)")
+_RANGE = r"(?<![\d.,:])(\d+)( ?(?:[-–~〜]|to|and) ?(\d+))"
 _HAN_DIGITS = dict(zip("〇一二三四五六七八九零两兩", "0123456789022", strict=True))
 _EAST_ASIAN_SCALES = dict(zip("十百千万萬億亿백천", (1, 2, 3, 4, 4, 8, 8, 2, 3), strict=True))
 """The power of ten of each. Babel has only those that start a compact form."""
@@ -50,47 +51,53 @@ def is_small(value: str) -> bool:
 
 class Numerals:
     """The numbers of one language, with Babel's words for thousands and for times of day. Translators often
-    keep the English ones."""
+    keep the English ones. Its patterns are slow to compile, so the rarer ones wait for their first use."""
 
     def __init__(self, language: Language) -> None:
         self._scales = _EAST_ASIAN_SCALES | {"k": 3} | _scales(Locale("en")) | _scales(language.locale)
         self._periods = dict(_periods(Locale("en"))) | dict(_periods(language.locale))
         if language.primary != "en":
             del self._periods["am"]  # It is a word of its own in German.
-        scale, period = _any_of(self._scales), _any_of(self._periods)
-        self._part = re.compile(rf"({NUMBER})|({scale})")
+        self._scale = scale = _any_of(self._scales)
+        before = _any_of(word for word in self._periods if word >= _FIRST_CJK)
+        after = _any_of(word for word in self._periods if word < _FIRST_CJK)
         # A time has minutes or a word for the half of the day. Any other number may have words for its scale.
         self._number = re.compile(
-            rf"""(?:(?P<before>(?![\0-\u2e7f]){period})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
+            rf"""(?:(?P<before>{before})\ ?)?(?P<hour>\d\d?)(?![.,]?\d)
             (?:(?:[:h]|\ h\ |\ Uhr\ |\ ?[時时点點시]\ ?)(?P<minute>\d\d(?!\d)|半|반))?
-            (?:\ ?(?:Uhr\ )?(?P<after>(?=[\0-\u2e7f]){period}))?(?(before)|(?(minute)|(?(after)|(?!))))
+            (?:\ ?(?:Uhr\ )?(?P<after>{after}))?(?(before)|(?(minute)|(?(after)|(?!))))
             |{NUMBER}(?P<scale>\ ?{scale}++(?:\ ?{NUMBER}\ ?{scale}++)*+
             (?:(?<=[十百千万萬億亿]){NUMBER}|(?<=[만억])\ ?{NUMBER})?)?""",
             re.X,
         )
-        self._range = re.compile(rf"(?<![\d.,:])(\d+)( ?(?:[-–~〜]|to|and) ?(\d+))( ?(?:{scale}|{period}))")
-        self._spelled = re.compile(rf"(?<![\d\ ])\ ?(?:[{''.join(_HAN_DIGITS)}]|{scale})++")
 
     def numbers_in(self, text: str) -> Iterator[Token]:
-        for found in self._number.finditer(self._range.sub(_with_word_at_both_ends, text)):
+        if re.search(_RANGE, text):
+            with_word = rf"{_RANGE}( ?(?:{self._scale}|{_any_of(self._periods)}))"
+            text = re.sub(with_word, _with_word_at_both_ends, text)
+        for found in self._number.finditer(text):
             if found["hour"]:
                 yield self._time(found)
             elif found["scale"]:
-                figures = number_value(self._part.findall(found[0])[0][0])
+                figures = number_value(self._parts(found[0])[0][0])
                 yield Token(found[0], self._sum(found[0]), figures, True)
             else:
                 yield Token(found[0], value := number_value(found[0]), value, False)
 
     def spelled_in(self, text: str) -> Iterator[str]:
         """The values that numbers without figures may have, as 二十三 and "two million"."""
-        for written in map(str.strip, self._spelled.findall(text)):
+        spelled = rf"(?<![\d\ ])\ ?(?:[{''.join(_HAN_DIGITS)}]|{self._scale})++"
+        for written in map(str.strip, re.findall(spelled, text)):
             counts = range(1, _SPELLED_UP_TO + 1) if written < _FIRST_CJK else [""]
             yield from (self._sum(f"{n}{written}".translate(str.maketrans(_HAN_DIGITS))) for n in counts)
+
+    def _parts(self, written: str) -> list[tuple[str, str]]:
+        return re.findall(rf"({NUMBER})|({self._scale})", written)
 
     def _sum(self, written: str) -> str:
         """A word multiplies all smaller parts before it, so 2億3千万 is 2 × 10⁸ + 3,000 × 10⁴."""
         parts: list[Decimal] = []
-        for figures, word in self._part.findall(written[:60]):
+        for figures, word in self._parts(written[:60]):
             if figures:
                 parts.append(Decimal(".".join(number_value(figures).split(".")[:2])))
                 continue
@@ -117,14 +124,15 @@ def _with_word_at_both_ends(span: re.Match[str]) -> str:
     return span.expand(r"\1\4 \2\4") if float(span[1]) < float(span[3]) else span[0]
 
 
-def _any_of(words: dict[str, int]) -> str:
+def _any_of(words: Iterable[str]) -> str:
     """A long word may have an ending, and a single letter counts only right after its figure."""
     free: list[str] = []
     ending: list[str] = []
     for word in sorted(words, key=len, reverse=True):
         start = r"(?<=\d)" if len(word) == 1 and word.isascii() else ""
         (ending if len(word) < 6 and word < _FIRST_CJK else free).append(start + re.escape(word))
-    return f"(?:{'|'.join(free)}|(?:{'|'.join(ending)}){_END})"
+    free += [f"(?:{'|'.join(ending)}){_END}"] if ending else []
+    return f"(?:{'|'.join(free) or '(?!)'})"
 
 
 def _scales(locale: Locale) -> dict[str, int]:

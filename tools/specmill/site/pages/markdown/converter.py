@@ -30,14 +30,18 @@ _SIGNS_OF_AN_ADDRESS = [
     re.compile(each) for each in (r"://(?<!\]\(https://)", r"www\.(?<!//www\.)", r"@(?<=\w@)")
 ]
 """One pattern for all three would be far slower, since it would start with no fixed text."""
-_BARE_ADDRESS = re.compile(
-    r"""<(a|code|pre|kbd|script|style|textarea|svg|button)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)
-    |<(span|div)\ class="(?:mermaid|arithmatex)\b.*?(?:</\2>|\Z)|<(?:"[^"]*+"|[^">])*+>?
-    |(?<![\w./@+-])(?P<web>(?:https?://|www\.)[\w[](?:&amp;|[^\s<>&"\u2010-\u206f\u3000-\u303f\uff00-\uffef])*+)
-    |(?<![\w./@+:-])(?P<mail>[\w.+-]++@(?:[\w-]++\.)+[a-z]{2,}+)(?![\w-]|:\w)""",
+_NOT_TEXT = re.compile(
+    r"""<(?:(a|code|pre|kbd|script|style|textarea|svg|button)\b.*?(?:</\1>|\Z)|!--.*?(?:-->|\Z)
+    |(span|div)\ class="(?:mermaid|arithmatex)\b.*?(?:</\2>|\Z)|(?:"[^"]*+"|[^">])*+>?)""",
     re.A | re.I | re.S | re.X,
 )
-"""Passes over links, code and tags. An address also ends at the punctuation of Chinese and Japanese."""
+"""Links, code and tags."""
+_BARE_ADDRESS = re.compile(
+    r"""(?<![\w./@+-])(?P<web>(?:https?://|www\.)[\w[](?:&amp;|[^\s<>&"\u2010-\u206f\u3000-\u303f\uff00-\uffef])*+)
+    |(?<![\w./@+:-])(?P<mail>[\w.+-]++@(?:[\w-]++\.)+[a-z]{2,}+)(?![\w-]|:\w)""",
+    re.A | re.I | re.X,
+)
+"""An address also ends at the punctuation of Chinese and Japanese."""
 
 MayInclude = Callable[[str, Path | None], bool]
 """Judges a snippet by its name in the page, and by its file. One from the web has no file."""
@@ -76,8 +80,8 @@ class HtmlConverter:
         html = without_stand_ins(without_link_marks(self._markdown.reset().convert(text)))
         if "markdown" in html:
             html = _MARKDOWN_ATTRIBUTE.sub(r"\1", _PARAGRAPH_IN_A_LINE_OF_TEXT.sub(r"\1\2", html))
-        if any(sign.search(text) for sign in _SIGNS_OF_AN_ADDRESS):
-            html = _BARE_ADDRESS.sub(_as_link, html)
+        if _may_hold_address(text) and _may_hold_address(_NOT_TEXT.sub(" ", html)):
+            html = _with_links(html)
         return html, _for_the_theme(getattr(self._markdown, "toc_tokens", []))
 
 
@@ -111,10 +115,21 @@ def _guard_snippets(markdown: Markdown, may_include: MayInclude) -> None:
     snippets.download.cache_clear = download.cache_clear
 
 
+def _may_hold_address(text: str) -> bool:
+    return any(sign.search(text) for sign in _SIGNS_OF_AN_ADDRESS)
+
+
+def _with_links(html: str) -> str:
+    pieces, position = [], 0
+    for markup in _NOT_TEXT.finditer(html):
+        pieces += [_BARE_ADDRESS.sub(_as_link, html[position : markup.start()]), markup[0]]
+        position = markup.end()
+    return "".join(pieces) + _BARE_ADDRESS.sub(_as_link, html[position:])
+
+
 def _as_link(found: re.Match[str]) -> str:
     """As on GitHub, punctuation and an unpaired bracket after an address are no part of it."""
-    if not (address := found["web"] or found["mail"]):
-        return found[0]
+    address = found[0]
     spare_brackets = address.count(")") - address.count("(")
     while address[-1] in "?!.,:;*_~'" or (address[-1] == ")" and (spare_brackets := spare_brackets - 1) >= 0):
         address = address[:-1]

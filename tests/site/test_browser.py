@@ -88,6 +88,14 @@ def switch(page, start, place, version):
     return page.locator(".sm-lacking")
 
 
+def expect_notices(page, start, version, *cases):
+    """Each case is a place, and what the other version says of it."""
+    for place, words in cases:
+        notice = switch(page, start, place, version)
+        expect(notice).to_contain_text(words)
+        expect(notice).to_be_in_viewport()
+
+
 def test_the_menu_takes_the_type_that_fills_the_window(page, url):
     page.goto("schema/draft/")
     page.locator("#address").evaluate("heading => scrollBy(0, heading.getBoundingClientRect().top - 360)")
@@ -97,14 +105,14 @@ def test_the_menu_takes_the_type_that_fills_the_window(page, url):
 
 
 def test_the_menu_says_only_what_it_knows_of_a_type(page):
-    for place, words in (
+    expect_notices(
+        page,
+        "schema/draft/",
+        "2025-01-10",
         ("depot", "This version has no Depot."),
         ("Lorry.axles", "In this version, the type Lorry is called Van."),
         ("DepotGate.width", "DepotGate.width was not found on this page."),
-    ):
-        notice = switch(page, "schema/draft/", place, "2025-01-10")
-        expect(notice).to_contain_text(words)
-        expect(notice).to_be_in_viewport()
+    )
 
 
 def test_the_menu_and_the_editor_follow_a_type_and_not_its_name(browser, tmp_path, program):
@@ -115,14 +123,14 @@ def test_the_menu_and_the_editor_follow_a_type_and_not_its_name(browser, tmp_pat
         expect(page).to_have_url(f"{url}schema/3.0/#baseidobject")
         switch(page, "schema/3.0/", "BaseIdObject.email", "1.0")
         expect(page).to_have_url(f"{url}schema/1.0/#BaseId.email")
-        for place, words in (
+        expect_notices(
+            page,
+            "schema/3.0/",
+            "1.0",
             ("baseid", "BaseId was not found on this page."),
             ("BaseIdObject.phone", "This version has no BaseIdObject.phone."),
             ("image", "In this version, the type Image is called Scan."),
-        ):
-            notice = switch(page, "schema/3.0/", place, "1.0")
-            expect(notice).to_contain_text(words)
-            expect(notice).to_be_in_viewport()
+        )
 
         page.goto("schema/3.0/")
         page.click("[data-try=Image] .sm-try")

@@ -71,16 +71,16 @@ def series(spans: Iterable[Span], last: str, between: str = Join.COMMA) -> Span:
     return items[0] if len(items) == 1 else Series(items, between, last)
 
 
-def folded(span: Span) -> Span:
+def with_long_lists_cut(span: Span) -> Span:
     """The span with each very long list cut to its start and a count. Any other span is returned as it is."""
     if isinstance(span, Phrase):
-        return Phrase(span.template, tuple(map(folded, span.parts)))
+        return Phrase(span.template, tuple(map(with_long_lists_cut, span.parts)))
     if not isinstance(span, Series):
         return span
     items = span.items
     if len(items) > _LONGEST_LIST:
         items = (*items[:_START_OF_A_LIST], say(Join.MORE, Text(str(len(items) - _START_OF_A_LIST))))
-    return Series(tuple(map(folded, items)), span.between, span.last)
+    return Series(tuple(map(with_long_lists_cut, items)), span.between, span.last)
 
 
 def leaves(span: Span) -> Iterator[Code | Text | Link]:

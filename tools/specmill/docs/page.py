@@ -34,7 +34,7 @@ class Page:
     template_syntax: re.Pattern[str] | None = None
     """What the site's plugins would run, if anything."""
 
-    @property
+    @cached_property
     def template_tags(self) -> list[Active]:
         text = self.data.decode(errors="replace") if self.template_syntax else ""
         return list(active_in_template(text, self.template_syntax))

@@ -54,6 +54,11 @@ def only_requires(node: Node) -> bool:
     return "required" in node and keywords.VALIDATION.intersection(node) <= {"required", "type"}
 
 
+def requires(parts: Iterable[Node], name: str) -> bool:
+    """Whether any of the nodes lists the property under `required`."""
+    return any(name in part.get("required", ()) for part in parts)
+
+
 def listed_values(node: Node) -> list[Json]:
     """The values of the node's `const` or `enum`. Empty if it has neither."""
     return [node["const"]] if "const" in node else list(node.get("enum", ()))

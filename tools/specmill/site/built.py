@@ -11,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 
 from markupsafe import Markup
 
-from specmill.core.files import as_text
 from specmill.core.findings import Finding
 from specmill.docs.addresses import SITEMAP
 from specmill.docs.links import is_external
@@ -21,12 +20,13 @@ from specmill.docs.markdown.tags import find_tags
 from specmill.docs.names import stem
 from specmill.docs.page import Page
 from specmill.site.extras import Extra, extras
+from specmill.site.output import files_in
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
 from specmill.site.pages.search import INDEX
 from specmill.site.pages.templating import render
 from specmill.site.plan.edition import SitePage
-from specmill.site.plan.linking import broken_link, place_of
+from specmill.site.plan.linking import broken_link, requested_path
 from specmill.site.plan.navigation import unknown_entry
 
 _ID = re.compile(r"""\s(?:id|name)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
@@ -66,7 +66,7 @@ class BuiltPages:
     def complete(self, out: Path) -> list[str]:
         """Writes our files where MkDocs has none, and reports the dead links. Returns the names of ours."""
         content, site = self._content, self._site
-        site.written = self._files = _files_in(out)
+        site.written = self._files = _by_composed_name(out)
         ours = extras(content, lambda page: self._passages.get(page, []))
         replaced = {edition.prefix + INDEX for edition in site.editions.values()}
         if site.tree.languages.others and not site.settings.has_own_i18n:
@@ -84,7 +84,7 @@ class BuiltPages:
         written = [name for name in ours if name in replaced or self._has_room(name, folders)]
         for name in written:
             ours[name].write(out, name)
-        self._files = _files_in(out)
+        self._files = _by_composed_name(out)
         content.findings += self._dead_links()
         return written
 
@@ -114,7 +114,7 @@ class BuiltPages:
     def _fault(self, dest: str, url: str) -> str | None:
         """Why a link in the file at `dest` leads nowhere. What lies outside the site is not judged."""
         root = f"{unquote(urlsplit(self._site.settings.url).path).rstrip('/')}/"
-        place = place_of(root + dest, url)
+        place = requested_path(root + dest, url)
         if not f"{place}/".startswith(root) and not url.partition("#")[0].endswith(".md"):
             return None
         place = place[len(root) :] if f"{place}/".startswith(root) else place
@@ -137,11 +137,8 @@ class BuiltPages:
         return {html.unescape("".join(found)) for found in _ID.findall(text)}
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
-    paths = filter(Path.is_file, folder.rglob("*"))
-    return {
-        unicodedata.normalize("NFC", as_text(each.relative_to(folder).as_posix())): each for each in paths
-    }
+def _by_composed_name(folder: Path) -> dict[str, Path]:
+    return {unicodedata.normalize("NFC", name): path for name, path in files_in(folder).items()}
 
 
 def _as_written(document: Page, url: str) -> PageLink | None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from specmill.core.files import digest, relative_name, write_atomically
+from specmill.core.files import as_text, digest, relative_name, write_atomically
 from specmill.core.findings import Finding, SpecmillError
 
 MANIFEST = ".specmill-site"
@@ -17,6 +17,13 @@ _HASHED_UP_TO = 2**20
 def on_disk(folder: str | Path, name: str) -> str:
     """The path of a file of the site. Its name is stored as UTF-8, whatever the locale."""
     return f"{folder}/{os.fsdecode(name.encode())}"
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """The files of a built site, by their names on it."""
+    return {
+        as_text(path.relative_to(folder).as_posix()): path for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def stat_signature(path: str | Path) -> str:

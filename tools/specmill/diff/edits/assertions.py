@@ -72,7 +72,7 @@ def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
     """The edit that loses and gains these kinds of value."""
     old, new = ({pair.logic.of_kind(kind): KIND_WORDS[kind] for kind in kinds} for kinds in (lost, gained))
     return Edit(
-        listing([*old.values()], [*new.values()]),
+        values_in_words([*old.values()], [*new.values()]),
         pair.new.place_of("type", "anyOf", "oneOf"),
         None,
         ("type-narrowed", pair.logic.any(old)),
@@ -81,7 +81,7 @@ def type_edit(pair: Pair, lost: list[str], gained: list[str]) -> Edit:
     )
 
 
-def listing(lost: list[Span], gained: list[Span]) -> Phrase:
+def values_in_words(lost: list[Span], gained: list[Span]) -> Phrase:
     """The sentence for lost and gained values or kinds. Integers and fractions together are numbers."""
     both = [KIND_WORDS["integer"], KIND_WORDS["fraction"]]
     return swapped(
@@ -150,4 +150,4 @@ def _values_edit(pair: Pair, within: Term) -> Edit:
     )
     if not (lost or gained):
         return edit
-    return replace(edit, words=listing([*lost.values()], [*gained.values()]), listed=(lost, gained))
+    return replace(edit, words=values_in_words([*lost.values()], [*gained.values()]), listed=(lost, gained))

@@ -12,7 +12,7 @@ from specmill.diff.edits.views import LISTS, View, possible_catch_alls
 from specmill.diff.sentences import Words, code, went
 from specmill.diff.solver.terms import Term
 from specmill.schema.model import Node
-from specmill.schema.nodes import MAPS, gather, item_of, properties_of
+from specmill.schema.nodes import MAPS, gather, item_of, properties_of, requires
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 
@@ -80,7 +80,7 @@ def _demands(pair: Pair, name: str) -> bool:
     scope = pair.new.scope
 
     def asks(node: Node) -> bool:
-        return any(name in part.get("required", ()) for part in gather(scope.schema, [node], {"allOf"}))
+        return requires(gather(scope.schema, [node], {"allOf"}), name)
 
     # The roots include the union around a branch, and need not hold together.
     return (not pair.rough and any(map(asks, pair.new.nodes))) or set(map(asks, scope.roots)) == {True}

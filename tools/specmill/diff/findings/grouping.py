@@ -42,7 +42,9 @@ def by_cause(verdicts: list[Verdict]) -> list[list[Verdict]]:
         )
         return _effects(first), frozenset(places)
 
-    same_edit = group_by(_with_demands(verdicts), lambda verdict: (_effects(verdict), verdict.words)).values()
+    same_edit = group_by(
+        _with_required_additions(verdicts), lambda verdict: (_effects(verdict), verdict.words)
+    ).values()
     return [_joined(groups) for groups in group_by(same_edit, list_key).values()]
 
 
@@ -61,14 +63,16 @@ def folded(groups: list[list[Verdict]]) -> list[tuple[Phrase, list[Verdict], boo
     return findings
 
 
-def _with_demands(verdicts: list[Verdict]) -> list[Verdict]:
+def _with_required_additions(verdicts: list[Verdict]) -> list[Verdict]:
     """A new property that another edit makes required, as in a base type, is one more place of that edit."""
-    demands = [each for each in verdicts if each.rule in ("required-added", "required-property-added")]
+    requiring = (each for each in verdicts if each.rule in ("required-added", "required-property-added"))
+    by_name = group_by(requiring, lambda verdict: verdict.edit.name)
     kept, moved = [], []
     for verdict in verdicts:
         is_harmless = verdict.rule == "property-added" and not verdict.breaks
-        namesakes = (each for each in demands if is_harmless and each.edit.name == verdict.edit.name)
-        if cause := next((each for each in namesakes if requirers(each) & requirers(verdict)), None):
+        namesakes = by_name.get(verdict.edit.name, []) if is_harmless else []
+        own = requirers(verdict) if namesakes else set()
+        if cause := next((each for each in namesakes if requirers(each) & own), None):
             edit = replace(verdict.edit, words=cause.words)
             moved.append(replace(cause, owner=verdict.owner, spot=verdict.spot, edit=edit))
         else:

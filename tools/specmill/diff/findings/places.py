@@ -23,7 +23,7 @@ from specmill.generate.reference.type_words import BOUNDS, bounds_in_words, grou
 from specmill.schema import keywords
 from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node
-from specmill.schema.nodes import KINDS, MAPS, gather, kinds_of, listed_values, properties_of
+from specmill.schema.nodes import KINDS, MAPS, gather, kinds_of, listed_values, properties_of, requires
 
 _NOT_IN_A_DECLARATION = ("condition-", "contains-", "exclusion-", "one-of-", "pattern-properties-")
 """How the rules start whose edits a `Declaration` would not show."""
@@ -53,7 +53,7 @@ class _Value:
         return gather(self.scope.schema, [*self.outer, *self.own], {"allOf"})
 
     def requires(self, name: str) -> bool:
-        return any(name in part.get("required", ()) for part in self.parts)
+        return requires(self.parts, name)
 
     def such_that(self, term: Term) -> Term:
         """Holds for the valid documents in which the value satisfies the term."""
@@ -232,9 +232,7 @@ class Declarations:
             return True
         # Most fields are plainly optional, and a search for each would slow down a large diff.
         nodes = holder.scope.nodes
-        is_plain = all(
-            _MAY_DEMAND_A_FIELD.isdisjoint(node) and name not in node.get("required", ()) for node in nodes
-        )
+        is_plain = all(map(_MAY_DEMAND_A_FIELD.isdisjoint, nodes)) and not requires(nodes, name)
         if is_plain and sum(name in node.get("properties", ()) for node in nodes) == 1:
             return False
         logic = self._solver.logic

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from specmill.core.phrases import Span, say
 from specmill.diff.edits.align import Alignment, Spot
-from specmill.diff.edits.assertions import listing
+from specmill.diff.edits.assertions import values_in_words
 from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.examples import ExampleParts, SchemaExamples, distinct_values
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
@@ -131,7 +131,7 @@ class Judge:
                 self._shown(owner, spot, edit.listed[0], True),
                 self._shown(owner, spot, edit.listed[1], False),
             )
-            edit = replace(edit, words=listing(*fewer)) if any(fewer) else edit
+            edit = replace(edit, words=values_in_words(*fewer)) if any(fewer) else edit
         return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
 
     def _shown(self, owner: Survivor, spot: Spot, listed: Mapping[Term, Span], lost: bool) -> list[Span]:

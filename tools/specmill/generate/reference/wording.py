@@ -19,7 +19,7 @@ from specmill.generate.reference.type_words import (
 )
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import gather, kinds_of, listed_values, only_requires, properties_of
+from specmill.schema.nodes import gather, kinds_of, listed_values, only_requires, properties_of, requires
 from specmill.schema.values import brief, kind_of
 
 _MOST_LEVELS = 6
@@ -58,7 +58,7 @@ class Known:
         return [made_up(each) for each in plain if each]
 
     def requires(self, key: str) -> bool:
-        return any(key in part.get("required", ()) for part in self.parts)
+        return requires(self.parts, key)
 
     def also(self, node: Node) -> "Known":
         return Known(self.schema, [*self.nodes, node])

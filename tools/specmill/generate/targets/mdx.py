@@ -4,7 +4,7 @@ from functools import partial
 from textwrap import indent
 
 from specmill.core import markdown
-from specmill.core.phrases import Speller, folded
+from specmill.core.phrases import Speller, with_long_lists_cut
 from specmill.generate.reference import prose
 from specmill.generate.reference.entries import heading_anchors
 from specmill.generate.targets.rendering import Material
@@ -24,7 +24,7 @@ def render(material: Material) -> str:
         prose=text,
         link=link,
         list_item=_list_item,
-        folded=folded,
+        with_long_lists_cut=with_long_lists_cut,
         escape=markdown.escape,
         code=prose.code,
         code_block=markdown.code_block,

@@ -167,9 +167,10 @@ def _copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterat
 def _hidden_copies(tree: Tree, languages: list[Language], copier: PageCopier) -> Iterator[CopiedFile]:
     """The draft's tracked hidden files, such as `.nav.yml` or a snippet, which the tree does not list."""
     checkout, draft = tree.repo.checkout, _folder_of(tree, None)
-    folders = {tree.layout.specification(each.spelling, draft or ""): each for each in reversed(languages)}
-    for folder, language in folders.items() if checkout and draft else ():
-        assert checkout
+    if not (checkout and draft):
+        return
+    folders = {tree.layout.specification(each.spelling, draft): each for each in reversed(languages)}
+    for folder, language in folders.items():
         for path in checkout.paths("ls-files", "-z", "--", checkout.pathspec(folder)):
             inner = path.relative_to(folder).as_posix()
             if "/." in f"/{inner}" and inner != "." and path.is_file() and not path.is_symlink():

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from mkdocs.commands.build import build
 
-from specmill.core.files import as_text
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.extras import Extra, extras
@@ -17,7 +16,7 @@ from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_conf
 from specmill.site.mkdocs.internals import failed_plugin, forget_plugins
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.mkdocs.renderer import Renderer, failure
-from specmill.site.output import MANIFEST, make_way
+from specmill.site.output import MANIFEST, files_in, make_way
 from specmill.site.pages.content import Content
 from specmill.site.plan.origin import Origin
 from specmill.site.plan.planning import Settings
@@ -102,8 +101,7 @@ class Backend:
                 plugin = failed_plugin(error, config)
                 fix = _IF_A_PLUGIN_FAILS if plugin and not self._tree.is_for_mkdocs else None
                 raise failure(error, page.path if page else path, findings, plugin, fix) from error
-            built = filter(Path.is_file, Path(folder).rglob("*"))
-            files = {as_text(each.relative_to(folder).as_posix()): each for each in built}
+            files = files_in(Path(folder))
             del files[MANIFEST]
             make_way(self._out, files)
             for name, file in files.items():

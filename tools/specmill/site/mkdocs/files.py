@@ -142,7 +142,7 @@ class LanguageBuild:
                 file = self._file(PlannedFile, name, page.document.path, level)
                 file.dest_uri = page.dest.removeprefix(edition.prefix)
                 yield name, file
-            elif page.document.language != site.base.language:
+            elif site.is_translated(page):
                 level = docs[name].inclusion if name in docs else InclusionLevel.UNDEFINED
                 yield name, self._file(File, name, page.document.path, level)
         if not (self._driven or self._is_for_mkdocs):
@@ -271,7 +271,7 @@ class LanguageBuild:
         self._follow([each for each in files if each.inclusion.is_included()])
         self._add_generated(files, list(self.edition.pages.values()))
         self.places = {unicodedata.normalize("NFC", file.dest_uri) for file in files}
-        entries = list(walk(nav.items))
+        entries = list(menu_entries(nav.items))
         listed = [self.planned.get(each.file.src_uri) for each in entries if isinstance(each, Page)]
         added = self._nav_setting(added_items(self._content.trees[self.edition.tag], listed), files)
         nav.items += internals.menu_of(added, files, self._config)
@@ -282,7 +282,7 @@ class LanguageBuild:
         ]
 
 
-def walk(items: Iterable[StructureItem]) -> Iterator[StructureItem]:
+def menu_entries(items: Iterable[StructureItem]) -> Iterator[StructureItem]:
     for item in items:
         yield item
-        yield from walk(getattr(item, "children", None) or ())
+        yield from menu_entries(getattr(item, "children", None) or ())

@@ -126,9 +126,8 @@ class Pages:
 
     def _is_untrusted(self, page: SitePage) -> bool:
         """Whether it is a translation, or a page that a plugin may have made from translations."""
-        if page.document:
-            return page.document.language != self._site.base.language
-        return page.kind == "plugin" and page.edition is not self._site.base
+        site = self._site
+        return site.is_translated(page) or (page.kind == "plugin" and page.edition is not site.base)
 
     def may_include(self, page: SitePage, snippet: str, file: Path | None) -> bool:
         """Only the project's files are included. A translation gets Markdown, and what its source names."""

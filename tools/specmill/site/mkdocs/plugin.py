@@ -22,7 +22,6 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
 from specmill.core.cache import Cache
-from specmill.core.files import as_text
 from specmill.core.findings import SpecmillError
 from specmill.core.recursion import allow_deep_input
 from specmill.docs.tree import read_tree
@@ -30,9 +29,9 @@ from specmill.repo.root import Repo
 from specmill.site.built import BuiltPages
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
-from specmill.site.mkdocs.files import LanguageBuild, walk
+from specmill.site.mkdocs.files import LanguageBuild, menu_entries
 from specmill.site.mkdocs.pages import READING, Pages, as_text_only
-from specmill.site.output import write_manifest
+from specmill.site.output import files_in, write_manifest
 from specmill.site.pages.body import DIAGRAM
 from specmill.site.pages.content import Content
 from specmill.site.pages.frame import frame_of, theme_values
@@ -137,7 +136,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
     @_LAST
     def _settle_menu(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
         self.build.settle_menu(nav, files)
-        for item in walk(nav.items) if self._site.settings.has_own_i18n else ():
+        for item in menu_entries(nav.items) if self._site.settings.has_own_i18n else ():
             if self.build.edition is self._site.base:
                 self._titles.add(item.title)
             elif item.title and item.title not in self._titles:
@@ -265,7 +264,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         out, own = Path(self._out), Path(config.site_dir)
         if own != out:
-            for path in [each for each in own.rglob("*") if each.is_file()]:
+            for path in files_in(own).values():
                 if not (target := out / path.relative_to(own)).exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(target)
@@ -276,8 +275,7 @@ class SpecmillPlugin(BasePlugin[NoOptions]):
         if self._is_for_mkdocs:
             shutil.copytree(THEME / "assets", out / "assets", dirs_exist_ok=True)
         ours = self.built.complete(out)
-        names = (as_text(path.relative_to(out).as_posix()) for path in out.rglob("*") if path.is_file())
-        write_manifest(out, {*ours, *(name for name in names if not name.startswith("."))})
+        write_manifest(out, {*ours, *(name for name in files_in(out) if not name.startswith("."))})
         for finding in self._content.all_findings() if self._is_standalone else ():
             (log.info if finding.level == "notice" else log.warning)(str(SpecmillError(finding)))
 

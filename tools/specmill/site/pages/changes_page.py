@@ -122,11 +122,11 @@ class _Guide:
     def _place(self, site: ChangeSite) -> Markup:
         """Linked to where it is now, or else where it last was, or else to the nearest holder."""
         way = way_of(site)
-        # What was removed from one branch may have a namesake in another.
-        sides = [(self.new, site.type), (self.old, self._former_names.get(site.type, site.type))]
-        urls = [side.url_of(name, way) for side, name in sides[1:] if site.effect == "removed"]
+        new, old = (self.new, site.type), (self.old, self._former_names.get(site.type, site.type))
+        sides = [new] if site.effect == "added" else [new, old]
+        # What was removed from one branch may have a namesake in another, so only the old version has it.
+        urls = [self.old.url_of(old[1], way)] if site.effect == "removed" else []
         longest = len(way) - (site.effect == "removed" and bool(way))
-        sides = sides[:1] if site.effect == "added" else sides
         urls += (side.url_of(name, way[:end]) for end in range(longest, -1, -1) for side, name in sides)
         url = next(filter(None, urls), None)
         words = self._unlinked(place_in_words(site.type or "", way))

@@ -81,7 +81,7 @@ def _facts(site: Site, page: SitePage, frame: Frame) -> dict[str, str]:
     if len(site.editions) > 1:
         twins = (twin or site.editions[tag].pages[""] for tag, twin in site.twins(page).items())
         facts["data-twins"] = " ".join(page.root + twin.url for twin in twins)
-    if not _is_translated(site, page):
+    if not site.is_translated(page):
         return facts
     source = site.tree.sources.get(page.name)
     active = source.outline.active if source else ()
@@ -90,10 +90,6 @@ def _facts(site: Site, page: SitePage, frame: Frame) -> dict[str, str]:
     if source and frame.original:
         facts["data-original"] = json.dumps([section.anchor for section in source.outline.sections])
     return facts
-
-
-def _is_translated(site: Site, page: SitePage) -> bool:
-    return bool(page.document and page.document.language != site.base.language)
 
 
 def _types(site: Site, page: SitePage) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from specmill.core.phrases import Span, Speller, folded
+from specmill.core.phrases import Span, Speller, with_long_lists_cut
 from specmill.site.plan.edition import Edition
 
 _BACKTICKS = re.compile("`([^`]+)`")
@@ -46,7 +46,7 @@ class HtmlSpeller:
 
     def block(self, span: Span, *, as_sentence: bool = False) -> Markup:
         """With a very long list folded. A `<p>` cannot hold the result."""
-        spell, short = self.sentence if as_sentence else self, folded(span)
+        spell, short = self.sentence if as_sentence else self, with_long_lists_cut(span)
         return spell(span) if short == span else _FOLD.format(spell(short), spell(span))
 
     def link(self, name: str) -> Markup:

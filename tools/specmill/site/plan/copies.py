@@ -50,7 +50,7 @@ def steps_of(url: str) -> list[str]:
     return [host + port, *unquote(path, errors="surrogateescape").split("/")[1:]]
 
 
-def _place_of(url: str, site_url: str) -> str | None:
+def _file_at(url: str, site_url: str) -> str | None:
     """The file that a static host gives for the address. None if that lies outside the site."""
     root, steps = steps_of(f"{site_url.rstrip('/')}/")[:-1], steps_of(url)
     if not root or steps[: len(root)] != root:
@@ -76,12 +76,12 @@ class Copy:
 
 
 class Copies:
-    """Finds the places."""
+    """Works out where on the site each schema's file is served, beside its place under `schema/`."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
         self._placed: dict[str, Copy] = {}
-        self._versions = [_copies_of(version, files) for version, files in site.schemas.linked_files()]
+        self._versions = [_with_targets(version, files) for version, files in site.schemas.linked_files()]
         self._by_file = {
             (copy.version.source.commit, copy.linked.path): copy for copy in chain(*self._versions[::-1])
         }
@@ -115,7 +115,7 @@ class Copies:
         url = self._site.settings.url
         for is_draft in (False, True):
             copies = (copy for copy in chain(*self._versions) if copy.version.is_draft == is_draft)
-            named = [(place, copy) for copy in copies if (place := _place_of(copy.linked.identifier, url))]
+            named = [(place, copy) for copy in copies if (place := _file_at(copy.linked.identifier, url))]
             yield from named
             seen = set(named)
             for _, copy in named:
@@ -126,7 +126,7 @@ class Copies:
     ) -> Iterator[tuple[str, Copy]]:
         for route, target in copy.targets.items():
             onward = reduce(urljoin, route, address)
-            place = _place_of(onward, self._site.settings.url)
+            place = _file_at(onward, self._site.settings.url)
             if place and (place, target) not in seen:
                 seen.add((place, target))
                 yield place, target
@@ -143,12 +143,12 @@ class Copies:
             # Validators resolve against an absolute `$id`, but simpler tools go by where the file came from.
             is_anchored = any(urlsplit(step).scheme for step in route)
             base = address if is_anchored else reduce(urljoin, route[:-1], address)
-            end = _place_of(urljoin(base, route[-1]), _ANY_SITE)
+            end = _file_at(urljoin(base, route[-1]), _ANY_SITE)
             # Each tag has other contents under one name, so it keeps to its own folder.
             is_shared = end and repo.layout.releases_are_tags and not end.startswith(f"{folder}/")
             if not end or is_shared or self._put(end, target):
                 end = f"{folder}/{repo.relative(target.linked.path)}"
-                if is_anchored or not _place_of(base, _ANY_SITE) or self._put(end, target):
+                if is_anchored or not _file_at(base, _ANY_SITE) or self._put(end, target):
                     continue
                 start = posixpath.dirname(urlsplit(base).path)
                 way_there = posixpath.relpath(urlsplit(_ANY_SITE + quote(end)).path, start)
@@ -160,7 +160,7 @@ class Copies:
         if not _is_file_name(place):
             return "a site cannot have a file of that name"
         files, folders = self._taken
-        name = _folded(place)
+        name = _caseless(place)
         if holder := files.get(name):
             if self._digest_at(holder) != copy.linked.digest:
                 return f"the site has another /{holder}"
@@ -190,7 +190,7 @@ class Copies:
         for edition in site.editions.values():
             places += (alias.dest for alias, _ in redirects(site, edition))
             places += (edition.prefix + name for name in ("404.html", "search/search_index.json"))
-        files = {_folded(place): place for place in places}
+        files = {_caseless(place): place for place in places}
         return files, {folder for name in files for folder in _folders_above(name)}
 
     def _raw_copy(self, place: str) -> Copy | None:
@@ -222,7 +222,7 @@ def copies_of(site: Site) -> Copies:
     return Copies(site)
 
 
-def _copies_of(version: Version, files: list[LinkedFile]) -> list[Copy]:
+def _with_targets(version: Version, files: list[LinkedFile]) -> list[Copy]:
     copies = {file.path: Copy(version, file) for file in files}
     for copy in copies.values():
         copy.targets = {route: copies[path] for route, path in copy.linked.links if path in copies}
@@ -240,7 +240,7 @@ def _is_file_name(place: str) -> bool:
     )
 
 
-def _folded(place: str) -> str:
+def _caseless(place: str) -> str:
     return unicodedata.normalize("NFC", place).casefold()
 
 

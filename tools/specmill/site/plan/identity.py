@@ -12,6 +12,7 @@ from specmill.site.plan.facts import SchemaFacts
 from specmill.site.plan.schemas import Schemas
 
 
+@lru_cache(maxsize=64)  # The badges, the menu and each language's changes page ask for the same.
 def heirs(schemas: Schemas, earlier: str, later: str) -> dict[str, str]:
     """The later name of each section that lives on."""
     old, new, step = schemas.facts(earlier), schemas.facts(later), schemas.steps.to(later)
@@ -19,11 +20,13 @@ def heirs(schemas: Schemas, earlier: str, later: str) -> dict[str, str]:
     old_types, new_types = old.types(), new.types()
     claims = [*old.retitled_in(new), *renamed.items(), *((name, name) for name in old_types)]
     types = _one_to_one((was, now) for was, now in claims if was in old_types and now in new_types)
-    pairs = list(types.items())
+    pairs, seen = list(types.items()), set(types.items())
     for before, after in pairs:
         olds, news = old.held_by(before), new.held_by(after)
         for way in filter(olds.__contains__, news):
-            pairs += [pair for pair in _alike(old, new, olds[way], news[way]) if pair not in pairs]
+            found = [pair for pair in _alike(old, new, olds[way], news[way]) if pair not in seen]
+            pairs += found
+            seen.update(found)
     # Where types shared an object and one of them got its own, the name says which is which.
     return _one_to_one([*types.items(), *sorted(pairs, key=lambda pair: pair[0] != pair[1])])
 

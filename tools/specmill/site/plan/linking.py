@@ -83,7 +83,7 @@ class Linker:
         assert document
 
         def follow(attribute: str, written: str) -> str:
-            place = place_of(f"/{page.dest}", written)[1:]
+            place = requested_path(f"/{page.dest}", written)[1:]
             is_built = place in built or posixpath.join(place, "index.html") in built
             if is_built or is_external(written) or written.startswith("/"):
                 return written
@@ -96,7 +96,7 @@ class Linker:
             is_changed = any(follow(*path) != path[1] for path in tag.paths())
             return str(tag.with_paths(follow)) if is_changed else None
 
-        return self._rewritten(page, content, completed_tag, with_aliases=document.language != base.language)
+        return self._rewritten(page, content, completed_tag, with_aliases=self._site.is_translated(page))
 
     def _rewritten(
         self, page: SitePage, content: str, rewrite: Callable[[Tag], str | None], *, with_aliases: bool = True
@@ -222,7 +222,7 @@ class Linker:
         return None
 
 
-def place_of(start: str, url: str) -> str:
+def requested_path(start: str, url: str) -> str:
     """The absolute path that a browser asks for, when the file at the absolute path `start` has the link."""
     path = unquote(re.split("[?#]", url)[0])
     place = posixpath.normpath(posixpath.join(posixpath.dirname(start), path)) if path else start

@@ -94,6 +94,10 @@ class Site:
         address = name.removesuffix(".md").removesuffix("index").rstrip("/")
         return edition.documents.get((own and own.source) or name) or edition.pages.get(address)
 
+    def is_translated(self, page: SitePage) -> bool:
+        """Whether it shows a translation, and neither a source nor generated content."""
+        return bool(page.document and page.document.language != self.base.language)
+
     def is_unlisted(self, page: SitePage) -> bool:
         """Whether `not_in_nav` names its source."""
         return bool(page.document) and self.settings.is_unlisted(

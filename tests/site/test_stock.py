@@ -212,6 +212,22 @@ def test_check_judges_links_by_what_is_rendered(tmp_path, specmill):
     assert [each["line"] for each in errors if each["path"] == "docs/rich.md"] == [20, 22]
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "plugins: [i18n: {languages: [{locale: en, name: E, default: true}]}]",
+        "exclude_docs: a.de.md\nplugins:\n" + I18N.format("suffix"),
+    ],
+)
+def test_a_link_of_a_translation_that_is_not_built_is_still_checked(tmp_path, specmill, setting):
+    pages = {"docs/a.md": "# A\n\n[Up](a.md)\n", "docs/a.de.md": "# A\n\n[Hoch](b.md)\n"}
+    write_tree(tmp_path, pages | {"mkdocs.yml": f"{SITE}theme: material\n{setting}"})
+    errors = [
+        (each["path"], each["rule"]) for each in findings(specmill, "check") if each["level"] == "error"
+    ]
+    assert errors == [("docs/a.de.md", "link-broken")]
+
+
 def test_the_guards_hold_on_a_mkdocs_site(tmp_path):
     files = {
         ".gitignore": "secret*\nsite/\n",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.tree import Tree, read_tree
@@ -106,16 +107,18 @@ def _check_site(tree: Tree, checked: Checked) -> None:
     known = {replace(finding, fix=None) for finding in checked.unrecordable}
     suspected = {(each.path, each.line) for each in checked.findings if each.rule in LINK_RULES}
     dead = set()
-    for finding in check_site(tree):
+    judged: set[Path] = set()
+    for finding in check_site(tree, judged):
         place = finding.path, finding.line
         if finding.rule in LINK_RULES and place in suspected:
             dead.add(place)
         elif replace(finding, fix=None) not in known:
             checked.add([finding], recordable=finding.rule in STRICTER_THAN_A_BUILD)
-    if tree.is_for_mkdocs:
-        # The check of translations reads only the Markdown, so the built site has the last word on a link.
-        pages = (page for own in tree.pages.values() for page in own.values())
-        dead |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
-        for finding in list(checked.findings):
-            if finding.rule in LINK_RULES and (finding.path, finding.line) in suspected - dead:
-                del checked.findings[finding]
+    # The check of translations reads only the Markdown, so on a page that MkDocs has built, the result has
+    # the last word on a link.
+    pages = (page for own in tree.pages.values() for page in own.values())
+    dead |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
+    for finding in list(checked.findings):
+        is_cleared = finding.path in judged and (finding.path, finding.line) not in dead
+        if finding.rule in LINK_RULES and is_cleared and (finding.path, finding.line) in suspected:
+            del checked.findings[finding]

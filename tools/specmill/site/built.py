@@ -95,6 +95,7 @@ class BuiltPages:
     def _dead_links(self) -> Iterator[Finding]:
         for page, links in self._links.items():
             assert page.document
+            self._content.judged.add(page.document.path)
             for url, is_image in links.items():
                 if cause := self._fault(page.dest, url):
                     link = _as_written(page.document, url) or PageLink(1, url, is_image)

@@ -19,8 +19,11 @@ STRICTER_THAN_A_BUILD = (*LINK_RULES, "address-taken")
 """A build only warns of these. Any other error of this check fails a build too."""
 
 
-def check_site(tree: Tree) -> Iterator[Finding]:
-    """What is wrong with mkdocs.yml, the theme, addresses and links. Writes nothing into the repo."""
+def check_site(tree: Tree, judged: set[Path] | None = None) -> Iterator[Finding]:
+    """What is wrong with mkdocs.yml, the theme, addresses and links. Writes nothing into the repo.
+
+    It adds to `judged` the pages whose links it has judged by a built MkDocs site.
+    """
     repo = tree.repo
     with tempfile.TemporaryDirectory() as out, started_in(repo.root):
         backend = Backend(tree, Path(out).resolve())
@@ -33,6 +36,8 @@ def check_site(tree: Tree) -> Iterator[Finding]:
             found = [*backend.findings, *_content_findings(tree, content)]
             yield from (_as_strict(each, site) for each in found)
         yield from logged
+        if judged is not None:
+            judged |= content.judged
 
 
 def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:

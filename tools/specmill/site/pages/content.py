@@ -35,6 +35,8 @@ class Content:
         self.editor = Editor(site, self.findings)
         self.included: set[Path] = set()
         """The files that pages took snippets from."""
+        self.judged: set[Path] = set()
+        """The documents whose links were judged by the built site."""
         self.ignored = dict.fromkeys(site.tree.ignored_pages)
         """The pages that git ignores, and any other such file that a MkDocs site would have."""
         self.trees: dict[str, Item] = {}

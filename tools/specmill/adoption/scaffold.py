@@ -17,17 +17,19 @@ def workflows(
     branch: str = "main",
     folder: str = "",
     secrets: Sequence[str] = (),
+    site: bool = True,
     tests: bool = False,
 ) -> dict[str, str]:
     """The text of each workflow, by its path.
 
     `folder` is the protocol's, under the root of the git repo. `secrets` are passed to the step that
-    installs specmill. `tests` adds the jobs that test specmill itself.
+    installs specmill. Without a `site`, nothing is deployed. `tests` adds the jobs that test specmill itself.
     """
     values = {"make": make, "branch": branch, "folder": folder, "secrets": secrets, "tests": tests}
     return {
-        f".github/workflows/specmill-{name}.yml": render(f"workflows/{name}.yml", **values)
+        f".github/workflows/specmill-{name}.yml": render(f"workflows/{name}.yml", site=site, **values)
         for name in WORKFLOWS
+        if site or name != "pages"
     }
 
 

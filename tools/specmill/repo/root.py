@@ -57,6 +57,11 @@ class Repo:
         return ProjectFiles(self.root, self.checkout, include_ignored)
 
     @cached_property
+    def has_site(self) -> bool:
+        """Whether specmill builds this repo's site."""
+        return read_table(self.root, "site", SiteSettings).enabled
+
+    @cached_property
     def rule_levels(self) -> RuleLevels:
         """What `[[rules]]` makes of each finding."""
         return read_rule_levels(self.root)

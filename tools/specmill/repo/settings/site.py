@@ -8,6 +8,10 @@ from specmill.repo.settings.tables import Table
 
 
 class SiteSettings(Table, frozen=True):
+    enabled: Annotated[
+        bool,
+        Meta(description="Whether specmill builds the site. Turn it off where the repo has one of its own."),
+    ] = True
     include_ignored: Annotated[
         tuple[str, ...],
         Meta(

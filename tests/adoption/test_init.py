@@ -1,4 +1,5 @@
 import json
+import tomllib
 from importlib import metadata
 
 import pytest
@@ -49,12 +50,41 @@ def test_an_empty_folder_becomes_a_repo_that_passes_check(tmp_path, init, specmi
     assert (result.exit_code, json.loads(result.stdout)["findings"]) == (0, [])
 
 
-def test_the_settings_that_it_suggests_are_real(tmp_path, init, specmill):
+def test_the_settings_hold_only_what_the_repo_needs(tmp_path, init):
     init()
-    lines = (tmp_path / "specmill.toml").read_text().splitlines()
-    settings = "\n".join(line.removeprefix("# ") if " = " in line else line for line in lines)
-    commit_all(write_tree(tmp_path, {"specmill.toml": settings}))
-    assert specmill("release", "--dry-run").exit_code == 0
+    assert tomllib.loads((tmp_path / "specmill.toml").read_text()) == {}
+
+
+def test_docs_without_a_schema_get_no_sample_and_pass_every_step(tmp_path, init, specmill):
+    commit_all(write_tree(tmp_path, {"docs/en/index.md": "# Rules\n"}))
+    init()
+    assert not (tmp_path / "schema").exists()
+    assert [specmill(name).exit_code for name in ("generate", "check")] == [0, 0]
+
+
+def test_a_guess_is_not_frozen_even_by_a_second_run(tmp_path, init, specmill):
+    write_tree(
+        tmp_path, {f"{side}/1.{n}/a.json": protocol.schema() for side in ("in", "out") for n in (0, 1)}
+    )
+    report = init()
+    assert any("not taken: out/" in line for line in report["found"])
+    assert any("specmill freeze" in step for step in report["next"])
+    assert (init()["created"], (tmp_path / "schema").exists()) == ([], False)
+    assert specmill("freeze").exit_code == 0
+    assert [entry["version"] for entry in protocol.record(tmp_path)] == ["1.0", "1.1"]
+
+
+@pytest.mark.parametrize(
+    ("languages", "said"),
+    [
+        (("en", "fr"), "The source language is en."),
+        (("fr", "de"), "so fr, which has the most pages, is taken"),
+    ],
+)
+def test_it_says_which_language_is_the_source(tmp_path, init, languages, said):
+    pages = {f"docs/{tag}/index.md": "# A\n" for tag in languages} | {"docs/fr/b.md": "# B\n"}
+    write_tree(tmp_path, pages)
+    assert any(said in line for line in init()["found"])
 
 
 def test_a_second_run_changes_nothing(tmp_path, init):

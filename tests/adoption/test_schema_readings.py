@@ -22,7 +22,7 @@ def schemas(*names):
 
 def proposed(root, choose=lambda *_: 0):
     seen = survey(Repo(root), choose)
-    return tomllib.loads(settings_text(Repo(root), seen.tables).decode()), seen
+    return tomllib.loads(settings_text(Repo(root), seen).decode()), seen
 
 
 LAYOUTS = {
@@ -55,6 +55,23 @@ LAYOUTS = {
             "files": "schema/a-{version}.schema.json",
             "ignore": ["schema/a-1.0-strict.schema.json", "schema/a-latest.schema.json"],
         },
+    ),
+    "minor versions in the folder of each major one": (
+        schemas(*(f"lib/v{each[0]}/order.v{each}.json" for each in ("2", "3", "3.0", "3.1"))),
+        {"files": "lib/*/order.v{version}.json", "ignore": ["lib/v3/order.v3.json"]},
+    ),
+    "a folder for each minor version in that of the major one": (
+        schemas("spec/v1/1.0/a.json", "spec/v1/1.1/a.json", "spec/v2/2.0/a.json"),
+        {"files": "spec/*/{version}/a.json"},
+    ),
+    "a live schema beside a larger archive": (
+        {f"_Archive/schemas/{n}.0/a.json": schema(description="Long. " * 200) for n in (1, 2, 3)}
+        | schemas("src/schemas/a.json"),
+        {"files": "src/schemas/a.json"},
+    ),
+    "placeholders only": (
+        {"spec/1.0/schema.json": "", "spec/draft/schema.json": "\ufeff\r\n"},
+        {"files": "spec/{version}/schema.json"},
     ),
     "many variants": (
         schemas(*(f"schemas/1.{minor}{ending}.json" for minor in range(4) for ending in ("", "-no-id"))),
@@ -125,7 +142,7 @@ def test_the_tags_are_recognised(tmp_path, specmill, tags, pattern, versions):
         git(tmp_path, "tag", tag)
     settings, seen = proposed(tmp_path)
     assert settings["schema"].get("tags") == pattern
-    (tmp_path / "specmill.toml").write_bytes(settings_text(Repo(tmp_path), seen.tables))
+    (tmp_path / "specmill.toml").write_bytes(settings_text(Repo(tmp_path), seen))
     listed = json.loads(specmill("info", "--format=json").stdout)["versions"]
     assert [each["name"] for each in listed] == [*versions, "draft"]
 
@@ -152,6 +169,30 @@ def test_an_output_that_is_someones_own_is_turned_off(tmp_path):
     assert proposed(tmp_path)[0]["generate"] == {"outputs": ["mdx", "python"]}
 
 
+@pytest.mark.parametrize(
+    ("folder", "others", "outputs"),
+    [
+        ("spec", {}, None),
+        ("ours", {"ours/__init__.py": ""}, "generated/{version}"),
+        ("ours", {"ours/1.0/embed.go": "", "generated/a.txt": ""}, "specmill-generated/{version}"),
+        ("ours", {"package.json": {"files": ["/ours/**"]}}, "generated/{version}"),
+        ("ours", {"package.json": {"files": 1}}, None),
+        ("ours", {"ours/__init__.py": "", "ours/1.0/schema.ts": ""}, None),
+        ("public/schemas", {}, "generated/{version}"),
+        ("_archive_", {}, "generated/{version}"),
+        ("spec", {".gitignore": "/spec/*/*.mdx"}, "generated/{version}"),
+    ],
+)
+def test_outputs_stay_out_of_what_the_project_ships(tmp_path, folder, others, outputs):
+    commit_all(write_tree(tmp_path, schemas(f"{folder}/1.0/a.json", f"{folder}/1.1/a.json") | others))
+    assert proposed(tmp_path)[0].get("generate", {}).get("to") == outputs
+
+
+def test_records_stay_out_of_a_package_named_schema(tmp_path):
+    write_tree(tmp_path, schemas("schema/a.json") | {"schema/embed.go": ""})
+    assert proposed(tmp_path)[0]["release"] == {"records": "specmill-releases/"}
+
+
 def test_fixtures_and_ignored_files_are_no_schema(tmp_path):
     commit_all(write_tree(tmp_path, schemas("tests/a.json", "local/b.json") | {".gitignore": "local/"}))
     assert not proposed(tmp_path)[1].has_schema
@@ -159,5 +200,5 @@ def test_fixtures_and_ignored_files_are_no_schema(tmp_path):
 
 def test_settings_that_exist_gain_only_the_tables_they_lack(tmp_path):
     write_tree(tmp_path, schemas("spec/a.json") | {"specmill.toml": "# Ours\r\n[release]\r\n"})
-    text = settings_text(Repo(tmp_path), proposed(tmp_path)[1].tables)
+    text = settings_text(Repo(tmp_path), proposed(tmp_path)[1])
     assert text == b'# Ours\r\n[release]\r\n\r\n[schema]\r\nfiles = "spec/a.json"\r\n'

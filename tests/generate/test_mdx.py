@@ -1,7 +1,7 @@
 import pytest
 
 from specmill.core.phrases import Link, leaves, plain
-from specmill.generate.marker import is_generated
+from specmill.generate.marker import is_ours
 from specmill.generate.outputs import render_outputs
 from specmill.generate.reference.entries import build_reference
 from specmill.repo.root import Repo
@@ -95,7 +95,7 @@ def test_addresses_and_dollars_come_out_as_written(node, tmp_path):
 @pytest.mark.parametrize("title", ["From $5 to $10 at https://a.example/~b?c&d", "&" * 3000])
 def test_the_title_is_the_first_line_and_the_file_is_known_as_ours(title, node, tmp_path):
     path = tools.write_outputs(tmp_path, {"title": title, "$defs": {"A": {}}}, outputs=["mdx"]) / "schema.mdx"
-    assert path.read_text().startswith("# ") and is_generated(path.read_bytes())
+    assert path.read_text().startswith("# ") and is_ours(path.read_bytes())
     assert tools.compile_mdx([path])[path]["headings"][0].startswith(title[:100])
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
-from specmill.adoption.settings_file import Chooser, settings_text, survey
+from specmill.adoption.settings_file import Chooser, Survey, settings_text, survey
 from specmill.adoption.source import is_local, secret_names
 from specmill.core import markdown
 from specmill.core.files import write_atomically
@@ -51,15 +51,15 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     seen = survey(repo, choose)
     done = Adoption(seen.lines)
     name = unicodedata.normalize("NFC", root.name) or "Protocol"
-    is_new = not (seen.has_schema or _holds_files(root / "schema"))
+    has_docs = seen.has_docs or _holds_files(root / "docs") or not seen.has_site
+    is_new = not (seen.has_schema or has_docs or _holds_files(root / "schema"))
 
     makefile, rules = _makefile(root)
     make = f"make -f {makefile}" if makefile == _SECOND_MAKEFILE else "make"
-    wanted = {
-        **_starter(name, is_new, needs_docs=not (seen.has_docs or _holds_files(root / "docs"))),
-        read_mkdocs_yml(root).path.name: render("mkdocs.yml", name=name),
-        makefile: rules,
-    }
+    wanted = {} if has_docs else _starter(name, is_new)
+    if seen.has_site:
+        wanted[read_mkdocs_yml(root).path.name] = render("mkdocs.yml", name=name)
+    wanted[makefile] = rules
     if REQUIREMENTS in rules:
         wanted[REQUIREMENTS] = (
             "" if os.path.lexists(root / REQUIREMENTS) else _requirements(root, find_source(), done)
@@ -70,12 +70,12 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     )
     folder = checkout.name(root) if checkout and checkout.root != root else ""
     branch = checkout.default_branch if checkout else "main"
-    wanted |= workflows(make=make, branch=branch, folder=folder, secrets=secrets)
+    wanted |= workflows(make=make, branch=branch, folder=folder, secrets=secrets, site=seen.has_site)
     files = {root / name: text.encode() for name, text in wanted.items() if not os.path.lexists(root / name)}
     others = [root / name for name in (*_present(root, _MAKEFILES), *wanted)]
     done.kept += dict.fromkeys(path for path in others if path not in files)
-    files |= _ignore_rules(root, checkout, done)
-    settings_file, settings = root / SETTINGS_FILE, settings_text(repo, seen.tables)
+    files |= _ignore_rules(root, checkout, seen.has_site, done)
+    settings_file, settings = root / SETTINGS_FILE, settings_text(repo, seen)
     if settings_file.exists() and settings_file.read_bytes() == settings:
         done.kept.append(settings_file)
     else:
@@ -83,10 +83,11 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     _write(files, done)
 
     repo = Repo(root)
-    _record_versions(repo, done)
+    if not seen.is_guess:
+        _record_versions(repo, done)
     if is_new:
         done.created += generate(repo).written
-    done.next_steps += _next_steps(repo, make, is_new)
+    done.next_steps += _next_steps(repo, seen, make, is_new)
     return done
 
 
@@ -99,8 +100,9 @@ def _write(files: dict[Path, bytes], done: Adoption) -> None:
 def _repo_around(start: Path) -> Repo:
     """The folder itself, unless it lies in the `schema/` or `docs/` of a protocol repo."""
     for folder in start.parents:
-        if start.relative_to(folder).parts[0] in ("schema", "docs") and Repo(folder).layout.versions:
-            return Repo(folder)
+        repo, is_inside = Repo(folder), start.relative_to(folder).parts[0] in ("schema", "docs")
+        if is_inside and (repo.layout.versions or repo.layout.placeholders):
+            return repo
     return Repo(start)
 
 
@@ -113,16 +115,14 @@ def _present(root: Path, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if name in {path.name for path in root.iterdir()}]
 
 
-def _starter(name: str, is_new: bool, *, needs_docs: bool) -> dict[str, str]:
-    files = {}
+def _starter(name: str, is_new: bool) -> dict[str, str]:
+    """A home page, and for a new repo a small protocol."""
+    files = {"docs/en/index.md": render("starter/index.md", name=markdown.escape(name), is_new=is_new)}
     if is_new:
+        files[f"docs/en/specification/{DRAFT}/index.md"] = render("starter/specification.md")
         files[f"schema/{DRAFT}/{SCHEMA_FILE}"] = render("starter/schema.json")
         files[f"schema/{DRAFT}/examples/Message/greeting.json"] = render("starter/greeting.json")
         files[f"schema/{DRAFT}/examples/Message/invalid/no-text.json"] = render("starter/no-text.json")
-    if needs_docs:
-        files["docs/en/index.md"] = render("starter/index.md", name=markdown.escape(name), is_new=is_new)
-        if is_new:
-            files[f"docs/en/specification/{DRAFT}/index.md"] = render("starter/specification.md")
     return files
 
 
@@ -144,12 +144,12 @@ def _requirements(root: Path, source: str, done: Adoption) -> str:
     return render("requirements.txt", source=source)
 
 
-def _ignore_rules(root: Path, checkout: Checkout | None, done: Adoption) -> dict[Path, bytes]:
+def _ignore_rules(root: Path, checkout: Checkout | None, has_site: bool, done: Adoption) -> dict[Path, bytes]:
     """The .gitignore, with the rules that it lacks after those that it has."""
     path = root / ".gitignore"
     old = path.read_bytes() if path.is_file() else b""
     known = {line.strip().strip("/") for line in old.decode("utf-8-sig", "replace").splitlines()}
-    if checkout and checkout.ask("ls-files", "--", checkout.pathspec(root / "site")):
+    if not has_site or (checkout and checkout.ask("ls-files", "--", checkout.pathspec(root / "site"))):
         known.add("site")
     rules = [f"{name}/" if name == "__pycache__" else f"/{name}/" for name in _IGNORED if name not in known]
     if not rules or path.is_symlink():
@@ -176,18 +176,26 @@ def _record_versions(repo: Repo, done: Adoption) -> None:
         (done.extended if had_record and path == record_path(repo) else done.created).append(path)
 
 
-def _next_steps(repo: Repo, make: str, is_new: bool) -> Iterator[str]:
-    checkout, draft = repo.checkout, repo.layout.place_of(DRAFT)
+def _next_steps(repo: Repo, seen: Survey, make: str, is_new: bool) -> Iterator[str]:
+    checkout, layout = repo.checkout, repo.layout
+    draft = layout.place_of(DRAFT)
+    if seen.is_guess:
+        yield f"See that the guess above is right, or correct {SETTINGS_FILE}."
+    if seen.is_guess and any(version.is_release for version in layout.versions):
+        yield "Run `specmill freeze` to record the releases. Until then nothing guards them."
     if is_new:
         yield f"Describe your protocol in {draft}, its examples and its docs."
-    elif not repo.layout.versions:
-        yield f"Put the schema that you edit at {draft}, or set `files` under [schema] in {SETTINGS_FILE}."
-    yield f"Run `{make}` to generate the outputs and build the site, and `{make} check` to check the repo."
+    elif not layout.versions:
+        yield f"To add a schema, write it in {draft}, or set `files` under [schema] in {SETTINGS_FILE}."
+    site = " and build the site" if seen.has_site else ""
+    yield f"Run `{make}` to generate the outputs{site}, and `{make} check` to check the repo."
     if not is_new:
         yield "If the check finds old faults, `specmill check --write-baseline` lets only new ones fail."
     yield "Commit the files." if checkout else "Run `git init -b main`, and commit the files."
     if checkout and checkout.root != repo.root:
         yield f"Move .github/workflows/ to {checkout.root}, where GitHub looks for it."
-    yield 'On GitHub, set Settings > Pages > Source to "GitHub Actions".'
-    when = "the draft is ready" if repo.layout.draft else "you have added a version"
-    yield f"When {when}, release it with `{make} release-schema`."
+    if seen.has_site:
+        yield 'On GitHub, set Settings > Pages > Source to "GitHub Actions".'
+    if layout.versions:
+        when = "the draft is ready" if layout.draft else "you have added a version"
+        yield f"When {when}, release it with `{make} release-schema`."

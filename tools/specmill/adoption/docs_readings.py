@@ -35,6 +35,11 @@ class DocsReading:
     base: str | None = None
     """What `[translations] base` must be set to, if anything."""
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the folder's name says that it holds docs."""
+        return not {*self.folder.lower().split("/")}.isdisjoint(_DOCS_FOLDERS)
+
     def __str__(self) -> str:
         place = self.folder.replace("{lang}", "<language>")
         by_suffix = ", named by suffix" if "{lang}" not in self.folder and len(self.languages) > 1 else ""
@@ -152,5 +157,4 @@ def _locales(mkdocs: MkDocsYml) -> list[str]:
 
 
 def _likelihood(reading: DocsReading) -> tuple[bool, bool, bool, int]:
-    is_named = not {*reading.folder.lower().split("/")}.isdisjoint(_DOCS_FOLDERS)
-    return len(reading.languages) > 1, reading.is_implied, is_named, reading.pages
+    return len(reading.languages) > 1, reading.is_implied, reading.is_named, reading.pages

@@ -15,9 +15,10 @@ from specmill.repo.version_names import parse_version_name, without_v
 SCHEMA_FOLDER = re.compile(r"(json[-_]?)?schemas?|specs?|specifications?|protocols?|standard", re.IGNORECASE)
 _SECONDARY_FOLDER = re.compile(
     r"docs?|website|static|public|assets|tools?|scripts?|utils?|internal|sdks?|libs?|pkg|cmd|bindings"
-    r"|resources|python|go|java|js|rust|dotnet|config|archived?|old|legacy|deprecated",
+    r"|resources|python|go|java|js|rust|dotnet|config",
     re.IGNORECASE,
 )
+ARCHIVE_FOLDER = re.compile(r"_*(archive[ds]?|attic|old|legacy|deprecated|obsolete)_*", re.IGNORECASE)
 _DRAFT_NAMES = (DRAFT, "unreleased", "next", "dev", "develop", "wip", "main", "master", "head", "working")
 ALIASES = ("latest", "stable", "current")
 """Names of a copy of the newest release."""
@@ -46,7 +47,25 @@ def cut_at_version(name: str) -> VersionedPath | None:
     return None
 
 
-def placeholder(versions: Iterable[str]) -> str:
+def versioned_paths(names: Iterable[str]) -> dict[str, VersionedPath]:
+    """Each name that holds a version, cut around it.
+
+    In `v4/order.v4.5.json` the folder only gathers a major version, so the cut is at `v4.5`, after
+    `*/order.`. The other folders beside it are then read in the same way.
+    """
+    paths = {name: path for name in names if (path := cut_at_version(name))}
+    finer: dict[str, VersionedPath] = {}
+    gathering = set()
+    for name, outer in paths.items():
+        inner = cut_at_version(outer.after) if outer.after.startswith("/") else None
+        if inner and f"{without_v(inner.version)}.".startswith(f"{without_v(outer.version)}."):
+            finer[name] = inner._replace(before=f"{outer.before}*{inner.before}")
+            if without_v(inner.version) != without_v(outer.version):
+                gathering.add(outer.before)
+    return paths | {name: inner for name, inner in finer.items() if paths[name].before in gathering}
+
+
+def version_token(versions: Iterable[str]) -> str:
     """`v{version}` where every version is spelled with that `v`, and else `{version}`."""
     letters = {version.removesuffix(without_v(version)) for version in versions}
     return f"{letters.pop()}{VERSION}" if len(letters) == 1 else VERSION
@@ -54,14 +73,15 @@ def placeholder(versions: Iterable[str]) -> str:
 
 def is_secondary(folders: Iterable[str]) -> bool:
     """Whether one of the folders is where a copy of the schema, or a tool's own schema, is usually kept."""
-    return any(map(_SECONDARY_FOLDER.fullmatch, folders))
+    return any(_SECONDARY_FOLDER.fullmatch(name) or ARCHIVE_FOLDER.fullmatch(name) for name in folders)
 
 
 def in_folders(found: FoundSchemas) -> Iterator[SchemaSettings]:
     """A folder for each version."""
     parents: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    paths = versioned_paths(found.own)
     for name in found.own:
-        path = cut_at_version(name)
+        path = paths.get(name)
         before, has_draft, after = f"/{name}".partition(f"/{DRAFT}/")
         if path and path.after.startswith("/"):
             parents[path.before][path.version].add(path.after[1:])
@@ -73,13 +93,13 @@ def in_folders(found: FoundSchemas) -> Iterator[SchemaSettings]:
             start = f"{before}{draft}/"
             versions[draft] = {name.removeprefix(start) for name in found.own if name.startswith(start)}
         inside = {name for names in versions.values() for name in _without_twins(names)}
-        yield _settings([f"{before}{placeholder(versions)}/{each}" for each in _cover(inside)], draft)
+        yield _settings([f"{before}{version_token(versions)}/{each}" for each in _cover(inside)], draft)
 
 
 def in_file_names(found: FoundSchemas) -> Iterator[SchemaSettings]:
     """The version in the file's name. Families of files with the same versions are one schema."""
     families: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for path in filter(None, map(cut_at_version, found.own)):
+    for path in versioned_paths(found.own).values():
         if not path.after.startswith("/"):
             families[path.before, path.after].append(path.version)
     # Of `a-1.0.json` and `a-1.0-strict.json`, the plainer is the schema and the other a variant.
@@ -91,7 +111,7 @@ def in_file_names(found: FoundSchemas) -> Iterator[SchemaSettings]:
         together[posixpath.dirname(family[0]), frozenset(families[family])].append(family)
     for (_, versions), members in together.items():
         drafts = [name for name in _DRAFT_NAMES if name.join(members[0]) in found.own][:1]
-        yield _settings([placeholder([*versions, *drafts]).join(each) for each in members], *drafts)
+        yield _settings([version_token([*versions, *drafts]).join(each) for each in members], *drafts)
 
 
 def live_files(names: Iterable[str], found: FoundSchemas) -> Iterator[SchemaSettings]:

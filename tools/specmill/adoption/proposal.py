@@ -7,28 +7,43 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from specmill.adoption.path_guesses import ALIASES
+from specmill.adoption.path_guesses import ALIASES, ARCHIVE_FOLDER
 from specmill.adoption.schema_files import FoundSchemas
 from specmill.core.findings import SpecmillError
-from specmill.generate.marker import is_generated
+from specmill.generate.marker import is_ours
 from specmill.repo.layout import Layout
 from specmill.repo.outputs import OUTPUT_FILES
-from specmill.repo.patterns import PathPattern
+from specmill.repo.patterns import VERSION, PathPattern
+from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SchemaSettings
+from specmill.repo.sources import WorkingFiles
 from specmill.repo.version import Version
+from specmill.repo.version_names import parse_version_name
 from specmill.schema.examples import read_examples
-from specmill.schema.jsonfile import YAML_SUFFIXES
+from specmill.schema.jsonfile import YAML_SUFFIXES, read_from
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 from specmill.schema.recognise import schema_in
 from specmill.schema.strays import stray_schemas
 
 _MOST_LISTED = 3
+_OWN_RECORDS = "specmill-releases/"
+_WEB_ROOTS = ("public", "static", "www", "wwwroot", "htdocs", "web", "website", "site", "docs", ".well-known")
+_SIGNS_OF_A_WEB_ROOT = ("index.html", "CNAME", "_config.yml")
+_SIGNS_OF_A_PACKAGE = (
+    "__init__.py",
+    "*.go",
+    "package.json",
+    "pyproject.toml",
+    "Cargo.toml",
+    "main/resources",
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,12 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         "schema": {key: value for key, value in written.items() if value != defaults[key]}
     }
     taken = dict(_taken_outputs(layout))
+    if shipped := _shipped_outputs(repo, layout):
+        tables["generate"], taken = {"to": f"{_free_folder(repo)}/{VERSION}"}, {}
+        remarks.append(f"The outputs go to {_free_folder(repo)}/, since {shipped}.")
+    if not (layout.records / RECORD_FILE).exists() and (shipped := _why_shipped(repo, layout.records)):
+        tables["release"] = {"records": _OWN_RECORDS}
+        remarks.append(f"The records of releases go to {_OWN_RECORDS}, since {shipped}.")
     if taken:
         tables["generate"] = {"outputs": [name for name in OUTPUT_FILES if name not in taken]}
         remarks += [
@@ -68,7 +89,7 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
     """What a wildcard caught by mistake: `latest`, a package.json, or the JSON made from a YAML schema."""
     has_release = any(version.is_release for version in layout.versions)
-    copies = [version for version in layout.versions if has_release and version.name in ALIASES]
+    copies = [version for version in layout.versions if has_release and _is_alias(version, layout)]
     others = [repo.relative(path) for version in copies for path in version.files.values()]
     for version in layout.versions:
         paths = set(version.files.values()) if len(version.files) > 1 and not version.tag else set()
@@ -81,6 +102,14 @@ def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
             if is_twin or not (is_part or schema_in(version.source, path)):
                 others.append(repo.relative(path))
     return tuple(others)
+
+
+def _is_alias(version: Version, layout: Layout) -> bool:
+    """Whether it names the newest release, like `latest`, or that of its line, like `4` beside `4.0`."""
+    line = [other for other in layout.versions if not other.tag and other.name.startswith(f"{version.name}.")]
+    return version.name in ALIASES or any(
+        parse_version_name(other.name) == parse_version_name(version.name) for other in line
+    )
 
 
 def _referenced_places(repo: Repo, layout: Layout, found: FoundSchemas) -> tuple[str, ...]:
@@ -132,9 +161,51 @@ def _shortened(names: Sequence[str], repo: Repo, layout: Layout) -> list[str]:
     ]
 
 
+def _shipped_outputs(repo: Repo, layout: Layout) -> str | None:
+    """Why the outputs must not lie where they do by default. Outputs that are there already stay."""
+    folders = [version.outputs for version in (*layout.versions, *layout.placeholders) if version.outputs]
+    paths = (folder / name for folder in folders for name in OUTPUT_FILES.values())
+    if any(path.is_file() and is_ours(path.read_bytes()) for path in paths):
+        return None
+    if repo.checkout and (
+        ignored := repo.checkout.ignored(folder / OUTPUT_FILES["mdx"] for folder in folders)
+    ):
+        return f"git ignores {repo.relative(min(ignored))}"
+    return next(filter(None, (_why_shipped(repo, folder) for folder in folders)), None)
+
+
+def _why_shipped(repo: Repo, folder: Path) -> str | None:
+    """Says so if the folder lies in a package, a web root or an archive, whose content is the project's."""
+    steps = folder.relative_to(repo.root).parts
+    for depth, name in enumerate(steps, 1):
+        above = repo.root.joinpath(*steps[:depth])
+        if ARCHIVE_FOLDER.fullmatch(name):
+            return f"{repo.relative(above)}/ is an archive"
+        if name.lower() in _WEB_ROOTS or any((above / sign).exists() for sign in _SIGNS_OF_A_WEB_ROOT):
+            return f"{repo.relative(above)}/ may be served as it is"
+        if any(any(above.glob(sign)) for sign in _SIGNS_OF_A_PACKAGE) or name in _packed_by_npm(above.parent):
+            return f"{repo.relative(above)}/ is part of a package"
+    return None
+
+
+def _packed_by_npm(folder: Path) -> list[str]:
+    """The names in the folder that its package.json lists under `files`."""
+    with suppress(SpecmillError, LookupError, TypeError):
+        manifest: Any = read_from(WorkingFiles(), folder / "package.json").value
+        return [PurePosixPath(entry.lstrip("/")).parts[0] for entry in manifest["files"]]
+    return []
+
+
+def _free_folder(repo: Repo) -> str:
+    """A folder for outputs that neither the project nor its .gitignore has a use for."""
+    usual = repo.root / "generated"
+    is_taken = usual.exists() or (repo.checkout and repo.checkout.ignored([usual / "draft"]))
+    return f"specmill-{usual.name}" if is_taken else usual.name
+
+
 def _taken_outputs(layout: Layout) -> Iterator[tuple[str, Path]]:
     for output, file_name in OUTPUT_FILES.items():
         for version in layout.versions:
             path = version.outputs / file_name if version.outputs else None
-            if path and path.is_file() and not is_generated(path.read_bytes()):
+            if path and path.is_file() and not is_ours(path.read_bytes()):
                 yield output, path

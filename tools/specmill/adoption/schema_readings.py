@@ -6,12 +6,19 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from specmill.adoption import path_guesses
-from specmill.adoption.path_guesses import SCHEMA_FOLDER, cut_at_version, is_secondary, placeholder
+from specmill.adoption.path_guesses import (
+    ARCHIVE_FOLDER,
+    SCHEMA_FOLDER,
+    cut_at_version,
+    is_secondary,
+    version_token,
+)
 from specmill.adoption.schema_files import FoundSchemas
 from specmill.repo.layout import Layout
 from specmill.repo.patterns import VERSION
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SchemaSettings
+from specmill.repo.version import Version
 from specmill.schema.strays import stray_schemas
 
 _MOST_TRIED = 6
@@ -20,7 +27,7 @@ _PLAUSIBLE_WITHIN = 4
 
 def schema_readings(repo: Repo, found: FoundSchemas) -> list[Layout]:
     """The plausible ways to read the repo, likeliest first. Empty where the repo has no schema."""
-    if repo.layout.versions:
+    if repo.layout.versions or repo.layout.placeholders:
         return _readings_of_our_layout(repo)
     guesses = [*path_guesses.in_folders(found), *path_guesses.in_file_names(found)]
     layouts = [repo.layout_for(settings) for settings in guesses]
@@ -33,7 +40,7 @@ def schema_readings(repo: Repo, found: FoundSchemas) -> list[Layout]:
     live.sort(key=_place_likelihood, reverse=True)
     layouts += [_with_tags(repo, settings) for settings in live[:_MOST_TRIED]]
 
-    likelihood = {layout: _likelihood(repo, layout, found) for layout in layouts if layout.versions}
+    likelihood = {layout: _likelihood(repo, layout, found) for layout in layouts if _all_of(layout)}
     least = max(likelihood.values(), default=0) - _PLAUSIBLE_WITHIN
     plausible = [layout for layout in likelihood if likelihood[layout] >= least]
     return sorted(plausible, key=likelihood.__getitem__, reverse=True)
@@ -60,7 +67,7 @@ def _with_tags(repo: Repo, settings: SchemaSettings) -> Layout:
     commonest = sorted(by_prefix, key=lambda prefix: -len(by_prefix[prefix]))[:_MOST_TRIED]
     # A repo of several packages tags each by its name, and the schema's own tags may be the rarest.
     for prefix in sorted(commonest, key=lambda prefix: (not SCHEMA_FOLDER.search(prefix), bool(prefix))):
-        layout = repo.layout_for(replace(settings, tags=prefix + placeholder(by_prefix[prefix])))
+        layout = repo.layout_for(replace(settings, tags=prefix + version_token(by_prefix[prefix])))
         if len(layout.versions) > 1:
             return layout
     return repo.layout_for(settings)
@@ -68,7 +75,7 @@ def _with_tags(repo: Repo, settings: SchemaSettings) -> Layout:
 
 def _likelihood(repo: Repo, layout: Layout, found: FoundSchemas) -> float:
     """A large schema with several versions, in a folder that is named for it, is likely the protocol."""
-    size = sum(found.own.get(repo.relative(path), 0) for path in layout.versions[-1].files.values())
+    size = sum(found.own.get(repo.relative(path), 0) for path in _all_of(layout)[-1].files.values())
     history = 3.0 * min(len(layout.versions), 3)
     if layout.releases_are_tags:
         # Every file of a repo is in its tags, so they count for less, and only where the schema changed.
@@ -84,8 +91,14 @@ def _place_likelihood(settings: SchemaSettings) -> float:
         step for step in steps if not (VERSION in step or step == "**" or cut_at_version(f"{step}/a.json"))
     ]
     is_named = any(map(SCHEMA_FOLDER.fullmatch, folders)) or not folders
-    return 3 * is_named - 6 * is_secondary(folders) - len(folders) / 2
+    # An archive holds the most versions, so it must lose more than any other copy does.
+    is_archive = any(map(ARCHIVE_FOLDER.fullmatch, folders))
+    return 3 * is_named - 6 * is_secondary(folders) - 6 * is_archive - len(folders) / 2
 
 
 def _file_names(repo: Repo, layout: Layout) -> list[str]:
-    return [repo.relative(path) for version in layout.versions for path in version.files.values()]
+    return [repo.relative(path) for version in _all_of(layout) for path in version.files.values()]
+
+
+def _all_of(layout: Layout) -> list[Version]:
+    return [*layout.placeholders, *layout.versions]

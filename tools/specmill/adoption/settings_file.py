@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import tomlkit
 
 from specmill.adoption.docs_readings import docs_readings
+from specmill.adoption.other_sites import other_site
 from specmill.adoption.proposal import propose
-from specmill.adoption.scaffold import render
 from specmill.adoption.schema_files import find_schema_files
 from specmill.adoption.schema_readings import schema_readings
 from specmill.core.words import counted
@@ -17,11 +17,13 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 
-Chooser = Callable[[str, Sequence[str]], int]
-"""Takes a question and the possible answers, the likeliest first, and gives the index of one."""
+Chooser = Callable[[str, Sequence[str]], int | None]
+"""Given a question and its answers, the likeliest first, gives the index of one. None if nobody is there."""
 
 _MOST_OFFERED = 4
 _MOST_NAMED = 6
+_OPENING = "# Settings for specmill. `specmill info` shows the versions and languages that it sees.\n"
+_GUESS = "# The layout is a guess. Once it is right, delete this line and run `specmill freeze`.\n"
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Survey:
 
     has_schema: bool = False
     has_docs: bool = False
+    has_site: bool = True
+    """Whether specmill is to build the site."""
+    is_guess: bool = False
+    """Whether another reading was plausible too, and nobody chose between them."""
     tables: dict[str, dict[str, object]] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     """What was found, for the user to read."""
@@ -38,23 +44,27 @@ class Survey:
 def survey(repo: Repo, choose: Chooser) -> Survey:
     """Looks at the project's files and tags. A table that the user has written is taken as it is."""
     names = list(repo.files.walk(repo.root, [repo.root]).files)
-    seen = Survey()
+    path = repo.root / SETTINGS_FILE
+    seen = Survey(is_guess=path.is_file() and _GUESS.strip().encode() in path.read_bytes())
     _survey_schemas(repo, names, choose, seen)
+    reason = None if "site" in _written_tables(repo) else other_site(repo, names)
+    seen.has_site = repo.has_site and not reason
     _survey_docs(repo, names, choose, seen)
+    if reason:
+        seen.tables["site"] = {"enabled": False}
+        seen.lines.append(f"Site: off, since {reason}. Translations are still tracked.")
     return seen
 
 
-def settings_text(repo: Repo, tables: dict[str, dict[str, object]]) -> bytes:
+def settings_text(repo: Repo, seen: Survey) -> bytes:
     """The settings file: a new one, or the present one followed by the tables that it lacks."""
-    path = repo.root / SETTINGS_FILE
-    if path.exists():
-        old, present = path.read_bytes(), _written_tables(repo)
-        added = tomlkit.dumps({name: table for name, table in tables.items() if name not in present})
-        newline = b"\r\n" if b"\r\n" in old else b"\n"
-        return old + newline + added.encode().replace(b"\n", newline) if added else old
-    others = {name: table for name, table in tables.items() if name != "translations"}
-    translations = tomlkit.dumps(tables.get("translations", {}))
-    return render("specmill.toml", tables=tomlkit.dumps(others), translations=translations).encode()
+    path, present = repo.root / SETTINGS_FILE, _written_tables(repo)
+    old = path.read_bytes() if path.exists() else _OPENING.encode()
+    added = tomlkit.dumps({name: table for name, table in seen.tables.items() if name not in present})
+    if seen.is_guess and (added or not path.exists()):
+        added = _GUESS + added
+    newline = b"\r\n" if b"\r\n" in old else b"\n"
+    return old + newline + added.encode().replace(b"\n", newline) if added else old
 
 
 def _written_tables(repo: Repo) -> set[str]:
@@ -64,7 +74,8 @@ def _written_tables(repo: Repo) -> set[str]:
 
 def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey) -> None:
     layout = repo.layout
-    if "schema" in _written_tables(repo) or (layout.versions and (repo.root / SETTINGS_FILE).exists()):
+    is_found = layout.versions or layout.placeholders
+    if "schema" in _written_tables(repo) or (is_found and (repo.root / SETTINGS_FILE).exists()):
         seen.has_schema = True
         seen.lines.append(f"Schema: {_describe(layout)}")
         return
@@ -82,6 +93,9 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
 
 def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) -> None:
     readings = docs_readings(names, read_mkdocs_yml(repo.root))[:_MOST_OFFERED]
+    if seen.has_schema and not seen.has_site:
+        # With no site to build and nothing to translate, a folder of stray pages is of no use.
+        readings = [each for each in readings if each.languages[1:] or each.is_named or each.is_implied]
     seen.has_docs = bool(readings) or "docs" in _written_tables(repo)
     if not readings or "docs" in _written_tables(repo):
         return
@@ -92,10 +106,21 @@ def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) ->
         seen.tables["docs"] = {"folder": reading.folder}
     if reading.base:
         seen.tables["translations"] = {"base": reading.base}
+    base, *others = reading.languages
+    if reading.base and others and not base.startswith("en-") and "translations" not in _written_tables(repo):
+        seen.is_guess = True
+        seen.lines.append(
+            f"  No language here is English, so {base}, which has the most pages, is taken for the source "
+            "language. If that is wrong, set `base` under [translations]."
+        )
+    elif others and "translations" not in _written_tables(repo):
+        seen.lines.append(f"  The source language is {base}.")
 
 
 def _ask(choose: Chooser, subject: str, question: str, answers: list[str], seen: Survey) -> int:
-    chosen = choose(question, answers) if len(answers) > 1 else 0
+    answered = choose(question, answers) if len(answers) > 1 else 0
+    seen.is_guess |= answered is None
+    chosen = answered or 0
     seen.lines.append(f"{subject}: {answers[chosen]}")
     others = [answer for answer in answers if answer != answers[chosen]]
     seen.lines += [f"  Also plausible, and not taken: {answer}" for answer in others]
@@ -109,4 +134,7 @@ def _describe(layout: Layout) -> str:
     place = files if isinstance(files, str) else ", ".join(files)
     if layout.releases_are_tags:
         place += f" with tags {layout.settings.tags}" if len(names) > 1 else " with no release yet"
-    return f"{place}: {counted(len(names), 'version')} ({', '.join(listed)})"
+    parts = [f"{counted(len(names), 'version')} ({', '.join(listed)})"] if names else []
+    if empty := [version.name for version in layout.placeholders]:
+        parts.append(f"{counted(len(empty), 'empty placeholder')} ({', '.join(empty)})")
+    return f"{place}: {' and '.join(parts) or 'no version'}"

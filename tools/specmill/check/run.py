@@ -27,6 +27,8 @@ class Checked:
     unrecordable: set[Finding] = field(default_factory=set)
     """What no baseline may hide: a changed release, a stale output, active content, and anything that
     keeps a file from being read or the site from being built."""
+    placeholders: list[Finding] = field(default_factory=list)
+    """A notice for each empty version. It is no fault, so a baseline neither records nor hides it."""
     read: dict[str, int] = field(
         default_factory=lambda: dict.fromkeys(("version", "example", "page", "language"), 0)
     )
@@ -60,15 +62,16 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
         "schemas, examples and generated files": lambda: _check_schemas(repo, checked),
         "frozen versions": lambda: checked.add(check_frozen(repo, tree), recordable=False),
         "pages and translations": lambda: _check_docs(tree, checked) if tree else None,
-        "the site and its links": lambda: _check_site(tree, checked) if tree else None,
     }
+    if tree and repo.has_site:
+        steps["the site and its links"] = lambda: _check_site(tree, checked)
     for done, (label, step) in enumerate(steps.items(), 1):
         try:
             step()
         except SpecmillError as error:
             checked.add([error.finding], recordable=False)
         advance(done, len(steps), label)
-    if not (checked.findings or any(checked.read.values())):
+    if not (checked.findings or checked.placeholders or any(checked.read.values())):
         message = "There is no schema and no page where specmill looks, so nothing was checked."
         fix = "Run `specmill init`, which finds them and writes the settings."
         checked.add([Finding("nothing-read", message, fix=fix)], recordable=False)
@@ -85,6 +88,10 @@ def _check_schemas(repo: Repo, checked: Checked) -> None:
             continue
         checked.read["version"] += 1
         checked.read["example"] += 0 if version.tag else len(version.example_files())
+    for version in repo.layout.placeholders:
+        message = f"{version.name} is empty and was never released, so it is passed over as a placeholder."
+        notice = Finding("version-empty", message, version.path, level="notice")
+        checked.placeholders += checked.levels.apply([notice])
     checked.add(unread_findings(repo.layout), recordable=False)
     generation = generate(repo, check=True)
     checked.add(generation.findings, recordable=False)

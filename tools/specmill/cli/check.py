@@ -42,7 +42,7 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
         write_baseline(repo, checked)
     sifted = sift(repo, checked)
 
-    listed = [*sifted.new, *(sifted.known if show_all or rules else ())]
+    listed = [*checked.placeholders, *sifted.new, *(sifted.known if show_all or rules else ())]
     listed = [finding for finding in listed if not rules or finding.rule in rules]
     listed += [
         Finding(

@@ -28,7 +28,7 @@ def command(versions: tuple[str, ...], check: bool, force: bool, output_format: 
         parts.append(f"Left {', '.join(outcome.unreadable)} unchanged")
     idle = "Nothing was written"
     if not repo.layout.versions:
-        idle = f"There is no {repo.layout.place_of('draft')} to generate from"
+        idle = f"There is no schema in {repo.layout.place_of('draft')} to generate from"
     written = [shown_path(path) for path in outcome.written]
     warnings = [replace(finding, level="warning") for finding in outcome.failed_examples]
     print_findings(

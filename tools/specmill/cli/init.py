@@ -24,10 +24,9 @@ def _ask_source() -> str:
     return answer
 
 
-def _choose(question: str, answers: Sequence[str]) -> int:
-    """Without a terminal, the likeliest answer."""
+def _choose(question: str, answers: Sequence[str]) -> int | None:
     if not sys.stdin.isatty():
-        return 0
+        return None
     for number, answer in enumerate(answers, 1):
         click.echo(printable(f"{number}. {answer}"), err=True)
     chosen: int = click.prompt(question, default=1, type=click.IntRange(1, len(answers)), err=True)
@@ -53,8 +52,8 @@ def command(source: str | None, output_format: Format) -> None:
     """Set up a protocol repo, adding only what it lacks.
 
     It finds the schemas, their versions and the docs, writes the settings that fit them, and records the
-    versions as releases. A repo with no schema gets a small working one. No file is moved or overwritten,
-    and nothing is committed.
+    versions as releases, unless it had to guess. A site that something else builds is left alone. An empty
+    repo gets a small working schema. No file is moved or overwritten, and nothing is committed.
     """
     from specmill.adoption.adopt import adopt
     from specmill.adoption.source import own_source, requirement

@@ -13,6 +13,7 @@ from specmill.core.cache import cache_folder
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.words import counted
 from specmill.repo.root import Repo
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 # Each command imports its part of the site when it runs, so that --help stays instant.
 if TYPE_CHECKING:
@@ -45,6 +46,15 @@ def command() -> None:
     """Build, preview and publish the site in every language."""
 
 
+def _repo_with_site() -> Repo:
+    repo = current_repo()
+    if not repo.has_site:
+        message = "The site is off, since `enabled = false` stands under [site]."
+        fix = "To have specmill build it, delete that line."
+        raise SpecmillError(Finding("site-disabled", message, repo.root / SETTINGS_FILE, fix=fix))
+    return repo
+
+
 def _build(
     repo: Repo, out: Path, clean: bool = False, site_url: str = "", is_preview: bool = False
 ) -> "BuiltSite":
@@ -57,17 +67,20 @@ def _build(
 @command.command("build")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Build into DIR, not site/.")
 @click.option("--clean", is_flag=True, help="Ignore every cache, and build every page.")
+@click.option("--if-enabled", is_flag=True, help="Do nothing where the settings turn the site off.")
 @_site_url_option
 @format_option
 @click.pass_context
 def build_command(
-    ctx: click.Context, out: Path | None, clean: bool, site_url: str, output_format: Format
+    ctx: click.Context, out: Path | None, clean: bool, if_enabled: bool, site_url: str, output_format: Format
 ) -> None:
     """Build what has changed since the last build.
 
     A broken link is a warning. A page or schema that cannot be read is an error, and the rest is still built.
     """
-    repo = current_repo()
+    if if_enabled and not current_repo().has_site:
+        return
+    repo = _repo_with_site()
     out = start_dir() / out if out else repo.root / "site"
     site = _build(repo, out, clean, site_url)
     print_findings(
@@ -104,7 +117,7 @@ def serve_command(ctx: click.Context, port: int) -> None:
         print_failure(ctx, failure)
         return [failure]
 
-    preview(current_repo().root, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
+    preview(_repo_with_site().root, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
 
 
 @command.command("publish")
@@ -129,7 +142,7 @@ def publish_command(
     from specmill.site.publish.commit import Destination, publish
     from specmill.site.publish.refusals import require_committed, require_ready
 
-    repo = current_repo()
+    repo = _repo_with_site()
     to = Destination.of(repo)
     require_ready(repo, to.branch, to.remote if push else None)
     require_committed(repo)

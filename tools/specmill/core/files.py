@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from codecs import BOM_UTF8
 from pathlib import Path, PurePath
 
 
@@ -34,6 +35,11 @@ def relative_name(path: PurePath, start: PurePath) -> str:
             return "/".join([os.pardir] * steps_up + list(path.relative_to(above).parts)) or "."
     # On Windows, no way leads to another drive.
     return text
+
+
+def is_blank(content: bytes) -> bool:
+    """Whether a file holds nothing but white space, however it was saved."""
+    return not content.removeprefix(BOM_UTF8).strip()
 
 
 def digest(*parts: str | bytes) -> str:

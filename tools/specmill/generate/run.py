@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from specmill.core.files import write_atomically
+from specmill.core.files import is_blank, write_atomically
 from specmill.core.findings import Finding
 from specmill.generate.copies import COPY_MARKER, Destinations
-from specmill.generate.marker import is_generated
+from specmill.generate.marker import is_generated, is_ours
 from specmill.generate.stored import OutputStore
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
@@ -85,8 +85,11 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 def _is_foreign(path: Path) -> bool:
-    marked = path.with_name(COPY_MARKER) if path.name == SCHEMA_FILE else path
-    return path.exists() and not (marked.is_file() and is_generated(marked.read_bytes()))
+    marker = path.with_name(COPY_MARKER)
+    if path.name == SCHEMA_FILE and marker.is_file() and is_generated(marker.read_bytes()):
+        return False
+    may_replace = is_blank if path.name == SCHEMA_FILE else is_ours
+    return path.exists() and not (path.is_file() and may_replace(path.read_bytes()))
 
 
 def _what_is_wrong(path: Path) -> Finding:

@@ -1,15 +1,17 @@
 """Where the versions lie. Nothing else knows whether one is a folder, part of a file's name or a git tag."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from specmill.core.files import is_blank
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.patterns import VERSION, PathPattern
-from specmill.repo.places import SchemaPlaces
+from specmill.repo.places import RECORD_FILE, SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
 from specmill.repo.settings.tables import read_table
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
@@ -53,7 +55,22 @@ class Layout:
     @cached_property
     def draft(self) -> Version | None:
         files = self._on_disk.get(self.settings.draft)
-        return self._version(self.settings.draft, "draft", files, self.working_files()) if files else None
+        if not files or any(version.is_draft for version in self.placeholders):
+            return None
+        return self._version(self.settings.draft, "draft", files, self.working_files())
+
+    @cached_property
+    def placeholders(self) -> list[Version]:
+        """The empty versions that were never recorded. They are not among `versions`.
+
+        An empty draft is one only until there is a release: after that, it has lost its content.
+        """
+        empty = [self._version(name, "prerelease", *self._found[name]) for name in self._empty]
+        files, source = self._on_disk.get(self.settings.draft), self.working_files()
+        has_release = self._recorded or any(version.is_release for version in self._published)
+        if files and not has_release and _are_blank(files, source):
+            empty.append(self._version(self.settings.draft, "draft", files, source))
+        return empty
 
     @property
     def releases(self) -> list[Version]:
@@ -79,6 +96,12 @@ class Layout:
         if version:
             return version
         self.require_history()
+        for empty in self.placeholders:
+            if without_v(name) in (without_v(empty.name), empty.state):
+                fix = "Write the schema in it."
+                raise SpecmillError(
+                    Finding("version-empty", "This is an empty placeholder.", empty.path, fix=fix)
+                )
         known = ", ".join(version.name for version in self.versions)
         fix = f"The versions are: {known}." if known else "Start one with `specmill init`."
         raise SpecmillError(Finding("version-unknown", f"There is no {self.place_of(name)}.", fix=fix))
@@ -138,7 +161,7 @@ class Layout:
     def unclaimed(self) -> list[Path]:
         """The JSON and YAML files among the versions that are no version's files or examples."""
         source = self.working_files()
-        on_disk = [version for version in self.versions if not version.tag]
+        on_disk = [version for version in (*self.versions, *self.placeholders) if not version.tag]
         places = [*self.homes, *(version.folder for version in on_disk if version.folder)]
         if self.root in self.homes and not self.releases_are_tags:
             # There the versions lie among files that have nothing to do with them, so the name decides.
@@ -169,11 +192,31 @@ class Layout:
         return self._places.matches(self.working_files())
 
     @cached_property
+    def _found(self) -> dict[str, tuple[list[Path], FileSource, str | None]]:
+        """The files, the source and the tag of each version but the draft."""
+        if self.releases_are_tags:
+            return dict(self._tagged())
+        names = [name for name in self._on_disk if name != self.settings.draft]
+        return {name: (self._on_disk[name], self.working_files(), None) for name in names}
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        """The names in `releases.json`. Where that cannot be read, any version may be in it."""
+        path = self.records / RECORD_FILE
+        try:
+            entries = json.loads(path.read_bytes())["releases"] if path.exists() else ()
+            return {without_v(entry.get("name") or entry["date"]) for entry in entries}
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return {*map(without_v, self._found), DRAFT}
+
+    @cached_property
+    def _empty(self) -> list[str]:
+        unrecorded = (name for name in self._found if without_v(name) not in self._recorded)
+        return [name for name in unrecorded if _are_blank(*self._found[name][:2])]
+
+    @cached_property
     def _published(self) -> list[Version]:
-        found: dict[str, tuple[list[Path], FileSource, str | None]] = dict(self._tagged())
-        if not self.releases_are_tags:
-            found = {name: (files, self.working_files(), None) for name, files in self._on_disk.items()}
-            found.pop(self.settings.draft, None)
+        found = {name: place for name, place in self._found.items() if name not in self._empty}
         parsed = {name: parse_version_name(name) for name in found}
         names = sorted(found, key=lambda name: (not parsed[name], parsed[name] or (), name))
         final = [name for name in names if (reading := parsed[name]) and reading.is_final]
@@ -253,6 +296,10 @@ class Layout:
             return ()
         names = [each.name for each in self._published]
         return self._published[: names.index(version.name)] if version.name in names else self._published
+
+
+def _are_blank(files: Sequence[Path], source: FileSource) -> bool:
+    return all(is_blank(source.read(path) or b"") for path in files)
 
 
 def _shortenings(tag: str) -> Iterator[str]:

@@ -118,7 +118,7 @@ class MkDocsYml:
 def entries_of(setting: object) -> dict[str, dict[str, Any]]:
     """The options of each plugin or extension, by its name. MkDocs takes a list of them, or a mapping."""
     entries: dict[str, dict[str, Any]] = {}
-    for entry in setting if isinstance(setting, list) else [setting]:
+    for entry in setting if isinstance(setting, list) else filter(None, [setting]):
         for name, options in entry.items() if isinstance(entry, dict) else [(entry, None)]:
             entries.setdefault(str(name), {}).update(options if isinstance(options, dict) else {})
     return entries

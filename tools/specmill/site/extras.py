@@ -9,7 +9,7 @@ from pathlib import Path
 
 from specmill.core.files import digest
 from specmill.docs.addresses import SITEMAP
-from specmill.generate.marker import is_generated
+from specmill.generate.marker import is_ours
 from specmill.site.output import fresh_path, signature
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
@@ -87,7 +87,7 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     for address, (version, file) in schemas.raw_files.items():
         name = address.split("/", 2)[-1]
         is_output = version and name in schemas.output_files and not schemas.facts(version).fault
-        if is_output and (not file or is_generated(file.read())):
+        if is_output and (not file or is_ours(file.read())):
             key = digest(content.site.setup, schemas.facts(version).key)
             yield address, Extra(key, partial(schemas.output, version, name))
         elif file and file.source.commit:

@@ -11,6 +11,7 @@ from specmill.cli.translations.words import words_as_markdown, words_as_text
 from specmill.core import markdown
 from specmill.core.findings import Finding
 from specmill.core.words import counted
+from specmill.docs.record import TRANSLATED_FROM, fingerprint
 from specmill.docs.tree import Tree
 from specmill.translations.status.edits import (
     DescriptionEdit,
@@ -56,9 +57,8 @@ def print_branch(
     if output_format == "json":
         output.print_json({**_as_json(tree, pages, described), "orphaned": orphaned})
     elif output_format == "markdown":
-        click.echo(
-            "\n".join(["## Outdated translations\n", summary, *_within_limit(_as_markdown(pages, described))])
-        )
+        lines = _within_limit(_as_markdown(tree, pages, described))
+        click.echo("\n".join(["## Outdated translations\n", summary, *lines]))
     else:
         render = _as_text if output_format == "text" else _as_annotations
         click.echo("\n".join([*render(pages, described), summary]))
@@ -101,7 +101,7 @@ def _as_text(pages: list[SourceChange], described: _Described) -> Iterator[str]:
         yield f"    {words_as_text(edit.words)}\n"
 
 
-def _as_markdown(pages: list[SourceChange], described: _Described) -> Iterator[str]:
+def _as_markdown(tree: Tree, pages: list[SourceChange], described: _Described) -> Iterator[str]:
     for page in pages:
         yield f"\n### {markdown.code_span(shown_path(page.source.path))}\n\nIn {', '.join(page.languages)}.\n"
         for slot, edits in page.sections:
@@ -109,6 +109,10 @@ def _as_markdown(pages: list[SourceChange], described: _Described) -> Iterator[s
             for edit in edits:
                 place = f"Line {edit.source_line}" if edit.source_line else "Removed"
                 yield f"    - {place}: {words_as_markdown(edit.words)}"
+        if not tree.repo.has_site:
+            # Otherwise the site's page for translators gives this line.
+            line = f"{TRANSLATED_FROM}: {fingerprint(page.source.outline.sections)}"
+            yield f"\nOnce a translation says the same, put `{line}` in its front matter."
     if described:
         yield "\n### Schema descriptions\n"
     for description, tags in described:

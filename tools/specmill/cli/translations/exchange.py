@@ -72,7 +72,7 @@ def run_export(
             raise SpecmillError(Finding("usage", message, path, fix=f"Use a name such as {tag}.po."))
         language, given = any_language(tree, tag), [*map(given_path, paths)]
         done = Export(tree, language, to_do=to_do, code=code)
-        po = done.po(given, missing_words(language))
+        po = done.po(given, missing_words(language) if tree.repo.has_site else ())
     if holds_work(path):
         backup = path.replace(path.with_name(f"{path.name}~"))
         message = f"It had edits that were never imported, and is kept as {backup.name}."

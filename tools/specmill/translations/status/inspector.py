@@ -144,6 +144,9 @@ class Inspector:
         if not self._has_plainly_sound_links(page, source):
             matches = comparison.matches(case.slots)
             about_links = list(link_problems(self.tree, self.links, page, source, matches))
+            if not self.tree.repo.has_site:
+                # Only the tool that builds the site knows where a link leads.
+                about_links = [problem for problem in about_links if problem.rule.endswith("-missing")]
             # A link that is gone takes its web address along, which needs no finding of its own.
             lost = {problem.message.parts[0] for problem in about_links if problem.rule.endswith("-missing")}
             told = [each for each in told if each.rule != "url-missing" or each.message.parts[0] not in lost]

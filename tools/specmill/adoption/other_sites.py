@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from specmill.adoption.scaffold import REQUIREMENTS
-from specmill.repo.mkdocs_yml import MkDocsYml, entries_of, read_mkdocs_yml
+from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
+from specmill.site.mkdocs.unsupported import missing_parts
 from specmill.site.output import MANIFEST
 from specmill.site.publish.branch import PublishedBranch, read_branch
 from specmill.site.publish.commit import Destination
@@ -56,7 +56,7 @@ def other_site(repo: Repo, names: Sequence[str]) -> str | None:
         return None
     reasons = [
         *_other_tools(repo.root, names),
-        *(f"{mkdocs.path.name} needs {name}" for name in _missing_parts(mkdocs)),
+        *(f"{mkdocs.path.name} needs {name}" for name in missing_parts(mkdocs)),
         *(f"something else made the branch {name}" for name in branches),
         *(f"the workflow {name} deploys one" for name, text in workflows.items() if _DEPLOYS.search(text)),
     ]
@@ -83,23 +83,3 @@ def _other_tools(root: Path, names: Sequence[str]) -> Iterator[str]:
             is_named_so = re.search(f"(^|/)({ending})$", name) and (root / name).is_file()
             if is_named_so and re.search(content, (root / name).read_bytes()):
                 yield f"{name} is for {tool}"
-
-
-def _missing_parts(mkdocs: MkDocsYml) -> Iterator[str]:
-    """The plugins, extensions and theme that it names and specmill lacks. None of them is run."""
-    from markdown.util import get_installed_extensions
-    from mkdocs.plugins import get_plugins
-
-    plugins = get_plugins()
-    for name in mkdocs.plugins:
-        if not {name.removeprefix("/"), f"material/{name}"} & plugins.keys():
-            yield f"the plugin {name}, which is not installed"
-    extensions = {extension.name for extension in get_installed_extensions()}
-    for name in entries_of(mkdocs.settings.get("markdown_extensions")):
-        package = re.split("[.:]", name)[0]
-        if name not in extensions and not (package.isidentifier() and find_spec(package)):
-            yield f"the extension {name}, which is not installed"
-    theme = mkdocs.settings.get("theme", "material")
-    name = theme.get("name") if isinstance(theme, dict) else theme
-    if name not in ("material", "mkdocs"):
-        yield "another theme than Material"

@@ -154,11 +154,9 @@ def _shortened(names: Sequence[str], repo: Repo, layout: Layout) -> list[str]:
             each for each in (*folders, alike) if not any(map(PathPattern(each.rstrip("/")).covers, used))
         )
         groups[next(wider, name)].append(name)
-    return [
-        name
-        for wider, inside in groups.items()
-        for name in ([wider] if len(inside) > _MOST_LISTED else inside)
-    ]
+    patterns = [wider for wider, inside in groups.items() if len(inside) > _MOST_LISTED]
+    covering = [PathPattern(pattern.rstrip("/")) for pattern in patterns]
+    return [*patterns, *(name for name in names if not any(each.covers(name) for each in covering))]
 
 
 def _shipped_outputs(repo: Repo, layout: Layout) -> str | None:

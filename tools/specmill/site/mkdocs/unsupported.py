@@ -1,7 +1,12 @@
 """The settings of mkdocs.yml that the site does not follow. None is passed over in silence."""
 
+import re
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
+
+from markdown.util import get_installed_extensions
+from mkdocs.plugins import get_plugins
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
@@ -25,6 +30,21 @@ def unsupported_settings(mkdocs: MkDocsYml, is_for_mkdocs: bool) -> list[Finding
         Finding("setting-unused", f"`{setting}` has no effect: {reason}.", mkdocs.path, level="notice")
         for setting, reason in unused.items()
     ]
+
+
+def missing_parts(mkdocs: MkDocsYml) -> Iterator[str]:
+    """The plugins, extensions and theme that the file names and specmill lacks. None of them is run."""
+    plugins = get_plugins()
+    for name in mkdocs.plugins:
+        if plugins.keys().isdisjoint((name.removeprefix("/"), f"material/{name}")):
+            yield f"the plugin {name}, which is not installed"
+    extensions = {extension.name for extension in get_installed_extensions()}
+    for name in entries_of(mkdocs.settings.get("markdown_extensions")):
+        package = re.split("[.:]", name)[0]
+        if name not in extensions and not (package.isidentifier() and find_spec(package)):
+            yield f"the extension {name}, which is not installed"
+    if _theme(mkdocs).get("name") not in ("material", "mkdocs", None):
+        yield "another theme than Material"
 
 
 def _unused(mkdocs: MkDocsYml) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from specmill.core.findings import Finding
 
 _COLOURS = {"error": "red", "warning": "yellow", "notice": "cyan"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SECONDS_BETWEEN_LINES = 10
 
 
 def printable(text: str) -> str:
@@ -127,9 +129,18 @@ def print_files(label: str, names: list[str], output_format: Format) -> None:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
-    """Yields `advance(done, total, label)`: a bar on a terminal, a line for each step elsewhere."""
+    """Yields `advance(done, total, label)`: a bar on a terminal, and a few lines elsewhere."""
     if not sys.stderr.isatty():
-        yield lambda done, total, label: click.echo(f"{title} [{done}/{total}] {printable(label)}", err=True)
+        next_line_at = time.monotonic()
+
+        def log(done: int, total: int, label: str) -> None:
+            """Prints the first step, the last of each stage, and in between a sign that the work goes on."""
+            nonlocal next_line_at
+            if done == total or time.monotonic() >= next_line_at:
+                click.echo(f"{title} [{done}/{total}] {printable(label)}", err=True)
+                next_line_at = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+        yield log
         return
 
     from rich.console import Console

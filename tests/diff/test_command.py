@@ -343,3 +343,45 @@ def test_a_committed_folder_against_a_folder_a_version_and_a_new_slip(specmill, 
     assert (result.exit_code, "schema/draft/parts/item.json:" in result.stdout) == (1, True)
     write_tree(tmp_path, {"schema/draft/parts/item.json": TITLED | ref("Gone")})
     assert specmill("diff", "HEAD:schema", "schema").exit_code == 2
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_the_changed_words_and_the_affected_types_need_all(specmill, tmp_path, form):
+    for name, key, words in (
+        ("a.json", {}, "Whoever asks"),
+        ("b.json", {"required": ["id"]}, "Whoever pays"),
+    ):
+        user = obj(id=STR) | key | {"description": words}
+        write_tree(tmp_path, {name: defs(User=user, Order=obj("by", by=ref("User")))})
+    short, full = (
+        specmill("diff", "a.json", "b.json", "--format", form, *more).stdout for more in ([], ["--all"])
+    )
+    assert "Description changed, in User." in short.replace("`", "")
+    assert [(word in short, word in full) for word in ("pays", "Order")] == [(False, True)] * 2
+    broken, reworded = report(specmill, "a.json", "b.json")["changes"]
+    assert (broken["affects"], "pays" in reworded["message"]) == (["User", "Order"], True)
+
+
+@pytest.mark.parametrize("sides", [("HEAD:api.json", "api.json"), ("HEAD^:api.json", "HEAD:api.json")])
+@pytest.mark.parametrize(
+    ("setting", "witness"), [("", "beside"), ('examples = "samples"', "chosen"), ('examples = ""', "example")]
+)
+def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides, setting, witness):
+    files = {
+        "specmill.toml": settings("api.json", setting),
+        "api.json": OLD,
+        "examples/User/one.json": {"id": "beside"},
+        "examples/demo/package.json": {},
+        "samples/User/one.json": {"id": "chosen"},
+    }
+    commit_all(write_tree(tmp_path, files))
+    write_tree(tmp_path, {"api.json": BROKEN})
+    if "HEAD:api.json" in sides[1:]:
+        commit_all(tmp_path)
+    found = report(specmill, *sides)
+    assert (found["changes"][0]["witness"]["document"], found.get("warnings")) == ({"id": witness}, None)
+
+
+def test_a_repo_with_no_schema_has_nothing_to_compare_but_passes_no_gate(specmill, tmp_path):
+    write_tree(tmp_path, {"docs/en/index.md": "# Home"})
+    assert (specmill("diff").exit_code, specmill("diff", "--fail-on=major").exit_code) == (0, 2)

@@ -5,18 +5,19 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
 from specmill.cli.options import Format
 from specmill.cli.output import as_github, as_json, as_markdown, as_text, print_json, printable, shown_path
+from specmill.core import markdown
 from specmill.core.findings import Finding, Level
 from specmill.core.phrases import Span, plain, say
 from specmill.diff import render
 from specmill.diff.advice import by_heading, whom_it_breaks
 from specmill.diff.report import Change, Report
 from specmill.diff.sentences import Words, shortened
-from specmill.repo.version import Version
 
 _COLOURS = {"major": "red", "minor": "yellow", "patch": "cyan"}
 _ANNOTATIONS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}
@@ -25,31 +26,44 @@ _MOST_SUBJECTS = 6
 _MOST_PLACES = 3
 _MOST_DETAILS = {"major": 40, "minor": 10, "patch": 0}
 _ALL = 10**9
+_SHORTENED = "`specmill diff` with `--all` adds the changed words, the affected types and whole lists."
 
 
-def print_nothing_to_compare(only: Version, output_format: Format) -> None:
-    """Says that the repo has one version."""
-    reason = "There is no release yet" if only.is_draft else f"{only.name} is the only version"
-    click.echo(printable(f"{reason}, so there is nothing to compare."), err=output_format == "json")
+def print_heading(title: str, output_format: Format) -> None:
+    """Heads a report in Markdown, where a pull request's summary shows it among others."""
+    if output_format == "markdown":
+        click.echo(f"## {printable(markdown.escape(title))}\n")
+
+
+def print_nothing_to_compare(reason: str, output_format: Format) -> None:
+    sentence = printable(f"{reason}, so there is nothing to compare.")
+    click.echo(
+        markdown.escape(sentence) if output_format == "markdown" else sentence, err=output_format == "json"
+    )
     if output_format == "json":
         print_json(Report().to_json())
 
 
+def report_as_json(report: Report) -> dict[str, Any]:
+    warnings = {"warnings": list(map(as_json, report.warnings))} if report.warnings else {}
+    return report.to_json() | warnings
+
+
 def print_changes(
-    report: Report,
-    output_format: Format,
-    folder: Path,
-    in_full: bool = False,
-    sides: tuple[str, str] | None = None,
+    report: Report, output_format: Format, folder: Path, in_full: bool = False, caption: str = ""
 ) -> None:
-    """`folder` holds the schema of NEW. As text, it names the `sides` and cuts lists unless `in_full`."""
+    """`folder` holds the schema of NEW. A `caption` says what was compared, in a report below a heading."""
+    is_shortened = not in_full and any(map(_is_shortened, report.changes))
     if output_format == "json":
-        warnings = {"warnings": list(map(as_json, report.warnings))} if report.warnings else {}
-        print_json(report.to_json() | warnings)
+        print_json(report_as_json(report))
     elif output_format == "markdown":
-        click.echo(printable(render.as_markdown(report)), nl=False)
+        level = 3 if caption else 2
+        blocks = [markdown.escape(caption), render.as_markdown(report, level, in_full=in_full).rstrip()]
+        if is_shortened:
+            blocks.append(_SHORTENED)
         if report.warnings:
-            click.echo(printable("\n## Warnings\n\n" + "\n".join(map(as_markdown, report.warnings))))
+            blocks += [f"{'#' * level} Warnings", "\n".join(map(as_markdown, report.warnings))]
+        click.echo(printable("\n\n".join(filter(None, blocks))))
     elif output_format == "github":
         for finding in (
             *report.warnings,
@@ -57,13 +71,13 @@ def print_changes(
         ):
             click.echo(as_github(finding))
         # On one line, so that no name from a schema can start a line and be taken for a workflow command.
-        click.echo(printable(" ".join(" ".join(map(plain, render.summary(report))).split())))
+        click.echo(printable(" ".join(" ".join([*map(plain, render.summary(report)), caption]).split())))
     else:
         lines = list(_text(report, folder, in_full))
-        if not in_full and any(map(_is_cut, report.changes)):
-            lines += ["", _wrapped("Long lists are cut. To see them whole, run `specmill diff --all`.")]
-        if sides:
-            lines.insert(1, _wrapped(f"Compared {sides[0]} with {sides[1]}."))
+        if is_shortened:
+            lines += ["", _wrapped(_SHORTENED)]
+        if caption:
+            lines.insert(1, _wrapped(caption))
         click.echo("\n".join(lines))
 
 
@@ -87,10 +101,12 @@ def _text(report: Report, folder: Path, in_full: bool) -> Iterator[str]:
         title = _wrapped(f"{heading} ({changes[0].level})")
         yield "\n" + click.style(title, fg=_COLOURS[changes[0].level], bold=True)
         for change in changes:
-            yield from _entry(change, folder, in_full)
+            yield from _entry(change if in_full else render.abridged(change), folder, in_full)
 
 
-def _is_cut(change: Change) -> bool:
+def _is_shortened(change: Change) -> bool:
+    if render.abridged(change) != change:
+        return True
     lists = ((change.sentence, _MOST_SUBJECTS), (render.places(change), _MOST_PLACES))
     has_more_details = len(render.details(change)) > _MOST_DETAILS[change.level]
     return has_more_details or any(span and shortened(span, most) != span for span, most in lists)

@@ -100,7 +100,8 @@ def print_findings(findings: Sequence[Finding], output_format: Format, summary: 
         return
     render = {"text": as_text, "markdown": as_markdown, "github": as_github}[output_format]
     click.echo("".join(f"{render(finding)}\n" for finding in findings), nl=False)
-    click.echo(f"\n{markdown.escape(summary)}" if output_format == "markdown" else printable(summary))
+    if summary:
+        click.echo(f"\n{markdown.escape(summary)}" if output_format == "markdown" else printable(summary))
 
 
 def print_failure(ctx: click.Context, finding: Finding) -> None:

@@ -2,19 +2,24 @@
 
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from specmill.core import markdown
-from specmill.core.phrases import Code, Span, Speller, Text, say
+from specmill.core.phrases import Code, Span, Speller, Text, plain, say
 from specmill.core.words import counted
 from specmill.diff.advice import by_heading, who_must_act, whom_it_breaks
 from specmill.diff.report import BUMPS, UNREAD, Audience, Change, Report, Witness
 from specmill.diff.rules import UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
+from specmill.schema import pointers
 from specmill.schema.values import Json
 
 _AUDIENCES: dict[Audience, str] = {"senders": "senders", "receivers": "receivers", "code": "generated code"}
+_PROSE = frozenset({"description", "title", "$comment", "examples"})
 _MOST_WIRE_NAMES = 16
 _MOST_TAGS = 3
 _MOST_ITEMS = 8
@@ -75,6 +80,23 @@ def _unions_first(changes: Sequence[Change]) -> list[Change]:
     return sorted(changes, key=lambda change: change.rule in UNPLACED_RULES)
 
 
+def abridged(change: Change) -> Change:
+    """The change as a short report has it: without the types that it reaches, or the words that differ."""
+    edited = {site.type for site in change.sites}
+    if whom_it_breaks(change):
+        change = replace(change, affects=tuple(name for name in change.affects if name in edited))
+    if change.rule != "wording-changed" or not change.sentence:
+        return change
+    keywords = dict.fromkeys(step for site in change.sites for step in pointers.steps(site.pointer)[-1:])
+    is_folded = any(site.detail for site in change.sites)
+    # The value of an annotation such as `readOnly` is short, and is what a reader wants to know.
+    if not keywords or not (is_folded or _PROSE.issuperset(keywords)):
+        return change
+    sentence = Text(plain.sentence(say("{0} changed", all_of(map(Text, keywords)))))
+    sites = tuple(replace(site, detail=None) for site in change.sites)
+    return replace(change, sentence=sentence, sites=sites)
+
+
 def places(change: Change) -> Span | None:
     """Where the change was made, unless its sentence says so."""
     labels = [Code(site.label) for site in change.sites if site.label and site.type]
@@ -131,16 +153,18 @@ def _cut(value: Json) -> Json:
     return value
 
 
-def as_markdown(report: Report, heading_level: int = 2) -> str:
-    """The summary, then a section for each heading that has changes. Long lists are folded, not cut."""
+def as_markdown(report: Report, heading_level: int = 2, *, in_full: bool = False) -> str:
+    """The summary, then a section for each heading that has changes."""
     first, *rest = map(_MARKDOWN, summary(report))
     blocks = [first, "\n".join(f"- {line}" for line in rest)]
     for heading, changes in by_heading(report.changes).items():
-        blocks += [f"{'#' * heading_level} {heading}", "\n".join(map(_item, changes))]
+        items = (_item(change if in_full else abridged(change), in_full) for change in changes)
+        blocks += [f"{'#' * heading_level} {heading}", "\n".join(items)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _item(change: Change) -> str:
+def _item(change: Change, in_full: bool) -> str:
+    """A long list is folded. Only one of edits that keep the meaning is cut, unless `in_full`."""
     if not change.sentence:
         lines = [f"{markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
         return "- " + "\n    - ".join([*lines, *map(_MARKDOWN, notes(change, _MOST_ITEMS))])
@@ -148,9 +172,9 @@ def _item(change: Change) -> str:
     whole = say(Words.PLACED, change.sentence, where) if where else change.sentence
     short = shortened(whole, _MOST_ITEMS // 2)
     words = [f"{_MARKDOWN(short)}.", *map(_MARKDOWN, change.remarks), markdown.code_span(change.rule)]
-    lines = [" ".join(words), *map(_MARKDOWN, notes(change, _MOST_ITEMS))]
+    lines = [" ".join(words), *map(_MARKDOWN, notes(change, sys.maxsize if in_full else _MOST_ITEMS))]
     folded = details(change) or ([whole] if short != whole else [])
-    if folded:
+    if folded and (in_full or change.level != "patch"):
         items = "".join(f"\n      - {_MARKDOWN(each)}." for each in folded)
         lines.append(f"<details><summary>In full</summary>\n{items}\n\n      </details>")
     return "- " + "\n    - ".join(lines)

@@ -26,10 +26,30 @@ def newest(repo: Repo) -> Version:
 
 
 def baseline(repo: Repo) -> Version | None:
-    """What `newest` is compared with: the latest release for a draft, and otherwise the version before it."""
+    """What `newest` is compared with: the release that a draft follows, or else the version before it."""
     layout = repo.layout
     layout.require_history()
-    return (layout.draft and layout.latest) or next(reversed(layout.versions[:-1]), None)
+    return (layout.draft and latest_on_branch(repo)) or next(reversed(layout.versions[:-1]), None)
+
+
+def latest_on_branch(repo: Repo) -> Version | None:
+    """The highest release, apart from the tags that were made after this branch left the default one.
+
+    A branch need not hold a release to follow it: many projects tag a release branch that they never merge.
+    """
+    layout, checkout = repo.layout, repo.checkout
+    if not (layout.releases_are_tags and layout.latest and checkout and checkout.resolve("HEAD")):
+        return layout.latest
+    default = (f"refs/{place}/{checkout.default_branch}" for place in ("heads", "remotes/origin"))
+    missed = checkout.run("rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default, "^HEAD")
+    fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
+    later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
+    for release in reversed(layout.releases):
+        # A tag on the merge of this branch into another has nothing that this branch lacks.
+        lacking = ("rev-list", "--no-merges", "--max-count=1", release.source.commit, "^HEAD")
+        if release.tag not in later or not checkout.run(*lacking):
+            return release
+    return layout.latest
 
 
 def refuse_unseen_versions(repo: Repo) -> None:

@@ -4,10 +4,12 @@ import os
 import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
+from specmill.repo.layout import Layout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SCHEMA_FILE
@@ -45,6 +47,18 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
             return version
     fix = f"Give its path from the top of the git repository, such as {ref}:schema/draft/{SCHEMA_FILE}."
     raise SpecmillError(Finding("file-unreadable", f"There is no schema {name} at {ref}.", fix=fix))
+
+
+def with_examples_of(layout: Layout, loose: Version) -> Version:
+    """A schema that was named by its path, with the examples that the settings of its repo give it."""
+    commit, paths = loose.source.commit, set(loose.files.values())
+    if not all(path.is_relative_to(layout.root) for path in paths):
+        return loose
+    versions = layout.versions_at(commit, commit) if commit else layout.versions
+    owners = [each for each in versions if not each.tag and not paths.isdisjoint(each.files.values())]
+    if len(owners) == 1:
+        return replace(loose, examples=owners[0].examples, reach=[*loose.reach, *owners[0].reach])
+    return replace(loose, examples=None) if layout.settings.examples == "" else loose
 
 
 def _holds_data(source: FileSource, file: Path) -> bool:

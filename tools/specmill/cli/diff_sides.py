@@ -90,7 +90,7 @@ def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool
     for part in parts:
         print_changes(part.report, output_format, sides.folder_of(part.version), in_full, part.caption)
         if part is not parts[-1] or review.findings:
-            click.echo()
+            click.echo("\n---\n" if output_format == "markdown" else "")
     if review.findings:
         print_findings(review.findings, output_format, "" if parts else branch.caption)
     elif not parts:

@@ -19,7 +19,6 @@ from specmill.schema import pointers
 from specmill.schema.values import Json
 
 _AUDIENCES: dict[Audience, str] = {"senders": "senders", "receivers": "receivers", "code": "generated code"}
-_PROSE = frozenset({"description", "title", "$comment", "examples"})
 _MOST_WIRE_NAMES = 16
 _MOST_TAGS = 3
 _MOST_ITEMS = 8
@@ -27,6 +26,9 @@ _LONGEST_TEXT = 120
 _LONGEST_DOCUMENT = 480
 _GAP = "\0"
 """Marks the note that stands for the items left out of an array."""
+
+_PROSE = frozenset({"description", "title", "$comment", "examples"})
+"""The keywords whose changed words a short report leaves out."""
 
 _MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 

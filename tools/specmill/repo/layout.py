@@ -149,12 +149,6 @@ class Layout:
         files = self._places.matches(source).get(self.settings.draft)
         return self._version(ref, "prerelease", files, source, ref) if files else None
 
-    def versions_at(self, commit: str, ref: str) -> list[Version]:
-        """The versions among the files of a commit, which messages call `ref`. None counts as released."""
-        source = self._committed(commit, ref)
-        found = self._places.matches(source)
-        return [self._version(name, "prerelease", files, source) for name, files in found.items()]
-
     def is_ignored(self, path: Path) -> bool:
         """Whether `[schema] ignore` names the file, or it is one of specmill's own records."""
         return self._places.is_ignored(path)
@@ -187,6 +181,12 @@ class Layout:
     def working_files(self) -> FileSource:
         """The project's files as they are on disk."""
         return WorkingFiles(self._project)
+
+    def versions_at(self, commit: str, ref: str) -> list[Version]:
+        """The versions among the files of a commit, which messages call `ref`. None counts as released."""
+        source = self._committed(commit, ref)
+        found = self._places.matches(source)
+        return [self._version(name, "prerelease", files, source) for name, files in found.items()]
 
     def _committed(self, commit: str, ref: str) -> FileSource:
         assert self._checkout

@@ -4,5 +4,6 @@
 `findings/` groups the verdicts under the repo's settings.
 
 For others: `compare.compare` gives a `report.Report`; `advice`, `sentences` and `render` put it into words;
-`sides` chooses the versions; `manual.rules_page` documents the `rules`.
+`sides` chooses the versions; `manual.rules_page` documents the `rules`; `judging.versions.version_fields`
+recognises the properties that name a version.
 """

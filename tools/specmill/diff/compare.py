@@ -17,6 +17,7 @@ from specmill.diff.judging.lineage import NO_TYPE, Lineage
 from specmill.diff.judging.named_types import type_verdicts
 from specmill.diff.judging.remainder import Remainder
 from specmill.diff.judging.verdicts import Verdict
+from specmill.diff.judging.versions import Restamping
 from specmill.diff.report import BUMPS, Report
 from specmill.diff.rules import RULES
 from specmill.diff.sentences import Words
@@ -35,8 +36,10 @@ def compare(
     `earlier` has the release that `old` is, and those before it, the newest first. They are read only to
     say since when something that is removed had been deprecated.
     """
+    restamping = Restamping(old, new, settings.version_fields)
+    old = restamping.schema()
     lineage = Lineage(old, new)
-    judge = Judge(old, new, lineage)
+    judge = Judge(old, new, lineage, restamping)
     remainder = Remainder(judge, lineage, new)
     verdicts = list(
         _edits(lineage, judge, has_one_file=len(old.version.files) == len(new.version.files) == 1)
@@ -47,7 +50,7 @@ def compare(
     for lost in (True, False):
         verdicts = remainder.explained(verdicts, lost, open_sets)
     verdicts += list(type_verdicts(old, new, lineage, judge, verdicts))
-    verdicts += _file_verdicts(old, new, any_other=bool(verdicts))
+    verdicts += _file_verdicts(old, new, restamping, any_other=bool(verdicts))
     verdicts = list(map(Deprecations(old, earlier).remarked, verdicts))
 
     policy = Policy(settings, old, new, lineage)
@@ -77,22 +80,24 @@ def _edits(lineage: Lineage, judge: Judge, has_one_file: bool) -> Iterator[Verdi
             yield from judge.verdicts((NO_TYPE, NO_TYPE))
 
 
-def _file_verdicts(old: Schema, new: Schema, any_other: bool) -> Iterator[Verdict]:
+def _file_verdicts(old: Schema, new: Schema, restamping: Restamping, any_other: bool) -> Iterator[Verdict]:
     owner, file = (NO_TYPE, NO_TYPE), new.files[0]
     if old.dialect is not new.dialect:
         words = say(Words.BECAME, Code(f"$schema {old.dialect.name}"), Code(new.dialect.name))
         yield Verdict("dialect-changed", owner, Edit(words, Place(file, "/$schema")))
-    elif not any_other and _texts(old) != _texts(new):
+    elif not any_other and _texts(old, restamping) != _texts(new, restamping):
         yield Verdict("respelled", owner, Edit(say(Words.RESPELLED), Place(file, "")))
 
 
-def _texts(schema: Schema) -> list[str]:
-    """The files without the addresses in them, which change with each release."""
+def _texts(schema: Schema, restamping: Restamping) -> list[str]:
+    """The files without the addresses and the versions in them, which change with each release."""
     addresses = ("$ref", "id" if schema.dialect.name == "draft-04" else "$id")
 
     def bare(value: Json) -> Json:
         if isinstance(value, dict):
             return {k: bare(v) for k, v in value.items() if not (k in addresses and isinstance(v, str))}
-        return list(map(bare, value)) if isinstance(value, list) else value
+        if isinstance(value, list):
+            return list(map(bare, value))
+        return None if restamping.is_version(value) else value
 
     return [json.dumps(bare(file.value)) for file in schema.files]

@@ -13,6 +13,7 @@ from specmill.diff.judging.examples import ExampleParts, SchemaExamples, distinc
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, Survivor
 from specmill.diff.judging.renames import with_new_names
 from specmill.diff.judging.verdicts import Evidence, Verdict
+from specmill.diff.judging.versions import Restamping
 from specmill.diff.judging.witnesses import WitnessMaker
 from specmill.diff.rules import RULES
 from specmill.diff.sentences import Words, code
@@ -31,13 +32,16 @@ _MOST_NEIGHBOURS = 12
 class Judge:
     """Puts each edit that the alignment finds to the solver, within the whole of its type."""
 
-    def __init__(self, old: Schema, new: Schema, lineage: Lineage) -> None:
+    def __init__(self, old: Schema, new: Schema, lineage: Lineage, restamping: Restamping) -> None:
+        """`old` is the schema of the `restamping`."""
         self._lineage, self._common = lineage, lineage.unchanged()
         self.logic = logic = TermLogic()
         self._old, self._new = Translator(logic, old, self._common), Translator(logic, new, self._common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
         released, drafted = SchemaExamples(old), SchemaExamples(new)
+        released.by_type = [(name, restamping.as_new(document)) for name, document in released.by_type]
+        released.written = [(node, restamping.as_new(value)) for node, value in released.written]
         self._solver = solver = Solver(logic, partial(distinct_values, released, drafted))
         self.overall = cache(self._overall)
         self.warnings = released.warnings
@@ -47,7 +51,7 @@ class Judge:
         self._in_use = ExampleParts(self._old, solver, self._rejected, valid)
         old_parts = ExampleParts(self._old, solver, released.by_type, released.written)
         new_parts = ExampleParts(self._new, solver, drafted.by_type + released.by_type, drafted.written)
-        self.witnesses = WitnessMaker(solver, (self._old, old_parts), (self._new, new_parts))
+        self.witnesses = WitnessMaker(solver, restamping, (self._old, old_parts), (self._new, new_parts))
 
     def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
         """A verdict on each edit in the type that has any effect, be it only on the wording."""

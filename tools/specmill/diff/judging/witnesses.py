@@ -13,6 +13,7 @@ from specmill.diff.edits.views import SpotScope
 from specmill.diff.judging.dressing import Dresser
 from specmill.diff.judging.examples import ExampleParts, values_in
 from specmill.diff.judging.verdicts import Evidence, Verdict
+from specmill.diff.judging.versions import Restamping
 from specmill.diff.report import Witness
 from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Doubt, Found, Unknown
 from specmill.diff.solver.solve import Solver
@@ -33,8 +34,10 @@ def weight(document: Json) -> int | None:
 class WitnessMaker:
     """Side 0 is OLD and side 1 is NEW. A document that is `lost` is valid on side 0."""
 
-    def __init__(self, solver: Solver, *sides: tuple[Translator, ExampleParts]) -> None:
-        self._solver = solver
+    def __init__(
+        self, solver: Solver, restamping: Restamping, *sides: tuple[Translator, ExampleParts]
+    ) -> None:
+        self._solver, self._restamping = solver, restamping
         self._schemas = [side.schema for side, _ in sides]
         self._examples = [examples for _, examples in sides]
         self._dressers = [Dresser(side, examples, solver) for side, examples in sides]
@@ -87,7 +90,15 @@ class WitnessMaker:
             other, other_node, document
         )
         violation = max(violations, key=partial(_relevance, edit))
+        document = self._with_old_version(evidence, document) if lost else document
         return Witness(evidence.owner[1], document, violation.pointer, violation.message, violation.reason)
+
+    def _with_old_version(self, evidence: Evidence, document: Json) -> Json:
+        """A lost document as it was sent. It is known to be rejected with the new version in it too."""
+        old, sent = self._restamping.original, self._restamping.as_old(document)
+        if sent is not document and is_valid(old, old.types.get(evidence.owner[0], old.root), sent):
+            return sent
+        return document
 
     def _violations_at_spot(self, evidence: Evidence, document: Json, lost: bool) -> list[Violation]:
         """Why the very value that shows the edit is invalid. The document may break other new rules too."""

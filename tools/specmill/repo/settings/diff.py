@@ -44,6 +44,10 @@ class Waiver(Table, frozen=True):
 class DiffSettings(Table, frozen=True):
     """What the schema promises, and which breaks are accepted."""
 
+    version_fields: Annotated[
+        tuple[str, ...],
+        Meta(description="Properties whose constant names the version, so that a new value is no change."),
+    ] = ()
     unstable: Annotated[
         tuple[str, ...],
         Meta(description="Types that promise nothing yet: their breaks count as minor. `*` is any text."),

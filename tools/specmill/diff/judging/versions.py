@@ -1,0 +1,153 @@
+"""Properties whose constant names the version, such as `stac_version`.
+
+A new value there is no change. So OLD is compared as if it had been given NEW's value.
+"""
+
+import re
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+
+from specmill.diff.judging.contents import all_nodes
+from specmill.repo.version_names import SPELLING, parse_version_name, without_v
+from specmill.schema import keywords
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import gather, listed_values, properties_of
+from specmill.schema.values import Json, identity
+
+_ALL_BUT_TESTS = keywords.VALIDATION - {"if", "not"}
+_NUMBER = re.compile(r"[0-9]+(?:[-.][0-9]+)*")
+
+
+def version_fields(releases: Sequence[Schema]) -> list[str]:
+    """The properties whose constant names the newest of the releases, and an earlier one by another value.
+
+    The releases are given oldest first.
+    """
+    found = []
+    for name in properties_of(all_nodes(releases[-1])) if releases else ():
+        newest = _own_version(releases[-1], name)
+        if newest and any(_own_version(each, name) not in (None, newest) for each in releases[:-1]):
+            found.append(name)
+    return found
+
+
+def _own_version(schema: Schema, field: str) -> str | None:
+    """The field's constant as text, if it holds the version's name or its start, as `1.2` is of `1.2.3`."""
+    nodes = _constant(schema, schema.definitions.values(), field)
+    text = str(listed_values(nodes[0])[0]) if nodes else ""
+    name = without_v(schema.version.name)
+    for spelled in (*_NUMBER.findall(text), *(match[0] for match in SPELLING.finditer(text))):
+        version = parse_version_name(spelled)
+        if name.startswith(f"{spelled}.") or (version and version == parse_version_name(name)):
+            return text
+    return None
+
+
+def _constant(
+    schema: Schema, types: Collection[Node], field: str, stop_at: Collection[str] = ()
+) -> list[Node]:
+    """The nodes that list the field's value. Empty unless the types declare it with exactly one value."""
+
+    def listing(through: Collection[str]) -> list[Node]:
+        holders = (node for each in types for node in each.walk(through))
+        members = (node["properties"][field] for node in holders if field in node.get("properties", ()))
+        return list(filter(listed_values, gather(schema, members, keywords.DECLARING, stop_at=stop_at)))
+
+    nodes = listing(keywords.VALIDATION)
+    values = {identity(value) for node in nodes for value in listed_values(node)}
+    return nodes if len(values) == 1 and listing(_ALL_BUT_TESTS) else []
+
+
+class Restamping:
+    """Puts the values that NEW gives the version fields in the place of OLD's."""
+
+    def __init__(self, old: Schema, new: Schema, fields: Sequence[str]) -> None:
+        self.original, self._new = old, new
+        self._by_node: dict[int, Json] = {}
+        """The new value of each constant of OLD that has one, by the id of its node."""
+        self._forward: dict[Hashable, Json] = {}
+        self._backward: dict[Hashable, Json] = {}
+        self._values: set[Hashable] = set()
+        for field in fields:
+            for before, after in _paired_constants(old, new, field):
+                was, now = listed_values(before[0])[0], listed_values(after[0])[0]
+                if identity(was) != identity(now):
+                    self._by_node |= {id(node): now for node in before}
+                    self._forward[field, identity(was)] = now
+                    self._backward[field, identity(now)] = was
+                    self._values |= {identity(was), identity(now)}
+
+    def schema(self) -> Schema:
+        """OLD with the new values."""
+        old = self.original
+        if not self._by_node:
+            return old
+        # An example that NEW has word for word was not edited.
+        kept = {identity(each) for node in all_nodes(self._new) for each in node.get("examples", ())}
+        copies = {id(node): copy(node) for node in (*old.root.walk(), *all_nodes(old))}
+        for key, node in copies.items():
+            node.update({keyword: _relinked(value, copies) for keyword, value in node.items()})
+            if "examples" in node:
+                node["examples"] = [
+                    each if identity(each) in kept else self.as_new(each) for each in node["examples"]
+                ]
+            if key in self._by_node:
+                now = self._by_node[key]
+                restamped = {"const": now, "default": now, "enum": [now], "examples": [now]}
+                node.update({keyword: restamped[keyword] for keyword in node if keyword in restamped})
+        return replace(
+            old,
+            root=copies[id(old.root)],
+            types=_relinked(old.types, copies),
+            definitions=_relinked(old.definitions, copies),
+        )
+
+    def as_new(self, document: Json) -> Json:
+        """A document of OLD with the new values."""
+        return _stamped(document, self._forward) if self._forward else document
+
+    def as_old(self, document: Json) -> Json:
+        """The reverse."""
+        return _stamped(document, self._backward) if self._backward else document
+
+    def is_version(self, value: Json) -> bool:
+        """Whether a version field has the value on one side only."""
+        return identity(value) in self._values
+
+
+def _paired_constants(old: Schema, new: Schema, field: str) -> Iterator[tuple[list[Node], list[Node]]]:
+    """The field's constant on each side: in the whole schema, or if its types differ in it, in each type."""
+    shared = [name for name in old.definitions if name in new.definitions]
+    # A constant that NEW keeps as a type of its own was not given a new value.
+    kept = {name for name in shared if old.definitions[name].plain() == new.definitions[name].plain()}
+    before, after = (_constant(side, side.definitions.values(), field, kept) for side in (old, new))
+    if before and after:
+        yield before, after
+        return
+    for name in shared:
+        before, after = (_constant(side, [side.definitions[name]], field, kept) for side in (old, new))
+        if before and after:
+            yield before, after
+
+
+def _relinked(value: Json, copies: dict[int, Node]) -> Json:
+    """A keyword's value with the copy of each node that it holds."""
+    if isinstance(value, list):
+        return [copies.get(id(item), item) for item in value]
+    if isinstance(value, dict) and not isinstance(value, Node):
+        return {key: copies.get(id(item), item) for key, item in value.items()}
+    return copies.get(id(value), value)
+
+
+def _stamped(value: Json, stamps: dict[Hashable, Json]) -> Json:
+    if isinstance(value, list):
+        return [_stamped(item, stamps) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _stamped(item, stamps)
+        if isinstance(item, dict | list)
+        else stamps.get((key, identity(item)), item)
+        for key, item in value.items()
+    }

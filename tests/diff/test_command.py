@@ -286,7 +286,7 @@ FOLDER = {
         ({"store/deep/item.json": NARROWED}, [("required-added", "store/deep/item.json")], None),
         ({"store/size.yaml": "enum: [1]"}, [("enum-narrowed", "store/size.yaml")], None),
         ({"store/size.yaml": "enum: [1]\nunit: cm"}, [("enum-narrowed", "store/size.yaml")], None),
-        ({"store/deep/item.json": None}, [("type-removed", "schema.json")], None),
+        ({"store/deep/item.json": None}, [("type-removed", "../old/store/deep/item.json")], None),
         ({"shop/size.json": STR}, [("type-added", "shop/size.json")], None),
         ({"examples/User/one.json": {"id": "b"}}, [], None),
         ({"samples/list.json": [2]}, [], "samples/list.json"),

@@ -12,7 +12,7 @@ def test_each_documented_rule_fires_on_its_example(name):
     report = diff(rule.before, rule.after)
     (change,) = (change for change in report.changes if change.rule == name)
     assert change.level == report.bump == rule.level
-    assert change.witness or rule.level != "major" or rule.breaks_code
+    assert change.witness or rule.level != "major" or rule.breaks_code or "referrers" in change.breaks
     assert ("code" in change.breaks) == rule.breaks_code
 
 

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from specmill.core.phrases import Phrase
 from specmill.diff.report import PROMISED, Audience, Change
+from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words
 
 
@@ -17,11 +18,13 @@ class Heading(StrEnum):
     SENDERS = "Breaking changes for senders"
     RECEIVERS = "Breaking changes for receivers"
     CODE = "Breaking changes for generated code"
+    REFERRERS = "Breaking changes for schemas that refer to this one"
     ACCEPTED = "Accepted breaks"
     WIDENED = "Old receivers may reject or misread these"
     NARROWED = "Old senders may not meet these"
     DEPRECATIONS = "Deprecations"
     ADDITIONS = "Additions"
+    NOT_JUDGED = "Not judged"
     SAME = "Same meaning"
 
 
@@ -36,6 +39,8 @@ class Remedy(StrEnum):
     ASSUME_DEFAULT = "Assume the new default where the value is left out."
     RENAME = "Use the new name in your code."
     REMOVE_USES = "Remove its uses from your code."
+    UPDATE_REFERENCES = "Update your references to this address."
+    LOOK_UP_KEYWORD = "Check what this keyword means for your implementation."
     MOVE_OFF = "Stop using it before a later release removes it."
 
 
@@ -43,6 +48,7 @@ _USUAL: dict[Audience, Remedy] = {
     "senders": Remedy.CHECK_SENT,
     "receivers": Remedy.EXPECT_MORE,
     "code": Remedy.REMOVE_USES,
+    "referrers": Remedy.UPDATE_REFERENCES,
 }
 _PARTICULAR: dict[tuple[Audience, str], Remedy] = {
     ("senders", "required-added"): Remedy.SEND,
@@ -62,6 +68,7 @@ _BREAKING: dict[Audience, Heading] = {
     "senders": Heading.SENDERS,
     "receivers": Heading.RECEIVERS,
     "code": Heading.CODE,
+    "referrers": Heading.REFERRERS,
 }
 _TOLERATED = _BREAKING | {"senders": Heading.NARROWED, "receivers": Heading.WIDENED}
 
@@ -91,6 +98,8 @@ def remedies(change: Change) -> list[Remedy]:
     """What an implementer does about the change: a sentence for each audience that it breaks."""
     if change.rule == "deprecated":
         return [Remedy.MOVE_OFF]
+    if change.rule == UNKNOWN_KEYWORD:
+        return [Remedy.LOOK_UP_KEYWORD]
     said = (site.detail or change.sentence for site in change.sites)
     is_dropped = any(isinstance(each, Phrase) and each.template == Words.DROPPED for each in said)
     if change.rule == "default-changed" and is_dropped:
@@ -108,7 +117,7 @@ def heading_of(change: Change) -> Heading:
     if change.level == "major":
         return _BREAKING[who_must_act(change)[0]]
     if change.level == "patch":
-        return Heading.SAME
+        return Heading.NOT_JUDGED if change.rule == UNKNOWN_KEYWORD else Heading.SAME
     if change.accepted is not None:
         return Heading.ACCEPTED
     if change.rule == "deprecated":

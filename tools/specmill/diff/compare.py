@@ -1,16 +1,14 @@
 """Compares two schemas by meaning."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from specmill.core.phrases import Code, say
-from specmill.diff.edits.pairs import Edit
 from specmill.diff.findings.changes import ChangeWriter
 from specmill.diff.findings.deprecations import Deprecations
 from specmill.diff.findings.deprecations import Earlier as Earlier
 from specmill.diff.findings.grouping import by_cause, folded
 from specmill.diff.findings.policy import Policy
+from specmill.diff.judging.files import address_verdicts, file_verdicts, unwalked_keyword_verdicts
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.known_values import open_set_verdicts
 from specmill.diff.judging.lineage import NO_TYPE, Lineage
@@ -20,10 +18,8 @@ from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.judging.versions import Restamping
 from specmill.diff.report import BUMPS, Report
 from specmill.diff.rules import RULES
-from specmill.diff.sentences import Words
 from specmill.repo.settings.diff import DiffSettings
-from specmill.schema.model import Place, Schema
-from specmill.schema.values import Json
+from specmill.schema.model import Schema
 
 _DEFAULTS = DiffSettings()
 
@@ -50,7 +46,9 @@ def compare(
     for lost in (True, False):
         verdicts = remainder.explained(verdicts, lost, open_sets)
     verdicts += list(type_verdicts(old, new, lineage, judge, verdicts))
-    verdicts += _file_verdicts(old, new, restamping, any_other=bool(verdicts))
+    verdicts += address_verdicts(old, new, lineage)
+    verdicts += list(unwalked_keyword_verdicts(old, new, verdicts))
+    verdicts += file_verdicts(old, new, restamping, any_other=bool(verdicts))
     verdicts = list(map(Deprecations(old, earlier).remarked, verdicts))
 
     policy = Policy(settings, old, new, lineage)
@@ -78,26 +76,3 @@ def _edits(lineage: Lineage, judge: Judge, has_one_file: bool) -> Iterator[Verdi
             yield from judge.new_root(now)
         elif has_one_file and not (was or now):
             yield from judge.verdicts((NO_TYPE, NO_TYPE))
-
-
-def _file_verdicts(old: Schema, new: Schema, restamping: Restamping, any_other: bool) -> Iterator[Verdict]:
-    owner, file = (NO_TYPE, NO_TYPE), new.files[0]
-    if old.dialect is not new.dialect:
-        words = say(Words.BECAME, Code(f"$schema {old.dialect.name}"), Code(new.dialect.name))
-        yield Verdict("dialect-changed", owner, Edit(words, Place(file, "/$schema")))
-    elif not any_other and _texts(old, restamping) != _texts(new, restamping):
-        yield Verdict("respelled", owner, Edit(say(Words.RESPELLED), Place(file, "")))
-
-
-def _texts(schema: Schema, restamping: Restamping) -> list[str]:
-    """The files without the addresses and the versions in them, which change with each release."""
-    addresses = ("$ref", "id" if schema.dialect.name == "draft-04" else "$id")
-
-    def bare(value: Json) -> Json:
-        if isinstance(value, dict):
-            return {k: bare(v) for k, v in value.items() if not (k in addresses and isinstance(v, str))}
-        if isinstance(value, list):
-            return list(map(bare, value))
-        return None if restamping.is_version(value) else value
-
-    return [json.dumps(bare(file.value)) for file in schema.files]

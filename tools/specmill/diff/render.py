@@ -11,14 +11,19 @@ from msgspec.structs import replace
 from specmill.core import markdown
 from specmill.core.phrases import Code, Span, Speller, Text, plain, say
 from specmill.core.words import counted
-from specmill.diff.advice import by_heading, who_must_act, whom_it_breaks
+from specmill.diff.advice import Heading, by_heading, heading_of, who_must_act, whom_it_breaks
 from specmill.diff.report import BUMPS, UNREAD, Audience, Change, Report, Witness
 from specmill.diff.rules import UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
 from specmill.schema import pointers
 from specmill.schema.values import Json
 
-_AUDIENCES: dict[Audience, str] = {"senders": "senders", "receivers": "receivers", "code": "generated code"}
+_AUDIENCES: dict[Audience, str] = {
+    "senders": "senders",
+    "receivers": "receivers",
+    "code": "generated code",
+    "referrers": "schemas that refer to this one",
+}
 _MOST_WIRE_NAMES = 16
 _MOST_TAGS = 3
 _MOST_ITEMS = 8
@@ -58,7 +63,11 @@ def summary(report: Report) -> list[Span]:
     may = Counter(
         whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
     )
-    lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
+    unjudged = sum(heading_of(change) is Heading.NOT_JUDGED for change in changes)
+    if must or not unjudged:
+        lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
+    if unjudged:
+        lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to unknown keywords."))
     if may:
         lines.append(Text(f"Should check: {_counted(may)}."))
     for heading, field in (("Gone", "gone"), ("New", "new")):

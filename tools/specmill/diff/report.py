@@ -12,7 +12,7 @@ from specmill.core.phrases import Span
 
 Level = Literal["major", "minor", "patch"]
 Bump = Literal["major", "minor", "patch", "none"]
-Audience = Literal["senders", "receivers", "code"]
+Audience = Literal["senders", "receivers", "code", "referrers"]
 Compatibility = Literal["backward", "forward", "full"]
 Effect = Literal["added", "removed", "changed"]
 
@@ -23,9 +23,9 @@ UNREAD = "files-not-compared"
 """The rule of the warning that files differ which were not read as schemas."""
 
 PROMISED: dict[Compatibility, tuple[Audience, ...]] = {
-    "backward": ("senders", "code"),
-    "forward": ("receivers", "code"),
-    "full": ("senders", "receivers", "code"),
+    "backward": ("senders", "code", "referrers"),
+    "forward": ("receivers", "code", "referrers"),
+    "full": ("senders", "receivers", "code", "referrers"),
 }
 """Whom each mode promises not to break."""
 
@@ -63,9 +63,9 @@ class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
     """The property of that type which the edit is to, or lies within."""
     pointer: str
     file: str
-    """The file of NEW to look at, relative to the folder of its schema."""
+    """The file to look at, relative to the folder of NEW. For a removed type or address it is OLD's."""
     line: int
-    """The line in that file; for a removal, the nearest that is left."""
+    """The line in that file; for a removed field, the nearest that is left."""
     path: tuple[str, ...] = ()
     """The property names from the type down to the field that changed. Empty for the type itself."""
     effect: Effect | None = None
@@ -80,6 +80,8 @@ class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
     before: Declaration | None = None
     after: Declaration | None = None
     """What OLD and NEW say at the end of the way. A site has both or neither."""
+    commit_file: str | None = None
+    """If the file is OLD's and was read from git, its name there, such as `v1.0.0:schema/order.json`."""
 
 
 class WireName(msgspec.Struct, frozen=True):

@@ -25,6 +25,11 @@ class Rule:
 UNPLACED_RULES = ("type-removed", "type-renamed", "type-added", "type-extracted")
 """Their sentences name the types, so they need no list of places."""
 
+REQUIRING_RULES = ("required-added", "required-property-added")
+
+UNKNOWN_KEYWORD = "extension-changed"
+"""The rule whose findings are not judged, since only the project knows what such a keyword means."""
+
 _STRING = {"type": "string"}
 _INTEGER = {"type": "integer"}
 _NAMED = {"properties": {"name": _STRING}}
@@ -57,6 +62,13 @@ RULES: dict[str, Rule] = {
         {"items": {"$ref": "#/$defs/Key"}, "$defs": {"Key": _STRING}},
         "Keep the old name as a `$ref` to the new one, and mark it `deprecated`.",
         breaks_code=True,
+    ),
+    "address-removed": Rule(
+        "major",
+        "A file's `$id` is gone, apart from the version in it, so a `$ref` from outside no longer finds it.",
+        {"$id": "https://example.org/1.0/shop/order.json"},
+        {"$id": "https://example.org/1.1/order.json"},
+        "Keep a file with the old `$id` that holds a `$ref` to the new one.",
     ),
     "root-constrained": Rule(
         "major",
@@ -353,11 +365,12 @@ RULES: dict[str, Rule] = {
         {"description": "The name."},
         "None needed.",
     ),
-    "extension-changed": Rule(
+    UNKNOWN_KEYWORD: Rule(
         "patch",
-        "A keyword that JSON Schema does not know changed, such as `x-order` or `_enum`.",
+        "A keyword that JSON Schema does not know changed, such as `x-order` or `_enum`. It is not judged.",
         {"_enum": ["step"]},
         {"_enum": ["step", "pause"]},
+        "If implementations obey it, list it under `keywords`, which makes its change major. "
         "If it lists values, write them as an open set, and the diff will judge them.",
     ),
     "respelled": Rule(

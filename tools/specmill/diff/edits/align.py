@@ -195,7 +195,7 @@ def _find(pair: Pair) -> Iterator[Observation]:
         if lost or gained:
             yield type_edit(pair, lost, gained)
         yield from assertion_edits(pair, ~logic.any(map(logic.of_kind, lost + gained)))
-        yield from annotation_edits(pair)
+    yield from annotation_edits(pair)
     # Where any value was allowed and is no longer, the details of the new type would add nothing.
     if lost and old.term is logic.true and not old.scope.key:
         return

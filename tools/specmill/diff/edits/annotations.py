@@ -1,16 +1,21 @@
 """Edits that make no document invalid: to defaults, formats, descriptions and unknown keywords."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from difflib import SequenceMatcher
+from typing import TypeAlias
 
 from specmill.core.phrases import Code, Phrase, Span, say
 from specmill.diff.edits.pairs import Edit, Pair
 from specmill.diff.edits.views import View
+from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words, code, traded, went
 from specmill.schema import keywords
-from specmill.schema.model import Place
+from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
 from specmill.schema.values import Json, brief, identity
+
+_Uses: TypeAlias = dict[str, dict[Hashable, tuple[Json, Place]]]
+"""By keyword, each distinct value and its place."""
 
 _RULES = {"format": "format-changed", "default": "default-changed", "$comment": "wording-changed"}
 _LONGEST_QUOTE = 100
@@ -19,10 +24,13 @@ _MOST_WORDS = 600
 
 
 def annotation_edits(pair: Pair) -> Iterator[Edit]:
-    """An edit for each annotation or unknown keyword that differs."""
-    if pair.old.is_written_like(pair.new):
-        return
-    old, new = _annotations(pair.old), _annotations(pair.new)
+    """An edit for each annotation or unknown keyword that differs. In a rough pair, for the latter only."""
+    if not pair.old.is_written_like(pair.new):
+        yield from keyword_edits(_annotations(pair.old, pair.rough), _annotations(pair.new, pair.rough))
+
+
+def keyword_edits(old: _Uses, new: _Uses) -> Iterator[Edit]:
+    """An edit for each keyword whose values differ."""
     for keyword in new | old:
         before, after = old.get(keyword, {}), new.get(keyword, {})
         if before.keys() == after.keys():
@@ -30,22 +38,32 @@ def annotation_edits(pair: Pair) -> Iterator[Edit]:
         # Several parts may have the keyword, and only those that differ matter.
         was, former = next((before[key] for key in before if key not in after), (None, None))
         now, place = next((after[key] for key in after if key not in before), (None, None))
-        rule = _RULES.get(keyword, "wording-changed" if keyword in STANDARD_KEYWORDS else "extension-changed")
+        rule = _RULES.get(keyword, "wording-changed" if keyword in STANDARD_KEYWORDS else UNKNOWN_KEYWORD)
         words = None
         if former and place and keyword not in ("default", "format"):
             words = _difference(keyword, was, now)
         words = words or went(_spelled(keyword, was, former), _spelled(keyword, now, place))
-        yield Edit(words, place, former, otherwise=rule, misleads=keyword == "default" and bool(former))
+        misleads = keyword == "default" and bool(former)
+        yield Edit(words, place, former, otherwise=rule, misleads=misleads, annotation=keyword)
 
 
-def _annotations(view: View) -> dict[str, dict[Hashable, tuple[Json, Place]]]:
-    """By keyword, each distinct value and its place."""
-    found: dict[str, dict[Hashable, tuple[Json, Place]]] = {}
-    for part in view.parts:
-        values = {key: part[key] for key in part if key in keywords.ANNOTATIONS and key != "deprecated"}
-        values |= own_keywords(view.side.schema, part)
-        for keyword, value in values.items():
-            found.setdefault(keyword, {})[identity(value)] = (value, part.place(keyword))
+def _annotations(view: View, is_rough: bool) -> _Uses:
+    found: _Uses = {}
+    for part in () if is_rough else view.parts:
+        for keyword, value in part.items():
+            if keyword in keywords.ANNOTATIONS and keyword != "deprecated":
+                found.setdefault(keyword, {})[identity(value)] = (value, part.place(keyword))
+    # No route leads into a test, so its unknown keywords count as those of its owner.
+    tests = (node for test in view.children("if", "not") for node in test.walk())
+    return found | unknown_keywords(view.side.schema, [*view.parts, *tests])
+
+
+def unknown_keywords(schema: Schema, nodes: Iterable[Node]) -> _Uses:
+    """The keywords of the nodes that no dialect knows."""
+    found: _Uses = {}
+    for node in nodes:
+        for keyword, value in own_keywords(schema, node).items():
+            found.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
     return found
 
 

@@ -28,6 +28,8 @@ class Edit:
     """The rule that applies where nothing is lost or gained."""
     name: str | None = None
     """The property that the edit is about."""
+    annotation: str | None = None
+    """The annotation or unknown keyword that the edit is about."""
     last_resort: bool = False
     """Reported only if no other edit of the pair has the same level."""
     if_harmless: bool = False

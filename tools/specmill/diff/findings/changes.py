@@ -82,17 +82,20 @@ class ChangeWriter:
 
     def _affected(self, verdicts: list[Verdict], only_if_lost: bool) -> tuple[str, ...]:
         owners = dict.fromkeys(each.owner for each in verdicts)
-        users = [] if verdicts[0].level == "patch" else self._lineage.users(owners)
+        is_local = verdicts[0].level == "patch" or "referrers" in verdicts[0].breaks
+        users = [] if is_local else self._lineage.users(owners)
         if only_if_lost and any(self._judge.overall(each, True) for each in owners):
             users = [each for each in users if self._judge.overall(each, True)]
         return tuple(dict.fromkeys(new or old for old, new in (*owners, *users) if new or old))
 
     def _site(self, verdict: Verdict, is_folded: bool) -> ChangeSite:
         new = self._new
-        place = verdict.edit.place or (verdict.spot and verdict.spot.pair.new.place)
+        place = verdict.edit.place or (verdict.spot.pair.new.place if verdict.spot else verdict.edit.former)
         # A place inside a standard metaschema has no file of its own.
         if not (place and place.file):
             place = new.types.get(verdict.type_name, new.root).origin
+        file = place.file or new.files[0]
+        is_gone = place is verdict.edit.former
         edited = place_of(verdict)
         # The sentence names the property that the edit is about, so the label does not.
         labelled = edited.way if verdict.edit.name is None else edited.way[:-1]
@@ -100,7 +103,7 @@ class ChangeWriter:
             verdict.type_name or None,
             next(iter(verdict.path), None),
             verdict.pointer,
-            relative_name((place.file or new.files[0]).path, folder_of(new.version)),
+            relative_name(file.path, folder_of(new.version)),
             place.line or 1,
             verdict.path,
             verdict.effect,
@@ -108,6 +111,7 @@ class ChangeWriter:
             verdict.words if is_folded else None,
             edited.way,
             *self._declarations.around(verdict, edited),
+            file.shown.as_posix() if is_gone and file.shown != file.path else None,
         )
 
 

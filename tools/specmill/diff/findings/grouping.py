@@ -8,6 +8,7 @@ from specmill.diff.findings.places import requirers
 from specmill.diff.groups import group_by
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED
+from specmill.diff.rules import REQUIRING_RULES
 from specmill.diff.sentences import Words, all_of
 
 MOST_ALIKE = 20
@@ -65,7 +66,7 @@ def folded(groups: list[list[Verdict]]) -> list[tuple[Phrase, list[Verdict], boo
 
 def _with_required_additions(verdicts: list[Verdict]) -> list[Verdict]:
     """A new property that another edit makes required, as in a base type, is one more place of that edit."""
-    requiring = (each for each in verdicts if each.rule in ("required-added", "required-property-added"))
+    requiring = (each for each in verdicts if each.rule in REQUIRING_RULES)
     by_name = group_by(requiring, lambda verdict: verdict.edit.name)
     kept, moved = [], []
     for verdict in verdicts:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import product, starmap
 
 from specmill.core.findings import Finding
 from specmill.core.phrases import Code, plain, say
@@ -11,17 +12,19 @@ from specmill.diff.findings.grouping import by_cause
 from specmill.diff.judging.lineage import Lineage, Survivor, reachable
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import Compatibility
-from specmill.diff.rules import RULES
+from specmill.diff.rules import REQUIRING_RULES, RULES
 from specmill.diff.sentences import Remark, all_of
 from specmill.repo.settings.diff import DiffSettings, Waiver
-from specmill.schema import pointers
+from specmill.schema import keywords, pointers
 from specmill.schema.model import Schema
+from specmill.schema.nodes import gather, properties_of
 
 
 class _Promises:
     """What the settings say of the types of one schema, by the names and the uses that they have in it."""
 
     def __init__(self, settings: DiffSettings, schema: Schema, references: Mapping[str, set[str]]) -> None:
+        self._schema = schema
         self.spellings = {
             name: {name, *pointers.steps(node.origin.pointer)[-1:]} for name, node in schema.types.items()
         }
@@ -47,6 +50,21 @@ class _Promises:
     def matches(self, name: str, pattern: str) -> bool:
         return any(fnmatchcase(spelling, pattern) for spelling in self.spellings.get(name, ()))
 
+    def property_patterns(self, name: str, pattern: str) -> list[str]:
+        """What `Type.property` asks of the properties of a type that it names. Both parts may hold dots."""
+        dots = (index for index, character in enumerate(pattern) if character == ".")
+        return [pattern[dot + 1 :] for dot in dots if self.matches(name, pattern[:dot])]
+
+    def names_a_property(self, pattern: str) -> bool:
+        """Whether `Type.property` names a type that has such a property, at any depth."""
+        schema = self._schema
+        for name, node in schema.types.items():
+            for path in self.property_patterns(name, pattern):
+                declared = properties_of(gather(schema, [node], keywords.VALIDATION, stop_at=schema.types))
+                if any(fnmatchcase(each, end) for each in declared for end in (path, path.split(".")[-1])):
+                    return True
+        return False
+
 
 class Policy:
     """Holds each type to the promise that OLD made for it, so that no edit can excuse itself."""
@@ -63,18 +81,22 @@ class Policy:
 
     def applied(self, verdicts: Iterable[Verdict]) -> tuple[list[Verdict], list[Finding]]:
         """The verdicts under the settings, and a warning for each setting that has no effect."""
-        moded = (replace(verdict, compatibility=self.mode_of(verdict.owner)) for verdict in verdicts)
+        moded = (
+            replace(verdict, compatibility=self.mode_of(verdict.owner), is_binding=self._is_binding(verdict))
+            for verdict in verdicts
+        )
         settled = [self._unless_unstable(verdict) for verdict in moded]
         warnings = list(self._idle_patterns())
         breaking = (
             by_cause([each for each in settled if each.level == "major"]) if self._settings.accept else []
         )
         reasons: dict[int, str] = {}
-        for waiver in self._settings.accept:
+        # Where both match, the reason that was given for this release is shown.
+        for waiver in sorted(self._settings.accept, key=lambda waiver: not waiver.keep):
             matched = [[each for each in group if self._covers(waiver, each)] for group in breaking]
             matched = [group for group in matched if group]
-            if len(matched) == 1:
-                reasons |= {id(verdict): waiver.reason.strip() for verdict in matched[0]}
+            if len(matched) == 1 or (waiver.keep and waiver.rule in RULES):
+                reasons |= {id(verdict): waiver.reason.strip() for group in matched for verdict in group}
             else:
                 warnings.append(_ambiguous(waiver, matched) if matched else _unmatched(waiver, breaking))
         return [replace(each, accepted=reasons.get(id(each), each.accepted)) for each in settled], warnings
@@ -84,20 +106,30 @@ class Policy:
         old_name, new_name = owner
         return (self._old, old_name) if old_name else (self._new, new_name)
 
+    def _is_binding(self, verdict: Verdict) -> bool:
+        keyword = verdict.edit.annotation
+        return keyword is not None and any(fnmatchcase(keyword, each) for each in self._settings.keywords)
+
     def _unless_unstable(self, verdict: Verdict) -> Verdict:
-        """Accepts a break in an unstable type, and the removal of such types from a union."""
-        if verdict.level != "major":
+        patterns = self._unstable_patterns(verdict) if verdict.level == "major" else []
+        if not patterns:
             return verdict
-        promises, name = self._first_seen(verdict.owner)
-        names = [name]
-        if name not in promises.unstable:
-            names = [
-                node.ref or "" for node in verdict.edit.taken if verdict.edit.name is None and verdict.spot
-            ]
-        if not names or not promises.unstable.keys() >= set(names):
-            return verdict
-        remark = say(Remark.UNSTABLE, all_of(Code(promises.unstable[name]) for name in names))
+        remark = say(Remark.UNSTABLE, all_of(map(Code, patterns)))
         return replace(verdict, accepted=plain(remark), remarks=(*verdict.remarks, remark))
+
+    def _unstable_patterns(self, verdict: Verdict) -> list[str]:
+        """Those that name the edited type or property, or each of the types that left a union."""
+        promises, name = self._first_seen(verdict.owner)
+        if name in promises.unstable:
+            return [promises.unstable[name]]
+        # To require a property breaks those who never used it.
+        path = verdict.path[:-1] if verdict.rule in REQUIRING_RULES else verdict.path
+        around = [".".join(path[: end + 1]) for end in range(len(path))]
+        for pattern in self._settings.unstable:
+            if any(starmap(fnmatchcase, product(around, promises.property_patterns(name, pattern)))):
+                return [pattern]
+        left = [node.ref or "" for node in verdict.edit.taken if verdict.edit.name is None and verdict.spot]
+        return [promises.unstable[each] for each in left] if promises.unstable.keys() >= set(left) else []
 
     def _covers(self, waiver: Waiver, verdict: Verdict) -> bool:
         promises, name = self._first_seen(verdict.owner)
@@ -106,7 +138,7 @@ class Policy:
         paths = (".".join(verdict.path[start:]) for start in range(len(verdict.path)))
         return (
             waiver.rule == verdict.rule
-            and (promises.matches(name, waiver.type) or waiver.type in new_spellings)
+            and (promises.matches(name, waiver.type) or waiver.type in ("*", *new_spellings))
             and waiver.property in (None, *paths)
             and waiver.pointer in (None, verdict.pointer)
         )
@@ -117,10 +149,15 @@ class Policy:
         for pattern in dict.fromkeys(
             (*modes.backward, *modes.forward, *modes.full, *self._settings.unstable)
         ):
-            if not (self._old.named([pattern]) or self._new.named([pattern])):
+            sides = (self._old, self._new)
+            may_be_property = pattern in self._settings.unstable and "." in pattern
+            if may_be_property and any(side.names_a_property(pattern) for side in sides):
+                continue
+            if not any(side.named([pattern]) for side in sides):
                 close = get_close_matches(pattern, self._old.spellings | self._new.spellings, 1)
                 fix = f"Did you mean {close[0]}?" if close else None
-                message = f'"{pattern}" under [diff] in specmill.toml matches no type.'
+                kind = "type or property" if may_be_property else "type"
+                message = f'"{pattern}" under [diff] in specmill.toml matches no {kind}.'
                 yield Finding("type-unmatched", message, fix=fix, level="warning")
 
 

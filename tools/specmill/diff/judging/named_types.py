@@ -10,8 +10,7 @@ from specmill.diff.judging.lineage import NO_TYPE, Lineage, reachable
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.sentences import Words
 from specmill.schema import keywords
-from specmill.schema.jsonfile import JsonFile
-from specmill.schema.model import Place, Schema
+from specmill.schema.model import Schema
 from specmill.schema.nodes import gather
 
 
@@ -19,13 +18,9 @@ def type_verdicts(
     old: Schema, new: Schema, lineage: Lineage, judge: Judge, edits: list[Verdict]
 ) -> Iterator[Verdict]:
     """`edits` are the verdicts on the types that survive."""
-    files = {_file_key(new, file): file for file in reversed(new.files)}
     for name in lineage.removed:
         node = old.types[name]
-        file = files.get(_file_key(old, node.origin.file) if node.origin.file else "", new.files[0])
-        edit = Edit(
-            say(Words.TYPE_REMOVED, Link(name)), Place(file, node.origin.pointer), node.origin, taken=[node]
-        )
+        edit = Edit(say(Words.TYPE_REMOVED, Link(name)), None, node.origin, taken=[node])
         yield Verdict("type-removed", (name, NO_TYPE), edit)
     changed = {verdict.owner for verdict in edits if verdict.level != "patch"}
     for owner in lineage.renamed.items():
@@ -42,11 +37,6 @@ def type_verdicts(
         else:
             edit = Edit(say(Words.TYPE_ADDED, Link(name)), node.origin, brought=[node])
             yield Verdict("type-added", (NO_TYPE, name), edit)
-
-
-def _file_key(schema: Schema, file: JsonFile) -> str:
-    """What a file is called in both schemas. Its name alone may stand in two folders."""
-    return next((key for key, path in schema.version.files.items() if path == file.path), file.path.name)
 
 
 def _extracted(new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str]:

@@ -40,6 +40,8 @@ class Verdict:
     gained: Evidence | None = None
     compatibility: Compatibility = "backward"
     accepted: str | None = None
+    is_binding: bool = False
+    """Whether the settings say that implementations obey the edited annotation."""
     remarks: tuple[Phrase, ...] = ()
 
     @property
@@ -86,9 +88,10 @@ class Verdict:
                 gained and self.edit.misleads,
             )
         signs: dict[Audience, bool] = {
-            "senders": lost,
-            "receivers": gained or (self.rule == "default-changed" and self.edit.misleads),
+            "senders": lost or self.is_binding,
+            "receivers": gained or self.is_binding or (self.rule == "default-changed" and self.edit.misleads),
             "code": RULES[self.rule].breaks_code,
+            "referrers": self.rule == "address-removed",
         }
         return tuple(audience for audience, sign in signs.items() if sign)
 
@@ -98,6 +101,8 @@ class Verdict:
         rule = RULES[self.rule]
         if self.accepted is not None:
             return "minor"
+        if self.is_binding:
+            return "major"
         if rule.in_every_mode or not self.breaks:
             return rule.level
         return "minor" if set(self.breaks).isdisjoint(PROMISED[self.compatibility]) else "major"

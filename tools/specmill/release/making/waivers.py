@@ -1,4 +1,4 @@
-"""Takes `[[diff.accept]]` out of the settings, since a waiver holds for one release."""
+"""Takes `[[diff.accept]]` out of the settings, since a waiver holds for one release unless it is kept."""
 
 import tomllib
 from collections.abc import Iterator
@@ -12,14 +12,14 @@ from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 
 
 def settings_without_waivers(repo: Repo) -> dict[Path, bytes]:
-    """The settings file to write, if it has waivers. All else in it keeps its bytes."""
-    if not read_table(repo.root, "diff", DiffSettings).accept:
+    """The settings file to write, if it has waivers to spend. All else in it keeps its bytes."""
+    if all(waiver.keep for waiver in read_table(repo.root, "diff", DiffSettings).accept):
         return {}
     path = repo.root / SETTINGS_FILE
     old = path.read_bytes().decode()
     mark = "\ufeff" if old.startswith("\ufeff") else ""
     new = without_waivers(old.removeprefix(mark))
-    if _other_settings(new) != _other_settings(old.removeprefix(mark)):
+    if _lasting_settings(new) != _lasting_settings(old.removeprefix(mark)):
         message = "A release removes the waivers, and these stand in one value with other settings."
         raise Refusal(
             Finding("settings-invalid", message, path, fix="Write each as a [[diff.accept]] table.")
@@ -28,7 +28,10 @@ def settings_without_waivers(repo: Repo) -> dict[Path, bytes]:
 
 
 def without_waivers(text: str) -> str:
-    """The TOML text without its waivers, the comments directly above them, and the blank lines after them."""
+    """The TOML text without its spent waivers, the comments above them, and the blank lines after them."""
+    waivers = tomllib.loads(text).get("diff", {}).get("accept", [])
+    lasts = iter([waiver.get("keep") for waiver in waivers])
+    is_lasting = False
     kept: list[str] = []
     header = ""
     follows_waiver = False
@@ -37,9 +40,11 @@ def without_waivers(text: str) -> str:
         is_header = start.startswith("[")
         header = statement if is_header else header
         is_setting = bool(start) and not start.startswith("#")
-        if is_setting and "accept" in tomllib.loads(header if is_header else header + statement).get(
-            "diff", {}
-        ):
+        setting = tomllib.loads(header if is_header else header + statement) if is_setting else {}
+        is_waiver = "accept" in setting.get("diff", {})
+        if is_header:
+            is_lasting = is_waiver and bool(next(lasts))
+        if is_waiver and not is_lasting:
             while kept and kept[-1].lstrip().startswith("#"):
                 kept.pop()
             follows_waiver = True
@@ -64,7 +69,8 @@ def _statements(text: str) -> Iterator[str]:
         statement = ""
 
 
-def _other_settings(text: str) -> dict[str, Any]:
+def _lasting_settings(text: str) -> dict[str, Any]:
     tables = tomllib.loads(text)
-    tables.setdefault("diff", {}).pop("accept", None)
+    diff = tables.setdefault("diff", {})
+    diff["accept"] = [waiver for waiver in diff.get("accept", ()) if waiver.get("keep")]
     return tables

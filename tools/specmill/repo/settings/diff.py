@@ -27,7 +27,7 @@ class CompatibilitySettings(Table, frozen=True):
 
 
 class Waiver(Table, frozen=True):
-    """One `[[diff.accept]]`: a breaking finding that counts as minor until the next release."""
+    """One `[[diff.accept]]`: a breaking finding that counts as minor until the next release, or for good."""
 
     rule: Annotated[str, Meta(description="The rule of the finding.")]
     type: Annotated[str, Meta(description="The type that it was made in. `*` stands for any text.")]
@@ -39,6 +39,9 @@ class Waiver(Table, frozen=True):
     pointer: Annotated[
         str | None, Meta(description="The finding's `pointer`, if several match even then.")
     ] = None
+    keep: Annotated[
+        bool, Meta(description="Whether it outlasts a release, covers every match, and may match nothing.")
+    ] = False
 
 
 class DiffSettings(Table, frozen=True):
@@ -48,9 +51,16 @@ class DiffSettings(Table, frozen=True):
         tuple[str, ...],
         Meta(description="Properties whose constant names the version, so that a new value is no change."),
     ] = ()
+    keywords: Annotated[
+        tuple[str, ...],
+        Meta(description="Keywords of the project's own whose change is major. `*` is any text."),
+    ] = ()
     unstable: Annotated[
         tuple[str, ...],
-        Meta(description="Types that promise nothing yet: their breaks count as minor. `*` is any text."),
+        Meta(
+            description="Types, or properties as `Type.property`, that promise nothing yet: their breaks "
+            "count as minor. `*` is any text."
+        ),
     ] = ()
     compatibility: CompatibilitySettings = CompatibilitySettings()
     accept: tuple[Waiver, ...] = ()

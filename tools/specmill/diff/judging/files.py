@@ -1,0 +1,126 @@
+"""Verdicts on what the files say beside their rules: their addresses, their dialect and their spelling."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from specmill.core.phrases import Code, say
+from specmill.diff.edits.annotations import keyword_edits, unknown_keywords
+from specmill.diff.edits.pairs import Edit
+from specmill.diff.groups import group_by
+from specmill.diff.judging.contents import all_nodes
+from specmill.diff.judging.lineage import NO_TYPE, Lineage
+from specmill.diff.judging.verdicts import Verdict
+from specmill.diff.judging.versions import Restamping
+from specmill.diff.rules import UNKNOWN_KEYWORD
+from specmill.diff.sentences import Words, went
+from specmill.repo.version_names import DATE, without_v
+from specmill.schema.model import Node, Place, Schema
+from specmill.schema.values import Json
+
+_WHOLE_FILE = (NO_TYPE, NO_TYPE)
+_STAGE = r"[a-z]?(?:[-._+]?(?:alpha|beta|rc|pre|preview|dev|draft|next|snapshot|wip)(?:[-.]?[0-9]++)*)*"
+_VERSION = (
+    rf"(?:v?{DATE.pattern}|v?[0-9]+(?:[._][0-9]+)+|v[0-9]+){_STAGE}|draft(?:-[0-9]+)?|latest"
+    r"|(?<=/)(?:[0-9][-0-9]*|current|dev|develop|head|main|master|next|unstable|wip)(?=/)"
+)
+"""A number or a date, or a word that stands in its place until the release."""
+
+
+def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
+    """A verdict on each `$id` of a file of OLD that NEW does not have, apart from its version."""
+    version = _version_pattern(old, new)
+    written = (*(file.value for file in new.files), *(node.written for node in all_nodes(new)))
+    kept = {version.sub("", address) for each in written if (address := _address(new, each))}
+    own_paths = set(old.version.files.values())
+    types_by_file = group_by(old.types, lambda name: old.types[name].origin.file)
+    for file in old.files:
+        address = _address(old, file.value)
+        if file.path not in own_paths or not address or version.sub("", address) in kept:
+            continue
+        types = types_by_file.get(file, [])
+        survivor = next((name for name in types if name in lineage.successors), NO_TYPE)
+        if types and not survivor:
+            continue  # The removal of its types is reported.
+        heir = lineage.successors.get(survivor, NO_TYPE)
+        new_file = new.types[heir].origin.file if heir else None
+        new_address = _address(new, new_file.value) if new_file else ""
+        edit = Edit(
+            went(f"$id {address}", new_address and f"$id {new_address}"),
+            Place(new_file, f"/{_id_keyword(new)}") if new_address else None,
+            Place(file, f"/{_id_keyword(old)}"),
+        )
+        is_root = survivor in old.roots.values()
+        yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
+
+
+def _id_keyword(schema: Schema) -> str:
+    return "id" if schema.dialect.name == "draft-04" else "$id"
+
+
+def _address(schema: Schema, written: Json) -> str:
+    """The `$id` without its fragment. Empty if there is none."""
+    uri = written.get(_id_keyword(schema)) if isinstance(written, dict) else None
+    return uri.partition("#")[0] if isinstance(uri, str) else ""
+
+
+def _version_pattern(*schemas: Schema) -> re.Pattern[str]:
+    """Matches a version within an address, with the separator before it."""
+    versions = [schema.version for schema in schemas]
+    names = {each.name for each in versions} | {each.folder.name for each in versions if each.folder}
+    known = (f"v?{re.escape(without_v(name))}" for name in sorted(names, key=len, reverse=True) if name)
+    return re.compile(rf"(?:\A|[-_./:@=])(?:{'|'.join([_VERSION, *known])})(?![a-z0-9])", re.IGNORECASE)
+
+
+def unwalked_keyword_verdicts(old: Schema, new: Schema, known: list[Verdict]) -> Iterator[Verdict]:
+    """Verdicts on the unknown keywords that lie in no type, unless they are among the `known`."""
+    before, after = _bare_roots(old), _bare_roots(new)
+    twins = [(before[key], after[key]) for key in after if key in before]
+    for name, node in new.definitions.items():
+        if (
+            name not in new.types
+            and name in old.definitions
+            and old.definitions[name].plain() == node.plain()
+        ):
+            olds = {each.origin.pointer: each for each in old.definitions[name].walk()}
+            twins += (
+                (olds[each.origin.pointer], each) for each in node.walk() if each.origin.pointer in olds
+            )
+    reported = {(verdict.edit.place, verdict.edit.former) for verdict in known}
+    for was, now in twins:
+        for edit in keyword_edits(unknown_keywords(old, [was]), unknown_keywords(new, [now])):
+            if (edit.place, edit.former) not in reported:
+                yield Verdict(UNKNOWN_KEYWORD, _WHOLE_FILE, edit)
+
+
+def _bare_roots(schema: Schema) -> dict[str, Node]:
+    files = {file.path: file for file in schema.files}
+    return {
+        key: Node(Place(files[path], ""), files[path].value)
+        for key, path in schema.version.files.items()
+        if path in files and key not in schema.roots
+    }
+
+
+def file_verdicts(old: Schema, new: Schema, restamping: Restamping, any_other: bool) -> Iterator[Verdict]:
+    """A new dialect, or if there is not `any_other` verdict, that the text differs."""
+    file = new.files[0]
+    if old.dialect is not new.dialect:
+        words = say(Words.BECAME, Code(f"$schema {old.dialect.name}"), Code(new.dialect.name))
+        yield Verdict("dialect-changed", _WHOLE_FILE, Edit(words, Place(file, "/$schema")))
+    elif not any_other and _texts(old, restamping) != _texts(new, restamping):
+        yield Verdict("respelled", _WHOLE_FILE, Edit(say(Words.RESPELLED), Place(file, "")))
+
+
+def _texts(schema: Schema, restamping: Restamping) -> list[str]:
+    """The files without the addresses and the versions in them, which change with each release."""
+    addresses = ("$ref", _id_keyword(schema))
+
+    def bare(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {k: bare(v) for k, v in value.items() if not (k in addresses and isinstance(v, str))}
+        if isinstance(value, list):
+            return list(map(bare, value))
+        return None if restamping.is_version(value) else value
+
+    return [json.dumps(bare(file.value)) for file in schema.files]

@@ -1,6 +1,6 @@
 """Compares two schemas by meaning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from specmill.diff.findings.changes import ChangeWriter
@@ -15,8 +15,8 @@ from specmill.diff.judging.lineage import NO_TYPE, Lineage
 from specmill.diff.judging.named_types import type_verdicts
 from specmill.diff.judging.remainder import Remainder
 from specmill.diff.judging.verdicts import Verdict
-from specmill.diff.judging.versions import Restamping
-from specmill.diff.report import BUMPS, Report
+from specmill.diff.judging.versions import Restamping, changed_constants
+from specmill.diff.report import BUMPS, Change, Report
 from specmill.diff.rules import RULES
 from specmill.repo.settings.diff import DiffSettings
 from specmill.schema.model import Schema
@@ -32,7 +32,34 @@ def compare(
     `earlier` has the release that `old` is, and those before it, the newest first. They are read only to
     say since when something that is removed had been deprecated.
     """
-    restamping = Restamping(old, new, settings.version_fields)
+    report = _compare(old, new, settings, earlier, settings.version_fields)
+    # A new constant rejects every old document, which would then pass for a witness of any other edit.
+    of_constants = _constant_changes(old, new, report)
+    if of_constants:
+        rest = _compare(old, new, settings, earlier, (*settings.version_fields, *of_constants))
+        changes = {id(each): each for found in (*of_constants.values(), rest.changes) for each in found}
+        report = Report(_in_order(changes.values()), report.warnings)
+    return report
+
+
+def _constant_changes(old: Schema, new: Schema, report: Report) -> dict[str, list[Change]]:
+    """By property, the findings on a constant that changed throughout the schema."""
+    narrowed = [change for change in report.changes if change.rule == "enum-narrowed"]
+    found = {
+        field: [change for change in narrowed if any(site.pointer in pointers for site in change.sites)]
+        for field, pointers in (changed_constants(old, new) if narrowed else {}).items()
+    }
+    return {field: changes for field, changes in found.items() if changes}
+
+
+def _compare(
+    old: Schema,
+    new: Schema,
+    settings: DiffSettings,
+    earlier: Sequence[Earlier],
+    version_fields: Sequence[str],
+) -> Report:
+    restamping = Restamping(old, new, version_fields)
     old = restamping.schema()
     lineage = Lineage(old, new)
     judge = Judge(old, new, lineage, restamping)
@@ -63,9 +90,14 @@ def compare(
 
     writer = ChangeWriter(old, new, lineage, judge)
     changes = [writer.change(*finding) for finding in folded(by_cause(settled))]
+    return Report(_in_order(changes), (*old.slips, *new.slips, *judge.warnings, *warnings))
+
+
+def _in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
     order = {rule: index for index, rule in enumerate(RULES)}
-    changes.sort(key=lambda change: (BUMPS.index(change.level), change.undecided, order[change.rule]))
-    return Report(tuple(changes), (*old.slips, *new.slips, *judge.warnings, *warnings))
+    return tuple(
+        sorted(changes, key=lambda each: (BUMPS.index(each.level), each.undecided, order[each.rule]))
+    )
 
 
 def _edits(lineage: Lineage, judge: Judge, has_one_file: bool) -> Iterator[Verdict]:

@@ -42,7 +42,13 @@ class Spot:
     def embed(self, term: Term, lost: bool) -> Term:
         """The same for the whole document, and for each value on the way down to this spot."""
         term = self.here(term, lost)
-        return self.way[0].embed(self.way[1].exists(term), lost) if self.way else term
+        if not self.way:
+            return term
+        outer, route = self.way
+        if route.union:
+            # A value that another branch takes in is rejected, if at all, for another edit.
+            term &= ~route.union[1 if lost else 0]
+        return outer.embed(route.exists(term), lost)
 
 
 class Alignment:

@@ -185,10 +185,12 @@ def match_branches(
     """The branch of NEW that each branch of OLD became, where there is one."""
     match: dict[Branch, Branch] = {}
     all_olds, all_news = olds, news
+    # A constant that all branches share, such as a version, may have changed in each of them.
+    shared = _shared_tags(olds) & _shared_tags(news)
     keys: list[Callable[[Branch], object]] = [
         lambda branch: successors.get(branch.ref or "", branch.ref),
         lambda branch: branch.view.term,
-        lambda branch: frozenset(branch.tag_sets.items()),
+        lambda branch: frozenset(tag for tag in branch.tag_sets.items() if tag[0] not in shared),
     ]
     for key in keys:
         before, after = group_by(olds, key), group_by(news, key)
@@ -211,6 +213,12 @@ def match_branches(
         return 0 if strangers or not common or _is_split(a, news) or _is_split(b, olds) else common
 
     return match | pair_off(olds, news, likeness)
+
+
+def _shared_tags(branches: list[Branch]) -> set[str]:
+    """The properties that each of several branches limits to the same values."""
+    counts = Counter(tag for branch in branches for tag in branch.tag_sets.items())
+    return {name for (name, _), count in counts.items() if count == len(branches) > 1}
 
 
 def _is_split(branch: Branch, others: list[Branch]) -> bool:

@@ -185,9 +185,9 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
             for a, b in heirs.items()
         ]
         yield from kept
-        touched = logic.some(logic.any(map(logic.pattern, dropped + added)), logic.true)
-        lost = logic.all([touched, *(~each.exists(~new.side.all(each.new)) for each in kept)])
-        gained = logic.all([touched, *(~each.exists(~old.side.all(each.old)) for each in kept)])
+        lost, gained = _refuses_by_pattern(new, added, dropped), _refuses_by_pattern(old, dropped, added)
+        lost &= logic.all(~each.exists(~new.side.all(each.new)) for each in kept)
+        gained &= logic.all(~each.exists(~old.side.all(each.old)) for each in kept)
         yield Edit(
             went(_spelled_patterns(dropped), _spelled_patterns(added)),
             new.place_of("patternProperties"),
@@ -224,7 +224,19 @@ def _unnamed(pair: Pair) -> Iterator[Observation]:
         new.children("propertyNames"),
         (old.scope.below("propertyNames"), new.scope.below("propertyNames")),
         lambda names: logic.some(names, logic.true),
+        to_names=True,
     )
+
+
+def _refuses_by_pattern(view: View, own: list[str], lacking: list[str]) -> Term:
+    """A property is refused by one of the view's `own` patterns, or for want of one that it is `lacking`."""
+    side, logic = view.side, view.side.logic
+    refusals = [logic.some(logic.pattern(key), ~side.all(view.patterns[key])) for key in own]
+    uncovered = logic.any(map(logic.pattern, lacking))
+    for part, keyword in view.written(*MAPS):
+        undeclared = side.other_names(part.get("properties", ()), part.get("patternProperties", ()))
+        refusals.append(logic.some(uncovered & undeclared, ~side.term(part[keyword])))
+    return logic.any(refusals)
 
 
 def _pattern_likeness(pair: Pair, old: str, new: str) -> float:

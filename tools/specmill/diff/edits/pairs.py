@@ -8,7 +8,6 @@ from specmill.core.phrases import Phrase, Span, Text
 from specmill.diff.edits.views import Keyword, SpotScope, View
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
-from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node, Place
 
 
@@ -59,8 +58,12 @@ class Route:
     rough: bool = False
     to_members: bool = False
     """Whether it leads to items or to undeclared properties."""
+    to_names: bool = False
+    """Whether it leads to the names of properties."""
     same_value: bool = False
     """Whether it leads to a branch or to the outcome of a condition."""
+    union: tuple[Term, Term] | None = None
+    """For a branch, that any branch of its union holds: in OLD, and in NEW."""
 
     @property
     def step(self) -> Span:
@@ -125,9 +128,7 @@ class Pair:
         """An edit to keywords whose branches could not be matched. It is judged as a whole, on `within`."""
 
         def fails(view: View, written: Sequence[Keyword]) -> Term:
-            # What one side dropped may live on in another keyword of the other.
-            suspects = written or view.written(*sorted(DECLARING), "if")
-            return ~self.logic.all([view.side.keyword(*each) for each in suspects])
+            return ~self.logic.all([view.side.keyword(*each) for each in written])
 
         return Edit(
             words,

@@ -118,13 +118,20 @@ def _branch_observations(
     # A value that may also be null is still one thing to a reader.
     null = pair.logic.of_kind("null")
     was_choice, is_choice = (sum(each.view.term is not null for each in side) > 1 for side in (olds, news))
+    # Beside these keywords it matters which of the branches hold.
+    counts_branches = any(
+        "unevaluatedProperties" in node or "unevaluatedItems" in node
+        for view in (pair.old, pair.new)
+        for node in view.scope.nodes
+    )
+    union = None if counts_branches or not edited else (_any_of(pair, olds), _any_of(pair, news))
     routes = []
     for a, b in edited.items():
         named, among = (b, news) if is_choice else (a, olds)
         label = say(Words.AS_BRANCH, named.label(None if named.ref else tag, among))
         scopes = _scope(a, olds, removed), _scope(b, news, added)
         shown = label if was_choice or is_choice else ""
-        routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True))
+        routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True, union=union))
     yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))
     yield from _unmatched_edits(pair, removed, news, tag, lost=True)
     yield from _unmatched_edits(pair, added, olds, tag, lost=False)

@@ -32,6 +32,7 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
     version = _version_pattern(old, new)
     written = (*(file.value for file in new.files), *(node.written for node in all_nodes(new)))
     kept = {version.sub("", address) for each in written if (address := _address(new, each))}
+    former = {version.sub("", _address(old, file.value)) for file in old.files}
     own_paths = set(old.version.files.values())
     types_by_file = group_by(old.types, lambda name: old.types[name].origin.file)
     for file in old.files:
@@ -43,14 +44,16 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
         if types and not survivor:
             continue  # The removal of its types is reported.
         heir = lineage.successors.get(survivor, NO_TYPE)
+        is_root = survivor in old.roots.values()
         new_file = new.types[heir].origin.file if heir else None
         new_address = _address(new, new_file.value) if new_file else ""
+        if version.sub("", new_address) in former:
+            new_address = ""  # Its types joined a file that was there before.
         edit = Edit(
             went(f"$id {address}", new_address and f"$id {new_address}"),
             Place(new_file, f"/{_id_keyword(new)}") if new_address else None,
             Place(file, f"/{_id_keyword(old)}"),
         )
-        is_root = survivor in old.roots.values()
         yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
 
 

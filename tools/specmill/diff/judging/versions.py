@@ -24,39 +24,60 @@ def version_fields(releases: Sequence[Schema]) -> list[str]:
 
     The releases are given oldest first.
     """
-    found = []
-    for name in properties_of(all_nodes(releases[-1])) if releases else ():
-        newest = _own_version(releases[-1], name)
-        if newest and any(_own_version(each, name) not in (None, newest) for each in releases[:-1]):
-            found.append(name)
+    if not releases:
+        return []
+    *earlier, newest = map(_own_versions, releases)
+    return [field for field, text in newest.items() if any(each.get(field, text) != text for each in earlier)]
+
+
+def _own_versions(schema: Schema) -> dict[str, str]:
+    """Each constant that holds the version's name or its start, as `1.2` is of `1.2.3`, as text."""
+    name = without_v(schema.version.name)
+    version = parse_version_name(name)
+    found = {}
+    for field, nodes in _constants(schema, schema.definitions.values()).items():
+        text = str(_value(nodes))
+        spellings = (*_NUMBER.findall(text), *(match[0] for match in SPELLING.finditer(text)))
+        if version and any(
+            name.startswith(f"{each}.") or parse_version_name(each) == version for each in spellings
+        ):
+            found[field] = text
     return found
 
 
-def _own_version(schema: Schema, field: str) -> str | None:
-    """The field's constant as text, if it holds the version's name or its start, as `1.2` is of `1.2.3`."""
-    nodes = _constant(schema, schema.definitions.values(), field)
-    text = str(listed_values(nodes[0])[0]) if nodes else ""
-    name = without_v(schema.version.name)
-    for spelled in (*_NUMBER.findall(text), *(match[0] for match in SPELLING.finditer(text))):
-        version = parse_version_name(spelled)
-        if name.startswith(f"{spelled}.") or (version and version == parse_version_name(name)):
-            return text
-    return None
+def changed_constants(old: Schema, new: Schema) -> dict[str, set[str]]:
+    """The properties with one value throughout OLD and another in NEW, with the pointers to the latter."""
+    before, after = (_constants(side, side.definitions.values()) for side in (old, new))
+    return {
+        field: {node.place(keyword).pointer for node in nodes for keyword in ("const", "enum")}
+        for field, nodes in after.items()
+        if field in before and identity(_value(before[field])) != identity(_value(nodes))
+    }
 
 
-def _constant(
-    schema: Schema, types: Collection[Node], field: str, stop_at: Collection[str] = ()
-) -> list[Node]:
-    """The nodes that list the field's value. Empty unless the types declare it with exactly one value."""
+def _constants(
+    schema: Schema, types: Collection[Node], stop_at: Collection[str] = ()
+) -> dict[str, list[Node]]:
+    """For each property that the types declare with exactly one value, the nodes that list that value."""
 
-    def listing(through: Collection[str]) -> list[Node]:
-        holders = (node for each in types for node in each.walk(through))
-        members = (node["properties"][field] for node in holders if field in node.get("properties", ()))
-        return list(filter(listed_values, gather(schema, members, keywords.DECLARING, stop_at=stop_at)))
+    def listing(through: Collection[str]) -> dict[str, list[Node]]:
+        members = properties_of(node for each in types for node in each.walk(through))
+        return {
+            field: list(filter(listed_values, gather(schema, nodes, keywords.DECLARING, stop_at=stop_at)))
+            for field, nodes in members.items()
+        }
 
-    nodes = listing(keywords.VALIDATION)
-    values = {identity(value) for node in nodes for value in listed_values(node)}
-    return nodes if len(values) == 1 and listing(_ALL_BUT_TESTS) else []
+    declared = listing(_ALL_BUT_TESTS)
+    return {
+        field: nodes
+        for field, nodes in listing(keywords.VALIDATION).items()
+        if declared.get(field)
+        and len({identity(value) for node in nodes for value in listed_values(node)}) == 1
+    }
+
+
+def _value(constant: list[Node]) -> Json:
+    return listed_values(constant[0])[0]
 
 
 class Restamping:
@@ -69,14 +90,13 @@ class Restamping:
         self._forward: dict[Hashable, Json] = {}
         self._backward: dict[Hashable, Json] = {}
         self._values: set[Hashable] = set()
-        for field in fields:
-            for before, after in _paired_constants(old, new, field):
-                was, now = listed_values(before[0])[0], listed_values(after[0])[0]
-                if identity(was) != identity(now):
-                    self._by_node |= {id(node): now for node in before}
-                    self._forward[field, identity(was)] = now
-                    self._backward[field, identity(now)] = was
-                    self._values |= {identity(was), identity(now)}
+        for field, before, now in _paired_constants(old, new, fields) if fields else ():
+            was = _value(before)
+            if identity(was) != identity(now):
+                self._by_node |= {id(node): now for node in before}
+                self._forward[field, identity(was)] = now
+                self._backward[field, identity(now)] = was
+                self._values |= {identity(was), identity(now)}
 
     def schema(self) -> Schema:
         """OLD with the new values."""
@@ -116,19 +136,20 @@ class Restamping:
         return identity(value) in self._values
 
 
-def _paired_constants(old: Schema, new: Schema, field: str) -> Iterator[tuple[list[Node], list[Node]]]:
-    """The field's constant on each side: in the whole schema, or if its types differ in it, in each type."""
+def _paired_constants(
+    old: Schema, new: Schema, fields: Sequence[str]
+) -> Iterator[tuple[str, list[Node], Json]]:
+    """Each field with its constant in OLD and its value in NEW: for the whole schema, then for each type."""
     shared = [name for name in old.definitions if name in new.definitions]
     # A constant that NEW keeps as a type of its own was not given a new value.
     kept = {name for name in shared if old.definitions[name].plain() == new.definitions[name].plain()}
-    before, after = (_constant(side, side.definitions.values(), field, kept) for side in (old, new))
-    if before and after:
-        yield before, after
-        return
-    for name in shared:
-        before, after = (_constant(side, [side.definitions[name]], field, kept) for side in (old, new))
-        if before and after:
-            yield before, after
+    scopes = [(list(old.definitions.values()), list(new.definitions.values()))]
+    scopes += (([old.definitions[name]], [new.definitions[name]]) for name in shared)
+    for olds, news in scopes:
+        before, after = _constants(old, olds, kept), _constants(new, news, kept)
+        yield from (
+            (each, before[each], _value(after[each])) for each in fields if each in before and each in after
+        )
 
 
 def _relinked(value: Json, copies: dict[int, Node]) -> Json:

@@ -1,7 +1,7 @@
 """Makes a witness of what the solver found: readable, confirmed by the validator, and explained."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -9,20 +9,29 @@ from itertools import islice
 from specmill.core.phrases import say
 from specmill.core.recursion import MAX_DEPTH
 from specmill.diff.edits.pairs import Edit, Route
-from specmill.diff.edits.views import SpotScope
+from specmill.diff.edits.views import UNIONS, Keyword, SpotScope, View
 from specmill.diff.judging.dressing import Dresser
 from specmill.diff.judging.examples import ExampleParts, values_in
 from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.judging.versions import Restamping
 from specmill.diff.report import Witness
+from specmill.diff.sentences import code
 from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Doubt, Found, Unknown
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.translate import Translator
-from specmill.schema import pointers
+from specmill.schema import keywords, pointers
 from specmill.schema.model import Node
+from specmill.schema.nodes import gather
 from specmill.schema.patterns import PatternTooCostly
+from specmill.schema.reasons import Why
 from specmill.schema.values import Json, brief
 from specmill.schema.violations import Violation, find_violations, is_valid
+
+_DEMANDING = keywords.VALIDATION - {"$ref", "allOf", "then", "else"}
+"""The keywords that reject a value themselves. An `if` does so for its outcomes."""
+_CONTEXT = {"properties", "patternProperties", "prefixItems", "contains", "minContains", "then", "else"}
+"""The keywords on which the meaning of another depends."""
+_ON_PROPERTIES = ("properties", "required")
 
 
 def weight(document: Json) -> int | None:
@@ -86,10 +95,13 @@ class WitnessMaker:
         other, other_node = self._schemas[invalid], self._node(evidence, invalid)
         if not is_valid(schema, node, document) or is_valid(other, other_node, document):
             return Unknown(say(Doubt.UNCONFIRMED))
-        violations = self._violations_at_spot(evidence, document, lost) or find_violations(
-            other, other_node, document
-        )
-        violation = max(violations, key=partial(_relevance, edit))
+        if evidence.spot:
+            violations = self._violations_at_spot(evidence, edit, document, lost)
+        else:
+            violations = find_violations(other, other_node, document)
+        if not violations:
+            return Unknown(say(Doubt.UNCONFIRMED))
+        violation = max(violations, key=partial(_concerns_property, edit))
         document = self._with_old_version(evidence, document) if lost else document
         return Witness(evidence.owner[1], document, violation.pointer, violation.message, violation.reason)
 
@@ -100,19 +112,54 @@ class WitnessMaker:
             return sent
         return document
 
-    def _violations_at_spot(self, evidence: Evidence, document: Json, lost: bool) -> list[Violation]:
-        """Why the very value that shows the edit is invalid. The document may break other new rules too."""
+    def _violations_at_spot(
+        self, evidence: Evidence, edit: Edit, document: Json, lost: bool
+    ) -> list[Violation]:
+        """How the edit rejects the very value that shows it. The document may break other new rules too."""
         spot, focus = evidence.spot, evidence.focus
-        if not (spot and focus):
-            return []
+        assert spot and focus
         view = spot.pair.new if lost else spot.pair.old
         for pointer, value in _reached(document, spot.routes):
             if self._solver.surely_holds(spot.here(focus, lost), value):
-                found = (
-                    each for node in view.nodes for each in find_violations(view.side.schema, node, value)
-                )
+                found = _own_violations(view, edit, value)
+                if any(route.to_names for route in spot.routes):
+                    found = [replace(each, seen=say(Why.THE_NAME, code(value))) for each in found]
                 return [replace(each, pointer=pointer + each.pointer) for each in found]
         return []
+
+
+def _own_violations(view: View, edit: Edit, value: Json) -> list[Violation]:
+    """Those of the edit's property, or else of the keyword that is likeliest to be the edited one."""
+    schema = view.side.schema
+    if edit.name is not None:
+        found = (each for node in view.nodes for each in find_violations(schema, node, value))
+        return [
+            each
+            for each in found
+            if _is_missing(edit, each) or pointers.steps(each.pointer)[:1] == [edit.name]
+        ]
+    places = [place for place in (edit.place, edit.former) if place]
+
+    def distance(suspect: Keyword) -> tuple[bool, ...]:
+        is_named = any(place.pointer.endswith(f"/{suspect.keyword}") for place in places)
+        is_choice = suspect.keyword in ("type", *UNIONS)
+        return suspect.place not in places, not is_named, not is_choice, suspect.keyword in _ON_PROPERTIES
+
+    parts = gather(schema, view.nodes, {"allOf"})
+    suspects = (Keyword(part, keyword) for part in parts for keyword in part if keyword in _DEMANDING)
+    for part, keyword in sorted(suspects, key=distance):
+        context = (part.keys() if keyword.startswith("unevaluated") else _CONTEXT) - {keyword}
+        others = set(find_violations(schema, _only(part, context), value))
+        violations = find_violations(schema, _only(part, context | {keyword}), value)
+        if own := [each for each in violations if each not in others]:
+            return own
+    return []
+
+
+def _only(part: Node, kept: Collection[str]) -> Node:
+    node = Node(part.origin, part.written)
+    node.update((keyword, value) for keyword, value in part.items() if keyword in kept)
+    return node
 
 
 def _reached(value: Json, routes: Sequence[Route], pointer: str = "") -> Iterator[tuple[str, Json]]:
@@ -121,7 +168,10 @@ def _reached(value: Json, routes: Sequence[Route], pointer: str = "") -> Iterato
         yield pointer, value
         return
     route, *rest = routes
-    if route.name is None and not route.to_members:
+    if route.to_names:
+        for key in value if isinstance(value, dict) else ():
+            yield from _reached(key, rest, pointers.child(pointer, key))
+    elif route.name is None and not route.to_members:
         yield from _reached(value, rest, pointer)
     elif isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
@@ -129,10 +179,11 @@ def _reached(value: Json, routes: Sequence[Route], pointer: str = "") -> Iterato
                 yield from _reached(value[key], rest, pointers.child(pointer, key))
 
 
-def _relevance(edit: Edit, violation: Violation) -> tuple[bool, bool]:
-    """Highest for a violation that concerns the edit's property, and then for one of its keyword."""
-    name = edit.name
-    is_missing = name is not None and violation.keyword == "required" and brief(name) in violation.expected
-    is_wrong = name is not None and name in pointers.steps(violation.pointer)
-    places = filter(None, (edit.place, edit.former))
-    return is_missing or is_wrong, any(place.pointer.endswith(f"/{violation.keyword}") for place in places)
+def _is_missing(edit: Edit, violation: Violation) -> bool:
+    return (
+        edit.name is not None and violation.keyword == "required" and brief(edit.name) in violation.expected
+    )
+
+
+def _concerns_property(edit: Edit, violation: Violation) -> bool:
+    return _is_missing(edit, violation) or edit.name in pointers.steps(violation.pointer)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from specmill.diff.render import as_markdown
 from tests.diff.pairs import (
     CLOSED,
     INT,
@@ -20,6 +21,7 @@ from tests.diff.pairs import (
     rules,
     string,
     tagged,
+    when,
 )
 
 USER, FULL = obj("id", id=STR), obj("id", id=STR, name=STR)
@@ -244,3 +246,74 @@ def test_a_waiver_names_a_renamed_type_by_its_old_name_or_spells_the_new_one(nam
     report = diff(holding("Item", ITEM), holding("TrialItem", TIGHT), accept=[waiver(type=name)])
     levels = {change.rule: change.level for change in report.changes}
     assert levels == {"type-renamed": "major", "required-added": level}
+
+
+@pytest.mark.parametrize(
+    ("edited", "fields", "bump", "warnings"),
+    [
+        ({"Order": "ab", "Cart": "a"}, {"type": "*"}, "minor", []),
+        ({"Order": "ab", "Cart": "a"}, {}, "major", []),
+        ({"Order": "ab"}, {"property": "a"}, "major", []),
+        ({}, {}, "none", []),
+        ({}, {"rule": "require-added"}, "none", ["waiver-unmatched"]),
+    ],
+)
+def test_a_kept_waiver_covers_every_match_and_may_match_nothing(edited, fields, bump, warnings):
+    old = {"Order": LOOSE, "Cart": LOOSE}
+    new = old | {name: LOOSE | has(*names) for name, names in edited.items()}
+    report = diff(defs(**old), defs(**new), accept=[waiver(keep=True, **fields)])
+    assert (report.bump, [each.rule for each in report.warnings]) == (bump, warnings)
+
+
+TRIAL = "pace/trial"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "pattern", "bump"),
+    [
+        (obj(**{TRIAL: STR}), obj(**{TRIAL: INT}), "*.*/trial", "minor"),
+        (obj(**{TRIAL: STR}) | CLOSED, obj() | CLOSED, "*.*/trial", "minor"),
+        (obj(a=obj(**{TRIAL: STR})), obj(a=obj(**{TRIAL: INT})), "*.*/trial", "minor"),
+        (obj(a=LOOSE), obj(a=LOOSE | has("b")), "Order.a", "minor"),
+        (obj(a=LOOSE), obj(a=obj(a=STR, b=INT)), "Order.a.b", "minor"),
+        (obj(a=LOOSE), obj(a=obj(a=INT, b=STR)), "Order.a.b", "major"),
+        (LOOSE, LOOSE | has("a"), "Order.a", "major"),
+        (LOOSE, obj(a=INT, b=INT), "Order.a", "major"),
+        (obj(a=ref("Name")), obj(a=INT), "Order.a", "minor"),
+        (obj(myName=STR), obj(myName=INT), "*Name", "major"),
+    ],
+)
+def test_an_unstable_property_may_change_and_leave_but_not_become_required(old, new, pattern, bump):
+    report = diff(defs(Order=old, Name=STR), defs(Order=new, Name=STR), unstable=[pattern])
+    assert (report.bump, report.warnings) == (bump, ())
+
+
+def test_a_misspelt_unstable_property_is_reported():
+    assert [each.rule for each in diff(LOOSE, LOOSE, unstable=["Root.c"]).warnings] == ["type-unmatched"]
+
+
+PLACES = {
+    "on a property": lambda own: obj(a=STR | own),
+    "beside a reference": lambda own: obj(a=ref("A") | own) | defs(A=STR),
+    "in a test": lambda own: when(props(a=STR | own), has("b")),
+    "above definitions": lambda own: defs(A=STR) | own,
+    "in a part that is no type": lambda own: (
+        obj(a={"$ref": "#/parts/a"}) | {"parts": {"a": obj(b=STR | own)}}
+    ),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_an_unknown_keyword_is_not_judged_unless_it_is_listed(place):
+    old, new = (PLACES[place]({"x-access": value}) for value in ("read", "write"))
+    text = as_markdown(report := diff(old, new, keywords=["x-other"]))
+    assert (report.bump, rules(report)) == ("patch", ["extension-changed"])
+    assert ("## Not judged" in text, "Same meaning" in text, "Nobody" in text) == (True, False, False)
+    text = as_markdown(report := diff(old, new, keywords=["x-acc*"], compatibility={"forward": ["*"]}))
+    assert (report.bump, "Not judged" in text) == ("major", False)
+
+
+def test_a_new_title_of_the_root_says_that_generated_code_changes():
+    (change,) = diff(LOOSE | {"title": "Order"}, LOOSE | {"title": "Purchase"}).changes
+    assert (change.level, change.breaks) == ("patch", ("code",))
+    assert change.message.endswith("Generated code now calls this type Purchase instead of Order.")

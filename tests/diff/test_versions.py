@@ -1,5 +1,6 @@
 """A constant or an address that names the version may change with each release."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -22,6 +23,7 @@ from tests.diff.pairs import (
     tagged,
     when,
 )
+from tests.support import commit_all, git, write_tree
 
 SETTING = {"version-fields": ["spec"]}
 
@@ -95,3 +97,49 @@ def test_a_version_field_is_recognised_by_naming_each_release(constants, is_reco
     schemas = {name: schema_from_value(stamped(value, kind=enum("a"))) for name, value in constants.items()}
     releases = [replace(each, version=replace(each.version, name=name)) for name, each in schemas.items()]
     assert version_fields(releases) == ["spec"] * is_recognised
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_gone"),
+    [
+        ("1.0/a.json", "1.1.0-rc.2/a.json#", False),
+        ("v1.0.0/a.json", "draft/a.json", False),
+        ("2025-01-02/a.json", "next/a.json", False),
+        ("a-1.2b.schema.json", "a-1.3.schema.json", False),
+        ("v1/a", "v2beta1/a", False),
+        ("3/a.json", "4/a.json", False),
+        ("a.json", "0.6.0-draft/a.json", False),
+        ("1.0/a.json", "1.1/b.json", True),
+        ("1.0/old/a.json", "1.1/new/a.json", True),
+        ("sha-256.json", "sha-512.json", True),
+        ("1.0/a.json", None, True),
+        (None, "1.0/a.json", False),
+    ],
+)
+def test_an_address_is_gone_if_more_than_its_version_differs(old, new, is_gone):
+    sides = (obj(a=STR) | ({"$id": f"https://example.org/{path}"} if path else {}) for path in (old, new))
+    assert rules(diff(*sides)) == ["address-removed"] * is_gone
+
+
+def schema_file(name, title):
+    return obj() | {"$id": f"https://example.org/{name}", "title": title}
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        ({"moved/b.json": schema_file("moved/b.json", "B")}, ("address-removed", "moved/b.json", None)),
+        ({}, ("type-removed", "b.json", "v1:s/b.json")),
+    ],
+)
+def test_a_file_that_moves_loses_its_address_and_one_that_goes_is_shown_where_it_was(
+    specmill, tmp_path, files, found
+):
+    write_tree(tmp_path / "s", {f"{name}.json": schema_file(f"{name}.json", name.upper()) for name in "abc"})
+    commit_all(tmp_path)
+    git(tmp_path, "tag", "v1")
+    (tmp_path / "s/b.json").unlink()
+    write_tree(tmp_path / "s", files)
+    (change,) = json.loads(specmill("diff", "v1:s", "s", "--format=json").stdout)["changes"]
+    (site,) = change["sites"]
+    assert (change["rule"], site["file"], site.get("commit_file")) == found

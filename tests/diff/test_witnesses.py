@@ -7,16 +7,23 @@ from specmill.diff.render import document_text
 from specmill.repo.loose import version_at_path
 from specmill.schema.load import read_schema
 from tests.diff.pairs import (
+    CLOSED,
     INT,
     STR,
+    all_of,
+    any_of,
     array,
     defs,
     diff,
     has,
     integer,
     obj,
+    one_of,
+    props,
     ref,
     string,
+    tagged,
+    when,
 )
 from tests.support import write_tree
 
@@ -107,3 +114,54 @@ def test_a_released_example_that_cannot_be_read_is_a_warning(tmp_path):
     assert [(each.level, each.path.name) for each in compare(schema, schema).warnings] == [
         ("warning", "one.json")
     ]
+
+
+def edition(number):
+    return obj("edition", edition={"const": number})
+
+
+SHORT = string(maxLength=3)
+# OLD and NEW, each with an edit that rejects every document, and then the other findings with their reasons.
+BESIDE_ANOTHER_EDIT = {
+    "a condition beside a constant": (
+        all_of(edition(1)),
+        all_of(edition(2), when(has("card"), has("expiry"))),
+        {"condition-narrowed": 'Expected the property "expiry", found none.'},
+    ),
+    "a condition beside a type": (
+        obj("id", id=STR),
+        obj("id", id=INT) | when(has("card"), has("expiry")),
+        {"condition-narrowed": 'Expected the property "expiry", found none.'},
+    ),
+    "a choice beside a type": (
+        obj("id", id=STR),
+        obj("id", id=INT) | any_of(has("card")),
+        {"alternatives-narrowed": 'Expected the property "card", found none (as alternative 1).'},
+    ),
+    "a branch with the constant in it": (
+        one_of(all_of(edition(1), tagged("a", n=STR)), all_of(edition(1), tagged("b"))),
+        one_of(all_of(edition(2), tagged("a", n=SHORT)), all_of(edition(2), tagged("b"))),
+        {"size-narrowed": "Expected at most 3 characters, found 4."},
+    ),
+    "a branch that another takes in": (
+        obj("id", id=STR) | any_of(props(n=STR), props(n=STR, m=INT), props(m=STR) | has("m")),
+        obj("id", id=INT) | any_of(props(n=STR), props(n=SHORT, m=INT), props(m=STR) | has("m")),
+        {},
+    ),
+    "a dropped pattern beside a new property": (
+        obj() | CLOSED | {"patternProperties": {"^x-": True}},
+        obj("id", id=INT),
+        {"object-opened": 'Expected no property "x", found "example".'},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE_ANOTHER_EDIT)
+def test_it_is_not_rejected_merely_for_another_edit(case):
+    old, new, expected = BESIDE_ANOTHER_EDIT[case]
+    others = [
+        change
+        for change in diff(old, new).changes
+        if change.level != "patch" and change.sites[0].property not in ("edition", "id")
+    ]
+    assert {each.rule: (each.witness or each.gained).reason for each in others} == expected

@@ -126,6 +126,7 @@ def test_a_waiver_holds_for_one_release(root, specmill, release):
             '[diff]\nunstable = ["accept"]\n',
         ),
         ('diff.accept = [{rule = "a"}]\n[site]\naccept = 1\n', "[site]\naccept = 1\n"),
+        (f"{WAIVER}\n# Ours\n{WAIVER}keep = true\n{WAIVER}keep = false\n", f"# Ours\n{WAIVER}keep = true\n"),
     ],
 )
 def test_only_the_waivers_leave_the_settings(text, left):

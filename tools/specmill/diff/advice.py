@@ -63,6 +63,7 @@ _PARTICULAR: dict[tuple[Audience, str], Remedy] = {
     ("receivers", "property-removed"): Remedy.EXPECT_ABSENCE,
     ("receivers", "default-changed"): Remedy.ASSUME_DEFAULT,
     ("code", "type-renamed"): Remedy.RENAME,
+    ("code", "wording-changed"): Remedy.RENAME,
 }
 _BREAKING: dict[Audience, Heading] = {
     "senders": Heading.SENDERS,

@@ -38,7 +38,10 @@ def compare(
     if of_constants:
         rest = _compare(old, new, settings, earlier, (*settings.version_fields, *of_constants))
         changes = {id(each): each for found in (*of_constants.values(), rest.changes) for each in found}
-        report = Report(_in_order(changes.values()), report.warnings)
+        # A waiver is idle only if it is so in both.
+        warned = {warning.message for warning in report.warnings}
+        warnings = tuple(warning for warning in rest.warnings if warning.message in warned)
+        report = Report(_in_order(changes.values()), warnings)
     return report
 
 

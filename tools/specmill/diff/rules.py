@@ -363,7 +363,8 @@ RULES: dict[str, Rule] = {
         "A title, a description or another annotation changed.",
         {"description": "A name."},
         {"description": "The name."},
-        "None needed.",
+        "None needed, but the `title` of a root is its name in generated code.",
+        in_every_mode=True,
     ),
     UNKNOWN_KEYWORD: Rule(
         "patch",

@@ -97,6 +97,7 @@ class Remark(StrEnum):
     WAS_DEPRECATED = "Was deprecated."
     WAS_DEPRECATED_SINCE = "Was deprecated since {0}."
     WAS_NOT_DEPRECATED = "Was not deprecated."
+    ROOT_RENAMED = "Generated code now calls this type {1} instead of {0}."
     UNSTABLE = "{0} is unstable, and promises nothing yet."
     UNDECIDED = "Whether this breaks a document is undecided: {0}."
     NONE_GAINED = "No document was found that this adds: {0}."

@@ -27,8 +27,6 @@ class Edit:
     """The rule that applies where nothing is lost or gained."""
     name: str | None = None
     """The property that the edit is about."""
-    annotation: str | None = None
-    """The annotation or unknown keyword that the edit is about."""
     last_resort: bool = False
     """Reported only if no other edit of the pair has the same level."""
     if_harmless: bool = False
@@ -41,6 +39,8 @@ class Edit:
     """Old readers rely on what it takes away: a required property, a default, or a map entry's own type."""
     listed: tuple[Mapping[Term, Span], Mapping[Term, Span]] | None = None
     """The values, or kinds of value, that the words list as lost and as gained."""
+    annotation: str | None = None
+    """The annotation or unknown keyword that the edit is about."""
 
 
 @dataclass(frozen=True, eq=False)

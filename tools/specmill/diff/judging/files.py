@@ -71,8 +71,9 @@ def _version_pattern(*schemas: Schema) -> re.Pattern[str]:
     """Matches a version within an address, with the separator before it."""
     versions = [schema.version for schema in schemas]
     names = {each.name for each in versions} | {each.folder.name for each in versions if each.folder}
-    known = (f"v?{re.escape(without_v(name))}" for name in sorted(names, key=len, reverse=True) if name)
-    return re.compile(rf"(?:\A|[-_./:@=])(?:{'|'.join([_VERSION, *known])})(?![a-z0-9])", re.IGNORECASE)
+    spellings = (re.escape(without_v(name)) for name in sorted(names, key=len, reverse=True) if name)
+    named = rf"v?(?:{'|'.join(spellings)})(?![-.]?[0-9]){_STAGE}"
+    return re.compile(rf"(?:\A|[-_./:@=])(?:{named}|{_VERSION})(?![a-z0-9])", re.IGNORECASE)
 
 
 def unwalked_keyword_verdicts(old: Schema, new: Schema, known: list[Verdict]) -> Iterator[Verdict]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
-from specmill.core.phrases import Span, say
+from specmill.core.phrases import Code, Span, say
 from specmill.diff.edits.align import Alignment, Spot
 from specmill.diff.edits.assertions import values_in_words
 from specmill.diff.edits.pairs import Edit
@@ -16,7 +16,7 @@ from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.judging.versions import Restamping
 from specmill.diff.judging.witnesses import WitnessMaker
 from specmill.diff.rules import RULES
-from specmill.diff.sentences import Words, code
+from specmill.diff.sentences import Remark, Words, code
 from specmill.diff.solver.answers import Found
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
@@ -136,7 +136,10 @@ class Judge:
                 self._shown(owner, spot, edit.listed[1], False),
             )
             edit = replace(edit, words=values_in_words(*fewer)) if any(fewer) else edit
-        return Verdict(rule, owner, edit, spot, lost, gained) if rule else None
+        verdict = Verdict(rule, owner, edit, spot, lost, gained) if rule else None
+        if verdict and verdict.renames_root:
+            return replace(verdict, remarks=(say(Remark.ROOT_RENAMED, *map(Code, owner)),))
+        return verdict
 
     def _shown(self, owner: Survivor, spot: Spot, listed: Mapping[Term, Span], lost: bool) -> list[Span]:
         """Those that a whole document proves lost, or gained. Failing any, those that are undecided."""

@@ -78,6 +78,11 @@ class Verdict:
         is_new_property = self.edit.name is not None and self.edit.brought
         return "added" if is_new_property or self.rule in ("type-added", "type-extracted") else "changed"
 
+    @property
+    def renames_root(self) -> bool:
+        """Whether the edit is to the title from which a root takes its name in generated code."""
+        return self.edit.annotation == "title" and self.pointer == "/title" and len(set(self.owner)) > 1
+
     @cached_property
     def breaks(self) -> tuple[Audience, ...]:
         lost, gained = bool(self.lost), bool(self.gained)
@@ -90,7 +95,7 @@ class Verdict:
         signs: dict[Audience, bool] = {
             "senders": lost or self.is_binding,
             "receivers": gained or self.is_binding or (self.rule == "default-changed" and self.edit.misleads),
-            "code": RULES[self.rule].breaks_code,
+            "code": RULES[self.rule].breaks_code or self.renames_root,
             "referrers": self.rule == "address-removed",
         }
         return tuple(audience for audience, sign in signs.items() if sign)

@@ -119,9 +119,12 @@ class WitnessMaker:
         spot, focus = evidence.spot, evidence.focus
         assert spot and focus
         view = spot.pair.new if lost else spot.pair.old
+        # A property that came or went is an edit of its own.
+        edited = spot.pair.old.scope.properties.keys() ^ spot.pair.new.scope.properties.keys()
         for pointer, value in _reached(document, spot.routes):
             if self._solver.surely_holds(spot.here(focus, lost), value):
                 found = _own_violations(view, edit, value)
+                found.sort(key=lambda each: not edited.isdisjoint(pointers.steps(each.pointer)[:1]))
                 if any(route.to_names for route in spot.routes):
                     found = [replace(each, seen=say(Why.THE_NAME, code(value))) for each in found]
                 return [replace(each, pointer=pointer + each.pointer) for each in found]

@@ -143,3 +143,8 @@ def test_a_file_that_moves_loses_its_address_and_one_that_goes_is_shown_where_it
     (change,) = json.loads(specmill("diff", "v1:s", "s", "--format=json").stdout)["changes"]
     (site,) = change["sites"]
     assert (change["rule"], site["file"], site.get("commit_file")) == found
+
+
+def test_a_constant_that_is_accepted_in_one_type_still_breaks_another():
+    old, new = (defs(Trial=stamped(each), Order=one_of(stamped(each), STR, INT)) for each in ("1.0", "1.1"))
+    assert diff(old, new, unstable=["Trial"]).bump == "major"

@@ -35,14 +35,16 @@ def compare(
     report = _compare(old, new, settings, earlier, settings.version_fields)
     # A new constant rejects every old document, which would then pass for a witness of any other edit.
     of_constants = _constant_changes(old, new, report)
-    if of_constants:
-        rest = _compare(old, new, settings, earlier, (*settings.version_fields, *of_constants))
-        changes = {id(each): each for found in (*of_constants.values(), rest.changes) for each in found}
-        # A waiver is idle only if it is so in both.
-        warned = {warning.message for warning in report.warnings}
-        warnings = tuple(warning for warning in rest.warnings if warning.message in warned)
-        report = Report(_in_order(changes.values()), warnings)
-    return report
+    if not of_constants:
+        return report
+    rest = _compare(old, new, settings, earlier, (*settings.version_fields, *of_constants))
+    changes = {id(each): each for found in (*of_constants.values(), rest.changes) for each in found}
+    # A waiver is idle only if it is so in both.
+    warned = {warning.message for warning in report.warnings}
+    warnings = tuple(warning for warning in rest.warnings if warning.message in warned)
+    clearer = Report(_in_order(changes.values()), warnings)
+    # The constant may have broken another type too, under another rule.
+    return report if report.reaches("major") and not clearer.reaches("major") else clearer
 
 
 def _constant_changes(old: Schema, new: Schema, report: Report) -> dict[str, list[Change]]:

@@ -69,9 +69,8 @@ def _address(schema: Schema, written: Json) -> str:
 
 def _version_pattern(*schemas: Schema) -> re.Pattern[str]:
     """Matches a version within an address, with the separator before it."""
-    versions = [schema.version for schema in schemas]
-    names = {each.name for each in versions} | {each.folder.name for each in versions if each.folder}
-    spellings = (re.escape(without_v(name)) for name in sorted(names, key=len, reverse=True) if name)
+    names = sorted((schema.version.name for schema in schemas), key=len, reverse=True)
+    spellings = (re.escape(without_v(name)) for name in names)
     named = rf"v?(?:{'|'.join(spellings)})(?![-.]?[0-9]){_STAGE}"
     return re.compile(rf"(?:\A|[-_./:@=])(?:{named}|{_VERSION})(?![a-z0-9])", re.IGNORECASE)
 

@@ -19,6 +19,7 @@ from specmill.repo.version import Version
 from specmill.schema import keywords, pointers
 from specmill.schema.dialects import Dialect
 from specmill.schema.jsonfile import JsonFile
+from specmill.schema.names import type_name
 from specmill.schema.values import Json
 
 REF_PREFIX = "#/$defs/"
@@ -133,6 +134,13 @@ class Schema:
     @property
     def path(self) -> Path:
         return self.files[0].shown
+
+    def type_keyed(self, key: str) -> str | None:
+        """The type of the one definition that is written under this key, in any punctuation."""
+        wanted = type_name(key)
+        steps = {name: pointers.steps(node.origin.pointer) for name, node in self.types.items()}
+        found = [name for name, own in steps.items() if own and type_name(own[-1]) == wanted]
+        return found[0] if len(found) == 1 else None
 
     def plain(self) -> dict[str, Json]:
         """One self-contained JSON Schema document with every definition."""

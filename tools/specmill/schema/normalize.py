@@ -10,7 +10,7 @@ from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.names import Names, names_from_title, pascal_case, type_name
 from specmill.schema.patterns import in_unicode_mode, is_supported
 from specmill.schema.resolve import Resolver, Source
-from specmill.schema.type_names import lasting_names, root_name
+from specmill.schema.type_names import definition_names, lasting_names, root_name
 from specmill.schema.values import Json, brief, kind_of
 
 MAX_DYNAMIC_SCOPES = 256
@@ -26,9 +26,10 @@ _ANNOTATION_TYPES = {"examples": list, "readOnly": bool, "writeOnly": bool, "def
 class Normalizer:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
+        lasting = lasting_names(resolver.version, [root.contents for root in resolver.roots.values()])
         self._lasting = {
             resolver.roots[key].resource.document.get(pointer): name
-            for (key, pointer), name in lasting_names(resolver.version).items()
+            for (key, pointer), name in lasting.items()
         }
         self._names = Names(self._lasting.values())
         self._named: dict[tuple[Source, Scope], str] = {}
@@ -84,7 +85,7 @@ class Normalizer:
             sources,
             key=lambda each: (each.place.pointer.count("/"), type_name(keys[each]) != keys[each], keys[each]),
         ):
-            own = type_name(keys[source])
+            own = definition_names(keys[source])[0]
             names[source] = self._define(source, scope, own, self._owner_name(source) + own)
         declared = [names[source] for source in sources]
 
@@ -121,7 +122,8 @@ class Normalizer:
             return self._define(target, scope, "JsonSchema")
         stem = file.path.name.partition(".")[0]
         if _is_definition(target):
-            return self._define(target, scope, type_name(steps[-1]), type_name(f"{stem} {steps[-1]}"))
+            own, *longer = definition_names(steps[-1])
+            return self._define(target, scope, own, *(longer or [type_name(f"{stem} {steps[-1]}")]))
         title = target.contents.get("title", "") if isinstance(target.contents, dict) else ""
         by_place = self._owner_name(target) + pascal_case(steps[-1]) if steps else stem
         return self._define(target, scope, *names_from_title(title), type_name(by_place))

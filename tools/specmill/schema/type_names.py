@@ -1,32 +1,84 @@
-"""Names the roots and definitions of a version that is several files, so that names last.
+"""Names the types of a version that is several files, or a bundle of files keyed by URL, so that names last.
 
-A type takes its own name where that is free, and else its file's name in front. Once given, a name
-passes from version to version, so a new file never renames an older type.
+A type takes its own name where that is free, and else its file's or its folder's name in front. Once given,
+a name passes from version to version, so a new file never renames an older type.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from specmill.core.findings import SpecmillError
 from specmill.repo.settings.schema import SCHEMA_FILE
 from specmill.repo.version import Version
+from specmill.repo.version_names import DATE, parse_version_name, without_v
 from specmill.schema import keywords, pointers
 from specmill.schema.jsonfile import read_from
-from specmill.schema.names import Names, type_name
+from specmill.schema.names import Names, pascal_case, type_name
 from specmill.schema.values import Json
 
 _NUMBER_IN_TITLE = re.compile(r"(?:\b[vV](?:ersion )?|\b)[0-9]+(?:\.[0-9]+)+(?:-\w+)?")
+_URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.+)", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?:\.schema)?\.(?:json|jsonschema|ya?ml)$", re.IGNORECASE)
+_VERSION_IN_STEP = re.compile(
+    rf"[-._@]({DATE.pattern}|v?[0-9]+(?:\.[0-9]+)+(?:-\w+(?:\.[0-9]+)?)?|(?<!_)v[0-9]+)$"
+)
+_UNRELEASED = ("draft", "latest", "main", "master", "next", "dev")
+
+
+class _Url(NamedTuple):
+    """The key of a bundled definition, taken apart."""
+
+    steps: tuple[str, ...]
+    """The host, the folders and the file, without versions."""
+    versions: tuple[str, ...]
+
+    def names(self) -> list[str]:
+        """The name of the file, and then that name with more and more of its folders in front."""
+        return [type_name(" ".join(self.steps[-length:])) for length in range(1, len(self.steps) + 1)]
+
+    @property
+    def mark(self) -> str:
+        """What tells it from another version of the same file, such as `V050`."""
+        return pascal_case(re.sub("^(?=[0-9])", "v", " ".join(map(without_v, self.versions))))
+
+    def is_part_of(self, root: "_Url | None") -> bool:
+        """Whether it lies in or below the root's folder, and has the root's version."""
+        if not root or self.versions != root.versions:
+            return False
+        return self.steps[: len(root.steps) - 1] == root.steps[:-1]
 
 
 class _Wish(NamedTuple):
     file_key: str
     pointer: str
     name: str
+    fallback: str = ""
+    """The name to take where `name` is not free, if that is not to be made from the file's."""
+    url: _Url | None = None
+    """The key of the definition, or of the one around it."""
+    is_native: bool = False
+    """Whether that URL is part of the root's, and so changes with each release."""
+    owner: "_Wish | None" = None
+    """The bundled definition around it."""
+
+    def identity(self, *, in_any_version: bool) -> tuple[object, ...]:
+        """What the next version knows the type by."""
+        if not self.url:
+            return self.file_key, self.pointer, self.name
+        inside = self.pointer.removeprefix((self.owner or self).pointer)
+        return self.file_key, self.url.steps if in_any_version else self.url, inside
+
+
+def definition_names(key: str) -> list[str]:
+    """The names that the key of a definition gives, the best first."""
+    url = _parse_url(key)
+    return url.names() if url else [type_name(key)]
 
 
 def root_name(version: Version, file_key: str, contents: Json) -> str:
@@ -40,35 +92,64 @@ def root_name(version: Version, file_key: str, contents: Json) -> str:
     return type_name(title, "Root" if by_file == "Schema" else by_file)
 
 
-def lasting_names(version: Version) -> dict[tuple[str, str], str]:
-    """The name of each root and top-level definition, by its file's key and its pointer.
+def lasting_names(version: Version, roots: Iterable[Json]) -> dict[tuple[str, str], str]:
+    """The name of each root, top-level definition and definition of a bundled file, by file key and pointer.
 
-    Empty where every version is one file, since then no file can take another's name.
+    `roots` are the contents of the version's files. The result is empty where every version is one file and
+    this one is no bundle, since then no file can take another's name.
     """
-    earlier = version.earlier(version)
+    versions = (*version.earlier(version), version)
+    is_bundle = any(_parse_url(key) for root in roots for _, key, _ in _definitions_in(root, ""))
+    if not is_bundle and all(len(each.files) == 1 for each in versions):
+        return {}
     given: dict[_Wish, str] = {}
-    for each in (*earlier, version) if earlier or len(version.files) > 1 else ():
+    for each in versions:
         wishes = _wishes_of_tag(each) if each.tag else tuple(_wishes(each))
         if given.keys() != set(wishes):
             given = _grant(wishes, given)
     return {(wish.file_key, wish.pointer): name for wish, name in given.items()}
 
 
-def _grant(wishes: Sequence[_Wish], before: dict[_Wish, str]) -> dict[_Wish, str]:
-    given = {wish: before[wish] for wish in wishes if wish in before}
+def _grant(wishes: Sequence[_Wish], before: Mapping[_Wish, str]) -> dict[_Wish, str]:
+    given = _inherited(wishes, before)
     names = Names(given.values())
     askers: dict[str, set[str]] = defaultdict(set)
     for wish in wishes:
-        askers[wish.name].add(wish.file_key)
+        if not wish.owner:
+            askers[wish.name].add(wish.file_key)
+    inner_askers = Counter(wish.name for wish in wishes if wish.owner)
     new = [wish for wish in wishes if wish not in given]
-    for wish in sorted(new, key=lambda wish: (len(askers[wish.name]) > 1, not wish.pointer)):
+    for wish in sorted(
+        new, key=lambda wish: (bool(wish.owner), len(askers[wish.name]) > 1, not wish.pointer)
+    ):
         file_name = _file_name(wish.file_key)
         own = [wish.name] if len(askers[wish.name]) == 1 else []
-        if wish.pointer:
-            given[wish] = names.claim(*own, file_name + wish.name)
+        if wish.owner:
+            own = [wish.name] if inner_askers[wish.name] == 1 else []
+            given[wish] = names.claim(*own, given[wish.owner] + wish.name)
+        elif wish.pointer:
+            given[wish] = names.claim(*own, wish.fallback if own and wish.url else file_name + wish.name)
         else:
             given[wish] = names.claim(*(own or [file_name]), f"{(own or [file_name])[0]}Document")
     return given
+
+
+def _inherited(wishes: Sequence[_Wish], before: Mapping[_Wish, str]) -> dict[_Wish, str]:
+    """The names that pass on from the version before: to the same type, or to its file's next version."""
+    known = {wish.identity(in_any_version=False): name for wish, name in before.items()}
+    for wish, name in before.items():
+        if wish.url and not (wish.url.mark and wish.url.mark in name):
+            known.setdefault(wish.identity(in_any_version=True), name)
+    natives = [wish for wish in wishes if wish.is_native]
+    heirs: dict[str, _Wish] = {}
+    served: set[_Wish] = set()
+    for candidates, in_any_version in ((natives, True), (wishes, False), (wishes, True)):
+        for wish in candidates:
+            name = known.get(wish.identity(in_any_version=in_any_version))
+            if name and name not in heirs and wish not in served:
+                heirs[name] = wish
+                served.add(wish)
+    return {wish: name for name, wish in heirs.items()}
 
 
 _OF_TAGS: WeakKeyDictionary[Version, tuple[_Wish, ...]] = WeakKeyDictionary()
@@ -87,16 +168,75 @@ def _wishes(version: Version) -> Iterator[_Wish]:
         with suppress(SpecmillError):
             contents = read_from(version.source, path).value
             written = contents if isinstance(contents, dict) else {}
-            definitions = [
-                _Wish(key, pointers.child("", keyword, name), type_name(name))
-                for keyword in keywords.DEFINITIONS
-                if isinstance(written.get(keyword), dict)
-                for name in written[keyword]
-            ]
+            definitions = list(_definition_wishes(key, written))
             yield from definitions
             is_alone = len(version.files) == 1 and not definitions
             if is_alone or not keywords.VALIDATION.isdisjoint(written):
                 yield _Wish(key, "", root_name(version, key, contents))
+
+
+def _definition_wishes(file_key: str, root: dict[str, Json]) -> Iterator[_Wish]:
+    definitions = list(_definitions_in(root, ""))
+    urls = {key: url for _, key, _ in definitions if (url := _parse_url(key))}
+    root_url = _parse_url(str(root.get("$id", root.get("id"))))
+    plain_names = {type_name(key) for _, key, _ in definitions if key not in urls}
+    names = _distinct_names(set(urls.values()), root_url, plain_names)
+    for pointer, key, contents in definitions:
+        if key not in urls:
+            yield _Wish(file_key, pointer, type_name(key))
+            continue
+        url = urls[key]
+        yield (owner := _Wish(file_key, pointer, *names[url], url, url.is_part_of(root_url)))
+        for inner_pointer, inner_key, _ in _definitions_in(contents, pointer):
+            yield owner._replace(pointer=inner_pointer, name=definition_names(inner_key)[0], owner=owner)
+
+
+def _definitions_in(contents: Json, pointer: str) -> Iterator[tuple[str, str, Json]]:
+    """The pointer, the key and the contents of each definition directly in a subschema."""
+    for keyword in keywords.DEFINITIONS if isinstance(contents, dict) else ():
+        if isinstance(contents.get(keyword), dict):
+            for key, inner in contents[keyword].items():
+                yield pointers.child(pointer, keyword, key), key, inner
+
+
+def _distinct_names(urls: set[_Url], root: _Url | None, taken: set[str]) -> dict[_Url, tuple[str, str]]:
+    """For each URL, the shortest name that no other file asks for, and the next longer one.
+
+    A file in the root's folder goes before the others, and the root's version of it before other versions.
+    """
+    folder = root.steps[:-1] if root else None
+    native_files = {url.steps for url in urls if url.is_part_of(root) or url.steps[:-1] == folder}
+    version_counts = Counter(url.steps for url in urls)
+    files = {url.steps: url.names() for url in urls}
+    askers = Counter(name for names in files.values() for name in names)
+    native_askers = Counter(name for steps in native_files for name in files[steps])
+    distinct = {}
+    for url in urls:
+        rivals = native_askers if url.steps in native_files else askers
+        free = [name for name in files[url.steps] if rivals[name] == 1 and name not in taken]
+        mark = url.mark if version_counts[url.steps] > 1 and not url.is_part_of(root) else ""
+        best = (free or files[url.steps][:1])[:2]
+        distinct[url] = best[0] + mark, best[-1] + mark
+    return distinct
+
+
+def _parse_url(key: str) -> _Url | None:
+    """None for a key that is no URL, or that is nothing but versions."""
+    match = _URL.fullmatch(key)
+    if not match:
+        return None
+    steps, versions = [], []
+    separators = "[:/#]" if key.lower().startswith("urn:") else "[/#]"
+    for written in re.split(separators, re.sub(r"\?[^#]*", "", match[1])):
+        step = _SUFFIX.sub("", unquote(written))
+        if written in _UNRELEASED or parse_version_name(step):
+            versions.append(step)
+        elif version := _VERSION_IN_STEP.search(step):
+            steps.append(step[: version.start()])
+            versions.append(version[1])
+        elif step:
+            steps.append(step)
+    return _Url(tuple(steps), tuple(versions)) if steps else None
 
 
 def _file_name(key: str) -> str:

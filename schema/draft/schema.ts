@@ -23,18 +23,7 @@ export interface SkillDescriptor {
   /** What the skill does. */
   description: string;
   /** Who publishes the skill. */
-  provider: {
-    /** The provider's name. */
-    name: string;
-    /**
-     * The provider's home page.
-     *
-     * @format uri
-     */
-    url?: string;
-    /** How to reach the provider, such as an email address. */
-    contact?: string;
-  };
+  provider: SkillProvider;
   /** Where and how to invoke the skill. */
   endpoint: InvocationEndpoint;
   /**
@@ -68,6 +57,20 @@ export interface SkillDescriptor {
    */
   updated_at?: string;
 }
+
+/** Who publishes the skill. */
+export type SkillProvider = {
+  /** The provider's name. */
+  name: string;
+  /**
+   * The provider's home page.
+   *
+   * @format uri
+   */
+  url?: string;
+  /** How to reach the provider, such as an email address. */
+  contact?: string;
+};
 
 /**
  * The version of the protocol that a document follows. A consumer refuses a newer major version, and ignores unknown fields from a newer minor one.
@@ -157,15 +160,18 @@ export interface InvocationEndpoint {
   /** How long an execution may take, in milliseconds. */
   timeout_ms?: number;
   /** How a caller should retry after a failure that allows it. */
-  retry?: {
-    /** The most attempts to make. */
-    max_attempts: number;
-    /**
-     * The delay before the first retry, in milliseconds. It doubles with each further retry.
-     */
-    backoff_ms: number;
-  };
+  retry?: RetryPolicy;
 }
+
+/** How a caller should retry after a failure that allows it. */
+export type RetryPolicy = {
+  /** The most attempts to make. */
+  max_attempts: number;
+  /**
+   * The delay before the first retry, in milliseconds. It doubles with each further retry.
+   */
+  backoff_ms: number;
+};
 
 /** What a completed execution returns. */
 export interface OutputDefinition {
@@ -202,7 +208,7 @@ export type AuthConfig = {
 /**
  * Where to get an OAuth 2 token, which the caller sends as `Authorization: Bearer`.
  */
-export interface OAuth2Config {
+export type OAuth2Config = {
   /**
    * The authorization endpoint, where a user grants access.
    *
@@ -219,15 +225,15 @@ export interface OAuth2Config {
    * The scopes on offer: each key is a scope's name, and its value says what the scope allows.
    */
   scopes: { [key: string]: string };
-}
+};
 
 /** A scheme of the provider's own. */
-export interface CustomAuthConfig {
+export type CustomAuthConfig = {
   /** How to authenticate, for the author of a client. */
   instructions: string;
   /** The values that the scheme needs. */
   parameters: ParameterDefinition[];
-}
+};
 
 /**
  * The list of a provider's skills, served as `application/json` at `/.well-known/skill-sharing`. The query `?type=` keeps only one {@link CapabilityType}.
@@ -236,21 +242,24 @@ export interface SkillIndex {
   /** The version of the protocol that this index follows. */
   protocol: ProtocolVersion;
   /** Who publishes the skills. */
-  provider: {
-    /** The provider's name. */
-    name: string;
-    /**
-     * The provider's home page.
-     *
-     * @format uri
-     */
-    url?: string;
-  };
+  provider: IndexProvider;
   /**
    * The skills that the requester may see. No two have the same `id`: JSON Schema cannot state that rule, so a validator checks it separately.
    */
   skills: SkillIndexEntry[];
 }
+
+/** Who publishes the skills. */
+export type IndexProvider = {
+  /** The provider's name. */
+  name: string;
+  /**
+   * The provider's home page.
+   *
+   * @format uri
+   */
+  url?: string;
+};
 
 /**
  * A reference to one skill, as an index or a registry lists it. The {@link SkillDescriptor} that it points to is the authority.
@@ -285,28 +294,34 @@ export interface SkillIndexEntry {
  */
 export interface InvocationRequest {
   /** Who is calling. */
-  caller: {
-    /** The caller's identifier. */
-    id: string;
-    /** The kind of caller. It is free text, such as `ifay`, `service` or `user`. */
-    type: string;
-    /** Credentials that travel in the body, for a scheme that asks for that. */
-    credentials?: { [key: string]: unknown };
-  };
+  caller: Caller;
   /** The `id` of the skill to run. */
   skill_id: string;
   /** The arguments, each under the `name` of its {@link ParameterDefinition}. */
   inputs: { [key: string]: unknown };
   /** Hints about how to run this execution. */
-  context?: {
-    /** An identifier that ties this call to others in logs and traces. */
-    trace_id?: string;
-    /** How urgent the execution is. */
-    priority?: "low" | "normal" | "high";
-    /** How long the caller lets the execution take, in milliseconds. */
-    timeout_ms?: number;
-  };
+  context?: InvocationContext;
 }
+
+/** Who is calling. */
+export type Caller = {
+  /** The caller's identifier. */
+  id: string;
+  /** The kind of caller. It is free text, such as `ifay`, `service` or `user`. */
+  type: string;
+  /** Credentials that travel in the body, for a scheme that asks for that. */
+  credentials?: { [key: string]: unknown };
+};
+
+/** Hints about how to run this execution. */
+export type InvocationContext = {
+  /** An identifier that ties this call to others in logs and traces. */
+  trace_id?: string;
+  /** How urgent the execution is. */
+  priority?: "low" | "normal" | "high";
+  /** How long the caller lets the execution take, in milliseconds. */
+  timeout_ms?: number;
+};
 
 /**
  * The state of one execution. It is the reply to an {@link InvocationRequest}, and to a request for the status or the result.
@@ -323,27 +338,30 @@ export interface InvocationResponse {
   /** What went wrong. */
   error?: ErrorInfo;
   /** When the execution began, changed and ended. */
-  timestamps: {
-    /**
-     * When the provider accepted the request. An ISO 8601 time.
-     *
-     * @format date-time
-     */
-    created_at: string;
-    /**
-     * When the status last changed. An ISO 8601 time.
-     *
-     * @format date-time
-     */
-    updated_at: string;
-    /**
-     * When the execution reached a final status. An ISO 8601 time.
-     *
-     * @format date-time
-     */
-    completed_at?: string;
-  };
+  timestamps: Timestamps;
 }
+
+/** When the execution began, changed and ended. */
+export type Timestamps = {
+  /**
+   * When the provider accepted the request. An ISO 8601 time.
+   *
+   * @format date-time
+   */
+  created_at: string;
+  /**
+   * When the status last changed. An ISO 8601 time.
+   *
+   * @format date-time
+   */
+  updated_at: string;
+  /**
+   * When the execution reached a final status. An ISO 8601 time.
+   *
+   * @format date-time
+   */
+  completed_at?: string;
+};
 
 /** The body of a reply that refuses a request. */
 export interface ErrorResponse {
@@ -380,10 +398,13 @@ export interface ErrorInfo {
    */
   details?: unknown;
   /** Advice on trying again. */
-  retry?: {
-    /** The delay before the first retry, in milliseconds. */
-    suggested_delay_ms: number;
-    /** The most attempts to make. */
-    max_attempts: number;
-  };
+  retry?: RetryHint;
 }
+
+/** Advice on trying again. */
+export type RetryHint = {
+  /** The delay before the first retry, in milliseconds. */
+  suggested_delay_ms: number;
+  /** The most attempts to make. */
+  max_attempts: number;
+};

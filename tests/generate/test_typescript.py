@@ -1,3 +1,5 @@
+import re
+
 from tests.generate import tools
 from tests.generate.tools import TEXT, ref
 
@@ -134,3 +136,16 @@ export interface User extends Base {
   data?: unknown;
 }
 """)
+
+
+def test_a_nested_object_has_the_name_of_its_class(tmp_path):
+    line = closed(price=closed(cents=NUMBER) | {"title": "Money"})
+    order = closed(buyer=closed(name=TEXT), lines={"type": "array", "items": line})
+    folder = tools.write_outputs(tmp_path, {"$defs": {"Order": order}})
+    declared = re.findall(r"^export (\w+) (\w+)", (folder / "schema.ts").read_text(), re.MULTILINE)
+    assert declared == [
+        ("interface", "Order"),
+        *(("type", name) for name in ("OrderBuyer", "OrderLine", "Money")),
+    ]
+    models = tools.import_models(folder / "models.py")
+    assert [getattr(models, name).__name__ for _, name in declared] == [name for _, name in declared]

@@ -26,7 +26,7 @@ from specmill.generate.model.shapes import (
     union,
     walk,
 )
-from specmill.generate.model.usage import count_uses, passed_as_maps
+from specmill.generate.model.usage import passed_as_maps
 from specmill.schema.model import Node
 from specmill.schema.values import Json
 
@@ -48,10 +48,6 @@ class Commenter:
     def on_field(self, owner: Object, field: Field) -> str:
         return ""
 
-    def inside(self, shape: Object, field: Field | None) -> str:
-        """For an object that is written in place, perhaps within the type of a field."""
-        return ""
-
 
 class TypeScript:
     """With `extra_keys`, every open object has an index signature, and not only those that expect them."""
@@ -62,21 +58,20 @@ class TypeScript:
         self._model = model
         self._comments = comments or Commenter()
         self._extra_keys = extra_keys
-        self._uses = count_uses(model)
         self._aliased = set() if extra_keys else passed_as_maps(model)
         self._hierarchy = Hierarchy(model, self._may_extend, structural=True)
-        self._field: Field | None = None
 
     def declarations(self, definition: Definition) -> str:
-        """The definition, and the nested objects that are used too often to be written in place."""
+        """The definition and its nested objects, which have the names of their classes in Python."""
         own = self._declaration(definition.name, definition.shape, definition.nodes)
-        shared = (part for part in definition.nested if self._uses[id(part)] > 1)
-        return "\n\n".join([own, *(self._declaration(part.name, part, part.nodes) for part in shared)])
+        nested = (self._declaration(part.name, part, part.nodes) for part in definition.nested)
+        return "\n\n".join([own, *nested])
 
     def _declaration(self, name: str, shape: Shape, nodes: Sequence[Node]) -> str:
         comment = self._comments.on_type(nodes, shape)
-        self._field = None
-        if isinstance(shape, Object) and not shape.variants and shape not in self._aliased:
+        # An alias, unlike an interface, can be passed as a map, just as an object written in place can.
+        is_alias = name not in self._model.definitions or shape in self._aliased
+        if isinstance(shape, Object) and not shape.variants and not is_alias:
             bases = self._hierarchy.bases(shape)
             extends = f" extends {', '.join(base.name for base in bases)}" if bases else ""
             body = self._block(self._hierarchy.own_fields(shape), shape)
@@ -110,14 +105,7 @@ class TypeScript:
                 fits = len(signatures) == 1 and "\n" not in signatures[0]
                 return f"{{ {signatures[0].removesuffix(';')} }}" if fits else _braces(signatures)
             case Object():
-                is_declared = shape.name in self._model.definitions or self._uses[id(shape)] > 1
-                if shape.name == declaring:
-                    return self._object(shape)
-                return (
-                    shape.name
-                    if is_declared
-                    else self._object(shape, self._comments.inside(shape, self._field))
-                )
+                return self._object(shape) if shape.name == declaring else shape.name
             case Union():
                 return _alternatives([self._type(member, declaring) for member in shape.members])
 
@@ -159,8 +147,8 @@ class TypeScript:
         arrays = (member for item in optional for member in members_of(item) if isinstance(member, Array))
         return any(is_alias(part) for array in arrays for part in walk(array, set()))
 
-    def _object(self, shape: Object, comment: str = "") -> str:
-        common = self._block(shape.fields, shape, comment)
+    def _object(self, shape: Object) -> str:
+        common = self._block(shape.fields, shape)
         if not shape.variants:
             return common
         variants = []
@@ -170,16 +158,14 @@ class TypeScript:
             variants.append(line if len(line) <= WIDTH and "\n" not in line else _braces(members))
         return f"{common} & ({_stacked(variants)}\n)"
 
-    def _block(self, fields: Sequence[Field], owner: Object, comment: str = "") -> str:
+    def _block(self, fields: Sequence[Field], owner: Object) -> str:
         members = [self._comments.on_field(owner, field) + self._member(field) for field in fields]
         signatures = self._signatures(self._others(owner), owner.fields)
-        return _braces([*comment.splitlines(), *members, *signatures])
+        return _braces([*members, *signatures])
 
     def _member(self, field: Field) -> str:
         key = _key(field.key)
-        around, self._field = self._field, field
         value = self._type(field.shape)
-        self._field = around
         if field.key in _INHERITED and not field.required and field.shape != ANY:
             # Where the key is absent, TypeScript finds the member that every object inherits.
             value += f' | globalThis.Object["{key}"]'

@@ -1,26 +1,9 @@
 """How the objects of a model are used, which decides how TypeScript declares them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
-from specmill.generate.model.shapes import (
-    NEVER,
-    Array,
-    Map,
-    Object,
-    Shape,
-    TypedModel,
-    members_of,
-    parts,
-)
-
-
-def count_uses(model: TypedModel) -> Counter[int]:
-    """How often each object, by its `id()`, would be printed. Any count above one stands for many."""
-    uses: Counter[int] = Counter()
-    for definition in model.definitions.values():
-        _count_uses(definition.shape, uses)
-    return uses
+from specmill.generate.model.shapes import Map, Object, Shape, TypedModel, members_of
 
 
 def passed_as_maps(model: TypedModel) -> set[Object]:
@@ -55,18 +38,3 @@ def _objects_in(model: TypedModel, shape: Shape) -> Iterator[Object]:
             yield resolved
         elif resolved is not member:
             yield from _objects_in(model, resolved)
-
-
-def _count_uses(shape: Shape, uses: Counter[int], times: int = 1) -> None:
-    if isinstance(shape, Object):
-        counted = uses[id(shape)]
-        uses[id(shape)] += times
-        if counted:
-            return
-        times = 1 if shape.others in (Map(), Map(NEVER)) else 2
-    elif (isinstance(shape, Map) and shape.patterns) or (
-        isinstance(shape, Array) and shape.min_items > len(shape.prefix)
-    ):
-        times = 2
-    for part in parts(shape):
-        _count_uses(part, uses, times)

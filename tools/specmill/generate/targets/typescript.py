@@ -44,12 +44,6 @@ class _JsDoc(Commenter):
     def on_field(self, owner: Object, field: Field) -> str:
         return self.block(self._remarks.of_field(owner, field), field.nodes)
 
-    def inside(self, shape: Object, field: Field | None) -> str:
-        remarks = self._remarks.of_type(shape.nodes, shape)
-        if field and remarks.description == description_of(field.nodes):
-            remarks = Remarks("", remarks.values, remarks.details)
-        return "".join(f"// {line}".rstrip() + "\n" for line in self._text(remarks).splitlines())
-
     def block(self, remarks: Remarks, nodes: Sequence[Node], *tags: str) -> str:
         text, said = self._text(remarks), said_by(nodes)
         notes = [f"@{key} {_shown(said[key], key != 'default')}" for key in _TAGGED if key in said]

@@ -12,7 +12,7 @@ from specmill.diff.report import Change
 from specmill.docs.tree import Tree, read_tree
 from specmill.release.frozen.pages import freeze_pages, pages_of
 from specmill.release.frozen.schemas import freeze_schema
-from specmill.release.releases import Release, changes_of, date_in, list_releases
+from specmill.release.releases import Release, changes_of, date_in, list_releases, title_of
 from specmill.release.stored.change_lists import list_files, list_folder
 from specmill.release.stored.record import ReleaseEntry, encode_record, read_record, record_path
 from specmill.release.transaction.commit import read_journal
@@ -114,9 +114,8 @@ def _missing_lists(
     repo: Repo, release: Release, since: Release, changes: tuple[Change, ...]
 ) -> dict[Path, bytes]:
     """A project's own notes under the same name stay."""
-    lists = list_files(
-        list_folder(repo, release.name, release.version.folder), release.label, since.label, changes
-    )
+    folder = list_folder(repo, release.name, release.version.folder)
+    lists = list_files(folder, title_of(repo, release), title_of(repo, since), changes)
     return {path: content for path, content in lists.items() if not path.exists()}
 
 

@@ -1,6 +1,7 @@
 """The releases of a repo, recorded or not, and what each one changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,7 +12,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.diff.compare import Earlier, compare
 from specmill.diff.report import Change, Level, Report
 from specmill.release import numbers
-from specmill.release.stored.change_lists import read_accepted, read_changes
+from specmill.release.stored.change_lists import NOTES_FILE, list_folder, read_accepted, read_changes
 from specmill.release.stored.record import Erratum, ReleaseEntry, label_of, read_record
 from specmill.release.tags import candidate_tag, release_tag
 from specmill.repo.root import Repo
@@ -109,6 +110,53 @@ def list_releases(repo: Repo, *, save_cache: bool = False) -> list[Release]:
         if version.is_release:
             last = release
     return releases
+
+
+def title_of(repo: Repo, release: Release) -> str:
+    """How readers know a release: by its label, or by its name alone where its number was made up."""
+    if release.version.number:
+        return release.label
+    is_made_up = not release.recorded or release.name in made_up_numbers(repo, release)
+    return release.name if is_made_up else release.label
+
+
+def made_up_numbers(repo: Repo, last: Release) -> set[str]:
+    """The names of the dated releases up to this one that were numbered only to be recorded.
+
+    A number is the maintainer's if `release` announced it, or if it is not the one that the diffs gave.
+    """
+    dated = [each for each in (last, *last.earlier()) if not each.version.number]
+    tag_subjects = ("for-each-ref", "--format=%(contents:subject)", "refs/tags")
+    subjects = set(repo.checkout.run(*tag_subjects).splitlines() if dated and repo.checkout else ())
+    by_diff: dict[str, str] = {}
+    has_tags = False
+    for release in reversed(dated):
+        is_tagged = f"Schema {release.number}, released on {release.date}" in subjects
+        has_tags |= is_tagged
+        # The notes stand in for the tags in a clone that has none.
+        if not (is_tagged or release.revised or (not has_tags and _notes_announce(repo, release, by_diff))):
+            by_diff[release.name] = _number_by_diff(repo, release, by_diff)
+    return {release.name for release in dated if by_diff.get(release.name) == release.number}
+
+
+def _notes_announce(repo: Repo, release: Release, by_diff: Mapping[str, str]) -> bool:
+    """Whether its notes have its number. That proves nothing of older notes, which have made-up ones too."""
+    path = list_folder(repo, release.name, release.version.folder) / NOTES_FILE
+    notes = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    has_made_up = any(f"Since {label_of(*each)}." in notes for each in by_diff.items())
+    return notes.startswith(f"# {release.label}\n") and not has_made_up
+
+
+def _number_by_diff(repo: Repo, release: Release, by_diff: Mapping[str, str]) -> str:
+    """The number that recording gave a release, as far as its list of changes tells."""
+    if not release.previous:
+        return numbers.FIRST
+    with suppress(SpecmillError):
+        changes = read_changes(repo, release.version) if release.recorded else None
+        if changes is not None:
+            before = by_diff.get(release.previous.name, release.previous.number)
+            return numbers.next_number(before, level_of(changes))
+    return release.number
 
 
 def changes_of(repo: Repo, release: Release, *, save_cache: bool = False) -> Comparison:

@@ -1,15 +1,19 @@
 """Every file of the site that is not a page or part of the theme."""
 
 import html
+import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from specmill.core.files import digest
-from specmill.docs.addresses import SITEMAP
+from specmill.docs.addresses import SITEMAP, SchemaFile
 from specmill.generate.marker import is_ours
+from specmill.release.stored.change_lists import NOTES_FILE
+from specmill.release.stored.formats import encode
+from specmill.release.stored.record import label_of, record_path
 from specmill.site.output import fresh_path, signature
 from specmill.site.pages.body import Passage
 from specmill.site.pages.content import Content
@@ -82,7 +86,10 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
 
 def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     """A generated file is served as it should be, even where it is missing or stale. A user's own is kept."""
-    schemas = content.site.schemas
+    schemas, record = content.site.schemas, record_path(content.site.repo)
+    made_up = {
+        name: number for name in schemas.versions.states if (number := schemas.steps.to(name).made_up_number)
+    }
 
     for address, (version, file) in schemas.raw_files.items():
         name = address.split("/", 2)[-1]
@@ -92,6 +99,9 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
             yield address, Extra(key, partial(schemas.output, version, name))
         elif file and file.source.commit:
             yield address, Extra(f"{file.source.commit} {file.path}", file.read)
+        elif file and made_up and (file.path == record or file.path.name == NOTES_FILE):
+            key = digest(signature(file.path), ascii(made_up))
+            yield address, Extra(key, partial(_without_numbers, file, made_up))
         elif file:
             yield address, Extra.copy_of(file.path)
     copies = copies_of(content.site)
@@ -99,6 +109,20 @@ def _raw_files(content: Content) -> Iterator[tuple[str, Extra]]:
     for place, (copy, changed) in copies.rewritten.items():
         key = digest(content.site.setup, copy.linked.digest, ascii(changed))
         yield place, Extra(key, partial(with_references, copy.version.source, copy.linked.path, changed))
+
+
+def _without_numbers(file: SchemaFile, numbers: Mapping[str, str]) -> bytes:
+    """The record, or a release's notes, without the number of each of these releases."""
+    content = file.read()
+    if file.path.name == NOTES_FILE:
+        for name, number in numbers.items():
+            content = content.replace(label_of(name, number).encode(), name.encode())
+        return content
+    record = json.loads(content)
+    for entry in record["releases"]:
+        if (entry.get("name") or entry["date"]) in numbers:
+            del entry["version"]
+    return encode(record)
 
 
 def _unchanged(copy: Copy) -> Extra:

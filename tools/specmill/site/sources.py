@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from specmill.core.files import digest
 from specmill.repo.docs_layout import docs_layout
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
@@ -20,6 +21,12 @@ def site_sources(repo: Repo) -> list[Path]:
     # Where the schemas lie at the root, the rest of the repo is still no part of the site.
     named = set(paths) - {repo.root, *repo.root.parents}
     return sorted(path for path in named if named.isdisjoint(path.parents))
+
+
+def tags_digest(repo: Repo) -> str:
+    """Covers git's tags where releases are dated, since a tag says that its release's number is shown."""
+    is_dated = any(not version.number for version in repo.layout.releases)
+    return digest(repo.checkout.run("for-each-ref", "refs/tags")) if is_dated and repo.checkout else ""
 
 
 def settings_files(root: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.site.output import signature, stat_signature
-from specmill.site.sources import ignored_theme_files
+from specmill.site.sources import ignored_theme_files, tags_digest
 
 
 def setup_digest(repo: Repo, site_url: str) -> str:
@@ -28,6 +28,7 @@ def setup_digest(repo: Repo, site_url: str) -> str:
 def sources_digest(repo: Repo, sources: Iterable[Path]) -> str:
     """Covers the versions and each source of the site, and which of them git ignores."""
     parts: list[object] = [(each.name, each.files, each.source.commit) for each in repo.layout.versions]
+    parts.append(tags_digest(repo))
     # The frozen copies are hidden, so no walk comes upon them.
     for source in (*sources, repo.layout.records / ".frozen"):
         listing = repo.files.walk(source, [repo.root, source])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.diff.report import Change, ChangeSite, Report
-from specmill.release.releases import Release, changes_between, changes_of, list_releases
+from specmill.release.releases import Release, changes_between, changes_of, list_releases, made_up_numbers
 from specmill.release.stored.change_lists import read_changes
 from specmill.release.stored.record import Erratum
 from specmill.repo.root import Repo
@@ -45,6 +45,8 @@ class SchemaHistory:
             releases = {each.name: each for each in list_releases(self._repo, save_cache=not self._is_trial)}
         except SpecmillError as error:
             releases, faults = {}, (error.finding,)
+        last = next((each for each in reversed(releases.values()) if each.version.is_release), None)
+        made_up = made_up_numbers(self._repo, last) if last and not self._is_trial else set()
         steps = {}
         for name in self._pages.states:
             version = self._first(name)
@@ -55,8 +57,10 @@ class SchemaHistory:
                 step = (release and self._of_release(release)) or self._compared(version)
             step.faults += faults
             if release:
-                is_numbered = version.is_release and not version.number
-                step.number = release.number if is_numbered else ""
+                if release.name in made_up:
+                    step.made_up_number = release.number
+                elif version.is_release and not version.number:
+                    step.number = release.number
                 step.errata, step.revised = release.errata, release.revised
             steps[name] = step
         return steps

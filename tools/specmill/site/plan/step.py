@@ -16,7 +16,9 @@ class Step(msgspec.Struct):
     """A release, a pre-release or the draft, and how it differs from the release before it."""
 
     number: str = ""
-    """The release's number, where its name is not one already."""
+    """The release's number, where the maintainer gave it one and its name is not one already."""
+    made_up_number: str = ""
+    """The number that a dated release has only in the records. Readers do not see it."""
     previous: str = ""
     """The page of the version that it is compared with."""
     bump: str = ""

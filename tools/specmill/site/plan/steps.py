@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
-from specmill.release.stored.change_lists import list_folder
+from specmill.release.stored.change_lists import NOTES_FILE, list_folder
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.version_cache import VersionCache
 from specmill.site.plan.step import Step
 from specmill.site.plan.version_list import VersionList
+from specmill.site.sources import tags_digest
 
 if TYPE_CHECKING:
     from specmill.site.plan.history import SchemaHistory
@@ -40,11 +41,12 @@ class Steps:
     @cached_property
     def _cache(self) -> VersionCache[dict[str, Step]]:
         repo = self._repo
-        lists = (list_folder(repo, each.name, each.folder) / CHANGES_FILE for each in repo.layout.versions)
+        folders = (list_folder(repo, each.name, each.folder) for each in repo.layout.versions)
+        lists = (folder / name for folder in folders for name in (CHANGES_FILE, NOTES_FILE))
         paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *lists)
         records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
         is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
-        depends_on = f"{records} {is_shallow} {self._pages}"
+        depends_on = f"{records} {is_shallow} {tags_digest(repo)} {self._pages}"
         return VersionCache(repo, "site-steps", dict[str, Step], depends_on=depends_on)
 
     @cached_property

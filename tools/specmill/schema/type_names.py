@@ -23,7 +23,7 @@ from specmill.schema.names import Names, pascal_case, type_name
 from specmill.schema.values import Json
 
 _NUMBER_IN_TITLE = re.compile(r"(?:\b[vV](?:ersion )?|\b)[0-9]+(?:\.[0-9]+)+(?:-\w+)?")
-_URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.+)", re.IGNORECASE)
+_URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.{1,2000})", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?:\.schema)?\.(?:json|jsonschema|ya?ml)$", re.IGNORECASE)
 _VERSION_IN_STEP = re.compile(
     rf"[-._@]({DATE.pattern}|v?[0-9]+(?:\.[0-9]+)+(?:-\w+(?:\.[0-9]+)?)?|(?<!_)v[0-9]+)$"
@@ -71,8 +71,9 @@ class _Wish(NamedTuple):
         """What the next version knows the type by."""
         if not self.url:
             return self.file_key, self.pointer, self.name
-        inside = self.pointer.removeprefix((self.owner or self).pointer)
-        return self.file_key, self.url.steps if in_any_version else self.url, inside
+        if not in_any_version:
+            return self.file_key, self.pointer
+        return self.file_key, self.url.steps, self.pointer.removeprefix((self.owner or self).pointer)
 
 
 def definition_names(key: str) -> list[str]:
@@ -145,7 +146,7 @@ def _inherited(wishes: Sequence[_Wish], before: Mapping[_Wish, str]) -> dict[_Wi
     served: set[_Wish] = set()
     for candidates, in_any_version in ((natives, True), (wishes, False), (wishes, True)):
         for wish in candidates:
-            name = known.get(wish.identity(in_any_version=in_any_version))
+            name = known.get(wish.identity(in_any_version=in_any_version), "")
             if name and name not in heirs and wish not in served:
                 heirs[name] = wish
                 served.add(wish)

@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 from specmill.diff.rules import RULES
+from specmill.release.recording import freeze
+from specmill.repo.root import Repo
 from tests.diff import random_schemas
 from tests.diff.pairs import INT, STR, any_of, array, obj, one_of, ref
 from tests.site.box_check import comparisons, disagreements
@@ -329,3 +331,13 @@ def test_the_boxes_below_a_pattern_that_changed_are_true(tmp_path):
     files = {"1.0": old, "2.0": new}
     build(tmp_path, {f"schema/{name}/schema.json": {"patternProperties": files[name]} for name in files})
     assert disagreements(tmp_path) == (2, [])
+
+
+def test_changes_recorded_under_the_name_of_a_whole_url_are_worked_out_anew(tmp_path):
+    keys = {"1.0": "HttpsPostExample/1.0/stamp", "1.1": "HttpsPostExample/1.1/stamp"}
+    files = {f"schema/{name}/schema.json": {"$defs": {key: STR}} for name, key in keys.items()}
+    freeze(Repo(write_tree(tmp_path, files)))
+    assert "HttpsPostExample10Stamp" in (tmp_path / "schema/1.1/changes.json").read_text()
+    urls = {name: {"$defs": {f"https://post.example/{name}/stamp": STR}} for name in keys}
+    build(tmp_path, {f"schema/{name}/schema.json": bundle for name, bundle in urls.items()})
+    assert "HttpsPostExample" not in article(tmp_path, "schema/1.1/changes/")

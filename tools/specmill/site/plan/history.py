@@ -1,5 +1,6 @@
 """Works out the step that led to each page of the schema, from the releases and the diff."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
@@ -17,6 +18,8 @@ from specmill.repo.version import Version
 from specmill.schema.load import read_schema
 from specmill.site.plan.step import Step
 from specmill.site.plan.version_list import VersionList
+
+_NAMED_BY_WHOLE_URL = re.compile("(?:Https?|Urn)[A-Z0-9]")
 
 
 class SchemaHistory:
@@ -83,6 +86,9 @@ class SchemaHistory:
         # An erratum has replaced the schema that the record describes.
         if any(map(_corrects_rules, errata)):
             changes = tuple(map(_without_declarations, changes))
+        elif _names_lost_types(changes, found.since.version, release.version):
+            with suppress(SpecmillError):
+                changes = self._changes(found.since.version, release.version)
         elif not _are_complete(changes):
             with suppress(SpecmillError):
                 fresh = self._changes(found.since.version, release.version)
@@ -125,6 +131,15 @@ class SchemaHistory:
 def _are_complete(changes: tuple[Change, ...]) -> bool:
     """The first records hold English only, and later ones no ways and no declarations."""
     return all(change.sentence and all(site.way is not None for site in change.sites) for change in changes)
+
+
+def _names_lost_types(changes: tuple[Change, ...], old: Version, new: Version) -> bool:
+    """Whether they were recorded when a type took its name from all of a URL, so that no page has it now."""
+    names = {site.type for change in changes for site in change.sites}
+    suspects = {name for name in names if name and _NAMED_BY_WHOLE_URL.match(name)}
+    with suppress(SpecmillError):
+        return bool(suspects and suspects.difference(*(read_schema(each).definitions for each in (old, new))))
+    return False
 
 
 def _completed(recorded: tuple[Change, ...], fresh: tuple[Change, ...]) -> tuple[Change, ...]:

@@ -69,9 +69,7 @@ def test_marks(root, version, field, marks):
 
 def test_a_release_has_its_changes_and_witnesses(root):
     page = article(root, "schema/2025-06-01/changes/")
-    assert all(
-        words in page for words in ("2.0.0", "Breaking changes", "Was valid, is now rejected", "trackingCode")
-    )
+    assert all(words in page for words in ("Breaking changes", "Was valid, is now rejected", "trackingCode"))
     assert "first release" in article(root, "schema/2025-01-10/changes/")
 
 

@@ -15,7 +15,7 @@ from specmill.repo.settings.docs import DocsSettings
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.rules import RuleSettings
-from specmill.repo.settings.schema import SchemaSettings
+from specmill.repo.settings.schema import ExampleSettings, SchemaSettings
 from specmill.repo.settings.site import SiteSettings
 from specmill.repo.settings.tables import Table
 from specmill.repo.settings.translations import TranslationSettings
@@ -24,6 +24,7 @@ from tests.support import PROJECT, write_tree
 FOLDER = PROJECT / "docs/en/develop/reference"
 SETTINGS = {
     "[schema]": SchemaSettings,
+    "[[examples]]": ExampleSettings,
     "[docs]": DocsSettings,
     "[generate]": GenerateSettings,
     "[diff]": DiffSettings,

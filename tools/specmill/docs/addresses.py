@@ -73,7 +73,7 @@ def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
         whole_names = {path.relative_to(repo.root).as_posix(): path for path in home_of}
         yield from ((name, path) for name, path in whole_names.items() if name not in short_names)
     if version.examples:
-        for path in version.example_files():
+        for path in version.source.data_files(version.examples):
             yield f"examples/{path.relative_to(version.examples).as_posix()}", path
     if version.outputs:
         yield from ((name, version.outputs / name) for name in OUTPUT_FILES.values())

@@ -11,6 +11,7 @@ from specmill.generate.marker import is_generated, is_ours
 from specmill.generate.stored import OutputStore
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
+from specmill.repo.settings.tables import SETTINGS_FILE
 
 
 @dataclass
@@ -42,6 +43,7 @@ def generate(
     destinations = Destinations(repo, store.settings)
     chosen = list(dict.fromkeys(map(repo.layout.require, versions))) or repo.layout.versions
     result = Generation(findings=[] if versions else list(_misnamed_schemas(repo)))
+    result.failed_examples += () if versions else _idle_example_sets(repo)
     placed = [version for version in chosen if destinations.has_any(version)]
     if versions:
         result.findings += [_only_a_tag(version.name) for version in chosen if version not in placed]
@@ -49,7 +51,8 @@ def generate(
 
     for version in placed:
         rendered = all_rendered[version.name]
-        result.failed_examples += rendered.failed_examples
+        # A tag cannot be mended.
+        result.failed_examples += () if version.tag else rendered.failed_examples
         result.slips += rendered.slips
         if rendered.fault:
             result.findings.append(rendered.fault)
@@ -112,6 +115,27 @@ def _only_a_tag(name: str) -> Finding:
     message = f"{name} is a git tag, so it has no folder for outputs. The site serves them."
     fix = "To have them in the repo, add a [[generate.copies]] entry for it."
     return Finding("output-nowhere", message, fix=fix, level="warning")
+
+
+def _idle_example_sets(repo: Repo) -> Iterator[Finding]:
+    """An error for each `[[examples]]` entry by which no file is checked."""
+    layout = repo.layout
+    on_disk = [version for version in layout.versions if not version.tag]
+    used = {each for version in on_disk for each in version.mapped_examples.values()}
+    for idle in (each for each in layout.example_sets if each not in used):
+        if any(any(layout.examples_matching(idle.pattern, version)) for version in on_disk):
+            fault, fix = (
+                "matches only files that later entries take",
+                "Move it below them: the last one wins.",
+            )
+        else:
+            fault = "matches no example"
+            fix = (
+                "Write a path from the repo's root, such as examples/**/*.json. A schema's own file, "
+                "one that git ignores and one that only a tag has do not count."
+            )
+        message = f'In [[examples]]: "{idle.pattern.text}" {fault}.'
+        yield Finding("examples-unmatched", message, repo.root / SETTINGS_FILE, fix=fix)
 
 
 def _misnamed_schemas(repo: Repo) -> Iterator[Finding]:

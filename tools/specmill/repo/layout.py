@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from specmill.repo.places import RECORD_FILE, SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
 from specmill.repo.settings.tables import read_table
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
-from specmill.repo.version import Version, VersionState
+from specmill.repo.version import ExampleSet, Version, VersionState
 from specmill.repo.version_names import parse_version_name, without_v
 
 _TAG_FORMAT = "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
@@ -46,6 +47,11 @@ class Layout:
     def records(self) -> Path:
         """The folder of `releases.json`, the frozen copies and each release's list of changes."""
         return self._places.records
+
+    @property
+    def example_sets(self) -> list[ExampleSet]:
+        """The `[[examples]]` entries, in the order of the settings."""
+        return self._places.example_sets
 
     @cached_property
     def versions(self) -> list[Version]:
@@ -134,6 +140,9 @@ class Layout:
         moved = self._places.renamed(path, version.name, name)
         if moved:
             return moved
+        mapped = version.mapped_examples.get(path)
+        if mapped and mapped.pattern.has_version:
+            return self._places.renamed_example(path, mapped.pattern, name)
         copy = self.planned(name, version, version.source)
         for old, new in ((version.examples, copy.examples), (version.folder, copy.folder)):
             if old and new and path.is_relative_to(old):
@@ -148,6 +157,24 @@ class Layout:
         source = self._committed(commit, ref)
         files = self._places.matches(source).get(self.settings.draft)
         return self._version(ref, "prerelease", files, source, ref) if files else None
+
+    def examples_matching(self, pattern: PathPattern, version: Version) -> Iterator[Path]:
+        """The files that a pattern of `[[examples]]` gives to a version. A schema's file is never one.
+
+        A tag was the draft once, so it has the files that the draft had then.
+        """
+        source, name = version.source, version.name
+        is_draft = bool(version.tag) or name == self.settings.draft
+        if not (pattern.has_version or is_draft or name in [each.name for each in self.versions[-1:]]):
+            return
+        if version.tag and not (pattern.has_version and any(self._places.documents(pattern, name, source))):
+            name = self.settings.draft
+        schemas = set(version.files.values()) if source.commit else self._own_places
+        for path, named in self._places.documents(pattern, name, source):
+            # Beside a `*`, the name 1.1 also finds the files of 1.10.
+            is_others = named != name and self.find(named)
+            if not (is_others or path in schemas):
+                yield path
 
     def is_ignored(self, path: Path) -> bool:
         """Whether `[schema] ignore` names the file, or it is one of specmill's own records."""
@@ -168,7 +195,9 @@ class Layout:
             places += (
                 self.root / name for name in source.entries(self.root) if self._places.is_versioned(name)
             )
-        claimed = {path for version in on_disk for path in version.files.values()}
+        claimed = {
+            path for version in on_disk for path in (*version.files.values(), *version.mapped_examples)
+        }
         aside = [*self.refs, *(version.examples for version in on_disk if version.examples)]
         found = {path for place in places if place != self.root for path in source.data_files(place)}
         found.update(place for place in places if place.suffix.lower() in DATA_SUFFIXES)
@@ -274,7 +303,15 @@ class Layout:
             neighbours=self._neighbours,
             earlier=self._earlier,
             vendor_folder=next(iter(self.refs), None),
+            find_examples=self._mapped_examples,
         )
+
+    def _mapped_examples(self, version: Version) -> dict[Path, ExampleSet]:
+        found = {
+            path: each for each in self.example_sets for path in self.examples_matching(each.pattern, version)
+        }
+        in_order = sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
+        return {path: found[path] for path in in_order}
 
     def _neighbours(self, version: Version) -> Iterator[Sequence[Path]]:
         """Its own files, then those of no version, then those of the other versions."""
@@ -285,6 +322,7 @@ class Layout:
         # A whole repo would bring its fixtures and copies with it.
         searched = [home for home in self.homes if home != self.root]
         around = [path for home in searched for path in source.data_files(home) if not self.is_ignored(path)]
+        around = [path for path in around if path not in version.mapped_examples]
         vendored = [path for place in self.refs for path in source.data_files(place) or [place]]
         versioned = {path for path in around if not self._own_places.isdisjoint((path, *path.parents))}
         yield list(dict.fromkeys([*(path for path in around if path not in versioned), *vendored]))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -62,9 +62,13 @@ class PathPattern:
         folder = PathPattern(folders + VERSION + rest.partition("/")[0])
         return next((above for above in _way_to(name)[:-1] if folder.version_of(above) is not None), None)
 
-    def find(self, root: Path, source: FileSource) -> Iterator[Path]:
-        """The paths that may match, found without entering a folder that cannot."""
-        return _expand(root, self.text.split("/"), source)
+    def find(self, root: Path, source: FileSource, *, any_suffix: bool = False) -> Iterator[Path]:
+        """The paths that may match, found without entering a folder that cannot.
+
+        Below a `**` these are the JSON and YAML files, unless `any_suffix`.
+        """
+        below = source.paths_below if any_suffix else source.data_files
+        return _expand(root, self.text.split("/"), source, below)
 
     def _match(self, name: str) -> re.Match[str] | None:
         # Beside a `*`, only the spelling of a version tells where it starts and ends.
@@ -94,14 +98,16 @@ def _expression(text: str, version: str) -> re.Pattern[str]:
     return re.compile("".join(parts), re.DOTALL)
 
 
-def _expand(folder: Path, steps: list[str], source: FileSource) -> Iterator[Path]:
+def _expand(
+    folder: Path, steps: list[str], source: FileSource, below: Callable[[Path], Iterable[Path]]
+) -> Iterator[Path]:
     step, *rest = steps
     if step == "**":
-        yield from source.data_files(folder)
+        yield from below(folder)
         return
     for name, is_folder in source.entries(folder).items():
         if is_folder == bool(rest) and PathPattern(step).version_of(name) is not None:
             if not rest:
                 yield folder / name
             elif name == step or name not in TOOL_FOLDERS:
-                yield from _expand(folder / name, rest, source)
+                yield from _expand(folder / name, rest, source, below)

@@ -1,8 +1,9 @@
-"""What the patterns of `[schema]` say about single files: whose they are, and where they would lie."""
+"""What `[schema]` and `[[examples]]` say about single files: whose they are, and where they would lie."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -10,9 +11,10 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.settings.generate import GenerateSettings
 from specmill.repo.settings.release import ReleaseSettings
-from specmill.repo.settings.schema import SchemaSettings
-from specmill.repo.settings.tables import SETTINGS_FILE, read_table
+from specmill.repo.settings.schema import ExampleSettings, SchemaSettings
+from specmill.repo.settings.tables import SETTINGS_FILE, read_entries, read_table
 from specmill.repo.sources import DATA_SUFFIXES, FileSource
+from specmill.repo.version import ExampleSet
 from specmill.repo.version_names import parse_version_name
 
 RECORD_FILE = "releases.json"
@@ -41,6 +43,11 @@ class SchemaPlaces:
     def records(self) -> Path:
         return self._root / self._pattern(read_table(self._root, "release", ReleaseSettings).records).text
 
+    @cached_property
+    def example_sets(self) -> list[ExampleSet]:
+        entries = read_entries(self._root, "examples", ExampleSettings)
+        return [ExampleSet(self._root, self._pattern(each.files), each.type, each.valid) for each in entries]
+
     def matches(self, source: FileSource) -> dict[str, list[Path]]:
         """The files that the patterns find, by the name of their version."""
         found: dict[str, dict[Path, None]] = defaultdict(dict)
@@ -59,11 +66,25 @@ class SchemaPlaces:
 
     def is_ignored(self, path: Path) -> bool:
         """Whether `[schema] ignore` names the file, or it is one of specmill's own records."""
-        is_record = path in (self.records / RECORD_FILE, self._root / BASELINE_FILE)
-        lists = (self.records, self.records / CHANGES_FOLDER)
-        is_change_list = path.name == CHANGES_FILE and path.parent.parent in lists
         name = self._relative(path)
-        return is_record or is_change_list or any(pattern.covers(name) for pattern in self._ignored)
+        return self._is_record(path) or any(pattern.covers(name) for pattern in self._ignored)
+
+    def documents(self, pattern: PathPattern, name: str, source: FileSource) -> Iterator[tuple[Path, str]]:
+        """The files that a pattern of examples matches with `name` filled in, and the version each names.
+
+        A pattern that ends in `*` takes only JSON and YAML. One that spells the suffix takes any file.
+        """
+        filled, any_suffix = PathPattern(pattern.filled(name)), not pattern.text.endswith("*")
+        for path in filled.find(self._root, source, any_suffix=any_suffix):
+            relative = self._relative(path)
+            is_data = any_suffix or path.suffix.lower() in DATA_SUFFIXES
+            is_match = is_data and filled.version_of(relative) is not None
+            if is_match and source.is_file(path) and not self._is_record(path):
+                yield path, pattern.version_of(relative) or name
+
+    def renamed_example(self, file: Path, pattern: PathPattern, new: str) -> Path:
+        """Where a file that the pattern matches lies in version `new`."""
+        return self._root / pattern.renamed(unicodedata.normalize("NFC", self._relative(file)), new)
 
     def is_versioned(self, name: str) -> bool:
         """Whether a file or folder at the repo's root is named like a version, whatever it holds."""
@@ -104,6 +125,11 @@ class SchemaPlaces:
         name = self._relative(file)
         pattern = next((pattern for pattern in self.patterns if pattern.version_of(name) == old), None)
         return self._root / pattern.renamed(name, new) if pattern else None
+
+    def _is_record(self, path: Path) -> bool:
+        if path.name == CHANGES_FILE:
+            return path.parent.parent in (self.records, self.records / CHANGES_FOLDER)
+        return path in (self.records / RECORD_FILE, self._root / BASELINE_FILE)
 
     def _key(self, file: Path) -> str:
         pattern, name = self._pattern_of(file), self._relative(file)

@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from specmill.repo.patterns import PathPattern
 from specmill.repo.sources import FileSource
 from specmill.repo.version_names import parse_version_name, without_v
 
 VersionState = Literal["superseded", "latest", "prerelease", "draft"]
+
+
+@dataclass(frozen=True)
+class ExampleSet:
+    """What one `[[examples]]` entry of the repo at `root` says of the files that it matches."""
+
+    root: Path
+    pattern: PathPattern
+    type_name: str | None = None
+    meant_valid: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +37,7 @@ class Version:
     folder: Path | None = None
     """The folder that is this version's alone. None where versions share a folder or are tags."""
     examples: Path | None = None
+    """The folder that has a folder of examples for each type."""
     outputs: Path | None = None
     """Where `generate` writes. None for a tag, whose outputs only the site serves."""
     tag: str | None = None
@@ -35,6 +48,8 @@ class Version:
     """The versions, oldest first, whose type names this one keeps. Empty where a version is one file."""
     vendor_folder: Path | None = None
     """Where copies of other projects' schemas are kept, if the settings name a place."""
+    find_examples: Callable[["Version"], Mapping[Path, ExampleSet]] = field(default=lambda _: {}, repr=False)
+    """Works out `mapped_examples`, which most commands never need."""
 
     @property
     def is_draft(self) -> bool:
@@ -61,6 +76,12 @@ class Version:
         real = self.source.real(path)
         return any(real.is_relative_to(self.source.real(place)) for place in self.reach)
 
+    @cached_property
+    def mapped_examples(self) -> Mapping[Path, ExampleSet]:
+        """The files that `[[examples]]` gives to this version, each with the entry that holds for it."""
+        return self.find_examples(self)
+
     def example_files(self) -> list[Path]:
-        """The JSON and YAML files among its examples, in a fixed order."""
-        return self.source.data_files(self.examples) if self.examples else []
+        """The files in its folder of examples and the mapped ones, in a fixed order."""
+        filed = self.source.data_files(self.examples) if self.examples else []
+        return list(dict.fromkeys([*filed, *self.mapped_examples]))

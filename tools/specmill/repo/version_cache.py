@@ -31,7 +31,7 @@ class VersionCache(Generic[T]):
     ) -> None:
         self._cache = Cache(repo.root, job, writable=writable)
         self._kept_type: type[_Kept[T]] = _Kept[value_type]  # type: ignore[valid-type]
-        self._depends_on = f"{repo.layout.settings} {depends_on}"
+        self._depends_on = f"{repo.layout.settings} {repo.layout.example_sets} {depends_on}"
 
     def get(self, versions: Sequence[Version]) -> T | None:
         """The kept result, if every file that it read, or looked for, is as it was."""
@@ -58,6 +58,8 @@ class VersionCache(Generic[T]):
         parts: list[str | bytes] = [self._depends_on]
         for version in versions:
             parts.append(ascii((version.is_draft, version.files, version.reach, version.source.commit)))
+            if not version.source.commit:
+                parts.append(ascii(list(version.mapped_examples)))
             for earlier in version.earlier(version):
                 parts += [ascii(earlier.files), earlier.source.commit]
                 if not earlier.source.commit:

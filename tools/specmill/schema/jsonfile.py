@@ -51,12 +51,15 @@ class JsonFile:
         return {"": 1} | {pointer: line for pointer, line, _, role in _scan(self.text) if role != "member"}
 
 
-def read_from(source: FileSource, path: Path) -> JsonFile:
-    """Reads a file of a version. Its `slips` are left for the caller to judge."""
+def read_from(source: FileSource, path: Path, *, any_suffix: bool = False) -> JsonFile:
+    """Reads a file of a version. Its `slips` are left for the caller to judge.
+
+    With `any_suffix`, a file such as `x.cff` or `x.ipynb` is YAML unless it starts with a bracket.
+    """
     data = source.read(path)
     if data is None:
         raise SpecmillError(Finding("file-unreadable", "Cannot read it: there is no such file.", path))
-    return replace(_parse(data, source.shown(path)), path=path)
+    return replace(_parse(data, source.shown(path), any_suffix), path=path)
 
 
 def read_json(path: Path) -> JsonFile:
@@ -80,7 +83,7 @@ def without_slips(file: JsonFile) -> JsonFile:
     return file
 
 
-def _parse(data: bytes, path: Path) -> JsonFile:
+def _parse(data: bytes, path: Path, any_suffix: bool = False) -> JsonFile:
     def refuse(rule: str, message: str, fix: str, line: int | None = None) -> NoReturn:
         raise SpecmillError(Finding(rule, message, path, line, fix=fix))
 
@@ -95,8 +98,10 @@ def _parse(data: bytes, path: Path) -> JsonFile:
         refuse("file-encoding", f"The file is not valid {error.encoding.upper()}.", "Save it as UTF-8.", line)
     if not text.strip():
         refuse("file-empty", "The file is empty.", "Write a JSON value in it, such as {}.", 1)
+    suffix = path.suffix.lower()
+    looks_like_yaml = any_suffix and suffix != ".json" and not text.lstrip().startswith(("{", "["))
     # All JSON is YAML 1.2, but PyYAML refuses or misreads some of it, such as long keys and line separators.
-    if path.suffix.lower() in YAML_SUFFIXES and not _is_json(text):
+    if (suffix in YAML_SUFFIXES or looks_like_yaml) and not _is_json(text):
         from specmill.schema.yamlfile import YamlDocument
 
         document = YamlDocument(text, path)

@@ -18,6 +18,8 @@ def site_sources(repo: Repo) -> list[Path]:
             paths += filter(
                 None, [*version.files.values(), version.folder, version.examples, version.outputs]
             )
+            # A new example may appear beside the present ones.
+            paths += (place for path in version.mapped_examples for place in (path, path.parent))
     # Where the schemas lie at the root, the rest of the repo is still no part of the site.
     named = set(paths) - {repo.root, *repo.root.parents}
     return sorted(path for path in named if named.isdisjoint(path.parents))

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from specmill.core.phrases import Code
@@ -25,6 +25,10 @@ from specmill.schema.model import Schema
 from specmill.schema.nodes import gather
 from specmill.schema.values import Json
 from specmill.schema.violations import Violation, find_violations
+
+_MOST_MAPPED = {True: 3, False: 2}
+"""How many valid and invalid examples of a type are shown, of those that `[[examples]]` names."""
+_LONGEST_MAPPED = 5000
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Reference:
 def build_reference(
     schema: Schema, examples: Sequence[Example], model: TypedModel | None = None
 ) -> Reference:
-    """The reference of a schema. An example whose verdict is not the one its folder claims is left out."""
+    """The reference of a schema. An example whose verdict is not the one that it claims is left out."""
     model = model or typed_model(schema)
     sections = SectionWriter(model)
     printer = TypeScript(model)
@@ -136,10 +140,28 @@ def _samples(model: TypedModel, examples: Sequence[Example]) -> dict[str, list[S
     ]
     samples = defaultdict(list)
     for name, label, value, meant_valid in [
-        *((e.type_name, e.name, e.file.value, e.meant_valid) for e in examples),
+        *((e.type_name, e.name, e.file.value, e.meant_valid) for e in _shown(examples, validator)),
         *inline,
     ]:
         if validator.accepts(name, value) == meant_valid:
             violations = () if meant_valid else tuple(find_violations(schema, name, value))
-            samples[name].append(Sample(label, json.dumps(value, indent=2, ensure_ascii=False), violations))
+            samples[name].append(Sample(label, _printed(value), violations))
     return samples
+
+
+def _shown(examples: Sequence[Example], validator: FastValidator) -> Iterator[Example]:
+    """Each example in a type's folder, and the few smallest of the mapped ones."""
+    yield from (example for example in examples if not example.is_mapped)
+    mapped = [(_printed(example.file.value), example) for example in examples if example.is_mapped]
+    taken: dict[tuple[str, bool], set[str]] = defaultdict(set)
+    for text, example in sorted(mapped, key=lambda pair: len(pair[0])):
+        texts = taken[example.type_name, example.meant_valid]
+        fits = len(text) <= _LONGEST_MAPPED and len(texts) < _MOST_MAPPED[example.meant_valid]
+        is_right = fits and validator.accepts(example.type_name, example.file.value) == example.meant_valid
+        if is_right and text not in texts:
+            texts.add(text)
+            yield example
+
+
+def _printed(value: Json) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -21,9 +21,13 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
     """The schema of the new version, and its files."""
     renaming = Renaming(repo, draft, name)
     sources = _tracked_files(repo, checkout, draft.version) | renaming.edited_files()
+    sources |= _mapped_examples(checkout, draft.version, renaming)
     _require_free_names(repo, draft.version, sources)
     files = {renaming.path(path): content for path, content in sources.items()}
     shared = {file.path: file.text.encode() for file in draft.files if file.path not in sources}
+    # The new version's outputs must show the examples that lie in its places already.
+    waiting = repo.layout.planned(name, draft.version, draft.version.source).example_files()
+    shared |= {path: path.read_bytes() for path in waiting if path.resolve().is_relative_to(repo.root)}
     # The copy is read where there is no draft, so that it cannot depend on one.
     with suppress(SpecmillError):
         schema = read_schema(repo.layout.planned(name, draft.version, GivenFiles(shared | files)))
@@ -47,6 +51,19 @@ def _tracked_files(repo: Repo, checkout: Checkout, draft: Version) -> dict[Path,
         listed = checkout.paths("ls-files", "-z", "--", checkout.pathspec(real if is_linked else folder))
         tracked += [folder / path.relative_to(real) for path in listed] if is_linked else listed
     return {path: path.read_bytes() for each in tracked for path in _behind_links(repo, draft, each, ())}
+
+
+def _mapped_examples(checkout: Checkout, draft: Version, renaming: Renaming) -> dict[Path, bytes]:
+    """Those whose path names the draft. The others stay where they are, and stay the draft's."""
+    moved = [path for path in draft.mapped_examples if renaming.path(path) != path]
+    ignored = checkout.ignored(moved)
+    files = {path: path.read_bytes() for path in moved if path not in ignored}
+    for path, content in files.items():
+        copy = renaming.path(path)
+        if copy.is_file() and copy.read_bytes() != content:
+            message = "The release would replace this file with the draft's example of that name."
+            raise Refusal(Finding("name-taken", message, copy, fix="Rename or remove it."))
+    return files
 
 
 def _behind_links(repo: Repo, draft: Version, path: Path, entered: tuple[Path, ...]) -> Iterator[Path]:

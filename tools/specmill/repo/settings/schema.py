@@ -1,4 +1,4 @@
-"""The `[schema]` table of `specmill.toml`."""
+"""The `[schema]` table and the `[[examples]]` entries of `specmill.toml`."""
 
 from typing import Annotated
 
@@ -40,3 +40,24 @@ class SchemaSettings(Table, frozen=True):
             "`examples/` beside the schema, or `examples/{version}/` where versions share a folder."
         ),
     ] = None
+
+
+class ExampleSettings(Table, frozen=True):
+    """One `[[examples]]`."""
+
+    files: Annotated[
+        str,
+        Meta(
+            min_length=1,
+            description="A pattern of JSON or YAML files, with `*`, `**` and `{version}`. Without "
+            "`{version}` they are the draft's, or else the newest version's. Of several entries that match "
+            "a file, the last one wins.",
+        ),
+    ]
+    type: Annotated[
+        str | None,
+        Meta(
+            description="Their type. By default the root that a file's `$schema` names, or else any root.",
+        ),
+    ] = None
+    valid: Annotated[bool, Meta(description="Whether the schema must accept them, or reject them.")] = True

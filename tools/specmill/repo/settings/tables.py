@@ -9,7 +9,7 @@ import msgspec
 from specmill.core.findings import Finding, SpecmillError
 
 SETTINGS_FILE = "specmill.toml"
-TABLES = ("schema", "docs", "generate", "diff", "release", "translations", "site", "rules")
+TABLES = ("schema", "examples", "docs", "generate", "diff", "release", "translations", "site", "rules")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):

@@ -113,7 +113,7 @@ LAYOUTS = {
         {"files": "spec/a.json", "refs": ["third_party/"]},
     ),
     "examples of another shape": (
-        schemas("a.schema.json") | {"examples/good/one.json": {"id": "a"}},
+        schemas("a.schema.json") | {"examples/good/one.json": {"unknown": "a"}},
         {"files": "a.schema.json", "examples": ""},
     ),
 }

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.path_guesses import ALIASES, ARCHIVE_FOLDER
 from specmill.adoption.schema_files import FoundSchemas
 from specmill.core.findings import SpecmillError
@@ -25,7 +26,6 @@ from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.sources import WorkingFiles
 from specmill.repo.version import Version
 from specmill.repo.version_names import parse_version_name
-from specmill.schema.examples import read_examples
 from specmill.schema.jsonfile import YAML_SUFFIXES, read_from
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
@@ -52,17 +52,21 @@ class SettingsChoice:
     """The settings that differ from the defaults, by table."""
     remarks: list[str]
     """Why each choice was made that the user might not expect."""
+    examples: list[dict[str, object]]
+    """The `[[examples]]` entries."""
 
 
 def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
     """The `[schema]` and `[generate]` settings for a reading."""
-    remarks = []
+    remarks: list[str] = []
     layout = repo.layout_for(replace(layout.settings, ignore=_other_data(repo, layout)))
     layout = repo.layout_for(replace(layout.settings, refs=_referenced_places(repo, layout, found)))
-    if _has_foreign_examples(layout):
+    examples = find_example_sets(repo, layout)
+    remarks += examples.remarks
+    if examples.has_foreign_folder:
         layout = repo.layout_for(replace(layout.settings, examples=""))
-        remarks.append("The examples are not in a folder for each type, so they are not checked.")
-    strays = [repo.relative(path) for path in stray_schemas(layout)]
+        remarks.append("The examples are not in a folder for each type, so only mapped ones are checked.")
+    strays = [repo.relative(path) for path in stray_schemas(layout) if path not in examples.files]
     settings = replace(layout.settings, ignore=(*layout.settings.ignore, *_shortened(strays, repo, layout)))
     if strays:
         remarks.append(f"Passed over, as no version's schema: {', '.join(_shortened(strays, repo, layout))}.")
@@ -83,7 +87,7 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         remarks += [
             f"The {name} output is off: {repo.relative(path)} is your own." for name, path in taken.items()
         ]
-    return SettingsChoice({name: table for name, table in tables.items() if table}, remarks)
+    return SettingsChoice({name: table for name, table in tables.items() if table}, remarks, examples.entries)
 
 
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
@@ -133,14 +137,6 @@ def _readable(versions: Sequence[Version]) -> Iterator[Schema]:
     for version in versions:
         with suppress(SpecmillError):
             yield read_schema(version, tolerate_slips=True)
-
-
-def _has_foreign_examples(layout: Layout) -> bool:
-    """Whether there are examples, and none is filed under a type."""
-    results = [
-        read_examples(schema) for schema in _readable([each for each in layout.versions if not each.tag])
-    ]
-    return not any(examples for examples, _ in results) and any(findings for _, findings in results)
 
 
 def _shortened(names: Sequence[str], repo: Repo, layout: Layout) -> list[str]:

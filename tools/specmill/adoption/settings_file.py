@@ -3,10 +3,12 @@
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import tomlkit
 
 from specmill.adoption.docs_readings import docs_readings
+from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.other_sites import other_site
 from specmill.adoption.proposal import propose
 from specmill.adoption.schema_files import find_schema_files
@@ -36,7 +38,7 @@ class Survey:
     """Whether specmill is to build the site."""
     is_guess: bool = False
     """Whether another reading was plausible too, and nobody chose between them."""
-    tables: dict[str, dict[str, object]] = field(default_factory=dict)
+    tables: dict[str, Any] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     """What was found, for the user to read."""
 
@@ -78,6 +80,9 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
     if "schema" in _written_tables(repo) or (is_found and (repo.root / SETTINGS_FILE).exists()):
         seen.has_schema = True
         seen.lines.append(f"Schema: {_describe(layout)}")
+        examples = find_example_sets(repo, layout)
+        seen.tables |= {"examples": examples.entries} if examples.entries else {}
+        seen.lines += [f"  {remark}" for remark in examples.remarks]
         return
     found = find_schema_files(repo.root, layout.working_files(), names)
     layouts = schema_readings(repo, found)
@@ -88,6 +93,7 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
     proposal = propose(repo, layouts[chosen], found)
     seen.has_schema = True
     seen.tables |= proposal.tables
+    seen.tables |= {"examples": proposal.examples} if proposal.examples else {}
     seen.lines += [f"  {remark}" for remark in proposal.remarks]
 
 

@@ -7,7 +7,7 @@ import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import has_errors, print_files, print_findings, printable, shown_path
-from specmill.core.words import counted
+from specmill.core.words import counted, folded
 
 if TYPE_CHECKING:
     from specmill.release.making.promote import ReleaseResult
@@ -78,8 +78,7 @@ def command(
     )
     refused = has_errors(result.findings)
     files = [shown_path(path) for path in result.files]
-    if dry_run:
-        print_files("would write", files, output_format)
+    print_files("would write" if dry_run else "wrote", folded(files, result.name), output_format)
     print_findings(
         result.findings,
         output_format,
@@ -109,7 +108,7 @@ def _show(proposal: "ProposedRelease", output_format: Format) -> None:
         click.echo("The schema has not changed.")
     if proposal.revised:
         click.echo()
-        print_files("changed in the specification", list(proposal.revised), output_format)
+        print_files("changed in the specification", folded(proposal.revised), output_format)
     click.echo()
 
 

@@ -5,7 +5,7 @@ flag = $(if $(filter-out 0 false no,$($(1))),$(2))
 .PHONY: all generate check diff release-schema translations outdated-pages site serve publish install-specmill
 
 all: generate ## Generate the outputs, then build the site
-	@$(SPECMILL) site build $(ADDRESS)
+	@$(SPECMILL) site build --if-enabled $(ADDRESS)
 
 generate: $(TOOL) ## Write schema.ts, schema.mdx and models.py for each version
 	@$(SPECMILL) generate $(REPORT)
@@ -13,8 +13,8 @@ generate: $(TOOL) ## Write schema.ts, schema.mdx and models.py for each version
 check: $(TOOL) ## Check all that a pull request must pass
 	@$(SPECMILL) check $(REPORT)
 
-diff: $(TOOL) ## Compare the draft with the latest release
-	@$(SPECMILL) diff $(REPORT)
+diff: $(TOOL) ## Compare the draft with the latest release (BASE=main: with where this branch left main)
+	@$(SPECMILL) diff $(if $(value BASE),--base "$$BASE") $(REPORT)
 
 release-schema: $(TOOL) ## Release the draft (DATE=, VERSION=, CANDIDATE=1, DRY_RUN=1, ALLOW_BREAKING=1)
 	@$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(if $(value VERSION),--version "$$VERSION") \

@@ -167,7 +167,9 @@ class PageCopier:
         if repo.root not in path.parents:
             return None
         if repo.layout.releases_are_tags:
-            # A tag's files are in no folder, so the link goes to where the site serves them.
+            # A tag's files are in no folder, so the link goes to where the site serves them, if there is one.
+            if not repo.has_site:
+                return None
             address = self._addresses.by_place.get(repo.relative(path), "")
             served = address.replace(f"{SCHEMA}/{version.name}/", f"/{SCHEMA}/{self._name}/", 1)
             return served + target[len(written) :] if served != address else None

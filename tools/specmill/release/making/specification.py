@@ -79,7 +79,8 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
         raise Refusal(
             Finding("specification-exists", f"A specification for {name} already exists.", path, fix=fix)
         )
-    _require_as_private(tree, copies)
+    if tree.repo.has_site:
+        _require_as_private(tree, copies)
     return copies
 
 

@@ -9,11 +9,12 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.specification import specification_versions
 from specmill.docs.tree import Tree, read_tree
 from specmill.release.frozen.pages import PageChange, changed_pages, is_in_version, pages_of
-from specmill.release.frozen.schemas import compact, differences
+from specmill.release.frozen.schemas import differences
 from specmill.release.releases import is_numberless
-from specmill.release.stored.copies import checksum, copies_folder, frozen_copy
+from specmill.release.stored.copies import copies_folder, frozen_copy
 from specmill.release.stored.record import ReleaseEntry, read_record, record_path
 from specmill.release.transaction.commit import read_journal
+from specmill.repo.frozen import checksum, compact_json
 from specmill.repo.root import Repo
 from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version
@@ -123,7 +124,7 @@ class _FileCheck:
             message = f"{_has_changed(entry)} {error.finding.message}"
             yield Finding("frozen-changed", message, shown, error.finding.line, fix=fix)
             return
-        if checksum(compact(file)) == released:
+        if checksum(compact_json(file.value)) == released:
             self._intact.add((content, released))
             return
         copy = frozen_copy(self._repo, released, "json")

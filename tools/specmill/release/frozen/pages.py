@@ -18,8 +18,9 @@ from specmill.docs.reading import read_parts
 from specmill.docs.specification import specification_version
 from specmill.docs.tree import Tree
 from specmill.release.frozen.schemas import replacement
-from specmill.release.stored.copies import checksum, frozen_copy, new_copies
+from specmill.release.stored.copies import frozen_copy, new_copies
 from specmill.release.stored.record import ReleaseEntry
+from specmill.repo.frozen import checksum
 from specmill.repo.root import Repo
 from specmill.repo.version_names import without_v
 from specmill.schema.values import brief

@@ -1,11 +1,11 @@
 """The frozen form of a schema's files, and where a file differs from it."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from specmill.release.stored.copies import checksum, new_copies
+from specmill.release.stored.copies import new_copies
 from specmill.release.stored.record import ReleaseEntry
+from specmill.repo.frozen import checksum, compact_json
 from specmill.repo.root import Repo
 from specmill.schema import pointers
 from specmill.schema.jsonfile import JsonFile
@@ -13,14 +13,10 @@ from specmill.schema.model import Schema
 from specmill.schema.values import Json, brief
 
 
-def compact(file: JsonFile) -> bytes:
-    """The file's value as JSON, which is the same for any layout, line ends and encoding."""
-    return json.dumps(file.value, separators=(",", ":"), ensure_ascii=False).encode()
-
-
 def freeze_schema(repo: Repo, entry: ReleaseEntry, schema: Schema) -> tuple[ReleaseEntry, dict[Path, bytes]]:
     """The entry with the checksums of the schema's files as they are now, and the copies to write."""
-    contents = {file.path: compact(file) for file in schema.files if not _is_borrowed(repo, schema, file)}
+    files = (file for file in schema.files if not _is_borrowed(repo, schema, file))
+    contents = {file.path: compact_json(file.value) for file in files}
     checksums = {path: checksum(content) for path, content in contents.items()}
     return entry.with_checksums(repo, checksums), new_copies(repo, contents.values(), "json")
 

@@ -16,7 +16,7 @@ from specmill.repo.root import Repo
 from specmill.repo.version_names import DATE, VersionName, parse_version_name
 from specmill.schema.jsonfile import JsonFile, read_json
 
-FORMAT = 2
+FORMAT = 3
 
 Date = Annotated[str, msgspec.Meta(pattern=rf"^{DATE.pattern}\Z")]
 Number = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,9}[-._+0-9A-Za-z]*\Z")]
@@ -25,7 +25,8 @@ Checksum = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
 # Format 1 knows one layout, and names its files from this folder.
 _HOME = "schema"
 _MAIN_FILE = "schema.json"
-_SINCE_FORMAT_2 = ("name", "since", "files", "pages", "revised")
+_FIRST_FORMAT = {"name": 2, "since": 2, "files": 2, "pages": 2, "revised": 2, "tag_on_merge": 3}
+"""The format that brought each field which format 1 lacks."""
 
 
 class Erratum(Stored, frozen=True):
@@ -57,6 +58,8 @@ class ReleaseEntry(Stored, frozen=True, kw_only=True):
     """The specification's pages in the base language, by name. Empty until they are frozen."""
     revised: tuple[str, ...] = ()
     """The pages whose text this release changed, by their names within the specification."""
+    tag_on_merge: str = ""
+    """For a release that `--no-tag` made, the tag that `--tag` gives it. It stays once the tag exists."""
     errata: tuple[Erratum, ...] = ()
 
     @property
@@ -104,9 +107,11 @@ def record_path(repo: Repo) -> Path:
 
 def read_record(repo: Repo) -> tuple[ReleaseEntry, ...]:
     """The recorded releases, oldest first. Raises for a record that cannot be trusted."""
-    if not record_path(repo).exists():
-        return ()
-    file = read_json(record_path(repo))
+    return entries_in(read_json(record_path(repo))) if record_path(repo).exists() else ()
+
+
+def entries_in(file: JsonFile) -> tuple[ReleaseEntry, ...]:
+    """The releases of a record, which may be an earlier commit's."""
     entries = convert(file, _Record, FORMAT).releases
     for index, entry in enumerate(entries):
         _require_sound(file, f"/releases/{index}", entry)
@@ -123,16 +128,16 @@ def read_record(repo: Repo) -> tuple[ReleaseEntry, ...]:
 def encode_record(entries: Iterable[ReleaseEntry]) -> bytes:
     """The record in the oldest format that can hold it, so that an older specmill reads it where it can."""
     releases = msgspec.to_builtins(sorted(entries, key=_order))
-    is_format_1 = True
+    needed = 1
     for release in releases:
         for fields in (release, *release["errata"]):
-            for key in (*_SINCE_FORMAT_2, "date", "checksum"):
+            for key in (*_FIRST_FORMAT, "date", "checksum"):
                 if not fields.get(key):
                     fields.pop(key, None)
-            is_format_1 &= fields.keys().isdisjoint(_SINCE_FORMAT_2)
+            needed = max(needed, *(_FIRST_FORMAT.get(key, 1) for key in fields))
         if "files" in release:
             del release["references"]
-    return encode({"format": 1 if is_format_1 else FORMAT, "releases": releases})
+    return encode({"format": needed, "releases": releases})
 
 
 def _order(entry: ReleaseEntry) -> VersionName:

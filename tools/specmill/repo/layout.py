@@ -11,11 +11,19 @@ from specmill.core.files import is_blank
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
+from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, tagged_on_merge
 from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.places import RECORD_FILE, SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
 from specmill.repo.settings.tables import read_table
-from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WithVendoredFiles, WorkingFiles
+from specmill.repo.sources import (
+    DATA_SUFFIXES,
+    CommittedFiles,
+    FileSource,
+    GivenFiles,
+    WithVendoredFiles,
+    WorkingFiles,
+)
 from specmill.repo.version import ExampleSet, Version, VersionState
 from specmill.repo.version_names import parse_version_name, without_v
 
@@ -260,7 +268,7 @@ class Layout:
         return [self._version(name, states.get(name, "prerelease"), *found[name]) for name in names]
 
     def _tagged(self) -> Iterator[tuple[str, tuple[list[Path], FileSource, str]]]:
-        """Each tag that names a version and holds a schema."""
+        """Each tag that names a version and holds a schema, and each release that waits for its tag."""
         if not (self.releases_are_tags and self._checkout):
             return
         lines = self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines()
@@ -279,6 +287,22 @@ class Layout:
             files = self._places.matches(source).get(self.settings.draft)
             if files:
                 yield name, (files, source, tag)
+        for tag, checksums in tagged_on_merge(WorkingFiles().read(self.records / RECORD_FILE)).items():
+            if tag not in commits:
+                yield from self._frozen(tag, checksums)
+
+    def _frozen(
+        self, tag: str, checksums: dict[str, str]
+    ) -> Iterator[tuple[str, tuple[list[Path], FileSource, str]]]:
+        """The release as its tag will hold it, unless a frozen copy is gone."""
+        assert self._checkout
+        found = {self.root / key: read_copy(self.records, each, "json") for key, each in checksums.items()}
+        copies = {path: copy for path, copy in found.items() if copy}
+        name = PathPattern(self.settings.tags).version_of(tag)
+        files = self._places.matches(GivenFiles(copies)).get(self.settings.draft)
+        commit = commit_that_brought(self._checkout, self.records, tag) or self._checkout.resolve("HEAD")
+        if name and files and commit and copies == found:
+            yield name, (files, FrozenFiles(copies, self._committed(commit, tag)), tag)
 
     def _version(
         self,

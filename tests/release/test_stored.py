@@ -105,7 +105,7 @@ def test_a_record_that_needs_no_new_field_stays_in_format_1(root):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format": 1', '"format": 3', "Upgrade specmill"),
+        ('"format": 1', '"format": 4', "Upgrade specmill"),
         ('"2.0.0"', '"0.9.0"', "does not follow"),
         ('"2.0.0"', '"two"', "releases[1].version"),
         ('"date": "2025-01-01",', "", "needs a `date` or a `name`"),

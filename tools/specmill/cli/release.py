@@ -37,8 +37,16 @@ def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> st
 @click.option(
     "--allow-breaking", is_flag=True, help="Release a major change, or take a lower number than the diff's."
 )
+@click.option("--no-tag", is_flag=True, help="Make the release's commit only, for a pull request.")
 @click.option(
-    "--github", is_flag=True, help="Instead, make the GitHub release for the pushed tag at HEAD (needs gh)."
+    "--tag", is_flag=True, help="Instead, tag the releases that --no-tag made, once they are merged."
+)
+@click.option(
+    "--github",
+    metavar="[TAG]",
+    is_flag=False,
+    flag_value="",
+    help="Instead, make the GitHub release for a pushed tag (needs gh).  [default: the tag at HEAD]",
 )
 @format_option
 @click.pass_context
@@ -49,7 +57,9 @@ def command(
     candidate: bool,
     dry_run: bool,
     allow_breaking: bool,
-    github: bool,
+    no_tag: bool,
+    tag: bool,
+    github: str | None,
     output_format: Format,
 ) -> None:
     """Release the draft as a frozen version, in one commit and one tag.
@@ -63,12 +73,19 @@ def command(
     from specmill.release.making.promote import release
     from specmill.release.making.proposal import Request
 
-    request = Request(date, number, candidate, dry_run, allow_breaking)
-    if github:
-        if request != Request():
+    request = Request(date, number, candidate, dry_run, allow_breaking, no_tag)
+    if candidate and no_tag:
+        raise click.UsageError("A candidate is only a tag, so --no-tag would leave nothing of it.")
+    if github is not None:
+        if tag or request != Request():
             raise click.UsageError("--github announces a release that exists, so it takes no other option.")
-        address = make_github_release(current_repo())
+        address = make_github_release(current_repo(), github or None)
         print_findings([], output_format, f"Made the GitHub release. {address}".strip(), url=address)
+        return
+    if tag:
+        if request != Request(dry_run=dry_run):
+            raise click.UsageError("--tag tags releases that exist, so it takes no option but --dry-run.")
+        _tag(dry_run, output_format)
         return
     result = release(
         current_repo(),
@@ -97,6 +114,18 @@ def command(
     ctx.exit(int(refused))
 
 
+def _tag(dry_run: bool, output_format: Format) -> None:
+    from specmill.release.merged import tag_merged
+
+    commits, findings = tag_merged(current_repo(), dry_run)
+    verb = "Would tag" if dry_run else "Tagged"
+    lines = [f"{verb} commit {commit[:10]} as {tag}." for tag, commit in commits.items()]
+    if commits and not dry_run:
+        lines.append(f"Nothing was pushed. To publish it: git push --atomic origin {shlex.join(commits)}")
+    tags = [{"tag": tag, "commit": commit} for tag, commit in commits.items()]
+    print_findings(findings, output_format, "\n".join(lines) or "No release waits for its tag.", tags=tags)
+
+
 def _show(proposal: "ProposedRelease", output_format: Format) -> None:
     from specmill.cli.changes import print_changes
 
@@ -118,7 +147,12 @@ def _summary(result: "ReleaseResult", candidate: bool) -> str:
         return f"Would tag the draft as candidate {result.label}, tag {tag}. Nothing changed."
     what = f"{result.label}: {counted(len(result.files), 'file')}"
     if not result.commit:
-        return f"Would release {what}, tag {tag}. Nothing changed."
+        return f"Would release {what}, {f'tag {tag}' if tag else 'no tag'}. Nothing changed."
+    if not tag:
+        return (
+            f"Released {what}, commit {result.commit[:10]}, no tag.\n"
+            "Nothing was pushed. Open a pull request, and once it is merged run: specmill release --tag"
+        )
     done = (
         f"Tagged the draft as candidate {result.label}: nothing frozen" if candidate else f"Released {what}"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.specification import specification_versions
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.frozen.pages import PageChange, changed_pages, is_in_version, pages_of
+from specmill.release.frozen.pages import PageChange, changed_pages, is_as_frozen, is_in_version, pages_of
 from specmill.release.frozen.schemas import differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import copies_folder, frozen_copy
@@ -53,6 +53,26 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
         yield from _specifications_of_no_release(tree)
 
 
+def changed_at(tree: Tree, entry: ReleaseEntry, source: FileSource) -> Iterator[Path]:
+    """The files of the release's schema and specification that a commit does not hold as recorded."""
+    repo = tree.repo
+    checksums = entry.checksums(repo)
+    for path, released in checksums.items():
+        try:
+            if checksum(compact_json(read_from(source, path).value)) != released:
+                yield path
+        except SpecmillError:
+            yield path
+    layout = repo.layout
+    version = layout.draft_at(source.commit) if layout.releases_are_tags else layout.find(entry.version_name)
+    files = version.files.values() if version else ()
+    yield from (path for path in files if path not in checksums and source.is_file(path))
+    for name in entry.pages | pages_of(tree, entry.version_name):
+        path = tree.path_of(tree.languages.base, name)
+        if not is_as_frozen(repo, entry.pages.get(name), source.read(source.locate(path) or path), path):
+            yield path
+
+
 def _specifications_of_no_release(tree: Tree) -> Iterator[Finding]:
     for name in specification_versions(tree.repo, tree.sources):
         parsed = parse_version_name(name)
@@ -95,6 +115,9 @@ class _FileCheck:
         if not (journal and journal.tag == tag):
             message = f"{entry.label} was released as the tag {tag}, which this clone lacks."
             fix = "Run `git fetch --tags`. If the tag was never pushed, push it from where it was made."
+            if entry.tag_on_merge:
+                folder = self._repo.relative(copies_folder(self._repo))
+                fix = f"Run `git fetch --tags`. If it is not tagged yet, restore its copy in {folder}/."
             yield Finding("frozen-missing", message, record_path(self._repo), fix=fix)
 
     def _fix(self, entry: ReleaseEntry, version: Version | None, path: Path) -> str:

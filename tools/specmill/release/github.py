@@ -1,14 +1,16 @@
-"""Makes the GitHub release for the tag at HEAD, with `gh`."""
+"""Makes the GitHub release for a tag, with `gh`."""
 
 import shutil
 import subprocess
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.releases import Release, changes_between, list_releases
 from specmill.release.stored.change_lists import NOTES_FILE, list_folder, notes
-from specmill.release.tags import candidates, release_tag
+from specmill.release.tags import all_tags, candidates, release_tag
 from specmill.repo.outputs import OUTPUT_FILES
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
@@ -25,15 +27,18 @@ class _Announcement:
     title: str
     notes: str
     version: Version
-    """Whose files are attached, as the working tree has them."""
+    """Whose files are attached. Where releases are tags, it is the draft."""
     is_candidate: bool = False
     is_backport: bool = False
 
 
-def make_github_release(repo: Repo) -> str:
-    """Publishes the notes, the schema and the outputs, and returns the release's address."""
+def make_github_release(repo: Repo, tag: str | None = None) -> str:
+    """Publishes the notes, the schema and the outputs, and returns the release's address.
+
+    The tag is one at HEAD, unless it is given.
+    """
     checkout = Checkout(repo.root)
-    found = _announcement(repo, checkout)
+    found = _announcement(repo, checkout, tag)
     program = shutil.which("gh")
     if not program:
         raise SpecmillError(
@@ -44,38 +49,44 @@ def make_github_release(repo: Repo) -> str:
         options.append("--prerelease")
     if found.is_backport:
         options.append("--latest=false")
-    command = [program, "release", "create", found.tag, *options, *_attachments(repo, found.version)]
-    done = subprocess.run(
-        command,
-        cwd=repo.root,
-        env=checkout.env,
-        input=found.notes,
-        encoding="utf-8",
-        capture_output=True,
-        check=False,
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        attachments = _attachments(repo, checkout, found, Path(scratch))
+        done = subprocess.run(
+            [program, "release", "create", found.tag, *options, *attachments],
+            cwd=repo.root,
+            env=checkout.env,
+            input=found.notes,
+            encoding="utf-8",
+            capture_output=True,
+            check=False,
+        )
     if done.returncode:
         raise SpecmillError(Finding("gh-failed", f"`gh release create` failed.\n{done.stderr}".strip()))
     return done.stdout.strip()
 
 
-def _announcement(repo: Repo, checkout: Checkout) -> _Announcement:
+def _announcement(repo: Repo, checkout: Checkout, wanted: str | None) -> _Announcement:
     at_head = checkout.run("tag", "--no-column", "--points-at", "HEAD").split("\n")
+    tags = [tag for tag in all_tags(repo) if tag == wanted] if wanted else at_head
     releases = [release for release in list_releases(repo) if release.version.is_release]
     for release in reversed(releases):
-        tag = release_tag(repo, release.name, release.number, release.date or "")
-        if release.recorded and tag in at_head:
+        usual = release_tag(repo, release.name, release.number, release.date or "")
+        tag = release.entry and (release.entry.tag_on_merge or usual)
+        if tag in tags:
             version = repo.layout.require(DRAFT) if release.version.tag else release.version
             text = _notes_of(repo, release)
             return _Announcement(tag, release.label, text, version, is_backport=release is not releases[-1])
     trials = [
         (parse_version_name(name) or (), name, tag)
         for name, tag in candidates(repo).items()
-        if tag in at_head
+        if tag in at_head and tag in tags
     ]
     if not trials:
-        fix = "Check out the tag of a release or of a candidate."
-        raise Refusal(Finding("tag-missing", "No release is tagged at this commit.", fix=fix))
+        message = f"No release has the tag {wanted}." if wanted else "No release is tagged at this commit."
+        fix = (
+            "Name a release's tag after --github, or check out a candidate's. After a merge, run --tag first."
+        )
+        raise Refusal(Finding("tag-missing", message, fix=fix))
     _, name, tag = max(trials)
     draft, text = repo.layout.require(DRAFT), notes(None, ())
     if releases:
@@ -98,11 +109,18 @@ def _cut(text: str, whole: str) -> str:
     return f"{kept}\n\nThe rest is in {whole}.\n"
 
 
-def _attachments(repo: Repo, version: Version) -> list[str]:
+def _attachments(repo: Repo, checkout: Checkout, found: _Announcement, scratch: Path) -> list[str]:
     """GitHub knows an attachment by its file name, so of two with one name the first is taken."""
+    version, ref = found.version, f"refs/tags/{found.tag}"
+    if version.is_draft and checkout.resolve(f"{ref}^{{commit}}") != checkout.resolve("HEAD"):
+        # The draft may have moved on since the tag.
+        version = replace(repo.layout.draft_at(ref) or version, outputs=version.outputs)
     outputs = [version.outputs / name for name in OUTPUT_FILES.values()] if version.outputs else []
     by_name: dict[str, str] = {}
     for path in (*version.files.values(), *outputs):
-        if path.is_file():
+        if not version.tag and path.is_file():
             by_name.setdefault(path.name, repo.relative(path))
+        elif path.name not in by_name and (content := version.source.read(path)):
+            (scratch / path.name).write_bytes(content)
+            by_name[path.name] = str(scratch / path.name)
     return list(by_name.values())

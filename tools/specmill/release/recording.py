@@ -15,7 +15,7 @@ from specmill.release.frozen.schemas import freeze_schema
 from specmill.release.releases import Release, changes_of, date_in, list_releases, title_of
 from specmill.release.stored.change_lists import list_files, list_folder
 from specmill.release.stored.record import ReleaseEntry, encode_record, read_record, record_path
-from specmill.release.transaction.commit import read_journal
+from specmill.release.transaction.stamping import is_interrupted
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema
@@ -47,9 +47,8 @@ def freeze(repo: Repo) -> Recording:
 
 def require_no_interrupted_release(repo: Repo) -> None:
     """Taking that release back would restore the record, and so drop what is written to it now."""
-    journal = read_journal(repo.checkout) if repo.checkout else None
-    if journal:
-        message = f"The release of {journal.name} was interrupted."
+    if repo.checkout and is_interrupted(repo.checkout):
+        message = "A release was interrupted."
         raise Refusal(Finding("release-interrupted", message, fix="Run `specmill release` again first."))
 
 

@@ -26,10 +26,14 @@ def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
     return filled(_template(repo), name, number, date)
 
 
+def tag_message(number: str, date: str | None) -> str:
+    return f"Schema {number}, released on {date}"
+
+
 def first_number(repo: Repo) -> str:
     """The number of a first release: 1.0.0, unless tags from before the schema existed have got that far."""
     pattern = PathPattern(repo.layout.settings.tags)
-    names = map(pattern.version_of, _all_tags(repo)) if repo.layout.releases_are_tags else ()
+    names = map(pattern.version_of, all_tags(repo)) if repo.layout.releases_are_tags else ()
     taken = filter(None, (parse_number(name or "") for name in names))
     return max([FIRST, *(next_number(number, "minor") for number in taken)], key=parts)
 
@@ -47,7 +51,7 @@ def candidates(repo: Repo) -> dict[str, str]:
     # NUL is in no tag, and `re.escape` leaves it alone.
     expression = re.escape(filled(_candidate_template(repo), "\0name", "\0name", "\0date"))
     expression = expression.replace("\0name", f"({_CANDIDATE})").replace("\0date", "[-0-9]{10}")
-    matches = (re.fullmatch(expression, tag) for tag in _all_tags(repo))
+    matches = (re.fullmatch(expression, tag) for tag in all_tags(repo))
     return {match[1]: match[0] for match in matches if match}
 
 
@@ -56,7 +60,7 @@ def candidate_tag(repo: Repo, name: str) -> str | None:
     return next((tag for own, tag in candidates(repo).items() if name == tag or without_v(name) == own), None)
 
 
-def _all_tags(repo: Repo) -> list[str]:
+def all_tags(repo: Repo) -> list[str]:
     if not repo.checkout:
         return []
     return repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()

@@ -92,6 +92,16 @@ def changed_pages(tree: Tree, entry: ReleaseEntry) -> Iterator[PageChange]:
         )
 
 
+def is_as_frozen(repo: Repo, released: str | None, data: bytes | None, path: Path) -> bool:
+    """Whether a page says what the one with that checksum did. None stands for no page."""
+    if released is None or data is None:
+        return released is None and data is None
+    if checksum(_plain(data)) == released:
+        return True
+    copy = frozen_copy(repo, released, "md")
+    return copy is not None and not any(differences(copy, data, path))
+
+
 def differences(old: bytes, new: bytes, path: Path) -> Iterator[tuple[int, str]]:
     """Each line of `new` at which it says something else than `old`, and what. Wrapping does not count."""
     if _plain(old) == _plain(new):

@@ -13,6 +13,7 @@ from specmill.generate.copies import Destinations
 from specmill.generate.stored import OutputStore
 from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
 from specmill.release.frozen.schemas import freeze_schema
+from specmill.release.making.changelog import updated_changelog
 from specmill.release.making.proposal import ProposedRelease
 from specmill.release.making.schema_copy import copy_draft
 from specmill.release.making.specification import copy_specification, omissions
@@ -21,7 +22,7 @@ from specmill.release.recording import new_entry, record_releases
 from specmill.release.releases import Release
 from specmill.release.stored.change_lists import NOTES_FILE, list_files, list_folder
 from specmill.release.stored.record import encode_record, record_path
-from specmill.release.tags import filled
+from specmill.release.tags import filled, tag_message
 from specmill.release.transaction.commit import ReleaseCommit
 from specmill.repo.journal import content
 from specmill.repo.root import Repo
@@ -33,9 +34,17 @@ _MOVE_IT = f"Make it an ordinary folder of this repo, or name another place in {
 
 
 def plan_release(
-    tree: Tree, checkout: Checkout, base: str, releases: Sequence[Release], proposal: ProposedRelease
+    tree: Tree,
+    checkout: Checkout,
+    base: str,
+    releases: Sequence[Release],
+    proposal: ProposedRelease,
+    stamped: Sequence[Path] = (),
 ) -> tuple[ReleaseCommit, list[Finding]]:
-    """The commit to make on top of `base`, and notices of what else it records or leaves out."""
+    """The commit to make on top of `base`, and notices of what else it records or leaves out.
+
+    `stamped` are the files that `[release] run` has changed.
+    """
     repo, name = tree.repo, proposal.name
     _refuse_submodules(repo, checkout, proposal.schema.version.files.values(), _MOVE_IT)
     older = record_releases(
@@ -43,20 +52,26 @@ def plan_release(
     )
     schema, schema_files = _released_schema(repo, checkout, proposal)
     generated = _generated_files(repo, schema) if proposal.schema.version.is_draft else {}
+    if stamped:
+        generated = _renewed_outputs(repo, proposal.schema) | generated
+    changelog = updated_changelog(repo, checkout, proposal)
     specification = copy_specification(tree, proposal.schema, name)
     # The copy of a file that git tracks is committed, whatever a rule says of its new name.
     untracked = ignored_by_git(repo, (copy.original for copy in specification))
     ignored = ignored_by_git(
-        repo, [*generated, *(copy.path for copy in specification if copy.original in untracked)]
+        repo, [*generated, *changelog, *(copy.path for copy in specification if copy.original in untracked)]
     )
     pages = {copy.name: copy.data for copy in specification if copy.is_frozen and copy.path not in ignored}
     pages = pages or {page_name: page.data for page_name, page in pages_of(tree, name).items()}
 
     entry = new_entry(name, proposal.number, proposal.date, proposal.since, proposal.previous)
-    entry, schema_copies = freeze_schema(repo, replace(entry, revised=proposal.revised), schema)
+    tag_on_merge = proposal.tag if proposal.is_tagged_on_merge else ""
+    entry = replace(entry, revised=proposal.revised, tag_on_merge=tag_on_merge)
+    entry, schema_copies = freeze_schema(repo, entry, schema)
     entry, page_copies = freeze_pages(repo, entry, pages)
     files = older.files | schema_files | generated | {copy.path: copy.data for copy in specification}
     files |= schema_copies | page_copies | _change_lists(repo, proposal) | settings_without_waivers(repo)
+    files |= changelog
     files[record_path(repo)] = encode_record([*older.entries, entry])
     message = read_table(repo.root, "release", ReleaseSettings).commit_message
     planned = ReleaseCommit(
@@ -64,11 +79,12 @@ def plan_release(
         number=proposal.number,
         base=base,
         message=filled(message, name, proposal.number, proposal.date),
-        tag=proposal.tag,
-        tag_message=f"Schema {proposal.number}, released on {proposal.date}",
+        tag="" if tag_on_merge else proposal.tag,
+        tag_message=tag_message(proposal.number, proposal.date),
         files={path: files[path] for path in sorted(files) if content(path) != files[path]},
         record=record_path(repo),
         ignored=frozenset(ignored),
+        stamped=tuple(stamped),
     )
     # A candidate is only a tag.
     if not proposal.is_candidate:
@@ -114,6 +130,12 @@ def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
     if not (folder or store.settings.copies):
         return {}
     return Destinations(repo, store.settings).place_release(folder, store.files_of(schema))
+
+
+def _renewed_outputs(repo: Repo, schema: Schema) -> dict[Path, bytes]:
+    """The outputs of the version that is released, in case its schema or its examples were stamped."""
+    store = OutputStore(repo, writable=False)
+    return Destinations(repo, store.settings).place(schema.version, store.files_of(schema))
 
 
 def _change_lists(repo: Repo, proposal: ProposedRelease) -> dict[Path, bytes]:

@@ -8,21 +8,23 @@ from pathlib import Path
 from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
 from specmill.diff.report import Change
-from specmill.docs.tree import read_tree
+from specmill.docs.tree import Tree, read_tree
 from specmill.release.freeze import PAGES_NOT_FROZEN, check_frozen
 from specmill.release.making import refusals
 from specmill.release.making.identifiers import Renaming, root_id
 from specmill.release.making.plan import plan_release
-from specmill.release.making.proposal import ProposedRelease, Request, propose
+from specmill.release.making.proposal import ProposedRelease, Request, as_stamped, propose
 from specmill.release.making.specification import translation_findings
 from specmill.release.numbers import parts
 from specmill.release.releases import changes_of, list_releases
 from specmill.release.stored.record import label_of, record_path
-from specmill.release.transaction.commit import ReleaseJournal, Say, carry_out, read_journal, recover
+from specmill.release.transaction.commit import ReleaseCommit, Say, carry_out, read_journal, recover
 from specmill.release.transaction.locks import sole_release
+from specmill.release.transaction.stamping import is_interrupted, restore_after_kill, stamping
 from specmill.repo.lock import records_lock
 from specmill.repo.root import Repo
-from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 from specmill.schema.strays import ignored_findings
 
 
@@ -38,9 +40,10 @@ class ReleaseResult:
     findings: list[Finding] = field(default_factory=list)
     """An error among them refused the release."""
     tag: str | None = None
+    """None also for a release that is tagged after a merge."""
     files: list[Path] = field(default_factory=list)
     commit: str | None = None
-    """The commit that was tagged."""
+    """The commit that was made, or for a candidate tagged."""
 
     @property
     def label(self) -> str:
@@ -54,30 +57,33 @@ def release(repo: Repo, request: Request, show: Callable[[ProposedRelease], None
         if not request.dry_run:
             held.enter_context(sole_release(checkout))
             held.enter_context(records_lock(repo))
-        journal = read_journal(checkout)
-        resumed = _resume(Repo(repo.root), checkout, journal, request, say) if journal else None
+        resumed = _resume(Repo(repo.root), checkout, request, say) if is_interrupted(checkout) else None
         return resumed or _release(Repo(repo.root), checkout, request, show, say)
 
 
-def _resume(
-    repo: Repo, checkout: Checkout, journal: ReleaseJournal, request: Request, say: Say
-) -> ReleaseResult | None:
+def _resume(repo: Repo, checkout: Checkout, request: Request, say: Say) -> ReleaseResult | None:
     """Settles an interrupted release. The result is None unless that was the one asked for."""
     if request.dry_run:
-        message = f"The release of {journal.name} is running, or was interrupted."
+        message = "A release is running, or was interrupted."
         raise Refusal(Finding("release-interrupted", message, fix="Run it again without --dry-run."))
-    commit = recover(checkout, journal, say)
-    if commit != checkout.resolve("HEAD") or checkout.root / journal.record != record_path(repo):
+    journal = read_journal(checkout)
+    commit = recover(checkout, journal, say) if journal else None
+    restore_after_kill(checkout, journal if not commit else None, say)
+    if (
+        not journal
+        or commit != checkout.resolve("HEAD")
+        or checkout.root / journal.record != record_path(repo)
+    ):
         return None
     done = next((each for each in list_releases(repo) if each.name == journal.name), None)
     if not done or request.candidate or request.date not in (None, done.date):
         return None
     if request.number and parts(request.number) != parts(done.number):
         return None
-    files = [checkout.root / name for name in journal.files]
+    files = [checkout.root / name for name in sorted({*journal.files, *journal.stamped})]
     changes = changes_of(repo, done).changes
     return ReleaseResult(
-        done.name, done.number, done.date, changes, done.revised, [], journal.tag, files, commit
+        done.name, done.number, done.date, changes, done.revised, [], journal.tag or None, files, commit
     )
 
 
@@ -89,8 +95,7 @@ def _release(
         message = "Git ignores this folder." if base else "The repository has no commit yet."
         raise Refusal(Finding("uncommitted-changes", message, fix="Commit the files first."))
     tree, releases = read_tree(repo, save_cache=False), list_releases(repo)
-    # The release itself freezes the pages that are not frozen yet.
-    thawed = [each for each in _errors(check_frozen(repo, tree)) if each.rule != PAGES_NOT_FROZEN]
+    thawed = _thawed(tree)
     proposal = propose(repo, tree, releases, request, compare=not thawed)
     findings = [*thawed, *refusals.name_faults(repo, proposal)]
     if proposal.since:
@@ -100,7 +105,9 @@ def _release(
         findings += refusals.number_faults(proposal, request)
     inputs = refusals.inputs(repo, tree, proposal)
     findings += refusals.unfinished_operations(checkout)
-    findings += repo.files.uncommitted_findings(inputs)
+    command = read_table(repo.root, "release", ReleaseSettings).run.strip()
+    uncommitted = list(refusals.uncommitted_anywhere(checkout)) if command else []
+    findings += uncommitted or repo.files.uncommitted_findings(inputs)
     findings += (replace(each, level="error") for each in ignored_findings(repo.layout))
     # These are findings of `check` too. What only a release refuses has options of its own.
     findings += repo.rule_levels.apply([*refusals.output_faults(repo, proposal), *proposal.schema.slips])
@@ -118,8 +125,11 @@ def _release(
         findings += [*notices, *_remarks(repo, proposal, list(planned.files))]
     if _errors(findings):
         return result
-    result = replace(result, tag=proposal.tag, files=[] if request.candidate else list(planned.files))
+    result = replace(result, tag=planned.tag or None, files=[] if request.candidate else list(planned.files))
     if request.dry_run:
+        if command and not request.candidate:
+            message = f"The release would first run this command, and commit what it changes: {command}"
+            findings.append(Finding("run-skipped", message, level="notice"))
         return result
     checkout.require_identity()
     if request.candidate:
@@ -128,7 +138,42 @@ def _release(
         )
         return replace(result, commit=base)
     say(f"Releasing {proposal.label}.")
-    return replace(result, commit=carry_out(checkout, planned, say))
+    if not command:
+        return replace(result, commit=carry_out(checkout, planned, say))
+    values = {"VERSION": proposal.number, "NAME": proposal.name, "DATE": proposal.date}
+    variables = {f"SPECMILL_{name}": value for name, value in values.items()}
+    with stamping(checkout, command, repo.root, variables, say) as stamped:
+        proposal, planned, faults = _plan_again(Repo(repo.root), checkout, base, proposal, request, stamped)
+        findings += faults
+        if _errors(findings):
+            return replace(result, tag=None, files=[])
+        commit = carry_out(checkout, planned, say)
+    files = sorted({*planned.files, *stamped})
+    return replace(
+        result, changes=proposal.report.changes, revised=proposal.revised, files=files, commit=commit
+    )
+
+
+def _plan_again(
+    repo: Repo, checkout: Checkout, base: str, before: ProposedRelease, request: Request, stamped: list[Path]
+) -> tuple[ProposedRelease, ReleaseCommit, list[Finding]]:
+    """Plans from the files as `[release] run` has left them, and finds what it has spoilt."""
+    tree = read_tree(repo, save_cache=False)
+    proposal = as_stamped(repo, tree, before)
+    planned, _ = plan_release(tree, checkout, base, list_releases(repo), proposal, stamped)
+    outputs = (each for each in refusals.output_faults(repo, proposal) if each.path not in planned.files)
+    faults = [*_thawed(tree), *translation_findings(tree, proposal.name)]
+    faults = _errors([*faults, *repo.rule_levels.apply([*outputs, *proposal.schema.slips])])
+    for path in sorted(set(repo.files.uncommitted(refusals.inputs(repo, tree, proposal))) - set(stamped)):
+        message = "`run` under [release] has made this file, and git does not track it."
+        fix = "Remove it. Then let the command remove it too, or add it with `git add`."
+        faults.append(Finding("uncommitted-changes", message, path, fix=fix))
+    return proposal, planned, [*faults, *refusals.stamp_faults(before, proposal, request)]
+
+
+def _thawed(tree: Tree) -> list[Finding]:
+    """The changes to earlier releases. Pages that are not frozen yet are none: the release freezes them."""
+    return [each for each in _errors(check_frozen(tree.repo, tree)) if each.rule != PAGES_NOT_FROZEN]
 
 
 def _errors(findings: Iterable[Finding]) -> list[Finding]:

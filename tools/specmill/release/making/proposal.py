@@ -1,7 +1,7 @@
 """Decides what a release would be: which version it takes, what changed, and its name and number."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
@@ -30,6 +30,7 @@ class Request:
     candidate: bool = False
     dry_run: bool = False
     allow_breaking: bool = False
+    no_tag: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class ProposedRelease:
     is_dated: bool
     """Whether the date is the name, so that no other release may have it."""
     is_candidate: bool
+    is_tagged_on_merge: bool
     previous: Release | None
     since: Release | None
     """The last release that can be read, which `report` compares with. None if nothing was compared."""
@@ -99,8 +101,29 @@ def propose(
         name = number
     revised = revised_pages(tree, schema, previous.name, name) if previous else ()
     return ProposedRelease(
-        schema, name, number, date, tag, is_dated, request.candidate, previous, since, report, revised
+        schema=schema,
+        name=name,
+        number=number,
+        date=date,
+        tag=tag,
+        is_dated=is_dated,
+        is_candidate=request.candidate,
+        is_tagged_on_merge=request.no_tag,
+        previous=previous,
+        since=since,
+        report=report,
+        revised=revised,
     )
+
+
+def as_stamped(repo: Repo, tree: Tree, old: ProposedRelease) -> ProposedRelease:
+    """The proposal with its schema and pages as `[release] run` has left them. Its name and number stay."""
+    schema = read_schema(repo.layout.require(old.schema.version.name))
+    report = old.report
+    if old.since and [file.text for file in schema.files] != [file.text for file in old.schema.files]:
+        report = compare_schemas(repo, read_schema(old.since.version), schema, waive=True)
+    revised = revised_pages(tree, schema, old.previous.name, old.name) if old.previous else ()
+    return replace(old, schema=schema, report=report, revised=revised)
 
 
 def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:
@@ -108,6 +131,7 @@ def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:
     assert repo.checkout
     lower = [each for each in releases if numbers.parts(each.number) <= numbers.parts(number)]
     merged = repo.checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+    merged += (each.entry.tag_on_merge for each in releases if each.entry)
     is_backport = lower and not any(each.version.tag in merged for each in releases[len(lower) :])
     return lower if is_backport else releases
 

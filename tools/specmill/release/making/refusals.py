@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, Level
 from specmill.core.git import Checkout
+from specmill.core.words import first_few
 from specmill.docs.tree import Tree
 from specmill.generate.run import generate
 from specmill.release.making.proposal import ProposedRelease, Request
 from specmill.release.numbers import parts
 from specmill.release.releases import date_in
+from specmill.release.transaction.stamping import changed_files
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version_names import parse_version_name, without_v
+from specmill.schema.values import Json
 
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
@@ -24,6 +27,7 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
+_MOST_NAMED = 10
 _OTHER_DATE = "Give a later date with --date (DATE= for make)."
 _OTHER_NUMBER = "Give a higher number with --version (VERSION= for make)."
 _ALLOW = "--allow-breaking (ALLOW_BREAKING=1 for make)"
@@ -127,6 +131,33 @@ def unfinished_operations(checkout: Checkout) -> Iterator[Finding]:
         if (checkout.git_dir / name).exists():
             yield Finding("git-busy", f"A {operation} is in progress.", fix="Finish it or abort it first.")
             return
+
+
+def uncommitted_anywhere(checkout: Checkout) -> Iterator[Finding]:
+    """With `run`, every changed file is committed, so none may hold other work."""
+    if changed := changed_files(checkout):
+        names = first_few(list(map(checkout.name, changed)), _MOST_NAMED)
+        message = f"With `run` under [release], every tracked file must be committed. These are not: {names}."
+        yield Finding("uncommitted-changes", message, fix="Commit them or stash them first.")
+
+
+def stamp_faults(before: ProposedRelease, after: ProposedRelease, request: Request) -> Iterator[Finding]:
+    """The number was chosen before `run`. A break that only puts the version into a text refuses nothing."""
+    old, new = ([file.value for file in each.schema.files] for each in (before, after))
+    is_stamp = _is_stamp(old, new, (without_v(after.name), after.number, after.date))
+    for finding in number_faults(after, request):
+        message = f"`run` under [release] has changed the schema. {finding.message}"
+        fix = "If a property only names the version, list it in `version-fields` under [diff]."
+        level: Level = "warning" if is_stamp else "error"
+        yield replace(finding, message=message, fix=fix if is_stamp else finding.fix, level=level)
+
+
+def _is_stamp(old: Json, new: Json, stamps: tuple[str, ...]) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_is_stamp(old[key], new[key], stamps) for key in old)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return all(_is_stamp(was, now, stamps) for was, now in zip(old, new, strict=True))
+    return old == new or (isinstance(new, str) and any(stamp in new for stamp in stamps))
 
 
 def inputs(repo: Repo, tree: Tree, proposal: ProposedRelease) -> list[Path]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from os import fsencode
+from os.path import lexists
 from pathlib import Path
 
 from specmill.core.files import write_atomically
@@ -30,12 +31,15 @@ class ReleaseCommit:
     """The commit that the release follows."""
     message: str
     tag: str
+    """Empty for a release that is tagged after a merge."""
     tag_message: str
     files: dict[Path, bytes]
     record: Path
     """The one of the files that lists the release by its number."""
     ignored: frozenset[Path] = frozenset()
     """The files to write but not to commit: generated ones that the repo has git ignore."""
+    stamped: tuple[Path, ...] = ()
+    """The files to commit as they lie: those that `[release] run` changed or deleted."""
 
 
 class ReleaseJournal(Journal, frozen=True):
@@ -49,6 +53,7 @@ class ReleaseJournal(Journal, frozen=True):
     """A full ref, or `HEAD` when detached."""
     base: str
     record: str
+    stamped: tuple[str, ...] = ()
 
 
 def read_journal(checkout: Checkout) -> ReleaseJournal | None:
@@ -72,6 +77,7 @@ def carry_out(checkout: Checkout, planned: ReleaseCommit, say: Say) -> str:
         branch=checkout.ask("symbolic-ref", "--quiet", "HEAD") or "HEAD",
         base=planned.base,
         record=checkout.name(planned.record),
+        stamped=tuple(map(checkout.name, planned.stamped)),
     )
     transaction = _Transaction(checkout, journal, say)
     with transaction.undone_on_failure():
@@ -117,11 +123,13 @@ class _Transaction:
 
     def commit(self, planned: ReleaseCommit) -> str:
         """Commits HEAD's files and the release's, so the user's staged work stays out."""
-        paths = self._copy_index([path for path in planned.files if path not in planned.ignored])
+        changed = [path for path in (*planned.files, *planned.stamped) if path not in planned.ignored]
+        paths = self._copy_index(changed)
         self._git("read-tree", "--reset", "HEAD")
         # `add` would pass over a file that git has been told not to look at.
         self._git("rm", "--quiet", "--cached", "--force", "--sparse", "--ignore-unmatch", *paths)
-        self._git("-c", "core.safecrlf=false", "add", "--force", "--sparse", *paths)
+        present = self._path_options([path for path in changed if lexists(path)])
+        self._git("-c", "core.safecrlf=false", "add", "--force", "--sparse", *present)
         self._git("commit", "--quiet", "--cleanup=whitespace", f"--message={planned.message}")
         commit = self.find_commit(self._journal.branch)
         if not commit:
@@ -142,7 +150,7 @@ class _Transaction:
 
     def finish(self, commit: str) -> None:
         journal = self._journal
-        if not self._checkout.resolve(self._tag_ref):
+        if journal.tag and not self._checkout.resolve(self._tag_ref):
             self._git("tag", "--annotate", f"--message={journal.tag_message}", "--", journal.tag, commit)
         self._align_index()
 
@@ -182,7 +190,8 @@ class _Transaction:
                     lock.unlink(missing_ok=True)
 
     def flush_files(self) -> None:
-        flush(self._checkout.root / name for name in (*self._journal.files, *self._journal.new_folders))
+        journal = self._journal
+        flush(self._checkout.root / name for name in (*journal.files, *journal.stamped, *journal.new_folders))
 
     def close(self) -> None:
         for leftover in self._index.parent.glob("index*"):
@@ -211,7 +220,8 @@ class _Transaction:
         """Makes the real index agree with HEAD on the release's files, and on nothing else."""
         checkout = self._checkout
         staged = checkout.paths("diff-index", "--cached", "-z", "--name-only", "HEAD")
-        paths = [path for path in staged if checkout.name(path) in self._journal.files]
+        released = {*self._journal.files, *self._journal.stamped}
+        paths = [path for path in staged if checkout.name(path) in released]
         if paths:
             self._git("reset", "--quiet", *self._copy_index(paths))
             flush([self._index.replace(checkout.git_dir / "index")])
@@ -220,6 +230,9 @@ class _Transaction:
         """Starts the private index afresh from the real one, and gives the options that name these paths."""
         self._index.with_suffix(".lock").unlink(missing_ok=True)
         shutil.copy2(self._checkout.git_dir / "index", self._index)
+        return self._path_options(paths)
+
+    def _path_options(self, paths: list[Path]) -> list[str]:
         listing = self._index.with_suffix(".paths")
         listing.write_bytes(b"\0".join(fsencode(self._checkout.pathspec(path)) for path in paths))
         return [f"--pathspec-from-file={listing}", "--pathspec-file-nul"]

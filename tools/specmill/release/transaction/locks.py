@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from specmill.core.git import Checkout
 from specmill.repo.journal import state_dir
 
 ORPHAN_SECONDS = 120
-"""How long to wait for the git command of a killed release."""
+"""How long to wait for a command of a killed release."""
 BRIEF_SECONDS = 2
 """Longer than an editor's `git status` holds the index."""
 
@@ -33,18 +33,25 @@ def sole_release(checkout: Checkout) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def git_turn(checkout: Checkout, waiting: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
+def git_turn(
+    checkout: Checkout, waiting: Callable[[], None] = lambda: None
+) -> AbstractContextManager[BinaryIO]:
     """Waits until no earlier git command of a release is alive, and yields a locked file.
 
     A git command that has the file as its standard input holds the lock until it ends, even if
     this process is killed first. Git does not hand its input on to hooks, so no daemon inherits it.
     """
-    with (state_dir(checkout) / "turn").open("a+b") as stream:
+    return locked(state_dir(checkout) / "turn", waiting)
+
+
+@contextmanager
+def locked(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
+    """Yields the file once no command that a release handed it to is alive."""
+    with path.open("a+b") as stream:
         if not lock_descriptor(stream.fileno(), blocking=False):
             waiting()
             if not _within(ORPHAN_SECONDS, lambda: lock_descriptor(stream.fileno(), blocking=False)):
-                message = "A git command that an interrupted release started is still running."
+                message = "A command that an interrupted release started is still running."
                 fix = "Let it finish or end it, then run the release again."
                 raise Refusal(Finding("release-running", message, fix=fix))
         yield stream

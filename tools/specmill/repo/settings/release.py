@@ -23,3 +23,18 @@ class ReleaseSettings(Table, frozen=True):
     records: Annotated[
         str, Meta(description="The folder of `releases.json`, the frozen copies and the lists of changes.")
     ] = "schema/"
+    changelog: Annotated[
+        str,
+        Meta(
+            description="A changelog in Markdown. A release turns its Unreleased section into the release's "
+            "own, and adds a line for each change."
+        ),
+    ] = ""
+    run: Annotated[
+        str,
+        Meta(
+            description="A command for `sh` that stamps the version into other files. It gets "
+            "`SPECMILL_VERSION`, `SPECMILL_NAME` and `SPECMILL_DATE`. Its changes to tracked files are in "
+            "the release's commit."
+        ),
+    ] = ""

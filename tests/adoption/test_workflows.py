@@ -15,9 +15,11 @@ from tests.release import protocol
 from tests.support import PROJECT, commit_all, git, write_tree
 
 OURS = workflows(tests=True)
+RELEASE = ".github/workflows/specmill-release.yml"
 VARIANTS = {
     "ours": OURS,
     "plain": workflows(),
+    "no site": workflows(site=False),
     "nested": workflows(
         make="make -f specmill.mk", branch="true", folder="our: protocol", secrets=["A", "B"]
     ),
@@ -61,7 +63,7 @@ def test_each_shell_line_calls_a_make_target_and_holds_no_expression(ours):
 
 def test_each_checkout_brings_the_submodules():
     checkouts = [step for step in steps(workflows()) if step.get("uses", "").startswith("actions/checkout")]
-    assert [step["with"]["submodules"] for step in checkouts] == ["recursive"] * 3
+    assert [step["with"]["submodules"] for step in checkouts] == ["recursive"] * 4
 
 
 @pytest.mark.parametrize("ours", [True, False])
@@ -84,13 +86,17 @@ def test_only_the_release_can_write_to_the_repo():
         assert "write" not in workflow["permissions"].values()
         jobs = workflow["jobs"].items()
         writers += [name for name, job in jobs if job.get("permissions", {}).get("contents") == "write"]
-    assert writers == ["release"]
+    assert writers == ["release", "merged"]
 
 
 def test_the_release_runs_on_the_default_branch_and_leaves_the_site_to_a_new_run():
-    (job,) = yaml.safe_load(OURS[".github/workflows/specmill-release.yml"])["jobs"].values()
+    job = yaml.safe_load(OURS[RELEASE])["jobs"]["release"]
     assert "github.ref == format('refs/heads/{0}', github.event.repository.default_branch)" in job["if"]
-    assert job["permissions"] == {"contents": "write", "actions": "write"}
+    assert job["permissions"] == {"contents": "write", "pull-requests": "write", "actions": "write"}
+
+
+def test_without_a_site_the_release_starts_no_other_workflow():
+    assert not re.search("(?i)pages|actions: write", workflows(site=False)[RELEASE])
 
 
 @pytest.mark.parametrize(
@@ -113,20 +119,12 @@ def test_the_secret_of_a_private_source_reaches_the_install_step_alone(tmp_path,
     specmill("init", "--source", "git+https://${READ_TOKEN}@example.org/specmill.git")
     files = {path: path.read_text() for path in (tmp_path / ".github/workflows").iterdir()}
     given = [(step["run"], step["env"]["READ_TOKEN"]) for step in steps(files) if "secrets." in str(step)]
-    assert given == [("make install-specmill", "${{ secrets.READ_TOKEN }}")] * 3
+    assert given == [("make install-specmill", "${{ secrets.READ_TOKEN }}")] * 4
 
 
-@pytest.mark.parametrize(
-    ("candidate", "tag", "title", "folder"),
-    [
-        ("", protocol.TAG, f"1.2.0 ({protocol.DATE})", protocol.DATE),
-        ("1", "schema-1.2.0-rc.1", "1.2.0-rc.1", "draft"),
-    ],
-)
-def test_the_steps_of_the_release_workflow(
-    tmp_path, tmp_path_factory, specmill, program, candidate, tag, title, folder
-):
-    """They run against a local remote, with a `gh` that records its arguments."""
+@pytest.fixture
+def runner(tmp_path, tmp_path_factory, specmill, program):
+    """A repo with a local remote, the folder where a `gh` records its arguments, and a way to run a job."""
     root, outside = protocol.fresh_repo(tmp_path_factory, tmp_path), tmp_path_factory.mktemp("outside")
     specmill("init", "--source", "https://example.org/specmill.whl")
     commit_all(root)
@@ -136,22 +134,63 @@ def test_the_steps_of_the_release_workflow(
         outside, {"gh": '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.$1"; [ $1 != release ] || cat > "$0.notes"\n'}
     )
     (outside / "gh").chmod(0o755)
+    program("make")
     env = os.environ | {
         "PATH": f"{outside}{os.pathsep}{os.environ['PATH']}",
         "SPECMILL": shlex.join([sys.executable, "-m", "specmill"]),
         "GITHUB_STEP_SUMMARY": str(outside / "summary"),
         "MAKEFLAGS": "",
-        "DATE": protocol.DATE,
-        "VERSION": "1.2",
-        "CANDIDATE": candidate,
-        "DRY_RUN": "",
-        "ALLOW_BREAKING": "",
     }
-    program("make")
-    for step in steps({"release": (root / ".github/workflows/specmill-release.yml").read_text()}):
-        if "run" in step and not (candidate and "!inputs.candidate" in step.get("if", "")):
-            subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=root, env=env, check=True)
 
+    def run_job(name, **inputs):
+        def value(text):
+            named = re.match(r"\$\{\{ inputs\.(\w+)", text)
+            return inputs.get(named[1], "") if named else text
+
+        for step in yaml.safe_load((root / RELEASE).read_text())["jobs"][name]["steps"]:
+            condition = step.get("if", "")
+            needs = re.findall(r"(!?)inputs\.(\w+)", condition)
+            needs += [("!", "pull_request")] * ("steps.push" in condition)
+            if "run" in step and all(bool(negated) != bool(inputs.get(each)) for negated, each in needs):
+                given = {key: value(text) for key, text in step.get("env", {}).items()}
+                command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+                subprocess.run(command, cwd=root, env=env | given, check=True)
+
+    return root, outside, run_job
+
+
+def test_the_release_workflow_opens_a_pull_request_and_tags_its_squash(runner):
+    root, outside, run_job = runner
+    git(root, "push", "origin", "main")
+    run_job("release", date=protocol.DATE, pull_request="1")
+    assert [path.name for path in outside.glob("gh.*")] == ["gh.pr"]
+    branch = (outside / "gh.pr").read_text().splitlines()[3]
+    assert git(outside / "remote", "for-each-ref", "--format=%(refname:short)").split() == ["main", branch]
+
+    git(root, "reset", "--hard", "origin/main")
+    git(root, "merge", "--squash", f"origin/{branch}")
+    commit_all(root)
+    commit_all(write_tree(root, {"README.md": "Later.\n"}))
+    git(root, "push", "origin", "main")
+    run_job("merged")
+    assert git(outside / "remote", "rev-parse", f"{protocol.TAG}^{{}}") == git(root, "rev-parse", "HEAD^")
+    assert (outside / "gh.release").read_text().splitlines()[:3] == ["release", "create", protocol.TAG]
+    for name in ("gh.release", "gh.workflow", "gh.notes", "gh.pr"):
+        (outside / name).unlink()
+    run_job("merged")
+    assert not list(outside.glob("gh.*"))
+
+
+@pytest.mark.parametrize(
+    ("candidate", "tag", "title", "folder"),
+    [
+        ("", protocol.TAG, f"1.2.0 ({protocol.DATE})", protocol.DATE),
+        ("1", "schema-1.2.0-rc.1", "1.2.0-rc.1", "draft"),
+    ],
+)
+def test_the_steps_of_the_release_workflow(runner, candidate, tag, title, folder):
+    root, outside, run_job = runner
+    run_job("release", date=protocol.DATE, version="1.2", candidate=candidate)
     assert (
         git(outside / "remote", "rev-parse", "main", f"{tag}^{{}}").split()
         == [git(root, "rev-parse", "HEAD")] * 2
@@ -174,6 +213,7 @@ def test_the_steps_of_the_release_workflow(
     [
         ("release-schema", "DATE", "release --date @ --dry-run"),
         ("release-schema", "VERSION", "release --version @ --dry-run"),
+        ("diff", "BASE", "diff --base @"),
         ("site", "SITE_URL", "site build --site-url @"),
         ("outdated-pages", "BASE", "translations diff --base @"),
     ],

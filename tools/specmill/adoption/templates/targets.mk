@@ -16,9 +16,9 @@ check: $(TOOL) ## Check all that a pull request must pass
 diff: $(TOOL) ## Compare the draft with the latest release (BASE=main: with where this branch left main)
 	@$(SPECMILL) diff $(if $(value BASE),--base "$$BASE") $(REPORT)
 
-release-schema: $(TOOL) ## Release the draft (DATE=, VERSION=, CANDIDATE=1, DRY_RUN=1, ALLOW_BREAKING=1)
+release-schema: $(TOOL) ## Release the draft (DATE=, VERSION=, CANDIDATE=1, NO_TAG=1, DRY_RUN=1, ALLOW_BREAKING=1)
 	@$(SPECMILL) release $(if $(value DATE),--date "$$DATE") $(if $(value VERSION),--version "$$VERSION") \
-		$(call flag,CANDIDATE,--candidate) $(call flag,DRY_RUN,--dry-run) \
+		$(call flag,CANDIDATE,--candidate) $(call flag,NO_TAG,--no-tag) $(call flag,DRY_RUN,--dry-run) \
 		$(call flag,ALLOW_BREAKING,--allow-breaking) $(REPORT)
 
 translations: $(TOOL) ## Show what is missing, outdated or broken (L=ja)

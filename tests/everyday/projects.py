@@ -41,6 +41,11 @@ PAGES = {
         "## Returns\n\nA receiver MAY send a parcel back within 14 days.\n"
     ),
 }
+CHANGELOG = "# Changelog\n\n## Unreleased\n\n- Parcels can be sent.\n"
+RELEASE = """[release]
+changelog = "NEWS.md"
+run = 'echo "$SPECMILL_VERSION" >> STAMPS; test ! -e .git/fail-to-stamp'
+"""
 
 
 @dataclass(frozen=True)
@@ -68,14 +73,14 @@ class Project:
 
 def folders(root, whole):
     """The default layout: a folder for each version and for each language."""
-    return _small(Project(root, root / "schema/draft/schema.json", ("en", "de", "ja")), {})
+    return _small(Project(root, root / "schema/draft/schema.json", ("en", "de", "ja")), "")
 
 
 def tags(root, whole):
     """One schema whose releases are tags, and languages as suffixes."""
     settings = '[schema]\nfiles = "spec/parcels.json"\ntags = "v{version}"\n\n[docs]\nfolder = "docs"\n'
     project = Project(root, root / "spec/parcels.json", ("en", "de", "ja"), has_suffixes=True)
-    _small(project, {"specmill.toml": settings})
+    _small(project, settings)
     git(root, "tag", "v1.0.0")
     return project
 
@@ -93,10 +98,11 @@ def this_repo(root, whole):
     return Project(root, root / "schema/draft/schema.json", languages)
 
 
-def _small(project, files):
+def _small(project, settings):
     root = project.root
     pages = {project.path("en", name).relative_to(root): text for name, text in PAGES.items()}
     examples = {project.draft.relative_to(root).with_name("examples") / "Parcel/small.json": {"id": "a"}}
+    files = {"specmill.toml": RELEASE + settings, "NEWS.md": CHANGELOG, "STAMPS": ""}
     write_tree(root, {project.draft.relative_to(root): SCHEMA, ".gitignore": "/site/\n", **files})
     commit_all(write_tree(root, pages | examples))
     return project

@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 from datetime import date, timedelta
 from http.client import HTTPConnection
-from itertools import count, takewhile
+from itertools import count, cycle, takewhile
 
 from babel.messages.pofile import read_po, write_po
 from click.testing import CliRunner
@@ -23,6 +23,7 @@ NEVER_SAID = ("Traceback", "Cannot build this", "[system-error]", "[git-failed]"
 FORMATS = ("text", "json", "markdown", "github")
 WITHOUT_FORMAT = ("hook", "site serve")
 REPORTS = (("check",), ("diff",), ("translations", "status"), ("generate", "--check"), ("site", "build"))
+MERGES = (("merge", "--no-ff", "--no-edit"), ("merge", "--squash"), ("cherry-pick",))
 
 
 class Walk:
@@ -33,6 +34,7 @@ class Walk:
         """How often `check` passed, so that its promise was put to the test."""
         self.days = (str(date(2030, 1, 1) + timedelta(days)) for days in count())
         self._outputs = {}
+        self._merges = cycle([*chance.sample(MERGES, len(MERGES)), None])
 
     def run(self, *arguments):
         """Runs a command, which may fail but must say why."""
@@ -143,15 +145,68 @@ class Walk:
     def _release(self):
         before = self._git_state()
         options = self.chance.choice([[], ["--allow-breaking"], ["--allow-breaking"], ["--dry-run"]])
-        result = self.run("release", "--date", next(self.days), *options)
+        merge = next(self._merges)
+        arguments = (
+            "release",
+            "--date",
+            next(self.days),
+            *options,
+            *["--no-tag"] * bool(merge),
+            "--format=json",
+        )
+        is_stamped = (self.root / "STAMPS").exists()
+        if is_stamped and self.chance.random() < 0.3:
+            write_tree(self.root, {".git/fail-to-stamp": ""})
+            assert self.run(*arguments).exit_code or "--dry-run" in options
+            assert self._git_state() == before
+            (self.root / ".git/fail-to-stamp").unlink()
+        base, tags = git(self.root, "rev-parse", "HEAD"), git(self.root, "tag")
+        result = self.run(*arguments)
         assert result.exit_code in (0, 1), result.output
         if result.exit_code or "--dry-run" in options:
             assert self._git_state() == before
-        else:
-            assert git(self.root, "tag", "--points-at", "HEAD")
-            assert not git(self.root, "status", "--porcelain")
-            after = self.run("check")
-            assert after.exit_code == 0, after.output
+            return
+        report = json.loads(result.stdout)
+        if is_stamped:
+            self._hold_to_stamp_and_changelog(report)
+        if merge:
+            assert git(self.root, "tag") == tags
+            self._check_passes()
+            if not self._merge_and_tag(base, merge, report["version"]):
+                return
+        assert git(self.root, "tag", "--points-at", "HEAD")
+        self._check_passes()
+
+    def _check_passes(self):
+        assert not git(self.root, "status", "--porcelain")
+        result = self.run("check")
+        assert result.exit_code == 0, result.output
+
+    def _hold_to_stamp_and_changelog(self, report):
+        """The commit stamps once, and adds a heading and a line for each change, and takes out no line."""
+        stamps, news = (
+            git(self.root, "show", "--format=", "--unified=0", "HEAD", "--", name)
+            .partition("@@")[2]
+            .split("\n")
+            for name in ("STAMPS", "NEWS.md")
+        )
+        assert stamps[1:] == [f"+{report['version']}"]
+        assert not any(line.startswith("-") for line in news)
+        assert f"+## {report['version']} - {report['date']}" in news
+        assert sum(line.startswith("+- ") for line in news) >= len(report["changes"])
+
+    def _merge_and_tag(self, base, merge, number):
+        """Merges the release into a branch that has moved on. Only an earlier release may refuse the tag."""
+        proposed = git(self.root, "rev-parse", "HEAD")
+        git(self.root, "reset", "--hard", base)
+        commit_all(write_tree(self.root, {"NOTES.txt": base}))
+        git(self.root, *merge, proposed)
+        if "--squash" in merge:
+            commit_all(self.root)
+        result = self.run("release", "--tag")
+        is_blocked = "[merge-changed-release]" in result.output and f"brought {number}" not in result.output
+        assert result.exit_code == int(is_blocked), result.output
+        return not is_blocked
 
     def _git_state(self):
         return git(self.root, "show-ref", "--head"), git(self.root, "status", "--porcelain")
@@ -227,6 +282,13 @@ def _diff(walk, chance):
     return [*chance.sample(sides, chance.randrange(3)), *walk.some_of("--all", "--fail-on=major")]
 
 
+def _release(walk, chance):
+    if chance.random() < 0.2:
+        return walk.committed("--tag", *walk.some_of("--dry-run"))
+    options = walk.some_of("--dry-run", chance.choice(["--candidate", "--no-tag"]), "--allow-breaking")
+    return walk.committed("--date", next(walk.days), *options)
+
+
 def _validate(walk, chance):
     examples = sorted(walk.project.draft.parent.glob("examples/*/*.json"))
     example = chance.choice(examples)
@@ -237,9 +299,7 @@ COMMANDS = {
     "generate": lambda walk, chance: walk.some_of("--check"),
     "validate": _validate,
     "diff": _diff,
-    "release": lambda walk, chance: walk.committed(
-        "--date", next(walk.days), *walk.some_of("--dry-run", "--candidate", "--allow-breaking")
-    ),
+    "release": _release,
     "freeze": lambda walk, chance: [],
     "errata": lambda walk, chance: [chance.choice(walk.versions()), "--reason", "A slip"],
     "translations status": lambda walk, chance: walk.some_of(f"--lang={walk.language()}"),

@@ -52,6 +52,7 @@ LAYOUTS = {
     "no draft": ("v{version}/*.json", "", "1.9", "1.10", "1.10"),
     "no draft, dated": ("s/job-{version}.json", "", "2025-01-01", "2025-03-01", "2025-03-01"),
     "tags": ("schema/*.yaml", 'tags = "job/{version}"', "1.9.0", None, "1.10.0"),
+    "tags with a v in the name": ("job.json", 'tags = "job/{version}"', "v1.9.0", None, "v1.10.0"),
     "other records": ("schema/{version}/schema.json", '[release]\nrecords = "meta"', "1", "draft", "1.1"),
 }
 

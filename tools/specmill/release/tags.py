@@ -3,7 +3,7 @@
 import re
 
 from specmill.release.numbers import FIRST, next_number, parse_number, parts
-from specmill.repo.patterns import PathPattern
+from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.tables import read_table
@@ -22,7 +22,8 @@ def filled(template: str, name: str, number: str, date: str) -> str:
 def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
     """The tag that a release gets."""
     if repo.layout.releases_are_tags:
-        return repo.layout.tag_for(name)
+        # Under the pattern `{version}` a name may have a `v`, and the tag must give that name back.
+        return repo.layout.settings.tags.replace(VERSION, name)
     return filled(_template(repo), name, number, date)
 
 

@@ -104,6 +104,7 @@ def test_a_merge_that_changed_the_release_is_not_tagged(tmp_path, specmill, prop
     commit_all(write_tree(tmp_path, {path: content}))
     before, result = state(tmp_path), specmill("release", "--tag")
     assert (result.exit_code, path in result.output, state(tmp_path)) == (1, True, before)
+    assert path in specmill("check").stdout
 
 
 def test_only_what_no_tag_made_is_tagged(root, specmill, release):

@@ -8,15 +8,15 @@ from pathlib import Path
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.specification import specification_versions
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.frozen.pages import PageChange, changed_pages, is_as_frozen, is_in_version, pages_of
+from specmill.release.frozen.pages import PageChange, changed_pages, is_in_version, pages_of
 from specmill.release.frozen.schemas import differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import copies_folder, frozen_copy
 from specmill.release.stored.record import ReleaseEntry, read_record, record_path
 from specmill.release.transaction.commit import read_journal
-from specmill.repo.frozen import checksum, compact_json
+from specmill.repo.frozen import FrozenFiles, checksum, commit_that_brought, compact_json
 from specmill.repo.root import Repo
-from specmill.repo.sources import FileSource, WorkingFiles
+from specmill.repo.sources import CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version
 from specmill.repo.version_names import parse_version_name
 from specmill.schema.jsonfile import read_from
@@ -41,6 +41,7 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
         yield from files.findings(entry)
         tree = tree or read_tree(repo, save_cache=False)
         yield from (_page_finding(tree, entry, change) for change in changed_pages(tree, entry))
+        yield from _not_taggable(repo, entry)
         if not entry.pages and (pages := pages_of(tree, entry.version_name)):
             message = (
                 f"The specification of {entry.label} is not frozen, so an edit to it would go unnoticed."
@@ -53,9 +54,24 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
         yield from _specifications_of_no_release(tree)
 
 
-def changed_at(tree: Tree, entry: ReleaseEntry, source: FileSource) -> Iterator[Path]:
-    """The files of the release's schema and specification that a commit does not hold as recorded."""
-    repo = tree.repo
+def _not_taggable(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding]:
+    """Warns a release's pull request, which is checked as a merge, that the draft has moved on beneath it."""
+    tag = entry.tag_on_merge
+    version = repo.layout.find(entry.version_name) if tag else None
+    if not (repo.checkout and version and isinstance(version.source, FrozenFiles)):
+        return
+    commit = commit_that_brought(repo.checkout, repo.layout.records, tag)
+    changed = schema_changed_at(repo, entry, CommittedFiles(repo.checkout, commit, commit)) if commit else ()
+    for path in changed:
+        message = (
+            f"This file changed before {entry.label} was merged, so that commit cannot get the tag {tag}."
+        )
+        fix = "Make the release again on top of the default branch."
+        yield Finding("merge-changed-release", message, path, fix=fix, level="warning")
+
+
+def schema_changed_at(repo: Repo, entry: ReleaseEntry, source: FileSource) -> Iterator[Path]:
+    """The files of the release's schema that a commit does not hold as recorded."""
     checksums = entry.checksums(repo)
     for path, released in checksums.items():
         try:
@@ -67,10 +83,6 @@ def changed_at(tree: Tree, entry: ReleaseEntry, source: FileSource) -> Iterator[
     version = layout.draft_at(source.commit) if layout.releases_are_tags else layout.find(entry.version_name)
     files = version.files.values() if version else ()
     yield from (path for path in files if path not in checksums and source.is_file(path))
-    for name in entry.pages | pages_of(tree, entry.version_name):
-        path = tree.path_of(tree.languages.base, name)
-        if not is_as_frozen(repo, entry.pages.get(name), source.read(source.locate(path) or path), path):
-            yield path
 
 
 def _specifications_of_no_release(tree: Tree) -> Iterator[Finding]:

@@ -4,7 +4,8 @@ from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.words import first_few
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.freeze import changed_at
+from specmill.release.freeze import schema_changed_at
+from specmill.release.frozen.pages import pages_changed_at
 from specmill.release.recording import require_no_interrupted_release
 from specmill.release.stored.record import ReleaseEntry, entries_in, read_record, record_path
 from specmill.release.tags import all_tags, tag_message
@@ -53,10 +54,10 @@ def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
     recorded = next(
         each for each in entries_in(read_from(source, record_path(repo))) if each.tag_on_merge == tag
     )
-    if changed := [repo.relative(path) for path in changed_at(tree, recorded, source)]:
-        names = first_few(changed, _MOST_NAMED)
+    if changed := [*schema_changed_at(repo, recorded, source), *pages_changed_at(tree, recorded, source)]:
+        names = first_few(list(map(repo.relative, changed)), _MOST_NAMED)
         message = (
-            f"Commit {commit[:10]} brought {entry.label}, but holds these otherwise than recorded: {names}."
+            f"Commit {commit[:10]} brought {entry.label}, and these differ from the record there: {names}."
         )
         fix = f"Revert it and release again, or give the tag {tag} to the pull request's own commit by hand."
         raise Refusal(Finding("merge-changed-release", message, fix=fix))

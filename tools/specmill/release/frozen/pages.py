@@ -22,6 +22,7 @@ from specmill.release.stored.copies import frozen_copy, new_copies
 from specmill.release.stored.record import ReleaseEntry
 from specmill.repo.frozen import checksum
 from specmill.repo.root import Repo
+from specmill.repo.sources import FileSource
 from specmill.repo.version_names import without_v
 from specmill.schema.values import brief
 
@@ -92,14 +93,15 @@ def changed_pages(tree: Tree, entry: ReleaseEntry) -> Iterator[PageChange]:
         )
 
 
-def is_as_frozen(repo: Repo, released: str | None, data: bytes | None, path: Path) -> bool:
-    """Whether a page says what the one with that checksum did. None stands for no page."""
-    if released is None or data is None:
-        return released is None and data is None
-    if checksum(_plain(data)) == released:
-        return True
-    copy = frozen_copy(repo, released, "md")
-    return copy is not None and not any(differences(copy, data, path))
+def pages_changed_at(tree: Tree, entry: ReleaseEntry, source: FileSource) -> Iterator[Path]:
+    """The pages of a release that a commit has edited, removed or added."""
+    for name in entry.pages | pages_of(tree, entry.version_name):
+        path, released = tree.path_of(tree.languages.base, name), entry.pages.get(name)
+        data = source.read(source.locate(path) or path)
+        if (None if data is None else checksum(_plain(data))) != released:
+            copy = frozen_copy(tree.repo, released, "md") if released else None
+            if copy is None or data is None or any(differences(copy, data, path)):
+                yield path
 
 
 def differences(old: bytes, new: bytes, path: Path) -> Iterator[tuple[int, str]]:

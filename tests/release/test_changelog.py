@@ -83,7 +83,8 @@ def test_the_release_follows_the_style_and_touches_no_other_byte(released, marke
     ("content", "words"),
     [
         ("## Unreleased\n\n```\n## 1.0.0\n", "never ends"),
-        ("jobs-1.0.0 (2025-01-01)\n\n  * All\n", "no Markdown headings"),
+        ("jobs-1.0.0 (2025-01-01)\n\n  * All\n", "style is unknown"),
+        ("# Log\n\n## Spring 2025\n", "style is unknown"),
         ("## Unreleased\n\n- A\n\n## 1.1.0\n", "has a section"),
         ("## 1.0.0\n".encode("utf-16"), "UTF-8"),
     ],

@@ -107,7 +107,7 @@ def test_older_folders_are_numbered_from_their_diffs(root, release):
 def test_a_dry_run_lists_what_the_release_writes_and_changes_nothing(root, release):
     before = state(root)
     report = json.loads(release("--dry-run", "--format=json").stdout)
-    assert f"would write: schema/{DATE}/schema.ts" in release("--dry-run").stdout
+    assert f"would write: schema/{DATE}/ (5 files)" in release("--dry-run").stdout
     assert state(root) == before
     assert not report["released"]
     release()

@@ -7,6 +7,7 @@ heading such as `1.3.0 (unreleased)`, which gives way to the release's.
 import re
 from collections.abc import Iterator
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ _MONTHS = (
 _VERSION = rf"{DATE.pattern}|[0-9]+(?:\.[0-9]+)+(?:-?[a-z]+[.0-9]*|-[0-9]+(?![-0-9]))?|(?<=v)[0-9]+"
 # A release's heading up to its date: `[v1.2.0](https://...)`, `Version 1.2` or `2027-03-01`.
 _RELEASE = re.compile(
-    rf"(?P<before>[*_`\[]*(?P<words>(?:[^\W\d][\w-]*:? ){{0,2}})[*_`\[]*(?:[a-z][a-z-]*[-@/])?v?)"
+    rf"(?P<before>[\W_]*(?P<words>(?:[^\W\d][\w-]*:? ){{0,2}})[*_`\[]*(?:[a-z][a-z-]*[-@/])?v?)"
     rf"(?P<version>{_VERSION})(?P<closing>[*_`\]]*)(?:\((?P<url>[^\s()]*/[^\s()]*)\))?(?P<rest>.*)",
     re.IGNORECASE,
 )
@@ -170,8 +171,10 @@ class _Changelog:
         plain = (
             each for each in self._blocks if each.kind == "paragraph" and _PLAIN_RELEASE.match(each.text)
         )
-        if not self._releases and (first := next(plain, None)):
-            message = "The releases in this changelog have no Markdown headings, so their style is unknown."
+        below_title = [each for each in self._blocks if each.level][1:]
+        unread = (each for each in below_title if not self._unreleased and re.search("[0-9]", each.text))
+        if not self._releases and (first := next(chain(plain, unread), None)):
+            message = "No heading of this changelog starts with a version, so its style is unknown."
             fix = "Write the newest as `## 1.2.0 - 2027-03-01`, or remove `changelog` under [release]."
             raise self._refusal(message, fix, first.start + 1)
 

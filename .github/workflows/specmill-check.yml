@@ -31,7 +31,12 @@ jobs:
         run: make install-specmill
       - name: Check, with annotations
         run: make check FORMAT=github
-      - name: Schema diff
+      - name: Schema changes in this pull request
+        if: ${{ !cancelled() }}
+        run: make -s diff FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
+        env:
+          BASE: origin/${{ github.base_ref }}
+      - name: Schema changes since the release
         if: ${{ !cancelled() }}
         run: make -s diff FORMAT=markdown >> "$GITHUB_STEP_SUMMARY"
       - name: Translations

@@ -1,9 +1,13 @@
 name: Release
 run-name: >-
-  ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+  ${{ github.event_name == 'push' && 'Tag the releases that were merged'
+  || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
   && 'Release' || 'Not released: run this on the default branch' }}
 
 on:
+  push:
+    branches: ["main"]
+    paths: ["**/releases.json"]
   workflow_dispatch:
     inputs:
       date:
@@ -14,6 +18,10 @@ on:
         type: string
       candidate:
         description: Only tag the draft as the next release candidate
+        type: boolean
+        default: false
+      pull_request:
+        description: Open a pull request, and tag the release once that is merged
         type: boolean
         default: false
       dry_run:
@@ -30,17 +38,26 @@ permissions: {}
 concurrency:
   group: release
 
+env:
+  GIT_AUTHOR_NAME: github-actions[bot]
+  GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+  GIT_COMMITTER_NAME: github-actions[bot]
+  GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+
 defaults:
   run:
     shell: bash
 
 jobs:
   release:
-    if: ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
+    if: >-
+      ${{ github.event_name == 'workflow_dispatch'
+      && github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: write
+      pull-requests: write
       actions: write
     steps:
       - uses: actions/checkout@v6
@@ -59,22 +76,24 @@ jobs:
           DATE: ${{ inputs.date }}
           VERSION: ${{ inputs.version }}
           CANDIDATE: ${{ inputs.candidate && '1' || '' }}
+          NO_TAG: ${{ inputs.pull_request && '1' || '' }}
           DRY_RUN: ${{ inputs.dry_run && '1' || '' }}
           ALLOW_BREAKING: ${{ inputs.allow_breaking && '1' || '' }}
-          GIT_AUTHOR_NAME: github-actions[bot]
-          GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
-          GIT_COMMITTER_NAME: github-actions[bot]
-          GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
       - name: Check the result
         run: make check FORMAT=github
+      - name: Open the pull request
+        if: ${{ !inputs.dry_run && inputs.pull_request }}
+        run: make release-pull-request
+        env:
+          GH_TOKEN: ${{ github.token }}
       - name: Push the commit and the tag
         id: push
-        if: ${{ !inputs.dry_run }}
+        if: ${{ !inputs.dry_run && !inputs.pull_request }}
         run: make push-release
       # A push with the workflow's own token starts no other workflow. Nor can this run deploy: Pages
       # knows a deployment by the run's commit, and has the one from before the release already.
       - name: Start the Pages workflow
-        if: ${{ !inputs.dry_run && !inputs.candidate }}
+        if: ${{ !inputs.dry_run && !inputs.pull_request && !inputs.candidate }}
         run: make start-pages
         env:
           GH_TOKEN: ${{ github.token }}
@@ -83,3 +102,28 @@ jobs:
         run: make github-release
         env:
           GH_TOKEN: ${{ github.token }}
+
+  merged:
+    if: ${{ github.event_name == 'push' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: write
+      actions: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          submodules: recursive
+          persist-credentials: true
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install specmill
+        run: make install-specmill
+      - name: Tag, push and make the GitHub release
+        run: make -s finish-release FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          # The merge starts the Pages workflow too, but that run may fail or be cancelled.
+          PAGES: "1"

@@ -59,7 +59,7 @@ def test_docs_without_a_schema_get_no_sample_and_pass_every_step(tmp_path, init,
     commit_all(write_tree(tmp_path, {"docs/en/index.md": "# Rules\n"}))
     init()
     assert not (tmp_path / "schema").exists()
-    assert [specmill(name).exit_code for name in ("generate", "check")] == [0, 0]
+    assert [specmill(name).exit_code for name in ("generate", "check", "diff")] == [0, 0, 0]
 
 
 def test_a_guess_is_not_frozen_even_by_a_second_run(tmp_path, init, specmill):

@@ -188,6 +188,15 @@ def test_outputs_stay_out_of_what_the_project_ships(tmp_path, folder, others, ou
     assert proposed(tmp_path)[0].get("generate", {}).get("to") == outputs
 
 
+@pytest.mark.parametrize(("values", "expected"), [(("1.0", "1.1"), ["spec"]), (("2.0", "2.0"), None)])
+def test_a_constant_that_follows_the_releases_is_a_version_field(tmp_path, values, expected):
+    files = {
+        f"schema/1.{minor}/schema.json": schema(properties={"spec": {"const": value}})
+        for minor, value in enumerate(values)
+    }
+    assert proposed(write_tree(tmp_path, files))[0].get("diff", {}).get("version-fields") == expected
+
+
 def test_records_stay_out_of_a_package_named_schema(tmp_path):
     write_tree(tmp_path, schemas("schema/a.json") | {"schema/embed.go": ""})
     assert proposed(tmp_path)[0]["release"] == {"records": "specmill-releases/"}

@@ -364,7 +364,13 @@ def test_the_changed_words_and_the_affected_types_need_all(specmill, tmp_path, f
 
 @pytest.mark.parametrize("sides", [("HEAD:api.json", "api.json"), ("HEAD^:api.json", "HEAD:api.json")])
 @pytest.mark.parametrize(
-    ("setting", "witness"), [("", "beside"), ('examples = "samples"', "chosen"), ('examples = ""', "example")]
+    ("setting", "witness"),
+    [
+        ("", "beside"),
+        ('examples = "samples"', "chosen"),
+        ('examples = ""', "example"),
+        ('examples = ""\n[[examples]]\nfiles = "samples/*/*.json"\ntype = "User"', "chosen"),
+    ],
 )
 def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides, setting, witness):
     files = {

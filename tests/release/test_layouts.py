@@ -276,6 +276,7 @@ def test_with_tags_a_backport_follows_the_release_below_it(tmp_path, release):
     assert errors(release("--version=1.1.0", "--format=json")) == ["version-not-higher"]
     git(root, "checkout", "-b", "maintenance", "v1.0.0")
     settle(root, {"job.json": schema(**NOTE)})
+    assert "[branch-behind]" in release("--allow-breaking").stderr
     assert errors(release("--version=1.0.1", "--format=json")) == ["version-too-low"]
     assert json.loads(release("--version=1.1.0", "--format=json").stdout)["bump"] == "minor"
     assert not rules(root)

@@ -117,6 +117,14 @@ def test_a_waiver_holds_for_one_release(root, specmill, release):
     assert report(release("--format=json", date="2027-01-01")) == ["breaking-change"]
 
 
+def test_a_kept_waiver_outlasts_the_release(root, release):
+    settings = f"{QUICK}{WAIVER}keep = true\n"
+    for date, required, number in (("2026-06-01", "a", "1.1.0"), ("2027-01-01", "ab", "1.2.0")):
+        settle(root, {"specmill.toml": settings, DRAFT: schema(required=("id", *required)), EXAMPLE: FULL})
+        assert report(release("--format=json", date=date)) == number
+        assert (root / "specmill.toml").read_text() == settings
+
+
 @pytest.mark.parametrize(
     ("text", "left"),
     [

@@ -48,6 +48,14 @@ def test_the_first_real_schema_fills_the_outputs_and_is_the_first_release(releas
     assert findings(specmill) == {("version-empty", "schema/2024-05-05/schema.json")}
 
 
+@pytest.mark.parametrize(("notes", "status"), [("", 0), ("Ours.", 1)])
+def test_a_release_fills_a_placeholder_of_its_name_that_holds_nothing_else(empty, specmill, notes, status):
+    protocol.settle(empty, {"schema/draft/schema.json": protocol.schema(), "schema/2024-05-05/NOTES": notes})
+    assert specmill("release", "--date=2024-05-05").exit_code == status
+    assert ("Job" in (empty / "schema/2024-05-05/schema.ts").read_text()) == (status == 0)
+    assert specmill("check").exit_code == 0
+
+
 @pytest.mark.parametrize("version", ["draft", protocol.DATE])
 def test_a_version_that_is_emptied_after_a_release_is_an_error(released, specmill, version):
     write_tree(released, {f"schema/{version}/schema.json": ""})

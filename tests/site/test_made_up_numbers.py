@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -35,11 +36,13 @@ def shown(root):
     return sorted(re.findall(r"\b\d\.\d\.\d\b", article(root, "schema/")))
 
 
-def test_only_released_numbers_are_shown(root):
+def test_only_released_numbers_are_shown_with_or_without_git(root):
     notes = (root / "schema" / SECOND / "CHANGES.md").read_text()
     assert notes.startswith(f"# {SECOND}\n\nSince {protocol.FIRST}. ")
     assert shown(root) == ["2.1.0"]
     assert not re.search(r"\b(1\.0\.0|2\.0\.0|2\.1\.1)\b", article(root, f"schema/{SECOND}/changes/"))
+    shutil.rmtree(root / ".git")
+    assert shown(root) == ["2.1.0"]
 
 
 def test_older_notes_that_show_every_number_prove_nothing_and_an_edited_number_is_shown(root):

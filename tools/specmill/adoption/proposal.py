@@ -16,6 +16,7 @@ from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.path_guesses import ALIASES, ARCHIVE_FOLDER
 from specmill.adoption.schema_files import FoundSchemas
 from specmill.core.findings import SpecmillError
+from specmill.diff.judging.versions import version_fields
 from specmill.generate.marker import is_ours
 from specmill.repo.layout import Layout
 from specmill.repo.outputs import OUTPUT_FILES
@@ -33,6 +34,7 @@ from specmill.schema.recognise import schema_in
 from specmill.schema.strays import stray_schemas
 
 _MOST_LISTED = 3
+_RELEASES_COMPARED = 4
 _OWN_RECORDS = "specmill-releases/"
 _WEB_ROOTS = ("public", "static", "www", "wwwroot", "htdocs", "web", "website", "site", "docs", ".well-known")
 _SIGNS_OF_A_WEB_ROOT = ("index.html", "CNAME", "_config.yml")
@@ -48,16 +50,14 @@ _SIGNS_OF_A_PACKAGE = (
 
 @dataclass(frozen=True)
 class SettingsChoice:
-    tables: dict[str, dict[str, object]]
+    tables: dict[str, object]
     """The settings that differ from the defaults, by table."""
     remarks: list[str]
     """Why each choice was made that the user might not expect."""
-    examples: list[dict[str, object]]
-    """The `[[examples]]` entries."""
 
 
 def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
-    """The `[schema]` and `[generate]` settings for a reading."""
+    """The settings for a reading: its files and examples, and where specmill may write."""
     remarks: list[str] = []
     layout = repo.layout_for(replace(layout.settings, ignore=_other_data(repo, layout)))
     layout = repo.layout_for(replace(layout.settings, refs=_referenced_places(repo, layout, found)))
@@ -72,8 +72,9 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         remarks.append(f"Passed over, as no version's schema: {', '.join(_shortened(strays, repo, layout))}.")
 
     written, defaults = msgspec.to_builtins(settings), msgspec.to_builtins(SchemaSettings())
-    tables: dict[str, dict[str, object]] = {
-        "schema": {key: value for key, value in written.items() if value != defaults[key]}
+    tables: dict[str, object] = {
+        "schema": {key: value for key, value in written.items() if value != defaults[key]},
+        "examples": examples.entries,
     }
     taken = dict(_taken_outputs(layout))
     if shipped := _shipped_outputs(repo, layout):
@@ -87,7 +88,13 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         remarks += [
             f"The {name} output is off: {repo.relative(path)} is your own." for name, path in taken.items()
         ]
-    return SettingsChoice({name: table for name, table in tables.items() if table}, remarks, examples.entries)
+    return SettingsChoice(tables, remarks)
+
+
+def find_version_fields(layout: Layout) -> list[str]:
+    """The properties whose constant has named the version in the latest releases."""
+    releases = [version for version in layout.versions if version.is_release]
+    return version_fields(list(_readable(releases[-_RELEASES_COMPARED:])))
 
 
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:

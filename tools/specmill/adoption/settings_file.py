@@ -10,7 +10,7 @@ import tomlkit
 from specmill.adoption.docs_readings import docs_readings
 from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.other_sites import other_site
-from specmill.adoption.proposal import propose
+from specmill.adoption.proposal import SettingsChoice, find_version_fields, propose
 from specmill.adoption.schema_files import find_schema_files
 from specmill.adoption.schema_readings import schema_readings
 from specmill.core.words import counted
@@ -78,23 +78,25 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
     layout = repo.layout
     is_found = layout.versions or layout.placeholders
     if "schema" in _written_tables(repo) or (is_found and (repo.root / SETTINGS_FILE).exists()):
-        seen.has_schema = True
         seen.lines.append(f"Schema: {_describe(layout)}")
         examples = find_example_sets(repo, layout)
-        seen.tables |= {"examples": examples.entries} if examples.entries else {}
-        seen.lines += [f"  {remark}" for remark in examples.remarks]
-        return
-    found = find_schema_files(repo.root, layout.working_files(), names)
-    layouts = schema_readings(repo, found)
-    if not layouts:
-        return
-    answers = [_describe(each) for each in layouts[:_MOST_OFFERED]]
-    chosen = _ask(choose, "Schema", "Which is the protocol's schema?", answers, seen)
-    proposal = propose(repo, layouts[chosen], found)
+        proposal = SettingsChoice({"examples": examples.entries}, examples.remarks)
+    else:
+        found = find_schema_files(repo.root, layout.working_files(), names)
+        layouts = schema_readings(repo, found)
+        if not layouts:
+            return
+        answers = [_describe(each) for each in layouts[:_MOST_OFFERED]]
+        layout = layouts[_ask(choose, "Schema", "Which is the protocol's schema?", answers, seen)]
+        proposal = propose(repo, layout, found)
     seen.has_schema = True
-    seen.tables |= proposal.tables
-    seen.tables |= {"examples": proposal.examples} if proposal.examples else {}
+    seen.tables |= {name: table for name, table in proposal.tables.items() if table}
     seen.lines += [f"  {remark}" for remark in proposal.remarks]
+    if "diff" not in _written_tables(repo) and (fields := find_version_fields(layout)):
+        seen.tables["diff"] = {"version-fields": fields}
+        seen.lines.append(
+            f"  The releases name their version in {', '.join(fields)}. A new value is no change."
+        )
 
 
 def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) -> None:

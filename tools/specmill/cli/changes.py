@@ -128,7 +128,10 @@ def _entry(change: Change, folder: Path, in_full: bool) -> Iterator[str]:
         *render.notes(change, _ALL if in_full else _MOST_PLACES),
     ):
         yield _wrapped(plain(line), " " * 4, " " * 6)
-    place = "".join(f" {shown_path(_path(folder, site.file))}:{site.line}" for site in change.sites[:1])
+    place = "".join(
+        f" {site.commit_file or shown_path(_path(folder, site.file))}:{site.line}"
+        for site in change.sites[:1]
+    )
     whom = ", ".join(whom_it_breaks(change))
     yield click.style(
         _wrapped(f"[{change.rule}]{place}{whom and f' (breaks {whom})'}", " " * 4, " " * 6), dim=True
@@ -138,5 +141,6 @@ def _entry(change: Change, folder: Path, in_full: bool) -> Iterator[str]:
 def _annotations(change: Change, folder: Path) -> Iterator[Finding]:
     message = "\n".join([change.message, *map(plain, render.notes(change, _MOST_SUBJECTS))])
     sites = change.sites[:1] if change.level == "patch" else change.sites
-    for file, line in dict.fromkeys((site.file, site.line) for site in sites):
+    # The line of a file in an old commit would mark something else today.
+    for file, line in dict.fromkeys((site.file, None if site.commit_file else site.line) for site in sites):
         yield Finding(change.rule, message, _path(folder, file), line, level=_ANNOTATIONS[change.level])

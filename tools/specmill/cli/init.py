@@ -1,8 +1,6 @@
 """`specmill init`."""
 
-import posixpath
 import sys
-from collections import Counter
 from collections.abc import Sequence
 
 import click
@@ -10,9 +8,8 @@ import click
 from specmill.cli.options import Format, format_option, start_dir
 from specmill.cli.output import print_files, print_findings, print_note, printable, shown_path
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.words import counted
+from specmill.core.words import counted, folded
 
-_MOST_OF_A_FOLDER = 3
 _EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
 
 
@@ -31,14 +28,6 @@ def _choose(question: str, answers: Sequence[str]) -> int | None:
         click.echo(printable(f"{number}. {answer}"), err=True)
     chosen: int = click.prompt(question, default=1, type=click.IntRange(1, len(answers)), err=True)
     return chosen - 1
-
-
-def _folded(names: list[str]) -> list[str]:
-    """The names, with one line for a folder that holds many, such as the frozen copies."""
-    counts = Counter(map(posixpath.dirname, names))
-    crowded = {folder: count for folder, count in counts.items() if folder and count > _MOST_OF_A_FOLDER}
-    single = [name for name in names if posixpath.dirname(name) not in crowded]
-    return [*single, *(f"{folder}/ ({counted(count, 'file')})" for folder, count in crowded.items())]
 
 
 @click.command("init")
@@ -69,7 +58,7 @@ def command(source: str | None, output_format: Format) -> None:
         "kept": [shown_path(path) for path in done.kept],
     }
     for label, names in zip(("created", "added to", "left alone"), lists.values(), strict=True):
-        print_files(label, _folded(names), output_format)
+        print_files(label, folded(names), output_format)
     summary = f"Created {counted(len(done.created), 'file')}; left {len(done.kept)} alone. Next:"
     print_findings(done.findings, output_format, summary, found=done.found, **lists, next=done.next_steps)
     if output_format != "json":

@@ -1,7 +1,6 @@
 """Reviews a branch: the versions where it left another ref, against those of the working tree."""
 
 import json
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ from specmill.core.words import first_few
 from specmill.diff.report import UNREAD, Change, Report
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
-from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles
+from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, are_blank
 from specmill.repo.version import Version
 from specmill.repo.version_names import parse_version_name
 from specmill.schema.load import read_schema
@@ -101,7 +100,11 @@ class Branch:
     def _by_name(self, versions: Iterable[Version]) -> dict[str, Version]:
         """Oldest first. An empty placeholder is no version."""
         ordered = sorted(versions, key=self._order)
-        return {version.name: version for version in ordered if not _is_empty(version)}
+        return {
+            version.name: version
+            for version in ordered
+            if not are_blank(version.files.values(), version.source)
+        }
 
     def _order(self, version: Version) -> tuple[object, ...]:
         parsed = parse_version_name(version.name)
@@ -208,11 +211,6 @@ def _read_with_slips_of(old: Schema | None, new: Version) -> Schema:
     known = {slip.message for slip in old.slips} if old else set()
     inherited = [slip for slip in schema.slips if slip.message in known]
     return schema if len(inherited) == len(schema.slips) else read_schema(new, inherited=inherited)
-
-
-def _is_empty(version: Version) -> bool:
-    contents = (version.source.read(path) or b"" for path in version.files.values())
-    return not any(content.removeprefix(BOM_UTF8).strip() for content in contents)
 
 
 def _differing_files(old: Schema, new: Schema) -> set[Path]:

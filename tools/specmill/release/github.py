@@ -8,7 +8,7 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.release.releases import Release, changes_between, list_releases
+from specmill.release.releases import Release, changes_between, list_releases, title_of
 from specmill.release.stored.change_lists import NOTES_FILE, list_folder, notes
 from specmill.release.tags import all_tags, candidates, release_tag
 from specmill.repo.outputs import OUTPUT_FILES
@@ -75,7 +75,9 @@ def _announcement(repo: Repo, checkout: Checkout, wanted: str | None) -> _Announ
         if tag in tags:
             version = repo.layout.require(DRAFT) if release.version.tag else release.version
             text = _notes_of(repo, release)
-            return _Announcement(tag, release.label, text, version, is_backport=release is not releases[-1])
+            return _Announcement(
+                tag, title_of(repo, release), text, version, is_backport=release is not releases[-1]
+            )
     trials = [
         (parse_version_name(name) or (), name, tag)
         for name, tag in candidates(repo).items()
@@ -90,7 +92,7 @@ def _announcement(repo: Repo, checkout: Checkout, wanted: str | None) -> _Announ
     _, name, tag = max(trials)
     draft, text = repo.layout.require(DRAFT), notes(None, ())
     if releases:
-        text = notes(releases[-1].label, changes_between(repo, releases[-1].version, draft).changes)
+        text = notes(title_of(repo, releases[-1]), changes_between(repo, releases[-1].version, draft).changes)
     return _Announcement(
         tag, name, _cut(text, f"the output of `specmill diff` at {tag}"), draft, is_candidate=True
     )
@@ -99,7 +101,9 @@ def _announcement(repo: Repo, checkout: Checkout, wanted: str | None) -> _Announ
 def _notes_of(repo: Repo, release: Release) -> str:
     path = list_folder(repo, release.name, release.version.folder) / NOTES_FILE
     text = path.read_text(encoding="utf-8-sig")
-    return _cut(text.removeprefix(f"# {release.label}\n\n"), repo.relative(path))
+    return _cut(
+        text.removeprefix(f"# {release.label}\n\n").removeprefix(f"# {release.name}\n\n"), repo.relative(path)
+    )
 
 
 def _cut(text: str, whole: str) -> str:

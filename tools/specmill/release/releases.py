@@ -14,7 +14,7 @@ from specmill.diff.report import Change, Level, Report
 from specmill.release import numbers
 from specmill.release.stored.change_lists import NOTES_FILE, list_folder, read_accepted, read_changes
 from specmill.release.stored.record import Erratum, ReleaseEntry, label_of, read_record
-from specmill.release.tags import candidate_tag, release_tag
+from specmill.release.tags import candidate_tag, release_tag, tag_message
 from specmill.repo.root import Repo
 from specmill.repo.settings.diff import DiffSettings, Waiver
 from specmill.repo.settings.tables import read_table
@@ -131,10 +131,11 @@ def made_up_numbers(repo: Repo, last: Release) -> set[str]:
     by_diff: dict[str, str] = {}
     has_tags = False
     for release in reversed(dated):
-        is_tagged = f"Schema {release.number}, released on {release.date}" in subjects
+        is_tagged = tag_message(release.number, release.date) in subjects
         has_tags |= is_tagged
+        is_announced = is_tagged or release.revised or (release.entry and release.entry.tag_on_merge)
         # The notes stand in for the tags in a clone that has none.
-        if not (is_tagged or release.revised or (not has_tags and _notes_announce(repo, release, by_diff))):
+        if not (is_announced or (not has_tags and _notes_announce(repo, release, by_diff))):
             by_diff[release.name] = _number_by_diff(repo, release, by_diff)
     return {release.name for release in dated if by_diff.get(release.name) == release.number}
 
@@ -177,7 +178,7 @@ def changes_of(repo: Repo, release: Release, *, save_cache: bool = False) -> Com
 
 
 def changes_between(repo: Repo, old: Version, new: Version, *, save_cache: bool = False) -> Report:
-    """The diff of two versions, from the cache where it can be. Waivers hold for the draft alone."""
+    """The diff of two versions, from the cache where it can be. Only kept waivers hold for a release."""
     settings = _diff_settings(repo, waive=new.is_draft)
     # The diff may read the releases before OLD too, to say since when something was deprecated.
     earlier = [part for version in _releases_up_to(repo, old) for part in _identity(version)]
@@ -193,28 +194,27 @@ def changes_between(repo: Repo, old: Version, new: Version, *, save_cache: bool 
 
 
 def compare_schemas(repo: Repo, old: Schema, new: Schema, *, waive: bool) -> Report:
-    """The diff under the repo's `[diff]` settings. `waive` says whether `[[diff.accept]]` applies."""
+    """The diff under the repo's `[diff]` settings. `waive` says whether waivers that are not kept apply."""
     if not waive and _texts(old) == _texts(new):
         return Report()
     return compare(old, new, _diff_settings(repo, waive), _earlier_releases(repo, old.version))
 
 
 def compare_as_released(repo: Repo, old: Schema, new: Schema) -> Report:
-    """The diff of any two schemas. A recorded NEW has the waivers that it was made with, and no others."""
+    """The diff of any two schemas. A recorded NEW has the kept waivers, and those it was made with."""
     settings, earlier = _diff_settings(repo, waive=True), _earlier_releases(repo, old.version)
     entries = read_record(repo) if new.version.is_release else ()
     entry = next((each for each in entries if repo.layout.find(each.version_name) is new.version), None)
     if not entry:
         return compare(old, new, settings, earlier)
     spent = [
-        Waiver(change.rule, site.type, change.accepted, pointer=site.pointer)
+        Waiver(change.rule, site.type or "*", change.accepted, pointer=site.pointer, keep=True)
         for change in read_accepted(repo, new.version)
         for site in change.sites
-        if change.accepted and site.type
+        if change.accepted
     ]
-    report = compare(old, new, replace(settings, accept=tuple(spent)), earlier)
-    # Against another OLD they may match nothing, and there is no setting left to delete.
-    return replace(report, warnings=tuple(each for each in report.warnings if "waiver" not in each.rule))
+    kept = _diff_settings(repo, waive=False).accept
+    return compare(old, new, replace(settings, accept=(*kept, *spent)), earlier)
 
 
 def _earlier_releases(repo: Repo, version: Version) -> list[Earlier]:
@@ -300,4 +300,4 @@ def _texts(schema: Schema) -> tuple[list[str], list[str]]:
 
 def _diff_settings(repo: Repo, waive: bool) -> DiffSettings:
     settings = read_table(repo.root, "diff", DiffSettings)
-    return settings if waive else replace(settings, accept=())
+    return replace(settings, accept=tuple(each for each in settings.accept if waive or each.keep))

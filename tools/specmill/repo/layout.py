@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from specmill.core.files import is_blank
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
@@ -23,11 +22,14 @@ from specmill.repo.sources import (
     GivenFiles,
     WithVendoredFiles,
     WorkingFiles,
+    are_blank,
 )
 from specmill.repo.version import ExampleSet, Version, VersionState
 from specmill.repo.version_names import parse_version_name, without_v
 
 _TAG_FORMAT = "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
+
+_URL_AS_KEY = re.compile(rb""":(?:\\?/\\?/|(?<=urn:))[^\s"']{1,2000}(?:["']\s*:|:\s)""", re.IGNORECASE)
 
 
 class Layout:
@@ -82,7 +84,7 @@ class Layout:
         empty = [self._version(name, "prerelease", *self._found[name]) for name in self._empty]
         files, source = self._on_disk.get(self.settings.draft), self.working_files()
         has_release = self._recorded or any(version.is_release for version in self._published)
-        if files and not has_release and _are_blank(files, source):
+        if files and not has_release and are_blank(files, source):
             empty.append(self._version(self.settings.draft, "draft", files, source))
         return empty
 
@@ -255,7 +257,7 @@ class Layout:
     @cached_property
     def _empty(self) -> list[str]:
         unrecorded = (name for name in self._found if without_v(name) not in self._recorded)
-        return [name for name in unrecorded if _are_blank(*self._found[name][:2])]
+        return [name for name in unrecorded if are_blank(*self._found[name][:2])]
 
     @cached_property
     def _published(self) -> list[Version]:
@@ -360,14 +362,17 @@ class Layout:
 
     def _earlier(self, version: Version) -> Sequence[Version]:
         first, *others = self._places.patterns
-        if not others and "*" not in first.text:
+        # Reading a tag to find out would cost more than its earlier tags do, which never change.
+        if not (others or "*" in first.text or version.tag or _may_be_bundle(version)):
             return ()
         names = [each.name for each in self._published]
         return self._published[: names.index(version.name)] if version.name in names else self._published
 
 
-def _are_blank(files: Sequence[Path], source: FileSource) -> bool:
-    return all(is_blank(source.read(path) or b"") for path in files)
+def _may_be_bundle(version: Version) -> bool:
+    """Whether something in it looks like a key that is a URL. It parses nothing, since each cache asks."""
+    texts = (version.source.read(path) or b"" for path in version.files.values())
+    return any(_URL_AS_KEY.search(text.replace(b"\0", b"")) for text in texts)
 
 
 def _shortenings(tag: str) -> Iterator[str]:

@@ -57,7 +57,11 @@ def with_examples_of(layout: Layout, loose: Version) -> Version:
     versions = layout.versions_at(commit, commit) if commit else layout.versions
     owners = [each for each in versions if not each.tag and not paths.isdisjoint(each.files.values())]
     if len(owners) == 1:
-        return replace(loose, examples=owners[0].examples, reach=[*loose.reach, *owners[0].reach])
+        (owner,) = owners
+        reach = [*loose.reach, *owner.reach]
+        return replace(
+            loose, examples=owner.examples, find_examples=lambda _: owner.mapped_examples, reach=reach
+        )
     return replace(loose, examples=None) if layout.settings.examples == "" else loose
 
 

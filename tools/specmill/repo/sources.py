@@ -6,11 +6,11 @@ Both name a file by the path that it has, or would have, in the working tree.
 import os
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from specmill.core.files import digest, relative_name
+from specmill.core.files import digest, is_blank, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout, GitFailure
 from specmill.repo.files import TOOL_FOLDERS, ProjectFiles
@@ -247,6 +247,11 @@ class CommittedFiles(FileSource):
                 "cat-file", f"The object {entry.object_id} of {self._ref} is missing or damaged."
             )
         return content
+
+
+def are_blank(paths: Iterable[Path], source: FileSource) -> bool:
+    """Whether the files hold nothing but white space."""
+    return all(is_blank(source.read(path) or b"") for path in paths)
 
 
 def _tree_entries(tree: bytes, id_length: int) -> Iterator[tuple[str, _GitEntry]]:

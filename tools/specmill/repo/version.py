@@ -45,7 +45,7 @@ class Version:
     neighbours: Callable[["Version"], Iterable[Sequence[Path]]] = field(default=lambda _: (), repr=False)
     """The files in which to look for an `$id`, in groups. A match in one group hides all later ones."""
     earlier: Callable[["Version"], Sequence["Version"]] = field(default=lambda _: (), repr=False)
-    """The versions, oldest first, whose type names this one keeps. Empty where a version is one file."""
+    """The versions, oldest first, whose type names this one keeps. May be empty for one plain file."""
     vendor_folder: Path | None = None
     """Where copies of other projects' schemas are kept, if the settings name a place."""
     find_examples: Callable[["Version"], Mapping[Path, ExampleSet]] = field(default=lambda _: {}, repr=False)

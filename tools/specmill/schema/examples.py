@@ -47,7 +47,7 @@ def find_type(schema: Schema, name: str) -> str | None:
         if spelling in schema.types:
             return spelling
     alike = [known for known in schema.types if known.casefold() == type_name(name).casefold()]
-    return alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else schema.type_keyed(name)
 
 
 def require_type(schema: Schema, name: str | None) -> str:

@@ -18,7 +18,7 @@ from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import Speller, say
 from specmill.core.words import first_few
-from specmill.diff.render import places
+from specmill.diff.render import abridged, places
 from specmill.diff.sentences import Words, shortened
 from specmill.release.making.proposal import ProposedRelease
 from specmill.repo.journal import content
@@ -356,7 +356,7 @@ def _date_like(model: str, iso_date: str) -> str:
 def _items(proposal: ProposedRelease, bullet: str) -> list[str]:
     """One line for each change to the schema, and one for the pages."""
     items = []
-    for change in proposal.report.changes:
+    for change in map(abridged, proposal.report.changes):
         assert change.sentence, "only records of an older specmill lack it"
         where = places(change)
         sentence = say(Words.PLACED, change.sentence, where) if where else change.sentence

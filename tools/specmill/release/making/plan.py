@@ -19,7 +19,7 @@ from specmill.release.making.schema_copy import copy_draft
 from specmill.release.making.specification import copy_specification, omissions
 from specmill.release.making.waivers import settings_without_waivers
 from specmill.release.recording import new_entry, record_releases
-from specmill.release.releases import Release
+from specmill.release.releases import Release, title_of
 from specmill.release.stored.change_lists import NOTES_FILE, list_files, list_folder
 from specmill.release.stored.record import encode_record, record_path
 from specmill.release.tags import filled, tag_message
@@ -144,7 +144,7 @@ def _change_lists(repo: Repo, proposal: ProposedRelease) -> dict[Path, bytes]:
         repo.layout.planned(proposal.name, version, version.source).folder if version.folder else None
     )
     folder = list_folder(repo, proposal.name, own_folder)
-    since = proposal.since.label if proposal.since else None
+    since = title_of(repo, proposal.since) if proposal.since else None
     files = list_files(folder, proposal.label, since, proposal.report.changes, proposal.revised)
     # A version that exists already may have notes of the project's own.
     return {path: text for path, text in files.items() if not (path.name == NOTES_FILE and path.exists())}

@@ -200,7 +200,7 @@ def _remarks(repo: Repo, proposal: ProposedRelease, written: list[Path]) -> Iter
                 fix = "To change it later, give the next version its own copy."
                 yield Finding("shared-file-frozen", message, file.path, fix=fix, level="notice")
     if repo.root / SETTINGS_FILE in written:
-        message = "A waiver holds for one release, so this one removes each [[diff.accept]]."
+        message = "A waiver holds for one release, so this one removes each [[diff.accept]] without `keep`."
         yield Finding("waivers-spent", message, repo.root / SETTINGS_FILE, level="notice")
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.diff.report import Report
+from specmill.diff.sides import latest_on_branch
 from specmill.docs.tree import Tree
 from specmill.release import numbers
 from specmill.release.making.specification import revised_pages
@@ -75,6 +76,8 @@ def propose(
     final = [release for release in releases if release.version.is_release]
     if request.number and repo.layout.releases_are_tags:
         final = _line_of(repo, final, request.number)
+    else:
+        _refuse_unnumbered_backport(repo)
     draft = repo.layout.draft
     existing = None if draft else _newest_unrecorded(repo, final, request)
     schema = read_schema(existing.version if existing else repo.layout.require(DRAFT))
@@ -136,6 +139,15 @@ def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:
     return lower if is_backport else releases
 
 
+def _refuse_unnumbered_backport(repo: Repo) -> None:
+    """The next number after the highest release would put an older line of work on top of it."""
+    followed, latest = latest_on_branch(repo), repo.layout.latest
+    if followed and latest and followed is not latest:
+        message = f"This branch follows {followed.name}, and lacks the higher release {latest.name}."
+        fix = "Give a backport's number with --version (VERSION= for make), or merge that release."
+        raise Refusal(Finding("branch-behind", message, fix=fix))
+
+
 def _compare(repo: Repo, previous: Release, schema: Schema) -> tuple[Release | None, Report]:
     for release, old in _readable(previous):
         return release, compare_schemas(repo, old, schema, waive=True)
@@ -163,8 +175,8 @@ def _model_name(repo: Repo, releases: Sequence[Release]) -> str | None:
 def _newest_unrecorded(repo: Repo, releases: Sequence[Release], request: Request) -> Release:
     layout = repo.layout
     if not layout.versions or layout.releases_are_tags:
-        message = f"There is no {layout.place_of(DRAFT)} to release."
-        fix = "Add it and commit it, or set `files` under [schema] in specmill.toml."
+        message = f"There is no schema in {layout.place_of(DRAFT)} to release."
+        fix = "Write it and commit it, or set `files` under [schema] in specmill.toml."
         raise Refusal(Finding("draft-missing", message, fix=fix))
     if request.candidate:
         message = "A candidate is a tag on the draft, and this repo has no draft."

@@ -16,7 +16,9 @@ from specmill.release.releases import date_in
 from specmill.release.transaction.stamping import changed_files
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.sources import WorkingFiles, are_blank
 from specmill.repo.version_names import parse_version_name, without_v
+from specmill.schema.examples import check_examples
 from specmill.schema.values import Json
 
 _OPERATIONS = {
@@ -50,8 +52,10 @@ def name_faults(repo: Repo, proposal: ProposedRelease) -> Iterator[Finding]:
             "date-earlier", f"{name} is earlier than the last release, {last.label}.", fix=_OTHER_DATE
         )
     elif proposal.schema.version.is_draft and not (last and parts(proposal.number) <= parts(last.number)):
+        is_placeholder = any(version.name == name for version in repo.layout.placeholders)
         for path in _places_of_copy(repo, proposal):
-            if path.exists():
+            inside = filter(Path.is_file, path.rglob("*"))
+            if path.exists() and not (is_placeholder and are_blank(inside, WorkingFiles())):
                 yield _taken(
                     proposal, f"{name} is taken by this {'folder' if path.is_dir() else 'file'}.", path
                 )
@@ -103,9 +107,8 @@ def nothing_new(
 
 def output_faults(repo: Repo, proposal: ProposedRelease) -> Iterator[Finding]:
     """Stale outputs of any version stop a release. Another version's own mistakes cannot be mended."""
-    generation, examples = generate(repo, check=True), proposal.schema.version.examples
-    yield from (each for each in generation.failed_examples if each.path and examples in each.path.parents)
-    for finding in generation.findings:
+    yield from check_examples(proposal.schema)
+    for finding in generate(repo, check=True).findings:
         is_unreadable = not finding.rule.startswith(("output-", "schema-misnamed"))
         yield replace(finding, level="warning") if is_unreadable else finding
 
@@ -164,12 +167,12 @@ def inputs(repo: Repo, tree: Tree, proposal: ProposedRelease) -> list[Path]:
     """The files and folders that a release reads, and that must therefore be committed."""
     layout = repo.layout
     versions = [version for version in layout.versions if not version.tag]
-    if repo.root in layout.homes:
-        # The rest of the repo is other work. The commit's draft shows a file that was deleted since.
-        versions += filter(None, [layout.draft_at("HEAD")])
+    # The commit's draft shows a file that was deleted since.
+    versions += filter(None, [layout.draft_at("HEAD")])
     places = [*layout.homes, *layout.refs, layout.records, tree.layout.directory, repo.root / SETTINGS_FILE]
     for version in versions:
         places += filter(None, [version.folder, version.examples, version.outputs, *version.files.values()])
+        places += version.mapped_examples
     places += [file.path for file in proposal.schema.files]
     wanted = set(places) - {repo.root}
     return sorted(place for place in wanted if wanted.isdisjoint(place.parents))

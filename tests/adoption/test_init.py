@@ -146,6 +146,12 @@ def test_a_broken_version_is_named_and_left_unrecorded(tmp_path, init):
     assert not (tmp_path / "schema/releases.json").exists()
 
 
+def test_a_draft_that_cannot_be_read_is_named(tmp_path, init):
+    write_tree(tmp_path, {"schema/draft/schema.json": {"$ref": "https://example.org/elsewhere.json"}})
+    (finding,) = init()["findings"]
+    assert (finding["level"], finding["path"]) == ("warning", "schema/draft/schema.json")
+
+
 def test_bad_settings_stop_it_before_any_write(tmp_path, specmill):
     before = read_tree(write_tree(tmp_path, {"specmill.toml": "[schema"}))
     assert specmill("init", "--source", SOURCE).exit_code == 2

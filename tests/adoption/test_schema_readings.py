@@ -157,6 +157,13 @@ def test_a_lone_version_that_changes_between_tags_is_a_live_file(tmp_path, edit,
     assert proposed(tmp_path)[0]["schema"] == {"files": files}
 
 
+def test_a_tag_that_cannot_be_read_is_passed_over(tmp_path):
+    for tag, content in (("v1.0.0", "{"), ("v1.1.0", schema())):
+        commit_all(write_tree(tmp_path, {"spec/a.json": content}))
+        git(tmp_path, "tag", tag)
+    assert proposed(tmp_path)[0]["schema"]["ignore"] == ["v1.0.0"]
+
+
 def test_of_two_readings_the_user_chooses_and_the_other_is_named(tmp_path):
     write_tree(tmp_path, schemas("client/a.json", "server/b.json"))
     settings, seen = proposed(tmp_path, lambda _, answers: len(answers) - 1)

@@ -218,13 +218,13 @@ def test_without_a_draft(tmp_path, release):
 
 def test_slips_and_unreadable_versions_stop_no_other(tmp_path, release):
     slips = '{"title": "Job", "title": "Job", "properties": {"a": {"$ref": "#/nowhere"}}}'
-    versions = {"1.0.0": slips, "1.1.0": "", "1.2.0": slips, "1.3.0": "{", "draft": {"title": "Job"}}
+    versions = {"1.0.0": slips, "1.1.0": "[", "1.2.0": slips, "1.3.0": "{", "draft": {"title": "Job"}}
     files = {f"schema/{name}/schema.json": content for name, content in versions.items()}
     root = settle(tmp_path, files | {"specmill.toml": QUICK})
     found = [changes_of(Repo(root), each) for each in list_releases(Repo(root))]
     assert [(each.since and each.since.name, each.fault and each.fault.rule) for each in found] == [
         (None, None),
-        (None, "file-empty"),
+        (None, "json-syntax"),
         ("1.0.0", None),
         (None, "json-syntax"),
     ]

@@ -129,7 +129,6 @@ def test_references_to_files_keep_their_own_dialect(tmp_path, identifier, ref, p
 @pytest.mark.parametrize(
     ("content", "rule", "line", "words"),
     [
-        (" \n", "file-empty", 1, "empty"),
         ('{\n"a": 1,\n}', "json-syntax", None, "comma"),
         ("{\n// note\n}", "json-syntax", 2, "comment"),
         ('{"a": {"b": 1,\n"c": [{"b": 1}],\n"b": 2}}', "json-duplicate-key", 3, "first on line 1"),

@@ -21,6 +21,7 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
 from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.schema.load import read_schema
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
@@ -87,6 +88,11 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
         _record_versions(repo, done)
     if is_new:
         done.created += generate(repo).written
+    elif repo.layout.draft:
+        try:
+            read_schema(repo.layout.draft)
+        except SpecmillError as error:
+            done.findings.append(replace(error.finding, level="warning"))
     done.next_steps += _next_steps(repo, seen, make, is_new)
     return done
 

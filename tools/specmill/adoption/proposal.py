@@ -61,6 +61,13 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
     remarks: list[str] = []
     layout = repo.layout_for(replace(layout.settings, ignore=_other_data(repo, layout)))
     layout = repo.layout_for(replace(layout.settings, refs=_referenced_places(repo, layout, found)))
+    if broken := [
+        version.tag for version in layout.versions if version.tag and not any(_readable([version]))
+    ]:
+        layout = repo.layout_for(replace(layout.settings, ignore=(*layout.settings.ignore, *broken)))
+        remarks.append(
+            f"Passed over, since a tag whose schema cannot be read cannot be mended: {', '.join(broken)}."
+        )
     examples = find_example_sets(repo, layout)
     remarks += examples.remarks
     if examples.has_foreign_folder:

@@ -41,8 +41,9 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
     if record:
         write_baseline(repo, checked)
     sifted = sift(repo, checked)
+    new = [*checked.placeholders, *sifted.new]
 
-    listed = [*checked.placeholders, *sifted.new, *(sifted.known if show_all or rules else ())]
+    listed = [*new, *(sifted.known if show_all or rules else ())]
     listed = [finding for finding in listed if not rules or finding.rule in rules]
     listed += [
         Finding(
@@ -58,10 +59,8 @@ def command(record: bool, show_all: bool, rules: tuple[str, ...], output_format:
         _print_by_rule(listed, output_format)
         listed = []
 
-    passed = not has_errors(sifted.new)
-    levels = [
-        counted(sum(each.level == level for each in sifted.new), level) for level in ("error", "warning")
-    ]
+    passed = not has_errors(new)
+    levels = [counted(sum(each.level == level for each in new), level) for level in ("error", "warning")]
     read = ", ".join(counted(count, noun) for noun, count in checked.read.items())
     sentences = [f"{'Passed' if passed else 'Failed'}: {', '.join(levels)}.", f"Read {read}."]
     if sifted.known or record:

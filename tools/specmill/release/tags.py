@@ -32,11 +32,13 @@ def tag_message(number: str, date: str | None) -> str:
 
 
 def first_number(repo: Repo) -> str:
-    """The number of a first release: 1.0.0, unless tags from before the schema existed have got that far."""
+    """The number of a first release: 1.0.0, unless pre-releases or older tags have got further."""
     pattern = PathPattern(repo.layout.settings.tags)
     names = map(pattern.version_of, all_tags(repo)) if repo.layout.releases_are_tags else ()
     taken = filter(None, (parse_number(name or "") for name in names))
-    return max([FIRST, *(next_number(number, "minor") for number in taken)], key=parts)
+    trials = (each.number for each in repo.layout.versions if each.number and each.state == "prerelease")
+    awaited = (".".join(map(str, parts(number)[:3])) for number in trials)
+    return max([FIRST, *awaited, *(next_number(number, "minor") for number in taken)], key=parts)
 
 
 def next_candidate(repo: Repo, number: str, date: str) -> tuple[str, str]:

@@ -125,6 +125,8 @@ EQUAL = [
     (string(r"^\uD83D\uDE00$"), {"const": "😀"}),
     (string(r"^[^\S]$"), string(r"^\s$")),
     (string(r"^(?<year>\d{4})+?$"), string(r"^(\d\d\d\d)+$")),
+    (string("^(ab|cd)$") | no({"pattern": "^ab$"}), enum("cd")),
+    (string("^[a-c]x*$") | no({"pattern": "^[ab]$"}), string("^([ab]x+|cx*)$")),
     (string("^a|b$"), STR | any_of({"pattern": "^a"}, {"pattern": "b$"})),
     (string("^(aa)*$", maxLength=5), string("^(aa)*$", maxLength=4)),
     (string(UUID), string("^[a-f0-9]{8}(-[a-f0-9]{4}){3}-[a-f0-9]{12}$", minLength=36, maxLength=36)),

@@ -89,6 +89,8 @@ class Walk:
         if not self._passes_after_mending():
             return
         self.passes += 1
+        # All is committed by now, so a branch that starts here has changed nothing.
+        assert "No changes" in self.run("diff", "--base=HEAD", "--fail-on=minor").output
         built = self.run("site", "build")
         assert built.exit_code == 0, built.output
         self._load_outputs()
@@ -277,6 +279,8 @@ def _free_port():
 
 
 def _diff(walk, chance):
+    if chance.random() < 0.3:
+        return [f"--base={chance.choice(['HEAD', 'HEAD^'])}", *walk.some_of("--all", "--fail-on=major")]
     folder = walk.project.draft.parent.relative_to(walk.root).as_posix()
     sides = [*walk.versions(), f"HEAD:{folder}", f"main:{folder}/{walk.project.draft.name}", folder]
     return [*chance.sample(sides, chance.randrange(3)), *walk.some_of("--all", "--fail-on=major")]

@@ -80,6 +80,7 @@ class Automaton:
         with suppress(OutOfSteps):
             self._explore(patterns)
             self.complete = True
+        self.steps = _MOST_STEPS - self._budget.left
         # A string that fails a pattern early costs a backtracking engine far less than one that fails late.
         alive = [_negated_atoms(state) for state in self._numbers]
         for edges in self.edges:

@@ -1,5 +1,6 @@
 """Finds a string of a given length that matches some patterns, fails others and avoids some values."""
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -22,6 +23,7 @@ from specmill.schema.values import Json, brief
 _GUESSES_PER_LENGTH = 150
 _GUESSED_LENGTHS = 12
 _HARMLESS_LENGTH = 6
+_FEW_TEXTS = 16
 _STEPS_PER_RISKY_MATCH = 25_000
 """The engine does not say how much it backtracked, so this is the price of a match that may be slow."""
 
@@ -30,6 +32,7 @@ class Strings:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._automata: dict[tuple[tuple[str, bool], ...], Automaton] = {}
+        self._few: dict[str, list[str] | None] = {}
 
     def find(self, atoms: list[Term], holds: Callable[[Term, Json], bool]) -> Answer:
         least, most = size_bounds(atoms)
@@ -51,8 +54,15 @@ class Strings:
         is_cheap = least <= (10 if patterns else MOST_CHARACTERS)
         if is_cheap and (found := first(letter * max(least, 1) for letter in "abc")):
             return found
-        exact = [each for each in patterns if parse(each[0]).exact]
         excluded = {value for atom in atoms if atom.op == "enum" for value in atom.args[0]}
+        # A pattern such as `^name$` is a short list of strings, and far cheaper so than in an automaton.
+        for source, is_wanted in list(patterns):
+            if (few := self._few_texts(source)) is not None:
+                if is_wanted:
+                    return first(iter(few))
+                excluded.update(few)
+                patterns.remove((source, is_wanted))
+        exact = [each for each in patterns if parse(each[0]).exact]
         automaton = self._automaton(exact)
         texts = (text for text in self._texts(automaton, least, most) if text not in excluded)
         if (text := next(texts, None)) is None:
@@ -67,9 +77,22 @@ class Strings:
         source = next(source for source, _ in patterns if not parse(source).exact)
         return Unknown(say(Doubt.PATTERN, Code(brief(source))))
 
+    def _few_texts(self, source: str) -> list[str] | None:
+        """Every string that a pattern accepts, if there are only a few."""
+        if not parse(source).exact:
+            return None
+        if source not in self._few:
+            automaton = self._automaton([(source, True)])
+            texts = list(islice(self._texts(automaton, 0, math.inf), _FEW_TEXTS + 1))
+            few = [text for text in texts if isinstance(text, str)]
+            self._few[source] = few if automaton.complete and len(few) == len(texts) <= _FEW_TEXTS else None
+        return self._few[source]
+
     def _automaton(self, patterns: list[tuple[str, bool]]) -> Automaton:
         if tuple(patterns) not in self._automata:
             self._automata[tuple(patterns)] = Automaton(patterns)
+            # At half price, an automaton that reaches its own limit leaves steps to search in it.
+            self._budget.spend(self._automata[tuple(patterns)].steps // 2)
         return self._automata[tuple(patterns)]
 
     def _texts(self, automaton: Automaton, least: int, most: float) -> Iterator[str | Unknown]:

@@ -71,6 +71,20 @@ BRANCHES = {
         ["version-added", "base-unreadable"],
         2,
     ),
+    "newly ignored": (
+        TAGS | {"api.json": OLD},
+        {"specmill.toml": TAGS["specmill.toml"] + '\nignore = ["b.json"]'},
+        [],
+        ["files-not-compared"],
+        0,
+    ),
+    "out of reach": (
+        {DRAFT: {"$ref": "../../part.json"}, "part.json": {"required": ["a"]}},
+        {"part.json": {"required": ["a", "b"]}},
+        [],
+        ["files-not-compared"],
+        0,
+    ),
     "stray": ({DRAFT: OLD}, {"schema/draft/more.json": OLD}, [], ["files-not-compared"], 0),
     "respelled reference": (
         {DRAFT: SHARING, "schema/id.json": STR},
@@ -156,13 +170,15 @@ def test_a_schema_in_a_submodule_does_not_pass_for_a_new_one(specmill, tmp_path)
         ("v1.0 +2.x @2.x v2.0 @main", "2.0 with draft."),
         ("v1.0 +2.x @2.x v2.0 @main . +topic . @topic .", "2.0 with draft."),
         ("v1.0 +dev @dev . @main <dev =v2.0 @dev .", "2.0 with draft."),
+        ("v1.0 +1.x v1.1 @1.x . -main", "1.0 with draft. This branch lacks the higher release 1.1."),
         (". +topic v1.0 @topic .", "1.0 with draft."),
     ],
 )
 def test_the_old_side_is_the_release_that_the_branch_follows(specmill, tmp_path, history, compared):
-    """`.` commits, `v1.0` commits and tags, `=` tags, `+` branches, `@` checks out and `<` merges."""
+    """`.` commits, `v1.0` also tags, `=` tags, `+` branches, `-` deletes, `@` checks out, `<` merges."""
     write_tree(tmp_path, TAGS | {"api.json": OLD})
     commands = {"=": ["tag"], "+": ["branch"], "@": ["checkout"], "<": ["merge", "--no-ff", "--no-edit"]}
+    commands["-"] = ["branch", "-D"]
     for number, step in enumerate(history.split()):
         if step[0] in commands:
             git(tmp_path, *commands[step[0]], step[1:])

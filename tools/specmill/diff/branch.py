@@ -1,7 +1,9 @@
 """Reviews a branch: the versions where it left another ref, against those of the working tree."""
 
 import json
+import tomllib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +14,13 @@ from specmill.core.words import first_few
 from specmill.diff.report import UNREAD, Change, Report
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
+from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, are_blank
 from specmill.repo.version import Version
 from specmill.repo.version_names import parse_version_name
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
-from specmill.schema.recognise import schema_in
+from specmill.schema.recognise import could_be_schema
 
 NOT_COMPARED = "base-unreadable"
 """The rule of the warning that a schema was edited, and that its earlier state could not be read."""
@@ -95,6 +98,7 @@ class Branch:
             message = f"Edited, with no change in meaning: {self._names(differing - explained)}."
             review.note("files-edited", message)
         self._note_unread(covered, review)
+        self._note_settings(review)
         return review
 
     def _by_name(self, versions: Iterable[Version]) -> dict[str, Version]:
@@ -171,7 +175,7 @@ class Branch:
             and path.is_relative_to(self._repo.root)
             and "examples" not in path.relative_to(self._repo.root).parts
             and not self._layout.is_ignored(path)
-            and any(schema_in(source, path) is not None for source in sources)
+            and any(could_be_schema(source, path) for source in sources)
         ]
         if not unread:
             return
@@ -182,6 +186,17 @@ class Branch:
         if has_moved:
             fix = "To compare a schema that moved, run `specmill diff GITREF:old-path new-path`."
         review.note(NOT_COMPARED if has_moved else UNREAD, message, fix, "warning")
+
+    def _note_settings(self, review: Review) -> None:
+        """Today's settings read both sides, so an edit to them can hide what else the branch did."""
+        sources = (self._base, self._layout.working_files())
+        texts = [source.read(self._repo.root / SETTINGS_FILE) for source in sources]
+        with suppress(ValueError):
+            old, new = (tomllib.loads((text or b"").decode("utf-8-sig")).get("schema") for text in texts)
+            if texts[0] is not None and old != new:
+                message = f"This branch edits [schema] in {SETTINGS_FILE}, and that was not compared."
+                fix = "See that no schema has left `files`, or has joined `ignore`."
+                review.note(UNREAD, message, fix, "warning")
 
     def _names(self, paths: Iterable[Path]) -> str:
         return first_few(sorted(relative_name(path, self._repo.root) for path in paths), _MOST_NAMES)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
 from specmill.core.words import counted
 from specmill.diff.report import UNREAD
 from specmill.repo.loose import LooseFolder
@@ -12,6 +13,7 @@ from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.version import Version
+from specmill.repo.version_names import without_v
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 from specmill.schema.recognise import could_be_schema, schema_in
@@ -33,7 +35,7 @@ def baseline(repo: Repo) -> Version | None:
 
 
 def latest_on_branch(repo: Repo) -> Version | None:
-    """The highest release, apart from the tags that were made after this branch left the default one.
+    """The highest release, apart from those of a line of work that this branch has left.
 
     A branch need not hold a release to follow it: many projects tag a release branch that they never merge.
     """
@@ -44,12 +46,25 @@ def latest_on_branch(repo: Repo) -> Version | None:
     missed = checkout.run("rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default, "^HEAD")
     fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
     later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
+    held = checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+    # Under any other name, the branch that passes for the default one may be the only one that was cloned.
+    is_main_line = checkout.default_branch in ("main", "master") and not missed
+    own = next((each for each in reversed(layout.releases) if each.tag in held and not is_main_line), None)
     for release in reversed(layout.releases):
+        is_later = release.tag in later or (own and _starts_another_line(checkout, release, own))
         # A tag on the merge of this branch into another has nothing that this branch lacks.
         lacking = ("rev-list", "--no-merges", "--max-count=1", release.source.commit, "^HEAD")
-        if release.tag not in later or not checkout.run(*lacking):
+        if not (is_later and checkout.run(*lacking)):
             return release
     return layout.latest
+
+
+def _starts_another_line(checkout: Checkout, release: Version, held: Version) -> bool:
+    """Whether a release is more than a patch of one that this branch holds, and shares no later commit."""
+    if without_v(release.name).split(".")[:2] == without_v(held.name).split(".")[:2]:
+        return False
+    shared = checkout.ask("merge-base", "HEAD", release.source.commit)
+    return bool(shared and not checkout.run("rev-list", "--max-count=1", shared, f"^{held.source.commit}"))
 
 
 def refuse_unseen_versions(repo: Repo) -> None:

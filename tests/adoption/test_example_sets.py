@@ -45,6 +45,18 @@ CASES = {
         | {"test/a/a.json": GOOD, "test/b/b.json": GOOD},
         ["test/{version}/*.json", "test/a/*.json", "test/b/*.json"],
     ),
+    "in camel case": (
+        {"test/ValidOrder.json": GOOD, "test/InvalidOrder.json": BAD, "test/not-valid/a.json": BAD},
+        ["test/Valid*.json", "test/Invalid*.json False", "test/not-valid/*.json False"],
+    ),
+    "never wider than its verdict": (
+        {"test/a/valid/1.json": GOOD, "test/b/valid/1.json": GOOD, "test/a/invalid/.gitkeep": ""},
+        ["test/**/valid/*.json"],
+    ),
+    "never across versions": (
+        {"test/v7/a.json": GOOD, "test/v8/a.json": GOOD},
+        ["test/v7/*.json", "test/v8/*.json"],
+    ),
     "one fails": ({"examples/a.json": GOOD, "examples/b.json": BAD}, []),
     "an invalid one passes": ({"test/invalid/a.json": GOOD, "test/invalid/b.json": BAD}, []),
     "all of another version": ({"test/old/a.json": BAD, "test/old/invalid/a.json": BAD}, []),
@@ -99,3 +111,8 @@ def test_init_writes_the_mapping_once_and_check_passes(tmp_path, specmill):
     specmill("init", "--source", "git+https://example.org/specmill.git")
     assert (tmp_path / "specmill.toml").read_text() == written
     assert specmill("generate").exit_code == specmill("check").exit_code == 0
+
+
+def test_a_file_that_cannot_be_read_is_named(tmp_path):
+    repo = Repo(write_tree(tmp_path, {DRAFT: ORDER, "examples/a.json": "{", "examples/b.json": GOOD}))
+    assert "cannot be read: examples/a.json." in find_example_sets(repo, repo.layout).remarks[-1]

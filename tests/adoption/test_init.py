@@ -121,7 +121,7 @@ def test_an_existing_repo_gets_only_what_it_lacks(tmp_path, init):
 
 
 def test_it_follows_the_git_repo_around_it(tmp_path, init):
-    commit_all(write_tree(tmp_path, {"spec/site/index.html": "Ours."}))
+    commit_all(write_tree(tmp_path, {"spec/site/plan.txt": "Ours."}))
     git(tmp_path, "branch", "-m", "trunk")
     report = init(repo=tmp_path / "spec")
     pages = yaml.safe_load((tmp_path / "spec/.github/workflows/specmill-pages.yml").read_text())

@@ -27,6 +27,8 @@ def is_turned_off(root, specmill):
         {"astro.config.mjs": ""},
         {"docs/source/conf.py": "project = 'Ours'\n"},
         {"docs/_config.yml": ""},
+        {"site/index.html": ""},
+        {".github/workflows/own.yml": "- run: git push origin HEAD:gh-pages\n"},
         {"config/_default/config.toml": 'baseURL = "/"\n'},
         {"docs/.vitepress/config.mts": ""},
         {"mkdocs.yml": "site_name: A\nplugins: [search, no-such-plugin]\n"},
@@ -49,7 +51,7 @@ def test_init_writes_nothing_for_a_site(tmp_path, specmill, files):
     [
         {"mkdocs.yml": "site_name: A\nplugins: [search, blog]\nmarkdown_extensions: [toc]\n"},
         {"sdk/python/docs/conf.py": "project = 'SDK'\n", "tests/_config.yml": "", "docs/docs.json": {}},
-        {".github/workflows/ci.yml": "# Nothing goes to gh-pages.\n"},
+        {".github/workflows/ci.yml": "# No push to gh-pages.\nbranches-ignore: [gh-pages]\n"},
         DOCUSAURUS | {"mkdocs.yml": "site_name: A\nplugins: [specmill]\n"},
         DOCUSAURUS | {".github/workflows/specmill-pages.yml": "- uses: actions/deploy-pages@v4\n"},
         DOCUSAURUS | {".github/workflows/own.yml": "- run: specmill site publish --push\n"},

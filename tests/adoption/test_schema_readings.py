@@ -186,6 +186,7 @@ def test_an_output_that_is_someones_own_is_turned_off(tmp_path):
         ("ours", {"package.json": {"files": 1}}, None),
         ("ours", {"ours/__init__.py": "", "ours/1.0/schema.ts": ""}, None),
         ("public/schemas", {}, "generated/{version}"),
+        ("spec", {"CNAME": "example.org"}, "generated/{version}"),
         ("_archive_", {}, "generated/{version}"),
         ("spec", {".gitignore": "/spec/*/*.mdx"}, "generated/{version}"),
     ],

@@ -55,6 +55,11 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     has_docs = seen.has_docs or _holds_files(root / "docs") or not seen.has_site
     is_new = not (seen.has_schema or has_docs or _holds_files(root / "schema"))
 
+    if not (is_new or seen.has_schema or seen.has_docs):
+        done.found.append(
+            "There is no schema and no docs in Markdown, so the check will fail until there is."
+        )
+
     makefile, rules = _makefile(root)
     make = f"make -f {makefile}" if makefile == _SECOND_MAKEFILE else "make"
     wanted = {} if has_docs else _starter(name, is_new)

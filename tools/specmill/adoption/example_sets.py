@@ -20,6 +20,7 @@ from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.root import Repo
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
+from specmill.repo.version_names import parse_version_name
 from specmill.schema import keywords
 from specmill.schema.examples import Roots, find_type, read_document
 from specmill.schema.load import read_schema
@@ -27,8 +28,8 @@ from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import gather
 from specmill.schema.values import Json
 
-_WORD = re.compile(r"[^\W\d_]+")
-_INVALID = re.compile(r"invalid|fail(s|ing)?|bad|negative|counterexamples?", re.IGNORECASE)
+_WORD = re.compile(r"(?i:no[nt][-_]?valid)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+_INVALID = re.compile(r"(in|no[nt][-_]?)valid|fail(s|ing)?|bad|negative|counterexamples?", re.IGNORECASE)
 _VALID = re.compile(r"valid|pass(es|ing)?|good|positive|examples?|samples?", re.IGNORECASE)
 _TESTS = re.compile(r"test(s|ing|data|cases)?|(test)?fixtures?|vectors|conformance|demos?", re.IGNORECASE)
 _PASSED_OVER = re.compile(r"(package(-lock)?|composer|[jt]sconfig(\..*)?|mkdocs|skip[-_].*)\.\w+")
@@ -138,7 +139,15 @@ def find_example_sets(repo: Repo, layout: Layout) -> FoundExamples:
         found.files |= files
         what = counted(len(files), "example" if claim.valid else "invalid example")
         found.remarks.append(f"Mapped {what}{f' of {claim.type_name}' if claim.type_name else ''}: {text}")
+        if any(map(parse_version_name, text.split("/"))):
+            found.remarks.append(
+                f"Whatever their folder is called, they must fit {layout.versions[-1].name}."
+            )
     found.remarks += _unmapped_remarks(repo, likely, found.files)
+    sets = {candidate.set_pattern for candidate in likely}
+    unreadable = (each for judge in judges.values() for each in judge.unreadable if each.set_pattern in sets)
+    if names := [repo.relative(each.path) for each in unreadable]:
+        found.remarks.append(f"Not mapped, since they cannot be read: {first_few(names, _MOST_NAMED)}.")
     if untried:
         found.remarks.append(f"Too much to try as examples: {first_few(untried, _MOST_NAMED)}.")
     found.has_foreign_folder = not any(filed.values()) and not found.files.issuperset(filed)
@@ -151,6 +160,7 @@ class _Judge:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.roots = Roots(schema)
+        self.unreadable: list[_Candidate] = []
         self._declared = cache(lambda name: self._declarations([schema.types[name]]))
 
     def is_filed(self, path: Path) -> bool:
@@ -164,6 +174,7 @@ class _Judge:
         try:
             file = read_document(self.schema.version.source, candidate.path)
         except SpecmillError:
+            self.unreadable.append(candidate)
             return None
         accepting = roots.accepting(file.value)
         by_folder = find_type(self.schema, candidate.path.parent.name)
@@ -178,8 +189,8 @@ class _Judge:
         if is_faint and not may_be_faint:
             return None
         agrees = roots.validator.accepts(name, file.value) == candidate.meant_valid
-        is_ambiguous = not named and bool(set(accepting) - {name})
-        needs_type = name not in roots.names or (is_ambiguous and not candidate.meant_valid)
+        is_ambiguous = bool(set(accepting) - {name})
+        needs_type = name not in roots.names or (is_ambiguous and not (named or candidate.meant_valid))
         return _Trial(name, agrees, needs_type, is_ambiguous, is_faint)
 
     def _resembles(self, candidate: _Candidate, name: str, document: Json) -> bool:
@@ -353,11 +364,16 @@ def _patterns(candidate: _Candidate) -> Iterator[str]:
     words = _WORD.findall(name.stem)
     globs = [_glob(name, word) for word in words[:1] if _VALID.fullmatch(word) or _INVALID.fullmatch(word)]
     globs += [f"*{name.suffix}", name.name, *(_glob(name, word) for word in words if len(word) > 2)]
-    # A pattern keeps its `{version}`, and none searches the whole repo.
-    above = [each for each in name.parents[:-1] if (VERSION in str(each)) == (VERSION in str(name))]
     for glob in dict.fromkeys(globs):
         yield str(name.parent / glob)
-        yield from (f"{folder}/**/{glob}" for folder in above)
+        # No pattern searches the whole repo, or widens over a folder that names a version or a verdict.
+        below = f"**/{glob}"
+        for folder in name.parents[:-1]:
+            yield f"{folder}/{below}"
+            if VERSION in folder.name or parse_version_name(folder.name):
+                break
+            if _VALID.fullmatch(folder.name) or _says_invalid(PurePosixPath(folder.name)):
+                below = f"**/{folder.name}/{below if folder != name.parent else glob}"
 
 
 def _glob(name: PurePosixPath, word: str) -> str:

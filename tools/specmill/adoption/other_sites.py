@@ -23,16 +23,19 @@ _TOOLS = {
     "mdBook": (r"book\.toml", b""),
     "Read the Docs": (r"\.readthedocs\.ya?ml", b""),
     "another MkDocs site": (r"[^/]+/mkdocs\.ya?ml|zensical\.toml", b""),
-    "GitHub Pages": (r"CNAME", b""),
+    "GitHub Pages": (r"CNAME|\.nojekyll", b""),
+    "a site that is written by hand": (r"index\.html", b""),
 }
 """How the path of each tool's settings ends, and what they hold where that name is a common one."""
-_HIDDEN_SETTINGS = (".readthedocs.*", ".vitepress/*", "*/.vitepress/*")
+_HIDDEN_SETTINGS = (".readthedocs.*", ".nojekyll", "docs/.nojekyll", ".vitepress/*", "*/.vitepress/*")
 _DOCS_FOLDER = re.compile(
     r"(.*[-_])?(docs?|documentation|(web)?site|www|web|pages|book|specs?|specification)|source|src|config"
     r"|_default|\.vitepress|apps|public|static|[a-z]{2}",
     re.IGNORECASE,
 )
-_DEPLOYS = re.compile(rb"(?im)^[^#\n]*(deploy-pages|gh-pages|gh-deploy|github-pages|mike deploy|ghp-import)")
+_DEPLOYS = re.compile(
+    rb"(?im)^[^#\n]*((uses:|push |npx ).*(deploy|gh|github)-pages|gh-deploy|mike deploy|ghp-import)"
+)
 _RUNS_OUR_SITE = re.compile(rb"(?m)^[^#\n]*specmill\b.* site (build|publish)")
 _OUR_WORKFLOW = "specmill-pages.yml"
 

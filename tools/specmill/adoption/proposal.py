@@ -179,6 +179,9 @@ def _shipped_outputs(repo: Repo, layout: Layout) -> str | None:
         ignored := repo.checkout.ignored(folder / OUTPUT_FILES["mdx"] for folder in folders)
     ):
         return f"git ignores {repo.relative(min(ignored))}"
+    is_served = any((repo.root / sign).exists() for sign in _SIGNS_OF_A_WEB_ROOT)
+    if is_served and any(version.folder for version in layout.versions):
+        return "the versions' folders may be served as they are"
     return next(filter(None, (_why_shipped(repo, folder) for folder in folders)), None)
 
 

@@ -73,7 +73,7 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
         advance(done, len(steps), label)
     if not (checked.findings or checked.placeholders or any(checked.read.values())):
         message = "There is no schema and no page where specmill looks, so nothing was checked."
-        fix = "Run `specmill init`, which finds them and writes the settings."
+        fix = "Run `specmill init`, which looks for them, or name their place under [schema] or [docs]."
         checked.add([Finding("nothing-read", message, fix=fix)], recordable=False)
     return checked
 

@@ -48,8 +48,8 @@ def latest_on_branch(repo: Repo) -> Version | None:
     later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
     held = checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
     # Under any other name, the branch that passes for the default one may be the only one that was cloned.
-    is_main_line = checkout.default_branch in ("main", "master") and not missed
-    own = next((each for each in reversed(layout.releases) if each.tag in held and not is_main_line), None)
+    knows_main = checkout.default_branch in ("main", "master")
+    own = next((each for each in reversed(layout.releases) if each.tag in held and not knows_main), None)
     for release in reversed(layout.releases):
         is_later = release.tag in later or (own and _starts_another_line(checkout, release, own))
         # A tag on the merge of this branch into another has nothing that this branch lacks.

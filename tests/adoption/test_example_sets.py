@@ -57,6 +57,7 @@ CASES = {
         {"test/v7/a.json": GOOD, "test/v8/a.json": GOOD},
         ["test/v7/*.json", "test/v8/*.json"],
     ),
+    "another project's": ({"third_party/examples/a.json": GOOD}, []),
     "one fails": ({"examples/a.json": GOOD, "examples/b.json": BAD}, []),
     "an invalid one passes": ({"test/invalid/a.json": GOOD, "test/invalid/b.json": BAD}, []),
     "all of another version": ({"test/old/a.json": BAD, "test/old/invalid/a.json": BAD}, []),

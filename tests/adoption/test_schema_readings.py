@@ -97,6 +97,11 @@ LAYOUTS = {
         {"schema/flow.yaml": f"$schema: {DIALECT}\ntype: object\n"} | schemas("schema/flow.json"),
         {"files": "schema/flow.yaml", "ignore": ["schema/flow.json"]},
     ),
+    "a copy that has its original's address": (
+        {f"schema/{name}.json": schema(**{"$id": "https://a.org/a"}) for name in ("a", "dereferenced-a")}
+        | schemas("schema/b.json", "schema/trust-bundle.json"),
+        {"files": "schema/*.json", "ignore": ["schema/dereferenced-a.json"]},
+    ),
     "a folder with other data in it": (
         schemas("schemas/a.json", "schemas/b.json") | {"schemas/package.json": {"name": "a"}},
         {"files": "schemas/*.json", "ignore": ["schemas/package.json"]},
@@ -130,6 +135,7 @@ def test_the_layout_is_recognised(tmp_path, name):
     ("tags", "pattern", "versions"),
     [
         (["v1.0.0", "v1.1.0", "nightly"], None, ["1.0.0", "1.1.0"]),
+        (["1__9__0", "1__10__0"], "{version}", ["1__9__0", "1__10__0"]),
         (["1.0", "v1.1"], "{version}", ["1.0", "v1.1"]),
         (["cli-v1", "cli-v2", "cli-v3", "schema/v1.0"], "schema/v{version}", ["1.0"]),
     ],

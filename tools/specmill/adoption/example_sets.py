@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from specmill.adoption.schema_files import VENDORED
 from specmill.core.findings import SpecmillError
 from specmill.core.words import counted, first_few
 from specmill.repo.layout import Layout
@@ -241,6 +242,7 @@ def _candidates(repo: Repo, layout: Layout, judges: dict[Version, _Judge]) -> It
     """Each file goes with the version that a folder above it names, or else with the newest."""
     schemas = {file.path for judge in judges.values() for file in judge.schema.files}
     named = {} if layout.releases_are_tags else {version.name: version for version in layout.versions}
+    submodules = repo.checkout.submodules if repo.checkout else ()
     for name, path in repo.files.walk(repo.root, [repo.root]).files.items() if judges else ():
         steps, version = name.split("/"), layout.versions[-1]
         for index, step in enumerate(steps[:-1]):
@@ -250,7 +252,8 @@ def _candidates(repo: Repo, layout: Layout, judges: dict[Version, _Judge]) -> It
         candidate = _Candidate(path, version, PurePosixPath(*steps))
         is_data = len(steps) > 1 and path.suffix.lower() in DATA_SUFFIXES
         is_excluded = path in schemas or _PASSED_OVER.fullmatch(path.name) or not path.suffix
-        if version in judges and not is_excluded and (is_data or candidate.is_announced):
+        is_foreign = any(map(VENDORED.fullmatch, steps[:-1])) or any(map(path.is_relative_to, submodules))
+        if version in judges and not (is_excluded or is_foreign) and (is_data or candidate.is_announced):
             yield candidate
 
 

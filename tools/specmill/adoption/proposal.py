@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.path_guesses import ALIASES, ARCHIVE_FOLDER
-from specmill.adoption.schema_files import FoundSchemas
+from specmill.adoption.schema_files import DERIVED, FoundSchemas
 from specmill.core.findings import SpecmillError
 from specmill.diff.judging.versions import version_fields
 from specmill.generate.marker import is_ours
@@ -105,7 +105,7 @@ def find_version_fields(layout: Layout) -> list[str]:
 
 
 def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
-    """What a wildcard caught by mistake: `latest`, a package.json, or the JSON made from a YAML schema."""
+    """What a wildcard caught by mistake: `latest`, a package.json, or a file made from a schema."""
     has_release = any(version.is_release for version in layout.versions)
     copies = [version for version in layout.versions if has_release and _is_alias(version, layout)]
     others = [repo.relative(path) for version in copies for path in version.files.values()]
@@ -117,9 +117,18 @@ def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
             is_twin = path.suffix == ".json" and any(
                 path.with_suffix(each) in paths for each in YAML_SUFFIXES
             )
-            if is_twin or not (is_part or schema_in(version.source, path)):
+            own_id = DERIVED.fullmatch(path.name) and _id_of(version, path)
+            is_copy = own_id and any(_id_of(version, other) == own_id for other in paths - {path})
+            if is_twin or is_copy or not (is_part or schema_in(version.source, path)):
                 others.append(repo.relative(path))
     return tuple(others)
+
+
+def _id_of(version: Version, path: Path) -> object:
+    with suppress(SpecmillError):
+        root = read_from(version.source, path).value
+        return root.get("$id", root.get("id")) if isinstance(root, dict) else None
+    return None
 
 
 def _is_alias(version: Version, layout: Layout) -> bool:

@@ -13,10 +13,10 @@ _NOT_THE_PROTOCOL = re.compile(
     r"|generated|gen|dist|build|target|_?site|venv|site-packages)_*",
     re.IGNORECASE,
 )
-_VENDORED = re.compile(r"vendor(ed)?|third[-_]?party|externals?|deps|upstream", re.IGNORECASE)
-_DERIVED_OR_SAMPLE = re.compile(
-    r".*[-_.](generated|min|bundled?|deref(erenced)?)\..*|(sample|example)[-_.].*", re.IGNORECASE
-)
+VENDORED = re.compile(r"vendor(ed)?|third[-_]?party|externals?|deps|upstream", re.IGNORECASE)
+DERIVED = re.compile(r".*[-_.](generated|min|bundled?)\..*|(.*[-_.])?deref(erenced)?[-_.].*", re.IGNORECASE)
+"""The name of a file that a tool may have made from a schema."""
+_SAMPLE = re.compile(r"(sample|example)[-_.].*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,16 @@ def find_schema_files(root: Path, source: FileSource, names: Iterable[str]) -> F
     own, vendored = {}, []
     for name in data:
         *folders, last = PurePosixPath(name).parts
-        if any(map(_NOT_THE_PROTOCOL.fullmatch, folders)) or _DERIVED_OR_SAMPLE.fullmatch(last):
+        if (
+            any(map(_NOT_THE_PROTOCOL.fullmatch, folders))
+            or DERIVED.fullmatch(last)
+            or _SAMPLE.fullmatch(last)
+        ):
             continue
         content = schema_in(source, root / name)
         if content is None:
             continue
-        if any(map(_VENDORED.fullmatch, folders)):
+        if any(map(VENDORED.fullmatch, folders)):
             vendored.append(name)
         else:
             own[name] = len(content)

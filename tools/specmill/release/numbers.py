@@ -39,11 +39,11 @@ def raised_part(before: str, after: str) -> Level:
 
 def spelled_like(number: str, model: str) -> str:
     """A number as the repo writes its names: `v3.1` for `3.1.0` where the last version is `v3.0`."""
-    match = re.match(r"([vV]?)([0-9]+(?:[._][0-9]+)*)", model)
+    match = re.match(r"([vV]?)([0-9]+(?:([.]|__?)[0-9]+)*)", model)
     if not match:
         return number
-    length = len(re.split("[._]", match[2]))
+    length = len(re.split("[._]+", match[2]))
     written = number.split(".") + ["0"] * (length - 3)
     while len(written) > length and written[-1] == "0":
         written.pop()
-    return match[1] + ("_" if "_" in match[2] else ".").join(written)
+    return match[1] + (match[3] or ".").join(written)

@@ -9,7 +9,7 @@ _STAGES = "snapshot dev nightly next wip draft wd alpha a milestone m beta b pre
 """The words that mark a pre-release, from the earliest stage to the last."""
 _RANKS = {word: rank for rank, word in enumerate(_STAGES.split())}
 SPELLING = re.compile(
-    r"v?(?:(?P<date>[0-9]{4}(?:-[0-9]{2}){1,2})|(?P<number>[0-9]{1,9}(?:[._][0-9]{1,9})*))"
+    r"v?(?:(?P<date>[0-9]{4}(?:-[0-9]{2}){1,2})|(?P<number>[0-9]{1,9}(?:(?:[.]|__?)[0-9]{1,9})*))"
     rf"(?P<stage>[-._]?(?:{'|'.join(_RANKS)})(?:[-._]?[0-9][-._0-9a-z]{{0,40}})?|-[0-9][.0-9]{{0,40}})?"
     r"(?:\+[-.0-9a-z]+)?",
     re.IGNORECASE,

@@ -441,7 +441,7 @@ def test_a_new_property_that_its_base_requires_is_listed_with_that_break(base, s
         (STR, lambda branch: branch, "Root (as objects)."),
         (STR, array, "Root (as arrays of objects)[]."),
         (STR, lambda branch: branch | {"type": ["object", "null"]}, "Root (as objects or null)."),
-        (tagged("other"), lambda branch: branch, 'Root (as {"type": "object"'),
+        (tagged("other"), lambda branch: branch, 'Root (as objects with "a" and "b").'),
     ],
 )
 def test_a_nameless_branch_goes_by_its_kind_if_no_other_has_it(sibling, wrapped, place):

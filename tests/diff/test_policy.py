@@ -3,16 +3,20 @@
 import pytest
 
 from specmill.diff.render import as_markdown
+from specmill.diff.report import Report
 from tests.diff.pairs import (
     CLOSED,
     INT,
     NULL,
+    OBJ,
+    SEALED,
     STR,
     all_of,
     any_of,
     array,
     defs,
     diff,
+    enum,
     has,
     obj,
     one_of,
@@ -317,3 +321,81 @@ def test_a_new_title_of_the_root_says_that_generated_code_changes():
     (change,) = diff(LOOSE | {"title": "Order"}, LOOSE | {"title": "Purchase"}).changes
     assert (change.level, change.breaks) == ("patch", ("code",))
     assert change.message.endswith("Generated code now calls this type Purchase instead of Order.")
+    assert "Nobody" not in as_markdown(Report((change,)))
+
+
+def split(*required, **properties):
+    """Rejects `size`, although each keyword looks as it did."""
+    return props(*required, **properties) | CLOSED | all_of(props(size=INT))
+
+
+def sealed(base):
+    return all_of(ref("Base")) | SEALED | defs(Base=base)
+
+
+UNSTABLE = {"unstable": ["*.trial*"]}
+KEPT = {"accept": [waiver(rule="required-property-added", type="*", keep=True)]}
+# OLD, NEW with only the accepted edit, NEW with another break too, and the settings.
+BESIDE = {
+    "removed": (props(size=INT, trial=STR) | CLOSED, props(size=INT) | CLOSED, split(), UNSTABLE),
+    "in every document": (
+        props("trial", size=INT, trial=STR) | CLOSED,
+        props(size=INT) | CLOSED,
+        split(),
+        UNSTABLE,
+    ),
+    "retyped": (
+        obj("trial", size=INT, trial={}) | CLOSED,
+        obj("trial", size=INT, trial=obj("n", n=INT)) | CLOSED,
+        OBJ | split("trial", trial=obj("n", n=INT)),
+        UNSTABLE,
+    ),
+    "waived": (props(size=INT) | CLOSED, props("n", size=INT, n=INT) | CLOSED, split("n", n=INT), KEPT),
+    "in a base": (
+        sealed(props(size=INT, trial=STR, trial2=STR)),
+        sealed(props(size=INT)),
+        sealed(split()),
+        UNSTABLE,
+    ),
+    "recursive": (
+        props(size=INT, trial=STR, next={"$ref": "#"}) | CLOSED,
+        props(size=INT, trial=INT, next={"$ref": "#"}) | CLOSED,
+        split(trial=INT, next={"$ref": "#"}),
+        UNSTABLE,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE)
+def test_an_accepted_edit_excuses_no_other_break_of_its_type(case):
+    old, accepted, broken, settings = BESIDE[case]
+    assert [diff(old, new, **settings).bump for new in (accepted, broken)] == ["minor", "major"]
+
+
+def test_an_accepted_edit_excuses_no_other_break_of_receivers():
+    settings = UNSTABLE | {"compatibility": {"forward": ["*"]}}
+    new = props(size=INT, trial=STR) | CLOSED
+    olds = (props("trial", size=INT, trial=INT) | CLOSED, split("trial", trial=INT))
+    assert [diff(old, new, **settings).bump for old in olds] == ["minor", "major"]
+
+
+RESPELLINGS = {
+    "values": lambda own: (enum(1, 2), one_of({"const": 1} | own, {"const": 2})),
+    "kinds": lambda own: ({"type": ["array", "null"], "items": STR}, any_of(array(STR | own), NULL)),
+}
+
+
+@pytest.mark.parametrize("case", RESPELLINGS)
+@pytest.mark.parametrize("keyword", ["x-access", "format"])
+def test_a_respelling_hides_no_listed_keyword(case, keyword):
+    own = {keyword: "read"}
+    sides = [obj(a=each, b=STR | own) for each in RESPELLINGS[case](own)]
+    for old, new in (sides, sides[::-1]):
+        assert diff(old, new, keywords=[keyword]).bump == "major"
+        assert diff(old, new, keywords=[keyword], unstable=["Root.a"]).bump == "minor"
+        assert ("## Not judged" in as_markdown(diff(old, new))) == (keyword != "format")
+
+
+def test_a_type_that_moved_out_with_another_keyword_is_not_unchanged():
+    old, new = obj(a=STR | {"x-access": 1}), obj(a=ref("A")) | defs(A=STR | {"x-access": 2})
+    assert rules(diff(old, new, keywords=["x-access"])) == ["extension-changed", "type-added"]

@@ -59,6 +59,8 @@ def test_a_new_value_of_a_version_field_is_no_change(case):
         (obj(spec=enum("1.0")), obj("spec", spec=enum("1.1"))),
         (stamped("1.0", other=enum("1.0")), stamped("1.1", other=enum("1.1"))),
         (one_of(stamped(1), stamped(2)), one_of(stamped(2), stamped(3))),
+        tuple(obj(spec=ref("V"), least=ref("V")) | defs(V=enum(each)) for each in ("1.0", "1.1")),
+        tuple(obj("spec", spec=enum(each) | {"maxLength": 3}) for each in ("1.9", "1.10")),
         tuple(obj(spec=STR) | when(props(spec=enum(each)), has("id")) for each in ("1.0", "1.1")),
     ],
 )
@@ -112,6 +114,7 @@ def test_a_version_field_is_recognised_by_naming_each_release(constants, is_reco
         ("1.0/a.json", "1.1/b.json", True),
         ("1.0/old/a.json", "1.1/new/a.json", True),
         ("sha-256.json", "sha-512.json", True),
+        ("rfc/3339/a.json", "rfc/9557/a.json", True),
         ("1.0/a.json", None, True),
         (None, "1.0/a.json", False),
     ],
@@ -148,3 +151,27 @@ def test_a_file_that_moves_loses_its_address_and_one_that_goes_is_shown_where_it
 def test_a_constant_that_is_accepted_in_one_type_still_breaks_another():
     old, new = (defs(Trial=stamped(each), Order=one_of(stamped(each), STR, INT)) for each in ("1.0", "1.1"))
     assert diff(old, new, unstable=["Trial"]).bump == "major"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        (("x", "y"), ("y", "x"), ["address-removed"] * 2),
+        (("v1/x", "v2/x"), ("y", "v2/x"), ["address-removed"]),
+        (("v1/x", "v1/y"), ("v2/x", "v2/y"), []),
+    ],
+)
+def test_another_file_does_not_keep_an_address(specmill, tmp_path, old, new, found):
+    for side, addresses in (("old", old), ("new", new)):
+        files = {f"{name}.json": schema_file(each, name) for name, each in zip("AB", addresses, strict=True)}
+        write_tree(tmp_path / side, files)
+    changes = json.loads(specmill("diff", "old", "new", "--format=json").stdout)["changes"]
+    assert [change["rule"] for change in changes] == found
+
+
+@pytest.mark.parametrize("others", [{}, {"b.json": obj()}])
+def test_the_wording_of_a_file_that_only_holds_definitions_is_compared(specmill, tmp_path, others):
+    for side in ("old", "new"):
+        write_tree(tmp_path / side, {"a.json": defs(Id=STR) | {"description": side}} | others)
+    changes = json.loads(specmill("diff", "old", "new", "--format=json").stdout)["changes"]
+    assert [change["rule"] for change in changes] == ["wording-changed"]

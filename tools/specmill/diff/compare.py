@@ -14,10 +14,11 @@ from specmill.diff.judging.known_values import open_set_verdicts
 from specmill.diff.judging.lineage import NO_TYPE, Lineage
 from specmill.diff.judging.named_types import type_verdicts
 from specmill.diff.judging.remainder import Remainder
+from specmill.diff.judging.stray_keywords import stray_keyword_verdicts
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.judging.versions import Restamping, changed_constants
 from specmill.diff.report import BUMPS, Change, Report
-from specmill.diff.rules import RULES
+from specmill.diff.rules import RULES, UNKNOWN_KEYWORD
 from specmill.repo.settings.diff import DiffSettings
 from specmill.schema.model import Schema
 
@@ -38,7 +39,12 @@ def compare(
     if not of_constants:
         return report
     rest = _compare(old, new, settings, earlier, (*settings.version_fields, *of_constants))
-    changes = {id(each): each for found in (*of_constants.values(), rest.changes) for each in found}
+    # A constant that cannot pass for a version is found twice.
+    changes = {
+        (each.rule, each.pointer, each.message): each
+        for found in (*of_constants.values(), rest.changes)
+        for each in found
+    }
     # A waiver is idle only if it is so in both.
     warned = {warning.message for warning in report.warnings}
     warnings = tuple(warning for warning in rest.warnings if warning.message in warned)
@@ -77,17 +83,25 @@ def _compare(
     verdicts += chain.from_iterable(open_sets.values())
     for lost in (True, False):
         verdicts = remainder.explained(verdicts, lost, open_sets)
-    verdicts += list(type_verdicts(old, new, lineage, judge, verdicts))
+    policy = Policy(settings, old, new, lineage)
+    verdicts += list(stray_keyword_verdicts(lineage, judge, verdicts, policy.is_binding))
+    meaningful = [
+        each
+        for each in verdicts
+        if each.level != "patch" or each.rule == UNKNOWN_KEYWORD or policy.is_binding(each.edit.annotation)
+    ]
+    verdicts += type_verdicts(old, new, lineage, judge, meaningful)
     verdicts += address_verdicts(old, new, lineage)
     verdicts += list(unwalked_keyword_verdicts(old, new, verdicts))
     verdicts += file_verdicts(old, new, restamping, any_other=bool(verdicts))
     verdicts = list(map(Deprecations(old, earlier).remarked, verdicts))
 
-    policy = Policy(settings, old, new, lineage)
     settled, warnings = policy.applied(verdicts)
-    hidden = [each for lost in (True, False) for each in remainder.hidden(settled, lost, policy.mode_of)]
-    if hidden:
-        settled, warnings = policy.applied(verdicts + hidden)
+    for lost in (True, False):
+        # What is found may be waived in turn, and then hide a break in a type above it.
+        while hidden := list(remainder.hidden(settled, lost, policy.mode_of, policy.unstable_pattern)):
+            verdicts += hidden
+            settled, warnings = policy.applied(verdicts)
 
     # The remainder may have found that a type which looked merely respelled means something else.
     edited = {verdict.owner for verdict in settled if verdict.rule != "respelled"}

@@ -64,7 +64,8 @@ def summary(report: Report) -> list[Span]:
         whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
     )
     unjudged = sum(heading_of(change) is Heading.NOT_JUDGED for change in changes)
-    if must or not unjudged:
+    renames_root = any(change.rule == "wording-changed" and change.breaks for change in changes)
+    if must or not (unjudged or renames_root):
         lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
     if unjudged:
         lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to unknown keywords."))

@@ -34,6 +34,11 @@ class Spot:
     def routes(self) -> list[Route]:
         return [*self.way[0].routes, self.way[1]] if self.way else []
 
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The property names from the type down to the spot."""
+        return tuple(route.name for route in self.routes if route.name is not None)
+
     def here(self, term: Term, lost: bool) -> Term:
         """The value at this spot satisfies the term, and is valid on one side only."""
         old, new = self.pair.old.term, self.pair.new.term

@@ -14,7 +14,7 @@ from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
 from specmill.schema.values import Json, brief, identity
 
-_Uses: TypeAlias = dict[str, dict[Hashable, tuple[Json, Place]]]
+Uses: TypeAlias = dict[str, dict[Hashable, tuple[Json, Place]]]
 """By keyword, each distinct value and its place."""
 
 _RULES = {"format": "format-changed", "default": "default-changed", "$comment": "wording-changed"}
@@ -29,7 +29,7 @@ def annotation_edits(pair: Pair) -> Iterator[Edit]:
         yield from keyword_edits(_annotations(pair.old, pair.rough), _annotations(pair.new, pair.rough))
 
 
-def keyword_edits(old: _Uses, new: _Uses) -> Iterator[Edit]:
+def keyword_edits(old: Uses, new: Uses) -> Iterator[Edit]:
     """An edit for each keyword whose values differ."""
     for keyword in new | old:
         before, after = old.get(keyword, {}), new.get(keyword, {})
@@ -47,8 +47,8 @@ def keyword_edits(old: _Uses, new: _Uses) -> Iterator[Edit]:
         yield Edit(words, place, former, otherwise=rule, misleads=misleads, annotation=keyword)
 
 
-def _annotations(view: View, is_rough: bool) -> _Uses:
-    found: _Uses = {}
+def _annotations(view: View, is_rough: bool) -> Uses:
+    found: Uses = {}
     for part in () if is_rough else view.parts:
         for keyword, value in part.items():
             if keyword in keywords.ANNOTATIONS and keyword != "deprecated":
@@ -58,9 +58,9 @@ def _annotations(view: View, is_rough: bool) -> _Uses:
     return found | unknown_keywords(view.side.schema, [*view.parts, *tests])
 
 
-def unknown_keywords(schema: Schema, nodes: Iterable[Node]) -> _Uses:
+def unknown_keywords(schema: Schema, nodes: Iterable[Node]) -> Uses:
     """The keywords of the nodes that no dialect knows."""
-    found: _Uses = {}
+    found: Uses = {}
     for node in nodes:
         for keyword, value in own_keywords(schema, node).items():
             found.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))

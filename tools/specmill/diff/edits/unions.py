@@ -10,7 +10,7 @@ from specmill.diff.edits.branches import Branch, branches_of, match_branches, pa
 from specmill.diff.edits.open_sets import open_set_edits
 from specmill.diff.edits.pairs import Edit, Fork, Loose, Observation, Pair, Route
 from specmill.diff.edits.views import UNIONS, SpotScope, View
-from specmill.diff.sentences import Words, all_of, code
+from specmill.diff.sentences import Words, all_of, code, shortened
 from specmill.diff.solver.terms import Term
 from specmill.schema import keywords
 from specmill.schema.model import Node
@@ -128,7 +128,10 @@ def _branch_observations(
     routes = []
     for a, b in edited.items():
         named, among = (b, news) if is_choice else (a, olds)
-        label = say(Words.AS_BRANCH, named.label(None if named.ref else tag, among))
+        name = named.label(None if named.ref else tag, among)
+        if named.view.properties and name == named.spelled:
+            name = say(Words.OBJECTS_WITH, shortened(all_of(map(code, named.view.properties)), 2))
+        label = say(Words.AS_BRANCH, name)
         scopes = _scope(a, olds, removed), _scope(b, news, added)
         shown = label if was_choice or is_choice else ""
         routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True, union=union))

@@ -79,10 +79,25 @@ class Policy:
         promises, name = self._first_seen(owner)
         return promises.mode_of(name)
 
+    def unstable_pattern(self, owner: Survivor, path: tuple[str, ...]) -> str | None:
+        """The entry of `unstable` that names the type, or a property on the path down from it."""
+        promises, name = self._first_seen(owner)
+        if name in promises.unstable:
+            return promises.unstable[name]
+        around = [".".join(path[: end + 1]) for end in range(len(path))]
+        for pattern in self._settings.unstable:
+            if any(starmap(fnmatchcase, product(around, promises.property_patterns(name, pattern)))):
+                return pattern
+        return None
+
     def applied(self, verdicts: Iterable[Verdict]) -> tuple[list[Verdict], list[Finding]]:
         """The verdicts under the settings, and a warning for each setting that has no effect."""
         moded = (
-            replace(verdict, compatibility=self.mode_of(verdict.owner), is_binding=self._is_binding(verdict))
+            replace(
+                verdict,
+                compatibility=self.mode_of(verdict.owner),
+                is_binding=self.is_binding(verdict.edit.annotation),
+            )
             for verdict in verdicts
         )
         settled = [self._unless_unstable(verdict) for verdict in moded]
@@ -106,8 +121,8 @@ class Policy:
         old_name, new_name = owner
         return (self._old, old_name) if old_name else (self._new, new_name)
 
-    def _is_binding(self, verdict: Verdict) -> bool:
-        keyword = verdict.edit.annotation
+    def is_binding(self, keyword: str | None) -> bool:
+        """Whether implementations obey the keyword."""
         return keyword is not None and any(fnmatchcase(keyword, each) for each in self._settings.keywords)
 
     def _unless_unstable(self, verdict: Verdict) -> Verdict:
@@ -119,15 +134,11 @@ class Policy:
 
     def _unstable_patterns(self, verdict: Verdict) -> list[str]:
         """Those that name the edited type or property, or each of the types that left a union."""
-        promises, name = self._first_seen(verdict.owner)
-        if name in promises.unstable:
-            return [promises.unstable[name]]
+        promises, _ = self._first_seen(verdict.owner)
         # To require a property breaks those who never used it.
         path = verdict.path[:-1] if verdict.rule in REQUIRING_RULES else verdict.path
-        around = [".".join(path[: end + 1]) for end in range(len(path))]
-        for pattern in self._settings.unstable:
-            if any(starmap(fnmatchcase, product(around, promises.property_patterns(name, pattern)))):
-                return [pattern]
+        if pattern := self.unstable_pattern(verdict.owner, path):
+            return [pattern]
         left = [node.ref or "" for node in verdict.edit.taken if verdict.edit.name is None and verdict.spot]
         return [promises.unstable[each] for each in left] if promises.unstable.keys() >= set(left) else []
 

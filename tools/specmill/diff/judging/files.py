@@ -5,24 +5,24 @@ import re
 from collections.abc import Iterator
 
 from specmill.core.phrases import Code, say
-from specmill.diff.edits.annotations import keyword_edits, unknown_keywords
+from specmill.diff.edits.annotations import Uses, keyword_edits, unknown_keywords
 from specmill.diff.edits.pairs import Edit
 from specmill.diff.groups import group_by
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.judging.lineage import NO_TYPE, Lineage
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.judging.versions import Restamping
-from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words, went
 from specmill.repo.version_names import DATE, without_v
+from specmill.schema.jsonfile import JsonFile
 from specmill.schema.model import Node, Place, Schema
-from specmill.schema.values import Json
+from specmill.schema.values import Json, identity
 
 _WHOLE_FILE = (NO_TYPE, NO_TYPE)
 _STAGE = r"[a-z]?(?:[-._+]?(?:alpha|beta|rc|pre|preview|dev|draft|next|snapshot|wip)(?:[-.]?[0-9]++)*)*"
 _VERSION = (
     rf"(?:v?{DATE.pattern}|v?[0-9]+(?:[._][0-9]+)+|v[0-9]+){_STAGE}|draft(?:-[0-9]+)?|latest"
-    r"|(?<=/)(?:[0-9][-0-9]*|current|dev|develop|head|main|master|next|unstable|wip)(?=/)"
+    r"|(?<=/)(?:(?:20)?[0-9]{1,2}(?:-[0-9]+)*|20[0-9]{6}|current|dev|develop|head|main|master|next|unstable|wip)(?=/)"
 )
 """A number or a date, or a word that stands in its place until the release."""
 
@@ -30,14 +30,28 @@ _VERSION = (
 def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
     """A verdict on each `$id` of a file of OLD that NEW does not have, apart from its version."""
     version = _version_pattern(old, new)
-    written = (*(file.value for file in new.files), *(node.written for node in all_nodes(new)))
-    kept = {version.sub("", address) for each in written if (address := _address(new, each))}
-    former = {version.sub("", _address(old, file.value)) for file in old.files}
+    holders: dict[str, list[Place]] = {}
+    released = {_address(old, file.value) for file in old.files}
+    nested = (node for node in all_nodes(new) if node.origin.pointer)
+    for holder in (*(Node(Place(file, ""), file.value) for file in new.files), *nested):
+        holders.setdefault(_address(new, holder.written), []).append(holder.origin)
+    # An address that OLD had too is not the next version of another.
+    fresh = (address for address in holders if address and address not in released)
+    by_stem = group_by(fresh, lambda address: version.sub("", address))
+    former = {version.sub("", address) for address in released}
+    sources: dict[Place, set[JsonFile | None]] = {}
+    for was, now in lineage.successors.items():
+        sources.setdefault(Place(new.types[now].origin.file, ""), set()).add(old.types[was].origin.file)
     own_paths = set(old.version.files.values())
     types_by_file = group_by(old.types, lambda name: old.types[name].origin.file)
     for file in old.files:
         address = _address(old, file.value)
-        if file.path not in own_paths or not address or version.sub("", address) in kept:
+        if file.path not in own_paths or not address:
+            continue
+        spellings = [address] if address in holders else by_stem.get(version.sub("", address), [])
+        places = (place for each in spellings for place in holders[each])
+        # A file whose types all come from other files has taken the address, and does not keep it.
+        if any(file in sources.get(place, {file}) or _is_copy(place, file) for place in places):
             continue
         types = types_by_file.get(file, [])
         survivor = next((name for name in types if name in lineage.successors), NO_TYPE)
@@ -55,6 +69,10 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
             Place(file, f"/{_id_keyword(old)}"),
         )
         yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
+
+
+def _is_copy(place: Place, file: JsonFile) -> bool:
+    return place.file is not None and place.file.value == file.value
 
 
 def _id_keyword(schema: Schema) -> str:
@@ -76,7 +94,7 @@ def _version_pattern(*schemas: Schema) -> re.Pattern[str]:
 
 
 def unwalked_keyword_verdicts(old: Schema, new: Schema, known: list[Verdict]) -> Iterator[Verdict]:
-    """Verdicts on the unknown keywords that lie in no type, unless they are among the `known`."""
+    """Verdicts on the wording and the unknown keywords that lie in no type, unless they are `known`."""
     before, after = _bare_roots(old), _bare_roots(new)
     twins = [(before[key], after[key]) for key in after if key in before]
     for name, node in new.definitions.items():
@@ -90,10 +108,22 @@ def unwalked_keyword_verdicts(old: Schema, new: Schema, known: list[Verdict]) ->
                 (olds[each.origin.pointer], each) for each in node.walk() if each.origin.pointer in olds
             )
     reported = {(verdict.edit.place, verdict.edit.former) for verdict in known}
-    for was, now in twins:
-        for edit in keyword_edits(unknown_keywords(old, [was]), unknown_keywords(new, [now])):
-            if (edit.place, edit.former) not in reported:
-                yield Verdict(UNKNOWN_KEYWORD, _WHOLE_FILE, edit)
+    edits = [
+        edit
+        for was, now in twins
+        for edit in keyword_edits(unknown_keywords(old, [was]), unknown_keywords(new, [now]))
+    ]
+    for key in after:
+        edits += keyword_edits(_wording(before[key]), _wording(after[key])) if key in before else ()
+    for edit in edits:
+        if edit.otherwise and (edit.place, edit.former) not in reported:
+            yield Verdict(edit.otherwise, _WHOLE_FILE, edit)
+
+
+def _wording(root: Node) -> Uses:
+    written = root.written if isinstance(root.written, dict) else {}
+    keys = (key for key in ("title", "description", "$comment") if key in written)
+    return {key: {identity(written[key]): (written[key], root.place(key))} for key in keys}
 
 
 def _bare_roots(schema: Schema) -> dict[str, Node]:

@@ -1,7 +1,7 @@
 """Decides what each edit does to the documents of a named type."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
@@ -21,7 +21,7 @@ from specmill.diff.solver.answers import Found
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term, TermLogic
 from specmill.diff.solver.translate import Translator
-from specmill.schema.model import Node, Schema
+from specmill.schema.model import Node, Place, Schema
 from specmill.schema.values import Json
 
 _MOST_LISTED = 200
@@ -34,9 +34,9 @@ class Judge:
 
     def __init__(self, old: Schema, new: Schema, lineage: Lineage, restamping: Restamping) -> None:
         """`old` is the schema of the `restamping`."""
-        self._lineage, self._common = lineage, lineage.unchanged()
+        self._lineage, common = lineage, lineage.unchanged()
         self.logic = logic = TermLogic()
-        self._old, self._new = Translator(logic, old, self._common), Translator(logic, new, self._common)
+        self._old, self._new = self.sides = Translator(logic, old, common), Translator(logic, new, common)
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
         self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
         released, drafted = SchemaExamples(old), SchemaExamples(new)
@@ -84,14 +84,20 @@ class Judge:
                 return Evidence(owner, self._lost_documents(owner), Found(document))
         return None
 
-    def apart_from(self, owner: Survivor, excused: Collection[Survivor], lost: bool) -> Evidence | None:
-        """Like `overall`, without the documents that only a change in an `excused` type explains."""
+    def despite(self, owner: Survivor, undone: Translator, lost: bool) -> Evidence | None:
+        """Like `overall`, for the documents that are rejected even with some edits `undone`."""
         overall = self.overall(owner, lost)
-        if not overall:
-            return None
-        replaced = {old: self._new.definition(new) for old, new in excused}
-        upgraded = Translator(self._old.logic, self._old.schema, self._common, replaced).definition(owner[0])
-        return self._evidence(owner, overall.term & (upgraded if lost else ~upgraded))
+        return overall and self._evidence(owner, overall.term & ~undone.definition(owner[1 if lost else 0]))
+
+    def spot_around(self, owner: Survivor, place: Place, is_new: bool) -> Spot | None:
+        """The innermost spot of the type in whose text the place lies, in NEW or else in OLD."""
+        around = [
+            spot
+            for spot, _ in self._alignment.spots(self._alignment.start(*self._nodes(owner)))
+            for part in (spot.pair.new if is_new else spot.pair.old).parts
+            if part.origin.file is place.file and place.pointer.startswith(f"{part.origin.pointer}/")
+        ]
+        return around[-1] if around else None
 
     def _nodes(self, owner: Survivor) -> tuple[Node, Node]:
         old, new = self._old.schema, self._new.schema

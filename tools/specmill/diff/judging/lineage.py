@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 from specmill.diff.judging.contents import nodes_by_definition
@@ -79,10 +79,10 @@ class Lineage:
         """For OLD and for NEW, the definitions that each definition refers to."""
         self._old_users, self._new_users = map(_reversed, self.references)
 
-    def unchanged(self) -> set[str]:
+    def unchanged(self, apart_from: Container[str] = ()) -> set[str]:
         """The definitions that demand the same, word for word, as does all that they refer to."""
         old, new = self._old.definitions, self._new.definitions
-        edited = [n for n in new if n not in old or _rules(old[n]) != _rules(new[n])]
+        edited = [n for n in new if n in apart_from or n not in old or _rules(old[n]) != _rules(new[n])]
         return new.keys() - reachable(self._new_users, edited).keys()
 
     def users(self, survivors: Iterable[Survivor]) -> list[Survivor]:

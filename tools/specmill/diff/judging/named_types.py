@@ -17,17 +17,17 @@ from specmill.schema.nodes import gather
 def type_verdicts(
     old: Schema, new: Schema, lineage: Lineage, judge: Judge, edits: list[Verdict]
 ) -> Iterator[Verdict]:
-    """`edits` are the verdicts on the types that survive."""
+    """`edits` are the verdicts on the types that survive, without those that keep the meaning."""
     for name in lineage.removed:
         node = old.types[name]
         edit = Edit(say(Words.TYPE_REMOVED, Link(name)), None, node.origin, taken=[node])
         yield Verdict("type-removed", (name, NO_TYPE), edit)
-    changed = {verdict.owner for verdict in edits if verdict.level != "patch"}
+    changed = {verdict.owner for verdict in edits}
     for owner in lineage.renamed.items():
         differs = owner in changed or judge.overall(owner, True) or judge.overall(owner, False)
         words = say(Words.TYPE_RENAMED if differs else Words.TYPE_ONLY_RENAMED, *map(Link, owner))
         yield Verdict("type-renamed", owner, Edit(words, new.types[owner[1]].origin))
-    extracted = _extracted(new, lineage, [verdict for verdict in edits if verdict.level != "patch"])
+    extracted = _extracted(new, lineage, edits)
     for name in lineage.fresh:
         node = new.types[name]
         if name in extracted:

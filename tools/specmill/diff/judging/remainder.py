@@ -5,6 +5,7 @@ schemas misses is still reported, in vaguer words.
 """
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from specmill.core.phrases import say
@@ -12,6 +13,7 @@ from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.examples import values_in
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage, Survivor
+from specmill.diff.judging.undoing import Undone
 from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.report import PROMISED, Compatibility
 from specmill.diff.sentences import Words
@@ -45,25 +47,42 @@ class Remainder:
         return verdicts
 
     def hidden(
-        self, verdicts: list[Verdict], lost: bool, mode_of: Callable[[Survivor], Compatibility]
+        self,
+        verdicts: list[Verdict],
+        lost: bool,
+        mode_of: Callable[[Survivor], Compatibility],
+        is_unstable: Callable[[Survivor, tuple[str, ...]], object],
     ) -> Iterator[Verdict]:
-        """Verdicts on the types whose own break was put down to a tolerated change in a type below them."""
+        """Verdicts on the types whose own break was put down to a tolerated change in or below them."""
         users, audience = self._lineage.users, "senders" if lost else "receivers"
-        shown = [
-            (evidence.owner, verdict.level) for verdict in verdicts if (evidence := verdict.evidence(lost))
-        ]
-        tolerated = dict.fromkeys(owner for owner, level in shown if level != "major")
-        known = {*tolerated, *users(owner for owner, level in shown if level == "major")}
+        shown = [(evidence.owner, verdict) for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        known = {owner for owner, verdict in shown if not verdict.spot}
+        known.update(users(owner for owner, verdict in shown if verdict.level == "major"))
         suspects = [
-            each for each in users(tolerated) if each not in known and audience in PROMISED[mode_of(each)]
+            each
+            for each in users(owner for owner, _ in shown)
+            if each not in known and audience in PROMISED[mode_of(each)] and not is_unstable(each, ())
         ]
-        excused = [owner for owner in tolerated if all(owner)]
-        for evidence in self._innermost_first(
-            self._judge.apart_from(each, excused, lost) for each in suspects
-        ):
+        if not suspects:
+            return
+        # A property that a base type lost or gained may show only in a closed type that extends it.
+        declaring = "property-removed" if lost else "property-added"
+        tolerated = (
+            each
+            for each in verdicts
+            if each.level != "major"
+            and (
+                each.evidence(lost)
+                or (each.rule == declaring and (lost or is_unstable(each.owner, each.path)))
+            )
+        )
+        undone = Undone(self._judge.sides, self._lineage, tolerated, lost, is_unstable)
+        for evidence in self._innermost_first(self._judge.despite(each, undone, lost) for each in suspects):
             if evidence.owner not in known:
                 known.update(users([evidence.owner]))
-                yield self._vague(evidence, lost)
+                beside = (each.evidence(lost) for owner, each in shown if owner == evidence.owner)
+                alone = undone.logic.all([evidence.term, *(~each.term for each in beside if each)])
+                yield self._vague(replace(evidence, alone=alone), lost)
 
     def _innermost_first(self, found: Iterator[Evidence | None]) -> list[Evidence]:
         return sorted(filter(None, found), key=lambda each: -len(self._lineage.users([each.owner])))

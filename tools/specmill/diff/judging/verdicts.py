@@ -55,8 +55,8 @@ class Verdict:
     @property
     def path(self) -> tuple[str, ...]:
         """The property names from the type down to the one that the edit is about."""
-        names = [route.name for route in self.spot.routes] if self.spot else []
-        return tuple(name for name in (*names, self.edit.name) if name is not None)
+        around = self.spot.path if self.spot else ()
+        return around if self.edit.name is None else (*around, self.edit.name)
 
     @property
     def pointer(self) -> str:

@@ -14,8 +14,10 @@ from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import gather, listed_values, properties_of
 from specmill.schema.values import Json, identity
+from specmill.schema.violations import is_valid
 
 _ALL_BUT_TESTS = keywords.VALIDATION - {"if", "not"}
+_BESIDE_CONSTANT = (keywords.ASSERTIONS | {"not"}) - {"const", "enum"}
 _NUMBER = re.compile(r"[0-9]+(?:[-.][0-9]+)*")
 
 
@@ -145,11 +147,33 @@ def _paired_constants(
     kept = {name for name in shared if old.definitions[name].plain() == new.definitions[name].plain()}
     scopes = [(list(old.definitions.values()), list(new.definitions.values()))]
     scopes += (([old.definitions[name]], [new.definitions[name]]) for name in shared)
+    lent = _used_elsewhere(old, fields)
     for olds, news in scopes:
         before, after = _constants(old, olds, kept), _constants(new, news, kept)
-        yield from (
-            (each, before[each], _value(after[each])) for each in fields if each in before and each in after
-        )
+        for field in fields:
+            if field in before and field in after and lent.isdisjoint(map(id, before[field])):
+                was, now = _value(before[field]), _value(after[field])
+                members = properties_of(node for each in olds for node in each.walk())[field]
+                if not any(
+                    _tells_apart(old, part, was, now) for part in gather(old, members, keywords.DECLARING)
+                ):
+                    yield field, before[field], now
+
+
+def _used_elsewhere(schema: Schema, fields: Sequence[str]) -> set[int]:
+    """The ids of the nodes that something other than a version field refers to."""
+    members = properties_of(all_nodes(schema))
+    own = gather(schema, (node for field in fields for node in members.get(field, ())), keywords.VALIDATION)
+    exempt = {*map(id, own), *map(id, schema.definitions.values())}
+    users = (node for node in all_nodes(schema) if node.ref and id(node) not in exempt)
+    return set(map(id, gather(schema, users, keywords.DECLARING)))
+
+
+def _tells_apart(schema: Schema, part: Node, was: Json, now: Json) -> bool:
+    """Whether a rule beside the constant rejects the new value, so that OLD with it would accept nothing."""
+    rest = Node(part.origin, part.written)
+    rest.update((key, part[key]) for key in part if key in _BESIDE_CONSTANT)
+    return is_valid(schema, rest, was) and not is_valid(schema, rest, now)
 
 
 def _relinked(value: Json, copies: dict[int, Node]) -> Json:

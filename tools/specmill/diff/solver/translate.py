@@ -1,7 +1,7 @@
 """Turns the nodes of a schema into terms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -20,25 +20,13 @@ _MOST_CONDITIONAL_MATCHERS = 12
 class Translator:
     """Gives the term that holds for exactly the values which a node of one schema accepts."""
 
-    def __init__(
-        self,
-        logic: TermLogic,
-        schema: Schema,
-        common: Collection[str],
-        replaced: Mapping[str, Term] | None = None,
-    ) -> None:
-        """The definitions in `common` are the same in the other schema, and share their terms with it.
-
-        Those in `replaced` stand for the given terms instead of their own.
-        """
+    def __init__(self, logic: TermLogic, schema: Schema, common: Collection[str]) -> None:
+        """The definitions in `common` are the same in the other schema, and share their terms with it."""
         self.logic, self.schema, self._common = logic, schema, common
-        self._replaced = replaced or {}
         self._terms: dict[int, Term] = {}
 
     def definition(self, name: str) -> Term:
         """The term for a definition. It is built on first use, so it may refer to itself."""
-        if name in self._replaced:
-            return self._replaced[name]
         key = name if name in self._common else (self, name)
         return self.logic.ref(key, lambda: self.term(self.schema.definitions[name]))
 

@@ -1,0 +1,91 @@
+"""Finds the changed keywords that the alignment passes by, as in branches that it cannot match."""
+
+from collections.abc import Callable, Container, Iterator
+
+from specmill.diff.edits.annotations import Uses, keyword_edits
+from specmill.diff.groups import group_by
+from specmill.diff.judging.judge import Judge
+from specmill.diff.judging.lineage import Lineage
+from specmill.diff.judging.verdicts import Verdict
+from specmill.schema import keywords
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import own_keywords
+from specmill.schema.values import identity
+
+_BUT_PROPERTIES = keywords.VALIDATION - {"properties"}
+
+
+def stray_keyword_verdicts(
+    lineage: Lineage, judge: Judge, known: list[Verdict], is_binding: Callable[[str], bool]
+) -> Iterator[Verdict]:
+    """Verdicts on the unknown or binding keywords whose values under a property differ, unless `known`."""
+    old, new = (side.schema for side in judge.sides)
+    by_owner = group_by(known, lambda verdict: verdict.owner)
+    for owner in lineage.survivors:
+        was, now = old.types[owner[0]], new.types[owner[1]]
+        if repr(was.written) == repr(now.written):
+            continue
+        # A type that both sides use in the same place is compared by itself.
+        theirs = {(name, node.ref) for name, node in _fields(new, now, lambda *_: False)}
+        ours = {(name, node.ref) for name, node in _fields(old, was, lambda *_: False) if node.ref}
+        shared = {(name, ref) for name, ref in ours if (name, lineage.successors.get(ref, "")) in theirs}
+        shared |= {(name, lineage.successors[ref]) for name, ref in shared}
+        edits = [verdict.edit for verdict in by_owner.get(owner, ())]
+        whole = {id(node) for edit in edits for node in (*edit.taken, *edit.brought)}
+        before, after = _uses(old, was, shared, (), is_binding), _uses(new, now, shared, (), is_binding)
+        if not before and not after:
+            continue
+        reported = {place for edit in edits if edit.annotation for place in (edit.place, edit.former)}
+        lost = _only(_uses(old, was, shared, whole, is_binding), after, reported)
+        gained = _only(_uses(new, now, shared, whole, is_binding), before, reported)
+        for name in gained | lost:
+            for edit in keyword_edits(lost.get(name, {}), gained.get(name, {})):
+                place = edit.place or edit.former
+                assert place and edit.otherwise
+                yield Verdict(edit.otherwise, owner, edit, judge.spot_around(owner, place, bool(edit.place)))
+
+
+def _fields(
+    schema: Schema, root: Node, follows: Callable[[str, str], bool], skipped: Container[int] = ()
+) -> Iterator[tuple[str, Node]]:
+    """Each node below the root, with the name of the nearest property around it."""
+    pending, seen = [("", root)], set()
+    while pending:
+        name, node = pending.pop()
+        if (name, id(node)) in seen or id(node) in skipped:
+            continue
+        seen.add((name, id(node)))
+        yield name, node
+        pending += node.get("properties", {}).items()
+        pending += ((name, child) for child in node.children(_BUT_PROPERTIES))
+        if node.ref and (node.ref not in schema.types or follows(name, node.ref)):
+            pending.append((name, schema.definitions[node.ref]))
+
+
+def _uses(
+    schema: Schema,
+    root: Node,
+    shared: Container[tuple[str, str]],
+    skipped: Container[int],
+    is_binding: Callable[[str], bool],
+) -> dict[str, Uses]:
+    found: dict[str, Uses] = {}
+    for name, node in _fields(schema, root, lambda *use: use not in shared, skipped):
+        binding = {key: node[key] for key in node if key in keywords.ANNOTATIONS and is_binding(key)}
+        for keyword, value in (own_keywords(schema, node) | binding).items():
+            found.setdefault(name, {}).setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
+    return found
+
+
+def _only(ours: dict[str, Uses], theirs: dict[str, Uses], reported: Container[object]) -> dict[str, Uses]:
+    return {
+        name: {
+            keyword: {
+                key: use
+                for key, use in values.items()
+                if key not in theirs.get(name, {}).get(keyword, ()) and use[1] not in reported
+            }
+            for keyword, values in uses.items()
+        }
+        for name, uses in ours.items()
+    }

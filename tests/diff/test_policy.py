@@ -399,3 +399,8 @@ def test_a_respelling_hides_no_listed_keyword(case, keyword):
 def test_a_type_that_moved_out_with_another_keyword_is_not_unchanged():
     old, new = obj(a=STR | {"x-access": 1}), obj(a=ref("A")) | defs(A=STR | {"x-access": 2})
     assert rules(diff(old, new, keywords=["x-access"])) == ["extension-changed", "type-added"]
+
+
+def test_a_waiver_on_a_value_that_was_free_covers_all_that_its_new_type_demands():
+    new = obj(a=ref("Tree")) | defs(Tree=any_of(STR, array(ref("Tree"))))
+    assert diff(obj(a={}), new, accept=[waiver(rule="type-narrowed", type="Root")]).bump == "minor"

@@ -9,7 +9,7 @@ from specmill.diff.judging.lineage import Lineage
 from specmill.diff.judging.verdicts import Verdict
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import own_keywords
+from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
 from specmill.schema.values import identity
 
 _BUT_PROPERTIES = keywords.VALIDATION - {"properties"}
@@ -33,7 +33,7 @@ def stray_keyword_verdicts(
         edits = [verdict.edit for verdict in by_owner.get(owner, ())]
         whole = {id(node) for edit in edits for node in (*edit.taken, *edit.brought)}
         before, after = _uses(old, was, shared, (), is_binding), _uses(new, now, shared, (), is_binding)
-        if not before and not after:
+        if not any((*before.values(), *after.values())):
             continue
         reported = {place for edit in edits if edit.annotation for place in (edit.place, edit.former)}
         lost = _only(_uses(old, was, shared, whole, is_binding), after, reported)
@@ -71,21 +71,25 @@ def _uses(
 ) -> dict[str, Uses]:
     found: dict[str, Uses] = {}
     for name, node in _fields(schema, root, lambda *use: use not in shared, skipped):
-        binding = {key: node[key] for key in node if key in keywords.ANNOTATIONS and is_binding(key)}
-        for keyword, value in (own_keywords(schema, node) | binding).items():
-            found.setdefault(name, {}).setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
+        uses = found.setdefault(name, {})
+        annotations = {key: node[key] for key in node if key in keywords.ANNOTATIONS}
+        for keyword, value in (own_keywords(schema, node) | annotations).items():
+            if is_binding(keyword) or not (keyword in STANDARD_KEYWORDS or keyword == "$comment"):
+                uses.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
     return found
 
 
 def _only(ours: dict[str, Uses], theirs: dict[str, Uses], reported: Container[object]) -> dict[str, Uses]:
+    """Our values that they lack. A property that only one side has is a finding of its own."""
     return {
         name: {
             keyword: {
                 key: use
                 for key, use in values.items()
-                if key not in theirs.get(name, {}).get(keyword, ()) and use[1] not in reported
+                if key not in theirs[name].get(keyword, ()) and use[1] not in reported
             }
             for keyword, values in uses.items()
         }
         for name, uses in ours.items()
+        if name in theirs
     }

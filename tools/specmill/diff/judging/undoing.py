@@ -54,7 +54,9 @@ class Undone(Translator):
         edit, name = verdict.edit, verdict.edit.name
         if name is None or edit.last_resort or spot.pair.rough:
             if effect := edit.lost if self._lost else edit.gained:
-                self._excuse_at(spot, effect[1])
+                # Where any value was valid, one edit stands for all that the other side demands.
+                was_free = (spot.pair.old if self._lost else spot.pair.new).term is self.logic.true
+                self._excuse_at(spot, self.logic.true if was_free and not spot.pair.rough else effect[1])
             return
         # Every document may show an edit to a required property, so excusing those would excuse them all.
         for part in (spot.pair.new if self._lost else spot.pair.old).parts:

@@ -44,8 +44,16 @@ STYLES = {
         f"\n~~~\n## 1.0.1\n~~~\n«\n- {LINE}\n»\n## 1.0.0\n"
     ),
     "a number in advance": f"‹## 1.0.1 (unreleased)\n›«## 1.1.0\n»\n- A\n«- {LINE}\n»\n## 1.0.0\n",
-    "a heading in advance": f"## 1.1.0 - Spring\n\n- A\n«- {LINE}\n»\n## 1.0.0\n",
-    "no release yet": f"# Log\n\n- 2025-01-01 All of it\n«\n## 1.1.0 - {DATE}\n\n- {LINE}\n»",
+    "a heading in advance": f"## 1.1.0 - 2026-02-01\n\n- A\n«- {LINE}\n»\n## 1.0.0\n",
+    "no release yet": f"# Log\n\nAll of it.\n«\n## 1.1.0 - {DATE}\n\n- {LINE}\n»",
+    "an inline Unreleased link": (
+        f"## [Unreleased]({URL}/compare/‹v1.0.0›«{TAG}»...main)\n"
+        f"«\n## [1.1.0]({URL}/compare/v1.0.0...{TAG}) - {DATE}\n»\n- A\n«- {LINE}\n»"
+    ),
+    "an Unreleased link to a branch": (
+        f"## [Unreleased]\n«\n## 1.1.0 - {DATE}\n»\n- A\n«- {LINE}\n»\n[Unreleased]: {URL}/tree/main\n"
+    ),
+    "contents": f"# Log\n\n## Contents\n\n«## 1.1.0\n\n- {LINE}\n\n»## 1.0.0 - Spring\n",
     "empty": f"«# Changelog\n\n## 1.1.0 - {DATE}\n\n- {LINE}\n»",
     "windows": f"\ufeff## Unreleased\n«\n## 1.1.0\n»- Caf\udce9\n«- {LINE}\n»\n## 1.0.0\n".replace(
         "\n", "\r\n"
@@ -83,8 +91,17 @@ def test_the_release_follows_the_style_and_touches_no_other_byte(released, marke
     ("content", "words"),
     [
         ("## Unreleased\n\n```\n## 1.0.0\n", "never ends"),
-        ("jobs-1.0.0 (2025-01-01)\n\n  * All\n", "style is unknown"),
-        ("# Log\n\n## Spring 2025\n", "style is unknown"),
+        ("jobs-1.0.0 (2025-01-01)\n\n  * All\n", "unclear"),
+        ("# Log\n\n## Spring 2025\n", "unclear"),
+        ("# Log\n\n- 2025-01-01 Version 1.0.0 is out\n", "unclear"),
+        ("## Plans, for 3.0\n\n### Talk about 1.0\n", "unclear"),
+        ("## 3.0.0 (in the works)\n\n## 1.0.0\n", "unclear"),
+        ("## 1.1.0 - 2026-XX-XX\n\n## 1.0.0 - 2025-01-01\n", "unclear"),
+        ("## 1.0.1\n\n- A\n\n## 1.0.0\n", "unclear"),
+        ("## Unreleased\n\n- A\n\n## Series one\n\n### 1.0.0\n", "unclear"),
+        ("## Unveröffentlicht\n\n- A\n\n## 1.0.0\n", "unclear"),
+        ("## 0.9\n\n## 1.0\n\n## trunk\n", "unclear"),
+        ("News\n====\n\n1.0.0\n~~~~~\n\n- All\n", "reStructuredText"),
         ("## Unreleased\n\n- A\n\n## 1.1.0\n", "has a section"),
         ("## 1.0.0\n".encode("utf-16"), "UTF-8"),
     ],

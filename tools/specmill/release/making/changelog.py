@@ -7,7 +7,6 @@ heading such as `1.3.0 (unreleased)`, which gives way to the release's.
 import re
 from collections.abc import Iterator
 from datetime import date
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +53,8 @@ _DATED = re.compile(
 _UNRELEASED = re.compile(r"\bunreleased\b|^\W*(?:upcoming|next)(?: release| version| changes)?\W*$", re.I)
 _TITLE = re.compile(r"change ?log|history|notes", re.IGNORECASE)
 _PLAIN_RELEASE = re.compile(r"[*_\[]*(?:version |[a-z-]+-)?v?[0-9]+(?:\.[0-9]+)+\b.{0,40}", re.IGNORECASE)
+_OVERVIEW = re.compile(r"(?:table of )?contents|releases|versions", re.IGNORECASE)
+_RST_UNDERLINE = re.compile(r"[\w)]\r?\n([~^])\1{3,}[ \t\r]*$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
 _ANCHOR = re.compile(r"<a (?:name|id)=[^>]*>(?:</a>)?|\(\S+\)=")
 _COMPARISON = re.compile(r"(?P<start>.*/compare/)(?P<old>[^\s>]+?)(?P<dots>\.\.\.?)(?P<new>[^\s>]+)")
@@ -100,9 +101,8 @@ def updated_changelog(repo: Repo, checkout: Checkout, proposal: ProposedRelease)
     is_inside = checkout.root in path.parents and ".git" not in path.relative_to(checkout.root).parts
     if not is_inside or path.is_dir() or path.suffix.lower() not in _SUFFIXES:
         message = f'`changelog` under [release] must name a Markdown file of this repo, and not "{name}".'
-        raise SpecmillError(
-            Finding("settings-invalid", message, repo.root / SETTINGS_FILE, fix="Correct it.")
-        )
+        fix = "Correct it. For a changelog in another format, remove it and let `run` write the entry."
+        raise SpecmillError(Finding("settings-invalid", message, repo.root / SETTINGS_FILE, fix=fix))
     old = (content(path) or b"").decode(errors="surrogateescape")
     mark = "\ufeff" if old.startswith("\ufeff") else ""
     new = _Changelog(path, old.removeprefix(mark)).with_release(proposal)
@@ -128,7 +128,13 @@ class _Changelog:
         self._unreleased = next((each for each in outermost if each not in self._releases), None)
 
     def with_release(self, proposal: ProposedRelease) -> str:
-        self._require_headings()
+        self._require_markdown()
+        if block := self._unread() or self._announced(proposal):
+            message = "It is unclear whether this is an earlier release, or what the next one brings."
+            fix = (
+                "Head what is to come with `## Unreleased`, and the last release as `## 1.2.0 - 2027-03-01`."
+            )
+            raise self._refusal(message, fix, block.start + 1)
         lines = list(self._lines)
         # From the bottom up, so that no edit moves the lines of another.
         for start, end, new in sorted(self._edits(proposal), key=lambda edit: edit.start)[::-1]:
@@ -161,22 +167,53 @@ class _Changelog:
             yield _Edit(at, at, self._spaced(at, [*title, *heading, "", *items]))
         yield from link_edits
 
-    def _require_headings(self) -> None:
-        """Refuses where the release's section could land inside another block, or above older releases."""
+    def _require_markdown(self) -> None:
         if any("\0" in line for line in self._lines):
             raise self._refusal("This changelog is not in UTF-8.", "Save it as UTF-8.")
         blocks, _ = _parse([*self._lines, "\n", "\n", "# End"])
+        if not (self._releases and blocks[-1].level) and _RST_UNDERLINE.search("".join(self._lines)):
+            fix = "Convert it, or remove `changelog` under [release] and let `run` write the entry."
+            raise self._refusal("This changelog has headings in reStructuredText, not in Markdown.", fix)
         if not blocks[-1].level:
             raise self._refusal("This block or comment never ends.", "Close it.", blocks[-1].start + 1)
-        plain = (
-            each for each in self._blocks if each.kind == "paragraph" and _PLAIN_RELEASE.match(each.text)
-        )
-        below_title = [each for each in self._blocks if each.level][1:]
-        unread = (each for each in below_title if not self._unreleased and re.search("[0-9]", each.text))
-        if not self._releases and (first := next(chain(plain, unread), None)):
-            message = "No heading of this changelog starts with a version, so its style is unknown."
-            fix = "Write the newest as `## 1.2.0 - 2027-03-01`, or remove `changelog` under [release]."
-            raise self._refusal(message, fix, first.start + 1)
+
+    def _unread(self) -> _Block | None:
+        """What lies where the release belongs, and may be entries to come or releases in an unknown style."""
+        blocks, unreleased = self._blocks, self._unreleased
+        headings = [each for each in blocks if each.level and not _OVERVIEW.fullmatch(each.text)]
+        title = [each for each in headings[:1] if each.level == 1 or _TITLE.search(each.text)]
+        others = [each for each in headings if each not in title and each not in self._sections]
+        if not self._releases:
+            plain = [each for each in blocks if each.kind == "paragraph" and _PLAIN_RELEASE.match(each.text)]
+            lists = [each for each in blocks if each.kind.endswith("_list") or each.text.startswith("|")]
+            return next(iter(plain if unreleased else plain + others + lists), None)
+        newest = self._releases[0]
+        if self._is_oldest_first:
+            found = (each for each in others if each.start > newest.start and each.level <= newest.level)
+        elif unreleased:
+            between = (each for each in others if unreleased.start < each.start < newest.start)
+            found = (each for each in between if each.level <= unreleased.level)
+        else:
+            found = (each for each in others if each.start < newest.start)
+        return next(found, None)
+
+    def _announced(self, proposal: ProposedRelease) -> _Block | None:
+        """The newest release's heading, if neither a date nor the record shows that it has been released."""
+        last = proposal.previous
+        known = [each for each in map(parse_version_name, (last.number, last.name) if last else ()) if each]
+        ahead = [
+            heading
+            for heading in self._releases
+            if (own := parse_version_name(_version_of(heading)))
+            and all(own > each for each in known if each.is_date == own.is_date)
+        ]
+        parts = _RELEASE.match(ahead[0].text) if ahead and ahead[0] == self._releases[0] else None
+        if not parts or _DATED.match(parts["rest"]):
+            return None
+        # Several bare headings that are ahead show a numbering of the changelog's own.
+        is_alone = last and len(ahead) == 1 and not _is_of(ahead[0], proposal)
+        is_day = DATE.fullmatch(parts["version"]) and parts["version"] <= proposal.date
+        return ahead[0] if parts["rest"].strip(" *_]") or (is_alone and not is_day) else None
 
     def _refusal(self, message: str, fix: str, line: int | None = None) -> Refusal:
         return Refusal(Finding("changelog-unclear", message, self._path, line, fix=fix))
@@ -253,6 +290,10 @@ class _Changelog:
         last_url = inline or (defined.url if defined else "")
         url, edits = _next_url(last_url, tag), []
         unreleased = self._link_of(self._unreleased)
+        in_heading = self._unreleased and re.search(r"\]\(([^\s()]+)\)", self._unreleased.text)
+        # A heading with a number gives way to the release's, and its link goes with it.
+        if self._unreleased and in_heading and not _RELEASE.match(self._unreleased.text):
+            unreleased = _Link(self._unreleased.start, in_heading[1])
         parts = _COMPARISON.fullmatch(unreleased.url) if unreleased else None
         # A comparison of two branches stays true.
         if unreleased and parts and re.search("[0-9]", parts["old"]):
@@ -260,14 +301,14 @@ class _Changelog:
             moved = f"{parts['start']}{tag}{parts['dots']}{parts['new']}"
             line = self._lines[unreleased.line].rstrip("\r\n").replace(unreleased.url, moved)
             edits.append(_Edit(unreleased.line, unreleased.line + 1, [line]))
-        neighbour = defined or unreleased
-        if url and inline:
+        neighbour = defined or (None if in_heading else unreleased)
+        if url and (inline or (_label(title) and not neighbour)):
             title += f"({url})"
         elif url and neighbour and _label(title):
             at = neighbour.line + (not defined or self._is_oldest_first)
             target = f"<{url}>" if "<" in self._lines[neighbour.line] else url
             edits.insert(0, _Edit(at, at, [f"[{_label(title)}]: {target}"]))
-        elif last_url:
+        elif last_url or unreleased:
             title = re.sub(r"[\[\]]", "", title)
         return title, edits
 

@@ -70,6 +70,16 @@ def test_after_a_failure_the_files_are_put_back(root, specmill, release, command
     assert state(root) == before
 
 
+@pytest.mark.parametrize("ending", ["true", "false", "kill -9 0"])
+def test_files_that_were_untracked_before_stay_so(root, release, ending):
+    with_command(root, f"test -e .git/ran || {{ touch .git/ran; git add -A; git add -f key; {ending}; }}")
+    write_tree(root, {"mine.txt": "Mine.", "key": "Mine.", ".git/info/exclude": "key\n"})
+    command = [sys.executable, "-m", "specmill", "-C", root, "release", "--date", DATE]
+    said = subprocess.run(command, start_new_session=True, capture_output=True, text=True).stderr
+    assert "stay so: key, mine.txt." in (said + release().stderr).replace(" and mine", ", mine")
+    assert (git(root, "status", "--porcelain"), (root / "key").read_text()) == ("?? mine.txt", "Mine.")
+
+
 def test_a_page_that_it_leaves_untracked_is_not_released(root, release):
     with_command(root, "echo '# New' > docs/en/specification/draft/new.md")
     assert "[uncommitted-changes]" in release().stdout

@@ -18,7 +18,7 @@ from specmill.core.git import Checkout
 from specmill.core.words import first_few
 from specmill.release.transaction import locks
 from specmill.release.transaction.commit import ReleaseJournal, Say, read_journal
-from specmill.repo.journal import flush, state_dir
+from specmill.repo.journal import content, flush, state_dir
 
 _MOST_NAMED = 10
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules")
@@ -46,14 +46,17 @@ def stamping(
     is_committed = False
     try:
         with _watched(checkout) as pipe:
+            _others_list(checkout).write_bytes(checkout.run_bytes("ls-files", "-z", "--others"))
             _run(command, folder, {**checkout.env, **variables}, pipe, say)
             if checkout.resolve("HEAD") != base:
                 message = "`run` under [release] has made a commit, so nothing was released."
                 fix = "Take that commit back, with any tag on it, and let the command only edit files."
                 raise SpecmillError(Finding("run-failed", message, fix=fix))
+            _unstage_others(checkout, say)
             yield changed_files(checkout)
             is_committed = checkout.resolve("HEAD") != base
     finally:
+        _unstage_others(checkout, say)
         # While a journal remains, the next release has to settle that first.
         if not read_journal(checkout):
             _restore(checkout, [] if is_committed else changed_files(checkout), say)
@@ -69,6 +72,7 @@ def restore_after_kill(checkout: Checkout, taken_back: ReleaseJournal | None, sa
     waiting = "Waiting for the command that an interrupted release started."
     with locks.locked(_marker(checkout), lambda: say(waiting)):
         marker = _marker(checkout).stat()
+    _unstage_others(checkout, say)
     # After a loss of power the watcher has noted nothing, and every change counts as the command's.
     died = marker.st_mtime_ns if marker.st_size else float("inf")
     changed = changed_files(checkout)
@@ -86,6 +90,21 @@ def restore_after_kill(checkout: Checkout, taken_back: ReleaseJournal | None, sa
 def _marker(checkout: Checkout) -> Path:
     """It exists until the changes are committed or put back. The watcher locks it, and writes to it last."""
     return state_dir(checkout) / "stamping"
+
+
+def _others_list(checkout: Checkout) -> Path:
+    """Names the files that git did not track before the command ran, ignored ones included."""
+    return state_dir(checkout) / "untracked"
+
+
+def _unstage_others(checkout: Checkout, say: Say) -> None:
+    """A `git add -A` takes the user's own files too. They must be neither released nor removed."""
+    others = set(os.fsdecode(content(_others_list(checkout)) or b"").split("\0"))
+    added = checkout.paths("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", "HEAD")
+    if names := [name for name in map(checkout.name, added) if name in others]:
+        checkout.feed((f"{name}\0" for name in names), "update-index", "--force-remove", "-z", "--stdin")
+        say(f"These were untracked before the command, and stay so: {first_few(names, _MOST_NAMED)}.")
+    _others_list(checkout).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -122,6 +122,7 @@ jobs:
       - name: Install specmill
         run: make install-specmill
       - name: Tag, push and make the GitHub release
+        id: push
         run: make -s finish-release FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -130,15 +130,20 @@ def runner(tmp_path, tmp_path_factory, specmill, program):
     commit_all(root)
     git(outside, "init", "--bare", "remote")
     git(root, "remote", "add", "origin", outside / "remote")
-    write_tree(
-        outside, {"gh": '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.$1"; [ $1 != release ] || cat > "$0.notes"\n'}
-    )
+    script = """#!/bin/sh
+[ "$2" != view ] || exec test -e "$0-made"
+[ ! -e "$0-down" ] || exit 1
+printf "%s\\n" "$@" > "$0.$1"
+[ $1 != release ] || { cat > "$0.notes"; touch "$0-made"; }
+"""
+    write_tree(outside, {"gh": script})
     (outside / "gh").chmod(0o755)
     program("make")
     env = os.environ | {
         "PATH": f"{outside}{os.pathsep}{os.environ['PATH']}",
         "SPECMILL": shlex.join([sys.executable, "-m", "specmill"]),
         "GITHUB_STEP_SUMMARY": str(outside / "summary"),
+        "GITHUB_OUTPUT": str(outside / "output"),
         "MAKEFLAGS": "",
     }
 
@@ -181,6 +186,33 @@ def test_the_release_workflow_opens_a_pull_request_and_tags_its_squash(runner):
     assert not list(outside.glob("gh.*"))
 
 
+def test_a_merged_release_is_finished_after_failures(runner, specmill, monkeypatch):
+    root, outside, run_job = runner
+
+    def remote_tags_after_failure():
+        with pytest.raises(subprocess.CalledProcessError):
+            run_job("merged")
+        return git(outside / "remote", "tag")
+
+    git(root, "push", "origin", "main")
+    specmill("release", "--no-tag", "--date", protocol.DATE)
+    assert (remote_tags_after_failure(), git(root, "tag")) == ("", "")
+    git(root, "push", "origin", "main")
+    specmill("release", "--tag")
+    write_tree(outside, {"gh-down": ""})
+    assert remote_tags_after_failure() == protocol.TAG
+    (outside / "gh-down").unlink()
+    run_job("merged")
+    assert (outside / "gh.release").read_text().splitlines()[:3] == ["release", "create", protocol.TAG]
+    assert (outside / "output").read_text() == f"tags={protocol.TAG}\n"
+
+    (outside / "gh-made").unlink()
+    monkeypatch.setenv("PATH", f"{outside}{os.pathsep}{os.environ['PATH']}")
+    assert specmill("release", "--unpublished").stdout == f"{protocol.TAG}\n"
+    monkeypatch.setattr("specmill.release.github._RETRY_SECONDS", 0)
+    assert not specmill("release", "--unpublished").stdout
+
+
 @pytest.mark.parametrize(
     ("candidate", "tag", "title", "folder"),
     [
@@ -206,6 +238,7 @@ def test_the_steps_of_the_release_workflow(runner, candidate, tag, title, folder
         [] if candidate else ["workflow\nrun\nspecmill-pages.yml\n"]
     )
     assert title in (outside / "summary").read_text()
+    assert (outside / "output").read_text() == f"tags={tag}\n"
 
 
 @pytest.mark.parametrize(

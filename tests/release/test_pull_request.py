@@ -107,6 +107,23 @@ def test_a_merge_that_changed_the_release_is_not_tagged(tmp_path, specmill, prop
     assert path in specmill("check").stdout
 
 
+def test_a_release_that_cannot_be_tagged_stops_no_other(tmp_path, specmill, release, propose):
+    draft = propose("s/job.json")
+    git(tmp_path, "switch", "proposal")
+    assert "[merge-changed-release]" not in specmill("check").stdout
+    settle(tmp_path, {draft: schema(note={}, later={})})
+    assert "git tag v1.1.0 COMMIT" in specmill("check").stdout
+    git(tmp_path, "switch", "main")
+    merge(tmp_path, "squash")
+    release("--no-tag")
+    result = specmill("release", "--tag")
+    assert (result.exit_code, git(tmp_path, "tag").split()) == (1, ["v1.0.0", "v1.2.0"])
+    assert "git tag v1.1.0 COMMIT" in result.stdout
+    git(tmp_path, "tag", "v1.1.0", "proposal^")
+    assert specmill("release", "--tag").stdout == "No release waits for its tag.\n"
+    assert specmill("check").exit_code == 0
+
+
 def test_only_what_no_tag_made_is_tagged(root, specmill, release):
     release()
     git(root, "tag", "--delete", f"schema-{DATE}")

@@ -42,6 +42,11 @@ def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> st
     "--tag", is_flag=True, help="Instead, tag the releases that --no-tag made, once they are merged."
 )
 @click.option(
+    "--unpublished",
+    is_flag=True,
+    help="Instead, list the tags of such releases that GitHub lacks (needs gh).",
+)
+@click.option(
     "--github",
     metavar="[TAG]",
     is_flag=False,
@@ -59,6 +64,7 @@ def command(
     allow_breaking: bool,
     no_tag: bool,
     tag: bool,
+    unpublished: bool,
     github: str | None,
     output_format: Format,
 ) -> None:
@@ -69,13 +75,20 @@ def command(
     again.
     """
     from specmill.diff.report import Report
-    from specmill.release.github import make_github_release
+    from specmill.release.github import make_github_release, unpublished_tags
     from specmill.release.making.promote import release
     from specmill.release.making.proposal import Request
 
     request = Request(date, number, candidate, dry_run, allow_breaking, no_tag)
     if candidate and no_tag:
         raise click.UsageError("A candidate is only a tag, so --no-tag would leave nothing of it.")
+    if unpublished:
+        if tag or github is not None or request != Request():
+            raise click.UsageError("--unpublished only lists tags, so it takes no other option.")
+        tags = unpublished_tags(current_repo())
+        if tags or output_format == "json":
+            print_findings([], output_format, "\n".join(tags), unpublished=tags)
+        return
     if github is not None:
         if tag or request != Request():
             raise click.UsageError("--github announces a release that exists, so it takes no other option.")
@@ -85,8 +98,7 @@ def command(
     if tag:
         if request != Request(dry_run=dry_run):
             raise click.UsageError("--tag tags releases that exist, so it takes no option but --dry-run.")
-        _tag(dry_run, output_format)
-        return
+        ctx.exit(_tag(dry_run, output_format))
     result = release(
         current_repo(),
         request,
@@ -114,16 +126,18 @@ def command(
     ctx.exit(int(refused))
 
 
-def _tag(dry_run: bool, output_format: Format) -> None:
+def _tag(dry_run: bool, output_format: Format) -> int:
     from specmill.release.merged import tag_merged
 
     commits, findings = tag_merged(current_repo(), dry_run)
     verb = "Would tag" if dry_run else "Tagged"
     lines = [f"{verb} commit {commit[:10]} as {tag}." for tag, commit in commits.items()]
     if commits and not dry_run:
-        lines.append(f"Nothing was pushed. To publish it: git push --atomic origin {shlex.join(commits)}")
+        lines.append(f"The next step is the push: git push --atomic origin {shlex.join(commits)}")
     tags = [{"tag": tag, "commit": commit} for tag, commit in commits.items()]
-    print_findings(findings, output_format, "\n".join(lines) or "No release waits for its tag.", tags=tags)
+    otherwise = "Nothing was tagged." if has_errors(findings) else "No release waits for its tag."
+    print_findings(findings, output_format, "\n".join(lines) or otherwise, tags=tags)
+    return int(has_errors(findings))
 
 
 def _show(proposal: "ProposedRelease", output_format: Format) -> None:

@@ -13,6 +13,7 @@ from specmill.release.frozen.schemas import differences
 from specmill.release.releases import is_numberless
 from specmill.release.stored.copies import copies_folder, frozen_copy
 from specmill.release.stored.record import ReleaseEntry, read_record, record_path
+from specmill.release.tags import is_unmerged
 from specmill.release.transaction.commit import read_journal
 from specmill.repo.frozen import FrozenFiles, checksum, commit_that_brought, compact_json
 from specmill.repo.root import Repo
@@ -55,19 +56,26 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
 
 
 def _not_taggable(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding]:
-    """Warns a release's pull request, which is checked as a merge, that the draft has moved on beneath it."""
-    tag = entry.tag_on_merge
+    """Warns that the draft has moved on beneath a release, on its own branch or in the merge."""
+    tag, checkout = entry.tag_on_merge, repo.checkout
     version = repo.layout.find(entry.version_name) if tag else None
-    if not (repo.checkout and version and isinstance(version.source, FrozenFiles)):
+    if not (checkout and version and isinstance(version.source, FrozenFiles)):
         return
-    commit = commit_that_brought(repo.checkout, repo.layout.records, tag)
-    changed = schema_changed_at(repo, entry, CommittedFiles(repo.checkout, commit, commit)) if commit else ()
-    for path in changed:
-        message = (
-            f"This file changed before {entry.label} was merged, so that commit cannot get the tag {tag}."
-        )
-        fix = "Make the release again on top of the default branch."
-        yield Finding("merge-changed-release", message, path, fix=fix, level="warning")
+    commit = commit_that_brought(checkout, repo.layout.records, tag)
+    is_on_default = checkout.run("branch", "--show-current") == checkout.default_branch
+    # The merge will bring all that this branch has.
+    if not is_on_default and is_unmerged(repo, checkout, tag):
+        commit = checkout.resolve("HEAD")
+    for path in schema_changed_at(repo, entry, CommittedFiles(checkout, commit, commit)) if commit else ():
+        message = f"This file changed after {entry.label} was made, so its merge cannot get the tag {tag}."
+        yield Finding("merge-changed-release", message, path, fix=untaggable_fix(tag), level="warning")
+
+
+def untaggable_fix(tag: str) -> str:
+    return (
+        "Before the merge, drop the release's commit and release again on top of the default branch. "
+        f"After it, run `git tag {tag} COMMIT` for the commit that --no-tag made, or revert the merge."
+    )
 
 
 def schema_changed_at(repo: Repo, entry: ReleaseEntry, source: FileSource) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.releases import Release, changes_between, list_releases, title_of
 from specmill.release.stored.change_lists import NOTES_FILE, list_folder, notes
-from specmill.release.tags import all_tags, candidates, release_tag
+from specmill.release.stored.record import read_record
+from specmill.release.tags import all_tags, candidates, is_recorded_at, is_unmerged, release_tag
 from specmill.repo.outputs import OUTPUT_FILES
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
@@ -19,6 +21,8 @@ from specmill.repo.version_names import parse_version_name
 
 MOST_CHARACTERS = 120_000
 """GitHub takes notes of up to 125,000 characters."""
+_RETRY_SECONDS = 30 * 24 * 60 * 60
+"""How long GitHub lets a failed run be repeated."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,6 @@ def make_github_release(repo: Repo, tag: str | None = None) -> str:
     """
     checkout = Checkout(repo.root)
     found = _announcement(repo, checkout, tag)
-    program = shutil.which("gh")
-    if not program:
-        raise SpecmillError(
-            Finding("gh-missing", "This needs `gh`, which is not on the PATH.", fix="Install it.")
-        )
     options = ["--verify-tag", "--title", found.title, "--notes-file", "-"]
     if found.is_candidate:
         options.append("--prerelease")
@@ -51,18 +50,52 @@ def make_github_release(repo: Repo, tag: str | None = None) -> str:
         options.append("--latest=false")
     with tempfile.TemporaryDirectory() as scratch:
         attachments = _attachments(repo, checkout, found, Path(scratch))
-        done = subprocess.run(
-            [program, "release", "create", found.tag, *options, *attachments],
-            cwd=repo.root,
-            env=checkout.env,
-            input=found.notes,
-            encoding="utf-8",
-            capture_output=True,
-            check=False,
-        )
+        done = _gh(repo, checkout, ["release", "create", found.tag, *options, *attachments], found.notes)
     if done.returncode:
-        raise SpecmillError(Finding("gh-failed", f"`gh release create` failed.\n{done.stderr}".strip()))
+        message = f"`gh release create` failed.\n{done.stderr}".strip()
+        fix = f"Remove the cause, and run `specmill release --github {found.tag}`."
+        raise SpecmillError(Finding("gh-failed", message, fix=fix))
     return done.stdout.strip()
+
+
+def unpublished_tags(repo: Repo) -> list[str]:
+    """The tags of releases by `--no-tag` that origin lacks, or whose GitHub release failed. Oldest first."""
+    checkout, entries = Checkout(repo.root), read_record(repo)
+    tags, local = [entry.tag_on_merge for entry in entries if entry.tag_on_merge], all_tags(repo)
+    remote = checkout.run("ls-remote", "--tags", "origin").split() if tags else []
+    missing = [tag for tag in tags if f"refs/tags/{tag}" not in remote]
+    if unmerged := next((tag for tag in missing if is_unmerged(repo, checkout, tag)), None):
+        message = f"The release for {unmerged} is not merged into {checkout.default_branch} on origin."
+        fix = (
+            "Merge it, and pull. On a maintenance branch, use `release --tag`, push, and `release --github`."
+        )
+        raise Refusal(Finding("release-unmerged", message, fix=fix))
+    # Publishing stops at a failure, so an earlier tag without a GitHub release has had it deleted.
+    pushed = [entry.tag_on_merge for entry in entries if entry.tag_on_merge not in missing]
+    if pushed and (last := pushed[-1]) in local:
+        made = checkout.run("for-each-ref", "--format=%(creatordate:unix)", f"refs/tags/{last}")
+        is_recent = time.time() - int(made) < _RETRY_SECONDS
+        if is_recent and _gh(repo, checkout, ["release", "view", last]).returncode:
+            missing.insert(0, last)
+    return [
+        tag for tag in missing if tag not in local or is_recorded_at(repo, checkout, f"refs/tags/{tag}", tag)
+    ]
+
+
+def _gh(repo: Repo, checkout: Checkout, words: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
+    program = shutil.which("gh")
+    if not program:
+        message = "This needs `gh`, which is not on the PATH."
+        raise SpecmillError(Finding("gh-missing", message, fix="Install it."))
+    return subprocess.run(
+        [program, *words],
+        cwd=repo.root,
+        env=checkout.env,
+        input=text,
+        encoding="utf-8",
+        capture_output=True,
+        check=False,
+    )
 
 
 def _announcement(repo: Repo, checkout: Checkout, wanted: str | None) -> _Announcement:

@@ -4,13 +4,13 @@ from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.words import first_few
 from specmill.docs.tree import Tree, read_tree
-from specmill.release.freeze import schema_changed_at
+from specmill.release.freeze import schema_changed_at, untaggable_fix
 from specmill.release.frozen.pages import pages_changed_at
 from specmill.release.recording import require_no_interrupted_release
 from specmill.release.stored.record import ReleaseEntry, entries_in, read_record, record_path
-from specmill.release.tags import all_tags, tag_message
+from specmill.release.tags import all_tags, is_recorded_at, tag_message
 from specmill.release.transaction.locks import sole_release
-from specmill.repo.frozen import commit_that_brought, tagged_on_merge
+from specmill.repo.frozen import commit_that_brought
 from specmill.repo.root import Repo
 from specmill.repo.sources import CommittedFiles
 from specmill.schema.jsonfile import read_from
@@ -19,7 +19,7 @@ _MOST_NAMED = 10
 
 
 def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]]:
-    """The commit of each new tag, and warnings. One release that cannot be tagged refuses them all."""
+    """The commit of each new tag, and the findings. A release that cannot be tagged stops no other."""
     checkout = Checkout(repo.root)
     with sole_release(checkout):
         require_no_interrupted_release(repo)
@@ -27,18 +27,24 @@ def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]
             raise Refusal(finding)
         entries = {entry.tag_on_merge: entry for entry in read_record(repo) if entry.tag_on_merge}
         existing = entries.keys() & all_tags(repo)
-        warnings = [_taken(entries[tag]) for tag in sorted(existing) if not _holds_it(repo, checkout, tag)]
-        waiting = [entry for tag, entry in entries.items() if tag not in existing]
-        if not waiting:
-            return {}, warnings
-        tree = read_tree(repo, save_cache=False)
-        commits = {entry.tag_on_merge: _commit_to_tag(tree, checkout, entry) for entry in waiting}
+        taken = (
+            tag for tag in sorted(existing) if not is_recorded_at(repo, checkout, f"refs/tags/{tag}", tag)
+        )
+        findings = [_taken(entries[tag]) for tag in taken]
+        if existing == entries.keys():
+            return {}, findings
+        tree, commits = read_tree(repo, save_cache=False), {}
+        for tag in (tag for tag in entries if tag not in existing):
+            try:
+                commits[tag] = _commit_to_tag(tree, checkout, entries[tag])
+            except Refusal as refusal:
+                findings.append(refusal.finding)
         if not dry_run:
             checkout.require_identity()
             for tag, commit in commits.items():
                 message = tag_message(entries[tag].number, entries[tag].date)
                 checkout.run("tag", "--annotate", f"--message={message}", "--", tag, commit)
-    return commits, warnings
+    return commits, findings
 
 
 def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
@@ -59,14 +65,8 @@ def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
         message = (
             f"Commit {commit[:10]} brought {entry.label}, and these differ from the record there: {names}."
         )
-        fix = f"Revert it and release again, or give the tag {tag} to the pull request's own commit by hand."
-        raise Refusal(Finding("merge-changed-release", message, fix=fix))
+        raise Refusal(Finding("merge-changed-release", message, fix=untaggable_fix(tag)))
     return commit
-
-
-def _holds_it(repo: Repo, checkout: Checkout, tag: str) -> bool:
-    record = checkout.name(record_path(repo).resolve())
-    return tag in tagged_on_merge(checkout.read_object(f"refs/tags/{tag}:{record}"))
 
 
 def _taken(entry: ReleaseEntry) -> Finding:

@@ -2,8 +2,11 @@
 
 import re
 
+from specmill.core.git import Checkout
 from specmill.release.numbers import FIRST, next_number, parse_number, parts
+from specmill.repo.frozen import tagged_on_merge
 from specmill.repo.patterns import VERSION, PathPattern
+from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.tables import read_table
@@ -67,6 +70,19 @@ def all_tags(repo: Repo) -> list[str]:
     if not repo.checkout:
         return []
     return repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()
+
+
+def is_recorded_at(repo: Repo, checkout: Checkout, ref: str, tag: str) -> bool:
+    """Whether that commit holds the release that `--no-tag` made for this tag."""
+    record = checkout.name((repo.layout.records / RECORD_FILE).resolve())
+    return tag in tagged_on_merge(checkout.read_object(f"{ref}:{record}"))
+
+
+def is_unmerged(repo: Repo, checkout: Checkout, tag: str) -> bool:
+    """Whether the default branch is known to lack that release. Origin's counts before this clone's."""
+    refs = (f"refs/{home}/{checkout.default_branch}" for home in ("remotes/origin", "heads"))
+    ref = next(filter(checkout.resolve, refs), None)
+    return bool(ref and not is_recorded_at(repo, checkout, ref, tag))
 
 
 def _template(repo: Repo) -> str:

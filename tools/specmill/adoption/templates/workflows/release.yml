@@ -108,6 +108,7 @@ jobs:
     steps:
 << setup.steps(pushes=true) >>
       - name: Tag, push and make the GitHub release
+        id: push
         run: << make >> -s finish-release FORMAT=markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -5,7 +5,7 @@ import re
 from specmill.core.git import Checkout
 from specmill.release.numbers import FIRST, next_number, parse_number, parts
 from specmill.repo.frozen import tagged_on_merge
-from specmill.repo.patterns import VERSION, PathPattern
+from specmill.repo.patterns import PathPattern
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
@@ -25,8 +25,7 @@ def filled(template: str, name: str, number: str, date: str) -> str:
 def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
     """The tag that a release gets."""
     if repo.layout.releases_are_tags:
-        # Under the pattern `{version}` a name may have a `v`, and the tag must give that name back.
-        return repo.layout.settings.tags.replace(VERSION, name)
+        return repo.layout.tag_for(name)
     return filled(_template(repo), name, number, date)
 
 

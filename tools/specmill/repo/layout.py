@@ -137,8 +137,9 @@ class Layout:
         return self._places.patterns[0].filled(name)
 
     def tag_for(self, name: str) -> str:
-        """The tag that `[schema] tags` spells for a version."""
-        return self.settings.tags.replace(VERSION, without_v(name))
+        """The tag that `[schema] tags` spells. A name keeps its `v` unless the pattern has one."""
+        tags = self.settings.tags
+        return tags.replace(VERSION, without_v(name) if f"v{VERSION}" in tags else name)
 
     def planned(self, name: str, like: Version, source: FileSource) -> Version:
         """The version that copying `like` under a new name would make, read from `source`."""

@@ -35,7 +35,7 @@ _GAP = "\0"
 _PROSE = frozenset({"description", "title", "$comment", "examples"})
 """The keywords whose changed words a short report leaves out."""
 
-_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
+IN_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 
 
 def summary(report: Report) -> list[Span]:
@@ -167,7 +167,7 @@ def _cut(value: Json) -> Json:
 
 def as_markdown(report: Report, heading_level: int = 2, *, in_full: bool = False) -> str:
     """The summary, then a section for each heading that has changes."""
-    first, *rest = map(_MARKDOWN, summary(report))
+    first, *rest = map(IN_MARKDOWN, summary(report))
     blocks = [first, "\n".join(f"- {line}" for line in rest)]
     for heading, changes in by_heading(report.changes).items():
         items = (_item(change if in_full else abridged(change), in_full) for change in changes)
@@ -179,14 +179,14 @@ def _item(change: Change, in_full: bool) -> str:
     """A long list is folded. Only one of edits that keep the meaning is cut, unless `in_full`."""
     if not change.sentence:
         lines = [f"{markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
-        return "- " + "\n    - ".join([*lines, *map(_MARKDOWN, notes(change, _MOST_ITEMS))])
+        return "- " + "\n    - ".join([*lines, *map(IN_MARKDOWN, notes(change, _MOST_ITEMS))])
     where = places(change)
     whole = say(Words.PLACED, change.sentence, where) if where else change.sentence
     short = shortened(whole, _MOST_ITEMS // 2)
-    words = [f"{_MARKDOWN(short)}.", *map(_MARKDOWN, change.remarks), markdown.code_span(change.rule)]
-    lines = [" ".join(words), *map(_MARKDOWN, notes(change, sys.maxsize if in_full else _MOST_ITEMS))]
+    words = [f"{IN_MARKDOWN(short)}.", *map(IN_MARKDOWN, change.remarks), markdown.code_span(change.rule)]
+    lines = [" ".join(words), *map(IN_MARKDOWN, notes(change, sys.maxsize if in_full else _MOST_ITEMS))]
     folded = details(change) or ([whole] if short != whole else [])
     if folded and (in_full or change.level != "patch"):
-        items = "".join(f"\n      - {_MARKDOWN(each)}." for each in folded)
+        items = "".join(f"\n      - {IN_MARKDOWN(each)}." for each in folded)
         lines.append(f"<details><summary>In full</summary>\n{items}\n\n      </details>")
     return "- " + "\n    - ".join(lines)

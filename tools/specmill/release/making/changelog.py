@@ -15,9 +15,9 @@ from markdown_it import MarkdownIt
 from specmill.core import markdown
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.core.phrases import Speller, say
+from specmill.core.phrases import say
 from specmill.core.words import first_few
-from specmill.diff.render import abridged, places
+from specmill.diff.render import IN_MARKDOWN, abridged, places
 from specmill.diff.sentences import Words, shortened
 from specmill.release.making.proposal import ProposedRelease
 from specmill.repo.journal import content
@@ -26,7 +26,6 @@ from specmill.repo.settings.release import ReleaseSettings
 from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 from specmill.repo.version_names import DATE, parse_version_name, without_v
 
-_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 _MOST_NAMED = 3
 _SUFFIXES = ("", ".md", ".markdown", ".mdx", ".txt")
 _MONTHS = (
@@ -402,7 +401,7 @@ def _items(proposal: ProposedRelease, bullet: str) -> list[str]:
         where = places(change)
         sentence = say(Words.PLACED, change.sentence, where) if where else change.sentence
         warning = "**Breaking:** " if change.level == "major" else ""
-        items.append(f"{warning}{_MARKDOWN(shortened(sentence, _MOST_NAMED))}.")
+        items.append(f"{warning}{IN_MARKDOWN(shortened(sentence, _MOST_NAMED))}.")
     if proposal.revised:
         pages = first_few(list(map(markdown.code_span, proposal.revised)), _MOST_NAMED)
         items.append(f"The specification changed, in {pages}.")

@@ -187,3 +187,27 @@ def test_the_old_side_is_the_release_that_the_branch_follows(specmill, tmp_path,
         if step != ".":
             git(tmp_path, "tag", step)
     assert specmill("diff").stdout.splitlines()[1] == f"Compared {compared}"
+
+
+def test_a_release_on_the_branch_keeps_the_waiver_that_it_spent(specmill, tmp_path):
+    settings = TAGS["specmill.toml"] + "\n[generate]\noutputs = []\n"
+    branch_off(tmp_path, {"specmill.toml": settings, "api.json": OLD}, {"api.json": BROKEN})
+    git(tmp_path, "tag", "v1.0.0")
+    commit_all(write_tree(tmp_path, {"specmill.toml": settings + waiver("required-added")["specmill.toml"]}))
+    assert specmill("release", "--no-tag").exit_code == 0
+    assert "(1 accepted)" in specmill("diff", "--base=main").stdout
+
+
+def test_a_released_file_that_left_along_with_its_pattern_is_removed(specmill, tmp_path):
+    files = {
+        "specmill.toml": '[schema]\nfiles = ["a.json", "more/b.json"]',
+        "a.json": OLD,
+        "more/b.json": INT,
+    }
+    commit_all(write_tree(tmp_path, files))
+    git(tmp_path, "tag", "v1.0.0")
+    assert specmill("freeze").exit_code == 0
+    (tmp_path / "more/b.json").unlink()
+    write_tree(tmp_path, {"specmill.toml": '[schema]\nfiles = "a.json"'})
+    report = json.loads(specmill("diff", "--format=json").stdout)
+    assert [each["rule"] for each in report["changes"]] == ["type-removed"]

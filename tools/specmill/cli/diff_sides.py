@@ -69,7 +69,7 @@ def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool
     """
     repo = current_repo()
     branch = Branch(repo, ref)
-    review = branch.review(lambda old, new: compare_as_released(repo, old, new))
+    review = branch.review(lambda old, new: compare_as_released(repo, old, new, branch.new_releases))
     for finding in review.findings:
         if is_gate and finding.rule == NOT_COMPARED:
             raise SpecmillError(replace(finding, level="error"))

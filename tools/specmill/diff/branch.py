@@ -12,12 +12,14 @@ from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.words import first_few
 from specmill.diff.report import UNREAD, Change, Report
+from specmill.repo.frozen import recorded_names
+from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import DRAFT
 from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, are_blank
 from specmill.repo.version import Version
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version_names import parse_version_name, without_v
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 from specmill.schema.recognise import could_be_schema
@@ -67,6 +69,15 @@ class Branch:
             *checkout.paths("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--"),
             *checkout.paths("ls-files", "--others", "--exclude-standard", "-z"),
         }
+
+    @property
+    def new_releases(self) -> list[Version]:
+        """Those that this branch has recorded, and whose waivers it has therefore spent."""
+        record = self._layout.records / RECORD_FILE
+        before = recorded_names(self._base.read(record))
+        return [
+            each for each in self._layout.versions if each.is_release and without_v(each.name) not in before
+        ]
 
     def review(self, compare: Callable[[Schema, Schema], Report]) -> Review:
         review = Review()

@@ -102,7 +102,7 @@ RULES: dict[str, Rule] = {
     ),
     "property-in-use": Rule(
         "major",
-        "A new optional property rejects the value that a released example gives that name.",
+        "A new optional property rejects the value that an example of OLD gives that name.",
         {"type": "object", "examples": [{"name": 1}]},
         {"type": "object", "examples": [{"name": 1}]} | _NAMED,
         "Choose another name, or allow the values that are in use.",

@@ -1,5 +1,6 @@
 """The releases of a repo, recorded or not, and what each one changed."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -197,24 +198,40 @@ def compare_schemas(repo: Repo, old: Schema, new: Schema, *, waive: bool) -> Rep
     """The diff under the repo's `[diff]` settings. `waive` says whether waivers that are not kept apply."""
     if not waive and _texts(old) == _texts(new):
         return Report()
-    return compare(old, new, _diff_settings(repo, waive), _earlier_releases(repo, old.version))
+    earlier = _earlier_releases(repo, old.version)
+    return compare(_with_deleted_files(repo, old), new, _diff_settings(repo, waive), earlier)
 
 
-def compare_as_released(repo: Repo, old: Schema, new: Schema) -> Report:
-    """The diff of any two schemas. A recorded NEW has the kept waivers, and those it was made with."""
-    settings, earlier = _diff_settings(repo, waive=True), _earlier_releases(repo, old.version)
+def compare_as_released(repo: Repo, old: Schema, new: Schema, releases: Sequence[Version] = ()) -> Report:
+    """The diff of any two schemas. A recorded NEW has the kept waivers, and those it was made with.
+
+    The waivers that any other `releases` have spent apply too.
+    """
     entries = read_record(repo) if new.version.is_release else ()
-    entry = next((each for each in entries if repo.layout.find(each.version_name) is new.version), None)
-    if not entry:
-        return compare(old, new, settings, earlier)
+    is_recorded = any(repo.layout.find(each.version_name) is new.version for each in entries)
     spent = [
         Waiver(change.rule, site.type or "*", change.accepted, pointer=site.pointer, keep=True)
-        for change in read_accepted(repo, new.version)
+        for version in (*releases, *[new.version] * is_recorded)
+        for change in read_accepted(repo, version)
         for site in change.sites
         if change.accepted
     ]
-    kept = _diff_settings(repo, waive=False).accept
-    return compare(old, new, replace(settings, accept=(*kept, *spent)), earlier)
+    settings = _diff_settings(repo, waive=not is_recorded)
+    settings = replace(settings, accept=(*settings.accept, *spent))
+    return compare(_with_deleted_files(repo, old), new, settings, _earlier_releases(repo, old.version))
+
+
+def _with_deleted_files(repo: Repo, schema: Schema) -> Schema:
+    """A tag's schema with the recorded files that have left both the working tree and `[schema] files`."""
+    version = schema.version
+    entries = read_record(repo) if version.tag else ()
+    recorded = (each.checksums(repo) for each in entries if repo.layout.find(each.version_name) is version)
+    unread = next(recorded, {}).keys() - {file.path for file in schema.files}
+    deleted = {repo.relative(path): path for path in sorted(unread) if not path.exists()}
+    if not deleted:
+        return schema
+    whole = dataclasses.replace(version, files={**version.files, **deleted}, reach=[repo.root])
+    return read_schema(whole, tolerate_slips=True)
 
 
 def _earlier_releases(repo: Repo, version: Version) -> list[Earlier]:

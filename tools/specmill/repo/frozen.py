@@ -19,6 +19,7 @@ from specmill.core.files import digest
 from specmill.core.git import Checkout
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.sources import MAX_BYTES, FileSource
+from specmill.repo.version_names import without_v
 
 FROZEN_FOLDER = ".frozen"
 
@@ -49,6 +50,8 @@ def read_copy(records: Path, wanted: str, suffix: Suffix) -> bytes | None:
 
 
 class _Entry(msgspec.Struct):
+    name: str = ""
+    date: str = ""
     tag_on_merge: str = ""
     files: dict[str, str] = {}
 
@@ -57,13 +60,22 @@ class _Record(msgspec.Struct):
     releases: list[_Entry]
 
 
-def tagged_on_merge(record: bytes | None) -> dict[str, dict[str, str]]:
-    """The checksums of each release that `--no-tag` made, by its tag. `check` reports a damaged record."""
+def _entries(record: bytes | None) -> list[_Entry]:
+    """Empty for a damaged record, which `check` reports."""
     try:
-        entries = msgspec.convert(json.loads(record or b""), _Record).releases
+        return msgspec.convert(json.loads(record or b""), _Record).releases
     except (ValueError, RecursionError, msgspec.ValidationError):
-        return {}
-    return {entry.tag_on_merge: entry.files for entry in entries if entry.tag_on_merge}
+        return []
+
+
+def recorded_names(record: bytes | None) -> set[str]:
+    """The name of each release in the record, without its `v`."""
+    return {without_v(entry.name or entry.date) for entry in _entries(record)}
+
+
+def tagged_on_merge(record: bytes | None) -> dict[str, dict[str, str]]:
+    """The checksums of each release that `--no-tag` made, by its tag."""
+    return {entry.tag_on_merge: entry.files for entry in _entries(record) if entry.tag_on_merge}
 
 
 def commit_that_brought(checkout: Checkout, records: Path, tag: str) -> str | None:

@@ -1,6 +1,5 @@
 """Where the versions lie. Nothing else knows whether one is a folder, part of a file's name or a git tag."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
-from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, tagged_on_merge
+from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, recorded_names, tagged_on_merge
 from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.places import RECORD_FILE, SchemaPlaces
 from specmill.repo.settings.schema import DRAFT, SchemaSettings
@@ -247,13 +246,7 @@ class Layout:
 
     @cached_property
     def _recorded(self) -> set[str]:
-        """The names in `releases.json`. Where that cannot be read, any version may be in it."""
-        path = self.records / RECORD_FILE
-        try:
-            entries = json.loads(path.read_bytes())["releases"] if path.exists() else ()
-            return {without_v(entry.get("name") or entry["date"]) for entry in entries}
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return {*map(without_v, self._found), DRAFT}
+        return recorded_names(WorkingFiles().read(self.records / RECORD_FILE))
 
     @cached_property
     def _empty(self) -> list[str]:

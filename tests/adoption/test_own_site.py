@@ -28,6 +28,7 @@ def is_turned_off(root, specmill):
         {"docs/source/conf.py": "project = 'Ours'\n"},
         {"docs/_config.yml": ""},
         {"site/index.html": ""},
+        {".github/workflows/spec.yml": "with:\n  GH_PAGES_BRANCH: gh-pages\n"},
         {".github/workflows/own.yml": "- run: git push origin HEAD:gh-pages\n"},
         {"config/_default/config.toml": 'baseURL = "/"\n'},
         {"docs/.vitepress/config.mts": ""},

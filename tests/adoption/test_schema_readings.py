@@ -58,11 +58,11 @@ LAYOUTS = {
     ),
     "minor versions in the folder of each major one": (
         schemas(*(f"lib/v{each[0]}/order.v{each}.json" for each in ("2", "3", "3.0", "3.1"))),
-        {"files": "lib/*/order.v{version}.json", "ignore": ["lib/v3/order.v3.json"]},
+        {"files": "lib/v*/order.v{version}.json", "ignore": ["lib/v3/order.v3.json"]},
     ),
     "a folder for each minor version in that of the major one": (
         schemas("spec/v1/1.0/a.json", "spec/v1/1.1/a.json", "spec/v2/2.0/a.json"),
-        {"files": "spec/*/{version}/a.json"},
+        {"files": "spec/v*/{version}/a.json"},
     ),
     "a live schema beside a larger archive": (
         {f"_Archive/schemas/{n}.0/a.json": schema(description="Long. " * 200) for n in (1, 2, 3)}

@@ -39,6 +39,13 @@ STYLES = {
     "named months": f"«# 1.1.0 (3rd February, 2026)\n\n- {LINE}\n\n»# 1.0.0 (21st June, 2025) - APPROVED\n",
     "dates as names": f"---\ntitle: 1.0\n---\n«\n## {DATE}\n\n- {LINE}\n\n»## 2025-01-01\n",
     "oldest first": f"## 0.9\n\n## 1.0\n\nAll.«\n\n## 1.1.0\n\n- {LINE}\n»",
+    "Unreleased after the only release": f"## 1.0.0\n\n## Unreleased\n«\n## 1.1.0\n»\n- A\n«- {LINE}\n»",
+    "the day first": f"«## 1.1.0 (03.02.2026)\n\n- {LINE}\n\n»## 1.0.0 (25.03.2025)\n",
+    "the later tag first": (
+        f"## [Unreleased]\n\n«## [1.1.0]\n\n- {LINE}\n\n»## [1.0.0]\n\n"
+        f"[Unreleased]: {URL}/compare/HEAD..‹v1.0.0›«{TAG}»\n"
+        f"«[1.1.0]: {URL}/compare/{TAG}..v1.0.0\n»[1.0.0]: {URL}/compare/v1.0.0..v0.9.0\n"
+    ),
     "a fenced heading": (
         f"```\n## Unreleased\n```\n\n## Unreleased\n«\n## 1.1.0\n»"
         f"\n~~~\n## 1.0.1\n~~~\n«\n- {LINE}\n»\n## 1.0.0\n"
@@ -111,7 +118,7 @@ def test_a_changelog_that_cannot_be_followed_refuses(released, content, words):
         released(content)
 
 
-@pytest.mark.parametrize("name", ["NEWS.rst", "../outside.md", "docs"])
+@pytest.mark.parametrize("name", ["NEWS.rst", "../outside.md", "docs", "docs/en/specification/draft/news.md"])
 def test_the_changelog_must_be_markdown_in_the_repo(root, release, name):
     commit_all(write_tree(root, {"specmill.toml": SETTINGS.replace("CHANGELOG.md", name)}))
     before = state(root)

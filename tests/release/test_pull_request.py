@@ -76,6 +76,23 @@ def test_the_commit_that_brought_it_is_tagged(tmp_path, specmill, propose, monke
     assert said == f"{tag}\n{git(tmp_path, 'show', f'{tag}:{released}')}"
 
 
+def test_the_merge_that_a_pull_makes_is_not_tagged(tmp_path, specmill, propose):
+    propose(LAYOUTS["tags"][0])
+    git(tmp_path, "branch", "mine")
+    squash = merge(tmp_path, "squash")
+    git(tmp_path, "switch", "mine")
+    git(tmp_path, "branch", "--set-upstream-to=main")
+    commit_all(write_tree(tmp_path, {"private.txt": "Never pushed.\n"}))
+    git(tmp_path, "pull", "--no-rebase", "--no-edit")
+    assert json.loads(specmill("release", "--tag", "--format=json").stdout)["tags"][0]["commit"] == squash
+
+
+def test_a_tag_before_the_merge_gets_a_warning(tmp_path, specmill, propose):
+    propose(LAYOUTS["tags"][0])
+    git(tmp_path, "switch", "proposal")
+    assert "[release-unmerged]" in specmill("release", "--tag", "--dry-run").stdout
+
+
 def test_the_site_is_the_same_before_the_tag(tmp_path, specmill, propose):
     draft = propose("s/job.json")
     merge(tmp_path, "squash")

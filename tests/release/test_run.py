@@ -38,6 +38,13 @@ def test_its_changes_to_tracked_files_are_in_the_commit(root, release):
     assert git(root, "status", "--porcelain") == "?? loose\n?? mine.txt"
 
 
+def test_it_leaves_the_line_ends_of_outputs_that_did_not_change(root, release):
+    output = root / "schema/draft/schema.ts"
+    output.write_bytes(before := output.read_bytes().replace(b"\n", b"\r\n"))
+    with_command(root, STAMP)
+    assert (release().exit_code, output.read_bytes()) == (0, before)
+
+
 @pytest.mark.parametrize("option", ["--dry-run", "--candidate"])
 def test_a_trial_does_not_run_it(root, release, option):
     with_command(root, "touch ran")

@@ -56,6 +56,13 @@ def test_a_release_fills_a_placeholder_of_its_name_that_holds_nothing_else(empty
     assert specmill("check").exit_code == 0
 
 
+def test_a_numbered_placeholder_becomes_the_release_of_its_number(empty, specmill):
+    git(empty, "mv", "schema/2024-05-05", "schema/1.0.0")
+    protocol.settle(empty, {"schema/draft/schema.json": protocol.schema()})
+    assert specmill("release").exit_code == 0
+    assert ([entry["name"] for entry in protocol.record(empty)], findings(specmill)) == (["1.0.0"], set())
+
+
 @pytest.mark.parametrize("version", ["draft", protocol.DATE])
 def test_a_version_that_is_emptied_after_a_release_is_an_error(released, specmill, version):
     write_tree(released, {f"schema/{version}/schema.json": ""})

@@ -34,7 +34,8 @@ _DOCS_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _DEPLOYS = re.compile(
-    rb"(?im)^[^#\n]*((uses:|push |npx ).*(deploy|gh|github)-pages|gh-deploy|mike deploy|ghp-import)"
+    rb"(?im)^[^#\n]*((uses:|push |npx |branch:).*(deploy|gh|github)-pages|gh-deploy|mike deploy|ghp-import"
+    rb"|pages: *write|w3c/spec-prod)"
 )
 _RUNS_OUR_SITE = re.compile(rb"(?m)^[^#\n]*specmill\b.* site (build|publish)")
 _OUR_WORKFLOW = "specmill-pages.yml"

@@ -51,7 +51,7 @@ def versioned_paths(names: Iterable[str]) -> dict[str, VersionedPath]:
     """Each name that holds a version, cut around it.
 
     In `v4/order.v4.5.json` the folder only gathers a major version, so the cut is at `v4.5`, after
-    `*/order.`. The other folders beside it are then read in the same way.
+    `v*/order.`. The other folders beside it are then read in the same way.
     """
     paths = {name: path for name in names if (path := cut_at_version(name))}
     finer: dict[str, VersionedPath] = {}
@@ -59,7 +59,8 @@ def versioned_paths(names: Iterable[str]) -> dict[str, VersionedPath]:
     for name, outer in paths.items():
         inner = cut_at_version(outer.after) if outer.after.startswith("/") else None
         if inner and f"{without_v(inner.version)}.".startswith(f"{without_v(outer.version)}."):
-            finer[name] = inner._replace(before=f"{outer.before}*{inner.before}")
+            letter = outer.version.removesuffix(without_v(outer.version))
+            finer[name] = inner._replace(before=f"{outer.before}{letter}*{inner.before}")
             if without_v(inner.version) != without_v(outer.version):
                 gathering.add(outer.before)
     return paths | {name: inner for name, inner in finer.items() if paths[name].before in gathering}

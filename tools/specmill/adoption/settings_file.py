@@ -113,7 +113,7 @@ def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) ->
     if not reading.is_implied:
         seen.tables["docs"] = {"folder": reading.folder}
     if not (reading.is_implied or reading.is_named or reading.languages[1:]):
-        seen.lines.append("  No folder is named as docs, so this one is a guess. To use none, delete [docs].")
+        seen.lines.append("  No folder is named as docs, so this one is taken. To use none, delete [docs].")
     if reading.base:
         seen.tables["translations"] = {"base": reading.base}
     base, *others = reading.languages

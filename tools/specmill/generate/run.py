@@ -59,7 +59,7 @@ def generate(
             result.unreadable.append(version.name)
             continue
         wanted = destinations.place(version, rendered.files)
-        differing = {path: content for path, content in wanted.items() if not _holds(path, content)}
+        differing = {path: content for path, content in wanted.items() if not holds(path, content)}
         if not differing:
             result.unchanged.append(version.name)
         elif check:
@@ -80,8 +80,8 @@ def _write(files: dict[Path, bytes], force: bool, result: Generation) -> None:
             result.written.append(path)
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    """Whatever a checkout or an editor did to the file's line ends."""
+def holds(path: Path, content: bytes) -> bool:
+    """Whether the file has that content, whatever a checkout or an editor did to its line ends."""
     if not path.is_file():
         return False
     return path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") == content

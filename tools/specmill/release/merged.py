@@ -8,7 +8,7 @@ from specmill.release.freeze import schema_changed_at, untaggable_fix
 from specmill.release.frozen.pages import pages_changed_at
 from specmill.release.recording import require_no_interrupted_release
 from specmill.release.stored.record import ReleaseEntry, entries_in, read_record, record_path
-from specmill.release.tags import all_tags, is_recorded_at, tag_message
+from specmill.release.tags import all_tags, is_recorded_at, is_unmerged, tag_message
 from specmill.release.transaction.locks import sole_release
 from specmill.repo.frozen import commit_that_brought
 from specmill.repo.root import Repo
@@ -39,6 +39,7 @@ def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]
                 commits[tag] = _commit_to_tag(tree, checkout, entries[tag])
             except Refusal as refusal:
                 findings.append(refusal.finding)
+        findings += (_unmerged(checkout, tag) for tag in commits if is_unmerged(repo, checkout, tag))
         if not dry_run:
             checkout.require_identity()
             for tag, commit in commits.items():
@@ -67,6 +68,12 @@ def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
         )
         raise Refusal(Finding("merge-changed-release", message, fix=untaggable_fix(tag)))
     return commit
+
+
+def _unmerged(checkout: Checkout, tag: str) -> Finding:
+    message = f"{checkout.default_branch} does not have the release for {tag}."
+    fix = f"If it is still to be merged, run `git tag --delete {tag}`, and tag it after the merge."
+    return Finding("release-unmerged", message, fix=fix, level="warning")
 
 
 def _taken(entry: ReleaseEntry) -> Finding:

@@ -81,11 +81,18 @@ def tagged_on_merge(record: bytes | None) -> dict[str, dict[str, str]]:
 def commit_that_brought(checkout: Checkout, records: Path, tag: str) -> str | None:
     """The commit of this branch since which the record lists that release: its own, a merge or a squash."""
     record, found = (records / RECORD_FILE).resolve(), None
-    history = ("rev-list", "--first-parent", "--ignore-missing", "HEAD", "--", checkout.pathspec(record))
-    for commit in checkout.run(*history).split():
-        if tag not in tagged_on_merge(checkout.read_object(f"{commit}:{checkout.name(record)}")):
+    # The merge that `git pull` makes is nobody else's, and may hold commits that were never pushed.
+    branch = checkout.ask("symbolic-ref", "--quiet", "HEAD")
+    upstream = branch and checkout.run("for-each-ref", "--format=%(upstream)", branch)
+    shared = upstream and checkout.resolve(upstream) and checkout.ask("merge-base", "HEAD", upstream)
+    for tip in filter(None, (shared, "HEAD")):
+        history = ("rev-list", "--first-parent", "--ignore-missing", tip, "--", checkout.pathspec(record))
+        for commit in checkout.run(*history).split():
+            if tag not in tagged_on_merge(checkout.read_object(f"{commit}:{checkout.name(record)}")):
+                break
+            found = commit
+        if found:
             break
-        found = commit
     return found
 
 

@@ -23,6 +23,7 @@ from specmill.release.making.proposal import ProposedRelease
 from specmill.repo.journal import content
 from specmill.repo.root import Repo
 from specmill.repo.settings.release import ReleaseSettings
+from specmill.repo.settings.schema import DRAFT
 from specmill.repo.settings.tables import SETTINGS_FILE, read_table
 from specmill.repo.version_names import DATE, parse_version_name, without_v
 
@@ -102,6 +103,10 @@ def updated_changelog(repo: Repo, checkout: Checkout, proposal: ProposedRelease)
         message = f'`changelog` under [release] must name a Markdown file of this repo, and not "{name}".'
         fix = "Correct it. For a changelog in another format, remove it and let `run` write the entry."
         raise SpecmillError(Finding("settings-invalid", message, repo.root / SETTINGS_FILE, fix=fix))
+    if {DRAFT, repo.layout.settings.draft} & {*Path(name).with_suffix("").parts}:
+        message = f'`changelog` under [release] names "{name}", which each release copies and freezes.'
+        fix = "Move it out of the draft."
+        raise SpecmillError(Finding("settings-invalid", message, repo.root / SETTINGS_FILE, fix=fix))
     old = (content(path) or b"").decode(errors="surrogateescape")
     mark = "\ufeff" if old.startswith("\ufeff") else ""
     new = _Changelog(path, old.removeprefix(mark)).with_release(proposal)
@@ -121,6 +126,7 @@ class _Changelog:
         self._releases = [each for each in self._sections if not _UNRELEASED.search(each.text)]
         order = list(filter(None, (parse_version_name(_version_of(each)) for each in self._releases)))
         self._is_oldest_first = len(set(order)) > 1 and order == sorted(order)
+        self._is_oldest_first |= len(self._sections) == 2 and self._releases == self._sections[:1]
         if self._is_oldest_first:
             self._releases.reverse()
         outermost = self._sections[:1] + self._sections[-1:] * self._is_oldest_first
@@ -287,7 +293,7 @@ class _Changelog:
     ) -> tuple[str, list[_Edit]]:
         """Links the title as the last release's is: by an address `inline`, or by one `defined` elsewhere."""
         last_url = inline or (defined.url if defined else "")
-        url, edits = _next_url(last_url, tag), []
+        url, edits = _next_url(last_url, _version_of(self._releases[0]), tag) if last_url else "", []
         unreleased = self._link_of(self._unreleased)
         in_heading = self._unreleased and re.search(r"\]\(([^\s()]+)\)", self._unreleased.text)
         # A heading with a number gives way to the release's, and its link goes with it.
@@ -295,9 +301,10 @@ class _Changelog:
             unreleased = _Link(self._unreleased.start, in_heading[1])
         parts = _COMPARISON.fullmatch(unreleased.url) if unreleased else None
         # A comparison of two branches stays true.
-        if unreleased and parts and re.search("[0-9]", parts["old"]):
-            url = url or f"{parts['start']}{parts['old']}{parts['dots']}{tag}"
-            moved = f"{parts['start']}{tag}{parts['dots']}{parts['new']}"
+        tagged = [side for side in ("old", "new") if parts and re.search("[0-9]", parts[side])]
+        if unreleased and parts and tagged:
+            url = url or _with_side(parts, "new" if tagged[0] == "old" else "old", tag)
+            moved = _with_side(parts, tagged[0], tag)
             line = self._lines[unreleased.line].rstrip("\r\n").replace(unreleased.url, moved)
             edits.append(_Edit(unreleased.line, unreleased.line + 1, [line]))
         neighbour = defined or (None if in_heading else unreleased)
@@ -371,17 +378,26 @@ def _label(text: str) -> str:
     return next(iter(re.findall(r"\[([^\[\]]+)\]", text)), "")
 
 
-def _next_url(url: str, tag: str) -> str:
+def _next_url(url: str, last_version: str, tag: str) -> str:
     """The link of a release, given that of the one before. Empty where it cannot be told, as for a DOI."""
     if parts := _COMPARISON.fullmatch(url):
+        # Bitbucket names the later tag first.
+        if last_version in parts["old"] and last_version not in parts["new"]:
+            return f"{parts['start']}{tag}{parts['dots']}{parts['old']}"
         return f"{parts['start']}{parts['new']}{parts['dots']}{tag}"
     start = _TAG_PAGE.match(url)
     return start[0] + tag if start else ""
 
 
+def _with_side(comparison: re.Match[str], side: str, tag: str) -> str:
+    return comparison.string[: comparison.start(side)] + tag + comparison.string[comparison.end(side) :]
+
+
 def _date_like(model: str, iso_date: str) -> str:
     """The date as the model spells its own. In `03/04/2026` the order is unknown, so that gives ISO's."""
     day = date.fromisoformat(iso_date)
+    if re.fullmatch(r"[0-9]{2}\.[0-9]{2}\.[0-9]{4}", model):
+        return f"{day:%d.%m.%Y}"
     if not re.search(_MONTH, model, re.IGNORECASE):
         return iso_date.replace("-", model[4]) if model[:4].isdigit() else iso_date
     ending = {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10 if day.day // 10 != 1 else 0, "th")

@@ -10,6 +10,7 @@ from specmill.core.findings import Finding, Refusal
 from specmill.core.git import Checkout
 from specmill.docs.tree import Tree
 from specmill.generate.copies import Destinations
+from specmill.generate.run import holds
 from specmill.generate.stored import OutputStore
 from specmill.release.frozen.pages import freeze_pages, ignored_by_git, pages_of
 from specmill.release.frozen.schemas import freeze_schema
@@ -135,7 +136,8 @@ def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
 def _renewed_outputs(repo: Repo, schema: Schema) -> dict[Path, bytes]:
     """The outputs of the version that is released, in case its schema or its examples were stamped."""
     store = OutputStore(repo, writable=False)
-    return Destinations(repo, store.settings).place(schema.version, store.files_of(schema))
+    files = Destinations(repo, store.settings).place(schema.version, store.files_of(schema))
+    return {path: wanted for path, wanted in files.items() if not holds(path, wanted)}
 
 
 def _change_lists(repo: Repo, proposal: ProposedRelease) -> dict[Path, bytes]:

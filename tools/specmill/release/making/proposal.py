@@ -167,7 +167,8 @@ def _model_name(repo: Repo, releases: Sequence[Release]) -> str | None:
     final = [release for release in releases if release.version.is_release]
     if final:
         return final[-1].name if final[-1].version.number else None
-    trials = [release.name for release in releases if release.version.number]
+    versions = (*repo.layout.placeholders, *(release.version for release in releases))
+    trials = [version.name for version in versions if version.number]
     is_numbered = repo.layout.releases_are_tags or "v\0" in repo.layout.place_of("\0")
     return next(reversed(trials), numbers.FIRST if is_numbered else None)
 

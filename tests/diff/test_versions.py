@@ -175,3 +175,36 @@ def test_the_wording_of_a_file_that_only_holds_definitions_is_compared(specmill,
         write_tree(tmp_path / side, {"a.json": defs(Id=STR) | {"description": side}} | others)
     changes = json.loads(specmill("diff", "old", "new", "--format=json").stdout)["changes"]
     assert [change["rule"] for change in changes] == ["wording-changed"]
+
+
+@pytest.mark.parametrize(
+    ("base", "derived", "bump"), [("1.0", "1.1", "major"), ("1.1", "1.0", "major"), ("1.1", "1.1", "none")]
+)
+@pytest.mark.parametrize("pin", [stamped, lambda version: obj("meta", meta=stamped(version))])
+def test_a_version_that_a_type_and_its_base_disagree_on_is_a_break(pin, base, derived, bump):
+    def schema(first, second):
+        return defs(Record=pin(first), Order=all_of(ref("Record")) | pin(second))
+
+    assert diff(schema("1.0", "1.0"), schema(base, derived), **SETTING).bump == bump
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("mail-draft.json", "mail.json", ["address-removed"]),
+        ("mail-draft.json", "mail-latest.json", ["address-removed"]),
+        ("mail-1.2.json", "mail-draft.json", []),
+        ("1.2/mail-draft.json", "1.x/mail-draft.json", []),
+    ],
+)
+def test_a_word_in_a_file_name_is_a_version_only_opposite_a_number(old, new, found):
+    assert rules(diff(*(obj() | {"$id": f"https://example.org/{each}"} for each in (old, new)))) == found
+
+
+def test_a_definition_that_moves_to_another_file_is_named(specmill, tmp_path):
+    write_tree(tmp_path / "old", {"a.json": obj() | defs(Id=STR), "b.json": INT})
+    write_tree(tmp_path / "new", {"a.json": obj(), "b.json": INT | defs(Id=STR)})
+    report = specmill("diff", "old", "new").stdout
+    assert "Bump: patch" in report
+    assert "a.json#/$defs/Id became b.json#/$defs/Id" in report
+    assert "Nobody must act" not in report

@@ -8,11 +8,16 @@ from specmill.diff.findings.deprecations import Deprecations
 from specmill.diff.findings.deprecations import Earlier as Earlier
 from specmill.diff.findings.grouping import by_cause, folded
 from specmill.diff.findings.policy import Policy
-from specmill.diff.judging.files import address_verdicts, file_verdicts, unwalked_keyword_verdicts
+from specmill.diff.judging.files import (
+    address_verdicts,
+    file_verdicts,
+    move_verdicts,
+    unwalked_keyword_verdicts,
+)
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.known_values import open_set_verdicts
 from specmill.diff.judging.lineage import NO_TYPE, Lineage
-from specmill.diff.judging.named_types import type_verdicts
+from specmill.diff.judging.named_types import placed_annotations, type_verdicts
 from specmill.diff.judging.remainder import Remainder
 from specmill.diff.judging.stray_keywords import stray_keyword_verdicts
 from specmill.diff.judging.verdicts import Verdict
@@ -85,6 +90,7 @@ def _compare(
         verdicts = remainder.explained(verdicts, lost, open_sets)
     policy = Policy(settings, old, new, lineage)
     verdicts += list(stray_keyword_verdicts(lineage, judge, verdicts, policy.is_binding))
+    verdicts = list(placed_annotations(verdicts, old, new, lineage, policy.is_binding))
     meaningful = [
         each
         for each in verdicts
@@ -92,6 +98,7 @@ def _compare(
     ]
     verdicts += type_verdicts(old, new, lineage, judge, meaningful)
     verdicts += address_verdicts(old, new, lineage)
+    verdicts += move_verdicts(old, new, lineage)
     verdicts += list(unwalked_keyword_verdicts(old, new, verdicts))
     verdicts += file_verdicts(old, new, restamping, any_other=bool(verdicts))
     verdicts = list(map(Deprecations(old, earlier).remarked, verdicts))
@@ -105,7 +112,7 @@ def _compare(
 
     # The remainder may have found that a type which looked merely respelled means something else.
     edited = {verdict.owner for verdict in settled if verdict.rule != "respelled"}
-    settled = [each for each in settled if each.rule != "respelled" or each.owner not in edited]
+    settled = [each for each in settled if not (each.is_respelling and each.owner in edited)]
 
     writer = ChangeWriter(old, new, lineage, judge)
     changes = [writer.change(*finding) for finding in folded(by_cause(settled))]

@@ -13,7 +13,7 @@ from specmill.core.phrases import Code, Span, Speller, Text, plain, say
 from specmill.core.words import counted
 from specmill.diff.advice import Heading, by_heading, heading_of, who_must_act, whom_it_breaks
 from specmill.diff.report import BUMPS, UNREAD, Audience, Change, Report, Witness
-from specmill.diff.rules import UNPLACED_RULES
+from specmill.diff.rules import UNKNOWN_KEYWORD, UNPLACED_RULES
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened
 from specmill.schema import pointers
 from specmill.schema.values import Json
@@ -29,8 +29,8 @@ _MOST_TAGS = 3
 _MOST_ITEMS = 8
 _LONGEST_TEXT = 120
 _LONGEST_DOCUMENT = 480
-_GAP = "\0"
-"""Marks the note that stands for the items left out of an array."""
+_GAP = "\0…"
+"""Stands for the members that are left out of an array or an object."""
 
 _PROSE = frozenset({"description", "title", "$comment", "examples"})
 """The keywords whose changed words a short report leaves out."""
@@ -64,8 +64,10 @@ def summary(report: Report) -> list[Span]:
         whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
     )
     unjudged = sum(heading_of(change) is Heading.NOT_JUDGED for change in changes)
-    renames_root = any(change.rule == "wording-changed" and change.breaks for change in changes)
-    if must or not (unjudged or renames_root):
+    changes_a_name = any(
+        change.rule in ("wording-changed", "respelled") and change.breaks for change in changes
+    )
+    if must or not (unjudged or changes_a_name):
         lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
     if unjudged:
         lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to unknown keywords."))
@@ -112,6 +114,8 @@ def abridged(change: Change) -> Change:
 def places(change: Change) -> Span | None:
     """Where the change was made, unless its sentence says so."""
     labels = [Code(site.label) for site in change.sites if site.label and site.type]
+    if change.rule in ("wording-changed", UNKNOWN_KEYWORD):
+        labels += dict.fromkeys(Code(site.file) for site in change.sites if not site.type)
     return all_of(labels) if labels and change.rule not in UNPLACED_RULES else None
 
 
@@ -145,24 +149,40 @@ def notes(change: Change, most: int) -> Iterator[Span]:
 
 
 def document_text(witness: Witness, indent: int | None = None) -> str:
-    """The document as JSON for people to read: long arrays and texts are cut, with their length stated."""
-    text = json.dumps(_cut(witness.document), ensure_ascii=False, indent=indent)
-    text = re.sub(r'"\\u0000(… [\d,]+ items in all)"', r"\1", text)
-    if indent or len(text) <= _LONGEST_DOCUMENT:
-        return text
+    """The document as JSON for people to read. A long one is cut down to the offending value."""
+    for depth in (sys.maxsize, 3, 2, 1, 0):
+        cut = _cut(witness.document, pointers.steps(witness.pointer), depth)
+        text = json.dumps(cut, ensure_ascii=False, indent=indent)
+        text = re.sub(r'"\\u0000(…(?: [\d,]+ items in all)?)"(?:: null)?', r"\1", text)
+        if indent or len(text) <= _LONGEST_DOCUMENT:
+            return text
     return f"{text[: _LONGEST_DOCUMENT - 100]} … (the JSON report has it all)"
 
 
-def _cut(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _cut(member) for key, member in value.items()}
-    if isinstance(value, list) and len(value) > _MOST_ITEMS:
-        return [*map(_cut, value[:2]), f"{_GAP}… {len(value):,} items in all"]
-    if isinstance(value, list):
-        return list(map(_cut, value))
+def _cut(value: Json, way: Sequence[str] | None, depth: int) -> Json:
+    """`way` leads to the offending value, if that lies within. `depth` levels are shown beside the way."""
     if isinstance(value, str) and len(value) > _LONGEST_TEXT:
         return f"{value[:20]}… ({len(value):,} characters in all)"
-    return value
+    if not isinstance(value, dict | list):
+        return value
+    if way is not None and not way:
+        return _cut(value, None, depth + 1)
+    is_long = isinstance(value, list) and len(value) > _MOST_ITEMS
+    kept: dict[str | int, Json] = {}
+    for key in value if isinstance(value, dict) else range(len(value)):
+        if way and str(key) == way[0]:
+            kept[key] = _cut(value[key], way[1:], depth)
+        elif depth and not (is_long and key >= 2):
+            kept[key] = _cut(value[key], None, depth - 1)
+    if isinstance(value, dict):
+        return kept if len(kept) == len(value) else kept | {_GAP: None}
+    items: list[Json] = []
+    for index in range(len(value)):
+        if index in kept or index == 0 or index - 1 in kept:
+            items.append(kept.get(index, _GAP))
+    if is_long:
+        items[len(items) - (items[-1] == _GAP) :] = [f"{_GAP} {len(value):,} items in all"]
+    return items
 
 
 def as_markdown(report: Report, heading_level: int = 2, *, in_full: bool = False) -> str:

@@ -376,9 +376,10 @@ RULES: dict[str, Rule] = {
     ),
     "respelled": Rule(
         "patch",
-        "The text differs, and the same documents are valid.",
+        "The text differs, and the same documents are valid. A definition may have moved to another file.",
         {"type": "integer", "minimum": 1, "maximum": 2},
         {"enum": [1, 2]},
-        "None needed.",
+        "None needed, but a `$ref` from outside no longer finds a definition that moved.",
+        in_every_mode=True,
     ),
 }

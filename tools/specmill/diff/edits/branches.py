@@ -22,6 +22,7 @@ from specmill.schema.values import Json, brief, identity
 
 T = TypeVar("T")
 
+MOST_JUDGED_APART = 24
 _DEEPEST_LABEL = 2
 
 
@@ -112,6 +113,19 @@ class Branch:
             inner = (Branch(view, [node]).label(depth=depth + 1) for node in view.children(*UNIONS))
             return shortened(series(inner, Join.OR), 3)
         return self.spelled
+
+    @property
+    def test_label(self) -> Span:
+        """What a sentence calls the test of a condition. To name only a part of it would state another."""
+        view = self.view
+        if self.ref or view.written("title") or not (view.required or self.tags):
+            return self.label()
+        named = self.tags.keys() if self.tags else view.required.keys()
+        is_whole = view.is_only("type", "required", "properties") and view.required.keys() <= named
+        is_whole &= view.properties.keys() == self.tags.keys() and len(self.tags) < 2
+        return (
+            self.label() if is_whole and all(len(each) < 4 for each in self.tags.values()) else self.spelled
+        )
 
     @property
     def spelled(self) -> Span:

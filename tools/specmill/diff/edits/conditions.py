@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from operator import and_
 
-from specmill.core.phrases import say
-from specmill.diff.edits.branches import Branch
+from specmill.core.phrases import Join, Span, say, series
+from specmill.diff.edits.branches import MOST_JUDGED_APART, Branch
 from specmill.diff.edits.pairs import Loose, Observation, Pair, Route
 from specmill.diff.edits.views import Keyword, SpotScope, View
 from specmill.diff.sentences import Words, code
@@ -29,16 +29,18 @@ def condition_observations(pair: Pair) -> Iterator[Observation]:
         else:
             dropped.append(each)
     added = [each for twins in waiting.values() for each in twins]
-    if dropped or added:
-        fate = Words.CONDITION_ADDED if added else Words.CONDITION_DROPPED
-        test = tests[id((added or dropped)[0].part)]
-        words = say(Words.CONDITION_CHANGED if dropped and added else fate, test.label())
+    fate = Words.CONDITION_ADDED if added else Words.CONDITION_DROPPED
+    if (dropped and added) or len(dropped + added) > MOST_JUDGED_APART:
+        labels = series((tests[id(each.part)].test_label for each in added or dropped), Join.AND)
+        words = say(Words.CONDITION_CHANGED if dropped and added else fate, labels)
         # A value that no changed condition applies to is another edit's doing.
-        concerned = (
-            pair.logic.true if "else" in each.part else tests[id(each.part)].view.term
-            for each in dropped + added
-        )
+        concerned = (when for each in dropped + added for _, when in _cases(each.part, tests))
         yield pair.rewrite(words, "condition", dropped, added, pair.logic.any(concerned))
+    else:
+        for each in dropped + added:
+            for label, when in _cases(each.part, tests):
+                yield pair.rewrite(say(fate, label), "condition", dropped and [each], added and [each], when)
+    if dropped or added:
         yield Loose(
             *([node for each in side for node in each.part.children(_OUTCOMES)] for side in (dropped, added))
         )
@@ -50,6 +52,14 @@ def condition_observations(pair: Pair) -> Iterator[Observation]:
         yield Route(label, before, after, (old.scope, new.scope), applies, same_value=True)
 
 
+def _cases(conditional: Node, tests: dict[int, Branch]) -> Iterator[tuple[Span, Term]]:
+    """The values that each outcome applies to, in words and as a term."""
+    test = tests[id(conditional)]
+    yield test.test_label, test.view.term
+    if "else" in conditional:
+        yield code({"not": conditional["if"].plain()}), ~test.view.term
+
+
 def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) -> Iterator[Route]:
     test = tests[id(new)]
     holds = test.view.term
@@ -57,7 +67,9 @@ def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) 
         before, after = list(old.children({keyword})), list(new.children({keyword}))
         if before or after:
             scopes = _scope(pair.old, old, keyword, tests), _scope(pair.new, new, keyword, tests)
-            yield Route(say(words, test.label()), before, after, scopes, partial(and_, when), same_value=True)
+            yield Route(
+                say(words, test.test_label), before, after, scopes, partial(and_, when), same_value=True
+            )
 
 
 def _scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> SpotScope:

@@ -28,7 +28,7 @@ class Edit:
     name: str | None = None
     """The property that the edit is about."""
     last_resort: bool = False
-    """Reported only if no other edit of the pair has the same level."""
+    """Reported only if no other edit of the pair has the same level, or a document shows it alone."""
     if_harmless: bool = False
     """Reported only if nothing is lost or gained, since another edit reports it then."""
     taken: Sequence[Node] = ()

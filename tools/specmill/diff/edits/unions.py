@@ -6,7 +6,14 @@ from dataclasses import replace
 from itertools import islice
 
 from specmill.core.phrases import Span, say
-from specmill.diff.edits.branches import Branch, branches_of, match_branches, pair_off, tag_of
+from specmill.diff.edits.branches import (
+    MOST_JUDGED_APART,
+    Branch,
+    branches_of,
+    match_branches,
+    pair_off,
+    tag_of,
+)
 from specmill.diff.edits.open_sets import open_set_edits
 from specmill.diff.edits.pairs import Edit, Fork, Loose, Observation, Pair, Route
 from specmill.diff.edits.views import UNIONS, SpotScope, View
@@ -18,7 +25,6 @@ from specmill.schema.values import identity
 
 _MOST_KIN = 3
 """A branch that resembles more than these merely shares their layout."""
-_MOST_JUDGED_APART = 24
 
 
 def wrapping_observations(pair: Pair) -> list[Observation]:
@@ -151,7 +157,7 @@ def _unmatched_edits(
     place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
     # What a catch-all covered has no name, so the sentence names the other side's branches.
     by_others = any(each.catches(other) for each in branches for other in others)
-    together = by_others or len(branches) > _MOST_JUDGED_APART
+    together = by_others or len(branches) > MOST_JUDGED_APART
     for group in [branches] if together else [[each] for each in branches]:
         names = all_of(
             [each.label(tag, [*branches, *others]) for each in others]

@@ -25,6 +25,7 @@ _VERSION = (
     r"|(?<=/)(?:(?:20)?[0-9]{1,2}(?:-[0-9]+)*|20[0-9]{6}|current|dev|develop|head|main|master|next|unstable|wip)(?=/)"
 )
 """A number or a date, or a word that stands in its place until the release."""
+_WORD_IN_NAME = re.compile(r"[^/][-_.](?:draft|latest)[^/]*\Z", re.IGNORECASE)
 
 
 def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
@@ -38,7 +39,7 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
     # An address that OLD had too is not the next version of another.
     fresh = (address for address in holders if address and address not in released)
     by_stem = group_by(fresh, lambda address: version.sub("", address))
-    former = {version.sub("", address) for address in released}
+    former = group_by(released, lambda address: version.sub("", address))
     sources: dict[Place, set[JsonFile | None]] = {}
     for was, now in lineage.successors.items():
         sources.setdefault(Place(new.types[now].origin.file, ""), set()).add(old.types[was].origin.file)
@@ -49,7 +50,9 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
         if file.path not in own_paths or not address:
             continue
         spellings = [address] if address in holders else by_stem.get(version.sub("", address), [])
-        places = (place for each in spellings for place in holders[each])
+        places = (
+            place for each in spellings if _is_namesake(address, each, version) for place in holders[each]
+        )
         # A file whose types all come from other files has taken the address, and does not keep it.
         if any(file in sources.get(place, {file}) or _is_copy(place, file) for place in places):
             continue
@@ -61,7 +64,9 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
         is_root = survivor in old.roots.values()
         new_file = new.types[heir].origin.file if heir else None
         new_address = _address(new, new_file.value) if new_file else ""
-        if version.sub("", new_address) in former:
+        if any(
+            _is_namesake(each, new_address, version) for each in former.get(version.sub("", new_address), ())
+        ):
             new_address = ""  # Its types joined a file that was there before.
         edit = Edit(
             went(f"$id {address}", new_address and f"$id {new_address}"),
@@ -69,6 +74,32 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
             Place(file, f"/{_id_keyword(old)}"),
         )
         yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
+
+
+def _is_namesake(one: str, other: str, version: re.Pattern[str]) -> bool:
+    """In a file's name, as in `post-draft.json`, a word stands for a version only opposite a number."""
+    found = ["".join(version.findall(address.rpartition("/")[2])) for address in (one, other)]
+    return (
+        found[0] == found[1]
+        or any(map(str.isdigit, "".join(found)))
+        or not any(map(_WORD_IN_NAME.search, (one, other)))
+    )
+
+
+def move_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
+    """A verdict on each definition that left a file which is still there."""
+    old_keys, new_keys = map(_file_keys, (old, new))
+    for was, now in lineage.successors.items():
+        former, place = old.types[was].origin, new.types[now].origin
+        source, target = old_keys.get(former.file), new_keys.get(place.file)
+        if former.pointer and source in new.version.files and target not in (None, source):
+            words = say(Words.BECAME, Code(f"{source}#{former.pointer}"), Code(f"{target}#{place.pointer}"))
+            yield Verdict("respelled", (was, now), Edit(words, place, former))
+
+
+def _file_keys(schema: Schema) -> dict[JsonFile | None, str]:
+    keys = {path: key for key, path in schema.version.files.items()}
+    return {file: keys[file.path] for file in schema.files if file.path in keys}
 
 
 def _is_copy(place: Place, file: JsonFile) -> bool:
@@ -90,7 +121,7 @@ def _version_pattern(*schemas: Schema) -> re.Pattern[str]:
     names = sorted((schema.version.name for schema in schemas), key=len, reverse=True)
     spellings = (re.escape(without_v(name)) for name in names)
     named = rf"v?(?:{'|'.join(spellings)})(?![-.]?[0-9]){_STAGE}"
-    return re.compile(rf"(?:\A|[-_./:@=])(?:{named}|{_VERSION})(?![a-z0-9])", re.IGNORECASE)
+    return re.compile(rf"(?:\A|[-_./:@=])(?:v?(?:[0-9]+\.)+x|{named}|{_VERSION})(?![a-z0-9])", re.IGNORECASE)
 
 
 def unwalked_keyword_verdicts(old: Schema, new: Schema, known: list[Verdict]) -> Iterator[Verdict]:

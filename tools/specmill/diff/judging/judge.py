@@ -58,11 +58,13 @@ class Judge:
         old, new = self._nodes(owner)
         pair, any_verdict = self._alignment.start(old, new), False
         for spot, edits in self._alignment.spots(pair):
-            levels = set()
+            reported: list[Verdict] = []
             for edit in sorted(edits, key=lambda edit: edit.last_resort):
                 verdict = self._verdict(owner, spot, edit, edits)
-                if verdict and not (edit.last_resort and RULES[verdict.rule].level in levels):
-                    levels.add(RULES[verdict.rule].level)
+                if verdict and edit.last_resort:
+                    verdict = self._beyond(verdict, reported)
+                if verdict:
+                    reported.append(verdict)
                     any_verdict = True
                     yield verdict
         if not any_verdict and json.dumps(with_new_names(old, self._lineage.renamed)) != json.dumps(new):
@@ -146,6 +148,26 @@ class Judge:
         if verdict and verdict.renames_root:
             return replace(verdict, remarks=(say(Remark.ROOT_RENAMED, *map(Code, owner)),))
         return verdict
+
+    def _beyond(self, verdict: Verdict, reported: list[Verdict]) -> Verdict | None:
+        """The verdict if it is the first of its level, or a document shows it and none of the `reported`."""
+        if all(RULES[each.rule].level != RULES[verdict.rule].level for each in reported):
+            return verdict
+        lost = bool(verdict.lost)
+        evidence = verdict.evidence(lost)
+        if not (evidence and evidence.spot and evidence.focus):
+            return None
+        # One edit stands for all that a free value must meet now, and for all that a new branch lets in.
+        if lost:
+            is_covered = evidence.spot.pair.old.term is self.logic.true and not verdict.edit.name
+        else:
+            is_covered = any(each.gained and not each.edit.last_resort for each in reported)
+        if not is_covered:
+            others = (shown.focus for each in reported if (shown := each.evidence(lost)) and shown.focus)
+            own = self._effect(verdict.owner, evidence.spot, evidence.focus & ~self.logic.any(others), lost)
+            if own and isinstance(own.answer, Found):
+                return verdict.shown_by(own, lost)
+        return None
 
     def _shown(self, owner: Survivor, spot: Spot, listed: Mapping[Term, Span], lost: bool) -> list[Span]:
         """Those that a whole document proves lost, or gained. Failing any, those that are undecided."""

@@ -1,17 +1,21 @@
 """Verdicts on whole types: those that were removed, renamed, added, or moved out of another."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from specmill.core.phrases import Link, say
 from specmill.diff.edits.pairs import Edit
+from specmill.diff.judging.contents import nodes_by_field
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, reachable
 from specmill.diff.judging.verdicts import Verdict
+from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words
 from specmill.schema import keywords
-from specmill.schema.model import Schema
-from specmill.schema.nodes import gather
+from specmill.schema.model import Node, Schema
+from specmill.schema.nodes import gather, listed_values
+from specmill.schema.values import identity
 
 
 def type_verdicts(
@@ -27,7 +31,7 @@ def type_verdicts(
         differs = owner in changed or judge.overall(owner, True) or judge.overall(owner, False)
         words = say(Words.TYPE_RENAMED if differs else Words.TYPE_ONLY_RENAMED, *map(Link, owner))
         yield Verdict("type-renamed", owner, Edit(words, new.types[owner[1]].origin))
-    extracted = _extracted(new, lineage, edits)
+    extracted = _extracted(old, new, lineage, edits)
     for name in lineage.fresh:
         node = new.types[name]
         if name in extracted:
@@ -39,7 +43,7 @@ def type_verdicts(
             yield Verdict("type-added", (NO_TYPE, name), edit)
 
 
-def _extracted(new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str]:
+def _extracted(old: Schema, new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str]:
     """The new types that stand where an older type had the same thing written out."""
     if not lineage.fresh:
         return set()
@@ -53,9 +57,58 @@ def _extracted(new: Schema, lineage: Lineage, changes: list[Verdict]) -> set[str
         if name not in heirs
     }
     edited = {name for verdict in changes for name in _edited_in(verdict, holders)}
+    familiar = _familiar_nodes(old, new, lineage)
+    edited |= {
+        name for name in used if not familiar.issuperset(map(id, filter(_demands, new.types[name].walk())))
+    }
     used -= {node.ref for verdict in changes if verdict.edit.name is None for node in verdict.edit.brought}
     references = {name: lineage.references[1][name] for name in holders.values()}
     return {name for name in used if edited.isdisjoint(reachable(references, [name]))}
+
+
+def _familiar_nodes(old: Schema, new: Schema, lineage: Lineage) -> set[int]:
+    """The ids of the nodes of NEW that demand nothing which a type that uses them did not have in OLD.
+
+    An edit in one branch of a union may change no document, and so have no verdict.
+    """
+    familiar: set[int] = set()
+    for was, now in lineage.survivors:
+        if not lineage.references[1][now] <= old.types.keys():
+            before = nodes_by_field(old, old.types[was], lambda *_: True)
+            after = nodes_by_field(new, new.types[now], lambda _, name: name not in old.types)
+            had = {(field, demand) for field, node in before for demand in _demands(node)}
+            familiar.update(
+                id(node) for field, node in after if all((field, each) in had for each in _demands(node))
+            )
+    return familiar
+
+
+def _demands(node: Node) -> list[Hashable]:
+    limits = keywords.ASSERTIONS.intersection(node) - {"type", "required", "const", "enum"}
+    return [(keyword, identity(node[keyword])) for keyword in limits] + list(
+        map(identity, listed_values(node))
+    )
+
+
+def placed_annotations(
+    verdicts: list[Verdict], old: Schema, new: Schema, lineage: Lineage, is_binding: Callable[[str], bool]
+) -> Iterator[Verdict]:
+    """The verdicts, but what a type says of itself is no edit to one that starts or stops using it."""
+    roots = {
+        (node.origin.file, node.origin.pointer): name
+        for side in (old, new)
+        for name, node in side.types.items()
+    }
+    for verdict in verdicts:
+        edit = verdict.edit
+        places = filter(None, (edit.place, edit.former))
+        lenders = [roots.get((each.file, each.pointer.rpartition("/")[0])) for each in places]
+        if not edit.annotation or is_binding(edit.annotation) or {None, *verdict.owner} & set(lenders):
+            yield verdict
+        elif verdict.rule == UNKNOWN_KEYWORD and not edit.former and lenders[0] in lineage.fresh:
+            yield replace(verdict, owner=(NO_TYPE, lenders[0] or NO_TYPE), spot=None)
+        elif verdict.spot and edit.annotation not in ("title", "description", "$comment"):
+            yield verdict
 
 
 def _edited_in(verdict: Verdict, holders: dict[tuple[Path | None, str], str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator
 
 from specmill.diff.edits.annotations import Uses, keyword_edits
 from specmill.diff.groups import group_by
+from specmill.diff.judging.contents import nodes_by_field
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage
 from specmill.diff.judging.verdicts import Verdict
@@ -12,13 +13,11 @@ from specmill.schema.model import Node, Schema
 from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
 from specmill.schema.values import identity
 
-_BUT_PROPERTIES = keywords.VALIDATION - {"properties"}
-
 
 def stray_keyword_verdicts(
     lineage: Lineage, judge: Judge, known: list[Verdict], is_binding: Callable[[str], bool]
 ) -> Iterator[Verdict]:
-    """Verdicts on the unknown or binding keywords whose values under a property differ, unless `known`."""
+    """Verdicts on formats and unknown or binding keywords that differ under a property, unless `known`."""
     old, new = (side.schema for side in judge.sides)
     by_owner = group_by(known, lambda verdict: verdict.owner)
     for owner in lineage.survivors:
@@ -26,8 +25,8 @@ def stray_keyword_verdicts(
         if repr(was.written) == repr(now.written):
             continue
         # A type that both sides use in the same place is compared by itself.
-        theirs = {(name, node.ref) for name, node in _fields(new, now, lambda *_: False)}
-        ours = {(name, node.ref) for name, node in _fields(old, was, lambda *_: False) if node.ref}
+        theirs = {(name, node.ref) for name, node in nodes_by_field(new, now, lambda *_: False)}
+        ours = {(name, node.ref) for name, node in nodes_by_field(old, was, lambda *_: False) if node.ref}
         shared = {(name, ref) for name, ref in ours if (name, lineage.successors.get(ref, "")) in theirs}
         shared |= {(name, lineage.successors[ref]) for name, ref in shared}
         edits = [verdict.edit for verdict in by_owner.get(owner, ())]
@@ -42,24 +41,9 @@ def stray_keyword_verdicts(
             for edit in keyword_edits(lost.get(name, {}), gained.get(name, {})):
                 place = edit.place or edit.former
                 assert place and edit.otherwise
-                yield Verdict(edit.otherwise, owner, edit, judge.spot_around(owner, place, bool(edit.place)))
-
-
-def _fields(
-    schema: Schema, root: Node, follows: Callable[[str, str], bool], skipped: Container[int] = ()
-) -> Iterator[tuple[str, Node]]:
-    """Each node below the root, with the name of the nearest property around it."""
-    pending, seen = [("", root)], set()
-    while pending:
-        name, node = pending.pop()
-        if (name, id(node)) in seen or id(node) in skipped:
-            continue
-        seen.add((name, id(node)))
-        yield name, node
-        pending += node.get("properties", {}).items()
-        pending += ((name, child) for child in node.children(_BUT_PROPERTIES))
-        if node.ref and (node.ref not in schema.types or follows(name, node.ref)):
-            pending.append((name, schema.definitions[node.ref]))
+                spot = judge.spot_around(owner, place, bool(edit.place))
+                if (spot and spot.way) or edit.annotation != "format" or is_binding("format"):
+                    yield Verdict(edit.otherwise, owner, edit, spot)
 
 
 def _uses(
@@ -70,11 +54,12 @@ def _uses(
     is_binding: Callable[[str], bool],
 ) -> dict[str, Uses]:
     found: dict[str, Uses] = {}
-    for name, node in _fields(schema, root, lambda *use: use not in shared, skipped):
+    for name, node in nodes_by_field(schema, root, lambda *use: use not in shared, skipped):
         uses = found.setdefault(name, {})
         annotations = {key: node[key] for key in node if key in keywords.ANNOTATIONS}
         for keyword, value in (own_keywords(schema, node) | annotations).items():
-            if is_binding(keyword) or not (keyword in STANDARD_KEYWORDS or keyword == "$comment"):
+            is_unknown = keyword not in STANDARD_KEYWORDS and keyword != "$comment"
+            if is_unknown or keyword == "format" or is_binding(keyword):
                 uses.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
     return found
 

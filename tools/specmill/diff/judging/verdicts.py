@@ -83,6 +83,11 @@ class Verdict:
         """Whether the edit is to the title from which a root takes its name in generated code."""
         return self.edit.annotation == "title" and self.pointer == "/title" and len(set(self.owner)) > 1
 
+    @property
+    def is_respelling(self) -> bool:
+        """Whether only the text differs. A definition that moved has lost its address too."""
+        return self.rule == "respelled" and not self.edit.former
+
     @cached_property
     def breaks(self) -> tuple[Audience, ...]:
         lost, gained = bool(self.lost), bool(self.gained)
@@ -96,7 +101,7 @@ class Verdict:
             "senders": lost or self.is_binding,
             "receivers": gained or self.is_binding or (self.rule == "default-changed" and self.edit.misleads),
             "code": RULES[self.rule].breaks_code or self.renames_root,
-            "referrers": self.rule == "address-removed",
+            "referrers": self.rule in ("address-removed", "respelled") and not self.is_respelling,
         }
         return tuple(audience for audience, sign in signs.items() if sign)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import product
 
 from specmill.diff.judging.contents import all_nodes
 from specmill.repo.version_names import SPELLING, parse_version_name, without_v
@@ -17,7 +18,8 @@ from specmill.schema.values import Json, identity
 from specmill.schema.violations import is_valid
 
 _ALL_BUT_TESTS = keywords.VALIDATION - {"if", "not"}
-_BESIDE_CONSTANT = (keywords.ASSERTIONS | {"not"}) - {"const", "enum"}
+_ON_VALUES = keywords.ASSERTIONS | {"not"}
+_BESIDE_CONSTANT = _ON_VALUES - {"const", "enum"}
 _NUMBER = re.compile(r"[0-9]+(?:[-.][0-9]+)*")
 
 
@@ -92,9 +94,12 @@ class Restamping:
         self._forward: dict[Hashable, Json] = {}
         self._backward: dict[Hashable, Json] = {}
         self._values: set[Hashable] = set()
-        for field, before, now in _paired_constants(old, new, fields) if fields else ():
-            was = _value(before)
-            if identity(was) != identity(now):
+        paired = list(_paired_constants(old, new, fields)) if fields else []
+        for field in fields:
+            changed = [(before, now) for name, before, now in paired if name == field]
+            stamps = {id(node): now for before, now in changed for node in before}
+            for before, now in () if not stamps or _is_left_behind(old, field, stamps) else changed:
+                was = _value(before)
                 self._by_node |= {id(node): now for node in before}
                 self._forward[field, identity(was)] = now
                 self._backward[field, identity(now)] = was
@@ -141,7 +146,7 @@ class Restamping:
 def _paired_constants(
     old: Schema, new: Schema, fields: Sequence[str]
 ) -> Iterator[tuple[str, list[Node], Json]]:
-    """Each field with its constant in OLD and its value in NEW: for the whole schema, then for each type."""
+    """Each field with its constant in OLD and its new value: for the whole schema, then for each type."""
     shared = [name for name in old.definitions if name in new.definitions]
     # A constant that NEW keeps as a type of its own was not given a new value.
     kept = {name for name in shared if old.definitions[name].plain() == new.definitions[name].plain()}
@@ -150,14 +155,10 @@ def _paired_constants(
     lent = _used_elsewhere(old, fields)
     for olds, news in scopes:
         before, after = _constants(old, olds, kept), _constants(new, news, kept)
-        for field in fields:
-            if field in before and field in after and lent.isdisjoint(map(id, before[field])):
-                was, now = _value(before[field]), _value(after[field])
-                members = properties_of(node for each in olds for node in each.walk())[field]
-                if not any(
-                    _tells_apart(old, part, was, now) for part in gather(old, members, keywords.DECLARING)
-                ):
-                    yield field, before[field], now
+        for field in (each for each in fields if each in before and each in after):
+            was, now = _value(before[field]), _value(after[field])
+            if identity(was) != identity(now) and lent.isdisjoint(map(id, before[field])):
+                yield field, before[field], now
 
 
 def _used_elsewhere(schema: Schema, fields: Sequence[str]) -> set[int]:
@@ -169,10 +170,36 @@ def _used_elsewhere(schema: Schema, fields: Sequence[str]) -> set[int]:
     return set(map(id, gather(schema, users, keywords.DECLARING)))
 
 
-def _tells_apart(schema: Schema, part: Node, was: Json, now: Json) -> bool:
-    """Whether a rule beside the constant rejects the new value, so that OLD with it would accept nothing."""
+def _is_left_behind(schema: Schema, field: str, stamps: dict[int, Json]) -> bool:
+    """Whether a rule that holds together with a constant rejects its new value, as a base type's may.
+
+    OLD with the new values would then accept nothing there, and so hide that NEW does not either.
+    """
+    pending, seen = [[node] for node in all_nodes(schema)], set()
+    while pending:
+        nodes = pending.pop()
+        if (key := frozenset(map(id, nodes))) in seen:
+            continue
+        seen.add(key)
+        members = properties_of(gather(schema, nodes, {"allOf"}))
+        pending += members.values()
+        if field in members:
+            sure = gather(schema, members[field], {"allOf"})
+            declared = properties_of(gather(schema, nodes, keywords.DECLARING))[field]
+            for one, other in product(sure, gather(schema, declared, keywords.DECLARING)):
+                if _tells_apart(schema, one, other, stamps) or _tells_apart(schema, other, one, stamps):
+                    return True
+    return False
+
+
+def _tells_apart(schema: Schema, part: Node, constant: Node, stamps: dict[int, Json]) -> bool:
+    """Whether the part accepts the constant's old value, and not its new one."""
+    if id(constant) not in stamps:
+        return False
+    was, now = _value([constant]), stamps[id(constant)]
+    follows = id(part) in stamps and identity(stamps[id(part)]) == identity(now)
     rest = Node(part.origin, part.written)
-    rest.update((key, part[key]) for key in part if key in _BESIDE_CONSTANT)
+    rest.update((key, part[key]) for key in part if key in (_BESIDE_CONSTANT if follows else _ON_VALUES))
     return is_valid(schema, rest, was) and not is_valid(schema, rest, now)
 
 

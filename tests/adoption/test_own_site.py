@@ -28,6 +28,7 @@ def is_turned_off(root, specmill):
         {"docs/source/conf.py": "project = 'Ours'\n"},
         {"docs/_config.yml": ""},
         {"site/index.html": ""},
+        {"packages/website/docusaurus.config.js": ""},
         {".github/workflows/spec.yml": "with:\n  GH_PAGES_BRANCH: gh-pages\n"},
         {".github/workflows/own.yml": "- run: git push origin HEAD:gh-pages\n"},
         {"config/_default/config.toml": 'baseURL = "/"\n'},
@@ -69,6 +70,39 @@ def test_without_a_site_a_folder_of_stray_pages_is_not_taken_for_the_docs(tmp_pa
     write_tree(tmp_path, {"schema/draft/schema.json": protocol.schema()} | notes | DOCUSAURUS)
     assert is_turned_off(tmp_path, specmill)
     assert "notes" not in (tmp_path / "specmill.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("pages", "named"),
+    [
+        (["docs/a.md", "i18n/fr/current/a.md", "i18n/ja/current/a.md"], "i18n/fr/, i18n/ja/"),
+        (["en/a.mdx", "es/a.mdx"], "en/, es/"),
+        (["docs/a.md", "docs/en/a.md"], "docs/"),
+        (["docs/guide/a.md", "docs/ja/guide/a.md", "docs/ja/schema.po", "docs/README.md"], None),
+    ],
+)
+def test_languages_that_are_not_tracked_are_named(tmp_path, specmill, pages, named):
+    write_tree(tmp_path, DOCUSAURUS | dict.fromkeys(pages, ""))
+    said = specmill("init", "--source", "https://example.org/specmill.whl").stdout
+    assert re.findall(r"not tracked: (.*?)\. ", said) == ([named] if named else [])
+    assert "base" not in (tmp_path / "specmill.toml").read_text()
+
+
+def test_the_source_may_lie_in_folders_beside_its_translation(tmp_path, specmill):
+    write_tree(tmp_path, dict.fromkeys(["docs/guide/a.md", "docs/ja/guide/a.md"], "# A\n"))
+    assert [each["tag"] for each in json.loads(specmill("info", "--format=json").stdout)["languages"]] == [
+        "en",
+        "ja",
+    ]
+
+
+def test_a_released_page_gets_an_address_of_its_own(tmp_path, specmill):
+    page = "---\npermalink: /specification/draft/\n---\n\n[B]({% link specification/draft/b.md %})\n"
+    files = {"specmill.toml": OFF + protocol.QUICK, "docs/en/specification/draft/index.md": page}
+    protocol.settle(tmp_path, BASE | files)
+    assert specmill("release", "--date", protocol.DATE).exit_code == 0
+    copy = tmp_path / f"docs/en/specification/{protocol.DATE}/index.md"
+    assert copy.read_text() == page.replace("draft", protocol.DATE)
 
 
 @pytest.mark.parametrize("is_ours", [True, False])

@@ -45,6 +45,17 @@ def test_it_leaves_the_line_ends_of_outputs_that_did_not_change(root, release):
     assert (release().exit_code, output.read_bytes()) == (0, before)
 
 
+@pytest.mark.parametrize(("stamp", "warns"), [("1.1.0", False), ("1.0.0", True)])
+def test_the_id_is_judged_as_it_was_stamped(tmp_path, release, stamp, warns):
+    command = json.dumps(replacing("1.0.0", stamp, "job.json"))
+    settings = f'{QUICK}[schema]\nfiles = "job.json"\n[release]\nrun = {command}\n'
+    settle(tmp_path, {"specmill.toml": settings, "job.json": schema("1.0.0")})
+    git(tmp_path, "tag", "v1.0.0")
+    settle(tmp_path, {"job.json": schema("1.0.0", note={})})
+    result = release()
+    assert (result.exit_code, "[id-outdated]" in result.stdout) == (0, warns)
+
+
 @pytest.mark.parametrize("option", ["--dry-run", "--candidate"])
 def test_a_trial_does_not_run_it(root, release, option):
     with_command(root, "touch ran")

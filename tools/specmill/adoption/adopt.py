@@ -4,9 +4,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from specmill.adoption.docs_readings import unread_translations
 from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
 from specmill.adoption.settings_file import Chooser, Survey, settings_text, survey
 from specmill.adoption.source import is_local, secret_names
@@ -14,6 +16,8 @@ from specmill.core import markdown
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
+from specmill.core.words import first_few
+from specmill.docs.tree import read_tree
 from specmill.generate.run import generate
 from specmill.release.recording import freeze
 from specmill.release.stored.record import record_path
@@ -26,6 +30,7 @@ from specmill.schema.load import read_schema
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
 _SECOND_MAKEFILE = "specmill.mk"
+_MOST_NAMED = 4
 _IGNORED = ("site", VENV, "__pycache__")
 
 
@@ -89,6 +94,7 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
     _write(files, done)
 
     repo = Repo(root)
+    done.findings += _untracked_translations(repo, seen)
     if not seen.is_guess:
         _record_versions(repo, done)
     if is_new:
@@ -169,6 +175,19 @@ def _ignore_rules(root: Path, checkout: Checkout | None, has_site: bool, done: A
     newline = b"\r\n" if b"\r\n" in old else b"\n"
     start = old + newline if old and not old.endswith(b"\n") else old
     return {path: start + b"".join(rule.encode() + newline for rule in rules)}
+
+
+def _untracked_translations(repo: Repo, seen: Survey) -> Iterator[Finding]:
+    # Docs that cannot be read at all are for the check to report.
+    with suppress(SpecmillError):
+        tree = read_tree(repo, save_cache=False)
+        read = {repo.relative(page.path) for pages in tree.pages.values() for page in pages.values()}
+        if folders := unread_translations(seen.files, read, tree.layout.top):
+            message = (
+                f"These seem to hold a language, and are not tracked: {first_few(folders, _MOST_NAMED)}."
+            )
+            fix = "All languages must lie in one folder below the root, by a folder or a suffix for each."
+            yield Finding("language-untracked", message, fix=fix, level="warning")
 
 
 def _record_versions(repo: Repo, done: Adoption) -> None:

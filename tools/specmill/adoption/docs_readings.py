@@ -1,7 +1,7 @@
 """Recognises where a repo keeps its docs, from the paths of its files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from specmill.core.words import counted
@@ -58,7 +58,7 @@ def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:
     by_language = list(_language_folders(pages))
     taken = tuple(reading.folder.partition("{lang}")[0] for reading in by_language)
     readings = [
-        *by_language,
+        *(reading for reading in by_language if not _lacks_its_source(reading, pages)),
         *_plain_folders([page for page in pages if not page.startswith(taken)], implied_top),
     ]
     readings = [_with_settings(reading, implied, mkdocs) for reading in readings]
@@ -66,6 +66,34 @@ def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:
     if mkdocs.files and any(reading.is_implied for reading in readings):
         return [reading for reading in readings if reading.is_implied]
     return readings
+
+
+def unread_translations(paths: Iterable[str], read: Collection[str], top: str) -> list[str]:
+    """The folders that seem to hold a language, and whose pages are not `read`. The docs lie in `top`."""
+    folders = {}
+    for path in paths:
+        if path in read or not (is_page(path) or path.endswith(".po")) or _is_set_aside(path, top):
+            continue
+        steps = path.split("/")[:-1]
+        tags = (canonical_tag(step.rpartition(".")[2]) for step in steps)
+        depth = next((depth for depth, tag in enumerate(tags, 1) if tag and not is_doubtful(tag)), None)
+        is_inside = path.startswith(f"{top}/")
+        if depth and not (is_inside and path.endswith(".po")):
+            folders["/".join(steps[:depth])] = None
+        elif is_inside and is_page(path) and stem(path.rpartition("/")[2]).lower() != "readme":
+            folders[top] = None
+    return [f"{folder}/" for folder in folders]
+
+
+def _lacks_its_source(reading: DocsReading, pages: list[str]) -> bool:
+    """Whether these languages translate pages that lie elsewhere, so that none of them is the source."""
+    if reading.languages[0].partition("-")[0] == "en":
+        return False
+    top = reading.folder.partition("{lang}")[0]
+    names = [(page.startswith(top), page.rpartition("/")[2]) for page in pages]
+    outside = {name for is_inside, name in names if not is_inside and stem(name).lower() != "readme"}
+    inside = [name for is_inside, name in names if is_inside]
+    return 2 * sum(name in outside for name in inside) > len(inside)
 
 
 def _is_set_aside(path: str, implied_top: str) -> bool:

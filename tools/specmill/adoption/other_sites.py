@@ -30,7 +30,7 @@ _TOOLS = {
 _HIDDEN_SETTINGS = (".readthedocs.*", ".nojekyll", "docs/.nojekyll", ".vitepress/*", "*/.vitepress/*")
 _DOCS_FOLDER = re.compile(
     r"(.*[-_])?(docs?|documentation|(web)?site|www|web|pages|book|specs?|specification)|source|src|config"
-    r"|_default|\.vitepress|apps|public|static|[a-z]{2}",
+    r"|_default|\.vitepress|apps|packages|public|static|[a-z]{2}",
     re.IGNORECASE,
 )
 _DEPLOYS = re.compile(

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from specmill.adoption.docs_readings import docs_readings
+from specmill.adoption.docs_readings import docs_readings, unread_translations
 from specmill.adoption.example_sets import find_example_sets
 from specmill.adoption.other_sites import other_site
 from specmill.adoption.proposal import SettingsChoice, find_version_fields, propose
@@ -34,6 +34,8 @@ class Survey:
 
     has_schema: bool = False
     has_docs: bool = False
+    files: list[str] = field(default_factory=list)
+    """The project's files, by their paths from its root."""
     has_site: bool = True
     """Whether specmill is to build the site."""
     is_guess: bool = False
@@ -47,14 +49,14 @@ def survey(repo: Repo, choose: Chooser) -> Survey:
     """Looks at the project's files and tags. A table that the user has written is taken as it is."""
     names = list(repo.files.walk(repo.root, [repo.root]).files)
     path = repo.root / SETTINGS_FILE
-    seen = Survey(is_guess=path.is_file() and _GUESS.strip().encode() in path.read_bytes())
+    seen = Survey(files=names, is_guess=path.is_file() and _GUESS.strip().encode() in path.read_bytes())
     _survey_schemas(repo, names, choose, seen)
     reason = None if "site" in _written_tables(repo) else other_site(repo, names)
     seen.has_site = repo.has_site and not reason
     _survey_docs(repo, names, choose, seen)
     if reason:
         seen.tables["site"] = {"enabled": False}
-        seen.lines.append(f"Site: off, since {reason}. Translations are still tracked.")
+        seen.lines.append(f"Site: off, since {reason}.")
     return seen
 
 
@@ -104,7 +106,9 @@ def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) ->
     if seen.has_schema and not seen.has_site:
         # With no site to build and nothing to translate, a folder of stray pages is of no use.
         readings = [each for each in readings if each.languages[1:] or each.is_named or each.is_implied]
-    seen.has_docs = bool(readings) or "docs" in _written_tables(repo)
+    seen.has_docs = bool(
+        readings or "docs" in _written_tables(repo) or unread_translations(names, (), "docs")
+    )
     if not readings or "docs" in _written_tables(repo):
         return
     if (repo.root / SETTINGS_FILE).exists():

@@ -99,7 +99,9 @@ def _in_folders(
             findings.append(Finding("language-twice", message, layout.directory / folder, fix=fix))
         elif tag:
             found[tag] = Language(tag, folder)
-    base = _choose_base(layout, found, setting, has_top_pages=any(map(is_page, top_files)))
+    outside = [name for name in unmarked if not canonical_tag(name.partition("/")[0])]
+    is_mirrored = any(mirrors(folders[language.spelling], outside) for language in found.values())
+    base = _choose_base(layout, found, setting, has_top_pages=is_mirrored or any(map(is_page, top_files)))
     base_names = folders.get(base.spelling, []) if base.spelling else unmarked
     # A folder in the base language's own menu, as `eu/` in a guide to privacy law, is likely a topic too.
     in_menu = () if base.spelling else texts_in(layout.mkdocs.settings.get("nav"))

@@ -46,10 +46,14 @@ _DAY = r"[0-9]{1,2}(?P<ordinal>st|nd|rd|th)?"
 # What follows that: ` - 2027-03-01` or ` (1st March, 2027)`.
 _DATED = re.compile(
     rf"(?P<before>[\W_]*(?:released? )?(?:on )?)"
-    rf"(?P<date>[0-9]{{1,4}}[-./][0-9]{{1,2}}[-./][0-9]{{1,4}}|(?:\w+ )?(?:{_MONTH})\b[\w, ]*[0-9]{{4}})"
+    r"(?P<date>[0-9]{4}(?:[-./][0-9]{1,2}){2}|(?:[0-9]{1,2}[-./]){2}[0-9]{4}|[0-9]+/[0-9]+/[0-9]+"
+    rf"|(?:\w+ )?(?:{_MONTH})\b[\w, ]*[0-9]{{4}})"
     r"(?P<after>[)\]*_`]*)",
     re.IGNORECASE,
 )
+# What follows a date that comes first: ` - 1.2.0` or ` (v1.2)`.
+_NUMBERED = re.compile(r"(?P<before>[\W_]*v?)[0-9]+(?:\.[0-9]+)+(?P<after>[)\]*_`]*)")
+_LABEL = re.compile(r"\*\*[^\n]*\*\*:?|[^\n]*:")
 _UNRELEASED = re.compile(r"\bunreleased\b|^\W*(?:upcoming|next)(?: release| version| changes)?\W*$", re.I)
 _TITLE = re.compile(r"change ?log|history|notes", re.IGNORECASE)
 _PLAIN_RELEASE = re.compile(r"[*_\[]*(?:version |[a-z-]+-)?v?[0-9]+(?:\.[0-9]+)+\b.{0,40}", re.IGNORECASE)
@@ -254,7 +258,10 @@ class _Changelog:
         levels = [block.level for block in body if block.level]
         if items and levels:
             items = [f"{'#' * min(levels)} Schema changes", "", *items]
-        is_continued = last.kind == "bullet_list" and not levels
+        labels = [block.text for block in body if block.kind == "paragraph" and _LABEL.fullmatch(block.text)]
+        if items and labels and not levels:
+            items = ["**Schema changes**" if labels[0].startswith("*") else "Schema changes:", "", *items]
+        is_continued = last.kind == "bullet_list" and not (levels or labels)
         spaced = self._spaced(last.end, items) if items else []
         return _Edit(last.end, last.end, spaced[1:] if is_continued else spaced)
 
@@ -284,6 +291,8 @@ class _Changelog:
         )
         if dated := _DATED.match(parts["rest"]):
             title += dated["before"] + _date_like(dated["date"], proposal.date) + dated["after"]
+        elif version == proposal.date and (numbered := _NUMBERED.match(parts["rest"])):
+            title += numbered["before"] + proposal.number + numbered["after"]
         if model and "#" not in model.markup:
             return [title, model.markup * len(title)], edits
         return [f"{model.markup if model else '##'} {title}"], edits

@@ -28,6 +28,8 @@ _URL = re.compile(r"https?://[^\s<>\"'`()\[\]]+")
 _PAGE_ENDING = r"(?:\.[A-Za-z][\w-]*)?\.(?i:mdx?)"
 _SNIPPETS = re.compile(r"(?m)^[ \t]*-+8<-+(?:[ \t]+\S.*|\s*?\n(?:.*\n)*?[ \t]*-+8<-+)")
 """A line, or a block of lines, that names files for `pymdownx.snippets` to include."""
+_OTHER_TOOLS_ADDRESSES = re.compile(r"(?m)^(?:permalink|slug|url)[ \t]*[:=].*|\{[{%][^{}\n]*[%}]\}[^\s)]*")
+"""The address that a page gives itself, and a template's tag, as Jekyll and Hugo have for links."""
 _QUOTED_RELATIVE_PATH = re.compile(r"""(?<=["'])\.\.?/[^"'\n]*""")
 _FORGES = ("github.com", "raw.githubusercontent.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 
@@ -118,7 +120,8 @@ class PageCopier:
     def text(self, page: Page) -> bytes:
         """The page with its links to the draft, and what it includes from there, led to the release."""
         text = _URL.sub(lambda url: self._url(url[0]), page.data.decode())
-        for includes in filter(None, (_SNIPPETS, page.template_syntax)):
+        addresses = None if self._tree.repo.has_site else _OTHER_TOOLS_ADDRESSES
+        for includes in filter(None, (_SNIPPETS, page.template_syntax, addresses)):
             text = includes.sub(lambda lines: self._include(page, lines[0]), text)
         for old, new in self._new_ids.items():
             text = re.sub(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-])", new.replace("\\", r"\\"), text)

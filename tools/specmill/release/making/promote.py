@@ -123,6 +123,9 @@ def _release(
     findings += repo.files.uncommitted_findings(elsewhere)
     if not (request.candidate or _errors(findings)):
         findings += [*notices, *_remarks(repo, proposal, list(planned.files))]
+        # The command may yet stamp the `$id`.
+        if not command or request.candidate:
+            findings += repo.rule_levels.apply(_id_remarks(repo, proposal))
     if _errors(findings):
         return result
     result = replace(result, tag=planned.tag or None, files=[] if request.candidate else list(planned.files))
@@ -144,7 +147,7 @@ def _release(
     variables = {f"SPECMILL_{name}": value for name, value in values.items()}
     with stamping(checkout, command, repo.root, variables, say) as stamped:
         proposal, planned, faults = _plan_again(Repo(repo.root), checkout, base, proposal, request, stamped)
-        findings += faults
+        findings[:] = [*(each for each in findings if each.rule != "specification-translation"), *faults]
         if _errors(findings):
             return replace(result, tag=None, files=[])
         commit = carry_out(checkout, planned, say)
@@ -162,8 +165,14 @@ def _plan_again(
     proposal = as_stamped(repo, tree, before)
     planned, _ = plan_release(tree, checkout, base, list_releases(repo), proposal, stamped)
     outputs = (each for each in refusals.output_faults(repo, proposal) if each.path not in planned.files)
-    faults = [*_thawed(tree), *translation_findings(tree, proposal.name)]
-    faults = _errors([*faults, *repo.rule_levels.apply([*outputs, *proposal.schema.slips])])
+    faults = _errors([*_thawed(tree), *repo.rule_levels.apply([*outputs, *proposal.schema.slips])])
+    faults += repo.rule_levels.apply(_id_remarks(repo, proposal))
+    fix = "`run` under [release] caused this. Edit and mark the pages before the release, and not in it."
+    for finding in translation_findings(tree, proposal.name):
+        if finding.level == "error":
+            faults.append(replace(finding, fix=fix))
+        elif finding.rule == "specification-translation":
+            faults.append(finding)
     for path in sorted(set(repo.files.uncommitted(refusals.inputs(repo, tree, proposal))) - set(stamped)):
         message = "`run` under [release] has made this file, and git does not track it."
         fix = "Remove it. Then let the command remove it too, or add it with `git add`."
@@ -192,7 +201,6 @@ def _remarks(repo: Repo, proposal: ProposedRelease, written: list[Path]) -> Iter
         yield Finding(
             "release-unreadable", f"{proposal.previous.label} cannot be read, so {instead}.", level="warning"
         )
-    yield from repo.rule_levels.apply(_id_remarks(repo, proposal))
     if not repo.layout.releases_are_tags:
         for file in schema.files:
             if repo.layout.renamed(file.path, schema.version, f"{proposal.name}0") == file.path:

@@ -42,8 +42,7 @@ STYLES = {
     "Unreleased after the only release": f"## 1.0.0\n\n## Unreleased\n«\n## 1.1.0\n»\n- A\n«- {LINE}\n»",
     "the date first": f"«## {DATE} - 1.1.0\n\n- {LINE}\n\n»## 2025-01-01 - 1.0.0\n",
     "bold labels": (
-        "## Unreleased\n«\n## 1.1.0\n»\n**Removed**\n\n- A\n"
-        f"«\n**Schema changes**\n\n- {LINE}\n»\n## 1.0.0\n"
+        f"## Unreleased\n«\n## 1.1.0\n»**Gone**\n- A\n«\n**Schema changes**\n\n- {LINE}\n»\n## 1.0.0\n"
     ),
     "the day first": f"«## 1.1.0 (03.02.2026)\n\n- {LINE}\n\n»## 1.0.0 (25.03.2025)\n",
     "the later tag first": (

@@ -13,6 +13,8 @@ TAGS = {"specmill.toml": '[schema]\nfiles = "api.json"'}
 IN_NAME = {"specmill.toml": '[schema]\nfiles = "api-{version}.json"'}
 SHARING = defs(User=obj(id={"$ref": "../id.json"}))
 REMOTE = {"$ref": "https://a.example/far.json"}
+FURTHER = {"$ref": "https://a.example/further.json"}
+SEVERAL = {"specmill.toml": '[schema]\nfiles = "api/*.json"'}
 
 
 def waiver(rule):
@@ -96,8 +98,29 @@ BRANCHES = {
     "slip moved": (
         {DRAFT: defs(User=obj(a=REMOTE, b={}))},
         {DRAFT: defs(User=obj(a={}, b=REMOTE, c=STR))},
-        ["draft property-added"],
+        ["draft property-added", "draft extension-changed", "draft extension-changed"],
         ["ref-outside"],
+        0,
+    ),
+    "unread reference changed": (
+        {DRAFT: defs(User=obj(a=REMOTE, b=FURTHER))},
+        {DRAFT: defs(User=obj(a=FURTHER, b=FURTHER))},
+        ["draft extension-changed"],
+        ["ref-outside", "ref-outside"],
+        0,
+    ),
+    "unread reference unwrapped": (
+        {DRAFT: defs(User={"oneOf": [REMOTE]})},
+        {DRAFT: defs(User=REMOTE)},
+        ["draft respelled"],
+        ["ref-outside"],
+        0,
+    ),
+    "a namesake of an unreleased type": (
+        SEVERAL | {"api/a.json": obj() | defs(key=STR)},
+        {"api/b.json": obj() | defs(key=INT)},
+        ["draft type-added"],
+        [],
         0,
     ),
     "waived": ({DRAFT: OLD}, waiver("required-added") | {DRAFT: BROKEN}, ["draft required-added"], [], 0),
@@ -119,6 +142,14 @@ def test_what_a_branch_did(specmill, tmp_path, base, edits, changes, warnings, s
     assert [each["rule"] for each in report.get("warnings", [])] == warnings
     result = specmill("diff", "--base=main", "--fail-on=major")
     assert (result.exit_code, "No changes" in result.stdout) == (status, not (changes or warnings))
+
+
+def test_a_renamed_file_is_named(specmill, tmp_path):
+    first, second = (obj() | {"title": title} for title in ("First", "Second"))
+    base = SEVERAL | {"api/a.json": first, "api/b.json": second}
+    branch_off(tmp_path, base, {"api/a.json": None, "api/c.json": first})
+    (change,) = json.loads(specmill("diff", "--base=main", "--format=json").stdout)["changes"]
+    assert change["message"] == "a.json became c.json."
 
 
 def test_what_the_base_did_since_is_not_the_branchs_doing(specmill, tmp_path):

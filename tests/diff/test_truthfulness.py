@@ -5,6 +5,8 @@ import pytest
 from specmill.diff.render import document_text
 from specmill.diff.report import Witness
 from tests.diff.pairs import (
+    DRAFT_4,
+    DRAFT_7,
     INT,
     STR,
     all_of,
@@ -17,6 +19,7 @@ from tests.diff.pairs import (
     obj,
     props,
     ref,
+    rules,
     string,
     when,
 )
@@ -48,7 +51,7 @@ CASES = {
     "a format under a new condition": (
         TAGGED,
         TAGGED | when(kind_is("web"), props(url={"format": "uri"})),
-        ['format "uri" was added'],
+        ['format "uri" was added, in Root (if kind "web").url'],
         [],
     ),
     "a branch that was edited as it moved out": (
@@ -63,6 +66,36 @@ CASES = {
         ["x-shared true was added, in Base."],
         ["description"],
     ),
+    "what a new base says of a property": (
+        obj(name=string(title="Own")),
+        obj(name=string(title="Own")) | all_of(ref("Base")) | defs(Base=props(name=string(title="Lent"))),
+        [],
+        ["title"],
+    ),
+    "a keyword of another dialect": (
+        DRAFT_7 | {"maxContains": 1},
+        DRAFT_7 | {"maxContains": 2},
+        ["maxContains 1 became 2"],
+        ["same meaning"],
+    ),
+    "a keyword that a new dialect knows": (
+        DRAFT_4 | {"const": 1},
+        DRAFT_7 | {"const": 1},
+        ["Now accepts only 1"],
+        ["dropped"],
+    ),
+    "the address of a definition": (
+        defs(Tag=STR | {"$id": "https://a.example/1.0/tag"}, Key=INT | {"$id": "https://a.example/1.0/key"}),
+        defs(Tag=STR | {"$id": "https://a.example/1.1/tag"}, Key=INT),
+        ["$id https://a.example/1.0/key was dropped"],
+        ["/tag"],
+    ),
+    "a constraint on an inherited property": (
+        all_of(ref("Name"), ref("More")) | defs(Name=props(name=STR), More=obj()),
+        all_of(ref("Name"), ref("More")) | defs(Name=props(name=STR), More=obj(name={"maxLength": 3})),
+        ['A constraint on the property "name" was added, in More'],
+        ["The property", "combine"],
+    ),
 }
 
 
@@ -71,6 +104,19 @@ def test_what_a_report_says(case):
     old, new, said, unsaid = CASES[case]
     text = "\n".join(messages(diff(old, new)))
     assert [each for each in said + unsaid if each in text] == said, text
+
+
+def test_a_keyword_of_another_dialect_can_be_binding():
+    report = diff(obj(), obj() | {"dependencies": {"a": ["b"]}}, keywords=["dependencies"])
+    assert (rules(report), report.bump) == (["extension-changed"], "major")
+
+
+def test_a_witness_does_not_rest_on_another_finding():
+    old = obj(kind=STR, part=ref("Part")) | defs(Part=obj(id=STR, size=INT))
+    new = old | defs(Part=obj("id", id=STR, size=INT))
+    new |= when(kind_is("box"), props(part=ref("Part") | props(size={"minimum": 1})))
+    (witness,) = (each.witness for each in diff(old, new).changes if each.rule == "condition-narrowed")
+    assert witness.pointer == "/part/size"
 
 
 @pytest.mark.parametrize("filler", [1, {"note": "n" * 100}, ["n" * 100] * 3])

@@ -12,6 +12,7 @@ from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.words import first_few
 from specmill.diff.report import UNREAD, Change, Report
+from specmill.diff.sides import following
 from specmill.repo.frozen import recorded_names
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
@@ -143,6 +144,9 @@ class Branch:
             before = read_schema(old, tolerate_slips=True) if old else None
         except SpecmillError as error:
             fault = error.finding
+        # What no release has named yet is called as at the base, so that a new file does not rename it.
+        if old and before and new.is_draft and old.name == new.name:
+            new = following(old, new)
         try:
             after = read_schema(new, tolerate_slips=True) if fault else _read_with_slips_of(before, new)
         except SpecmillError:

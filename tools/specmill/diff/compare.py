@@ -10,6 +10,7 @@ from specmill.diff.findings.grouping import by_cause, folded
 from specmill.diff.findings.policy import Policy
 from specmill.diff.judging.files import (
     address_verdicts,
+    embedded_address_verdicts,
     file_verdicts,
     move_verdicts,
     unwalked_keyword_verdicts,
@@ -86,18 +87,20 @@ def _compare(
     open_sets = open_set_verdicts(old, new, verdicts)
     verdicts = [each for each in verdicts if not (each.owner in open_sets and (each.lost or each.gained))]
     verdicts += chain.from_iterable(open_sets.values())
+    verdicts = list(map(remainder.in_heirs, verdicts))
     for lost in (True, False):
         verdicts = remainder.explained(verdicts, lost, open_sets)
     policy = Policy(settings, old, new, lineage)
     verdicts += list(stray_keyword_verdicts(lineage, judge, verdicts, policy.is_binding))
+    # A type is not called unchanged just because a keyword in it had no place to be reported at.
+    meaningful = [each for each in verdicts if each.rule == UNKNOWN_KEYWORD]
     verdicts = list(placed_annotations(verdicts, old, new, lineage, policy.is_binding))
-    meaningful = [
-        each
-        for each in verdicts
-        if each.level != "patch" or each.rule == UNKNOWN_KEYWORD or policy.is_binding(each.edit.annotation)
-    ]
+    meaningful += (
+        each for each in verdicts if each.level != "patch" or policy.is_binding(each.edit.annotation)
+    )
     verdicts += type_verdicts(old, new, lineage, judge, meaningful)
     verdicts += address_verdicts(old, new, lineage)
+    verdicts += embedded_address_verdicts(old, new, lineage)
     verdicts += move_verdicts(old, new, lineage)
     verdicts += list(unwalked_keyword_verdicts(old, new, verdicts))
     verdicts += file_verdicts(old, new, restamping, any_other=bool(verdicts))
@@ -114,7 +117,7 @@ def _compare(
     edited = {verdict.owner for verdict in settled if verdict.rule != "respelled"}
     settled = [each for each in settled if not (each.is_respelling and each.owner in edited)]
 
-    writer = ChangeWriter(old, new, lineage, judge)
+    writer = ChangeWriter(old, new, lineage, judge, settled)
     changes = [writer.change(*finding) for finding in folded(by_cause(settled))]
     return Report(_in_order(changes), (*old.slips, *new.slips, *judge.warnings, *warnings))
 

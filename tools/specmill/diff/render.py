@@ -70,7 +70,9 @@ def summary(report: Report) -> list[Span]:
     if must or not (unjudged or changes_a_name):
         lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
     if unjudged:
-        lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to unknown keywords."))
+        is_ref = (each.rule == UNKNOWN_KEYWORD and each.pointer.endswith("/$ref") for each in changes)
+        what = "unknown keywords or unread references" if any(is_ref) else "unknown keywords"
+        lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to {what}."))
     if may:
         lines.append(Text(f"Should check: {_counted(may)}."))
     for heading, field in (("Gone", "gone"), ("New", "new")):

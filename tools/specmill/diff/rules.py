@@ -65,7 +65,7 @@ RULES: dict[str, Rule] = {
     ),
     "address-removed": Rule(
         "major",
-        "A file's `$id` is gone, apart from the version in it, so a `$ref` from outside no longer finds it.",
+        "The `$id` of a file or a definition is gone, apart from its version, so a `$ref` to it fails.",
         {"$id": "https://example.org/1.0/shop/order.json"},
         {"$id": "https://example.org/1.1/order.json"},
         "Keep a file with the old `$id` that holds a `$ref` to the new one.",
@@ -368,7 +368,8 @@ RULES: dict[str, Rule] = {
     ),
     UNKNOWN_KEYWORD: Rule(
         "patch",
-        "A keyword that JSON Schema does not know changed, such as `x-order` or `_enum`. It is not judged.",
+        "A keyword that the dialect does not know changed, such as `_enum`, or a `$ref` that was not read. "
+        "It is not judged.",
         {"_enum": ["step"]},
         {"_enum": ["step", "pause"]},
         "If implementations obey it, list it under `keywords`, which makes its change major. "

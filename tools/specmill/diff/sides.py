@@ -98,7 +98,7 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     """Reads both. A folder stands for each file in it that is a schema on either side."""
     if not (isinstance(old, LooseFolder) or isinstance(new, LooseFolder)):
         is_loose = new.is_draft and not new.outputs
-        return read_schema(old, tolerate_slips=True), read_schema(_following(old, new) if is_loose else new)
+        return read_schema(old, tolerate_slips=True), read_schema(following(old, new) if is_loose else new)
     for name, _ in sorted(_submodules(old) ^ _submodules(new)):
         message = f"{name} is a submodule, whose files cannot be read from a commit, and they may differ."
         fix = "Compare two checkouts on disk, or run the diff in the submodule."
@@ -106,13 +106,13 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     keys = {*_schema_keys(old, new), *_schema_keys(new, old)}
     old, new = _only(old, keys), _only(new, keys)
     if isinstance(new, LooseFolder):
-        new = _following(old, new)
+        new = following(old, new)
     before = read_schema(old, tolerate_slips=True)
     # One old slip somewhere in a folder must not keep all its other schemas from being compared.
     return before, read_schema(new, inherited=before.slips if isinstance(new, LooseFolder) else ())
 
 
-def _following(old: Version, new: Version) -> Version:
+def following(old: Version, new: Version) -> Version:
     """NEW with the type names of OLD. Otherwise a second `item.json` would take its name from the first."""
     if len(old.files) == len(new.files) == 1:
         old = replace(old, files=dict(zip(new.files, old.files.values(), strict=True)))

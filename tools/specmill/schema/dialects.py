@@ -37,6 +37,11 @@ class Dialect:
                 found = [((keyword,), value)]
             yield from ((steps, item) for steps, item in found if isinstance(item, dict | bool))
 
+    def foreign_keywords(self, schema: Json) -> dict[str, Json]:
+        """Those of a subschema that only other dialects know, with their values."""
+        written = schema.items() if isinstance(schema, dict) else ()
+        return {key: value for key, value in written if key in _OF_ANY and key not in self.keywords}
+
     @cached_property
     def specification(self) -> Specification[Json]:
         """The library's own, but it looks in both `$defs` and `definitions`, since people mix them."""
@@ -59,6 +64,7 @@ _2019 = _2020 - {"prefixItems", "$dynamicRef"} | {"additionalItems", "$recursive
 _7 = _2019 - _SINCE_2019 - {"$recursiveRef"} | {"dependencies"}
 _6 = _7 - {"if", "then", "else"}
 _4 = _6 - {"const", "contains", "propertyNames"}
+_OF_ANY = _2020 | _2019 | _7
 
 DIALECTS = {
     dialect.name: dialect

@@ -47,7 +47,7 @@ class Place:
 class Node(dict[str, Any]):
     """A subschema in normal form, which remembers its `origin` and what was `written` there."""
 
-    __slots__ = ("origin", "spellings", "unresolved", "written")
+    __slots__ = ("origin", "spellings", "unread", "unresolved", "written")
 
     def __init__(self, origin: Place, written: Json) -> None:
         self.origin = origin
@@ -55,6 +55,8 @@ class Node(dict[str, Any]):
         self.spellings: dict[str, str] = {}
         self.unresolved: str | None = None
         """A reference that leads to no schema. It is not among the keywords, so any value meets it."""
+        self.unread: dict[str, Json] = {}
+        """Such a reference, and the keywords that only other dialects know, as they were written."""
 
     def place(self, keyword: str, *steps: str | int) -> Place:
         """Where a keyword stands, under its dialect's own spelling (`dependencies`, `additionalItems`)."""

@@ -155,6 +155,7 @@ class Normalizer:
     def _fill(self, node: Node, source: Source, scope: Scope) -> None:
         written, dialect = source.contents, source.dialect
         only_ref = dialect.ref_hides_siblings and "$ref" in written
+        node.unread = dialect.foreign_keywords(written)
         for keyword, value in written.items():
             if keyword == "deprecated":
                 if value:
@@ -175,7 +176,7 @@ class Normalizer:
                 holder["$ref"] = REF_PREFIX + self._name_of(target, scope)
                 holder.spellings["$ref"] = keyword
             elif is_present:
-                node.unresolved = written[keyword]
+                node.unresolved = node.unread[keyword] = written[keyword]
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if isinstance(node.get(exclusive), bool) and node.pop(exclusive):
                 node[exclusive] = node.pop(bound)

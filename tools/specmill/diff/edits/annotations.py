@@ -11,7 +11,7 @@ from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words, code, traded, went
 from specmill.schema import keywords
 from specmill.schema.model import Node, Place, Schema
-from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
+from specmill.schema.nodes import own_keywords
 from specmill.schema.values import Json, brief, identity
 
 Uses: TypeAlias = dict[str, dict[Hashable, tuple[Json, Place]]]
@@ -38,9 +38,9 @@ def keyword_edits(old: Uses, new: Uses) -> Iterator[Edit]:
         # Several parts may have the keyword, and only those that differ matter.
         was, former = next((before[key] for key in before if key not in after), (None, None))
         now, place = next((after[key] for key in after if key not in before), (None, None))
-        rule = _RULES.get(keyword, "wording-changed" if keyword in STANDARD_KEYWORDS else UNKNOWN_KEYWORD)
+        rule = _RULES.get(keyword, "wording-changed" if keyword in keywords.ANNOTATIONS else UNKNOWN_KEYWORD)
         words = None
-        if former and place and keyword not in ("default", "format"):
+        if former and place and keyword not in ("default", "format", "$ref"):
             words = _difference(keyword, was, now)
         words = words or went(_spelled(keyword, was, former), _spelled(keyword, now, place))
         misleads = keyword == "default" and bool(former)
@@ -59,10 +59,10 @@ def _annotations(view: View, is_rough: bool) -> Uses:
 
 
 def unknown_keywords(schema: Schema, nodes: Iterable[Node]) -> Uses:
-    """The keywords of the nodes that no dialect knows."""
+    """The keywords of the nodes that their dialect does not know, and their unread references."""
     found: Uses = {}
     for node in nodes:
-        for keyword, value in own_keywords(schema, node).items():
+        for keyword, value in (own_keywords(schema, node) | node.unread).items():
             found.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
     return found
 

@@ -11,6 +11,7 @@ from specmill.diff.findings.places import Declarations, place_of
 from specmill.diff.judging.contents import all_nodes
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage
+from specmill.diff.judging.undoing import Undone
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.report import PROMISED, Change, ChangeSite, WireName, Witness
 from specmill.diff.rules import UNPLACED_RULES
@@ -24,6 +25,7 @@ from specmill.schema.values import Json, identity
 
 _MOST_SUBJECTS = 6
 _MOST_PLACES = 2
+_ENCLOSING = ("alternatives-narrowed", "condition-narrowed", "contains-narrowed", "property-constrained")
 
 _Shown: TypeAlias = Witness | Unknown | None
 
@@ -31,7 +33,13 @@ _Shown: TypeAlias = Witness | Unknown | None
 class ChangeWriter:
     """Adds to the verdicts their witnesses, their places and the types that they reach."""
 
-    def __init__(self, old: Schema, new: Schema, lineage: Lineage, judge: Judge) -> None:
+    def __init__(
+        self, old: Schema, new: Schema, lineage: Lineage, judge: Judge, verdicts: Sequence[Verdict]
+    ) -> None:
+        """`verdicts` are those of all findings."""
+        self._losses = [
+            each for each in verdicts if each.spot and (each.lost or each.rule == "property-added")
+        ]
         self._old, self._new, self._lineage, self._judge = old, new, lineage, judge
         self._declarations = Declarations(Solver(judge.logic))
 
@@ -70,7 +78,11 @@ class ChangeWriter:
     def _documents(self, verdicts: list[Verdict]) -> tuple[_Shown, _Shown]:
         """The document that is lost and the one that is gained, as far as the finding shows them."""
         first, witnesses = verdicts[0], self._judge.witnesses
-        lost = witnesses.best(verdicts, lost=True) if "senders" in first.breaks else None
+        lost = (
+            witnesses.best(verdicts, True, self._others_undone(verdicts))
+            if "senders" in first.breaks
+            else None
+        )
         # As the only document under a break, one that became valid would mislead, unless it is the proof.
         misleads = (
             first.level == "major" and first.compatibility == "backward" and not isinstance(lost, Witness)
@@ -79,6 +91,14 @@ class ChangeWriter:
             witnesses.best(verdicts, lost=False) if "receivers" in first.breaks and not misleads else None
         )
         return lost, gained
+
+    def _others_undone(self, verdicts: list[Verdict]) -> Undone | None:
+        """NEW without the edits of other findings, where this one holds subschemas that they may lie in."""
+        own = set(map(id, verdicts))
+        others = (
+            [each for each in self._losses if id(each) not in own] if verdicts[0].rule in _ENCLOSING else []
+        )
+        return Undone(self._judge.sides, self._lineage, others, True, lambda *_: False) if others else None
 
     def _affected(self, verdicts: list[Verdict], only_if_lost: bool) -> tuple[str, ...]:
         owners = dict.fromkeys(each.owner for each in verdicts)

@@ -5,7 +5,7 @@ same name. What does not follow from them is left unsaid.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
@@ -22,7 +22,7 @@ from specmill.generate.reference.phrases import Say
 from specmill.generate.reference.type_words import BOUNDS, bounds_in_words, grouped, value_in_words
 from specmill.schema import keywords
 from specmill.schema.keywords import DECLARING
-from specmill.schema.model import Node
+from specmill.schema.model import Node, Place
 from specmill.schema.nodes import KINDS, MAPS, gather, kinds_of, listed_values, properties_of, requires
 
 _NOT_IN_A_DECLARATION = ("condition-", "contains-", "exclusion-", "one-of-", "pattern-properties-")
@@ -145,8 +145,11 @@ def place_of(verdict: Verdict) -> EditPlace:
     place = shown = EditPlace(
         (), *([_Value(view, view.nodes, view.scope)] for view in (start.old, start.new))
     )
-    for route, spot in zip(verdict.spot.routes, spots[1:], strict=True):
+    for route, outer, spot in zip(verdict.spot.routes, spots, spots[1:], strict=False):
         if route.name is not None:
+            if edit.annotation and (edited := edit.place or edit.former):
+                view = outer.pair.new if edit.place else outer.pair.old
+                place = replace(place, way=(*place.way, *_condition_around(view, edited)))
             place = place.declaring(route.name).field(route.name)
         else:
             old = [each for value in place.old for each in value.along(route, spot.pair.old)]
@@ -161,6 +164,18 @@ def place_of(verdict: Verdict) -> EditPlace:
     elif verdict.rule == "required-removed":
         place = place.narrowed(lambda value: not value.requires(name), only_new=True)
     return place.field(name)
+
+
+def _condition_around(view: View, place: Place) -> list[Span]:
+    """The step into the one outcome of a condition in whose text the place lies, if there is such."""
+    steps: list[Span] = [
+        say(words, Branch(view, test.children).test_label)
+        for test in view.written("if")
+        for keyword, words in (("then", Words.IF), ("else", Words.UNLESS))
+        for outcome in test.part.children({keyword})
+        if outcome.origin.file is place.file and place.pointer.startswith(f"{outcome.origin.pointer}/")
+    ]
+    return steps if len(steps) == 1 else []
 
 
 def requirers(verdict: Verdict) -> set[int]:

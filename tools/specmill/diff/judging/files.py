@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
 
 from specmill.core.phrases import Code, say
 from specmill.diff.edits.annotations import Uses, keyword_edits, unknown_keywords
@@ -76,6 +78,37 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
         yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
 
 
+def embedded_address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
+    """The same for the `$id` of each definition that lives on, as those in a bundle have."""
+    version, own_paths = _version_pattern(old, new), set(old.version.files.values())
+    before = {name: _full_address(old, node) for name, node in old.types.items() if node.origin.pointer}
+    if not any(before.values()):
+        return
+    kept = {_address(new, file.value) for file in new.files}
+    kept.update(_full_address(new, node) for node in all_nodes(new))
+    stems = {version.sub("", address) for address in kept}
+    for was, now in lineage.successors.items():
+        former, heir, address = old.types[was].origin, new.types[now], before.get(was)
+        if (
+            address
+            and former.file
+            and former.file.path in own_paths
+            and version.sub("", address) not in stems
+        ):
+            new_address = _full_address(new, heir)
+            words = went(f"$id {address}", new_address and f"$id {new_address}")
+            place = heir.origin.child(_id_keyword(new)) if new_address else None
+            yield Verdict("address-removed", (was, now), Edit(words, place, former.child(_id_keyword(old))))
+
+
+def _full_address(schema: Schema, node: Node) -> str:
+    """The node's `$id`, resolved against that of its file."""
+    address, file = _address(schema, node.written), node.origin.file
+    with suppress(ValueError):
+        return urljoin(_address(schema, file.value), address) if address and file else address
+    return address
+
+
 def _is_namesake(one: str, other: str, version: re.Pattern[str]) -> bool:
     """In a file's name, as in `post-draft.json`, a word stands for a version only opposite a number."""
     found = ["".join(version.findall(address.rpartition("/")[2])) for address in (one, other)]
@@ -87,14 +120,22 @@ def _is_namesake(one: str, other: str, version: re.Pattern[str]) -> bool:
 
 
 def move_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Verdict]:
-    """A verdict on each definition that left a file which is still there."""
+    """A verdict on each definition that left a lasting file, and on each renamed file with no `$id`."""
     old_keys, new_keys = map(_file_keys, (old, new))
+    gone, fresh = old.version.files.keys() - new.version.files, new.version.files.keys() - old.version.files
+    if len(old_keys) == len(new_keys) == 1:
+        return
     for was, now in lineage.successors.items():
         former, place = old.types[was].origin, new.types[now].origin
         source, target = old_keys.get(former.file), new_keys.get(place.file)
         if former.pointer and source in new.version.files and target not in (None, source):
             words = say(Words.BECAME, Code(f"{source}#{former.pointer}"), Code(f"{target}#{place.pointer}"))
             yield Verdict("respelled", (was, now), Edit(words, place, former))
+        elif source in gone and target in fresh and former.pointer == place.pointer:
+            gone.remove(source)
+            if former.file and not _address(old, former.file.value):
+                words = say(Words.BECAME, Code(source), Code(target))
+                yield Verdict("respelled", _WHOLE_FILE, Edit(words, place, former))
 
 
 def _file_keys(schema: Schema) -> dict[JsonFile | None, str]:
@@ -159,11 +200,14 @@ def _wording(root: Node) -> Uses:
 
 def _bare_roots(schema: Schema) -> dict[str, Node]:
     files = {file.path: file for file in schema.files}
-    return {
+    roots = {
         key: Node(Place(files[path], ""), files[path].value)
         for key, path in schema.version.files.items()
         if path in files and key not in schema.roots
     }
+    for root in roots.values():
+        root.unread = schema.dialect.foreign_keywords(root.written)
+    return roots
 
 
 def file_verdicts(old: Schema, new: Schema, restamping: Restamping, any_other: bool) -> Iterator[Verdict]:
@@ -187,4 +231,4 @@ def _texts(schema: Schema, restamping: Restamping) -> list[str]:
             return list(map(bare, value))
         return None if restamping.is_version(value) else value
 
-    return [json.dumps(bare(file.value)) for file in schema.files]
+    return sorted(json.dumps(bare(file.value)) for file in schema.files)

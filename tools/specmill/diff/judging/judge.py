@@ -91,6 +91,11 @@ class Judge:
         overall = self.overall(owner, lost)
         return overall and self._evidence(owner, overall.term & ~undone.definition(owner[1 if lost else 0]))
 
+    def loss_in(self, owner: Survivor, term: Term) -> Evidence | None:
+        """A document that the type lost, and that satisfies the term."""
+        overall = self.overall(owner, True)
+        return overall and self._evidence(owner, overall.term & term)
+
     def spot_around(self, owner: Survivor, place: Place, is_new: bool) -> Spot | None:
         """The innermost spot of the type in whose text the place lies, in NEW or else in OLD."""
         around = [

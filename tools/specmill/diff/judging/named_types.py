@@ -6,14 +6,16 @@ from pathlib import Path
 
 from specmill.core.phrases import Link, say
 from specmill.diff.edits.pairs import Edit
-from specmill.diff.judging.contents import nodes_by_field
+from specmill.diff.edits.views import UNIONS
+from specmill.diff.groups import group_by
+from specmill.diff.judging.contents import all_nodes, nodes_by_definition, nodes_by_field
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import NO_TYPE, Lineage, reachable
 from specmill.diff.judging.verdicts import Verdict
 from specmill.diff.rules import UNKNOWN_KEYWORD
 from specmill.diff.sentences import Words
 from specmill.schema import keywords
-from specmill.schema.model import Node, Schema
+from specmill.schema.model import Node, Place, Schema
 from specmill.schema.nodes import gather, listed_values
 from specmill.schema.values import identity
 
@@ -99,7 +101,8 @@ def placed_annotations(
         for side in (old, new)
         for name, node in side.types.items()
     }
-    for verdict in verdicts:
+    misread = _misread(verdicts, old, new, is_binding)
+    for verdict in (each for each in verdicts if id(each) not in misread):
         edit = verdict.edit
         places = filter(None, (edit.place, edit.former))
         lenders = [roots.get((each.file, each.pointer.rpartition("/")[0])) for each in places]
@@ -109,6 +112,54 @@ def placed_annotations(
             yield replace(verdict, owner=(NO_TYPE, lenders[0] or NO_TYPE), spot=None)
         elif verdict.spot and edit.annotation not in ("title", "description", "$comment"):
             yield verdict
+
+
+def _misread(
+    verdicts: list[Verdict], old: Schema, new: Schema, is_binding: Callable[[str], bool]
+) -> set[int]:
+    """The ids of the verdicts on annotations and unknown keywords that state an edit which nobody made."""
+    nodes = [group_by(all_nodes(side), lambda node: node.origin.pointer) for side in (old, new)]
+    holders = {
+        node.origin: name
+        for side in (old, new)
+        for name in side.types
+        for node in nodes_by_definition(side)[name]
+    }
+    reshaped = {verdict.owner for verdict in verdicts if verdict.lost or verdict.gained}
+    found = set()
+    for verdict in verdicts:
+        edit, spot, keyword = verdict.edit, verdict.spot, verdict.edit.annotation
+        if not (keyword and (place := edit.place or edit.former)):
+            continue
+        around = Place(place.file, place.pointer.rpartition("/")[0])
+        ours, theirs = (each.get(around.pointer, []) for each in (nodes[::-1] if edit.place else nodes))
+        holder = holders.get(around, verdict.type_name)
+        is_lent = holder not in verdict.owner and not is_binding(keyword)
+        if unread := [
+            node.unread[keyword] for node in ours if node.origin == around and keyword in node.unread
+        ]:
+            # The text is the same, and the other side can read it, by its dialect or a file that it has.
+            read = (
+                node.written for node in theirs if node.written is not True and keyword not in node.unread
+            )
+            is_false = any(each and keyword in each and each[keyword] in unread for each in read)
+            if spot and not (edit.place and edit.former):
+                # Or it has the same in a union of one branch, which is no choice.
+                unions = (spot.pair.old if edit.place else spot.pair.new).written(*UNIONS)
+                lone = (each.children[0].unread for each in unions if len(each.children) == 1)
+                is_false |= any(keyword in each and each[keyword] in unread for each in lone)
+        elif verdict.rule == UNKNOWN_KEYWORD:
+            # Among branches that could not be matched, another type's keyword has no counterpart.
+            is_false = is_lent and verdict.owner in reshaped and (not spot or spot.pair.rough)
+            is_false = is_false and (holder in old.types or around != new.types[holder].origin)
+        else:
+            # A base that comes or goes has words of its own for a property, and those that were there stay.
+            is_false = is_lent and verdict.rule == "wording-changed" and not (edit.place and edit.former)
+            has_own = bool(spot and spot.pair.old.written(keyword) and spot.pair.new.written(keyword))
+            is_false &= has_own or (holder in old.types and holder in new.types)
+        if is_false:
+            found.add(id(verdict))
+    return found
 
 
 def _edited_in(verdict: Verdict, holders: dict[tuple[Path | None, str], str]) -> Iterator[str]:

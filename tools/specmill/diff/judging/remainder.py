@@ -6,19 +6,22 @@ schemas misses is still reported, in vaguer words.
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 
 from specmill.core.phrases import say
 from specmill.diff.edits.pairs import Edit
+from specmill.diff.edits.views import SpotScope
 from specmill.diff.judging.examples import values_in
 from specmill.diff.judging.judge import Judge
 from specmill.diff.judging.lineage import Lineage, Survivor
 from specmill.diff.judging.undoing import Undone
 from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.report import PROMISED, Compatibility
-from specmill.diff.sentences import Words
+from specmill.diff.sentences import Words, code
 from specmill.diff.solver.answers import MOST_MEMBERS, Found
 from specmill.schema.model import Schema
+from specmill.schema.nodes import gather
 
 
 class Remainder:
@@ -26,6 +29,23 @@ class Remainder:
 
     def __init__(self, judge: Judge, lineage: Lineage, new: Schema) -> None:
         self._judge, self._lineage, self._new = judge, lineage, new
+
+    def in_heirs(self, verdict: Verdict) -> Verdict:
+        """A new property is a constraint, if a type that extends its owner had the name from elsewhere."""
+        edit, spot, old = verdict.edit, verdict.spot, self._judge.sides[0].schema
+        if verdict.rule != "property-added" or not (spot and edit.lost and all(verdict.owner)):
+            return verdict
+        for heir in self._lineage.users([verdict.owner])[1:]:
+            parts = gather(self._new, [self._new.types[heir[1]]], {"allOf"})
+            if not any(part is self._new.types[verdict.owner[1]] for part in parts):
+                continue
+            scope = reduce(SpotScope.of_property, spot.path, SpotScope(old, [old.types[heir[0]]]))
+            if edit.name in scope.properties:
+                evidence = self._judge.loss_in(heir, spot.embed(edit.lost[1], lost=True))
+                if evidence and isinstance(evidence.answer, Found):
+                    edit = replace(edit, words=say(Words.CONSTRAINT_ADDED, code(edit.name)))
+                    return replace(verdict, rule="property-constrained", edit=edit, lost=evidence)
+        return verdict
 
     def explained(self, verdicts: list[Verdict], lost: bool, exempt: Collection[Survivor]) -> list[Verdict]:
         """The verdicts, with one more for each changed type that has none in or below it, unless `exempt`."""

@@ -10,7 +10,7 @@ from specmill.diff.judging.lineage import Lineage
 from specmill.diff.judging.verdicts import Verdict
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import STANDARD_KEYWORDS, own_keywords
+from specmill.schema.nodes import own_keywords
 from specmill.schema.values import identity
 
 
@@ -57,8 +57,8 @@ def _uses(
     for name, node in nodes_by_field(schema, root, lambda *use: use not in shared, skipped):
         uses = found.setdefault(name, {})
         annotations = {key: node[key] for key in node if key in keywords.ANNOTATIONS}
-        for keyword, value in (own_keywords(schema, node) | annotations).items():
-            is_unknown = keyword not in STANDARD_KEYWORDS and keyword != "$comment"
+        for keyword, value in (own_keywords(schema, node) | node.unread | annotations).items():
+            is_unknown = keyword not in keywords.ANNOTATIONS and keyword != "$comment"
             if is_unknown or keyword == "format" or is_binding(keyword):
                 uses.setdefault(keyword, {})[identity(value)] = (value, node.place(keyword))
     return found

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 
 from specmill.diff.edits.align import Spot
+from specmill.diff.edits.pairs import Edit
 from specmill.diff.judging.contents import nodes_by_definition
 from specmill.diff.judging.lineage import Lineage, Survivor
 from specmill.diff.judging.verdicts import Verdict
@@ -28,7 +29,9 @@ class Undone(Translator):
         self._rewritten: dict[int, Node] = {}
         self._excused: dict[int, Term] = {}
         """By the id of a node, the values that it is taken to accept as well."""
+        self.edits: list[Edit] = []
         for verdict in verdicts:
+            self.edits.append(verdict.edit)
             spot, evidence = verdict.spot, verdict.evidence(lost)
             if spot:
                 self._undo(verdict, spot)

@@ -12,12 +12,14 @@ from specmill.diff.edits.pairs import Edit, Route
 from specmill.diff.edits.views import UNIONS, Keyword, SpotScope, View
 from specmill.diff.judging.dressing import Dresser
 from specmill.diff.judging.examples import ExampleParts, values_in
+from specmill.diff.judging.undoing import Undone
 from specmill.diff.judging.verdicts import Evidence, Verdict
 from specmill.diff.judging.versions import Restamping
 from specmill.diff.report import Witness
 from specmill.diff.sentences import code
 from specmill.diff.solver.answers import MOST_MEMBERS, TOO_LARGE, Doubt, Found, Unknown
 from specmill.diff.solver.solve import Solver
+from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
 from specmill.schema import keywords, pointers
 from specmill.schema.model import Node
@@ -51,13 +53,18 @@ class WitnessMaker:
         self._examples = [examples for _, examples in sides]
         self._dressers = [Dresser(side, examples, solver) for side, examples in sides]
 
-    def best(self, verdicts: Sequence[Verdict], lost: bool) -> Witness | Unknown | None:
-        """One witness for all the verdicts, or why there is none. None if nothing is lost, or gained."""
+    def best(
+        self, verdicts: Sequence[Verdict], lost: bool, undone: Undone | None = None
+    ) -> Witness | Unknown | None:
+        """One witness for all the verdicts, or why there is none. None if nothing is lost, or gained.
+
+        If it can be, a lost document is one that NEW rejects even with the other findings' edits `undone`.
+        """
         shown = [(evidence, verdict.edit) for verdict in verdicts if (evidence := verdict.evidence(lost))]
         doubt = None
         for evidence, edit in sorted(shown, key=lambda each: self._awkwardness(each[0], lost)):
             try:
-                result = self._confirmed(evidence, edit, lost)
+                result = self._confirmed(evidence, edit, lost, undone)
             except PatternTooCostly:
                 result = Unknown(say(Doubt.COSTLY))
             if isinstance(result, Witness):
@@ -77,7 +84,9 @@ class WitnessMaker:
         side = 0 if lost else 1
         return not self._examples[side].at([self._node(evidence, side)]), size == 1, size
 
-    def _confirmed(self, evidence: Evidence, edit: Edit, lost: bool) -> Witness | Unknown:
+    def _confirmed(
+        self, evidence: Evidence, edit: Edit, lost: bool, undone: Undone | None
+    ) -> Witness | Unknown:
         answer, term = evidence.answer, evidence.term
         if isinstance(answer, Unknown):
             return answer
@@ -86,6 +95,8 @@ class WitnessMaker:
             clearer = self._solver.decide(narrower)
             if isinstance(clearer, Found) and weight(clearer.value):
                 answer, term = clearer, narrower
+        if undone:
+            answer, term = self._despite(undone, evidence, term, answer) or (answer, term)
         if weight(answer.value) is None:
             return TOO_LARGE
         valid, invalid = (0, 1) if lost else (1, 0)
@@ -101,9 +112,24 @@ class WitnessMaker:
             violations = find_violations(other, other_node, document)
         if not violations:
             return Unknown(say(Doubt.UNCONFIRMED))
+        if undone:
+            violations.sort(key=lambda each: any(_is_missing(other, each) for other in undone.edits))
         violation = max(violations, key=partial(_concerns_property, edit))
         document = self._with_old_version(evidence, document) if lost else document
         return Witness(evidence.owner[1], document, violation.pointer, violation.message, violation.reason)
+
+    def _despite(
+        self, undone: Undone, evidence: Evidence, term: Term, answer: Found
+    ) -> tuple[Found, Term] | None:
+        """A document that `undone` rejects too, with its term. The `answer` stays if it will do."""
+        rejected = ~undone.term(self._node(evidence, 1))
+        if self._solver.surely_holds(rejected, answer.value):
+            return answer, term & rejected
+        for narrower in dict.fromkeys((term & rejected, evidence.term & rejected)):
+            clearer = self._solver.decide(narrower)
+            if isinstance(clearer, Found) and weight(clearer.value):
+                return clearer, narrower
+        return None
 
     def _with_old_version(self, evidence: Evidence, document: Json) -> Json:
         """A lost document as it was sent. It is known to be rejected with the new version in it too."""

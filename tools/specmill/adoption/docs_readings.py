@@ -70,7 +70,7 @@ def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:
 
 def unread_translations(paths: Iterable[str], read: Collection[str], top: str) -> list[str]:
     """The folders that seem to hold a language, and whose pages are not `read`. The docs lie in `top`."""
-    folders = {}
+    folders: dict[str, None] = {}
     for path in paths:
         if path in read or not (is_page(path) or path.endswith(".po")) or _is_set_aside(path, top):
             continue

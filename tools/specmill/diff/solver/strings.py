@@ -79,7 +79,8 @@ class Strings:
 
     def _few_texts(self, source: str) -> list[str] | None:
         """Every string that a pattern accepts, if there are only a few."""
-        if not parse(source).exact:
+        # A repeat nearly always means many, and its automaton would be built for nothing.
+        if not parse(source).exact or not set("*+{").isdisjoint(source):
             return None
         if source not in self._few:
             automaton = self._automaton([(source, True)])

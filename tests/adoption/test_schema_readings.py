@@ -167,7 +167,8 @@ def test_a_tag_that_cannot_be_read_is_passed_over(tmp_path):
     for tag, content in (("v1.0.0", "{"), ("v1.1.0", schema())):
         commit_all(write_tree(tmp_path, {"spec/a.json": content}))
         git(tmp_path, "tag", tag)
-    assert proposed(tmp_path)[0]["schema"]["ignore"] == ["v1.0.0"]
+    settings, seen = proposed(tmp_path)
+    assert (settings["schema"]["ignore"], seen.lines[0].endswith("(1.1.0, draft)")) == (["v1.0.0"], True)
 
 
 def test_of_two_readings_the_user_chooses_and_the_other_is_named(tmp_path):

@@ -50,6 +50,8 @@ _SIGNS_OF_A_PACKAGE = (
 
 @dataclass(frozen=True)
 class SettingsChoice:
+    layout: Layout
+    """The versions under these settings."""
     tables: dict[str, object]
     """The settings that differ from the defaults, by table."""
     remarks: list[str]
@@ -95,7 +97,7 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         remarks += [
             f"The {name} output is off: {repo.relative(path)} is your own." for name, path in taken.items()
         ]
-    return SettingsChoice(tables, remarks)
+    return SettingsChoice(layout, tables, remarks)
 
 
 def find_version_fields(layout: Layout) -> list[str]:

@@ -82,7 +82,7 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
     if "schema" in _written_tables(repo) or (is_found and (repo.root / SETTINGS_FILE).exists()):
         seen.lines.append(f"Schema: {_describe(layout)}")
         examples = find_example_sets(repo, layout)
-        proposal = SettingsChoice({"examples": examples.entries}, examples.remarks)
+        proposal = SettingsChoice(layout, {"examples": examples.entries}, examples.remarks)
     else:
         found = find_schema_files(repo.root, layout.working_files(), names)
         layouts = schema_readings(repo, found)
@@ -91,10 +91,12 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
         answers = [_describe(each) for each in layouts[:_MOST_OFFERED]]
         layout = layouts[_ask(choose, "Schema", "Which is the protocol's schema?", answers, seen)]
         proposal = propose(repo, layout, found)
+        # The settings may pass over some of what the reading took for versions.
+        seen.lines[0] = f"Schema: {_describe(proposal.layout)}"
     seen.has_schema = True
     seen.tables |= {name: table for name, table in proposal.tables.items() if table}
     seen.lines += [f"  {remark}" for remark in proposal.remarks]
-    if "diff" not in _written_tables(repo) and (fields := find_version_fields(layout)):
+    if "diff" not in _written_tables(repo) and (fields := find_version_fields(proposal.layout)):
         seen.tables["diff"] = {"version-fields": fields}
         seen.lines.append(
             f"  The releases name their version in {', '.join(fields)}. A new value is no change."

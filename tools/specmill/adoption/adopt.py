@@ -118,7 +118,7 @@ def _repo_around(start: Path) -> Repo:
     """The folder itself, unless it lies in the `schema/` or `docs/` of a protocol repo."""
     for folder in start.parents:
         repo, is_inside = Repo(folder), start.relative_to(folder).parts[0] in ("schema", "docs")
-        if is_inside and (repo.layout.versions or repo.layout.placeholders):
+        if is_inside and repo.layout.with_placeholders:
             return repo
     return Repo(start)
 

@@ -27,6 +27,7 @@ from specmill.repo.settings.schema import SchemaSettings
 from specmill.repo.sources import WorkingFiles
 from specmill.repo.version import Version
 from specmill.repo.version_names import parse_version_name
+from specmill.schema.dialects import written_id
 from specmill.schema.jsonfile import YAML_SUFFIXES, read_from
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
@@ -128,8 +129,7 @@ def _other_data(repo: Repo, layout: Layout) -> tuple[str, ...]:
 
 def _id_of(version: Version, path: Path) -> object:
     with suppress(SpecmillError):
-        root = read_from(version.source, path).value
-        return root.get("$id", root.get("id")) if isinstance(root, dict) else None
+        return written_id(read_from(version.source, path).value)
     return None
 
 

@@ -18,7 +18,6 @@ from specmill.repo.layout import Layout
 from specmill.repo.patterns import VERSION
 from specmill.repo.root import Repo
 from specmill.repo.settings.schema import SchemaSettings
-from specmill.repo.version import Version
 from specmill.schema.strays import stray_schemas
 
 _MOST_TRIED = 6
@@ -27,7 +26,7 @@ _PLAUSIBLE_WITHIN = 4
 
 def schema_readings(repo: Repo, found: FoundSchemas) -> list[Layout]:
     """The plausible ways to read the repo, likeliest first. Empty where the repo has no schema."""
-    if repo.layout.versions or repo.layout.placeholders:
+    if repo.layout.with_placeholders:
         return _readings_of_our_layout(repo)
     guesses = [*path_guesses.in_folders(found), *path_guesses.in_file_names(found)]
     layouts = [repo.layout_for(settings) for settings in guesses]
@@ -40,7 +39,7 @@ def schema_readings(repo: Repo, found: FoundSchemas) -> list[Layout]:
     live.sort(key=_place_likelihood, reverse=True)
     layouts += [_with_tags(repo, settings) for settings in live[:_MOST_TRIED]]
 
-    likelihood = {layout: _likelihood(repo, layout, found) for layout in layouts if _all_of(layout)}
+    likelihood = {layout: _likelihood(repo, layout, found) for layout in layouts if layout.with_placeholders}
     least = max(likelihood.values(), default=0) - _PLAUSIBLE_WITHIN
     plausible = [layout for layout in likelihood if likelihood[layout] >= least]
     return sorted(plausible, key=likelihood.__getitem__, reverse=True)
@@ -75,7 +74,7 @@ def _with_tags(repo: Repo, settings: SchemaSettings) -> Layout:
 
 def _likelihood(repo: Repo, layout: Layout, found: FoundSchemas) -> float:
     """A large schema with several versions, in a folder that is named for it, is likely the protocol."""
-    size = sum(found.own.get(repo.relative(path), 0) for path in _all_of(layout)[-1].files.values())
+    size = sum(found.own.get(repo.relative(path), 0) for path in layout.with_placeholders[-1].files.values())
     history = 3.0 * min(len(layout.versions), 3)
     if layout.releases_are_tags:
         # Every file of a repo is in its tags, so they count for less, and only where the schema changed.
@@ -97,8 +96,4 @@ def _place_likelihood(settings: SchemaSettings) -> float:
 
 
 def _file_names(repo: Repo, layout: Layout) -> list[str]:
-    return [repo.relative(path) for version in _all_of(layout) for path in version.files.values()]
-
-
-def _all_of(layout: Layout) -> list[Version]:
-    return [*layout.placeholders, *layout.versions]
+    return [repo.relative(path) for version in layout.with_placeholders for path in version.files.values()]

@@ -78,7 +78,7 @@ def _written_tables(repo: Repo) -> set[str]:
 
 def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey) -> None:
     layout = repo.layout
-    is_found = layout.versions or layout.placeholders
+    is_found = layout.with_placeholders
     if "schema" in _written_tables(repo) or (is_found and (repo.root / SETTINGS_FILE).exists()):
         seen.lines.append(f"Schema: {_describe(layout)}")
         examples = find_example_sets(repo, layout)

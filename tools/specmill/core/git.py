@@ -132,6 +132,18 @@ class Checkout:
         """The object id that a ref or an expression such as `v1^{commit}` stands for, if any."""
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", name)
 
+    def require_commit(self, ref: str) -> str:
+        """The id of the commit that a ref names. Raises where git knows none."""
+        commit = self.resolve(f"{ref}^{{commit}}")
+        if not commit:
+            fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
+            raise SpecmillError(Finding("git-ref-unknown", f"Git does not know {ref}.", fix=fix))
+        return commit
+
+    def merged_tags(self) -> list[str]:
+        """The tags whose commits this branch holds."""
+        return self.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+
     def paths(self, *arguments: str | Path) -> list[Path]:
         """The files that a command lists, each ended by a NUL."""
         return [self.root / name for name in self.run(*arguments).split("\0") if name]

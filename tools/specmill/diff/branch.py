@@ -218,10 +218,7 @@ class Branch:
 
 
 def _merge_base(checkout: Checkout, ref: str) -> str:
-    commit = checkout.resolve(f"{ref}^{{commit}}")
-    if not commit:
-        fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
-        raise SpecmillError(Finding("git-ref-unknown", f"Git does not know {ref}.", fix=fix))
+    commit = checkout.require_commit(ref)
     # During a merge, the working tree has the changes of both parents.
     heads = list(filter(None, map(checkout.resolve, ("HEAD", "MERGE_HEAD"))))
     base = checkout.ask("merge-base", commit, *heads) if heads else None

@@ -121,6 +121,13 @@ def places(change: Change) -> Span | None:
     return all_of(labels) if labels and change.rule not in UNPLACED_RULES else None
 
 
+def placed_sentence(change: Change) -> Span:
+    """The change's sentence, with its places after it."""
+    assert change.sentence, "only records of an older specmill lack it"
+    where = places(change)
+    return say(Words.PLACED, change.sentence, where) if where else change.sentence
+
+
 def details(change: Change) -> list[Span]:
     """For a finding that folds many edits, each of them with its places."""
     labels: dict[Span, list[Span]] = {}
@@ -202,8 +209,7 @@ def _item(change: Change, in_full: bool) -> str:
     if not change.sentence:
         lines = [f"{markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
         return "- " + "\n    - ".join([*lines, *map(IN_MARKDOWN, notes(change, _MOST_ITEMS))])
-    where = places(change)
-    whole = say(Words.PLACED, change.sentence, where) if where else change.sentence
+    whole = placed_sentence(change)
     short = shortened(whole, _MOST_ITEMS // 2)
     words = [f"{IN_MARKDOWN(short)}.", *map(IN_MARKDOWN, change.remarks), markdown.code_span(change.rule)]
     lines = [" ".join(words), *map(IN_MARKDOWN, notes(change, sys.maxsize if in_full else _MOST_ITEMS))]

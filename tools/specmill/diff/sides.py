@@ -46,7 +46,7 @@ def latest_on_branch(repo: Repo) -> Version | None:
     missed = checkout.run("rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default, "^HEAD")
     fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
     later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
-    held = checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+    held = checkout.merged_tags()
     # Under any other name, the branch that passes for the default one may be the only one that was cloned.
     knows_main = checkout.default_branch in ("main", "master")
     own = next((each for each in reversed(layout.releases) if each.tag in held and not knows_main), None)

@@ -94,6 +94,11 @@ class Layout:
         return [version for version in self._published if version.is_release]
 
     @property
+    def with_placeholders(self) -> list[Version]:
+        """The placeholders, and then `versions`."""
+        return [*self.placeholders, *self.versions]
+
+    @property
     def latest(self) -> Version | None:
         return next(reversed(self.releases), None)
 
@@ -198,7 +203,7 @@ class Layout:
     def unclaimed(self) -> list[Path]:
         """The JSON and YAML files among the versions that are no version's files or examples."""
         source = self.working_files()
-        on_disk = [version for version in (*self.versions, *self.placeholders) if not version.tag]
+        on_disk = [version for version in self.with_placeholders if not version.tag]
         places = [*self.homes, *(version.folder for version in on_disk if version.folder)]
         if self.root in self.homes and not self.releases_are_tags:
             # There the versions lie among files that have nothing to do with them, so the name decides.

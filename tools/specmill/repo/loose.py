@@ -35,10 +35,7 @@ def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
 def version_at_ref(ref: str, name: str, start: Path) -> Version:
     """The schema in the file or folder `name` as of a git ref. `start` is where the command runs."""
     checkout = Checkout(start)
-    commit = checkout.resolve(f"{ref}^{{commit}}")
-    if not commit:
-        fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
-        raise SpecmillError(Finding("git-ref-unknown", f"Git does not know {ref}.", fix=fix))
+    commit = checkout.require_commit(ref)
     source = CommittedFiles(checkout, commit, ref)
     bases = [start] if name.startswith(("./", "../")) else [checkout.root, start]
     for base in (*bases, start / "schema"):

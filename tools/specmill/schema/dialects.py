@@ -23,6 +23,10 @@ class Dialect:
     keywords: frozenset[str]
     ref_hides_siblings: bool
 
+    @property
+    def id_keyword(self) -> str:
+        return "id" if self.name == "draft-04" else "$id"
+
     def subschemas(self, schema: Json) -> Iterator[tuple[tuple[str | int, ...], Json]]:
         """The steps to each direct subschema, and its contents."""
         for keyword, value in schema.items() if isinstance(schema, dict) else ():
@@ -90,3 +94,8 @@ def dialect_named(uri: str) -> Dialect | None:
     if not match:
         return None
     return DIALECTS[f"draft-0{match['number']}"] if match["number"] else DIALECTS.get(match["date"], DEFAULT)
+
+
+def written_id(contents: Json) -> Json:
+    """The `$id` of a document whose dialect is not known yet, or else its `id`. It may be any value."""
+    return contents.get("$id", contents.get("id")) if isinstance(contents, dict) else None

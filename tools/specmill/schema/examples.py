@@ -16,6 +16,7 @@ from specmill.repo.settings.tables import SETTINGS_FILE
 from specmill.repo.sources import FileSource
 from specmill.repo.version import ExampleSet
 from specmill.schema import keywords
+from specmill.schema.dialects import written_id
 from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import JsonFile, read_from, without_slips
 from specmill.schema.model import Node, Schema
@@ -82,8 +83,9 @@ class Roots:
         self._by_address: dict[str, str] = {}
         for key, name in schema.roots.items():
             file = files.get(schema.version.files[key])
-            members = file.value if file and isinstance(file.value, dict) else {}
-            for address in filter(None, [schema.version.files[key], members.get("$id", members.get("id"))]):
+            for address in filter(
+                None, [schema.version.files[key], written_id(file.value) if file else None]
+            ):
                 self._by_address[_without_scheme(str(address))] = name
 
     def named_by(self, file: JsonFile, *, exactly: bool = False) -> str | None:

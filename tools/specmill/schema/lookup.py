@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from specmill.core.findings import SpecmillError
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
+from specmill.schema.dialects import written_id
 from specmill.schema.jsonfile import read_from
 
 
@@ -61,8 +62,7 @@ class FileLookup:
 
     def _read_identifier(self, path: Path) -> str | None:
         with suppress(SpecmillError):
-            contents = read_from(self._version.source, path).value
-            identifier = contents.get("$id", contents.get("id")) if isinstance(contents, dict) else None
+            identifier = written_id(read_from(self._version.source, path).value)
             return _comparable(identifier) if isinstance(identifier, str) else None
         return None
 

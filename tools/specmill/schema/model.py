@@ -43,6 +43,10 @@ class Place:
     def child(self, *steps: str | int) -> "Place":
         return Place(self.file, pointers.child(self.pointer, *steps))
 
+    def encloses(self, other: "Place") -> bool:
+        """Whether the other lies below this one, in the same file."""
+        return self.file is other.file and other.pointer.startswith(f"{self.pointer}/")
+
 
 class Node(dict[str, Any]):
     """A subschema in normal form, which remembers its `origin` and what was `written` there."""
@@ -57,6 +61,12 @@ class Node(dict[str, Any]):
         """A reference that leads to no schema. It is not among the keywords, so any value meets it."""
         self.unread: dict[str, Json] = {}
         """Such a reference, and the keywords that only other dialects know, as they were written."""
+
+    def with_only(self, kept: Collection[str]) -> "Node":
+        """A node at the same origin that has no keywords but these."""
+        node = Node(self.origin, self.written)
+        node.update((keyword, value) for keyword, value in self.items() if keyword in kept)
+        return node
 
     def place(self, keyword: str, *steps: str | int) -> Place:
         """Where a keyword stands, under its dialect's own spelling (`dependencies`, `additionalItems`)."""

@@ -18,6 +18,7 @@ from specmill.repo.settings.schema import SCHEMA_FILE
 from specmill.repo.version import Version
 from specmill.repo.version_names import DATE, parse_version_name, without_v
 from specmill.schema import keywords, pointers
+from specmill.schema.dialects import written_id
 from specmill.schema.jsonfile import read_from
 from specmill.schema.names import Names, pascal_case, type_name
 from specmill.schema.values import Json
@@ -179,7 +180,7 @@ def _wishes(version: Version) -> Iterator[_Wish]:
 def _definition_wishes(file_key: str, root: dict[str, Json]) -> Iterator[_Wish]:
     definitions = list(_definitions_in(root, ""))
     urls = {key: url for _, key, _ in definitions if (url := _parse_url(key))}
-    root_url = _parse_url(str(root.get("$id", root.get("id"))))
+    root_url = _parse_url(str(written_id(root)))
     plain_names = {type_name(key) for _, key, _ in definitions if key not in urls}
     names = _distinct_names(set(urls.values()), root_url, plain_names)
     for pointer, key, contents in definitions:

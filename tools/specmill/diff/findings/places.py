@@ -173,7 +173,7 @@ def _condition_around(view: View, place: Place) -> list[Span]:
         for test in view.written("if")
         for keyword, words in (("then", Words.IF), ("else", Words.UNLESS))
         for outcome in test.part.children({keyword})
-        if outcome.origin.file is place.file and place.pointer.startswith(f"{outcome.origin.pointer}/")
+        if outcome.origin.encloses(place)
     ]
     return steps if len(steps) == 1 else []
 

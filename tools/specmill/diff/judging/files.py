@@ -72,8 +72,8 @@ def address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Iterator[Ver
             new_address = ""  # Its types joined a file that was there before.
         edit = Edit(
             went(f"$id {address}", new_address and f"$id {new_address}"),
-            Place(new_file, f"/{_id_keyword(new)}") if new_address else None,
-            Place(file, f"/{_id_keyword(old)}"),
+            Place(new_file, f"/{new.dialect.id_keyword}") if new_address else None,
+            Place(file, f"/{old.dialect.id_keyword}"),
         )
         yield Verdict("address-removed", (survivor, heir) if is_root else _WHOLE_FILE, edit)
 
@@ -97,8 +97,10 @@ def embedded_address_verdicts(old: Schema, new: Schema, lineage: Lineage) -> Ite
         ):
             new_address = _full_address(new, heir)
             words = went(f"$id {address}", new_address and f"$id {new_address}")
-            place = heir.origin.child(_id_keyword(new)) if new_address else None
-            yield Verdict("address-removed", (was, now), Edit(words, place, former.child(_id_keyword(old))))
+            place = heir.origin.child(new.dialect.id_keyword) if new_address else None
+            yield Verdict(
+                "address-removed", (was, now), Edit(words, place, former.child(old.dialect.id_keyword))
+            )
 
 
 def _full_address(schema: Schema, node: Node) -> str:
@@ -147,13 +149,9 @@ def _is_copy(place: Place, file: JsonFile) -> bool:
     return place.file is not None and place.file.value == file.value
 
 
-def _id_keyword(schema: Schema) -> str:
-    return "id" if schema.dialect.name == "draft-04" else "$id"
-
-
 def _address(schema: Schema, written: Json) -> str:
     """The `$id` without its fragment. Empty if there is none."""
-    uri = written.get(_id_keyword(schema)) if isinstance(written, dict) else None
+    uri = written.get(schema.dialect.id_keyword) if isinstance(written, dict) else None
     return uri.partition("#")[0] if isinstance(uri, str) else ""
 
 
@@ -222,7 +220,7 @@ def file_verdicts(old: Schema, new: Schema, restamping: Restamping, any_other: b
 
 def _texts(schema: Schema, restamping: Restamping) -> list[str]:
     """The files without the addresses and the versions in them, which change with each release."""
-    addresses = ("$ref", _id_keyword(schema))
+    addresses = ("$ref", schema.dialect.id_keyword)
 
     def bare(value: Json) -> Json:
         if isinstance(value, dict):

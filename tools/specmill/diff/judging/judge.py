@@ -102,7 +102,7 @@ class Judge:
             spot
             for spot, _ in self._alignment.spots(self._alignment.start(*self._nodes(owner)))
             for part in (spot.pair.new if is_new else spot.pair.old).parts
-            if part.origin.file is place.file and place.pointer.startswith(f"{part.origin.pointer}/")
+            if part.origin.encloses(place)
         ]
         return around[-1] if around else None
 

@@ -198,8 +198,7 @@ def _tells_apart(schema: Schema, part: Node, constant: Node, stamps: dict[int, J
         return False
     was, now = _value([constant]), stamps[id(constant)]
     follows = id(part) in stamps and identity(stamps[id(part)]) == identity(now)
-    rest = Node(part.origin, part.written)
-    rest.update((key, part[key]) for key in part if key in (_BESIDE_CONSTANT if follows else _ON_VALUES))
+    rest = part.with_only(_BESIDE_CONSTANT if follows else _ON_VALUES)
     return is_valid(schema, rest, was) and not is_valid(schema, rest, now)
 
 

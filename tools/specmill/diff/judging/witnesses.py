@@ -1,7 +1,7 @@
 """Makes a witness of what the solver found: readable, confirmed by the validator, and explained."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -178,17 +178,11 @@ def _own_violations(view: View, edit: Edit, value: Json) -> list[Violation]:
     suspects = (Keyword(part, keyword) for part in parts for keyword in part if keyword in _DEMANDING)
     for part, keyword in sorted(suspects, key=distance):
         context = (part.keys() if keyword.startswith("unevaluated") else _CONTEXT) - {keyword}
-        others = set(find_violations(schema, _only(part, context), value))
-        violations = find_violations(schema, _only(part, context | {keyword}), value)
+        others = set(find_violations(schema, part.with_only(context), value))
+        violations = find_violations(schema, part.with_only(context | {keyword}), value)
         if own := [each for each in violations if each not in others]:
             return own
     return []
-
-
-def _only(part: Node, kept: Collection[str]) -> Node:
-    node = Node(part.origin, part.written)
-    node.update((keyword, value) for keyword, value in part.items() if keyword in kept)
-    return node
 
 
 def _reached(value: Json, routes: Sequence[Route], pointer: str = "") -> Iterator[tuple[str, Json]]:

@@ -90,7 +90,7 @@ def build_reference(
     )
     entries = _with_remaining_descriptions(model, entries)
     written = schema.root.written if isinstance(schema.root.written, dict) else {}
-    identifier = written.get("id" if schema.dialect.name == "draft-04" else "$id", "")
+    identifier = written.get(schema.dialect.id_keyword, "")
     title, description = schema.root.get("title", ""), description_of([schema.root])
     return Reference(schema, model, title, description, identifier, entries, sections.nested)
 

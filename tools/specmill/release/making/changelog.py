@@ -15,10 +15,9 @@ from markdown_it import MarkdownIt
 from specmill.core import markdown
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.core.phrases import say
 from specmill.core.words import first_few
-from specmill.diff.render import IN_MARKDOWN, abridged, places
-from specmill.diff.sentences import Words, shortened
+from specmill.diff.render import IN_MARKDOWN, abridged, placed_sentence
+from specmill.diff.sentences import shortened
 from specmill.release.making.proposal import ProposedRelease
 from specmill.repo.journal import content
 from specmill.repo.root import Repo
@@ -422,11 +421,8 @@ def _items(proposal: ProposedRelease, bullet: str) -> list[str]:
     """One line for each change to the schema, and one for the pages."""
     items = []
     for change in map(abridged, proposal.report.changes):
-        assert change.sentence, "only records of an older specmill lack it"
-        where = places(change)
-        sentence = say(Words.PLACED, change.sentence, where) if where else change.sentence
         warning = "**Breaking:** " if change.level == "major" else ""
-        items.append(f"{warning}{IN_MARKDOWN(shortened(sentence, _MOST_NAMED))}.")
+        items.append(f"{warning}{IN_MARKDOWN(shortened(placed_sentence(change), _MOST_NAMED))}.")
     if proposal.revised:
         pages = first_few(list(map(markdown.code_span, proposal.revised)), _MOST_NAMED)
         items.append(f"The specification changed, in {pages}.")

@@ -92,7 +92,7 @@ class Renaming:
         for source in list(root.resource.document.values()):
             if not isinstance(source.contents, dict):
                 continue
-            identifier = "id" if source.dialect.name == "draft-04" else "$id"
+            identifier = source.dialect.id_keyword
             for keyword in (identifier, "$ref", "$dynamicRef"):
                 old = source.contents.get(keyword)
                 if isinstance(old, str):

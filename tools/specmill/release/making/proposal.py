@@ -133,7 +133,7 @@ def _line_of(repo: Repo, releases: list[Release], number: str) -> list[Release]:
     """The releases that this number follows. A backport leaves out higher ones that its branch lacks."""
     assert repo.checkout
     lower = [each for each in releases if numbers.parts(each.number) <= numbers.parts(number)]
-    merged = repo.checkout.run("tag", "--no-column", "--merged", "HEAD").split("\n")
+    merged = repo.checkout.merged_tags()
     merged += (each.entry.tag_on_merge for each in releases if each.entry)
     is_backport = lower and not any(each.version.tag in merged for each in releases[len(lower) :])
     return lower if is_backport else releases

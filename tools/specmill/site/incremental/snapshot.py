@@ -8,6 +8,7 @@ from pathlib import Path
 from specmill.core.cache import code_digest
 from specmill.core.files import digest
 from specmill.repo.files import TOOL_FOLDERS
+from specmill.repo.frozen import FROZEN_FOLDER
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
@@ -30,7 +31,7 @@ def sources_digest(repo: Repo, sources: Iterable[Path]) -> str:
     parts: list[object] = [(each.name, each.files, each.source.commit) for each in repo.layout.versions]
     parts.append(tags_digest(repo))
     # The frozen copies are hidden, so no walk comes upon them.
-    for source in (*sources, repo.layout.records / ".frozen"):
+    for source in (*sources, repo.layout.records / FROZEN_FOLDER):
         listing = repo.files.walk(source, [repo.root, source])
         parts += [signature(source), listing.ignored, listing.findings]
         for name, path in listing.files.items():

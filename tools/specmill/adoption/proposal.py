@@ -77,9 +77,10 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
         layout = repo.layout_for(replace(layout.settings, examples=""))
         remarks.append("The examples are not in a folder for each type, so only mapped ones are checked.")
     strays = [repo.relative(path) for path in stray_schemas(layout) if path not in examples.files]
-    settings = replace(layout.settings, ignore=(*layout.settings.ignore, *_shortened(strays, repo, layout)))
+    passed_over = _shortened(strays, repo, layout)
+    settings = replace(layout.settings, ignore=(*layout.settings.ignore, *passed_over))
     if strays:
-        remarks.append(f"Passed over, as no version's schema: {', '.join(_shortened(strays, repo, layout))}.")
+        remarks.append(f"Passed over, as no version's schema: {', '.join(passed_over)}.")
 
     written, defaults = msgspec.to_builtins(settings), msgspec.to_builtins(SchemaSettings())
     tables: dict[str, object] = {
@@ -88,8 +89,9 @@ def propose(repo: Repo, layout: Layout, found: FoundSchemas) -> SettingsChoice:
     }
     taken = dict(_taken_outputs(layout))
     if shipped := _shipped_outputs(repo, layout):
-        tables["generate"], taken = {"to": f"{_free_folder(repo)}/{VERSION}"}, {}
-        remarks.append(f"The outputs go to {_free_folder(repo)}/, since {shipped}.")
+        folder = _free_folder(repo)
+        tables["generate"], taken = {"to": f"{folder}/{VERSION}"}, {}
+        remarks.append(f"The outputs go to {folder}/, since {shipped}.")
     if not (layout.records / RECORD_FILE).exists() and (shipped := _why_shipped(repo, layout.records)):
         tables["release"] = {"records": _OWN_RECORDS}
         remarks.append(f"The records of releases go to {_OWN_RECORDS}, since {shipped}.")

@@ -53,13 +53,12 @@ def print_changes(
     report: Report, output_format: Format, folder: Path, in_full: bool = False, caption: str = ""
 ) -> None:
     """`folder` holds the schema of NEW. A `caption` says what was compared, in a report below a heading."""
-    is_shortened = not in_full and any(map(_is_shortened, report.changes))
     if output_format == "json":
         print_json(report_as_json(report))
     elif output_format == "markdown":
         level = 3 if caption else 2
         blocks = [markdown.escape(caption), render.as_markdown(report, level, in_full=in_full).rstrip()]
-        if is_shortened:
+        if not in_full and any(map(_is_shortened, report.changes)):
             blocks.append(_SHORTENED)
         if report.warnings:
             blocks += [f"{'#' * level} Warnings", "\n".join(map(as_markdown, report.warnings))]
@@ -74,7 +73,7 @@ def print_changes(
         click.echo(printable(" ".join(" ".join([*map(plain, render.summary(report)), caption]).split())))
     else:
         lines = list(_text(report, folder, in_full))
-        if is_shortened:
+        if not in_full and any(map(_is_shortened, report.changes)):
             lines += ["", _wrapped(_SHORTENED)]
         if caption:
             lines.insert(1, _wrapped(caption))

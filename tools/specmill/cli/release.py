@@ -86,8 +86,7 @@ def command(
         if tag or github is not None or request != Request():
             raise click.UsageError("--unpublished only lists tags, so it takes no other option.")
         tags = unpublished_tags(current_repo())
-        if tags or output_format == "json":
-            print_findings([], output_format, "\n".join(tags), unpublished=tags)
+        print_findings([], output_format, "\n".join(tags), unpublished=tags)
         return
     if github is not None:
         if tag or request != Request():

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from specmill.core.files import relative_name
@@ -71,7 +72,7 @@ class Branch:
             *checkout.paths("ls-files", "--others", "--exclude-standard", "-z"),
         }
 
-    @property
+    @cached_property
     def new_releases(self) -> list[Version]:
         """Those that this branch has recorded, and whose waivers it has therefore spent."""
         record = self._layout.records / RECORD_FILE

@@ -46,10 +46,10 @@ def latest_on_branch(repo: Repo) -> Version | None:
     missed = checkout.run("rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default, "^HEAD")
     fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
     later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
-    held = checkout.merged_tags()
     # Under any other name, the branch that passes for the default one may be the only one that was cloned.
     knows_main = checkout.default_branch in ("main", "master")
-    own = next((each for each in reversed(layout.releases) if each.tag in held and not knows_main), None)
+    held = [] if knows_main else checkout.merged_tags()
+    own = next((each for each in reversed(layout.releases) if each.tag in held), None)
     for release in reversed(layout.releases):
         is_later = release.tag in later or (own and _starts_another_line(checkout, release, own))
         # A tag on the merge of this branch into another has nothing that this branch lacks.

@@ -118,6 +118,8 @@ def _misread(
     verdicts: list[Verdict], old: Schema, new: Schema, is_binding: Callable[[str], bool]
 ) -> set[int]:
     """The ids of the verdicts on annotations and unknown keywords that state an edit which nobody made."""
+    if not any(verdict.edit.annotation for verdict in verdicts):
+        return set()
     nodes = [group_by(all_nodes(side), lambda node: node.origin.pointer) for side in (old, new)]
     holders = {
         node.origin: name

@@ -32,7 +32,7 @@ def outputs(repo, version="draft"):
     return [(repo / "schema" / version / name).read_bytes() for name in OUTPUT_FILES.values()]
 
 
-def test_only_what_changed_is_ours_again(specmill, repo):
+def test_only_what_changed_is_generated_again(specmill, repo):
     commit_all(repo)
     assert "Wrote 6 files" in specmill("generate").stdout
     assert ".specmill-cache" not in git(repo, "status", "--short")

@@ -39,7 +39,7 @@ class Survey:
     has_site: bool = True
     """Whether specmill is to build the site."""
     is_guess: bool = False
-    """Whether another reading was plausible too, and nobody chose between them."""
+    """Whether nobody chose among several plausible readings, or the source language was guessed."""
     tables: dict[str, Any] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     """What was found, for the user to read."""

@@ -10,7 +10,7 @@ from specmill.cli.output import print_findings, print_json
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.diff import sides
-from specmill.diff.branch import NOT_COMPARED, Branch
+from specmill.diff.branch import NOT_COMPARED, GitBranch
 from specmill.diff.compare import compare
 from specmill.diff.report import BUMPS, Report
 from specmill.release.releases import compare_as_released, find_version
@@ -68,7 +68,7 @@ def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool
     If it `is_gate`, an edit that could not be compared is an error.
     """
     repo = current_repo()
-    branch = Branch(repo, ref)
+    branch = GitBranch(repo, ref)
     review = branch.review(lambda old, new: compare_as_released(repo, old, new, branch.new_releases))
     for finding in review.findings:
         if is_gate and finding.rule == NOT_COMPARED:

@@ -8,7 +8,7 @@ import click
 from specmill.cli.options import Format, format_option, start_dir
 from specmill.cli.output import print_files, print_findings, print_note, printable, shown_path
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.words import counted, folded
+from specmill.core.words import counted, with_folders_summed_up
 from specmill.repo.places import CHANGES_FOLDER
 
 _EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
@@ -59,7 +59,7 @@ def command(source: str | None, output_format: Format) -> None:
         "kept": [shown_path(path) for path in done.kept],
     }
     for label, names in zip(("created", "added to", "left alone"), lists.values(), strict=True):
-        print_files(label, folded(names, CHANGES_FOLDER), output_format)
+        print_files(label, with_folders_summed_up(names, CHANGES_FOLDER), output_format)
     summary = f"Created {counted(len(done.created), 'file')}; left {len(done.kept)} alone. Next:"
     print_findings(done.findings, output_format, summary, found=done.found, **lists, next=done.next_steps)
     if output_format != "json":

@@ -7,7 +7,7 @@ import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import has_errors, print_files, print_findings, printable, shown_path
-from specmill.core.words import counted, folded
+from specmill.core.words import counted, with_folders_summed_up
 
 if TYPE_CHECKING:
     from specmill.release.making.promote import ReleaseResult
@@ -106,7 +106,9 @@ def command(
     )
     refused = has_errors(result.findings)
     files = [shown_path(path) for path in result.files]
-    print_files("would write" if dry_run else "wrote", folded(files, result.name), output_format)
+    print_files(
+        "would write" if dry_run else "wrote", with_folders_summed_up(files, result.name), output_format
+    )
     print_findings(
         result.findings,
         output_format,
@@ -150,7 +152,7 @@ def _show(proposal: "ProposedRelease", output_format: Format) -> None:
         click.echo("The schema has not changed.")
     if proposal.revised:
         click.echo()
-        print_files("changed in the specification", folded(proposal.revised), output_format)
+        print_files("changed in the specification", with_folders_summed_up(proposal.revised), output_format)
     click.echo()
 
 

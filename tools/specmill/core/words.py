@@ -16,7 +16,7 @@ def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def folded(names: Sequence[str], whole: str | None = None) -> list[str]:
+def with_folders_summed_up(names: Sequence[str], whole: str | None = None) -> list[str]:
     """The names of files, with one line for a folder that holds many.
 
     A folder that is called `whole` gets one line for all that lies below it.

@@ -54,7 +54,7 @@ class Review:
         self.findings.append(Finding(rule, message, fix=fix, level=level))
 
 
-class Branch:
+class GitBranch:
     """The working tree, and the commit at which it left `ref`. Today's settings describe both."""
 
     def __init__(self, repo: Repo, ref: str) -> None:

@@ -7,14 +7,13 @@ from itertools import chain
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema
 
+_BUT_PROPERTIES = keywords.VALIDATION - {"properties"}
+
 
 @lru_cache(maxsize=2)
 def nodes_by_definition(schema: Schema) -> dict[str, list[Node]]:
     """Each definition's own node first, then all below it. References are not followed."""
     return {name: list(root.walk()) for name, root in schema.definitions.items()}
-
-
-_BUT_PROPERTIES = keywords.VALIDATION - {"properties"}
 
 
 def all_nodes(schema: Schema) -> Iterator[Node]:

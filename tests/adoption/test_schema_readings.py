@@ -60,6 +60,10 @@ LAYOUTS = {
         schemas(*(f"lib/v{each[0]}/order.v{each}.json" for each in ("2", "3", "3.0", "3.1"))),
         {"files": "lib/v*/order.v{version}.json", "ignore": ["lib/v3/order.v3.json"]},
     ),
+    "minor versions with underscores in the folder of each major one": (
+        schemas(*(f"json/v{each[0]}/order_v{each}.json" for each in ("1_0", "1_1", "2_0"))),
+        {"files": "json/v*/order_v{version}.json"},
+    ),
     "a folder for each minor version in that of the major one": (
         schemas("spec/v1/1.0/a.json", "spec/v1/1.1/a.json", "spec/v2/2.0/a.json"),
         {"files": "spec/v*/{version}/a.json"},

@@ -58,12 +58,17 @@ def versioned_paths(names: Iterable[str]) -> dict[str, VersionedPath]:
     gathering = set()
     for name, outer in paths.items():
         inner = cut_at_version(outer.after) if outer.after.startswith("/") else None
-        if inner and f"{without_v(inner.version)}.".startswith(f"{without_v(outer.version)}."):
+        if inner and f"{_dotted(inner.version)}.".startswith(f"{_dotted(outer.version)}."):
             letter = outer.version.removesuffix(without_v(outer.version))
             finer[name] = inner._replace(before=f"{outer.before}{letter}*{inner.before}")
-            if without_v(inner.version) != without_v(outer.version):
+            if _dotted(inner.version) != _dotted(outer.version):
                 gathering.add(outer.before)
     return paths | {name: inner for name, inner in finer.items() if paths[name].before in gathering}
+
+
+def _dotted(version: str) -> str:
+    """`1.2` for `v1_2`."""
+    return re.sub("_+", ".", without_v(version))
 
 
 def version_token(versions: Iterable[str]) -> str:

@@ -216,6 +216,13 @@ def test_a_constant_that_follows_the_releases_is_a_version_field(tmp_path, value
     assert proposed(write_tree(tmp_path, files))[0].get("diff", {}).get("version-fields") == expected
 
 
+@pytest.mark.parametrize(("page", "docs"), [("", None), ("# Ours\n", {"folder": "spec"})])
+def test_a_page_that_generate_fills_is_no_sign_of_docs(tmp_path, page, docs):
+    pages = {f"spec/{version}/schema.mdx": page for version in ("v1", "v2")}
+    write_tree(tmp_path, schemas("spec/v1/a.json", "spec/v2/a.json") | pages)
+    assert proposed(tmp_path)[0].get("docs") == docs
+
+
 def test_records_stay_out_of_a_package_named_schema(tmp_path):
     write_tree(tmp_path, schemas("schema/a.json") | {"schema/embed.go": ""})
     assert proposed(tmp_path)[0]["release"] == {"records": "specmill-releases/"}

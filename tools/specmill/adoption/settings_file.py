@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import tomlkit
@@ -14,8 +15,10 @@ from specmill.adoption.proposal import SettingsChoice, find_version_fields, prop
 from specmill.adoption.schema_files import find_schema_files
 from specmill.adoption.schema_readings import schema_readings
 from specmill.core.words import counted
+from specmill.generate.marker import is_ours
 from specmill.repo.layout import Layout
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
+from specmill.repo.outputs import OUTPUT_FILES
 from specmill.repo.root import Repo
 from specmill.repo.settings.tables import SETTINGS_FILE
 
@@ -103,7 +106,13 @@ def _survey_schemas(repo: Repo, names: list[str], choose: Chooser, seen: Survey)
         )
 
 
+def _is_generated_reference(path: Path) -> bool:
+    """Whether `generate` writes this page, so that it is no sign of docs."""
+    return path.name == OUTPUT_FILES["mdx"] and path.is_file() and is_ours(path.read_bytes())
+
+
 def _survey_docs(repo: Repo, names: list[str], choose: Chooser, seen: Survey) -> None:
+    names = [name for name in names if not _is_generated_reference(repo.root / name)]
     readings = docs_readings(names, read_mkdocs_yml(repo.root))[:_MOST_OFFERED]
     if seen.has_schema and not seen.has_site:
         # With no site to build and nothing to translate, a folder of stray pages is of no use.

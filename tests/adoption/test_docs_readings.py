@@ -1,6 +1,6 @@
 import pytest
 
-from specmill.adoption.docs_readings import docs_readings
+from specmill.adoption.docs_layouts import docs_readings
 from specmill.docs.tree import read_tree
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 import yaml
 
-from specmill.adoption.source import own_source
+from specmill.adoption.scaffold import own_source
 from tests.release import protocol
 from tests.support import commit_all, git, read_tree, write_tree
 

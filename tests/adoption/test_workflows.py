@@ -9,7 +9,7 @@ import sys
 import pytest
 import yaml
 
-from specmill.adoption import source
+from specmill.adoption import scaffold as source
 from specmill.adoption.scaffold import render, workflows
 from tests.release import protocol
 from tests.support import PROJECT, commit_all, git, write_tree

@@ -7,7 +7,7 @@ import subprocess
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.status.marking import mark_pages
+from specmill.translations.marking import mark_pages
 from tests.support import git, write_tree
 
 SYLLABLES = {

@@ -10,13 +10,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from specmill.core.recursion import allow_deep_input
-from specmill.generate.outputs import render_outputs
 from specmill.generate.run import generate
+from specmill.generate.targets.rendering import render_outputs
 from specmill.repo.root import Repo
-from specmill.repo.settings.generate import GenerateSettings, TypeScriptSettings
+from specmill.repo.settings import GenerateSettings, TypeScriptSettings
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema, schema_from_value
-from specmill.schema.violations import is_valid
+from specmill.schema.validation import is_valid
 from tests.bench.measure import print_table
 from tests.generate import tools
 from tests.support import write_tree

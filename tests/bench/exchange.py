@@ -11,7 +11,7 @@ from pathlib import Path
 
 from specmill.docs.tree import read_tree as read_docs
 from specmill.repo.root import Repo
-from specmill.translations.po.file import read_po
+from specmill.translations.po_file import read_po
 from tests.bench import measure
 from tests.support import PROJECT, commit_all, read_tree
 

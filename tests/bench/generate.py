@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from specmill.repo.outputs import OUTPUT_FILES
+from specmill.repo.settings import OUTPUT_FILES
 from tests.bench.measure import PEERS, SPECMILL, Run, median, print_table, run
 from tests.support import PROJECT, write_tree
 

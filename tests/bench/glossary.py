@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from specmill.core.recursion import allow_deep_input
-from specmill.translations.status.inspector import inspector_of
+from specmill.translations.inspector import inspector_of
 from tests.bench import measure
 from tests.bench.planted import NOT_PROSE, blanked, read_copy, with_text
 from tests.support import PROJECT

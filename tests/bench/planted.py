@@ -11,15 +11,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.adoption.docs_readings import docs_readings
+from specmill.adoption.docs_layouts import docs_readings
 from specmill.core.files import digest
-from specmill.docs.reading import read_outline
-from specmill.docs.sections.changes import compare_sections
-from specmill.docs.sections.matching import doubtful_pairs, match_sections
+from specmill.docs.page import read_outline
+from specmill.docs.sections import compare_sections, doubtful_pairs, match_sections
 from specmill.docs.tree import read_tree
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
-from specmill.translations.status.inspector import inspector_of
+from specmill.translations.inspector import inspector_of
 from tests.bench import measure
 
 FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from specmill.docs.markdown.document import UNSPACED
-from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.document import UNSPACED
+from specmill.docs.frontmatter import split_page
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.build import build_site

@@ -3,7 +3,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-from specmill.check import baseline
+from specmill import check as baseline
 from tests.support import commit_all, write_tree
 
 GROWN = {

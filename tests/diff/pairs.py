@@ -3,9 +3,9 @@
 import msgspec
 
 from specmill.diff.compare import compare
-from specmill.repo.settings.diff import DiffSettings
+from specmill.repo.settings import DiffSettings
 from specmill.schema.load import schema_from_value
-from specmill.schema.violations import find_violations
+from specmill.schema.validation import find_violations
 
 STR, INT, NUM, BOOL, NULL, OBJ, ARR = (
     {"type": name} for name in ("string", "integer", "number", "boolean", "null", "object", "array")

@@ -6,9 +6,8 @@ import msgspec
 import pytest
 
 from specmill.core.phrases import plain
-from specmill.diff.advice import Remedy, remedies
 from specmill.diff.compare import compare
-from specmill.diff.render import notes
+from specmill.diff.render import Remedy, notes, remedies
 from specmill.diff.report import Report, WireName
 from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (

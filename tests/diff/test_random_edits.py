@@ -6,8 +6,8 @@ import pytest
 
 from specmill.core.phrases import plain
 from specmill.diff.compare import compare
-from specmill.diff.solver import tags
-from specmill.repo.settings.diff import CompatibilitySettings, DiffSettings
+from specmill.diff.solver import solve as tags
+from specmill.repo.settings import CompatibilitySettings, DiffSettings
 from specmill.schema.load import schema_from_value
 from tests.diff import random_schemas
 

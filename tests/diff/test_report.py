@@ -9,9 +9,8 @@ import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
-from specmill.diff.advice import Remedy, remedies
 from specmill.diff.compare import compare
-from specmill.diff.render import as_markdown
+from specmill.diff.render import Remedy, as_markdown, remedies
 from specmill.diff.report import Change, ChangeSite, Report, Witness
 from specmill.diff.solver import solve
 from specmill.repo.loose import version_at_path

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from specmill.diff.judging.versions import version_fields
+from specmill.diff.version_fields import version_fields
 from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (
     INT,

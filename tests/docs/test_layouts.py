@@ -5,7 +5,7 @@ import pytest
 from specmill.core.findings import SpecmillError
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.links import Links
-from specmill.docs.specification import schema_for, specification_versions
+from specmill.docs.names import schema_for, specification_versions
 from specmill.docs.tree import read_tree
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo

@@ -1,8 +1,8 @@
 import pytest
 from markdown import Markdown
 
+from specmill.docs.document import slugify, unique_slugs
 from specmill.docs.links import Links, anchor_aliases
-from specmill.docs.markdown.slugs import slugify, unique_slugs
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from tests.support import write_tree

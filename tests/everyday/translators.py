@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from string import ascii_lowercase
 
-from specmill.translations.po.file import read_po
+from specmill.translations.po_file import read_po
 
 PLAIN = ["{}", "{}\n{}"]
 LISTS = [

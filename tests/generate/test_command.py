@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from specmill.repo.outputs import OUTPUT_FILES
+from specmill.repo.settings import OUTPUT_FILES
 from tests.support import PROJECT, commit_all, git, read_tree, write_tree
 
 SCHEMA = {

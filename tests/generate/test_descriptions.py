@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from specmill.core.phrases import plain
-from specmill.generate.outputs import render_outputs
-from specmill.generate.reference.entries import build_reference
-from specmill.repo.settings.generate import GenerateSettings
+from specmill.generate.reference import build_reference
+from specmill.generate.targets.rendering import render_outputs
+from specmill.repo.settings import GenerateSettings
 from specmill.schema import keywords
 from specmill.schema.load import schema_from_value
 from tests.generate import tools

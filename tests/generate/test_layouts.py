@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from specmill.generate.stored import OutputStore
+from specmill.generate.run import OutputStore
 from specmill.repo.root import Repo
 from tests.generate import tools
 from tests.support import commit_all, git, write_tree

@@ -1,11 +1,11 @@
 import pytest
 
 from specmill.core.phrases import Link, leaves, plain
-from specmill.generate.marker import is_ours
-from specmill.generate.outputs import render_outputs
-from specmill.generate.reference.entries import build_reference
+from specmill.generate.files import is_ours
+from specmill.generate.reference import build_reference
+from specmill.generate.targets.rendering import render_outputs
 from specmill.repo.root import Repo
-from specmill.repo.settings.generate import GenerateSettings
+from specmill.repo.settings import GenerateSettings
 from specmill.schema.load import read_schema, schema_from_value
 from tests.generate import tools
 from tests.support import write_tree

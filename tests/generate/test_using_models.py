@@ -21,7 +21,7 @@ from pydantic import (
     field_validator,
 )
 
-from specmill.generate.targets.python.attributes import attribute_names
+from specmill.generate.targets.python import attribute_names
 from tests.generate import tools
 from tests.generate.calls import CALLS
 from tests.generate.tools import TEXT, record

@@ -13,8 +13,8 @@ import msgspec
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
-from specmill.generate.outputs import render_outputs
-from specmill.repo.settings.generate import GenerateSettings
+from specmill.generate.targets.rendering import render_outputs
+from specmill.repo.settings import GenerateSettings
 from specmill.schema.load import schema_from_value
 from tests.support import PROJECT, write_tree
 

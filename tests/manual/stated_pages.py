@@ -10,15 +10,18 @@ import msgspec
 from specmill.cli.main import main
 from specmill.core.markdown import code_span
 from specmill.diff.manual import rules_page
-from specmill.repo.settings.diff import DiffSettings
-from specmill.repo.settings.docs import DocsSettings
-from specmill.repo.settings.generate import GenerateSettings
-from specmill.repo.settings.release import ReleaseSettings
-from specmill.repo.settings.rules import RuleSettings
-from specmill.repo.settings.schema import ExampleSettings, SchemaSettings
-from specmill.repo.settings.site import SiteSettings
-from specmill.repo.settings.tables import Table
-from specmill.repo.settings.translations import TranslationSettings
+from specmill.repo.settings import (
+    DiffSettings,
+    DocsSettings,
+    ExampleSettings,
+    GenerateSettings,
+    ReleaseSettings,
+    RuleSettings,
+    SchemaSettings,
+    SiteSettings,
+    Table,
+    TranslationSettings,
+)
 from tests.support import PROJECT, write_tree
 
 FOLDER = PROJECT / "docs/en/develop/reference"

@@ -1,4 +1,4 @@
-from specmill.repo.settings.tables import TABLES
+from specmill.repo.settings import TABLES
 from tests.manual.stated_pages import FOLDER, SETTINGS, stated_pages
 
 

@@ -5,7 +5,7 @@ import shutil
 from functools import cache
 
 from specmill.generate.run import generate
-from specmill.release.freeze import check_frozen
+from specmill.release.frozen import check_frozen
 from specmill.release.recording import freeze
 from specmill.repo.root import Repo
 from tests.support import commit_all, git, read_tree, write_tree

@@ -4,8 +4,8 @@ import pytest
 
 from specmill.core.findings import Refusal
 from specmill.docs.tree import read_tree
-from specmill.release.making.changelog import updated_changelog
-from specmill.release.making.proposal import Request, propose
+from specmill.release.changelog import updated_changelog
+from specmill.release.proposal import Request, propose
 from specmill.release.releases import list_releases
 from specmill.repo.root import Repo
 from tests.release.protocol import DATE, QUICK, fresh_repo, schema, settle, state

@@ -9,8 +9,8 @@ import pytest
 
 from specmill.core.files import write_atomically
 from specmill.generate.run import generate
-from specmill.release import errata
-from specmill.release.freeze import check_frozen
+from specmill.release import recording as errata
+from specmill.release.frozen import check_frozen
 from specmill.release.releases import list_releases
 from specmill.repo.root import Repo
 from tests.release.protocol import FIRST, QUICK, record, record_all, schema

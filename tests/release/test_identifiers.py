@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from specmill.release.making.identifiers import Renaming, versioned_uri
+from specmill.release.schema_copy import Renaming, versioned_uri
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema
 from tests.support import write_tree

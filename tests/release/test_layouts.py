@@ -8,7 +8,7 @@ import yaml
 
 from specmill.generate.run import generate
 from specmill.release import releases
-from specmill.release.freeze import check_frozen
+from specmill.release.frozen import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
 from tests.release.protocol import DATE, QUICK, hook, record, record_all, schema, settle, state

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from specmill.release.making.waivers import without_waivers
-from specmill.release.numbers import next_number, spelled_like
+from specmill.release.plan import without_waivers
+from specmill.release.record import next_number, spelled_like
 from tests.release.protocol import FIRST, QUICK, SPECIFICATION, record, schema, settle, state
 from tests.support import git
 

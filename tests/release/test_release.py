@@ -6,7 +6,7 @@ import pytest
 
 from specmill.core.git import Checkout, GitFailure
 from specmill.generate.run import generate
-from specmill.release.freeze import check_frozen
+from specmill.release.frozen import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
 from tests.release import protocol

@@ -2,7 +2,7 @@ import pytest
 
 from specmill.core.findings import Refusal
 from specmill.docs.tree import read_tree as read_docs
-from specmill.release.making.specification import copy_specification, translation_findings
+from specmill.release.specification import copy_specification, translation_findings
 from specmill.repo.root import Repo
 from specmill.schema.load import read_schema
 from tests.support import commit_all, git, read_tree, write_tree

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from specmill.release.freeze import check_frozen
+from specmill.release.frozen import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
 from tests.release.protocol import QUICK, record, record_all, settle

@@ -13,8 +13,8 @@ import pytest
 
 from specmill.core.findings import SpecmillError
 from specmill.core.git import Checkout
-from specmill.release.transaction import locks
-from specmill.release.transaction.commit import ReleaseCommit, carry_out, read_journal, recover
+from specmill.release import transaction as locks
+from specmill.release.transaction import ReleaseCommit, carry_out, read_journal, recover
 from tests.release import protocol
 from tests.release.protocol import DATE, WORK_IN_PROGRESS, assert_one_complete_release, hook, state
 from tests.support import commit_all, git, write_tree

@@ -9,8 +9,7 @@ from itertools import count
 import pytest
 
 from specmill.core.findings import SpecmillError
-from specmill.repo.journal import write_together
-from specmill.repo.lock import records_lock
+from specmill.repo.journal import records_lock, write_together
 from specmill.repo.root import Repo
 from tests.support import commit_all, read_tree, write_tree
 

@@ -6,7 +6,7 @@ import pytest
 from specmill.core.findings import SpecmillError
 from specmill.repo.root import Repo
 from specmill.repo.sources import GivenFiles
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version import parse_version_name
 from specmill.schema.load import read_schema
 from tests.support import commit_all, git, write_tree
 

@@ -1,8 +1,7 @@
 import pytest
 
 from specmill.core.findings import SpecmillError
-from specmill.repo.root import Repo
-from specmill.repo.version_cache import VersionCache
+from specmill.repo.root import Repo, VersionCache
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema
 from tests.support import write_tree

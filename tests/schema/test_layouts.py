@@ -6,7 +6,7 @@ from specmill.core.findings import SpecmillError
 from specmill.repo.root import Repo
 from specmill.schema.jsonfile import parse_json
 from specmill.schema.load import read_schema
-from specmill.schema.violations import find_violations
+from specmill.schema.validation import find_violations
 from tests.support import write_tree
 
 SEVERAL = {"specmill.toml": '[schema]\nfiles = "s/{version}/*.json"'}

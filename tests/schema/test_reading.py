@@ -8,10 +8,10 @@ from specmill.core.findings import SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.root import Repo
 from specmill.repo.sources import MAX_BYTES
-from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import parse_json
 from specmill.schema.load import read_schema, schema_from_value
-from specmill.schema.violations import is_valid
+from specmill.schema.model import FastValidator
+from specmill.schema.validation import is_valid
 from tests.support import write_tree
 
 DRAFT4 = {"$schema": "http://json-schema.org/draft-04/schema#"}

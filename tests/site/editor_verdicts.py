@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from specmill.cli.main import main
 from specmill.core.phrases import Join, Series, Text, plain, say
 from specmill.repo.root import Repo
-from specmill.schema.reasons import Why
+from specmill.schema.validation import Why
 from specmill.site.pages.editor import ADDRESS
-from specmill.site.plan.editor_file import editor_file
+from specmill.site.plan.reading import editor_file
 from tests.support import write_tree
 
 ASK_THE_WORKER = """async ([folder, file, type, texts]) => {

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.build import build_site
-from specmill.translations.status.marking import mark_pages
+from specmill.translations.marking import mark_pages
 from tests.support import read_tree as read_files
 from tests.support import write_tree
 

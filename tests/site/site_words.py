@@ -4,14 +4,15 @@ import re
 from dataclasses import replace
 
 from specmill.core.phrases import Join
-from specmill.diff import advice, sentences
-from specmill.diff.solver.answers import Doubt
-from specmill.generate.reference.phrases import Say
-from specmill.schema.reasons import Why
-from specmill.site.plan.edition import FOLDER_TITLES
-from specmill.site.words.catalogs import LOCALES, TEMPLATE, THEME_NOTE
-from specmill.translations.compare import problem
-from specmill.translations.po.file import PoEntry, read_po
+from specmill.diff import render as advice
+from specmill.diff import rules as sentences
+from specmill.diff.solver.terms import Doubt
+from specmill.generate.wording import Say
+from specmill.schema.validation import Why
+from specmill.site.plan.planning import FOLDER_TITLES
+from specmill.site.words import LOCALES, TEMPLATE, THEME_NOTE
+from specmill.translations.po_file import PoEntry, read_po
+from specmill.translations.rules import findings as problem
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
 THEME_TEXTS = (

@@ -11,7 +11,7 @@ import tempfile
 from html.parser import HTMLParser
 from pathlib import Path
 
-from specmill.docs.markdown.tags import VOID_TAGS
+from specmill.docs.active_content import VOID_TAGS
 
 OUR_ADDRESSES = re.compile(r"(?:^|/)(?:schema|translations)(?:/|\.html|$)")
 REPLACED = re.compile(r"(?:^|/)(?:search/search_index\.json|sitemap\.xml(?:\.gz)?)$")

@@ -7,7 +7,7 @@ from specmill.core.findings import Refusal
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.check import check_site
-from specmill.site.publish.commit import publish
+from specmill.site.publish import publish
 from tests.site.address_check import follow
 from tests.site.repos import assert_same_as_clean, build, text
 from tests.support import commit_all, git, write_tree

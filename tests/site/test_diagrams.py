@@ -4,7 +4,7 @@ import pytest
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.site.diagrams import diagram_findings
+from specmill.site.npm import diagram_findings
 from tests.support import write_tree
 
 DIAGRAMS = [

@@ -7,13 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from specmill.docs.tree import read_tree
-from specmill.generate.reference.entries import build_reference
+from specmill.generate.reference import build_reference
 from specmill.repo.root import Repo
 from specmill.schema.load import schema_from_value
 from specmill.site.check import check_site
 from specmill.site.npm import VALIDATOR
 from specmill.site.pages.editor import ADDRESS
-from specmill.site.plan import editor_file
+from specmill.site.plan import reading as editor_file
 from tests.schema.random_input import random_document, random_schema
 from tests.site.browser import expect_at_the_top, serving, watched
 from tests.site.editor_verdicts import add_schema, command_results, editor_results

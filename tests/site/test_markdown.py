@@ -7,9 +7,9 @@ from markdown.inlinepatterns import SimpleTagInlineProcessor
 from markdown.treeprocessors import Treeprocessor
 from markdown_it import MarkdownIt
 
-from specmill.site.pages.body import make_body
-from specmill.site.pages.markdown.converter import HtmlConverter
-from specmill.site.pages.markdown.settings import with_defaults
+from specmill.site.pages.markdown import HtmlConverter
+from specmill.site.pages.markdown_blocks import with_defaults
+from specmill.site.pages.templating import make_body
 from tests.site.repos import Tags
 
 BUILT_IN = ["toc", "tables", "fenced_code"]

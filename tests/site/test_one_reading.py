@@ -7,9 +7,9 @@ from textwrap import indent
 
 import pytest
 
-from specmill.docs.reading import read_outline
-from specmill.site.pages.markdown.converter import HtmlConverter
-from specmill.site.pages.markdown.settings import with_defaults
+from specmill.docs.page import read_outline
+from specmill.site.pages.markdown import HtmlConverter
+from specmill.site.pages.markdown_blocks import with_defaults
 from tests.site.repos import Tags, article, build
 
 CONVERTER = HtmlConverter(*with_defaults(["toc", "tables"], {"toc": {"permalink": False}}))

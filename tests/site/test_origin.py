@@ -5,7 +5,7 @@ import json
 import pytest
 
 from specmill.repo.root import Repo
-from specmill.site.plan.origin import read_origin
+from specmill.site.sources import read_origin
 from tests.support import commit_all, git, write_tree
 
 PAGE = "docs/en/index.md"

@@ -6,8 +6,7 @@ import pytest
 from specmill.core.findings import Refusal, SpecmillError
 from specmill.repo.root import Repo
 from specmill.site.output import MANIFEST, write_manifest
-from specmill.site.publish.commit import publish
-from specmill.site.publish.refusals import require_committed
+from specmill.site.publish import publish, require_committed
 from tests.release import protocol
 from tests.site.repos import article, build
 from tests.support import commit_all, git, read_tree, write_tree

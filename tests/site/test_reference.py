@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from specmill.site.pages import diagram
+from specmill.site.pages import reference_page as diagram
 from tests.site.repos import (
     PAGES,
     SCHEMAS,

@@ -1,6 +1,6 @@
 import pytest
 
-from specmill.docs.markdown.parse import parse
+from specmill.docs.parser import parse
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from tests.site.repos import Tags, article, build, text
 

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from specmill.docs.languages import Language
-from specmill.site.words.catalogs import LOCALES, THEME_NOTE, english_texts, words_of
-from specmill.translations.po.file import placeholders, read_po
+from specmill.site.words import LOCALES, THEME_NOTE, english_texts, words_of
+from specmill.translations.po_file import placeholders, read_po
 from tests.site.repos import article, build, schema, text
 from tests.site.site_words import texts_in_the_code
 

@@ -4,8 +4,8 @@ import json
 
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.check import check_translations
-from specmill.translations.status.states import page_states
+from specmill.translations.report import check_translations
+from specmill.translations.states import page_states
 from tests.support import write_tree
 
 SOURCE = "docs/en/guide/03-architecture.md"

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from specmill.docs.markdown.active import added_findings, file_finding
-from specmill.docs.reading import read_outline
+from specmill.docs.active_content import added_findings, file_finding
+from specmill.docs.page import read_outline
 
 PAGE = Path("page.md")
 DRAWING = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink">\n{}</svg>'

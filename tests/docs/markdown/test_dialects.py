@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from specmill.docs.markdown.dialects import as_shown
-from specmill.docs.reading import read_outline
+from specmill.docs.dialects import as_shown
+from specmill.docs.page import read_outline
 
 
 @pytest.mark.parametrize(

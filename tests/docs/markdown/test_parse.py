@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from specmill.docs.reading import read_outline, read_outlines, read_parts
+from specmill.docs.page import read_outline, read_outlines, read_parts
 
 PAGE = """---
 title: A

@@ -6,8 +6,8 @@ import pytest
 from specmill.docs.languages import Language
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.translations.check import check_translations
-from specmill.translations.status.inspector import inspector_of
+from specmill.translations.inspector import inspector_of
+from specmill.translations.report import check_translations
 from tests.support import write_tree
 
 

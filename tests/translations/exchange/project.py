@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from specmill.docs.tree import read_tree as read_docs
 from specmill.repo.root import Repo
-from specmill.translations.po.file import read_po
-from specmill.translations.status.states import rows_of
+from specmill.translations.po_file import read_po
+from specmill.translations.states import rows_of
 from tests.support import commit_all, read_tree, write_tree
 
 SOURCE, PAGE = "docs/en/guide.md", "docs/de/guide.md"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from specmill.translations.po.file import read_po
+from specmill.translations.po_file import read_po
 from tests.support import commit_all
 from tests.translations.exchange.project import PAGE, SOURCE
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from specmill.translations.po.file import read_po
+from specmill.translations.po_file import read_po
 from tests.support import commit_all
 from tests.translations.exchange.project import ENGLISH, ERRORS, FEHLER, GERMAN, LIMITS, PAGE, SOURCE
 

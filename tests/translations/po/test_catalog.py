@@ -4,8 +4,8 @@ import pytest
 
 from specmill.docs.languages import Language
 from specmill.repo.root import Repo
-from specmill.translations.po.catalog import shown_descriptions
-from specmill.translations.po.file import read_po
+from specmill.translations.catalog import shown_descriptions
+from specmill.translations.po_file import read_po
 from tests.support import commit_all, git, write_tree
 from tests.translations.samples import FILES, edit, report
 

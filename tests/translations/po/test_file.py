@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specmill.core.findings import SpecmillError
-from specmill.translations.po.file import PoEntry, new_po, parse_po
+from specmill.translations.po_file import PoEntry, new_po, parse_po
 
 PATH = Path("a.po")
 

@@ -234,7 +234,7 @@ def test_history_is_read_in_a_sha256_repo_and_its_loss_is_an_error(tmp_path, spe
 
 
 def test_mark_waits_for_the_lock(marked, specmill, monkeypatch):
-    monkeypatch.setattr("specmill.repo.lock.WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("specmill.repo.journal.WAIT_SECONDS", 0.01)
     with (marked / ".git/specmill-records").open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         assert "records-busy" in specmill("translations", "mark", PAGE).stderr

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specmill.docs.markdown.parse import parse
+from specmill.docs.parser import parse
 from tests.support import commit_all, git, read_tree, write_tree
 from tests.translations.samples import ENGLISH, FILES, JAPANESE, PAGE, SOURCE, edit, report, row_for
 

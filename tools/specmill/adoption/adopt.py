@@ -8,23 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from specmill.adoption.docs_readings import unread_translations
-from specmill.adoption.scaffold import REQUIREMENTS, VENV, render, workflows
+from specmill.adoption.docs_layouts import unread_translations
+from specmill.adoption.scaffold import REQUIREMENTS, VENV, is_local, render, secret_names, workflows
 from specmill.adoption.settings_file import Chooser, Survey, settings_text, survey
-from specmill.adoption.source import is_local, secret_names
 from specmill.core import markdown
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
-from specmill.core.words import first_few
+from specmill.core.phrases import first_few
 from specmill.docs.tree import read_tree
 from specmill.generate.run import generate
+from specmill.release.record import record_path
 from specmill.release.recording import freeze
-from specmill.release.stored.record import record_path
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
-from specmill.repo.settings.schema import DRAFT, SCHEMA_FILE
-from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.settings import DRAFT, SCHEMA_FILE, SETTINGS_FILE
 from specmill.schema.load import read_schema
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")

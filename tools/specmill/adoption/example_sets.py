@@ -13,20 +13,17 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from specmill.adoption.schema_files import VENDORED
+from specmill.adoption.schema_layouts import VENDORED
 from specmill.core.findings import SpecmillError
-from specmill.core.words import counted, first_few
+from specmill.core.phrases import counted, first_few
 from specmill.repo.layout import Layout
-from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.root import Repo
 from specmill.repo.sources import DATA_SUFFIXES
-from specmill.repo.version import Version
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version import VERSION, PathPattern, Version, parse_version_name
 from specmill.schema import keywords
 from specmill.schema.examples import Roots, find_type, read_document
 from specmill.schema.load import read_schema
-from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import gather
+from specmill.schema.model import Node, Schema, gather
 from specmill.schema.values import Json
 
 _WORD = re.compile(r"(?i:no[nt][-_]?valid)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")

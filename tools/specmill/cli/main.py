@@ -15,18 +15,18 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import allow_deep_input
 
 COMMANDS = {
-    "generate": "generate",
-    "validate": "validate",
-    "diff": "diff",
+    "generate": "schema",
+    "validate": "schema",
+    "diff": "schema",
     "release": "release",
-    "freeze": "freeze",
-    "errata": "errata",
-    "translations": "translations.commands",
+    "freeze": "release",
+    "errata": "release",
+    "translations": "translations",
     "site": "site",
-    "check": "check",
-    "info": "info",
-    "init": "init",
-    "hook": "hook",
+    "check": "project",
+    "info": "project",
+    "init": "project",
+    "hook": "project",
 }
 """The module under `cli` that declares each command."""
 
@@ -38,7 +38,8 @@ class Specmill(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"specmill.cli.{COMMANDS[cmd_name]}").command
+        module = import_module(f"specmill.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

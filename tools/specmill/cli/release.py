@@ -1,21 +1,26 @@
-"""`specmill release`."""
+"""`specmill release`.
+
+`specmill freeze`.
+
+`specmill errata`.
+"""
 
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import has_errors, print_files, print_findings, printable, shown_path
-from specmill.core.words import counted, with_folders_summed_up
+from specmill.core.phrases import counted, with_folders_summed_up
 
 if TYPE_CHECKING:
-    from specmill.release.making.promote import ReleaseResult
-    from specmill.release.making.proposal import ProposedRelease
+    from specmill.release.promote import ReleaseResult
+    from specmill.release.proposal import ProposedRelease
 
 
 def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> str | None:
-    from specmill.release.numbers import parse_number
+    from specmill.release.record import parse_number
 
     number = None if text is None else parse_number(text)
     if text is not None and not number:
@@ -55,7 +60,7 @@ def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> st
 )
 @format_option
 @click.pass_context
-def command(
+def release_command(
     ctx: click.Context,
     date: str | None,
     number: str | None,
@@ -76,8 +81,8 @@ def command(
     """
     from specmill.diff.report import Report
     from specmill.release.github import make_github_release, unpublished_tags
-    from specmill.release.making.promote import release
-    from specmill.release.making.proposal import Request
+    from specmill.release.promote import release
+    from specmill.release.proposal import Request
 
     request = Request(date, number, candidate, dry_run, allow_breaking, no_tag)
     if candidate and no_tag:
@@ -128,7 +133,7 @@ def command(
 
 
 def _tag(dry_run: bool, output_format: Format) -> int:
-    from specmill.release.merged import tag_merged
+    from specmill.release.promote import tag_merged
 
     commits, findings = tag_merged(current_repo(), dry_run)
     verb = "Would tag" if dry_run else "Tagged"
@@ -142,7 +147,7 @@ def _tag(dry_run: bool, output_format: Format) -> int:
 
 
 def _show(proposal: "ProposedRelease", output_format: Format) -> None:
-    from specmill.cli.changes import print_changes
+    from specmill.cli.diff_report import print_changes
 
     if output_format == "json":
         return
@@ -175,3 +180,78 @@ def _summary(result: "ReleaseResult", candidate: bool) -> str:
         f"{done}, commit {result.commit[:10]}, tag {tag}.\n"
         f"Nothing was pushed. To publish it: git push --atomic origin HEAD {shlex.quote(tag)}"
     )
+
+
+@click.command("freeze")
+@format_option
+def freeze_command(output_format: Format) -> None:
+    """Record the versions and pages that are not frozen yet, as they are now.
+
+    It writes only the records: releases.json, the frozen copies and the lists of changes. What is frozen
+    already stays as it is, and nothing is committed.
+    """
+    from specmill.release.recording import freeze
+
+    recording = freeze(current_repo())
+    files = [shown_path(path) for path in recording.files]
+    summary = f"Wrote {counted(len(files), 'file')} of records. Now commit them."
+    print_findings(
+        recording.findings, output_format, summary if files else "Nothing was written.", files=files
+    )
+
+
+def _require_text(ctx: click.Context, _: click.Parameter, value: str) -> str:
+    if not value.strip():
+        raise click.BadParameter("say why the release had to change.")
+    return value
+
+
+@click.command("errata")
+@click.argument("version")
+@click.option("--reason", required=True, callback=_require_text, help="Why the release had to change.")
+@click.option(
+    "--level",
+    type=click.Choice(["major", "minor", "patch"]),
+    help="Record a higher level than the diff finds.",
+)
+@format_option
+@click.pass_context
+def errata_command(
+    ctx: click.Context,
+    version: str,
+    reason: str,
+    level: Literal["major", "minor", "patch"] | None,
+    output_format: Format,
+) -> None:
+    """Record a deliberate correction to a released schema or specification.
+
+    Edit the files first. VERSION is the release's name or number, which stays as it is. The outputs
+    of that version are generated again, and nothing is committed.
+    """
+    from specmill.cli.diff_report import print_changes
+    from specmill.diff.report import Report
+    from specmill.generate.run import generate
+    from specmill.release.recording import record_erratum
+
+    repo = current_repo()
+    entry = record_erratum(repo, version, reason, level)
+    erratum = entry.errata[-1]
+    report = Report(erratum.changes)
+    corrected = repo.layout.require(entry.version_name)
+    if output_format != "json" and report.changes:
+        print_changes(report, output_format, corrected.path.parent)
+    print_files("corrected", list(erratum.pages), output_format)
+    findings = [each for each in generate(repo, [corrected.name]).findings if each.rule != "output-nowhere"]
+    print_findings(
+        findings,
+        output_format,
+        f"Recorded a {erratum.level} correction to {entry.label}. Now commit it.",
+        name=corrected.name,
+        date=entry.date,
+        version=entry.number,
+        pages=list(erratum.pages),
+        level=erratum.level,
+        reason=erratum.reason,
+        **report.to_json(),
+    )
+    ctx.exit(int(has_errors(findings)))

@@ -11,9 +11,9 @@ from specmill.cli.options import Format, current_repo, format_option, start_dir
 from specmill.cli.output import has_errors, print_failure, print_findings, progress, shown_path
 from specmill.core.cache import cache_folder
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.words import counted
+from specmill.core.phrases import counted
 from specmill.repo.root import Repo
-from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.settings import SETTINGS_FILE
 
 # Each command imports its part of the site when it runs, so that --help stays instant.
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _site_url_option = click.option(
 
 
 @click.group("site")
-def command() -> None:
+def site_command() -> None:
     """Build, preview and publish the site in every language."""
 
 
@@ -64,7 +64,7 @@ def _build(
         return build_site(repo, out, clean=clean, is_preview=is_preview, site_url=site_url, advance=advance)
 
 
-@command.command("build")
+@site_command.command("build")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Build into DIR, not site/.")
 @click.option("--clean", is_flag=True, help="Ignore every cache, and build every page.")
 @click.option("--if-enabled", is_flag=True, help="Do nothing where the settings turn the site off.")
@@ -94,14 +94,14 @@ def build_command(
     ctx.exit(int(has_errors(site.findings)))
 
 
-@command.command("serve")
+@site_command.command("serve")
 @click.option(
     "--port", type=click.IntRange(1, 65535), default=8000, show_default=True, help="The port to listen on."
 )
 @click.pass_context
 def serve_command(ctx: click.Context, port: int) -> None:
     """Preview the site on loopback. After each save the browser reloads, and shows any mistake."""
-    from specmill.site.preview.watching import preview
+    from specmill.site.preview import preview
 
     def rebuild(repo: Repo, out: Path) -> Sequence[Finding]:
         try:
@@ -120,7 +120,7 @@ def serve_command(ctx: click.Context, port: int) -> None:
     preview(_repo_with_site().root, port, rebuild, lambda url: click.echo(f"Serving {url} until Ctrl-C."))
 
 
-@command.command("publish")
+@site_command.command("publish")
 @click.option("--push", is_flag=True, help="Also push gh-pages to origin. It is never forced.")
 @click.option(
     "--drop",
@@ -139,8 +139,7 @@ def publish_command(
 
     Files that others put on the branch stay, and so does the working tree.
     """
-    from specmill.site.publish.commit import Destination, publish
-    from specmill.site.publish.refusals import require_committed, require_ready
+    from specmill.site.publish import Destination, publish, require_committed, require_ready
 
     repo = _repo_with_site()
     to = Destination.of(repo)

@@ -3,29 +3,29 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from specmill.diff.findings.changes import ChangeWriter
-from specmill.diff.findings.deprecations import Deprecations
-from specmill.diff.findings.deprecations import Earlier as Earlier
-from specmill.diff.findings.grouping import by_cause, folded
-from specmill.diff.findings.policy import Policy
-from specmill.diff.judging.files import (
+from specmill.diff.changes import ChangeWriter, Deprecations, by_cause, folded
+from specmill.diff.changes import Earlier as Earlier
+from specmill.diff.files import (
     address_verdicts,
     embedded_address_verdicts,
     file_verdicts,
     move_verdicts,
     unwalked_keyword_verdicts,
 )
-from specmill.diff.judging.judge import Judge
-from specmill.diff.judging.known_values import open_set_verdicts
-from specmill.diff.judging.lineage import NO_TYPE, Lineage
-from specmill.diff.judging.named_types import placed_annotations, type_verdicts
-from specmill.diff.judging.remainder import Remainder
-from specmill.diff.judging.stray_keywords import stray_keyword_verdicts
-from specmill.diff.judging.verdicts import Verdict
-from specmill.diff.judging.versions import Restamping, changed_constants
+from specmill.diff.judge import Judge, Remainder
+from specmill.diff.lineage import NO_TYPE, Lineage
+from specmill.diff.named_types import (
+    open_set_verdicts,
+    placed_annotations,
+    stray_keyword_verdicts,
+    type_verdicts,
+)
+from specmill.diff.policy import Policy
 from specmill.diff.report import BUMPS, Change, Report
 from specmill.diff.rules import RULES, UNKNOWN_KEYWORD
-from specmill.repo.settings.diff import DiffSettings
+from specmill.diff.verdicts import Verdict
+from specmill.diff.version_fields import Restamping, changed_constants
+from specmill.repo.settings import DiffSettings
 from specmill.schema.model import Schema
 
 _DEFAULTS = DiffSettings()

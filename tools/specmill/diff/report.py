@@ -1,9 +1,12 @@
 """The result of a diff, as frozen values with one JSON form.
 
 Releases store these values. So a new field needs a default, which is what older records get.
+
+Sorts values into groups, for pairing branches and for joining like verdicts.
 """
 
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -143,3 +146,14 @@ class Report(msgspec.Struct, frozen=True):
         """The bump and the changes as plain JSON values."""
         changes = msgspec.json.decode(msgspec.json.encode(self.changes))
         return {"bump": self.bump, "changes": changes}
+
+
+T = TypeVar("T")
+
+
+def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
+    """The items under each key. Groups and items keep the order in which they came."""
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

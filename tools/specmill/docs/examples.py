@@ -7,16 +7,15 @@ from difflib import get_close_matches
 from functools import cache
 
 from specmill.core.findings import Finding, Level, SpecmillError
-from specmill.docs.markdown.document import CodeBlock
+from specmill.docs.document import CodeBlock
+from specmill.docs.names import schema_for, specification_version
 from specmill.docs.page import Page
-from specmill.docs.specification import schema_for, specification_version
 from specmill.repo.root import Repo
 from specmill.repo.version import Version
 from specmill.schema.examples import find_type, suggest_type, violation_findings
-from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import parse_json
 from specmill.schema.load import read_schema
-from specmill.schema.model import Schema
+from specmill.schema.model import FastValidator, Schema
 
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"|'([^']*)'|([^\s{}:"']+))""")
 _LINE_RANGES = re.compile(r"\{[0-9, -]+\}")

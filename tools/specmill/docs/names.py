@@ -1,9 +1,15 @@
-"""What a file's name says: whether it is a page, its address on the site, and its specification's version."""
+"""What a file's name says: whether it is a page, its address on the site, and its specification's version.
+
+The versions of the specification, each a folder or a page in `specification/`, and their schemas.
+"""
 
 import posixpath
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from specmill.repo.docs_layout import SPECIFICATION
+from specmill.repo.root import Repo
+from specmill.repo.settings import DRAFT
+from specmill.repo.version import DATE, Version, parse_version_name
 
 PAGE_SUFFIXES = (".md", ".mdx")
 INDEX_STEMS = ("index", "readme")
@@ -34,3 +40,49 @@ def version_of(name: str) -> str | None:
     """The version of the specification that a page belongs to, as its folder spells it."""
     steps = name.split("/")
     return steps[1] if len(steps) > 2 and steps[0] == SPECIFICATION else None
+
+
+def is_draft(repo: Repo, folder: str | None) -> bool:
+    """Whether a folder of `specification/` is the draft: `draft`, or what the schema's draft is called."""
+    return folder in (DRAFT, repo.layout.settings.draft)
+
+
+def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
+    """The versions that the pages of these names belong to: oldest first, and the draft last."""
+    folders = set(filter(None, (specification_version(repo, name) for name in names)))
+    numbered = [(parsed, folder) for folder in folders if (parsed := parse_version_name(folder))]
+    drafts = [folder for folder in folders if is_draft(repo, folder) and not parse_version_name(folder)]
+    return [*(folder for _, folder in sorted(numbered)), *sorted(drafts)]
+
+
+def specification_version(repo: Repo, name: str) -> str | None:
+    """The version that a file belongs to: by its folder, or as a page like `specification/2025-01-10.md`."""
+    version = version_of(f"{stem(name)}/") if name.count("/") == 1 and is_page(name) else None
+    if not version:
+        return version_of(name)
+    # A bare number, as in `2.1.md`, may be a chapter's.
+    is_spelled_out = DATE.fullmatch(version) or version.startswith("v") or is_draft(repo, version)
+    return version if is_spelled_out or repo.layout.find(version) else None
+
+
+def latest_of(versions: list[str]) -> str:
+    """The newest release among versions in that order. Without one, the last of them, or else nothing."""
+    releases = [name for name in versions if (parsed := parse_version_name(name)) and parsed.is_final]
+    return next(reversed(releases or versions), "")
+
+
+def schema_for(repo: Repo, folder: str | None) -> Version | None:
+    """The schema that goes with a version of the specification, as `specification_version` gives it.
+
+    That is the one of its name, or else the newest release before it. Any other page goes by the draft.
+    """
+    layout = repo.layout
+    if folder and (same := layout.find(folder)):
+        return same
+    releases = [version for version in layout.versions if version.is_release]
+    if wanted := parse_version_name(folder or ""):
+        parsed = [(parse_version_name(version.name), version) for version in releases]
+        comparable = [(name, version) for name, version in parsed if name and name.is_date == wanted.is_date]
+        if comparable or wanted.is_date:
+            return next((version for name, version in reversed(comparable) if name <= wanted), None)
+    return layout.draft or next(reversed(releases or layout.versions), None)

@@ -9,8 +9,8 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.markdown.document import SHAPE_PATTERN
-from specmill.docs.markdown.frontmatter import set_entry
+from specmill.docs.document import SHAPE_PATTERN
+from specmill.docs.frontmatter import set_entry
 
 KEY = "translation_record"
 FORMAT = 1

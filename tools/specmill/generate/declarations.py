@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from textwrap import indent
 
-from specmill.generate.model.hierarchy import Hierarchy
-from specmill.generate.model.shapes import (
+from specmill.generate.shapes import (
     ANY,
     INTEGER,
     NEVER,
@@ -14,6 +13,7 @@ from specmill.generate.model.shapes import (
     Const,
     Definition,
     Field,
+    Hierarchy,
     Map,
     Named,
     Object,
@@ -23,10 +23,10 @@ from specmill.generate.model.shapes import (
     Union,
     members_of,
     parts,
+    passed_as_maps,
     union,
     walk,
 )
-from specmill.generate.model.usage import passed_as_maps
 from specmill.schema.model import Node
 from specmill.schema.values import Json
 

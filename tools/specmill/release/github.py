@@ -9,15 +9,21 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.release.releases import Release, changes_between, list_releases, title_of
-from specmill.release.stored.change_lists import NOTES_FILE, list_folder, notes
-from specmill.release.stored.record import read_record
-from specmill.release.tags import all_tags, candidates, is_recorded_at, is_unmerged, release_tag
-from specmill.repo.outputs import OUTPUT_FILES
+from specmill.release.record import NOTES_FILE, list_folder, notes, read_record
+from specmill.release.releases import (
+    Release,
+    all_tags,
+    candidates,
+    changes_between,
+    is_recorded_at,
+    is_unmerged,
+    list_releases,
+    release_tag,
+    title_of,
+)
 from specmill.repo.root import Repo
-from specmill.repo.settings.schema import DRAFT
-from specmill.repo.version import Version
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.settings import DRAFT, OUTPUT_FILES
+from specmill.repo.version import Version, parse_version_name
 
 MOST_CHARACTERS = 120_000
 """GitHub takes notes of up to 125,000 characters."""

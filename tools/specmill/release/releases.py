@@ -1,6 +1,10 @@
-"""The releases of a repo, recorded or not, and what each one changed."""
+"""The git tags of releases and of release candidates.
+
+The releases of a repo, recorded or not, and what each one changed.
+"""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,20 +14,116 @@ from msgspec.structs import replace
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.git import Checkout
 from specmill.diff.compare import Earlier, compare
 from specmill.diff.report import Change, Level, Report
-from specmill.release import numbers
-from specmill.release.stored.change_lists import NOTES_FILE, list_folder, read_accepted, read_changes
-from specmill.release.stored.record import Erratum, ReleaseEntry, label_of, read_record
-from specmill.release.tags import candidate_tag, release_tag, tag_message
-from specmill.repo.root import Repo
-from specmill.repo.settings.diff import DiffSettings, Waiver
-from specmill.repo.settings.tables import read_table
-from specmill.repo.version import Version
-from specmill.repo.version_cache import VersionCache
-from specmill.repo.version_names import DATE, parse_version_name, without_v
+from specmill.release.record import (
+    FIRST_NUMBER,
+    NOTES_FILE,
+    Erratum,
+    ReleaseEntry,
+    label_of,
+    list_folder,
+    next_number,
+    number_parts,
+    parse_number,
+    raised_part,
+    read_accepted,
+    read_changes,
+    read_record,
+)
+from specmill.repo.frozen import tagged_on_merge
+from specmill.repo.places import RECORD_FILE
+from specmill.repo.root import Repo, VersionCache
+from specmill.repo.settings import DiffSettings, ReleaseSettings, Waiver, read_table
+from specmill.repo.version import DATE, PathPattern, Version, parse_version_name, without_v
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
+
+_CANDIDATE = r"[0-9]+(?:[._][0-9]+)*[-._]?(?i:rc)[-._]?[0-9]{1,9}"
+_FIELD = re.compile(r"\{(name|version|date)\}")
+
+
+def filled(template: str, name: str, number: str, date: str) -> str:
+    """A text of `[release]` with its fields filled in."""
+    values = {"name": name, "version": number, "date": date}
+    return _FIELD.sub(lambda field: values[field[1]], template)
+
+
+def release_tag(repo: Repo, name: str, number: str, date: str) -> str:
+    """The tag that a release gets."""
+    if repo.layout.releases_are_tags:
+        return repo.layout.tag_for(name)
+    return filled(_template(repo), name, number, date)
+
+
+def tag_message(number: str, date: str | None) -> str:
+    return f"Schema {number}, released on {date}"
+
+
+def first_number(repo: Repo) -> str:
+    """The number of a first release: 1.0.0, unless pre-releases or older tags have got further."""
+    pattern = PathPattern(repo.layout.settings.tags)
+    names = map(pattern.version_of, all_tags(repo)) if repo.layout.releases_are_tags else ()
+    taken = filter(None, (parse_number(name or "") for name in names))
+    trials = (each.number for each in repo.layout.versions if each.number and each.state == "prerelease")
+    awaited = (".".join(map(str, number_parts(number)[:3])) for number in trials)
+    return max(
+        [FIRST_NUMBER, *awaited, *(next_number(number, "minor") for number in taken)], key=number_parts
+    )
+
+
+def next_candidate(repo: Repo, number: str, date: str) -> tuple[str, str]:
+    """The name of the next candidate for a release of this number, such as `1.2.0-rc.3`, and its tag."""
+    splits = (re.split("(?i)rc[-._]?", name) for name in candidates(repo))
+    count = max((int(count) for own, count in splits if number_parts(own) == number_parts(number)), default=0)
+    name = f"{number}-rc.{count + 1}"
+    return name, filled(_candidate_template(repo), name, name, date)
+
+
+def candidates(repo: Repo) -> dict[str, str]:
+    """The tag of each release candidate, by the candidate's name."""
+    # NUL is in no tag, and `re.escape` leaves it alone.
+    expression = re.escape(filled(_candidate_template(repo), "\0name", "\0name", "\0date"))
+    expression = expression.replace("\0name", f"({_CANDIDATE})").replace("\0date", "[-0-9]{10}")
+    matches = (re.fullmatch(expression, tag) for tag in all_tags(repo))
+    return {match[1]: match[0] for match in matches if match}
+
+
+def candidate_tag(repo: Repo, name: str) -> str | None:
+    """The tag of the candidate that has this name or this tag."""
+    return next((tag for own, tag in candidates(repo).items() if name == tag or without_v(name) == own), None)
+
+
+def all_tags(repo: Repo) -> list[str]:
+    if not repo.checkout:
+        return []
+    return repo.checkout.run("for-each-ref", "--format=%(refname:strip=2)", "refs/tags").splitlines()
+
+
+def is_recorded_at(repo: Repo, checkout: Checkout, ref: str, tag: str) -> bool:
+    """Whether that commit holds the release that `--no-tag` made for this tag."""
+    record = checkout.name((repo.layout.records / RECORD_FILE).resolve())
+    return tag in tagged_on_merge(checkout.read_object(f"{ref}:{record}"))
+
+
+def is_unmerged(repo: Repo, checkout: Checkout, tag: str) -> bool:
+    """Whether the default branch is known to lack that release. Origin's counts before this clone's."""
+    refs = (f"refs/{home}/{checkout.default_branch}" for home in ("remotes/origin", "heads"))
+    ref = next(filter(checkout.resolve, refs), None)
+    return bool(ref and not is_recorded_at(repo, checkout, ref, tag))
+
+
+def _template(repo: Repo) -> str:
+    if repo.layout.releases_are_tags:
+        return repo.layout.settings.tags
+    return read_table(repo.root, "release", ReleaseSettings).tag
+
+
+def _candidate_template(repo: Repo) -> str:
+    """Where the date is all that tells one tag from another, the candidate's name takes its place."""
+    template = _template(repo)
+    return template.replace("{date}", "{name}") if set(_FIELD.findall(template)) == {"date"} else template
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +168,7 @@ class Release:
     @property
     def bump(self) -> Level | None:
         """The part of the number that it raised. None for the first release."""
-        return numbers.raised_part(self.previous.number, self.number) if self.previous else None
+        return raised_part(self.previous.number, self.number) if self.previous else None
 
     def earlier(self) -> Iterator["Release"]:
         """The releases before it, newest first."""
@@ -105,7 +205,7 @@ def list_releases(repo: Repo, *, save_cache: bool = False) -> list[Release]:
             release = Release(version, entry.number if entry else version.number or version.name, last, entry)
         else:
             found = _compare_with_earlier(repo, version, last, save_cache)
-            number = numbers.next_number(last.number, level_of(found.changes)) if last else numbers.FIRST
+            number = next_number(last.number, level_of(found.changes)) if last else FIRST_NUMBER
             release = Release(version, number, last, comparison=found)
         releases.append(release)
         if version.is_release:
@@ -152,12 +252,12 @@ def _notes_announce(repo: Repo, release: Release, by_diff: Mapping[str, str]) ->
 def _number_by_diff(repo: Repo, release: Release, by_diff: Mapping[str, str]) -> str:
     """The number that recording gave a release, as far as its list of changes tells."""
     if not release.previous:
-        return numbers.FIRST
+        return FIRST_NUMBER
     with suppress(SpecmillError):
         changes = read_changes(repo, release.version) if release.recorded else None
         if changes is not None:
             before = by_diff.get(release.previous.name, release.previous.number)
-            return numbers.next_number(before, level_of(changes))
+            return next_number(before, level_of(changes))
     return release.number
 
 
@@ -243,12 +343,10 @@ def find_version(repo: Repo, name: str) -> Version:
     """The version that a user names: by its name, its release's number or tag, or as a release candidate."""
     layout = repo.layout
     version = layout.find(name)
-    number = numbers.parse_number(name)
+    number = parse_number(name)
     if not version and number:
         releases = (each for each in list_releases(repo) if each.version.is_release)
-        version = next(
-            (each.version for each in releases if numbers.parse_number(each.number) == number), None
-        )
+        version = next((each.version for each in releases if parse_number(each.number) == number), None)
     if not version:
         tags = {
             release_tag(repo, each.version_name, each.number, each.date or ""): each.version_name

@@ -17,8 +17,7 @@ from specmill.core.files import relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
 from specmill.repo.root import Repo
-from specmill.repo.settings.docs import DocsSettings
-from specmill.repo.settings.tables import SETTINGS_FILE, read_table
+from specmill.repo.settings import SETTINGS_FILE, DocsSettings, read_table
 
 SPECIFICATION = "specification"
 SCHEMA_CATALOG = "schema.po"

@@ -19,7 +19,7 @@ from specmill.core.files import digest
 from specmill.core.git import Checkout
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.sources import MAX_BYTES, FileSource
-from specmill.repo.version_names import without_v
+from specmill.repo.version import without_v
 
 FROZEN_FOLDER = ".frozen"
 

@@ -1,6 +1,8 @@
 """Writes several files so that all change or none does, even if the process is killed or the disk is full.
 
 What they held goes into a journal first, from which this run or a later one can put it back.
+
+The lock that a command holds while it reads a record and writes it again.
 """
 
 import glob
@@ -8,17 +10,19 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
+from filelock import FileLock, Timeout
 
+from specmill.core.cache import cache_folder
 from specmill.core.files import digest, relative_name, write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
-from specmill.core.words import first_few
+from specmill.core.phrases import first_few
 from specmill.repo.root import Repo
 
 Files = Mapping[Path, bytes | None]
@@ -197,3 +201,24 @@ def _close(path: Path) -> None:
     path.unlink()
     if path.parent.name == _WITHOUT_GIT and not any(path.parent.iterdir()):
         path.parent.rmdir()
+
+
+WAIT_SECONDS = 60
+
+
+@contextmanager
+def records_lock(repo: Repo) -> Iterator[None]:
+    """Waits until no other command is rewriting a record of this repo, and keeps the others out.
+
+    Read the record inside it. It may be nested, and the system frees it when the process dies.
+    The files that such a process left half written are put back first.
+    """
+    folder = repo.checkout.git_dir if repo.checkout else cache_folder(repo.root)
+    try:
+        held = FileLock(folder / "specmill-records", is_singleton=True).acquire(timeout=WAIT_SECONDS)
+    except Timeout as error:
+        message = "Another specmill command is changing the records of this repo."
+        raise Refusal(Finding("records-busy", message, fix="Wait for it to end.")) from error
+    with held:
+        take_back(repo)
+        yield

@@ -10,10 +10,8 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, recorded_names, tagged_on_merge
-from specmill.repo.patterns import VERSION, PathPattern
 from specmill.repo.places import RECORD_FILE, SchemaPlaces
-from specmill.repo.settings.schema import DRAFT, SchemaSettings
-from specmill.repo.settings.tables import read_table
+from specmill.repo.settings import DRAFT, SchemaSettings, read_table
 from specmill.repo.sources import (
     DATA_SUFFIXES,
     CommittedFiles,
@@ -23,8 +21,15 @@ from specmill.repo.sources import (
     WorkingFiles,
     are_blank,
 )
-from specmill.repo.version import ExampleSet, Version, VersionState
-from specmill.repo.version_names import parse_version_name, without_v
+from specmill.repo.version import (
+    VERSION,
+    ExampleSet,
+    PathPattern,
+    Version,
+    VersionState,
+    parse_version_name,
+    without_v,
+)
 
 _TAG_FORMAT = "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)"
 

@@ -12,7 +12,7 @@ from specmill.core.git import Checkout
 from specmill.repo.layout import Layout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.root import Repo
-from specmill.repo.settings.schema import SCHEMA_FILE
+from specmill.repo.settings import SCHEMA_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, FileSource, WorkingFiles
 from specmill.repo.version import Version
 

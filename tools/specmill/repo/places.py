@@ -8,14 +8,17 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.patterns import VERSION, PathPattern
-from specmill.repo.settings.generate import GenerateSettings
-from specmill.repo.settings.release import ReleaseSettings
-from specmill.repo.settings.schema import ExampleSettings, SchemaSettings
-from specmill.repo.settings.tables import SETTINGS_FILE, read_entries, read_table
+from specmill.repo.settings import (
+    SETTINGS_FILE,
+    ExampleSettings,
+    GenerateSettings,
+    ReleaseSettings,
+    SchemaSettings,
+    read_entries,
+    read_table,
+)
 from specmill.repo.sources import DATA_SUFFIXES, FileSource
-from specmill.repo.version import ExampleSet
-from specmill.repo.version_names import parse_version_name
+from specmill.repo.version import VERSION, ExampleSet, PathPattern, parse_version_name
 
 RECORD_FILE = "releases.json"
 CHANGES_FILE = "changes.json"

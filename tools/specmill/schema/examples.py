@@ -10,23 +10,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.patterns import PathPattern
-from specmill.repo.settings.schema import DRAFT
-from specmill.repo.settings.tables import SETTINGS_FILE
+from specmill.repo.settings import DRAFT, SETTINGS_FILE
 from specmill.repo.sources import FileSource
-from specmill.repo.version import ExampleSet
+from specmill.repo.version import ExampleSet, PathPattern
 from specmill.schema import keywords
-from specmill.schema.dialects import written_id
-from specmill.schema.fast import FastValidator
 from specmill.schema.jsonfile import JsonFile, read_from, without_slips
-from specmill.schema.model import Node, Schema
-from specmill.schema.names import type_name
-from specmill.schema.nodes import gather
+from specmill.schema.keywords import written_id
+from specmill.schema.model import FastValidator, Node, Schema, gather
 from specmill.schema.patterns import PatternTooCostly
+from specmill.schema.type_names import type_name
 from specmill.schema.values import Json
 
 if TYPE_CHECKING:
-    from specmill.schema.violations import Violation
+    from specmill.schema.validation import Violation
 
 _TRAIT_DEPTH = 2
 """Roots that share an envelope differ one level further down."""
@@ -213,7 +209,7 @@ def check_examples(schema: Schema) -> Iterator[Finding]:
 
 
 def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Finding]:
-    from specmill.schema.violations import find_violations
+    from specmill.schema.validation import find_violations
 
     try:
         yield from (as_finding(violation, file) for violation in find_violations(schema, name, file.value))

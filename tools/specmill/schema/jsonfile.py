@@ -12,9 +12,7 @@ from typing import NoReturn
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.sources import MAX_BYTES, FileSource
-from specmill.schema import pointers
-from specmill.schema.slips import DUPLICATE, LAST_COUNTS
-from specmill.schema.values import Json, brief
+from specmill.schema.values import DUPLICATE, LAST_COUNTS, Json, brief, child_pointer
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -208,7 +206,7 @@ def _scan(text: str) -> Iterator[tuple[str, int, str, str]]:
                 containers[-1] = (parent, index + 1)
                 pointer = f"{parent}/{index + 1}"
         elif role == "key":
-            pointer = pointers.child(containers[-1][0], json.loads(token))
+            pointer = child_pointer(containers[-1][0], json.loads(token))
             yield pointer, line, token, role
             role = "member"
         else:

@@ -1,25 +1,200 @@
-"""Finds the subschema that each `$ref` points to."""
+"""Finds the file that the address of a `$ref` means, by its path or by its `$id`. Nothing is fetched.
 
+Checks that the known keywords of one subschema have values that their dialect allows.
+
+Finds the subschema that each `$ref` points to.
+"""
+
+import os
+import posixpath
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
+import jsonschema_rs
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from specmill.core.files import relative_name
 from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
-from specmill.schema import dialects, keywords, pointers
-from specmill.schema.dialects import Dialect
+from specmill.schema import keywords
 from specmill.schema.jsonfile import JsonFile, read_from
-from specmill.schema.lookup import FileLookup, mirror_name
-from specmill.schema.metaschema import checked_keywords
+from specmill.schema.keywords import DEFAULT, DIALECTS, Dialect, dialect_named, written_id
 from specmill.schema.model import Place
-from specmill.schema.slips import Slips
-from specmill.schema.values import Json, brief
+from specmill.schema.values import TYPE_NAMES, Json, Slips, brief, child_pointer, identity, pointer_steps
+
+
+class FileLookup:
+    def __init__(self, version: Version) -> None:
+        self._version = version
+        self._identifier = cache(self._read_identifier)
+
+    def candidates(self, address: str, uri: str, here: Path, base: str) -> list[Path]:
+        """The files that a reference can mean. More than one is an ambiguity.
+
+        It is written as `address` in the file `here`, whose base URI is `base`, and stands for `uri`.
+        """
+        spelled = self.spelled_path(address, uri, here, base)
+        by_path = (
+            self._version.source.locate(spelled) if spelled and self._version.may_read(spelled) else None
+        )
+        if by_path and (not urlsplit(address).scheme or by_path in self._version.files.values()):
+            return [by_path]
+        for group in self._version.neighbours(self._version):
+            matches = self._named_by(uri, group)
+            if by_path in group and not matches:
+                break
+            if matches:
+                return [by_path] if by_path in matches and self._is_others(matches) else matches
+        return [by_path] if by_path else []
+
+    def spelled_path(self, address: str, uri: str, here: Path, base: str) -> Path | None:
+        """The path that the address spells, whether or not a file is there."""
+        relative = _relative_path(uri, base) or _relative_path(address, "")
+        return Path(os.path.normpath(here.parent / relative)) if relative else None
+
+    def _is_others(self, paths: Sequence[Path]) -> bool:
+        """Whether all are files of other versions, which may share an `$id`."""
+        *_, of_other_versions = self._version.neighbours(self._version)
+        return set(paths) <= set(of_other_versions)
+
+    def _named_by(self, uri: str, paths: Sequence[Path]) -> list[Path]:
+        """The files with that `$id`, or saved under that address. Links to one file count once."""
+        saved_as = f"/{mirror_name(uri)}"
+        matches = [
+            path
+            for path in paths
+            if self._version.may_read(path)
+            and (self._identifier(path) == _comparable(uri) or path.as_posix().endswith(saved_as))
+        ]
+        return list({self._version.source.real(path): path for path in matches}.values())
+
+    def _read_identifier(self, path: Path) -> str | None:
+        with suppress(SpecmillError):
+            identifier = written_id(read_from(self._version.source, path).value)
+            return _comparable(identifier) if isinstance(identifier, str) else None
+        return None
+
+
+def mirror_name(uri: str) -> str:
+    """The path under which a saved copy of a web address is found even without an `$id`."""
+    parts = urlsplit(uri)
+    name = posixpath.normpath(f"/{parts.hostname or ''}/{unquote(parts.path)}").lstrip("/")
+    return name if PurePosixPath(name).suffix.lower() in DATA_SUFFIXES else f"{name}.json"
+
+
+def _comparable(uri: str) -> str:
+    return uri.removesuffix("#").replace("http://", "https://", 1)
+
+
+def _relative_path(uri: str, base: str) -> str | None:
+    """The file path that leads from the folder of `base` to `uri`, where they share a host."""
+    target, start = urlsplit(uri), urlsplit(base)
+    if target[:2] != start[:2] or not target.path or "\0" in unquote(target.path):
+        return None
+    if not base:
+        return unquote(target.path)
+    return unquote(posixpath.relpath(f"/{target.path}", posixpath.dirname(f"/{start.path}")))
+
+
+_EXPECTED = {
+    **dict.fromkeys(keywords.ONE_SCHEMA, "a schema"),
+    **dict.fromkeys(keywords.SCHEMA_LIST, "a list of one or more schemas"),
+    **dict.fromkeys((*keywords.SCHEMA_MAP, *keywords.DEFINITIONS), "an object whose values are schemas"),
+    "type": f"one of {', '.join(TYPE_NAMES)}, or a list of them without repeats",
+    "required": "a list of property names without repeats",
+}
+
+
+@cache
+def _validator(dialect: Dialect) -> jsonschema_rs.Validator:
+    reference = {"$schema": dialect.uri, "$ref": dialect.uri}
+    return jsonschema_rs.validator_for(reference, validate_formats=False, offline=True)
+
+
+def checked_keywords(
+    schema: dict[str, Json], dialect: Dialect, file: JsonFile, pointer: str, slips: Slips
+) -> dict[str, Json]:
+    """The subschema without the values that its dialect forbids, each of which is reported as a slip."""
+    if not isinstance(schema.get("$ref", ""), str):
+        slip = file.error("keyword-invalid", f"{pointer}/$ref", '"$ref" must be a string.', "Correct it.")
+        slips.report(slip.finding, "It is ignored.")
+        schema = _without(schema, "$ref")
+    while not _validator(dialect).is_valid(own := _without_subschemas(schema, dialect)):
+        error = next(_validator(dialect).iter_errors(own))
+        mended, assumption = _mended(schema, error)
+        slip = _explained(error, dialect, file, pointer)
+        if mended == schema:
+            raise slip
+        slips.report(slip.finding, assumption)
+        schema = mended
+    return schema
+
+
+def _mended(schema: dict[str, Json], error: jsonschema_rs.ValidationError) -> tuple[dict[str, Json], str]:
+    """The subschema with as little taken out as removes the error, and that in words."""
+    if not error.instance_path:
+        # Draft 4 forbids `exclusiveMinimum` without `minimum`.
+        lone = [f"exclusive{bound.title()}" for bound in ("minimum", "maximum") if bound not in schema]
+        return _without(schema, *lone), "It is ignored."
+    keyword, *steps = error.instance_path
+    value = schema[str(keyword)]
+    if steps and isinstance(value, dict):
+        kept = {**value, steps[0]: {}} if keyword == "properties" else _without(value, str(steps[0]))
+        return {**schema, str(keyword): kept}, "That entry is ignored."
+    unique = list({identity(item): item for item in value}.values()) if isinstance(value, list) else value
+    if unique != value:
+        return {**schema, str(keyword): unique}, "The repeats are ignored."
+    return _without(schema, str(keyword)), "The keyword is ignored."
+
+
+def _without(members: dict[str, Json], *keys: str) -> dict[str, Json]:
+    return {key: value for key, value in members.items() if key not in keys}
+
+
+def _explained(
+    error: jsonschema_rs.ValidationError, dialect: Dialect, file: JsonFile, pointer: str
+) -> SpecmillError:
+    keyword = str(error.instance_path[0]) if error.instance_path else None
+    if keyword in _EXPECTED:
+        cause = f'"{keyword}" must be {_EXPECTED[keyword]}; found {brief(error.instance)}'
+    else:
+        cause = f'"{keyword}" has an invalid value: {error.message[:200]}' if keyword else error.message
+    place = child_pointer(pointer, *error.instance_path)
+    return file.error("keyword-invalid", place, f"{cause}.", _hint(keyword, error.instance, dialect))
+
+
+def _without_subschemas(schema: dict[str, Json], dialect: Dialect) -> dict[str, Json]:
+    own = dict(schema)
+    for (keyword, *rest), _ in dialect.subschemas(schema):
+        name = str(keyword)
+        if not rest:
+            own[name] = {}
+            continue
+        if own[name] is schema[name]:
+            own[name] = schema[name].copy()
+        own[name][rest[0]] = {}
+    return own
+
+
+def _hint(keyword: str | None, found: Json, dialect: Dialect) -> str:
+    if keyword == "items" and isinstance(found, list) and "prefixItems" in dialect.keywords:
+        return 'For a tuple write "prefixItems", or name an older dialect in "$schema".'
+    if keyword == "required" and isinstance(found, bool):
+        return 'List the name in the "required" of the enclosing object.'
+    if keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(found, bool):
+        return 'Give the bound itself, or name draft-04 in "$schema".'
+    if keyword == "type" and (close := get_close_matches(str(found).lower(), TYPE_NAMES, 1, 0.5)):
+        return f'Did you mean "{close[0]}"?'
+    return f"Correct it to what JSON Schema {dialect.name} allows."
+
 
 _ANY_VALUE = "Any value is taken to be valid there."
 
@@ -46,11 +221,11 @@ class Source:
     resource: Resource
 
     def child(self, *steps: str | int) -> "Source":
-        return self.resource.document[pointers.child(self.place.pointer, *steps)]
+        return self.resource.document[child_pointer(self.place.pointer, *steps)]
 
     def error(self, rule: str, keyword: str, message: str, fix: str) -> SpecmillError:
         assert self.place.file, "the standard metaschemas have no faults"
-        return self.place.file.error(rule, pointers.child(self.place.pointer, keyword), message, fix)
+        return self.place.file.error(rule, child_pointer(self.place.pointer, keyword), message, fix)
 
 
 class Resolver:
@@ -66,7 +241,7 @@ class Resolver:
         """The root of each file that was read so far."""
         own = {key: self._own_file(path) for key, path in version.files.items()}
         # A file without a `$schema` is of the dialect that its companions name.
-        dialect = next(filter(None, map(_named_dialect, own.values())), dialects.DEFAULT)
+        dialect = next(filter(None, map(_named_dialect, own.values())), DEFAULT)
         self.roots = {key: self._root_of(file, dialect) for key, file in own.items()}
         """The roots of the version's own files, by their keys."""
 
@@ -149,7 +324,7 @@ class Resolver:
 
     def _at_pointer(self, root: Source, pointer: str) -> Source | None:
         document = root.resource.document
-        wanted = pointers.child(root.place.pointer, *pointers.steps(pointer))
+        wanted = child_pointer(root.place.pointer, *pointer_steps(pointer))
         if wanted not in document:
             # A schema under an unknown keyword becomes one by being referred to.
             resource = root.dialect.specification.create_resource(root.contents)
@@ -170,9 +345,9 @@ class Resolver:
             return None
         from jsonschema_specifications import REGISTRY
 
-        uri = dialect.uri if (dialect := dialects.dialect_named(uri)) else uri
+        uri = dialect.uri if (dialect := dialect_named(uri)) else uri
         if not self._by_uri[uri] and uri in REGISTRY:
-            self._add(REGISTRY.contents(uri), None, uri, dialects.DEFAULT)
+            self._add(REGISTRY.contents(uri), None, uri, DEFAULT)
         return next(iter(self._by_uri[uri]), None)
 
     def _own_file(self, path: Path) -> JsonFile:
@@ -237,9 +412,9 @@ class Resolver:
         if "$schema" not in source.contents:
             return source.dialect
         named = source.contents["$schema"]
-        if dialect := isinstance(named, str) and dialects.dialect_named(named):
+        if dialect := isinstance(named, str) and dialect_named(named):
             return dialect
-        fix = f'Write "{dialects.DEFAULT.uri}", or the address of one of {", ".join(dialects.DIALECTS)}.'
+        fix = f'Write "{DEFAULT.uri}", or the address of one of {", ".join(DIALECTS)}.'
         slip = source.error("dialect-unknown", "$schema", f"{brief(named, 200)} is not a known dialect.", fix)
         self.slips.report(slip.finding, f"It is read as {source.dialect.name}.")
         return source.dialect
@@ -247,7 +422,7 @@ class Resolver:
 
 def _named_dialect(file: JsonFile) -> Dialect | None:
     named = file.value.get("$schema") if isinstance(file.value, dict) else None
-    return dialects.dialect_named(named) if isinstance(named, str) else None
+    return dialect_named(named) if isinstance(named, str) else None
 
 
 def _suggestion(root: Source, fragment: str) -> str:

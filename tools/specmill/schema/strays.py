@@ -1,12 +1,67 @@
-"""Finds the schemas that no command reads, so that `check` never passes over one in silence."""
+"""Tells a JSON Schema from the other JSON and YAML files of a repo.
 
+Finds the schemas that no command reads, so that `check` never passes over one in silence.
+"""
+
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.repo.layout import Layout
+from specmill.repo.sources import FileSource
+from specmill.schema import keywords
+from specmill.schema.jsonfile import read_from
 from specmill.schema.load import read_schema
-from specmill.schema.recognise import schema_in
+from specmill.schema.values import TYPE_NAMES, Json
+
+_SCHEMA_NAME = re.compile(r"(.*[-_.])?schema\.[a-z]+", re.IGNORECASE)
+_TELLING_WORD = re.compile(rb"json-schema\.org|\$defs|definitions|properties|(one|any|all)Of|\$id")
+_OTHER_FORMATS = ("openapi", "swagger", "asyncapi", "apiVersion", "@context")
+
+
+def schema_in(source: FileSource, path: Path) -> bytes | None:
+    """The file's content if it is meant as a JSON Schema, even a broken one, or else None."""
+    content = source.read(path) or b""
+    is_named_so = bool(_SCHEMA_NAME.fullmatch(path.name))
+    # Parsing every data file of a large repo would be slow. UTF-16 has a NUL beside each letter.
+    if not (is_named_so or _TELLING_WORD.search(content.replace(b"\0", b""))):
+        return None
+    try:
+        is_schema = _reads_as_schema(read_from(source, path).value, is_named_so)
+    except SpecmillError:
+        is_schema = is_named_so or b"json-schema.org" in content[:500]
+    return content if is_schema else None
+
+
+def could_be_schema(source: FileSource, path: Path) -> bool:
+    """Like `schema_in`, for a folder that is known to hold schemas. There a bare `{"enum": [1]}` is one."""
+    if schema_in(source, path) is not None:
+        return True
+    try:
+        value = read_from(source, path).value
+    except SpecmillError:
+        return False
+    if not isinstance(value, dict) or keywords.VALIDATION.isdisjoint(value):
+        return False
+    if "type" in value and not isinstance(value["type"], list) and value["type"] not in TYPE_NAMES:
+        return False
+    known = keywords.VALIDATION | keywords.ANNOTATIONS
+    return all(key in known or key.startswith(("$", "x-")) for key in value)
+
+
+def _reads_as_schema(value: Json, is_named_so: bool) -> bool:
+    if not isinstance(value, dict) or any(key in value for key in _OTHER_FORMATS):
+        return False
+    if isinstance(value.get("$schema"), str) and "json-schema.org" in value["$schema"]:
+        return True
+    has_keywords = not keywords.VALIDATION.isdisjoint(value)
+    return (
+        any(isinstance(value.get(keyword), dict) for keyword in keywords.DEFINITIONS)
+        or (value.get("type") == "object" and isinstance(value.get("properties"), dict))
+        or any(isinstance(value.get(keyword), list) for keyword in ("oneOf", "anyOf", "allOf"))
+        or (has_keywords and (is_named_so or "$id" in value))
+    )
 
 
 def stray_schemas(layout: Layout) -> list[Path]:

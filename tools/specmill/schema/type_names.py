@@ -1,27 +1,80 @@
-"""Names the types of a version that is several files, or a bundle of files keyed by URL, so that names last.
+"""Type names that are identifiers in both Python and TypeScript.
+
+Names the types of a version that is several files, or a bundle of files keyed by URL, so that names last.
 
 A type takes its own name where that is free, and else its file's or its folder's name in front. Once given,
 a name passes from version to version, so a new file never renames an older type.
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import count
+from keyword import iskeyword
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from specmill.core.findings import SpecmillError
-from specmill.repo.settings.schema import SCHEMA_FILE
-from specmill.repo.version import Version
-from specmill.repo.version_names import DATE, parse_version_name, without_v
-from specmill.schema import keywords, pointers
-from specmill.schema.dialects import written_id
+from specmill.repo.settings import SCHEMA_FILE
+from specmill.repo.version import DATE, Version, parse_version_name, without_v
+from specmill.schema import keywords
 from specmill.schema.jsonfile import read_from
-from specmill.schema.names import Names, pascal_case, type_name
-from specmill.schema.values import Json
+from specmill.schema.keywords import written_id
+from specmill.schema.values import Json, child_pointer
+
+
+def identifier_words(text: str) -> list[str]:
+    letters = unicodedata.normalize("NFKC", text)
+    return "".join(c if c != "_" and f"a{c}".isidentifier() else " " for c in letters).split()
+
+
+def pascal_case(text: str) -> str:
+    return unicodedata.normalize("NFKC", "".join(w[0].upper() + w[1:] for w in identifier_words(text)))
+
+
+def type_name(text: str, fallback: str = "Type") -> str:
+    name = pascal_case(text) or fallback
+    if iskeyword(name):
+        return f"{name}Type"
+    return name if name.isidentifier() else f"Type{name}"
+
+
+def names_from_title(title: str) -> list[str]:
+    """The name that a title gives, unless it is a sentence."""
+    return [type_name(title)] if pascal_case(title) and len(title.split()) <= 4 else []
+
+
+def singular(name: str) -> str:
+    """The name for one element of a collection called `name`."""
+    if re.search("[^aeiou]ies$", name) and not name.endswith(("eries", "ookies", "ovies", "ecies")):
+        return f"{name[:-3]}y"
+    if re.search("(ss|x|ch|sh|tatus|lias)es$", name) and not name.endswith("aches"):
+        return name[:-2]
+    return name[:-1] if re.search("..[^suia]s$|chemas$", name) else f"{name}Item"
+
+
+class Names:
+    """Hands out each name once."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._counters: dict[str, count[int]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._taken
+
+    def claim(self, *wishes: str) -> str:
+        """The first free wish, or else the last one with a number."""
+        name = next((wish for wish in wishes if wish not in self._taken), wishes[-1])
+        while name in self._taken:
+            name = f"{wishes[-1]}{next(self._counters.setdefault(wishes[-1], count(2)))}"
+        self._taken.add(name)
+        return name
+
 
 _NUMBER_IN_TITLE = re.compile(r"(?:\b[vV](?:ersion )?|\b)[0-9]+(?:\.[0-9]+)+(?:-\w+)?")
 _URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.{1,2000})", re.IGNORECASE)
@@ -198,7 +251,7 @@ def _definitions_in(contents: Json, pointer: str) -> Iterator[tuple[str, str, Js
     for keyword in keywords.DEFINITIONS if isinstance(contents, dict) else ():
         if isinstance(contents.get(keyword), dict):
             for key, inner in contents[keyword].items():
-                yield pointers.child(pointer, keyword, key), key, inner
+                yield child_pointer(pointer, keyword, key), key, inner
 
 
 def _distinct_names(urls: set[_Url], root: _Url | None, taken: set[str]) -> dict[_Url, tuple[str, str]]:

@@ -1,9 +1,17 @@
-"""JSON values as JSON Schema sees them."""
+"""JSON values as JSON Schema sees them.
+
+JSON pointers (RFC 6901).
+
+Mistakes in a schema that other tools pass over, such as a repeated key or a reference to nothing.
+"""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, TypeAlias
+
+from specmill.core.findings import Finding, SpecmillError
 
 Json: TypeAlias = Any
 
@@ -36,3 +44,45 @@ def brief(value: Json, width: int = 60) -> str:
     """The value as JSON on one line, cut to `width`."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def child_pointer(pointer: str, *steps: str | int) -> str:
+    return pointer + "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in steps)
+
+
+def pointer_steps(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+DUPLICATE = "json-duplicate-key"
+LAST_COUNTS = "The last one counts."
+"""The rule for a repeated key, and what is assumed of one."""
+
+
+class Slips:
+    """In a draft a slip is an error. A released schema cannot be mended, so there it is a warning.
+
+    So is each slip that is `inherited` from the schema that a draft is compared with.
+    """
+
+    def __init__(self, *, tolerated: bool, inherited: Iterable[Finding] = ()) -> None:
+        self._tolerated = tolerated
+        self._inherited = set(map(_likeness, inherited))
+        self.warnings: dict[Finding, None] = {}
+
+    def warn(self, finding: Finding) -> None:
+        """Notes what is allowed but hardly meant, and so is a warning in a draft too."""
+        self.warnings[replace(finding, level="warning")] = None
+
+    def report(self, slip: Finding, assumption: str, *, keep_fix: bool = False) -> None:
+        """Raises the slip, or notes it with what is assumed in its place."""
+        message = f"{slip.message} {assumption}"
+        warning = replace(slip, message=message, fix=slip.fix if keep_fix else None, level="warning")
+        if not (self._tolerated or _likeness(warning) in self._inherited):
+            raise SpecmillError(slip)
+        self.warnings[warning] = None
+
+
+def _likeness(slip: Finding) -> tuple[str | None, str]:
+    """What stays of a slip from one version to the next, where its path and its line do not."""
+    return slip.pointer, slip.message

@@ -11,9 +11,7 @@ import yaml
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
-from specmill.schema import pointers
-from specmill.schema.slips import DUPLICATE, LAST_COUNTS
-from specmill.schema.values import Json, brief, identity
+from specmill.schema.values import DUPLICATE, LAST_COUNTS, Json, brief, child_pointer, identity
 
 MAX_ALIASED_VALUES = 500_000
 """A few lines of aliases can stand for billions of values."""
@@ -124,7 +122,7 @@ class YamlDocument:
         for key in self._members():
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._error("json-value", key, "In JSON a key is a string.", "Write it as one.")
-            place = pointers.child(pointer, key.value)
+            place = child_pointer(pointer, key.value)
             if key.value in own:
                 message = f"The key {brief(key.value)} appears twice, first on line {self.lines[place]}."
                 slip = Finding(DUPLICATE, message, self._path, _line(key), place, "Keep one of them.")

@@ -9,14 +9,11 @@ from pathlib import Path
 from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.words import counted
+from specmill.core.phrases import counted
 from specmill.docs.names import is_page
 from specmill.repo.root import Repo
-from specmill.site.incremental.snapshot import setup_digest, sources_digest, stat_digest
-from specmill.site.incremental.state import BuildState
-from specmill.site.output import require_ours
-from specmill.site.plan.origin import read_origin
-from specmill.site.sources import site_sources
+from specmill.site.output import BuildState, require_ours
+from specmill.site.sources import read_origin, setup_digest, site_sources, sources_digest, stat_digest
 
 _MOST_NAMED = 3
 
@@ -85,7 +82,7 @@ def build_site(
     from filelock import FileLock
 
     from specmill.site.mkdocs.backend import started_in
-    from specmill.site.run import run_build
+    from specmill.site.rebuild import run_build
 
     with FileLock(cache_folder(repo.root, "locks") / "site"), started_in(repo.root):
         for entry in (repo.root / CACHE_FOLDER).glob("*/*.entry") if clean else ():

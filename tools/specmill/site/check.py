@@ -8,11 +8,11 @@ from pathlib import Path
 from specmill.core.cache import Cache
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
-from specmill.site.diagrams import diagram_findings
 from specmill.site.mkdocs.backend import Backend, started_in
+from specmill.site.npm import diagram_findings
 from specmill.site.pages.content import Content
-from specmill.site.plan.origin import read_origin
 from specmill.site.plan.planning import Site
+from specmill.site.sources import read_origin
 
 LINK_RULES = ("link-broken", "image-broken", "anchor-broken")
 STRICTER_THAN_A_BUILD = (*LINK_RULES, "address-taken")

@@ -1,4 +1,7 @@
-"""The folder that a site is built into. It lists the files that are ours, and no other is ever deleted."""
+"""The folder that a site is built into. It lists the files that are ours, and no other is ever deleted.
+
+What the last build into one folder read and wrote.
+"""
 
 import os
 import posixpath
@@ -6,8 +9,11 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from specmill.core.files import as_text, digest, relative_name, write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.repo.root import Repo
 
 MANIFEST = ".specmill-site"
 _HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."
@@ -119,3 +125,55 @@ def fresh_path(out: Path, name: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     return path
+
+
+class Written(msgspec.Struct, array_like=True, gc=False):
+    """One file of the site."""
+
+    key: str
+    """Covers all that the file was made from."""
+    signature: str
+    """Tells whether the file was touched since."""
+    findings: list[Finding] = []
+    links: dict[str, str | None] = {}
+    """Each link of a page as written, and where it led."""
+
+
+class BuildState(msgspec.Struct):
+    inputs: str = ""
+    """Covers the settings, the commit and the sources. Empty if the next build must look at every page."""
+    link_targets: str = ""
+    """While this stays the same, so does the end of every link."""
+    probes: dict[str, bool] = {}
+    """Whether each file outside the docs that a page links to exists."""
+    schema_reads: dict[str, dict[str, str]] = {}
+    """For each version, what was read to resolve it, wherever its references led."""
+    files: dict[str, Written] = {}
+    """By place on the site."""
+    findings: list[Finding] = []
+    pages: int = 0
+    ignored_pages: list[Path] = []
+    included: list[Path] = []
+    """The files that pages took snippets from."""
+    has_address: bool = False
+    is_whole: bool = False
+    """Whether something that may read any file took part, so that every page was built."""
+
+    def holds(self, out: Path, name: str, key: str) -> bool:
+        """Whether the file in `out` is still the one that was made from `key`."""
+        written = self.files.get(name)
+        if not written or written.key != key:
+            return False
+        return written.signature == stat_signature(on_disk(out, name))
+
+    def is_current(self, repo: Repo, inputs: str, out: Path) -> bool:
+        """Whether a build would change nothing."""
+        return (
+            self.inputs == inputs
+            and all(os.path.exists(path) == found for path, found in self.probes.items())  # noqa: PTH110
+            and all(self.holds(out, name, written.key) for name, written in self.files.items())
+            and all(
+                each.source.still_answers(self.schema_reads.get(each.name, {}))
+                for each in repo.layout.versions
+            )
+        )

@@ -1,26 +1,147 @@
-"""The one report, which both `translations status` and the site's pages for translators show."""
+"""The state of one language's schema.po: how much it covers, and what is wrong in it.
 
+The one report, which both `translations status` and the site's pages for translators show.
+
+What `specmill check` demands of the docs. Nothing is written, not even a cache.
+"""
+
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import msgspec
 
-from specmill.core.findings import Finding
+from specmill.core.cache import CachedTable
+from specmill.core.files import as_text, digest
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.active_content import added_findings, file_finding
+from specmill.docs.examples import example_problems
 from specmill.docs.languages import Language
-from specmill.docs.markdown.active import added_findings, file_finding
-from specmill.docs.names import INDEX_STEMS, stem, version_of
-from specmill.docs.specification import is_draft, latest_of, specification_version, specification_versions
+from specmill.docs.names import (
+    INDEX_STEMS,
+    is_draft,
+    latest_of,
+    specification_version,
+    specification_versions,
+    stem,
+    version_of,
+)
 from specmill.docs.tree import Tree
-from specmill.repo.settings.tables import SETTINGS_FILE
-from specmill.repo.settings.translations import State
-from specmill.translations.compare.problem import Problem
-from specmill.translations.descriptions import DescriptionsReview, review_descriptions
-from specmill.translations.po.catalog import schema_descriptions
-from specmill.translations.status.edits import SectionEdits, edits_of
-from specmill.translations.status.history import history_of
-from specmill.translations.status.inspector import inspector_of, shown_place
-from specmill.translations.status.states import Row, Summary, checked_rows, is_preparing, summarize
+from specmill.repo.docs_layout import SCHEMA_CATALOG
+from specmill.repo.settings import SETTINGS_FILE, State, is_protected
+from specmill.translations.catalog import (
+    Descriptions,
+    by_source,
+    description_entries,
+    read_catalog,
+    schema_descriptions,
+)
+from specmill.translations.history import history_of
+from specmill.translations.inspector import inspector_of, shown_place
+from specmill.translations.po_file import PoEntry
+from specmill.translations.rules.findings import Problem, entry_silencers, silence
+from specmill.translations.source_edits import SectionEdits, edits_of
+from specmill.translations.states import Row, Summary, checked_rows, is_preparing, state_findings, summarize
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of the descriptions one language has translated."""
+
+    total: int
+    translated: int
+    fuzzy: int
+    words_left: int
+    stale: bool
+    """The file lacks entries that `update-po` would add."""
+    machine: bool
+    """Some of the translations that readers see are a machine's."""
+    machine_translated: int
+    """How many."""
+
+    @property
+    def percent(self) -> float:
+        return 1000 * self.translated // self.total / 10 if self.total else 100.0
+
+
+class DescriptionsReview(msgspec.Struct, frozen=True):
+    """What `review_descriptions` finds."""
+
+    path: str
+    """Of the PO file, from the repo's root. It need not exist."""
+    coverage: Coverage | None
+    """None where the file cannot be read. An entry that is cut short or in a wrong language is left to do."""
+    problems: list[Problem]
+
+    def findings(self, tree: Tree) -> list[Finding]:
+        """The problems, in English."""
+        return [problem.finding(tree.repo.root / self.path) for problem in self.problems]
+
+
+def review_descriptions(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
+    """`descriptions` are those of the repo's schemas."""
+    path = tree.path_of(language, SCHEMA_CATALOG)
+    languages, glossary = inspector_of(tree).language_pair(language), inspector_of(tree).glossary(language)
+    content = path.read_bytes() if path.is_file() else b""
+    settings = ascii((path, languages.source.language.tag, languages.carries_keywords, tree.repo.rule_levels))
+    key = digest(settings, content, glossary.digest, msgspec.json.encode(list(descriptions)))
+    table = CachedTable(inspector_of(tree).cache, f"descriptions in {language.tag}", DescriptionsReview)
+    review = table.get(key, lambda: _review(tree, language, descriptions))
+    table.save()
+    return review
+
+
+def _review(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
+    path = as_text(tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG)))
+    try:
+        written, by_machine = read_catalog(tree.repo, language)
+    except SpecmillError as error:
+        return DescriptionsReview(path, None, [Problem.of(error.finding)])
+    live = {text: entry for text, entry in by_source(written).items() if not entry.obsolete}
+    entries = description_entries(tree.repo, language, descriptions)
+    found = {each.source: _entry_problems(tree, language, each) for each in entries if each.is_translated}
+    done = {text for text in descriptions if text in live and live[text].is_translated}
+    left = descriptions.keys() - done
+    unsound = [text for text in found if any(each.undone or each.level == "error" for each in found[text])]
+    coverage = Coverage(
+        total=len(descriptions),
+        translated=len(done) - len(unsound),
+        fuzzy=sum(bool(live[text].translation.strip()) for text in left if text in live),
+        words_left=sum(len(text.split()) for text in [*left, *unsound]),
+        stale=not left.issubset(live),
+        machine=bool(done & by_machine),
+        machine_translated=len(done & by_machine),
+    )
+    problems = [problem for own in found.values() for problem in own]
+    return DescriptionsReview(path, coverage, sorted(problems, key=lambda problem: problem.line or 0))
+
+
+def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:
+    """The problems of one translated entry, all at the line of its `msgid`."""
+    # The parser is slow to import, and is not needed while the cache knows the file.
+    from specmill.docs.parser import parse
+    from specmill.translations.rules.page import TextPair
+
+    inspector, path = inspector_of(tree), tree.path_of(language, SCHEMA_CATALOG)
+    languages, glossary = inspector.language_pair(language), inspector.glossary(language)
+    try:
+        source, translation = parse(entry.source), parse(entry.translation)
+    except SpecmillError:
+        # A description past the limits of a page is shown as plain text, and has no blocks to compare.
+        return []
+
+    def at_entry(problems: Iterable[Problem]) -> list[Problem]:
+        return [msgspec.structs.replace(each, line=entry.line, source_line=None) for each in problems]
+
+    found, silencers = at_entry(TextPair(source, translation, languages).problems()), entry_silencers(entry)
+    if glossary.terms and not any(each.undone for each in silence(found, silencers, report_unused=False)):
+        found += at_entry(glossary.problems(source, translation, languages))
+    active = [[each for part in side for each in part.active] for side in (translation, source)]
+    added = at_entry(map(Problem.of, added_findings(active[0], active[1], path)))
+    return inspector.at_set_levels(added + silence(found, silencers, report_unused=True), path)
+
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 
@@ -204,3 +325,40 @@ def _linked_from(tree: Tree) -> Counter[str]:
         for source in tree.sources.values()
         for name in {resolve(source, link.target).name for link in source.outline.links} - {source.name}
     )
+
+
+def check_translations(tree: Tree) -> Iterator[Finding]:
+    """The findings of the pages, their typed examples and each PO file, at the levels of `[[rules]]`. In a
+    language that is being prepared, only active content and a file that cannot be read are errors."""
+    yield from tree.findings
+    levels = tree.repo.rule_levels
+    for source in tree.sources.values():
+        yield from levels.apply(example_problems(tree.repo, source))
+    # A schema that cannot be read is another check's finding.
+    descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
+    rows = checked_rows(tree)
+    row_of = {row.page: row for row in rows}
+    for language in tree.languages.others:
+        found = []
+        for row in (row for row in rows if row.language == language.tag):
+            found += [*row.findings, *state_findings(tree, row, tree.settings.fail_on)]
+        for page in tree.pages[language.tag].values():
+            for finding in example_problems(tree.repo, page):
+                lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
+                found += levels.apply([replace(finding, level="warning") if lagging else finding])
+        found += review_descriptions(tree, language, descriptions).findings(tree)
+        found += stray_findings(tree, language.tag, rows)
+        yield from map(_excused, found) if is_preparing(tree, language.tag) else found
+
+
+def _is_outdated_at(row: Row, line: int) -> bool:
+    """An example that its source has moved on from is outdated, not broken."""
+    if not (row.page and row.state == "outdated"):
+        return False
+    index = bisect_right([section.line for section in row.page.outline.sections], line) - 1
+    return any(slot and slot.changed for slot, own in row.matches if own == index)
+
+
+def _excused(finding: Finding) -> Finding:
+    stays = finding.level != "error" or is_protected(finding.rule, finding.level)
+    return finding if stays else replace(finding, level="warning")

@@ -5,20 +5,27 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from specmill.core.phrases import say
-from specmill.diff.edits.annotations import annotation_edits
-from specmill.diff.edits.assertions import assertion_edits, changed_kinds, type_edit
-from specmill.diff.edits.conditions import condition_observations
+from specmill.diff.edits.keywords import annotation_edits, assertion_edits, changed_kinds, type_edit
 from specmill.diff.edits.members import array_observations, object_observations
-from specmill.diff.edits.pairs import Declared, Edit, Fork, Loose, Observation, Pair, Route
-from specmill.diff.edits.unions import union_observations, wrapping_observations
-from specmill.diff.edits.views import UNIONS, SpotScope, View
-from specmill.diff.sentences import Words
+from specmill.diff.edits.unions import condition_observations, union_observations, wrapping_observations
+from specmill.diff.edits.views import (
+    UNIONS,
+    Declared,
+    Edit,
+    Fork,
+    Loose,
+    Observation,
+    Pair,
+    Route,
+    SpotScope,
+    View,
+)
+from specmill.diff.rules import Words
 from specmill.diff.solver.solve import Solver
 from specmill.diff.solver.terms import Term
 from specmill.diff.solver.translate import Translator
 from specmill.schema.keywords import DECLARING
-from specmill.schema.model import Node
-from specmill.schema.nodes import gather
+from specmill.schema.model import Node, gather
 
 _MOST_EXTRA_SCOPES = 20_000
 

@@ -5,14 +5,22 @@ from dataclasses import replace
 from functools import partial
 
 from specmill.core.phrases import say
-from specmill.diff.edits.assertions import spelled
-from specmill.diff.edits.branches import Branch, pair_off
-from specmill.diff.edits.pairs import Declared, Edit, Loose, Observation, Pair, Route
-from specmill.diff.edits.views import LISTS, View, possible_catch_alls
-from specmill.diff.sentences import Words, code, went
+from specmill.diff.edits.keywords import spelled
+from specmill.diff.edits.unions import Branch, pair_off
+from specmill.diff.edits.views import (
+    LISTS,
+    Declared,
+    Edit,
+    Loose,
+    Observation,
+    Pair,
+    Route,
+    View,
+    possible_catch_alls,
+)
+from specmill.diff.rules import Words, code, went
 from specmill.diff.solver.terms import Term
-from specmill.schema.model import Node
-from specmill.schema.nodes import MAPS, gather, item_of, properties_of, requires
+from specmill.schema.model import MAPS, Node, gather, item_of, properties_of, requires
 
 _CONTAINS = ("contains", "minContains", "maxContains")
 

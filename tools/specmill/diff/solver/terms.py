@@ -16,16 +16,26 @@ Each atom implies its kind, so its negation holds for every other kind:
 | `unique` | | an array of distinct items |
 
 A `ref` stands for a formula that is built on first use, which is how recursion is written.
+
+What a search can end in, and the budget that it spends.
+
+Whether a value satisfies a term.
+
+What the searches for objects and arrays ask of the solver that runs them.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 from fractions import Fraction
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
-from specmill.schema.values import Json, exact
+from specmill.core.phrases import Phrase, say
+from specmill.schema.patterns import matches
+from specmill.schema.values import Json, exact, identity
 
 KINDS = ("string", "number", "boolean", "null", "object", "array")
 _KIND_OF_TYPE = {
@@ -241,3 +251,129 @@ def size_bounds(atoms: Iterable[Term]) -> tuple[int, float]:
         max((atom.args[0] for atom in sizes if atom.positive), default=0),
         min((atom.args[0] - 1 for atom in sizes if not atom.positive), default=math.inf),
     )
+
+
+MOST_MEMBERS = 70_000
+MOST_CHARACTERS = 2_100_000
+
+
+class Doubt(StrEnum):
+    """The templates for why a question has no answer. See `core.phrases`."""
+
+    STEPS = "the search used up its {0} steps"
+    TOO_LARGE = "a document that shows it would be too large"
+    AUTOMATON = "the automaton for the patterns is too large"
+    PATTERN = "the pattern {0} has a backreference, a long lookbehind or a flag"
+    COSTLY = "a pattern takes too many steps to match"
+    DIGITS = "only numbers with more digits than a double holds could show it"
+    UNCONFIRMED = "the validator did not confirm the document that was found"
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A value that satisfies the term."""
+
+    value: Json
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Neither a value nor a proof that there is none."""
+
+    reason: Phrase
+
+
+Answer: TypeAlias = Found | Unknown | None
+"""None is a proof that there is no such value."""
+
+TOO_LARGE = Unknown(say(Doubt.TOO_LARGE))
+
+
+class OutOfSteps(Exception):
+    """The budget of a question is spent."""
+
+
+@dataclass
+class Budget:
+    """Counts steps, never seconds, so that a verdict is the same on every machine."""
+
+    left: int = 0
+
+    def spend(self, steps: int = 1) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise OutOfSteps
+
+
+class Doubts:
+    """Remembers that a path was left unexplored, so that finding nothing proves nothing."""
+
+    def __init__(self) -> None:
+        self.first: Unknown | None = None
+
+    def found(self, answer: Answer) -> Found | None:
+        if isinstance(answer, Unknown):
+            self.first = self.first or answer
+            return None
+        return answer
+
+
+class Evaluator:
+    """Remembers its verdicts by address, so the values that it has seen must not change."""
+
+    def __init__(self) -> None:
+        self._verdicts: dict[tuple[Term, int], tuple[bool, Json]] = {}
+
+    def holds(self, term: Term, value: Json) -> bool:
+        """Whether the value satisfies the term."""
+        if term.kind:
+            return (kind(value) == term.kind and self._atom(term, value)) == term.positive
+        key = (term, id(value))
+        if key not in self._verdicts:
+            self._verdicts[key] = (self._compound(term, value), value)
+        return self._verdicts[key][0]
+
+    def _compound(self, term: Term, value: Json) -> bool:
+        if term.op == "ref":
+            return self.holds(term.body, value)
+        decisive = term.op == "or"
+        for part in term.args:
+            if self.holds(part, value) == decisive:
+                return decisive
+        return not decisive
+
+    def _atom(self, term: Term, value: Json) -> bool:
+        atom: tuple[Any, ...] = (term.op, *term.args)
+        match atom:
+            case "at", key, member:
+                present = key in value if isinstance(key, str) else key < len(value)
+                return present and self.holds(member, value[key])
+            case "enum", values:
+                return value in values
+            case "size", least:
+                return bool(len(value) >= least)
+            case "above", bound, strict:
+                return bool(magnitude(value) > bound if strict else magnitude(value) >= bound)
+            case "multiple", divisor:
+                return not exact(value) % divisor
+            case "pattern", source:
+                return matches(source, value)
+            case "count", start, item, least:
+                return bool(sum(self.holds(item, each) for each in value[start:]) >= least)
+            case "some", name, member:
+                return any(self.holds(name, key) and self.holds(member, each) for key, each in value.items())
+            case ("unique",):
+                return len(set(map(identity, value))) == len(value)
+        return True
+
+
+class Finder(Protocol):
+    """`solve.Solver` is the one implementation, and documents the methods."""
+
+    logic: TermLogic
+    budget: Budget
+
+    def holds(self, term: Term, value: Json) -> bool: ...
+    def find(self, term: Term) -> Answer: ...
+    def build(self, kind: str, atoms: Iterable[Term]) -> Answer: ...
+    def distinct(self, term: Term) -> Iterator[Found | Unknown]: ...

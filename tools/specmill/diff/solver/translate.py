@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from specmill.diff.solver.answers import OutOfSteps
-from specmill.diff.solver.terms import Term, TermLogic, magnitude
+from specmill.diff.solver.terms import OutOfSteps, Term, TermLogic, magnitude
 from specmill.schema import keywords
-from specmill.schema.model import Node, Schema
-from specmill.schema.nodes import gather, tags_of
+from specmill.schema.model import Node, Schema, gather, tags_of
 from specmill.schema.patterns import PatternTooCostly, matches
 from specmill.schema.values import exact, identity
 

@@ -5,8 +5,8 @@ from textwrap import indent
 
 from specmill.core import markdown
 from specmill.core.phrases import Speller, with_long_lists_cut
-from specmill.generate.reference import prose
-from specmill.generate.reference.entries import heading_anchors
+from specmill.generate import prose
+from specmill.generate.reference import heading_anchors
 from specmill.generate.targets.rendering import Material
 
 

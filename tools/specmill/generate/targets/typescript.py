@@ -5,11 +5,9 @@ import re
 from collections.abc import Sequence
 
 from specmill.generate.declarations import WIDTH, Commenter, TypeScript
-from specmill.generate.model.annotations import description_of, is_deprecated, said_by
-from specmill.generate.model.shapes import Field, Object, Shape, TypedModel
-from specmill.generate.reference.remarks import RemarkFinder, Remarks
-from specmill.generate.targets.comments import comment_text
-from specmill.generate.targets.rendering import Material
+from specmill.generate.reference import RemarkFinder, Remarks
+from specmill.generate.shapes import Field, Object, Shape, TypedModel, description_of, is_deprecated, said_by
+from specmill.generate.targets.rendering import Material, comment_text
 from specmill.schema.model import Node
 from specmill.schema.values import Json
 

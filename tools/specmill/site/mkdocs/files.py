@@ -22,15 +22,15 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import nest_paths
 
 from specmill.core.files import as_text, relative_name
-from specmill.docs.markdown.active import active_in_template, added_findings, template_syntax
+from specmill.docs.active_content import active_in_template, added_findings, template_syntax
 from specmill.docs.names import is_page
 from specmill.repo.files import TOOL_FOLDERS
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import ignored_in_theme, theme_files
 from specmill.site.output import on_disk
 from specmill.site.pages.content import Content
-from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.navigation import Item, added_items
+from specmill.site.plan.planning import Edition, SitePage
 
 
 class PlannedFile(File):

@@ -19,14 +19,14 @@ from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.markdown.frontmatter import split_page
+from specmill.docs.frontmatter import split_page
 from specmill.repo.root import Repo
-from specmill.site.pages.body import DIAGRAM, Body, Passage, make_body
 from specmill.site.pages.content import Content
-from specmill.site.pages.markdown.converter import HtmlConverter
+from specmill.site.pages.markdown import HtmlConverter
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
-from specmill.site.plan.edition import SitePage
+from specmill.site.pages.templating import DIAGRAM, Body, Passage, make_body
 from specmill.site.plan.linking import Followed
+from specmill.site.plan.planning import SitePage
 
 _TEXT_KEYS = ("title", "description", "author")
 _SHOWN_ON_OTHER_PAGES = ("icon", "status", "subtitle")

@@ -26,21 +26,19 @@ from specmill.core.findings import SpecmillError
 from specmill.core.recursion import allow_deep_input
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.site.built import BuiltPages
+from specmill.site.extras import BuiltPages
 from specmill.site.mkdocs import internals
 from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
 from specmill.site.mkdocs.files import LanguageBuild, menu_entries
 from specmill.site.mkdocs.pages import READING, Pages, as_text_only
 from specmill.site.output import files_in, write_manifest
-from specmill.site.pages.body import DIAGRAM
 from specmill.site.pages.content import Content
 from specmill.site.pages.frame import frame_of, theme_values
-from specmill.site.pages.markdown.converter import SnippetGuard
-from specmill.site.plan.edition import Edition, SitePage
-from specmill.site.plan.origin import read_origin
-from specmill.site.plan.planning import Site
-from specmill.site.sources import site_sources
-from specmill.site.words.catalogs import theme_language
+from specmill.site.pages.markdown import SnippetGuard
+from specmill.site.pages.templating import DIAGRAM
+from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.sources import read_origin, site_sources
+from specmill.site.words import theme_language
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer

@@ -1,25 +1,59 @@
-"""A planned site with all that pages are made from, and the keys that say when that has changed."""
+"""The generated pages that list others: a folder's index, and the versions of the schema.
+
+A planned site with all that pages are made from, and the keys that say when that has changed.
+"""
 
 from collections.abc import Container, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
+from specmill.docs.links import CHANGES, SCHEMA
 from specmill.docs.page import Page
-from specmill.site.diagrams import diagram_findings
-from specmill.site.npm import MERMAID
-from specmill.site.pages import overviews
-from specmill.site.pages.body import Body
+from specmill.site.npm import MERMAID, diagram_findings
 from specmill.site.pages.dashboard import Dashboards
 from specmill.site.pages.editor import Editor
 from specmill.site.pages.frame import frame_of
+from specmill.site.pages.templating import Body, make_body, render
 from specmill.site.plan.copies import copies_of
-from specmill.site.plan.edition import Edition, SitePage
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import Item, folder_tree, nav_findings, navigation
-from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import revised_pages
+from specmill.site.plan.planning import Edition, Site, SitePage, revised_pages
+
+
+def listing_body(site: Site, page: SitePage, tree: Item) -> Body:
+    """The list of a folder that has no index. `tree` is that of the page's language."""
+    own = next((item for item in tree.walk() if item.page is page), Item(page.title))
+    homes = tuple(Item(each.language.name, each.pages[""]) for each in site.editions.values())
+    items = [
+        replace(item, children=homes) if item.page and item.page.kind == "dashboard" else item
+        for item in own.children
+    ]
+    title = page.title if page.address else site.name
+    content = render("listing.html", page.edition, title=title, items=items, root=page.root)
+    return make_body(content, [])
+
+
+def versions_body(site: Site, page: SitePage) -> Body:
+    """The table of the schema's versions."""
+    edition, schemas = page.edition, site.schemas
+    rows = [
+        {
+            "label": edition.version_label(SCHEMA, version),
+            "state": schemas.versions.states[version],
+            "tags": schemas.versions.sharers.get(version, []),
+            "step": schemas.steps.to(version),
+            "is_unreadable": bool(schemas.facts(version).fault),
+            "reference": edition.pages[f"{SCHEMA}/{version}"],
+            "changes": edition.pages.get(f"{SCHEMA}/{version}/{CHANGES}"),
+            "files": schemas.main_files(version)[0],
+        }
+        for version in schemas.versions.by_interest
+    ]
+    return make_body(render("versions.html", edition, page=page, rows=rows), [])
+
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
@@ -159,11 +193,11 @@ class Content:
     def generated_body(self, page: SitePage) -> Body:
         """The body of a page that has no document."""
         if page.kind == "listing":
-            return overviews.listing_body(self.site, page, self.trees[page.edition.tag])
+            return listing_body(self.site, page, self.trees[page.edition.tag])
         if page.kind == "dashboard":
             return self._dashboards.body(page)
         if not page.version:
-            return overviews.versions_body(self.site, page)
+            return versions_body(self.site, page)
         # These import the reader of schemas, which a build that leaves them alone does not need.
         from specmill.site.pages.changes_page import changes_body
         from specmill.site.pages.reference_page import reference_body

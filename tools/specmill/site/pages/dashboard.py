@@ -14,17 +14,14 @@ from specmill.core.files import digest
 from specmill.docs.page import Page
 from specmill.docs.record import MACHINE_TRANSLATED, TOP, TRANSLATED_FROM
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
-from specmill.site.pages.body import Body, make_body
-from specmill.site.pages.markup import HtmlSpeller
-from specmill.site.pages.notices import base_name, work_url
-from specmill.site.pages.templating import render
-from specmill.site.plan.edition import Edition, SitePage
+from specmill.site.pages.frame import base_name, work_url
+from specmill.site.pages.templating import Body, HtmlSpeller, make_body, render
 from specmill.site.plan.linking import Linker
-from specmill.site.plan.planning import Site
-from specmill.site.words.catalogs import THEME_NOTE, english_texts
-from specmill.translations.po.catalog import MACHINE
+from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.words import THEME_NOTE, english_texts
+from specmill.translations.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
-from specmill.translations.status.by_hand import front_matter_ends, layout_problem, pasted_lines
+from specmill.translations.states import front_matter_ends, layout_problem, pasted_lines
 
 WORDS_TEMPLATE = "assets/specmill/site.pot"
 """Where the site serves the list of its own words."""

@@ -15,14 +15,12 @@ from markupsafe import Markup
 from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.core.phrases import Join
-from specmill.docs.addresses import SCHEMA
-from specmill.schema.reasons import Why
+from specmill.docs.links import SCHEMA
+from specmill.schema.validation import Why
 from specmill.site.npm import VALIDATOR
-from specmill.site.pages.body import Body
-from specmill.site.pages.templating import render
-from specmill.site.plan.edition import Edition, SitePage
-from specmill.site.plan.identity import identities
-from specmill.site.plan.planning import Site
+from specmill.site.pages.templating import Body, render
+from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.schemas import identities
 
 ADDRESS = "assets/specmill/editor"
 
@@ -92,7 +90,7 @@ class Editor:
 
     def _version_file(self, name: str) -> str:
         # This imports the reader of schemas, which a build that leaves them alone does not need.
-        from specmill.site.plan.editor_file import editor_file
+        from specmill.site.plan.reading import editor_file
 
         return editor_file(self._site.repo, self._site.schemas.by_name[name])
 

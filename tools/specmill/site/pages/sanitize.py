@@ -13,16 +13,19 @@ import nh3
 from markupsafe import Markup, escape
 
 from specmill.core.files import digest
-from specmill.docs.markdown.active import (
+from specmill.docs.active_content import (
     ACTIVE_ELEMENTS,
+    PATH_ATTRIBUTES,
+    RAW_TEXT,
     WORDING_ATTRIBUTES,
+    Tag,
     element_key,
+    find_tags,
     is_drawn_by_theme,
     is_plain_address,
     is_plain_style,
     scheme_of,
 )
-from specmill.docs.markdown.tags import PATH_ATTRIBUTES, RAW_TEXT, Tag, find_tags
 
 _MORE_HTML = "address audio big font input label main picture section source tfoot track video"
 _DRAWING = """svg circle clipPath defs desc ellipse g image line linearGradient marker mask path polygon

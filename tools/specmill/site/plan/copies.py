@@ -12,12 +12,11 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from specmill.core.files import digest, relative_name
 from specmill.core.findings import Finding
-from specmill.core.words import first_few
-from specmill.docs.addresses import SCHEMA, SITEMAP, SchemaFile
+from specmill.core.phrases import first_few
+from specmill.docs.links import SCHEMA, SITEMAP, SchemaFile
 from specmill.repo.version import Version
-from specmill.site.plan.planning import Site
-from specmill.site.plan.references import LinkedFile, Route
-from specmill.site.plan.versions import redirects
+from specmill.site.plan.planning import Site, redirects
+from specmill.site.plan.versions import LinkedFile, Route
 
 INDEX_PAGE = "index.html"
 

@@ -11,15 +11,11 @@ from urllib.parse import quote, unquote
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
-from specmill.docs.addresses import SITEMAP
-from specmill.docs.links import Links, Target, anchor_aliases, is_external, own_anchors
-from specmill.docs.markdown.active import ACTIVE_ELEMENTS
-from specmill.docs.markdown.document import PageLink
-from specmill.docs.markdown.tags import PATH_ATTRIBUTES, Tag, find_tags
+from specmill.docs.active_content import ACTIVE_ELEMENTS, PATH_ATTRIBUTES, Tag, find_tags
+from specmill.docs.document import PageLink
+from specmill.docs.links import SITEMAP, Links, Target, anchor_aliases, is_external, own_anchors
 from specmill.docs.page import Page
-from specmill.site.plan.edition import SitePage
-from specmill.site.plan.planning import Site
-from specmill.site.plan.versions import redirects
+from specmill.site.plan.planning import Site, SitePage, redirects
 
 Followed = dict[str, str | None]
 """Where each link of a page led, by the address that the page gives."""

@@ -10,8 +10,7 @@ from typing import Any
 from specmill.core.findings import Finding
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.mkdocs_yml import texts_in
-from specmill.site.plan.edition import SECTION_ORDER, Edition, SitePage
-from specmill.site.plan.planning import Site
+from specmill.site.plan.planning import SECTION_ORDER, Edition, Site, SitePage
 
 LONGEST_LIST = 150
 """Every page carries its own list, so a longer one is split, or the site would grow with its square."""

@@ -1,29 +1,243 @@
-"""Which pages and files the site has, in each language, and where."""
+"""The site in one language, and each of its pages.
+
+Plans the pages that the site makes itself: references, changes, lists and the dashboard.
+
+Which pages and files the site has, in each language, and where.
+
+Ways between versions: the same page in another one, and the further addresses that lead to a page.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import quote
 
 from specmill.core.cache import Cache
 from specmill.core.files import as_text, digest, relative_name
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, SpecmillError
+from specmill.docs.active_content import added_findings, file_finding
 from specmill.docs.languages import Language
-from specmill.docs.markdown.active import added_findings, file_finding
-from specmill.docs.names import is_page
+from specmill.docs.links import CHANGES, DASHBOARD, LATEST, SCHEMA
+from specmill.docs.names import is_page, stem
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
+from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG, SPECIFICATION
 from specmill.repo.root import Repo
-from specmill.site.plan.edition import Edition, SitePage, humanized
-from specmill.site.plan.generated import add_overviews, add_schema_pages, read_descriptions
-from specmill.site.plan.origin import Origin
+from specmill.repo.settings import DRAFT
+from specmill.repo.version import VersionState, parse_version_name
 from specmill.site.plan.schemas import Schemas
-from specmill.site.words.catalogs import words_of
-from specmill.translations.status.states import Row, page_states
+from specmill.site.plan.versions import VersionList, specification_list
+from specmill.site.sources import Origin
+from specmill.site.words import words_of
+from specmill.translations.catalog import shown_descriptions
+from specmill.translations.states import Row, page_states
+
+Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard", "plugin"]
+
+_NUMBER = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
+FOLDER_TITLES = {
+    SPECIFICATION: "Specification",
+    SCHEMA: "Schema",
+    "blueprint": "Blueprint",
+    "guides": "Guides",
+    "sdk": "SDK",
+    "develop": "Development",
+    "community": "Community",
+    "reference": "Reference",
+    DRAFT: "Draft",
+}
+SECTION_ORDER = tuple(FOLDER_TITLES)
+
+
+@dataclass(eq=False)
+class SitePage:
+    edition: "Edition"
+    address: str
+    """Its place under the language's root, the same in every language. Empty for the home page."""
+    name: str
+    """Its file name for MkDocs: that of the source."""
+    title: str
+    kind: Kind = "document"
+    document: Page | None = None
+    """The file that is shown."""
+    row: Row | None = None
+
+    @cached_property
+    def dest(self) -> str:
+        in_folder = self.edition.directory_urls or stem(self.name) != self.address
+        file = posixpath.join(self.address, "index.html") if in_folder else f"{self.address}.html"
+        return self.edition.prefix + file
+
+    @cached_property
+    def url(self) -> str:
+        """Relative to the site's root."""
+        return quote(self.dest.removesuffix("index.html") if self.edition.directory_urls else self.dest)
+
+    @cached_property
+    def root(self) -> str:
+        """The way from this page up to the site's root."""
+        return "../" * self.dest.count("/") or "./"
+
+    def move_to(self, dest: str) -> None:
+        """For a page that MkDocs or a plugin puts at another place than the plan."""
+        self.dest = dest
+        for derived in ("url", "root"):
+            vars(self).pop(derived, None)
+
+    @cached_property
+    def version(self) -> str | None:
+        section, version, *_ = f"{self.address}/".split("/")
+        return version if version in self.edition.versions.get(section, ()) else None
+
+    @property
+    def state(self) -> VersionState | None:
+        """That of its version."""
+        return self.edition.versions[self.section].states[self.version] if self.version else None
+
+    @property
+    def section(self) -> str:
+        return self.address.partition("/")[0]
+
+    @property
+    def is_copy(self) -> bool:
+        """A translation that is still mostly in the source's language. It is shown, for the rest's sake."""
+        return bool(self.row and self.row.copy)
+
+    @property
+    def content_language(self) -> Language:
+        """The language that the page's text is really in."""
+        if self.row and self.row.copy and self.row.source:
+            return self.row.source.language
+        return self.document.language if self.document else self.edition.language
+
+    @property
+    def is_fallback(self) -> bool:
+        return bool(self.document and self.document.language != self.edition.language)
+
+
+@dataclass(eq=False)
+class Edition:
+    """The site in one language."""
+
+    language: Language
+    prefix: str
+    directory_urls: bool
+    words: dict[str, str]
+    """The translation of each of the site's own texts."""
+    pages: dict[str, SitePage] = field(default_factory=dict)
+    """By address."""
+    documents: dict[str, SitePage] = field(default_factory=dict)
+    """By name."""
+    from_plugins: dict[str, SitePage | str] = field(default_factory=dict)
+    """By name, the pages that plugins have made, and the places of their other files."""
+    versions: dict[str, VersionList] = field(default_factory=dict)
+    """For the sections `specification` and `schema`."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """The translation of each description in the schemas."""
+    machine_descriptions: set[str] = field(default_factory=set)
+    """The descriptions that a machine translated."""
+
+    @property
+    def tag(self) -> str:
+        return self.language.tag
+
+    def say(self, english: str, *parts: object) -> str:
+        """The text in this language, with its placeholders filled in."""
+        return self.template(english).format(*parts)
+
+    def template(self, english: str) -> str:
+        """The text in this language, with its placeholders as they are."""
+        return self.words.get(english, english)
+
+    def version_name(self, section: str, version: str) -> str:
+        """The name for a reader: its own, "Draft", or the first and last tag that share its page."""
+        versions = self.versions[section]
+        if versions.states[version] == "draft":
+            return self.say("Draft")
+        first = versions.first_name(version)
+        return version if first == version else f"{first} \N{EN DASH} {version}"
+
+    def version_label(self, section: str, version: str) -> str:
+        """The name, and whether it is the latest."""
+        name = self.version_name(section, version)
+        return self.say("{0} (latest)", name) if version == self.versions[section].latest else name
+
+    def folder_title(self, address: str) -> str | None:
+        """For a folder whose name the site knows."""
+        english = FOLDER_TITLES.get(posixpath.basename(address).lower())
+        return english and self.say(english)
+
+    def renumbered(self, address: str) -> SitePage | None:
+        """The page whose address is this one but for the number in front of its name."""
+        return self._unnumbered.get(_NUMBER.sub("", address))
+
+    @cached_property
+    def _unnumbered(self) -> dict[str, SitePage]:
+        return {_NUMBER.sub("", address): page for address, page in self.pages.items()}
+
+    def add(self, address: str, kind: Kind, title: str, *, folder: bool = True) -> None:
+        name = posixpath.join(address, "index.md") if folder else f"{address}.md"
+        self.pages.setdefault(address, SitePage(self, address, name, title, kind))
+
+    def add_from_plugin(self, name: str, dest: str) -> SitePage:
+        """Adds a page that MkDocs builds, although it is none of the docs' own."""
+        address = re.sub(r"(?:(?:^|/)index)?\.html$", "", dest.removeprefix(self.prefix))
+        page = SitePage(self, address, name, humanized(address), "plugin")
+        page.move_to(dest)
+        if address not in self.pages or not self.pages[address].document:
+            self.pages[address] = page
+        return page
+
+
+def humanized(address: str) -> str:
+    """A title made from the last step of an address."""
+    name = posixpath.basename(address)
+    text = name if parse_version_name(name) else re.sub(r"[-_]+", " ", _NUMBER.sub("", name))
+    return text[:1].upper() + text[1:]
+
+
+def add_schema_pages(edition: Edition, schemas: Schemas) -> None:
+    """Adds each version's reference and changes. No document can take their addresses."""
+    edition.versions[SCHEMA] = schemas.versions
+    states = schemas.versions.states
+    for version, state in states.items():
+        name = edition.version_name(SCHEMA, version)
+        edition.add(f"{SCHEMA}/{version}", "reference", edition.say("Schema reference: {0}", name))
+        if state != "draft" or len(states) > 1:
+            title = edition.say("Changes: {0}", name)
+            edition.add(f"{SCHEMA}/{version}/{CHANGES}", "changes", title, folder=False)
+
+
+def read_descriptions(edition: Edition, tree: Tree) -> list[Finding]:
+    """Gives the edition its translations of the schemas' descriptions. Returns what kept it from that."""
+    if (edition.tag, SCHEMA_CATALOG) not in tree.catalogs:
+        return []
+    try:
+        edition.descriptions, edition.machine_descriptions = shown_descriptions(tree.repo, edition.language)
+    except SpecmillError as error:
+        return [error.finding]
+    return []
+
+
+def add_overviews(edition: Edition, tree: Tree) -> None:
+    """Adds the pages that list others, wherever no document has taken the address."""
+    if edition.versions[SCHEMA].states:
+        edition.add(SCHEMA, "versions", edition.say("Schema"))
+    edition.versions[SPECIFICATION] = specification_list(tree.repo, edition.documents)
+    versions = tuple(f"{SPECIFICATION}/{name}/" for name in edition.versions[SPECIFICATION].states)
+    for address in list(edition.pages):
+        # A MkDocs site gets only the lists that the menu of versions leads to.
+        is_listed = not tree.is_for_mkdocs or (f"{address}/".startswith(versions))
+        while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
+            edition.add(address, "listing", edition.folder_title(address) or humanized(address))
+    edition.add("", "listing", edition.say("Home"))
+    if tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
+        address = f"{DASHBOARD}-status" if DASHBOARD in edition.pages else DASHBOARD
+        edition.add(address, "dashboard", edition.say("Translations"), folder=False)
 
 
 @dataclass(frozen=True)
@@ -275,3 +489,39 @@ def _published_part(tree: Tree, settings: Settings) -> Tree:
         files=files,
         findings=findings,
     )
+
+
+def counterpart(page: SitePage, version: str) -> SitePage:
+    """The same page in another version, even if it was renumbered, or else the nearest above it."""
+    pages = page.edition.pages
+    address = _in_version(page.address, version)
+    while address not in pages:
+        if alike := page.edition.renumbered(address):
+            return alike
+        address = posixpath.dirname(address)
+    return pages[address]
+
+
+def revised_pages(site: Site, page: SitePage) -> list[tuple[str, str]]:
+    """The title and address, if any, of each page of the specification that the page's version changed."""
+    names = site.schemas.steps.to(page.version).revised if page.version else ()
+    shown = {name: page.edition.documents.get(f"{SPECIFICATION}/{page.version}/{name}") for name in names}
+    return [(own.title, own.url) if own else (name, "") for name, own in shown.items()]
+
+
+def redirects(site: Site, edition: Edition) -> Iterator[tuple[SitePage, SitePage]]:
+    """Each further address, as a page, with the page that it leads to."""
+    newest = edition.versions[SPECIFICATION].by_interest[:1]
+    aliases = {SCHEMA: site.schemas.aliases, SPECIFICATION: {LATEST: newest[0]} if newest else {}}
+    for page in edition.pages.values():
+        for alias, version in aliases[page.section].items() if page.version else ():
+            address = _in_version(page.address, alias)
+            if page.version == version and address not in edition.pages:
+                name = _in_version(page.name, alias)
+                yield SitePage(edition, address, name, page.title), page
+
+
+def _in_version(path: str, version: str) -> str:
+    """The address or file name with its second step replaced."""
+    section, _, *rest = path.split("/")
+    return "/".join([section, version, *rest])

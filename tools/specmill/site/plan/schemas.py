@@ -1,8 +1,17 @@
-"""What the site needs of the schemas. Each part is computed when first asked for, and kept in the cache."""
+"""Keeps the steps between the versions, so that most builds need not import the diff.
 
-from collections.abc import Callable, Iterator
+What the site needs of the schemas. Each part is computed when first asked for, and kept in the cache.
+
+Which sections of two references show the same type or nested object, whatever they are called.
+
+A named type is followed as the diff follows it. A nested object's name is made up, and may pass to another
+object in the next version, so it is known only by its owner and the way to it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
+from itertools import pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,20 +19,69 @@ import msgspec
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding
-from specmill.docs.addresses import SCHEMA, SchemaFile, schema_aliases, schema_files_of
+from specmill.docs.links import SCHEMA, SchemaFile, schema_aliases, schema_files_of
 from specmill.docs.tree import Tree
-from specmill.generate.stored import OutputStore
-from specmill.repo.settings.schema import DRAFT
+from specmill.generate.run import OutputStore
+from specmill.release.record import NOTES_FILE, list_folder
+from specmill.repo.places import CHANGES_FILE, RECORD_FILE
+from specmill.repo.root import Repo, VersionCache
+from specmill.repo.settings import DRAFT, SETTINGS_FILE
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
-from specmill.repo.version_cache import VersionCache
-from specmill.site.plan.facts import SchemaFacts
-from specmill.site.plan.references import LinkedFile, linked_files
-from specmill.site.plan.steps import Steps
-from specmill.site.plan.version_list import schema_list
+from specmill.site.plan.versions import LinkedFile, SchemaFacts, Step, VersionList, linked_files, schema_list
+from specmill.site.sources import tags_digest
 
 if TYPE_CHECKING:
-    from specmill.site.plan.reading import ReferenceContent, SchemaReader
+    from specmill.site.plan.reading import ReferenceContent, SchemaHistory, SchemaReader
+
+
+class Steps:
+    """The step that led to each page of the schema. A trial compares nothing, and so uses no cache."""
+
+    def __init__(self, repo: Repo, pages: VersionList, *, is_trial: bool) -> None:
+        self._repo, self._pages, self._is_trial = repo, pages, is_trial
+
+    def to(self, name: str) -> Step:
+        """The step that led to the page of this version."""
+        return self._all[name]
+
+    def faults(self) -> list[Finding]:
+        return [fault for step in self._all.values() for fault in step.faults]
+
+    def jobs(self) -> list[Callable[[], object]]:
+        """Comparisons for worker processes, which leave them in the cache. None while the steps are known."""
+        if self._is_trial or self._kept is not None:
+            return []
+        return list(self._history().jobs())
+
+    @cached_property
+    def _cache(self) -> VersionCache[dict[str, Step]]:
+        repo = self._repo
+        folders = (list_folder(repo, each.name, each.folder) for each in repo.layout.versions)
+        lists = (folder / name for folder in folders for name in (CHANGES_FILE, NOTES_FILE))
+        paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *lists)
+        records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
+        is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
+        depends_on = f"{records} {is_shallow} {tags_digest(repo)} {self._pages}"
+        return VersionCache(repo, "site-steps", dict[str, Step], depends_on=depends_on)
+
+    @cached_property
+    def _kept(self) -> dict[str, Step] | None:
+        if not self._pages.states:
+            return {}
+        return None if self._is_trial else self._cache.get(self._repo.layout.versions)
+
+    @cached_property
+    def _all(self) -> dict[str, Step]:
+        if self._kept is not None:
+            return self._kept
+        steps = self._history().steps()
+        return steps if self._is_trial else self._cache.put(self._repo.layout.versions, steps)
+
+    def _history(self) -> "SchemaHistory":
+        from specmill.site.plan.reading import SchemaHistory
+
+        return SchemaHistory(self._repo, self._pages, is_trial=self._is_trial)
 
 
 class Schemas:
@@ -159,3 +217,82 @@ class Schemas:
         from specmill.site.plan.reading import SchemaReader
 
         return SchemaReader(self._tree.repo, self._outputs, writable=self._writable)
+
+
+@lru_cache(maxsize=64)  # The badges, the menu and each language's changes page ask for the same.
+def heirs(schemas: Schemas, earlier: str, later: str) -> dict[str, str]:
+    """The later name of each section that lives on."""
+    old, new, step = schemas.facts(earlier), schemas.facts(later), schemas.steps.to(later)
+    renamed = step.renamed() if step.previous == earlier else {}
+    old_types, new_types = old.types(), new.types()
+    claims = [*old.retitled_in(new), *renamed.items(), *((name, name) for name in old_types)]
+    types = _one_to_one((was, now) for was, now in claims if was in old_types and now in new_types)
+    pairs, seen = list(types.items()), set(types.items())
+    for before, after in pairs:
+        olds, news = old.held_by(before), new.held_by(after)
+        for way in filter(olds.__contains__, news):
+            found = [pair for pair in _alike(old, new, olds[way], news[way]) if pair not in seen]
+            pairs += found
+            seen.update(found)
+    # Where types shared an object and one of them got its own, the name says which is which.
+    return _one_to_one([*types.items(), *sorted(pairs, key=lambda pair: pair[0] != pair[1])])
+
+
+@lru_cache(maxsize=1)
+def identities(schemas: Schemas) -> dict[str, dict[str, str]]:
+    """For each version, what each section is known by in all versions, unless that is its name."""
+    versions = list(schemas.versions.states)
+    steps = [(schemas.steps.to(name).previous, name) for name in versions]
+    # No step leads from a pre-release to its release, or across a version that lacks a type.
+    links = [
+        ((earlier, was), (later, now))
+        for earlier, later in dict.fromkeys([*steps, *pairwise(versions)])
+        for was, now in (heirs(schemas, earlier, later) if earlier else {}).items()
+    ]
+    types = [(version, name) for version in versions for name in schemas.facts(version).types()]
+    links += [(a, b) for a, b in pairwise(sorted(types, key=lambda each: each[1])) if a[1] == b[1]]
+    lines = {(each, name): {each: name} for each in versions for name in schemas.facts(each).sections}
+    for first, second in links:
+        if lines[first].keys().isdisjoint(joined := lines[second]):
+            lines[first] |= joined
+            lines |= dict.fromkeys(joined.items(), lines[first])
+    found: dict[str, dict[str, str]] = {version: {} for version in versions}
+    keys: dict[int, str] = {}
+    taken = set()
+    for (version, name), line in lines.items():
+        key = keys.setdefault(id(line), f"{name}@{version}" if name in taken else name)
+        taken.add(key)
+        found[version] |= {name: key} if key != name else {}
+    return found
+
+
+def _alike(
+    old: SchemaFacts, new: SchemaFacts, olds: Sequence[str], news: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """The nested objects at the end of one way. Of several, as in a union, those that their fields prove."""
+    scores = {}
+    for was, now in product(olds, news):
+        before, after = old.sections[was], new.sections[now]
+        # An object may become a named type of the same name, or the reverse.
+        if (before.is_nested and after.is_nested) or (was == now and before.is_nested != after.is_nested):
+            had, has = before.fields.keys(), after.fields.keys()
+            if len(olds) == len(news) == 1 or had <= has or has <= had:
+                scores[was, now] = (had == has, was == now and list(olds) == list(news))
+    for (was, now), score in scores.items():
+        rivals = [
+            *((was, each) for each in news if each != now),
+            *((each, now) for each in olds if each != was),
+        ]
+        if all(scores[each] < score for each in rivals if each in scores):
+            yield was, now
+
+
+def _one_to_one(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The first claim to a name holds."""
+    found: dict[str, str] = {}
+    taken = set()
+    for was, now in pairs:
+        if was not in found and now not in taken:
+            found[was] = now
+            taken.add(now)
+    return found

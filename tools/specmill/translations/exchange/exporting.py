@@ -10,29 +10,30 @@ from typing import NamedTuple
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
-from specmill.docs.names import version_of
+from specmill.docs.names import is_draft, version_of
 from specmill.docs.page import Page
-from specmill.docs.specification import is_draft
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.blocks import WrittenBlock
-from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries
-from specmill.translations.exchange.choosing import chosen_names, chosen_plans, unreadable
+from specmill.translations.exchange.bitext import Piece, Segment, SourceTexts
+from specmill.translations.exchange.blocks import WrittenBlock, is_taken_up, likeness, text_key, words_of
 from specmill.translations.exchange.entries import (
     Place,
     as_exported,
+    for_translator,
     numbered_leftovers,
     numbered_texts,
     reference_to,
     spots_of,
 )
-from specmill.translations.exchange.fitting import for_translator
-from specmill.translations.exchange.plan.bitext import SourceTexts
-from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.pages import PagePlan, SectionPlan
-from specmill.translations.exchange.plan.pieces import Piece, Segment
-from specmill.translations.exchange.running_text import is_taken_up, likeness, text_key, words_of
-from specmill.translations.po.file import FUZZY, PoEntry, PoFile, new_po
-from specmill.translations.status.inspector import inspector_of
+from specmill.translations.exchange.plan import PagePlan, SectionPlan, plan_language
+from specmill.translations.exchange.syncing import (
+    EXPORTED_CATALOGS,
+    catalog_entries,
+    chosen_names,
+    chosen_plans,
+    unreadable,
+)
+from specmill.translations.inspector import inspector_of
+from specmill.translations.po_file import FUZZY, PoEntry, PoFile, new_po
 
 _COMMENT = """\
 Texts for `specmill translations import`. Most are Markdown: keep their code, and the targets of their links.

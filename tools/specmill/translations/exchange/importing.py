@@ -8,40 +8,44 @@ from functools import cache
 from pathlib import Path
 
 from specmill.core.findings import Finding, Level, SpecmillError
-from specmill.docs.facts.blocks import blocks_of
+from specmill.docs.active_content import active_in_template, added_findings
+from specmill.docs.document import blocks_of
 from specmill.docs.languages import Language
-from specmill.docs.markdown.active import active_in_template, added_findings
-from specmill.docs.markdown.parse import parse
+from specmill.docs.parser import parse
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.repo.root import Repo
-from specmill.translations.compare.language import is_sentence
-from specmill.translations.descriptions import review_descriptions
-from specmill.translations.exchange.blocks import WrittenBlock, split_document
-from specmill.translations.exchange.catalogs import EXPORTED_CATALOGS, catalog_entries, with_translations
-from specmill.translations.exchange.choosing import any_language, unreadable
+from specmill.translations.catalog import schema_descriptions
+from specmill.translations.exchange.bitext import Segment, SourceTexts
+from specmill.translations.exchange.blocks import Relinker, WrittenBlock, is_sentence_long, split_document
 from specmill.translations.exchange.entries import (
     ADDITION,
     REMOVAL,
     REMOVE,
     Offer,
     Place,
+    for_page,
+    for_translator,
     note_imported,
     numbered_leftovers,
     numbered_texts,
     reference_to,
     spots_of,
     wording_hash,
+    wrap_width,
 )
-from specmill.translations.exchange.fitting import for_page, for_translator, wrap_width
-from specmill.translations.exchange.plan.bitext import SourceTexts
-from specmill.translations.exchange.plan.language import plan_language
-from specmill.translations.exchange.plan.pages import PagePlan, can_move
-from specmill.translations.exchange.plan.pieces import Segment
-from specmill.translations.exchange.running_text import Relinker, is_sentence_long
+from specmill.translations.exchange.plan import PagePlan, can_move, plan_language
 from specmill.translations.exchange.saving import Outcome, with_origins
-from specmill.translations.po.catalog import schema_descriptions
-from specmill.translations.po.file import PoEntry, parse_po, placeholders, read_po
+from specmill.translations.exchange.syncing import (
+    EXPORTED_CATALOGS,
+    any_language,
+    catalog_entries,
+    unreadable,
+    with_translations,
+)
+from specmill.translations.po_file import PoEntry, parse_po, placeholders, read_po
+from specmill.translations.report import review_descriptions
+from specmill.translations.rules.page import is_sentence
 
 _Offers = dict[str, list[tuple[Place, Offer]]]
 """By the name of their source or catalog."""

@@ -1,1 +1,0 @@
-"""What a text says that survives translation: its numbers, code and addresses, and its length."""

@@ -1,1 +1,0 @@
-"""The tables of `specmill.toml`, one module for each."""

@@ -1,0 +1,254 @@
+"""Pairs the blocks of a section with those of its translation, and says which pairs are in doubt.
+
+Translators sort, split, join and add. So position is only evidence: code, numbers and links overrule it, and
+lengths can put it in doubt.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from specmill.docs.document import Block
+from specmill.docs.sections import NEVER, Distance, Pair, align
+from specmill.translations.rules.writing import LanguagePair
+
+BlockPair = tuple[Block | None, Block | None]
+"""A block of the source and its translation. Either may be missing."""
+
+_RUNNING = frozenset({"paragraph", "item"})
+_LINK = re.compile(r"\]\(([^\s()]+)")
+_CLOSE = 0.2
+"""A pairing that costs less than this above the best one may as well be right."""
+_UNUSUAL, _UNLIKELY = 0.25, 0.7
+"""Misfits of length. The first counts only among blocks that are not paired one to one."""
+_REACH = 20
+_LAST_RESORT = 1.95
+"""The cost of pairing a paragraph with an item: just below that of leaving both alone."""
+
+
+def pair_blocks(
+    source: Sequence[Block], translation: Sequence[Block], languages: LanguagePair
+) -> list[BlockPair]:
+    """Every block once, in the order of the source, with what only the translation has in between."""
+    if list(map(_clues, source)) == list(map(_clues, translation)):
+        return list(zip(source, translation, strict=True))
+    pairs = Pairing(source, translation, languages).pairs
+    return [(None if i is None else source[i], None if j is None else translation[j]) for i, j in pairs]
+
+
+class Pairing:
+    """The source's blocks at the indexes `optional` may well have no translation. `is_known` says whether a
+    translator has confirmed that two blocks belong together. `held` counts the later blocks that each one
+    holds, on both sides, as a tab or a list item does."""
+
+    def __init__(
+        self,
+        source: Sequence[Block],
+        translation: Sequence[Block],
+        languages: LanguagePair,
+        optional: Collection[int] = (),
+        is_known: Callable[[int, int], bool] = lambda *_: False,
+        held: Sequence[Sequence[int]] = (),
+    ) -> None:
+        self._source, self._translation = source, translation
+        self._optional, self._is_known, self._held = optional, is_known, held
+        self._literals = [[_literals(block) for block in side] for side in (source, translation)]
+        self._wanted = [languages.source.length(block.prose) for block in source]
+        self._found = [languages.own.length(block.prose) for block in translation]
+        self.proven = self._by_literals()
+        """The translation of each block whose code, numbers or links leave no other choice."""
+        self.pairs = self._in_order()
+        self._beside_originals = set(self._prefer_translations())
+
+    @cached_property
+    def doubtful(self) -> set[int]:
+        """The translation's blocks that may translate something else, or more or less than their pair."""
+
+        def kind(pair: Pair) -> str:
+            return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
+
+        pairs = [(i, j) for i, j in self.pairs if j is not None or i not in self._optional]
+        found = {
+            j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))
+        } | self._beside_originals
+        frame = [j for i, j in sorted(self.proven.items()) if self._source[i].kind not in (*_RUNNING, "row")]
+        if frame != sorted(frame):
+            found |= {j for i, j in pairs if i is not None and j is not None and i not in self.proven}
+        return found.union(self.continued.values()) - {
+            j for i, j in pairs if i is not None and j in found and self._is_known(i, j)
+        }
+
+    @cached_property
+    def continued(self) -> dict[int, int]:
+        """Each added block that, going by lengths, is a part of a split one, with the paired part."""
+        paired = {j: i for i, j in self.pairs if i is not None and j is not None}
+        free, found = set(range(len(self._translation))) - paired.keys(), {}
+        for j, i in paired.items() if free else ():
+            parts = [j]
+            for step in (1, -1) if self._source[i].kind in _RUNNING and not self._is_known(i, j) else ():
+                other = j + step
+                while other in free and self._could_pair(i, other):
+                    if self._misfit(i, *parts, other) + _CLOSE / 2 > self._misfit(i, *parts):
+                        break
+                    free.remove(other)
+                    parts.append(other)
+                    found[other], other = j, other + step
+        return found
+
+    def _by_literals(self) -> dict[int, int]:
+        holders: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, blocks in enumerate((self._source, self._translation)):
+            for index, (block, literals) in enumerate(zip(blocks, self._literals[side], strict=True)):
+                for clue in filter(None, (block.text, literals, *literals)):
+                    holders[clue][side].append(index)
+        unique = {(*first, *second) for first, second in holders.values() if len(first) == len(second) == 1}
+        votes = [(i, j) for i, j in sorted(unique) if self._could_pair(i, j)]
+        rivals = Counter(i for i, _ in votes), Counter(j for _, j in votes)
+        return {i: j for i, j in votes if rivals[0][i] == rivals[1][j] == 1}
+
+    def _in_order(self) -> list[Pair]:
+        has_same_kinds = [each.kind for each in self._source] == [each.kind for each in self._translation]
+        if has_same_kinds and not self._optional and all(i == j for i, j in self.proven.items()):
+            return [(index, index) for index in range(len(self._source))]
+        pairs = self._aligned({}, self._cost)
+        # A clue that has only slipped into the next block leaves the other clues where they were.
+        displaced = self.proven.items() - set(pairs)
+        moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
+        kinds, first = {self._source[i].kind for i in moved}, set(pairs)
+        fixed = moved | dict(self.proven.items() & first)
+        taken = set(fixed.values())
+        for i, j in sorted(fixed.items(), reverse=True) if moved and self._held else ():
+            steps = range(1, self._held[0][i] + 1) if self._held[0][i] == self._held[1][j] else ()
+            for k, m in ((i + step, j + step) for step in steps if self._source[i].kind in kinds):
+                if k not in fixed and m not in taken and self._could_pair(k, m):
+                    fixed[k] = m
+                    taken.add(m)
+
+        def cost(i: int, j: int) -> float:
+            """A list that was sorted does not loosen the paragraphs around it."""
+            return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first else NEVER
+
+        pairs = self._aligned(fixed, cost) if moved else pairs
+        self.proven = dict(self.proven.items() & set(pairs))
+        return pairs
+
+    def _prefer_translations(self) -> Iterator[int]:
+        """A translator may keep the original of a quotation next to its translation."""
+        added = {j for i, j in self.pairs if i is None}
+        for i, copy in list(self.proven.items()) if added else ():
+            wanted = self._source[i]
+            is_copy = wanted.text == self._translation[copy].text and len(wanted.prose.split()) > 5
+            near = [
+                j for j in (copy - 1, copy + 1) if j in added and self._translation[j].kind == wanted.kind
+            ]
+            if is_copy and near:
+                swap: dict[int | None, int] = {copy: near[0], near[0]: copy}
+                self.pairs = [(row, swap.get(j, j)) for row, j in self.pairs]
+                added.remove(near[0])
+                del self.proven[i]
+                yield near[0]
+
+    def _aligned(self, moved: dict[int, int], cost: Callable[[int, int], float]) -> list[Pair]:
+        rows = [i for i in range(len(self._source)) if i not in moved]
+        columns = sorted(set(range(len(self._translation))).difference(moved.values()))
+        gaps = [0.05 if i in self._optional else 1.0 for i in rows]
+        waiting = sorted(moved.items(), reverse=True)
+        pairs: list[Pair] = []
+        for row, column in align(gaps, len(columns), lambda i, j: cost(rows[i], columns[j])):
+            while waiting and row is not None and waiting[-1][0] < rows[row]:
+                pairs.append(waiting.pop())
+            pairs.append((None if row is None else rows[row], None if column is None else columns[column]))
+        return [*pairs, *reversed(waiting)]
+
+    def _doubts(self, run: Sequence[Pair]) -> Iterator[int]:
+        """Those among neighbouring blocks of one kind."""
+        pairs = [(i, j) for i, j in run if i is not None and j is not None]
+        places, unproven = [j for _, j in pairs], [(i, j) for i, j in pairs if self.proven.get(i) != j]
+        is_paragraph = bool(pairs) and self._source[pairs[0][0]].kind == "paragraph"
+        is_shuffled, has_gap = places != sorted(places), len(pairs) < len(run)
+        misfit = max((self._misfit(i, j) for i, j in pairs), default=0)
+        changes_kind = any(self._source[i].kind != self._translation[j].kind for i, j in unproven)
+        may_be_split = is_paragraph and sum(i is None for i, _ in run) > 1
+        # A name may slip into the next paragraph, and proves nothing of what else its paragraph holds.
+        if is_paragraph and (is_shuffled or (len(run) > 1 and misfit > (_UNUSUAL if has_gap else _UNLIKELY))):
+            yield from places
+        elif is_shuffled or changes_kind or may_be_split or self._seems_reordered(pairs, unproven):
+            yield from (j for _, j in unproven)
+        for side in (run, run[::-1]) if has_gap else ():
+            yield from (j for j in self._close_calls(side) if j not in self.proven.values())
+        # A block beside one that has no translation may hold both.
+        left_out = {i for i, j in run if j is None}
+        yield from (
+            j
+            for i, j in pairs
+            if left_out & {i - 1, i + 1} and (is_paragraph or self._misfit(i, j) > _UNUSUAL)
+        )
+
+    def _seems_reordered(self, pairs: Sequence[tuple[int, int]], unproven: Sequence[tuple[int, int]]) -> bool:
+        wanted, found = self._literals
+        for place, (i, j) in enumerate(unproven):
+            for k, m in unproven[place + 1 : place + _REACH]:
+                gain = self._misfit(i, j) + self._misfit(k, m) - self._misfit(i, m) - self._misfit(k, j)
+                if gain > _UNLIKELY or wanted[i] == found[m] != found[j] == wanted[k]:
+                    return True
+        # Few lists are in the order of the alphabet by chance, and fewer in both languages.
+        source, translation = [self._source[i] for i, _ in pairs], [self._translation[j] for _, j in pairs]
+        return len(unproven) > 1 and _is_sorted(translation) and (len(pairs) > 3 or _is_sorted(source))
+
+    def _close_calls(self, run: Sequence[Pair]) -> Iterator[int]:
+        """The translation's blocks that a gap before them could slide past at little cost."""
+        for place, (spare_i, spare_j) in enumerate(run):
+            extra, passed = 0.0, []
+            for i, j in run[place + 1 : place + _REACH] if None in (spare_i, spare_j) else ():
+                if i is not None and j is not None:
+                    extra += self._cost(i if spare_i is None else spare_i, j if spare_j is None else spare_j)
+                    extra -= self._cost(i, j)
+                    spare_i, spare_j = (None, j) if spare_i is None else (i, None)
+                    passed.append(j)
+                    yield from passed if extra < _CLOSE else ()
+
+    def _could_pair(self, i: int, j: int) -> bool:
+        kinds = {self._source[i].kind, self._translation[j].kind}
+        return len(kinds) == 1 or kinds == _RUNNING
+
+    def _cost(self, i: int, j: int) -> float:
+        if not self._could_pair(i, j):
+            return NEVER
+        if self.proven.get(i) == j or self._is_known(i, j):
+            return -1.0
+        if self._source[i].kind != self._translation[j].kind:
+            return _LAST_RESORT
+        wanted, found = self._literals[0][i], self._literals[1][j]
+        unshared = len(wanted ^ found) / (len(wanted | found) + 1)
+        return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2
+
+    def _misfit(self, i: int, *columns: int) -> float:
+        """How far the length of some translated blocks is from the usual one for a block of the source."""
+        return abs(math.log((sum(self._found[j] for j in columns) + 10) / (self._wanted[i] + 10)))
+
+    @cached_property
+    def _distance(self) -> Distance:
+        return Distance([block.text for block in self._source], [block.text for block in self._translation])
+
+
+def _clues(block: Block) -> object:
+    """Where all of these agree in place, no search could find another pairing."""
+    return block.text if block.kind == "code" else (block.kind, block.literals, _LINK.findall(block.text))
+
+
+def _literals(block: Block) -> frozenset[str]:
+    """Also its links, and its numbers without their separators."""
+    written = (re.sub(r"\D", "", text) if kind == "number" else text for kind, text in block.literals)
+    return frozenset((*written, *_LINK.findall(block.text)))
+
+
+def _is_sorted(blocks: Sequence[Block]) -> bool:
+    texts = (
+        unicodedata.normalize("NFKD", each.prose).casefold() for each in blocks if each.kind != "paragraph"
+    )
+    words = ["".join(filter(str.isalpha, text)) for text in texts]
+    return words == sorted(words) and len({word[:1] for word in words}) > 2

@@ -1,0 +1,189 @@
+"""How each language is written: its scripts, which of them a text is in, and how long its texts are.
+
+Tells a page that is still in the source's language.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from babel import Locale, localedata
+
+from specmill.docs.languages import Language
+from specmill.docs.page import Page, Section
+
+LATIN, ENGLISH, JAPANESE = "LATIN", "ENGLISH", "JAPANESE"
+HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
+"""`HAN` is text that Japanese could have too; `CHINESE` could be either kind of Chinese."""
+
+_FEWEST_LETTERS = 4
+_FEWEST_WORDS = 5
+_HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
+_NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
+# Frequent in English, and no frequent word in another language that has the Latin script.
+_ENGLISH_WORDS = frozenset(
+    "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
+    "would should must any each only then than what how but if into these those".split()
+)
+# Stand-ins for the letters of each script, so that `str.count` can count them.
+_KANA, _SHARED, _SIMPLIFIED, _TRADITIONAL, _LATIN = "k", "h", "s", "t", "l"
+_LATIN_AND_CJK = b"khstl"
+_FIRST_LETTERS = {"HIRAGANA": _KANA, "KATAKANA": _KANA, LATIN: _LATIN}
+
+# From the codes of ISO 15924 to what `script_of` answers.
+_SCRIPTS = {
+    "Latn": (LATIN,),
+    "Hans": (HAN, CHINESE, SIMPLIFIED),
+    "Hant": (HAN, CHINESE, TRADITIONAL),
+    "Jpan": (HAN, JAPANESE),
+    "Kore": ("HANGUL",),
+    "Beng": ("BENGALI",),
+    "Thai": ("THAI",),
+}
+_NAMED_BY_BABEL = "Arab Armn Cyrl Deva Ethi Geor Grek Gujr Guru Hebr Khmr Knda Laoo Mlym Mymr Sinh Taml Telu"
+_LATIN_OR_CYRILLIC = ("az", "bs", "kk", "sr", "uz")
+
+_LETTERS_IN_A_CHARACTER = {"zh": 3.4, "yue": 3.4, "ja": 2.2, "ko": 2.4}
+_LENGTH = {"de": 1.15, "es": 1.1, "fr": 1.15, "ru": 1.05, "en": 1.0, "ja": 1.0, "ko": 1.0, "zh": 1.0}
+"""The length of a translation against its English source: the median in real trees."""
+_UNMEASURED_LENGTH = 0.9
+"""On the short side, which makes a false alarm less likely."""
+
+
+@dataclass(frozen=True)
+class Writing:
+    """How one language is written."""
+
+    language: Language
+
+    @cached_property
+    def scripts(self) -> frozenset[str]:
+        """Empty if they are not known, as for `kr`, which is a country's code as often as a language's."""
+        language = self.language
+        scripts = set(_SCRIPTS.get(language.script, ()))
+        if language.script in _NAMED_BY_BABEL:
+            scripts.add(Locale("en").scripts[language.script].upper())
+        if language.primary in _LATIN_OR_CYRILLIC and language.script not in language.tag:
+            scripts |= {LATIN, "CYRILLIC"}
+        if language.primary == "en":
+            scripts.add(ENGLISH)
+        return frozenset(scripts if localedata.exists(language.primary) else ())
+
+    def is_foreign(self, script: str) -> bool:
+        """Whether `script_of` a text shows that it is not in this language."""
+        return bool(script and self.scripts) and script not in self.scripts
+
+    def length(self, text: str) -> float:
+        """About how many letters the same running text has in English."""
+        in_ascii = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
+        primary = self.language.primary
+        letters = in_ascii + (len(text) - in_ascii) * _LETTERS_IN_A_CHARACTER.get(primary, 1)
+        return letters / _LENGTH.get(primary, _UNMEASURED_LENGTH)
+
+
+@dataclass(frozen=True)
+class LanguagePair:
+    """What the content rules need to know of a source's language and its translation's."""
+
+    source: Writing
+    own: Writing
+    carries_keywords: bool
+    """Whether the translation's language keeps the English requirement words, as in "MUSS (MUST)"."""
+
+    @property
+    def is_one_language(self) -> bool:
+        """As with en-GB from en, where a translation may well equal its source."""
+        return self.source.language.primary == self.own.language.primary
+
+
+def _encodes(han: str, encoding: str) -> bool:
+    return b"?" not in han.encode(encoding, "replace")
+
+
+class _StandIns(dict[int, str | None]):
+    """A table for `str.translate` that turns each letter into one that stands for its script."""
+
+    def __missing__(self, code: int) -> str | None:
+        char, stand_in = chr(code), None
+        script = _script_of_letter(char) if unicodedata.category(char) in ("Lu", "Ll", "Lo") else None
+        if script == HAN:
+            # Hong Kong writes 着, which Big5 lacks.
+            simplified, traditional = _encodes(char, "gb2312"), _encodes(char, "cp950") or char == "着"
+            stand_in = _SHARED if simplified == traditional else _SIMPLIFIED if simplified else _TRADITIONAL
+        elif script:
+            stand_in = _FIRST_LETTERS.setdefault(script, char)
+        self[code] = stand_in
+        return stand_in
+
+
+_STAND_INS = _StandIns()
+
+
+@cache
+def _script_of_letter(char: str) -> str:
+    return unicodedata.name(unicodedata.normalize("NFKC", char)[0], LATIN).split()[0]
+
+
+def script_of(prose: str) -> str:
+    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
+    short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
+    if prose.isascii() or not _NOT_LATIN.search(prose):
+        return _latin(prose)
+    letters = prose.translate(_STAND_INS)
+    latin, kana = letters.count(_LATIN), letters.count(_KANA)
+    others = letters.encode().translate(None, _LATIN_AND_CJK).decode()
+    han = len(letters) - latin - kana - len(others)
+    if max(len(others), han + kana) < max(_FEWEST_LETTERS, latin / 6):
+        return ""
+    if len(others) > han + kana:
+        return _script_of_letter(others[len(others) // 2])  # A stray letter is seldom the middle one.
+    if kana or others:
+        return JAPANESE if kana >= max(3, han / 4) else ""
+    return _kind_of_han(prose, letters, han)
+
+
+def _latin(prose: str) -> str:
+    words = prose.split()
+    count = sum(map(str.islower, words)) if len(words) >= _FEWEST_WORDS else 0
+    if count < _FEWEST_WORDS:
+        return ""
+    is_english = len(_ENGLISH_WORDS.intersection(words)) >= 3 and (
+        sum(map(_ENGLISH_WORDS.__contains__, words)) >= count / 6
+    )
+    return ENGLISH if is_english else LATIN
+
+
+def _kind_of_han(prose: str, letters: str, count: int) -> str:
+    is_sentence = count >= 10 and any(mark in prose for mark in "。，")
+    if not is_sentence and _encodes("".join(_HAN_LETTERS.findall(prose)), "cp932"):
+        return HAN
+    simplified, traditional = letters.count(_SIMPLIFIED), letters.count(_TRADITIONAL)
+    if simplified >= max(2, traditional) or (simplified and not traditional):
+        return SIMPLIFIED
+    return TRADITIONAL if traditional >= 2 else CHINESE
+
+
+COPY_SHARE = 0.8
+"""A page with this share of its words in blocks taken whole from the source is still a copy."""
+SENTENCE_WORDS = 4
+"""A shorter block, such as a name or a label, is often the same in every language."""
+
+
+def _blocks(sections: Iterable[Section]) -> dict[int, int]:
+    return {checksum: words for section in sections for checksum, words in section.blocks.items()}
+
+
+def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
+    """Whether the page mostly repeats its source, as that is now or was `earlier`."""
+    own = _blocks(page.outline.sections)
+    if not own or page.language.primary == source.language.primary:
+        return False
+    copied = own.keys() & _blocks((*source.outline.sections, *earlier))
+
+    def mostly_copied(blocks: dict[int, int]) -> bool:
+        return sum(blocks.get(checksum, 0) for checksum in copied) >= COPY_SHARE * sum(blocks.values())
+
+    sentences = {checksum: words for checksum, words in own.items() if words >= SENTENCE_WORDS}
+    return mostly_copied(own) and (mostly_copied(sentences) if sentences else len(copied) == len(own))

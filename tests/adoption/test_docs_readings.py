@@ -33,6 +33,6 @@ def test_each_reading_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, exp
     for reading in readings:
         folder = "" if reading.is_implied else f'docs.folder = "{reading.folder}"\n'
         base = f'translations.base = "{reading.base}"\n' if reading.base else ""
-        tree = read_tree(Repo(write_tree(tmp_path, {"specmill.toml": folder + base})), save_cache=False)
+        tree = read_tree(Repo(write_tree(tmp_path, {"specmill.toml": folder + base}), saves_cache=False))
         assert tuple(tree.pages) == reading.languages
         assert (sum(map(len, tree.pages.values())), tree.findings) == (reading.pages, [])

@@ -104,7 +104,7 @@ def write_docs(root, pages=120, commits=0, marked=True):
             files[f"docs/{language}/{name}"] = Writer(vocabulary, language, number, names).page().encode()
     write_tree(root, files)
     if marked:
-        tree = read_tree(Repo(root), save_cache=False)
+        tree = read_tree(Repo(root, saves_cache=False))
         translations = [page for other in tree.languages.others for page in tree.pages[other.tag].values()]
         assert all(marking.marked for marking in mark_pages(tree, translations))
     if commits:

@@ -160,7 +160,7 @@ def read_copy(repo, folder):
         (root / "specmill.toml").write_text(
             f'[docs]\nfolder = "{docs_readings(names, read_mkdocs_yml(root))[0].folder}"'
         )
-    return read_tree(Repo(root), save_cache=False)
+    return read_tree(Repo(root, saves_cache=False))
 
 
 def measure_repo(tree, per_kind, missed=lambda *_: None):

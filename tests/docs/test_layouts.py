@@ -32,7 +32,7 @@ LAYOUTS = {
 
 
 def tree_of(root, files):
-    return read_tree(Repo(write_tree(root, files)), save_cache=False)
+    return read_tree(Repo(write_tree(root, files), saves_cache=False))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -238,7 +238,7 @@ def test_listing_tags_reads_no_schema_and_equal_ones_need_no_diff(tmp_path, monk
     git(root, "tag", "v1.2.0-rc.1")
     git(root, "tag", "v1.10.0")
     repo = Repo(root)
-    changes_of(repo, list_releases(repo)[1], save_cache=True)
+    changes_of(repo, list_releases(repo)[1])
     monkeypatch.setattr(releases, "compare", None)
     assert [len(changes_of(repo, each).changes) for each in list_releases(repo)] == [0, 1, 0, 0]
     monkeypatch.setattr(releases, "read_schema", None)

@@ -39,7 +39,7 @@ def draft(tmp_path, specmill):
 
 def planned_copy(root):
     repo = Repo(root)
-    copies = copy_specification(read_docs(repo, save_cache=False), read_schema(repo.layout.draft), DATE)
+    copies = copy_specification(read_docs(repo), read_schema(repo.layout.draft), DATE)
     return {copy.path: copy.data for copy in copies}
 
 

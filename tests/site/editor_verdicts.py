@@ -47,7 +47,7 @@ def add_schema(root, version, schema):
     Gives that repo, the version and the name of the first type.
     """
     repo = Repo(write_tree(root / "others" / version, {f"schema/{version}/schema.json": json.dumps(schema)}))
-    content = editor_file(repo, repo.layout.require(version), writable=False)
+    content = editor_file(repo, repo.layout.require(version))
     write_tree(root, {f"site/{ADDRESS}/versions/{version}.json": content})
     return repo.root, version, next(iter(json.loads(content)["types"]))
 

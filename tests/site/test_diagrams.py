@@ -20,7 +20,7 @@ PAGE = "# A\n\n" + "\n\n".join(f"```mermaid\n{diagram}\n```" for diagram in DIAG
 
 def findings(root):
     tree = read_tree(Repo(write_tree(root, {"docs/en/a.md": PAGE})))
-    return diagram_findings(tree.repo, tree.sources.values(), save_cache=True)
+    return diagram_findings(tree.repo, tree.sources.values())
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node and npm")

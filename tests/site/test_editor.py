@@ -262,7 +262,7 @@ def test_a_damaged_validator_is_fetched_again(tmp_path, program):
 
 def test_a_check_does_not_fetch_the_validator(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    assert list(check_site(read_tree(Repo(write_tree(tmp_path, SCHEMAS)), save_cache=False))) == []
+    assert list(check_site(read_tree(Repo(write_tree(tmp_path, SCHEMAS), saves_cache=False)))) == []
     assert not (tmp_path / ".specmill-cache").exists()
 
 

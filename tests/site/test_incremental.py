@@ -50,7 +50,7 @@ class Edits:
         write_tree(self.root, {self._path(spelling, name): content})
 
     def _pages(self, tag=None):
-        pages = read_tree(Repo(self.root), save_cache=False).pages
+        pages = read_tree(Repo(self.root, saves_cache=False)).pages
         return [page.path for own in pages if tag in (own, None) for page in pages[own].values()]
 
     def _page(self, tag=None):

@@ -109,4 +109,4 @@ def problems_in(root, files, path=PAGE):
 
 def checked(root):
     """The findings of `check` in the docs."""
-    return list(check_translations(read_tree(Repo(root), save_cache=False)))
+    return list(check_translations(read_tree(Repo(root, saves_cache=False))))

@@ -68,7 +68,7 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
     checked = Checked(RuleLevels(repo.root))
     try:
         checked.levels = repo.rule_levels
-        tree = read_tree(repo, save_cache=False)
+        tree = read_tree(repo)
     except SpecmillError as error:
         tree = None
         checked.add([error.finding], recordable=False)

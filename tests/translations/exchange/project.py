@@ -118,7 +118,7 @@ class Project:
         return next(row for row in rows if row["path"] == name)
 
     def state(self, name=PAGE):
-        tree = read_docs(Repo(self.root), save_cache=False)
+        tree = read_docs(Repo(self.root, saves_cache=False))
         language, page = tree.locate(self.root / name)
         return rows_of(tree, [tree.pages[language.tag][page]])[0].state
 

@@ -91,12 +91,12 @@ def adopt(start: Path, find_source: Callable[[], str], choose: Chooser) -> Adopt
         files[settings_file] = settings
     _write(files, done)
 
-    repo = Repo(root)
+    repo = Repo(root, saves_cache=False)
     done.findings += _untracked_translations(repo, seen)
     if not seen.is_guess:
         _record_versions(repo, done)
     if is_new:
-        done.created += generate(repo).written
+        done.created += generate(Repo(root)).written
     elif repo.layout.draft:
         try:
             read_schema(repo.layout.draft)
@@ -178,7 +178,7 @@ def _ignore_rules(root: Path, checkout: Checkout | None, has_site: bool, done: A
 def _untracked_translations(repo: Repo, seen: Survey) -> Iterator[Finding]:
     # Docs that cannot be read at all are for the check to report.
     with suppress(SpecmillError):
-        tree = read_tree(repo, save_cache=False)
+        tree = read_tree(repo)
         read = {repo.relative(page.path) for pages in tree.pages.values() for page in pages.values()}
         if folders := unread_translations(seen.files, read, tree.layout.top):
             message = (

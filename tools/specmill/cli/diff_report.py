@@ -172,14 +172,14 @@ def show_diff(
     old: str | None, new: str | None, output_format: Format, *, in_full: bool, is_gate: bool
 ) -> Report:
     """Prints the report and gives it. If it `is_gate`, an overlooked version is an error."""
-    repo = _repo_if_any() if old and new else current_repo()
-    before = _named(old, repo) if old else sides.baseline(repo or current_repo())
+    repo = _repo_if_any() if old and new else current_repo(saves_cache=False)
+    before = _named(old, repo) if old else sides.baseline(repo or current_repo(saves_cache=False))
     if not before:
-        reason = _why_no_baseline(repo or current_repo(), is_gate)
+        reason = _why_no_baseline(repo or current_repo(saves_cache=False), is_gate)
         print_heading("Schema changes since the last release", output_format)
         print_nothing_to_compare(reason, output_format)
         return Report()
-    after = _named(new, repo) if new else sides.newest(repo or current_repo())
+    after = _named(new, repo) if new else sides.newest(repo or current_repo(saves_cache=False))
     schemas = sides.read_sides(before, after)
     report = compare_as_released(repo, *schemas) if repo else compare(*schemas)
     warnings = [*sides.unread_warnings(before, after, schemas), *report.warnings]
@@ -213,7 +213,7 @@ def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool
 
     If it `is_gate`, an edit that could not be compared is an error.
     """
-    repo = current_repo()
+    repo = current_repo(saves_cache=False)
     branch = GitBranch(repo, ref)
     review = branch.review(lambda old, new: compare_as_released(repo, old, new, branch.new_releases))
     for finding in review.findings:
@@ -247,7 +247,7 @@ def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool
 def _repo_if_any() -> Repo | None:
     """Two files can be compared anywhere."""
     try:
-        return current_repo()
+        return current_repo(saves_cache=False)
     except SpecmillError:
         return None
 
@@ -271,4 +271,4 @@ def _named(argument: str, repo: Repo | None) -> Version:
     if "/" in argument or argument.lower().endswith(DATA_SUFFIXES):
         fix = "Name a version, a file or GITREF:path."
         raise SpecmillError(Finding("file-unreadable", "There is no such file.", path, fix=fix))
-    return find_version(repo or current_repo(), argument)
+    return find_version(repo or current_repo(saves_cache=False), argument)

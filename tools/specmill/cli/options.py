@@ -33,8 +33,8 @@ def start_dir() -> Path:
     return directory
 
 
-def current_repo() -> Repo:
-    return Repo.find(start_dir())
+def current_repo(*, saves_cache: bool = True) -> Repo:
+    return Repo.find(start_dir(), saves_cache=saves_cache)
 
 
 def given_path(argument: str | Path) -> Path:

@@ -99,7 +99,7 @@ def info_command(output_format: Format) -> None:
     """List the versions, files, outputs and languages that specmill sees."""
     from specmill.docs.tree import read_tree
 
-    repo = current_repo()
+    repo = current_repo(saves_cache=False)
     repo.layout.require_history()
     output_names = read_table(repo.root, "generate", GenerateSettings).output_files
     versions = [
@@ -112,7 +112,7 @@ def info_command(output_format: Format) -> None:
         }
         for version in repo.layout.versions
     ]
-    tree = read_tree(repo, save_cache=False)
+    tree = read_tree(repo)
     pages = {tag: len(own) for tag, own in tree.pages.items() if own}
     if output_format == "json":
         print_json(
@@ -174,7 +174,7 @@ def check_command(record: bool, show_all: bool, rules: tuple[str, ...], output_f
     """
     from specmill.check import check, sift, write_baseline
 
-    repo = current_repo()
+    repo = current_repo(saves_cache=False)
     with progress("Checked") as advance:
         checked = check(repo, advance)
     if record:

@@ -90,13 +90,13 @@ def release_command(
     if unpublished:
         if tag or github is not None or request != Request():
             raise click.UsageError("--unpublished only lists tags, so it takes no other option.")
-        tags = unpublished_tags(current_repo())
+        tags = unpublished_tags(current_repo(saves_cache=False))
         print_findings([], output_format, "\n".join(tags), unpublished=tags)
         return
     if github is not None:
         if tag or request != Request():
             raise click.UsageError("--github announces a release that exists, so it takes no other option.")
-        address = make_github_release(current_repo(), github or None)
+        address = make_github_release(current_repo(saves_cache=False), github or None)
         print_findings([], output_format, f"Made the GitHub release. {address}".strip(), url=address)
         return
     if tag:
@@ -104,7 +104,7 @@ def release_command(
             raise click.UsageError("--tag tags releases that exist, so it takes no option but --dry-run.")
         ctx.exit(_tag(dry_run, output_format))
     result = release(
-        current_repo(),
+        current_repo(saves_cache=False),
         request,
         lambda proposal: _show(proposal, output_format),
         lambda text: click.echo(printable(text), err=True),
@@ -135,7 +135,7 @@ def release_command(
 def _tag(dry_run: bool, output_format: Format) -> int:
     from specmill.release.promote import tag_merged
 
-    commits, findings = tag_merged(current_repo(), dry_run)
+    commits, findings = tag_merged(current_repo(saves_cache=False), dry_run)
     verb = "Would tag" if dry_run else "Tagged"
     lines = [f"{verb} commit {commit[:10]} as {tag}." for tag, commit in commits.items()]
     if commits and not dry_run:
@@ -192,7 +192,7 @@ def freeze_command(output_format: Format) -> None:
     """
     from specmill.release.recording import freeze
 
-    recording = freeze(current_repo())
+    recording = freeze(current_repo(saves_cache=False))
     files = [shown_path(path) for path in recording.files]
     summary = f"Wrote {counted(len(files), 'file')} of records. Now commit them."
     print_findings(
@@ -233,7 +233,7 @@ def errata_command(
     from specmill.generate.run import generate
     from specmill.release.recording import record_erratum
 
-    repo = current_repo()
+    repo = current_repo(saves_cache=False)
     entry = record_erratum(repo, version, reason, level)
     erratum = entry.errata[-1]
     report = Report(erratum.changes)

@@ -32,7 +32,7 @@ def generate_command(versions: tuple[str, ...], check: bool, force: bool, output
     """Write each version's schema.ts, schema.mdx and models.py."""
     from specmill.generate.run import generate
 
-    repo = current_repo()
+    repo = current_repo(saves_cache=not check)
     with progress("Checking" if check else "Generating") as advance:
         outcome = generate(repo, versions, check=check, force=force, advance=advance)
     parts = [f"{counted(len(outcome.unchanged), 'version')} up to date"] if outcome.unchanged or check else []

@@ -117,9 +117,9 @@ def run_new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], o
 
 def run_sync(paths: tuple[str, ...], tags: tuple[str, ...], dry_run: bool, output_format: Format) -> None:
     """Runs `translations sync`."""
-    repo = current_repo()
+    repo = current_repo(saves_cache=not dry_run)
     with nullcontext() if dry_run else records_lock(repo):
-        tree = read_tree(repo, save_cache=not dry_run)
+        tree = read_tree(repo)
         languages = [*map(tree.languages.require_other, tags)] or tree.languages.others
         outcome = plan_sync(tree, [*map(given_path, paths)], languages)
         if dry_run:

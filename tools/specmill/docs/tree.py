@@ -18,7 +18,7 @@ from functools import cached_property
 from pathlib import Path
 from posixpath import splitext
 
-from specmill.core.cache import Cache, CachedTable
+from specmill.core.cache import CachedTable
 from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.active_content import template_syntax
@@ -342,7 +342,6 @@ class Tree:
     repo: Repo
     settings: TranslationSettings
     languages: Languages
-    save_cache: bool
     pages: dict[str, dict[str, Page]] = field(default_factory=dict)
     """By language tag, then by name."""
     files: dict[str, dict[str, Path]] = field(default_factory=dict)
@@ -453,7 +452,7 @@ def read_languages(repo: Repo) -> Languages:
     return find_languages(layout, places, translation_settings(repo.root).base)
 
 
-def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = None) -> Tree:
+def read_tree(repo: Repo, planned: _Planned | None = None) -> Tree:
     """Reads and pairs every page. One that cannot be read has a `fault`, and stops nothing.
 
     With `planned`, it is the tree as it will be once those pages are written.
@@ -464,7 +463,7 @@ def read_tree(repo: Repo, save_cache: bool = True, planned: _Planned | None = No
         listing.files[unicodedata.normalize("NFC", as_text(relative_name(path, layout.directory)))] = path
     listing.files = {name: path for name, path in listing.files.items() if planned.get(path, b"") is not None}
     languages = find_languages(layout, _places_of(layout, listing), settings.base)
-    tree = Tree(repo, settings, languages, save_cache)
+    tree = Tree(repo, settings, languages)
     if listing.findings and tree.is_for_mkdocs:
         _follow_links(tree, listing)
     tree.findings = [*languages.findings, *listing.findings]
@@ -564,7 +563,7 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _P
             tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
         else:
             contents.append((language, name, path, data, digest(data)))
-    cache = CachedTable(Cache(tree.repo.root, "pages", writable=tree.save_cache), "outlines", Outline)
+    cache = CachedTable(tree.repo.cache("pages"), "outlines", Outline)
     # An .md and an .mdx page of the same bytes are read differently.
     outlines = cache.get_many({key + name[-1]: (data, path) for _, name, path, data, key in contents}, _parse)
     cache.save()

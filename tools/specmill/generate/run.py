@@ -40,13 +40,11 @@ class Rendered(msgspec.Struct, frozen=True):
 
 
 class OutputStore:
-    """Gives the generated files of a repo's versions. Unless `writable`, it leaves the cache as it is."""
+    """Gives the generated files of a repo's versions."""
 
-    def __init__(self, repo: Repo, *, writable: bool = True) -> None:
+    def __init__(self, repo: Repo) -> None:
         self.settings = read_table(repo.root, "generate", GenerateSettings)
-        self._cache = VersionCache(
-            repo, "outputs", Rendered, depends_on=repr(self.settings), writable=writable
-        )
+        self._cache = VersionCache(repo, "outputs", Rendered, depends_on=repr(self.settings))
 
     def outputs(self, version: Version, reference: "Reference | None" = None) -> dict[str, str]:
         """The outputs that the settings choose, by file name. Empty for a version that cannot be read.
@@ -126,7 +124,7 @@ def generate(
     advance: Callable[[int, int, str], None] | None = None,
 ) -> Generation:
     """Writes the files of the named versions, or of all. Only `force` replaces a file that is not ours."""
-    store = OutputStore(repo, writable=not check)
+    store = OutputStore(repo)
     destinations = Destinations(repo, store.settings)
     chosen = list(dict.fromkeys(map(repo.layout.require, versions))) or repo.layout.versions
     result = Generation(findings=[] if versions else list(_misnamed_schemas(repo)))

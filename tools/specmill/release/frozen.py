@@ -247,7 +247,7 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
     files = _FileCheck(repo)
     for entry in entries:
         yield from files.findings(entry)
-        tree = tree or read_tree(repo, save_cache=False)
+        tree = tree or read_tree(repo)
         yield from (_page_finding(tree, entry, change) for change in changed_pages(tree, entry))
         yield from _not_taggable(repo, entry)
         if not entry.pages and (pages := pages_of(tree, entry.version_name)):

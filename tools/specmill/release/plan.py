@@ -191,7 +191,7 @@ def _released_schema(
 
 def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
     """The new version's outputs, which a tag has no folder for, and the copies that follow `latest`."""
-    store = OutputStore(repo, writable=False)
+    store = OutputStore(repo)
     folder = None if repo.layout.releases_are_tags else schema.version.outputs
     if not (folder or store.settings.copies):
         return {}
@@ -200,7 +200,7 @@ def _generated_files(repo: Repo, schema: Schema) -> dict[Path, bytes]:
 
 def _renewed_outputs(repo: Repo, schema: Schema) -> dict[Path, bytes]:
     """The outputs of the version that is released, in case its schema or its examples were stamped."""
-    store = OutputStore(repo, writable=False)
+    store = OutputStore(repo)
     files = Destinations(repo, store.settings).place(schema.version, store.files_of(schema))
     return {path: wanted for path, wanted in files.items() if not holds(path, wanted)}
 

@@ -84,8 +84,8 @@ def release(repo: Repo, request: Request, show: Callable[[ProposedRelease], None
         if not request.dry_run:
             held.enter_context(sole_release(checkout))
             held.enter_context(records_lock(repo))
-        resumed = _resume(Repo(repo.root), checkout, request, say) if is_interrupted(checkout) else None
-        return resumed or _release(Repo(repo.root), checkout, request, show, say)
+        resumed = _resume(repo.reopened(), checkout, request, say) if is_interrupted(checkout) else None
+        return resumed or _release(repo.reopened(), checkout, request, show, say)
 
 
 def _resume(repo: Repo, checkout: Checkout, request: Request, say: Say) -> ReleaseResult | None:
@@ -121,7 +121,7 @@ def _release(
     if not (base and repo.checkout):
         message = "Git ignores this folder." if base else "The repository has no commit yet."
         raise Refusal(Finding("uncommitted-changes", message, fix="Commit the files first."))
-    tree, releases = read_tree(repo, save_cache=False), list_releases(repo)
+    tree, releases = read_tree(repo), list_releases(repo)
     thawed = _thawed(tree)
     proposal = propose(repo, tree, releases, request, compare=not thawed)
     findings = [*thawed, *refusals.name_faults(repo, proposal)]
@@ -173,7 +173,7 @@ def _release(
     values = {"VERSION": proposal.number, "NAME": proposal.name, "DATE": proposal.date}
     variables = {f"SPECMILL_{name}": value for name, value in values.items()}
     with stamping(checkout, command, repo.root, variables, say) as stamped:
-        proposal, planned, faults = _plan_again(Repo(repo.root), checkout, base, proposal, request, stamped)
+        proposal, planned, faults = _plan_again(repo.reopened(), checkout, base, proposal, request, stamped)
         findings[:] = [*(each for each in findings if each.rule != "specification-translation"), *faults]
         if _errors(findings):
             return replace(result, tag=None, files=[])
@@ -188,7 +188,7 @@ def _plan_again(
     repo: Repo, checkout: Checkout, base: str, before: ProposedRelease, request: Request, stamped: list[Path]
 ) -> tuple[ProposedRelease, ReleaseCommit, list[Finding]]:
     """Plans from the files as `[release] run` has left them, and finds what it has spoilt."""
-    tree = read_tree(repo, save_cache=False)
+    tree = read_tree(repo)
     proposal = as_stamped(repo, tree, before)
     planned, _ = plan_release(tree, checkout, base, list_releases(repo), proposal, stamped)
     outputs = (each for each in refusals.output_faults(repo, proposal) if each.path not in planned.files)
@@ -273,7 +273,7 @@ def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]
         findings = [_taken(entries[tag]) for tag in taken]
         if existing == entries.keys():
             return {}, findings
-        tree, commits = read_tree(repo, save_cache=False), {}
+        tree, commits = read_tree(repo), {}
         for tag in (tag for tag in entries if tag not in existing):
             try:
                 commits[tag] = _commit_to_tag(tree, checkout, entries[tag])

@@ -68,7 +68,7 @@ def freeze(repo: Repo) -> Recording:
     """Records and freezes every release that is not frozen yet. Where all is done, it writes no file."""
     with records_lock(repo):
         require_no_interrupted_release(repo)
-        recording = record_releases(repo, read_tree(repo, save_cache=False), list_releases(repo))
+        recording = record_releases(repo, read_tree(repo), list_releases(repo))
         if tuple(recording.entries) != read_record(repo):
             # The record comes last, so that it never names a copy that was not written.
             recording.files[record_path(repo)] = encode_record(recording.entries)
@@ -196,7 +196,7 @@ def _correct(
     before, after = entry.checksums(repo), corrected.checksums(repo)
     pages: dict[str, str | None] = {}
     if entry.pages:
-        tree = read_tree(repo, save_cache=False)
+        tree = read_tree(repo)
         pages = {change.name: change.released for change in changed_pages(tree, entry)}
         contents = {name: page.data for name, page in pages_of(tree, entry.version_name).items()}
         corrected, copies = freeze_pages(repo, corrected, contents)

@@ -189,7 +189,7 @@ class Comparison:
     """Why the release itself, or its recorded list, cannot be read."""
 
 
-def list_releases(repo: Repo, *, save_cache: bool = False) -> list[Release]:
+def list_releases(repo: Repo) -> list[Release]:
     """Oldest first. It reads no schema, except to number a dated version that is not recorded."""
     layout = repo.layout
     layout.require_history()
@@ -204,7 +204,7 @@ def list_releases(repo: Repo, *, save_cache: bool = False) -> list[Release]:
         if entry or version.number or not version.is_release:
             release = Release(version, entry.number if entry else version.number or version.name, last, entry)
         else:
-            found = _compare_with_earlier(repo, version, last, save_cache)
+            found = _compare_with_earlier(repo, version, last)
             number = next_number(last.number, level_of(found.changes)) if last else FIRST_NUMBER
             release = Release(version, number, last, comparison=found)
         releases.append(release)
@@ -261,7 +261,7 @@ def _number_by_diff(repo: Repo, release: Release, by_diff: Mapping[str, str]) ->
     return release.number
 
 
-def changes_of(repo: Repo, release: Release, *, save_cache: bool = False) -> Comparison:
+def changes_of(repo: Repo, release: Release) -> Comparison:
     """The changes that were recorded with a release, or else a diff. It raises for no bad version."""
     if release.comparison:
         return release.comparison
@@ -275,17 +275,15 @@ def changes_of(repo: Repo, release: Release, *, save_cache: bool = False) -> Com
             return Comparison(fault=error.finding)
         if changes is not None:
             return Comparison(since, changes)
-    return _compare_with_earlier(repo, release.version, release.previous, save_cache)
+    return _compare_with_earlier(repo, release.version, release.previous)
 
 
-def changes_between(repo: Repo, old: Version, new: Version, *, save_cache: bool = False) -> Report:
+def changes_between(repo: Repo, old: Version, new: Version) -> Report:
     """The diff of two versions, from the cache where it can be. Only kept waivers hold for a release."""
     settings = _diff_settings(repo, waive=new.is_draft)
     # The diff may read the releases before OLD too, to say since when something was deprecated.
     earlier = [part for version in _releases_up_to(repo, old) for part in _identity(version)]
-    cache = VersionCache(
-        repo, "changes", Report, depends_on=digest(repr(settings), *earlier), writable=save_cache
-    )
+    cache = VersionCache(repo, "changes", Report, depends_on=digest(repr(settings), *earlier))
 
     def compute() -> Report:
         before, after = read_schema(old, tolerate_slips=True), read_schema(new)
@@ -375,14 +373,10 @@ def is_numberless(version: Version, entries: Sequence[ReleaseEntry]) -> bool:
     return own is not None and version.is_release and own.is_date and any(own < other for other in recorded)
 
 
-def _compare_with_earlier(
-    repo: Repo, version: Version, previous: Release | None, save_cache: bool
-) -> Comparison:
+def _compare_with_earlier(repo: Repo, version: Version, previous: Release | None) -> Comparison:
     for since in (previous, *previous.earlier()) if previous else ():
         try:
-            return Comparison(
-                since, changes_between(repo, since.version, version, save_cache=save_cache).changes
-            )
+            return Comparison(since, changes_between(repo, since.version, version).changes)
         except SpecmillError as error:
             fault = _fault_of(version) or (None if _fault_of(since.version) else error.finding)
             if fault:

@@ -36,15 +36,17 @@ class Repo:
     """It looks at its files once, so make a new one after adding or removing any."""
 
     root: Path
+    saves_cache: bool = True
+    """False for a command that promises to write nothing. It still reads the cache."""
 
     @classmethod
-    def find(cls, start: Path) -> "Repo":
+    def find(cls, start: Path, *, saves_cache: bool = True) -> "Repo":
         """The nearest repo at or above `start`. The search does not leave a git checkout."""
         start = start.resolve()
         without_settings = None
         for folder in (start, *start.parents):
             if (folder / SETTINGS_FILE).is_file() or any(folder.glob(f"schema/*/{SCHEMA_FILE}")):
-                return cls(folder)
+                return cls(folder, saves_cache)
             if not without_settings and any((folder / name).exists() for name in _SIGNS_OF_A_REPO):
                 without_settings = folder
                 if folder == start and "docs" not in start.parts:
@@ -52,7 +54,7 @@ class Repo:
             if is_top(folder):
                 break
         if without_settings:
-            return cls(without_settings)
+            return cls(without_settings, saves_cache)
         message = f"There is no {SETTINGS_FILE}, schema/ or docs/ in {start} or above it."
         fix = "Run this inside a protocol repo, name one with -C, or set one up with `specmill init`."
         raise SpecmillError(Finding("repo-not-found", message, fix=fix))
@@ -88,6 +90,14 @@ class Repo:
         self.files.require_checked_out([home for home in layout.homes if home != self.root])
         return layout
 
+    def cache(self, job: str) -> Cache:
+        """Opens the cache of one job, such as "pages"."""
+        return Cache(self.root, job, writable=self.saves_cache)
+
+    def reopened(self) -> "Repo":
+        """Returns a repo that sees the files as they are now."""
+        return Repo(self.root, self.saves_cache)
+
     def layout_for(self, settings: SchemaSettings) -> Layout:
         """The versions as other settings would have them."""
         return Layout(self.root, self.checkout, self.files, settings)
@@ -113,10 +123,8 @@ class VersionCache(Generic[T]):
     Whatever else it depends on, such as its settings, goes into `depends_on`.
     """
 
-    def __init__(
-        self, repo: Repo, job: str, value_type: type[T], *, depends_on: str = "", writable: bool = True
-    ) -> None:
-        self._cache = Cache(repo.root, job, writable=writable)
+    def __init__(self, repo: Repo, job: str, value_type: type[T], *, depends_on: str = "") -> None:
+        self._cache = repo.cache(job)
         self._kept_type: type[_Kept[T]] = _Kept[value_type]  # type: ignore[valid-type]
         self._depends_on = f"{repo.layout.settings} {repo.layout.example_sets} {depends_on}"
 

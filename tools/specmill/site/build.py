@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from specmill.core.cache import CACHE_FOLDER, Cache, cache_folder
+from specmill.core.cache import CACHE_FOLDER, cache_folder
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.phrases import counted
@@ -74,7 +74,7 @@ def build_site(
     saved = stat_digest(sources)
     setup, origin = setup_digest(repo, site_url), read_origin(repo)
     inputs = digest(setup, ascii((origin, shutil.which("npm"))), sources_digest(repo, sources))
-    states, key = Cache(repo.root, "site-state"), digest(os.fsencode(out))
+    states, key = repo.cache("site-state"), digest(os.fsencode(out))
     last = BuildState() if clean else states.get(key, BuildState) or BuildState()
     if last.is_current(repo, inputs, out):
         return BuiltSite(last, 0)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.core.cache import Cache
 from specmill.core.findings import Finding
 from specmill.docs.tree import Tree
 from specmill.site.mkdocs.backend import Backend, started_in
@@ -27,7 +26,7 @@ def check_site(tree: Tree, judged: set[Path] | None = None) -> Iterator[Finding]
     repo = tree.repo
     with tempfile.TemporaryDirectory() as out, started_in(repo.root):
         backend = Backend(tree, Path(out).resolve())
-        site = Site(tree, backend.settings(read_origin(repo)), Cache(repo.root, "site", writable=False), "")
+        site = Site(tree, backend.settings(read_origin(repo)), repo.cache("site"), "")
         content = Content(site)
         try:
             logged = backend.try_out(content)
@@ -53,7 +52,7 @@ def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
         yield from (
             each for each in links if document not in tracked or each.rule not in STRICTER_THAN_A_BUILD
         )
-    yield from diagram_findings(site.repo, site.documents(), save_cache=False)
+    yield from diagram_findings(site.repo, site.documents())
 
 
 def _as_strict(finding: Finding, site: Site) -> Finding:

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from specmill.core.cache import CACHE_FOLDER, Cache, CachedTable, cache_folder
+from specmill.core.cache import CACHE_FOLDER, CachedTable, cache_folder
 from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.document import CodeBlock
@@ -163,13 +163,13 @@ _DROPPED = re.compile(r"\A\s*---\n.*?\n\s*---\n|%%\{.*?\}%%|^\s*%%[^\n]*\n?", re
 """Mermaid takes out the front matter, directives and comments before it counts lines."""
 
 
-def diagram_findings(repo: Repo, documents: Iterable[Page], *, save_cache: bool) -> list[Finding]:
+def diagram_findings(repo: Repo, documents: Iterable[Page]) -> list[Finding]:
     """A warning for each diagram that does not parse. Without Node there are none."""
     diagrams = [(page, code) for page in documents for code in page.outline.diagrams]
     node = shutil.which("node") if diagrams else None
     if not node:
         return []
-    known = CachedTable(Cache(repo.root, "diagrams", writable=save_cache), "errors", str)
+    known = CachedTable(repo.cache("diagrams"), "errors", str)
     try:
         errors = known.get_many({code.text: code.text for _, code in diagrams}, partial(_parse, repo, node))
     except SpecmillError as error:

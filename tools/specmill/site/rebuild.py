@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from specmill.core.cache import Cache
 from specmill.core.workers import run_jobs
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
@@ -133,7 +132,7 @@ def run_build(
     """The new state, the number of pages built, and whether the same inputs would give the same site."""
     tree = read_tree(repo)
     backend = Backend(tree, out, site_url)
-    site = Site(tree, backend.settings(origin), Cache(repo.root, "site"), setup)
+    site = Site(tree, backend.settings(origin), repo.cache("site"), setup)
     jobs = site.schemas.missing_jobs()
     for done, _ in enumerate(run_jobs(jobs), 1):
         advance(done, len(jobs), "schemas")

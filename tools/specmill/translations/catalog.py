@@ -32,9 +32,9 @@ _WAS = "Was: "
 """Starts the note in which specmill 0.1 kept the earlier text of a fuzzy entry."""
 
 
-def schema_descriptions(repo: Repo, save_cache: bool = True) -> tuple[Descriptions, list[Finding]]:
+def schema_descriptions(repo: Repo) -> tuple[Descriptions, list[Finding]]:
     """The descriptions of every version, newest first, and a finding for each schema that cannot be read."""
-    cache = VersionCache(repo, "descriptions", list[tuple[str, str]], writable=save_cache)
+    cache = VersionCache(repo, "descriptions", list[tuple[str, str]])
     found: dict[str, dict[str, None]] = {}
     findings = []
     for version in reversed(repo.layout.versions):

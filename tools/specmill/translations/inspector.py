@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from specmill.core.cache import Cache, CachedTable
+from specmill.core.cache import CachedTable
 from specmill.core.files import as_text
 from specmill.core.workers import run_jobs
 from specmill.docs.active_content import added_findings
@@ -68,7 +68,7 @@ class Inspector:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.links = Links(tree)
-        self.cache = Cache(tree.repo.root, "translations", writable=tree.save_cache)
+        self.cache = tree.repo.cache("translations")
         self._comparisons: dict[str, CachedTable[PageComparison]] = {}
         self.language_pair, self.glossary = cache(self._language_pair), cache(partial(Glossary, tree))
         self.suggestions = cache(lambda tag: Suggestions(tree.sources, tree.claims[tag]))

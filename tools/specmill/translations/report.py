@@ -214,7 +214,7 @@ class StatusReport:
         """`with_edits` adds each outdated page's changed words, from git."""
         self.tree = tree
         self.rows = checked_rows(tree, languages)
-        descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
+        descriptions, unreadable = schema_descriptions(tree.repo)
         self.findings: list[Finding] = [*tree.findings, *unreadable]
         history = history_of(tree) if any(row.state == "unverified" for row in self.rows) else None
         if history and history.checkout.is_shallow:
@@ -335,7 +335,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
     for source in tree.sources.values():
         yield from levels.apply(example_problems(tree.repo, source))
     # A schema that cannot be read is another check's finding.
-    descriptions, _ = schema_descriptions(tree.repo, tree.save_cache) if tree.languages.others else ({}, [])
+    descriptions, _ = schema_descriptions(tree.repo) if tree.languages.others else ({}, [])
     rows = checked_rows(tree)
     row_of = {row.page: row for row in rows}
     for language in tree.languages.others:

@@ -79,7 +79,7 @@ class _CompiledTemplates(BytecodeCache):
 
 
 def _bytecode_cache(site: Site) -> BytecodeCache:
-    return _CompiledTemplates(Cache(site.repo.root, "site-templates", writable=site.tree.save_cache))
+    return _CompiledTemplates(site.repo.cache("site-templates"))
 
 
 class Renderer:

@@ -126,7 +126,7 @@ class Content:
         drawn = (
             page for page in self._documents if page.language != tree.languages.base or not tree.is_for_mkdocs
         )
-        is_wanted = tree.save_cache and any(page.outline.diagrams for page in drawn)
+        is_wanted = tree.repo.saves_cache and any(page.outline.diagrams for page in drawn)
         return MERMAID.fetch(self.site.repo, self.findings) if is_wanted else {}
 
     def waits_for_preparation(self, page: SitePage) -> bool:
@@ -151,7 +151,7 @@ class Content:
             key = linker.findings_key(document)
             found[key] = kept[key] if key in kept else list(linker.findings(document))
         site.store.put(_LINK_FINDINGS, found)
-        diagrams = diagram_findings(site.repo, self._documents, save_cache=True) if self.mermaid else []
+        diagrams = diagram_findings(site.repo, self._documents) if self.mermaid else []
         self.editor.fetch()
         findings = [*site.findings, *site.schemas.faults(), *self.own_findings(), *diagrams]
         return list(dict.fromkeys([*findings, *(finding for own in found.values() for finding in own)]))

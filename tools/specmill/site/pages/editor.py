@@ -85,7 +85,7 @@ class Editor:
 
     def _fetch(self) -> dict[str, Path]:
         """The validator's scripts. A check, which keeps no cache, does without them."""
-        is_wanted = self._site.tree.save_cache and self._site.schemas.versions.states
+        is_wanted = self._site.repo.saves_cache and self._site.schemas.versions.states
         return VALIDATOR.fetch(self._site.repo, self._findings) if is_wanted else {}
 
     def _version_file(self, name: str) -> str:

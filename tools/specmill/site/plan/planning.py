@@ -277,7 +277,7 @@ class Site:
         ]
         self.setup = digest(setup, ascii(own_words))
         """Changes with all that any page may depend on: the code, the settings, site.po and glossary.po."""
-        self.schemas = Schemas(tree, writable=tree.save_cache)
+        self.schemas = Schemas(tree)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)
         self.dropped: set[str] = set()

@@ -51,8 +51,8 @@ _NAMED_BY_WHOLE_URL = re.compile("(?:Https?|Urn)[A-Z0-9]")
 class SchemaHistory:
     """A trial build, as `check` makes one, only reads the records: comparing large schemas is slow."""
 
-    def __init__(self, repo: Repo, pages: VersionList, *, is_trial: bool) -> None:
-        self._repo, self._pages, self._is_trial = repo, pages, is_trial
+    def __init__(self, repo: Repo, pages: VersionList) -> None:
+        self._repo, self._pages, self._is_trial = repo, pages, not repo.saves_cache
 
     def jobs(self) -> Iterator[Callable[[], object]]:
         """The comparisons that `steps` will most likely ask for, the newest first."""
@@ -71,7 +71,7 @@ class SchemaHistory:
         """By the name of each page. What cannot be read is a fault of the step, and stops no other."""
         faults: tuple[Finding, ...] = ()
         try:
-            releases = {each.name: each for each in list_releases(self._repo, save_cache=not self._is_trial)}
+            releases = {each.name: each for each in list_releases(self._repo)}
         except SpecmillError as error:
             releases, faults = {}, (error.finding,)
         last = next((each for each in reversed(releases.values()) if each.version.is_release), None)
@@ -103,7 +103,7 @@ class SchemaHistory:
 
     def _of_release(self, release: Release) -> Step | None:
         """None where no release comes before it."""
-        found = changes_of(self._repo, release, save_cache=True)
+        found = changes_of(self._repo, release)
         if found.fault:
             return Step(faults=(found.fault,))
         if not found.since:
@@ -142,7 +142,7 @@ class SchemaHistory:
         return Step(previous=self._pages.page_of(since.name), bump=Report(changes).bump, changes=changes)
 
     def _changes(self, old: Version, new: Version) -> tuple[Change, ...]:
-        return changes_between(self._repo, old, new, save_cache=True).changes
+        return changes_between(self._repo, old, new).changes
 
     def _first(self, name: str) -> Version:
         return self._repo.layout.require(self._pages.first_name(name))
@@ -210,9 +210,7 @@ _FILLED_LEVELS = 2
 _LONGEST_START = 20_000
 
 
-def editor_file(
-    repo: Repo, version: Version, reference: Reference | None = None, *, writable: bool = True
-) -> str:
+def editor_file(repo: Repo, version: Version, reference: Reference | None = None) -> str:
     """The file of a readable version, from the cache if it is there. Pass its reference if that is built."""
 
     def compute() -> str:
@@ -221,7 +219,7 @@ def editor_file(
         schema = read_schema(version)
         return _written(build_reference(schema, read_examples(schema)[0]))
 
-    return VersionCache(repo, "site-editor", str, writable=writable).remember([version], compute)
+    return VersionCache(repo, "site-editor", str).remember([version], compute)
 
 
 def _written(reference: Reference) -> str:
@@ -375,10 +373,10 @@ class ReferenceContent(msgspec.Struct):
 class SchemaReader:
     """Builds each version's reference once, and leaves all that is made from it in the cache."""
 
-    def __init__(self, repo: Repo, outputs: OutputStore, *, writable: bool) -> None:
+    def __init__(self, repo: Repo, outputs: OutputStore) -> None:
         self._outputs = outputs
-        self._editor_file = partial(editor_file, repo, writable=writable)
-        self._contents = VersionCache(repo, "site-references", ReferenceContent, writable=writable)
+        self._editor_file = partial(editor_file, repo)
+        self._contents = VersionCache(repo, "site-references", ReferenceContent)
 
     def facts(self, version: Version, *, with_outputs: bool) -> SchemaFacts:
         """Of a version that cannot be read, only the fault. `with_outputs` also renders and keeps those."""

@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 class Steps:
     """The step that led to each page of the schema. A trial compares nothing, and so uses no cache."""
 
-    def __init__(self, repo: Repo, pages: VersionList, *, is_trial: bool) -> None:
-        self._repo, self._pages, self._is_trial = repo, pages, is_trial
+    def __init__(self, repo: Repo, pages: VersionList) -> None:
+        self._repo, self._pages, self._is_trial = repo, pages, not repo.saves_cache
 
     def to(self, name: str) -> Step:
         """The step that led to the page of this version."""
@@ -81,22 +81,22 @@ class Steps:
     def _history(self) -> "SchemaHistory":
         from specmill.site.plan.reading import SchemaHistory
 
-        return SchemaHistory(self._repo, self._pages, is_trial=self._is_trial)
+        return SchemaHistory(self._repo, self._pages)
 
 
 class Schemas:
-    """A version is named by its page. Unless `writable`, the cache is left as it is."""
+    """A version is named by its page."""
 
-    def __init__(self, tree: Tree, *, writable: bool) -> None:
+    def __init__(self, tree: Tree) -> None:
         repo = tree.repo
-        self._tree, self._writable = tree, writable
+        self._tree = tree
         self.by_name = {version.name: version for version in repo.layout.versions}
-        self._facts_cache = VersionCache(repo, "site-facts", SchemaFacts, writable=writable)
-        self._outputs = OutputStore(repo, writable=writable)
+        self._facts_cache = VersionCache(repo, "site-facts", SchemaFacts)
+        self._outputs = OutputStore(repo)
         self.output_files = self._outputs.settings.output_files
         self._known: dict[str, SchemaFacts] = {}
-        self.versions = schema_list(tree, writable=writable)
-        self.steps = Steps(repo, self.versions, is_trial=not writable)
+        self.versions = schema_list(tree)
+        self.steps = Steps(repo, self.versions)
         self._own_key = cache(self._read_own_key)
         self._texts = cache(self._outputs.outputs)
 
@@ -160,7 +160,6 @@ class Schemas:
                 "site-links",
                 list[LinkedFile],
                 depends_on=ascii(paths),
-                writable=self._writable,
             )
             yield version, kept.remember([version], partial(linked_files, version, paths))
 
@@ -216,7 +215,7 @@ class Schemas:
     def _reader(self) -> "SchemaReader":
         from specmill.site.plan.reading import SchemaReader
 
-        return SchemaReader(self._tree.repo, self._outputs, writable=self._writable)
+        return SchemaReader(self._tree.repo, self._outputs)
 
 
 @lru_cache(maxsize=64)  # The badges, the menu and each language's changes page ask for the same.

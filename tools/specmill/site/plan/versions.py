@@ -20,7 +20,6 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from specmill.core.cache import Cache
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.phrases import Code, Link, Span, Text, leaves
@@ -87,9 +86,9 @@ def specification_list(repo: Repo, page_names: Iterable[str]) -> VersionList:
     return VersionList({name: state(name) for name in names})
 
 
-def schema_list(tree: Tree, *, writable: bool) -> VersionList:
+def schema_list(tree: Tree) -> VersionList:
     """Tags in a row that hold the same schema share the page of the newest release among them."""
-    cache = Cache(tree.repo.root, "site-tags", writable=writable)
+    cache = tree.repo.cache("site-tags")
 
     def content(version: Version) -> str:
         if not version.tag:

@@ -14,7 +14,6 @@ from specmill.docs.languages import Language
 from specmill.docs.parser import parse
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
-from specmill.repo.root import Repo
 from specmill.translations.catalog import schema_descriptions
 from specmill.translations.exchange.bitext import Segment, SourceTexts
 from specmill.translations.exchange.blocks import Relinker, WrittenBlock, is_sentence_long, split_document
@@ -88,7 +87,7 @@ class Import:
         outcome.record(self._machine)
         outcome.save()
         for language in (each for each in offers if tree.path_of(each, SCHEMA_CATALOG) in outcome.written):
-            after, (descriptions, _) = read_tree(Repo(tree.repo.root)), schema_descriptions(tree.repo)
+            after, (descriptions, _) = read_tree(tree.repo.reopened()), schema_descriptions(tree.repo)
             outcome.findings += review_descriptions(after, language, descriptions).findings(after)
         if self._taken:
             note_imported(self._po, self._path, self._taken.values())

@@ -320,7 +320,7 @@ class Outcome:
             pages |= {} if data is None else {plan.path: data}
         self.files |= pages
         self.written += (path for path, data in pages.items() if data is not None)
-        after = read_tree(Repo(self.tree.repo.root), False, pages) if pages else self.tree
+        after = read_tree(Repo(self.tree.repo.root, saves_cache=False), pages) if pages else self.tree
         if self.is_import:
             self.findings += self._links_broken_elsewhere(after)
         for plan, blocks, _ in self.rewrites:

@@ -39,7 +39,7 @@ def catalog_entries(
 ) -> list[PoEntry]:
     """An entry for each text that the catalog should have. `site_words` are those that specmill lacks."""
     if name == SCHEMA_CATALOG:
-        descriptions, unreadable = schema_descriptions(tree.repo, tree.save_cache)
+        descriptions, unreadable = schema_descriptions(tree.repo)
         if unreadable:
             raise SpecmillError(unreadable[0])
         entries = description_entries(tree.repo, language, descriptions)

@@ -135,6 +135,7 @@ def test_a_git_process_that_dies_is_a_failure_and_not_a_missing_file(tagged):
         checkout.read_object("v1.0:spec/a.json")
 
 
+@pytest.mark.parametrize("tagged", ["sha1"], indirect=True)
 def test_the_git_process_ends_with_the_repo_that_started_it(tagged):
     before = set(psutil.Process().children())
     repo = Repo(tagged)
@@ -152,3 +153,11 @@ def test_an_old_tag_finds_a_copy_that_was_vendored_later(tmp_path):
     write_tree(tmp_path, {"specmill.toml": settings, "vendor/example.org/geo.json": {"type": "array"}})
     schema = read_schema(Repo(tmp_path).layout.latest)
     assert (schema.types["Geo"]["type"], schema.slips) == ("array", ())
+
+
+def test_a_tag_is_read_although_it_holds_a_name_that_gitpython_refuses(tagged):
+    write_tree(tagged, {"spec/git~1": ""})
+    git(tagged, "config", "core.protectNTFS", "false")
+    commit_all(tagged)
+    git(tagged, "tag", "v1.2")
+    assert read_schema(Repo(tagged).layout.latest).types["Link"]["type"] == "null"

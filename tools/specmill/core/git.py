@@ -1,4 +1,8 @@
-"""The one way to ask git. A command that fails raises, so no failure can pass for "nothing found"."""
+"""The one way to ask git. A command that fails raises, so no failure can pass for "nothing found".
+
+GitPython reads file contents and trees. Other questions run git directly: importing GitPython takes longer
+than most commands do, and its classes for tags and commits refuse repositories with SHA-256 ids.
+"""
 
 import json
 import os
@@ -10,9 +14,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from specmill.core.findings import Finding, SpecmillError
+
+if TYPE_CHECKING:
+    from git import Git
 
 # Optional locks and housekeeping would leave files behind when the process is killed.
 _OPTIONS = ("--no-optional-locks", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
@@ -33,6 +40,14 @@ _REPOSITORY_VARIABLES = (
 _PATHSPEC_VARIABLES = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
 _ORIGIN = "refs/remotes/origin/"
 _SUBMODULE_ENTRY = re.compile(r"\x00160000 [^\t]*\t([^\0]*)")
+_TREE_ENTRY = re.compile(r"([0-7]+) \w+ (\w+)\t([^\0]*)")
+
+
+class TreeEntry(NamedTuple):
+    """A file, folder, symbolic link or submodule in a commit."""
+
+    mode: int
+    object_id: str
 
 
 class GitFailure(SpecmillError):
@@ -54,25 +69,25 @@ class Checkout:
         if not _is_under_git(folder):
             message = f"{folder} is not in a git repository."
             raise SpecmillError(Finding("git-missing", message, fix="Run `git init`, and commit the files."))
-        # A working tree without a `.git` of its own has only the variables to name its repository.
+        # A working tree that has no `.git` needs the variables, since only they name its repository.
         unwanted = _PATHSPEC_VARIABLES + (_REPOSITORY_VARIABLES if _has_git_folder(folder) else ())
         self.env = {name: value for name, value in os.environ.items() if name not in unwanted}
         """The environment for git, and for programs that run it. It is the same in a hook as outside."""
         self.root = folder
         self.root = Path(self.run("rev-parse", "--show-toplevel")).resolve()
-        self._readers: dict[int, Any] = {}
+        self._readers: dict[int, Git] = {}
         self.read_by_id = lru_cache(maxsize=256)(self.read_object)
-        """`read_object` for an id, whose content never changes. Most are the same from tag to tag."""
+        """A memoised `read_object` for ids, whose content never changes. Tags share most of their objects."""
 
     @classmethod
     def find(cls, folder: Path) -> "Checkout | None":
-        """The checkout around `folder`, or None outside git. Raises where git cannot read it."""
+        """Returns the checkout around `folder`, or None outside git. Raises if git cannot read it."""
         return cls(folder) if _is_under_git(folder) else None
 
     def run_bytes(
         self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: IO[bytes] | None = None
     ) -> bytes:
-        """Runs a git command and gives its output as it is."""
+        """Runs a git command, and returns its output unchanged."""
         try:
             done = subprocess.run(
                 ["git", *_OPTIONS, *arguments],
@@ -93,11 +108,11 @@ class Checkout:
     def run(
         self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: IO[bytes] | None = None
     ) -> str:
-        """Runs a git command and gives its output as text, without the last line end."""
+        """Runs a git command, and returns its output as text, without the last line end."""
         return os.fsdecode(self.run_bytes(*arguments, env=env, stdin=stdin)).removesuffix("\n")
 
     def ask(self, *arguments: str | Path) -> str | None:
-        """Like `run`, but gives None where git answers "no" with exit status 1, as `config` does."""
+        """Like `run`, but returns None where git answers "no" with exit status 1, as `config` does."""
         try:
             return self.run(*arguments)
         except GitFailure as failure:
@@ -113,27 +128,68 @@ class Checkout:
             return self.run(*arguments, env=env, stdin=stream)
 
     def read_object(self, name: str) -> bytes | None:
-        """The content of an object, named by its id or as `REF:path`. None where git has no such object."""
+        """Returns an object's content, or None if git has none. `name` is its id, or `REF:path`."""
+        if not self._uses_sha256:
+            with suppress(ValueError, BrokenPipeError):
+                return self._gitpython().get_object_data(name)[3]
+        # GitPython refuses SHA-256 ids, and raises the same error for a missing object as for a dead process.
+        try:
+            answer = self.feed([f"{name}\n"], "cat-file", "--batch")
+        except GitFailure as error:
+            raise GitFailure("cat-file", f"It ended while reading {name}. Try `git fsck`.") from error
+        _, is_present, content = answer.partition("\n")
+        return os.fsencode(content) if is_present else None
+
+    def tree_entries(self, tree: str) -> dict[str, TreeEntry] | None:
+        """Returns the entries of one folder of a commit by name, or None if git has lost the tree object."""
+        from git.objects.fun import tree_entries_from_data
+
+        content = self.read_by_id(tree)
+        if content is None:
+            return None
+        if not self._uses_sha256:
+            with suppress(ValueError):
+                return {
+                    name: TreeEntry(mode, sha.hex()) for sha, mode, name in tree_entries_from_data(content)
+                }
+        # GitPython also refuses a whole tree for one name that it would not check out, such as `git~1`.
+        listed = _TREE_ENTRY.findall(self.run("ls-tree", "-z", tree))
+        return {name: TreeEntry(int(mode, 8), object_id) for mode, object_id, name in listed}
+
+    def _gitpython(self) -> "Git":
+        """Returns this process's GitPython handle, which keeps one `git cat-file` running for all reads."""
         # GitPython takes longer to import than a command with nothing to do takes to run.
-        from specmill.core.git_objects import ObjectReader, ReaderEnded
+        from git import Git
 
         # A forked worker must not share its parent's pipes.
         if os.getpid() not in self._readers:
-            self._readers[os.getpid()] = ObjectReader(self.root, self.env)
-            weakref.finalize(self, self._readers[os.getpid()].end, os.getpid())
-        reader: ObjectReader = self._readers[os.getpid()]
-        try:
-            return reader.content_of(name)
-        except ReaderEnded as error:
-            del self._readers[os.getpid()]
-            raise GitFailure("cat-file", f"It ended while reading {name}. Try `git fsck`.") from error
+            reader = self._readers[os.getpid()] = Git(self.root)
+            reader.update_environment(**self._corrected_hook_variables())
+            weakref.finalize(self, _stop_reader, reader, os.getpid())
+        return self._readers[os.getpid()]
+
+    def _corrected_hook_variables(self) -> dict[str, str]:
+        """GitPython cannot unset what a hook has set, so those variables get their right values instead."""
+        if os.environ.keys() <= self.env.keys():
+            return {}
+        return {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_COMMON_DIR": str(self.common_dir),
+            "GIT_INDEX_FILE": str(self.git_dir / "index"),
+            "GIT_OBJECT_DIRECTORY": str(self.common_dir / "objects"),
+        }
+
+    @cached_property
+    def _uses_sha256(self) -> bool:
+        return self.run("rev-parse", "--show-object-format") == "sha256"
 
     def resolve(self, name: str) -> str | None:
-        """The object id that a ref or an expression such as `v1^{commit}` stands for, if any."""
+        """Returns the object id that a ref or an expression such as `v1^{commit}` stands for, if any."""
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", name)
 
     def require_commit(self, ref: str) -> str:
-        """The id of the commit that a ref names. Raises where git knows none."""
+        """Returns the id of the commit that a ref names. Raises if git knows none."""
         commit = self.resolve(f"{ref}^{{commit}}")
         if not commit:
             fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
@@ -141,23 +197,23 @@ class Checkout:
         return commit
 
     def merged_tags(self) -> list[str]:
-        """The tags whose commits this branch holds."""
+        """Lists the tags whose commits are in the history of HEAD."""
         return self.run("tag", "--no-column", "--merged", "HEAD").split("\n")
 
     def paths(self, *arguments: str | Path) -> list[Path]:
-        """The files that a command lists, each ended by a NUL."""
+        """Runs a command that lists NUL-separated file names, and returns them as paths."""
         return [self.root / name for name in self.run(*arguments).split("\0") if name]
 
     def name(self, path: Path) -> str:
-        """The path as git spells it, from the top of the checkout."""
+        """Returns the path as git spells it, from the top of the checkout."""
         return path.relative_to(self.root).as_posix()
 
     def pathspec(self, path: Path) -> str:
-        """The path as an argument in which `*` and `[` are plain characters."""
+        """Returns the path as an argument for git in which `*` and `[` are plain characters."""
         return f":(literal){self.name(path)}"
 
     def ignored(self, paths: Iterable[Path]) -> frozenset[Path]:
-        """Those of the paths, which need not exist yet, that git ignores. A submodule has its own rules."""
+        """Returns the paths that git ignores. They need not exist yet. A submodule has its own rules."""
         by_checkout: dict[Path, list[Path]] = {}
         for path in paths:
             by_checkout.setdefault(self.submodule_of(path) or self.root, []).append(path)
@@ -168,29 +224,29 @@ class Checkout:
             if failure.status != 1:
                 raise
             names = ""
-        own = frozenset(self.root / name for name in names.split("\0") if name)
-        return own.union(
+        ignored_here = frozenset(self.root / name for name in names.split("\0") if name)
+        return ignored_here.union(
             *(Checkout(folder).ignored(inner) for folder, inner in by_checkout.items() if is_top(folder))
         )
 
     def submodule_of(self, path: Path) -> Path | None:
-        """The submodule that the path lies in, if any."""
+        """Returns the submodule that the path lies in, if any."""
         return next((folder for folder in self.submodules if folder in path.parents), None)
 
     @cached_property
     def submodules(self) -> list[Path]:
-        """Their folders, whether or not they are checked out."""
+        """The folder of each submodule, whether or not it is checked out."""
         entries = self.run("ls-files", "--stage", "-z")
         return [self.root / name for name in _SUBMODULE_ENTRY.findall(f"\0{entries}")]
 
     @cached_property
     def git_dir(self) -> Path:
-        """Git's folder for this worktree."""
+        """The `.git` folder of this worktree."""
         return self.root / self.run("rev-parse", "--git-dir")
 
     @cached_property
     def common_dir(self) -> Path:
-        """Git's folder for what all worktrees share."""
+        """The `.git` folder that all worktrees share."""
         return self.root / self.run("rev-parse", "--git-common-dir")
 
     @cached_property
@@ -200,7 +256,7 @@ class Checkout:
 
     @cached_property
     def origin_url(self) -> str:
-        """The address of the remote `origin`, or an empty text."""
+        """The URL of the remote `origin`, or an empty string."""
         return self.ask("config", "remote.origin.url") or ""
 
     @cached_property
@@ -210,7 +266,7 @@ class Checkout:
 
     @cached_property
     def default_branch(self) -> str:
-        """The branch that `origin` or GitHub's workflow run names. Where neither does, the likeliest one."""
+        """The default branch that `origin` or GitHub's workflow run names, or else the likeliest one."""
         listed = self.run("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", _ORIGIN)
         targets = dict(line.split(" ") for line in listed.split("\n") if line)
         if named := targets.get(f"{_ORIGIN}HEAD", "").removeprefix(_ORIGIN) or self._default_on_github():
@@ -222,7 +278,7 @@ class Checkout:
         return remote.pop() if len(remote) == 1 else self.run("branch", "--show-current") or "main"
 
     def _default_on_github(self) -> str | None:
-        """actions/checkout leaves no `origin/HEAD`, but the event that started the run names the branch."""
+        """Reads the default branch from the workflow's event, as actions/checkout sets no `origin/HEAD`."""
         with suppress(KeyError, OSError, ValueError):
             repository = json.loads(Path(self.env["GITHUB_EVENT_PATH"]).read_bytes())["repository"]
             # A run may check out other repositories too.
@@ -243,8 +299,14 @@ class Checkout:
 
 
 def is_top(folder: Path) -> bool:
-    """Whether a checkout starts at this folder. A submodule's does once it is checked out."""
+    """Tells whether a checkout starts at this folder, which includes a submodule that is checked out."""
     return (folder / ".git").exists()
+
+
+def _stop_reader(reader: "Git", owner: int) -> None:
+    """Ends the `git cat-file` process, unless this is a fork of the process `owner` that started it."""
+    if os.getpid() == owner:
+        reader.clear_cache()
 
 
 def _has_git_folder(folder: Path) -> bool:

@@ -1,18 +1,20 @@
-"""Where a version's files are read from: the working tree, or a git commit.
+"""Reads a version's files from the working tree, from a git commit, or from memory.
 
-Both name a file by the path that it has, or would have, in the working tree.
+Every source names a file by the path that it has, or would have, in the working tree.
 """
 
 import os
+import stat
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from specmill.core.files import digest, is_blank, relative_name
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.git import Checkout, GitFailure
+from specmill.core.git import Checkout, GitFailure, TreeEntry
 from specmill.repo.files import TOOL_FOLDERS, ProjectFiles
 
 MAX_BYTES = 20_000_000
@@ -20,12 +22,13 @@ MAX_BYTES = 20_000_000
 DATA_SUFFIXES = (".json", ".yaml", ".yml")
 
 _MOST_LINKS = 40
+_SUBMODULE_MODE = 0o160000
 
 T = TypeVar("T")
 
 
 class FileSource(ABC):
-    """Answers questions about files, and notes each answer in `answers`, so that a cache can ask again."""
+    """Answers questions about files. It logs them in `answers`, so that a cache can tell what changed."""
 
     commit: str = ""
     """The commit that the files come from. Empty for the working tree."""
@@ -35,26 +38,26 @@ class FileSource(ABC):
         self.answers: dict[str, str] = {}
 
     def read(self, path: Path) -> bytes | None:
-        """The content, cut one byte past `MAX_BYTES`. None where the project has no such file."""
-        return self._note("read", path, self._read(path))
+        """Returns the content, cut one byte past `MAX_BYTES`, or None if the project has no such file."""
+        return self._remember("read", path, self._read(path))
 
     def real(self, path: Path) -> Path:
-        """The path with every link followed."""
-        return self._note("real", path, self._real(path))
+        """Resolves every symbolic link in the path."""
+        return self._remember("real", path, self._real(path))
 
     def locate(self, path: Path) -> Path | None:
-        """The file in the Unicode form that its name is stored in, if the project has it."""
+        """Finds the file whether its name is stored in composed or in decomposed Unicode."""
         forms = (Path(unicodedata.normalize(form, str(path))) for form in ("NFC", "NFD"))
-        return self._note("locate", path, next(filter(self.is_file, (path, *forms)), None))
+        return self._remember("locate", path, next(filter(self.is_file, (path, *forms)), None))
 
     def data_files(self, folder: Path) -> list[Path]:
-        """The project's JSON and YAML files at any depth below `folder`, in a fixed order."""
-        found = (path for path in self.paths_below(folder) if path.suffix.lower() in DATA_SUFFIXES)
-        in_order = sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
-        return self._note("data_files", folder, list(filter(self.is_file, in_order)))
+        """Lists the project's JSON and YAML files at any depth below `folder`, in a fixed order."""
+        paths = (path for path in self.paths_below(folder) if path.suffix.lower() in DATA_SUFFIXES)
+        in_order = sorted(paths, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
+        return self._remember("data_files", folder, list(filter(self.is_file, in_order)))
 
     def still_answers(self, answers: dict[str, str]) -> bool:
-        """Whether the questions of an earlier run get the same answers now."""
+        """Tells whether the questions that an earlier run logged get the same answers now."""
         for question, answer in answers.items():
             method, _, path = question.partition(" ")
             if _summary(getattr(self, method)(Path(path))) != answer:
@@ -62,35 +65,35 @@ class FileSource(ABC):
         return True
 
     def shown(self, path: Path) -> Path:
-        """How a message names the file."""
+        """Returns the path as messages show it, such as `v1.0:schema.json`."""
         return path
 
     def submodule_commit(self, path: Path) -> str | None:
-        """The commit of a submodule at this path, if that is all that this source has of it."""
+        """Returns the commit of a submodule at this path, if this source lacks the submodule's files."""
         return None
 
     @abstractmethod
     def is_file(self, path: Path) -> bool:
-        """Whether this is a file of the project."""
+        """Tells whether this is a file of the project."""
 
     @abstractmethod
     def entries(self, folder: Path) -> dict[str, bool]:
-        """Each name in the folder, and whether it is a folder itself. Empty where there is no folder."""
+        """Maps each name in the folder to whether it is a folder itself. A missing folder is empty."""
 
     @abstractmethod
     def _read(self, path: Path) -> bytes | None: ...
 
-    @abstractmethod
-    def _real(self, path: Path) -> Path: ...
+    def _real(self, path: Path) -> Path:
+        return path
 
     def paths_below(self, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-        """The files at any depth, without hidden ones. `above` keeps a link from leading in a circle."""
+        """Yields the visible files at any depth. `above` keeps a symbolic link from leading in a circle."""
         real = self._real(folder)
         for name, is_folder in self.entries(folder).items() if real not in above else ():
             if not name.startswith(".") and name not in TOOL_FOLDERS:
                 yield from self.paths_below(folder / name, (*above, real)) if is_folder else [folder / name]
 
-    def _note(self, method: str, path: Path, answer: T) -> T:
+    def _remember(self, method: str, path: Path, answer: T) -> T:
         question = f"{method} {path}"
         if self._can_change and question not in self.answers:
             self.answers[question] = _summary(answer)
@@ -127,7 +130,7 @@ class WorkingFiles(FileSource):
 
 
 class GivenFiles(FileSource):
-    """Files that are on no disk yet, or no longer: those of a planned release, or frozen copies."""
+    """Files that are held in memory, such as those of a planned release or unpacked frozen copies."""
 
     def __init__(self, files: Mapping[Path, bytes]) -> None:
         super().__init__()
@@ -143,9 +146,6 @@ class GivenFiles(FileSource):
     def _read(self, path: Path) -> bytes | None:
         return self._files.get(path)
 
-    def _real(self, path: Path) -> Path:
-        return path
-
 
 class WithVendoredFiles(FileSource):
     """A commit, plus the working tree's copies of other projects' schemas, which an old tag may lack."""
@@ -156,31 +156,23 @@ class WithVendoredFiles(FileSource):
         self._committed, self._working, self._vendored = committed, working, vendored
 
     def shown(self, path: Path) -> Path:
-        return self._holder(path).shown(path)
+        return self._source_of(path).shown(path)
 
     def is_file(self, path: Path) -> bool:
-        return self._holder(path).is_file(path)
+        return self._source_of(path).is_file(path)
 
     def entries(self, folder: Path) -> dict[str, bool]:
-        return self._holder(folder).entries(folder) | self._committed.entries(folder)
+        return self._source_of(folder).entries(folder) | self._committed.entries(folder)
 
     def _read(self, path: Path) -> bytes | None:
-        return self._holder(path).read(path)
+        return self._source_of(path).read(path)
 
     def _real(self, path: Path) -> Path:
-        return self._holder(path).real(path)
+        return self._source_of(path).real(path)
 
-    def _holder(self, path: Path) -> FileSource:
+    def _source_of(self, path: Path) -> FileSource:
         is_vendored = any(map(path.is_relative_to, self._vendored))
         return self._working if is_vendored and not self._committed.is_file(path) else self._committed
-
-
-class _GitEntry(NamedTuple):
-    mode: bytes
-    object_id: str
-
-
-_FOLDER, _LINK, _SUBMODULE = b"40000", b"120000", b"160000"
 
 
 class CommittedFiles(FileSource):
@@ -193,24 +185,24 @@ class CommittedFiles(FileSource):
         self.commit = commit
         self._checkout = checkout
         self._ref = ref
-        self._top = _GitEntry(_FOLDER, f"{commit}^{{tree}}")
-        self._trees: dict[str, dict[str, _GitEntry]] = {}
+        self._top = TreeEntry(stat.S_IFDIR, f"{commit}^{{tree}}")
+        self._tree_entries = cache(checkout.tree_entries)
 
     def shown(self, path: Path) -> Path:
         return Path(f"{self._ref}:{relative_name(path, self._checkout.root)}")
 
     def submodule_commit(self, path: Path) -> str | None:
         entry = self._follow(path)[1]
-        return entry.object_id if entry and entry.mode == _SUBMODULE else None
+        return entry.object_id if entry and entry.mode == _SUBMODULE_MODE else None
 
     def is_file(self, path: Path) -> bool:
         entry = self._follow(path)[1]
-        return entry is not None and entry.mode.startswith(b"100")
+        return entry is not None and stat.S_ISREG(entry.mode)
 
     def entries(self, folder: Path) -> dict[str, bool]:
         names = self._children(self._follow(folder)[1])
         followed = {name: self._follow(folder / name)[1] for name in names}
-        return {name: entry is not None and entry.mode == _FOLDER for name, entry in followed.items()}
+        return {name: entry is not None and stat.S_ISDIR(entry.mode) for name, entry in followed.items()}
 
     def _read(self, path: Path) -> bytes | None:
         entry = self._follow(path)[1]
@@ -219,29 +211,30 @@ class CommittedFiles(FileSource):
     def _real(self, path: Path) -> Path:
         return self._follow(path)[0]
 
-    def _follow(self, path: Path, links: int = 0) -> tuple[Path, _GitEntry | None]:
-        """Where the path leads through the commit's links, and what is there."""
+    def _follow(self, path: Path, links: int = 0) -> tuple[Path, TreeEntry | None]:
+        """Resolves the commit's symbolic links in the path. Returns the real path, and the entry there."""
         if not path.is_relative_to(self._checkout.root) or links > _MOST_LINKS:
             return path, None
         steps = path.relative_to(self._checkout.root).parts
-        entry: _GitEntry | None = self._top
+        entry: TreeEntry | None = self._top
         for index, step in enumerate(steps):
             entry = self._children(entry).get(step)
-            if entry and entry.mode == _LINK:
+            if entry and stat.S_ISLNK(entry.mode):
                 target = os.fsdecode(self._content(entry))
                 onward = self._checkout.root.joinpath(*steps[:index], target, *steps[index + 1 :])
                 return self._follow(Path(os.path.normpath(onward)), links + 1)
         return path, entry
 
-    def _children(self, folder: _GitEntry | None) -> dict[str, _GitEntry]:
-        if not folder or folder.mode != _FOLDER:
+    def _children(self, folder: TreeEntry | None) -> dict[str, TreeEntry]:
+        if not folder or not stat.S_ISDIR(folder.mode):
             return {}
-        if folder.object_id not in self._trees:
-            self._trees[folder.object_id] = dict(_tree_entries(self._content(folder), len(self.commit) // 2))
-        return self._trees[folder.object_id]
+        return self._present(self._tree_entries(folder.object_id), folder)
 
-    def _content(self, entry: _GitEntry) -> bytes:
-        content = self._checkout.read_by_id(entry.object_id)
+    def _content(self, entry: TreeEntry) -> bytes:
+        return self._present(self._checkout.read_by_id(entry.object_id), entry)
+
+    def _present(self, content: T | None, entry: TreeEntry) -> T:
+        """Raises where git has lost an object that the commit lists, so that it cannot pass for empty."""
         if content is None:
             raise GitFailure(
                 "cat-file", f"The object {entry.object_id} of {self._ref} is missing or damaged."
@@ -250,18 +243,8 @@ class CommittedFiles(FileSource):
 
 
 def are_blank(paths: Iterable[Path], source: FileSource) -> bool:
-    """Whether the files hold nothing but white space."""
+    """Tells whether the files hold nothing but white space."""
     return all(is_blank(source.read(path) or b"") for path in paths)
-
-
-def _tree_entries(tree: bytes, id_length: int) -> Iterator[tuple[str, _GitEntry]]:
-    """Git stores each entry of a folder as its mode, a space, its name, a NUL and its binary id."""
-    start = 0
-    while start < len(tree):
-        end = tree.index(b"\0", start)
-        mode, _, name = tree[start:end].partition(b" ")
-        start = end + 1 + id_length
-        yield os.fsdecode(name), _GitEntry(mode, tree[end + 1 : start].hex())
 
 
 def _summary(answer: object) -> str:

@@ -1,6 +1,6 @@
-"""Checks all that a pull request must pass, and counts what it read. Nothing is written.
+"""Runs `specmill check`: everything that a pull request must pass. It writes nothing.
 
-The baseline: the findings that a repo had when it adopted the check, so that only new ones fail.
+A repo that adopts the check can record its present findings in a baseline, so that only new ones fail.
 """
 
 import json
@@ -31,6 +31,10 @@ from specmill.schema.strays import unread_findings
 from specmill.site.check import LINK_RULES, STRICTER_THAN_A_BUILD, check_site
 from specmill.translations.report import check_translations
 
+_BASELINE_FORMAT = 1
+
+_LINE_NUMBERS = re.compile(r"(\blines? |\.\w+:)[0-9]+(?:(?:, | and | to |-)[0-9]+)*")
+
 
 @dataclass
 class Checked:
@@ -39,8 +43,9 @@ class Checked:
     levels: RuleLevels
     findings: dict[Finding, None] = field(default_factory=dict)
     unrecordable: set[Finding] = field(default_factory=set)
-    """What no baseline may hide: a changed release, a stale output, active content, and anything that
-    keeps a file from being read or the site from being built."""
+    """The errors that no baseline may hide: a changed release, a stale output, active content, and anything
+    that keeps a file from being read or the site from being built.
+    """
     placeholders: list[Finding] = field(default_factory=list)
     """A notice for each empty version. It is no fault, so a baseline neither records nor hides it."""
     read: dict[str, int] = field(
@@ -48,15 +53,16 @@ class Checked:
     )
 
     def add(self, findings: Iterable[Finding], *, recordable: bool = True) -> None:
-        """Applies `[[rules]]`, which lower nothing that a baseline could not hide."""
+        """Adds findings at the level that `[[rules]]` gives them. An unrecordable error is never lowered."""
         for finding in findings:
             if finding.level == "error" and not recordable:
                 self.findings[finding] = None
                 self.unrecordable.add(finding)
             else:
-                self.add_as_they_are(self.levels.apply([finding]))
+                self.add_without_rules(self.levels.apply([finding]))
 
-    def add_as_they_are(self, findings: Iterable[Finding]) -> None:
+    def add_without_rules(self, findings: Iterable[Finding]) -> None:
+        """Adds findings to which `[[rules]]` has been applied already."""
         for finding in findings:
             self.findings[finding] = None
             if finding.level == "error" and is_protected(finding.rule, finding.level):
@@ -64,7 +70,7 @@ class Checked:
 
 
 def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
-    """Runs each step, whatever the others find. `advance` is told of each one that is done."""
+    """Runs every step, even if an earlier one fails. `advance` is called after each."""
     checked = Checked(RuleLevels(repo.root))
     try:
         checked.levels = repo.rule_levels
@@ -120,13 +126,13 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
     checked.read["language"] = sum(bool(pages) for pages in tree.pages.values())
     faults = (page.fault for pages in tree.pages.values() for page in pages.values())
     checked.unrecordable.update(filter(None, faults))
-    checked.add_as_they_are(check_translations(tree))
+    checked.add_without_rules(check_translations(tree))
 
 
 def _check_site(tree: Tree, checked: Checked) -> None:
-    # The site comes upon a schema that cannot be read too, and may have other advice for it.
+    # The site also reports a schema that cannot be read, perhaps with other advice.
     known = {replace(finding, fix=None) for finding in checked.unrecordable}
-    suspected = {(each.path, each.line) for each in checked.findings if each.rule in LINK_RULES}
+    suspected = {(earlier.path, earlier.line) for earlier in checked.findings if earlier.rule in LINK_RULES}
     dead = set()
     judged: set[Path] = set()
     for finding in check_site(tree, judged):
@@ -135,19 +141,14 @@ def _check_site(tree: Tree, checked: Checked) -> None:
             dead.add(place)
         elif replace(finding, fix=None) not in known:
             checked.add([finding], recordable=finding.rule in STRICTER_THAN_A_BUILD)
-    # The check of translations reads only the Markdown, so on a page that MkDocs has built, the result has
-    # the last word on a link.
-    pages = (page for own in tree.pages.values() for page in own.values())
+    # The check of translations sees only the Markdown. Where MkDocs has built the page and the link works
+    # there, its finding is withdrawn.
+    pages = (page for by_name in tree.pages.values() for page in by_name.values())
     dead |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
     for finding in list(checked.findings):
         is_cleared = finding.path in judged and (finding.path, finding.line) not in dead
         if finding.rule in LINK_RULES and is_cleared and (finding.path, finding.line) in suspected:
             del checked.findings[finding]
-
-
-FORMAT = 1
-
-_LINE_NUMBERS = re.compile(r"(\blines? |\.\w+:)[0-9]+(?:(?:, | and | to |-)[0-9]+)*")
 
 
 class BaselineEntry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
@@ -170,7 +171,7 @@ class _BaselineFile(Stored, frozen=True):
 
 @dataclass
 class Sifted:
-    """The findings of a check, held against the baseline."""
+    """The findings of a check, compared with the baseline."""
 
     new: list[Finding] = field(default_factory=list)
     known: list[Finding] = field(default_factory=list)
@@ -178,24 +179,26 @@ class Sifted:
 
 
 def sift(repo: Repo, checked: Checked) -> Sifted:
-    """Each entry of the baseline, if there is one, stands for one finding.
+    """Sorts the findings into new and known ones. Each entry of the baseline excuses one finding.
 
-    A release copies the draft with its faults, so an entry for the draft stands for one in each copy too.
+    A release copies the draft with its faults, so an entry for the draft excuses one in each copy too.
     """
     recorded, sifted = _read(repo.root / BASELINE_FILE), Sifted()
-    left = recorded.copy()
+    unused = recorded.copy()
     for finding in checked.findings:
         entry = _entry(repo, finding)
         is_recordable = finding not in checked.unrecordable
-        if is_recordable and recorded and entry not in left:
-            left[entry] = max((recorded[each] for each in _in_the_draft(repo, entry)), default=0)
-        if is_recordable and left[entry]:
-            left[entry] -= 1
+        if is_recordable and recorded and entry not in unused:
+            unused[entry] = max(
+                (recorded[draft_entry] for draft_entry in _in_the_draft(repo, entry)), default=0
+            )
+        if is_recordable and unused[entry]:
+            unused[entry] -= 1
             sifted.known.append(finding)
         else:
             sifted.new.append(finding)
     # A file that could not be read has lost its findings without being mended.
-    sifted.mended += () if checked.unrecordable else (left & recorded).elements()
+    sifted.mended += () if checked.unrecordable else (unused & recorded).elements()
     return sifted
 
 
@@ -215,7 +218,8 @@ def write_baseline(repo: Repo, checked: Checked) -> None:
     lines = ",".join(f"\n    {json.dumps(msgspec.to_builtins(each), ensure_ascii=False)}" for each in entries)
     with records_lock(repo):
         write_atomically(
-            repo.root / BASELINE_FILE, f'{{\n  "format": {FORMAT},\n  "findings": [{lines}\n  ]\n}}\n'
+            repo.root / BASELINE_FILE,
+            f'{{\n  "format": {_BASELINE_FORMAT},\n  "findings": [{lines}\n  ]\n}}\n',
         )
 
 
@@ -229,7 +233,7 @@ def _entry(repo: Repo, finding: Finding) -> BaselineEntry:
 
 
 def _in_the_draft(repo: Repo, entry: BaselineEntry) -> Iterator[BaselineEntry]:
-    """What the entry would be in the draft, if its file lies in a release."""
+    """Yields what the entry would be in the draft, if its file lies in a release."""
     for version in repo.layout.versions:
         if version.is_release and version.name in entry.path:
             for draft in {DRAFT, repo.layout.settings.draft}:
@@ -238,7 +242,7 @@ def _in_the_draft(repo: Repo, entry: BaselineEntry) -> Iterator[BaselineEntry]:
 
 
 def _from_root(message: str, root: PurePath) -> str:
-    """The message with each path in the repo spelled from its root, and alike on every system."""
+    """Makes each path in the message relative to the repo's root, with forward slashes on every system."""
     paths = re.compile(rf"(?:{re.escape(str(root))}|{re.escape(root.as_posix())})[/\\](\S*)")
     return paths.sub(lambda path: path[1].replace("\\", "/"), message)
 
@@ -251,7 +255,9 @@ def _read(path: Path) -> Counter[BaselineEntry]:
     counts: Counter[BaselineEntry] = Counter()
     if not path.exists():
         return counts
-    stored = convert(read_json(path), _BaselineFile, FORMAT, "Run `specmill check --write-baseline`.")
+    stored = convert(
+        read_json(path), _BaselineFile, _BASELINE_FORMAT, "Run `specmill check --write-baseline`."
+    )
     for entry in stored.findings:
         counts[BaselineEntry(entry.path, entry.rule, entry.level, entry.message)] += entry.count
     return counts

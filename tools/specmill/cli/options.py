@@ -28,7 +28,7 @@ format_option = click.option(
 
 
 def start_dir() -> Path:
-    """The folder that `-C` names, or the current one."""
+    """Returns the folder that `-C` names, or else the current one."""
     directory: Path = click.get_current_context().obj
     return directory
 
@@ -38,6 +38,6 @@ def current_repo(*, saves_cache: bool = True) -> Repo:
 
 
 def given_path(argument: str | Path) -> Path:
-    """A path from the command line. As in git it is relative to `-C`; failing that, to the current folder."""
+    """Resolves a path argument. As in git it is relative to `-C`, and failing that to the current folder."""
     path = start_dir() / argument
     return Path(argument).absolute() if not path.exists() and Path(argument).exists() else path

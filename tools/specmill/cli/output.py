@@ -1,7 +1,4 @@
-"""Prints findings as text, JSON, Markdown or GitHub annotations, and shows progress.
-
-The options and the closing report that the `translations` commands share.
-"""
+"""Prints findings as text, JSON, Markdown or GitHub annotations, and shows progress."""
 
 import json
 import re
@@ -24,22 +21,22 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def printable(text: str) -> str:
-    """The text with the characters that would steer a terminal spelled out."""
+    """Escapes the control characters in a text, so that it cannot steer the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def shown_path(path: Path) -> str:
-    """The path from the folder where the command runs, if it lies there."""
+    """Returns the path relative to the folder where the command runs, if it lies there."""
     return _relative(path, start_dir())
 
 
 def _relative(path: Path, start: Path) -> str:
-    # As text, since a report may name thousands of paths and `relative_to` is slow.
+    # This works on strings, since a report may name thousands of paths and `relative_to` is slow.
     return "." if path == start else path.as_posix().removeprefix(f"{start.as_posix().rstrip('/')}/")
 
 
 def path_on_github(path: Path) -> str:
-    """From the top of the git checkout, which is where GitHub looks whatever the working directory."""
+    """Returns the path from the top of the git checkout, which is how GitHub's annotations name a file."""
     start = start_dir()
     top = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
     return _relative(path, top)
@@ -97,7 +94,7 @@ def print_json(value: object) -> None:
 
 
 def print_findings(findings: Sequence[Finding], output_format: Format, summary: str, **extra: object) -> None:
-    """Prints a report. `summary` closes the forms that people read; `extra` joins the JSON form."""
+    """Prints findings. `summary` ends the formats that people read, and `extra` is added to the JSON."""
     if output_format == "json":
         print_json({**extra, "findings": [as_json(finding) for finding in findings]})
         return
@@ -108,6 +105,7 @@ def print_findings(findings: Sequence[Finding], output_format: Format, summary: 
 
 
 def print_failure(ctx: click.Context, finding: Finding) -> None:
+    """Prints the error that stopped a command. In a workflow it also becomes an annotation."""
     click.echo(as_text(finding), err=True)
     if ctx.meta.get(FORMAT_KEY) == "github":
         click.echo(as_github(finding))

@@ -1,1 +1,1 @@
-"""What every part shares: findings, safe writes, the cache, git and workers."""
+"""What every package shares: findings, translatable phrases, atomic writes, the cache, git and workers."""

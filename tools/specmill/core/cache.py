@@ -24,7 +24,7 @@ U = TypeVar("U")
 
 @cache
 def code_digest() -> str:
-    """Changes with any file of specmill, with any installed library, and with Python."""
+    """Returns a digest that changes with any file of specmill, any installed library, and Python itself."""
     parts: list[str | bytes] = [sys.version]
     for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
@@ -40,7 +40,7 @@ def code_digest() -> str:
 
 
 def cache_folder(root: Path, name: str = "") -> Path:
-    """A folder of the cache of the repo at `root`, ready for writing and ignored by git."""
+    """Creates and returns a folder in the cache of the repo at `root`. Git ignores it."""
     ignore = root / CACHE_FOLDER / ".gitignore"
     if not (ignore.is_file() and ignore.read_bytes() == b"*\n"):
         write_atomically(ignore, "*\n")
@@ -50,10 +50,10 @@ def cache_folder(root: Path, name: str = "") -> Path:
 
 
 class Cache:
-    """The values of one job by key, a file for each, shared between processes.
+    """Stores the values of one job by key, in one file each, so that processes can share them.
 
-    A key must name all that the value was computed from, apart from the code. A value is anything that
-    msgspec can write as JSON. Unless `writable`, new values are kept in memory only.
+    A key must cover every input of its value, apart from the code. A value is anything that msgspec can write
+    as JSON. Unless `writable`, new values are kept in memory only. `Repo.cache` opens one.
     """
 
     def __init__(self, root: Path, name: str, *, writable: bool = True) -> None:
@@ -64,7 +64,7 @@ class Cache:
         self._unwritten: dict[str, Any] = {}
 
     def get(self, key: str, value_type: type[T]) -> T | None:
-        """The value, or None if it is absent, damaged or from other code."""
+        """Returns the value, or None if it is absent, damaged or was computed by other code."""
         if key in self._unwritten:
             value: T = self._unwritten[key]
             return value
@@ -75,7 +75,7 @@ class Cache:
         return None
 
     def put(self, key: str, value: T) -> T:
-        """Keeps the value, and gives it back."""
+        """Stores the value, and returns it."""
         self._unwritten[key] = value
         if self._writable:
             with suppress(OSError, UnicodeEncodeError):
@@ -86,12 +86,12 @@ class Cache:
         return value
 
     def remember(self, key: str, value_type: type[T], compute: Callable[[], T]) -> T:
-        """The kept value, or else the computed one, which is then kept."""
+        """Returns the cached value, or else computes and stores it."""
         value = self.get(key, value_type)
         return self.put(key, compute()) if value is None else value
 
     def keep_only(self, keys: Collection[str]) -> None:
-        """Drops every other entry of this job."""
+        """Deletes every entry of this job apart from those with these keys."""
         wanted = set(map(_file_name, keys))
         for path in self._folder.glob("*.entry") if self._writable else ():
             if path.name not in wanted:
@@ -100,7 +100,7 @@ class Cache:
 
 
 class CachedTable(Generic[T]):
-    """Thousands of small values in one entry of a cache, where a file for each would be slow."""
+    """Holds thousands of small values in one cache entry, where a file for each would be slow."""
 
     def __init__(self, cache: Cache, name: str, value_type: type[T]) -> None:
         self._cache = cache
@@ -115,11 +115,11 @@ class CachedTable(Generic[T]):
         self._used[key] = value
 
     def get(self, key: str, compute: Callable[[], T]) -> T:
-        """The kept value, or else the computed one."""
+        """Returns the cached value, or else computes it."""
         return self.get_many({key: None}, lambda _: [compute()])[key]
 
     def get_many(self, inputs: Mapping[str, U], compute: Callable[[list[U]], Sequence[T]]) -> Mapping[str, T]:
-        """The value for each key. `compute` is called at most once, with the inputs of the unknown keys."""
+        """Returns the value for each key. `compute` runs at most once, on the inputs of the unknown keys."""
         self._used |= {key: self._stored[key] for key in inputs if key in self._stored}
         unknown = [key for key in inputs if key not in self._used]
         if unknown:
@@ -127,14 +127,14 @@ class CachedTable(Generic[T]):
         return self._used
 
     def save(self) -> None:
-        """Keeps the values that were asked for, and drops the rest."""
+        """Stores the values that this run asked for, and drops the rest."""
         if self._used.keys() - self._stored.keys():
             self._cache.put(self._name, self._used)
 
 
 @lru_cache(maxsize=4096)
 def _path(path_type: type[Path], text: str) -> Path:
-    """Many findings name one file, and a path is slow to make."""
+    """Decodes a path. It is memoised, since many findings name one file and a `Path` is slow to make."""
     return path_type(text)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replaces the file in one step, so that no reader ever sees half of it. Its permissions stay."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -20,12 +21,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def as_text(path: str | Path) -> str:
-    """File names are UTF-8 whatever the locale says, as the links to them are."""
+    """Decodes a file name as UTF-8 whatever the locale says, since that is how links spell it."""
     return os.fsencode(path).decode(errors="replace")
 
 
 def relative_name(path: PurePath, start: PurePath) -> str:
-    """The way from the folder `start` to `path`, with forward slashes on every system."""
+    """Returns `path` relative to the folder `start`, with forward slashes on every system."""
     # Nearly every path lies below, and for thousands of those `relative_to` is too slow.
     text, folder = path.as_posix(), start.as_posix().rstrip("/") + "/"
     if text.startswith(folder):
@@ -33,17 +34,17 @@ def relative_name(path: PurePath, start: PurePath) -> str:
     for steps_up, above in enumerate((start, *start.parents)):
         if path.is_relative_to(above):
             return "/".join([os.pardir] * steps_up + list(path.relative_to(above).parts)) or "."
-    # On Windows, no way leads to another drive.
+    # On Windows, a path on another drive has no relative form.
     return text
 
 
 def is_blank(content: bytes) -> bool:
-    """Whether a file holds nothing but white space, however it was saved."""
+    """Tells whether a file holds nothing but white space and a byte-order mark."""
     return not content.removeprefix(BOM_UTF8).strip()
 
 
 def digest(*parts: str | bytes) -> str:
-    """A SHA-256 of the parts, in which their boundaries count."""
+    """Returns a SHA-256 of the parts, in which `("ab", "c")` and `("a", "bc")` differ."""
     hasher = hashlib.sha256()
     for part in parts:
         data = part.encode() if isinstance(part, str) else part

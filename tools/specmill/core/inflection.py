@@ -1,19 +1,19 @@
-"""Finds the words of a term in running text, whatever their endings, accents and letter case.
+"""Finds a glossary term in running text, whatever its endings, accents and letter case.
 
-It needs no dictionary, since it only has to tell a term's own forms from another word.
+This needs no dictionary, since it only has to tell the inflected forms of one term from other words.
 """
 
 import re
 import unicodedata
 from functools import cache
 
-# These patterns are slow to compile, so that waits until a repo has a term.
+# These patterns stay strings, since they are slow to compile and most repos have no glossary.
 _OPTIONAL = r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0652\xad\u200c*]|(?<=[ᄀ-鿿]) (?=[ᄀ-鿿])"
 """Accents, vowel points, emphasis, and the spaces that Chinese, Japanese and Korean may or may not have."""
 _WORD = r"[ぁ-힣]+|[^\sぁ-힣'’/‐-]+"
 _PARTICLE = "[a-zа-я]{1,2}"
 _UNSPACED = ("ja", "km", "ko", "lo", "my", "th", "zh")
-"""In these languages, no space need stand between a term and the next word or particle."""
+"""In these languages, a term may touch the next word or particle with no space between them."""
 
 _ENDINGS = {
     "en": {"(?<=[^aeiou])y$": "(?:y|ies)", "(?<=...)[ei]x$": "(?:[ei]x|ices)", "(?<=...)is$": "[ie]s"},
@@ -22,23 +22,23 @@ _ENDINGS = {
     "be bg ru uk": {"(?<=..)[еоі]?[кц][аеиоуыяі]*$": "[еоіь]?[кцч]", "(?<=...)(?:ень|[аеиоуыьюяі]+)$": ""},
     "ja ko zh": {"(?<=[一-鿿])[いうきくしすみむりる]$|(?<=...)ー$|(?<=..)하다$": ""},
 }
-"""By language: the endings that a word changes, each with a pattern for what may stand in its place."""
+"""For each language, the endings that inflection changes, each with a pattern for its replacements."""
 _OTHER_ENDINGS = {"(?<=....)..?$|(?<=...)[aeiouy]$": ""}
 
 
 def unaccented(text: str) -> str:
-    """The text without what one spelling of a word has and another lacks, apart from its letter case."""
+    """Removes the accents, vowel points and emphasis by which spellings of a word differ. Case stays."""
     return unicodedata.normalize("NFC", re.sub(_OPTIONAL, "", unicodedata.normalize("NFKD", text)))
 
 
 def words_of(term: str) -> list[str]:
-    """The words of a term, unaccented. A hyphen, or a change to or from Chinese characters, ends one too."""
+    """Splits a term into unaccented words, also at hyphens and where East Asian scripts start or end."""
     return re.findall(_WORD, unaccented(term))
 
 
 @cache
 def whole_words(term: str, language: str) -> re.Pattern[str]:
-    """Finds a term in unaccented text, as whole words in their order. An acronym keeps its letter case."""
+    """Returns a pattern that finds the term's words, whole and in order. An acronym must match in case."""
     letter = "[a-z0-9]" if language in _UNSPACED else r"[^\W_]"
     edge = f"(?!(?<={letter}){letter})"
     ending = "(?:e?s)?" if language == "en" else f"{letter}{{0,3}}"
@@ -50,7 +50,7 @@ def whole_words(term: str, language: str) -> re.Pattern[str]:
 
 
 def take_uses(text: str, term: str, language: str, most: int) -> tuple[str, int]:
-    """Takes up to `most` uses of a term out of unaccented text, and gives the rest and their number.
+    """Removes up to `most` uses of a term from unaccented text. Returns the rest, and how many it removed.
 
     This is lenient: the term's words may stand in any order, and inside compounds.
     """
@@ -75,9 +75,9 @@ def _folded(text: str) -> str:
 
 
 def _start_of_forms(word: str, language: str) -> str:
-    """A pattern for how each form of the word starts."""
-    endings = next((each for tags, each in _ENDINGS.items() if language in tags.split()), _OTHER_ENDINGS)
+    """Returns a pattern for the stem that all inflected forms of the word start with."""
+    endings = next((table for tags, table in _ENDINGS.items() if language in tags.split()), _OTHER_ENDINGS)
     for ending, forms in endings.items():
-        if found := re.search(ending, word):
-            return re.escape(word[: found.start()]) + found.expand(forms)
+        if match := re.search(ending, word):
+            return re.escape(word[: match.start()]) + match.expand(forms)
     return re.escape(word)

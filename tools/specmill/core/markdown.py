@@ -9,12 +9,12 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _ADDRESS_WITH_ESCAPES = re.compile(r"(?::(?=//)|(?<=www)\.)(?=\S*[\\&])", re.IGNORECASE)
 
 NOTHING = "\ufdd7"
-"""A code point that no text has. A parser takes it for a letter, and it is removed from what that gives."""
+"""A Unicode noncharacter. The parser takes it for a letter, and we remove it from the parser's result."""
 _STARS = re.compile(r"\*(?<=([^\s*\\])\*)\**+(?=(\S))")
 
 
 def with_cjk_emphasis(text: str) -> str:
-    """The text with `NOTHING` between stars and punctuation, where Chinese, Japanese or Korean adjoins.
+    """Makes `**bold**` work beside Chinese, Japanese or Korean punctuation, by inserting `NOTHING`.
 
     CommonMark wants a space after `**注意：**`, and these languages put none there.
     """
@@ -33,7 +33,7 @@ def _is_wide(character: str) -> bool:
 
 
 def escape(text: str) -> str:
-    """The text on one line, for the middle of a paragraph or a table cell."""
+    """Escapes the text and puts it on one line, for use within a paragraph or a table cell."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
     return _ADDRESS_WITH_ESCAPES.sub(r"\\\g<0>", escaped)
 
@@ -43,7 +43,7 @@ def _backticks(text: str, at_least: int) -> str:
 
 
 def code_span(text: str) -> str:
-    """The text as inline code, whatever backticks it holds."""
+    """Formats the text as inline code, whatever backticks it holds."""
     text = " ".join(text.splitlines()) or " "
     ticks = _backticks(text, 1)
     padding = " " if "`" in (text[0], text[-1]) else ""
@@ -51,6 +51,6 @@ def code_span(text: str) -> str:
 
 
 def code_block(text: str, language: str = "") -> str:
-    """The text in a fence that nothing in it can close."""
+    """Puts the text in a code fence that nothing in the text can close."""
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

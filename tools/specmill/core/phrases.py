@@ -1,9 +1,9 @@
-"""English for messages.
+"""Builds the sentences of messages and reports.
 
-Sentences as data, so that any format can print them and any language can translate them.
-
-A template's English text is also its key for translation; `{0}` and `{1}` stand for its parts. Each package
-lists its templates in one `StrEnum`, from which the site's PO files are kept complete.
+`counted` and its neighbours format plain English. A sentence that the site also shows is a `Phrase` instead:
+data that any format can print and any language can translate. A template's English text is its key for
+translation, and `{0}` and `{1}` stand for its parts. Each package lists its templates in one `StrEnum`, from
+which the site's PO files are kept complete.
 """
 
 import posixpath
@@ -14,23 +14,24 @@ from typing import TypeAlias
 
 import msgspec
 
+_LONGEST_LIST, _START_OF_A_LIST = 30, 8
 _MOST_OF_A_FOLDER = 3
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 page`, or `1,200 pages`."""
+    """Formats a count with its noun: `1 page`, or `1,200 pages`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    """Up to `most` of the names, and how many more there are."""
+    """Lists up to `most` of the names, and says how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def with_folders_summed_up(names: Sequence[str], whole: str | None = None) -> list[str]:
-    """The names of files, with one line for a folder that holds many.
+    """Lists file names, with one line in place of the files of a folder that holds many.
 
-    A folder that is called `whole` gets one line for all that lies below it.
+    A folder that is called `whole` gets one line for everything below it.
     """
     folders: dict[str, list[str]] = {}
     for name in names:
@@ -44,11 +45,8 @@ def with_folders_summed_up(names: Sequence[str], whole: str | None = None) -> li
     return lines
 
 
-_LONGEST_LIST, _START_OF_A_LIST = 30, 8
-
-
 class Join(StrEnum):
-    """The templates that put other spans together."""
+    """The templates that join other spans into a list or a group."""
 
     AND = "{0} and {1}"
     OR = "{0} or {1}"
@@ -84,7 +82,7 @@ class Phrase(msgspec.Struct, frozen=True, tag="phrase"):
 
 
 class Series(msgspec.Struct, frozen=True, tag="series"):
-    """Two or more spans: the template `between` joins all but the last, and `last` adds that."""
+    """A list of two or more spans. The template `between` joins all but the last, and `last` adds that."""
 
     items: tuple["Span", ...]
     between: str
@@ -95,17 +93,18 @@ Span: TypeAlias = Code | Text | Link | Phrase | Series
 
 
 def say(template: str, *parts: Span) -> Phrase:
+    """Fills a template with its parts."""
     return Phrase(template, parts)
 
 
 def series(spans: Iterable[Span], last: str, between: str = Join.COMMA) -> Span:
-    """One or more spans as a list in a sentence, without repeats."""
+    """Makes a list such as "a, b and c" of one or more spans, without repeats."""
     items = tuple(dict.fromkeys(spans))
     return items[0] if len(items) == 1 else Series(items, between, last)
 
 
 def with_long_lists_cut(span: Span) -> Span:
-    """The span with each very long list cut to its start and a count. Any other span is returned as it is."""
+    """Shortens each very long list in the span to its first items and a count of the rest."""
     if isinstance(span, Phrase):
         return Phrase(span.template, tuple(map(with_long_lists_cut, span.parts)))
     if not isinstance(span, Series):
@@ -117,7 +116,7 @@ def with_long_lists_cut(span: Span) -> Span:
 
 
 def leaves(span: Span) -> Iterator[Code | Text | Link]:
-    """All in the span that is no template, in order."""
+    """Yields the code, texts and links in a span, in order, without the templates around them."""
     if isinstance(span, Phrase | Series):
         for part in span.parts if isinstance(span, Phrase) else span.items:
             yield from leaves(part)
@@ -127,12 +126,12 @@ def leaves(span: Span) -> Iterator[Code | Text | Link]:
 
 @dataclass(frozen=True)
 class Speller:
-    """Prints spans in one format and language. Each function returns text that is safe for that format."""
+    """Renders spans in one format and language. Each function returns text that is safe in that format."""
 
     code: Callable[[str], str] = str
     link: Callable[[str], str] = str
     words: Callable[[str], str] = str
-    """Gives a template in the reader's language."""
+    """Translates a template into the reader's language."""
     text: Callable[[str], str] = str
 
     def __call__(self, span: Span) -> str:
@@ -151,10 +150,10 @@ class Speller:
                 return self.words(span.last).format(separator.join(first), final)
 
     def sentence(self, span: Span) -> str:
-        """With a capital letter, and no full stop."""
+        """Renders the span with a capital first letter, and adds no full stop."""
         text = self(span)
         return text[:1].upper() + text[1:]
 
 
 plain = Speller()
-"""Prints a span as English with no markup."""
+"""Renders a span as English with no markup."""

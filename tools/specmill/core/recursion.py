@@ -1,4 +1,4 @@
-"""How deep input may be, and the room on the stack that reading it needs."""
+"""Limits how deeply input may nest, and gives Python enough stack to read that much."""
 
 import sys
 

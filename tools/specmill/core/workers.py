@@ -17,14 +17,15 @@ _inherited: Sequence[Callable[[], Any]] = ()
 
 
 def run_jobs(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
-    """Yields the results as they come."""
+    """Runs the jobs, in parallel where that is possible, and yields the results in any order."""
     workers = worker_count(len(jobs))
     return _in_workers(jobs, workers) if workers > 1 else (job() for job in jobs)
 
 
 def worker_count(jobs: int) -> int:
-    """How many processes the jobs are worth. Below two, they are done in this one."""
-    # Forking is safe only on Linux, and only from a single thread. A worker has two.
+    """Returns how many processes to use for this many jobs. One means that no worker is started."""
+    # Forking is safe only on Linux, and only from a single thread.
+    # A worker has two threads, so it never starts workers of its own.
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1
     return min(jobs, len(os.sched_getaffinity(0)), MAX_WORKERS)
@@ -50,7 +51,7 @@ def _start(jobs: Sequence[Callable[[], Any]]) -> None:
     _inherited = jobs
     threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # The collector would otherwise walk, and so copy, all that the parent holds.
+    # The garbage collector would otherwise touch, and so copy, all the memory shared with the parent.
     gc.freeze()
 
 

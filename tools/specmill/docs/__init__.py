@@ -1,8 +1,7 @@
-"""The pages of a repo in every language: their tree, their addresses and their links.
+"""The pages of a repo in every language.
 
-Start from `tree.read_tree`. It gives each `page.Page` of each of the `languages` (which `discovery` finds),
-with the `outline` and `record` that `reading` makes, and the source that `pairing` chooses. `links` says
-where a link leads, `names` what a file's name means, and `specification` which versions the docs have.
-`addresses` lists what else the site serves, and `examples` validates the JSON in pages.
-`markdown` and `facts` read one page, and `sections` matches two. `repo.docs_layout` knows where files lie.
+Start from `tree.read_tree`, which finds the `languages`, reads each `page.Page` and pairs translations with
+their sources. A page is split by `frontmatter`, rewritten by `dialects` and read by `parser` into the blocks
+of `document`. `record` is what `mark` stores in a translation, and `sections` matches the sections of two
+pages. `links`, `examples` and `active_content` check what pages contain.
 """

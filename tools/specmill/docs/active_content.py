@@ -1,10 +1,8 @@
-"""Finds the tags in a piece of HTML, and the files and pages that they refer to.
+"""Finds active content: whatever runs, loads another page, takes input or restyles the page that it is on.
 
-Active content: whatever runs, loads another page, takes input or restyles the page that it is on.
-
-A translation may have only that of its source. This module finds it, for the reports. What keeps it off
-the site is `site.pages.sanitize`, and for diagrams the theme's `page.js`. Neither depends on anything being
-found here.
+A translation may have only the active content of its source. This module finds it for reports, with the HTML
+tag reader that it needs. What keeps it off the site is `site.pages.sanitize`, and for diagrams the theme's
+`page.js`. Neither depends on anything being found here.
 """
 
 import html
@@ -42,11 +40,13 @@ _CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|(?!\S)([^,]*))")
 
 @dataclass
 class Tag:
+    """One start or end tag in a piece of HTML."""
+
     name: str
-    """In lower case. That of an end tag starts with a slash."""
+    """The name in lower case. An end tag's starts with a slash."""
     attributes: dict[str, str]
     line: int = 0
-    """Counted from 0."""
+    """The line, counted from 0."""
     start: int = 0
     end: int = 0
     """For an element of `RAW_TEXT`, this is past its end tag."""
@@ -63,7 +63,7 @@ class Tag:
         return f"<{self.name}{attributes}{' /' * self.closed}>{rest}"
 
     def paths(self) -> Iterator[tuple[str, str]]:
-        """Each address that the tag refers to, with the attribute that holds it."""
+        """Yields each URL that the tag refers to, with the name of the attribute that holds it."""
         for name, value in self.attributes.items():
             if name == "srcset":
                 yield from ((name, candidate[1]) for candidate in _CANDIDATE.finditer(value))
@@ -71,7 +71,7 @@ class Tag:
                 yield name, value.strip()
 
     def with_paths(self, replace: Callable[[str, str], str | None]) -> "Tag":
-        """A copy whose addresses are what `replace` makes of each of `paths`. None removes one."""
+        """Returns a copy with each URL replaced by `replace(attribute, url)`. None removes the URL."""
         values: dict[str, str | None] = dict(self.attributes)
         for name, path in dict(self.paths()).items():
             if name == "srcset":
@@ -84,9 +84,9 @@ class Tag:
 
 
 def find_tags(html: str, *, plain: bool = True) -> list[Tag]:
-    """The start and end tags, outside comments.
+    """Lists the start and end tags outside comments.
 
-    Without `plain`, end tags, tags with at most a class and the permalinks of headings are left out. They
+    Without `plain`, it leaves out end tags, tags with at most a class, and the permalinks of headings. They
     are most of a page, so that is much quicker.
     """
     text = _MISREAD.sub(_HIDDEN, html).replace("--!>", "--> ")
@@ -138,7 +138,7 @@ WORDING_ATTRIBUTES = frozenset(
 )
 """These may differ from the source's even on an active element."""
 LOADING_DIAGRAM = "a diagram's image or style from another host"
-"""What such active content is called. Its key is the address."""
+"""The `what` of a diagram that loads something. The URL is its `key`."""
 
 _PROGRAMS = (".html", ".htm", ".shtml", ".mht", ".mhtml", ".js", ".mjs", ".cjs", ".css", ".wasm", ".svgz")
 _STARTS_AS_XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
@@ -151,9 +151,9 @@ _PLAIN_DECLARATION = re.compile(
     |border\s*:\s*(?:0|none)|(?:margin|padding)(?:-[a-z]+)?\s*:(?:\s*(?:[0-9]{1,2}px|[0-4]r?em|0|auto)(?!\S)){1,4}|""",
     re.A | re.I | re.X,
 )
-"""None of these can load anything, hide text, or put an element over another."""
+"""The CSS that a translation may add. None of it can load anything, hide text, or cover an element."""
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|([0-9a-f]{1,6}) ?|([^\n]))", re.I)
-"""As YAML, JSON or CSS write a character."""
+"""An escaped character in YAML, JSON or CSS."""
 _MERMAID_ENTITY = re.compile(r"(?<!&)#(?:([0-9]{1,7})|([a-z]+));", re.I)
 _DIAGRAM_SETTINGS = re.compile(
     r"""\A\s*---\n(?s:.*?)\n\s*---|%%\{(?s:.*?)(?:\}%%|\Z)|@\{(?:"[^"]*"|[^}])*+|<[a-z][^<>]*+
@@ -183,7 +183,7 @@ _DIRECTIVES = {
     "neoteroi": r"\[OAD\([^\n]*",
     "mkdocstrings|mkdoxy|mkdocs.(?:click|typer)": r":::[^\S\n]*[\w.][^\n]*(?:\n[ \t>]+[\w:-][^\n]*)*",
 }
-"""By the names of the plugins and extensions that follow them."""
+"""The syntax that runs code or includes a file, keyed by a pattern for the plugins that act on it."""
 _WORD_OR_SIGN = re.compile(r"\w+|\S")
 _HEADING_OPTION = re.compile(r"\n\s+(?:heading|toc_label):.*")
 
@@ -197,31 +197,31 @@ class Active(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def scheme_of(url: str) -> str:
-    """As a browser reads it. Empty for a relative address."""
+    """Returns a URL's scheme as a browser reads it. It is empty for a relative URL."""
     scheme = _SCHEME.match(url.translate(_BREAKS))
     return scheme[1].lower() if scheme else ""
 
 
 def is_plain_address(url: str, *, image: bool) -> bool:
-    """Whether following or showing it runs nothing."""
+    """Tells whether following or showing the URL runs nothing."""
     scheme = scheme_of(url)
     return not scheme or scheme in ALLOWED_URL_SCHEMES or (image and url.startswith("data:image/"))
 
 
 def is_plain_style(style: str) -> bool:
-    """Whether it only lays out text within the flow of the page."""
-    return all(_PLAIN_DECLARATION.fullmatch(each.strip()) for each in style.split(";"))
+    """Tells whether a `style` attribute only lays out text within the flow of the page."""
+    return all(_PLAIN_DECLARATION.fullmatch(declaration.strip()) for declaration in style.split(";"))
 
 
 def element_key(tag: Tag) -> str:
-    """Equal for two active elements that differ only in wording and white space."""
-    settings = sorted(each for each in tag.attributes.items() if each[0] not in WORDING_ATTRIBUTES)
+    """Returns a key that is equal for two active elements that differ only in wording and white space."""
+    settings = sorted(item for item in tag.attributes.items() if item[0] not in WORDING_ATTRIBUTES)
     is_label = tag.name == "iframe"
     return digest(tag.name, ascii(settings), "" if is_label else " ".join(tag.text.split()))[:16]
 
 
 def active_in(tag: Tag, line: int) -> Iterator[Active]:
-    """The active content of one tag."""
+    """Yields the active content of one tag."""
     is_switch = tag.name == "input" and tag.attributes.get("type") in ("checkbox", "radio")
     if tag.name in ACTIVE_ELEMENTS and not is_switch:
         yield Active(line, f"a <{tag.name}> element", element_key(tag))
@@ -237,31 +237,31 @@ def active_in(tag: Tag, line: int) -> Iterator[Active]:
 
 
 def is_drawn_by_theme(element: str, classes: str) -> bool:
-    """Whether Material takes it for a diagram, which it draws unguarded with a Mermaid from another host."""
+    """Tells whether Material would draw the element as a diagram, unguarded and with a remote Mermaid."""
     return element == "pre" and "mermaid" in classes.split()
 
 
 def active_in_diagram(text: str, first_line: int) -> Iterator[Active]:
-    """The addresses on other hosts that a Mermaid diagram loads. Links and mere text load nothing."""
+    """Yields the URLs on other hosts that a Mermaid diagram loads. Links and mere text load nothing."""
 
     def character(escape: re.Match[str]) -> str:
         return escape[4] or chr(min(int(escape[1] or escape[2] or escape[3], 16), 0xD7FF))
 
     def plain(line: str) -> str:
-        with_entities = _MERMAID_ENTITY.sub(lambda found: f"&{found[2] or '#' + found[1]};", line)
+        with_entities = _MERMAID_ENTITY.sub(lambda match: f"&{match[2] or '#' + match[1]};", line)
         return _ESCAPE.sub(character, html.unescape(with_entities)).translate(_BREAKS)
 
     lines = ("" if re.match(r"\s*%%(?!\{)", line) else plain(line) for line in text.split("\n"))
     diagram = "\n".join(lines)
     line, position = first_line, 0
     for part in _DIAGRAM_SETTINGS.finditer(diagram):
-        for found in _LOADED.finditer(diagram, *part.span()):
-            line, position = line + diagram.count("\n", position, found.start(1)), found.start(1)
-            yield Active(line, LOADING_DIAGRAM, found[1])
+        for match in _LOADED.finditer(diagram, *part.span()):
+            line, position = line + diagram.count("\n", position, match.start(1)), match.start(1)
+            yield Active(line, LOADING_DIAGRAM, match[1])
 
 
 def template_syntax(mkdocs: MkDocsYml) -> re.Pattern[str] | None:
-    """What makes the repo's plugins run code or read a file, even in a page's code or comments."""
+    """Returns a pattern for what makes the repo's plugins run code or read a file, even in code blocks."""
     engines = [options for name, options in mkdocs.plugins.items() if _TEMPLATE_PLUGINS.search(name)]
     hooks = [path for path in mkdocs.named_paths if path.suffix == ".py" and path.is_file()]
     engines += [{} for path in hooks if b"jinja2" in path.read_bytes()]
@@ -277,7 +277,7 @@ def template_syntax(mkdocs: MkDocsYml) -> re.Pattern[str] | None:
 
 
 def active_in_template(text: str, syntax: re.Pattern[str] | None) -> Iterator[Active]:
-    """The template tags of a text. One that is only shown, within `{% raw %}`, has a key of its own."""
+    """Yields the template tags of a text. A tag within `{% raw %}` is only shown, so its key differs."""
     line, position, is_raw = 1, 0, False
     for tag in syntax.finditer(text) if syntax else ():
         line, position = line + text.count("\n", position, tag.start()), tag.start()
@@ -288,10 +288,10 @@ def active_in_template(text: str, syntax: re.Pattern[str] | None) -> Iterator[Ac
             yield Active(line, "a template tag", f"{is_raw} {_WORD_OR_SIGN.findall(words)}")
 
 
-def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:
-    """An error for each piece of a translation's active content that its source lacks."""
-    allowed = {each.key for each in source}
-    added = dict.fromkeys((each.line, each.what) for each in own if each.key not in allowed)
+def added_findings(translation: Iterable[Active], source: Iterable[Active], path: Path) -> list[Finding]:
+    """Returns an error for each piece of a translation's active content that its source lacks."""
+    allowed = {active.key for active in source}
+    added = dict.fromkeys((active.line, active.what) for active in translation if active.key not in allowed)
     fix = "Remove it, or copy it from the source unchanged."
     return [
         Finding("active-content", f"This has {what} that the source lacks.", path, line, fix=fix)
@@ -300,7 +300,7 @@ def added_findings(own: Iterable[Active], source: Iterable[Active], path: Path) 
 
 
 def file_finding(path: Path, source: Path | None) -> Finding | None:
-    """An error if a translation's own file, other than a page, must not be published.
+    """Returns an error if a translation's file, other than a page, has active content that its source lacks.
 
     `source` is the base language's file of the same name.
     """
@@ -323,7 +323,7 @@ def file_finding(path: Path, source: Path | None) -> Finding | None:
 
 
 def _active_in_xml(data: bytes) -> list[Active]:
-    """Style is no harm here: a drawing is a document of its own, and nearly every one has some."""
+    """Lists the active content of an SVG or XML file. Styles are harmless there, as they stay within it."""
     parser = expat.ParserCreate(namespace_separator=" ")
     tags: list[Tag] = []
 
@@ -333,14 +333,14 @@ def _active_in_xml(data: bytes) -> list[Active]:
     def start(name: str, attributes: dict[str, str]) -> None:
         element, line = local(name), parser.CurrentLineNumber
         if element == "script":
-            # Its code may be in any of its children, so it counts as the source's only in an equal file.
+            # A script's code may be in any child, so it equals the source's only if the whole file does.
             tags.append(Tag(element, {}, line, text=digest(data)))
         elif element in ACTIVE_ELEMENTS - {"style"}:
             tags.append(Tag(element, attributes, line))
         elif element != "style":
-            # One at a time, since `href` and `xlink:href` have the same local name.
-            own = (Tag(element, {local(key): value}, line) for key, value in attributes.items())
-            tags.extend(tag for tag in own if "style" not in tag.attributes)
+            # Each attribute gets its own tag, since `href` and `xlink:href` have the same local name.
+            singles = (Tag(element, {local(key): value}, line) for key, value in attributes.items())
+            tags.extend(tag for tag in singles if "style" not in tag.attributes)
 
     def instruction(target: str, text: str) -> None:
         if target == "xml-stylesheet":

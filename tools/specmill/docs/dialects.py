@@ -1,14 +1,14 @@
-"""Rewrites the syntax of site generators into CommonMark of the same structure, line for line.
+"""Rewrites the Markdown dialects of site generators as CommonMark, so that one parser reads them all.
 
-An admonition or tab, whose content is indented by four, becomes a list item. A line that only opens
-or closes a container (`:::`, `///`, a shortcode, a component) becomes a block of its own. `MARK`
-tags both, so that they are told from real ones and can be restored inside code.
+`to_commonmark` keeps the page *as written*, line for line. An admonition or tab becomes a list item. A line
+that only opens or closes a container (`:::`, `///`, a shortcode, a component) becomes a block of its own.
+`MARK` tags both, so that they are told from real ones and can be restored inside code. Translation records
+hash this form, so any change to it outdates every marked translation.
 
-A page as it is shown: what MDX and MkDocs accept, rewritten so that CommonMark reads it as they do.
-
-The site renders this text, and the checks take their links and anchors from it. Where a character only has
-to be hidden from the parser, a stand-in takes its place. That needs no knowledge of where code is, since
-`without_stand_ins` undoes it everywhere.
+`as_shown` gives the page *as shown*, with MDX and `<div markdown>` turned into plain Markdown. The site
+renders this text, and the checks take their links and anchors from it. Support for more syntax goes here.
+Where a character only has to be hidden from the parser, a stand-in takes its place. That needs no knowledge
+of where code is, since `without_stand_ins` undoes it everywhere.
 """
 
 import html
@@ -49,7 +49,7 @@ _REWRITTEN = re.compile(rf"\+ +{MARK}|<\?{MARK}|{MARK}\?>")
 
 
 def to_commonmark(text: str) -> str:
-    """The text as the parser is to read it. Every line keeps its number."""
+    """Rewrites admonitions and containers for the parser. Every line keeps its number."""
     return _CONTAINER.sub(rf"\1<?{MARK}\2{MARK}?>", _INDENTED.sub(rf"\1{ADMONITION}", f"\n{text}"))[1:]
 
 
@@ -59,7 +59,7 @@ def restore(text: str) -> str:
 
 
 def has_components(text: str) -> bool:
-    """Whether indenting is only layout here, as in MDX, and so does not make a code block."""
+    """Tells whether the text closes a JSX component. Indenting then makes no code block, as in MDX."""
     return bool(_COMPONENT.search(text))
 
 
@@ -72,7 +72,7 @@ _STAND_INS = {_BAR: "|", _SPACE: " ", NOTHING: ""}
 
 _CODE = r"""^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t]*(?P=fence)[`~]*[ \t]*$|\Z)
     |(?P<ticks>`++)[^\n]*?(?<!`)(?P=ticks)(?!`)|\\.|<!--.*?(?:-->|\Z)"""
-"""What no rewriting may touch. A pattern for the flags M, S and X."""
+"""Matches code, escapes and comments, which no rewriting may touch. It needs the flags M, S and X."""
 _BLOCK_TAGS = (
     "address|article|aside|blockquote|center|dd|details|div|dl|dt|figcaption|figure|footer|h[1-6]|header"
     "|li|main|nav|ol|p|section|summary|table|tbody|td|tfoot|th|thead|tr|ul"
@@ -120,19 +120,21 @@ _GAP_IN_HTML = re.compile(
 
 @dataclass(frozen=True)
 class Shown:
+    """A page rewritten as the site shows it."""
+
     text: str
     lines: Sequence[int]
     """For each line of `text`, the index of the line that it comes from."""
     losses: Sequence[tuple[int, str]]
-    """What an MDX page has that the site cannot show: the index of a line, and a sentence."""
+    """What the site cannot show of an MDX page, each as a line index and a message."""
 
 
 def as_shown(text: str, *, mdx: bool) -> Shown:
-    """`mdx` says whether the file's name ends in `.mdx`."""
+    """Rewrites a page's body as plain Markdown. `mdx` says whether the file's name ends in `.mdx`."""
     marked, rewriter = text, _Rewriter()
     # A page that closes a component is MDX whatever its name, as the `.md` pages of Docusaurus are.
     syntax = _SYNTAX.finditer(text) if has_components(text) else ()
-    if mdx or any(found["component"] and found["end"] for found in syntax):
+    if mdx or any(match["component"] and match["end"] for match in syntax):
         marked = _SYNTAX.sub(rewriter.rewrite, text)
     elif "markdown" in text and ASKS_FOR_MARKDOWN.search(text):
         marked = _mark_wrappers(text)
@@ -146,7 +148,7 @@ def as_shown(text: str, *, mdx: bool) -> Shown:
 
 
 def without_stand_ins(text: str) -> str:
-    """A piece of a shown page, or HTML made from it, with each character as it was written."""
+    """Restores the characters that `as_shown` hid, in a piece of its text or in HTML made from it."""
     for stand_in, character in _STAND_INS.items():
         text = text.replace(stand_in, character)
     return text
@@ -180,7 +182,7 @@ def _fill_gap(gap: re.Match[str]) -> str:
 
 
 def _mark_wrappers(text: str) -> str:
-    """Marks the elements that have the attribute `markdown`, as must all the elements around them."""
+    """Marks the elements with the attribute `markdown`. It counts only if all elements around have it too."""
     open_tags: list[tuple[str, bool]] = []
     counts: Counter[str] = Counter()
 
@@ -205,14 +207,17 @@ def _mark_wrappers(text: str) -> str:
 
 
 def _on_one_line(written: str, replacement: str | None = None) -> str:
-    """`written`, or what replaces it, with a mark in place of each of its line breaks."""
+    """Puts `written`, or its replacement, on one line, with a `_JOINED` for each line break that it had."""
     text = written if replacement is None else replacement
     return re.sub(r"\s*\n\s*", " ", text) + _JOINED * written.count("\n")
 
 
 def _unwrap(marked: str) -> Iterator[tuple[int, str]]:
-    """The lines of a marked text, each with the index of the line that it comes from. CommonMark takes all up
-    to a blank line after a tag for HTML, so a wrapper's content is set off by blank lines and moved left."""
+    """Yields the lines of a marked text, each with the index of the line that it comes from.
+
+    After a tag, CommonMark takes everything up to a blank line for HTML. So the content of a wrapping element
+    is set off by blank lines, and loses its indentation.
+    """
     shifts: list[int | None] = [0]
     """For each open wrapper, how far its content moves left. Its first line settles that."""
     number = wrapper_indent = 0
@@ -247,22 +252,22 @@ class _Rewriter:
 
     def __init__(self) -> None:
         self.losses: dict[str, int] = {}
-        """Where each loss first occurs."""
+        """For each message about something that cannot be shown, the offset where it first applies."""
         self._endings: dict[str, list[str]] = defaultdict(list)
         """What takes the place of the end tag, for each open component of a name."""
 
-    def rewrite(self, found: re.Match[str]) -> str:
-        if found["element"]:
-            return _on_one_line(found[0], self._element(found))
-        if found["component"]:
-            return _on_one_line(found[0], self._component(found))
-        if found["module"]:
-            self.losses.setdefault("An import or export is left out.", found.start())
-        if found["module"] or found["comment"]:
-            return _on_one_line(found[0], "")
-        if found["expression"]:
-            self.losses.setdefault(f"The expression {found[0]} is shown as text.", found.start())
-        return f"{{{found['anchor']}}}" if found["anchor"] else found[0]
+    def rewrite(self, match: re.Match[str]) -> str:
+        if match["element"]:
+            return _on_one_line(match[0], self._element(match))
+        if match["component"]:
+            return _on_one_line(match[0], self._component(match))
+        if match["module"]:
+            self.losses.setdefault("An import or export is left out.", match.start())
+        if match["module"] or match["comment"]:
+            return _on_one_line(match[0], "")
+        if match["expression"]:
+            self.losses.setdefault(f"The expression {match[0]} is shown as text.", match.start())
+        return f"{{{match['anchor']}}}" if match["anchor"] else match[0]
 
     def _element(self, tag: re.Match[str]) -> str:
         name = tag["element"]
@@ -286,7 +291,7 @@ class _Rewriter:
         name = tag["component"]
         if tag["end"]:
             return self._endings[name].pop() if self._endings[name] else ""
-        values = {each[1]: _value(each) for each in _ATTRIBUTE.finditer(tag["attributes"])}
+        values = {attribute[1]: _value(attribute) for attribute in _ATTRIBUTE.finditer(tag["attributes"])}
         caption = _caption({key: value for key, value in values.items() if key and value is not None})
         is_block = not tag.string[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2].strip()
         is_empty = tag["attributes"].endswith("/")
@@ -301,7 +306,7 @@ class _Rewriter:
 
 
 def _value(attribute: re.Match[str]) -> str | None:
-    """Empty for an attribute that has none, and None for an expression that is more than a constant."""
+    """Returns an attribute's value: empty if it has none, and None for an expression that is no constant."""
     if attribute[1] and not attribute[4]:
         return html.unescape(attribute[2] or attribute[3] or "")
     literal = _LITERAL.fullmatch(attribute[4] or "")
@@ -309,7 +314,7 @@ def _value(attribute: re.Match[str]) -> str | None:
 
 
 def _caption(attributes: dict[str, str]) -> str:
-    """What a component's attributes say, as a line of Markdown."""
+    """Renders a component's attributes as a line of Markdown."""
     anchor, address, picture = (attributes.pop(key, "") for key in ("id", "href", "src"))
     title = next((markdown.escape(attributes.pop(key)) for key in _TITLES if attributes.get(key)), "")
     field = next((markdown.code_span(attributes.pop(key)) for key in _FIELD_NAMES if attributes.get(key)), "")

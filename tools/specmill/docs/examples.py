@@ -22,11 +22,11 @@ _LINE_RANGES = re.compile(r"\{[0-9, -]+\}")
 _TYPE_KEYS = ("type", "schema", "data-type")
 _INVALID = "invalid"
 _DISPLAY_OPTIONS = ("copy", "expandable", "lines", "noCopy", "showLineNumbers", "wrap")
-"""Words that other site generators take on a fence. They do not make its label a caption."""
+"""Options that other site generators allow on a code fence. They are neither a type nor a caption."""
 
 
 def example_problems(repo: Repo, page: Page) -> Iterator[Finding]:
-    """What is wrong with the page's examples, by the schema that goes with the page."""
+    """Validates the page's examples against the schema that goes with the page."""
     if not page.outline.examples:
         return
     version = schema_for(repo, specification_version(repo, page.source or page.name))
@@ -41,7 +41,7 @@ class _Checker:
         self._validator = FastValidator(schema)
 
     def problems(self, page: Page, code: CodeBlock) -> Iterator[Finding]:
-        """`type=Name` on the fence demands a type. A lone word, or the title, may name one."""
+        """Checks one code block. `type=Name` demands a type, and a lone word or a title may name one."""
         schema, info = self._schema, _LINE_RANGES.sub("", code.info)
         words = [(key, "".join(values)) for key, *values in _WORD.findall(info)][1:]
         settings, bare = dict(words), [value for key, value in words if not key]
@@ -51,7 +51,7 @@ class _Checker:
         if demanded := next((settings[key] for key in _TYPE_KEYS if key in settings), None):
             name = find_type(schema, demanded)
         else:
-            name = next((each for each in (word, settings.get("title")) if each in schema.types), None)
+            name = next((label for label in (word, settings.get("title")) if label in schema.types), None)
         if name:
             yield from self._validate(page, code, name, _INVALID in bare)
         elif demanded or (word[:1].isupper() and get_close_matches(word, schema.types, 1, 0.85)):

@@ -20,14 +20,14 @@ _STRING = "tag:yaml.org,2002:str"
 
 
 class FrontMatter(dict[str, Any]):
-    """A page's settings. Those that readers see are text as it was written, even `No` or `1.10`."""
+    """A page's settings. The title, description and author stay text as written, even `No` or `1.10`."""
 
     lookalikes: frozenset[str] = frozenset()
-    """The keys of such texts that YAML 1.1 takes for a number, a date or the like."""
+    """The keys among those three whose value YAML 1.1 would read as a number, a date or a boolean."""
 
 
 def split_page(data: bytes, path: Path) -> tuple[FrontMatter, str, int]:
-    """The front matter, the body with LF line ends, and the line on which the body starts."""
+    """Returns the front matter, the body with LF line ends, and the line on which the body starts."""
     if len(data) > MAX_PAGE_BYTES:
         message = f"The page is over the limit of {MAX_PAGE_BYTES // 10**6} MB."
         raise SpecmillError(Finding("page-too-large", message, path, 1, fix="Split it."))
@@ -63,7 +63,7 @@ def _load(text: str, path: Path) -> FrontMatter:
     indented = yaml.BlockSequenceStartToken, yaml.BlockMappingStartToken
     opened = 0
     try:
-        # Deep nesting can crash the loader, but not the scanner, which in turn refuses some \u escapes.
+        # Deep nesting can crash the loader, so the scanner counts it first. That refuses some \u escapes.
         for token in yaml.scan(text.replace("\\u", "\\x"), yaml.CSafeLoader):
             opened += isinstance(token, (*inline, *indented)) - isinstance(token, yaml.BlockEndToken)
             if opened > _MAX_BRACKETS:
@@ -88,18 +88,18 @@ def _load(text: str, path: Path) -> FrontMatter:
 
 
 def _keep_as_text(entries: list[tuple[Any, Any]]) -> frozenset[str]:
-    """Tags the texts among YAML's nodes as strings, and gives the keys of those that were not."""
+    """Retags the values of `_TEXT_KEYS` as strings, and returns the keys that had another type."""
     lookalikes: dict[str, bool] = {}
     for index, (key, node) in enumerate(entries):
         if key.value in _TEXT_KEYS and isinstance(node.value, str) and node.value not in _NO_TEXT:
             lookalikes[key.value] = node.tag != _STRING
-            # A new node, because an alias may share this one with another key.
+            # The node is replaced and not changed, because an alias may share it with another key.
             entries[index] = key, type(node)(_STRING, node.value)
     return frozenset(filter(lookalikes.get, lookalikes))
 
 
 def set_entry(data: bytes, path: Path, key: str, entry: str | None) -> bytes:
-    """The page with `entry`, the YAML of one top-level key, in that key's place. None removes the key."""
+    """Replaces one top-level key of the front matter with the YAML `entry`. None removes the key."""
     meta, body, first_line = split_page(data, path)
     text = data.decode()
     bom = _BOM if text.startswith(_BOM) else ""

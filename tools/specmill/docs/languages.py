@@ -1,23 +1,33 @@
-"""Languages: their tags, names, scripts and directions, as Babel has them, and the set that a repo has."""
+"""Finds the languages of a repo's docs from its file paths. Babel supplies their names and scripts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from posixpath import splitext
 
 from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global, parse_locale
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.repo.docs_layout import DocsLayout
+from specmill.docs.names import INDEX_STEMS, is_page, stem
+from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, split_suffix
+from specmill.repo.mkdocs_yml import texts_in
+from specmill.repo.settings import SETTINGS_FILE
 
 _TAG = re.compile(
     r"(?P<primary>[a-z]{2,3})(?:-(?P<script>[a-z]{4}))?(?:-(?P<region>[a-z]{2}|[0-9]{3}))?"
     r"(?:-(?P<variant>[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))?"
 )
-# Real language tags that, in a repo of software, are far more often a topic.
+# These are real language tags, but in a software repo such a folder is far more often a topic.
 _TOPICS = frozenset({"ts", "io", "os", "ml", "ast", "arn", "cad", "kde", "mic", "to-DO"})
+# At the end of a file's name, these tags are as likely an English word or another file's extension.
+_AMBIGUOUS_TAGS = frozenset(
+    {"am", "an", "as", "be", "cs", "hi", "id", "is", "it", "my", "no", "or", "pl", "so", "to"}
+)
+# These name a programming language or a module even beside translations, as in `client.ts.md`.
+_CODE_NAMES = frozenset({"io", "os", "sh", "ts"})
 HOW_TO_START = "`specmill translations export --lang L --out L.po`, then `import` the translated file"
 
 
@@ -30,12 +40,12 @@ class Language:
 
     @property
     def primary(self) -> str:
-        """`zh` for `zh-CN`."""
+        """The first subtag, such as `zh` for `zh-CN`."""
         return self.tag.partition("-")[0]
 
     @cached_property
     def locale(self) -> Locale:
-        """The nearest that Babel has, for numbers and for the names of languages."""
+        """The nearest locale that Babel has, for numbers and for the names of languages."""
         return _nearest_locale(self.tag) or Locale("en")
 
     @cached_property
@@ -49,8 +59,8 @@ class Language:
     @cached_property
     def direction(self) -> str:
         """`ltr` or `rtl`. It goes by the script, so `ku-Arab` and `ku` differ."""
-        main_user = get_global("likely_subtags").get(f"und_{self.script}", "en").replace("_", "-")
-        locale = _nearest_locale(main_user) or self.locale
+        typical_language = get_global("likely_subtags").get(f"und_{self.script}", "en").replace("_", "-")
+        locale = _nearest_locale(typical_language) or self.locale
         return "rtl" if locale.text_direction == "rtl" else "ltr"
 
     @cached_property
@@ -75,13 +85,13 @@ class Languages:
     base: Language
     others: tuple[Language, ...]
     findings: tuple[Finding, ...] = ()
-    """Folders and pages that are not read as the language that they seem to be in."""
+    """A finding for each folder or page that is not read as the language that it seems to be in."""
 
     def __iter__(self) -> Iterator[Language]:
         return iter((self.base, *self.others))
 
     def get(self, spelling: str) -> Language | None:
-        """The language with that tag, however it is spelled."""
+        """Finds the language with that tag, however it is spelled."""
         return self._by_tag.get(canonical_tag(spelling))
 
     @cached_property
@@ -89,7 +99,7 @@ class Languages:
         return {language.tag: language for language in self}
 
     def require_other(self, spelling: str) -> Language:
-        """As `get`, for a tag that the user typed. The base and an unknown tag raise `SpecmillError`."""
+        """Finds a translation's language by a tag that the user typed. Raises for any other tag."""
         language = self.get(spelling)
         if language and language != self.base:
             return language
@@ -99,7 +109,7 @@ class Languages:
         raise SpecmillError(Finding("language-unknown", f"{spelling} {cause}.", fix=fix))
 
     def locate(self, place: str) -> tuple[Language | None, str] | None:
-        """The language that a place mentions, if any, and the name there. None outside the docs."""
+        """Returns the language that a place mentions, if any, and the file's name. None outside the docs."""
         spelling, name = self.layout.split(place) or ("", "")
         if language := self.get(spelling):
             return language, name
@@ -108,19 +118,19 @@ class Languages:
 
     @property
     def base_is_unmarked(self) -> bool:
-        """Whether a file whose place mentions no language is the base's, and not one that all share."""
+        """Whether a file whose path names no language belongs to the base, instead of being shared by all."""
         return self.layout.folder(self.base.spelling) == self.layout.top
 
 
 @lru_cache(maxsize=1024)
 def canonical_tag(spelling: str) -> str | None:
-    """`zh-CN` for `zh_cn`. None for what names no language, as `assets` and `no-cache` do not."""
+    """Turns `zh_cn` into `zh-CN`. Returns None for a word that is no language, such as `assets`."""
     match = _TAG.fullmatch(spelling.lower().replace("_", "-"))
     if not match:
         return None
     primary, script, region, variant = match.groups("")
     known = Locale("en")
-    # Of the codes that Babel can only name, those of three letters are too often words, such as `bin`.
+    # A code for which Babel has no locale counts only with two letters. Longer ones are often words: `bin`.
     if not (localedata.exists(primary) or (len(primary) == 2 and primary in known.languages)):
         return None
     is_unknown_script = script and script.title() not in known.scripts
@@ -130,7 +140,7 @@ def canonical_tag(spelling: str) -> str | None:
 
 
 def is_doubtful(tag: str) -> bool:
-    """Whether a folder or a suffix of this name is more likely a topic, as `ts` and `sh` are."""
+    """Tells whether a folder or a suffix of this name is more likely a topic, as `ts` and `sh` are."""
     return tag in _TOPICS or not localedata.exists(tag.partition("-")[0])
 
 
@@ -138,3 +148,162 @@ def _nearest_locale(tag: str) -> Locale | None:
     with suppress(UnknownLocaleError):
         return Locale.parse(tag, sep="-")
     return _nearest_locale(tag.rpartition("-")[0]) if "-" in tag else None
+
+
+def find_languages(layout: DocsLayout, places: Collection[str], base: str | None) -> Languages:
+    """Finds the languages among `places`, the docs' files and empty folders. `base` is the setting."""
+    default = layout.mkdocs.default_locale
+    if base and default and canonical_tag(base) != canonical_tag(default):
+        message = f'The default language, {default}, contradicts `base = "{base}"` in {SETTINGS_FILE}.'
+        raise SpecmillError(Finding("mkdocs-config", message, layout.mkdocs.path, fix="Remove `base`."))
+    locales = (entry["locale"] for entry in reversed(layout.mkdocs.languages))
+    listed = {tag: locale for locale in locales if (tag := canonical_tag(locale))}
+    find = _in_folders if isinstance(layout, Folders) else _in_suffixes
+    return find(layout, places, base or default, listed)
+
+
+def language_suffixes(names: Collection[str], known: Collection[str] = ()) -> dict[str, str]:
+    """Maps each language that pages name by a suffix, as `index.fr.md` does, to that suffix.
+
+    `what.is.md` is not Icelandic unless that language is `known`, or there is a `what.md` too. A tag that may
+    be a topic, as in `intro.ml.md`, counts only if other languages are suffixes too and the page has no
+    translation of its own.
+    """
+    parts = [split_suffix(name) for name in sorted(names) if is_page(name) or name.endswith(".po")]
+    originals = {name for suffix, name in parts if suffix in ("", "en")}
+    translated = {name for suffix, name in parts if suffix not in ("", "en")}
+    suffixes: dict[str, str] = {}
+    topics: dict[str, str] = {}
+    for suffix, name in parts:
+        tag = canonical_tag(suffix) if is_page(name) or name in CATALOGS else None
+        if not tag or (tag in _CODE_NAMES and tag not in known):
+            continue
+        is_clear = len(tag) != 3 and tag not in _AMBIGUOUS_TAGS
+        if tag in known or name in CATALOGS or (not is_doubtful(tag) and (is_clear or name in originals)):
+            suffixes.setdefault(tag, suffix)
+        elif name in originals and f".{suffix}".join(splitext(name)) not in translated:
+            topics.setdefault(tag, suffix)
+    return topics | suffixes if suffixes.keys() - {"en"} else suffixes
+
+
+def mirrors(names: Iterable[str], base_names: Iterable[str]) -> bool:
+    """Tells whether a folder looks translated: it shares a subfolder or a non-index page with the base."""
+    first_steps = {name.partition("/")[0] for name in names if is_page(name)}
+    shared = first_steps.intersection(name.partition("/")[0] for name in base_names)
+    return any(stem(step).lower() not in INDEX_STEMS for step in shared)
+
+
+def _in_suffixes(
+    layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
+) -> Languages:
+    base_tag = canonical_tag(setting or "en")
+    if not base_tag:
+        raise _no_base(layout, f"The base language, {setting}, is not a language tag.", ())
+    names = [name for place in places if (name := layout.unmarked_name(place))]
+    suffixes = listed | language_suffixes(names, {base_tag, *listed})
+    all_marked = all(canonical_tag(split_suffix(name)[0]) in suffixes for name in names if is_page(name))
+    base = Language(base_tag, suffixes.get(base_tag, "") if all_marked and names else "")
+    others = tuple(Language(tag, suffix) for tag, suffix in sorted(suffixes.items()) if tag != base_tag)
+    return Languages(layout, base, others, tuple(_folders_taken_for_the_base(layout, names, base)))
+
+
+def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Language) -> Iterator[Finding]:
+    folders = _by_first_step(name.partition("/")[::2] for name in names if "/" in name)
+    originals = [*names, *folders.get(base.tag, ())]
+    for folder, inner_names in folders.items():
+        tag = canonical_tag(folder)
+        if tag and tag != base.tag and not is_doubtful(tag) and mirrors(inner_names, originals):
+            message = f"This folder looks like a translation, but its pages are read as {base.tag}."
+            fix = f'Set `folder = "{layout.top}/{{lang}}"` under [docs] in {SETTINGS_FILE}.'
+            yield Finding("language-misread", message, layout.directory / folder, fix=fix)
+
+
+def _in_folders(
+    layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
+) -> Languages:
+    folders = _by_first_step(filter(None, map(layout.split, places)))
+    unmarked = [name for place in places if (name := layout.unmarked_name(place))]
+    top_files = {name for name in unmarked if "/" not in name}
+    by_tag: dict[str, Language] = {}
+    findings = []
+    for folder in sorted(folders.keys() - top_files):
+        tag = canonical_tag(folder)
+        if tag in by_tag:
+            message = f"{layout.folder(by_tag[tag].spelling)}/ is also {tag}, so this folder is not read."
+            fix = "Merge the two folders."
+            findings.append(Finding("language-twice", message, layout.directory / folder, fix=fix))
+        elif tag:
+            by_tag[tag] = Language(tag, folder)
+    outside = [name for name in unmarked if not canonical_tag(name.partition("/")[0])]
+    is_mirrored = any(mirrors(folders[language.spelling], outside) for language in by_tag.values())
+    base = _choose_base(layout, by_tag, setting, has_top_pages=is_mirrored or any(map(is_page, top_files)))
+    base_names = folders.get(base.spelling, []) if base.spelling else unmarked
+    # A folder that the base language's menu lists, like `eu/` in a guide to privacy law, is likely a topic.
+    in_menu = () if base.spelling else texts_in(layout.mkdocs.settings.get("nav"))
+    topics = {entry.removeprefix("./").partition("/")[0] for entry in in_menu}
+    others = tuple(
+        language
+        for tag, language in sorted(by_tag.items())
+        if language != base
+        and (
+            tag in listed
+            or not (is_doubtful(tag) or language.spelling in topics)
+            or mirrors(folders[language.spelling], base_names)
+        )
+    )
+    for folder in sorted(folders) if base.spelling else ():
+        if not canonical_tag(folder) and mirrors(folders[folder], base_names):
+            message = "This folder looks like a translation, but its name is not a language tag."
+            fix = "Name it like ja, pt-BR or zh-CN."
+            path = layout.directory / folder
+            findings.append(Finding("language-unknown", message, path, fix=fix, level="warning"))
+    findings += _suffixes_taken_for_the_base(layout, base, base_names, {*by_tag, *listed})
+    return Languages(layout, base, others, tuple(findings))
+
+
+def _suffixes_taken_for_the_base(
+    layout: DocsLayout, base: Language, names: list[str], known: Collection[str]
+) -> Iterator[Finding]:
+    pages = [name for name in names if is_page(name)]
+    tags = language_suffixes(pages, known).keys() - {base.tag}
+    if layout.mkdocs.files and not base.spelling:
+        # MkDocs publishes `client.cs.md` as a page of its own, and it may well be about C#.
+        tags -= _AMBIGUOUS_TAGS.difference(known)
+    for name in pages if tags else ():
+        tag = canonical_tag(split_suffix(name)[0])
+        if tag in tags:
+            message = f"The name of this page says that it is in {tag}, but it is read as {base.tag}."
+            fix = (
+                f"Move it to {layout.place(tag, split_suffix(name)[1])}. If all languages are suffixes, "
+                f'set `folder = "{layout.folder(base.spelling)}"` under [docs] in {SETTINGS_FILE}.'
+            )
+            yield Finding("language-misread", message, layout.path(base.spelling, name), fix=fix)
+
+
+def _choose_base(
+    layout: DocsLayout, by_tag: dict[str, Language], setting: str | None, has_top_pages: bool
+) -> Language:
+    tag = canonical_tag(setting or "en")
+    if tag in by_tag:
+        return by_tag[tag]
+    english = [language for language in by_tag.values() if language.primary == "en"]
+    if not setting and english:
+        return english[0]
+    if tag and (not by_tag or has_top_pages):
+        may_lie_at_top = layout.folder("") == layout.top
+        return Language(tag, "" if may_lie_at_top else tag)
+    if not setting and len(by_tag) == 1:
+        return next(iter(by_tag.values()))
+    raise _no_base(layout, f"{layout.top}/ has no folder for the base language, {setting or 'en'}.", by_tag)
+
+
+def _no_base(layout: DocsLayout, message: str, tags: Iterable[str]) -> SpecmillError:
+    fix = f"Set `base` under [translations] in {SETTINGS_FILE} to one of: {', '.join(tags) or 'en'}."
+    return SpecmillError(Finding("base-language-unknown", message, layout.directory, fix=fix))
+
+
+def _by_first_step(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for step, rest in pairs:
+        groups.setdefault(step, []).append(rest)
+    return groups

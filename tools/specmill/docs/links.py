@@ -1,6 +1,7 @@
-"""What the site serves besides the docs, for pages to link to: schemas' files, versions and lists.
+"""Resolves the links of pages: to which page or file of the site, in which language, and to which anchor.
 
-Where a link leads on the site: to which page, in which language, and to which anchor.
+A link may also lead to something that the site serves besides the docs, such as a schema's files or a
+generated page. `Addresses` lists those, so that links can be checked without building the site.
 """
 
 import os
@@ -40,13 +41,15 @@ CHANGES = "changes"
 LATEST = "latest"
 SITEMAP = "sitemap.xml"
 
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
+_MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
 _SIGN_OF_A_SCHEMA = re.compile(rb"""(?:\$schema|\$id|\$defs|\bdefinitions)["']?\s*:""")
 
 
 class SchemaFile(NamedTuple):
     path: Path
     source: FileSource
-    """Read the file through this, since a tag's files are not on disk."""
+    """Where to read the file, since a tag's files are not on disk."""
 
     def read(self) -> bytes:
         return self.source.read(self.path) or b""
@@ -54,17 +57,17 @@ class SchemaFile(NamedTuple):
 
 class SchemaFiles(NamedTuple):
     by_address: dict[str, SchemaFile]
-    """Under `schema/<version>/` or, where versions share a file, under `schema/`."""
+    """The files by their address under `schema/<version>/`, or under `schema/` if versions share them."""
     findings: list[Finding]
 
 
 @lru_cache(maxsize=1)
 def schema_files_of(tree: Tree) -> SchemaFiles:
-    """Where a file has several addresses, the last is the one to link to."""
+    """Lists the schema files that the site serves. Where a file has several addresses, link to the last."""
     repo, layout, findings = tree.repo, tree.repo.layout, []
     home, on_disk = repo.root / SCHEMA, WorkingFiles(repo.files)
     if layout.homes == [home] and all(version.folder == home / version.name for version in layout.versions):
-        # This folder is there for the versions alone. Any other may hold a project's code and settings too.
+        # All of `schema/` is published. Any other folder may also hold a project's code and settings.
         listing = repo.files.walk(home, published_folders(repo, tree.layout))
         findings = listing.findings
         files = {name: SchemaFile(path, on_disk) for name, path in listing.files.items()}
@@ -79,16 +82,18 @@ def schema_files_of(tree: Tree) -> SchemaFiles:
 
 
 def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
-    """The files that a version may have, by their name under its address."""
+    """Yields the files that a version may have, each with its name under the version's address."""
     if repo.layout.releases_are_tags:
         yield from _schemas_around(repo, version.source)
     homes = [home for home in (version.folder, *repo.layout.homes) if home]
-    own = version.source.data_files(version.folder) if version.folder else []
-    home_of = {path: next(filter(path.is_relative_to, homes)) for path in (*version.files.values(), *own)}
+    in_folder = version.source.data_files(version.folder) if version.folder else []
+    home_of = {
+        path: next(filter(path.is_relative_to, homes)) for path in (*version.files.values(), *in_folder)
+    }
     short_names = {path.relative_to(home).as_posix(): path for path, home in home_of.items()}
     yield from short_names.items()
     if len(set(home_of.values())) > 1:
-        # Only under their whole paths do the files of several folders keep their places among each other.
+        # Files from several folders also keep their whole paths, so that `$ref`s between them work.
         whole_names = {path.relative_to(repo.root).as_posix(): path for path in home_of}
         yield from ((name, path) for name, path in whole_names.items() if name not in short_names)
     if version.examples:
@@ -99,7 +104,7 @@ def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
 
 
 def _schemas_around(repo: Repo, source: FileSource) -> Iterator[tuple[str, Path]]:
-    """The schemas that lie beside the versions' own files, which those may refer to."""
+    """Yields the schemas that belong to no version, but lie where a version may refer to them."""
     layout = repo.layout
     versioned = {path for version in layout.versions for path in version.files.values()}
     folders = {version.folder for version in layout.versions}
@@ -112,7 +117,7 @@ def _schemas_around(repo: Repo, source: FileSource) -> Iterator[tuple[str, Path]
 
 
 def schema_aliases(tree: Tree) -> dict[str, Version]:
-    """More names for versions: `latest`, and each version of the specification with no schema of its name."""
+    """Maps further names to versions: `latest`, and each specification version with no schema of its name."""
     repo = tree.repo
     versions = {version.name: version for version in repo.layout.versions}
     names = (page.source or page.name for pages in tree.pages.values() for page in pages.values())
@@ -122,12 +127,12 @@ def schema_aliases(tree: Tree) -> dict[str, Version]:
 
 
 class Addresses:
-    """What a link may lead to, besides the docs' own pages and files."""
+    """The addresses that a link may lead to, besides the docs' pages and files."""
 
     def __init__(self, tree: Tree) -> None:
         repo, files = tree.repo, schema_files_of(tree).by_address
         self.generated = {"", DASHBOARD, SITEMAP, *files, *_schema_addresses(tree), *_docs_addresses(tree)}
-        """Each one, relative to a language's root."""
+        """Every such address, relative to a language's root."""
         self.by_place = {
             repo.relative(file.path): address for address, file in files.items() if not file.source.commit
         }
@@ -144,13 +149,13 @@ def _schema_addresses(tree: Tree) -> Iterator[str]:
     versions = {version.name: version for version in tree.repo.layout.versions} | schema_aliases(tree)
     for shown, version in versions.items():
         start, files = f"{SCHEMA}/{version.name}/", schema_files_of(tree).by_address
-        own = [each.removeprefix(start) for each in files if each.startswith(start)]
+        names = [address.removeprefix(start) for address in files if address.startswith(start)]
         yield from (SCHEMA, f"{SCHEMA}/{shown}")
-        yield from (f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *OUTPUT_FILES.values(), *own))
+        yield from (f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *OUTPUT_FILES.values(), *names))
 
 
 def _docs_addresses(tree: Tree) -> set[str]:
-    """The lists of folders that have no index, and the redirects under `specification/latest/`."""
+    """Returns the listings of folders that have no index, and the redirects under `specification/latest/`."""
     pages = {page.address for page in tree.sources.values()}
     folders = {folder.as_posix() for name in tree.sources for folder in PurePosixPath(name).parents[:-1]}
     newest = latest_of(specification_versions(tree.repo, tree.sources))
@@ -158,15 +163,14 @@ def _docs_addresses(tree: Tree) -> set[str]:
     return (folders - pages) | latest
 
 
-_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|.*(?:\{[{%]|\$\{)")
-_MADE_BY_RENDERING = re.compile(r"top|fn(?:ref\d*)?:.*|__.*|:~:.*")
-
-
 @dataclass(frozen=True)
 class Target:
+    """Where a link leads."""
+
     kind: Literal["external", "page", "file", "generated", "repo", "broken"]
     name: str = ""
-    """A source's name or an orphan's own; a file's name; a generated address; a path in the repo."""
+    """By `kind`: a source's or an orphan's name, a file's name, a generated address, or a path in the repo.
+    """
     language: str = ""
     """The tag of the language that the page or file is taken from. Empty for one that has none."""
     fragment: str = ""
@@ -174,18 +178,22 @@ class Target:
 
 
 def is_external(target: str) -> bool:
-    """Whether a link leaves the repo, or is a template's placeholder."""
+    """Tells whether a link leaves the repo, or is a template's placeholder."""
     return bool(_EXTERNAL.match(target))
 
 
 def own_anchors(page: Page) -> set[str]:
-    """The ids of the page's headings, and those that it writes on anything else."""
+    """Returns the ids of the page's headings, and those that it sets on other elements."""
     return {section.anchor for section in page.outline.sections} | set(page.outline.anchors)
 
 
 def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
-    """For each further id, the page's own heading that it stands for: the anchors of the source, now and
-    when the page was marked, and the spellings of other tools."""
+    """Maps further anchors to the page's headings, so that links written for the source work in a
+    translation.
+
+    These are the source's anchors, both now and when the page was marked, and the slugs that other tools
+    make.
+    """
     source = tree.sources.get(page.source or "")
     pairs: list[tuple[str, str]] = []
     sections = page.outline.sections
@@ -194,17 +202,17 @@ def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
         slots = compare_sections(page.record.sections if page.record else current, current)
         matches = match_sections(page, source, slots)
         matched = [(slot, sections[index].anchor) for slot, index in matches if slot and index]
-        pairs += [(slot.new.anchor, own) for slot, own in matched if slot.new]
-        earlier = [(slot.old, own) for slot, own in matched if slot.old and slot.changed]
-        pairs += [(old.explicit_anchor or slugify(old.title), own) for old, own in earlier]
+        pairs += [(slot.new.anchor, heading) for slot, heading in matched if slot.new]
+        earlier = [(slot.old, heading) for slot, heading in matched if slot.old and slot.changed]
+        pairs += [(old.explicit_anchor or slugify(old.title), heading) for old, heading in earlier]
     written = [*pairs, *((section.anchor, section.anchor) for section in sections[1:])]
-    pairs += [(other, own) for anchor, own in written for other in sorted(other_spellings(anchor))]
+    pairs += [(other, heading) for anchor, heading in written for other in sorted(other_spellings(anchor))]
     pairs += page.outline.bare_anchors
     taken = own_anchors(page)
     aliases: dict[str, str] = {}
-    for alias, own in pairs:
+    for alias, heading in pairs:
         if alias not in taken:
-            aliases.setdefault(alias, own)
+            aliases.setdefault(alias, heading)
     return aliases
 
 
@@ -230,17 +238,21 @@ class Links:
         }
 
     def _resolve(self, page: Page, target: str, language: str | None = None) -> Target:
-        """Where `target`, written in `page`, leads. `language` is the reader's, if not the page's own."""
+        """Resolves `target` as written in `page`. `language` is the reader's, if that differs from the
+        page's.
+        """
         if is_external(target):
             return Target("external", target)
         rest, _, fragment = target.strip().partition("#")
         written, _, query = rest.partition("?")
         path, reader = _decoded(written), language or page.language.tag
-        found = self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
-        return replace(found, fragment=_decoded(fragment), query=query) if fragment or query else found
+        resolved = (
+            self._find(page, path, reader) if path else Target("page", page.source or page.name, reader)
+        )
+        return replace(resolved, fragment=_decoded(fragment), query=query) if fragment or query else resolved
 
     def outside_places(self, page: Page) -> set[str]:
-        """The paths outside the docs whose existence may decide where the page's links lead."""
+        """Returns the paths outside the docs whose existence may decide where the page's links lead."""
         targets = {link.target.strip() for link in page.outline.links if not is_external(link.target)}
         paths = {_decoded(target.partition("#")[0].partition("?")[0]) for target in targets}
         leaving = [path for path in paths if "\0" not in path and (path.startswith("/") or ".." in path)]
@@ -254,41 +266,45 @@ class Links:
     def _find(self, page: Page, path: str, reader: str) -> Target:
         places = self._places(page, path)
         attempts = (self._found_at(place, page.language, reader) for place in places)
-        working = next((each for each in attempts if each.kind != "broken"), None)
+        working = next((attempt for attempt in attempts if attempt.kind != "broken"), None)
         return working or self._found_at(places[0], page.language, reader)
 
     def _places(self, page: Page, path: str) -> list[str]:
-        """The paths in the repo that a link may mean."""
+        """Lists the paths in the repo that a link may mean, the likeliest first."""
         layout = self._tree.layout
         home = layout.folder(page.language.spelling)
         if path.startswith("/"):
             first, _, rest = path[1:].partition("/")
             places = [home + path, layout.top + path, f".{path}"]
             if language := self._tree.languages.get(first):
-                # As an address of the site, which starts with its language.
+                # It may be a URL of the site, which starts with its language.
                 as_page = f"{stem(rest).rstrip('/') or 'index'}.md"
                 spelling = language.spelling or language.tag
                 places[:0] = [layout.place(spelling, name) for name in (rest, as_page) if name]
         else:
             places = [f"{home}/{page.name}/../{path}"]
             if not is_page(path):
-                # As a browser reads it, from the page's address.
+                # A browser would resolve it against the page's URL, which is one level deeper.
                 places.append(posixpath.join(home, page.address, path))
         if self._site_path and path.startswith(f"{self._site_path}/"):
             # MkDocs leaves an absolute link as it is, so its authors start one with the site's own path.
             places += self._places(page, path.removeprefix(self._site_path))
         return [posixpath.normpath(place) for place in places]
 
-    def _at(self, place: str, own: Language, reader: str) -> Target:
+    def _at(self, place: str, page_language: Language, reader: str) -> Target:
         tree = self._tree
         top = place.partition("/")[0]
         if located := tree.languages.locate(place):
             language, name = located
             if language:
-                return self._in_language(language, name, reader if language == own else language.tag)
+                return self._in_language(
+                    language, name, reader if language == page_language else language.tag
+                )
             if tree.languages.base_is_unmarked:
-                shares_folder = tree.layout.folder(own.spelling) == tree.layout.top
-                return self._in_language(own if shares_folder else tree.languages.base, name, reader)
+                shares_folder = tree.layout.folder(page_language.spelling) == tree.layout.top
+                return self._in_language(
+                    page_language if shares_folder else tree.languages.base, name, reader
+                )
             if name in tree.shared and not is_page(name):
                 return Target("file", name)
         address = self._addresses.by_place.get(place, place)
@@ -311,24 +327,24 @@ class Links:
         return Target("broken", name)
 
     def page_at(self, target: Target) -> Page:
-        """The page that a reader is shown for a target of the kind `page`."""
+        """Returns the page that a reader is shown for a target of the kind `page`."""
         tree, tag, name = self._tree, target.language, target.name
         return tree.translation(tag, name) or tree.sources.get(name) or tree.pages[tag][name]
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
-        """Whether `#anchor` leads somewhere on the built page. An unreadable page is given the benefit."""
+        """Tells whether `#anchor` exists on the built page. On an unreadable page it is assumed to."""
         if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):
             return True
         return anchor in self._aliases(page)
 
     def fault(self, page: Page, target: str) -> str | None:
-        """Why a link is broken, if it is."""
-        found = self.resolve(page, target)
-        if found.kind == "broken":
+        """Says why a link is broken, or returns None if it works."""
+        resolved = self.resolve(page, target)
+        if resolved.kind == "broken":
             return f"{target} leads to no page or file."
-        shown = self.page_at(found) if found.kind == "page" and found.fragment else None
-        if shown and not self.has_anchor(shown, found.fragment):
-            return f"{'This page' if shown is page else shown.name} has no anchor #{found.fragment}."
+        shown = self.page_at(resolved) if resolved.kind == "page" and resolved.fragment else None
+        if shown and not self.has_anchor(shown, resolved.fragment):
+            return f"{'This page' if shown is page else shown.name} has no anchor #{resolved.fragment}."
         return None
 
 

@@ -1,6 +1,6 @@
-"""What a file's name says: whether it is a page, its address on the site, and its specification's version.
+"""Reads what a file's name says: whether it is a page, its address on the site, and its version.
 
-The versions of the specification, each a folder or a page in `specification/`, and their schemas.
+A version of the specification is a folder or a page in `specification/`, and goes with one schema.
 """
 
 import posixpath
@@ -20,12 +20,12 @@ def is_page(name: str) -> bool:
 
 
 def stem(name: str) -> str:
-    """A page's name without its extension. Any other name stays as it is."""
+    """Removes a page's extension. Any other name stays as it is."""
     return posixpath.splitext(name)[0] if is_page(name) else name
 
 
 def address_of(name: str, sources: Container[str] = ()) -> str:
-    """A page's place on the site, under its language: `guide/start`, or `guide` for `guide/index.md`.
+    """Returns a page's URL path within its language: `guide/start`, or `guide` for `guide/index.md`.
 
     A README is its folder's page too, unless `sources` has an index beside it.
     """
@@ -37,18 +37,18 @@ def address_of(name: str, sources: Container[str] = ()) -> str:
 
 
 def version_of(name: str) -> str | None:
-    """The version of the specification that a page belongs to, as its folder spells it."""
+    """Returns the name of the folder in `specification/` that holds a page, if any."""
     steps = name.split("/")
     return steps[1] if len(steps) > 2 and steps[0] == SPECIFICATION else None
 
 
 def is_draft(repo: Repo, folder: str | None) -> bool:
-    """Whether a folder of `specification/` is the draft: `draft`, or what the schema's draft is called."""
+    """Tells whether a folder of `specification/` is named `draft`, or like the schema's draft."""
     return folder in (DRAFT, repo.layout.settings.draft)
 
 
 def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
-    """The versions that the pages of these names belong to: oldest first, and the draft last."""
+    """Lists the versions that these pages belong to, oldest first and the draft last."""
     folders = set(filter(None, (specification_version(repo, name) for name in names)))
     numbered = [(parsed, folder) for folder in folders if (parsed := parse_version_name(folder))]
     drafts = [folder for folder in folders if is_draft(repo, folder) and not parse_version_name(folder)]
@@ -56,25 +56,26 @@ def specification_versions(repo: Repo, names: Iterable[str]) -> list[str]:
 
 
 def specification_version(repo: Repo, name: str) -> str | None:
-    """The version that a file belongs to: by its folder, or as a page like `specification/2025-01-10.md`."""
+    """Returns a file's version, from its folder or from a name like `specification/2025-01-10.md`."""
     version = version_of(f"{stem(name)}/") if name.count("/") == 1 and is_page(name) else None
     if not version:
         return version_of(name)
-    # A bare number, as in `2.1.md`, may be a chapter's.
+    # A bare number, as in `2.1.md`, may number a chapter, so it counts only if a schema has that name.
     is_spelled_out = DATE.fullmatch(version) or version.startswith("v") or is_draft(repo, version)
     return version if is_spelled_out or repo.layout.find(version) else None
 
 
 def latest_of(versions: list[str]) -> str:
-    """The newest release among versions in that order. Without one, the last of them, or else nothing."""
+    """Picks the newest release from sorted versions. Failing that it picks the last one, or an empty name."""
     releases = [name for name in versions if (parsed := parse_version_name(name)) and parsed.is_final]
     return next(reversed(releases or versions), "")
 
 
 def schema_for(repo: Repo, folder: str | None) -> Version | None:
-    """The schema that goes with a version of the specification, as `specification_version` gives it.
+    """Finds the schema that goes with a version of the specification.
 
-    That is the one of its name, or else the newest release before it. Any other page goes by the draft.
+    That is the schema of the same name, or else the newest release before it. Pages outside the specification
+    go with the draft.
     """
     layout = repo.layout
     if folder and (same := layout.find(folder)):

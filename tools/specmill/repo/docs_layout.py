@@ -1,4 +1,4 @@
-"""Where the pages lie. Nothing else knows whether a language is a folder or a suffix.
+"""Knows where pages lie. No other module knows whether a language is a folder or a file name's suffix.
 
 A *place* is a path from the repo's root, with forward slashes. A *name* is a file's path without the docs'
 folder and without its language: `guide/start.md` for both `docs/fr/guide/start.md` and
@@ -38,43 +38,43 @@ class DocsLayout(ABC):
 
     @property
     def directory(self) -> Path:
-        """The folder at `top`."""
+        """The absolute path of `top`."""
         return self.root / self.top
 
     @abstractmethod
     def folder(self, spelling: str) -> str:
-        """The place that a language's names start from. With suffixes, all languages share it."""
+        """Returns the folder that a language's names start from. With suffixes, all languages share it."""
 
     @abstractmethod
     def place(self, spelling: str, name: str) -> str:
-        """Where a language's file lies, or would."""
+        """Returns where a language's file lies, or would lie."""
 
     @abstractmethod
     def split(self, place: str) -> tuple[str, str] | None:
-        """What stands where a language's spelling would, and the name. That may be any word, or none.
+        """Splits a place into spelling and name, or returns None if no language's file can lie there.
 
-        None if no file of a language can lie at the place.
+        The spelling is not checked, so it may be any word or empty.
         """
 
     def unmarked_name(self, place: str) -> str | None:
-        """The name of a file whose place mentions no language. None if such files are no part of the docs."""
+        """Returns the name of a file whose place mentions no language, or None if it is outside the docs."""
         return _below(self.top, place)
 
     def path(self, spelling: str, name: str) -> Path:
-        """`place` as a path. For a language's PO files, the name is one of `CATALOGS`."""
+        """Returns `place` as an absolute path. A language's PO files have the names in `CATALOGS`."""
         return self.root / self.place(spelling, name)
 
     def specification(self, spelling: str, version: str) -> Path:
-        """The folder of one version of the specification. With suffixes, it holds every language."""
+        """Returns the folder of one version of the specification. With suffixes, it holds every language."""
         return self.root / self.folder(spelling) / SPECIFICATION / version
 
 
 @dataclass(frozen=True)
 class Folders(DocsLayout):
-    """`docs/fr/index.md`, or with a deeper root, `docs/fr/docs/index.md`."""
+    """Each language has a folder: `docs/fr/index.md`, or `docs/fr/docs/index.md`."""
 
     inner: str = ""
-    """The way from a language's own folder down to its pages."""
+    """The path from a language's folder down to its pages, such as `docs`."""
 
     def folder(self, spelling: str) -> str:
         return "/".join(filter(None, (self.top, spelling, self.inner)))
@@ -91,13 +91,13 @@ class Folders(DocsLayout):
         return None if inner_name is None else (spelling, inner_name)
 
     def unmarked_name(self, place: str) -> str | None:
-        # Beside a deeper root lie each language's settings, scripts and notes.
+        # Files outside the inner folders are each language's settings, scripts and notes, and not docs.
         return None if self.inner else super().unmarked_name(place)
 
 
 @dataclass(frozen=True)
 class Suffixes(DocsLayout):
-    """`docs/index.fr.md`. Docs in one language are the same, with no suffix."""
+    """Each language has a suffix: `docs/index.fr.md`. Docs in one language use this layout with none."""
 
     def folder(self, spelling: str) -> str:
         return self.top
@@ -112,14 +112,14 @@ class Suffixes(DocsLayout):
 
 
 def split_suffix(name: str) -> tuple[str, str]:
-    """`fr` and `index.md` for `index.fr.md`; nothing and `index.md` for `index.md`."""
+    """Splits `index.fr.md` into `fr` and `index.md`. The suffix of `index.md` is empty."""
     marked_stem, extension = posixpath.splitext(name)
     stem, suffix = posixpath.splitext(marked_stem)
     return suffix[1:], stem + extension
 
 
 def docs_layout(repo: Repo) -> DocsLayout:
-    """The layout that `[docs] folder` sets, or else the one that mkdocs.yml implies, or else the default."""
+    """Returns the layout that `[docs] folder` sets, or else that mkdocs.yml implies, or else the default."""
     mkdocs = read_mkdocs_yml(repo.root)
     written = read_table(repo.root, "docs", DocsSettings).folder
     settings_file = mkdocs.path if written is None else repo.root / SETTINGS_FILE
@@ -153,7 +153,7 @@ def _layout(root: Path, written: str, mkdocs: MkDocsYml, settings_file: Path) ->
 
 
 def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
-    """What `[docs] folder` is where it is not set."""
+    """Derives the default of `[docs] folder` from mkdocs.yml."""
     root = mkdocs.path.parent
     folder = _place_of(root, mkdocs.text("docs_dir") or _USUAL_FOLDER)
     structure = mkdocs.i18n.get("docs_structure")
@@ -172,7 +172,7 @@ def pattern_of_mkdocs(mkdocs: MkDocsYml) -> str:
 
 
 def _require_agreement(layout: DocsLayout, written: str) -> None:
-    """Refuses a mkdocs.yml that says something else than `[docs] folder` does."""
+    """Raises if mkdocs.yml contradicts `[docs] folder`."""
     mkdocs = layout.mkdocs
     folder, structure = mkdocs.text("docs_dir"), mkdocs.i18n.get("docs_structure")
     if folder and _below(layout.top, _place_of(layout.root, folder)) is None:
@@ -191,5 +191,5 @@ def _place_of(root: Path, written: str) -> str:
 
 
 def _below(folder: str, place: str) -> str | None:
-    """The way from a folder to a place in it, which is empty for the folder itself."""
+    """Returns the place relative to the folder: empty for the folder itself, and None outside it."""
     return place[len(folder) + 1 :] if f"{place}/".startswith(f"{folder}/") else None

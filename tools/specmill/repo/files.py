@@ -18,7 +18,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout, is_top
 
 TOOL_FOLDERS = ("__pycache__", "node_modules")
-"""What tools leave behind. Like hidden files, these are never read."""
+"""Folders that other tools create. Like hidden files, they are never read."""
 
 _UNUSABLE_NAME = re.compile(r"[\x00-\x1f\\\ufffd]")
 _MOST_NAMED = 10
@@ -36,17 +36,17 @@ class Listing:
     """What a walk through a folder found."""
 
     files: dict[str, Path] = field(default_factory=dict)
-    """The project's files, by their name under the folder in composed Unicode (NFC)."""
+    """The project's files, by their path under the folder in composed Unicode (NFC)."""
     ignored: list[Path] = field(default_factory=list)
     """The files that were left out because git ignores them."""
     findings: list[Finding] = field(default_factory=list)
-    """A finding for each link or name that was left out."""
+    """A finding for each symbolic link or unusable name that was left out."""
 
 
 @dataclass
 class _KnownToGit:
     names: set[str] = field(default_factory=set)
-    """The files that git tracks or would add, each as `ProjectFiles._key` spells it."""
+    """The files that git tracks or would add, normalised by `ProjectFiles._key`."""
     absent: list[Path] = field(default_factory=list)
     """The submodules that are not checked out."""
 
@@ -62,7 +62,7 @@ class ProjectFiles:
         self._real_folders: dict[str, str] = {}
 
     def real(self, path: Path) -> Path:
-        """The path with every link followed. The way to a folder is looked up once for all its files."""
+        """Resolves every symbolic link in the path. A folder is resolved once for all its files."""
         folder, name = os.path.split(path)
         if name == os.pardir or os.path.islink(path):  # noqa: PTH114
             return Path(os.path.realpath(path))
@@ -71,18 +71,18 @@ class ProjectFiles:
         return path if self._real_folders[folder] == folder else Path(self._real_folders[folder], name)
 
     def belongs(self, path: Path) -> bool:
-        """Whether an existing file is the project's. Through a link, both link and target must be."""
+        """Tells whether an existing file is the project's. For a symbolic link, its target must be too."""
         real = self.real(path)
         if real == path:
             return self._is_listed(path)
         links = [step for step in (path, *path.parents) if self._root in step.parents and step.is_symlink()]
         stops = [*(Path(os.path.realpath(link.parent), link.name) for link in links), real]
-        # What lies outside the checkout is unknown to git. Each reader decides how far a link may lead.
+        # Git knows nothing of files outside the checkout, so callers limit where a link may lead.
         top = self._checkout.root if self._checkout else self._root
         return all(self._is_listed(stop) for stop in stops if stop.is_relative_to(top))
 
     def walk(self, folder: Path, reach: Sequence[Path]) -> Listing:
-        """The files below `folder`, without hidden ones. A link is followed only into a folder of `reach`."""
+        """Lists the visible files below `folder`. A symbolic link must lead into a folder of `reach`."""
         listing = Listing()
         real_reach = [place.resolve() for place in reach]
 
@@ -119,7 +119,9 @@ class ProjectFiles:
     def require_checked_out(self, folders: Sequence[Path]) -> None:
         """Raises if a submodule in or around these folders is missing, since it would pass for empty."""
         for submodule in self._known(self._root).absent if self._checkout else ():
-            if any(submodule.is_relative_to(each) or each.is_relative_to(submodule) for each in folders):
+            if any(
+                submodule.is_relative_to(folder) or folder.is_relative_to(submodule) for folder in folders
+            ):
                 message = "This submodule is not checked out, so its files cannot be read."
                 fix = (
                     "Run `git submodule update --init --recursive`. "
@@ -128,9 +130,9 @@ class ProjectFiles:
                 raise SpecmillError(Finding("submodule-missing", message, submodule, fix=fix))
 
     def uncommitted(self, paths: Iterable[Path]) -> list[Path]:
-        """The files at or below `paths`, or behind their links, that differ from the last commit.
+        """Lists the files at or below `paths`, or behind their links, that differ from the last commit.
 
-        It also finds those that git was told not to look at. Raises outside git.
+        It also finds the changes that git was told to overlook. It raises outside git.
         """
         checkout = self._checkout or Checkout(self._root)
         asked = list(paths)
@@ -140,7 +142,7 @@ class ProjectFiles:
             for file in (path, *self.walk(path, [checkout.root]).files.values())
             if file.resolve() != file and file.resolve().is_relative_to(checkout.root)
         }
-        # Git tells of a submodule only as a whole.
+        # Git reports a change within a submodule only under the submodule's own path.
         places = (checkout.submodule_of(path) or path for path in (*asked, *sorted(behind_links)))
         specs = [checkout.pathspec(place) for place in dict.fromkeys(places)]
         if not specs:
@@ -155,7 +157,7 @@ class ProjectFiles:
         return sorted({checkout.root / entry[3:] for entry in entries if entry})
 
     def uncommitted_findings(self, paths: Iterable[Path]) -> Iterator[Finding]:
-        """One error that names the files of `uncommitted`, if there are any."""
+        """Yields one error that names the uncommitted files, if there are any."""
         names = [relative_name(path, self._root) for path in self.uncommitted(paths)]
         if len(names) > _MOST_NAMED:
             names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
@@ -167,14 +169,14 @@ class ProjectFiles:
         if not self._checkout:
             return True
         name = relative_name(path, self._root)
-        # Only a link leads out of a protocol's own folder, so the rest of a large checkout is seldom listed.
+        # A protocol may be one folder of a large checkout. The rest is listed only if a link leads there.
         top = self._checkout.root if name.startswith("../") else self._root
         if self._key(relative_name(path, self._checkout.root)) in self._known(top).names:
             return True
         return bool(self._include_ignored) and self._is_included(name)
 
     def _key(self, name: str) -> str:
-        """A name from the top of the checkout, in the form that all its spellings share."""
+        """Normalises a name's Unicode form and, where the file system ignores it, its letter case."""
         composed = unicodedata.normalize("NFC", name)
         return composed.lower() if self._checkout and self._checkout.ignores_case else composed
 
@@ -201,7 +203,7 @@ class ProjectFiles:
 
 
 def _unignored(checkout: Checkout, folder: Path, absent: list[Path]) -> Iterator[str]:
-    """The files under `folder` that git tracks or would add, submodules included, as `checkout` names them.
+    """Yields the files under `folder` that git tracks or would add, including those in submodules.
 
     The submodules that are not checked out are added to `absent`.
     """

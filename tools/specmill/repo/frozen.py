@@ -1,7 +1,8 @@
-"""Reads the frozen copies, and from them a release that waits for its tag.
+"""Reads the frozen copies of released files, and from them a release that has no tag yet.
 
-`release --no-tag` records a release whose tag comes only after a merge. Where releases are tags, the layout
-must find that version all the same, so this much of the record is read here, below the `release` package.
+`release --no-tag` records a release that is tagged only after a merge. Where releases are tags, the layout
+must find that version all the same, so this much of `releases.json` is read here, below the `release`
+package.
 """
 
 import gzip
@@ -31,7 +32,7 @@ def checksum(content: bytes) -> str:
 
 
 def compact_json(value: object) -> bytes:
-    """The frozen form of a schema's file, which is the same for any layout, line ends and encoding."""
+    """Serialises a schema file for freezing, so that indentation, line ends and encoding do not count."""
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
@@ -40,7 +41,7 @@ def copy_path(records: Path, wanted: str, suffix: Suffix) -> Path:
 
 
 def read_copy(records: Path, wanted: str, suffix: Suffix) -> bytes | None:
-    """The content that has this checksum, unless its copy is gone or damaged."""
+    """Returns the content that has the checksum `wanted`, or None if its copy is gone or damaged."""
     try:
         with gzip.open(copy_path(records, wanted, suffix)) as stream:
             content = stream.read(MAX_BYTES)
@@ -61,7 +62,7 @@ class _Record(msgspec.Struct):
 
 
 def _entries(record: bytes | None) -> list[_Entry]:
-    """Empty for a damaged record, which `check` reports."""
+    """Parses `releases.json`. A damaged record counts as empty here, and `check` reports it."""
     try:
         return msgspec.convert(json.loads(record or b""), _Record).releases
     except (ValueError, RecursionError, msgspec.ValidationError):
@@ -69,19 +70,19 @@ def _entries(record: bytes | None) -> list[_Entry]:
 
 
 def recorded_names(record: bytes | None) -> set[str]:
-    """The name of each release in the record, without its `v`."""
+    """Returns the name of each release in the record, without its `v`."""
     return {without_v(entry.name or entry.date) for entry in _entries(record)}
 
 
 def tagged_on_merge(record: bytes | None) -> dict[str, dict[str, str]]:
-    """The checksums of each release that `--no-tag` made, by its tag."""
+    """Maps the future tag of each release that `--no-tag` made to the checksums of its files."""
     return {entry.tag_on_merge: entry.files for entry in _entries(record) if entry.tag_on_merge}
 
 
 def commit_that_brought(checkout: Checkout, records: Path, tag: str) -> str | None:
-    """The commit of this branch since which the record lists that release: its own, a merge or a squash."""
-    record, found = (records / RECORD_FILE).resolve(), None
-    # The merge that `git pull` makes is nobody else's, and may hold commits that were never pushed.
+    """Finds the commit that brought a release into this branch: its own commit, a merge or a squash."""
+    record, oldest = (records / RECORD_FILE).resolve(), None
+    # History shared with the upstream goes first, since a local `git pull` merge may hold unpushed commits.
     branch = checkout.ask("symbolic-ref", "--quiet", "HEAD")
     upstream = branch and checkout.run("for-each-ref", "--format=%(upstream)", branch)
     shared = upstream and checkout.resolve(upstream) and checkout.ask("merge-base", "HEAD", upstream)
@@ -90,18 +91,18 @@ def commit_that_brought(checkout: Checkout, records: Path, tag: str) -> str | No
         for commit in checkout.run(*history).split():
             if tag not in tagged_on_merge(checkout.read_object(f"{commit}:{checkout.name(record)}")):
                 break
-            found = commit
-        if found:
+            oldest = commit
+        if oldest:
             break
-    return found
+    return oldest
 
 
 class FrozenFiles(FileSource):
-    """The frozen copies of a release's schema, with the examples and other files of `around`."""
+    """Serves a release's schema from its frozen copies, and examples and other files from `around`."""
 
     def __init__(self, copies: Mapping[Path, bytes], around: FileSource) -> None:
         super().__init__()
-        # Caches know a tag's files by their commit, which here may hold another schema.
+        # Caches identify a tag's files by their commit, but here that commit may hold a different schema.
         self.commit = digest(around.commit, *copies.values())
         self._copies, self._around = copies, around
 
@@ -118,7 +119,7 @@ class FrozenFiles(FileSource):
         written, copy = self._around.read(path), self._copies.get(path)
         if copy is None:
             return written
-        # The site serves these bytes, so the author's layout is kept where the value is provably the same.
+        # The site serves these bytes, so the author's formatting is kept if the value is the same.
         with suppress(ValueError, RecursionError):
             if compact_json(json.loads(written or b"")) == copy:
                 return written

@@ -1,8 +1,7 @@
 """Writes several files so that all change or none does, even if the process is killed or the disk is full.
 
-What they held goes into a journal first, from which this run or a later one can put it back.
-
-The lock that a command holds while it reads a record and writes it again.
+The old contents go into a journal first, from which this run or a later one can roll the change back.
+`records_lock` keeps other specmill commands out meanwhile.
 """
 
 import glob
@@ -28,24 +27,27 @@ from specmill.repo.root import Repo
 Files = Mapping[Path, bytes | None]
 """The new content of each file. None removes it."""
 
+WAIT_SECONDS = 60
 _WITHOUT_GIT = ".specmill-journal"
 
 
 class FileChange(msgspec.Struct, frozen=True):
+    """What a file held before the write, and what it is to hold afterwards."""
+
     before: bytes | None
     after: str
     """The digest of the new content. Empty for a file that is removed."""
 
 
 class Journal(msgspec.Struct, frozen=True):
-    """Paths are relative to the top of the checkout or, without git, to the repo's root."""
+    """The files and folders that one write touches, named from the top of the checkout or the repo."""
 
     files: dict[str, FileChange]
     new_folders: list[str]
 
     @classmethod
     def of(cls, top: Path, files: Files, **more: Any) -> Self:
-        """The journal for writing these files. `more` are the fields of a subclass."""
+        """Builds the journal for writing these files. `more` are the fields of a subclass."""
         folders = {folder for path in files for folder in path.parents if not folder.exists()}
         changes = {
             relative_name(path, top): FileChange(content(path), "" if new is None else digest(new))
@@ -54,7 +56,7 @@ class Journal(msgspec.Struct, frozen=True):
         return cls(changes, sorted(relative_name(folder, top) for folder in folders), **more)
 
     def save(self, path: Path) -> None:
-        """Returns once it is on the disk. It gets its name last, so no loss of power leaves half of it."""
+        """Writes the journal durably. It gets its name last, so a power cut cannot leave half of it."""
         scratch = path.with_suffix(".new")
         path.parent.mkdir(exist_ok=True)
         scratch.write_bytes(msgspec.json.encode(self))
@@ -63,7 +65,7 @@ class Journal(msgspec.Struct, frozen=True):
         flush([path, path.parent])
 
     def restore(self, top: Path, state: Path, keep: Collection[Path]) -> Path | None:
-        """Puts back what was there before, except for the files in `keep`.
+        """Puts the old contents back, except for the files in `keep`.
 
         Whatever someone else wrote there in the meantime moves to a folder in `state`, which is returned.
         """
@@ -103,11 +105,11 @@ J = TypeVar("J", bound=Journal)
 
 
 def load_journal(path: Path, kind: type[J]) -> J | None:
-    """The journal of a command that is running or was interrupted, if there is one."""
+    """Reads the journal of a command that is running or was interrupted, if there is one."""
     try:
         journal = msgspec.json.decode(path.read_bytes(), type=kind)
         paths = map(Path, (*journal.files, *journal.new_folders))
-        if any(each.anchor or ".." in each.parts for each in paths):
+        if any(named.anchor or ".." in named.parts for named in paths):
             raise msgspec.DecodeError("it names a file outside the repo")
     except FileNotFoundError:
         return None
@@ -122,7 +124,7 @@ def write_together(repo: Repo, files: Files) -> None:
     """Writes all of the files or none. The caller holds `records_lock`."""
     if not files:
         return
-    top, path = _places(repo)
+    top, path = _journal_location(repo)
     try:
         Journal.of(top, files).save(path)
         for file, new in files.items():
@@ -140,8 +142,8 @@ def write_together(repo: Repo, files: Files) -> None:
 
 
 def take_back(repo: Repo) -> None:
-    """Undoes a `write_together` that did not end. A file edited or committed since then is left alone."""
-    top, path = _places(repo)
+    """Rolls back an interrupted `write_together`. A file edited or committed since then is left alone."""
+    top, path = _journal_location(repo)
     journal = load_journal(path, Journal)
     if not journal:
         return
@@ -153,29 +155,31 @@ def take_back(repo: Repo) -> None:
             is_edited or (repo.checkout and repo.checkout.read_object(f"HEAD:{name}") == now)
         ):
             edited[name] = change.before
-    said = "Took back the files of a command that did not finish."
+    message = "Took back the files of a command that did not finish."
     if edited:
         folder = Path(tempfile.mkdtemp(prefix="rescued-", dir=path.parent))
         for name, before in edited.items():
             write_atomically(folder / name, before or b"")
         names = first_few(list(edited), 10)
-        said += f" Left as edited or committed since then: {names}. What they held before is in {folder}."
+        message += f" Left as edited or committed since then: {names}. What they held before is in {folder}."
     added = {file for name in journal.new_folders for file in (top / name).glob("*") if file.is_file()}
-    strays = {file for file in added if file.suffix != ".tmp"} - {top / name for name in journal.files}
-    journal.restore(top, path.parent, strays | {top / name for name in edited})
+    added_by_others = {file for file in added if file.suffix != ".tmp"} - {
+        top / name for name in journal.files
+    }
+    journal.restore(top, path.parent, added_by_others | {top / name for name in edited})
     flush(top / name for name in journal.files)
     _close(path)
-    logging.getLogger(__name__).warning(said)
+    logging.getLogger(__name__).warning(message)
 
 
 def state_dir(checkout: Checkout) -> Path:
-    """Where journals are kept, and a release's private index."""
+    """Returns the folder that holds the journals and a release's private git index."""
     return checkout.git_dir / "specmill"
 
 
 def flush(paths: Iterable[Path]) -> None:
     """Waits until these files, and their names, are on the disk."""
-    for path in {each for file in paths for each in (file, file.parent)}:
+    for path in {entry for file in paths for entry in (file, file.parent)}:
         # Windows cannot open a folder.
         with suppress(FileNotFoundError, PermissionError):
             descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
@@ -189,9 +193,11 @@ def content(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def _places(repo: Repo) -> tuple[Path, Path]:
-    """The folder that the journal's paths start from, and the journal. The cache will not do for it, since
-    that may be deleted at any time."""
+def _journal_location(repo: Repo) -> tuple[Path, Path]:
+    """Returns the folder that the journal's paths start from, and the journal's own path.
+
+    The journal is not kept in the cache, since users may delete that at any time.
+    """
     if repo.checkout:
         return repo.checkout.root, state_dir(repo.checkout) / "files.json"
     return repo.root, repo.root / _WITHOUT_GIT / "files.json"
@@ -203,15 +209,12 @@ def _close(path: Path) -> None:
         path.parent.rmdir()
 
 
-WAIT_SECONDS = 60
-
-
 @contextmanager
 def records_lock(repo: Repo) -> Iterator[None]:
     """Waits until no other command is rewriting a record of this repo, and keeps the others out.
 
-    Read the record inside it. It may be nested, and the system frees it when the process dies.
-    The files that such a process left half written are put back first.
+    Read the record while holding it. It may be nested, and the system frees it when the process dies. The
+    files that a dead process left half written are rolled back first.
     """
     folder = repo.checkout.git_dir if repo.checkout else cache_folder(repo.root)
     try:

@@ -1,4 +1,4 @@
-"""Where the versions lie. Nothing else knows whether one is a folder, part of a file's name or a git tag."""
+"""Finds a repo's versions. No other module knows whether one is a folder, a file name or a git tag."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, recorded_names, tagged_on_merge
-from specmill.repo.places import RECORD_FILE, SchemaPlaces
+from specmill.repo.places import RECORD_FILE, SchemaPaths
 from specmill.repo.settings import DRAFT, SchemaSettings, read_table
 from specmill.repo.sources import (
     DATA_SUFFIXES,
@@ -35,8 +35,11 @@ _TAG_FORMAT = "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*object
 
 _URL_AS_KEY = re.compile(rb""":(?:\\?/\\?/|(?<=urn:))[^\s"']{1,2000}(?:["']\s*:|:\s)""", re.IGNORECASE)
 
+_Location = tuple[list[Path], FileSource, str | None]
+"""A version's files, the source to read them from, and its tag if it has one."""
 
-class Layout:
+
+class Layout(SchemaPaths):
     """The versions of the repo at `root`, as `[schema]` describes them."""
 
     def __init__(
@@ -46,30 +49,15 @@ class Layout:
         project: ProjectFiles,
         settings: SchemaSettings | None = None,
     ) -> None:
-        self.root = root
-        self.settings = settings or read_table(root, "schema", SchemaSettings)
+        super().__init__(root, settings or read_table(root, "schema", SchemaSettings))
         self._checkout = checkout
         self._project = project
-        self._places = SchemaPlaces(root, self.settings)
-        self.releases_are_tags = not self._places.patterns[0].has_version
-        self.homes = self._places.homes
-        """The folders that hold the files of every version."""
-        self.refs = self._places.refs
-        """The other places where a `$ref` may lead."""
-
-    @property
-    def records(self) -> Path:
-        """The folder of `releases.json`, the frozen copies and each release's list of changes."""
-        return self._places.records
-
-    @property
-    def example_sets(self) -> list[ExampleSet]:
-        """The `[[examples]]` entries, in the order of the settings."""
-        return self._places.example_sets
 
     @cached_property
     def versions(self) -> list[Version]:
-        """Oldest first, and the draft last. A shallow clone may lack tags: see `require_history`."""
+        """All versions, oldest first and the draft last. A shallow clone may lack some: see
+        `require_history`.
+        """
         return [*self._published, *filter(None, [self.draft])]
 
     @cached_property
@@ -81,11 +69,11 @@ class Layout:
 
     @cached_property
     def placeholders(self) -> list[Version]:
-        """The empty versions that were never recorded. They are not among `versions`.
+        """The versions whose files are empty and that were never recorded. They are not among `versions`.
 
-        An empty draft is one only until there is a release: after that, it has lost its content.
+        An empty draft is a placeholder only until there is a release. After that, it has lost its content.
         """
-        empty = [self._version(name, "prerelease", *self._found[name]) for name in self._empty]
+        empty = [self._version(name, "prerelease", *self._locations[name]) for name in self._empty]
         files, source = self._on_disk.get(self.settings.draft), self.working_files()
         has_release = self._recorded or any(version.is_release for version in self._published)
         if files and not has_release and are_blank(files, source):
@@ -108,7 +96,7 @@ class Layout:
         return next(reversed(self.releases), None)
 
     def find(self, name: str) -> Version | None:
-        """The version of that name, with or without a leading `v`. `draft` always names the draft."""
+        """Finds a version by name, with or without a leading `v`. `draft` always names the draft."""
         if name in (DRAFT, self.settings.draft):
             return self.draft
         exact = (version for version in self._published if name in (version.name, version.tag))
@@ -139,30 +127,30 @@ class Layout:
             raise SpecmillError(Finding("history-shallow", message, fix=fix))
 
     def place_of(self, name: str) -> str:
-        """Where a version of this name would be, in words: `schema/1.0/schema.json` or `tag v1.0`."""
+        """Says for a message where such a version would be: `schema/1.0/schema.json` or `tag v1.0`."""
         name = self.settings.draft if name == DRAFT else name
         if self.releases_are_tags and name != self.settings.draft:
-            return f"tag {self.tag_for(name)} that holds {self._places.patterns[0].text}"
-        return self._places.patterns[0].filled(name)
+            return f"tag {self.tag_for(name)} that holds {self.patterns[0].text}"
+        return self.patterns[0].filled(name)
 
     def tag_for(self, name: str) -> str:
-        """The tag that `[schema] tags` spells. A name keeps its `v` unless the pattern has one."""
+        """Fills in the pattern `[schema] tags`. The name keeps its `v` unless the pattern has one."""
         tags = self.settings.tags
         return tags.replace(VERSION, without_v(name) if f"v{VERSION}" in tags else name)
 
     def planned(self, name: str, like: Version, source: FileSource) -> Version:
-        """The version that copying `like` under a new name would make, read from `source`."""
-        files = [self._places.renamed(path, like.name, name) or path for path in like.files.values()]
+        """Returns the version that copying `like` under a new name would make, read from `source`."""
+        files = [self.renamed_schema(path, like.name, name) or path for path in like.files.values()]
         return self._version(name, "latest", files, source)
 
     def renamed(self, path: Path, version: Version, name: str) -> Path:
-        """Where a file or example of `version` lies in a version called `name`. A shared file stays."""
-        moved = self._places.renamed(path, version.name, name)
+        """Returns where a file or example of `version` would lie in version `name`. A shared file stays."""
+        moved = self.renamed_schema(path, version.name, name)
         if moved:
             return moved
         mapped = version.mapped_examples.get(path)
         if mapped and mapped.pattern.has_version:
-            return self._places.renamed_example(path, mapped.pattern, name)
+            return self.renamed_example(path, mapped.pattern, name)
         copy = self.planned(name, version, version.source)
         for old, new in ((version.examples, copy.examples), (version.folder, copy.folder)):
             if old and new and path.is_relative_to(old):
@@ -170,72 +158,66 @@ class Layout:
         return path
 
     def draft_at(self, ref: str) -> Version | None:
-        """The draft as of a git ref, such as a release candidate's tag."""
+        """Returns the draft as of a git ref, such as a release candidate's tag."""
         commit = self._checkout.resolve(f"{ref}^{{commit}}") if self._checkout else None
         if not (self._checkout and commit):
             return None
         source = self._committed(commit, ref)
-        files = self._places.matches(source).get(self.settings.draft)
+        files = self.schema_files(source).get(self.settings.draft)
         return self._version(ref, "prerelease", files, source, ref) if files else None
 
     def examples_matching(self, pattern: PathPattern, version: Version) -> Iterator[Path]:
-        """The files that a pattern of `[[examples]]` gives to a version. A schema's file is never one.
+        """Yields the files that a pattern of `[[examples]]` assigns to a version, apart from schema files.
 
-        A tag was the draft once, so it has the files that the draft had then.
+        A tagged version was the draft when it was tagged, so it has the examples that the draft had then.
         """
         source, name = version.source, version.name
         is_draft = bool(version.tag) or name == self.settings.draft
-        if not (pattern.has_version or is_draft or name in [each.name for each in self.versions[-1:]]):
+        if not (pattern.has_version or is_draft or name in [last.name for last in self.versions[-1:]]):
             return
-        if version.tag and not (pattern.has_version and any(self._places.documents(pattern, name, source))):
+        if version.tag and not (pattern.has_version and any(self.example_documents(pattern, name, source))):
             name = self.settings.draft
-        schemas = set(version.files.values()) if source.commit else self._own_places
-        for path, named in self._places.documents(pattern, name, source):
+        schemas = set(version.files.values()) if source.commit else self._versioned_paths
+        for path, named in self.example_documents(pattern, name, source):
             # Beside a `*`, the name 1.1 also finds the files of 1.10.
-            is_others = named != name and self.find(named)
-            if not (is_others or path in schemas):
+            is_of_another_version = named != name and self.find(named)
+            if not (is_of_another_version or path in schemas):
                 yield path
 
-    def is_ignored(self, path: Path) -> bool:
-        """Whether `[schema] ignore` names the file, or it is one of specmill's own records."""
-        return self._places.is_ignored(path)
-
     def ignored_by_git(self) -> list[Path]:
-        """The files that would be a version's if git did not ignore them."""
-        everything = (path for files in self._places.matches(WorkingFiles()).values() for path in files)
+        """Lists the files that would belong to a version if git did not ignore them."""
+        everything = (path for files in self.schema_files(WorkingFiles()).values() for path in files)
         return [path for path in everything if not self._project.belongs(path)]
 
     def unclaimed(self) -> list[Path]:
-        """The JSON and YAML files among the versions that are no version's files or examples."""
+        """Lists the JSON and YAML files that lie among the versions, but are no schema or example."""
         source = self.working_files()
         on_disk = [version for version in self.with_placeholders if not version.tag]
         places = [*self.homes, *(version.folder for version in on_disk if version.folder)]
         if self.root in self.homes and not self.releases_are_tags:
-            # There the versions lie among files that have nothing to do with them, so the name decides.
-            places += (
-                self.root / name for name in source.entries(self.root) if self._places.is_versioned(name)
-            )
+            # At the repo's root, versions lie among unrelated files, so only names like a version count.
+            places += (self.root / name for name in source.entries(self.root) if self.is_versioned(name))
         claimed = {
             path for version in on_disk for path in (*version.files.values(), *version.mapped_examples)
         }
-        aside = [*self.refs, *(version.examples for version in on_disk if version.examples)]
-        found = {path for place in places if place != self.root for path in source.data_files(place)}
-        found.update(place for place in places if place.suffix.lower() in DATA_SUFFIXES)
+        accounted_for = [*self.refs, *(version.examples for version in on_disk if version.examples)]
+        candidates = {path for place in places if place != self.root for path in source.data_files(place)}
+        candidates.update(place for place in places if place.suffix.lower() in DATA_SUFFIXES)
         return sorted(
             path
-            for path in found - claimed
-            if not (self.is_ignored(path) or any(map(path.is_relative_to, aside)))
+            for path in candidates - claimed
+            if not (self.is_ignored(path) or any(map(path.is_relative_to, accounted_for)))
         )
 
     def working_files(self) -> FileSource:
-        """The project's files as they are on disk."""
+        """Returns a source of the project's files as they are on disk."""
         return WorkingFiles(self._project)
 
     def versions_at(self, commit: str, ref: str) -> list[Version]:
-        """The versions among the files of a commit, which messages call `ref`. None counts as released."""
+        """Lists the versions in a commit, which messages call `ref`. None of them counts as released."""
         source = self._committed(commit, ref)
-        found = self._places.matches(source)
-        return [self._version(name, "prerelease", files, source) for name, files in found.items()]
+        by_version = self.schema_files(source)
+        return [self._version(name, "prerelease", files, source) for name, files in by_version.items()]
 
     def _committed(self, commit: str, ref: str) -> FileSource:
         assert self._checkout
@@ -244,11 +226,11 @@ class Layout:
 
     @cached_property
     def _on_disk(self) -> dict[str, list[Path]]:
-        return self._places.matches(self.working_files())
+        return self.schema_files(self.working_files())
 
     @cached_property
-    def _found(self) -> dict[str, tuple[list[Path], FileSource, str | None]]:
-        """The files, the source and the tag of each version but the draft."""
+    def _locations(self) -> dict[str, _Location]:
+        """Where each version but the draft lies, by its name."""
         if self.releases_are_tags:
             return dict(self._tagged())
         names = [name for name in self._on_disk if name != self.settings.draft]
@@ -260,54 +242,51 @@ class Layout:
 
     @cached_property
     def _empty(self) -> list[str]:
-        unrecorded = (name for name in self._found if without_v(name) not in self._recorded)
-        return [name for name in unrecorded if are_blank(*self._found[name][:2])]
+        unrecorded = (name for name in self._locations if without_v(name) not in self._recorded)
+        return [name for name in unrecorded if are_blank(*self._locations[name][:2])]
 
     @cached_property
     def _published(self) -> list[Version]:
-        found = {name: place for name, place in self._found.items() if name not in self._empty}
-        parsed = {name: parse_version_name(name) for name in found}
-        names = sorted(found, key=lambda name: (not parsed[name], parsed[name] or (), name))
-        final = [name for name in names if (reading := parsed[name]) and reading.is_final]
+        """The releases and pre-releases, oldest first."""
+        locations = {name: location for name, location in self._locations.items() if name not in self._empty}
+        parsed = {name: parse_version_name(name) for name in locations}
+        names = sorted(locations, key=lambda name: (not parsed[name], parsed[name] or (), name))
+        final = [name for name in names if (parsed_name := parsed[name]) and parsed_name.is_final]
         states: dict[str, VersionState] = dict.fromkeys(final, "superseded")
         states |= dict.fromkeys(final[-1:], "latest")
-        return [self._version(name, states.get(name, "prerelease"), *found[name]) for name in names]
+        return [self._version(name, states.get(name, "prerelease"), *locations[name]) for name in names]
 
-    def _tagged(self) -> Iterator[tuple[str, tuple[list[Path], FileSource, str]]]:
-        """Each tag that names a version and holds a schema, and each release that waits for its tag."""
-        if not (self.releases_are_tags and self._checkout):
+    def _tagged(self) -> Iterator[tuple[str, _Location]]:
+        """Yields each tag that names a version and holds a schema, and each release that awaits its tag."""
+        if not self._checkout:
             return
         lines = self._checkout.run("for-each-ref", _TAG_FORMAT, "refs/tags").splitlines()
         commits = {tag: commit for tag, *_, kind, commit in map(str.split, lines) if kind == "commit"}
-        # A tag such as `v1` beside `v1.4.2` moves on with each release, and is none itself.
+        # A tag such as `v1` beside `v1.4.2` moves with each release, and is no release itself.
         moving = {(short, commit) for tag, commit in commits.items() for short in _shortenings(tag)}
         for tag, commit in commits.items():
             name = PathPattern(self.settings.tags).version_of(tag)
-            if (
-                not (name and parse_version_name(name))
-                or self._places.ignores_tag(tag)
-                or (tag, commit) in moving
-            ):
+            if not (name and parse_version_name(name)) or self.ignores_tag(tag) or (tag, commit) in moving:
                 continue
             source = self._committed(commit, tag)
-            files = self._places.matches(source).get(self.settings.draft)
+            files = self.schema_files(source).get(self.settings.draft)
             if files:
                 yield name, (files, source, tag)
         for tag, checksums in tagged_on_merge(WorkingFiles().read(self.records / RECORD_FILE)).items():
             if tag not in commits:
                 yield from self._frozen(tag, checksums)
 
-    def _frozen(
-        self, tag: str, checksums: dict[str, str]
-    ) -> Iterator[tuple[str, tuple[list[Path], FileSource, str]]]:
-        """The release as its tag will hold it, unless a frozen copy is gone."""
+    def _frozen(self, tag: str, checksums: dict[str, str]) -> Iterator[tuple[str, _Location]]:
+        """Yields an untagged release as its tag will hold it, unless one of its frozen copies is gone."""
         assert self._checkout
-        found = {self.root / key: read_copy(self.records, each, "json") for key, each in checksums.items()}
-        copies = {path: copy for path, copy in found.items() if copy}
+        stored = {
+            self.root / key: read_copy(self.records, checksum, "json") for key, checksum in checksums.items()
+        }
+        copies = {path: copy for path, copy in stored.items() if copy}
         name = PathPattern(self.settings.tags).version_of(tag)
-        files = self._places.matches(GivenFiles(copies)).get(self.settings.draft)
+        files = self.schema_files(GivenFiles(copies)).get(self.settings.draft)
         commit = commit_that_brought(self._checkout, self.records, tag) or self._checkout.resolve("HEAD")
-        if name and files and commit and copies == found:
+        if name and files and commit and copies == stored:
             yield name, (files, FrozenFiles(copies, self._committed(commit, tag)), tag)
 
     def _version(
@@ -319,16 +298,16 @@ class Layout:
         tag: str | None = None,
     ) -> Version:
         # A tag's examples lie where the draft's did.
-        examples = self._places.examples(paths[0], self.settings.draft if tag else name)
+        examples = self.examples_folder(paths[0], self.settings.draft if tag else name)
         return Version(
             name=name,
             state=state,
-            files=self._places.keyed(paths),
+            files=self.keyed(paths),
             source=source,
             reach=[*self.homes, *self.refs, *([examples] if examples and self.settings.examples else [])],
-            folder=self._places.own_folder(paths[0]),
+            folder=self.version_folder(paths[0]),
             examples=examples,
-            outputs=None if tag else self._places.outputs(paths[0], name),
+            outputs=None if tag else self.outputs_folder(paths[0], name),
             tag=tag,
             neighbours=self._neighbours,
             earlier=self._earlier,
@@ -337,50 +316,53 @@ class Layout:
         )
 
     def _mapped_examples(self, version: Version) -> dict[Path, ExampleSet]:
-        found = {
-            path: each for each in self.example_sets for path in self.examples_matching(each.pattern, version)
+        matched = {
+            path: entry
+            for entry in self.example_sets
+            for path in self.examples_matching(entry.pattern, version)
         }
-        in_order = sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
-        return {path: found[path] for path in in_order}
+        in_order = sorted(matched, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
+        return {path: matched[path] for path in in_order}
 
     def _neighbours(self, version: Version) -> Iterator[Sequence[Path]]:
-        """Its own files, then those of no version, then those of the other versions."""
+        """Yields the version's own files, then those of no version, then those of other versions."""
         source = version.source
-        own = source.data_files(version.folder) if version.folder else []
+        in_folder = source.data_files(version.folder) if version.folder else []
         examples = set(version.example_files())
-        yield [path for path in dict.fromkeys([*version.files.values(), *own]) if path not in examples]
-        # A whole repo would bring its fixtures and copies with it.
+        yield [path for path in dict.fromkeys([*version.files.values(), *in_folder]) if path not in examples]
+        # The repo's root is not searched, since test fixtures and copies of the schema would match too.
         searched = [home for home in self.homes if home != self.root]
         around = [path for home in searched for path in source.data_files(home) if not self.is_ignored(path)]
         around = [path for path in around if path not in version.mapped_examples]
         vendored = [path for place in self.refs for path in source.data_files(place) or [place]]
-        versioned = {path for path in around if not self._own_places.isdisjoint((path, *path.parents))}
+        versioned = {path for path in around if not self._versioned_paths.isdisjoint((path, *path.parents))}
         yield list(dict.fromkeys([*(path for path in around if path not in versioned), *vendored]))
         yield sorted(versioned)
 
     @cached_property
-    def _own_places(self) -> set[Path]:
-        """The files and folders on disk that are some version's own."""
+    def _versioned_paths(self) -> set[Path]:
+        """The files and folders on disk that belong to one version."""
         files = {path for paths in self._on_disk.values() for path in paths}
-        return files | set(filter(None, map(self._places.own_folder, files)))
+        return files | set(filter(None, map(self.version_folder, files)))
 
     def _earlier(self, version: Version) -> Sequence[Version]:
-        first, *others = self._places.patterns
-        # Reading a tag to find out would cost more than its earlier tags do, which never change.
+        first, *others = self.patterns
+        # One plain file takes no type names from earlier versions. A tag is not opened to find out whether
+        # it is a bundle, since depending on earlier tags, which never change, costs less.
         if not (others or "*" in first.text or version.tag or _may_be_bundle(version)):
             return ()
-        names = [each.name for each in self._published]
+        names = [published.name for published in self._published]
         return self._published[: names.index(version.name)] if version.name in names else self._published
 
 
 def _may_be_bundle(version: Version) -> bool:
-    """Whether something in it looks like a key that is a URL. It parses nothing, since each cache asks."""
+    """Tells whether a key of the schema may be a URL. It parses nothing, since every cache lookup asks."""
     texts = (version.source.read(path) or b"" for path in version.files.values())
     return any(_URL_AS_KEY.search(text.replace(b"\0", b"")) for text in texts)
 
 
 def _shortenings(tag: str) -> Iterator[str]:
-    """`v1.4` and `v1` for `v1.4.2`."""
+    """Yields `v1.4` and `v1` for `v1.4.2`."""
     while re.search(r"[0-9]\.[0-9]+$", tag):
         tag = tag.rpartition(".")[0]
         yield tag

@@ -1,4 +1,4 @@
-"""A schema that is named by its path, on disk or in git, and needs no settings."""
+"""Makes a `Version` of a schema that the user names by its path, on disk or in git, without any settings."""
 
 import os
 import unicodedata
@@ -18,11 +18,11 @@ from specmill.repo.version import Version
 
 
 class LooseFolder(Version):
-    """A folder, whose `files` start as all its JSON and YAML files at any depth, schemas or not."""
+    """A folder that the user named. Its `files` are all JSON and YAML files below it, schemas or not."""
 
 
 def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
-    """The schema in a file or a folder. Its references may lead into its own folder, and into `reach`."""
+    """Opens the schema in a file or a folder. A `$ref` may lead into its own folder, and into `reach`."""
     path = path.resolve()
     # A file that git ignores is read only if it is named, or referred to.
     belongs = Repo(path).files.belongs if path.is_dir() else Path.exists
@@ -33,7 +33,7 @@ def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
 
 
 def version_at_ref(ref: str, name: str, start: Path) -> Version:
-    """The schema in the file or folder `name` as of a git ref. `start` is where the command runs."""
+    """Opens the schema in the file or folder `name` as of a git ref. `start` is where the command runs."""
     checkout = Checkout(start)
     commit = checkout.require_commit(ref)
     source = CommittedFiles(checkout, commit, ref)
@@ -47,12 +47,14 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
 
 
 def with_examples_of(layout: Layout, loose: Version) -> Version:
-    """A schema that was named by its path, with the examples that the settings of its repo give it."""
+    """Gives a schema that was named by its path the examples that its repo's settings assign to it."""
     commit, paths = loose.source.commit, set(loose.files.values())
     if not all(path.is_relative_to(layout.root) for path in paths):
         return loose
     versions = layout.versions_at(commit, commit) if commit else layout.versions
-    owners = [each for each in versions if not each.tag and not paths.isdisjoint(each.files.values())]
+    owners = [
+        version for version in versions if not version.tag and not paths.isdisjoint(version.files.values())
+    ]
     if len(owners) == 1:
         (owner,) = owners
         reach = [*loose.reach, *owner.reach]
@@ -63,7 +65,7 @@ def with_examples_of(layout: Layout, loose: Version) -> Version:
 
 
 def _holds_data(source: FileSource, file: Path) -> bool:
-    """Whether it is JSON or YAML. A JSON Schema may have any suffix, such as `.jsonschema`."""
+    """Tells whether a file is JSON or YAML. A JSON Schema may have any suffix, such as `.jsonschema`."""
     if file.suffix.lower() in DATA_SUFFIXES:
         return source.is_file(file)
     return (source.read(file) or b"").removeprefix(BOM_UTF8).lstrip().startswith(b"{")
@@ -74,8 +76,8 @@ def _loose_version(
 ) -> Version | None:
     is_file = source.is_file(path)
     below = filter(belongs, source.paths_below(path))
-    found = [path] if is_file else [file for file in below if _holds_data(source, file)]
-    paths = [file for file in found if is_file or file.name not in (CHANGES_FILE, RECORD_FILE)]
+    data_files = [path] if is_file else [file for file in below if _holds_data(source, file)]
+    paths = [file for file in data_files if is_file or file.name not in (CHANGES_FILE, RECORD_FILE)]
     if not paths:
         return None
     paths.sort(

@@ -34,17 +34,17 @@ _Loader.add_multi_constructor("", _Loader.construct_tagged)
 
 @dataclass(frozen=True)
 class MkDocsYml:
-    """What a repo's `mkdocs.yml` says. All is empty where there is none."""
+    """The settings of a repo's `mkdocs.yml`. They are empty if it has none."""
 
     path: Path
     """The file that MkDocs would read, or else the usual name."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """With those that it inherits, and with environment variables filled in."""
+    """The settings, merged with inherited ones and with environment variables filled in."""
     files: tuple[Path, ...] = ()
     """The file itself, and those that it inherits from."""
 
     def text(self, key: str) -> str:
-        """A setting such as `site_url`, or else the empty string."""
+        """Returns a text setting such as `site_url`, or else the empty string."""
         value = self.settings.get(key)
         return value if isinstance(value, str) else ""
 
@@ -82,7 +82,7 @@ class MkDocsYml:
         return listed | entries_of(listed.get("group", {}).get("plugins"))
 
     def keeps_off_the_site(self, path: Path) -> bool:
-        """Whether `exclude_docs`, `draft_docs` or the exclude plugin names a file of the docs."""
+        """Tells whether `exclude_docs`, `draft_docs` or the exclude plugin names a file of the docs."""
         from pathspec import GitIgnoreSpec
 
         name = Path(os.path.relpath(path, self.docs_dir)).as_posix()
@@ -116,7 +116,7 @@ class MkDocsYml:
 
 
 def entries_of(setting: object) -> dict[str, dict[str, Any]]:
-    """The options of each plugin or extension, by its name. MkDocs takes a list of them, or a mapping."""
+    """Returns the options of each plugin or extension by its name. MkDocs takes a list or a mapping."""
     entries: dict[str, dict[str, Any]] = {}
     for entry in setting if isinstance(setting, list) else filter(None, [setting]):
         for name, options in entry.items() if isinstance(entry, dict) else [(entry, None)]:
@@ -125,10 +125,10 @@ def entries_of(setting: object) -> dict[str, dict[str, Any]]:
 
 
 def texts_in(setting: object) -> Iterator[str]:
-    """The values of a setting such as `nav`, at any depth."""
+    """Yields the values of a setting such as `nav`, at any depth."""
     if isinstance(setting, dict | list):
-        for each in setting.values() if isinstance(setting, dict) else setting:
-            yield from texts_in(each)
+        for value in setting.values() if isinstance(setting, dict) else setting:
+            yield from texts_in(value)
     elif setting:
         yield str(setting)
 
@@ -164,10 +164,10 @@ def _load(path: Path) -> dict[str, Any]:
     return settings or {}
 
 
-def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """As in MkDocs, mappings are merged and lists are replaced."""
-    merged = inherited | own
-    for key, value in own.items():
+def _merged(inherited: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Merges inherited settings as MkDocs does: mappings are merged, and lists are replaced."""
+    merged = inherited | overrides
+    for key, value in overrides.items():
         if isinstance(value, dict) and isinstance(inherited.get(key), dict):
             merged[key] = _merged(inherited[key], value)
     return merged

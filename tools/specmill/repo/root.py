@@ -1,7 +1,4 @@
-"""A protocol repo: where it starts, and the way to its files and versions.
-
-Keeps what was computed from versions for as long as the files that it read stay the same.
-"""
+"""A protocol repo, through which all code reaches its files, its versions and its cache."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,9 +28,12 @@ from specmill.repo.version import Version
 _SIGNS_OF_A_REPO = ("docs", "schema", "mkdocs.yml", "mkdocs.yaml")
 
 
+T = TypeVar("T")
+
+
 @dataclass(frozen=True)
 class Repo:
-    """It looks at its files once, so make a new one after adding or removing any."""
+    """A repo looks at its files once. After adding or removing any, continue with `reopened`."""
 
     root: Path
     saves_cache: bool = True
@@ -41,7 +41,7 @@ class Repo:
 
     @classmethod
     def find(cls, start: Path, *, saves_cache: bool = True) -> "Repo":
-        """The nearest repo at or above `start`. The search does not leave a git checkout."""
+        """Returns the nearest repo at or above `start`. The search does not leave a git checkout."""
         start = start.resolve()
         without_settings = None
         for folder in (start, *start.parents):
@@ -61,7 +61,7 @@ class Repo:
 
     @cached_property
     def checkout(self) -> Checkout | None:
-        """None outside git, and in a folder that the git repository around it ignores."""
+        """The git checkout. None outside git, and in a folder that the repository around it ignores."""
         checkout = Checkout.find(self.root)
         if checkout and checkout.root != self.root and checkout.ignored([self.root]):
             return None
@@ -80,7 +80,7 @@ class Repo:
 
     @cached_property
     def rule_levels(self) -> RuleLevels:
-        """What `[[rules]]` makes of each finding."""
+        """The `[[rules]]` settings, which raise, lower or turn off findings."""
         return read_rule_levels(self.root)
 
     @cached_property
@@ -99,53 +99,50 @@ class Repo:
         return Repo(self.root, self.saves_cache)
 
     def layout_for(self, settings: SchemaSettings) -> Layout:
-        """The versions as other settings would have them."""
+        """Returns the layout that other `[schema]` settings would give."""
         return Layout(self.root, self.checkout, self.files, settings)
 
     def relative(self, path: Path) -> str:
-        """The path from the repo's root, with forward slashes."""
+        """Returns the path from the repo's root, with forward slashes."""
         return path.relative_to(self.root).as_posix()
 
 
-T = TypeVar("T")
-
-
-class _Kept(msgspec.Struct, Generic[T]):
+class _Entry(msgspec.Struct, Generic[T]):
     versions: str
     answers: list[dict[str, str]]
     value: T
 
 
 class VersionCache(Generic[T]):
-    """The results of one job, such as "outputs", for one version or for several together.
+    """Caches the results of one job, such as "outputs", for as long as the files that it read stay the same.
 
-    The job must read files only through `version.source`, as `read_schema` and `read_examples` do.
-    Whatever else it depends on, such as its settings, goes into `depends_on`.
+    The job must read files only through `version.source`, as `read_schema` and `read_examples` do. Whatever
+    else it depends on, such as its settings, goes into `depends_on`.
     """
 
     def __init__(self, repo: Repo, job: str, value_type: type[T], *, depends_on: str = "") -> None:
         self._cache = repo.cache(job)
-        self._kept_type: type[_Kept[T]] = _Kept[value_type]  # type: ignore[valid-type]
+        self._entry_type: type[_Entry[T]] = _Entry[value_type]  # type: ignore[valid-type]
         self._depends_on = f"{repo.layout.settings} {repo.layout.example_sets} {depends_on}"
 
     def get(self, versions: Sequence[Version]) -> T | None:
-        """The kept result, if every file that it read, or looked for, is as it was."""
-        kept = self._cache.get(_key(versions), self._kept_type)
-        if not kept or kept.versions != self._describe(versions):
+        """Returns the cached result, if every file that the job read or looked for is unchanged."""
+        entry = self._cache.get(_key(versions), self._entry_type)
+        if not entry or entry.versions != self._describe(versions):
             return None
-        pairs = zip(versions, kept.answers, strict=True)
+        pairs = zip(versions, entry.answers, strict=True)
         return (
-            kept.value if all(version.source.still_answers(answers) for version, answers in pairs) else None
+            entry.value if all(version.source.still_answers(answers) for version, answers in pairs) else None
         )
 
     def put(self, versions: Sequence[Version], value: T) -> T:
-        """Keeps a result that this process computed from these very `Version` objects, and gives it back."""
+        """Stores and returns a result. It must come from these same objects, which logged its reads."""
         answers = [dict(version.source.answers) for version in versions]
-        self._cache.put(_key(versions), _Kept(self._describe(versions), answers, value))
+        self._cache.put(_key(versions), _Entry(self._describe(versions), answers, value))
         return value
 
     def remember(self, versions: Sequence[Version], compute: Callable[[], T]) -> T:
-        """The kept result, or else the computed one, which is then kept."""
+        """Returns the cached result, or else computes and stores it."""
         value = self.get(versions)
         return self.put(versions, compute()) if value is None else value
 

@@ -1,9 +1,4 @@
-"""What the name of a version says: its place in the order, and whether it is a number, a date or a trial.
-
-Patterns of paths, such as `spec/{version}/*.json`.
-
-A version of the protocol, wherever its files come from.
-"""
+"""A version of the protocol, the order of version names, and the path patterns that contain them."""
 
 import re
 import unicodedata
@@ -30,7 +25,7 @@ SPELLING = re.compile(
 
 
 class VersionName(NamedTuple):
-    """Sorts from old to new: 1.9, 1.10-rc.1, 1.10."""
+    """A parsed name, which sorts from old to new: 1.9, 1.10-rc.1, 1.10."""
 
     numbers: tuple[int, ...]
     is_final: bool
@@ -39,7 +34,7 @@ class VersionName(NamedTuple):
 
 
 def parse_version_name(name: str) -> VersionName | None:
-    """Reads `2025-10-25`, `1.2.0`, `v2` or `3.1-RC3`. None for a name such as `latest` or `3.0-strict`."""
+    """Parses `2025-10-25`, `1.2.0`, `v2` or `3.1-RC3`. Returns None for `latest` or `3.0-strict`."""
     match = SPELLING.fullmatch(name)
     if not match:
         return None
@@ -52,7 +47,7 @@ def parse_version_name(name: str) -> VersionName | None:
 
 
 def without_v(name: str) -> str:
-    """`1.2` for `v1.2`."""
+    """Turns `v1.2` into `1.2`."""
     return re.sub("^[vV](?=[0-9])", "", name)
 
 
@@ -66,7 +61,7 @@ _WILDCARDS = {"**/": r"(?:[^/.][^/]*/)*", "**": ".*", "*": rf"{_VISIBLE}[^/]*"}
 
 @dataclass(frozen=True)
 class PathPattern:
-    """A path from the repo's root, in which `*` stands for part of a name and `**` for any folders."""
+    """A pattern such as `spec/{version}/*.json`. `*` stands for part of a name, and `**` for any folders."""
 
     text: str
 
@@ -80,35 +75,37 @@ class PathPattern:
         return re.split(r"\*|\{version\}", self.text)[0].rpartition("/")[0]
 
     def version_of(self, name: str) -> str | None:
-        """What `{version}` stands for in a matching name (empty if the pattern has none), or else None."""
+        """Returns what `{version}` matched (empty if the pattern has none), or None if the name does not
+        match.
+        """
         match = self._match(unicodedata.normalize("NFC", name))
         return match.groupdict().get("version", "") if match else None
 
     def covers(self, name: str) -> bool:
-        """Whether the name, or a folder above it, matches."""
-        return any(self.version_of(step) is not None for step in _way_to(name))
+        """Tells whether the name, or a folder above it, matches."""
+        return any(self.version_of(step) is not None for step in _prefixes(name))
 
     def filled(self, version: str) -> str:
         return self.text.replace(VERSION, version)
 
     def renamed(self, name: str, version: str) -> str:
-        """A matching name, with another version in place of its own."""
+        """Puts another version into a matching name."""
         match = self._match(name)
         if not (match and self.has_version):
             return name
         rest = name[match.end("version") :].replace(match["version"], version, self.text.count(VERSION) - 1)
         return name[: match.start("version")] + version + rest
 
-    def own_folder(self, name: str) -> str | None:
-        """The folder above a matching name that is one version's alone, if `{version}` names a folder."""
+    def version_folder(self, name: str) -> str | None:
+        """Returns the folder above a matching name that `{version}` names, if it names a folder."""
         folders, has_version, rest = self.text.rpartition("/")[0].partition(VERSION)
         if not has_version:
             return None
         folder = PathPattern(folders + VERSION + rest.partition("/")[0])
-        return next((above for above in _way_to(name)[:-1] if folder.version_of(above) is not None), None)
+        return next((above for above in _prefixes(name)[:-1] if folder.version_of(above) is not None), None)
 
     def find(self, root: Path, source: FileSource, *, any_suffix: bool = False) -> Iterator[Path]:
-        """The paths that may match, found without entering a folder that cannot.
+        """Yields the paths that may match, without entering a folder that cannot.
 
         Below a `**` these are the JSON and YAML files, unless `any_suffix`.
         """
@@ -116,21 +113,20 @@ class PathPattern:
         return _expand(root, self.text.split("/"), source, below)
 
     def _match(self, name: str) -> re.Match[str] | None:
-        # Beside a `*`, only the spelling of a version tells where it starts and ends.
-        return _expression(self.text, _A_VERSION).fullmatch(name) or _expression(
-            self.text, "[^/]+"
-        ).fullmatch(name)
+        # Text that looks like a version goes first, since beside a `*` nothing else tells where it ends.
+        strict_match = _expression(self.text, _A_VERSION).fullmatch(name)
+        return strict_match or _expression(self.text, "[^/]+").fullmatch(name)
 
 
-def _way_to(name: str) -> list[str]:
-    """`a`, `a/b` and `a/b/c` for `a/b/c`."""
+def _prefixes(name: str) -> list[str]:
+    """Lists `a`, `a/b` and `a/b/c` for `a/b/c`."""
     steps = name.split("/")
     return ["/".join(steps[: end + 1]) for end in range(len(steps))]
 
 
 @cache
 def _expression(text: str, version: str) -> re.Pattern[str]:
-    """The pattern as a regular expression, in which `version` is that of `{version}`."""
+    """Compiles the pattern, with the regular expression `version` in place of `{version}`."""
     parts = []
     placeholder = rf"{_VISIBLE}(?P<version>{version})"
     for token in _TOKEN.findall(unicodedata.normalize("NFC", text)):
@@ -163,7 +159,7 @@ VersionState = Literal["superseded", "latest", "prerelease", "draft"]
 
 @dataclass(frozen=True)
 class ExampleSet:
-    """What one `[[examples]]` entry of the repo at `root` says of the files that it matches."""
+    """One `[[examples]]` entry of the repo at `root`: which files, of which type, valid or not."""
 
     root: Path
     pattern: PathPattern
@@ -173,31 +169,33 @@ class ExampleSet:
 
 @dataclass(frozen=True, eq=False)
 class Version:
+    """One version of the schema, wherever its files come from."""
+
     name: str
-    """As commands and the site's addresses spell it: `2025-10-25`, `3.0`, `draft`."""
+    """The name that commands and the site's URLs use: `2025-10-25`, `3.0` or `draft`."""
     state: VersionState
     files: Mapping[str, Path]
     """The schema's files, each under a key that stays the same from version to version."""
     source: FileSource = field(repr=False)
-    """Read this version's files through it, since they may not be on disk."""
+    """Where to read this version's files, which may not be on disk."""
     reach: Sequence[Path]
-    """The folders and files that its references may lead to."""
+    """The folders and files that a `$ref` of this version may lead to."""
     folder: Path | None = None
-    """The folder that is this version's alone. None where versions share a folder or are tags."""
+    """The folder that holds only this version. None where versions share a folder or are tags."""
     examples: Path | None = None
-    """The folder that has a folder of examples for each type."""
+    """The folder of examples, which has a subfolder for each type."""
     outputs: Path | None = None
     """Where `generate` writes. None for a tag, whose outputs only the site serves."""
     tag: str | None = None
     """The git tag that the files are read from."""
     neighbours: Callable[["Version"], Iterable[Sequence[Path]]] = field(default=lambda _: (), repr=False)
-    """The files in which to look for an `$id`, in groups. A match in one group hides all later ones."""
+    """Yields groups of files in which to look for an `$id`. A match in one group hides all later ones."""
     earlier: Callable[["Version"], Sequence["Version"]] = field(default=lambda _: (), repr=False)
-    """The versions, oldest first, whose type names this one keeps. May be empty for one plain file."""
+    """Returns the versions, oldest first, whose type names this one keeps. One plain file needs none."""
     vendor_folder: Path | None = None
     """Where copies of other projects' schemas are kept, if the settings name a place."""
     find_examples: Callable[["Version"], Mapping[Path, ExampleSet]] = field(default=lambda _: {}, repr=False)
-    """Works out `mapped_examples`, which most commands never need."""
+    """Computes `mapped_examples` on demand, since most commands never need them."""
 
     @property
     def is_draft(self) -> bool:
@@ -220,16 +218,16 @@ class Version:
         return self.source.shown(next(iter(self.files.values())))
 
     def may_read(self, path: Path) -> bool:
-        """Whether the path lies within `reach` once every link is followed."""
+        """Tells whether the path lies within `reach` once every symbolic link is resolved."""
         real = self.source.real(path)
         return any(real.is_relative_to(self.source.real(place)) for place in self.reach)
 
     @cached_property
     def mapped_examples(self) -> Mapping[Path, ExampleSet]:
-        """The files that `[[examples]]` gives to this version, each with the entry that holds for it."""
+        """The files that `[[examples]]` assigns to this version, each with the entry that matches it."""
         return self.find_examples(self)
 
     def example_files(self) -> list[Path]:
-        """The files in its folder of examples and the mapped ones, in a fixed order."""
+        """Lists the files in the folder of examples and those that `[[examples]]` maps, in a fixed order."""
         filed = self.source.data_files(self.examples) if self.examples else []
         return list(dict.fromkeys([*filed, *self.mapped_examples]))

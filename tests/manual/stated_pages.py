@@ -1,4 +1,4 @@
-"""The look-up pages that the code states. `make reference` writes them."""
+"""Writes the manual's pages on commands, settings and diff rules from the code, for `make reference`."""
 
 import inspect
 import json
@@ -9,7 +9,6 @@ import msgspec
 
 from specmill.cli.main import main
 from specmill.core.markdown import code_span
-from specmill.diff.manual import rules_page
 from specmill.repo.settings import (
     DiffSettings,
     DocsSettings,
@@ -22,6 +21,7 @@ from specmill.repo.settings import (
     Table,
     TranslationSettings,
 )
+from tests.manual.diff_rules_page import rules_page
 from tests.support import PROJECT, write_tree
 
 FOLDER = PROJECT / "docs/en/develop/reference"
@@ -39,18 +39,36 @@ SETTINGS = {
 NOTICE = "<!-- Generated from the code by `make reference`. Do not edit. -->"
 
 COMMANDS_INTRODUCTION = """\
-Without `-C`, specmill finds the repo from the current folder upward. `make help` lists the make targets.
+```sh
+specmill check                             # everything that a pull request must pass
+specmill -C my-protocol diff --format json
+specmill release --help                    # explains each argument and option
+```
 
-| Exit status | Meaning |
-|---|---|
-| 0 | Fine |
-| 1 | Findings: an invalid document, a stale file, a refused release, a failed gate |
-| 2 | Could not run: usage, or unreadable input |
+Specmill looks for the repository from the current folder upward, or from the folder given with `-C`.
+`make help` lists the make targets that wrap these commands.
 
-Reports go to standard output, and progress to standard error. A command that reports takes
+The exit status is 0 for success, 1 for findings such as an invalid document or a refused release, and 2 for a
+usage error or unreadable input.
+
+Reports go to standard output and progress to standard error. A command that reports takes
 `--format text|json|markdown|github` (`FORMAT=` in make). In JSON, each of the `findings` has a `level`,
-`rule`, `message`, `path`, `line`, `pointer` and `fix`; [diff](diff-rules.md#findings) and
+`rule`, `message`, `path`, `line`, `pointer` and `fix`. [`diff`](diff-rules.md#findings) and
 `translations status` have their own fields."""
+
+SETTINGS_INTRODUCTION = """\
+Settings live in `specmill.toml` at the repository's root, and `specmill init` writes the ones that you need.
+The site's appearance is set in [`mkdocs.yml`](site.md#mkdocsyml).
+
+```toml
+[schema]
+files = "schema/order.json"
+
+[generate]
+outputs = ["typescript", "python"]
+```
+
+Every table is optional. Defaults are in parentheses."""
 
 
 def table(header, rows):
@@ -58,24 +76,30 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in line)} |" for line in lines)
 
 
-def command_blocks(context):
-    command = context.command
-    yield f"## {context.command_path}"
-    yield code_span(" ".join([context.command_path, *command.collect_usage_pieces(context)]))
-    yield inspect.cleandoc(command.help).replace("\b\n", "")
-    options = [
-        each for each in command.params if isinstance(each, click.Option) and each.name != "output_format"
-    ]
-    records = [option.get_help_record(context) for option in options]
-    if rows := [(code_span(record[0]), " ".join(record[1].split())) for record in records if record]:
-        yield table(("Option", "Meaning"), rows)
-    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
-        yield from command_blocks(click.Context(command.get_command(context, name), context, name))
+def command_rows(context):
+    """Yields the usage, summary and options of each command below a group."""
+    group = context.command
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        inner = click.Context(command, context, name)
+        if isinstance(command, click.Group):
+            yield from command_rows(inner)
+            continue
+        arguments = command.collect_usage_pieces(inner)[1:]
+        usage = " ".join([inner.command_path.removeprefix("specmill "), *arguments])
+        summary = " ".join(inspect.cleandoc(command.help).split("\n\n")[0].split())
+        options = [
+            code_span(spelling)
+            for option in command.params
+            if isinstance(option, click.Option) and not option.hidden and option.name != "output_format"
+            for spelling in (*option.opts, *option.secondary_opts)
+        ]
+        yield code_span(usage), summary, ", ".join(options)
 
 
 def settings_blocks(heading, settings):
     name = heading.strip("[]")
-    rows, nested = [], []
+    items, nested = [], []
     for field in msgspec.structs.fields(settings):
         hint = get_type_hints(settings, include_extras=True)[field.name]
         kind, meta = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
@@ -83,22 +107,22 @@ def settings_blocks(heading, settings):
             nested.append((f"[{name}.{field.encode_name}]", kind))
             continue
         if meta:
-            rows.append((code_span(field.encode_name), default_of(field), meta.description))
+            items.append(f"- {code_span(field.encode_name)}{default_of(field)}: {meta.description}")
         nested += [
             (f"[[{name}.{field.encode_name}]]", each)
             for each in get_args(kind)
             if each in Table.__subclasses__()
         ]
     yield f"## {code_span(heading)}"
-    yield table(("Setting", "Default", "Meaning"), rows)
+    yield "\n".join(items)
     for inner, each in nested:
         yield from settings_blocks(inner, each)
 
 
 def default_of(field):
     if field.required:
-        return "required"
-    return "none" if field.default in (None, ()) else code_span(json.dumps(field.default))
+        return " (required)"
+    return "" if field.default in (None, (), "") else f" ({code_span(json.dumps(field.default))})"
 
 
 def stated_pages():
@@ -106,13 +130,12 @@ def stated_pages():
         NOTICE,
         "# Commands",
         COMMANDS_INTRODUCTION,
-        *command_blocks(click.Context(main, info_name="specmill")),
+        table(("Command", "Purpose", "Options"), command_rows(click.Context(main, info_name="specmill"))),
     ]
     settings = [
         NOTICE,
         "# Settings",
-        "Settings are optional, and live in `specmill.toml` at the repo's root. The site's live in "
-        "[`mkdocs.yml`](site.md#mkdocsyml).",
+        SETTINGS_INTRODUCTION,
         *(block for heading, each in SETTINGS.items() for block in settings_blocks(heading, each)),
     ]
     return {

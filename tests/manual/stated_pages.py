@@ -42,11 +42,11 @@ COMMANDS_INTRODUCTION = """\
 ```sh
 specmill check                             # everything that a pull request must pass
 specmill -C my-protocol diff --format json
-specmill release --help                    # explains each argument and option
+specmill release --help                    # more about one command
 ```
 
 Specmill looks for the repository from the current folder upward, or from the folder given with `-C`.
-`make help` lists the make targets that wrap these commands.
+The Makefile that `init` writes has targets for the common commands.
 
 The exit status is 0 for success, 1 for findings such as an invalid document or a refused release, and 2 for a
 usage error or unreadable input.
@@ -71,30 +71,33 @@ outputs = ["typescript", "python"]
 Every table is optional. Defaults are in parentheses."""
 
 
-def table(header, rows):
-    lines = (header, ["---"] * len(header), *rows)
-    return "\n".join(f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in line)} |" for line in lines)
-
-
-def command_rows(context):
-    """Yields the usage, summary and options of each command below a group."""
+def command_blocks(context, explained):
+    """Yields the usage, summary and options of each command. A repeated option links to its explanation."""
     group = context.command
     for name in group.list_commands(context):
         command = group.get_command(context, name)
         inner = click.Context(command, context, name)
         if isinstance(command, click.Group):
-            yield from command_rows(inner)
+            yield from command_blocks(inner, explained)
             continue
-        arguments = command.collect_usage_pieces(inner)[1:]
-        usage = " ".join([inner.command_path.removeprefix("specmill "), *arguments])
+        title = inner.command_path.removeprefix("specmill ")
+        arguments = " ".join(command.collect_usage_pieces(inner)[1:])
         summary = " ".join(inspect.cleandoc(command.help).split("\n\n")[0].split())
-        options = [
-            code_span(spelling)
-            for option in command.params
-            if isinstance(option, click.Option) and not option.hidden and option.name != "output_format"
-            for spelling in (*option.opts, *option.secondary_opts)
-        ]
-        yield code_span(usage), summary, ", ".join(options)
+        yield f"## {title}"
+        yield f"{code_span(f'{inner.command_path} {arguments}')}: {summary}" if arguments else summary
+        if items := list(option_items(inner, title, explained)):
+            yield "\n".join(items)
+
+
+def option_items(context, title, explained):
+    for option in context.command.params:
+        record = option.name != "output_format" and option.get_help_record(context)
+        if not isinstance(option, click.Option) or not record:
+            continue
+        spelling, meaning = code_span(record[0]), " ".join(record[1].split())
+        first = explained.setdefault(record, title)
+        link = f"As for [{first}](#{first.replace(' ', '-')})."
+        yield f"- {spelling}: {link if first != title and len(link) < len(meaning) else meaning}"
 
 
 def settings_blocks(heading, settings):
@@ -130,7 +133,7 @@ def stated_pages():
         NOTICE,
         "# Commands",
         COMMANDS_INTRODUCTION,
-        table(("Command", "Purpose", "Options"), command_rows(click.Context(main, info_name="specmill"))),
+        *command_blocks(click.Context(main, info_name="specmill"), explained={}),
     ]
     settings = [
         NOTICE,

@@ -38,7 +38,7 @@ def draft(tmp_path, specmill):
 
 
 def planned_copy(root):
-    repo = Repo(root)
+    repo = Repo(root, saves_cache=False)
     copies = copy_specification(read_docs(repo), read_schema(repo.layout.draft), DATE)
     return {copy.path: copy.data for copy in copies}
 

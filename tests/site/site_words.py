@@ -39,7 +39,7 @@ THEME_TEXTS = (
 
 def texts_in_the_code():
     """Each English text, with the part of the site that says it."""
-    paths = sorted(path for pattern in ("**/*.py", "**/*.jinja") for path in LOCALES.parents[1].glob(pattern))
+    paths = sorted(path for pattern in ("**/*.py", "**/*.jinja") for path in LOCALES.parent.glob(pattern))
     parts = {
         "Pages": [match[2] for path in paths for match in SAID.finditer(path.read_text(encoding="utf-8"))],
         "Navigation": FOLDER_TITLES.values(),

@@ -48,7 +48,9 @@ def pages_to_do(root):
 def translated_words(root):
     tree = read_docs(Repo(root))
     pages = (page for language in tree.languages.others for page in tree.pages[language.tag].values())
-    return {word for page in pages for part in page.parts for text in part.prose for word in text.split()}
+    return {
+        word for page in pages for section in page.sections for text in section.prose for word in text.split()
+    }
 
 
 def measure_repo(origin, folder):

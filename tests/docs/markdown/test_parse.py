@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from specmill.docs.page import read_outline, read_outlines, read_parts
+from specmill.docs.page import read_outline, read_outlines, read_sections
 
 PAGE = """---
 title: A
@@ -57,7 +57,7 @@ def test_titles_that_are_escaped_no_date_or_absent(written, title):
 def test_pages_read_in_bulk_have_the_parts_of_a_page_read_alone():
     text = "# A {#a}\n\n- [b](c) <script>d</script>\n\n| e |\n|---|\n| f | g |\n\n    [h][i]\n\n```\n1\n```\n"
     pages = [(f"{text}{n}".encode(), Path(name)) for n in range(70) for name in ("a.md", "a.mdx")]
-    alone = [read_parts(*page) for page in pages]
+    alone = [read_sections(*page) for page in pages]
     assert read_outlines(pages) == [read_outline(*page) for page in pages]
     assert alone[0] != alone[1]
-    assert repr([read_parts(*page) for page in pages]) == repr(alone)
+    assert repr([read_sections(*page) for page in pages]) == repr(alone)

@@ -123,11 +123,11 @@ def _as_json(tree: Tree, pages: list[SourceChange], described: _Described) -> di
                 "languages": page.languages,
                 "sections": [
                     {
-                        "heading": slot.name,
-                        "change": slot.change,
+                        "heading": diff.name,
+                        "change": diff.change,
                         "edits": [{"words": edit.words, "source_line": edit.source_line} for edit in edits],
                     }
-                    for slot, edits in page.sections
+                    for diff, edits in page.sections
                 ],
             }
             for page in pages
@@ -143,8 +143,8 @@ def _as_text(pages: list[SourceChange], described: _Described) -> Iterator[str]:
         yield click.style(
             printable(f"{shown_path(page.source.path)} ({', '.join(page.languages)})"), bold=True
         )
-        for slot, edits in page.sections:
-            yield f"\n  {click.style(printable(slot.name), fg='cyan', bold=True)} ({slot.change})"
+        for diff, edits in page.sections:
+            yield f"\n  {click.style(printable(diff.name), fg='cyan', bold=True)} ({diff.change})"
             yield from (f"    {edit.source_line or '-':>5}  {words_as_text(edit.words)}" for edit in edits)
         yield ""
     for edit, tags in described:
@@ -155,8 +155,8 @@ def _as_text(pages: list[SourceChange], described: _Described) -> Iterator[str]:
 def _as_markdown(tree: Tree, pages: list[SourceChange], described: _Described) -> Iterator[str]:
     for page in pages:
         yield f"\n### {markdown.code_span(shown_path(page.source.path))}\n\nIn {', '.join(page.languages)}.\n"
-        for slot, edits in page.sections:
-            yield f"- **{markdown.escape(slot.name)}** ({slot.change})"
+        for diff, edits in page.sections:
+            yield f"- **{markdown.escape(diff.name)}** ({diff.change})"
             for edit in edits:
                 place = f"Line {edit.source_line}" if edit.source_line else "Removed"
                 yield f"    - {place}: {words_as_markdown(edit.words)}"
@@ -183,9 +183,9 @@ def _within_limit(lines: Iterator[str]) -> Iterator[str]:
 
 def _as_annotations(pages: list[SourceChange], _: _Described) -> Iterator[str]:
     for page in pages:
-        for slot, _edits in page.sections:
-            message = f"{slot.name} was {slot.change}, which outdates {', '.join(page.languages)}."
-            line = slot.new.line if slot.new else 1
+        for diff, _edits in page.sections:
+            message = f"{diff.name} was {diff.change}, which outdates {', '.join(page.languages)}."
+            line = diff.new.line if diff.new else 1
             yield output.as_github(
                 Finding("translation-outdated", message, page.source.path, line, level="notice")
             )

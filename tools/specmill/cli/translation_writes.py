@@ -78,7 +78,7 @@ def _remark(tree: Tree, sources: Sequence[str], since: str | None) -> tuple[list
             raise SpecmillError(source.fault)
         before = before_fix(tree, source, earlier)
         pages += current_before(tree, source, before)
-        names = [slot.name for slot in compare_sections(before, source.outline.sections) if slot.changed]
+        names = [diff.name for diff in compare_sections(before, source.outline.sections) if diff.changed]
         if names:
             message = f"Taken as needing no translation: the change in {', '.join(names)}."
             waived.append(Finding("change-waived", message, source.path, level="notice"))

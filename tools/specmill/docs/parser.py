@@ -1,4 +1,8 @@
-"""Reads a page's body into parts, dropping what does not change the meaning: wrapping, bullets, comments."""
+"""Parses the body of a page into sections, and drops what does not change its meaning: wrapping, the kind of
+bullet, and comments.
+
+Translation records hash the text that comes out, so it must stay the same from release to release.
+"""
 
 import re
 import textwrap
@@ -28,11 +32,11 @@ from specmill.docs.dialects import (
 )
 from specmill.docs.document import (
     MAX_DEPTH,
+    Block,
     CodeBlock,
     PageLink,
     PageTable,
-    Part,
-    Unit,
+    Section,
     slugify,
     squeeze,
     unique_slugs,
@@ -63,93 +67,99 @@ _TAG = re.compile(r"""<(/?[A-Za-z][\w.-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^"'<>])*+)>"
 _ESCAPE = re.compile(r"\\.")
 
 
-def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Part]:
-    """The parts of a body that starts on `first_line`. `mdx` says whether the file's name ends in `.mdx`.
+def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Section]:
+    """Parses a body that starts on `first_line`. `mdx` says whether the file's name ends in `.mdx`.
 
-    Their text is the page as written, which is what gets translated. Their links, anchors and active
-    content are those of the page as shown. For most pages the two are the same, and it is read once.
+    The sections' text comes from the page as written, which is what gets translated. Their links, anchors and
+    active content come from the page as the site shows it. For most pages the two are the same, so one pass
+    is enough.
     """
     text = unicodedata.normalize("NFC", body)
     indent_is_layout = mdx or has_components(text)
-    parts = _read_events(text, first_line, indent_is_layout=indent_is_layout)
-    ends = [part.line - 1 for part in parts[1:]] + [first_line + text.rstrip("\n").count("\n")]
-    for part, end in zip(parts, ends, strict=True):
-        part.last_line = max(end, part.line)
+    sections = _read_events(text, first_line, indent_is_layout=indent_is_layout)
+    ends = [section.line - 1 for section in sections[1:]] + [first_line + text.rstrip("\n").count("\n")]
+    for section, end in zip(sections, ends, strict=True):
+        section.last_line = max(end, section.line)
     shown = as_shown(text, mdx=mdx)
     if indent_is_layout or shown.text != text:
-        _take_from(shown, parts, first_line)
+        _copy_from_shown(shown, sections, first_line)
     else:
-        _name_headings(parts)
-    return parts
+        _name_headings(sections)
+    return sections
 
 
-def _name_headings(parts: list[Part]) -> None:
-    titles = (without_stand_ins(part.title) for part in parts[1:] if not part.explicit_anchor)
-    slugs = unique_slugs(titles, (part.explicit_anchor for part in parts))
-    for part in parts[1:]:
-        part.anchor = part.explicit_anchor or next(slugs)
+def _name_headings(sections: list[Section]) -> None:
+    titles = (without_stand_ins(section.title) for section in sections[1:] if not section.explicit_anchor)
+    slugs = unique_slugs(titles, (section.explicit_anchor for section in sections))
+    for section in sections[1:]:
+        section.anchor = section.explicit_anchor or next(slugs)
 
 
-def _take_from(shown: Shown, parts: list[Part], first_line: int) -> None:
-    """Gives the parts the links, anchors, active content and losses of the page as it is shown."""
-    starts = [part.line for part in parts]
+def _copy_from_shown(shown: Shown, sections: list[Section], first_line: int) -> None:
+    """Gives the sections the links, anchors, active content and losses of the page as it is shown."""
+    starts = [section.line for section in sections]
 
-    def place(shown_line: int) -> tuple[Part, int]:
+    def place(shown_line: int) -> tuple[Section, int]:
         line = first_line + shown.lines[shown_line - first_line]
-        return parts[bisect_right(starts, line) - 1], line
+        return sections[bisect_right(starts, line) - 1], line
 
-    for part in parts:
-        part.links, part.anchors, part.active = [], [], []
-    parts[0].losses = [(first_line + index, loss) for index, loss in shown.losses]
-    shown_parts = _read_events(shown.text, first_line, indent_is_layout=False)
-    _name_headings(shown_parts)
-    for each in shown_parts:
-        part, line = place(each.line)
-        part.anchors += map(without_stand_ins, each.anchors)
-        if each.level and part.level and part.line == line:
-            part.anchor = each.anchor
-        elif each.level:
-            part.anchors.append(each.explicit_anchor or slugify(each.bare_title) or each.anchor)
-        for link in each.links:
-            part, line = place(link.line)
-            part.links.append(PageLink(line, without_stand_ins(link.target), link.image))
-        for active in each.active:
-            part, line = place(active.line)
-            part.active.append(replace(active, line=line))
+    for section in sections:
+        section.links, section.anchors, section.active = [], [], []
+    sections[0].losses = [(first_line + index, loss) for index, loss in shown.losses]
+    shown_sections = _read_events(shown.text, first_line, indent_is_layout=False)
+    _name_headings(shown_sections)
+    for shown_section in shown_sections:
+        section, line = place(shown_section.line)
+        section.anchors += map(without_stand_ins, shown_section.anchors)
+        if shown_section.level and section.level and section.line == line:
+            section.anchor = shown_section.anchor
+        elif shown_section.level:
+            section.anchors.append(
+                shown_section.explicit_anchor or slugify(shown_section.bare_title) or shown_section.anchor
+            )
+        for link in shown_section.links:
+            section, line = place(link.line)
+            section.links.append(PageLink(line, without_stand_ins(link.target), link.image))
+        for active in shown_section.active:
+            section, line = place(active.line)
+            section.active.append(replace(active, line=line))
 
 
-def _read_events(text: str, first_line: int, *, indent_is_layout: bool) -> list[Part]:
-    """With `indent_is_layout`, as in MDX, indented text is read as more Markdown and not as code."""
-    parts = [Part(first_line)]
-    _Reader(parts, to_commonmark(text), first_line, _MOST_INDENTS * indent_is_layout).read()
-    return parts
+def _read_events(text: str, first_line: int, *, indent_is_layout: bool) -> list[Section]:
+    """Parses text once. With `indent_is_layout`, as in MDX, indented text is more Markdown and not code."""
+    sections = [Section(first_line)]
+    _Reader(sections, to_commonmark(text), first_line, _MOST_INDENTS * indent_is_layout).read()
+    return sections
 
 
 class _Reader:
-    """Turns the parser's events, and the raw HTML and attribute lists in them, into parts."""
+    """Turns the parser's events, and the raw HTML and attribute lists in them, into sections."""
 
-    def __init__(self, parts: list[Part], text: str, first_line: int, depth: int) -> None:
-        self.parts = parts
-        self.part = parts[-1]
+    def __init__(self, sections: list[Section], text: str, first_line: int, layout_indents: int) -> None:
+        self.sections = sections
+        self.section = sections[-1]
         self.text = text
         self.data = text.encode()
         self.line_starts = list(accumulate(map(len, self.data.splitlines(keepends=True))))
         self.first_line = first_line
-        self.depth = depth
-        self.marked: list[str] = []
+        self.layout_indents = layout_indents
+        """How many more levels of indenting are read as layout, and not as code."""
+        self.markup: list[str] = []
+        """The fragments of the current block, with their markup. `plain` has its words alone."""
         self.plain: list[str] = []
         self.start = 0
         self.targets: list[str] = []
         self.open_items: list[bool] = []
-        """For each item that is open, whether it is a real one, not an admonition."""
+        """For each open item, whether it is a real list item. Admonitions reach the parser as items too."""
         self.item_depth = 0
         self.nesting = self.open_slashes = 0
         self.html_lists = self.html_depth = 0
-        """How many of HTML's lists, and of all its elements, are open."""
+        """The number of open HTML lists, and of all open HTML elements."""
         self.block_html_depth = 0
-        """How many elements the blocks of HTML have left open. Those of a paragraph end with it."""
+        """The number of elements that HTML blocks have left open. Elements in a paragraph end with it."""
         self.last_braces: tuple[int, str, int, int] | None = None
-        """What may be the attribute list of a whole block: its place in `marked`, text, line and start."""
+        """Braces that may be the attribute list of the whole block: their position in `markup`, their text,
+        their line and their offset in that text."""
         self.item_starts = self.in_heading = self.in_code = False
         self.fence: str | None = None
 
@@ -157,7 +167,7 @@ class _Reader:
         return self.first_line + bisect_right(self.line_starts, offset)
 
     def read(self) -> None:
-        marked, plain = self.marked, self.plain
+        markup, plain = self.markup, self.plain
         events: Any = events_with_range(
             self.text, options=OPTIONS, merge_text=True, broken_link_callback=self.note_undefined
         )
@@ -167,15 +177,15 @@ class _Reader:
             previous, event = event, current
             if type(event) is str:
                 if event == "Rule" or (plain and plain[0].startswith(MARK)):
-                    self.flush()
+                    self.end_block()
                 else:
-                    marked.append(" ")
+                    markup.append(" ")
                     plain.append(" ")
                 continue
-            if not marked:
+            if not markup:
                 self.start = span["start"]
             if "Text" in event:
-                marked.append(text := event["Text"])
+                markup.append(text := event["Text"])
                 plain.append(text)
                 if "{" in text and not self.in_code:
                     self.note_braces(text, previous, span["start"])
@@ -183,9 +193,9 @@ class _Reader:
                 if type(tag := event["Start"]) is dict:
                     self.open(*tag.popitem(), span["start"])
                 elif tag == "TableCell":
-                    marked.append(" | ")
+                    markup.append(" | ")
                 elif tag in _INLINE_MARKS:
-                    marked.append(_INLINE_MARKS[tag])
+                    markup.append(_INLINE_MARKS[tag])
                     self.nest(span["start"])
                 else:
                     self.open(tag, None, span["start"])
@@ -196,37 +206,38 @@ class _Reader:
                     plain.append(" ")
                     self.note_last_braces()
                 elif tag in _INLINE_MARKS:
-                    marked.append(_INLINE_MARKS[tag])
+                    markup.append(_INLINE_MARKS[tag])
                     self.nesting -= 1
                 else:
                     self.close(tag, span)
             elif "Code" in event:
-                marked.append(f"`{event['Code']}`")
+                markup.append(f"`{event['Code']}`")
                 plain.append(event["Code"])
             elif "Html" in event:
-                marked.append(event["Html"])
+                markup.append(event["Html"])
             elif "InlineHtml" in event:
-                marked.append(self.read_html(event["InlineHtml"], self.line(span["start"])))
+                markup.append(self.read_html(event["InlineHtml"], self.line(span["start"])))
             elif "FootnoteReference" in event:
-                marked.append(f"[^{event['FootnoteReference']}]")
+                markup.append(f"[^{event['FootnoteReference']}]")
 
     def note_undefined(self, link: Any) -> None:
-        self.part.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
+        self.section.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
 
     def note_braces(self, text: str, previous: Any, start: int) -> None:
-        """An attribute list follows an inline element, is a block's last line, or ends a heading or cell."""
-        line, count = self.line(start), len(self.marked)
+        """Looks for an attribute list, which follows an inline element, is a block's last line, or ends a
+        heading or a cell."""
+        line, count = self.line(start), len(self.markup)
         if previous == "SoftBreak" and text[0] == "{" and count > 1:
             self.last_braces = count, text, line, 0
-        elif self.in_heading or (self.marked[0] == " | " and " {" in text):
+        elif self.in_heading or (self.markup[0] == " | " and " {" in text):
             self.last_braces = count, text, line, text.rfind(" {") + 1 or text.rfind("{")
         if count > 1 and type(previous) is dict and ("End" in previous or "Code" in previous):
-            _note_attributes(self.part, text, line)
+            _note_attributes(self.section, text, line)
 
     def note_last_braces(self) -> None:
-        if self.last_braces and self.last_braces[0] == len(self.marked):
+        if self.last_braces and self.last_braces[0] == len(self.markup):
             _, text, line, start = self.last_braces
-            _note_attributes(self.part, text, line, start=start, last=True)
+            _note_attributes(self.section, text, line, start=start, last=True)
         self.last_braces = None
 
     def nest(self, start: int) -> None:
@@ -235,13 +246,14 @@ class _Reader:
             raise _too_deep("Lists, quotes, admonitions and emphasis", MAX_DEPTH, self.line(start))
 
     def take(self) -> tuple[str, str]:
+        """Returns the current block with and without its markup, and starts a new one."""
         if self.last_braces:
             self.note_last_braces()
         self.html_depth = self.block_html_depth
-        taken = "".join(self.marked), "".join(self.plain)
-        self.marked.clear()
+        texts = "".join(self.markup), "".join(self.plain)
+        self.markup.clear()
         self.plain.clear()
-        return taken
+        return texts
 
     def open(self, name: str, detail: Any, start: int) -> None:
         if name in _CONTAINERS:
@@ -250,32 +262,32 @@ class _Reader:
             target = detail["dest_url"]
             if ":" in target and not target.startswith("http"):
                 tag = Tag("a", {"href" if name == "Link" else "src": target})
-                self.part.active += active_in(tag, self.line(start))
+                self.section.active += active_in(tag, self.line(start))
             if detail["link_type"] != "Email":
-                self.part.links.append(PageLink(self.line(start), target, name == "Image"))
+                self.section.links.append(PageLink(self.line(start), target, name == "Image"))
             if detail["id"]:
-                self.part.labels.append(detail["id"].casefold())
+                self.section.labels.append(detail["id"].casefold())
             self.targets.append(f"{target} {detail['title']}".strip())
-            self.marked.append("[" if name == "Link" else "![")
+            self.markup.append("[" if name == "Link" else "![")
             return
-        if self.marked:
-            self.flush()
+        if self.markup:
+            self.end_block()
         if name == "Heading":
-            self.part = Part(self.line(start), int(detail["level"][1]))
-            self.parts.append(self.part)
+            self.section = Section(self.line(start), int(detail["level"][1]))
+            self.sections.append(self.section)
             self.item_starts, self.in_heading = False, True
         elif name == "Item":
-            real = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
-            self.open_items.append(real)
-            self.item_starts = real
-            if real:
-                self.part.items.append(Unit(self.line(start), ""))
-                self.part.nested_items += self.item_depth > 0
+            is_item = not self.data[start : start + 80].lstrip().startswith(_ADMONITION)
+            self.open_items.append(is_item)
+            self.item_starts = is_item
+            if is_item:
+                self.section.items.append(Block(self.line(start), ""))
+                self.section.nested_items += self.item_depth > 0
                 self.item_depth += 1
             else:
-                self.part.admonitions += 1
+                self.section.admonitions += 1
         elif name == "Table":
-            self.part.tables.append(PageTable(self.line(start), len(detail)))
+            self.section.tables.append(PageTable(self.line(start), len(detail)))
         elif name == "CodeBlock":
             self.fence = None if detail == "Indented" else detail["Fenced"]
             self.in_code = True
@@ -283,9 +295,9 @@ class _Reader:
     def close(self, name: str, span: dict[str, int]) -> None:
         self.nesting -= name in _CONTAINERS
         if name == "Paragraph":
-            self.flush()
+            self.end_block()
         elif name == "Link" or name == "Image":
-            self.marked.append(f"]({self.targets.pop()})")
+            self.markup.append(f"]({self.targets.pop()})")
         elif name == "Heading":
             self.close_heading()
         elif name == "CodeBlock":
@@ -295,66 +307,65 @@ class _Reader:
         elif name == "TableRow":
             self.close_row(span["start"], span["end"])
         else:
-            self.flush()
+            self.end_block()
             if name == "Item":
                 self.item_depth -= self.open_items.pop()
                 self.item_starts = False
 
-    def flush(self) -> str:
-        if not self.marked:
+    def end_block(self) -> str:
+        if not self.markup:
             return ""
         text, plain = self.take()
-        part, line = self.part, self.line(self.start)
-        if self.depth and "{/*" in text and "{/*" in CODE_SPAN.sub("", text):
+        section, line = self.section, self.line(self.start)
+        if self.layout_indents and "{/*" in text and "{/*" in CODE_SPAN.sub("", text):
             text, plain = _MDX_COMMENT.sub("", squeeze(text)), _MDX_COMMENT.sub("", squeeze(plain))
         if not (text := squeeze(text.replace(MARK, ""))):
             return ""
         if self.item_starts:
-            part.items[-1] = Unit(part.items[-1].line, text)
+            section.items[-1] = Block(section.items[-1].line, text)
             text = f"{'  ' * min(self.item_depth - 1, 8)}- {text}"
             self.item_starts = False
-        part.units.append(Unit(line, text))
-        part.prose.append(plain)
+        section.blocks.append(Block(line, text))
+        section.prose.append(plain)
         return text
 
     def close_heading(self) -> None:
-        text, plain = (" ".join(each.split()) for each in self.take())
-        part = self.part
+        text, plain = (" ".join(form.split()) for form in self.take())
+        section = self.section
         if text.endswith("}") and (attributes := _heading_attributes(plain)):
             anchor = _ATTRIBUTE_ID.search(attributes[1] or attributes[2] or "")
-            part.explicit_anchor = anchor[1] if anchor else ""
-            written = _heading_attributes(text)
-            text, plain = text[: written.start()] if written else text, plain[: attributes.start()]
-        part.title, self.in_heading = plain, False
+            section.explicit_anchor = anchor[1] if anchor else ""
+            in_markup = _heading_attributes(text)
+            text, plain = text[: in_markup.start()] if in_markup else text, plain[: attributes.start()]
+        section.title, self.in_heading = plain, False
         if "![" in text or _ICON.search(plain):
-            part.bare_title = _ICON.sub("", plain)
+            section.bare_title = _ICON.sub("", plain)
             for description in _IMAGE.findall(text):
-                part.bare_title = part.bare_title.replace(description, "", 1)
-        part.anchors = [anchor for anchor in part.anchors if anchor != part.explicit_anchor]
-        suffix = f" {{#{part.explicit_anchor}}}" if part.explicit_anchor else ""
-        part.units.append(Unit(part.line, f"{'#' * part.level} {squeeze(text)}{suffix}"))
-        part.prose.append(plain)
+                section.bare_title = section.bare_title.replace(description, "", 1)
+        section.anchors = [anchor for anchor in section.anchors if anchor != section.explicit_anchor]
+        suffix = f" {{#{section.explicit_anchor}}}" if section.explicit_anchor else ""
+        section.blocks.append(Block(section.line, f"{'#' * section.level} {squeeze(text)}{suffix}"))
+        section.prose.append(plain)
 
     def close_code(self, line: int) -> None:
         text, _ = self.take()
         self.item_starts = self.in_code = False
         if self.fence and "{" in self.fence:
-            _note_attributes(self.part, self.fence, line, start=self.fence.index("{"), last=True)
-        if self.fence is None and self.depth:
-            _Reader(self.parts, textwrap.dedent(text), line, self.depth - 1).read()
-            self.part = self.parts[-1]
+            _note_attributes(self.section, self.fence, line, start=self.fence.index("{"), last=True)
+        if self.fence is None and self.layout_indents:
+            _Reader(self.sections, textwrap.dedent(text), line, self.layout_indents - 1).read()
+            self.section = self.sections[-1]
             return
         lines = "\n".join(map(str.rstrip, restore(text).rstrip().split("\n")))
         code = CodeBlock(line, " ".join((self.fence or "").split()), lines)
-        self.part.codes.append(code)
+        self.section.codes.append(code)
         if code.language == "mermaid":
-            self.part.active += active_in_diagram(lines, line + 1)
-        self.part.units.append(Unit(line, f"```{code.info}\n{lines}\n```"))
+            self.section.active += active_in_diagram(lines, line + 1)
+        self.section.blocks.append(Block(line, f"```{code.info}\n{lines}\n```"))
 
     def close_html(self, line: int) -> None:
-        written, _ = self.take()
-        text = spaced = prose = restore(written)
-        # Most are lines such as `/// note`, which have no tag.
+        text = spaced = prose = restore(self.take()[0])
+        # Most HTML blocks are lines such as `/// note`, which have no tag.
         if "<" in text:
             text = self.read_html(text, line)
             spaced, prose = _TAG.sub(r" \g<0> ", text), _TAG.sub(" ", text)
@@ -362,78 +373,79 @@ class _Reader:
         if text.lstrip().startswith(("///", ":::")):
             self.note_container(text.strip(), line)
         if visible := squeeze(spaced):
-            self.part.units.append(Unit(line, visible))
-            self.part.prose.append(prose)
-            self.part.admonitions += bool(_OPENS_CONTAINER.match(visible))
+            self.section.blocks.append(Block(line, visible))
+            self.section.prose.append(prose)
+            self.section.admonitions += bool(_OPENS_CONTAINER.match(visible))
 
     def note_container(self, text: str, line: int) -> None:
-        """A line such as `/// note | Title`, or the `///` that closes it."""
+        """Reads a line such as `/// note | Title`, or the `///` that closes it."""
         if block := _SLASHES.fullmatch(text):
             self.open_slashes = max(0, self.open_slashes + (1 if block[1] else -1))
         if self.open_slashes > MAX_DEPTH:
             raise _too_deep("Blocks that start with ///", MAX_DEPTH, line)
         if "](" in text:
             title = _read_events(f"Title {_TAG.sub('', text)}", line, indent_is_layout=False)[0]
-            self.part.links += title.links
-            self.part.active += title.active
+            self.section.links += title.links
+            self.section.active += title.active
 
     def close_row(self, start: int, end: int) -> None:
-        table, line = next(each for each in reversed(self.part.tables) if each.columns), self.line(start)
-        table.rows.append(Unit(line, self.flush()))
-        written = self.data[start:end].decode().strip()
-        if written.count("|") != table.columns + 1 or not (written[0] == written[-1] == "|"):
-            bare = CODE_SPAN.sub("x", _ESCAPE.sub("x", written))
+        table = next(table for table in reversed(self.section.tables) if table.columns)
+        line = self.line(start)
+        table.rows.append(Block(line, self.end_block()))
+        row = self.data[start:end].decode().strip()
+        if row.count("|") != table.columns + 1 or not (row[0] == row[-1] == "|"):
+            bare = CODE_SPAN.sub("x", _ESCAPE.sub("x", row))
             if (cells := bare.removeprefix("|").removesuffix("|").count("|") + 1) != table.columns:
                 table.ragged.append((line, cells))
 
     def read_html(self, text: str, line: int) -> str:
-        """Takes note of what the HTML holds, and gives it back without its comments."""
+        """Notes the links, anchors and structure in some HTML, and returns it without its comments."""
         for tag in find_tags(text + _ENDS_ANY_TAG):
             self.note_tag(tag, line + tag.line)
         return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
 
     def note_tag(self, tag: Tag, line: int) -> None:
-        part, step = self.part, -1 if tag.name[0] == "/" else 1
+        section, step = self.section, -1 if tag.name[0] == "/" else 1
         if not tag.closed and tag.name.lstrip("/") not in _NEED_NO_END:
             self.html_depth = max(0, self.html_depth + step)
         if self.html_depth > _MAX_HTML_DEPTH:
             raise _too_deep("HTML elements", _MAX_HTML_DEPTH, line)
-        _note_targets(part, tag, line)
+        _note_targets(section, tag, line)
         if tag.name == "li" and not self.item_starts:
-            part.items.append(Unit(line, ""))
-            part.nested_items += self.item_depth + self.html_lists > 1
+            section.items.append(Block(line, ""))
+            section.nested_items += self.item_depth + self.html_lists > 1
         elif tag.name in ("ul", "ol", "/ul", "/ol"):
             self.html_lists += step
         elif tag.name == "table":
-            part.tables.append(PageTable(line, 0))
-        elif tag.name == "tr" and part.tables and not part.tables[-1].columns:
-            part.tables[-1].rows.append(Unit(line, ""))
+            section.tables.append(PageTable(line, 0))
+        elif tag.name == "tr" and section.tables and not section.tables[-1].columns:
+            section.tables[-1].rows.append(Block(line, ""))
 
 
-def _note_attributes(part: Part, text: str, line: int, *, start: int = 0, last: bool = False) -> None:
+def _note_attributes(section: Section, text: str, line: int, *, start: int = 0, last: bool = False) -> None:
     """Notes the attribute list at `start`, if there is one. With `last`, it must end the text."""
-    found = _ATTRIBUTE_LIST.match(text, start)
-    if not found or (last and text[found.end() :].strip()):
+    attributes = _ATTRIBUTE_LIST.match(text, start)
+    if not attributes or (last and text[attributes.end() :].strip()):
         return
-    if only_id := _ONLY_ID.fullmatch(found[1]):
-        part.anchors.append(only_id[1])
+    if only_id := _ONLY_ID.fullmatch(attributes[1]):
+        section.anchors.append(only_id[1])
         return
-    for tag in find_tags(f"<a {_SHORT_ID.sub('id=', found[1])}>")[:1]:
-        part.anchors += filter(None, [tag.attributes.get("id")])
-        part.active += active_in(tag, line)
+    for tag in find_tags(f"<a {_SHORT_ID.sub('id=', attributes[1])}>")[:1]:
+        section.anchors += filter(None, [tag.attributes.get("id")])
+        section.active += active_in(tag, line)
 
 
-def _note_targets(part: Part, tag: Tag, line: int) -> None:
-    part.active += active_in(tag, line)
+def _note_targets(section: Section, tag: Tag, line: int) -> None:
+    section.active += active_in(tag, line)
     names = ("id", "name") if tag.name == "a" else ("id",)
-    part.anchors += (value for name, value in tag.attributes.items() if name in names)
+    section.anchors += (value for name, value in tag.attributes.items() if name in names)
     is_link = tag.name in ("a", "area")
     for attribute, path in tag.paths():
         # In a drawing, `#name` is one of its own shapes.
         if not path.startswith("{") and (is_link or not path.startswith("#")):
             is_picture = tag.name == "img" or attribute == "srcset"
             is_embedded = not is_link and "href" not in attribute and "//" not in path
-            part.links.append(PageLink(line, path, is_picture or is_embedded))
+            section.links.append(PageLink(line, path, is_picture or is_embedded))
 
 
 def _heading_attributes(text: str) -> re.Match[str] | None:
@@ -442,6 +454,6 @@ def _heading_attributes(text: str) -> re.Match[str] | None:
 
 
 def _too_deep(what: str, limit: int, line: int) -> SpecmillError:
-    """The error for a page past a limit. `what` is a plural noun that starts a sentence."""
+    """Makes the error for a page that is nested too deeply. `what` is a plural that starts the sentence."""
     message = f"{what} are nested more than {limit} deep."
     return SpecmillError(Finding("page-too-deep", message, None, line, fix="Flatten them."))

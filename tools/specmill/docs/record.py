@@ -1,4 +1,8 @@
-"""The record that `mark` keeps in a translation's front matter: its source, as it was then."""
+"""Reads and writes the `translation_record` that `mark` keeps in a translation's front matter.
+
+The record describes each section of the source as it was when the translation was last marked.
+`translations.states` tells how that makes a page current or outdated.
+"""
 
 import json
 import re
@@ -15,20 +19,20 @@ from specmill.docs.frontmatter import set_entry
 KEY = "translation_record"
 FORMAT = 1
 TRANSLATED_FROM = "translated_from"
-"""The front matter's key for a mark that is made by hand. Its value is a `fingerprint`."""
+"""The front matter key with which a translator marks a page by hand. Its value is a `fingerprint`."""
 MACHINE_TRANSLATED = "machine_translated"
-"""The front matter's key that says so of a page without a record."""
+"""The front matter key that says that a machine translated a page. It needs no record."""
 TOP = "(top of the page)"
 ABSENT = "-"
-"""In `Record.translated`, a section that the translation did not have."""
+"""In `Record.translated`, this stands for a section that the translation did not have."""
 IN_PART = "+"
-"""In `Record.translated`, a section that an import has begun to bring up to date."""
+"""In `Record.translated`, this stands for a section that an import has only begun to update."""
 
 _SECTION = re.compile(rf"([0-9a-f]{{12}}) h([0-6]) ({SHAPE_PATTERN}) (?:-|=(\S+))(?: (.*))?")
 
 
-class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """What is recorded of one section."""
+class RecordedSection(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What a record keeps of one section of the source."""
 
     hash: str
     level: int
@@ -41,23 +45,34 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return (self.title or "(untitled)") if self.level else TOP
 
 
+Stamp = RecordedSection
+
+
 class Record(msgspec.Struct, frozen=True, array_like=True):
+    """The state of a source and its translation at the last mark."""
+
     source: str
     language: str
-    sections: tuple[Stamp, ...]
+    sections: tuple[RecordedSection, ...]
     links: frozenset[str] = frozenset()
-    """The `link_hash` of each local link that the translation had, without fault, when it was marked."""
+    """The `link_hash` of each local link that worked in the translation."""
     machine: bool = False
     verbatim: bool = False
-    """Marked by force although it reads like its source."""
+    """Whether the page was marked by force although it reads like its source."""
     translated: tuple[str, ...] = ()
-    """For each of `sections`, the `short_hash` of its translation, or `ABSENT`. Empty if not recorded."""
+    """For each of `sections`, the `short_hash` of its translation, `ABSENT` or `IN_PART`. It may be empty."""
     confirmed: frozenset[str] = frozenset()
-    """A hash of each text, with its translation, that an import took and an export would ask for again.
-    Of an unfinished section also each text that stands in, and its `hash_as_imported`."""
+    """A hash of each segment, with its translation, that an import accepted and that an export would
+    otherwise ask for again.
+
+    For an unfinished section it also has its `hash_as_imported`, and a hash of each source segment that was
+    copied in for want of a translation.
+    """
 
 
 class _Stored(msgspec.Struct):
+    """A record as the YAML has it, with each list as one string."""
+
     source: str
     language: str
     sections: str
@@ -72,33 +87,37 @@ def link_hash(target: str) -> str:
     return digest(target)[:6]
 
 
-def of_no_state(section: Stamp) -> Stamp:
-    """The stamp of a translation that belongs to this section, and translates no state of it."""
+def never_current(section: RecordedSection) -> RecordedSection:
+    """Returns the section with a hash that no source has, so that its translation counts as outdated."""
     return msgspec.structs.replace(section, hash=section.hash[::-1])
 
 
-def hash_as_imported(section: Stamp) -> str:
-    """What `Record.confirmed` keeps of an unfinished section, so that an import is not taken for an edit."""
+def hash_as_imported(section: RecordedSection) -> str:
+    """Returns what `Record.confirmed` keeps of an unfinished section, so that an import is not taken for an
+    edit."""
     return section.hash[:8]
 
 
-def short_hash(section: Stamp) -> str:
-    """Enough of a translated section's hash to tell whether it has been edited."""
+def short_hash(section: RecordedSection) -> str:
+    """Returns enough of a translated section's hash to tell whether it has been edited."""
     return section.hash[:6]
 
 
-def fingerprint(sections: Iterable[Stamp]) -> str:
-    """A short name for one state of a source. Its prefix keeps YAML from reading it as a number."""
+def fingerprint(sections: Iterable[RecordedSection]) -> str:
+    """Returns a short name for one state of a source. Its prefix keeps YAML from reading it as a number."""
     return f"src-{digest(*(section.hash for section in sections))[:10]}"
 
 
-def stamps(sections: Iterable[Stamp]) -> tuple[Stamp, ...]:
-    """The sections without what is not recorded."""
-    return tuple(Stamp(s.hash, s.level, s.shape, s.explicit_anchor, s.title) for s in sections)
+def as_recorded(sections: Iterable[RecordedSection]) -> tuple[RecordedSection, ...]:
+    """Strips outlined sections down to what a record keeps."""
+    return tuple(RecordedSection(s.hash, s.level, s.shape, s.explicit_anchor, s.title) for s in sections)
+
+
+stamps = as_recorded
 
 
 def read_record(value: object, path: Path) -> Record:
-    """The record in the value of the front matter's `KEY`. Raises if it is damaged or too new."""
+    """Parses the value of the front matter's `KEY`. Raises if the record is damaged or too new."""
 
     def damaged(cause: object) -> SpecmillError:
         fix = "Restore it from git, or compare the page with its source and mark it again."
@@ -114,13 +133,13 @@ def read_record(value: object, path: Path) -> Record:
         stored = msgspec.convert(value, _Stored)
     except msgspec.ValidationError as error:
         raise damaged(error) from error
-    sections: list[Stamp] = []
+    sections: list[RecordedSection] = []
     for line in stored.sections.strip().split("\n"):
         match = _SECTION.fullmatch(line.strip())
         # Level 0 is the text before the first heading, which comes first and only there.
         if not match or (match[2] == "0") == bool(sections):
             raise damaged(f"{line[:40]!r} is not a section")
-        sections.append(Stamp(match[1], int(match[2]), match[3], match[4] or "", match[5] or ""))
+        sections.append(RecordedSection(match[1], int(match[2]), match[3], match[4] or "", match[5] or ""))
     translated = tuple(stored.translated.split())
     return Record(
         source=stored.source,
@@ -136,16 +155,19 @@ def read_record(value: object, path: Path) -> Record:
 
 
 def quoted(text: str) -> str:
-    """The text as a YAML string."""
+    """Writes a text as a YAML string."""
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def with_record(data: bytes, path: Path, record: Record) -> bytes:
-    """The page with this record in place of any other. No other byte changes."""
+    """Returns the page with this record in place of any other. No other byte changes."""
     lines = [f"format: {FORMAT}", f"source: {quoted(record.source)}", f"language: {quoted(record.language)}"]
     lines += [f"{flag}: true" for flag in ("machine", "verbatim") if getattr(record, flag)]
-    links, confirmed = sorted(record.links), sorted(record.confirmed)
-    lists = {"links": links, "translated": record.translated, "confirmed": confirmed}
+    lists = {
+        "links": sorted(record.links),
+        "translated": record.translated,
+        "confirmed": sorted(record.confirmed),
+    }
     lines += [f"{key}: {quoted(' '.join(hashes))}" for key, hashes in lists.items() if hashes]
     lines.append("sections: |")
     for section in record.sections:

@@ -1,8 +1,9 @@
-"""Lines up two sequences whose members are alike but never equal, as in two languages.
+"""Lines up the sections of two pages.
 
-Compares a source as it was with the source as it is, section by section.
-
-Finds the section of a translation that stands for each section of its source.
+`compare_sections` diffs an old and a new state of one source, by the sections' hashes. `match_sections` then
+finds the section of a translation that stands for each of them: by the translation's record where that knows,
+and otherwise by what survives translation, such as numbers, names and structure. `align` and `Distance` do
+the general work, and also serve the pairing of blocks.
 """
 
 import math
@@ -16,11 +17,11 @@ from itertools import groupby, pairwise, starmap
 from typing import Literal, NamedTuple
 
 from specmill.docs.document import EMPTY, Shape
-from specmill.docs.page import Page, Section
-from specmill.docs.record import ABSENT, Stamp, short_hash
+from specmill.docs.page import Page, SectionOutline
+from specmill.docs.record import ABSENT, RecordedSection, short_hash
 
 Pair = tuple[int | None, int | None]
-"""An index into each sequence. None where a member of the other has no partner."""
+"""An index into each of two sequences. It is None where the member of the other sequence has no partner."""
 
 NEVER = 3.0
 """A cost above that of leaving both members without a partner."""
@@ -31,10 +32,27 @@ _MOST_CELLS = 400_000
 _LITERAL = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[→=+/:;]")
 INLINE_CODE = re.compile("`[^`]+`")
 
+_NUMBERING = re.compile(r"\W*(\d+(?:\.\d+)*)")
+_CLUE = re.compile(r"[a-z0-9_./-]{2,}|[0-9]")
+
+_OPTIONAL_GAP = 0.05
+_RECORDED = -1.5
+"""The cost of a pair that the record knows, which is below any that `_Likeness` gives."""
+_SURE = 0.4
+"""With this much evidence, two sections are a pair wherever they stand."""
+_BEYOND_DOUBT, _MOVED = -1.0, -0.1
+"""The cost of a sure pair, and the most that any other pair may cost if it is out of order."""
+_MOST_LEFT_OVER = 100
+_MOST_PAIRS = 10_000
+"""On a page with more pairs of sections than this, they are taken to be in order."""
+
 
 def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) -> list[Pair]:
-    """The cheapest pairing in order. Leaving out member `i` of the first sequence costs `gaps[i]`, and
-    one of the second sequence's `count` members costs 1."""
+    """Finds the cheapest pairing of two sequences that keeps their order.
+
+    Pairing `i` with `j` costs `cost(i, j)`. Leaving out member `i` of the first sequence costs `gaps[i]`, and
+    leaving out one of the second sequence's `count` members costs 1.
+    """
     size = len(gaps)
     low, high = min(0, count - size) - _SLACK, max(0, count - size) + _SLACK
     if size * min(count, high - low) > _MOST_CELLS:
@@ -61,8 +79,11 @@ def align(gaps: Sequence[float], count: int, cost: Callable[[int, int], float]) 
 
 
 class Distance:
-    """How unlike two texts in different languages are, from 0 to 1, going by what survives translation:
-    numbers, names, the stems of cognates, punctuation and relative length."""
+    """Measures how unlike two texts in different languages are, from 0 to 1.
+
+    It goes by what survives translation: numbers, names, the stems of cognates, punctuation and relative
+    length.
+    """
 
     def __init__(self, first: Sequence[str], second: Sequence[str]) -> None:
         sides = [[_literals(text) for text in side] for side in (first, second)]
@@ -96,21 +117,22 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _relative_lengths(texts: Sequence[str]) -> list[list[float]]:
-    """The length of each text against the usual one; for a table row, of each of its cells."""
+    """Returns the length of each text against the usual one. A table row has a length for each cell."""
     cells = [text.strip("|").split("|") if text.startswith("|") else [text] for text in texts]
     logs = [[math.log(len(cell.encode()) + 5) for cell in row] for row in cells]
     usual = _mean([_mean(row) for row in logs])
-    return [[each - usual for each in row] for row in logs]
+    return [[length - usual for length in row] for row in logs]
 
 
 @dataclass(frozen=True)
-class Slot:
-    """One section of the source through time. `old` is None if it was added, `new` if it was removed."""
+class SectionDiff:
+    """One section of a source, as it was and as it is. `old` is None if it was added, and `new` if it was
+    removed."""
 
-    old: Stamp | None
-    new: Section | None
+    old: RecordedSection | None
+    new: SectionOutline | None
     index: int | None
-    """The place of `new` among the source's sections."""
+    """The index of `new` among the source's sections."""
 
     @property
     def changed(self) -> bool:
@@ -118,36 +140,39 @@ class Slot:
 
     @property
     def change(self) -> Literal["added", "removed", "changed"]:
-        """What happened to it, if it has `changed`."""
+        """What happened to a section that has `changed`."""
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
     @property
-    def versions(self) -> list[Stamp]:
-        """Those that a translation may follow, the old one first."""
-        return [each for each in (self.old if self.changed else None, self.new) if each]
+    def versions(self) -> list[RecordedSection]:
+        """The states of the section that a translation may follow, the old one first."""
+        return [version for version in (self.old if self.changed else None, self.new) if version]
 
     @property
     def name(self) -> str:
         return self.versions[-1].name
 
 
-def same_content(old: Sequence[Stamp], new: Sequence[Stamp]) -> bool:
-    """Whether two states of a page say the same."""
+def same_content(old: Sequence[RecordedSection], new: Sequence[RecordedSection]) -> bool:
+    """Tells whether two states of a page have the same text."""
     return [section.hash for section in old] == [section.hash for section in new]
 
 
-def compare_sections(old: Sequence[Stamp], new: Sequence[Section]) -> list[Slot]:
-    """A slot for each section, in order. One that has moved is two: one removed, and one added."""
+def compare_sections(old: Sequence[RecordedSection], new: Sequence[SectionOutline]) -> list[SectionDiff]:
+    """Returns a diff for each section, in order. A section that has moved gets two: one removed, and one
+    added."""
     if same_content(old, new):
-        return [Slot(section, section, index) for index, section in enumerate(new)]
-    slots = [Slot(old[0], new[0], 0)]
+        return [SectionDiff(section, section, index) for index, section in enumerate(new)]
+    diffs = [SectionDiff(old[0], new[0], 0)]
     matcher = SequenceMatcher(None, [s.hash for s in old[1:]], [s.hash for s in new[1:]])
     for _, old_start, old_end, start, end in matcher.get_opcodes():
-        slots += _pair_up(old[old_start + 1 : old_end + 1], new[start + 1 : end + 1], start + 1)
-    return slots
+        diffs += _pair_up(old[old_start + 1 : old_end + 1], new[start + 1 : end + 1], start + 1)
+    return diffs
 
 
-def _pair_up(old: Sequence[Stamp], new: Sequence[Section], start: int) -> Iterator[Slot]:
+def _pair_up(
+    old: Sequence[RecordedSection], new: Sequence[SectionOutline], start: int
+) -> Iterator[SectionDiff]:
     """Tells sections that were edited from those that were added or removed."""
 
     def cost(i: int, j: int) -> float:
@@ -159,135 +184,143 @@ def _pair_up(old: Sequence[Stamp], new: Sequence[Section], start: int) -> Iterat
     same = same_content(old, new)
     for i, j in enumerate(range(len(new))) if same else align([1.0] * len(old), len(new), cost):
         before = None if i is None else old[i]
-        yield Slot(before, None, None) if j is None else Slot(before, new[j], start + j)
+        yield SectionDiff(before, None, None) if j is None else SectionDiff(before, new[j], start + j)
 
 
-_NUMBERING = re.compile(r"\W*(\d+(?:\.\d+)*)")
-_CLUE = re.compile(r"[a-z0-9_./-]{2,}|[0-9]")
+class _Likeness:
+    """Scores how well the section of `diffs[i]` fits the translation's `j`th section that has a heading."""
 
-
-class Likeness:
-    """Both `slots` and the page's sections are taken without the first, which is the top of the page."""
-
-    def __init__(self, page: Page, source: Page, slots: Sequence[Slot]) -> None:
-        self._slots, self._sections = slots, page.outline.sections[1:]
-        self._by_title = Distance([slot.name for slot in slots], [each.title for each in self._sections])
-        wanted = [slot.name if slot.index is None else source.parts[slot.index].text for slot in slots]
-        found = [part.text for part in page.parts[1:]]
-        self._by_text = Distance(wanted, found)
-        self._theirs, self._own = list(map(_clues, wanted)), list(map(_clues, found))
-        # A clue tells the more, the fewer sections of the source have it.
-        spread = Counter(clue for clues in self._theirs for clue in clues)
+    def __init__(self, page: Page, source: Page, diffs: Sequence[SectionDiff]) -> None:
+        self._diffs, self._sections = diffs, page.outline.sections[1:]
+        self._by_title = Distance(
+            [diff.name for diff in diffs], [section.title for section in self._sections]
+        )
+        source_texts = [
+            diff.name if diff.index is None else source.sections[diff.index].text for diff in diffs
+        ]
+        translated_texts = [section.text for section in page.sections[1:]]
+        self._by_text = Distance(source_texts, translated_texts)
+        self._source_clues, self._translated_clues = (
+            list(map(_clues, source_texts)),
+            list(map(_clues, translated_texts)),
+        )
+        # The fewer sections of the source have a clue, the more it tells.
+        spread = Counter(clue for clues in self._source_clues for clue in clues)
         self._weights = {clue: 1 / count**2 for clue, count in spread.items()}
-        self._own_weights = [self._weight(clues & spread.keys()) for clues in self._own]
-        self._run_on = [*starmap(_joined, pairwise(slots)), None]
+        self._translated_weights = [self._weight(clues & spread.keys()) for clues in self._translated_clues]
+        self._run_on = [*starmap(_joined, pairwise(diffs)), None]
 
     def cost(self, i: int, j: int) -> float:
-        """What it costs to pair them, where leaving one section without a partner costs 1."""
-        own, joined = self._sections[j], self._run_on[i]
+        """Returns the cost of pairing the two, where leaving a section without a partner costs 1."""
+        section, joined = self._sections[j], self._run_on[i]
         # Where a heading is lost, its content runs on in the section before it.
-        runs_on = joined is not None and own.shape == joined[0] and len(own.blocks) >= joined[1]
+        runs_on = joined is not None and section.shape == joined[0] and len(section.block_words) >= joined[1]
         evidence = max(self.evidence(i, j), self.evidence(i + 1, j) if runs_on else -1)
         form = min(
-            0.7 * (version.level != own.level)
-            + (_shape_cost(own.shape, own.shape) + 0.05 if runs_on else _shape_cost(version.shape, own.shape))
-            + 0.4 * (version.explicit_anchor not in ("", own.anchor))
-            for version in self._slots[i].versions
+            0.7 * (version.level != section.level)
+            + (
+                _shape_cost(section.shape, section.shape) + 0.05
+                if runs_on
+                else _shape_cost(version.shape, section.shape)
+            )
+            + 0.4 * (version.explicit_anchor not in ("", section.anchor))
+            for version in self._diffs[i].versions
         )
         # A sure pair is worth leaving a section on each side without a partner, to keep the two in step.
         return form + 0.4 * self._by_title(i, j) + 0.2 * self._by_text(i, j) - evidence
 
     def evidence(self, i: int, j: int) -> float:
-        """From -1, where what survives translation speaks against the pair, to 1, where it speaks for it."""
-        slot, own = self._slots[i], self._sections[j]
-        is_title = i == j == 0 and own.level == slot.versions[-1].level == 1
-        if is_title or own.explicit_anchor in [version.explicit_anchor or None for version in slot.versions]:
+        """Weighs what survives translation, from -1 (against the pair) to 1 (for it)."""
+        diff, section = self._diffs[i], self._sections[j]
+        is_title = i == j == 0 and section.level == diff.versions[-1].level == 1
+        if is_title or section.explicit_anchor in [
+            version.explicit_anchor or None for version in diff.versions
+        ]:
             return 1.0
-        # An abridged section has only some of its source's clues, so only its own count.
-        shared = self._weight(self._theirs[i] & self._own[j])
-        by_text = (2 * shared - self._own_weights[j]) / (self._own_weights[j] + 1)
-        numbers = [found[1] for title in (slot.name, own.title) if (found := _NUMBERING.match(title))]
+        # An abridged section has only some of its source's clues, so only the translation's clues count.
+        shared = self._weight(self._source_clues[i] & self._translated_clues[j])
+        by_text = (2 * shared - self._translated_weights[j]) / (self._translated_weights[j] + 1)
+        numbers = [match[1] for title in (diff.name, section.title) if (match := _NUMBERING.match(title))]
         return (by_text + (1 if numbers[0] == numbers[1] else -1)) / 2 if len(numbers) == 2 else by_text
 
     def _weight(self, clues: set[str]) -> float:
         return math.fsum(map(self._weights.__getitem__, clues))
 
 
-def _shape_cost(wanted: str, found: str) -> float:
-    """Lists, tables and code that agree speak for a pair, and what only the translation has against it: an
-    abridged section lacks things, but seldom adds any."""
-    if found == wanted:
-        return 0.0 if found == EMPTY else -0.5
-    theirs, own = Shape.read(wanted), Shape.read(found)
-    gains = own.items - theirs.items, len(own.codes) - len(theirs.codes), len(own.tables) - len(theirs.tables)
+def _shape_cost(source: str, translation: str) -> float:
+    """Returns the cost of pairing sections of these shapes.
+
+    Lists, tables and code that agree speak for a pair. What only the translation has speaks against it, since
+    an abridged section lacks things but seldom adds any.
+    """
+    if translation == source:
+        return 0.0 if translation == EMPTY else -0.5
+    source_shape, translated_shape = Shape.read(source), Shape.read(translation)
+    gains = (
+        translated_shape.items - source_shape.items,
+        len(translated_shape.codes) - len(source_shape.codes),
+        len(translated_shape.tables) - len(source_shape.tables),
+    )
     return 0.6 if max(gains) > 0 else 0.2
 
 
-def _joined(slot: Slot, following: Slot) -> tuple[str, int] | None:
-    """The shape and the number of blocks of two sections of the source, without the heading between."""
-    if not (slot.new and following.new):
+def _joined(diff: SectionDiff, following: SectionDiff) -> tuple[str, int] | None:
+    """Returns the shape and the number of blocks that two source sections have without the heading between
+    them."""
+    if not (diff.new and following.new):
         return None
-    shape = Shape.read(slot.versions[0].shape) + Shape.read(following.versions[0].shape)
-    return str(shape), len(slot.new.blocks) + len(following.new.blocks) - 1
+    shape = Shape.read(diff.versions[0].shape) + Shape.read(following.versions[0].shape)
+    return str(shape), len(diff.new.block_words) + len(following.new.block_words) - 1
 
 
 def _clues(text: str) -> set[str]:
-    """Names, numbers and paths, and the stems of words that two languages may share."""
+    """Collects names, numbers and paths, and the stems of words that two languages may share."""
     words = [word.strip("./-") for word in _CLUE.findall(unicodedata.normalize("NFKC", text).lower())]
     return {word[:6] if word.isalpha() else word for word in words if len(word) > 3 or not word.isalpha()}
-
-
-_OPTIONAL_GAP = 0.05
-_RECORDED = -1.5
-"""The cost of a pair that the record knows, which is below any that `Likeness` gives."""
-_SURE = 0.4
-"""With this much evidence, two sections are a pair wherever they stand."""
-_BEYOND_DOUBT, _MOVED = -1.0, -0.1
-"""The cost of such a pair, and the most that another may cost if it is out of order."""
-_MOST_LEFT_OVER = 100
-_MOST_PAIRS = 10_000
-"""On a page with more pairs of sections than this, they are taken to be in order."""
 
 
 class Match(NamedTuple):
     """A section of the source, and the one that translates it."""
 
-    slot: Slot | None
-    """None for a section that only the translation has."""
-    own: int | None
-    """The place among the translation's sections; None where it has no such section."""
+    diff: SectionDiff | None
+    """The source's section, or None for a section that only the translation has."""
+    position: int | None
+    """The index among the translation's sections, or None if the translation lacks the section."""
 
     @property
     def is_gap(self) -> bool:
-        """Whether it is a section that was added, or one that is missing and should not be."""
-        return not self.slot or bool(self.own is None and self.slot.old and self.slot.new)
+        """Whether the translation has added this section, or lacks it although it should have it."""
+        return not self.diff or bool(self.position is None and self.diff.old and self.diff.new)
 
 
 def match_sections(
-    page: Page, source: Page, slots: Sequence[Slot], translated: Sequence[str] = ()
+    page: Page, source: Page, diffs: Sequence[SectionDiff], translated: Sequence[str] = ()
 ) -> list[Match]:
-    """A match for each slot, in their order, and one for each section that only the translation has.
+    """Returns a match for each of `diffs`, in their order, and one for each section that only the translation
+    has.
 
-    A section added to the source or removed from it since the mark may or may not be there. `translated`
-    stands in for `Record.translated` where the page's record lacks it.
+    The translation may or may not have a section that the source has added or removed since the mark.
+    `translated` stands in for `Record.translated` where the page's record lacks it.
     """
-    stamps = [slot.old for slot in slots if slot.old]
+    baseline = [diff.old for diff in diffs if diff.old]
     if page.record and not translated:
-        stamps, translated = list(page.record.sections), page.record.translated
-    hashes = [{version.hash for version in slot.versions} for slot in slots]
-    found, known = recorded_stamps(page, stamps, translated), set[str]().union(*hashes)
-    recorded = {index: stamp.hash for index, stamp in found.items() if stamp.hash in known}
+        baseline, translated = list(page.record.sections), page.record.translated
+    hashes = [{version.hash for version in diff.versions} for diff in diffs]
+    known_hashes = set[str]().union(*hashes)
+    unedited = unedited_sections(page, baseline, translated)
+    recorded = {index: section.hash for index, section in unedited.items() if section.hash in known_hashes}
     # Where sections were missing at the mark, the record itself may have guessed.
     binding = {} if ABSENT in translated else recorded
-    if _runs_parallel(page, slots) and all(each in hashes[j] for j, each in binding.items()):
-        return [Match(slot, index) for index, slot in enumerate(slots)]
-    rest, sections = slots[1:], page.outline.sections[1:]
-    likeness = Likeness(page, source, rest)
+    if _runs_parallel(page, diffs) and all(bound in hashes[j] for j, bound in binding.items()):
+        return [Match(diff, index) for index, diff in enumerate(diffs)]
+    # The tops of the two pages always match, so `i` and `j` below count from the first heading.
+    headed, sections = diffs[1:], page.outline.sections[1:]
+    likeness = _Likeness(page, source, headed)
     # Some projects keep the original below its translation, from the title on.
-    wanted = [each.title for each in source.outline.sections if each.level == 1]
-    titles = [j for j, each in enumerate(sections) if each.level == 1]
-    end = next((j for j in titles[1:] if [sections[j].title] == wanted), len(sections))
-    sure = {i: j for i, j in _sure_pairs(likeness, rest, end).items() if j + 1 not in binding}
+    source_titles = [section.title for section in source.outline.sections if section.level == 1]
+    titles = [j for j, section in enumerate(sections) if section.level == 1]
+    end = next((j for j in titles[1:] if [sections[j].title] == source_titles), len(sections))
+    sure = {i: j for i, j in _sure_pairs(likeness, headed, end).items() if j + 1 not in binding}
     taken = set(sure.values())
 
     def cost(i: int, j: int) -> float:
@@ -296,9 +329,9 @@ def match_sections(
         if j + 1 in binding or i in sure or j in taken or j >= end:
             return _BEYOND_DOUBT if sure.get(i) == j else NEVER
         # What was edited since the mark is more likely a new section than one that the source has dropped.
-        return likeness.cost(i, j) + 0.3 * bool(recorded and not rest[i].new)
+        return likeness.cost(i, j) + 0.3 * bool(recorded and not headed[i].new)
 
-    gaps = [1.0 if slot.old and slot.new else _OPTIONAL_GAP for slot in rest]
+    gaps = [1.0 if diff.old and diff.new else _OPTIONAL_GAP for diff in headed]
     pairs = align(gaps, len(sections), cost)
     # What is left over on both sides has moved, if the record or a strong likeness says so.
     lost = [i for i, j in pairs if i is not None and j is None]
@@ -311,83 +344,100 @@ def match_sections(
             pairs.remove((None, j))
             lost.remove(place)
     return [
-        Match(slots[0], 0),
-        *(Match(None if i is None else rest[i], None if j is None else j + 1) for i, j in pairs),
+        Match(diffs[0], 0),
+        *(Match(None if i is None else headed[i], None if j is None else j + 1) for i, j in pairs),
     ]
 
 
-def with_gaps(matches: Sequence[Match]) -> list[tuple[Slot, list[int], list[Slot]]]:
-    """Each translated slot, its section with the added ones that follow, and the missing slots after it."""
-    runs: list[tuple[Slot, list[int], list[Slot]]] = []
+def section_runs(matches: Sequence[Match]) -> list[tuple[SectionDiff, list[int], list[SectionDiff]]]:
+    """Groups the matches by translated section of the source.
+
+    Each group has that section, the indexes of its translation and of the extra sections right after it, and
+    the source's sections that are missing right after it.
+    """
+    runs: list[tuple[SectionDiff, list[int], list[SectionDiff]]] = []
     for match in matches:
-        if match.slot and match.own is not None:
-            runs.append((match.slot, [], []))
-        if match.own is not None:
-            runs[-1][1].append(match.own)
-        elif match.slot and match.is_gap:
-            runs[-1][2].append(match.slot)
+        if match.diff and match.position is not None:
+            runs.append((match.diff, [], []))
+        if match.position is not None:
+            runs[-1][1].append(match.position)
+        elif match.diff and match.is_gap:
+            runs[-1][2].append(match.diff)
     return runs
 
 
 def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[Match] | None:
-    """The pairs that only their position speaks for, where a missing section may have shifted it. None if
-    the page has so much another structure that all of its matches would be guesses."""
-    required = [each for each in matches[1:] if None not in each or each.is_gap]
-    if all(own is not None for _, own in required):
+    """Finds the matches that rest only on their position, which a missing section may have shifted.
+
+    Returns None if the structure of the page differs so much that all of its matches would be guesses.
+    """
+    required = [match for match in matches[1:] if None not in match or match.is_gap]
+    if all(match.position is not None for match in required):
         return []
-    slots = [slot for slot, _ in required if slot]
-    likeness, places = Likeness(page, source, slots), {id(slot): i for i, slot in enumerate(slots)}
+    diffs = [diff for diff, _ in required if diff]
+    likeness, places = _Likeness(page, source, diffs), {id(diff): i for i, diff in enumerate(diffs)}
 
     def is_sure(match: Match) -> bool:
-        if not (match.slot and match.own):
+        if not (match.diff and match.position):
             return False
-        section, new = page.outline.sections[match.own], match.slot.new
-        has_shape = any(version.shape == section.shape for version in match.slot.versions)
-        has_paragraphs = bool(new and len(new.blocks) == len(section.blocks))
-        evidence = likeness.evidence(places[id(match.slot)], match.own - 1)
+        section, new = page.outline.sections[match.position], match.diff.new
+        has_shape = any(version.shape == section.shape for version in match.diff.versions)
+        has_paragraphs = bool(new and len(new.block_words) == len(section.block_words))
+        evidence = likeness.evidence(places[id(match.diff)], match.position - 1)
         return evidence >= 0.1 or (has_shape and (section.shape != EMPTY or has_paragraphs))
 
     runs = (list(run) for _, run in groupby(required, is_sure))
-    found = [each for run in runs if any(own is None for _, own in run) for each in run if None not in each]
-    gaps, paired = sum(each.is_gap for each in matches), sum(None not in match for match in matches[1:])
-    return None if gaps >= max(3, paired / 3) and len(found) >= max(2, paired / 4) else found
+    runs_with_gaps = (run for run in runs if any(match.position is None for match in run))
+    doubtful = [match for run in runs_with_gaps for match in run if None not in match]
+    gaps = sum(match.is_gap for match in matches)
+    paired = sum(None not in match for match in matches[1:])
+    return None if gaps >= max(3, paired / 3) and len(doubtful) >= max(2, paired / 4) else doubtful
 
 
-def _runs_parallel(page: Page, slots: Sequence[Slot]) -> bool:
-    """The usual case: the same structure, and no sign that two sections have changed places."""
+def _runs_parallel(page: Page, diffs: Sequence[SectionDiff]) -> bool:
+    """Tells the usual case: the pages have the same structure, and no two sections seem to have changed
+    places."""
     sections = page.outline.sections
-    if len(slots) != len(sections):
+    if len(diffs) != len(sections):
         return False
     clues = []
-    for slot, section in zip(slots, sections, strict=True):
-        forms = [(version.level, version.shape) for version in slot.versions]
-        if not (slot.old and slot.new and (section.level, section.shape) in forms):
+    for diff, section in zip(diffs, sections, strict=True):
+        forms = [(version.level, version.shape) for version in diff.versions]
+        if not (diff.old and diff.new and (section.level, section.shape) in forms):
             return False
-        clues += [(slot.new.literals, section.literals), (slot.new.explicit_anchor, section.explicit_anchor)]
-    differing = [(wanted, found) for wanted, found in clues if wanted != found]
-    return {wanted for wanted, _ in differing} & {found for _, found in differing} <= {""}
+        clues += [(diff.new.literals, section.literals), (diff.new.explicit_anchor, section.explicit_anchor)]
+    differing = [(source, translation) for source, translation in clues if source != translation]
+    return {source for source, _ in differing} & {translation for _, translation in differing} <= {""}
 
 
-def recorded_stamps(page: Page, stamps: Sequence[Stamp], translated: Sequence[str]) -> dict[int, Stamp]:
-    """For each section that reads as it did at the mark, wherever it stands now, the stamp of its source.
-    `translated` is as in `Record`."""
+def unedited_sections(
+    page: Page, baseline: Sequence[RecordedSection], translated: Sequence[str]
+) -> dict[int, RecordedSection]:
+    """Finds the translated sections that read as they did at the mark, wherever they stand now.
+
+    Returns the source section in `baseline` that each one translates, by its index. `translated` is as in
+    `Record`.
+    """
     by_hash = defaultdict(list)
-    for stamp, at_mark in reversed(list(zip(stamps, translated, strict=False))):
-        by_hash[at_mark].append(stamp)
+    for recorded, at_mark in reversed(list(zip(baseline, translated, strict=False))):
+        by_hash[at_mark].append(recorded)
     hashes = map(short_hash, page.outline.sections)
     return {index: by_hash[now].pop() for index, now in enumerate(hashes) if by_hash.get(now)}
 
 
-def _sure_pairs(likeness: Likeness, slots: Sequence[Slot], count: int) -> dict[int, int]:
-    """The pairs that are beyond doubt, wherever they stand. A section that the source has moved since the
-    mark is none of them: it is two slots, one removed and one added."""
-    if not 0 < len(slots) * count <= _MOST_PAIRS:
+def _sure_pairs(likeness: _Likeness, diffs: Sequence[SectionDiff], count: int) -> dict[int, int]:
+    """Finds the pairs that are beyond doubt, wherever they stand.
+
+    A section that the source has moved since the mark is never among them, since it counts as removed and
+    added.
+    """
+    if not 0 < len(diffs) * count <= _MOST_PAIRS:
         return {}
-    evidence = [[likeness.evidence(i, j) for j in range(count)] for i in range(len(slots))]
+    evidence = [[likeness.evidence(i, j) for j in range(count)] for i in range(len(diffs))]
     sure = {}
-    for i, row in enumerate(evidence):
-        j = max(range(count), key=row.__getitem__)
-        rivals = [*row[:j], *row[j + 1 :], *(other[j] for other in evidence if other is not row)]
-        if slots[i].old and slots[i].new and row[j] >= max(_SURE, max(rivals, default=0) + _SURE):
+    for i, scores in enumerate(evidence):
+        j = max(range(count), key=scores.__getitem__)
+        rivals = [*scores[:j], *scores[j + 1 :], *(other[j] for other in evidence if other is not scores)]
+        if diffs[i].old and diffs[i].new and scores[j] >= max(_SURE, max(rivals, default=0) + _SURE):
             sure[i] = j
     return sure

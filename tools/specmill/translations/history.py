@@ -16,8 +16,8 @@ from specmill.core.cache import CachedTable
 from specmill.core.files import digest
 from specmill.core.git import Checkout, GitFailure
 from specmill.docs.names import version_of
-from specmill.docs.page import Page, Section
-from specmill.docs.record import ABSENT, Stamp, fingerprint, hash_as_imported, short_hash
+from specmill.docs.page import Page, SectionOutline
+from specmill.docs.record import ABSENT, RecordedSection, fingerprint, hash_as_imported, short_hash
 from specmill.docs.sections import Match, compare_sections, match_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.settings import DRAFT
@@ -26,30 +26,30 @@ from specmill.translations.rules.findings import Feedback, Problem, brief
 
 
 def clear_changes(
-    page: Page, source: Page, baseline: Sequence[Stamp], translated: Sequence[str] | None
-) -> tuple[Sequence[Stamp], list[Match]]:
+    page: Page, source: Page, baseline: Sequence[RecordedSection], translated: Sequence[str] | None
+) -> tuple[Sequence[RecordedSection], list[Match]]:
     """The source as the page now translates it (new where a change is cleared, and old elsewhere), and the
     changes that are not cleared. `translated` has the `short_hash` of each stamp's translation at the last
     mark. Where that is not known, no section counts as touched."""
-    slots = compare_sections(baseline, source.outline.sections)
+    diffs = compare_sections(baseline, source.outline.sections)
     earlier, at_mark = {stamp.hash for stamp in baseline}, set(translated or ())
-    stamps: list[Stamp | None] = []
+    stamps: list[RecordedSection | None] = []
     untouched = []
-    for match in match_sections(page, source, slots, translated or ()):
-        slot, own = match
-        if not slot:
+    for match in match_sections(page, source, diffs, translated or ()):
+        diff, own = match
+        if not diff:
             continue
-        if not slot.changed:
+        if not diff.changed:
             cleared = True
-        elif own is None or not slot.new:
+        elif own is None or not diff.new:
             # What the source has dropped must be gone, and all else must be there.
-            cleared = own is None and not slot.new
+            cleared = own is None and not diff.new
         else:
             section = page.outline.sections[own]
             touched = translated is not None and short_hash(section) not in at_mark
             touched &= not (page.record and hash_as_imported(section) in page.record.confirmed)
-            cleared = touched or (not slot.old and slot.new.hash in earlier)  # It has only moved.
-        stamps.append(slot.new if cleared else slot.old)
+            cleared = touched or (not diff.old and diff.new.hash in earlier)  # It has only moved.
+        stamps.append(diff.new if cleared else diff.old)
         if not cleared:
             untouched.append(match)
     return tuple(filter(None, stamps)), untouched
@@ -57,23 +57,23 @@ def clear_changes(
 
 def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:
     """A warning about a change that was not cleared. `remedy` is the way to say that it needs no edit."""
-    slot, own = match
-    assert slot
-    name = brief(slot.name)
+    diff, own = match
+    assert diff
+    name = brief(diff.name)
     if own is None:
         line, fix = 1, Feedback.TRANSLATE()
     else:
         line = page.outline.sections[own].line
-        fix = Feedback.UPDATE_OR_SAY(remedy) if slot.new else Feedback.FOLLOW_SOURCE()
+        fix = Feedback.UPDATE_OR_SAY(remedy) if diff.new else Feedback.FOLLOW_SOURCE()
     return Problem("not-updated", line, Feedback.NOT_UPDATED(name), fix, "warning")
 
 
-def translated_hashes(page: Page, source: Page, baseline: Sequence[Stamp]) -> tuple[str, ...]:
+def translated_hashes(page: Page, source: Page, baseline: Sequence[RecordedSection]) -> tuple[str, ...]:
     """What a record of `baseline` keeps as `translated`, for the page as it is now."""
     matches = match_sections(page, source, compare_sections(baseline, source.outline.sections))
     sections = page.outline.sections
     return tuple(
-        ABSENT if own is None else short_hash(sections[own]) for slot, own in matches if slot and slot.old
+        ABSENT if own is None else short_hash(sections[own]) for diff, own in matches if diff and diff.old
     )
 
 
@@ -208,7 +208,9 @@ def _source_versions(tree: Tree, page: Page) -> Iterator[Page]:
             yield from history.earlier_pages(source or page, path)
 
 
-def translation_at_mark(tree: Tree, page: Page, baseline: Sequence[Stamp]) -> tuple[str, ...] | None:
+def translation_at_mark(
+    tree: Tree, page: Page, baseline: Sequence[RecordedSection]
+) -> tuple[str, ...] | None:
     """What `Record.translated` would say of each stamp, going by the commit that wrote the mark that
     `baseline` comes from. For a page that has none, by its last commit. None where git cannot tell."""
     history = history_of(tree)
@@ -230,7 +232,9 @@ def translation_at_mark(tree: Tree, page: Page, baseline: Sequence[Stamp]) -> tu
     return translated_hashes(at_mark, source, baseline)
 
 
-def sources_at_last_edit(tree: Tree, pairs: Sequence[tuple[Page, Page]]) -> dict[Page, tuple[Section, ...]]:
+def sources_at_last_edit(
+    tree: Tree, pairs: Sequence[tuple[Page, Page]]
+) -> dict[Page, tuple[SectionOutline, ...]]:
     """For each translation with its source, the source's sections at the translation's last commit."""
     history = history_of(tree) if pairs else None
     # In a shallow clone every file seems to have been written in the oldest commit.
@@ -238,13 +242,15 @@ def sources_at_last_edit(tree: Tree, pairs: Sequence[tuple[Page, Page]]) -> dict
         return {}
     by_key = {digest(history.head, ascii((page.path, source.path))): (page, source) for page, source in pairs}
     languages = " ".join(sorted({page.language.tag for page, _ in pairs}))
-    table = CachedTable(inspector_of(tree).cache, f"sources at last edit, {languages}", tuple[Section, ...])
+    table = CachedTable(
+        inspector_of(tree).cache, f"sources at last edit, {languages}", tuple[SectionOutline, ...]
+    )
     found = table.get_many(by_key, partial(_read_at_last_edit, history))
     table.save()
     return {page: found[key] for key, (page, _) in by_key.items()}
 
 
-def _read_at_last_edit(history: History, pairs: list[tuple[Page, Page]]) -> list[tuple[Section, ...]]:
+def _read_at_last_edit(history: History, pairs: list[tuple[Page, Page]]) -> list[tuple[SectionOutline, ...]]:
     # The parser is slow to import, and a report whose pages are all cached does not need it.
     from specmill.docs.page import read_outlines
 

@@ -15,8 +15,8 @@ from specmill.docs.active_content import added_findings
 from specmill.docs.languages import Language
 from specmill.docs.links import Links
 from specmill.docs.page import Page
-from specmill.docs.record import Stamp, fingerprint
-from specmill.docs.sections import Slot, compare_sections, same_content, with_gaps
+from specmill.docs.record import RecordedSection, fingerprint
+from specmill.docs.sections import SectionDiff, compare_sections, same_content, section_runs
 from specmill.docs.tree import Suggestions, Tree
 from specmill.translations.rules.findings import (
     Feedback,
@@ -39,7 +39,7 @@ class _Case(NamedTuple):
 
     page: Page
     source: Page
-    baseline: Sequence[Stamp]
+    baseline: Sequence[RecordedSection]
     """Empty unless the source has changed since."""
     copy: bool
     languages: LanguagePair
@@ -52,14 +52,14 @@ class _Case(NamedTuple):
         return f"{contents} {circumstances} {fingerprint(self.baseline) if self.baseline else ''}"
 
     @property
-    def slots(self) -> list[Slot]:
+    def diffs(self) -> list[SectionDiff]:
         return compare_sections(self.baseline or self.source.outline.sections, self.source.outline.sections)
 
     def compare(self) -> PageComparison:
         # The rules are not loaded while the cache knows every pair of pages.
         from specmill.translations.rules.page import compare_page
 
-        return compare_page(self.page, self.source, self.slots, self.languages, is_copy=self.copy)
+        return compare_page(self.page, self.source, self.diffs, self.languages, is_copy=self.copy)
 
 
 class Inspector:
@@ -74,7 +74,7 @@ class Inspector:
         self.suggestions = cache(lambda tag: Suggestions(tree.sources, tree.claims[tag]))
 
     def problems_of(
-        self, page: Page, source: Page | None, baseline: Sequence[Stamp], copy: bool
+        self, page: Page, source: Page | None, baseline: Sequence[RecordedSection], copy: bool
     ) -> list[Problem]:
         """In the order of their lines. `baseline` is the source as the page is known to translate it, or
         empty for as it is now. `copy` says that the page is still in the source's language."""
@@ -95,7 +95,7 @@ class Inspector:
             found += one_for_each_cause(self.at_set_levels(heard, page.path), page)
         return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
 
-    def compare_ahead(self, pages: Iterable[tuple[Page, Page, Sequence[Stamp], bool]]) -> None:
+    def compare_ahead(self, pages: Iterable[tuple[Page, Page, Sequence[RecordedSection], bool]]) -> None:
         """Fills the cache on every core, given the arguments of the calls of `problems_of` that will come."""
         unknown = defaultdict(list)
         for case in (self._case(*each) for each in pages if each[0].readable and each[1].readable):
@@ -129,7 +129,7 @@ class Inspector:
                 wanted, kept = wanted + words, kept + min(words, page.outline.keywords)
         return LanguagePair(Writing(tree.languages.base), Writing(language), kept > 0 and 2 * kept >= wanted)
 
-    def _case(self, page: Page, source: Page, baseline: Sequence[Stamp], copy: bool) -> _Case:
+    def _case(self, page: Page, source: Page, baseline: Sequence[RecordedSection], copy: bool) -> _Case:
         is_outdated = baseline and not same_content(baseline, source.outline.sections)
         return _Case(page, source, baseline if is_outdated else (), copy, self.language_pair(page.language))
 
@@ -144,7 +144,7 @@ class Inspector:
         comparison = table.get(case.key, case.compare)
         told = comparison.problems
         if not self._has_plainly_sound_links(page, source):
-            matches = comparison.matches(case.slots)
+            matches = comparison.matches(case.diffs)
             about_links = list(link_problems(self.tree, self.links, page, source, matches))
             if not self.tree.repo.has_site:
                 # Only the tool that builds the site knows where a link leads.
@@ -165,10 +165,10 @@ class Inspector:
         lines = {problem.line for problem in told.problems if problem.undone and problem.text}
         page, glossary = case.page, self.glossary(case.page.language)
         found: list[Problem] = []
-        for slot, indexes, _ in with_gaps(told.matches(case.slots)):
-            if not (slot.changed or slot.index is None or slot.index in undone):
-                parts = [page.parts[index] for index in indexes]
-                found += glossary.problems([case.source.parts[slot.index]], parts, case.languages)
+        for diff, indexes, _ in section_runs(told.matches(case.diffs)):
+            if not (diff.changed or diff.index is None or diff.index in undone):
+                parts = [page.sections[index] for index in indexes]
+                found += glossary.problems([case.source.sections[diff.index]], parts, case.languages)
         return PageComparison([], [problem for problem in found if problem.line not in lines])
 
     def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:

@@ -17,9 +17,17 @@ from specmill.core.files import write_atomically
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.languages import Language
-from specmill.docs.page import Page, Section, read_outline
-from specmill.docs.record import KEY, MACHINE_TRANSLATED, Record, Stamp, short_hash, stamps, with_record
-from specmill.docs.sections import Slot, compare_sections, same_content
+from specmill.docs.page import Page, SectionOutline, read_outline
+from specmill.docs.record import (
+    KEY,
+    MACHINE_TRANSLATED,
+    Record,
+    RecordedSection,
+    as_recorded,
+    short_hash,
+    with_record,
+)
+from specmill.docs.sections import SectionDiff, compare_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.repo.journal import write_together
@@ -157,7 +165,7 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
         marking = Marking(page, None, row.findings)
     else:
         marking = _record(row.inspector, page, baseline, force, machine)
-    names = tuple(slot.name for slot, _ in untouched if slot)
+    names = tuple(diff.name for diff, _ in untouched if diff)
     notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
     if untouched and translated is None:
         cause = "Neither the record nor git shows what the translation was at its last mark."
@@ -177,7 +185,7 @@ def _continues(page: Page, source: Page) -> bool:
 
 
 def _record(
-    inspector: Inspector, page: Page, baseline: Sequence[Stamp], force: bool, machine: bool | None
+    inspector: Inspector, page: Page, baseline: Sequence[RecordedSection], force: bool, machine: bool | None
 ) -> Marking:
     source = inspector.tree.sources.get(page.source or "")
     copy = bool(source and is_copy(page, source))
@@ -199,7 +207,7 @@ def _record(
     record = Record(
         source=source.name,
         language=page.language.tag,
-        sections=stamps(baseline),
+        sections=as_recorded(baseline),
         links=working_links(inspector.links, page),
         verbatim=copy,
         translated=translated_hashes(page, source, baseline),
@@ -245,7 +253,7 @@ def at_last_mark(row: Row) -> Sequence[str] | None:
     return translation_at_mark(row.inspector.tree, page, row.baseline) if page else None
 
 
-def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Section, ...]:
+def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[SectionOutline, ...]:
     """The source as it was in a file, at a git ref, or else in its last commit with other content."""
     if isinstance(since, Path):
         return read_outline(since.read_bytes(), source.path).sections
@@ -262,7 +270,7 @@ def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Sect
     raise SpecmillError(Finding("earlier-source-unknown", f"Git has no {wanted}.", source.path, fix=fix))
 
 
-def current_before(tree: Tree, source: Page, before: tuple[Section, ...]) -> list[Page]:
+def current_before(tree: Tree, source: Page, before: tuple[SectionOutline, ...]) -> list[Page]:
     """The source's translations that were marked for that state of it."""
     pages = filter(None, (tree.translation(language.tag, source.name) for language in tree.languages.others))
     rows = rows_of(tree, pages)
@@ -279,7 +287,7 @@ def record_for_copy(row: Row) -> Record | None:
     translated = at_last_mark(row) if row.changes else record.translated
     if not row.changes and has_hand_mark(page):
         translated = translated_hashes(page, source, row.baseline)
-    return structs.replace(record, sections=stamps(row.baseline), translated=tuple(translated or ()))
+    return structs.replace(record, sections=as_recorded(row.baseline), translated=tuple(translated or ()))
 
 
 def with_carried_record(page: Page, data: bytes, record: Record) -> bytes:
@@ -319,7 +327,7 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
     source = next((tree.sources[name] for name in names if name in tree.sources), None)
     if not (source and source.readable):
         return None
-    baseline = stamps(_cautious_baseline(records[0], records[-1], sides[0], source))
+    baseline = as_recorded(_cautious_baseline(records[0], records[-1], sides[0], source))
     merged = Record(
         source=source.name,
         language=records[0].language,
@@ -343,7 +351,7 @@ def _records_in_index(tree: Tree, page: Page) -> list[Record]:
     return [record for record in records if record]
 
 
-def _cautious_baseline(ours: Record, theirs: Record, page: Page, source: Page) -> Iterator[Stamp]:
+def _cautious_baseline(ours: Record, theirs: Record, page: Page, source: Page) -> Iterator[RecordedSection]:
     """A section is current if both sides say so, or if one marked it with the very text that the page has."""
     present = {short_hash(section) for section in page.outline.sections}
     vouched = {
@@ -352,12 +360,12 @@ def _cautious_baseline(ours: Record, theirs: Record, page: Page, source: Page) -
         for stamp, translated in zip(record.sections, record.translated, strict=False)
         if translated in present
     }
-    slots = [compare_sections(record.sections, source.outline.sections) for record in (ours, theirs)]
-    other: dict[int | None, Slot] = {slot.index: slot for slot in slots[1]}
-    for slot in slots[0]:
-        if slot.new and slot.new.hash in vouched:
-            stamp: Stamp | None = slot.new
+    diffs = [compare_sections(record.sections, source.outline.sections) for record in (ours, theirs)]
+    other: dict[int | None, SectionDiff] = {diff.index: diff for diff in diffs[1]}
+    for diff in diffs[0]:
+        if diff.new and diff.new.hash in vouched:
+            stamp: RecordedSection | None = diff.new
         else:
-            stamp = slot.old if slot.changed else other[slot.index].old
+            stamp = diff.old if diff.changed else other[diff.index].old
         if stamp:
             yield stamp

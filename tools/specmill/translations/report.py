@@ -356,7 +356,7 @@ def _is_outdated_at(row: Row, line: int) -> bool:
     if not (row.page and row.state == "outdated"):
         return False
     index = bisect_right([section.line for section in row.page.outline.sections], line) - 1
-    return any(slot and slot.changed for slot, own in row.matches if own == index)
+    return any(diff and diff.changed for diff, own in row.matches if own == index)
 
 
 def _excused(finding: Finding) -> Finding:

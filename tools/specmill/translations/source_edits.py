@@ -11,10 +11,10 @@ from typing import Literal
 from specmill.core.cache import CachedTable
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.document import UNSPACED, Block, Part, blocks_of
+from specmill.docs.document import UNSPACED, Block, Section, analyzed_blocks
 from specmill.docs.languages import Language
 from specmill.docs.page import Page
-from specmill.docs.sections import Slot, compare_sections
+from specmill.docs.sections import SectionDiff, compare_sections
 from specmill.docs.tree import Tree
 from specmill.translations.catalog import Descriptions, description_entries, version_descriptions
 from specmill.translations.history import History, earlier_sections, history_of
@@ -72,7 +72,7 @@ class SourceChange:
 
     source: Page
     languages: list[str]
-    sections: list[tuple[Slot, list[LineEdit]]]
+    sections: list[tuple[SectionDiff, list[LineEdit]]]
 
 
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
@@ -97,23 +97,23 @@ def source_edits(row: Row) -> list[SectionEdits]:
     page, source = row.page, row.source
     if not (page and source and page.readable and row.state == "outdated"):
         return []
-    hashes = {slot.old.hash for slot in row.changes if slot.old}
+    hashes = {diff.old.hash for diff in row.changes if diff.old}
     versions = earlier_sections(row.inspector.tree, page, hashes)
-    earlier = {key: version.parts[index] for key, (version, index) in versions.items()}
+    earlier = {key: version.sections[index] for key, (version, index) in versions.items()}
     found, next_line = [], len(page.lines) + 1
-    for slot, index in reversed(row.matches):
-        own = None if index is None else page.parts[index]
-        if slot and slot.changed:
-            new = None if slot.index is None else source.parts[slot.index]
-            old = earlier.get(slot.old.hash) if slot.old else None
+    for diff, index in reversed(row.matches):
+        own = None if index is None else page.sections[index]
+        if diff and diff.changed:
+            new = None if diff.index is None else source.sections[diff.index]
+            old = earlier.get(diff.old.hash) if diff.old else None
             section = None if index is None else page.outline.sections[index]
-            added = source.lines[new.line - 1 : new.last_line] if new and not slot.old else []
+            added = source.lines[new.line - 1 : new.last_line] if new and not diff.old else []
             edits = SectionEdits(
-                heading=slot.name,
-                change=slot.change,
+                heading=diff.name,
+                change=diff.change,
                 source_line=new.line if new else None,
                 line=own.line if own else next_line,
-                edits=None if slot.old and not old else list(_part_edits(row, old, new, own, next_line)),
+                edits=None if diff.old and not old else list(_part_edits(row, old, new, own, next_line)),
                 own_heading=section.name if section else None,
                 own_anchor=section.anchor if section else None,
                 markdown="\n".join(added).rstrip() or None,
@@ -134,7 +134,7 @@ def description_edits(tree: Tree, language: Language, descriptions: Descriptions
 
 
 def _part_edits(
-    row: Row, old: Part | None, new: Part | None, translation: Part | None = None, end: int = 0
+    row: Row, old: Section | None, new: Section | None, translation: Section | None = None, end: int = 0
 ) -> Iterator[LineEdit]:
     """The edits from `old` to `new`. `translation` is the section of the row's page that translates `old`,
     and `end` the line after it."""
@@ -160,11 +160,11 @@ def _part_edits(
             position += was is not None
 
 
-def _blocks(part: Part | None) -> list[Block]:
+def _blocks(part: Section | None) -> list[Block]:
     """The part's blocks, with each line of code as one."""
     return [
         block._replace(line=block.line + offset, text=text)
-        for block in (blocks_of(part) if part else ())
+        for block in (analyzed_blocks(part) if part else ())
         for offset, text in enumerate(block.text.split("\n"))
     ]
 
@@ -225,24 +225,24 @@ def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterat
         if not before or before is source or not before.readable:
             continue
         compared = compare_sections(before.outline.sections, source.outline.sections)
-        slots = [slot for slot in compared if slot.changed]
-        languages = [row.language for row in own if _lags(row, slots, history, commit)]
+        diffs = [diff for diff in compared if diff.changed]
+        languages = [row.language for row in own if _lags(row, diffs, history, commit)]
         if languages:
-            parts = dict(zip((each.hash for each in before.outline.sections), before.parts, strict=True))
+            parts = dict(zip((each.hash for each in before.outline.sections), before.sections, strict=True))
             sections = []
-            for slot in slots:
-                new = None if slot.index is None else source.parts[slot.index]
-                old = parts[slot.old.hash] if slot.old else None
-                sections.append((slot, list(_part_edits(own[0], old, new))))
+            for diff in diffs:
+                new = None if diff.index is None else source.sections[diff.index]
+                old = parts[diff.old.hash] if diff.old else None
+                sections.append((diff, list(_part_edits(own[0], old, new))))
             yield SourceChange(source, languages, sections)
 
 
-def _lags(row: Row, slots: Sequence[Slot], history: History, commit: str) -> bool:
+def _lags(row: Row, diffs: Sequence[SectionDiff], history: History, commit: str) -> bool:
     if row.state == "unverified" and row.page:
         # A shallow clone cannot call it outdated, but the branch has left it as it was.
-        return bool(slots) and history.at(commit, row.page.path) == row.page.data
-    pending = {(slot.change == "removed", slot.versions[-1].hash) for slot in row.changes}
-    return any((slot.change == "removed", slot.versions[-1].hash) in pending for slot in slots)
+        return bool(diffs) and history.at(commit, row.page.path) == row.page.data
+    pending = {(diff.change == "removed", diff.versions[-1].hash) for diff in row.changes}
+    return any((diff.change == "removed", diff.versions[-1].hash) in pending for diff in diffs)
 
 
 def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:

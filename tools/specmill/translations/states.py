@@ -18,18 +18,18 @@ from msgspec import structs
 from specmill.core.findings import Finding
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.languages import Language, canonical_tag
-from specmill.docs.page import Page, Section
+from specmill.docs.page import Page, SectionOutline
 from specmill.docs.record import (
     IN_PART,
     KEY,
     TRANSLATED_FROM,
     Record,
-    Stamp,
+    RecordedSection,
+    as_recorded,
     fingerprint,
-    of_no_state,
-    stamps,
+    never_current,
 )
-from specmill.docs.sections import Match, Slot, compare_sections, match_sections, same_content
+from specmill.docs.sections import Match, SectionDiff, compare_sections, match_sections, same_content
 from specmill.docs.tree import Tree
 from specmill.repo.settings import State
 from specmill.translations.history import (
@@ -53,7 +53,7 @@ _UNKNOWN_HASH = "0" * 12
 
 
 class _Mark(NamedTuple):
-    baseline: Sequence[Stamp]
+    baseline: Sequence[RecordedSection]
     translated: Sequence[str] | None
     """As in `Record`, or None if that is not known."""
 
@@ -112,7 +112,7 @@ def layout_problem(page: Page, source: Page) -> Problem | None:
 
 def read_hand_mark(
     inspector: Inspector, page: Page, source: Page, copy: bool
-) -> tuple[Sequence[Stamp] | None, Sequence[Problem]]:
+) -> tuple[Sequence[RecordedSection] | None, Sequence[Problem]]:
     """What a page's `translated_from` comes to under the checks of `mark`: the source as the page translates
     it, or None if the line counts for nothing, and the line's problems."""
     tree, record, now = inspector.tree, page.record, source.outline.sections
@@ -130,7 +130,7 @@ def read_hand_mark(
         fix = Feedback.CORRECT_OR_REMOVE()
         unknown = Problem("fingerprint-unknown", _line(page), message, fix, "warning")
         # All that is known of such a page is that it translates some other state of the source.
-        other_state = [structs.replace(stamp, hash=_UNKNOWN_HASH) for stamp in stamps(now)]
+        other_state = [structs.replace(stamp, hash=_UNKNOWN_HASH) for stamp in as_recorded(now)]
         return other_state if written and not record else None, [unknown]
     baseline, left = _cleared(page, then, _mark_before(tree, page, source))
     errors = [each for each in inspector.problems_of(page, source, baseline, copy) if each.level == "error"]
@@ -141,7 +141,7 @@ def read_hand_mark(
     return baseline, [untouched_problem(page, match, remedy) for match in left if not is_late]
 
 
-def _cleared(page: Page, then: Page, before: _Mark | None) -> tuple[Sequence[Stamp], list[Match]]:
+def _cleared(page: Page, then: Page, before: _Mark | None) -> tuple[Sequence[RecordedSection], list[Match]]:
     """What the page's line clears. It names the state `then` of the source."""
     if not before or _written(page).endswith("unchanged"):
         return then.outline.sections, []
@@ -203,7 +203,7 @@ class Row:
     language: str
     source: Page | None
     page: Page | None
-    baseline: Sequence[Stamp] = ()
+    baseline: Sequence[RecordedSection] = ()
     """The source as it was when the page was marked or, going by git, last edited. Empty if unknown."""
     marked: bool = False
     """The baseline comes from a mark."""
@@ -248,28 +248,28 @@ class Row:
         return self.state in states or also in states
 
     @cached_property
-    def slots(self) -> list[Slot]:
+    def diffs(self) -> list[SectionDiff]:
         """The source's sections, from the baseline to now."""
         now = self.source.outline.sections if self.source else ()
         return compare_sections(self.baseline or now, now) if now else []
 
     @cached_property
     def matches(self) -> list[Match]:
-        """The slots, each with the section that translates it."""
-        if not (self.page and self.page.readable and self.source and self.slots):
+        """The diffs, each with the section that translates it."""
+        if not (self.page and self.page.readable and self.source and self.diffs):
             return []
-        return match_sections(self.page, self.source, self.slots)
+        return match_sections(self.page, self.source, self.diffs)
 
     @cached_property
-    def changes(self) -> list[Slot]:
+    def changes(self) -> list[SectionDiff]:
         if not (self.source and self.baseline) or same_content(self.baseline, self.source.outline.sections):
             return []
-        return [slot for slot in self.slots if slot.changed]
+        return [diff for diff in self.diffs if diff.changed]
 
     @property
     def changed(self) -> list[str]:
         """The headings of the changes."""
-        return list(dict.fromkeys(slot.name for slot in self.changes))
+        return list(dict.fromkeys(diff.name for diff in self.changes))
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -358,7 +358,7 @@ def _rows(tree: Tree, places: Sequence[tuple[str, Page | None, Page | None]]) ->
     ]
 
 
-def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Section, ...]) -> Row:
+def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[SectionOutline, ...]) -> Row:
     record, tag = page.record, page.language.tag
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
     baseline = recorded_baseline(record, source) if record else at_last_edit
@@ -370,11 +370,11 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)
 
 
-def recorded_baseline(record: Record, source: Page | None) -> Sequence[Stamp]:
+def recorded_baseline(record: Record, source: Page | None) -> Sequence[RecordedSection]:
     """A section that an import has begun to change does not become current if its source is reverted."""
     now = {each.hash for each in source.outline.sections} if source and IN_PART in record.translated else ()
     pairs = zip(record.sections, record.translated or record.sections, strict=True)
-    return [of_no_state(stamp) if said == IN_PART and stamp.hash in now else stamp for stamp, said in pairs]
+    return [never_current(stamp) if said == IN_PART and stamp.hash in now else stamp for stamp, said in pairs]
 
 
 @lru_cache(maxsize=4096)
@@ -399,10 +399,10 @@ def _words_left(row: Row) -> int:
         return row.words
     undone = words_undone(row.problems, row.source.outline.sections)
     # A section that has only moved within the page is among the changes twice, with the same hash.
-    displaced = {slot.old.hash for slot in row.changes if slot.old}
-    for slot in row.changes:
-        if slot.new and slot.index is not None and slot.new.hash not in displaced:
-            undone[slot.index] = slot.new.words
+    displaced = {diff.old.hash for diff in row.changes if diff.old}
+    for diff in row.changes:
+        if diff.new and diff.index is not None and diff.new.hash not in displaced:
+            undone[diff.index] = diff.new.words
     # A page that needs any work at all is never complete.
     return max(sum(undone.values()), int(row.state == "outdated" or row.errors > 0))
 

@@ -13,14 +13,14 @@ from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Literal, cast
 
-from specmill.docs.document import Block, BlockKind, text_block
+from specmill.docs.document import Block, BlockKind, analyzed_block
 from specmill.docs.page import Page
-from specmill.docs.record import ABSENT, IN_PART, Stamp, of_no_state
-from specmill.docs.sections import INLINE_CODE, NEVER, align, recorded_stamps
+from specmill.docs.record import ABSENT, IN_PART, RecordedSection, never_current
+from specmill.docs.sections import INLINE_CODE, NEVER, align, unedited_sections
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.blocks import (
+    RawBlock,
     Relinker,
-    WrittenBlock,
     html_runs,
     is_sentence_long,
     is_taken_up,
@@ -53,11 +53,11 @@ class SourceTexts:
         self._standing = {s.hash: (each, i) for each in sources for i, s in enumerate(each.outline.sections)}
 
     def earlier(
-        self, page: Page, source: Page | None, stamps: Sequence[Stamp]
-    ) -> dict[str, list[WrittenBlock]]:
+        self, page: Page, source: Page | None, stamps: Sequence[RecordedSection]
+    ) -> dict[str, list[RawBlock]]:
         """The blocks of each stamped section by its hash, as far as they can be found."""
         found = {each.hash: (source, i) for i, each in enumerate(source.outline.sections)} if source else {}
-        missing = {stamp.hash for stamp in stamps if of_no_state(stamp).hash not in found} - found.keys()
+        missing = {stamp.hash for stamp in stamps if never_current(stamp).hash not in found} - found.keys()
         paired = replace(page, source=source.name) if source else page
         committed = earlier_sections(self._tree, paired, missing)
         # The definition of a link may change while the hash of the section around it does not.
@@ -68,9 +68,9 @@ class SourceTexts:
         found |= {key: self._standing[key] for key in missing & self._standing.keys()} | committed
         return {key: self.sections(version)[index] for key, (version, index) in found.items()}
 
-    def _by_section(self, page: Page) -> list[list[WrittenBlock]]:
+    def _by_section(self, page: Page) -> list[list[RawBlock]]:
         starts = [section.line for section in page.outline.sections[1:]]
-        found: list[list[WrittenBlock]] = [[] for _ in page.outline.sections]
+        found: list[list[RawBlock]] = [[] for _ in page.outline.sections]
         for block in self.document(page).blocks:
             found[bisect_right(starts, block.line)].append(block)
         return found
@@ -82,13 +82,13 @@ class TranslatedSection:
 
     row: Row
     page: Page
-    blocks: list[WrittenBlock]
+    blocks: list[RawBlock]
     level: int
-    added_below: list[WrittenBlock] = field(default_factory=list)
+    added_below: list[RawBlock] = field(default_factory=list)
     """The subsections that only the translation has, which go wherever this one goes."""
-    stamp: Stamp | None = None
+    stamp: RecordedSection | None = None
     """The section of the source that it was made from, if that is known."""
-    earlier: list[WrittenBlock] | None = None
+    earlier: list[RawBlock] | None = None
     """The blocks of that section, if they can be found."""
     place: int | None = None
     """The index of the section of today's source at whose place it stands."""
@@ -104,7 +104,7 @@ class TranslatedSection:
     """The checks find nothing in it that another page should not take over."""
     among_copies: bool = False
     """Other parts of its page have not been translated yet."""
-    faults: dict[WrittenBlock, str] = field(default_factory=dict)
+    faults: dict[RawBlock, str] = field(default_factory=dict)
     """What the checks say against a block's words, such as a lost number or another language."""
 
     @property
@@ -125,7 +125,7 @@ class TranslatedSection:
         record = self.page.record
         return bool(record and record.confirmed and pair_hash(source, translation) in record.confirmed)
 
-    def is_stand_in(self, block: WrittenBlock) -> bool:
+    def is_stand_in(self, block: RawBlock) -> bool:
         """Whether an import wrote this text of the source where it had no translation."""
         texts = [*filter(words_of, block.texts)]
         return bool(texts) and all(self.confirms(text, "") for text in texts)
@@ -140,24 +140,24 @@ class TranslatedSection:
         return is_new or self.among_copies or is_sentence_long(copy)
 
 
-def signature(blocks: Sequence[WrittenBlock]) -> tuple[str, ...]:
+def signature(blocks: Sequence[RawBlock]) -> tuple[str, ...]:
     """Equal for sections that say the same, whatever their level and the targets of their links."""
     return tuple(block.key for block in blocks)
 
 
 def pairing_of(
-    source: Sequence[WrittenBlock],
-    translation: Sequence[WrittenBlock],
+    source: Sequence[RawBlock],
+    translation: Sequence[RawBlock],
     languages: LanguagePair,
     optional: Collection[int] = (),
     is_known: Callable[[int, int], bool] = lambda *_: False,
 ) -> Pairing:
     """The `Pairing` of blocks as they are written."""
 
-    def as_read(block: WrittenBlock) -> Block:
+    def as_read(block: RawBlock) -> Block:
         if block.family == "code":
-            return Block(block.line, "code", block.body, "", [])
-        read = text_block(block.line, " ".join(block.body.split()), "paragraph")
+            return Block(block.line, block.body, "code")
+        read = analyzed_block(block.line, " ".join(block.body.split()), "paragraph")
         # The pairing only compares kinds, so it can take the finer ones.
         kind = "tags" if block.kind == "html" and not block.texts else block.kind
         return read._replace(kind=cast("BlockKind", kind), prose=read.prose if block.texts else "")
@@ -166,7 +166,7 @@ def pairing_of(
     return Pairing([*map(as_read, source)], [*map(as_read, translation)], languages, optional, is_known, held)
 
 
-def _held(blocks: Sequence[WrittenBlock]) -> list[int]:
+def _held(blocks: Sequence[RawBlock]) -> list[int]:
     """How many of the blocks after each are indented further or, after a label, come before the next."""
     counts = [0] * len(blocks)
     depths = [
@@ -205,26 +205,28 @@ def read_translation(texts: SourceTexts, row: Row, page: Page) -> list[Translate
     return found
 
 
-def _stamp(row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequence[Stamp]) -> None:
+def _stamp(
+    row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequence[RecordedSection]
+) -> None:
     at_mark = (at_last_mark(row) if row.marked or row.changes else None) or ()
-    recorded = recorded_stamps(page, stamps, at_mark)
+    recorded = unedited_sections(page, stamps, at_mark)
     # Sections may be alike in every respect, so stamps are told apart by identity.
     said = {id(stamp): each for stamp, each in zip(stamps, at_mark, strict=False)}
     taken = set(map(id, recorded.values()))
     matches = row.matches
-    gaps = [not slot or (own is None and bool(slot.old and slot.new)) for slot, own in matches]
+    gaps = [not diff or (own is None and bool(diff.old and diff.new)) for diff, own in matches]
     is_parallel = not any(gaps)
-    for position, (slot, own) in enumerate(matches):
-        if slot and own is not None:
+    for position, (diff, own) in enumerate(matches):
+        if diff and own is not None:
             section, then = (
                 sections[own],
-                slot.old if row.changes or not slot.new else stamps[slot.index or 0],
+                diff.old if row.changes or not diff.new else stamps[diff.index or 0],
             )
-            section.place, section.stamp = slot.index, None if id(then) in taken else then
-            differs = all(each.shape != page.outline.sections[own].shape for each in slot.versions)
+            section.place, section.stamp = diff.index, None if id(then) in taken else then
+            differs = all(each.shape != page.outline.sections[own].shape for each in diff.versions)
             is_beside_gap = any(gaps[max(0, position - 1) : position + 2])
             section.is_before_gap = (
-                gaps[position + 1 : position + 2] == [True] and matches[position + 1].own is None
+                gaps[position + 1 : position + 2] == [True] and matches[position + 1].position is None
             )
             # A mark that passed the checks has every section, so additions leave little doubt.
             is_whole = row.marked and ABSENT not in at_mark
@@ -234,7 +236,7 @@ def _stamp(row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequ
         sections[index].is_guess |= not row.source and ABSENT in at_mark
     # A section that was edited, and that the source has dropped, would pass for the translator's own.
     taken = {id(section.stamp) for section in sections}
-    dropped = [slot.old for slot, _ in matches if slot and not slot.new and id(slot.old) not in taken]
+    dropped = [diff.old for diff, _ in matches if diff and not diff.new and id(diff.old) not in taken]
     for stamp in (each for each in dropped if each and said.get(id(each), ABSENT) != ABSENT):
         free = [s for s in sections if not s.stamp and s.place is None and s.level == stamp.level]
         if len(free) == 1:
@@ -262,7 +264,7 @@ def _is_among_copies(texts: SourceTexts, row: Row, page: Page) -> bool:
     return row.copy or sum(block.key in keys for block in sentences) > _BEGUN_AS_COPY * len(sentences)
 
 
-Change = tuple[WrittenBlock | None, WrittenBlock | None]
+Change = tuple[RawBlock | None, RawBlock | None]
 """A block of the source as it was and as it is. The first is None if it was added, the second if removed."""
 
 _REWORDED = 0.3
@@ -304,14 +306,14 @@ class Segment:
 
 
 @dataclass(eq=False)
-class Piece:
+class AlignedBlock:
     """One block through time, and in translation."""
 
-    old: WrittenBlock | None
+    old: RawBlock | None
     """As the source had it when it was translated."""
-    new: WrittenBlock | None
+    new: RawBlock | None
     """As the source has it. None if the source has dropped it, or if only the translation has it."""
-    parts: list[WrittenBlock]
+    parts: list[RawBlock]
     """Its translation: one block, or several where the translator has split it."""
     is_sure: bool = True
     """Nothing speaks against the pair or, without a source, against its being the translator's addition."""
@@ -350,7 +352,7 @@ class Piece:
 
 
 def compare_blocks(
-    old: Sequence[WrittenBlock], new: Sequence[WrittenBlock], has_left: Callable[[WrittenBlock], bool]
+    old: Sequence[RawBlock], new: Sequence[RawBlock], has_left: Callable[[RawBlock], bool]
 ) -> list[Change]:
     """The changes to a source's section, in the order of both. A block that moved is removed in one place and
     added in another. One that `has_left` for another section was not edited here."""
@@ -360,7 +362,7 @@ def compare_blocks(
     moved = {key for tag, a, b, _, _ in steps if tag != "equal" for key in old_keys[a:b]}
     moved &= {block.key for block in arrived}
 
-    def edits(before: Sequence[WrittenBlock], after: Sequence[WrittenBlock]) -> Iterator[Change]:
+    def edits(before: Sequence[RawBlock], after: Sequence[RawBlock]) -> Iterator[Change]:
         def cost(i: int, j: int) -> float:
             was, now = before[i], after[j]
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
@@ -395,10 +397,11 @@ def retargeted(changes: Sequence[Change]) -> dict[str, str]:
     return {was: now for was, now in single.items() if now == was or now not in found}
 
 
-def untranslated_pieces(blocks: Sequence[WrittenBlock]) -> list[Piece]:
+def untranslated_pieces(blocks: Sequence[RawBlock]) -> list[AlignedBlock]:
     """Those of a section that has no translation."""
     return [
-        Piece(None, block, [], texts=[_blank(block, text) for text in block.contents]) for block in blocks
+        AlignedBlock(None, block, [], texts=[_blank(block, text) for text in block.contents])
+        for block in blocks
     ]
 
 
@@ -409,7 +412,7 @@ class Comparer:
     base: TranslatedSection
     relinker: Relinker
 
-    def pieces(self, changes: Sequence[Change]) -> list[Piece]:
+    def pieces(self, changes: Sequence[Change]) -> list[AlignedBlock]:
         """Those of the source in its order, and then what only the translation has."""
         pieces = self._paired(changes)
         removed = defaultdict(list)
@@ -431,12 +434,12 @@ class Comparer:
                 piece.dropped = [(piece.old.body, "\n\n".join(part.body for part in piece.parts))]
         return pieces
 
-    def _paired(self, changes: Sequence[Change]) -> list[Piece]:
+    def _paired(self, changes: Sequence[Change]) -> list[AlignedBlock]:
         base, known = self.base, {block.key for change in changes for block in change if block}
         stale = [b for b in base.blocks if b.kind != "heading" and b.key not in known and base.is_stand_in(b)]
         runs = dict(html_runs([block for block in base.blocks if block not in stale], base.earlier or ()))
         blocks = list(runs)
-        pieces, keys = [Piece(old, new, []) for old, new in changes], {block.key for block in blocks}
+        pieces, keys = [AlignedBlock(old, new, []) for old, new in changes], {block.key for block in blocks}
         now = {new.key for _, new in changes if new}
         # A translator who has edited the section may have followed any of the changes, or none.
         may_follow = not base.is_untouched and any(piece.new for piece in pieces)
@@ -467,7 +470,7 @@ class Comparer:
             i for i, (_, block) in enumerate(source) if block.kind == "paragraph" and block.key not in now
         }
         edited = {j for i, j in pairing.pairs if i in changed and j is not None}
-        parts: dict[int, list[WrittenBlock]] = defaultdict(list)
+        parts: dict[int, list[RawBlock]] = defaultdict(list)
         for index, block in enumerate(blocks):
             parts[pairing.continued.get(index, index)].extend(runs[block])
         for i, j in pairing.pairs:
@@ -480,10 +483,10 @@ class Comparer:
                 # A few words beside a paragraph that has changed may be a part of it.
                 is_part = any(len(blocks[j].body) < len(blocks[k].body) / 2 for k in edited & {j - 1, j + 1})
                 is_sure = not (is_loose or is_part) or base.confirms("", blocks[j].body)
-                pieces.append(Piece(None, None, parts[j], is_sure))
-        return pieces + [Piece(block, None, [block]) for block in stale]
+                pieces.append(AlignedBlock(None, None, parts[j], is_sure))
+        return pieces + [AlignedBlock(block, None, [block]) for block in stale]
 
-    def _fill(self, piece: Piece, new: WrittenBlock, old: WrittenBlock | None) -> None:
+    def _fill(self, piece: AlignedBlock, new: RawBlock, old: RawBlock | None) -> None:
         own = piece.parts[0] if piece.parts else None
         if own and old and _has_cells_of(new, old, own, self.base):
             piece.old, old, piece.is_sure = new, new, False
@@ -521,9 +524,7 @@ class Comparer:
             if place not in places and new.key_of(cell) not in ("", new.key_of(was))
         ]
 
-    def _judge(
-        self, text: Segment, block: WrittenBlock, was: str | None, is_sure: bool, is_copied: bool
-    ) -> None:
+    def _judge(self, text: Segment, block: RawBlock, was: str | None, is_sure: bool, is_copied: bool) -> None:
         """Sets the state of a text that has something in its place. `is_copied` is for a whole diagram."""
         base, source, standing, key = self.base, text.source, text.standing or "", block.key_of
         is_copy = key(standing) in (key(source), key(was or source))
@@ -553,10 +554,10 @@ class Comparer:
             text.notes.append("The page may have split, joined or reordered this. Check the pair.")
 
 
-def _doubt_cells_and_code(pieces: Sequence[Piece]) -> None:
+def _doubt_cells_and_code(pieces: Sequence[AlignedBlock]) -> None:
     """Columns may be in another order. What has no words is changed unseen, so it must be unmistakable."""
 
-    def clues(row: WrittenBlock) -> list[object]:
+    def clues(row: RawBlock) -> list[object]:
         return [tuple(INLINE_CODE.findall(text)) or row.key_of(text) for text in row.texts]
 
     pairs = [(piece, piece.old, piece.parts[0]) for piece in pieces if piece.old and piece.parts]
@@ -573,25 +574,25 @@ def _doubt_cells_and_code(pieces: Sequence[Piece]) -> None:
         piece.is_sure &= all(counts[old.key_of(text)] == 1 for text in changed)
 
 
-def _has_cells_of(new: WrittenBlock, old: WrittenBlock, own: WrittenBlock, base: TranslatedSection) -> bool:
+def _has_cells_of(new: RawBlock, old: RawBlock, own: RawBlock, base: TranslatedSection) -> bool:
     """Whether a translated row or diagram has taken the source's new cells already."""
     is_shifted = _cell_places(old.contents, new) != list(range(len(new.contents)))
     has_their_number = len(own.texts) == len(new.texts) != len(old.texts)
     return has_their_number or (is_shifted and any(map(base.confirms, new.texts, own.texts)))
 
 
-def _blank(block: WrittenBlock, source: str) -> Segment:
+def _blank(block: RawBlock, source: str) -> Segment:
     """A text without a translation. One that has no words needs none."""
     if block.texts and words_of(source):
         return Segment(source, True)
     return Segment(source, False, state="done", translation=source)
 
 
-def _skeleton(diagram: WrittenBlock) -> list[list[str]]:
+def _skeleton(diagram: RawBlock) -> list[list[str]]:
     return [piece.split() for piece in diagram.frame]
 
 
-def _cell_places(old: Sequence[str], new: WrittenBlock) -> list[int | None]:
+def _cell_places(old: Sequence[str], new: RawBlock) -> list[int | None]:
     """For each new cell, the old one with the same text. The others follow in order."""
     before, after = ([new.key_of(text) for text in side] for side in (old, new.contents))
     places = [i if before[i : i + 1] == [key] else None for i, key in enumerate(after)]

@@ -241,7 +241,7 @@ _MOST_PARTS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class WrittenBlock:
+class RawBlock:
     """Whole lines of a page. Without its `lead`, it is its `texts` set between the pieces of its `frame`."""
 
     kind: Kind
@@ -273,7 +273,7 @@ class WrittenBlock:
         return _FAMILIES.get(self.kind, self.kind)
 
     @property
-    def as_code(self) -> "WrittenBlock":
+    def as_code(self) -> "RawBlock":
         """A diagram as one piece."""
         return replace(self, kind="code", frame=(self.body,), texts=())
 
@@ -292,12 +292,12 @@ class WrittenBlock:
 
 
 @dataclass(frozen=True)
-class Document:
+class RawPage:
     """A page, with LF for its line breaks."""
 
     head: str
     """The byte-order mark and the front matter."""
-    blocks: list[WrittenBlock]
+    blocks: list[RawBlock]
     tail: str
     """What follows the last block."""
     newline: str
@@ -309,8 +309,8 @@ def framed(frame: Sequence[str], texts: Sequence[str]) -> str:
 
 
 def html_runs(
-    blocks: Sequence[WrittenBlock], source: Sequence[WrittenBlock]
-) -> Iterator[tuple[WrittenBlock, Sequence[WrittenBlock]]]:
+    blocks: Sequence[RawBlock], source: Sequence[RawBlock]
+) -> Iterator[tuple[RawBlock, Sequence[RawBlock]]]:
     """Each block after itself. Where blank lines cut up an element that the source has in one block, the
     parts come after one block that stands for them."""
 
@@ -412,7 +412,7 @@ _CONTAINERS = frozenset({"List", "Item", "BlockQuote", "Table", "FootnoteDefinit
 
 
 @dataclass
-class Leaf:
+class _Extent:
     """A block that holds no other. Lines and columns count from 0."""
 
     kind: Kind
@@ -423,7 +423,7 @@ class Leaf:
     """The columns at which each cell of a row starts and ends."""
 
 
-def find_leaves(text: str, depth: int) -> Iterator[Leaf]:
+def find_leaves(text: str, depth: int) -> Iterator[_Extent]:
     """The leaves of CommonMark text. Up to `depth` levels of indenting are only layout, as in MDX."""
     data = text.encode()
     starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
@@ -445,15 +445,15 @@ def find_leaves(text: str, depth: int) -> Iterator[Leaf]:
             yield from _inside(indented, first, depth)
             continue
         inside = [(column(first, a), column(first, b)) for a, b in cells if b < starts[first + 1]]
-        yield Leaf(kind, first, last, len(lead), inside)
+        yield _Extent(kind, first, last, len(lead), inside)
 
 
-def _inside(indented: str, first: int, depth: int) -> Iterator[Leaf]:
+def _inside(indented: str, first: int, depth: int) -> Iterator[_Extent]:
     dedented = textwrap.dedent(indented)
     shift = len(indented.partition("\n")[0]) - len(dedented.partition("\n")[0])
     for leaf in find_leaves(dedented, depth - 1):
         cells = [(start + shift, end + shift) for start, end in leaf.cells]
-        yield Leaf(leaf.kind, leaf.first + first, leaf.last + first, leaf.column + shift, cells)
+        yield _Extent(leaf.kind, leaf.first + first, leaf.last + first, leaf.column + shift, cells)
 
 
 def _spans(text: str) -> Iterator[tuple[Kind, int, int, list[tuple[int, int]]]]:
@@ -505,24 +505,24 @@ _TEXT_IN = {
 }
 
 
-def split_document(data: bytes, path: Path) -> Document:
+def split_document(data: bytes, path: Path) -> RawPage:
     """The blocks of a page, with `title` and `description` from its front matter first."""
     meta, body, first_line = split_page(data, path)
     text = data.decode()
     line_break = _LINE_BREAK.search(text)
     head = _LINE_BREAK.sub("\n", text).removesuffix(body)
     said = [
-        WrittenBlock(key, 1, ("", ""), (meta[key],)) for key in FRONT_MATTER if isinstance(meta.get(key), str)
+        RawBlock(key, 1, ("", ""), (meta[key],)) for key in FRONT_MATTER if isinstance(meta.get(key), str)
     ]
     blocks = split_body(body, first_line, mdx=path.suffix.lower() == ".mdx")
     length = sum(len(block.gap) + len(block.written) + 1 for block in blocks)
-    return Document(head, said + blocks, body[max(0, length - 1) :], line_break[0] if line_break else "\n")
+    return RawPage(head, said + blocks, body[max(0, length - 1) :], line_break[0] if line_break else "\n")
 
 
-def split_body(body: str, first_line: int = 1, *, mdx: bool = False) -> list[WrittenBlock]:
+def split_body(body: str, first_line: int = 1, *, mdx: bool = False) -> list[RawBlock]:
     """The blocks of Markdown that has LF for its line breaks."""
     lines = body.split("\n")
-    blocks: list[WrittenBlock] = []
+    blocks: list[RawBlock] = []
     position = 0
     for leaf in _every_leaf(body, lines, mdx):
         own = lines[leaf.first : leaf.last + 1]
@@ -530,13 +530,13 @@ def split_body(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Wri
         gap = "".join(f"{line}\n" for line in lines[position : leaf.first])
         follows = blocks[-1].kind if blocks else None
         blocks.append(
-            WrittenBlock(kind, first_line + leaf.first, frame, texts, lead, "\n".join(own), gap, follows)
+            RawBlock(kind, first_line + leaf.first, frame, texts, lead, "\n".join(own), gap, follows)
         )
         position = leaf.last + 1
     return blocks
 
 
-def _every_leaf(body: str, lines: list[str], mdx: bool) -> Iterator[Leaf]:
+def _every_leaf(body: str, lines: list[str], mdx: bool) -> Iterator[_Extent]:
     """The parser's leaves, and one for each other line that is not blank."""
     commonmark = to_commonmark(body)
     rewritten = commonmark.split("\n")
@@ -544,7 +544,7 @@ def _every_leaf(body: str, lines: list[str], mdx: bool) -> Iterator[Leaf]:
     position = 0
     # A definition holds its later paragraphs as an item does.
     leaves = find_leaves(_DEFINITION.sub(r"\1-", commonmark), depth)
-    for leaf in (*leaves, Leaf("markup", len(lines), 0, 0)):
+    for leaf in (*leaves, _Extent("markup", len(lines), 0, 0)):
         for index in range(position, leaf.first):
             if not _BLANK.fullmatch(lines[index]):
                 yield _single_line(index, lines[index], "markup")
@@ -555,15 +555,15 @@ def _every_leaf(body: str, lines: list[str], mdx: bool) -> Iterator[Leaf]:
         yield from _by_lines(leaf, lines, is_label) if is_label or leaf.kind == "paragraph" else [leaf]
 
 
-def _by_lines(leaf: Leaf, lines: list[str], is_label: bool) -> list[Leaf]:
+def _by_lines(leaf: _Extent, lines: list[str], is_label: bool) -> list[_Extent]:
     """What CommonMark takes for one paragraph, cut at the lines that other parsers take for syntax."""
     after = next((line for line in lines[leaf.last + 1 : leaf.last + 3] if not _BLANK.fullmatch(line)), "")
     definition = _DEFINITION.match(after)
     kind: Kind = "term" if definition and leaf.column <= definition.end(1) else "paragraph"
-    found: list[Leaf] = []
+    found: list[_Extent] = []
     for index in range(leaf.first, leaf.last + 1):
         line = lines[index][leaf.column :] if not (found or is_label) else lines[index].lstrip(" \t>")
-        each = Leaf(kind, index, index, len(lines[index]) - len(line))
+        each = _Extent(kind, index, index, len(lines[index]) - len(line))
         if (is_label and not found) or _LINE_OF_SYNTAX.fullmatch(line.rstrip()):
             each.kind = "markup" if line.startswith("{") and (found or not is_label) else "label"
         if found and found[-1].kind == each.kind == "paragraph":
@@ -573,14 +573,14 @@ def _by_lines(leaf: Leaf, lines: list[str], is_label: bool) -> list[Leaf]:
     return found
 
 
-def _single_line(index: int, line: str, kind: Kind) -> Leaf:
+def _single_line(index: int, line: str, kind: Kind) -> _Extent:
     rest = line.lstrip(" \t>")
     is_rule = "|" in rest and _TABLE_RULE.fullmatch(rest)
-    return Leaf("rule" if is_rule else kind, index, index, len(line) - len(rest))
+    return _Extent("rule" if is_rule else kind, index, index, len(line) - len(rest))
 
 
 def _take_apart(
-    leaf: Leaf, lines: list[str], mdx: bool
+    leaf: _Extent, lines: list[str], mdx: bool
 ) -> tuple[Kind, str, tuple[str, ...], tuple[str, ...]]:
     """A block's kind, lead, frame and texts."""
     found = _LEAD.match(lines[0], 0, leaf.column)

@@ -20,12 +20,12 @@ from specmill.core.findings import SpecmillError
 from specmill.docs.document import squeeze
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.bitext import Piece, Segment
+from specmill.translations.exchange.bitext import AlignedBlock, Segment
 from specmill.translations.exchange.blocks import (
     FRONT_MATTER,
     TEMPLATE_TAG,
-    Document,
-    WrittenBlock,
+    RawBlock,
+    RawPage,
     as_label,
     framed,
     split_body,
@@ -128,7 +128,7 @@ def wording_hash(translation: str) -> str:
     return digest(b" ".join(unwrapped(translation).encode().split()))[:8]
 
 
-def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, WrittenBlock, Segment]]:
+def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, RawBlock, Segment]]:
     """Each text of a page, after its place."""
     seen: Counter[tuple[str, str]] = Counter()
     for section, block, text in plan.texts:
@@ -155,7 +155,7 @@ def spots_of(plan: PagePlan) -> dict[Place, str]:
     return spots
 
 
-def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, Piece | None, PoEntry]]:
+def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, AlignedBlock | None, PoEntry]]:
     """An entry for what the source has dropped from each section, and one for each addition in doubt."""
     seen: Counter[tuple[str, str]] = Counter()
     for section in plan.standing:
@@ -205,14 +205,14 @@ _BARE_BAR = re.compile(r"(\\.)|\|")
 _NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
 
 
-def for_translator(block: WrittenBlock, text: str) -> str:
+def for_translator(block: RawBlock, text: str) -> str:
     """One of the block's `contents`, or its translation, without the line breaks that are only wrapping."""
     if block.kind == "diagram":
         return text.strip('"')
     return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
 
 
-def for_page(block: WrittenBlock, source: str, translation: str, width: int | None) -> str | None:
+def for_page(block: RawBlock, source: str, translation: str, width: int | None) -> str | None:
     """The translation of `source`, one of the block's `contents`, written so that it stays one such block.
 
     None where that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they are.
@@ -245,7 +245,7 @@ def for_page(block: WrittenBlock, source: str, translation: str, width: int | No
     return next((each for each in (text, opened, escaped) if _stays_one_block(block, each)), None)
 
 
-def wrap_width(source: Document) -> int | None:
+def wrap_width(source: RawPage) -> int | None:
     """That to which the source's paragraphs are wrapped, if they are."""
     paragraphs = [block.written.split("\n") for block in source.blocks if block.family == "paragraph"]
     widths = sorted(len(line) for lines in paragraphs for line in lines[:-1] if " " in line)
@@ -254,7 +254,7 @@ def wrap_width(source: Document) -> int | None:
     return width if width >= _NARROWEST_WRAP else None
 
 
-def _stays_one_block(block: WrittenBlock, text: str) -> bool:
+def _stays_one_block(block: RawBlock, text: str) -> bool:
     frame = ("", "") if block.family == "paragraph" else block.frame
     found = split_body(f"{framed(frame, [text])}\n\nText")
     return [(each.family, each.lead) for each in found] == [(block.family, ""), ("paragraph", "")]

@@ -13,8 +13,8 @@ from specmill.docs.languages import Language
 from specmill.docs.names import is_draft, version_of
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.bitext import Piece, Segment, SourceTexts
-from specmill.translations.exchange.blocks import WrittenBlock, is_taken_up, likeness, text_key, words_of
+from specmill.translations.exchange.bitext import AlignedBlock, Segment, SourceTexts
+from specmill.translations.exchange.blocks import RawBlock, is_taken_up, likeness, text_key, words_of
 from specmill.translations.exchange.entries import (
     Place,
     as_exported,
@@ -158,7 +158,7 @@ class Memory:
                 if section.base and piece.old and len(piece.parts) == 1:
                     self._learn(piece, piece.old, section.base.page)
 
-    def offer(self, section: SectionPlan, block: WrittenBlock, text: Segment) -> None:
+    def offer(self, section: SectionPlan, block: RawBlock, text: Segment) -> None:
         """Makes a text that has no translation fuzzy, if one is known. One that has changed gets a note."""
         same = self._best(block.key_of(text.source))
         if text.standing is not None and text.translation:
@@ -170,7 +170,7 @@ class Memory:
             text.state, text.translation = "fuzzy", followed or known.translation
             text.previous, text.notes = None if same else known.source, [f"Offered from {known.page.name}."]
 
-    def _learn(self, piece: Piece, old: WrittenBlock, page: Page) -> None:
+    def _learn(self, piece: AlignedBlock, old: RawBlock, page: Page) -> None:
         pairs = [(text.source, text.translation) for text in piece.texts if text.is_confirmed]
         for source, translation in pairs or zip(old.contents, piece.parts[0].contents, strict=False):
             is_worded = old.kind == "code" or (old.texts and words_of(source))

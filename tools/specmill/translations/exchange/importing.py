@@ -9,14 +9,14 @@ from pathlib import Path
 
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.docs.active_content import active_in_template, added_findings
-from specmill.docs.document import blocks_of
+from specmill.docs.document import analyzed_blocks
 from specmill.docs.languages import Language
 from specmill.docs.parser import parse
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.translations.catalog import schema_descriptions
 from specmill.translations.exchange.bitext import Segment, SourceTexts
-from specmill.translations.exchange.blocks import Relinker, WrittenBlock, is_sentence_long, split_document
+from specmill.translations.exchange.blocks import RawBlock, Relinker, is_sentence_long, split_document
 from specmill.translations.exchange.entries import (
     ADDITION,
     REMOVAL,
@@ -220,7 +220,7 @@ class Import:
                 homes += [(plan, now)] if has_moved or is_sentence_long(offer.entry.source) else []
         return homes[0] if len(homes) == 1 else None
 
-    def _take(self, plan: PagePlan, offer: Offer, block: WrittenBlock, text: Segment) -> None:
+    def _take(self, plan: PagePlan, offer: Offer, block: RawBlock, text: Segment) -> None:
         assert plan.source
         entry, follow = offer.entry, Relinker().follow
         if entry.fuzzy and not text.needs_work and (text.standing is None or not offer.was_fuzzy):
@@ -320,4 +320,4 @@ def _is_filled_with_source(offer: Offer) -> bool:
     source = offer.entry.source
     if wording_hash(offer.entry.translation) != wording_hash(source) or not offer.is_edited:
         return False
-    return any(is_sentence(block) for part in parse(source) for block in blocks_of(part))
+    return any(is_sentence(block) for part in parse(source) for block in analyzed_blocks(part))

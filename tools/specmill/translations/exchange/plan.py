@@ -14,13 +14,13 @@ from typing import TypeVar
 
 from specmill.docs.languages import Language
 from specmill.docs.names import version_of
-from specmill.docs.page import Page, Section
-from specmill.docs.record import Record, Stamp
+from specmill.docs.page import Page, SectionOutline
+from specmill.docs.record import Record, RecordedSection
 from specmill.docs.tree import Tree
 from specmill.translations.exchange.bitext import (
+    AlignedBlock,
     Change,
     Comparer,
-    Piece,
     Segment,
     SourceTexts,
     TranslatedSection,
@@ -30,7 +30,7 @@ from specmill.translations.exchange.bitext import (
     signature,
     untranslated_pieces,
 )
-from specmill.translations.exchange.blocks import Document, Relinker, WrittenBlock, is_sentence_long, text_key
+from specmill.translations.exchange.blocks import RawBlock, RawPage, Relinker, is_sentence_long, text_key
 from specmill.translations.inspector import inspector_of
 from specmill.translations.states import Row, rows_of
 
@@ -41,14 +41,14 @@ T = TypeVar("T")
 class SectionPlan:
     """A section of the source, with the translated section (`base`) that its text is taken from."""
 
-    section: Section | None
+    section: SectionOutline | None
     """The source's. None for one that only the translation has."""
-    blocks: Sequence[WrittenBlock]
+    blocks: Sequence[RawBlock]
     base: TranslatedSection | None = None
     is_in_place: bool = True
     """`base` does not have to come from elsewhere."""
     relinker: Relinker = field(default_factory=Relinker)
-    has_left: Callable[[WrittenBlock], bool] = lambda _: False
+    has_left: Callable[[RawBlock], bool] = lambda _: False
     """Whether a block of the source has turned up in another section."""
     destination: "PagePlan | None" = None
     """For a section that the source has lost: the page that takes it."""
@@ -71,7 +71,7 @@ class SectionPlan:
         return replace(self.relinker, retargeted=retargeted(self.changes))
 
     @cached_property
-    def pieces(self) -> list[Piece]:
+    def pieces(self) -> list[AlignedBlock]:
         if not self.base:
             return untranslated_pieces(self.blocks)
         return Comparer(self.base, self.following).pieces(self.changes)
@@ -93,7 +93,7 @@ class SectionPlan:
         return [(source, translation)]
 
     @property
-    def old_stamp(self) -> Stamp | None:
+    def old_stamp(self) -> RecordedSection | None:
         return self.base.stamp if self.base else None
 
     @property
@@ -102,7 +102,7 @@ class SectionPlan:
         return bool(self.section and self.old_stamp and self.old_stamp.hash == self.section.hash)
 
     @property
-    def unsure_additions(self) -> list[Piece]:
+    def unsure_additions(self) -> list[AlignedBlock]:
         return [each for each in self.pieces if self.section and not (each.old or each.new or each.is_sure)]
 
     @property
@@ -161,7 +161,7 @@ class PagePlan:
     name: str
     path: Path
     """Where it is to be written. That is not the path of `page` if the source was renamed."""
-    document: Document
+    document: RawPage
     """The page as it is, or else its source."""
     sections: list[SectionPlan] = field(default_factory=list)
     """The source's, in its order."""
@@ -189,7 +189,7 @@ class PagePlan:
         return any(each.is_edited for each in (*self.sections, *self.standing))
 
     @property
-    def texts(self) -> Iterator[tuple[SectionPlan, WrittenBlock, Segment]]:
+    def texts(self) -> Iterator[tuple[SectionPlan, RawBlock, Segment]]:
         """Each text of the source, with its section and its block."""
         for section in self.sections:
             for piece in section.pieces:
@@ -306,7 +306,7 @@ def plan_language(
     arrivals = cache(partial(_arrivals, plans.values()))
     for key, plan in plans.items():
 
-        def has_left(block: WrittenBlock, key: str = key) -> bool:
+        def has_left(block: RawBlock, key: str = key) -> bool:
             return any(can_move(key, name) for name in arrivals().get(block.key, ()))
 
         for section in (*plan.sections, *plan.standing):
@@ -363,7 +363,7 @@ def _arrivals(plans: Iterable[PagePlan]) -> dict[str, set[str]]:
     return found
 
 
-def _has_prose(blocks: Sequence[WrittenBlock]) -> bool:
+def _has_prose(blocks: Sequence[RawBlock]) -> bool:
     return any(is_sentence_long(text) for block in blocks if block.kind != "heading" for text in block.texts)
 
 

@@ -23,22 +23,22 @@ from specmill.docs.record import (
     IN_PART,
     MACHINE_TRANSLATED,
     Record,
-    Stamp,
+    RecordedSection,
+    as_recorded,
     hash_as_imported,
-    of_no_state,
+    never_current,
     quoted,
     short_hash,
-    stamps,
 )
 from specmill.docs.sections import same_content
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.journal import content, write_together
 from specmill.repo.root import Repo
 from specmill.repo.settings import SETTINGS_FILE, with_listed
-from specmill.translations.exchange.bitext import Piece, Segment, pairing_of
+from specmill.translations.exchange.bitext import AlignedBlock, Segment, pairing_of
 from specmill.translations.exchange.blocks import (
     FRONT_MATTER,
-    WrittenBlock,
+    RawBlock,
     framed,
     pair_hash,
     split_document,
@@ -58,7 +58,7 @@ _DEFINED = re.compile(r"\[[^\]]+\](?=:)")
 _IMPORT = re.compile(r"^import ([^\"']+) from .*", re.M)
 
 
-def planned_sections(plan: PagePlan) -> dict[SectionPlan, list[WrittenBlock]]:
+def planned_sections(plan: PagePlan) -> dict[SectionPlan, list[RawBlock]]:
     """The blocks of each. A definition serves the whole page, so it stays or comes where a text needs it."""
     found = {section: _planned_blocks(section) for section in plan.written}
     standing = _definitions(plan.document.blocks) if plan.page else {}
@@ -87,7 +87,7 @@ def planned_sections(plan: PagePlan) -> dict[SectionPlan, list[WrittenBlock]]:
     return found
 
 
-def _definitions(blocks: Sequence[WrittenBlock]) -> dict[str, WrittenBlock]:
+def _definitions(blocks: Sequence[RawBlock]) -> dict[str, RawBlock]:
     """Those of links, footnotes and components, by the text that uses them."""
     found = {label[0].casefold(): block for block in blocks if (label := _DEFINED.match(block.body))}
     for block in (each for each in blocks if each.kind == "markup"):
@@ -99,7 +99,7 @@ def _definitions(blocks: Sequence[WrittenBlock]) -> dict[str, WrittenBlock]:
     return found
 
 
-def _planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
+def _planned_blocks(section: SectionPlan) -> list[RawBlock]:
     base, added = section.base, section.base.added_below if section.base else []
     if not (section.section and (section.is_followed or section.is_rebuilt or section.is_edited)):
         return [_carried(block, section.relinker.carry) for block in (*(base.blocks if base else ()), *added)]
@@ -121,7 +121,7 @@ def _planned_blocks(section: SectionPlan) -> list[WrittenBlock]:
     return blocks + [_carried(block, section.following.carry) for block in added]
 
 
-def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
+def render_page(plan: PagePlan, blocks: Sequence[RawBlock]) -> bytes:
     """The page with these blocks, and the record that it had. Raises if it would not read back."""
     document = plan.document
     if plan.page and [(b.gap, b.written, b.body) for b in blocks] == [
@@ -156,21 +156,21 @@ def render_page(plan: PagePlan, blocks: Sequence[WrittenBlock]) -> bytes:
     return data
 
 
-def _gap(before: WrittenBlock, block: WrittenBlock) -> str:
+def _gap(before: RawBlock, block: RawBlock) -> str:
     is_in_table = block.kind == "row" and {before.kind, block.follows} <= _IN_A_TABLE
     is_tight = is_in_table or before.kind == block.follows
     return block.gap or ("" if is_tight else "\n")
 
 
-def _rearranged(section: SectionPlan, standing: Sequence[Piece]) -> list[Piece]:
+def _rearranged(section: SectionPlan, standing: Sequence[AlignedBlock]) -> list[AlignedBlock]:
     """The translator's order holds for all that the source has not moved."""
 
-    def stays(piece: Piece) -> bool:
+    def stays(piece: AlignedBlock) -> bool:
         if piece.new:
             return not piece.is_moved or any(text.needs_work for text in piece.texts)
         return not piece.old or bool(piece.dropped and not section.drops_text)
 
-    def is_close(piece: Piece) -> bool:
+    def is_close(piece: AlignedBlock) -> bool:
         return bool(piece.new and (piece.new.lead or (piece.new.kind in _IN_A_TABLE and not piece.new.gap)))
 
     # A translator who fills in what was left out needs the code and the structure around it.
@@ -183,8 +183,8 @@ def _rearranged(section: SectionPlan, standing: Sequence[Piece]) -> list[Piece]:
 
 
 def _blocks(
-    section: SectionPlan, piece: Piece, takes_leads: bool, follows_code: bool
-) -> Iterator[WrittenBlock]:
+    section: SectionPlan, piece: AlignedBlock, takes_leads: bool, follows_code: bool
+) -> Iterator[RawBlock]:
     old, new, carry = piece.old, piece.new, section.following.carry
     own = piece.parts[0] if piece.parts else None
     is_edited = any(text.is_edited and text.translation != text.standing for text in piece.texts)
@@ -216,7 +216,7 @@ def _said(text: Segment, carry: Callable[[str], str]) -> str:
     return carry(text.standing) if text.standing and text.translation else text.source
 
 
-def _merged_frame(old: WrittenBlock, own: WrittenBlock, new: WrittenBlock) -> tuple[str, ...]:
+def _merged_frame(old: RawBlock, own: RawBlock, new: RawBlock) -> tuple[str, ...]:
     """The translation's frame, with the pieces that the source has changed: a level, an anchor, a type."""
     if not len(old.frame) == len(own.frame) == len(new.frame):
         return own.frame
@@ -226,7 +226,7 @@ def _merged_frame(old: WrittenBlock, own: WrittenBlock, new: WrittenBlock) -> tu
     return tuple(new.frame[i] if changed[i] else piece for i, piece in enumerate(own.frame))
 
 
-def _carried(block: WrittenBlock, carry: Callable[[str], str]) -> WrittenBlock:
+def _carried(block: RawBlock, carry: Callable[[str], str]) -> RawBlock:
     if block.family == "code":
         return block
     contents = tuple(map(carry, block.contents))
@@ -234,8 +234,8 @@ def _carried(block: WrittenBlock, carry: Callable[[str], str]) -> WrittenBlock:
 
 
 def _placed(
-    place: WrittenBlock, frame: tuple[str, ...], texts: tuple[str, ...], *models: WrittenBlock | None
-) -> WrittenBlock:
+    place: RawBlock, frame: tuple[str, ...], texts: tuple[str, ...], *models: RawBlock | None
+) -> RawBlock:
     """With the lead and the gap of `place`. One of the `models` that says the same lends its bytes."""
     body = framed(frame, texts)
     same = next((each for each in models if each and (each.lead, each.body) == (place.lead, body)), None)
@@ -262,7 +262,7 @@ class Rewrite(NamedTuple):
     """A planned page, before its record is brought in line."""
 
     plan: PagePlan
-    blocks: dict[SectionPlan, list[WrittenBlock]]
+    blocks: dict[SectionPlan, list[RawBlock]]
     data: bytes | None
     """None for an orphan whose text has all moved to other pages."""
 
@@ -429,7 +429,7 @@ class _Recorder:
     outcome: Outcome
     tree: Tree
     plan: PagePlan
-    blocks: dict[SectionPlan, list[WrittenBlock]]
+    blocks: dict[SectionPlan, list[RawBlock]]
     page: Page
 
     def page_data(self, machine: bool | None) -> bytes:
@@ -463,7 +463,7 @@ class _Recorder:
         outcome.marked += [page.path] if is_current and advances else []
         links = working_links(inspector_of(self.tree).links, page).union(() if is_current else before.links)
         record = structs.replace(
-            before, source=source.name, language=page.language.tag, sections=stamps(baseline)
+            before, source=source.name, language=page.language.tag, sections=as_recorded(baseline)
         )
         if outcome.is_import and is_current and is_copy(page, source):
             record = structs.replace(record, verbatim=True)
@@ -483,14 +483,14 @@ class _Recorder:
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
         return [each.line or 0 for each in found if each.level == "error"]
 
-    def _written(self) -> dict[SectionPlan, Stamp]:
+    def _written(self) -> dict[SectionPlan, RecordedSection]:
         """The page's section for each planned one."""
         headings = (sum(block.kind == "heading" for block in each) for each in self.blocks.values())
         places = dict(zip(self.blocks, accumulate(headings, initial=1), strict=False))
         places[self.plan.sections[0]], sections = 0, self.page.outline.sections
         return {each: sections[place] for each, place in places.items() if place < len(sections)}
 
-    def _entries(self, advances: bool) -> Iterator[tuple[Stamp, str]]:
+    def _entries(self, advances: bool) -> Iterator[tuple[RecordedSection, str]]:
         """Each stamp of the record, with what `Record.translated` says of it."""
         plan, hashes = self.plan, {each: short_hash(own) for each, own in self._written().items()}
         standing = {each.old_stamp.hash for each in plan.standing if each.old_stamp}
@@ -504,7 +504,7 @@ class _Recorder:
                 is_begun &= not each.is_unchanged
                 yield base.stamp, IN_PART if is_begun else now if base.is_untouched else base.at_mark
             elif section and (is_begun or not section.level):
-                yield of_no_state(section), IN_PART
+                yield never_current(section), IN_PART
             elif section and not base and section.hash in absent:
                 yield section, ABSENT
 

@@ -19,8 +19,8 @@ from msgspec.structs import replace
 
 from specmill.core.findings import Finding, Level
 from specmill.core.phrases import Phrase, Text, plain
-from specmill.docs.page import Page, Section
-from specmill.docs.sections import Match, Pair, Slot
+from specmill.docs.page import Page, SectionOutline
+from specmill.docs.sections import Match, Pair, SectionDiff
 from specmill.translations.po_file import PoEntry
 
 
@@ -184,14 +184,14 @@ class PageComparison(msgspec.Struct, frozen=True, array_like=True):
     """What `compare_page` finds."""
 
     pairs: list[Pair]
-    """The place of each slot, and of the section that translates it."""
+    """The place of each diff, and of the section that translates it."""
     problems: list[Problem]
 
-    def matches(self, slots: Sequence[Slot]) -> list[Match]:
-        return [Match(None if slot is None else slots[slot], own) for slot, own in self.pairs]
+    def matches(self, diffs: Sequence[SectionDiff]) -> list[Match]:
+        return [Match(None if diff is None else diffs[diff], own) for diff, own in self.pairs]
 
 
-def words_undone(problems: Iterable[Problem], sections: Sequence[Section]) -> dict[int, int]:
+def words_undone(problems: Iterable[Problem], sections: Sequence[SectionOutline]) -> dict[int, int]:
     """The words that the problems leave to translate, by the index of the source's section."""
     shares: dict[int, float] = {}
     for problem in problems:
@@ -311,7 +311,7 @@ def page_silencers(page: Page) -> Iterator[Silencer]:
     if KEYWORD.encode() not in page.data:
         return
     lines = list(page.lines)
-    for code in (code for part in page.parts for code in part.codes):
+    for code in (code for part in page.sections for code in part.codes):
         for line in range(code.line, min(code.line + code.text.count("\n") + 2, len(lines)) + 1):
             lines[line - 1] = ""
     text = "\n".join(lines)

@@ -7,7 +7,7 @@ from functools import cache
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.inflection import take_uses, unaccented, whole_words, words_of
-from specmill.docs.document import Part
+from specmill.docs.document import Section
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import GLOSSARY
@@ -54,13 +54,15 @@ class Glossary:
         """Each term that some Markdown of the source uses, with its allowed translations."""
         return {term: self.terms[term] for term in self._uses(self._plain(text))}
 
-    def problems(self, source: list[Part], translation: list[Part], pair: LanguagePair) -> Iterator[Problem]:
+    def problems(
+        self, source: list[Section], translation: list[Section], pair: LanguagePair
+    ) -> Iterator[Problem]:
         """One for each term that a block of the translation has less often than its source does."""
         # These are not loaded while the cache knows every pair of pages.
-        from specmill.docs.document import blocks_of
+        from specmill.docs.document import analyzed_blocks
         from specmill.translations.rules.pairing import pair_blocks
 
-        pairs = pair_blocks(blocks_of(*source), blocks_of(*translation), pair)
+        pairs = pair_blocks(analyzed_blocks(*source), analyzed_blocks(*translation), pair)
         texts = [[self._plain(one.text if one and one.prose.strip() else "") for one in two] for two in pairs]
         has_gaps = not all(wanted and found for wanted, found in pairs)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from specmill.docs.document import PageLink
 from specmill.docs.links import Links, is_external
-from specmill.docs.page import Page, Section
+from specmill.docs.page import Page, SectionOutline
 from specmill.docs.record import link_hash, short_hash
 from specmill.docs.sections import Match
 from specmill.docs.tree import Tree
@@ -38,14 +38,14 @@ def link_problems(
     tree: Tree, links: Links, page: Page, source: Page, matches: Sequence[Match]
 ) -> Iterator[Problem]:
     """What is broken in the translation but works in the source."""
-    outdated = any(slot and slot.changed for slot, _ in matches)
-    for slot, index in matches:
+    outdated = any(diff and diff.changed for diff, _ in matches)
+    for diff, index in matches:
         if index is None:
             continue
         section = page.outline.sections[index]
-        theirs = slot.new.links if slot and slot.new else []
+        theirs = diff.new.links if diff and diff.new else []
         broken = _broken(links, page, section.links)
-        if not broken and slot and not slot.changed and len(theirs) > len(section.links):
+        if not broken and diff and not diff.changed and len(theirs) > len(section.links):
             yield from _lost(links, page, source, theirs, section)
         # The source's own broken links excuse as many, which may have a translated name or anchor.
         wrong = _broken(links, source, theirs) if broken else []
@@ -58,7 +58,7 @@ def link_problems(
                 yield replace(problem, level="notice")
             elif _lags(tree, links, page, link):
                 yield replace(problem, fix=Feedback.UPDATE_TARGET(), level="warning")
-            elif outdated and (not slot or slot.changed) and _passed_the_mark(page, section, link):
+            elif outdated and (not diff or diff.changed) and _passed_the_mark(page, section, link):
                 yield replace(problem, fix=Feedback.SOURCE_MOVED_ON(), level="warning")
             else:
                 yield problem
@@ -92,14 +92,16 @@ def _lags(tree: Tree, links: Links, page: Page, link: PageLink) -> bool:
     return bool(original and links.has_anchor(original, target.fragment))
 
 
-def _passed_the_mark(page: Page, section: Section, link: PageLink) -> bool:
+def _passed_the_mark(page: Page, section: SectionOutline, link: PageLink) -> bool:
     """Whether the link worked then, or its section was taken as it is. Without a record there is no telling,
     and the translator has the benefit of the doubt."""
     record = page.record
     return not record or link_hash(link.target) in record.links or short_hash(section) in record.translated
 
 
-def _lost(links: Links, page: Page, source: Page, theirs: list[PageLink], own: Section) -> Iterator[Problem]:
+def _lost(
+    links: Links, page: Page, source: Page, theirs: list[PageLink], own: SectionOutline
+) -> Iterator[Problem]:
     def destination(owner: Page, link: PageLink) -> str:
         # A translation may well link to another site's page in its own language.
         host = link.target.partition("//")[2].partition("/")[0]

@@ -217,7 +217,7 @@ def literal_problems(
         kinds.add("number")
     for kind, rule in ((kind, rule) for kind, rule in _RULES.items() if kind in kinds):
         wanted = [_tokens(source, kind, languages.source) for source, _ in pairs]
-        found = [_tokens(translation, kind, languages.own) for _, translation in pairs]
+        found = [_tokens(translation, kind, languages.translation) for _, translation in pairs]
         surplus = Counter(token.value for tokens in found for token in tokens)
         in_section = frozenset(surplus)
         surplus.subtract(token.value for tokens in wanted for token in tokens)
@@ -298,7 +298,7 @@ class _Leniency:
         # A date or a list: 2025-10-25 as 25.10.2025, or 1,2,3 as 1, 2, 3.
         groups = _groups(lost)
         regrouped = {group for other in map(_groups, gained) if len(other) != len(groups) for group in other}
-        spelled = numerals_of(self.languages.own.language).spelled_in(text)
+        spelled = numerals_of(self.languages.translation.language).spelled_in(text)
         return (not lost.has_words and regrouped.issuperset(groups)) or lost.value in spelled
 
     def _is_addition(self, gained: Token) -> bool:
@@ -369,13 +369,13 @@ class _Leniency:
         if not all(map(str.isalpha, gone | come)):
             return False
         words = " ".join(block.prose for block in translated) if _PATH_OR_PHRASE.search(code) else ""
-        words += f" {self.languages.own.language.primary} {listings}"
+        words += f" {self.languages.translation.language.primary} {listings}"
         is_translated = any(not word.isascii() or _occurrences(word, words) for word in come)
         return not (gone and come) or (not is_still_used and (is_translated or len(gone) > 2))
 
     def _is_localised(self, url: str, other: str) -> bool:
         """Whether `other` is the same page, in the reader's language or on another of the site's domains."""
-        primary = self.languages.own.language.primary
+        primary = self.languages.translation.language.primary
         tag = re.compile(rf"(?<![^/=.]){primary}(?:[-_][a-z]{{2,4}}){{0,2}}(?![^/.&#?])", re.I)
         host = re.compile(rf"^[^/:]*(?:/{self.languages.source.language.primary}(?![^/]))?")
         is_translated = len(tag.findall(other)) > len(tag.findall(url)) or url.isascii() > other.isascii()

@@ -21,18 +21,17 @@ from specmill.docs.document import (
     BlockKind,
     CodeBlock,
     PageTable,
-    Part,
+    Section,
     Shape,
     TableShape,
-    Unit,
-    blocks_of,
-    take_apart,
-    text_block,
+    analyzed_block,
+    analyzed_blocks,
+    split_literals,
     with_numbers,
 )
 from specmill.docs.links import own_anchors
-from specmill.docs.page import Page, Section, read_parts
-from specmill.docs.sections import Match, Pair, Slot, doubtful_pairs, match_sections, with_gaps
+from specmill.docs.page import Page, SectionOutline, read_sections
+from specmill.docs.sections import Match, Pair, SectionDiff, doubtful_pairs, match_sections, section_runs
 from specmill.translations.rules.findings import (
     Feedback,
     PageComparison,
@@ -71,7 +70,7 @@ def language_problems(
     wrong = list(_wrong_languages(source, translation, languages))
     kept = [block for block in translation if wrong and all(block is not each for each, _ in wrong)]
     if len(kept) >= len(source) > 0:
-        found = languages.own.length("".join(block.prose for block in kept))
+        found = languages.translation.length("".join(block.prose for block in kept))
         # The translation is whole without them, so they are originals that the translator has added.
         if found >= _WHOLE * languages.source.length("".join(block.prose for block in source)):
             return [replace(wrong[0][1], level="notice")]
@@ -84,7 +83,7 @@ def language_problems(
     return [replace(each, undone=((index, share),)) for (_, each), share in zip(wrong, shares, strict=True)]
 
 
-def once_for_a_page(found: list[Problem], sections: Sequence[Section]) -> list[Problem]:
+def once_for_a_page(found: list[Problem], sections: Sequence[SectionOutline]) -> list[Problem]:
     """The problems, joined where a page is mostly in a wrong language. `sections` are its source's."""
     wrong = [problem for problem in found if problem.rule in LANGUAGE_RULES]
     words = sum(section.words for section in sections)
@@ -104,13 +103,13 @@ def _wrong_languages(
     theirs: Sequence[Block], own: Sequence[Block], languages: LanguagePair
 ) -> Iterator[tuple[Block, Problem]]:
     """Each block of a translated section that is not in its language. `theirs` is the source's section."""
-    language, fix = languages.own.language, Feedback.TRANSLATE()
+    language, fix = languages.translation.language, Feedback.TRANSLATE()
     source_texts = {block.text for block in theirs}
     for block in own:
         script = script_of(_words_of(block))
         is_copy = block.text in source_texts and is_sentence(block)
         is_english = script == ENGLISH and languages.source.language.primary == "en"
-        if not (is_copy or is_english or languages.own.is_foreign(script)):
+        if not (is_copy or is_english or languages.translation.is_foreign(script)):
             continue
         if script in ("", LATIN, ENGLISH) and _is_not_prose(block, script):
             continue
@@ -120,7 +119,7 @@ def _wrong_languages(
         if (is_copy or is_english) and not languages.is_one_language:
             message = Feedback.TEXT_UNTRANSLATED()
             yield block, Problem("untranslated", block.line, message, fix, "warning", text=text)
-        elif languages.own.is_foreign(script):
+        elif languages.translation.is_foreign(script):
             # Latin letters may still be names, and `zh` may mean either kind of Chinese.
             unsure = script in (LATIN, ENGLISH) or (script, language.tag) == (TRADITIONAL, "zh")
             level: Level = "warning" if unsure else "error"
@@ -221,8 +220,8 @@ class TextPair:
 
     def __init__(
         self,
-        theirs: Sequence[Part],
-        own: Sequence[Part],
+        theirs: Sequence[Section],
+        own: Sequence[Section],
         languages: LanguagePair,
         lines: Sequence[str] = (),
         index: int = 0,
@@ -233,9 +232,9 @@ class TextPair:
         # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
         empty = [sum(not item.text for part in side for item in part.items) for side in (theirs, own)]
         self._may_be_lost: list[BlockKind] = ["paragraph", "item"] if empty[1] > empty[0] else ["paragraph"]
-        self._theirs, self._own = blocks_of(*theirs), blocks_of(*own)
+        self._theirs, self._own = analyzed_blocks(*theirs), analyzed_blocks(*own)
         self._wanted = languages.source.length("".join(block.prose for block in self._theirs))
-        self._found = languages.own.length("".join(block.prose for block in self._own))
+        self._found = languages.translation.length("".join(block.prose for block in self._own))
 
     def problems(self, *, language_only: bool = False) -> Iterator[Problem]:
         """What every content rule finds."""
@@ -291,7 +290,7 @@ class TextPair:
         for line in range(block.line, min(self._last_line, len(self._lines)) + 1):
             if not self._lines[line - 1].strip():
                 break
-            _, literals = take_apart(self._lines[line - 1])
+            _, literals = split_literals(self._lines[line - 1])
             # A requirement word must be the whole of one: MUST is not MUST NOT.
             if any(text == each or (text in each and not each.isupper()) for each in literals):
                 return line
@@ -325,7 +324,7 @@ def _is_joined(run: list[Block], neighbour: BlockPair, languages: LanguagePair) 
         return False
     lost = sum(languages.source.length(block.prose) for block in run)
     wanted = languages.source.length(theirs.prose)
-    excess = languages.own.length(own.prose) - wanted
+    excess = languages.translation.length(own.prose) - wanted
     before, after = (len(SENTENCE_END.findall(block.prose.strip())) for block in (theirs, own))
     if after > before:
         return excess >= lost / 2 - wanted / 10 and excess > 0
@@ -351,36 +350,36 @@ _UNPAIRED = (*LANGUAGE_RULES, "heading-missing")
 
 
 def compare_page(
-    page: Page, source: Page, slots: Sequence[Slot], languages: LanguagePair, *, is_copy: bool
+    page: Page, source: Page, diffs: Sequence[SectionDiff], languages: LanguagePair, *, is_copy: bool
 ) -> PageComparison:
     """The problems of structure and of content. A copy of the source has no content to judge, and a section
     that has changed since the mark has only its language."""
-    matches = match_sections(page, source, slots)
+    matches = match_sections(page, source, diffs)
     doubtful = doubtful_pairs(page, source, matches)
     if doubtful is None:
         return PageComparison([], [_beyond_pairing(page, source, languages)])
     found, guesses = list(_page_problems(page, source, matches)), {own for _, own in doubtful}
-    # `page.parts` would keep every translation in memory, and each is needed only once.
-    all_parts = read_parts(page.data, page.path)
-    for slot, indexes, missing in with_gaps(matches):
-        told = list(_section_problems(page, source, slot, indexes, missing, languages))
-        if slot.index is not None and not is_copy:
+    # `page.sections` would keep every translation in memory, and each is needed only once.
+    all_parts = read_sections(page.data, page.path)
+    for diff, indexes, missing in section_runs(matches):
+        told = list(_section_problems(page, source, diff, indexes, missing, languages))
+        if diff.index is not None and not is_copy:
             parts = [all_parts[index] for index in indexes]
-            pair = TextPair([source.parts[slot.index]], parts, languages, page.lines, slot.index)
-            told += pair.problems(language_only=slot.changed)
+            pair = TextPair([source.sections[diff.index]], parts, languages, page.lines, diff.index)
+            told += pair.problems(language_only=diff.changed)
         found += (p.as_guess() if indexes[0] in guesses and p.rule not in _UNPAIRED else p for p in told)
     if page.record and page.record.verbatim:
         found = [problem for problem in found if problem.rule not in LANGUAGE_RULES]
-    places = iter(range(len(slots)))
-    pairs = [(next(places) if slot else None, own) for slot, own in matches]
+    places = iter(range(len(diffs)))
+    pairs = [(next(places) if diff else None, own) for diff, own in matches]
     return PageComparison(pairs, once_for_a_page(found, source.outline.sections))
 
 
 def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Problem:
     """Nobody knows which words it has, so the share that is left goes by its length."""
     theirs, own = source.outline.sections, page.outline.sections
-    wanted = sum(languages.source.length("".join(part.prose)) for part in source.parts)
-    found = sum(languages.own.length("".join(part.prose)) for part in page.parts)
+    wanted = sum(languages.source.length("".join(part.prose)) for part in source.sections)
+    found = sum(languages.translation.length("".join(part.prose)) for part in page.sections)
     share = max(0.0, 1 - found / (wanted or 1))
     message = Feedback.BEYOND_PAIRING(len(theirs) - 1, len(own) - 1)
     undone = tuple((index, share) for index in range(len(theirs)))
@@ -388,20 +387,25 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Proble
 
 
 def _section_problems(
-    page: Page, source: Page, slot: Slot, indexes: list[int], missing: list[Slot], languages: LanguagePair
+    page: Page,
+    source: Page,
+    diff: SectionDiff,
+    indexes: list[int],
+    missing: list[SectionDiff],
+    languages: LanguagePair,
 ) -> Iterator[Problem]:
-    """The headings, code blocks, lists and tables that differ in one member of `with_gaps`. A section that
+    """The headings, code blocks, lists and tables that differ in one member of `section_runs`. A section that
     has changed since the mark may have its old or its new structure."""
     section, errors = page.outline.sections[indexes[0]], []
-    if indexes[1:] or missing or all(version.shape != section.shape for version in slot.versions):
-        errors = list(_shape_problems(page, source, slot, indexes, missing, languages))
-    yield from errors or _lesser_differences(slot, section)
-    anchor, level = slot.versions[-1].explicit_anchor, slot.versions[-1].level
-    has_anchor = any(version.explicit_anchor in ("", section.anchor) for version in slot.versions)
+    if indexes[1:] or missing or all(version.shape != section.shape for version in diff.versions):
+        errors = list(_shape_problems(page, source, diff, indexes, missing, languages))
+    yield from errors or _lesser_differences(diff, section)
+    anchor, level = diff.versions[-1].explicit_anchor, diff.versions[-1].level
+    has_anchor = any(version.explicit_anchor in ("", section.anchor) for version in diff.versions)
     if not (has_anchor or anchor in page.outline.anchors):
         fix = Feedback.END_HEADING(f"{{#{anchor}}}")
         yield Problem("anchor-changed", section.line, Feedback.HEADING_ANCHOR(anchor), fix)
-    if all(version.level != section.level for version in slot.versions):
+    if all(version.level != section.level for version in diff.versions):
         message, fix = Feedback.HEADING_LEVEL(section.level, level), Feedback.START_HEADING("#" * level)
         yield Problem("heading-level", section.line, message, fix, "notice")
 
@@ -409,14 +413,14 @@ def _section_problems(
 def _page_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Problem]:
     """Lost anchors that are not on a heading, such as `<a id>`, and sections that are out of order."""
     lost = set(source.outline.anchors) - own_anchors(page)
-    for slot, index in matches if lost else ():
-        if slot and not slot.changed and slot.index is not None and index is not None:
-            for anchor in (each for each in source.parts[slot.index].anchors if each in lost):
-                part, fix = page.parts[index], Feedback.COPY(f"#{anchor}")
+    for diff, index in matches if lost else ():
+        if diff and not diff.changed and diff.index is not None and index is not None:
+            for anchor in (each for each in source.sections[diff.index].anchors if each in lost):
+                part, fix = page.sections[index], Feedback.COPY(f"#{anchor}")
                 renamed = set(part.anchors).difference(source.outline.anchors)
-                lines = (line for line, text in part.units if any(each in text for each in renamed))
+                lines = (line for line, text, *_ in part.blocks if any(each in text for each in renamed))
                 yield Problem("anchor-changed", next(lines, part.line), Feedback.ANCHOR_LOST(anchor), fix)
-    paired = [page.outline.sections[own] for slot, own in matches if slot and own is not None]
+    paired = [page.outline.sections[own] for diff, own in matches if diff and own is not None]
     for before, section in pairwise(paired):
         if section.line < before.line:
             message = Feedback.SECTION_ORDER(brief(section.name), brief(before.name))
@@ -424,61 +428,66 @@ def _page_problems(page: Page, source: Page, matches: Sequence[Match]) -> Iterat
 
 
 def _shape_problems(
-    page: Page, source: Page, slot: Slot, indexes: list[int], missing: list[Slot], languages: LanguagePair
+    page: Page,
+    source: Page,
+    diff: SectionDiff,
+    indexes: list[int],
+    missing: list[SectionDiff],
+    languages: LanguagePair,
 ) -> Iterator[Problem]:
     """The problems of one section, and of the missing or extra headings after it. Where only a heading is
     at fault, the content around it is all there, and is not reported as well."""
-    (part, *extra), place = [page.parts[index] for index in indexes], slot.index or 0
+    (part, *extra), place = [page.sections[index] for index in indexes], diff.index or 0
     comparisons = []
-    for version in slot.versions:
-        model = source.parts[place] if slot.new and slot.new.shape == version.shape else None
+    for version in diff.versions:
+        model = source.sections[place] if diff.new and diff.new.shape == version.shape else None
         comparisons.append(_ShapeComparison(page, part, Shape.read(version.shape), model, place, languages))
     is_whole = any(each.wanted in accumulate(map(Shape.of, [part, *extra[:10]])) for each in comparisons)
     # Without a mark, nothing says which state of a changed section was translated, and it is outdated anyway.
-    if not is_whole and (page.record or not slot.changed):
+    if not is_whole and (page.record or not diff.changed):
         found = min((list(each.problems()) for each in comparisons), key=len)
         yield from (problem for problem in found if not ((extra or missing) and problem.level == "notice"))
     strays = iter(comparisons[0].stray_lines(_ALMOST_HEADING))
-    for lost in missing[_in_html("h[1-6]", part, source.parts[place]) :]:
+    for lost in missing[_in_html("h[1-6]", part, source.sections[place]) :]:
         name, place = brief(lost.name), lost.index or 0
         stray = next(strays, None)
-        content_line = _run_on_line(part, comparisons[-1].model, source.parts[place])
+        content_line = _run_on_line(part, comparisons[-1].model, source.sections[place])
         if stray:
             line, message, fix = stray, Feedback.NOT_A_HEADING(name), Feedback.START_HEADING("#")
         else:
-            end = min(part.last_line + 1, len(page.lines)) if part.units else part.line
+            end = min(part.last_line + 1, len(page.lines)) if part.blocks else part.line
             line, message = content_line or end, Feedback.SECTION_MISSING(name)
             fix = _unclosed_fence(part) or Feedback.TRANSLATE()
-        start, heading = source.parts[place].units[0]
+        start, heading, *_ = source.sections[place].blocks[0]
         undone = () if stray or content_line else ((place, 1.0),)
         yield Problem("heading-missing", line, message, fix, "error", start, heading, undone=undone)
     for added in extra[:1]:
         yield Problem("heading-extra", added.line, Feedback.HEADING_EXTRA(brief(added.title)), None, "notice")
 
 
-def _in_html(element: str, translation: Part, source: Part) -> int:
+def _in_html(element: str, translation: Section, source: Section) -> int:
     """How many such elements the translation has written in HTML, where the source has Markdown."""
     found, wanted = (len(re.findall(f"<{element}[ >]", part.text)) for part in (translation, source))
     return max(0, found - wanted)
 
 
-def _run_on_line(before: Part, model: Part | None, lost: Part) -> int | None:
+def _run_on_line(before: Section, model: Section | None, lost: Section) -> int | None:
     """Where the content of a lost heading starts, if it is still there at the end of the section before."""
-    if model and len(before.units) - len(model.units) >= max(1, (len(lost.units) - 1) / 2):
-        return before.units[len(model.units)].line
+    if model and len(before.blocks) - len(model.blocks) >= max(1, (len(lost.blocks) - 1) / 2):
+        return before.blocks[len(model.blocks)].line
     return None
 
 
-def _unclosed_fence(part: Part) -> Phrase | None:
+def _unclosed_fence(part: Section) -> Phrase | None:
     for code in part.codes:
         if "\n\n#" in code.text and ("\n```" in code.text or code is part.codes[-1]):
             return Feedback.CLOSE_FENCE(code.line)
     return None
 
 
-def _lesser_differences(slot: Slot, own: Section) -> Iterator[Problem]:
-    theirs = slot.new
-    if slot.changed or not theirs:
+def _lesser_differences(diff: SectionDiff, own: SectionOutline) -> Iterator[Problem]:
+    theirs = diff.new
+    if diff.changed or not theirs:
         return
     for rule, remark, wanted, found in (
         ("list-nesting", Feedback.NESTING, theirs.nested_items, own.nested_items),
@@ -497,9 +506,9 @@ class _ShapeComparison:
     """One section of a translation against the shape that it should have."""
 
     page: Page
-    part: Part
+    part: Section
     wanted: Shape
-    model: Part | None
+    model: Section | None
     """The source's section in full, where the source still has it in that shape."""
     index: int
     """The place of `model` among the source's sections."""
@@ -523,7 +532,9 @@ class _ShapeComparison:
     def _places(self) -> dict[int, int]:
         """For each line that starts a block of the source, the line that stands there in the translation."""
         places, line = {}, self.part.last_line
-        pairs = pair_blocks(blocks_of(self.model or Part(0)), blocks_of(self.part), self.languages)
+        pairs = pair_blocks(
+            analyzed_blocks(self.model or Section(0)), analyzed_blocks(self.part), self.languages
+        )
         for source, translation in reversed(pairs):
             line = translation.line if translation else line
             if source:
@@ -533,16 +544,18 @@ class _ShapeComparison:
     def _members(
         self,
         rule: str,
-        source: Sequence[Unit] | None,
+        source: Sequence[Block] | None,
         wanted: int,
-        found: Sequence[Unit],
+        found: Sequence[Block],
         strays: Sequence[int] = (),
     ) -> Generator[Problem, None, list[tuple[int, int]]]:
         """Reports the members that have no partner, and returns the pairs. `source` is None where only their
         number is known, and `strays` are the lines at which one may have failed."""
         pairs: Sequence[Pair] = list(zip_longest(range(wanted), range(len(found))))
         if source and wanted != len(found):
-            blocks = [[text_block(*unit, "item") for unit in side] for side in (source, found)]
+            blocks = [
+                [analyzed_block(block.line, block.text, "item") for block in side] for side in (source, found)
+            ]
             pairs = Pairing(blocks[0], blocks[1], self.languages).pairs
         name, fix = (sentence() for sentence in _NAMES[rule])
         partners = {i: j for i, j in pairs if i is not None and j is not None}
@@ -557,14 +570,14 @@ class _ShapeComparison:
                 line = stray or (found[-1].line if found else self.part.line)
                 yield Problem(f"{rule}-missing", line, Feedback.SOME_MEMBER_MISSING(name), fix)
                 continue
-            start, text = source[i]
+            start, text, *_ = source[i]
             line = stray or self._places.get(start, self.part.last_line)
             if not stray and i - 1 in partners and start - source[i - 1].line == 1:
                 line = min(found[partners[i - 1]].line + 1, self.part.last_line + 1, len(self.page.lines))
             undone = () if stray or rule == "code-block" else ((self.index, len(text) / size),)
             message = Feedback.MEMBER_MISSING(name, start)
             # Where the section has as many blocks as ever, the items may have become paragraphs.
-            is_recast = rule == "list-item" and len(self.part.units) >= len(self.model.units)
+            is_recast = rule == "list-item" and len(self.part.blocks) >= len(self.model.blocks)
             is_inline = rule == "code-block" and f"`{text.strip()}`" in self.part.text.replace("```", "")
             is_joined = rule == "code-block" and any(
                 text.strip() in found[j].text and text.strip() not in source[k].text
@@ -576,10 +589,10 @@ class _ShapeComparison:
 
     def _codes(self) -> Iterator[Problem]:
         codes, wanted = self.part.codes, self.wanted.codes
-        source = [Unit(code.line, code.text) for code in self.model.codes] if self.model else None
-        found = [Unit(code.line, code.text) for code in codes]
+        source = [Block(code.line, code.text) for code in self.model.codes] if self.model else None
+        found = [Block(code.line, code.text) for code in codes]
         strays = self.stray_lines(_ALMOST_FENCE)
-        if 0 < len(wanted) - len(found) <= _in_html("pre", self.part, self.model or Part(0)):
+        if 0 < len(wanted) - len(found) <= _in_html("pre", self.part, self.model or Section(0)):
             return
         pairs = yield from self._members("code-block", source, len(wanted), found, strays)
         for i, j in pairs:
@@ -605,7 +618,7 @@ class _ShapeComparison:
         for i, j in pairs:
             yield from self._table(tables[j], wanted[i], self.model.tables[i].rows if self.model else None)
 
-    def _table(self, table: PageTable, wanted: TableShape, rows: list[Unit] | None) -> Iterator[Problem]:
+    def _table(self, table: PageTable, wanted: TableShape, rows: list[Block] | None) -> Iterator[Problem]:
         if bool(table.columns) != bool(wanted.columns):
             return
         pairs = yield from self._members("table-row", rows, wanted.rows, table.rows)
@@ -622,5 +635,5 @@ class _ShapeComparison:
                 yield Problem("table-column-extra", line, message, None, "notice")
 
 
-def _as_unit(table: PageTable) -> Unit:
-    return Unit(table.line, " ".join(row.text for row in table.rows))
+def _as_unit(table: PageTable) -> Block:
+    return Block(table.line, " ".join(row.text for row in table.rows))

@@ -58,7 +58,7 @@ class Pairing:
         self._optional, self._is_known, self._held = optional, is_known, held
         self._literals = [[_literals(block) for block in side] for side in (source, translation)]
         self._wanted = [languages.source.length(block.prose) for block in source]
-        self._found = [languages.own.length(block.prose) for block in translation]
+        self._found = [languages.translation.length(block.prose) for block in translation]
         self.proven = self._by_literals()
         """The translation of each block whose code, numbers or links leave no other choice."""
         self.pairs = self._in_order()

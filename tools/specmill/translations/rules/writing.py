@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from babel import Locale, localedata
 
 from specmill.docs.languages import Language
-from specmill.docs.page import Page, Section
+from specmill.docs.page import Page, SectionOutline
 
 LATIN, ENGLISH, JAPANESE = "LATIN", "ENGLISH", "JAPANESE"
 HAN, CHINESE, SIMPLIFIED, TRADITIONAL = "CJK", "CHINESE", "SIMPLIFIED", "TRADITIONAL"
@@ -88,14 +88,14 @@ class LanguagePair:
     """What the content rules need to know of a source's language and its translation's."""
 
     source: Writing
-    own: Writing
+    translation: Writing
     carries_keywords: bool
     """Whether the translation's language keeps the English requirement words, as in "MUSS (MUST)"."""
 
     @property
     def is_one_language(self) -> bool:
         """As with en-GB from en, where a translation may well equal its source."""
-        return self.source.language.primary == self.own.language.primary
+        return self.source.language.primary == self.translation.language.primary
 
 
 def _encodes(han: str, encoding: str) -> bool:
@@ -171,11 +171,11 @@ SENTENCE_WORDS = 4
 """A shorter block, such as a name or a label, is often the same in every language."""
 
 
-def _blocks(sections: Iterable[Section]) -> dict[int, int]:
-    return {checksum: words for section in sections for checksum, words in section.blocks.items()}
+def _blocks(sections: Iterable[SectionOutline]) -> dict[int, int]:
+    return {checksum: words for section in sections for checksum, words in section.block_words.items()}
 
 
-def is_copy(page: Page, source: Page, earlier: Sequence[Section] = ()) -> bool:
+def is_copy(page: Page, source: Page, earlier: Sequence[SectionOutline] = ()) -> bool:
     """Whether the page mostly repeats its source, as that is now or was `earlier`."""
     own = _blocks(page.outline.sections)
     if not own or page.language.primary == source.language.primary:

@@ -6,6 +6,7 @@ from functools import cache
 
 from specmill.generate.run import generate
 from specmill.release.frozen import check_frozen
+from specmill.release.record import number_parts
 from specmill.release.recording import freeze
 from specmill.repo.root import Repo
 from tests.support import commit_all, git, read_tree, write_tree
@@ -89,6 +90,16 @@ def locks(root):
 
 def record(root):
     return json.loads((root / "schema/releases.json").read_text())["releases"]
+
+
+def bump(release):
+    """The part of its number that a release raised. None for the first."""
+    if not release.previous:
+        return None
+    parts = zip(
+        ("major", "minor"), number_parts(release.previous.number), number_parts(release.number), strict=False
+    )
+    return next((level for level, old, new in parts if old != new), "patch")
 
 
 def hook(root, name, script):

@@ -84,7 +84,7 @@ def released(tmp_path_factory):
     """Gives a changelog as a release would write it. All share one proposal, which takes the time."""
     root = fresh_repo(tmp_path_factory, tmp_path_factory.mktemp("changelog"), quick=True)
     repo = Repo(write_tree(root, {"specmill.toml": SETTINGS}))
-    proposal = propose(repo, read_tree(repo), list_releases(repo), Request(DATE), compare=True)
+    proposal = propose(read_tree(repo), list_releases(repo), Request(DATE), compare=True)
 
     def run(content):
         write_tree(root, {"CHANGELOG.md": content})

@@ -13,7 +13,7 @@ from specmill.release import recording as errata
 from specmill.release.frozen import check_frozen
 from specmill.release.releases import list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import FIRST, QUICK, record, record_all, schema
+from tests.release.protocol import FIRST, QUICK, bump, record, record_all, schema
 from tests.support import PROJECT, read_tree, write_tree
 
 RELEASED = f"schema/{FIRST}/schema.json"
@@ -74,7 +74,7 @@ def test_a_folder_that_is_not_recorded_gets_a_warning_and_a_number(root):
         ("version-not-frozen", "warning")
     ] * 2
     releases = list_releases(Repo(root))
-    assert [(each.number, each.bump, each.recorded) for each in releases] == [
+    assert [(each.number, bump(each), each.recorded) for each in releases] == [
         ("1.0.0", None, True),
         ("1.1.0", "minor", False),
     ]

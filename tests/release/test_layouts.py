@@ -11,7 +11,7 @@ from specmill.release import releases
 from specmill.release.frozen import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
-from tests.release.protocol import DATE, QUICK, hook, record, record_all, schema, settle, state
+from tests.release.protocol import DATE, QUICK, bump, hook, record, record_all, schema, settle, state
 from tests.support import commit_all, git, write_tree
 
 NOTE = {"note": {"type": "string"}}
@@ -76,7 +76,7 @@ def test_an_edit_is_released_frozen_and_corrected(
     assert (git(root, "status", "--porcelain"), rules(root)) == ("", [])
     repo = Repo(root)
     first, second = list_releases(repo)
-    assert (first.recorded, second.recorded, second.bump) == (True, True, "minor")
+    assert (first.recorded, second.recorded, bump(second)) == (True, True, "minor")
     assert [change.rule for change in changes_of(repo, second).changes] == ["property-added"]
     assert (root / ("meta" if "meta" in more else "schema") / "releases.json").is_file()
     if edited:

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from specmill.release.plan import without_waivers
-from specmill.release.record import next_number, spelled_like
+from specmill.release.promote import without_waivers
+from specmill.release.proposal import spelled_like
+from specmill.release.record import next_number
 from tests.release.protocol import FIRST, QUICK, SPECIFICATION, record, schema, settle, state
 from tests.support import git
 

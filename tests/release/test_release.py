@@ -10,7 +10,7 @@ from specmill.release.frozen import check_frozen
 from specmill.release.releases import changes_of, list_releases
 from specmill.repo.root import Repo
 from tests.release import protocol
-from tests.release.protocol import DATE, FIRST, TAG, record, schema, settle, state
+from tests.release.protocol import DATE, FIRST, TAG, bump, record, schema, settle, state
 from tests.support import commit_all, git, read_tree, write_tree
 
 DRAFT = "schema/draft/schema.json"
@@ -78,7 +78,7 @@ def test_the_change_list_holds_the_witness(root, release):
     release("--allow-breaking")
     assert '{"id": ""}' in (root / f"schema/{DATE}/CHANGES.md").read_text()
     last = list_releases(Repo(root))[-1]
-    assert (last.bump, last.recorded, changes(root, -1)[0].witness.document) == ("major", True, {"id": ""})
+    assert (bump(last), last.recorded, changes(root, -1)[0].witness.document) == ("major", True, {"id": ""})
 
 
 def test_a_repo_with_only_a_draft_releases_1_0_0_today(tmp_path, specmill):

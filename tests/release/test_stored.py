@@ -40,6 +40,7 @@ def test_format_1_opens_whole(root):
         ["2025-06-01/schema.json"],
     )
     assert erratum.changes[0].witness
+    assert change.breaks == erratum.changes[0].breaks == ("senders",)
     stored = json.loads((root / "schema/2025-06-01/changes.json").read_text())["changes"][0]
     assert (change.message, change.witness.document) == (stored["message"], {})
 

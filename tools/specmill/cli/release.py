@@ -1,9 +1,4 @@
-"""`specmill release`.
-
-`specmill freeze`.
-
-`specmill errata`.
-"""
+"""Declares the commands `specmill release`, `specmill freeze` and `specmill errata`."""
 
 import shlex
 from typing import TYPE_CHECKING, Literal
@@ -16,13 +11,13 @@ from specmill.core.phrases import counted, with_folders_summed_up
 
 if TYPE_CHECKING:
     from specmill.release.promote import ReleaseResult
-    from specmill.release.proposal import ProposedRelease
+    from specmill.release.proposal import Proposal
 
 
 def _read_number(ctx: click.Context, _: click.Parameter, text: str | None) -> str | None:
     from specmill.release.record import parse_number
 
-    number = None if text is None else parse_number(text)
+    number = parse_number(text or "")
     if text is not None and not number:
         raise click.BadParameter("write a number such as 1.4.0. For a release candidate, add --candidate.")
     return number
@@ -79,10 +74,9 @@ def release_command(
     newest version that is not recorded yet. If it fails, the repo is as it was. If it is killed, run it
     again.
     """
-    from specmill.diff.report import Report
-    from specmill.release.github import make_github_release, unpublished_tags
     from specmill.release.promote import release
     from specmill.release.proposal import Request
+    from specmill.release.publishing import make_github_release, unpublished_tags
 
     request = Request(date, number, candidate, dry_run, allow_breaking, no_tag)
     if candidate and no_tag:
@@ -102,17 +96,19 @@ def release_command(
     if tag:
         if request != Request(dry_run=dry_run):
             raise click.UsageError("--tag tags releases that exist, so it takes no option but --dry-run.")
-        ctx.exit(_tag(dry_run, output_format))
+        ctx.exit(_tag_merged(dry_run, output_format))
     result = release(
         current_repo(saves_cache=False),
         request,
-        lambda proposal: _show(proposal, output_format),
+        lambda proposal: _print_proposal(proposal, output_format),
         lambda text: click.echo(printable(text), err=True),
     )
     refused = has_errors(result.findings)
     files = [shown_path(path) for path in result.files]
     print_files(
-        "would write" if dry_run else "wrote", with_folders_summed_up(files, result.name), output_format
+        "would write" if dry_run else "wrote",
+        with_folders_summed_up(files, result.release.name),
+        output_format,
     )
     print_findings(
         result.findings,
@@ -120,20 +116,21 @@ def release_command(
         "Refused: nothing was released, and nothing changed." if refused else _summary(result, candidate),
         released=bool(result.commit) and not candidate,
         candidate=candidate,
-        name=result.name,
-        date=result.date,
-        version=result.number,
+        name=result.release.name,
+        date=result.release.date,
+        version=result.release.number,
         tag=result.tag,
         commit=result.commit,
         files=files,
-        revised=result.revised,
-        **Report(result.changes).to_json(),
+        revised=result.release.revised,
+        **result.report.to_json(),
     )
     ctx.exit(int(refused))
 
 
-def _tag(dry_run: bool, output_format: Format) -> int:
-    from specmill.release.promote import tag_merged
+def _tag_merged(dry_run: bool, output_format: Format) -> int:
+    """Runs `release --tag`, and returns its exit status."""
+    from specmill.release.publishing import tag_merged
 
     commits, findings = tag_merged(current_repo(saves_cache=False), dry_run)
     verb = "Would tag" if dry_run else "Tagged"
@@ -141,12 +138,12 @@ def _tag(dry_run: bool, output_format: Format) -> int:
     if commits and not dry_run:
         lines.append(f"The next step is the push: git push --atomic origin {shlex.join(commits)}")
     tags = [{"tag": tag, "commit": commit} for tag, commit in commits.items()]
-    otherwise = "Nothing was tagged." if has_errors(findings) else "No release waits for its tag."
-    print_findings(findings, output_format, "\n".join(lines) or otherwise, tags=tags)
+    if_none = "Nothing was tagged." if has_errors(findings) else "No release waits for its tag."
+    print_findings(findings, output_format, "\n".join(lines) or if_none, tags=tags)
     return int(has_errors(findings))
 
 
-def _show(proposal: "ProposedRelease", output_format: Format) -> None:
+def _print_proposal(proposal: "Proposal", output_format: Format) -> None:
     from specmill.cli.diff_report import print_changes
 
     if output_format == "json":
@@ -164,20 +161,22 @@ def _show(proposal: "ProposedRelease", output_format: Format) -> None:
 def _summary(result: "ReleaseResult", candidate: bool) -> str:
     tag = result.tag or ""
     if candidate and not result.commit:
-        return f"Would tag the draft as candidate {result.label}, tag {tag}. Nothing changed."
-    what = f"{result.label}: {counted(len(result.files), 'file')}"
+        return f"Would tag the draft as candidate {result.release.label}, tag {tag}. Nothing changed."
+    subject = f"{result.release.label}: {counted(len(result.files), 'file')}"
     if not result.commit:
-        return f"Would release {what}, {f'tag {tag}' if tag else 'no tag'}. Nothing changed."
+        return f"Would release {subject}, {f'tag {tag}' if tag else 'no tag'}. Nothing changed."
     if not tag:
         return (
-            f"Released {what}, commit {result.commit[:10]}, no tag.\n"
+            f"Released {subject}, commit {result.commit[:10]}, no tag.\n"
             "Nothing was pushed. Open a pull request, and once it is merged run: specmill release --tag"
         )
-    done = (
-        f"Tagged the draft as candidate {result.label}: nothing frozen" if candidate else f"Released {what}"
+    outcome = (
+        f"Tagged the draft as candidate {result.release.label}: nothing frozen"
+        if candidate
+        else f"Released {subject}"
     )
     return (
-        f"{done}, commit {result.commit[:10]}, tag {tag}.\n"
+        f"{outcome}, commit {result.commit[:10]}, tag {tag}.\n"
         f"Nothing was pushed. To publish it: git push --atomic origin HEAD {shlex.quote(tag)}"
     )
 
@@ -241,7 +240,8 @@ def errata_command(
     if output_format != "json" and report.changes:
         print_changes(report, output_format, corrected.path.parent)
     print_files("corrected", list(erratum.pages), output_format)
-    findings = [each for each in generate(repo, [corrected.name]).findings if each.rule != "output-nowhere"]
+    generated = generate(repo, [corrected.name])
+    findings = [finding for finding in generated.findings if finding.rule != "output-nowhere"]
     print_findings(
         findings,
         output_format,

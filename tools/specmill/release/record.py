@@ -1,10 +1,8 @@
-"""The numbers of releases, as SemVer has them.
+"""Reads and writes the stored files of releases.
 
-What the stored JSON files share: a `format`, and no field that this specmill does not know.
-
-`releases.json`: each release with its number, the checksums of its files, and its errata.
-
-What a release changed: `changes.json` for programs, and `CHANGES.md` for people.
+`releases.json`, called the record, lists each release with its SemVer number, the checksums of its files
+and its errata. Each release also has a change list: `changes.json` for programs and `CHANGES.md` for people.
+Every JSON file states its `format`, and files of all earlier formats stay readable.
 """
 
 import json
@@ -19,7 +17,8 @@ from msgspec.structs import replace
 
 from specmill.core import markdown
 from specmill.diff.render import as_markdown
-from specmill.diff.report import Change, Level, Report
+from specmill.diff.report import Audience, Change, Level, Report
+from specmill.release.rules import Rule
 from specmill.repo.places import CHANGES_FILE, CHANGES_FOLDER, RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings import SchemaSettings
@@ -27,116 +26,55 @@ from specmill.repo.version import DATE, Version, VersionName, parse_version_name
 from specmill.schema.jsonfile import JsonFile, read_json
 
 FIRST_NUMBER = "1.0.0"
+NOTES_FILE = "CHANGES.md"
 
-_NUMBER = re.compile(r"[vV]?([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})")
-_LEVELS: tuple[Level, ...] = ("major", "minor", "patch")
+_RECORD_FORMAT = 3
+_CHANGE_LIST_FORMAT = 1
+_FORMAT_OF_FIELD = {"name": 2, "since": 2, "files": 2, "pages": 2, "revised": 2, "tag_on_merge": 3}
+"""The format of the record that introduced each field which format 1 lacks."""
+_DEFAULT_FOLDER = "schema/"
+"""Format 1 knows only the default layout, and names a release's files relative to this folder."""
+_RESTORE_IT = "Correct it, or restore it with git."
 
-
-def number_parts(number: str) -> tuple[int, ...]:
-    """Major, minor and patch, to compare by: `(3, 1, 0)` for `3.1`, and for `3.1-RC3`."""
-    digits = re.match("[0-9._]*", number)
-    found = [int(part) for part in re.findall("[0-9]+", digits[0] if digits else "")]
-    return (*found, 0, 0, 0)[: max(3, len(found))]
-
-
-def parse_number(text: str) -> str | None:
-    """`0.3.0` for `v0.3`. None for what is not one to three numbers with dots between them."""
-    match = _NUMBER.fullmatch(text.strip())
-    return ".".join(map(str, number_parts(match[1]))) if match else None
-
-
-def next_number(number: str, level: Level) -> str:
-    """The number that a change of this level calls for. Under 1.0.0, a break raises the minor number."""
-    major, minor, patch = number_parts(number)[:3]
-    if level == "major" and major:
-        return f"{major + 1}.0.0"
-    return f"{major}.{minor}.{patch + 1}" if level == "patch" else f"{major}.{minor + 1}.0"
-
-
-def raised_part(before: str, after: str) -> Level:
-    """The first part in which two numbers differ."""
-    pairs = zip(_LEVELS, number_parts(before), number_parts(after), strict=False)
-    return next((level for level, old, new in pairs if old != new), "patch")
-
-
-def spelled_like(number: str, model: str) -> str:
-    """A number as the repo writes its names: `v3.1` for `3.1.0` where the last version is `v3.0`."""
-    match = re.match(r"([vV]?)([0-9]+(?:([.]|__?)[0-9]+)*)", model)
-    if not match:
-        return number
-    length = len(re.split("[._]+", match[2]))
-    written = number.split(".") + ["0"] * (length - 3)
-    while len(written) > length and written[-1] == "0":
-        written.pop()
-    return match[1] + (match[3] or ".").join(written)
+_Date = Annotated[str, msgspec.Meta(pattern=rf"^{DATE.pattern}\Z")]
+_Number = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,9}[-._+0-9A-Za-z]*\Z")]
+_Checksum = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
 
 
 class Stored(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """An unknown field is refused, because writing the file again would drop it."""
-
-
-S = TypeVar("S", bound=Stored)
-
-
-def encode(value: object) -> bytes:
-    return f"{json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False)}\n".encode()
-
-
-def convert(
-    file: JsonFile, shape: type[S], newest_format: int, fix: str = "Correct it, or restore it with git."
-) -> S:
-    """The file's content as `shape`. Raises where it has another shape, or a newer format."""
-    found = file.value.get("format") if isinstance(file.value, dict) else None
-    if isinstance(found, int) and found > newest_format:
-        message = f"This file has format {found}, and this specmill reads up to format {newest_format}."
-        raise file.error("record-too-new", "/format", message, "Upgrade specmill.")
-    try:
-        return msgspec.convert(file.value, shape)
-    except msgspec.ValidationError as error:
-        message = f"This is not a {file.path.name} as specmill writes it: {error}."
-        raise file.error("record-invalid", "", message, fix) from error
-
-
-FORMAT = 3
-
-Date = Annotated[str, msgspec.Meta(pattern=rf"^{DATE.pattern}\Z")]
-Number = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,9}[-._+0-9A-Za-z]*\Z")]
-Checksum = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
-
-# Format 1 knows one layout, and names its files from this folder.
-_HOME = "schema"
-_MAIN_FILE = "schema.json"
-_FIRST_FORMAT = {"name": 2, "since": 2, "files": 2, "pages": 2, "revised": 2, "tag_on_merge": 3}
-"""The format that brought each field which format 1 lacks."""
+    """The base of stored values. An unknown field is refused, because rewriting the file would drop it."""
 
 
 class Erratum(Stored, frozen=True):
     """A correction to a release."""
 
-    date: Date
+    date: _Date
     reason: str
     level: Level
-    replaces: dict[str, Checksum]
-    """What each corrected file of the schema was before, by its key in the entry."""
+    replaces: dict[str, _Checksum]
+    """The old checksum of each corrected schema file, under the key that the entry has for that file."""
     changes: tuple[Change, ...] = ()
-    pages: dict[str, Checksum | None] = msgspec.field(default_factory=dict)
-    """What each corrected page was before, by its name. None for a page that the correction adds."""
+    pages: dict[str, _Checksum | None] = {}
+    """The old checksum of each corrected page, by name. It is None for a page that the correction adds."""
 
 
 class ReleaseEntry(Stored, frozen=True, kw_only=True):
-    """One release. Its schema is in `files`, or in the default layout in `checksum` and `references`."""
+    """One release in the record.
+
+    The checksums of its schema are in `files` or, in the default layout, in `checksum` and `references`.
+    """
 
     name: str = ""
-    """The version's name, unless that is `date`."""
-    date: Date | None = None
-    number: Number = msgspec.field(name="version")
+    """The version's name. It is empty if the version is named by its `date`."""
+    date: _Date | None = None
+    number: _Number = msgspec.field(name="version")
     since: str = ""
-    """The release that its changes are counted from, unless that is the one before it by date."""
-    checksum: Checksum | None = None
-    references: dict[str, Checksum] = msgspec.field(default_factory=dict)
-    files: dict[str, Checksum] = msgspec.field(default_factory=dict)
-    pages: dict[str, Checksum] = msgspec.field(default_factory=dict)
-    """The specification's pages in the base language, by name. Empty until they are frozen."""
+    """The release that the changes are counted from. It is empty if that is the previous one by date."""
+    checksum: _Checksum | None = None
+    references: dict[str, _Checksum] = {}
+    files: dict[str, _Checksum] = {}
+    pages: dict[str, _Checksum] = {}
+    """The specification's pages in the base language, by name. It is empty until they are frozen."""
     revised: tuple[str, ...] = ()
     """The pages whose text this release changed, by their names within the specification."""
     tag_on_merge: str = ""
@@ -152,23 +90,23 @@ class ReleaseEntry(Stored, frozen=True, kw_only=True):
         return label_of(self.version_name, self.number)
 
     def key_of(self, repo: Repo, path: Path) -> str:
-        """How this entry names a file of its schema."""
-        return repo.relative(path).removeprefix(f"{_HOME}/" if self.checksum else "")
+        """Returns the name under which this entry stores a file of its schema."""
+        return repo.relative(path).removeprefix(_DEFAULT_FOLDER if self.checksum else "")
 
     def checksums(self, repo: Repo) -> dict[Path, str]:
-        """The checksum of each file of the schema."""
+        """Returns the checksum of each file of the schema."""
         if not self.checksum:
             return {repo.root / key: checksum for key, checksum in self.files.items()}
-        keyed = {f"{self.version_name}/{_MAIN_FILE}": self.checksum, **self.references}
-        return {repo.root / _HOME / key: checksum for key, checksum in keyed.items()}
+        by_key = {f"{self.version_name}/schema.json": self.checksum, **self.references}
+        return {repo.root / _DEFAULT_FOLDER / key: checksum for key, checksum in by_key.items()}
 
     def with_checksums(self, repo: Repo, checksums: Mapping[Path, str]) -> "ReleaseEntry":
-        """This entry with those files as its schema."""
+        """Returns this entry with those files as its schema, in the fields of format 1 if they fit."""
         files = dict(sorted((repo.relative(path), checksum) for path, checksum in checksums.items()))
-        main = f"{_HOME}/{self.version_name}/{_MAIN_FILE}"
-        if main not in files or not all(key.startswith(f"{_HOME}/") for key in files):
+        main = f"{_DEFAULT_FOLDER}{self.version_name}/schema.json"
+        if main not in files or not all(key.startswith(_DEFAULT_FOLDER) for key in files):
             return replace(self, checksum=None, references={}, files=files)
-        references = {key.removeprefix(f"{_HOME}/"): value for key, value in files.items() if key != main}
+        references = {key.removeprefix(_DEFAULT_FOLDER): files[key] for key in files if key != main}
         return replace(self, checksum=files[main], references=references, files={})
 
 
@@ -177,9 +115,33 @@ class _Record(Stored, frozen=True):
     releases: tuple[ReleaseEntry, ...]
 
 
-def label_of(name: str, number: str) -> str:
-    """How a message names a release: `1.1.0 (2026-02-03)`, or `3.1` where the name is the number."""
-    return number if name.lstrip("vV") == number else f"{number} ({name})"
+class _ChangeList(Stored, frozen=True):
+    format: int
+    changes: tuple[Change, ...]
+
+
+_S = TypeVar("_S", bound=Stored)
+
+
+def convert(file: JsonFile, shape: type[_S], newest_format: int, fix: str = _RESTORE_IT) -> _S:
+    """Converts a stored file to `shape`. Raises if it has another shape, or a newer format."""
+    file_format = file.value.get("format") if isinstance(file.value, dict) else None
+    if isinstance(file_format, int) and file_format > newest_format:
+        message = f"This file has format {file_format}, and this specmill reads up to format {newest_format}."
+        raise file.error("record-too-new", "/format", message, "Upgrade specmill.")
+    try:
+        return msgspec.convert(file.value, shape)
+    except msgspec.ValidationError as error:
+        message = f"This is not a {file.path.name} as specmill writes it: {error}."
+        raise file.error(Rule.RECORD_INVALID, "", message, fix) from error
+
+
+def encode(value: object) -> bytes:
+    """Formats a value as the content of a stored JSON file."""
+    return f"{json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False)}\n".encode()
+
+
+# The record
 
 
 def record_path(repo: Repo) -> Path:
@@ -187,108 +149,150 @@ def record_path(repo: Repo) -> Path:
 
 
 def read_record(repo: Repo) -> tuple[ReleaseEntry, ...]:
-    """The recorded releases, oldest first. Raises for a record that cannot be trusted."""
-    return entries_in(read_json(record_path(repo))) if record_path(repo).exists() else ()
+    """Reads the recorded releases, oldest first. Raises if the record cannot be trusted."""
+    return parse_record(read_json(record_path(repo))) if record_path(repo).exists() else ()
 
 
-def entries_in(file: JsonFile) -> tuple[ReleaseEntry, ...]:
-    """The releases of a record, which may be an earlier commit's."""
-    entries = convert(file, _Record, FORMAT).releases
+def parse_record(file: JsonFile) -> tuple[ReleaseEntry, ...]:
+    """Validates a record, which may come from an earlier commit, and returns its releases."""
+    entries = convert(file, _Record, _RECORD_FORMAT).releases
     for index, entry in enumerate(entries):
-        _require_sound(file, f"/releases/{index}", entry)
-    for index, (before, entry) in enumerate(pairwise(entries), 1):
-        is_numbered_by_diff = _order(before).is_date and _order(entry).is_date
-        is_lower = is_numbered_by_diff and number_parts(entry.number) <= number_parts(before.number)
-        if is_lower or _order(entry) < _order(before) or entry.version_name == before.version_name:
-            message = f"{entry.label} does not follow {before.label}."
+        if not (parse_version_name(entry.version_name) and (entry.checksum or entry.files)):
+            message = "A release needs a `date` or a `name`, and a `checksum` or `files`."
+            raise file.error(Rule.RECORD_INVALID, f"/releases/{index}", message, _RESTORE_IT)
+        for field, folder in (("references", _DEFAULT_FOLDER), ("files", "the repo")):
+            for key in getattr(entry, field):
+                if key.startswith("/") or ".." in key.split("/"):
+                    message = f"{key} is not a path under {folder}."
+                    pointer = f"/releases/{index}/{field}"
+                    raise file.error(Rule.RECORD_INVALID, pointer, message, "Correct it.")
+    for index, (old, new) in enumerate(pairwise(entries), 1):
+        are_dated = _sort_key(old).is_date and _sort_key(new).is_date
+        is_lower = are_dated and number_parts(new.number) <= number_parts(old.number)
+        if is_lower or _sort_key(new) < _sort_key(old) or new.version_name == old.version_name:
+            message = f"{new.label} does not follow {old.label}."
             fix = "List each release once, oldest first, with rising numbers."
-            raise file.error("record-invalid", f"/releases/{index}", message, fix)
+            raise file.error(Rule.RECORD_INVALID, f"/releases/{index}", message, fix)
     return entries
 
 
 def encode_record(entries: Iterable[ReleaseEntry]) -> bytes:
-    """The record in the oldest format that can hold it, so that an older specmill reads it where it can."""
-    releases = msgspec.to_builtins(sorted(entries, key=_order))
-    needed = 1
+    """Encodes the record in the oldest format that can hold it, so that an older specmill may read it."""
+    releases = msgspec.to_builtins(sorted(entries, key=_sort_key))
+    needed_format = 1
     for release in releases:
         for fields in (release, *release["errata"]):
-            for key in (*_FIRST_FORMAT, "date", "checksum"):
+            for key in (*_FORMAT_OF_FIELD, "date", "checksum"):
                 if not fields.get(key):
                     fields.pop(key, None)
-            needed = max(needed, *(_FIRST_FORMAT.get(key, 1) for key in fields))
+            needed_format = max(needed_format, *(_FORMAT_OF_FIELD.get(key, 1) for key in fields))
         if "files" in release:
             del release["references"]
-    return encode({"format": needed, "releases": releases})
+    return encode({"format": needed_format, "releases": releases})
 
 
-def _order(entry: ReleaseEntry) -> VersionName:
+def _sort_key(entry: ReleaseEntry) -> VersionName:
     parsed = parse_version_name(entry.version_name)
     assert parsed, "only versions with a date or a number are recorded"
     return parsed
 
 
-def _require_sound(file: JsonFile, pointer: str, entry: ReleaseEntry) -> None:
-    if not (parse_version_name(entry.version_name) and (entry.checksum or entry.files)):
-        message = "A release needs a `date` or a `name`, and a `checksum` or `files`."
-        raise file.error("record-invalid", pointer, message, "Correct it, or restore it with git.")
-    for field, keys, home in (
-        ("references", entry.references, f"{_HOME}/"),
-        ("files", entry.files, "the repo"),
-    ):
-        for key in keys:
-            if key.startswith("/") or ".." in key.split("/"):
-                message = f"{key} is not a path under {home}."
-                raise file.error("record-invalid", f"{pointer}/{field}", message, "Correct it.")
+# Change lists
 
 
-CHANGE_LIST_FORMAT = 1
-NOTES_FILE = "CHANGES.md"
+def list_folder(repo: Repo, name: str, version_folder: Path | None) -> Path:
+    """Returns the folder of a release's change list.
 
-
-class _ChangeList(Stored, frozen=True):
-    format: int
-    changes: tuple[Change, ...]
-
-
-def list_folder(repo: Repo, name: str, own_folder: Path | None) -> Path:
-    """In the default layout, the version's own folder. Elsewhere that folder is the project's to fill."""
-    if own_folder and repo.layout.settings.files == SchemaSettings().files:
-        return own_folder
+    That is the version's folder only in the default layout. In any other, the project decides what it holds.
+    """
+    if version_folder and repo.layout.settings.files == SchemaSettings().files:
+        return version_folder
     return repo.layout.records / CHANGES_FOLDER / name
 
 
 def read_changes(repo: Repo, version: Version) -> tuple[Change, ...] | None:
-    """The changes that were recorded with a release, if any were."""
-    path = _changes_path(repo, version)
-    return convert(read_json(path), _ChangeList, CHANGE_LIST_FORMAT).changes if path.exists() else None
+    """Reads the changes that were recorded with a release. Returns None if it has no change list."""
+    path = list_folder(repo, version.name, version.folder) / CHANGES_FILE
+    if not path.exists():
+        return None
+    stored = convert(read_json(path), _ChangeList, _CHANGE_LIST_FORMAT)
+    return tuple(map(upgrade_change, stored.changes))
 
 
 def read_accepted(repo: Repo, version: Version) -> list[Change]:
-    """The breaks that a release accepted. Most lists are long and have none, so those are not parsed."""
-    path = _changes_path(repo, version)
-    has_reason = path.exists() and re.search(rb'"accepted"\s*:\s*"', path.read_bytes())
-    return [each for each in read_changes(repo, version) or () if each.accepted] if has_reason else []
+    """Reads the breaks that a release accepted. Most lists are long and have none, so they are not parsed."""
+    path = list_folder(repo, version.name, version.folder) / CHANGES_FILE
+    if not (path.exists() and re.search(rb'"accepted"\s*:\s*"', path.read_bytes())):
+        return []
+    return [change for change in read_changes(repo, version) or () if change.accepted]
 
 
-def _changes_path(repo: Repo, version: Version) -> Path:
-    return list_folder(repo, version.name, version.folder) / CHANGES_FILE
+def upgrade_change(change: Change) -> Change:
+    """Fills in `breaks`, which the oldest stored changes lack, from their counterexamples and their rule."""
+    if change.sentence or change.breaks:
+        return change
+    evidence: dict[Audience, object] = {
+        "senders": change.witness or change.undecided,
+        "receivers": change.gained and change.rule != "property-removed",
+        "code": change.rule in ("type-removed", "property-removed"),
+    }
+    return replace(change, breaks=tuple(audience for audience in evidence if evidence[audience]))
 
 
-def list_files(
-    folder: Path, label: str, since: str | None, changes: tuple[Change, ...], revised: Sequence[str] = ()
+def change_list_files(
+    folder: Path,
+    title: str,
+    since: str | None,
+    changes: tuple[Change, ...],
+    revised: Sequence[str] = (),
 ) -> dict[Path, bytes]:
-    """Both files of a release. `label` and `since` name it and the release before it."""
+    """Renders both files of a change list. `since` is the title of the release that it is counted from."""
     return {
-        folder / CHANGES_FILE: encode(_ChangeList(CHANGE_LIST_FORMAT, changes)),
-        folder / NOTES_FILE: f"# {label}\n\n{notes(since, changes, revised)}".encode(),
+        folder / CHANGES_FILE: encode(_ChangeList(_CHANGE_LIST_FORMAT, changes)),
+        folder / NOTES_FILE: f"# {title}\n\n{render_notes(since, changes, revised)}".encode(),
     }
 
 
-def notes(since: str | None, changes: tuple[Change, ...], revised: Sequence[str] = ()) -> str:
-    """The text of `CHANGES.md` below its title."""
+def render_notes(since: str | None, changes: tuple[Change, ...], revised: Sequence[str] = ()) -> str:
+    """Renders the text of `CHANGES.md` below its title."""
     if not since:
         return "The first release.\n"
     schema = as_markdown(Report(changes)) if changes or not revised else "The schema has not changed.\n"
     pages = "".join(f"- {markdown.code_span(name)}\n" for name in revised)
     specification = f"\n## Specification\n\nThe text of these pages changed:\n\n{pages}" if revised else ""
     return f"Since {since}. {schema}{specification}"
+
+
+# Release numbers
+
+
+def label_of(name: str, number: str) -> str:
+    """Names a release for a message: `1.1.0 (2026-02-03)`, or `3.1` where the name is the number."""
+    return number if name.lstrip("vV") == number else f"{number} ({name})"
+
+
+def number_parts(number: str) -> tuple[int, ...]:
+    """Splits a number into major, minor and patch: `(3, 1, 0)` for `3.1`, and for `3.1-RC3`."""
+    numeric_start = re.split("[^0-9._]", number)[0]
+    parts = [int(part) for part in re.findall("[0-9]+", numeric_start)]
+    return (*parts, 0, 0, 0)[: max(3, len(parts))]
+
+
+def parse_number(text: str) -> str | None:
+    """Normalizes `v0.3` to `0.3.0`. Returns None unless the text is one to three numbers joined by dots."""
+    match = re.fullmatch(r"[vV]?([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})", text.strip())
+    return ".".join(map(str, number_parts(match[1]))) if match else None
+
+
+def level_of(changes: tuple[Change, ...]) -> Level:
+    """Returns the level of a release with these changes. A release without any is a patch."""
+    bump = Report(changes).bump
+    return "patch" if bump == "none" else bump
+
+
+def next_number(number: str, level: Level) -> str:
+    """Raises a number by that level. Below 1.0.0, a major change raises the minor part."""
+    major, minor, patch = number_parts(number)[:3]
+    if level == "major" and major:
+        return f"{major + 1}.0.0"
+    return f"{major}.{minor}.{patch + 1}" if level == "patch" else f"{major}.{minor + 1}.0"

@@ -84,7 +84,7 @@ CASES = {
 
 def found_in(root, files):
     repo = Repo(write_tree(root, {DRAFT: ORDER} | files))
-    return find_example_sets(repo, repo.layout)
+    return find_example_sets(repo, repo.layout, repo.files.walk(root, [root]).files)
 
 
 @pytest.mark.parametrize(("files", "expected"), CASES.values(), ids=CASES)
@@ -115,5 +115,5 @@ def test_init_writes_the_mapping_once_and_check_passes(tmp_path, specmill):
 
 
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
-    repo = Repo(write_tree(tmp_path, {DRAFT: ORDER, "examples/a.json": "{", "examples/b.json": GOOD}))
-    assert "cannot be read: examples/a.json." in find_example_sets(repo, repo.layout).remarks[-1]
+    found = found_in(tmp_path, {"examples/a.json": "{", "examples/b.json": GOOD})
+    assert "cannot be read: examples/a.json." in found.remarks[-1]

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 import yaml
 
-from specmill.adoption.scaffold import own_source
+from specmill.adoption.adopt import installed_source
 from tests.release import protocol
 from tests.support import commit_all, git, read_tree, write_tree
 
@@ -179,16 +179,33 @@ def test_bad_settings_stop_it_before_any_write(tmp_path, specmill):
 )
 def test_the_source_is_where_this_copy_came_from(installed_from, origin, expected):
     installed_from(origin)
-    assert own_source() == expected
+    assert installed_source() == expected
 
 
 def test_a_clone_stands_for_its_origin_once_its_commit_is_there(tmp_path, installed_from):
     commit_all(tmp_path)
     git(tmp_path, "remote", "add", "origin", "https://token@example.org/specmill.git")
     installed_from({"url": tmp_path.as_uri(), "dir_info": {}})
-    assert own_source() == tmp_path.as_uri()
+    assert installed_source() == tmp_path.as_uri()
     git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
-    assert own_source() == f"git+https://example.org/specmill.git@{git(tmp_path, 'rev-parse', 'HEAD')}"
+    assert installed_source() == f"git+https://example.org/specmill.git@{git(tmp_path, 'rev-parse', 'HEAD')}"
+
+
+@pytest.mark.parametrize(
+    ("origin", "address"),
+    [
+        ("git@github.com:us/specmill.git", "github.com/us/specmill.git"),
+        ("github.com-work:us/specmill", "github.com/us/specmill"),
+        ("ssh://git@ssh.github.com:443/us/specmill.git", "github.com/us/specmill.git"),
+        ("ssh://git@example.org:2222/tools/specmill.git", "example.org/tools/specmill.git"),
+    ],
+)
+def test_an_ssh_clone_gives_a_source_that_a_runner_can_install(tmp_path, installed_from, origin, address):
+    commit_all(tmp_path)
+    git(tmp_path, "remote", "add", "origin", origin)
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    installed_from({"url": tmp_path.as_uri(), "dir_info": {}})
+    assert installed_source() == f"git+https://{address}@{git(tmp_path, 'rev-parse', 'HEAD')}"
 
 
 def test_with_no_known_source_it_asks(tmp_path, specmill, installed_from, monkeypatch):

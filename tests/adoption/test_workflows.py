@@ -9,8 +9,7 @@ import sys
 import pytest
 import yaml
 
-from specmill.adoption import scaffold as source
-from specmill.adoption.scaffold import render, workflows
+from specmill.adoption.adopt import render, workflows
 from tests.release import protocol
 from tests.support import PROJECT, commit_all, git, write_tree
 
@@ -97,22 +96,6 @@ def test_the_release_runs_on_the_default_branch_and_leaves_the_site_to_a_new_run
 
 def test_without_a_site_the_release_starts_no_other_workflow():
     assert not re.search("(?i)pages|actions: write", workflows(site=False)[RELEASE])
-
-
-@pytest.mark.parametrize(
-    ("origin", "address"),
-    [
-        ("git@github.com:us/specmill.git", "github.com/us/specmill.git"),
-        ("github.com-work:us/specmill", "github.com/us/specmill"),
-        ("ssh://git@ssh.github.com:443/us/specmill.git", "github.com/us/specmill.git"),
-        ("ssh://git@example.org:2222/tools/specmill.git", "example.org/tools/specmill.git"),
-    ],
-)
-def test_an_ssh_clone_gives_a_source_that_a_runner_can_install(tmp_path, origin, address):
-    commit_all(tmp_path)
-    git(tmp_path, "remote", "add", "origin", origin)
-    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
-    assert source._published(tmp_path) == f"git+https://{address}@{git(tmp_path, 'rev-parse', 'HEAD')}"
 
 
 def test_the_secret_of_a_private_source_reaches_the_install_step_alone(tmp_path, specmill):
@@ -209,7 +192,7 @@ def test_a_merged_release_is_finished_after_failures(runner, specmill, monkeypat
     (outside / "gh-made").unlink()
     monkeypatch.setenv("PATH", f"{outside}{os.pathsep}{os.environ['PATH']}")
     assert specmill("release", "--unpublished").stdout == f"{protocol.TAG}\n"
-    monkeypatch.setattr("specmill.release.github._RETRY_SECONDS", 0)
+    monkeypatch.setattr("specmill.release.publishing._RETRY_SECONDS", 0)
     assert not specmill("release", "--unpublished").stdout
 
 

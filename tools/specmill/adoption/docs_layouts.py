@@ -1,25 +1,28 @@
-"""Recognises where a repo keeps its docs, from the paths of its files.
+"""Guesses where a repo keeps its docs and translations, and finds out whether something else builds its site.
 
-Finds out whether a repo has a site of its own, which specmill must neither replace nor fail on.
+Specmill must neither replace such a site nor fail on it.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename
 
-from specmill.adoption.scaffold import REQUIREMENTS
 from specmill.core.phrases import counted
 from specmill.docs.languages import canonical_tag, is_doubtful
 from specmill.docs.names import INDEX_STEMS, is_page, stem
 from specmill.docs.tree import language_suffixes, mirrors
 from specmill.repo.docs_layout import pattern_of_mkdocs, split_suffix
-from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
+from specmill.repo.mkdocs_yml import MkDocsYml
 from specmill.repo.root import Repo
 from specmill.site.mkdocs.config import missing_parts
 from specmill.site.output import MANIFEST
-from specmill.site.publish import Destination, PublishedBranch, read_branch
+from specmill.site.publish import Destination, read_branch
+
+REQUIREMENTS = "specmill-requirements.txt"
+"""The file that says where a repo installs specmill from. It shows that `init` has run there."""
 
 _DOCS_FOLDERS = ("docs", "doc", "documentation", "spec", "specs", "specification", "manual", "guide", "book")
 _INNER_FOLDERS = (*_DOCS_FOLDERS[:3], "content", "pages", "src", "source")
@@ -28,177 +31,9 @@ _NOT_DOCS = frozenset(
     | {"test", "tests", "testdata", "fixtures", "example", "examples", "samples", "templates"}
 )
 _FEWEST_PAGES = 3
-"""In a folder whose name does not say that it holds docs."""
+"""A folder whose name does not say that it holds docs needs this many pages to count."""
 
-
-@dataclass(frozen=True)
-class DocsReading:
-    """One way to read a repo's docs."""
-
-    folder: str
-    """As `[docs] folder` spells it."""
-    languages: tuple[str, ...]
-    """Their tags, the base first."""
-    pages: int
-    is_implied: bool = False
-    """Whether specmill reads the docs so without `[docs] folder`."""
-    base: str | None = None
-    """What `[translations] base` must be set to, if anything."""
-
-    @property
-    def is_named(self) -> bool:
-        """Whether the folder's name says that it holds docs."""
-        return not {*self.folder.lower().split("/")}.isdisjoint(_DOCS_FOLDERS)
-
-    def __str__(self) -> str:
-        place = self.folder.replace("{lang}", "<language>")
-        by_suffix = ", named by suffix" if "{lang}" not in self.folder and len(self.languages) > 1 else ""
-        return f"{place}/: {counted(self.pages, 'page')} in {', '.join(self.languages)}{by_suffix}"
-
-
-def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsReading]:
-    """The plausible readings, the likeliest first. Empty where the repo has no docs.
-
-    `paths` start from the repo's root. Where mkdocs.yml leads to pages, that is the only reading, since any
-    other would contradict it.
-    """
-    implied = pattern_of_mkdocs(mkdocs)
-    implied_top = implied.partition("/{lang}")[0]
-    pages = [path for path in paths if is_page(path) and not _is_set_aside(path, implied_top)]
-    by_language = list(_language_folders(pages))
-    taken = tuple(reading.folder.partition("{lang}")[0] for reading in by_language)
-    readings = [
-        *(reading for reading in by_language if not _lacks_its_source(reading, pages)),
-        *_plain_folders([page for page in pages if not page.startswith(taken)], implied_top),
-    ]
-    readings = [_with_settings(reading, implied, mkdocs) for reading in readings]
-    readings.sort(key=_likelihood, reverse=True)
-    if mkdocs.files and any(reading.is_implied for reading in readings):
-        return [reading for reading in readings if reading.is_implied]
-    return readings
-
-
-def unread_translations(paths: Iterable[str], read: Collection[str], top: str) -> list[str]:
-    """The folders that seem to hold a language, and whose pages are not `read`. The docs lie in `top`."""
-    folders: dict[str, None] = {}
-    for path in paths:
-        if path in read or not (is_page(path) or path.endswith(".po")) or _is_set_aside(path, top):
-            continue
-        steps = path.split("/")[:-1]
-        tags = (canonical_tag(step.rpartition(".")[2]) for step in steps)
-        depth = next((depth for depth, tag in enumerate(tags, 1) if tag and not is_doubtful(tag)), None)
-        is_inside = path.startswith(f"{top}/")
-        if depth and not (is_inside and path.endswith(".po")):
-            folders["/".join(steps[:depth])] = None
-        elif is_inside and is_page(path) and stem(path.rpartition("/")[2]).lower() != "readme":
-            folders[top] = None
-    return [f"{folder}/" for folder in folders]
-
-
-def _lacks_its_source(reading: DocsReading, pages: list[str]) -> bool:
-    """Whether these languages translate pages that lie elsewhere, so that none of them is the source."""
-    if reading.languages[0].partition("-")[0] == "en":
-        return False
-    top = reading.folder.partition("{lang}")[0]
-    names = [(page.startswith(top), page.rpartition("/")[2]) for page in pages]
-    outside = {name for is_inside, name in names if not is_inside and stem(name).lower() != "readme"}
-    inside = [name for is_inside, name in names if is_inside]
-    return 2 * sum(name in outside for name in inside) > len(inside)
-
-
-def _is_set_aside(path: str, implied_top: str) -> bool:
-    """Whether a page is hidden, a fixture or another project's. Inside the docs, `examples` is a chapter."""
-    for folder in path.removeprefix(f"{implied_top}/").lower().split("/")[:-1]:
-        if folder.startswith(".") or folder == "node_modules":
-            return True
-        if folder in _NOT_DOCS:
-            return not path.startswith(f"{implied_top}/")
-        if folder in _DOCS_FOLDERS or canonical_tag(folder):
-            break
-    return False
-
-
-def _language_folders(pages: list[str]) -> Iterator[DocsReading]:
-    tops: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for page in pages:
-        steps = page.split("/")
-        for position, step in enumerate(steps[1:-1], 1):
-            tag = canonical_tag(step)
-            if tag and not is_doubtful(tag):
-                tops["/".join(steps[:position])][tag].append("/".join(steps[position + 1 :]))
-                break
-    for top, folders in tops.items():
-        everything = [page.removeprefix(f"{top}/") for page in pages if page.startswith(f"{top}/")]
-        unmarked = [name for name in everything if canonical_tag(name.partition("/")[0]) not in folders]
-        has_english = any(tag.partition("-")[0] == "en" for tag in folders)
-        inner = _inner_folder(folders.values())
-        counts = Counter({tag: sum(name.startswith(inner) for name in own) for tag, own in folders.items()})
-        if not has_english and any(_translates(own, unmarked) for own in folders.values()):
-            yield _reading(f"{top}/{{lang}}", counts + Counter(en=len(unmarked)))
-        elif has_english or len(folders) > 1 or not unmarked:
-            yield _reading(f"{top}/{{lang}}/{inner}".rstrip("/"), counts)
-
-
-def _translates(names: list[str], originals: list[str]) -> bool:
-    return mirrors(names, originals) or set(names) <= set(originals)
-
-
-def _inner_folder(languages: Iterable[list[str]]) -> str:
-    """`docs/` where that is where each language has most of its pages, and no index lies above it."""
-    own_names = list(languages)
-    if any(stem(name) == "index" for names in own_names for name in names):
-        return ""
-    for folder in (f"{name}/" for name in _INNER_FOLDERS):
-        if all(2 * sum(name.startswith(folder) for name in names) >= len(names) for names in own_names):
-            return folder
-    return ""
-
-
-def _plain_folders(pages: list[str], implied_top: str) -> Iterator[DocsReading]:
-    """Folders with one language, or with suffixes."""
-    folders = defaultdict(list)
-    for page in pages:
-        *steps, _ = page.split("/")
-        depth = next((depth for depth, step in enumerate(steps, 1) if step.lower() in _DOCS_FOLDERS), 1)
-        folder = implied_top if page.startswith(f"{implied_top}/") else "/".join(steps[:depth])
-        if folder:
-            folders[folder].append(page.removeprefix(f"{folder}/"))
-    for folder, names in folders.items():
-        chapters = [name for name in names if stem(name.rpartition("/")[2]).lower() not in INDEX_STEMS]
-        is_named = folder == implied_top or folder.rpartition("/")[2].lower() in _DOCS_FOLDERS
-        if is_named or len(chapters) >= _FEWEST_PAGES:
-            tags = language_suffixes(names)
-            marks = (canonical_tag(split_suffix(name)[0]) for name in names)
-            yield _reading(folder, Counter(tag if tag and tag in tags else "en" for tag in marks))
-
-
-def _reading(folder: str, pages: Counter[str]) -> DocsReading:
-    """The base is English, or else the language with the most pages."""
-    base = max(sorted(pages), key=lambda tag: (tag.partition("-")[0] == "en", pages[tag]))
-    return DocsReading(folder, (base, *sorted(pages.keys() - {base})), pages.total())
-
-
-def _with_settings(reading: DocsReading, implied: str, mkdocs: MkDocsYml) -> DocsReading:
-    base, *others = reading.languages
-    is_implied = reading.folder == implied or (not others and f"{reading.folder}/{{lang}}" == implied)
-    if default := canonical_tag(mkdocs.default_locale or ""):
-        # Pages with no suffix or folder were counted as English.
-        rest = [
-            tag for tag in reading.languages if tag != default and (tag != "en" or tag in _locales(mkdocs))
-        ]
-        return replace(reading, is_implied=is_implied, languages=(default, *rest))
-    return replace(reading, is_implied=is_implied, base=None if base == "en" else base)
-
-
-def _locales(mkdocs: MkDocsYml) -> list[str]:
-    return [entry["locale"] for entry in mkdocs.languages]
-
-
-def _likelihood(reading: DocsReading) -> tuple[bool, bool, bool, int]:
-    return len(reading.languages) > 1, reading.is_implied, reading.is_named, reading.pages
-
-
-_TOOLS = {
+_SITE_TOOLS = {
     "Mintlify": (r"(docs|mint)\.json", rb'mintlify|"navigation"'),
     "Docusaurus": (r"docusaurus\.config\.\w+", b""),
     "Astro": (r"astro\.config\.\w+", b""),
@@ -212,9 +47,9 @@ _TOOLS = {
     "GitHub Pages": (r"CNAME|\.nojekyll", b""),
     "a site that is written by hand": (r"index\.html", b""),
 }
-"""How the path of each tool's settings ends, and what they hold where that name is a common one."""
+"""For each tool, how the path of its settings file ends and, if that name is common, what the file holds."""
 _HIDDEN_SETTINGS = (".readthedocs.*", ".nojekyll", "docs/.nojekyll", ".vitepress/*", "*/.vitepress/*")
-_DOCS_FOLDER = re.compile(
+_SITE_FOLDER = re.compile(
     r"(.*[-_])?(docs?|documentation|(web)?site|www|web|pages|book|specs?|specification)|source|src|config"
     r"|_default|\.vitepress|apps|packages|public|static|[a-z]{2}",
     re.IGNORECASE,
@@ -224,28 +59,209 @@ _DEPLOYS = re.compile(
     rb"|pages: *write|w3c/spec-prod)"
 )
 _RUNS_OUR_SITE = re.compile(rb"(?m)^[^#\n]*specmill\b.* site (build|publish)")
-_OUR_WORKFLOW = "specmill-pages.yml"
 
 
-def other_site(repo: Repo, names: Sequence[str]) -> str | None:
-    """Why the repo's site is not for specmill to build, if it is not. `names` are the project's files."""
-    mkdocs = read_mkdocs_yml(repo.root)
-    top = repo.checkout.root if repo.checkout else repo.root
-    folders = (folder / ".github/workflows" for folder in dict.fromkeys((repo.root, top)))
+@dataclass(frozen=True)
+class DocsGuess:
+    """One place where the docs may be, with the languages that it holds."""
+
+    folder: str
+    """The value for `[docs] folder`."""
+    languages: tuple[str, ...]
+    """The languages' tags, with the source language first."""
+    pages: int
+    is_implied: bool
+    """It is true if specmill finds these docs without `[docs] folder`."""
+    base: str | None
+    """The value for `[translations] base`, if that must be set."""
+
+    @property
+    def is_named(self) -> bool:
+        """Tells whether the folder's name says that it holds docs."""
+        return not {*self.folder.lower().split("/")}.isdisjoint(_DOCS_FOLDERS)
+
+    @property
+    def is_evident(self) -> bool:
+        """Tells whether anything but the number of its pages shows that the folder holds docs."""
+        return self.is_implied or self.is_named or len(self.languages) > 1
+
+    def __str__(self) -> str:
+        place = self.folder.replace("{lang}", "<language>")
+        by_suffix = ", named by suffix" if "{lang}" not in self.folder and len(self.languages) > 1 else ""
+        return f"{place}/: {counted(self.pages, 'page')} in {', '.join(self.languages)}{by_suffix}"
+
+
+def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsGuess]:
+    """Lists the plausible places of the docs, likeliest first. The list is empty if the repo has none.
+
+    `paths` start from the repo's root. If mkdocs.yml leads to pages, no other place is offered, since it
+    would contradict that file.
+    """
+    implied = pattern_of_mkdocs(mkdocs)
+    implied_top = implied.partition("/{lang}")[0]
+    pages = [path for path in paths if is_page(path) and not _is_set_aside(path, implied_top)]
+    by_language = list(_language_folders(pages))
+    tops = tuple(folder.partition("{lang}")[0] for folder, _ in by_language)
+    places = [
+        *((folder, counts) for folder, counts in by_language if not _lacks_its_source(folder, counts, pages)),
+        *_plain_folders([page for page in pages if not page.startswith(tops)], implied_top),
+    ]
+    guesses = sorted(
+        (_guess(folder, counts, implied, mkdocs) for folder, counts in places),
+        key=lambda guess: (len(guess.languages) > 1, guess.is_implied, guess.is_named, guess.pages),
+        reverse=True,
+    )
+    return [guess for guess in guesses if mkdocs.files and guess.is_implied] or guesses
+
+
+def unread_translations(paths: Iterable[str], read: Collection[str], top: str) -> list[str]:
+    """Lists the folders that seem to hold a language, but are not `read`. The docs lie in `top`."""
+    folders: dict[str, None] = {}
+    for path in paths:
+        if path in read or not (is_page(path) or path.endswith(".po")) or _is_set_aside(path, top):
+            continue
+        steps = path.split("/")[:-1]
+        depth = next(
+            (depth for depth, step in enumerate(steps, 1) if _language(step.rpartition(".")[2])), None
+        )
+        is_inside = path.startswith(f"{top}/")
+        if depth and not (is_inside and path.endswith(".po")):
+            folders["/".join(steps[:depth])] = None
+        elif is_inside and is_page(path) and _stem_of(path) != "readme":
+            folders[top] = None
+    return [f"{folder}/" for folder in folders]
+
+
+def _guess(folder: str, counts: Counter[str], implied: str, mkdocs: MkDocsYml) -> DocsGuess:
+    """Works out the settings for a folder. `counts` has the number of its pages in each language."""
+    is_implied = folder == implied or (len(counts) == 1 and f"{folder}/{{lang}}" == implied)
+    # The source language is English, or else the one with the most pages, unless mkdocs.yml names it.
+    source = max(sorted(counts), key=lambda tag: (_is_english(tag), counts[tag]))
+    languages = [source, *sorted(counts.keys() - {source})]
+    default = canonical_tag(mkdocs.default_locale or "")
+    if default:
+        # Pages with no suffix or folder were counted as English.
+        lists_english = any(entry["locale"] == "en" for entry in mkdocs.languages)
+        languages = [
+            default,
+            *(tag for tag in languages if tag != default and (tag != "en" or lists_english)),
+        ]
+    base = None if default or source == "en" else source
+    return DocsGuess(folder, tuple(languages), counts.total(), is_implied, base)
+
+
+def _language_folders(pages: list[str]) -> Iterator[tuple[str, Counter[str]]]:
+    """Yields each place that has a folder for each language, and how many pages each language has."""
+    tops: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for page in pages:
+        steps = page.split("/")
+        for position, step in enumerate(steps[1:-1], 1):
+            if tag := _language(step):
+                tops["/".join(steps[:position])][tag].append("/".join(steps[position + 1 :]))
+                break
+    for top, folders in tops.items():
+        everything = [page.removeprefix(f"{top}/") for page in pages if page.startswith(f"{top}/")]
+        unmarked = [name for name in everything if canonical_tag(name.partition("/")[0]) not in folders]
+        has_english = any(map(_is_english, folders))
+        inner = _inner_folder(list(folders.values()))
+        counts = Counter({tag: sum(name.startswith(inner) for name in folders[tag]) for tag in folders})
+        translates_unmarked = (
+            mirrors(names, unmarked) or set(names) <= set(unmarked) for names in folders.values()
+        )
+        if not has_english and any(translates_unmarked):
+            yield f"{top}/{{lang}}", counts + Counter(en=len(unmarked))
+        elif has_english or len(folders) > 1 or not unmarked:
+            yield f"{top}/{{lang}}/{inner}".rstrip("/"), counts
+
+
+def _inner_folder(languages: list[list[str]]) -> str:
+    """Finds a folder such as `docs/` in which each language has most of its pages, with no index above it."""
+    if any(stem(name) == "index" for names in languages for name in names):
+        return ""
+    for folder in (f"{name}/" for name in _INNER_FOLDERS):
+        if all(2 * sum(name.startswith(folder) for name in names) >= len(names) for names in languages):
+            return folder
+    return ""
+
+
+def _lacks_its_source(folder: str, languages: Iterable[str], pages: list[str]) -> bool:
+    """Tells whether these languages translate pages that lie elsewhere, so that none is the source."""
+    if any(map(_is_english, languages)):
+        return False
+    top = folder.partition("{lang}")[0]
+    inside = [basename(page) for page in pages if page.startswith(top)]
+    outside = {basename(page) for page in pages if not page.startswith(top) and _stem_of(page) != "readme"}
+    return 2 * sum(name in outside for name in inside) > len(inside)
+
+
+def _plain_folders(pages: list[str], implied_top: str) -> Iterator[tuple[str, Counter[str]]]:
+    """Yields each place with one language or with suffixes, and how many pages each language has."""
+    folders = defaultdict(list)
+    for page in pages:
+        steps = page.split("/")[:-1]
+        depth = next((depth for depth, step in enumerate(steps, 1) if step.lower() in _DOCS_FOLDERS), 1)
+        if folder := implied_top if page.startswith(f"{implied_top}/") else "/".join(steps[:depth]):
+            folders[folder].append(page.removeprefix(f"{folder}/"))
+    for folder, names in folders.items():
+        chapters = [name for name in names if _stem_of(name) not in INDEX_STEMS]
+        is_named = folder == implied_top or basename(folder).lower() in _DOCS_FOLDERS
+        if is_named or len(chapters) >= _FEWEST_PAGES:
+            languages = language_suffixes(names)
+            suffixes = (canonical_tag(split_suffix(name)[0]) for name in names)
+            yield folder, Counter(tag if tag and tag in languages else "en" for tag in suffixes)
+
+
+def _is_set_aside(path: str, implied_top: str) -> bool:
+    """Tells whether a page is hidden, a fixture or another project's. In docs, `examples` is a chapter."""
+    for folder in path.removeprefix(f"{implied_top}/").lower().split("/")[:-1]:
+        if folder.startswith(".") or folder == "node_modules":
+            return True
+        if folder in _NOT_DOCS:
+            return not path.startswith(f"{implied_top}/")
+        if folder in _DOCS_FOLDERS or canonical_tag(folder):
+            break
+    return False
+
+
+def _language(name: str) -> str | None:
+    """Returns the language that a name stands for, unless it may as well be an ordinary word."""
+    tag = canonical_tag(name)
+    return tag if tag and not is_doubtful(tag) else None
+
+
+def _is_english(tag: str) -> bool:
+    return tag.partition("-")[0] == "en"
+
+
+def _stem_of(path: str) -> str:
+    return stem(basename(path)).lower()
+
+
+# A site that something else builds
+
+
+def other_site(repo: Repo, mkdocs: MkDocsYml, names: Iterable[str]) -> str | None:
+    """Gives a reason why specmill should not build the site, if any. `names` are the project's files."""
+    checkout = repo.checkout
+    folders = (top / ".github/workflows" for top in dict.fromkeys((repo.root, (checkout or repo).root)))
     paths = (path for folder in folders for path in sorted(folder.glob("*.y*ml")) if path.is_file())
     workflows = {path.name: path.read_bytes() for path in paths}
-    branches = _published_branches(repo)
-    is_ours = (
+    branches = {}
+    if checkout:
+        destination = Destination.of(repo)
+        patterns = (destination.local_ref, f"refs/remotes/*/{destination.branch}")
+        refs = checkout.run("for-each-ref", "--format=%(refname)", *patterns).split()
+        branches = {ref.split("/", 2)[2]: read_branch(checkout, [ref]) for ref in refs}
+    if (
         "specmill" in mkdocs.plugins
-        or _OUR_WORKFLOW in workflows
+        or "specmill-pages.yml" in workflows
         or any(map(_RUNS_OUR_SITE.search, workflows.values()))
         or any(branch.ours for branch in branches.values())
         or any((repo.root / name).exists() for name in (REQUIREMENTS, f"site/{MANIFEST}"))
-    )
-    if is_ours:
+    ):
         return None
     reasons = [
-        *_other_tools(repo.root, names),
+        *_other_site_tools(repo.root, names),
         *(f"{mkdocs.path.name} needs {name}" for name in missing_parts(mkdocs)),
         *(f"something else made the branch {name}" for name in branches),
         *(f"the workflow {name} deploys one" for name, text in workflows.items() if _DEPLOYS.search(text)),
@@ -253,23 +269,13 @@ def other_site(repo: Repo, names: Sequence[str]) -> str | None:
     return next(iter(reasons), None)
 
 
-def _published_branches(repo: Repo) -> dict[str, PublishedBranch]:
-    """The branch that a site is published to, here and on each remote."""
-    if not repo.checkout:
-        return {}
-    to = Destination.of(repo)
-    patterns = (to.local_ref, f"refs/remotes/*/{to.branch}")
-    refs = repo.checkout.run("for-each-ref", "--format=%(refname)", *patterns).split()
-    return {ref.split("/", 2)[2]: read_branch(repo.checkout, [ref]) for ref in refs}
-
-
-def _other_tools(root: Path, names: Sequence[str]) -> Iterator[str]:
-    """Settings elsewhere than at the root or among the docs are a fixture's or an SDK's."""
+def _other_site_tools(root: Path, names: Iterable[str]) -> Iterator[str]:
+    """Yields a reason for each settings file of another site generator."""
     hidden = (path for pattern in _HIDDEN_SETTINGS for path in sorted(root.glob(pattern)))
     for name in (*names, *(path.relative_to(root).as_posix() for path in hidden)):
-        if not all(map(_DOCS_FOLDER.fullmatch, PurePosixPath(name).parts[:-1])):
-            continue
-        for tool, (ending, content) in _TOOLS.items():
-            is_named_so = re.search(f"(^|/)({ending})$", name) and (root / name).is_file()
-            if is_named_so and re.search(content, (root / name).read_bytes()):
-                yield f"{name} is for {tool}"
+        # Settings that lie neither at the root nor among the docs are a fixture's or an SDK's.
+        if all(map(_SITE_FOLDER.fullmatch, name.split("/")[:-1])):
+            for tool, (ending, content) in _SITE_TOOLS.items():
+                has_that_name = re.search(f"(^|/)({ending})$", name) and (root / name).is_file()
+                if has_that_name and re.search(content, (root / name).read_bytes()):
+                    yield f"{name} is for {tool}"

@@ -1,11 +1,4 @@
-"""`specmill init`.
-
-`specmill info`.
-
-`specmill check`.
-
-`specmill hook`, which the pre-commit hooks call.
-"""
+"""Declares the commands that concern a whole repo: `init`, `info`, `check` and `hook`."""
 
 import sys
 from collections import defaultdict
@@ -34,18 +27,27 @@ from specmill.repo.root import Repo
 from specmill.repo.settings import SETTINGS_FILE, GenerateSettings, read_table
 from specmill.repo.version import Version
 
-_EXAMPLE = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
+_SOURCE_HINT = "a git URL such as git+https://HOST/OWNER/specmill.git@COMMIT, or the address of a wheel"
+_MOST_FILES_NAMED = 3
+_LONGEST_REPORT = 40
+"""A report with more findings is grouped by rule, and shows only the first few of each."""
+_SHOWN_PER_RULE = 5
+_HOOK_COMMANDS = {
+    "generate": ["generate", "--check"],
+    "translations": ["translations", "status", "--fail-on", "error"],
+}
 
 
 def _ask_source() -> str:
     if not sys.stdin.isatty():
         message = "Specmill is on no package index, and this copy does not know where it came from."
-        raise SpecmillError(Finding("source-unknown", message, fix=f"Name it with --source: {_EXAMPLE}."))
-    answer: str = click.prompt(f"Where should the Makefile install specmill from ({_EXAMPLE})", err=True)
+        raise SpecmillError(Finding("source-unknown", message, fix=f"Name it with --source: {_SOURCE_HINT}."))
+    answer: str = click.prompt(f"Where should the Makefile install specmill from ({_SOURCE_HINT})", err=True)
     return answer
 
 
 def _choose(question: str, answers: Sequence[str]) -> int | None:
+    """Asks the user to pick an answer, and returns its index. Returns None if there is no terminal."""
     if not sys.stdin.isatty():
         return None
     for number, answer in enumerate(answers, 1):
@@ -68,29 +70,33 @@ def init_command(source: str | None, output_format: Format) -> None:
     versions as releases, unless it had to guess. A site that something else builds is left alone. An empty
     repo gets a small working schema. No file is moved or overwritten, and nothing is committed.
     """
-    from specmill.adoption.adopt import adopt
-    from specmill.adoption.scaffold import own_source, requirement
+    from specmill.adoption.adopt import adopt, installed_source, parse_source
 
     start = start_dir()
-    named = None if source is None else requirement(source, start)
-    done = adopt(start, lambda: named or own_source() or requirement(_ask_source(), start), _choose)
-    for line in done.found:
+    given = None if source is None else parse_source(source, start)
+    adoption = adopt(
+        start, lambda: given or installed_source() or parse_source(_ask_source(), start), _choose
+    )
+    for line in adoption.report:
         print_note(line, output_format)
-    lists = {
-        "created": [shown_path(path) for path in done.created],
-        "extended": [shown_path(path) for path in done.extended],
-        "kept": [shown_path(path) for path in done.kept],
+    files = {
+        "created": list(map(shown_path, adoption.created)),
+        "extended": list(map(shown_path, adoption.extended)),
+        "kept": list(map(shown_path, adoption.left_alone)),
     }
-    for label, names in zip(("created", "added to", "left alone"), lists.values(), strict=True):
+    for label, names in zip(("created", "added to", "left alone"), files.values(), strict=True):
         print_files(label, with_folders_summed_up(names, CHANGES_FOLDER), output_format)
-    summary = f"Created {counted(len(done.created), 'file')}; left {len(done.kept)} alone. Next:"
-    print_findings(done.findings, output_format, summary, found=done.found, **lists, next=done.next_steps)
+    print_findings(
+        adoption.findings,
+        output_format,
+        f"Created {counted(len(adoption.created), 'file')}; left {len(adoption.left_alone)} alone. Next:",
+        found=adoption.report,
+        **files,
+        next=adoption.next_steps,
+    )
     if output_format != "json":
-        for number, step in enumerate(done.next_steps, 1):
+        for number, step in enumerate(adoption.next_steps, 1):
             click.echo(printable(f"{number}. {step}"))
-
-
-_MOST_NAMED = 3
 
 
 @click.command("info")
@@ -113,46 +119,42 @@ def info_command(output_format: Format) -> None:
         for version in repo.layout.versions
     ]
     tree = read_tree(repo)
-    pages = {tag: len(own) for tag, own in tree.pages.items() if own}
+    counts = {tag: len(pages) for tag, pages in tree.pages.items() if pages}
     if output_format == "json":
         print_json(
-            {"versions": versions, "languages": [{"tag": tag, "pages": n} for tag, n in pages.items()]}
+            {
+                "versions": versions,
+                "languages": [{"tag": tag, "pages": count} for tag, count in counts.items()],
+            }
         )
         return
 
     lines = [f"Versions: {len(versions) or 'none'}"]
-    lines += _aligned([_row(repo, version, list(output_names)) for version in repo.layout.versions])
-    lines.append(f"Languages: {len(pages)}, in {tree.layout.top}/" if pages else "Languages: none")
+    lines += _aligned([_version_row(repo, version, output_names) for version in repo.layout.versions])
+    lines.append(f"Languages: {len(counts)}, in {tree.layout.top}/" if counts else "Languages: none")
     base = tree.languages.base.tag
-    lines += _aligned([[tag, counted(n, "page"), "base" * (tag == base)] for tag, n in pages.items()])
+    lines += _aligned([[tag, counted(counts[tag], "page"), "base" if tag == base else ""] for tag in counts])
     if output_format == "markdown":
         click.echo(code_block("\n".join(lines), "text"))
     else:
         print_note("\n".join(lines), output_format)
 
 
-def _row(repo: Repo, version: Version, output_names: list[str]) -> list[str]:
+def _version_row(repo: Repo, version: Version, output_names: list[str]) -> list[str]:
     paths = list(version.files.values())
     files = ", ".join(map(repo.relative, paths))
-    if len(paths) > _MOST_NAMED:
-        files = f"{len(paths)} files in {_folder(repo, version.folder or version.reach[0])}"
+    if len(paths) > _MOST_FILES_NAMED:
+        files = f"{len(paths)} files in {repo.relative(version.folder or version.reach[0])}/"
     outputs = "outputs on the site only"
     if version.outputs:
-        outputs = f"-> {_folder(repo, version.outputs)}{{{','.join(output_names)}}}" if output_names else ""
+        outputs = f"-> {repo.relative(version.outputs)}/{{{','.join(output_names)}}}" if output_names else ""
     return [version.name, version.state, f"{files} at tag {version.tag}" if version.tag else files, outputs]
 
 
-def _folder(repo: Repo, path: Path) -> str:
-    return f"{repo.relative(path)}/"
-
-
 def _aligned(rows: list[list[str]]) -> list[str]:
+    """Formats a table as indented lines, with its columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows]
-
-
-LONG_REPORT = 40
-SHOWN_OF_A_RULE = 5
 
 
 @click.command("check")
@@ -194,12 +196,14 @@ def check_command(record: bool, show_all: bool, rules: tuple[str, ...], output_f
         for entry in sifted.mended
         if not rules or "baseline-mended" in rules
     ]
-    if len(listed) > LONG_REPORT and output_format in ("text", "markdown") and not (show_all or rules):
+    if len(listed) > _LONGEST_REPORT and output_format in ("text", "markdown") and not (show_all or rules):
         _print_by_rule(listed, output_format)
         listed = []
 
     passed = not has_errors(new)
-    levels = [counted(sum(each.level == level for each in new), level) for level in ("error", "warning")]
+    levels = [
+        counted(sum(finding.level == level for finding in new), level) for level in ("error", "warning")
+    ]
     read = ", ".join(counted(count, noun) for noun, count in checked.read.items())
     sentences = [f"{'Passed' if passed else 'Failed'}: {', '.join(levels)}.", f"Read {read}."]
     if sifted.known or record:
@@ -222,15 +226,15 @@ def check_command(record: bool, show_all: bool, rules: tuple[str, ...], output_f
 
 
 def _print_by_rule(findings: Sequence[Finding], output_format: Format) -> None:
-    """The first findings of each rule, errors first, and how to see the rest."""
+    """Prints the first findings of each rule, errors first, and says how to see the rest."""
     groups: dict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: finding.level != "error"):
         groups[finding.rule].append(finding)
     for rule, group in groups.items():
-        rest = len(group) - SHOWN_OF_A_RULE
+        rest = len(group) - _SHOWN_PER_RULE
         more = f"And {rest:,} more: specmill check --rule {rule}" if rest > 0 else ""
         print_note(f"{rule}: {counted(len(group), 'finding')}", output_format, bold=True)
-        print_findings(group[:SHOWN_OF_A_RULE], output_format, more)
+        print_findings(group[:_SHOWN_PER_RULE], output_format, more)
         click.echo("\n" if more else "", nl=False)
     hint = (
         "`specmill check --all` lists them all. `--write-baseline` records them, so that only new ones fail."
@@ -238,14 +242,8 @@ def _print_by_rule(findings: Sequence[Finding], output_format: Format) -> None:
     print_note(hint, output_format)
 
 
-_CHECKS = {
-    "generate": ["generate", "--check"],
-    "translations": ["translations", "status", "--fail-on", "error"],
-}
-
-
 @click.command("hook")
-@click.argument("check", type=click.Choice(list(_CHECKS)))
+@click.argument("check", type=click.Choice(list(_HOOK_COMMANDS)))
 @click.argument("folders", nargs=-1, type=click.Path(path_type=Path))
 @click.pass_context
 def hook_command(ctx: click.Context, check: str, folders: tuple[Path, ...]) -> None:
@@ -256,16 +254,16 @@ def hook_command(ctx: click.Context, check: str, folders: tuple[Path, ...]) -> N
     """
     start = start_dir()
     specmill = ctx.find_root().command
-    worst = 0
-    for folder in [start / each for each in folders] or _protocols(start):
+    status = 0
+    for folder in [start / folder for folder in folders] or _protocol_folders(start):
         try:
-            specmill.main(["-C", str(folder), *_CHECKS[check]], "specmill")
+            specmill.main(["-C", str(folder), *_HOOK_COMMANDS[check]], "specmill")
         except SystemExit as end:
-            worst = max(worst, int(end.code or 0))
-    ctx.exit(worst)
+            status = max(status, int(end.code or 0))
+    ctx.exit(status)
 
 
-def _protocols(start: Path) -> list[Path]:
+def _protocol_folders(start: Path) -> list[Path]:
     if (start / SETTINGS_FILE).is_file():
         return [start]
     checkout = Checkout(start)

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from specmill.adoption.settings_file import settings_text, survey
+from specmill.adoption.survey import Survey
 from specmill.repo.root import Repo
 from tests.support import commit_all, git, write_tree
 
@@ -21,8 +21,8 @@ def schemas(*names):
 
 
 def proposed(root, choose=lambda *_: 0):
-    seen = survey(Repo(root), choose)
-    return tomllib.loads(settings_text(Repo(root), seen).decode()), seen
+    survey = Survey(Repo(root), choose)
+    return tomllib.loads(survey.settings_text().decode()), survey
 
 
 LAYOUTS = {
@@ -131,8 +131,8 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_the_layout_is_recognised(tmp_path, name):
     files, expected = LAYOUTS[name]
-    settings, seen = proposed(write_tree(tmp_path, files))
-    assert (settings.get("schema"), seen.has_schema) == (expected, True)
+    settings, survey = proposed(write_tree(tmp_path, files))
+    assert (settings.get("schema"), survey.has_schema) == (expected, True)
 
 
 @pytest.mark.parametrize(
@@ -150,9 +150,9 @@ def test_the_tags_are_recognised(tmp_path, specmill, tags, pattern, versions):
     commit_all(write_tree(tmp_path, schemas("spec/a.json")))
     for tag in tags:
         git(tmp_path, "tag", tag)
-    settings, seen = proposed(tmp_path)
+    settings, survey = proposed(tmp_path)
     assert settings["schema"].get("tags") == pattern
-    (tmp_path / "specmill.toml").write_bytes(settings_text(Repo(tmp_path), seen))
+    (tmp_path / "specmill.toml").write_bytes(survey.settings_text())
     listed = json.loads(specmill("info", "--format=json").stdout)["versions"]
     assert [each["name"] for each in listed] == [*versions, "draft"]
 
@@ -171,15 +171,15 @@ def test_a_tag_that_cannot_be_read_is_passed_over(tmp_path):
     for tag, content in (("v1.0.0", "{"), ("v1.1.0", schema())):
         commit_all(write_tree(tmp_path, {"spec/a.json": content}))
         git(tmp_path, "tag", tag)
-    settings, seen = proposed(tmp_path)
-    assert (settings["schema"]["ignore"], seen.lines[0].endswith("(1.1.0, draft)")) == (["v1.0.0"], True)
+    settings, survey = proposed(tmp_path)
+    assert (settings["schema"]["ignore"], survey.report[0].endswith("(1.1.0, draft)")) == (["v1.0.0"], True)
 
 
-def test_of_two_readings_the_user_chooses_and_the_other_is_named(tmp_path):
+def test_of_two_layouts_the_user_chooses_and_the_other_is_named(tmp_path):
     write_tree(tmp_path, schemas("client/a.json", "server/b.json"))
-    settings, seen = proposed(tmp_path, lambda _, answers: len(answers) - 1)
+    settings, survey = proposed(tmp_path, lambda _, answers: len(answers) - 1)
     assert settings["schema"] == {"files": "server/b.json"}
-    assert "not taken: client/a.json" in seen.lines[1]
+    assert "not taken: client/a.json" in survey.report[1]
 
 
 def test_an_output_that_is_someones_own_is_turned_off(tmp_path):
@@ -235,5 +235,5 @@ def test_fixtures_and_ignored_files_are_no_schema(tmp_path):
 
 def test_settings_that_exist_gain_only_the_tables_they_lack(tmp_path):
     write_tree(tmp_path, schemas("spec/a.json") | {"specmill.toml": "# Ours\r\n[release]\r\n"})
-    text = settings_text(Repo(tmp_path), proposed(tmp_path)[1])
+    text = proposed(tmp_path)[1].settings_text()
     assert text == b'# Ours\r\n[release]\r\n\r\n[schema]\r\nfiles = "spec/a.json"\r\n'

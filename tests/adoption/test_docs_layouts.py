@@ -26,13 +26,13 @@ I18N = "plugins: [i18n: {languages: [{locale: de, default: true}, {locale: fr}]}
         ("pages/a.md pages/a.fr.md docs/a.md", f"docs_dir: pages\n{I18N}", [("pages", "de fr", True)]),
     ],
 )
-def test_each_reading_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, expected):
+def test_each_guess_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, expected):
     write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | ({"mkdocs.yml": mkdocs} if mkdocs else {}))
-    readings = docs_readings(paths.split(), read_mkdocs_yml(tmp_path))
-    assert [(each.folder, " ".join(each.languages), each.is_implied) for each in readings] == expected
-    for reading in readings:
-        folder = "" if reading.is_implied else f'docs.folder = "{reading.folder}"\n'
-        base = f'translations.base = "{reading.base}"\n' if reading.base else ""
+    guesses = docs_readings(paths.split(), read_mkdocs_yml(tmp_path))
+    assert [(each.folder, " ".join(each.languages), each.is_implied) for each in guesses] == expected
+    for guess in guesses:
+        folder = "" if guess.is_implied else f'docs.folder = "{guess.folder}"\n'
+        base = f'translations.base = "{guess.base}"\n' if guess.base else ""
         tree = read_tree(Repo(write_tree(tmp_path, {"specmill.toml": folder + base}), saves_cache=False))
-        assert tuple(tree.pages) == reading.languages
-        assert (sum(map(len, tree.pages.values())), tree.findings) == (reading.pages, [])
+        assert tuple(tree.pages) == guess.languages
+        assert (sum(map(len, tree.pages.values())), tree.findings) == (guess.pages, [])

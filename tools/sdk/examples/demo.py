@@ -1,4 +1,4 @@
-"""Starts a provider and a registry on loopback, discovers, invokes, and stops them."""
+"""Starts a provider and a registry on loopback, runs the client commands against them, and stops them."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def command(*arguments: str) -> list[str]:
 
 @contextmanager
 def server(folder: str, *arguments: str) -> Iterator[str]:
-    """Yields the URL that the server announces."""
+    """Runs a server command on a free port, and yields the URL that the server logs."""
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent)}
     with subprocess.Popen(
         command(*arguments, "--port", "0"), cwd=folder, env=environment, stderr=subprocess.PIPE, text=True

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        # `from skill_sharing import submodule` asks here first.
+        # `from skill_sharing import submodule` calls this first, and imports it only on AttributeError.
         if not name.isidentifier() or find_spec(f"{__name__}.{name}"):
             raise AttributeError(name)
-        # Loaded on first use, so that `--help` and the schema sandbox start without httpx and Pydantic.
+        # The API loads on first use, so that `--help` and the sandbox start without httpx and Pydantic.
         return getattr(import_module("skill_sharing.api"), name)
 
     def __dir__():

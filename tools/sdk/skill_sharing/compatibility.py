@@ -6,14 +6,14 @@ from typing import Any
 from skill_sharing.errors import SignedEditionError, VersionIncompatibleError
 
 PROTOCOL_VERSION = "1.0.0"
-"""The release that our documents declare."""
+"""The protocol version that this package declares in the documents it serves."""
 
 _VERSION = re.compile(r"([0-9]{1,100})\.([0-9]{1,100})\.[0-9]+")
 _SIGNED_EDITION = re.compile(r"[0-9]{1,100}\.[0-9]{1,100}")
 
 
 def is_compatible(version: str) -> bool:
-    """Whether we hold a schema for the major of `version`."""
+    """Returns whether `version` has the same major version as the bundled schema."""
     return _major_and_minor(version)[:1] == _major_and_minor(PROTOCOL_VERSION)[:1]
 
 
@@ -22,7 +22,10 @@ def is_newer(version: str) -> bool:
 
 
 def declared_version(document: Any) -> str | None:
-    """The protocol version of a descriptor or an index, if it has the form of either edition."""
+    """Returns the protocol version that a descriptor or an index declares.
+
+    Returns None unless the version has three numbers (the unsigned edition) or two (the signed edition).
+    """
     match document:
         case {"protocol": {"version": str(version)}}:
             if _VERSION.fullmatch(version) or _SIGNED_EDITION.fullmatch(version):
@@ -31,7 +34,7 @@ def declared_version(document: Any) -> str | None:
 
 
 def require_compatible(version: str) -> None:
-    """Raises VersionIncompatibleError for another major, or for the signed edition."""
+    """Raises VersionIncompatibleError for another major version, or for the protocol's signed edition."""
     if error := edition_error(version):
         raise VersionIncompatibleError(error.message, error.details)
     if not is_compatible(version):
@@ -40,7 +43,7 @@ def require_compatible(version: str) -> None:
 
 
 def edition_error(version: str | None) -> SignedEditionError | None:
-    """The explanation for a version of two numbers."""
+    """Returns an error if `version` has two numbers, which marks the unsupported signed edition."""
     if not (version and _SIGNED_EDITION.fullmatch(version)):
         return None
     return SignedEditionError(

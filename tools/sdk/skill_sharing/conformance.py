@@ -62,7 +62,7 @@ _BAD_INPUTS = (400, 422)
 @dataclass
 class Report:
     problems: dict[str, list[str]] = field(default_factory=dict)
-    """For each rule that could be tried, how it is broken."""
+    """Maps each rule that was tested to its problems. A rule that was skipped has no key."""
 
     @property
     def conforms(self) -> bool:
@@ -78,9 +78,9 @@ class Report:
     def trying(
         self, rule: str, subject: str, credentials: Credentials, *, counts: bool = True
     ) -> Iterator[None]:
-        """An error inside breaks `rule`, and ends the line of checks that it is part of.
+        """Records an SDK error or a timeout in the block as breaking `rule`, and skips the dependent checks.
 
-        With `counts`, getting through shows that the rule is kept.
+        If `counts` is true, a block that finishes without an error marks the rule as tested and kept.
         """
         if counts:
             self.problems.setdefault(rule, [])
@@ -106,7 +106,10 @@ async def check_provider(
     invocations: Mapping[str, Mapping[str, Any]] | None = None,
     **options: Unpack[ClientOptions],
 ) -> Report:
-    """Runs only the skills in `invocations`, which maps an id to its inputs."""
+    """Tests the provider at `url` against the protocol's rules.
+
+    Only the skills in `invocations` are run. It maps each skill's id to its inputs.
+    """
     http, sandbox = Http(**options), Sandbox()
     audit = _Audit(http, sandbox, index_url(named_url(url)), auth)
     try:
@@ -234,7 +237,10 @@ class _Audit:
             self.report.expect("schemas-usable", not problem, problem)
 
     async def _refusal(self, skill: Skill, inputs: Mapping[str, Any] | None) -> None:
-        """Sends no inputs at first, so that a server which wrongly accepts has little to act on."""
+        """Checks that a skill which needs authentication refuses a request without credentials.
+
+        The first request has no inputs, so that a server which wrongly accepts it has little to act on.
+        """
         if not needs_auth(skill.descriptor):
             return
         name = skill.descriptor.id
@@ -242,7 +248,7 @@ class _Audit:
             reply = await self._send(skill, {}, self._stranger)
             if reply.status in _BAD_INPUTS and inputs:
                 reply = await self._send(skill, inputs, self._stranger)
-        # A server that checks the inputs first has not shown what it does with valid ones.
+        # A server may validate inputs before credentials, so rejecting empty inputs proves nothing.
         if reply.status not in _BAD_INPUTS or inputs is not None:
             refusals = (401, 403, 404) if skill.descriptor.access == "private" else (401, 403)
             problem = f"{name}: a stranger got HTTP {reply.status}."

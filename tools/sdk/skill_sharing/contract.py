@@ -1,4 +1,4 @@
-"""Holds inputs and outputs to what a descriptor promises."""
+"""Validates a skill's inputs and output against its descriptor."""
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from skill_sharing.sandbox import UnusableSchemaError
 from skill_sharing.violations import MAX_VIOLATIONS, Violation, missing, pointer, unknown
 
 Check = Callable[[dict[str, Any], Any, str], Awaitable[list[Violation]]]
-"""Applies a schema to the value at a path."""
+"""A function that validates a value against a schema. Its third argument is the value's JSON pointer."""
 
 INVALID_INPUTS = "The inputs do not match the skill's descriptor."
 
@@ -27,7 +27,7 @@ async def check_inputs(
         if parameter.name not in inputs:
             if parameter.required:
                 violations.append(missing("/inputs", parameter.name))
-        # A parameter has one type name, so a default of null is how a descriptor says "or null".
+        # A parameter can declare only one type, so a descriptor marks it nullable with a default of null.
         elif not (inputs[parameter.name] is None and _defaults_to_null(parameter)):
             value, path = inputs[parameter.name], pointer(["inputs", parameter.name])
             wrong_type = await check({"type": parameter.type}, value, path)
@@ -46,7 +46,7 @@ async def check_output(definition: OutputDefinition, output: Any, check: Check) 
 
 
 async def output_violations(definition: OutputDefinition, output: Any, check: Check) -> list[Violation]:
-    """How `output` breaks its schema. Bytes are no JSON value, so no schema applies to them."""
+    """Validates `output` against its schema. Bytes are not a JSON value, so they are not validated."""
     return [] if isinstance(output, bytes) else await _apply(definition.schema_, output, "/output", check)
 
 

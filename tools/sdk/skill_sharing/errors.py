@@ -16,7 +16,7 @@ class SkillSharingError(Exception):
     code = "PROVIDER_ERROR"
     http_statuses: ClassVar[tuple[int, ...]] = ()
     retryable = False
-    """Whether a later attempt may succeed. Look at `may_have_run` before you repeat an invocation."""
+    """Whether a later attempt may succeed. Check `may_have_run` before you repeat an invocation."""
 
     status: int | None = None
     """The HTTP status of the reply."""
@@ -46,7 +46,7 @@ class SkillSharingError(Exception):
         return f"{self.code}: {self.message}{where}"
 
     def to_json(self) -> dict[str, Any]:
-        """The protocol's error object."""
+        """Returns this error as the protocol's JSON error object."""
         error: dict[str, Any] = {"code": self.code, "message": self.message}
         if self.details is not None:
             error["details"] = self.details
@@ -81,10 +81,10 @@ class ValidationError(SkillSharingError):
 
 
 class InvalidReplyError(ValidationError):
-    """A reply is no message at all: not JSON, over a limit, or a redirect that cannot be followed."""
+    """A reply cannot be used: it is not JSON, exceeds a limit, or is a redirect that cannot be followed."""
 
     body: bytes | None = None
-    """A skill's output as it came, if it is text that cannot be decoded."""
+    """The raw bytes of a skill's text output, if they could not be decoded."""
 
 
 class UnsafeRequestError(ValidationError):
@@ -126,7 +126,7 @@ class ServerDownError(NotConnectedError):
     """Nothing listens at the address, as during a restart."""
 
     server = "The server"
-    """Its host and port, for the log. A whole URL may hold an execution's id."""
+    """The server's host and port, which are logged instead of a URL that may hold an execution id."""
 
 
 class VersionIncompatibleError(SkillSharingError):
@@ -135,7 +135,7 @@ class VersionIncompatibleError(SkillSharingError):
 
 
 class SignedEditionError(VersionIncompatibleError, ValidationError):
-    """`parse` met a document of the protocol's signed edition, which our schema does not describe."""
+    """`parse` was given a document of the protocol's signed edition, which our schema does not describe."""
 
     @property
     def violations(self) -> list[Violation]:

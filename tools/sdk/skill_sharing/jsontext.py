@@ -1,4 +1,4 @@
-"""Reads and writes JSON, and refuses what Python's own reader lets through."""
+"""Reads and writes JSON. Unlike `json`, the reader rejects duplicate keys, NaN and lone surrogates."""
 
 import json
 import math
@@ -12,7 +12,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def loads(text: str | bytes) -> Any:
-    """Raises ValueError, whose text completes "Not JSON: ..."."""
+    """Parses JSON strictly. Raises ValueError, with a message that is worded to follow "Not JSON: "."""
     try:
         value = json.loads(text.encode() if isinstance(text, str) else text, object_pairs_hook=_members)
     except RecursionError:
@@ -26,7 +26,7 @@ def dumps(value: Any, indent: int | None = None) -> str:
 
 
 def require_json(value: object, depth: int = 1) -> None:
-    """Raises ValueError unless `value` is one that JSON can carry, within the limit of nesting."""
+    """Raises ValueError unless `value` can be written as JSON and is nested at most MAX_DEPTH levels."""
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             raise ValueError("a string holds half of a surrogate pair")

@@ -1,7 +1,7 @@
-"""Applies a stranger's JSON Schema, which may be built to run for ever or to overflow the stack.
+"""Validates against an untrusted JSON Schema, which may be crafted to run for ever or overflow the stack.
 
-A native validator cannot be interrupted. So all but the plainly cheap checks run in a child process, which
-ends itself when its time is up.
+A native validator cannot be interrupted. So every check that is not clearly cheap runs in a child process,
+which exits when its time limit passes.
 """
 
 import asyncio
@@ -77,7 +77,7 @@ def _start_child() -> "subprocess.Popen[str]":
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         text=True,
-        # Out of reach of the terminal's Ctrl-C, which the parent may survive.
+        # A separate session keeps the terminal's Ctrl-C from killing the child, as the parent may carry on.
         start_new_session=True,
     )
 
@@ -105,7 +105,7 @@ def _serve() -> None:
     for question in sys.stdin:
         schema_text, value_text, path_text = question.split("\t")
         value = json.loads(value_text)
-        # This watchdog is a native thread, so it fires while the validator holds the interpreter's lock.
+        # This watchdog is a native thread, so it fires even while the validator holds the GIL.
         faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
         answer = _answer(schema_text, value, json.loads(path_text))
         faulthandler.cancel_dump_traceback_later()

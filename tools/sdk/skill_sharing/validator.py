@@ -43,7 +43,7 @@ MESSAGE_TYPES: tuple[type[BaseModel], ...] = (
 
 
 def validate(document: Any, kind: type[BaseModel] = SkillDescriptor) -> list[Violation]:
-    """Every violation in `document`, which is JSON text, a JSON value or a model."""
+    """Returns every violation in `document`, which is JSON text, a JSON value or a model."""
     try:
         value = to_value(document)
     except ValidationError as error:
@@ -59,12 +59,15 @@ def parse(document: Any) -> SkillDescriptor: ...
 @overload
 def parse(document: Any, kind: type[Message]) -> Message: ...
 def parse(document: Any, kind: type[BaseModel] = SkillDescriptor) -> BaseModel:
-    """The typed form of `document`. Raises ValidationError, with the violations."""
+    """Parses `document` into a model. Raises ValidationError, with the violations, if it is invalid."""
     return _build(to_value(document), kind)
 
 
 def serialize(message: BaseModel) -> str:
-    """JSON with a two-space indent. Raises ValidationError if the model was changed into an invalid one."""
+    """Returns `message` as JSON with a two-space indent.
+
+    Raises ValidationError if the model has been modified and is no longer valid.
+    """
     value = to_value(message)
     require_valid(value, type(message))
     return jsontext.dumps(value, indent=2)
@@ -73,9 +76,11 @@ def serialize(message: BaseModel) -> str:
 def receive(
     value: Any, kind: type[Message], *, lenient: bool = False, policy: models.RetryPolicy | None = None
 ) -> Message:
-    """Parses as a client does: refuses another major, and ignores the unknown fields of a newer minor.
+    """Parses a message that a client received.
 
-    A field that a `retry` lacks is taken from `policy`, the endpoint's, or else from the defaults.
+    Another major version is refused. Unknown fields are ignored in a newer minor version, or if `lenient`.
+    Fields missing from a `retry` object get the defaults. An error's `retry` takes them from `policy`, the
+    endpoint's retry policy, if that is given.
     """
     if version := declared_version(value):
         require_compatible(version)
@@ -96,7 +101,10 @@ def _with_whole_retry(value: Any, policy: models.RetryPolicy | None) -> Any:
 
 
 def guess_type(value: Any) -> type[BaseModel]:
-    """The message type that shares the most fields with `value`. A tie goes to the root, or the smallest."""
+    """Returns the message type that shares the most fields with `value`.
+
+    A tie goes to SkillDescriptor, or else to the type with the fewest fields.
+    """
     keys = set(value) if isinstance(value, dict) else set()
 
     def fit(kind: type[BaseModel]) -> tuple[int, bool, int]:
@@ -124,7 +132,10 @@ def _dumped(model: BaseModel) -> Any:
 
 
 def _unchecked(value: Any) -> Any:
-    """A model that was made invalid in place refuses to dump, but its violations are still to be named."""
+    """Converts a model to plain values without Pydantic's serializer.
+
+    Pydantic refuses to dump a model that was made invalid in place, but its violations must be reported.
+    """
     if isinstance(value, list):
         return list(map(_unchecked, value))
     if not isinstance(value, BaseModel):
@@ -140,7 +151,7 @@ def _build(value: Any, kind: type[Message]) -> Message:
 
 
 def require_valid(value: Any, kind: type[BaseModel]) -> None:
-    """Raises ValidationError, with the first violations."""
+    """Raises ValidationError, with the first violations, unless `value` is a valid `kind`."""
     if other_edition := edition_error(declared_version(value)):
         raise other_edition
     if violations := [*leading_violations(_validator(kind), value), *_beyond_schema(value, kind)]:

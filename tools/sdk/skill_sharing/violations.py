@@ -11,7 +11,7 @@ from jsonschema_rs import ValidationErrorKind as Kind
 from skill_sharing.jsontext import dumps
 
 MAX_VIOLATIONS = 1000
-"""How many an error carries."""
+"""The maximum number of violations that one error carries."""
 
 MAX_EXPLAINED_PARTS = 50_000
 
@@ -71,7 +71,11 @@ def find_violations(validator: jsonschema_rs.Validator, value: Any, root: str = 
 
 
 def leading_violations(validator: jsonschema_rs.Validator, value: Any, root: str = "") -> list[Violation]:
-    """For a stranger's value. The validator builds all its errors at once, which is slow if it is huge."""
+    """Returns up to MAX_VIOLATIONS violations of an untrusted value.
+
+    The validator builds all its errors at once, which is slow for a huge value. So a huge invalid value gets
+    a single violation that names no field.
+    """
     if validator.is_valid(value):
         return []
     if is_huge(value):
@@ -109,7 +113,10 @@ def _expectation(error: jsonschema_rs.ValidationError) -> tuple[Any, str]:
 
 
 def _finding(value: Any, path: str) -> tuple[Any, str]:
-    """Containers and credentials are named and not quoted, since they may be huge or secret."""
+    """Returns a violation's `actual` value, and the words for it in the message.
+
+    Containers and credentials are described instead of quoted, since they may be huge or secret.
+    """
     if isinstance(value, dict):
         name = "an object"
     elif isinstance(value, list | tuple):

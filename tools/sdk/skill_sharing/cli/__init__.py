@@ -1,1 +1,1 @@
-"""The `skill-sharing` command: arguments and output only."""
+"""The `skill-sharing` command. This package only parses arguments and prints results."""

@@ -1,4 +1,4 @@
-"""`validate` and `conformance`."""
+"""The `validate` and `conformance` commands."""
 
 import sys
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""`discover` and `invoke`."""
+"""The `discover` and `invoke` commands."""
 
 import sys
 from typing import TYPE_CHECKING, Any

@@ -10,7 +10,7 @@ from skill_sharing.generated.models import AuthConfig
 
 
 class _ByType(Auth):
-    """Gives a skill only the kind that it asks for, and the first kind where nothing says which."""
+    """Sends only the type of credentials that a descriptor asks for, or the first type if it names none."""
 
     def __init__(self, kinds: dict[str, Auth]) -> None:
         self._kinds = kinds | {"none": next(iter(kinds.values()))}

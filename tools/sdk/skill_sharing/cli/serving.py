@@ -1,4 +1,4 @@
-"""`serve` and `registry`."""
+"""The `serve` and `registry` commands."""
 
 import importlib.util
 import logging

@@ -57,7 +57,7 @@ class CannotRun(click.ClickException):
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Prints a stranger's text so that it cannot steer the terminal."""
+    """Prints untrusted text with its control characters escaped, so that it cannot control the terminal."""
     click.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), err=err)
 
 
@@ -66,7 +66,7 @@ def print_json(value: Any) -> None:
 
 
 def read_json(name: str) -> Any:
-    """Reads a file, or standard input for `-`."""
+    """Reads JSON from a file, or from standard input if `name` is `-`."""
     try:
         with click.open_file(name, "rb") as stream:
             data = stream.read(MAX_FILE_BYTES + 1)

@@ -1,4 +1,4 @@
-"""Where a request may go, given where the document that asks for it came from."""
+"""Prevents request forgery: where a document came from limits the addresses that its URLs may reach."""
 
 import asyncio
 import re
@@ -15,7 +15,7 @@ import httpx
 from skill_sharing.errors import NotConnectedError, UnsafeRequestError
 
 Resolver = Callable[[str], Iterable[str]]
-"""Gives the IP addresses of a host name."""
+"""A function that returns the IP addresses of a host name."""
 
 MAX_URL_BYTES = 32_000
 
@@ -28,14 +28,14 @@ _LOCAL_NAT64 = ip_network("64:ff9b:1::/48")
 
 
 class Zone(Enum):
-    """Where a document came from, or where an address leads."""
+    """The kind of network that a document came from, or that an address belongs to."""
 
     PUBLIC = "public"
     PRIVATE = "private"
     LOOPBACK = "loopback"
     LINK_LOCAL = "link-local"
     CALLER = "caller"
-    """Named by the calling program itself."""
+    """The calling program supplied the URL or the document itself, so it may reach any address."""
 
     def may_reach(self, target: "Zone") -> bool:
         if self is Zone.LOOPBACK:
@@ -81,7 +81,10 @@ async def resolve(host: str, resolver: Resolver) -> list[str]:
 
 
 def evident_addresses(url: httpx.URL) -> list[str]:
-    """The address that a host stands for without a look-up, in any spelling. Empty for other names."""
+    """Returns the address of a host that needs no DNS look-up: localhost, or an IP address in any notation.
+
+    Returns an empty list for any other host.
+    """
     host = url.raw_host.decode().lower().rstrip(".")
     if host.rpartition(".")[2] == "localhost":
         return ["127.0.0.1"]
@@ -93,14 +96,17 @@ def evident_addresses(url: httpx.URL) -> list[str]:
 
 
 def zones_of(addresses: Sequence[str]) -> list[Zone]:
-    """A name that only a proxy looks up has no address here, and counts as public."""
+    """Returns each address's zone. A name that the proxy resolves has no addresses, and counts as public."""
     return [zone_of(each) for each in addresses] or [Zone.PUBLIC]
 
 
 def guard(
     url: httpx.URL, addresses: Sequence[str], source: Zone, *, secret: bool, remote_proxy: bool = False
 ) -> None:
-    """Raises UnsafeRequestError if a document from `source` may not lead here, or a secret would be seen."""
+    """Raises UnsafeRequestError if a document from the zone `source` may not reach one of `addresses`.
+
+    It also raises if the request carries a `secret` that would cross the network over plain HTTP.
+    """
     for zone in zones_of(addresses):
         if not source.may_reach(zone):
             raise UnsafeRequestError(
@@ -139,7 +145,7 @@ def origin(url: httpx.URL) -> tuple[str, bytes, int]:
 
 
 def shown(url: httpx.URL) -> str:
-    """The URL without the parts that may hold a secret."""
+    """Returns the URL for messages, without the user info, query and fragment, which may hold secrets."""
     return str(url.copy_with(userinfo=b"", query=None, fragment=None))[:300]
 
 
@@ -148,6 +154,6 @@ def path_segment(text: str) -> str:
 
 
 def below(url: httpx.URL, path: str) -> httpx.URL:
-    """`url` with `path`, which is already percent-encoded, added to its own."""
+    """Appends `path`, which must already be percent-encoded, to the path of `url`."""
     head, mark, query = url.raw_path.partition(b"?")
     return url.copy_with(raw_path=head.removesuffix(b"/") + path.encode() + mark + query)

@@ -28,7 +28,7 @@ from skill_sharing.generated.models import AuthConfig
 
 DEFAULT_KEY_HEADER = "X-API-Key"
 
-# These frame or route a request, or are logged as a matter of course.
+# An API key may not go in these headers, because they frame or route a request, or are routinely logged.
 _NOT_FOR_KEYS = frozenset(
     {"host", "connection", "content-length", "content-type", "transfer-encoding", "te", "trailer", "upgrade"}
     | {"expect", "user-agent", "referer"}
@@ -37,7 +37,7 @@ _RENEWAL_MARGIN_SECONDS = 30
 
 
 class ApiKey(Auth):
-    """A key, sent in the header that the descriptor names. Without one, as in discovery, in `header`."""
+    """An API key, sent in the header that the descriptor names, or else in `header`, as in discovery."""
 
     def __init__(self, key: str, *, header: str = DEFAULT_KEY_HEADER) -> None:
         self._key = key.strip()
@@ -61,10 +61,10 @@ class BearerToken(Auth):
 
 
 class ClientCredentials(Auth):
-    """OAuth 2 client credentials. The secret goes to `token_url`, never to the one in a descriptor.
+    """OAuth 2 client credentials. The secret goes only to `token_url`, never to a descriptor's token URL.
 
-    `audience` and `resource` name the API that the token is for, where the authorization server asks for
-    that. `resource` may be several URIs (RFC 8707).
+    `audience` and `resource` name the API that the token is for, if the authorization server requires them.
+    `resource` may be several URIs (RFC 8707).
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class ClientCredentials(Auth):
         self._form = urlencode([(name, value) for name, value in fields if value])
         self._authorization = ""
         self._renew_at = -math.inf
-        # A lock belongs to one event loop, and clients on several may share these credentials.
+        # An asyncio lock belongs to one event loop, and clients on different loops may share this object.
         self._locks: WeakKeyDictionary[Http, asyncio.Lock] = WeakKeyDictionary()
 
     async def sign(self, request: httpx.Request, config: AuthConfig | None, http: Http) -> None:
@@ -122,10 +122,10 @@ class ClientCredentials(Auth):
 
 
 class CustomAuth(Auth):
-    """A scheme of the provider's own.
+    """Credentials for a provider's custom authentication scheme.
 
     `hook(request, config)` changes the `httpx.Request` in place, and may be async. `config` is the
-    descriptor's `auth`, or None during discovery. `credentials` travel in the body, as `caller.credentials`.
+    descriptor's `auth`, or None during discovery. `credentials` are sent in the body as `caller.credentials`.
     """
 
     def __init__(
@@ -149,7 +149,7 @@ def _set_header(request: httpx.Request, name: str, value: str) -> None:
 
 
 def _read_token(reply: Reply) -> tuple[str, float]:
-    """The access token, and for how many seconds it holds."""
+    """Returns the access token in a token reply, and its lifetime in seconds."""
     if reply.status >= 300 or json_object(reply).get("error"):
         raise _token_error(reply)
     match read_json(reply):
@@ -166,7 +166,10 @@ def _read_token(reply: Reply) -> tuple[str, float]:
 
 
 def _token_error(reply: Reply) -> SkillSharingError:
-    """The token URL is no provider, so its statuses do not stand for the protocol's errors."""
+    """Returns the error for a failed token request.
+
+    The authorization server is not a provider, so its HTTP statuses do not map to the protocol's errors.
+    """
     body = json_object(reply)
     said = [body[name] for name in ("error", "error_description") if isinstance(body.get(name), str)]
     reason = ": ".join(said).rstrip(".")

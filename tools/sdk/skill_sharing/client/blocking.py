@@ -1,4 +1,4 @@
-"""The clients for plain code. Each runs its async twin on an event loop in a thread of its own."""
+"""The synchronous clients. Each runs the matching async client on an event loop in its own thread."""
 
 import asyncio
 import threading
@@ -57,7 +57,7 @@ def _blocking(
     def call(self: _Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         if not (self._stop.alive and self._thread.is_alive()):
             raise RuntimeError("The client is closed, or was made before this process was forked.")
-        # Progress is handed back, so that the callback runs in the caller's thread.
+        # Progress events go through a queue, so that the callback runs in the caller's thread.
         events: SimpleQueue[object] = SimpleQueue()
         on_progress: Any = kwargs.get("on_progress")
         if on_progress:

@@ -1,4 +1,4 @@
-"""One HTTP exchange, with the very address that was checked or through a proxy, within a limit of size."""
+"""Sends one HTTP request, to the checked IP address or through a proxy, and caps the reply's size."""
 
 import asyncio
 import ssl
@@ -37,20 +37,24 @@ _UNPACKED_IN_PLACE = 2**15
 _DNS_SECONDS = 30
 _REMEMBERED_HOSTS = 64
 _IDLE_CONNECTIONS = 64
-# Shorter than servers keep an idle connection, as an invocation that meets a closing one is not retried.
+# Idle connections expire here before servers close them, because an invocation that is sent on a closing
+# connection cannot be retried.
 _KEEP_ALIVE = httpx.Limits(keepalive_expiry=1.5)
 
 
 class ClientOptions(TypedDict, total=False):
     verify: ssl.SSLContext | None
-    """For your own certificate authority or a client certificate."""
+    """A TLS context, for your own certificate authority or a client certificate."""
     max_reply_bytes: int
     proxy: str | None
-    """The URL of an HTTP proxy for every request. It looks up host names, so it must check them."""
+    """The URL of an HTTP proxy for every request.
+
+    The proxy resolves host names, so it must block loopback, private and link-local addresses itself.
+    """
     reconnect_seconds: float | None
-    """For how long to try a server that is away, as during a restart."""
+    """How many seconds to keep trying a server that is down, as during a restart."""
     transport: httpx.AsyncBaseTransport | None
-    """For tests. It gets each URL with the checked IP address as its host, and the name in `Host`."""
+    """A transport for tests. Each request's host is the checked IP address, with the name in `Host`."""
     resolver: Resolver
 
 
@@ -67,7 +71,7 @@ class Reply:
 
 
 def parse_proxy(text: str) -> httpx.Proxy:
-    """Raises ValueError, without the text, which may hold a password."""
+    """Parses a proxy URL, or raises a ValueError that does not quote it, since it may hold a password."""
     with suppress(httpx.InvalidURL, ValueError):
         proxy = httpx.Proxy(text)
         if proxy.url.scheme in ("http", "https") and proxy.url.host and 0 <= (proxy.url.port or 0) < 2**16:
@@ -90,11 +94,11 @@ class Connections:
 
     @property
     def has_remote_proxy(self) -> bool:
-        """Whether even a request to loopback crosses the network."""
+        """Whether the proxy is not on loopback, so that even a request to loopback crosses the network."""
         return self._proxy is not None and zones_of(evident_addresses(self._proxy.url)) != [Zone.LOOPBACK]
 
     async def addresses(self, url: httpx.URL) -> list[str]:
-        """Where `url` leads. Empty for a name that is left to the proxy."""
+        """Returns the IP addresses of the URL's host, or an empty list if the proxy will resolve it."""
         if self._proxy:
             return evident_addresses(url)
         host = url.raw_host.decode()
@@ -107,7 +111,7 @@ class Connections:
         return addresses
 
     async def exchange(self, request: httpx.Request, addresses: list[str]) -> Reply:
-        """Sends the request once. NotConnectedError means that no byte of it left."""
+        """Sends the request once. NotConnectedError guarantees that none of it was sent."""
         url = request.url
         if self._proxy:
             request.extensions["timeout"] = {"connect": CONNECT_SECONDS}
@@ -117,7 +121,7 @@ class Connections:
             try:
                 return await self._exchange(url, _pinned(request, address), zone_of(address))
             except NotConnectedError:
-                # The list is the remembered one, so the next request tries this address last.
+                # This sorts the cached list in place, so the next request tries the failed address last.
                 addresses.sort(key=address.__eq__)
         return await self._exchange(url, _pinned(request, last), zone_of(last))
 
@@ -130,7 +134,7 @@ class Connections:
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._not_connected(url, error) from None
         except (httpx.TransportError, ssl.SSLError) as error:
-            # The library's own message may quote a header.
+            # httpx's message is left out, because it may quote a header that holds a secret.
             message = f"The reply from {shown(url)} broke off ({type(error).__name__})."
             raise EndpointUnreachableError(message) from None
         return Reply(url, zone, response.status_code, response.headers, body)
@@ -152,8 +156,8 @@ class Connections:
     async def _connection(self, url: httpx.URL) -> AsyncIterator[httpx.AsyncBaseTransport]:
         """Lends a transport that serves one origin and one request at a time.
 
-        In a shared pool, two names at one address would share one certificate check. And httpx's pool
-        examines all of its connections for each request.
+        A shared httpx pool is avoided for two reasons. Two host names at one IP address would share one
+        certificate check, and the pool scans all of its connections for each request.
         """
         if self._transport:
             yield self._transport
@@ -189,7 +193,8 @@ class Connections:
             return bytes(body)
         unpack = partial(decompress, bytes(body), codings, self._max_bytes)
         try:
-            # A stream of very many members takes seconds, which must not hold up other calls or a deadline.
+            # A gzip stream with very many members takes seconds to decompress, so a large body goes to a
+            # thread, where it cannot block other calls or delay a timeout.
             unpacked = await asyncio.to_thread(unpack) if len(body) > _UNPACKED_IN_PLACE else unpack()
         except ValueError as error:
             raise InvalidReplyError(f"The reply from {shown(url)} cannot be decompressed: {error}.") from None
@@ -204,7 +209,10 @@ class Connections:
 
 
 def _is_lasting(error: httpx.TransportError) -> bool:
-    """Whether TLS or the proxy said no. httpx has only the text to tell it by."""
+    """Returns whether the failure is permanent: a TLS error, or a 4xx from the proxy.
+
+    httpx reveals these only in the error's text.
+    """
     text = str(error)
     if isinstance(error, httpx.ProxyError):
         return text.startswith("4")
@@ -212,7 +220,7 @@ def _is_lasting(error: httpx.TransportError) -> bool:
 
 
 def _pinned(request: httpx.Request, address: str) -> httpx.Request:
-    """The request aimed at `address`, so that a second look-up cannot lead somewhere else."""
+    """Returns a copy of the request that connects to `address`, which prevents DNS rebinding."""
     host = request.url.raw_host.decode()
     return httpx.Request(
         request.method,

@@ -1,4 +1,4 @@
-"""Undoes a reply's compression and its character encoding. What cannot be undone whole is an error."""
+"""Decompresses a reply's body and decodes its text. A body that decodes only in part is an error."""
 
 import codecs
 import gzip
@@ -10,9 +10,9 @@ from skill_sharing import jsontext
 
 MAX_CODINGS = 3
 
-# The last two are no codings, but servers that mean "none" send them.
+# "none" and "utf-8" are not content codings, but some servers send them to mean "uncompressed".
 _UNCOMPRESSED = ("", "identity", "none", "utf-8")
-# Python's own codecs, which are no character sets. Some take quadratic time.
+# These Python codecs are not character sets, and some of them take quadratic time.
 _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 _TEXT_SUBTYPES = frozenset(
     {"json", "jsonl", "ndjson", "json-seq", "xml", "yaml", "toml", "csv", "markdown", "javascript", "sql"}
@@ -21,7 +21,7 @@ _TEXT_SUBTYPES = frozenset(
 
 
 def decompress(body: bytes, content_encoding: str, limit: int) -> bytes:
-    """The body without its codings, cut off once it is longer than `limit`. Raises ValueError."""
+    """Decompresses the body, and stops once it is longer than `limit`. Raises ValueError if it cannot."""
     listed = [each.strip() for each in content_encoding.lower().split(",")]
     codings = [each for each in listed if each not in _UNCOMPRESSED]
     if len(codings) > MAX_CODINGS:
@@ -60,13 +60,13 @@ def charset_of(media_type: str) -> str | None:
 
 
 def is_text_type(media_type: str) -> bool:
-    """Goes by the type alone, since some servers add a `charset` to everything, images included."""
+    """Returns whether a media type is text. `charset` is ignored, as some servers add it even to images."""
     kind, _, subtype = jsontext.essence(media_type).partition("/")
     return kind == "text" or subtype.rpartition("+")[2].removeprefix("x-") in _TEXT_SUBTYPES
 
 
 def to_text(body: bytes, charset: str) -> str:
-    """The text, without a byte-order mark. Raises ValueError."""
+    """Decodes the body and removes any byte-order mark. Raises ValueError if it cannot be decoded."""
     try:
         if codecs.lookup(charset).name in _NOT_CHARSETS:
             raise LookupError

@@ -51,7 +51,7 @@ class AsyncDiscoveryClient(AsyncClient):
         auth: Auth | None = None,
         descriptors: bool = True,
     ) -> Discovery:
-        """The skills at a provider's address, its index's URL or one descriptor's URL."""
+        """Finds the skills at `url`, which is a provider's address, its index's URL or a descriptor's URL."""
         credentials = Credentials(auth, named_url(url))
         with credentials.redacting():
             reply, document = await self._find_document(credentials, _checked(type))
@@ -77,9 +77,10 @@ class AsyncDiscoveryClient(AsyncClient):
         auth: Auth | None = None,
         descriptors: bool = True,
     ) -> Discovery:
-        """The skills that the registry at `url` lists, from all its pages."""
+        """Finds the skills that the registry at `url` lists, across all its pages."""
         credentials = Credentials(auth, named_url(url))
-        # A registry declares no version, and lists providers of every minor.
+        # A registry declares no protocol version and may list providers of any minor version, so unknown
+        # fields are ignored.
         listing = _Listing(credentials, _checked(type), lenient=True, is_index=False)
         try:
             async with asyncio.timeout(DISCOVERY_SECONDS):
@@ -89,7 +90,7 @@ class AsyncDiscoveryClient(AsyncClient):
         return await self._with_descriptors(listing) if descriptors else listing.found
 
     async def fetch(self, source: str | Reference, *, auth: Auth | None = None) -> Skill:
-        """The descriptor at a URL that you name, or the one behind a reference."""
+        """Fetches a descriptor, given its URL or a reference from `discover` or `search`."""
         if isinstance(source, str):
             url = named_url(source)
             return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(auth, url))
@@ -115,7 +116,7 @@ class AsyncDiscoveryClient(AsyncClient):
                 if isinstance(document, dict) and document.keys() & {"protocol", "endpoint", "skills"}:
                     return reply, document
             except (SkillNotFoundError, InvalidReplyError) as error:
-                tried = error.not_found_at  # It may be a provider that is mounted under this path.
+                tried = error.not_found_at  # A provider may be mounted under this path.
         try:
             reply = await self._documents.get(_filtered(index_url(url), type), Zone.CALLER, credentials)
         except SkillNotFoundError as error:
@@ -189,7 +190,7 @@ class _Listing:
         if self._count > limit:
             raise InvalidReplyError(f"The list at {shown(reply.url)} is over the limit of {limit:,} entries.")
         for value in entries:
-            await asyncio.sleep(0)  # A long list must not hold up a registry's server.
+            await asyncio.sleep(0)  # Yield, so that a long list does not block a registry's server.
             try:
                 with self.credentials.redacting():
                     self._add(receive(value, SkillIndexEntry, lenient=self.lenient), reply)
@@ -225,7 +226,7 @@ def _skill_in(reply: Reply) -> Skill:
 
 
 def named_url(text: str) -> httpx.URL:
-    """A URL as a person types it. A bare host means HTTPS, or HTTP on loopback."""
+    """Parses a URL that a person typed. Without a scheme it means HTTPS, or HTTP on loopback."""
     text = text.strip()
     if "://" not in text:
         text = ("http://" if _LOOPBACK_HOST.match(text) else "https://") + text

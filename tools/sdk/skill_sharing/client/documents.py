@@ -27,15 +27,15 @@ class Documents:
     async def get(
         self, url: httpx.URL, source: Zone, credentials: Credentials, until: float = math.inf
     ) -> Reply:
-        """The document at `url`. No new attempt starts after `until`, a time of the event loop."""
-        # What one caller may see is never served to another.
+        """Fetches the document at `url`. No retry starts after `until`, a time on the event loop's clock."""
+        # The key includes the credentials, so that one caller's document is never served to another.
         key = (str(url), credentials.at(url))
 
         async def attempt() -> Reply:
             cached = self._cache.get(key)
             headers = {"If-None-Match": cached.headers["etag"]} if cached else {}
             reply = await self._http.get(url, source, credentials, headers)
-            # The cached reply keeps its own zone, wherever the name leads now.
+            # The cached reply keeps the zone it came from, even if the host now resolves to another.
             if cached and reply.status == 304:
                 return cached
             raise_for_status(reply)

@@ -49,7 +49,7 @@ LONGEST_POLL_SECONDS = 2.0
 
 @dataclass
 class Execution:
-    """One run of a skill, as far as its caller knows it."""
+    """The client's view of one run of a skill."""
 
     http: Http
     skill: Skill
@@ -65,7 +65,7 @@ class Execution:
     _asked_to_wait: float = 0
 
     async def start(self, message: Mapping[str, Any]) -> None:
-        """Sends the InvocationRequest, and again only while it is certain that nothing ran."""
+        """Sends the InvocationRequest, and retries only while it is certain that the skill did not run."""
 
         def allowed(error: SkillSharingError) -> bool:
             may_pass = isinstance(error, NotConnectedError) or error.status in (429, 503)
@@ -78,7 +78,7 @@ class Execution:
         await self._note(await retry.run(partial(self._submit, message), self.deadline))
 
     async def wait(self) -> InvocationResponse:
-        """The final reply, with the output if there is one."""
+        """Polls until the execution is final, and returns that reply, with the output if there is one."""
         endpoint = self.skill.descriptor.endpoint
         status_url, result_url = endpoint.status_url, endpoint.result_url
         response = self.response
@@ -90,7 +90,7 @@ class Execution:
         return response
 
     async def finish(self) -> InvocationResponse:
-        """The completed execution. Raises the error of one that failed."""
+        """Waits for the execution and returns its final reply. Raises its error if it did not complete."""
         response = await self.wait()
         if response.status == "completed":
             return response
@@ -117,7 +117,7 @@ class Execution:
         return response
 
     async def _send(self, unsigned: httpx.Request) -> Reply:
-        """Sends the request, and once more if it is refused for a token that can be renewed."""
+        """Sends the request. If it is refused with a 401 and the token can be renewed, retries once."""
         auth = self.credentials.auth
         for _ in range(2):
             self.may_have_run = False
@@ -182,7 +182,7 @@ class Execution:
         return response
 
     async def _bare_result(self, reply: Reply) -> InvocationResponse | None:
-        """The completed execution, if the result URL gave the output without an InvocationResponse."""
+        """Builds a completed InvocationResponse if the reply is the bare output, or else returns None."""
         completed = self.response is not None and self.response.status == "completed"
         try:
             output = await bare_output(reply, self.skill.descriptor.output, self.check, completed=completed)
@@ -216,6 +216,9 @@ class Execution:
 
 
 def _may_poll_again(error: SkillSharingError) -> bool:
-    """A timeout that names the execution is the provider's verdict on it, and no fault of the network."""
+    """Returns whether a failed poll is worth retrying.
+
+    A timeout error that names the execution is final: the execution itself timed out, not the network.
+    """
     is_verdict = isinstance(error, InvocationTimeoutError) and error.execution_id is not None
     return is_transient(error) and not is_verdict

@@ -1,4 +1,4 @@
-"""What discovery finds."""
+"""The values that discovery returns: skills, references to them, and failures."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -18,7 +18,7 @@ from skill_sharing.validator import parse
 
 @dataclass(frozen=True)
 class Skill:
-    """A descriptor and where it came from, which decides where it may send the client."""
+    """A descriptor and where it came from. Its `zone` limits the addresses that its URLs may reach."""
 
     descriptor: SkillDescriptor
     url: str | None = None
@@ -26,11 +26,11 @@ class Skill:
 
     @classmethod
     def trusted(cls, descriptor: Any) -> Self:
-        """A descriptor that you vouch for. Its URLs may lead to any address."""
+        """Makes a Skill from a descriptor that you trust, so that its URLs may reach any address."""
         return cls(parse(descriptor), zone=Zone.CALLER)
 
     def resolve(self, url: str) -> httpx.URL:
-        """One of the descriptor's URLs, which may be relative to its own."""
+        """Resolves a URL from the descriptor, which may be relative to the descriptor's own URL."""
         return parse_url(url, parse_url(self.url) if self.url else None)
 
     def entry(self) -> SkillIndexEntry:
@@ -49,7 +49,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Failure:
-    """A listed skill that cannot be used. `entry` is None if the entry itself is at fault."""
+    """A listed skill that cannot be used. `entry` is None if the entry itself is invalid."""
 
     skill_id: str | None
     error: SkillSharingError
@@ -63,7 +63,11 @@ class Discovery:
     failures: list[Failure] = field(default_factory=list)
 
     def skill(self, skill_id: str) -> Skill:
-        """The one skill with this id. Raises the reason if there is none."""
+        """Returns the skill with this id.
+
+        Raises the error that made the skill unusable, SkillNotFoundError if it is not listed, or
+        ValidationError if several providers offer it.
+        """
         found = [skill for skill in self.skills if skill.descriptor.id == skill_id]
         if len(found) > 1:
             raise ValidationError(f"{len(found)} providers offer {skill_id!r}. Choose one from `skills`.")

@@ -1,4 +1,4 @@
-"""Requests under the safety rules: guarded addresses, and credentials that stay at one origin."""
+"""Sends requests safely: every address is checked, and credentials go to one origin only."""
 
 import asyncio
 import re
@@ -33,16 +33,19 @@ _REDIRECTS_OF_ANY_METHOD = (307, 308)
 
 
 class Auth(ABC):
-    """Credentials. They show in no repr."""
+    """The base class of credentials. Its repr hides them."""
 
     body_credentials: Mapping[str, Any] | None = None
-    """Sent as `caller.credentials`."""
+    """Credentials that are sent in the request's body, as `caller.credentials`."""
 
     @abstractmethod
     async def sign(self, request: httpx.Request, config: AuthConfig | None, http: "Http") -> None: ...
 
     def discard(self, request: httpx.Request) -> bool:
-        """Forgets what `request` was refused with. True if signing again gives something new."""
+        """Drops the cached credentials that `request` was refused with.
+
+        Returns True if signing again would use new ones, so that a retry may succeed.
+        """
         return False
 
     def __repr__(self) -> str:
@@ -78,16 +81,17 @@ def new_request(
 
 
 def copy_of(request: httpx.Request, url: httpx.URL | None = None) -> httpx.Request:
-    """A request that can be signed without changing the original."""
+    """Copies a request, so that it can be signed without changing the original."""
     return httpx.Request(request.method, url or request.url, headers=request.headers, content=request.content)
 
 
 async def same_origin_redirects(
     request: httpx.Request, send: Callable[[httpx.Request], Awaitable[Reply]]
 ) -> Reply:
-    """Sends a request that is not safe to repeat. `send` gets a new copy for each URL, and signs it.
+    """Sends a request that is not safe to repeat, and follows only a 307 or 308 to the same origin.
 
-    Only a 307 or 308 says that nothing was done yet, and only the same origin may see the body.
+    Only those statuses say that the server has not acted yet, and no other origin may see the body. `send`
+    gets a new copy of the request for each URL, and must sign it.
     """
     url = request.url
     for _ in range(MAX_REDIRECTS + 1):
@@ -107,7 +111,10 @@ class Http:
 
     @property
     def patience(self) -> float:
-        """For how many seconds an invocation tries a server that is away, unless its descriptor says."""
+        """How many seconds an invocation keeps trying a server that is down.
+
+        For the initial request, a descriptor's `retry` applies instead, unless `reconnect_seconds` is set.
+        """
         return RECONNECT_SECONDS if self.reconnect_seconds is None else self.reconnect_seconds
 
     async def prepare(
@@ -149,7 +156,7 @@ class Http:
         credentials: Credentials | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """A GET that is safe to repeat."""
+        """Sends a GET that is safe to repeat, and follows its redirects within GET_SECONDS."""
         try:
             async with asyncio.timeout(GET_SECONDS):
                 return await self._follow(url, source, credentials, headers)
@@ -162,7 +169,8 @@ class Http:
         renewed = False
         for _ in range(MAX_REDIRECTS + 1):
             auth = credentials.at(url) if credentials else None
-            # Dropped for good, or another origin could aim them at any URL of their own origin.
+            # Once a redirect leaves their origin, the credentials are dropped for good. Otherwise the other
+            # origin could redirect back, and have them sent to any URL that it chooses there.
             credentials = credentials if auth else None
             request = new_request("GET", url, headers)
             reply = await self.send(request, await self.prepare(request, source, credentials))

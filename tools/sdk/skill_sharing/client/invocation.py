@@ -30,21 +30,21 @@ from skill_sharing.validator import receive, require_valid, to_value
 
 DEFAULT_SECONDS = 300
 LONGEST_DEFAULT_SECONDS = 3600
-# Lets the provider's own verdict on a timeout arrive.
+# The client waits this much longer than the skill's timeout, so that the provider's timeout error can arrive.
 GRACE_SECONDS = 2
-# A descriptor's timeout is for the execution, so it does not count this much waiting for a server.
+# A descriptor's timeout covers only the execution, so retry delays up to this total do not count against it.
 SPARE_SECONDS = 60
 
 DEFAULT_CALLER = {"id": "skill-sharing", "type": "service"}
 
 Target = Skill | str | SkillDescriptor | Mapping[str, Any]
-"""A discovered skill, a descriptor's URL, or a descriptor, which then counts as a stranger's."""
+"""A skill to invoke: a discovered Skill, a descriptor's URL, or a descriptor, which counts as untrusted."""
 
 
 @dataclass(frozen=True)
 class Result:
     output: Any
-    """A JSON value, or bytes for what is not text. None if the skill returned nothing."""
+    """The output as a JSON value, or as bytes if it is not text. It is None if the skill returned nothing."""
     execution_id: str
     response: InvocationResponse
 
@@ -73,7 +73,7 @@ class AsyncInvocationClient(AsyncClient):
         context: Mapping[str, Any] | None = None,
         on_progress: Progress | None = None,
     ) -> Result:
-        """Runs the skill. `timeout` is the deadline for all of it, in seconds.
+        """Runs the skill and waits for its output. `timeout` limits the whole call, in seconds.
 
         `on_progress` gets the InvocationResponse each time the status changes.
         """
@@ -90,7 +90,7 @@ class AsyncInvocationClient(AsyncClient):
         timeout: float | None = None,
         context: Mapping[str, Any] | None = None,
     ) -> InvocationResponse:
-        """Sends the request and returns the provider's first reply, whose `execution_id` is for `resume`."""
+        """Starts the skill and returns the provider's first reply. Pass its `execution_id` to `resume`."""
         async with self._execution(skill, auth, timeout) as execution:
             await self._start(execution, inputs, context)
             assert execution.response
@@ -142,7 +142,10 @@ class AsyncInvocationClient(AsyncClient):
     async def _execution(
         self, target: Target, auth: Auth | None, timeout: float | None, on_progress: Progress | None = None
     ) -> AsyncIterator[Execution]:
-        """Sets the one deadline, and tells each error how far the execution had come."""
+        """Yields an Execution under one overall deadline.
+
+        SDK errors from the block get the execution's id, its last response and `may_have_run`.
+        """
         began = asyncio.get_running_loop().time()
         seconds = DEFAULT_SECONDS if timeout is None else timeout
         execution = None
@@ -179,7 +182,8 @@ class AsyncInvocationClient(AsyncClient):
     async def _skill(self, target: Target, auth: Auth | None, until: float) -> Skill:
         if isinstance(target, str):
             url = named_url(target)
-            # The credentials are for the endpoint. This host sees them only if it hides the descriptor.
+            # The credentials are meant for the endpoint, so the descriptor's host gets them only if it
+            # refuses or hides the descriptor without them.
             try:
                 return await fetch_skill(self._documents, url, Zone.CALLER, Credentials(None, url), until)
             except (AuthRequiredError, PermissionDeniedError, SkillNotFoundError):
@@ -189,7 +193,7 @@ class AsyncInvocationClient(AsyncClient):
         if not isinstance(target, Skill):
             return Skill(receive(to_value(target), SkillDescriptor))
         require_compatible(target.descriptor.protocol.version)
-        # A model can be changed after it was parsed.
+        # Validate again, because the caller may have changed the model since it was parsed.
         require_valid(to_value(target.descriptor), SkillDescriptor)
         return target
 

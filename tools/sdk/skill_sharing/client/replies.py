@@ -1,4 +1,4 @@
-"""Reads replies: their JSON, their errors and their advice on waiting."""
+"""Reads the JSON body, the error and the retry advice of an HTTP reply."""
 
 import re
 import time
@@ -31,7 +31,7 @@ _BY_STATUS_ALONE = BY_STATUS | {422: ValidationError}
 
 
 def read_json(reply: Reply) -> Any:
-    """Raises InvalidReplyError unless the body is JSON, in Unicode or else in the stated charset."""
+    """Parses the body as JSON, in Unicode or else in the declared charset, or raises InvalidReplyError."""
     content_type = reply.headers.get("content-type", "no content type")
     try:
         return jsontext.loads(reply.body)
@@ -45,7 +45,7 @@ def read_json(reply: Reply) -> Any:
 
 
 def json_object(reply: Reply) -> dict[str, Any]:
-    """The body if it is a JSON object, or else an empty one."""
+    """Returns the body if it is a JSON object, or else an empty dict."""
     with suppress(InvalidReplyError):
         value = read_json(reply)
         if isinstance(value, dict):
@@ -54,7 +54,7 @@ def json_object(reply: Reply) -> dict[str, Any]:
 
 
 def named_execution(reply: Reply) -> str | None:
-    """The id of the execution that a reply is about. A timeout may give it in its `details`."""
+    """Returns the execution id in a reply, if any. A timeout error may give it in its `details`."""
     match json_object(reply):
         case {"execution_id": str(named)} | {"error": {"details": {"execution_id": str(named)}}}:
             return named
@@ -62,7 +62,7 @@ def named_execution(reply: Reply) -> str | None:
 
 
 def is_refusal(reply: Reply) -> bool:
-    """Whether the provider itself says that it did not take an invocation.
+    """Returns whether the provider itself says that it did not accept an invocation.
 
     A status alone proves nothing: a proxy also sends 503 when the provider dies after accepting.
     """
@@ -83,7 +83,7 @@ def raise_for_status(reply: Reply) -> None:
 
 
 def error_in(reply: Reply, policy: RetryPolicy | None = None) -> SkillSharingError:
-    """The error that the body states, or else the one that the status stands for."""
+    """Returns the exception for the error in the reply's body, or else for its HTTP status."""
     kind = InvalidReplyError if reply.status < 400 else _BY_STATUS_ALONE.get(reply.status, ProviderError)
     if stated := _stated_error(reply, policy):
         error = error_from(stated, kind)
@@ -100,7 +100,10 @@ def error_in(reply: Reply, policy: RetryPolicy | None = None) -> SkillSharingErr
 
 
 def _stated_error(reply: Reply, policy: RetryPolicy | None = None) -> ErrorInfo | None:
-    """The protocol's error object in the body. Advice that cannot be read does not cost the message."""
+    """Returns the protocol's error object in the body, if any.
+
+    An invalid `retry` hint is dropped, so that the error's code and message are not lost with it.
+    """
     error = json_object(reply).get("error")
     if not isinstance(error, dict):
         return None

@@ -1,4 +1,4 @@
-"""Finds the output in a reply of the result URL that is not an InvocationResponse."""
+"""Extracts a skill's output when the result URL answers with something other than an InvocationResponse."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ _RESPONSE_FIELDS = {"execution_id", "output", "error"}
 
 
 def accepted_types(definition: OutputDefinition) -> str:
-    """The Accept header for a result: the output's own type, or else an InvocationResponse."""
+    """Returns a result's Accept header: the output's media type, then JSON for an InvocationResponse."""
     declared = jsontext.essence(definition.content_type)
     if declared == "application/json" or not _MEDIA_TYPE.fullmatch(declared):
         return "application/json"
@@ -27,10 +27,10 @@ def accepted_types(definition: OutputDefinition) -> str:
 
 
 async def bare_output(reply: Reply, definition: OutputDefinition, check: Check, *, completed: bool) -> Any:
-    """The output, or NO_OUTPUT if the reply is to be read as one of the protocol's messages.
+    """Returns the output in the reply, or NO_OUTPUT if the reply should be parsed as a protocol message.
 
-    Until the execution is known to be `completed`, other JSON than `{"output": ...}` may tell of its
-    progress. Raises ValueError if a text cannot be decoded.
+    Until the execution is known to be `completed`, any JSON but `{"output": ...}` may be a progress report,
+    and is not taken as the output. Raises ValueError if a text output cannot be decoded.
     """
     served, declared = reply.headers.get("content-type", ""), definition.content_type
     if jsontext.is_json_type(served) or jsontext.is_json_type(declared):
@@ -62,7 +62,7 @@ def _is_message(value: Any, definition: OutputDefinition) -> bool:
 
 
 async def _unwrapped(value: dict[str, Any], definition: OutputDefinition, check: Check) -> Any:
-    """Reads `{"output": ...}` as a wrapper, unless the output's schema describes the whole of it."""
+    """Unwraps `{"output": ...}`, unless the output's schema describes that whole object."""
     whole_fits = not await output_violations(definition, value, check)
     inner_fits = not await output_violations(definition, value["output"], check)
     is_whole = "output" in _field_names(definition) if whole_fits == inner_fits else whole_fits
@@ -70,7 +70,7 @@ async def _unwrapped(value: dict[str, Any], definition: OutputDefinition, check:
 
 
 def _field_names(definition: OutputDefinition) -> set[str]:
-    """The properties that the schema gives the output itself, also through local references and branches."""
+    """Returns the output's top-level property names, following local `$ref`, `allOf`, `anyOf` and `oneOf`."""
     names: set[str] = set()
     seen: set[int] = set()
     waiting: list[Any] = [definition.schema_]

@@ -29,17 +29,23 @@ logger = logging.getLogger("skill_sharing")
 
 
 def to_seconds(milliseconds: float) -> float:
-    """A stranger's number may be negative, or too large for a float."""
+    """Converts milliseconds to seconds.
+
+    The value is clamped, because an untrusted number may be negative or too large for a float.
+    """
     return min(max(milliseconds, 0), 10**12) / 1000
 
 
 def is_transient(error: SkillSharingError) -> bool:
-    """Whether a GET that failed so is worth repeating."""
+    """Returns whether a GET that failed with this error is worth retrying."""
     return error.retryable or (error.status or 0) >= 500
 
 
 def _is_outage(error: SkillSharingError) -> bool:
-    """Whether the server may be restarting. An unknown name or a bad certificate will not pass by waiting."""
+    """Returns whether the server may be restarting.
+
+    An unknown host or a bad certificate does not count, because waiting will not fix it.
+    """
     if isinstance(error, NotConnectedError):
         return isinstance(error, ServerDownError)
     return isinstance(error, EndpointUnreachableError)
@@ -47,15 +53,15 @@ def _is_outage(error: SkillSharingError) -> bool:
 
 @dataclass
 class Deadline:
-    """When a call must be over, as a time of the event loop."""
+    """The time, on the event loop's clock, by which a call must finish."""
 
     at: float
     spare_seconds: float = 0
-    """So much waiting between attempts is not counted, and moves `clock` on."""
+    """How many more seconds of retry delays may postpone the deadline and `clock`, instead of using it up."""
     clock: asyncio.Timeout | None = None
 
     def make_room(self, delay: float) -> bool:
-        """Whether there is time to wait for `delay` seconds and try again."""
+        """Postpones the deadline by `delay` if `spare_seconds` allows, and returns whether the wait fits."""
         if self.clock and delay <= self.spare_seconds and not self.clock.expired():
             self.spare_seconds -= delay
             self.at += delay
@@ -65,19 +71,20 @@ class Deadline:
 
 @dataclass(frozen=True)
 class Retry:
-    """Repeats an attempt after the errors that are `allowed`, with delays that double."""
+    """Retries after the errors that `allowed` accepts, with exponential backoff."""
 
     allowed: Callable[[SkillSharingError], bool]
     attempts: float = DEFAULT_RETRY["max_attempts"]
     first_delay: float = to_seconds(DEFAULT_RETRY["backoff_ms"])
     reconnect_seconds: float | None = None
-    """If given, a server that is away is tried for so long, however many attempts that takes."""
+    """If set, a server that is down is retried for this many seconds, regardless of `attempts`."""
 
     async def run(self, attempt: Callable[[], Awaitable[T]], deadline: Deadline) -> T:
-        """Raises the last error at once if the next wait would pass the deadline."""
+        """Calls `attempt`, with retries. Raises the last error at once if a wait would pass the deadline."""
         now = asyncio.get_running_loop().time
         began, has_warned = now(), False
-        # Counted apart, so that a server which is back and asks for patience gets all that it asks for.
+        # Failures with a server's retry hint are counted separately, so that a server which has just come
+        # back still gets every attempt that its hint asks for.
         failures: Counter[str] = Counter()
         while True:
             try:
@@ -87,7 +94,7 @@ class Retry:
                 delay = self._delay(error, failures, waited) if self.allowed(error) else None
                 if delay is None or not deadline.make_room(delay):
                     raise
-                # A mistyped port looks like a restart, so a long wait says what it is for.
+                # A mistyped port looks like a restart, so tell the user why the wait is long.
                 if isinstance(error, ServerDownError) and waited > _QUIET_SECONDS and not has_warned:
                     logger.warning("%s cannot be reached. Waiting, in case it is restarting.", error.server)
                     has_warned = True
@@ -109,7 +116,8 @@ class Retry:
         first = max(first, _SHORTEST_DELAY)
         delay = first * 2.0 ** failures[rule]
         if isinstance(error, ServerDownError) and delay > _LONGEST_RECONNECT_DELAY:
-            # A closed port is spared nothing by long waits, so their time is spent in short ones.
+            # Backing off takes no load off a closed port, so retry at short intervals for the same total time
+            # as the backoff would take.
             all_delays = first * (2 ** (min(max(attempts, 1), _MOST_DOUBLINGS) - 1) - 1)
             return _LONGEST_RECONNECT_DELAY if waited < all_delays else None
         failures[rule] += 1

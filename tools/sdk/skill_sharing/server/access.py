@@ -1,4 +1,4 @@
-"""How a provider tells who is calling."""
+"""The authentication schemes with which a provider identifies its callers."""
 
 import asyncio
 import hashlib
@@ -16,31 +16,35 @@ from skill_sharing.client.auth import DEFAULT_KEY_HEADER
 @dataclass(frozen=True)
 class Identity:
     name: str
-    """Who the caller is. Executions belong to this name, so it outlasts a change of key or token."""
+    """The caller's name. Executions belong to it, so the caller keeps them when its key or token changes."""
     scopes: Collection[str] = ()
 
 
 Verdict = Identity | str | None
-"""The caller, or just its name, or None for a stranger."""
+"""What a `verify` function returns: an Identity, the caller's name, or None to reject the credentials."""
 
 
 class Scheme(ABC):
     config: dict[str, Any]
-    """The descriptor's `auth`."""
+    """The `auth` object that this scheme puts in a skill's descriptor."""
     challenge: str
-    """The scheme's name in the WWW-Authenticate header of a refusal."""
+    """The scheme's name in the WWW-Authenticate header of a 401."""
 
     @abstractmethod
     async def identify(self, request: Request) -> Identity | None:
-        """The caller, or None if the credentials are missing or invalid."""
+        """Returns the caller's identity, or None if the credentials are missing or invalid."""
 
     @abstractmethod
     def headers_used(self, request: Request) -> list[str]:
-        """The headers, in lower case, in which the request offers credentials of this kind."""
+        """Returns the lower-case names of the request's headers that carry credentials for this scheme."""
 
 
 class ApiKeys(Scheme):
-    """`keys` maps each caller's name to its key, or is a function from a key to the caller."""
+    """Authenticates callers by an API key.
+
+    `keys` maps each caller's name to its key. It may instead be a function that takes a key and returns the
+    caller's name, an Identity or None.
+    """
 
     challenge = "ApiKey"
 
@@ -62,7 +66,10 @@ class ApiKeys(Scheme):
 
 
 class OAuth2Tokens(Scheme):
-    """`verify` is a function from a bearer token to the caller."""
+    """Authenticates callers by an OAuth 2 bearer token.
+
+    `verify` takes the token and returns the caller's name, an Identity or None.
+    """
 
     challenge = "Bearer"
 
@@ -94,9 +101,11 @@ class OAuth2Tokens(Scheme):
 
 
 class CustomScheme(Scheme):
-    """`verify` is a function from the Starlette request to the caller. It is asked on polls too.
+    """Authenticates callers by a scheme of your own.
 
-    Credentials count as offered if a request has `Authorization`, or a header named like one of `parameters`.
+    `verify` takes the Starlette request and returns the caller's name, an Identity or None. It is also called
+    for status and result requests. A request counts as carrying credentials if it has an `Authorization`
+    header, or a header named like one of `parameters`.
     """
 
     challenge = "Custom"
@@ -125,7 +134,7 @@ def _present(request: Request, headers: Sequence[str]) -> list[str]:
 
 
 def _lookup(keys: Mapping[str, str]) -> Callable[[str], Awaitable[Verdict]]:
-    # Looking up a digest takes a time that tells nothing about the keys.
+    # Keys are looked up by their digests, so that the look-up's timing reveals nothing about them.
     names = {hashlib.sha256(key.strip().encode()).digest(): name for name, key in keys.items()}
     if len(names) < len(keys) or not all(key.strip() for key in keys.values()):
         raise ValueError("Each caller needs a key of its own, and none may be empty.")
@@ -144,6 +153,6 @@ async def _ask(verify: Callable[[Any], object], evidence: object) -> Identity | 
     if not verdict:
         return None
     if not isinstance(verdict, str | Identity):
-        # True would make all callers one, who could read each other's executions.
+        # Accepting True would give all callers one identity, and let them read each other's executions.
         raise TypeError("A verify function returns the caller's name, an Identity or None.")
     return Identity(verdict) if isinstance(verdict, str) else verdict

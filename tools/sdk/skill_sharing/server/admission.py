@@ -1,4 +1,4 @@
-"""Who may see and run a skill, and what the others are told."""
+"""Decides who may see and run a skill, and which error the other callers get."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,17 +14,18 @@ from skill_sharing.server.skills import HostedSkill, granted_scopes
 
 
 class Admission:
-    """Judges the credentials of requests, by all the schemes that one provider has."""
+    """Checks a request's credentials against all the authentication schemes of one provider."""
 
     def __init__(self, provider_name: str) -> None:
         self._realm = quote(provider_name, safe=" !#$&'()*+,/:;=?@[]")
         self._schemes: list[Scheme] = []
-        # A custom `verify` may count on its own skill's requests, and its `Authorization` may be a gateway's.
-        # So unless it hides a skill, it can vouch for credentials but never has them refused.
+        # These are the custom schemes that guard no private skill. They can accept credentials in
+        # `refuse_invalid`, but never cause its 401: a custom `verify` may expect only its own skill's
+        # requests, and an `Authorization` header may belong to a gateway.
         self._witnesses: list[Scheme] = []
 
     def add(self, scheme: Scheme | None, *, hides: bool = False) -> None:
-        """Counts a scheme among those that judge credentials. It `hides` if it guards a private skill."""
+        """Registers a scheme for checking credentials. `hides` is true if it guards a private skill."""
         schemes = self._witnesses if isinstance(scheme, CustomScheme) and not hides else self._schemes
         if scheme and scheme not in schemes:
             schemes.append(scheme)
@@ -37,7 +38,10 @@ class Admission:
         return identity is not None and skill.permits(identity)
 
     async def admit(self, skill: HostedSkill, request: Request) -> str | None:
-        """The caller's name, or None where the skill asks for none. Raises if it may not run the skill."""
+        """Returns the caller's name, or None if the skill needs no authentication.
+
+        Raises a 401 or a 403 if the caller may not run the skill.
+        """
         if not skill.scheme:
             return None
         identity = await identify(skill.scheme, request)
@@ -49,7 +53,7 @@ class Admission:
         return identity.name
 
     async def refuse_invalid(self, request: Request) -> None:
-        """Raises a 401 if a header holds credentials that no scheme accepts, so that they get renewed."""
+        """Raises a 401 if a header holds credentials that no scheme accepts, so the client renews them."""
         readers: dict[str, list[Scheme]] = defaultdict(list)
         for scheme in self._schemes:
             for header in scheme.headers_used(request):
@@ -59,7 +63,7 @@ class Admission:
                 raise self._unauthorized(schemes[0], request)
 
     async def not_found(self, request: Request) -> SkillNotFoundError:
-        """The one answer for all that is absent or hidden, so that the two cannot be told apart."""
+        """Returns the same 404 for anything absent or hidden, so that a caller cannot tell the two apart."""
         await self.refuse_invalid(request)
         return SkillNotFoundError("Not Found")
 
@@ -84,7 +88,7 @@ class Admission:
 
 
 async def identify(scheme: Scheme | None, request: Request) -> Identity | None:
-    """Asks each scheme once for a request, however many skills share it."""
+    """Identifies the caller. The result is cached on the request, since many skills may share a scheme."""
     known: dict[Scheme | None, Identity | None] = request.scope.setdefault("skill_sharing.identities", {})
     if scheme not in known:
         known[scheme] = await scheme.identify(request) if scheme else None

@@ -1,4 +1,4 @@
-"""A SQLite file with a stated format, used from async code."""
+"""Gives async code access to a SQLite file whose kind and format version are checked on opening."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# For another program's brief write, or a backup that opens the file.
+# A statement waits this long for a lock, such as that of another program's brief write or of a backup.
 _BUSY_MILLISECONDS = 3000
 _CHECKPOINT_SECONDS = 1
 
@@ -22,12 +22,12 @@ class StorageError(Exception):
 
 
 class InUseError(StorageError):
-    """Another server has the database."""
+    """Another server holds the database's lock."""
 
 
 @dataclass(frozen=True)
 class Format:
-    """What a kind of database holds, and the two numbers by which its files are known."""
+    """A kind of database: its tables, and the `application_id` and `user_version` that mark its files."""
 
     name: str
     application_id: int
@@ -36,9 +36,10 @@ class Format:
 
 
 class Database:
-    """The only server on its file: a second would take this one's running executions for dead ones.
+    """A SQLite database that only one server may open at a time.
 
-    The lock is on a file beside it, so that other programs can read the database and back it up.
+    A second server would treat the first one's running executions as interrupted. The lock is on a separate
+    file, so that other programs can still read the database and back it up.
     """
 
     def __init__(self, path: str | os.PathLike[str], format: Format) -> None:
@@ -72,18 +73,18 @@ class Database:
         return await done
 
     async def execute(self, statement: str, *parameters: Any) -> list[Any]:
-        """The rows of one statement, which is a transaction of its own."""
+        """Runs one statement in its own transaction, and returns its rows."""
         return await self.transact(lambda connection: connection.execute(statement, parameters).fetchall())
 
     def close(self) -> None:
-        """Finishes the pending writes, and lets the next server have the file."""
+        """Finishes the pending writes, and releases the lock for the next server."""
         if self._next_checkpoint:
             self._next_checkpoint.cancel()
         self._thread.shutdown()
         self._opened.close()
 
     def _checkpoint(self) -> None:
-        """Moves the write-ahead log into the file, which SQLite would leave behind for 1,000 pages."""
+        """Copies the write-ahead log into the main file. SQLite itself would wait for 1,000 pages."""
         self._next_checkpoint = None
         self._thread.submit(lambda: self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall())
 
@@ -93,14 +94,17 @@ def _connect(path: str | os.PathLike[str]) -> sqlite3.Connection:
 
 
 def _lock(path: Path) -> sqlite3.Connection:
-    """Creates the files, and holds SQLite's own lock on an empty one. It ends with the process."""
+    """Creates the database file and an empty lock file, and takes SQLite's exclusive lock on the latter.
+
+    The operating system releases the lock when the process ends.
+    """
     path = path.resolve()
     if path.is_dir():
         raise OSError("it is a folder")
     lock_path = path.with_name(f"{path.name}-lock")
     path.parent.mkdir(parents=True, exist_ok=True)
     for each in (path, lock_path):
-        # Opening and closing a file would drop the locks that this process holds on it.
+        # An existing file is not touched, because opening and closing it would drop this process's locks.
         if not each.exists():
             each.touch(mode=0o600)
     lock = _connect(lock_path)
@@ -113,7 +117,7 @@ def _lock(path: Path) -> sqlite3.Connection:
 
 
 def _prepare(connection: sqlite3.Connection, path: str | os.PathLike[str], format: Format) -> None:
-    """Refuses a file of another kind or a newer format before anything is written to it."""
+    """Sets up the database, but first refuses a file of another kind or a newer format, without writing."""
     ((application_id, version, tables),) = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     )

@@ -1,4 +1,4 @@
-"""The provider's record of executions."""
+"""Stores the provider's executions in its database."""
 
 import json
 from dataclasses import astuple, dataclass
@@ -38,9 +38,9 @@ class Record:
     owner: str | None
     status: ExecutionStatus
     request: str | None
-    """The inputs and the context as JSON, until the execution is final."""
+    """The inputs and the context as JSON. They are erased once the execution is final."""
     outcome: str | None
-    """The reply's `output` or `error` as a JSON object, once it is final."""
+    """The reply's `output` or `error` as a JSON object. It is None until the execution is final."""
     created_at: float
     updated_at: float
     deadline: float

@@ -1,7 +1,7 @@
 """Serves an app with uvicorn, and hands its port to the next process without dropping a request.
 
-A caller whose connection is cut cannot know whether its invocation ran. So a stopping server answers
-on every connection that it has, and a starting one answers with a refusal until it has the database.
+A caller whose connection is cut cannot know whether its invocation ran. So a stopping server answers on every
+open connection, and a starting one refuses requests with a 503 until it has locked the database.
 """
 
 import asyncio
@@ -16,7 +16,8 @@ import uvicorn
 
 from skill_sharing.server.service import Service
 
-# Longer than our clients keep an idle connection, so that none of them writes to a closing one.
+# A stopping server keeps its connections open this long. That is longer than the SDK's clients keep an idle
+# connection, so none of them writes to one that is closing.
 LINGER_SECONDS = 2
 REQUEST_GRACE_SECONDS = 5
 
@@ -34,7 +35,7 @@ class HandoverServer(uvicorn.Server):
             host,
             port,
             loop="asyncio",
-            # It would record execution ids, which are all it takes to read a public skill's result.
+            # An access log would record execution ids, and an id is enough to read a public skill's result.
             access_log=False,
             timeout_graceful_shutdown=REQUEST_GRACE_SECONDS,
         )
@@ -69,7 +70,7 @@ class HandoverServer(uvicorn.Server):
         await super().shutdown()
 
     async def _listen_while_starting(self) -> None:
-        """Takes the port as soon as the old process lets go, which is before it lets go of the database."""
+        """Binds the port as soon as the old process frees it, which is before it unlocks the database."""
         app = self.config.app
         while isinstance(app, Service):
             await asyncio.sleep(_POLL_SECONDS)
@@ -83,7 +84,8 @@ class HandoverServer(uvicorn.Server):
         self._listeners = self._listeners or _bind(self.config.host, self.config.port)
         loop = asyncio.get_running_loop()
         for listener in self._listeners[len(self._acceptors) :]:
-            # asyncio gets a duplicate, so that closing its server leaves the waiting connections to us.
+            # asyncio gets a duplicate socket, so that we can still accept the queued connections after its
+            # server closes.
             acceptor = await loop.create_server(
                 self._protocol, sock=listener.dup(), backlog=self.config.backlog, start_serving=False
             )
@@ -92,10 +94,11 @@ class HandoverServer(uvicorn.Server):
             await acceptor.start_serving()
 
     async def _stop_listening(self) -> None:
-        """Closing a listener resets the connections in its queue, so they are taken out first."""
+        """Stops listening, but first accepts the queued connections, which closing a socket would reset."""
         loop = asyncio.get_running_loop()
         if sys.platform != "win32":
-            # A closed asyncio server drops a connection that it has accepted but not yet set up.
+            # A closed asyncio server drops connections that it has accepted but not yet set up, so stop
+            # accepting first and give those time to be set up.
             for acceptor in self._acceptors:
                 loop.remove_reader(acceptor.sockets[0].fileno())
             await asyncio.sleep(_POLL_SECONDS)
@@ -129,7 +132,7 @@ def _address(listener: socket.socket) -> str:
 
 
 def _bind(host: str, port: int) -> list[socket.socket]:
-    """A listening socket for each address of `host` that this machine has."""
+    """Returns a listening socket for each address of `host` that belongs to this machine."""
     found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     listeners = []
     with ExitStack() as bound:
@@ -140,7 +143,7 @@ def _bind(host: str, port: int) -> list[socket.socket]:
                 if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
                     continue
                 raise
-            # asyncio turns off the delay of small packets only where a socket names its protocol.
+            # asyncio sets TCP_NODELAY only if the socket's protocol is explicit, so rebuild it with one.
             listeners.append(bound.enter_context(socket.socket(family, kind, protocol, listener.detach())))
         bound.pop_all()
     if not listeners:

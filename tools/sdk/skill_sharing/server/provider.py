@@ -130,9 +130,10 @@ class Provider(Service):
         allow: Collection[str] | None = None,
         scopes: Collection[str] = (),
     ) -> Any:
-        """Makes the decorated function a skill. `timeout` is in seconds, from acceptance.
+        """Makes the decorated function a skill.
 
-        Where the skill or the provider has `auth`, `access` is restricted unless you say otherwise.
+        `timeout` is in seconds, and counts from when the request is accepted. If the skill or the provider
+        has `auth`, `access` defaults to "restricted".
         """
         if callable(id):
             return self.skill()(id)
@@ -256,8 +257,8 @@ class Provider(Service):
 
 
 async def _read_body(request: Request, limit: int) -> Request:
-    """The request with its body read, within the limits of size and time."""
-    # A web page can post a form to any loopback server, but needs permission to post JSON.
+    """Returns the request with its body read. Raises if the body is too large or arrives too slowly."""
+    # This prevents CSRF: any web page can post a form to a loopback server, but JSON needs CORS permission.
     if "origin" in request.headers and not jsontext.is_json_type(request.headers.get("content-type", "")):
         raise Refusal(ValidationError("Send the request as application/json."), 415)
     size = 0

@@ -64,8 +64,8 @@ class Registry(Service):
     ) -> None:
         """Crawls every `interval` seconds, and keeps a skill that it cannot reach for `grace` seconds.
 
-        `providers` are their URLs, `database` is the SQLite file, and `base_url` is this app's public address
-        if a proxy hides it. The other options are those of the clients, for the crawls.
+        `providers` are the URLs to crawl, `database` is the SQLite file, and `base_url` is this app's public
+        address if it is behind a proxy. The other options go to the discovery client that crawls.
         """
         super().__init__([Route("/skills", self._list)], base_url, database, FORMAT)
         self._providers = list(dict.fromkeys(str(named_url(each)).rstrip("/") for each in providers))
@@ -74,7 +74,7 @@ class Registry(Service):
         self._options = options
 
     async def crawl(self) -> None:
-        """Visits every provider now."""
+        """Crawls every provider now."""
         await self.start()
         await asyncio.gather(*map(self._visit, self._providers))
 
@@ -99,7 +99,7 @@ class Registry(Service):
         await self._client.aclose()
 
     async def _revisit(self, provider: str, first_visit: asyncio.Task[None]) -> None:
-        """Each provider has its own schedule, so that a slow one does not hold back the others."""
+        """Crawls one provider repeatedly, on its own schedule, so that a slow one delays no others."""
         await first_visit
         while True:
             await asyncio.sleep(self._interval)
@@ -112,7 +112,7 @@ class Registry(Service):
                 found = await self._client.discover(provider)
         except SkillSharingError as error:
             logger.warning("Cannot crawl %s: %r", provider, str(error))
-            # An index that cannot be read withdraws nothing.
+            # An unreachable or invalid index does not show that any skill was withdrawn, so the skills stay.
             found = None if _is_outage(error) or type(error) is ValidationError else Discovery()
         try:
             await self._database.transact(lambda connection: self._store(connection, provider, found))
@@ -120,7 +120,10 @@ class Registry(Service):
             logger.error("Cannot store the skills of %s: %s", provider, error)
 
     def _store(self, connection: sqlite3.Connection, provider: str, found: Discovery | None) -> None:
-        """`found` is None if the provider is out of reach."""
+        """Stores the result of a crawl, and deletes the provider's withdrawn and expired skills.
+
+        `found` is None if the provider's index could not be fetched or read.
+        """
         now = time()
         if found is not None:
             listed = {each.entry.id for each in found.references if each.entry.access != "private"}
@@ -167,7 +170,10 @@ class Registry(Service):
 
 
 def _is_outage(error: SkillSharingError) -> bool:
-    """A maintenance page is an outage too. Any other answer is the provider's word on its skills."""
+    """Returns whether an error looks temporary, which includes an unreadable reply like a maintenance page.
+
+    Any other error is taken as the provider's real answer about its skills.
+    """
     return is_transient(error) or isinstance(error, InvalidReplyError)
 
 

@@ -1,6 +1,6 @@
-"""Runs accepted executions at most once each, and gives each a true final answer.
+"""Runs each accepted execution at most once, and records how it really ended.
 
-An execution is on the disk as accepted before its caller hears so, and as running before its function starts.
+An execution is stored as accepted before its caller is told so, and as running before its function starts.
 """
 
 import asyncio
@@ -68,7 +68,7 @@ class Runner:
         self._spawn(self._purge())
 
     async def stop(self) -> None:
-        """Lets running executions finish for a while. Waiting ones stay on the disk, for the next start."""
+        """Gives running executions `shutdown_seconds` to finish. Queued ones stay stored for the next run."""
         for task in self._tasks - self._running:
             task.cancel()
         if self._tasks:
@@ -101,7 +101,7 @@ class Runner:
             self._spawn(self._see_through(record))
 
         self._unfinished += 1
-        # Once it is on the disk it must run, even if the caller hangs up.
+        # A stored execution must run, so this is shielded from a caller that disconnects.
         await asyncio.shield(store())
         return record
 
@@ -143,7 +143,7 @@ class Runner:
 
     async def _run(self, skill: HostedSkill, arguments: dict[str, Any], call: Call, record: Record) -> Ending:
         run = asyncio.create_task(skill.run(arguments, call))
-        # A function that outlives its time keeps its slot, so that such functions cannot pile up.
+        # A function that runs past its timeout keeps its worker slot, so that such functions cannot pile up.
         run.add_done_callback(lambda _: self._slots.release())
         try:
             finished, _ = await asyncio.wait([run], timeout=record.deadline - time())
@@ -187,7 +187,7 @@ def _crash(record: Record, error: BaseException) -> Ending:
 
 
 async def _persistently(write: Callable[[], Awaitable[None]]) -> None:
-    """A full disk delays an answer, and does not lose it."""
+    """Retries a database write until it succeeds, so that a full disk delays a result but never loses it."""
     while True:
         try:
             return await write()

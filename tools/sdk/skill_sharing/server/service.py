@@ -1,4 +1,4 @@
-"""What the provider and the registry share as ASGI apps."""
+"""The ASGI base class of the provider and the registry, with their start-up, shutdown and error replies."""
 
 import asyncio
 import hashlib
@@ -27,7 +27,7 @@ from skill_sharing.errors import (
 from skill_sharing.generated.models import RetryHint, RetryPolicy
 from skill_sharing.server.database import Database, Format, InUseError, StorageError
 
-# What a stopping server needs beside the time for its executions: to close its connections, and to exit.
+# Beyond `shutdown_seconds`, a stopping server gets this long to close its connections and exit.
 HANDOVER_SECONDS = 20
 
 _FIRST_RETRY_MILLISECONDS = 250
@@ -49,7 +49,7 @@ class Service(ABC):
     ) -> None:
         self.database = database
         self.is_waiting = False
-        """Whether another process has the database, and this one waits for it."""
+        """Whether this process is waiting for another one to unlock the database."""
         handlers = dict.fromkeys((SkillSharingError, HTTPException, Exception), _error_response)
         self._app = Starlette(routes=routes, exception_handlers=handlers)
         self._base_url = base_url
@@ -92,7 +92,7 @@ class Service(ABC):
 
     @asynccontextmanager
     async def lifespan(self, app: object = None) -> AsyncIterator[None]:
-        """Starts and stops with the app that this one is mounted in: pass it as that app's `lifespan`."""
+        """Starts and stops this app. If it is mounted in another app, pass this as that app's `lifespan`."""
         await self.start()
         try:
             yield
@@ -100,7 +100,7 @@ class Service(ABC):
             await self.stop()
 
     def stop_waiting(self) -> None:
-        """Makes a start that waits for the database fail now."""
+        """Makes `start` fail now if it is waiting for the database's lock."""
         self._wait_until = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -118,7 +118,7 @@ class Service(ABC):
         return await self._app(scope, receive, send)
 
     async def _open(self) -> Database:
-        """Waits for the process that this one replaces."""
+        """Opens the database, and waits for the process that this one replaces to unlock it if need be."""
         self._wait_until = monotonic() + self._restart_seconds
         try:
             while True:
@@ -136,7 +136,7 @@ class Service(ABC):
             self.is_waiting = False
 
     def _restart_policy(self) -> RetryPolicy:
-        """Enough attempts, with delays that double, to outlast a restart."""
+        """Returns a retry policy with enough attempts, at doubling delays, to outlast a restart."""
         attempts = 2
         while _FIRST_RETRY_MILLISECONDS * (2 ** (attempts - 1) - 1) < self._restart_seconds * 1000:
             attempts += 1
@@ -166,7 +166,7 @@ class Service(ABC):
 
 
 class Refusal(HTTPException):
-    """An error that needs a status or headers of its own."""
+    """Wraps a protocol error that needs a specific HTTP status or headers."""
 
     def __init__(
         self, error: SkillSharingError, status: int, headers: Mapping[str, str] | None = None
@@ -176,7 +176,7 @@ class Refusal(HTTPException):
 
 
 def document_response(request: Request, document: Any) -> Response:
-    """A document that a client may keep, and revalidate by its ETag."""
+    """Returns a JSON response with an ETag, or a 304 if the client's cached copy is current."""
     response = JSONResponse(document)
     etag = f'"{hashlib.sha256(response.body).hexdigest()[:32]}"'
     headers = {"ETag": etag, "Cache-Control": "private, no-cache"}

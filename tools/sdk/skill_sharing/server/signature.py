@@ -19,15 +19,21 @@ from skill_sharing.violations import Violation, pointer
 
 @dataclass(frozen=True)
 class Call:
-    """What a skill gets in a parameter of this type, which is not one of its inputs."""
+    """Describes the current execution to a skill's function.
+
+    The provider fills in any parameter of this type, and does not list it among the skill's inputs.
+    """
 
     execution_id: str
     caller: str | None
-    """The authenticated name, never the one that the request claims."""
+    """The caller's authenticated name, never the one that the request claims."""
     trace_id: str | None = None
     priority: str = "normal"
     cancelled: threading.Event = field(default_factory=threading.Event)
-    """Set when time is up. A plain function cannot be stopped from outside, so a long one should look."""
+    """This event is set when the execution's time is up.
+
+    A synchronous function cannot be stopped from outside, so a long one should check it.
+    """
 
 
 class Signature:
@@ -44,7 +50,8 @@ class Signature:
             if name not in self.call_names:
                 self._parameters[name] = _Parameter(parameter, hints[name], place)
         self._return_type = hints.get("return", Any)
-        # Pydantic would turn NaN into null. A model takes no outside setting, but a list of one does.
+        # By default Pydantic turns NaN into null, which would hide an invalid output. A TypeAdapter takes no
+        # config for a model, but does for a list of models, so the return type is wrapped in a list.
         listed: Any = GenericAlias(list, self._return_type)
         self._returns = pydantic.TypeAdapter[Any](listed, config={"ser_json_inf_nan": "constants"})
 
@@ -56,7 +63,7 @@ class Signature:
         return {"content_type": "application/json"} | ({"schema": schema} if schema else {})
 
     def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """The inputs as the Python values that the function declares."""
+        """Converts the JSON inputs to the Python types that the function declares."""
         arguments, violations = {}, []
         for name, parameter in self._parameters.items():
             try:
@@ -70,7 +77,7 @@ class Signature:
         return arguments
 
     def as_output(self, returned: Any) -> Any:
-        """Raises if the function returned something else than it declares."""
+        """Converts the function's return value to a JSON value. Raises if it is not of the declared type."""
         values = self._returns.validate_python([returned], by_name=True)
         outputs = self._returns.dump_python(values, mode="json", by_alias=True, warnings="error")
         jsontext.require_json(outputs)
@@ -85,7 +92,7 @@ class _Parameter:
         constrained: Any = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
         self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(constrained)
         schema = self._adapter.json_schema()
-        # A Decimal may be read from a number too, but only a string keeps every digit.
+        # Pydantic also reads a Decimal from a number, but only a string keeps every digit, so declare that.
         is_decimal = info.annotation in (Decimal, Decimal | None)
         type_name = "string" if is_decimal else _type_name(schema, place)
         notes = (each for each in info.metadata if isinstance(each, str))

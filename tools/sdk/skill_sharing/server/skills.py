@@ -27,7 +27,10 @@ class SkillError(SkillSharingError):
 
 
 def granted_scopes(identity: Identity) -> list[str]:
-    """A token's `scope` claim is one string, and is often passed on as it is."""
+    """Returns the caller's scopes as a sorted list.
+
+    A string is split at spaces, because `verify` functions often pass on a token's `scope` claim unchanged.
+    """
     return sorted(identity.scopes.split() if isinstance(identity.scopes, str) else identity.scopes)
 
 
@@ -44,7 +47,7 @@ class HostedSkill:
     function: Callable[..., Any]
     signature: Signature
     descriptor: SkillDescriptor
-    """Its URLs are relative to the provider's root."""
+    """The skill's descriptor, with URLs that are relative to the provider's root."""
     timeout: float
     scheme: Scheme | None
     allow: Collection[str] | None
@@ -74,7 +77,7 @@ class HostedSkill:
         return self.signature.arguments(inputs)
 
     async def run(self, arguments: dict[str, Any], call: Call) -> Any:
-        """The function's output. A cancelled run ends only when the function does."""
+        """Calls the function and returns its output. If cancelled, it ends only when the function does."""
         arguments = arguments | dict.fromkeys(self.signature.call_names, call)
         try:
             if inspect.iscoroutinefunction(self.function):
@@ -93,14 +96,14 @@ class HostedSkill:
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:
-    """Uses a daemon thread, because a pool would keep the server from exiting while a skill hangs."""
+    """Runs `work` in a daemon thread, because a pool would block the server's exit while a skill hangs."""
     outcome: Future[Any] = Future()
 
     def run() -> None:
         try:
             outcome.set_result(work())
         except StopIteration as error:
-            # An asyncio future refuses this one, and would never finish.
+            # An asyncio future rejects StopIteration as its exception, and would never finish.
             outcome.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             outcome.set_exception(error)

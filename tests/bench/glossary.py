@@ -45,7 +45,7 @@ def measure_repo(tree, swaps_in_a_language):
     chance, inspector, counts = random.Random(0), inspector_of(tree), {}
 
     def warnings(page, text):
-        problems = inspector.problems_of(with_text(page, text), tree.sources[page.source], (), copy=False)
+        problems = inspector.findings_of(with_text(page, text), tree.sources[page.source], (), copy=False)
         return sum(problem.rule == "term-changed" for problem in problems)
 
     for language in tree.languages.others:

@@ -170,8 +170,8 @@ def measure_repo(tree, per_kind, missed=lambda *_: None):
     for page in pages:
         source = tree.sources[page.source]
         # Read in the way that a faulty page is, so that only the fault can make a difference.
-        problems = inspector.problems_of(with_text(page, page.data.decode()), source, (), copy=False)
-        before[page] = {(problem.rule, problem.message) for problem in problems}
+        problems = inspector.findings_of(with_text(page, page.data.decode()), source, (), copy=False)
+        before[page] = {(problem.rule, problem.phrase) for problem in problems}
         flagged.update({problem.level for problem in problems})
         pairing += abridged(page, source, chance) or Counter()
         foreign = in_other_scripts(tree, page, chance)
@@ -182,8 +182,8 @@ def measure_repo(tree, per_kind, missed=lambda *_: None):
         for page, (start, end), new in chance.sample(choices, min(per_kind, len(choices))):
             text = page.data.decode()
             faulty = with_text(page, text[:start] + new + text[end:])
-            problems = inspector.problems_of(faulty, tree.sources[page.source], (), copy=False)
-            levels = {each.level for each in problems if (each.rule, each.message) not in before[page]}
+            problems = inspector.findings_of(faulty, tree.sources[page.source], (), copy=False)
+            levels = {each.level for each in problems if (each.rule, each.phrase) not in before[page]}
             is_found = bool(levels - {"notice"})
             planted[kind] += 1
             found[kind] += is_found

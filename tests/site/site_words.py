@@ -12,7 +12,7 @@ from specmill.schema.validation import Why
 from specmill.site.plan.planning import FOLDER_TITLES
 from specmill.site.words import LOCALES, TEMPLATE, THEME_NOTE
 from specmill.translations.po_file import PoEntry, read_po
-from specmill.translations.rules import findings as problem
+from specmill.translations.rules.findings import Feedback
 
 SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
 THEME_TEXTS = (
@@ -47,7 +47,7 @@ def texts_in_the_code():
         "Types and limits in the reference": Say,
         "Changes": [*advice.Heading, *advice.Remedy, *sentences.Words, *sentences.Remark, *Doubt],
         "Why a document is invalid": Why,
-        "Problems of a translation": problem.Feedback,
+        "Problems of a translation": Feedback,
         THEME_NOTE: THEME_TEXTS,
     }
     found = {}

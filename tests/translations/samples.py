@@ -104,7 +104,7 @@ def problems_in(root, files, path=PAGE):
     """The level, rule and line of each problem of one translation, after writing `files`."""
     tree = read_tree(Repo(write_tree(root, files)))
     (row,) = (row for row in page_states(tree) if row.page and row.page.path == root / path)
-    return [(finding.level, finding.rule, finding.line) for finding in row.problems]
+    return [(finding.level, finding.rule, finding.line) for finding in row.findings]
 
 
 def checked(root):

@@ -16,12 +16,12 @@ from specmill.cli.options import Format, current_repo
 from specmill.cli.output import has_errors, printable, shown_path
 from specmill.core import markdown
 from specmill.core.findings import Finding
-from specmill.core.phrases import counted, first_few, plain
+from specmill.core.phrases import counted, first_few
 from specmill.docs.languages import HOW_TO_START
 from specmill.docs.tree import read_tree
 from specmill.repo.settings import State
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
-from specmill.translations.rules.findings import Problem
+from specmill.translations.rules.findings import in_file
 from specmill.translations.states import state_finding
 
 STATES: tuple[State, ...] = ("current", "outdated", "unverified", "missing", "orphan")
@@ -47,9 +47,9 @@ class _Task(NamedTuple):
 
 
 def findings_of(report: StatusReport, language: LanguageReport) -> list[Finding]:
-    """The problems of the language's pages and of its schema.po."""
+    """The findings of the language's pages and of its schema.po."""
     in_pages = [finding for page in language.pages for finding in _page_findings(report, page)]
-    return in_pages + language.descriptions.findings(report.tree)
+    return in_pages + language.descriptions.located(report.tree)
 
 
 def print_text(report: StatusReport, failing: Sequence[Finding], *, to_do: bool, with_findings: bool) -> None:
@@ -129,7 +129,7 @@ def _to_review(language: LanguageReport) -> str:
 
 
 def _page_findings(report: StatusReport, page: PageReport) -> list[Finding]:
-    return [problem.finding(report.tree.repo.root / (page.path or "")) for problem in page.problems]
+    return in_file(page.findings, report.tree.repo.root / (page.path or ""))
 
 
 def _lists(report: StatusReport) -> Iterator[tuple[str, list[_Task]]]:
@@ -170,9 +170,9 @@ def _schema_task(report: StatusReport, language: LanguageReport) -> Iterator[_Ta
         left = f"{covered.total - covered.translated} of {counted(covered.total, 'description')}"
         notes.append(f"{left} ({counted(covered.words_left, 'word')})")
         notes += [f"{covered.fuzzy} fuzzy"] if covered.fuzzy else []
-    if notes or review.problems:
+    if notes or review.findings:
         path = shown_path(report.tree.repo.root / review.path)
-        yield _Task("schema", path, "; ".join(notes), review.findings(report.tree))
+        yield _Task("schema", path, "; ".join(notes), review.located(report.tree))
 
 
 def _listed_problems(report: StatusReport, failing: Sequence[Finding], to_do: bool) -> list[Finding]:
@@ -304,7 +304,7 @@ def _as_json(report: StatusReport) -> dict[str, Any]:
                 *(
                     each
                     for language in report.languages
-                    for each in language.descriptions.findings(report.tree)
+                    for each in language.descriptions.located(report.tree)
                 ),
             )
         ],
@@ -313,7 +313,7 @@ def _as_json(report: StatusReport) -> dict[str, Any]:
 
 def _language_as_json(report: StatusReport, language: LanguageReport) -> dict[str, Any]:
     summary, covered = language.summary, language.descriptions.coverage
-    problems = [_problem_as_json(problem) for problem in language.descriptions.problems]
+    findings = [_problem_as_json(finding) for finding in language.descriptions.findings]
     return {
         "lang": language.tag,
         "percent": summary.percent,
@@ -329,7 +329,7 @@ def _language_as_json(report: StatusReport, language: LanguageReport) -> dict[st
         "errors": language.errors,
         "preparing": language.preparing,
         "complete": report.is_complete(language),
-        "descriptions": covered and {**asdict(covered), "percent": covered.percent, "problems": problems},
+        "descriptions": covered and {**asdict(covered), "percent": covered.percent, "problems": findings},
     }
 
 
@@ -340,7 +340,7 @@ def _page_as_json(tag: str, page: PageReport) -> dict[str, Any]:
         "path": page.path,
         "state": page.state,
         "changed": page.changed,
-        "problems": [_problem_as_json(problem) for problem in page.problems],
+        "problems": [_problem_as_json(finding) for finding in page.findings],
         "words": page.summary.words,
         "words_left": page.summary.words_left,
         "words_verified": page.summary.words_verified,
@@ -354,14 +354,14 @@ def _page_as_json(tag: str, page: PageReport) -> dict[str, Any]:
     }
 
 
-def _problem_as_json(problem: Problem) -> dict[str, Any]:
+def _problem_as_json(finding: Finding) -> dict[str, Any]:
     return {
-        "level": problem.level,
-        "rule": problem.rule,
-        "line": problem.line,
-        "message": problem.in_english,
-        "fix": problem.fix and plain(problem.fix),
-        "source_line": problem.source_line,
-        "source_text": problem.source_text,
-        "text": problem.text,
+        "level": finding.level,
+        "rule": finding.rule,
+        "line": finding.line,
+        "message": finding.message,
+        "fix": finding.fix,
+        "source_line": finding.source_line,
+        "source_text": finding.source_text,
+        "text": finding.text,
     }

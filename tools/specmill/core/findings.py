@@ -2,13 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from specmill.core.phrases import Phrase
 
 Level = Literal["error", "warning", "notice"]
 
+_REPORTED_FIELDS = ("rule", "message", "path", "line", "pointer", "fix", "level")
 
-@dataclass(frozen=True)
-class Finding:
+
+class _Reported:
+    __slots__ = ()
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """The fields that a JSON report has."""
+        return {name: getattr(self, name) for name in _REPORTED_FIELDS}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(_Reported):
     """One thing to tell the user: where it is, its cause (`message`) and what to do (`fix`)."""
 
     rule: str
@@ -18,6 +31,20 @@ class Finding:
     pointer: str | None = None
     fix: str | None = None
     level: Level = "error"
+
+    # Only the rules that compare a translation with its source set the fields below.
+    phrase: Phrase | None = None
+    """The message without its quotations, in a form that the site can show in the translator's language."""
+    fix_phrase: Phrase | None = None
+    source_line: int | None = None
+    source_text: str = ""
+    """The passage of the source that the message quotes."""
+    text: str = ""
+    """The passage of the translation that the message quotes."""
+    left_to_do: tuple[tuple[int, float], ...] = ()
+    """The index of each source section that this leaves to translate, with the share that is left."""
+    members: tuple["Finding", ...] = ()
+    """If this stands for several findings with one cause, all of them."""
 
 
 class SpecmillError(Exception):

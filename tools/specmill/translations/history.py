@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from specmill.core.cache import CachedTable
 from specmill.core.files import digest
+from specmill.core.findings import Finding
 from specmill.core.git import Checkout, GitFailure
 from specmill.docs.names import version_of
 from specmill.docs.page import Page, SectionOutline
@@ -22,7 +23,7 @@ from specmill.docs.sections import Match, compare_sections, match_sections, same
 from specmill.docs.tree import Tree
 from specmill.repo.settings import DRAFT
 from specmill.translations.inspector import inspector_of
-from specmill.translations.rules.findings import Feedback, Problem, brief
+from specmill.translations.rules.findings import Feedback, brief, finding_at
 
 
 def clear_changes(
@@ -55,7 +56,7 @@ def clear_changes(
     return tuple(filter(None, stamps)), untouched
 
 
-def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:
+def untouched_finding(page: Page, match: Match, remedy: str) -> Finding:
     """A warning about a change that was not cleared. `remedy` is the way to say that it needs no edit."""
     diff, own = match
     assert diff
@@ -65,7 +66,7 @@ def untouched_problem(page: Page, match: Match, remedy: str) -> Problem:
     else:
         line = page.outline.sections[own].line
         fix = Feedback.UPDATE_OR_SAY(remedy) if diff.new else Feedback.FOLLOW_SOURCE()
-    return Problem("not-updated", line, Feedback.NOT_UPDATED(name), fix, "warning")
+    return finding_at("not-updated", line, Feedback.NOT_UPDATED(name), fix, "warning")
 
 
 def translated_hashes(page: Page, source: Page, baseline: Sequence[RecordedSection]) -> tuple[str, ...]:

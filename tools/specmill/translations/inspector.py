@@ -6,10 +6,9 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from specmill.core.cache import CachedTable
 from specmill.core.files import as_text
+from specmill.core.findings import Finding
 from specmill.core.workers import run_jobs
 from specmill.docs.active_content import added_findings
 from specmill.docs.languages import Language
@@ -21,13 +20,15 @@ from specmill.docs.tree import Suggestions, Tree
 from specmill.translations.rules.findings import (
     Feedback,
     PageComparison,
-    Problem,
-    one_for_each_cause,
-    page_silencers,
-    silence,
+    by_line,
+    finding_at,
+    group_by_cause,
+    in_file,
+    page_ignore_comments,
+    without_ignored,
 )
 from specmill.translations.rules.glossary import Glossary
-from specmill.translations.rules.links import link_problems
+from specmill.translations.rules.links import link_findings
 from specmill.translations.rules.writing import LanguagePair, Writing, is_copy
 
 _FEW_PAGES = 60
@@ -57,7 +58,7 @@ class _Case(NamedTuple):
 
     def compare(self) -> PageComparison:
         # The rules are not loaded while the cache knows every pair of pages.
-        from specmill.translations.rules.page import compare_page
+        from specmill.translations.rules.structure import compare_page
 
         return compare_page(self.page, self.source, self.diffs, self.languages, is_copy=self.copy)
 
@@ -73,30 +74,32 @@ class Inspector:
         self.language_pair, self.glossary = cache(self._language_pair), cache(partial(Glossary, tree))
         self.suggestions = cache(lambda tag: Suggestions(tree.sources, tree.claims[tag]))
 
-    def problems_of(
+    def findings_of(
         self, page: Page, source: Page | None, baseline: Sequence[RecordedSection], copy: bool
-    ) -> list[Problem]:
+    ) -> list[Finding]:
         """In the order of their lines. `baseline` is the source as the page is known to translate it, or
         empty for as it is now. `copy` says that the page is still in the source's language."""
-        found = [Problem.of(page.fault)] if page.fault else []
-        found += self._pairing_problems(page)
+        found = [page.fault] if page.fault else []
+        found += self._pairing_findings(page)
         if not source or source.readable:
             active = added_findings(page.active, source.active if source else (), page.path)
-            found += map(Problem.of, active)
+            found += active
         if source and not source.readable:
             message = Feedback.SOURCE_UNREADABLE(shown_place(self.tree, source))
-            found.append(Problem("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
+            found.append(finding_at("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
         found = self.at_set_levels(found, page.path)
         if source and source.readable and page.readable:
             case = self._case(page, source, baseline, copy)
             differences = list(self._differences(case))
-            heard = silence(differences, page_silencers(page), report_unused=not (case.baseline or copy))
+            heard = without_ignored(
+                differences, page_ignore_comments(page), report_unused=not (case.baseline or copy)
+            )
             # Levels come later, so that a comment does not count as unused because its rule is turned off.
-            found += one_for_each_cause(self.at_set_levels(heard, page.path), page)
-        return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
+            found += group_by_cause(self.at_set_levels(heard, page.path), page)
+        return by_line(found)
 
     def compare_ahead(self, pages: Iterable[tuple[Page, Page, Sequence[RecordedSection], bool]]) -> None:
-        """Fills the cache on every core, given the arguments of the calls of `problems_of` that will come."""
+        """Fills the cache on every core, given the arguments of the calls of `findings_of` that will come."""
         unknown = defaultdict(list)
         for case in (self._case(*each) for each in pages if each[0].readable and each[1].readable):
             if case.key not in self._table(case):
@@ -107,11 +110,9 @@ class Inspector:
                 for tag, key, comparison in results:
                     self._comparisons[tag].put(key, comparison)
 
-    def at_set_levels(self, problems: Iterable[Problem], path: Path) -> list[Problem]:
-        """The problems of one file as `[[rules]]` has them: raised, lowered or left out."""
-        level_of = self.tree.repo.rule_levels.level_of
-        levels = ((problem, level_of(problem.rule, problem.level, path)) for problem in problems)
-        return [replace(problem, level=level) for problem, level in levels if level]
+    def at_set_levels(self, findings: Iterable[Finding], path: Path) -> list[Finding]:
+        """Places findings in a file, and raises, lowers or drops them as `[[rules]]` says."""
+        return list(self.tree.repo.rule_levels.apply(in_file(findings, path)))
 
     def save_cache(self) -> None:
         """Call it only after whole languages were inspected: it drops the comparisons that were not used."""
@@ -139,37 +140,37 @@ class Inspector:
             self._comparisons[tag] = CachedTable(self.cache, name, PageComparison)
         return self._comparisons[tag]
 
-    def _differences(self, case: _Case) -> Iterator[Problem]:
+    def _differences(self, case: _Case) -> Iterator[Finding]:
         page, source, table = case.page, case.source, self._table(case)
         comparison = table.get(case.key, case.compare)
-        told = comparison.problems
+        told = comparison.findings
         if not self._has_plainly_sound_links(page, source):
             matches = comparison.matches(case.diffs)
-            about_links = list(link_problems(self.tree, self.links, page, source, matches))
+            about_links = list(link_findings(self.tree, self.links, page, source, matches))
             if not self.tree.repo.has_site:
                 # Only the tool that builds the site knows where a link leads.
-                about_links = [problem for problem in about_links if problem.rule.endswith("-missing")]
+                about_links = [finding for finding in about_links if finding.rule.endswith("-missing")]
             # A link that is gone takes its web address along, which needs no finding of its own.
-            lost = {problem.message.parts[0] for problem in about_links if problem.rule.endswith("-missing")}
-            told = [each for each in told if each.rule != "url-missing" or each.message.parts[0] not in lost]
+            lost = {_subject(finding) for finding in about_links if finding.rule.endswith("-missing")}
+            told = [each for each in told if each.rule != "url-missing" or _subject(each) not in lost]
             told += about_links
         yield from told
         if case.copy:
-            yield Problem("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
+            yield finding_at("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
         elif (glossary := self.glossary(page.language)).terms:
-            yield from table.get(case.key + glossary.digest, lambda: self._terms(case, comparison)).problems
+            yield from table.get(case.key + glossary.digest, lambda: self._terms(case, comparison)).findings
 
     def _terms(self, case: _Case, told: PageComparison) -> PageComparison:
         """Passes over text that is outdated, or that the other rules have `told` the translator to redo."""
-        undone = {index for problem in told.problems for index, share in problem.undone if share >= 1}
-        lines = {problem.line for problem in told.problems if problem.undone and problem.text}
+        undone = {index for finding in told.findings for index, share in finding.left_to_do if share >= 1}
+        lines = {finding.line for finding in told.findings if finding.left_to_do and finding.text}
         page, glossary = case.page, self.glossary(case.page.language)
-        found: list[Problem] = []
+        found: list[Finding] = []
         for diff, indexes, _ in section_runs(told.matches(case.diffs)):
             if not (diff.changed or diff.index is None or diff.index in undone):
                 parts = [page.sections[index] for index in indexes]
-                found += glossary.problems([case.source.sections[diff.index]], parts, case.languages)
-        return PageComparison([], [problem for problem in found if problem.line not in lines])
+                found += glossary.findings([case.source.sections[diff.index]], parts, case.languages)
+        return PageComparison([], [finding for finding in found if finding.line not in lines])
 
     def _has_plainly_sound_links(self, page: Page, source: Page) -> bool:
         """The usual case, which needs no pairing of sections."""
@@ -179,13 +180,13 @@ class Inspector:
             and not any(self.links.fault(page, link.target) for link in page.outline.links)
         )
 
-    def _pairing_problems(self, page: Page) -> Iterator[Problem]:
+    def _pairing_findings(self, page: Page) -> Iterator[Finding]:
         tree = self.tree
         declared = page.outline.declared_source
         is_local = declared and "://" not in declared
         if is_local and not tree.source_index.named(declared, page.language, page.name):
             message = Feedback.SOURCE_UNKNOWN(declared)
-            yield Problem("source-unknown", 1, message, Feedback.CORRECT_OR_REMOVE(), "warning")
+            yield finding_at("source-unknown", 1, message, Feedback.CORRECT_OR_REMOVE(), "warning")
         claims = tree.claims[page.language.tag]
         # Only the strongest of the rivals has been given the source.
         name = page.source or next((name for name, pages in claims.items() if page in pages), "")
@@ -193,13 +194,13 @@ class Inspector:
         if rivals:
             others = ", ".join(shown_place(tree, other) for other in rivals)
             message = Feedback.CLAIMED_TWICE(others, shown_place(tree, tree.sources[name]))
-            yield Problem("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
+            yield finding_at("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
         elif not page.source:
             likely = self.suggestions(page.language.tag).likely_source(page)
             name = shown_place(tree, likely) if likely else "SOURCE"
             fix = Feedback.SETTLE(f"specmill translations mark --source {name} {shown_place(tree, page)}")
             message = Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE()
-            yield Problem("orphan", 1, message, fix, "warning")
+            yield finding_at("orphan", 1, message, fix, "warning")
 
 
 @lru_cache(maxsize=1)
@@ -216,3 +217,8 @@ def shown_place(tree: Tree, page: Page) -> str:
 
 def _compare_all(cases: Iterable[_Case]) -> list[tuple[str, str, PageComparison]]:
     return [(case.page.language.tag, case.key, case.compare()) for case in cases]
+
+
+def _subject(finding: Finding) -> object:
+    """Returns the first part of a finding's sentence, such as the address that is missing."""
+    return finding.phrase and finding.phrase.parts[0]

@@ -36,9 +36,10 @@ from specmill.translations.history import (
     history_of,
     translated_hashes,
     translation_at_mark,
-    untouched_problem,
+    untouched_finding,
 )
 from specmill.translations.inspector import Inspector
+from specmill.translations.rules.findings import in_file
 from specmill.translations.rules.links import working_links
 from specmill.translations.rules.writing import is_copy
 from specmill.translations.states import Row, has_hand_mark, recorded_baseline, rows_of, without_hand_mark
@@ -166,7 +167,7 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
     else:
         marking = _record(row.inspector, page, baseline, force, machine)
     names = tuple(diff.name for diff, _ in untouched if diff)
-    notes = [untouched_problem(page, match, "--unchanged").finding(page.path) for match in untouched]
+    notes = in_file((untouched_finding(page, match, "--unchanged") for match in untouched), page.path)
     if untouched and translated is None:
         cause = "Neither the record nor git shows what the translation was at its last mark."
         message = f"The source has changed in: {', '.join(names)}. {cause}"
@@ -189,8 +190,8 @@ def _record(
 ) -> Marking:
     source = inspector.tree.sources.get(page.source or "")
     copy = bool(source and is_copy(page, source))
-    problems = inspector.problems_of(page, source, baseline, copy=False)
-    found = [problem.finding(page.path) for problem in problems if problem.rule != "record-invalid"]
+    findings = inspector.findings_of(page, source, baseline, copy=False)
+    found = [finding for finding in findings if finding.rule != "record-invalid"]
     rules = {finding.rule for finding in found}
     if not source:
         return _refusal(page, "it has no source.", "Name one with --source.", found)

@@ -41,7 +41,7 @@ from specmill.translations.catalog import (
 from specmill.translations.history import history_of
 from specmill.translations.inspector import inspector_of, shown_place
 from specmill.translations.po_file import PoEntry
-from specmill.translations.rules.findings import Problem, entry_silencers, silence
+from specmill.translations.rules.findings import entry_ignore_comments, in_file, reworded, without_ignored
 from specmill.translations.source_edits import SectionEdits, edits_of
 from specmill.translations.states import Row, Summary, checked_rows, is_preparing, state_findings, summarize
 
@@ -73,11 +73,10 @@ class DescriptionsReview(msgspec.Struct, frozen=True):
     """Of the PO file, from the repo's root. It need not exist."""
     coverage: Coverage | None
     """None where the file cannot be read. An entry that is cut short or in a wrong language is left to do."""
-    problems: list[Problem]
+    findings: list[Finding]
 
-    def findings(self, tree: Tree) -> list[Finding]:
-        """The problems, in English."""
-        return [problem.finding(tree.repo.root / self.path) for problem in self.problems]
+    def located(self, tree: Tree) -> list[Finding]:
+        return in_file(self.findings, tree.repo.root / self.path)
 
 
 def review_descriptions(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
@@ -98,13 +97,15 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
     try:
         written, by_machine = read_catalog(tree.repo, language)
     except SpecmillError as error:
-        return DescriptionsReview(path, None, [Problem.of(error.finding)])
+        return DescriptionsReview(path, None, _for_cache([error.finding]))
     live = {text: entry for text, entry in by_source(written).items() if not entry.obsolete}
     entries = description_entries(tree.repo, language, descriptions)
-    found = {each.source: _entry_problems(tree, language, each) for each in entries if each.is_translated}
+    found = {each.source: _entry_findings(tree, language, each) for each in entries if each.is_translated}
     done = {text for text in descriptions if text in live and live[text].is_translated}
     left = descriptions.keys() - done
-    unsound = [text for text in found if any(each.undone or each.level == "error" for each in found[text])]
+    unsound = [
+        text for text in found if any(each.left_to_do or each.level == "error" for each in found[text])
+    ]
     coverage = Coverage(
         total=len(descriptions),
         translated=len(done) - len(unsound),
@@ -114,15 +115,17 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
         machine=bool(done & by_machine),
         machine_translated=len(done & by_machine),
     )
-    problems = [problem for own in found.values() for problem in own]
-    return DescriptionsReview(path, coverage, sorted(problems, key=lambda problem: problem.line or 0))
+    findings = [finding for own in found.values() for finding in own]
+    return DescriptionsReview(
+        path, coverage, _for_cache(sorted(findings, key=lambda finding: finding.line or 0))
+    )
 
 
-def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Problem]:
-    """The problems of one translated entry, all at the line of its `msgid`."""
+def _entry_findings(tree: Tree, language: Language, entry: PoEntry) -> list[Finding]:
+    """The findings of one translated entry, all at the line of its `msgid`."""
     # The parser is slow to import, and is not needed while the cache knows the file.
     from specmill.docs.parser import parse
-    from specmill.translations.rules.page import TextPair
+    from specmill.translations.rules.content import TextPair
 
     inspector, path = inspector_of(tree), tree.path_of(language, SCHEMA_CATALOG)
     languages, glossary = inspector.language_pair(language), inspector.glossary(language)
@@ -132,15 +135,20 @@ def _entry_problems(tree: Tree, language: Language, entry: PoEntry) -> list[Prob
         # A description past the limits of a page is shown as plain text, and has no blocks to compare.
         return []
 
-    def at_entry(problems: Iterable[Problem]) -> list[Problem]:
-        return [msgspec.structs.replace(each, line=entry.line, source_line=None) for each in problems]
+    def at_entry(findings: Iterable[Finding]) -> list[Finding]:
+        return [reworded(each, line=entry.line, source_line=None) for each in findings]
 
-    found, silencers = at_entry(TextPair(source, translation, languages).problems()), entry_silencers(entry)
-    if glossary.terms and not any(each.undone for each in silence(found, silencers, report_unused=False)):
-        found += at_entry(glossary.problems(source, translation, languages))
+    found, silencers = (
+        at_entry(TextPair(source, translation, languages).findings()),
+        entry_ignore_comments(entry),
+    )
+    if glossary.terms and not any(
+        each.left_to_do for each in without_ignored(found, silencers, report_unused=False)
+    ):
+        found += at_entry(glossary.findings(source, translation, languages))
     active = [[each for part in side for each in part.active] for side in (translation, source)]
-    added = at_entry(map(Problem.of, added_findings(active[0], active[1], path)))
-    return inspector.at_set_levels(added + silence(found, silencers, report_unused=True), path)
+    added = at_entry(added_findings(active[0], active[1], path))
+    return inspector.at_set_levels(added + without_ignored(found, silencers, report_unused=True), path)
 
 
 _URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
@@ -160,18 +168,18 @@ class PageReport(msgspec.Struct, frozen=True):
     machine: bool
     awaits_review: bool
     in_progress: bool
-    problems: list[Problem]
+    findings: list[Finding]
     likely_source: str | None
     sections: list[SectionEdits]
     """What changed in the source. Empty unless it was asked for."""
 
     @property
     def errors(self) -> int:
-        return sum(problem.level == "error" for problem in self.problems)
+        return sum(finding.level == "error" for finding in self.findings)
 
     @property
     def needs_work(self) -> bool:
-        return self.state != "current" or bool(self.problems) or self.in_progress
+        return self.state != "current" or bool(self.findings) or self.in_progress
 
 
 class LanguageReport(msgspec.Struct, frozen=True):
@@ -199,7 +207,7 @@ class LanguageReport(msgspec.Struct, frozen=True):
 
     @property
     def errors(self) -> int:
-        in_descriptions = sum(problem.level == "error" for problem in self.descriptions.problems)
+        in_descriptions = sum(finding.level == "error" for finding in self.descriptions.findings)
         return in_descriptions + sum(page.errors for page in self.pages)
 
     @property
@@ -285,7 +293,7 @@ def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageRepo
         machine=bool(page and page.machine),
         awaits_review=row.awaits_review,
         in_progress=bool(page and page.outline.in_progress),
-        problems=row.problems,
+        findings=_for_cache(row.findings),
         likely_source=shown_place(tree, likely) if likely else None,
         sections=sections,
     )
@@ -346,7 +354,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
             for finding in example_problems(tree.repo, page):
                 lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
                 found += levels.apply([replace(finding, level="warning") if lagging else finding])
-        found += review_descriptions(tree, language, descriptions).findings(tree)
+        found += review_descriptions(tree, language, descriptions).located(tree)
         found += stray_findings(tree, language.tag, rows)
         yield from map(_excused, found) if is_preparing(tree, language.tag) else found
 
@@ -362,3 +370,8 @@ def _is_outdated_at(row: Row, line: int) -> bool:
 def _excused(finding: Finding) -> Finding:
     stays = finding.level != "error" or is_protected(finding.rule, finding.level)
     return finding if stays else replace(finding, level="warning")
+
+
+def _for_cache(findings: Iterable[Finding]) -> list[Finding]:
+    """Strips findings of their absolute paths, which a report that is cached by content must not have."""
+    return [replace(finding, path=None, members=()) for finding in findings]

@@ -39,10 +39,10 @@ from specmill.translations.history import (
     sources_at_last_edit,
     translated_hashes,
     translation_at_mark,
-    untouched_problem,
+    untouched_finding,
 )
 from specmill.translations.inspector import Inspector, inspector_of
-from specmill.translations.rules.findings import Feedback, Problem, brief, words_undone
+from specmill.translations.rules.findings import Feedback, brief, by_line, finding_at, words_left_by
 from specmill.translations.rules.writing import is_copy
 
 _VALUE = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")
@@ -87,7 +87,7 @@ def front_matter_ends(page: Page) -> list[int]:
     return [fences[1], *fences[2 + ("---" in second[0]) :][:1]] if second else [fences[1]]
 
 
-def layout_problem(page: Page, source: Page) -> Problem | None:
+def layout_finding(page: Page, source: Page) -> Finding | None:
     """The one thing to say of a line that was pasted wrongly. It is an error if the page is misread."""
     pasted, fault = pasted_lines(page, source), page.fault
     end, *second = (pasted and front_matter_ends(page)) or [0]
@@ -107,14 +107,14 @@ def layout_problem(page: Page, source: Page) -> Problem | None:
     # In the body, a line of hyphens makes a heading of the text above it.
     is_misread = second or fault or (line > end and below.startswith("---"))
     rule = fault.rule if fault and not page.readable else "fingerprint-misplaced"
-    return Problem(rule, line, message(), fix(), "error" if is_misread else "warning")
+    return finding_at(rule, line, message(), fix(), "error" if is_misread else "warning")
 
 
 def read_hand_mark(
     inspector: Inspector, page: Page, source: Page, copy: bool
-) -> tuple[Sequence[RecordedSection] | None, Sequence[Problem]]:
+) -> tuple[Sequence[RecordedSection] | None, Sequence[Finding]]:
     """What a page's `translated_from` comes to under the checks of `mark`: the source as the page translates
-    it, or None if the line counts for nothing, and the line's problems."""
+    it, or None if the line counts for nothing, and the line's findings."""
     tree, record, now = inspector.tree, page.record, source.outline.sections
     written = _VALUE.fullmatch(_written(page))
     is_recorded = written and record and written["fingerprint"] == fingerprint(record.sections)
@@ -128,17 +128,17 @@ def read_hand_mark(
     if not (written and then):
         message = Feedback.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
         fix = Feedback.CORRECT_OR_REMOVE()
-        unknown = Problem("fingerprint-unknown", _line(page), message, fix, "warning")
+        unknown = finding_at("fingerprint-unknown", _line(page), message, fix, "warning")
         # All that is known of such a page is that it translates some other state of the source.
         other_state = [structs.replace(stamp, hash=_UNKNOWN_HASH) for stamp in as_recorded(now)]
         return other_state if written and not record else None, [unknown]
     baseline, left = _cleared(page, then, _mark_before(tree, page, source))
-    errors = [each for each in inspector.problems_of(page, source, baseline, copy) if each.level == "error"]
+    errors = [each for each in inspector.findings_of(page, source, baseline, copy) if each.level == "error"]
     if errors or copy:
-        refusal = Problem("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
+        refusal = finding_at("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
         return None, [refusal, *errors]
     remedy = f"{TRANSLATED_FROM}: {written['fingerprint']} unchanged"
-    return baseline, [untouched_problem(page, match, remedy) for match in left if not is_late]
+    return baseline, [untouched_finding(page, match, remedy) for match in left if not is_late]
 
 
 def _cleared(page: Page, then: Page, before: _Mark | None) -> tuple[Sequence[RecordedSection], list[Match]]:
@@ -209,9 +209,9 @@ class Row:
     """The baseline comes from a mark."""
     copy: bool = False
     """The page is still in the source's language."""
-    mark_problems: Sequence[Problem] = ()
+    mark_findings: Sequence[Finding] = ()
     """Why its `translated_from` does not count, or not in full."""
-    layout_problem: Problem | None = None
+    layout_finding: Finding | None = None
     """What went wrong when its `translated_from` was pasted."""
 
     @property
@@ -272,26 +272,21 @@ class Row:
         return list(dict.fromkeys(diff.name for diff in self.changes))
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def findings(self) -> list[Finding]:
         """All that is wrong with the translation, in the order of its lines."""
         if not self.page:
             return []
-        found = self.inspector.problems_of(self.page, self.source, self.baseline, self.copy)
-        if self.layout_problem and self.layout_problem.level == "error":
-            # The page is misread, so its other problems may be mere consequences.
-            found = [problem for problem in found if problem.rule == "active-content"]
-        of_mark = [self.layout_problem] if self.layout_problem else self.mark_problems
+        found = self.inspector.findings_of(self.page, self.source, self.baseline, self.copy)
+        if self.layout_finding and self.layout_finding.level == "error":
+            # The page is misread, so its other findings may be mere consequences.
+            found = [finding for finding in found if finding.rule == "active-content"]
+        of_mark = [self.layout_finding] if self.layout_finding else self.mark_findings
         found = [*self.inspector.at_set_levels(of_mark, self.page.path), *found]
-        return sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
-
-    @property
-    def findings(self) -> list[Finding]:
-        """The problems, in English."""
-        return [problem.finding(self.page.path) for problem in self.problems] if self.page else []
+        return by_line(found)
 
     @property
     def errors(self) -> int:
-        return sum(problem.level == "error" for problem in self.problems)
+        return sum(finding.level == "error" for finding in self.findings)
 
     @property
     def words(self) -> int:
@@ -332,7 +327,7 @@ def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list
 
 
 def checked_rows(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
-    """As `page_states`, and quicker where the problems of every row will be needed."""
+    """As `page_states`, and quicker where the findings of every row will be needed."""
     rows = page_states(tree, languages)
     pages = ((row.page, row.source, row.baseline, row.copy) for row in rows if row.page and row.source)
     inspector_of(tree).compare_ahead(pages)
@@ -362,12 +357,12 @@ def _row(inspector: Inspector, page: Page, source: Page, at_last_edit: tuple[Sec
     record, tag = page.record, page.language.tag
     copy = not (record and record.verbatim) and is_copy(page, source, at_last_edit)
     baseline = recorded_baseline(record, source) if record else at_last_edit
-    misplaced = layout_problem(page, source)
+    misplaced = layout_finding(page, source)
     is_misread = misplaced and misplaced.level == "error"
     is_signed = page.outline.translated_from and source.readable and not is_misread
-    by_hand, problems = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
+    by_hand, findings = read_hand_mark(inspector, page, source, copy) if is_signed else (None, ())
     marked = bool(record or by_hand)
-    return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, problems, misplaced)
+    return Row(inspector, tag, source, page, by_hand or baseline, marked, copy, findings, misplaced)
 
 
 def recorded_baseline(record: Record, source: Page | None) -> Sequence[RecordedSection]:
@@ -397,7 +392,7 @@ def summarize(rows: Sequence[Row]) -> Summary:
 def _words_left(row: Row) -> int:
     if row.copy or not (row.source and row.source.readable and row.page and row.page.readable):
         return row.words
-    undone = words_undone(row.problems, row.source.outline.sections)
+    undone = words_left_by(row.findings, row.source.outline.sections)
     # A section that has only moved within the page is among the changes twice, with the same hash.
     displaced = {diff.old.hash for diff in row.changes if diff.old}
     for diff in row.changes:

@@ -11,6 +11,7 @@ import msgspec
 from babel.numbers import format_decimal
 
 from specmill.core.files import digest
+from specmill.core.phrases import Text
 from specmill.docs.page import Page
 from specmill.docs.record import MACHINE_TRANSLATED, TOP, TRANSLATED_FROM
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
@@ -21,7 +22,7 @@ from specmill.site.plan.planning import Edition, Site, SitePage
 from specmill.site.words import THEME_NOTE, english_texts
 from specmill.translations.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
-from specmill.translations.states import front_matter_ends, layout_problem, pasted_lines
+from specmill.translations.states import front_matter_ends, layout_finding, pasted_lines
 
 WORDS_TEMPLATE = "assets/specmill/site.pot"
 """Where the site serves the list of its own words."""
@@ -140,6 +141,7 @@ class Dashboards:
             "hand_edits": self._hand_edits(edition.tag),
             "machine_note": MACHINE,
             "spell": HtmlSpeller(edition),
+            "verbatim": Text,
             "base": site.base.language,
             "base_name": base_name(site, edition, "Read the original ({0})"),
             "top": TOP,
@@ -177,7 +179,7 @@ class Dashboards:
 def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> HandEdit:
     # A missing page starts as a copy of its source, front matter included.
     page = translation or source
-    pasted, misplaced = pasted_lines(page, source), layout_problem(page, source)
+    pasted, misplaced = pasted_lines(page, source), layout_finding(page, source)
     end = max(front_matter_ends(page), default=1)
     lines = {number: page.lines[number - 1] for number in range(2, end)}
     replaced = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}.union(

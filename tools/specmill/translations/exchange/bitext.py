@@ -32,6 +32,7 @@ from specmill.translations.exchange.blocks import (
 )
 from specmill.translations.history import earlier_sections, history_of
 from specmill.translations.marking import at_last_mark
+from specmill.translations.rules.findings import ungrouped
 from specmill.translations.rules.pairing import Pairing
 from specmill.translations.rules.writing import LanguagePair
 from specmill.translations.states import Row
@@ -247,14 +248,14 @@ def _stamp(
 
 def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
     blocks = [(block, section) for section in sections for block in section.blocks]
-    for problem in (each for group in row.problems if blocks for each in group.members):
-        if problem.line and (problem.level == "error" or problem.undone):
+    for finding in ungrouped(row.findings) if blocks else ():
+        if finding.line and (finding.level == "error" or finding.left_to_do):
             block, section = blocks[
-                max(0, bisect_right(blocks, problem.line, key=lambda each: each[0].line) - 1)
+                max(0, bisect_right(blocks, finding.line, key=lambda each: each[0].line) - 1)
             ]
-            section.is_sound &= problem.rule == "heading-missing"
-            if problem.text or problem.rule.endswith("-broken"):
-                section.faults[block] = problem.in_english.partition("\n")[0]
+            section.is_sound &= finding.rule == "heading-missing"
+            if finding.text or finding.rule.endswith("-broken"):
+                section.faults[block] = finding.message.partition("\n")[0]
 
 
 def _is_among_copies(texts: SourceTexts, row: Row, page: Page) -> bool:

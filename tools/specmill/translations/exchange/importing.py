@@ -44,7 +44,7 @@ from specmill.translations.exchange.syncing import (
 )
 from specmill.translations.po_file import PoEntry, parse_po, placeholders, read_po
 from specmill.translations.report import review_descriptions
-from specmill.translations.rules.page import is_sentence
+from specmill.translations.rules.content import is_sentence
 
 _Offers = dict[str, list[tuple[Place, Offer]]]
 """By the name of their source or catalog."""
@@ -88,7 +88,7 @@ class Import:
         outcome.save()
         for language in (each for each in offers if tree.path_of(each, SCHEMA_CATALOG) in outcome.written):
             after, (descriptions, _) = read_tree(tree.repo.reopened()), schema_descriptions(tree.repo)
-            outcome.findings += review_descriptions(after, language, descriptions).findings(after)
+            outcome.findings += review_descriptions(after, language, descriptions).located(after)
         if self._taken:
             note_imported(self._po, self._path, self._taken.values())
         return outcome

@@ -49,6 +49,7 @@ from specmill.translations.exchange.blocks import (
 from specmill.translations.exchange.plan import PagePlan, SectionPlan, arrange, settle
 from specmill.translations.inspector import inspector_of
 from specmill.translations.marking import with_mark
+from specmill.translations.rules.findings import ungrouped
 from specmill.translations.rules.links import working_links
 from specmill.translations.rules.writing import is_copy
 from specmill.translations.states import is_preparing, rows_of
@@ -475,11 +476,11 @@ class _Recorder:
     def _new_errors(self, source: Page) -> list[int]:
         """Reports what the checks find, and gives the errors' lines. What a mark put up with is left out."""
         row, baseline = self.plan.row, [stamp for stamp, _ in self._entries(advances=True)]
-        problems = inspector_of(self.tree).problems_of(self.page, source, baseline, copy=False)
-        known = Counter(each.rule for group in row.problems if row.marked for each in group.members)
-        new = Counter(each.rule for group in problems for each in group.members) - known
-        told = [group for group in problems if any(each.rule in new for each in group.members)]
-        found = [each.finding(self.page.path) for each in told if each.rule != "untranslated"]
+        findings = inspector_of(self.tree).findings_of(self.page, source, baseline, copy=False)
+        known = Counter(each.rule for each in ungrouped(row.findings if row.marked else ()))
+        new = Counter(each.rule for each in ungrouped(findings)) - known
+        told = [group for group in findings if any(each.rule in new for each in ungrouped([group]))]
+        found = [each for each in told if each.rule != "untranslated"]
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
         return [each.line or 0 for each in found if each.level == "error"]
 

@@ -1,8 +1,8 @@
-"""What is wrong with a translation, and each sentence that says so, which the site translates.
+"""The names and sentences of the translation rules, and what happens to their findings.
 
-Joins the findings of a page that have one cause, so that a reader meets each cause once.
-
-Lets a translator silence one finding with a comment: `specmill-ignore RULE: REASON`.
+A new rule gets its sentence in `Feedback`. Its generator makes findings with
+`finding_at`. A translator can ignore a finding with a comment, `specmill-ignore RULE: REASON`, and the
+findings that remain are grouped so that a reader meets each cause once.
 """
 
 import math
@@ -10,12 +10,12 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from specmill.core.findings import Finding, Level
 from specmill.core.phrases import Phrase, Text, plain
@@ -23,9 +23,22 @@ from specmill.docs.page import Page, SectionOutline
 from specmill.docs.sections import Match, Pair, SectionDiff
 from specmill.translations.po_file import PoEntry
 
+_Group = list[Finding]
+_REWRITTEN_BLOCK, _REWRITTEN_SECTION, _REWRITTEN_PAGE = 3, 4, 6
+"""A block, section or page with this many differences most likely translates another state of the source."""
+_MOST_LINES = 10
+
+_KEYWORD = "specmill-ignore"
+
+_IN_A_PAGE = re.compile(
+    rf"`[^`\n]*+`|(?:<!--|\{{/\*)\s*+{_KEYWORD}(?P<rest>.{{0,1000}}?)(?:-->|\*/\}})", re.S
+)
+_RULE_AND_REASON = re.compile(r"\s+([a-z-]+)\s*[:：]\s*\S")
+
 
 class Feedback(StrEnum):
-    """Call a member with its parts to make a `Phrase`."""
+    """The sentences of the rules, which the site translates. Call a member with its parts to make a
+    `Phrase`."""
 
     def __call__(self, *parts: Phrase | str | int) -> Phrase:
         spans = (part if isinstance(part, Phrase) else Text(str(part)) for part in parts)
@@ -127,191 +140,197 @@ class Feedback(StrEnum):
     WRITE_AS = "Write it as `{0}`."
 
 
-_QUOTE_LENGTH = 160
-
-
-class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One finding."""
-
-    rule: str
-    line: int | None
-    message: Phrase
-    fix: Phrase | None
-    level: Level = "error"
-    source_line: int | None = None
-    source_text: str = ""
-    """The passage of the source that it is about, if there is one."""
-    text: str = ""
-    """The passage of the translation."""
-    undone: tuple[tuple[int, float], ...] = ()
-    """What it leaves to translate: the index of each section of the source, and a share of it."""
-    joined: tuple["Problem", ...] = ()
-    """Where it stands for several problems with one cause: all of them."""
-
-    @classmethod
-    def of(cls, finding: Finding) -> "Problem":
-        """A finding that is told in English only."""
-        message, fix = (Phrase("{0}", (Text(text),)) for text in (finding.message, finding.fix or ""))
-        return cls(finding.rule, finding.line, message, fix if finding.fix else None, finding.level)
-
-    def as_guess(self) -> "Problem":
-        """The same a level lower, for where the two texts may not belong together."""
-        return msgspec.structs.replace(self, level="warning" if self.level == "error" else "notice")
-
-    @property
-    def members(self) -> tuple["Problem", ...]:
-        """Each problem that it stands for."""
-        return self.joined or (self,)
-
-    @property
-    def in_english(self) -> str:
-        """The message, with the passages on lines below it."""
-        lines = [plain(self.message)]
-        if self.source_text:
-            place = f", line {self.source_line}" if self.source_line else ""
-            lines.append(f"Source{place}: {self.source_text}")
-        if self.text:
-            lines.append(f"Translation: {self.text}")
-        return "\n".join(lines)
-
-    def finding(self, path: Path) -> Finding:
-        """As a finding in the file at `path`."""
-        fix = plain(self.fix) if self.fix else None
-        return Finding(self.rule, self.in_english, path, self.line, fix=fix, level=self.level)
-
-
 class PageComparison(msgspec.Struct, frozen=True, array_like=True):
-    """What `compare_page` finds."""
+    """The result of `structure.compare_page`, in a form that can be cached."""
 
     pairs: list[Pair]
-    """The place of each diff, and of the section that translates it."""
-    problems: list[Problem]
+    """The index of each of the source's section diffs, and that of the section that translates it."""
+    findings: list[Finding]
 
     def matches(self, diffs: Sequence[SectionDiff]) -> list[Match]:
-        return [Match(None if diff is None else diffs[diff], own) for diff, own in self.pairs]
+        return [Match(None if i is None else diffs[i], j) for i, j in self.pairs]
 
 
-def words_undone(problems: Iterable[Problem], sections: Sequence[SectionOutline]) -> dict[int, int]:
-    """The words that the problems leave to translate, by the index of the source's section."""
+def finding_at(
+    rule: str,
+    line: int | None,
+    phrase: Phrase,
+    fix: Phrase | None,
+    level: Level = "error",
+    source_line: int | None = None,
+    source_text: str = "",
+    text: str = "",
+    left_to_do: tuple[tuple[int, float], ...] = (),
+) -> Finding:
+    """Makes a finding at a line of a translation. It has no path yet, so it can be cached by content."""
+    details = phrase, fix, source_line, source_text, text, left_to_do
+    return _in_english(Finding(str(rule), "", None, line, None, None, level, *details))
+
+
+def reworded(finding: Finding, **changes: Any) -> Finding:
+    """Changes some fields of a finding, and words its English `message` and `fix` again to match."""
+    return _in_english(replace(finding, **changes))
+
+
+def _in_english(finding: Finding) -> Finding:
+    if not finding.phrase:
+        return finding
+    lines = [plain(finding.phrase)]
+    if finding.source_text:
+        place = f", line {finding.source_line}" if finding.source_line else ""
+        lines.append(f"Source{place}: {finding.source_text}")
+    if finding.text:
+        lines.append(f"Translation: {finding.text}")
+    fix = plain(finding.fix_phrase) if finding.fix_phrase else None
+    return replace(finding, message="\n".join(lines), fix=fix)
+
+
+def as_guess(finding: Finding) -> Finding:
+    """Lowers a finding by one level, for two texts that may not belong together."""
+    return replace(finding, level="warning" if finding.level == "error" else "notice")
+
+
+def in_file(findings: Iterable[Finding], path: Path) -> list[Finding]:
+    return [replace(finding, path=path) for finding in findings]
+
+
+def by_line(findings: Iterable[Finding]) -> list[Finding]:
+    """Sorts findings by their lines, and drops repeats."""
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or 0)
+
+
+def ungrouped(findings: Iterable[Finding]) -> list[Finding]:
+    """Undoes `group_by_cause`."""
+    return [member for finding in findings for member in finding.members or [finding]]
+
+
+def words_left_by(findings: Iterable[Finding], sections: Sequence[SectionOutline]) -> dict[int, int]:
+    """Counts the words that the findings leave to translate, by the index of the source's section."""
     shares: dict[int, float] = {}
-    for problem in problems:
-        for index, share in problem.undone:
+    for finding in findings:
+        for index, share in finding.left_to_do:
             shares[index] = min(1.0, shares.get(index, 0) + share)
     return {index: math.ceil(share * sections[index].words) for index, share in shares.items()}
 
 
-def excerpt(text: str, around: str = "", most: int = _QUOTE_LENGTH) -> str:
-    """The text on one line, cut to the part that holds `around`."""
+def excerpt(text: str, around: str = "", most: int = 160) -> str:
+    """Puts a text on one line, and cuts it down to the part that holds `around`."""
     text = " ".join(text.split())
     start = max(0, min(text.find(around) - most // 2, len(text) - most))
     return f"{'…' if start else ''}{text[start : start + most]}{'…' if start + most < len(text) else ''}"
 
 
 def brief(text: str) -> str:
-    """The start of a text in quotes, for use inside a sentence."""
+    """Quotes the start of a text, for use inside a sentence."""
     return f'"{excerpt(text, most=50)}"'
 
 
-_MEMBERS = ("paragraph", "list-item", "table", "table-row", "code-block", "link", "image")
-_ABSENCES = {"section-short", "admonition-count", *(f"{member}-missing" for member in _MEMBERS)}
+_ABSENCES = (
+    "section-short",
+    "admonition-count",
+    "paragraph-missing",
+    "list-item-missing",
+    "table-missing",
+    "table-row-missing",
+    "code-block-missing",
+    "link-missing",
+    "image-missing",
+)
+"""The findings of these rules in one section have one cause: the section is incomplete."""
 _HABITS = ("heading-level", "section-order", "code-language", "list-nesting", "anchor-changed")
-"""What a translator does once in these ways, they tend to do all down the page."""
-_REWRITTEN_BLOCK, _REWRITTEN_SECTION, _REWRITTEN_PAGE = 3, 4, 6
-"""With so many differences, it most likely translates another state of the source."""
-_LEVELS = ("notice", "warning", "error")
-_MOST_LINES = 10
-
-_Group = list[Problem]
+"""A translator who makes one of these mistakes tends to repeat it all down the page."""
 
 
-def one_for_each_cause(problems: Sequence[Problem], page: Page) -> list[Problem]:
-    """The gravest problem of each cause, which tells where the others are. Whatever silences a problem or
-    changes its level must come first, or it would do so to all that the problem stands for."""
+def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
+    """Keeps the gravest finding of each cause, and makes it tell where the others are.
+
+    Ignore comments and `[[rules]]` must be applied first, or they would apply to a whole group.
+    """
     starts = [section.line for section in page.outline.sections[1:]]
 
-    def section(problem: Problem) -> int:
+    def section(finding: Finding) -> int:
         # A missing section belongs on the line of the next heading.
-        return bisect_right(starts, (problem.line or 0) - (problem.rule == "heading-missing"))
+        return bisect_right(starts, (finding.line or 0) - (finding.rule == "heading-missing"))
 
-    def absence(problem: Problem) -> Hashable:
-        """What one section lacks, or what one block does."""
-        is_section = problem.rule == "heading-missing"
-        is_with_others = problem.rule in _ABSENCES or (is_section and section(problem) in cut_short)
+    def absence(finding: Finding) -> Hashable:
+        """Returns one key for all that a section lacks, and one for all that a block lacks."""
+        is_section = finding.rule == "heading-missing"
+        is_with_others = finding.rule in _ABSENCES or (is_section and section(finding) in cut_short)
         if is_section or is_with_others:
-            return is_with_others, section(problem)
-        return problem.source_line if problem.rule.endswith("-missing") else None
+            return is_with_others, section(finding)
+        return finding.source_line if finding.rule.endswith("-missing") else None
 
-    def repetition(problem: Problem) -> Hashable:
-        lacks_definition = problem.message.template == Feedback.LABEL_UNDEFINED
-        if problem.rule in _HABITS or lacks_definition or problem.fix == Feedback.SOURCE_MOVED_ON():
-            return problem.rule, lacks_definition
-        return None if problem.undone else (problem.rule, problem.message)
+    def repetition(finding: Finding) -> Hashable:
+        lacks_definition = finding.phrase is not None and finding.phrase.template == Feedback.LABEL_UNDEFINED
+        if finding.rule in _HABITS or lacks_definition or finding.fix_phrase == Feedback.SOURCE_MOVED_ON():
+            return finding.rule, lacks_definition
+        return None if finding.left_to_do else (finding.rule, finding.phrase)
 
-    def is_difference(problem: Problem) -> bool:
-        return problem.level != "notice" and bool(problem.source_line or problem.undone)
+    def is_difference(finding: Finding) -> bool:
+        return finding.level != "notice" and bool(finding.source_line or finding.left_to_do)
 
-    cut_short = {section(problem) for problem in problems if problem.rule == "section-short"}
-    groups = _merged(_merged([[problem] for problem in problems], absence), repetition)
-    groups = _merged(groups, lambda each: each.source_line if is_difference(each) else None, _REWRITTEN_BLOCK)
-    groups = _merged(groups, lambda each: section(each) if is_difference(each) else None, _REWRITTEN_SECTION)
+    cut_short = {section(finding) for finding in findings if finding.rule == "section-short"}
+    groups = _merged([[finding] for finding in findings], absence)
+    groups = _merged(groups, repetition)
+    groups = _merged(groups, lambda one: one.source_line if is_difference(one) else None, _REWRITTEN_BLOCK)
+    groups = _merged(groups, lambda one: section(one) if is_difference(one) else None, _REWRITTEN_SECTION)
     troubled = {section(group[0]) for group in groups if is_difference(group[0])}
     if not page.record and len(troubled) >= max(_REWRITTEN_PAGE, len(starts) / 2):
-        groups = _merged(groups, lambda each: is_difference(each) or None)
+        groups = _merged(groups, lambda one: is_difference(one) or None)
     return [_as_one(group) for group in groups]
 
 
-def _merged(groups: list[_Group], cause: Callable[[Problem], Hashable], fewest: int = 2) -> list[_Group]:
-    """Merges the groups that have the same cause, where there are enough of them. None is no cause."""
+def _merged(groups: list[_Group], cause: Callable[[Finding], Hashable], fewest: int = 2) -> list[_Group]:
+    """Merges the groups that have the same cause, if there are at least `fewest`. A cause of None never
+    merges."""
     by_cause: dict[Hashable, list[_Group]] = defaultdict(list)
     for group in groups:
         by_cause[cause(group[0])].append(group)
     merged = []
     for key, alike in by_cause.items():
-        members = sorted((problem for group in alike for problem in group), key=_gravity)
+        members = sorted((finding for group in alike for finding in group), key=_gravity)
         merged += [members] if key is not None and len(alike) >= fewest else alike
     return merged
 
 
-def _gravity(problem: Problem) -> tuple[int, bool, bool, int]:
-    """At the same level, a lost block says more than a short section, and that more than a lost link."""
-    is_detail = problem.rule in ("link-missing", "image-missing", "admonition-count")
-    return -_LEVELS.index(problem.level), is_detail, problem.rule == "section-short", problem.line or 0
+def _gravity(finding: Finding) -> tuple[int, bool, bool, int]:
+    """Sorts the gravest first. At one level, a lost block precedes a short section, and that a lost link."""
+    is_detail = finding.rule in ("link-missing", "image-missing", "admonition-count")
+    rank = ("error", "warning", "notice").index(finding.level)
+    return rank, is_detail, finding.rule == "section-short", finding.line or 0
 
 
-def _as_one(group: _Group) -> Problem:
-    first, undone = group[0], tuple(share for each in group for share in each.undone)
-    if all(each.rule in (*_ABSENCES, "heading-missing") and each.source_line for each in group):
-        lines = list({each.source_line or 1 for each in group if each.rule != "section-short"})
+def _as_one(group: _Group) -> Finding:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    if all(member.rule in (*_ABSENCES, "heading-missing") and member.source_line for member in group):
+        lines = list({member.source_line or 1 for member in group if member.rule != "section-short"})
         sentence = Feedback.MORE_MISSING
     else:
-        lines, sentence = [each.line or 1 for each in group], Feedback.MORE_ALIKE
+        lines, sentence = [member.line or 1 for member in group], Feedback.MORE_ALIKE
     listed = ", ".join(map(str, sorted(set(lines))[:_MOST_LINES])) + "…" * (len(set(lines)) > _MOST_LINES)
-    message = sentence(first.message, len(lines), listed) if len(lines) > 1 else first.message
-    return replace(first, message=message, undone=undone, joined=tuple(group) if len(group) > 1 else ())
+    phrase = sentence(first.phrase or "", len(lines), listed) if len(lines) > 1 else first.phrase
+    left_to_do = tuple(share for member in group for share in member.left_to_do)
+    return reworded(first, phrase=phrase, left_to_do=left_to_do, members=tuple(group))
 
 
-KEYWORD = "specmill-ignore"
-
-_IN_A_PAGE = re.compile(rf"`[^`\n]*+`|(?:<!--|\{{/\*)\s*+{KEYWORD}(?P<rest>.{{0,1000}}?)(?:-->|\*/\}})", re.S)
-_RULE_AND_REASON = re.compile(r"\s+([a-z-]+)\s*[:：]\s*\S")
-
-
-class Silencer(NamedTuple):
-    """One comment that asks to silence a finding."""
+class IgnoreComment(NamedTuple):
+    """A comment that asks to ignore a finding."""
 
     line: int
     text: str
-    """What follows the keyword."""
+    """All that follows `specmill-ignore`."""
     reach: range
-    """The lines whose findings it may silence."""
+    """The lines whose findings the comment may apply to."""
 
 
-def page_silencers(page: Page) -> Iterator[Silencer]:
-    """Each reaches over its section and the next heading. One that is shown in code does not count."""
-    if KEYWORD.encode() not in page.data:
+def page_ignore_comments(page: Page) -> Iterator[IgnoreComment]:
+    """Finds a page's ignore comments, outside code. Each reaches over its section and the next heading."""
+    if _KEYWORD.encode() not in page.data:
         return
     lines = list(page.lines)
-    for code in (code for part in page.sections for code in part.codes):
+    for code in (code for section in page.sections for code in section.codes):
         for line in range(code.line, min(code.line + code.text.count("\n") + 2, len(lines)) + 1):
             lines[line - 1] = ""
     text = "\n".join(lines)
@@ -321,30 +340,30 @@ def page_silencers(page: Page) -> Iterator[Silencer]:
         if comment["rest"] is not None:
             line = text.count("\n", 0, comment.start()) + 1
             index = bisect_right(starts, line)
-            yield Silencer(line, comment["rest"], range(starts[index - 1], starts[index] + 1))
+            yield IgnoreComment(line, comment["rest"], range(starts[index - 1], starts[index] + 1))
 
 
-def entry_silencers(entry: PoEntry) -> list[Silencer]:
-    """Those among the translator's comments on an entry of a PO file."""
-    line, comments = entry.line, (each for each in map(str.strip, entry.comments) if each.startswith(KEYWORD))
-    return [Silencer(line, comment.removeprefix(KEYWORD), range(line, line + 1)) for comment in comments]
+def entry_ignore_comments(entry: PoEntry) -> list[IgnoreComment]:
+    """Finds the ignore comments among the translator's comments on an entry of a PO file."""
+    comments = (comment for comment in map(str.strip, entry.comments) if comment.startswith(_KEYWORD))
+    reach = range(entry.line, entry.line + 1)
+    return [IgnoreComment(entry.line, comment.removeprefix(_KEYWORD), reach) for comment in comments]
 
 
-def silence(problems: Sequence[Problem], silencers: Iterable[Silencer], report_unused: bool) -> list[Problem]:
-    """The problems without, for each silencer, the nearest one of its rule, and with a warning for each
-    silencer that does nothing."""
-    left = list(problems)
-    idle = []
-    for line, text, reach in silencers:
-        written = _RULE_AND_REASON.match(text)
-        if not written:
-            fix = Feedback.WRITE_AS(f"{KEYWORD} RULE: REASON")
-            idle.append(Problem("ignore-invalid", line, Feedback.IGNORE_WITHOUT_REASON(), fix, "warning"))
-            continue
-        reached = [problem for problem in left if problem.rule == written[1] and problem.line in reach]
-        if reached:
-            left.remove(min(reached, key=lambda problem: abs((problem.line or 0) - line - 0.6)))
+def without_ignored(
+    findings: Sequence[Finding], comments: Iterable[IgnoreComment], report_unused: bool
+) -> list[Finding]:
+    """Drops the nearest finding of each comment's rule, and warns of each comment that does nothing."""
+    remaining = list(findings)
+    warnings = []
+    for line, text, reach in comments:
+        parsed = _RULE_AND_REASON.match(text)
+        if not parsed:
+            message, fix = Feedback.IGNORE_WITHOUT_REASON(), Feedback.WRITE_AS(f"{_KEYWORD} RULE: REASON")
+            warnings.append(finding_at("ignore-invalid", line, message, fix, "warning"))
+        elif reached := [one for one in remaining if one.rule == parsed[1] and one.line in reach]:
+            remaining.remove(min(reached, key=lambda finding: abs((finding.line or 0) - line - 0.6)))
         elif report_unused:
-            message = Feedback.IGNORE_UNUSED(written[1])
-            idle.append(Problem("ignore-unused", line, message, Feedback.CORRECT_OR_REMOVE(), "warning"))
-    return left + idle
+            message, fix = Feedback.IGNORE_UNUSED(parsed[1]), Feedback.CORRECT_OR_REMOVE()
+            warnings.append(finding_at("ignore-unused", line, message, fix, "warning"))
+    return remaining + warnings

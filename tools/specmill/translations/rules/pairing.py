@@ -1,7 +1,7 @@
 """Pairs the blocks of a section with those of its translation, and says which pairs are in doubt.
 
 Translators sort, split, join and add. So position is only evidence: code, numbers and links overrule it, and
-lengths can put it in doubt.
+lengths can put it in doubt. Throughout, `i` indexes the source's blocks and `j` the translation's.
 """
 
 import math
@@ -24,16 +24,17 @@ _LINK = re.compile(r"\]\(([^\s()]+)")
 _CLOSE = 0.2
 """A pairing that costs less than this above the best one may as well be right."""
 _UNUSUAL, _UNLIKELY = 0.25, 0.7
-"""Misfits of length. The first counts only among blocks that are not paired one to one."""
+"""Thresholds for `Pairing._misfit`. The lower one counts only among blocks that are not paired one to one."""
 _REACH = 20
+"""How many later pairs are searched for one that a pair could be confused with."""
 _LAST_RESORT = 1.95
-"""The cost of pairing a paragraph with an item: just below that of leaving both alone."""
+"""The cost of pairing a paragraph with an item, which is just below that of leaving both alone."""
 
 
 def pair_blocks(
     source: Sequence[Block], translation: Sequence[Block], languages: LanguagePair
 ) -> list[BlockPair]:
-    """Every block once, in the order of the source, with what only the translation has in between."""
+    """Lists every block once, in the order of the source, with the translation's extra blocks in between."""
     if list(map(_clues, source)) == list(map(_clues, translation)):
         return list(zip(source, translation, strict=True))
     pairs = Pairing(source, translation, languages).pairs
@@ -41,9 +42,12 @@ def pair_blocks(
 
 
 class Pairing:
-    """The source's blocks at the indexes `optional` may well have no translation. `is_known` says whether a
-    translator has confirmed that two blocks belong together. `held` counts the later blocks that each one
-    holds, on both sides, as a tab or a list item does."""
+    """The `pairs` of indexes that line up the blocks of a source with those of its translation.
+
+    The source's blocks at the indexes in `optional` may well have no translation. `is_known` says whether a
+    translator has confirmed that two blocks belong together. `held` has, for each block of each side, the
+    number of later blocks that are nested in it, as in a tab or a list item.
+    """
 
     def __init__(
         self,
@@ -57,36 +61,37 @@ class Pairing:
         self._source, self._translation = source, translation
         self._optional, self._is_known, self._held = optional, is_known, held
         self._literals = [[_literals(block) for block in side] for side in (source, translation)]
-        self._wanted = [languages.source.length(block.prose) for block in source]
-        self._found = [languages.translation.length(block.prose) for block in translation]
+        self._source_lengths = [languages.source.length(block.prose) for block in source]
+        self._translated_lengths = [languages.translation.length(block.prose) for block in translation]
         self.proven = self._by_literals()
-        """The translation of each block whose code, numbers or links leave no other choice."""
+        """The index of the translation of each block whose code, numbers or links leave no other choice."""
         self.pairs = self._in_order()
         self._beside_originals = set(self._prefer_translations())
 
     @cached_property
     def doubtful(self) -> set[int]:
-        """The translation's blocks that may translate something else, or more or less than their pair."""
+        """The translated blocks that may translate something else, or more or less than their partner."""
 
         def kind(pair: Pair) -> str:
             return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
 
         pairs = [(i, j) for i, j in self.pairs if j is not None or i not in self._optional]
-        found = {
-            j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))
-        } | self._beside_originals
-        frame = [j for i, j in sorted(self.proven.items()) if self._source[i].kind not in (*_RUNNING, "row")]
-        if frame != sorted(frame):
-            found |= {j for i, j in pairs if i is not None and j is not None and i not in self.proven}
-        return found.union(self.continued.values()) - {
-            j for i, j in pairs if i is not None and j in found and self._is_known(i, j)
-        }
+        doubts = {j for _, run in groupby(pairs, kind) for j in self._doubts(list(run))}
+        doubts |= self._beside_originals
+        landmarks = [
+            j for i, j in sorted(self.proven.items()) if self._source[i].kind not in (*_RUNNING, "row")
+        ]
+        if landmarks != sorted(landmarks):
+            doubts |= {j for i, j in pairs if i is not None and j is not None and i not in self.proven}
+        confirmed = {j for i, j in pairs if i is not None and j in doubts and self._is_known(i, j)}
+        return doubts.union(self.continued.values()) - confirmed
 
     @cached_property
     def continued(self) -> dict[int, int]:
-        """Each added block that, going by lengths, is a part of a split one, with the paired part."""
+        """Maps each extra block that, going by lengths, is part of a split block to the part that is
+        paired."""
         paired = {j: i for i, j in self.pairs if i is not None and j is not None}
-        free, found = set(range(len(self._translation))) - paired.keys(), {}
+        free, continuations = set(range(len(self._translation))) - paired.keys(), {}
         for j, i in paired.items() if free else ():
             parts = [j]
             for step in (1, -1) if self._source[i].kind in _RUNNING and not self._is_known(i, j) else ():
@@ -96,10 +101,11 @@ class Pairing:
                         break
                     free.remove(other)
                     parts.append(other)
-                    found[other], other = j, other + step
-        return found
+                    continuations[other], other = j, other + step
+        return continuations
 
     def _by_literals(self) -> dict[int, int]:
+        """Pairs the blocks that share a text or a literal which no other block has."""
         holders: dict[object, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, blocks in enumerate((self._source, self._translation)):
             for index, (block, literals) in enumerate(zip(blocks, self._literals[side], strict=True)):
@@ -111,7 +117,9 @@ class Pairing:
         return {i: j for i, j in votes if rivals[0][i] == rivals[1][j] == 1}
 
     def _in_order(self) -> list[Pair]:
-        has_same_kinds = [each.kind for each in self._source] == [each.kind for each in self._translation]
+        """Aligns the blocks in their order, and then again around those that their literals show to have
+        moved."""
+        has_same_kinds = [block.kind for block in self._source] == [block.kind for block in self._translation]
         if has_same_kinds and not self._optional and all(i == j for i, j in self.proven.items()):
             return [(index, index) for index in range(len(self._source))]
         pairs = self._aligned({}, self._cost)
@@ -129,7 +137,7 @@ class Pairing:
                     taken.add(m)
 
         def cost(i: int, j: int) -> float:
-            """A list that was sorted does not loosen the paragraphs around it."""
+            # A list that was sorted must not change how the paragraphs around it are paired.
             return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first else NEVER
 
         pairs = self._aligned(fixed, cost) if moved else pairs
@@ -137,13 +145,14 @@ class Pairing:
         return pairs
 
     def _prefer_translations(self) -> Iterator[int]:
-        """A translator may keep the original of a quotation next to its translation."""
+        """Where a translator has kept a quotation's original beside its translation, pairs the
+        translation."""
         added = {j for i, j in self.pairs if i is None}
         for i, copy in list(self.proven.items()) if added else ():
-            wanted = self._source[i]
-            is_copy = wanted.text == self._translation[copy].text and len(wanted.prose.split()) > 5
+            original = self._source[i]
+            is_copy = original.text == self._translation[copy].text and len(original.prose.split()) > 5
             near = [
-                j for j in (copy - 1, copy + 1) if j in added and self._translation[j].kind == wanted.kind
+                j for j in (copy - 1, copy + 1) if j in added and self._translation[j].kind == original.kind
             ]
             if is_copy and near:
                 swap: dict[int | None, int] = {copy: near[0], near[0]: copy}
@@ -153,6 +162,7 @@ class Pairing:
                 yield near[0]
 
     def _aligned(self, moved: dict[int, int], cost: Callable[[int, int], float]) -> list[Pair]:
+        """Aligns all blocks but those that have `moved`, and puts those in at their places in the source."""
         rows = [i for i in range(len(self._source)) if i not in moved]
         columns = sorted(set(range(len(self._translation))).difference(moved.values()))
         gaps = [0.05 if i in self._optional else 1.0 for i in rows]
@@ -165,7 +175,7 @@ class Pairing:
         return [*pairs, *reversed(waiting)]
 
     def _doubts(self, run: Sequence[Pair]) -> Iterator[int]:
-        """Those among neighbouring blocks of one kind."""
+        """Yields the doubtful translated blocks in a run of neighbouring blocks of one kind."""
         pairs = [(i, j) for i, j in run if i is not None and j is not None]
         places, unproven = [j for _, j in pairs], [(i, j) for i, j in pairs if self.proven.get(i) != j]
         is_paragraph = bool(pairs) and self._source[pairs[0][0]].kind == "paragraph"
@@ -182,25 +192,23 @@ class Pairing:
             yield from (j for j in self._close_calls(side) if j not in self.proven.values())
         # A block beside one that has no translation may hold both.
         left_out = {i for i, j in run if j is None}
-        yield from (
-            j
-            for i, j in pairs
-            if left_out & {i - 1, i + 1} and (is_paragraph or self._misfit(i, j) > _UNUSUAL)
-        )
+        beside = ((i, j) for i, j in pairs if left_out & {i - 1, i + 1})
+        yield from (j for i, j in beside if is_paragraph or self._misfit(i, j) > _UNUSUAL)
 
     def _seems_reordered(self, pairs: Sequence[tuple[int, int]], unproven: Sequence[tuple[int, int]]) -> bool:
-        wanted, found = self._literals
+        """Tells whether two pairs would fit better if swapped, or the translator has sorted a list."""
+        in_source, in_translation = self._literals
         for place, (i, j) in enumerate(unproven):
             for k, m in unproven[place + 1 : place + _REACH]:
                 gain = self._misfit(i, j) + self._misfit(k, m) - self._misfit(i, m) - self._misfit(k, j)
-                if gain > _UNLIKELY or wanted[i] == found[m] != found[j] == wanted[k]:
+                if gain > _UNLIKELY or in_source[i] == in_translation[m] != in_translation[j] == in_source[k]:
                     return True
         # Few lists are in the order of the alphabet by chance, and fewer in both languages.
         source, translation = [self._source[i] for i, _ in pairs], [self._translation[j] for _, j in pairs]
         return len(unproven) > 1 and _is_sorted(translation) and (len(pairs) > 3 or _is_sorted(source))
 
     def _close_calls(self, run: Sequence[Pair]) -> Iterator[int]:
-        """The translation's blocks that a gap before them could slide past at little cost."""
+        """Yields the translated blocks that an unpaired block before them could slide past at little cost."""
         for place, (spare_i, spare_j) in enumerate(run):
             extra, passed = 0.0, []
             for i, j in run[place + 1 : place + _REACH] if None in (spare_i, spare_j) else ():
@@ -222,13 +230,18 @@ class Pairing:
             return -1.0
         if self._source[i].kind != self._translation[j].kind:
             return _LAST_RESORT
-        wanted, found = self._literals[0][i], self._literals[1][j]
-        unshared = len(wanted ^ found) / (len(wanted | found) + 1)
+        source, translation = self._literals[0][i], self._literals[1][j]
+        unshared = len(source ^ translation) / (len(source | translation) + 1)
         return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2
 
     def _misfit(self, i: int, *columns: int) -> float:
-        """How far the length of some translated blocks is from the usual one for a block of the source."""
-        return abs(math.log((sum(self._found[j] for j in columns) + 10) / (self._wanted[i] + 10)))
+        """Measures how far the length of some translated blocks is from the usual one for source block
+        `i`."""
+        return abs(
+            math.log(
+                (sum(self._translated_lengths[j] for j in columns) + 10) / (self._source_lengths[i] + 10)
+            )
+        )
 
     @cached_property
     def _distance(self) -> Distance:
@@ -236,19 +249,19 @@ class Pairing:
 
 
 def _clues(block: Block) -> object:
-    """Where all of these agree in place, no search could find another pairing."""
+    """Returns all that a pairing goes by. If this agrees for every block in place, no search is needed."""
     return block.text if block.kind == "code" else (block.kind, block.literals, _LINK.findall(block.text))
 
 
 def _literals(block: Block) -> frozenset[str]:
-    """Also its links, and its numbers without their separators."""
-    written = (re.sub(r"\D", "", text) if kind == "number" else text for kind, text in block.literals)
-    return frozenset((*written, *_LINK.findall(block.text)))
+    """Returns a block's literals and the targets of its links. Numbers lose their separators."""
+    texts = (re.sub(r"\D", "", text) if kind == "number" else text for kind, text in block.literals)
+    return frozenset((*texts, *_LINK.findall(block.text)))
 
 
 def _is_sorted(blocks: Sequence[Block]) -> bool:
     texts = (
-        unicodedata.normalize("NFKD", each.prose).casefold() for each in blocks if each.kind != "paragraph"
+        unicodedata.normalize("NFKD", block.prose).casefold() for block in blocks if block.kind != "paragraph"
     )
     words = ["".join(filter(str.isalpha, text)) for text in texts]
     return words == sorted(words) and len({word[:1] for word in words}) > 2

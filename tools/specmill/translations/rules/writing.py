@@ -1,6 +1,6 @@
-"""How each language is written: its scripts, which of them a text is in, and how long its texts are.
+"""How each language is written: its scripts, and how long its texts are.
 
-Tells a page that is still in the source's language.
+`script_of` tells which script a text is in, and `is_copy` whether a page is still in the source's language.
 """
 
 import re
@@ -22,17 +22,17 @@ _FEWEST_LETTERS = 4
 _FEWEST_WORDS = 5
 _HAN_LETTERS = re.compile("[\u4e00-\u9fff]+")
 _NOT_LATIN = re.compile("[\u0370-\u1cff\u2e80-\ud7ff]")
-# Frequent in English, and no frequent word in another language that has the Latin script.
+# These words are frequent in English, and in no other language that has the Latin script.
 _ENGLISH_WORDS = frozenset(
     "the and that with this you your from when which not can be it its are have has they their there "  # noqa: SIM905
     "would should must any each only then than what how but if into these those".split()
 )
-# Stand-ins for the letters of each script, so that `str.count` can count them.
+# One letter stands for all letters of a script, so that `str.count` can count them.
 _KANA, _SHARED, _SIMPLIFIED, _TRADITIONAL, _LATIN = "k", "h", "s", "t", "l"
 _LATIN_AND_CJK = b"khstl"
 _FIRST_LETTERS = {"HIRAGANA": _KANA, "KATAKANA": _KANA, LATIN: _LATIN}
 
-# From the codes of ISO 15924 to what `script_of` answers.
+# The answers of `script_of` that fit each code of ISO 15924.
 _SCRIPTS = {
     "Latn": (LATIN,),
     "Hans": (HAN, CHINESE, SIMPLIFIED),
@@ -49,7 +49,12 @@ _LETTERS_IN_A_CHARACTER = {"zh": 3.4, "yue": 3.4, "ja": 2.2, "ko": 2.4}
 _LENGTH = {"de": 1.15, "es": 1.1, "fr": 1.15, "ru": 1.05, "en": 1.0, "ja": 1.0, "ko": 1.0, "zh": 1.0}
 """The length of a translation against its English source: the median in real trees."""
 _UNMEASURED_LENGTH = 0.9
-"""On the short side, which makes a false alarm less likely."""
+"""The length assumed for other languages. It is on the short side, which makes a false alarm less likely."""
+
+_COPY_SHARE = 0.8
+"""A page with this share of its words in blocks taken whole from the source is still a copy."""
+SENTENCE_WORDS = 4
+"""A shorter block, such as a name or a label, is often the same in every language."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,8 @@ class Writing:
 
     @cached_property
     def scripts(self) -> frozenset[str]:
-        """Empty if they are not known, as for `kr`, which is a country's code as often as a language's."""
+        """The language's scripts. There are none if they are not known, as for `kr`, which is a country's
+        code as often as a language's."""
         language = self.language
         scripts = set(_SCRIPTS.get(language.script, ()))
         if language.script in _NAMED_BY_BABEL:
@@ -72,11 +78,11 @@ class Writing:
         return frozenset(scripts if localedata.exists(language.primary) else ())
 
     def is_foreign(self, script: str) -> bool:
-        """Whether `script_of` a text shows that it is not in this language."""
+        """Tells whether a text for which `script_of` gave this answer is in another language."""
         return bool(script and self.scripts) and script not in self.scripts
 
     def length(self, text: str) -> float:
-        """About how many letters the same running text has in English."""
+        """Estimates how many letters the same prose has in English."""
         in_ascii = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
         primary = self.language.primary
         letters = in_ascii + (len(text) - in_ascii) * _LETTERS_IN_A_CHARACTER.get(primary, 1)
@@ -94,7 +100,8 @@ class LanguagePair:
 
     @property
     def is_one_language(self) -> bool:
-        """As with en-GB from en, where a translation may well equal its source."""
+        """Whether both are variants of one language, as en and en-GB are, so a translation may equal its
+        source."""
         return self.source.language.primary == self.translation.language.primary
 
 
@@ -102,23 +109,23 @@ def _encodes(han: str, encoding: str) -> bool:
     return b"?" not in han.encode(encoding, "replace")
 
 
-class _StandIns(dict[int, str | None]):
+class _ScriptLetters(dict[int, str | None]):
     """A table for `str.translate` that turns each letter into one that stands for its script."""
 
     def __missing__(self, code: int) -> str | None:
-        char, stand_in = chr(code), None
+        char, letter = chr(code), None
         script = _script_of_letter(char) if unicodedata.category(char) in ("Lu", "Ll", "Lo") else None
         if script == HAN:
             # Hong Kong writes 着, which Big5 lacks.
             simplified, traditional = _encodes(char, "gb2312"), _encodes(char, "cp950") or char == "着"
-            stand_in = _SHARED if simplified == traditional else _SIMPLIFIED if simplified else _TRADITIONAL
+            letter = _SHARED if simplified == traditional else _SIMPLIFIED if simplified else _TRADITIONAL
         elif script:
-            stand_in = _FIRST_LETTERS.setdefault(script, char)
-        self[code] = stand_in
-        return stand_in
+            letter = _FIRST_LETTERS.setdefault(script, char)
+        self[code] = letter
+        return letter
 
 
-_STAND_INS = _StandIns()
+_SCRIPT_LETTERS = _ScriptLetters()
 
 
 @cache
@@ -127,11 +134,14 @@ def _script_of_letter(char: str) -> str:
 
 
 def script_of(prose: str) -> str:
-    """One of the names above, or a script's name in Unicode such as CYRILLIC. Empty where the text is too
-    short or too mixed to tell: every language has names in Latin letters, and may quote a foreign word."""
+    """Names the script of a text: one of the constants above, or a name from Unicode such as CYRILLIC.
+
+    The name is empty if the text is too short or too mixed to tell, since every language has names in Latin
+    letters and may quote a foreign word.
+    """
     if prose.isascii() or not _NOT_LATIN.search(prose):
         return _latin(prose)
-    letters = prose.translate(_STAND_INS)
+    letters = prose.translate(_SCRIPT_LETTERS)
     latin, kana = letters.count(_LATIN), letters.count(_KANA)
     others = letters.encode().translate(None, _LATIN_AND_CJK).decode()
     han = len(letters) - latin - kana - len(others)
@@ -149,10 +159,8 @@ def _latin(prose: str) -> str:
     count = sum(map(str.islower, words)) if len(words) >= _FEWEST_WORDS else 0
     if count < _FEWEST_WORDS:
         return ""
-    is_english = len(_ENGLISH_WORDS.intersection(words)) >= 3 and (
-        sum(map(_ENGLISH_WORDS.__contains__, words)) >= count / 6
-    )
-    return ENGLISH if is_english else LATIN
+    english = [word for word in words if word in _ENGLISH_WORDS]
+    return ENGLISH if len(set(english)) >= 3 and len(english) >= count / 6 else LATIN
 
 
 def _kind_of_han(prose: str, letters: str, count: int) -> str:
@@ -165,25 +173,21 @@ def _kind_of_han(prose: str, letters: str, count: int) -> str:
     return TRADITIONAL if traditional >= 2 else CHINESE
 
 
-COPY_SHARE = 0.8
-"""A page with this share of its words in blocks taken whole from the source is still a copy."""
-SENTENCE_WORDS = 4
-"""A shorter block, such as a name or a label, is often the same in every language."""
-
-
 def _blocks(sections: Iterable[SectionOutline]) -> dict[int, int]:
     return {checksum: words for section in sections for checksum, words in section.block_words.items()}
 
 
 def is_copy(page: Page, source: Page, earlier: Sequence[SectionOutline] = ()) -> bool:
-    """Whether the page mostly repeats its source, as that is now or was `earlier`."""
-    own = _blocks(page.outline.sections)
-    if not own or page.language.primary == source.language.primary:
+    """Tells whether a page mostly repeats its source, as that is now or was `earlier`."""
+    translated = _blocks(page.outline.sections)
+    if not translated or page.language.primary == source.language.primary:
         return False
-    copied = own.keys() & _blocks((*source.outline.sections, *earlier))
+    copied = translated.keys() & _blocks((*source.outline.sections, *earlier))
 
     def mostly_copied(blocks: dict[int, int]) -> bool:
-        return sum(blocks.get(checksum, 0) for checksum in copied) >= COPY_SHARE * sum(blocks.values())
+        return sum(blocks.get(checksum, 0) for checksum in copied) >= _COPY_SHARE * sum(blocks.values())
 
-    sentences = {checksum: words for checksum, words in own.items() if words >= SENTENCE_WORDS}
-    return mostly_copied(own) and (mostly_copied(sentences) if sentences else len(copied) == len(own))
+    sentences = {checksum: words for checksum, words in translated.items() if words >= SENTENCE_WORDS}
+    return mostly_copied(translated) and (
+        mostly_copied(sentences) if sentences else len(copied) == len(translated)
+    )

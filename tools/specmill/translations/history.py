@@ -23,7 +23,7 @@ from specmill.docs.sections import Match, compare_sections, match_sections, same
 from specmill.docs.tree import Tree
 from specmill.repo.settings import DRAFT
 from specmill.translations.inspector import inspector_of
-from specmill.translations.rules.findings import Feedback, brief, finding_at
+from specmill.translations.rules.findings import Feedback, Rule, brief, finding_at
 
 
 def clear_changes(
@@ -66,7 +66,7 @@ def untouched_finding(page: Page, match: Match, remedy: str) -> Finding:
     else:
         line = page.outline.sections[own].line
         fix = Feedback.UPDATE_OR_SAY(remedy) if diff.new else Feedback.FOLLOW_SOURCE()
-    return finding_at("not-updated", line, Feedback.NOT_UPDATED(name), fix, "warning")
+    return finding_at(Rule.NOT_UPDATED, line, Feedback.NOT_UPDATED(name), fix, "warning")
 
 
 def translated_hashes(page: Page, source: Page, baseline: Sequence[RecordedSection]) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from specmill.docs.tree import Suggestions, Tree
 from specmill.translations.rules.findings import (
     Feedback,
     PageComparison,
+    Rule,
     by_line,
     finding_at,
     group_by_cause,
@@ -86,7 +87,7 @@ class Inspector:
             found += active
         if source and not source.readable:
             message = Feedback.SOURCE_UNREADABLE(shown_place(self.tree, source))
-            found.append(finding_at("source-unreadable", 1, message, Feedback.REPAIR_SOURCE(), "warning"))
+            found.append(finding_at(Rule.SOURCE_UNREADABLE, 1, message, Feedback.REPAIR_SOURCE(), "warning"))
         found = self.at_set_levels(found, page.path)
         if source and source.readable and page.readable:
             case = self._case(page, source, baseline, copy)
@@ -152,11 +153,13 @@ class Inspector:
                 about_links = [finding for finding in about_links if finding.rule.endswith("-missing")]
             # A link that is gone takes its web address along, which needs no finding of its own.
             lost = {_subject(finding) for finding in about_links if finding.rule.endswith("-missing")}
-            told = [each for each in told if each.rule != "url-missing" or _subject(each) not in lost]
+            told = [each for each in told if each.rule != Rule.URL_MISSING or _subject(each) not in lost]
             told += about_links
         yield from told
         if case.copy:
-            yield finding_at("untranslated", 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning")
+            yield finding_at(
+                Rule.UNTRANSLATED, 1, Feedback.PAGE_UNTRANSLATED(), Feedback.TRANSLATE(), "warning"
+            )
         elif (glossary := self.glossary(page.language)).terms:
             yield from table.get(case.key + glossary.digest, lambda: self._terms(case, comparison)).findings
 
@@ -186,7 +189,7 @@ class Inspector:
         is_local = declared and "://" not in declared
         if is_local and not tree.source_index.named(declared, page.language, page.name):
             message = Feedback.SOURCE_UNKNOWN(declared)
-            yield finding_at("source-unknown", 1, message, Feedback.CORRECT_OR_REMOVE(), "warning")
+            yield finding_at(Rule.SOURCE_UNKNOWN, 1, message, Feedback.CORRECT_OR_REMOVE(), "warning")
         claims = tree.claims[page.language.tag]
         # Only the strongest of the rivals has been given the source.
         name = page.source or next((name for name, pages in claims.items() if page in pages), "")
@@ -194,13 +197,13 @@ class Inspector:
         if rivals:
             others = ", ".join(shown_place(tree, other) for other in rivals)
             message = Feedback.CLAIMED_TWICE(others, shown_place(tree, tree.sources[name]))
-            yield finding_at("source-claimed-twice", 1, message, Feedback.DELETE_ONE())
+            yield finding_at(Rule.SOURCE_CLAIMED_TWICE, 1, message, Feedback.DELETE_ONE())
         elif not page.source:
             likely = self.suggestions(page.language.tag).likely_source(page)
             name = shown_place(tree, likely) if likely else "SOURCE"
             fix = Feedback.SETTLE(f"specmill translations mark --source {name} {shown_place(tree, page)}")
             message = Feedback.LIKELY_SOURCE(name) if likely else Feedback.NO_SOURCE()
-            yield finding_at("orphan", 1, message, fix, "warning")
+            yield finding_at(Rule.ORPHAN, 1, message, fix, "warning")
 
 
 @lru_cache(maxsize=1)

@@ -39,7 +39,7 @@ from specmill.translations.history import (
     untouched_finding,
 )
 from specmill.translations.inspector import Inspector
-from specmill.translations.rules.findings import in_file
+from specmill.translations.rules.findings import Rule, in_file
 from specmill.translations.rules.links import working_links
 from specmill.translations.rules.writing import is_copy
 from specmill.translations.states import Row, has_hand_mark, recorded_baseline, rows_of, without_hand_mark
@@ -172,7 +172,7 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
         cause = "Neither the record nor git shows what the translation was at its last mark."
         message = f"The source has changed in: {', '.join(names)}. {cause}"
         fix = "If every changed section is up to date, use --unchanged."
-        notes = [Finding("not-updated", message, page.path, fix=fix)]
+        notes = [Finding(Rule.NOT_UPDATED, message, page.path, fix=fix)]
     findings = [*marking.findings, *(replace(note, level="error") for note in notes)]
     return replace(marking, findings=findings, outdated=names)
 
@@ -218,7 +218,7 @@ def _record(
         data = with_mark(page, record, machine)
     except SpecmillError as error:
         return _refusal(page, "the record cannot be written.", "Repair that first.", [error.finding])
-    return Marking(page, data, [each for each in found if not (copy and each.rule == "untranslated")])
+    return Marking(page, data, [each for each in found if not (copy and each.rule == Rule.UNTRANSLATED)])
 
 
 def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ()) -> Marking:

@@ -42,7 +42,7 @@ from specmill.translations.history import (
     untouched_finding,
 )
 from specmill.translations.inspector import Inspector, inspector_of
-from specmill.translations.rules.findings import Feedback, brief, by_line, finding_at, words_left_by
+from specmill.translations.rules.findings import Feedback, Rule, brief, by_line, finding_at, words_left_by
 from specmill.translations.rules.writing import is_copy
 
 _VALUE = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")
@@ -106,7 +106,7 @@ def layout_finding(page: Page, source: Page) -> Finding | None:
         return None
     # In the body, a line of hyphens makes a heading of the text above it.
     is_misread = second or fault or (line > end and below.startswith("---"))
-    rule = fault.rule if fault and not page.readable else "fingerprint-misplaced"
+    rule = fault.rule if fault and not page.readable else Rule.FINGERPRINT_MISPLACED
     return finding_at(rule, line, message(), fix(), "error" if is_misread else "warning")
 
 
@@ -128,14 +128,14 @@ def read_hand_mark(
     if not (written and then):
         message = Feedback.FINGERPRINT_UNKNOWN(brief(page.outline.translated_from))
         fix = Feedback.CORRECT_OR_REMOVE()
-        unknown = finding_at("fingerprint-unknown", _line(page), message, fix, "warning")
+        unknown = finding_at(Rule.FINGERPRINT_UNKNOWN, _line(page), message, fix, "warning")
         # All that is known of such a page is that it translates some other state of the source.
         other_state = [structs.replace(stamp, hash=_UNKNOWN_HASH) for stamp in as_recorded(now)]
         return other_state if written and not record else None, [unknown]
     baseline, left = _cleared(page, then, _mark_before(tree, page, source))
     errors = [each for each in inspector.findings_of(page, source, baseline, copy) if each.level == "error"]
     if errors or copy:
-        refusal = finding_at("not-marked", _line(page), Feedback.MARK_REFUSED(), None, "warning")
+        refusal = finding_at(Rule.NOT_MARKED, _line(page), Feedback.MARK_REFUSED(), None, "warning")
         return None, [refusal, *errors]
     remedy = f"{TRANSLATED_FROM}: {written['fingerprint']} unchanged"
     return baseline, [untouched_finding(page, match, remedy) for match in left if not is_late]

@@ -32,7 +32,7 @@ from specmill.translations.exchange.blocks import (
 )
 from specmill.translations.history import earlier_sections, history_of
 from specmill.translations.marking import at_last_mark
-from specmill.translations.rules.findings import ungrouped
+from specmill.translations.rules.findings import Rule, ungrouped
 from specmill.translations.rules.pairing import Pairing
 from specmill.translations.rules.writing import LanguagePair
 from specmill.translations.states import Row
@@ -253,7 +253,7 @@ def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
             block, section = blocks[
                 max(0, bisect_right(blocks, finding.line, key=lambda each: each[0].line) - 1)
             ]
-            section.is_sound &= finding.rule == "heading-missing"
+            section.is_sound &= finding.rule == Rule.HEADING_MISSING
             if finding.text or finding.rule.endswith("-broken"):
                 section.faults[block] = finding.message.partition("\n")[0]
 

@@ -49,7 +49,7 @@ from specmill.translations.exchange.blocks import (
 from specmill.translations.exchange.plan import PagePlan, SectionPlan, arrange, settle
 from specmill.translations.inspector import inspector_of
 from specmill.translations.marking import with_mark
-from specmill.translations.rules.findings import ungrouped
+from specmill.translations.rules.findings import Rule, ungrouped
 from specmill.translations.rules.links import working_links
 from specmill.translations.rules.writing import is_copy
 from specmill.translations.states import is_preparing, rows_of
@@ -344,7 +344,10 @@ class Outcome:
         def broken(tree: Tree) -> list[Finding]:
             pages = (page for tag in tags for page in tree.pages[tag].values() if page.path not in planned)
             return [
-                each for row in rows_of(tree, pages) for each in row.findings if each.rule == "anchor-broken"
+                each
+                for row in rows_of(tree, pages)
+                for each in row.findings
+                if each.rule == Rule.ANCHOR_BROKEN
             ]
 
         if tags:
@@ -480,7 +483,7 @@ class _Recorder:
         known = Counter(each.rule for each in ungrouped(row.findings if row.marked else ()))
         new = Counter(each.rule for each in ungrouped(findings)) - known
         told = [group for group in findings if any(each.rule in new for each in ungrouped([group]))]
-        found = [each for each in told if each.rule != "untranslated"]
+        found = [each for each in told if each.rule != Rule.UNTRANSLATED]
         self.outcome.findings += (each for each in found if each.level == "error" or self.outcome.is_import)
         return [each.line or 0 for each in found if each.level == "error"]
 

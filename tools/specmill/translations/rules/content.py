@@ -16,6 +16,7 @@ from specmill.docs.document import Block, CodeBlock, Section, analyzed_blocks, s
 from specmill.docs.page import SectionOutline
 from specmill.translations.rules.findings import (
     Feedback,
+    Rule,
     as_guess,
     excerpt,
     finding_at,
@@ -26,7 +27,7 @@ from specmill.translations.rules.literals import literal_findings
 from specmill.translations.rules.pairing import BlockPair, Pairing, pair_blocks
 from specmill.translations.rules.writing import ENGLISH, LATIN, TRADITIONAL, LanguagePair, script_of
 
-LANGUAGE_RULES = ("untranslated", "wrong-script")
+LANGUAGE_RULES = (Rule.UNTRANSLATED, Rule.WRONG_SCRIPT)
 
 
 _SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*(?:\s|$))|[。！？：；।؟]")
@@ -43,12 +44,12 @@ _CODE = re.compile(
 )
 """Finds code that stands outside a fence, which has English words too."""
 _OF_A_SECTION: dict[str, Feedback] = {
-    "untranslated": Feedback.SECTION_UNTRANSLATED,
-    "wrong-script": Feedback.SECTION_WRONG_SCRIPT,
+    Rule.UNTRANSLATED: Feedback.SECTION_UNTRANSLATED,
+    Rule.WRONG_SCRIPT: Feedback.SECTION_WRONG_SCRIPT,
 }
 _OF_A_PAGE: dict[str, Feedback] = {
-    "untranslated": Feedback.PAGE_UNTRANSLATED,
-    "wrong-script": Feedback.PAGE_WRONG_SCRIPT,
+    Rule.UNTRANSLATED: Feedback.PAGE_UNTRANSLATED,
+    Rule.WRONG_SCRIPT: Feedback.PAGE_WRONG_SCRIPT,
 }
 _JSON_LANGUAGES = ("json", "jsonc", "json5", "jsonl", "ndjson")
 # JSON is read by a pattern and not by a parser, since many examples have comments or an ellipsis.
@@ -134,7 +135,7 @@ def _prose(blocks: Iterable[Block]) -> str:
 def _too_short(pair: TextPair) -> Iterator[Finding]:
     if pair.shortness:
         yield finding_at(
-            "section-short",
+            Rule.SECTION_SHORT,
             pair.first_line,
             Feedback.TOO_SHORT(int(100 * pair.translated_length / pair.source_length)),
             Feedback.TRANSLATE_REST(),
@@ -154,7 +155,7 @@ def _missing_paragraphs(pair: TextPair) -> Iterator[Finding]:
         is_slight = block.kind == "paragraph" and length < (60 if block.text.startswith("<") else 25)
         following = (later.line for _, later in islice(pair.block_pairs, index, None) if later)
         yield finding_at(
-            "paragraph-missing",
+            Rule.PARAGRAPH_MISSING,
             next(following, pair.last_line),
             Feedback.PARAGRAPH_MISSING(),
             Feedback.TRANSLATE(),
@@ -227,7 +228,7 @@ def _changed_json(pair: TextPair) -> Iterator[Finding]:
             message = sentence(*(excerpt(value) for value in (lost, gained) if value))
             level: Level = "error" if is_valid else "warning"
             fix = Feedback.FOLLOW_SOURCE()
-            yield finding_at("json-changed", line, message, fix, level, source_line, source_text, text)
+            yield finding_at(Rule.JSON_CHANGED, line, message, fix, level, source_line, source_text, text)
 
 
 def _first_lacking(code: CodeBlock, other: CodeBlock) -> tuple[str, int, str]:
@@ -301,13 +302,13 @@ def _wrong_languages(
         text = excerpt(block.text)
         if (is_copy or is_english) and not languages.is_one_language:
             message = Feedback.TEXT_UNTRANSLATED()
-            yield block, finding_at("untranslated", block.line, message, fix, "warning", text=text)
+            yield block, finding_at(Rule.UNTRANSLATED, block.line, message, fix, "warning", text=text)
         elif languages.translation.is_foreign(script):
             # Latin letters may still be names, and `zh` may mean either kind of Chinese.
             unsure = script in (LATIN, ENGLISH) or (script, language.tag) == (TRADITIONAL, "zh")
             level: Level = "warning" if unsure else "error"
             message = Feedback.TEXT_WRONG_SCRIPT(language.tag)
-            yield block, finding_at("wrong-script", block.line, message, fix, level, text=text)
+            yield block, finding_at(Rule.WRONG_SCRIPT, block.line, message, fix, level, text=text)
 
 
 def _is_not_prose(block: Block, script: str) -> bool:

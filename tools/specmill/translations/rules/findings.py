@@ -1,6 +1,6 @@
 """The names and sentences of the translation rules, and what happens to their findings.
 
-A new rule gets its sentence in `Feedback`. Its generator makes findings with
+A new rule gets a member of `Rule` here, and its sentence in `Feedback`. Its generator makes findings with
 `finding_at`. A translator can ignore a finding with a comment, `specmill-ignore RULE: REASON`, and the
 findings that remain are grouped so that a reader meets each cause once.
 """
@@ -34,6 +34,69 @@ _IN_A_PAGE = re.compile(
     rf"`[^`\n]*+`|(?:<!--|\{{/\*)\s*+{_KEYWORD}(?P<rest>.{{0,1000}}?)(?:-->|\*/\}})", re.S
 )
 _RULE_AND_REASON = re.compile(r"\s+([a-z-]+)\s*[:：]\s*\S")
+
+
+class Rule(StrEnum):
+    """The rules that check a translation. A name that ends in `-missing` says that something was lost."""
+
+    # Structure.
+    ADMONITION_COUNT = "admonition-count"
+    ANCHOR_CHANGED = "anchor-changed"
+    BEYOND_PAIRING = "beyond-pairing"
+    CODE_BLOCK_EXTRA = "code-block-extra"
+    CODE_BLOCK_MISSING = "code-block-missing"
+    CODE_LANGUAGE = "code-language"
+    HEADING_EXTRA = "heading-extra"
+    HEADING_LEVEL = "heading-level"
+    HEADING_MISSING = "heading-missing"
+    JSON_INVALID = "json-invalid"
+    LIST_ITEM_EXTRA = "list-item-extra"
+    LIST_ITEM_MISSING = "list-item-missing"
+    LIST_NESTING = "list-nesting"
+    SECTION_ORDER = "section-order"
+    TABLE_COLUMN_EXTRA = "table-column-extra"
+    TABLE_COLUMN_MISSING = "table-column-missing"
+    TABLE_EXTRA = "table-extra"
+    TABLE_MISSING = "table-missing"
+    TABLE_ROW_EXTRA = "table-row-extra"
+    TABLE_ROW_MISSING = "table-row-missing"
+
+    # Links.
+    ANCHOR_BROKEN = "anchor-broken"
+    IMAGE_BROKEN = "image-broken"
+    IMAGE_MISSING = "image-missing"
+    LINK_BROKEN = "link-broken"
+    LINK_MISSING = "link-missing"
+
+    # Content.
+    INLINE_CODE_CHANGED = "inline-code-changed"
+    INLINE_CODE_MISSING = "inline-code-missing"
+    JSON_CHANGED = "json-changed"
+    KEYWORD_CHANGED = "keyword-changed"
+    KEYWORD_MISSING = "keyword-missing"
+    NUMBER_CHANGED = "number-changed"
+    NUMBER_MISSING = "number-missing"
+    PARAGRAPH_MISSING = "paragraph-missing"
+    SECTION_SHORT = "section-short"
+    TERM_CHANGED = "term-changed"
+    TYPE_LINK_CHANGED = "type-link-changed"
+    TYPE_LINK_MISSING = "type-link-missing"
+    UNTRANSLATED = "untranslated"
+    URL_CHANGED = "url-changed"
+    URL_MISSING = "url-missing"
+    WRONG_SCRIPT = "wrong-script"
+
+    # The page as a whole.
+    FINGERPRINT_MISPLACED = "fingerprint-misplaced"
+    FINGERPRINT_UNKNOWN = "fingerprint-unknown"
+    IGNORE_INVALID = "ignore-invalid"
+    IGNORE_UNUSED = "ignore-unused"
+    NOT_MARKED = "not-marked"
+    NOT_UPDATED = "not-updated"
+    ORPHAN = "orphan"
+    SOURCE_CLAIMED_TWICE = "source-claimed-twice"
+    SOURCE_UNKNOWN = "source-unknown"
+    SOURCE_UNREADABLE = "source-unreadable"
 
 
 class Feedback(StrEnum):
@@ -226,18 +289,18 @@ def brief(text: str) -> str:
 
 
 _ABSENCES = (
-    "section-short",
-    "admonition-count",
-    "paragraph-missing",
-    "list-item-missing",
-    "table-missing",
-    "table-row-missing",
-    "code-block-missing",
-    "link-missing",
-    "image-missing",
+    Rule.SECTION_SHORT,
+    Rule.ADMONITION_COUNT,
+    Rule.PARAGRAPH_MISSING,
+    Rule.LIST_ITEM_MISSING,
+    Rule.TABLE_MISSING,
+    Rule.TABLE_ROW_MISSING,
+    Rule.CODE_BLOCK_MISSING,
+    Rule.LINK_MISSING,
+    Rule.IMAGE_MISSING,
 )
 """The findings of these rules in one section have one cause: the section is incomplete."""
-_HABITS = ("heading-level", "section-order", "code-language", "list-nesting", "anchor-changed")
+_HABITS = (Rule.HEADING_LEVEL, Rule.SECTION_ORDER, Rule.CODE_LANGUAGE, Rule.LIST_NESTING, Rule.ANCHOR_CHANGED)
 """A translator who makes one of these mistakes tends to repeat it all down the page."""
 
 
@@ -250,11 +313,11 @@ def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
 
     def section(finding: Finding) -> int:
         # A missing section belongs on the line of the next heading.
-        return bisect_right(starts, (finding.line or 0) - (finding.rule == "heading-missing"))
+        return bisect_right(starts, (finding.line or 0) - (finding.rule == Rule.HEADING_MISSING))
 
     def absence(finding: Finding) -> Hashable:
         """Returns one key for all that a section lacks, and one for all that a block lacks."""
-        is_section = finding.rule == "heading-missing"
+        is_section = finding.rule == Rule.HEADING_MISSING
         is_with_others = finding.rule in _ABSENCES or (is_section and section(finding) in cut_short)
         if is_section or is_with_others:
             return is_with_others, section(finding)
@@ -269,7 +332,7 @@ def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
     def is_difference(finding: Finding) -> bool:
         return finding.level != "notice" and bool(finding.source_line or finding.left_to_do)
 
-    cut_short = {section(finding) for finding in findings if finding.rule == "section-short"}
+    cut_short = {section(finding) for finding in findings if finding.rule == Rule.SECTION_SHORT}
     groups = _merged([[finding] for finding in findings], absence)
     groups = _merged(groups, repetition)
     groups = _merged(groups, lambda one: one.source_line if is_difference(one) else None, _REWRITTEN_BLOCK)
@@ -295,17 +358,17 @@ def _merged(groups: list[_Group], cause: Callable[[Finding], Hashable], fewest: 
 
 def _gravity(finding: Finding) -> tuple[int, bool, bool, int]:
     """Sorts the gravest first. At one level, a lost block precedes a short section, and that a lost link."""
-    is_detail = finding.rule in ("link-missing", "image-missing", "admonition-count")
+    is_detail = finding.rule in (Rule.LINK_MISSING, Rule.IMAGE_MISSING, Rule.ADMONITION_COUNT)
     rank = ("error", "warning", "notice").index(finding.level)
-    return rank, is_detail, finding.rule == "section-short", finding.line or 0
+    return rank, is_detail, finding.rule == Rule.SECTION_SHORT, finding.line or 0
 
 
 def _as_one(group: _Group) -> Finding:
     first = group[0]
     if len(group) == 1:
         return first
-    if all(member.rule in (*_ABSENCES, "heading-missing") and member.source_line for member in group):
-        lines = list({member.source_line or 1 for member in group if member.rule != "section-short"})
+    if all(member.rule in (*_ABSENCES, Rule.HEADING_MISSING) and member.source_line for member in group):
+        lines = list({member.source_line or 1 for member in group if member.rule != Rule.SECTION_SHORT})
         sentence = Feedback.MORE_MISSING
     else:
         lines, sentence = [member.line or 1 for member in group], Feedback.MORE_ALIKE
@@ -360,10 +423,10 @@ def without_ignored(
         parsed = _RULE_AND_REASON.match(text)
         if not parsed:
             message, fix = Feedback.IGNORE_WITHOUT_REASON(), Feedback.WRITE_AS(f"{_KEYWORD} RULE: REASON")
-            warnings.append(finding_at("ignore-invalid", line, message, fix, "warning"))
+            warnings.append(finding_at(Rule.IGNORE_INVALID, line, message, fix, "warning"))
         elif reached := [one for one in remaining if one.rule == parsed[1] and one.line in reach]:
             remaining.remove(min(reached, key=lambda finding: abs((finding.line or 0) - line - 0.6)))
         elif report_unused:
             message, fix = Feedback.IGNORE_UNUSED(parsed[1]), Feedback.CORRECT_OR_REMOVE()
-            warnings.append(finding_at("ignore-unused", line, message, fix, "warning"))
+            warnings.append(finding_at(Rule.IGNORE_UNUSED, line, message, fix, "warning"))
     return remaining + warnings

@@ -12,7 +12,7 @@ from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import GLOSSARY
 from specmill.translations.po_file import read_po
-from specmill.translations.rules.findings import Feedback, brief, excerpt, finding_at
+from specmill.translations.rules.findings import Feedback, Rule, brief, excerpt, finding_at
 from specmill.translations.rules.writing import LanguagePair
 
 # These are not words: code, tags, links' targets, attributes, kinds of admonitions, addresses, icons, and
@@ -85,7 +85,7 @@ class Glossary:
                     message = Feedback.TERM_CHANGED(brief(term), " / ".join(map(brief, self.terms[term])))
                     quoted = source_block.line, excerpt(source_block.text, term), excerpt(block.text)
                     yield finding_at(
-                        "term-changed", block.line, message, Feedback.USE_TERM(), "warning", *quoted
+                        Rule.TERM_CHANGED, block.line, message, Feedback.USE_TERM(), "warning", *quoted
                     )
 
     def _words_of(self, block: Block | None) -> str:

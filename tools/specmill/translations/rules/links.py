@@ -14,7 +14,7 @@ from specmill.docs.page import Page, SectionOutline
 from specmill.docs.record import link_hash, short_hash
 from specmill.docs.sections import Match
 from specmill.docs.tree import Tree
-from specmill.translations.rules.findings import Feedback, excerpt, finding_at, reworded
+from specmill.translations.rules.findings import Feedback, Rule, excerpt, finding_at, reworded
 
 
 def link_findings(
@@ -48,7 +48,7 @@ def link_findings(
     for line, label in page.outline.undefined_labels:
         if label in source.outline.labels:
             fix = Feedback.COPY(f"`[{label}]: …`")
-            yield finding_at("link-broken", line, Feedback.LABEL_UNDEFINED(label), fix)
+            yield finding_at(Rule.LINK_BROKEN, line, Feedback.LABEL_UNDEFINED(label), fix)
 
 
 def working_links(links: Links, page: Page) -> frozenset[str]:
@@ -62,8 +62,8 @@ def _broken(links: Links, page: Page, candidates: Sequence[PageLink]) -> list[tu
         target = links.resolve(page, link.target)
         if target.kind == "page":
             message = Feedback.ANCHOR_BROKEN(links.page_at(target).name, target.fragment)
-            return finding_at("anchor-broken", link.line, message, Feedback.USE_ANCHOR())
-        rule = "image-broken" if link.image else "link-broken"
+            return finding_at(Rule.ANCHOR_BROKEN, link.line, message, Feedback.USE_ANCHOR())
+        rule = Rule.IMAGE_BROKEN if link.image else Rule.LINK_BROKEN
         return finding_at(rule, link.line, Feedback.LINK_BROKEN(link.target), Feedback.CORRECT_PATH())
 
     return [(link, finding(link)) for link in candidates if links.fault(page, link.target)]
@@ -85,7 +85,7 @@ def _lost(
     }
     lost = [link for place, link in reversed(needed.items()) if place not in reached]
     for link in lost[: len(source_links) - len(section.links)]:
-        rule = "image-missing" if link.image else "link-missing"
+        rule = Rule.IMAGE_MISSING if link.image else Rule.LINK_MISSING
         sentence = Feedback.IMAGE_MISSING if link.image else Feedback.LINK_MISSING
         message = sentence(excerpt(link.target), link.line)
         yield finding_at(rule, section.line, message, Feedback.ADD_IT(), "warning", link.line)

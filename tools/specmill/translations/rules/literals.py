@@ -21,7 +21,7 @@ from babel import Locale
 from specmill.core.findings import Finding, Level
 from specmill.docs.document import CORE_KEYWORDS, NUMBER, Block, LiteralKind, with_numbers
 from specmill.docs.languages import Language
-from specmill.translations.rules.findings import Feedback, excerpt, finding_at
+from specmill.translations.rules.findings import Feedback, Rule, excerpt, finding_at
 from specmill.translations.rules.pairing import BlockPair
 from specmill.translations.rules.writing import LanguagePair, Writing
 
@@ -204,8 +204,8 @@ def _periods(locale: Locale) -> Iterator[tuple[str, int]]:
 class _Kind(NamedTuple):
     """How the literals of one kind are compared and reported."""
 
-    changed: str
-    missing: str
+    changed: Rule
+    missing: Rule
     shown: str = "{}"
     """The template in which a message writes the literal."""
     value: Callable[[str], str] = str
@@ -213,18 +213,20 @@ class _Kind(NamedTuple):
 
 
 _KINDS: dict[LiteralKind, _Kind] = {
-    "number": _Kind("number-changed", "number-missing"),
+    "number": _Kind(Rule.NUMBER_CHANGED, Rule.NUMBER_MISSING),
     "code": _Kind(
-        "inline-code-changed",
-        "inline-code-missing",
+        Rule.INLINE_CODE_CHANGED,
+        Rule.INLINE_CODE_MISSING,
         "`{}`",
         lambda code: _INVISIBLE.sub("", code).strip('"'),
     ),
     "address": _Kind(
-        "url-changed", "url-missing", value=lambda url: unquote(url).partition("://")[2].rstrip("/")
+        Rule.URL_CHANGED, Rule.URL_MISSING, value=lambda url: unquote(url).partition("://")[2].rstrip("/")
     ),
-    "reference": _Kind("type-link-changed", "type-link-missing", "{{@link {}}}"),
-    "keyword": _Kind("keyword-changed", "keyword-missing", value=lambda word: _SYNONYMS.get(word, word)),
+    "reference": _Kind(Rule.TYPE_LINK_CHANGED, Rule.TYPE_LINK_MISSING, "{{@link {}}}"),
+    "keyword": _Kind(
+        Rule.KEYWORD_CHANGED, Rule.KEYWORD_MISSING, value=lambda word: _SYNONYMS.get(word, word)
+    ),
 }
 
 

@@ -30,6 +30,7 @@ from specmill.translations.rules.content import LANGUAGE_RULES, TextPair, once_f
 from specmill.translations.rules.findings import (
     Feedback,
     PageComparison,
+    Rule,
     as_guess,
     brief,
     excerpt,
@@ -46,13 +47,13 @@ _ALMOST_ITEM = re.compile(
 _ALMOST_TABLE = re.compile(r"[\s>]*[|｜]|.*\|.*\|")
 _ALMOST_FENCE = re.compile(r"[\s>]*(?:``(?!`)\w*$|｀|'''|[^`]+```\w*$)")
 _MEMBERS = {
-    Feedback.CODE_BLOCK: ("code-block-missing", "code-block-extra", Feedback.ADD_CODE_BLOCK),
-    Feedback.LIST_ITEM: ("list-item-missing", "list-item-extra", Feedback.ADD_IT),
-    Feedback.TABLE: ("table-missing", "table-extra", Feedback.ADD_TABLE),
-    Feedback.TABLE_ROW: ("table-row-missing", "table-row-extra", Feedback.ADD_IT),
+    Feedback.CODE_BLOCK: (Rule.CODE_BLOCK_MISSING, Rule.CODE_BLOCK_EXTRA, Feedback.ADD_CODE_BLOCK),
+    Feedback.LIST_ITEM: (Rule.LIST_ITEM_MISSING, Rule.LIST_ITEM_EXTRA, Feedback.ADD_IT),
+    Feedback.TABLE: (Rule.TABLE_MISSING, Rule.TABLE_EXTRA, Feedback.ADD_TABLE),
+    Feedback.TABLE_ROW: (Rule.TABLE_ROW_MISSING, Rule.TABLE_ROW_EXTRA, Feedback.ADD_IT),
 }
 """For each kind of thing that is counted: the rules for too few and too many, and the fix for too few."""
-_SURE_RULES = (*LANGUAGE_RULES, "heading-missing")
+_SURE_RULES = (*LANGUAGE_RULES, Rule.HEADING_MISSING)
 """The findings of these rules hold even if the sections were matched wrongly."""
 
 
@@ -114,7 +115,7 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Findin
     share = max(0.0, 1 - actual / (expected or 1))
     message = Feedback.BEYOND_PAIRING(len(source.sections) - 1, len(page.sections) - 1)
     left_to_do = tuple((index, share) for index in range(len(source.sections)))
-    return finding_at("beyond-pairing", 1, message, Feedback.SAME_HEADINGS(), left_to_do=left_to_do)
+    return finding_at(Rule.BEYOND_PAIRING, 1, message, Feedback.SAME_HEADINGS(), left_to_do=left_to_do)
 
 
 def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
@@ -127,7 +128,7 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
                 renamed = set(section.anchors).difference(source.outline.anchors)
                 lines = (block.line for block in section.blocks if any(new in block.text for new in renamed))
                 message, fix = Feedback.ANCHOR_LOST(anchor), Feedback.COPY(f"#{anchor}")
-                yield finding_at("anchor-changed", next(lines, section.line), message, fix)
+                yield finding_at(Rule.ANCHOR_CHANGED, next(lines, section.line), message, fix)
 
 
 def _section_order(page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
@@ -135,7 +136,7 @@ def _section_order(page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
     for before, section in pairwise(paired):
         if section.line < before.line:
             message = Feedback.SECTION_ORDER(brief(section.name), brief(before.name))
-            yield finding_at("section-order", section.line, message, None, "notice")
+            yield finding_at(Rule.SECTION_ORDER, section.line, message, None, "notice")
 
 
 def _heading_anchor(pair: _SectionPair) -> Iterator[Finding]:
@@ -143,14 +144,14 @@ def _heading_anchor(pair: _SectionPair) -> Iterator[Finding]:
     has_anchor = any(version.explicit_anchor in ("", pair.outline.anchor) for version in pair.diff.versions)
     if not (has_anchor or anchor in pair.page.outline.anchors):
         fix = Feedback.END_HEADING(f"{{#{anchor}}}")
-        yield finding_at("anchor-changed", pair.outline.line, Feedback.HEADING_ANCHOR(anchor), fix)
+        yield finding_at(Rule.ANCHOR_CHANGED, pair.outline.line, Feedback.HEADING_ANCHOR(anchor), fix)
 
 
 def _heading_level(pair: _SectionPair) -> Iterator[Finding]:
     section, level = pair.outline, pair.diff.versions[-1].level
     if all(version.level != section.level for version in pair.diff.versions):
         message, fix = Feedback.HEADING_LEVEL(section.level, level), Feedback.START_HEADING("#" * level)
-        yield finding_at("heading-level", section.line, message, fix, "notice")
+        yield finding_at(Rule.HEADING_LEVEL, section.line, message, fix, "notice")
 
 
 def _shape(pair: _SectionPair) -> Iterator[Finding]:
@@ -193,7 +194,7 @@ def _shape_differences(pair: _SectionPair) -> Iterator[Finding]:
         heading = pair.source.sections[index].blocks[0]
         left_to_do = () if stray or content_line else ((index, 1.0),)
         yield finding_at(
-            "heading-missing",
+            Rule.HEADING_MISSING,
             line,
             message,
             fix,
@@ -204,7 +205,7 @@ def _shape_differences(pair: _SectionPair) -> Iterator[Finding]:
         )
     if extra:
         message = Feedback.HEADING_EXTRA(brief(extra[0].title))
-        yield finding_at("heading-extra", extra[0].line, message, None, "notice")
+        yield finding_at(Rule.HEADING_EXTRA, extra[0].line, message, None, "notice")
 
 
 def _in_html(element: str, translation: Section, source: Section) -> int:
@@ -232,8 +233,8 @@ def _lesser_differences(diff: SectionDiff, translation: SectionOutline) -> Itera
     if diff.changed or not source:
         return
     for rule, sentence, expected, actual in (
-        ("list-nesting", Feedback.NESTING, source.nested_items, translation.nested_items),
-        ("admonition-count", Feedback.ADMONITIONS, source.admonitions, translation.admonitions),
+        (Rule.LIST_NESTING, Feedback.NESTING, source.nested_items, translation.nested_items),
+        (Rule.ADMONITION_COUNT, Feedback.ADMONITIONS, source.admonitions, translation.admonitions),
     ):
         if expected != actual:
             level: Level = "warning" if actual < expected else "notice"
@@ -241,7 +242,7 @@ def _lesser_differences(diff: SectionDiff, translation: SectionOutline) -> Itera
     sides = source.code_languages, translation.code_languages
     if len(sides[0]) == len(sides[1]) and sides[0] != sides[1]:
         names = (", ".join(name or "none" for name in side) for side in sides)
-        yield finding_at("code-language", line, Feedback.CODE_LANGUAGES(*names), None, "notice")
+        yield finding_at(Rule.CODE_LANGUAGE, line, Feedback.CODE_LANGUAGES(*names), None, "notice")
 
 
 @dataclass(frozen=True)
@@ -279,13 +280,15 @@ class _ShapeComparison:
         for i, j in pairs:
             if expected[i] == "j" and (error := codes[j].json_error()):
                 message = Feedback.JSON_INVALID(error.msg)
-                yield finding_at("json-invalid", codes[j].line + error.lineno, message, Feedback.KEEP_JSON())
+                yield finding_at(
+                    Rule.JSON_INVALID, codes[j].line + error.lineno, message, Feedback.KEEP_JSON()
+                )
 
     def _items(self) -> Iterator[Finding]:
         items, expected = self.section.items, self.expected.items
         strays = self.stray_lines(_ALMOST_ITEM)[: max(0, expected - len(items))]
         for line in strays:
-            yield finding_at("list-item-missing", line, Feedback.NOT_AN_ITEM(), Feedback.START_ITEM())
+            yield finding_at(Rule.LIST_ITEM_MISSING, line, Feedback.NOT_AN_ITEM(), Feedback.START_ITEM())
         # A line that fails to start an item also unmakes the items nested under it, so those go unreported.
         if not strays:
             source = self.model.items if self.model else None
@@ -312,11 +315,11 @@ class _ShapeComparison:
         for line, cells in misfits if table.columns == expected.columns else [(table.line, table.columns)]:
             message = Feedback.CELLS(cells, expected.columns)
             if cells < filled.get(line, expected.columns):
-                yield finding_at("table-column-missing", line, message, Feedback.ADD_CELL())
+                yield finding_at(Rule.TABLE_COLUMN_MISSING, line, message, Feedback.ADD_CELL())
             elif cells > table.columns:
-                yield finding_at("table-column-extra", line, message, Feedback.ADD_CELL())
+                yield finding_at(Rule.TABLE_COLUMN_EXTRA, line, message, Feedback.ADD_CELL())
             elif cells > expected.columns:
-                yield finding_at("table-column-extra", line, message, None, "notice")
+                yield finding_at(Rule.TABLE_COLUMN_EXTRA, line, message, None, "notice")
 
     def _members(
         self,

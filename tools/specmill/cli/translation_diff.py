@@ -22,7 +22,7 @@ from specmill.docs.record import TRANSLATED_FROM, fingerprint
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.translations.catalog import schema_descriptions
-from specmill.translations.marking import select_with_catalogs
+from specmill.translations.selection import select_with_catalogs
 from specmill.translations.source_edits import (
     DescriptionEdit,
     Run,

@@ -25,17 +25,16 @@ from specmill.translations.exchange.entries import holds_work
 from specmill.translations.exchange.exporting import Export
 from specmill.translations.exchange.importing import Import
 from specmill.translations.exchange.saving import Outcome
-from specmill.translations.exchange.syncing import any_language, as_diff, plan_starts, plan_sync, start_pages
+from specmill.translations.exchange.syncing import as_diff, plan_starts, plan_sync, start_pages
 from specmill.translations.marking import (
     Marking,
     before_fix,
     current_before,
     mark_pages,
     pair_with_source,
-    select_pages,
-    select_source,
     settle_conflict,
 )
+from specmill.translations.selection import select_language, select_pages, select_source
 
 
 def run_mark(
@@ -103,7 +102,7 @@ def run_new(paths: tuple[str, ...], source: str | None, tags: tuple[str, ...], o
     repo = current_repo()
     with records_lock(repo):
         tree = read_tree(repo)
-        languages = [any_language(tree, tag) for tag in tags] or tree.languages.others
+        languages = [select_language(tree, tag) for tag in tags] or tree.languages.others
         given = [*map(given_path, paths)]
         chosen = select_source(tree, source, given_path(source), given) if source else None
         outcome = start_pages(
@@ -142,7 +141,7 @@ def run_export(
         ):
             message = "--out must name a .po file, and not one that holds a language's own translations."
             raise SpecmillError(Finding("usage", message, path, fix=f"Use a name such as {tag}.po."))
-        language, given = any_language(tree, tag), [*map(given_path, paths)]
+        language, given = select_language(tree, tag), [*map(given_path, paths)]
         done = Export(tree, language, to_do=to_do, code=code)
         po = done.po(given, missing_words(language) if tree.repo.has_site else ())
     if holds_work(path):

@@ -1,4 +1,5 @@
-"""A PO file, which is read by gettext's grammar and keeps the bytes of whatever is not changed in it.
+"""Reads a PO file by gettext's grammar, and writes it back with the bytes of every entry that has not
+changed.
 
 Babel and polib each refuse files that `msgfmt` takes, and neither can write an entry back unchanged.
 """
@@ -43,7 +44,7 @@ class PoEntry:
     translation: str = ""
     context: str | None = None
     comments: tuple[str, ...] = ()
-    """The translator's own (`# `)."""
+    """The translator's comments (`# `)."""
     notes: tuple[str, ...] = ()
     """The program's comments to the translator (`#.`)."""
     references: tuple[str, ...] = ()
@@ -69,7 +70,7 @@ class PoEntry:
 
 @dataclass
 class PoFile:
-    """Change `head` and `entries` freely, then call `to_bytes`."""
+    """A PO file in memory. Change `head` and `entries` freely, then call `to_bytes`."""
 
     head: PoEntry | None = None
     """The entry that holds the headers."""
@@ -82,31 +83,31 @@ class PoFile:
     """What follows the last entry."""
 
     def translations(self) -> dict[str, str]:
-        """The translation of each text, leaving out those that are empty, fuzzy or obsolete."""
+        """Returns the translation of each text, leaving out those that are empty, fuzzy or obsolete."""
         return {entry.source: entry.translation for entry in self.entries if entry.is_translated}
 
     def header(self, name: str) -> str:
-        """The value of a header, or an empty string."""
-        found = re.search(rf"^{name}:(.*)", self.head.translation if self.head else "", re.M | re.I)
-        return found[1].strip() if found else ""
+        """Returns the value of a header, or an empty string."""
+        match = re.search(rf"^{name}:(.*)", self.head.translation if self.head else "", re.M | re.I)
+        return match[1].strip() if match else ""
 
     def set_header(self, name: str, value: str) -> None:
         """Changes or adds one header."""
         head, line = self.head or PoEntry(""), f"{name}: {value}"
         text, count = re.subn(rf"(?mi)^{name}:.*", lambda _: line, head.translation)
         if not count:
-            text = "".join(f"{each}\n" for each in (*text.splitlines(), line))
+            text = "".join(f"{header}\n" for header in (*text.splitlines(), line))
         self.head = replace(head, translation=text)
 
     def to_bytes(self, wrap: bool = True) -> bytes:
-        """The file. It becomes UTF-8 if its own character set cannot hold the text."""
-        pieces: list[str] = []
+        """Renders the file. It becomes UTF-8 if its character set cannot hold the text."""
+        chunks: list[str] = []
         for entry in filter(None, (self.head, *self.entries)):
             text = self.written.get(entry) or _entry_text(entry, wrap).replace("\n", self.newline)
-            is_apart = text[0].isspace() or not pieces
-            pieces.append(text if is_apart else 2 * self.newline + text)
+            is_apart = text[0].isspace() or not chunks
+            chunks.append(text if is_apart else 2 * self.newline + text)
         try:
-            return ("".join(pieces) + self.tail).encode(self.encoding)
+            return ("".join(chunks) + self.tail).encode(self.encoding)
         except UnicodeEncodeError:
             if self.encoding.startswith("utf-8"):
                 raise
@@ -116,7 +117,7 @@ class PoFile:
 
 
 def new_po(language: str, project: str, comment: str) -> PoFile:
-    """An empty file for the language with this tag, with the headers that `msgfmt -c` asks for."""
+    """Makes an empty file for the language with this tag, with the headers that `msgfmt -c` asks for."""
     headers = {
         "Project-Id-Version": project,
         "PO-Revision-Date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M%z"),
@@ -138,16 +139,16 @@ def read_po(path: Path) -> PoFile:
 
 
 def parse_po(data: bytes, path: Path) -> PoFile:
-    """As `read_po`, for bytes. `path` is for messages."""
+    """Parses the bytes of a PO file, and raises as `read_po` does. `path` serves only the messages."""
     if len(data) > _MAX_PO_BYTES:
         raise po_error(f"The file is over the limit of {_MAX_PO_BYTES // 10**6} MB.", path, 1, "Split it.")
     declared = _CHARSET.search(data)
-    has_mark = data.startswith(codecs.BOM_UTF8)
-    charset = declared[1].decode() if declared and not has_mark else "UTF-8"
+    has_bom = data.startswith(codecs.BOM_UTF8)
+    charset = declared[1].decode() if declared and not has_bom else "UTF-8"
     try:
-        encoding = "utf-8-sig" if has_mark else codecs.lookup(charset).name
+        encoding = "utf-8-sig" if has_bom else codecs.lookup(charset).name
         text = data.decode(encoding)
-        read = list(_read_entries(text, charset))
+        parsed = list(_read_entries(text, charset))
     except (LookupError, UnicodeError) as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         fix = "Save it as UTF-8, with charset=UTF-8 in its header."
@@ -155,26 +156,26 @@ def parse_po(data: bytes, path: Path) -> PoFile:
     except _PoSyntaxError as error:
         fix = "Resolve the merge conflict." if "\n=======" in text else "Correct it, or restore the file."
         raise po_error(f"Not a PO file: {error.args[0]}.", path, error.args[1], fix) from error
-    heads = (entry for entry, _ in read if not (entry.source or entry.obsolete) and entry.context is None)
+    heads = (entry for entry, _ in parsed if not (entry.source or entry.obsolete) and entry.context is None)
     head = next(heads, None)
     newline = "\r\n" if "\r\n" in text else "\n"
     return PoFile(
         head=head,
-        entries=[entry for entry, _ in read if entry is not head],
+        entries=[entry for entry, _ in parsed if entry is not head],
         encoding=encoding,
         newline=newline,
-        written=dict(read),
-        tail=text[sum(len(written) for _, written in read) :] if read else newline + text,
+        written=dict(parsed),
+        tail=text[sum(len(entry_text) for _, entry_text in parsed) :] if parsed else newline + text,
     )
 
 
 def po_error(message: str, path: Path, line: int, fix: str) -> SpecmillError:
-    """The error for a PO file that cannot be used."""
+    """Makes the error for a PO file that cannot be used."""
     return SpecmillError(Finding("po-invalid", message, path, line, fix=fix))
 
 
 def placeholders(text: str) -> set[str]:
-    """Each `{0}` and the like in the text, and each brace that belongs to none."""
+    """Returns each `{0}` and the like in the text, and each brace that belongs to none."""
     return set(re.findall(r"\{[0-9]\}|[{}]", text))
 
 
@@ -183,12 +184,12 @@ class _PoSyntaxError(ValueError):
 
 
 @dataclass
-class _Draft:
+class _PartialEntry:
     """The entry that is being read."""
 
     comments: list[str] = field(default_factory=list)
     fields: dict[str, str] = field(default_factory=dict)
-    """By keyword. Those of the `#|` lines start with a bar."""
+    """The text after each keyword. The keywords of the `#|` lines start with a bar."""
     obsolete: bool = False
     line: int = 0
     end: int = 0
@@ -221,8 +222,8 @@ class _Draft:
 
 
 def _read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
-    """Each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
-    draft, start = _Draft(), 0
+    """Yields each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
+    partial, start = _PartialEntry(), 0
     keyword, awaits_string = "", False
     line, marker = 1, ""
     for token in _TOKEN.finditer(text):
@@ -233,36 +234,36 @@ def _read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
             marker += token[0]
         elif kind == "string" and keyword:
             if keyword != "domain":
-                draft.fields[keyword] += _unescaped(token["string"], charset, line)
-                draft.end = token.end()
+                partial.fields[keyword] += _unescaped(token["string"], charset, line)
+                partial.end = token.end()
             awaits_string = False
         elif kind in ("keyword", "comment") and not awaits_string:
-            has_translation = "msgstr" in draft.fields or "msgstr[0]" in draft.fields
+            has_translation = "msgstr" in partial.fields or "msgstr[0]" in partial.fields
             if has_translation and not token[0].startswith("msgstr"):
-                yield draft.entry(), text[start : draft.end]
-                draft, start = _Draft(), draft.end
+                yield partial.entry(), text[start : partial.end]
+                partial, start = _PartialEntry(), partial.end
             awaits_string = kind == "keyword"
             keyword = ("|" if "|" in marker else "") + "".join(token[0].split()) if awaits_string else ""
             if kind == "comment":
-                draft.comments.append(token[0])
-            elif keyword in draft.fields:
+                partial.comments.append(token[0])
+            elif keyword in partial.fields:
                 raise _PoSyntaxError(f"the entry has a second {token[0]}", line)
             elif keyword != "domain":
-                draft.fields[keyword] = ""
-                if keyword == "msgid" or not draft.line:
-                    draft.line, draft.obsolete = line, "~" in marker
+                partial.fields[keyword] = ""
+                if keyword == "msgid" or not partial.line:
+                    partial.line, partial.obsolete = line, "~" in marker
         elif kind != "space":
             rest = text[token.start() : token.start() + 30].partition("\n")[0].strip()
             cause = "a string is not closed" if token[0] == '"' else f"{rest!r} does not belong here"
             raise _PoSyntaxError(cause, line)
         line += token[0].count("\n")
     if awaits_string:
-        raise _PoSyntaxError(f"{keyword} has no string", draft.line)
-    if draft.fields:
-        yield draft.entry(), text[start : draft.end]
+        raise _PoSyntaxError(f"{keyword} has no string", partial.line)
+    if partial.fields:
+        yield partial.entry(), text[start : partial.end]
 
 
-def _unescaped(written: str, charset: str, line: int) -> str:
+def _unescaped(escaped: str, charset: str, line: int) -> str:
     def character(escape: re.Match[str]) -> str:
         if escape[1]:
             numbers = (int(n[1:], 16) if n[0] == "x" else int(n, 8) for n in escape[1].split("\\")[1:])
@@ -270,7 +271,7 @@ def _unescaped(written: str, charset: str, line: int) -> str:
         return _ESCAPES[escape[2]] if escape[2] else ""
 
     try:
-        return _ESCAPE.sub(character, written) if "\\" in written else written
+        return _ESCAPE.sub(character, escaped) if "\\" in escaped else escaped
     except KeyError as error:
         raise _PoSyntaxError(f"\\{error.args[0]} is no escape; write a backslash as \\\\", line) from error
     except UnicodeDecodeError as error:
@@ -278,7 +279,7 @@ def _unescaped(written: str, charset: str, line: int) -> str:
 
 
 def _entry_text(entry: PoEntry, wrap: bool) -> str:
-    """The entry as gettext lays it out, with no line break at its end."""
+    """Renders an entry as gettext lays it out, with no line break at its end."""
     lines = [f"# {comment}".rstrip() for comment in entry.comments]
     lines += [f"#. {line}".rstrip() for note in entry.notes for line in note.splitlines() or [""]]
     lines += [f"#: {line}" for line in _REFERENCES.wrap(" ".join(entry.references))]
@@ -299,13 +300,13 @@ def _entry_text(entry: PoEntry, wrap: bool) -> str:
 
 
 def _field(prefix: str, keyword: str, value: str, wrap: bool) -> list[str]:
-    pieces = [line.translate(_ESCAPING) for line in _LINE.findall(value)]
-    single = f'{prefix}{keyword} "{"".join(pieces)}"'
-    if len(pieces) <= 1 and (not wrap or len(single) <= _WIDTH):
+    chunks = [line.translate(_ESCAPING) for line in _LINE.findall(value)]
+    single = f'{prefix}{keyword} "{"".join(chunks)}"'
+    if len(chunks) <= 1 and (not wrap or len(single) <= _WIDTH):
         return [single]
     if wrap:
-        pieces = [part for piece in pieces for part in _wrapped(piece, _WIDTH - len(prefix) - 2)]
-    return [f'{prefix}{keyword} ""', *(f'{prefix}"{piece}"' for piece in pieces)]
+        chunks = [part for chunk in chunks for part in _wrapped(chunk, _WIDTH - len(prefix) - 2)]
+    return [f'{prefix}{keyword} ""', *(f'{prefix}"{chunk}"' for chunk in chunks)]
 
 
 def _wrapped(text: str, width: int) -> list[str]:

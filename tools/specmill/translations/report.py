@@ -1,8 +1,7 @@
-"""The state of one language's schema.po: how much it covers, and what is wrong in it.
+"""Reports on whole languages, for `translations status`, the site's pages for translators, and `check`.
 
-The one report, which both `translations status` and the site's pages for translators show.
-
-What `specmill check` demands of the docs. Nothing is written, not even a cache.
+`StatusReport` is the one value that the command and the site both show. It has a row for each page and a
+review of each language's `schema.po`. `check_translations` turns the same facts into findings.
 """
 
 from bisect import bisect_right
@@ -10,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 
@@ -28,6 +28,7 @@ from specmill.docs.names import (
     stem,
     version_of,
 )
+from specmill.docs.parser import parse
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.repo.settings import SETTINGS_FILE, State, is_protected
@@ -39,27 +40,29 @@ from specmill.translations.catalog import (
     schema_descriptions,
 )
 from specmill.translations.history import history_of
-from specmill.translations.inspector import inspector_of, shown_place
+from specmill.translations.inspector import inspector_of, shown_name
 from specmill.translations.po_file import PoEntry
 from specmill.translations.rules.findings import entry_ignore_comments, in_file, reworded, without_ignored
 from specmill.translations.source_edits import SectionEdits, edits_of
-from specmill.translations.states import Row, Summary, checked_rows, is_preparing, state_findings, summarize
+from specmill.translations.states import Row, Summary, is_preparing, page_states, state_findings, summarize
+
+_URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """How many of the descriptions one language has translated."""
+    """How many of the schemas' descriptions one language has translated."""
 
     total: int
     translated: int
     fuzzy: int
     words_left: int
     stale: bool
-    """The file lacks entries that `update-po` would add."""
+    """Whether the file lacks entries that `update-po` would add."""
     machine: bool
-    """Some of the translations that readers see are a machine's."""
+    """Whether a machine made any of the translations that readers see."""
     machine_translated: int
-    """How many."""
+    """How many of them it made."""
 
     @property
     def percent(self) -> float:
@@ -67,20 +70,22 @@ class Coverage:
 
 
 class DescriptionsReview(msgspec.Struct, frozen=True):
-    """What `review_descriptions` finds."""
+    """The state of one language's `schema.po`."""
 
     path: str
-    """Of the PO file, from the repo's root. It need not exist."""
+    """The path of the file from the repo's root. The file need not exist."""
     coverage: Coverage | None
-    """None where the file cannot be read. An entry that is cut short or in a wrong language is left to do."""
+    """This is None if the file cannot be read. An entry that is cut short or in a wrong language is not
+    counted."""
     findings: list[Finding]
 
     def located(self, tree: Tree) -> list[Finding]:
+        """Returns the findings with the file's path, which the cache does not keep."""
         return in_file(self.findings, tree.repo.root / self.path)
 
 
 def review_descriptions(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
-    """`descriptions` are those of the repo's schemas."""
+    """Checks a language's `schema.po` against the schemas' `descriptions`, through the cache."""
     path = tree.path_of(language, SCHEMA_CATALOG)
     languages, glossary = inspector_of(tree).language_pair(language), inspector_of(tree).glossary(language)
     content = path.read_bytes() if path.is_file() else b""
@@ -95,36 +100,37 @@ def review_descriptions(tree: Tree, language: Language, descriptions: Descriptio
 def _review(tree: Tree, language: Language, descriptions: Descriptions) -> DescriptionsReview:
     path = as_text(tree.repo.relative(tree.path_of(language, SCHEMA_CATALOG)))
     try:
-        written, by_machine = read_catalog(tree.repo, language)
+        in_catalog, by_machine = read_catalog(tree.repo, language)
     except SpecmillError as error:
         return DescriptionsReview(path, None, _for_cache([error.finding]))
-    live = {text: entry for text, entry in by_source(written).items() if not entry.obsolete}
-    entries = description_entries(tree.repo, language, descriptions)
-    found = {each.source: _entry_findings(tree, language, each) for each in entries if each.is_translated}
+    live = {text: entry for text, entry in by_source(in_catalog).items() if not entry.obsolete}
+    entries = (
+        entry for entry in description_entries(tree.repo, language, descriptions) if entry.is_translated
+    )
+    by_text = {entry.source: _entry_findings(tree, language, entry) for entry in entries}
     done = {text for text in descriptions if text in live and live[text].is_translated}
     left = descriptions.keys() - done
-    unsound = [
-        text for text in found if any(each.left_to_do or each.level == "error" for each in found[text])
+    faulty = [
+        text
+        for text, findings in by_text.items()
+        if any(finding.left_to_do or finding.level == "error" for finding in findings)
     ]
     coverage = Coverage(
         total=len(descriptions),
-        translated=len(done) - len(unsound),
+        translated=len(done) - len(faulty),
         fuzzy=sum(bool(live[text].translation.strip()) for text in left if text in live),
-        words_left=sum(len(text.split()) for text in [*left, *unsound]),
+        words_left=sum(len(text.split()) for text in [*left, *faulty]),
         stale=not left.issubset(live),
         machine=bool(done & by_machine),
         machine_translated=len(done & by_machine),
     )
-    findings = [finding for own in found.values() for finding in own]
-    return DescriptionsReview(
-        path, coverage, _for_cache(sorted(findings, key=lambda finding: finding.line or 0))
-    )
+    findings = sorted(chain.from_iterable(by_text.values()), key=lambda finding: finding.line or 0)
+    return DescriptionsReview(path, coverage, _for_cache(findings))
 
 
 def _entry_findings(tree: Tree, language: Language, entry: PoEntry) -> list[Finding]:
-    """The findings of one translated entry, all at the line of its `msgid`."""
-    # The parser is slow to import, and is not needed while the cache knows the file.
-    from specmill.docs.parser import parse
+    """Checks one translated entry, and reports everything at the line of its `msgid`."""
+    # A run whose catalogs are all cached has no need of this slow import.
     from specmill.translations.rules.content import TextPair
 
     inspector, path = inspector_of(tree), tree.path_of(language, SCHEMA_CATALOG)
@@ -136,26 +142,22 @@ def _entry_findings(tree: Tree, language: Language, entry: PoEntry) -> list[Find
         return []
 
     def at_entry(findings: Iterable[Finding]) -> list[Finding]:
-        return [reworded(each, line=entry.line, source_line=None) for each in findings]
+        return [reworded(finding, line=entry.line, source_line=None) for finding in findings]
 
-    found, silencers = (
-        at_entry(TextPair(source, translation, languages).findings()),
-        entry_ignore_comments(entry),
+    findings = at_entry(TextPair(source, translation, languages).findings())
+    comments = entry_ignore_comments(entry)
+    is_to_redo = any(
+        finding.left_to_do for finding in without_ignored(findings, comments, report_unused=False)
     )
-    if glossary.terms and not any(
-        each.left_to_do for each in without_ignored(found, silencers, report_unused=False)
-    ):
-        found += at_entry(glossary.findings(source, translation, languages))
-    active = [[each for part in side for each in part.active] for side in (translation, source)]
+    if glossary.terms and not is_to_redo:
+        findings += at_entry(glossary.findings(source, translation, languages))
+    active = [[item for section in side for item in section.active] for side in (translation, source)]
     added = at_entry(added_findings(active[0], active[1], path))
-    return inspector.at_set_levels(added + without_ignored(found, silencers, report_unused=True), path)
-
-
-_URGENCY = {"outdated": 0, "missing": 1, "orphan": 2, "unverified": 3, "current": 4}
+    return inspector.at_set_levels(added + without_ignored(findings, comments, report_unused=True), path)
 
 
 class PageReport(msgspec.Struct, frozen=True):
-    """One row. Paths are from the repo's root."""
+    """A `Row` with everything worked out, in a form that can be cached. Paths are from the repo's root."""
 
     name: str
     source: str | None
@@ -171,7 +173,11 @@ class PageReport(msgspec.Struct, frozen=True):
     findings: list[Finding]
     likely_source: str | None
     sections: list[SectionEdits]
-    """What changed in the source. Empty unless it was asked for."""
+    """What changed in the source. This is empty unless the report was made `with_edits`."""
+
+    def located(self, tree: Tree) -> list[Finding]:
+        """Returns the findings with the page's path, which the cache does not keep."""
+        return in_file(self.findings, tree.repo.root / (self.path or ""))
 
     @property
     def errors(self) -> int:
@@ -191,7 +197,7 @@ class LanguageReport(msgspec.Struct, frozen=True):
     descriptions: DescriptionsReview
     pages: list[PageReport]
     order: list[int]
-    """The places among `pages` of those that need work or review, the most important first."""
+    """The indexes of the `pages` that need work or review, the most important first."""
 
     @property
     def to_do(self) -> list[PageReport]:
@@ -219,9 +225,9 @@ class StatusReport:
     """The report of some languages, with the findings that belong to no page."""
 
     def __init__(self, tree: Tree, languages: Sequence[Language], *, with_edits: bool = False) -> None:
-        """`with_edits` adds each outdated page's changed words, from git."""
+        """`with_edits` adds the changed words of each outdated page, from git."""
         self.tree = tree
-        self.rows = checked_rows(tree, languages)
+        self.rows = _checked_rows(tree, languages)
         descriptions, unreadable = schema_descriptions(tree.repo)
         self.findings: list[Finding] = [*tree.findings, *unreadable]
         history = history_of(tree) if any(row.state == "unverified" for row in self.rows) else None
@@ -243,11 +249,11 @@ class StatusReport:
                 order=_by_importance(tree, pages),
             )
             self.languages.append(report)
-            self.findings += stray_findings(tree, language.tag, rows)
+            self.findings += _stray_findings(tree, language.tag, rows)
         inspector_of(tree).save_cache()
 
     def is_complete(self, language: LanguageReport) -> bool:
-        """Whether each source has a current translation, and no gate would hold anything against them."""
+        """Tells whether each source has a current translation, and the language would pass every gate."""
         repo, settings = self.tree.repo, self.tree.settings
         unfinished = language.summary.counts.keys() & {"missing", "outdated", "unverified", *settings.fail_on}
         gated = language.to_review if "reviewed" in settings.release_requires else ()
@@ -256,7 +262,9 @@ class StatusReport:
 
     def preparing_notices(self) -> Iterator[Finding]:
         """Names the languages that no gate counts, and those of them that are ready to count."""
-        preparing = {each.tag: self.is_complete(each) for each in self.languages if each.preparing}
+        preparing = {
+            language.tag: self.is_complete(language) for language in self.languages if language.preparing
+        }
         if tags := ", ".join(tag for tag, is_complete in preparing.items() if not is_complete):
             message = f"Still preparing, so no gate counts: {tags}."
             yield Finding("language-preparing", message, level="notice")
@@ -265,11 +273,19 @@ class StatusReport:
             yield Finding("language-complete", f"{tag} is complete.", fix=fix, level="notice")
 
 
-def stray_findings(tree: Tree, tag: str, rows: Sequence[Row]) -> Iterator[Finding]:
-    """A broken glossary, and active content in files and in pages that are published but not tracked."""
+def _checked_rows(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
+    """Returns `page_states`, after comparing all of their pages on every core."""
+    rows = page_states(tree, languages)
+    pages = ((row.page, row.source, row.baseline, row.copy) for row in rows if row.page and row.source)
+    inspector_of(tree).compare_ahead(pages)
+    return rows
+
+
+def _stray_findings(tree: Tree, tag: str, rows: Sequence[Row]) -> Iterator[Finding]:
+    """Reports a broken glossary, and active content in other files and in pages that have no row."""
     yield from filter(None, [inspector_of(tree).glossary(tree.languages.require_other(tag)).fault])
-    originals = tree.files[tree.languages.base.tag]
-    in_files = (file_finding(path, originals.get(name)) for name, path in tree.files[tag].items())
+    sources = tree.files[tree.languages.base.tag]
+    in_files = (file_finding(path, sources.get(name)) for name, path in tree.files[tag].items())
     yield from filter(None, in_files)
     tracked = {row.page for row in rows}
     for page in tree.pages[tag].values():
@@ -283,8 +299,8 @@ def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageRepo
     likely = row.inspector.suggestions(row.language).likely_source(page) if page and not source else None
     return PageReport(
         name=row.name,
-        source=shown_place(tree, source) if source else None,
-        path=shown_place(tree, page) if page else None,
+        source=shown_name(tree, source) if source else None,
+        path=shown_name(tree, page) if page else None,
         state=row.state,
         copy=row.copy,
         changed=row.changed,
@@ -294,19 +310,24 @@ def _page_report(tree: Tree, row: Row, sections: list[SectionEdits]) -> PageRepo
         awaits_review=row.awaits_review,
         in_progress=bool(page and page.outline.in_progress),
         findings=_for_cache(row.findings),
-        likely_source=shown_place(tree, likely) if likely else None,
+        likely_source=shown_name(tree, likely) if likely else None,
         sections=sections,
     )
 
 
 def _by_importance(tree: Tree, pages: list[PageReport]) -> list[int]:
-    """Broken pages, then those that mislead (outdated), then those that are missing. Among equals: the
-    home page, the specification, then the pages that most others link to. Old versions come last."""
+    """Sorts the pages that need work or review, and returns their indexes.
+
+    Broken pages come first, then outdated ones, since they mislead, then missing ones. Among equals, the home
+    page comes first, then the specification, then the pages that most others link to. Old versions come last.
+    """
     places = [index for index, page in enumerate(pages) if page.needs_work or page.awaits_review]
     if len(places) < 2:
         return places
     versions = specification_versions(tree.repo, tree.sources)
-    superseded = {each for each in versions if each != latest_of(versions) and not is_draft(tree.repo, each)}
+    superseded = {
+        version for version in versions if version != latest_of(versions) and not is_draft(tree.repo, version)
+    }
     linked_from = _linked_from(tree)
 
     def importance(index: int) -> tuple[object, ...]:
@@ -326,7 +347,7 @@ def _by_importance(tree: Tree, pages: list[PageReport]) -> list[int]:
 
 @lru_cache(maxsize=1)
 def _linked_from(tree: Tree) -> Counter[str]:
-    """For each source, how many others link to it."""
+    """Counts, for each source, the other sources that link to it."""
     resolve = inspector_of(tree).links.resolve
     return Counter(
         name
@@ -336,38 +357,44 @@ def _linked_from(tree: Tree) -> Counter[str]:
 
 
 def check_translations(tree: Tree) -> Iterator[Finding]:
-    """The findings of the pages, their typed examples and each PO file, at the levels of `[[rules]]`. In a
-    language that is being prepared, only active content and a file that cannot be read are errors."""
+    """Checks the pages, their typed examples and each PO file for `specmill check`, at the levels of
+    `[[rules]]`.
+
+    In a language that is being prepared, only active content and a file that cannot be read are errors.
+    Nothing is written, not even a cache.
+    """
     yield from tree.findings
     levels = tree.repo.rule_levels
     for source in tree.sources.values():
         yield from levels.apply(example_problems(tree.repo, source))
     # A schema that cannot be read is another check's finding.
     descriptions, _ = schema_descriptions(tree.repo) if tree.languages.others else ({}, [])
-    rows = checked_rows(tree)
+    rows = _checked_rows(tree)
     row_of = {row.page: row for row in rows}
     for language in tree.languages.others:
-        found = []
+        findings = []
         for row in (row for row in rows if row.language == language.tag):
-            found += [*row.findings, *state_findings(tree, row, tree.settings.fail_on)]
+            findings += [*row.findings, *state_findings(tree, row, tree.settings.fail_on)]
         for page in tree.pages[language.tag].values():
             for finding in example_problems(tree.repo, page):
-                lagging = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
-                found += levels.apply([replace(finding, level="warning") if lagging else finding])
-        found += review_descriptions(tree, language, descriptions).located(tree)
-        found += stray_findings(tree, language.tag, rows)
-        yield from map(_excused, found) if is_preparing(tree, language.tag) else found
+                is_outdated = page in row_of and _is_outdated_at(row_of[page], finding.line or 1)
+                findings += levels.apply([replace(finding, level="warning") if is_outdated else finding])
+        findings += review_descriptions(tree, language, descriptions).located(tree)
+        findings += _stray_findings(tree, language.tag, rows)
+        yield from map(_excused, findings) if is_preparing(tree, language.tag) else findings
 
 
 def _is_outdated_at(row: Row, line: int) -> bool:
-    """An example that its source has moved on from is outdated, not broken."""
+    """Tells whether a line is in an outdated section, where an invalid example is merely behind its
+    source."""
     if not (row.page and row.state == "outdated"):
         return False
     index = bisect_right([section.line for section in row.page.outline.sections], line) - 1
-    return any(diff and diff.changed for diff, own in row.matches if own == index)
+    return any(diff and diff.changed for diff, position in row.matches if position == index)
 
 
 def _excused(finding: Finding) -> Finding:
+    """Lowers an error to a warning, unless its rule may never be lowered."""
     stays = finding.level != "error" or is_protected(finding.rule, finding.level)
     return finding if stays else replace(finding, level="warning")
 

@@ -1,4 +1,9 @@
-"""What changed in a source or a description, word by word, and where that is in the translation."""
+"""Finds what changed in a source or in a schema's description, word by word, and where that is in the
+translation.
+
+`source_edits` and `description_edits` go back to what a translation was made from. `source_changes` goes back
+only to where a branch began.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -21,37 +26,38 @@ from specmill.translations.history import History, earlier_sections, history_of
 from specmill.translations.states import Row
 
 Run = tuple[Literal["same", "removed", "added"], str]
+"""Some words that are the same in an old and a new text, or that only one of the two has."""
 
 _TOKEN = rf"\s+|[{UNSPACED}]|[^\W{UNSPACED}]+|."
 
 
 @dataclass(frozen=True)
 class LineEdit:
-    """One paragraph, item, row or line of code."""
+    """The change to one paragraph, item, row or line of code."""
 
     words: list[Run]
     source_line: int | None
     line: int
     """The matching line of the translation or, for something new, the line that it goes before."""
     translation: str | None
-    """The whole of the text that starts on that line; None for something new."""
+    """The whole of the translated block that starts on that line, or None for something new."""
 
 
 @dataclass(frozen=True)
 class SectionEdits:
-    """One changed section of the source, with its place in the translation."""
+    """One changed section of the source, with its place in the translation. JSON has these field names."""
 
     heading: str
     change: Literal["added", "removed", "changed"]
     source_line: int | None
     line: int
     edits: list[LineEdit] | None
-    """None where git does not have the earlier text."""
+    """This is None if git does not have the earlier text."""
     own_heading: str | None
     own_anchor: str | None
-    """None where the translation has no such section."""
+    """The heading and the anchor in the translation. Both are None if it lacks the section."""
     markdown: str | None
-    """An added section, as the source has it written."""
+    """The source's Markdown, if the section was added."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class DescriptionEdit:
     source: str
     words: list[Run]
     line: int | None
-    """Of its entry in schema.po."""
+    """The line of its entry in schema.po."""
     translation: str
 
 
@@ -76,68 +82,75 @@ class SourceChange:
 
 
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
-    """The `source_edits` of the outdated among the rows of one whole language, through the cache."""
+    """Returns the `source_edits` of each outdated row, through the cache. `rows` must be one whole
+    language."""
     outdated = [row for row in rows if row.state == "outdated"]
     if not outdated:
         return {}
     table = CachedTable(rows[0].inspector.cache, f"edits of {rows[0].language}", list[SectionEdits])
     history = history_of(rows[0].inspector.tree)
     commits = f"{history.head} {history.checkout.is_shallow}" if history else ""
-    found = {}
+    edits = {}
     for row in outdated:
         pages = [(page.name, page.digest) for page in (row.page, row.source) if page]
-        key = digest(commits, ascii(pages), *(stamp.hash for stamp in row.baseline))
-        found[row] = table.get(key, partial(source_edits, row))
+        key = digest(commits, ascii(pages), *(section.hash for section in row.baseline))
+        edits[row] = table.get(key, partial(source_edits, row))
     table.save()
-    return found
+    return edits
 
 
 def source_edits(row: Row) -> list[SectionEdits]:
-    """What changed in each section of an outdated row's source, in the order of the page."""
+    """Returns what changed in each section of an outdated row's source, in the order of the page."""
     page, source = row.page, row.source
     if not (page and source and page.readable and row.state == "outdated"):
         return []
     hashes = {diff.old.hash for diff in row.changes if diff.old}
     versions = earlier_sections(row.inspector.tree, page, hashes)
     earlier = {key: version.sections[index] for key, (version, index) in versions.items()}
-    found, next_line = [], len(page.lines) + 1
-    for diff, index in reversed(row.matches):
-        own = None if index is None else page.sections[index]
+    sections, next_line = [], len(page.lines) + 1
+    for diff, position in reversed(row.matches):
+        translation = None if position is None else page.sections[position]
+        line = translation.line if translation else next_line
         if diff and diff.changed:
             new = None if diff.index is None else source.sections[diff.index]
             old = earlier.get(diff.old.hash) if diff.old else None
-            section = None if index is None else page.outline.sections[index]
+            outline = None if position is None else page.outline.sections[position]
             added = source.lines[new.line - 1 : new.last_line] if new and not diff.old else []
             edits = SectionEdits(
                 heading=diff.name,
                 change=diff.change,
                 source_line=new.line if new else None,
-                line=own.line if own else next_line,
-                edits=None if diff.old and not old else list(_part_edits(row, old, new, own, next_line)),
-                own_heading=section.name if section else None,
-                own_anchor=section.anchor if section else None,
+                line=line,
+                edits=None
+                if diff.old and not old
+                else list(_line_edits(row, old, new, translation, next_line)),
+                own_heading=outline.name if outline else None,
+                own_anchor=outline.anchor if outline else None,
                 markdown="\n".join(added).rstrip() or None,
             )
-            found.append(edits)
-        next_line = own.line if own else next_line
-    return found[::-1]
+            sections.append(edits)
+        next_line = line
+    return sections[::-1]
 
 
 def description_edits(tree: Tree, language: Language, descriptions: Descriptions) -> list[DescriptionEdit]:
-    """They are found whether or not `update-po` has been run since the change."""
-    found = []
+    """Returns the descriptions that changed after their translation, whether or not `update-po` has run
+    since."""
+    edits = []
     for entry in description_entries(tree.repo, language, descriptions):
         if entry.fuzzy and entry.previous and entry.previous != entry.source:
             words, line = _word_diff(entry.previous, entry.source), entry.line or None
-            found.append(DescriptionEdit(entry.references, entry.source, words, line, entry.translation))
-    return found
+            edits.append(DescriptionEdit(entry.references, entry.source, words, line, entry.translation))
+    return edits
 
 
-def _part_edits(
+def _line_edits(
     row: Row, old: Section | None, new: Section | None, translation: Section | None = None, end: int = 0
 ) -> Iterator[LineEdit]:
-    """The edits from `old` to `new`. `translation` is the section of the row's page that translates `old`,
-    and `end` the line after it."""
+    """Yields the edits from `old` to `new`.
+
+    `translation` is the section of the row's page that translates `old`, and `end` is the line after it.
+    """
     # A report without edits, or with cached ones, has no need of this slow import.
     from specmill.translations.rules.pairing import pair_blocks
 
@@ -152,25 +165,25 @@ def _part_edits(
     matcher = SequenceMatcher(None, [block.text for block in before], [block.text for block in after])
     for tag, position, old_end, start, stop in matcher.get_opcodes():
         pairs = () if tag == "equal" else pair_blocks(before[position:old_end], after[start:stop], within)
-        for was, now in pairs:
-            counterpart = counterparts[position] if was else None
+        for old_block, new_block in pairs:
+            counterpart = counterparts[position] if old_block else None
             quote = _as_written(row.page, counterpart, starts) if counterpart else None
-            if words := _word_diff(was.text if was else "", now.text if now else ""):
-                yield LineEdit(words, now.line if now else None, places[position], quote)
-            position += was is not None
+            if words := _word_diff(old_block.text if old_block else "", new_block.text if new_block else ""):
+                yield LineEdit(words, new_block.line if new_block else None, places[position], quote)
+            position += old_block is not None
 
 
-def _blocks(part: Section | None) -> list[Block]:
-    """The part's blocks, with each line of code as one."""
+def _blocks(section: Section | None) -> list[Block]:
+    """Returns a section's blocks, with each line of code as a block of its own."""
     return [
         block._replace(line=block.line + offset, text=text)
-        for block in (analyzed_blocks(part) if part else ())
+        for block in (analyzed_blocks(section) if section else ())
         for offset, text in enumerate(block.text.split("\n"))
     ]
 
 
 def _as_written(page: Page, block: Block, starts: set[int]) -> str:
-    """The block's lines, up to a blank one or to the start of another block."""
+    """Quotes a block as the page has it, up to a blank line or to the start of another block."""
     first = block.text if block.kind == "setting" else page.lines[block.line - 1].strip()
     below = range(block.line + 1, len(page.lines) + 1) if block.kind in ("paragraph", "item") else ()
     rest = takewhile(bool, ("" if line in starts else page.lines[line - 1].strip() for line in below))
@@ -178,7 +191,7 @@ def _as_written(page: Page, block: Block, starts: set[int]) -> str:
 
 
 def _word_diff(old: str, new: str) -> list[Run]:
-    """The new text in runs of words that are the same or were added, with those that were removed."""
+    """Splits two texts into runs of words that are the same, were removed or were added."""
     before, after = re.findall(_TOKEN, old), re.findall(_TOKEN, new)
     matcher = SequenceMatcher(str.isspace, before, after, autojunk=len(after) > 2000)
     runs: list[Run] = []
@@ -196,7 +209,8 @@ def _word_diff(old: str, new: str) -> list[Run]:
 
 
 def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
-    """The commit at which the present branch left `ref`. In a clone too shallow to tell, `ref` itself."""
+    """Finds the commit at which the present branch left `ref`. In a clone too shallow to tell, that is
+    `ref`."""
     history = history_of(tree)
     commit = history and history.checkout.resolve(f"{ref}^{{commit}}")
     if not (history and commit):
@@ -206,7 +220,8 @@ def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
 
 
 def descriptions_at(tree: Tree, commit: str) -> Collection[str]:
-    """Those of the draft at a commit. There are none if it had no draft that can be read."""
+    """Returns the descriptions in the draft at a commit. There are none if it had no draft that can be
+    read."""
     draft = tree.repo.layout.draft_at(commit)
     try:
         return {text for text, _ in version_descriptions(draft)} if draft else ()
@@ -215,29 +230,32 @@ def descriptions_at(tree: Tree, commit: str) -> Collection[str]:
 
 
 def source_changes(rows: Sequence[Row], history: History, commit: str) -> Iterator[SourceChange]:
-    """Each source whose changes since `commit` some translation among the rows has not followed."""
+    """Yields each source whose changes since `commit` some translation among the rows has not followed."""
     by_source: dict[Page, list[Row]] = {}
     for row in rows:
         if row.source and row.source.readable and row.page and not row.copy:
             by_source.setdefault(row.source, []).append(row)
-    for source, own in by_source.items():
+    for source, translated in by_source.items():
         before = history.page_at(commit, source)
         if not before or before is source or not before.readable:
             continue
         compared = compare_sections(before.outline.sections, source.outline.sections)
         diffs = [diff for diff in compared if diff.changed]
-        languages = [row.language for row in own if _lags(row, diffs, history, commit)]
+        languages = [row.language for row in translated if _lags(row, diffs, history, commit)]
         if languages:
-            parts = dict(zip((each.hash for each in before.outline.sections), before.sections, strict=True))
+            by_hash = dict(
+                zip((section.hash for section in before.outline.sections), before.sections, strict=True)
+            )
             sections = []
             for diff in diffs:
                 new = None if diff.index is None else source.sections[diff.index]
-                old = parts[diff.old.hash] if diff.old else None
-                sections.append((diff, list(_part_edits(own[0], old, new))))
+                old = by_hash[diff.old.hash] if diff.old else None
+                sections.append((diff, list(_line_edits(translated[0], old, new))))
             yield SourceChange(source, languages, sections)
 
 
 def _lags(row: Row, diffs: Sequence[SectionDiff], history: History, commit: str) -> bool:
+    """Tells whether the row's translation has yet to follow any of `diffs`."""
     if row.state == "unverified" and row.page:
         # A shallow clone cannot call it outdated, but the branch has left it as it was.
         return bool(diffs) and history.at(commit, row.page.path) == row.page.data
@@ -246,8 +264,8 @@ def _lags(row: Row, diffs: Sequence[SectionDiff], history: History, commit: str)
 
 
 def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:
-    """Each source that was deleted or renamed since `commit`, with the languages whose translation of it
-    that leaves without a source."""
+    """Maps each source that was deleted or renamed since `commit` to the languages in which that left an
+    orphan."""
     orphaned: dict[str, list[str]] = {}
     for row in rows:
         if row.page and not row.source:

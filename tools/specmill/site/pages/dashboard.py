@@ -22,7 +22,7 @@ from specmill.site.plan.planning import Edition, Site, SitePage
 from specmill.site.words import THEME_NOTE, english_texts
 from specmill.translations.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
-from specmill.translations.states import front_matter_ends, layout_finding, pasted_lines
+from specmill.translations.states import front_matter_ends, misplaced_mark, pasted_lines
 
 WORDS_TEMPLATE = "assets/specmill/site.pot"
 """Where the site serves the list of its own words."""
@@ -179,7 +179,7 @@ class Dashboards:
 def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> HandEdit:
     # A missing page starts as a copy of its source, front matter included.
     page = translation or source
-    pasted, misplaced = pasted_lines(page, source), layout_finding(page, source)
+    pasted, misplaced = pasted_lines(page, source), misplaced_mark(page, source)
     end = max(front_matter_ends(page), default=1)
     lines = {number: page.lines[number - 1] for number in range(2, end)}
     replaced = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}.union(

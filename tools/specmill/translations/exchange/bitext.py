@@ -31,11 +31,10 @@ from specmill.translations.exchange.blocks import (
     words_of,
 )
 from specmill.translations.history import earlier_sections, history_of
-from specmill.translations.marking import at_last_mark
 from specmill.translations.rules.findings import Rule, ungrouped
 from specmill.translations.rules.pairing import Pairing
 from specmill.translations.rules.writing import LanguagePair
-from specmill.translations.states import Row
+from specmill.translations.states import Row, hashes_at_mark
 
 _NEVER_A_NAME = 12
 """A text of this many words that equals its source is untranslated, even in a marked page."""
@@ -209,7 +208,7 @@ def read_translation(texts: SourceTexts, row: Row, page: Page) -> list[Translate
 def _stamp(
     row: Row, page: Page, sections: list[TranslatedSection], stamps: Sequence[RecordedSection]
 ) -> None:
-    at_mark = (at_last_mark(row) if row.marked or row.changes else None) or ()
+    at_mark = (hashes_at_mark(row) if row.marked or row.changes else None) or ()
     recorded = unedited_sections(page, stamps, at_mark)
     # Sections may be alike in every respect, so stamps are told apart by identity.
     said = {id(stamp): each for stamp, each in zip(stamps, at_mark, strict=False)}

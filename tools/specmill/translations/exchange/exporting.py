@@ -13,6 +13,7 @@ from specmill.docs.languages import Language
 from specmill.docs.names import is_draft, version_of
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
+from specmill.translations.catalog import EXPORTED_CATALOGS, catalog_entries
 from specmill.translations.exchange.bitext import AlignedBlock, Segment, SourceTexts
 from specmill.translations.exchange.blocks import RawBlock, is_taken_up, likeness, text_key, words_of
 from specmill.translations.exchange.entries import (
@@ -24,16 +25,10 @@ from specmill.translations.exchange.entries import (
     reference_to,
     spots_of,
 )
-from specmill.translations.exchange.plan import PagePlan, SectionPlan, plan_language
-from specmill.translations.exchange.syncing import (
-    EXPORTED_CATALOGS,
-    catalog_entries,
-    chosen_names,
-    chosen_plans,
-    unreadable,
-)
+from specmill.translations.exchange.plan import PagePlan, SectionPlan, plan_language, select_plans
 from specmill.translations.inspector import inspector_of
 from specmill.translations.po_file import FUZZY, PoEntry, PoFile, new_po
+from specmill.translations.selection import select_names, unreadable_pages
 
 _COMMENT = """\
 Texts for `specmill translations import`. Most are Markdown: keep their code, and the targets of their links.
@@ -62,15 +57,15 @@ class Export:
     def po(self, paths: Sequence[Path], site_words: Sequence[PoEntry]) -> PoFile:
         """`site_words` are the ones that specmill lacks in this language."""
         tree, language, texts = self._tree, self._language, SourceTexts(self._tree)
-        chosen = chosen_names(tree, paths, [language])
+        chosen = select_names(tree, paths, [language])
         if other := next((each for each in chosen if each != language), None):
             message = f"A path is in {other.tag}, and the file is to hold {language.tag}."
             raise SpecmillError(Finding("usage", message, fix="Export one language at a time."))
         names, plans = chosen[language], plan_language(tree, texts, language)
         memory, glossary = Memory(plans.values()), inspector_of(tree).glossary(language)
-        self.findings += (*unreadable(tree, language, names), *filter(None, [glossary.fault]))
+        self.findings += (*unreadable_pages(tree, language, names), *filter(None, [glossary.fault]))
         # The draft comes before its dated copies, so that it keeps the entries which they share.
-        for plan in sorted(chosen_plans(tree, plans, names), key=self._is_dated):
+        for plan in sorted(select_plans(tree, plans, names), key=self._is_dated):
             if plan.source:
                 self._add_page(plan, reference_to(tree, plan.source), memory)
         for name in (name for name in EXPORTED_CATALOGS if "" in names or name in names):

@@ -14,7 +14,12 @@ from specmill.docs.languages import Language
 from specmill.docs.parser import parse
 from specmill.docs.tree import Tree, read_tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
-from specmill.translations.catalog import schema_descriptions
+from specmill.translations.catalog import (
+    EXPORTED_CATALOGS,
+    catalog_entries,
+    schema_descriptions,
+    with_translations,
+)
 from specmill.translations.exchange.bitext import Segment, SourceTexts
 from specmill.translations.exchange.blocks import RawBlock, Relinker, is_sentence_long, split_document
 from specmill.translations.exchange.entries import (
@@ -35,16 +40,10 @@ from specmill.translations.exchange.entries import (
 )
 from specmill.translations.exchange.plan import PagePlan, can_move, plan_language
 from specmill.translations.exchange.saving import Outcome, with_origins
-from specmill.translations.exchange.syncing import (
-    EXPORTED_CATALOGS,
-    any_language,
-    catalog_entries,
-    unreadable,
-    with_translations,
-)
 from specmill.translations.po_file import PoEntry, parse_po, placeholders, read_po
 from specmill.translations.report import review_descriptions
 from specmill.translations.rules.content import is_sentence
+from specmill.translations.selection import select_language, unreadable_pages
 
 _Offers = dict[str, list[tuple[Place, Offer]]]
 """By the name of their source or catalog."""
@@ -112,7 +111,7 @@ class Import:
             if not offer:
                 self._refuse("entry-unknown", entry)
                 continue
-            language = any_language(tree, offer.language)
+            language = select_language(tree, offer.language)
             if entry.fuzzy and offer.exported and offer.is_edited:
                 skipped["entry-fuzzy"].append(entry)
             elif language.primary != tree.languages.base.primary and _is_filled_with_source(offer):
@@ -158,7 +157,7 @@ class Import:
         tree, outcome = self._tree, self._outcome
         names = [name for name, found in offers.items() if any(self._is_news(each) for _, each in found)]
         plans = plan_language(tree, self._sources, language) if names else {}
-        outcome.findings += unreadable(tree, language, names)
+        outcome.findings += unreadable_pages(tree, language, names)
         reached = dict.fromkeys(plans[name] for name in names if name in plans)
         for name in (name for name in names if name in plans or name not in tree.sources):
             exported = {offer.spot[:6] for _, offer in offers[name] if offer.spot}

@@ -32,6 +32,7 @@ from specmill.translations.exchange.bitext import (
 )
 from specmill.translations.exchange.blocks import RawBlock, RawPage, Relinker, is_sentence_long, text_key
 from specmill.translations.inspector import inspector_of
+from specmill.translations.selection import is_within
 from specmill.translations.states import Row, rows_of
 
 T = TypeVar("T")
@@ -313,6 +314,18 @@ def plan_language(
             origin = section.base.page.name if section.base else plan.name
             section.relinker, section.has_left = Relinker(origin, plan.name, key, unmoved), has_left
     return plans
+
+
+def select_plans(tree: Tree, plans: Mapping[str, PagePlan], names: Sequence[str]) -> list[PagePlan]:
+    """The plans within those names. An exempt source counts only if it is named itself."""
+
+    def is_chosen(plan: PagePlan) -> bool:
+        own = {plan.name, *(page.name for page in (plan.source, plan.page) if page)}
+        if plan.source and not plan.page and tree.is_exempt(plan.source.name):
+            return not own.isdisjoint(names)
+        return any(is_within(each, name) for each in own for name in names)
+
+    return list(filter(is_chosen, plans.values()))
 
 
 def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:

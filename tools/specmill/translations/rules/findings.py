@@ -414,7 +414,7 @@ def entry_ignore_comments(entry: PoEntry) -> list[IgnoreComment]:
 
 
 def without_ignored(
-    findings: Sequence[Finding], comments: Iterable[IgnoreComment], report_unused: bool
+    findings: Iterable[Finding], comments: Iterable[IgnoreComment], report_unused: bool
 ) -> list[Finding]:
     """Drops the nearest finding of each comment's rule, and warns of each comment that does nothing."""
     remaining = list(findings)

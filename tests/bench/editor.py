@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from specmill.core.recursion import allow_deep_input
 from specmill.repo.root import Repo
 from specmill.site.build import build_site
-from specmill.site.pages.editor import ADDRESS
+from specmill.site.pages.editor import EDITOR_FOLDER
 from tests.bench.measure import print_table
 from tests.generate.tools import single_edits
 from tests.site.browser import CHROMIUM, serving
@@ -43,7 +43,7 @@ def edited(document, chance):
 def repo_cases(root, edits):
     """For each row of the table, its documents: the repo, the version, the type and the text."""
     cases = {"example": [], "counterexample": [], "made": []}
-    for path in sorted((root / "site" / ADDRESS / "versions").iterdir()):
+    for path in sorted((root / "site" / EDITOR_FOLDER / "versions").iterdir()):
         content = json.loads(path.read_bytes())
         for name, documents in content["types"].items():
             for document in documents if name not in content["unknownToCommand"] else ():

@@ -9,10 +9,11 @@ from click.testing import CliRunner
 
 from specmill.cli.main import main
 from specmill.core.phrases import Join, Series, Text, plain, say
+from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.schema.validation import Why
-from specmill.site.pages.editor import ADDRESS
-from specmill.site.plan.reading import editor_file
+from specmill.site.pages.editor import EDITOR_FOLDER
+from specmill.site.plan.schemas import Schemas
 from tests.support import write_tree
 
 ASK_THE_WORKER = """async ([folder, file, type, texts]) => {
@@ -47,15 +48,15 @@ def add_schema(root, version, schema):
     Gives that repo, the version and the name of the first type.
     """
     repo = Repo(write_tree(root / "others" / version, {f"schema/{version}/schema.json": json.dumps(schema)}))
-    content = editor_file(repo, repo.layout.require(version))
-    write_tree(root, {f"site/{ADDRESS}/versions/{version}.json": content})
+    content = Schemas(read_tree(repo)).editor_data(version)
+    write_tree(root, {f"site/{EDITOR_FOLDER}/versions/{version}.json": content})
     return repo.root, version, next(iter(json.loads(content)["types"]))
 
 
 def editor_results(page, version, type_name, texts):
     """The page must be at the site's root."""
-    file = f"{ADDRESS}/versions/{version}.json"
-    for each in json.loads(page.evaluate(ASK_THE_WORKER, [ADDRESS, file, type_name, texts])):
+    file = f"{EDITOR_FOLDER}/versions/{version}.json"
+    for each in json.loads(page.evaluate(ASK_THE_WORKER, [EDITOR_FOLDER, file, type_name, texts])):
         violations = each["violations"] if each["verdict"] == "invalid" else []
         reasons = {(found["line"], plain(_span(found["reason"]))) for found in violations}
         yield Result(

@@ -12,8 +12,8 @@ from specmill.repo.root import Repo
 from specmill.schema.load import schema_from_value
 from specmill.site.check import check_site
 from specmill.site.npm import VALIDATOR
-from specmill.site.pages.editor import ADDRESS
-from specmill.site.plan import reading as editor_file
+from specmill.site.pages.editor import EDITOR_FOLDER
+from specmill.site.plan.editor_data import editor_data
 from tests.schema.random_input import random_document, random_schema
 from tests.site.browser import expect_at_the_top, serving, watched
 from tests.site.editor_verdicts import add_schema, command_results, editor_results
@@ -235,7 +235,13 @@ def test_a_firm_verdict_holds_whatever_the_missing_schema_says(home, root):
 
 def test_only_pages_with_something_to_try_load_the_script(root):
     addresses = ("/", "schema/", "schema/2025-01-10/changes/", "schema/draft/changes/", "schema/draft/")
-    assert [ADDRESS in text(root, address) for address in addresses] == [False, False, False, True, True]
+    assert [EDITOR_FOLDER in text(root, address) for address in addresses] == [
+        False,
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 def test_without_npm_there_is_no_button_until_it_is_installed(tmp_path, monkeypatch, program):
@@ -244,11 +250,11 @@ def test_without_npm_there_is_no_button_until_it_is_installed(tmp_path, monkeypa
         patch.setenv("PATH", str(tmp_path / "bin"))
         findings = build(tmp_path, {"schema/draft/schema.json": schema()}).findings
         assert [(each.rule, each.level) for each in findings] == [("validator-unavailable", "notice")]
-        assert ADDRESS not in text(tmp_path, "schema/draft/")
-        assert not (tmp_path / "site" / ADDRESS).exists()
+        assert EDITOR_FOLDER not in text(tmp_path, "schema/draft/")
+        assert not (tmp_path / "site" / EDITOR_FOLDER).exists()
         assert build(tmp_path).state.inputs
     assert build(tmp_path).findings == []
-    assert ADDRESS in text(tmp_path, "schema/draft/")
+    assert EDITOR_FOLDER in text(tmp_path, "schema/draft/")
 
 
 def test_a_damaged_validator_is_fetched_again(tmp_path, program):
@@ -276,6 +282,6 @@ def test_a_rule_on_a_value_links_to_no_row_that_forbids_the_field():
     written["allOf"] = [options("text", "minLength"), options("list", "minItems")]
     reference = build_reference(schema_from_value(written), [])
     common, for_text, _ = (section.name for section in reference.entries[0].nested)
-    root = json.loads(editor_file._written(reference))["definitions"]["Root"]
+    root = json.loads(editor_data(reference))["definitions"]["Root"]
     assert root["properties"]["opts"]["properties"]["unit"]["sections"] == [common]
     assert root["allOf"][0]["then"]["properties"]["opts"]["properties"]["minLength"]["sections"] == [for_text]

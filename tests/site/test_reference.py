@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from specmill.site.pages import reference_page as diagram
+from specmill.site.pages.reference_page import BOX_HEIGHT, type_map
 from tests.site.repos import (
     PAGES,
     SCHEMAS,
@@ -165,10 +165,10 @@ def test_a_link_to_a_missing_type_is_broken(tmp_path):
 def test_the_map_of_150_types_shows_each_once_without_overlap():
     names = [f"Type{number}{'Long' * (number % 5)}" for number in range(150)]
     uses = {name: [names[(at * 3 + step) % 150] for step in (1, 2, 3)] for at, name in enumerate(names)}
-    picture = diagram.type_map(uses, None)
+    picture = type_map(uses, None)
     assert sorted(box.name for box in picture.boxes) == sorted(names)
     assert picture.width < 750
     assert sum(not line.on_demand for line in picture.lines) < 150 < len(picture.lines)
     for one, other in itertools.combinations(picture.boxes, 2):
         apart = one.x + one.width < other.x or other.x + other.width < one.x
-        assert apart or abs(one.y - other.y) > diagram.BOX
+        assert apart or abs(one.y - other.y) > BOX_HEIGHT

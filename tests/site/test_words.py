@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from specmill.docs.languages import Language
-from specmill.site.words import LOCALES, THEME_NOTE, english_texts, words_of
+from specmill.site.words import LOCALES, THEME_NOTE, built_in_words, english_texts, repo_words
 from specmill.translations.po_file import placeholders, read_po
 from tests.site.repos import article, build, schema, text
 from tests.site.site_words import texts_in_the_code
@@ -44,7 +44,7 @@ def test_no_korean_particle_has_to_agree_with_a_placeholder():
     ],
 )
 def test_the_closest_language_in_the_same_script_is_used(tag, field):
-    assert words_of(Language(tag, tag), None, []).get("Field") == field
+    assert built_in_words(Language(tag, tag)).get("Field") == field
 
 
 def catalog(**entries):
@@ -83,6 +83,5 @@ def test_a_repo_adds_and_corrects_words(tmp_path):
 def test_a_faulty_entry_is_named_and_not_used(tmp_path, content, rule, cause):
     path, findings = tmp_path / "site.po", []
     path.write_text(content)
-    german = Language("de", "de")
-    assert words_of(german, path, findings) == words_of(german, None, [])
+    assert repo_words(path, findings) == {}
     assert [(each.rule, each.line, cause in each.message) for each in findings] == [(rule, 1, True)]

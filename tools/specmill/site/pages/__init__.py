@@ -1,5 +1,7 @@
-"""What the pages of the site say, as HTML that knows nothing of the theme around it.
+"""Renders what the site's pages say, as HTML that knows nothing of the theme around it.
 
-Others use `content` (each page's body, and the keys that say when it has changed), `frame` (what the theme
-shows around it), `search`, `not_found` and `templating`. Each generated page has a module and a template.
+Start at `content`, which gives each page's body and the keys that tell when a page must be built again.
+`frame` adds the notices and the version menu above the body. `markdown` renders the docs' own pages, and
+`sanitize` makes translations safe. Each large generated page has a module and a template, on top of
+`templating`.
 """

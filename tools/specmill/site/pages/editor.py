@@ -1,7 +1,7 @@
-"""Adds the editor in which a reader tries a document: a script on some pages, and the files that it loads.
+"""Adds the editor in which a reader validates a document: a script on some pages, and the files it loads.
 
-A page offers it with `data-try="Type"`, on a type's section or on the `<details>` around a document. Where
-that document is shown cut short, `data-uncut` has all of it.
+A page offers the editor with `data-try="Type"`, on a type's section or on the `<details>` around a document.
+Where that document is shown cut short, `data-uncut` has all of it.
 """
 
 import json
@@ -20,37 +20,36 @@ from specmill.schema.validation import Why
 from specmill.site.npm import VALIDATOR
 from specmill.site.pages.templating import Body, render
 from specmill.site.plan.planning import Edition, Site, SitePage
-from specmill.site.plan.schemas import identities
 
-ADDRESS = "assets/specmill/editor"
+EDITOR_FOLDER = "assets/specmill/editor"
 
 _ASSETS = Path(__file__).with_name("editor_assets")
 _TAGS = Markup(
-    '<link rel="stylesheet" href="{root}{address}/editor.css">'
-    '<script src="{root}{address}/buttons.js" data-language="{language}" data-version="{version}"'
+    '<link rel="stylesheet" href="{root}{folder}/editor.css">'
+    '<script src="{root}{folder}/buttons.js" data-language="{language}" data-version="{version}"'
     ' data-type-label="{type_label}" data-document-label="{document_label}" data-failed="{failed}"></script>'
 )
 
 
 class Editor:
-    """Without the validator it adds nothing, and `findings` is told why."""
+    """The editor of one build. If its validator cannot be fetched, it adds nothing but a finding."""
 
     def __init__(self, site: Site, findings: list[Finding]) -> None:
         self._site, self._findings = site, findings
         self.fetch = cache(self._fetch)
 
     def delays(self, page: SitePage) -> bool:
-        """Whether the page would have to wait for npm."""
-        return _may_offer_it(page) and not VALIDATOR.is_at_hand(self._site.repo)
+        """Tells whether a page would have to wait for npm."""
+        return _may_offer_editor(page) and not VALIDATOR.is_at_hand(self._site.repo)
 
     def tags(self, page: SitePage) -> str:
-        """The HTML that puts the buttons on a page, if it may have any."""
-        if not (_may_offer_it(page) and self.fetch()):
+        """Returns the HTML that puts the editor's buttons on a page, if that may have any."""
+        if not (_may_offer_editor(page) and self.fetch()):
             return ""
         say = page.edition.say
         return _TAGS.format(
             root=page.root,
-            address=ADDRESS,
+            folder=EDITOR_FOLDER,
             language=page.edition.tag,
             version=page.version,
             type_label=say("Try a document"),
@@ -59,49 +58,46 @@ class Editor:
         )
 
     def added_to(self, body: Body, page: SitePage) -> Body:
+        """Appends `tags` to a body that offers the editor."""
         is_offered = ' data-try="' in body.html
         return Body(body.passages, body.html + str(self.tags(page)), body.toc) if is_offered else body
 
     def files(self) -> Iterator[tuple[str, str, Callable[[], bytes | str]]]:
-        """For each file: its address, a key that covers its inputs, and a function that makes it."""
+        """Yields each file's dest, a key that covers its inputs, and a function that makes it."""
         site, schemas = self._site, self._site.schemas
         if not self.fetch():
             return
-        scripts = self.fetch() | {f"{ADDRESS}/{path.name}": path for path in _ASSETS.iterdir()}
-        yield from ((address, site.setup, path.read_bytes) for address, path in scripts.items())
-        readable = [name for name in schemas.versions.states if not schemas.facts(name).fault]
+        scripts = self.fetch() | {f"{EDITOR_FOLDER}/{path.name}": path for path in _ASSETS.iterdir()}
+        yield from ((dest, site.setup, path.read_bytes) for dest, path in scripts.items())
+        readable = [name for name in schemas.versions.states if not schemas.summary(name).error]
         for name in readable:
-            key = digest(site.setup, schemas.facts(name).key)
-            yield f"{ADDRESS}/versions/{name}.json", key, partial(self._version_file, name)
-        known = {
-            version: {
-                name: key for name, key in own.items() if not schemas.facts(version).sections[name].is_nested
-            }
-            for version, own in identities(schemas).items()
+            key = digest(site.setup, schemas.summary(name).key)
+            yield f"{EDITOR_FOLDER}/versions/{name}.json", key, partial(schemas.editor_data, name)
+        type_ids = {
+            version: {name: ids[name] for name in schemas.summary(version).types() if name in ids}
+            for version, ids in schemas.identities.items()
         }
         for edition in site.editions.values():
-            key = digest(site.setup, ascii((schemas.versions, readable, known, edition.words)))
-            yield f"{ADDRESS}/{edition.tag}.json", key, partial(_language_file, edition, readable, known)
+            key = digest(site.setup, ascii((schemas.versions, readable, type_ids, edition.words)))
+            yield (
+                f"{EDITOR_FOLDER}/{edition.tag}.json",
+                key,
+                partial(_language_file, edition, readable, type_ids),
+            )
 
     def _fetch(self) -> dict[str, Path]:
-        """The validator's scripts. A check, which keeps no cache, does without them."""
-        is_wanted = self._site.repo.saves_cache and self._site.schemas.versions.states
-        return VALIDATOR.fetch(self._site.repo, self._findings) if is_wanted else {}
-
-    def _version_file(self, name: str) -> str:
-        # This imports the reader of schemas, which a build that leaves them alone does not need.
-        from specmill.site.plan.reading import editor_file
-
-        return editor_file(self._site.repo, self._site.schemas.by_name[name])
+        """Returns the validator's scripts by dest. `check`, which saves no cache, does without them."""
+        is_needed = self._site.repo.saves_cache and self._site.schemas.versions.states
+        return VALIDATOR.fetch(self._site.repo, self._findings) if is_needed else {}
 
 
-def _may_offer_it(page: SitePage) -> bool:
+def _may_offer_editor(page: SitePage) -> bool:
     return page.kind in ("reference", "changes") and bool(page.version)
 
 
-def _language_file(edition: Edition, readable: list[str], known: dict[str, dict[str, str]]) -> str:
-    """The panel, the sentences and the versions in one language. Addresses start at the site's root."""
-    t = edition.template
+def _language_file(edition: Edition, readable: list[str], type_ids: dict[str, dict[str, str]]) -> str:
+    """Writes the editor's panel, words and versions in one language. URLs start at the site's root."""
+    t = edition.translate
     words = {
         "valid": t("Valid"),
         "invalid": t("Not valid"),
@@ -137,14 +133,14 @@ def _language_file(edition: Edition, readable: list[str], known: dict[str, dict[
             "name": name,
             "label": edition.version_name(SCHEMA, name),
             "page": edition.pages[f"{SCHEMA}/{name}"].url,
-            "file": name in readable and f"{ADDRESS}/versions/{quote(name)}.json",
-            "identities": known[name],
+            "file": name in readable and f"{EDITOR_FOLDER}/versions/{quote(name)}.json",
+            "identities": type_ids[name],
         }
         for name in edition.versions[SCHEMA].states
     ]
     content = {
         "panel": render("editor.html", edition),
-        "words": words | {each.name: t(each) for each in (*Why, *Join)},
+        "words": words | {text.name: t(text) for text in (*Why, *Join)},
         "versions": versions,
         "validator": f"{VALIDATOR.address}/{VALIDATOR.scripts[0]}",
     }

@@ -1,41 +1,233 @@
-"""Further places for the schemas' files: at their `$id`, and wherever a published `$ref` leads."""
+"""Serves copies of the schemas' files at their `$id`, and wherever a published `$ref` leads.
 
+Each file has its usual place under `schema/`. Validators look for it at its `$id` instead, and follow its
+references from wherever they found it, so the site needs a copy at each of those addresses too.
+"""
+
+import json
 import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial, reduce
+from pathlib import Path
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from specmill.core.files import digest, relative_name
-from specmill.core.findings import Finding
+import msgspec
+
+from specmill.core.files import digest
+from specmill.core.findings import Finding, SpecmillError
 from specmill.core.phrases import first_few
-from specmill.docs.links import SCHEMA, SITEMAP, SchemaFile
+from specmill.docs.links import SCHEMA, SchemaFile, schema_files_of
+from specmill.docs.tree import Tree
+from specmill.repo.root import VersionCache
+from specmill.repo.sources import DATA_SUFFIXES, FileSource
 from specmill.repo.version import Version
-from specmill.site.plan.planning import Site, redirects
-from specmill.site.plan.versions import LinkedFile, Route
+from specmill.schema import keywords
+from specmill.schema.jsonfile import read_from
+from specmill.schema.resolve import FileLookup
+from specmill.schema.strays import schema_in
+from specmill.schema.values import Json
 
 INDEX_PAGE = "index.html"
 
-_RESERVED = (
-    *("CNAME", SITEMAP, f"{SITEMAP}.gz"),
-    *(f"assets/{folder}" for folder in ("images", "javascripts", "specmill", "stylesheets")),
-)
-"""The host, the theme and the site's scripts have these files and folders."""
-_LONGEST_STEP, _LONGEST_PLACE = 255, 800
+_LONGEST_SEGMENT, _LONGEST_DEST = 255, 800
 _SHOWN_AS_A_PAGE = (".html", ".htm", ".xhtml", ".svg", ".xml")
 _TAG = re.compile(rb"<\0*[a-zA-Z]")
 _ANY_SITE = "https://site.invalid/root/"
-"""Stands for the site's address where a reference must resolve under any."""
+"""Stands in for the site's URL where a reference must resolve whatever that URL is."""
+_DATA_KEYWORDS = ("const", "enum", "default", "example", "examples")
+_MAP_KEYWORDS = {*keywords.SCHEMA_MAP, *keywords.DEFINITIONS, "dependencies"}
+
+_Route = tuple[str, ...]
+"""The `$id`s that enclose a reference, outermost first, and then the reference without its fragment."""
+
+
+class _LinkedFile(msgspec.Struct, array_like=True):
+    """What is cached of one schema's file: its hash, its `$id`, and the files that it refers to."""
+
+    path: Path
+    digest: str
+    identifier: str
+    links: list[tuple[_Route, Path]]
+
+
+@dataclass(eq=False)
+class Copy:
+    """A schema's file, as one version has it."""
+
+    version: Version
+    file: _LinkedFile
+    targets: dict[_Route, "Copy"] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return " of ".join(filter(None, [self.file.path.name, self.version.name]))
+
+    def read(self) -> bytes:
+        return self.version.source.read(self.file.path) or b""
+
+    def read_with(self, references: Mapping[_Route, str]) -> str:
+        """Returns the schema with these references replaced, as JSON, which a YAML parser accepts too."""
+        # The round trip unshares the parts that YAML's aliases put in two places.
+        value = json.loads(json.dumps(value_of(self.version.source, self.file.path)))
+        for route, schema, keyword in _references(value, value):
+            if route in references:
+                schema[keyword] = references[route] + schema[keyword].removeprefix(route[-1])
+        return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+@dataclass
+class Copies:
+    """Works out where the copies go. A "dest" is a file's path from the site's root."""
+
+    tree: Tree
+    site_url: str
+    raw_files: Mapping[str, tuple[str, SchemaFile | None]]
+    """The files under `schema/`, as `Schemas.raw_files` has them."""
+    static: Mapping[str, Path]
+    """The docs' own files, by dest."""
+    written: Mapping[str, Path]
+    """The files that MkDocs has written already, by dest."""
+    taken: Iterable[str]
+    """The dests of all the site's files. They are listed only if some copy is needed."""
+
+    def __post_init__(self) -> None:
+        self.placed: dict[str, Copy] = {}
+        """The file to serve at each further dest."""
+        self.rewritten: dict[str, tuple[Copy, dict[_Route, str]]] = {}
+        """Each schema whose references would lead astray from its dest, with the references to use there."""
+        self._followed: set[str] = set()
+        self._copies = list(_read_copies(self.tree))
+        self._by_file = {(copy.version.source.commit, copy.file.path): copy for copy in self._copies[::-1]}
+        self.findings = list(self._serve_identifiers())
+        for dest, (version, _) in self.raw_files.items():
+            if (copy := self._raw_copy(dest)) and copy.targets and dest not in self.static:
+                folder = "/".join(dest.split("/")[:2]) if version else SCHEMA
+                self._serve_references(dest, copy, folder, ())
+
+    def _serve_identifiers(self) -> Iterator[Finding]:
+        """Puts each schema at its `$id`, with the files that it refers to, and warns of those it cannot."""
+        unserved: dict[tuple[str, str], list[Copy]] = defaultdict(list)
+        for dest, copy in self._claims():
+            if obstacle := self._put(dest, copy):
+                holder = self.placed.get(dest) or self._raw_copy(dest)
+                # A draft keeps the `$id` of the last release until someone changes it, which is no mistake.
+                if not (holder and copy.version.is_draft and holder.version is not copy.version):
+                    unserved[dest, obstacle].append(copy)
+        for (dest, obstacle), copies in unserved.items():
+            if holder := self.placed.get(dest):
+                rule, fix = "id-shared", "Give each file of each new version an $id of its own."
+                obstacle = f"{holder} has that address"
+            else:
+                rule, fix = "id-unserved", "Change the $id, or move what is in its way."
+            url = self.site_url + quote(dest, errors="surrogateescape")
+            names = first_few(list(dict.fromkeys(map(str, copies))), 3)
+            message = f"{url.removesuffix(INDEX_PAGE)} does not serve {names}, since {obstacle}."
+            path = copies[0].version.source.shown(copies[0].file.path)
+            yield Finding(rule, message, path, fix=fix, level="warning")
+
+    def _claims(self) -> Iterator[tuple[str, Copy]]:
+        """Yields each dest that a file should have, the strongest claim first.
+
+        Every other version goes before the draft. Within those two, an `$id` goes before a reference.
+        """
+        for is_draft in (False, True):
+            copies = (copy for copy in self._copies if copy.version.is_draft == is_draft)
+            at_ids = [
+                (dest, copy) for copy in copies if (dest := _dest_of(copy.file.identifier, self.site_url))
+            ]
+            yield from at_ids
+            seen = set(at_ids)
+            for _, copy in at_ids:
+                yield from self._referred_from(copy.file.identifier, copy, seen, ())
+
+    def _referred_from(
+        self, url: str, copy: Copy, seen: set[tuple[str, Copy]], referrers: tuple[Copy, ...]
+    ) -> Iterator[tuple[str, Copy]]:
+        """Yields the dest of each file that a schema at `url` refers to, directly or not."""
+        for route, target in copy.targets.items():
+            target_url = reduce(urljoin, route, url)
+            dest = _dest_of(target_url, self.site_url)
+            if dest and (dest, target) not in seen:
+                seen.add((dest, target))
+                yield dest, target
+                if target not in referrers:
+                    yield from self._referred_from(target_url, target, seen, (*referrers, copy))
+
+    def _serve_references(self, dest: str, copy: Copy, folder: str, referrers: tuple[Copy, ...]) -> None:
+        """Makes the relative references of the file at `dest` resolve. `folder` is that of its version."""
+        if dest in self._followed or copy in referrers:
+            return
+        self._followed.add(dest)
+        repo, url = self.tree.repo, _ANY_SITE + quote(dest)
+        for route, target in copy.targets.items():
+            # Validators resolve against an absolute `$id`, but simpler tools go by where the file came from.
+            is_absolute = any(urlsplit(part).scheme for part in route)
+            base = url if is_absolute else reduce(urljoin, route[:-1], url)
+            end = _dest_of(urljoin(base, route[-1]), _ANY_SITE)
+            # Each tag has other contents under one name, so it must keep to its own folder.
+            is_shared = end and repo.layout.releases_are_tags and not end.startswith(f"{folder}/")
+            if not end or is_shared or self._put(end, target):
+                end = f"{folder}/{repo.relative(target.file.path)}"
+                if is_absolute or not _dest_of(base, _ANY_SITE) or self._put(end, target):
+                    continue
+                start = posixpath.dirname(urlsplit(base).path)
+                reference = posixpath.relpath(urlsplit(_ANY_SITE + quote(end)).path, start)
+                self.rewritten.setdefault(dest, (copy, {}))[1][route] = reference
+            self._serve_references(end, target, folder, (*referrers, copy))
+
+    def _put(self, dest: str, copy: Copy) -> str | None:
+        """Serves the file at `dest`. If it cannot, it returns the reason as the end of a sentence."""
+        if not _is_file_name(dest):
+            return "a site cannot have a file of that name"
+        files, folders = self._files_and_folders
+        name = _caseless(dest)
+        if holder := files.get(name):
+            if self._digest_at(holder) != copy.file.digest:
+                return f"the site has another /{holder}"
+            if holder == dest:
+                return None
+        elif page := files.get(f"{name}.html"):
+            # Some hosts serve `guide.html` for `/guide`.
+            return f"the page /{page} is there"
+        elif name in folders:
+            return "the site has a folder of that name"
+        elif above := next(filter(None, map(files.get, folders_above(name))), None):
+            return f"/{above} is taken"
+        elif name.endswith(_SHOWN_AS_A_PAGE) and _TAG.search(copy.read()):
+            return "a browser would take the tags in its text for HTML"
+        files.setdefault(name, dest)
+        folders.update(folders_above(name))
+        self.placed[dest] = copy
+        return None
+
+    @cached_property
+    def _files_and_folders(self) -> tuple[dict[str, str], set[str]]:
+        """The site's files and folders, by names that ignore case and accents' encoding as some hosts do."""
+        files = {_caseless(dest): dest for dest in self.taken}
+        return files, {folder for name in files for folder in folders_above(name)}
+
+    def _raw_copy(self, dest: str) -> Copy | None:
+        _, file = self.raw_files.get(dest, ("", None))
+        return self._by_file.get((file.source.commit, file.path)) if file else None
+
+    def _digest_at(self, dest: str) -> str | None:
+        """Returns the hash of the file at `dest`, or None if it is a page or is not known yet."""
+        if path := self.written.get(dest) or self.static.get(dest):
+            return digest(path.read_bytes())
+        if copy := self.placed.get(dest) or self._raw_copy(dest):
+            return copy.file.digest
+        _, file = self.raw_files.get(dest, ("", None))
+        return digest(file.read()) if file else None
 
 
 def steps_of(url: str) -> list[str]:
-    """A web address as its host and the steps of its path, however it is spelled. Empty for any other text.
+    """Splits a web URL into its host and its path's segments, normalized. Any other text gives an empty list.
 
-    After a final slash, the last step is empty.
+    After a final slash, the last segment is empty.
     """
     try:
         parts = urlsplit(url)
@@ -49,200 +241,122 @@ def steps_of(url: str) -> list[str]:
     return [host + port, *unquote(path, errors="surrogateescape").split("/")[1:]]
 
 
-def _file_at(url: str, site_url: str) -> str | None:
-    """The file that a static host gives for the address. None if that lies outside the site."""
-    root, steps = steps_of(f"{site_url.rstrip('/')}/")[:-1], steps_of(url)
-    if not root or steps[: len(root)] != root:
+def folders_above(dest: str) -> Iterator[str]:
+    """Yields `a/b` and then `a` for `a/b/c`."""
+    while dest := posixpath.dirname(dest):
+        yield dest
+
+
+def identifier_of(schema: Json, root: Json = None) -> str:
+    """Returns a schema's `$id`, or else its `id`, unless the file's `root` names a dialect after draft-04."""
+    if not isinstance(schema, dict):
+        return ""
+    identifier = schema.get("$id")
+    if identifier is None and "id" in schema:
+        dialect = keywords.dialect_named(str((root if isinstance(root, dict) else schema).get("$schema")))
+        identifier = None if dialect and dialect.name != "draft-04" else schema["id"]
+    return identifier if isinstance(identifier, str) else ""
+
+
+def value_of(source: FileSource, path: Path) -> Json:
+    """Parses a file. It returns None for one that cannot be read, which `read_schema` reports."""
+    with suppress(SpecmillError):
+        return read_from(source, path).value
+    return None
+
+
+def _dest_of(url: str, site_url: str) -> str | None:
+    """Returns the file that a static host serves for a URL, or None if the URL is outside the site."""
+    root, segments = steps_of(f"{site_url.rstrip('/')}/")[:-1], steps_of(url)
+    if not root or segments[: len(root)] != root:
         return None
-    *folders, name = steps[len(root) :] or [""]
+    *folders, name = segments[len(root) :] or [""]
     return "/".join([*folders, name or INDEX_PAGE])
 
 
-@dataclass(eq=False)
-class Copy:
-    """A schema's file, as one version has it."""
-
-    version: Version
-    linked: LinkedFile
-    targets: dict[Route, "Copy"] = field(default_factory=dict)
-
-    @property
-    def file(self) -> SchemaFile:
-        return SchemaFile(self.linked.path, self.version.source)
-
-    def __str__(self) -> str:
-        return " of ".join(filter(None, [self.linked.path.name, self.version.name]))
-
-
-class Copies:
-    """Works out where on the site each schema's file is served, beside its place under `schema/`."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._placed: dict[str, Copy] = {}
-        self._versions = [_with_targets(version, files) for version, files in site.schemas.linked_files()]
-        self._by_file = {
-            (copy.version.source.commit, copy.linked.path): copy for copy in chain(*self._versions[::-1])
-        }
-        self.findings: list[Finding] = []
-        if site.settings.url:
-            self._serve_identifiers()
-        self.at_ids = dict(self._placed)
-        """By place: each schema at its `$id`, and the files that it refers to from there."""
-        self.rewritten: dict[str, tuple[Copy, dict[Route, str]]] = {}
-        """By place: each schema whose references would lead astray from there, with those to use."""
-        self._followed: set[str] = set()
-        for place, (version, _) in site.schemas.raw_files.items():
-            if (copy := self._raw_copy(place)) and copy.targets and place not in site.static:
-                self._follow(place, copy, "/".join(place.split("/")[:2]) if version else SCHEMA, ())
-        self.referred = {place: copy for place, copy in self._placed.items() if place not in self.at_ids}
-        """By place: the files that those under `schema/` refer to."""
-
-    def _serve_identifiers(self) -> None:
-        losers: dict[tuple[str, str], list[Copy]] = defaultdict(list)
-        for place, copy in self._claims():
-            if obstacle := self._put(place, copy):
-                holder = self._placed.get(place) or self._raw_copy(place)
-                # A draft keeps the `$id` of the last release until someone changes it, which is no fault.
-                if not (holder and copy.version.is_draft and holder.version is not copy.version):
-                    losers[place, obstacle].append(copy)
-        for (place, obstacle), copies in losers.items():
-            self.findings.append(self._unserved(place, obstacle, copies))
-
-    def _claims(self) -> Iterator[tuple[str, Copy]]:
-        """The strongest first. An `$id` goes before a reference, but any other version before the draft."""
-        url = self._site.settings.url
-        for is_draft in (False, True):
-            copies = (copy for copy in chain(*self._versions) if copy.version.is_draft == is_draft)
-            named = [(place, copy) for copy in copies if (place := _file_at(copy.linked.identifier, url))]
-            yield from named
-            seen = set(named)
-            for _, copy in named:
-                yield from self._referred_from(copy.linked.identifier, copy, seen, ())
-
-    def _referred_from(
-        self, address: str, copy: Copy, seen: set[tuple[str, Copy]], way: tuple[Copy, ...]
-    ) -> Iterator[tuple[str, Copy]]:
-        for route, target in copy.targets.items():
-            onward = reduce(urljoin, route, address)
-            place = _file_at(onward, self._site.settings.url)
-            if place and (place, target) not in seen:
-                seen.add((place, target))
-                yield place, target
-                if target not in way:
-                    yield from self._referred_from(onward, target, seen, (*way, copy))
-
-    def _follow(self, place: str, copy: Copy, folder: str, way: tuple[Copy, ...]) -> None:
-        """Makes the relative references of the file at `place` resolve. `folder` is its version's."""
-        if place in self._followed or copy in way:
-            return
-        self._followed.add(place)
-        repo, address = self._site.repo, _ANY_SITE + quote(place)
-        for route, target in copy.targets.items():
-            # Validators resolve against an absolute `$id`, but simpler tools go by where the file came from.
-            is_anchored = any(urlsplit(step).scheme for step in route)
-            base = address if is_anchored else reduce(urljoin, route[:-1], address)
-            end = _file_at(urljoin(base, route[-1]), _ANY_SITE)
-            # Each tag has other contents under one name, so it keeps to its own folder.
-            is_shared = end and repo.layout.releases_are_tags and not end.startswith(f"{folder}/")
-            if not end or is_shared or self._put(end, target):
-                end = f"{folder}/{repo.relative(target.linked.path)}"
-                if is_anchored or not _file_at(base, _ANY_SITE) or self._put(end, target):
-                    continue
-                start = posixpath.dirname(urlsplit(base).path)
-                way_there = posixpath.relpath(urlsplit(_ANY_SITE + quote(end)).path, start)
-                self.rewritten.setdefault(place, (copy, {}))[1][route] = way_there
-            self._follow(end, target, folder, (*way, copy))
-
-    def _put(self, place: str, copy: Copy) -> str | None:
-        """Gives the place to the file, or else says what stands in the way."""
-        if not _is_file_name(place):
-            return "a site cannot have a file of that name"
-        files, folders = self._taken
-        name = _caseless(place)
-        if holder := files.get(name):
-            if self._digest_at(holder) != copy.linked.digest:
-                return f"the site has another /{holder}"
-            if holder == place:
-                return None
-        elif page := files.get(f"{name}.html"):
-            # Some hosts give `guide.html` for `/guide`.
-            return f"the page /{page} is there"
-        elif name in folders:
-            return "the site has a folder of that name"
-        elif above := next(filter(None, map(files.get, _folders_above(name))), None):
-            return f"/{above} is taken"
-        elif name.endswith(_SHOWN_AS_A_PAGE) and _TAG.search(copy.file.read()):
-            return "a browser would take the tags in its text for HTML"
-        files.setdefault(name, place)
-        folders.update(_folders_above(name))
-        self._placed[place] = copy
-        return None
-
-    @cached_property
-    def _taken(self) -> tuple[dict[str, str], set[str]]:
-        """The site's files and its folders, by a name that ignores what some file systems do."""
-        site, theme = self._site, self._site.tree.layout.mkdocs.theme_folder
-        places = [*_RESERVED, *site.written, *site.static, *site.schemas.raw_files]
-        places += (page.dest for page in site.pages())
-        places += (relative_name(path, theme) for path in theme.rglob("*") if path.is_file()) if theme else ()
-        for edition in site.editions.values():
-            places += (alias.dest for alias, _ in redirects(site, edition))
-            places += (edition.prefix + name for name in ("404.html", "search/search_index.json"))
-        files = {_caseless(place): place for place in places}
-        return files, {folder for name in files for folder in _folders_above(name)}
-
-    def _raw_copy(self, place: str) -> Copy | None:
-        _, file = self._site.schemas.raw_files.get(place, ("", None))
-        return self._by_file.get((file.source.commit, file.path)) if file else None
-
-    def _digest_at(self, place: str) -> str | None:
-        if path := self._site.written.get(place) or self._site.static.get(place):
-            return digest(path.read_bytes())
-        if copy := self._placed.get(place) or self._raw_copy(place):
-            return copy.linked.digest
-        _, file = self._site.schemas.raw_files.get(place, ("", None))
-        return digest(file.read()) if file else None
-
-    def _unserved(self, place: str, obstacle: str, copies: list[Copy]) -> Finding:
-        first, address = copies[0], self._site.settings.url + quote(place, errors="surrogateescape")
-        if holder := self._placed.get(place):
-            rule, fix = "id-shared", "Give each file of each new version an $id of its own."
-            obstacle = f"{holder} has that address"
-        else:
-            rule, fix = "id-unserved", "Change the $id, or move what is in its way."
-        names = first_few(list(dict.fromkeys(map(str, copies))), 3)
-        message = f"{address.removesuffix(INDEX_PAGE)} does not serve {names}, since {obstacle}."
-        return Finding(rule, message, first.version.source.shown(first.linked.path), fix=fix, level="warning")
-
-
-@lru_cache(maxsize=1)
-def copies_of(site: Site) -> Copies:
-    return Copies(site)
-
-
-def _with_targets(version: Version, files: list[LinkedFile]) -> list[Copy]:
-    copies = {file.path: Copy(version, file) for file in files}
-    for copy in copies.values():
-        copy.targets = {route: copies[path] for route, path in copy.linked.links if path in copies}
-    return list(copies.values())
-
-
-def _is_file_name(place: str) -> bool:
-    """Whether every file system and git can hold it, and it is not hidden, as `.git` is."""
-    steps = place.split("/")
+def _is_file_name(dest: str) -> bool:
+    """Tells whether git and every file system can hold this path, and it is not hidden, as `.git` is."""
+    segments = dest.split("/")
     return (
-        place.isprintable()
-        and len(place.encode()) <= _LONGEST_PLACE
-        and all(step and len(step.encode()) <= _LONGEST_STEP and "\\" not in step for step in steps)
-        and not any(step.startswith(".") for step in steps[steps[0] == ".well-known" :])
+        dest.isprintable()
+        and len(dest.encode()) <= _LONGEST_DEST
+        and all(name and len(name.encode()) <= _LONGEST_SEGMENT and "\\" not in name for name in segments)
+        and not any(name.startswith(".") for name in segments[segments[0] == ".well-known" :])
     )
 
 
-def _caseless(place: str) -> str:
-    return unicodedata.normalize("NFC", place).casefold()
+def _caseless(dest: str) -> str:
+    return unicodedata.normalize("NFC", dest).casefold()
 
 
-def _folders_above(place: str) -> Iterator[str]:
-    while place := posixpath.dirname(place):
-        yield place
+def _read_copies(tree: Tree) -> Iterator[Copy]:
+    """Yields every version's files: releases from new to old, then pre-releases, then the draft.
+
+    The files that belong to no version come last, under a version that has no name.
+    """
+    newest_first = tree.repo.layout.versions[::-1]
+    names = {version.name for version in newest_first}
+    published: dict[str, dict[Path, None]] = defaultdict(dict)
+    for address, file in schema_files_of(tree).by_address.items():
+        name = address.split("/")[1]
+        if file.path.suffix.lower() in DATA_SUFFIXES:
+            published[name if name in names else ""][file.path] = None
+    versions = sorted(newest_first, key=lambda version: (version.is_draft, not version.is_release))
+    if versions and published[""]:
+        versions.append(replace(newest_first[0], name="", state="draft", files={}, folder=None))
+    examples = {path for version in newest_first for path in version.example_files()}
+    for version in versions:
+        paths = [path for path in published[version.name] if path not in examples]
+        links_cache = VersionCache(tree.repo, "site-links", list[_LinkedFile], depends_on=ascii(paths))
+        files = links_cache.remember([version], partial(_read_links, version, paths))
+        copies = {file.path: Copy(version, file) for file in files}
+        for copy in copies.values():
+            copy.targets = {route: copies[path] for route, path in copy.file.links if path in copies}
+        yield from copies.values()
+
+
+def _read_links(version: Version, published: Iterable[Path]) -> list[_LinkedFile]:
+    """Reads a version's files, the other schemas among `published`, and all the files that those refer to."""
+    source, paths = version.source, list(version.files.values())
+    candidates = cache(FileLookup(version).candidates)
+    paths += [path for path in published if path not in paths and schema_in(source, path)]
+    # A file keeps the first name that it is met by, so that symbolic links cannot lead on for ever.
+    names = {source.real(path): path for path in reversed(paths)}
+    files = []
+    for path in paths:
+        value = value_of(source, path) if version.may_read(path) else None
+        if value is None:
+            continue
+        links = []
+        for route in dict.fromkeys(route for route, _, _ in _references(value, value)):
+            with suppress(ValueError):
+                base = reduce(urljoin, route[:-1], path.as_uri())
+                targets = candidates(route[-1], urljoin(base, route[-1]), path, base)
+                if len(targets) == 1:
+                    real = source.real(targets[0])
+                    if real not in names:
+                        paths.append(targets[0])
+                    links.append((route, names.setdefault(real, targets[0])))
+        files.append(_LinkedFile(path, digest(source.read(path) or b""), identifier_of(value), links))
+    return files
+
+
+def _references(value: Json, root: Json, ids: _Route = ()) -> Iterator[tuple[_Route, dict[str, Json], str]]:
+    """Yields each reference to another file, with the schema and the keyword that hold it.
+
+    Unknown keywords are searched too, because they may hold schemas.
+    """
+    if isinstance(value, list):
+        for item in value:
+            yield from _references(item, root, ids)
+    elif isinstance(value, dict):
+        if identifier := identifier_of(value, root).partition("#")[0]:
+            ids = (*ids, identifier)
+        for keyword, item in value.items():
+            if keyword in ("$ref", "$dynamicRef") and isinstance(item, str):
+                if url := item.partition("#")[0]:
+                    yield (*ids, url), value, keyword
+            elif keyword in _MAP_KEYWORDS and isinstance(item, dict):
+                yield from _references(list(item.values()), root, ids)
+            elif keyword not in _DATA_KEYWORDS and not keyword.startswith("x-"):
+                yield from _references(item, root, ids)

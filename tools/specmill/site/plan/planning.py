@@ -1,18 +1,16 @@
-"""The site in one language, and each of its pages.
+"""Plans which pages and files the site has in each language, and where they go.
 
-Plans the pages that the site makes itself: references, changes, lists and the dashboard.
-
-Which pages and files the site has, in each language, and where.
-
-Ways between versions: the same page in another one, and the further addresses that lead to a page.
+A page's address is its place below its language's root, and is the same in every language. A "dest", as in
+MkDocs, is the path of a built file from the site's root.
 """
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from enum import StrEnum
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -21,24 +19,28 @@ from specmill.core.files import as_text, digest, relative_name
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.active_content import added_findings, file_finding
 from specmill.docs.languages import Language
-from specmill.docs.links import CHANGES, DASHBOARD, LATEST, SCHEMA
+from specmill.docs.links import CHANGES, DASHBOARD, LATEST, SCHEMA, SITEMAP
 from specmill.docs.names import is_page, stem
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG, SPECIFICATION
-from specmill.repo.root import Repo
 from specmill.repo.settings import DRAFT
 from specmill.repo.version import VersionState, parse_version_name
+from specmill.site.plan.copies import Copies, folders_above
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.versions import VersionList, specification_list
 from specmill.site.sources import Origin
-from specmill.site.words import words_of
+from specmill.site.words import built_in_words, repo_words
 from specmill.translations.catalog import shown_descriptions
 from specmill.translations.states import Row, page_states
 
-Kind = Literal["document", "listing", "versions", "reference", "changes", "dashboard", "plugin"]
+PageKind = Literal["document", "listing", "versions", "reference", "changes", "dashboard", "plugin"]
+"""A `document` is a file of the docs, and a `plugin` page comes from a MkDocs plugin. We generate the rest.
 
-_NUMBER = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
+A `listing` is the index of a folder that has none, and `versions` is the table of the schema's versions.
+"""
+
+SEARCH_INDEX = "search/search_index.json"
 FOLDER_TITLES = {
     SPECIFICATION: "Specification",
     SCHEMA: "Schema",
@@ -50,194 +52,28 @@ FOLDER_TITLES = {
     "reference": "Reference",
     DRAFT: "Draft",
 }
-SECTION_ORDER = tuple(FOLDER_TITLES)
+"""The folder names that the site can translate, in the order that they have at the top of the menu."""
+
+_NUMBER_PREFIX = re.compile(r"(?<![^/])[0-9]+[-_](?![0-9])")
+_RESERVED = (
+    *("CNAME", SITEMAP, f"{SITEMAP}.gz"),
+    *(f"assets/{folder}" for folder in ("images", "javascripts", "specmill", "stylesheets")),
+)
+"""The files and folders that belong to the host, the theme and the site's scripts."""
 
 
-@dataclass(eq=False)
-class SitePage:
-    edition: "Edition"
-    address: str
-    """Its place under the language's root, the same in every language. Empty for the home page."""
-    name: str
-    """Its file name for MkDocs: that of the source."""
-    title: str
-    kind: Kind = "document"
-    document: Page | None = None
-    """The file that is shown."""
-    row: Row | None = None
+class PageRule(StrEnum):
+    """The rules about the site's pages and their links."""
 
-    @cached_property
-    def dest(self) -> str:
-        in_folder = self.edition.directory_urls or stem(self.name) != self.address
-        file = posixpath.join(self.address, "index.html") if in_folder else f"{self.address}.html"
-        return self.edition.prefix + file
+    ADDRESS_TAKEN = "address-taken"
+    PAGE_UNPUBLISHED = "page-unpublished"
+    LINK_BROKEN = "link-broken"
+    IMAGE_BROKEN = "image-broken"
+    IMAGE_OUTSIDE = "image-outside"
+    MDX_UNSUPPORTED = "mdx-unsupported"
 
-    @cached_property
-    def url(self) -> str:
-        """Relative to the site's root."""
-        return quote(self.dest.removesuffix("index.html") if self.edition.directory_urls else self.dest)
-
-    @cached_property
-    def root(self) -> str:
-        """The way from this page up to the site's root."""
-        return "../" * self.dest.count("/") or "./"
-
-    def move_to(self, dest: str) -> None:
-        """For a page that MkDocs or a plugin puts at another place than the plan."""
-        self.dest = dest
-        for derived in ("url", "root"):
-            vars(self).pop(derived, None)
-
-    @cached_property
-    def version(self) -> str | None:
-        section, version, *_ = f"{self.address}/".split("/")
-        return version if version in self.edition.versions.get(section, ()) else None
-
-    @property
-    def state(self) -> VersionState | None:
-        """That of its version."""
-        return self.edition.versions[self.section].states[self.version] if self.version else None
-
-    @property
-    def section(self) -> str:
-        return self.address.partition("/")[0]
-
-    @property
-    def is_copy(self) -> bool:
-        """A translation that is still mostly in the source's language. It is shown, for the rest's sake."""
-        return bool(self.row and self.row.copy)
-
-    @property
-    def content_language(self) -> Language:
-        """The language that the page's text is really in."""
-        if self.row and self.row.copy and self.row.source:
-            return self.row.source.language
-        return self.document.language if self.document else self.edition.language
-
-    @property
-    def is_fallback(self) -> bool:
-        return bool(self.document and self.document.language != self.edition.language)
-
-
-@dataclass(eq=False)
-class Edition:
-    """The site in one language."""
-
-    language: Language
-    prefix: str
-    directory_urls: bool
-    words: dict[str, str]
-    """The translation of each of the site's own texts."""
-    pages: dict[str, SitePage] = field(default_factory=dict)
-    """By address."""
-    documents: dict[str, SitePage] = field(default_factory=dict)
-    """By name."""
-    from_plugins: dict[str, SitePage | str] = field(default_factory=dict)
-    """By name, the pages that plugins have made, and the places of their other files."""
-    versions: dict[str, VersionList] = field(default_factory=dict)
-    """For the sections `specification` and `schema`."""
-    descriptions: dict[str, str] = field(default_factory=dict)
-    """The translation of each description in the schemas."""
-    machine_descriptions: set[str] = field(default_factory=set)
-    """The descriptions that a machine translated."""
-
-    @property
-    def tag(self) -> str:
-        return self.language.tag
-
-    def say(self, english: str, *parts: object) -> str:
-        """The text in this language, with its placeholders filled in."""
-        return self.template(english).format(*parts)
-
-    def template(self, english: str) -> str:
-        """The text in this language, with its placeholders as they are."""
-        return self.words.get(english, english)
-
-    def version_name(self, section: str, version: str) -> str:
-        """The name for a reader: its own, "Draft", or the first and last tag that share its page."""
-        versions = self.versions[section]
-        if versions.states[version] == "draft":
-            return self.say("Draft")
-        first = versions.first_name(version)
-        return version if first == version else f"{first} \N{EN DASH} {version}"
-
-    def version_label(self, section: str, version: str) -> str:
-        """The name, and whether it is the latest."""
-        name = self.version_name(section, version)
-        return self.say("{0} (latest)", name) if version == self.versions[section].latest else name
-
-    def folder_title(self, address: str) -> str | None:
-        """For a folder whose name the site knows."""
-        english = FOLDER_TITLES.get(posixpath.basename(address).lower())
-        return english and self.say(english)
-
-    def renumbered(self, address: str) -> SitePage | None:
-        """The page whose address is this one but for the number in front of its name."""
-        return self._unnumbered.get(_NUMBER.sub("", address))
-
-    @cached_property
-    def _unnumbered(self) -> dict[str, SitePage]:
-        return {_NUMBER.sub("", address): page for address, page in self.pages.items()}
-
-    def add(self, address: str, kind: Kind, title: str, *, folder: bool = True) -> None:
-        name = posixpath.join(address, "index.md") if folder else f"{address}.md"
-        self.pages.setdefault(address, SitePage(self, address, name, title, kind))
-
-    def add_from_plugin(self, name: str, dest: str) -> SitePage:
-        """Adds a page that MkDocs builds, although it is none of the docs' own."""
-        address = re.sub(r"(?:(?:^|/)index)?\.html$", "", dest.removeprefix(self.prefix))
-        page = SitePage(self, address, name, humanized(address), "plugin")
-        page.move_to(dest)
-        if address not in self.pages or not self.pages[address].document:
-            self.pages[address] = page
-        return page
-
-
-def humanized(address: str) -> str:
-    """A title made from the last step of an address."""
-    name = posixpath.basename(address)
-    text = name if parse_version_name(name) else re.sub(r"[-_]+", " ", _NUMBER.sub("", name))
-    return text[:1].upper() + text[1:]
-
-
-def add_schema_pages(edition: Edition, schemas: Schemas) -> None:
-    """Adds each version's reference and changes. No document can take their addresses."""
-    edition.versions[SCHEMA] = schemas.versions
-    states = schemas.versions.states
-    for version, state in states.items():
-        name = edition.version_name(SCHEMA, version)
-        edition.add(f"{SCHEMA}/{version}", "reference", edition.say("Schema reference: {0}", name))
-        if state != "draft" or len(states) > 1:
-            title = edition.say("Changes: {0}", name)
-            edition.add(f"{SCHEMA}/{version}/{CHANGES}", "changes", title, folder=False)
-
-
-def read_descriptions(edition: Edition, tree: Tree) -> list[Finding]:
-    """Gives the edition its translations of the schemas' descriptions. Returns what kept it from that."""
-    if (edition.tag, SCHEMA_CATALOG) not in tree.catalogs:
-        return []
-    try:
-        edition.descriptions, edition.machine_descriptions = shown_descriptions(tree.repo, edition.language)
-    except SpecmillError as error:
-        return [error.finding]
-    return []
-
-
-def add_overviews(edition: Edition, tree: Tree) -> None:
-    """Adds the pages that list others, wherever no document has taken the address."""
-    if edition.versions[SCHEMA].states:
-        edition.add(SCHEMA, "versions", edition.say("Schema"))
-    edition.versions[SPECIFICATION] = specification_list(tree.repo, edition.documents)
-    versions = tuple(f"{SPECIFICATION}/{name}/" for name in edition.versions[SPECIFICATION].states)
-    for address in list(edition.pages):
-        # A MkDocs site gets only the lists that the menu of versions leads to.
-        is_listed = not tree.is_for_mkdocs or (f"{address}/".startswith(versions))
-        while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
-            edition.add(address, "listing", edition.folder_title(address) or humanized(address))
-    edition.add("", "listing", edition.say("Home"))
-    if tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
-        address = f"{DASHBOARD}-status" if DASHBOARD in edition.pages else DASHBOARD
-        edition.add(address, "dashboard", edition.say("Translations"), folder=False)
+    def warning(self, message: str, path: Path | None, line: int | None = None, *, fix: str) -> Finding:
+        return Finding(self.value, message, path, line, fix=fix, level="warning")
 
 
 @dataclass(frozen=True)
@@ -254,7 +90,7 @@ class Settings:
     """The `nav` that a maintainer wrote, by language tag."""
     admonitions: Mapping[str, Any]
     nav_root: str
-    """The place of the folder that the paths in `nav` start from."""
+    """The folder that the paths in `nav` start from, relative to the repo's root."""
     unbuilt: frozenset[str]
     """The tags of the languages that are left out."""
     falls_back: bool
@@ -263,209 +99,393 @@ class Settings:
     """Whether the repo's own static-i18n builds the languages, as it does in `mkdocs build`."""
 
 
+@dataclass(eq=False)
+class SitePage:
+    """One page of the site, in one language."""
+
+    edition: "Edition"
+    address: str
+    """The home page's address is empty."""
+    name: str
+    """Its file name for MkDocs. A translation has the name of its source."""
+    title: str
+    kind: PageKind = "document"
+    document: Page | None = None
+    """The file that it shows, unless it is generated."""
+    row: Row | None = None
+    """The state of its translation."""
+
+    @cached_property
+    def dest(self) -> str:
+        """The page's file. Assign to it when MkDocs or a plugin puts the page elsewhere."""
+        in_folder = self.edition.directory_urls or stem(self.name) != self.address
+        file = posixpath.join(self.address, "index.html") if in_folder else f"{self.address}.html"
+        return self.edition.prefix + file
+
+    @property
+    def url(self) -> str:
+        """The page's URL, relative to the site's root."""
+        return quote(self.dest.removesuffix("index.html") if self.edition.directory_urls else self.dest)
+
+    @property
+    def root(self) -> str:
+        """The URL of the site's root, relative to this page."""
+        return "../" * self.dest.count("/") or "./"
+
+    @property
+    def section(self) -> str:
+        """The top folder of its address, such as `schema`."""
+        return self.address.partition("/")[0]
+
+    @cached_property
+    def version(self) -> str:
+        """The version of the schema or the specification that it belongs to, or else an empty string."""
+        section, name, *_ = f"{self.address}/".split("/")
+        versions = self.edition.versions
+        return name if section in versions and name in versions[section].states else ""
+
+    @property
+    def state(self) -> VersionState | None:
+        """The state of its version."""
+        return self.edition.versions[self.section].states[self.version] if self.version else None
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it shows the source, for lack of a translation."""
+        return bool(self.document and self.document.language != self.edition.language)
+
+    @property
+    def content_language(self) -> Language:
+        """The language of its text. A translation that is still mostly a copy is in its source's."""
+        if self.row and self.row.copy and self.row.source:
+            return self.row.source.language
+        return self.document.language if self.document else self.edition.language
+
+    def in_version(self, version: str) -> "SitePage":
+        """Returns the same page in another version, even if renumbered, or else the nearest one above it."""
+        address = _with_version(self.address, version)
+        while address not in self.edition.pages:
+            if renumbered := self.edition.unnumbered_pages.get(_NUMBER_PREFIX.sub("", address)):
+                return renumbered
+            address = posixpath.dirname(address)
+        return self.edition.pages[address]
+
+
+@dataclass(eq=False)
+class Edition:
+    """The part of the site that is in one language."""
+
+    language: Language
+    prefix: str
+    """Its folder, such as `ja/`. The base language has none."""
+    directory_urls: bool
+    words: dict[str, str]
+    """The translation of each of the site's own texts."""
+    versions: dict[str, VersionList]
+    """The versions in each of the sections `specification` and `schema`."""
+    pages: dict[str, SitePage] = field(default_factory=dict)
+    """All its pages, by address."""
+    documents: dict[str, SitePage] = field(default_factory=dict)
+    """The pages that show a file of the docs, by name."""
+    from_plugins: dict[str, SitePage | str] = field(default_factory=dict)
+    """The pages that plugins have made, and the dests of their other files, by name."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """The translation of each description in the schemas."""
+    machine_descriptions: set[str] = field(default_factory=set)
+    """The descriptions that a machine translated."""
+
+    @property
+    def tag(self) -> str:
+        return self.language.tag
+
+    @cached_property
+    def unnumbered_pages(self) -> dict[str, SitePage]:
+        """All its pages, by their addresses without number prefixes such as `01-`."""
+        return {_NUMBER_PREFIX.sub("", address): page for address, page in self.pages.items()}
+
+    def translate(self, english: str) -> str:
+        """Translates one of the site's texts, and leaves its placeholders as they are."""
+        return self.words.get(english, english)
+
+    def say(self, english: str, *parts: object) -> str:
+        """Translates one of the site's texts, and fills in its placeholders."""
+        return self.translate(english).format(*parts)
+
+    def version_name(self, section: str, version: str) -> str:
+        """Names a version for readers: by its name, as "Draft", or by the first and last tag on its page."""
+        versions = self.versions[section]
+        if versions.states[version] == "draft":
+            return self.say("Draft")
+        first = versions.first_on(version)
+        return version if first == version else f"{first} \N{EN DASH} {version}"
+
+    def version_label(self, section: str, version: str) -> str:
+        """Names a version for a menu, where the latest release is marked as such."""
+        name = self.version_name(section, version)
+        return self.say("{0} (latest)", name) if version == self.versions[section].latest else name
+
+    def folder_title(self, address: str) -> str | None:
+        """Returns the translated title of a folder, if it is among `FOLDER_TITLES`."""
+        english = FOLDER_TITLES.get(posixpath.basename(address).lower())
+        return english and self.say(english)
+
+    def add_generated(self, address: str, kind: PageKind, title: str) -> None:
+        """Adds a generated page, unless its address is taken."""
+        name = f"{address}.md" if kind in ("changes", "dashboard") else posixpath.join(address, "index.md")
+        self.pages.setdefault(address, SitePage(self, address, name, title, kind))
+
+    def add_from_plugin(self, name: str, dest: str) -> SitePage:
+        """Adds a page that MkDocs builds although the docs have no file for it."""
+        address = re.sub(r"(?:(?:^|/)index)?\.html$", "", dest.removeprefix(self.prefix))
+        page = SitePage(self, address, name, _title_from(address), "plugin")
+        page.dest = dest
+        if address not in self.pages or not self.pages[address].document:
+            self.pages[address] = page
+        return page
+
+
 class Site:
-    """The plan of the whole site. `setup` covers the code and the settings, for the keys of `store`."""
+    """The plan of the whole site. `store` is its cache, and `setup` a hash of the code and settings."""
 
     def __init__(self, tree: Tree, settings: Settings, store: Cache, setup: str) -> None:
         self.written_languages = tree.languages
-        """Also those that are not built."""
+        """All the languages of the docs, including those that are not built."""
         tree = _published_part(tree, settings)
-        self.repo: Repo = tree.repo
+        self.repo = tree.repo
         self.tree, self.settings, self.store = tree, settings, store
-        own_words = [
+        po_files = [
             (key, path.read_bytes()) for key, path in tree.catalogs.items() if key[1] != SCHEMA_CATALOG
         ]
-        self.setup = digest(setup, ascii(own_words))
-        """Changes with all that any page may depend on: the code, the settings, site.po and glossary.po."""
+        self.setup = digest(setup, ascii(po_files))
+        """A hash of what any page may depend on: the code, the settings, site.po and glossary.po."""
         self.schemas = Schemas(tree)
         self.findings = list(tree.findings)
         self.rows = page_states(tree)
         self.dropped: set[str] = set()
         """The names of the sources that MkDocs or a plugin has left out."""
-        self.editions = {language.tag: self._edition(language) for language in tree.languages}
+        self.editions = {language.tag: self._plan_edition(language) for language in tree.languages}
         self.base = self.editions[tree.languages.base.tag]
         self.static = dict(self._static_files())
-        """The files of the docs that are copied, by their place on the site."""
+        """The files of the docs that are copied as they are, by dest."""
         self.written: dict[str, Path] = {}
-        """Likewise all that a whole MkDocs build has written, once it is done."""
-
-    def pages(self) -> Iterator[SitePage]:
-        return (page for edition in self.editions.values() for page in edition.pages.values())
-
-    def store_keys(self) -> list[str]:
-        """Those of the plan's own entries."""
-        return [f"words {tag}" for tag in self.editions]
-
-    def twins(self, page: SitePage) -> dict[str, SitePage | None]:
-        """The page in each language."""
-        return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
-
-    def named_in_nav(self, edition: Edition, written: str) -> SitePage | None:
-        """The page that an entry of `nav` means: by its source's file, its own, or its address."""
-        place = posixpath.normpath(f"{self.settings.nav_root}/{written}")
-        _, name = self.tree.languages.locate(place) or (None, written)
-        own = self.tree.pages[edition.tag].get(name)
-        address = name.removesuffix(".md").removesuffix("index").rstrip("/")
-        return edition.documents.get((own and own.source) or name) or edition.pages.get(address)
-
-    def is_translated(self, page: SitePage) -> bool:
-        """Whether it shows a translation, and neither a source nor generated content."""
-        return bool(page.document and page.document.language != self.base.language)
-
-    def is_unlisted(self, page: SitePage) -> bool:
-        """Whether `not_in_nav` names its source."""
-        return bool(page.document) and self.settings.is_unlisted(
-            self.tree.path_of(self.base.language, page.name)
-        )
-
-    def drop(self, pages: Collection[SitePage]) -> None:
-        """Takes out pages that MkDocs or a plugin has left out. A source takes its translations along."""
-        for page in pages:
-            is_source = page.edition is self.base
-            self.dropped.update([page.name] * is_source)
-            for edition in self.editions.values() if is_source else [page.edition]:
-                if edition.documents.pop(page.name, None):
-                    del edition.pages[page.address]
-        for edition in self.editions.values() if pages else ():
-            shown = (page.address for page in edition.pages.values() if page.kind != "listing")
-            folders = {folder.as_posix() for address in shown for folder in PurePosixPath(address).parents}
-            for page in list(edition.pages.values()):
-                if page.kind == "listing" and page.address not in ("", *folders):
-                    del edition.pages[page.address]
-            add_overviews(edition, self.tree)
-
-    def path_of(self, document: Page) -> str:
-        """As `Repo.relative`, which is too slow to call for every page of every build."""
-        return as_text(relative_name(document.path, self.repo.root))
-
-    def documents(self) -> list[Page]:
-        """Each file that is shown, once."""
-        return list(dict.fromkeys(page.document for page in self.pages() if page.document))
+        """All the files that a whole MkDocs build has written, by dest, once it is done."""
 
     @cached_property
     def name(self) -> str:
+        """The `site_name`, or else the home page's title, the schema's title or the repo's name."""
         home = self.base.pages[""].document
         if name := self.settings.name or (home and home.title):
             return name
-        on_the_web = posixpath.basename(self.settings.origin.url.rstrip("/"))
-        title = "".join(self.schemas.facts(name).title for name in self.schemas.versions.by_interest[:1])
+        versions = self.schemas.versions.menu_order
+        title = self.schemas.summary(versions[0]).title if versions else ""
         return (
             re.sub(r"(?: JSON)? schema$", "", " ".join(title.split()), flags=re.I)
-            or on_the_web
+            or posixpath.basename(self.settings.origin.url.rstrip("/"))
             or "Documentation"
         )
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str], Row]:
-        return {(row.language, row.source.name): row for row in self.rows if row.source}
+    def copies(self) -> Copies:
+        """The further copies of the schemas' files. Ask for them only once all other files are known."""
+        raw_files = self.schemas.raw_files
+        return Copies(self.tree, self.settings.url, raw_files, self.static, self.written, self._all_dests())
 
-    def _edition(self, language: Language) -> Edition:
-        is_base = language == self.tree.languages.base
-        own_words = self.tree.catalogs.get((language.tag, SITE_CATALOG))
-        if own_words:
-            words = words_of(language, own_words, self.findings)
-        else:
-            words = self.store.remember(
-                f"words {language.tag}", dict[str, str], lambda: words_of(language, None, [])
-            )
-        edition = Edition(
-            language, "" if is_base else self._prefix(language), self.settings.directory_urls, words
+    def pages(self) -> Iterator[SitePage]:
+        return (page for edition in self.editions.values() for page in edition.pages.values())
+
+    def documents(self) -> list[Page]:
+        """Lists each file that a page shows, once."""
+        return list(dict.fromkeys(page.document for page in self.pages() if page.document))
+
+    def redirects(self, edition: Edition) -> Iterator[tuple[SitePage, SitePage]]:
+        """Yields each redirect of a language, such as `schema/latest/`, with the page that it leads to."""
+        newest = edition.versions[SPECIFICATION].menu_order
+        aliases = {SCHEMA: self.schemas.aliases, SPECIFICATION: {LATEST: newest[0]} if newest else {}}
+        for page in edition.pages.values():
+            for alias, version in aliases[page.section].items() if page.version else ():
+                address = _with_version(page.address, alias)
+                if page.version == version and address not in edition.pages:
+                    yield SitePage(edition, address, _with_version(page.name, alias), page.title), page
+
+    def twins(self, page: SitePage) -> dict[str, SitePage | None]:
+        """Returns the page at the same address in each language, by tag."""
+        return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
+
+    def revised_pages(self, page: SitePage) -> list[tuple[str, str]]:
+        """Lists the title and the URL, if any, of each page of the specification that a version changed."""
+        names = self.schemas.history.by_page[page.version].revised if page.version else ()
+        pages = {name: page.edition.documents.get(f"{SPECIFICATION}/{page.version}/{name}") for name in names}
+        return [(revised.title, revised.url) if revised else (name, "") for name, revised in pages.items()]
+
+    def named_in_nav(self, edition: Edition, entry: str) -> SitePage | None:
+        """Finds the page that an entry of `nav` names by its source's file, its own file or its address."""
+        path = posixpath.normpath(f"{self.settings.nav_root}/{entry}")
+        _, name = self.tree.languages.locate(path) or (None, entry)
+        document = self.tree.pages[edition.tag].get(name)
+        address = name.removesuffix(".md").removesuffix("index").rstrip("/")
+        return edition.documents.get((document and document.source) or name) or edition.pages.get(address)
+
+    def is_translated(self, page: SitePage) -> bool:
+        """Tells whether a page shows a translation, and neither a source nor generated content."""
+        return bool(page.document and page.document.language != self.base.language)
+
+    def is_unlisted(self, page: SitePage) -> bool:
+        """Tells whether `not_in_nav` names a page's source."""
+        return bool(page.document) and self.settings.is_unlisted(
+            self.tree.path_of(self.base.language, page.name)
         )
-        add_schema_pages(edition, self.schemas)
-        if self.schemas.versions.states and not is_base:
-            self.findings += read_descriptions(edition, self.tree)
-        for name, document, row in self._documents(language):
-            self._add_document(edition, name, document, row)
-        add_overviews(edition, self.tree)
+
+    def path_in_repo(self, document: Page) -> str:
+        """Does what `Repo.relative` does, which is too slow to call for every page of every build."""
+        return as_text(relative_name(document.path, self.repo.root))
+
+    def store_keys(self) -> list[str]:
+        """Lists the plan's own entries in `store`."""
+        return [f"words {tag}" for tag in self.editions]
+
+    def drop(self, pages: Collection[SitePage]) -> None:
+        """Removes pages that MkDocs or a plugin has left out. A source takes its translations along."""
+        self.dropped |= {page.name for page in pages if page.edition is self.base}
+        for page in pages:
+            for edition in self.editions.values() if page.edition is self.base else [page.edition]:
+                if edition.documents.pop(page.name, None):
+                    del edition.pages[page.address]
+        for edition in self.editions.values() if pages else ():
+            addresses = (page.address for page in edition.pages.values() if page.kind != "listing")
+            folders = {folder for address in addresses for folder in folders_above(address)}
+            for page in list(edition.pages.values()):
+                if page.kind == "listing" and page.address and page.address not in folders:
+                    del edition.pages[page.address]
+            self._add_overviews(edition)
+
+    def _plan_edition(self, language: Language) -> Edition:
+        tree, tag = self.tree, language.tag
+        is_base = language == tree.languages.base
+        words = self.store.remember(f"words {tag}", dict[str, str], partial(built_in_words, language))
+        if catalog := tree.catalogs.get((tag, SITE_CATALOG)):
+            words = words | repo_words(catalog, self.findings)
+        # A MkDocs site keeps the spelling that it has, such as `pt_BR`.
+        prefix = "" if is_base else f"{language.spelling if tree.is_for_mkdocs else tag}/"
+        edition = Edition(
+            language, prefix, self.settings.directory_urls, words, {SCHEMA: self.schemas.versions}
+        )
+        # These come before the documents, so that no document can take their addresses.
+        states = self.schemas.versions.states
+        for version, state in states.items():
+            address, name = f"{SCHEMA}/{version}", edition.version_name(SCHEMA, version)
+            edition.add_generated(address, "reference", edition.say("Schema reference: {0}", name))
+            if state != "draft" or len(states) > 1:
+                edition.add_generated(f"{address}/{CHANGES}", "changes", edition.say("Changes: {0}", name))
+        if states and not is_base and (tag, SCHEMA_CATALOG) in tree.catalogs:
+            try:
+                edition.descriptions, edition.machine_descriptions = shown_descriptions(self.repo, language)
+            except SpecmillError as error:
+                self.findings.append(error.finding)
+        self._add_documents(edition)
+        self._add_overviews(edition)
         return edition
 
-    def _prefix(self, language: Language) -> str:
-        """A MkDocs site keeps the spelling that it has, such as `pt_BR`."""
-        return f"{language.spelling if self.tree.is_for_mkdocs else language.tag}/"
-
-    def _documents(self, language: Language) -> Iterator[tuple[str, Page, Row | None]]:
-        tree, tag = self.tree, language.tag
-        own = tree.pages[tag].values()
-        self.findings += [page.fault for page in own if page.fault and language != tree.languages.base]
+    def _add_documents(self, edition: Edition) -> None:
+        """Adds each source's translation, or else the source, and then the pages that have no source."""
+        tree, tag = self.tree, edition.tag
+        documents = tree.pages[tag].values()
+        rows = {row.source.name: row for row in self.rows if row.language == tag and row.source}
+        self.findings += [document.fault for document in documents if document.fault and edition.prefix]
         for name, source in tree.sources.items():
-            translation, row = tree.translation(tag, name), self._rows.get((tag, name))
+            translation = tree.translation(tag, name)
             if (
                 translation
-                and self._is_shown(translation)
+                and self._is_included(translation)
                 and (translation is source or self._is_safe(translation))
             ):
-                yield name, translation, row
-            elif self._is_shown(source) and (self.settings.falls_back or tree.is_exempt(name)):
-                yield name, source, row
-        orphans = (page for page in own if not page.source)
-        yield from (
-            (page.name, page, None) for page in orphans if self._is_shown(page) and self._is_safe(page)
-        )
+                self._add_document(edition, name, translation, rows.get(name))
+            elif self._is_included(source) and (self.settings.falls_back or tree.is_exempt(name)):
+                self._add_document(edition, name, source, rows.get(name))
+        for document in documents:
+            if not document.source and self._is_included(document) and self._is_safe(document):
+                self._add_document(edition, document.name, document, None)
 
-    def _is_shown(self, page: Page) -> bool:
-        source = self.tree.sources.get(page.source or "", page)
-        return page.readable and not (
-            self.settings.is_excluded(page.path) or self.settings.is_excluded(source.path)
-        )
+    def _is_included(self, document: Page) -> bool:
+        """Tells whether a document can be read, and mkdocs.yml excludes neither it nor its source."""
+        source = self.tree.sources.get(document.source or "", document)
+        return document.readable and not any(map(self.settings.is_excluded, (document.path, source.path)))
 
-    def _is_safe(self, page: Page) -> bool:
-        """A plugin would run a template tag before it could be removed, so such a translation is left out.
+    def _is_safe(self, translation: Page) -> bool:
+        """Warns of the active content that a translation adds, and tells whether it may be published.
 
-        Any other active content is removed, which is told too.
+        Most active content is removed from the page. But a plugin would run a template tag before that.
         """
-        source = self.tree.sources.get(page.source or "")
-        added = added_findings(page.template_tags, source.template_tags if source else (), page.path)
-        for finding in added[:1]:
-            message = f"{finding.message} So this translation is not published."
-            self.findings.append(replace(finding, message=message, level="warning"))
-        for finding in added_findings(
-            page.outline.active, source.outline.active if source else (), page.path
-        )[:1]:
-            self.findings.append(
-                replace(finding, message=f"{finding.message} The site leaves it out.", level="warning")
-            )
-        return not added
+        source, path = self.tree.sources.get(translation.source or ""), translation.path
+        tags = added_findings(translation.template_tags, source.template_tags if source else (), path)
+        active = added_findings(translation.outline.active, source.outline.active if source else (), path)
+        outcomes = {"So this translation is not published.": tags, "The site leaves it out.": active}
+        self.findings += [
+            replace(findings[0], message=f"{findings[0].message} {outcome}", level="warning")
+            for outcome, findings in outcomes.items()
+            if findings
+        ]
+        return not tags
 
     def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
         address = document.address
-        first = address.partition("/")[0]
-        if address in edition.pages or (
-            not edition.prefix and first != edition.tag and first in self.tree.pages
-        ):
-            if document.language == edition.language:
-                other = edition.pages.get(address)
-                message = f"Another page is at /{edition.prefix}{address}/, so this one is not published."
-                if self.tree.is_for_mkdocs and other and not other.document:
-                    message = (
-                        f"This page is at /{edition.prefix}{address}/, so “{other.title}” is not published."
-                    )
-                self.findings.append(
-                    Finding("address-taken", message, document.path, fix="Rename it.", level="warning")
+        other, top = edition.pages.get(address), address.partition("/")[0]
+        is_in_another_language = not edition.prefix and top != edition.tag and top in self.tree.pages
+        if not (other or is_in_another_language):
+            title = document.title or edition.folder_title(address) or _title_from(address)
+            page = SitePage(edition, address, name, title or edition.say("Home"), document=document, row=row)
+            edition.pages[address] = edition.documents[name] = page
+        elif document.language == edition.language:
+            message = f"Another page is at /{edition.prefix}{address}/, so this one is not published."
+            if self.tree.is_for_mkdocs and other and not other.document:
+                message = f"This page is at /{edition.prefix}{address}/, so “{other.title}” is not published."
+            self.findings.append(PageRule.ADDRESS_TAKEN.warning(message, document.path, fix="Rename it."))
+
+    def _add_overviews(self, edition: Edition) -> None:
+        """Adds the pages that list others, wherever no document has taken the address."""
+        if self.schemas.versions.states:
+            edition.add_generated(SCHEMA, "versions", edition.say("Schema"))
+        edition.versions[SPECIFICATION] = specification_list(self.repo, edition.documents)
+        versions = tuple(f"{SPECIFICATION}/{name}/" for name in edition.versions[SPECIFICATION].states)
+        for address in list(edition.pages):
+            # A MkDocs site gets only the listings that the menu of versions leads to.
+            is_listed = not self.tree.is_for_mkdocs or f"{address}/".startswith(versions)
+            while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
+                edition.add_generated(
+                    address, "listing", edition.folder_title(address) or _title_from(address)
                 )
-            return
-        title = document.title or edition.folder_title(address) or humanized(address) or edition.say("Home")
-        page = SitePage(edition, address, name, title, document=document, row=row)
-        edition.pages[address] = edition.documents[name] = page
+        edition.add_generated("", "listing", edition.say("Home"))
+        if self.tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
+            address = f"{DASHBOARD}-status" if DASHBOARD in edition.pages else DASHBOARD
+            edition.add_generated(address, "dashboard", edition.say("Translations"))
 
     def _static_files(self) -> Iterator[tuple[str, Path]]:
-        languages = self.tree.languages
         for name, path in self.tree.shared.items():
             if self.settings.is_excluded(path) or name.lower() == "readme.md":
                 continue
             if is_page(name) and not self.tree.is_for_mkdocs:
                 message = "This page is in no language's folder, so it is not published."
-                fix = f"Move it to {self.tree.layout.folder(languages.base.spelling)}/."
-                self.findings.append(Finding("page-unpublished", message, path, fix=fix, level="warning"))
+                fix = f"Move it to {self.tree.layout.folder(self.base.language.spelling)}/."
+                self.findings.append(PageRule.PAGE_UNPUBLISHED.warning(message, path, fix=fix))
             else:
                 yield name, path
-        for language in languages:
-            for name, path in self.tree.files[language.tag].items():
+        for tag, edition in self.editions.items():
+            for name, path in self.tree.files[tag].items():
                 if not self.settings.is_excluded(path):
-                    yield self.editions[language.tag].prefix + name, path
+                    yield edition.prefix + name, path
+
+    def _all_dests(self) -> Iterator[str]:
+        """Yields the dest of every file that the site has or reserves, apart from `copies`."""
+        yield from (*_RESERVED, *self.written, *self.static, *self.schemas.raw_files)
+        yield from (page.dest for page in self.pages())
+        if theme := self.tree.layout.mkdocs.theme_folder:
+            yield from (relative_name(path, theme) for path in theme.rglob("*") if path.is_file())
+        for edition in self.editions.values():
+            yield from (redirect.dest for redirect, _ in self.redirects(edition))
+            yield from (edition.prefix + name for name in ("404.html", SEARCH_INDEX))
 
 
 def _published_part(tree: Tree, settings: Settings) -> Tree:
-    """The docs without the languages that are not built, and without translations' files that could run."""
+    """Returns the docs without the unbuilt languages, and without translations' files that could run code."""
     findings = list(tree.findings)
     if settings.unbuilt:
         tags = ", ".join(sorted(settings.unbuilt))
@@ -475,12 +495,12 @@ def _published_part(tree: Tree, settings: Settings) -> Tree:
     others = tuple(language for language in tree.languages.others if language.tag not in settings.unbuilt)
     files = {base: tree.files[base]}
     for language in others:
-        own = {
+        included = {
             name: path for name, path in tree.files[language.tag].items() if not settings.is_excluded(path)
         }
-        dangers = {name: file_finding(path, files[base].get(name)) for name, path in own.items()}
+        dangers = {name: file_finding(path, files[base].get(name)) for name, path in included.items()}
         findings += [replace(danger, level="warning") for danger in dangers.values() if danger]
-        files[language.tag] = {name: path for name, path in own.items() if not dangers[name]}
+        files[language.tag] = {name: path for name, path in included.items() if not dangers[name]}
     return replace(
         tree,
         languages=replace(tree.languages, others=others),
@@ -491,37 +511,14 @@ def _published_part(tree: Tree, settings: Settings) -> Tree:
     )
 
 
-def counterpart(page: SitePage, version: str) -> SitePage:
-    """The same page in another version, even if it was renumbered, or else the nearest above it."""
-    pages = page.edition.pages
-    address = _in_version(page.address, version)
-    while address not in pages:
-        if alike := page.edition.renumbered(address):
-            return alike
-        address = posixpath.dirname(address)
-    return pages[address]
+def _title_from(address: str) -> str:
+    """Makes a title from the last segment of an address: "Getting started" for `01-getting-started`."""
+    name = posixpath.basename(address)
+    text = name if parse_version_name(name) else re.sub(r"[-_]+", " ", _NUMBER_PREFIX.sub("", name))
+    return text[:1].upper() + text[1:]
 
 
-def revised_pages(site: Site, page: SitePage) -> list[tuple[str, str]]:
-    """The title and address, if any, of each page of the specification that the page's version changed."""
-    names = site.schemas.steps.to(page.version).revised if page.version else ()
-    shown = {name: page.edition.documents.get(f"{SPECIFICATION}/{page.version}/{name}") for name in names}
-    return [(own.title, own.url) if own else (name, "") for name, own in shown.items()]
-
-
-def redirects(site: Site, edition: Edition) -> Iterator[tuple[SitePage, SitePage]]:
-    """Each further address, as a page, with the page that it leads to."""
-    newest = edition.versions[SPECIFICATION].by_interest[:1]
-    aliases = {SCHEMA: site.schemas.aliases, SPECIFICATION: {LATEST: newest[0]} if newest else {}}
-    for page in edition.pages.values():
-        for alias, version in aliases[page.section].items() if page.version else ():
-            address = _in_version(page.address, alias)
-            if page.version == version and address not in edition.pages:
-                name = _in_version(page.name, alias)
-                yield SitePage(edition, address, name, page.title), page
-
-
-def _in_version(path: str, version: str) -> str:
-    """The address or file name with its second step replaced."""
+def _with_version(path: str, version: str) -> str:
+    """Replaces the version in an address or a file name, which is its second segment."""
     section, _, *rest = path.split("/")
     return "/".join([section, version, *rest])

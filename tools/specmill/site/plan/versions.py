@@ -1,78 +1,68 @@
-"""The versions of the schema or of the specification, as a reader meets them.
+"""Lists the versions that have pages, and works out what each version of the schema changed."""
 
-How a version differs from the one before it, and the anchor of each change.
-
-What other pages need to know of a version's reference, small enough to read in every build.
-
-The `$id` of each published schema, and the files that its references lead to.
-"""
-
-import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property, reduce
+from functools import cached_property, partial
 from itertools import groupby
-from pathlib import Path
-from urllib.parse import urljoin
 
 import msgspec
+from msgspec.structs import replace
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.phrases import Code, Link, Span, Text, leaves
-from specmill.diff.report import Change
+from specmill.diff.report import Bump, Change, ChangeSite, Report
 from specmill.docs.links import SCHEMA, schema_files_of
 from specmill.docs.names import is_draft, latest_of, specification_versions
 from specmill.docs.tree import Tree
-from specmill.release.record import Erratum
-from specmill.repo.root import Repo
-from specmill.repo.sources import FileSource
+from specmill.release.record import NOTES_FILE, Erratum, list_folder, read_changes
+from specmill.release.releases import Release, changes_between, changes_of, list_releases, made_up_numbers
+from specmill.repo.places import CHANGES_FILE, RECORD_FILE
+from specmill.repo.root import Repo, VersionCache
+from specmill.repo.settings import SETTINGS_FILE
 from specmill.repo.version import Version, VersionState, parse_version_name
-from specmill.schema import keywords
-from specmill.schema.jsonfile import read_from
-from specmill.schema.resolve import FileLookup
-from specmill.schema.strays import schema_in
-from specmill.schema.values import Json
+from specmill.schema.load import read_schema
+from specmill.site.plan.copies import identifier_of as identifier_of
+from specmill.site.plan.copies import value_of as value_of
+from specmill.site.sources import tags_digest
+
+_NAMED_AFTER_A_URL = re.compile("(?:Https?|Urn)[A-Z0-9]")
 
 
 @dataclass(frozen=True)
 class VersionList:
-    """The versions that have pages."""
+    """The versions of the schema, or of the specification, that have a page."""
 
-    states: Mapping[str, VersionState] = field(default_factory=dict)
-    """By name: oldest first, and the draft last."""
-    sharers: Mapping[str, list[str]] = field(default_factory=dict)
-    """For a page that several tags share: all their names, oldest first."""
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.states
+    states: Mapping[str, VersionState]
+    """The state of each version, by name. The oldest comes first, and the draft last."""
+    shown_on: Mapping[str, list[str]] = field(default_factory=dict)
+    """The versions that each page of the schema shows, oldest first. Tags with one schema share a page."""
 
     @cached_property
     def latest(self) -> str:
-        """The newest release, or an empty string if there is none."""
+        """The name of the newest release, or an empty string if there is none."""
         return next((name for name, state in self.states.items() if state == "latest"), "")
 
     @cached_property
-    def by_interest(self) -> list[str]:
-        """The latest, the draft, then the others from new to old."""
+    def menu_order(self) -> list[str]:
+        """The latest release, then the draft, then the other versions from new to old."""
         ranks = {"latest": 0, "draft": 1}
         newest_first = list(self.states)[::-1]
         return sorted(newest_first, key=lambda name: ranks.get(self.states[name], 2))
 
     def page_of(self, name: str) -> str:
-        """The version whose page shows the one of this name."""
-        return next((page for page, names in self.sharers.items() if name in names), name)
+        """Returns the name of the page that shows a version."""
+        return next((page for page, names in self.shown_on.items() if name in names), name)
 
-    def first_name(self, name: str) -> str:
-        """The version that brought the schema of this page."""
-        return self.sharers.get(name, [name])[0]
+    def first_on(self, page: str) -> str:
+        """Returns the oldest version that a page shows, which is the one that introduced its schema."""
+        return self.shown_on.get(page, [page])[0]
 
 
 def specification_list(repo: Repo, page_names: Iterable[str]) -> VersionList:
-    """The versions that these pages belong to."""
+    """Lists the versions of the specification that these pages belong to."""
     names = specification_versions(repo, page_names)
 
     def state(name: str) -> VersionState:
@@ -87,259 +77,221 @@ def specification_list(repo: Repo, page_names: Iterable[str]) -> VersionList:
 
 
 def schema_list(tree: Tree) -> VersionList:
-    """Tags in a row that hold the same schema share the page of the newest release among them."""
+    """Lists the schema's versions. Consecutive tags with one schema share their newest release's page."""
     cache = tree.repo.cache("site-tags")
 
     def content(version: Version) -> str:
-        if not version.tag:
-            return version.name
         key = f"{version.source.commit} {tree.repo.layout.settings}"
-        return cache.remember(key, str, lambda: _tag_digest(tree, version))
+        return cache.remember(key, str, partial(_tag_digest, tree, version)) if version.tag else version.name
 
-    states, sharers = {}, {}
-    for _, alike in groupby(tree.repo.layout.versions, content):
-        run = list(alike)
-        shown = next((version for version in reversed(run) if version.is_release), run[-1])
-        states[shown.name] = shown.state
-        if len(run) > 1:
-            sharers[shown.name] = [version.name for version in run]
-    return VersionList(states, sharers)
+    states, shown_on = {}, {}
+    for _, group in groupby(tree.repo.layout.versions, content):
+        versions = list(group)
+        page = next((version for version in reversed(versions) if version.is_release), versions[-1])
+        states[page.name] = page.state
+        shown_on[page.name] = [version.name for version in versions]
+    return VersionList(states, shown_on)
 
 
 def _tag_digest(tree: Tree, version: Version) -> str:
-    """Covers the tag's schema, and the schemas beside it to which that may refer."""
-    start = f"{SCHEMA}/{version.name}/"
+    """Hashes a tag's schema, with the schemas beside it, to which it may refer."""
+    folder = f"{SCHEMA}/{version.name}/"
     parts: list[str | bytes] = []
     for address, file in sorted(schema_files_of(tree).by_address.items()):
-        if address.startswith(start) and not address.startswith(f"{start}examples/"):
-            parts += [address.removeprefix(start), file.source.read(file.path) or b""]
+        if address.startswith(folder) and not address.startswith(f"{folder}examples/"):
+            parts += [address.removeprefix(folder), file.read()]
     return digest(*parts)
 
 
-class Step(msgspec.Struct):
-    """A release, a pre-release or the draft, and how it differs from the release before it."""
+class HistoryEntry(msgspec.Struct):
+    """How one version of the schema differs from the release before it, and what its release recorded."""
 
-    number: str = ""
-    """The release's number, where the maintainer gave it one and its name is not one already."""
-    made_up_number: str = ""
-    """The number that a dated release has only in the records. Readers do not see it."""
     previous: str = ""
-    """The page of the version that it is compared with."""
-    bump: str = ""
+    """The page of the version that it is compared with. Empty if it could be compared with none."""
     changes: tuple[Change, ...] = ()
-    errata: tuple[Erratum, ...] = ()
-    revised: tuple[str, ...] = ()
-    """The pages of the specification whose text it changed, by their names there."""
-    faults: tuple[Finding, ...] = ()
+    errors: tuple[Finding, ...] = ()
     """Why it could not be compared, or why the record of releases cannot be read."""
+    number: str = ""
+    """The release's number, if the maintainer chose one and the version's name is not a number already."""
+    made_up_number: str = ""
+    """The number that a dated release was given only to be recorded. Readers do not see it."""
+    errata: dict[str, Erratum] = {}
+    """The release's errata, by their anchors on the changes page."""
+    revised: tuple[str, ...] = ()
+    """The pages whose text the release changed, by their names within the specification."""
 
-    def renamed(self) -> dict[str, str]:
-        """The new name of each type that it renamed, by the old one."""
-        renames = (change for change in self.changes if change.rule == "type-renamed")
-        sentences = filter(None, (site.detail or each.sentence for each in renames for site in each.sites))
-        names = ([leaf.name for leaf in leaves(each) if isinstance(leaf, Link)] for each in sentences)
-        return {each[0]: each[1] for each in names}
-
-
-def with_anchors(changes: Iterable[Change], prefix: str = "") -> Iterator[tuple[str, Change]]:
-    """Each change with its anchor, which names its rule and its first place, so that it outlives edits."""
-    taken: Counter[str] = Counter()
-    for change in changes:
-        place = [part for site in change.sites[:1] for part in (site.type, *(site.path or [site.property]))]
-        anchor = prefix + re.sub(r"[^\w.]+", "-", f"{change.rule} {'.'.join(filter(None, place))}").strip("-")
-        taken[anchor] += 1
-        yield anchor if taken[anchor] == 1 else f"{anchor}--{taken[anchor]}", change
+    @property
+    def bump(self) -> Bump:
+        return Report(self.changes).bump
 
 
-def erratum_anchor(number: int) -> str:
-    """Its place on the changes page. A version's first erratum is number 1."""
-    return f"erratum-{number}"
+class History:
+    """Gives the `HistoryEntry` of each page of the schema, from the cache where it can.
+
+    Where no cache is saved, as in `check`, it only tests that the records can be read, because comparing
+    large schemas is slow.
+    """
+
+    def __init__(self, repo: Repo, pages: VersionList) -> None:
+        self._repo, self._pages = repo, pages
+
+    @cached_property
+    def by_page(self) -> dict[str, HistoryEntry]:
+        """All the entries. A version that cannot be read has errors, and stops no other."""
+        if not self._repo.saves_cache:
+            return self._read()
+        return self._cached or self._cache.put(self._repo.layout.versions, self._read())
+
+    def jobs(self) -> Iterator[Callable[[], object]]:
+        """Yields the diffs that `by_page` will most likely need, newest first, for workers to cache."""
+
+        def diff(old: Version, new: Version) -> None:
+            with suppress(SpecmillError):
+                recorded = None if new.is_draft else read_changes(self._repo, new)
+                if recorded is None or not _are_complete(recorded):
+                    changes_between(self._repo, old, new)
+
+        if self._repo.saves_cache and not self._cached:
+            for version in reversed(self._first_versions().values()):
+                yield from (partial(diff, old, version) for old in self._earlier(version)[:1])
+
+    @cached_property
+    def _cache(self) -> VersionCache[dict[str, HistoryEntry]]:
+        repo = self._repo
+        folders = (list_folder(repo, version.name, version.folder) for version in repo.layout.versions)
+        change_lists = (folder / name for folder in folders for name in (CHANGES_FILE, NOTES_FILE))
+        paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *change_lists)
+        records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
+        is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
+        depends_on = f"{records} {is_shallow} {tags_digest(repo)} {self._pages}"
+        return VersionCache(repo, "site-steps", dict[str, HistoryEntry], depends_on=depends_on)
+
+    @cached_property
+    def _cached(self) -> dict[str, HistoryEntry] | None:
+        return self._cache.get(self._repo.layout.versions)
+
+    def _read(self) -> dict[str, HistoryEntry]:
+        record_errors: tuple[Finding, ...] = ()
+        try:
+            releases = {release.name: release for release in list_releases(self._repo)}
+        except SpecmillError as error:
+            releases, record_errors = {}, (error.finding,)
+        last = next((release for release in reversed(releases.values()) if release.version.is_release), None)
+        made_up = made_up_numbers(self._repo, last) if last and self._repo.saves_cache else set()
+        entries = {}
+        for page, version in self._first_versions().items():
+            release = releases.get(version.name)
+            try:
+                entry = self._compare(version, release)
+            except SpecmillError as error:
+                entry = HistoryEntry(errors=(error.finding,))
+            entry.errors += record_errors
+            if release:
+                if release.name in made_up:
+                    entry.made_up_number = release.number
+                elif version.is_release and not version.number:
+                    entry.number = release.number
+                entry.errata = {f"erratum-{n}": erratum for n, erratum in enumerate(release.errata, 1)}
+                entry.revised = release.revised
+            entries[page] = entry
+        return entries
+
+    def _compare(self, version: Version, release: Release | None) -> HistoryEntry:
+        """Compares a version with the release before it, or else the nearest version that can be read."""
+        if not self._repo.saves_cache:
+            if release and release.recorded and release.previous:
+                read_changes(self._repo, version)
+            return HistoryEntry()
+        if release:
+            comparison = changes_of(self._repo, release)
+            if comparison.fault:
+                raise SpecmillError(comparison.fault)
+            if comparison.since:
+                changes = self._updated(comparison.changes, comparison.since, release)
+                return HistoryEntry(self._pages.page_of(comparison.since.name), changes)
+        read_schema(version)
+        errors = []
+        for old in self._earlier(version):
+            try:
+                changes = changes_between(self._repo, old, version).changes
+                return HistoryEntry(self._pages.page_of(old.name), changes)
+            except SpecmillError as error:
+                errors.append(error.finding)
+        return HistoryEntry(errors=tuple(errors))
+
+    def _updated(self, recorded: tuple[Change, ...], old: Release, new: Release) -> tuple[Change, ...]:
+        """Mends a release's recorded changes where an erratum or an older format has outdated them."""
+        errata = (*new.errata, *old.errata)
+        if any(map(_corrects_rules, errata)):
+            # The erratum has replaced the schema that the recorded declarations describe.
+            return tuple(map(_without_declarations, recorded))
+        with suppress(SpecmillError):
+            if _name_lost_types(recorded, old.version, new.version):
+                return changes_between(self._repo, old.version, new.version).changes
+            if not _are_complete(recorded):
+                fresh = changes_between(self._repo, old.version, new.version).changes
+                if all(change.sentence for change in recorded):
+                    return tuple(_completed(recorded, fresh))
+                return recorded if errata else fresh
+        return recorded
+
+    def _first_versions(self) -> dict[str, Version]:
+        """Returns the version that introduced each page's schema."""
+        return {page: self._repo.layout.require(self._pages.first_on(page)) for page in self._pages.states}
+
+    def _earlier(self, version: Version) -> list[Version]:
+        """Lists the releases before a version, newest first. If there are none, it lists the pre-releases."""
+        versions = self._repo.layout.versions
+        earlier = versions[: versions.index(version)][::-1]
+        return [other for other in earlier if other.is_release] or earlier
 
 
-class SectionFacts(msgspec.Struct, array_like=True):
-    """A named type, or an object nested in one."""
+def _are_complete(changes: tuple[Change, ...]) -> bool:
+    """Tells whether recorded changes have every field that the site shows.
 
-    anchor: str
-    is_nested: bool
-    is_object: bool
-    """Whether `fields` is all that it declares. A union's members may declare more."""
-    members: tuple[str, ...]
-    """The sections that its own type names: a union's members, or an array's items."""
-    fields: dict[str, tuple[str, ...]]
-    """For each field, the sections that its type names."""
-    maps: tuple[str, ...]
-    """The fields whose type has a map."""
-    keyed: tuple[tuple[str | None, str, str], ...]
-    """A field or None for the section itself, a step to undeclared keys there, and a section they hold."""
-    unheld: tuple[str, ...] = ()
-    """Its nested objects that none of the above leads to, such as those of a condition."""
+    The oldest format holds only English messages. A later one lacks each place's `way` and declarations.
+    """
+    return all(change.sentence and all(site.way is not None for site in change.sites) for change in changes)
 
 
-class SchemaFacts(msgspec.Struct):
-    key: str = ""
-    """Changes with anything that the reference or the outputs are made from."""
-    title: str = ""
-    sections: dict[str, SectionFacts] = {}
-    slips: tuple[Finding, ...] = ()
-    fault: Finding | None = None
-    """Why the version cannot be read. It then has no sections."""
-    unresolved: tuple[str, ...] = ()
-    """The references that lead nowhere, and are taken as any value."""
-    roots: dict[str, str] = {}
-    """For each file, the type that its root is or points to, or an empty name."""
-    titled: tuple[str, ...] = ()
-    """The roots that do not just point to a definition, and so take their name from their title."""
-
-    def types(self) -> dict[str, SectionFacts]:
-        return {name: section for name, section in self.sections.items() if not section.is_nested}
-
-    def retitled_in(self, new: "SchemaFacts") -> Iterator[tuple[str, str]]:
-        """Both names of each root. As in the diff's `Lineage`, a root stays the root whatever its title."""
-        for file, name in self.roots.items():
-            if name in self.titled:
-                yield (
-                    name,
-                    next(iter(new.roots.values()))
-                    if len(self.roots) == len(new.roots) == 1
-                    else new.roots.get(file, ""),
-                )
-
-    def held_by(self, name: str) -> dict[object, list[str]]:
-        """The sections that are one step down from this one, by that step."""
-        section = self.sections[name]
-        ways: dict[object, Sequence[str]] = {(): section.members, None: section.unheld}
-        ways |= section.fields.items()
-        ways |= {(field, step): self._held(name, field, step) for field, step, _ in section.keyed}
-        return {
-            way: [each for each in dict.fromkeys(held) if each in self.sections] for way, held in ways.items()
-        }
-
-    def has_anchor(self, anchor: str) -> bool:
-        """The overview has one, each section one in two spellings, and each field `Section.field`."""
-        name, _, field = anchor.partition(".")
-        if name in self.sections:
-            return anchor == name or field in self.sections[name].fields
-        return anchor == "overview" or any(section.anchor == anchor for section in self.sections.values())
-
-    def rows_along(self, type_name: str, way: Sequence[Span]) -> list[tuple[str, str]]:
-        """The section and field for each property on a way down from a type, as far as there is one."""
-        rows: list[tuple[str, str]] = []
-        reached: Sequence[str] = [type_name]
-        row: tuple[str, str] | None = None
-        for step in way:
-            if isinstance(step, Code):
-                holders = list(self._holders(reached, step.text))
-                if len(holders) != 1:
-                    break
-                rows.append(row := (holders[0], step.text))
-                reached = self.sections[holders[0]].fields[step.text]
-            elif isinstance(step, Text) and step.text.startswith("."):
-                known = [name for name in reached if name in self.sections]
-                spots = [*([row] if row else []), *((name, None) for name in known)]
-                if held := [name for spot in spots for name in self._held(*spot, step.text)]:
-                    reached, row = held, None
-                elif not (row and row[1] in self.sections[row[0]].maps):
-                    # An object's own fields are not those of the values under its other keys.
-                    reached = [name for name in known if not self.sections[name].fields]
-        return rows
-
-    def _held(self, name: str, field: str | None, step: str) -> list[str]:
-        return [each[2] for each in self.sections[name].keyed if each[:2] == (field, step)]
-
-    def _holders(self, start: Sequence[str], field: str) -> Iterator[str]:
-        """The sections that have the field: these, or else the members of these."""
-        seen = list(dict.fromkeys(start))
-        for name in seen:
-            section = self.sections.get(name)
-            if section and field in section.fields:
-                yield name
-            elif section:
-                seen += [member for member in section.members if member not in seen]
+def _name_lost_types(changes: tuple[Change, ...], old: Version, new: Version) -> bool:
+    """Tells whether the changes name a type after a whole URL, as older records do and no reference does."""
+    names = {site.type for change in changes for site in change.sites}
+    suspects = {name for name in names if name and _NAMED_AFTER_A_URL.match(name)}
+    return bool(suspects and suspects.difference(read_schema(old).definitions, read_schema(new).definitions))
 
 
-Route = tuple[str, ...]
-"""The `$id`s around a reference, outermost first, and then the reference without its fragment."""
+def _completed(recorded: tuple[Change, ...], fresh: tuple[Change, ...]) -> Iterator[Change]:
+    """Yields the recorded changes, with the places and constants that a fresh diff gives the same edits.
 
-_DATA = ("const", "enum", "default", "example", "examples")
-_BY_NAME = {*keywords.SCHEMA_MAP, *keywords.DEFINITIONS, "dependencies"}
+    Their levels and accepted breaks stay as recorded, because the settings of that day are gone.
+    """
 
+    def key(change: Change, site: ChangeSite) -> Hashable:
+        return change.rule, site.type, site.path, site.pointer
 
-class LinkedFile(msgspec.Struct, array_like=True):
-    path: Path
-    digest: str
-    identifier: str
-    links: list[tuple[Route, Path]]
-
-
-def linked_files(version: Version, published: Iterable[Path]) -> list[LinkedFile]:
-    """The version's own files, the other schemas among `published`, and all that those refer to."""
-    source, own = version.source, list(version.files.values())
-    candidates = cache(FileLookup(version).candidates)
-    paths = own + [path for path in published if path not in own and schema_in(source, path)]
-    # A file keeps the first name that it is met by, so that symbolic links cannot lead on for ever.
-    names = {source.real(path): path for path in reversed(paths)}
-    files = []
-    for path in paths:
-        value = value_of(source, path) if version.may_read(path) else None
-        if value is None:
-            continue
-        links = []
-        for route in dict.fromkeys(route for route, _, _ in _references(value, value)):
-            with suppress(ValueError):
-                base = reduce(urljoin, route[:-1], path.as_uri())
-                found = candidates(route[-1], urljoin(base, route[-1]), path, base)
-                if len(found) == 1:
-                    real = source.real(found[0])
-                    if real not in names:
-                        paths.append(found[0])
-                    links.append((route, names.setdefault(real, found[0])))
-        files.append(LinkedFile(path, digest(source.read(path) or b""), identifier_of(value), links))
-    return files
+    fresh_sites: dict[Hashable, list[tuple[Change, ChangeSite]]] = defaultdict(list)
+    for change in fresh:
+        for site in change.sites:
+            fresh_sites[key(change, site)].append((change, site))
+    for change in recorded:
+        sources, sites = [], []
+        for site in change.sites:
+            matches = fresh_sites[key(change, site)]
+            if len(matches) > 1:
+                matches = [match for match in matches if match[1].label == site.label]
+            source, fuller = matches[0] if matches else (change, site)
+            sources.append(source)
+            sites.append(replace(fuller, detail=site.detail))
+        gone = dict.fromkeys(name for source in sources for name in source.gone)
+        new = dict.fromkeys(name for source in sources for name in source.new)
+        yield replace(change, sites=tuple(sites), gone=tuple(gone), new=tuple(new))
 
 
-def identifier_of(schema: Json, root: Json = None) -> str:
-    """Its `$id`, or else its `id`, unless the file's `root` names a dialect that is newer than draft-04."""
-    if not isinstance(schema, dict):
-        return ""
-    identifier = schema.get("$id")
-    if identifier is None and "id" in schema:
-        from specmill.schema.keywords import dialect_named
-
-        dialect = dialect_named(str((root if isinstance(root, dict) else schema).get("$schema")))
-        identifier = None if dialect and dialect.name != "draft-04" else schema["id"]
-    return identifier if isinstance(identifier, str) else ""
+def _corrects_rules(erratum: Erratum) -> bool:
+    """Tells whether an erratum changed more of the schema than its wording, or may have."""
+    return bool(erratum.replaces) and {change.rule for change in erratum.changes} != {"wording-changed"}
 
 
-def with_references(source: FileSource, path: Path, changed: Mapping[Route, str]) -> str:
-    """The schema with some of its references replaced, as JSON, which a reader of YAML accepts too."""
-    # The copy shares no part between two places, as YAML's aliases do.
-    value = json.loads(json.dumps(value_of(source, path)))
-    for route, schema, keyword in _references(value, value):
-        if route in changed:
-            schema[keyword] = changed[route] + schema[keyword].removeprefix(route[-1])
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-
-
-def value_of(source: FileSource, path: Path) -> Json:
-    """None for a file that cannot be read, which the reader of schemas reports."""
-    with suppress(SpecmillError):
-        return read_from(source, path).value
-    return None
-
-
-def _references(value: Json, root: Json, around: Route = ()) -> Iterator[tuple[Route, dict[str, Json], str]]:
-    """Each reference to another file, with its schema and keyword. Unknown keywords may hold schemas."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _references(item, root, around)
-    elif isinstance(value, dict):
-        if identifier := identifier_of(value, root).partition("#")[0]:
-            around = (*around, identifier)
-        for keyword, item in value.items():
-            if keyword in ("$ref", "$dynamicRef") and isinstance(item, str):
-                if address := item.partition("#")[0]:
-                    yield (*around, address), value, keyword
-            elif keyword in _BY_NAME and isinstance(item, dict):
-                yield from _references(list(item.values()), root, around)
-            elif isinstance(item, dict | list) and keyword not in _DATA and not keyword.startswith("x-"):
-                yield from _references(item, root, around)
+def _without_declarations(change: Change) -> Change:
+    return replace(change, sites=tuple(replace(site, before=None, after=None) for site in change.sites))

@@ -54,7 +54,7 @@ def own_pairs():
     return [dict(zip(("old", "new", "narrows", "bump"), row, strict=True)) for row in rows]
 
 
-def is_witness(old, new, document):
+def is_counterexample(old, new, document):
     before, after = schema_from_value(old), schema_from_value(new)
     return is_valid(before, before.root_name, document) and not is_valid(after, after.root_name, document)
 
@@ -71,7 +71,7 @@ def accuracy(title, pairs, peer, scratch):
     if peer:
         _, verdicts = ask_peer(peer, [[pair["old"], pair["new"]] for pair in pairs], scratch)
         for pair, (verdict, documents) in zip(pairs, verdicts, strict=True):
-            shown = any(is_witness(pair["old"], pair["new"], each) for each in documents)
+            shown = any(is_counterexample(pair["old"], pair["new"], each) for each in documents)
             answers["jsoncompat"].append((verdict, shown))
     right = sum(report.bump == pair["bump"] for report, pair in zip(reports, pairs, strict=True))
     rows = []
@@ -94,7 +94,14 @@ def accuracy(title, pairs, peer, scratch):
             )
     print_table(
         title,
-        ["Tool", "Right bump", "Missed breaks", "False alarms", "Undecided or error", "True witnesses"],
+        [
+            "Tool",
+            "Right bump",
+            "Missed breaks",
+            "False alarms",
+            "Undecided or error",
+            "Confirmed counterexamples",
+        ],
         rows,
     )
 
@@ -134,7 +141,7 @@ def releases(repo, peer, scratch):
         "Findings",
         "Broken types",
         "Seconds",
-        "jsoncompat: types with a witness",
+        "jsoncompat: types with a counterexample",
         "jsoncompat: seconds",
     ]
     print_table(f"Diff of the releases in {repo.root.name}", header, rows)

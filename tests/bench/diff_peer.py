@@ -1,4 +1,4 @@
-"""Run by jsoncompat's own Python: prints a verdict and the witnesses for each pair of schemas in a file."""
+"""Prints a verdict and the counterexamples for each pair of schemas in a file, under jsoncompat's Python."""
 
 import json
 import sys

@@ -91,10 +91,10 @@ def diff(old, new, **settings):
     before, after = schema_from_value(old), schema_from_value(new)
     report = compare(before, after, msgspec.convert(settings, DiffSettings))
     for change in report.changes:
-        for witness, expected in ((change.witness, [True, False]), (change.gained, [False, True])):
-            if witness:
-                nodes = [(side, side.types.get(witness.type, side.root)) for side in (before, after)]
-                assert [not find_violations(*each, witness.document) for each in nodes] == expected
+        for counterexample, expected in ((change.witness, [True, False]), (change.gained, [False, True])):
+            if counterexample:
+                nodes = [(side, side.types.get(counterexample.type, side.root)) for side in (before, after)]
+                assert [not find_violations(*each, counterexample.document) for each in nodes] == expected
     return report
 
 

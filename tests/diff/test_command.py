@@ -364,7 +364,7 @@ def test_the_changed_words_and_the_affected_types_need_all(specmill, tmp_path, f
 
 @pytest.mark.parametrize("sides", [("HEAD:api.json", "api.json"), ("HEAD^:api.json", "HEAD:api.json")])
 @pytest.mark.parametrize(
-    ("setting", "witness"),
+    ("setting", "counterexample"),
     [
         ("", "beside"),
         ('examples = "samples"', "chosen"),
@@ -372,7 +372,7 @@ def test_the_changed_words_and_the_affected_types_need_all(specmill, tmp_path, f
         ('examples = ""\n[[examples]]\nfiles = "samples/*/*.json"\ntype = "User"', "chosen"),
     ],
 )
-def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides, setting, witness):
+def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides, setting, counterexample):
     files = {
         "specmill.toml": settings("api.json", setting),
         "api.json": OLD,
@@ -385,7 +385,10 @@ def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides
     if "HEAD:api.json" in sides[1:]:
         commit_all(tmp_path)
     found = report(specmill, *sides)
-    assert (found["changes"][0]["witness"]["document"], found.get("warnings")) == ({"id": witness}, None)
+    assert (found["changes"][0]["witness"]["document"], found.get("warnings")) == (
+        {"id": counterexample},
+        None,
+    )
 
 
 def test_a_repo_with_no_schema_has_nothing_to_compare_but_passes_no_gate(specmill, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from specmill.core.phrases import plain
 from specmill.diff.compare import compare
-from specmill.diff.solver import solve as tags
+from specmill.diff.solver import terms
 from specmill.repo.settings import CompatibilitySettings, DiffSettings
 from specmill.schema.load import schema_from_value
 from tests.diff import random_schemas
@@ -41,11 +41,11 @@ def check_edit(old, new, mode):
     report = compare(schema_from_value(old), schema_from_value(new), SETTINGS[mode])
     before, after = random_schemas.validators(old), random_schemas.validators(new)
     for change in report.changes:
-        for witness, verdicts in ((change.witness, (True, False)), (change.gained, (False, True))):
-            if witness:
-                sides = (before[witness.type], after[witness.type])
-                assert tuple(side.is_valid(witness.document) for side in sides) == verdicts, change
-                assert witness.reason == plain(witness.reason_parts)
+        for counterexample, verdicts in ((change.witness, (True, False)), (change.gained, (False, True))):
+            if counterexample:
+                sides = (before[counterexample.type], after[counterexample.type])
+                assert tuple(side.is_valid(counterexample.document) for side in sides) == verdicts, change
+                assert counterexample.reason == plain(counterexample.reason_parts)
         proofs = {
             "backward": [change.witness],
             "forward": [change.gained],
@@ -71,7 +71,7 @@ def check_edit(old, new, mode):
 @pytest.mark.parametrize(
     ("batch", "mode"), list(enumerate(["backward", "backward", "backward", "forward", "forward", "full"]))
 )
-def test_witnesses_are_true_and_no_document_refutes_a_compatible_verdict(batch, mode):
+def test_counterexamples_are_true_and_no_document_refutes_a_compatible_verdict(batch, mode):
     pairs = (
         random_schemas.edited_pair(random.Random(seed)) for seed in range(100 * batch, 100 * batch + 100)
     )
@@ -81,7 +81,7 @@ def test_witnesses_are_true_and_no_document_refutes_a_compatible_verdict(batch, 
 
 
 def test_splitting_a_union_by_its_tag_keeps_the_verdicts_true(monkeypatch):
-    monkeypatch.setattr(tags, "LARGE_UNION", 2)
+    monkeypatch.setattr(terms, "LARGE_UNION", 2)
     for seed in range(40):
         check_edit(*random_schemas.tagged_pair(random.Random(seed)), "full" if seed % 2 else "backward")
 

@@ -1,4 +1,4 @@
-"""Grouping, witnesses, limits and the stored form of a report."""
+"""Grouping, counterexamples, limits and the stored form of a report."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from specmill.diff.compare import compare
 from specmill.diff.render import Remedy, as_markdown, remedies
-from specmill.diff.report import Change, ChangeSite, Report, Witness
+from specmill.diff.report import Change, ChangeSite, Counterexample, Report
 from specmill.diff.solver import solve
 from specmill.repo.loose import version_at_path
 from specmill.schema.load import read_schema, schema_from_value
@@ -92,12 +92,12 @@ def test_a_property_of_a_base_type_is_shown_in_the_closed_type_that_extends_it()
     assert (removed.rule, removed.witness.type, removed.witness.pointer) == ("property-removed", "Root", "/b")
 
 
-def test_each_witness_shows_its_own_edit_alone():
+def test_each_counterexample_shows_its_own_edit_alone():
     report = diff(obj(a=STR, b=STR), obj("a", "b", a=STR, b=STR))
     assert [change.witness.document for change in report.changes] == [{"b": "example"}, {"a": "example"}]
 
 
-def test_a_witness_takes_its_values_from_the_examples(tmp_path):
+def test_a_counterexample_takes_its_values_from_the_examples(tmp_path):
     def schema(size):
         return defs(
             Tool=obj("name", "home", "size", name=STR, home=string(format="uri"), size=size, note=STR)
@@ -127,7 +127,7 @@ def test_an_example_decides_what_the_solver_cannot():
     )
 
 
-def test_a_witness_fails_a_backtracking_pattern_at_once():
+def test_a_counterexample_fails_a_backtracking_pattern_at_once():
     (change,) = diff(string(minLength=80), string("^([a-z]+-?)*$", minLength=80)).changes
     assert not change.witness.document[0].islower()
 
@@ -227,11 +227,22 @@ def test_a_stored_report_opens_whole():
       "gained": null,
       "sites": [{"type": "Root", "property": "a", "pointer": "/required", "file": "schema.json", "line": 2}]
     }]}""")
-    witness, site = Witness("Root", {"n": 2**64 + 1}), ChangeSite("Root", "a", "/required", "schema.json", 2)
+    counterexample, site = (
+        Counterexample("Root", {"n": 2**64 + 1}),
+        ChangeSite("Root", "a", "/required", "schema.json", 2),
+    )
     report = Report(
         (
             Change(
-                "major", "required-added", "/required", "Root: ...", ("Root",), False, witness, None, (site,)
+                "major",
+                "required-added",
+                "/required",
+                "Root: ...",
+                ("Root",),
+                False,
+                counterexample,
+                None,
+                (site,),
             ),
         )
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from specmill.diff.render import document_text
-from specmill.diff.report import Witness
+from specmill.diff.report import Counterexample
 from tests.diff.pairs import (
     DRAFT_4,
     DRAFT_7,
@@ -111,17 +111,17 @@ def test_a_keyword_of_another_dialect_can_be_binding():
     assert (rules(report), report.bump) == (["extension-changed"], "major")
 
 
-def test_a_witness_does_not_rest_on_another_finding():
+def test_a_counterexample_does_not_rest_on_another_finding():
     old = obj(kind=STR, part=ref("Part")) | defs(Part=obj(id=STR, size=INT))
     new = old | defs(Part=obj("id", id=STR, size=INT))
     new |= when(kind_is("box"), props(part=ref("Part") | props(size={"minimum": 1})))
-    (witness,) = (each.witness for each in diff(old, new).changes if each.rule == "condition-narrowed")
-    assert witness.pointer == "/part/size"
+    (counterexample,) = (each.witness for each in diff(old, new).changes if each.rule == "condition-narrowed")
+    assert counterexample.pointer == "/part/size"
 
 
 @pytest.mark.parametrize("filler", [1, {"note": "n" * 100}, ["n" * 100] * 3])
 def test_a_long_document_keeps_its_offending_value(filler):
     rows = [filler] * 20 + [{"size": "wrong"}]
     document = {f"field{number}": filler for number in range(60)} | {"rows": rows}
-    text = document_text(Witness("Root", document, "/rows/20/size"))
+    text = document_text(Counterexample("Root", document, "/rows/20/size"))
     assert text == '{"rows": […, {"size": "wrong"}, … 21 items in all], …}'

@@ -68,7 +68,7 @@ def test_any_other_edit_to_a_version_field_counts(old, new):
     assert diff(old, new, **SETTING).bump == "major"
 
 
-def test_a_witness_has_the_version_of_the_side_that_accepts_it():
+def test_a_counterexample_has_the_version_of_the_side_that_accepts_it():
     (change,) = diff(stamped("1.0", "n", n=STR), stamped("1.1", "n", n=INT), **SETTING).changes
     shown = [(each.document["spec"], each.pointer) for each in (change.witness, change.gained)]
     assert shown == [("1.0", "/n"), ("1.1", "/n")]

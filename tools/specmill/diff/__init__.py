@@ -1,9 +1,14 @@
-"""What changed between two schemas, and whom it breaks.
+"""Says what changed between two schemas, OLD and NEW, and whom it breaks.
 
-`edits/` finds where they differ, `judging/` has `solver/` prove what each edit does to documents, and
-`findings/` groups the verdicts under the repo's settings.
+`compare.compare` is the entry point, and returns a `report.Report`. It works in these steps:
 
-For others: `compare.compare` gives a `report.Report`; `advice`, `sentences` and `render` put it into words;
-`sides` chooses the versions; `manual.rules_page` documents the `rules`; `judging.versions.version_fields`
-recognises the properties that name a version.
+1. `version_fields` gives OLD the version that NEW names, and `lineage` pairs the named types.
+2. `edits` walks each pair of types side by side, and lists what differs in the text.
+3. `judge` has the `solver` prove what each edit does to documents, and gives `verdicts`. `annotations` and
+   `definitions` add those on keywords that the walk misses, and on whole types and files.
+4. `policy` applies the settings.
+5. `changes` groups the verdicts, and gives each group its `counterexamples` and `places`.
+
+`rules` defines every kind of change and its wording, `render` prints a report, and `sides` chooses the
+versions to compare.
 """

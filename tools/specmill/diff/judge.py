@@ -1,339 +1,346 @@
-"""Decides what each edit does to the documents of a named type.
+"""Decides what each edit does to the documents of a named type, and accounts for what no edit explains.
 
-Accounts for each type whose documents changed although no edit was blamed.
-
-The solver alone decides whether a type lost or gained documents. So an edit that the walk over the two
-schemas misses is still reported, in vaguer words.
+The solver alone decides whether a type lost or gained documents. So an edit that the alignment misses is
+still reported, in vaguer words. Where a method takes `lost`, it looks at the documents that OLD accepts and
+NEW rejects if that is true, and otherwise at those that NEW has gained.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial, reduce
 from itertools import islice
 
 from specmill.core.phrases import Code, Span, say
 from specmill.diff.counterexamples import (
+    CounterexampleMaker,
+    Dresser,
     ExampleParts,
     SchemaExamples,
-    WitnessMaker,
     distinct_values,
     values_in,
 )
-from specmill.diff.edits.align import Alignment, Spot
-from specmill.diff.edits.keywords import values_in_words
-from specmill.diff.edits.views import Edit, SpotScope
-from specmill.diff.lineage import NO_TYPE, Lineage, Survivor, with_new_names
+from specmill.diff.edits import Alignment, Edit, Location, SpotScope, kinds_changed
+from specmill.diff.lineage import Lineage, TypePair, with_new_names
 from specmill.diff.report import PROMISED, Compatibility
-from specmill.diff.rules import RULES, Remark, Words, code
-from specmill.diff.solver.solve import Solver
-from specmill.diff.solver.terms import MOST_MEMBERS, Found, Term, TermLogic
-from specmill.diff.solver.translate import Translator
+from specmill.diff.rules import Remark, Rule, Words, code
+from specmill.diff.solver import MOST_MEMBERS, Found, Solver, Term, TermLogic, Translator
 from specmill.diff.verdicts import Evidence, Undone, Verdict
-from specmill.diff.version_fields import Restamping
-from specmill.schema.model import Node, Place, Schema, gather
-from specmill.schema.values import Json
+from specmill.diff.version_fields import VersionSubstitution
+from specmill.schema.model import Place, gather
 
 _MOST_LISTED = 200
 """A longer list of values is named as written, since each question about one value reads the whole list."""
 _MOST_NEIGHBOURS = 12
+"""Beside more edits than these, a counterexample is not asked to avoid them."""
 
 
 class Judge:
-    """Puts each edit that the alignment finds to the solver, within the whole of its type."""
+    """Puts the edits to the solver, each within the whole of its type."""
 
-    def __init__(self, old: Schema, new: Schema, lineage: Lineage, restamping: Restamping) -> None:
-        """`old` is the schema of the `restamping`."""
+    def __init__(self, lineage: Lineage, versions: VersionSubstitution) -> None:
         self._lineage, common = lineage, lineage.unchanged()
         self.logic = logic = TermLogic()
-        self._old, self._new = self.sides = Translator(logic, old, common), Translator(logic, new, common)
+        self._old, self._new = Translator(logic, lineage.old, common), Translator(logic, lineage.new, common)
+        self.undone = partial(Undone, (self._old, self._new), lineage)
+        """Makes an `Undone` for these two schemas."""
         # The alignment asks questions in the middle of a search, so it has a solver of its own.
-        self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.successors)
-        released, drafted = SchemaExamples(old), SchemaExamples(new)
-        released.by_type = [(name, restamping.as_new(document)) for name, document in released.by_type]
-        released.written = [(node, restamping.as_new(value)) for node, value in released.written]
-        self._solver = solver = Solver(logic, partial(distinct_values, released, drafted))
+        self._alignment = Alignment(self._old, self._new, Solver(logic), lineage.new_names)
+        old, new = SchemaExamples(lineage.old, versions.as_new), SchemaExamples(lineage.new)
+        self._solver = solver = Solver(logic, partial(distinct_values, old, new))
         self.overall = cache(self._overall)
-        self.warnings = released.warnings
+        self.warnings = old.warnings
 
-        self._rejected = [each for each in released.by_type if self._is_rejected(*each)]
-        valid = [each for each in released.written if solver.surely_holds(self._old.term(each[0]), each[1])]
-        self._in_use = ExampleParts(self._old, solver, self._rejected, valid)
-        old_parts = ExampleParts(self._old, solver, released.by_type, released.written)
-        new_parts = ExampleParts(self._new, solver, drafted.by_type + released.by_type, drafted.written)
-        self.witnesses = WitnessMaker(solver, restamping, (self._old, old_parts), (self._new, new_parts))
+        self._rejected_examples = [
+            (name, document)
+            for name, document in old.by_type
+            if name in lineage.new_names
+            and solver.surely_holds(self._lost_documents(TypePair(name, lineage.new_names[name])), document)
+        ]
+        valid = [
+            (node, value) for node, value in old.by_node if solver.surely_holds(self._old.term(node), value)
+        ]
+        # Only these examples can show that a newly declared name was in use already.
+        self._values_in_use = ExampleParts(self._old, solver, self._rejected_examples, valid)
+        old_parts = ExampleParts(self._old, solver, old.by_type, old.by_node)
+        new_parts = ExampleParts(self._new, solver, new.by_type + old.by_type, new.by_node)
+        refiners = Dresser(self._old, old_parts, solver), Dresser(self._new, new_parts, solver)
+        self.counterexamples = CounterexampleMaker(solver, lineage, versions, refiners)
 
-    def verdicts(self, owner: Survivor) -> Iterator[Verdict]:
-        """A verdict on each edit in the type that has any effect, be it only on the wording."""
-        old, new = self._nodes(owner)
-        pair, any_verdict = self._alignment.start(old, new), False
-        for spot, edits in self._alignment.spots(pair):
-            reported: list[Verdict] = []
-            for edit in sorted(edits, key=lambda edit: edit.last_resort):
-                verdict = self._verdict(owner, spot, edit, edits)
-                if verdict and edit.last_resort:
-                    verdict = self._beyond(verdict, reported)
-                if verdict:
-                    reported.append(verdict)
-                    any_verdict = True
-                    yield verdict
-        if not any_verdict and json.dumps(with_new_names(old, self._lineage.renamed)) != json.dumps(new):
-            yield Verdict("respelled", owner, Edit(say(Words.RESPELLED), pair.new.place))
+    def verdicts(self) -> Iterator[Verdict]:
+        """Yields a verdict on each edit that has any effect, be it only on the wording."""
+        for owner in self._lineage.survivors:
+            yield from self._type_verdicts(owner)
+        for root in self._lineage.roots:
+            if root.new and not root.old:
+                yield from self._new_root_verdicts(root)
+            elif self._lineage.has_one_file and not root.name:
+                yield from self._type_verdicts(root)
 
-    def new_root(self, name: str) -> Iterator[Verdict]:
-        """The verdict on a root that only held definitions, and is now the type `name`."""
-        owner, rejected = (NO_TYPE, name), ~self._new.definition(name)
-        evidence = self._evidence(owner, rejected)
-        if evidence:
-            edit = Edit(say(Words.ROOT_CONSTRAINED), self._new.schema.types[name].origin)
-            as_object = rejected & rejected.logic.of_kind("object")
-            yield Verdict("root-constrained", owner, edit, lost=replace(evidence, alone=as_object))
-
-    def rejected_example(self, owner: Survivor) -> Evidence | None:
-        """A released example of the type that NEW rejects."""
-        for name, document in self._rejected:
-            if name == owner[0]:
-                return Evidence(owner, self._lost_documents(owner), Found(document))
-        return None
-
-    def despite(self, owner: Survivor, undone: Translator, lost: bool) -> Evidence | None:
-        """Like `overall`, for the documents that are rejected even with some edits `undone`."""
-        overall = self.overall(owner, lost)
-        return overall and self._evidence(owner, overall.term & ~undone.definition(owner[1 if lost else 0]))
-
-    def loss_in(self, owner: Survivor, term: Term) -> Evidence | None:
-        """A document that the type lost, and that satisfies the term."""
-        overall = self.overall(owner, True)
-        return overall and self._evidence(owner, overall.term & term)
-
-    def spot_around(self, owner: Survivor, place: Place, is_new: bool) -> Spot | None:
-        """The innermost spot of the type in whose text the place lies, in NEW or else in OLD."""
+    def location_around(self, owner: TypePair, place: Place, in_new: bool) -> Location | None:
+        """Finds the innermost location of the type in whose text the place lies, in NEW or else in OLD."""
         around = [
-            spot
-            for spot, _ in self._alignment.spots(self._alignment.start(*self._nodes(owner)))
-            for part in (spot.pair.new if is_new else spot.pair.old).parts
+            location
+            for location, _ in self._alignment.locations(self._alignment.start(*self._lineage.nodes(owner)))
+            for part in (location.pair.new if in_new else location.pair.old).parts
             if part.origin.encloses(place)
         ]
         return around[-1] if around else None
 
-    def _nodes(self, owner: Survivor) -> tuple[Node, Node]:
-        old, new = self._old.schema, self._new.schema
-        return old.types.get(owner[0], old.root), new.types.get(owner[1], new.root)
+    def _overall(self, owner: TypePair, lost: bool) -> Evidence | None:
+        """Finds any document that the type lost or gained. None is the proof that there is none.
 
-    def _evidence(self, owner: Survivor, term: Term) -> Evidence | None:
-        answer = self._solver.decide(term)
-        return Evidence(owner, term, answer) if answer else None
-
-    def _lost_documents(self, owner: Survivor) -> Term:
-        return self._old.definition(owner[0]) & ~self._new.definition(owner[1])
-
-    def _is_rejected(self, name: str, document: Json) -> bool:
-        heir = self._lineage.successors.get(name)
-        return bool(heir and self._solver.surely_holds(self._lost_documents((name, heir)), document))
-
-    def _overall(self, owner: Survivor, lost: bool) -> Evidence | None:
-        """Any document that the type lost, or gained. None is the proof that there is none."""
-        if NO_TYPE in owner:
+        A document that uses a newly declared optional property does not count as lost.
+        """
+        if not all(owner):
             return None
-        old, new = self._old.definition(owner[0]), self._new.definition(owner[1])
+        old, new = self._old.definition(owner.old), self._new.definition(owner.new)
         if not lost or old is new:
             return self._evidence(owner, new & ~old)
-        unaware = self._alignment.unaware(self._alignment.start(*self._nodes(owner)))
-        return self._evidence(owner, old & ~new & unaware)
+        avoids_new_names = self._alignment.avoids_new_names(
+            self._alignment.start(*self._lineage.nodes(owner))
+        )
+        return self._evidence(owner, old & ~new & avoids_new_names)
 
-    def _verdict(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Verdict | None:
-        lost = self._loss(owner, spot, edit, neighbours)
-        gained = self._effect(owner, spot, edit.gained[1], lost=False) if edit.gained else None
-        if edit.if_harmless and (lost or gained):
+    def _lost_documents(self, owner: TypePair) -> Term:
+        return self._old.definition(owner.old) & ~self._new.definition(owner.new)
+
+    def _evidence(
+        self, owner: TypePair, term: Term, location: Location | None = None, focus: Term | None = None
+    ) -> Evidence | None:
+        answer = self._solver.decide(term)
+        return Evidence(owner, term, answer, location, focus) if answer else None
+
+    def _such_that(self, owner: TypePair, term: Term, lost: bool) -> Evidence | None:
+        """Like `overall`, for the documents that satisfy the term."""
+        overall = self.overall(owner, lost)
+        return overall and self._evidence(owner, overall.term & term)
+
+    def _effect(self, owner: TypePair, location: Location, focus: Term, lost: bool) -> Evidence | None:
+        """Like `overall`, for the documents whose value at the location satisfies `focus`."""
+        overall = self.overall(owner, lost)
+        if not overall or not self._solver.decide(location.here(focus, lost)):
             return None
-        rule = edit.otherwise
-        if lost and edit.lost:
-            rule = edit.lost[0]
-        elif gained and edit.gained:
-            rule = edit.gained[0]
-        if rule == "property-in-use":
-            edit = replace(edit, words=say(Words.PROPERTY_IN_USE, code(edit.name)))
-        if rule and edit.listed:
-            fewer = (
-                self._shown(owner, spot, edit.listed[0], True),
-                self._shown(owner, spot, edit.listed[1], False),
-            )
-            edit = replace(edit, words=values_in_words(*fewer)) if any(fewer) else edit
-        verdict = Verdict(rule, owner, edit, spot, lost, gained) if rule else None
-        if verdict and verdict.renames_root:
+        return self._evidence(owner, overall.term & location.in_document(focus, lost), location, focus)
+
+    # The edits that the alignment finds
+
+    def _type_verdicts(self, owner: TypePair) -> list[Verdict]:
+        old, new = self._lineage.nodes(owner)
+        verdicts: list[Verdict] = []
+        for location, edits in self._alignment.locations(self._alignment.start(old, new)):
+            reported: list[Verdict] = []
+            for edit in sorted(edits, key=lambda edit: edit.last_resort):
+                verdict = self._verdict(owner, location, edit, edits)
+                if verdict and edit.last_resort:
+                    verdict = self._unless_covered(verdict, reported)
+                if verdict:
+                    reported.append(verdict)
+            verdicts += reported
+        if not verdicts and json.dumps(with_new_names(old, self._lineage.renamed)) != json.dumps(new):
+            return [Verdict(Rule.RESPELLED, owner, Edit(Rule.RESPELLED.say(), new.origin))]
+        return verdicts
+
+    def _new_root_verdicts(self, root: TypePair) -> Iterator[Verdict]:
+        """Judges a root that only held definitions, and now has rules."""
+        rejected = ~self._new.definition(root.new)
+        if evidence := self._evidence(root, rejected):
+            edit = Edit(Rule.ROOT_CONSTRAINED.say(), self._lineage.new.types[root.new].origin)
+            as_object = rejected & self.logic.of_kind("object")
+            yield Verdict(Rule.ROOT_CONSTRAINED, root, edit, lost=replace(evidence, alone=as_object))
+
+    def _verdict(
+        self, owner: TypePair, location: Location, edit: Edit, neighbours: list[Edit]
+    ) -> Verdict | None:
+        lost = self._loss(owner, location, edit, neighbours)
+        gained = edit.gained and self._effect(owner, location, edit.gained.values, lost=False)
+        claim = edit.lost if lost else edit.gained if gained else None
+        rule = claim.rule if claim else edit.otherwise
+        if not rule or (claim and edit.if_harmless):
+            return None
+        if rule is Rule.PROPERTY_IN_USE:
+            edit = replace(edit, sentence=rule.say(code(edit.name)))
+        if edit.listed:
+            lost_values = self._confirmed_values(owner, location, edit.listed[0], lost=True)
+            gained_values = self._confirmed_values(owner, location, edit.listed[1], lost=False)
+            if lost_values or gained_values:
+                edit = replace(edit, sentence=kinds_changed(lost_values, gained_values))
+        verdict = Verdict(rule, owner, edit, location, lost, gained)
+        if verdict.renames_root:
             return replace(verdict, remarks=(say(Remark.ROOT_RENAMED, *map(Code, owner)),))
         return verdict
 
-    def _beyond(self, verdict: Verdict, reported: list[Verdict]) -> Verdict | None:
-        """The verdict if it is the first of its level, or a document shows it and none of the `reported`."""
-        if all(RULES[each.rule].level != RULES[verdict.rule].level for each in reported):
-            return verdict
-        lost = bool(verdict.lost)
-        evidence = verdict.evidence(lost)
-        if not (evidence and evidence.spot and evidence.focus):
-            return None
-        # One edit stands for all that a free value must meet now, and for all that a new branch lets in.
-        if lost:
-            is_covered = evidence.spot.pair.old.term is self.logic.true and not verdict.edit.name
-        else:
-            is_covered = any(each.gained and not each.edit.last_resort for each in reported)
-        if not is_covered:
-            others = (shown.focus for each in reported if (shown := each.evidence(lost)) and shown.focus)
-            own = self._effect(verdict.owner, evidence.spot, evidence.focus & ~self.logic.any(others), lost)
-            if own and isinstance(own.answer, Found):
-                return verdict.shown_by(own, lost)
-        return None
-
-    def _shown(self, owner: Survivor, spot: Spot, listed: Mapping[Term, Span], lost: bool) -> list[Span]:
-        """Those that a whole document proves lost, or gained. Failing any, those that are undecided."""
-        if len(listed) > _MOST_LISTED:
-            return [*listed.values()]
-        effects = {term: each for term in listed if (each := self._effect(owner, spot, term, lost))}
-        proven = [term for term, each in effects.items() if isinstance(each.answer, Found)]
-        return [listed[term] for term in proven or effects]
-
-    def _effect(self, owner: Survivor, spot: Spot, focus: Term, lost: bool) -> Evidence | None:
-        """A document that the type lost, or gained, and whose value at the spot satisfies `focus`."""
-        overall = self.overall(owner, lost)
-        if not overall or not self._solver.decide(spot.here(focus, lost)):
-            return None
-        evidence = self._evidence(owner, overall.term & spot.embed(focus, lost))
-        return evidence and replace(evidence, spot=spot, focus=focus)
-
-    def _loss(self, owner: Survivor, spot: Spot, edit: Edit, neighbours: list[Edit]) -> Evidence | None:
+    def _loss(
+        self, owner: TypePair, location: Location, edit: Edit, neighbours: list[Edit]
+    ) -> Evidence | None:
         if not edit.lost:
             return None
-        if edit.lost[0] == "property-in-use":
-            return self._use_in_example(owner, spot, edit)
-        evidence = self._effect(owner, spot, edit.lost[1], lost=True)
+        if edit.lost.rule is Rule.PROPERTY_IN_USE and edit.name is not None:
+            return self._use_in_example(owner, location, edit.name, edit.lost.values)
+        evidence = self._effect(owner, location, edit.lost.values, lost=True)
         # To get past a new required property, a document would have to use a field that OLD lacks.
-        avoidable = [
-            each for each in neighbours if each is not edit and not (each.brought or each.if_harmless)
-        ]
-        others = [each.lost[1] for each in avoidable if each.lost]
+        avoidable = (
+            other for other in neighbours if other is not edit and not (other.added or other.if_harmless)
+        )
+        others = [other.lost.values for other in avoidable if other.lost]
         if evidence and 0 < len(others) <= _MOST_NEIGHBOURS:
-            alone = spot.embed(edit.lost[1] & ~spot.pair.logic.any(others), lost=True)
+            alone = location.in_document(edit.lost.values & ~self.logic.any(others), lost=True)
             return replace(evidence, alone=evidence.term & alone)
         return evidence
 
-    def _use_in_example(self, owner: Survivor, spot: Spot, edit: Edit) -> Evidence | None:
-        """A released example that gives a newly declared property a value which NEW rejects."""
-        assert edit.lost and edit.name is not None
-        logic = spot.pair.logic
-        for value in self._in_use.at(spot.pair.old.nodes):
-            if self._solver.surely_holds(spot.here(edit.lost[1], lost=True), value):
-                focus = edit.lost[1] & logic.at(edit.name, logic.one_of_values([value[edit.name]]))
-                evidence = self._evidence(owner, self._lost_documents(owner) & spot.embed(focus, lost=True))
-                if evidence:
-                    return replace(evidence, spot=spot, focus=focus)
+    def _use_in_example(
+        self, owner: TypePair, location: Location, name: str, rejected: Term
+    ) -> Evidence | None:
+        """Finds an example of OLD that gives a newly declared property a value which NEW rejects."""
+        for value in self._values_in_use.at(location.pair.old.nodes):
+            if self._solver.surely_holds(location.here(rejected, lost=True), value):
+                focus = rejected & self.logic.at(name, self.logic.one_of_values([value[name]]))
+                term = self._lost_documents(owner) & location.in_document(focus, lost=True)
+                if evidence := self._evidence(owner, term, location, focus):
+                    return evidence
         return None
 
+    def _confirmed_values(
+        self, owner: TypePair, location: Location, listed: Mapping[Term, Span], lost: bool
+    ) -> list[Span]:
+        """Keeps the listed values that a whole document proves lost or gained, or else the undecided ones."""
+        if len(listed) > _MOST_LISTED:
+            return [*listed.values()]
+        effects = {term: effect for term in listed if (effect := self._effect(owner, location, term, lost))}
+        proven = [term for term, effect in effects.items() if effect.is_proof]
+        return [listed[term] for term in proven or effects]
 
-class Remainder:
-    """Its methods look at the documents that are `lost`, or else at those that are gained."""
-
-    def __init__(self, judge: Judge, lineage: Lineage, new: Schema) -> None:
-        self._judge, self._lineage, self._new = judge, lineage, new
-
-    def in_heirs(self, verdict: Verdict) -> Verdict:
-        """A new property is a constraint, if a type that extends its owner had the name from elsewhere."""
-        edit, spot, old = verdict.edit, verdict.spot, self._judge.sides[0].schema
-        if verdict.rule != "property-added" or not (spot and edit.lost and all(verdict.owner)):
+    def _unless_covered(self, verdict: Verdict, reported: list[Verdict]) -> Verdict | None:
+        """Keeps a verdict that is the first of its level, or that a document shows without the others."""
+        if all(other.rule.entry.level != verdict.rule.entry.level for other in reported):
             return verdict
-        for heir in self._lineage.users([verdict.owner])[1:]:
-            parts = gather(self._new, [self._new.types[heir[1]]], {"allOf"})
-            if not any(part is self._new.types[verdict.owner[1]] for part in parts):
+        lost = bool(verdict.lost)
+        evidence = verdict.evidence(lost)
+        if not (evidence and evidence.location and evidence.focus):
+            return None
+        # One edit stands for all that a free value must meet now, and for all that a new branch lets in.
+        if lost:
+            is_covered = evidence.location.pair.old.term is self.logic.true and not verdict.edit.name
+        else:
+            is_covered = any(other.gained and not other.edit.last_resort for other in reported)
+        if is_covered:
+            return None
+        others = (shown.focus for other in reported if (shown := other.evidence(lost)) and shown.focus)
+        alone = self._effect(verdict.owner, evidence.location, evidence.focus & ~self.logic.any(others), lost)
+        return verdict.with_evidence(alone, lost) if alone and alone.is_proof else None
+
+    # What those edits leave unexplained
+
+    def in_subtypes(self, verdict: Verdict) -> Verdict:
+        """Turns a new property into a constraint, if a type that extends its owner had the name elsewhere."""
+        edit, location, old, new = verdict.edit, verdict.location, self._lineage.old, self._lineage.new
+        if verdict.rule is not Rule.PROPERTY_ADDED or not (location and edit.lost and all(verdict.owner)):
+            return verdict
+        for user in self._lineage.with_users([verdict.owner])[1:]:
+            bases = gather(new, [new.types[user.new]], {"allOf"})
+            if not any(base is new.types[verdict.owner.new] for base in bases):
                 continue
-            scope = reduce(SpotScope.of_property, spot.path, SpotScope(old, [old.types[heir[0]]]))
+            scope = reduce(SpotScope.of_property, location.path, SpotScope(old, [old.types[user.old]]))
             if edit.name in scope.properties:
-                evidence = self._judge.loss_in(heir, spot.embed(edit.lost[1], lost=True))
-                if evidence and isinstance(evidence.answer, Found):
-                    edit = replace(edit, words=say(Words.CONSTRAINT_ADDED, code(edit.name)))
-                    return replace(verdict, rule="property-constrained", edit=edit, lost=evidence)
+                evidence = self._such_that(user, location.in_document(edit.lost.values, lost=True), True)
+                if evidence and evidence.is_proof:
+                    edit = replace(edit, sentence=Rule.PROPERTY_CONSTRAINED.say(code(edit.name)))
+                    return replace(verdict, rule=Rule.PROPERTY_CONSTRAINED, edit=edit, lost=evidence)
         return verdict
 
-    def explained(self, verdicts: list[Verdict], lost: bool, exempt: Collection[Survivor]) -> list[Verdict]:
-        """The verdicts, with one more for each changed type that has none in or below it, unless `exempt`."""
-        verdicts, judge, users = list(verdicts), self._judge, self._lineage.users
+    def add_unexplained(self, verdicts: list[Verdict], lost: bool, exempt: Collection[TypePair]) -> None:
+        """Gives a verdict to each type that changed and has none in or below it, unless it is `exempt`."""
+        with_users = self._lineage.with_users
         shown = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
-        proven = set(users(each.owner for each in shown if isinstance(each.answer, Found)))
-        suspected = set(users(each.owner for each in shown))
-        left = (
-            judge.overall(owner, lost) or (judge.rejected_example(owner) if lost else None)
+        proven = set(with_users(evidence.owner for evidence in shown if evidence.is_proof))
+        suspected = set(with_users(evidence.owner for evidence in shown))
+        unexplained = (
+            self.overall(owner, lost) or (self._rejected_example(owner) if lost else None)
             for owner in self._lineage.survivors
             if owner not in proven and owner not in exempt
         )
-        for evidence in self._innermost_first(left):
-            known = proven if isinstance(evidence.answer, Found) else suspected
-            if evidence.owner not in known:
-                known.update(users([evidence.owner]))
-                suspected.update(known)
+        for evidence in self._innermost_first(unexplained):
+            explained = proven if evidence.is_proof else suspected
+            if evidence.owner not in explained:
+                explained.update(with_users([evidence.owner]))
+                suspected.update(explained)
                 self._blame(verdicts, evidence, lost)
-        return verdicts
 
-    def hidden(
+    def hidden_breaks(
         self,
         verdicts: list[Verdict],
         lost: bool,
-        mode_of: Callable[[Survivor], Compatibility],
-        is_unstable: Callable[[Survivor, tuple[str, ...]], object],
+        mode_of: Callable[[TypePair], Compatibility],
+        is_unstable: Callable[[TypePair, tuple[str, ...]], object],
     ) -> Iterator[Verdict]:
-        """Verdicts on the types whose own break was put down to a tolerated change in or below them."""
-        users, audience = self._lineage.users, "senders" if lost else "receivers"
-        shown = [(evidence.owner, verdict) for verdict in verdicts if (evidence := verdict.evidence(lost))]
-        known = {owner for owner, verdict in shown if not verdict.spot}
-        known.update(users(owner for owner, verdict in shown if verdict.level == "major"))
+        """Yields a verdict for each type whose own break was put down to a tolerated edit in or below it."""
+        with_users, audience = self._lineage.with_users, "senders" if lost else "receivers"
+        shown = [(evidence, verdict) for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        explained = {evidence.owner for evidence, verdict in shown if not verdict.location}
+        explained.update(
+            with_users(evidence.owner for evidence, verdict in shown if verdict.level == "major")
+        )
         suspects = [
-            each
-            for each in users(owner for owner, _ in shown)
-            if each not in known and audience in PROMISED[mode_of(each)] and not is_unstable(each, ())
+            owner
+            for owner in with_users(evidence.owner for evidence, _ in shown)
+            if owner not in explained and audience in PROMISED[mode_of(owner)] and not is_unstable(owner, ())
         ]
         if not suspects:
             return
         # A property that a base type lost or gained may show only in a closed type that extends it.
-        declaring = "property-removed" if lost else "property-added"
+        declaring = Rule.PROPERTY_REMOVED if lost else Rule.PROPERTY_ADDED
         tolerated = (
-            each
-            for each in verdicts
-            if each.level != "major"
+            verdict
+            for verdict in verdicts
+            if verdict.level != "major"
             and (
-                each.evidence(lost)
-                or (each.rule == declaring and (lost or is_unstable(each.owner, each.path)))
+                verdict.evidence(lost)
+                or (verdict.rule is declaring and (lost or is_unstable(verdict.owner, verdict.path)))
             )
         )
-        undone = Undone(self._judge.sides, self._lineage, tolerated, lost, is_unstable)
-        for evidence in self._innermost_first(self._judge.despite(each, undone, lost) for each in suspects):
-            if evidence.owner not in known:
-                known.update(users([evidence.owner]))
-                beside = (each.evidence(lost) for owner, each in shown if owner == evidence.owner)
-                alone = undone.logic.all([evidence.term, *(~each.term for each in beside if each)])
-                yield self._vague(replace(evidence, alone=alone), lost)
+        undone = self.undone(tolerated, lost, is_unstable)
+        still_rejected = (
+            self._such_that(owner, ~undone.definition(owner.new if lost else owner.old), lost)
+            for owner in suspects
+        )
+        for evidence in self._innermost_first(still_rejected):
+            if evidence.owner not in explained:
+                explained.update(with_users([evidence.owner]))
+                unlike_others = [~other.term for other, _ in shown if other.owner == evidence.owner]
+                yield self._vague_verdict(
+                    replace(evidence, alone=self.logic.all([evidence.term, *unlike_others])), lost
+                )
 
-    def _innermost_first(self, found: Iterator[Evidence | None]) -> list[Evidence]:
-        return sorted(filter(None, found), key=lambda each: -len(self._lineage.users([each.owner])))
+    def _rejected_example(self, owner: TypePair) -> Evidence | None:
+        documents = (document for name, document in self._rejected_examples if name == owner.old)
+        return next((Evidence(owner, self._lost_documents(owner), Found(value)) for value in documents), None)
+
+    def _innermost_first(self, evidence: Iterable[Evidence | None]) -> list[Evidence]:
+        return sorted(filter(None, evidence), key=lambda item: -len(self._lineage.with_users([item.owner])))
 
     def _blame(self, verdicts: list[Verdict], evidence: Evidence, lost: bool) -> None:
-        # A property of a base type matters only in a type that extends it and is closed.
+        """Gives the evidence to the verdict on a property that its document uses, or else to a new verdict.
+
+        A property of a base type matters only in a type that extends it and is closed.
+        """
         values = values_in(evidence.answer.value) if isinstance(evidence.answer, Found) else ()
         names = {
             name for value, _ in islice(values, MOST_MEMBERS) if isinstance(value, dict) for name in value
         }
+        declaring = Rule.PROPERTY_REMOVED if lost else Rule.PROPERTY_ADDED
         for index, verdict in enumerate(verdicts):
-            fits = (
-                verdict.rule == ("property-removed" if lost else "property-added")
-                and verdict.edit.name in names
-            )
-            if fits and evidence.owner in self._lineage.users([verdict.owner]):
-                verdicts[index] = verdict.shown_by(verdict.evidence(lost) or evidence, lost)
+            is_used = verdict.rule is declaring and verdict.edit.name in names
+            if is_used and evidence.owner in self._lineage.with_users([verdict.owner]):
+                verdicts[index] = verdict.with_evidence(verdict.evidence(lost) or evidence, lost)
                 return
-        verdicts.append(self._vague(evidence, lost))
+        verdicts.append(self._vague_verdict(evidence, lost))
 
-    def _vague(self, evidence: Evidence, lost: bool) -> Verdict:
-        owner = evidence.owner
-        words = Words.ACCEPTS_LESS if lost else Words.ACCEPTS_MORE
-        if not isinstance(evidence.answer, Found):
-            words = Words.RECOMBINED
-        elif not self._judge.overall(owner, lost):
-            words = Words.EXAMPLE_REJECTED
-        edit = Edit(say(words), self._new.types[owner[1]].origin)
-        return Verdict("schema-narrowed" if lost else "schema-widened", owner, edit).shown_by(evidence, lost)
+    def _vague_verdict(self, evidence: Evidence, lost: bool) -> Verdict:
+        rule = Rule.SCHEMA_NARROWED if lost else Rule.SCHEMA_WIDENED
+        sentence = rule.say()
+        if not evidence.is_proof:
+            sentence = say(Words.RECOMBINED)
+        elif not self.overall(evidence.owner, lost):
+            sentence = say(Words.EXAMPLE_REJECTED)
+        edit = Edit(sentence, self._lineage.new.types[evidence.owner.new].origin)
+        return Verdict(rule, evidence.owner, edit).with_evidence(evidence, lost)

@@ -1,8 +1,7 @@
-"""Who must act on a change, what they should do, and the heading that it is filed under.
+"""Words a report: who must act on each change, what they should do, and the heading that it goes under.
 
-All of it works on findings that older releases stored, too.
-
-A report in English, in the pieces that every format shares, and as Markdown.
+The pieces here are shared by the terminal, the changelog and the site, and `as_markdown` joins them. They
+also work on changes that older releases stored, which lack a sentence and whom they break.
 """
 
 import json
@@ -16,8 +15,9 @@ from msgspec.structs import replace
 
 from specmill.core import markdown
 from specmill.core.phrases import Code, Phrase, Span, Speller, Text, counted, plain, say
-from specmill.diff.report import BUMPS, PROMISED, UNREAD, Audience, Change, Report, Witness
-from specmill.diff.rules import UNKNOWN_KEYWORD, UNPLACED_RULES, Remark, Words, all_of, code, shortened
+from specmill.diff.grouping import group_by, group_pairs
+from specmill.diff.report import BUMPS, PROMISED, UNREAD, Audience, Change, Counterexample, Report
+from specmill.diff.rules import RULES, UNPLACED_RULES, Remark, Remedy, Rule, Words, all_of, code, shortened
 from specmill.schema.values import Json, pointer_steps
 
 
@@ -37,42 +37,11 @@ class Heading(StrEnum):
     SAME = "Same meaning"
 
 
-class Remedy(StrEnum):
-    """What someone who implements the protocol does about a change."""
-
-    SEND = "Always send this property."
-    STOP_SENDING = "Stop sending what is no longer accepted."
-    CHECK_SENT = "Check what you send against the new rule."
-    EXPECT_ABSENCE = "Do not count on this property being there."
-    EXPECT_MORE = "Be ready to receive what is now valid."
-    ASSUME_DEFAULT = "Assume the new default where the value is left out."
-    RENAME = "Use the new name in your code."
-    REMOVE_USES = "Remove its uses from your code."
-    UPDATE_REFERENCES = "Update your references to this address."
-    LOOK_UP_KEYWORD = "Check what this keyword means for your implementation."
-    MOVE_OFF = "Stop using it before a later release removes it."
-
-
-_USUAL: dict[Audience, Remedy] = {
+_USUAL_ADVICE: dict[Audience, Remedy] = {
     "senders": Remedy.CHECK_SENT,
     "receivers": Remedy.EXPECT_MORE,
     "code": Remedy.REMOVE_USES,
     "referrers": Remedy.UPDATE_REFERENCES,
-}
-_PARTICULAR: dict[tuple[Audience, str], Remedy] = {
-    ("senders", "required-added"): Remedy.SEND,
-    ("senders", "required-property-added"): Remedy.SEND,
-    ("senders", "property-removed"): Remedy.STOP_SENDING,
-    ("senders", "type-narrowed"): Remedy.STOP_SENDING,
-    ("senders", "enum-narrowed"): Remedy.STOP_SENDING,
-    ("senders", "alternatives-narrowed"): Remedy.STOP_SENDING,
-    ("senders", "object-closed"): Remedy.STOP_SENDING,
-    ("senders", "value-forbidden"): Remedy.STOP_SENDING,
-    ("receivers", "required-removed"): Remedy.EXPECT_ABSENCE,
-    ("receivers", "property-removed"): Remedy.EXPECT_ABSENCE,
-    ("receivers", "default-changed"): Remedy.ASSUME_DEFAULT,
-    ("code", "type-renamed"): Remedy.RENAME,
-    ("code", "wording-changed"): Remedy.RENAME,
 }
 _BREAKING: dict[Audience, Heading] = {
     "senders": Heading.SENDERS,
@@ -81,78 +50,6 @@ _BREAKING: dict[Audience, Heading] = {
     "referrers": Heading.REFERRERS,
 }
 _TOLERATED = _BREAKING | {"senders": Heading.NARROWED, "receivers": Heading.WIDENED}
-
-
-def whom_it_breaks(change: Change) -> tuple[Audience, ...]:
-    """`change.breaks`, or for a finding stored without that field, what its documents and rule show."""
-    if change.sentence or change.breaks:
-        return change.breaks
-    shown: dict[Audience, object] = {
-        "senders": change.witness or change.undecided,
-        "receivers": change.gained and change.rule != "property-removed",
-        "code": change.rule in ("type-removed", "property-removed"),
-    }
-    return tuple(audience for audience, sign in shown.items() if sign)
-
-
-def who_must_act(change: Change) -> tuple[Audience, ...]:
-    """Those to whom a major change breaks a promise. Nobody for any other change."""
-    if change.level != "major":
-        return ()
-    broken = whom_it_breaks(change)
-    promised = tuple(audience for audience in broken if audience in PROMISED[change.compatibility])
-    return promised or broken or ("senders",)
-
-
-def remedies(change: Change) -> list[Remedy]:
-    """What an implementer does about the change: a sentence for each audience that it breaks."""
-    if change.rule == "deprecated":
-        return [Remedy.MOVE_OFF]
-    if change.rule == UNKNOWN_KEYWORD:
-        return [Remedy.LOOK_UP_KEYWORD]
-    said = (site.detail or change.sentence for site in change.sites)
-    is_dropped = any(isinstance(each, Phrase) and each.template == Words.DROPPED for each in said)
-    if change.rule == "default-changed" and is_dropped:
-        return []
-    found = {whom: _PARTICULAR.get((whom, change.rule), _USUAL[whom]) for whom in whom_it_breaks(change)}
-    # Nobody counted on an optional property. Its removal breaks receivers by the values that it lets in.
-    was_optional = any(site.before and site.before.required is False for site in change.sites)
-    if change.rule == "property-removed" and was_optional and "receivers" in found:
-        found["receivers"] = Remedy.EXPECT_MORE
-    return list(found.values())
-
-
-def heading_of(change: Change) -> Heading:
-    """The one section that the change is described in."""
-    if change.level == "major":
-        return _BREAKING[who_must_act(change)[0]]
-    if change.level == "patch":
-        return Heading.NOT_JUDGED if change.rule == UNKNOWN_KEYWORD else Heading.SAME
-    if change.accepted is not None:
-        return Heading.ACCEPTED
-    if change.rule == "deprecated":
-        return Heading.DEPRECATIONS
-    broken = whom_it_breaks(change)
-    if "receivers" in broken:
-        return Heading.WIDENED
-    return Heading.NARROWED if broken else Heading.ADDITIONS
-
-
-def headings_of(change: Change) -> set[Heading]:
-    """That section, and the one for each audience that the change breaks."""
-    promised = who_must_act(change)
-    others = ((_BREAKING if whom in promised else _TOLERATED)[whom] for whom in whom_it_breaks(change))
-    return {heading_of(change), *others}
-
-
-def by_heading(changes: Iterable[Change]) -> dict[Heading, list[Change]]:
-    """The sections that have changes, in their order."""
-    sections: dict[Heading, list[Change]] = {heading: [] for heading in Heading}
-    for change in changes:
-        sections[heading_of(change)].append(change)
-    return {heading: members for heading, members in sections.items() if members}
-
-
 _AUDIENCES: dict[Audience, str] = {
     "senders": "senders",
     "receivers": "receivers",
@@ -173,52 +70,115 @@ _PROSE = frozenset({"description", "title", "$comment", "examples"})
 IN_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 
 
+def whom_it_breaks(change: Change) -> tuple[Audience, ...]:
+    """Gives `change.breaks`. For a change stored without it, this is inferred from its documents and rule."""
+    if change.sentence or change.breaks:
+        return change.breaks
+    signs: dict[Audience, object] = {
+        "senders": change.witness or change.undecided,
+        "receivers": change.gained and change.rule != Rule.PROPERTY_REMOVED,
+        "code": change.rule in (Rule.TYPE_REMOVED, Rule.PROPERTY_REMOVED),
+    }
+    return tuple(filter(signs.get, signs))
+
+
+def who_must_act(change: Change) -> tuple[Audience, ...]:
+    """Names those to whom a major change breaks a promise. Nobody must act on any other change."""
+    if change.level != "major":
+        return ()
+    broken = whom_it_breaks(change)
+    promised = tuple(audience for audience in broken if audience in PROMISED[change.compatibility])
+    return promised or broken or ("senders",)
+
+
+def remedies(change: Change) -> list[Remedy]:
+    """Says what an implementer does about the change, in a sentence for each audience that it breaks."""
+    if change.rule == Rule.DEPRECATED:
+        return [Remedy.MOVE_OFF]
+    if change.rule == Rule.EXTENSION_CHANGED:
+        return [Remedy.LOOK_UP_KEYWORD]
+    sentences = (site.detail or change.sentence for site in change.sites)
+    is_dropped = any(_has_template(sentence, Words.DROPPED) for sentence in sentences)
+    if change.rule == Rule.DEFAULT_CHANGED and is_dropped:
+        return []
+    advice = {**_USUAL_ADVICE, **(RULES[change.rule].advice if change.rule in RULES else {})}
+    # Nobody counted on an optional property. Its removal breaks receivers by the values that it lets in.
+    was_optional = any(site.before and site.before.required is False for site in change.sites)
+    if change.rule == Rule.PROPERTY_REMOVED and was_optional:
+        advice["receivers"] = Remedy.EXPECT_MORE
+    return [advice[audience] for audience in whom_it_breaks(change)]
+
+
+def _has_template(span: Span | None, template: str) -> bool:
+    return isinstance(span, Phrase) and span.template == template
+
+
+def heading_of(change: Change) -> Heading:
+    """Picks the one section that the change is described in."""
+    if change.level == "major":
+        return _BREAKING[who_must_act(change)[0]]
+    if change.level == "patch":
+        return Heading.NOT_JUDGED if change.rule == Rule.EXTENSION_CHANGED else Heading.SAME
+    if change.accepted is not None:
+        return Heading.ACCEPTED
+    if change.rule == Rule.DEPRECATED:
+        return Heading.DEPRECATIONS
+    broken = whom_it_breaks(change)
+    if "receivers" in broken:
+        return Heading.WIDENED
+    return Heading.NARROWED if broken else Heading.ADDITIONS
+
+
+def headings_of(change: Change) -> set[Heading]:
+    """Gives the change's own section, and the one for each audience that it breaks."""
+    promised = who_must_act(change)
+    others = ((_BREAKING if whom in promised else _TOLERATED)[whom] for whom in whom_it_breaks(change))
+    return {heading_of(change), *others}
+
+
+def sections(report: Report, in_full: bool) -> dict[Heading, list[Change]]:
+    """Sorts the changes into their sections, in order. They are abridged unless the report is `in_full`."""
+    by_heading = group_by(report.changes if in_full else map(abridged, report.changes), heading_of)
+    return {heading: by_heading[heading] for heading in Heading if heading in by_heading}
+
+
 def summary(report: Report) -> list[Span]:
-    """The lines that open a report: the bump and the counts, who must act, and what came and went."""
+    """Gives the lines that open a report: the bump and the counts, who must act, and what came and went."""
     changes = report.changes
     if not changes:
-        is_partial = any(warning.rule == UNREAD for warning in report.warnings)
-        return [
-            Text(
-                "The schemas that were read are the same, but other files differ."
-                if is_partial
-                else "No changes."
-            )
-        ]
+        if any(warning.rule == UNREAD for warning in report.warnings):
+            return [Text("The schemas that were read are the same, but other files differ.")]
+        return [Text("No changes.")]
     levels = Counter(change.level for change in changes)
     counts = ", ".join(f"{levels[level]} {level}" for level in BUMPS if level != "none" and levels[level])
     asides = {
-        "undecided": sum(each.undecided for each in changes),
-        "accepted": sum(each.accepted is not None for each in changes),
+        "undecided": sum(change.undecided for change in changes),
+        "accepted": sum(change.accepted is not None for change in changes),
     }
     aside = ", ".join(f"{count} {word}" for word, count in asides.items() if count)
-    lines: list[Span] = [Text(f"Bump: {report.bump}. Changes: {counts}{aside and f' ({aside})'}.")]
+    first_line = f"Bump: {report.bump}. Changes: {counts}{aside and f' ({aside})'}."
+    return [*map(Text, [first_line, *_audience_lines(changes)]), *_wire_name_lines(changes)]
 
-    must = Counter(audience for change in changes for audience in who_must_act(change))
-    may = Counter(
+
+def _audience_lines(changes: Sequence[Change]) -> Iterator[str]:
+    must_act = Counter(audience for change in changes for audience in who_must_act(change))
+    should_check = Counter(
         whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
     )
-    unjudged = sum(heading_of(change) is Heading.NOT_JUDGED for change in changes)
+    unjudged = [change for change in changes if heading_of(change) is Heading.NOT_JUDGED]
     changes_a_name = any(
-        change.rule in ("wording-changed", "respelled") and change.breaks for change in changes
+        change.rule in (Rule.WORDING_CHANGED, Rule.RESPELLED) and change.breaks for change in changes
     )
-    if must or not (unjudged or changes_a_name):
-        lines.append(Text(f"Must act: {_counted(must)}." if must else "Nobody must act."))
+    if must_act or not (unjudged or changes_a_name):
+        yield f"Must act: {_counted(must_act)}." if must_act else "Nobody must act."
     if unjudged:
-        is_ref = (each.rule == UNKNOWN_KEYWORD and each.pointer.endswith("/$ref") for each in changes)
-        what = "unknown keywords or unread references" if any(is_ref) else "unknown keywords"
-        lines.append(Text(f"Not judged: {counted(unjudged, 'change')} to {what}."))
-    if may:
-        lines.append(Text(f"Should check: {_counted(may)}."))
-    for heading, field in (("Gone", "gone"), ("New", "new")):
-        by_tag: dict[str, dict[Span, None]] = {}
-        for name in (name for change in _unions_first(changes) for name in getattr(change, field)):
-            by_tag.setdefault(name.property, {})[code(name.value)] = None
-        for tag in list(by_tag)[:_MOST_TAGS]:
-            lines.append(
-                say(heading + ": {0} {1}.", Code(tag), shortened(all_of(by_tag[tag]), _MOST_WIRE_NAMES))
-            )
-    return lines
+        has_ref = any(
+            change.rule == Rule.EXTENSION_CHANGED and change.pointer.endswith("/$ref") for change in changes
+        )
+        subjects = "unknown keywords or unread references" if has_ref else "unknown keywords"
+        yield f"Not judged: {counted(len(unjudged), 'change')} to {subjects}."
+    if should_check:
+        yield f"Should check: {_counted(should_check)}."
 
 
 def _counted(counts: Counter[Audience]) -> str:
@@ -226,17 +186,22 @@ def _counted(counts: Counter[Audience]) -> str:
     return ", ".join(f"{_AUDIENCES[audience]} ({counted(counts[audience], 'change')})" for audience in broken)
 
 
-def _unions_first(changes: Sequence[Change]) -> list[Change]:
-    """A union lists its branches in the author's order, which is mostly that of their weight."""
-    return sorted(changes, key=lambda change: change.rule in UNPLACED_RULES)
+def _wire_name_lines(changes: Sequence[Change]) -> Iterator[Span]:
+    # Changes to unions come first, since their authors mostly list the important branches first.
+    changes = sorted(changes, key=lambda change: change.rule in UNPLACED_RULES)
+    for template, field in (("Gone: {0} {1}.", "gone"), ("New: {0} {1}.", "new")):
+        names = (name for change in changes for name in getattr(change, field))
+        by_property = group_pairs((name.property, code(name.value)) for name in names)
+        for name, values in list(by_property.items())[:_MOST_TAGS]:
+            yield say(template, Code(name), shortened(all_of(values), _MOST_WIRE_NAMES))
 
 
 def abridged(change: Change) -> Change:
-    """The change as a short report has it: without the types that it reaches, or the words that differ."""
+    """Shortens a change for a brief report, by dropping the affected types and the words that differ."""
     edited = {site.type for site in change.sites}
     if whom_it_breaks(change):
         change = replace(change, affects=tuple(name for name in change.affects if name in edited))
-    if change.rule != "wording-changed" or not change.sentence:
+    if change.rule != Rule.WORDING_CHANGED or not change.sentence:
         return change
     keywords = dict.fromkeys(step for site in change.sites for step in pointer_steps(site.pointer)[-1:])
     is_folded = any(site.detail for site in change.sites)
@@ -249,53 +214,56 @@ def abridged(change: Change) -> Change:
 
 
 def places(change: Change) -> Span | None:
-    """Where the change was made, unless its sentence says so."""
+    """Lists where the change was made, unless its sentence says so."""
     labels = [Code(site.label) for site in change.sites if site.label and site.type]
-    if change.rule in ("wording-changed", UNKNOWN_KEYWORD):
+    if change.rule in (Rule.WORDING_CHANGED, Rule.EXTENSION_CHANGED):
         labels += dict.fromkeys(Code(site.file) for site in change.sites if not site.type)
     return all_of(labels) if labels and change.rule not in UNPLACED_RULES else None
 
 
 def placed_sentence(change: Change) -> Span:
-    """The change's sentence, with its places after it."""
+    """Gives the change's sentence, with its places after it."""
     assert change.sentence, "only records of an older specmill lack it"
     where = places(change)
     return say(Words.PLACED, change.sentence, where) if where else change.sentence
 
 
+def message_of(sentence: Span, where: Span | None, remarks: Iterable[Span]) -> str:
+    """Words a change in plain English, from its sentence, its places and its remarks."""
+    placed = say(Words.PLACED, sentence, where) if where else sentence
+    return " ".join([f"{plain(placed)}.", *map(plain, remarks)])
+
+
 def details(change: Change) -> list[Span]:
-    """For a finding that folds many edits, each of them with its places."""
-    labels: dict[Span, list[Span]] = {}
-    for site in change.sites:
-        if site.detail:
-            labels.setdefault(site.detail, []).append(Code(site.label or ""))
+    """Lists each edit with its places, for a change that folds many."""
+    labels = group_pairs((site.detail, Code(site.label or "")) for site in change.sites if site.detail)
     return [say(Words.PLACED, detail, all_of(where)) for detail, where in labels.items()]
 
 
 def notes(change: Change, most: int) -> Iterator[Span]:
-    """The lines below a finding: why it is accepted, its documents, and the other types that it reaches."""
-    is_unstable = any(getattr(remark, "template", None) == Remark.UNSTABLE for remark in change.remarks)
+    """Yields the lines below a change: why it is accepted, its counterexamples, and what else it affects."""
+    is_unstable = any(_has_template(remark, Remark.UNSTABLE) for remark in change.remarks)
     if change.accepted is not None and not is_unstable:
         yield Text(f"Accepted: {change.accepted}")
-    for words, witness in (
+    for template, example in (
         ("No longer a valid {0}: {1}", change.witness),
         ("Old readers reject this {0}: {1}", change.gained),
     ):
-        if witness:
-            yield say(words, Code(witness.type), Code(document_text(witness)))
-            if witness.reason_parts:
-                reason = shortened(witness.reason_parts, most)
-                yield say("At {0}: {1}", Code(witness.pointer), reason) if witness.pointer else reason
+        if example:
+            yield say(template, Code(example.type), Code(document_text(example)))
+            if example.reason_parts:
+                reason = shortened(example.reason_parts, most)
+                yield say("At {0}: {1}", Code(example.pointer), reason) if example.pointer else reason
     edited = {site.type for site in change.sites}
     others = [Code(name) for name in change.affects if name not in edited]
     if others and whom_it_breaks(change):
         yield say("Also affects {0}.", shortened(all_of(others), most))
 
 
-def document_text(witness: Witness, indent: int | None = None) -> str:
-    """The document as JSON for people to read. A long one is cut down to the offending value."""
+def document_text(example: Counterexample, indent: int | None = None) -> str:
+    """Prints a counterexample as JSON for people to read. A long one is cut down to the offending value."""
     for depth in (sys.maxsize, 3, 2, 1, 0):
-        cut = _cut(witness.document, pointer_steps(witness.pointer), depth)
+        cut = _cut(example.document, pointer_steps(example.pointer), depth)
         text = json.dumps(cut, ensure_ascii=False, indent=indent)
         text = re.sub(r'"\\u0000(…(?: [\d,]+ items in all)?)"(?:: null)?', r"\1", text)
         if indent or len(text) <= _LONGEST_DOCUMENT:
@@ -304,7 +272,7 @@ def document_text(witness: Witness, indent: int | None = None) -> str:
 
 
 def _cut(value: Json, way: Sequence[str] | None, depth: int) -> Json:
-    """`way` leads to the offending value, if that lies within. `depth` levels are shown beside the way."""
+    """Keeps the `way` to the offending value, if that lies within, and `depth` levels beside it."""
     if isinstance(value, str) and len(value) > _LONGEST_TEXT:
         return f"{value[:20]}… ({len(value):,} characters in all)"
     if not isinstance(value, dict | list):
@@ -312,35 +280,37 @@ def _cut(value: Json, way: Sequence[str] | None, depth: int) -> Json:
     if way is not None and not way:
         return _cut(value, None, depth + 1)
     is_long = isinstance(value, list) and len(value) > _MOST_ITEMS
-    kept: dict[str | int, Json] = {}
+    shown: dict[str | int, Json] = {}
     for key in value if isinstance(value, dict) else range(len(value)):
         if way and str(key) == way[0]:
-            kept[key] = _cut(value[key], way[1:], depth)
+            shown[key] = _cut(value[key], way[1:], depth)
         elif depth and not (is_long and key >= 2):
-            kept[key] = _cut(value[key], None, depth - 1)
+            shown[key] = _cut(value[key], None, depth - 1)
     if isinstance(value, dict):
-        return kept if len(kept) == len(value) else kept | {_GAP: None}
-    items: list[Json] = []
-    for index in range(len(value)):
-        if index in kept or index == 0 or index - 1 in kept:
-            items.append(kept.get(index, _GAP))
+        return shown if len(shown) == len(value) else shown | {_GAP: None}
+    # Each run of hidden items becomes one gap.
+    items = [
+        shown.get(index, _GAP)
+        for index in range(len(value))
+        if index in shown or index == 0 or index - 1 in shown
+    ]
     if is_long:
         items[len(items) - (items[-1] == _GAP) :] = [f"{_GAP} {len(value):,} items in all"]
     return items
 
 
 def as_markdown(report: Report, heading_level: int = 2, *, in_full: bool = False) -> str:
-    """The summary, then a section for each heading that has changes."""
+    """Prints the summary, and then a section for each heading that has changes."""
     first, *rest = map(IN_MARKDOWN, summary(report))
     blocks = [first, "\n".join(f"- {line}" for line in rest)]
-    for heading, changes in by_heading(report.changes).items():
-        items = (_item(change if in_full else abridged(change), in_full) for change in changes)
+    for heading, changes in sections(report, in_full).items():
+        items = (_markdown_item(change, in_full) for change in changes)
         blocks += [f"{'#' * heading_level} {heading}", "\n".join(items)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _item(change: Change, in_full: bool) -> str:
-    """A long list is folded. Only one of edits that keep the meaning is cut, unless `in_full`."""
+def _markdown_item(change: Change, in_full: bool) -> str:
+    """Prints a change. A long list goes into a collapsed block, which a patch has only `in_full`."""
     if not change.sentence:
         lines = [f"{markdown.escape(change.message)} {markdown.code_span(change.rule)}"]
         return "- " + "\n    - ".join([*lines, *map(IN_MARKDOWN, notes(change, _MOST_ITEMS))])
@@ -350,6 +320,6 @@ def _item(change: Change, in_full: bool) -> str:
     lines = [" ".join(words), *map(IN_MARKDOWN, notes(change, sys.maxsize if in_full else _MOST_ITEMS))]
     folded = details(change) or ([whole] if short != whole else [])
     if folded and (in_full or change.level != "patch"):
-        items = "".join(f"\n      - {IN_MARKDOWN(each)}." for each in folded)
+        items = "".join(f"\n      - {IN_MARKDOWN(line)}." for line in folded)
         lines.append(f"<details><summary>In full</summary>\n{items}\n\n      </details>")
     return "- " + "\n    - ".join(lines)

@@ -1,12 +1,9 @@
 """The result of a diff, as frozen values with one JSON form.
 
 Releases store these values. So a new field needs a default, which is what older records get.
-
-Sorts values into groups, for pairing branches and for joining like verdicts.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -20,7 +17,7 @@ Compatibility = Literal["backward", "forward", "full"]
 Effect = Literal["added", "removed", "changed"]
 
 BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
-"""The most severe first."""
+"""The bumps, the most severe first."""
 
 UNREAD = "files-not-compared"
 """The rule of the warning that files differ which were not read as schemas."""
@@ -33,7 +30,7 @@ PROMISED: dict[Compatibility, tuple[Audience, ...]] = {
 """Whom each mode promises not to break."""
 
 
-class Witness(msgspec.Struct, frozen=True, omit_defaults=True):
+class Counterexample(msgspec.Struct, frozen=True, omit_defaults=True):
     """A document that is valid for its type on one side only."""
 
     type: str
@@ -41,18 +38,18 @@ class Witness(msgspec.Struct, frozen=True, omit_defaults=True):
     pointer: str = ""
     """The place in the document that the other side rejects."""
     reason: str | None = None
-    """Why it does, in the validator's words."""
+    """Why that side rejects it, in English."""
     reason_parts: Span | None = None
-    """The same, for any language."""
+    """The reason as a template and its parts, for any language."""
 
 
 class Declaration(msgspec.Struct, frozen=True, omit_defaults=True):
     """What one schema says of a field, or of any other place in a document."""
 
     type: Span | None
-    """None for a property that it does not declare."""
+    """The type in words, or None for a property that the schema does not declare."""
     required: bool | None = None
-    """None for what is no property, and where neither could be proven."""
+    """This is None for a place that is no property, and where neither answer could be proven."""
     deprecated: bool = False
     limits: tuple[Span, ...] = ()
 
@@ -76,7 +73,7 @@ class ChangeSite(msgspec.Struct, frozen=True, omit_defaults=True):
     label: str | None = None
     """The place as a report shows it, such as `Tool.tags[]`."""
     detail: Span | None = None
-    """What changed here, where the finding sums up edits that differ."""
+    """What changed here, if the change folds many edits that differ."""
     way: tuple[Span, ...] | None = None
     """The steps from the type down to what changed: a `Code` for a property, a `Text` such as `[]` or `.*`
     for members of an array or a map, and a `Phrase` for a branch or a condition. Older records lack it."""
@@ -95,21 +92,21 @@ class WireName(msgspec.Struct, frozen=True):
 
 
 class Change(msgspec.Struct, frozen=True):
-    """One finding: an edit, or the same edit in several places, and what it does to whom."""
+    """One entry of a report: an edit, or the same edit in several places, and what it does to whom."""
 
     level: Level
     rule: str
     pointer: str
     """The changed keyword as written in NEW, or in OLD where NEW no longer has it."""
     message: str
-    """In English: the sentence, its places and its remarks, with long lists cut short."""
+    """The change in English: its sentence, its places and its remarks, with long lists cut short."""
     affects: tuple[str, ...] = ()
     """The named types that the change reaches, the one that holds it first."""
     undecided: bool = False
-    witness: Witness | None = None
-    """Valid under OLD, invalid under NEW."""
-    gained: Witness | None = None
-    """Valid under NEW, invalid under OLD."""
+    witness: Counterexample | None = None
+    """A document that OLD accepts and NEW rejects."""
+    gained: Counterexample | None = None
+    """A document that NEW accepts and OLD rejects."""
     sites: tuple[ChangeSite, ...] = ()
     breaks: tuple[Audience, ...] = ()
     """Whom it breaks. It is major if `compatibility` promises not to break one of them."""
@@ -119,7 +116,7 @@ class Change(msgspec.Struct, frozen=True):
     sentence: Span | None = None
     """What changed, without its places and with no full stop."""
     remarks: tuple[Span, ...] = ()
-    """Whole sentences that follow it."""
+    """Whole sentences that follow the `sentence`."""
     gone: tuple[WireName, ...] = ()
     """The constants that this change takes away, and that NEW has nowhere else."""
     new: tuple[WireName, ...] = ()
@@ -130,30 +127,19 @@ class Report(msgspec.Struct, frozen=True):
     """All that changed between two schemas."""
 
     changes: tuple[Change, ...] = ()
-    """The most severe first."""
+    """The changes, the most severe first."""
     warnings: tuple[Finding, ...] = ()
-    """About the input, such as a waiver that matches nothing."""
+    """Warnings about the input, such as a waiver that matches nothing."""
 
     @property
     def bump(self) -> Bump:
         return min((change.level for change in self.changes), key=BUMPS.index, default="none")
 
     def reaches(self, level: Level) -> bool:
-        """Whether a change has this level or a higher one."""
+        """Says whether a change has this level or a higher one."""
         return BUMPS.index(self.bump) <= BUMPS.index(level)
 
     def to_json(self) -> dict[str, Any]:
-        """The bump and the changes as plain JSON values."""
+        """Gives the bump and the changes as plain JSON values."""
         changes = msgspec.json.decode(msgspec.json.encode(self.changes))
         return {"bump": self.bump, "changes": changes}
-
-
-T = TypeVar("T")
-
-
-def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
-    """The items under each key. Groups and items keep the order in which they came."""
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups

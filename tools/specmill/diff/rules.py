@@ -1,379 +1,536 @@
-"""Every rule of the diff: its id, its level, an edit that sets it off, and what to do about it.
+"""The rules of the diff, and the English templates that word a change. See `core.phrases` for templates.
 
-The templates in which a finding is worded, so that any language can word it. See `core.phrases`.
+To add a rule, give it an entry in `Rule`, and yield an `Edit` that names it from the module of `edits/` that
+compares its keyword. The entry's example is run as a test, and the reference page is made from the entries.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from specmill.core.phrases import Code, Join, Phrase, Series, Span, Text, plain, say, series
-from specmill.diff.report import Level
+from specmill.diff.report import Audience, Effect, Level
 from specmill.schema.values import Json, brief
+
+_LONGEST_CODE = 120
+_STRING = {"type": "string"}
+_INTEGER = {"type": "integer"}
+_NAMED = {"properties": {"name": _STRING}}
+_OPEN_SET = {"anyOf": [{"const": "letter"}, _STRING]}
+
+
+class Remedy(StrEnum):
+    """The advice that an implementer of the protocol gets about a change."""
+
+    SEND = "Always send this property."
+    STOP_SENDING = "Stop sending what is no longer accepted."
+    CHECK_SENT = "Check what you send against the new rule."
+    EXPECT_ABSENCE = "Do not count on this property being there."
+    EXPECT_MORE = "Be ready to receive what is now valid."
+    ASSUME_DEFAULT = "Assume the new default where the value is left out."
+    RENAME = "Use the new name in your code."
+    REMOVE_USES = "Remove its uses from your code."
+    UPDATE_REFERENCES = "Update your references to this address."
+    LOOK_UP_KEYWORD = "Check what this keyword means for your implementation."
+    MOVE_OFF = "Stop using it before a later release removes it."
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A kind of change. `before` and `after` are an example, and `remedy` is for the schema's author."""
+class RuleEntry:
+    """All that defines a rule. `before` and `after` are an example; `remedy` is for the schema's author."""
 
+    id: str
     level: Level
-    """Under `backward` compatibility. Under another, it follows from whom the change breaks."""
+    """The level under `backward` compatibility. In another mode, it follows from whom the change breaks."""
     meaning: str
     before: Json
     after: Json
     remedy: str
+    sentence: str = ""
+    """The template for what changed, with no full stop. Without one, the edit words itself."""
+    list_sentence: str = ""
+    """If there is one, edits in the same places are listed in one change, with this template."""
+    advice: Mapping[Audience, Remedy] = field(default_factory=dict)
+    """The advice for each audience that needs other than its usual one."""
+    effect: Effect = "changed"
     breaks_code: bool = False
     """Whether a name leaves the generated code."""
     in_every_mode: bool = False
     """Whether the level is the same under any compatibility."""
 
 
-UNPLACED_RULES = ("type-removed", "type-renamed", "type-added", "type-extracted")
-"""Their sentences name the types, so they need no list of places."""
-
-REQUIRING_RULES = ("required-added", "required-property-added")
-
-UNKNOWN_KEYWORD = "extension-changed"
-"""The rule whose findings are not judged, since only the project knows what such a keyword means."""
-
-_STRING = {"type": "string"}
-_INTEGER = {"type": "integer"}
-_NAMED = {"properties": {"name": _STRING}}
-_OPEN_SET = {"anyOf": [{"const": "letter"}, _STRING]}
-_OLD_READERS = "Old readers reject the new documents. "
+def _reverse_of(narrowing: RuleEntry, id: str, meaning: str, remedy: str, **fields: Any) -> RuleEntry:
+    """Makes the entry for the edit that undoes a narrowing one."""
+    remedy = f"Old readers reject the new documents. {remedy}"
+    return RuleEntry(id, "minor", meaning, narrowing.after, narrowing.before, remedy, **fields)
 
 
-def _both_ways(
-    narrower: str, wider: str, loose: Json, tight: Json, meanings: tuple[str, str], remedies: tuple[str, str]
-) -> dict[str, Rule]:
-    return {
-        narrower: Rule("major", meanings[0], loose, tight, remedies[0]),
-        wider: Rule("minor", meanings[1], tight, loose, _OLD_READERS + remedies[1]),
-    }
+class Rule(StrEnum):
+    """A kind of change, whose value is its id. Within a level, a report lists changes in this order."""
 
+    entry: RuleEntry
 
-RULES: dict[str, Rule] = {
-    "type-removed": Rule(
+    def __new__(cls, entry: RuleEntry) -> "Rule":
+        rule = str.__new__(cls, entry.id)
+        rule._value_ = entry.id
+        rule.entry = entry
+        return rule
+
+    def say(self, *parts: Span) -> Phrase:
+        """Fills in the rule's sentence."""
+        return say(self.entry.sentence, *parts)
+
+    TYPE_REMOVED = RuleEntry(
+        "type-removed",
         "major",
         "A named type is gone.",
         {"$defs": {"Id": _STRING, "Name": _STRING}},
         {"$defs": {"Id": _STRING}},
         "Keep the name, as a `$ref` to its successor if it has one, and mark it `deprecated`.",
+        sentence="The type {0} was removed",
+        list_sentence="These types were removed: {0}",
+        effect="removed",
         breaks_code=True,
-    ),
-    "type-renamed": Rule(
+    )
+    TYPE_RENAMED = RuleEntry(
+        "type-renamed",
         "major",
         "A type has another name, so generated code loses the old one. Any edit to it is listed apart.",
         {"items": {"$ref": "#/$defs/Id"}, "$defs": {"Id": _STRING}},
         {"items": {"$ref": "#/$defs/Key"}, "$defs": {"Key": _STRING}},
         "Keep the old name as a `$ref` to the new one, and mark it `deprecated`.",
+        sentence="The type {0} was renamed to {1}",
+        advice={"code": Remedy.RENAME},
         breaks_code=True,
-    ),
-    "address-removed": Rule(
+    )
+    ADDRESS_REMOVED = RuleEntry(
+        "address-removed",
         "major",
         "The `$id` of a file or a definition is gone, apart from its version, so a `$ref` to it fails.",
         {"$id": "https://example.org/1.0/shop/order.json"},
         {"$id": "https://example.org/1.1/order.json"},
         "Keep a file with the old `$id` that holds a `$ref` to the new one.",
-    ),
-    "root-constrained": Rule(
+    )
+    ROOT_CONSTRAINED = RuleEntry(
+        "root-constrained",
         "major",
         "A root that only held definitions, and so accepted any document, has rules.",
         {"$defs": {"Id": _STRING}},
         {"required": ["id"], "$defs": {"Id": _STRING}},
         "Put the rules in a new named type.",
-    ),
-    **_both_ways(
+        sentence="The root, which accepted any document, now has rules",
+    )
+    REQUIRED_ADDED = RuleEntry(
         "required-added",
-        "required-removed",
+        "major",
+        "An optional property is now required.",
         _NAMED,
-        _NAMED | {"required": ["name"]},
-        ("An optional property is now required.", "A required property is now optional."),
-        ("Keep it optional, and say what its absence means.", "Keep sending the property to them."),
-    ),
-    "required-property-added": Rule(
+        {"properties": {"name": _STRING}, "required": ["name"]},
+        "Keep it optional, and say what its absence means.",
+        sentence="{0} is now required",
+        advice={"senders": Remedy.SEND},
+    )
+    REQUIRED_REMOVED = _reverse_of(
+        REQUIRED_ADDED,
+        "required-removed",
+        "A required property is now optional.",
+        "Keep sending the property to them.",
+        sentence="{0} is no longer required",
+        advice={"receivers": Remedy.EXPECT_ABSENCE},
+    )
+    REQUIRED_PROPERTY_ADDED = RuleEntry(
+        "required-property-added",
         "major",
         "A new property is required from the start.",
         {},
-        _NAMED | {"required": ["name"]},
+        {"properties": {"name": _STRING}, "required": ["name"]},
         "Add it as optional, with a `default`.",
-    ),
-    "property-removed": Rule(
+        sentence="The required property {0} was added",
+        advice={"senders": Remedy.SEND},
+    )
+    PROPERTY_REMOVED = RuleEntry(
+        "property-removed",
         "major",
         "A declared property is gone, whether or not the object still tolerates it.",
         _NAMED,
         {},
         "Keep it, and mark it `deprecated`.",
+        sentence="The property {0} was removed",
+        list_sentence="The properties {0} were removed",
+        advice={"senders": Remedy.STOP_SENDING, "receivers": Remedy.EXPECT_ABSENCE},
+        effect="removed",
         breaks_code=True,
-    ),
-    "property-in-use": Rule(
+    )
+    PROPERTY_IN_USE = RuleEntry(
+        "property-in-use",
         "major",
         "A new optional property rejects the value that an example of OLD gives that name.",
         {"type": "object", "examples": [{"name": 1}]},
-        {"type": "object", "examples": [{"name": 1}]} | _NAMED,
+        {"type": "object", "examples": [{"name": 1}], "properties": {"name": _STRING}},
         "Choose another name, or allow the values that are in use.",
+        sentence="The new property {0} rejects a value that an earlier example gives it",
         in_every_mode=True,
-    ),
-    "open-set-left": Rule(
+    )
+    OPEN_SET_LEFT = RuleEntry(
+        "open-set-left",
         "major",
         "A value or a type left a union that still accepts it, by a catch-all branch.",
         _OPEN_SET,
         _STRING,
         "Keep it, and mark it `deprecated`.",
+        sentence="{0} left an open set",
+        list_sentence="{0} left an open set",
         breaks_code=True,
-    ),
-    **_both_ways(
+    )
+    TYPE_NARROWED = RuleEntry(
         "type-narrowed",
-        "type-widened",
+        "major",
+        "A kind of value is no longer accepted.",
         {"type": ["string", "null"]},
         _STRING,
-        ("A kind of value is no longer accepted.", "Another kind of value is accepted."),
-        (
-            "Accept the old kind too, or add a property for the new one.",
-            "Send the new kind only by agreement.",
-        ),
-    ),
-    **_both_ways(
+        "Accept the old kind too, or add a property for the new one.",
+        advice={"senders": Remedy.STOP_SENDING},
+    )
+    TYPE_WIDENED = _reverse_of(
+        TYPE_NARROWED,
+        "type-widened",
+        "Another kind of value is accepted.",
+        "Send the new kind only by agreement.",
+    )
+    ENUM_NARROWED = RuleEntry(
         "enum-narrowed",
-        "enum-widened",
+        "major",
+        "`enum` or `const` allows fewer values.",
         {"enum": ["info", "warn"]},
         {"enum": ["info"]},
-        ("`enum` or `const` allows fewer values.", "`enum` or `const` allows more values."),
-        ("Keep the value, and describe it as deprecated.", "Tell readers what to do with an unknown value."),
-    ),
-    **_both_ways(
+        "Keep the value, and describe it as deprecated.",
+        advice={"senders": Remedy.STOP_SENDING},
+    )
+    ENUM_WIDENED = _reverse_of(
+        ENUM_NARROWED,
+        "enum-widened",
+        "`enum` or `const` allows more values.",
+        "Tell readers what to do with an unknown value.",
+    )
+    ALTERNATIVES_NARROWED = RuleEntry(
         "alternatives-narrowed",
-        "alternatives-widened",
+        "major",
+        "`anyOf` or `oneOf` lost an alternative, or was added.",
         {"anyOf": [_STRING, _INTEGER, {"type": "null"}]},
         {"anyOf": [_STRING, _INTEGER]},
-        (
-            "`anyOf` or `oneOf` lost an alternative, or was added.",
-            "`anyOf` or `oneOf` gained an alternative, or was dropped.",
-        ),
-        ("Keep the alternative, and mark it `deprecated`.", "Send the new alternative only by agreement."),
-    ),
-    **_both_ways(
+        "Keep the alternative, and mark it `deprecated`.",
+        sentence="No longer accepts {0}",
+        list_sentence="No longer accepts {0}",
+        advice={"senders": Remedy.STOP_SENDING},
+    )
+    ALTERNATIVES_WIDENED = _reverse_of(
+        ALTERNATIVES_NARROWED,
+        "alternatives-widened",
+        "`anyOf` or `oneOf` gained an alternative, or was dropped.",
+        "Send the new alternative only by agreement.",
+        sentence="Now accepts {0}",
+        list_sentence="Now accepts {0}",
+    )
+    ONE_OF_OVERLAP = RuleEntry(
         "one-of-overlap",
-        "one-of-overlap-ended",
+        "major",
+        "A valid value now fits two alternatives of a `oneOf`.",
         {"anyOf": [{"required": ["text"]}, {"required": ["blob"]}]},
         {"oneOf": [{"required": ["text"]}, {"required": ["blob"]}]},
-        (
-            "A valid value now fits two alternatives of a `oneOf`.",
-            "A value that fitted two alternatives of a `oneOf` is now valid.",
-        ),
-        ("Use `anyOf`, or tell the alternatives apart by a `const` property.", "Say which alternative wins."),
-    ),
-    **_both_ways(
+        "Use `anyOf`, or tell the alternatives apart by a `const` property.",
+        sentence="A value that fits two alternatives of oneOf is now rejected",
+    )
+    ONE_OF_OVERLAP_ENDED = _reverse_of(
+        ONE_OF_OVERLAP,
+        "one-of-overlap-ended",
+        "A value that fitted two alternatives of a `oneOf` is now valid.",
+        "Say which alternative wins.",
+        sentence="A value that fitted two alternatives of oneOf is now accepted",
+    )
+    OBJECT_CLOSED = RuleEntry(
         "object-closed",
-        "object-opened",
+        "major",
+        "An object rejects undeclared properties.",
         _NAMED,
-        _NAMED | {"additionalProperties": False},
-        ("An object rejects undeclared properties.", "An object accepts undeclared properties."),
-        (
-            "Leave it open, and tell readers to ignore unknown properties.",
-            "Send extra properties only by agreement.",
-        ),
-    ),
-    **_both_ways(
+        {"properties": {"name": _STRING}, "additionalProperties": False},
+        "Leave it open, and tell readers to ignore unknown properties.",
+        advice={"senders": Remedy.STOP_SENDING},
+    )
+    OBJECT_OPENED = _reverse_of(
+        OBJECT_CLOSED,
+        "object-opened",
+        "An object accepts undeclared properties.",
+        "Send extra properties only by agreement.",
+    )
+    PROPERTY_CONSTRAINED = RuleEntry(
         "property-constrained",
-        "property-relaxed",
+        "major",
+        "A name that already had a meaning is forbidden, or has a stricter schema.",
         {"additionalProperties": _STRING},
         {"properties": {"name": False}, "additionalProperties": _STRING},
-        (
-            "A name that already had a meaning is forbidden, or has a stricter schema.",
-            "A ban on a name, or an extra constraint on it, is gone.",
-        ),
-        ("Allow the values that were valid, or choose another name.", "Use the name only by agreement."),
-    ),
-    **_both_ways(
+        "Allow the values that were valid, or choose another name.",
+        sentence="A constraint on the property {0} was added",
+    )
+    PROPERTY_RELAXED = _reverse_of(
+        PROPERTY_CONSTRAINED,
+        "property-relaxed",
+        "A ban on a name, or an extra constraint on it, is gone.",
+        "Use the name only by agreement.",
+        sentence="A constraint on the property {0} was dropped",
+    )
+    PATTERN_PROPERTIES_NARROWED = RuleEntry(
         "pattern-properties-narrowed",
-        "pattern-properties-widened",
+        "major",
+        "A change to the keys of `patternProperties` rejects some properties.",
         {},
         {"patternProperties": {"^x-": _STRING}},
-        (
-            "A change to the keys of `patternProperties` rejects some properties.",
-            "A change to the keys of `patternProperties` accepts more properties.",
-        ),
-        ("Choose a pattern that no valid property matches.", "Send the new properties only by agreement."),
-    ),
-    **_both_ways(
+        "Choose a pattern that no valid property matches.",
+    )
+    PATTERN_PROPERTIES_WIDENED = _reverse_of(
+        PATTERN_PROPERTIES_NARROWED,
+        "pattern-properties-widened",
+        "A change to the keys of `patternProperties` accepts more properties.",
+        "Send the new properties only by agreement.",
+    )
+    VALUE_FORBIDDEN = RuleEntry(
         "value-forbidden",
-        "value-allowed",
+        "major",
+        "A schema became `false`.",
         {"prefixItems": [_STRING]},
         {"prefixItems": [_STRING], "items": False},
-        ("A schema became `false`.", "A schema is no longer `false`."),
-        ("Keep the old schema, and mark it `deprecated`.", "Send a value there only by agreement."),
-    ),
-    **_both_ways(
+        "Keep the old schema, and mark it `deprecated`.",
+        sentence="No value is allowed any more",
+        advice={"senders": Remedy.STOP_SENDING},
+    )
+    VALUE_ALLOWED = _reverse_of(
+        VALUE_FORBIDDEN,
+        "value-allowed",
+        "A schema is no longer `false`.",
+        "Send a value there only by agreement.",
+        sentence="A value is now allowed",
+    )
+    RANGE_NARROWED = RuleEntry(
         "range-narrowed",
-        "range-widened",
+        "major",
+        "A bound on numbers is tighter.",
         {"minimum": 0},
         {"minimum": 1},
-        ("A bound on numbers is tighter.", "A bound on numbers is looser."),
-        (
-            "Keep the bound, and recommend the new one in the description.",
-            "Check that the new range fits their number types.",
-        ),
-    ),
-    **_both_ways(
+        "Keep the bound, and recommend the new one in the description.",
+    )
+    RANGE_WIDENED = _reverse_of(
+        RANGE_NARROWED,
+        "range-widened",
+        "A bound on numbers is looser.",
+        "Check that the new range fits their number types.",
+    )
+    MULTIPLE_NARROWED = RuleEntry(
         "multiple-narrowed",
-        "multiple-widened",
+        "major",
+        "`multipleOf` rejects numbers that it took.",
         {"multipleOf": 5},
         {"multipleOf": 10},
-        ("`multipleOf` rejects numbers that it took.", "`multipleOf` accepts more numbers."),
-        ("Use a divisor of the old number.", "Round for them."),
-    ),
-    **_both_ways(
+        "Use a divisor of the old number.",
+    )
+    MULTIPLE_WIDENED = _reverse_of(
+        MULTIPLE_NARROWED, "multiple-widened", "`multipleOf` accepts more numbers.", "Round for them."
+    )
+    SIZE_NARROWED = RuleEntry(
         "size-narrowed",
-        "size-widened",
+        "major",
+        "A limit on characters, items or properties is tighter.",
         {"maxLength": 8},
         {"maxLength": 4},
-        (
-            "A limit on characters, items or properties is tighter.",
-            "A limit on characters, items or properties is looser.",
-        ),
-        (
-            "Keep the limit, and recommend the new one in the description.",
-            "Stay within the old limit for them.",
-        ),
-    ),
-    **_both_ways(
+        "Keep the limit, and recommend the new one in the description.",
+    )
+    SIZE_WIDENED = _reverse_of(
+        SIZE_NARROWED,
+        "size-widened",
+        "A limit on characters, items or properties is looser.",
+        "Stay within the old limit for them.",
+    )
+    PATTERN_NARROWED = RuleEntry(
         "pattern-narrowed",
-        "pattern-widened",
+        "major",
+        "`pattern` rejects strings that it took.",
         {"pattern": "^[a-z0-9]+$"},
         {"pattern": "^[a-z]+$"},
-        ("`pattern` rejects strings that it took.", "`pattern` accepts more strings."),
-        ("Keep the old pattern as an alternative: `old|new`.", "Send the new strings only by agreement."),
-    ),
-    **_both_ways(
+        "Keep the old pattern as an alternative: `old|new`.",
+    )
+    PATTERN_WIDENED = _reverse_of(
+        PATTERN_NARROWED,
+        "pattern-widened",
+        "`pattern` accepts more strings.",
+        "Send the new strings only by agreement.",
+    )
+    UNIQUE_ITEMS_ADDED = RuleEntry(
         "unique-items-added",
-        "unique-items-removed",
+        "major",
+        "Items must now be distinct.",
         {},
         {"uniqueItems": True},
-        ("Items must now be distinct.", "Items may now repeat."),
-        ("Allow repeats, and tell readers to ignore them.", "Remove repeats for them."),
-    ),
-    **_both_ways(
+        "Allow repeats, and tell readers to ignore them.",
+    )
+    UNIQUE_ITEMS_REMOVED = _reverse_of(
+        UNIQUE_ITEMS_ADDED, "unique-items-removed", "Items may now repeat.", "Remove repeats for them."
+    )
+    CONTAINS_NARROWED = RuleEntry(
         "contains-narrowed",
-        "contains-widened",
+        "major",
+        "`contains` or its bounds reject arrays that they took.",
         {"contains": _STRING},
         {"contains": _STRING, "maxContains": 1},
-        (
-            "`contains` or its bounds reject arrays that they took.",
-            "`contains` or its bounds accept more arrays.",
-        ),
-        (
-            "Keep the bounds, and say how to treat a missing or extra item.",
-            "Keep to the old bounds for them.",
-        ),
-    ),
-    **_both_ways(
+        "Keep the bounds, and say how to treat a missing or extra item.",
+    )
+    CONTAINS_WIDENED = _reverse_of(
+        CONTAINS_NARROWED,
+        "contains-widened",
+        "`contains` or its bounds accept more arrays.",
+        "Keep to the old bounds for them.",
+    )
+    CONDITION_NARROWED = RuleEntry(
         "condition-narrowed",
-        "condition-widened",
+        "major",
+        "An `if` or a `dependentRequired` demands more.",
         {},
         {"dependentRequired": {"user": ["password"]}},
-        ("An `if` or a `dependentRequired` demands more.", "An `if` or a `dependentRequired` demands less."),
-        (
-            "Make the condition depend on a new property or a new value.",
-            "Keep meeting the condition for them.",
-        ),
-    ),
-    **_both_ways(
+        "Make the condition depend on a new property or a new value.",
+        sentence="A condition on {0} was added",
+    )
+    CONDITION_WIDENED = _reverse_of(
+        CONDITION_NARROWED,
+        "condition-widened",
+        "An `if` or a `dependentRequired` demands less.",
+        "Keep meeting the condition for them.",
+        sentence="The condition on {0} was dropped",
+    )
+    EXCLUSION_ADDED = RuleEntry(
         "exclusion-added",
-        "exclusion-removed",
+        "major",
+        "`not` excludes more.",
         {"not": {"const": "rpc"}},
         {"not": {"enum": ["rpc", "sys"]}},
-        ("`not` excludes more.", "`not` excludes less."),
-        ("Discourage the values in the description instead.", "Send those values only by agreement."),
-    ),
-    **_both_ways(
+        "Discourage the values in the description instead.",
+    )
+    EXCLUSION_REMOVED = _reverse_of(
+        EXCLUSION_ADDED, "exclusion-removed", "`not` excludes less.", "Send those values only by agreement."
+    )
+    SCHEMA_NARROWED = RuleEntry(
         "schema-narrowed",
-        "schema-widened",
+        "major",
+        "A type lost documents through the way its keywords combine.",
         {"properties": {"a": {}, "b": {}}, "additionalProperties": False},
         {"allOf": [{"properties": {"a": {}}, "additionalProperties": False}, {"properties": {"b": {}}}]},
-        (
-            "A type lost documents through the way its keywords combine.",
-            "A type gained documents through the way its keywords combine.",
-        ),
-        (
-            "Run `specmill validate` on the witness to see what rejects it.",
-            "Check that the gained document is meant.",
-        ),
-    ),
-    "type-added": Rule(
+        "Run `specmill validate` on the witness to see what rejects it.",
+        sentence="Accepts less, through the way that the keywords combine",
+    )
+    SCHEMA_WIDENED = _reverse_of(
+        SCHEMA_NARROWED,
+        "schema-widened",
+        "A type gained documents through the way its keywords combine.",
+        "Check that the gained document is meant.",
+        sentence="Accepts more, through the way that the keywords combine",
+    )
+    TYPE_ADDED = RuleEntry(
+        "type-added",
         "minor",
         "There is a new named type that brings something new, whether or not an older type refers to it.",
         {"$defs": {"Id": _STRING}},
         {"$defs": {"Id": _STRING, "Name": _STRING}},
         "None needed.",
-    ),
-    "property-added": Rule(
+        sentence="The type {0} was added",
+        list_sentence="These types were added: {0}",
+        effect="added",
+    )
+    PROPERTY_ADDED = RuleEntry(
+        "property-added",
         "minor",
         "An optional property is declared. On an open object, someone could have used the name already.",
         {},
         _NAMED,
         "Choose a name that extensions are unlikely to use.",
-    ),
-    "open-set-joined": Rule(
+        sentence="The property {0} was added",
+        list_sentence="The properties {0} were added",
+    )
+    OPEN_SET_JOINED = RuleEntry(
+        "open-set-joined",
         "minor",
         "A value or a type joined a union that accepted it already, by a catch-all branch.",
         _STRING,
         _OPEN_SET,
         "Choose a name that extensions are unlikely to use.",
-    ),
-    "default-changed": Rule(
+        sentence="{0} joined an open set",
+        list_sentence="{0} joined an open set",
+    )
+    DEFAULT_CHANGED = RuleEntry(
+        "default-changed",
         "minor",
         "`default` changed. The same documents are valid, but one that omits the value means something else.",
         {"default": 1},
         {"default": 2},
         "Have senders state the value while old readers are about.",
+        advice={"receivers": Remedy.ASSUME_DEFAULT},
         in_every_mode=True,
-    ),
-    "deprecated": Rule(
+    )
+    DEPRECATED = RuleEntry(
+        "deprecated",
         "minor",
         "Something is marked `deprecated`.",
         _STRING,
-        _STRING | {"deprecated": True},
+        {"type": "string", "deprecated": True},
         "Name its successor in the description.",
-    ),
-    "type-extracted": Rule(
+        sentence="Now deprecated",
+    )
+    TYPE_EXTRACTED = RuleEntry(
+        "type-extracted",
         "patch",
         "A part of an older type moved out unchanged, into a named type of its own.",
         {"items": _STRING},
         {"items": {"$ref": "#/$defs/Name"}, "$defs": {"Name": _STRING}},
         "None needed.",
-    ),
-    "format-changed": Rule(
+        sentence="Moved out unchanged, under a new name: {0}",
+        list_sentence="Moved out unchanged, under a new name: {0}",
+        effect="added",
+    )
+    FORMAT_CHANGED = RuleEntry(
+        "format-changed",
         "patch",
         "`format` changed. It is an annotation, so the same documents are valid.",
         _STRING,
-        _STRING | {"format": "uri"},
+        {"type": "string", "format": "uri"},
         "Some validators assert formats. To have the diff judge it, write a `pattern` too.",
-    ),
-    "deprecation-ended": Rule(
+    )
+    DEPRECATION_ENDED = RuleEntry(
+        "deprecation-ended",
         "patch",
         "Something is no longer `deprecated`.",
-        _STRING | {"deprecated": True},
+        {"type": "string", "deprecated": True},
         _STRING,
         "None needed.",
-    ),
-    "dialect-changed": Rule(
+        sentence="No longer deprecated",
+    )
+    DIALECT_CHANGED = RuleEntry(
+        "dialect-changed",
         "patch",
         "`$schema` names another dialect. A keyword that means something else in it is reported by itself.",
         {"$schema": "http://json-schema.org/draft-07/schema#"},
         {"$schema": "https://json-schema.org/draft/2020-12/schema"},
         "Check that the validators in use know the new dialect.",
-    ),
-    "wording-changed": Rule(
+    )
+    WORDING_CHANGED = RuleEntry(
+        "wording-changed",
         "patch",
         "A title, a description or another annotation changed.",
         {"description": "A name."},
         {"description": "The name."},
         "None needed, but the `title` of a root is its name in generated code.",
+        sentence="The wording changed",
+        advice={"code": Remedy.RENAME},
         in_every_mode=True,
-    ),
-    UNKNOWN_KEYWORD: Rule(
+    )
+    EXTENSION_CHANGED = RuleEntry(
+        "extension-changed",
         "patch",
         "A keyword that the dialect does not know changed, such as `_enum`, or a `$ref` that was not read. "
         "It is not judged.",
@@ -381,68 +538,44 @@ RULES: dict[str, Rule] = {
         {"_enum": ["step", "pause"]},
         "If implementations obey it, list it under `keywords`, which makes its change major. "
         "If it lists values, write them as an open set, and the diff will judge them.",
-    ),
-    "respelled": Rule(
+    )
+    RESPELLED = RuleEntry(
+        "respelled",
         "patch",
         "The text differs, and the same documents are valid. A definition may have moved to another file.",
         {"type": "integer", "minimum": 1, "maximum": 2},
         {"enum": [1, 2]},
         "None needed, but a `$ref` from outside no longer finds a definition that moved.",
+        sentence="Written differently, with the same meaning",
         in_every_mode=True,
-    ),
-}
+    )
 
 
-_LONGEST_CODE = 120
+RULES: dict[str, RuleEntry] = {rule: rule.entry for rule in Rule}
+"""The entries by id. A stored change or a waiver may name a rule that is not among them."""
+UNPLACED_RULES = (Rule.TYPE_REMOVED, Rule.TYPE_RENAMED, Rule.TYPE_ADDED, Rule.TYPE_EXTRACTED)
+"""The sentences of these rules name the types, so they need no list of places."""
+REQUIRING_RULES = (Rule.REQUIRED_ADDED, Rule.REQUIRED_PROPERTY_ADDED)
 
 
 class Words(StrEnum):
-    """What changed, as a clause with no full stop. The last two groups are parts of a clause or a place."""
+    """The templates that are not the sentence of one rule. The last two groups are parts of a sentence."""
 
     PLACED = "{0}, in {1}"
     FOLDED = "{0}, and {1} more changes like it"
 
-    TYPE_REMOVED = "The type {0} was removed"
-    TYPES_REMOVED = "These types were removed: {0}"
-    TYPE_ADDED = "The type {0} was added"
-    TYPES_ADDED = "These types were added: {0}"
-    TYPES_EXTRACTED = "Moved out unchanged, under a new name: {0}"
-    TYPE_RENAMED = "The type {0} was renamed to {1}"
     TYPE_ONLY_RENAMED = "The type {0} was renamed to {1}; the wire is unchanged"
-    ROOT_CONSTRAINED = "The root, which accepted any document, now has rules"
     EXAMPLE_REJECTED = "An earlier example is now rejected"
 
-    NOW_REQUIRED = "{0} is now required"
-    NOW_OPTIONAL = "{0} is no longer required"
-    REQUIRED_PROPERTY_ADDED = "The required property {0} was added"
-    PROPERTY_ADDED = "The property {0} was added"
-    PROPERTIES_ADDED = "The properties {0} were added"
-    PROPERTY_IN_USE = "The new property {0} rejects a value that an earlier example gives it"
-    PROPERTY_REMOVED = "The property {0} was removed"
-    PROPERTIES_REMOVED = "The properties {0} were removed"
     BAN_ADDED = "The property {0} is now forbidden"
     BAN_DROPPED = "The property {0} is no longer forbidden"
-    CONSTRAINT_ADDED = "A constraint on the property {0} was added"
-    CONSTRAINT_DROPPED = "A constraint on the property {0} was dropped"
 
-    NO_LONGER_ACCEPTS = "No longer accepts {0}"
-    NOW_ACCEPTS = "Now accepts {0}"
     ACCEPTS_INSTEAD = "Now accepts {1} instead of {0}"
     NOW_LIMITED = "Now accepts only {0}"
     NO_LONGER_LIMITED = "No longer limited to {0}"
-    FORBIDDEN = "No value is allowed any more"
-    ALLOWED = "A value is now allowed"
-    JOINED = "{0} joined an open set"
-    LEFT = "{0} left an open set"
-    OVERLAP = "A value that fits two alternatives of oneOf is now rejected"
-    OVERLAP_ENDED = "A value that fitted two alternatives of oneOf is now accepted"
     CHOICE_ADDED = "A choice between alternatives was added"
     CHOICE_DROPPED = "A choice between alternatives was dropped"
-    CONDITION_ADDED = "A condition on {0} was added"
-    CONDITION_DROPPED = "The condition on {0} was dropped"
     CONDITION_CHANGED = "The condition on {0} changed"
-    ACCEPTS_LESS = "Accepts less, through the way that the keywords combine"
-    ACCEPTS_MORE = "Accepts more, through the way that the keywords combine"
     RECOMBINED = "The keywords combine in a new way"
 
     BECAME = "{0} became {1}"
@@ -452,10 +585,6 @@ class Words(StrEnum):
     GAINED = "{0} gained {1}"
     LOST = "{0} lost {1}"
     LOST_AND_GAINED = "{0} lost {1} and gained {2}"
-    WORDING = "The wording changed"
-    DEPRECATED = "Now deprecated"
-    DEPRECATION_ENDED = "No longer deprecated"
-    RESPELLED = "Written differently, with the same meaning"
 
     TAGGED = "{0} ({1})"
     STRINGS = "strings"
@@ -469,6 +598,41 @@ class Words(StrEnum):
     OBJECTS_WITH = "objects with {0}"
     UNDECLARED = "undeclared properties"
 
+    # The site's list of texts reads these from here.
+    TYPE_REMOVED = "The type {0} was removed"
+    TYPES_REMOVED = "These types were removed: {0}"
+    TYPE_ADDED = "The type {0} was added"
+    TYPES_ADDED = "These types were added: {0}"
+    TYPES_EXTRACTED = "Moved out unchanged, under a new name: {0}"
+    TYPE_RENAMED = "The type {0} was renamed to {1}"
+    ROOT_CONSTRAINED = "The root, which accepted any document, now has rules"
+    NOW_REQUIRED = "{0} is now required"
+    NOW_OPTIONAL = "{0} is no longer required"
+    REQUIRED_PROPERTY_ADDED = "The required property {0} was added"
+    PROPERTY_ADDED = "The property {0} was added"
+    PROPERTIES_ADDED = "The properties {0} were added"
+    PROPERTY_IN_USE = "The new property {0} rejects a value that an earlier example gives it"
+    PROPERTY_REMOVED = "The property {0} was removed"
+    PROPERTIES_REMOVED = "The properties {0} were removed"
+    CONSTRAINT_ADDED = "A constraint on the property {0} was added"
+    CONSTRAINT_DROPPED = "A constraint on the property {0} was dropped"
+    NO_LONGER_ACCEPTS = "No longer accepts {0}"
+    NOW_ACCEPTS = "Now accepts {0}"
+    FORBIDDEN = "No value is allowed any more"
+    ALLOWED = "A value is now allowed"
+    JOINED = "{0} joined an open set"
+    LEFT = "{0} left an open set"
+    OVERLAP = "A value that fits two alternatives of oneOf is now rejected"
+    OVERLAP_ENDED = "A value that fitted two alternatives of oneOf is now accepted"
+    CONDITION_ADDED = "A condition on {0} was added"
+    CONDITION_DROPPED = "The condition on {0} was dropped"
+    ACCEPTS_LESS = "Accepts less, through the way that the keywords combine"
+    ACCEPTS_MORE = "Accepts more, through the way that the keywords combine"
+    WORDING = "The wording changed"
+    DEPRECATED = "Now deprecated"
+    DEPRECATION_ENDED = "No longer deprecated"
+    RESPELLED = "Written differently, with the same meaning"
+
     AS_BRANCH = "(as {0})"
     IF = "(if {0})"
     UNLESS = "(unless {0})"
@@ -478,7 +642,7 @@ class Words(StrEnum):
 
 
 class Remark(StrEnum):
-    """Whole sentences that follow a finding."""
+    """The whole sentences that may follow a change's own."""
 
     WAS_DEPRECATED = "Was deprecated."
     WAS_DEPRECATED_SINCE = "Was deprecated since {0}."
@@ -490,52 +654,49 @@ class Remark(StrEnum):
 
 
 def code(value: Json) -> Code:
-    """A JSON value as a part of a sentence."""
+    """Quotes a JSON value in a sentence."""
     return Code(brief(value))
 
 
 def all_of(spans: Iterable[Span]) -> Span:
-    """One or more spans, joined with "and". A list among them gives its items."""
+    """Joins one or more spans with "and". A span that is a list itself is flattened."""
     items = (item for span in spans for item in (span.items if isinstance(span, Series) else [span]))
     return series(items, Join.AND)
 
 
 def place_in_words(type_name: str, way: Iterable[Span]) -> Span:
-    """A type and the steps down from it, such as `Tool.input` (as Form)`.tags[]`. See `ChangeSite.way`."""
+    """Words a type and the steps down from it, as in `Tool.input` (as Form)`.tags[]`."""
     pieces: list[Span] = [Code(type_name)]
     for step in way:
-        if not isinstance(step, Code | Text):
+        if isinstance(step, Code | Text):
+            start = pieces.pop() if isinstance(pieces[-1], Code) else Text("")
+            pieces.append(Code(plain(start) + "." * isinstance(step, Code) + step.text))
+        else:
             pieces += [Text(" "), step]
-            continue
-        start = pieces.pop() if isinstance(pieces[-1], Code) else Text("")
-        pieces.append(Code(plain(start) + "." * isinstance(step, Code) + step.text))
-    return (
-        Phrase("".join(f"{{{index}}}" for index in range(len(pieces))), tuple(pieces))
-        if pieces[1:]
-        else pieces[0]
-    )
+    template = "".join(f"{{{index}}}" for index in range(len(pieces)))
+    return say(template, *pieces) if len(pieces) > 1 else pieces[0]
 
 
-def swapped(lost: Sequence[Span], gained: Sequence[Span]) -> Phrase:
-    """That some values are no longer accepted and others now are. One of the lists may be empty."""
+def values_changed(lost: Sequence[Span], gained: Sequence[Span]) -> Phrase:
+    """Says that some values are no longer accepted and others now are. One of the lists may be empty."""
     if lost and gained:
         return say(Words.ACCEPTS_INSTEAD, all_of(lost), all_of(gained))
-    return say(Words.NO_LONGER_ACCEPTS if lost else Words.NOW_ACCEPTS, all_of(lost or gained))
+    return (Rule.ALTERNATIVES_NARROWED if lost else Rule.ALTERNATIVES_WIDENED).say(all_of(lost or gained))
 
 
-def went(before: str, after: str) -> Phrase:
-    """That a keyword changed, given how each side spells it. An empty text means that it is absent."""
-    if before == after:
-        return say(Words.MEANS_OTHER, Code(after))
-    if before and after:
-        has_several = re.search(r", [a-zA-Z]+ ", f"{before} {after}")
-        repeated = "" if has_several else f"{before.partition(' ')[0]} "
-        return say(Words.BECAME, Code(before), Code(after.removeprefix(repeated)))
-    return say(Words.ADDED, Code(after)) if after else say(Words.DROPPED, Code(before))
+def keyword_changed(old: str, new: str) -> Phrase:
+    """Says that a keyword changed, given each side's text, such as `maxLength 8`. An absent one is empty."""
+    if old == new:
+        return say(Words.MEANS_OTHER, Code(new))
+    if old and new:
+        has_several_keywords = re.search(r", [a-zA-Z]+ ", f"{old} {new}")
+        repeated = "" if has_several_keywords else f"{old.partition(' ')[0]} "
+        return say(Words.BECAME, Code(old), Code(new.removeprefix(repeated)))
+    return say(Words.ADDED, Code(new)) if new else say(Words.DROPPED, Code(old))
 
 
-def traded(keyword: str, lost: Sequence[Span], gained: Sequence[Span]) -> Phrase | None:
-    """That the value of a keyword lost some parts and gained others. None if both lists are empty."""
+def parts_changed(keyword: str, lost: Sequence[Span], gained: Sequence[Span]) -> Phrase | None:
+    """Says that a keyword's value lost some parts and gained others. Returns None if both lists are empty."""
     if lost and gained:
         return say(Words.LOST_AND_GAINED, Code(keyword), all_of(lost), all_of(gained))
     if lost or gained:
@@ -544,7 +705,7 @@ def traded(keyword: str, lost: Sequence[Span], gained: Sequence[Span]) -> Phrase
 
 
 def shortened(span: Span, most: int) -> Span:
-    """The span with each list cut to about `most` items and the rest counted, and with very long code cut."""
+    """Cuts each list in the span to about `most` items and a count of the rest, and cuts very long code."""
     if isinstance(span, Code) and len(span.text) > _LONGEST_CODE:
         return Code(f"{span.text[: _LONGEST_CODE - 1]}…")
     if isinstance(span, Phrase):
@@ -556,7 +717,7 @@ def shortened(span: Span, most: int) -> Span:
 
 
 def _stands_for(item: Span) -> int:
-    """How many things an item of a list counts for. The list may have been cut before."""
+    """Counts the things that an item of a list stands for, since the list may have been cut before."""
     if isinstance(item, Phrase) and item.template == Join.MORE:
         return int(plain(item.parts[0]))
     return 1

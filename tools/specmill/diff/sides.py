@@ -1,13 +1,14 @@
-"""Chooses what `diff` compares: the two versions when it is not told, and the schemas in a folder.
+"""Chooses and reads the two sides of a diff.
 
-Reviews a branch: the versions where it left another ref, against those of the working tree.
+They are two versions of the repo, or files or folders that the user names. `BranchReview` compares each
+version where a git branch left another with the same version in the working tree.
 """
 
 import json
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -27,39 +28,47 @@ from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 from specmill.schema.strays import could_be_schema, schema_in, stray_schemas
 
+NOT_COMPARED = "base-unreadable"
+"""The rule of the warning that a schema was edited, and that its earlier state could not be read."""
+
+_OF_THE_WHOLE_DRAFT = ("waiver-unmatched", "type-unmatched", "example-type-unknown")
+"""A branch's review leaves out these warnings, since a waiver may be for an earlier branch."""
+_SUBMODULE_FIX = "Compare two checkouts on disk, or run the diff in the submodule."
 _MOST_NAMES = 10
 
 
 def newest(repo: Repo) -> Version:
-    """The draft, or where there is none the newest version."""
+    """Gives the default for NEW: the draft, or the newest version if there is no draft."""
     return next(reversed(repo.layout.versions), None) or repo.layout.require(DRAFT)
 
 
 def baseline(repo: Repo) -> Version | None:
-    """What `newest` is compared with: the release that a draft follows, or else the version before it."""
+    """Gives the default for OLD: the release that a draft follows, or else the version before the newest."""
     layout = repo.layout
     layout.require_history()
     return (layout.draft and latest_on_branch(repo)) or next(reversed(layout.versions[:-1]), None)
 
 
 def latest_on_branch(repo: Repo) -> Version | None:
-    """The highest release, apart from those of a line of work that this branch has left.
+    """Finds the highest release, apart from those of a line of work that this branch has left.
 
     A branch need not hold a release to follow it: many projects tag a release branch that they never merge.
     """
     layout, checkout = repo.layout, repo.checkout
     if not (layout.releases_are_tags and layout.latest and checkout and checkout.resolve("HEAD")):
         return layout.latest
-    default = (f"refs/{place}/{checkout.default_branch}" for place in ("heads", "remotes/origin"))
-    missed = checkout.run("rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default, "^HEAD")
+    default_refs = (f"refs/{place}/{checkout.default_branch}" for place in ("heads", "remotes/origin"))
+    missed = checkout.run(
+        "rev-list", "--first-parent", "--topo-order", "--ignore-missing", *default_refs, "^HEAD"
+    )
     fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
-    later = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
+    later_tags = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
     # Under any other name, the branch that passes for the default one may be the only one that was cloned.
     knows_main = checkout.default_branch in ("main", "master")
-    held = [] if knows_main else checkout.merged_tags()
-    own = next((each for each in reversed(layout.releases) if each.tag in held), None)
+    merged_tags = [] if knows_main else checkout.merged_tags()
+    merged = next((release for release in reversed(layout.releases) if release.tag in merged_tags), None)
     for release in reversed(layout.releases):
-        is_later = release.tag in later or (own and _starts_another_line(checkout, release, own))
+        is_later = release.tag in later_tags or (merged and _starts_another_line(checkout, release, merged))
         # A tag on the merge of this branch into another has nothing that this branch lacks.
         lacking = ("rev-list", "--no-merges", "--max-count=1", release.source.commit, "^HEAD")
         if not (is_later and checkout.run(*lacking)):
@@ -67,18 +76,17 @@ def latest_on_branch(repo: Repo) -> Version | None:
     return layout.latest
 
 
-def _starts_another_line(checkout: Checkout, release: Version, held: Version) -> bool:
-    """Whether a release is more than a patch of one that this branch holds, and shares no later commit."""
-    if without_v(release.name).split(".")[:2] == without_v(held.name).split(".")[:2]:
+def _starts_another_line(checkout: Checkout, release: Version, merged: Version) -> bool:
+    """Says whether a release is more than a patch of the `merged` one, and shares no later commit."""
+    if without_v(release.name).split(".")[:2] == without_v(merged.name).split(".")[:2]:
         return False
     shared = checkout.ask("merge-base", "HEAD", release.source.commit)
-    return bool(shared and not checkout.run("rev-list", "--max-count=1", shared, f"^{held.source.commit}"))
+    return bool(shared and not checkout.run("rev-list", "--max-count=1", shared, f"^{merged.source.commit}"))
 
 
 def refuse_unseen_versions(repo: Repo) -> None:
     """Raises if the repo seems to have a version that the settings do not find. A gate must not pass then."""
-    sign = next(_unseen_versions(repo), None)
-    if sign:
+    if sign := next(_unseen_versions(repo), None):
         message = f"There is no earlier version to compare with, yet the repo has {sign}."
         fix = "Describe the versions under [schema] in specmill.toml; `specmill init` works that out."
         raise SpecmillError(Finding("version-unseen", message, fix=fix))
@@ -97,38 +105,37 @@ def _unseen_versions(repo: Repo) -> Iterator[str]:
 
 
 def folder_of(version: Version) -> Path:
-    """The folder from which a report names the version's files."""
+    """Gives the folder from which a report names the version's files."""
     first_file = next(iter(version.files.values()))
     return version.folder if isinstance(version, LooseFolder) and version.folder else first_file.parent
 
 
 def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
-    """Reads both. A folder stands for each file in it that is a schema on either side."""
+    """Reads both sides. A folder stands for each file in it that is a schema on either side."""
     if not (isinstance(old, LooseFolder) or isinstance(new, LooseFolder)):
         is_loose = new.is_draft and not new.outputs
-        return read_schema(old, tolerate_slips=True), read_schema(following(old, new) if is_loose else new)
+        return read_schema(old, tolerate_slips=True), read_schema(_named_like(old, new) if is_loose else new)
     for name, _ in sorted(_submodules(old) ^ _submodules(new)):
         message = f"{name} is a submodule, whose files cannot be read from a commit, and they may differ."
-        fix = "Compare two checkouts on disk, or run the diff in the submodule."
-        raise SpecmillError(Finding("file-unreadable", message, fix=fix))
+        raise SpecmillError(Finding("file-unreadable", message, fix=_SUBMODULE_FIX))
     keys = {*_schema_keys(old, new), *_schema_keys(new, old)}
-    old, new = _only(old, keys), _only(new, keys)
+    old, new = _with_files(old, keys), _with_files(new, keys)
     if isinstance(new, LooseFolder):
-        new = following(old, new)
+        new = _named_like(old, new)
     before = read_schema(old, tolerate_slips=True)
     # One old slip somewhere in a folder must not keep all its other schemas from being compared.
     return before, read_schema(new, inherited=before.slips if isinstance(new, LooseFolder) else ())
 
 
-def following(old: Version, new: Version) -> Version:
-    """NEW with the type names of OLD. Otherwise a second `item.json` would take its name from the first."""
+def _named_like(old: Version, new: Version) -> Version:
+    """Gives NEW the type names of OLD. Otherwise a second `item.json` would take its name from the first."""
     if len(old.files) == len(new.files) == 1:
         old = replace(old, files=dict(zip(new.files, old.files.values(), strict=True)))
     return replace(new, earlier=lambda _: (*old.earlier(old), old))
 
 
 def _submodules(side: Version) -> set[tuple[str, str]]:
-    """Each one in a committed folder, by its name there and its commit."""
+    """Finds each submodule in a committed folder, and gives its name there and its commit."""
     folder, source = folder_of(side), side.source
     paths = source.paths_below(folder) if isinstance(side, LooseFolder) else ()
     return {
@@ -139,18 +146,19 @@ def _submodules(side: Version) -> set[tuple[str, str]]:
 
 
 def _schema_keys(side: Version, other: Version) -> Iterator[str]:
+    """Yields the keys of the side's files that count as schemas."""
     if not isinstance(side, LooseFolder):
         yield from side.files
         return
     for key, path in side.files.items():
         is_example = "examples" in PurePosixPath(key).parts[:-1]
-        # What a version has and does not count among its schemas, the folder does not count either.
-        is_left_out = not isinstance(other, LooseFolder) and other.source.is_file(_twin(other, key))
+        # If a version has the file and does not count it as a schema, the folder does not either.
+        is_left_out = not isinstance(other, LooseFolder) and other.source.is_file(_path_in(other, key))
         if not (is_example or is_left_out) and could_be_schema(side.source, path):
             yield key
 
 
-def _only(side: Version, keys: set[str]) -> Version:
+def _with_files(side: Version, keys: set[str]) -> Version:
     files = {key: path for key, path in side.files.items() if key in keys}
     if not files:
         message, fix = "No file in this folder looks like a JSON Schema.", "Name the schema's file."
@@ -158,8 +166,8 @@ def _only(side: Version, keys: set[str]) -> Version:
     return replace(side, files=files)
 
 
-def _twin(version: Version, key: str) -> Path:
-    """Where the version has, or would have, the file that a folder has under `key`."""
+def _path_in(version: Version, key: str) -> Path:
+    """Says where the version has, or would have, the file that a folder has under `key`."""
     return version.files.get(key) or (version.folder or folder_of(version)) / key
 
 
@@ -183,14 +191,7 @@ def unread_warnings(old: Version, new: Version, schemas: tuple[Schema, Schema]) 
 
 
 def _text(version: Version, key: str) -> list[bytes]:
-    return (version.source.read(_twin(version, key)) or b"").splitlines()
-
-
-NOT_COMPARED = "base-unreadable"
-"""The rule of the warning that a schema was edited, and that its earlier state could not be read."""
-
-_OF_THE_WHOLE_DRAFT = ("waiver-unmatched", "type-unmatched", "example-type-unknown")
-"""These warnings are for `check` and the diff since the release. A waiver may be for an earlier branch."""
+    return (version.source.read(_path_in(version, key)) or b"").splitlines()
 
 
 @dataclass(frozen=True)
@@ -202,19 +203,8 @@ class VersionReport:
     caption: str
 
 
-@dataclass
-class Review:
-    parts: list[VersionReport] = field(default_factory=list)
-    """One for each version that has changes."""
-    findings: list[Finding] = field(default_factory=list)
-    """What else the branch did to schemas. A review says "No changes" only if both lists are empty."""
-
-    def note(self, rule: str, message: str, fix: str | None = None, level: Level = "notice") -> None:
-        self.findings.append(Finding(rule, message, fix=fix, level=level))
-
-
-class GitBranch:
-    """The working tree, and the commit at which it left `ref`. Today's settings describe both."""
+class BranchReview:
+    """Compares the working tree with the commit at which it left `ref`. Today's settings describe both."""
 
     def __init__(self, repo: Repo, ref: str) -> None:
         self._repo, self._layout = repo, repo.layout
@@ -222,59 +212,67 @@ class GitBranch:
         commit = _merge_base(checkout, ref)
         short = checkout.run("rev-parse", "--short", commit)
         self._base = CommittedFiles(checkout, commit, short)
-        self._place = f"{short}, where this branch left {ref}"
-        self.caption = f"Compared {self._place}, with the working tree."
+        self._base_name = f"{short}, where this branch left {ref}"
+        self.caption = f"Compared {self._base_name}, with the working tree."
         self._old = self._by_name(self._layout.versions_at(commit, short))
-        self._new = self._by_name(each for each in self._layout.versions if not each.tag)
+        self._new = self._by_name(version for version in self._layout.versions if not version.tag)
         self._changed = {
             *checkout.paths("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--"),
             *checkout.paths("ls-files", "--others", "--exclude-standard", "-z"),
         }
+        self.reports: list[VersionReport] = []
+        """One for each version that has changes."""
+        self.findings: list[Finding] = []
+        """What else the branch did to schemas. A review says "No changes" only if both lists are empty."""
 
     @cached_property
     def new_releases(self) -> list[Version]:
-        """Those that this branch has recorded, and whose waivers it has therefore spent."""
-        record = self._layout.records / RECORD_FILE
-        before = recorded_names(self._base.read(record))
+        """The releases that this branch has recorded, and whose waivers it has therefore spent."""
+        recorded = recorded_names(self._base.read(self._layout.records / RECORD_FILE))
         return [
-            each for each in self._layout.versions if each.is_release and without_v(each.name) not in before
+            version
+            for version in self._layout.versions
+            if version.is_release and without_v(version.name) not in recorded
         ]
 
-    def review(self, compare: Callable[[Schema, Schema], Report]) -> Review:
-        review = Review()
+    def run(self, compare: Callable[[Schema, Schema], Report]) -> None:
+        """Fills in `reports` and `findings`."""
         versions = [*self._old.values(), *self._new.values()]
         if not versions:
-            review.note("version-unknown", f"There is no {self._layout.place_of(DRAFT)} to compare.")
+            self._note("version-unknown", f"There is no {self._layout.place_of(DRAFT)} to compare.")
         covered = {path for version in versions for path in version.files.values()}
         differing: set[Path] = set()
         explained: set[Path] = set()
         for new in self._new.values():
             old = self._old.get(new.name) or self._predecessor(new)
-            before, after = self._read(old, new, review)
+            before, after = self._read(old, new)
             covered.update(file.path for schema in (before, after) if schema for file in schema.files)
             if new.name not in self._old:
                 how = f"It was compared with {old.name}." if old and before else "It was not compared."
-                review.note("version-added", f"This branch adds the version {new.name}. {how}")
+                self._note("version-added", f"This branch adds the version {new.name}. {how}")
             if not (old and before and after and (paths := _differing_files(before, after))):
                 continue
             report = compare(before, after)
             if report.changes:
                 explained |= paths
-                caption = f"Compared {old.name} at {self._place}, with {new.name} in the working tree."
+                caption = f"Compared {old.name} at {self._base_name}, with {new.name} in the working tree."
                 caption = caption if old.name in self._old else f"Compared {old.name} with {new.name}."
-                review.parts.append(VersionReport(new, _with_warnings_once(report), caption))
+                self.reports.append(VersionReport(new, _with_warnings_once(report), caption))
             elif old.name == new.name:
                 differing |= paths
-        self._note_removals(review)
+        self._note_removals()
         if differing - explained:
-            message = f"Edited, with no change in meaning: {self._names(differing - explained)}."
-            review.note("files-edited", message)
-        self._note_unread(covered, review)
-        self._note_settings(review)
-        return review
+            self._note(
+                "files-edited", f"Edited, with no change in meaning: {self._names(differing - explained)}."
+            )
+        self._note_unread(covered)
+        self._note_settings()
+
+    def _note(self, rule: str, message: str, fix: str | None = None, level: Level = "notice") -> None:
+        self.findings.append(Finding(rule, message, fix=fix, level=level))
 
     def _by_name(self, versions: Iterable[Version]) -> dict[str, Version]:
-        """Oldest first. An empty placeholder is no version."""
+        """Indexes the versions, the oldest first. An empty placeholder is no version."""
         ordered = sorted(versions, key=self._order)
         return {
             version.name: version
@@ -287,26 +285,28 @@ class GitBranch:
         return version.name == self._layout.settings.draft, not parsed, parsed or (), version.name
 
     def _predecessor(self, added: Version) -> Version | None:
-        """What a version that the branch adds was made from."""
+        """Finds the version that one which the branch adds was made from."""
         draft = self._old.get(self._layout.settings.draft)
         if draft and self._layout.settings.draft in self._new:
             # It is a release of the draft, whose breaks came with other branches.
             return None
         if draft and added is next(reversed(self._new.values())):
             return draft
-        lower = (each for each in (self._new | self._old).values() if self._order(each) < self._order(added))
+        lower = (
+            other for other in (self._new | self._old).values() if self._order(other) < self._order(added)
+        )
         return max(lower, key=self._order, default=None)
 
-    def _read(self, old: Version | None, new: Version, review: Review) -> tuple[Schema | None, Schema | None]:
+    def _read(self, old: Version | None, new: Version) -> tuple[Schema | None, Schema | None]:
         """Reads what can be read. It raises only for a fault that the branch may have brought."""
         before, fault = None, None
         try:
             before = read_schema(old, tolerate_slips=True) if old else None
         except SpecmillError as error:
             fault = error.finding
-        # What no release has named yet is called as at the base, so that a new file does not rename it.
+        # A type that no release has named yet keeps its name from the base, so a new file cannot rename it.
         if old and before and new.is_draft and old.name == new.name:
-            new = following(old, new)
+            new = _named_like(old, new)
         try:
             after = read_schema(new, tolerate_slips=True) if fault else _read_with_slips_of(before, new)
         except SpecmillError:
@@ -315,31 +315,30 @@ class GitBranch:
             raise
         self._refuse_submodules(after, old)
         if old and fault:
-            message = f"{new.name} was not compared, since {old.name} cannot be read at {self._place}."
-            review.note(NOT_COMPARED, f"{message} {SpecmillError(fault)}", level="warning")
+            message = f"{new.name} was not compared, since {old.name} cannot be read at {self._base_name}."
+            self._note(NOT_COMPARED, f"{message} {SpecmillError(fault)}", level="warning")
         return before, after
 
     def _refuse_submodules(self, schema: Schema, old: Version | None) -> None:
-        """A commit does not hold a submodule's files. Vendored ones are read from disk on both sides."""
+        """Raises for a file in a submodule, which no commit holds. A vendored one is read from disk."""
         for file in schema.files:
             folder = self._checkout.submodule_of(file.path)
             if folder and (folder in self._changed or not (old and old.source.is_file(file.path))):
-                message = f"This file lies in a submodule, so it cannot be read at {self._place}."
-                fix = "Compare two checkouts on disk, or run the diff in the submodule."
-                raise SpecmillError(Finding("file-unreadable", message, file.path, fix=fix))
+                message = f"This file lies in a submodule, so it cannot be read at {self._base_name}."
+                raise SpecmillError(Finding("file-unreadable", message, file.path, fix=_SUBMODULE_FIX))
 
-    def _note_removals(self, review: Review) -> None:
+    def _note_removals(self) -> None:
         for name, old in self._old.items():
             if name in self._new:
                 continue
             parsed, message = parse_version_name(name), f"This branch removes the version {name}."
             if (parsed and parsed.is_final) or not self._new:
                 change = Change("major", "version-removed", "", message, breaks=("code",))
-                review.parts.append(VersionReport(old, Report((change,)), self.caption))
+                self.reports.append(VersionReport(old, Report((change,)), self.caption))
             else:
-                review.note("version-removed", message)
+                self._note("version-removed", message)
 
-    def _note_unread(self, covered: set[Path], review: Review) -> None:
+    def _note_unread(self, covered: set[Path]) -> None:
         """Names the changed files that look like schemas, and that no version reads."""
         sources = (self._base, self._layout.working_files())
         real = {source.real(path) for source in sources for path in covered}
@@ -360,10 +359,10 @@ class GitBranch:
         fix = "Under [schema] in specmill.toml, add such a file to `files` or to `ignore`."
         if has_moved:
             fix = "To compare a schema that moved, run `specmill diff GITREF:old-path new-path`."
-        review.note(NOT_COMPARED if has_moved else UNREAD, message, fix, "warning")
+        self._note(NOT_COMPARED if has_moved else UNREAD, message, fix, "warning")
 
-    def _note_settings(self, review: Review) -> None:
-        """Today's settings read both sides, so an edit to them can hide what else the branch did."""
+    def _note_settings(self) -> None:
+        """Warns of an edit to the settings. They describe both sides, so it can hide what the branch did."""
         sources = (self._base, self._layout.working_files())
         texts = [source.read(self._repo.root / SETTINGS_FILE) for source in sources]
         with suppress(ValueError):
@@ -371,7 +370,7 @@ class GitBranch:
             if texts[0] is not None and old != new:
                 message = f"This branch edits [schema] in {SETTINGS_FILE}, and that was not compared."
                 fix = "See that no schema has left `files`, or has joined `ignore`."
-                review.note(UNREAD, message, fix, "warning")
+                self._note(UNREAD, message, fix, "warning")
 
     def _names(self, paths: Iterable[Path]) -> str:
         return first_few(sorted(relative_name(path, self._repo.root) for path in paths), _MOST_NAMES)
@@ -393,7 +392,7 @@ def _merge_base(checkout: Checkout, ref: str) -> str:
 
 
 def _read_with_slips_of(old: Schema | None, new: Version) -> Schema:
-    """Only a slip that the branch brings is an error. One that it moves is not."""
+    """Reads NEW. Only a mistake that the branch brings is an error, and one that it merely moves is not."""
     schema = read_schema(new, tolerate_slips=True)
     known = {slip.message for slip in old.slips} if old else set()
     inherited = [slip for slip in schema.slips if slip.message in known]
@@ -401,16 +400,16 @@ def _read_with_slips_of(old: Schema | None, new: Version) -> Schema:
 
 
 def _differing_files(old: Schema, new: Schema) -> set[Path]:
-    """The files that only one schema has, or that differ in more than white space."""
-    before, after = ({(file.path, json.dumps(file.value)) for file in each.files} for each in (old, new))
+    """Finds the files that only one schema has, or that differ in more than white space."""
+    before, after = ({(file.path, json.dumps(file.value)) for file in side.files} for side in (old, new))
     return {path for path, _ in before ^ after}
 
 
 def _with_warnings_once(report: Report) -> Report:
-    """Of a warning that both sides have, it keeps the working tree's, which comes later."""
+    """Removes repeated warnings. If both sides have one, the working tree's comes later and is kept."""
     warnings = {
-        (each.rule, each.message, each.path and each.path.name.rpartition(":")[2]): each
-        for each in report.warnings
-        if each.rule not in _OF_THE_WHOLE_DRAFT
+        (warning.rule, warning.message, warning.path and warning.path.name.rpartition(":")[2]): warning
+        for warning in report.warnings
+        if warning.rule not in _OF_THE_WHOLE_DRAFT
     }
     return Report(report.changes, tuple(warnings.values()))

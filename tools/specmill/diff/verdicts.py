@@ -1,7 +1,4 @@
-"""What the judge says of one edit in one type.
-
-One side of a diff with the tolerated edits undone, so that what it still rejects is another break.
-"""
+"""A verdict says what one edit does to the documents of one type, and so whom it breaks and at what level."""
 
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -9,158 +6,157 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from specmill.core.phrases import Phrase
-from specmill.diff.edits.align import Spot
-from specmill.diff.edits.views import Edit
-from specmill.diff.lineage import Lineage, Survivor, nodes_by_definition
+from specmill.diff.edits import Edit, Location
+from specmill.diff.lineage import Lineage, TypePair, nodes_by_definition
 from specmill.diff.report import PROMISED, Audience, Compatibility, Effect, Level
-from specmill.diff.rules import RULES
-from specmill.diff.solver.terms import Found, Term, Unknown
-from specmill.diff.solver.translate import Translator
+from specmill.diff.rules import Rule
+from specmill.diff.solver import Found, Term, Translator, Unknown
 from specmill.schema.model import Node
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A document that is valid on one side only, as yet unconfirmed, or why none was found."""
+    """The solver's answer to whether a type lost or gained a document, not yet confirmed by a validator."""
 
-    owner: Survivor
+    owner: TypePair
     term: Term
     """Holds for each document that would do as well."""
     answer: Found | Unknown
-    spot: Spot | None = None
+    location: Location | None = None
     focus: Term | None = None
-    """Holds for the offending value at that spot."""
+    """Holds for the offending value at that location."""
     alone: Term | None = None
     """Holds for the documents that show no neighbouring edit as well."""
+
+    @property
+    def is_proof(self) -> bool:
+        return isinstance(self.answer, Found)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """An edit, the rule that it falls under, and what it does to the documents of its `owner`."""
+    """An edit, the rule that it falls under, and what it does to the documents of the type that holds it."""
 
-    rule: str
-    owner: Survivor
+    rule: Rule
+    owner: TypePair
     edit: Edit
-    spot: Spot | None = None
+    location: Location | None = None
+    """None for an edit that the alignment did not find, such as one to a whole type or file."""
     lost: Evidence | None = None
     gained: Evidence | None = None
     compatibility: Compatibility = "backward"
     accepted: str | None = None
+    """Why the settings accept this break, if they do."""
     is_binding: bool = False
     """Whether the settings say that implementations obey the edited annotation."""
     remarks: tuple[Phrase, ...] = ()
 
     @property
-    def words(self) -> Phrase:
-        return self.edit.words
-
-    @property
-    def type_name(self) -> str:
-        return self.owner[1] or self.owner[0]
-
-    @property
     def path(self) -> tuple[str, ...]:
         """The property names from the type down to the one that the edit is about."""
-        around = self.spot.path if self.spot else ()
+        around = self.location.path if self.location else ()
         return around if self.edit.name is None else (*around, self.edit.name)
 
     @property
     def pointer(self) -> str:
         """The changed keyword in NEW, or in OLD where NEW no longer has it."""
-        edit = self.edit
-        is_removal = self.effect == "removed"
         places = (
-            edit.former if is_removal else None,
-            edit.place,
-            edit.former,
-            self.spot and self.spot.pair.new.place,
+            self.edit.old_place if self.effect == "removed" else None,
+            self.edit.new_place,
+            self.edit.old_place,
+            self.location and self.location.pair.new.place,
         )
         return next((place.pointer for place in places if place), "")
 
     @property
     def effect(self) -> Effect:
-        if self.rule in ("type-removed", "property-removed"):
-            return "removed"
-        is_new_property = self.edit.name is not None and self.edit.brought
-        return "added" if is_new_property or self.rule in ("type-added", "type-extracted") else "changed"
+        is_new_property = self.edit.name is not None and self.edit.added
+        return "added" if is_new_property else self.rule.entry.effect
 
     @property
     def renames_root(self) -> bool:
         """Whether the edit is to the title from which a root takes its name in generated code."""
-        return self.edit.annotation == "title" and self.pointer == "/title" and len(set(self.owner)) > 1
+        return (
+            self.edit.annotation == "title" and self.pointer == "/title" and self.owner.old != self.owner.new
+        )
 
     @property
     def is_respelling(self) -> bool:
-        """Whether only the text differs. A definition that moved has lost its address too."""
-        return self.rule == "respelled" and not self.edit.former
+        """Whether only the text differs. A definition that moved is more, since it has lost its address."""
+        return self.rule is Rule.RESPELLED and not self.edit.old_place
 
     @cached_property
     def breaks(self) -> tuple[Audience, ...]:
         lost, gained = bool(self.lost), bool(self.gained)
-        if self.rule == "property-removed":
+        if self.rule is Rule.PROPERTY_REMOVED:
+            lost = bool(self.lost and self.lost.is_proof)
             # An open object takes any value under the name now, but no sender has a reason to put one there.
-            lost, gained = (
-                bool(self.lost and isinstance(self.lost.answer, Found)),
-                gained and self.edit.misleads,
-            )
-        signs: dict[Audience, bool] = {
+            gained = gained and self.edit.misleads
+        is_misread = self.rule is Rule.DEFAULT_CHANGED and self.edit.misleads
+        is_broken: dict[Audience, bool] = {
             "senders": lost or self.is_binding,
-            "receivers": gained or self.is_binding or (self.rule == "default-changed" and self.edit.misleads),
-            "code": RULES[self.rule].breaks_code or self.renames_root,
-            "referrers": self.rule in ("address-removed", "respelled") and not self.is_respelling,
+            "receivers": gained or self.is_binding or is_misread,
+            "code": self.rule.entry.breaks_code or self.renames_root,
+            "referrers": self.rule in (Rule.ADDRESS_REMOVED, Rule.RESPELLED) and not self.is_respelling,
         }
-        return tuple(audience for audience, sign in signs.items() if sign)
+        return tuple(filter(is_broken.get, is_broken))
+
+    @property
+    def broken_promises(self) -> tuple[Audience, ...]:
+        """Those whom it breaks although its type's compatibility mode promises not to."""
+        return tuple(audience for audience in self.breaks if audience in PROMISED[self.compatibility])
 
     @cached_property
     def level(self) -> Level:
-        """Major if it breaks someone to whom its type made a promise, and nobody has accepted that."""
-        rule = RULES[self.rule]
+        """Major if it breaks a promise and nobody has accepted that. Otherwise mostly the rule's level."""
         if self.accepted is not None:
             return "minor"
         if self.is_binding:
             return "major"
-        if rule.in_every_mode or not self.breaks:
-            return rule.level
-        return "minor" if set(self.breaks).isdisjoint(PROMISED[self.compatibility]) else "major"
+        if self.rule.entry.in_every_mode or not self.breaks:
+            return self.rule.entry.level
+        return "major" if self.broken_promises else "minor"
 
     def evidence(self, lost: bool) -> Evidence | None:
         return self.lost if lost else self.gained
 
-    def shown_by(self, evidence: Evidence, lost: bool) -> "Verdict":
+    def with_evidence(self, evidence: Evidence, lost: bool) -> "Verdict":
         return replace(self, lost=evidence) if lost else replace(self, gained=evidence)
 
 
 class Undone(Translator):
-    """NEW if the documents in question are `lost`, and otherwise OLD."""
+    """Translates the rejecting side as if some edits were undone, so what it still rejects is another break.
+
+    The rejecting side is NEW if the documents in question are `lost`, and otherwise OLD.
+    """
 
     def __init__(
         self,
-        sides: tuple[Translator, Translator],
+        translators: tuple[Translator, Translator],
         lineage: Lineage,
         verdicts: Iterable[Verdict],
         lost: bool,
-        is_unstable: Callable[[Survivor, tuple[str, ...]], object],
+        is_unstable: Callable[[TypePair, tuple[str, ...]], object] = lambda *_: False,
     ) -> None:
-        accepting, rejecting = sides if lost else sides[::-1]
+        accepting, rejecting = translators if lost else translators[::-1]
         self.logic, self._lost = rejecting.logic, lost
         self._rewritten: dict[int, Node] = {}
         self._excused: dict[int, Term] = {}
         """By the id of a node, the values that it is taken to accept as well."""
-        self.edits: list[Edit] = []
-        for verdict in verdicts:
-            self.edits.append(verdict.edit)
-            spot, evidence = verdict.spot, verdict.evidence(lost)
-            if spot:
-                self._undo(verdict, spot)
+        self.verdicts = list(verdicts)
+        for verdict in self.verdicts:
+            location, evidence = verdict.location, verdict.evidence(lost)
+            if location:
+                self._undo(verdict, location)
+                for enclosing in (location, *reversed(location.outer)):
+                    if is_unstable(verdict.owner, enclosing.path):
+                        self._excuse_at(enclosing, self.logic.true)
             elif evidence and all(evidence.owner):
-                there, here = evidence.owner if lost else evidence.owner[::-1]
-                self._excuse([rejecting.schema.types[here]], accepting.definition(there))
-            while spot and is_unstable(verdict.owner, spot.path):
-                self._excuse_at(spot, self.logic.true)
-                spot = spot.way[0] if spot.way else None
+                accepting_name, rejecting_name = evidence.owner if lost else evidence.owner[::-1]
+                self._excuse([rejecting.schema.types[rejecting_name]], accepting.definition(accepting_name))
         touched = self._rewritten.keys() | self._excused.keys()
-        holders = nodes_by_definition(rejecting.schema).items()
-        edited = {name for name, nodes in holders if not touched.isdisjoint(map(id, nodes))}
+        definitions = nodes_by_definition(rejecting.schema).items()
+        edited = {name for name, nodes in definitions if not touched.isdisjoint(map(id, nodes))}
         super().__init__(rejecting.logic, rejecting.schema, lineage.unchanged(edited))
 
     def term(self, node: Node) -> Term:
@@ -170,25 +166,24 @@ class Undone(Translator):
     def _applied(self, node: Node) -> list[tuple[Node, Term]]:
         return [(self._rewritten.get(id(part), part), when) for part, when in super()._applied(node)]
 
-    def _undo(self, verdict: Verdict, spot: Spot) -> None:
-        edit, name = verdict.edit, verdict.edit.name
-        if name is None or edit.last_resort or spot.pair.rough:
-            if effect := edit.lost if self._lost else edit.gained:
-                # Where any value was valid, one edit stands for all that the other side demands.
-                was_free = (spot.pair.old if self._lost else spot.pair.new).term is self.logic.true
-                self._excuse_at(spot, self.logic.true if was_free and not spot.pair.rough else effect[1])
-            return
-        # Every document may show an edit to a required property, so excusing those would excuse them all.
-        for part in (spot.pair.new if self._lost else spot.pair.old).parts:
-            node = self._rewritten.setdefault(id(part), copy(part))
-            node["required"] = [each for each in node.get("required", ()) if each != name]
-            if verdict.rule not in ("required-added", "required-removed"):
-                node["properties"] = node.get("properties", {}) | {name: Node(part.origin, True)}
+    def _undo(self, verdict: Verdict, location: Location) -> None:
+        edit, name, pair = verdict.edit, verdict.edit.name, location.pair
+        accepting, rejecting = pair.accepting_and_rejecting(self._lost)
+        if name is not None and not edit.last_resort and not pair.approximate:
+            # Every document may show an edit to a required property, so excusing those would excuse them all.
+            for part in rejecting.parts:
+                node = self._rewritten.setdefault(id(part), copy(part))
+                node["required"] = [other for other in node.get("required", ()) if other != name]
+                if verdict.rule not in (Rule.REQUIRED_ADDED, Rule.REQUIRED_REMOVED):
+                    node["properties"] = node.get("properties", {}) | {name: Node(part.origin, True)}
+        elif claim := edit.lost if self._lost else edit.gained:
+            # Where any value was valid, one edit stands for all that the other side demands.
+            was_free = accepting.term is self.logic.true and not pair.approximate
+            self._excuse_at(location, self.logic.true if was_free else claim.values)
 
-    def _excuse_at(self, spot: Spot, focus: Term) -> None:
-        pair = spot.pair
-        accepting, rejecting = (pair.old, pair.new) if self._lost else (pair.new, pair.old)
-        self._excuse(rejecting.nodes, focus if pair.rough else focus & accepting.term)
+    def _excuse_at(self, location: Location, values: Term) -> None:
+        accepting, rejecting = location.pair.accepting_and_rejecting(self._lost)
+        self._excuse(rejecting.nodes, values if location.pair.approximate else values & accepting.term)
 
     def _excuse(self, nodes: Iterable[Node], values: Term) -> None:
         for node in nodes:

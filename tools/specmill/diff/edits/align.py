@@ -1,80 +1,64 @@
-"""Walks OLD and NEW side by side, to find where they were edited."""
+"""Walks OLD and NEW side by side, pairs what they say about each location, and lists the edits there."""
 
 from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
-from specmill.core.phrases import say
-from specmill.diff.edits.keywords import annotation_edits, assertion_edits, changed_kinds, type_edit
-from specmill.diff.edits.members import array_observations, object_observations
+from specmill.diff.edits.keywords import keyword_observations
 from specmill.diff.edits.unions import condition_observations, union_observations, wrapping_observations
-from specmill.diff.edits.views import (
-    UNIONS,
-    Declared,
-    Edit,
-    Fork,
-    Loose,
-    Observation,
-    Pair,
-    Route,
-    SpotScope,
-    View,
-)
-from specmill.diff.rules import Words
-from specmill.diff.solver.solve import Solver
-from specmill.diff.solver.terms import Term
-from specmill.diff.solver.translate import Translator
+from specmill.diff.edits.views import Claim, Edit, Fork, Observation, Pair, Route, SpotScope, Unmatched, View
+from specmill.diff.rules import Rule
+from specmill.diff.solver import Solver, Term, Translator
 from specmill.schema.keywords import DECLARING
 from specmill.schema.model import Node, gather
 
 _MOST_EXTRA_SCOPES = 20_000
 
 
-@dataclass(frozen=True)
-class Spot:
-    """A pair, and the way to it from a named type."""
+@dataclass(frozen=True, eq=False)
+class Location:
+    """A location in the documents of a named type."""
 
     pair: Pair
-    way: tuple["Spot", Route] | None = None
-
-    @property
-    def routes(self) -> list[Route]:
-        return [*self.way[0].routes, self.way[1]] if self.way else []
+    outer: tuple["Location", ...] = ()
+    """The locations that lead to this one, from the whole document down."""
+    routes: tuple[Route, ...] = ()
+    """The route that leaves each of those."""
 
     @property
     def path(self) -> tuple[str, ...]:
-        """The property names from the type down to the spot."""
+        """The property names from the type down to here."""
         return tuple(route.name for route in self.routes if route.name is not None)
 
     def here(self, term: Term, lost: bool) -> Term:
-        """The value at this spot satisfies the term, and is valid on one side only."""
+        """Holds for a value at this location that satisfies the term, and that is lost or else gained."""
         old, new = self.pair.old.term, self.pair.new.term
-        return term if self.pair.rough else term & (old & ~new if lost else new & ~old)
+        return term if self.pair.approximate else term & (old & ~new if lost else new & ~old)
 
-    def embed(self, term: Term, lost: bool) -> Term:
-        """The same for the whole document, and for each value on the way down to this spot."""
+    def in_document(self, term: Term, lost: bool) -> Term:
+        """Holds for a whole document with such a value, if all that encloses it is lost or gained too."""
         term = self.here(term, lost)
-        if not self.way:
-            return term
-        outer, route = self.way
-        if route.union:
-            # A value that another branch takes in is rejected, if at all, for another edit.
-            term &= ~route.union[1 if lost else 0]
-        return outer.embed(route.exists(term), lost)
+        for outer, route in zip(reversed(self.outer), reversed(self.routes), strict=True):
+            if route.union:
+                # A value that another branch takes in is rejected, if at all, for another edit.
+                term &= ~route.union[1 if lost else 0]
+            term = outer.here(route.exists(term), lost)
+        return term
 
 
 class Alignment:
-    """Pairs the spots of two schemas, and lists the edits at each."""
+    """Pairs the locations of two schemas, and lists the edits at each."""
 
     def __init__(
-        self, old: Translator, new: Translator, solver: Solver, successors: Mapping[str, str]
+        self, old: Translator, new: Translator, solver: Solver, new_names: Mapping[str, str]
     ) -> None:
-        """`successors` gives the name in NEW of each named type that survives."""
-        self._old, self._new, self._solver, self._successors = old, new, solver, successors
-        self._lasting = {name: name for name in successors.values()} | dict(successors)
+        """`new_names` gives the name in NEW of each named type that survives."""
+        self._old, self._new, self._solver, self._new_names = old, new, solver, new_names
+        self._by_either_name = {name: name for name in new_names.values()} | dict(new_names)
         self._pairs: dict[Hashable, Pair] = {}
-        self._spots: set[Hashable] = set()
-        self._observations: dict[Pair, list[Observation]] = {}
+        self._unscoped_keys: set[Hashable] = set()
+        self._observations = cache(lambda pair: list(_observe(pair)))
 
     @property
     def _is_crowded(self) -> bool:
@@ -82,67 +66,67 @@ class Alignment:
 
         If so, a document that uses a newly declared property may count as a break, to be safe.
         """
-        return len(self._pairs) - len(self._spots) > _MOST_EXTRA_SCOPES
+        return len(self._pairs) - len(self._unscoped_keys) > _MOST_EXTRA_SCOPES
 
     def start(self, old: Node, new: Node) -> Pair:
-        """The pair for whole documents of a type, given its node on each side."""
-        return self._pair(
-            [old], [new], (SpotScope(self._old.schema, [old]), SpotScope(self._new.schema, [new]))
-        )
+        """Gives the pair for whole documents of a type, from its node on each side."""
+        scopes = SpotScope(self._old.schema, [old]), SpotScope(self._new.schema, [new])
+        return self._pair([old], [new], scopes)
 
-    def spots(self, start: Pair) -> Iterator[tuple[Spot, list[Edit]]]:
-        """Each pair below a type, by its shortest way. The types that both sides refer to are not entered."""
-        pending, entered = deque([Spot(start)]), set()
+    def locations(self, start: Pair) -> Iterator[tuple[Location, list[Edit]]]:
+        """Yields each location in a type with its edits, breadth first. It enters no type that both share."""
+        pending, entered = deque([Location(start)]), set()
         while pending:
-            spot = pending.popleft()
-            if spot.pair in entered:
+            location = pending.popleft()
+            if location.pair in entered:
                 continue
-            observations = self._observations_of(spot.pair)
-            yield spot, [each for each in observations if isinstance(each, Edit)]
-            routes = [each for each in observations if isinstance(each, Route)]
-            routes += (route for each in observations if isinstance(each, Fork) for route in each.routes)
+            observations = self._observations(location.pair)
+            yield location, [edit for edit in observations if isinstance(edit, Edit)]
+            routes = [route for route in observations if isinstance(route, Route)]
+            routes += (route for fork in observations if isinstance(fork, Fork) for route in fork.routes)
             for route in routes:
                 if route.old or route.new:
-                    entered.add(spot.pair)
-                    pending.append(Spot(self._follow(spot.pair, route), (spot, route)))
+                    entered.add(location.pair)
+                    inner = self._follow(location.pair, route)
+                    pending.append(Location(inner, (*location.outer, location), (*location.routes, route)))
 
-    def unaware(self, pair: Pair) -> Term:
+    def avoids_new_names(self, pair: Pair) -> Term:
         """Holds for the values that use no optional property which NEW declares for the first time."""
-        if pair.old.term is pair.new.term or not pair.new.nodes or self._is_crowded:
-            return pair.logic.true
+        is_trivial = pair.old.term is pair.new.term or not pair.new.nodes
         # OLD knew every name in an object that its `enum` or `const` spells out.
-        if pair.old.scope.lists_containers:
+        if is_trivial or self._is_crowded or pair.old.scope.lists_containers:
             return pair.logic.true
         # All plain references to a type get one term, so that the solver sees that it has been there before.
         if pair.old.is_only() and pair.new.is_only():
-            return pair.logic.all(self._unaware_of_shared(pair))
+            return pair.logic.all(self._avoided_in_shared(pair))
         return pair.logic.ref(
-            pair, lambda: pair.logic.all([*self._unaware_of_shared(pair), *self._unaware(pair)])
+            pair, lambda: pair.logic.all([*self._avoided_in_shared(pair), *self._avoided_in_parts(pair)])
         )
 
-    def _unaware_of_shared(self, pair: Pair) -> Iterator[Term]:
-        old, new = pair.old, pair.new
-        for name in old.shared:
-            before, after = old.side.schema.types[name], new.side.schema.types[self._successors[name]]
-            if (was := old.side.definition(name)) is not new.side.definition(self._successors[name]):
-                unaware = self.unaware(self._pair([before], [after], (old.scope, new.scope)))
-                # In a rough pair the type may be just one of several branches.
-                yield ~was | unaware if pair.rough else unaware
+    def _avoided_in_shared(self, pair: Pair) -> Iterator[Term]:
+        for old_name in pair.old.shared:
+            new_name = self._new_names[old_name]
+            old_term = self._old.definition(old_name)
+            if old_term is not self._new.definition(new_name):
+                old, new = self._old.schema.types[old_name], self._new.schema.types[new_name]
+                avoids = self.avoids_new_names(self._pair([old], [new], (pair.old.scope, pair.new.scope)))
+                # In an approximate pair the type may be just one of several branches.
+                yield ~old_term | avoids if pair.approximate else avoids
 
-    def _unaware(self, pair: Pair) -> Iterator[Term]:
-        for observation in self._observations_of(pair):
-            if isinstance(observation, Declared):
-                yield ~pair.logic.has(observation.name)
-            elif isinstance(observation, Route):
-                yield ~observation.exists(~self.unaware(self._follow(pair, observation)))
-            elif isinstance(observation, Fork):
-                inner = [self._follow(pair, route) for route in observation.routes]
-                yield pair.logic.any(
-                    [observation.others, *(each.old.term & self.unaware(each) for each in inner)]
-                )
+    def _avoided_in_parts(self, pair: Pair) -> Iterator[Term]:
+        for observation in self._observations(pair):
+            match observation:
+                case Edit(is_new_optional=True, name=str(name)):
+                    yield ~pair.logic.has(name)
+                case Route():
+                    yield ~observation.exists(~self.avoids_new_names(self._follow(pair, observation)))
+                case Fork(routes, others):
+                    branches = [self._follow(pair, route) for route in routes]
+                    edited = (branch.old.term & self.avoids_new_names(branch) for branch in branches)
+                    yield pair.logic.any([others, *edited])
 
     def _follow(self, pair: Pair, route: Route) -> Pair:
-        return self._pair(route.old, route.new, route.scopes, pair, route.rough or pair.rough)
+        return self._pair(route.old, route.new, route.scopes, pair, route.approximate or pair.approximate)
 
     def _pair(
         self,
@@ -150,85 +134,58 @@ class Alignment:
         new: Sequence[Node],
         scopes: tuple[SpotScope, SpotScope],
         parent: Pair | None = None,
-        rough: bool = False,
+        approximate: bool = False,
     ) -> Pair:
-        spot = (tuple(map(id, old)), tuple(map(id, new)), rough)
-        self._spots.add(spot)
+        unscoped_key = (tuple(map(id, old)), tuple(map(id, new)), approximate)
+        self._unscoped_keys.add(unscoped_key)
         if self._is_crowded:
             scopes = SpotScope(self._old.schema, old), SpotScope(self._new.schema, new)
-        key = (spot, scopes[0].key, scopes[1].key)
+        key = (unscoped_key, scopes[0].key, scopes[1].key)
         if key not in self._pairs:
-            through = DECLARING if rough else {"allOf"}
-            theirs = {part.ref for part in gather(self._new.schema, new, through)}
-            ours = (part.ref for part in gather(self._old.schema, old, through) if part.ref)
+            through = DECLARING if approximate else {"allOf"}
+            new_refs = {part.ref for part in gather(self._new.schema, new, through)}
+            old_refs = (part.ref for part in gather(self._old.schema, old, through) if part.ref)
             shared = {
-                name: self._successors[name]
-                for name in ours
-                if name in self._successors and self._successors[name] in theirs
+                name: self._new_names[name]
+                for name in old_refs
+                if name in self._new_names and self._new_names[name] in new_refs
             }
             around = (parent.old.place, parent.new.place) if parent else (old[0].origin, new[0].origin)
             self._pairs[key] = Pair(
                 View(self._old, old, scopes[0], around[0], shared),
                 View(self._new, new, scopes[1], around[1], set(shared.values())),
                 self._solver,
-                self._lasting,
-                rough,
+                self._by_either_name,
+                approximate,
             )
         return self._pairs[key]
 
-    def _observations_of(self, pair: Pair) -> list[Observation]:
-        if pair not in self._observations:
-            self._observations[pair] = [] if pair.old.is_same(pair.new) else list(_find(pair))
-        return self._observations[pair]
 
-
-def _find(pair: Pair) -> Iterator[Observation]:
-    old, new, logic = pair.old, pair.new, pair.logic
-    if old.is_false or new.is_false:
-        if not pair.rough:
-            words = say(Words.FORBIDDEN if new.is_false else Words.ALLOWED)
-            yield Edit(words, new.place, None, ("value-forbidden", logic.true), ("value-allowed", logic.true))
+def _observe(pair: Pair) -> Iterator[Observation]:
+    """Compares the two views of a pair: first their unions and conditions, and then all other keywords."""
+    old, new = pair.old, pair.new
+    if old.is_same(new):
         return
-    if not pair.rough and (wrapping := wrapping_observations(pair)):
+    if any(part.is_false for part in (*old.parts, *new.parts)):
+        if not pair.approximate:
+            rule = Rule.VALUE_FORBIDDEN if any(part.is_false for part in new.parts) else Rule.VALUE_ALLOWED
+            lost, gained = (
+                Claim(Rule.VALUE_FORBIDDEN, pair.logic.true),
+                Claim(Rule.VALUE_ALLOWED, pair.logic.true),
+            )
+            yield Edit(rule.say(), new.place, None, lost, gained)
+        return
+    if pair.approximate:
+        branching: list[Observation] = [Unmatched(old.children(*DECLARING), new.children(*DECLARING))]
+    elif wrapping := wrapping_observations(pair):
         yield from wrapping
         return
-    if pair.rough:
-        branching: list[Observation] = [Loose(old.children(*DECLARING), new.children(*DECLARING))]
     else:
         branching = [*union_observations(pair), *condition_observations(pair)]
     yield from branching
-    unmatched = [each for each in branching if isinstance(each, Loose)]
-    loose = Loose(
-        old.opened(node for each in unmatched for node in each.old),
-        new.opened(node for each in unmatched for node in each.new),
+    groups = [group for group in branching if isinstance(group, Unmatched)]
+    unmatched = Unmatched(
+        old.declaring_nodes(node for group in groups for node in group.old),
+        new.declaring_nodes(node for group in groups for node in group.new),
     )
-    yield from _deprecation(pair, loose)
-    lost: list[str] = []
-    gained: list[str] = []
-    if not pair.rough:
-        if len(old.written(*UNIONS)) != len(new.written(*UNIONS)) or old.demand("type") is not new.demand(
-            "type"
-        ):
-            lost, gained = changed_kinds(pair)
-        if lost or gained:
-            yield type_edit(pair, lost, gained)
-        yield from assertion_edits(pair, ~logic.any(map(logic.of_kind, lost + gained)))
-    yield from annotation_edits(pair)
-    # Where any value was allowed and is no longer, the details of the new type would add nothing.
-    if lost and old.term is logic.true and not old.scope.key:
-        return
-    if "object" not in lost + gained:
-        yield from object_observations(pair, loose)
-    if "array" not in lost + gained:
-        yield from array_observations(pair)
-
-
-def _deprecation(pair: Pair, loose: Loose) -> Iterator[Edit]:
-    before, after = (
-        [node.place("deprecated") for node in nodes if "deprecated" in node]
-        for nodes in ((*pair.old.parts, *loose.old), (*pair.new.parts, *loose.new))
-    )
-    if after and not before:
-        yield Edit(say(Words.DEPRECATED), after[0], otherwise="deprecated")
-    elif pair.old.written("deprecated") and not after:
-        yield Edit(say(Words.DEPRECATION_ENDED), None, before[0], otherwise="deprecation-ended")
+    yield from keyword_observations(pair, unmatched)

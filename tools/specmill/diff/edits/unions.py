@@ -1,188 +1,187 @@
-"""The branches of a union, and which branch of OLD became which of NEW.
+"""Compares the unions (`anyOf`, `oneOf`) and the conditions (`if`, `dependentSchemas`) of a pair.
 
-Values and types that join or leave an open set: a union that accepts them anyway, by a catch-all branch.
+The main work is to match each branch of OLD with the branch of NEW that it became. A matched branch gets a
+route, and any other is an edit.
 
-No document becomes valid or invalid, but the protocol gains or loses a name, and so does generated code.
-
-Edits to `anyOf` and `oneOf`, and the routes into their branches.
-
-Edits to `if` and `dependentSchemas`, and the routes into their outcomes.
+An open set is a union with a catch-all branch, such as a bare `string` beside listed values. When a value or
+a type joins or leaves one, no document becomes valid or invalid. It is an edit all the same, because the
+protocol and its generated code gain or lose a name.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from operator import and_
 from typing import TypeVar
 
-from specmill.core.phrases import Code, Join, Link, Span, Text, say, series
-from specmill.diff.edits.keywords import KIND_WORDS
+from specmill.core.phrases import Code, Join, Link, Phrase, Span, Text, say, series
 from specmill.diff.edits.views import (
     UNIONS,
+    Claim,
     Edit,
     Fork,
-    Keyword,
-    Loose,
+    KeywordUse,
     Observation,
     Pair,
     Route,
     SpotScope,
+    Unmatched,
     View,
 )
-from specmill.diff.report import group_by
-from specmill.diff.rules import Words, all_of, code, shortened
-from specmill.diff.solver.terms import KINDS, OutOfSteps, Term, kind
+from specmill.diff.grouping import group_by
+from specmill.diff.lineage import values_listed_in
+from specmill.diff.rules import Rule, Words, all_of, code, shortened
+from specmill.diff.solver import KINDS, OutOfSteps, Term, term_kind
 from specmill.schema import keywords
-from specmill.schema.model import Node, gather, listed_values, properties_of, tags_of
+from specmill.schema.model import Node, gather, properties_of, tags_of
 from specmill.schema.values import Json, brief, identity
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
-MOST_JUDGED_APART = 24
+KIND_WORDS: dict[str, Span] = {
+    "integer": say(Words.INTEGERS),
+    "fraction": say(Words.FRACTIONS),
+    "string": say(Words.STRINGS),
+    "boolean": say(Words.BOOLEANS),
+    "null": Code("null"),
+    "object": say(Words.OBJECTS),
+    "array": say(Words.ARRAYS),
+}
+_MOST_JUDGED_APART = 24
+"""If more branches or conditions than these come or go, they are judged as one edit."""
+_MOST_RELATIVES = 3
+"""A branch that resembles more than these merely shares their layout."""
 _DEEPEST_LABEL = 2
+_OUTCOMES = {"then", "else"}
 
 
-@dataclass(eq=False)
-class Branch:
+class Branch(View):
     """One alternative of a union, or the test of a condition."""
 
-    owner: View
-    nodes: Sequence[Node]
-
-    @cached_property
-    def view(self) -> View:
-        return View(self.owner.side, self.nodes, self.owner.scope, self.owner.place)
+    def __init__(self, owner: View, nodes: Sequence[Node]) -> None:
+        super().__init__(owner.translator, nodes, owner.scope, owner.place)
 
     @cached_property
     def ref(self) -> str | None:
-        """The named type that the branch is. One that extends a type is not that type."""
+        """The named type that the branch is. A branch that extends a type is not that type."""
         node = self.nodes[0]
         while keywords.VALIDATION.intersection(node) == {"allOf"} and len(node["allOf"]) == 1:
             node = node["allOf"][0]
         is_plain = keywords.VALIDATION.intersection(node) <= {"$ref", "type"}
-        return node.ref if is_plain and node.ref in self.owner.side.schema.types else None
+        return node.ref if is_plain and node.ref in self.scope.schema.types else None
 
     @cached_property
     def tags(self) -> dict[str, list[Json]]:
-        return tags_of(self.owner.side.schema, self.view.parts)
+        """Each property that the branch limits to listed values, with those values."""
+        return tags_of(self.scope.schema, self.parts)
 
     @cached_property
     def tag_sets(self) -> dict[str, frozenset[Hashable]]:
         return {name: frozenset(map(identity, values)) for name, values in self.tags.items()}
 
     @cached_property
-    def features(self) -> set[object]:
-        used = (keyword for part in self.view.parts for keyword in part)
-        names = (*self.view.properties, *self.view.required)
+    def _features(self) -> set[object]:
+        used = (keyword for part in self.parts for keyword in part)
+        names = (*self.properties, *self.required)
         return {*used, *(("name", name) for name in names), *self.tag_sets.items()}
 
-    @cached_property
-    def values(self) -> list[Json]:
-        """The values that the branch lists, if it does."""
-        return [value for part in self.view.parts for value in listed_values(part)]
+    def likeness(self, other: "Branch") -> float:
+        """Scores the keywords, names and tags that two branches share, from 0 if disjoint up to 1."""
+        if self.excludes(other):
+            return 0
+        return (len(self._features & other._features) + 0.1) / (len(self._features | other._features) + 0.1)
 
-    def takes(self, kind: str) -> bool:
-        """False only if it is plain that the branch accepts no value of this kind."""
-        logic = self.view.term.logic
+    def may_accept(self, kind: str) -> bool:
+        """Returns False only if it is plain that the branch accepts no value of this kind."""
         with suppress(OutOfSteps):
-            return logic.restrict(self.view.term, kind) is not logic.false
+            return not self.term.logic.rules_out(self.term, kind)
         return True
 
+    def shares_kind(self, other: "Branch") -> bool:
+        """Says whether both may accept strings, or both objects, and so on."""
+        return any(self.may_accept(kind) and other.may_accept(kind) for kind in KINDS)
+
+    def excludes(self, other: "Branch") -> bool:
+        """Says whether it is plain, from types and tags alone, that no value fits both."""
+        if any(values.isdisjoint(other.tag_sets.get(name, values)) for name, values in self.tag_sets.items()):
+            return True
+        logic, a, b = self.translator.logic, self.term, other.term
+        with suppress(OutOfSteps):
+            return all(logic.restrict(a, kind) & logic.restrict(b, kind) is logic.false for kind in KINDS)
+        return False
+
+    def overlaps_several(self, others: Sequence["Branch"]) -> bool:
+        return len(list(islice((other for other in others if not self.excludes(other)), 2))) > 1
+
     def catches(self, other: "Branch") -> bool:
-        """Whether this is a nameless catch-all for the other: `{}`, or a bare type beside listed values."""
-        if self.ref or not self.view.is_only("type") or self.view.term is other.view.term:
+        """Says whether this is a nameless catch-all for the other: `{}`, or a bare type beside its values."""
+        if self.ref or not self.is_only("type") or self.term is other.term:
             return False
-        return self.view.term is self.view.term.logic.true or bool(other.values and not self.excludes(other))
+        return self.term is self.term.logic.true or bool(other.values and not self.excludes(other))
 
     def label(self, tag: str | None = None, among: "Sequence[Branch] | None" = None, depth: int = 0) -> Span:
-        """What a sentence calls the branch. `tag` is the property that tells it from those it is `among`."""
-        view, tagged = self.view, self.tags.get(tag or "")
+        """Names the branch in a sentence. `tag` is the property that tells it from those it is `among`."""
+        tag_values = self.tags.get(tag or "", [])
         if self.ref:
-            return (
-                say(Words.TAGGED, Link(self.ref), code(tagged[0]))
-                if tagged and not tagged[1:]
-                else Link(self.ref)
-            )
-        for name in [tag] if tag and tagged else self.tags:
+            link = Link(self.ref)
+            return say(Words.TAGGED, link, code(tag_values[0])) if len(tag_values) == 1 else link
+        for name in [tag] if tag and tag_values else self.tags:
             if len(self.tags[name]) < 4:
                 return Code(f"{name} {' | '.join(map(brief, self.tags[name]))}")
         if self.values:
             return all_of(map(code, self.values))
-        for part, _ in view.written("title"):
+        for part, _ in self.uses("title"):
             return Text(part["title"])
-        if view.required:
-            return say(Words.OBJECTS_WITH, shortened(all_of(map(code, view.required)), 3))
-        kind_tells = among is not None and not any(
-            self.shares_kind(each) for each in among if each is not self
-        )
-        below = () if kind_tells else None
+        if self.required:
+            return say(Words.OBJECTS_WITH, shortened(all_of(map(code, self.required)), 3))
+        siblings = (branch for branch in among or () if branch is not self)
+        kind_is_enough = among is not None and not any(map(self.shares_kind, siblings))
         # An array or a union may contain itself.
-        if depth < _DEEPEST_LABEL and view.is_only("type", "items", "minItems", "uniqueItems"):
-            for item in view.children("items"):
-                return say(Words.ARRAYS_OF, Branch(view, [item]).label(None, below, depth + 1))
-        if kind_tells or (depth < _DEEPEST_LABEL and view.is_only("type")):
-            types = [part["type"] for part, _ in view.written("type")]
-            if types and types[0] and all(each == types[0] for each in types):
+        may_descend = depth < _DEEPEST_LABEL
+        if may_descend and self.is_only("type", "items", "minItems", "uniqueItems"):
+            for item in self.children("items"):
+                item_label = Branch(self, [item]).label(None, () if kind_is_enough else None, depth + 1)
+                return say(Words.ARRAYS_OF, item_label)
+        if kind_is_enough or (may_descend and self.is_only("type")):
+            types = [part["type"] for part, _ in self.uses("type")]
+            if types and types[0] and all(other == types[0] for other in types):
                 kinds = [types[0]] if isinstance(types[0], str) else types[0]
                 return series((KIND_WORDS.get(kind, say(Words.NUMBERS)) for kind in kinds), Join.OR)
-        if depth < _DEEPEST_LABEL and view.is_only(*UNIONS) and view.children(*UNIONS):
-            inner = (Branch(view, [node]).label(depth=depth + 1) for node in view.children(*UNIONS))
+        if may_descend and self.is_only(*UNIONS) and self.children(*UNIONS):
+            inner = (Branch(self, [node]).label(depth=depth + 1) for node in self.children(*UNIONS))
             return shortened(series(inner, Join.OR), 3)
-        return self.spelled
+        return self.json_label
 
     @property
     def test_label(self) -> Span:
-        """What a sentence calls the test of a condition. To name only a part of it would state another."""
-        view = self.view
-        if self.ref or view.written("title") or not (view.required or self.tags):
+        """The name of a condition's test. It is quoted whole where a label would state only a part of it."""
+        if self.ref or self.uses("title") or not (self.required or self.tags):
             return self.label()
-        named = self.tags.keys() if self.tags else view.required.keys()
-        is_whole = view.is_only("type", "required", "properties") and view.required.keys() <= named
-        is_whole &= view.properties.keys() == self.tags.keys() and len(self.tags) < 2
-        return (
-            self.label() if is_whole and all(len(each) < 4 for each in self.tags.values()) else self.spelled
+        is_whole = (
+            self.is_only("type", "required", "properties")
+            and self.required.keys() <= (self.tags or self.required).keys()
+            and self.properties.keys() == self.tags.keys()
+            and len(self.tags) < 2
+            and all(len(values) < 4 for values in self.tags.values())
         )
+        return self.label() if is_whole else self.json_label
 
     @property
-    def spelled(self) -> Span:
+    def json_label(self) -> Span:
         """The branch as JSON, for one that has no better name."""
         return Code(brief(self.nodes[0].plain(), 80))
 
-    def likeness(self, other: "Branch") -> float:
-        """Above 0 and up to 1, or 0 where the two exclude each other."""
-        if self.excludes(other):
-            return 0
-        return (len(self.features & other.features) + 0.1) / (len(self.features | other.features) + 0.1)
 
-    def shares_kind(self, other: "Branch") -> bool:
-        """Whether both accept some strings, or both some objects, and so on."""
-        return any(self.takes(kind) and other.takes(kind) for kind in KINDS)
-
-    def excludes(self, other: "Branch") -> bool:
-        """Whether it is plain, from types and tags alone, that no value fits both."""
-        if any(values.isdisjoint(other.tag_sets.get(name, values)) for name, values in self.tag_sets.items()):
-            return True
-        return _disjoint(self.view.term, other.view.term)
-
-
-def _disjoint(a: Term, b: Term) -> bool:
-    logic = a.logic
-    with suppress(OutOfSteps):
-        return all(logic.restrict(a, kind) & logic.restrict(b, kind) is logic.false for kind in KINDS)
-    return False
-
-
-def branches_of(view: View, union: Keyword, kept: Collection[str | None] = ()) -> list[Branch]:
-    """The branches, with each that is only a union replaced by its own, unless its name is `kept`."""
+def branches_of(view: View, union: KeywordUse, unopened: Collection[str | None] = ()) -> list[Branch]:
+    """Lists a union's branches. One that is only a union is flattened, unless it is an `unopened` type."""
     branches, opened = [], set()
     pending = union.children[::-1]
     while pending:
         branch = Branch(view, [node := pending.pop()])
-        inner = branch.view.written(*UNIONS)
-        if len(inner) != 1 or not branch.view.is_only(*UNIONS) or (node.ref and node.ref in kept):
+        inner = branch.uses(*UNIONS)
+        if len(inner) != 1 or not branch.is_only(*UNIONS) or (node.ref and node.ref in unopened):
             branches.append(branch)
         elif id(inner[0].part) not in opened:
             opened.add(id(inner[0].part))
@@ -190,426 +189,452 @@ def branches_of(view: View, union: Keyword, kept: Collection[str | None] = ()) -
     return branches
 
 
-def pair_off(olds: list[T], news: list[T], likeness: Callable[[T, T], float]) -> dict[T, T]:
+def tag_of(branches: list[Branch]) -> str | None:
+    """Picks the property whose listed values tell the branches apart best."""
+    distinct_tags = dict.fromkeys(tag for branch in branches for tag in branch.tag_sets.items())
+    variants = Counter(name for name, _ in distinct_tags)
+    bearers = Counter(name for branch in branches for name in branch.tags)
+    # A constant that all branches share, such as a protocol's version, tells nothing.
+    telling = [name for name in variants if variants[name] > 1 or bearers[name] < len(branches)]
+    return max(telling, key=variants.__getitem__, default=None)
+
+
+def pair_off(olds: Sequence[_T], news: Sequence[_T], likeness: Callable[[_T, _T], float]) -> dict[_T, _T]:
     """Pairs off the most alike first. A likeness of zero never pairs."""
-    scored = sorted(((likeness(a, b), a, b) for a in olds for b in news), key=lambda each: -each[0])
-    match: dict[T, T] = {}
+    scored = sorted(((likeness(a, b), a, b) for a in olds for b in news), key=lambda entry: -entry[0])
+    match: dict[_T, _T] = {}
     taken = set()
-    for score, a, b in scored:
-        if score and a not in match and b not in taken:
-            match[a] = b
-            taken.add(b)
+    for score, old, new in scored:
+        if score and old not in match and new not in taken:
+            match[old] = new
+            taken.add(new)
     return match
 
 
-def tag_of(branches: list[Branch]) -> str | None:
-    """The property whose listed values tell the branches apart best."""
-    pairs = dict.fromkeys(each for branch in branches for each in branch.tag_sets.items())
-    counts = Counter(name for name, _ in pairs)
-    bearers = Counter(name for branch in branches for name in branch.tags)
-    # A constant that all branches share, such as a protocol's version, tells nothing.
-    telling = [name for name in counts if counts[name] > 1 or bearers[name] < len(branches)]
-    return max(telling, key=counts.__getitem__, default=None)
-
-
-def match_branches(
-    olds: list[Branch], news: list[Branch], successors: Mapping[str, str]
-) -> dict[Branch, Branch]:
-    """The branch of NEW that each branch of OLD became, where there is one."""
-    match: dict[Branch, Branch] = {}
-    all_olds, all_news = olds, news
-    # A constant that all branches share, such as a version, may have changed in each of them.
-    shared = _shared_tags(olds) & _shared_tags(news)
-    keys: list[Callable[[Branch], object]] = [
-        lambda branch: successors.get(branch.ref or "", branch.ref),
-        lambda branch: branch.view.term,
-        lambda branch: frozenset(tag for tag in branch.tag_sets.items() if tag[0] not in shared),
-    ]
-    for key in keys:
-        before, after = group_by(olds, key), group_by(news, key)
-        for value, group in before.items():
-            # Several branches with the same tags may have been reordered, so they are matched by likeness.
-            if value and value in after and (key is not keys[-1] or len(group) == len(after[value]) == 1):
-                match.update(zip(group, after[value], strict=False))
-        taken = set(match.values())
-        olds, news = (
-            [each for each in olds if each not in match],
-            [each for each in news if each not in taken],
-        )
-
-    def likeness(a: Branch, b: Branch) -> float:
-        if _takes_in(a, b, all_news) or _takes_in(b, a, all_olds):
-            return 0
-        common = a.likeness(b)
-        # Among several, two types with different names are taken for one only if they are nearly the same.
-        strangers = a.ref and b.ref and common < 0.75 and len(olds) + len(news) > 2
-        return 0 if strangers or not common or _is_split(a, news) or _is_split(b, olds) else common
-
-    return match | pair_off(olds, news, likeness)
-
-
-def _shared_tags(branches: list[Branch]) -> set[str]:
-    """The properties that each of several branches limits to the same values."""
-    counts = Counter(tag for branch in branches for tag in branch.tag_sets.items())
-    return {name for (name, _), count in counts.items() if count == len(branches) > 1}
-
-
-def _is_split(branch: Branch, others: list[Branch]) -> bool:
-    """Whether a branch with no members to tell by could have become any of several others."""
-    return branch.view.is_only(*keywords.ASSERTIONS - {"required"}) and _overlaps_several(branch, others)
-
-
-def _takes_in(branch: Branch, other: Branch, siblings: list[Branch]) -> bool:
-    """Whether `other` is one of several things that a catch-all covers, and so is not what it became."""
-    return branch.catches(other) and _overlaps_several(branch, siblings)
-
-
-def _overlaps_several(branch: Branch, others: Sequence[Branch]) -> bool:
-    return len(list(islice((each for each in others if not branch.excludes(each)), 2))) > 1
-
-
-@dataclass(frozen=True)
-class _SetMember:
-    branch: Branch
-    label: Span
-    term: Term
-
-
-def open_set_edits(
-    pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]
-) -> Iterator[Edit]:
-    """An edit for each name that an open set has on one side only. `match` pairs the branches."""
-    logic, tag = pair.logic, tag_of([*olds, *news])
-    was, now = (logic.any([each.view.term for each in side]) for side in (olds, news))
-    former = pair.old.place_of(*UNIONS)
-    for member in _own_members(pair, olds, match, pair.new, tag):
-        yield Edit(
-            say(Words.LEFT, member.label),
-            pair.new.place_of(*UNIONS),
-            former,
-            lost=("open-set-left", member.term & ~now),
-            otherwise="open-set-left",
-            if_harmless=True,
-            taken=member.branch.nodes[:1],
-        )
-    for member in _own_members(pair, news, {new: old for old, new in match.items()}, pair.old, tag):
-        yield Edit(
-            say(Words.JOINED, member.label),
-            member.branch.view.place,
-            gained=("open-set-joined", member.term & ~was),
-            otherwise="open-set-joined",
-            if_harmless=True,
-            brought=member.branch.nodes[:1],
-        )
-
-
-def _own_members(
-    pair: Pair, branches: list[Branch], twins: dict[Branch, Branch], other: View, tag: str | None
-) -> Iterator[_SetMember]:
-    """What the branches name beside a catch-all, and the other side does not."""
-    logic = pair.logic
-    unlisting = [each for each in branches if not each.values]
-    untagged = [each for each in unlisting if tag not in each.tags]
-    if not untagged or len(branches) < 2:
-        return
-    types, values, tag_values = _names(pair, other, tag)
-    for branch in branches:
-        term = branch.view.term
-        if pair.successors.get(branch.ref or "") in types:
-            continue  # The type is compared by itself.
-        is_whole_type = bool(branch.ref) and branch not in twins
-        if branch.values:
-            for value in branch.values:
-                if identity(value) not in values and any(_catches(pair, each, value) for each in unlisting):
-                    yield _SetMember(branch, code(value), term & logic.one_of_values([value]))
-        elif tag and tag in branch.tags:
-            fresh = [value for value in branch.tags[tag] if identity(value) not in tag_values]
-            if not fresh or not any(branch.shares_kind(each) for each in untagged):
-                continue
-            if is_whole_type:
-                yield _SetMember(branch, branch.label(tag), term)
-                continue
-            for value in fresh:
-                has_value = logic.at(tag, logic.one_of_values([value]))
-                yield _SetMember(branch, Code(f"{tag} {brief(value)}"), term & has_value)
-        elif branch not in twins and (branch.ref or branch.view.properties):
-            lasting = logic.any([each.view.term for each in untagged if each in twins])
-            if pair.solver.decide(term & ~lasting) is None:
-                yield _SetMember(branch, branch.label(), term)
-
-
-def _catches(pair: Pair, branch: Branch, value: Json) -> bool:
-    """Whether the branch accepts the value, or would if it did not leave the known values to the others."""
-    logic = pair.logic
-    if branch.view.written("not"):
-        return logic.restrict(branch.view.term, kind(value)) is not logic.false
-    return pair.solver.surely_holds(branch.view.term, value)
-
-
-def _names(pair: Pair, view: View, tag: str | None) -> tuple[set[str], set[Hashable], set[Hashable]]:
-    """The types, the values and the values of the tag that the view names, at any depth of unions."""
-    schema, through = view.side.schema, {"allOf", *UNIONS}
-    nodes = gather(schema, view.nodes, through)
-    tags = gather(schema, properties_of(nodes).get(tag or "", ()), through)
-    return (
-        {pair.successors[node.ref] for node in nodes if node.ref and node.ref in pair.successors},
-        {identity(value) for node in nodes for value in listed_values(node)},
-        {identity(value) for node in tags for value in listed_values(node)},
-    )
-
-
-_MOST_KIN = 3
-"""A branch that resembles more than these merely shares their layout."""
-
-
-def wrapping_observations(pair: Pair) -> list[Observation]:
-    """All there is to find if one side is one branch of the other, as when a value becomes nullable."""
-    was_union = bool(pair.old.written(*UNIONS))
-    outer, inner = (pair.old, pair.new) if was_union else (pair.new, pair.old)
-    unions = outer.written(*UNIONS)
-    if len(unions) != 1 or not outer.is_only("type", *UNIONS) or inner.written(*UNIONS) or not inner.nodes:
-        return []
-
-    def name(branch: Branch) -> str | None:
-        return pair.successors.get(branch.ref or "", branch.ref)
-
-    single, several = Branch(inner, inner.nodes), branches_of(outer, unions[0])
-    fitting = [each for each in several if each.ref and name(each) == name(single)]
-    fitting = fitting or [each for each in several if not each.excludes(single)]
-    if len(fitting) != 1:
-        return []
-    twin = Branch(outer, [*fitting[0].nodes, *map(_annotations_of, outer.parts)])
-    several[several.index(fitting[0])] = twin
-    sides = (several, [single], {twin: single}) if was_union else ([single], several, {single: twin})
-    return [*_branch_observations(pair, *sides), *_overlaps(pair, *sides[:2], pair.old.term, pair.new.term)]
-
-
-def _annotations_of(node: Node) -> Node:
-    copy = Node(node.origin, node.written)
-    copy.update((keyword, value) for keyword, value in node.items() if keyword in keywords.ANNOTATIONS)
-    return copy
+# Unions
 
 
 def union_observations(pair: Pair) -> Iterator[Observation]:
-    """What differs in the unions, and the routes into the branches that were edited."""
-    olds, news = pair.old.written(*UNIONS), pair.new.written(*UNIONS)
+    """Yields what differs in the unions, and the routes into the branches that were edited."""
+    olds, news = pair.old.uses(*UNIONS), pair.new.uses(*UNIONS)
 
     def likeness(a: int, b: int) -> float:
         return 1 + 2 * (olds[a].children == news[b].children) + (olds[a].keyword == news[b].keyword)
 
-    matched = pair_off(list(range(len(olds))), list(range(len(news))), likeness)
+    matched = pair_off(range(len(olds)), range(len(news)), likeness)
     for old, new in ((olds[a], news[b]) for a, b in matched.items()):
-        before = branches_of(pair.old, old, {each.ref for each in new.children})
-        after = branches_of(pair.new, new, {each.ref for each in old.children})
-        match = match_branches(before, after, pair.successors)
-        yield from _branch_observations(pair, before, after, match)
-        yield from _overlaps(pair, before, after, pair.old.side.keyword(*old), pair.new.side.keyword(*new))
-        yield _loose(before, after, match)
-    dropped = [union for index, union in enumerate(olds) if index not in matched]
-    added = [union for index, union in enumerate(news) if index not in matched.values()]
+        old_branches = branches_of(pair.old, old, {node.ref for node in new.children})
+        new_branches = branches_of(pair.new, new, {node.ref for node in old.children})
+        union = _Union(pair, old_branches, new_branches, _match(old_branches, new_branches, pair.new_names))
+        yield from union.observations()
+        yield from union.overlap_edits(pair.old.translator.keyword(*old), pair.new.translator.keyword(*new))
+        yield union.unmatched()
+    dropped = [use for index, use in enumerate(olds) if index not in matched]
+    added = [use for index, use in enumerate(news) if index not in matched.values()]
     if dropped or added:
-        words = say(Words.CHOICE_ADDED if added else Words.CHOICE_DROPPED)
-        yield replace(pair.rewrite(words, "alternatives", dropped, added, pair.logic.true), last_resort=True)
-        yield Loose(*([node for union in unions for node in union.children] for unions in (dropped, added)))
+        sentence = say(Words.CHOICE_ADDED if added else Words.CHOICE_DROPPED)
+        yield _whole_keyword_edit(pair, sentence, dropped, added, pair.logic.true)
+        yield Unmatched(*([node for use in uses for node in use.children] for uses in (dropped, added)))
         if not (olds and news):
-            yield from open_set_edits(pair, _all_branches(pair.old), _all_branches(pair.new), {})
+            yield from _Union(pair, _all_branches(pair.old), _all_branches(pair.new), {}).open_set_edits()
+
+
+def wrapping_observations(pair: Pair) -> list[Observation]:
+    """Compares a pair in which one side is one branch of the other, as when a value becomes nullable.
+
+    The result is all that there is to find in such a pair, and is empty for any other.
+    """
+    was_union = bool(pair.old.uses(*UNIONS))
+    outer, inner = (pair.old, pair.new) if was_union else (pair.new, pair.old)
+    unions = outer.uses(*UNIONS)
+    if len(unions) != 1 or not outer.is_only("type", *UNIONS) or inner.uses(*UNIONS) or not inner.nodes:
+        return []
+    single, several = Branch(inner, inner.nodes), branches_of(outer, unions[0])
+    name = _new_name(pair.new_names, single)
+    fitting = [branch for branch in several if branch.ref and _new_name(pair.new_names, branch) == name]
+    fitting = fitting or [branch for branch in several if not branch.excludes(single)]
+    if len(fitting) != 1:
+        return []
+    annotations = (part.with_only(keywords.ANNOTATIONS) for part in outer.parts)
+    counterpart = Branch(outer, [*fitting[0].nodes, *annotations])
+    several[several.index(fitting[0])] = counterpart
+    if was_union:
+        union = _Union(pair, several, [single], {counterpart: single})
+    else:
+        union = _Union(pair, [single], several, {single: counterpart})
+    return [*union.observations(), *union.overlap_edits(pair.old.term, pair.new.term)]
+
+
+def _new_name(new_names: Mapping[str, str], branch: Branch) -> str | None:
+    return new_names.get(branch.ref or "", branch.ref)
 
 
 def _all_branches(view: View) -> list[Branch]:
-    """The branches of every union in the view. With no union, the view is its own one branch."""
-    branches = [branch for union in view.written(*UNIONS) for branch in branches_of(view, union)]
+    """Lists the branches of every union in the view. With no union, the view is its own one branch."""
+    branches = [branch for union in view.uses(*UNIONS) for branch in branches_of(view, union)]
     return branches or ([Branch(view, view.nodes)] if view.nodes else [])
 
 
-def _loose(olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]) -> Loose:
-    """The branches that were dropped from the text, and those that were split or merged."""
-    taken = set(match.values())
-    removed = [each for each in olds if each not in match]
-    before, after = [each for each in removed if not each.ref], []
-    for branch in removed:
-        if kin := _kin(branch, news):
-            before.append(branch)
-            after += kin
-    for branch in news:
-        if branch not in taken and (kin := _kin(branch, olds)):
-            before += kin
-            after.append(branch)
-    return Loose([each.nodes[0] for each in before], [each.nodes[0] for each in after])
-
-
-def _kin(branch: Branch, others: list[Branch]) -> list[Branch]:
-    """The branches on the other side that this one may have been split from or merged into."""
-    alike = (each for each in others if not (branch.ref and each.ref) and branch.likeness(each) >= 0.5)
-    kin = list(islice(alike, _MOST_KIN + 1))
-    return kin if len(kin) <= _MOST_KIN else []
-
-
-def _any_of(pair: Pair, branches: list[Branch]) -> Term:
-    return pair.logic.any([each.view.term for each in branches])
-
-
-def _branch_observations(
-    pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]
-) -> Iterator[Observation]:
-    taken = set(match.values())
-    removed = [each for each in olds if each not in match]
-    added = [each for each in news if each not in taken]
-    edited = {a: b for a, b in match.items() if not a.view.is_same(b.view)}
-    tag = tag_of([*olds, *news])
-    # A value that may also be null is still one thing to a reader.
-    null = pair.logic.of_kind("null")
-    was_choice, is_choice = (sum(each.view.term is not null for each in side) > 1 for side in (olds, news))
-    # Beside these keywords it matters which of the branches hold.
-    counts_branches = any(
-        "unevaluatedProperties" in node or "unevaluatedItems" in node
-        for view in (pair.old, pair.new)
-        for node in view.scope.nodes
+def _whole_keyword_edit(
+    pair: Pair, sentence: Phrase, dropped: Sequence[KeywordUse], added: Sequence[KeywordUse], within: Term
+) -> Edit:
+    """Makes one edit of unions or conditions that could not be matched. It concerns the values `within`."""
+    is_union = (dropped or added)[0].keyword in UNIONS
+    return Edit(
+        sentence,
+        added[0].place if added else None,
+        dropped[0].place if dropped else None,
+        Claim(
+            Rule.ALTERNATIVES_NARROWED if is_union else Rule.CONDITION_NARROWED,
+            within & ~pair.new.demand_of(added),
+        ),
+        Claim(
+            Rule.ALTERNATIVES_WIDENED if is_union else Rule.CONDITION_WIDENED,
+            within & ~pair.old.demand_of(dropped),
+        ),
+        last_resort=is_union,
     )
-    union = None if counts_branches or not edited else (_any_of(pair, olds), _any_of(pair, news))
-    routes = []
-    for a, b in edited.items():
-        named, among = (b, news) if is_choice else (a, olds)
-        name = named.label(None if named.ref else tag, among)
-        if named.view.properties and name == named.spelled:
-            name = say(Words.OBJECTS_WITH, shortened(all_of(map(code, named.view.properties)), 2))
-        label = say(Words.AS_BRANCH, name)
-        scopes = _scope(a, olds, removed), _scope(b, news, added)
-        shown = label if was_choice or is_choice else ""
-        routes.append(Route(shown, a.nodes, b.nodes, scopes, lambda term: term, same_value=True, union=union))
-    yield Fork(routes, _any_of(pair, [each for each in olds if each not in edited]))
-    yield from _unmatched_edits(pair, removed, news, tag, lost=True)
-    yield from _unmatched_edits(pair, added, olds, tag, lost=False)
-    yield from open_set_edits(pair, olds, news, match)
 
 
-def _unmatched_edits(
-    pair: Pair, branches: list[Branch], others: list[Branch], tag: str | None, lost: bool
-) -> Iterator[Edit]:
-    """The edits that removed or added the branches. `others` are all those of the other side."""
-    if not branches:
-        return
-    labels, outside = _labels(branches, others, tag), ~_any_of(pair, others)
-    place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
-    # What a catch-all covered has no name, so the sentence names the other side's branches.
-    by_others = any(each.catches(other) for each in branches for other in others)
-    together = by_others or len(branches) > MOST_JUDGED_APART
-    for group in [branches] if together else [[each] for each in branches]:
-        names = all_of(
-            [each.label(tag, [*branches, *others]) for each in others]
-            if by_others
-            else map(labels.__getitem__, group)
+def _match(
+    all_olds: list[Branch], all_news: list[Branch], new_names: Mapping[str, str]
+) -> dict[Branch, Branch]:
+    """Finds the branch of NEW that each branch of OLD became: by name, meaning, tags or likeness."""
+    match: dict[Branch, Branch] = {}
+    olds, news = all_olds, all_news
+    # A constant that all branches share, such as a version, may have changed in each of them.
+    shared = _shared_tags(olds) & _shared_tags(news)
+    keys: list[Callable[[Branch], Hashable]] = [
+        partial(_new_name, new_names),
+        lambda branch: branch.term,
+        lambda branch: frozenset(tag for tag in branch.tag_sets.items() if tag[0] not in shared),
+    ]
+    for key in keys:
+        old_groups, new_groups = group_by(olds, key), group_by(news, key)
+        for value, old_group in old_groups.items():
+            new_group = new_groups.get(value, [])
+            # Several branches with the same tags may have been reordered, so they are matched by likeness.
+            if value and (key is not keys[-1] or len(old_group) == len(new_group) == 1):
+                match.update(zip(old_group, new_group, strict=False))
+        olds, news = _without(olds, match), _without(news, match.values())
+
+    def likeness(old: Branch, new: Branch) -> float:
+        if _absorbs(old, new, all_news) or _absorbs(new, old, all_olds):
+            return 0
+        score = old.likeness(new)
+        # Among several, two types with different names are taken for one only if they are nearly the same.
+        are_unrelated = old.ref and new.ref and score < 0.75 and len(olds) + len(news) > 2
+        return 0 if are_unrelated or not score or _is_split(old, news) or _is_split(new, olds) else score
+
+    return match | pair_off(olds, news, likeness)
+
+
+def _without(branches: list[Branch], excluded: Iterable[Branch]) -> list[Branch]:
+    excluded = set(excluded)
+    return [branch for branch in branches if branch not in excluded]
+
+
+def _shared_tags(branches: list[Branch]) -> set[str]:
+    """Finds the properties that each of several branches limits to the same values."""
+    counts = Counter(tag for branch in branches for tag in branch.tag_sets.items())
+    return {name for (name, _), count in counts.items() if count == len(branches) > 1}
+
+
+def _absorbs(branch: Branch, other: Branch, siblings: list[Branch]) -> bool:
+    """Says whether `other` is one of several things that a catch-all covers, and so not its counterpart."""
+    return branch.catches(other) and branch.overlaps_several(siblings)
+
+
+def _is_split(branch: Branch, others: list[Branch]) -> bool:
+    """Says whether a branch with no members to recognise it by could have become any of several others."""
+    return branch.is_only(*keywords.ASSERTIONS - {"required"}) and branch.overlaps_several(others)
+
+
+class _Union:
+    """The branches of one union in OLD and in NEW. `match` says which became which."""
+
+    def __init__(
+        self, pair: Pair, olds: list[Branch], news: list[Branch], match: dict[Branch, Branch]
+    ) -> None:
+        self._pair, self._olds, self._news, self._match = pair, olds, news, match
+        self._removed, self._added = _without(olds, match), _without(news, match.values())
+        self._tag = tag_of([*olds, *news])
+        self._new_place, self._old_place = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
+
+    def _any_of(self, branches: Iterable[Branch]) -> Term:
+        return self._pair.logic.any([branch.term for branch in branches])
+
+    def observations(self) -> Iterator[Observation]:
+        """Yields the routes into the edited branches, and the edits that removed or added the others."""
+        pair, olds, news = self._pair, self._olds, self._news
+        edited = {old: new for old, new in self._match.items() if not old.is_same(new)}
+        # Beside these keywords it matters which of the branches hold.
+        counts_branches = any(
+            "unevaluatedProperties" in node or "unevaluatedItems" in node
+            for node in (*pair.old.scope.nodes, *pair.new.scope.nodes)
         )
-        nodes, focus = [each.nodes[0] for each in group], _any_of(pair, group) & outside
-        if lost:
-            words = say(Words.NOW_LIMITED if by_others else Words.NO_LONGER_ACCEPTS, names)
-            yield Edit(words, place, former, lost=("alternatives-narrowed", focus), taken=nodes)
-        else:
-            words = say(Words.NO_LONGER_LIMITED if by_others else Words.NOW_ACCEPTS, names)
-            yield Edit(words, nodes[0].origin, gained=("alternatives-widened", focus), brought=nodes)
-
-
-def _labels(branches: list[Branch], others: list[Branch], tag: str | None) -> dict[Branch, Span]:
-    """A label for each branch that names nothing which the others have too."""
-    listed = {identity(value) for other in others for value in other.values}
-    among = [*branches, *others]
-    uses = Counter(each.label(tag) for each in among)
-    labels = {}
-    for branch in branches:
-        values = [value for value in branch.values if identity(value) not in listed]
-        if values and not branch.ref:
-            labels[branch] = all_of(map(code, values))
-        else:
-            labels[branch] = (
-                branch.label(tag, among) if branch.ref or uses[branch.label(tag)] == 1 else branch.spelled
+        # A value that may also be null is still one thing to a reader.
+        null = pair.logic.of_kind("null")
+        was_choice, is_choice = (sum(branch.term is not null for branch in side) > 1 for side in (olds, news))
+        union = None if counts_branches or not edited else (self._any_of(olds), self._any_of(news))
+        routes = []
+        for old, new in edited.items():
+            label = self._route_label(new, news) if is_choice else self._route_label(old, olds)
+            scopes = _branch_scope(old, olds, self._removed), _branch_scope(new, news, self._added)
+            shown = label if was_choice or is_choice else None
+            routes.append(
+                Route(
+                    "same value",
+                    shown,
+                    old.nodes,
+                    new.nodes,
+                    scopes,
+                    exists=lambda term: term,
+                    union=union,
+                )
             )
-    return labels
+        yield Fork(routes, self._any_of(_without(olds, edited)))
+        if self._removed:
+            yield from self._branch_edits(self._removed, news, lost=True)
+        if self._added:
+            yield from self._branch_edits(self._added, olds, lost=False)
+        yield from self.open_set_edits()
+
+    def _route_label(self, branch: Branch, among: list[Branch]) -> Phrase:
+        name = branch.label(None if branch.ref else self._tag, among)
+        if branch.properties and name == branch.json_label:
+            name = say(Words.OBJECTS_WITH, shortened(all_of(map(code, branch.properties)), 2))
+        return say(Words.AS_BRANCH, name)
+
+    def _branch_edits(self, branches: list[Branch], others: list[Branch], lost: bool) -> Iterator[Edit]:
+        """Yields the edits that removed or else added the branches. `others` are all of the other side's."""
+        labels, outside = self._labels(branches, others), ~self._any_of(others)
+        rule = Rule.ALTERNATIVES_NARROWED if lost else Rule.ALTERNATIVES_WIDENED
+        has_catch_all = any(branch.catches(other) for branch in branches for other in others)
+        as_one_edit = has_catch_all or len(branches) > _MOST_JUDGED_APART
+        for group in [branches] if as_one_edit else [[branch] for branch in branches]:
+            sentence = rule.say(all_of(labels[branch] for branch in group))
+            if has_catch_all:
+                # What a catch-all covered has no name, so the sentence names the other side's branches.
+                names = all_of(other.label(self._tag, [*branches, *others]) for other in others)
+                sentence = say(Words.NOW_LIMITED if lost else Words.NO_LONGER_LIMITED, names)
+            nodes, claim = [branch.nodes[0] for branch in group], Claim(rule, self._any_of(group) & outside)
+            if lost:
+                yield Edit(sentence, self._new_place, self._old_place, lost=claim, removed=nodes)
+            else:
+                yield Edit(sentence, nodes[0].origin, gained=claim, added=nodes)
+
+    def _labels(self, branches: list[Branch], others: list[Branch]) -> dict[Branch, Span]:
+        """Gives each branch a label that names nothing which the `others` have too."""
+        listed = {identity(value) for other in others for value in other.values}
+        among = [*branches, *others]
+        uses = Counter(branch.label(self._tag) for branch in among)
+
+        def label(branch: Branch) -> Span:
+            values = [value for value in branch.values if identity(value) not in listed]
+            if values and not branch.ref:
+                return all_of(map(code, values))
+            is_distinct = branch.ref or uses[branch.label(self._tag)] == 1
+            return branch.label(self._tag, among) if is_distinct else branch.json_label
+
+        return {branch: label(branch) for branch in branches}
+
+    def overlap_edits(self, old: Term, new: Term) -> Iterator[Edit]:
+        """Takes the terms of the two unions. A `oneOf` that fails although a branch holds has an overlap."""
+        if old is not new and self._pair.new.uses("oneOf"):
+            lost = Claim(Rule.ONE_OF_OVERLAP, self._any_of(self._news) & ~new)
+            yield Edit(lost.rule.say(), self._new_place, lost=lost)
+        if old is not new and self._pair.old.uses("oneOf"):
+            gained = Claim(Rule.ONE_OF_OVERLAP_ENDED, self._any_of(self._olds) & ~old)
+            yield Edit(
+                gained.rule.say(),
+                self._new_place,
+                self._old_place,
+                gained=gained,
+                last_resort=True,
+            )
+
+    def unmatched(self) -> Unmatched:
+        """Collects the branches that were dropped from the text, and those that were split or merged."""
+        olds, news = [branch for branch in self._removed if not branch.ref], []
+        for branch in self._removed:
+            if relatives := _relatives(branch, self._news):
+                olds.append(branch)
+                news += relatives
+        for branch in self._added:
+            if relatives := _relatives(branch, self._olds):
+                olds += relatives
+                news.append(branch)
+        return Unmatched([branch.nodes[0] for branch in olds], [branch.nodes[0] for branch in news])
+
+    def open_set_edits(self) -> Iterator[Edit]:
+        """Yields an edit for each name that an open set has on one side only."""
+        old, new = self._any_of(self._olds), self._any_of(self._news)
+        for branch, label, term in self._open_set_members(self._olds, self._match.keys(), self._pair.new):
+            lost = Claim(Rule.OPEN_SET_LEFT, term & ~new)
+            yield Edit(
+                lost.rule.say(label),
+                self._new_place,
+                self._old_place,
+                lost=lost,
+                otherwise=lost.rule,
+                if_harmless=True,
+                removed=branch.nodes[:1],
+            )
+        for branch, label, term in self._open_set_members(
+            self._news, set(self._match.values()), self._pair.old
+        ):
+            gained = Claim(Rule.OPEN_SET_JOINED, term & ~old)
+            yield Edit(
+                gained.rule.say(label),
+                branch.place,
+                gained=gained,
+                otherwise=gained.rule,
+                if_harmless=True,
+                added=branch.nodes[:1],
+            )
+
+    def _open_set_members(
+        self, branches: list[Branch], matched: Collection[Branch], other: View
+    ) -> Iterator[tuple[Branch, Span, Term]]:
+        """Yields what the branches name beside a catch-all and the `other` side does not, with its term."""
+        pair, logic, tag = self._pair, self._pair.logic, self._tag
+        unlisting = [branch for branch in branches if not branch.values]
+        untagged = [branch for branch in unlisting if tag not in branch.tags]
+        if not untagged or len(branches) < 2:
+            return
+        other_types, other_values, other_tag_values = self._names_in(other)
+        # A type that both sides name is compared by itself.
+        for branch in (
+            branch for branch in branches if pair.new_names.get(branch.ref or "") not in other_types
+        ):
+            if branch.values:
+                for value in branch.values:
+                    if identity(value) not in other_values and self._is_caught(value, unlisting):
+                        yield branch, code(value), branch.term & logic.one_of_values([value])
+            elif tag and tag in branch.tags:
+                tag_values = [value for value in branch.tags[tag] if identity(value) not in other_tag_values]
+                if not tag_values or not any(map(branch.shares_kind, untagged)):
+                    continue
+                if branch.ref and branch not in matched:
+                    yield branch, branch.label(tag), branch.term
+                    continue
+                for value in tag_values:
+                    has_value = logic.at(tag, logic.one_of_values([value]))
+                    yield branch, Code(f"{tag} {brief(value)}"), branch.term & has_value
+            elif branch not in matched and (branch.ref or branch.properties):
+                catch_alls = self._any_of(other for other in untagged if other in matched)
+                if pair.solver.decide(branch.term & ~catch_alls) is None:
+                    yield branch, branch.label(), branch.term
+
+    def _is_caught(self, value: Json, branches: list[Branch]) -> bool:
+        """Says whether a branch accepts the value, or would if its `not` did not exclude the known values."""
+        return any(
+            not self._pair.logic.rules_out(branch.term, term_kind(value))
+            if branch.uses("not")
+            else self._pair.solver.surely_holds(branch.term, value)
+            for branch in branches
+        )
+
+    def _names_in(self, view: View) -> tuple[set[str], set[Hashable], set[Hashable]]:
+        """Collects the types, the values and the tag's values that the view names, at any depth of unions."""
+        schema, through, new_names = view.scope.schema, {"allOf", *UNIONS}, self._pair.new_names
+        nodes = gather(schema, view.nodes, through)
+        tag_nodes = gather(schema, properties_of(nodes).get(self._tag or "", ()), through)
+        return (
+            {new_names[node.ref] for node in nodes if node.ref and node.ref in new_names},
+            set(map(identity, values_listed_in(nodes))),
+            set(map(identity, values_listed_in(tag_nodes))),
+        )
 
 
-def _scope(own: Branch, branches: list[Branch], unmatched: list[Branch]) -> SpotScope:
-    """An unmatched branch that can overlap this one may be a part split off it, so it stays in scope."""
-    kept = {own, *(each for each in unmatched if not own.excludes(each))}
-    return own.owner.scope.without(node for each in branches if each not in kept for node in each.nodes)
+def _relatives(branch: Branch, others: list[Branch]) -> list[Branch]:
+    """Finds the branches on the other side that this one may have been split from or merged into."""
+    alike = (other for other in others if not (branch.ref and other.ref) and branch.likeness(other) >= 0.5)
+    relatives = list(islice(alike, _MOST_RELATIVES + 1))
+    return relatives if len(relatives) <= _MOST_RELATIVES else []
 
 
-def _overlaps(pair: Pair, olds: list[Branch], news: list[Branch], was: Term, now: Term) -> Iterator[Edit]:
-    """`was` and `now` are the two unions. One that fails although a branch holds has an overlap."""
-    place, former = pair.new.place_of(*UNIONS), pair.old.place_of(*UNIONS)
-    if was is not now and pair.new.written("oneOf"):
-        words = say(Words.OVERLAP)
-        yield Edit(words, place, lost=("one-of-overlap", _any_of(pair, news) & ~now))
-    if was is not now and pair.old.written("oneOf"):
-        words = say(Words.OVERLAP_ENDED)
-        gained = ("one-of-overlap-ended", _any_of(pair, olds) & ~was)
-        yield Edit(words, place, former, gained=gained, last_resort=True)
+def _branch_scope(branch: Branch, siblings: list[Branch], unmatched: list[Branch]) -> SpotScope:
+    """Gives the scope within a branch. It keeps unmatched siblings that may have been split off it."""
+    staying = [branch, *(other for other in unmatched if not branch.excludes(other))]
+    return branch.scope.without(node for other in _without(siblings, staying) for node in other.nodes)
 
 
-_OUTCOMES = {"then", "else"}
+# Conditions
 
 
 def condition_observations(pair: Pair) -> Iterator[Observation]:
-    """What differs in the conditions. Two `if`s are the same condition if their tests are."""
+    """Yields what differs in the conditions. Two `if`s are one condition if their tests mean the same."""
     old, new = pair.old, pair.new
-    tests = {id(each.part): Branch(view, each.children) for view in (old, new) for each in view.written("if")}
-    waiting: dict[Term, list[Keyword]] = {}
-    for each in new.written("if"):
-        waiting.setdefault(tests[id(each.part)].view.term, []).append(each)
+    tests = {id(use.part): Branch(view, use.children) for view in (old, new) for use in view.uses("if")}
+    waiting = group_by(new.uses("if"), lambda use: tests[id(use.part)].term)
     dropped = []
-    for each in old.written("if"):
-        if twins := waiting.get(tests[id(each.part)].view.term):
-            yield from _outcome_routes(pair, each.part, twins.pop(0).part, tests)
+    for use in old.uses("if"):
+        if same_test := waiting.get(tests[id(use.part)].term):
+            yield from _outcome_routes(pair, use.part, same_test.pop(0).part, tests)
         else:
-            dropped.append(each)
-    added = [each for twins in waiting.values() for each in twins]
-    fate = Words.CONDITION_ADDED if added else Words.CONDITION_DROPPED
-    if (dropped and added) or len(dropped + added) > MOST_JUDGED_APART:
-        labels = series((tests[id(each.part)].test_label for each in added or dropped), Join.AND)
-        words = say(Words.CONDITION_CHANGED if dropped and added else fate, labels)
+            dropped.append(use)
+    added = [use for uses in waiting.values() for use in uses]
+    rule = Rule.CONDITION_NARROWED if added else Rule.CONDITION_WIDENED
+    if (dropped and added) or len(dropped + added) > _MOST_JUDGED_APART:
+        labels = series((tests[id(use.part)].test_label for use in added or dropped), Join.AND)
+        sentence = say(Words.CONDITION_CHANGED, labels) if dropped and added else rule.say(labels)
         # A value that no changed condition applies to is another edit's doing.
-        concerned = (when for each in dropped + added for _, when in _cases(each.part, tests))
-        yield pair.rewrite(words, "condition", dropped, added, pair.logic.any(concerned))
+        concerned = (when for use in dropped + added for _, when in _cases(use.part, tests))
+        yield _whole_keyword_edit(pair, sentence, dropped, added, pair.logic.any(concerned))
     else:
-        for each in dropped + added:
-            for label, when in _cases(each.part, tests):
-                yield pair.rewrite(say(fate, label), "condition", dropped and [each], added and [each], when)
-    if dropped or added:
-        yield Loose(
-            *([node for each in side for node in each.part.children(_OUTCOMES)] for side in (dropped, added))
-        )
+        for use in dropped + added:
+            for label, when in _cases(use.part, tests):
+                yield _whole_keyword_edit(pair, rule.say(label), dropped and [use], added and [use], when)
+    yield Unmatched(
+        *([node for use in uses for node in use.part.children(_OUTCOMES)] for uses in (dropped, added))
+    )
 
     olds, news = old.keyed("dependentSchemas"), new.keyed("dependentSchemas")
     for name in news | olds:
         label, applies = say(Words.WITH_PROPERTY, code(name)), partial(and_, pair.logic.has(name))
-        before, after = olds.get(name, []), news.get(name, [])
-        yield Route(label, before, after, (old.scope, new.scope), applies, same_value=True)
+        yield Route(
+            "same value",
+            label,
+            olds.get(name, []),
+            news.get(name, []),
+            scopes=(old.scope, new.scope),
+            exists=applies,
+        )
 
 
 def _cases(conditional: Node, tests: dict[int, Branch]) -> Iterator[tuple[Span, Term]]:
-    """The values that each outcome applies to, in words and as a term."""
+    """Yields the values that each outcome applies to, in words and as a term."""
     test = tests[id(conditional)]
-    yield test.test_label, test.view.term
+    yield test.test_label, test.term
     if "else" in conditional:
-        yield code({"not": conditional["if"].plain()}), ~test.view.term
+        yield code({"not": conditional["if"].plain()}), ~test.term
 
 
 def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) -> Iterator[Route]:
     test = tests[id(new)]
-    holds = test.view.term
-    for keyword, words, when in (("then", Words.IF, holds), ("else", Words.UNLESS, ~holds)):
-        before, after = list(old.children({keyword})), list(new.children({keyword}))
+    for outcome, template, when in (("then", Words.IF, test.term), ("else", Words.UNLESS, ~test.term)):
+        before, after = list(old.children({outcome})), list(new.children({outcome}))
         if before or after:
             scopes = (
-                _condition_scope(pair.old, old, keyword, tests),
-                _condition_scope(pair.new, new, keyword, tests),
+                _outcome_scope(pair.old, old, outcome, tests),
+                _outcome_scope(pair.new, new, outcome, tests),
             )
             yield Route(
-                say(words, test.test_label), before, after, scopes, partial(and_, when), same_value=True
+                "same value",
+                say(template, test.test_label),
+                before,
+                after,
+                scopes,
+                exists=partial(and_, when),
             )
 
 
-def _condition_scope(view: View, conditional: Node, taken: str, tests: dict[int, Branch]) -> SpotScope:
-    """The scope without the outcomes that cannot apply together with one outcome of a conditional."""
-    ruled_out = list(conditional.children(_OUTCOMES - {taken}))
-    for other, _ in view.written("if") if taken == "then" else ():
+def _outcome_scope(view: View, conditional: Node, outcome: str, tests: dict[int, Branch]) -> SpotScope:
+    """Gives the scope within an outcome, which lacks the outcomes that cannot apply together with it."""
+    ruled_out = list(conditional.children(_OUTCOMES - {outcome}))
+    for other, _ in view.uses("if") if outcome == "then" else ():
         if other is not conditional and tests[id(conditional)].excludes(tests[id(other)]):
             ruled_out += other.children({"then"})
     return view.scope.without(ruled_out)

@@ -1,19 +1,20 @@
-"""What one schema says about one spot in a document, however the author spread it over `$ref` and `allOf`.
+"""What OLD and NEW say about one location in a document, and what comparing the two can find.
 
-A spot in a document as OLD and NEW describe it, and what can be found there.
+A `View` collects one schema's rules for the location, however the author spread them over `$ref` and `allOf`.
+A `Pair` holds both views, and comparing them yields `Observation`s.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from specmill.core.phrases import Phrase, Span, Text
-from specmill.diff.solver.solve import Solver
-from specmill.diff.solver.terms import Term, TermLogic
-from specmill.diff.solver.translate import Translator
+from specmill.core.phrases import Phrase, Span
+from specmill.diff.grouping import group_pairs
+from specmill.diff.lineage import values_listed_in
+from specmill.diff.rules import Rule
+from specmill.diff.solver import Solver, Term, TermLogic, Translator
 from specmill.schema import keywords
-from specmill.schema.keywords import DECLARING
 from specmill.schema.model import (
     MAPS,
     Node,
@@ -22,48 +23,41 @@ from specmill.schema.model import (
     catch_alls,
     gather,
     item_of,
-    listed_values,
     properties_of,
 )
 from specmill.schema.patterns import PatternTooCostly
+from specmill.schema.values import Json
 
 UNIONS = ("anyOf", "oneOf")
-LISTS = ("items", "unevaluatedItems")
 
-_ROUTING = {"$ref", "allOf"}
 _ON_MEMBERS = (keywords.ONE_SCHEMA | keywords.SCHEMA_MAP) - {"not", "if", "then", "else"}
 _ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
 
 
-def possible_catch_alls(node: Node, name: str) -> list[Node]:
-    """Like `catch_alls`, but where a pattern is too costly to match, all that might apply."""
-    try:
-        return catch_alls(node, name)
-    except PatternTooCostly:
-        return list(node.children({"patternProperties", *MAPS}))
-
-
+@dataclass(eq=False)
 class SpotScope:
-    """Every node that may apply at a spot, but for the branches known not to (`skipped`, by id)."""
+    """Every subschema that may apply at a location, in any branch of a union or outcome of a condition."""
 
-    def __init__(self, schema: Schema, roots: Sequence[Node], skipped: frozenset[int] = frozenset()) -> None:
-        self.schema, self.roots, self._skipped = schema, roots, skipped
+    schema: Schema
+    roots: Sequence[Node]
+    skipped: frozenset[int] = frozenset()
+    """The ids of the branches that are known not to apply."""
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return gather(self.schema, self.roots, keywords.IN_PLACE, self._skipped)
+        return gather(self.schema, self.roots, keywords.IN_PLACE, self.skipped)
 
     @cached_property
     def key(self) -> frozenset[int]:
-        """Equal for scopes that say the same about members."""
+        """A value that is equal for scopes that say the same about members."""
         return frozenset(id(node) for node in self.nodes if not _ON_MEMBERS.isdisjoint(node))
 
     @cached_property
     def properties(self) -> dict[str, list[Node]]:
-        return properties_of(gather(self.schema, self.roots, DECLARING, self._skipped))
+        return properties_of(gather(self.schema, self.roots, keywords.DECLARING, self.skipped))
 
     def declares(self, name: str) -> bool:
-        """Whether the property is declared here, and not just to forbid it."""
+        """Says whether the property is declared here, and not just to forbid it."""
         return any(not node.is_false for node in self.properties.get(name, ()))
 
     @cached_property
@@ -73,48 +67,54 @@ class SpotScope:
         for node in self.nodes:
             names.update(*(node.get(key, ()) for key in ("properties", "required", "dependentSchemas")))
             names.update(node.get("dependentRequired", ()), *node.get("dependentRequired", {}).values())
-            listing = gather(self.schema, node.children({"propertyNames"}), DECLARING)
-            names.update(value for each in listing for value in listed_values(each) if isinstance(value, str))
+            name_rules = gather(self.schema, node.children({"propertyNames"}), keywords.DECLARING)
+            names.update(value for value in values_listed_in(name_rules) if isinstance(value, str))
         return names
 
     @property
     def lists_containers(self) -> bool:
         """Whether an `enum` or a `const` spells out a whole object or array."""
-        return any(isinstance(value, dict | list) for node in self.nodes for value in listed_values(node))
+        return any(isinstance(value, dict | list) for value in values_listed_in(self.nodes))
 
     def catch_alls(self, name: str) -> Iterator[Node]:
-        """The schemas that a property falls under without being named."""
-        for node in self.nodes:
-            yield from possible_catch_alls(node, name)
+        """Yields the subschemas that apply to a property without naming it."""
+        return (catch_all for node in self.nodes for catch_all in possible_catch_alls(node, name))
 
     def without(self, branches: Iterable[Node]) -> "SpotScope":
-        """The scope in which these branches are known not to apply."""
-        return SpotScope(self.schema, self.roots, self._skipped.union(map(id, branches)))
+        """Gives the scope in which these branches are known not to apply."""
+        return SpotScope(self.schema, self.roots, self.skipped.union(map(id, branches)))
 
     def of_property(self, name: str) -> "SpotScope":
-        """The scope for the value of a property."""
+        """Gives the scope for the value of a property."""
         named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
         return SpotScope(self.schema, [*named, *self.catch_alls(name)])
 
     def of_item(self, index: int) -> "SpotScope":
-        """The scope for the item at an index."""
-        own = [item for node in self.nodes if (item := item_of(node, index)) is not None]
-        return SpotScope(self.schema, [*own, *self.below("contains", "unevaluatedItems").roots])
+        """Gives the scope for the item at an index."""
+        items = [item for node in self.nodes if (item := item_of(node, index)) is not None]
+        return SpotScope(self.schema, [*items, *self.below("contains", "unevaluatedItems").roots])
 
     def below(self, *names: str) -> "SpotScope":
-        """The scope of the subschemas under the named keywords."""
+        """Gives the scope of the subschemas under the named keywords."""
         return SpotScope(self.schema, [child for node in self.nodes for child in node.children(names)])
 
 
-class Keyword(NamedTuple):
-    """A keyword, in the node that has it."""
+def possible_catch_alls(node: Node, name: str) -> list[Node]:
+    """Like `catch_alls`, but returns all that might apply where a pattern is too costly to match."""
+    try:
+        return catch_alls(node, name)
+    except PatternTooCostly:
+        return list(node.children({"patternProperties", *MAPS}))
+
+
+class KeywordUse(NamedTuple):
+    """A keyword, with the subschema that has it."""
 
     part: Node
     keyword: str
 
     @property
     def children(self) -> list[Node]:
-        """The subschemas under the named keywords."""
         return list(self.part.children({self.keyword}))
 
     @property
@@ -122,24 +122,30 @@ class Keyword(NamedTuple):
         return self.part.place(self.keyword)
 
 
+@dataclass(eq=False)
 class View:
-    """The `parts` that all hold at a spot, but for the `shared` types, which are compared by themselves."""
+    """The subschemas of one side that all hold at a location."""
 
-    def __init__(
-        self,
-        side: Translator,
-        nodes: Sequence[Node],
-        scope: SpotScope,
-        around: Place,
-        shared: Collection[str] = (),
-    ) -> None:
-        self.side, self.nodes, self.scope, self.shared = side, nodes, scope, shared
-        self.parts = gather(side.schema, nodes, {"allOf"}, stop_at=shared)
-        self.place = nodes[0].origin if nodes else around
+    translator: Translator
+    nodes: Sequence[Node]
+    scope: SpotScope
+    around: Place
+    """Where the enclosing subschema stands. It serves as the place of a view that has no nodes."""
+    shared: Collection[str] = ()
+    """The named types that both sides refer to here. They are compared by themselves, and not entered."""
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        """The nodes, and all that they include by `$ref` and `allOf`."""
+        return gather(self.scope.schema, self.nodes, {"allOf"}, stop_at=self.shared)
+
+    @property
+    def place(self) -> Place:
+        return self.nodes[0].origin if self.nodes else self.around
 
     @cached_property
     def term(self) -> Term:
-        return self.side.all(self.nodes)
+        return self.translator.all(self.nodes)
 
     @cached_property
     def properties(self) -> dict[str, list[Node]]:
@@ -154,176 +160,159 @@ class View:
     def patterns(self) -> dict[str, list[Node]]:
         return self.keyed("patternProperties")
 
-    @property
-    def is_false(self) -> bool:
-        return any(part.is_false for part in self.parts)
+    @cached_property
+    def values(self) -> list[Json]:
+        """The values that the parts list under `enum` or `const`."""
+        return values_listed_in(self.parts)
 
     def keyed(self, keyword: str) -> dict[str, list[Node]]:
-        """The subschemas of a keyword such as `patternProperties`, by their key."""
-        members: dict[str, list[Node]] = {}
-        for part in self.parts:
-            for key, member in part.get(keyword, {}).items():
-                members.setdefault(key, []).append(member)
-        return members
+        """Groups the subschemas of a keyword such as `patternProperties` by their key."""
+        return group_pairs(member for part in self.parts for member in part.get(keyword, {}).items())
 
-    def written(self, *names: str) -> list[Keyword]:
-        """Each use of the named keywords in the parts."""
-        return [Keyword(part, keyword) for part in self.parts for keyword in names if keyword in part]
+    def uses(self, *names: str) -> list[KeywordUse]:
+        """Lists each use of the named keywords in the parts."""
+        return [KeywordUse(part, keyword) for part in self.parts for keyword in names if keyword in part]
 
     def children(self, *names: str) -> list[Node]:
         return [child for part in self.parts for child in part.children(names)]
 
     def demand(self, *names: str) -> Term:
-        """What the named keywords alone demand of a value."""
-        return self.side.logic.all([self.side.keyword(*each) for each in self.written(*names)])
+        """Gives the term for the named keywords alone."""
+        return self.demand_of(self.uses(*names))
+
+    def demand_of(self, uses: Iterable[KeywordUse]) -> Term:
+        return self.translator.logic.all([self.translator.keyword(*use) for use in uses])
 
     def place_of(self, *names: str) -> Place | None:
-        """Where the first of the named keywords stands."""
-        return next((each.place for each in self.written(*names)), None)
+        """Finds where the first of the named keywords stands."""
+        return next((use.place for use in self.uses(*names)), None)
 
-    def opened(self, branches: Iterable[Node]) -> list[Node]:
-        """The branches, and all within them that declares something about the same value."""
-        return gather(self.side.schema, branches, DECLARING, stop_at=self.shared)
+    def declaring_nodes(self, branches: Iterable[Node]) -> list[Node]:
+        """Lists the branches, and all within them that declares something about the same value."""
+        return gather(self.scope.schema, branches, keywords.DECLARING, stop_at=self.shared)
 
     def is_written_like(self, other: "View") -> bool:
-        """Whether the authors wrote the same, unknown keywords included."""
+        """Says whether the authors wrote the same, unknown keywords included."""
         ours, theirs = [part.written for part in self.parts], [part.written for part in other.parts]
         # Python takes 1 for True, so equal values are compared as text too.
         return ours == theirs and repr(ours) == repr(theirs)
 
     def is_same(self, other: "View") -> bool:
-        """Whether the two are written alike and mean the same, so that nothing in them needs comparing."""
+        """Says whether the two are written alike and mean the same, so that nothing needs comparing."""
         return self.is_written_like(other) and self.parts == other.parts and self.term is other.term
 
     def is_only(self, *names: str) -> bool:
-        """Whether the view has no validation keywords but these, `$ref` and `allOf`."""
-        allowed = _ROUTING.union(names)
+        """Says whether the view has no validation keywords but these, `$ref` and `allOf`."""
+        allowed = {"$ref", "allOf", *names}
         return all(keywords.VALIDATION.intersection(part) <= allowed for part in self.parts)
+
+
+class Claim(NamedTuple):
+    """An edit falls under the `rule` if one of the `values` makes a document valid on one side only."""
+
+    rule: Rule
+    values: Term
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """A difference in the text. The solver says whether it matters, in the context of a whole type."""
+    """A difference in the text of the schemas. The solver says whether it matters within a whole type."""
 
-    words: Phrase
-    place: Place | None
-    """In NEW."""
-    former: Place | None = None
-    """In OLD, for what NEW no longer has."""
-    lost: tuple[str, Term] | None = None
-    """The rule that applies if a value like this makes a document invalid."""
-    gained: tuple[str, Term] | None = None
-    otherwise: str | None = None
-    """The rule that applies where nothing is lost or gained."""
+    sentence: Phrase
+    new_place: Place | None
+    old_place: Place | None = None
+    """Where OLD has what NEW no longer does."""
+    lost: Claim | None = None
+    """The values that NEW may reject because of the edit."""
+    gained: Claim | None = None
+    """The values that NEW may accept because of the edit."""
+    otherwise: Rule | None = None
+    """The rule that applies if nothing is lost or gained. Without one, the edit is not reported then."""
     name: str | None = None
     """The property that the edit is about."""
     last_resort: bool = False
-    """Reported only if no other edit of the pair has the same level, or a document shows it alone."""
+    """Report it only if no other edit of the pair has the same level, or if a document shows it alone."""
     if_harmless: bool = False
-    """Reported only if nothing is lost or gained, since another edit reports it then."""
-    taken: Sequence[Node] = ()
-    """The property or the branches of OLD that the edit removes."""
-    brought: Sequence[Node] = ()
-    """Those of NEW that it adds."""
+    """Report it only if nothing is lost or gained, since another edit reports that."""
+    removed: Sequence[Node] = ()
+    """The property, the branches or the type that only OLD has."""
+    added: Sequence[Node] = ()
+    """The property, the branches or the type that only NEW has."""
+    is_new_optional: bool = False
+    """Whether it declares an optional property whose name OLD knew nothing of."""
     misleads: bool = False
-    """Old readers rely on what it takes away: a required property, a default, or a map entry's own type."""
+    """Whether old readers rely on what it takes away: a required property, a default or an entry's type."""
     listed: tuple[Mapping[Term, Span], Mapping[Term, Span]] | None = None
-    """The values, or kinds of value, that the words list as lost and as gained."""
+    """The values, or kinds of value, that the sentence lists as lost and as gained."""
     annotation: str | None = None
     """The annotation or unknown keyword that the edit is about."""
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """A way from one pair to another, for a member of the value or for a branch of the schema."""
+    """A step from one pair to another."""
 
-    label: str | Phrase
-    """Such as `.name` or `[]`, or a phrase that names a branch or a condition. It may be empty."""
+    target: Literal["property", "members", "names", "same value"]
+    """`members` are items or undeclared properties. A branch or an outcome describes the `same value`."""
+    label: Span | None
+    """The step in a report, such as `.name`, `[]` or "(as Form)". A lone branch beside `null` has none."""
     old: Sequence[Node]
     new: Sequence[Node]
     scopes: tuple[SpotScope, SpotScope]
     exists: Callable[[Term], Term]
     """Turns a term about the inner value into "there is such an inner value" about the outer."""
     name: str | None = None
-    rough: bool = False
-    to_members: bool = False
-    """Whether it leads to items or to undeclared properties."""
-    to_names: bool = False
-    """Whether it leads to the names of properties."""
-    same_value: bool = False
-    """Whether it leads to a branch or to the outcome of a condition."""
+    """The name of the property, if that is the target."""
+    approximate: bool = False
+    """Whether the pair that it leads to is approximate."""
     union: tuple[Term, Term] | None = None
-    """For a branch, that any branch of its union holds: in OLD, and in NEW."""
-
-    @property
-    def step(self) -> Span:
-        return Text(self.label) if isinstance(self.label, str) else self.label
+    """For a branch, the terms that say that any branch of its union holds: in OLD, and in NEW."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fork:
-    """The branches of a union in OLD: those that were edited, and the term for the others."""
+class Fork(NamedTuple):
+    """The branches of a union in OLD: the routes into those that were edited, and the term for the others."""
 
     routes: Sequence[Route]
     others: Term
 
 
-@dataclass(frozen=True)
-class Declared:
-    """A name that NEW declares as optional and OLD knew nothing of."""
-
-    name: str
-
-
-@dataclass(frozen=True, eq=False)
-class Loose:
-    """Branches that match none on the other side. Only their declarations are compared."""
+class Unmatched(NamedTuple):
+    """Branches that match none on the other side. Only the properties that they declare are compared."""
 
     old: Sequence[Node]
     new: Sequence[Node]
 
 
-Observation: TypeAlias = Edit | Route | Fork | Declared | Loose
+Observation: TypeAlias = Edit | Route | Fork | Unmatched
 
 
 @dataclass(eq=False)
 class Pair:
-    """The same spot in OLD and in NEW."""
+    """One location in a document, as OLD and NEW describe it."""
 
     old: View
     new: View
     solver: Solver
-    successors: Mapping[str, str]
+    new_names: Mapping[str, str]
     """For each type that both sides have, its name in NEW, by its name on either side."""
-    rough: bool
-    """The two were restructured beyond matching, so only their declarations are compared."""
+    approximate: bool
+    """The nodes of each view come from branches that could not be matched, and need not hold together.
+    So only the properties that they declare are compared."""
 
     @property
     def logic(self) -> TermLogic:
         return self.solver.logic
 
-    def edit(self, words: Phrase, names: Sequence[str], narrower: str, wider: str, within: Term) -> Edit:
-        """An edit to some keywords, which matters if a value in `within` fails them on one side only."""
+    def accepting_and_rejecting(self, lost: bool) -> tuple[View, View]:
+        """Gives the side that accepts a value which is lost, or else gained, and then the other side."""
+        return (self.old, self.new) if lost else (self.new, self.old)
+
+    def edit(self, sentence: Phrase, names: Sequence[str], narrower: Rule, wider: Rule, within: Term) -> Edit:
+        """Makes an edit to some keywords, which matters if a value `within` fails them on one side only."""
         return Edit(
-            words,
+            sentence,
             self.new.place_of(*names),
             self.old.place_of(*names),
-            (narrower, within & ~self.new.demand(*names)),
-            (wider, within & ~self.old.demand(*names)),
-        )
-
-    def rewrite(
-        self, words: Phrase, rule: str, dropped: Sequence[Keyword], added: Sequence[Keyword], within: Term
-    ) -> Edit:
-        """An edit to keywords whose branches could not be matched. It is judged as a whole, on `within`."""
-
-        def fails(view: View, written: Sequence[Keyword]) -> Term:
-            return ~self.logic.all([view.side.keyword(*each) for each in written])
-
-        return Edit(
-            words,
-            added[0].place if added else None,
-            dropped[0].place if dropped else None,
-            (f"{rule}-narrowed", within & fails(self.new, added)),
-            (f"{rule}-widened", within & fails(self.old, dropped)),
+            Claim(narrower, within & ~self.new.demand(*names)),
+            Claim(wider, within & ~self.old.demand(*names)),
         )

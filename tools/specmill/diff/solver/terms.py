@@ -1,43 +1,46 @@
-"""Formulas about one JSON value, in negation normal form. Equal formulas are the same object.
+"""Terms: formulas about one JSON value. This module builds, evaluates and splits them.
 
-Each atom implies its kind, so its negation holds for every other kind:
+A term is an `and`, an `or`, a `ref` or an atom, and only the last two can be negated (negation normal form).
+Equal terms are the same object. A `ref` stands for a term that is built on first use, which is how recursion
+is written. Each atom implies its kind of value, so its negation holds for every other kind:
 
 | Atom | Arguments | Holds for |
 |---|---|---|
 | `kind` | | every value of the kind |
 | `enum` | values | one of these scalars |
 | `above` | bound, strict | a number from the bound up |
-| `multiple` | divisor | a multiple of it |
+| `multiple` | divisor | a multiple of the divisor |
 | `size` | n | at least n characters, items or properties |
-| `pattern` | source | a string in which it is found |
+| `pattern` | source | a string in which the pattern is found |
 | `at` | name or index, term | a member that exists and satisfies the term |
-| `count` | start, term, n | at least n items from `start` on satisfy the term |
-| `some` | name term, value term | a property that satisfies both |
+| `count` | start, term, n | at least n items from `start` on that satisfy the term |
+| `some` | name term, value term | a property that satisfies both terms |
 | `unique` | | an array of distinct items |
-
-A `ref` stands for a formula that is built on first use, which is how recursion is written.
-
-What a search can end in, and the budget that it spends.
-
-Whether a value satisfies a term.
-
-What the searches for objects and arrays ask of the solver that runs them.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 from functools import cache
 from operator import attrgetter
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from specmill.core.phrases import Phrase, say
+from specmill.diff.grouping import group_by, group_pairs
 from specmill.schema.patterns import matches
 from specmill.schema.values import Json, exact, identity
 
 KINDS = ("string", "number", "boolean", "null", "object", "array")
+"""The kinds of value that terms tell apart, in the order in which the solver tries them."""
+MOST_MEMBERS = 70_000
+MOST_CHARACTERS = 2_100_000
+"""The solver builds no value with more members or characters than these."""
+LARGE_UNION = 24
+"""From this many tagged branches on, it pays to split a union by its tag."""
+
 _KIND_OF_TYPE = {
     str: "string",
     int: "number",
@@ -49,17 +52,57 @@ _KIND_OF_TYPE = {
 _NEGATION = attrgetter("_negation")
 
 
-def kind(value: Json) -> str:
-    """Which of `KINDS` the value is."""
-    return _KIND_OF_TYPE.get(type(value), "null")
+class Doubt(StrEnum):
+    """The templates that say why the solver has no answer. See `core.phrases`."""
+
+    STEPS = "the search used up its {0} steps"
+    TOO_LARGE = "a document that shows it would be too large"
+    AUTOMATON = "the automaton for the patterns is too large"
+    PATTERN = "the pattern {0} has a backreference, a long lookbehind or a flag"
+    COSTLY = "a pattern takes too many steps to match"
+    DIGITS = "only numbers with more digits than a double holds could show it"
+    UNCONFIRMED = "the validator did not confirm the document that was found"
 
 
-def magnitude(number: float) -> Fraction:
-    """The number as validators compare it: a float too large for a fraction is the integer that it holds."""
-    return exact(number) if abs(number) < 2**53 else Fraction(number)
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The search found this value, which satisfies the term."""
+
+    value: Json
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """The search found no value, and could not prove that there is none."""
+
+    reason: Phrase
+
+
+Answer: TypeAlias = Found | Unknown | None
+"""The result of a search. None is a proof that no value satisfies the term."""
+
+TOO_LARGE = Unknown(say(Doubt.TOO_LARGE))
+
+
+class OutOfSteps(Exception):
+    """A question has spent its budget."""
+
+
+@dataclass
+class Budget:
+    """Counts steps, never seconds, so that a verdict is the same on every machine."""
+
+    left: int = 0
+
+    def spend(self, steps: int = 1) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise OutOfSteps
 
 
 class Term:
+    """A formula. `TermLogic` makes them, and `&`, `|` and `~` combine them. Only an atom has a `kind`."""
+
     __slots__ = ("_denials", "_negation", "args", "kind", "logic", "op", "positive")
 
     def __init__(self, logic: "TermLogic", op: str, kind: str, args: tuple[Any, ...], positive: bool) -> None:
@@ -89,16 +132,22 @@ class Term:
 
     @property
     def denials(self) -> frozenset["Term"]:
-        """The atoms that contradict the term at first sight."""
+        """The negations of the atoms among the conjuncts. Any one of them contradicts the term."""
         if self._denials is None:
             self._denials = frozenset(~part for part in self.conjuncts if part.kind)
         return self._denials
 
     @property
     def body(self) -> "Term":
-        """What a `ref` stands for."""
+        """The term that a `ref` stands for."""
         body: Term = self.args[0]()
         return body if self.positive else ~body
+
+    @property
+    def member_term(self) -> "Term":
+        """What an `at` or a `count` atom, negated or not, asks of a member that it concerns."""
+        member: Term = self.args[1]
+        return member if self.positive else ~member
 
 
 class TermLogic:
@@ -119,7 +168,7 @@ class TermLogic:
         return self._intern((op, kind, args), op, kind, args)
 
     def ref(self, key: Hashable, build: Callable[[], Term]) -> Term:
-        """The term that `build` gives when it is first needed. One key is one term."""
+        """Makes a term that calls `build` when it is first needed. Equal keys give the same term."""
         return self._terms.get(("ref", key)) or self._intern(("ref", key), "ref", "", (cache(build),))
 
     def all(self, terms: Iterable[Term]) -> Term:
@@ -129,6 +178,7 @@ class TermLogic:
         return self._join("or", terms, self.false, self.true)
 
     def _join(self, op: str, terms: Iterable[Term], neutral: Term, absorbing: Term) -> Term:
+        """Flattens nested terms of the same operator, and merges the `enum` atoms of each kind."""
         parts: dict[Term, None] = {}
         enums: dict[str, list[Term]] = {}
         for term in terms:
@@ -139,52 +189,47 @@ class TermLogic:
                     enums.setdefault(part.kind, []).append(part)
                 else:
                     parts[part] = None
-        for group in enums.values():
-            if len(group) == 1:
-                parts[group[0]] = None
+        for atoms in enums.values():
+            if len(atoms) == 1:
+                parts[atoms[0]] = None
+            elif op == "and":
+                parts[self._intersection(atoms)] = None
             else:
-                parts[self._meet(group) if op == "and" else ~self._meet([~each for each in group])] = None
+                parts[~self._intersection([~atom for atom in atoms])] = None
         if len(parts) < 2:
             return next(iter(parts), neutral)
         if absorbing in parts or not parts.keys().isdisjoint(map(_NEGATION, parts)):
             return absorbing
         return self._intern((op, frozenset(parts)), op, "", tuple(parts))
 
-    def _meet(self, enums: list[Term]) -> Term:
-        excluded = {value: None for each in enums if not each.positive for value in each.args[0]}
-        allowed = [each.args[0] for each in enums if each.positive]
+    def _intersection(self, enums: list[Term]) -> Term:
+        excluded = {value: None for atom in enums if not atom.positive for value in atom.args[0]}
+        allowed = [atom.args[0] for atom in enums if atom.positive]
         if not allowed:
             return ~self._enum(enums[0].kind, excluded)
-        common = (value for value in min(allowed, key=len) if all(value in each for each in allowed))
+        common = (value for value in min(allowed, key=len) if all(value in listed for listed in allowed))
         return self._enum(enums[0].kind, (value for value in common if value not in excluded))
 
     def _enum(self, kind: str, values: Iterable[Json]) -> Term:
         members = dict.fromkeys(values)
-        return (
-            self._intern(("enum", kind, frozenset(members)), "enum", kind, (members,))
-            if members
-            else self.false
-        )
+        key = ("enum", kind, frozenset(members))
+        return self._intern(key, "enum", kind, (members,)) if members else self.false
 
     def one_of_values(self, values: Iterable[Json]) -> Term:
         """Holds for exactly these JSON values."""
-        by_kind: dict[str, list[Json]] = {}
-        for value in values:
-            by_kind.setdefault(kind(value), []).append(value)
-        scalars = [
-            self._enum(name, group) for name, group in by_kind.items() if name not in ("object", "array")
-        ]
-        return self.any(
-            [*scalars, *map(self._container, by_kind.get("object", []) + by_kind.get("array", []))]
-        )
+        by_kind = group_by(values, term_kind)
+        containers = by_kind.pop("object", []) + by_kind.pop("array", [])
+        scalars = [self._enum(kind, listed) for kind, listed in by_kind.items()]
+        return self.any([*scalars, *map(self._container, containers)])
 
     def _container(self, value: Json) -> Term:
-        members = value.items() if isinstance(value, dict) else enumerate(value)
-        each = (self.at(key, self.one_of_values([item])) for key, item in members)
-        return self.all([self.of_kind(kind(value)), ~self.size(kind(value), len(value) + 1), *each])
+        kind = term_kind(value)
+        members = value.items() if kind == "object" else enumerate(value)
+        member_terms = (self.at(key, self.one_of_values([member])) for key, member in members)
+        return self.all([self.of_kind(kind), ~self.size(kind, len(value) + 1), *member_terms])
 
     def of_kind(self, name: str) -> Term:
-        """Besides the six kinds, `integer`, and `fraction` for the other numbers."""
+        """Holds for one of the `KINDS`, for `integer`, or for `fraction`, which is any other number."""
         if name == "fraction":
             return self.of_kind("number") & ~self.of_kind("integer")
         return self.atom("multiple", "number", 1) if name == "integer" else self.atom("kind", name)
@@ -205,6 +250,10 @@ class TermLogic:
         """Holds for an object with this property."""
         return self.at(name, self.true)
 
+    def lacks(self, name: str) -> Term:
+        """Holds for an object without this property."""
+        return self.of_kind("object") & ~self.has(name)
+
     def count(self, start: int, item: Term, least: int = 1) -> Term:
         """Holds for an array in which `least` or more items from `start` on satisfy `item`."""
         if not least:
@@ -215,15 +264,19 @@ class TermLogic:
         """Holds for an object with a property whose name and value satisfy the two terms."""
         return self.false if self.false in (name, value) else self.atom("some", "object", name, value)
 
+    def other_names(self, names: Iterable[str], patterns: Iterable[str] = ()) -> Term:
+        """Holds for a property name that is none of the names and matches none of the patterns."""
+        return ~self.any([self.one_of_values(names), *map(self.pattern, patterns)])
+
     def several(self, terms: Sequence[Term]) -> Term:
-        """At least two of the terms hold. Halving keeps the formula near linear in size."""
+        """Holds where at least two of the terms do. Halving keeps the formula near linear in size."""
         if len(terms) < 2:
             return self.false
         left, right = terms[: len(terms) // 2], terms[len(terms) // 2 :]
         return self.any([self.any(left) & self.any(right), self.several(left), self.several(right)])
 
     def restrict(self, term: Term, kind: str) -> Term:
-        """What the term says about values of one kind: no `ref`, and only atoms of that kind."""
+        """Simplifies a term for values of one kind. The result has no `ref`, and only atoms of that kind."""
         if term.kind:
             if term.kind == kind and term.op != "kind":
                 return term
@@ -233,6 +286,7 @@ class TermLogic:
             if term.op == "ref":
                 restricted = self.restrict(term.body, kind)
             else:
+                # A plain loop takes one frame for each level of nesting, where a generator would take four.
                 join, absorbing = (self.all, self.false) if term.op == "and" else (self.any, self.true)
                 parts = []
                 for part in term.args:
@@ -243,9 +297,23 @@ class TermLogic:
             self._restricted[term, kind] = restricted
         return restricted
 
+    def rules_out(self, term: Term, kind: str) -> bool:
+        """Says whether it is plain, without a search, that no value of the kind satisfies the term."""
+        return self.restrict(term, kind) is self.false
+
+
+def term_kind(value: Json) -> str:
+    """Says which of the `KINDS` a value is."""
+    return _KIND_OF_TYPE.get(type(value), "null")
+
+
+def magnitude(number: float) -> Fraction:
+    """Gives a number as validators compare it. A float too large to have a fraction counts as its integer."""
+    return exact(number) if abs(number) < 2**53 else Fraction(number)
+
 
 def size_bounds(atoms: Iterable[Term]) -> tuple[int, float]:
-    """The least and the most that the `size` atoms allow."""
+    """Gives the least and the greatest size that the `size` atoms allow."""
     sizes = [atom for atom in atoms if atom.op == "size"]
     return (
         max((atom.args[0] for atom in sizes if atom.positive), default=0),
@@ -253,85 +321,20 @@ def size_bounds(atoms: Iterable[Term]) -> tuple[int, float]:
     )
 
 
-MOST_MEMBERS = 70_000
-MOST_CHARACTERS = 2_100_000
-
-
-class Doubt(StrEnum):
-    """The templates for why a question has no answer. See `core.phrases`."""
-
-    STEPS = "the search used up its {0} steps"
-    TOO_LARGE = "a document that shows it would be too large"
-    AUTOMATON = "the automaton for the patterns is too large"
-    PATTERN = "the pattern {0} has a backreference, a long lookbehind or a flag"
-    COSTLY = "a pattern takes too many steps to match"
-    DIGITS = "only numbers with more digits than a double holds could show it"
-    UNCONFIRMED = "the validator did not confirm the document that was found"
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    """A value that satisfies the term."""
-
-    value: Json
-
-
-@dataclass(frozen=True)
-class Unknown:
-    """Neither a value nor a proof that there is none."""
-
-    reason: Phrase
-
-
-Answer: TypeAlias = Found | Unknown | None
-"""None is a proof that there is no such value."""
-
-TOO_LARGE = Unknown(say(Doubt.TOO_LARGE))
-
-
-class OutOfSteps(Exception):
-    """The budget of a question is spent."""
-
-
-@dataclass
-class Budget:
-    """Counts steps, never seconds, so that a verdict is the same on every machine."""
-
-    left: int = 0
-
-    def spend(self, steps: int = 1) -> None:
-        self.left -= steps
-        if self.left < 0:
-            raise OutOfSteps
-
-
-class Doubts:
-    """Remembers that a path was left unexplored, so that finding nothing proves nothing."""
-
-    def __init__(self) -> None:
-        self.first: Unknown | None = None
-
-    def found(self, answer: Answer) -> Found | None:
-        if isinstance(answer, Unknown):
-            self.first = self.first or answer
-            return None
-        return answer
-
-
 class Evaluator:
-    """Remembers its verdicts by address, so the values that it has seen must not change."""
+    """Evaluates terms. It caches results by a value's address, so the values must not change."""
 
     def __init__(self) -> None:
-        self._verdicts: dict[tuple[Term, int], tuple[bool, Json]] = {}
+        self._results: dict[tuple[Term, int], tuple[bool, Json]] = {}
 
     def holds(self, term: Term, value: Json) -> bool:
-        """Whether the value satisfies the term."""
+        """Says whether the value satisfies the term."""
         if term.kind:
-            return (kind(value) == term.kind and self._atom(term, value)) == term.positive
+            return (term_kind(value) == term.kind and self._atom(term, value)) == term.positive
         key = (term, id(value))
-        if key not in self._verdicts:
-            self._verdicts[key] = (self._compound(term, value), value)
-        return self._verdicts[key][0]
+        if key not in self._results:
+            self._results[key] = (self._compound(term, value), value)
+        return self._results[key][0]
 
     def _compound(self, term: Term, value: Json) -> bool:
         if term.op == "ref":
@@ -358,22 +361,108 @@ class Evaluator:
                 return not exact(value) % divisor
             case "pattern", source:
                 return matches(source, value)
-            case "count", start, item, least:
-                return bool(sum(self.holds(item, each) for each in value[start:]) >= least)
+            case "count", start, matcher, least:
+                return bool(sum(self.holds(matcher, item) for item in value[start:]) >= least)
             case "some", name, member:
-                return any(self.holds(name, key) and self.holds(member, each) for key, each in value.items())
+                return any(self.holds(name, key) and self.holds(member, value[key]) for key in value)
             case ("unique",):
                 return len(set(map(identity, value))) == len(value)
         return True
 
 
-class Finder(Protocol):
-    """`solve.Solver` is the one implementation, and documents the methods."""
+_TagValue: TypeAlias = tuple[str, Json]
+"""A scalar with its kind, which keeps `true` apart from 1."""
 
-    logic: TermLogic
-    budget: Budget
 
-    def holds(self, term: Term, value: Json) -> bool: ...
-    def find(self, term: Term) -> Answer: ...
-    def build(self, kind: str, atoms: Iterable[Term]) -> Answer: ...
-    def distinct(self, term: Term) -> Iterator[Found | Unknown]: ...
+class TagSplitter:
+    """Splits a term with a large union of objects into a small term for each value of their tag.
+
+    A tag is a property that each branch limits to listed values. Without the split, a search would try each
+    branch of one union against every branch of the other. The terms must be restricted to objects. A
+    conjunction is read as the negation of a union.
+    """
+
+    def __init__(self, logic: TermLogic, budget: Budget) -> None:
+        self._logic, self._budget = logic, budget
+        self._tags = cache(self._find_tags)
+        self._values = cache(self._find_values)
+        self._large_unions = cache(self._find_large_unions)
+        self._branches_by_value = cache(self._group_branches)
+
+    def cases(self, term: Term) -> Iterator[Term]:
+        """Yields terms whose disjunction is equivalent to this one."""
+        unions = self._large_unions(term)
+        if not unions:
+            yield term
+            return
+        logic, name = self._logic, next(iter(unions.values()))
+        values = self._tags(term).get(name)
+        if values is None:
+            indexes = (self._branches_by_value(union, name) for union, tag in unions.items() if tag == name)
+            values = list(dict.fromkeys(value for index in indexes for value in index if value))
+            unlisted = ~logic.one_of_values(value for _, value in values)
+            yield self._narrowed(term, name, None, {}) & logic.at(name, unlisted)
+        for value in values:
+            yield self._narrowed(term, name, value, {}) & logic.at(name, logic.one_of_values([value[1]]))
+        yield term & ~logic.has(name)
+
+    def _narrowed(self, term: Term, name: str, value: _TagValue | None, done: dict[Term, Term]) -> Term:
+        """Drops the branches that the tag's value rules out. None stands for a value that no branch lists."""
+        unions = self._large_unions(term)
+        if name not in unions.values():
+            return term
+        if term.op == "and":
+            return ~self._narrowed(~term, name, value, done)
+        if term not in done:
+            branches = list(term.args)
+            if unions.get(term) == name:
+                index = self._branches_by_value(term, name)
+                branches = (index.get(value, []) if value else []) + index.get(None, [])
+            self._budget.spend(1 + len(branches))
+            done[term] = self._logic.any([self._narrowed(branch, name, value, done) for branch in branches])
+        return done[term]
+
+    def _find_large_unions(self, term: Term) -> dict[Term, str]:
+        """Finds each large union within the term, with its tag."""
+        if term.kind:
+            return {}
+        unions = {}
+        if len(term.args) >= LARGE_UNION:
+            union = term if term.op == "or" else ~term
+            if name := self._best_tag(union):
+                unions[union] = name
+        for part in term.args:
+            unions.update(self._large_unions(part))
+        return unions
+
+    def _best_tag(self, union: Term) -> str | None:
+        """Picks the property with the most values among the branches, if it tells enough of them apart."""
+        tags = (tag for branch in union.args for tag in self._tags(branch).items())
+        first_values = dict.fromkeys((name, values[0]) for name, values in tags if values)
+        counts = Counter(name for name, _ in first_values).most_common(1)
+        return next((name for name, count in counts if count >= LARGE_UNION), None)
+
+    def _group_branches(self, union: Term, name: str) -> dict[_TagValue | None, list[Term]]:
+        """Groups the branches by each value that they allow the tag. Untagged branches go under None."""
+        return group_pairs(
+            (value, branch) for branch in union.args for value in self._tags(branch).get(name, [None])
+        )
+
+    def _find_tags(self, term: Term) -> dict[str, list[_TagValue]]:
+        """Finds each property that the term limits to listed scalars, with the values that it may have."""
+        members = (
+            (atom.args[0], self._values(atom.member_term)) for atom in term.conjuncts if atom.op == "at"
+        )
+        return {name: values for name, values in members if values is not None}
+
+    def _find_values(self, term: Term) -> list[_TagValue] | None:
+        """Lists at least every value that satisfies the term. Returns None if the term lists no values."""
+        values: list[_TagValue] = []
+        for kind in KINDS:
+            restricted = self._logic.restrict(term, kind)
+            listing = [atom for atom in restricted.conjuncts if atom.op == "enum" and atom.positive]
+            if listing:
+                values += ((kind, value) for value in listing[0].args[0])
+            elif restricted is not self._logic.false:
+                return None
+        return values

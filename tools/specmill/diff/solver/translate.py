@@ -1,18 +1,18 @@
 """Turns the nodes of a schema into terms."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
-from typing import Any
 
+from specmill.diff.grouping import group_pairs
 from specmill.diff.solver.terms import OutOfSteps, Term, TermLogic, magnitude
 from specmill.schema import keywords
-from specmill.schema.model import Node, Schema, gather, tags_of
+from specmill.schema.model import Node, Schema, gather, requires, tags_of
 from specmill.schema.patterns import PatternTooCostly, matches
-from specmill.schema.values import exact, identity
+from specmill.schema.values import Json, exact, identity
 
 _SIZED = {"Length": "string", "Items": "array", "Properties": "object"}
 _MOST_CONDITIONAL_MATCHERS = 12
+"""Each conditional pattern or `contains` beside an `unevaluated…` keyword doubles the size of its term."""
 
 
 class Translator:
@@ -24,7 +24,7 @@ class Translator:
         self._terms: dict[int, Term] = {}
 
     def definition(self, name: str) -> Term:
-        """The term for a definition. It is built on first use, so it may refer to itself."""
+        """Gives the term for a definition. It is built on first use, so it may refer to itself."""
         key = name if name in self._common else (self, name)
         return self.logic.ref(key, lambda: self.term(self.schema.definitions[name]))
 
@@ -40,7 +40,7 @@ class Translator:
         return self.logic.all([self.term(node) for node in nodes])
 
     def keyword(self, node: Node, keyword: str) -> Term:
-        """What one keyword demands. `then`, `else` and the bounds of `contains` count with their leader."""
+        """Translates one keyword. `if` includes its outcomes, and `contains` its bounds."""
         logic, value = self.logic, node[keyword]
         match keyword:
             case "$ref":
@@ -59,8 +59,6 @@ class Translator:
             case "if":
                 then, otherwise = (self.term(node[k]) if k in node else logic.true for k in ("then", "else"))
                 return (~self.term(value) | then) & (self.term(value) | otherwise)
-            case "then" | "else" | "minContains" | "maxContains":
-                return logic.true
             case "minimum" | "exclusiveMinimum":
                 return self._when(
                     "number", logic.atom("above", "number", magnitude(value), keyword != "minimum")
@@ -71,95 +69,88 @@ class Translator:
                 return self._when("number", logic.atom("multiple", "number", exact(value)))
             case "pattern":
                 return self._when("string", logic.pattern(value))
-            case _ if kind := _SIZED.get(keyword[3:]):
-                least = keyword.startswith("min")
-                return self._when(kind, logic.size(kind, value)) if least else ~logic.size(kind, value + 1)
-        return logic.all(self._on_members(node, keyword, value))
-
-    def _overlap(self, branches: list[Node]) -> Term:
-        """Two of the branches hold. Objects that a required tag tells apart are left out at once."""
-        logic, terms, tags = self.logic, [self.term(branch) for branch in branches], []
-        for branch in branches:
-            parts = gather(self.schema, [branch], {"allOf"})
-            required = {name for part in parts for name in part.get("required", ())}
-            tags.append(
-                {name: values for name, values in tags_of(self.schema, parts).items() if name in required}
-            )
-        names = Counter(name for each in tags for name in each)
-        if not names:
-            return logic.several(terms)
-        name = max(names, key=lambda name: len({identity(each[name][0]) for each in tags if name in each}))
-        tagged: list[Term] = []
-        untagged: list[Term] = []
-        by_value = defaultdict(list)
-        for term, each in zip(terms, tags, strict=True):
-            (tagged if name in each else untagged).append(term)
-            for value in dict.fromkeys(map(identity, each.get(name, ()))):
-                by_value[value].append(term)
-        as_objects = [logic.several([*untagged, logic.any(tagged)]), *map(logic.several, by_value.values())]
-        return logic.any(
-            [~logic.of_kind("object") & logic.several(terms), logic.of_kind("object") & logic.any(as_objects)]
-        )
-
-    def _when(self, kind: str, term: Term) -> Term:
-        return ~self.logic.of_kind(kind) | term
-
-    def _on_members(self, node: Node, keyword: str, value: Any) -> Iterator[Term]:
-        logic = self.logic
-        match keyword:
+            case "minLength" | "minItems" | "minProperties":
+                kind = _SIZED[keyword.removeprefix("min")]
+                return self._when(kind, logic.size(kind, value))
+            case "maxLength" | "maxItems" | "maxProperties":
+                return ~logic.size(_SIZED[keyword.removeprefix("max")], value + 1)
             case "required":
-                yield self._when("object", logic.all(map(logic.has, value)))
+                return self._when("object", logic.all(map(logic.has, value)))
             case "properties" | "prefixItems":
                 members = value.items() if keyword == "properties" else enumerate(value)
-                yield from (~logic.at(key, ~self.term(member)) for key, member in members)
+                return logic.all(~logic.at(key, ~self.term(member)) for key, member in members)
             case "patternProperties":
-                yield from (~logic.some(logic.pattern(key), ~self.term(each)) for key, each in value.items())
+                return logic.all(~logic.some(logic.pattern(key), ~self.term(value[key])) for key in value)
             case "additionalProperties":
-                names = self.other_names(node.get("properties", ()), node.get("patternProperties", ()))
-                yield ~logic.some(names, ~self.term(value))
+                names = logic.other_names(node.get("properties", ()), node.get("patternProperties", ()))
+                return ~logic.some(names, ~self.term(value))
             case "propertyNames":
-                yield ~logic.some(~self.term(value), logic.true)
+                return ~logic.some(~self.term(value), logic.true)
             case "dependentRequired":
-                yield from (~logic.has(key) | logic.all(map(logic.has, each)) for key, each in value.items())
+                return logic.all(~logic.has(key) | logic.all(map(logic.has, value[key])) for key in value)
             case "dependentSchemas":
-                yield from (~logic.has(key) | self.term(each) for key, each in value.items())
+                return logic.all(~logic.has(key) | self.term(value[key]) for key in value)
             case "items":
-                yield ~logic.count(len(node.get("prefixItems", ())), ~self.term(value))
+                return ~logic.count(len(node.get("prefixItems", ())), ~self.term(value))
             case "contains":
-                yield self._when("array", logic.count(0, self.term(value), node.get("minContains", 1)))
+                enough = self._when("array", logic.count(0, self.term(value), node.get("minContains", 1)))
                 if "maxContains" in node:
-                    yield ~logic.count(0, self.term(value), node["maxContains"] + 1)
+                    return enough & ~logic.count(0, self.term(value), node["maxContains"] + 1)
+                return enough
             case "uniqueItems" if value:
-                yield self._when("array", logic.atom("unique", "array"))
+                return self._when("array", logic.atom("unique", "array"))
             case "unevaluatedProperties":
-                yield logic.ref((self, id(node), keyword), lambda: logic.all(self._other_properties(node)))
+                return logic.ref((self, id(node), keyword), lambda: logic.all(self._other_properties(node)))
             case "unevaluatedItems":
-                yield logic.ref((self, id(node), keyword), lambda: logic.all(self._other_items(node)))
+                return logic.ref((self, id(node), keyword), lambda: logic.all(self._other_items(node)))
+        return logic.true
 
-    def other_names(self, names: Iterable[str], patterns: Iterable[str]) -> Term:
-        """Holds for a property name that is none of the names and matches none of the patterns."""
-        return ~self.logic.any([self.logic.one_of_values(names), *map(self.logic.pattern, patterns)])
+    def _overlap(self, branches: list[Node]) -> Term:
+        """Holds where two branches do. It never compares objects that a required tag tells apart."""
+        logic = self.logic
+        terms = [self.term(branch) for branch in branches]
+        all_tags = [self._required_tags(branch) for branch in branches]
+        names = dict.fromkeys(name for tags in all_tags for name in tags)
+        if not names:
+            return logic.several(terms)
+        name = max(
+            names, key=lambda name: len({identity(tags[name][0]) for tags in all_tags if name in tags})
+        )
+        tag_values = list(zip(terms, (tags.get(name, []) for tags in all_tags), strict=True))
+        tagged = [term for term, values in tag_values if values]
+        untagged = [term for term, values in tag_values if not values]
+        by_value = group_pairs(
+            (value, term) for term, values in tag_values for value in dict.fromkeys(map(identity, values))
+        )
+        as_objects = [logic.several([*untagged, logic.any(tagged)]), *map(logic.several, by_value.values())]
+        is_object = logic.of_kind("object")
+        return (~is_object & logic.several(terms)) | (is_object & logic.any(as_objects))
+
+    def _required_tags(self, branch: Node) -> dict[str, list[Json]]:
+        parts = gather(self.schema, [branch], {"allOf"})
+        return {name: values for name, values in tags_of(self.schema, parts).items() if requires(parts, name)}
+
+    def _when(self, kind: str, term: Term) -> Term:
+        """Demands the term of values of one kind, and lets all others pass."""
+        return ~self.logic.of_kind(kind) | term
 
     def _other_properties(self, node: Node) -> Iterator[Term]:
-        """Each name, and each set of patterns, is either evaluated by a part that applies or left over."""
+        """Yields the terms for `unevaluatedProperties`: one for each name, and each set of patterns."""
         logic, refused = self.logic, ~self.term(node["unevaluatedProperties"])
         parts = self._applied(node)
         everything = self._evaluates_all(node, parts, "additionalProperties", "unevaluatedProperties")
         patterns = [(key, when) for part, when in parts for key in part.get("patternProperties", ())]
-        names: dict[str, list[Term]] = {}
-        for part, when in parts:
-            for name in part.get("properties", ()):
-                names.setdefault(name, []).append(when)
+        names = group_pairs((name, when) for part, when in parts for name in part.get("properties", ()))
         for name, conditions in names.items():
             matched = [when & self._name_matches(name, pattern) for pattern, when in patterns]
             yield logic.any([everything, *conditions, *matched, ~logic.at(name, refused)])
         for evaluated, covered in self._cases([(logic.pattern(key), when) for key, when in patterns]):
             yield logic.any(
-                [everything, evaluated, ~logic.some(self.other_names(names, ()) & ~covered, refused)]
+                [everything, evaluated, ~logic.some(logic.other_names(names) & ~covered, refused)]
             )
 
     def _name_matches(self, name: str, pattern: str) -> Term:
-        """For an object that has the property. A match that is too costly is left to the solver to doubt."""
+        """Matches the name of a property. A match that is too costly is left to the solver, to report."""
         logic = self.logic
         try:
             return logic.true if matches(pattern, name) else logic.false
@@ -167,6 +158,7 @@ class Translator:
             return logic.some(logic.one_of_values([name]) & logic.pattern(pattern), logic.true)
 
     def _other_items(self, node: Node) -> Iterator[Term]:
+        """Yields the terms for `unevaluatedItems`: one for each length of prefix and set of `contains`."""
         logic, refused = self.logic, ~self.term(node["unevaluatedItems"])
         parts = self._applied(node)
         everything = self._evaluates_all(node, parts, "items", "unevaluatedItems")
@@ -177,12 +169,16 @@ class Translator:
                 yield logic.any([everything, *longer, evaluated, ~logic.count(start, refused & ~covered)])
 
     def _evaluates_all(self, node: Node, parts: list[tuple[Node, Term]], rest: str, unevaluated: str) -> Term:
+        """Holds where a part applies that leaves no member unevaluated."""
         return self.logic.any(
             when for part, when in parts if rest in part or (unevaluated in part and part is not node)
         )
 
     def _cases(self, matchers: Sequence[tuple[Term, Term]]) -> Iterator[tuple[Term, Term]]:
-        """For each choice among the matchers: that a chosen one applies, and what the others match."""
+        """Takes patterns or `contains` terms, each with its condition, and yields a pair for each subset.
+
+        The first term holds where a matcher of the subset applies, and the second for what the others match.
+        """
         conditions: dict[Term, Term] = {}
         for matcher, when in matchers:
             conditions[matcher] = conditions.get(matcher, self.logic.false) | when
@@ -197,26 +193,26 @@ class Translator:
             )
 
     def _applied(self, node: Node) -> list[tuple[Node, Term]]:
-        """The subschemas that can evaluate the same value as the node, each with when it does."""
+        """Lists the subschemas that can evaluate the same value as the node, each with when it does."""
         order: dict[int, tuple[Node, list[tuple[Node, Term]]]] = {}
 
         def visit(part: Node) -> None:
             if id(part) not in order:
                 inner = list(self._in_place(part))
-                for each, _ in inner:
-                    visit(each)
+                for child, _ in inner:
+                    visit(child)
                 order[id(part)] = (part, inner)
 
         visit(node)
         conditions = {id(node): self.logic.true}
         for part, inner in reversed(order.values()):
-            for each, when in inner:
-                conditions[id(each)] = conditions.get(id(each), self.logic.false) | (
-                    conditions[id(part)] & when
-                )
+            for child, when in inner:
+                otherwise = conditions.get(id(child), self.logic.false)
+                conditions[id(child)] = otherwise | (conditions[id(part)] & when)
         return [(part, conditions[id(part)]) for part, _ in reversed(order.values())]
 
     def _in_place(self, node: Node) -> Iterator[tuple[Node, Term]]:
+        """Like `_applied`, for the node's direct subschemas."""
         if node.ref:
             yield self.schema.definitions[node.ref], self.logic.true
         yield from ((part, self.logic.true) for part in node.get("allOf", ()))

@@ -1,4 +1,4 @@
-"""A witness is what an implementer sends today, with the place and the reason of its rejection."""
+"""A counterexample is what an implementer sends today, with the place and the reason of its rejection."""
 
 import pytest
 

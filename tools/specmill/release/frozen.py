@@ -319,7 +319,7 @@ def _list_differences(repo: Repo, entry: ReleaseEntry, details: list[str]) -> st
 
 def _changed(entry: ReleaseEntry, message: str, path: Path, line: int | None, undo: str) -> Finding:
     fix = f"{undo} To keep this as a correction, run {_errata_command(entry)}."
-    return Finding(Rule.FROZEN_CHANGED, message, path, line, fix=fix)
+    return Finding("frozen-changed", message, path, line, fix=fix)
 
 
 def _gone(entry: ReleaseEntry, path: Path) -> Finding:

@@ -8,7 +8,6 @@ from enum import StrEnum
 
 class Rule(StrEnum):
     ERRATA_LEVEL = "errata-level"
-    FROZEN_CHANGED = "frozen-changed"
     FROZEN_MISSING = "frozen-missing"
     GIT_BUSY = "git-busy"
     MERGE_CHANGED_RELEASE = "merge-changed-release"

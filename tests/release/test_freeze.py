@@ -100,6 +100,12 @@ def test_an_erratum_freezes_the_correction_with_its_reason_and_level(root, specm
     assert [finding.rule for finding in check_frozen(Repo(root))] == ["frozen-changed"]
 
 
+def test_an_erratum_caches_the_outputs_that_it_generates(root, specmill):
+    write_tree(root, {RELEASED: ORIGINAL | {"description": "The job."}})
+    assert specmill("errata", FIRST, "--reason", "A typo").exit_code == 0
+    assert "Generating" not in specmill("generate", FIRST).stderr
+
+
 @pytest.mark.parametrize(
     ("content", "arguments", "status", "words"),
     [

@@ -240,7 +240,8 @@ def errata_command(
     if output_format != "json" and report.changes:
         print_changes(report, output_format, corrected.path.parent)
     print_files("corrected", list(erratum.pages), output_format)
-    generated = generate(repo, [corrected.name])
+    # The outputs are cached, so that the next `generate` finds them up to date.
+    generated = generate(current_repo(), [corrected.name])
     findings = [finding for finding in generated.findings if finding.rule != "output-nowhere"]
     print_findings(
         findings,

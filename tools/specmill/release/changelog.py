@@ -95,6 +95,7 @@ class _Block(NamedTuple):
 
     @property
     def is_decoration(self) -> bool:
+        """Tells whether the block is only a rule, a comment or an anchor."""
         is_comment = self.text.startswith("<!--") and self.text.endswith("-->")
         return self.kind == "hr" or is_comment or bool(_ANCHOR.fullmatch(self.text))
 
@@ -162,6 +163,7 @@ class _Changelog:
         self._is_oldest_first = is_ascending or (len(self._sections) == 2 and releases == self._sections[:1])
         self._releases = releases[::-1] if self._is_oldest_first else releases
         """The sections of the releases, newest first."""
+        # An Unreleased section counts only at the top, or at the bottom of an oldest-first changelog.
         outermost = self._sections[:1] + (self._sections[-1:] if self._is_oldest_first else [])
         self._unreleased = next((section for section in outermost if section not in releases), None)
 
@@ -184,6 +186,7 @@ class _Changelog:
         return "".join(lines)
 
     def _edits(self, proposal: Proposal) -> list[_Edit]:
+        """Adds the changes to the release's existing section, to the Unreleased one, or to a new one."""
         unreleased = self._unreleased
         upcoming = self._body(unreleased) if unreleased else []
         # A section with only subheadings is a template, and stays for the next release.
@@ -372,6 +375,7 @@ class _Changelog:
         return title, edits
 
     def _link_of(self, heading: _Block | None) -> _Link | None:
+        """Finds the link definition that a heading refers to."""
         return self._links.get(_link_label(heading.text).upper()) if heading else None
 
 
@@ -406,6 +410,7 @@ def _is_for(heading: _Block, proposal: Proposal) -> bool:
 
 
 def _link_label(text: str) -> str:
+    """Returns what stands in the first square brackets of a text, if anything."""
     return next(iter(re.findall(r"\[([^\[\]]+)\]", text)), "")
 
 

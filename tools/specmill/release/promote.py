@@ -187,9 +187,21 @@ def _release(
         checkout.run("tag", "--annotate", f"--message={message}", "--", proposal.tag, base)
         return replace(result, commit=base)
     say(f"Releasing {proposal.label}.")
-    if not command:
-        return replace(result, commit=carry_out(checkout, planned, say))
+    if command:
+        return _release_with_command(repo, checkout, base, proposal, findings, command, say)
+    return replace(result, commit=carry_out(checkout, planned, say))
 
+
+def _release_with_command(
+    repo: Repo,
+    checkout: Checkout,
+    base: str,
+    proposal: Proposal,
+    findings: list[Finding],
+    command: str,
+    say: Say,
+) -> ReleaseResult:
+    """Runs `[release] run`, plans and checks the release again, and carries it out."""
     variables = {
         "SPECMILL_VERSION": proposal.number,
         "SPECMILL_NAME": proposal.name,
@@ -209,7 +221,7 @@ def _release(
             return ReleaseResult(proposal, proposal.report, findings)
         commit = carry_out(checkout, planned, say)
     return ReleaseResult(
-        final, final.report, findings, result.tag, sorted({*planned.files, *changed}), commit
+        final, final.report, findings, planned.tag or None, sorted({*planned.files, *changed}), commit
     )
 
 
@@ -273,9 +285,13 @@ def _plan(
     files: dict[Path, bytes] = {}
     if proposal.copies_draft(repo):
         schema, files = copy_draft(repo, checkout, schema, name)
-    if unheld := ignored_by_git(repo, (file.path for file in schema.files if file.path not in files)):
+    if ignored_sources := ignored_by_git(
+        repo, (file.path for file in schema.files if file.path not in files)
+    ):
         message = "Git ignores this file, so a release could not hold it."
-        raise Refusal(Finding(Rule.UNCOMMITTED_CHANGES, message, min(unheld), fix="Commit it first."))
+        raise Refusal(
+            Finding(Rule.UNCOMMITTED_CHANGES, message, min(ignored_sources), fix="Commit it first.")
+        )
     outputs = _outputs(repo, proposal.schema, schema, renew=bool(changed_by_command))
     changelog = updated_changelog(repo, checkout, proposal)
     copies = copy_specification(tree, proposal.schema, name)

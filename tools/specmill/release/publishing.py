@@ -6,7 +6,6 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from specmill.core.findings import Finding, Refusal, SpecmillError
 from specmill.core.git import Checkout
@@ -46,16 +45,6 @@ _MOST_CHARACTERS = 120_000
 """GitHub takes notes of up to 125,000 characters."""
 _RETRY_SECONDS = 30 * 24 * 60 * 60
 """GitHub lets a failed workflow run be repeated for this long."""
-
-
-class _GitHubRelease(NamedTuple):
-    tag: str
-    title: str
-    notes: str
-    version: Version
-    """The version whose files are attached. Where releases are tags, it is the draft."""
-    options: list[str]
-    """Further options for `gh release create`."""
 
 
 def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]]:
@@ -150,27 +139,12 @@ def unpublished_tags(repo: Repo) -> list[str]:
     ]
 
 
-def make_github_release(repo: Repo, tag: str | None = None) -> str:
+def make_github_release(repo: Repo, requested: str | None = None) -> str:
     """Publishes the notes, the schema and the outputs of a tag, and returns the GitHub release's URL.
 
-    By default the tag is one at HEAD.
+    By default the tag is one at HEAD. A release is preferred to a candidate, and a newer one to an older.
     """
     checkout = Checkout(repo.root)
-    release = _find_release(repo, checkout, tag)
-    options = ["--verify-tag", "--title", release.title, "--notes-file", "-", *release.options]
-    with tempfile.TemporaryDirectory() as scratch:
-        attachments = _attachments(repo, checkout, release, Path(scratch))
-        arguments = ["release", "create", release.tag, *options, *attachments]
-        process = _run_gh(repo, checkout, arguments, release.notes)
-    if process.returncode:
-        message = f"`gh release create` failed.\n{process.stderr}".strip()
-        fix = f"Remove the cause, and run `specmill release --github {release.tag}`."
-        raise SpecmillError(Finding("gh-failed", message, fix=fix))
-    return process.stdout.strip()
-
-
-def _find_release(repo: Repo, checkout: Checkout, requested: str | None) -> _GitHubRelease:
-    """Describes the newest release that has the requested tag or one at HEAD, or else such a candidate."""
     at_head = checkout.run("tag", "--no-column", "--points-at", "HEAD").split("\n")
     tags = [tag for tag in all_tags(repo) if tag == requested] if requested else at_head
     releases = [release for release in list_releases(repo) if release.version.is_release]
@@ -178,17 +152,14 @@ def _find_release(repo: Repo, checkout: Checkout, requested: str | None) -> _Git
         usual_tag = release_tag(repo, release.name, release.number, release.date)
         tag = release.entry and (release.entry.tag_on_merge or usual_tag)
         if tag in tags:
+            # Where releases are tags, the attachments lie where the draft's files do.
             version = repo.layout.require(DRAFT) if release.version.tag else release.version
             path = list_folder(repo, release.name, release.version.folder) / NOTES_FILE
             notes = path.read_text(encoding="utf-8-sig")
             notes = notes.removeprefix(f"# {release.label}\n\n").removeprefix(f"# {release.name}\n\n")
-            return _GitHubRelease(
-                tag,
-                title_of(repo, release),
-                _truncated(notes, repo.relative(path)),
-                version,
-                options=[] if release is releases[-1] else ["--latest=false"],
-            )
+            notes = _truncated(notes, repo.relative(path))
+            options = [] if release is releases[-1] else ["--latest=false"]
+            return _create(repo, checkout, tag, title_of(repo, release), notes, version, options)
     candidates = [
         (parse_version_name(name) or (), name, tag)
         for name, tag in candidate_tags(repo).items()
@@ -207,7 +178,28 @@ def _find_release(repo: Repo, checkout: Checkout, requested: str | None) -> _Git
     since = title_of(repo, releases[-1]) if releases else None
     changes = changes_between(repo, releases[-1].version, draft).changes if releases else ()
     notes = _truncated(render_notes(since, changes), f"the output of `specmill diff` at {tag}")
-    return _GitHubRelease(tag, name, notes, draft, options=["--prerelease"])
+    return _create(repo, checkout, tag, name, notes, draft, ["--prerelease"])
+
+
+def _create(
+    repo: Repo,
+    checkout: Checkout,
+    tag: str,
+    title: str,
+    notes: str,
+    version: Version,
+    options: list[str],
+) -> str:
+    """Runs `gh release create`, with the files of `version` attached, and returns the URL that it prints."""
+    arguments = ["release", "create", tag, "--verify-tag", "--title", title, "--notes-file", "-", *options]
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments += _attachments(repo, checkout, f"refs/tags/{tag}", version, Path(scratch))
+        process = _run_gh(repo, checkout, arguments, notes)
+    if process.returncode:
+        message = f"`gh release create` failed.\n{process.stderr}".strip()
+        fix = f"Remove the cause, and run `specmill release --github {tag}`."
+        raise SpecmillError(Finding("gh-failed", message, fix=fix))
+    return process.stdout.strip()
 
 
 def _truncated(notes: str, place_of_rest: str) -> str:
@@ -217,9 +209,8 @@ def _truncated(notes: str, place_of_rest: str) -> str:
     return f"{whole_lines}\n\nThe rest is in {place_of_rest}.\n"
 
 
-def _attachments(repo: Repo, checkout: Checkout, release: _GitHubRelease, scratch: Path) -> list[str]:
+def _attachments(repo: Repo, checkout: Checkout, ref: str, version: Version, scratch: Path) -> list[str]:
     """Lists the files to attach. GitHub knows each by its file name, so the first of a name is taken."""
-    version, ref = release.version, f"refs/tags/{release.tag}"
     if version.is_draft and checkout.resolve(f"{ref}^{{commit}}") != checkout.resolve("HEAD"):
         # The draft may have moved on since the tag.
         version = replace(repo.layout.draft_at(ref) or version, outputs=version.outputs)

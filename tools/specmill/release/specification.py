@@ -179,6 +179,7 @@ class _Copier:
         above = "".join(f"(?:{re.escape(step)}/)?" for step in tree.layout.folder("\0").split("/"))
         language = r"(?:[\w-]+/)?"
         above = above.replace("(?:\0/)?", language) if "\0" in above else above + language
+        # The first matches the draft's name as a step of a path, and the second a whole address up to it.
         self._draft_segment = re.compile(rf"(?<![^/])(?:{drafts})(?=(?:{_PAGE_ENDING})?(?![^/#?]))")
         self._draft_address = re.compile(rf"(?:\.\./)*/?{above}{versioned}(?:{drafts})")
         self._rename_paths = partial(re.sub, rf"\b({versioned})(?:{drafts})(?![\w-]|\.\w)", rf"\g<1>{name}")
@@ -241,7 +242,7 @@ class _Copier:
         return name.replace(f"/{self._folder}/", f"/{self._name}/", 1)
 
     def _new_path(self, path: Path) -> Path:
-        """Places the copy of a file. Unlike a name, the path keeps the original's Unicode form and suffix."""
+        """Places the copy of a file. The path is spelled as the original's is on disk."""
         docs = self._tree.layout.directory
         return docs / self._draft_segment.sub(self._name, path.relative_to(docs).as_posix(), 1)
 
@@ -299,7 +300,7 @@ class _Copier:
         return re.sub(pattern, lambda link: self._rename_paths(link[1]) + new, text)
 
     def _new_target(self, page: Page, target: str) -> str:
-        """Leads a link's local target to the release, if it leads to the draft."""
+        """Rewrites a local link target that points into the draft, so that it points into the release."""
         if schema_target := self._new_schema_target(page, target):
             return schema_target
         docs_folder = self._tree.layout.folder(page.language.spelling)
@@ -310,7 +311,7 @@ class _Copier:
         return target
 
     def _new_schema_target(self, page: Page, target: str) -> str | None:
-        """Leads a link to the draft schema or its outputs to the release's. Returns None for any other."""
+        """Rewrites a link target that is a file or an output of the draft schema. Otherwise returns None."""
         repo, version = self._tree.repo, self._version
         written = re.split("[#?]", target)[0]
         fragment = target[len(written) :]

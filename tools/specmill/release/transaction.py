@@ -168,6 +168,7 @@ class _Transaction:
         self._private_index = state_dir(checkout) / "index"
         self._index_lock = checkout.git_dir / "index.lock"
         self._git_lock = state_dir(checkout) / "turn"
+        """Each git command of a release holds this lock for as long as it lives."""
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -226,7 +227,7 @@ class _Transaction:
         self._update_real_index()
 
     def undo(self) -> None:
-        """Takes back the tag, the commit and the files. Nothing is written before the index is locked."""
+        """Takes back the tag, the commit and the files. If we never locked the index, there are none."""
         checkout, journal = self._checkout, self._journal
         if self._holds_index():
             self.free_refs()

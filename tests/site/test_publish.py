@@ -245,4 +245,4 @@ def test_a_snippet_is_published_only_from_a_committed_file_or_one_that_the_setti
     left_out = {each.message.split()[2] for each in built.findings if each.level == "warning"}
     assert left_out == {"ignored,", "link,", ".git/config,"}
     with pytest.raises(Refusal, match=r"uncommitted changes:\n +new"):
-        require_committed(Repo(root), built.state)
+        require_committed(Repo(root), built)

@@ -255,7 +255,7 @@ def test_the_guards_hold_on_a_mkdocs_site(tmp_path):
     (tmp_path / "docs/index.md").symlink_to("../README.md")
     (tmp_path / "docs/copy.de.txt").symlink_to("../terms.md")
     commit_all(tmp_path)
-    assert [path.name for path in build(tmp_path).state.ignored_pages] == ["secret.md", "secret.png"]
+    assert [path.name for path in build(tmp_path).ignored_pages] == ["secret.md", "secret.png"]
     published = {path.name: path for path in tmp_path.glob("site/**/*") if path.is_file()}
     whole = "".join(path.read_text() for path in tmp_path.glob("site/**/*.html"))
     assert not [word for word in ("TOPSECRET", "<script>steal", "class Calls") if word in whole]

@@ -1,4 +1,4 @@
-"""`specmill site`: build, preview and publish."""
+"""The commands of `specmill site`: `build`, `serve` and `publish`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,26 +17,25 @@ from specmill.repo.settings import SETTINGS_FILE
 
 # Each command imports its part of the site when it runs, so that --help stays instant.
 if TYPE_CHECKING:
-    from specmill.site.build import BuiltSite
+    from specmill.site.output import BuiltSite
 
 
-def _full_address(_ctx: click.Context, _option: click.Parameter, written: str) -> str:
+def _absolute_url(_ctx: click.Context, _option: click.Parameter, url: str) -> str:
+    """Validates the value of --site-url, and gives it a closing slash."""
     try:
-        parts = urlsplit(written)
+        parts = urlsplit(url)
     except ValueError as error:
         raise click.BadParameter(f"{error}.") from error
-    if written and (
-        parts.scheme not in ("http", "https") or not parts.netloc or parts.query or parts.fragment
-    ):
+    if url and (parts.scheme not in ("http", "https") or not parts.netloc or parts.query or parts.fragment):
         raise click.BadParameter("It must be a full address, such as https://example.org/protocol/.")
-    return written and f"{written.rstrip('/')}/"
+    return url and f"{url.rstrip('/')}/"
 
 
 _site_url_option = click.option(
     "--site-url",
     default="",
     metavar="URL",
-    callback=_full_address,
+    callback=_absolute_url,
     help="The site's address, for the sitemap, hreflang and each $id, where mkdocs.yml has no site_url.",
 )
 
@@ -89,7 +88,7 @@ def build_command(
         f"{shown_path(out)}/ has {counted(site.pages, 'page')}; {site.written:,} built now.",
         pages=site.pages,
         built=site.written,
-        ignored=len(site.state.ignored_pages),
+        ignored=len(site.ignored_pages),
     )
     ctx.exit(int(has_errors(site.findings)))
 
@@ -109,7 +108,7 @@ def serve_command(ctx: click.Context, port: int) -> None:
         except SpecmillError as error:
             failure = error.finding
         except (Exception, SystemExit) as error:
-            # Whatever failed this build, the next save may mend it.
+            # The server keeps running, since the next save may mend whatever failed this build.
             failure = Finding("build-failed", f"Cannot build this: {type(error).__name__}: {error}")
         else:
             print_findings(site.findings, "text", f"Built {counted(site.written, 'page')}.")
@@ -142,8 +141,8 @@ def publish_command(
     from specmill.site.publish import Destination, publish, require_committed, require_ready
 
     repo = _repo_with_site()
-    to = Destination.of(repo)
-    require_ready(repo, to.branch, to.remote if push else None)
+    target = Destination.of(repo)
+    require_ready(repo, target, push)
     require_committed(repo)
     out = cache_folder(repo.root, "publish")
     site = _build(repo, out, site_url=site_url)
@@ -151,15 +150,19 @@ def publish_command(
         summary = "The site is incomplete, so nothing was published."
         print_findings(site.findings, output_format, summary, commit=None, changed=False, pushed=False)
         ctx.exit(1)
-    require_committed(repo, site.state)
-    done = publish(repo, out, push, dropped)
-    state = f"Committed the site to {to.branch}" if done.changed else f"{to.branch} already holds this site"
-    ending = f"Pushed to {to.remote}." if push else "Nothing was pushed; --push does that."
+    require_committed(repo, site)
+    publication = publish(repo, out, push, dropped)
+    outcome = (
+        f"Committed the site to {target.branch}"
+        if publication.changed
+        else f"{target.branch} already holds this site"
+    )
+    ending = f"Pushed to {target.remote}." if push else "Nothing was pushed; --push does that."
     print_findings(
-        [*site.findings, *site.omissions(repo), *done.findings],
+        [*site.findings, *site.omissions(repo), *publication.findings],
         output_format,
-        f"{state} ({done.commit[:10]}). {ending}",
-        commit=done.commit,
-        changed=done.changed,
+        f"{outcome} ({publication.commit[:10]}). {ending}",
+        commit=publication.commit,
+        changed=publication.changed,
         pushed=push,
     )

@@ -1,6 +1,11 @@
-"""The site. Others use `build`, `check`, `preview` and `publish`.
+"""Builds, checks, previews and publishes the site.
 
-Imports run down this list: those four, `run`, `mkdocs` (the only part that knows MkDocs), `incremental` (what
-a build may skip), `extras` and `output` (the files), `pages` (what pages say), `plan` (which pages there are,
-and where), `words`.
+The entry points are `build`, `check`, `preview` and `publish`. Imports run down this list:
+
+- `rebuild` runs one build, and decides which files it can skip.
+- `mkdocs/` puts pages into the theme. It is the only part that imports MkDocs.
+- `extras` makes the files that are not pages.
+- `pages/` makes the content of each page, and `npm` fetches the scripts that pages need.
+- `plan/` decides which pages there are, and at which addresses.
+- `sources` lists a build's inputs, `output` guards its output folder, and `words` translates its own texts.
 """

@@ -1,11 +1,11 @@
-"""The folder that a site is built into. It lists the files that are ours, and no other is ever deleted.
+"""The folder that a site is built into, and the record of the last build into it.
 
-What the last build into one folder read and wrote.
+The folder's manifest lists the files that specmill wrote. No other file is ever deleted.
 """
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,92 +13,133 @@ import msgspec
 
 from specmill.core.files import as_text, digest, relative_name, write_atomically
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.phrases import counted
+from specmill.docs.names import is_page
 from specmill.repo.root import Repo
 
 MANIFEST = ".specmill-site"
-_HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."
-_HASHED_UP_TO = 2**20
+
+_MANIFEST_HEADER = "# The files that `specmill site build` wrote here, and may delete. Format 1."
+_MAX_HASHED_BYTES = 2**20
+_MAX_NAMED_PAGES = 3
 
 
-def on_disk(folder: str | Path, name: str) -> str:
-    """The path of a file of the site. Its name is stored as UTF-8, whatever the locale."""
-    return f"{folder}/{os.fsdecode(name.encode())}"
+class BuiltFile(msgspec.Struct, array_like=True, gc=False):
+    """What a build records of one file that it wrote."""
+
+    key: str
+    """A digest of everything that the file was made from."""
+    signature: str
+    """The file's `stat_signature`, which shows whether it was touched since."""
+    findings: list[Finding] = []
+    links: dict[str, str | None] = {}
+    """The URL that each of a page's links led to, by the link as it is written."""
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """The files of a built site, by their names on it."""
-    return {
-        as_text(path.relative_to(folder).as_posix()): path for path in folder.rglob("*") if path.is_file()
-    }
+class BuiltSite(msgspec.Struct):
+    """The result of a build. It is cached, so that the next build can tell what has changed."""
+
+    pages: int = 0
+    written: int = 0
+    """The number of pages that this build wrote. It skipped the others."""
+    findings: list[Finding] = []
+    """An error means that a page or a schema could not be read, so the site is incomplete."""
+    ignored_pages: list[Path] = []
+    """The pages that were left out because git ignores them."""
+    snippet_files: list[Path] = []
+    has_url: bool = False
+    may_read_any_file: bool = False
+    """Whether a plugin, hook or extension took part whose inputs specmill cannot know."""
+    inputs: str = ""
+    """A digest of the settings, the commit and the sources. If empty, the next build looks at every page."""
+    link_targets: str = ""
+    """A digest of all that links can lead to. While it stays the same, so does every link's URL."""
+    linked_files: dict[str, bool] = {}
+    """Whether each file outside the docs that a page links to exists."""
+    schema_reads: dict[str, dict[str, str]] = {}
+    """For each version, what was read to resolve its schema, wherever the references led."""
+    files: dict[str, BuiltFile] = {}
+    """The files in the output folder, by their path on the site."""
+
+    @property
+    def state(self) -> "BuiltSite":
+        return self
+
+    def is_file_current(self, out: Path, name: str, key: str) -> bool:
+        """Tells whether a file in `out` was made from `key`, and has not been touched since."""
+        file = self.files.get(name)
+        if not file or file.key != key:
+            return False
+        return file.signature == stat_signature(on_disk(out, name))
+
+    def is_current(self, repo: Repo, inputs: str, out: Path) -> bool:
+        """Tells whether another build would change nothing."""
+        return (
+            self.inputs == inputs
+            and all(
+                os.path.exists(path) == existed  # noqa: PTH110
+                for path, existed in self.linked_files.items()
+            )
+            and all(self.is_file_current(out, name, file.key) for name, file in self.files.items())
+            and all(
+                version.source.still_answers(self.schema_reads.get(version.name, {}))
+                for version in repo.layout.versions
+            )
+        )
+
+    def omissions(self, repo: Repo) -> Iterator[Finding]:
+        """Yields a notice for each thing that the site lacks although nothing is wrong."""
+        if ignored := self.ignored_pages:
+            names = ", ".join(map(repo.relative, ignored[:_MAX_NAMED_PAGES]))
+            more = ", …" if len(ignored) > _MAX_NAMED_PAGES else ""
+            kind = "page" if all(is_page(path.name) for path in ignored) else "file"
+            message = f"Left out {counted(len(ignored), kind)} that git ignores: {names}{more}."
+            fix = f"To publish generated {kind}s, name them in `include-ignored` under [site]."
+            yield Finding("pages-ignored", message, fix=fix, level="notice")
+        if not self.has_url:
+            message = "There is no sitemap and no hreflang, since these need the site's full address."
+            fix = "Set `site_url` in mkdocs.yml, or pass --site-url."
+            yield Finding("site-url-unknown", message, fix=fix, level="notice")
 
 
-def stat_signature(path: str | Path) -> str:
-    """Changes when the file is written. Empty where there is none."""
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def signature(path: str | Path) -> str:
-    """As `stat_signature`, but a small file is hashed, since two saves can share a timestamp."""
-    try:
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-            small = os.fstat(stream.fileno()).st_size <= _HASHED_UP_TO
-            return digest(stream.readall()) if small else stat_signature(path)
-    except OSError:
-        return ""
-
-
-def require_ours(out: Path, root: Path, sources: Iterable[Path]) -> None:
+def require_output_folder(out: Path, root: Path, sources: Iterable[Path]) -> None:
     """Raises unless a build of the repo at `root` can write to `out` and destroy nothing."""
 
-    def refuse(message: str, fix: str = "Name another folder with --out.") -> SpecmillError:
+    def refusal(message: str, fix: str = "Name another folder with --out.") -> SpecmillError:
         return SpecmillError(Finding("site-folder-refused", message, out, fix=fix))
 
     if root.resolve().is_relative_to(out):
-        raise refuse("The site cannot be built into a folder that holds the repo.")
+        raise refusal("The site cannot be built into a folder that holds the repo.")
     for source in sources:
         if out.is_relative_to(source.resolve()) or source.resolve().is_relative_to(out):
-            raise refuse(
+            raise refusal(
                 f"The site cannot be built here, since it is made from {relative_name(source, root)}."
             )
     if out.exists() and not out.is_dir():
-        raise refuse("This is a file, not a folder.")
+        raise refusal("This is a file, not a folder.")
     if (out / MANIFEST).is_file():
-        if not (out / MANIFEST).read_bytes().startswith(_HEADER.encode()):
-            raise refuse(f"Its {MANIFEST} is damaged, or from a newer specmill.", "Delete the folder.")
+        if not (out / MANIFEST).read_bytes().startswith(_MANIFEST_HEADER.encode()):
+            raise refusal(f"Its {MANIFEST} is damaged, or from a newer specmill.", "Delete the folder.")
     elif out.exists() and any(path.name != ".git" and MANIFEST not in path.name for path in out.iterdir()):
-        message = "This folder holds files that specmill did not build, so it was left alone."
-        raise refuse(message, "Delete it yourself, or name another with --out.")
-
-
-def manifest_names(manifest: bytes) -> list[str]:
-    """The files that a manifest lists. Raises for one of another format."""
-    header, *names = [line.decode(errors="replace") for line in manifest.splitlines()] or [""]
-    if header != _HEADER:
-        message = f"The site's {MANIFEST} is damaged, or from a newer specmill."
-        raise SpecmillError(
-            Finding("manifest-unreadable", message, fix="Upgrade specmill, or restore the file.")
+        raise refusal(
+            "This folder holds files that specmill did not build, so it was left alone.",
+            "Delete it yourself, or name another with --out.",
         )
-    return names
 
 
-def write_manifest(out: Path, names: Iterable[str]) -> None:
-    """Claims the files of these names as ours."""
-    write_atomically(out / MANIFEST, "\n".join([_HEADER, *sorted(names), ""]))
+def prepare_output(out: Path, names: Collection[str]) -> None:
+    """Deletes the manifest's files other than `names`, and then lists `names` in it.
 
-
-def make_way(out: Path, names: Collection[str]) -> None:
-    """Deletes our files other than `names`, then claims those, so that a killed build leaves no stray."""
-    _require_room(names)
+    The manifest is written before the files are, so that a killed build leaves no file unlisted.
+    """
+    _require_no_clash(names)
     listed = manifest_names((out / MANIFEST).read_bytes()) if (out / MANIFEST).is_file() else []
     for name in set(listed).difference(names):
         path = Path(on_disk(out, name))
         if path.parent.resolve().is_relative_to(out) and not path.is_dir():
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()
+            # The first folder above it that is not empty ends the loop.
             with suppress(OSError):
                 while (path := path.parent) != out:
                     with suppress(FileNotFoundError):
@@ -109,8 +150,8 @@ def make_way(out: Path, names: Collection[str]) -> None:
         write_manifest(out, names)
 
 
-def _require_room(names: Collection[str]) -> None:
-    """Raises where one name would be both a file and a folder."""
+def _require_no_clash(names: Collection[str]) -> None:
+    """Raises if one name would be both a file and a folder."""
     for name in sorted(names):
         folder = name
         while folder := posixpath.dirname(folder):
@@ -119,61 +160,56 @@ def _require_room(names: Collection[str]) -> None:
                 raise SpecmillError(Finding("address-taken", message, fix="Rename the page or the file."))
 
 
+def manifest_names(manifest: bytes) -> list[str]:
+    """Returns the names that a manifest lists. Raises if it has another format."""
+    header, *names = [line.decode(errors="replace") for line in manifest.splitlines()] or [""]
+    if header != _MANIFEST_HEADER:
+        message = f"The site's {MANIFEST} is damaged, or from a newer specmill."
+        raise SpecmillError(
+            Finding("manifest-unreadable", message, fix="Upgrade specmill, or restore the file.")
+        )
+    return names
+
+
+def write_manifest(out: Path, names: Iterable[str]) -> None:
+    """Lists these files as written by specmill, which allows a later build to delete them."""
+    write_atomically(out / MANIFEST, "\n".join([_MANIFEST_HEADER, *sorted(names), ""]))
+
+
+def on_disk(folder: str | Path, name: str) -> str:
+    """Returns the path of a file of the site. Its name is stored as UTF-8, whatever the locale."""
+    return f"{folder}/{os.fsdecode(name.encode())}"
+
+
 def fresh_path(out: Path, name: str) -> Path:
-    """A place to write to, where no link from an earlier copy leads elsewhere."""
+    """Returns the path to write a file to. An earlier file is removed, as it may be a link to elsewhere."""
     path = Path(on_disk(out, name))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     return path
 
 
-class Written(msgspec.Struct, array_like=True, gc=False):
-    """One file of the site."""
-
-    key: str
-    """Covers all that the file was made from."""
-    signature: str
-    """Tells whether the file was touched since."""
-    findings: list[Finding] = []
-    links: dict[str, str | None] = {}
-    """Each link of a page as written, and where it led."""
+def files_in(folder: Path) -> dict[str, Path]:
+    """Returns the files of a built site, by their path on the site."""
+    return {
+        as_text(path.relative_to(folder).as_posix()): path for path in folder.rglob("*") if path.is_file()
+    }
 
 
-class BuildState(msgspec.Struct):
-    inputs: str = ""
-    """Covers the settings, the commit and the sources. Empty if the next build must look at every page."""
-    link_targets: str = ""
-    """While this stays the same, so does the end of every link."""
-    probes: dict[str, bool] = {}
-    """Whether each file outside the docs that a page links to exists."""
-    schema_reads: dict[str, dict[str, str]] = {}
-    """For each version, what was read to resolve it, wherever its references led."""
-    files: dict[str, Written] = {}
-    """By place on the site."""
-    findings: list[Finding] = []
-    pages: int = 0
-    ignored_pages: list[Path] = []
-    included: list[Path] = []
-    """The files that pages took snippets from."""
-    has_address: bool = False
-    is_whole: bool = False
-    """Whether something that may read any file took part, so that every page was built."""
+def stat_signature(path: str | Path) -> str:
+    """Returns a text that changes when the file is written. It is empty if there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
-    def holds(self, out: Path, name: str, key: str) -> bool:
-        """Whether the file in `out` is still the one that was made from `key`."""
-        written = self.files.get(name)
-        if not written or written.key != key:
-            return False
-        return written.signature == stat_signature(on_disk(out, name))
 
-    def is_current(self, repo: Repo, inputs: str, out: Path) -> bool:
-        """Whether a build would change nothing."""
-        return (
-            self.inputs == inputs
-            and all(os.path.exists(path) == found for path, found in self.probes.items())  # noqa: PTH110
-            and all(self.holds(out, name, written.key) for name, written in self.files.items())
-            and all(
-                each.source.still_answers(self.schema_reads.get(each.name, {}))
-                for each in repo.layout.versions
-            )
-        )
+def signature(path: str | Path) -> str:
+    """Works like `stat_signature`, but hashes a small file, since two saves can share a timestamp."""
+    try:
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+            is_small = os.fstat(stream.fileno()).st_size <= _MAX_HASHED_BYTES
+            return digest(stream.readall()) if is_small else stat_signature(path)
+    except OSError:
+        return ""

@@ -28,7 +28,7 @@ from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_conf
 from specmill.site.mkdocs.files import LanguageBuild
 from specmill.site.mkdocs.internals import failed_plugin, forget_plugins
 from specmill.site.mkdocs.plugin import SpecmillPlugin
-from specmill.site.output import MANIFEST, Written, files_in, fresh_path, make_way, stat_signature
+from specmill.site.output import MANIFEST, BuiltFile, files_in, fresh_path, prepare_output, stat_signature
 from specmill.site.pages import templating
 from specmill.site.pages.content import Content
 from specmill.site.plan.linking import Followed
@@ -91,7 +91,7 @@ class Renderer:
         self._env: Environment | None = None
         self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
 
-    def write(self, pages: Sequence[SitePage]) -> dict[str, Written]:
+    def write(self, pages: Sequence[SitePage]) -> dict[str, BuiltFile]:
         built = {}
         for page in sorted(pages, key=lambda page: page.edition.tag):
             path = page.document.path if page.document else None
@@ -101,7 +101,7 @@ class Renderer:
                     links = self._write(page)
                 except Exception as error:
                     raise failure(error, path) from error
-            built[page.dest] = Written(self.content.page_key(page), stat_signature(out), findings, links)
+            built[page.dest] = BuiltFile(self.content.page_key(page), stat_signature(out), findings, links)
         return built
 
     def theme_files(self) -> dict[str, Path]:
@@ -184,7 +184,7 @@ class Backend:
         if not self.is_incremental or self._config.theme.custom_dir:
             return [each for each in self.build_whole(content) if each.level != "notice"]
         writer, pages = self.writer(content), list(site.pages())
-        make_way(
+        prepare_output(
             self._out, {*writer.theme_files(), *extras(content, lambda _: []), *(page.dest for page in pages)}
         )
         written = writer.write(
@@ -218,7 +218,7 @@ class Backend:
                 raise failure(error, page.path if page else path, findings, plugin, fix) from error
             files = files_in(Path(folder))
             del files[MANIFEST]
-            make_way(self._out, files)
+            prepare_output(self._out, files)
             for name, file in files.items():
                 Extra.copy_of(file).write(self._out, name)
         if self.opaque and not self._tree.is_for_mkdocs:

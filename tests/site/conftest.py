@@ -12,7 +12,7 @@ def templates_compiled_once(tmp_path_factory):
     """Compiling the theme takes longer than building a small site."""
     shared = FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("specmill.site.mkdocs.backend._bytecode_cache", lambda _: shared)
+        patch.setattr("specmill.site.mkdocs.backend.MemcachedBytecodeCache", lambda _: shared)
         yield
 
 

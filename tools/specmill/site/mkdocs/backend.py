@@ -1,6 +1,7 @@
-"""Writes single pages with the steps and events of `mkdocs build`.
+"""Runs MkDocs for the rest of the site. Another site generator would have to supply only `Backend`.
 
-What the rest of the site asks of MkDocs: the settings of mkdocs.yml, and pages in the theme.
+An incremental build writes single pages, with the steps and events of `mkdocs build`. If a plugin may read
+any file, or the docs are written for MkDocs, a full build runs `mkdocs build` itself.
 """
 
 import sys
@@ -8,202 +9,134 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout
+from functools import cached_property, partial
 from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
 
-from jinja2 import BytecodeCache, Environment, TemplateNotFound, TemplateSyntaxError
-from jinja2.bccache import Bucket
+from jinja2 import Environment, MemcachedBytecodeCache, TemplateNotFound, TemplateSyntaxError
 from mkdocs.commands.build import build
-from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation, get_navigation
 from mkdocs.structure.toc import get_toc
 
-from specmill.core.cache import Cache
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.tree import Tree
 from specmill.site.extras import Extra, extras
-from specmill.site.mkdocs import internals
-from specmill.site.mkdocs.config import logged_findings, opaque_parts, read_config, site_settings, theme_files
+from specmill.site.mkdocs import patches
+from specmill.site.mkdocs.config import impure_parts, logged_findings, read_config, site_settings, theme_files
 from specmill.site.mkdocs.files import LanguageBuild
-from specmill.site.mkdocs.internals import failed_plugin, forget_plugins
 from specmill.site.mkdocs.plugin import SpecmillPlugin
 from specmill.site.output import MANIFEST, BuiltFile, files_in, fresh_path, prepare_output, stat_signature
 from specmill.site.pages import templating
 from specmill.site.pages.content import Content
-from specmill.site.plan.linking import Followed
-from specmill.site.plan.planning import Settings, Site, SitePage
+from specmill.site.plan.planning import Site, SitePage
 from specmill.site.sources import Origin
 
-
-def failure(
-    error: BaseException,
-    path: Path | None,
-    logged: Sequence[Finding] = (),
-    plugin: str | None = None,
-    fix: str | None = None,
-) -> Exception:
-    """Plugins, extensions and templates can raise anything, and even try to end the program."""
-    if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
-        return error
-    if isinstance(error, TemplateNotFound):
-        message = f"The theme has no template or icon {error.name}."
-        fix = "Correct its name in mkdocs.yml, in the page's front matter or in the theme's templates."
-        return SpecmillError(Finding("build-failed", message, path, fix=fix))
-    if isinstance(error, TemplateSyntaxError):
-        message = (
-            f"The template {error.name} cannot be used, because of its line {error.lineno}: {error.message}"
-        )
-        return SpecmillError(Finding("build-failed", message, path))
-    cause = (
-        logged[-1].message
-        if logged and isinstance(error, MkDocsException)
-        else f"{type(error).__name__}: {error}"
-    )
-    opening = f"The plugin {plugin} failed" if plugin else "Cannot build this"
-    return SpecmillError(Finding("build-failed", f"{opening}: {cause.rstrip('.')}.", path, fix=fix))
-
-
-class _CompiledTemplates(BytecodeCache):
-    """Keeps them in the cache, since compiling the theme takes longer than writing a few pages."""
-
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        if code := self._cache.get(bucket.key, bytes):
-            bucket.bytecode_from_string(code)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._cache.put(bucket.key, bucket.bytecode_to_string())
-
-
-def _bytecode_cache(site: Site) -> BytecodeCache:
-    return _CompiledTemplates(site.repo.cache("site-templates"))
-
-
-class Renderer:
-    """The `PageWriter` of an incremental build."""
-
-    def __init__(self, config: MkDocsConfig, plugin: SpecmillPlugin, content: Content) -> None:
-        self.config, self._plugin, self.content = config, plugin, content
-        self._editions: dict[str, tuple[LanguageBuild, Files, Navigation]] = {}
-        self._env: Environment | None = None
-        self._bytecode = templating.environment().bytecode_cache = _bytecode_cache(content.site)
-
-    def write(self, pages: Sequence[SitePage]) -> dict[str, BuiltFile]:
-        built = {}
-        for page in sorted(pages, key=lambda page: page.edition.tag):
-            path = page.document.path if page.document else None
-            out = fresh_path(Path(self.config.site_dir), page.dest)
-            with logged_findings(path) as findings:
-                try:
-                    links = self._write(page)
-                except Exception as error:
-                    raise failure(error, path) from error
-            built[page.dest] = BuiltFile(self.content.page_key(page), stat_signature(out), findings, links)
-        return built
-
-    def theme_files(self) -> dict[str, Path]:
-        return theme_files(self.config, self.content.site.repo)
-
-    def _write(self, planned: SitePage) -> Followed:
-        config = self.config
-        files, nav = self._enter(planned.edition.tag)
-        page = files.src_uris[planned.name].page
-        assert page and self._env
-        internals.populate_page(page, config, files)
-        internals.write_page(page, config, [], nav, self._env)
-        # The navigation keeps every page alive.
-        page.content, page.markdown, page.meta, page.toc = "", "", {}, get_toc([])
-        return self._plugin.pages.followed
-
-    def _enter(self, tag: str) -> tuple[Files, Navigation]:
-        config, plugins = self.config, self.config.plugins
-        languages = self._plugin.languages
-        assert isinstance(languages, internals.LanguageLoop)
-        if languages.current_language != tag or not self._editions:
-            languages.build_only(tag)
-            plugins.on_config(config)
-        if tag not in self._editions:
-            files = plugins.on_files(Files([]), config=config)
-            nav = plugins.on_nav(get_navigation(files, config), config=config, files=files)
-            self._editions[tag] = self._plugin.build, files, nav
-        if not self._env:
-            self._env = plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
-            self._env.bytecode_cache = self._bytecode
-        self._plugin.build = self._editions[tag][0]
-        return self._editions[tag][1:]
-
-
-_IF_A_PLUGIN_FAILS = 'If it works in `mkdocs build`, set `markdown = "mkdocs"` under [docs] in specmill.toml.'
+_PLUGIN_FIX = 'If it works in `mkdocs build`, set `markdown = "mkdocs"` under [docs] in specmill.toml.'
 
 
 @contextmanager
-def started_in(root: Path) -> Iterator[None]:
-    """Surrounds all use of MkDocs. Snippets and hooks take paths from the current folder, and may print."""
+def running_in(root: Path) -> Iterator[None]:
+    """Must surround all use of a `Backend`.
+
+    Snippets and hooks take their paths from the current folder, and what they print must not spoil a report.
+    """
     with chdir(root), redirect_stdout(sys.stderr), warnings.catch_warnings():
-        # awesome-pages goes by the order of the plugins, but ours set their own priorities.
+        # awesome-pages warns about the order of the plugins, but these two set their own priorities.
         warnings.filterwarnings("ignore", 'The plugin "(specmill|i18n)" might not work')
         yield
 
 
 class Backend:
-    """Reads mkdocs.yml for a build into `out`. `site_url` stands in where the file gives no address."""
+    """Reads mkdocs.yml and plans the site, for one build into `out`.
 
-    def __init__(self, tree: Tree, out: Path, site_url: str = "") -> None:
-        self._tree, self._out = tree, out
-        forget_plugins()
-        self._config, self.findings = read_config(tree, out)
-        self._config.site_url = self._config.site_url or site_url or None
-        self._config.strict = False
+    `setup` is the `setup_digest`. `site_url` is used if mkdocs.yml has none.
+    """
+
+    def __init__(self, tree: Tree, out: Path, origin: Origin, setup: str = "", site_url: str = "") -> None:
+        self.out = out
+        patches.clear_plugin_cache()
+        self._config, self.findings = read_config(tree, out, site_url)
         if "specmill" not in self._config.plugins:
             self._config.plugins["specmill"] = SpecmillPlugin()
-        plugin = self._config.plugins["specmill"]
-        assert isinstance(plugin, SpecmillPlugin)
-        self._plugin = plugin
-        has_snippets = any(b"-8<-" in page.data for pages in tree.pages.values() for page in pages.values())
-        self.opaque = opaque_parts(self._config, has_snippets)
-        self.is_incremental = not (self.opaque or tree.is_for_mkdocs)
-        """Whether single pages can be written. If not, use `build_whole`."""
+        self._plugin = cast(SpecmillPlugin, self._config.plugins["specmill"])
+        self.impure_parts = impure_parts(self._config, tree)
+        self.is_incremental = not (self.impure_parts or tree.is_for_mkdocs)
+        """If true, use `start_incremental` and `write_pages`. Otherwise use `build_all`."""
+        self.site = Site(tree, site_settings(self._config, tree, origin), tree.repo.cache("site"), setup)
 
-    def settings(self, origin: Origin) -> Settings:
-        return site_settings(self._config, self._tree, origin)
+    @cached_property
+    def content(self) -> Content:
+        """It is made on first use, so that a build can read the schemas in parallel before that."""
+        return Content(self.site)
 
-    def writer(self, content: Content) -> Renderer:
-        self._plugin.start(self._config, content, driven=True)
-        return Renderer(self._config, self._plugin, content)
+    def start_incremental(self) -> None:
+        """Completes the settings, and gets ready for `write_pages` and `theme_files`."""
+        self._plugin.start(self._config, self.content, is_incremental=True)
+        self._languages: dict[str, tuple[LanguageBuild, Files, Navigation]] = {}
+        # Compiling the templates takes longer than writing a few pages. Jinja's class needs no Memcached,
+        # only these two functions.
+        cache = self.site.repo.cache("site-templates")
+        client = SimpleNamespace(get=partial(cache.get, value_type=bytes), set=cache.put)
+        templating.environment().bytecode_cache = MemcachedBytecodeCache(client)
 
-    def try_out(self, content: Content) -> list[Finding]:
-        """Builds enough to raise where the repo's settings, templates or plugins would fail a build.
+    def theme_files(self) -> dict[str, Path]:
+        """Returns the theme's scripts, styles and images, by their path on the site."""
+        return theme_files(self._config, self.site.repo)
 
-        Code of the repo's own may fail on any page. Otherwise a translation that names no template uses
-        nothing that its source and its language's home page do not.
-        """
-        site = content.site
-        if not self.is_incremental or self._config.theme.custom_dir:
-            return [each for each in self.build_whole(content) if each.level != "notice"]
-        writer, pages = self.writer(content), list(site.pages())
-        prepare_output(
-            self._out, {*writer.theme_files(), *extras(content, lambda _: []), *(page.dest for page in pages)}
-        )
-        written = writer.write(
-            [
-                page
-                for page in pages
-                if not page.address
-                or (page.document and (page.edition is site.base or b"template" in page.document.data))
-            ]
-        )
-        return [finding for page in written.values() for finding in page.findings]
+    def write_pages(self, pages: Sequence[SitePage]) -> dict[str, BuiltFile]:
+        """Writes the pages in the theme, and keeps each one's body in the site's store."""
+        written = {}
+        for page in sorted(pages, key=lambda page: page.edition.tag):
+            path = page.document.path if page.document else None
+            file = fresh_path(self.out, page.dest)
+            with logged_findings(path) as findings:
+                try:
+                    self._write_page(page)
+                except Exception as error:
+                    raise _build_error(error, path) from error
+            written[page.dest] = BuiltFile(
+                self.content.page_key(page),
+                stat_signature(file),
+                findings,
+                self._plugin.followed_links,
+            )
+        return written
 
-    def build_whole(self, content: Content, *, is_preview: bool = False) -> list[Finding]:
-        """Runs `mkdocs build`, and gives what it warned of. A MkDocs site's preview has its drafts."""
-        config, path = self._config, self._tree.layout.mkdocs.path
-        self._plugin.start(config, content, driven=False)
-        has_drafts = is_preview and self._tree.is_for_mkdocs
-        # MkDocs empties its folder first, and ours may hold files of the user's.
-        with tempfile.TemporaryDirectory() as folder, logged_findings(path) as findings:
+    def _write_page(self, planned: SitePage) -> None:
+        config, plugin, tag = self._config, self._plugin, planned.edition.tag
+        assert isinstance(plugin.i18n, patches.LanguageLoop)
+        if plugin.i18n.current_language != tag or not self._languages:
+            plugin.i18n.select(tag)
+            config.plugins.on_config(config)
+        if tag not in self._languages:
+            files = config.plugins.on_files(Files([]), config=config)
+            nav = config.plugins.on_nav(get_navigation(files, config), config=config, files=files)
+            self._languages[tag] = plugin.language, files, nav
+        plugin.language, files, nav = self._languages[tag]
+        page = files.src_uris[planned.name].page
+        assert page
+        patches.write_page(page, config, files, nav, self._env)
+        # The navigation keeps every page alive, so free the memory of its content.
+        page.content, page.markdown, page.meta, page.toc = "", "", {}, get_toc([])
+
+    @cached_property
+    def _env(self) -> Environment:
+        config = self._config
+        env: Environment = config.plugins.on_env(config.theme.get_env(), config=config, files=Files([]))
+        env.bytecode_cache = templating.environment().bytecode_cache
+        return env
+
+    def build_all(self, *, is_preview: bool = False) -> list[Finding]:
+        """Runs `mkdocs build`, and returns its warnings. The preview of a MkDocs site includes its drafts."""
+        config, tree = self._config, self.site.tree
+        config_path = tree.layout.mkdocs.path
+        self._plugin.start(config, self.content, is_incremental=False)
+        has_drafts = is_preview and tree.is_for_mkdocs
+        # MkDocs empties its folder first, and `out` may hold files of the user's.
+        with tempfile.TemporaryDirectory() as folder, logged_findings(config_path) as findings:
             config.site_dir = folder
             try:
                 config.plugins.on_startup(command="serve" if has_drafts else "build", dirty=False)
@@ -212,18 +145,73 @@ class Backend:
                 finally:
                     config.plugins.on_shutdown()
             except (Exception, SystemExit) as error:
-                page = self._plugin.current and self._plugin.current.document
-                plugin = failed_plugin(error, config)
-                fix = _IF_A_PLUGIN_FAILS if plugin and not self._tree.is_for_mkdocs else None
-                raise failure(error, page.path if page else path, findings, plugin, fix) from error
+                page = self._plugin.current_page and self._plugin.current_page.document
+                plugin = patches.failed_plugin(error, config)
+                fix = _PLUGIN_FIX if plugin and not tree.is_for_mkdocs else None
+                raise _build_error(
+                    error, page.path if page else config_path, findings, plugin, fix
+                ) from error
             files = files_in(Path(folder))
             del files[MANIFEST]
-            prepare_output(self._out, files)
+            prepare_output(self.out, files)
             for name, file in files.items():
-                Extra.copy_of(file).write(self._out, name)
-        if self.opaque and not self._tree.is_for_mkdocs:
+                Extra.copy_of(file).write(self.out, name)
+        if self.impure_parts and not tree.is_for_mkdocs:
             message = (
-                f"Every page is built every time, because specmill cannot know what {self.opaque[0]} reads."
+                "Every page is built every time, "
+                f"because specmill cannot know what {self.impure_parts[0]} reads."
             )
-            findings.insert(0, Finding("build-whole", message, path, level="notice"))
+            findings.insert(0, Finding("build-whole", message, config_path, level="notice"))
         return findings
+
+    def trial_build(self) -> list[Finding]:
+        """Builds enough pages to raise if the repo's settings, templates or plugins would fail a build.
+
+        The repo's own code may fail on any page. Without such code, a translation that names no template
+        uses nothing that its source and its language's home page do not.
+        """
+        if not self.is_incremental or self._config.theme.custom_dir:
+            return [finding for finding in self.build_all() if finding.level != "notice"]
+        self.start_incremental()
+        pages = list(self.site.pages())
+        prepare_output(
+            self.out,
+            {*self.theme_files(), *extras(self.content, lambda _: []), *(page.dest for page in pages)},
+        )
+        sample = [
+            page
+            for page in pages
+            if not page.address
+            or (page.document and (page.edition is self.site.base or b"template" in page.document.data))
+        ]
+        return [finding for file in self.write_pages(sample).values() for finding in file.findings]
+
+
+def _build_error(
+    error: BaseException,
+    path: Path | None,
+    logged: Sequence[Finding] = (),
+    plugin: str | None = None,
+    fix: str | None = None,
+) -> Exception:
+    """Words an error for the user. Plugins, extensions and templates can raise anything, even SystemExit."""
+    if isinstance(error, SpecmillError) or (isinstance(error, OSError) and error.errno):
+        return error
+    if isinstance(error, TemplateNotFound):
+        message = f"The theme has no template or icon {error.name}."
+        fix = "Correct its name in mkdocs.yml, in the page's front matter or in the theme's templates."
+    elif isinstance(error, TemplateSyntaxError):
+        message = (
+            f"The template {error.name} cannot be used, because of its line {error.lineno}: {error.message}"
+        )
+        fix = None
+    else:
+        # MkDocs logs the cause, and then raises an exception that only says that it gave up.
+        cause = (
+            logged[-1].message
+            if logged and isinstance(error, MkDocsException)
+            else f"{type(error).__name__}: {error}"
+        )
+        opening = f"The plugin {plugin} failed" if plugin else "Cannot build this"
+        message = f"{opening}: {cause.rstrip('.')}."
+    return SpecmillError(Finding("build-failed", message, path, fix=fix))

@@ -1,21 +1,15 @@
 """The MkDocs plugin. With it, plain `mkdocs build` and `mkdocs serve` give the pages of `specmill site`."""
 
-import re
 import shutil
 import tempfile
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import material
-from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, pass_context
-from jinja2.runtime import Context
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader
 from markupsafe import escape
-from mkdocs.config.base import Config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority, get_plugin_logger
+from mkdocs.plugins import CombinedEvent, get_plugin_logger
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
@@ -27,287 +21,249 @@ from specmill.core.recursion import allow_deep_input
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
 from specmill.site.extras import BuiltPages
-from specmill.site.mkdocs import internals
-from specmill.site.mkdocs.config import THEME, complete, language_options, palette, site_settings
-from specmill.site.mkdocs.files import LanguageBuild, menu_entries
-from specmill.site.mkdocs.pages import READING, Pages, as_text_only
+from specmill.site.mkdocs import patches
+from specmill.site.mkdocs.config import THEME, apply_defaults, i18n_options, site_settings
+from specmill.site.mkdocs.files import LanguageBuild, walk_nav
+from specmill.site.mkdocs.pages import FIRST, LAST, PageEvents, without_markup
 from specmill.site.output import files_in, write_manifest
 from specmill.site.pages.content import Content
 from specmill.site.pages.frame import frame_of, theme_values
-from specmill.site.pages.markdown import SnippetGuard
 from specmill.site.pages.templating import DIAGRAM
 from specmill.site.plan.planning import Edition, Site, SitePage
 from specmill.site.sources import read_origin, site_sources
 from specmill.site.words import theme_language
 
-if TYPE_CHECKING:
-    from mkdocs.livereload import LiveReloadServer
-
-MATERIAL = Path(material.__file__).parent / "templates"
-
-_FIRST, _LAST = event_priority(1000), event_priority(-1000)
-_ABSOLUTE = re.compile(r"[/#]|[a-zA-Z][a-zA-Z0-9+.-]*:")
-_MATERIALS_STYLE = re.compile(r"<link [^<>]*assets/stylesheets/main\.[^<>]*>")
-_MATERIALS_SCRIPT = re.compile(r"<script [^<>]*assets/javascripts/bundle\.[^<>]*></script>")
-log = get_plugin_logger("specmill")
+_log = get_plugin_logger("specmill")
 
 
-class NoOptions(Config):
-    """The site takes its settings from the rest of mkdocs.yml."""
+class SpecmillPlugin(PageEvents):
+    """Adds to `PageEvents` the events for the settings, the files, the theme and the finished site.
 
-
-class SpecmillPlugin(BasePlugin[NoOptions]):
-    """Its events run before or after those of all other plugins, which so do their work as without it."""
+    Most run before or after those of all other plugins, so that these work as they would without specmill.
+    The events stand in the order in which they run, once for each language.
+    """
 
     _is_started = False
     _is_standalone = False
-    """Whether plain `mkdocs` runs it, so that the findings go to its log."""
+    """Whether plain `mkdocs` runs the plugin, in which case the findings go to its log."""
 
-    def start(self, config: MkDocsConfig, content: Content, *, driven: bool) -> None:
-        """If `driven`, the caller builds the pages that it wants, and writes the other files."""
-        self._content, self._site, self._driven, self._is_started = content, content.site, driven, True
-        site, self._is_for_mkdocs = content.site, content.site.tree.is_for_mkdocs
-        self._is_styled = complete(config, content.has_tabs, self._is_for_mkdocs)
-        self._own_palette = self._is_styled and not config.theme.get("palette")
-        self.pages, self.built = Pages(content, config, reuse=driven), BuiltPages(content)
-        self._titles: set[str | None] = set()
+    def start(self, config: MkDocsConfig, content: Content, *, is_incremental: bool) -> None:
+        site = content.site
+        self._is_started = True
+        self._has_our_palette = apply_defaults(config, content.has_tabs, site.tree.is_for_mkdocs)
+        super().start(config, content, is_incremental=is_incremental)
+        self._built_pages = BuiltPages(content)
+        self._source_nav_titles: set[str | None] = set()
         self._docs_dir = config.docs_dir
-        self.current: SitePage | None = None
-        """The page that is being read or written."""
-        if not driven and "pymdownx.snippets" in config.markdown_extensions:
-            config.markdown_extensions.append(SnippetGuard(self._snippets_judge))  # type: ignore[arg-type]
-        options = language_options(config, site.tree.languages)
+        configured = i18n_options(config, site.tree)
         languages = [
-            options.get(tag, {}) | _language_settings(edition, site, options.get(tag, {}))
+            _language_options(edition, site, configured.get(tag, {}))
             for tag, edition in site.editions.items()
         ]
-        self._names = {own["locale"]: own["name"] for own in languages}
+        self._language_names = {options["locale"]: options["name"] for options in languages}
         if self._is_for_mkdocs:
-            languages[0]["theme"] |= {"language": config.theme["language"]}
-            languages[0]["theme"] |= {"direction": config.theme["direction"] or ""}
+            languages[0]["theme"] |= {
+                "language": config.theme["language"],
+                "direction": config.theme["direction"] or "",
+            }
         else:
             config.site_name = str(escape(site.name))
-        self.languages = internals.install_languages(config, site, languages)
+        self.i18n = patches.install_plugins(config, site, languages)
 
-    def _snippets_judge(self) -> Callable[[str, Path | None], bool]:
-        """For the page that is being read. The blog renders a post's excerpt much later."""
-        return partial(self.pages.may_include, self.current or self._site.base.pages[""])
+    def _start_standalone(self, config: MkDocsConfig) -> None:
+        """Plans the site for plain `mkdocs`, where no `Backend` has done it."""
+        allow_deep_input()
+        repo = Repo(Path(config.config_file_path).resolve().parent)
+        try:
+            tree = read_tree(repo)
+            settings = site_settings(config, tree, read_origin(repo))
+            site = Site(tree, settings, Cache(repo.root, "site", writable=False), "")
+            self.start(config, Content(site), is_incremental=False)
+        except SpecmillError as error:
+            raise PluginError(str(error)) from error
+        self._is_standalone = True
 
-    @_FIRST
+    @FIRST
     def on_config(self, config: MkDocsConfig) -> None:
         if not self._is_started:
-            allow_deep_input()
-            repo = Repo(Path(config.config_file_path).resolve().parent)
-            try:
-                tree = read_tree(repo)
-                settings = site_settings(config, tree, read_origin(repo))
-                content = Content(Site(tree, settings, Cache(repo.root, "site", writable=False), ""))
-                self.start(config, content, driven=False)
-            except SpecmillError as error:
-                raise PluginError(str(error)) from error
-            self._is_standalone = True
+            self._start_standalone(config)
         site = self._site
-        language = site.tree.languages.get((self.languages and self.languages.current_language) or "")
+        language = site.tree.languages.get((self.i18n and self.i18n.current_language) or "")
         edition = site.editions[language.tag] if language else site.base
         if edition is site.base:
             self._out = config.site_dir
-        elif not (self._driven or site.settings.has_own_i18n):
+        elif not (self._is_incremental or site.settings.has_own_i18n):
             # What plugins write at the root, such as redirects and feeds, must stay the base language's.
             config.site_dir = tempfile.mkdtemp(dir=self._out)
-        self.build = LanguageBuild(self._content, edition, config, self._docs_dir, driven=self._driven)
+        self.language = LanguageBuild(
+            self._content, edition, config, self._docs_dir, is_incremental=self._is_incremental
+        )
 
-    @_FIRST
-    def _choose_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        self.pages.take_extensions()
-        return self.build.choose_files(files)
+    @FIRST
+    def _before_files(self, files: Files, /, **_: Any) -> Files:
+        self._load_extensions()
+        return self.language.before_files(files)
 
-    @_LAST
-    def _settle_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
-        self.build.settle_files(files)
+    @LAST
+    def _after_files(self, files: Files, /, **_: Any) -> None:
+        self.language.after_files(files)
 
-    on_files = CombinedEvent(_choose_files, _settle_files)
+    on_files = CombinedEvent(_before_files, _after_files)
 
-    @_FIRST
-    def _open_menu(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
-        self.build.open_menu()
+    @FIRST
+    def _before_nav(self, nav: Navigation, /, **_: Any) -> None:
+        self.language.before_nav()
 
-    @_LAST
-    def _settle_menu(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
-        self.build.settle_menu(nav, files)
-        for item in menu_entries(nav.items) if self._site.settings.has_own_i18n else ():
-            if self.build.edition is self._site.base:
-                self._titles.add(item.title)
-            elif item.title and item.title not in self._titles:
-                # A plugin may have taken it from a file of the translation's own.
-                item.title = as_text_only(item.title)
+    @LAST
+    def _after_nav(self, nav: Navigation, /, *, files: Files, **_: Any) -> None:
+        self.language.after_nav(nav, files)
+        for item in walk_nav(nav.items) if self._site.settings.has_own_i18n else ():
+            if self.language.edition is self._site.base:
+                self._source_nav_titles.add(item.title)
+            elif item.title and item.title not in self._source_nav_titles:
+                # A plugin may have taken the title from a file in the translation's folder.
+                item.title = without_markup(item.title)
 
-    on_nav = CombinedEvent(_open_menu, _settle_menu)
+    on_nav = CombinedEvent(_before_nav, _after_nav)
 
-    def _planned(self, page: Page) -> SitePage:
-        file, build = page.file, self.build
-        if file.src_uri not in build.planned:
-            build.planned[file.src_uri] = build.edition.add_from_plugin(file.src_uri, file.dest_uri)
-        return build.planned[file.src_uri]
-
-    @_LAST
-    def on_pre_page(self, page: Page, /, *, config: MkDocsConfig, files: Files) -> None:
-        planned = self.current = self._planned(page)
-        READING.forbid(() if self._driven else self._content.ignored)
-        if self.pages.renders(planned):
-            self.pages.take_over(page, planned)
-
-    @_FIRST
-    def _guard_meta(self, markdown: str, /, *, page: Page, **_: Any) -> None:
-        self.pages.guard_meta(page, self._planned(page))
-
-    @event_priority(49)
-    def _guard_shared_meta(self, markdown: str, /, *, page: Page, **_: Any) -> None:
-        self.pages.guard_shared_meta(page, self._planned(page))
-
-    on_page_markdown = CombinedEvent(_guard_meta, _guard_shared_meta)
-
-    @_FIRST
-    def _guard_content(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
-        planned = self._planned(page)
-        return html if self.pages.renders(planned) else self.pages.guard_content(page, planned, html)
-
-    @_LAST
-    def _complete_links(self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files) -> str:
-        planned, self.current = self._planned(page), None
-        READING.forbid(())
-        if self.pages.renders(planned) or not planned.document:
-            return html
-        return self._content.linker.completed(planned, html, self.build.places)
-
-    on_page_content = CombinedEvent(_guard_content, _complete_links)
-
-    def on_build_error(self, *, error: Exception) -> None:
-        READING.forbid(())
-
-    def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
+    def on_env(self, env: Environment, /, *, config: MkDocsConfig, **_: Any) -> None:
         assert env.loader
-        folders = {"material": MATERIAL, "specmill": THEME / "specmill"}
-        loaders = {name: FileSystemLoader(folder) for name, folder in folders.items()}
-        env.loader, self._env = ChoiceLoader([env.loader, PrefixLoader(loaders)]), env
+        # The prefixes let our `base.html` extend Material's, and let a MkDocs site find our parts.
+        prefixed = {
+            "material": FileSystemLoader(patches.MATERIAL_TEMPLATES),
+            "specmill": FileSystemLoader(THEME / "specmill"),
+        }
+        env.loader, self._env = ChoiceLoader([env.loader, PrefixLoader(prefixed)]), env
         if not self._is_for_mkdocs:
             env.trim_blocks = env.lstrip_blocks = True
-            env.filters["url"] = _url
-            internals.remember_repeats(env, config, driven=self._driven)
+            patches.speed_up_templates(env, config, is_incremental=self._is_incremental)
 
-    @_LAST
+    @FIRST
+    def on_template_context(self, context: TemplateContext, /, **_: Any) -> Any:
+        """Gives a template that is no page, such as `404.html`, the values of the home page."""
+        home = self.language.edition.pages[""]
+        self._context = {**context, "specmill": theme_values(self._site, home, frame_of(self._site, home))}
+        return self._context
+
+    @LAST
     def on_page_context(
-        self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
+        self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, **_: Any
     ) -> Any:
-        site, planned = self._site, self._planned(page)
-        edition, frame, self.current = planned.edition, frame_of(site, planned), planned
-        for excerpt in internals.blog_excerpts(context):
-            excerpt.content = self.pages.guarded(self._planned(excerpt.post), excerpt.content)
-        if not self._driven:
-            self.built.add(planned, page.title or "", page.content or "", self.pages.passages(page, planned))
-        if self._own_palette:
-            config.theme["palette"] = palette(edition.say("Light mode"), edition.say("Dark mode"))
-        twins = site.twins(planned)
+        """Gives the templates the value `specmill`, and sets what Material reads from the settings."""
+        site = self._site
+        planned = self.current_page = self.language.planned(page.file)
+        frame, twins = frame_of(site, planned), site.twins(planned)
+        for excerpt in patches.blog_excerpts(context):
+            excerpt.content = self._sanitized(self.language.planned(excerpt.post.file), excerpt.content)
+        if not self._is_incremental:
+            self._built_pages.add(
+                planned, page.title or "", page.content or "", self._search_passages(page, planned)
+            )
+        if self._has_our_palette:
+            config.theme["palette"] = _palette(planned.edition)
         menu = [
-            (tag, self._names[tag], (twin or site.editions[tag].pages[""]).url) for tag, twin in twins.items()
+            (tag, self._language_names[tag], (twin or site.editions[tag].pages[""]).url)
+            for tag, twin in twins.items()
         ]
-        # A page that Material swaps in without a load brings no scripts of its own.
+        # With instant navigation any page needs Mermaid, since a page that is swapped in brings no scripts.
         may_draw = DIAGRAM in (page.content or "") or "navigation.instant" in (config.theme["features"] or ())
-        values = {
-            **theme_values(site, planned, frame),
-            "languages": menu,
-            "is_wrapped": planned.is_fallback or self.pages.renders(planned),
-            "mermaid": may_draw and next(iter(self._content.mermaid), None),
+        # A repo's own templates may expect these values from static-i18n.
+        i18n_values = self.i18n and {
+            "i18n_config": self.i18n.config,
+            "i18n_file_locale": planned.document.language.tag if planned.document else planned.edition.tag,
+            "i18n_page_locale": planned.edition.tag,
         }
-        # What static-i18n gives to a repo's own templates.
-        written_in = planned.document.language.tag if planned.document else edition.tag
-        i18n = {
-            "i18n_config": self.languages and self.languages.config,
-            "i18n_file_locale": written_in,
-            "i18n_page_locale": edition.tag,
+        self._context = {
+            **(i18n_values or {}),
+            **context,
+            "specmill": {
+                **theme_values(site, planned, frame),
+                "languages": menu,
+                "is_wrapped": planned.is_fallback or self._we_render(planned),
+                "mermaid": may_draw and next(iter(self._content.mermaid), None),
+            },
         }
-        self._context = {**(i18n if self.languages else {}), **context, "specmill": values}
         if self._is_for_mkdocs:
-            page.content = self._part("content")
-            if len(menu) > 1 and not hasattr(page.file, "alternates"):
-                internals.show_languages(config, menu)
+            page.content = self._render_part("content")
+            patches.fill_language_menu(page, config, menu)
         else:
             page.edit_url = frame.edit_url or None
             # `True` shows the menu of languages without hreflang links, which must be absolute.
             config.extra["alternate"] = len(twins) > 1 and (not site.settings.url or _alternates(site, twins))
         return self._context
 
-    @_FIRST
-    def on_template_context(self, context: TemplateContext, /, **_: Any) -> Any:
-        home = self.build.edition.pages[""]
-        self._context = {**context, "specmill": theme_values(self._site, home, frame_of(self._site, home))}
-        return self._context
-
-    def _part(self, name: str) -> str:
+    def _render_part(self, name: str) -> str:
         return self._env.get_template(f"specmill/{name}.html").render(self._context)
 
-    @_FIRST
+    @FIRST
     def on_post_page(self, output: str, /, **_: Any) -> str:
-        """Adds our styles and scripts to the repo's own theme, whichever of its templates wrote the page."""
-        self.current = None
-        if not self._is_for_mkdocs:
-            return output
-        output = _MATERIALS_STYLE.sub(lambda own: own[0] + self._part("styles"), output, 1)
-        return _MATERIALS_SCRIPT.sub(
-            lambda own: self._part("before") + own[0] + self._part("after"), output, 1
-        )
+        self.current_page = None
+        return patches.with_our_assets(output, self._render_part) if self._is_for_mkdocs else output
 
     on_post_template = on_post_page
 
-    @_LAST
+    @LAST
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        out, own = Path(self._out), Path(config.site_dir)
-        if own != out:
-            for path in files_in(own).values():
-                if not (target := out / path.relative_to(own)).exists():
+        """Moves a language's files into the site. After the last language, it adds specmill's other files."""
+        out, language_out = Path(self._out), Path(config.site_dir)
+        if language_out != out:
+            for path in files_in(language_out).values():
+                if not (target := out / path.relative_to(language_out)).exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(target)
-            shutil.rmtree(own)
+            shutil.rmtree(language_out)
             config.site_dir = self._out
-        if self.languages and self.languages.building:
+        # static-i18n builds the other languages from within the base language's `on_post_build`.
+        if self.i18n and self.i18n.building:
             return
         if self._is_for_mkdocs:
             shutil.copytree(THEME / "assets", out / "assets", dirs_exist_ok=True)
-        ours = self.built.complete(out)
-        write_manifest(out, {*ours, *(name for name in files_in(out) if not name.startswith("."))})
+        added = self._built_pages.complete(out)
+        write_manifest(out, {*added, *(name for name in files_in(out) if not name.startswith("."))})
         for finding in self._content.all_findings() if self._is_standalone else ():
-            (log.info if finding.level == "notice" else log.warning)(str(SpecmillError(finding)))
+            (_log.info if finding.level == "notice" else _log.warning)(str(SpecmillError(finding)))
 
-    def on_serve(
-        self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
-    ) -> None:
+    def on_serve(self, server: Any, /, **_: Any) -> None:
         for path in filter(Path.exists, site_sources(self._site.repo)):
             server.watch(str(path))
 
 
-def _alternates(site: Site, twins: dict[str, SitePage | None]) -> list[dict[str, str]]:
-    links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
-    if site.base.tag in links:
-        links["x-default"] = links[site.base.tag]
-    return [{"lang": tag, "link": link} for tag, link in links.items()]
-
-
-def _language_settings(edition: Edition, site: Site, written: dict[str, Any]) -> dict[str, Any]:
-    language = edition.language
-    return {
+def _language_options(edition: Edition, site: Site, configured: dict[str, Any]) -> dict[str, Any]:
+    """Completes a language's entry in static-i18n's `languages`. `configured` is the one in mkdocs.yml."""
+    return configured | {
         "locale": edition.tag,
-        "name": written.get("name") or edition.language.name,
+        "name": configured.get("name") or edition.language.name,
         "default": edition is site.base,
         "build": True,
         "link": f"/{edition.prefix}",
         "nav": None,
-        "theme": {"direction": language.direction}
-        | written.get("theme", {})
-        | {"language": theme_language(language)},
+        "theme": {
+            "direction": edition.language.direction,
+            **configured.get("theme", {}),
+            "language": theme_language(edition.language),
+        },
     }
 
 
-@pass_context
-def _url(context: Context, value: object) -> str:
-    """As the filter of MkDocs, but by way of the site's root, which is far quicker to work out."""
-    path = str(value)
-    return path if _ABSOLUTE.match(path) else f"{context['base_url']}/{path.removeprefix('./')}"
+def _palette(edition: Edition) -> list[dict[str, Any]]:
+    """Returns a `theme.palette` that follows the system, with a switch in the edition's language."""
+    labels = {"light": edition.say("Light mode"), "dark": edition.say("Dark mode")}
+    return [
+        {
+            "media": f"(prefers-color-scheme: {media})",
+            "scheme": scheme,
+            "toggle": {"icon": f"material/{icon}", "name": labels[other]},
+        }
+        for media, scheme, icon, other in (
+            ("light", "default", "weather-night", "dark"),
+            ("dark", "slate", "weather-sunny", "light"),
+        )
+    ]
+
+
+def _alternates(site: Site, twins: dict[str, SitePage | None]) -> list[dict[str, str]]:
+    """Returns a page's hreflang links, in the form of `extra.alternate`."""
+    links = {tag: site.settings.url + twin.url for tag, twin in twins.items() if twin}
+    if site.base.tag in links:
+        links["x-default"] = links[site.base.tag]
+    return [{"lang": tag, "link": link} for tag, link in links.items()]

@@ -7,8 +7,7 @@ from markdown.inlinepatterns import SimpleTagInlineProcessor
 from markdown.treeprocessors import Treeprocessor
 from markdown_it import MarkdownIt
 
-from specmill.site.pages.markdown import HtmlConverter
-from specmill.site.pages.markdown_blocks import with_defaults
+from specmill.site.pages.markdown import HtmlConverter, with_defaults
 from specmill.site.pages.templating import make_body
 from tests.site.repos import Tags
 

@@ -8,8 +8,7 @@ from textwrap import indent
 import pytest
 
 from specmill.docs.page import read_outline
-from specmill.site.pages.markdown import HtmlConverter
-from specmill.site.pages.markdown_blocks import with_defaults
+from specmill.site.pages.markdown import HtmlConverter, with_defaults
 from tests.site.repos import Tags, article, build
 
 CONVERTER = HtmlConverter(*with_defaults(["toc", "tables"], {"toc": {"permalink": False}}))

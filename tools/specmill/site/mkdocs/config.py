@@ -25,7 +25,7 @@ from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import DocsLayout, Folders, Suffixes
 from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
 from specmill.repo.root import Repo
-from specmill.site.pages.markdown_blocks import DEFAULTS, with_defaults
+from specmill.site.pages.markdown import DEFAULT_EXTENSIONS, with_defaults
 from specmill.site.plan.planning import Settings
 from specmill.site.sources import Origin, ignored_theme_files
 
@@ -56,7 +56,7 @@ _UNUSED_THEME_FILES = (
 )
 _PURE_PACKAGES = ("markdown.extensions.", "pymdownx.", "material.extensions.emoji")
 _PURE_EXTENSIONS = (
-    *DEFAULTS,
+    *DEFAULT_EXTENSIONS,
     "abbr",
     "codehilite",
     "def_list",

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from specmill.repo.root import Repo
 from specmill.site.mkdocs import patches
 from specmill.site.mkdocs.files import LanguageBuild
 from specmill.site.pages.content import Content
-from specmill.site.pages.markdown import HtmlConverter, SnippetGuard
+from specmill.site.pages.markdown import HtmlConverter, MayInclude, SnippetGuard
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.pages.templating import DIAGRAM, Body, Passage, make_body
 from specmill.site.plan.linking import Followed
@@ -233,7 +233,7 @@ class PageEvents(BasePlugin[_NoOptions]):
         # Our script draws a translation's diagrams, in a frame that can reach no other host.
         return sanitized(patches.MATERIAL_DIAGRAM.sub(rf"{DIAGRAM}\1</div>", content), source)
 
-    def _snippet_rule(self) -> Callable[[str, Path | None], bool]:
+    def _snippet_rule(self) -> MayInclude:
         """Binds `_may_include` to the current page, since the blog renders a post's excerpt much later."""
         return partial(self._may_include, self.current_page or self._site.base.pages[""])
 

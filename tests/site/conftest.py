@@ -4,6 +4,7 @@ import pytest
 from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import sync_playwright
 
+from specmill.site.npm import VALIDATOR, Package
 from tests.site.browser import CHROMIUM
 
 
@@ -18,7 +19,7 @@ def templates_compiled_once(tmp_path_factory):
 
 @pytest.fixture(scope="package", autouse=True)
 def no_workers():
-    """Each would import and warm up anew for a few pages. One test turns them on again."""
+    """A worker would import and warm up anew for only a few pages. One test turns workers on again."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("specmill.core.workers.MAX_WORKERS", 1)
         yield
@@ -27,9 +28,14 @@ def no_workers():
 @pytest.fixture(scope="package", autouse=True)
 def no_editor_without_npm():
     """Otherwise every build with a schema would have a notice that its test does not expect."""
+    fetch = Package.fetch
+
+    def fetch_unless_validator(package, *arguments):
+        return {} if package is VALIDATOR else fetch(package, *arguments)
+
     with pytest.MonkeyPatch.context() as patch:
         if not shutil.which("npm"):
-            patch.setattr("specmill.site.pages.editor.Editor._fetch", lambda _: {})
+            patch.setattr(Package, "fetch", fetch_unless_validator)
         yield
 
 

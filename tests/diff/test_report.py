@@ -149,6 +149,13 @@ def pigeons(holes):
         (string(r"^(a+)b\1$"), string(r"^(a+)[b]\1$"), "backreference"),
         (STR, string(maxLength=10**9), "too large"),
         (ARR, array(maxItems=10**9), "too large"),
+        (array(STR), array(string(maxLength=10**9)), "too large"),
+        (array(string(r"^(a+)b\1$")), array(string(r"^(a+)[b]\1$")), "backreference"),
+        (
+            array(string(r"^(a+)b\1$"), uniqueItems=True),
+            array(string(r"^(a+)[b]\1$"), uniqueItems=True),
+            "backreference",
+        ),
         (OBJ, OBJ | {"maxProperties": 10**9}, "too large"),
         (NUM | {"exclusiveMinimum": 1}, NUM | {"minimum": 1.0000000000000002}, "more digits"),
         (pigeons(7), False, "20,000 steps"),

@@ -511,7 +511,8 @@ class _Arrays:
             arrays = self._with_repeated_item()
         else:
             arrays = self._with_distinct_items() if self._unique else map(self._values, self._shapes({}))
-        return next((Found(items) for items in arrays if items is not None), self._doubts.first)
+        found = next((Found(items) for items in arrays if items is not None), None)
+        return found or self._doubts.first
 
     def _item_term(self, index: int) -> Term:
         return self._solver.logic.all(

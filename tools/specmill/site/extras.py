@@ -79,7 +79,10 @@ def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> d
         inputs = (
             f"{content.body_key(page)} {page.dest} {page.title} {page.content_language.tag}" for page in pages
         )
-        files[edition.prefix + SEARCH_INDEX] = Extra(digest(*inputs), partial(_search_index, pages, passages))
+        files[edition.prefix + SEARCH_INDEX] = Extra(
+            digest(*inputs),
+            partial(_search_index, pages, passages),
+        )
     for page in site.pages():
         files.pop(page.dest, None)
     return files
@@ -225,11 +228,22 @@ def _search_index(pages: list[SitePage], passages_of: Callable[[SitePage], list[
         edition, url, title = page.edition, page.url, opening.title or page.title
         if page.document and page.version and page.state != "latest":
             title += f" · {edition.version_name(page.section, page.version)}"
-        entries.append({"location": url, "title": title, "text": opening.text, "tier": _search_tier(page)})
+        entries.append(
+            {
+                "location": url,
+                "title": title,
+                "text": opening.text,
+                "tier": _search_tier(page),
+            }
+        )
         if page.content_language != edition.language:
             entries[-1]["language"] = language_name(page.content_language, edition.language)
         entries += [
-            {"location": f"{url}#{section.anchor}", "title": section.title, "text": section.text}
+            {
+                "location": f"{url}#{section.anchor}",
+                "title": section.title,
+                "text": section.text,
+            }
             for section in sections
         ]
     return msgspec.json.encode({"docs": entries})

@@ -28,6 +28,7 @@ _NAMES_IN_A_TITLE = 2
 
 
 def changes_body(site: Site, page: SitePage) -> Body:
+    """Renders a version's changes, grouped by whom they break, and its errata."""
     edition, history = page.edition, site.schemas.history.by_page[page.version]
     links = _ReferenceLinks(site, page, history.previous)
     entries = [_GuideEntry(links, anchor, change) for anchor, change in with_anchors(history.changes)]
@@ -110,6 +111,7 @@ class _ReferenceLinks:
         self.spell_unlinked = HtmlSpeller(page.edition)
 
     def to_version(self, version: str) -> Markup:
+        """Links a version's name to its reference."""
         name = self._page.edition.version_name(SCHEMA, version)
         return Markup('<a href="{}">{}</a>').format(self._page_url(version), name)
 
@@ -144,7 +146,13 @@ class _ReferenceLinks:
 class _GuideEntry:
     """One change, worded for the page. An erratum's shows no "before", since that schema is gone."""
 
-    def __init__(self, links: _ReferenceLinks, anchor: str, change: Change, is_erratum: bool = False) -> None:
+    def __init__(
+        self,
+        links: _ReferenceLinks,
+        anchor: str,
+        change: Change,
+        is_erratum: bool = False,
+    ) -> None:
         self.anchor, self.change = anchor, change
         sites = [site for site in change.sites if site.type]
         self.title, self.sentence = _title_and_sentence(change, sites, links.spell_unlinked)
@@ -168,7 +176,9 @@ class _GuideEntry:
 
 
 def _title_and_sentence(
-    change: Change, sites: list[ChangeSite], spell: HtmlSpeller
+    change: Change,
+    sites: list[ChangeSite],
+    spell: HtmlSpeller,
 ) -> tuple[Markup, Span | None]:
     """Returns a change's title, and its whole sentence if the title has cut a list in it short."""
     if not change.sentence:

@@ -67,9 +67,12 @@ class Content:
         dropped = [page for page in edition.documents.values() if page not in built]
         for page in dropped:
             if page.document and page.document.path.suffix != ".md" and site.tree.is_for_mkdocs:
-                message = "MkDocs does not take a file with this ending for a page."
-                fix = 'Rename it, or set `markdown = "github"` under [docs] in specmill.toml.'
-                self.findings.append(PageRule.PAGE_UNPUBLISHED.warning(message, page.document.path, fix=fix))
+                warning = PageRule.PAGE_UNPUBLISHED.warning(
+                    "MkDocs does not take a file with this ending for a page.",
+                    page.document.path,
+                    fix='Rename it, or set `markdown = "github"` under [docs] in specmill.toml.',
+                )
+                self.findings.append(warning)
         site.drop(dropped)
         self.moved = {dest: page for dest, page in self.moved.items() if page not in dropped}
         # The base language's pages are written by now, with links to the dropped translations.
@@ -140,7 +143,11 @@ class Content:
 
     def store_keys(self) -> set[str]:
         """Lists the entries of the site's cache that are still in use."""
-        return {_LINK_FINDINGS, *self._dashboards.store_keys.values(), *map(self.body_key, self.site.pages())}
+        return {
+            _LINK_FINDINGS,
+            *self._dashboards.store_keys.values(),
+            *map(self.body_key, self.site.pages()),
+        }
 
     def generated_body(self, page: SitePage) -> Body:
         """Renders the body of a page that has no document."""
@@ -167,9 +174,13 @@ class Content:
         elif page.kind in ("listing", "plugin"):
             inputs = self._navigation_keys[tag]
         elif page.kind == "reference":
-            inputs = digest(site.schemas.key(page.version), site.base.tag, ascii(page.edition.descriptions))
+            inputs = digest(
+                site.schemas.keys[page.version],
+                site.base.tag,
+                ascii(page.edition.descriptions),
+            )
         else:
-            inputs = digest(site.schemas.key(page.version), ascii(site.revised_pages(page)))
+            inputs = digest(site.schemas.keys[page.version], ascii(site.revised_pages(page)))
         return digest(site.setup, page.dest, page.kind, inputs, self.editor.tags(page))
 
     @cached_property
@@ -183,7 +194,10 @@ class Content:
                 for top in self.navigations[tag]
                 for item in top.walk()
             ]
-            keys[tag] = digest(self.site.name, ascii((list(self.site.editions), self.has_tabs, pages, items)))
+            keys[tag] = digest(
+                self.site.name,
+                ascii((list(self.site.editions), self.has_tabs, pages, items)),
+            )
         return keys
 
 
@@ -199,8 +213,14 @@ def _listing_body(site: Site, page: SitePage, tree: Item) -> Body:
         replace(item, children=homes) if item.page and item.page.kind == "dashboard" else item
         for item in children
     ]
-    title = page.title if page.address else site.name
-    return make_body(render("listing.html", page.edition, title=title, items=items, root=page.root), [])
+    content = render(
+        "listing.html",
+        page.edition,
+        title=page.title if page.address else site.name,
+        items=items,
+        root=page.root,
+    )
+    return make_body(content, [])
 
 
 def _versions_body(site: Site, page: SitePage) -> Body:

@@ -95,7 +95,11 @@ def _may_offer_editor(page: SitePage) -> bool:
     return page.kind in ("reference", "changes") and bool(page.version)
 
 
-def _language_file(edition: Edition, readable: list[str], type_ids: dict[str, dict[str, str]]) -> str:
+def _language_file(
+    edition: Edition,
+    readable: list[str],
+    type_ids: dict[str, dict[str, str]],
+) -> str:
     """Writes the editor's panel, words and versions in one language. URLs start at the site's root."""
     t = edition.translate
     words = {

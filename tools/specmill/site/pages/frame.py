@@ -64,13 +64,14 @@ class PageHeader:
     versions: tuple[_Link, ...] = ()
     related: tuple[_Link, ...] = ()
     """The links between a version's specification, reference and changes."""
-    to_source: _Link | None = None
-    """The link from a translation of the specification to its source."""
+    to_source: tuple[_Link, ...] = ()
+    """The link from a translation of the specification to its source, if there is one."""
     type_attributes: dict[str, str] | None = None
     """What the scripts need in order to say that a reference lacks a type or a field, as JSON."""
 
 
 def frame_of(site: Site, page: SitePage) -> PageHeader:
+    """Works out a page's header. Only a page that belongs to a version has a menu."""
     edit_url = site.settings.origin.edit_url(site.path_in_repo(page.document)) if page.document else ""
     if not page.version:
         return PageHeader(edit_url, tuple(_translation_notices(site, page)))
@@ -79,7 +80,7 @@ def frame_of(site: Site, page: SitePage) -> PageHeader:
         notices=(*_version_notices(site, page), *_translation_notices(site, page)),
         versions=tuple(_version_menu(site, page)),
         related=tuple(_related_links(site, page)),
-        to_source=None if page.is_fallback else _link_to_source(site, page),
+        to_source=() if page.is_fallback else _links_to_source(site, page),
         type_attributes=_type_attributes(site, page),
     )
 
@@ -98,7 +99,15 @@ def theme_values(site: Site, page: SitePage, header: PageHeader) -> dict[str, ob
         "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
         "search_corrected": edition.say("Results for “{0}”", "{0}"),
         "theme_word": lambda english: edition.words.get(english, "").translate(_HARMLESS),
-        "frame": Markup(render("header.html", edition, page=page, header=header, attributes=attributes)),
+        "frame": Markup(
+            render(
+                "header.html",
+                edition,
+                page=page,
+                header=header,
+                attributes=attributes,
+            )
+        ),
         "index": edition.prefix + SEARCH_INDEX,
     }
 
@@ -124,20 +133,25 @@ def _say_with_base_name(site: Site, edition: Edition, sentence: str) -> str:
     return edition.say(sentence, base_name(site, edition, sentence))
 
 
-def _link_to_source(site: Site, page: SitePage) -> _Link | None:
+def _links_to_source(site: Site, page: SitePage) -> tuple[_Link, ...]:
+    """Returns the link from a translation to its source, or none if that is not published."""
     source = site.base.documents.get(page.name)
     if not source or page.edition is site.base:
-        return None
+        return ()
     say = partial(_say_with_base_name, site, page.edition)
-    return _Link(say("Read the original ({0})"), source.url, keeps_position=True)
+    return (_Link(say("Read the original ({0})"), source.url, keeps_position=True),)
 
 
 def _version_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
     edition, say = page.edition, page.edition.say
     links: tuple[_Link, ...] = ()
     if latest := edition.versions[page.section].latest:
-        label = say("Go to the latest release, {0}", latest)
-        links = (_Link(label, page.in_version(latest).url, keeps_position=page.kind != "changes"),)
+        to_latest = _Link(
+            say("Go to the latest release, {0}", latest),
+            page.in_version(latest).url,
+            keeps_position=page.kind != "changes",
+        )
+        links = (to_latest,)
     texts = {
         "draft": say("This is a draft. It may change at any time."),
         "prerelease": say("This is a pre-release."),
@@ -165,14 +179,17 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
             site, page.edition.tag, page.name, site.path_in_repo(row.page) if row.page else None
         )
         markdown_url = site.settings.origin.markdown_url(site.path_in_repo(row.source)) if row.source else ""
-        links = (_Link(say("Translate this page"), url), _Link(say("The original’s Markdown"), markdown_url))
+        links = (
+            _Link(say("Translate this page"), url),
+            _Link(say("The original’s Markdown"), markdown_url),
+        )
         text = say("This page is not translated yet, so the original ({0}) is shown.")
         yield _Notice("missing", text, tuple(link for link in links if link.url))
     elif page.is_fallback:
         yield _Notice("untranslated", say("This page is published in one language only: {0}."))
     if page.is_fallback:
         return
-    to_source = tuple(filter(None, [_link_to_source(site, page)]))
+    to_source = _links_to_source(site, page)
     if row and row.state == "outdated":
         yield from _outdated_notices(page, row, to_source)
     if document.outline.in_progress and not is_copy:
@@ -222,7 +239,12 @@ def _version_menu(site: Site, page: SitePage) -> Iterator[_Link]:
         label = edition.version_label(page.section, version)
         if (entry := site.schemas.history.by_page.get(version)) and entry.number:
             label = f"{entry.number} · {label}"
-        yield _Link(label, page.in_version(version).url, version == page.version, page.kind != "changes")
+        yield _Link(
+            label,
+            page.in_version(version).url,
+            is_current=version == page.version,
+            keeps_position=page.kind != "changes",
+        )
     if len(listed) < len(versions.states):
         yield _Link(edition.say("All versions"), edition.pages[page.section].url)
 

@@ -9,7 +9,7 @@ nearest type that uses it, and its other links appear on demand. Each type also 
 neighbours.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -20,7 +20,6 @@ from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
-from msgspec.structs import replace
 
 from specmill.core.markdown import NOTHING, with_cjk_emphasis
 from specmill.diff.report import Change, ChangeSite
@@ -30,7 +29,7 @@ from specmill.schema.load import read_schema
 from specmill.site.pages.changes_page import way_of, with_anchors
 from specmill.site.pages.templating import Body, HtmlSpeller, code_block, make_body, render, toc_entry
 from specmill.site.plan.planning import Site, SitePage
-from specmill.site.plan.schemas import Schemas, SectionSummary, Summary
+from specmill.site.plan.schemas import Schemas, Summary
 
 # The diagrams' measures, in pixels.
 BOX_HEIGHT = 22
@@ -45,6 +44,11 @@ _MAP_WIDTH = 700
 _FEW_LINKS = 12
 """Up to this many links outside the trees are always drawn."""
 
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
+_PARSER.add_render_rule(
+    "fence",
+    lambda _, tokens, at, *__: str(code_block(tokens[at].content.replace(NOTHING, ""), tokens[at].info)),
+)
 _ADDS_TYPES = ("type-added", "type-extracted")
 
 _Location: TypeAlias = tuple[str, str | None]
@@ -62,6 +66,7 @@ _Badges: TypeAlias = dict[_Location, dict[Literal["new", "changed", "erratum"], 
 
 
 def reference_body(site: Site, page: SitePage) -> Body:
+    """Renders a reference, and separately its text for search, in which each field is a passage."""
     edition, schemas, summary = page.edition, site.schemas, site.schemas.summary(page.version)
     if summary.error:
         return make_body(render("unreadable.html", edition, page=page), [])
@@ -129,21 +134,11 @@ class _SharedReference:
     def _render_prose(self, description: str, briefly: bool) -> Markup:
         text = with_cjk_emphasis(description)
         safe = self._prose.cell_and_rest(text)[0] if briefly else self._prose.blocks(text)
-        return Markup(_markdown_parser().render(safe).replace(NOTHING, ""))
+        return Markup(_PARSER.render(safe).replace(NOTHING, ""))
 
 
 _last_reference = lru_cache(maxsize=1)(_SharedReference)
 """One is enough, because all the languages of a reference are rendered in a row."""
-
-
-@cache
-def _markdown_parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    parser.add_render_rule(
-        "fence",
-        lambda _, tokens, at, *__: str(code_block(tokens[at].content.replace(NOTHING, ""), tokens[at].info)),
-    )
-    return parser
 
 
 def _on_one_line(description: str) -> str:
@@ -173,15 +168,20 @@ def _carry_forward(schemas: Schemas, version: str, old_badges: _Badges) -> _Badg
     """Returns a version's badges, given those of the version before it."""
     history = schemas.history.by_page[version]
     old, new = schemas.summary(history.previous), schemas.summary(version)
-    # A section that lives on keeps its fields and badges under its new name. Any other gets a name that
-    # no new section can have.
-    names = {name: f"-{name}" for name in old.sections} | schemas.successors(history.previous, version)
-    old = replace(
-        old, sections={names[name]: _renamed(section, names) for name, section in old.sections.items()}
-    )
-    old_badges = {(names[name], field): by_kind for (name, field), by_kind in old_badges.items()}
+    successors = schemas.successors(history.previous, version)
+    survivors = {new_name: old.sections[old_name] for old_name, new_name in successors.items()}
+
+    def is_in_both(name: str, field: str | None) -> bool:
+        """Tells whether both versions have a location. A nested object that became a named type is new."""
+        before, after = survivors.get(name), new.sections[name]
+        if not before or before.is_nested != after.is_nested:
+            return False
+        return field is None or (field in before.fields and field in after.fields)
+
     badges = {
-        location: by_kind for location, by_kind in old_badges.items() if _is_in_both(old, new, location)
+        (successors[name], field): by_kind
+        for (name, field), by_kind in old_badges.items()
+        if name in successors and is_in_both(successors[name], field)
     }
     changes = list(with_anchors(history.changes))
     causes: dict[_Location, str] = {}
@@ -189,38 +189,22 @@ def _carry_forward(schemas: Schemas, version: str, old_badges: _Badges) -> _Badg
     # The most severe change comes first, and is the one that a badge links to.
     for anchor, change in changes:
         for site in change.sites:
-            for location in _locations(new, site):
-                name, field = location
+            for name, field in _locations(new, site):
                 # A way may lead into another named type, whose own changes say what became of its old rows.
-                if name != site.type and not new.sections[name].is_nested and _is_in_both(old, new, location):
+                if name != site.type and not new.sections[name].is_nested and is_in_both(name, field):
                     continue
                 if change.level != "patch" or change.rule in _ADDS_TYPES:
-                    causes.setdefault(location, anchor)
+                    causes.setdefault((name, field), anchor)
                 if site.effect == "added" and _ends_at(site, field):
-                    added.add(location)
+                    added.add((name, field))
     for location, anchor in causes.items():
-        if _is_in_both(old, new, location):
+        if is_in_both(*location):
             badges.setdefault(location, {})["changed"] = _Badge(version, anchor)
-    for location in _new_locations(old, new, added):
+    new_types = [(name, None) for name in new.types() if not is_in_both(name, None)]
+    for location in [] if old.error else [*new_types, *_new_fields(old, new, successors, added)]:
         anchor = causes.get(location) or _inherited_cause(changes, *location)
         badges[location] = {"new": _Badge(version, anchor)}
     return badges
-
-
-def _renamed(section: SectionSummary, names: dict[str, str]) -> SectionSummary:
-    fields = {
-        field: tuple(names.get(name, name) for name in types) for field, types in section.fields.items()
-    }
-    return replace(section, fields=fields)
-
-
-def _is_in_both(old: Summary, new: Summary, location: _Location) -> bool:
-    """Tells whether both versions have a location. A nested object that became a named type is new."""
-    name, field = location
-    before, after = old.sections.get(name), new.sections.get(name)
-    if not (before and after) or before.is_nested != after.is_nested:
-        return False
-    return field is None or (field in before.fields and field in after.fields)
 
 
 def _locations(summary: Summary, site: ChangeSite) -> Iterator[_Location]:
@@ -245,12 +229,15 @@ def _ends_at(site: ChangeSite, field: str | None) -> bool:
     return field is not None and field == (site.path or (site.property,))[-1]
 
 
-def _new_locations(old: Summary, new: Summary, added: set[_Location]) -> Iterator[_Location]:
-    """Yields the new named types, and the new fields of all other sections. The diff reported `added`."""
-    predecessors = _predecessors(old, new)
-    for name, section in new.sections.items() if not old.error else ():
-        if not (section.is_nested or _is_in_both(old, new, (name, None))):
-            yield name, None
+def _new_fields(
+    old: Summary,
+    new: Summary,
+    successors: dict[str, str],
+    added: set[_Location],
+) -> Iterator[_Location]:
+    """Yields the new fields of every section but a new named type. `added` has those that the diff added."""
+    predecessors = _predecessors(old, new, successors)
+    for name, section in new.sections.items():
         old_sections = [old.sections[old_name] for old_name in predecessors.get(name, ())]
         # The members of a union may have had a field that its section did not list.
         listed_all = bool(old_sections) and all(before.is_object for before in old_sections)
@@ -260,14 +247,14 @@ def _new_locations(old: Summary, new: Summary, added: set[_Location]) -> Iterato
                 yield name, field
 
 
-def _predecessors(old: Summary, new: Summary) -> dict[str, set[str]]:
-    """Maps each section to the old one of its name, or else to those that it replaced as a field's type."""
-    pairs = [(name, name) for name in new.sections if name in old.sections]
-    predecessors = defaultdict(set, {name: {name} for name, _ in pairs})
+def _predecessors(old: Summary, new: Summary, successors: dict[str, str]) -> dict[str, set[str]]:
+    """Maps each section to its old name, or else to the old sections that it replaced as a field's type."""
+    pairs, survivors = list(successors.items()), set(successors.values())
+    predecessors = defaultdict(set, {new_name: {old_name} for old_name, new_name in pairs})
     for old_name, new_name in pairs:
         for field, new_types in new.sections[new_name].fields.items():
             old_types = old.sections[old_name].fields.get(field, ())
-            is_replaced = len(new_types) == len(old_types) == 1 and new_types[0] not in old.sections
+            is_replaced = len(new_types) == len(old_types) == 1 and new_types[0] not in survivors
             if is_replaced and old_types[0] not in predecessors[new_types[0]]:
                 predecessors[new_types[0]].add(old_types[0])
                 pairs.append((old_types[0], new_types[0]))
@@ -330,8 +317,8 @@ def type_map(uses: Mapping[str, Sequence[str]], root_name: str | None) -> Diagra
     """Lays out every type, given the names of the types that each one uses. The schema's root comes first."""
     used = {name for names in uses.values() for name in names}
     roots = [name for name in uses if name not in used or name == root_name]
-    children = _spanning_forest(uses, roots)
-    trees = [list(_depth_first(children, root)) for root in roots]
+    children = _spanning_trees(uses, roots)
+    trees = [list(_depth_first(children, root)) for root in children[None]]
     boxes: dict[str, Box] = {}
     top = _MARGIN
     for names in sorted(trees, key=lambda names: (names[0] != root_name, -len(names))):
@@ -367,27 +354,24 @@ def _neighbourhood(name: str, used_by: Sequence[str], uses: Sequence[str]) -> Di
     return Diagram([*users, middle, *parts], lines)
 
 
-def _spanning_forest(uses: Mapping[str, Sequence[str]], roots: list[str]) -> dict[str, list[str]]:
-    """Gives each type its children, breadth first so that trees are shallow.
+def _spanning_trees(uses: Mapping[str, Sequence[str]], roots: list[str]) -> dict[str | None, list[str]]:
+    """Gives each type its children, breadth first so that trees are shallow. The roots are under None.
 
-    A cycle that no root reaches adds one of its types to `roots`.
+    A cycle that none of `roots` reaches makes one of its types a further root.
     """
-    children: dict[str, list[str]] = {root: [] for root in roots}
-    pending = deque(roots)
-    for spare in (None, *uses):
-        if spare and spare not in children:
-            children[spare] = []
-            roots.append(spare)
-            pending.append(spare)
-        while pending:
-            name = pending.popleft()
+    children: dict[str | None, list[str]] = {None: []}
+    for candidates in (roots, *([name] for name in uses)):
+        queue = [name for name in candidates if name not in children]
+        children[None] += queue
+        children |= {name: [] for name in queue}
+        for name in queue:
             children[name] = [target for target in uses[name] if target not in children]
             children |= {child: [] for child in children[name]}
-            pending.extend(children[name])
+            queue += children[name]
     return children
 
 
-def _depth_first(children: Mapping[str, Sequence[str]], root: str) -> Iterator[str]:
+def _depth_first(children: Mapping[str | None, Sequence[str]], root: str) -> Iterator[str]:
     pending = [root]
     while pending:
         name = pending.pop()

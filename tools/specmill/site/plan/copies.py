@@ -145,7 +145,11 @@ class Copies:
                 yield from self._referred_from(copy.file.identifier, copy, seen, ())
 
     def _referred_from(
-        self, url: str, copy: Copy, seen: set[tuple[str, Copy]], referrers: tuple[Copy, ...]
+        self,
+        url: str,
+        copy: Copy,
+        seen: set[tuple[str, Copy]],
+        referrers: tuple[Copy, ...],
     ) -> Iterator[tuple[str, Copy]]:
         """Yields the dest of each file that a schema at `url` refers to, directly or not."""
         for route, target in copy.targets.items():
@@ -157,7 +161,13 @@ class Copies:
                 if target not in referrers:
                     yield from self._referred_from(target_url, target, seen, (*referrers, copy))
 
-    def _serve_references(self, dest: str, copy: Copy, folder: str, referrers: tuple[Copy, ...]) -> None:
+    def _serve_references(
+        self,
+        dest: str,
+        copy: Copy,
+        folder: str,
+        referrers: tuple[Copy, ...],
+    ) -> None:
         """Makes the relative references of the file at `dest` resolve. `folder` is that of its version."""
         if dest in self._followed or copy in referrers:
             return
@@ -341,7 +351,11 @@ def _read_links(version: Version, published: Iterable[Path]) -> list[_LinkedFile
     return files
 
 
-def _references(value: Json, root: Json, ids: _Route = ()) -> Iterator[tuple[_Route, dict[str, Json], str]]:
+def _references(
+    value: Json,
+    root: Json,
+    ids: _Route = (),
+) -> Iterator[tuple[_Route, dict[str, Json], str]]:
     """Yields each reference to another file, with the schema and the keyword that hold it.
 
     Unknown keywords are searched too, because they may hold schemas.

@@ -58,7 +58,11 @@ class Linker:
         """A hash that changes whenever some link may lead elsewhere."""
         site = self._site
         names = (f"{document.path} {document.source}" for document in self._documents)
-        dests = (*(page.dest for page in site.pages()), *site.static, *site.schemas.raw_files)
+        dests = (
+            *(page.dest for page in site.pages()),
+            *site.static,
+            *site.schemas.raw_files,
+        )
         return digest(ascii((*names, *dests, site.settings.origin.links, self.probes)))
 
     @cached_property
@@ -138,17 +142,29 @@ class Linker:
         path = document.path
         for link in (link for section in document.outline.sections for link in section.links):
             if link.image and _ON_ANOTHER_HOST.match(link.target):
-                message = f"{link.target} is on another host, so it is shown as a link."
                 yield PageRule.IMAGE_OUTSIDE.warning(
-                    message, path, link.line, fix="Copy the image into the docs."
+                    f"{link.target} is on another host, so it is shown as a link.",
+                    path,
+                    link.line,
+                    fix="Copy the image into the docs.",
                 )
             elif cause := self._why_broken(document, link.target):
                 yield _broken_link(document, link, cause)
         for line, loss in document.outline.losses:
-            yield PageRule.MDX_UNSUPPORTED.warning(loss, path, line, fix="The site renders only Markdown.")
+            yield PageRule.MDX_UNSUPPORTED.warning(
+                loss,
+                path,
+                line,
+                fix="The site renders only Markdown.",
+            )
 
     def _rewritten(
-        self, page: SitePage, content: str, rewrite: Callable[[Tag], str | None], *, with_aliases: bool
+        self,
+        page: SitePage,
+        content: str,
+        rewrite: Callable[[Tag], str | None],
+        *,
+        with_aliases: bool,
     ) -> str:
         """Replaces each tag that has a link with what `rewrite` returns for it, unless that is None."""
         assert page.document
@@ -159,7 +175,11 @@ class Linker:
             new_tag = None if tag.attributes.keys().isdisjoint(PATH_ATTRIBUTES) else rewrite(tag)
             spans = aliases.pop(tag.attributes["id"], "") if tag.attributes.get("id") else ""
             if new_tag or spans:
-                pieces += [content[position : tag.start], new_tag or content[tag.start : tag.end], spans]
+                pieces += [
+                    content[position : tag.start],
+                    new_tag or content[tag.start : tag.end],
+                    spans,
+                ]
                 position = tag.end
         return "".join(pieces) + content[position:]
 
@@ -242,7 +262,8 @@ class BuiltLinks:
         """Warns of each dead entry in the menus, which have each entry's URL and name by language tag."""
         site, base = self._site, self._site.base
         for tag, entries in menus.items():
-            for url, name in entries if tag == base.tag else set(entries).difference(menus.get(base.tag, ())):
+            unchecked = entries if tag == base.tag else set(entries).difference(menus.get(base.tag, ()))
+            for url, name in unchecked:
                 is_outside = is_external(url) or url.startswith(("/", "../"))
                 # A language may lack a page that the base has.
                 may_be_missing = is_outside or (tag != base.tag and site.named_in_nav(base, name))
@@ -282,7 +303,12 @@ def _requested_path(start: str, url: str) -> str:
 
 def _broken_link(document: Page, link: PageLink, message: str) -> Finding:
     rule = PageRule.IMAGE_BROKEN if link.image else PageRule.LINK_BROKEN
-    return rule.warning(message, document.path, link.line, fix="Correct the link, or add what it names.")
+    return rule.warning(
+        message,
+        document.path,
+        link.line,
+        fix="Correct the link, or add what it names.",
+    )
 
 
 def _absent_image(image: Tag, content: str) -> str:

@@ -287,8 +287,14 @@ class Site:
     @cached_property
     def copies(self) -> Copies:
         """The further copies of the schemas' files. Ask for them only once all other files are known."""
-        raw_files = self.schemas.raw_files
-        return Copies(self.tree, self.settings.url, raw_files, self.static, self.written, self._all_dests())
+        return Copies(
+            self.tree,
+            site_url=self.settings.url,
+            raw_files=self.schemas.raw_files,
+            static=self.static,
+            written=self.written,
+            taken=self._all_dests(),
+        )
 
     def pages(self) -> Iterator[SitePage]:
         return (page for edition in self.editions.values() for page in edition.pages.values())
@@ -300,7 +306,10 @@ class Site:
     def redirects(self, edition: Edition) -> Iterator[tuple[SitePage, SitePage]]:
         """Yields each redirect of a language, such as `schema/latest/`, with the page that it leads to."""
         newest = edition.versions[SPECIFICATION].menu_order
-        aliases = {SCHEMA: self.schemas.aliases, SPECIFICATION: {LATEST: newest[0]} if newest else {}}
+        aliases = {
+            SCHEMA: self.schemas.aliases,
+            SPECIFICATION: {LATEST: newest[0]} if newest else {},
+        }
         for page in edition.pages.values():
             for alias, version in aliases[page.section].items() if page.version else ():
                 address = _with_version(page.address, alias)
@@ -367,7 +376,11 @@ class Site:
         # A MkDocs site keeps the spelling that it has, such as `pt_BR`.
         prefix = "" if is_base else f"{language.spelling if tree.is_for_mkdocs else tag}/"
         edition = Edition(
-            language, prefix, self.settings.directory_urls, words, {SCHEMA: self.schemas.versions}
+            language,
+            prefix,
+            self.settings.directory_urls,
+            words,
+            versions={SCHEMA: self.schemas.versions},
         )
         # These come before the documents, so that no document can take their addresses.
         states = self.schemas.versions.states
@@ -416,9 +429,20 @@ class Site:
         Most active content is removed from the page. But a plugin would run a template tag before that.
         """
         source, path = self.tree.sources.get(translation.source or ""), translation.path
-        tags = added_findings(translation.template_tags, source.template_tags if source else (), path)
-        active = added_findings(translation.outline.active, source.outline.active if source else (), path)
-        outcomes = {"So this translation is not published.": tags, "The site leaves it out.": active}
+        tags = added_findings(
+            translation.template_tags,
+            source.template_tags if source else (),
+            path,
+        )
+        active = added_findings(
+            translation.outline.active,
+            source.outline.active if source else (),
+            path,
+        )
+        outcomes = {
+            "So this translation is not published.": tags,
+            "The site leaves it out.": active,
+        }
         self.findings += [
             replace(findings[0], message=f"{findings[0].message} {outcome}", level="warning")
             for outcome, findings in outcomes.items()
@@ -432,7 +456,14 @@ class Site:
         is_in_another_language = not edition.prefix and top != edition.tag and top in self.tree.pages
         if not (other or is_in_another_language):
             title = document.title or edition.folder_title(address) or _title_from(address)
-            page = SitePage(edition, address, name, title or edition.say("Home"), document=document, row=row)
+            page = SitePage(
+                edition,
+                address,
+                name,
+                title or edition.say("Home"),
+                document=document,
+                row=row,
+            )
             edition.pages[address] = edition.documents[name] = page
         elif document.language == edition.language:
             message = f"Another page is at /{edition.prefix}{address}/, so this one is not published."
@@ -451,7 +482,9 @@ class Site:
             is_listed = not self.tree.is_for_mkdocs or f"{address}/".startswith(versions)
             while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
                 edition.add_generated(
-                    address, "listing", edition.folder_title(address) or _title_from(address)
+                    address,
+                    "listing",
+                    edition.folder_title(address) or _title_from(address),
                 )
         edition.add_generated("", "listing", edition.say("Home"))
         if self.tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
@@ -463,9 +496,12 @@ class Site:
             if self.settings.is_excluded(path) or name.lower() == "readme.md":
                 continue
             if is_page(name) and not self.tree.is_for_mkdocs:
-                message = "This page is in no language's folder, so it is not published."
-                fix = f"Move it to {self.tree.layout.folder(self.base.language.spelling)}/."
-                self.findings.append(PageRule.PAGE_UNPUBLISHED.warning(message, path, fix=fix))
+                warning = PageRule.PAGE_UNPUBLISHED.warning(
+                    "This page is in no language's folder, so it is not published.",
+                    path,
+                    fix=f"Move it to {self.tree.layout.folder(self.base.language.spelling)}/.",
+                )
+                self.findings.append(warning)
             else:
                 yield name, path
         for tag, edition in self.editions.items():

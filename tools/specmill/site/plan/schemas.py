@@ -153,14 +153,17 @@ class Schemas:
         self._entries_cache = VersionCache(tree.repo, "site-references", tuple[TypeEntry, ...])
         self._editor_cache = VersionCache(tree.repo, "site-editor", str)
         self.summary = cache(self._summary)
+        """Returns the `Summary` of a version."""
         self.successors = cache(self._successors)
-        self._version_key = cache(self._read_version_key)
 
     def missing_jobs(self) -> list[Callable[[], object]]:
         """Lists jobs with which worker processes can fill the cache, the slowest first."""
         newest_first = reversed(list(self.versions.states))
         unread = [name for name in newest_first if not self._summary_cache.get([self.by_name[name]])]
-        return [*self.history.jobs(), *(partial(self._read, name, with_outputs=True) for name in unread)]
+        return [
+            *self.history.jobs(),
+            *(partial(self._read, name, with_outputs=True) for name in unread),
+        ]
 
     def faults(self) -> list[Finding]:
         """Lists what could not be read, and the mistakes in released schemas that were passed over."""
@@ -169,11 +172,21 @@ class Schemas:
             findings += [summary.error] if summary.error else summary.warnings
         return findings + [error for entry in self.history.by_page.values() for error in entry.errors]
 
-    def key(self, name: str) -> str:
-        """Returns a hash of all that one version's pages show. An empty name stands for all versions."""
-        names = list(self.versions.states)
-        shown = names[: names.index(name) + 1] if name else names
-        return digest(repr(self.versions), *map(self._version_key, shown))
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """A hash of all that each version's pages show, which includes the versions before it.
+
+        The hash under the empty name covers all versions.
+        """
+        keys = {"": digest(repr(self.versions))}
+        for name, entry in self.history.by_page.items():
+            keys[name] = keys[""] = digest(
+                keys[""],
+                self.summary(name).key,
+                msgspec.json.encode(entry, enc_hook=ascii),
+                ascii(self.source_files(name)),
+            )
+        return keys
 
     def entries(self, name: str) -> tuple[TypeEntry, ...]:
         """Returns what the reference of a readable version says of each type."""
@@ -243,7 +256,8 @@ class Schemas:
         ]
         # A type keeps its id across a version that lacks it.
         types = [(version, name) for version in versions for name in self.summary(version).types()]
-        links += [(a, b) for a, b in pairwise(sorted(types, key=lambda pair: pair[1])) if a[1] == b[1]]
+        by_name = sorted(types, key=lambda pair: pair[1])
+        links += [(first, second) for first, second in pairwise(by_name) if first[1] == second[1]]
         # A lineage is one section's name in each version. Linked sections share the same dict.
         lineages = {
             (version, name): {version: name}
@@ -273,7 +287,11 @@ class Schemas:
         entry = self.history.by_page[new_version]
         renamed = dict(_renamed_types(entry.changes)) if entry.previous == old_version else {}
         old_types, new_types = set(old.types()), set(new.types())
-        claims = [*_matching_roots(old, new), *renamed.items(), *((name, name) for name in old.types())]
+        claims = [
+            *_matching_roots(old, new),
+            *renamed.items(),
+            *((name, name) for name in old.types()),
+        ]
         types = _one_to_one(claim for claim in claims if claim[0] in old_types and claim[1] in new_types)
         pairs, seen = list(types.items()), set(types.items())
         for old_name, new_name in pairs:
@@ -301,10 +319,6 @@ class Schemas:
             self._output_store.outputs(version, reference)
             self._editor_cache.remember([version], partial(editor_data, reference))
         return self._summary_cache.put([version], _summarize(version, reference))
-
-    def _read_version_key(self, name: str) -> str:
-        entry = msgspec.json.encode(self.history.by_page[name], enc_hook=ascii)
-        return digest(self.summary(name).key, entry, ascii(self.source_files(name)))
 
 
 def _reference_of(version: Version) -> Reference:
@@ -402,7 +416,10 @@ def _matching_objects(
         if (before.is_nested and after.is_nested) or (is_same_name and before.is_nested != after.is_nested):
             old_fields, new_fields = before.fields.keys(), after.fields.keys()
             if len(old_names) == len(new_names) == 1 or old_fields <= new_fields or new_fields <= old_fields:
-                scores[old_name, new_name] = old_fields == new_fields, is_same_name and old_names == new_names
+                scores[old_name, new_name] = (
+                    old_fields == new_fields,
+                    is_same_name and old_names == new_names,
+                )
     for pair, score in scores.items():
         rivals = {*product(pair[:1], new_names), *product(old_names, pair[1:])} - {pair}
         if all(scores[rival] < score for rival in rivals if rival in scores):

@@ -160,7 +160,11 @@ class History:
         repo = self._repo
         folders = (list_folder(repo, version.name, version.folder) for version in repo.layout.versions)
         change_lists = (folder / name for folder in folders for name in (CHANGES_FILE, NOTES_FILE))
-        paths = (repo.root / SETTINGS_FILE, repo.layout.records / RECORD_FILE, *change_lists)
+        paths = (
+            repo.root / SETTINGS_FILE,
+            repo.layout.records / RECORD_FILE,
+            *change_lists,
+        )
         records = digest(*(path.read_bytes() if path.is_file() else b"" for path in paths))
         is_shallow = bool(repo.layout.releases_are_tags and repo.checkout and repo.checkout.is_shallow)
         depends_on = f"{records} {is_shallow} {tags_digest(repo)} {self._pages}"
@@ -191,7 +195,9 @@ class History:
                     entry.made_up_number = release.number
                 elif version.is_release and not version.number:
                     entry.number = release.number
-                entry.errata = {f"erratum-{n}": erratum for n, erratum in enumerate(release.errata, 1)}
+                entry.errata = {
+                    f"erratum-{number}": erratum for number, erratum in enumerate(release.errata, 1)
+                }
                 entry.revised = release.revised
             entries[page] = entry
         return entries
@@ -285,7 +291,12 @@ def _completed(recorded: tuple[Change, ...], fresh: tuple[Change, ...]) -> Itera
             sites.append(replace(fuller, detail=site.detail))
         gone = dict.fromkeys(name for source in sources for name in source.gone)
         new = dict.fromkeys(name for source in sources for name in source.new)
-        yield replace(change, sites=tuple(sites), gone=tuple(gone), new=tuple(new))
+        yield replace(
+            change,
+            sites=tuple(sites),
+            gone=tuple(gone),
+            new=tuple(new),
+        )
 
 
 def _corrects_rules(erratum: Erratum) -> bool:
@@ -294,4 +305,7 @@ def _corrects_rules(erratum: Erratum) -> bool:
 
 
 def _without_declarations(change: Change) -> Change:
-    return replace(change, sites=tuple(replace(site, before=None, after=None) for site in change.sites))
+    return replace(
+        change,
+        sites=tuple(replace(site, before=None, after=None) for site in change.sites),
+    )

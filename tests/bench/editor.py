@@ -29,7 +29,7 @@ ODD_VALUES += ('{"a": 1, "a": 1}', '{"constructor": {}}', "01", "[1,]")
 
 
 def edited(document, chance):
-    """One to three edits of the value, and in one case of five an edit of its text."""
+    """Makes one to three edits to the value, and in one case of five an edit to its text."""
     value = json.loads(document)
     for _ in range(chance.choice((1, 1, 2, 3))):
         value = chance.choice(list(single_edits(value)))
@@ -41,7 +41,7 @@ def edited(document, chance):
 
 
 def repo_cases(root, edits):
-    """For each row of the table, its documents: the repo, the version, the type and the text."""
+    """Gives each row of the table its documents, each as its repo, version, type and text."""
     cases = {"example": [], "counterexample": [], "made": []}
     for path in sorted((root / "site" / EDITOR_FOLDER / "versions").iterdir()):
         content = json.loads(path.read_bytes())

@@ -38,7 +38,7 @@ ASK_THE_WORKER = """async (terms) => {
 
 
 def visible_text(page):
-    """Read by another parser than the site's, so that the index is not its own judge. No diagrams."""
+    """Returns a page's text without diagrams. It uses another parser than the site's, to be independent."""
     pieces = []
     for block in MarkdownIt().enable("table").parse(split_page(page.data, page.path)[1]):
         if block.info.strip() == "mermaid":

@@ -25,7 +25,7 @@ def schema_at(file):
 
 
 def references(value, base):
-    """Each `$ref` to another file, as the standard resolves it."""
+    """Yields each `$ref` to another file, as the standard resolves it."""
     if isinstance(value, dict):
         base = urljoin(base, identifier(value))
         if isinstance(value.get("$ref"), str) and not value["$ref"].startswith("#"):

@@ -1,4 +1,4 @@
-"""Holds the badges of a built reference to the schemas as written, with none of specmill's own reading.
+"""Checks the badges of a built reference against the schemas as written, without specmill's parser.
 
 For another repo in the default layout, build its site and run `python -m tests.site.badge_check REPO`.
 """
@@ -22,7 +22,7 @@ def types_of(schema):
 
 
 def parts(schema, node):
-    """The node, and all that it takes in by `$ref` or `allOf`."""
+    """Collects the node, and all that it includes by `$ref` or `allOf`."""
     if isinstance(node, dict):
         yield node
         if "$ref" in node:
@@ -32,7 +32,7 @@ def parts(schema, node):
 
 
 def declarations(schema, path):
-    """Each subschema of the field at the end of a path, and whether the field is required."""
+    """Finds each subschema of the field at the end of a path, and whether the field is required."""
     nodes, required = [types_of(schema)[path[0]]] if path[0] in types_of(schema) else [], False
     for name in path[1:]:
         holders = [part for node in nodes for part in parts(schema, node)]
@@ -44,7 +44,7 @@ def declarations(schema, path):
 
 
 def meaning(schema, node, above=()):
-    """The node with its references written out, and without its wording."""
+    """Returns the node with its references inlined, and without its titles and descriptions."""
     if isinstance(node, list):
         return [meaning(schema, each, above) for each in node]
     if not isinstance(node, dict):
@@ -56,7 +56,7 @@ def meaning(schema, node, above=()):
 
 
 def badges(page):
-    """For each type, and each field that a path of names leads to, what its badges claim."""
+    """Reads the badges of each type, and of each field that a path of names leads to."""
     headings = HEADING.findall(page[page.index('class="sm-type"') :])
     paths = {name: (name,) for level, _, name, _ in headings if level == "2"}
     nested = {anchor: name for level, anchor, name, _ in headings if level == "3"}
@@ -72,7 +72,7 @@ def badges(page):
 
 
 def disagreements(root):
-    """The number of badges, and each that is false or missing."""
+    """Counts the badges, and lists each that is false or missing."""
     folders = sorted(path.parent for path in root.glob("schema/*/schema.json"))
     schemas = {folder.name: json.loads((folder / "schema.json").read_bytes()) for folder in folders}
     before = dict(zip(list(schemas)[1:], schemas.values(), strict=False))

@@ -1,4 +1,4 @@
-"""Holds each "Before" and "After" box of the built changes pages to the two schemas.
+"""Checks each "Before" and "After" box of the built changes pages against the two schemas.
 
 It reads the English pages as a reader does, and finds each place in the schemas by itself. Of specmill it
 uses only the reading of versions, and nothing of the diff or of the reference.
@@ -57,7 +57,7 @@ def text_of(markup):
 
 
 def tokens_of(markup):
-    """Each piece of code as a list that holds it, and each word and bracket as a string."""
+    """Splits HTML into tokens: a one-item list for a piece of code, a string for a word or bracket."""
     found = re.findall(r"<code>(.*?)</code>|<[^>]*>|([()]|[^\s<(),]+)", markup, re.S)
     return [word or [html.unescape(code)] for code, word in found if code or word]
 
@@ -105,7 +105,7 @@ class Box:
 
 
 class Side:
-    """One schema. A spot in it is its own subschemas, and the outer ones that hold for the same value."""
+    """One schema. A place in it is its own subschemas, and the outer ones that apply to the same value."""
 
     def __init__(self, schema, names):
         self.names = names
@@ -121,13 +121,13 @@ class Side:
         return found
 
     def unions(self, nodes, kind=None):
-        """The branches of each union. With a kind, only those that may have such a value."""
+        """Lists each union's branches. Given a JSON type, it keeps only those that allow that type."""
         unions = [part[key] for part in self.flat(nodes) for key in ("anyOf", "oneOf") if key in part]
         kept = ([each for each in union if not kind or kind in self.kinds([each])] for union in unions)
         return list(filter(None, kept))
 
     def cases(self, own, outer):
-        """Each branch and each outcome of a condition, at any depth, with the test that leads to it."""
+        """Yields each branch and outcome of a condition, at any depth, with the test that leads to it."""
         found = [(branch, branch) for union in self.unions(own) for branch in union]
         for part in self.flat(own):
             found += [(part.get(key, {}), part["if"]) for key in ("then", "else") if "if" in part]
@@ -140,7 +140,7 @@ class Side:
         return [part["properties"][name] for part in self.flat(nodes) if name in part.get("properties", ())]
 
     def kinds(self, nodes):
-        """The kinds of value that `type`, listed values and unions leave."""
+        """Returns the JSON types that `type`, listed values and unions allow."""
         kinds = set() if any(node is False for node in nodes) else set(KINDS)
         for part in self.flat(nodes):
             named = part.get("type", KINDS)
@@ -160,13 +160,13 @@ class Side:
         )
 
     def accepts(self, nodes):
-        """Takes subschemas of this side, and those that a box claims."""
+        """Validates against subschemas of this side, or against those that a box claims."""
         plain = json.dumps([node.plain() if hasattr(node, "plain") else node for node in nodes] or [True])
         schema = {"allOf": json.loads(plain.replace('"$ref": "#/', '"$ref": "urn:side#/'))}
         return jsonschema_rs.Draft202012Validator(schema, registry=self._registry).is_valid
 
     def is_called(self, test, label):
-        """Whether a label names the branch or the test: by its type, its title or its tag."""
+        """Tells whether a label names the branch or the test: by its type, its title or its tag."""
         codes, words = [each[0] for each in label if isinstance(each, list)], " ".join(map(str, label))
         if test.get("$ref", "").removeprefix("#/$defs/") in codes or f" {test.get('title')} " in f"{words} ":
             return True
@@ -178,7 +178,7 @@ class Side:
         return not tags.isdisjoint(codes)
 
     def bears_out(self, box, own, outer, steps):
-        """Whether the box is true of the place that the steps lead to."""
+        """Tells whether the box is true of the place that the steps lead to."""
         if not steps:
             return not box.is_missing and box.required is None and self.fits(box, own, outer)
         step, *rest = steps
@@ -197,7 +197,7 @@ class Side:
         return any(self._through(box, own, outer, *reading) for reading in self._readings(step, rest))
 
     def _readings(self, path, rest):
-        """Each way to read the first step of a path, since a name or a pattern may hold dots."""
+        """Yields each reading of the first step of a path, since a name or a pattern may hold dots."""
         ends = [match.start() for match in re.finditer(r"[.\[]|$", path) if match.start()]
         for end in ends if path[0] == "." else [path.index("]") + 1]:
             step = path[:end]
@@ -256,7 +256,7 @@ class Side:
         return (limits, is_deprecated) == (box.limits, box.deprecated) and self.has_type(box.type, own, outer)
 
     def has_type(self, claim, own, outer=()):
-        """The claim leaves out no value that is valid, and names none that the schema does not."""
+        """Tells whether the box's type omits no valid value, and names none that the schema does not."""
         reached = self.flat([*own, *(node for case in self.cases(own, []) for node in case[0])])
         values = [*PROBES, *(value for part in reached for value in listed(part))]
         values += [*([each] for each in values), *({"key": each} for each in values)]
@@ -296,7 +296,7 @@ def kind_of(value):
 
 
 def steps_of(place):
-    """A type's name, and after it paths as strings and brackets as lists of their tokens."""
+    """Parses a place into a type's name, then paths as strings and brackets as lists of tokens."""
     steps, depth = [], 0
     for token in tokens_of(place):
         depth -= token == ")"
@@ -310,7 +310,7 @@ def steps_of(place):
 
 
 def comparisons(page):
-    """For each place that has boxes: its section, its change's anchor, the place and the two boxes."""
+    """Yields the section, the change's anchor, the place and the two boxes of each comparison."""
     for group, content in re.findall(r'<h2 id="([^"]*)"(.*?)(?=<h2 |</article>)', page, re.S):
         for anchor, entry in re.findall(r'"sm-change">\s*<h\d id="([^"]*)"(.*?)<dl', content, re.S):
             for comparison in entry.split('<div class="sm-comparison">')[1:]:
@@ -321,7 +321,7 @@ def comparisons(page):
 
 
 def disagreements(root):
-    """The number of places with boxes, and each whose boxes are false or do not fit their change."""
+    """Counts the places with boxes, and lists each whose boxes are false or do not fit their change."""
     layout, count, faults = Repo(root.resolve()).layout, 0, []
     for path in sorted(root.glob("site/schema/*/changes/index.html")):
         page, version = path.read_text(encoding="utf-8"), path.parts[-3]

@@ -1,4 +1,4 @@
-"""A built site on loopback, and Chromium to read it with."""
+"""Serves a built site on loopback, and reads it with Chromium."""
 
 import re
 import threading
@@ -65,7 +65,7 @@ def scroll_to(page, selector):
 
 
 def expect_at_the_top(page, selector):
-    """Its text is in the top third of the window, and below all that stays there."""
+    """Asserts that an element's text is in the window's top third, and below any sticky header."""
     page.wait_for_function(
         """selector => {
           if (!document.querySelector(selector)) return false;

@@ -82,7 +82,7 @@ ARABIC = "# دليل\n\nاِسْتَخْدِم `--force` مع الأمر.\n\nThi
 
 
 def _with_ids(title, **types):
-    """Each type's `id` is named after the base and numbered, so a new type shifts the names."""
+    """Gives the types an `id` object. Those are named by numbering, so a new type shifts the names."""
 
     def holding(**fields):
         return {"type": "object", "properties": fields}
@@ -108,7 +108,7 @@ def manual(title, first, second, third, sentence):
 
 
 def with_more_types(document):
-    """So that the reference is long enough to scroll."""
+    """Adds types until the reference is long enough to scroll."""
     return document | {"$defs": document["$defs"] | {f"Zone{n}": {"type": "string"} for n in range(8)}}
 
 

@@ -1,4 +1,4 @@
-"""Puts the same documents to the editor's worker and to `specmill validate`."""
+"""Validates the same documents with the editor's worker and with `specmill validate`."""
 
 import json
 import tempfile
@@ -54,7 +54,7 @@ def add_schema(root, version, schema):
 
 
 def editor_results(page, version, type_name, texts):
-    """The page must be at the site's root."""
+    """Yields the editor's result for each text. The browser's page must be at the site's root."""
     file = f"{EDITOR_FOLDER}/versions/{version}.json"
     for each in json.loads(page.evaluate(ASK_THE_WORKER, [EDITOR_FOLDER, file, type_name, texts])):
         violations = each["violations"] if each["verdict"] == "invalid" else []

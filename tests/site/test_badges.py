@@ -131,7 +131,7 @@ def test_a_type_that_takes_the_place_of_another_has_not_changed(tmp_path):
 
 
 def edited(types, chance):
-    """One random edit, which may or may not change the meaning."""
+    """Makes one random edit, which may or may not change the meaning."""
     types = copy.deepcopy(types)
     holders = [node for node in types.values() if "properties" in node]
     holders += [node for holder in holders for node in holder["properties"].values() if "properties" in node]

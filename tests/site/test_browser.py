@@ -89,7 +89,7 @@ def switch(page, start, place, version):
 
 
 def expect_notices(page, start, version, *cases):
-    """Each case is a place, and what the other version says of it."""
+    """Each case has an anchor, and the notice that the other version should show for it."""
     for place, words in cases:
         notice = switch(page, start, place, version)
         expect(notice).to_contain_text(words)
@@ -444,7 +444,7 @@ RESTYLED = """() => {
 
 @pytest.fixture(scope="module")
 def own_site(tmp_path_factory, program):
-    """A repo's own MkDocs site, in which Material swaps pages in without a load."""
+    """Builds a repo's own MkDocs site, in which Material swaps pages in without reloading."""
     program("npm")
     root = tmp_path_factory.mktemp("own-site")
     english = "Parcels are sealed by [this](seal.py).\n\n| A |\n| - |\n| [`b`](#b) |"

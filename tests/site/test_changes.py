@@ -264,7 +264,7 @@ def test_the_check_of_the_boxes_finds_a_false_one(hard, tmp_path, true, false):
 
 @pytest.fixture
 def released(tmp_path, specmill):
-    """Two releases. The second has an accepted break, and its record has no ways and no boxes, as before."""
+    """Makes two releases. The second has an accepted break, and is recorded in an older format."""
     waiver = '[[diff.accept]]\nrule = "required-added"\ntype = "Meta"\nreason = "All send it"\n'
     for date, types, settings in (("2025-01-10", OLD_TYPES, ""), ("2025-06-01", NEW_TYPES, waiver)):
         write_tree(

@@ -18,7 +18,7 @@ OLD_NOTES = {
 
 @pytest.fixture
 def root(tmp_path, specmill):
-    """Two versions were recorded as they lay, a third was released, and a fourth was recorded again."""
+    """Makes a repo with two versions that were only frozen, one release, and one more frozen version."""
     files = {
         "specmill.toml": protocol.QUICK,
         f"schema/{protocol.FIRST}/schema.json": protocol.schema(protocol.FIRST, required=()),

@@ -24,7 +24,7 @@ def test_every_text_is_translated_with_its_placeholders(tag, program):
 
 
 def test_no_korean_particle_has_to_agree_with_a_placeholder():
-    """Its form goes by the sound before it, which is not known of a name or a number."""
+    """A particle's form depends on the sound before it, which is unknown for a name or a number."""
     particle = re.compile(
         r"""\}[`'"\u2019\u201d]*(?:\(.\)|[은는을를와과으로]|(?:이|가|나|며|면|라|란|랑|이[나며면라란랑고]|예요)(?![가-힣]))"""
     )

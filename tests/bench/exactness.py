@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from specmill.core.recursion import allow_deep_input
 from specmill.generate.run import generate
-from specmill.generate.targets.rendering import render_outputs
+from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings, TypeScriptSettings
 from specmill.schema.examples import read_examples

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from pydantic import TypeAdapter
 
-from specmill.generate.targets.rendering import render_outputs
+from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings
 from specmill.schema.examples import read_examples

@@ -7,7 +7,7 @@ import pytest
 
 from specmill.core.phrases import plain
 from specmill.generate.reference import build_reference
-from specmill.generate.targets.rendering import render_outputs
+from specmill.generate.targets import render_outputs
 from specmill.repo.settings import GenerateSettings
 from specmill.schema import keywords
 from specmill.schema.load import schema_from_value

@@ -3,7 +3,7 @@ import pytest
 from specmill.core.phrases import Link, leaves, plain
 from specmill.generate.files import is_ours
 from specmill.generate.reference import build_reference
-from specmill.generate.targets.rendering import render_outputs
+from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings
 from specmill.schema.load import read_schema, schema_from_value

@@ -21,7 +21,6 @@ from pydantic import (
     field_validator,
 )
 
-from specmill.generate.targets.python import attribute_names
 from tests.generate import tools
 from tests.generate.calls import CALLS
 from tests.generate.tools import TEXT, record
@@ -283,7 +282,10 @@ def test_a_number_that_json_lacks_is_refused_in_text_too(m, text):
 def test_snake_names(models):
     keys = ["isError", "is_error", "HTTPServer", "baseURLs", "oauth2Token", "_meta", "Class"]
     names = ["is_error_", "is_error", "http_server", "base_urls", "oauth2_token", "meta", "class_"]
-    assert list(attribute_names(keys, (), snake=True).values()) == names
+    assert (
+        list(models(record(**dict.fromkeys(keys, TEXT)), python={"names": "snake"}).Root.model_fields)
+        == names
+    )
     root = models(record(isError={"type": "boolean"}), python={"names": "snake"}).Root
     assert root(is_error=True).model_dump() == {"isError": True}
     assert root.model_validate({"is_error": 1}).model_dump() == {"is_error": 1}

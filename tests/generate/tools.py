@@ -13,7 +13,7 @@ import msgspec
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
-from specmill.generate.targets.rendering import render_outputs
+from specmill.generate.targets import render_outputs
 from specmill.repo.settings import GenerateSettings
 from specmill.schema.load import schema_from_value
 from tests.support import PROJECT, write_tree

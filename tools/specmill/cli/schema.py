@@ -1,26 +1,21 @@
-"""`specmill generate`.
+"""Defines the commands that work on a schema: `generate`, `validate` and `diff`.
 
-`specmill validate`.
-
-`specmill diff`.
+Each imports its work when it runs, because the validators and the solver are slow to import.
 """
 
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from specmill.cli.options import Format, current_repo, format_option, given_path
 from specmill.cli.output import as_json, has_errors, print_findings, print_json, progress, shown_path
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.phrases import counted
+from specmill.core.phrases import counted, plain
 from specmill.repo.settings import DRAFT
 from specmill.repo.sources import MAX_BYTES
-
-if TYPE_CHECKING:
-    from specmill.schema.jsonfile import JsonFile
 
 
 @click.command("generate")
@@ -40,16 +35,15 @@ def generate_command(versions: tuple[str, ...], check: bool, force: bool, output
         parts.insert(0, f"Wrote {counted(len(outcome.written), 'file')}")
     if outcome.unreadable:
         parts.append(f"Left {', '.join(outcome.unreadable)} unchanged")
-    idle = "Nothing was written"
+    otherwise = "Nothing was written"
     if not repo.layout.versions:
-        idle = f"There is no schema in {repo.layout.place_of('draft')} to generate from"
-    written = [shown_path(path) for path in outcome.written]
-    warnings = [replace(finding, level="warning") for finding in outcome.failed_examples]
+        otherwise = f"There is no schema in {repo.layout.place_of('draft')} to generate from"
+    examples = [replace(finding, level="warning") for finding in outcome.failed_examples]
     print_findings(
-        [*outcome.findings, *outcome.slips, *warnings],
+        [*outcome.findings, *outcome.warnings, *examples],
         output_format,
-        f"{'. '.join(parts) or idle}.",
-        written=written,
+        f"{'. '.join(parts) or otherwise}.",
+        written=[shown_path(path) for path in outcome.written],
     )
     raise SystemExit(2 if outcome.unreadable else int(has_errors(outcome.findings)))
 
@@ -70,7 +64,8 @@ def validate_command(
     files: tuple[str, ...], version: str | None, type_name: str | None, output_format: Format
 ) -> None:
     """Check JSON or YAML documents against a type. FILE may be - for standard input."""
-    from specmill.schema.examples import as_finding, require_type
+    from specmill.schema.examples import require_type
+    from specmill.schema.jsonfile import parse_json, read_json
     from specmill.schema.load import read_schema
     from specmill.schema.validation import find_violations
 
@@ -78,24 +73,27 @@ def validate_command(
     chosen = layout.require(version) if version else layout.draft or layout.latest or layout.require(DRAFT)
     schema = read_schema(chosen)
     name = require_type(schema, type_name)
-    findings: list[tuple[Finding, dict[str, object]]] = [(slip, {}) for slip in schema.slips]
+    findings: list[tuple[Finding, dict[str, object]]] = [(warning, {}) for warning in schema.slips]
     valid, unreadable = 0, False
     for argument in files:
         try:
-            file = _read(argument)
+            if argument == "-":
+                file = parse_json(sys.stdin.buffer.read(MAX_BYTES + 1), Path("<stdin>"))
+            else:
+                file = read_json(given_path(argument))
             violations = find_violations(schema, name, file.value)
         except SpecmillError as error:
             findings.append((error.finding, {}))
             unreadable = True
             continue
         valid += not violations
-        for each in sorted(violations, key=lambda violation: file.line(violation.pointer)):
-            findings.append(
-                (
-                    as_finding(each, file),
-                    {"expected": each.expected, "found": each.found, "branch": each.branch},
-                )
-            )
+        for violation in sorted(violations, key=lambda violation: file.line(violation.pointer)):
+            details: dict[str, object] = {
+                "expected": violation.expected,
+                "found": plain(violation.seen),
+                "branch": plain(violation.branch) if violation.branch else None,
+            }
+            findings.append((violation.finding(file), details))
     if output_format == "json":
         listed = [as_json(finding) | details for finding, details in findings]
         print_json({"valid": valid == len(files), "type": name, "findings": listed})
@@ -103,14 +101,6 @@ def validate_command(
         summary = f"{valid} of {counted(len(files), 'document')} valid as {name} ({chosen.name})."
         print_findings([finding for finding, _ in findings], output_format, summary)
     raise SystemExit(2 if unreadable else int(valid < len(files)))
-
-
-def _read(argument: str) -> "JsonFile":
-    from specmill.schema.jsonfile import parse_json, read_json
-
-    if argument == "-":
-        return parse_json(sys.stdin.buffer.read(MAX_BYTES + 1), Path("<stdin>"))
-    return read_json(given_path(argument))
 
 
 @click.command("diff")
@@ -140,7 +130,6 @@ def diff_command(
     By default the latest release is compared with the draft; with no draft, the two newest versions are.
     On a maintenance branch, the latest release is the highest that the branch holds.
     """
-    # The solver and the validators are slow to import, and `--help` needs neither.
     from specmill.cli.diff_report import show_branch, show_diff
 
     if base is None:

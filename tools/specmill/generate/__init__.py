@@ -1,6 +1,9 @@
-"""Writes TypeScript, MDX and Python from a schema.
+"""Generates TypeScript, MDX and Python from a schema.
 
-`model/` works out the types, `reference/` puts them into words, and each module of `targets/` prints one
-file. Other packages use `run` (the command), `stored` (a version's files), `copies` (where they go),
-`marker` and `reference/`.
+`shaping` builds the typed model of `shapes`, with the help of `cases`. `reference` decides what the
+reference says of each type, in the sentences of `wording`. Each module of `targets/` prints one output from
+those two: `declarations` prints the TypeScript, `prose` the Markdown, and `codegen` the Python classes.
+
+`run` is the command and the cache of each version's outputs, and `files` knows where they go. These two
+import the rest only when a version has to be rendered.
 """

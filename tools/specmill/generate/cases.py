@@ -1,17 +1,16 @@
-"""Subschemas that apply to one value together.
+"""Reasons about subschemas that apply to one value together, and splits them into cases.
 
-Reasons about subschemas that apply to one value together, and splits them into cases.
-
-Where it cannot be exact, it allows more values and never fewer.
+Where the reasoning cannot be exact, it allows more values and never fewer.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import TypeAlias
 
-from specmill.schema import keywords
+from specmill.schema.keywords import IN_PLACE, VALIDATION
 from specmill.schema.model import (
     KINDS,
     FastValidator,
@@ -28,91 +27,92 @@ from specmill.schema.values import Json, identity, kind_of
 
 Choice: TypeAlias = tuple[int, str, str]
 """A place where a schema branches: the node's `id()`, the keyword, and for `dependent…` the key."""
+_Alternatives: TypeAlias = list[list[Node]]
+"""For each way to make a choice, the subschemas that then hold."""
 
-NOWHERE = Place(None, "")
+_MAX_CASES = 32
+_MAX_TAGS = 500
+_NOWHERE = Place(None, "")
+_CHOOSING = ("anyOf", "oneOf", "if", "not", "dependentRequired", "dependentSchemas")
+_DECIDED_BY_KIND = frozenset({"type", "const", "enum", "$ref", "allOf"})
+_NOT_EXPANDED = VALIDATION - {"$ref", "allOf", "unevaluatedProperties", "unevaluatedItems"}
 
 
-def made_up(contents: dict[str, Json]) -> Node:
-    """A node that no author wrote."""
-    node = Node(NOWHERE, None)
+def synthetic(contents: dict[str, Json]) -> Node:
+    """Makes a node that no author wrote."""
+    node = Node(_NOWHERE, None)
     node.update(contents)
     return node
 
 
-TRUE = made_up({})
-FALSE = made_up({"not": TRUE})
+TRUE = synthetic({})
+_FALSE = synthetic({"not": TRUE})
+_ANY_SCHEMA = synthetic({"type": ["object", "boolean"]})
 
 
 @dataclass(frozen=True)
 class Case:
-    """Subschemas that all hold, with `allOf` and `$ref` opened, and the choices among them already made."""
+    """Subschemas that all hold for one value."""
 
-    atoms: tuple[Node, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    """The subschemas, with those that their `allOf` and `$ref` add."""
     settled: frozenset[Choice] = frozenset()
+    """The choices among them that are already made."""
 
     @cached_property
     def kinds(self) -> list[str]:
+        """The kinds of value that every node allows."""
         allowed = list(KINDS)
-        for atom in self.atoms:
-            if "type" in atom or "not" in atom:
-                allowed = [kind for kind in dict.fromkeys(kinds_of(atom)) if kind in allowed]
+        for node in self.nodes:
+            if "type" in node or "not" in node:
+                allowed = [kind for kind in dict.fromkeys(kinds_of(node)) if kind in allowed]
         return allowed
 
     @cached_property
     def required(self) -> dict[str, None]:
-        return dict.fromkeys(key for atom in self.atoms for key in atom.get("required", ()))
+        return dict.fromkeys(key for keys in self.values_of("required") for key in keys)
 
-    def having(self, keyword: str) -> list[Json]:
-        """The keyword's value in each atom that has it."""
-        return [atom[keyword] for atom in self.atoms if keyword in atom]
+    def values_of(self, keyword: str) -> list[Json]:
+        """Lists the keyword's value in each node that has it."""
+        return [node[keyword] for node in self.nodes if keyword in node]
+
+    def is_open(self, node: Node, keyword: str) -> bool:
+        """Tells whether the node has the keyword, and the case has not settled it."""
+        return keyword in node and (id(node), keyword, "") not in self.settled
 
     def member(self, key: str) -> list[Node]:
-        """The subschemas that apply to one property."""
-        nodes = []
-        for index in sorted({*self._speaking_of.get(key, ()), *self._speaking_of.get(None, ())}):
-            atom = self.atoms[index]
-            nodes += catch_alls(atom, key, {"additionalProperties"})
-            if key in atom.get("properties", ()):
-                nodes.append(atom["properties"][key])
-        return [node for node in nodes if node is not TRUE]
-
-    @cached_property
-    def _speaking_of(self) -> dict[str | None, list[int]]:
-        """The atoms that declare each key, by index. Under None are those that speak of any key."""
-        found: dict[str | None, list[int]] = defaultdict(list)
-        for index, atom in enumerate(self.atoms):
-            for key in atom.get("properties", ()):
-                found[key].append(index)
-            if "patternProperties" in atom or "additionalProperties" in atom:
-                found[None].append(index)
-        return found
-
-    def remainder(self) -> list[Node]:
-        """What the atoms still say once the settled choices are taken out."""
-        opened = {"$ref", "allOf", "unevaluatedProperties", "unevaluatedItems"}
-        kept = (
-            {
-                k: v
-                for k, v in atom.items()
-                if k in keywords.VALIDATION - opened and (id(atom), k, "") not in self.settled
-            }
-            for atom in self.atoms
-        )
-        return [made_up(contents) for contents in kept if contents]
+        """Lists the subschemas that apply to one property."""
+        members = []
+        for index in sorted({*self._indexes_by_key.get(key, ()), *self._indexes_by_key.get(None, ())}):
+            node = self.nodes[index]
+            members += catch_alls(node, key, {"additionalProperties"})
+            if key in node.get("properties", ()):
+                members.append(node["properties"][key])
+        return [member for member in members if member is not TRUE]
 
     def item(self, index: int) -> list[Node]:
-        """The subschemas that apply to one item."""
-        nodes = (item_of(atom, index) for atom in self.atoms)
-        return [node for node in nodes if node is not None and node is not TRUE]
+        """Lists the subschemas that apply to one item."""
+        items = (item_of(node, index) for node in self.nodes)
+        return [item for item in items if item is not None and item is not TRUE]
 
+    def remainder(self) -> list[Node]:
+        """Returns what the nodes still say once the settled choices are taken out."""
+        remaining = (
+            {key: value for key, value in node.items() if key in _NOT_EXPANDED and self.is_open(node, key)}
+            for node in self.nodes
+        )
+        return [synthetic(contents) for contents in remaining if contents]
 
-MAX_CASES = 32
-MAX_TAGS = 500
-
-Alternatives: TypeAlias = list[list[Node]]
-
-_DECIDED_BY_KIND = frozenset({"type", "const", "enum", "$ref", "allOf"})
-_ANY_SCHEMA = made_up({"type": ["object", "boolean"]})
+    @cached_property
+    def _indexes_by_key(self) -> dict[str | None, list[int]]:
+        """The indexes of the nodes that declare each key. Under None are those that apply to any key."""
+        indexes: dict[str | None, list[int]] = defaultdict(list)
+        for index, node in enumerate(self.nodes):
+            for key in node.get("properties", ()):
+                indexes[key].append(index)
+            if "patternProperties" in node or "additionalProperties" in node:
+                indexes[None].append(index)
+        return indexes
 
 
 class Logic:
@@ -121,179 +121,184 @@ class Logic:
     def __init__(self, schema: Schema) -> None:
         self._definitions = schema.definitions
         self._validator = FastValidator(schema)
-        self._alternatives: dict[Choice, tuple[Node, Alternatives]] = {}
-        self._leftovers: dict[int, Node] = {}
+        # Callers tell nodes apart by `id()`, so each synthetic node is made once and stored.
+        self._alternatives: dict[Choice, tuple[Node, _Alternatives]] = {}
+        self._implied: dict[int, Node] = {}
 
     def case(self, nodes: Iterable[Node], base: Case | None = None, settles: Iterable[Choice] = ()) -> Case:
-        """The case in which `base` and the nodes hold, and the choices in `settles` are made."""
+        """Returns the case in which `base` and the nodes hold, and the choices in `settles` are made."""
         base = base or Case()
-        atoms = {id(atom): atom for atom in base.atoms}
+        holding = {id(node): node for node in base.nodes}
 
         def add(node: Node) -> None:
-            if node.written is not None and node.origin == NOWHERE:
+            if node.written is not None and node.origin == _NOWHERE:
+                # This is the root of a standard metaschema, which is too large to be worth a type.
                 node = _ANY_SCHEMA
-            if id(node) in atoms:
+            if id(node) in holding:
                 return
             for part in (*self._target(node), *node.get("allOf", ())):
                 add(part)
-            atoms[id(node)] = node
+            holding[id(node)] = node
             if "unevaluatedProperties" in node or "unevaluatedItems" in node:
-                add(self._leftover(node))
+                add(self._implied_by_unevaluated(node))
 
         for node in nodes:
             add(node)
-        return Case(tuple(atoms.values()), base.settled.union(settles))
+        return Case(tuple(holding.values()), base.settled.union(settles))
 
     def values(self, case: Case) -> list[Json] | None:
-        """All the values that the case allows, if it lists them."""
-        lists = [[value] for value in case.having("const")] + case.having("enum")
-        if not lists and case.having("not") and set(case.kinds) <= {"boolean", "null"}:
+        """Returns all the values that the case allows, or None if it does not list them."""
+        lists = [[value] for value in case.values_of("const")] + case.values_of("enum")
+        if not lists and case.values_of("not") and set(case.kinds) <= {"boolean", "null"}:
             lists = [[True, False, None]]
         if not lists:
             return None
-        allowed = set.intersection(*(set(map(identity, each)) for each in lists))
-        others = []
-        for atom in case.atoms:
-            if atom.keys() == {"not"} and len(atom["not"]) == 1 and listed_values(atom["not"]):
-                allowed.difference_update(map(identity, listed_values(atom["not"])))
-            elif not keywords.VALIDATION.intersection(atom) <= _DECIDED_BY_KIND:
-                others.append(atom)
-        values = [value for value in lists[0] if identity(value) in allowed and kind_of(value) in case.kinds]
-        return [value for value in values if all(self._validator.accepts(atom, value) for atom in others)]
-
-    def cases(self, start: Case) -> list[Case]:
-        """The ways in which the unions and conditions can turn out. Past the limit, the rest are ignored."""
-        # Conditions on one tag give one case each; independent ones double the number.
-        limit = MAX_CASES + sum(
-            len(alternatives) for choice, alternatives in self.choices(start) if choice[1] != "if"
-        )
-        limit += min(len(start.having("if")), MAX_TAGS)
-        finished: list[Case] = []
-        open_cases = deque([start])
-        while open_cases:
-            case = self._without_refuted_conditions(open_cases.popleft())
-            choice, alternatives = next(self.choices(case), (None, []))
-            if not choice:
-                finished.append(case)
-                continue
-            if len(finished) + len(open_cases) + len(alternatives) > max(limit, len(alternatives)):
-                return [*finished, case, *open_cases]
-            outcomes = (self.case(nodes, case, [choice]) for nodes in alternatives)
-            open_cases += filter(self.is_possible, outcomes)
-        return finished
-
-    def _without_refuted_conditions(self, case: Case) -> Case:
-        """Settles in one step each `if` that asks for another tag than the case has."""
-        waiting = [atom for atom in case.atoms if "if" in atom and (id(atom), "if", "") not in case.settled]
-        if not waiting or case.kinds != ["object"]:
-            return case
-        tags = {key: self.values(self.case(case.member(key))) for key in case.required}
-        known = {key: set(map(identity, values)) for key, values in tags.items() if values is not None}
-
-        def is_refuted(condition: Node) -> bool:
-            asked = (
-                (key, listed_values(member))
-                for key, member in condition.get("properties", {}).items()
-                if key in known
-            )
-            return any(values and known[key].isdisjoint(map(identity, values)) for key, values in asked)
-
-        refuted = [atom for atom in waiting if is_refuted(atom["if"])]
-        otherwise = [atom["else"] for atom in refuted if "else" in atom]
-        return self.case(otherwise, case, [(id(atom), "if", "") for atom in refuted]) if refuted else case
-
-    def choices(self, case: Case) -> Iterator[tuple[Choice, Alternatives]]:
-        """Each choice that the case has not made, with the subschemas that hold for each way to make it."""
-        for atom in case.atoms:
-            for keyword in ("anyOf", "oneOf", "if", "not", "dependentRequired", "dependentSchemas"):
-                if keyword not in atom:
-                    continue
-                for key in atom[keyword] if keyword.startswith("dependent") else ("",):
-                    if (choice := (id(atom), keyword, key)) in case.settled:
-                        continue
-                    if choice not in self._alternatives:
-                        self._alternatives[choice] = (atom, self._split(atom, keyword, key))
-                    yield choice, self._alternatives[choice][1]
-
-    def _split(self, atom: Node, keyword: str, key: str) -> Alternatives:
-        value = atom[keyword]
-        if keyword == "oneOf" and len(value) <= 16 and all(map(only_requires, value)):
-            return [[one, *(made_up({"not": other}) for other in value if other is not one)] for one in value]
-        if keyword in ("anyOf", "oneOf"):
-            return [[branch] for branch in value]
-        if keyword == "not":
-            return [[node] for node in self._negated(value)]
-        if keyword == "if":
-            otherwise = [[node, atom.get("else", TRUE)] for node in self._negated(value)]
-            return [[value, atom.get("then", TRUE)], *otherwise]
-        outcome = made_up({"required": value[key]}) if keyword == "dependentRequired" else value[key]
+        allowed = set.intersection(*(set(map(identity, values)) for values in lists))
+        # The validator is slow to compile, so it gets only the nodes that reading cannot decide.
+        undecided = []
+        for node in case.nodes:
+            if node.keys() == {"not"} and len(node["not"]) == 1 and listed_values(node["not"]):
+                allowed.difference_update(map(identity, listed_values(node["not"])))
+            elif not VALIDATION.intersection(node) <= _DECIDED_BY_KIND:
+                undecided.append(node)
         return [
-            [made_up({"type": "object", "required": [key]}), outcome],
-            [made_up({"properties": {key: FALSE}})],
+            value
+            for value in lists[0]
+            if identity(value) in allowed
+            and kind_of(value) in case.kinds
+            and all(self._validator.accepts(node, value) for node in undecided)
         ]
 
-    def _negated(self, node: Node, depth: int = 0) -> list[Node]:
-        """Subschemas of which one holds for each value that the node rejects."""
-        ways = []
-        for keyword, value in node.items():
-            if keyword == "type":
-                others = [kind for kind in KINDS if kind not in kinds_of(node)]
-                ways.append(made_up({"type": others}))
-            elif keyword == "required":
-                ways += [made_up({"type": "object", "properties": {key: FALSE}}) for key in value]
-            elif keyword == "properties":
-                ways += [
-                    made_up(
-                        {"type": "object", "required": [key], "properties": {key: made_up({"not": member})}}
-                    )
-                    for key, member in value.items()
-                    if not member.is_true
-                ]
-            elif keyword == "not":
-                ways.append(value)
-            elif keyword == "anyOf":
-                ways.append(made_up({"allOf": [made_up({"not": branch}) for branch in value]}))
-            elif keyword in ("$ref", "allOf") and depth < 4:
-                parts = value if keyword == "allOf" else self._target(node)
-                ways += [way for part in parts for way in self._negated(part, depth + 1)]
-            elif keyword in keywords.VALIDATION:
-                return [TRUE]
-        return [TRUE] if any(way is TRUE for way in ways) else ways
-
     def is_possible(self, case: Case) -> bool:
-        """False where the kinds or the required fields leave no value."""
+        """Returns False where the kinds or the required fields leave no value."""
         if case.kinds != ["object"]:
             return bool(case.kinds)
         members = (self.case(case.member(key)) for key in case.required)
         return all(member.kinds and self.values(member) != [] for member in members)
 
-    def _target(self, node: Node) -> Sequence[Node]:
+    def outcomes(self, start: Case) -> list[Case]:
+        """Lists the ways in which the unions and conditions can turn out. Past a limit, they stay open."""
+        # Conditions on one tag give one case each; independent ones double the number.
+        branches = sum(len(options) for choice, options in self.choices(start) if choice[1] != "if")
+        limit = _MAX_CASES + branches + min(len(start.values_of("if")), _MAX_TAGS)
+        finished: list[Case] = []
+        pending = deque([start])
+        while pending:
+            case = self._without_refuted_conditions(pending.popleft())
+            choice, alternatives = next(self.choices(case), (None, []))
+            if not choice:
+                finished.append(case)
+            elif len(finished) + len(pending) + len(alternatives) > max(limit, len(alternatives)):
+                return [*finished, case, *pending]
+            else:
+                pending += filter(
+                    self.is_possible, (self.case(nodes, case, [choice]) for nodes in alternatives)
+                )
+        return finished
+
+    def choices(self, case: Case) -> Iterator[tuple[Choice, _Alternatives]]:
+        """Yields each choice that the case has not made, with its alternatives."""
+        for node, keyword in product(case.nodes, _CHOOSING):
+            if keyword not in node:
+                continue
+            for key in node[keyword] if keyword.startswith("dependent") else ("",):
+                choice = (id(node), keyword, key)
+                if choice not in case.settled:
+                    if choice not in self._alternatives:
+                        self._alternatives[choice] = (node, self._split(node, keyword, key))
+                    yield choice, self._alternatives[choice][1]
+
+    def _without_refuted_conditions(self, case: Case) -> Case:
+        """Settles in one step each `if` that asks for another tag than the case has."""
+        conditionals = [node for node in case.nodes if case.is_open(node, "if")]
+        if not conditionals or case.kinds != ["object"]:
+            return case
+        listed = {key: self.values(self.case(case.member(key))) for key in case.required}
+        tags = {key: set(map(identity, values)) for key, values in listed.items() if values is not None}
+
+        def is_refuted(condition: Node) -> bool:
+            return any(
+                listed_values(member) and tags[key].isdisjoint(map(identity, listed_values(member)))
+                for key, member in condition.get("properties", {}).items()
+                if key in tags
+            )
+
+        refuted = [node for node in conditionals if is_refuted(node["if"])]
+        otherwise = [node["else"] for node in refuted if "else" in node]
+        return self.case(otherwise, case, [(id(node), "if", "") for node in refuted]) if refuted else case
+
+    def _split(self, node: Node, keyword: str, key: str) -> _Alternatives:
+        value = node[keyword]
+        if keyword == "oneOf" and len(value) <= 16 and all(map(only_requires, value)):
+            return [
+                [one, *(synthetic({"not": other}) for other in value if other is not one)] for one in value
+            ]
+        if keyword in ("anyOf", "oneOf", "not"):
+            return [[branch] for branch in (self._negations(value) if keyword == "not" else value)]
+        if keyword == "if":
+            otherwise = [[negation, node.get("else", TRUE)] for negation in self._negations(value)]
+            return [[value, node.get("then", TRUE)], *otherwise]
+        outcome = synthetic({"required": value[key]}) if keyword == "dependentRequired" else value[key]
+        return [
+            [synthetic({"type": "object", "required": [key]}), outcome],
+            [synthetic({"properties": {key: _FALSE}})],
+        ]
+
+    def _negations(self, node: Node, depth: int = 0) -> list[Node]:
+        """Lists subschemas such that each value that the node rejects meets at least one of them."""
+        negations = []
+        for keyword, value in node.items():
+            if keyword == "type":
+                negations.append(synthetic({"type": [kind for kind in KINDS if kind not in kinds_of(node)]}))
+            elif keyword == "required":
+                negations += [synthetic({"type": "object", "properties": {key: _FALSE}}) for key in value]
+            elif keyword == "properties":
+                negations += [
+                    synthetic(
+                        {"type": "object", "required": [key], "properties": {key: synthetic({"not": member})}}
+                    )
+                    for key, member in value.items()
+                    if not member.is_true
+                ]
+            elif keyword == "not":
+                negations.append(value)
+            elif keyword == "anyOf":
+                negations.append(synthetic({"allOf": [synthetic({"not": branch}) for branch in value]}))
+            elif keyword in ("$ref", "allOf") and depth < 4:
+                for part in value if keyword == "allOf" else self._target(node):
+                    negations += self._negations(part, depth + 1)
+            elif keyword in VALIDATION:
+                return [TRUE]
+        return [TRUE] if any(negation is TRUE for negation in negations) else negations
+
+    def _target(self, node: Node) -> list[Node]:
         return [self._definitions[node.ref]] if node.ref else []
 
-    def _leftover(self, node: Node) -> Node:
-        """`unevaluated…` as the plain keywords that it implies, whichever branches turn out to hold."""
-        if id(node) not in self._leftovers:
+    def _implied_by_unevaluated(self, node: Node) -> Node:
+        """Restates `unevaluated…` as the plain keywords that it implies, whichever branches hold."""
+        if id(node) not in self._implied:
             parts: dict[int, Node] = {}
             pending = [node]
             while pending:
                 if id(part := pending.pop()) not in parts:
                     parts[id(part)] = part
-                    pending += [*part.children(keywords.IN_PLACE - {"not"}), *self._target(part)]
+                    pending += [*part.children(IN_PLACE - {"not"}), *self._target(part)]
             family = Case(tuple(parts.values()))
             implied: dict[str, Json] = {}
-            if _alone_takes_the_rest(node, family, "unevaluatedProperties", "additionalProperties"):
+            if _takes_all_the_rest(node, family, "unevaluatedProperties", "additionalProperties"):
                 for keyword in ("properties", "patternProperties"):
-                    implied[keyword] = {key: TRUE for keys in family.having(keyword) for key in keys}
+                    implied[keyword] = {key: TRUE for keys in family.values_of(keyword) for key in keys}
                 implied["additionalProperties"] = node["unevaluatedProperties"]
-            if _alone_takes_the_rest(node, family, "unevaluatedItems", "items") and not family.having(
+            if _takes_all_the_rest(node, family, "unevaluatedItems", "items") and not family.values_of(
                 "contains"
             ):
-                implied["prefixItems"] = [TRUE] * max(map(len, family.having("prefixItems")), default=0)
+                implied["prefixItems"] = [TRUE] * max(map(len, family.values_of("prefixItems")), default=0)
                 implied["items"] = node["unevaluatedItems"]
-            self._leftovers[id(node)] = made_up({key: value for key, value in implied.items() if value})
-        return self._leftovers[id(node)]
+            self._implied[id(node)] = synthetic({key: value for key, value in implied.items() if value})
+        return self._implied[id(node)]
 
 
-def _alone_takes_the_rest(node: Node, family: Case, keyword: str, rival: str) -> bool:
-    rivals = family.having(keyword) + family.having(rival)
-    return keyword in node and all(each is node[keyword] or each.is_false for each in rivals)
+def _takes_all_the_rest(node: Node, family: Case, keyword: str, catch_all: str) -> bool:
+    """Tells whether the node has `keyword`, and no other subschema of its family can take members from it."""
+    rivals = family.values_of(keyword) + family.values_of(catch_all)
+    return keyword in node and all(rival is node[keyword] or rival.is_false for rival in rivals)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from textwrap import indent
 
 from specmill.generate.shapes import (
@@ -23,74 +24,72 @@ from specmill.generate.shapes import (
     Union,
     members_of,
     parts,
-    passed_as_maps,
     union,
     walk,
 )
-from specmill.schema.model import Node
 from specmill.schema.values import Json
 
 WIDTH = 80
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
 _PREFIX_PATTERN = re.compile(r"\^((?:[A-Za-z0-9_:@/-]|\\[./$])+)(?:\.\*)?")
-_INHERITED = frozenset(
+_OBJECT_MEMBERS = frozenset(
     {"constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf"}
     | {"propertyIsEnumerable"}
 )
-
-
-class Commenter:
-    """Gives the comments of declarations, each with its line break. This one gives none."""
-
-    def on_type(self, nodes: Sequence[Node], shape: Shape) -> str:
-        return ""
-
-    def on_field(self, owner: Object, field: Field) -> str:
-        return ""
+"""The members that every JavaScript object inherits."""
 
 
 class TypeScript:
-    """With `extra_keys`, every open object has an index signature, and not only those that expect them."""
+    """Prints the declarations of one model.
+
+    With `extra_keys`, every open object has an index signature, and not only those that expect other keys.
+    The two functions give the comment before a type or a field, with its line break.
+    """
 
     def __init__(
-        self, model: TypedModel, comments: Commenter | None = None, extra_keys: bool = False
+        self,
+        model: TypedModel,
+        extra_keys: bool = False,
+        type_comment: Callable[[Definition], str] = lambda _: "",
+        field_comment: Callable[[Object, Field], str] = lambda *_: "",
     ) -> None:
         self._model = model
-        self._comments = comments or Commenter()
         self._extra_keys = extra_keys
-        self._aliased = set() if extra_keys else passed_as_maps(model)
+        self._type_comment = type_comment
+        self._field_comment = field_comment
+        self._aliased = set() if extra_keys else _passed_as_maps(model)
         self._hierarchy = Hierarchy(model, self._may_extend, structural=True)
 
     def declarations(self, definition: Definition) -> str:
-        """The definition and its nested objects, which have the names of their classes in Python."""
-        own = self._declaration(definition.name, definition.shape, definition.nodes)
-        nested = (self._declaration(part.name, part, part.nodes) for part in definition.nested)
-        return "\n\n".join([own, *nested])
+        """Declares the type and its nested objects, which have the same names as their classes in Python."""
+        return "\n\n".join(
+            f"{self._type_comment(declared)}export {self._declaration(declared.name, declared.shape)}"
+            for declared in (definition, *definition.nested)
+        )
 
-    def _declaration(self, name: str, shape: Shape, nodes: Sequence[Node]) -> str:
-        comment = self._comments.on_type(nodes, shape)
+    def _declaration(self, name: str, shape: Shape) -> str:
         # An alias, unlike an interface, can be passed as a map, just as an object written in place can.
         is_alias = name not in self._model.definitions or shape in self._aliased
         if isinstance(shape, Object) and not shape.variants and not is_alias:
-            bases = self._hierarchy.bases(shape)
-            extends = f" extends {', '.join(base.name for base in bases)}" if bases else ""
-            body = self._block(self._hierarchy.own_fields(shape), shape)
-            return f"{comment}export interface {name}{extends} {body}"
+            bases = ", ".join(base.name for base in self._hierarchy.bases(shape))
+            body = self._block(self._hierarchy.fields_to_declare(shape), shape)
+            return f"interface {name} extends {bases} {body}" if bases else f"interface {name} {body}"
         if isinstance(shape, Map):
-            return f"{comment}export interface {name} {_braces(self._signatures(shape, ()))}"
-        return f"{comment}export type {name} ={_after_sign(self._type(shape, name))};"
+            return f"interface {name} {_braces(self._signatures(shape, ()))}"
+        return f"type {name} ={_spaced(self._type(shape, name))};"
 
     def _may_extend(self, base: Object, child: Object) -> bool:
-        """An index signature is inherited, and every field must then fit it."""
+        """Allows a base only if its index signature, which is inherited, fits every field of the child."""
         if base.variants or child.variants or child in self._aliased:
             return False
         return self._others(base) == Map(NEVER) or self._others(base) == self._others(child) == Map()
 
     def _others(self, shape: Object) -> Map:
-        """What the index signatures say. An object that has none refuses undeclared keys in a literal."""
+        """Returns what the index signatures say. Without any, a literal cannot have undeclared keys."""
         return shape.others if self._extra_keys or shape.expects_other_keys else Map(NEVER)
 
     def _type(self, shape: Shape, declaring: str = "") -> str:
+        """Prints a type expression. An object is printed by its name, unless that is being declared."""
         match shape:
             case Primitive():
                 return {ANY: "unknown", INTEGER: "number"}.get(shape, shape.name)
@@ -117,29 +116,30 @@ class TypeScript:
             return f"({text})" if isinstance(item, Union) or text.endswith(")") else text
 
         prefix = [*shape.prefix, *[shape.rest] * (shape.min_items - len(shape.prefix))]
-        rest = [] if shape.rest == NEVER else [f"{element(shape.rest)}[]"]
-        if rest and not prefix:
-            return rest[0]
-        marks = ["" if index < shape.min_items else "?" for index in range(len(prefix))]
-        if self._needs_labels(shape):
-            items = [
-                f"item{n + 1}{marks[n]}:{_after_sign(self._type(item))}" for n, item in enumerate(prefix)
-            ]
-            return f"[{', '.join([*items, *(f'...rest: {text}' for text in rest)])}]"
-        items = [f"{element(item)}?" if marks[n] else self._type(item) for n, item in enumerate(prefix)]
-        return f"[{', '.join([*items, *(f'...{text}' for text in rest)])}]"
+        if shape.rest != NEVER and not prefix:
+            return f"{element(shape.rest)}[]"
+        is_labelled = self._needs_labels(shape)
+        items = []
+        for number, item in enumerate(prefix, 1):
+            optional = "?" if number > shape.min_items else ""
+            if is_labelled:
+                items.append(f"item{number}{optional}:{_spaced(self._type(item))}")
+            else:
+                items.append(f"{element(item)}?" if optional else self._type(item))
+        if shape.rest != NEVER:
+            items.append(f"...{'rest: ' if is_labelled else ''}{element(shape.rest)}[]")
+        return f"[{', '.join(items)}]"
 
     def _needs_labels(self, shape: Array) -> bool:
-        """Whether TypeScript would call an alias circular if it recurred through this tuple without labels.
+        """Tells whether an alias that recurs through this tuple is "circular" unless the items have labels.
 
-        It reads a tuple late enough if an element is an alias, though a labelled rest does not count. Failing
-        that, it reads an array in an optional element or in the rest late enough only under a label.
+        TypeScript defers reading a tuple if an element is an alias, though a labelled rest does not count.
+        Otherwise it defers an array in an optional element, or in the rest, only under a label.
         """
 
         def is_alias(part: Shape) -> bool:
-            return isinstance(part, Named) and not isinstance(
-                self._model.definitions[part.name].shape, Object | Map
-            )
+            definition = isinstance(part, Named) and self._model.definitions[part.name]
+            return bool(definition and not isinstance(definition.shape, Object | Map))
 
         if any(is_alias(member) for item in parts(shape) for member in members_of(item)):
             return False
@@ -159,23 +159,27 @@ class TypeScript:
         return f"{common} & ({_stacked(variants)}\n)"
 
     def _block(self, fields: Sequence[Field], owner: Object) -> str:
-        members = [self._comments.on_field(owner, field) + self._member(field) for field in fields]
-        signatures = self._signatures(self._others(owner), owner.fields)
-        return _braces([*members, *signatures])
+        members = [self._field_comment(owner, field) + self._member(field) for field in fields]
+        return _braces(members + self._signatures(self._others(owner), owner.fields))
 
     def _member(self, field: Field) -> str:
         key = _key(field.key)
         value = self._type(field.shape)
-        if field.key in _INHERITED and not field.required and field.shape != ANY:
+        if field.key in _OBJECT_MEMBERS and not field.required and field.shape != ANY:
             # Where the key is absent, TypeScript finds the member that every object inherits.
             value += f' | globalThis.Object["{key}"]'
-        return f"{key}{'' if field.required else '?'}:{_after_sign(value)};"
+        return f"{key}{'' if field.required else '?'}:{_spaced(value)};"
 
     def _signatures(self, others: Map, fields: Sequence[Field]) -> list[str]:
-        prefixes = [_prefix(pattern) for pattern, _ in others.patterns]
+        """Prints an index signature for each pattern that is a distinct prefix, and one for other keys."""
+        prefixes = [_literal_prefix(pattern) for pattern, _ in others.patterns]
         signatures = []
         for prefix, (_, shape) in zip(prefixes, others.patterns, strict=True):
-            if prefix and sum(prefix.startswith(p) or p.startswith(prefix) for p in prefixes if p) == 1:
+            if (
+                prefix
+                and sum(prefix.startswith(other) or other.startswith(prefix) for other in prefixes if other)
+                == 1
+            ):
                 covered = [field for field in fields if field.key.startswith(prefix)]
                 signatures.append(self._signature(f"`{prefix}${{string}}`", [shape], covered))
         if others.rest != NEVER or len(signatures) < len(prefixes) or not (fields or signatures):
@@ -184,16 +188,41 @@ class TypeScript:
         return signatures
 
     def _signature(self, key: str, shapes: list[Shape], fields: Sequence[Field]) -> str:
-        """An index signature. TypeScript demands that it also covers the fields whose keys it matches."""
+        """Prints an index signature. TypeScript demands that it also covers the fields that it matches."""
         shape = union([*shapes, *(field.shape for field in fields)])
-        inherited = [field.key for field in fields if field.key in _INHERITED and not field.required]
+        inherited = [field.key for field in fields if field.key in _OBJECT_MEMBERS and not field.required]
         options = [self._type(member) for member in members_of(shape)]
         if shape != ANY and not all(field.required for field in fields):
             options += [*(f'globalThis.Object["{key}"]' for key in inherited), "undefined"]
-        return f"[key: {key}]:{_after_sign(_alternatives(options))};"
+        return f"[key: {key}]:{_spaced(_alternatives(options))};"
 
 
-def _prefix(pattern: str) -> str:
+def _passed_as_maps(model: TypedModel) -> set[Shape]:
+    """Finds the objects that code will pass where any keys are allowed, which an interface cannot be.
+
+    An object that declares every field of another one is taken for a special case of it, as a request
+    for one method is of the general request. Then its `params` must fit the other's map of any keys.
+    """
+    objects = [shape for shape in model.all_shapes() if isinstance(shape, Object)]
+    declaring: dict[str, set[Object]] = defaultdict(set)
+    for shape in objects:
+        for field in shape.fields:
+            declaring[field.key].add(shape)
+    passed: set[Shape] = set()
+    for general in objects:
+        maps = {field.key for field in general.fields if model.resolved(field.shape) == Map()}
+        is_open = general.expects_other_keys and general.others == Map()
+        if maps or is_open:
+            special = set.intersection(*(declaring[field.key] for field in general.fields)) - {general}
+            if is_open:
+                passed |= special
+            for field in (field for shape in special for field in shape.fields if field.key in maps):
+                passed.update(model.alternatives(field.shape))
+    return {shape for shape in passed if isinstance(shape, Object) and not shape.expects_other_keys}
+
+
+def _literal_prefix(pattern: str) -> str:
+    """Returns `x-` for the pattern `^x-`, and an empty string for a pattern that is more than a prefix."""
     match = _PREFIX_PATTERN.fullmatch(pattern)
     return match[1].replace("\\", "") if match else ""
 
@@ -216,6 +245,7 @@ def _braces(members: list[str]) -> str:
 
 
 def _alternatives(options: list[str]) -> str:
+    """Prints a union on one line if it is short, and otherwise with a line for each option."""
     options = list(dict.fromkeys(options))
     line = " | ".join(options)
     is_short = len(line) <= WIDTH - 20 or sum("\n" in option for option in options) == 1 == len(options) - 1
@@ -226,5 +256,6 @@ def _stacked(options: list[str]) -> str:
     return "".join("\n  | " + option.replace("\n", "\n    ") for option in options)
 
 
-def _after_sign(value: str) -> str:
+def _spaced(value: str) -> str:
+    """Puts a space before what follows `=` or `:`, unless that starts on a new line."""
     return value if value.startswith("\n") else f" {value}"

@@ -1,10 +1,13 @@
 """Rewrites a description as Markdown in which nothing can become markup of its own, HTML or MDX code.
 
-Emphasis, lists, code and web links survive. Headings become bold text; images and bare addresses, links.
+Emphasis, lists, code and web links survive. Headings become bold text, and images and bare addresses become
+links. `{@link Type}` becomes a link to the type. Bare addresses and such links are read by `_text_rule`,
+which takes the place of markdown-it's rule for plain text.
 """
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from textwrap import indent
 from urllib.parse import quote
 
@@ -15,10 +18,12 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from specmill.core import markdown
-from specmill.generate.shapes import LINK, read_link
+from specmill.schema.examples import find_type
 from specmill.schema.model import Schema
 
-_STARTS_A_BLOCK = re.compile(r"^(?:[#+=:!-]|[0-9]+(?=[.)])|(?=import|export)[ie])")
+TYPE_LINK = re.compile(r"\{@link(?:code|plain)?\s+([^{}\s][^{}]{0,300})\}")
+_TARGET_AND_LABEL = re.compile(r"([^\s|]*)\s*\|?\s*(.*)", re.DOTALL)
+_STARTS_A_BLOCK = re.compile(r"^(?:[#+=:!-]|[0-9]+(?=[.)])|(?=(?:import|export)(?!\w))[ie])")
 _ADDRESS_START = r"(?<![a-z0-9])(?:https?://|(?<![./@-])www\.)[^\W_]"
 # An address ends at a space, at CJK punctuation, or at a bracket that it did not open.
 _IN_ADDRESS = rf"[^\s<>`\"()\[\]\u3000-\u303f\uff00-\uff65{markdown.NOTHING}]"
@@ -29,76 +34,23 @@ _ADDRESS = re.compile(
 _WORDS = re.compile(rf"(?:(?!{_ADDRESS_START})(?:[^\W_]|[ ,.]))+", re.IGNORECASE)
 
 
-def _link_rule(state: StateInline, silent: bool) -> bool:
-    match = LINK.match(state.src, state.pos, state.posMax)
-    if match and not silent:
-        state.push("type_link", "", 0).content = match[1]
-    state.pos = match.end() if match else state.pos
-    return bool(match)
-
-
-def _text_rule(state: StateInline, silent: bool) -> bool:
-    """Reads plain words, or else a bare address, inside which stars and underscores are no markup."""
-    address = _ADDRESS.match(state.src, state.pos, state.posMax)
-    match = address or _WORDS.match(state.src, state.pos, state.posMax)
-    if not match:
-        return False
-    if address and not silent:
-        state.push("address", "", 0).content = unescapeAll(address[0])
-    elif not silent:
-        state.pending += match[0]
-    state.pos = match.end()
-    return True
-
-
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
-    parser.inline.ruler.at("text", _text_rule)
-    parser.inline.ruler.after("text", "type_link", _link_rule)
-    return parser
-
-
-_PARSER = _parser()
-
-
-def code(text: str, in_table: bool = False) -> str:
-    """The text as a code span."""
-    if in_table and "\\|" in text:
-        # No spelling of a backslash before a bar stays inside a code span in a table.
-        return markdown.escape(text)
-    return markdown.code_span(text.replace("|", "\\|") if in_table else text)
-
-
-def line_start(text: str) -> str:
-    """The text, safe at the start of a line."""
-
-    def disarm(match: re.Match[str]) -> str:
-        return f"{match[0]}\\" if match[0].isdigit() else f"&#{ord(match[0])};"
-
-    return _STARTS_A_BLOCK.sub(disarm, text) if not re.match(r"(import|export)\w", text) else text
-
-
 class Prose:
+    """Rewrites the descriptions of one schema. `address_of` gives the link target of a named type."""
+
     def __init__(self, schema: Schema, address_of: Callable[[str], str]) -> None:
-        """`address_of` gives the link target of a named type."""
         self._schema = schema
         self._address_of = address_of
-        self._cells: dict[str, tuple[str, str]] = {}
+        self.cell_and_rest = cache(self._cell_and_rest)
 
     def blocks(self, text: str) -> str:
-        """A whole description, as safe Markdown."""
-        return self._blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
-
-    def cell_and_rest(self, text: str) -> tuple[str, str]:
-        """The opening paragraph, fit for a table cell, and the blocks after it."""
-        if text not in self._cells:
-            self._cells[text] = self._cell_and_rest(text)
-        return self._cells[text]
+        """Returns a whole description as safe Markdown."""
+        return self._blocks(SyntaxTreeNode(_parser().parse(text)).children)
 
     def _cell_and_rest(self, text: str) -> tuple[str, str]:
-        blocks = SyntaxTreeNode(_PARSER.parse(text)).children
+        """Returns the opening paragraph, fit for a table cell, and the blocks after it."""
+        blocks = SyntaxTreeNode(_parser().parse(text)).children
         if blocks and blocks[0].type == "paragraph":
-            return self._inline(blocks[0].children, in_table=True), self._blocks(blocks[1:])
+            return self._inline(blocks[0], in_table=True), self._blocks(blocks[1:])
         return "", self._blocks(blocks)
 
     def _blocks(self, blocks: Sequence[SyntaxTreeNode]) -> str:
@@ -107,12 +59,12 @@ class Prose:
     def _block(self, node: SyntaxTreeNode) -> str:
         match node.type:
             case "paragraph":
-                return line_start(self._inline(node.children))
+                return _STARTS_A_BLOCK.sub(_escape_block_start, self._inline(node))
             case "heading":
-                return f"**{text}**" if (text := self._inline(node.children)) else ""
+                return f"**{text}**" if (text := self._inline(node)) else ""
             case "fence" | "code_block":
-                language = re.match(r"[A-Za-z0-9+-]*", node.info.strip())
-                return markdown.code_block(node.content, language[0] if language and language[0] else "text")
+                language = re.match(r"[A-Za-z0-9+-]+", node.info.strip())
+                return markdown.code_block(node.content, language[0] if language else "text")
             case "blockquote":
                 return indent(self._blocks(node.children), "> ", lambda _: True)
             case "bullet_list" | "ordered_list":
@@ -121,63 +73,121 @@ class Prose:
                 gap = "\n" if all(len(item.children) == 1 for item in node.children) else "\n\n"
                 return gap.join(marker + item for item in items if item)
             case "table":
-                rows = [
-                    [self._inline(cell.children, True) for cell in row.children]
+                header, *rows = (
+                    [self._inline(cell, in_table=True) for cell in row.children]
                     for part in node.children
                     for row in part.children
-                ]
-                return "\n".join(
-                    f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])
                 )
+                return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
         return ""
 
-    def _inline(self, nodes: Sequence[SyntaxTreeNode], in_table: bool = False) -> str:
+    def _inline(self, block: SyntaxTreeNode, in_table: bool = False) -> str:
+        """Returns the text inside a paragraph, a heading or a cell, on one line."""
         pieces: list[str] = []
-        self._write(nodes, pieces, in_table, in_link=False)
+
+        def write_link(label: Sequence[SyntaxTreeNode], address: str | None, in_link: bool) -> None:
+            if in_link or not address:
+                write(label, in_link)
+                return
+            # After an exclamation mark, the link would be an image.
+            if pieces and pieces[-1].endswith("!"):
+                pieces[-1] = f"{pieces[-1][:-1]}&#33;"
+            pieces.append("[")
+            write(label, in_link=True)
+            pieces.append(f"]({address})")
+
+        def write(nodes: Sequence[SyntaxTreeNode], in_link: bool) -> None:
+            for node in nodes:
+                match node.type:
+                    case "text":
+                        pieces.append(_escape_words(node.content, in_link))
+                    case "softbreak" | "hardbreak":
+                        pieces.append(" ")
+                    case "code_inline":
+                        # Another span right before it would take its opening backtick.
+                        if "".join(pieces[-20:]).endswith("`"):
+                            pieces.append(" ")
+                        pieces.append(code(node.content, in_table))
+                    case "em" | "strong":
+                        pieces.append(stars := "*" if node.type == "em" else "**")
+                        write(node.children, in_link)
+                        pieces.append(stars)
+                    case "link" | "image" | "address" | "type_link":
+                        write_link(*self._label_and_address(node), in_link)
+                    case _:
+                        write(node.children, in_link)
+
+        write(block.children, in_link=False)
         return "".join(pieces).strip()
 
-    def _write(
-        self, nodes: Sequence[SyntaxTreeNode], pieces: list[str], in_table: bool, in_link: bool
-    ) -> None:
-        def wrap(before: str, inside: Sequence[SyntaxTreeNode], after: str, link: bool = in_link) -> None:
-            if before == "[" and pieces and pieces[-1].endswith("!"):
-                pieces[-1] = f"{pieces[-1][:-1]}&#33;"
-            pieces.append(before)
-            self._write(inside, pieces, in_table, link)
-            pieces.append(after)
+    def _label_and_address(self, link: SyntaxTreeNode) -> tuple[Sequence[SyntaxTreeNode], str | None]:
+        if link.type == "address":
+            scheme = "http://" if link.content.lower().startswith("www.") else ""
+            text = SyntaxTreeNode([Token("text", "", 0, content=link.content)])
+            return [text], _web_address(scheme + link.content)
+        if link.type == "type_link":
+            target, label = parse_type_link(link.content, self._schema)
+            written = label if "`" in label or " " in label else markdown.code_span(label)
+            address = target and (_web_address(target) or self._address_of(target.partition(".")[0]))
+            return SyntaxTreeNode(_parser().parseInline(written)).children, address
+        return link.children, _web_address(str(link.attrs.get("href", link.attrs.get("src"))))
 
-        def link(label: Sequence[SyntaxTreeNode], address: str | None) -> None:
-            if address and not in_link:
-                wrap("[", label, f"]({address})", link=True)
-            else:
-                self._write(label, pieces, in_table, in_link)
 
-        for node in nodes:
-            match node.type:
-                case "text":
-                    pieces.append(_escape_words(node.content, in_link))
-                case "address":
-                    scheme = "http://" if node.content.lower().startswith("www.") else ""
-                    label_node = SyntaxTreeNode([Token("text", "", 0, content=node.content)])
-                    link([label_node], _web_address(scheme + node.content))
-                case "softbreak" | "hardbreak":
-                    pieces.append(" ")
-                case "code_inline":
-                    # Another span right before it would take its opening backtick.
-                    if "".join(pieces[-20:]).endswith("`"):
-                        pieces.append(" ")
-                    pieces.append(code(node.content, in_table))
-                case "em" | "strong":
-                    wrap(stars := "*" if node.type == "em" else "**", node.children, stars)
-                case "link" | "image":
-                    link(node.children, _web_address(str(node.attrs.get("href", node.attrs.get("src")))))
-                case "type_link":
-                    target, label = read_link(node.content, self._schema)
-                    written = label if "`" in label or " " in label else markdown.code_span(label)
-                    address = target and (_web_address(target) or self._address_of(target.partition(".")[0]))
-                    link(SyntaxTreeNode(_PARSER.parseInline(written)).children, address)
-                case _:
-                    self._write(node.children, pieces, in_table, in_link)
+def code(text: str, in_table: bool = False) -> str:
+    """Returns the text as a code span."""
+    if in_table and "\\|" in text:
+        # No spelling of a backslash before a bar stays inside a code span in a table.
+        return markdown.escape(text)
+    return markdown.code_span(text.replace("|", "\\|") if in_table else text)
+
+
+def parse_type_link(inside: str, schema: Schema) -> tuple[str | None, str]:
+    """Returns the target and the label of `{@link inside}`.
+
+    The target is a type, `Type.field` or a web address, or None if it is not known.
+    """
+    target, label = _TARGET_AND_LABEL.findall(" ".join(inside.split()))[0]
+    if re.match(r"https?://", target):
+        return target, label or target
+    name, dot, member = target.partition(".")
+    if name and re.fullmatch(r"[\w.]*", target) and (known := find_type(schema, name)):
+        return known + dot + member, label or known + dot + member
+    # Schemas exported from TypeScript run the label into the name: {@link PingRequestping}.
+    for end in range(len(target) - 3, 0, -1):
+        if target[:end] in schema.types and (target[end].islower() or target[end] == "`"):
+            return target[:end], f"{target[end:]} {label}".strip()
+    return None, label or target
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
+    parser.inline.ruler.at("text", _text_rule)
+    return parser
+
+
+def _text_rule(state: StateInline, silent: bool) -> bool:
+    """Reads a bare address, in which stars and underscores are no markup, or plain words, or a type link."""
+    for pattern in (_ADDRESS, _WORDS, TYPE_LINK):
+        if match := pattern.match(state.src, state.pos, state.posMax):
+            break
+    else:
+        return False
+    state.pos = match.end()
+    if silent:
+        return True
+    if pattern is _WORDS:
+        state.pending += match[0]
+    elif pattern is _ADDRESS:
+        state.push("address", "", 0).content = unescapeAll(match[0])
+    else:
+        state.push("type_link", "", 0).content = match[1]
+    return True
+
+
+def _escape_block_start(match: re.Match[str]) -> str:
+    """Keeps the start of a paragraph from becoming a heading, a list, a directive or an MDX import."""
+    return f"{match[0]}\\" if match[0].isdigit() else f"&#{ord(match[0])};"
 
 
 def _escape_words(text: str, in_link: bool) -> str:
@@ -189,7 +199,7 @@ def _escape_words(text: str, in_link: bool) -> str:
 
 
 def _web_address(address: str) -> str | None:
-    """Relative links are dropped: they mean nothing where the reference is published."""
+    """Escapes an address for a link. A relative one gives None: it means nothing where the page is shown."""
     if not re.match(r"https?://|mailto:", address, re.IGNORECASE):
         return None
     return re.sub(r"[()]|&(?=#?\w+;)", r"\\\g<0>", quote(address, safe="%/:?#@&=+,;!$'()*[]"))

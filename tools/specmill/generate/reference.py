@@ -1,19 +1,19 @@
-"""Finds a place for each description inside a type or a field: on its items, its branches, its conditions.
+"""Decides what the reference says, in no format and no language. The MDX and the site print it.
 
-What the reference says of one type or nested object, and of each of its fields.
-
-What the reference of one schema says, in no format and no language. The MDX and the site print it.
+`Documenter` collects what the author wrote about a type or a field, for the comments in code too. It places
+each description by the *route* that leads to it, such as "each item" or "if `kind` is `box`".
 """
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import takewhile
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from specmill.core.phrases import Code, Join, Span, Text, say, series
-from specmill.generate.cases import made_up
+from specmill.generate.cases import synthetic
 from specmill.generate.declarations import TypeScript
 from specmill.generate.shapes import (
     ANY,
@@ -24,41 +24,39 @@ from specmill.generate.shapes import (
     Object,
     Shape,
     TypedModel,
-    description_of,
-    is_deprecated,
     objects_in,
-    own_description,
     own_object,
     union,
     walk,
 )
 from specmill.generate.shaping import typed_model
 from specmill.generate.wording import Known, Say, Wording, type_in_words, unresolved_in, value_in_words
-from specmill.schema import keywords
 from specmill.schema.examples import Example
-from specmill.schema.keywords import DECLARING, ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP
+from specmill.schema.keywords import DECLARING, VALIDATION
 from specmill.schema.model import (
     FastValidator,
     Node,
     Schema,
+    description_of,
     gather,
+    is_deprecated,
     listed_values,
     own_keywords,
     properties_of,
+    tidy_description,
 )
 from specmill.schema.validation import Violation, find_violations
-from specmill.schema.values import Json, brief
-
-_Step: TypeAlias = tuple[Node, str, str | int | None]
-"""From a node to a subschema: the node, the keyword, and the key or index if the keyword holds several."""
-_Way: TypeAlias = tuple[_Step, ...]
+from specmill.schema.values import Json, as_object, brief
 
 _BRANCHING = frozenset({"anyOf", "oneOf", "if", "then", "else", "dependentSchemas"})
 _IN_PLACE = _BRANCHING | {"allOf", "$ref"}
-_MOST_REFERENCES = 2
-"""How many references one way follows. What lies further is listed under its pointer."""
-_LONGEST_VALUE = 400
-_PLAIN_SUBJECTS = {
+_MAX_REFERENCES = 2
+"""How many references one route follows. A description that lies further is listed under its pointer."""
+_MAX_VALUE_LENGTH = 400
+_MAX_MAPPED_EXAMPLES = {True: 3, False: 2}
+"""How many valid and invalid examples of a type are shown, of those that `[[examples]]` names."""
+_MAX_MAPPED_LENGTH = 5000
+_SUBJECTS = {
     "items": Say.ABOUT_ITEMS,
     "unevaluatedItems": Say.ABOUT_ITEMS,
     "contains": Say.ABOUT_SOME_ITEM,
@@ -69,7 +67,7 @@ _PLAIN_SUBJECTS = {
 
 @dataclass(frozen=True)
 class ValueRow:
-    """One constant of a described set."""
+    """One constant in a union of described constants."""
 
     value: Span
     description: str
@@ -78,301 +76,364 @@ class ValueRow:
 
 @dataclass(frozen=True)
 class Detail:
-    """A description of a part, as written. `subject` says which part, such as "each item"."""
+    """The description of a part of a type or a field. `subject` says which part, such as "each item"."""
 
     subject: Span | None
     description: str
 
 
 @dataclass(frozen=True)
-class Remarks:
-    """All that the schema's author wrote about a type or a field."""
+class Documentation:
+    """What the schema's author wrote about a type or a field. Descriptions are as they were written."""
 
     description: str
-    values: tuple[ValueRow, ...] = ()
-    details: tuple[Detail, ...] = ()
-    keywords: tuple[Span, ...] = ()
-    """The project's own, such as `x-unit`, each with its value."""
-
-
-class RemarkFinder:
-    """Gives the `Remarks` of a model's types and fields. An object inside one keeps its own."""
-
-    def __init__(self, model: TypedModel) -> None:
-        self._model = model
-        self._wording = Wording(model)
-        self._named = {
-            id(node) for name, node in model.schema.definitions.items() if name in model.definitions
-        }
-        self._conditional: dict[Object, dict[str, list[tuple[_Way, Node]]]] = {}
-
-    def of_type(self, nodes: Sequence[Node], shape: Shape) -> Remarks:
-        own = own_object(shape)
-        keys = {field.key for field in own.fields} if own else set()
-        inside = [own.others] if own else [shape]
-        found = self._walk([((), node) for node in nodes], _nodes_of_objects(inside), keys)
-        return self._remarks(description_of(nodes), found, nodes)
-
-    def of_field(self, owner: Object, field: Field, shown: Iterable[Shape] = ()) -> Remarks:
-        """`shown` are further shapes of the field, whose objects have sections."""
-        conditional = self._conditional_fields(owner).get(field.key, [])
-        text = description_of(field.nodes)
-        if len({description_of([node]) for _, node in conditional} - {""}) > 1:
-            # Each condition has its own words, so none of them describes the field as a whole.
-            apart = {id(node) for _, node in conditional}
-            text = description_of([node for node in field.nodes if id(node) not in apart])
-        starts: dict[int, tuple[_Way, Node]] = {
-            id(node): ((), node) for node in field.nodes if id(node) not in self._named
-        }
-        ways: dict[int, _Way] = {}
-        for way, node in conditional:
-            # What several branches share, as through a base type, is about none of them in particular.
-            ways[id(node)] = _shared_start(ways.get(id(node), way), way)
-        replaced = starts.keys() - ways.keys()
-        starts |= {id(node): (ways[id(node)], node) for _, node in conditional}
-        found = self._walk(starts.values(), _nodes_of_objects([field.shape, *shown]), set())
-        # A description that the field's own replaces stays with the type that it was inherited from.
-        return self._remarks(text, found, owner.nodes, replaced)
-
-    def branches_of(self, owner: Object, key: str) -> Iterator[tuple[Span, list[Node]]]:
-        """Each branch that declares the field and can occur: when it applies, and all that it declares."""
-        known = Known(self._model.schema, owner.nodes)
-        general = self._wording.logic.case(owner.nodes).member(key)
-        declared = []
-        for way, node in self._conditional_fields(owner).get(key, ()):
-            declared.append((way, [(id(step[0]), *step[1:]) for step in way if step[1] in _BRANCHING], node))
-        for way, turns, _ in declared:
-            tests = [parent["if"] for parent, keyword, _ in way if keyword == "then" and "if" in parent]
-            is_test = any(keyword == "if" for _, keyword, _ in way)
-            if not is_test and self._wording.can_hold(made_up({"allOf": tests}), known):
-                nodes = [node for _, start, node in declared if start == turns[: len(start)]]
-                yield self._subjects(way, owner.nodes) or say(Say.IN_SOME_CASES), [*general, *nodes]
-        # A way that passes many references is not followed to its end.
-        listed = {id(node) for node in general} | {id(node) for _, _, node in declared}
-        for node in properties_of(gather(self._model.schema, owner.nodes, DECLARING)).get(key, ()):
-            if id(node) not in listed:
-                yield say(Say.IN_SOME_CASES), [*general, node]
-
-    def _conditional_fields(self, owner: Object) -> dict[str, list[tuple[_Way, Node]]]:
-        """By key, the declarations that hold only in some branch of the object, and the way to each."""
-        if owner not in self._conditional:
-            found = self._conditional[owner] = defaultdict(list)
-            keys = {field.key for field in owner.fields}
-            for part in gather(self._model.schema, owner.nodes, {"allOf"}):
-                for way, node in self._branches((), part):
-                    for key in keys.intersection(node.get("properties", ())):
-                        found[key].append((way, node["properties"][key]))
-        return self._conditional[owner]
-
-    def _steps(self, way: _Way, node: Node) -> Iterator[tuple[_Way, Node]]:
-        """Each subschema of the node, with the way that leads to it."""
-        for keyword, value in node.items():
-            if keyword in ONE_SCHEMA:
-                yield (*way, (node, keyword, None)), value
-            elif keyword in SCHEMA_LIST or keyword in SCHEMA_MAP:
-                for key, child in value.items() if keyword in SCHEMA_MAP else enumerate(value):
-                    yield (*way, (node, keyword, key)), child
-            elif keyword == "$ref" and sum(step[1] == keyword for step in way) < _MOST_REFERENCES:
-                yield (*way, (node, keyword, node.ref)), self._model.schema.definitions[str(node.ref)]
-
-    def _walk(
-        self, starts: Iterable[tuple[_Way, Node]], apart: set[int], rows: set[str]
-    ) -> Iterator[tuple[_Way, Node]]:
-        """The nodes and all below them, but for named types, nodes that are `apart` and keys with `rows`."""
-        for way, node in starts:
-            keywords = [keyword for _, keyword, _ in way]
-            key = way[-1][2] if way else None
-            is_named = way and id(node) in self._named
-            has_row = keywords[-1:] == ["properties"] and key in rows and _IN_PLACE.issuperset(keywords[:-1])
-            if not (id(node) in apart or is_named or has_row):
-                yield way, node
-                yield from self._walk(self._steps(way, node), apart, rows)
-
-    def _branches(self, way: _Way, node: Node) -> Iterator[tuple[_Way, Node]]:
-        """The subschemas below the node that apply to the same value, but only in some cases."""
-        for further, child in self._steps(way, node):
-            if further[-1][1] in (_IN_PLACE if way else _BRANCHING):
-                yield further, child
-                yield from self._branches(further, child)
-
-    def _remarks(
-        self,
-        text: str,
-        found: Iterable[tuple[_Way, Node]],
-        owners: Sequence[Node],
-        replaced: Container[int] = (),
-    ) -> Remarks:
-        """`owners` describe the type, or the object that has the field."""
-        values, details, keywords = [], [], []
-        for way, node in found:
-            description = own_description(node) if way or id(node) not in replaced else ""
-            if _is_listed_constant(way, node):
-                value = value_in_words(listed_values(node)[0])
-                values.append(ValueRow(value, description or node.get("title", ""), is_deprecated([node])))
-            elif description and description != text:
-                details.append(Detail(self._subjects(way, owners), description))
-            for key, value in own_keywords(self._model.schema, node).items():
-                words = say(Say.KEYWORD, Code(key), Code(brief(value, _LONGEST_VALUE)))
-                subject = self._subjects(way, owners)
-                keywords.append(say(Say.KEYWORD, subject, words) if subject else words)
-        is_described = any(value.description or value.deprecated for value in values)
-        return Remarks(
-            text,
-            tuple(dict.fromkeys(values if is_described else ())),
-            tuple(dict.fromkeys(details)),
-            tuple(dict.fromkeys(keywords)),
-        )
-
-    def _subjects(self, way: _Way, owners: Sequence[Node]) -> Span | None:
-        """What the subschema at the end of the way is about."""
-        known = Known(self._model.schema, owners)
-        if way and not any(part is way[0][0] for part in known.parts):
-            known = Known(self._model.schema)
-        subjects = []
-        for parent, keyword, key in way:
-            known = known.also(parent)
-            if keyword not in ("allOf", "$ref"):
-                subjects.append(self._subject(parent, keyword, key, known))
-            if keyword not in _IN_PLACE:
-                known = known.field(str(key)) if keyword == "properties" else Known(self._model.schema)
-        return series(subjects, Join.COMMA) if subjects else None
-
-    def _subject(self, parent: Node, keyword: str, key: str | int | None, known: Known) -> Span:
-        match keyword:
-            case "anyOf" | "oneOf":
-                assert isinstance(key, int)
-                name = self._wording.name_of(parent[keyword][key])
-                if name and name != Code("object"):
-                    return say(Say.ABOUT_BRANCH, name)
-                return say(Say.ABOUT_ALTERNATIVE, Text(str(key + 1)))
-            case "if" | "then" | "else" | "dependentSchemas":
-                return self._wording.premise(parent, keyword, str(key), known)
-            case "prefixItems":
-                return say(Say.ABOUT_ITEM, Text(str(int(key or 0) + 1)))
-            case "patternProperties":
-                return say(Say.ABOUT_MATCHING_FIELDS, Code(str(key)))
-            case "additionalProperties" | "unevaluatedProperties":
-                has_others = "properties" in parent or "patternProperties" in parent
-                return say(Say.ABOUT_OTHER_FIELDS if has_others else Say.ABOUT_VALUES)
-            case "properties":
-                return Code(str(key))
-        return say(_PLAIN_SUBJECTS[keyword])
-
-
-def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:
-    """The subschemas of the outermost objects in the shapes. Each of those has a section of its own."""
-    return {id(node) for each in objects_in(shapes) for node in each.nodes}
-
-
-def _shared_start(one: _Way, other: _Way) -> _Way:
-    pairs = takewhile(lambda pair: pair[0][1:] == pair[1][1:], zip(one, other, strict=False))
-    return tuple(step for step, _ in pairs)
-
-
-def _is_listed_constant(way: _Way, node: Node) -> bool:
-    """Whether the node is a branch that allows one value, for the value itself or for its items."""
-    keywords = [keyword for _, keyword, _ in way]
-    is_branch = keywords[-1:] in (["anyOf"], ["oneOf"])
-    return (
-        is_branch and len(listed_values(node)) == 1 and set(keywords) <= {"anyOf", "oneOf", "allOf", "items"}
-    )
+    values: tuple[ValueRow, ...]
+    details: tuple[Detail, ...]
+    custom_keywords: tuple[Span, ...]
+    """The keywords that no dialect knows, such as `x-unit`, each with its value."""
 
 
 @dataclass(frozen=True)
-class FieldRow:
-    """A field. Here and in a section, descriptions are as their author wrote them."""
+class FieldRow(Documentation):
+    """A row in the table of an object's fields."""
 
     name: str
     type: Span
     required: bool
     deprecated: bool
     constraints: tuple[Span, ...]
-    description: str
-    values: tuple[ValueRow, ...]
-    details: tuple[Detail, ...]
-    nested: str | None
-    """The name of the section of the object that is written in place as its type."""
 
 
 @dataclass(frozen=True)
-class TypeSection:
+class TypeSection(Documentation):
+    """What stands under the heading of a named type or a nested object."""
+
     name: str
-    description: str
     deprecated: bool
     type: Span | None
     """None for an object, which has fields instead."""
     fields: tuple[FieldRow, ...]
-    values: tuple[ValueRow, ...]
-    details: tuple[Detail, ...]
     conditions: tuple[Span, ...]
-    applies: tuple[Span, ...] = ()
-    """For an object that a field has only in some branches, the field and each of those."""
-
-    def descriptions(self) -> Iterator[str]:
-        """Every description that the section shows."""
-        parts: tuple[TypeSection | FieldRow, ...] = (self, *self.fields)
-        for part in parts:
-            yield part.description
-            yield from (each.description for each in part.values)
-            yield from (each.description for each in part.details)
+    applies: tuple[Span, ...]
+    """For an object that a field has only in some branches: the field, with each of those branches."""
 
 
-class SectionWriter:
+@dataclass(frozen=True)
+class Sample:
+    """An example, as the reference shows it."""
+
+    name: str
+    json: str
+    violations: tuple[Violation, ...]
+    """Empty for a valid example."""
+
+
+@dataclass(frozen=True)
+class TypeEntry:
+    """All that the reference says of one named type."""
+
+    section: TypeSection
+    nested: tuple[TypeSection, ...]
+    uses: tuple[str, ...]
+    used_by: tuple[str, ...]
+    typescript: str
+    samples: tuple[Sample, ...]
+
+
+@dataclass(frozen=True)
+class Reference:
+    schema: Schema
+    model: TypedModel
+    title: str
+    """The schema's own title, or an empty string."""
+    description: str
+    identifier: str
+    entries: tuple[TypeEntry, ...]
+    nested: Mapping[str, Sequence[Object]]
+    """The objects that each entry's nested sections show."""
+
+
+def build_reference(
+    schema: Schema, examples: Sequence[Example], model: TypedModel | None = None
+) -> Reference:
+    """Builds the reference of a schema. An example that does not get the verdict it claims is left out."""
+    model = model or typed_model(schema)
+    writer = _SectionWriter(model)
+    printer = TypeScript(model)
+    samples = _samples(schema, examples)
+    uses = {name: _types_used_by(model, definition) for name, definition in model.definitions.items()}
+    used_by = defaultdict(list)
+    for name, targets in uses.items():
+        for target in targets:
+            used_by[target].append(name)
+    entries = [
+        TypeEntry(
+            writer.section(definition),
+            tuple(writer.section(Definition(part.name, part, part.nodes)) for part in writer.nested[name]),
+            uses[name],
+            tuple(used_by[name]),
+            printer.declarations(definition),
+            tuple(sorted(samples[name], key=lambda sample: bool(sample.violations))),
+        )
+        for name, definition in model.definitions.items()
+    ]
+    return Reference(
+        schema,
+        model,
+        title=schema.root.get("title", ""),
+        description=description_of([schema.root]),
+        identifier=as_object(schema.root.written).get(schema.dialect.id_keyword, ""),
+        entries=tuple(_with_remaining_descriptions(model, entries)),
+        nested=writer.nested,
+    )
+
+
+def heading_anchors(reference: Reference) -> dict[str, str]:
+    """Returns each heading's anchor, numbered as GitHub and rehype-slug do."""
+    taken = Counter(["overview"])
+    anchors = {}
+    for entry in reference.entries:
+        for section in (entry.section, *entry.nested):
+            slug = section.name.lower()
+            anchors[section.name] = f"{slug}-{taken[slug]}" if taken[slug] else slug
+            taken[slug] += 1
+    return anchors
+
+
+class _Step(NamedTuple):
+    """A step from a node into one of its subschemas."""
+
+    parent: Node
+    keyword: str
+    key: Json
+    """The key or index, if the keyword holds several subschemas. For `$ref` it is the name."""
+
+
+_Route: TypeAlias = tuple[_Step, ...]
+_Reached: TypeAlias = tuple[_Route, Node]
+
+
+class Documenter:
+    """Collects the documentation of a model's types and fields. A nested object keeps its own."""
+
+    def __init__(self, model: TypedModel) -> None:
+        self._model = model
+        self._wording = Wording(model)
+        self._branch_fields = cache(self._find_branch_fields)
+
+    def of_type(self, definition: Definition) -> Documentation:
+        described = own_object(definition.shape)
+        keys = {field.key for field in described.fields} if described else set()
+        nested = _nodes_of_objects([described.others if described else definition.shape])
+        reached = self._walk([((), node) for node in definition.nodes], nested, keys)
+        return self._collect(description_of(definition.nodes), reached, definition.nodes)
+
+    def of_field(self, owner: Object, field: Field, branch_shapes: Iterable[Shape] = ()) -> Documentation:
+        """Documents a field. `branch_shapes` are further shapes of it, whose objects have sections too."""
+        in_branches = self._branch_fields(owner)[field.key]
+        routes: dict[int, _Route] = {}
+        for route, node in in_branches:
+            # What several branches share, as through a base type, is about none of them in particular.
+            routes[id(node)] = _common_prefix(routes.get(id(node), route), route)
+        general = [node for node in field.nodes if id(node) not in routes]
+        # If each branch has its own description, none of those describes the field as a whole.
+        branches_differ = len({description_of([node]) for _, node in in_branches} - {""}) > 1
+        description = description_of(general if branches_differ else field.nodes)
+        starts = {id(node): node for node in field.nodes if not self._is_named(node)}
+        starts |= {id(node): node for _, node in in_branches}
+        reached = self._walk(
+            [(routes.get(id(node), ()), node) for node in starts.values()],
+            _nodes_of_objects([field.shape, *branch_shapes]),
+        )
+        # A description that the field overrides stays with the type that it was inherited from.
+        return self._collect(description, reached, owner.nodes, overridden=set(map(id, general)))
+
+    def branches_of(self, owner: Object, key: str) -> Iterator[tuple[Span, list[Node]]]:
+        """Yields each possible branch that declares the field: when it applies, and its subschemas."""
+        schema = self._model.schema
+        known = Known(schema, owner.nodes)
+        general = self._model.logic.case(owner.nodes).member(key)
+        declared = [(route, _choices_on(route), node) for route, node in self._branch_fields(owner)[key]]
+        for route, choices, _ in declared:
+            tests = [parent["if"] for parent, keyword, _ in route if keyword == "then" and "if" in parent]
+            is_a_test = any(step.keyword == "if" for step in route)
+            if not is_a_test and self._wording.can_hold(synthetic({"allOf": tests}), known):
+                nodes = [node for _, start, node in declared if start == choices[: len(start)]]
+                yield self._subject_of(route, owner.nodes) or say(Say.IN_SOME_CASES), [*general, *nodes]
+        # A route that passes many references is not followed to its end.
+        listed = {id(node) for node in general} | {id(node) for _, _, node in declared}
+        for node in properties_of(gather(schema, owner.nodes, DECLARING)).get(key, ()):
+            if id(node) not in listed:
+                yield say(Say.IN_SOME_CASES), [*general, node]
+
+    def _is_named(self, node: Node) -> bool:
+        return self._model.schema.names_by_id.get(id(node)) in self._model.definitions
+
+    def _find_branch_fields(self, owner: Object) -> dict[str, list[_Reached]]:
+        """Finds the declarations of each key that hold only in some branch of the object."""
+        declarations = defaultdict(list)
+        for part in gather(self._model.schema, owner.nodes, {"allOf"}):
+            for route, branch in self._branches((), part):
+                for key, member in branch.get("properties", {}).items():
+                    declarations[key].append((route, member))
+        return declarations
+
+    def _children(self, route: _Route, node: Node) -> Iterator[_Reached]:
+        """Yields each subschema of the node, and the target of its reference, with the route to it."""
+        for keyword in node:
+            if keyword == "$ref" and sum(step.keyword == keyword for step in route) < _MAX_REFERENCES:
+                yield (*route, _Step(node, keyword, node.ref)), self._model.schema.definitions[str(node.ref)]
+            for _, key, child in node.keyed_children({keyword}):
+                yield (*route, _Step(node, keyword, key)), child
+
+    def _walk(
+        self, starts: Iterable[_Reached], nested: set[int], rows: Container[str] = ()
+    ) -> Iterator[_Reached]:
+        """Yields the nodes and all below them, except for what is documented elsewhere.
+
+        That is each named type, the nodes of `nested` objects, and the keys that have `rows` in a table.
+        """
+        for route, node in starts:
+            keywords = [step.keyword for step in route]
+            is_field = keywords[-1:] == ["properties"] and _IN_PLACE.issuperset(keywords[:-1])
+            has_row = is_field and route[-1].key in rows
+            if not (id(node) in nested or (route and self._is_named(node)) or has_row):
+                yield route, node
+                yield from self._walk(self._children(route, node), nested, rows)
+
+    def _branches(self, route: _Route, node: Node) -> Iterator[_Reached]:
+        """Yields the subschemas below the node that apply to the same value, but only in some cases."""
+        for longer, child in self._children(route, node):
+            if longer[-1].keyword in (_IN_PLACE if route else _BRANCHING):
+                yield longer, child
+                yield from self._branches(longer, child)
+
+    def _collect(
+        self,
+        description: str,
+        reached: Iterable[_Reached],
+        owners: Sequence[Node],
+        overridden: Container[int] = (),
+    ) -> Documentation:
+        """Sorts what the nodes say. `owners` are those of the type, or of the object that has the field."""
+        values, details, keywords = [], [], []
+        for route, node in reached:
+            text = tidy_description(node) if route or id(node) not in overridden else ""
+            if _is_listed_constant(route, node):
+                value = value_in_words(listed_values(node)[0])
+                values.append(ValueRow(value, text or node.get("title", ""), is_deprecated([node])))
+            elif text and text != description:
+                details.append(Detail(self._subject_of(route, owners), text))
+            for key, value in own_keywords(self._model.schema, node).items():
+                words = say(Say.KEYWORD, Code(key), Code(brief(value, _MAX_VALUE_LENGTH)))
+                subject = self._subject_of(route, owners)
+                keywords.append(say(Say.KEYWORD, subject, words) if subject else words)
+        is_described = any(value.description or value.deprecated for value in values)
+        return Documentation(
+            description,
+            tuple(dict.fromkeys(values if is_described else ())),
+            tuple(dict.fromkeys(details)),
+            tuple(dict.fromkeys(keywords)),
+        )
+
+    def _subject_of(self, route: _Route, owners: Sequence[Node]) -> Span | None:
+        """Says what the subschema at the end of the route is about."""
+        known = Known(self._model.schema, owners)
+        if route and id(route[0].parent) not in map(id, known.parts):
+            known = Known(known.schema)
+        subjects = []
+        for step in route:
+            known = known.also(step.parent)
+            if step.keyword not in ("allOf", "$ref"):
+                subjects.append(self._step_in_words(*step, known))
+            if step.keyword not in _IN_PLACE:
+                known = known.of_field(step.key) if step.keyword == "properties" else Known(known.schema)
+        return series(subjects, Join.COMMA) if subjects else None
+
+    def _step_in_words(self, parent: Node, keyword: str, key: Json, known: Known) -> Span:
+        match keyword:
+            case "anyOf" | "oneOf":
+                name = self._wording.name_of(parent[keyword][key])
+                if name and name != Code("object"):
+                    return say(Say.ABOUT_BRANCH, name)
+                return say(Say.ABOUT_ALTERNATIVE, Text(str(key + 1)))
+            case "if" | "then" | "else" | "dependentSchemas":
+                return self._wording.premise(parent, keyword, key, known)
+            case "prefixItems":
+                return say(Say.ABOUT_ITEM, Text(str(key + 1)))
+            case "patternProperties":
+                return say(Say.ABOUT_MATCHING_FIELDS, Code(key))
+            case "additionalProperties" | "unevaluatedProperties":
+                has_declared = "properties" in parent or "patternProperties" in parent
+                return say(Say.ABOUT_OTHER_FIELDS if has_declared else Say.ABOUT_VALUES)
+            case "properties":
+                return Code(key)
+        return say(_SUBJECTS[keyword])
+
+
+class _SectionWriter:
     """Makes the sections of one model."""
 
     def __init__(self, model: TypedModel) -> None:
         self._model = model
         self._wording = Wording(model)
-        self._remarks = RemarkFinder(model)
-        self._names = set(model.definitions)
-        self._branches: dict[tuple[Object, str], list[tuple[Span, Shape]]] = {}
+        self._documenter = Documenter(model)
+        self._headings = set(model.definitions)
+        self._branches: dict[tuple[Object, str], list[tuple[Span, Shape]]] = defaultdict(list)
+        """For a field that is a different object in different branches: when each applies, and its shape."""
         self._applies: dict[Shape, dict[Span, None]] = defaultdict(dict)
         self.nested: dict[str, list[Object]] = {}
-        """For each definition, the objects that have a section below it."""
+        """The objects that have a section below each definition."""
         for name, definition in model.definitions.items():
-            own = own_object(definition.shape)
-            self.nested[name] = list(self._inside(own) if own else self._new_objects([definition.shape]))
+            described = own_object(definition.shape)
+            self.nested[name] = list(
+                self._inside(described) if described else self._new_objects([definition.shape])
+            )
+
+    def section(self, definition: Definition) -> TypeSection:
+        shape, nodes = definition.shape, definition.nodes
+        tabled = own_object(self._model.resolved(shape))
+        documentation = self._documenter.of_type(definition)
+        return TypeSection(
+            **vars(documentation),
+            name=definition.name,
+            deprecated=is_deprecated(nodes),
+            type=None if own_object(shape) else type_in_words(shape, nodes=nodes),
+            fields=tuple(self._rows(tabled)) if tabled else (),
+            conditions=(*self._wording.conditions(nodes, shape), *documentation.custom_keywords),
+            applies=tuple(self._applies.get(shape, ())),
+        )
 
     def _new_objects(self, shapes: Iterable[Shape]) -> Iterator[Object]:
-        for part in objects_in(shapes):
-            if part.name and part.name not in self._names:
-                self._names.add(part.name)
-                yield part
-                yield from self._inside(part)
+        """Yields the objects in the shapes that have no section yet, each before those inside it."""
+        for shape in objects_in(shapes):
+            if shape.name and shape.name not in self._headings:
+                self._headings.add(shape.name)
+                yield shape
+                yield from self._inside(shape)
 
     def _inside(self, owner: Object) -> Iterator[Object]:
-        """The code has an object for each mix of branches, even an impossible one. Here each is alone."""
+        """Yields the new objects in an object's fields.
+
+        The code has an object for each mix of branches, even an impossible one. The reference shows one for
+        each branch alone.
+        """
         for field in owner.fields:
             shapes = [field.shape]
-            if len({case.shape for case in field.cases}) > 1 and any(
-                objects_in(c.shape for c in field.cases)
-            ):
-                general = self._model.shape_of(self._wording.logic.case(owner.nodes).member(field.key))
-                found = self._remarks.branches_of(owner, field.key)
-                branches = list(dict.fromkeys((when, self._model.shape_of(nodes)) for when, nodes in found))
-                self._branches[owner, field.key] = branches
+            case_shapes = {case.shape for case in field.cases}
+            if len(case_shapes) > 1 and any(objects_in(case_shapes)):
+                general = self._model.shape_of(self._model.logic.case(owner.nodes).member(field.key))
+                branches = dict.fromkeys(
+                    (when, self._model.shape_of(nodes))
+                    for when, nodes in self._documenter.branches_of(owner, field.key)
+                )
+                self._branches[owner, field.key] = list(branches)
                 shapes = [general, *(shape for _, shape in branches)]
                 for when, shape in branches:
                     for part in set(objects_in([shape])).difference(objects_in([general])):
                         self._applies[part][say(Join.COMMA, Code(field.key), when)] = None
             yield from self._new_objects(shapes)
         yield from self._new_objects([owner.others])
-
-    def section(self, name: str, shape: Shape, nodes: Sequence[Node]) -> TypeSection:
-        own = own_object(shape)
-        shown = own or own_object(self._model.resolved(shape))
-        remarks = self._remarks.of_type(nodes, shape)
-        return TypeSection(
-            name,
-            remarks.description,
-            is_deprecated(nodes),
-            None if own else type_in_words(shape, nodes=nodes),
-            tuple(self._rows(shown)) if shown else (),
-            remarks.values,
-            remarks.details,
-            (*self._wording.conditions(nodes, shape), *remarks.keywords),
-            tuple(self._applies.get(shape, ())),
-        )
 
     def _rows(self, owner: Object) -> Iterator[FieldRow]:
         general, in_unions, anywhere = (
@@ -390,172 +451,117 @@ class SectionWriter:
                 union(case.shape for case in declaring) if declaring and field.shape == ANY else field.shape
             )
             if shape != field.shape:
-                cases, notes = declaring, [say(Say.IN_SOME_CASES)] if len(declaring) < len(possible) else []
+                cases = declaring
+                notes = [say(Say.IN_SOME_CASES)] if len(declaring) < len(possible) else []
             else:
-                cases, notes = possible if possible and field.key not in general else [field], []
-            limits = [self._constraints(case) for case in cases]
-            constraints = [limit for limit in limits[0] if all(limit in each for each in limits)]
-            branches = self._branches.get((owner, field.key), [])
+                cases = possible if possible and field.key not in general else [field]
+                notes = []
+            branches = self._branches[owner, field.key]
+            branch_shapes = [shape for _, shape in branches]
             if branches and (field.key not in general or shape != field.shape):
                 others = [case.shape for case in cases if in_branches.isdisjoint(map(id, case.nodes))]
-                shape = union([*(each for _, each in branches), *(each for each in others if each != ANY)])
+                shape = union([*branch_shapes, *(other for other in others if other != ANY)])
             notes += [
-                say(Say.KEYWORD, when, type_in_words(each, self._names))
-                for when, each in branches
-                if any(part in self._applies for part in objects_in([each]))
+                say(Say.KEYWORD, when, type_in_words(branch, self._headings))
+                for when, branch in branches
+                if any(part in self._applies for part in objects_in([branch]))
             ]
-            remarks = self._remarks.of_field(owner, field, (each for _, each in branches))
-            nested = own_object(shape if branches else field.shape)
+            documentation = self._documenter.of_field(owner, field, branch_shapes)
             yield FieldRow(
-                field.key,
-                type_in_words(shape, self._names, field.nodes),
-                field.required,
-                all(is_deprecated(case.nodes) for case in cases),
-                (*constraints, *notes, *remarks.keywords),
-                remarks.description,
-                remarks.values,
-                remarks.details,
-                nested.name if nested and nested.name in self._names else None,
+                **vars(documentation),
+                name=field.key,
+                type=type_in_words(shape, self._headings, field.nodes),
+                required=field.required,
+                deprecated=all(is_deprecated(case.nodes) for case in cases),
+                constraints=(*self._common_constraints(cases), *notes, *documentation.custom_keywords),
             )
 
-    def _constraints(self, field: Field) -> list[Span]:
-        is_forbidden = self._model.resolved(field.shape) == NEVER and not any(map(unresolved_in, field.nodes))
-        return [] if is_forbidden else self._wording.constraints(field.nodes, field.shape)
+    def _common_constraints(self, cases: list[Field]) -> list[Span]:
+        """Lists the constraints that hold for a field in all its cases. A forbidden field has none."""
+        for case in cases:
+            if self._model.resolved(case.shape) == NEVER and not any(map(unresolved_in, case.nodes)):
+                return []
+        first, *others = (self._wording.constraints(case.nodes, case.shape) for case in cases)
+        return [constraint for constraint in first if all(constraint in other for other in others)]
 
 
-_MOST_MAPPED = {True: 3, False: 2}
-"""How many valid and invalid examples of a type are shown, of those that `[[examples]]` names."""
-_LONGEST_MAPPED = 5000
+def _nodes_of_objects(shapes: Iterable[Shape]) -> set[int]:
+    """Returns the `id()` of each subschema of the outermost objects in the shapes."""
+    return {id(node) for shape in objects_in(shapes) for node in shape.nodes}
 
 
-@dataclass(frozen=True)
-class Sample:
-    name: str
-    json: str
-    violations: tuple[Violation, ...]
-    """Empty for a valid example."""
+def _choices_on(route: _Route) -> list[tuple[int, str, Json]]:
+    """Lists the steps of the route that pick a branch, in a form that compares nodes by identity."""
+    return [(id(parent), keyword, key) for parent, keyword, key in route if keyword in _BRANCHING]
 
 
-@dataclass(frozen=True)
-class TypeEntry:
-    """A named type."""
-
-    section: TypeSection
-    nested: tuple[TypeSection, ...]
-    uses: tuple[str, ...]
-    used_by: tuple[str, ...]
-    typescript: str
-    samples: tuple[Sample, ...]
+def _common_prefix(one: _Route, other: _Route) -> _Route:
+    """Returns the first steps of a route, as far as the other has the same keywords and keys."""
+    pairs = takewhile(lambda pair: pair[0][1:] == pair[1][1:], zip(one, other, strict=False))
+    return tuple(step for step, _ in pairs)
 
 
-@dataclass(frozen=True)
-class Reference:
-    schema: Schema
-    model: TypedModel
-    title: str
-    """The schema's own title, or empty."""
-    description: str
-    identifier: str
-    entries: tuple[TypeEntry, ...]
-    nested: Mapping[str, Sequence[Object]]
-    """The objects that each entry's nested sections show."""
+def _is_listed_constant(route: _Route, node: Node) -> bool:
+    """Tells whether the node is a branch that allows one value, for the value itself or for its items."""
+    is_branch = bool(route) and route[-1].keyword in ("anyOf", "oneOf")
+    is_direct = all(step.keyword in ("anyOf", "oneOf", "allOf", "items") for step in route)
+    return is_branch and is_direct and len(listed_values(node)) == 1
 
 
-def build_reference(
-    schema: Schema, examples: Sequence[Example], model: TypedModel | None = None
-) -> Reference:
-    """The reference of a schema. An example whose verdict is not the one that it claims is left out."""
-    model = model or typed_model(schema)
-    sections = SectionWriter(model)
-    printer = TypeScript(model)
-    samples = _samples(model, examples)
-    uses = {name: _names_in(model, definition) for name, definition in model.definitions.items()}
-    used_by = defaultdict(list)
-    for name, targets in uses.items():
-        for target in targets:
-            used_by[target].append(name)
-    entries = tuple(
-        TypeEntry(
-            sections.section(name, definition.shape, definition.nodes),
-            tuple(sections.section(part.name, part, part.nodes) for part in sections.nested[name]),
-            uses[name],
-            tuple(used_by[name]),
-            printer.declarations(definition),
-            tuple(sorted(samples[name], key=lambda sample: bool(sample.violations))),
-        )
-        for name, definition in model.definitions.items()
-    )
-    entries = _with_remaining_descriptions(model, entries)
-    written = schema.root.written if isinstance(schema.root.written, dict) else {}
-    identifier = written.get(schema.dialect.id_keyword, "")
-    title, description = schema.root.get("title", ""), description_of([schema.root])
-    return Reference(schema, model, title, description, identifier, entries, sections.nested)
-
-
-def heading_anchors(reference: Reference) -> dict[str, str]:
-    """Each heading's anchor, as GitHub and rehype-slug number them."""
-    taken = Counter(["overview"])
-    anchors = {}
-    for entry in reference.entries:
-        for section in (entry.section, *entry.nested):
-            slug = section.name.lower()
-            anchors[section.name] = f"{slug}-{taken[slug]}" if taken[slug] else slug
-            taken[slug] += 1
-    return anchors
-
-
-def _with_remaining_descriptions(model: TypedModel, entries: Sequence[TypeEntry]) -> tuple[TypeEntry, ...]:
-    """A description that found no other place goes to its type, under its pointer in the schema."""
-    sections = (section for entry in entries for section in (entry.section, *entry.nested))
-    shown = {"", *(text for section in sections for text in section.descriptions())}
-    completed = []
+def _with_remaining_descriptions(model: TypedModel, entries: Sequence[TypeEntry]) -> Iterator[TypeEntry]:
+    """Adds each description that found no other place to its type, under its pointer in the schema."""
+    sections = [section for entry in entries for section in (entry.section, *entry.nested)]
+    shown = {""}
+    for part in (*sections, *(row for section in sections for row in section.fields)):
+        shown.add(part.description)
+        shown.update(row.description for row in part.values)
+        shown.update(detail.description for detail in part.details)
     for entry in entries:
         nodes = model.definitions[entry.section.name].nodes
-        remaining = []
-        for node in gather(model.schema, nodes, keywords.VALIDATION, stop_at=model.definitions):
-            text = own_description(node)
+        details = entry.section.details
+        for node in gather(model.schema, nodes, VALIDATION, stop_at=model.definitions):
+            text = tidy_description(node)
             if text not in shown:
                 shown.add(text)
-                remaining.append(Detail(Code(f"#{node.origin.pointer}"), text))
-        section = replace(entry.section, details=(*entry.section.details, *remaining))
-        completed.append(replace(entry, section=section))
-    return tuple(completed)
+                details += (Detail(Code(f"#{node.origin.pointer}"), text),)
+        yield replace(entry, section=replace(entry.section, details=details))
 
 
-def _names_in(model: TypedModel, definition: Definition) -> tuple[str, ...]:
-    """The definitions that this one holds or builds on."""
+def _types_used_by(model: TypedModel, definition: Definition) -> tuple[str, ...]:
+    """Lists the other definitions that this one holds or builds on."""
     held = [shape.name for shape in walk(definition.shape, set()) if isinstance(shape, Named)]
     referred = [part.ref for node in definition.nodes for part in node.walk() if part.ref]
     names = dict.fromkeys([*held, *referred])
     return tuple(name for name in names if name != definition.name and name in model.definitions)
 
 
-def _samples(model: TypedModel, examples: Sequence[Example]) -> dict[str, list[Sample]]:
-    schema, validator = model.schema, FastValidator(model.schema)
-    inline: list[tuple[str, str, Json, bool]] = [
-        (name, "", value, True) for name, node in schema.types.items() for value in node.get("examples", ())
-    ]
+def _samples(schema: Schema, examples: Sequence[Example]) -> dict[str, list[Sample]]:
+    """Returns the examples to show for each type: from files, and then from its `examples` keyword."""
+    validator = FastValidator(schema)
     samples = defaultdict(list)
-    for name, label, value, meant_valid in [
-        *((e.type_name, e.name, e.file.value, e.meant_valid) for e in _shown(examples, validator)),
-        *inline,
-    ]:
-        if validator.accepts(name, value) == meant_valid:
-            violations = () if meant_valid else tuple(find_violations(schema, name, value))
-            samples[name].append(Sample(label, _printed(value), violations))
+    for example in _chosen_examples(examples, validator):
+        name, value = example.type_name, example.file.value
+        violations = () if example.meant_valid else find_violations(schema, name, value)
+        samples[name].append(Sample(example.name, _printed(value), tuple(violations)))
+    for name, node in schema.types.items():
+        valid = (value for value in node.get("examples", ()) if validator.accepts(name, value))
+        samples[name] += (Sample("", _printed(value), ()) for value in valid)
     return samples
 
 
-def _shown(examples: Sequence[Example], validator: FastValidator) -> Iterator[Example]:
-    """Each example in a type's folder, and the few smallest of the mapped ones."""
-    yield from (example for example in examples if not example.is_mapped)
+def _chosen_examples(examples: Sequence[Example], validator: FastValidator) -> Iterator[Example]:
+    """Yields each correct example in a type's folder, and the few smallest of the mapped ones."""
+
+    def is_correct(example: Example) -> bool:
+        return validator.accepts(example.type_name, example.file.value) == example.meant_valid
+
+    yield from (example for example in examples if not example.is_mapped and is_correct(example))
     mapped = [(_printed(example.file.value), example) for example in examples if example.is_mapped]
-    taken: dict[tuple[str, bool], set[str]] = defaultdict(set)
+    chosen: dict[tuple[str, bool], set[str]] = defaultdict(set)
     for text, example in sorted(mapped, key=lambda pair: len(pair[0])):
-        texts = taken[example.type_name, example.meant_valid]
-        fits = len(text) <= _LONGEST_MAPPED and len(texts) < _MOST_MAPPED[example.meant_valid]
-        is_right = fits and validator.accepts(example.type_name, example.file.value) == example.meant_valid
-        if is_right and text not in texts:
+        texts = chosen[example.type_name, example.meant_valid]
+        fits = len(text) <= _MAX_MAPPED_LENGTH and len(texts) < _MAX_MAPPED_EXAMPLES[example.meant_valid]
+        if fits and text not in texts and is_correct(example):
             texts.add(text)
             yield example
 

@@ -1,27 +1,20 @@
-"""The typed model: what a type system can say of a schema.
+"""Defines the typed model: what a type system can say of a schema.
 
-A shape accepts every value that its schema accepts, and may accept more.
-
-What the subschemas of a type or field say about it, beyond its shape.
-
-`{@link X}` in descriptions.
-
-How the objects of a model are used, which decides how TypeScript declares them.
-
-Which named objects an object can be declared to extend, so that the schema's `allOf` shows in code.
+Each type has a *shape*, which accepts every value that its schema accepts, and may accept more.
+`Hierarchy` finds the named objects that an object can extend, so that the schema's `allOf` shows in code.
 """
 
 import dataclasses
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
-from specmill.schema.examples import find_type
-from specmill.schema.model import Node, Schema
-from specmill.schema.values import Json, identity, kind_of
+from specmill.generate.cases import Logic
+from specmill.schema.model import Node, Schema, description_of, with_all_of
+from specmill.schema.values import Json, kind_of
 
 
 @dataclass(frozen=True)
@@ -37,19 +30,21 @@ BOOLEAN, NULL = Primitive("boolean"), Primitive("null")
 @dataclass(frozen=True)
 class Const:
     value: Json = dataclasses.field(compare=False)
-    key: object = dataclasses.field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "key", identity(self.value))
+    key: Hashable
+    """The `identity` of the value, by which constants are compared."""
 
 
 @dataclass(frozen=True)
 class Named:
+    """A reference to a definition."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Array:
+    """A tuple of the items in `prefix`, followed by any number of `rest`."""
+
     prefix: tuple["Shape", ...] = ()
     rest: "Shape" = ANY
     min_items: int = 0
@@ -57,7 +52,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Map:
-    """The keys of an object that no field declares."""
+    """The values of an object's undeclared keys: by the pattern that a key matches, or else `rest`."""
 
     rest: "Shape" = ANY
     patterns: tuple[tuple[str, "Shape"], ...] = ()
@@ -76,6 +71,8 @@ class Field:
 
 @dataclass(eq=False)
 class Object:
+    """An object with declared fields. Two objects are equal only if they are the same."""
+
     fields: tuple[Field, ...]
     others: Map
     variants: tuple[tuple[Field, ...], ...]
@@ -83,7 +80,7 @@ class Object:
     nodes: tuple[Node, ...]
     """The subschemas that a value satisfies."""
     expects_other_keys: bool
-    """Whether the schema itself speaks of undeclared keys, or declares none. Elsewhere one is a typo."""
+    """Whether the schema has a rule for undeclared keys, or declares no key. If not, such a key is a typo."""
     name: str = ""
 
 
@@ -99,39 +96,53 @@ _ALL_BUT_OBJECTS: frozenset[Shape] = frozenset({STRING, NUMBER, BOOLEAN, NULL, A
 
 @dataclass(frozen=True)
 class Definition:
+    """A type that the generated code declares under a name."""
+
     name: str
     shape: Shape
     nodes: tuple[Node, ...]
-    nested: tuple[Object, ...]
-    """The objects that have no definition of their own and first appear inside this one."""
+    nested: tuple["Definition", ...] = ()
+    """The objects that the schema does not name, and that first appear inside this type."""
 
 
 @dataclass(frozen=True)
 class TypedModel:
     schema: Schema
+    logic: Logic
     definitions: Mapping[str, Definition]
     shape_of: Callable[[Sequence[Node]], Shape]
-    """The shape of any subschemas together. An object that no definition holds gets a name of its own."""
+    """Gives the shape of any subschemas together. An object that no definition holds gets a new name."""
+
+    def all_definitions(self) -> list[Definition]:
+        """Lists each definition after its nested ones."""
+        return [inner for outer in self.definitions.values() for inner in (*outer.nested, outer)]
 
     def all_shapes(self) -> list[Shape]:
-        """Every shape in every definition, each once."""
+        """Lists every shape in every definition, each once."""
         seen: set[int] = set()
         return [shape for definition in self.definitions.values() for shape in walk(definition.shape, seen)]
 
     def resolved(self, shape: Shape) -> Shape:
-        """The shape behind a name."""
+        """Follows names to the shape behind them."""
         while isinstance(shape, Named):
             shape = self.definitions[shape.name].shape
         return shape
 
+    def alternatives(self, shape: Shape) -> list[Shape]:
+        """Lists the resolved members of a union, with those of the unions that it names."""
+        shape = self.resolved(shape)
+        if not isinstance(shape, Union):
+            return [shape]
+        return [inner for member in shape.members for inner in self.alternatives(member)]
+
 
 def members_of(shape: Shape) -> tuple[Shape, ...]:
-    """The members of a union, or the shape itself."""
+    """Returns the members of a union, or else the shape alone."""
     return shape.members if isinstance(shape, Union) else (shape,)
 
 
 def union(shapes: Iterable[Shape]) -> Shape:
-    """The simplest shape that accepts what any of the shapes accepts."""
+    """Returns the simplest shape that accepts what any of the shapes accepts."""
     members = dict.fromkeys(member for shape in shapes for member in members_of(shape) if member != NEVER)
     if ANY in members or members.keys() >= _ALL_BUT_OBJECTS | {Map()}:
         return ANY
@@ -140,41 +151,38 @@ def union(shapes: Iterable[Shape]) -> Shape:
     return Union(tuple(members)) if len(members) > 1 else next(iter(members), NEVER)
 
 
-def untyped_object(shape: Shape) -> Object | None:
-    """The object in a schema that lists properties but no `type`, and so lets every other value pass."""
-    rest = set(members_of(shape)) - _ALL_BUT_OBJECTS
-    if len(rest) == 1 and len(members_of(shape)) > len(_ALL_BUT_OBJECTS):
-        return only if isinstance(only := rest.pop(), Object) else None
-    return None
-
-
 def own_object(shape: Shape) -> Object | None:
-    """The object that the shape describes, with or without a `type`. Names are not followed."""
-    return shape if isinstance(shape, Object) else untyped_object(shape)
+    """Returns the object that the shape describes, if it describes one. Names are not followed.
+
+    This includes an *untyped* object. Its schema lists properties but no `type`, so its shape is a union of
+    the object and every other kind of value.
+    """
+    if isinstance(shape, Union) and _ALL_BUT_OBJECTS.issubset(shape.members):
+        shape = union(set(shape.members) - _ALL_BUT_OBJECTS)
+    return shape if isinstance(shape, Object) else None
 
 
-def parts(shape: Shape) -> Iterator[Shape]:
-    """The shapes directly inside this one."""
+def parts(shape: Shape) -> list[Shape]:
+    """Lists the shapes directly inside this one."""
     match shape:
         case Array():
-            yield from (*shape.prefix, shape.rest)
+            return [*shape.prefix, shape.rest]
         case Map():
-            yield from (*(value for _, value in shape.patterns), shape.rest)
+            return [*(value for _, value in shape.patterns), shape.rest]
         case Object():
-            yield from (each.shape for fields in (shape.fields, *shape.variants) for each in fields)
-            yield shape.others
-        case Union():
-            yield from shape.members
+            fields = chain(shape.fields, *shape.variants)
+            return [*(field.shape for field in fields), shape.others]
+    return list(shape.members) if isinstance(shape, Union) else []
 
 
 def objects_in(shapes: Iterable[Shape]) -> Iterator[Object]:
-    """The outermost objects in the shapes. Names are not followed."""
+    """Yields the outermost objects in the shapes. Names are not followed."""
     for shape in shapes:
         yield from [shape] if isinstance(shape, Object) else objects_in(parts(shape))
 
 
 def walk(shape: Shape, seen: set[int]) -> Iterator[Shape]:
-    """The shape and all inside it that are not yet `seen`. Names are not followed."""
+    """Yields the shape and all inside it that are not yet `seen`. Names are not followed."""
     if id(shape) not in seen:
         seen.add(id(shape))
         yield shape
@@ -182,101 +190,11 @@ def walk(shape: Shape, seen: set[int]) -> Iterator[Shape]:
             yield from walk(part, seen)
 
 
-def own_parts(nodes: Sequence[Node]) -> Iterator[Node]:
-    """The nodes and their `allOf` members, the most specific first. References are not followed."""
-    for node in reversed(nodes):
-        yield from node.walk({"allOf"})
-
-
-def own_description(node: Node) -> str:
-    """The node's description without spare white space, or an empty string."""
-    return "\n".join(line.rstrip() for line in node.get("description", "").strip().splitlines())
-
-
-def description_of(nodes: Sequence[Node]) -> str:
-    """The most specific description, or an empty string."""
-    return next(filter(None, map(own_description, own_parts(nodes))), "")
-
-
-def said_by(nodes: Sequence[Node]) -> dict[str, Json]:
-    """Each keyword of the nodes and their `allOf` members, with its most specific value."""
-    return {key: value for part in reversed(list(own_parts(nodes))) for key, value in part.items()}
-
-
-def is_deprecated(nodes: Sequence[Node]) -> bool:
-    """Whether any of the nodes, or of their `allOf` members, says so."""
-    return any(part.get("deprecated") for part in own_parts(nodes))
-
-
-LINK = re.compile(r"\{@link(?:code|plain)?\s+([^{}\s][^{}]{0,300})\}")
-_TARGET_AND_LABEL = re.compile(r"([^\s|]*)\s*\|?\s*(.*)", re.DOTALL)
-
-
-def read_link(inside: str, schema: Schema) -> tuple[str | None, str]:
-    """The target (a type, `Type.field` or a web address, if it is known) and the label."""
-    match = _TARGET_AND_LABEL.match(" ".join(inside.split()))
-    assert match
-    target, label = match.groups()
-    if re.match(r"https?://", target):
-        return target, label or target
-    name, dot, member = target.partition(".")
-    if name and re.fullmatch(r"[\w.]*", target) and (known := find_type(schema, name)):
-        return known + dot + member, label or known + dot + member
-    # Schemas exported from TypeScript run the label into the name: {@link PingRequestping}.
-    for end in range(len(target) - 1, 0, -1):
-        if (
-            target[:end] in schema.types
-            and (target[end].islower() or target[end] == "`")
-            and len(target) - end > 2
-        ):
-            return target[:end], f"{target[end:]} {label}".strip()
-    return None, label or target
-
-
-def replace_links(text: str, schema: Schema, spell: Callable[[str | None, str], str]) -> str:
-    """The text with each link replaced by `spell(target, label)`."""
-    return LINK.sub(lambda match: spell(*read_link(match[1], schema)), text)
-
-
-def passed_as_maps(model: TypedModel) -> set[Object]:
-    """The objects that code will pass where any keys are allowed, which TypeScript refuses for an interface.
-
-    An object that declares every field of another one is taken for a special case of it, as a request
-    for one method is of the general request. Then its `params` must fit the other's map of any keys.
-    """
-    objects = [shape for shape in model.all_shapes() if isinstance(shape, Object)]
-    declaring: dict[str, set[Object]] = defaultdict(set)
-    for shape in objects:
-        for field in shape.fields:
-            declaring[field.key].add(shape)
-    passed: set[Object] = set()
-    for general in objects:
-        maps = {field.key for field in general.fields if model.resolved(field.shape) == Map()}
-        is_open = general.expects_other_keys and general.others == Map()
-        if not (maps or is_open):
-            continue
-        special = set.intersection(*(declaring[field.key] for field in general.fields)) - {general}
-        if is_open:
-            passed |= special
-        for field in (field for shape in special for field in shape.fields if field.key in maps):
-            passed.update(_objects_in(model, field.shape))
-    return {shape for shape in passed if not shape.expects_other_keys}
-
-
-def _objects_in(model: TypedModel, shape: Shape) -> Iterator[Object]:
-    for member in members_of(model.resolved(shape)):
-        resolved = model.resolved(member)
-        if isinstance(resolved, Object):
-            yield resolved
-        elif resolved is not member:
-            yield from _objects_in(model, resolved)
-
-
 class Hierarchy:
-    """The bases of each object, where a type checker will agree that it narrows them.
+    """Finds the bases of each object, where a type checker will agree that the object narrows them.
 
     A `structural` language (TypeScript) compares objects by their fields, and lets a list of a narrow type
-    stand for a list of a wide one. Python does neither. `may_extend(base, child)` adds further terms.
+    stand for a list of a wide one. Python does neither. `may_extend(base, child)` adds further rules.
     """
 
     def __init__(
@@ -290,71 +208,70 @@ class Hierarchy:
         self._stand_ins: dict[Object, type] = {}
 
     def bases(self, child: Object) -> list[Object]:
-        """The direct bases, none of which extends another."""
+        """Lists the direct bases, none of which extends another."""
         if child not in self._bases:
-            # A recursive field that asks meanwhile hears of no bases, which is the cautious answer.
+            # A recursive field that asks in the meantime gets no bases, which is the cautious answer.
             self._bases[child] = []
-            sound = [base for base in self._candidates(child) if self._extends(child, base)]
-            further = {ancestor for base in sound for ancestor in self.ancestors(base)}
-            direct = [base for base in sound if base not in further]
-            self._bases[child] = direct if self._structural else self._in_one_order(child, direct)
+            sound = [base for base in self._candidates(child) if self._covers(child, base, self._overrides)]
+            indirect = {ancestor for base in sound for ancestor in self._ancestors(base)}
+            direct = [base for base in sound if base not in indirect]
+            self._bases[child] = direct if self._structural else self._linearizable(child, direct)
         return self._bases[child]
 
-    def ancestors(self, child: Object) -> set[Object]:
-        """The bases, their bases, and so on."""
-        found = list(self.bases(child))
-        for each in found:
-            found += [base for base in self.bases(each) if base not in found]
-        return set(found)
-
-    def own_fields(self, child: Object) -> list[Field]:
-        """The fields to declare: those that are new, or that differ from what some base says."""
-        inherited: dict[str, list[Field]] = {}
+    def fields_to_declare(self, child: Object) -> list[Field]:
+        """Lists the fields that are new, or whose type or description differs from that in some base."""
+        inherited = defaultdict(set)
         for base in self.bases(child):
             for field in base.fields:
-                inherited.setdefault(field.key, []).append(field)
+                inherited[field.key].add((field, description_of(field.nodes)))
+        return [
+            field for field in child.fields if inherited[field.key] != {(field, description_of(field.nodes))}
+        ]
 
-        def is_inherited(field: Field) -> bool:
-            text = description_of(field.nodes)
-            above = inherited.get(field.key, [])
-            return bool(above) and all(each == field and description_of(each.nodes) == text for each in above)
+    def _ancestors(self, child: Object) -> list[Object]:
+        ancestors = list(self.bases(child))
+        for ancestor in ancestors:
+            ancestors += [base for base in self.bases(ancestor) if base not in ancestors]
+        return ancestors
 
-        return [field for field in child.fields if not is_inherited(field)]
-
-    def _in_one_order(self, child: Object, bases: list[Object]) -> list[Object]:
-        """As many of the bases as Python can put into one order of lookup, found by trying empty classes."""
-        kept: list[Object] = []
+    def _linearizable(self, child: Object, bases: list[Object]) -> list[Object]:
+        """Keeps the bases that Python can put into one method resolution order, by trying empty classes."""
+        usable: list[Object] = []
         self._stand_ins[child] = type("StandIn", (), {})
         for base in bases:
             with suppress(TypeError, KeyError):
-                above = tuple(self._stand_ins[each] for each in (*kept, base))
-                self._stand_ins[child] = type("StandIn", above, {})
-                kept.append(base)
-        return kept
+                classes = tuple(self._stand_ins[shape] for shape in (*usable, base))
+                self._stand_ins[child] = type("StandIn", classes, {})
+                usable.append(base)
+        return usable
 
     def _candidates(self, child: Object) -> list[Object]:
-        definitions = self._model.definitions
-        names = (part.ref for node in child.nodes for part in own_parts([node]) if part.ref in definitions)
-        shapes = (self._resolved(definitions[str(name)].shape) for name in names)
-        return list(dict.fromkeys(each for each in shapes if isinstance(each, Object) and each is not child))
+        """Lists the named objects that the child's schema refers to, directly or under `allOf`."""
+        names = [part.ref for part in with_all_of(child.nodes[::-1]) if part.ref]
+        shapes = dict.fromkeys(
+            self._resolved(Named(name)) for name in names if name in self._model.definitions
+        )
+        return [shape for shape in shapes if isinstance(shape, Object) and shape is not child]
 
-    def _extends(self, child: Object, base: Object) -> bool:
-        if not self._may_extend(base, child):
-            return False
-        own = {field.key: field for field in child.fields}
-        return all(field.key in own and self._overrides(own[field.key], field) for field in base.fields)
+    def _covers(self, child: Object, base: Object, fits: Callable[[Shape, Shape], bool]) -> bool:
+        """Tells whether the child has each field of the base, no less required, with a shape that `fits`."""
+        fields = {field.key: field for field in child.fields}
+        return self._may_extend(base, child) and all(
+            field.key in fields
+            and fields[field.key].required >= field.required
+            and fits(fields[field.key].shape, field.shape)
+            for field in base.fields
+        )
 
-    def _overrides(self, field: Field, above: Field) -> bool:
-        if above.required and not field.required:
-            return False
-        if self._structural and self._resolved(above.shape) == Map():
-            # The printer declares an object in this place so that it fits a map.
-            members = members_of(self._resolved(field.shape))
+    def _overrides(self, shape: Shape, inherited: Shape) -> bool:
+        if self._structural and self._resolved(inherited) == Map():
+            # The TypeScript printer declares an object in this place so that it fits a map.
+            members = members_of(self._resolved(shape))
             return all(isinstance(self._resolved(member), Object | Map) for member in members)
-        return self._narrows(field.shape, above.shape)
+        return self._narrows(shape, inherited)
 
     def _narrows(self, narrow: Shape, wide: Shape) -> bool:
-        """Whether the checker is sure to take `narrow` for `wide`."""
+        """Tells whether the type checker is sure to accept `narrow` where `wide` is expected."""
         pair = self._resolved(narrow), self._resolved(wide)
         if pair not in self._answers:
             # If recursion leads back to this pair, the cautious answer is no.
@@ -363,38 +280,28 @@ class Hierarchy:
         return self._answers[pair]
 
     def _compare(self, narrow: Shape, wide: Shape) -> bool:
-        if narrow in (wide, NEVER) or wide == ANY:
+        if narrow in (wide, NEVER) or wide == ANY or (narrow, wide) == (INTEGER, NUMBER):
             return True
         match narrow, wide:
-            case Union(), _:
-                return all(self._narrows(member, wide) for member in members_of(narrow))
-            case _, Union():
-                return any(self._narrows(narrow, member) for member in members_of(wide))
-            case Const(value=value), Primitive():
+            case Union(members), _:
+                return all(self._narrows(member, wide) for member in members)
+            case _, Union(members):
+                return any(self._narrows(narrow, member) for member in members)
+            case Const(value), Primitive():
                 return self._narrows(Primitive(kind_of(value)), wide)
-            case (Array(), Array(prefix=(), min_items=least, rest=rest)) if not (least and self._structural):
-                return self._holds_only(narrow, rest)
-            case (Map(), Map(patterns=(), rest=rest)):
-                return self._holds_only(narrow, rest)
-            case (Object() as child, Object() as base):
-                return base in self.ancestors(child) or self._has_fields_of(child, base)
-        return (narrow, wide) == (INTEGER, NUMBER)
-
-    def _holds_only(self, container: Shape, wide: Shape) -> bool:
-        if self._structural:
-            return all(self._narrows(part, wide) for part in parts(container))
-        return wide == ANY or set(parts(container)) == {wide}
-
-    def _has_fields_of(self, child: Object, base: Object) -> bool:
-        own = {field.key: field for field in child.fields}
-        return (self._structural and self._may_extend(base, child)) and all(
-            field.key in own
-            and own[field.key].required >= field.required
-            and self._narrows(own[field.key].shape, field.shape)
-            for field in base.fields
-        )
+            case Array(), Array(prefix=(), min_items=least) if least and self._structural:
+                return False
+            case (Array(), Array(prefix=(), rest=rest)) | (Map(), Map(patterns=(), rest=rest)):
+                if self._structural:
+                    return all(self._narrows(part, rest) for part in parts(narrow))
+                return rest == ANY or set(parts(narrow)) == {rest}
+            case Object() as child, Object() as base:
+                return base in self._ancestors(child) or (
+                    self._structural and self._covers(child, base, self._narrows)
+                )
+        return False
 
     def _resolved(self, shape: Shape) -> Shape:
-        """In Python, a schema that lists properties but no type is a class like any other."""
+        """Follows names. In Python, an untyped object is a class like any other."""
         shape = self._model.resolved(shape)
         return shape if self._structural else own_object(shape) or shape

@@ -1,25 +1,7 @@
-"""The one list of generated files.
+"""Reads `specmill.toml`, and declares each of its tables as a `Table`.
 
-To add an output, add its line here, and a module of the same name with a `render` function to
-`generate/targets/`. The list stands this low because settings and links need the names too.
-
-Reads `specmill.toml`. Each part declares its own table as a `Table` subclass.
-
-The `[schema]` table and the `[[examples]]` entries of `specmill.toml`.
-
-The `[docs]` table of `specmill.toml`.
-
-The `[generate]` settings.
-
-The `[diff]` table of specmill.toml.
-
-The `[release]` table of specmill.toml.
-
-The `[translations]` table of `specmill.toml`.
-
-The `[site]` table of `specmill.toml`.
-
-The `[[rules]]` entries of specmill.toml, which raise, lower or turn off findings by rule and by path.
+To add a setting, add a field to its table and run `make reference`, which writes the manual's page from the
+descriptions here. `RuleLevels` applies `[[rules]]`, which raises, lowers or turns off findings.
 """
 
 import posixpath
@@ -37,43 +19,69 @@ from specmill.core.files import as_text, relative_name
 from specmill.core.findings import Finding, Level, SpecmillError
 from specmill.repo.version import PathPattern
 
-OUTPUT_FILES = {"typescript": "schema.ts", "mdx": "schema.mdx", "python": "models.py"}
-"""For each target, the file that it writes."""
-
-
 SETTINGS_FILE = "specmill.toml"
 TABLES = ("schema", "examples", "docs", "generate", "diff", "release", "translations", "site", "rules")
+DRAFT = "draft"
+LATEST = "latest"
+SCHEMA_FILE = "schema.json"
+
+OUTPUT_FILES = {
+    "typescript": "schema.ts",
+    "mdx": "schema.mdx",
+    "python": "models.py",
+}
+"""The file that each module of `generate/targets/` writes. That package says how to add one."""
+_COPYABLE = (SCHEMA_FILE, *OUTPUT_FILES.values())
+
+State = Literal["missing", "current", "outdated", "unverified", "orphan"]
+"""The state of a translation."""
+
+_PROTECTED = {
+    "a changed release": ("frozen-", "pages-not-frozen"),
+    "active content": ("active-",),
+    "a stale output": ("output-stale", "output-missing", "output-foreign"),
+    "something that is not read": (
+        *("file-", "git-", "settings-", "mkdocs-config", "build-failed", "submodule-missing", "nothing-read"),
+        *("json-syntax", "json-value", "json-too-deep", "yaml-syntax", "po-invalid"),
+        *("schema-unread", "schema-ignored", "schema-misnamed", "schema-too-complex", "ref-loop"),
+        *("page-encoding", "page-too-", "page-twice", "front-matter-", "record-", "source-unreadable"),
+        *("language-misread", "language-twice"),
+    ),
+}
+"""The rules that nothing may hide, as prefixes of their names, grouped by what they report."""
+_PROTECTED_AS_ERRORS = ("json-duplicate-key", "yaml-version", "ref-dangling", "ref-outside", "ref-ambiguous")
+"""Where one of these rules is an error, its file was not read. In a released schema it is a warning."""
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    """Describe each field with `Annotated[..., msgspec.Meta(description=...)]`, for the manual."""
+    """A table of settings. Each field is `Annotated` with a `Meta(description=...)`, for the manual."""
 
 
-T = TypeVar("T", bound=Table)
+_T = TypeVar("_T", bound=Table)
 
 
 def with_listed(settings: bytes, table: str, key: str, values: list[str]) -> bytes:
-    """The settings with more values in a list. No other byte changes."""
-    # Slow to import, and most commands only read.
+    """Returns the settings file with more values in one of its lists. No other byte changes."""
+    # tomlkit is slow to import, and most commands only read.
     import tomlkit
 
     text = settings.decode()
-    mark = text[: text.startswith("\ufeff")]
-    document: Any = tomlkit.parse(text.removeprefix(mark))
+    byte_order_mark = text[: text.startswith("\ufeff")]
+    document: Any = tomlkit.parse(text.removeprefix(byte_order_mark))
     document[table].setdefault(key, tomlkit.array()).extend(values)
     written = tomlkit.dumps(document)
     if text.count("\r\n") == text.count("\n") > 0:
         written = written.replace("\r\n", "\n").replace("\n", "\r\n")
-    return (mark + written).encode()
+    return (byte_order_mark + written).encode()
 
 
-def read_table(root: Path, name: str, table: type[T]) -> T:
-    """The table `name` of the settings of the repo at `root`, with its defaults filled in."""
+def read_table(root: Path, name: str, table: type[_T]) -> _T:
+    """Reads the table `name` from the settings of the repo at `root`, with its defaults filled in."""
     return _converted(root, f"[{name}]", _read(root).get(name, {}), table)
 
 
-def read_entries(root: Path, name: str, table: type[T]) -> tuple[T, ...]:
-    """As `read_table`, for a table that may be repeated: each `[[name]]`, in the order of the file."""
+def read_entries(root: Path, name: str, table: type[_T]) -> tuple[_T, ...]:
+    """Reads a table that may be repeated: each `[[name]]`, in the order of the file."""
     entries = _read(root).get(name, [])
     if not isinstance(entries, list):
         raise settings_error(root, f"`{name}` is a list of tables.", f"Start each entry with [[{name}]].")
@@ -84,7 +92,7 @@ def read_entries(root: Path, name: str, table: type[T]) -> tuple[T, ...]:
 
 
 def settings_error(root: Path, message: str, fix: str) -> SpecmillError:
-    """The error for settings that cannot be used."""
+    """Makes the error for settings that cannot be used."""
     return SpecmillError(Finding("settings-invalid", message, root / SETTINGS_FILE, fix=fix))
 
 
@@ -100,7 +108,7 @@ def _read(root: Path) -> dict[str, Any]:
     return tables
 
 
-def _converted(root: Path, heading: str, written: object, table: type[T]) -> T:
+def _converted(root: Path, heading: str, written: object, table: type[_T]) -> _T:
     try:
         return msgspec.convert(written, table)
     except msgspec.ValidationError as error:
@@ -108,11 +116,9 @@ def _converted(root: Path, heading: str, written: object, table: type[T]) -> T:
         raise settings_error(root, f"In {heading}: {error}.", f"Its settings are: {known}.") from error
 
 
-DRAFT = "draft"
-SCHEMA_FILE = "schema.json"
-
-
 class SchemaSettings(Table, frozen=True):
+    """The `[schema]` table."""
+
     files: Annotated[
         str | tuple[str, ...],
         Meta(
@@ -145,7 +151,7 @@ class SchemaSettings(Table, frozen=True):
 
 
 class ExampleSettings(Table, frozen=True):
-    """One `[[examples]]`."""
+    """One `[[examples]]` entry."""
 
     files: Annotated[
         str,
@@ -166,6 +172,8 @@ class ExampleSettings(Table, frozen=True):
 
 
 class DocsSettings(Table, frozen=True):
+    """The `[docs]` table."""
+
     folder: Annotated[
         str | None,
         Meta(
@@ -184,11 +192,9 @@ class DocsSettings(Table, frozen=True):
     ] = None
 
 
-LATEST = "latest"
-_COPYABLE = (SCHEMA_FILE, *OUTPUT_FILES.values())
-
-
 class Copy(Table, frozen=True):
+    """One `[[generate.copies]]` entry."""
+
     version: Annotated[str, Meta(description="A version's name, or `latest` for the newest release.")]
     to: Annotated[str, Meta(description="The folder that receives the files, relative to the repo.")]
     files: Annotated[
@@ -200,6 +206,8 @@ class Copy(Table, frozen=True):
 
 
 class PythonSettings(Table, frozen=True):
+    """The `[generate.python]` table."""
+
     names: Annotated[
         Literal["schema", "snake"],
         Meta(description="How attributes are spelled: as the schema's keys (`isError`), or as `is_error`."),
@@ -207,6 +215,8 @@ class PythonSettings(Table, frozen=True):
 
 
 class TypeScriptSettings(Table, frozen=True):
+    """The `[generate.typescript]` table."""
+
     extra_keys: Annotated[
         bool,
         Meta(description="Give every open object an index signature, so that undeclared keys compile."),
@@ -214,6 +224,8 @@ class TypeScriptSettings(Table, frozen=True):
 
 
 class GenerateSettings(Table, frozen=True):
+    """The `[generate]` table."""
+
     outputs: Annotated[
         tuple[str, ...], Meta(description="The outputs to write. The site serves the same ones.")
     ] = tuple(OUTPUT_FILES)
@@ -247,7 +259,10 @@ def _require_known(names: Iterable[str], known: Collection[str]) -> None:
 
 
 class CompatibilitySettings(Table, frozen=True):
-    """Each list holds type names, in which `*` stands for any text. A mode passes to what a type contains."""
+    """The `[diff.compatibility]` table.
+
+    Each list holds type names, in which `*` stands for any text. A type's mode passes to what it contains.
+    """
 
     forward: Annotated[
         tuple[str, ...],
@@ -284,7 +299,7 @@ class Waiver(Table, frozen=True):
 
 
 class DiffSettings(Table, frozen=True):
-    """What the schema promises, and which breaks are accepted."""
+    """The `[diff]` table: what the schema promises, and which breaks are accepted."""
 
     version_fields: Annotated[
         tuple[str, ...],
@@ -306,6 +321,8 @@ class DiffSettings(Table, frozen=True):
 
 
 class ReleaseSettings(Table, frozen=True):
+    """The `[release]` table."""
+
     tag: Annotated[
         str,
         Meta(
@@ -338,11 +355,9 @@ class ReleaseSettings(Table, frozen=True):
     ] = ""
 
 
-State = Literal["missing", "current", "outdated", "unverified", "orphan"]
-Failure = Literal["missing", "outdated", "unverified", "orphan"]
-
-
 class TranslationSettings(Table, frozen=True):
+    """The `[translations]` table."""
+
     base: Annotated[
         str | None, Meta(description="The language that the others are translated from. English by default.")
     ] = None
@@ -361,7 +376,7 @@ class TranslationSettings(Table, frozen=True):
         ),
     ] = ()
     fail_on: Annotated[
-        tuple[Failure, ...],
+        tuple[Literal["missing", "outdated", "unverified", "orphan"], ...],
         Meta(description="States that fail `specmill check`: missing, outdated, unverified, orphan."),
     ] = ()
     release_requires: Annotated[
@@ -385,6 +400,8 @@ def translation_settings(root: Path) -> TranslationSettings:
 
 
 class SiteSettings(Table, frozen=True):
+    """The `[site]` table."""
+
     enabled: Annotated[
         bool,
         Meta(description="Whether specmill builds the site. Turn it off where the repo has one of its own."),
@@ -398,25 +415,8 @@ class SiteSettings(Table, frozen=True):
     ] = ()
 
 
-_PROTECTED = {
-    "a changed release": ("frozen-", "pages-not-frozen"),
-    "active content": ("active-",),
-    "a stale output": ("output-stale", "output-missing", "output-foreign"),
-    "something that is not read": (
-        *("file-", "git-", "settings-", "mkdocs-config", "build-failed", "submodule-missing", "nothing-read"),
-        *("json-syntax", "json-value", "json-too-deep", "yaml-syntax", "po-invalid"),
-        *("schema-unread", "schema-ignored", "schema-misnamed", "schema-too-complex", "ref-loop"),
-        *("page-encoding", "page-too-", "page-twice", "front-matter-", "record-", "source-unreadable"),
-        *("language-misread", "language-twice"),
-    ),
-}
-"""How the names of the rules start that nothing may hide, by what they report."""
-_SLIPS = ("json-duplicate-key", "yaml-version", "ref-dangling", "ref-outside", "ref-ambiguous")
-"""Where one of these is an error, its file was not read. In a released schema it is only a warning."""
-
-
 class RuleSettings(Table, frozen=True):
-    """One `[[rules]]`."""
+    """One `[[rules]]` entry."""
 
     rule: Annotated[
         str,
@@ -445,13 +445,13 @@ class RuleSettings(Table, frozen=True):
 
 @dataclass(frozen=True)
 class RuleLevels:
-    """The level that a repo's settings give to each finding."""
+    """Gives each finding the level that a repo's `[[rules]]` ask for."""
 
     root: Path
     entries: tuple[RuleSettings, ...] = ()
 
     def level_of(self, rule: str, level: Level, path: Path | None) -> Level | None:
-        """What becomes of a finding that has `level` by default. None if it is turned off."""
+        """Returns the level of a finding that has `level` by default, or None if it is turned off."""
         for entry in reversed(self.entries):
             if fnmatchcase(rule, entry.rule) and self._covers(entry, path):
                 if entry.level != "error" and is_protected(rule, level):
@@ -460,7 +460,7 @@ class RuleLevels:
         return level
 
     def apply(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """The findings at their levels, without those that are turned off."""
+        """Yields the findings at their levels, without those that are turned off."""
         for finding in findings:
             if level := self.level_of(finding.rule, finding.level, finding.path):
                 yield finding if level == finding.level else replace(finding, level=level)
@@ -473,12 +473,12 @@ class RuleLevels:
 
 
 def is_protected(rule: str, level: Level) -> bool:
-    """Whether neither `[[rules]]`, a baseline nor a language's being prepared may hide such a finding."""
-    return bool(_protected_as(rule)) or (level == "error" and rule in _SLIPS)
+    """Tells whether such a finding must show despite `[[rules]]`, a baseline and `preparing`."""
+    return bool(_protected_as(rule)) or (level == "error" and rule in _PROTECTED_AS_ERRORS)
 
 
 def read_rule_levels(root: Path) -> RuleLevels:
-    """Those of the repo at `root`. An entry that could never do what it says is an error."""
+    """Reads the `[[rules]]` of the repo at `root`. An entry that could never do what it says is an error."""
     entries = read_entries(root, "rules", RuleSettings)
     for entry in entries:
         subject = _protected_as(entry.rule)
@@ -494,6 +494,7 @@ def read_rule_levels(root: Path) -> RuleLevels:
 
 
 def _protected_as(rule: str) -> str | None:
+    """Returns what a protected rule reports, such as "a stale output", or None for any other rule."""
     return next((subject for subject, starts in _PROTECTED.items() if rule.startswith(starts)), None)
 
 

@@ -1,4 +1,4 @@
-"""Reads a JSON or YAML file strictly, and knows the line of each value in it."""
+"""Parses a JSON or YAML file strictly, and knows the line of each value in it."""
 
 import json
 import math
@@ -7,17 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.sources import MAX_BYTES, FileSource
-from specmill.schema.values import DUPLICATE, LAST_COUNTS, Json, brief, child_pointer
+from specmill.schema.values import TOO_DEEP, Json, Rule, brief, child_pointer
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],\n]|[^\s"{}\[\],:]+')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,21 +24,29 @@ class JsonFile:
 
     path: Path
     shown: Path
-    """How messages name it: its path, or `v1.0:schema.json` for a file that comes from git."""
+    """How messages name the file: by its path, or `v1.0:schema.json` for a file that comes from git."""
     text: str
     value: Json
-    slips: tuple[tuple[Finding, str], ...] = ()
-    """Each mistake that `value` passes over, such as a repeated key, with what it assumes."""
+    mistakes: tuple[Finding, ...] = ()
+    """The recoverable mistakes: duplicate keys, and values that a declared YAML 1.1 reads differently."""
     yaml_lines: Mapping[str, int] = field(default_factory=dict)
+    """The line of each value by its pointer. It is empty for a file that was parsed as JSON."""
 
     def line(self, pointer: str) -> int:
-        """The line of the value at `pointer`, or of the nearest one around it that exists."""
+        """Returns the line of the value at `pointer`, or of its nearest ancestor that exists."""
         while pointer not in self._lines:
             pointer = pointer.rpartition("/")[0]
         return self._lines[pointer]
 
     def error(self, rule: str, pointer: str, message: str, fix: str | None = None) -> SpecmillError:
+        """Makes an error about the value at `pointer`."""
         return SpecmillError(Finding(rule, message, self.shown, self.line(pointer), pointer, fix))
+
+    def without_mistakes(self) -> "JsonFile":
+        """Returns the file itself, or raises its first recoverable mistake."""
+        if self.mistakes:
+            raise SpecmillError(self.mistakes[0])
+        return self
 
     @cached_property
     def _lines(self) -> Mapping[str, int]:
@@ -50,52 +56,52 @@ class JsonFile:
 
 
 def read_from(source: FileSource, path: Path, *, any_suffix: bool = False) -> JsonFile:
-    """Reads a file of a version. Its `slips` are left for the caller to judge.
+    """Reads a file of a version. Its `mistakes` are left for the caller to judge.
 
     With `any_suffix`, a file such as `x.cff` or `x.ipynb` is YAML unless it starts with a bracket.
     """
     data = source.read(path)
     if data is None:
-        raise SpecmillError(Finding("file-unreadable", "Cannot read it: there is no such file.", path))
+        raise _error(Rule.FILE_UNREADABLE, "Cannot read it: there is no such file.", path)
     return replace(_parse(data, source.shown(path), any_suffix), path=path)
 
 
 def read_json(path: Path) -> JsonFile:
-    """Reads a file from disk, as YAML if its name says so. Any fault raises."""
+    """Reads a file from disk, as YAML if its name says so. Any mistake raises."""
     try:
         with path.open("rb") as stream:
             return parse_json(stream.read(MAX_BYTES + 1), path)
     except OSError as error:
-        raise SpecmillError(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path)) from error
+        raise _error(Rule.FILE_UNREADABLE, f"Cannot read it: {error.strerror}.", path) from error
 
 
 def parse_json(data: bytes, path: Path) -> JsonFile:
-    """Parses `data`; `path` names it in messages. Any fault raises."""
-    return without_slips(_parse(data, path))
+    """Parses `data`, which messages call `path`. Any mistake raises."""
+    return _parse(data, path).without_mistakes()
 
 
-def without_slips(file: JsonFile) -> JsonFile:
-    """The file, unless it has a slip."""
-    if file.slips:
-        raise SpecmillError(file.slips[0][0])
-    return file
+def _error(
+    rule: Rule,
+    message: str,
+    path: Path,
+    line: int | None = None,
+    fix: str | None = None,
+) -> SpecmillError:
+    return SpecmillError(Finding(rule, message, path, line, fix=fix))
 
 
 def _parse(data: bytes, path: Path, any_suffix: bool = False) -> JsonFile:
-    def refuse(rule: str, message: str, fix: str, line: int | None = None) -> NoReturn:
-        raise SpecmillError(Finding(rule, message, path, line, fix=fix))
-
     if len(data) > MAX_BYTES:
-        refuse(
-            "file-too-large", f"The file is over the limit of {MAX_BYTES // 10**6} MB.", "Make it smaller."
-        )
+        message = f"The file is over the limit of {MAX_BYTES // 10**6} MB."
+        raise _error(Rule.FILE_TOO_LARGE, message, path, fix="Make it smaller.")
     try:
         text = re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
+        message = f"The file is not valid {error.encoding.upper()}."
         line = data.count(b"\n", 0, error.start) + 1
-        refuse("file-encoding", f"The file is not valid {error.encoding.upper()}.", "Save it as UTF-8.", line)
+        raise _error(Rule.FILE_ENCODING, message, path, line, "Save it as UTF-8.") from error
     if not text.strip():
-        refuse("file-empty", "The file is empty.", "Write a JSON value in it, such as {}.", 1)
+        raise _error(Rule.FILE_EMPTY, "The file is empty.", path, 1, "Write a JSON value in it, such as {}.")
     suffix = path.suffix.lower()
     looks_like_yaml = any_suffix and suffix != ".json" and not text.lstrip().startswith(("{", "["))
     # All JSON is YAML 1.2, but PyYAML refuses or misreads some of it, such as long keys and line separators.
@@ -103,25 +109,29 @@ def _parse(data: bytes, path: Path, any_suffix: bool = False) -> JsonFile:
         from specmill.schema.yamlfile import YamlDocument
 
         document = YamlDocument(text, path)
-        return JsonFile(path, path, text, document.value, tuple(document.slips), document.lines)
-    repeats_a_key = False
+        return JsonFile(path, path, text, document.value, tuple(document.mistakes), document.lines)
+    return _parse_as_json(text, path)
 
-    def as_object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-        nonlocal repeats_a_key
+
+def _parse_as_json(text: str, path: Path) -> JsonFile:
+    """Parses with the fast `json` module, and scans the text only to locate what is wrong."""
+    duplicate_counts = []
+
+    def make_object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
         members = dict(pairs)
-        repeats_a_key |= len(members) < len(pairs)
+        duplicate_counts.append(len(pairs) - len(members))
         return members
 
     try:
-        value = json.loads(text, object_pairs_hook=as_object)
-        _require_sound(value)
+        value = json.loads(text, object_pairs_hook=make_object)
+        _check_value(value)
     except json.JSONDecodeError as error:
-        refuse("json-syntax", *_explain_syntax(error), error.lineno)
+        message, fix = _explain_syntax(error)
+        raise _error(Rule.JSON_SYNTAX, message, path, error.lineno, fix) from error
     except (ValueError, RecursionError):
-        raise SpecmillError(next(fault for fault in _faults(text, path) if fault.rule != DUPLICATE)) from None
-    faults = _faults(text, path) if repeats_a_key else ()
-    slips = tuple((fault, LAST_COUNTS) for fault in faults if fault.rule == DUPLICATE)
-    return JsonFile(path, path, text, value, slips)
+        raise SpecmillError(next(_invalid_values(text, path))) from None
+    duplicates = _duplicate_keys(text, path) if any(duplicate_counts) else ()
+    return JsonFile(path, path, text, value, tuple(duplicates))
 
 
 def _is_json(text: str) -> bool:
@@ -133,24 +143,22 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _is_sound(scalar: Json) -> bool:
-    if isinstance(scalar, str):
-        return not _SURROGATE.search(scalar)
-    return not isinstance(scalar, float) or math.isfinite(scalar)
-
-
-def _require_sound(value: Json, depth: int = 1) -> None:
-    if not isinstance(value, dict | list):
-        if not _is_sound(value):
-            raise ValueError("not a JSON value")
-    elif depth > MAX_DEPTH:
-        raise ValueError("too deep")
-    else:
+def _check_value(value: Json, depth: int = 1) -> None:
+    """Raises `ValueError` for deep nesting, and for what Python's parser accepts although JSON does not."""
+    if isinstance(value, str):
+        # Half of a surrogate pair cannot be encoded.
+        value.encode()
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("not a JSON number")
+    elif isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise ValueError("too deep")
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _require_sound(item, depth + 1)
+            _check_value(item, depth + 1)
 
 
 def _explain_syntax(error: json.JSONDecodeError) -> tuple[str, str]:
+    """Returns a message and a fix, in plain words for the most common syntax errors."""
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if (before.endswith(",") and after.startswith(("}", "]"))) or "trailing comma" in error.msg:
         return "Not JSON: a comma stands before the closing bracket.", "Remove the comma."
@@ -161,36 +169,40 @@ def _explain_syntax(error: json.JSONDecodeError) -> tuple[str, str]:
     return f"Not JSON: {error.msg.removesuffix(' at')} at column {error.colno}.", "Correct the syntax."
 
 
-def _faults(text: str, path: Path) -> Iterator[Finding]:
-    """Finds the place of what the fast reading refused."""
-    key_lines: dict[str, dict[str, int]] = {}
+def _invalid_values(text: str, path: Path) -> Iterator[Finding]:
+    """Locates the values that `_check_value` refuses."""
+    for pointer, line, token, _ in _scan(text):
+        if token not in "{[":
+            try:
+                _check_value(json.loads(token))
+            except ValueError:
+                cause = "holds half of a surrogate pair" if token[0] == '"' else "is not a number in range"
+                shown = brief(token.strip('"'))
+                yield Finding(Rule.JSON_VALUE, f"{shown} {cause}.", path, line, fix="Replace it.")
+        elif pointer.count("/") >= MAX_DEPTH:
+            yield replace(TOO_DEEP, path=path, line=line)
+
+
+def _duplicate_keys(text: str, path: Path) -> Iterator[Finding]:
+    lines_by_object: dict[str, dict[str, int]] = {}
     for pointer, line, token, role in _scan(text):
-        if token in "{[":
-            key_lines[pointer] = {}
-            if pointer.count("/") >= MAX_DEPTH:
-                message = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
-                yield Finding("json-too-deep", message, path, line, fix="Flatten it.")
-            continue
-        if role == "key":
-            keys = key_lines[pointer.rpartition("/")[0]]
-            if pointer in keys:
-                message = f"The key {token} appears twice, first on line {keys[pointer]}."
-                yield Finding(DUPLICATE, message, path, line, pointer, "Keep one of them.")
-            keys[pointer] = line
-        try:
-            sound = _is_sound(json.loads(token))
-        except ValueError:
-            sound = False
-        if not sound:
-            cause = "holds half of a surrogate pair" if token[0] == '"' else "is not a number in range"
-            yield Finding(
-                "json-value", f"{brief(token.strip(chr(34)))} {cause}.", path, line, fix="Replace it."
-            )
+        if token == "{":
+            lines_by_object[pointer] = {}
+        elif role == "key":
+            key_lines = lines_by_object[pointer.rpartition("/")[0]]
+            if pointer in key_lines:
+                message = f"The key {token} appears twice, first on line {key_lines[pointer]}."
+                yield Finding(Rule.JSON_DUPLICATE_KEY, message, path, line, pointer, "Keep one of them.")
+            key_lines[pointer] = line
 
 
 def _scan(text: str) -> Iterator[tuple[str, int, str, str]]:
-    """Yields pointer, line, token and role: a `key`, the `member` value after it, or another `value`."""
+    """Yields the pointer, line, text and role of each key, scalar and opening bracket.
+
+    The role is "key", "member" for the value after a key, or "value" for any other value.
+    """
     line, pointer = 1, ""
+    # The pointer of each open container, and for an array the index of its current item.
     containers: list[tuple[str, int | None]] = []
     role = "value"
     for match in _TOKEN.finditer(text):

@@ -1,4 +1,4 @@
-"""Patterns as ECMA-262 defines them, in Unicode mode, matched in bounded time."""
+"""Matches patterns as ECMA-262 defines them, in Unicode mode and in bounded time."""
 
 import re
 from functools import cache
@@ -7,7 +7,7 @@ import jsonschema_rs
 import regress
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.schema.values import brief
+from specmill.schema.values import Rule, brief
 
 BACKTRACK_LIMIT = 2_000_000
 """Only a pattern with a lookaround or a backreference backtracks. Any other takes linear time."""
@@ -20,8 +20,6 @@ _CLASS_TOKEN = re.compile(r"\\[pPu]\{[^}]*\}|\\.|.", re.DOTALL)
 _TOKEN = re.compile(r"\[(?:\\.|[^\]\\])*\]|\{[0-9]+(?:,[0-9]*)?\}|" + _CLASS_TOKEN.pattern, re.DOTALL)
 _CLASS_ESCAPE = re.compile(r"\\(?:[dDsSwW]|[pP]\{.*)")
 _SYNTAX = frozenset(r"^$\.*+?()[]{}|/")
-
-
 # The engine's own word boundary counts letters such as é, and ECMA-262's does not.
 _BOUNDARIES = {r"\b": r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))", r"\B": r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))"}
 
@@ -31,41 +29,30 @@ class PatternTooCostly(SpecmillError):
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Whether the pattern is found anywhere in the text. Raises `PatternTooCostly` instead of hanging."""
-    error = next(_compiled(pattern, text.isascii()).iter_errors(text), None)
+    """Searches the text for the pattern. Raises `PatternTooCostly` instead of hanging."""
+    error = next(compiled(pattern, text.isascii()).iter_errors(text), None)
     if error and not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Pattern):
         message = f"The pattern {brief(pattern)} needs over {BACKTRACK_LIMIT:,} steps on {brief(text)}."
         fix = "Simplify it: a lookaround or a backreference inside nested repeats takes exponential time."
-        raise PatternTooCostly(Finding("pattern-too-costly", message, fix=fix))
+        raise PatternTooCostly(Finding(Rule.PATTERN_TOO_COSTLY, message, fix=fix))
     return error is None
 
 
-def is_supported(pattern: str) -> bool:
-    """Whether the engine of the validators and the generated models can compile the pattern."""
-    try:
-        _compiled(pattern, True)
-    except ValueError:
-        return False
-    return True
-
-
 @cache
-def _compiled(pattern: str, for_ascii: bool) -> jsonschema_rs.Validator:
+def compiled(pattern: str, for_ascii: bool = True) -> jsonschema_rs.Validator:
+    """Compiles for the engine that the validators and the generated models use, or raises `ValueError`."""
     if not for_ascii:
         pattern = "".join(_BOUNDARIES.get(token, token) for token in _TOKEN.findall(pattern))
     return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=PATTERN_OPTIONS)
 
 
 def in_unicode_mode(pattern: str) -> str:
-    r"""The pattern, with the spellings that only Annex B allows (`\_`, `[\w-.]`, a lone `{`) made strict.
+    r"""Rewrites the spellings that only Annex B allows (`\_`, `[\w-.]`, a lone `{`) as strict ones.
 
-    Raises ValueError if it is no pattern at all.
+    Raises `regress.RegressError` if the text is no pattern at all.
     """
     strict = "".join(map(_strict_token, _TOKEN.findall(pattern)))
-    try:
-        regress.Regex(strict, "u")
-    except regress.RegressError as error:
-        raise ValueError(str(error)) from error
+    regress.Regex(strict, "u")
     return strict
 
 

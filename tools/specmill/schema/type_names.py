@@ -1,9 +1,8 @@
-"""Type names that are identifiers in both Python and TypeScript.
+"""Names the types of a schema, with identifiers that are valid in both Python and TypeScript.
 
-Names the types of a version that is several files, or a bundle of files keyed by URL, so that names last.
-
-A type takes its own name where that is free, and else its file's or its folder's name in front. Once given,
-a name passes from version to version, so a new file never renames an older type.
+A version may be several files, or a *bundle*: one file whose definitions are other files, keyed by their
+URLs. There a type takes its plain name if that is free, and else its file's or its folder's name in front.
+Once given, a name passes from version to version, so a new file never renames an older type.
 """
 
 import re
@@ -21,13 +20,21 @@ from weakref import WeakKeyDictionary
 from specmill.core.findings import SpecmillError
 from specmill.repo.settings import SCHEMA_FILE
 from specmill.repo.version import DATE, Version, parse_version_name, without_v
-from specmill.schema import keywords
 from specmill.schema.jsonfile import read_from
-from specmill.schema.keywords import written_id
-from specmill.schema.values import Json, child_pointer
+from specmill.schema.keywords import DEFINITIONS, VALIDATION, written_id
+from specmill.schema.values import Json, as_object, child_pointer
+
+_NUMBER_IN_TITLE = re.compile(r"(?:\b[vV](?:ersion )?|\b)[0-9]+(?:\.[0-9]+)+(?:-\w+)?")
+_URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.{1,2000})", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?:\.schema)?\.(?:json|jsonschema|ya?ml)$", re.IGNORECASE)
+_VERSION_IN_STEP = re.compile(
+    rf"[-._@]({DATE.pattern}|v?[0-9]+(?:\.[0-9]+)+(?:-\w+(?:\.[0-9]+)?)?|(?<!_)v[0-9]+)$"
+)
+_UNRELEASED = ("draft", "latest", "main", "master", "next", "dev")
 
 
 def identifier_words(text: str) -> list[str]:
+    """Splits the text at each underscore, and at each character that no identifier can hold."""
     letters = unicodedata.normalize("NFKC", text)
     return "".join(c if c != "_" and f"a{c}".isidentifier() else " " for c in letters).split()
 
@@ -37,6 +44,7 @@ def pascal_case(text: str) -> str:
 
 
 def type_name(text: str, fallback: str = "Type") -> str:
+    """Turns any text into an identifier in PascalCase."""
     name = pascal_case(text) or fallback
     if iskeyword(name):
         return f"{name}Type"
@@ -44,12 +52,12 @@ def type_name(text: str, fallback: str = "Type") -> str:
 
 
 def names_from_title(title: str) -> list[str]:
-    """The name that a title gives, unless it is a sentence."""
+    """Returns the name that a title gives, or no name if the title is a sentence."""
     return [type_name(title)] if pascal_case(title) and len(title.split()) <= 4 else []
 
 
 def singular(name: str) -> str:
-    """The name for one element of a collection called `name`."""
+    """Returns the name for one element of a collection called `name`."""
     if re.search("[^aeiou]ies$", name) and not name.endswith(("eries", "ookies", "ovies", "ecies")):
         return f"{name[:-3]}y"
     if re.search("(ss|x|ch|sh|tatus|lias)es$", name) and not name.endswith("aches"):
@@ -62,27 +70,16 @@ class Names:
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = set(taken)
-        self._counters: dict[str, count[int]] = {}
+        self._counters: dict[str, count[int]] = defaultdict(lambda: count(2))
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._taken
-
-    def claim(self, *wishes: str) -> str:
-        """The first free wish, or else the last one with a number."""
-        name = next((wish for wish in wishes if wish not in self._taken), wishes[-1])
+    def claim(self, *candidates: str) -> str:
+        """Takes the first free candidate, or else the last one with a number."""
+        last = candidates[-1]
+        name = next((name for name in candidates if name not in self._taken), last)
         while name in self._taken:
-            name = f"{wishes[-1]}{next(self._counters.setdefault(wishes[-1], count(2)))}"
+            name = f"{last}{next(self._counters[last])}"
         self._taken.add(name)
         return name
-
-
-_NUMBER_IN_TITLE = re.compile(r"(?:\b[vV](?:ersion )?|\b)[0-9]+(?:\.[0-9]+)+(?:-\w+)?")
-_URL = re.compile(r"(?:[a-z][-+.a-z0-9]*://|urn:)(.{1,2000})", re.IGNORECASE)
-_SUFFIX = re.compile(r"(?:\.schema)?\.(?:json|jsonschema|ya?ml)$", re.IGNORECASE)
-_VERSION_IN_STEP = re.compile(
-    rf"[-._@]({DATE.pattern}|v?[0-9]+(?:\.[0-9]+)+(?:-\w+(?:\.[0-9]+)?)?|(?<!_)v[0-9]+)$"
-)
-_UNRELEASED = ("draft", "latest", "main", "master", "next", "dev")
 
 
 class _Url(NamedTuple):
@@ -93,52 +90,58 @@ class _Url(NamedTuple):
     versions: tuple[str, ...]
 
     def names(self) -> list[str]:
-        """The name of the file, and then that name with more and more of its folders in front."""
+        """Returns the name of the file, and then that name with more and more of its folders in front."""
         return [type_name(" ".join(self.steps[-length:])) for length in range(1, len(self.steps) + 1)]
 
     @property
-    def mark(self) -> str:
-        """What tells it from another version of the same file, such as `V050`."""
+    def version_suffix(self) -> str:
+        """The suffix that tells this from another version of the same file, such as `V050`."""
         return pascal_case(re.sub("^(?=[0-9])", "v", " ".join(map(without_v, self.versions))))
 
     def is_part_of(self, root: "_Url | None") -> bool:
-        """Whether it lies in or below the root's folder, and has the root's version."""
+        """Tells whether the file lies in or below the root's folder, and has the root's version."""
         if not root or self.versions != root.versions:
             return False
         return self.steps[: len(root.steps) - 1] == root.steps[:-1]
 
 
-class _Wish(NamedTuple):
+class _Request(NamedTuple):
+    """A type that asks for a name."""
+
     file_key: str
     pointer: str
     name: str
     fallback: str = ""
-    """The name to take where `name` is not free, if that is not to be made from the file's."""
+    """The name for a bundled definition if `name` is taken. Any other type falls back on its file's name."""
     url: _Url | None = None
-    """The key of the definition, or of the one around it."""
-    is_native: bool = False
+    """The key of the bundled definition that is this type, or that holds it."""
+    is_local: bool = False
     """Whether that URL is part of the root's, and so changes with each release."""
-    owner: "_Wish | None" = None
-    """The bundled definition around it."""
+    parent: "_Request | None" = None
+    """The bundled definition that holds this type."""
 
     def identity(self, *, in_any_version: bool) -> tuple[object, ...]:
-        """What the next version knows the type by."""
+        """Returns the key by which the next version recognises the type."""
         if not self.url:
             return self.file_key, self.pointer, self.name
         if not in_any_version:
             return self.file_key, self.pointer
-        return self.file_key, self.url.steps, self.pointer.removeprefix((self.owner or self).pointer)
+        return self.file_key, self.url.steps, self.pointer.removeprefix((self.parent or self).pointer)
+
+
+_REQUESTS_OF_TAGS: WeakKeyDictionary[Version, list[_Request]] = WeakKeyDictionary()
+"""A tag never changes, and each later version asks about it."""
 
 
 def definition_names(key: str) -> list[str]:
-    """The names that the key of a definition gives, the best first."""
+    """Lists the names that the key of a definition gives, the best first."""
     url = _parse_url(key)
     return url.names() if url else [type_name(key)]
 
 
 def root_name(version: Version, file_key: str, contents: Json) -> str:
-    """The name that the root of a file asks for: its title, or else the name of the file."""
-    title = contents.get("title") if isinstance(contents, dict) else None
+    """Returns the name that the root of a file asks for: its title, or else the name of the file."""
+    title = as_object(contents).get("title")
     title = title if isinstance(title, str) else ""
     if version.number or not version.folder or file_key != SCHEMA_FILE:
         # Such a title often carries the number, which would rename the type in every release.
@@ -147,136 +150,134 @@ def root_name(version: Version, file_key: str, contents: Json) -> str:
     return type_name(title, "Root" if by_file == "Schema" else by_file)
 
 
-def lasting_names(version: Version, roots: Iterable[Json]) -> dict[tuple[str, str], str]:
-    """The name of each root, top-level definition and definition of a bundled file, by file key and pointer.
+def stable_names(version: Version, roots: Iterable[Json]) -> dict[tuple[str, str], str]:
+    """Names each root, top-level definition and definition of a bundled file, by file key and pointer.
 
     `roots` are the contents of the version's files. The result is empty where every version is one file and
     this one is no bundle, since then no file can take another's name.
     """
-    versions = (*version.earlier(version), version)
+    history = (*version.earlier(version), version)
     is_bundle = any(_parse_url(key) for root in roots for _, key, _ in _definitions_in(root, ""))
-    if not is_bundle and all(len(each.files) == 1 for each in versions):
+    if not is_bundle and all(len(step.files) == 1 for step in history):
         return {}
-    given: dict[_Wish, str] = {}
-    for each in versions:
-        wishes = _wishes_of_tag(each) if each.tag else tuple(_wishes(each))
-        if given.keys() != set(wishes):
-            given = _grant(wishes, given)
-    return {(wish.file_key, wish.pointer): name for wish, name in given.items()}
+    names: dict[_Request, str] = {}
+    for step in history:
+        requests = _REQUESTS_OF_TAGS.get(step) or list(_requests(step))
+        if step.tag:
+            _REQUESTS_OF_TAGS[step] = requests
+        if names.keys() != set(requests):
+            names = _assign_names(requests, names)
+    return {(request.file_key, request.pointer): name for request, name in names.items()}
 
 
-def _grant(wishes: Sequence[_Wish], before: Mapping[_Wish, str]) -> dict[_Wish, str]:
-    given = _inherited(wishes, before)
-    names = Names(given.values())
-    askers: dict[str, set[str]] = defaultdict(set)
-    for wish in wishes:
-        if not wish.owner:
-            askers[wish.name].add(wish.file_key)
-    inner_askers = Counter(wish.name for wish in wishes if wish.owner)
-    new = [wish for wish in wishes if wish not in given]
-    for wish in sorted(
-        new, key=lambda wish: (bool(wish.owner), len(askers[wish.name]) > 1, not wish.pointer)
-    ):
-        file_name = _file_name(wish.file_key)
-        own = [wish.name] if len(askers[wish.name]) == 1 else []
-        if wish.owner:
-            own = [wish.name] if inner_askers[wish.name] == 1 else []
-            given[wish] = names.claim(*own, given[wish.owner] + wish.name)
-        elif wish.pointer:
-            given[wish] = names.claim(*own, wish.fallback if own and wish.url else file_name + wish.name)
+def _assign_names(requests: Sequence[_Request], previous: Mapping[_Request, str]) -> dict[_Request, str]:
+    """Names the types of one version, given the names in the version before it."""
+    assigned = _inherited_names(requests, previous)
+    names = Names(assigned.values())
+    top_level = {(request.name, request.file_key) for request in requests if not request.parent}
+    files_asking = Counter(name for name, _ in top_level)
+    nested_asking = Counter(request.name for request in requests if request.parent)
+
+    def precedence(request: _Request) -> tuple[bool, ...]:
+        return bool(request.parent), files_asking[request.name] > 1, not request.pointer
+
+    for request in sorted((request for request in requests if request not in assigned), key=precedence):
+        file_name = _file_name(request.file_key)
+        rivals = nested_asking if request.parent else files_asking
+        uncontested = [request.name] if rivals[request.name] == 1 else []
+        if request.parent:
+            candidates = [*uncontested, assigned[request.parent] + request.name]
+        elif request.pointer:
+            candidates = [
+                *uncontested,
+                request.fallback if uncontested and request.url else file_name + request.name,
+            ]
         else:
-            given[wish] = names.claim(*(own or [file_name]), f"{(own or [file_name])[0]}Document")
-    return given
+            name = request.name if uncontested else file_name
+            candidates = [name, f"{name}Document"]
+        assigned[request] = names.claim(*candidates)
+    return assigned
 
 
-def _inherited(wishes: Sequence[_Wish], before: Mapping[_Wish, str]) -> dict[_Wish, str]:
-    """The names that pass on from the version before: to the same type, or to its file's next version."""
-    known = {wish.identity(in_any_version=False): name for wish, name in before.items()}
-    for wish, name in before.items():
-        if wish.url and not (wish.url.mark and wish.url.mark in name):
-            known.setdefault(wish.identity(in_any_version=True), name)
-    natives = [wish for wish in wishes if wish.is_native]
-    heirs: dict[str, _Wish] = {}
-    served: set[_Wish] = set()
-    for candidates, in_any_version in ((natives, True), (wishes, False), (wishes, True)):
-        for wish in candidates:
-            name = known.get(wish.identity(in_any_version=in_any_version), "")
-            if name and name not in heirs and wish not in served:
-                heirs[name] = wish
-                served.add(wish)
-    return {wish: name for name, wish in heirs.items()}
+def _inherited_names(requests: Sequence[_Request], previous: Mapping[_Request, str]) -> dict[_Request, str]:
+    """Passes each name of the version before to the same type, or else to the next version of its file."""
+    known = {request.identity(in_any_version=False): name for request, name in previous.items()}
+    for request, name in previous.items():
+        if request.url and not (request.url.version_suffix and request.url.version_suffix in name):
+            known.setdefault(request.identity(in_any_version=True), name)
+    local = [request for request in requests if request.is_local]
+    unused = set(known.values())
+    inherited = {}
+    for group, in_any_version in ((local, True), (requests, False), (requests, True)):
+        for request in group:
+            name = known.get(request.identity(in_any_version=in_any_version), "")
+            if name in unused and request not in inherited:
+                inherited[request] = name
+                unused.remove(name)
+    return inherited
 
 
-_OF_TAGS: WeakKeyDictionary[Version, tuple[_Wish, ...]] = WeakKeyDictionary()
-
-
-def _wishes_of_tag(version: Version) -> tuple[_Wish, ...]:
-    """A tag never changes, and each later version asks about it."""
-    if version not in _OF_TAGS:
-        _OF_TAGS[version] = tuple(_wishes(version))
-    return _OF_TAGS[version]
-
-
-def _wishes(version: Version) -> Iterator[_Wish]:
+def _requests(version: Version) -> Iterator[_Request]:
     for key, path in version.files.items():
         # An unreadable file is reported where its own version is read.
         with suppress(SpecmillError):
-            contents = read_from(version.source, path).value
-            written = contents if isinstance(contents, dict) else {}
-            definitions = list(_definition_wishes(key, written))
+            root = as_object(read_from(version.source, path).value)
+            definitions = list(_definition_requests(key, root))
             yield from definitions
             is_alone = len(version.files) == 1 and not definitions
-            if is_alone or not keywords.VALIDATION.isdisjoint(written):
-                yield _Wish(key, "", root_name(version, key, contents))
+            if is_alone or not VALIDATION.isdisjoint(root):
+                yield _Request(key, "", root_name(version, key, root))
 
 
-def _definition_wishes(file_key: str, root: dict[str, Json]) -> Iterator[_Wish]:
+def _definition_requests(file_key: str, root: dict[str, Json]) -> Iterator[_Request]:
     definitions = list(_definitions_in(root, ""))
     urls = {key: url for _, key, _ in definitions if (url := _parse_url(key))}
     root_url = _parse_url(str(written_id(root)))
     plain_names = {type_name(key) for _, key, _ in definitions if key not in urls}
     names = _distinct_names(set(urls.values()), root_url, plain_names)
     for pointer, key, contents in definitions:
-        if key not in urls:
-            yield _Wish(file_key, pointer, type_name(key))
-            continue
-        url = urls[key]
-        yield (owner := _Wish(file_key, pointer, *names[url], url, url.is_part_of(root_url)))
-        for inner_pointer, inner_key, _ in _definitions_in(contents, pointer):
-            yield owner._replace(pointer=inner_pointer, name=definition_names(inner_key)[0], owner=owner)
+        if url := urls.get(key):
+            parent = _Request(file_key, pointer, *names[url], url, url.is_part_of(root_url))
+            yield parent
+            for inner_pointer, inner_key, _ in _definitions_in(contents, pointer):
+                yield parent._replace(
+                    pointer=inner_pointer, name=definition_names(inner_key)[0], parent=parent
+                )
+        else:
+            yield _Request(file_key, pointer, type_name(key))
 
 
 def _definitions_in(contents: Json, pointer: str) -> Iterator[tuple[str, str, Json]]:
-    """The pointer, the key and the contents of each definition directly in a subschema."""
-    for keyword in keywords.DEFINITIONS if isinstance(contents, dict) else ():
-        if isinstance(contents.get(keyword), dict):
-            for key, inner in contents[keyword].items():
-                yield child_pointer(pointer, keyword, key), key, inner
+    """Yields the pointer, the key and the contents of each definition directly in a subschema."""
+    for keyword in DEFINITIONS:
+        for key, definition in as_object(as_object(contents).get(keyword)).items():
+            yield child_pointer(pointer, keyword, key), key, definition
 
 
 def _distinct_names(urls: set[_Url], root: _Url | None, taken: set[str]) -> dict[_Url, tuple[str, str]]:
-    """For each URL, the shortest name that no other file asks for, and the next longer one.
+    """Finds for each URL the shortest name that no other file asks for, and the next longer one.
 
     A file in the root's folder goes before the others, and the root's version of it before other versions.
     """
     folder = root.steps[:-1] if root else None
-    native_files = {url.steps for url in urls if url.is_part_of(root) or url.steps[:-1] == folder}
+    local_files = {url.steps for url in urls if url.is_part_of(root) or url.steps[:-1] == folder}
     version_counts = Counter(url.steps for url in urls)
-    files = {url.steps: url.names() for url in urls}
-    askers = Counter(name for names in files.values() for name in names)
-    native_askers = Counter(name for steps in native_files for name in files[steps])
+    candidates = {url.steps: url.names() for url in urls}
+    all_asking = Counter(name for names in candidates.values() for name in names)
+    local_asking = Counter(name for steps in local_files for name in candidates[steps])
     distinct = {}
     for url in urls:
-        rivals = native_askers if url.steps in native_files else askers
-        free = [name for name in files[url.steps] if rivals[name] == 1 and name not in taken]
-        mark = url.mark if version_counts[url.steps] > 1 and not url.is_part_of(root) else ""
-        best = (free or files[url.steps][:1])[:2]
-        distinct[url] = best[0] + mark, best[-1] + mark
+        rivals = local_asking if url.steps in local_files else all_asking
+        free = [name for name in candidates[url.steps] if rivals[name] == 1 and name not in taken]
+        needs_suffix = version_counts[url.steps] > 1 and not url.is_part_of(root)
+        suffix = url.version_suffix if needs_suffix else ""
+        best = (free or candidates[url.steps][:1])[:2]
+        distinct[url] = best[0] + suffix, best[-1] + suffix
     return distinct
 
 
 def _parse_url(key: str) -> _Url | None:
-    """None for a key that is no URL, or that is nothing but versions."""
+    """Returns None for a key that is no URL, or that is nothing but versions."""
     match = _URL.fullmatch(key)
     if not match:
         return None

@@ -1,28 +1,30 @@
-"""The templates in which a violation is worded. See `core.phrases`.
+"""Validates a document, and says why it is invalid: where, what was expected, and what was found.
 
-`jsonschema`, extended to the product's meaning of "valid".
-
-Says why a document is invalid: each violation with its place, what was expected and what was found.
+This is the only module that uses `jsonschema`. `_Validator` replaces some of its keywords, through
+`validators.extend`, and gives the reasons. The site's editor repeats `_Explainer` in `violations.js`, so
+change the two together.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 
+from specmill.core.findings import Finding
 from specmill.core.phrases import Code, Join, Link, Phrase, Series, Span, Text, plain, say
-from specmill.schema.model import REF_PREFIX, Node, Schema
+from specmill.schema.jsonfile import JsonFile
+from specmill.schema.model import Node, Schema, gather, properties_of
 from specmill.schema.patterns import matches
-from specmill.schema.values import Json, brief, child_pointer, exact, identity, kind_of
+from specmill.schema.values import Json, as_object, brief, child_pointer, exact, identity, kind_of
 
 
 class Why(StrEnum):
-    """Each is a whole sentence, or fits after "Expected" or "found" in one."""
+    """The templates of a violation's message. Each is a whole sentence, or follows "Expected" or "found"."""
 
     SENTENCE = "Expected {0}, found {1}."
     SENTENCE_IN_BRANCH = "Expected {0}, found {1} (as {2})."
@@ -69,153 +71,6 @@ class Why(StrEnum):
     SEVERAL_MATCH = "that {0} do"
 
 
-Errors = Iterator[ValidationError]
-
-
-class ReferenceValidator:
-    """Remembers its verdicts on the parts of a document, so that nested unions take no exponential time."""
-
-    def __init__(self, schema: Schema) -> None:
-        self._definitions = schema.definitions
-        self._verdicts: dict[tuple[int, int], tuple[Json, bool]] = {}
-        own_keywords = {
-            "$ref": self._ref,
-            "anyOf": self._any_of,
-            "oneOf": self._one_of,
-            "not": self._not,
-            "if": self._if,
-            "pattern": _pattern,
-            "patternProperties": _pattern_properties,
-            "additionalProperties": _additional_properties,
-            "unevaluatedProperties": self._unevaluated_properties,
-            "unevaluatedItems": self._unevaluated_items,
-            "multipleOf": _multiple_of,
-            "uniqueItems": _unique_items,
-        }
-        self._validator = validators.extend(Draft202012Validator, own_keywords)({})  # type: ignore[no-untyped-call]
-
-    @staticmethod
-    def for_one_document(schema: Schema) -> "ReferenceValidator":
-        validator = _made_once(schema)
-        validator._verdicts.clear()
-        return validator
-
-    def errors(self, node: Node, value: Json) -> Errors:
-        """Every error. A union that fails is one error, with nothing said of its branches."""
-        errors: Errors = self._validator.descend(value, node)
-        return errors
-
-    def accepts(self, node: Node, value: Json) -> bool:
-        key = (id(node), id(value))
-        if key not in self._verdicts:
-            self._verdicts[key] = (value, next(self.errors(node, value), None) is None)
-        return self._verdicts[key][1]
-
-    def _ref(self, validator: Any, ref: str, value: Json, node: Node) -> Errors:
-        target = self._definitions[ref.removeprefix(REF_PREFIX)]
-        if not self.accepts(target, value):
-            yield from self.errors(target, value)
-
-    def _any_of(self, validator: Any, branches: list[Node], value: Json, node: Node) -> Errors:
-        if not any(self.accepts(branch, value) for branch in branches):
-            yield ValidationError("anyOf")
-
-    def _one_of(self, validator: Any, branches: list[Node], value: Json, node: Node) -> Errors:
-        if sum(self.accepts(branch, value) for branch in branches) != 1:
-            yield ValidationError("oneOf")
-
-    def _not(self, validator: Any, excluded: Node, value: Json, node: Node) -> Errors:
-        if self.accepts(excluded, value):
-            yield ValidationError("not")
-
-    def _if(self, validator: Any, condition: Node, value: Json, node: Node) -> Errors:
-        outcome = "then" if self.accepts(condition, value) else "else"
-        if outcome in node:
-            yield from validator.descend(value, node[outcome], schema_path=outcome)
-
-    def _unevaluated_properties(self, validator: Any, rest: Node, value: Json, node: Node) -> Errors:
-        if isinstance(value, dict):
-            keys = list(value)
-            for part in self._applied(node, value):
-                if "additionalProperties" in part or (part is not node and "unevaluatedProperties" in part):
-                    return
-                keys = [key for key in keys if not _declares(part, key)]
-            for key in keys:
-                yield from validator.descend(value[key], rest, path=key)
-
-    def _unevaluated_items(self, validator: Any, rest: Node, value: Json, node: Node) -> Errors:
-        if isinstance(value, list):
-            indexes = list(range(len(value)))
-            for part in self._applied(node, value):
-                if "items" in part or (part is not node and "unevaluatedItems" in part):
-                    return
-                indexes = [index for index in indexes if index >= len(part.get("prefixItems", ()))]
-                if "contains" in part:
-                    indexes = [index for index in indexes if not self.accepts(part["contains"], value[index])]
-            for index in indexes:
-                yield from validator.descend(value[index], rest, path=index)
-
-    def _applied(self, node: Node, value: Json) -> Iterator[Node]:
-        """The node and the subschemas that evaluate the same value.
-
-        One that must hold counts even where it fails: the verdict is the same, and its properties are
-        not also reported as unknown.
-        """
-        yield node
-        parts = list(node.get("allOf", ()))
-        if node.ref:
-            parts.append(self._definitions[node.ref])
-        for union in ("anyOf", "oneOf"):
-            parts += [part for part in node.get(union, ()) if self.accepts(part, value)] or node.get(
-                union, ()
-            )
-        if "if" in node:
-            outcomes = ("if", "then") if self.accepts(node["if"], value) else ("else",)
-            parts += [node[outcome] for outcome in outcomes if outcome in node]
-        if isinstance(value, dict):
-            parts += [part for key, part in node.get("dependentSchemas", {}).items() if key in value]
-        for part in parts:
-            yield from self._applied(part, value)
-
-
-# Extending `jsonschema` makes a class, which takes longer than most validations.
-_made_once = lru_cache(maxsize=16)(ReferenceValidator)
-
-
-def _declares(node: Node, key: str) -> bool:
-    return key in node.get("properties", ()) or any(
-        matches(p, key) for p in node.get("patternProperties", ())
-    )
-
-
-def _pattern(validator: Any, pattern: str, value: Json, node: Node) -> Errors:
-    if isinstance(value, str) and not matches(pattern, value):
-        yield ValidationError("pattern")
-
-
-def _pattern_properties(validator: Any, patterns: dict[str, Node], value: Json, node: Node) -> Errors:
-    for key in value if isinstance(value, dict) else ():
-        for pattern, member in patterns.items():
-            if matches(pattern, key):
-                yield from validator.descend(value[key], member, path=key, schema_path=pattern)
-
-
-def _additional_properties(validator: Any, rest: Node, value: Json, node: Node) -> Errors:
-    for key in value if isinstance(value, dict) else ():
-        if not _declares(node, key):
-            yield from validator.descend(value[key], rest, path=key)
-
-
-def _multiple_of(validator: Any, divisor: float, value: Json, node: Node) -> Errors:
-    if kind_of(value) in ("integer", "number") and exact(value) % exact(divisor):
-        yield ValidationError("multipleOf")
-
-
-def _unique_items(validator: Any, unique: bool, value: Json, node: Node) -> Errors:
-    if unique and isinstance(value, list) and len(set(map(identity, value))) < len(value):
-        yield ValidationError("uniqueItems")
-
-
 _BOUNDS = {
     "minimum": Why.AT_LEAST,
     "maximum": Why.AT_MOST,
@@ -236,7 +91,9 @@ _TYPES = {
     "object": (Why.AN_OBJECT, Why.THE_OBJECT),
     "array": (Why.AN_ARRAY, Why.THE_ARRAY),
 }
-_MOST_CHOICES = 12
+_MAX_CHOICES = 12
+
+_Errors = Iterator[ValidationError]
 
 
 @dataclass(frozen=True)
@@ -244,18 +101,21 @@ class Violation:
     """One reason why a document is invalid. `reason` can be worded in any language; `message` is English."""
 
     pointer: str
-    """The offending value; for a missing property, the object that lacks it."""
+    """The offending value. For a missing property, this is the object that lacks it."""
     keyword: str
     wanted: Span
+    """What follows "Expected" in the message."""
     seen: Span
-    taken_as: Span | None = None
-    """The member of a union that the value was taken to be."""
+    """What follows "found" in the message."""
+    branch: Span | None = None
+    """The branch of a union that the value was taken to be."""
     choices: tuple[Span, ...] = ()
+    """The types or constants of which one was expected, so that those of several branches can be joined."""
 
     @property
     def reason(self) -> Phrase:
-        if self.taken_as:
-            return say(Why.SENTENCE_IN_BRANCH, self.wanted, self.seen, self.taken_as)
+        if self.branch:
+            return say(Why.SENTENCE_IN_BRANCH, self.wanted, self.seen, self.branch)
         return say(Why.SENTENCE, self.wanted, self.seen)
 
     @property
@@ -266,46 +126,193 @@ class Violation:
     def expected(self) -> str:
         return plain(self.wanted)
 
-    @property
-    def found(self) -> str:
-        return plain(self.seen)
-
-    @property
-    def branch(self) -> str | None:
-        return plain(self.taken_as) if self.taken_as else None
+    def finding(self, file: JsonFile) -> Finding:
+        """Locates the violation in the document's file."""
+        return Finding(self.keyword, self.message, file.shown, file.line(self.pointer), self.pointer)
 
 
 def is_valid(schema: Schema, subject: str | Node, document: Json) -> bool:
-    """Whether the document is valid for a type, given by name, or for any node."""
+    """Validates the document against a type, given by name, or against any node."""
     node = schema.definitions[subject] if isinstance(subject, str) else subject
-    return ReferenceValidator.for_one_document(schema).accepts(node, document)
+    return _fresh_validator(schema).accepts(node, document)
 
 
 def find_violations(schema: Schema, subject: str | Node, document: Json) -> list[Violation]:
-    """Why the document is invalid for a type, given by name, or for any node. Empty if it is valid."""
+    """Lists the reasons why the document is invalid for a type, given by name, or for any node."""
     node = schema.definitions[subject] if isinstance(subject, str) else subject
     return _Explainer(schema).explain(node, document)
 
 
+def described(node: Node) -> Span:
+    """Names a subschema in a message: by the type that it refers to, or else as JSON."""
+    written = node.plain()
+    return Link(node.ref) if node.ref and written and len(written) == 1 else Code(brief(written, 120))
+
+
+class _Validator:
+    """Extends `jsonschema` to the normal form and to specmill's meaning of "valid".
+
+    - The keywords that apply subschemas cache their verdicts, or nested unions would take exponential time.
+    - The keywords that match patterns follow ECMA-262 in bounded time, where `jsonschema` uses Python's `re`.
+    - `multipleOf` divides the decimal numbers as written, and `uniqueItems` compares values as JSON does.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self._definitions = schema.definitions
+        self.verdicts: dict[tuple[int, int], tuple[Json, bool]] = {}
+        """The verdicts by the `id()` of a node and of a value. Storing the value keeps its id in use."""
+        accepts = self.accepts
+        keywords = {
+            "$ref": self._ref,
+            "if": self._if,
+            "anyOf": _assertion(lambda branches, value: any(accepts(node, value) for node in branches)),
+            "oneOf": _assertion(lambda branches, value: sum(accepts(node, value) for node in branches) == 1),
+            "not": _assertion(lambda excluded, value: not accepts(excluded, value)),
+            "pattern": _assertion(
+                lambda pattern, value: not isinstance(value, str) or matches(pattern, value)
+            ),
+            "multipleOf": _assertion(_is_multiple),
+            "uniqueItems": _assertion(_has_unique_items),
+            "patternProperties": _pattern_properties,
+            "additionalProperties": _additional_properties,
+            "unevaluatedProperties": partial(
+                self._unevaluated, dict, "unevaluatedProperties", "additionalProperties"
+            ),
+            "unevaluatedItems": partial(self._unevaluated, list, "unevaluatedItems", "items"),
+        }
+        extended = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
+        self.errors: Callable[[Json, Node], _Errors] = extended({}).descend
+        """Yields a value's errors. A union that fails is one error, with nothing said of its branches."""
+
+    def accepts(self, node: Node, value: Json) -> bool:
+        key = (id(node), id(value))
+        if key not in self.verdicts:
+            self.verdicts[key] = (value, next(self.errors(value, node), None) is None)
+        return self.verdicts[key][1]
+
+    def _ref(self, validator: Any, ref: str, value: Json, node: Node) -> _Errors:
+        target = self._definitions[str(node.ref)]
+        if not self.accepts(target, value):
+            yield from self.errors(value, target)
+
+    def _if(self, validator: Any, condition: Node, value: Json, node: Node) -> _Errors:
+        outcome = "then" if self.accepts(condition, value) else "else"
+        if outcome in node:
+            yield from validator.descend(value, node[outcome], schema_path=outcome)
+
+    def _unevaluated(
+        self,
+        container: type[Any],
+        keyword: str,
+        catch_all: str,
+        validator: Any,
+        rest: Node,
+        value: Json,
+        node: Node,
+    ) -> _Errors:
+        """Applies `rest` to the members of an object or an array that no other subschema evaluates."""
+        if not isinstance(value, container):
+            return
+        keys: list[Any] = list(value if isinstance(value, dict) else range(len(value)))
+        for part in self._applied(node, value):
+            if catch_all in part or (part is not node and keyword in part):
+                return
+            keys = [key for key in keys if not self._evaluates(part, value, key)]
+        for key in keys:
+            yield from validator.descend(value[key], rest, path=key)
+
+    def _evaluates(self, node: Node, value: Json, key: str | int) -> bool:
+        if isinstance(key, str):
+            return _declares(node, key)
+        is_in_prefix = key < len(node.get("prefixItems", ()))
+        return is_in_prefix or ("contains" in node and self.accepts(node["contains"], value[key]))
+
+    def _applied(self, node: Node, value: Json) -> Iterator[Node]:
+        """Yields the node and the subschemas that evaluate the same value.
+
+        One that must hold counts even where it fails: the verdict is the same, and its properties are
+        not also reported as unknown.
+        """
+        yield node
+        parts = list(node.get("allOf", ()))
+        if node.ref:
+            parts.append(self._definitions[node.ref])
+        for branches in (node.get("anyOf", ()), node.get("oneOf", ())):
+            parts += [part for part in branches if self.accepts(part, value)] or branches
+        if "if" in node:
+            outcomes = ("if", "then") if self.accepts(node["if"], value) else ("else",)
+            parts += [node[outcome] for outcome in outcomes if outcome in node]
+        parts += [part for key, part in node.get("dependentSchemas", {}).items() if key in as_object(value)]
+        for part in parts:
+            yield from self._applied(part, value)
+
+
+# Extending `jsonschema` makes a class, which takes longer than most validations.
+_cached_validator = lru_cache(maxsize=16)(_Validator)
+
+
+def _fresh_validator(schema: Schema) -> _Validator:
+    """Returns the schema's validator, with no verdicts left from another document."""
+    validator = _cached_validator(schema)
+    validator.verdicts.clear()
+    return validator
+
+
+def _assertion(holds: Callable[[Json, Json], bool]) -> Callable[..., list[ValidationError]]:
+    """Makes a keyword function for `jsonschema` from a test of the keyword's value and the document's."""
+    return lambda validator, rule, value, node: [] if holds(rule, value) else [ValidationError("")]
+
+
+def _is_multiple(divisor: float, value: Json) -> bool:
+    return kind_of(value) not in ("integer", "number") or exact(value) % exact(divisor) == 0
+
+
+def _has_unique_items(required: bool, value: Json) -> bool:
+    return not (required and isinstance(value, list)) or len(set(map(identity, value))) == len(value)
+
+
+def _declares(node: Node, key: str) -> bool:
+    patterns = node.get("patternProperties", ())
+    return key in node.get("properties", ()) or any(matches(pattern, key) for pattern in patterns)
+
+
+def _pattern_properties(validator: Any, patterns: dict[str, Node], value: Json, node: Node) -> _Errors:
+    for key in as_object(value):
+        for pattern, member in patterns.items():
+            if matches(pattern, key):
+                yield from validator.descend(value[key], member, path=key, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, rest: Node, value: Json, node: Node) -> _Errors:
+    for key in as_object(value):
+        if not _declares(node, key):
+            yield from validator.descend(value[key], rest, path=key)
+
+
 class _Explainer:
+    """Turns the errors in one document into violations."""
+
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._validator = ReferenceValidator.for_one_document(schema)
+        self._validator = _fresh_validator(schema)
         self._explained: dict[tuple[int, int], list[Violation]] = {}
 
     def explain(self, node: Node, value: Json) -> list[Violation]:
         key = (id(node), id(value))
         if key not in self._explained:
-            found = [
+            violations = dict.fromkeys(
                 replace(violation, pointer=child_pointer("", *error.path) + violation.pointer)
-                for error in self._validator.errors(node, value)
+                for error in self._validator.errors(value, node)
                 for violation in self._violations(error)
-            ]
-            mistyped = {violation.pointer for violation in found if violation.keyword in ("const", "enum")}
+            )
+            # A list of the allowed values already implies their type.
+            unlisted = {
+                violation.pointer for violation in violations if violation.keyword in ("const", "enum")
+            }
             self._explained[key] = [
-                each
-                for each in dict.fromkeys(found)
-                if each.keyword != "type" or each.pointer not in mistyped
+                violation
+                for violation in violations
+                if violation.keyword != "type" or violation.pointer not in unlisted
             ]
         return self._explained[key]
 
@@ -314,15 +321,11 @@ class _Explainer:
         value: Json = error.instance
         assert isinstance(node, Node)
         if keyword in ("anyOf", "oneOf"):
-            yield from self._union(keyword, node[keyword], value)
-        elif keyword == "required":
-            yield from (_missing(name, value) for name in node[keyword] if name not in value)
-        elif keyword == "dependentRequired":
-            for trigger, names in node[keyword].items():
-                missing = (name for name in names if trigger in value and name not in value)
-                yield from (_missing(name, value, trigger) for name in missing)
+            yield from self._explain_union(keyword, node[keyword], value)
+        elif keyword in ("required", "dependentRequired"):
+            yield from _missing_properties(keyword, node[keyword], value)
         elif _is_about_a_key(error):
-            wanted = _expectation(keyword, node, value).wanted
+            wanted = _simple_violation(keyword, node, value).wanted
             yield Violation(
                 child_pointer("", value), "propertyNames", wanted, say(Why.THE_NAME, _code(value))
             )
@@ -331,62 +334,59 @@ class _Explainer:
                 "", "additionalProperties", say(Why.NO_PROPERTY, _code(error.path[-1])), _code(value)
             )
         else:
-            yield _expectation(keyword, node, value)
+            yield _simple_violation(keyword, node, value)
 
-    def _union(self, keyword: str, branches: list[Node], value: Json) -> list[Violation]:
-        passing = [self._label(i, b) for i, b in enumerate(branches) if self._validator.accepts(b, value)]
+    def _explain_union(self, keyword: str, branches: list[Node], value: Json) -> list[Violation]:
+        """Explains a failed union by the branch that the author most likely meant."""
+        passing = [
+            _branch_name(index, branch)
+            for index, branch in enumerate(branches)
+            if self._validator.accepts(branch, value)
+        ]
         if passing:
-            return [
-                Violation("", keyword, say(Why.EXACTLY_ONE), say(Why.SEVERAL_MATCH, _join(passing, Join.AND)))
-            ]
-        attempts = [(index, branch, self.explain(branch, value)) for index, branch in enumerate(branches)]
-        for pointer in self._deciding_pointers(attempts):
-            wrong = [[v for v in found if v.pointer == pointer and v.choices] for _, _, found in attempts]
-            if all(wrong):
-                return [_one_of_all([each[0] for each in wrong])]
-            attempts = [
-                attempt for attempt, mismatches in zip(attempts, wrong, strict=True) if not mismatches
-            ]
-
-        def distance(attempt: tuple[int, Node, list[Violation]]) -> tuple[int, int]:
-            known = self._property_names(attempt[1]).intersection(value) if isinstance(value, dict) else ()
-            return -len(known), len(attempt[2])
-
-        best = min(map(distance, attempts))
-        nearest = [attempt for attempt in attempts if distance(attempt) == best]
-        firsts = list({found[0].wanted: found[0] for _, _, found in nearest}.values())
-        if best[1] == 1 and len(firsts) > 1 and all(first.pointer == "" for first in firsts):
-            return [
-                Violation("", keyword, _join([first.wanted for first in firsts], Join.OR), firsts[0].seen)
-            ]
-        index, branch, found = nearest[0]
-        return [replace(each, taken_as=each.taken_as or self._label(index, branch)) for each in found]
-
-    @staticmethod
-    def _deciding_pointers(attempts: list[tuple[int, Node, list[Violation]]]) -> list[str]:
-        """The value itself, then the properties that tell branches apart by a constant, surest first."""
+            seen = say(Why.SEVERAL_MATCH, _join(passing, Join.AND))
+            return [Violation("", keyword, say(Why.EXACTLY_ONE), seen)]
+        attempts = {index: self.explain(branch, value) for index, branch in enumerate(branches)}
         tags = Counter(
             violation.pointer
-            for _, _, found in attempts
-            for violation in found
+            for violations in attempts.values()
+            for violation in violations
             if violation.keyword in ("const", "enum") and violation.pointer.count("/") == 1
         )
-        return ["", *(pointer for pointer, _ in tags.most_common(1))]
+        # Branches are ruled out by the value's type first, and then by the most common tag.
+        for pointer in ["", *dict(tags.most_common(1))]:
+            mismatches = {
+                index: [wrong for wrong in violations if wrong.pointer == pointer and wrong.choices]
+                for index, violations in attempts.items()
+            }
+            if all(mismatches.values()):
+                return [_merge_choices([violations[0] for violations in mismatches.values()])]
+            attempts = {index: attempts[index] for index in attempts if not mismatches[index]}
 
-    def _property_names(self, node: Node) -> set[str]:
-        parts = [*node.children({"allOf", "anyOf", "oneOf"})]
-        if node.ref:
-            parts.append(self._schema.definitions[node.ref])
-        return set(node.get("properties", ())).union(*map(self._property_names, parts))
+        def distance(index: int) -> tuple[int, int]:
+            """The nearest branch declares the most of the value's keys, then has the fewest violations."""
+            declared = properties_of(gather(self._schema, [branches[index]], {"allOf", "anyOf", "oneOf"}))
+            return -len(declared.keys() & as_object(value).keys()), len(attempts[index])
 
-    @staticmethod
-    def _label(index: int, branch: Node) -> Span:
-        if branch.ref:
-            return Link(branch.ref)
-        return Text(branch["title"]) if branch.get("title") else say(Why.BRANCH, Text(str(index + 1)))
+        distances = {index: distance(index) for index in attempts}
+        best = min(attempts, key=distances.__getitem__)
+        nearest = [attempts[index] for index in attempts if distances[index] == distances[best]]
+        firsts = list({violations[0].wanted: violations[0] for violations in nearest}.values())
+        if len(attempts[best]) == 1 and len(firsts) > 1 and all(first.pointer == "" for first in firsts):
+            wanted = _join([first.wanted for first in firsts], Join.OR)
+            return [Violation("", keyword, wanted, firsts[0].seen)]
+        name = _branch_name(best, branches[best])
+        return [replace(violation, branch=violation.branch or name) for violation in attempts[best]]
+
+
+def _branch_name(index: int, branch: Node) -> Span:
+    if branch.ref:
+        return Link(branch.ref)
+    return Text(branch["title"]) if branch.get("title") else say(Why.BRANCH, Text(str(index + 1)))
 
 
 def _is_about_a_key(error: ValidationError) -> bool:
+    """Tells whether the error arose under the keyword `propertyNames`, and not a property of that name."""
     steps = iter(error.schema_path)
     for step in steps:
         if step == "propertyNames":
@@ -401,33 +401,43 @@ def _code(value: Json) -> Code:
 
 
 def _join(spans: list[Span], last: Join) -> Span:
-    if len(spans) > _MOST_CHOICES:
-        spans = [*spans[: _MOST_CHOICES - 1], say(Join.MORE, Text(str(len(spans) - _MOST_CHOICES + 1)))]
+    if len(spans) > _MAX_CHOICES:
+        spans = [*spans[: _MAX_CHOICES - 1], say(Join.MORE, Text(str(len(spans) - _MAX_CHOICES + 1)))]
     return Series(tuple(spans), Join.COMMA, last) if len(spans) > 1 else spans[0]
 
 
-def _one_of_all(violations: list[Violation]) -> Violation:
-    choices = list(dict.fromkeys(choice for violation in violations for choice in violation.choices))
+def _merge_choices(violations: list[Violation]) -> Violation:
+    """Makes one violation that expects any of the choices of the given ones."""
     if len(violations) == 1:
         return violations[0]
-    return replace(violations[0], wanted=_join(choices, Join.OR), choices=tuple(choices), taken_as=None)
+    choices = list(dict.fromkeys(choice for violation in violations for choice in violation.choices))
+    return replace(violations[0], wanted=_join(choices, Join.OR), choices=tuple(choices), branch=None)
 
 
-def _missing(name: str, value: Json, trigger: str | None = None) -> Violation:
-    close = get_close_matches(name, list(value)[:100], 1, 0.85)
-    seen = say(Why.ONLY, _code(close[0])) if close else say(Why.NONE)
-    if trigger is None:
-        return Violation("", "required", say(Why.PROPERTY, _code(name)), seen)
-    return Violation("", "dependentRequired", say(Why.DEPENDENT_PROPERTY, _code(name), _code(trigger)), seen)
+def _missing_properties(keyword: str, rule: Json, value: dict[str, Json]) -> Iterator[Violation]:
+    """Explains `required` or `dependentRequired`, and points out a key that looks like a misspelling."""
+    if keyword == "required":
+        required = [(name, say(Why.PROPERTY, _code(name))) for name in rule]
+    else:
+        required = [
+            (name, say(Why.DEPENDENT_PROPERTY, _code(name), _code(trigger)))
+            for trigger, names in rule.items()
+            if trigger in value
+            for name in names
+        ]
+    for name, wanted in required:
+        if name not in value:
+            close = get_close_matches(name, list(value)[:100], 1, 0.85)
+            yield Violation("", keyword, wanted, say(Why.ONLY, _code(close[0])) if close else say(Why.NONE))
 
 
-def _expectation(keyword: str, node: Node, value: Json) -> Violation:
+def _simple_violation(keyword: str, node: Node, value: Json) -> Violation:
+    """Words the violation of a keyword that is about the value as a whole."""
     rule = node.get(keyword)
     seen: Span = _code(value)
     choices: list[Span] = []
     if keyword == "type":
-        names = [rule] if isinstance(rule, str) else node[keyword]
-        choices = [Code(name) if name == "null" else say(_TYPES[name][0]) for name in names]
+        choices = [Code(name) if name == "null" else say(_TYPES[name][0]) for name in node.types]
         seen = seen if value is None else say(_TYPES[kind_of(value)][1], seen)
     elif keyword in ("const", "enum"):
         choices = [_code(choice) for choice in ([rule] if keyword == "const" else node[keyword])]
@@ -457,9 +467,3 @@ def _expectation(keyword: str, node: Node, value: Json) -> Violation:
     else:
         wanted = say(Why.NO_VALUE)
     return Violation("", keyword, wanted, seen, choices=tuple(choices))
-
-
-def described(node: Node) -> Span:
-    """A subschema as a reason names it."""
-    written = node.plain()
-    return Link(node.ref) if node.ref and written and len(written) == 1 else Code(brief(written, 120))

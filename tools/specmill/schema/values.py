@@ -1,25 +1,65 @@
-"""JSON values as JSON Schema sees them.
-
-JSON pointers (RFC 6901).
-
-Mistakes in a schema that other tools pass over, such as a repeated key or a reference to nothing.
-"""
+"""The basics that the whole package shares: JSON values, JSON pointers, and how mistakes are reported."""
 
 import json
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from enum import StrEnum
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from specmill.core.findings import Finding, SpecmillError
+from specmill.core.recursion import MAX_DEPTH
 
 Json: TypeAlias = Any
 
 TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
 
 
+class Rule(StrEnum):
+    """The rules that this package reports. The rule of a violation is the keyword that it breaks."""
+
+    FILE_UNREADABLE = "file-unreadable"
+    FILE_TOO_LARGE = "file-too-large"
+    FILE_ENCODING = "file-encoding"
+    FILE_EMPTY = "file-empty"
+    JSON_SYNTAX = "json-syntax"
+    JSON_TOO_DEEP = "json-too-deep"
+    JSON_VALUE = "json-value"
+    JSON_DUPLICATE_KEY = "json-duplicate-key"
+    YAML_SYNTAX = "yaml-syntax"
+    YAML_VERSION = "yaml-version"
+    DIALECT_UNKNOWN = "dialect-unknown"
+    KEYWORD_INVALID = "keyword-invalid"
+    VALUE_RULED_OUT = "value-ruled-out"
+    PATTERN_UNSUPPORTED = "pattern-unsupported"
+    PATTERN_TOO_COSTLY = "pattern-too-costly"
+    REF_DANGLING = "ref-dangling"
+    REF_AMBIGUOUS = "ref-ambiguous"
+    REF_OUTSIDE = "ref-outside"
+    REF_LOOP = "ref-loop"
+    SCHEMA_TOO_COMPLEX = "schema-too-complex"
+    SCHEMA_UNREAD = "schema-unread"
+    SCHEMA_IGNORED = "schema-ignored"
+    TYPE_UNKNOWN = "type-unknown"
+    EXAMPLE_TYPE_UNKNOWN = "example-type-unknown"
+    EXAMPLE_ACCEPTED = "example-accepted"
+
+
+TOO_DEEP = Finding(
+    Rule.JSON_TOO_DEEP,
+    f"The nesting is deeper than the limit of {MAX_DEPTH} levels.",
+    fix="Flatten it.",
+)
+"""The JSON parser and the YAML parser both report this, each with its path and line."""
+
+
+def as_object(value: Json) -> dict[str, Json]:
+    """Returns the value if it is an object, and otherwise an empty object."""
+    return value if isinstance(value, dict) else {}
+
+
 def kind_of(value: Json) -> str:
-    """The narrowest JSON Schema type of the value: `1.0` is an integer."""
+    """Returns the narrowest JSON Schema type of the value: `1.0` is an integer."""
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
     kinds = ((bool, "boolean"), (int, "integer"), (str, "string"), (list, "array"), (dict, "object"))
@@ -27,7 +67,7 @@ def kind_of(value: Json) -> str:
 
 
 def identity(value: Json) -> Hashable:
-    """Equal exactly for equal JSON values: `1` is `1.0`, but not `true`."""
+    """Returns a key that is equal exactly for equal JSON values: `1` equals `1.0`, but not `true`."""
     if isinstance(value, dict):
         return frozenset((key, identity(item)) for key, item in value.items())
     if isinstance(value, list):
@@ -36,53 +76,44 @@ def identity(value: Json) -> Hashable:
 
 
 def exact(number: float) -> Fraction:
-    """The decimal number that was written, not the binary one nearest to it."""
+    """Returns the decimal number that was written, and not the binary one nearest to it."""
     return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
 
 
 def brief(value: Json, width: int = 60) -> str:
-    """The value as JSON on one line, cut to `width`."""
+    """Prints the value as JSON on one line, cut to `width`."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def child_pointer(pointer: str, *steps: str | int) -> str:
+    """Appends keys or indexes to a JSON pointer, escaped as RFC 6901 asks."""
     return pointer + "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in steps)
 
 
 def pointer_steps(pointer: str) -> list[str]:
+    """Splits a JSON pointer into its unescaped steps."""
     return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
 
 
-DUPLICATE = "json-duplicate-key"
-LAST_COUNTS = "The last one counts."
-"""The rule for a repeated key, and what is assumed of one."""
-
-
 class Slips:
-    """In a draft a slip is an error. A released schema cannot be mended, so there it is a warning.
+    """Decides whether a recoverable mistake, such as a duplicate key or a dangling `$ref`, stops the reading.
 
-    So is each slip that is `inherited` from the schema that a draft is compared with.
+    In a draft it is an error. A released schema cannot be corrected, so there it is `tolerated` as a warning.
+    So is a mistake that a draft has `inherited` from the schema that it is compared with.
     """
 
     def __init__(self, *, tolerated: bool, inherited: Iterable[Finding] = ()) -> None:
         self._tolerated = tolerated
-        self._inherited = set(map(_likeness, inherited))
-        self.warnings: dict[Finding, None] = {}
+        # The path and the line change from one version to the next, so they are not compared.
+        self._inherited = {(warning.pointer, warning.message) for warning in inherited}
+        self.warnings: list[Finding] = []
 
-    def warn(self, finding: Finding) -> None:
-        """Notes what is allowed but hardly meant, and so is a warning in a draft too."""
-        self.warnings[replace(finding, level="warning")] = None
-
-    def report(self, slip: Finding, assumption: str, *, keep_fix: bool = False) -> None:
-        """Raises the slip, or notes it with what is assumed in its place."""
-        message = f"{slip.message} {assumption}"
-        warning = replace(slip, message=message, fix=slip.fix if keep_fix else None, level="warning")
-        if not (self._tolerated or _likeness(warning) in self._inherited):
-            raise SpecmillError(slip)
-        self.warnings[warning] = None
-
-
-def _likeness(slip: Finding) -> tuple[str | None, str]:
-    """What stays of a slip from one version to the next, where its path and its line do not."""
-    return slip.pointer, slip.message
+    def report(self, mistake: Finding, assumption: str) -> None:
+        """Raises the mistake, or records a warning that says what is assumed in its place."""
+        message = f"{mistake.message} {assumption}"
+        if not (self._tolerated or (mistake.pointer, message) in self._inherited):
+            raise SpecmillError(mistake)
+        # A missing file can still be supplied after a release. Any other fix would edit the schema.
+        fix = mistake.fix if mistake.rule == Rule.REF_OUTSIDE else None
+        self.warnings.append(replace(mistake, message=message, fix=fix, level="warning"))

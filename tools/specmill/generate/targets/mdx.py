@@ -7,21 +7,20 @@ from specmill.core import markdown
 from specmill.core.phrases import Speller, with_long_lists_cut
 from specmill.generate import prose
 from specmill.generate.reference import heading_anchors
-from specmill.generate.targets.rendering import Material
+from specmill.generate.targets import Context
 
 
-def render(material: Material) -> str:
-    reference = material.reference
+def render(context: Context) -> str:
+    reference = context.reference()
     anchors = heading_anchors(reference)
-    text = prose.Prose(reference.schema, lambda name: f"#{anchors[name]}")
 
     def link(name: str) -> str:
         return f"[{name}](#{anchors[name]})"
 
-    return material.fill(
+    return context.fill(
         "schema.mdx.jinja",
         reference=reference,
-        prose=text,
+        prose=prose.Prose(reference.schema, lambda name: f"#{anchors[name]}"),
         link=link,
         list_item=_list_item,
         with_long_lists_cut=with_long_lists_cut,
@@ -34,6 +33,6 @@ def render(material: Material) -> str:
 
 
 def _list_item(subject: str, blocks: str) -> str:
-    """An item that starts with its subject. Only a paragraph can go on in the same line."""
+    """Prints a list item that starts with its subject. Only a paragraph can continue on the same line."""
     gap = " " if blocks[:1].isalpha() else "\n\n"
     return "-   " + indent(f"{subject}:{gap}{blocks}" if subject else blocks, "    ").strip()

@@ -151,6 +151,8 @@ def test_references_to_files_keep_their_own_dialect(tmp_path, identifier, ref, p
         ({"$ref": "#/title", "title": "A"}, "ref-dangling", 2, "no schema"),
         ({"$ref": "#/allOf/x", "allOf": [{}]}, "ref-dangling", 2, "no schema"),
         ({"$ref": "#nowhere"}, "ref-dangling", 2, "no schema"),
+        ({"$ref": "http://json-schema.org/draft-07/schema#/properties"}, "ref-dangling", 2, "no schema"),
+        ({"$ref": "http://json-schema.org/draft-03/schema#"}, "ref-outside", 2, "nothing is fetched"),
         ({"$ref": "gone.json"}, "ref-dangling", 2, "does not exist"),
         ({"$ref": "../../secret.json"}, "ref-outside", 2, "outside schema/"),
         ({"$ref": "link.json"}, "ref-outside", 2, "outside schema/"),

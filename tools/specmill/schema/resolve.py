@@ -155,7 +155,8 @@ class Resolver:
         from jsonschema_specifications import REGISTRY
 
         uri = dialect.uri if (dialect := dialect_named(uri)) else uri
-        if not self._by_uri[uri] and uri in REGISTRY:
+        # The registry also has draft 3, which is not one of our dialects.
+        if not self._by_uri[uri] and uri in REGISTRY and dialect_named(REGISTRY.contents(uri)["$schema"]):
             self._add_document(REGISTRY.contents(uri), None, uri, DEFAULT)
         return next(iter(self._by_uri[uri]), None)
 
@@ -206,8 +207,8 @@ class Resolver:
     def _at_pointer(self, root: Source, pointer: str) -> Source | None:
         document = root.resource.document
         target = child_pointer(root.place.pointer, *pointer_steps(pointer))
-        if target not in document:
-            # A value under an unknown keyword becomes a schema by being referred to.
+        if target not in document and root.place.file:
+            # In a user's file, a value under an unknown keyword becomes a schema by being referred to.
             resource = referencing.Resource.opaque(root.contents)
             try:
                 contents = resource.pointer(quote(pointer), referencing.Registry().resolver()).contents

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from specmill.repo.settings import OUTPUT_FILES
+from specmill.repo.settings import DEFAULT_OUTPUT_FILES
 from tests.bench.measure import PEERS, SPECMILL, Run, median, print_table, run
 from tests.support import PROJECT, write_tree
 
@@ -48,7 +48,7 @@ def run_peers(repo):
 def run_cold(repo, times):
     def forget():
         shutil.rmtree(repo / ".specmill-cache", ignore_errors=True)
-        for name in OUTPUT_FILES.values():
+        for name in DEFAULT_OUTPUT_FILES.values():
             for path in repo.glob(f"schema/*/{name}"):
                 path.unlink()
 

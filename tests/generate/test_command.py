@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from specmill.repo.settings import OUTPUT_FILES
+from specmill.repo.settings import DEFAULT_OUTPUT_FILES
 from tests.support import PROJECT, commit_all, git, read_tree, write_tree
 
 SCHEMA = {
@@ -29,7 +29,7 @@ def rules(result):
 
 
 def outputs(repo, version="draft"):
-    return [(repo / "schema" / version / name).read_bytes() for name in OUTPUT_FILES.values()]
+    return [(repo / "schema" / version / name).read_bytes() for name in DEFAULT_OUTPUT_FILES.values()]
 
 
 def test_only_what_changed_is_generated_again(specmill, repo):
@@ -129,7 +129,7 @@ def test_copies_follow_their_version(specmill, repo):
         ({"specmill.toml": COPY.replace("sdk", "../out")}, [], 2, "cannot receive"),
         ({"specmill.toml": COPY.replace("latest", "next")}, [], 2, 'no version "next"'),
         ({"specmill.toml": "[generate]\ncopy = 1"}, [], 2, "Its settings are: outputs"),
-        ({"specmill.toml": "[generate]\noutputs = ['go']"}, [], 2, "not one of typescript, mdx, python"),
+        ({"specmill.toml": "[generate]\noutputs = ['cobol']"}, [], 2, "not one of typescript, mdx, python"),
         ({"specmill.toml": COPY.replace("sdk", "schema/sdk")}, [], 2, "cannot receive"),
         ({"specmill.toml": "[generate\n"}, [], 2, "line 1"),
         ({"schema/2026-01-01/Schema.JSON": {}}, [], 1, "letter case"),

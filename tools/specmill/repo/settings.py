@@ -25,12 +25,13 @@ DRAFT = "draft"
 LATEST = "latest"
 SCHEMA_FILE = "schema.json"
 
+DEFAULT_OUTPUT_FILES = {"typescript": "schema.ts", "mdx": "schema.mdx", "python": "models.py"}
+"""The outputs of a repo that names none. This never grows, or each such repo's `check` would fail."""
 OUTPUT_FILES = {
-    "typescript": "schema.ts",
-    "mdx": "schema.mdx",
-    "python": "models.py",
+    **DEFAULT_OUTPUT_FILES,
+    # Add a new output here.
 }
-"""The file that each module of `generate/targets/` writes. That package says how to add one."""
+"""The file that each module of `generate/targets/` writes."""
 _COPYABLE = (SCHEMA_FILE, *OUTPUT_FILES.values())
 
 State = Literal["missing", "current", "outdated", "unverified", "orphan"]
@@ -228,7 +229,7 @@ class GenerateSettings(Table, frozen=True):
 
     outputs: Annotated[
         tuple[str, ...], Meta(description="The outputs to write. The site serves the same ones.")
-    ] = tuple(OUTPUT_FILES)
+    ] = tuple(DEFAULT_OUTPUT_FILES)
     to: Annotated[
         str | None,
         Meta(
@@ -250,6 +251,19 @@ class GenerateSettings(Table, frozen=True):
     def output_files(self) -> list[str]:
         """The names of the files that each version gets."""
         return [file for target, file in OUTPUT_FILES.items() if target in self.outputs]
+
+
+def known_output_files(root: Path) -> list[str]:
+    """Lists the file names that count as outputs in a repo: the default ones, and any that it turns on.
+
+    A file with the name of any other output is the user's own, so it is neither published nor attached.
+    """
+    try:
+        chosen = read_table(root, "generate", GenerateSettings).output_files
+    except SpecmillError:
+        # The commands that generate report this. The others work without the table.
+        chosen = []
+    return list(dict.fromkeys([*DEFAULT_OUTPUT_FILES.values(), *chosen]))
 
 
 def _require_known(names: Iterable[str], known: Collection[str]) -> None:

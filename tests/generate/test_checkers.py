@@ -125,15 +125,15 @@ def test_a_field_that_one_base_requires_and_another_types_keeps_its_type(bases, 
 
 
 def test_mypy(folder, mypy):
-    said = mypy(folder)
-    errors = set(re.findall(r"^(\w+)\.py:(\d+): error", said, re.MULTILINE))
-    assert errors == {("use", str(line)) for line in typos(PYTHON)}, said
+    output = mypy(folder)
+    errors = set(re.findall(r"^(\w+)\.py:(\d+): error", output, re.MULTILINE))
+    assert errors == {("use", str(line)) for line in typos(PYTHON)}, output
 
 
 def test_pyright(folder, node):
     command = [tools.NODE / "node_modules/.bin/pyright", "--outputjson", "--pythonpath", sys.executable, "."]
-    said = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)["generalDiagnostics"]
-    errors = [each for each in said if each["severity"] == "error"]
+    output = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)["generalDiagnostics"]
+    errors = [each for each in output if each["severity"] == "error"]
     places = {(each["file"].rpartition("/")[2], each["range"]["start"]["line"] + 1) for each in errors}
     assert places == {("use.py", line) for line in typos(PYTHON)}, errors
 

@@ -55,9 +55,9 @@ def test_of_a_tag_only_copies_are_written(specmill, tmp_path):
     assert list(outputs) == ["schema.mdx"] and "## Order" in outputs["schema.mdx"]
 
 
-def test_a_slip_in_a_release_is_shown_by_every_run(specmill, tmp_path):
-    slipped = ORDER | {"properties": {"a": {"$ref": "#/$defs/Gone"}}}
-    write_tree(tmp_path, {"schema/2025-01-01/schema.json": slipped})
+def test_a_mistake_in_a_release_is_shown_by_every_run(specmill, tmp_path):
+    dangling = ORDER | {"properties": {"a": {"$ref": "#/$defs/Gone"}}}
+    write_tree(tmp_path, {"schema/2025-01-01/schema.json": dangling})
     for _ in range(2):
         result = specmill("generate")
         assert result.exit_code == 0 and "warning" in result.stdout and "Gone" in result.stdout

@@ -117,7 +117,7 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
 
 
 @pytest.mark.parametrize(
-    ("schema", "said"),
+    ("schema", "expected"),
     [
         (either(*LOGINS, unevaluatedProperties=False), f"| `pin` | `integer` | no | {SOME_CASES} |"),
         (
@@ -198,8 +198,11 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
         (an_object(zone={"enum": list(range(597))}), "`595` or `596`\n"),
     ],
 )
-def test_the_reference_says_what_holds_and_no_more(schema, said):
-    assert said in render_outputs(schema_from_value(schema), GenerateSettings(outputs=("mdx",)))["schema.mdx"]
+def test_the_reference_says_what_holds_and_no_more(schema, expected):
+    assert (
+        expected
+        in render_outputs(schema_from_value(schema), GenerateSettings(outputs=("mdx",)))["schema.mdx"]
+    )
 
 
 @pytest.mark.parametrize("declared", [{}, {"opts": {"type": "object"}}])

@@ -45,7 +45,7 @@ def install_npm_packages(folder=NODE):
 
 
 def write_outputs(folder, schema, **settings):
-    """The settings are those of [generate], as in specmill.toml."""
+    """Writes the outputs of a schema. The settings are those of [generate], as in specmill.toml."""
     settings = msgspec.convert(settings, GenerateSettings)
     return write_tree(folder, render_outputs(schema_from_value(schema), settings))
 
@@ -58,12 +58,12 @@ def import_models(path):
 
 
 def canonical(document):
-    """Tells 1 from 1.0 and from true."""
+    """Prints the document so that 1, 1.0 and true differ."""
     return json.dumps(document, sort_keys=True)
 
 
 def model_verdict(adapter: TypeAdapter, document):
-    """Whether a model accepts the document. Both ways in must agree, and both ways out give it back."""
+    """Validates the document as a value and as JSON text. Both must agree, and dump it back unchanged."""
     verdicts = []
     for read, given in ((adapter.validate_python, document), (adapter.validate_json, json.dumps(document))):
         try:
@@ -79,7 +79,7 @@ def model_verdict(adapter: TypeAdapter, document):
 
 
 def tsc_errors(folder, file):
-    """Each error of `tsc --strict`, with its explanation."""
+    """Lists each error of `tsc --strict`, with its explanation."""
     flags = ["--strict", "--noEmit", "--pretty", "false", "--allowImportingTsExtensions", "--lib", "es2022"]
     done = subprocess.run(
         [NODE / "node_modules/.bin/tsc", *flags, file], cwd=folder, capture_output=True, text=True
@@ -88,7 +88,7 @@ def tsc_errors(folder, file):
 
 
 def typescript_errors(folder, cases, modules=()):
-    """For each (schema.ts, type name, document), why tsc rejects it, or "". Every schema.ts must be clean."""
+    """Returns why tsc rejects each (schema.ts, type name, document), or "". Each schema.ts must be clean."""
     numbers = {path: n for n, path in enumerate(dict.fromkeys([*modules, *(case[0] for case in cases)]))}
     imports = "".join(f"import type * as m{n} from {json.dumps(str(path))};" for path, n in numbers.items())
     lines = [
@@ -109,7 +109,7 @@ def typescript_verdicts(folder, cases, modules=()):
 
 
 def compile_mdx(paths):
-    """What each page holds. It must compile, and contain no code, JSX, HTML, image or formula."""
+    """Returns what each page holds. It must compile, and contain no code, JSX, HTML, image or formula."""
     done = subprocess.run(["node", NODE / "compile_mdx.js", *paths], check=True, capture_output=True)
     pages = {Path(path): page for path, page in json.loads(done.stdout).items()}
     assert {
@@ -119,7 +119,7 @@ def compile_mdx(paths):
 
 
 def single_edits(document):
-    """Each document that differs by one removed, added or replaced value."""
+    """Yields each document that differs by one removed, added or replaced value."""
     replacements = (None, True, 7, 1.5, "other", [], {})
     yield from (value for value in replacements if canonical(value) != canonical(document))
     if isinstance(document, dict):

@@ -76,7 +76,7 @@ def test_a_link_out_of_the_repo_is_not_read(tmp_path, tmp_path_factory, faults):
     assert faults() == [("ref-outside", "a.json")]
 
 
-def test_check_counts_them_and_takes_none_for_a_stray_schema(tmp_path, specmill):
+def test_check_counts_them_and_takes_none_for_an_unread_schema(tmp_path, specmill):
     lookalike = GOOD | {"$schema": "../schema.json", "type": "object", "properties": {}}
     files = {DRAFT: ORDER, "schema/draft/t/a.json": lookalike, "schema/draft/examples/Order/b.json": GOOD}
     write_tree(tmp_path, files | settings("schema/{version}/t/*.json"))
@@ -112,7 +112,7 @@ def test_a_file_belongs_to_the_version_it_names_or_else_to_the_newest(tmp_path):
     assert mapped(tmp_path) == {"1.1": ["t/1.1.json"], "1.10": ["t/1.10.json"], "draft": ["u/a.json"]}
 
 
-def test_a_tag_has_its_own_examples_and_they_start_the_witness(tmp_path, specmill):
+def test_a_tag_has_its_own_examples_and_they_start_the_counterexample(tmp_path, specmill):
     commit_all(write_tree(tmp_path, {"order.json": ORDER}))
     git(tmp_path, "tag", "v1.0")
     commit_all(write_tree(tmp_path, {"t/old.yaml": "name: Lovelace"}))

@@ -1,4 +1,4 @@
-"""Reading versions that are YAML or several files, and released ones with slips."""
+"""Reading versions that are YAML or several files, and released ones with mistakes."""
 
 import pytest
 
@@ -113,13 +113,13 @@ def test_files_that_share_an_id_keep_their_own_definitions_and_one_dialect(tmp_p
         ('"a": {"pattern": "(", "maximum": 1}', "It is ignored", "x", 2),
     ],
 )
-def test_a_slip_is_a_warning_in_a_release_and_an_error_in_the_draft(
+def test_a_mistake_is_a_warning_in_a_release_and_an_error_in_the_draft(
     tmp_path, member, assumed, valid, invalid
 ):
     text = f'{{"properties": {{\n{member}, "b": {{"type": "string"}}}}}}'
     files = {"schema/1.0/schema.json": text, "schema/draft/schema.json": text}
     schema = read(tmp_path, files, "1.0")
-    assert [(slip.level, slip.line, assumed in slip.message) for slip in schema.slips] == [
+    assert [(warning.level, warning.line, assumed in warning.message) for warning in schema.slips] == [
         ("warning", 2, True)
     ]
     documents = ({"a": valid, "b": ""}, {"a": invalid}, {"b": 1})

@@ -217,7 +217,7 @@ def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
     files = {f"schema/{name}/a.yaml": f"{text}default: {written}\n" for name in ("1.0", "draft")}
     settings = {"specmill.toml": '[schema]\nfiles = "schema/{version}/a.yaml"'}
     released, draft = Repo(write_tree(tmp_path, files | settings)).layout.versions
-    assert [(slip.rule, slip.line) for slip in read_schema(released).slips] == [("yaml-version", 4)]
+    assert [(warning.rule, warning.line) for warning in read_schema(released).slips] == [("yaml-version", 4)]
     with pytest.raises(SpecmillError, match=r"YAML 1\.1"):
         read_schema(draft)
 
@@ -233,5 +233,5 @@ def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
     ],
 )
 def test_a_listed_value_that_its_type_rules_out_is_a_warning(written, pointers):
-    found = [(slip.rule, slip.level, slip.pointer) for slip in schema_from_value(written).slips]
+    found = [(warning.rule, warning.level, warning.pointer) for warning in schema_from_value(written).slips]
     assert found == [("value-ruled-out", "warning", pointer) for pointer in pointers]

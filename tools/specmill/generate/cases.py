@@ -233,8 +233,10 @@ class Logic:
             return [
                 [one, *(synthetic({"not": other}) for other in value if other is not one)] for one in value
             ]
-        if keyword in ("anyOf", "oneOf", "not"):
-            return [[branch] for branch in (self._negations(value) if keyword == "not" else value)]
+        if keyword in ("anyOf", "oneOf"):
+            return [[branch] for branch in value]
+        if keyword == "not":
+            return [[negation] for negation in self._negations(value)]
         if keyword == "if":
             otherwise = [[negation, node.get("else", TRUE)] for negation in self._negations(value)]
             return [[value, node.get("then", TRUE)], *otherwise]

@@ -3,7 +3,7 @@
 The generator gets a plain schema that restates the typed model. Only shapes, identifiers, literals and
 descriptions reach it, so no keyword of the user's can steer it. Its options and our two templates in
 `targets/templates/codegen/` do the rest, apart from the workarounds that are marked "Workaround" below.
-`tests/generate/test_codegen.py` fails when an upgrade moves one of those.
+`tests/generate/test_libraries.py` fails when an upgrade moves one of those.
 """
 
 import json

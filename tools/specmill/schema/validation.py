@@ -1,8 +1,8 @@
 """Validates a document, and says why it is invalid: where, what was expected, and what was found.
 
 This is the only module that uses `jsonschema`. `_Validator` replaces some of its keywords, through
-`validators.extend`, and gives the reasons. The site's editor repeats `_Explainer` in `violations.js`, so
-change the two together.
+`validators.extend`, and `tests/schema/test_libraries.py` fails when an upgrade moves those.
+The site's editor repeats `_Explainer` in `violations.js`, so change the two together.
 """
 
 from collections import Counter

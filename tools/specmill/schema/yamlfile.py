@@ -1,7 +1,8 @@
 """Parses YAML 1.2 into JSON values: `on`, `no` and dates are strings, and so is every key.
 
 PyYAML's constructors follow YAML 1.1 and keep no lines, so the values are built from its parser's events.
-`_SurrogatePairLoader` is the one place that overrides a method of PyYAML.
+`_SurrogatePairLoader` is the one place that overrides a method of PyYAML, and
+`tests/schema/test_libraries.py` fails when an upgrade moves it.
 """
 
 import math

@@ -1,5 +1,6 @@
 """Moves text into and out of translations. What is proven is written, and what is guessed is offered.
 
-Others use `syncing` (with `new`), `exporting` and `importing`. Each makes a plan for a language (`plan/`)
-from the `blocks` of its pages, and `saving` carries it out. `entries` is the format of an exported file.
+`blocks` cuts pages into blocks that keep their bytes, and `bitext` lines those up with their translations.
+`plan` plans every page of a language from that, and `saving` carries the plans out. The commands are in
+`syncing` (`new` and `sync`), `exporting` and `importing`. `entries` is the format of an exported file.
 """

@@ -3,7 +3,7 @@
 Tools know an entry by its `msgctxt`, such as `guide/start.md#1 | de`, so that says only where it belongs.
 What it held is in a comment, and the header names the commit for tools that drop comments.
 
-Takes a text out of its block for a translator, and fits the translation back in, as text.
+`for_translator` takes a segment out of its block for an entry, and `for_page` fits its translation back in.
 """
 
 import re
@@ -27,7 +27,7 @@ from specmill.translations.exchange.blocks import (
     RawBlock,
     RawPage,
     as_label,
-    framed,
+    interleaved,
     split_body,
     text_key,
     unwrapped,
@@ -36,8 +36,8 @@ from specmill.translations.exchange.blocks import (
 from specmill.translations.exchange.plan import PagePlan, SectionPlan
 from specmill.translations.po_file import FUZZY, PoEntry, PoFile, read_po
 
-LABEL, REMOVAL, ADDITION = "label", "removal", "addition"
-"""The kinds of entry that are numbered apart from the others."""
+_LABEL, REMOVAL, ADDITION = "label", "removal", "addition"
+"""These kinds of entry are numbered apart from ordinary segments."""
 REMOVE = "-"
 _ASKED = {
     REMOVAL: "The source no longer has this. Confirm this entry, and the import removes this translation.",
@@ -46,149 +46,174 @@ _ASKED = {
 
 # Specmill 0.2 kept several places, and what the entry held, in the context.
 _CONTEXT = re.compile(
-    rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({LABEL}|{REMOVAL}|{ADDITION})| (fuzzy )?([0-9a-f]{{8}}))?"
+    rf"((?:[^|]+#[0-9]{{1,9}} \| )+)([\w-]+)(?: ({_LABEL}|{REMOVAL}|{ADDITION})| (fuzzy )?([0-9a-f]{{8}}))?"
 )
 _EXPORTED = re.compile(r"\bexported (fuzzy )?([0-9a-f]{8})\b(?: at ([0-9a-f]{6,10}\.[0-9]+))?")
 _IMPORTED = re.compile(r"\bimported ([0-9a-f]{8})\b")
-"""The hash of a translation that an import of this file wrote. A page that still says that was not edited by
-anyone else, so a corrected entry may overwrite it."""
+"""Finds the hash of a translation that an import of this file wrote. If the page still has that translation,
+nobody else has edited it, so a corrected entry may overwrite it."""
+
+_NARROWEST_WRAP = 60
+_BARE_BAR = re.compile(r"(\\.)|\|")
+_NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
 
 
-class Place(NamedTuple):
-    """What finds a text again in its source."""
+class SegmentKey(NamedTuple):
+    """Finds a segment again in its source."""
 
     kind: str
-    key: str
+    text: str
+    """The `text_key` of the segment."""
     number: int
-    """Which of the texts with these words is meant, counting from 1."""
+    """Which of the segments with these words is meant, counting from 1."""
 
 
 @dataclass(frozen=True)
-class Offer:
-    """An entry of a file that has come back."""
+class ReturnedEntry:
+    """An entry of an exported file that has come back from the translator."""
 
     entry: PoEntry
     language: str
-    places: tuple[tuple[str, Place], ...]
-    """The name of each source or catalog that it is for, with the place there."""
+    keys: tuple[tuple[str, SegmentKey], ...]
+    """The name of each source or catalog that the entry is for, with the segment's key there."""
     exported: str | None
-    """The `wording_hash` of the translation that it was given. None where a tool has dropped that."""
+    """The `wording_hash` of the translation that was exported. It is None if a tool has dropped the
+    comment."""
     was_fuzzy: bool
-    spot: str | None
-    """As in `spots_of`."""
+    location: str | None
+    """The segment's location, as `locations_of` gives it."""
 
     @classmethod
-    def read(cls, entry: PoEntry) -> "Offer | None":
-        """None for an entry that `export` did not write."""
+    def read(cls, entry: PoEntry) -> "ReturnedEntry | None":
+        """Parses an entry's context and comments. Returns None for an entry that `export` did not write."""
         context = _CONTEXT.fullmatch(entry.context or "")
         if not context:
             return None
-        names = (each.rpartition("#") for each in context[1].split(" | ")[:-1])
-        kind, key = context[3] or "", text_key(entry.source)
-        places = tuple((unquote(name), Place(kind, key, int(number))) for name, _, number in names)
+        names = (part.rpartition("#") for part in context[1].split(" | ")[:-1])
+        kind, text = context[3] or "", text_key(entry.source)
+        keys = tuple((unquote(name), SegmentKey(kind, text, int(number))) for name, _, number in names)
         note = _EXPORTED.search(" ".join(entry.notes))
-        fuzzy, exported, spot = note.groups() if note else (*context.group(4, 5), None)
-        return cls(entry, context[2], places, exported, bool(fuzzy), spot)
+        fuzzy, exported, location = note.groups() if note else (*context.group(4, 5), None)
+        return cls(entry, context[2], keys, exported, bool(fuzzy), location)
 
-    def labels(self) -> list[tuple[Place, "Offer"]]:
-        """Specmill 0.2 exported a diagram whole. This gives an offer for each of its labels."""
+    def labels(self) -> list[tuple[SegmentKey, "ReturnedEntry"]]:
+        """Splits a diagram that specmill 0.2 exported whole into an entry for each of its labels."""
         entry = self.entry
-        if not (
-            entry.source.startswith("```mermaid") and (entry.context or "").endswith(self.exported or "|")
-        ):
+        is_old_export = (entry.context or "").endswith(self.exported or "|")
+        if not (is_old_export and entry.source.startswith("```mermaid")):
             return []
         sides = [split_body(text)[0].texts for text in (entry.source, entry.translation.strip() or "```")]
         pairs = zip(*sides, strict=True) if len(sides[0]) == len(sides[1]) else ()
         labels = (replace(entry, source=a.strip('"'), translation=b.strip('"')) for a, b in pairs)
-        return [(Place(LABEL, text_key(each.source), 1), replace(self, entry=each)) for each in labels]
+        return [
+            (SegmentKey(_LABEL, text_key(label.source), 1), replace(self, entry=label)) for label in labels
+        ]
 
     @property
     def imported(self) -> list[str]:
+        """The hashes that earlier imports of this entry have noted."""
         return _IMPORTED.findall(" ".join(self.entry.notes))
 
     @property
+    def wording(self) -> str:
+        return wording_hash(self.entry.translation)
+
+    @property
     def is_edited(self) -> bool:
-        return wording_hash(self.entry.translation) != self.exported
+        return self.wording != self.exported
 
     @property
     def may_be_work(self) -> bool:
-        """Whether it is filled in, and not known to be as it was exported."""
+        """Whether the entry is filled in, and not known to be just as it was exported."""
         return self.entry.is_translated and (self.is_edited or self.was_fuzzy or bool(self.imported))
 
 
-def as_exported(entry: PoEntry, name: str, place: Place, spot: str, language: str) -> PoEntry:
-    """The entry with all that `Offer.read` needs."""
-    context = f"{name.replace('%', '%25').replace('|', '%7C')}#{place.number} | {language} {place.kind}"
-    note = f"exported {'fuzzy ' * entry.fuzzy}{wording_hash(entry.translation)}{spot and f' at {spot}'}"
+def as_exported(entry: PoEntry, name: str, key: SegmentKey, location: str, language: str) -> PoEntry:
+    """Adds to an entry all that `ReturnedEntry.read` needs."""
+    context = f"{name.replace('%', '%25').replace('|', '%7C')}#{key.number} | {language} {key.kind}"
+    note = (
+        f"exported {'fuzzy ' * entry.fuzzy}{wording_hash(entry.translation)}{location and f' at {location}'}"
+    )
     return replace(entry, context=context.rstrip(), notes=(*entry.notes, note))
 
 
 def wording_hash(translation: str) -> str:
-    """A short hash that trimming and wrapping do not change. A no-break space is no wrapping."""
+    """Returns a short hash that trimming and wrapping do not change. A no-break space is not wrapping."""
     return digest(b" ".join(unwrapped(translation).encode().split()))[:8]
 
 
-def numbered_texts(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, RawBlock, Segment]]:
-    """Each text of a page, after its place."""
-    seen: Counter[tuple[str, str]] = Counter()
-    for section, block, text in plan.texts:
-        if text.source.strip():
+def keyed_segments(plan: PagePlan) -> dict[SegmentKey, tuple[SectionPlan, RawBlock, Segment]]:
+    """Returns each segment of a page, with its section and its block, by its key."""
+    counts: Counter[tuple[str, str]] = Counter()
+    segments = {}
+    for section, block, segment in plan.segments:
+        if segment.source.strip():
             is_label = block.kind == "diagram"
-            key = (LABEL, block.key_of(text.source)) if is_label else ("", text_key(text.source))
-            seen[key] += 1
-            yield Place(*key, seen[key]), section, block, text
+            words = (_LABEL, block.key_of(segment.source)) if is_label else ("", text_key(segment.source))
+            counts[words] += 1
+            segments[SegmentKey(*words, counts[words])] = section, block, segment
+    return segments
 
 
-def spots_of(plan: PagePlan) -> dict[Place, str]:
-    """A hash of the headings over each text and of the start of its row, and its number among its like
-    there. Unlike its place, that stays when other sections and rows move."""
-    hashes, over = {}, dict[int, str]()
-    for each, section in ((each, each.section) for each in plan.sections if each.section):
-        over = {k: v for k, v in over.items() if 1 < k < section.level} | {section.level: section.title}
-        hashes[each] = digest(*over.values())[:6]
-    seen: Counter[tuple[str, ...]] = Counter()
-    spots = {}
-    for place, each, block, _ in numbered_texts(plan):
-        spot = hashes[each] + (digest(text_key(block.contents[0]))[:4] if block.kind == "row" else "")
-        seen[key := (spot, place.kind, place.key)] += 1
-        spots[place] = f"{spot}.{seen[key]}"
-    return spots
+def locations_of(plan: PagePlan) -> dict[SegmentKey, str]:
+    """Gives each segment a location, which unlike its key stays the same when other sections and rows move.
+
+    A location is a hash of the headings over the segment and of the first cell of its row, and then the
+    segment's number among the equal ones there.
+    """
+    hashes = {}
+    headings: dict[int, str] = {}
+    for section in plan.sections:
+        assert section.source
+        headings = {level: title for level, title in headings.items() if 1 < level < section.source.level}
+        headings[section.source.level] = section.source.title
+        hashes[section] = digest(*headings.values())[:6]
+    counts: Counter[tuple[str, ...]] = Counter()
+    locations = {}
+    for key, (section, block, _) in keyed_segments(plan).items():
+        scope = hashes[section] + (digest(text_key(block.contents[0]))[:4] if block.kind == "row" else "")
+        counts[scope, key.kind, key.text] += 1
+        locations[key] = f"{scope}.{counts[scope, key.kind, key.text]}"
+    return locations
 
 
-def numbered_leftovers(plan: PagePlan) -> Iterator[tuple[Place, SectionPlan, AlignedBlock | None, PoEntry]]:
-    """An entry for what the source has dropped from each section, and one for each addition in doubt."""
-    seen: Counter[tuple[str, str]] = Counter()
-    for section in plan.standing:
-        found = [(ADDITION, each, [(each.parts[0].body,) * 2]) for each in section.unsure_additions]
-        for kind, piece, texts in [(REMOVAL, None, section.dropped), *found]:
+def keyed_questions(plan: PagePlan) -> Iterator[tuple[SegmentKey, SectionPlan, AlignedBlock | None, PoEntry]]:
+    """Yields the entries that ask whether translated text should go.
+
+    Each section has one for all that its source has dropped, and one for each addition that is in doubt.
+    """
+    counts: Counter[tuple[str, str]] = Counter()
+    for section in plan.existing:
+        additions = [(ADDITION, extra, [(extra.parts[0].body,) * 2]) for extra in section.unsure_additions]
+        for kind, aligned, texts in [(REMOVAL, None, section.dropped), *additions]:
             if texts:
                 source, translation = ("\n\n".join(side) for side in zip(*texts, strict=True))
-                seen[key := (kind, text_key(source))] += 1
+                counts[words := (kind, text_key(source))] += 1
                 entry = PoEntry(source, translation, notes=(_ASKED[kind],), flags=(FUZZY,))
-                yield Place(*key, seen[key]), section, piece, entry
+                yield SegmentKey(*words, counts[words]), section, aligned, entry
 
 
 def holds_work(path: Path) -> bool:
-    """Whether a PO file has something that no export wrote and no import took."""
+    """Tells whether a PO file has something that no export wrote and no import took."""
     try:
         entries = read_po(path).entries if path.is_file() else []
     except SpecmillError:
         return True
-    offers = [*filter(None, map(Offer.read, entries))]
-    edited = (
-        each
-        for each in offers
-        if each.is_edited and wording_hash(each.entry.translation) not in each.imported
+    return any(
+        not returned
+        or returned.entry.comments
+        or returned.wording not in (returned.exported, *returned.imported)
+        for returned in map(ReturnedEntry.read, entries)
     )
-    return len(offers) < len(entries) or any(edited) or any(entry.comments for entry in entries)
 
 
 def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]) -> None:
-    """Notes in the file, for each entry that was taken, the hashes of what it said and of what it wrote."""
+    """Notes in the file, for each entry that was taken, the hashes of its translation and of what it
+    wrote."""
     notes = {entry: dict.fromkeys(entry.notes) for entry in po.entries}
     for entry, written in taken:
-        said = (f"imported {each}" for each in (wording_hash(entry.translation), written))
-        notes.get(entry, {}).update(dict.fromkeys(said))
+        added = (f"imported {wording}" for wording in (wording_hash(entry.translation), written))
+        notes.get(entry, {}).update(dict.fromkeys(added))
     po.entries = [replace(entry, notes=tuple(notes[entry])) for entry in po.entries]
     # The pages are written. A file that cannot take the notes only makes a second import more cautious.
     with suppress(OSError):
@@ -196,58 +221,58 @@ def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]
 
 
 def reference_to(tree: Tree, source: Page) -> str:
-    """Its path as an entry's references have it."""
+    """Returns a source's path as an entry's references have it."""
     return tree.repo.relative(source.path).replace(" ", "%20")
 
 
-_NARROWEST_WRAP = 60
-_BARE_BAR = re.compile(r"(\\.)|\|")
-_NUMBER = re.compile(r"\A([0-9]{1,9})(?=[.)](?:\s|\Z))")
-
-
 def for_translator(block: RawBlock, text: str) -> str:
-    """One of the block's `contents`, or its translation, without the line breaks that are only wrapping."""
+    """Returns one of a block's `contents`, or its translation, without the line breaks that are only
+    wrapping."""
     if block.kind == "diagram":
         return text.strip('"')
     return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
 
 
 def for_page(block: RawBlock, source: str, translation: str, width: int | None) -> str | None:
-    """The translation of `source`, one of the block's `contents`, written so that it stays one such block.
+    """Escapes and wraps the translation of `source`, one of the block's `contents`, so that it stays one such
+    block.
 
-    None where that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they are.
+    Returns None if that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they
+    are.
     """
     text = translation.replace("\r\n", "\n").replace("\r", "\n").strip()
     if not block.texts:
-        kinds = [each.family for each in split_body(f"{text}\n\nText")]
+        kinds = [parsed.family for parsed in split_body(f"{text}\n\nText")]
         return text if kinds == [block.family, "paragraph"] else None
     if set(TEMPLATE_TAG.findall(squeeze(source))) != set(TEMPLATE_TAG.findall(squeeze(text))):
         return None
     if block.kind == "diagram":
-        return source if text == source.strip('"') else as_label(block.frame[0], source, text)
+        return source if text == source.strip('"') else as_label(block.syntax[0], source, text)
     if block.kind == "html":
         text = re.sub(r"\n\s*\n", "\n", text)
     elif block.kind in ("paragraph", "item"):
         text = unwrapped(re.sub(r"\n\s*\n", "\n", text))
-        text = wrapped(text, width - len(block.lead)) if width else text
+        text = wrapped(text, width - len(block.prefix)) if width else text
     else:
         text = " ".join(line.strip() for line in text.split("\n") if line.strip())
     if block.kind == "row":
-        return _BARE_BAR.sub(lambda found: found[1] or r"\|", text)
+        return _BARE_BAR.sub(lambda match: match[1] or r"\|", text)
     if block.kind in FRONT_MATTER:
         return text
-    if block.kind == "label" and block.frame[0].endswith('="'):
+    if block.kind == "label" and block.syntax[0].endswith('="'):
         text = text.replace('"', "&quot;")
     # A German date starts like a numbered item, and a French quotation like a bullet.
     escaped = _NUMBER.sub(r"\1\\", text) if _NUMBER.match(text) else f"\\{text}"
     # A tag that is whole on one line would make a block of HTML of the paragraph.
     opened = text.replace(" ", "\n  ", 1) if text[:1] == source[:1] == "<" else text
-    return next((each for each in (text, opened, escaped) if _stays_one_block(block, each)), None)
+    return next(
+        (candidate for candidate in (text, opened, escaped) if _stays_one_block(block, candidate)), None
+    )
 
 
 def wrap_width(source: RawPage) -> int | None:
-    """That to which the source's paragraphs are wrapped, if they are."""
-    paragraphs = [block.written.split("\n") for block in source.blocks if block.family == "paragraph"]
+    """Returns the width to which the source's paragraphs are wrapped, or None if they are not."""
+    paragraphs = [block.raw.split("\n") for block in source.blocks if block.family == "paragraph"]
     widths = sorted(len(line) for lines in paragraphs for line in lines[:-1] if " " in line)
     # A line with a long link sticks out, so the widest tenth does not count.
     width = widths[-1 - len(widths) // 10] if widths else 0
@@ -255,6 +280,6 @@ def wrap_width(source: RawPage) -> int | None:
 
 
 def _stays_one_block(block: RawBlock, text: str) -> bool:
-    frame = ("", "") if block.family == "paragraph" else block.frame
-    found = split_body(f"{framed(frame, [text])}\n\nText")
-    return [(each.family, each.lead) for each in found] == [(block.family, ""), ("paragraph", "")]
+    syntax = ("", "") if block.family == "paragraph" else block.syntax
+    blocks = split_body(f"{interleaved(syntax, [text])}\n\nText")
+    return [(parsed.family, parsed.prefix) for parsed in blocks] == [(block.family, ""), ("paragraph", "")]

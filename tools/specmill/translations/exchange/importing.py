@@ -1,7 +1,10 @@
-"""Puts the entries of an exported PO file that have changed where they belong."""
+"""`import`: puts the changed entries of an exported PO file where they belong.
+
+It never overwrites text that was edited since the export. `_REFUSALS` lists why an entry may not be taken.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -20,21 +23,21 @@ from specmill.translations.catalog import (
     schema_descriptions,
     with_translations,
 )
-from specmill.translations.exchange.bitext import Segment, SourceTexts
-from specmill.translations.exchange.blocks import RawBlock, Relinker, is_sentence_long, split_document
+from specmill.translations.exchange.bitext import RawPages, Segment
+from specmill.translations.exchange.blocks import RawBlock, Relinker, is_sentence_long, split_raw_page
 from specmill.translations.exchange.entries import (
     ADDITION,
     REMOVAL,
     REMOVE,
-    Offer,
-    Place,
+    ReturnedEntry,
+    SegmentKey,
     for_page,
     for_translator,
+    keyed_questions,
+    keyed_segments,
+    locations_of,
     note_imported,
-    numbered_leftovers,
-    numbered_texts,
     reference_to,
-    spots_of,
     wording_hash,
     wrap_width,
 )
@@ -45,8 +48,8 @@ from specmill.translations.report import review_descriptions
 from specmill.translations.rules.content import is_sentence
 from specmill.translations.selection import select_language, unreadable_pages
 
-_Offers = dict[str, list[tuple[Place, Offer]]]
-"""By the name of their source or catalog."""
+_Entries = dict[str, list[tuple[SegmentKey, ReturnedEntry]]]
+"""The entries of one language, with their keys, by the name of their source or catalog."""
 
 _REFUSALS = {
     "entry-unknown": ("its msgctxt is missing or was changed.", "Restore it from the export."),
@@ -58,6 +61,7 @@ _REFUSALS = {
     "entry-fuzzy": ("{:,} edited, from this entry on, but still fuzzy.", "Confirm those that are done."),
     "entry-untranslated": ("{:,} hold the source's own sentence, from this entry on.", "Translate them."),
 }
+"""The cause and the fix for each rule that refuses an entry."""
 
 
 class Import:
@@ -65,258 +69,295 @@ class Import:
 
     def __init__(self, tree: Tree, path: Path, machine: bool | None) -> None:
         self._tree, self._path, self._machine = tree, path, machine
-        self._po, self._sources, self._outcome = read_po(path), SourceTexts(tree), Outcome(tree, True)
+        self._po, self._raw, self._outcome = read_po(path), RawPages(tree), Outcome(tree, True)
         self._taken: dict[Segment | PoEntry, tuple[PoEntry, str]] = {}
         """The entry behind each edit, with the hash of what it writes."""
         commit = self._po.header("Project-Id-Version").rpartition(" ")[2]
         self._commit = commit if len(commit) >= 40 and commit.isalnum() else None
         self._committed = cache(self._read_committed)
-        self._width = cache(lambda source: wrap_width(self._sources.document(source)))
-        self._texts = cache(lambda plan: {each[0]: each for each in numbered_texts(plan)})
-        self._spots = cache(spots_of)
-        self._places = cache(lambda plan: {(*at[:2], spot): at for at, spot in self._spots(plan).items()})
+        self._width = cache(lambda source: wrap_width(self._raw.page(source)))
+        self._segments = cache(keyed_segments)
+        self._locations = cache(locations_of)
+        self._keys = cache(
+            lambda plan: {(*key[:2], location): key for key, location in self._locations(plan).items()}
+        )
 
     def run(self) -> Outcome:
-        """The caller holds the lock."""
-        tree, outcome, offers = self._tree, self._outcome, self._offers()
-        for language, by_name in offers.items():
+        """Does the import. The caller holds `records_lock`."""
+        tree, outcome, entries = self._tree, self._outcome, self._entries_by_language()
+        for language, by_name in entries.items():
             for name in EXPORTED_CATALOGS:
-                self._take_catalog(language, name, [offer for _, offer in by_name.pop(name, ())])
+                self._take_catalog(language, name, [returned for _, returned in by_name.pop(name, ())])
             self._take_pages(language, by_name)
         outcome.record(self._machine)
         outcome.save()
-        for language in (each for each in offers if tree.path_of(each, SCHEMA_CATALOG) in outcome.written):
-            after, (descriptions, _) = read_tree(tree.repo.reopened()), schema_descriptions(tree.repo)
-            outcome.findings += review_descriptions(after, language, descriptions).located(after)
+        for language in entries:
+            if tree.path_of(language, SCHEMA_CATALOG) in outcome.written:
+                after, (descriptions, _) = read_tree(tree.repo.reopened()), schema_descriptions(tree.repo)
+                outcome.findings += review_descriptions(after, language, descriptions).located(after)
         if self._taken:
             note_imported(self._po, self._path, self._taken.values())
         return outcome
 
     def _refuse(self, rule: str, entry: PoEntry, detail: object = "", level: Level = "error") -> None:
-        message, fix = _REFUSALS[rule]
-        said = f"Not imported: {message.format(detail)}"
-        self._outcome.findings.append(Finding(rule, said, self._path, entry.line, fix=fix, level=level))
+        cause, fix = _REFUSALS[rule]
+        message = f"Not imported: {cause.format(detail)}"
+        self._outcome.findings.append(Finding(rule, message, self._path, entry.line, fix=fix, level=level))
 
-    def _offers(self) -> dict[Language, _Offers]:
+    def _entries_by_language(self) -> dict[Language, _Entries]:
         tree = self._tree
-        read = {entry: Offer.read(entry) for entry in self._po.entries if not entry.obsolete}
+        read = {entry: ReturnedEntry.read(entry) for entry in self._po.entries if not entry.obsolete}
         if read and not any(read.values()):
             message = "No entry has the msgctxt that `specmill translations export` writes."
             fix = "Import a file that it wrote. A schema.po needs no import."
             raise SpecmillError(Finding("po-not-exported", message, self._path, fix=fix))
         by_reference = {reference_to(tree, page): name for name, page in tree.sources.items()}
-        offers: dict[Language, _Offers] = defaultdict(lambda: defaultdict(list))
+        entries: dict[Language, _Entries] = defaultdict(lambda: defaultdict(list))
         skipped = defaultdict(list)
-        for entry, offer in read.items():
-            if not offer:
+        for entry, returned in read.items():
+            if not returned:
                 self._refuse("entry-unknown", entry)
                 continue
-            language = select_language(tree, offer.language)
-            if entry.fuzzy and offer.exported and offer.is_edited:
+            language = select_language(tree, returned.language)
+            if entry.fuzzy and returned.exported and returned.is_edited:
                 skipped["entry-fuzzy"].append(entry)
-            elif language.primary != tree.languages.base.primary and _is_filled_with_source(offer):
+            elif language.primary != tree.languages.base.primary and _is_filled_with_source(returned):
                 skipped["entry-untranslated"].append(entry)
                 continue
             # The same text in other versions of the specification shares the entry, as its references say.
-            sharing = filter(None, (by_reference.get(each.rpartition(":")[0]) for each in entry.references))
-            for name, place in (dict.fromkeys(sharing, offer.places[0][1]) | dict(offer.places)).items():
-                offers[language][name] += offer.labels() or [(place, offer)]
-        for rule, entries in skipped.items():
-            self._refuse(rule, entries[0], len(entries), "warning")
-        return offers
+            sharing = filter(None, (by_reference.get(place.rpartition(":")[0]) for place in entry.references))
+            for name, key in (dict.fromkeys(sharing, returned.keys[0][1]) | dict(returned.keys)).items():
+                entries[language][name] += returned.labels() or [(key, returned)]
+        for rule, refused in skipped.items():
+            self._refuse(rule, refused[0], len(refused), "warning")
+        return entries
 
-    def _is_news(self, offer: Offer) -> bool:
-        """Whether an entry may change anything. With `--human` that includes who translated it."""
-        return offer.may_be_work or (offer.entry.is_translated and self._machine is False)
+    def _may_change_something(self, returned: ReturnedEntry) -> bool:
+        """Tells whether an entry may change anything. With `--human`, that includes who translated it."""
+        return returned.may_be_work or (returned.entry.is_translated and self._machine is False)
 
-    def _take_catalog(self, language: Language, name: str, offers: list[Offer]) -> None:
+    def _take_catalog(self, language: Language, name: str, entries: list[ReturnedEntry]) -> None:
         tree, path = self._tree, self._tree.path_of(language, name)
-        offers = [*filter(self._is_news, offers)]
-        wanted = [PoEntry(offer.entry.source) for offer in offers]
-        present = {e.source: e for e in catalog_entries(tree, language, name, wanted)} if offers else {}
-        given, seen = {}, set()
-        for offer in offers:
-            entry, now = offer.entry, present.get(offer.entry.source)
-            if now and now.is_translated and now.translation == entry.translation:
-                seen.add(entry.source)
-            elif not self._is_work(offer, path, bool(now and not now.is_translated)):
+        entries = [*filter(self._may_change_something, entries)]
+        wanted = [PoEntry(returned.entry.source) for returned in entries]
+        catalog = catalog_entries(tree, language, name, wanted) if entries else []
+        present = {entry.source: entry for entry in catalog}
+        given, confirmed = {}, set()
+        for returned in entries:
+            entry, current = returned.entry, present.get(returned.entry.source)
+            if current and current.is_translated and current.translation == entry.translation:
+                confirmed.add(entry.source)
+            elif not self._is_work(returned, path, bool(current and not current.is_translated)):
                 continue
-            elif not now:
+            elif not current:
                 self._refuse("entry-outdated", entry)
             elif name != SCHEMA_CATALOG and placeholders(entry.source) != placeholders(entry.translation):
                 self._refuse("entry-unfit", entry)
-            elif now.translation and not self._may_replace(offer, path, now.translation):
-                self._refuse("entry-conflict", entry, now.translation[:80])
+            elif current.translation and not self._may_replace(returned, path, current.translation):
+                self._refuse("entry-conflict", entry, current.translation[:80])
             else:
                 given[entry.source] = entry.translation
                 self._taken[entry] = entry, wording_hash(entry.translation)
-        if given or (seen and self._machine is False):
-            self._outcome.add_file(path, with_translations(tree, language, name, given, seen, self._machine))
+        if given or (confirmed and self._machine is False):
+            self._outcome.add_file(
+                path, with_translations(tree, language, name, given, confirmed, self._machine)
+            )
 
-    def _take_pages(self, language: Language, offers: _Offers) -> None:
+    def _take_pages(self, language: Language, entries: _Entries) -> None:
         tree, outcome = self._tree, self._outcome
-        names = [name for name, found in offers.items() if any(self._is_news(each) for _, each in found)]
-        plans = plan_language(tree, self._sources, language) if names else {}
+        names = [name for name in entries if any(self._may_change_something(one) for _, one in entries[name])]
+        plans = plan_language(tree, self._raw, language) if names else {}
         outcome.findings += unreadable_pages(tree, language, names)
         reached = dict.fromkeys(plans[name] for name in names if name in plans)
-        for name in (name for name in names if name in plans or name not in tree.sources):
-            exported = {offer.spot[:6] for _, offer in offers[name] if offer.spot}
-            for place, offer in (each for each in offers[name] if each[0].kind not in (REMOVAL, ADDITION)):
-                now = self._find(plans[name], place, offer, exported) if name in plans else None
-                if home := (plans[name], now) if now else self._new_home(plans, name, place, offer):
-                    plan, now = home
-                    reached[plan] = None
-                    self._take(plan, offer, *self._texts(plan)[now][2:])
-                elif self._is_work(offer, plans[name].path if name in plans else None, False):
-                    self._refuse("entry-outdated", offer.entry)
-            if name in plans:
-                self._take_leftovers(plans[name], dict(each for each in offers[name] if each[1].may_be_work))
-        for section in (each for plan in reached for each in plan.sections if each.is_half_answered):
-            for text in (text for text in section.texts if text.is_edited):
-                self._refuse("entry-waiting", self._taken.pop(text)[0], level="warning")
-            del section.pieces
-            section.drops_text = False
-        for section in (each for plan in reached for each in plan.sections):
+        for name in names:
+            if name in plans or name not in tree.sources:
+                reached |= dict.fromkeys(self._take_page(plans, name, entries[name]))
+        for section in (section for plan in reached for section in plan.sections):
+            if section.is_half_answered:
+                for segment in (segment for segment in section.segments if segment.is_edited):
+                    self._refuse("entry-waiting", self._taken.pop(segment)[0], level="warning")
+                # This forgets the edits, since the alignment is worked out again on its next use.
+                del section.alignment
+                section.drops_text = False
             section.correct_pairs()
-        by_person = reached if self._machine is False else ()
-        to_review = {plan for plan in by_person if plan.page and (plan.page.machine or not plan.row.marked)}
-        chosen = [plan for plan in reached if plan.is_edited or (plan in to_review and plan.is_read)]
+        chosen = [plan for plan in reached if self._is_to_be_written(plan)]
         outcome.add_pages(plans.values(), with_origins(plans.values(), chosen))
-        for plan in set(chosen).difference(each.plan for each in outcome.rewrites):
-            for _, _, text in plan.texts:
-                self._taken.pop(text, None)
+        for plan in set(chosen).difference(rewrite.plan for rewrite in outcome.rewrites):
+            for _, _, segment in plan.segments:
+                self._taken.pop(segment, None)
 
-    def _at_spot(self, plan: PagePlan, place: Place, offer: Offer) -> Place | None:
-        return self._places(plan).get((*place[:2], offer.spot or ""))
+    def _is_to_be_written(self, plan: PagePlan) -> bool:
+        """Tells whether the file edits a page or, with `--human`, confirms all of one that awaits that."""
+        is_edited = any(section.is_edited for section in (*plan.sections, *plan.existing))
+        awaits_person = self._machine is False and plan.page and (plan.page.machine or not plan.row.marked)
+        return is_edited or bool(awaits_person and plan.is_read)
 
-    def _find(self, plan: PagePlan, place: Place, offer: Offer, exported: Collection[str]) -> Place | None:
-        """Where a page has an entry's text now. A few words may mean something else under another heading,
-        so they follow only one that is not among the `exported`, and has replaced their own."""
-        spots, history = self._spots(plan), self._sources.history
-        if (found := self._at_spot(plan, place, offer)) or place not in spots:
-            return found
-        if is_sentence_long(offer.entry.source):
-            return place
-        if offer.spot:
-            is_gone = all(offer.spot[:6] != each[:6] for each in spots.values())
-            return place if is_gone and spots[place][:6] not in exported else None
-        if history and plan.source and self._commit and place._replace(number=2) in spots:
-            then = history.at(self._commit, plan.source.path) or plan.source.data
-            return place if then.splitlines() == plan.source.data.splitlines() else None
-        return place
+    def _take_page(
+        self, plans: Mapping[str, PagePlan], name: str, entries: list[tuple[SegmentKey, ReturnedEntry]]
+    ) -> Iterator[PagePlan]:
+        """Takes the entries that were exported for the source `name`, and yields the page that each goes
+        to."""
+        plan = plans.get(name)
+        exported = {returned.location[:6] for _, returned in entries if returned.location}
+        for key, returned in (item for item in entries if item[0].kind not in (REMOVAL, ADDITION)):
+            now = self._find(plan, key, returned, exported) if plan else None
+            if home := (plan, now) if plan and now else self._new_home(plans, name, key, returned):
+                _, block, segment = self._segments(home[0])[home[1]]
+                self._take(home[0], returned, block, segment)
+                yield home[0]
+            elif self._is_work(returned, plan.path if plan else None, is_asked=False):
+                self._refuse("entry-outdated", returned.entry)
+        if plan:
+            self._take_answers(plan, {key: returned for key, returned in entries if returned.may_be_work})
+
+    def _key_at_location(self, plan: PagePlan, key: SegmentKey, returned: ReturnedEntry) -> SegmentKey | None:
+        return self._keys(plan).get((*key[:2], returned.location or ""))
+
+    def _find(
+        self, plan: PagePlan, key: SegmentKey, returned: ReturnedEntry, exported: Collection[str]
+    ) -> SegmentKey | None:
+        """Finds the key that an entry's segment has in a page now.
+
+        A few words may mean something else under another heading. So they follow only a heading that has
+        replaced their own, and that is not among the `exported` ones.
+        """
+        locations, history = self._locations(plan), self._raw.history
+        if (located := self._key_at_location(plan, key, returned)) or key not in locations:
+            return located
+        if is_sentence_long(returned.entry.source):
+            return key
+        if returned.location:
+            is_gone = all(returned.location[:6] != location[:6] for location in locations.values())
+            return key if is_gone and locations[key][:6] not in exported else None
+        if history and plan.source and self._commit and key._replace(number=2) in locations:
+            old = history.at(self._commit, plan.source.path) or plan.source.data
+            return key if old.splitlines() == plan.source.data.splitlines() else None
+        return key
 
     def _new_home(
-        self, plans: Mapping[str, PagePlan], name: str, place: Place, offer: Offer
-    ) -> tuple[PagePlan, Place] | None:
-        """The one page and place of an entry's text, if that has left the source `name` since the export."""
+        self, plans: Mapping[str, PagePlan], name: str, key: SegmentKey, returned: ReturnedEntry
+    ) -> tuple[PagePlan, SegmentKey] | None:
+        """Finds the one page and key of an entry's segment, if that has left the source `name` since the
+        export."""
         homes = []
-        for plan in plans.values() if offer.may_be_work else ():
-            now = self._at_spot(plan, place, offer) or place
-            if now in self._texts(plan) and plan.row.name != name and can_move(name, plan.name):
-                base = self._texts(plan)[now][1].base
-                has_moved = name not in self._tree.sources or (base and base.row.name == name)
+        for plan in plans.values() if returned.may_be_work else ():
+            now = self._key_at_location(plan, key, returned) or key
+            if now in self._segments(plan) and plan.row.name != name and can_move(name, plan.name):
+                translation = self._segments(plan)[now][0].translation
+                has_moved = name not in self._tree.sources or (translation and translation.row.name == name)
                 # A few words may stand in another page by chance.
-                homes += [(plan, now)] if has_moved or is_sentence_long(offer.entry.source) else []
+                homes += [(plan, now)] if has_moved or is_sentence_long(returned.entry.source) else []
         return homes[0] if len(homes) == 1 else None
 
-    def _take(self, plan: PagePlan, offer: Offer, block: RawBlock, text: Segment) -> None:
+    def _take(self, plan: PagePlan, returned: ReturnedEntry, block: RawBlock, segment: Segment) -> None:
+        """Gives a segment the translation in an entry, unless that is no news or has to be refused."""
         assert plan.source
-        entry, follow = offer.entry, Relinker().follow
-        if entry.fuzzy and not text.needs_work and (text.standing is None or not offer.was_fuzzy):
-            text.state = "fuzzy"
-        given = follow(entry.source, entry.translation, text.source) if block.texts else entry.translation
-        shown, standing = (for_translator(block, each or "") for each in (text.translation, text.standing))
+        entry, follow = returned.entry, Relinker().follow
+        if entry.fuzzy and not segment.needs_work and (segment.existing is None or not returned.was_fuzzy):
+            segment.state = "fuzzy"
+        given = follow(entry.source, entry.translation, segment.source) if block.texts else entry.translation
+        shown, existing = (
+            for_translator(block, form or "") for form in (segment.translation, segment.existing)
+        )
         is_same = wording_hash(given or "") == wording_hash(shown)
-        text.is_seen = entry.is_translated and is_same and not text.needs_work
+        segment.is_seen = entry.is_translated and is_same and not segment.needs_work
         # Specmill 0.2 filled in new texts from other pages, and the translator has let them stand.
-        is_lent = entry.is_translated and not (shown or standing) and (text.is_pending or not plan.page)
-        is_work = is_lent or self._is_work(offer, plan.path, text.needs_work)
-        if not is_work or (text.is_seen and not offer.exported):
+        is_prefilled = (
+            entry.is_translated and not (shown or existing) and (segment.is_pending or not plan.page)
+        )
+        is_work = is_prefilled or self._is_work(returned, plan.path, segment.needs_work)
+        if not is_work or (segment.is_seen and not returned.exported):
             return
-        fitted: str | None = text.translation
-        if not (is_same and standing):
-            fitted = given and for_page(block, text.source, given, self._width(plan.source))
-        if standing and shown and block.key_of(standing) != block.key_of(text.source):
+        fitted: str | None = segment.translation
+        if not (is_same and existing):
+            fitted = given and for_page(block, segment.source, given, self._width(plan.source))
+        if existing and shown and block.key_of(existing) != block.key_of(segment.source):
             # A dated copy shares the entry of the draft, but perhaps not its links.
-            forms = shown, standing, follow(text.source, shown, entry.source) or shown
+            forms = shown, existing, follow(segment.source, shown, entry.source) or shown
             is_conflict = not is_same and (
-                self._was_taken_back(offer, plan) or not self._may_replace(offer, plan.path, *forms)
+                self._was_taken_back(returned, plan) or not self._may_replace(returned, plan.path, *forms)
             )
         else:
-            is_gone = plan.page and not (standing or shown or text.is_pending or offer.was_fuzzy)
-            is_conflict = bool(is_gone) and offer.exported not in (None, wording_hash(""))
-        active = [each for part in parse(fitted) for each in part.active] if fitted and not is_same else []
-        active += active_in_template(fitted if fitted and not is_same else "", plan.source.template_syntax)
+            is_gone = plan.page and not (existing or shown or segment.is_pending or returned.was_fuzzy)
+            is_conflict = bool(is_gone) and returned.exported not in (None, wording_hash(""))
+        new_text = fitted if fitted and not is_same else ""
+        active = [item for section in parse(new_text) for item in section.active] if new_text else []
+        active += active_in_template(new_text, plan.source.template_syntax)
         if not fitted:
             self._refuse("entry-unfit", entry)
         elif is_conflict:
-            self._refuse("entry-conflict", entry, standing[:80])
+            self._refuse("entry-conflict", entry, existing[:80])
         elif added := added_findings(active, plan.source.active, self._path):
             self._outcome.findings.append(replace(added[0], line=entry.line))
         else:
-            text.state, text.translation = "done", fitted
-            text.is_edited = text.is_confirmed = text.is_seen = True
-            text.is_ahead = text.is_pending
-            self._taken[text] = entry, wording_hash(for_translator(block, fitted))
+            segment.state, segment.translation = "done", fitted
+            segment.is_edited = segment.is_confirmed = segment.is_seen = True
+            segment.is_ahead = segment.is_pending
+            self._taken[segment] = entry, wording_hash(for_translator(block, fitted))
 
-    def _take_leftovers(self, plan: PagePlan, offers: Mapping[Place, Offer]) -> None:
+    def _take_answers(self, plan: PagePlan, answers: Mapping[SegmentKey, ReturnedEntry]) -> None:
+        """Takes the entries that say whether translated text should go."""
         # Specmill 0.2 listed what is removed in the comments of another entry.
-        listed = {note.strip() for each in offers.values() for note in each.entry.notes if note[:2] == "  "}
-        for place, section, piece, now in numbered_leftovers(plan):
-            if not (offer := offers.get(place)):
-                gone = [(each.old, part) for each in section.pieces if each.dropped for part in each.parts]
+        listed = {
+            note.strip() for answer in answers.values() for note in answer.entry.notes if note[:2] == "  "
+        }
+        for key, section, addition, question in keyed_questions(plan):
+            if not (answer := answers.get(key)):
+                gone = [
+                    (block.old, part) for block in section.alignment if block.dropped for part in block.parts
+                ]
                 texts = (text for old, part in gone for text in part.texts if old and text not in old.texts)
                 quoted = {" ".join(text.split())[:200].strip() for text in texts}
-                section.drops_text |= not piece and bool(quoted) and quoted <= listed
-            elif wording_hash(now.translation) != offer.exported and not _says(offer, now):
-                self._refuse("entry-conflict", offer.entry, now.translation[:80])
-            elif offer.entry.translation.strip() != REMOVE and not _says(offer, now):
-                self._refuse("entry-rewritten", offer.entry, level="warning")
-                if piece:
-                    piece.answer = "keep"
-            elif piece:
-                piece.answer = "remove" if offer.entry.translation.strip() == REMOVE else "keep"
-            else:
+                section.drops_text |= not addition and bool(quoted) and quoted <= listed
+                continue
+            present = wording_hash(question.translation)
+            says_remove = answer.entry.translation.strip() == REMOVE
+            if present not in (answer.exported, answer.wording):
+                self._refuse("entry-conflict", answer.entry, question.translation[:80])
+                continue
+            is_rewritten = not says_remove and answer.wording != present
+            if is_rewritten:
+                self._refuse("entry-rewritten", answer.entry, level="warning")
+            if addition:
+                addition.answer = "remove" if says_remove else "keep"
+            elif not is_rewritten:
                 section.drops_text = True
 
-    def _is_work(self, offer: Offer, path: Path | None, is_asked: bool) -> bool:
-        """Whether a translator has given or confirmed an entry. Git stands in for a lost comment."""
-        if offer.exported or is_asked or not path:
-            return offer.may_be_work
-        return offer.may_be_work and wording_hash(offer.entry.translation) not in self._committed(
-            path, self._commit
-        )
+    def _is_work(self, returned: ReturnedEntry, path: Path | None, is_asked: bool) -> bool:
+        """Tells whether a translator has given or confirmed an entry. If a tool dropped its comment, git
+        tells."""
+        if returned.exported or is_asked or not path:
+            return returned.may_be_work
+        return returned.may_be_work and returned.wording not in self._committed(path, self._commit)
 
-    def _may_replace(self, offer: Offer, path: Path, *present: str) -> bool:
-        """Whether one of the forms of the `present` text is what the entry showed to the translator."""
-        shown = [offer.exported] if offer.exported else self._committed(path, self._commit)
-        return any(each in shown or each in offer.imported for each in map(wording_hash, present))
+    def _may_replace(self, returned: ReturnedEntry, path: Path, *present: str) -> bool:
+        """Tells whether one of the forms of the `present` text is what the entry showed to the translator."""
+        shown = [returned.exported] if returned.exported else self._committed(path, self._commit)
+        return any(wording in shown or wording in returned.imported for wording in map(wording_hash, present))
 
-    def _was_taken_back(self, offer: Offer, plan: PagePlan) -> bool:
-        """Whether a commit has had what an earlier import of this entry wrote."""
-        history, said = self._sources.history, wording_hash(offer.entry.translation)
-        edits = history.edits(plan.page) if history and plan.page and said in offer.imported else ()
-        return any(said in self._committed(plan.path, commit) for commit, _ in edits)
+    def _was_taken_back(self, returned: ReturnedEntry, plan: PagePlan) -> bool:
+        """Tells whether a commit has had what an earlier import of this entry wrote."""
+        history = self._raw.history
+        was_imported = returned.wording in returned.imported
+        edits = history.edits(plan.page) if history and plan.page and was_imported else ()
+        return any(returned.wording in self._committed(plan.path, commit) for commit, _ in edits)
 
     def _read_committed(self, path: Path, commit: str | None) -> Collection[str]:
-        """The hash of each text that a page or catalog had at a commit."""
-        history = self._sources.history
+        """Returns the `wording_hash` of each text that a page or catalog had at a commit."""
+        history = self._raw.history
         data = history.at(commit, path) if history and commit else None
         with suppress(SpecmillError):
             if path.suffix == ".po":
                 return {wording_hash(entry.translation) for entry in parse_po(data or b"", path).entries}
-            blocks = split_document(data or b"", path).blocks
+            blocks = split_raw_page(data or b"", path).blocks
             return {wording_hash(for_translator(block, text)) for block in blocks for text in block.contents}
         return ()
 
 
-def _says(offer: Offer, entry: PoEntry) -> bool:
-    return wording_hash(offer.entry.translation) == wording_hash(entry.translation)
-
-
-def _is_filled_with_source(offer: Offer) -> bool:
-    """Some platforms put the source's text into each entry that nobody has translated."""
-    source = offer.entry.source
-    if wording_hash(offer.entry.translation) != wording_hash(source) or not offer.is_edited:
+def _is_filled_with_source(returned: ReturnedEntry) -> bool:
+    """Tells an entry that only repeats its source, as some platforms fill in those that nobody has
+    translated."""
+    source = returned.entry.source
+    if returned.wording != wording_hash(source) or not returned.is_edited:
         return False
-    return any(is_sentence(block) for part in parse(source) for block in analyzed_blocks(part))
+    return any(is_sentence(block) for block in analyzed_blocks(*parse(source)))

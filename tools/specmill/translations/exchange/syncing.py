@@ -1,9 +1,5 @@
-"""The texts of an exported file that are in no page: the schemas' descriptions, and the site's own words.
-
-Turns the paths and languages on a command line into the plans of the pages that they mean.
-
-`new` and `sync`: the writing that needs no translator, since a mark and the source's history prove it.
-"""
+"""`new` and `sync`: the writing that needs no translator, since a mark and the source's history prove it
+right."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import unified_diff
@@ -15,9 +11,9 @@ from specmill.docs.languages import HOW_TO_START, Language
 from specmill.docs.names import is_page
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
-from specmill.translations.exchange.bitext import SourceTexts
+from specmill.translations.exchange.bitext import RawPages
 from specmill.translations.exchange.plan import PagePlan, plan_language, select_plans
-from specmill.translations.exchange.saving import Outcome, Rewrite, with_origins
+from specmill.translations.exchange.saving import Outcome, Rewrite, page_exists, with_origins
 from specmill.translations.selection import is_within, select_names, select_pages, unreadable_pages
 
 Start = tuple[Language, str, Page]
@@ -27,7 +23,8 @@ Start = tuple[Language, str, Page]
 def plan_starts(
     tree: Tree, path: Path, languages: Sequence[Language], source: Page | None
 ) -> Iterator[Start]:
-    """`path` is the page to write, a folder to fill, or a source to start in each of `languages`."""
+    """Yields the pages to start. `path` is the page to write, a folder to fill, or a source for each of
+    `languages`."""
     language, name = tree.locate(path)
     if language and language != tree.languages.base and is_page(name):
         yield language, name, source or _source_for(tree, name, path)
@@ -43,11 +40,11 @@ def plan_starts(
         cause = "No source page is in this folder." if languages else "There is no other language yet."
         fix = f"Start one with {HOW_TO_START}."
         raise SpecmillError(Finding("page-not-found", cause, path, fix=None if languages else fix))
-    for each in languages:
+    for other in languages:
         for page in sources:
             wanted = page.name == name or not tree.is_exempt(page.name)
-            if wanted and not tree.translation(each.tag, page.name):
-                yield each, page.name, page
+            if wanted and not tree.translation(other.tag, page.name):
+                yield other, page.name, page
 
 
 def _source_for(tree: Tree, name: str, path: Path) -> Page:
@@ -58,45 +55,43 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
 
 
 def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
-    """Writes the pages, with the whole sections that their language has. The caller holds the lock."""
+    """Writes the pages, reusing the whole sections that their language has. The caller holds
+    `records_lock`."""
     names: dict[Language, dict[str, str]] = {}
     outcome = Outcome(tree)
     for language, name, source in starts:
         existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
         if existing:
-            message = f"{tree.repo.relative(existing.path)} already exists, and is left as it is."
-            path = tree.path_of(language, name)
-            outcome.findings.append(Finding("page-exists", message, path, fix="Edit that page."))
+            outcome.findings.append(page_exists(tree, existing.path, tree.path_of(language, name)))
         elif source.fault:
             outcome.findings.append(source.fault)
         else:
             names.setdefault(language, {})[source.name] = name
-    texts = SourceTexts(tree)
+    raw = RawPages(tree)
     for language, chosen in names.items():
-        plans = plan_language(tree, texts, language, chosen)
+        plans = plan_language(tree, raw, language, chosen)
         outcome.add_pages(plans.values(), [plans[source] for source in chosen])
     outcome.record()
-    outcome.findings = [each for each in outcome.findings if each.level == "error"]
-    for plan in (each.plan for each in outcome.rewrites):
-        origins = [tree.repo.relative(each.base.page.path) for each in plan.sections if each.base]
+    outcome.findings = [finding for finding in outcome.findings if finding.level == "error"]
+    for plan, _, _ in outcome.rewrites:
+        origins = [tree.repo.relative(s.translation.page.path) for s in plan.sections if s.translation]
         if origins:
-            outcome.notice(
-                "text-reused", plan.path, counted(len(origins), "section"), ", ".join(dict.fromkeys(origins))
-            )
+            pages = ", ".join(dict.fromkeys(origins))
+            outcome.notice("text-reused", plan.path, counted(len(origins), "section"), pages)
     outcome.save()
     return outcome
 
 
 def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) -> Outcome:
-    """What `sync` changes, and what it has to leave. Nothing is written."""
-    outcome, texts = Outcome(tree), SourceTexts(tree)
+    """Works out what `sync` changes, and what it has to leave. Nothing is written."""
+    outcome, raw = Outcome(tree), RawPages(tree)
     for language, names in select_names(tree, paths, languages).items():
         outcome.findings += unreadable_pages(tree, language, names)
-        plans = plan_language(tree, texts, language)
-        moving = {each.destination for plan in plans.values() for each in plan.standing}
+        plans = plan_language(tree, raw, language)
+        moving = {section.destination for plan in plans.values() for section in plan.existing}
         chosen = []
         for plan in (plan for plan in select_plans(tree, plans, names) if plan.is_behind):
-            if plan.row.marked or (not plan.page and (plan in moving or _is_a_later_copy(texts, plan))):
+            if plan.row.marked or (not plan.page and (plan in moving or _is_a_later_copy(raw, plan))):
                 chosen.append(plan)
             elif plan.page:
                 outcome.notice("not-synced", plan.path, "the whole page")
@@ -105,26 +100,28 @@ def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) 
     return outcome
 
 
-def _is_a_later_copy(texts: SourceTexts, plan: PagePlan) -> bool:
-    """Whether a missing page is translated whole elsewhere, and its source came after that translation."""
-    history, source = texts.history, plan.source
-    lenders = {each.base and each.base.page for each in plan.sections if each.blocks}
-    lender = lenders.pop() if len(lenders) == 1 else None
-    commit = history and lender and history.last_edit(lender.path)
-    if not (history and source and lender and commit):
+def _is_a_later_copy(raw: RawPages, plan: PagePlan) -> bool:
+    """Tells whether a missing page is translated whole elsewhere, and its source came after that
+    translation."""
+    history, source = raw.history, plan.source
+    origins = {
+        section.translation and section.translation.page for section in plan.sections if section.blocks
+    }
+    origin = origins.pop() if len(origins) == 1 else None
+    commit = history and origin and history.last_edit(origin.path)
+    if not (history and source and origin and commit):
         return False
-    is_committed = (history.at(commit, lender.path) or b"").splitlines() == lender.data.splitlines()
+    is_committed = (history.at(commit, origin.path) or b"").splitlines() == origin.data.splitlines()
     return is_committed and history.at(commit, source.path) is None
 
 
 def as_diff(tree: Tree, rewrite: Rewrite) -> Iterator[str]:
-    """The lines of a unified diff of one page, without its record."""
+    """Yields the lines of a unified diff of one page, without its record."""
     page, data = rewrite.plan.page, rewrite.data
     before = f"a/{tree.repo.relative(page.path)}" if page else "/dev/null"
     after = "/dev/null" if data is None else f"b/{tree.repo.relative(rewrite.plan.path)}"
-    old, new = (
-        [line.decode() for line in each.splitlines()] for each in (page.data if page else b"", data or b"")
-    )
+    sides = page.data if page else b"", data or b""
+    old, new = ([line.decode() for line in side.splitlines()] for side in sides)
     if old == new and rewrite.changes_text:
         yield from (f"--- {before}", f"+++ {after}")
     yield from unified_diff(old, new, before, after, lineterm="")

@@ -190,7 +190,28 @@ def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
         tree.pair(page, source.name)
 
 
-def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[SectionOutline, ...]:
+def remark_pages(
+    tree: Tree, sources: Iterable[Page], since: str | Path | None
+) -> tuple[list[Marking], list[Finding]]:
+    """Marks again the translations that were current before a typo fix in their sources.
+
+    Also returns a notice for each source, which names the changes that are taken as needing no translation.
+    """
+    pages, notices = [], []
+    for source in sources:
+        if source.fault:
+            raise SpecmillError(source.fault)
+        before = _before_fix(tree, source, since)
+        translations = (tree.translation(language.tag, source.name) for language in tree.languages.others)
+        rows = rows_of(tree, filter(None, translations))
+        pages += [row.page for row in rows if row.page and row.marked and same_content(row.baseline, before)]
+        if names := [diff.name for diff in compare_sections(before, source.outline.sections) if diff.changed]:
+            message = f"Taken as needing no translation: the change in {', '.join(names)}."
+            notices.append(Finding("change-waived", message, source.path, level="notice"))
+    return mark_pages(tree, pages, unchanged=True), notices
+
+
+def _before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[SectionOutline, ...]:
     """Returns the source as it was before a typo fix: in the file or at the git ref `since`, or else in its
     last commit with other content."""
     if isinstance(since, Path):
@@ -206,13 +227,6 @@ def before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Sect
     missing = f"version of this page at {since}" if since else "earlier version of this page"
     fix = "Give --since a git ref, or a file with the text before the fix."
     raise SpecmillError(Finding("earlier-source-unknown", f"Git has no {missing}.", source.path, fix=fix))
-
-
-def current_before(tree: Tree, source: Page, before: tuple[SectionOutline, ...]) -> list[Page]:
-    """Returns the translations that were marked for the state `before` of the source."""
-    pages = filter(None, (tree.translation(language.tag, source.name) for language in tree.languages.others))
-    rows = rows_of(tree, pages)
-    return [row.page for row in rows if row.page and row.marked and same_content(row.baseline, before)]
 
 
 def record_for_copy(row: Row) -> Record | None:

@@ -1,6 +1,7 @@
-"""The translators' pages. They show the report that `specmill translations status` prints.
+"""The site's pages for translators. They show the report that `specmill translations status` prints.
 
-The base language has the overview of all the others. Each of those has its own work, in its own words.
+The page in the base language gives an overview of all other languages. The page in any other language lists
+the work that is left in it.
 """
 
 import re
@@ -30,8 +31,8 @@ _MACHINE_LINE = re.compile(rf"(?: +machine|{MACHINE_TRANSLATED}) *:")
 
 
 @dataclass(frozen=True)
-class Task:
-    """A page in one language, with the ways to it. Each address is absolute, or relative to the dashboard."""
+class _Task:
+    """A page in one language, with the links to it. Each is absolute, or relative to the dashboard."""
 
     report: PageReport
     path: str
@@ -44,24 +45,27 @@ class Task:
 
 
 @dataclass(frozen=True)
-class HandEdit:
+class _HandEdit:
     """What a translator without a terminal does to the front matter of one page."""
 
     front_matter: str
-    """All of it, as it should end up. Empty if the page needs no `translated_from`."""
+    """The whole front matter as it should end up. It is empty if the page needs no `translated_from`."""
     replaces: bool
-    """The page has a `translated_from` already."""
+    """Whether the page has a `translated_from` already."""
     machine_lines: tuple[str, ...]
     """The lines to delete after a review."""
 
 
 class Dashboards:
+    """Renders the translators' page of each language, from reports that are kept between builds."""
+
     def __init__(self, site: Site, linker: Linker) -> None:
         self._site, self._linker = site, linker
         self._hand_edits = cache(self._read_hand_edits)
 
     def key(self, page: SitePage) -> str:
-        """Changes with all that the page shows, apart from the addresses of other pages."""
+        """Returns a key that changes with all that the page shows, apart from the addresses of other
+        pages."""
         tags = list(self._reports) if page.edition is self._site.base else [page.edition.tag]
         links = ascii((self._site.settings.origin.links, sorted(self._site.tree.catalogs)))
         return digest(links, *(self._report_keys[tag] for tag in tags))
@@ -89,8 +93,8 @@ class Dashboards:
         keys = {}
         for tag in (language.tag for language in tree.languages.others):
             catalog = tree.catalogs.get((tag, SCHEMA_CATALOG))
-            own = (page.digest for page in tree.pages[tag].values())
-            keys[tag] = digest("report", shared, tag, ascii(catalog and catalog.read_bytes()), *own)
+            translations = (page.digest for page in tree.pages[tag].values())
+            keys[tag] = digest("report", shared, tag, ascii(catalog and catalog.read_bytes()), *translations)
         return keys
 
     @cached_property
@@ -98,7 +102,7 @@ class Dashboards:
         tree, store = self._site.tree, self._site.store
         reports = {tag: store.get(key, LanguageReport) for tag, key in self.store_keys.items()}
         unknown = [language for language in tree.languages.others if not reports[language.tag]]
-        # In one process, since the languages share what is read of the sources and of git.
+        # This runs in one process, since the languages share what is read of the sources and of git.
         for report in StatusReport(tree, unknown, with_edits=True).languages if unknown else ():
             reports[report.tag] = store.put(self.store_keys[report.tag], report)
         return {tag: report for tag, report in reports.items() if report}
@@ -110,8 +114,8 @@ class Dashboards:
             for tag, report in self._reports.items()
         }
 
-    def _read_hand_edits(self, tag: str) -> dict[str, HandEdit]:
-        """For each page with a source that needs work or review, by the source's name."""
+    def _read_hand_edits(self, tag: str) -> dict[str, _HandEdit]:
+        """Returns the edit for each page that needs work or review, by the name of its source."""
         tree, report = self._site.tree, self._reports[tag]
         return {
             row.name: _hand_edit(row, tree.sources[row.name], tree.translation(tag, row.name))
@@ -120,7 +124,7 @@ class Dashboards:
         }
 
     def _overview(self, page: SitePage) -> dict[str, object]:
-        grid: dict[str, dict[str, Task]] = {}
+        grid: dict[str, dict[str, _Task]] = {}
         for tag, report in self._reports.items():
             for row in filter(self._is_public, report.pages):
                 grid.setdefault(row.name, {})[tag] = self._task(page, tag, row)
@@ -158,11 +162,11 @@ class Dashboards:
             self._site.settings.is_excluded(root / path) for path in (row.source, row.path) if path
         )
 
-    def _task(self, page: SitePage, tag: str, row: PageReport) -> Task:
+    def _task(self, page: SitePage, tag: str, row: PageReport) -> _Task:
         site = self._site
         path, edit_url = work_url(site, tag, row.name, row.path)
         shown, source = (edition.documents.get(row.name) for edition in (site.editions[tag], site.base))
-        return Task(
+        return _Task(
             row,
             path,
             edit_url,
@@ -176,23 +180,19 @@ class Dashboards:
         return next(page for page in edition.pages.values() if page.kind == "dashboard")
 
 
-def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> HandEdit:
+def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> _HandEdit:
     # A missing page starts as a copy of its source, front matter included.
     page = translation or source
-    pasted, misplaced = pasted_lines(page, source), misplaced_mark(page, source)
-    end = max(front_matter_ends(page), default=1)
-    lines = {number: page.lines[number - 1] for number in range(2, end)}
-    replaced = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}.union(
-        pasted
-    )
-    kept = {
-        number: text for number, text in lines.items() if number not in replaced and text.rstrip() != "---"
-    }
-    kept[min(replaced) if replaced and not misplaced else 1] = f"{TRANSLATED_FROM}: {row.fingerprint}"
-    front_matter = "\n".join(["---", *(kept[number] for number in sorted(kept)), "---"])
-    needs_line = row.fingerprint and (row.state != "current" or misplaced)
+    misplaced = misplaced_mark(page, source)
+    lines = {number: page.lines[number - 1] for number in range(2, max(front_matter_ends(page), default=1))}
+    old_marks = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}
+    old_marks.update(pasted_lines(page, source))
+    new_lines = {n: text for n, text in lines.items() if n not in old_marks and text.rstrip() != "---"}
+    new_lines[min(old_marks) if old_marks and not misplaced else 1] = f"{TRANSLATED_FROM}: {row.fingerprint}"
+    front_matter = "\n".join(["---", *(new_lines[number] for number in sorted(new_lines)), "---"])
+    needs_mark = row.fingerprint and (row.state != "current" or misplaced)
     machine_lines = (text.strip() for text in lines.values() if _MACHINE_LINE.match(text))
-    return HandEdit(front_matter if needs_line else "", bool(replaced), tuple(machine_lines))
+    return _HandEdit(front_matter if needs_mark else "", bool(old_marks), tuple(machine_lines))
 
 
 def _state_names(edition: Edition) -> dict[str, str]:
@@ -206,14 +206,14 @@ def _state_names(edition: Edition) -> dict[str, str]:
 
 
 def _percent(edition: Edition, value: float) -> str:
-    """With the one decimal that the command prints, so that 99.6 never reads as 100."""
+    """Formats a percentage with the one decimal that the command prints, so that 99.6 never reads as 100."""
     locale = edition.language.locale
     pattern = locale.percent_formats[None].pattern.replace("0", "0.#")
     return format_decimal(round(value / 100, 3), pattern, locale=locale)
 
 
 def _shares(report: LanguageReport) -> dict[str, float]:
-    """The percentage of the words in each state. The first three are what is done."""
+    """Returns the percentage of the words in each state. The first three states count as done."""
     summary = report.summary
     outdated = sum(row.summary.words_left for row in report.pages if row.state == "outdated")
     words = {

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.core.phrases import first_few
+from specmill.core.phrases import counted, first_few
 from specmill.docs.frontmatter import set_entry
+from specmill.docs.names import PAGE_SUFFIXES
 from specmill.docs.page import Page, SectionOutline
 from specmill.docs.record import (
     ABSENT,
@@ -100,6 +101,14 @@ class Outcome:
     marked: list[Path] = field(default_factory=list)
     """The pages that are now current."""
     findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        names = [path.name.lower() for path in self.written]
+        pages = counted(sum(name.endswith(PAGE_SUFFIXES) for name in names), "page")
+        catalogs = sum(name.endswith(".po") for name in names)
+        also = f" and {counted(catalogs, 'PO file')}" if catalogs else ""
+        return f"Wrote {pages}{also}, and marked {len(self.marked):,} as current."
 
     def notice(self, rule: str, path: Path, *details: str) -> None:
         message, fix = _NOTICES[rule]

@@ -1,7 +1,7 @@
 """`new` and `sync`: the writing that needs no translator, since a mark and the source's history prove it
 right."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from pathlib import Path
 
@@ -16,15 +16,45 @@ from specmill.translations.exchange.plan import PagePlan, plan_language, select_
 from specmill.translations.exchange.saving import Outcome, Rewrite, page_exists, with_origins
 from specmill.translations.selection import is_within, select_names, select_pages, unreadable_pages
 
-Start = tuple[Language, str, Page]
-"""The language and name of a page to write, and its source."""
+
+def start_pages(
+    tree: Tree, paths: Sequence[Path], languages: Sequence[Language], named_source: Page | None
+) -> Outcome:
+    """Writes the pages, reusing the whole sections that their language has. The caller holds
+    `records_lock`."""
+    names: dict[Language, dict[str, str]] = {}
+    outcome = Outcome(tree)
+    starts = (start for path in paths for start in _starts(tree, path, languages, named_source))
+    for language, name, source in starts:
+        existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
+        if existing:
+            outcome.findings.append(page_exists(tree, existing.path, tree.path_of(language, name)))
+        elif source.fault:
+            outcome.findings.append(source.fault)
+        else:
+            names.setdefault(language, {})[source.name] = name
+    raw = RawPages(tree)
+    for language, chosen in names.items():
+        plans = plan_language(tree, raw, language, chosen)
+        outcome.add_pages(plans.values(), [plans[source] for source in chosen])
+    outcome.record()
+    outcome.findings = [finding for finding in outcome.findings if finding.level == "error"]
+    for plan, _, _ in outcome.rewrites:
+        origins = [tree.repo.relative(s.translation.page.path) for s in plan.sections if s.translation]
+        if origins:
+            pages = ", ".join(dict.fromkeys(origins))
+            outcome.notice("text-reused", plan.path, counted(len(origins), "section"), pages)
+    outcome.save()
+    return outcome
 
 
-def plan_starts(
+def _starts(
     tree: Tree, path: Path, languages: Sequence[Language], source: Page | None
-) -> Iterator[Start]:
-    """Yields the pages to start. `path` is the page to write, a folder to fill, or a source for each of
-    `languages`."""
+) -> Iterator[tuple[Language, str, Page]]:
+    """Yields the language, the name and the source of each page that a path asks to start.
+
+    `path` is the page to write, a folder to fill, or a source to start in each of `languages`.
+    """
     language, name = tree.locate(path)
     if language and language != tree.languages.base and is_page(name):
         yield language, name, source or _source_for(tree, name, path)
@@ -52,34 +82,6 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
         return tree.sources[source]
     message = "No source has this path, or this number or date in this folder."
     raise SpecmillError(Finding("source-unknown", message, path, fix="Name it with --source."))
-
-
-def start_pages(tree: Tree, starts: Iterable[Start]) -> Outcome:
-    """Writes the pages, reusing the whole sections that their language has. The caller holds
-    `records_lock`."""
-    names: dict[Language, dict[str, str]] = {}
-    outcome = Outcome(tree)
-    for language, name, source in starts:
-        existing = tree.pages.get(language.tag, {}).get(name) or tree.translation(language.tag, source.name)
-        if existing:
-            outcome.findings.append(page_exists(tree, existing.path, tree.path_of(language, name)))
-        elif source.fault:
-            outcome.findings.append(source.fault)
-        else:
-            names.setdefault(language, {})[source.name] = name
-    raw = RawPages(tree)
-    for language, chosen in names.items():
-        plans = plan_language(tree, raw, language, chosen)
-        outcome.add_pages(plans.values(), [plans[source] for source in chosen])
-    outcome.record()
-    outcome.findings = [finding for finding in outcome.findings if finding.level == "error"]
-    for plan, _, _ in outcome.rewrites:
-        origins = [tree.repo.relative(s.translation.page.path) for s in plan.sections if s.translation]
-        if origins:
-            pages = ", ".join(dict.fromkeys(origins))
-            outcome.notice("text-reused", plan.path, counted(len(origins), "section"), pages)
-    outcome.save()
-    return outcome
 
 
 def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) -> Outcome:

@@ -146,7 +146,10 @@ def abridged(page, source, chance):
     )
     if doubtful_pairs(short, source, matches) is None:
         return Counter(pages=1, beyond=1)
-    right = sum(bool(slot and own and origins[own] and slot.index == origins[own]) for slot, own in matches)
+    right = sum(
+        bool(diff and position and origins[position] and diff.index == origins[position])
+        for diff, position in matches
+    )
     return Counter(pages=1, sections=len(kept), wrong=len(kept) - right)
 
 

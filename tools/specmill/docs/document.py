@@ -99,8 +99,10 @@ Unit = Block
 
 
 class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A code block without its fences. `line` is that of the opening fence, and `info` is the rest of that
-    line."""
+    """A code block without its fences.
+
+    `line` is that of the opening fence, and `info` is the rest of that line.
+    """
 
     line: int
     info: str

@@ -126,8 +126,10 @@ def _relative_lengths(texts: Sequence[str]) -> list[list[float]]:
 
 @dataclass(frozen=True)
 class SectionDiff:
-    """One section of a source, as it was and as it is. `old` is None if it was added, and `new` if it was
-    removed."""
+    """One section of a source, as it was and as it is.
+
+    `old` is None if it was added, and `new` if it was removed.
+    """
 
     old: RecordedSection | None
     new: SectionOutline | None
@@ -159,8 +161,10 @@ def same_content(old: Sequence[RecordedSection], new: Sequence[RecordedSection])
 
 
 def compare_sections(old: Sequence[RecordedSection], new: Sequence[SectionOutline]) -> list[SectionDiff]:
-    """Returns a diff for each section, in order. A section that has moved gets two: one removed, and one
-    added."""
+    """Returns a diff for each section, in order.
+
+    A section that has moved gets two: one removed, and one added.
+    """
     if same_content(old, new):
         return [SectionDiff(section, section, index) for index, section in enumerate(new)]
     diffs = [SectionDiff(old[0], new[0], 0)]
@@ -200,10 +204,8 @@ class _Likeness:
         ]
         translated_texts = [section.text for section in page.sections[1:]]
         self._by_text = Distance(source_texts, translated_texts)
-        self._source_clues, self._translated_clues = (
-            list(map(_clues, source_texts)),
-            list(map(_clues, translated_texts)),
-        )
+        self._source_clues = list(map(_clues, source_texts))
+        self._translated_clues = list(map(_clues, translated_texts))
         # The fewer sections of the source have a clue, the more it tells.
         spread = Counter(clue for clues in self._source_clues for clue in clues)
         self._weights = {clue: 1 / count**2 for clue, count in spread.items()}

@@ -139,8 +139,10 @@ def _note(entry: PoEntry) -> str:
 
 
 def _without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
-    """Keeps one entry for each text and context, as gettext demands. Two live translations of one are
-    refused."""
+    """Keeps one entry for each text and context, as gettext demands.
+
+    Two live translations of one are refused.
+    """
     unique: dict[tuple[str | None, str], PoEntry] = {}
     for entry in entries:
         key = (entry.context, entry.source)
@@ -163,8 +165,10 @@ def _joined(first: PoEntry, second: PoEntry, path: Path) -> PoEntry:
 
 
 def by_source(entries: Sequence[PoEntry]) -> dict[str, PoEntry]:
-    """Returns the entry for each text. An entry with a context serves only if the text has no other
-    translation."""
+    """Returns the entry for each text.
+
+    An entry with a context serves only if the text has no other translation.
+    """
     in_context: dict[str, list[PoEntry]] = {}
     for entry in entries:
         if entry.context is not None and not entry.obsolete:
@@ -196,8 +200,10 @@ def _described(entries: Sequence[PoEntry], descriptions: Descriptions) -> dict[s
 
 
 def _most_alike(text: str, candidates: Mapping[PoEntry, set[str]]) -> PoEntry | None:
-    """Finds the entry whose source shares the most words with `text`. `candidates` maps each entry to its
-    words."""
+    """Finds the entry whose source shares the most words with `text`.
+
+    `candidates` maps each entry to its words.
+    """
     words = set(text.split())
     shares = {entry: len(words & others) / len(words | others) for entry, others in candidates.items()}
     return max((entry for entry in shares if shares[entry] >= _ALIKE), key=shares.__getitem__, default=None)

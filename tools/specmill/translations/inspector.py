@@ -119,7 +119,8 @@ class Inspector:
             table.save()
 
     def _language_pair(self, language: Language) -> LanguagePair:
-        """A language counts as keeping the English requirement words if its pages have half of them."""
+        """Pairs a language with the base. It carries the English requirement words if its pages have half of
+        them."""
         tree, in_sources, carried = self.tree, 0, 0
         for page in tree.pages[language.tag].values():
             source = tree.sources.get(page.source or "")

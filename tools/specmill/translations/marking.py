@@ -115,8 +115,10 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
 
 
 def _continues(page: Page, source: Page) -> bool:
-    """Tells whether the page's record is about this source. If it is about quite another, this is a first
-    mark."""
+    """Tells whether the page's record is about this source.
+
+    If it is about quite another, this is a first mark.
+    """
     if not page.record or page.record.source == source.name:
         return True
     recorded = {section.hash for section in page.record.sections[1:]}
@@ -170,8 +172,10 @@ def _refusal(page: Page, cause: str, fix: str, findings: Iterable[Finding] = ())
 
 
 def with_mark(page: Page, record: Record, machine: bool | None) -> bytes:
-    """Returns the page with the record, and without the lines that a record replaces. See `mark_pages` for
-    `machine`."""
+    """Returns the page with the record, and without the lines that a record replaces.
+
+    See `mark_pages` for `machine`.
+    """
     by_machine = bool(page.outline.record and page.outline.record.machine) if machine is None else machine
     data = with_record(page.data, page.path, structs.replace(record, machine=by_machine))
     data = without_manual_mark(page, data)
@@ -317,8 +321,10 @@ def _records_in_index(tree: Tree, page: Page) -> list[Record]:
 def _cautious_baseline(
     ours: Record, theirs: Record, page: Page, source: Page
 ) -> Iterator[RecordedSection | None]:
-    """Merges two baselines. A section is current if both say so, or if one marked the text that the page
-    has."""
+    """Merges two baselines.
+
+    A section is current if both say so, or if one marked the text that the page has.
+    """
     present = {short_hash(section) for section in page.outline.sections}
     verified = {
         section.hash

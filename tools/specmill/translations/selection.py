@@ -87,8 +87,10 @@ def select_source(tree: Tree, name_given: str, path: Path, translations: Sequenc
 
 
 def select_language(tree: Tree, spelling: str) -> Language:
-    """Returns the language with a tag that the user typed. It need not have a page yet, but is not the
-    base."""
+    """Returns the language with a tag that the user typed.
+
+    It need not have a page yet, but is not the base.
+    """
     tag = canonical_tag(spelling)
     if tag and not tree.languages.get(tag):
         return Language(tag, tag)

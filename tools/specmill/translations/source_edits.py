@@ -82,8 +82,10 @@ class SourceChange:
 
 
 def edits_of(rows: Sequence[Row]) -> dict[Row, list[SectionEdits]]:
-    """Returns the `source_edits` of each outdated row, through the cache. `rows` must be one whole
-    language."""
+    """Returns the `source_edits` of each outdated row, through the cache.
+
+    `rows` must be one whole language.
+    """
     outdated = [row for row in rows if row.state == "outdated"]
     if not outdated:
         return {}
@@ -209,8 +211,10 @@ def _word_diff(old: str, new: str) -> list[Run]:
 
 
 def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
-    """Finds the commit at which the present branch left `ref`. In a clone too shallow to tell, that is
-    `ref`."""
+    """Finds the commit at which the present branch left `ref`.
+
+    In a clone too shallow to tell, that is `ref`.
+    """
     history = history_of(tree)
     commit = history and history.checkout.resolve(f"{ref}^{{commit}}")
     if not (history and commit):
@@ -220,8 +224,10 @@ def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
 
 
 def descriptions_at(tree: Tree, commit: str) -> Collection[str]:
-    """Returns the descriptions in the draft at a commit. There are none if it had no draft that can be
-    read."""
+    """Returns the descriptions in the draft at a commit.
+
+    There are none if it had no draft that can be read.
+    """
     draft = tree.repo.layout.draft_at(commit)
     try:
         return {text for text, _ in version_descriptions(draft)} if draft else ()

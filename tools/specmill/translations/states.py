@@ -176,8 +176,10 @@ class Row:
         return max(sum(left.values()), int(needs_work))
 
     def counts_as(self, states: Collection[str]) -> bool:
-        """Tells whether the row is in one of the states. A copy is also missing, a machine's page
-        unreviewed."""
+        """Tells whether the row is in one of the states.
+
+        A copy is also missing, a machine's page unreviewed.
+        """
         also = "missing" if self.copy else "unreviewed" if self.awaits_review else None
         return self.state in states or also in states
 
@@ -421,7 +423,7 @@ def _previous_mark(tree: Tree, page: Page, source: Page) -> _Mark | None:
 
 
 def _record_without_machine(page: Page) -> Record | None:
-    """A reviewer may delete `machine` by hand, and the record still counts as the same."""
+    """Returns the page's record without `machine`, which a reviewer may delete by hand."""
     return page.outline.record and structs.replace(page.outline.record, machine=False)
 
 

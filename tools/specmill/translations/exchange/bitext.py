@@ -565,12 +565,8 @@ class Aligner:
 
         `was` is the segment's old source. `is_copied` says that it is in a diagram that was copied whole.
         """
-        section, source, existing, key = (
-            self.translation,
-            segment.source,
-            segment.existing or "",
-            block.key_of,
-        )
+        section, key = self.translation, block.key_of
+        source, existing = segment.source, segment.existing or ""
         is_copy = key(existing) in (key(source), key(was or source))
         is_new = is_copied or segment.is_pending or section.old_blocks is None
         is_untranslated = is_copy and section.is_untranslated(existing, is_new)

@@ -253,8 +253,10 @@ class Relinker:
         return _with_targets(translation, targets)
 
     def carry(self, text: str) -> str:
-        """Rewrites a text whose source is not known. Its links follow the section's, or else lead where they
-        did."""
+        """Rewrites a text whose source is not known.
+
+        Its links follow the section's, or else lead where they did.
+        """
         targets = [self.retargeted.get(target) or self._rebased(target) for target in targets_of(text)]
         return _with_targets(text, targets)
 
@@ -429,8 +431,10 @@ def with_prefix(prefix: str, body: str) -> str:
 
 
 def _label_spans(code: str) -> list[tuple[int, int]]:
-    """Finds each label of a Mermaid diagram, with its quotes. Unknown kinds of diagram, and code, have
-    none."""
+    """Finds each label of a Mermaid diagram, with its quotes.
+
+    Unknown kinds of diagram, and code, have none.
+    """
     start = _TYPE.match(code)
     if not (start and start[1] in _LABELS):
         return []
@@ -504,8 +508,10 @@ def _inside(indented: str, first: int, depth: int) -> Iterator[_Extent]:
 
 
 def _spans(text: str) -> Iterator[tuple[Kind, int, int, list[tuple[int, int]]]]:
-    """Yields the byte offsets of each block and of its cells. The text of a tight item counts as a
-    paragraph."""
+    """Yields the byte offsets of each block and of its cells.
+
+    The text of a tight item counts as a paragraph.
+    """
     events: Any = events_with_range(text, options=OPTIONS)
     is_in_block = False
     cells: list[tuple[int, int]] = []

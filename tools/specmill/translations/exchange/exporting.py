@@ -49,8 +49,10 @@ _MOST_NEAR = 20
 
 
 class Export:
-    """Makes an entry for each segment. `to_do` leaves out those that need no work, and `code` adds new
-    code."""
+    """Makes an entry for each segment.
+
+    `to_do` leaves out those that need no work, and `code` adds new code.
+    """
 
     def __init__(self, tree: Tree, language: Language, *, to_do: bool, code: bool) -> None:
         self._tree, self._language, self._to_do, self._code = tree, language, to_do, code
@@ -186,10 +188,8 @@ class _TranslationMemory:
             follow = replace(section.relinker, origin=known.page.name).follow
             followed = same and block.texts and follow(known.source, known.translation, segment.source)
             segment.state, segment.translation = "fuzzy", followed or known.translation
-            segment.previous, segment.notes = (
-                None if same else known.source,
-                [f"Offered from {known.page.name}."],
-            )
+            segment.previous = None if same else known.source
+            segment.notes = [f"Offered from {known.page.name}."]
 
     def _learn(self, aligned: AlignedBlock, old: RawBlock, page: Page) -> None:
         pairs = [

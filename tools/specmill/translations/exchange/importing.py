@@ -324,8 +324,10 @@ class Import:
                 section.drops_text = True
 
     def _is_work(self, returned: ReturnedEntry, path: Path | None, is_asked: bool) -> bool:
-        """Tells whether a translator has given or confirmed an entry. If a tool dropped its comment, git
-        tells."""
+        """Tells whether a translator has given or confirmed an entry.
+
+        If a tool dropped its comment, git tells.
+        """
         if returned.exported or is_asked or not path:
             return returned.may_be_work
         return returned.may_be_work and returned.wording not in self._committed(path, self._commit)
@@ -355,8 +357,7 @@ class Import:
 
 
 def _is_filled_with_source(returned: ReturnedEntry) -> bool:
-    """Tells an entry that only repeats its source, as some platforms fill in those that nobody has
-    translated."""
+    """Tells whether an entry only repeats its source, which some platforms put into untranslated entries."""
     source = returned.entry.source
     if returned.wording != wording_hash(source) or not returned.is_edited:
         return False

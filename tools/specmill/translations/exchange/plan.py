@@ -180,11 +180,8 @@ class SectionPlan:
             if aligned.parts and len(aligned.segments) == 1 and aligned.segments[0].is_edited:
                 (segment,) = aligned.segments
                 if extra := additions.pop(f"paragraph\0{text_key(segment.translation)}", None):
-                    aligned.parts, extra.parts, segment.existing = (
-                        extra.parts,
-                        aligned.parts,
-                        segment.translation,
-                    )
+                    aligned.parts, extra.parts = extra.parts, aligned.parts
+                    segment.existing = segment.translation
 
 
 @dataclass(eq=False)
@@ -353,7 +350,8 @@ def select_plans(tree: Tree, plans: Mapping[str, PagePlan], names: Sequence[str]
 
 
 def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:
-    """Returns the readable rows by source. A marked orphan goes to a source that seems to replace its own."""
+    """Returns the readable rows by source. A marked orphan gets the source that seems to have replaced its
+    lost one."""
     known = {row.page: row for row in rows_of(tree, tree.pages.get(language.tag, {}).values()) if row.page}
     rows = {}
     for name, source in tree.sources.items():
@@ -379,8 +377,10 @@ def _is_successor(source: Page, record: Record) -> bool:
 
 
 def _followed_name(tree: Tree, page: Page, source: Page | None) -> str:
-    """Names a marked page after its source has moved: it follows to another folder, and to another name
-    unless its own name is translated."""
+    """Returns the name that a marked page should have after its source has moved.
+
+    It follows to another folder, and also to another file name unless its file name is a translated one.
+    """
     former = page.record.source if page.record else ""
     if not (source and former) or former in tree.sources or dirname(page.name) != dirname(former):
         return page.name
@@ -464,8 +464,10 @@ class _Assigner:
                     self._serve(plan, section, translated)
 
     def _keep_the_edited(self, plan: PagePlan) -> None:
-        """Assigns the sections whose source was edited. One that has also moved is known by a unique
-        heading."""
+        """Assigns the sections whose source was edited.
+
+        One that has also moved is known by a unique heading.
+        """
         free = [translated for translated in self._translations[plan] if translated not in self._served]
         titles = Counter(translated.recorded.title for translated in free if translated.recorded)
         by_title = defaultdict(list)

@@ -337,8 +337,10 @@ def _gap(before: RawBlock, block: RawBlock) -> str:
 
 
 def _rearranged(section: SectionPlan, existing: Sequence[AlignedBlock]) -> list[AlignedBlock]:
-    """Returns the blocks of a rebuilt section. The translator's order holds for all that the source has not
-    moved."""
+    """Returns the blocks of a rebuilt section.
+
+    The translator's order holds for all that the source has not moved.
+    """
 
     def stays(aligned: AlignedBlock) -> bool:
         if aligned.new:
@@ -427,8 +429,10 @@ def _carried(block: RawBlock, carry: Callable[[str], str]) -> RawBlock:
 def _placed(
     place: RawBlock, syntax: tuple[str, ...], texts: tuple[str, ...], *models: RawBlock | None
 ) -> RawBlock:
-    """Makes a block with the prefix and the gap of `place`. If one of the `models` is equal, its bytes are
-    kept."""
+    """Makes a block with the prefix and the gap of `place`.
+
+    If one of the `models` is equal, its bytes are kept.
+    """
     body = interleaved(syntax, texts)
     same = next(
         (model for model in models if model and (model.prefix, model.body) == (place.prefix, body)), None
@@ -515,13 +519,13 @@ class _Recorder:
         if machine is None and any(translation.page.machine for translation in translations):
             machine = True
         # A link whose definition could not be followed is outdated in whichever section uses it.
-        has_stale_definition = (
+        are_definitions_stale = (
             segment.awaits_translator
             for section, block, segment in plan.segments
             if block.kind == "markup" and section.is_unchanged
         )
         errors = self._new_errors(source)
-        advances = not errors and not any(has_stale_definition)
+        advances = not errors and not any(are_definitions_stale)
         baseline, translated = zip(*self._baseline(advances), strict=True)
         is_current = same_content(baseline, source.outline.sections)
         is_recorded = outcome.is_import or bool(translations)
@@ -551,8 +555,10 @@ class _Recorder:
         return with_mark(page, record, machine)
 
     def _new_errors(self, source: Page) -> list[int]:
-        """Reports what the checks find, apart from what the last mark put up with. Returns the errors'
-        lines."""
+        """Reports what the checks find, apart from what the last mark put up with.
+
+        Returns the errors' lines.
+        """
         row, baseline = self.plan.row, [section for section, _ in self._baseline(advances=True)]
         findings = inspector_of(self.tree).findings_of(self.page, source, baseline, copy=False)
         known = Counter(finding.rule for finding in ungrouped(row.findings if row.marked else ()))
@@ -601,10 +607,8 @@ class _Recorder:
 
         That is everything in an unfinished section, and the doubtful pairs in any other.
         """
-        languages, outlines = (
-            inspector_of(self.tree).language_pair(self.page.language),
-            self.page.outline.sections,
-        )
+        languages = inspector_of(self.tree).language_pair(self.page.language)
+        outlines = self.page.outline.sections
         faulty = [outlines[bisect_right(outlines, line, 1, key=lambda new: new.line) - 1] for line in errors]
         for section, blocks in (item for item in self.blocks.items() if item[0].source):
             translation, written = section.translation, self._written.get(section)

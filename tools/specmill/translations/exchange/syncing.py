@@ -1,5 +1,7 @@
-"""`new` and `sync`: the writing that needs no translator, since a mark and the source's history prove it
-right."""
+"""`new` and `sync`: the writing that needs no translator.
+
+They write only what a mark and the source's history prove to be right.
+"""
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
@@ -20,8 +22,10 @@ from specmill.translations.selection import is_within, select_names, select_page
 def start_pages(
     tree: Tree, paths: Sequence[Path], languages: Sequence[Language], named_source: Page | None
 ) -> Outcome:
-    """Writes the pages, reusing the whole sections that their language has. The caller holds
-    `records_lock`."""
+    """Writes the pages, reusing the whole sections that their language has.
+
+    The caller holds `records_lock`.
+    """
     names: dict[Language, dict[str, str]] = {}
     outcome = Outcome(tree)
     starts = (start for path in paths for start in _starts(tree, path, languages, named_source))

@@ -340,8 +340,10 @@ def _words_of(block: Block) -> str:
 
 
 def once_for_a_page(findings: list[Finding], sections: Sequence[SectionOutline]) -> list[Finding]:
-    """Joins the language findings of a page that is mostly in a wrong language. `sections` are its
-    source's."""
+    """Joins the language findings of a page that is mostly in a wrong language.
+
+    `sections` are its source's.
+    """
     wrong = [finding for finding in findings if finding.rule in LANGUAGE_RULES]
     words = sum(section.words for section in sections)
     if len(wrong) < 3 or sum(words_left_by(wrong, sections).values()) < _MOST_OF_A_PAGE * words:

@@ -100,8 +100,10 @@ class Rule(StrEnum):
 
 
 class Feedback(StrEnum):
-    """The sentences of the rules, which the site translates. Call a member with its parts to make a
-    `Phrase`."""
+    """The sentences of the rules, which the site translates.
+
+    Call a member with its parts to make a `Phrase`.
+    """
 
     def __call__(self, *parts: Phrase | str | int) -> Phrase:
         spans = (part if isinstance(part, Phrase) else Text(str(part)) for part in parts)
@@ -344,8 +346,10 @@ def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
 
 
 def _merged(groups: list[_Group], cause: Callable[[Finding], Hashable], fewest: int = 2) -> list[_Group]:
-    """Merges the groups that have the same cause, if there are at least `fewest`. A cause of None never
-    merges."""
+    """Merges the groups that have the same cause, if there are at least `fewest`.
+
+    A cause of None never merges.
+    """
     by_cause: dict[Hashable, list[_Group]] = defaultdict(list)
     for group in groups:
         by_cause[cause(group[0])].append(group)
@@ -378,7 +382,7 @@ def _as_one(group: _Group) -> Finding:
     return reworded(first, phrase=phrase, left_to_do=left_to_do, members=tuple(group))
 
 
-class IgnoreComment(NamedTuple):
+class _IgnoreComment(NamedTuple):
     """A comment that asks to ignore a finding."""
 
     line: int
@@ -388,7 +392,7 @@ class IgnoreComment(NamedTuple):
     """The lines whose findings the comment may apply to."""
 
 
-def page_ignore_comments(page: Page) -> Iterator[IgnoreComment]:
+def page_ignore_comments(page: Page) -> Iterator[_IgnoreComment]:
     """Finds a page's ignore comments, outside code. Each reaches over its section and the next heading."""
     if _KEYWORD.encode() not in page.data:
         return
@@ -403,18 +407,18 @@ def page_ignore_comments(page: Page) -> Iterator[IgnoreComment]:
         if comment["rest"] is not None:
             line = text.count("\n", 0, comment.start()) + 1
             index = bisect_right(starts, line)
-            yield IgnoreComment(line, comment["rest"], range(starts[index - 1], starts[index] + 1))
+            yield _IgnoreComment(line, comment["rest"], range(starts[index - 1], starts[index] + 1))
 
 
-def entry_ignore_comments(entry: PoEntry) -> list[IgnoreComment]:
+def entry_ignore_comments(entry: PoEntry) -> list[_IgnoreComment]:
     """Finds the ignore comments among the translator's comments on an entry of a PO file."""
     comments = (comment for comment in map(str.strip, entry.comments) if comment.startswith(_KEYWORD))
     reach = range(entry.line, entry.line + 1)
-    return [IgnoreComment(entry.line, comment.removeprefix(_KEYWORD), reach) for comment in comments]
+    return [_IgnoreComment(entry.line, comment.removeprefix(_KEYWORD), reach) for comment in comments]
 
 
 def without_ignored(
-    findings: Iterable[Finding], comments: Iterable[IgnoreComment], report_unused: bool
+    findings: Iterable[Finding], comments: Iterable[_IgnoreComment], report_unused: bool
 ) -> list[Finding]:
     """Drops the nearest finding of each comment's rule, and warns of each comment that does nothing."""
     remaining = list(findings)

@@ -1,5 +1,4 @@
-"""The rules about links, anchors and images: those that do not work, and those that a translation has
-lost."""
+"""The rules about links, anchors and images that do not work, or that a translation has lost."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence

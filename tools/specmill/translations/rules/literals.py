@@ -169,8 +169,10 @@ def _with_word_at_both_ends(span: re.Match[str]) -> str:
 
 
 def _any_of(words: Iterable[str]) -> str:
-    """Makes a pattern for the words. A long word may have an ending, and a single letter must follow a
-    digit."""
+    """Makes a pattern for the words.
+
+    A long word may have an ending, and a single letter must follow a digit.
+    """
     free: list[str] = []
     ending: list[str] = []
     for word in sorted(words, key=len, reverse=True):

@@ -160,15 +160,11 @@ class LanguageLoop(I18n):  # type: ignore[misc]
     The stock plugin also pairs files by their names and merges the search indexes. Specmill does both itself.
     """
 
-    def _do_nothing(self, *_: object, **__: object) -> None:
-        pass
-
-    on_files = extend_search_entries = reconfigure_search_index = _do_nothing
-
-    def _leave_unchanged(self, value: Any, *_: object) -> Any:
+    def _leave_unchanged(self, value: Any, *_: object, **__: object) -> Any:
         return value
 
-    reconfigure_page_context = reconfigure_material_blog = _leave_unchanged
+    on_files = reconfigure_page_context = reconfigure_material_blog = _leave_unchanged
+    extend_search_entries = reconfigure_search_index = _leave_unchanged
 
     @event_priority(50)
     def on_page_markdown(self, markdown: str, **arguments: Any) -> Any:

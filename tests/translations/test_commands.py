@@ -247,3 +247,13 @@ def test_a_tree_large_enough_for_several_processes(tmp_path, specmill):
     write_docs(tmp_path, pages=12, commits=20)
     rows = report(specmill)["pages"]
     assert [(row["state"], row["problems"]) for row in rows] == [("current", [])] * 96
+
+
+def test_diff_survives_a_fence_that_the_translation_leaves_open(tmp_path, specmill):
+    write_tree(tmp_path, {SOURCE: "# Run\n\n```sh\nmake\n```\n", PAGE: "# 実行\n\n```sh\nmake\n"})
+    assert specmill("translations", "mark", "--force", PAGE).exit_code == 0
+    commit_all(tmp_path)
+    write_tree(tmp_path, {SOURCE: "# Run\n"})
+    result = specmill("translations", "diff")
+    assert result.exit_code == 0
+    assert "[-make-]" in result.stdout

@@ -186,6 +186,8 @@ def _blocks(section: Section | None) -> list[Block]:
 
 def _as_written(page: Page, block: Block, starts: set[int]) -> str:
     """Quotes a block as the page has it, up to a blank line or to the start of another block."""
+    if block.line > len(page.lines):
+        return ""  # The parser has supplied the closing fence of a code block that the page leaves open.
     first = block.text if block.kind == "setting" else page.lines[block.line - 1].strip()
     below = range(block.line + 1, len(page.lines) + 1) if block.kind in ("paragraph", "item") else ()
     rest = takewhile(bool, ("" if line in starts else page.lines[line - 1].strip() for line in below))

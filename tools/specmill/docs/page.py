@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -32,7 +33,6 @@ from specmill.docs.document import (
 )
 from specmill.docs.frontmatter import FrontMatter, split_page
 from specmill.docs.languages import Language
-from specmill.docs.parser import parse
 from specmill.docs.record import (
     KEY,
     MACHINE_TRANSLATED,
@@ -121,6 +121,9 @@ read_parts = read_sections
 
 
 def _parse_page(meta: FrontMatter, body: str, first_line: int, path: Path) -> list[Section]:
+    # The parser is slow to import, and most commands find all they need in cached outlines.
+    from specmill.docs.parser import parse
+
     sections = parse(body, first_line, mdx=path.suffix.lower() == ".mdx")
     # The hashes in translations' records leave out a title such as `1.10`, and must stay the same.
     hashed = (key for key in _TRANSLATABLE_KEYS if key not in meta.lookalikes)
@@ -229,6 +232,7 @@ def read_outlines(pages: Sequence[tuple[bytes, Path]]) -> list[Outline]:
         packed = [msgspec.msgpack.encode(sections) if sections else b"" for _, sections in batch]
         return start, msgspec.msgpack.encode([outline for outline, _ in batch]), packed
 
+    import_module("specmill.docs.parser")  # Otherwise each worker would import it again.
     jobs = [partial(read_batch, start) for start in range(0, len(pages), _PAGES_IN_A_JOB)]
     batches = {}
     _packed_sections.clear()

@@ -16,7 +16,6 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.languages import Language
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG, docs_layout
-from specmill.repo.journal import content, records_lock, write_together
 from specmill.repo.root import Repo, VersionCache
 from specmill.repo.version import Version
 from specmill.translations.po_file import FUZZY, PoEntry, PoFile, new_po, parse_po, po_error, read_po
@@ -275,6 +274,9 @@ def update_catalogs(
 
     `machine` says whether a machine translated them; None keeps what each entry says.
     """
+    # The lock is slow to import, and the commands that only read have no need of it.
+    from specmill.repo.journal import content, records_lock, write_together
+
     descriptions = _all_descriptions(repo)
     files, findings = {}, []
     with records_lock(repo):

@@ -17,7 +17,6 @@ from specmill.core.cache import CachedTable
 from specmill.core.files import as_text, digest
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.active_content import added_findings, file_finding
-from specmill.docs.examples import example_problems
 from specmill.docs.languages import Language
 from specmill.docs.names import (
     INDEX_STEMS,
@@ -28,7 +27,6 @@ from specmill.docs.names import (
     stem,
     version_of,
 )
-from specmill.docs.parser import parse
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG
 from specmill.repo.settings import SETTINGS_FILE, State, is_protected
@@ -130,7 +128,8 @@ def _review(tree: Tree, language: Language, descriptions: Descriptions) -> Descr
 
 def _entry_findings(tree: Tree, language: Language, entry: PoEntry) -> list[Finding]:
     """Checks one translated entry, and reports everything at the line of its `msgid`."""
-    # A run whose catalogs are all cached has no need of this slow import.
+    # A run whose catalogs are all cached has no need of these slow imports.
+    from specmill.docs.parser import parse
     from specmill.translations.rules.content import TextPair
 
     inspector, path = inspector_of(tree), tree.path_of(language, SCHEMA_CATALOG)
@@ -363,6 +362,9 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
     In a language that is being prepared, only active content and a file that cannot be read are errors.
     Nothing is written, not even a cache.
     """
+    # The validators are slow to import, and `status` has no need of them.
+    from specmill.docs.examples import example_problems
+
     yield from tree.findings
     levels = tree.repo.rule_levels
     for source in tree.sources.values():

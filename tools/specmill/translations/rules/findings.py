@@ -205,6 +205,22 @@ class Feedback(StrEnum):
     WRITE_AS = "Write it as `{0}`."
 
 
+_ABSENCES = (
+    Rule.SECTION_SHORT,
+    Rule.ADMONITION_COUNT,
+    Rule.PARAGRAPH_MISSING,
+    Rule.LIST_ITEM_MISSING,
+    Rule.TABLE_MISSING,
+    Rule.TABLE_ROW_MISSING,
+    Rule.CODE_BLOCK_MISSING,
+    Rule.LINK_MISSING,
+    Rule.IMAGE_MISSING,
+)
+"""The findings of these rules in one section have one cause: the section is incomplete."""
+_HABITS = (Rule.HEADING_LEVEL, Rule.SECTION_ORDER, Rule.CODE_LANGUAGE, Rule.LIST_NESTING, Rule.ANCHOR_CHANGED)
+"""A translator who makes one of these mistakes tends to repeat it all down the page."""
+
+
 class PageComparison(msgspec.Struct, frozen=True, array_like=True):
     """The result of `structure.compare_page`, in a form that can be cached."""
 
@@ -228,8 +244,19 @@ def finding_at(
     left_to_do: tuple[tuple[int, float], ...] = (),
 ) -> Finding:
     """Makes a finding at a line of a translation. It has no path yet, so it can be cached by content."""
-    details = phrase, fix, source_line, source_text, text, left_to_do
-    return _in_english(Finding(str(rule), "", None, line, None, None, level, *details))
+    finding = Finding(
+        str(rule),
+        message="",
+        line=line,
+        level=level,
+        phrase=phrase,
+        fix_phrase=fix,
+        source_line=source_line,
+        source_text=source_text,
+        text=text,
+        left_to_do=left_to_do,
+    )
+    return _in_english(finding)
 
 
 def reworded(finding: Finding, **changes: Any) -> Finding:
@@ -288,22 +315,6 @@ def excerpt(text: str, around: str = "", most: int = 160) -> str:
 def brief(text: str) -> str:
     """Quotes the start of a text, for use inside a sentence."""
     return f'"{excerpt(text, most=50)}"'
-
-
-_ABSENCES = (
-    Rule.SECTION_SHORT,
-    Rule.ADMONITION_COUNT,
-    Rule.PARAGRAPH_MISSING,
-    Rule.LIST_ITEM_MISSING,
-    Rule.TABLE_MISSING,
-    Rule.TABLE_ROW_MISSING,
-    Rule.CODE_BLOCK_MISSING,
-    Rule.LINK_MISSING,
-    Rule.IMAGE_MISSING,
-)
-"""The findings of these rules in one section have one cause: the section is incomplete."""
-_HABITS = (Rule.HEADING_LEVEL, Rule.SECTION_ORDER, Rule.CODE_LANGUAGE, Rule.LIST_NESTING, Rule.ANCHOR_CHANGED)
-"""A translator who makes one of these mistakes tends to repeat it all down the page."""
 
 
 def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:

@@ -25,7 +25,6 @@ from specmill.repo.settings import DRAFT
 from specmill.repo.version import Version
 from specmill.schema.examples import read_examples
 from specmill.schema.load import read_schema
-from specmill.site.plan.editor_data import editor_data
 from specmill.site.plan.versions import History, schema_list
 
 
@@ -152,14 +151,13 @@ class Schemas:
         self._summary_cache = VersionCache(tree.repo, "site-facts", Summary)
         self._entries_cache = VersionCache(tree.repo, "site-references", tuple[TypeEntry, ...])
         self._editor_cache = VersionCache(tree.repo, "site-editor", str)
-        self.summary = cache(self._summary)
-        """Returns the `Summary` of a version."""
+        self._summaries: dict[str, Summary | None] = {}
         self.successors = cache(self._successors)
 
     def missing_jobs(self) -> list[Callable[[], object]]:
         """Lists jobs with which worker processes can fill the cache, the slowest first."""
         newest_first = reversed(list(self.versions.states))
-        unread = [name for name in newest_first if not self._summary_cache.get([self.by_name[name]])]
+        unread = [name for name in newest_first if not self._cached_summary(name)]
         return [
             *self.history.jobs(),
             *(partial(self._read, name, with_outputs=True) for name in unread),
@@ -188,6 +186,9 @@ class Schemas:
             )
         return keys
 
+    def summary(self, name: str) -> Summary:
+        return self._cached_summary(name) or self._read(name, with_outputs=False)
+
     def entries(self, name: str) -> tuple[TypeEntry, ...]:
         """Returns what the reference of a readable version says of each type."""
         version = self.by_name[name]
@@ -197,10 +198,15 @@ class Schemas:
         """Returns a generated file of a readable version, as `specmill generate` would write it now."""
         return self._outputs(self.by_name[name])[file]
 
-    def editor_data(self, name: str) -> str:
-        """Returns the JSON file that the editor loads for a readable version."""
+    def editor_data(self, name: str, reference: Reference | None = None) -> str:
+        """Returns the editor's file for a readable version. Pass its reference if that is built."""
+        # This imports the diff's solver, which most builds do not need.
+        from specmill.site.plan.editor_data import editor_data
+
         version = self.by_name[name]
-        return self._editor_cache.remember([version], lambda: editor_data(_reference_of(version)))
+        return self._editor_cache.remember(
+            [version], lambda: editor_data(reference or _reference_of(version))
+        )
 
     @cached_property
     def aliases(self) -> dict[str, str]:
@@ -304,8 +310,10 @@ class Schemas:
         # Where types shared an object and one of them got its own, the name says which is which.
         return _one_to_one([*types.items(), *sorted(pairs, key=lambda pair: pair[0] != pair[1])])
 
-    def _summary(self, name: str) -> Summary:
-        return self._summary_cache.get([self.by_name[name]]) or self._read(name, with_outputs=False)
+    def _cached_summary(self, name: str) -> Summary | None:
+        # A miss is not remembered, because a worker process may fill the cache later.
+        self._summaries[name] = self._summaries.get(name) or self._summary_cache.get([self.by_name[name]])
+        return self._summaries[name]
 
     def _read(self, name: str, *, with_outputs: bool) -> Summary:
         """Builds a version's reference, and caches what is made from it, on request the files too."""
@@ -317,7 +325,7 @@ class Schemas:
         self._entries_cache.put([version], reference.entries)
         if with_outputs:
             self._output_store.outputs(version, reference)
-            self._editor_cache.remember([version], partial(editor_data, reference))
+            self.editor_data(name, reference)
         return self._summary_cache.put([version], _summarize(version, reference))
 
 

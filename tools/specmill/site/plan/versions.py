@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +19,6 @@ from specmill.docs.links import SCHEMA, schema_files_of
 from specmill.docs.names import is_draft, latest_of, specification_versions
 from specmill.docs.tree import Tree
 from specmill.release.record import NOTES_FILE, Erratum, list_folder, read_changes
-from specmill.release.releases import Release, changes_between, changes_of, list_releases, made_up_numbers
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
 from specmill.repo.root import Repo, VersionCache
 from specmill.repo.settings import SETTINGS_FILE
@@ -27,6 +27,10 @@ from specmill.schema.load import read_schema
 from specmill.site.plan.copies import identifier_of as identifier_of
 from specmill.site.plan.copies import value_of as value_of
 from specmill.site.sources import tags_digest
+
+if TYPE_CHECKING:
+    # `releases` imports the whole diff. So `History` imports it only when the cache lacks the history.
+    from specmill.release.releases import Release
 
 _NAMED_AFTER_A_URL = re.compile("(?:Https?|Urn)[A-Z0-9]")
 
@@ -145,15 +149,15 @@ class History:
     def jobs(self) -> Iterator[Callable[[], object]]:
         """Yields the diffs that `by_page` will most likely need, newest first, for workers to cache."""
 
-        def diff(old: Version, new: Version) -> None:
+        def prepare(old: Version, new: Version) -> None:
             with suppress(SpecmillError):
                 recorded = None if new.is_draft else read_changes(self._repo, new)
                 if recorded is None or not _are_complete(recorded):
-                    changes_between(self._repo, old, new)
+                    self._diff(old, new)
 
         if self._repo.saves_cache and not self._cached:
             for version in reversed(self._first_versions().values()):
-                yield from (partial(diff, old, version) for old in self._earlier(version)[:1])
+                yield from (partial(prepare, old, version) for old in self._earlier(version)[:1])
 
     @cached_property
     def _cache(self) -> VersionCache[dict[str, HistoryEntry]]:
@@ -175,6 +179,8 @@ class History:
         return self._cache.get(self._repo.layout.versions)
 
     def _read(self) -> dict[str, HistoryEntry]:
+        from specmill.release.releases import list_releases, made_up_numbers
+
         record_errors: tuple[Finding, ...] = ()
         try:
             releases = {release.name: release for release in list_releases(self._repo)}
@@ -202,8 +208,10 @@ class History:
             entries[page] = entry
         return entries
 
-    def _compare(self, version: Version, release: Release | None) -> HistoryEntry:
+    def _compare(self, version: Version, release: "Release | None") -> HistoryEntry:
         """Compares a version with the release before it, or else the nearest version that can be read."""
+        from specmill.release.releases import changes_of
+
         if not self._repo.saves_cache:
             if release and release.recorded and release.previous:
                 read_changes(self._repo, version)
@@ -219,13 +227,12 @@ class History:
         errors = []
         for old in self._earlier(version):
             try:
-                changes = changes_between(self._repo, old, version).changes
-                return HistoryEntry(self._pages.page_of(old.name), changes)
+                return HistoryEntry(self._pages.page_of(old.name), self._diff(old, version))
             except SpecmillError as error:
                 errors.append(error.finding)
         return HistoryEntry(errors=tuple(errors))
 
-    def _updated(self, recorded: tuple[Change, ...], old: Release, new: Release) -> tuple[Change, ...]:
+    def _updated(self, recorded: tuple[Change, ...], old: "Release", new: "Release") -> tuple[Change, ...]:
         """Mends a release's recorded changes where an erratum or an older format has outdated them."""
         errata = (*new.errata, *old.errata)
         if any(map(_corrects_rules, errata)):
@@ -233,13 +240,18 @@ class History:
             return tuple(map(_without_declarations, recorded))
         with suppress(SpecmillError):
             if _name_lost_types(recorded, old.version, new.version):
-                return changes_between(self._repo, old.version, new.version).changes
+                return self._diff(old.version, new.version)
             if not _are_complete(recorded):
-                fresh = changes_between(self._repo, old.version, new.version).changes
+                fresh = self._diff(old.version, new.version)
                 if all(change.sentence for change in recorded):
                     return tuple(_completed(recorded, fresh))
                 return recorded if errata else fresh
         return recorded
+
+    def _diff(self, old: Version, new: Version) -> tuple[Change, ...]:
+        from specmill.release.releases import changes_between
+
+        return changes_between(self._repo, old, new).changes
 
     def _first_versions(self) -> dict[str, Version]:
         """Returns the version that introduced each page's schema."""

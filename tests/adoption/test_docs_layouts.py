@@ -1,6 +1,6 @@
 import pytest
 
-from specmill.adoption.docs_layouts import docs_readings
+from specmill.adoption.docs_layouts import guess_docs
 from specmill.docs.tree import read_tree
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
@@ -28,7 +28,7 @@ I18N = "plugins: [i18n: {languages: [{locale: de, default: true}, {locale: fr}]}
 )
 def test_each_guess_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, expected):
     write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | ({"mkdocs.yml": mkdocs} if mkdocs else {}))
-    guesses = docs_readings(paths.split(), read_mkdocs_yml(tmp_path))
+    guesses = guess_docs(paths.split(), read_mkdocs_yml(tmp_path))
     assert [(each.folder, " ".join(each.languages), each.is_implied) for each in guesses] == expected
     for guess in guesses:
         folder = "" if guess.is_implied else f'docs.folder = "{guess.folder}"\n'

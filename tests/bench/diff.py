@@ -14,10 +14,11 @@ from pathlib import Path
 from specmill.core.recursion import allow_deep_input
 from specmill.diff.compare import compare
 from specmill.repo.root import Repo
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from specmill.schema.validation import is_valid
 from tests.bench.measure import PEERS, SPECMILL, median, print_table
 from tests.diff import test_relations
+from tests.schema.inline import schema_from_value
 from tests.support import PROJECT
 
 PEER = "jsoncompat==0.5.0"

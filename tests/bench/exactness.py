@@ -15,10 +15,11 @@ from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings, TypeScriptSettings
 from specmill.schema.examples import read_examples
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from specmill.schema.validation import is_valid
 from tests.bench.measure import print_table
 from tests.generate import tools
+from tests.schema.inline import schema_from_value
 from tests.support import write_tree
 
 OPEN = "open.ts"

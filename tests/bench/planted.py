@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.adoption.docs_layouts import docs_readings
+from specmill.adoption.docs_layouts import guess_docs
 from specmill.core.files import digest
 from specmill.docs.page import read_outline
 from specmill.docs.sections import compare_sections, doubtful_pairs, match_sections
@@ -161,7 +161,7 @@ def read_copy(repo, folder):
         names = [path.relative_to(root).as_posix() for path in root.rglob("*")]
         root.chmod(0o755)
         (root / "specmill.toml").write_text(
-            f'[docs]\nfolder = "{docs_readings(names, read_mkdocs_yml(root))[0].folder}"'
+            f'[docs]\nfolder = "{guess_docs(names, read_mkdocs_yml(root))[0].folder}"'
         )
     return read_tree(Repo(root, saves_cache=False))
 

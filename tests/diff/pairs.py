@@ -4,8 +4,8 @@ import msgspec
 
 from specmill.diff.compare import compare
 from specmill.repo.settings import DiffSettings
-from specmill.schema.load import schema_from_value
 from specmill.schema.validation import find_violations
+from tests.schema.inline import schema_from_value
 
 STR, INT, NUM, BOOL, NULL, OBJ, ARR = (
     {"type": name} for name in ("string", "integer", "number", "boolean", "null", "object", "array")

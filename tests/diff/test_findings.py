@@ -9,7 +9,6 @@ from specmill.core.phrases import plain
 from specmill.diff.compare import compare
 from specmill.diff.render import Remedy, notes, remedies
 from specmill.diff.report import Report, WireName
-from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (
     INT,
     NULL,
@@ -30,6 +29,7 @@ from tests.diff.pairs import (
     string,
     tagged,
 )
+from tests.schema.inline import schema_from_value
 
 DEPRECATED = {"deprecated": True}
 ANY_CALL = obj("kind", kind=STR)

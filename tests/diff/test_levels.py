@@ -3,7 +3,6 @@
 import pytest
 
 from specmill.diff.compare import compare
-from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (
     ARR,
     CLOSED,
@@ -32,6 +31,7 @@ from tests.diff.pairs import (
     tagged,
     when,
 )
+from tests.schema.inline import schema_from_value
 
 USER = obj("id", id=STR)
 FULL = obj("id", id=STR, name=STR)

@@ -8,8 +8,8 @@ from specmill.core.phrases import plain
 from specmill.diff.compare import compare
 from specmill.diff.solver import terms
 from specmill.repo.settings import CompatibilitySettings, DiffSettings
-from specmill.schema.load import schema_from_value
 from tests.diff import random_schemas
+from tests.schema.inline import schema_from_value
 
 DOCUMENTS = [
     *random_schemas.SCALARS,

@@ -14,7 +14,7 @@ from specmill.diff.render import Remedy, as_markdown, remedies
 from specmill.diff.report import Change, ChangeSite, Counterexample, Report
 from specmill.diff.solver import solve
 from specmill.repo.loose import version_at_path
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from tests.diff.pairs import (
     ARR,
     CLOSED,
@@ -42,6 +42,7 @@ from tests.diff.pairs import (
     tagged,
     when,
 )
+from tests.schema.inline import schema_from_value
 from tests.support import PROJECT, write_tree
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 from specmill.diff.version_fields import version_fields
-from specmill.schema.load import schema_from_value
 from tests.diff.pairs import (
     INT,
     STR,
@@ -23,6 +22,7 @@ from tests.diff.pairs import (
     tagged,
     when,
 )
+from tests.schema.inline import schema_from_value
 from tests.support import commit_all, git, write_tree
 
 SETTING = {"version-fields": ["spec"]}

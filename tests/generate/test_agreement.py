@@ -11,9 +11,10 @@ from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings
 from specmill.schema.examples import read_examples
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from specmill.schema.validation import is_valid
 from tests.generate import tools
+from tests.schema.inline import schema_from_value
 from tests.schema.random_input import random_document, random_recursive_schema, random_schema
 from tests.support import PROJECT, write_tree
 

@@ -10,9 +10,9 @@ from specmill.generate.reference import build_reference
 from specmill.generate.targets import render_outputs
 from specmill.repo.settings import GenerateSettings
 from specmill.schema import keywords
-from specmill.schema.load import schema_from_value
 from tests.generate import tools
 from tests.generate.tools import TEXT, record
+from tests.schema.inline import schema_from_value
 from tests.schema.random_input import random_schema
 
 WORDS = {"description": "Words."}

@@ -3,9 +3,9 @@
 import pytest
 
 from specmill.generate.prose import Prose
-from specmill.schema.load import schema_from_value
 from tests.generate import tools
 from tests.generate.tools import TEXT, record, ref
+from tests.schema.inline import schema_from_value
 
 TREE = {"anyOf": [{"type": "array", "items": {"anyOf": [ref("Tree"), {"type": "null"}]}}, TEXT]}
 TEXTS = {"type": "array", "items": TEXT}

@@ -1,13 +1,14 @@
 import pytest
 
 from specmill.core.phrases import Link, leaves, plain
-from specmill.generate.files import is_ours
+from specmill.generate.files import may_overwrite
 from specmill.generate.reference import build_reference
 from specmill.generate.targets import render_outputs
 from specmill.repo.root import Repo
 from specmill.repo.settings import GenerateSettings
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from tests.generate import tools
+from tests.schema.inline import schema_from_value
 from tests.support import write_tree
 
 SCHEMA = {
@@ -95,7 +96,7 @@ def test_addresses_and_dollars_come_out_as_written(node, tmp_path):
 @pytest.mark.parametrize("title", ["From $5 to $10 at https://a.example/~b?c&d", "&" * 3000])
 def test_the_title_is_the_first_line_and_the_file_is_known_as_ours(title, node, tmp_path):
     path = tools.write_outputs(tmp_path, {"title": title, "$defs": {"A": {}}}, outputs=["mdx"]) / "schema.mdx"
-    assert path.read_text().startswith("# ") and is_ours(path.read_bytes())
+    assert path.read_text().startswith("# ") and may_overwrite(path.read_bytes())
     assert tools.compile_mdx([path])[path]["headings"][0].startswith(title[:100])
 
 

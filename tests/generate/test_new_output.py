@@ -54,3 +54,19 @@ def test_a_repo_that_names_it_gets_it_written_copied_and_checked(run, tmp_path):
     write_tree(tmp_path, {"schema/draft/schema.json": {"title": "Refund"}})
     assert "output-stale" in run("generate", "--check").stdout
     assert run("generate").returncode == 0
+
+
+def test_init_does_not_turn_it_on_when_it_turns_another_off(run, tmp_path):
+    write_tree(tmp_path, SCHEMA | {"schema/draft/models.py": "# Mine"})
+    run("init", "--source", str(PROJECT))
+    assert 'outputs = ["typescript", "mdx"]' in (tmp_path / "specmill.toml").read_text()
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_the_site_serves_it_only_where_it_is_on(run, tmp_path, is_on):
+    # In the default layout the site serves all of schema/, whatever is in it.
+    settings = '[schema]\nfiles = "order.json"\n' + ('[generate]\noutputs = ["toy"]' if is_on else "")
+    files = {"specmill.toml": settings, "order.json": {"title": "Order"}, "docs/en/index.md": "# Home\n"}
+    write_tree(tmp_path, files | ({} if is_on else {"generated/draft/models.toy": "Mine"}))
+    assert run("site", "build").returncode == 0
+    assert any((tmp_path / "site").rglob("models.toy")) == is_on

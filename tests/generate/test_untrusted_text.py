@@ -6,8 +6,8 @@ from random import Random
 import pytest
 from pydantic import TypeAdapter
 
-from specmill.schema.load import schema_from_value
 from tests.generate import tools
+from tests.schema.inline import schema_from_value
 
 PIECES = [
     *(

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from specmill.generate.targets import render_outputs
 from specmill.repo.settings import GenerateSettings
-from specmill.schema.load import schema_from_value
+from tests.schema.inline import schema_from_value
 from tests.support import PROJECT, write_tree
 
 NODE = PROJECT / "tests" / "node"

@@ -152,7 +152,7 @@ def test_an_old_tag_finds_a_copy_that_was_vendored_later(tmp_path):
     settings = f'{TAGGED}refs = ["vendor/"]'
     write_tree(tmp_path, {"specmill.toml": settings, "vendor/example.org/geo.json": {"type": "array"}})
     schema = read_schema(Repo(tmp_path).layout.latest)
-    assert (schema.types["Geo"]["type"], schema.slips) == ("array", ())
+    assert (schema.types["Geo"]["type"], schema.warnings) == ("array", ())
 
 
 def test_a_tag_is_read_although_it_holds_a_name_that_gitpython_refuses(tagged):

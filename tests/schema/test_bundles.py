@@ -2,7 +2,7 @@
 
 import pytest
 
-from specmill.schema.load import schema_from_value
+from tests.schema.inline import schema_from_value
 
 HOST = "https://loom.example/"
 

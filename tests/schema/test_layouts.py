@@ -119,7 +119,7 @@ def test_a_mistake_is_a_warning_in_a_release_and_an_error_in_the_draft(
     text = f'{{"properties": {{\n{member}, "b": {{"type": "string"}}}}}}'
     files = {"schema/1.0/schema.json": text, "schema/draft/schema.json": text}
     schema = read(tmp_path, files, "1.0")
-    assert [(warning.level, warning.line, assumed in warning.message) for warning in schema.slips] == [
+    assert [(warning.level, warning.line, assumed in warning.message) for warning in schema.warnings] == [
         ("warning", 2, True)
     ]
     documents = ({"a": valid, "b": ""}, {"a": invalid}, {"b": 1})

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from specmill.schema.jsonfile import parse_json
-from specmill.schema.load import schema_from_value
 from specmill.schema.validation import find_violations
+from tests.schema.inline import schema_from_value
 
 DIGIT = r"^\d$"
 """Python's `re`, which `jsonschema` uses by itself, also matches "٣" with this."""

@@ -9,9 +9,10 @@ from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.root import Repo
 from specmill.repo.sources import MAX_BYTES
 from specmill.schema.jsonfile import parse_json
-from specmill.schema.load import read_schema, schema_from_value
+from specmill.schema.load import read_schema
 from specmill.schema.model import FastValidator
 from specmill.schema.validation import is_valid
+from tests.schema.inline import schema_from_value
 from tests.support import write_tree
 
 DRAFT4 = {"$schema": "http://json-schema.org/draft-04/schema#"}
@@ -217,7 +218,9 @@ def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
     files = {f"schema/{name}/a.yaml": f"{text}default: {written}\n" for name in ("1.0", "draft")}
     settings = {"specmill.toml": '[schema]\nfiles = "schema/{version}/a.yaml"'}
     released, draft = Repo(write_tree(tmp_path, files | settings)).layout.versions
-    assert [(warning.rule, warning.line) for warning in read_schema(released).slips] == [("yaml-version", 4)]
+    assert [(warning.rule, warning.line) for warning in read_schema(released).warnings] == [
+        ("yaml-version", 4)
+    ]
     with pytest.raises(SpecmillError, match=r"YAML 1\.1"):
         read_schema(draft)
 
@@ -233,5 +236,7 @@ def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
     ],
 )
 def test_a_listed_value_that_its_type_rules_out_is_a_warning(written, pointers):
-    found = [(warning.rule, warning.level, warning.pointer) for warning in schema_from_value(written).slips]
+    found = [
+        (warning.rule, warning.level, warning.pointer) for warning in schema_from_value(written).warnings
+    ]
     assert found == [("value-ruled-out", "warning", pointer) for pointer in pointers]

@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from specmill.schema.load import schema_from_value
 from specmill.schema.model import FastValidator
 from specmill.schema.validation import find_violations, is_valid
+from tests.schema.inline import schema_from_value
 from tests.schema.random_input import random_document, random_schema
 
 

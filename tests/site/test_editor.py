@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 from specmill.docs.tree import read_tree
 from specmill.generate.reference import build_reference
 from specmill.repo.root import Repo
-from specmill.schema.load import schema_from_value
 from specmill.site.check import check_site
 from specmill.site.npm import VALIDATOR
 from specmill.site.pages.editor import EDITOR_FOLDER
 from specmill.site.plan.editor_data import editor_data
+from tests.schema.inline import schema_from_value
 from tests.schema.random_input import random_document, random_schema
 from tests.site.browser import expect_at_the_top, serving, watched
 from tests.site.editor_verdicts import add_schema, command_results, editor_results
@@ -85,7 +85,7 @@ def test_a_reader_tries_a_document_by_keyboard_and_it_is_sent_nowhere(page):
         "request", lambda request: sent.append(f"{request.url} {request.headers} {request.post_data}")
     )
     page.goto("de/schema/draft/")
-    assert not [each for each in sent if "panel.js" in each or VALIDATOR.address in each]
+    assert not [each for each in sent if "panel.js" in each or VALIDATOR.site_folder in each]
     page.press("[data-try=Parcel] .sm-try", "Enter")
     expect(page.locator(".sm-editor textarea")).to_have_value('{\n  "weight": 1.0\n}')
     expect(versions_that(page, "valid")).to_have_text(["2025-01-10"])
@@ -108,7 +108,7 @@ def test_a_reader_tries_a_document_by_keyboard_and_it_is_sent_nowhere(page):
     page.keyboard.press("Enter")
     expect(page.locator(".sm-editor textarea")).to_be_visible()
     expect(page.locator(".sm-editor textarea")).to_have_value(NOT_RIGHT)
-    assert any(VALIDATOR.address in each for each in sent)
+    assert any(VALIDATOR.site_folder in each for each in sent)
     assert "secret" not in repr(
         [sent, page.url, page.evaluate("[{ ...localStorage }, { ...sessionStorage }]")]
     )
@@ -252,7 +252,7 @@ def test_without_npm_there_is_no_button_until_it_is_installed(tmp_path, monkeypa
         assert [(each.rule, each.level) for each in findings] == [("validator-unavailable", "notice")]
         assert EDITOR_FOLDER not in text(tmp_path, "schema/draft/")
         assert not (tmp_path / "site" / EDITOR_FOLDER).exists()
-        assert build(tmp_path).state.inputs
+        assert build(tmp_path).inputs
     assert build(tmp_path).findings == []
     assert EDITOR_FOLDER in text(tmp_path, "schema/draft/")
 

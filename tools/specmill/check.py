@@ -25,9 +25,9 @@ from specmill.repo.journal import records_lock
 from specmill.repo.places import BASELINE_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings import DRAFT, DiffSettings, RuleLevels, is_protected, read_table
+from specmill.schema.detection import unread_findings
 from specmill.schema.jsonfile import read_json
 from specmill.schema.load import read_schema
-from specmill.schema.strays import unread_findings
 from specmill.site.check import LINK_RULES, STRICTER_THAN_A_BUILD, check_site
 from specmill.translations.report import check_translations
 
@@ -101,7 +101,7 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
 def _check_schemas(repo: Repo, checked: Checked) -> None:
     for version in repo.layout.versions:
         try:
-            checked.add(read_schema(version).slips)
+            checked.add(read_schema(version).warnings)
         except SpecmillError as error:
             fix = f'A tag cannot be mended. Add "{version.tag}" to `ignore` under [schema] in specmill.toml.'
             checked.add([replace(error.finding, fix=fix) if version.tag else error.finding], recordable=False)

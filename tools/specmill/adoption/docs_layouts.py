@@ -11,9 +11,8 @@ from pathlib import Path
 from posixpath import basename
 
 from specmill.core.phrases import counted
-from specmill.docs.languages import canonical_tag, is_doubtful
+from specmill.docs.languages import canonical_tag, is_doubtful, language_suffixes, mirrors
 from specmill.docs.names import INDEX_STEMS, is_page, stem
-from specmill.docs.tree import language_suffixes, mirrors
 from specmill.repo.docs_layout import pattern_of_mkdocs, split_suffix
 from specmill.repo.mkdocs_yml import MkDocsYml
 from specmill.repo.root import Repo
@@ -91,7 +90,7 @@ class DocsGuess:
         return f"{place}/: {counted(self.pages, 'page')} in {', '.join(self.languages)}{by_suffix}"
 
 
-def docs_readings(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsGuess]:
+def guess_docs(paths: Iterable[str], mkdocs: MkDocsYml) -> list[DocsGuess]:
     """Lists the plausible places of the docs, likeliest first. The list is empty if the repo has none.
 
     `paths` start from the repo's root. If mkdocs.yml leads to pages, no other place is offered, since it

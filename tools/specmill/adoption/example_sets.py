@@ -162,7 +162,7 @@ def readable_schemas(versions: Iterable[Version]) -> Iterator[Schema]:
     """Reads each version's schema leniently, and skips those that cannot be read even so."""
     for version in versions:
         with suppress(SpecmillError):
-            yield read_schema(version, tolerate_slips=True)
+            yield read_schema(version, lenient=True)
 
 
 class _Judge:

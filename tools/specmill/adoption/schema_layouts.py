@@ -20,7 +20,7 @@ from specmill.repo.root import Repo
 from specmill.repo.settings import DRAFT, SchemaSettings
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import VERSION, PathPattern, Version, parse_version_name, without_v
-from specmill.schema.strays import schema_in, stray_schemas
+from specmill.schema.detection import schema_in, unread_schemas
 
 VENDORED_FOLDER = re.compile(r"vendor(ed)?|third[-_]?party|externals?|deps|upstream", re.IGNORECASE)
 ARCHIVE_FOLDER = re.compile(r"_*(archive[ds]?|attic|old|legacy|deprecated|obsolete)_*", re.IGNORECASE)
@@ -112,7 +112,7 @@ class SchemaFinder:
         """Offers a wider pattern too if other schemas lie beside each `schema.json`, as they may be roots."""
         default = self._repo.layout
         folders = {version.folder for version in default.versions}
-        beside = [path for path in stray_schemas(default) if path.parent in folders]
+        beside = [path for path in unread_schemas(default) if path.parent in folders]
         if not beside:
             return [default]
         wider = self._repo.layout_for(SchemaSettings(files=f"schema/{VERSION}/*.json"))

@@ -12,23 +12,23 @@ from typing import Any
 import msgspec
 import tomlkit
 
-from specmill.adoption.docs_layouts import docs_readings, other_site, unread_translations
+from specmill.adoption.docs_layouts import guess_docs, other_site, unread_translations
 from specmill.adoption.example_sets import find_example_sets, readable_schemas
 from specmill.adoption.schema_layouts import ALIASES, ARCHIVE_FOLDER, DERIVED_FILE, SchemaFinder
 from specmill.core.findings import SpecmillError
 from specmill.core.phrases import counted
 from specmill.diff.version_fields import version_fields
-from specmill.generate.files import is_ours
+from specmill.generate.files import may_overwrite
 from specmill.repo.layout import Layout
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.places import RECORD_FILE
 from specmill.repo.root import Repo
-from specmill.repo.settings import OUTPUT_FILES, SETTINGS_FILE, SchemaSettings
+from specmill.repo.settings import DEFAULT_OUTPUT_FILES, SETTINGS_FILE, SchemaSettings
 from specmill.repo.sources import WorkingFiles
 from specmill.repo.version import VERSION, PathPattern, Version, parse_version_name
+from specmill.schema.detection import schema_in, unread_schemas
 from specmill.schema.jsonfile import YAML_SUFFIXES, read_from
 from specmill.schema.keywords import written_id
-from specmill.schema.strays import schema_in, stray_schemas
 
 _OPENING = "# Settings for specmill. `specmill info` shows the versions and languages that it sees.\n"
 _UNCONFIRMED = "# The layout is a guess. Once it is right, delete this line and run `specmill freeze`.\n"
@@ -140,7 +140,7 @@ class Survey:
             layout = finder.adjusted(layout, examples="")
             self._remark("The examples are not in a folder for each type, so only mapped ones are checked.")
         settings = msgspec.to_builtins(layout.settings)
-        if strays := [repo.relative(path) for path in stray_schemas(layout) if path not in examples.files]:
+        if strays := [repo.relative(path) for path in unread_schemas(layout) if path not in examples.files]:
             patterns = _summed_up(strays, finder.file_names(layout.versions))
             settings["ignore"] = (*layout.settings.ignore, *patterns)
             self._remark(f"Passed over, as no version's schema: {', '.join(patterns)}.")
@@ -165,10 +165,12 @@ class Survey:
         taken = {
             output: repo.relative(path)
             for output, path in _existing_outputs(layout.versions)
-            if not is_ours(path.read_bytes())
+            if not may_overwrite(path.read_bytes())
         }
         if taken and not outputs_reason:
-            self._tables["generate"] = {"outputs": [output for output in OUTPUT_FILES if output not in taken]}
+            self._tables["generate"] = {
+                "outputs": [output for output in DEFAULT_OUTPUT_FILES if output not in taken]
+            }
             self._remark(
                 *(f"The {output} output is off: {name} is your own." for output, name in taken.items())
             )
@@ -178,7 +180,7 @@ class Survey:
         if "docs" in self._existing_tables:
             return True
         names = [name for name in self.files if not _is_generated_reference(self._repo.root / name)]
-        guesses = docs_readings(names, self.mkdocs)[:_MOST_OFFERED]
+        guesses = guess_docs(names, self.mkdocs)[:_MOST_OFFERED]
         if self.has_schema and not self.has_site:
             # With no site to build and nothing to translate, a folder of stray pages is of no use.
             guesses = [guess for guess in guesses if guess.is_evident]
@@ -270,8 +272,8 @@ def _is_alias(version: Version, layout: Layout) -> bool:
 
 def _referenced_places(repo: Repo, layout: Layout, finder: SchemaFinder) -> tuple[str, ...]:
     """Finds the folders outside the versions' own that their references lead to."""
-    slips = (slip for schema in readable_schemas(layout.versions) for slip in schema.slips)
-    if not any(slip.rule == "ref-outside" for slip in slips):
+    warnings = (warning for schema in readable_schemas(layout.versions) for warning in schema.warnings)
+    if not any(warning.rule == "ref-outside" for warning in warnings):
         return ()
     homes = [home for home in layout.homes if home != repo.root]
     in_versions = set(finder.file_names(layout.versions))
@@ -309,23 +311,23 @@ def _summed_up(names: Sequence[str], protected: Sequence[str]) -> list[str]:
 
 def _existing_outputs(versions: Sequence[Version]) -> Iterator[tuple[str, Path]]:
     """Yields the name and the path of each output whose default place already holds a file."""
-    for output, file_name in OUTPUT_FILES.items():
+    for output, file_name in DEFAULT_OUTPUT_FILES.items():
         paths = (version.outputs / file_name for version in versions if version.outputs)
         yield from ((output, path) for path in paths if path.is_file())
 
 
 def _is_generated_reference(path: Path) -> bool:
     """Tells whether `generate` writes this page, in which case it is no sign of docs."""
-    return path.name == OUTPUT_FILES["mdx"] and path.is_file() and is_ours(path.read_bytes())
+    return path.name == DEFAULT_OUTPUT_FILES["mdx"] and path.is_file() and may_overwrite(path.read_bytes())
 
 
 def _why_outputs_must_move(repo: Repo, layout: Layout) -> str | None:
     """Gives a reason against the outputs' default place, if any. Outputs that are there already stay."""
     versions = (*layout.versions, *layout.placeholders)
-    if any(is_ours(path.read_bytes()) for _, path in _existing_outputs(versions)):
+    if any(may_overwrite(path.read_bytes()) for _, path in _existing_outputs(versions)):
         return None
     folders = [version.outputs for version in versions if version.outputs]
-    references = (folder / OUTPUT_FILES["mdx"] for folder in folders)
+    references = (folder / DEFAULT_OUTPUT_FILES["mdx"] for folder in folders)
     if repo.checkout and (ignored := repo.checkout.ignored(references)):
         return f"git ignores {repo.relative(min(ignored))}"
     if _is_web_root(repo.root) and any(version.folder for version in layout.versions):

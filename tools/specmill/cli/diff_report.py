@@ -200,7 +200,7 @@ class _Printout:
             f" {site.commit_file or shown_path(self._path(site.file))}:{site.line}"
             for site in change.sites[:1]
         )
-        whom = ", ".join(render.whom_it_breaks(change))
+        whom = ", ".join(change.breaks)
         footer = f"[{change.rule}]{place}{whom and f' (breaks {whom})'}"
         yield click.style(_wrapped(footer, *_NOTE_INDENTS), dim=True)
 

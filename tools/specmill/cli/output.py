@@ -86,7 +86,7 @@ def as_github(finding: Finding) -> str:
 
 
 def as_json(finding: Finding) -> dict[str, Any]:
-    return {**vars(finding), "path": finding.path and shown_path(finding.path)}
+    return {**finding.reported_fields(), "path": finding.path and shown_path(finding.path)}
 
 
 def print_json(value: object) -> None:
@@ -160,29 +160,3 @@ def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
         yield lambda done, total, label: bar.update(
             task, completed=done, total=total, description=printable(label), refresh=True
         )
-
-
-paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-machine_option = click.option(
-    "--machine/--human",
-    default=None,
-    help="Record that a machine translated this, or that a person has. By default that stays as it is.",
-)
-
-
-def finish(
-    verb: str,
-    paths: list[Path],
-    findings: list[Finding],
-    summary: str,
-    output_format: Format,
-    failed: bool | None = None,
-) -> None:
-    """Prints each path after `verb`, then the findings. Exits 1 if it `failed`: by default, on an error."""
-    shown = [shown_path(path) for path in paths]
-    if output_format == "text":
-        for path in shown:
-            click.echo(f"{verb} {printable(path)}")
-    print_findings(findings, output_format, summary, **{verb: shown})
-    if has_errors(findings) if failed is None else failed:
-        click.get_current_context().exit(1)

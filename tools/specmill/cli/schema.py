@@ -73,7 +73,7 @@ def validate_command(
     chosen = layout.require(version) if version else layout.draft or layout.latest or layout.require(DRAFT)
     schema = read_schema(chosen)
     name = require_type(schema, type_name)
-    findings: list[tuple[Finding, dict[str, object]]] = [(warning, {}) for warning in schema.slips]
+    findings: list[tuple[Finding, dict[str, object]]] = [(warning, {}) for warning in schema.warnings]
     valid, unreadable = 0, False
     for argument in files:
         try:

@@ -11,17 +11,8 @@ Level = Literal["error", "warning", "notice"]
 _REPORTED_FIELDS = ("rule", "message", "path", "line", "pointer", "fix", "level")
 
 
-class _Reported:
-    __slots__ = ()
-
-    @property
-    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
-        """The fields that a JSON report has."""
-        return {name: getattr(self, name) for name in _REPORTED_FIELDS}
-
-
 @dataclass(frozen=True, slots=True)
-class Finding(_Reported):
+class Finding:
     """One thing to tell the user: where it is, its cause (`message`) and what to do (`fix`)."""
 
     rule: str
@@ -45,6 +36,10 @@ class Finding(_Reported):
     """The index of each source section that this leaves to translate, with the share that is left."""
     members: tuple["Finding", ...] = ()
     """If this stands for several findings with one cause, all of them."""
+
+    def reported_fields(self) -> dict[str, Any]:
+        """Returns the fields that a JSON report has."""
+        return {name: getattr(self, name) for name in _REPORTED_FIELDS}
 
 
 class SpecmillError(Exception):

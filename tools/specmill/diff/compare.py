@@ -82,7 +82,7 @@ def _compare(
     settled = [verdict for verdict in settled if not (verdict.is_respelling and verdict.owner in edited)]
 
     changes = ChangeWriter(lineage, judge, settled).changes()
-    return Report(_in_order(changes), (*old.slips, *new.slips, *judge.warnings, *warnings))
+    return Report(_in_order(changes), (*old.warnings, *new.warnings, *judge.warnings, *warnings))
 
 
 def _verdicts(lineage: Lineage, judge: Judge, policy: Policy) -> list[Verdict]:

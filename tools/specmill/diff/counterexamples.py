@@ -1,6 +1,6 @@
 """Turns the smallest document that the solver found into a counterexample for a report.
 
-`Dresser` makes the document look like one that an implementer would send, with values from the schema's
+`Refiner` makes the document look like one that an implementer would send, with values from the schema's
 examples. `CounterexampleMaker` then has the validator confirm it, and says where and why it is rejected.
 """
 
@@ -20,8 +20,8 @@ from specmill.diff.edits import (
     Edit,
     KeywordUse,
     Location,
+    LocationScope,
     Route,
-    SpotScope,
     View,
     possible_catch_alls,
 )
@@ -179,21 +179,21 @@ class ExampleParts:
 
 
 @dataclass
-class Dresser:
+class Refiner:
     """Makes a document realistic, with values from the examples, defaults, formats and descriptions."""
 
     translator: Translator
     examples: ExampleParts
     solver: Solver
 
-    def dressed(self, document: Json, scope: SpotScope, fits: _Fits) -> Json:
+    def refined(self, document: Json, scope: LocationScope, fits: _Fits) -> Json:
         """Returns a more realistic document for which `fits` holds, as it does for the given one."""
         if _visible_size(document) > _MOST_VALUES:
             return document
         document = self._refine(document, scope, fits)
         return self._with_one_property(scope, fits) if document == {} else document
 
-    def _refine(self, value: Json, scope: SpotScope, fits: _Fits) -> Json:
+    def _refine(self, value: Json, scope: LocationScope, fits: _Fits) -> Json:
         scope, branches = self._branches_taken(value, scope)
         candidates = self._candidates(value, scope, branches)
         for candidate in filter(fits, candidates):
@@ -207,11 +207,11 @@ class Dresser:
             value = self._refine_member(value, index, scope.of_item(index), fits)
         return value
 
-    def _refine_member(self, container: Json, key: str | int, scope: SpotScope, fits: _Fits) -> Json:
+    def _refine_member(self, container: Json, key: str | int, scope: LocationScope, fits: _Fits) -> Json:
         member = self._refine(container[key], scope, lambda member: fits(_with(container, key, member)))
         return _with(container, key, member)
 
-    def _refine_object(self, value: Json, scope: SpotScope, candidates: list[Json], fits: _Fits) -> Json:
+    def _refine_object(self, value: Json, scope: LocationScope, candidates: list[Json], fits: _Fits) -> Json:
         """Takes as much of the nearest example as fits, and puts the keys in their declared order."""
         example: Json = max(
             candidates, key=lambda candidate: len(candidate.keys() & value.keys()), default={}
@@ -231,7 +231,7 @@ class Dresser:
                 value = _with(value, key, example[key])
         return {key: value[key] for key in (*scope.properties, *value) if key in value}
 
-    def _branches_taken(self, value: Json, scope: SpotScope) -> tuple[SpotScope, list[Term]]:
+    def _branches_taken(self, value: Json, scope: LocationScope) -> tuple[LocationScope, list[Term]]:
         """Narrows the scope to the first branch of each union that the value fits, and gives their terms."""
         taken, pending, term_of = {}, list(scope.roots), self.translator.term
         while pending:
@@ -246,7 +246,7 @@ class Dresser:
                     pending.append(chosen)
         return scope, list(taken.values())
 
-    def _candidates(self, value: Json, scope: SpotScope, branches: list[Term]) -> list[Json]:
+    def _candidates(self, value: Json, scope: LocationScope, branches: list[Term]) -> list[Json]:
         """Lists values of the same kind and `branches` that could replace this one, the likeliest first."""
         known = self.examples.at(scope.nodes) + [node["default"] for node in scope.nodes if "default" in node]
         usable = (
@@ -260,7 +260,7 @@ class Dresser:
         candidates = sorted(islice(usable, 4 * _MOST_TRIES), key=_visible_size)[:_MOST_TRIES]
         return [*candidates, *_plausible_texts(value, scope)] if isinstance(value, str) else candidates
 
-    def _with_one_property(self, scope: SpotScope, fits: _Fits) -> Json:
+    def _with_one_property(self, scope: LocationScope, fits: _Fits) -> Json:
         """Makes an object with one optional property, since `{}` looks like no real document."""
         properties = islice(scope.properties.items(), _MOST_VALUES)
         answers = {name: self.solver.decide(self.translator.all(nodes)) for name, nodes in properties}
@@ -270,7 +270,7 @@ class Dresser:
         return self._refine(sample, scope, lambda value: bool(value) and fits(value)) if sample else {}
 
 
-def _plausible_texts(value: str, scope: SpotScope) -> Iterator[str]:
+def _plausible_texts(value: str, scope: LocationScope) -> Iterator[str]:
     for node in scope.nodes:
         yield from _SAMPLE_IN_PROSE.findall(node.get("description", ""))[:_MOST_TRIES]
     yield from (
@@ -314,7 +314,7 @@ class CounterexampleMaker:
     solver: Solver
     lineage: Lineage
     versions: VersionSubstitution
-    refiners: tuple[Dresser, Dresser]
+    refiners: tuple[Refiner, Refiner]
     """One for OLD and one for NEW."""
 
     def best(
@@ -356,7 +356,9 @@ class CounterexampleMaker:
         schemas, nodes = self.lineage.schemas, self.lineage.nodes(evidence.owner)
         valid, invalid = (0, 1) if lost else (1, 0)
         fits = partial(self.solver.surely_holds, term)
-        document = self.refiners[valid].dressed(answer.value, SpotScope(schemas[valid], [nodes[valid]]), fits)
+        document = self.refiners[valid].refined(
+            answer.value, LocationScope(schemas[valid], [nodes[valid]]), fits
+        )
         violations = []
         if is_valid(schemas[valid], nodes[valid], document) and not is_valid(
             schemas[invalid], nodes[invalid], document

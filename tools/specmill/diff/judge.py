@@ -14,13 +14,13 @@ from itertools import islice
 from specmill.core.phrases import Code, Span, say
 from specmill.diff.counterexamples import (
     CounterexampleMaker,
-    Dresser,
     ExampleParts,
+    Refiner,
     SchemaExamples,
     distinct_values,
     values_in,
 )
-from specmill.diff.edits import Alignment, Edit, Location, SpotScope, kinds_changed
+from specmill.diff.edits import Alignment, Edit, Location, LocationScope, kinds_changed
 from specmill.diff.lineage import Lineage, TypePair, with_new_names
 from specmill.diff.report import PROMISED, Compatibility
 from specmill.diff.rules import Remark, Rule, Words, code
@@ -64,7 +64,7 @@ class Judge:
         self._values_in_use = ExampleParts(self._old, solver, self._rejected_examples, valid)
         old_parts = ExampleParts(self._old, solver, old.by_type, old.by_node)
         new_parts = ExampleParts(self._new, solver, new.by_type + old.by_type, new.by_node)
-        refiners = Dresser(self._old, old_parts, solver), Dresser(self._new, new_parts, solver)
+        refiners = Refiner(self._old, old_parts, solver), Refiner(self._new, new_parts, solver)
         self.counterexamples = CounterexampleMaker(solver, lineage, versions, refiners)
 
     def verdicts(self) -> Iterator[Verdict]:
@@ -240,7 +240,9 @@ class Judge:
             bases = gather(new, [new.types[user.new]], {"allOf"})
             if not any(base is new.types[verdict.owner.new] for base in bases):
                 continue
-            scope = reduce(SpotScope.of_property, location.path, SpotScope(old, [old.types[user.old]]))
+            scope = reduce(
+                LocationScope.of_property, location.path, LocationScope(old, [old.types[user.old]])
+            )
             if edit.name in scope.properties:
                 evidence = self._such_that(user, location.in_document(edit.lost.values, lost=True), True)
                 if evidence and evidence.is_proof:

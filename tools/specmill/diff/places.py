@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
-from specmill.diff.edits import UNIONS, Branch, Route, SpotScope, View, branches_of, tag_of
+from specmill.diff.edits import UNIONS, Branch, LocationScope, Route, View, branches_of, tag_of
 from specmill.diff.report import Declaration
 from specmill.diff.rules import Rule, Words
 from specmill.diff.solver import Found, Solver, Term, Translator
@@ -43,7 +43,7 @@ class _Value:
     """The whole document."""
     nodes: Sequence[Node]
     """The subschemas that the last step led to."""
-    scope: SpotScope
+    scope: LocationScope
     embed: Callable[[Term], Term] = lambda term: term
     """Turns a term about this value into one about the whole document."""
     outer: Sequence[Node] = ()
@@ -301,7 +301,7 @@ class Declarations:
 def _is_unresolved(verdict: Verdict, place: EditPlace) -> bool:
     """Says whether an unresolved reference stands at the place, for its members, or on the way to it."""
     scopes = [value.scope for value in (*place.old, *place.new)]
-    if not (verdict.location and any(scope.schema.slips for scope in scopes)):
+    if not (verdict.location and any(scope.schema.warnings for scope in scopes)):
         return False
     scopes += [scope.below("items", *MAPS) for scope in scopes]
     for location in (*verdict.location.outer, verdict.location):

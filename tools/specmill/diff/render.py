@@ -70,23 +70,11 @@ _PROSE = frozenset({"description", "title", "$comment", "examples"})
 IN_MARKDOWN = Speller(code=markdown.code_span, link=markdown.code_span, text=markdown.escape)
 
 
-def whom_it_breaks(change: Change) -> tuple[Audience, ...]:
-    """Gives `change.breaks`. For a change stored without it, this is inferred from its documents and rule."""
-    if change.sentence or change.breaks:
-        return change.breaks
-    signs: dict[Audience, object] = {
-        "senders": change.witness or change.undecided,
-        "receivers": change.gained and change.rule != Rule.PROPERTY_REMOVED,
-        "code": change.rule in (Rule.TYPE_REMOVED, Rule.PROPERTY_REMOVED),
-    }
-    return tuple(filter(signs.get, signs))
-
-
 def who_must_act(change: Change) -> tuple[Audience, ...]:
     """Names those to whom a major change breaks a promise. Nobody must act on any other change."""
     if change.level != "major":
         return ()
-    broken = whom_it_breaks(change)
+    broken = change.breaks
     promised = tuple(audience for audience in broken if audience in PROMISED[change.compatibility])
     return promised or broken or ("senders",)
 
@@ -106,7 +94,7 @@ def remedies(change: Change) -> list[Remedy]:
     was_optional = any(site.before and site.before.required is False for site in change.sites)
     if change.rule == Rule.PROPERTY_REMOVED and was_optional:
         advice["receivers"] = Remedy.EXPECT_MORE
-    return [advice[audience] for audience in whom_it_breaks(change)]
+    return [advice[audience] for audience in change.breaks]
 
 
 def _has_template(span: Span | None, template: str) -> bool:
@@ -123,7 +111,7 @@ def heading_of(change: Change) -> Heading:
         return Heading.ACCEPTED
     if change.rule == Rule.DEPRECATED:
         return Heading.DEPRECATIONS
-    broken = whom_it_breaks(change)
+    broken = change.breaks
     if "receivers" in broken:
         return Heading.WIDENED
     return Heading.NARROWED if broken else Heading.ADDITIONS
@@ -132,7 +120,7 @@ def heading_of(change: Change) -> Heading:
 def headings_of(change: Change) -> set[Heading]:
     """Gives the change's own section, and the one for each audience that it breaks."""
     promised = who_must_act(change)
-    others = ((_BREAKING if whom in promised else _TOLERATED)[whom] for whom in whom_it_breaks(change))
+    others = ((_BREAKING if whom in promised else _TOLERATED)[whom] for whom in change.breaks)
     return {heading_of(change), *others}
 
 
@@ -163,7 +151,7 @@ def summary(report: Report) -> list[Span]:
 def _audience_lines(changes: Sequence[Change]) -> Iterator[str]:
     must_act = Counter(audience for change in changes for audience in who_must_act(change))
     should_check = Counter(
-        whom for change in changes for whom in whom_it_breaks(change) if whom not in who_must_act(change)
+        whom for change in changes for whom in change.breaks if whom not in who_must_act(change)
     )
     unjudged = [change for change in changes if heading_of(change) is Heading.NOT_JUDGED]
     changes_a_name = any(
@@ -199,7 +187,7 @@ def _wire_name_lines(changes: Sequence[Change]) -> Iterator[Span]:
 def abridged(change: Change) -> Change:
     """Shortens a change for a brief report, by dropping the affected types and the words that differ."""
     edited = {site.type for site in change.sites}
-    if whom_it_breaks(change):
+    if change.breaks:
         change = replace(change, affects=tuple(name for name in change.affects if name in edited))
     if change.rule != Rule.WORDING_CHANGED or not change.sentence:
         return change
@@ -256,7 +244,7 @@ def notes(change: Change, most: int) -> Iterator[Span]:
                 yield say("At {0}: {1}", Code(example.pointer), reason) if example.pointer else reason
     edited = {site.type for site in change.sites}
     others = [Code(name) for name in change.affects if name not in edited]
-    if others and whom_it_breaks(change):
+    if others and change.breaks:
         yield say("Also affects {0}.", shortened(all_of(others), most))
 
 

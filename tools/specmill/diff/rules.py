@@ -598,41 +598,6 @@ class Words(StrEnum):
     OBJECTS_WITH = "objects with {0}"
     UNDECLARED = "undeclared properties"
 
-    # The site's list of texts reads these from here.
-    TYPE_REMOVED = "The type {0} was removed"
-    TYPES_REMOVED = "These types were removed: {0}"
-    TYPE_ADDED = "The type {0} was added"
-    TYPES_ADDED = "These types were added: {0}"
-    TYPES_EXTRACTED = "Moved out unchanged, under a new name: {0}"
-    TYPE_RENAMED = "The type {0} was renamed to {1}"
-    ROOT_CONSTRAINED = "The root, which accepted any document, now has rules"
-    NOW_REQUIRED = "{0} is now required"
-    NOW_OPTIONAL = "{0} is no longer required"
-    REQUIRED_PROPERTY_ADDED = "The required property {0} was added"
-    PROPERTY_ADDED = "The property {0} was added"
-    PROPERTIES_ADDED = "The properties {0} were added"
-    PROPERTY_IN_USE = "The new property {0} rejects a value that an earlier example gives it"
-    PROPERTY_REMOVED = "The property {0} was removed"
-    PROPERTIES_REMOVED = "The properties {0} were removed"
-    CONSTRAINT_ADDED = "A constraint on the property {0} was added"
-    CONSTRAINT_DROPPED = "A constraint on the property {0} was dropped"
-    NO_LONGER_ACCEPTS = "No longer accepts {0}"
-    NOW_ACCEPTS = "Now accepts {0}"
-    FORBIDDEN = "No value is allowed any more"
-    ALLOWED = "A value is now allowed"
-    JOINED = "{0} joined an open set"
-    LEFT = "{0} left an open set"
-    OVERLAP = "A value that fits two alternatives of oneOf is now rejected"
-    OVERLAP_ENDED = "A value that fitted two alternatives of oneOf is now accepted"
-    CONDITION_ADDED = "A condition on {0} was added"
-    CONDITION_DROPPED = "The condition on {0} was dropped"
-    ACCEPTS_LESS = "Accepts less, through the way that the keywords combine"
-    ACCEPTS_MORE = "Accepts more, through the way that the keywords combine"
-    WORDING = "The wording changed"
-    DEPRECATED = "Now deprecated"
-    DEPRECATION_ENDED = "No longer deprecated"
-    RESPELLED = "Written differently, with the same meaning"
-
     AS_BRANCH = "(as {0})"
     IF = "(if {0})"
     UNLESS = "(unless {0})"
@@ -651,6 +616,11 @@ class Remark(StrEnum):
     UNSTABLE = "{0} is unstable, and promises nothing yet."
     UNDECIDED = "Whether this breaks a document is undecided: {0}."
     NONE_GAINED = "No document was found that this adds: {0}."
+
+
+def rule_templates() -> list[str]:
+    """Lists the sentences of all the rules, for translation."""
+    return [text for entry in RULES.values() for text in (entry.sentence, entry.list_sentence) if text]
 
 
 def code(value: Json) -> Code:

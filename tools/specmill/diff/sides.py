@@ -24,9 +24,9 @@ from specmill.repo.root import Repo
 from specmill.repo.settings import DRAFT, SETTINGS_FILE
 from specmill.repo.sources import DATA_SUFFIXES, CommittedFiles, are_blank
 from specmill.repo.version import Version, parse_version_name, without_v
+from specmill.schema.detection import could_be_schema, schema_in, unread_schemas
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
-from specmill.schema.strays import could_be_schema, schema_in, stray_schemas
 
 NOT_COMPARED = "base-unreadable"
 """The rule of the warning that a schema was edited, and that its earlier state could not be read."""
@@ -95,7 +95,7 @@ def refuse_unseen_versions(repo: Repo) -> None:
 def _unseen_versions(repo: Repo) -> Iterator[str]:
     layout = repo.layout
     yield from (f"{repo.relative(path)}, which git ignores" for path in layout.ignored_by_git())
-    yield from map(repo.relative, stray_schemas(layout))
+    yield from map(repo.relative, unread_schemas(layout))
     if layout.draft and (layout.records / RECORD_FILE).exists():
         yield repo.relative(layout.records / RECORD_FILE)
     if layout.releases_are_tags and repo.checkout:
@@ -114,7 +114,7 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     """Reads both sides. A folder stands for each file in it that is a schema on either side."""
     if not (isinstance(old, LooseFolder) or isinstance(new, LooseFolder)):
         is_loose = new.is_draft and not new.outputs
-        return read_schema(old, tolerate_slips=True), read_schema(_named_like(old, new) if is_loose else new)
+        return read_schema(old, lenient=True), read_schema(_named_like(old, new) if is_loose else new)
     for name, _ in sorted(_submodules(old) ^ _submodules(new)):
         message = f"{name} is a submodule, whose files cannot be read from a commit, and they may differ."
         raise SpecmillError(Finding("file-unreadable", message, fix=_SUBMODULE_FIX))
@@ -122,9 +122,9 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     old, new = _with_files(old, keys), _with_files(new, keys)
     if isinstance(new, LooseFolder):
         new = _named_like(old, new)
-    before = read_schema(old, tolerate_slips=True)
+    before = read_schema(old, lenient=True)
     # One old slip somewhere in a folder must not keep all its other schemas from being compared.
-    return before, read_schema(new, inherited=before.slips if isinstance(new, LooseFolder) else ())
+    return before, read_schema(new, inherited=before.warnings if isinstance(new, LooseFolder) else ())
 
 
 def _named_like(old: Version, new: Version) -> Version:
@@ -301,14 +301,14 @@ class BranchReview:
         """Reads what can be read. It raises only for a fault that the branch may have brought."""
         before, fault = None, None
         try:
-            before = read_schema(old, tolerate_slips=True) if old else None
+            before = read_schema(old, lenient=True) if old else None
         except SpecmillError as error:
             fault = error.finding
         # A type that no release has named yet keeps its name from the base, so a new file cannot rename it.
         if old and before and new.is_draft and old.name == new.name:
             new = _named_like(old, new)
         try:
-            after = read_schema(new, tolerate_slips=True) if fault else _read_with_slips_of(before, new)
+            after = read_schema(new, lenient=True) if fault else _read_with_mistakes_of(before, new)
         except SpecmillError:
             if fault and self._changed.isdisjoint(new.files.values()):
                 return None, None
@@ -391,12 +391,12 @@ def _merge_base(checkout: Checkout, ref: str) -> str:
     raise SpecmillError(Finding("git-ref-unknown", f"This branch shares no commit with {ref}.", fix=fix))
 
 
-def _read_with_slips_of(old: Schema | None, new: Version) -> Schema:
+def _read_with_mistakes_of(old: Schema | None, new: Version) -> Schema:
     """Reads NEW. Only a mistake that the branch brings is an error, and one that it merely moves is not."""
-    schema = read_schema(new, tolerate_slips=True)
-    known = {slip.message for slip in old.slips} if old else set()
-    inherited = [slip for slip in schema.slips if slip.message in known]
-    return schema if len(inherited) == len(schema.slips) else read_schema(new, inherited=inherited)
+    schema = read_schema(new, lenient=True)
+    known = {slip.message for slip in old.warnings} if old else set()
+    inherited = [slip for slip in schema.warnings if slip.message in known]
+    return schema if len(inherited) == len(schema.warnings) else read_schema(new, inherited=inherited)
 
 
 def _differing_files(old: Schema, new: Schema) -> set[Path]:

@@ -95,9 +95,6 @@ class Block(NamedTuple):
     literals: tuple[tuple[LiteralKind, str], ...] = ()
 
 
-Unit = Block
-
-
 class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A code block without its fences.
 
@@ -173,10 +170,6 @@ class Section:
     @property
     def text(self) -> str:
         return "\n".join(block.text for block in self.blocks)
-
-    @property
-    def units(self) -> list[Block]:
-        return self.blocks
 
 
 class TableShape(NamedTuple):

@@ -31,7 +31,7 @@ from specmill.docs.page import Page
 from specmill.docs.sections import compare_sections, match_sections
 from specmill.docs.tree import Tree, published_folders
 from specmill.repo.root import Repo
-from specmill.repo.settings import OUTPUT_FILES
+from specmill.repo.settings import known_output_files
 from specmill.repo.sources import FileSource, WorkingFiles
 from specmill.repo.version import Version
 
@@ -100,7 +100,7 @@ def _files_of(repo: Repo, version: Version) -> Iterator[tuple[str, Path]]:
         for path in version.source.data_files(version.examples):
             yield f"examples/{path.relative_to(version.examples).as_posix()}", path
     if version.outputs:
-        yield from ((name, version.outputs / name) for name in OUTPUT_FILES.values())
+        yield from ((name, version.outputs / name) for name in known_output_files(repo.root))
 
 
 def _schemas_around(repo: Repo, source: FileSource) -> Iterator[tuple[str, Path]]:
@@ -139,7 +139,7 @@ class Addresses:
         """The address of each file and folder of the schemas, by its path from the repo's root."""
         for version in repo.layout.versions:
             if version.outputs:
-                for name in OUTPUT_FILES.values():
+                for name in known_output_files(repo.root):
                     self.by_place[repo.relative(version.outputs / name)] = f"{SCHEMA}/{version.name}/{name}"
             if version.folder:
                 self.by_place[repo.relative(version.folder)] = f"{SCHEMA}/{version.name}"
@@ -151,7 +151,9 @@ def _schema_addresses(tree: Tree) -> Iterator[str]:
         start, files = f"{SCHEMA}/{version.name}/", schema_files_of(tree).by_address
         names = [address.removeprefix(start) for address in files if address.startswith(start)]
         yield from (SCHEMA, f"{SCHEMA}/{shown}")
-        yield from (f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *OUTPUT_FILES.values(), *names))
+        yield from (
+            f"{SCHEMA}/{shown}/{name}" for name in (CHANGES, *known_output_files(tree.repo.root), *names)
+        )
 
 
 def _docs_addresses(tree: Tree) -> set[str]:
@@ -182,7 +184,7 @@ def is_external(target: str) -> bool:
     return bool(_EXTERNAL.match(target))
 
 
-def own_anchors(page: Page) -> set[str]:
+def page_anchors(page: Page) -> set[str]:
     """Returns the ids of the page's headings, and those that it sets on other elements."""
     return {section.anchor for section in page.outline.sections} | set(page.outline.anchors)
 
@@ -199,16 +201,16 @@ def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
     sections = page.outline.sections
     if source and source is not page and source.readable and page.readable:
         current = source.outline.sections
-        slots = compare_sections(page.record.sections if page.record else current, current)
-        matches = match_sections(page, source, slots)
-        matched = [(slot, sections[index].anchor) for slot, index in matches if slot and index]
-        pairs += [(slot.new.anchor, heading) for slot, heading in matched if slot.new]
-        earlier = [(slot.old, heading) for slot, heading in matched if slot.old and slot.changed]
+        diffs = compare_sections(page.record.sections if page.record else current, current)
+        matches = match_sections(page, source, diffs)
+        matched = [(diff, sections[index].anchor) for diff, index in matches if diff and index]
+        pairs += [(diff.new.anchor, heading) for diff, heading in matched if diff.new]
+        earlier = [(diff.old, heading) for diff, heading in matched if diff.old and diff.changed]
         pairs += [(old.explicit_anchor or slugify(old.title), heading) for old, heading in earlier]
     written = [*pairs, *((section.anchor, section.anchor) for section in sections[1:])]
     pairs += [(other, heading) for anchor, heading in written for other in sorted(other_spellings(anchor))]
     pairs += page.outline.bare_anchors
-    taken = own_anchors(page)
+    taken = page_anchors(page)
     aliases: dict[str, str] = {}
     for alias, heading in pairs:
         if alias not in taken:
@@ -221,7 +223,7 @@ class Links:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._own_anchors = cache(own_anchors)
+        self._anchors = cache(page_anchors)
         self._aliases = cache(partial(anchor_aliases, tree))
         self._site_path = tree.layout.mkdocs.site_path
         self.resolve, self._found_at = cache(self._resolve), cache(self._at)
@@ -333,7 +335,7 @@ class Links:
 
     def has_anchor(self, page: Page, anchor: str) -> bool:
         """Tells whether `#anchor` exists on the built page. On an unreadable page it is assumed to."""
-        if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._own_anchors(page):
+        if not page.readable or _MADE_BY_RENDERING.fullmatch(anchor) or anchor in self._anchors(page):
             return True
         return anchor in self._aliases(page)
 

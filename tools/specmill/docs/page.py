@@ -117,9 +117,6 @@ def read_sections(data: bytes, path: Path) -> list[Section]:
     return _parse_page(*split_page(data, path), path)
 
 
-read_parts = read_sections
-
-
 def _parse_page(meta: FrontMatter, body: str, first_line: int, path: Path) -> list[Section]:
     # The parser is slow to import, and most commands find all they need in cached outlines.
     from specmill.docs.parser import parse

@@ -45,9 +45,6 @@ class RecordedSection(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return (self.title or "(untitled)") if self.level else TOP
 
 
-Stamp = RecordedSection
-
-
 class Record(msgspec.Struct, frozen=True, array_like=True):
     """The state of a source and its translation at the last mark."""
 
@@ -111,9 +108,6 @@ def fingerprint(sections: Iterable[RecordedSection]) -> str:
 def as_recorded(sections: Iterable[RecordedSection]) -> tuple[RecordedSection, ...]:
     """Strips outlined sections down to what a record keeps."""
     return tuple(RecordedSection(s.hash, s.level, s.shape, s.explicit_anchor, s.title) for s in sections)
-
-
-stamps = as_recorded
 
 
 def read_record(value: object, path: Path) -> Record:

@@ -22,11 +22,9 @@ from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.active_content import template_syntax
 from specmill.docs.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.languages import Language, Languages, canonical_tag, find_languages, is_doubtful
-from specmill.docs.languages import language_suffixes as language_suffixes
-from specmill.docs.languages import mirrors as mirrors
 from specmill.docs.names import address_of, is_page, stem, version_of
 from specmill.docs.page import Outline, Page, read_outlines
-from specmill.docs.record import Stamp, fingerprint
+from specmill.docs.record import RecordedSection, fingerprint
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, docs_layout
 from specmill.repo.files import Listing
 from specmill.repo.root import Repo
@@ -145,7 +143,7 @@ class Suggestions:
                 self._by_clue[clue].append(source)
 
     @staticmethod
-    def _clues(page: Page, hashed: Sequence[Stamp]) -> list[str]:
+    def _clues(page: Page, hashed: Sequence[RecordedSection]) -> list[str]:
         folder, file = posixpath.split(stem(page.name))
         hashes = [section.hash for section in hashed if section.level]
         return [f"file {file}", *hashes, " ".join(_skeleton(page)), f"folder {folder}"]

@@ -37,7 +37,7 @@ from specmill.generate.shapes import (
     Shape,
     TypedModel,
     Union,
-    own_object,
+    described_object,
     parts,
     union,
 )
@@ -167,10 +167,10 @@ class PythonClasses:
 
     def _definition(self, definition: Definition) -> dict[str, Json]:
         name, shape = definition.name, definition.shape
-        if described := own_object(shape):
+        if described := described_object(shape):
             self.bases[name] = [base.name for base in self._hierarchy.bases(described)]
             body = self._class(described)
-        elif isinstance(shape, Named) and own_object(self._model.resolved(shape)):
+        elif isinstance(shape, Named) and described_object(self._model.resolved(shape)):
             self.bases[name] = [shape.name]
             body = {"type": "object"}
         else:
@@ -211,7 +211,7 @@ class PythonClasses:
         return self.attributes(base).items() <= self.attributes(child).items()
 
     def _type(self, shape: Shape) -> dict[str, Json]:
-        shape = own_object(shape) or shape
+        shape = described_object(shape) or shape
         match shape:
             case Primitive():
                 return {} if shape in (ANY, NEVER) else {"type": shape.name}

@@ -18,7 +18,7 @@ def marker(source: str) -> str:
     return f"{_MARKER_START} from {source}. Do not edit: change the schema and run `specmill generate`."
 
 
-def is_ours(content: bytes) -> bool:
+def may_overwrite(content: bytes) -> bool:
     """Tells whether an output with this content may be replaced: it has the marker, or it is empty."""
     return _has_marker(content) or is_blank(content)
 
@@ -28,7 +28,7 @@ def is_foreign(path: Path) -> bool:
     copy_marker = path.with_name(COPY_MARKER)
     if path.name == SCHEMA_FILE and copy_marker.is_file() and _has_marker(copy_marker.read_bytes()):
         return False
-    may_replace = is_blank if path.name == SCHEMA_FILE else is_ours
+    may_replace = is_blank if path.name == SCHEMA_FILE else may_overwrite
     return path.exists() and not (path.is_file() and may_replace(path.read_bytes()))
 
 

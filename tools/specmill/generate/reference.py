@@ -24,8 +24,8 @@ from specmill.generate.shapes import (
     Object,
     Shape,
     TypedModel,
+    described_object,
     objects_in,
-    own_object,
     union,
     walk,
 )
@@ -37,11 +37,11 @@ from specmill.schema.model import (
     FastValidator,
     Node,
     Schema,
+    custom_keywords,
     description_of,
     gather,
     is_deprecated,
     listed_values,
-    own_keywords,
     properties_of,
     tidy_description,
 )
@@ -222,7 +222,7 @@ class Documenter:
         self._branch_fields = cache(self._find_branch_fields)
 
     def of_type(self, definition: Definition) -> Documentation:
-        described = own_object(definition.shape)
+        described = described_object(definition.shape)
         keys = {field.key for field in described.fields} if described else set()
         nested = _nodes_of_objects([described.others if described else definition.shape])
         reached = self._walk([((), node) for node in definition.nodes], nested, keys)
@@ -324,7 +324,7 @@ class Documenter:
                 values.append(ValueRow(value, text or node.get("title", ""), is_deprecated([node])))
             elif text and text != description:
                 details.append(Detail(self._subject_of(route, owners), text))
-            for key, value in own_keywords(self._model.schema, node).items():
+            for key, value in custom_keywords(self._model.schema, node).items():
                 words = say(Say.KEYWORD, Code(key), Code(brief(value, _MAX_VALUE_LENGTH)))
                 subject = self._subject_of(route, owners)
                 keywords.append(say(Say.KEYWORD, subject, words) if subject else words)
@@ -385,20 +385,20 @@ class _SectionWriter:
         self.nested: dict[str, list[Object]] = {}
         """The objects that have a section below each definition."""
         for name, definition in model.definitions.items():
-            described = own_object(definition.shape)
+            described = described_object(definition.shape)
             self.nested[name] = list(
                 self._inside(described) if described else self._new_objects([definition.shape])
             )
 
     def section(self, definition: Definition) -> TypeSection:
         shape, nodes = definition.shape, definition.nodes
-        tabled = own_object(self._model.resolved(shape))
+        tabled = described_object(self._model.resolved(shape))
         documentation = self._documenter.of_type(definition)
         return TypeSection(
             **vars(documentation),
             name=definition.name,
             deprecated=is_deprecated(nodes),
-            type=None if own_object(shape) else type_in_words(shape, nodes=nodes),
+            type=None if described_object(shape) else type_in_words(shape, nodes=nodes),
             fields=tuple(self._rows(tabled)) if tabled else (),
             conditions=(*self._wording.conditions(nodes, shape), *documentation.custom_keywords),
             applies=tuple(self._applies.get(shape, ())),

@@ -113,7 +113,7 @@ class OutputStore:
         try:
             schema = reference.schema if reference else read_schema(version)
             files = self.files_of(schema, reference)
-            rendered = _Rendered(version.name, files, schema.slips, tuple(check_examples(schema)))
+            rendered = _Rendered(version.name, files, schema.warnings, tuple(check_examples(schema)))
         except SpecmillError as error:
             return _Rendered(version.name, error=error.finding)
         return self._cache.put([version], rendered)
@@ -148,7 +148,7 @@ def generate(
             result.unreadable.append(version.name)
             continue
         wanted = destinations.place(version, rendered.files)
-        differing = {path: content for path, content in wanted.items() if not holds(path, content)}
+        differing = {path: content for path, content in wanted.items() if not has_content(path, content)}
         if not differing:
             result.unchanged.append(version.name)
         elif check:
@@ -158,7 +158,7 @@ def generate(
     return result
 
 
-def holds(path: Path, content: bytes) -> bool:
+def has_content(path: Path, content: bytes) -> bool:
     """Tells whether the file has that content, whatever a checkout or an editor did to its line ends."""
     return path.is_file() and path.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") == content
 

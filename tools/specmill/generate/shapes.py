@@ -151,7 +151,7 @@ def union(shapes: Iterable[Shape]) -> Shape:
     return Union(tuple(members)) if len(members) > 1 else next(iter(members), NEVER)
 
 
-def own_object(shape: Shape) -> Object | None:
+def described_object(shape: Shape) -> Object | None:
     """Returns the object that the shape describes, if it describes one. Names are not followed.
 
     This includes an *untyped* object. Its schema lists properties but no `type`, so its shape is a union of
@@ -304,4 +304,4 @@ class Hierarchy:
     def _resolved(self, shape: Shape) -> Shape:
         """Follows names. In Python, an untyped object is a class like any other."""
         shape = self._model.resolved(shape)
-        return shape if self._structural else own_object(shape) or shape
+        return shape if self._structural else described_object(shape) or shape

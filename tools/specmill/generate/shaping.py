@@ -19,7 +19,7 @@ from specmill.generate.shapes import (
     Primitive,
     Shape,
     TypedModel,
-    own_object,
+    described_object,
     parts,
     union,
     walk,
@@ -72,7 +72,7 @@ class _Shaper:
             if name in definitions:
                 continue
             shape, nodes = self._recursive.get(name) or self._definition(self._schema.definitions[name])
-            if (described := own_object(shape)) and described.name:
+            if (described := described_object(shape)) and described.name:
                 shape = Named(described.name)
             elif described:
                 described.name = name

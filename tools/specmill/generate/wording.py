@@ -23,7 +23,7 @@ from specmill.generate.shapes import (
     Shape,
     TypedModel,
     Union,
-    own_object,
+    described_object,
 )
 from specmill.schema.model import (
     Node,
@@ -199,7 +199,7 @@ class Wording:
 
     def constraints(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
         """Lists what a field's type leaves unsaid. The rules of a nested object stand in its own section."""
-        nested = own_object(shape)
+        nested = described_object(shape)
         if not nested:
             return self.conditions(nodes, shape)
         known = Known(self._model.schema, nodes)
@@ -208,7 +208,7 @@ class Wording:
 
     def conditions(self, nodes: Sequence[Node], shape: Shape) -> list[Span]:
         """Lists all that holds for a type, beyond its fields or its alternatives."""
-        described = own_object(shape)
+        described = described_object(shape)
         known = Known(self._model.schema, nodes)
         parts = self._with_inherited(nodes) if described else with_all_of(nodes)
         spans: list[Span] = []
@@ -439,7 +439,7 @@ def type_in_words(shape: Shape, sections: Container[str] | None = None, nodes: S
     def inner(part: Shape) -> Span:
         return grouped(_inner_type_in_words(part, sections, nodes))
 
-    shape = own_object(shape) or shape
+    shape = described_object(shape) or shape
     match shape:
         case Primitive() if shape in (ANY, NEVER) and any(map(unresolved_in, nodes)):
             return say(Say.UNKNOWN)

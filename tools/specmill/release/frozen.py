@@ -16,9 +16,9 @@ from os.path import commonprefix
 from pathlib import Path
 
 from specmill.core.findings import Finding, SpecmillError
-from specmill.docs.document import Unit
+from specmill.docs.document import Block
 from specmill.docs.names import specification_version, specification_versions
-from specmill.docs.page import Page, read_parts
+from specmill.docs.page import Page, read_sections
 from specmill.docs.tree import Tree, read_tree
 from specmill.release.record import ReleaseEntry, read_record, record_path
 from specmill.release.releases import is_too_old_to_number, is_unmerged
@@ -199,23 +199,23 @@ def page_differences(old: bytes, new: bytes, path: Path) -> Iterator[tuple[int, 
     if normalize_page(old) == normalize_page(new):
         return
     try:
-        before, after = _units(old, path), _units(new, path)
+        before, after = _blocks(old, path), _blocks(new, path)
     except SpecmillError as error:
         yield error.finding.line or 1, error.finding.message
         return
-    matcher = SequenceMatcher(None, [unit.text for unit in before], [unit.text for unit in after])
+    matcher = SequenceMatcher(None, [block.text for block in before], [block.text for block in after])
     for action, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if action != "equal":
             removed, added = before[old_start:old_end], after[new_start:new_end]
             next_line = after[min(new_end, len(after) - 1)].line if after else 1
             for old_unit, new_unit in zip(removed, added, strict=False):
                 yield new_unit.line, _describe_replacement(old_unit.text, new_unit.text)
-            yield from ((unit.line, f"added {brief(unit.text, 80)}") for unit in added[len(removed) :])
-            yield from ((next_line, f"removed {brief(unit.text, 80)}") for unit in removed[len(added) :])
+            yield from ((block.line, f"added {brief(block.text, 80)}") for block in added[len(removed) :])
+            yield from ((next_line, f"removed {brief(block.text, 80)}") for block in removed[len(added) :])
 
 
-def _units(data: bytes, path: Path) -> list[Unit]:
-    return [unit for part in read_parts(data, path) for unit in part.units]
+def _blocks(data: bytes, path: Path) -> list[Block]:
+    return [block for section in read_sections(data, path) for block in section.blocks]
 
 
 def _json_differences(old: Json, new: Json, pointer: str) -> Iterator[tuple[str, str]]:

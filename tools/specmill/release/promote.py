@@ -19,7 +19,7 @@ from specmill.core.git import Checkout
 from specmill.diff.report import Report
 from specmill.docs.tree import Tree, read_tree
 from specmill.generate.files import Destinations
-from specmill.generate.run import OutputStore, holds
+from specmill.generate.run import OutputStore, has_content
 from specmill.release.changelog import updated_changelog
 from specmill.release.frozen import ignored_by_git
 from specmill.release.proposal import (
@@ -73,8 +73,8 @@ from specmill.release.transaction import (
 from specmill.repo.journal import content, records_lock
 from specmill.repo.root import Repo
 from specmill.repo.settings import SETTINGS_FILE, DiffSettings, read_table
+from specmill.schema.detection import ignored_findings
 from specmill.schema.model import Schema
-from specmill.schema.strays import ignored_findings
 
 _LEAVE_THE_SUBMODULE = f"Make it an ordinary folder of this repo, or name another place in {SETTINGS_FILE}."
 
@@ -156,7 +156,7 @@ def _release(
     findings += check_working_tree(repo, checkout, inputs)
     findings += (replace(finding, level="error") for finding in ignored_findings(repo.layout))
     # `check` reports these too, so `[[rules]]` applies. What only a release refuses has options of its own.
-    findings += repo.rule_levels.apply([*check_outputs(repo, proposal), *proposal.schema.slips])
+    findings += repo.rule_levels.apply([*check_outputs(repo, proposal), *proposal.schema.warnings])
     findings += translation_findings(tree, proposal.name)
     if _errors(findings):
         return ReleaseResult(proposal, proposal.report, findings)
@@ -230,7 +230,7 @@ def _check_after_command(tree: Tree, proposal: Proposal, planned: ReleaseCommit)
     repo = tree.repo
     yield from check_earlier_releases(tree)
     outputs = (finding for finding in check_outputs(repo, proposal) if finding.path not in planned.files)
-    yield from _errors(repo.rule_levels.apply([*outputs, *proposal.schema.slips]))
+    yield from _errors(repo.rule_levels.apply([*outputs, *proposal.schema.warnings]))
     yield from repo.rule_levels.apply(check_id(repo, proposal))
     fix = "`run` under [release] caused this. Edit and mark the pages before the release, and not in it."
     for finding in translation_findings(tree, proposal.name):
@@ -353,7 +353,7 @@ def _outputs(repo: Repo, original: Schema, schema: Schema, *, renew: bool) -> di
     outputs = {}
     if renew:
         current = Destinations(repo, store.settings).place(original.version, store.files_of(original))
-        outputs = {path: wanted for path, wanted in current.items() if not holds(path, wanted)}
+        outputs = {path: wanted for path, wanted in current.items() if not has_content(path, wanted)}
     # A tag has no folder for outputs.
     folder = None if repo.layout.releases_are_tags else schema.version.outputs
     if original.version.is_draft and (folder or store.settings.copies):

@@ -36,7 +36,7 @@ from specmill.release.rules import Rule
 from specmill.release.transaction import MOST_NAMED, release_lock, require_not_interrupted
 from specmill.repo.frozen import commit_that_brought
 from specmill.repo.root import Repo
-from specmill.repo.settings import DRAFT, OUTPUT_FILES
+from specmill.repo.settings import DRAFT, known_output_files
 from specmill.repo.sources import CommittedFiles
 from specmill.repo.version import Version, parse_version_name
 from specmill.schema.jsonfile import read_from
@@ -214,7 +214,7 @@ def _attachments(repo: Repo, checkout: Checkout, ref: str, version: Version, scr
     if version.is_draft and checkout.resolve(f"{ref}^{{commit}}") != checkout.resolve("HEAD"):
         # The draft may have moved on since the tag.
         version = replace(repo.layout.draft_at(ref) or version, outputs=version.outputs)
-    outputs = [version.outputs / name for name in OUTPUT_FILES.values()] if version.outputs else []
+    outputs = [version.outputs / name for name in known_output_files(repo.root)] if version.outputs else []
     by_name: dict[str, str] = {}
     for path in (*version.files.values(), *outputs):
         if not version.tag and path.is_file():

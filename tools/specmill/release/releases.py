@@ -161,12 +161,14 @@ def is_too_old_to_number(version: Version, entries: Sequence[ReleaseEntry]) -> b
 
 def title_of(repo: Repo, release: Release) -> str:
     """Names a release for readers: by its label, or by its name alone if its number is unannounced."""
-    if release.version.number or (release.recorded and release.name not in made_up_numbers(repo, release)):
+    if release.version.number or (
+        release.recorded and release.name not in unannounced_releases(repo, release)
+    ):
         return release.label
     return release.name
 
 
-def made_up_numbers(repo: Repo, last: Release) -> set[str]:
+def unannounced_releases(repo: Repo, last: Release) -> set[str]:
     """Returns the names of the dated releases, up to `last`, whose numbers nobody has announced.
 
     `freeze` and `init` number a dated version by its diff, only so that it can be recorded. A number is
@@ -235,7 +237,7 @@ def changes_between(repo: Repo, old: Version, new: Version) -> Report:
         key_parts += [version.name, *([version.source.commit] if version.tag else contents)]
 
     def compute() -> Report:
-        old_schema = read_schema(old, tolerate_slips=True)
+        old_schema = read_schema(old, lenient=True)
         return compare_schemas(repo, old_schema, read_schema(new), all_waivers=new.is_draft)
 
     cache = VersionCache(repo, "changes", Report, depends_on=digest(*key_parts))
@@ -279,7 +281,7 @@ def _compare(repo: Repo, old: Schema, new: Schema, settings: DiffSettings) -> Re
         unread = entry.checksums(repo).keys() - {file.path for file in old.files}
         if deleted := {repo.relative(path): path for path in sorted(unread) if not path.exists()}:
             whole = dataclasses.replace(version, files={**version.files, **deleted}, reach=[repo.root])
-            old = read_schema(whole, tolerate_slips=True)
+            old = read_schema(whole, lenient=True)
     return compare(old, new, settings, history[::-1])
 
 

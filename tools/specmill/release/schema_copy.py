@@ -25,8 +25,8 @@ from specmill.repo.version import DATE, Version, parse_version_name, without_v
 from specmill.schema.jsonfile import JsonFile
 from specmill.schema.load import Normalizer, read_schema
 from specmill.schema.model import Schema
-from specmill.schema.resolve import Resolver, Source
-from specmill.schema.values import Json, Slips, child_pointer
+from specmill.schema.resolve import RawSchema, Resolver
+from specmill.schema.values import Json, Mistakes, child_pointer
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
@@ -55,7 +55,7 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
     # The copy is parsed among files that lack the draft, which proves that it does not depend on it.
     with suppress(SpecmillError):
         schema = read_schema(repo.layout.planned(name, draft.version, GivenFiles(shared | files)))
-        if len(schema.slips) == len(draft.slips) and schema.plain() == draft.plain():
+        if len(schema.warnings) == len(draft.warnings) and schema.plain() == draft.plain():
             return schema, files
     message = f"In a copy of the draft as {name}, some reference would no longer lead to the same schema."
     fix = "Refer to the draft's own files by relative paths, and from the draft only."
@@ -134,7 +134,7 @@ class Renaming:
 
     def edited_files(self) -> dict[Path, bytes]:
         """Returns the content of each copied file with the new name put in, by its old path."""
-        resolver = Resolver(self._schema.version, Slips(tolerated=False))
+        resolver = Resolver(self._schema.version, Mistakes(tolerated=False))
         Normalizer(resolver).schema()
         return {
             file.path: _replace_strings(file, dict(self._edits(resolver, root)))
@@ -142,7 +142,7 @@ class Renaming:
             if self.path(file.path) != file.path
         }
 
-    def _edits(self, resolver: Resolver, root: Source) -> Iterator[tuple[str, str]]:
+    def _edits(self, resolver: Resolver, root: RawSchema) -> Iterator[tuple[str, str]]:
         """Yields the pointer and the new value of each identifier and reference of a file that changes."""
         for source in list(root.resource.document.values()):
             id_keyword = source.dialect.id_keyword
@@ -155,7 +155,7 @@ class Renaming:
                     if new != old:
                         yield child_pointer(source.place.pointer, keyword), new
 
-    def _reference(self, resolver: Resolver, source: Source, keyword: str) -> str:
+    def _reference(self, resolver: Resolver, source: RawSchema, keyword: str) -> str:
         """Renames a reference, if it leads to a file of the draft and names a version on the way."""
         old: str = source.contents[keyword]
         address = old.partition("#")[0]

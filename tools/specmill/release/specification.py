@@ -21,7 +21,7 @@ from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.links import SCHEMA, Addresses, is_external
 from specmill.docs.names import is_draft, specification_version, version_of
 from specmill.docs.page import Page, read_outline
-from specmill.docs.record import Stamp, link_hash, quoted, stamps
+from specmill.docs.record import RecordedSection, as_recorded, link_hash, quoted
 from specmill.docs.tree import Tree
 from specmill.release.frozen import is_in_version, page_differences, pages_of
 from specmill.release.rules import Rule
@@ -275,12 +275,12 @@ class _Copier:
         new_record = replace(
             record,
             source=self._new_name(page.source or record.source),
-            sections=stamps(new_sections.get(section.hash, section) for section in record.sections),
+            sections=as_recorded(new_sections.get(section.hash, section) for section in record.sections),
             links=frozenset(link_hash(self._new_target(page, target)) for target in recorded_targets),
         )
         return with_carried_record(page, data, new_record)
 
-    def _copied_sections(self, source: Page) -> dict[str, Stamp]:
+    def _copied_sections(self, source: Page) -> dict[str, RecordedSection]:
         """Maps the hash of each section of a source page in the draft to that section in its copy."""
         copied = read_outline(self.relinked(source), source.path).sections if source.readable else ()
         return {old.hash: new for old, new in zip(source.outline.sections, copied, strict=True)}

@@ -5,6 +5,6 @@
 
 On the way in, `jsonfile` and `yamlfile` parse the files, `resolve` follows the references, and `type_names`
 names the types. `validation` explains why a document is invalid, `examples` checks a version's examples,
-and `strays` finds the schema files that no version reads. `values`, `keywords` and `patterns` hold what
+and `detection` finds the schema files that no version reads. `values`, `keywords` and `patterns` hold what
 JSON Schema itself defines.
 """

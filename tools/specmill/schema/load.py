@@ -1,24 +1,20 @@
 """Reads a `Version` into a `Schema`: names its types, and rewrites every dialect into the normal form."""
 
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import TypeAlias
 
 import regress
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
-from specmill.repo.settings import DRAFT, SCHEMA_FILE
-from specmill.repo.sources import GivenFiles
 from specmill.repo.version import Version
 from specmill.schema import keywords
 from specmill.schema.model import REF_PREFIX, Node, Schema
 from specmill.schema.patterns import compiled, in_unicode_mode
-from specmill.schema.resolve import Resolver, Source
+from specmill.schema.resolve import RawSchema, Resolver
 from specmill.schema.type_names import (
     Names,
     definition_names,
@@ -28,7 +24,7 @@ from specmill.schema.type_names import (
     stable_names,
     type_name,
 )
-from specmill.schema.values import Json, Rule, Slips, as_object, brief, kind_of, pointer_steps
+from specmill.schema.values import Json, Mistakes, Rule, as_object, brief, kind_of, pointer_steps
 
 _MAX_DYNAMIC_SCOPES = 256
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -37,29 +33,20 @@ _EDITORS_DESCRIPTION = "markdownDescription"
 _ANNOTATION_TYPES = {"examples": list, "readOnly": bool, "writeOnly": bool, "default": object}
 """Any other annotation is a string. One of the wrong type is dropped."""
 
-_Scope: TypeAlias = frozenset[tuple[str, Source]]
+_Scope: TypeAlias = frozenset[tuple[str, RawSchema]]
 """The target of each dynamic anchor. A subschema is copied for each scope that it is reached in."""
 
 
-def read_schema(
-    version: Version, *, tolerate_slips: bool = False, inherited: Iterable[Finding] = ()
-) -> Schema:
+def read_schema(version: Version, *, lenient: bool = False, inherited: Iterable[Finding] = ()) -> Schema:
     """Reads a version into the normal form. Raises `SpecmillError` for bad input.
 
-    A recoverable mistake, such as a dangling reference, is an error in a draft, unless `tolerate_slips` is
-    set or the mistake is among the `inherited` warnings. Otherwise it goes into `Schema.slips`.
+    A recoverable mistake, such as a dangling reference, is an error in a draft, unless `lenient` is
+    set or the mistake is among the `inherited` warnings. Otherwise it goes into `Schema.warnings`.
     """
-    mistakes = Slips(tolerated=tolerate_slips or not version.is_draft, inherited=inherited)
+    mistakes = Mistakes(tolerated=lenient or not version.is_draft, inherited=inherited)
     schema = Normalizer(Resolver(version, mistakes)).schema()
     _refuse_endless_references(schema)
     return schema
-
-
-def schema_from_value(value: Json) -> Schema:
-    """Reads a schema from a JSON value, which can refer to no file."""
-    folder = Path("/dev/null/schema")
-    source = GivenFiles({folder / SCHEMA_FILE: json.dumps(value, indent=2).encode()})
-    return read_schema(Version(DRAFT, "draft", {SCHEMA_FILE: folder / SCHEMA_FILE}, source, [folder], folder))
 
 
 class Normalizer:
@@ -73,11 +60,11 @@ class Normalizer:
             for (key, pointer), name in stable.items()
         }
         self._names = Names(self._stable_names.values())
-        self._named: dict[tuple[Source, _Scope], str] = {}
-        self._first_names: dict[Source, str] = {}
+        self._named: dict[tuple[RawSchema, _Scope], str] = {}
+        self._first_names: dict[RawSchema, str] = {}
         """The name of each definition in the first scope that it was reached in."""
-        self._pending: deque[tuple[Source, _Scope]] = deque()
-        self._nodes: dict[tuple[Source, _Scope], Node] = {}
+        self._pending: deque[tuple[RawSchema, _Scope]] = deque()
+        self._nodes: dict[tuple[RawSchema, _Scope], Node] = {}
         self._scopes: set[_Scope] = set()
 
     def schema(self) -> Schema:
@@ -110,15 +97,15 @@ class Normalizer:
             dialect=first.dialect,
             types=types,
             definitions=types | definitions,
-            slips=tuple(dict.fromkeys(resolver.mistakes.warnings)),
+            warnings=tuple(dict.fromkeys(resolver.mistakes.warnings)),
         )
 
-    def _is_external_type(self, raw: Source) -> bool:
+    def _is_external_type(self, raw: RawSchema) -> bool:
         """Tells whether this is the root or a definition of a file outside the version."""
         is_outside = raw.place.file is not None and not self._resolver.is_in_version(raw)
         return is_outside and (not raw.place.pointer or _is_definition(raw))
 
-    def _define_definitions(self, root: Source) -> dict[Source | None, str]:
+    def _define_definitions(self, root: RawSchema) -> dict[RawSchema | None, str]:
         """Names the definitions of one file, and returns them in written order."""
         scope = self._enter(root, frozenset())
         keys = {
@@ -127,7 +114,7 @@ class Normalizer:
             if _is_definition(raw)
         }
 
-        def precedence(raw: Source) -> tuple[int, bool, str]:
+        def precedence(raw: RawSchema) -> tuple[int, bool, str]:
             """In a clash the outermost keeps the name, then the one whose key is already a type name."""
             return raw.place.pointer.count("/"), type_name(keys[raw]) != keys[raw], keys[raw]
 
@@ -136,7 +123,9 @@ class Normalizer:
             self._define(raw, scope, name, self._parent_name(raw) + name)
         return {raw: self._first_names[raw] for raw in keys}
 
-    def _define_root(self, file_key: str, root: Source, defined: dict[Source | None, str]) -> str | None:
+    def _define_root(
+        self, file_key: str, root: RawSchema, defined: dict[RawSchema | None, str]
+    ) -> str | None:
         """Names the root of a file, unless it only holds definitions."""
         applied = root.dialect.keywords.intersection(as_object(root.contents)).difference(
             keywords.DEFINITIONS
@@ -148,7 +137,7 @@ class Normalizer:
             return name
         return self._define(root, frozenset(), name, f"{name}Document")
 
-    def _define(self, raw: Source, scope: _Scope, *candidates: str) -> str:
+    def _define(self, raw: RawSchema, scope: _Scope, *candidates: str) -> str:
         """Makes the subschema a definition, under its stable name or else the first free candidate."""
         key = (raw, self._enter(raw, scope))
         name = self._named[key] = self._stable_names.pop(raw, "") or self._names.claim(*candidates)
@@ -156,7 +145,7 @@ class Normalizer:
         self._pending.append(key)
         return name
 
-    def _parent_name(self, raw: Source) -> str:
+    def _parent_name(self, raw: RawSchema) -> str:
         """Returns the name of the nearest definition around the subschema, or an empty string."""
         pointer = raw.place.pointer
         while pointer:
@@ -165,7 +154,7 @@ class Normalizer:
                 return self._first_names[parent]
         return ""
 
-    def _name_of(self, target: Source, scope: _Scope) -> str:
+    def _name_of(self, target: RawSchema, scope: _Scope) -> str:
         """Returns the name of a reference's target, and defines it on first use."""
         if name := self._named.get((target, self._enter(target, scope))):
             return name
@@ -180,7 +169,7 @@ class Normalizer:
         by_place = self._parent_name(target) + pascal_case(steps[-1]) if steps else stem
         return self._define(target, scope, *by_title, type_name(by_place))
 
-    def _enter(self, raw: Source, scope: _Scope) -> _Scope:
+    def _enter(self, raw: RawSchema, scope: _Scope) -> _Scope:
         """Adds the dynamic anchors of the subschema's resource to the scope. The outermost anchor wins."""
         if not raw.resource.dynamic_anchors:
             return scope
@@ -194,7 +183,7 @@ class Normalizer:
             raise SpecmillError(place.finding(Rule.SCHEMA_TOO_COMPLEX, message, "Use fewer of them."))
         return scope
 
-    def _node(self, raw: Source, scope: _Scope) -> Node:
+    def _node(self, raw: RawSchema, scope: _Scope) -> Node:
         scope = self._enter(raw, scope)
         if (raw, scope) not in self._nodes:
             node = self._nodes[raw, scope] = Node(raw.place, raw.contents)
@@ -204,7 +193,7 @@ class Normalizer:
                 self._fill(node, raw, scope)
         return self._nodes[raw, scope]
 
-    def _fill(self, node: Node, raw: Source, scope: _Scope) -> None:
+    def _fill(self, node: Node, raw: RawSchema, scope: _Scope) -> None:
         written, dialect = raw.contents, raw.dialect
         # Up to draft 7, `$ref` hides the keywords beside it.
         only_ref = dialect.name.startswith("draft-") and "$ref" in written
@@ -245,7 +234,7 @@ class Normalizer:
                 {key: node.pop(key) for key in ("contains", "minContains", "maxContains") if key in node}
             )
 
-    def _converted(self, raw: Source, scope: _Scope, keyword: str) -> Iterator[tuple[str, Json]]:
+    def _converted(self, raw: RawSchema, scope: _Scope, keyword: str) -> Iterator[tuple[str, Json]]:
         """Yields the keywords of the normal form that one written keyword becomes, with their values."""
 
         def child(*steps: str | int) -> Node:
@@ -283,7 +272,7 @@ class Normalizer:
             is_count = keyword.endswith(("Length", "Items", "Contains", "Properties"))
             yield keyword, int(value) if is_count and isinstance(value, float) else value
 
-    def _add_reference(self, node: Node, raw: Source, scope: _Scope, keyword: str) -> None:
+    def _add_reference(self, node: Node, raw: RawSchema, scope: _Scope, keyword: str) -> None:
         """Turns a static or dynamic reference into a `$ref` to a definition."""
         target = self._resolver.resolve(raw, keyword)
         if not target:
@@ -296,7 +285,7 @@ class Normalizer:
         holder["$ref"] = REF_PREFIX + self._name_of(target, scope)
         holder.spellings["$ref"] = keyword
 
-    def _strict_pattern(self, pattern: str, raw: Source, keyword: str, assumption: str) -> str | None:
+    def _strict_pattern(self, pattern: str, raw: RawSchema, keyword: str, assumption: str) -> str | None:
         """Returns the pattern in Unicode mode, or reports why it cannot be used."""
         place = raw.place.child(keyword)
         try:
@@ -320,7 +309,7 @@ class Normalizer:
         return None
 
 
-def _is_definition(raw: Source) -> bool:
+def _is_definition(raw: RawSchema) -> bool:
     """Tells whether the subschema is an entry of a real `$defs`, and not of a property of that name."""
     parent, *rest = raw.place.pointer.rsplit("/", 2)
     if len(rest) < 2 or rest[0] not in keywords.DEFINITIONS:

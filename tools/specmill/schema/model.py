@@ -181,7 +181,7 @@ class Schema:
     """The named types: the root, then each definition in written order."""
     definitions: Mapping[str, Node]
     """The named types, and every other target of a `$ref` under a generated name."""
-    slips: tuple[Finding, ...]
+    warnings: tuple[Finding, ...]
     """A warning for each mistake that was tolerated, and for each listed value that cannot be valid."""
 
     @property
@@ -340,7 +340,7 @@ def tags_of(schema: Schema, parts: list[Node]) -> dict[str, list[Json]]:
     }
 
 
-def own_keywords(schema: Schema, node: Node) -> dict[str, Json]:
+def custom_keywords(schema: Schema, node: Node) -> dict[str, Json]:
     """Returns the node's written keywords that no dialect knows, such as `x-order`, with their values."""
     return {
         key: value

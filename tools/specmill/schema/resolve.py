@@ -40,8 +40,8 @@ from specmill.schema.model import Place
 from specmill.schema.values import (
     TYPE_NAMES,
     Json,
+    Mistakes,
     Rule,
-    Slips,
     as_object,
     brief,
     child_pointer,
@@ -69,15 +69,15 @@ class _Resource:
 
     uri: str
     pointer: str
-    document: dict[str, "Source"]
+    document: dict[str, "RawSchema"]
     """Every subschema of the whole document, by its pointer."""
-    anchors: dict[str, "Source"] = field(default_factory=dict)
-    dynamic_anchors: dict[str, "Source"] = field(default_factory=dict)
+    anchors: dict[str, "RawSchema"] = field(default_factory=dict)
+    dynamic_anchors: dict[str, "RawSchema"] = field(default_factory=dict)
     """The targets of dynamic references, by anchor name. `$recursiveAnchor` has the empty name."""
 
 
 @dataclass(eq=False)
-class Source:
+class RawSchema:
     """A subschema as it was written, without the keywords whose values its dialect forbids."""
 
     contents: Json
@@ -85,20 +85,20 @@ class Source:
     dialect: Dialect
     resource: _Resource
 
-    def child(self, *steps: str | int) -> "Source":
+    def child(self, *steps: str | int) -> "RawSchema":
         return self.resource.document[child_pointer(self.place.pointer, *steps)]
 
 
 class Resolver:
     """Reads the files of a version, and the other files that their references lead to."""
 
-    def __init__(self, version: Version, mistakes: Slips) -> None:
+    def __init__(self, version: Version, mistakes: Mistakes) -> None:
         self.version = version
         self.mistakes = mistakes
         self._lookup = FileLookup(version)
-        self._by_uri: dict[str, list[Source]] = defaultdict(list)
-        self._by_real_path: dict[Path, Source] = {}
-        self.files: dict[JsonFile, Source] = {}
+        self._by_uri: dict[str, list[RawSchema]] = defaultdict(list)
+        self._by_real_path: dict[Path, RawSchema] = {}
+        self.files: dict[JsonFile, RawSchema] = {}
         """The root of each file that was read so far."""
         files = {}
         for key, path in version.files.items():
@@ -111,7 +111,7 @@ class Resolver:
         self.roots = {key: self._root_of(file, dialect) for key, file in files.items()}
         """The roots of the version's own files, by their keys."""
 
-    def resolve(self, schema: Source, keyword: str) -> Source | None:
+    def resolve(self, schema: RawSchema, keyword: str) -> RawSchema | None:
         """Returns the target of the reference under `keyword`, or None if it dangles in a lenient read."""
         ref: str = schema.contents[keyword]
         place = schema.place.child(keyword)
@@ -139,11 +139,11 @@ class Resolver:
             self.mistakes.report(mistake, f'It is read as "#/{fragment}".' if target else _ANY_VALUE)
         return target
 
-    def is_in_version(self, schema: Source) -> bool:
+    def is_in_version(self, schema: RawSchema) -> bool:
         """Tells whether the subschema is written in one of the version's own files."""
         return schema.place.file is not None and schema.place.file.path in self.version.files.values()
 
-    def _known_resource(self, uri: str, referrer: JsonFile | None) -> Source | None:
+    def _known_resource(self, uri: str, referrer: JsonFile | None) -> RawSchema | None:
         """Finds a resource without a search: in the same file, in the version, or among the metaschemas."""
         known = self._by_uri[uri]
         if in_same_file := [root for root in known if root.place.file is referrer]:
@@ -160,7 +160,7 @@ class Resolver:
             self._add_document(REGISTRY.contents(uri), None, uri, DEFAULT)
         return next(iter(self._by_uri[uri]), None)
 
-    def _other_file(self, schema: Source, keyword: str, address: str, uri: str) -> Source | None:
+    def _other_file(self, schema: RawSchema, keyword: str, address: str, uri: str) -> RawSchema | None:
         """Searches the repo for the file that a reference means, and returns its root."""
         referrer = schema.place.file
         assert referrer, "the standard metaschemas refer only to each other"
@@ -179,7 +179,7 @@ class Resolver:
             self.mistakes.report(self._missing_file(schema, keyword, uri, path), _ANY_VALUE)
         return next(iter(self._by_uri[uri]), None)
 
-    def _missing_file(self, schema: Source, keyword: str, uri: str, path: Path | None) -> Finding:
+    def _missing_file(self, schema: RawSchema, keyword: str, uri: str, path: Path | None) -> Finding:
         ref = schema.contents[keyword]
         place = schema.place.child(keyword)
         subject = f"The reference {brief(ref, 200)}"
@@ -204,7 +204,7 @@ class Resolver:
             "Add its folder to `refs` under [schema] in specmill.toml, or copy the file in.",
         )
 
-    def _at_pointer(self, root: Source, pointer: str) -> Source | None:
+    def _at_pointer(self, root: RawSchema, pointer: str) -> RawSchema | None:
         document = root.resource.document
         target = child_pointer(root.place.pointer, *pointer_steps(pointer))
         if target not in document and root.place.file:
@@ -219,10 +219,12 @@ class Resolver:
                 ancestor = ancestor.rpartition("/")[0]
             if isinstance(contents, dict | bool):
                 place = Place(root.place.file, target)
-                self._index(Source(contents, place, document[ancestor].dialect, document[ancestor].resource))
+                self._index(
+                    RawSchema(contents, place, document[ancestor].dialect, document[ancestor].resource)
+                )
         return document.get(target)
 
-    def _root_of(self, file: JsonFile, dialect: Dialect) -> Source:
+    def _root_of(self, file: JsonFile, dialect: Dialect) -> RawSchema:
         """Indexes a file, once for all the symbolic links to it. Without a `$schema` it is of `dialect`."""
         real = self.version.source.real(file.path)
         if real not in self._by_real_path:
@@ -235,14 +237,14 @@ class Resolver:
             self.files[file] = self._by_real_path[real] = root
         return self._by_real_path[real]
 
-    def _add_document(self, contents: Json, file: JsonFile | None, uri: str, dialect: Dialect) -> Source:
-        root = Source(contents, Place(file, ""), dialect, _Resource(uri, "", {}))
+    def _add_document(self, contents: Json, file: JsonFile | None, uri: str, dialect: Dialect) -> RawSchema:
+        root = RawSchema(contents, Place(file, ""), dialect, _Resource(uri, "", {}))
         self._index(root)
         if root not in self._by_uri[uri]:
             self._by_uri[uri].append(root)
         return root
 
-    def _index(self, schema: Source) -> None:
+    def _index(self, schema: RawSchema) -> None:
         """Checks the subschema and all below it, and records their pointers, identifiers and anchors."""
         schema.resource.document[schema.place.pointer] = schema
         if not isinstance(schema.contents, dict):
@@ -262,9 +264,9 @@ class Resolver:
         if "$recursiveRef" in dialect.keywords and contents.get("$recursiveAnchor") and is_resource_root:
             resource.dynamic_anchors[""] = schema
         for steps, child in dialect.subschemas(contents):
-            self._index(Source(child, schema.place.child(*steps), dialect, resource))
+            self._index(RawSchema(child, schema.place.child(*steps), dialect, resource))
 
-    def _start_resource(self, schema: Source, identifier: str) -> None:
+    def _start_resource(self, schema: RawSchema, identifier: str) -> None:
         try:
             uri, fragment = urldefrag(urljoin(schema.resource.uri, identifier))
         except ValueError as error:
@@ -275,7 +277,7 @@ class Resolver:
             schema.resource = _Resource(uri, schema.place.pointer, schema.resource.document)
             self._by_uri[uri].append(schema)
 
-    def _dialect_of(self, schema: Source) -> Dialect:
+    def _dialect_of(self, schema: RawSchema) -> Dialect:
         uri = schema.contents.get("$schema")
         dialect = dialect_named(uri)
         if "$schema" in schema.contents and not dialect:
@@ -287,7 +289,7 @@ class Resolver:
             self.mistakes.report(mistake, f"It is read as {schema.dialect.name}.")
         return dialect or schema.dialect
 
-    def _remove_invalid_keywords(self, schema: Source) -> None:
+    def _remove_invalid_keywords(self, schema: RawSchema) -> None:
         """Reports each value that the dialect forbids, and takes it out of the subschema's `contents`."""
         if not isinstance(schema.contents.get("$ref", ""), str):
             place = schema.place.child("$ref")
@@ -386,7 +388,7 @@ def _relative_path(uri: str, base: str) -> str | None:
     return unquote(posixpath.relpath(f"/{target.path}", posixpath.dirname(f"/{start.path}")))
 
 
-def _suggest_definition(root: Source, fragment: str) -> str:
+def _suggest_definition(root: RawSchema, fragment: str) -> str:
     """Words the fix for a dangling reference, with the definition that it probably means."""
     definitions = [
         pointer.removeprefix(root.place.pointer)
@@ -404,7 +406,7 @@ def _metaschema(dialect: Dialect) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(reference, validate_formats=False, offline=True)
 
 
-def _with_empty_subschemas(schema: Source) -> dict[str | int, Json]:
+def _with_empty_subschemas(schema: RawSchema) -> dict[str | int, Json]:
     """Returns the contents with `{}` for each subschema, since each of those is checked by itself."""
     shallow = {keyword: copy(value) for keyword, value in schema.contents.items()}
     for steps, _ in schema.dialect.subschemas(schema.contents):
@@ -434,7 +436,7 @@ def _without(members: dict[str, Json], *keys: str) -> dict[str, Json]:
     return {key: value for key, value in members.items() if key not in keys}
 
 
-def _invalid_keyword(schema: Source, error: jsonschema_rs.ValidationError) -> Finding:
+def _invalid_keyword(schema: RawSchema, error: jsonschema_rs.ValidationError) -> Finding:
     """Puts an error from the metaschema into plain words."""
     keyword = str(error.instance_path[0]) if error.instance_path else None
     if keyword in _EXPECTED:

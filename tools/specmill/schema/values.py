@@ -96,7 +96,7 @@ def pointer_steps(pointer: str) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
 
 
-class Slips:
+class Mistakes:
     """Decides whether a recoverable mistake, such as a duplicate key or a dangling `$ref`, stops the reading.
 
     In a draft it is an error. A released schema cannot be corrected, so there it is `tolerated` as a warning.

@@ -33,7 +33,7 @@ def check_site(tree: Tree, judged: set[Path] | None = None) -> Iterator[Finding]
             yield from (_at_check_level(finding, content) for finding in findings)
         yield from logged
         if judged is not None:
-            judged |= content.judged
+            judged |= content.links_checked
 
 
 def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
@@ -44,8 +44,8 @@ def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
         for finding in site.findings
         if finding not in tree.findings and finding.rule != "active-content"
     )
-    yield from site.schemas.faults()
-    yield from content.own_findings()
+    yield from site.schemas.findings()
+    yield from content.build_findings()
     # That check also reports a translation's broken links, since it knows which of them the source has lost.
     translations = {row.page for row in site.rows if row.source}
     yield from (

@@ -19,7 +19,7 @@ from markupsafe import Markup
 
 from specmill.core.files import digest
 from specmill.docs.links import SITEMAP, SchemaFile
-from specmill.generate.files import is_ours
+from specmill.generate.files import may_overwrite
 from specmill.release.record import NOTES_FILE, encode, label_of, record_path
 from specmill.site.output import files_in, fresh_path, signature
 from specmill.site.pages.content import Content
@@ -27,7 +27,7 @@ from specmill.site.pages.dashboard import WORDS_TEMPLATE
 from specmill.site.pages.templating import Passage, render, translator
 from specmill.site.plan.copies import folders_above
 from specmill.site.plan.linking import BuiltLinks
-from specmill.site.plan.planning import SEARCH_INDEX, Edition, Site, SitePage
+from specmill.site.plan.planning import SEARCH_INDEX, Site, SitePage, Subsite
 from specmill.site.words import TEMPLATE, language_name
 
 _LAST_TIER = 10_000
@@ -36,7 +36,7 @@ _FULLY_INDEXED_REFERENCES = 4
 
 
 @dataclass(frozen=True)
-class Extra:
+class ExtraFile:
     """A file of the site that is made only when its key, which covers its inputs, has changed."""
 
     key: str
@@ -44,7 +44,7 @@ class Extra:
     """Returns the content, or a file to copy."""
 
     @classmethod
-    def copy_of(cls, path: Path) -> "Extra":
+    def copy_of(cls, path: Path) -> "ExtraFile":
         return cls(signature(path), lambda: path)
 
     def write(self, out: Path, name: str) -> None:
@@ -55,31 +55,31 @@ class Extra:
             fresh_path(out, name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def extras(content: Content, passages: Callable[[SitePage], list[Passage]]) -> dict[str, Extra]:
+def extra_files(content: Content, passages: Callable[[SitePage], list[Passage]]) -> dict[str, ExtraFile]:
     """Returns all the files by dest. Of two with one dest the later wins, and a page beats both."""
     site = content.site
     layout_key = digest(site.setup, content.linker.signature)
-    files = {dest: Extra(copy.file.digest, copy.read) for dest, copy in site.copies.placed.items()}
-    files[".nojekyll"] = Extra("", bytes)
+    files = {dest: ExtraFile(copy.file.digest, copy.read) for dest, copy in site.copies.placed.items()}
+    files[".nojekyll"] = ExtraFile("", bytes)
     if site.settings.url:
-        files[SITEMAP] = Extra(layout_key, partial(_sitemap, site))
+        files[SITEMAP] = ExtraFile(layout_key, partial(_sitemap, site))
     files |= _schema_files(site)
     if site.tree.languages.others:
-        files[WORDS_TEMPLATE] = Extra.copy_of(TEMPLATE)
-    files |= {dest: Extra.copy_of(path) for dest, path in content.mermaid.items()}
-    files |= {dest: Extra(key, make) for dest, key, make in content.editor.files()}
-    for edition in site.editions.values():
+        files[WORDS_TEMPLATE] = ExtraFile.copy_of(TEMPLATE)
+    files |= {dest: ExtraFile.copy_of(path) for dest, path in content.mermaid.items()}
+    files |= {dest: ExtraFile(key, make) for dest, key, make in content.editor.files()}
+    for subsite in site.subsites.values():
         key = digest(layout_key, site.name)
-        files[f"{edition.prefix}404.html"] = Extra(key, partial(_not_found_page, site, edition))
-        for redirect, page in site.redirects(edition):
-            files[redirect.dest] = Extra(layout_key, partial(_redirect_page, redirect.root, page))
-    files |= {dest: Extra.copy_of(path) for dest, path in site.static.items()}
-    for edition in site.editions.values():
-        pages = [page for page in edition.pages.values() if page.kind != "dashboard"]
+        files[f"{subsite.prefix}404.html"] = ExtraFile(key, partial(_not_found_page, site, subsite))
+        for redirect, page in site.redirects(subsite):
+            files[redirect.dest] = ExtraFile(layout_key, partial(_redirect_page, redirect.root, page))
+    files |= {dest: ExtraFile.copy_of(path) for dest, path in site.static.items()}
+    for subsite in site.subsites.values():
+        pages = [page for page in subsite.pages.values() if page.kind != "dashboard"]
         inputs = (
             f"{content.body_key(page)} {page.dest} {page.title} {page.content_language.tag}" for page in pages
         )
-        files[edition.prefix + SEARCH_INDEX] = Extra(
+        files[subsite.prefix + SEARCH_INDEX] = ExtraFile(
             digest(*inputs),
             partial(_search_index, pages, passages),
         )
@@ -108,13 +108,13 @@ class BuiltPages:
         """Writes our files wherever MkDocs has none, reports the dead links, and returns our files' dests."""
         content, site = self._content, self._site
         site.written = _files_by_nfc_name(out)
-        files = extras(content, lambda page: self._passages.get(page, []))
-        replaced = {edition.prefix + SEARCH_INDEX for edition in site.editions.values()}
+        files = extra_files(content, lambda page: self._passages.get(page, []))
+        replaced = {subsite.prefix + SEARCH_INDEX for subsite in site.subsites.values()}
         if site.tree.languages.others and not site.settings.has_own_i18n:
             replaced.add(SITEMAP)
         # The pages of one language were written, with their links, before those of the next had moved.
         for dest, page in content.moved.items() if site.tree.languages.others else ():
-            files[dest] = Extra("", partial(_redirect_page, "../" * dest.count("/"), page))
+            files[dest] = ExtraFile("", partial(_redirect_page, "../" * dest.count("/"), page))
         if site.tree.is_for_mkdocs:
             files = {dest: extra for dest, extra in files.items() if dest not in site.static}
         folders = {folder for dest in site.written for folder in folders_above(dest)}
@@ -128,7 +128,7 @@ class BuiltPages:
         links = BuiltLinks(site, self._passages, _files_by_nfc_name(out))
         for page, page_html in self._html.items():
             if page.document:
-                content.judged.add(page.document.path)
+                content.links_checked.add(page.document.path)
                 content.findings += links.page_findings(page, page.document, page_html)
         content.findings += links.menu_findings(content.menu_links)
         return added
@@ -138,7 +138,7 @@ def _files_by_nfc_name(folder: Path) -> dict[str, Path]:
     return {unicodedata.normalize("NFC", name): path for name, path in files_in(folder).items()}
 
 
-def _schema_files(site: Site) -> Iterator[tuple[str, Extra]]:
+def _schema_files(site: Site) -> Iterator[tuple[str, ExtraFile]]:
     """Yields the files under `schema/`.
 
     An output is served as it should be, even if the repo's is missing or stale. A user's own file of that
@@ -146,23 +146,25 @@ def _schema_files(site: Site) -> Iterator[tuple[str, Extra]]:
     """
     schemas, record = site.schemas, record_path(site.repo)
     history = schemas.history.by_page
-    made_up = {name: entry.made_up_number for name, entry in history.items() if entry.made_up_number}
+    unannounced = {
+        name: entry.unannounced_number for name, entry in history.items() if entry.unannounced_number
+    }
     for dest, (version, file) in schemas.raw_files.items():
         name = dest.split("/", 2)[-1]
         is_output = version and name in schemas.output_files and not schemas.summary(version).error
-        if is_output and (not file or is_ours(file.read())):
+        if is_output and (not file or may_overwrite(file.read())):
             key = digest(site.setup, schemas.summary(version).key)
-            yield dest, Extra(key, partial(schemas.output, version, name))
+            yield dest, ExtraFile(key, partial(schemas.output, version, name))
         elif file and file.source.commit:
-            yield dest, Extra(f"{file.source.commit} {file.path}", file.read)
-        elif file and made_up and (file.path == record or file.path.name == NOTES_FILE):
-            key = digest(signature(file.path), ascii(made_up))
-            yield dest, Extra(key, partial(_without_numbers, file, made_up))
+            yield dest, ExtraFile(f"{file.source.commit} {file.path}", file.read)
+        elif file and unannounced and (file.path == record or file.path.name == NOTES_FILE):
+            key = digest(signature(file.path), ascii(unannounced))
+            yield dest, ExtraFile(key, partial(_without_numbers, file, unannounced))
         elif file:
-            yield dest, Extra.copy_of(file.path)
+            yield dest, ExtraFile.copy_of(file.path)
     for dest, (copy, references) in site.copies.rewritten.items():
         key = digest(site.setup, copy.file.digest, ascii(references))
-        yield dest, Extra(key, partial(copy.read_with, references))
+        yield dest, ExtraFile(key, partial(copy.read_with, references))
 
 
 def _without_numbers(file: SchemaFile, numbers: Mapping[str, str]) -> bytes:
@@ -179,14 +181,14 @@ def _without_numbers(file: SchemaFile, numbers: Mapping[str, str]) -> bytes:
     return encode(record)
 
 
-def _not_found_page(site: Site, edition: Edition) -> str:
+def _not_found_page(site: Site, subsite: Subsite) -> str:
     """Renders a 404 page. The one at the root holds every language, because most hosts serve no other."""
-    editions = site.editions.values() if edition is site.base else [edition]
+    subsites = site.subsites.values() if subsite is site.base else [subsite]
     return render(
         "not-found.html",
-        edition,
+        subsite,
         site=site,
-        editions=[(shown, translator(shown)) for shown in editions],
+        subsites=[(shown, translator(shown)) for shown in subsites],
         root=urlsplit(site.settings.url).path,
         urls=sorted(page.url for page in site.base.pages.values()),
     )
@@ -194,16 +196,16 @@ def _not_found_page(site: Site, edition: Edition) -> str:
 
 def _redirect_page(root: str, target: SitePage) -> str:
     """Renders a redirect. `root` is the URL of the site's root, relative to the redirect."""
-    return render("redirect.html", target.edition, tag=target.edition.tag, url=root + target.url)
+    return render("redirect.html", target.subsite, tag=target.subsite.tag, url=root + target.url)
 
 
 def _sitemap(site: Site) -> str:
     root = html.escape(site.settings.url)
     entries = []
     for address in dict.fromkeys(page.address for page in site.pages()):
-        pages = [page for edition in site.editions.values() if (page := edition.pages.get(address))]
+        pages = [page for subsite in site.subsites.values() if (page := subsite.pages.get(address))]
         links = "".join(
-            f'<xhtml:link rel="alternate" hreflang="{page.edition.tag}" href="{root}{page.url}"/>'
+            f'<xhtml:link rel="alternate" hreflang="{page.subsite.tag}" href="{root}{page.url}"/>'
             for page in pages
         )
         entries += [f"<url><loc>{root}{page.url}</loc>{links}</url>\n" for page in pages]
@@ -225,9 +227,9 @@ def _search_index(pages: list[SitePage], passages_of: Callable[[SitePage], list[
             if _search_tier(page) >= _FULLY_INDEXED_REFERENCES:
                 sections = [section for section in sections if section.title not in indexed]
             indexed.update(section.title for section in sections)
-        edition, url, title = page.edition, page.url, opening.title or page.title
+        subsite, url, title = page.subsite, page.url, opening.title or page.title
         if page.document and page.version and page.state != "latest":
-            title += f" · {edition.version_name(page.section, page.version)}"
+            title += f" · {subsite.version_name(page.section, page.version)}"
         entries.append(
             {
                 "location": url,
@@ -236,8 +238,8 @@ def _search_index(pages: list[SitePage], passages_of: Callable[[SitePage], list[
                 "tier": _search_tier(page),
             }
         )
-        if page.content_language != edition.language:
-            entries[-1]["language"] = language_name(page.content_language, edition.language)
+        if page.content_language != subsite.language:
+            entries[-1]["language"] = language_name(page.content_language, subsite.language)
         entries += [
             {
                 "location": f"{url}#{section.anchor}",
@@ -253,4 +255,4 @@ def _search_tier(page: SitePage) -> int:
     """Ranks a page in search, which lists lower tiers first. The latest version shares the lowest."""
     if page.kind in ("listing", "versions", "changes"):
         return _LAST_TIER
-    return page.edition.versions[page.section].menu_order.index(page.version) if page.version else 0
+    return page.subsite.versions[page.section].menu_order.index(page.version) if page.version else 0

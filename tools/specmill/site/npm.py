@@ -61,7 +61,7 @@ class Package:
     """What a build reports if it cannot get the scripts. The cause is added to the message."""
 
     @property
-    def address(self) -> str:
+    def site_folder(self) -> str:
         """The folder of the site that holds the scripts."""
         return f"assets/specmill/{self._tarball_stem}"
 
@@ -79,13 +79,13 @@ class Package:
             fix = "Build once with npm installed and its registry in reach."
             findings.append(replace(self.if_unavailable, message=message, fix=fix))
             return {}
-        return {f"{self.address}/{name}": self._cached_folder(repo) / name for name in self.scripts}
+        return {f"{self.site_folder}/{name}": self._cached_folder(repo) / name for name in self.scripts}
 
     def read(self, repo: Repo) -> dict[str, bytes]:
         """Returns the scripts by name. Unlike `fetch`, this writes nothing, and raises if it fails."""
         return self._read_cached(repo) or self._download()
 
-    def is_at_hand(self, repo: Repo) -> bool:
+    def is_cached(self, repo: Repo) -> bool:
         """Tells whether a cache has the package, so that fetching it is quick and need not run npm."""
         return self._cached_folder(repo).is_dir() or self._tarball_in_npm_cache.is_file()
 

@@ -61,10 +61,6 @@ class BuiltSite(msgspec.Struct):
     files: dict[str, BuiltFile] = {}
     """The files in the output folder, by their path on the site."""
 
-    @property
-    def state(self) -> "BuiltSite":
-        return self
-
     def is_file_current(self, out: Path, name: str, key: str) -> bool:
         """Tells whether a file in `out` was made from `key`, and has not been touched since."""
         file = self.files.get(name)

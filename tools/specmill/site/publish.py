@@ -21,8 +21,7 @@ from specmill.repo.root import Repo
 from specmill.repo.sources import DATA_SUFFIXES, GivenFiles
 from specmill.repo.version import parse_version_name, without_v
 from specmill.site.output import MANIFEST, BuiltSite, manifest_names, on_disk
-from specmill.site.plan.copies import INDEX_PAGE, steps_of
-from specmill.site.plan.versions import identifier_of, value_of
+from specmill.site.plan.copies import INDEX_PAGE, identifier_of, url_segments, value_of
 from specmill.site.sources import site_sources
 
 _DOMAIN_FILE = "CNAME"
@@ -264,9 +263,9 @@ def _require_no_id_lost(checkout: Checkout, old: _Tree, new: _Tree, dropped: Col
 
 def _lies_under(identifier: str, prefix: str, site_root: list[str]) -> bool:
     """Tells whether an `$id` is at or below `prefix`, which is a full URL or a path from the site's root."""
-    as_url = steps_of(f"{prefix.partition('#')[0].rstrip('/')}/")[:-1]
+    as_url = url_segments(f"{prefix.partition('#')[0].rstrip('/')}/")[:-1]
     start = as_url or [*site_root, *prefix.strip("/").split("/")]
-    return steps_of(identifier)[: len(start)] == start
+    return url_segments(identifier)[: len(start)] == start
 
 
 def _vacated_ids(checkout: Checkout, old: _Tree, new: _Tree) -> Iterator[tuple[str, str, list[str]]]:
@@ -281,12 +280,12 @@ def _vacated_ids(checkout: Checkout, old: _Tree, new: _Tree) -> Iterator[tuple[s
 
     # A sitemap shows the URL that its site was built for, even if this build was given none.
     entries = (re.search(rb"<loc>([^<]+)", read(files, SITEMAP)) for files in (old, new))
-    page_urls = [steps_of(html.unescape(entry[1].decode(errors="replace"))) for entry in entries if entry]
+    page_urls = [url_segments(html.unescape(entry[1].decode(errors="replace"))) for entry in entries if entry]
     for name, file in old.items():
         if not page_urls or new.get(name) == file:
             continue
         identifier, path = _id_in(read(old, name)), name.split("/")
-        *folders, last = steps_of(identifier) or [""]
+        *folders, last = url_segments(identifier) or [""]
         url = [*folders, last or INDEX_PAGE]
         site_root = url[: -len(path)]
         is_on_site = site_root and any(page[: len(site_root)] == site_root for page in page_urls)

@@ -8,7 +8,7 @@ from pathlib import Path
 from specmill.core.workers import run_jobs
 from specmill.docs.tree import read_tree
 from specmill.repo.root import Repo
-from specmill.site.extras import Extra, extras
+from specmill.site.extras import ExtraFile, extra_files
 from specmill.site.mkdocs.backend import Backend, running_in
 from specmill.site.output import MANIFEST, BuiltFile, BuiltSite, on_disk, prepare_output, stat_signature
 from specmill.site.pages.templating import Passage, Searchable
@@ -50,7 +50,7 @@ def rebuild(
             may_read_any_file=bool(backend.impure_parts),
         )
         if backend.is_incremental:
-            built.link_targets, built.linked_files = content.linker.signature, content.linker.probes
+            built.link_targets, built.linked_files = content.linker.signature, content.linker.linked_files
             built.files, built.written = _write_stale_files(backend, last, advance)
             logged = [finding for page in site.pages() for finding in built.files[page.dest].findings]
         else:
@@ -94,8 +94,8 @@ def _write_stale_files(
     pages = list(site.pages())
     skipped = {page.dest: last.files[page.dest] for page in pages if last.files and is_current(page)}
     files = dict(skipped) if last.files else _write_while_fetching(backend, pages, advance)
-    other_files = {name: Extra.copy_of(path) for name, path in backend.theme_files().items()}
-    other_files |= extras(content, passages)
+    other_files = {name: ExtraFile.copy_of(path) for name, path in backend.theme_files().items()}
+    other_files |= extra_files(content, passages)
     prepare_output(out, {*other_files, *(page.dest for page in pages)})
     stale = [page for page in pages if page.dest not in files]
     for written in run_jobs([partial(backend.write_pages, batch) for batch in _batches(stale)]):
@@ -117,14 +117,14 @@ def _write_while_fetching(backend: Backend, pages: list[SitePage], advance: _Adv
     for page in pages:
         if page.kind == "dashboard":
             content.body_key(page)
-    ready = [page for page in pages if not content.waits_for_preparation(page)]
+    ready = [page for page in pages if not content.waits_for_script(page)]
     # The first job is empty, so that this process gets a result, and so its turn, at once.
     jobs = [partial(backend.write_pages, batch) for batch in ([], *_batches(ready))]
     files: dict[str, BuiltFile] = {}
     for number, written in enumerate(run_jobs(jobs)):
         if number == 0:
             content.all_findings()
-            files |= backend.write_pages([page for page in pages if content.waits_for_preparation(page)])
+            files |= backend.write_pages([page for page in pages if content.waits_for_script(page)])
         files |= written
         advance(len(files), len(pages), "pages")
     return files

@@ -8,7 +8,15 @@ documents may be lost or gained. `diff.judge` has the solver check the claim.
 from specmill.diff.edits.align import Alignment, Location
 from specmill.diff.edits.keywords import Uses, keyword_edits, keyword_uses, kinds_changed, unknown_keywords
 from specmill.diff.edits.unions import Branch, branches_of, tag_of
-from specmill.diff.edits.views import UNIONS, Edit, KeywordUse, Route, SpotScope, View, possible_catch_alls
+from specmill.diff.edits.views import (
+    UNIONS,
+    Edit,
+    KeywordUse,
+    LocationScope,
+    Route,
+    View,
+    possible_catch_alls,
+)
 
 __all__ = [
     "UNIONS",
@@ -17,8 +25,8 @@ __all__ = [
     "Edit",
     "KeywordUse",
     "Location",
+    "LocationScope",
     "Route",
-    "SpotScope",
     "Uses",
     "View",
     "branches_of",

@@ -7,7 +7,17 @@ from functools import cache
 
 from specmill.diff.edits.keywords import keyword_observations
 from specmill.diff.edits.unions import condition_observations, union_observations, wrapping_observations
-from specmill.diff.edits.views import Claim, Edit, Fork, Observation, Pair, Route, SpotScope, Unmatched, View
+from specmill.diff.edits.views import (
+    Claim,
+    Edit,
+    Fork,
+    LocationScope,
+    Observation,
+    Pair,
+    Route,
+    Unmatched,
+    View,
+)
 from specmill.diff.rules import Rule
 from specmill.diff.solver import Solver, Term, Translator
 from specmill.schema.keywords import DECLARING
@@ -70,7 +80,7 @@ class Alignment:
 
     def start(self, old: Node, new: Node) -> Pair:
         """Gives the pair for whole documents of a type, from its node on each side."""
-        scopes = SpotScope(self._old.schema, [old]), SpotScope(self._new.schema, [new])
+        scopes = LocationScope(self._old.schema, [old]), LocationScope(self._new.schema, [new])
         return self._pair([old], [new], scopes)
 
     def locations(self, start: Pair) -> Iterator[tuple[Location, list[Edit]]]:
@@ -132,14 +142,14 @@ class Alignment:
         self,
         old: Sequence[Node],
         new: Sequence[Node],
-        scopes: tuple[SpotScope, SpotScope],
+        scopes: tuple[LocationScope, LocationScope],
         parent: Pair | None = None,
         approximate: bool = False,
     ) -> Pair:
         unscoped_key = (tuple(map(id, old)), tuple(map(id, new)), approximate)
         self._unscoped_keys.add(unscoped_key)
         if self._is_crowded:
-            scopes = SpotScope(self._old.schema, old), SpotScope(self._new.schema, new)
+            scopes = LocationScope(self._old.schema, old), LocationScope(self._new.schema, new)
         key = (unscoped_key, scopes[0].key, scopes[1].key)
         if key not in self._pairs:
             through = DECLARING if approximate else {"allOf"}

@@ -34,9 +34,9 @@ from specmill.schema.model import (
     Node,
     Place,
     Schema,
+    custom_keywords,
     gather,
     item_of,
-    own_keywords,
     properties_of,
     requires,
 )
@@ -231,7 +231,7 @@ def _annotations(view: View, only_unknown: bool) -> Uses:
 
 def unknown_keywords(schema: Schema, node: Node) -> dict[str, Json]:
     """Collects the node's keywords that its dialect does not know, and a reference that was not read."""
-    return own_keywords(schema, node) | node.unread
+    return custom_keywords(schema, node) | node.unread
 
 
 def keyword_uses(nodes: Iterable[Node], select: Callable[[Node], Mapping[str, Json]]) -> Uses:

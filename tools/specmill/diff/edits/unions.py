@@ -23,10 +23,10 @@ from specmill.diff.edits.views import (
     Edit,
     Fork,
     KeywordUse,
+    LocationScope,
     Observation,
     Pair,
     Route,
-    SpotScope,
     Unmatched,
     View,
 )
@@ -555,7 +555,7 @@ def _relatives(branch: Branch, others: list[Branch]) -> list[Branch]:
     return relatives if len(relatives) <= _MOST_RELATIVES else []
 
 
-def _branch_scope(branch: Branch, siblings: list[Branch], unmatched: list[Branch]) -> SpotScope:
+def _branch_scope(branch: Branch, siblings: list[Branch], unmatched: list[Branch]) -> LocationScope:
     """Gives the scope within a branch. It keeps unmatched siblings that may have been split off it."""
     staying = [branch, *(other for other in unmatched if not branch.excludes(other))]
     return branch.scope.without(node for other in _without(siblings, staying) for node in other.nodes)
@@ -631,7 +631,7 @@ def _outcome_routes(pair: Pair, old: Node, new: Node, tests: dict[int, Branch]) 
             )
 
 
-def _outcome_scope(view: View, conditional: Node, outcome: str, tests: dict[int, Branch]) -> SpotScope:
+def _outcome_scope(view: View, conditional: Node, outcome: str, tests: dict[int, Branch]) -> LocationScope:
     """Gives the scope within an outcome, which lacks the outcomes that cannot apply together with it."""
     ruled_out = list(conditional.children(_OUTCOMES - {outcome}))
     for other, _ in view.uses("if") if outcome == "then" else ():

@@ -35,7 +35,7 @@ _ON_MEMBERS |= {"prefixItems", "required", "dependentRequired", "const", "enum"}
 
 
 @dataclass(eq=False)
-class SpotScope:
+class LocationScope:
     """Every subschema that may apply at a location, in any branch of a union or outcome of a condition."""
 
     schema: Schema
@@ -80,23 +80,23 @@ class SpotScope:
         """Yields the subschemas that apply to a property without naming it."""
         return (catch_all for node in self.nodes for catch_all in possible_catch_alls(node, name))
 
-    def without(self, branches: Iterable[Node]) -> "SpotScope":
+    def without(self, branches: Iterable[Node]) -> "LocationScope":
         """Gives the scope in which these branches are known not to apply."""
-        return SpotScope(self.schema, self.roots, self.skipped.union(map(id, branches)))
+        return LocationScope(self.schema, self.roots, self.skipped.union(map(id, branches)))
 
-    def of_property(self, name: str) -> "SpotScope":
+    def of_property(self, name: str) -> "LocationScope":
         """Gives the scope for the value of a property."""
         named = [node["properties"][name] for node in self.nodes if name in node.get("properties", ())]
-        return SpotScope(self.schema, [*named, *self.catch_alls(name)])
+        return LocationScope(self.schema, [*named, *self.catch_alls(name)])
 
-    def of_item(self, index: int) -> "SpotScope":
+    def of_item(self, index: int) -> "LocationScope":
         """Gives the scope for the item at an index."""
         items = [item for node in self.nodes if (item := item_of(node, index)) is not None]
-        return SpotScope(self.schema, [*items, *self.below("contains", "unevaluatedItems").roots])
+        return LocationScope(self.schema, [*items, *self.below("contains", "unevaluatedItems").roots])
 
-    def below(self, *names: str) -> "SpotScope":
+    def below(self, *names: str) -> "LocationScope":
         """Gives the scope of the subschemas under the named keywords."""
-        return SpotScope(self.schema, [child for node in self.nodes for child in node.children(names)])
+        return LocationScope(self.schema, [child for node in self.nodes for child in node.children(names)])
 
 
 def possible_catch_alls(node: Node, name: str) -> list[Node]:
@@ -128,7 +128,7 @@ class View:
 
     translator: Translator
     nodes: Sequence[Node]
-    scope: SpotScope
+    scope: LocationScope
     around: Place
     """Where the enclosing subschema stands. It serves as the place of a view that has no nodes."""
     shared: Collection[str] = ()
@@ -258,7 +258,7 @@ class Route:
     """The step in a report, such as `.name`, `[]` or "(as Form)". A lone branch beside `null` has none."""
     old: Sequence[Node]
     new: Sequence[Node]
-    scopes: tuple[SpotScope, SpotScope]
+    scopes: tuple[LocationScope, LocationScope]
     exists: Callable[[Term], Term]
     """Turns a term about the inner value into "there is such an inner value" about the outer."""
     name: str | None = None

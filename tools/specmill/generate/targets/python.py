@@ -32,8 +32,8 @@ from specmill.generate.shapes import (
     Shape,
     TypedModel,
     Union,
+    described_object,
     members_of,
-    own_object,
     parts,
     union,
 )
@@ -91,7 +91,7 @@ class _Tables:
         self._model = model
         self._attributes = attributes
         self._holders = _names_that_hold_objects(model)
-        self._untyped = {own_object(shape) for shape in model.all_shapes() if isinstance(shape, Union)}
+        self._untyped = {described_object(shape) for shape in model.all_shapes() if isinstance(shape, Union)}
         self._anonymous: dict[Shape, str] = {}
         self.subschemas = {
             name: node.plain(annotated=True) for name, node in model.schema.definitions.items()
@@ -109,7 +109,7 @@ class _Tables:
         return reference_to(name) if name else node.plain(annotated=True)
 
     def _structure(self, shape: Shape) -> dict[str, Json]:
-        if described := own_object(shape):
+        if described := described_object(shape):
             return self._class(described)
         if isinstance(shape, Array | Map):
             return {"items" if isinstance(shape, Array) else "values": self._name(union(parts(shape)))}
@@ -121,7 +121,7 @@ class _Tables:
         ]
         structure = {
             "fields": {
-                field.key: self._name(own_object(field.shape) or _without_null(field.shape))
+                field.key: self._name(described_object(field.shape) or _without_null(field.shape))
                 for field in shape.fields
                 if self._holds_objects(field.shape)
             },
@@ -143,7 +143,7 @@ class _Tables:
             resolved = self._model.resolved(member)
             name = self._name(member)
             choices["list" if isinstance(resolved, Array) else "dict"].append(name)
-            if described := own_object(resolved):
+            if described := described_object(resolved):
                 classes[name] = described
             if isinstance(resolved, Union):
                 # This is an untyped object, whose class also takes the values that are no objects.
@@ -175,15 +175,15 @@ class _Tables:
     def _flattened(self, shape: Shape) -> Iterator[Shape]:
         """Yields the members of a union and of the unions that it names. One with objects keeps its name."""
         resolved = self._model.resolved(shape)
-        if isinstance(resolved, Union) and not own_object(resolved):
+        if isinstance(resolved, Union) and not described_object(resolved):
             for member in resolved.members:
                 yield from self._flattened(member)
         else:
-            yield (own_object(shape) or shape) if self._holds_objects(shape) else resolved
+            yield (described_object(shape) or shape) if self._holds_objects(shape) else resolved
 
     def _name(self, shape: Shape) -> str:
         """Returns the name under which the tables have the shape, and adds it if it has none."""
-        shape = own_object(shape) or shape
+        shape = described_object(shape) or shape
         if isinstance(shape, Named | Object):
             return shape.name
         if shape not in self._anonymous:
@@ -234,7 +234,7 @@ def _python_types(shape: Shape) -> list[str]:
 
 def _schema_of(shape: Shape) -> Json:
     """Returns a JSON Schema for the values that the shape's annotation can hold."""
-    shape = own_object(shape) or shape
+    shape = described_object(shape) or shape
     match shape:
         case Primitive():
             return shape == ANY if shape in (ANY, NEVER) else {"type": shape.name}

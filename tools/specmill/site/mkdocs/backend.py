@@ -23,7 +23,7 @@ from mkdocs.structure.toc import get_toc
 
 from specmill.core.findings import Finding, SpecmillError
 from specmill.docs.tree import Tree
-from specmill.site.extras import Extra, extras
+from specmill.site.extras import ExtraFile, extra_files
 from specmill.site.mkdocs import patches
 from specmill.site.mkdocs.config import impure_parts, logged_findings, read_config, site_settings, theme_files
 from specmill.site.mkdocs.files import LanguageBuild
@@ -89,7 +89,7 @@ class Backend:
     def write_pages(self, pages: Sequence[SitePage]) -> dict[str, BuiltFile]:
         """Writes the pages in the theme, and keeps each one's body in the site's store."""
         written = {}
-        for page in sorted(pages, key=lambda page: page.edition.tag):
+        for page in sorted(pages, key=lambda page: page.subsite.tag):
             path = page.document.path if page.document else None
             file = fresh_path(self.out, page.dest)
             with logged_findings(path) as findings:
@@ -106,7 +106,7 @@ class Backend:
         return written
 
     def _write_page(self, planned: SitePage) -> None:
-        config, plugin, tag = self._config, self._plugin, planned.edition.tag
+        config, plugin, tag = self._config, self._plugin, planned.subsite.tag
         assert isinstance(plugin.i18n, patches.LanguageLoop)
         if plugin.i18n.current_language != tag or not self._languages:
             plugin.i18n.select(tag)
@@ -155,7 +155,7 @@ class Backend:
             del files[MANIFEST]
             prepare_output(self.out, files)
             for name, file in files.items():
-                Extra.copy_of(file).write(self.out, name)
+                ExtraFile.copy_of(file).write(self.out, name)
         if self.impure_parts and not tree.is_for_mkdocs:
             message = (
                 "Every page is built every time, "
@@ -176,13 +176,13 @@ class Backend:
         pages = list(self.site.pages())
         prepare_output(
             self.out,
-            {*self.theme_files(), *extras(self.content, lambda _: []), *(page.dest for page in pages)},
+            {*self.theme_files(), *extra_files(self.content, lambda _: []), *(page.dest for page in pages)},
         )
         sample = [
             page
             for page in pages
             if not page.address
-            or (page.document and (page.edition is self.site.base or b"template" in page.document.data))
+            or (page.document and (page.subsite is self.site.base or b"template" in page.document.data))
         ]
         return [finding for file in self.write_pages(sample).values() for finding in file.findings]
 

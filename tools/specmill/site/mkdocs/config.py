@@ -26,7 +26,7 @@ from specmill.repo.docs_layout import DocsLayout, Folders, Suffixes
 from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
 from specmill.repo.root import Repo
 from specmill.site.pages.markdown import DEFAULT_EXTENSIONS, with_defaults
-from specmill.site.plan.planning import Settings
+from specmill.site.plan.planning import MkDocsSettings
 from specmill.site.sources import Origin, ignored_theme_files
 
 THEME = Path(__file__).parent / "theme"
@@ -271,7 +271,7 @@ def impure_parts(config: MkDocsConfig, tree: Tree) -> list[str]:
 # What the plan takes from the settings
 
 
-def site_settings(config: MkDocsConfig, tree: Tree, origin: Origin) -> Settings:
+def site_settings(config: MkDocsConfig, tree: Tree, origin: Origin) -> MkDocsSettings:
     """Converts the settings to what the plan needs, so that the plan need not know MkDocs."""
     layout, languages = tree.layout, tree.languages
     i18n = i18n_options(config, tree)
@@ -291,7 +291,7 @@ def site_settings(config: MkDocsConfig, tree: Tree, origin: Origin) -> Settings:
     builds_unlisted = not (i18n and isinstance(layout, Suffixes))
     # The offline plugin turns directory URLs off, but only once the build has begun.
     offline = config.plugins.get("material/offline")
-    return Settings(
+    return MkDocsSettings(
         name=config.site_name,
         url=config.site_url or "",
         directory_urls=config.use_directory_urls and not (offline and offline.config["enabled"]),

@@ -30,22 +30,22 @@ from specmill.site.mkdocs.patches import PageFile, StaticFile, nav_items, reset_
 from specmill.site.output import on_disk
 from specmill.site.pages.content import Content
 from specmill.site.plan.navigation import Item, added_items
-from specmill.site.plan.planning import Edition, SitePage
+from specmill.site.plan.planning import SitePage, Subsite
 
 
 class LanguageBuild:
     """The four `before_` and `after_` methods run in their order here, around the other plugins' events."""
 
     def __init__(
-        self, content: Content, edition: Edition, config: MkDocsConfig, docs_dir: str, *, is_incremental: bool
+        self, content: Content, subsite: Subsite, config: MkDocsConfig, docs_dir: str, *, is_incremental: bool
     ) -> None:
         """`docs_dir` is the one in mkdocs.yml. A plugin may have MkDocs walk a copy with more pages."""
-        self._content, self.edition, self._config = content, edition, config
+        self._content, self.subsite, self._config = content, subsite, config
         self._site = content.site
         self._is_incremental = is_incremental
         self._is_for_mkdocs = self._site.tree.is_for_mkdocs
         self._has_own_i18n = self._site.settings.has_own_i18n
-        self._configured_nav = self._site.settings.navigations.get(edition.tag)
+        self._configured_nav = self._site.settings.navigations.get(subsite.tag)
         self._docs_dir = self._walked_dir = docs_dir
         self._has_our_nav = False
         self._localized_files: set[str] = set()
@@ -60,7 +60,7 @@ class LanguageBuild:
     def planned(self, file: File) -> SitePage:
         """Returns the plan's page for a file. A page that a plugin has made is added to the plan."""
         if file.src_uri not in self._pages_by_uri:
-            self._pages_by_uri[file.src_uri] = self.edition.add_from_plugin(file.src_uri, file.dest_uri)
+            self._pages_by_uri[file.src_uri] = self.subsite.add_from_plugin(file.src_uri, file.dest_uri)
         return self._pages_by_uri[file.src_uri]
 
     def before_files(self, found: Files) -> Files:
@@ -72,7 +72,7 @@ class LanguageBuild:
             ignored = ignored_overrides(config, site.repo)
             theme = [file for file in theme if self._path_in_repo(file) not in ignored]
         else:
-            needed = theme_files(config, site.repo) if theme and self.edition is site.base else {}
+            needed = theme_files(config, site.repo) if theme and self.subsite is site.base else {}
             theme = [file for file in theme if file.generated_by or file.src_uri in needed]
         docs = dict(self._publishable(file for file in found if file.src_dir == config.docs_dir))
         if not self._has_own_i18n:
@@ -142,18 +142,18 @@ class LanguageBuild:
 
     def _add_planned_files(self, docs: dict[str, File]) -> None:
         """Gives `docs` the pages and other files that the plan has for this language."""
-        site, edition = self._site, self.edition
-        for name in site.tree.sources.keys() - edition.documents.keys() if edition.prefix else ():
+        site, subsite = self._site, self.subsite
+        for name in site.tree.sources.keys() - subsite.documents.keys() if subsite.prefix else ():
             docs.pop(name, None)
         # A plugin that has left out a page expects to find it again in each language.
         for name in site.dropped:
             docs[name] = self._new_file(File, name, site.tree.sources[name].path, InclusionLevel.UNDEFINED)
-        for name, page in edition.documents.items():
+        for name, page in subsite.documents.items():
             assert page.document
             if not self._is_for_mkdocs:
                 level = InclusionLevel.NOT_IN_NAV if site.is_unlisted(page) else InclusionLevel.INCLUDED
                 docs[name] = self._new_file(PageFile, name, page.document.path, level)
-                docs[name].dest_uri = page.dest.removeprefix(edition.prefix)
+                docs[name].dest_uri = page.dest.removeprefix(subsite.prefix)
             elif site.is_translated(page):
                 level = docs[name].inclusion if name in docs else InclusionLevel.UNDEFINED
                 docs[name] = self._new_file(File, name, page.document.path, level)
@@ -164,7 +164,7 @@ class LanguageBuild:
             for name, path in (site.tree.shared | site.tree.files[site.base.tag]).items():
                 if name in site.static:
                     docs[name] = self._new_file(StaticFile, name, path, InclusionLevel.INCLUDED)
-        for name, path in site.tree.files[edition.tag].items() if edition.prefix else ():
+        for name, path in site.tree.files[subsite.tag].items() if subsite.prefix else ():
             self._localized_files.add(name)
             docs[name] = self._new_file(StaticFile, name, path, InclusionLevel.INCLUDED)
 
@@ -181,13 +181,13 @@ class LanguageBuild:
 
     def after_files(self, files: Files) -> None:
         """Moves the pages under the language's prefix, and sets `nav`."""
-        config, edition = self._config, self.edition
+        config, subsite = self._config, self.subsite
         config.docs_dir = self._walked_dir
         for file in [] if self._has_own_i18n else list(files):
             if file.src_uri in self._site.dropped:
                 files.remove(file)
             elif file.is_documentation_page() or file.src_uri in self._localized_files:
-                file.dest_uri = edition.prefix + file.dest_uri
+                file.dest_uri = subsite.prefix + file.dest_uri
                 file.abs_dest_path = on_disk(config.site_dir, file.dest_uri)
                 reset_url(file, config)
         # The blog plugin keeps its posts excluded until it has made its navigation.
@@ -195,8 +195,8 @@ class LanguageBuild:
         # A plugin that has changed `nav` keeps its own.
         self._has_our_nav = not self._is_for_mkdocs and config.nav == self._configured_nav
         if self._has_our_nav:
-            self._add_generated(files, edition.pages.values())
-            config.nav = self._nav_setting(self._content.navigations[edition.tag], files)
+            self._add_generated(files, subsite.pages.values())
+            config.nav = self._nav_setting(self._content.navigations[subsite.tag], files)
             from_plugins = [
                 file.src_uri
                 for file in files.documentation_pages()
@@ -208,15 +208,15 @@ class LanguageBuild:
 
     def _update_plan(self, files: list[File]) -> None:
         """Tells the plan which pages MkDocs and the plugins have, and where they will be written."""
-        edition = self.edition
-        by_path = {str(page.document.path): page for page in edition.documents.values() if page.document}
-        by_dest = {page.dest: page for page in edition.pages.values()}
+        subsite = self.subsite
+        by_path = {str(page.document.path): page for page in subsite.documents.values() if page.document}
+        by_dest = {page.dest: page for page in subsite.pages.values()}
         destinations = {}
         for file in filter(lambda file: file.is_documentation_page(), files):
             page = (
                 self._pages_by_uri.get(file.src_uri)
                 or by_path.get(file.abs_src_path or "")
-                or (None if self._has_own_i18n else edition.documents.get(file.src_uri))
+                or (None if self._has_own_i18n else subsite.documents.get(file.src_uri))
             )
             at_dest = by_dest.get(file.dest_uri)
             if not page and self._has_own_i18n and at_dest and at_dest.document:
@@ -226,9 +226,9 @@ class LanguageBuild:
             if page not in destinations or file.dest_uri == page.dest:
                 destinations[page], self._uris_by_page[page] = file.dest_uri, file.src_uri
         if not self._is_incremental:
-            edition.from_plugins = {file.src_uri: file.dest_uri for file in files if file.generated_by}
-            edition.from_plugins |= {page.name: page for page in destinations if page.kind == "plugin"}
-            self._content.follow(edition, destinations, set(map(self._path_in_repo, files)))
+            subsite.from_plugins = {file.src_uri: file.dest_uri for file in files if file.generated_by}
+            subsite.from_plugins |= {page.name: page for page in destinations if page.kind == "plugin"}
+            self._content.follow_mkdocs(subsite, destinations, set(map(self._path_in_repo, files)))
 
     def _add_generated(self, files: Files, pages: Iterable[SitePage]) -> None:
         """Adds a file for each of the pages that specmill generates, unless its name or address is taken."""
@@ -251,9 +251,9 @@ class LanguageBuild:
             return entry
         site = self._site
         language, _ = site.tree.languages.locate(f"{site.settings.nav_root}/{entry}") or (None, "")
-        edition = site.editions[language.tag] if language and language != site.base.language else self.edition
-        page = site.named_in_nav(edition, entry)
-        if page and edition is not self.edition:
+        subsite = site.subsites[language.tag] if language and language != site.base.language else self.subsite
+        page = site.named_in_nav(subsite, entry)
+        if page and subsite is not self.subsite:
             return page.url if has_title else {escape(page.title): page.url}
         self._add_generated(files, [page] if page else [])
         return page.name if page and page.name in files.src_uris else entry
@@ -290,13 +290,13 @@ class LanguageBuild:
         if self._is_incremental:
             return
         self._update_plan([file for file in files if file.inclusion.is_included()])
-        self._add_generated(files, list(self.edition.pages.values()))
+        self._add_generated(files, list(self.subsite.pages.values()))
         self.destinations = {unicodedata.normalize("NFC", file.dest_uri) for file in files}
         entries = list(walk_nav(nav.items))
         listed = [self._pages_by_uri.get(entry.file.src_uri) for entry in entries if isinstance(entry, Page)]
-        missing = self._nav_setting(added_items(self._content.trees[self.edition.tag], listed), files)
+        missing = self._nav_setting(added_items(self._content.trees[self.subsite.tag], listed), files)
         nav.items += nav_items(missing, files, self._config)
-        self._content.menu_links[self.edition.tag] = [
+        self._content.menu_links[self.subsite.tag] = [
             (entry.url, entry.url if isinstance(entry, Link) else entry.file.src_uri)
             for entry in entries
             if isinstance(entry, Link | Page)

@@ -29,7 +29,7 @@ from specmill.site.pages.content import Content
 from specmill.site.pages.markdown import HtmlConverter, MayInclude, SnippetGuard
 from specmill.site.pages.sanitize import sanitized, sanitized_meta
 from specmill.site.pages.templating import DIAGRAM, Body, Passage, make_body
-from specmill.site.plan.linking import Followed
+from specmill.site.plan.linking import LinkUrls
 from specmill.site.plan.planning import SitePage
 
 FIRST, LAST = event_priority(1000), event_priority(-1000)
@@ -54,7 +54,7 @@ class PageEvents(BasePlugin[_NoOptions]):
     """The language that is being built."""
     current_page: SitePage | None = None
     """The page that is being read or written."""
-    followed_links: Followed
+    followed_links: LinkUrls
     """Where the links of the last rendered page led."""
     _converter: HtmlConverter | None = None
 
@@ -82,7 +82,7 @@ class PageEvents(BasePlugin[_NoOptions]):
     def _is_untrusted(self, planned: SitePage) -> bool:
         """Tells whether it is a translation, or a page that a plugin may have made from translations."""
         return self._site.is_translated(planned) or (
-            planned.kind == "plugin" and planned.edition is not self._site.base
+            planned.kind == "plugin" and planned.subsite is not self._site.base
         )
 
     # The events, in the order in which they run
@@ -118,7 +118,7 @@ class PageEvents(BasePlugin[_NoOptions]):
     def _sanitize_folder_meta(self, markdown: str, /, *, page: Page, **_: Any) -> None:
         """Sanitizes what Material's meta plugin has added from a `.meta.yml` in a translation's folder."""
         planned = self.language.planned(page.file)
-        if planned.edition is self._site.base:
+        if planned.subsite is self._site.base:
             self._source_meta[planned.name] = dict(page.meta)
         elif self._is_untrusted(planned) and self._site.settings.has_own_i18n:
             page.meta = sanitized_meta(page.meta, self._source_meta.get(planned.name, {}))
@@ -131,7 +131,7 @@ class PageEvents(BasePlugin[_NoOptions]):
         planned = self.language.planned(page.file)
         if self._we_render(planned):
             return content
-        if planned.edition is self._site.base:
+        if planned.subsite is self._site.base:
             self._source_html_by_mkdocs[planned.name] = content
         elif self._is_untrusted(planned):
             page.title = without_markup(page.title or "")
@@ -151,7 +151,7 @@ class PageEvents(BasePlugin[_NoOptions]):
         _READ_GUARD.forbid(())
         if self._we_render(planned) or not planned.document:
             return content
-        return self._content.linker.completed(planned, content, self.language.destinations)
+        return self._content.linker.complete_links(planned, content, self.language.destinations)
 
     on_page_content = CombinedEvent(_sanitize_content, _complete_links)
 
@@ -182,7 +182,7 @@ class PageEvents(BasePlugin[_NoOptions]):
         if self._is_untrusted(planned):
             page.content = sanitized(body.html, self._source_html(planned.name))
         if planned.document:
-            page.content = self._content.linker.linked(planned, page.content, self.followed_links)
+            page.content = self._content.linker.resolve_links(planned, page.content, self.followed_links)
 
     def _render_source(self, name: str) -> str:
         """Returns the HTML of the source page of this name, or an empty text if that is not published."""

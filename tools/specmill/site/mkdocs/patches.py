@@ -194,8 +194,8 @@ def _install_i18n(config: MkDocsConfig, site: Site, languages: list[dict[str, An
             "reconfigure_search": False,
         }
     )
-    for options, edition in zip(loop.config.languages, site.editions.values(), strict=True):
-        options.locale = edition.prefix[:-1] or edition.tag
+    for options, subsite in zip(loop.config.languages, site.subsites.values(), strict=True):
+        options.locale = subsite.prefix[:-1] or subsite.tag
     if stock := config.plugins.get("i18n"):
         # A language that has a folder need not be listed in mkdocs.yml.
         listed = {site.tree.languages.get(options.locale) for options in stock.config["languages"]}

@@ -27,9 +27,9 @@ from specmill.site.mkdocs.files import LanguageBuild, walk_nav
 from specmill.site.mkdocs.pages import FIRST, LAST, PageEvents, without_markup
 from specmill.site.output import files_in, write_manifest
 from specmill.site.pages.content import Content
-from specmill.site.pages.frame import frame_of, theme_values
+from specmill.site.pages.header import page_header, theme_values
 from specmill.site.pages.templating import DIAGRAM
-from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.planning import Site, SitePage, Subsite
 from specmill.site.sources import read_origin, site_sources
 from specmill.site.words import theme_language
 
@@ -57,8 +57,8 @@ class SpecmillPlugin(PageEvents):
         self._docs_dir = config.docs_dir
         configured = i18n_options(config, site.tree)
         languages = [
-            _language_options(edition, site, configured.get(tag, {}))
-            for tag, edition in site.editions.items()
+            _language_options(subsite, site, configured.get(tag, {}))
+            for tag, subsite in site.subsites.items()
         ]
         self._language_names = {options["locale"]: options["name"] for options in languages}
         if self._is_for_mkdocs:
@@ -89,14 +89,14 @@ class SpecmillPlugin(PageEvents):
             self._start_standalone(config)
         site = self._site
         language = site.tree.languages.get((self.i18n and self.i18n.current_language) or "")
-        edition = site.editions[language.tag] if language else site.base
-        if edition is site.base:
+        subsite = site.subsites[language.tag] if language else site.base
+        if subsite is site.base:
             self._out = config.site_dir
         elif not (self._is_incremental or site.settings.has_own_i18n):
             # What plugins write at the root, such as redirects and feeds, must stay the base language's.
             config.site_dir = tempfile.mkdtemp(dir=self._out)
         self.language = LanguageBuild(
-            self._content, edition, config, self._docs_dir, is_incremental=self._is_incremental
+            self._content, subsite, config, self._docs_dir, is_incremental=self._is_incremental
         )
 
     @FIRST
@@ -118,7 +118,7 @@ class SpecmillPlugin(PageEvents):
     def _after_nav(self, nav: Navigation, /, *, files: Files, **_: Any) -> None:
         self.language.after_nav(nav, files)
         for item in walk_nav(nav.items) if self._site.settings.has_own_i18n else ():
-            if self.language.edition is self._site.base:
+            if self.language.subsite is self._site.base:
                 self._source_nav_titles.add(item.title)
             elif item.title and item.title not in self._source_nav_titles:
                 # A plugin may have taken the title from a file in the translation's folder.
@@ -141,8 +141,8 @@ class SpecmillPlugin(PageEvents):
     @FIRST
     def on_template_context(self, context: TemplateContext, /, **_: Any) -> Any:
         """Gives a template that is no page, such as `404.html`, the values of the home page."""
-        home = self.language.edition.pages[""]
-        self._context = {**context, "specmill": theme_values(self._site, home, frame_of(self._site, home))}
+        home = self.language.subsite.pages[""]
+        self._context = {**context, "specmill": theme_values(self._site, home, page_header(self._site, home))}
         return self._context
 
     @LAST
@@ -152,7 +152,7 @@ class SpecmillPlugin(PageEvents):
         """Gives the templates the value `specmill`, and sets what Material reads from the settings."""
         site = self._site
         planned = self.current_page = self.language.planned(page.file)
-        frame, twins = frame_of(site, planned), site.twins(planned)
+        header, twins = page_header(site, planned), site.in_each_language(planned)
         for excerpt in patches.blog_excerpts(context):
             excerpt.content = self._sanitized(self.language.planned(excerpt.post.file), excerpt.content)
         if not self._is_incremental:
@@ -160,9 +160,9 @@ class SpecmillPlugin(PageEvents):
                 planned, page.title or "", page.content or "", self._search_passages(page, planned)
             )
         if self._has_our_palette:
-            config.theme["palette"] = _palette(planned.edition)
+            config.theme["palette"] = _palette(planned.subsite)
         menu = [
-            (tag, self._language_names[tag], (twin or site.editions[tag].pages[""]).url)
+            (tag, self._language_names[tag], (twin or site.subsites[tag].pages[""]).url)
             for tag, twin in twins.items()
         ]
         # With instant navigation any page needs Mermaid, since a page that is swapped in brings no scripts.
@@ -170,14 +170,14 @@ class SpecmillPlugin(PageEvents):
         # A repo's own templates may expect these values from static-i18n.
         i18n_values = self.i18n and {
             "i18n_config": self.i18n.config,
-            "i18n_file_locale": planned.document.language.tag if planned.document else planned.edition.tag,
-            "i18n_page_locale": planned.edition.tag,
+            "i18n_file_locale": planned.document.language.tag if planned.document else planned.subsite.tag,
+            "i18n_page_locale": planned.subsite.tag,
         }
         self._context = {
             **(i18n_values or {}),
             **context,
             "specmill": {
-                **theme_values(site, planned, frame),
+                **theme_values(site, planned, header),
                 "languages": menu,
                 "is_wrapped": planned.is_fallback or self._we_render(planned),
                 "mermaid": may_draw and next(iter(self._content.mermaid), None),
@@ -187,7 +187,7 @@ class SpecmillPlugin(PageEvents):
             page.content = self._render_part("content")
             patches.fill_language_menu(page, config, menu)
         else:
-            page.edit_url = frame.edit_url or None
+            page.edit_url = header.edit_url or None
             # `True` shows the menu of languages without hreflang links, which must be absolute.
             config.extra["alternate"] = len(twins) > 1 and (not site.settings.url or _alternates(site, twins))
         return self._context
@@ -228,26 +228,26 @@ class SpecmillPlugin(PageEvents):
             server.watch(str(path))
 
 
-def _language_options(edition: Edition, site: Site, configured: dict[str, Any]) -> dict[str, Any]:
+def _language_options(subsite: Subsite, site: Site, configured: dict[str, Any]) -> dict[str, Any]:
     """Completes a language's entry in static-i18n's `languages`. `configured` is the one in mkdocs.yml."""
     return configured | {
-        "locale": edition.tag,
-        "name": configured.get("name") or edition.language.name,
-        "default": edition is site.base,
+        "locale": subsite.tag,
+        "name": configured.get("name") or subsite.language.name,
+        "default": subsite is site.base,
         "build": True,
-        "link": f"/{edition.prefix}",
+        "link": f"/{subsite.prefix}",
         "nav": None,
         "theme": {
-            "direction": edition.language.direction,
+            "direction": subsite.language.direction,
             **configured.get("theme", {}),
-            "language": theme_language(edition.language),
+            "language": theme_language(subsite.language),
         },
     }
 
 
-def _palette(edition: Edition) -> list[dict[str, Any]]:
-    """Returns a `theme.palette` that follows the system, with a switch in the edition's language."""
-    labels = {"light": edition.say("Light mode"), "dark": edition.say("Dark mode")}
+def _palette(subsite: Subsite) -> list[dict[str, Any]]:
+    """Returns a `theme.palette` that follows the system, with a switch in the subsite's language."""
+    labels = {"light": subsite.say("Light mode"), "dark": subsite.say("Dark mode")}
     return [
         {
             "media": f"(prefers-color-scheme: {media})",

@@ -16,7 +16,6 @@ from specmill.diff.render import (
     headings_of,
     remedies,
     who_must_act,
-    whom_it_breaks,
 )
 from specmill.diff.report import Change, ChangeSite, Declaration, WireName
 from specmill.diff.rules import UNPLACED_RULES, Remark, Words, all_of, code, place_in_words, shortened
@@ -29,7 +28,7 @@ _NAMES_IN_A_TITLE = 2
 
 def changes_body(site: Site, page: SitePage) -> Body:
     """Renders a version's changes, grouped by whom they break, and its errata."""
-    edition, history = page.edition, site.schemas.history.by_page[page.version]
+    subsite, history = page.subsite, site.schemas.history.by_page[page.version]
     links = _ReferenceLinks(site, page, history.previous)
     entries = [_GuideEntry(links, anchor, change) for anchor, change in with_anchors(history.changes)]
     groups = []
@@ -37,7 +36,7 @@ def changes_body(site: Site, page: SitePage) -> Body:
         # A change is listed under everyone whom it breaks, and described only once.
         if listed := [entry for entry in entries if heading in headings_of(entry.change)]:
             described = [entry for entry in listed if heading_of(entry.change) is heading]
-            groups.append((heading.name.lower(), edition.say(heading), listed, described))
+            groups.append((heading.name.lower(), subsite.say(heading), listed, described))
     errata_entries = {
         name: [
             _GuideEntry(links, f"{name}-{anchor}", change, is_erratum=True)
@@ -49,7 +48,7 @@ def changes_body(site: Site, page: SitePage) -> Body:
     unresolved = sorted({ref for version in compared for ref in site.schemas.summary(version).unresolved})
     content = render(
         "changes.html",
-        edition,
+        subsite,
         page=page,
         history=history,
         previous=history.previous and links.to_version(history.previous),
@@ -62,12 +61,11 @@ def changes_body(site: Site, page: SitePage) -> Body:
         spell=links.spell,
         spell_before=links.spell_old,
         who_must_act=who_must_act,
-        whom_it_breaks=whom_it_breaks,
         remedies=remedies,
         document_text=document_text,
     )
-    toc = [toc_entry("summary", edition.say("Summary"))] if groups else []
-    toc += [toc_entry("errata", edition.say("Errata"))] if history.errata else []
+    toc = [toc_entry("summary", subsite.say("Summary"))] if groups else []
+    toc += [toc_entry("errata", subsite.say("Errata"))] if history.errata else []
     toc += [toc_entry(anchor, title) for anchor, title, *_ in groups]
     return make_body(content, toc)
 
@@ -105,14 +103,14 @@ class _ReferenceLinks:
         self._new_url = partial(self._url, page.version)
         successors = site.schemas.successors(previous, page.version) if previous else {}
         self._old_names: dict[str | None, str] = {new: old for old, new in successors.items()}
-        self.spell = HtmlSpeller(page.edition, lambda name: self._new_url(name) or self._old_url(name))
+        self.spell = HtmlSpeller(page.subsite, lambda name: self._new_url(name) or self._old_url(name))
         """Links each type to its definition. A type that is gone links to its last one."""
-        self.spell_old = HtmlSpeller(page.edition, self._old_url)
-        self.spell_unlinked = HtmlSpeller(page.edition)
+        self.spell_old = HtmlSpeller(page.subsite, self._old_url)
+        self.spell_unlinked = HtmlSpeller(page.subsite)
 
     def to_version(self, version: str) -> Markup:
         """Links a version's name to its reference."""
-        name = self._page.edition.version_name(SCHEMA, version)
+        name = self._page.subsite.version_name(SCHEMA, version)
         return Markup('<a href="{}">{}</a>').format(self._page_url(version), name)
 
     def to_place(self, site: ChangeSite) -> Markup:
@@ -130,7 +128,7 @@ class _ReferenceLinks:
         return Markup('<a class="sm-place" href="{}">{}</a>').format(url, words) if url else words
 
     def _page_url(self, version: str) -> str:
-        return self._page.root + self._page.edition.pages[f"{SCHEMA}/{version}"].url
+        return self._page.root + self._page.subsite.pages[f"{SCHEMA}/{version}"].url
 
     def _url(self, version: str, name: str | None, way: Sequence[Span] = ()) -> str | None:
         """Returns the URL of a type, or of the last field on a way down from it, if the version has that."""

@@ -14,11 +14,11 @@ from specmill.site.npm import MERMAID, diagram_findings
 from specmill.site.pages.changes_page import changes_body
 from specmill.site.pages.dashboard import Dashboards
 from specmill.site.pages.editor import Editor
-from specmill.site.pages.frame import frame_of
+from specmill.site.pages.header import page_header
 from specmill.site.pages.templating import Body, make_body, render
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import Item, folder_tree, nav_findings, navigation
-from specmill.site.plan.planning import Edition, PageRule, Site, SitePage
+from specmill.site.plan.planning import PageRule, Site, SitePage, Subsite
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
@@ -37,13 +37,13 @@ class Content:
         self.editor = Editor(site, self.findings)
         self.included: set[Path] = set()
         """The files that pages took snippets from."""
-        self.judged: set[Path] = set()
+        self.links_checked: set[Path] = set()
         """The documents whose links were checked against the built site."""
         self.ignored = dict.fromkeys(site.tree.ignored_pages)
         """The pages that git ignores, and any other ignored file that a MkDocs site would publish."""
-        self.trees = {tag: folder_tree(site, edition) for tag, edition in site.editions.items()}
+        self.trees = {tag: folder_tree(site, subsite) for tag, subsite in site.subsites.items()}
         self.navigations = {
-            tag: navigation(site, edition, self.trees[tag]) for tag, edition in site.editions.items()
+            tag: navigation(site, subsite, self.trees[tag]) for tag, subsite in site.subsites.items()
         }
         self.moved: dict[str, SitePage] = {}
         """The pages that MkDocs or a plugin has put elsewhere, by the dest that they had in the plan."""
@@ -54,7 +54,7 @@ class Content:
         self._dashboards = Dashboards(site, self.linker)
         self._documents = site.documents()
 
-    def follow(self, edition: Edition, built: Mapping[SitePage, str], kept: Container[Path]) -> None:
+    def follow_mkdocs(self, subsite: Subsite, built: Mapping[SitePage, str], kept: Container[Path]) -> None:
         """Brings one language's plan in line with what MkDocs will write.
 
         `built` has the dest of each page that MkDocs has, and `kept` the path of each of its files.
@@ -64,7 +64,7 @@ class Content:
             if page.dest != dest:
                 self.moved[page.dest] = page
                 page.dest = dest
-        dropped = [page for page in edition.documents.values() if page not in built]
+        dropped = [page for page in subsite.documents.values() if page not in built]
         for page in dropped:
             if page.document and page.document.path.suffix != ".md" and site.tree.is_for_mkdocs:
                 warning = PageRule.PAGE_UNPUBLISHED.warning(
@@ -79,13 +79,13 @@ class Content:
         self.moved |= {
             page.dest: site.base.documents[page.name] for page in dropped if page.name in site.base.documents
         }
-        if edition is site.base:
-            base_files = {*site.tree.shared.values(), *site.tree.files[edition.tag].values()}
+        if subsite is site.base:
+            base_files = {*site.tree.shared.values(), *site.tree.files[subsite.tag].values()}
             site.static = {
                 dest: path for dest, path in site.static.items() if path not in base_files or path in kept
             }
-        self.trees[edition.tag] = folder_tree(site, edition)
-        self.navigations[edition.tag] = navigation(site, edition, self.trees[edition.tag])
+        self.trees[subsite.tag] = folder_tree(site, subsite)
+        self.navigations[subsite.tag] = navigation(site, subsite, self.trees[subsite.tag])
 
     @cached_property
     def mermaid(self) -> dict[str, Path]:
@@ -98,7 +98,7 @@ class Content:
         is_needed = tree.repo.saves_cache and any(page.outline.diagrams for page in drawn)
         return MERMAID.fetch(tree.repo, self.findings) if is_needed else {}
 
-    def waits_for_preparation(self, page: SitePage) -> bool:
+    def waits_for_script(self, page: SitePage) -> bool:
         """Tells whether a page needs a script that is slow to fetch."""
         return _has_diagram(page) or self.editor.delays(page)
 
@@ -106,7 +106,7 @@ class Content:
         """Lists the documents whose links we resolve. On a repo's own MkDocs site, MkDocs resolves them."""
         return [] if self.site.tree.is_for_mkdocs else self.site.documents()
 
-    def own_findings(self) -> list[Finding]:
+    def build_findings(self) -> list[Finding]:
         """Lists the findings of the build so far, those about the schemas' `$id`s, and those of our menu."""
         menu_findings = () if self.menu_links else nav_findings(self.site)
         return [*self.findings, *self.site.copies.findings, *menu_findings]
@@ -124,7 +124,7 @@ class Content:
         # This adds a finding if the editor's validator cannot be had.
         self.editor.fetch()
         findings = chain(
-            site.findings, site.schemas.faults(), self.own_findings(), diagrams, *by_key.values()
+            site.findings, site.schemas.findings(), self.build_findings(), diagrams, *by_key.values()
         )
         return list(dict.fromkeys(findings))
 
@@ -134,12 +134,12 @@ class Content:
         # A translation carries its source's anchors.
         source = site.tree.sources.get(page.name)
         parts = (
-            frame_of(site, page),
+            page_header(site, page),
             source and source.digest,
-            [other and other.dest for other in site.twins(page).values()],
+            [other and other.dest for other in site.in_each_language(page).values()],
             _has_diagram(page) and bool(self.mermaid),
         )
-        return digest(self.body_key(page), self._navigation_keys[page.edition.tag], ascii(parts))
+        return digest(self.body_key(page), self._navigation_keys[page.subsite.tag], ascii(parts))
 
     def store_keys(self) -> set[str]:
         """Lists the entries of the site's cache that are still in use."""
@@ -152,7 +152,7 @@ class Content:
     def generated_body(self, page: SitePage) -> Body:
         """Renders the body of a page that has no document."""
         if page.kind == "listing":
-            return _listing_body(self.site, page, self.trees[page.edition.tag])
+            return _listing_body(self.site, page, self.trees[page.subsite.tag])
         if page.kind == "dashboard":
             return self._dashboards.body(page)
         if not page.version:
@@ -165,7 +165,7 @@ class Content:
 
     def _body_key(self, page: SitePage) -> str:
         """Hashes all that a page's body is made from. Pages that show the same file share one body."""
-        site, tag = self.site, page.edition.tag
+        site, tag = self.site, page.subsite.tag
         if document := page.document:
             admonitions = repr(site.settings.admonitions.get(tag))
             return digest(site.setup, document.digest, document.path.suffix, admonitions)
@@ -177,7 +177,7 @@ class Content:
             inputs = digest(
                 site.schemas.keys[page.version],
                 site.base.tag,
-                ascii(page.edition.descriptions),
+                ascii(page.subsite.descriptions),
             )
         else:
             inputs = digest(site.schemas.keys[page.version], ascii(site.revised_pages(page)))
@@ -187,8 +187,8 @@ class Content:
     def _navigation_keys(self) -> dict[str, str]:
         """A hash of each language's pages and menu, by tag."""
         keys = {}
-        for tag, edition in self.site.editions.items():
-            pages = [(page.dest, page.name, page.title, page.is_fallback) for page in edition.pages.values()]
+        for tag, subsite in self.site.subsites.items():
+            pages = [(page.dest, page.name, page.title, page.is_fallback) for page in subsite.pages.values()]
             items = [
                 (item.title, item.page and item.page.dest, len(item.children))
                 for top in self.navigations[tag]
@@ -196,7 +196,7 @@ class Content:
             ]
             keys[tag] = digest(
                 self.site.name,
-                ascii((list(self.site.editions), self.has_tabs, pages, items)),
+                ascii((list(self.site.subsites), self.has_tabs, pages, items)),
             )
         return keys
 
@@ -208,14 +208,14 @@ def _has_diagram(page: SitePage) -> bool:
 def _listing_body(site: Site, page: SitePage, tree: Item) -> Body:
     """Renders the index of a folder that has none, from the folder tree of the page's language."""
     children = next((item.children for item in tree.walk() if item.page is page), ())
-    homes = tuple(Item(edition.language.name, edition.pages[""]) for edition in site.editions.values())
+    homes = tuple(Item(subsite.language.name, subsite.pages[""]) for subsite in site.subsites.values())
     items = [
         replace(item, children=homes) if item.page and item.page.kind == "dashboard" else item
         for item in children
     ]
     content = render(
         "listing.html",
-        page.edition,
+        page.subsite,
         title=page.title if page.address else site.name,
         items=items,
         root=page.root,
@@ -225,18 +225,18 @@ def _listing_body(site: Site, page: SitePage, tree: Item) -> Body:
 
 def _versions_body(site: Site, page: SitePage) -> Body:
     """Renders the table of the schema's versions."""
-    edition, schemas = page.edition, site.schemas
+    subsite, schemas = page.subsite, site.schemas
     rows = [
         {
-            "label": edition.version_label(SCHEMA, version),
+            "label": subsite.version_label(SCHEMA, version),
             "state": schemas.versions.states[version],
             "tags": schemas.versions.shown_on[version],
             "history": schemas.history.by_page[version],
             "is_unreadable": bool(schemas.summary(version).error),
-            "reference": edition.pages[f"{SCHEMA}/{version}"],
-            "changes": edition.pages.get(f"{SCHEMA}/{version}/{CHANGES}"),
+            "reference": subsite.pages[f"{SCHEMA}/{version}"],
+            "changes": subsite.pages.get(f"{SCHEMA}/{version}/{CHANGES}"),
             "files": schemas.source_files(version),
         }
         for version in schemas.versions.menu_order
     ]
-    return make_body(render("versions.html", edition, page=page, rows=rows), [])
+    return make_body(render("versions.html", subsite, page=page, rows=rows), [])

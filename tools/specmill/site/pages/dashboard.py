@@ -16,10 +16,10 @@ from specmill.core.phrases import Text
 from specmill.docs.page import Page
 from specmill.docs.record import MACHINE_TRANSLATED, TOP, TRANSLATED_FROM
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG
-from specmill.site.pages.frame import base_name, work_url
+from specmill.site.pages.header import base_language_name, translation_file
 from specmill.site.pages.templating import Body, HtmlSpeller, make_body, render
 from specmill.site.plan.linking import Linker
-from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.planning import Site, SitePage, Subsite
 from specmill.site.words import THEME_NOTE, english_texts
 from specmill.translations.catalog import MACHINE
 from specmill.translations.report import LanguageReport, PageReport, StatusReport
@@ -66,23 +66,23 @@ class Dashboards:
     def key(self, page: SitePage) -> str:
         """Returns a key that changes with all that the page shows, apart from the addresses of other
         pages."""
-        tags = list(self._reports) if page.edition is self._site.base else [page.edition.tag]
+        tags = list(self._reports) if page.subsite is self._site.base else [page.subsite.tag]
         links = ascii((self._site.settings.origin.links, sorted(self._site.tree.catalogs)))
         return digest(links, *(self._report_keys[tag] for tag in tags))
 
     def body(self, page: SitePage) -> Body:
-        site, edition = self._site, page.edition
+        site, subsite = self._site, page.subsite
         values = {
             "page": page,
-            "states": _state_names(edition),
-            "number": partial(format_decimal, locale=edition.language.locale),
-            "percent": partial(_percent, edition),
+            "states": _state_names(subsite),
+            "number": partial(format_decimal, locale=subsite.language.locale),
+            "percent": partial(_percent, subsite),
             "shares": _shares,
-            "languages": {tag: self._dashboard_of(site.editions[tag]) for tag in self._reports},
+            "languages": {tag: self._dashboard_of(site.subsites[tag]) for tag in self._reports},
         }
-        if edition is site.base:
-            return make_body(render("dashboard.html", edition, **values, **self._overview(page)), [], False)
-        return make_body(render("work.html", edition, **values, **self._work(page)), [], False)
+        if subsite is site.base:
+            return make_body(render("dashboard.html", subsite, **values, **self._overview(page)), [], False)
+        return make_body(render("work.html", subsite, **values, **self._work(page)), [], False)
 
     @cached_property
     def store_keys(self) -> dict[str, str]:
@@ -131,27 +131,27 @@ class Dashboards:
         return {"reports": self._reports, "grid": grid}
 
     def _work(self, page: SitePage) -> dict[str, object]:
-        site, edition = self._site, page.edition
-        report, origin = self._reports[edition.tag], site.settings.origin
+        site, subsite = self._site, page.subsite
+        report, origin = self._reports[subsite.tag], site.settings.origin
         texts = [text for text, entry in english_texts().items() if THEME_NOTE not in entry.notes]
-        words_path = site.tree.layout.place(edition.language.spelling, SITE_CATALOG)
+        words_path = site.tree.layout.place(subsite.language.spelling, SITE_CATALOG)
         existing = {site.repo.relative(path) for path in site.tree.catalogs.values()}
         return {
             "report": report,
-            "tasks": [self._task(page, edition.tag, row) for row in filter(self._is_public, report.to_do)],
+            "tasks": [self._task(page, subsite.tag, row) for row in filter(self._is_public, report.to_do)],
             "reviews": [
-                self._task(page, edition.tag, row) for row in filter(self._is_public, report.to_review)
+                self._task(page, subsite.tag, row) for row in filter(self._is_public, report.to_review)
             ],
-            "hand_edits": self._hand_edits(edition.tag),
+            "hand_edits": self._hand_edits(subsite.tag),
             "machine_note": MACHINE,
-            "spell": HtmlSpeller(edition),
+            "spell": HtmlSpeller(subsite),
             "verbatim": Text,
             "base": site.base.language,
-            "base_name": base_name(site, edition, "Read the original ({0})"),
+            "base_name": base_language_name(site, subsite, "Read the original ({0})"),
             "top": TOP,
             "overview": self._dashboard_of(site.base),
             "catalog_url": lambda path: (origin.edit_url if path in existing else origin.create_url)(path),
-            "words": {"path": words_path, "total": len(texts), "done": len(edition.words.keys() & texts)},
+            "words": {"path": words_path, "total": len(texts), "done": len(subsite.words.keys() & texts)},
             "words_template": page.root + WORDS_TEMPLATE,
         }
 
@@ -164,8 +164,8 @@ class Dashboards:
 
     def _task(self, page: SitePage, tag: str, row: PageReport) -> _Task:
         site = self._site
-        path, edit_url = work_url(site, tag, row.name, row.path)
-        shown, source = (edition.documents.get(row.name) for edition in (site.editions[tag], site.base))
+        path, edit_url = translation_file(site, tag, row.name, row.path)
+        shown, source = (subsite.documents.get(row.name) for subsite in (site.subsites[tag], site.base))
         return _Task(
             row,
             path,
@@ -176,8 +176,8 @@ class Dashboards:
         )
 
     @staticmethod
-    def _dashboard_of(edition: Edition) -> SitePage:
-        return next(page for page in edition.pages.values() if page.kind == "dashboard")
+    def _dashboard_of(subsite: Subsite) -> SitePage:
+        return next(page for page in subsite.pages.values() if page.kind == "dashboard")
 
 
 def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> _HandEdit:
@@ -195,19 +195,19 @@ def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> _Hand
     return _HandEdit(front_matter if needs_mark else "", bool(old_marks), tuple(machine_lines))
 
 
-def _state_names(edition: Edition) -> dict[str, str]:
+def _state_names(subsite: Subsite) -> dict[str, str]:
     return {
-        "current": edition.say("Up to date"),
-        "unverified": edition.say("Unverified"),
-        "outdated": edition.say("Out of date"),
-        "missing": edition.say("Missing"),
-        "orphan": edition.say("Without a source"),
+        "current": subsite.say("Up to date"),
+        "unverified": subsite.say("Unverified"),
+        "outdated": subsite.say("Out of date"),
+        "missing": subsite.say("Missing"),
+        "orphan": subsite.say("Without a source"),
     }
 
 
-def _percent(edition: Edition, value: float) -> str:
+def _percent(subsite: Subsite, value: float) -> str:
     """Formats a percentage with the one decimal that the command prints, so that 99.6 never reads as 100."""
-    locale = edition.language.locale
+    locale = subsite.language.locale
     pattern = locale.percent_formats[None].pattern.replace("0", "0.#")
     return format_decimal(round(value / 100, 3), pattern, locale=locale)
 

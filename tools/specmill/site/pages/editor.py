@@ -19,7 +19,7 @@ from specmill.docs.links import SCHEMA
 from specmill.schema.validation import Why
 from specmill.site.npm import VALIDATOR
 from specmill.site.pages.templating import Body, render
-from specmill.site.plan.planning import Edition, Site, SitePage
+from specmill.site.plan.planning import Site, SitePage, Subsite
 
 EDITOR_FOLDER = "assets/specmill/editor"
 
@@ -40,17 +40,17 @@ class Editor:
 
     def delays(self, page: SitePage) -> bool:
         """Tells whether a page would have to wait for npm."""
-        return _may_offer_editor(page) and not VALIDATOR.is_at_hand(self._site.repo)
+        return _may_offer_editor(page) and not VALIDATOR.is_cached(self._site.repo)
 
     def tags(self, page: SitePage) -> str:
         """Returns the HTML that puts the editor's buttons on a page, if that may have any."""
         if not (_may_offer_editor(page) and self.fetch()):
             return ""
-        say = page.edition.say
+        say = page.subsite.say
         return _TAGS.format(
             root=page.root,
             folder=EDITOR_FOLDER,
-            language=page.edition.tag,
+            language=page.subsite.tag,
             version=page.version,
             type_label=say("Try a document"),
             document_label=say("Open in the editor"),
@@ -77,12 +77,12 @@ class Editor:
             version: {name: ids[name] for name in schemas.summary(version).types() if name in ids}
             for version, ids in schemas.identities.items()
         }
-        for edition in site.editions.values():
-            key = digest(site.setup, ascii((schemas.versions, readable, type_ids, edition.words)))
+        for subsite in site.subsites.values():
+            key = digest(site.setup, ascii((schemas.versions, readable, type_ids, subsite.words)))
             yield (
-                f"{EDITOR_FOLDER}/{edition.tag}.json",
+                f"{EDITOR_FOLDER}/{subsite.tag}.json",
                 key,
-                partial(_language_file, edition, readable, type_ids),
+                partial(_language_file, subsite, readable, type_ids),
             )
 
     def _fetch(self) -> dict[str, Path]:
@@ -96,12 +96,12 @@ def _may_offer_editor(page: SitePage) -> bool:
 
 
 def _language_file(
-    edition: Edition,
+    subsite: Subsite,
     readable: list[str],
     type_ids: dict[str, dict[str, str]],
 ) -> str:
     """Writes the editor's panel, words and versions in one language. URLs start at the site's root."""
-    t = edition.translate
+    t = subsite.translate
     words = {
         "valid": t("Valid"),
         "invalid": t("Not valid"),
@@ -135,17 +135,17 @@ def _language_file(
     versions = [
         {
             "name": name,
-            "label": edition.version_name(SCHEMA, name),
-            "page": edition.pages[f"{SCHEMA}/{name}"].url,
+            "label": subsite.version_name(SCHEMA, name),
+            "page": subsite.pages[f"{SCHEMA}/{name}"].url,
             "file": name in readable and f"{EDITOR_FOLDER}/versions/{quote(name)}.json",
             "identities": type_ids[name],
         }
-        for name in edition.versions[SCHEMA].states
+        for name in subsite.versions[SCHEMA].states
     ]
     content = {
-        "panel": render("editor.html", edition),
+        "panel": render("editor.html", subsite),
         "words": words | {text.name: t(text) for text in (*Why, *Join)},
         "versions": versions,
-        "validator": f"{VALIDATOR.address}/{VALIDATOR.scripts[0]}",
+        "validator": f"{VALIDATOR.site_folder}/{VALIDATOR.scripts[0]}",
     }
     return json.dumps(content, ensure_ascii=False)

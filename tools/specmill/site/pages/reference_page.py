@@ -67,18 +67,18 @@ _Badges: TypeAlias = dict[_Location, dict[Literal["new", "changed", "erratum"], 
 
 def reference_body(site: Site, page: SitePage) -> Body:
     """Renders a reference, and separately its text for search, in which each field is a passage."""
-    edition, schemas, summary = page.edition, site.schemas, site.schemas.summary(page.version)
+    subsite, schemas, summary = page.subsite, site.schemas, site.schemas.summary(page.version)
     if summary.error:
-        return make_body(render("unreadable.html", edition, page=page), [])
+        return make_body(render("unreadable.html", subsite, page=page), [])
     reference = _last_reference(schemas, page.version)
     anchors = reference.anchors
-    translations = {_on_one_line(source): text for source, text in edition.descriptions.items()}
+    translations = {_on_one_line(source): text for source, text in subsite.descriptions.items()}
 
     @cache
     def described(source: str, *, briefly: bool = False) -> Markup:
         """Renders a description, in translation if it has one. `briefly` keeps only its first paragraph."""
         text = translations.get(_on_one_line(source), source)
-        language = site.base.language if text is source else edition.language
+        language = site.base.language if text is source else subsite.language
         pattern = Markup('<div class="sm-prose" dir="{}" lang="{}">{}</div>')
         return (
             pattern.format(language.direction, language.tag, reference.render_prose(text, briefly))
@@ -87,12 +87,12 @@ def reference_body(site: Site, page: SitePage) -> Body:
         )
 
     def change_url(badge: _Badge) -> str:
-        changes = edition.pages[f"{SCHEMA}/{badge.version}/{CHANGES}"]
+        changes = subsite.pages[f"{SCHEMA}/{badge.version}/{CHANGES}"]
         return page.root + changes.url + (badge.anchor and f"#{quote(badge.anchor)}")
 
     def since(badge: _Badge) -> str:
         is_draft = schemas.versions.states[badge.version] == "draft"
-        return edition.say("Draft") if is_draft else schemas.versions.first_on(badge.version)
+        return subsite.say("Draft") if is_draft else schemas.versions.first_on(badge.version)
 
     outputs = (f"{SCHEMA}/{page.version}/{name}" for name in schemas.output_files)
     files = (*schemas.source_files(page.version), *outputs)
@@ -104,17 +104,17 @@ def reference_body(site: Site, page: SitePage) -> Body:
         "roots": [name for name in roots if name in anchors],
         "files": {dest.split("/", 2)[2]: page.root + quote(dest) for dest in files},
         "described": described,
-        "spell": HtmlSpeller(edition, lambda name: f"#{anchors[name]}" if name in anchors else None),
+        "spell": HtmlSpeller(subsite, lambda name: f"#{anchors[name]}" if name in anchors else None),
         "change_url": change_url,
         "since": since,
         "neighbourhood": _neighbourhood,
         "few_links": _FEW_LINKS,
         "box_height": BOX_HEIGHT,
     }
-    passages = make_body(render("reference-search.html", edition, **values), []).passages
+    passages = make_body(render("reference-search.html", subsite, **values), []).passages
     types = [toc_entry(anchors[entry.section.name], entry.section.name) for entry in reference.entries]
-    toc = [toc_entry("overview", edition.say("Overview")), *types]
-    return Body(passages, render("reference.html", edition, **values), toc)
+    toc = [toc_entry("overview", subsite.say("Overview")), *types]
+    return Body(passages, render("reference.html", subsite, **values), toc)
 
 
 class _SharedReference:

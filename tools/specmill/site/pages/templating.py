@@ -19,7 +19,7 @@ from pygments.util import ClassNotFound
 
 from specmill.core.phrases import Span, Speller, with_long_lists_cut
 from specmill.docs.document import UNSPACED
-from specmill.site.plan.planning import Edition
+from specmill.site.plan.planning import Subsite
 
 DIAGRAM = '<div class="mermaid">'
 
@@ -99,31 +99,31 @@ def environment() -> Environment:
     )
 
 
-def translator(edition: Edition) -> Callable[..., Markup]:
+def translator(subsite: Subsite) -> Callable[..., Markup]:
     """Returns the templates' `t`, which translates an English text and fills in its parts, as HTML."""
-    return lambda english, *parts: Markup.escape(edition.translate(english)).format(*parts)
+    return lambda english, *parts: Markup.escape(subsite.translate(english)).format(*parts)
 
 
-def render(template: str, edition: Edition, /, **values: object) -> str:
+def render(template: str, subsite: Subsite, /, **values: object) -> str:
     """Renders a template, named without `.jinja`, in one language."""
     return (
         environment()
         .get_template(f"{template}.jinja")
-        .render(values, t=translator(edition), code_block=code_block)
+        .render(values, t=translator(subsite), code_block=code_block)
     )
 
 
 class HtmlSpeller:
     """Renders the spans of a phrase as HTML in one language. `url_of` returns a type's URL, if it has one."""
 
-    def __init__(self, edition: Edition, url_of: Callable[[str], str | None] = lambda _: None) -> None:
+    def __init__(self, subsite: Subsite, url_of: Callable[[str], str | None] = lambda _: None) -> None:
         self._url_of = url_of
-        is_right_to_left = edition.language.direction == "rtl"
+        is_right_to_left = subsite.language.direction == "rtl"
         self._spell = Speller(
             code=lambda text: f"<code>{escape(text)}</code>",
             link=lambda name: str(self.link(name)),
             words=cache(
-                lambda template: _BACKTICKS.sub(r"<code>\1</code>", str(escape(edition.translate(template))))
+                lambda template: _BACKTICKS.sub(r"<code>\1</code>", str(escape(subsite.translate(template))))
             ),
             text=lambda text: f"<bdi>{escape(text)}</bdi>" if is_right_to_left else str(escape(text)),
         )

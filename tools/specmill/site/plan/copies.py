@@ -27,9 +27,9 @@ from specmill.repo.root import VersionCache
 from specmill.repo.sources import DATA_SUFFIXES, FileSource
 from specmill.repo.version import Version
 from specmill.schema import keywords
+from specmill.schema.detection import schema_in
 from specmill.schema.jsonfile import read_from
 from specmill.schema.resolve import FileLookup
-from specmill.schema.strays import schema_in
 from specmill.schema.values import Json
 
 INDEX_PAGE = "index.html"
@@ -234,7 +234,7 @@ class Copies:
         return digest(file.read()) if file else None
 
 
-def steps_of(url: str) -> list[str]:
+def url_segments(url: str) -> list[str]:
     """Splits a web URL into its host and its path's segments, normalized. Any other text gives an empty list.
 
     After a final slash, the last segment is empty.
@@ -277,7 +277,7 @@ def value_of(source: FileSource, path: Path) -> Json:
 
 def _dest_of(url: str, site_url: str) -> str | None:
     """Returns the file that a static host serves for a URL, or None if the URL is outside the site."""
-    root, segments = steps_of(f"{site_url.rstrip('/')}/")[:-1], steps_of(url)
+    root, segments = url_segments(f"{site_url.rstrip('/')}/")[:-1], url_segments(url)
     if not root or segments[: len(root)] != root:
         return None
     *folders, name = segments[len(root) :] or [""]

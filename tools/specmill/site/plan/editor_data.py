@@ -13,13 +13,13 @@ from functools import partial
 
 import msgspec
 
-from specmill.diff.counterexamples import Dresser, ExampleParts, values_in
-from specmill.diff.edits.views import SpotScope
+from specmill.diff.counterexamples import ExampleParts, Refiner, values_in
+from specmill.diff.edits.views import LocationScope
 from specmill.diff.solver.solve import HARD_QUESTIONS, Solver
 from specmill.diff.solver.terms import Found, OutOfSteps, TermLogic
 from specmill.diff.solver.translate import Translator
 from specmill.generate.reference import Reference
-from specmill.generate.shapes import NEVER, own_object
+from specmill.generate.shapes import NEVER, described_object
 from specmill.schema import keywords
 from specmill.schema.model import Node
 from specmill.schema.patterns import PatternTooCostly
@@ -77,7 +77,7 @@ class _NodeWriter:
         model = reference.model
         for name, definition in model.definitions.items():
             nested = [(part.name, part) for part in reference.nested[name]]
-            for section, shape in [(name, own_object(model.resolved(definition.shape))), *nested]:
+            for section, shape in [(name, described_object(model.resolved(definition.shape))), *nested]:
                 for field in shape.fields if shape else ():
                     for node in field.nodes:
                         # A row that forbids the field does not explain a rule on its value.
@@ -144,21 +144,21 @@ class _DocumentGenerator:
         nodes = (node for definition in self._schema.definitions.values() for node in definition.walk())
         inline = [(node, value) for node in nodes for value in node.get("examples", ())]
         parts = ExampleParts(self._terms, self._solver, examples, inline)
-        self._dresser = Dresser(self._terms, parts, self._solver)
+        self._refiner = Refiner(self._terms, parts, self._solver)
 
     def generate(self, nodes: Sequence[Node]) -> str:
         """Returns the document as JSON, or else `{}`, whose violations tell the reader what is needed."""
         with suppress(OutOfSteps, PatternTooCostly, RecursionError):
-            term, scope = self._terms.all(nodes), SpotScope(self._schema, nodes)
+            term, scope = self._terms.all(nodes), LocationScope(self._schema, nodes)
             fits = partial(self._solver.surely_holds, term)
             if isinstance(smallest := self._solver.decide(term), Found):
                 fuller = self._with_items(smallest.value, scope, _FILLED_LEVELS)
-                document = self._dresser.dressed(fuller if fits(fuller) else smallest.value, scope, fits)
+                document = self._refiner.refined(fuller if fits(fuller) else smallest.value, scope, fits)
                 text = json.dumps(document, indent=2, ensure_ascii=False)
                 return text if len(text) <= _LONGEST_DOCUMENT else "{}"
         return "{}"
 
-    def _with_items(self, value: Json, scope: SpotScope, levels: int) -> Json:
+    def _with_items(self, value: Json, scope: LocationScope, levels: int) -> Json:
         """Puts an item into each empty array, which would otherwise show nothing of its type."""
         if isinstance(value, dict):
             return {

@@ -18,13 +18,13 @@ from specmill.core.files import digest
 from specmill.core.findings import Finding
 from specmill.docs.active_content import ACTIVE_ELEMENTS, PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.document import PageLink
-from specmill.docs.links import SITEMAP, Links, Target, anchor_aliases, is_external, own_anchors
+from specmill.docs.links import SITEMAP, Links, Target, anchor_aliases, is_external, page_anchors
 from specmill.docs.names import stem
 from specmill.docs.page import Page
 from specmill.site.plan.navigation import unknown_entry
 from specmill.site.plan.planning import PageRule, Site, SitePage
 
-Followed = dict[str, str | None]
+LinkUrls = dict[str, str | None]
 """Maps each link of a page, as it is written, to its URL on the site, or to None if it leads nowhere."""
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -42,13 +42,13 @@ class Linker:
         self._links = Links(site.tree)
         self._documents = [document for pages in site.tree.pages.values() for document in pages.values()]
         self._redirects = {
-            (edition.tag, redirect.address): (redirect, page)
-            for edition in site.editions.values()
-            for redirect, page in site.redirects(edition)
+            (subsite.tag, redirect.address): (redirect, page)
+            for subsite in site.subsites.values()
+            for redirect, page in site.redirects(subsite)
         }
 
     @cached_property
-    def probes(self) -> dict[str, bool]:
+    def linked_files(self) -> dict[str, bool]:
         """Whether each file exists that a page links to outside the docs."""
         names = {name for document in self._documents for name in self._links.outside_places(document)}
         return {str(path): path.exists() for path in map(self._site.repo.root.joinpath, sorted(names))}
@@ -63,41 +63,41 @@ class Linker:
             *site.static,
             *site.schemas.raw_files,
         )
-        return digest(ascii((*names, *dests, site.settings.origin.links, self.probes)))
+        return digest(ascii((*names, *dests, site.settings.origin.links, self.linked_files)))
 
     @cached_property
     def anchors_signature(self) -> str:
         """A hash that changes whenever some link may start or stop working."""
 
         def marked_titles(document: Page) -> list[str]:
-            return [stamp.title for stamp in document.record.sections] if document.record else []
+            return [recorded.title for recorded in document.record.sections] if document.record else []
 
-        anchors = [(sorted(own_anchors(document)), marked_titles(document)) for document in self._documents]
+        anchors = [(sorted(page_anchors(document)), marked_titles(document)) for document in self._documents]
         schemas = (self._site.schemas.summary(name).key for name in self._site.schemas.versions.states)
         return digest(self._site.setup, self.signature, ascii(anchors), *schemas)
 
     def url(self, page: SitePage, link: str) -> str | None:
         """Returns the URL for a link as the page's document has it, or None if it leads nowhere."""
         assert page.document
-        target = self._links.resolve(page.document, link, page.edition.tag)
+        target = self._links.resolve(page.document, link, page.subsite.tag)
         ending = f"?{target.query}" * bool(target.query) + f"#{target.fragment}" * bool(target.fragment)
         if target.kind == "repo":
             url = self._site.settings.origin.view_url(target.name)
             return url + ending if url else None
-        end = page.edition.from_plugins.get(target.name) if target.kind == "broken" else self._locate(target)
+        end = page.subsite.from_plugins.get(target.name) if target.kind == "broken" else self._locate(target)
         if isinstance(end, SitePage):
             return page.root + end.url + ending
         return end and page.root + quote(end) + ending
 
-    def linked(self, page: SitePage, content: str, followed: Followed) -> str:
-        """Resolves the links in HTML that we rendered, and adds the source's anchors. It fills `followed`."""
+    def resolve_links(self, page: SitePage, content: str, urls: LinkUrls) -> str:
+        """Resolves the links in HTML that we rendered, and adds the source's anchors. It fills `urls`."""
 
         def resolve(tag: Tag, attribute: str, link: str) -> str | None:
             if (tag.name == "img" or attribute == "srcset") and _ON_ANOTHER_HOST.match(link):
                 return None
             if not link or link.startswith("#") or is_external(link):
                 return link
-            url = followed.setdefault(link, self.url(page, link))
+            url = urls.setdefault(link, self.url(page, link))
             # A script or an iframe may load what the theme or the host provides.
             return url or (link if tag.name in ACTIVE_ELEMENTS else None)
 
@@ -112,7 +112,7 @@ class Linker:
 
         return self._rewritten(page, content, rewrite, with_aliases=True)
 
-    def completed(self, page: SitePage, content: str, built: Container[str]) -> str:
+    def complete_links(self, page: SitePage, content: str, built: Container[str]) -> str:
         """Resolves the links that MkDocs could not, in HTML that it rendered.
 
         A link that leads to none of the `built` files may mean a generated page, or one in another language.
@@ -126,8 +126,8 @@ class Linker:
             is_built = dest in built or posixpath.join(dest, "index.html") in built
             if is_built or is_external(link) or link.startswith("/"):
                 return link
-            target = self._links.resolve(document, link, page.edition.tag)
-            is_translation = page.edition is not base or target.language != base.tag
+            target = self._links.resolve(document, link, page.subsite.tag)
+            is_translation = page.subsite is not base or target.language != base.tag
             is_ours = target.kind == "generated" or (target.kind in ("page", "file") and is_translation)
             return (is_ours and self.url(page, link)) or link
 
@@ -186,7 +186,7 @@ class Linker:
     def _aliases(self, page: SitePage, document: Page, tags: list[Tag]) -> dict[str, str]:
         """Maps a heading's id to the HTML that gives it the other anchors which the checks accept."""
         source = self._site.tree.sources.get(page.name)
-        source_anchors = own_anchors(source) if source else set()
+        source_anchors = page_anchors(source) if source else set()
         taken = {tag.attributes.get("id") for tag in tags}
         # An extension, such as one for icons, can change a heading's text and so its id.
         expected = [section.anchor for section in document.outline.sections if section.anchor]
@@ -204,19 +204,19 @@ class Linker:
 
     def _locate(self, target: Target) -> SitePage | str | None:
         """Returns the page, or the dest of the file, that a link's target has on the site."""
-        edition = self._site.editions.get(target.language, self._site.base)
+        subsite = self._site.subsites.get(target.language, self._site.base)
         if target.kind == "page":
             # A language that shows no fallback pages links to the source instead.
-            return edition.documents.get(target.name) or self._site.base.documents.get(target.name)
+            return subsite.documents.get(target.name) or self._site.base.documents.get(target.name)
         if target.kind == "file":
-            return dest if (dest := edition.prefix + target.name) in self._site.static else None
+            return dest if (dest := subsite.prefix + target.name) in self._site.static else None
         if target.kind != "generated":
             return None
         address = target.name.removesuffix("/schema.mdx")
-        redirect, _ = self._redirects.get((edition.tag, address), (None, None))
+        redirect, _ = self._redirects.get((subsite.tag, address), (None, None))
         is_sitemap = target.name == SITEMAP and self._site.settings.url
         is_file = is_sitemap or target.name in self._site.schemas.raw_files
-        return edition.pages.get(address) or redirect or (target.name if is_file else None)
+        return subsite.pages.get(address) or redirect or (target.name if is_file else None)
 
     def _why_broken(self, document: Page, link: str) -> str | None:
         target = self._links.resolve(document, link)
@@ -228,7 +228,7 @@ class Linker:
         if not (end := self._locate(target)):
             return f"{link} leads to a page or file that is not published."
         if isinstance(end, SitePage) and target.fragment:
-            _, end = self._redirects.get((end.edition.tag, end.address), (None, end))
+            _, end = self._redirects.get((end.subsite.tag, end.address), (None, end))
             if end.kind == "reference" and end.version:
                 summary = self._site.schemas.summary(end.version)
                 if not summary.error and not summary.has_anchor(target.fragment):

@@ -10,7 +10,7 @@ from typing import Any
 from specmill.core.findings import Finding
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.mkdocs_yml import texts_in
-from specmill.site.plan.planning import FOLDER_TITLES, Edition, PageRule, Site, SitePage
+from specmill.site.plan.planning import FOLDER_TITLES, PageRule, Site, SitePage, Subsite
 
 _LONGEST_LIST = 150
 """A longer list is split into groups. Each page repeats its list, so the site would grow quadratically."""
@@ -33,10 +33,10 @@ class Item:
             yield from child.walk()
 
 
-def folder_tree(site: Site, edition: Edition) -> Item:
+def folder_tree(site: Site, subsite: Subsite) -> Item:
     """Returns the home page's item, with every other page below the page of its folder."""
     by_folder: dict[str, list[SitePage]] = defaultdict(list)
-    for address, page in edition.pages.items():
+    for address, page in subsite.pages.items():
         if address and page.kind != "plugin":
             by_folder[posixpath.dirname(address)].append(page)
 
@@ -45,14 +45,14 @@ def folder_tree(site: Site, edition: Edition) -> Item:
         children = [item(child) for child in pages if not site.is_unlisted(child)]
         return Item(_label(page, is_folder=bool(pages)), page, _grouped(children))
 
-    return item(edition.pages[""])
+    return item(subsite.pages[""])
 
 
-def navigation(site: Site, edition: Edition, tree: Item) -> tuple[Item, ...]:
+def navigation(site: Site, subsite: Subsite, tree: Item) -> tuple[Item, ...]:
     """Returns the menu's top items: those of `nav` and the generated pages it lacks, or else the tree's."""
-    if not (nav := site.settings.navigations.get(edition.tag)):
+    if not (nav := site.settings.navigations.get(subsite.tag)):
         return (Item(tree.title, tree.page), *tree.children)
-    items = tuple(_from_nav(site, edition, nav))
+    items = tuple(_from_nav(site, subsite, nav))
     return (*items, *added_items(tree, [item.page for top in items for item in top.walk()]))
 
 
@@ -82,16 +82,16 @@ def added_items(tree: Item, listed: Sequence[SitePage | None]) -> list[Item]:
             added += [replace(in_draft_order(item), title=f"{top.title} {item.title}") for item in releases]
         elif top.page and references:
             # A page of the docs has taken the address of the table of versions.
-            added.append(Item(top.page.edition.say("Schema"), None, references))
+            added.append(Item(top.page.subsite.say("Schema"), None, references))
     return [top for top in added if set(listed).isdisjoint(item.page for item in top.walk() if item.page)]
 
 
 def nav_findings(site: Site) -> Iterator[Finding]:
     """Warns of each entry of `nav` that names no page. A language may lack a page that the base has."""
-    for tag, edition in site.editions.items():
+    for tag, subsite in site.subsites.items():
         for entry in texts_in(site.settings.navigations.get(tag)):
             if not (
-                _URL.match(entry) or site.named_in_nav(edition, entry) or site.named_in_nav(site.base, entry)
+                _URL.match(entry) or site.named_in_nav(subsite, entry) or site.named_in_nav(site.base, entry)
             ):
                 yield unknown_entry(site, entry)
 
@@ -105,38 +105,38 @@ def unknown_entry(site: Site, entry: str) -> Finding:
     )
 
 
-def _from_nav(site: Site, edition: Edition, entry: Any, title: str | None = None) -> Iterator[Item]:
+def _from_nav(site: Site, subsite: Subsite, entry: Any, title: str | None = None) -> Iterator[Item]:
     """Yields the items for a part of `nav`. A translated page keeps its own title."""
     if isinstance(entry, dict):
         for key, value in entry.items():
-            yield from _from_nav(site, edition, value, str(key))
+            yield from _from_nav(site, subsite, value, str(key))
     elif isinstance(entry, list):
-        children = tuple(item for child in entry for item in _from_nav(site, edition, child))
+        children = tuple(item for child in entry for item in _from_nav(site, subsite, child))
         yield from [Item(title, None, children)] if title and children else children
-    elif page := site.named_in_nav(edition, entry):
-        is_translated = edition is not site.base and not page.is_fallback
+    elif page := site.named_in_nav(subsite, entry):
+        is_translated = subsite is not site.base and not page.is_fallback
         yield Item(title if title and not is_translated else _label(page, is_folder=False), page)
     elif _URL.match(entry):
         yield Item(title or entry, link=entry)
 
 
 def _label(page: SitePage, is_folder: bool) -> str:
-    edition = page.edition
+    subsite = page.subsite
     if not page.address:
-        return edition.say("Home")
+        return subsite.say("Home")
     if page.version and page.address == f"{page.section}/{page.version}":
-        return edition.version_label(page.section, page.version)
+        return subsite.version_label(page.section, page.version)
     if page.kind == "changes":
-        return edition.say("Changes")
+        return subsite.say("Changes")
     if page.address == page.section or (is_folder and page.is_fallback):
-        return edition.folder_title(page.address) or page.title
+        return subsite.folder_title(page.address) or page.title
     return page.title
 
 
 def _position(page: SitePage) -> tuple[int, list[str | int]]:
     """Sorts versions and well-known top folders first, then names in natural order, then the dashboard."""
     name = posixpath.basename(page.address)
-    order = page.edition.versions[page.section].menu_order if page.version == name else []
+    order = page.subsite.versions[page.section].menu_order if page.version == name else []
     if page.address == page.section:
         order = list(FOLDER_TITLES)
     rank = order.index(name) if name in order else 10**6 + (page.kind == "dashboard")

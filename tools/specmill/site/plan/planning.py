@@ -77,7 +77,7 @@ class PageRule(StrEnum):
 
 
 @dataclass(frozen=True)
-class Settings:
+class MkDocsSettings:
     """What the plan takes from mkdocs.yml."""
 
     name: str
@@ -103,7 +103,7 @@ class Settings:
 class SitePage:
     """One page of the site, in one language."""
 
-    edition: "Edition"
+    subsite: "Subsite"
     address: str
     """The home page's address is empty."""
     name: str
@@ -118,14 +118,14 @@ class SitePage:
     @cached_property
     def dest(self) -> str:
         """The page's file. Assign to it when MkDocs or a plugin puts the page elsewhere."""
-        in_folder = self.edition.directory_urls or stem(self.name) != self.address
+        in_folder = self.subsite.directory_urls or stem(self.name) != self.address
         file = posixpath.join(self.address, "index.html") if in_folder else f"{self.address}.html"
-        return self.edition.prefix + file
+        return self.subsite.prefix + file
 
     @property
     def url(self) -> str:
         """The page's URL, relative to the site's root."""
-        return quote(self.dest.removesuffix("index.html") if self.edition.directory_urls else self.dest)
+        return quote(self.dest.removesuffix("index.html") if self.subsite.directory_urls else self.dest)
 
     @property
     def root(self) -> str:
@@ -141,38 +141,38 @@ class SitePage:
     def version(self) -> str:
         """The version of the schema or the specification that it belongs to, or else an empty string."""
         section, name, *_ = f"{self.address}/".split("/")
-        versions = self.edition.versions
+        versions = self.subsite.versions
         return name if section in versions and name in versions[section].states else ""
 
     @property
     def state(self) -> VersionState | None:
         """The state of its version."""
-        return self.edition.versions[self.section].states[self.version] if self.version else None
+        return self.subsite.versions[self.section].states[self.version] if self.version else None
 
     @property
     def is_fallback(self) -> bool:
         """Whether it shows the source, for lack of a translation."""
-        return bool(self.document and self.document.language != self.edition.language)
+        return bool(self.document and self.document.language != self.subsite.language)
 
     @property
     def content_language(self) -> Language:
         """The language of its text. A translation that is still mostly a copy is in its source's."""
         if self.row and self.row.copy and self.row.source:
             return self.row.source.language
-        return self.document.language if self.document else self.edition.language
+        return self.document.language if self.document else self.subsite.language
 
     def in_version(self, version: str) -> "SitePage":
         """Returns the same page in another version, even if renumbered, or else the nearest one above it."""
         address = _with_version(self.address, version)
-        while address not in self.edition.pages:
-            if renumbered := self.edition.unnumbered_pages.get(_NUMBER_PREFIX.sub("", address)):
+        while address not in self.subsite.pages:
+            if renumbered := self.subsite.unnumbered_pages.get(_NUMBER_PREFIX.sub("", address)):
                 return renumbered
             address = posixpath.dirname(address)
-        return self.edition.pages[address]
+        return self.subsite.pages[address]
 
 
 @dataclass(eq=False)
-class Edition:
+class Subsite:
     """The part of the site that is in one language."""
 
     language: Language
@@ -247,7 +247,7 @@ class Edition:
 class Site:
     """The plan of the whole site. `store` is its cache, and `setup` a hash of the code and settings."""
 
-    def __init__(self, tree: Tree, settings: Settings, store: Cache, setup: str) -> None:
+    def __init__(self, tree: Tree, settings: MkDocsSettings, store: Cache, setup: str) -> None:
         self.written_languages = tree.languages
         """All the languages of the docs, including those that are not built."""
         tree = _published_part(tree, settings)
@@ -263,8 +263,8 @@ class Site:
         self.rows = page_states(tree)
         self.dropped: set[str] = set()
         """The names of the sources that MkDocs or a plugin has left out."""
-        self.editions = {language.tag: self._plan_edition(language) for language in tree.languages}
-        self.base = self.editions[tree.languages.base.tag]
+        self.subsites = {language.tag: self._plan_subsite(language) for language in tree.languages}
+        self.base = self.subsites[tree.languages.base.tag]
         self.static = dict(self._static_files())
         """The files of the docs that are copied as they are, by dest."""
         self.written: dict[str, Path] = {}
@@ -297,42 +297,42 @@ class Site:
         )
 
     def pages(self) -> Iterator[SitePage]:
-        return (page for edition in self.editions.values() for page in edition.pages.values())
+        return (page for subsite in self.subsites.values() for page in subsite.pages.values())
 
     def documents(self) -> list[Page]:
         """Lists each file that a page shows, once."""
         return list(dict.fromkeys(page.document for page in self.pages() if page.document))
 
-    def redirects(self, edition: Edition) -> Iterator[tuple[SitePage, SitePage]]:
+    def redirects(self, subsite: Subsite) -> Iterator[tuple[SitePage, SitePage]]:
         """Yields each redirect of a language, such as `schema/latest/`, with the page that it leads to."""
-        newest = edition.versions[SPECIFICATION].menu_order
+        newest = subsite.versions[SPECIFICATION].menu_order
         aliases = {
             SCHEMA: self.schemas.aliases,
             SPECIFICATION: {LATEST: newest[0]} if newest else {},
         }
-        for page in edition.pages.values():
+        for page in subsite.pages.values():
             for alias, version in aliases[page.section].items() if page.version else ():
                 address = _with_version(page.address, alias)
-                if page.version == version and address not in edition.pages:
-                    yield SitePage(edition, address, _with_version(page.name, alias), page.title), page
+                if page.version == version and address not in subsite.pages:
+                    yield SitePage(subsite, address, _with_version(page.name, alias), page.title), page
 
-    def twins(self, page: SitePage) -> dict[str, SitePage | None]:
+    def in_each_language(self, page: SitePage) -> dict[str, SitePage | None]:
         """Returns the page at the same address in each language, by tag."""
-        return {tag: edition.pages.get(page.address) for tag, edition in self.editions.items()}
+        return {tag: subsite.pages.get(page.address) for tag, subsite in self.subsites.items()}
 
     def revised_pages(self, page: SitePage) -> list[tuple[str, str]]:
         """Lists the title and the URL, if any, of each page of the specification that a version changed."""
         names = self.schemas.history.by_page[page.version].revised if page.version else ()
-        pages = {name: page.edition.documents.get(f"{SPECIFICATION}/{page.version}/{name}") for name in names}
+        pages = {name: page.subsite.documents.get(f"{SPECIFICATION}/{page.version}/{name}") for name in names}
         return [(revised.title, revised.url) if revised else (name, "") for name, revised in pages.items()]
 
-    def named_in_nav(self, edition: Edition, entry: str) -> SitePage | None:
+    def named_in_nav(self, subsite: Subsite, entry: str) -> SitePage | None:
         """Finds the page that an entry of `nav` names by its source's file, its own file or its address."""
         path = posixpath.normpath(f"{self.settings.nav_root}/{entry}")
         _, name = self.tree.languages.locate(path) or (None, entry)
-        document = self.tree.pages[edition.tag].get(name)
+        document = self.tree.pages[subsite.tag].get(name)
         address = name.removesuffix(".md").removesuffix("index").rstrip("/")
-        return edition.documents.get((document and document.source) or name) or edition.pages.get(address)
+        return subsite.documents.get((document and document.source) or name) or subsite.pages.get(address)
 
     def is_translated(self, page: SitePage) -> bool:
         """Tells whether a page shows a translation, and neither a source nor generated content."""
@@ -350,24 +350,24 @@ class Site:
 
     def store_keys(self) -> list[str]:
         """Lists the plan's own entries in `store`."""
-        return [f"words {tag}" for tag in self.editions]
+        return [f"words {tag}" for tag in self.subsites]
 
     def drop(self, pages: Collection[SitePage]) -> None:
         """Removes pages that MkDocs or a plugin has left out. A source takes its translations along."""
-        self.dropped |= {page.name for page in pages if page.edition is self.base}
+        self.dropped |= {page.name for page in pages if page.subsite is self.base}
         for page in pages:
-            for edition in self.editions.values() if page.edition is self.base else [page.edition]:
-                if edition.documents.pop(page.name, None):
-                    del edition.pages[page.address]
-        for edition in self.editions.values() if pages else ():
-            addresses = (page.address for page in edition.pages.values() if page.kind != "listing")
+            for subsite in self.subsites.values() if page.subsite is self.base else [page.subsite]:
+                if subsite.documents.pop(page.name, None):
+                    del subsite.pages[page.address]
+        for subsite in self.subsites.values() if pages else ():
+            addresses = (page.address for page in subsite.pages.values() if page.kind != "listing")
             folders = {folder for address in addresses for folder in folders_above(address)}
-            for page in list(edition.pages.values()):
+            for page in list(subsite.pages.values()):
                 if page.kind == "listing" and page.address and page.address not in folders:
-                    del edition.pages[page.address]
-            self._add_overviews(edition)
+                    del subsite.pages[page.address]
+            self._add_overviews(subsite)
 
-    def _plan_edition(self, language: Language) -> Edition:
+    def _plan_subsite(self, language: Language) -> Subsite:
         tree, tag = self.tree, language.tag
         is_base = language == tree.languages.base
         words = self.store.remember(f"words {tag}", dict[str, str], partial(built_in_words, language))
@@ -375,7 +375,7 @@ class Site:
             words = words | repo_words(catalog, self.findings)
         # A MkDocs site keeps the spelling that it has, such as `pt_BR`.
         prefix = "" if is_base else f"{language.spelling if tree.is_for_mkdocs else tag}/"
-        edition = Edition(
+        subsite = Subsite(
             language,
             prefix,
             self.settings.directory_urls,
@@ -385,25 +385,25 @@ class Site:
         # These come before the documents, so that no document can take their addresses.
         states = self.schemas.versions.states
         for version, state in states.items():
-            address, name = f"{SCHEMA}/{version}", edition.version_name(SCHEMA, version)
-            edition.add_generated(address, "reference", edition.say("Schema reference: {0}", name))
+            address, name = f"{SCHEMA}/{version}", subsite.version_name(SCHEMA, version)
+            subsite.add_generated(address, "reference", subsite.say("Schema reference: {0}", name))
             if state != "draft" or len(states) > 1:
-                edition.add_generated(f"{address}/{CHANGES}", "changes", edition.say("Changes: {0}", name))
+                subsite.add_generated(f"{address}/{CHANGES}", "changes", subsite.say("Changes: {0}", name))
         if states and not is_base and (tag, SCHEMA_CATALOG) in tree.catalogs:
             try:
-                edition.descriptions, edition.machine_descriptions = shown_descriptions(self.repo, language)
+                subsite.descriptions, subsite.machine_descriptions = shown_descriptions(self.repo, language)
             except SpecmillError as error:
                 self.findings.append(error.finding)
-        self._add_documents(edition)
-        self._add_overviews(edition)
-        return edition
+        self._add_documents(subsite)
+        self._add_overviews(subsite)
+        return subsite
 
-    def _add_documents(self, edition: Edition) -> None:
+    def _add_documents(self, subsite: Subsite) -> None:
         """Adds each source's translation, or else the source, and then the pages that have no source."""
-        tree, tag = self.tree, edition.tag
+        tree, tag = self.tree, subsite.tag
         documents = tree.pages[tag].values()
         rows = {row.source.name: row for row in self.rows if row.language == tag and row.source}
-        self.findings += [document.fault for document in documents if document.fault and edition.prefix]
+        self.findings += [document.fault for document in documents if document.fault and subsite.prefix]
         for name, source in tree.sources.items():
             translation = tree.translation(tag, name)
             if (
@@ -411,12 +411,12 @@ class Site:
                 and self._is_included(translation)
                 and (translation is source or self._is_safe(translation))
             ):
-                self._add_document(edition, name, translation, rows.get(name))
+                self._add_document(subsite, name, translation, rows.get(name))
             elif self._is_included(source) and (self.settings.falls_back or tree.is_exempt(name)):
-                self._add_document(edition, name, source, rows.get(name))
+                self._add_document(subsite, name, source, rows.get(name))
         for document in documents:
             if not document.source and self._is_included(document) and self._is_safe(document):
-                self._add_document(edition, document.name, document, None)
+                self._add_document(subsite, document.name, document, None)
 
     def _is_included(self, document: Page) -> bool:
         """Tells whether a document can be read, and mkdocs.yml excludes neither it nor its source."""
@@ -450,46 +450,46 @@ class Site:
         ]
         return not tags
 
-    def _add_document(self, edition: Edition, name: str, document: Page, row: Row | None) -> None:
+    def _add_document(self, subsite: Subsite, name: str, document: Page, row: Row | None) -> None:
         address = document.address
-        other, top = edition.pages.get(address), address.partition("/")[0]
-        is_in_another_language = not edition.prefix and top != edition.tag and top in self.tree.pages
+        other, top = subsite.pages.get(address), address.partition("/")[0]
+        is_in_another_language = not subsite.prefix and top != subsite.tag and top in self.tree.pages
         if not (other or is_in_another_language):
-            title = document.title or edition.folder_title(address) or _title_from(address)
+            title = document.title or subsite.folder_title(address) or _title_from(address)
             page = SitePage(
-                edition,
+                subsite,
                 address,
                 name,
-                title or edition.say("Home"),
+                title or subsite.say("Home"),
                 document=document,
                 row=row,
             )
-            edition.pages[address] = edition.documents[name] = page
-        elif document.language == edition.language:
-            message = f"Another page is at /{edition.prefix}{address}/, so this one is not published."
+            subsite.pages[address] = subsite.documents[name] = page
+        elif document.language == subsite.language:
+            message = f"Another page is at /{subsite.prefix}{address}/, so this one is not published."
             if self.tree.is_for_mkdocs and other and not other.document:
-                message = f"This page is at /{edition.prefix}{address}/, so “{other.title}” is not published."
+                message = f"This page is at /{subsite.prefix}{address}/, so “{other.title}” is not published."
             self.findings.append(PageRule.ADDRESS_TAKEN.warning(message, document.path, fix="Rename it."))
 
-    def _add_overviews(self, edition: Edition) -> None:
+    def _add_overviews(self, subsite: Subsite) -> None:
         """Adds the pages that list others, wherever no document has taken the address."""
         if self.schemas.versions.states:
-            edition.add_generated(SCHEMA, "versions", edition.say("Schema"))
-        edition.versions[SPECIFICATION] = specification_list(self.repo, edition.documents)
-        versions = tuple(f"{SPECIFICATION}/{name}/" for name in edition.versions[SPECIFICATION].states)
-        for address in list(edition.pages):
+            subsite.add_generated(SCHEMA, "versions", subsite.say("Schema"))
+        subsite.versions[SPECIFICATION] = specification_list(self.repo, subsite.documents)
+        versions = tuple(f"{SPECIFICATION}/{name}/" for name in subsite.versions[SPECIFICATION].states)
+        for address in list(subsite.pages):
             # A MkDocs site gets only the listings that the menu of versions leads to.
             is_listed = not self.tree.is_for_mkdocs or f"{address}/".startswith(versions)
-            while is_listed and (address := posixpath.dirname(address)) and address not in edition.pages:
-                edition.add_generated(
+            while is_listed and (address := posixpath.dirname(address)) and address not in subsite.pages:
+                subsite.add_generated(
                     address,
                     "listing",
-                    edition.folder_title(address) or _title_from(address),
+                    subsite.folder_title(address) or _title_from(address),
                 )
-        edition.add_generated("", "listing", edition.say("Home"))
-        if self.tree.languages.others and all(page.kind != "dashboard" for page in edition.pages.values()):
-            address = f"{DASHBOARD}-status" if DASHBOARD in edition.pages else DASHBOARD
-            edition.add_generated(address, "dashboard", edition.say("Translations"))
+        subsite.add_generated("", "listing", subsite.say("Home"))
+        if self.tree.languages.others and all(page.kind != "dashboard" for page in subsite.pages.values()):
+            address = f"{DASHBOARD}-status" if DASHBOARD in subsite.pages else DASHBOARD
+            subsite.add_generated(address, "dashboard", subsite.say("Translations"))
 
     def _static_files(self) -> Iterator[tuple[str, Path]]:
         for name, path in self.tree.shared.items():
@@ -504,10 +504,10 @@ class Site:
                 self.findings.append(warning)
             else:
                 yield name, path
-        for tag, edition in self.editions.items():
+        for tag, subsite in self.subsites.items():
             for name, path in self.tree.files[tag].items():
                 if not self.settings.is_excluded(path):
-                    yield edition.prefix + name, path
+                    yield subsite.prefix + name, path
 
     def _all_dests(self) -> Iterator[str]:
         """Yields the dest of every file that the site has or reserves, apart from `copies`."""
@@ -515,12 +515,12 @@ class Site:
         yield from (page.dest for page in self.pages())
         if theme := self.tree.layout.mkdocs.theme_folder:
             yield from (relative_name(path, theme) for path in theme.rglob("*") if path.is_file())
-        for edition in self.editions.values():
-            yield from (redirect.dest for redirect, _ in self.redirects(edition))
-            yield from (edition.prefix + name for name in ("404.html", SEARCH_INDEX))
+        for subsite in self.subsites.values():
+            yield from (redirect.dest for redirect, _ in self.redirects(subsite))
+            yield from (subsite.prefix + name for name in ("404.html", SEARCH_INDEX))
 
 
-def _published_part(tree: Tree, settings: Settings) -> Tree:
+def _published_part(tree: Tree, settings: MkDocsSettings) -> Tree:
     """Returns the docs without the unbuilt languages, and without translations' files that could run code."""
     findings = list(tree.findings)
     if settings.unbuilt:

@@ -163,7 +163,7 @@ class Schemas:
             *(partial(self._read, name, with_outputs=True) for name in unread),
         ]
 
-    def faults(self) -> list[Finding]:
+    def findings(self) -> list[Finding]:
         """Lists what could not be read, and the mistakes in released schemas that were passed over."""
         findings = list(schema_files_of(self._tree).findings)
         for summary in map(self.summary, self.versions.states):
@@ -350,7 +350,7 @@ def _summarize(version: Version, reference: Reference) -> Summary:
         description=reference.description,
         identifier=reference.identifier,
         sections=sections,
-        warnings=schema.slips,
+        warnings=schema.warnings,
         unresolved=tuple(node.unresolved for node in all_nodes(schema) if node.unresolved),
         roots=roots,
         titled_roots=tuple(name for name in roots.values() if name and not schema.types[name].origin.pointer),

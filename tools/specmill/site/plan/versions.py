@@ -24,8 +24,6 @@ from specmill.repo.root import Repo, VersionCache
 from specmill.repo.settings import SETTINGS_FILE
 from specmill.repo.version import Version, VersionState, parse_version_name
 from specmill.schema.load import read_schema
-from specmill.site.plan.copies import identifier_of as identifier_of
-from specmill.site.plan.copies import value_of as value_of
 from specmill.site.sources import tags_digest
 
 if TYPE_CHECKING:
@@ -117,7 +115,7 @@ class HistoryEntry(msgspec.Struct):
     """Why it could not be compared, or why the record of releases cannot be read."""
     number: str = ""
     """The release's number, if the maintainer chose one and the version's name is not a number already."""
-    made_up_number: str = ""
+    unannounced_number: str = ""
     """The number that a dated release was given only to be recorded. Readers do not see it."""
     errata: dict[str, Erratum] = {}
     """The release's errata, by their anchors on the changes page."""
@@ -179,7 +177,7 @@ class History:
         return self._cache.get(self._repo.layout.versions)
 
     def _read(self) -> dict[str, HistoryEntry]:
-        from specmill.release.releases import list_releases, made_up_numbers
+        from specmill.release.releases import list_releases, unannounced_releases
 
         record_errors: tuple[Finding, ...] = ()
         try:
@@ -187,7 +185,7 @@ class History:
         except SpecmillError as error:
             releases, record_errors = {}, (error.finding,)
         last = next((release for release in reversed(releases.values()) if release.version.is_release), None)
-        made_up = made_up_numbers(self._repo, last) if last and self._repo.saves_cache else set()
+        unannounced = unannounced_releases(self._repo, last) if last and self._repo.saves_cache else set()
         entries = {}
         for page, version in self._first_versions().items():
             release = releases.get(version.name)
@@ -197,8 +195,8 @@ class History:
                 entry = HistoryEntry(errors=(error.finding,))
             entry.errors += record_errors
             if release:
-                if release.name in made_up:
-                    entry.made_up_number = release.number
+                if release.name in unannounced:
+                    entry.unannounced_number = release.number
                 elif version.is_release and not version.number:
                     entry.number = release.number
                 entry.errata = {

@@ -23,7 +23,7 @@ from specmill.docs.document import (
     analyzed_block,
     analyzed_blocks,
 )
-from specmill.docs.links import own_anchors
+from specmill.docs.links import page_anchors
 from specmill.docs.page import Page, SectionOutline, read_sections
 from specmill.docs.sections import Match, Pair, SectionDiff, doubtful_pairs, match_sections, section_runs
 from specmill.translations.rules.content import LANGUAGE_RULES, TextPair, once_for_a_page
@@ -120,7 +120,7 @@ def _beyond_pairing(page: Page, source: Page, languages: LanguagePair) -> Findin
 
 def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterator[Finding]:
     """Reports lost anchors that are not on a heading, such as `<a id>`."""
-    lost = set(source.outline.anchors) - own_anchors(page)
+    lost = set(source.outline.anchors) - page_anchors(page)
     for diff, position in matches if lost else ():
         if diff and not diff.changed and diff.index is not None and position is not None:
             for anchor in filter(lost.__contains__, source.sections[diff.index].anchors):

@@ -60,13 +60,13 @@ def _looks_like_schema(value: Json, has_schema_name: bool) -> bool:
     )
 
 
-def stray_schemas(layout: Layout) -> list[Path]:
+def unread_schemas(layout: Layout) -> list[Path]:
     """Lists the JSON Schemas that lie among the versions, but that no version includes or refers to."""
     source = layout.working_files()
     unread = {path: source.real(path) for path in layout.unclaimed() if schema_in(source, path) is not None}
     for version in layout.versions if unread else ():
         try:
-            files = () if version.tag else read_schema(version, tolerate_slips=True).files
+            files = () if version.tag else read_schema(version, lenient=True).files
         except SpecmillError:
             # That is an error by itself, and nobody can tell what the version refers to.
             return []
@@ -77,7 +77,7 @@ def stray_schemas(layout: Layout) -> list[Path]:
 
 def unread_findings(layout: Layout) -> Iterator[Finding]:
     """Yields an error for each unread schema, and a warning for each file of a version that git ignores."""
-    for path in stray_schemas(layout):
+    for path in unread_schemas(layout):
         yield Finding(
             Rule.SCHEMA_UNREAD,
             "This JSON Schema belongs to no version and nothing refers to it, so it is not checked.",

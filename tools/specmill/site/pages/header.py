@@ -17,7 +17,7 @@ from specmill.docs.record import TOP
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.version import without_v
 from specmill.site.pages.templating import render
-from specmill.site.plan.planning import SEARCH_INDEX, Edition, Site, SitePage
+from specmill.site.plan.planning import SEARCH_INDEX, Site, SitePage, Subsite
 from specmill.site.words import language_name
 from specmill.translations.states import Row
 
@@ -70,7 +70,7 @@ class PageHeader:
     """What the scripts need in order to say that a reference lacks a type or a field, as JSON."""
 
 
-def frame_of(site: Site, page: SitePage) -> PageHeader:
+def page_header(site: Site, page: SitePage) -> PageHeader:
     """Works out a page's header. Only a page that belongs to a version has a menu."""
     edit_url = site.settings.origin.edit_url(site.path_in_repo(page.document)) if page.document else ""
     if not page.version:
@@ -87,65 +87,65 @@ def frame_of(site: Site, page: SitePage) -> PageHeader:
 
 def theme_values(site: Site, page: SitePage, header: PageHeader) -> dict[str, object]:
     """Returns what the theme's templates know of a page, as their variable `specmill`."""
-    edition = page.edition
+    subsite = page.subsite
     attributes = _script_attributes(site, page, header)
     return {
-        "language": edition.tag,
+        "language": subsite.tag,
         "is_home": not page.address,
-        "prefixes": " ".join(other.prefix for other in site.editions.values() if other.prefix),
+        "prefixes": " ".join(other.prefix for other in site.subsites.values() if other.prefix),
         "content_language": page.content_language.tag,
         "content_direction": page.content_language.direction,
         "annotated": partial(_annotated, site, page, header),
-        "search_failed": edition.say("The search index could not be loaded. Type again to retry."),
-        "search_corrected": edition.say("Results for “{0}”", "{0}"),
-        "theme_word": lambda english: edition.words.get(english, "").translate(_HARMLESS),
+        "search_failed": subsite.say("The search index could not be loaded. Type again to retry."),
+        "search_corrected": subsite.say("Results for “{0}”", "{0}"),
+        "theme_word": lambda english: subsite.words.get(english, "").translate(_HARMLESS),
         "frame": Markup(
             render(
                 "header.html",
-                edition,
+                subsite,
                 page=page,
                 header=header,
                 attributes=attributes,
             )
         ),
-        "index": edition.prefix + SEARCH_INDEX,
+        "index": subsite.prefix + SEARCH_INDEX,
     }
 
 
-def work_url(site: Site, tag: str, source: str, path: str | None) -> tuple[str, str]:
+def translation_file(site: Site, tag: str, source: str, path: str | None) -> tuple[str, str]:
     """Returns the path of a source's translation, and the URL at which to edit or create it.
 
     Pass `path` if the translation exists.
     """
     if path:
         return path, site.settings.origin.edit_url(path)
-    new_path = site.tree.layout.place(site.editions[tag].language.spelling, source)
+    new_path = site.tree.layout.place(site.subsites[tag].language.spelling, source)
     return new_path, site.settings.origin.create_url(new_path)
 
 
-def base_name(site: Site, edition: Edition, sentence: str) -> str:
+def base_language_name(site: Site, subsite: Subsite, sentence: str) -> str:
     """Names the base language for use in a sentence: in English if that sentence is not translated."""
-    reader = edition.language if sentence in edition.words else Language("en", "")
+    reader = subsite.language if sentence in subsite.words else Language("en", "")
     return language_name(site.base.language, reader)
 
 
-def _say_with_base_name(site: Site, edition: Edition, sentence: str) -> str:
-    return edition.say(sentence, base_name(site, edition, sentence))
+def _say_with_base_name(site: Site, subsite: Subsite, sentence: str) -> str:
+    return subsite.say(sentence, base_language_name(site, subsite, sentence))
 
 
 def _links_to_source(site: Site, page: SitePage) -> tuple[_Link, ...]:
     """Returns the link from a translation to its source, or none if that is not published."""
     source = site.base.documents.get(page.name)
-    if not source or page.edition is site.base:
+    if not source or page.subsite is site.base:
         return ()
-    say = partial(_say_with_base_name, site, page.edition)
+    say = partial(_say_with_base_name, site, page.subsite)
     return (_Link(say("Read the original ({0})"), source.url, keeps_position=True),)
 
 
 def _version_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
-    edition, say = page.edition, page.edition.say
+    subsite, say = page.subsite, page.subsite.say
     links: tuple[_Link, ...] = ()
-    if latest := edition.versions[page.section].latest:
+    if latest := subsite.versions[page.section].latest:
         to_latest = _Link(
             say("Go to the latest release, {0}", latest),
             page.in_version(latest).url,
@@ -161,22 +161,22 @@ def _version_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
         yield _Notice(page.state, texts[page.state], links)
     errata = site.schemas.history.by_page[page.version].errata if page.kind == "reference" else {}
     for anchor, erratum in errata.items():
-        changes = edition.pages[f"{SCHEMA}/{page.version}/{CHANGES}"]
+        changes = subsite.pages[f"{SCHEMA}/{page.version}/{CHANGES}"]
         text = say("{0}: {1}", say("Erratum of {0}", erratum.date), erratum.reason)
         yield _Notice("erratum", text, (_Link(say("Changes"), f"{changes.url}#{anchor}"),))
 
 
 def _translation_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
-    say, row, document = partial(_say_with_base_name, site, page.edition), page.row, page.document
+    say, row, document = partial(_say_with_base_name, site, page.subsite), page.row, page.document
     machine = say("This page is machine-translated, and may contain errors.")
-    if page.kind == "reference" and page.edition.machine_descriptions:
+    if page.kind == "reference" and page.subsite.machine_descriptions:
         yield _Notice("machine", machine)
-    if not document or page.edition is site.base:
+    if not document or page.subsite is site.base:
         return
     is_copy = row and row.copy
     if row and (page.is_fallback or is_copy):
-        _, url = work_url(
-            site, page.edition.tag, page.name, site.path_in_repo(row.page) if row.page else None
+        _, url = translation_file(
+            site, page.subsite.tag, page.name, site.path_in_repo(row.page) if row.page else None
         )
         markdown_url = site.settings.origin.markdown_url(site.path_in_repo(row.source)) if row.source else ""
         links = (
@@ -200,33 +200,33 @@ def _translation_notices(site: Site, page: SitePage) -> Iterator[_Notice]:
 
 def _outdated_notices(page: SitePage, row: Row, to_source: tuple[_Link, ...]) -> Iterator[_Notice]:
     """Yields a notice for each outdated section, and one for the top of the page that lists them."""
-    say = page.edition.say
+    say = page.subsite.say
     sections = []
-    for slot, index in row.matches:
-        if not (slot and slot.changed and row.page):
+    for diff, index in row.matches:
+        if not (diff and diff.changed and row.page):
             continue
         translation = None if index is None else row.page.outline.sections[index]
-        anchor = slot.new.anchor if slot.new else ""
+        anchor = diff.new.anchor if diff.new else ""
         links = tuple(_Link(link.label, f"{link.url}#{quote(anchor)}") for link in to_source if anchor)
-        if slot.name == TOP:
+        if diff.name == TOP:
             sections.append(_Link(say("The top of the page"), ""))
         elif translation and translation.anchor:
             sections.append(_Link(translation.name, f"{page.url}#{quote(translation.anchor)}"))
             text = (
                 say("This section is out of date.")
-                if slot.new
+                if diff.new
                 else say("The original no longer has this section.")
             )
             yield _Notice("outdated", text, links, heading=translation.anchor)
         else:
-            sections.append(_Link(slot.name, links[0].url if links else ""))
+            sections.append(_Link(diff.name, links[0].url if links else ""))
     text = say("This translation is out of date. These sections of the original have changed:")
     yield _Notice("outdated", text, to_source, tuple(sections))
 
 
 def _version_menu(site: Site, page: SitePage) -> Iterator[_Link]:
     """Yields a link to each version. A long menu has only the newest, the page's own, and a link to all."""
-    edition, versions = page.edition, page.edition.versions[page.section]
+    subsite, versions = page.subsite, page.subsite.versions[page.section]
     listed = versions.menu_order
     if len(listed) > _LONGEST_MENU:
         names = list(versions.states)
@@ -236,7 +236,7 @@ def _version_menu(site: Site, page: SitePage) -> Iterator[_Link]:
         ]
         listed = list(dict.fromkeys([*listed[:_LONGEST_MENU], page.version]))
     for version in listed:
-        label = edition.version_label(page.section, version)
+        label = subsite.version_label(page.section, version)
         if (entry := site.schemas.history.by_page.get(version)) and entry.number:
             label = f"{entry.number} · {label}"
         yield _Link(
@@ -246,26 +246,26 @@ def _version_menu(site: Site, page: SitePage) -> Iterator[_Link]:
             keeps_position=page.kind != "changes",
         )
     if len(listed) < len(versions.states):
-        yield _Link(edition.say("All versions"), edition.pages[page.section].url)
+        yield _Link(subsite.say("All versions"), subsite.pages[page.section].url)
 
 
 def _related_links(site: Site, page: SitePage) -> Iterator[_Link]:
     """Yields links to the specification, the reference and the changes of a page's version, but not to it."""
-    edition, schemas = page.edition, site.schemas
+    subsite, schemas = page.subsite, site.schemas
     version = schemas.aliases.get(page.version, page.version)
     names = [version, *(alias for alias, name in schemas.aliases.items() if name == version)]
-    specifications = [name for name in names if name in edition.versions[SPECIFICATION].states]
+    specifications = [name for name in names if name in subsite.versions[SPECIFICATION].states]
     if specifications and page.section != SPECIFICATION:
-        yield _Link(edition.say("Specification"), edition.pages[f"{SPECIFICATION}/{specifications[0]}"].url)
+        yield _Link(subsite.say("Specification"), subsite.pages[f"{SPECIFICATION}/{specifications[0]}"].url)
     if version in schemas.versions.states and page.kind != "reference":
-        yield _Link(edition.say("Schema"), edition.pages[f"{SCHEMA}/{version}"].url)
-    changes = edition.pages.get(f"{SCHEMA}/{version}/{CHANGES}")
+        yield _Link(subsite.say("Schema"), subsite.pages[f"{SCHEMA}/{version}"].url)
+    changes = subsite.pages.get(f"{SCHEMA}/{version}/{CHANGES}")
     # A specification that kept the schema of an earlier version did not make that version's changes.
     is_same_version = without_v(page.version) in map(
         without_v, schemas.versions.shown_on.get(version, [version])
     )
     if changes and changes is not page and (is_same_version or page.state == changes.state == "draft"):
-        yield _Link(edition.say("Changes"), changes.url)
+        yield _Link(subsite.say("Changes"), changes.url)
 
 
 def _type_attributes(site: Site, page: SitePage) -> dict[str, str] | None:
@@ -282,8 +282,8 @@ def _type_attributes(site: Site, page: SitePage) -> dict[str, str] | None:
 def _script_attributes(site: Site, page: SitePage, header: PageHeader) -> dict[str, str]:
     """Returns the HTML attributes from which the theme's scripts learn about a page."""
     attributes = dict(header.type_attributes or {})
-    if len(site.editions) > 1:
-        others = (other or site.editions[tag].pages[""] for tag, other in site.twins(page).items())
+    if len(site.subsites) > 1:
+        others = (other or site.subsites[tag].pages[""] for tag, other in site.in_each_language(page).items())
         attributes["data-twins"] = " ".join(page.root + other.url for other in others)
     if site.is_translated(page):
         source = site.tree.sources.get(page.name)
@@ -306,7 +306,7 @@ def _annotated(site: Site, page: SitePage, header: PageHeader, content: str) -> 
         # On a MkDocs site, the anchor that the checks know may be on an element within the heading.
         for anchor in _ID.findall(heading[0]):
             if notice := by_heading.get(html.unescape(anchor)):
-                return heading[0] + render("notice.html", page.edition, page=page, notice=notice)
+                return heading[0] + render("notice.html", page.subsite, page=page, notice=notice)
         return heading[0]
 
     def as_download(link: re.Match[str]) -> str:
@@ -314,5 +314,5 @@ def _annotated(site: Site, page: SitePage, header: PageHeader, content: str) -> 
 
     if not (site.tree.is_for_mkdocs and page.kind in ("document", "plugin")):
         content = _LINK_TO_CODE.sub(as_download, content)
-        content = content.replace(_PERMALINK, f'title="{escape(page.edition.say("Link to this section"))}"')
+        content = content.replace(_PERMALINK, f'title="{escape(page.subsite.say("Link to this section"))}"')
     return _HEADING.sub(with_notice, content) if by_heading else content

@@ -16,7 +16,7 @@ from typing import Annotated
 import msgspec
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.tree import Tree, read_tree
 from specmill.generate.run import generate
 from specmill.release.frozen import check_frozen
@@ -94,7 +94,7 @@ def check(repo: Repo, advance: Callable[[int, int, str], None]) -> Checked:
     if not (checked.findings or checked.placeholders or any(checked.read.values())):
         message = "There is no schema and no page where specmill looks, so nothing was checked."
         fix = "Run `specmill init`, which looks for them, or name their place under [schema] or [docs]."
-        checked.add([Finding("nothing-read", message, fix=fix)], recordable=False)
+        checked.add([Finding(RuleName.NOTHING_READ, message, fix=fix)], recordable=False)
     return checked
 
 
@@ -110,7 +110,7 @@ def _check_schemas(repo: Repo, checked: Checked) -> None:
         checked.read["example"] += 0 if version.tag else len(version.example_files())
     for version in repo.layout.placeholders:
         message = f"{version.name} is empty and was never released, so it is passed over as a placeholder."
-        notice = Finding("version-empty", message, version.path, level="notice")
+        notice = Finding(RuleName.VERSION_EMPTY, message, version.path, level="notice")
         checked.placeholders += checked.levels.apply([notice])
     checked.add(unread_findings(repo.layout), recordable=False)
     generation = generate(repo, check=True)

@@ -21,7 +21,7 @@ from specmill.adoption.docs_layouts import REQUIREMENTS, unread_translations
 from specmill.adoption.survey import Chooser, Survey
 from specmill.core import markdown
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout, is_top
 from specmill.core.phrases import first_few
 from specmill.docs.tree import Tree, read_tree
@@ -185,7 +185,7 @@ def _read_docs(repo: Repo, survey: Survey, adoption: Adoption) -> Tree | None:
     if folders := unread_translations(survey.files, read, tree.layout.top):
         message = f"These seem to hold a language, and are not tracked: {first_few(folders, _MOST_NAMED)}."
         fix = "All languages must lie in one folder below the root, by a folder or a suffix for each."
-        adoption.findings.append(Finding("language-untracked", message, fix=fix, level="warning"))
+        adoption.findings.append(Finding(RuleName.LANGUAGE_UNTRACKED, message, fix=fix, level="warning"))
     return tree
 
 
@@ -284,7 +284,7 @@ def _requirements(root: Path, source: str, adoption: Adoption) -> str:
         message = f"Specmill is installed from {source}, which only this machine can reach."
         fix = "Before others or the workflows use the repo, put a git URL or the address of a wheel here."
         adoption.findings.append(
-            Finding("source-local", message, root / REQUIREMENTS, fix=fix, level="warning")
+            Finding(RuleName.SOURCE_LOCAL, message, root / REQUIREMENTS, fix=fix, level="warning")
         )
     return render("requirements.txt", source=source)
 
@@ -336,7 +336,7 @@ def parse_source(text: str, start: Path) -> str:
         fix = "Write ${NAME} in its place, and pip takes it from the environment."
     else:
         return f"git+{url}" if "+" not in urlsplit(url).scheme and re.search(r"\.git(@|\Z)", url) else url
-    raise SpecmillError(Finding("source-invalid", message, fix=fix))
+    raise SpecmillError(Finding(RuleName.SOURCE_INVALID, message, fix=fix))
 
 
 def _pushed_commit(clone: Path) -> str | None:

@@ -15,7 +15,7 @@ import tomlkit
 from specmill.adoption.docs_layouts import guess_docs, other_site, unread_translations
 from specmill.adoption.example_sets import find_example_sets, readable_schemas
 from specmill.adoption.schema_layouts import ALIASES, ARCHIVE_FOLDER, DERIVED_FILE, SchemaFinder
-from specmill.core.findings import SpecmillError
+from specmill.core.findings import RuleName, SpecmillError
 from specmill.core.phrases import counted
 from specmill.diff.version_fields import version_fields
 from specmill.generate.files import may_overwrite
@@ -273,7 +273,7 @@ def _is_alias(version: Version, layout: Layout) -> bool:
 def _referenced_places(repo: Repo, layout: Layout, finder: SchemaFinder) -> tuple[str, ...]:
     """Finds the folders outside the versions' own that their references lead to."""
     warnings = (warning for schema in readable_schemas(layout.versions) for warning in schema.warnings)
-    if not any(warning.rule == "ref-outside" for warning in warnings):
+    if not any(warning.rule == RuleName.REF_OUTSIDE for warning in warnings):
         return ()
     homes = [home for home in layout.homes if home != repo.root]
     in_versions = set(finder.file_names(layout.versions))

@@ -26,7 +26,7 @@ from specmill.cli.output import (
     shown_path,
 )
 from specmill.core import markdown
-from specmill.core.findings import Finding, Level, SpecmillError
+from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import Span, plain
 from specmill.diff import render, sides
@@ -66,7 +66,7 @@ def show_diff(
     warnings = [*sides.unread_warnings(before, after, schemas), *report.warnings]
     if old:
         # A folder beside a schema may be called `examples` and be none of ours. `check` names what is astray.
-        warnings = [warning for warning in warnings if warning.rule != "example-type-unknown"]
+        warnings = [warning for warning in warnings if warning.rule != RuleName.EXAMPLE_TYPE_UNKNOWN]
     report = Report(report.changes, tuple(warnings))
 
     caption = "" if old and new else f"Compared {before.name} with {after.name}."
@@ -286,5 +286,5 @@ def _named(argument: str, repo: Repo | None) -> Version:
         return version_at_path(path)
     if "/" in argument or argument.lower().endswith(DATA_SUFFIXES):
         fix = "Name a version, a file or GITREF:path."
-        raise SpecmillError(Finding("file-unreadable", "There is no such file.", path, fix=fix))
+        raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, "There is no such file.", path, fix=fix))
     return find_version(repo or _repo(), argument)

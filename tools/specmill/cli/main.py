@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from specmill.cli.output import print_failure
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.recursion import allow_deep_input
 
 COMMANDS = {
@@ -52,7 +52,7 @@ class Specmill(click.Group):
             raise
         except OSError as error:
             path = Path(error.filename) if isinstance(error.filename, str | Path) else None
-            print_failure(ctx, Finding("system-error", f"{error.strerror or error}.", path))
+            print_failure(ctx, Finding(RuleName.SYSTEM_ERROR, f"{error.strerror or error}.", path))
             ctx.exit(SpecmillError.exit_status)
 
 

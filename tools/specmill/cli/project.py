@@ -18,7 +18,7 @@ from specmill.cli.output import (
     progress,
     shown_path,
 )
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.markdown import code_block
 from specmill.core.phrases import counted, with_folders_summed_up
@@ -41,7 +41,9 @@ _HOOK_COMMANDS = {
 def _ask_source() -> str:
     if not sys.stdin.isatty():
         message = "Specmill is on no package index, and this copy does not know where it came from."
-        raise SpecmillError(Finding("source-unknown", message, fix=f"Name it with --source: {_SOURCE_HINT}."))
+        raise SpecmillError(
+            Finding(RuleName.SOURCE_UNKNOWN, message, fix=f"Name it with --source: {_SOURCE_HINT}.")
+        )
     answer: str = click.prompt(f"Where should the Makefile install specmill from ({_SOURCE_HINT})", err=True)
     return answer
 
@@ -188,13 +190,13 @@ def check_command(record: bool, show_all: bool, rules: tuple[str, ...], output_f
     listed = [finding for finding in listed if not rules or finding.rule in rules]
     listed += [
         Finding(
-            "baseline-mended",
+            RuleName.BASELINE_MENDED,
             f"Mended: {entry.message} [{entry.rule}]",
             repo.root / entry.path,
             level="notice",
         )
         for entry in sifted.mended
-        if not rules or "baseline-mended" in rules
+        if not rules or RuleName.BASELINE_MENDED in rules
     ]
     if len(listed) > _LONGEST_REPORT and output_format in ("text", "markdown") and not (show_all or rules):
         _print_by_rule(listed, output_format)

@@ -7,6 +7,7 @@ import click
 
 from specmill.cli.options import Format, current_repo, format_option
 from specmill.cli.output import has_errors, print_files, print_findings, printable, shown_path
+from specmill.core.findings import RuleName
 from specmill.core.phrases import counted, with_folders_summed_up
 
 if TYPE_CHECKING:
@@ -242,7 +243,7 @@ def errata_command(
     print_files("corrected", list(erratum.pages), output_format)
     # The outputs are cached, so that the next `generate` finds them up to date.
     generated = generate(current_repo(), [corrected.name])
-    findings = [finding for finding in generated.findings if finding.rule != "output-nowhere"]
+    findings = [finding for finding in generated.findings if finding.rule != RuleName.OUTPUT_NOWHERE]
     print_findings(
         findings,
         output_format,

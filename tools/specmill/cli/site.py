@@ -10,7 +10,7 @@ import click
 from specmill.cli.options import Format, current_repo, format_option, start_dir
 from specmill.cli.output import has_errors, print_failure, print_findings, progress, shown_path
 from specmill.core.cache import cache_folder
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted
 from specmill.repo.root import Repo
 from specmill.repo.settings import SETTINGS_FILE
@@ -50,7 +50,7 @@ def _repo_with_site() -> Repo:
     if not repo.has_site:
         message = "The site is off, since `enabled = false` stands under [site]."
         fix = "To have specmill build it, delete that line."
-        raise SpecmillError(Finding("site-disabled", message, repo.root / SETTINGS_FILE, fix=fix))
+        raise SpecmillError(Finding(RuleName.SITE_DISABLED, message, repo.root / SETTINGS_FILE, fix=fix))
     return repo
 
 
@@ -109,7 +109,7 @@ def serve_command(ctx: click.Context, port: int) -> None:
             failure = error.finding
         except (Exception, SystemExit) as error:
             # The server keeps running, since the next save may mend whatever failed this build.
-            failure = Finding("build-failed", f"Cannot build this: {type(error).__name__}: {error}")
+            failure = Finding(RuleName.BUILD_FAILED, f"Cannot build this: {type(error).__name__}: {error}")
         else:
             print_findings(site.findings, "text", f"Built {counted(site.written, 'page')}.")
             return site.findings

@@ -17,7 +17,7 @@ from specmill.cli import output
 from specmill.cli.options import Format, current_repo, given_path
 from specmill.cli.output import has_errors, printable, shown_path
 from specmill.core import markdown
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted, first_few
 from specmill.docs.languages import HOW_TO_START, Language
 from specmill.docs.page import Page
@@ -615,4 +615,4 @@ def _bold(text: str, colour: str | None = None) -> str:
 
 
 def _annotation(message: str, path: Path, line: int | None) -> Finding:
-    return Finding("translation-outdated", message, path, line, level="notice")
+    return Finding(RuleName.TRANSLATION_OUTDATED, message, path, line, level="notice")

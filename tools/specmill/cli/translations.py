@@ -15,7 +15,7 @@ from specmill.cli.options import Format, current_repo, format_option, given_path
 from specmill.cli.output import has_errors, print_findings, printable, shown_path
 from specmill.core import markdown
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted
 
 if TYPE_CHECKING:
@@ -120,14 +120,14 @@ def export(
         catalogs = map(Path.resolve, tree.catalogs.values())
         if path.suffix.lower() not in (".po", ".pot") or path.resolve() in catalogs:
             message = "--out must name a .po file, and not one that holds a language's own translations."
-            raise SpecmillError(Finding("usage", message, path, fix=f"Use a name such as {tag}.po."))
+            raise SpecmillError(Finding(RuleName.USAGE, message, path, fix=f"Use a name such as {tag}.po."))
         language = select_language(tree, tag)
         exported = Export(tree, language, to_do=to_do, code=code)
         po = exported.po([*map(given_path, paths)], missing_words(language) if tree.repo.has_site else ())
     if holds_work(path):
         backup = path.replace(path.with_name(f"{path.name}~"))
         message = f"It had edits that were never imported, and is kept as {backup.name}."
-        exported.findings.append(Finding("po-replaced", message, path, level="warning"))
+        exported.findings.append(Finding(RuleName.PO_REPLACED, message, path, level="warning"))
     write_atomically(path, po.to_bytes(wrap=False))
     are_fuzzy = [entry.fuzzy for entry in po.entries if not entry.is_translated]
     summary = (

@@ -16,7 +16,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 
 if TYPE_CHECKING:
     from git import Git
@@ -54,7 +54,7 @@ class GitFailure(SpecmillError):
     """A git command ended with the exit status `status`."""
 
     def __init__(self, command: str, output: str, status: int = 128) -> None:
-        super().__init__(Finding("git-failed", f"`git {command}` failed.\n{output}".strip()))
+        super().__init__(Finding(RuleName.GIT_FAILED, f"`git {command}` failed.\n{output}".strip()))
         self.status = status
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -68,7 +68,9 @@ class Checkout:
     def __init__(self, folder: Path) -> None:
         if not _is_under_git(folder):
             message = f"{folder} is not in a git repository."
-            raise SpecmillError(Finding("git-missing", message, fix="Run `git init`, and commit the files."))
+            raise SpecmillError(
+                Finding(RuleName.GIT_MISSING, message, fix="Run `git init`, and commit the files.")
+            )
         # A working tree that has no `.git` needs the variables, since only they name its repository.
         unwanted = _PATHSPEC_VARIABLES + (_REPOSITORY_VARIABLES if _has_git_folder(folder) else ())
         self.env = {name: value for name, value in os.environ.items() if name not in unwanted}
@@ -99,7 +101,7 @@ class Checkout:
             )
         except FileNotFoundError as error:
             message = "This command needs git, which is not on the PATH."
-            raise SpecmillError(Finding("git-missing", message, fix="Install git.")) from error
+            raise SpecmillError(Finding(RuleName.GIT_MISSING, message, fix="Install git.")) from error
         if done.returncode:
             command = next(str(word) for word in arguments if "=" not in str(word) and word != "-c")
             raise GitFailure(command, os.fsdecode(done.stderr or done.stdout), done.returncode)
@@ -193,7 +195,7 @@ class Checkout:
         commit = self.resolve(f"{ref}^{{commit}}")
         if not commit:
             fix = "Name a branch, a tag or a commit. In a shallow clone, fetch it first."
-            raise SpecmillError(Finding("git-ref-unknown", f"Git does not know {ref}.", fix=fix))
+            raise SpecmillError(Finding(RuleName.GIT_REF_UNKNOWN, f"Git does not know {ref}.", fix=fix))
         return commit
 
     def merged_tags(self) -> list[str]:
@@ -295,7 +297,7 @@ class Checkout:
         except GitFailure as error:
             message = "Git has no identity to make the commit with."
             fix = "Set one with `git config user.name NAME` and `git config user.email ADDRESS`."
-            raise SpecmillError(Finding("git-identity", message, fix=fix)) from error
+            raise SpecmillError(Finding(RuleName.GIT_IDENTITY, message, fix=fix)) from error
 
 
 def is_top(folder: Path) -> bool:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 
 MAX_WORKERS = 8
 
@@ -41,7 +41,7 @@ def _in_workers(jobs: Sequence[Callable[[], T]], workers: int) -> Iterator[T]:
             yield future.result()
     except BrokenExecutor as error:
         message = "A worker process was killed, perhaps for lack of memory."
-        raise SpecmillError(Finding("worker-killed", message, fix="Run the command again.")) from error
+        raise SpecmillError(Finding(RuleName.WORKER_KILLED, message, fix="Run the command again.")) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import product, starmap
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.core.phrases import Code, plain, say
 from specmill.diff.changes import by_cause
 from specmill.diff.lineage import Lineage, TypePair, reachable
@@ -120,7 +120,7 @@ class Policy:
                 fix = f"Did you mean {close[0]}?" if close else None
                 kind = "type or property" if may_be_property else "type"
                 message = f'"{pattern}" under [diff] in specmill.toml matches no {kind}.'
-                yield Finding("type-unmatched", message, fix=fix, level="warning")
+                yield Finding(RuleName.TYPE_UNMATCHED, message, fix=fix, level="warning")
 
 
 class _Promises:
@@ -174,7 +174,7 @@ def _unmatched(waiver: Waiver, breaks: list[list[Verdict]]) -> Finding:
     elif types:
         fix = f"That rule applies in {', '.join(list(types)[:5])}. Correct the waiver, or delete it."
     message = f'The waiver of {waiver.rule} in {waiver.type} ("{waiver.reason}") matches nothing that breaks.'
-    return Finding("waiver-unmatched", message, fix=fix, level="warning")
+    return Finding(RuleName.WAIVER_UNMATCHED, message, fix=fix, level="warning")
 
 
 def _ambiguous(waiver: Waiver, matched: list[list[Verdict]]) -> Finding:
@@ -184,4 +184,6 @@ def _ambiguous(waiver: Waiver, matched: list[list[Verdict]]) -> Finding:
     message = (
         f"The waiver of {waiver.rule} in {waiver.type} matches {len(matched)} findings, so it waives none."
     )
-    return Finding("waiver-ambiguous", message, fix=f"Add one of: {'; '.join(choices[:5])}.", level="warning")
+    return Finding(
+        RuleName.WAIVER_AMBIGUOUS, message, fix=f"Add one of: {'; '.join(choices[:5])}.", level="warning"
+    )

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from specmill.core.files import relative_name
-from specmill.core.findings import Finding, Level, SpecmillError
+from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import counted, first_few
 from specmill.diff.report import UNREAD, Change, Report
@@ -28,10 +28,10 @@ from specmill.schema.detection import could_be_schema, schema_in, unread_schemas
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
-NOT_COMPARED = "base-unreadable"
+NOT_COMPARED = RuleName.BASE_UNREADABLE
 """The rule of the warning that a schema was edited, and that its earlier state could not be read."""
 
-_OF_THE_WHOLE_DRAFT = ("waiver-unmatched", "type-unmatched", "example-type-unknown")
+_OF_THE_WHOLE_DRAFT = (RuleName.WAIVER_UNMATCHED, RuleName.TYPE_UNMATCHED, RuleName.EXAMPLE_TYPE_UNKNOWN)
 """A branch's review leaves out these warnings, since a waiver may be for an earlier branch."""
 _SUBMODULE_FIX = "Compare two checkouts on disk, or run the diff in the submodule."
 _MOST_NAMES = 10
@@ -89,7 +89,7 @@ def refuse_unseen_versions(repo: Repo) -> None:
     if sign := next(_unseen_versions(repo), None):
         message = f"There is no earlier version to compare with, yet the repo has {sign}."
         fix = "Describe the versions under [schema] in specmill.toml; `specmill init` works that out."
-        raise SpecmillError(Finding("version-unseen", message, fix=fix))
+        raise SpecmillError(Finding(RuleName.VERSION_UNSEEN, message, fix=fix))
 
 
 def _unseen_versions(repo: Repo) -> Iterator[str]:
@@ -117,7 +117,7 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
         return read_schema(old, lenient=True), read_schema(_named_like(old, new) if is_loose else new)
     for name, _ in sorted(_submodules(old) ^ _submodules(new)):
         message = f"{name} is a submodule, whose files cannot be read from a commit, and they may differ."
-        raise SpecmillError(Finding("file-unreadable", message, fix=_SUBMODULE_FIX))
+        raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, message, fix=_SUBMODULE_FIX))
     keys = {*_schema_keys(old, new), *_schema_keys(new, old)}
     old, new = _with_files(old, keys), _with_files(new, keys)
     if isinstance(new, LooseFolder):
@@ -162,7 +162,9 @@ def _with_files(side: Version, keys: set[str]) -> Version:
     files = {key: path for key, path in side.files.items() if key in keys}
     if not files:
         message, fix = "No file in this folder looks like a JSON Schema.", "Name the schema's file."
-        raise SpecmillError(Finding("file-unreadable", message, side.source.shown(folder_of(side)), fix=fix))
+        raise SpecmillError(
+            Finding(RuleName.FILE_UNREADABLE, message, side.source.shown(folder_of(side)), fix=fix)
+        )
     return replace(side, files=files)
 
 
@@ -239,7 +241,7 @@ class BranchReview:
         """Fills in `reports` and `findings`."""
         versions = [*self._old.values(), *self._new.values()]
         if not versions:
-            self._note("version-unknown", f"There is no {self._layout.place_of(DRAFT)} to compare.")
+            self._note(RuleName.VERSION_UNKNOWN, f"There is no {self._layout.place_of(DRAFT)} to compare.")
         covered = {path for version in versions for path in version.files.values()}
         differing: set[Path] = set()
         explained: set[Path] = set()
@@ -249,7 +251,7 @@ class BranchReview:
             covered.update(file.path for schema in (before, after) if schema for file in schema.files)
             if new.name not in self._old:
                 how = f"It was compared with {old.name}." if old and before else "It was not compared."
-                self._note("version-added", f"This branch adds the version {new.name}. {how}")
+                self._note(RuleName.VERSION_ADDED, f"This branch adds the version {new.name}. {how}")
             if not (old and before and after and (paths := _differing_files(before, after))):
                 continue
             report = compare(before, after)
@@ -263,7 +265,8 @@ class BranchReview:
         self._note_removals()
         if differing - explained:
             self._note(
-                "files-edited", f"Edited, with no change in meaning: {self._names(differing - explained)}."
+                RuleName.FILES_EDITED,
+                f"Edited, with no change in meaning: {self._names(differing - explained)}.",
             )
         self._note_unread(covered)
         self._note_settings()
@@ -325,7 +328,7 @@ class BranchReview:
             folder = self._checkout.submodule_of(file.path)
             if folder and (folder in self._changed or not (old and old.source.is_file(file.path))):
                 message = f"This file lies in a submodule, so it cannot be read at {self._base_name}."
-                raise SpecmillError(Finding("file-unreadable", message, file.path, fix=_SUBMODULE_FIX))
+                raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, message, file.path, fix=_SUBMODULE_FIX))
 
     def _note_removals(self) -> None:
         for name, old in self._old.items():
@@ -333,10 +336,10 @@ class BranchReview:
                 continue
             parsed, message = parse_version_name(name), f"This branch removes the version {name}."
             if (parsed and parsed.is_final) or not self._new:
-                change = Change("major", "version-removed", "", message, breaks=("code",))
+                change = Change("major", RuleName.VERSION_REMOVED, "", message, breaks=("code",))
                 self.reports.append(VersionReport(old, Report((change,)), self.caption))
             else:
-                self._note("version-removed", message)
+                self._note(RuleName.VERSION_REMOVED, message)
 
     def _note_unread(self, covered: set[Path]) -> None:
         """Names the changed files that look like schemas, and that no version reads."""
@@ -386,9 +389,11 @@ def _merge_base(checkout: Checkout, ref: str) -> str:
     if checkout.is_shallow:
         message = f"This clone is shallow, and lacks the commit where this branch left {ref}."
         fix = "Run `git fetch --unshallow`. In GitHub Actions, give checkout `fetch-depth: 0`."
-        raise SpecmillError(Finding("history-shallow", message, fix=fix))
+        raise SpecmillError(Finding(RuleName.HISTORY_SHALLOW, message, fix=fix))
     fix = f"To compare them all the same, run `specmill diff {ref}:path`."
-    raise SpecmillError(Finding("git-ref-unknown", f"This branch shares no commit with {ref}.", fix=fix))
+    raise SpecmillError(
+        Finding(RuleName.GIT_REF_UNKNOWN, f"This branch shares no commit with {ref}.", fix=fix)
+    )
 
 
 def _read_with_mistakes_of(old: Schema | None, new: Version) -> Schema:

@@ -19,7 +19,7 @@ import msgspec
 from nh3 import ALLOWED_URL_SCHEMES
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
 
 RAW_TEXT = ("script", "style", "textarea", "iframe", "noscript", "noembed", "noframes", "xmp")
@@ -294,7 +294,7 @@ def added_findings(translation: Iterable[Active], source: Iterable[Active], path
     added = dict.fromkeys((active.line, active.what) for active in translation if active.key not in allowed)
     fix = "Remove it, or copy it from the source unchanged."
     return [
-        Finding("active-content", f"This has {what} that the source lacks.", path, line, fix=fix)
+        Finding(RuleName.ACTIVE_CONTENT, f"This has {what} that the source lacks.", path, line, fix=fix)
         for line, what in added
     ]
 
@@ -318,7 +318,7 @@ def file_finding(path: Path, source: Path | None) -> Finding | None:
     if suffix in _PROGRAMS:
         message = f"A translation's {suffix} file can run on the site, and the source has no such file."
         fix = "Delete it, or move it to the base language's files."
-        return Finding("active-content", message, path, fix=fix)
+        return Finding(RuleName.ACTIVE_CONTENT, message, path, fix=fix)
     return next(iter(added_findings(_active_in_xml(data), _active_in_xml(original), path)), None)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 
-from specmill.core.findings import Finding, Level, SpecmillError
+from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.docs.document import CodeBlock
 from specmill.docs.names import schema_for, specification_version
 from specmill.docs.page import Page
@@ -58,7 +58,7 @@ class _Checker:
             unknown = demanded or word
             level: Level = "error" if demanded else "warning"
             message, fix = f"Schema {self._version} has no type {unknown}.", suggest_type(schema, unknown)
-            yield Finding("example-type-unknown", message, page.path, code.line, fix=fix, level=level)
+            yield Finding(RuleName.EXAMPLE_TYPE_UNKNOWN, message, page.path, code.line, fix=fix, level=level)
 
     def _validate(self, page: Page, code: CodeBlock, name: str, meant_invalid: bool) -> Iterator[Finding]:
         what = f"{name} of schema {self._version}"
@@ -66,7 +66,7 @@ class _Checker:
         def placed(finding: Finding) -> Finding:
             message = f"This example is not a valid {what}. {finding.message}"
             line = code.line + (finding.line or 0)
-            return replace(finding, rule="example-invalid", message=message, line=line)
+            return replace(finding, rule=RuleName.EXAMPLE_INVALID, message=message, line=line)
 
         try:
             file = parse_json(code.text.encode(), page.path)
@@ -76,7 +76,9 @@ class _Checker:
         is_valid = self._validator.accepts(name, file.value)
         if is_valid and meant_invalid:
             message = f"This example is labelled invalid, but it is a valid {what}."
-            yield Finding("example-accepted", message, page.path, code.line, fix="Correct the example.")
+            yield Finding(
+                RuleName.EXAMPLE_ACCEPTED, message, page.path, code.line, fix="Correct the example."
+            )
         elif not is_valid and not meant_invalid:
             yield from map(placed, violation_findings(self._schema, name, file))
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 
 MAX_PAGE_BYTES = 5_000_000
 _MAX_BRACKETS = 2_000
@@ -30,12 +30,14 @@ def split_page(data: bytes, path: Path) -> tuple[FrontMatter, str, int]:
     """Returns the front matter, the body with LF line ends, and the line on which the body starts."""
     if len(data) > MAX_PAGE_BYTES:
         message = f"The page is over the limit of {MAX_PAGE_BYTES // 10**6} MB."
-        raise SpecmillError(Finding("page-too-large", message, path, 1, fix="Split it."))
+        raise SpecmillError(Finding(RuleName.PAGE_TOO_LARGE, message, path, 1, fix="Split it."))
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        finding = Finding("page-encoding", "The page is not UTF-8.", path, line, fix="Save it as UTF-8.")
+        finding = Finding(
+            RuleName.PAGE_ENCODING, "The page is not UTF-8.", path, line, fix="Save it as UTF-8."
+        )
         raise SpecmillError(finding) from error
     if block := _BLOCK.match(text):
         try:
@@ -50,7 +52,9 @@ def split_page(data: bytes, path: Path) -> tuple[FrontMatter, str, int]:
 
 
 def _broken(path: Path, line: int, cause: str, fix: str) -> SpecmillError:
-    return SpecmillError(Finding("front-matter-invalid", f"The front matter {cause}.", path, line, fix=fix))
+    return SpecmillError(
+        Finding(RuleName.FRONT_MATTER_INVALID, f"The front matter {cause}.", path, line, fix=fix)
+    )
 
 
 def _load(text: str, path: Path) -> FrontMatter:

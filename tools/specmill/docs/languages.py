@@ -10,7 +10,7 @@ from posixpath import splitext
 from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global, parse_locale
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.names import INDEX_STEMS, is_page, stem
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, split_suffix
 from specmill.repo.mkdocs_yml import texts_in
@@ -106,7 +106,7 @@ class Languages:
         cause = "is the base language" if language else "is not one of the languages"
         known = ", ".join(other.tag for other in self.others)
         fix = f"Choose from {known}." if known else f"Start one with {HOW_TO_START}."
-        raise SpecmillError(Finding("language-unknown", f"{spelling} {cause}.", fix=fix))
+        raise SpecmillError(Finding(RuleName.LANGUAGE_UNKNOWN, f"{spelling} {cause}.", fix=fix))
 
     def locate(self, place: str) -> tuple[Language | None, str] | None:
         """Returns the language that a place mentions, if any, and the file's name. None outside the docs."""
@@ -155,7 +155,9 @@ def find_languages(layout: DocsLayout, places: Collection[str], base: str | None
     default = layout.mkdocs.default_locale
     if base and default and canonical_tag(base) != canonical_tag(default):
         message = f'The default language, {default}, contradicts `base = "{base}"` in {SETTINGS_FILE}.'
-        raise SpecmillError(Finding("mkdocs-config", message, layout.mkdocs.path, fix="Remove `base`."))
+        raise SpecmillError(
+            Finding(RuleName.MKDOCS_CONFIG, message, layout.mkdocs.path, fix="Remove `base`.")
+        )
     locales = (entry["locale"] for entry in reversed(layout.mkdocs.languages))
     listed = {tag: locale for locale in locales if (tag := canonical_tag(locale))}
     find = _in_folders if isinstance(layout, Folders) else _in_suffixes
@@ -215,7 +217,7 @@ def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Lang
         if tag and tag != base.tag and not is_doubtful(tag) and mirrors(inner_names, originals):
             message = f"This folder looks like a translation, but its pages are read as {base.tag}."
             fix = f'Set `folder = "{layout.top}/{{lang}}"` under [docs] in {SETTINGS_FILE}.'
-            yield Finding("language-misread", message, layout.directory / folder, fix=fix)
+            yield Finding(RuleName.LANGUAGE_MISREAD, message, layout.directory / folder, fix=fix)
 
 
 def _in_folders(
@@ -231,7 +233,7 @@ def _in_folders(
         if tag in by_tag:
             message = f"{layout.folder(by_tag[tag].spelling)}/ is also {tag}, so this folder is not read."
             fix = "Merge the two folders."
-            findings.append(Finding("language-twice", message, layout.directory / folder, fix=fix))
+            findings.append(Finding(RuleName.LANGUAGE_TWICE, message, layout.directory / folder, fix=fix))
         elif tag:
             by_tag[tag] = Language(tag, folder)
     outside = [name for name in unmarked if not canonical_tag(name.partition("/")[0])]
@@ -256,7 +258,7 @@ def _in_folders(
             message = "This folder looks like a translation, but its name is not a language tag."
             fix = "Name it like ja, pt-BR or zh-CN."
             path = layout.directory / folder
-            findings.append(Finding("language-unknown", message, path, fix=fix, level="warning"))
+            findings.append(Finding(RuleName.LANGUAGE_UNKNOWN, message, path, fix=fix, level="warning"))
     findings += _suffixes_taken_for_the_base(layout, base, base_names, {*by_tag, *listed})
     return Languages(layout, base, others, tuple(findings))
 
@@ -277,7 +279,7 @@ def _suffixes_taken_for_the_base(
                 f"Move it to {layout.place(tag, split_suffix(name)[1])}. If all languages are suffixes, "
                 f'set `folder = "{layout.folder(base.spelling)}"` under [docs] in {SETTINGS_FILE}.'
             )
-            yield Finding("language-misread", message, layout.path(base.spelling, name), fix=fix)
+            yield Finding(RuleName.LANGUAGE_MISREAD, message, layout.path(base.spelling, name), fix=fix)
 
 
 def _choose_base(
@@ -299,7 +301,7 @@ def _choose_base(
 
 def _no_base(layout: DocsLayout, message: str, tags: Iterable[str]) -> SpecmillError:
     fix = f"Set `base` under [translations] in {SETTINGS_FILE} to one of: {', '.join(tags) or 'en'}."
-    return SpecmillError(Finding("base-language-unknown", message, layout.directory, fix=fix))
+    return SpecmillError(Finding(RuleName.BASE_LANGUAGE_UNKNOWN, message, layout.directory, fix=fix))
 
 
 def _by_first_step(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 from pyromark import events_with_range
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.active_content import RAW_TEXT, VOID_TAGS, Tag, active_in, active_in_diagram, find_tags
 from specmill.docs.dialects import (
     ADMONITION,
@@ -456,4 +456,4 @@ def _heading_attributes(text: str) -> re.Match[str] | None:
 def _too_deep(what: str, limit: int, line: int) -> SpecmillError:
     """Makes the error for a page that is nested too deeply. `what` is a plural that starts the sentence."""
     message = f"{what} are nested more than {limit} deep."
-    return SpecmillError(Finding("page-too-deep", message, None, line, fix="Flatten them."))
+    return SpecmillError(Finding(RuleName.PAGE_TOO_DEEP, message, None, line, fix="Flatten them."))

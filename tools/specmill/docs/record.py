@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.document import SHAPE_PATTERN
 from specmill.docs.frontmatter import set_entry
 
@@ -115,12 +115,14 @@ def read_record(value: object, path: Path) -> Record:
 
     def damaged(cause: object) -> SpecmillError:
         fix = "Restore it from git, or compare the page with its source and mark it again."
-        return SpecmillError(Finding("record-invalid", f"The `{KEY}` is damaged: {cause}.", path, 1, fix=fix))
+        return SpecmillError(
+            Finding(RuleName.RECORD_INVALID, f"The `{KEY}` is damaged: {cause}.", path, 1, fix=fix)
+        )
 
     version = value.get("format") if isinstance(value, dict) else None
     if isinstance(version, int) and version > FORMAT:
         message = f"The `{KEY}` has format {version}, and this specmill reads up to {FORMAT}."
-        raise SpecmillError(Finding("record-too-new", message, path, 1, fix="Upgrade specmill."))
+        raise SpecmillError(Finding(RuleName.RECORD_TOO_NEW, message, path, 1, fix="Upgrade specmill."))
     if version != FORMAT:
         raise damaged("it has no format number")
     try:

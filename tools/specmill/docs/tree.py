@@ -18,7 +18,7 @@ from pathlib import Path
 
 from specmill.core.cache import CachedTable
 from specmill.core.files import as_text, digest, relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.active_content import template_syntax
 from specmill.docs.frontmatter import MAX_PAGE_BYTES
 from specmill.docs.languages import Language, Languages, canonical_tag, find_languages, is_doubtful
@@ -238,7 +238,7 @@ class Tree:
         if not real.is_relative_to(layout.directory.resolve()):
             fix = f"Name a page or folder such as {layout.place('ja', 'index.md')}."
             message = f"This is not under {layout.top}/."
-            raise SpecmillError(Finding("path-outside-docs", message, path, fix=fix))
+            raise SpecmillError(Finding(RuleName.PATH_OUTSIDE_DOCS, message, path, fix=fix))
         steps = real.relative_to(layout.directory.resolve()).parts
         place = unicodedata.normalize("NFC", as_text("/".join((layout.top, *steps))))
         in_folders = isinstance(layout, Folders)
@@ -252,7 +252,7 @@ class Tree:
             return languages.base, layout.unmarked_name(place) or ""
         message = f"{spelling} is not a language tag." if spelling else "No language's pages lie here."
         fix = f"Name a folder such as {layout.folder('ja')} or {layout.folder('pt-BR')}."
-        raise SpecmillError(Finding("language-unknown", message, path, fix=fix))
+        raise SpecmillError(Finding(RuleName.LANGUAGE_UNKNOWN, message, path, fix=fix))
 
     def translation(self, tag: str, source: str) -> Page | None:
         """Finds the translation of the named source. In the base language that is the source itself."""
@@ -370,7 +370,7 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
     """Files everything in the tree under its language, apart from the pages, which it returns."""
     languages = tree.languages
     by_language: dict[Language, dict[str, Path]] = {language: {} for language in languages}
-    unread = {finding.path for finding in languages.findings if finding.rule == "language-twice"}
+    unread = {finding.path for finding in languages.findings if finding.rule == RuleName.LANGUAGE_TWICE}
     for listed, path in listing.files.items():
         located = languages.locate(f"{tree.layout.top}/{listed}")
         if not located or (unread and not unread.isdisjoint(path.parents)):
@@ -382,7 +382,7 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
         files = by_language[language or languages.base]
         if name in files and is_page(name):
             message = f"{tree.repo.relative(files[name])} is the same page, so this file is not read."
-            tree.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
+            tree.findings.append(Finding(RuleName.PAGE_TWICE, message, path, fix="Keep one of the two."))
         files.setdefault(name, path)
     pages = {}
     for language, files in by_language.items():
@@ -403,7 +403,9 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _P
         try:
             data = _content(path) if (new := planned.get(path)) is None else new
         except OSError as error:
-            tree.findings.append(Finding("file-unreadable", f"Cannot read it: {error.strerror}.", path))
+            tree.findings.append(
+                Finding(RuleName.FILE_UNREADABLE, f"Cannot read it: {error.strerror}.", path)
+            )
         else:
             contents.append((language, name, path, data, digest(data)))
     cache = CachedTable(tree.repo.cache("pages"), "outlines", Outline)

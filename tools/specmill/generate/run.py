@@ -7,7 +7,6 @@ are imported only when a version has to be rendered.
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.workers import run_jobs, worker_count
 from specmill.generate.files import COPY_MARKER, Destinations, is_foreign
 from specmill.repo.root import Repo, VersionCache
@@ -26,15 +25,6 @@ from specmill.repo.version import Version
 if TYPE_CHECKING:
     from specmill.generate.reference import Reference
     from specmill.schema.model import Schema
-
-
-class _Rule(StrEnum):
-    OUTPUT_FOREIGN = "output-foreign"
-    OUTPUT_MISSING = "output-missing"
-    OUTPUT_STALE = "output-stale"
-    OUTPUT_NOWHERE = "output-nowhere"
-    EXAMPLES_UNMATCHED = "examples-unmatched"
-    SCHEMA_MISNAMED = "schema-misnamed"
 
 
 @dataclass
@@ -177,7 +167,7 @@ def _write(files: dict[Path, bytes], force: bool, result: Generation) -> None:
 def _why_it_differs(path: Path) -> Finding:
     if is_foreign(path):
         return Finding(
-            _Rule.OUTPUT_FOREIGN,
+            RuleName.OUTPUT_FOREIGN,
             "Specmill did not generate this file, so it was left alone.",
             path,
             fix="Move it away, turn its output off with `outputs` under [generate], "
@@ -185,14 +175,14 @@ def _why_it_differs(path: Path) -> Finding:
         )
     fix = "Run `specmill generate`."
     if not path.exists():
-        return Finding(_Rule.OUTPUT_MISSING, "This generated file is missing.", path, fix=fix)
+        return Finding(RuleName.OUTPUT_MISSING, "This generated file is missing.", path, fix=fix)
     message = "This file is stale or was edited by hand: it is not what the schema generates."
-    return Finding(_Rule.OUTPUT_STALE, message, path, fix=fix)
+    return Finding(RuleName.OUTPUT_STALE, message, path, fix=fix)
 
 
 def _has_no_folder(tagged: Version) -> Finding:
     return Finding(
-        _Rule.OUTPUT_NOWHERE,
+        RuleName.OUTPUT_NOWHERE,
         f"{tagged.name} is a git tag, so it has no folder for outputs. The site serves them.",
         fix="To have them in the repo, add a [[generate.copies]] entry for it.",
         level="warning",
@@ -215,7 +205,7 @@ def _unmatched_example_sets(repo: Repo) -> Iterator[Finding]:
                 "one that git ignores and one that only a tag has do not count."
             )
         message = f'In [[examples]]: "{unused.pattern.text}" {cause}.'
-        yield Finding(_Rule.EXAMPLES_UNMATCHED, message, repo.root / SETTINGS_FILE, fix=fix)
+        yield Finding(RuleName.EXAMPLES_UNMATCHED, message, repo.root / SETTINGS_FILE, fix=fix)
 
 
 def _misnamed_schemas(repo: Repo) -> Iterator[Finding]:
@@ -225,4 +215,4 @@ def _misnamed_schemas(repo: Repo) -> Iterator[Finding]:
     for path in sorted(repo.layout.homes[0].glob("[!.]*/*.[jJ][sS][oO][nN]")):
         if path.name.lower() == SCHEMA_FILE and not path.with_name(SCHEMA_FILE).exists():
             message = "The name differs from schema.json in letter case, so this folder is not a version."
-            yield Finding(_Rule.SCHEMA_MISNAMED, message, path, fix=f"Rename it to {SCHEMA_FILE}.")
+            yield Finding(RuleName.SCHEMA_MISNAMED, message, path, fix=f"Rename it to {SCHEMA_FILE}.")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from specmill.core import markdown
-from specmill.core.findings import Finding, Refusal
+from specmill.core.findings import Finding, Refusal, RuleName
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
 from specmill.diff.render import IN_MARKDOWN, abridged, placed_sentence
@@ -265,7 +265,7 @@ class _Changelog:
 
     def _refusal(self, message: str, fix: str, block: _Block | None = None) -> Refusal:
         line = block.start + 1 if block else None
-        return Refusal(Finding("changelog-unclear", message, self._path, line, fix=fix))
+        return Refusal(Finding(RuleName.CHANGELOG_UNCLEAR, message, self._path, line, fix=fix))
 
     def _body(self, heading: _Block) -> list[_Block]:
         """Lists the blocks of a section, without the rules, comments and anchors that lead to the next."""

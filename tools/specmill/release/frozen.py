@@ -15,14 +15,13 @@ from itertools import islice
 from os.path import commonprefix
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.document import Block
 from specmill.docs.names import specification_version, specification_versions
 from specmill.docs.page import Page, read_sections
 from specmill.docs.tree import Tree, read_tree
 from specmill.release.record import ReleaseEntry, read_record, record_path
 from specmill.release.releases import is_too_old_to_number, is_unmerged
-from specmill.release.rules import Rule
 from specmill.release.transaction import read_journal
 from specmill.repo.frozen import (
     FROZEN_FOLDER,
@@ -74,7 +73,7 @@ def check_frozen(repo: Repo, tree: Tree | None = None) -> Iterator[Finding]:
                 f"The specification of {entry.label} is not frozen, so an edit to it would go unnoticed."
             )
             fix = "See that its pages are as they were released. Then run `specmill freeze`, and commit."
-            yield Finding(Rule.PAGES_NOT_FROZEN, message, next(iter(pages.values())).path, fix=fix)
+            yield Finding(RuleName.PAGES_NOT_FROZEN, message, next(iter(pages.values())).path, fix=fix)
     recorded = {repo.layout.find(entry.version_name) for entry in entries}
     yield from (_unrecorded(repo, version, entries) for version in releases if version not in recorded)
     if entries and tree:
@@ -319,13 +318,13 @@ def _list_differences(repo: Repo, entry: ReleaseEntry, details: list[str]) -> st
 
 def _changed(entry: ReleaseEntry, message: str, path: Path, line: int | None, undo: str) -> Finding:
     fix = f"{undo} To keep this as a correction, run {_errata_command(entry)}."
-    return Finding("frozen-changed", message, path, line, fix=fix)
+    return Finding(RuleName.FROZEN_CHANGED, message, path, line, fix=fix)
 
 
 def _gone(entry: ReleaseEntry, path: Path) -> Finding:
     message = f"This file was released in {entry.label}, and is gone."
     fix = f"Restore it with git. A release is never withdrawn; to correct one, use {_errata_command(entry)}."
-    return Finding(Rule.FROZEN_MISSING, message, path, fix=fix)
+    return Finding(RuleName.FROZEN_MISSING, message, path, fix=fix)
 
 
 def _errata_command(entry: ReleaseEntry) -> str:
@@ -343,7 +342,7 @@ def _missing_tag(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding]:
             fix = (
                 f"Run `git fetch --tags`. If it is not tagged yet, restore its copy in {copies_folder(repo)}."
             )
-        yield Finding(Rule.FROZEN_MISSING, message, record_path(repo), fix=fix)
+        yield Finding(RuleName.FROZEN_MISSING, message, record_path(repo), fix=fix)
 
 
 def _changed_before_tagging(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding]:
@@ -358,7 +357,7 @@ def _changed_before_tagging(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding
         commit = checkout.resolve("HEAD")
     for path in schema_changed_at(repo, entry, CommittedFiles(checkout, commit, commit)) if commit else ():
         message = f"This file changed after {entry.label} was made, so its merge cannot get the tag {tag}."
-        yield Finding(Rule.MERGE_CHANGED_RELEASE, message, path, fix=untaggable_fix(tag), level="warning")
+        yield Finding(RuleName.MERGE_CHANGED_RELEASE, message, path, fix=untaggable_fix(tag), level="warning")
 
 
 def _unrecorded(repo: Repo, version: Version, entries: tuple[ReleaseEntry, ...]) -> Finding:
@@ -368,7 +367,7 @@ def _unrecorded(repo: Repo, version: Version, entries: tuple[ReleaseEntry, ...])
     elif not repo.layout.draft:
         fix = "When it is ready, run `specmill release`."
     message = f"{version.name} is not frozen, because {repo.relative(record_path(repo))} does not list it."
-    return Finding(Rule.VERSION_NOT_FROZEN, message, version.path, fix=fix, level="warning")
+    return Finding(RuleName.VERSION_NOT_FROZEN, message, version.path, fix=fix, level="warning")
 
 
 def _specifications_without_schema(tree: Tree) -> Iterator[Finding]:
@@ -380,4 +379,4 @@ def _specifications_without_schema(tree: Tree) -> Iterator[Finding]:
             )
             first = next(page for page in tree.sources.values() if is_in_version(tree, page.name, name))
             fix = "If it belongs to a release, give it that name and run `specmill freeze`."
-            yield Finding(Rule.VERSION_NOT_FROZEN, message, first.path, fix=fix, level="warning")
+            yield Finding(RuleName.VERSION_NOT_FROZEN, message, first.path, fix=fix, level="warning")

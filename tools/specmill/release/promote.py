@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import structs
 
 from specmill.core.files import relative_name
-from specmill.core.findings import Finding, Refusal
+from specmill.core.findings import Finding, Refusal, RuleName
 from specmill.core.git import Checkout
 from specmill.diff.report import Report
 from specmill.docs.tree import Tree, read_tree
@@ -56,7 +56,6 @@ from specmill.release.releases import (
     tag_message,
     title_of,
 )
-from specmill.release.rules import Rule
 from specmill.release.schema_copy import copy_draft
 from specmill.release.specification import copy_specification, omission_notices, translation_findings
 from specmill.release.transaction import (
@@ -110,7 +109,7 @@ def _resume(repo: Repo, checkout: Checkout, request: Request, say: Say) -> Relea
     """Finishes or takes back an interrupted release. Returns a result only if it is the requested one."""
     if request.dry_run:
         message = "A release is running, or was interrupted."
-        raise Refusal(Finding(Rule.RELEASE_INTERRUPTED, message, fix="Run it again without --dry-run."))
+        raise Refusal(Finding(RuleName.RELEASE_INTERRUPTED, message, fix="Run it again without --dry-run."))
     journal = read_journal(checkout)
     commit = recover(checkout, journal, say) if journal else None
     restore_after_kill(checkout, None if commit else journal, say)
@@ -143,7 +142,7 @@ def _release(
     base = checkout.resolve("HEAD")
     if not (base and repo.checkout):
         message = "Git ignores this folder." if base else "The repository has no commit yet."
-        raise Refusal(Finding(Rule.UNCOMMITTED_CHANGES, message, fix="Commit the files first."))
+        raise Refusal(Finding(RuleName.UNCOMMITTED_CHANGES, message, fix="Commit the files first."))
     tree, releases = read_tree(repo), list_releases(repo)
     changed_releases = check_earlier_releases(tree)
     proposal = propose(tree, releases, request, compare=not changed_releases)
@@ -179,7 +178,7 @@ def _release(
     if request.dry_run:
         if command:
             message = f"The release would first run this command, and commit what it changes: {command}"
-            findings.append(Finding("run-skipped", message, level="notice"))
+            findings.append(Finding(RuleName.RUN_SKIPPED, message, level="notice"))
         return result
     checkout.require_identity()
     if request.candidate:
@@ -212,7 +211,7 @@ def _release_with_command(
         final = after_command(tree, proposal)
         planned, _ = _plan(tree, checkout, base, list_releases(tree.repo), final, changed)
         # The translations' progress is reported afresh.
-        findings = [finding for finding in findings if finding.rule != Rule.SPECIFICATION_TRANSLATION]
+        findings = [finding for finding in findings if finding.rule != RuleName.SPECIFICATION_TRANSLATION]
         findings += [
             *_check_after_command(tree, final, planned),
             *check_number_after_command(proposal, final),
@@ -236,13 +235,13 @@ def _check_after_command(tree: Tree, proposal: Proposal, planned: ReleaseCommit)
     for finding in translation_findings(tree, proposal.name):
         if finding.level == "error":
             yield replace(finding, fix=fix)
-        elif finding.rule == Rule.SPECIFICATION_TRANSLATION:
+        elif finding.rule == RuleName.SPECIFICATION_TRANSLATION:
             yield finding
     for path in repo.files.uncommitted(input_paths(tree, proposal)):
         if path not in planned.changed_by_command:
             message = "`run` under [release] has made this file, and git does not track it."
             fix = "Remove it. Then let the command remove it too, or add it with `git add`."
-            yield Finding(Rule.UNCOMMITTED_CHANGES, message, path, fix=fix)
+            yield Finding(RuleName.UNCOMMITTED_CHANGES, message, path, fix=fix)
 
 
 def _remarks(repo: Repo, proposal: Proposal, planned: ReleaseCommit) -> Iterator[Finding]:
@@ -251,16 +250,16 @@ def _remarks(repo: Repo, proposal: Proposal, planned: ReleaseCommit) -> Iterator
     if proposal.previous and since is not proposal.previous:
         outcome = f"the changes are counted from {since.label}" if since else "nothing was compared"
         message = f"{proposal.previous.label} cannot be read, so {outcome}."
-        yield Finding("release-unreadable", message, level="warning")
+        yield Finding(RuleName.RELEASE_UNREADABLE, message, level="warning")
     for file in () if repo.layout.releases_are_tags else schema.files:
         # A file that no other version's name would move is shared between the versions.
         if repo.layout.renamed(file.path, schema.version, f"{proposal.name}0") == file.path:
             message = "The release refers to this file, so it is frozen too."
             fix = "To change it later, give the next version its own copy."
-            yield Finding("shared-file-frozen", message, file.path, fix=fix, level="notice")
+            yield Finding(RuleName.SHARED_FILE_FROZEN, message, file.path, fix=fix, level="notice")
     if repo.root / SETTINGS_FILE in planned.files:
         message = "A waiver holds for one release, so this one removes each [[diff.accept]] without `keep`."
-        yield Finding("waivers-spent", message, repo.root / SETTINGS_FILE, level="notice")
+        yield Finding(RuleName.WAIVERS_SPENT, message, repo.root / SETTINGS_FILE, level="notice")
 
 
 def _errors(findings: Iterable[Finding]) -> list[Finding]:
@@ -290,7 +289,7 @@ def _plan(
     ):
         message = "Git ignores this file, so a release could not hold it."
         raise Refusal(
-            Finding(Rule.UNCOMMITTED_CHANGES, message, min(ignored_sources), fix="Commit it first.")
+            Finding(RuleName.UNCOMMITTED_CHANGES, message, min(ignored_sources), fix="Commit it first.")
         )
     outputs = _outputs(repo, proposal.schema, schema, renew=bool(changed_by_command))
     changelog = updated_changelog(repo, checkout, proposal)
@@ -341,7 +340,7 @@ def _refuse_submodules(repo: Repo, checkout: Checkout, paths: Iterable[Path], fi
     if submodules := sorted(set(filter(None, map(checkout.submodule_of, paths)))):
         names = ", ".join(relative_name(folder, repo.root) for folder in submodules)
         message = f"A release is one commit, so it cannot hold its files that lie in a submodule: {names}."
-        raise Refusal(Finding("release-in-submodule", message, fix=fix))
+        raise Refusal(Finding(RuleName.RELEASE_IN_SUBMODULE, message, fix=fix))
 
 
 def _outputs(repo: Repo, original: Schema, schema: Schema, *, renew: bool) -> dict[Path, bytes]:
@@ -389,7 +388,7 @@ def _settings_without_waivers(repo: Repo) -> dict[Path, bytes]:
     if _lasting_settings(new) != _lasting_settings(old):
         message = "A release removes the waivers, and these stand in one value with other settings."
         fix = "Write each as a [[diff.accept]] table."
-        raise Refusal(Finding("settings-invalid", message, path, fix=fix))
+        raise Refusal(Finding(RuleName.SETTINGS_INVALID, message, path, fix=fix))
     return {path: new.encode("utf-8" if old == text else "utf-8-sig")}
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
 from specmill.diff.report import Report
@@ -30,7 +30,6 @@ from specmill.release.releases import (
     release_settings,
     release_tag,
 )
-from specmill.release.rules import Rule
 from specmill.release.schema_copy import Renaming, root_id
 from specmill.release.specification import revised_pages
 from specmill.release.transaction import MOST_NAMED, changed_files
@@ -175,7 +174,7 @@ def _releases_to_follow(repo: Repo, releases: Sequence[Release], request: Reques
     if followed and latest and followed is not latest:
         message = f"This branch follows {followed.name}, and lacks the higher release {latest.name}."
         fix = "Give a backport's number with --version (VERSION= for make), or merge that release."
-        raise Refusal(Finding("branch-behind", message, fix=fix))
+        raise Refusal(Finding(RuleName.BRANCH_BEHIND, message, fix=fix))
     return final
 
 
@@ -198,10 +197,12 @@ def _newest_unrecorded(repo: Repo, newest_first: Sequence[Release], request: Req
         and number_parts(newest.version.number) != number_parts(request.number)
     ):
         message = f"The version to release is {newest.name}, and its name is its number."
-        raise Refusal(Finding("version-invalid", message, fix="Leave --version out, or rename the version."))
+        raise Refusal(
+            Finding(RuleName.VERSION_INVALID, message, fix="Leave --version out, or rename the version.")
+        )
     else:
         return newest
-    raise Refusal(Finding("draft-missing", message, fix=fix))
+    raise Refusal(Finding(RuleName.DRAFT_MISSING, message, fix=fix))
 
 
 def _compare_with_readable(
@@ -252,7 +253,7 @@ def _next_candidate(repo: Repo, number: str) -> str:
 def check_earlier_releases(tree: Tree) -> list[Finding]:
     """Reports changes to earlier releases. Unfrozen pages are no error here: the release freezes them."""
     errors = (finding for finding in check_frozen(tree.repo, tree) if finding.level == "error")
-    return [error for error in errors if error.rule != Rule.PAGES_NOT_FROZEN]
+    return [error for error in errors if error.rule != RuleName.PAGES_NOT_FROZEN]
 
 
 def check_name(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
@@ -261,14 +262,14 @@ def check_name(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
     dated_previous = previous if proposal.is_named_by_date else None
     if not _is_date(proposal.date):
         message = f'"{proposal.date}" is not a date.'
-        yield Finding("date-invalid", message, fix="Write a day of the calendar as YYYY-MM-DD.")
+        yield Finding(RuleName.DATE_INVALID, message, fix="Write a day of the calendar as YYYY-MM-DD.")
     elif dated_previous and name == dated_previous.name:
         yield _taken(proposal, f"{name} is taken: it is release {dated_previous.number}.")
     elif dated_previous and (parse_version_name(name) or ()) < (
         parse_version_name(dated_previous.name) or ()
     ):
         message = f"{name} is earlier than the last release, {dated_previous.label}."
-        yield Finding("date-earlier", message, fix=_OTHER_DATE)
+        yield Finding(RuleName.DATE_EARLIER, message, fix=_OTHER_DATE)
     elif proposal.copies_draft(repo) and _is_number_higher(proposal):
         copy = repo.layout.planned(name, draft, draft.source)
         new_files = [path for path in copy.files.values() if path not in draft.files.values()]
@@ -295,7 +296,7 @@ def check_something_changed(checkout: Checkout, proposal: Proposal) -> Iterator[
         fix = "Edit the draft first."
         if has_commits:
             fix += " To release the repo's other changes, give a number with --version (VERSION= for make)."
-        yield Finding("draft-unchanged", message, proposal.schema.path, fix=fix)
+        yield Finding(RuleName.DRAFT_UNCHANGED, message, proposal.schema.path, fix=fix)
 
 
 def check_number(proposal: Proposal) -> Iterator[Finding]:
@@ -311,18 +312,18 @@ def check_number(proposal: Proposal) -> Iterator[Finding]:
     subject = "The draft" if version.is_draft else version.name
     if not _is_number_higher(proposal):
         message = f"{proposal.number} is not higher than the last release, {previous.label}."
-        yield Finding("version-not-higher", message, fix=_OTHER_NUMBER)
+        yield Finding(RuleName.VERSION_NOT_HIGHER, message, fix=_OTHER_NUMBER)
     elif proposal.request.allow_breaking:
         return
     elif number_parts(proposal.number) < number_parts(least):
         message = f"{subject} makes a {bump} change to {previous.label}, which calls for {least}."
         remedy = "Use that number" if version.is_draft or not version.number else "Rename the version"
         fix = f"{remedy}, or release {proposal.number} with {_ALLOW_BREAKING}."
-        yield Finding("version-too-low", message, proposal.schema.path, fix=fix)
+        yield Finding(RuleName.VERSION_TOO_LOW, message, proposal.schema.path, fix=fix)
     elif bump == "major" and not (proposal.request.number or version.number):
         message = f"{subject} breaks the users of {previous.label}, so it would be {proposal.number}."
         fix = f"Make it compatible, or release it with {_ALLOW_BREAKING}."
-        yield Finding("breaking-change", message, proposal.schema.path, fix=fix)
+        yield Finding(RuleName.BREAKING_CHANGE, message, proposal.schema.path, fix=fix)
 
 
 def check_number_after_command(before: Proposal, after: Proposal) -> Iterator[Finding]:
@@ -344,12 +345,14 @@ def check_working_tree(repo: Repo, checkout: Checkout, inputs: list[Path]) -> It
         operation for name, operation in _GIT_OPERATIONS.items() if (checkout.git_dir / name).exists()
     ]
     if operations:
-        yield Finding(Rule.GIT_BUSY, f"A {operations[0]} is in progress.", fix="Finish it or abort it first.")
+        yield Finding(
+            RuleName.GIT_BUSY, f"A {operations[0]} is in progress.", fix="Finish it or abort it first."
+        )
     # With `run`, the release commits every changed file, so none may hold other work.
     if release_settings(repo).run.strip() and (changed := changed_files(checkout)):
         names = first_few(list(map(checkout.name, changed)), MOST_NAMED)
         message = f"With `run` under [release], every tracked file must be committed. These are not: {names}."
-        yield Finding(Rule.UNCOMMITTED_CHANGES, message, fix="Commit them or stash them first.")
+        yield Finding(RuleName.UNCOMMITTED_CHANGES, message, fix="Commit them or stash them first.")
     else:
         yield from repo.files.uncommitted_findings(inputs)
 
@@ -361,7 +364,7 @@ def check_outputs(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
     """
     yield from check_examples(proposal.schema)
     for finding in generate(repo, check=True).findings:
-        is_mendable = finding.rule.startswith(("output-", "schema-misnamed"))
+        is_mendable = finding.rule.startswith(("output-", RuleName.SCHEMA_MISNAMED))
         yield finding if is_mendable else replace(finding, level="warning")
 
 
@@ -371,7 +374,7 @@ def check_tag(repo: Repo, checkout: Checkout, proposal: Proposal) -> Iterator[Fi
     if tag.startswith("-") or checkout.ask("check-ref-format", f"refs/tags/{tag}") is None:
         setting = "`tags` in [schema]" if repo.layout.releases_are_tags else "`tag` in [release]"
         message = f'Git does not take "{tag}" as the name of a tag.'
-        yield Finding("tag-invalid", message, repo.root / SETTINGS_FILE, fix=f"Correct {setting}.")
+        yield Finding(RuleName.TAG_INVALID, message, repo.root / SETTINGS_FILE, fix=f"Correct {setting}.")
     elif checkout.resolve(f"refs/tags/{tag}"):
         taken = _taken(proposal, f"The tag {tag} exists.")
         fix = "To record the version without a tag, run `specmill freeze`."
@@ -386,11 +389,11 @@ def check_id(repo: Repo, proposal: Proposal) -> Iterator[Finding]:
     if proposal.copies_draft(repo) and uri and proposal.name.lstrip("vV") not in renamed:
         message = "The $id has no segment that names a version, so every version has the same $id."
         fix = "Give it one, as in https://example.org/schema/draft/schema.json."
-        yield Finding("id-undated", message, file.shown, file.line(pointer), fix=fix, level="warning")
+        yield Finding(RuleName.ID_UNDATED, message, file.shown, file.line(pointer), fix=fix, level="warning")
     elif not proposal.copies_draft(repo) and renamed != uri:
         message = f"The $id names another version than {proposal.name}, and is released as it is."
         fix = f"If that is not meant, write {renamed} first."
-        yield Finding("id-outdated", message, file.shown, file.line(pointer), fix=fix, level="warning")
+        yield Finding(RuleName.ID_OUTDATED, message, file.shown, file.line(pointer), fix=fix, level="warning")
 
 
 def input_paths(tree: Tree, proposal: Proposal) -> list[Path]:
@@ -413,8 +416,8 @@ def _is_number_higher(proposal: Proposal) -> bool:
 
 def _taken(proposal: Proposal, message: str, path: Path | None = None) -> Finding:
     if proposal.is_named_by_date:
-        return Finding("date-taken", message, path, fix=_OTHER_DATE)
-    return Finding(Rule.VERSION_TAKEN, message, path, fix=_OTHER_NUMBER)
+        return Finding(RuleName.DATE_TAKEN, message, path, fix=_OTHER_DATE)
+    return Finding(RuleName.VERSION_TAKEN, message, path, fix=_OTHER_NUMBER)
 
 
 def _is_date(text: str) -> bool:

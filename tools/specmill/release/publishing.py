@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
 from specmill.docs.tree import Tree, read_tree
@@ -32,7 +32,6 @@ from specmill.release.releases import (
     tag_message,
     title_of,
 )
-from specmill.release.rules import Rule
 from specmill.release.transaction import MOST_NAMED, release_lock, require_not_interrupted
 from specmill.repo.frozen import commit_that_brought
 from specmill.repo.root import Repo
@@ -64,7 +63,7 @@ def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]
             if not is_recorded_at(repo, checkout, f"refs/tags/{tag}", tag):
                 message = f"The tag {tag} exists, and its commit does not hold {entries[tag].label}."
                 fix = "If it is wrong, delete it and run this again."
-                findings.append(Finding(Rule.VERSION_TAKEN, message, fix=fix, level="warning"))
+                findings.append(Finding(RuleName.VERSION_TAKEN, message, fix=fix, level="warning"))
         untagged = [tag for tag in entries if tag not in existing]
         if not untagged:
             return {}, findings
@@ -80,7 +79,7 @@ def tag_merged(repo: Repo, dry_run: bool) -> tuple[dict[str, str], list[Finding]
                 fix = (
                     f"If it is still to be merged, run `git tag --delete {tag}`, and tag it after the merge."
                 )
-                findings.append(Finding(Rule.RELEASE_UNMERGED, message, fix=fix, level="warning"))
+                findings.append(Finding(RuleName.RELEASE_UNMERGED, message, fix=fix, level="warning"))
         if not dry_run:
             checkout.require_identity()
             for tag, commit in commits.items():
@@ -97,7 +96,7 @@ def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
     if not commit or (checkout.is_shallow and not checkout.resolve(f"{commit}^")):
         message = f"This clone lacks the commit that brought {entry.label}."
         fix = "Run `git fetch --unshallow --tags`. In GitHub Actions, give checkout `fetch-depth: 0`."
-        raise SpecmillError(Finding("history-shallow", message, fix=fix))
+        raise SpecmillError(Finding(RuleName.HISTORY_SHALLOW, message, fix=fix))
     source = CommittedFiles(checkout, commit, commit[:10])
     # The record of that commit counts, since an erratum may have changed it since.
     old_entries = parse_record(read_from(source, record_path(repo)))
@@ -107,7 +106,7 @@ def _commit_to_tag(tree: Tree, checkout: Checkout, entry: ReleaseEntry) -> str:
         message = (
             f"Commit {commit[:10]} brought {entry.label}, and these differ from the record there: {names}."
         )
-        raise Refusal(Finding(Rule.MERGE_CHANGED_RELEASE, message, fix=untaggable_fix(tag)))
+        raise Refusal(Finding(RuleName.MERGE_CHANGED_RELEASE, message, fix=untaggable_fix(tag)))
     return commit
 
 
@@ -123,7 +122,7 @@ def unpublished_tags(repo: Repo) -> list[str]:
         fix = (
             "Merge it, and pull. On a maintenance branch, use `release --tag`, push, and `release --github`."
         )
-        raise Refusal(Finding(Rule.RELEASE_UNMERGED, message, fix=fix))
+        raise Refusal(Finding(RuleName.RELEASE_UNMERGED, message, fix=fix))
     # Publishing stops at a failure, so only the last pushed tag can still lack its GitHub release.
     # If an earlier tag has none, someone has deleted it.
     pushed = [entry.tag_on_merge for entry in entries if entry.tag_on_merge not in missing]
@@ -172,7 +171,7 @@ def make_github_release(repo: Repo, requested: str | None = None) -> str:
         fix = (
             "Name a release's tag after --github, or check out a candidate's. After a merge, run --tag first."
         )
-        raise Refusal(Finding("tag-missing", message, fix=fix))
+        raise Refusal(Finding(RuleName.TAG_MISSING, message, fix=fix))
     _, name, tag = max(candidates)
     draft = repo.layout.require(DRAFT)
     since = title_of(repo, releases[-1]) if releases else None
@@ -198,7 +197,7 @@ def _create(
     if process.returncode:
         message = f"`gh release create` failed.\n{process.stderr}".strip()
         fix = f"Remove the cause, and run `specmill release --github {tag}`."
-        raise SpecmillError(Finding("gh-failed", message, fix=fix))
+        raise SpecmillError(Finding(RuleName.GH_FAILED, message, fix=fix))
     return process.stdout.strip()
 
 
@@ -231,7 +230,7 @@ def _run_gh(
     program = shutil.which("gh")
     if not program:
         message = "This needs `gh`, which is not on the PATH."
-        raise SpecmillError(Finding("gh-missing", message, fix="Install it."))
+        raise SpecmillError(Finding(RuleName.GH_MISSING, message, fix="Install it."))
     return subprocess.run(
         [program, *arguments],
         cwd=repo.root,

@@ -16,9 +16,9 @@ import msgspec
 from msgspec.structs import replace
 
 from specmill.core import markdown
+from specmill.core.findings import RuleName
 from specmill.diff.render import as_markdown
 from specmill.diff.report import Audience, Change, Level, Report
-from specmill.release.rules import Rule
 from specmill.repo.places import CHANGES_FILE, CHANGES_FOLDER, RECORD_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings import SchemaSettings
@@ -128,12 +128,12 @@ def convert(file: JsonFile, shape: type[_S], newest_format: int, fix: str = _RES
     file_format = file.value.get("format") if isinstance(file.value, dict) else None
     if isinstance(file_format, int) and file_format > newest_format:
         message = f"This file has format {file_format}, and this specmill reads up to format {newest_format}."
-        raise file.error("record-too-new", "/format", message, "Upgrade specmill.")
+        raise file.error(RuleName.RECORD_TOO_NEW, "/format", message, "Upgrade specmill.")
     try:
         return msgspec.convert(file.value, shape)
     except msgspec.ValidationError as error:
         message = f"This is not a {file.path.name} as specmill writes it: {error}."
-        raise file.error(Rule.RECORD_INVALID, "", message, fix) from error
+        raise file.error(RuleName.RECORD_INVALID, "", message, fix) from error
 
 
 def encode(value: object) -> bytes:
@@ -159,20 +159,20 @@ def parse_record(file: JsonFile) -> tuple[ReleaseEntry, ...]:
     for index, entry in enumerate(entries):
         if not (parse_version_name(entry.version_name) and (entry.checksum or entry.files)):
             message = "A release needs a `date` or a `name`, and a `checksum` or `files`."
-            raise file.error(Rule.RECORD_INVALID, f"/releases/{index}", message, _RESTORE_IT)
+            raise file.error(RuleName.RECORD_INVALID, f"/releases/{index}", message, _RESTORE_IT)
         for field, folder in (("references", _DEFAULT_FOLDER), ("files", "the repo")):
             for key in getattr(entry, field):
                 if key.startswith("/") or ".." in key.split("/"):
                     message = f"{key} is not a path under {folder}."
                     pointer = f"/releases/{index}/{field}"
-                    raise file.error(Rule.RECORD_INVALID, pointer, message, "Correct it.")
+                    raise file.error(RuleName.RECORD_INVALID, pointer, message, "Correct it.")
     for index, (old, new) in enumerate(pairwise(entries), 1):
         are_dated = _sort_key(old).is_date and _sort_key(new).is_date
         is_lower = are_dated and number_parts(new.number) <= number_parts(old.number)
         if is_lower or _sort_key(new) < _sort_key(old) or new.version_name == old.version_name:
             message = f"{new.label} does not follow {old.label}."
             fix = "List each release once, oldest first, with rising numbers."
-            raise file.error(Rule.RECORD_INVALID, f"/releases/{index}", message, fix)
+            raise file.error(RuleName.RECORD_INVALID, f"/releases/{index}", message, fix)
     return entries
 
 

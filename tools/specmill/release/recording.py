@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.workers import run_jobs
 from specmill.diff.report import BUMPS, Level, Report
 from specmill.docs.tree import Tree, read_tree
@@ -27,7 +27,6 @@ from specmill.release.record import (
     record_path,
 )
 from specmill.release.releases import Release, changes_of, compare_schemas, date_in, list_releases, title_of
-from specmill.release.rules import Rule
 from specmill.release.transaction import require_not_interrupted
 from specmill.repo.frozen import Suffix, checksum, compact_json, copy_path, read_copy
 from specmill.repo.journal import records_lock
@@ -121,7 +120,9 @@ def record_releases(tree: Tree, releases: Sequence[Release]) -> Recording:
             recording.entries[index] = recording.freeze_pages(tree, entry)
             if recording.entries[index].pages and index < len(old_entries):
                 message = f"This freezes the specification of {entry.label} as it is now."
-                recording.findings.append(Finding("pages-frozen", message, record_path(repo), level="notice"))
+                recording.findings.append(
+                    Finding(RuleName.PAGES_FROZEN, message, record_path(repo), level="notice")
+                )
     return recording
 
 
@@ -182,7 +183,7 @@ def _tag_dates(repo: Repo) -> dict[str | None, str | None]:
 
 def _notices(releases: Sequence[Release]) -> list[Finding]:
     """Announces each newly recorded release, or all in one notice if there are many."""
-    notice = partial(Finding, "version-adopted", level="notice")
+    notice = partial(Finding, RuleName.VERSION_ADOPTED, level="notice")
     if len(releases) > _MOST_NOTICES:
         span = f"{releases[0].label} to {releases[-1].label}"
         return [notice(f"This records {len(releases)} releases, from {span}, and freezes them.")]
@@ -244,7 +245,9 @@ def _find_entry(repo: Repo, entries: Sequence[ReleaseEntry], name: str) -> Relea
         return matches[0]
     if version:
         fix = "Just edit it; `specmill freeze` then freezes it." if version.is_release else "Just edit it."
-        raise Refusal(Finding("errata-not-frozen", f"{name} is not frozen, so it has no errata.", fix=fix))
+        raise Refusal(
+            Finding(RuleName.ERRATA_NOT_FROZEN, f"{name} is not frozen, so it has no errata.", fix=fix)
+        )
     known = ", ".join(
         entry.number
         if without_v(entry.version_name) == entry.number
@@ -252,7 +255,7 @@ def _find_entry(repo: Repo, entries: Sequence[ReleaseEntry], name: str) -> Relea
         for entry in entries
     )
     fix = f"The releases are: {known}." if known else "There is no release yet."
-    raise SpecmillError(Finding("version-unknown", f"There is no release {name}.", fix=fix))
+    raise SpecmillError(Finding(RuleName.VERSION_UNKNOWN, f"There is no release {name}.", fix=fix))
 
 
 def _nothing_to_correct(entry: ReleaseEntry, schema: Schema) -> Refusal:
@@ -263,7 +266,7 @@ def _nothing_to_correct(entry: ReleaseEntry, schema: Schema) -> Refusal:
             "or commit it on top of that tag and move the tag there first."
         )
     message = f"{entry.label} has not changed, so there is no correction to record."
-    return Refusal(Finding("errata-unchanged", message, schema.version.path, fix=fix))
+    return Refusal(Finding(RuleName.ERRATA_UNCHANGED, message, schema.version.path, fix=fix))
 
 
 def _compare_with_copies(repo: Repo, checksums: Mapping[Path, str], schema: Schema) -> Report | None:
@@ -292,9 +295,11 @@ def _erratum_level(repo: Repo, report: Report | None, requested: Level | None, p
         if requested:
             return requested
         message = f"The released copy in {copies_folder(repo)} is gone, so the level cannot be worked out."
-        raise Refusal(Finding(Rule.ERRATA_LEVEL, message, path, fix="Restore it with git, or give --level."))
+        raise Refusal(
+            Finding(RuleName.ERRATA_LEVEL, message, path, fix="Restore it with git, or give --level.")
+        )
     level = level_of(report.changes)
     if requested and BUMPS.index(requested) > BUMPS.index(level):
         message = f"This correction is {level}, not {requested}: {report.changes[0].message}"
-        raise Refusal(Finding(Rule.ERRATA_LEVEL, message, path, fix="Leave --level out."))
+        raise Refusal(Finding(RuleName.ERRATA_LEVEL, message, path, fix="Leave --level out."))
     return requested or level

@@ -13,10 +13,9 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.release.record import NOTES_FILE, list_folder
-from specmill.release.rules import Rule
 from specmill.repo.places import CHANGES_FILE
 from specmill.repo.root import Repo
 from specmill.repo.settings import DRAFT
@@ -46,7 +45,7 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
         is_reserved = path.name.lower() in (CHANGES_FILE.lower(), NOTES_FILE.lower())
         if is_reserved and path.parent == list_folder(repo, draft.version.name, draft.version.folder):
             message = "A release writes its change list under this name, so it cannot hold this file."
-            raise Refusal(Finding(Rule.NAME_TAKEN, message, path, fix="Rename or remove it."))
+            raise Refusal(Finding(RuleName.NAME_TAKEN, message, path, fix="Rename or remove it."))
     files = {renaming.path(path): content for path, content in originals.items()}
     shared = {file.path: file.text.encode() for file in draft.files if file.path not in originals}
     # The new version's outputs must also show the examples that already lie under its name.
@@ -59,7 +58,7 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
             return schema, files
     message = f"In a copy of the draft as {name}, some reference would no longer lead to the same schema."
     fix = "Refer to the draft's own files by relative paths, and from the draft only."
-    raise Refusal(Finding("draft-not-movable", message, draft.path, fix=fix))
+    raise Refusal(Finding(RuleName.DRAFT_NOT_MOVABLE, message, draft.path, fix=fix))
 
 
 def _tracked_files(repo: Repo, checkout: Checkout, draft: Version) -> dict[Path, bytes]:
@@ -84,7 +83,7 @@ def _files_behind(repo: Repo, draft: Version, path: Path, entered: tuple[Path, .
     target = Path(realpath(path))
     if not draft.may_read(path) or not target.exists() or target in entered:
         message = f"This is a link that leads out of {draft.reach[0].name}/, nowhere, or in a circle."
-        raise Refusal(Finding("ref-outside", message, path, fix="Replace the link with the file."))
+        raise Refusal(Finding(RuleName.REF_OUTSIDE, message, path, fix="Replace the link with the file."))
     if path.is_dir():
         for child in sorted(path.glob("[!.]*")):
             yield from _files_behind(repo, draft, child, (*entered, target))
@@ -93,7 +92,7 @@ def _files_behind(repo: Repo, draft: Version, path: Path, entered: tuple[Path, .
     elif not entered:
         message = "This is a link to a file that git ignores, so a release could not hold it."
         fix = "Commit that file, or remove the link."
-        raise Refusal(Finding(Rule.UNCOMMITTED_CHANGES, message, path, fix=fix))
+        raise Refusal(Finding(RuleName.UNCOMMITTED_CHANGES, message, path, fix=fix))
 
 
 def _mapped_examples(checkout: Checkout, draft: Version, renaming: "Renaming") -> dict[Path, bytes]:
@@ -105,7 +104,7 @@ def _mapped_examples(checkout: Checkout, draft: Version, renaming: "Renaming") -
         copy = renaming.path(path)
         if copy.is_file() and copy.read_bytes() != content:
             message = "The release would replace this file with the draft's example of that name."
-            raise Refusal(Finding(Rule.NAME_TAKEN, message, copy, fix="Rename or remove it."))
+            raise Refusal(Finding(RuleName.NAME_TAKEN, message, copy, fix="Rename or remove it."))
     return files
 
 

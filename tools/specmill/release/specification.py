@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from specmill.core.findings import Finding, Refusal
+from specmill.core.findings import Finding, Refusal, RuleName
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.links import SCHEMA, Addresses, is_external
@@ -24,7 +24,6 @@ from specmill.docs.page import Page, read_outline
 from specmill.docs.record import RecordedSection, as_recorded, link_hash, quoted
 from specmill.docs.tree import Tree
 from specmill.release.frozen import is_in_version, page_differences, pages_of
-from specmill.release.rules import Rule
 from specmill.release.schema_copy import Renaming, root_id
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.settings import DRAFT
@@ -81,7 +80,7 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
     if taken := taken or [copy.path for copy in copies if copy.path.exists()]:
         message = f"A specification for {name} already exists."
         fix = "Remove it, or choose another date or number."
-        raise Refusal(Finding("specification-exists", message, taken[0], fix=fix))
+        raise Refusal(Finding(RuleName.SPECIFICATION_EXISTS, message, taken[0], fix=fix))
     # What the site leaves out of the draft must stay unpublished, unless it leaves out the whole draft.
     is_private = tree.layout.mkdocs.keeps_off_the_site
     may_exclude = tree.repo.has_site and tree.layout.mkdocs.files
@@ -90,7 +89,7 @@ def copy_specification(tree: Tree, schema: Schema, name: str) -> list[CopiedFile
             if is_private(copy.original) and not is_private(copy.path):
                 message = "mkdocs.yml keeps this file off the site, but not the release's copy of it."
                 fix = "Move it out of the draft, or let the pattern cover each version: `specification/*/`."
-                raise Refusal(Finding("excluded-released", message, copy.original, fix=fix))
+                raise Refusal(Finding(RuleName.EXCLUDED_RELEASED, message, copy.original, fix=fix))
     return copies
 
 
@@ -132,7 +131,7 @@ def translation_findings(tree: Tree, name: str) -> Iterator[Finding]:
         ]
         listed = ", ".join(f"{count} {state}" for state, count in counts if count)
         message = f"The specification in {tag}: {summary.percent:g}% translated ({listed})."
-        yield Finding(Rule.SPECIFICATION_TRANSLATION, message, level="notice")
+        yield Finding(RuleName.SPECIFICATION_TRANSLATION, message, level="notice")
     if preparing := [language for language in tree.languages.others if is_preparing(tree, language.tag)]:
         yield from StatusReport(tree, preparing).preparing_notices()
     required = tree.settings.release_requires
@@ -152,7 +151,7 @@ def omission_notices(tree: Tree, copies: Sequence[CopiedFile]) -> Iterator[Findi
             message = f"`release-omits` leaves out the specification in {language.tag}."
             command = f"specmill translations new --lang {language.tag} {shlex.quote(folder)}"
             fix = f"After the release, make it from the draft's translation with `{command}`."
-            yield Finding("translation-omitted", message, fix=fix, level="notice")
+            yield Finding(RuleName.TRANSLATION_OMITTED, message, fix=fix, level="notice")
 
 
 class _Copier:

@@ -24,10 +24,9 @@ import msgspec
 from filelock import FileLock, Timeout, lock_descriptor
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
-from specmill.release.rules import Rule
 from specmill.repo.journal import Journal, content, flush, load_journal, state_dir
 
 ORPHAN_SECONDS = 120
@@ -106,7 +105,7 @@ def carry_out(checkout: Checkout, planned: ReleaseCommit, say: Say) -> str:
         transaction.lock_index()
         if checkout.resolve("HEAD") != planned.base:
             message = "A commit was made while the release was being prepared."
-            raise Refusal(Finding(Rule.GIT_BUSY, message, fix="Run the release again."))
+            raise Refusal(Finding(RuleName.GIT_BUSY, message, fix="Run the release again."))
         # The record goes last, so a commit that holds it holds everything.
         for path in sorted(planned.files, key=lambda path: path == planned.record):
             write_atomically(path, planned.files[path])
@@ -145,7 +144,9 @@ def require_not_interrupted(checkout: Checkout | None) -> None:
     """Refuses to go on after an interrupted release. Taking it back would drop a change to the record."""
     if checkout and is_interrupted(checkout):
         message = "A release was interrupted."
-        raise Refusal(Finding(Rule.RELEASE_INTERRUPTED, message, fix="Run `specmill release` again first."))
+        raise Refusal(
+            Finding(RuleName.RELEASE_INTERRUPTED, message, fix="Run `specmill release` again first.")
+        )
 
 
 def release_lock(checkout: Checkout) -> AbstractContextManager[object]:
@@ -154,7 +155,7 @@ def release_lock(checkout: Checkout) -> AbstractContextManager[object]:
         return FileLock(checkout.common_dir / "specmill-release").acquire(blocking=False)
     except Timeout as error:
         message = "Another release is running in this repository."
-        raise Refusal(Finding(Rule.RELEASE_RUNNING, message, fix="Wait for it to end.")) from error
+        raise Refusal(Finding(RuleName.RELEASE_RUNNING, message, fix="Wait for it to end.")) from error
 
 
 class _Transaction:
@@ -182,7 +183,7 @@ class _Transaction:
                 outcome = "Nothing was released, and the repository is as it was."
             self._unlock_index()
             if isinstance(error, OSError):
-                finding = Finding("release-failed", f"{error.strerror or error}.", fix=outcome)
+                finding = Finding(RuleName.RELEASE_FAILED, f"{error.strerror or error}.", fix=outcome)
                 raise SpecmillError(finding) from error
             if isinstance(error, SpecmillError):
                 error.finding = replace(error.finding, fix=f"{outcome} {error.finding.fix or ''}".strip())
@@ -205,7 +206,7 @@ class _Transaction:
         commit = self.find_commit(self._journal.branch)
         if not commit:
             message = "Git made no commit that holds the release."
-            raise SpecmillError(Finding("git-failed", message, fix="Look at what the git hooks do."))
+            raise SpecmillError(Finding(RuleName.GIT_FAILED, message, fix="Look at what the git hooks do."))
         return commit
 
     def find_commit(self, tip: str) -> str | None:
@@ -269,7 +270,7 @@ class _Transaction:
         if not (self._holds_index() or _succeeds_within(BRIEF_SECONDS, self._try_to_lock_index)):
             message = "Another git command holds the index."
             fix = "Let it finish. If none is running, remove this file."
-            raise Refusal(Finding(Rule.GIT_BUSY, message, self._index_lock, fix=fix))
+            raise Refusal(Finding(RuleName.GIT_BUSY, message, self._index_lock, fix=fix))
 
     def _try_to_lock_index(self) -> bool:
         with suppress(FileExistsError), self._index_lock.open("xb", buffering=0) as stream:
@@ -337,7 +338,7 @@ def _inheritable_lock(path: Path, on_wait: Callable[[], None] = lambda: None) ->
             if not _succeeds_within(ORPHAN_SECONDS, lambda: lock_descriptor(stream.fileno(), blocking=False)):
                 message = "A command that an interrupted release started is still running."
                 fix = "Let it finish or end it, then run the release again."
-                raise Refusal(Finding(Rule.RELEASE_RUNNING, message, fix=fix))
+                raise Refusal(Finding(RuleName.RELEASE_RUNNING, message, fix=fix))
         yield stream
 
 
@@ -368,7 +369,7 @@ def run_command(
     base, untracked = checkout.resolve("HEAD"), _untracked_files(checkout)
     if changed_files(checkout):
         message = "A file was changed while the release was being prepared."
-        raise SpecmillError(Finding(Rule.GIT_BUSY, message, fix="Run the release again."))
+        raise SpecmillError(Finding(RuleName.GIT_BUSY, message, fix="Run the release again."))
     is_committed = False
     try:
         with _watcher(checkout) as pipe:
@@ -378,7 +379,7 @@ def run_command(
             if checkout.resolve("HEAD") != base:
                 message = "`run` under [release] has made a commit, so nothing was released."
                 fix = "Take that commit back, with any tag on it, and let the command only edit files."
-                raise SpecmillError(Finding(Rule.RUN_FAILED, message, fix=fix))
+                raise SpecmillError(Finding(RuleName.RUN_FAILED, message, fix=fix))
             _unstage_untracked(checkout, say)
             yield changed_files(checkout)
             is_committed = checkout.resolve("HEAD") != base
@@ -469,7 +470,9 @@ def _run_shell(command: str, folder: Path, env: Mapping[str, str], watcher_pipe:
             say(text)
     if status:
         message = f"`run` under [release] failed with exit status {status}, so nothing was released."
-        raise SpecmillError(Finding(Rule.RUN_FAILED, message, fix="Correct it, and run the release again."))
+        raise SpecmillError(
+            Finding(RuleName.RUN_FAILED, message, fix="Correct it, and run the release again.")
+        )
 
 
 def _unstage_untracked(checkout: Checkout, say: Say) -> None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specmill.core.files import relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.mkdocs_yml import MkDocsYml, read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.settings import SETTINGS_FILE, DocsSettings, read_table
@@ -131,7 +131,9 @@ def docs_layout(repo: Repo) -> DocsLayout:
     # A repo may have no docs, but a misspelt folder must not pass for that.
     if layout.top != _USUAL_FOLDER and not layout.directory.is_dir():
         message = f"The docs are said to lie in {layout.top}/, which does not exist."
-        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix="Correct the setting."))
+        raise SpecmillError(
+            Finding(RuleName.SETTINGS_INVALID, message, settings_file, fix="Correct the setting.")
+        )
     return layout
 
 
@@ -141,11 +143,11 @@ def _layout(root: Path, written: str, mkdocs: MkDocsYml, settings_file: Path) ->
     if steps[0] in (".", "..", _LANGUAGE):
         message = f"The docs cannot lie at `{written}`: they need a folder of their own, inside the repo."
         fix = "Name a folder such as `docs`. All that it holds is published."
-        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix=fix))
+        raise SpecmillError(Finding(RuleName.SETTINGS_INVALID, message, settings_file, fix=fix))
     if marked not in ([], [_LANGUAGE]):
         message = f"`{written}` may hold `{_LANGUAGE}` once, as the whole name of a folder."
         fix = "Write it like `docs/{lang}` or `docs/{lang}/docs`."
-        raise SpecmillError(Finding("settings-invalid", message, settings_file, fix=fix))
+        raise SpecmillError(Finding(RuleName.SETTINGS_INVALID, message, settings_file, fix=fix))
     if not marked:
         return Suffixes(root, "/".join(steps), mkdocs)
     position = steps.index(_LANGUAGE)
@@ -182,7 +184,7 @@ def _require_agreement(layout: DocsLayout, written: str) -> None:
     else:
         return
     message = f'`{setting}` contradicts `folder = "{written}"` under [docs] in {SETTINGS_FILE}.'
-    raise SpecmillError(Finding("mkdocs-config", message, mkdocs.path, fix="Remove one of the two."))
+    raise SpecmillError(Finding(RuleName.MKDOCS_CONFIG, message, mkdocs.path, fix="Remove one of the two."))
 
 
 def _place_of(root: Path, written: str) -> str:

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from specmill.core.files import as_text, relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout, is_top
 
 TOOL_FOLDERS = ("__pycache__", "node_modules")
@@ -108,7 +108,9 @@ class ProjectFiles:
                     listing.findings.append(_unusable_name(name))
                 elif name in listing.files:
                     message = "Another file has this name, with its accents encoded in another way."
-                    listing.findings.append(Finding("page-twice", message, path, fix="Keep one of the two."))
+                    listing.findings.append(
+                        Finding(RuleName.PAGE_TWICE, message, path, fix="Keep one of the two.")
+                    )
                 else:
                     listing.files[name] = path
 
@@ -127,7 +129,7 @@ class ProjectFiles:
                     "Run `git submodule update --init --recursive`. "
                     "In a workflow, give actions/checkout `submodules: recursive`."
                 )
-                raise SpecmillError(Finding("submodule-missing", message, submodule, fix=fix))
+                raise SpecmillError(Finding(RuleName.SUBMODULE_MISSING, message, submodule, fix=fix))
 
     def uncommitted(self, paths: Iterable[Path]) -> list[Path]:
         """Lists the files at or below `paths`, or behind their links, that differ from the last commit.
@@ -163,7 +165,7 @@ class ProjectFiles:
             names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
         if names:
             message = "\n  ".join(["These files have uncommitted changes:", *names])
-            yield Finding("uncommitted-changes", message, fix="Commit them or stash them first.")
+            yield Finding(RuleName.UNCOMMITTED_CHANGES, message, fix="Commit them or stash them first.")
 
     def _is_listed(self, path: Path) -> bool:
         if not self._checkout:
@@ -198,7 +200,11 @@ class ProjectFiles:
         places = " and ".join(f"{relative_name(place, self._root)}/" for place in reach)
         message = f"This is a link to a place outside {places}, so it is not published."
         return Finding(
-            "link-outside", message, path, fix="Replace the link with what it points to.", level="warning"
+            RuleName.LINK_OUTSIDE,
+            message,
+            path,
+            fix="Replace the link with what it points to.",
+            level="warning",
         )
 
 
@@ -234,4 +240,4 @@ def _unusable_name(name: str) -> Finding:
     message = (
         f"{name!a} is not published: its name is not UTF-8, or holds a backslash or a control character."
     )
-    return Finding("name-unusable", message, fix="Rename it.", level="warning")
+    return Finding(RuleName.NAME_UNUSABLE, message, fix="Rename it.", level="warning")

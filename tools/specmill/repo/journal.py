@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from specmill.core.cache import cache_folder
 from specmill.core.files import digest, relative_name, write_atomically
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
 from specmill.repo.root import Repo
@@ -116,7 +116,7 @@ def load_journal(path: Path, kind: type[J]) -> J | None:
     except msgspec.DecodeError as error:
         message = f"The journal of an interrupted command cannot be read: {error}."
         fix = "Remove it, and take back what that command wrote."
-        raise SpecmillError(Finding("journal-invalid", message, path, fix=fix)) from error
+        raise SpecmillError(Finding(RuleName.JOURNAL_INVALID, message, path, fix=fix)) from error
     return journal
 
 
@@ -221,7 +221,7 @@ def records_lock(repo: Repo) -> Iterator[None]:
         held = FileLock(folder / "specmill-records", is_singleton=True).acquire(timeout=WAIT_SECONDS)
     except Timeout as error:
         message = "Another specmill command is changing the records of this repo."
-        raise Refusal(Finding("records-busy", message, fix="Wait for it to end.")) from error
+        raise Refusal(Finding(RuleName.RECORDS_BUSY, message, fix="Wait for it to end.")) from error
     with held:
         take_back(repo)
         yield

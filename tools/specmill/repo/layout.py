@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.files import ProjectFiles
 from specmill.repo.frozen import FrozenFiles, commit_that_brought, read_copy, recorded_names, tagged_on_merge
@@ -113,18 +113,18 @@ class Layout(SchemaPaths):
             if without_v(name) in (without_v(empty.name), empty.state):
                 fix = "Write the schema in it."
                 raise SpecmillError(
-                    Finding("version-empty", "This is an empty placeholder.", empty.path, fix=fix)
+                    Finding(RuleName.VERSION_EMPTY, "This is an empty placeholder.", empty.path, fix=fix)
                 )
         known = ", ".join(version.name for version in self.versions)
         fix = f"The versions are: {known}." if known else "Start one with `specmill init`."
-        raise SpecmillError(Finding("version-unknown", f"There is no {self.place_of(name)}.", fix=fix))
+        raise SpecmillError(Finding(RuleName.VERSION_UNKNOWN, f"There is no {self.place_of(name)}.", fix=fix))
 
     def require_history(self) -> None:
         """Raises where releases are tags and the clone is shallow, since some may be missing."""
         if self.releases_are_tags and self._checkout and self._checkout.is_shallow:
             message = "The releases are git tags, and this clone is shallow, so it may lack some."
             fix = "Run `git fetch --unshallow --tags`. In GitHub Actions, give checkout `fetch-depth: 0`."
-            raise SpecmillError(Finding("history-shallow", message, fix=fix))
+            raise SpecmillError(Finding(RuleName.HISTORY_SHALLOW, message, fix=fix))
 
     def place_of(self, name: str) -> str:
         """Says for a message where such a version would be: `schema/1.0/schema.json` or `tag v1.0`."""

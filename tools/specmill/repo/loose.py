@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.repo.layout import Layout
 from specmill.repo.places import CHANGES_FILE, RECORD_FILE
@@ -28,7 +28,7 @@ def version_at_path(path: Path, reach: Sequence[Path] = ()) -> Version:
     belongs = Repo(path).files.belongs if path.is_dir() else Path.exists
     version = _loose_version(WorkingFiles(), path, reach, belongs)
     if not version:
-        raise SpecmillError(Finding("file-unreadable", "There is no schema here.", path))
+        raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, "There is no schema here.", path))
     return version
 
 
@@ -43,7 +43,7 @@ def version_at_ref(ref: str, name: str, start: Path) -> Version:
         if version:
             return version
     fix = f"Give its path from the top of the git repository, such as {ref}:schema/draft/{SCHEMA_FILE}."
-    raise SpecmillError(Finding("file-unreadable", f"There is no schema {name} at {ref}.", fix=fix))
+    raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, f"There is no schema {name} at {ref}.", fix=fix))
 
 
 def with_examples_of(layout: Layout, loose: Version) -> Version:

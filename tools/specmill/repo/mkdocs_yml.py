@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 import yaml
 from yaml_env_tag import construct_env_tag
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -174,4 +174,4 @@ def _merged(inherited: dict[str, Any], overrides: dict[str, Any]) -> dict[str, A
 
 
 def _unreadable(path: Path, cause: str, line: int | None = None) -> SpecmillError:
-    return SpecmillError(Finding("mkdocs-config", f"{cause}.", path, line, fix="Correct the file."))
+    return SpecmillError(Finding(RuleName.MKDOCS_CONFIG, f"{cause}.", path, line, fix="Correct the file."))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.settings import (
     SETTINGS_FILE,
     ExampleSettings,
@@ -181,7 +181,7 @@ class SchemaPaths:
 
     def _invalid(self, message: str) -> SpecmillError:
         return SpecmillError(
-            Finding("settings-invalid", message, self.root / SETTINGS_FILE, fix="Correct it.")
+            Finding(RuleName.SETTINGS_INVALID, message, self.root / SETTINGS_FILE, fix="Correct it.")
         )
 
 

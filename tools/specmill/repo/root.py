@@ -10,7 +10,7 @@ import msgspec
 
 from specmill.core.cache import Cache
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout, is_top
 from specmill.repo.files import ProjectFiles
 from specmill.repo.layout import Layout
@@ -57,7 +57,7 @@ class Repo:
             return cls(without_settings, saves_cache)
         message = f"There is no {SETTINGS_FILE}, schema/ or docs/ in {start} or above it."
         fix = "Run this inside a protocol repo, name one with -C, or set one up with `specmill init`."
-        raise SpecmillError(Finding("repo-not-found", message, fix=fix))
+        raise SpecmillError(Finding(RuleName.REPO_NOT_FOUND, message, fix=fix))
 
     @cached_property
     def checkout(self) -> Checkout | None:

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Meta
 
 from specmill.core.files import as_text, relative_name
-from specmill.core.findings import Finding, Level, SpecmillError
+from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.repo.version import PathPattern
 
 SETTINGS_FILE = "specmill.toml"
@@ -94,7 +94,7 @@ def read_entries(root: Path, name: str, table: type[_T]) -> tuple[_T, ...]:
 
 def settings_error(root: Path, message: str, fix: str) -> SpecmillError:
     """Makes the error for settings that cannot be used."""
-    return SpecmillError(Finding("settings-invalid", message, root / SETTINGS_FILE, fix=fix))
+    return SpecmillError(Finding(RuleName.SETTINGS_INVALID, message, root / SETTINGS_FILE, fix=fix))
 
 
 def _read(root: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from specmill.core.files import digest, is_blank, relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.git import Checkout, GitFailure, TreeEntry
 from specmill.repo.files import TOOL_FOLDERS, ProjectFiles
 
@@ -123,7 +123,7 @@ class WorkingFiles(FileSource):
                 return stream.read(MAX_BYTES + 1)
         except OSError as error:
             message = f"Cannot read it: {error.strerror}."
-            raise SpecmillError(Finding("file-unreadable", message, path)) from error
+            raise SpecmillError(Finding(RuleName.FILE_UNREADABLE, message, path)) from error
 
     def _real(self, path: Path) -> Path:
         return self._project.real(path) if self._project else Path(os.path.realpath(path))

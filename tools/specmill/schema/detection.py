@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.layout import Layout
 from specmill.repo.sources import FileSource
 from specmill.schema.jsonfile import read_from
 from specmill.schema.keywords import ANNOTATIONS, DEFINITIONS, VALIDATION
 from specmill.schema.load import read_schema
-from specmill.schema.values import TYPE_NAMES, Json, Rule, as_object
+from specmill.schema.values import TYPE_NAMES, Json, as_object
 
 _SCHEMA_NAME = re.compile(r"(.*[-_.])?schema\.[a-z]+", re.IGNORECASE)
 _SCHEMA_WORD = re.compile(rb"json-schema\.org|\$defs|definitions|properties|(one|any|all)Of|\$id")
@@ -79,7 +79,7 @@ def unread_findings(layout: Layout) -> Iterator[Finding]:
     """Yields an error for each unread schema, and a warning for each file of a version that git ignores."""
     for path in unread_schemas(layout):
         yield Finding(
-            Rule.SCHEMA_UNREAD,
+            RuleName.SCHEMA_UNREAD,
             "This JSON Schema belongs to no version and nothing refers to it, so it is not checked.",
             path,
             fix="Under [schema] in specmill.toml, add it to `files` or to `ignore`.",
@@ -91,7 +91,7 @@ def ignored_findings(layout: Layout) -> Iterator[Finding]:
     """Yields a warning for each file that `[schema] files` matches and git ignores."""
     for path in layout.ignored_by_git():
         yield Finding(
-            Rule.SCHEMA_IGNORED,
+            RuleName.SCHEMA_IGNORED,
             "Git ignores this file, so it is no part of any version.",
             path,
             fix="Commit it with `git add --force`, or add it to `ignore` under [schema] in specmill.toml.",

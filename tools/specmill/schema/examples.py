@@ -8,7 +8,7 @@ from functools import cache, partial
 from os.path import normpath
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.settings import DRAFT, SETTINGS_FILE
 from specmill.repo.sources import FileSource
 from specmill.repo.version import ExampleSet, PathPattern
@@ -18,7 +18,7 @@ from specmill.schema.model import FastValidator, Node, Schema, gather
 from specmill.schema.patterns import PatternTooCostly
 from specmill.schema.resolve import link_outside
 from specmill.schema.type_names import type_name
-from specmill.schema.values import Json, Rule, as_object, pointer_steps
+from specmill.schema.values import Json, as_object, pointer_steps
 
 _TRAIT_DEPTH = 2
 """How many levels of a document are compared with each root, since roots can share an envelope."""
@@ -61,7 +61,7 @@ def require_type(schema: Schema, name: str | None) -> str:
         message, fix = "The schema has several roots.", f"Name one with --type: {roots}."
     else:
         message, fix = "The root only holds definitions.", f"Name one with --type. {suggest_type(schema, '')}"
-    raise SpecmillError(Finding(Rule.TYPE_UNKNOWN, message, schema.path, fix=fix))
+    raise SpecmillError(Finding(RuleName.TYPE_UNKNOWN, message, schema.path, fix=fix))
 
 
 def suggest_type(schema: Schema, name: str) -> str:
@@ -161,11 +161,11 @@ def _read_from_type_folder(schema: Schema, path: Path) -> Example:
     if not folders:
         message = "This example is in no type's folder, so it is not checked."
         fix = f"Move it to examples/<Type>/, or give it an [[examples]] entry in {SETTINGS_FILE}."
-        raise SpecmillError(Finding(Rule.EXAMPLE_TYPE_UNKNOWN, message, shown, fix=fix, level="warning"))
+        raise SpecmillError(Finding(RuleName.EXAMPLE_TYPE_UNKNOWN, message, shown, fix=fix, level="warning"))
     name = find_type(schema, folders[0])
     if not name:
         message, fix = f"The schema has no type {folders[0]}.", suggest_type(schema, folders[0])
-        raise SpecmillError(Finding(Rule.EXAMPLE_TYPE_UNKNOWN, message, shown, fix=fix))
+        raise SpecmillError(Finding(RuleName.EXAMPLE_TYPE_UNKNOWN, message, shown, fix=fix))
     meant_valid = "invalid" not in map(str.lower, folders[1:])
     return Example(name, read_document(version.source, path), meant_valid, _example_name(path, path.parent))
 
@@ -180,7 +180,9 @@ def _read_mapped(schema: Schema, path: Path, mapped: ExampleSet, roots: Callable
         lack = f"no type {mapped.type_name}" if mapped.type_name else "no root, so the entry needs a `type`"
         message = f'In [[examples]] for "{mapped.pattern.text}": schema {schema.version.name} has {lack}.'
         fix = suggest_type(schema, mapped.type_name or "")
-        raise SpecmillError(Finding(Rule.EXAMPLE_TYPE_UNKNOWN, message, mapped.root / SETTINGS_FILE, fix=fix))
+        raise SpecmillError(
+            Finding(RuleName.EXAMPLE_TYPE_UNKNOWN, message, mapped.root / SETTINGS_FILE, fix=fix)
+        )
     file = read_document(source, path)
     name = name or roots().named_by(file)
     name = name or roots().likeliest(roots().accepting(file.value) or roots().names, file.value)
@@ -206,7 +208,7 @@ def check_examples(schema: Schema) -> Iterator[Finding]:
         elif valid and not example.meant_valid:
             message = f"This example is filed as invalid, but it is a valid {example.type_name}."
             fix = "Tighten the schema, or correct the example."
-            yield Finding(Rule.EXAMPLE_ACCEPTED, message, example.file.shown, 1, fix=fix)
+            yield Finding(RuleName.EXAMPLE_ACCEPTED, message, example.file.shown, 1, fix=fix)
 
 
 def violation_findings(schema: Schema, name: str, file: JsonFile) -> Iterator[Finding]:

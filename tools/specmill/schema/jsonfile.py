@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.sources import MAX_BYTES, FileSource
-from specmill.schema.values import TOO_DEEP, Json, Rule, brief, child_pointer
+from specmill.schema.values import TOO_DEEP, Json, brief, child_pointer
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -62,7 +62,7 @@ def read_from(source: FileSource, path: Path, *, any_suffix: bool = False) -> Js
     """
     data = source.read(path)
     if data is None:
-        raise _error(Rule.FILE_UNREADABLE, "Cannot read it: there is no such file.", path)
+        raise _error(RuleName.FILE_UNREADABLE, "Cannot read it: there is no such file.", path)
     return replace(_parse(data, source.shown(path), any_suffix), path=path)
 
 
@@ -72,7 +72,7 @@ def read_json(path: Path) -> JsonFile:
         with path.open("rb") as stream:
             return parse_json(stream.read(MAX_BYTES + 1), path)
     except OSError as error:
-        raise _error(Rule.FILE_UNREADABLE, f"Cannot read it: {error.strerror}.", path) from error
+        raise _error(RuleName.FILE_UNREADABLE, f"Cannot read it: {error.strerror}.", path) from error
 
 
 def parse_json(data: bytes, path: Path) -> JsonFile:
@@ -81,7 +81,7 @@ def parse_json(data: bytes, path: Path) -> JsonFile:
 
 
 def _error(
-    rule: Rule,
+    rule: RuleName,
     message: str,
     path: Path,
     line: int | None = None,
@@ -93,15 +93,17 @@ def _error(
 def _parse(data: bytes, path: Path, any_suffix: bool = False) -> JsonFile:
     if len(data) > MAX_BYTES:
         message = f"The file is over the limit of {MAX_BYTES // 10**6} MB."
-        raise _error(Rule.FILE_TOO_LARGE, message, path, fix="Make it smaller.")
+        raise _error(RuleName.FILE_TOO_LARGE, message, path, fix="Make it smaller.")
     try:
         text = re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         message = f"The file is not valid {error.encoding.upper()}."
         line = data.count(b"\n", 0, error.start) + 1
-        raise _error(Rule.FILE_ENCODING, message, path, line, "Save it as UTF-8.") from error
+        raise _error(RuleName.FILE_ENCODING, message, path, line, "Save it as UTF-8.") from error
     if not text.strip():
-        raise _error(Rule.FILE_EMPTY, "The file is empty.", path, 1, "Write a JSON value in it, such as {}.")
+        raise _error(
+            RuleName.FILE_EMPTY, "The file is empty.", path, 1, "Write a JSON value in it, such as {}."
+        )
     suffix = path.suffix.lower()
     looks_like_yaml = any_suffix and suffix != ".json" and not text.lstrip().startswith(("{", "["))
     # All JSON is YAML 1.2, but PyYAML refuses or misreads some of it, such as long keys and line separators.
@@ -127,7 +129,7 @@ def _parse_as_json(text: str, path: Path) -> JsonFile:
         _check_value(value)
     except json.JSONDecodeError as error:
         message, fix = _explain_syntax(error)
-        raise _error(Rule.JSON_SYNTAX, message, path, error.lineno, fix) from error
+        raise _error(RuleName.JSON_SYNTAX, message, path, error.lineno, fix) from error
     except (ValueError, RecursionError):
         raise SpecmillError(next(_invalid_values(text, path))) from None
     duplicates = _duplicate_keys(text, path) if any(duplicate_counts) else ()
@@ -178,7 +180,7 @@ def _invalid_values(text: str, path: Path) -> Iterator[Finding]:
             except ValueError:
                 cause = "holds half of a surrogate pair" if token[0] == '"' else "is not a number in range"
                 shown = brief(token.strip('"'))
-                yield Finding(Rule.JSON_VALUE, f"{shown} {cause}.", path, line, fix="Replace it.")
+                yield Finding(RuleName.JSON_VALUE, f"{shown} {cause}.", path, line, fix="Replace it.")
         elif pointer.count("/") >= MAX_DEPTH:
             yield replace(TOO_DEEP, path=path, line=line)
 
@@ -192,7 +194,7 @@ def _duplicate_keys(text: str, path: Path) -> Iterator[Finding]:
             key_lines = lines_by_object[pointer.rpartition("/")[0]]
             if pointer in key_lines:
                 message = f"The key {token} appears twice, first on line {key_lines[pointer]}."
-                yield Finding(Rule.JSON_DUPLICATE_KEY, message, path, line, pointer, "Keep one of them.")
+                yield Finding(RuleName.JSON_DUPLICATE_KEY, message, path, line, pointer, "Keep one of them.")
             key_lines[pointer] = line
 
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import regress
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 from specmill.repo.version import Version
 from specmill.schema import keywords
@@ -24,7 +24,7 @@ from specmill.schema.type_names import (
     stable_names,
     type_name,
 )
-from specmill.schema.values import Json, Mistakes, Rule, as_object, brief, kind_of, pointer_steps
+from specmill.schema.values import Json, Mistakes, as_object, brief, kind_of, pointer_steps
 
 _MAX_DYNAMIC_SCOPES = 256
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -180,7 +180,7 @@ class Normalizer:
             message = (
                 f"The dynamic anchors combine in more than {_MAX_DYNAMIC_SCOPES} ways, which is the limit."
             )
-            raise SpecmillError(place.finding(Rule.SCHEMA_TOO_COMPLEX, message, "Use fewer of them."))
+            raise SpecmillError(place.finding(RuleName.SCHEMA_TOO_COMPLEX, message, "Use fewer of them."))
         return scope
 
     def _node(self, raw: RawSchema, scope: _Scope) -> Node:
@@ -294,13 +294,13 @@ class Normalizer:
             return strict
         except regress.RegressError as error:
             mistake = place.finding(
-                Rule.KEYWORD_INVALID,
+                RuleName.KEYWORD_INVALID,
                 f"{brief(pattern)} is not an ECMA-262 pattern: {error}.",
                 "Write it as for JavaScript.",
             )
         except ValueError:
             mistake = place.finding(
-                Rule.PATTERN_UNSUPPORTED,
+                RuleName.PATTERN_UNSUPPORTED,
                 f"The pattern {brief(pattern)} is too large "
                 "or uses a construct that the models cannot check.",
                 "Simplify it.",
@@ -329,7 +329,7 @@ def _ruled_out_values(node: Node) -> Iterator[Finding]:
             message = f'{brief(value)} can never be valid, because "type" is {brief(node["type"])}.'
             remedy = "Put it in quotes" if "string" in node.types else "Correct it"
             fix = f'{remedy}, or add "{kind}" to "type".'
-            yield replace(place.finding(Rule.VALUE_RULED_OUT, message, fix), level="warning")
+            yield replace(place.finding(RuleName.VALUE_RULED_OUT, message, fix), level="warning")
 
 
 def _new_conjunct(node: Node) -> Node:
@@ -350,7 +350,7 @@ def _refuse_endless_references(schema: Schema) -> None:
     except CycleError as error:
         cycle = error.args[1][::-1]
         finding = schema.definitions[cycle[0]].origin.finding(
-            Rule.REF_LOOP,
+            RuleName.REF_LOOP,
             f"The references {' > '.join(cycle[:10])} form a loop that no document can finish.",
             "A type may contain itself only inside a property or an item.",
         )
@@ -360,7 +360,7 @@ def _refuse_endless_references(schema: Schema) -> None:
         lengths[name] = 1 + max((lengths[target] for target in in_place[name]), default=0)
         if lengths[name] > MAX_DEPTH:
             finding = schema.definitions[name].origin.finding(
-                Rule.SCHEMA_TOO_COMPLEX,
+                RuleName.SCHEMA_TOO_COMPLEX,
                 f"{name} is defined through a chain of references longer than the limit of {MAX_DEPTH}.",
                 "Refer to the end of the chain directly.",
             )

@@ -17,7 +17,7 @@ from urllib.parse import quote
 
 import jsonschema_rs
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.repo.version import Version
 from specmill.schema.jsonfile import JsonFile
 from specmill.schema.keywords import (
@@ -30,7 +30,7 @@ from specmill.schema.keywords import (
     Dialect,
 )
 from specmill.schema.patterns import PATTERN_OPTIONS, matches
-from specmill.schema.values import Json, Rule, as_object, child_pointer
+from specmill.schema.values import Json, as_object, child_pointer
 
 REF_PREFIX = "#/$defs/"
 KINDS = ("object", "array", "string", "number", "integer", "boolean", "null")
@@ -67,7 +67,7 @@ class Place:
         """Tells whether the other place lies below this one, in the same file."""
         return self.file is other.file and other.pointer.startswith(f"{self.pointer}/")
 
-    def finding(self, rule: Rule, message: str, fix: str) -> Finding:
+    def finding(self, rule: RuleName, message: str, fix: str) -> Finding:
         """Makes an error about what is written here."""
         return Finding(rule, message, self.path, self.line, self.pointer, fix)
 

@@ -6,8 +6,8 @@ from functools import cache
 import jsonschema_rs
 import regress
 
-from specmill.core.findings import Finding, SpecmillError
-from specmill.schema.values import Rule, brief
+from specmill.core.findings import Finding, RuleName, SpecmillError
+from specmill.schema.values import brief
 
 BACKTRACK_LIMIT = 2_000_000
 """Only a pattern with a lookaround or a backreference backtracks. Any other takes linear time."""
@@ -34,7 +34,7 @@ def matches(pattern: str, text: str) -> bool:
     if error and not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Pattern):
         message = f"The pattern {brief(pattern)} needs over {BACKTRACK_LIMIT:,} steps on {brief(text)}."
         fix = "Simplify it: a lookaround or a backreference inside nested repeats takes exponential time."
-        raise PatternTooCostly(Finding(Rule.PATTERN_TOO_COSTLY, message, fix=fix))
+        raise PatternTooCostly(Finding(RuleName.PATTERN_TOO_COSTLY, message, fix=fix))
     return error is None
 
 

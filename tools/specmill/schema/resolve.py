@@ -21,7 +21,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from specmill.core.files import relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.sources import DATA_SUFFIXES
 from specmill.repo.version import Version
 from specmill.schema.jsonfile import JsonFile, read_from
@@ -41,7 +41,6 @@ from specmill.schema.values import (
     TYPE_NAMES,
     Json,
     Mistakes,
-    Rule,
     as_object,
     brief,
     child_pointer,
@@ -51,8 +50,8 @@ from specmill.schema.values import (
 
 _ANY_VALUE = "Any value is taken to be valid there."
 _ASSUMED_OF_A_FILE: dict[str, str] = {
-    Rule.JSON_DUPLICATE_KEY: "The last one counts.",
-    Rule.YAML_VERSION: "It is read as YAML 1.2.",
+    RuleName.JSON_DUPLICATE_KEY: "The last one counts.",
+    RuleName.YAML_VERSION: "It is read as YAML 1.2.",
 }
 _EXPECTED = {
     **dict.fromkeys(ONE_SCHEMA, "a schema"),
@@ -119,7 +118,7 @@ class Resolver:
             address, fragment = urldefrag(ref)
             uri = urljoin(schema.resource.uri, address)
         except ValueError:
-            mistake = place.finding(Rule.REF_DANGLING, f"{brief(ref)} is not a URI.", "Correct it.")
+            mistake = place.finding(RuleName.REF_DANGLING, f"{brief(ref)} is not a URI.", "Correct it.")
             self.mistakes.report(mistake, _ANY_VALUE)
             return None
         if address:
@@ -133,7 +132,7 @@ class Resolver:
         target = self._at_pointer(root, fragment) if is_pointer else root.resource.anchors.get(fragment)
         if not target:
             message = f"The reference {brief(ref, 200)} points to no schema."
-            mistake = place.finding(Rule.REF_DANGLING, message, _suggest_definition(root, fragment))
+            mistake = place.finding(RuleName.REF_DANGLING, message, _suggest_definition(root, fragment))
             # People often leave out the slash after the `#`.
             target = self._at_pointer(root, f"/{fragment}")
             self.mistakes.report(mistake, f'It is read as "#/{fragment}".' if target else _ANY_VALUE)
@@ -170,7 +169,7 @@ class Resolver:
             names = " and ".join(relative_name(path, referrer.path.parent) for path in paths[:2])
             message = f"The reference {brief(uri, 200)} matches both {names}."
             fix = "Give each file an $id of its own."
-            raise SpecmillError(schema.place.child(keyword).finding(Rule.REF_AMBIGUOUS, message, fix))
+            raise SpecmillError(schema.place.child(keyword).finding(RuleName.REF_AMBIGUOUS, message, fix))
         if paths:
             known_root = self._by_real_path.get(self.version.source.real(paths[0]))
             return known_root or self._root_of(read_from(self.version.source, paths[0]), schema.dialect)
@@ -188,18 +187,18 @@ class Resolver:
             name = f"{folder.name if folder else 'vendor'}/{_vendored_name(uri)}"
             setting = "" if folder else ', and set `refs = ["vendor/"]` under [schema] in specmill.toml'
             return place.finding(
-                Rule.REF_OUTSIDE,
+                RuleName.REF_OUTSIDE,
                 f"{subject} matches no file in the repo, and nothing is fetched.",
                 f"Save {uri} as {name}{setting}.",
             )
         if self.version.may_read(path):
             return place.finding(
-                Rule.REF_DANGLING,
+                RuleName.REF_DANGLING,
                 f"{subject} names a file that does not exist, or that git ignores.",
                 "Correct its name, letter case included.",
             )
         return place.finding(
-            Rule.REF_OUTSIDE,
+            RuleName.REF_OUTSIDE,
             f"{subject} points outside {self.version.reach[0].name}/.",
             "Add its folder to `refs` under [schema] in specmill.toml, or copy the file in.",
         )
@@ -232,7 +231,7 @@ class Resolver:
                 self.mistakes.report(mistake, _ASSUMED_OF_A_FILE[mistake.rule])
             if not isinstance(file.value, dict | bool):
                 message = f"A schema is an object or a boolean; found {brief(file.value)}."
-                raise file.error(Rule.KEYWORD_INVALID, "", message, "Write it as an object.")
+                raise file.error(RuleName.KEYWORD_INVALID, "", message, "Write it as an object.")
             root = self._add_document(file.value, file, file.path.absolute().as_uri(), dialect)
             self.files[file] = self._by_real_path[real] = root
         return self._by_real_path[real]
@@ -271,7 +270,7 @@ class Resolver:
             uri, fragment = urldefrag(urljoin(schema.resource.uri, identifier))
         except ValueError as error:
             message = f"{brief(identifier)} is not a URI."
-            finding = schema.place.child("$id").finding(Rule.KEYWORD_INVALID, message, "Correct it.")
+            finding = schema.place.child("$id").finding(RuleName.KEYWORD_INVALID, message, "Correct it.")
             raise SpecmillError(finding) from error
         if not (schema.place.pointer and (fragment or uri == schema.resource.uri)):
             schema.resource = _Resource(uri, schema.place.pointer, schema.resource.document)
@@ -282,7 +281,7 @@ class Resolver:
         dialect = dialect_named(uri)
         if "$schema" in schema.contents and not dialect:
             mistake = schema.place.child("$schema").finding(
-                Rule.DIALECT_UNKNOWN,
+                RuleName.DIALECT_UNKNOWN,
                 f"{brief(uri, 200)} is not a known dialect.",
                 f'Write "{DEFAULT.uri}", or the address of one of {", ".join(DIALECTS)}.',
             )
@@ -293,7 +292,7 @@ class Resolver:
         """Reports each value that the dialect forbids, and takes it out of the subschema's `contents`."""
         if not isinstance(schema.contents.get("$ref", ""), str):
             place = schema.place.child("$ref")
-            mistake = place.finding(Rule.KEYWORD_INVALID, '"$ref" must be a string.', "Correct it.")
+            mistake = place.finding(RuleName.KEYWORD_INVALID, '"$ref" must be a string.', "Correct it.")
             self.mistakes.report(mistake, "It is ignored.")
             schema.contents = _without(schema.contents, "$ref")
         metaschema = _metaschema(schema.dialect)
@@ -358,7 +357,7 @@ class FileLookup:
 def link_outside(link: Path, folder: Path) -> SpecmillError:
     """Makes the error for a symbolic link that leads out of the folder in which reading is allowed."""
     message = f"This is a link to a file outside {folder.name}/."
-    return SpecmillError(Finding(Rule.REF_OUTSIDE, message, link, fix="Replace the link with the file."))
+    return SpecmillError(Finding(RuleName.REF_OUTSIDE, message, link, fix="Replace the link with the file."))
 
 
 def _vendored_name(uri: str) -> str:
@@ -444,7 +443,7 @@ def _invalid_keyword(schema: RawSchema, error: jsonschema_rs.ValidationError) ->
     else:
         cause = f'"{keyword}" has an invalid value: {error.message[:200]}' if keyword else error.message
     fix = _suggest_value(keyword, error.instance, schema.dialect)
-    return schema.place.child(*error.instance_path).finding(Rule.KEYWORD_INVALID, f"{cause}.", fix)
+    return schema.place.child(*error.instance_path).finding(RuleName.KEYWORD_INVALID, f"{cause}.", fix)
 
 
 def _suggest_value(keyword: str | None, value: Json, dialect: Dialect) -> str:

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from enum import StrEnum
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
 
 Json: TypeAlias = Any
@@ -15,38 +14,8 @@ Json: TypeAlias = Any
 TYPE_NAMES = ("array", "boolean", "integer", "null", "number", "object", "string")
 
 
-class Rule(StrEnum):
-    """The rules that this package reports. The rule of a violation is the keyword that it breaks."""
-
-    FILE_UNREADABLE = "file-unreadable"
-    FILE_TOO_LARGE = "file-too-large"
-    FILE_ENCODING = "file-encoding"
-    FILE_EMPTY = "file-empty"
-    JSON_SYNTAX = "json-syntax"
-    JSON_TOO_DEEP = "json-too-deep"
-    JSON_VALUE = "json-value"
-    JSON_DUPLICATE_KEY = "json-duplicate-key"
-    YAML_SYNTAX = "yaml-syntax"
-    YAML_VERSION = "yaml-version"
-    DIALECT_UNKNOWN = "dialect-unknown"
-    KEYWORD_INVALID = "keyword-invalid"
-    VALUE_RULED_OUT = "value-ruled-out"
-    PATTERN_UNSUPPORTED = "pattern-unsupported"
-    PATTERN_TOO_COSTLY = "pattern-too-costly"
-    REF_DANGLING = "ref-dangling"
-    REF_AMBIGUOUS = "ref-ambiguous"
-    REF_OUTSIDE = "ref-outside"
-    REF_LOOP = "ref-loop"
-    SCHEMA_TOO_COMPLEX = "schema-too-complex"
-    SCHEMA_UNREAD = "schema-unread"
-    SCHEMA_IGNORED = "schema-ignored"
-    TYPE_UNKNOWN = "type-unknown"
-    EXAMPLE_TYPE_UNKNOWN = "example-type-unknown"
-    EXAMPLE_ACCEPTED = "example-accepted"
-
-
 TOO_DEEP = Finding(
-    Rule.JSON_TOO_DEEP,
+    RuleName.JSON_TOO_DEEP,
     f"The nesting is deeper than the limit of {MAX_DEPTH} levels.",
     fix="Flatten it.",
 )
@@ -115,5 +84,5 @@ class Mistakes:
         if not (self._tolerated or (mistake.pointer, message) in self._inherited):
             raise SpecmillError(mistake)
         # A missing file can still be supplied after a release. Any other fix would edit the schema.
-        fix = mistake.fix if mistake.rule == Rule.REF_OUTSIDE else None
+        fix = mistake.fix if mistake.rule == RuleName.REF_OUTSIDE else None
         self.warnings.append(replace(mistake, message=message, fix=fix, level="warning"))

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import yaml
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.recursion import MAX_DEPTH
-from specmill.schema.values import TOO_DEEP, Json, Rule, as_object, brief, child_pointer, identity
+from specmill.schema.values import TOO_DEEP, Json, as_object, brief, child_pointer, identity
 
 _MAX_ALIASED_VALUES = 500_000
 """A few lines of aliases can stand for billions of values."""
@@ -81,20 +81,20 @@ class YamlDocument:
             mark = getattr(error, "problem_mark", None)
             message = f"Not YAML: {getattr(error, 'problem', None) or getattr(error, 'reason', error)}."
             line = mark.line + 1 if mark else None
-            finding = Finding(Rule.YAML_SYNTAX, message, path, line, fix="Correct the syntax.")
+            finding = Finding(RuleName.YAML_SYNTAX, message, path, line, fix="Correct the syntax.")
             raise SpecmillError(finding) from error
 
     def _document(self) -> Json:
         next(self._events)
         start = next(self._events)
         if not isinstance(start, yaml.DocumentStartEvent):
-            raise self._error(Rule.FILE_EMPTY, start, "The file holds no value.", "Write a schema in it.")
+            raise self._error(RuleName.FILE_EMPTY, start, "The file holds no value.", "Write a schema in it.")
         self._is_yaml_1_1 = start.version is not None and tuple(start.version) < (1, 2)
         value = self._value(next(self._events), "")
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
                 raise self._error(
-                    Rule.YAML_SYNTAX, event, "A second document starts here.", "Keep one a file."
+                    RuleName.YAML_SYNTAX, event, "A second document starts here.", "Keep one a file."
                 )
         return value
 
@@ -107,7 +107,7 @@ class YamlDocument:
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag not in (None, "!") and not str(event.tag).startswith(_TAG):
             raise self._error(
-                Rule.JSON_VALUE, event, f"The tag {event.tag} has no meaning in JSON.", "Remove it."
+                RuleName.JSON_VALUE, event, f"The tag {event.tag} has no meaning in JSON.", "Remove it."
             )
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
@@ -131,11 +131,11 @@ class YamlDocument:
         merged: dict[str, Json] = {}
         for key in self._members():
             if not isinstance(key, yaml.ScalarEvent):
-                raise self._error(Rule.JSON_VALUE, key, "In JSON a key is a string.", "Write it as one.")
+                raise self._error(RuleName.JSON_VALUE, key, "In JSON a key is a string.", "Write it as one.")
             place = child_pointer(pointer, key.value)
             if key.value in members:
                 message = f"The key {brief(key.value)} appears twice, first on line {self.lines[place]}."
-                self._note(Rule.JSON_DUPLICATE_KEY, key, place, message, "Keep one of them.")
+                self._note(RuleName.JSON_DUPLICATE_KEY, key, place, message, "Keep one of them.")
             self.lines[place] = _line(key)
             value = self._value(next(self._events), place)
             bases = value if isinstance(value, list) else [value]
@@ -153,7 +153,7 @@ class YamlDocument:
                 value = convert(event.value)
                 if isinstance(value, float) and not math.isfinite(value):
                     message = f"{brief(event.value)} is not a number in range."
-                    raise self._error(Rule.JSON_VALUE, event, message, "Replace it.")
+                    raise self._error(RuleName.JSON_VALUE, event, message, "Replace it.")
                 return value
         return event.value
 
@@ -164,28 +164,30 @@ class YamlDocument:
             meanings = f"{event.value} is {brief(older)}; in 1.2 it is {brief(value)}"
             message = f"The file declares YAML 1.1, where {meanings}."
             fix = "Write the value as in JSON, or remove the %YAML line."
-            self._note(Rule.YAML_VERSION, event, pointer, message, fix)
+            self._note(RuleName.YAML_VERSION, event, pointer, message, fix)
 
     def _copy_of_anchor(self, event: yaml.AliasEvent, pointer: str) -> Json:
         """Expands an alias, after counting its values level by level against both limits."""
         if event.anchor not in self._anchors:
             message = f"The alias *{event.anchor} has no complete anchor before it."
-            raise self._error(Rule.YAML_SYNTAX, event, message, "For a type that contains itself, use $ref.")
+            raise self._error(
+                RuleName.YAML_SYNTAX, event, message, "For a type that contains itself, use $ref."
+            )
         level, depth = [self._anchors[event.anchor]], pointer.count("/")
         while level:
             self._aliased_values += len(level)
             if self._aliased_values > _MAX_ALIASED_VALUES:
                 message = f"The aliases stand for more than the limit of {_MAX_ALIASED_VALUES:,} values."
-                raise self._error(Rule.FILE_TOO_LARGE, event, message, "Use $ref for what repeats.")
+                raise self._error(RuleName.FILE_TOO_LARGE, event, message, "Use $ref for what repeats.")
             if depth > MAX_DEPTH:
                 raise SpecmillError(replace(TOO_DEEP, path=self._path, line=_line(event)))
             level, depth = [item for value in level for item in _items(value)], depth + 1
         return deepcopy(self._anchors[event.anchor])
 
-    def _note(self, rule: Rule, event: yaml.Event, pointer: str, message: str, fix: str) -> None:
+    def _note(self, rule: RuleName, event: yaml.Event, pointer: str, message: str, fix: str) -> None:
         self.mistakes.append(Finding(rule, message, self._path, _line(event), pointer, fix))
 
-    def _error(self, rule: Rule, event: yaml.Event, message: str, fix: str) -> SpecmillError:
+    def _error(self, rule: RuleName, event: yaml.Event, message: str, fix: str) -> SpecmillError:
         return SpecmillError(Finding(rule, message, self._path, _line(event), fix=fix))
 
 

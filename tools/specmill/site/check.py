@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.docs.tree import Tree
 from specmill.site.mkdocs.backend import Backend, running_in
 from specmill.site.npm import diagram_findings
 from specmill.site.pages.content import Content
 from specmill.site.sources import read_origin
 
-LINK_RULES = ("link-broken", "image-broken", "anchor-broken")
-STRICTER_THAN_A_BUILD = (*LINK_RULES, "address-taken")
+LINK_RULES = (RuleName.LINK_BROKEN, RuleName.IMAGE_BROKEN, RuleName.ANCHOR_BROKEN)
+STRICTER_THAN_A_BUILD = (*LINK_RULES, RuleName.ADDRESS_TAKEN)
 """These are warnings in a build, and errors here. Any other error of this check fails a build too."""
 
 
@@ -42,7 +42,7 @@ def _content_findings(tree: Tree, content: Content) -> Iterator[Finding]:
     yield from (
         finding
         for finding in site.findings
-        if finding not in tree.findings and finding.rule != "active-content"
+        if finding not in tree.findings and finding.rule != RuleName.ACTIVE_CONTENT
     )
     yield from site.schemas.findings()
     yield from content.build_findings()

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from specmill.core.cache import CACHE_FOLDER, CachedTable, cache_folder
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.docs.document import CodeBlock
 from specmill.docs.page import Page
 from specmill.repo.root import Repo
@@ -161,7 +161,7 @@ MERMAID = Package(
     scripts=("mermaid.min.js",),
     sha256="581ed7d74bd9048d0e3a91363927d72ef22942d7722546b27f7cc29e35390eb8",
     if_unavailable=Finding(
-        "mermaid-unavailable",
+        RuleName.MERMAID_UNAVAILABLE,
         "Diagrams are shown as their source, because Mermaid could not be fetched",
         level="warning",
     ),
@@ -182,7 +182,7 @@ VALIDATOR = Package(
     sha256="52f6fec7427c202505a3769a007ee93be2eceda4d9428cdf2e88be6f6e0ec0f5",
     # Every site with a schema wants it, and a warning would fail a strict build on a machine without npm.
     if_unavailable=Finding(
-        "validator-unavailable",
+        RuleName.VALIDATOR_UNAVAILABLE,
         'The reference has no "Try a document", because its validator could not be fetched',
         level="notice",
     ),
@@ -204,7 +204,7 @@ def diagram_findings(repo: Repo, documents: Iterable[Page]) -> list[Finding]:
     except (_Unavailable, subprocess.SubprocessError, OSError, ValueError) as error:
         cause = "be fetched" if isinstance(error, _Unavailable) else "be run in Node"
         message = f"The syntax of the diagrams was not checked, because Mermaid could not {cause}."
-        return [Finding("diagrams-unchecked", message, level="notice")]
+        return [Finding(RuleName.DIAGRAMS_UNCHECKED, message, level="notice")]
     cached.save()
     return [_diagram_finding(page, code, errors[code.text]) for page, code in diagrams if errors[code.text]]
 
@@ -226,7 +226,7 @@ def _diagram_finding(page: Page, code: CodeBlock, error: str) -> Finding:
     message = f"The diagram that starts on line {code.line} does not parse. {_short_cause(error)}."
     reported = _ERROR_LINE.search(error)
     line = code.line + _source_line(code.text, int(reported[1]) if reported else 1)
-    return Finding("diagram-invalid", message, page.path, line, fix="Correct it.", level="warning")
+    return Finding(RuleName.DIAGRAM_INVALID, message, page.path, line, fix="Correct it.", level="warning")
 
 
 def _short_cause(error: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from specmill.core.files import as_text, digest, relative_name, write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted
 from specmill.docs.names import is_page
 from specmill.repo.root import Repo
@@ -91,18 +91,18 @@ class BuiltSite(msgspec.Struct):
             kind = "page" if all(is_page(path.name) for path in ignored) else "file"
             message = f"Left out {counted(len(ignored), kind)} that git ignores: {names}{more}."
             fix = f"To publish generated {kind}s, name them in `include-ignored` under [site]."
-            yield Finding("pages-ignored", message, fix=fix, level="notice")
+            yield Finding(RuleName.PAGES_IGNORED, message, fix=fix, level="notice")
         if not self.has_url:
             message = "There is no sitemap and no hreflang, since these need the site's full address."
             fix = "Set `site_url` in mkdocs.yml, or pass --site-url."
-            yield Finding("site-url-unknown", message, fix=fix, level="notice")
+            yield Finding(RuleName.SITE_URL_UNKNOWN, message, fix=fix, level="notice")
 
 
 def require_output_folder(out: Path, root: Path, sources: Iterable[Path]) -> None:
     """Raises unless a build of the repo at `root` can write to `out` and destroy nothing."""
 
     def refusal(message: str, fix: str = "Name another folder with --out.") -> SpecmillError:
-        return SpecmillError(Finding("site-folder-refused", message, out, fix=fix))
+        return SpecmillError(Finding(RuleName.SITE_FOLDER_REFUSED, message, out, fix=fix))
 
     if root.resolve().is_relative_to(out):
         raise refusal("The site cannot be built into a folder that holds the repo.")
@@ -153,7 +153,9 @@ def _require_no_clash(names: Collection[str]) -> None:
         while folder := posixpath.dirname(folder):
             if folder in names:
                 message = f"The site cannot have both the file /{folder} and /{name} below it."
-                raise SpecmillError(Finding("address-taken", message, fix="Rename the page or the file."))
+                raise SpecmillError(
+                    Finding(RuleName.ADDRESS_TAKEN, message, fix="Rename the page or the file.")
+                )
 
 
 def manifest_names(manifest: bytes) -> list[str]:
@@ -162,7 +164,7 @@ def manifest_names(manifest: bytes) -> list[str]:
     if header != _MANIFEST_HEADER:
         message = f"The site's {MANIFEST} is damaged, or from a newer specmill."
         raise SpecmillError(
-            Finding("manifest-unreadable", message, fix="Upgrade specmill, or restore the file.")
+            Finding(RuleName.MANIFEST_UNREADABLE, message, fix="Upgrade specmill, or restore the file.")
         )
     return names
 

@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote, urlsplit
 from jinja2 import Environment, FileSystemLoader
 
 from specmill.core.cache import cache_folder
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.site.output import on_disk
@@ -70,7 +70,7 @@ class _Server(ThreadingHTTPServer):
         except OSError as error:
             message = f"Cannot listen on {_HOST}:{port}: {error.strerror}."
             fix = "Name another with --port."
-            raise SpecmillError(Finding("port-unavailable", message, fix=fix)) from error
+            raise SpecmillError(Finding(RuleName.PORT_UNAVAILABLE, message, fix=fix)) from error
 
     def rebuild(self, build: _Build) -> object:
         """Builds the site. Returns the `sources_state` from before that, so that a save meanwhile counts."""

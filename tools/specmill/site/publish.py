@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from specmill.core.findings import Finding, Refusal, SpecmillError
+from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
 from specmill.core.git import Checkout, GitFailure
 from specmill.core.phrases import first_few
 from specmill.docs.links import SCHEMA, SITEMAP
@@ -119,11 +119,13 @@ def require_ready(repo: Repo, target: Destination, push: bool) -> None:
     checkout = Checkout(repo.root)
     if f"branch {target.local_ref}" in checkout.run("worktree", "list", "--porcelain").splitlines():
         message = f"{target.branch} is checked out, so a commit to it would leave that working tree behind."
-        raise Refusal(Finding("branch-checked-out", message, fix="Switch that checkout to another branch."))
+        raise Refusal(
+            Finding(RuleName.BRANCH_CHECKED_OUT, message, fix="Switch that checkout to another branch.")
+        )
     if push and target.remote not in checkout.run("remote").splitlines():
         message = f"There is no remote named {target.remote} to push to."
         raise SpecmillError(
-            Finding("remote-missing", message, fix=f"Add it: `git remote add {target.remote} URL`.")
+            Finding(RuleName.REMOTE_MISSING, message, fix=f"Add it: `git remote add {target.remote} URL`.")
         )
     checkout.require_identity()
 
@@ -222,7 +224,7 @@ def _require_no_release_lost(
             "Publish from a checkout that has every release: pull, and fetch the tags. "
             f"To withdraw a version, pass `--drop {folders[0].split('/')[1]}`."
         )
-        raise Refusal(Finding("release-dropped", message, fix=fix))
+        raise Refusal(Finding(RuleName.RELEASE_DROPPED, message, fix=fix))
 
 
 def _release_folders(files: _Tree) -> set[tuple[str, str]]:
@@ -258,7 +260,7 @@ def _require_no_id_lost(checkout: Checkout, old: _Tree, new: _Tree, dropped: Col
             "address as before, in `site_url` or --site-url. "
             "To withdraw one, pass --drop with its version, its $id or a folder above that."
         )
-        raise Refusal(Finding("id-dropped", message, fix=fix))
+        raise Refusal(Finding(RuleName.ID_DROPPED, message, fix=fix))
 
 
 def _lies_under(identifier: str, prefix: str, site_root: list[str]) -> bool:
@@ -348,7 +350,7 @@ def _keep_domain(checkout: Checkout, site: _Tree, theirs: _Tree, target: Destina
             f"The site has a {_DOMAIN_FILE} that differs from the one on {target.branch}, which was kept."
         )
         fix = f"To change the domain, do it in the repo's Pages settings, or on {target.branch}."
-        yield Finding("domain-kept", message, fix=fix, level="warning")
+        yield Finding(RuleName.DOMAIN_KEPT, message, fix=fix, level="warning")
 
 
 def _displaced(theirs: _Tree, site: _Tree) -> set[str]:
@@ -367,7 +369,9 @@ def _displaced_warning(names: Collection[str], target: Destination, parent: str)
     more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
     listed = ", ".join(sorted(names)[:_MAX_NAMED]) + more
     message = f"The site takes the place of files that something else put on {target.branch}: {listed}."
-    return Finding("file-replaced", message, fix=f"They are still in commit {parent[:10]}.", level="warning")
+    return Finding(
+        RuleName.FILE_REPLACED, message, fix=f"They are still in commit {parent[:10]}.", level="warning"
+    )
 
 
 def _store_tree(checkout: Checkout, files: _Tree) -> str:
@@ -394,4 +398,4 @@ def _push(checkout: Checkout, target: Destination) -> None:
         )
     except GitFailure as error:
         fix = f"The site is committed to the local {target.branch}. Remove the cause, and publish again."
-        raise SpecmillError(Finding("push-failed", error.finding.message, fix=fix)) from error
+        raise SpecmillError(Finding(RuleName.PUSH_FAILED, error.finding.message, fix=fix)) from error

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.languages import Language
 from specmill.translations.po_file import PoEntry, placeholders, read_po
 
@@ -53,7 +53,7 @@ def repo_words(path: Path, findings: list[Finding]) -> dict[str, str]:
         else:
             words[entry.source] = entry.translation
             continue
-        findings.append(Finding("site-words", message, path, entry.line, fix=fix, level="warning"))
+        findings.append(Finding(RuleName.SITE_WORDS, message, path, entry.line, fix=fix, level="warning"))
     return words
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import structs
 
 from specmill.core.files import write_atomically
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.page import Page, SectionOutline, read_outline
 from specmill.docs.record import (
@@ -133,15 +133,15 @@ def _record(
     copy = bool(source and is_copy(page, source))
     findings = inspector.findings_of(page, source, baseline, copy=False)
     # A damaged record is about to be replaced.
-    findings = [finding for finding in findings if finding.rule != "record-invalid"]
+    findings = [finding for finding in findings if finding.rule != RuleName.RECORD_INVALID]
     rules = {finding.rule for finding in findings}
     if not source:
         return _refusal(page, "it has no source.", "Name one with --source.", findings)
-    if not (page.readable and source.readable) or "record-too-new" in rules:
+    if not (page.readable and source.readable) or RuleName.RECORD_TOO_NEW in rules:
         return _refusal(page, "it cannot be compared with its source.", "Repair that first.", findings)
     if page.path.is_symlink():
         return _refusal(page, "it is a link to another file.", "Replace the link with a translation.")
-    if "active-content" in rules:
+    if RuleName.ACTIVE_CONTENT in rules:
         return _refusal(page, "it has active content of its own.", "Remove that first.", findings)
     if not force and any(finding.level == "error" for finding in findings):
         return _refusal(page, "it has errors.", "Correct them, or use --force.", findings)
@@ -189,7 +189,9 @@ def pair_with_source(tree: Tree, page: Page, source: Page) -> None:
     declared = tree.source_index.named(page.outline.declared_source, page.language, page.name)
     if declared and declared != source.name:
         message = f"The front matter names another source, {declared}."
-        raise SpecmillError(Finding("source-conflict", message, page.path, 1, fix="Change `source` there."))
+        raise SpecmillError(
+            Finding(RuleName.SOURCE_CONFLICT, message, page.path, 1, fix="Change `source` there.")
+        )
     if page.language != tree.languages.base:
         tree.pair(page, source.name)
 
@@ -211,7 +213,7 @@ def remark_pages(
         pages += [row.page for row in rows if row.page and row.marked and same_content(row.baseline, before)]
         if names := [diff.name for diff in compare_sections(before, source.outline.sections) if diff.changed]:
             message = f"Taken as needing no translation: the change in {', '.join(names)}."
-            notices.append(Finding("change-waived", message, source.path, level="notice"))
+            notices.append(Finding(RuleName.CHANGE_WAIVED, message, source.path, level="notice"))
     return mark_pages(tree, pages, unchanged=True), notices
 
 
@@ -230,7 +232,9 @@ def _before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Sec
             return sections
     missing = f"version of this page at {since}" if since else "earlier version of this page"
     fix = "Give --since a git ref, or a file with the text before the fix."
-    raise SpecmillError(Finding("earlier-source-unknown", f"Git has no {missing}.", source.path, fix=fix))
+    raise SpecmillError(
+        Finding(RuleName.EARLIER_SOURCE_UNKNOWN, f"Git has no {missing}.", source.path, fix=fix)
+    )
 
 
 def record_for_copy(row: Row) -> Record | None:
@@ -285,7 +289,7 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
     if rest != other_rest:
         message = "This page has a merge conflict outside its record."
         fix = "Resolve that one by hand. `mark` then settles the record."
-        return Finding("merge-conflict", message, page.path, fix=fix)
+        return Finding(RuleName.MERGE_CONFLICT, message, page.path, fix=fix)
     records = _records_in_index(tree, page) or records
     names = (*(record.source for record in records), page.source or "")
     source = next((tree.sources[name] for name in names if name in tree.sources), None)
@@ -302,7 +306,9 @@ def settle_conflict(tree: Tree, page: Page) -> Finding | None:
         translated=translated_hashes(sides[0], source, baseline),
     )
     write_atomically(page.path, with_record(rest, page.path, merged))
-    return Finding("conflict-settled", "Settled the merge conflict in the record.", page.path, level="notice")
+    return Finding(
+        RuleName.CONFLICT_SETTLED, "Settled the merge conflict in the record.", page.path, level="notice"
+    )
 
 
 def _records_in_index(tree: Tree, page: Page) -> list[Record]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 
 FUZZY = "fuzzy"
 
@@ -171,7 +171,7 @@ def parse_po(data: bytes, path: Path) -> PoFile:
 
 def po_error(message: str, path: Path, line: int, fix: str) -> SpecmillError:
     """Makes the error for a PO file that cannot be used."""
-    return SpecmillError(Finding("po-invalid", message, path, line, fix=fix))
+    return SpecmillError(Finding(RuleName.PO_INVALID, message, path, line, fix=fix))
 
 
 def placeholders(text: str) -> set[str]:

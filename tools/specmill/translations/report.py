@@ -15,7 +15,7 @@ import msgspec
 
 from specmill.core.cache import CachedTable
 from specmill.core.files import as_text, digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.active_content import added_findings, file_finding
 from specmill.docs.languages import Language
 from specmill.docs.names import (
@@ -233,7 +233,7 @@ class StatusReport:
         if history and history.checkout.is_shallow:
             message = "This clone is shallow, so an unmarked page may be outdated and not show it."
             fix = "Run `git fetch --unshallow`."
-            self.findings.append(Finding("history-shallow", message, fix=fix, level="notice"))
+            self.findings.append(Finding(RuleName.HISTORY_SHALLOW, message, fix=fix, level="notice"))
         self.languages: list[LanguageReport] = []
         for language in languages:
             rows = [row for row in self.rows if row.language == language.tag]
@@ -266,10 +266,10 @@ class StatusReport:
         }
         if tags := ", ".join(tag for tag, is_complete in preparing.items() if not is_complete):
             message = f"Still preparing, so no gate counts: {tags}."
-            yield Finding("language-preparing", message, level="notice")
+            yield Finding(RuleName.LANGUAGE_PREPARING, message, level="notice")
         for tag in filter(preparing.get, preparing):
             fix = f"Take it off `preparing` in {SETTINGS_FILE}, so that the gates count it."
-            yield Finding("language-complete", f"{tag} is complete.", fix=fix, level="notice")
+            yield Finding(RuleName.LANGUAGE_COMPLETE, f"{tag} is complete.", fix=fix, level="notice")
 
 
 def _checked_rows(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.page import Page
 from specmill.docs.tree import Tree
@@ -37,7 +37,7 @@ def select_pages(tree: Tree, paths: Iterable[Path]) -> list[Page]:
         if not pages:
             close = get_close_matches(name, pools[0], 1) if pools else []
             fix = f"Did you mean {close[0]}?" if close else "Start one with `specmill translations new`."
-            raise SpecmillError(Finding("page-not-found", "There is no page here.", path, fix=fix))
+            raise SpecmillError(Finding(RuleName.PAGE_NOT_FOUND, "There is no page here.", path, fix=fix))
         selected |= dict.fromkeys(pages)
     return list(selected)
 
@@ -72,7 +72,7 @@ def select_source(tree: Tree, name_given: str, path: Path, translations: Sequenc
     places = [tree.locate(translation) for translation in translations]
     if len({language for language, _ in places}) < len(places):
         message = "A source has one translation in a language."
-        raise SpecmillError(Finding("usage", message, fix="Name one page."))
+        raise SpecmillError(Finding(RuleName.USAGE, message, fix="Name one page."))
     language, name = places[0] if places else (None, "")
     if path.is_file():
         language_of_path, source = tree.locate(path)
@@ -83,7 +83,7 @@ def select_source(tree: Tree, name_given: str, path: Path, translations: Sequenc
     close = get_close_matches(name_given, tree.sources, 1, 0.5)
     fix = f"Did you mean {tree.repo.relative(tree.sources[close[0]].path)}?" if close else None
     message = f"{name_given} is not a page of the base language, {tree.languages.base.tag}."
-    raise SpecmillError(Finding("source-unknown", message, fix=fix))
+    raise SpecmillError(Finding(RuleName.SOURCE_UNKNOWN, message, fix=fix))
 
 
 def select_language(tree: Tree, spelling: str) -> Language:
@@ -112,7 +112,7 @@ def select_names(
         pages = tree.pages.get(language.tag, {}) if language else {}
         if not any(is_within(known, name) for known in (*tree.sources, *pages, *EXPORTED_CATALOGS)):
             fix = "Name a translation, a source, or a folder of either."
-            raise SpecmillError(Finding("page-not-found", "There is no page here.", path, fix=fix))
+            raise SpecmillError(Finding(RuleName.PAGE_NOT_FOUND, "There is no page here.", path, fix=fix))
         for meant in [language] if language and is_translation else languages:
             names.setdefault(meant, []).append(name)
     return {language: selected for language, selected in names.items() if selected}

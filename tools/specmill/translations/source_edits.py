@@ -15,7 +15,7 @@ from typing import Literal
 
 from specmill.core.cache import CachedTable
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.document import UNSPACED, Block, Section, analyzed_blocks
 from specmill.docs.languages import Language
 from specmill.docs.page import Page
@@ -221,7 +221,7 @@ def fork_point(tree: Tree, ref: str) -> tuple[History, str]:
     commit = history and history.checkout.resolve(f"{ref}^{{commit}}")
     if not (history and commit):
         fix = "Name a branch, tag or commit. In CI, fetch it first."
-        raise SpecmillError(Finding("ref-unknown", f"Git knows no commit {ref}.", fix=fix))
+        raise SpecmillError(Finding(RuleName.REF_UNKNOWN, f"Git knows no commit {ref}.", fix=fix))
     return history, history.checkout.ask("merge-base", commit, history.head) or commit
 
 

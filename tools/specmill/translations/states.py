@@ -33,7 +33,7 @@ from itertools import groupby, takewhile
 import msgspec
 from msgspec import structs
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.languages import Language, canonical_tag
 from specmill.docs.page import Page, SectionOutline
@@ -61,7 +61,7 @@ from specmill.translations.rules.writing import is_copy
 _MANUAL_MARK = re.compile(r"(?P<fingerprint>src-[0-9a-f]{10})(?:,? +unchanged)?")
 _PASTED_LINE = re.compile(rf"\W*+{TRANSLATED_FROM}\W++src-\w*+[^\w#]*+(?:unchanged[^\w#]*+)?(?:#.*)?")
 _SECOND_FRONT_MATTER = re.compile(rf"\s*+(?:---\s*\n[\w-]+|{KEY}):")
-_CAUSED_BY_PASTING = ("front-matter-invalid", "record-invalid")
+_CAUSED_BY_PASTING = (RuleName.FRONT_MATTER_INVALID, RuleName.RECORD_INVALID)
 """A line that was pasted in the wrong place can make a page unreadable under these rules."""
 
 _Baseline = Sequence[RecordedSection]
@@ -133,7 +133,7 @@ class Row:
         findings = self.inspector.findings_of(self.page, self.source, self.baseline, self.copy)
         if self.is_misread:
             # The other findings may be mere consequences.
-            findings = [finding for finding in findings if finding.rule == "active-content"]
+            findings = [finding for finding in findings if finding.rule == RuleName.ACTIVE_CONTENT]
         return by_line([*self.inspector.at_set_levels(self.mark_findings, self.page.path), *findings])
 
     @property
@@ -541,7 +541,7 @@ def state_finding(tree: Tree, row: Row) -> Finding:
         message = "This page has never been marked."
         fix = f"Compare it with its source, then run `specmill translations mark {path}`."
     elif row.state == "current":
-        rule, message = "translation-unreviewed", "No person has reviewed this machine translation."
+        rule, message = RuleName.TRANSLATION_UNREVIEWED, "No person has reviewed this machine translation."
         fix = f"Read it, then run `specmill translations mark --human {path}`."
     else:
         message, fix = "This page has no source.", "Delete it, or name one with `mark --source`."

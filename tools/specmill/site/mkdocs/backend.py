@@ -21,7 +21,7 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation, get_navigation
 from mkdocs.structure.toc import get_toc
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.tree import Tree
 from specmill.site.extras import ExtraFile, extra_files
 from specmill.site.mkdocs import patches
@@ -161,7 +161,7 @@ class Backend:
                 "Every page is built every time, "
                 f"because specmill cannot know what {self.impure_parts[0]} reads."
             )
-            findings.insert(0, Finding("build-whole", message, config_path, level="notice"))
+            findings.insert(0, Finding(RuleName.BUILD_WHOLE, message, config_path, level="notice"))
         return findings
 
     def trial_build(self) -> list[Finding]:
@@ -214,4 +214,4 @@ def _build_error(
         )
         opening = f"The plugin {plugin} failed" if plugin else "Cannot build this"
         message = f"{opening}: {cause.rstrip('.')}."
-    return SpecmillError(Finding("build-failed", message, path, fix=fix))
+    return SpecmillError(Finding(RuleName.BUILD_FAILED, message, path, fix=fix))

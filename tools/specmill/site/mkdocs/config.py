@@ -20,7 +20,7 @@ from mkdocs.theme import Theme
 from pathspec import GitIgnoreSpec
 
 from specmill.core.files import as_text, relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import DocsLayout, Folders, Suffixes
 from specmill.repo.mkdocs_yml import MkDocsYml, entries_of
@@ -118,14 +118,14 @@ def read_config(tree: Tree, out: Path, site_url: str) -> tuple[MkDocsConfig, lis
     config.site_url = config.site_url or site_url or None
     config.strict = False
     findings += [
-        Finding("setting-unused", f"`{setting}` has no effect: {reason}.", path, level="notice")
+        Finding(RuleName.SETTING_UNUSED, f"`{setting}` has no effect: {reason}.", path, level="notice")
         for setting, reason in _unused_settings(mkdocs, tree.is_for_mkdocs).items()
     ]
     return config, findings
 
 
 def _config_error(message: str, path: Path | None, fix: str) -> SpecmillError:
-    return SpecmillError(Finding("mkdocs-config", message, path, fix=fix))
+    return SpecmillError(Finding(RuleName.MKDOCS_CONFIG, message, path, fix=fix))
 
 
 def _docs_dir(layout: DocsLayout) -> Path:
@@ -148,7 +148,7 @@ def logged_findings(path: Path | None) -> Iterator[list[Finding]]:
                     record.name.startswith(_CORE_LOGGERS) or plugin.partition(".")[0] in message
                 )
                 opening = f"{plugin}: " if needs_name else ""
-                findings.append(Finding("mkdocs", opening + message.strip(), path, level="warning"))
+                findings.append(Finding(RuleName.MKDOCS, opening + message.strip(), path, level="warning"))
 
     logger, handler = logging.getLogger("mkdocs"), Collector()
     level = logger.level

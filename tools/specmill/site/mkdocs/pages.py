@@ -20,7 +20,7 @@ from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.pages import Page
 from mkdocs.structure.toc import get_toc
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.frontmatter import split_page
 from specmill.repo.root import Repo
 from specmill.site.mkdocs import patches
@@ -280,7 +280,7 @@ class _ReadGuard:
             if path in self._forbidden and "r" in (arguments[1] or ""):
                 message = "Git ignores this file, but a plugin or an extension would put it into a page."
                 fix = "To publish a generated file, name it in `include-ignored` under [site]."
-                raise SpecmillError(Finding("build-failed", message, path, fix=fix))
+                raise SpecmillError(Finding(RuleName.BUILD_FAILED, message, path, fix=fix))
 
 
 _READ_GUARD = _ReadGuard()

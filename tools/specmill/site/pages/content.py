@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.docs.links import CHANGES, SCHEMA
 from specmill.docs.page import Page
 from specmill.site.npm import MERMAID, diagram_findings
@@ -18,7 +18,7 @@ from specmill.site.pages.header import page_header
 from specmill.site.pages.templating import Body, make_body, render
 from specmill.site.plan.linking import Linker
 from specmill.site.plan.navigation import Item, folder_tree, nav_findings, navigation
-from specmill.site.plan.planning import PageRule, Site, SitePage, Subsite
+from specmill.site.plan.planning import Site, SitePage, Subsite
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
@@ -67,7 +67,7 @@ class Content:
         dropped = [page for page in subsite.documents.values() if page not in built]
         for page in dropped:
             if page.document and page.document.path.suffix != ".md" and site.tree.is_for_mkdocs:
-                warning = PageRule.PAGE_UNPUBLISHED.warning(
+                warning = RuleName.PAGE_UNPUBLISHED.warning(
                     "MkDocs does not take a file with this ending for a page.",
                     page.document.path,
                     fix='Rename it, or set `markdown = "github"` under [docs] in specmill.toml.',

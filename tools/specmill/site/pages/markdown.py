@@ -22,7 +22,7 @@ from markdown.util import ETX, STX
 from pymdownx.superfences import fence_div_format
 from pyromark import reference_definitions
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.dialects import (
     ASKS_FOR_MARKDOWN,
     ATTRIBUTES_START,
@@ -256,7 +256,7 @@ def _replace_block_parser(markdown: Markdown, options: _Options) -> BlockBuilder
         if not module.startswith(("markdown.", "pymdownx.")):
             message = f"{module} has a block syntax of its own, which pages written for GitHub cannot have."
             fix = f'Set `markdown = "mkdocs"` under [docs] in {SETTINGS_FILE}, or do without it.'
-            raise SpecmillError(Finding("mkdocs-config", message, fix=fix))
+            raise SpecmillError(Finding(RuleName.MKDOCS_CONFIG, message, fix=fix))
     # It runs after every extension, and just before the processor for paragraphs, which has priority 10.
     processors.register(builder, "commonmark", 11)
     if all(module.startswith(_KNOWN_BLOCK_MODULES) for module in modules):

@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 import msgspec
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import first_few
 from specmill.docs.links import SCHEMA, SchemaFile, schema_files_of
 from specmill.docs.tree import Tree
@@ -119,10 +119,10 @@ class Copies:
                     unserved[dest, obstacle].append(copy)
         for (dest, obstacle), copies in unserved.items():
             if holder := self.placed.get(dest):
-                rule, fix = "id-shared", "Give each file of each new version an $id of its own."
+                rule, fix = RuleName.ID_SHARED, "Give each file of each new version an $id of its own."
                 obstacle = f"{holder} has that address"
             else:
-                rule, fix = "id-unserved", "Change the $id, or move what is in its way."
+                rule, fix = RuleName.ID_UNSERVED, "Change the $id, or move what is in its way."
             url = self.site_url + quote(dest, errors="surrogateescape")
             names = first_few(list(dict.fromkeys(map(str, copies))), 3)
             message = f"{url.removesuffix(INDEX_PAGE)} does not serve {names}, since {obstacle}."

@@ -15,14 +15,14 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from specmill.core.files import digest
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.docs.active_content import ACTIVE_ELEMENTS, PATH_ATTRIBUTES, Tag, find_tags
 from specmill.docs.document import PageLink
 from specmill.docs.links import SITEMAP, Links, Target, anchor_aliases, is_external, page_anchors
 from specmill.docs.names import stem
 from specmill.docs.page import Page
 from specmill.site.plan.navigation import unknown_entry
-from specmill.site.plan.planning import PageRule, Site, SitePage
+from specmill.site.plan.planning import Site, SitePage
 
 LinkUrls = dict[str, str | None]
 """Maps each link of a page, as it is written, to its URL on the site, or to None if it leads nowhere."""
@@ -142,7 +142,7 @@ class Linker:
         path = document.path
         for link in (link for section in document.outline.sections for link in section.links):
             if link.image and _ON_ANOTHER_HOST.match(link.target):
-                yield PageRule.IMAGE_OUTSIDE.warning(
+                yield RuleName.IMAGE_OUTSIDE.warning(
                     f"{link.target} is on another host, so it is shown as a link.",
                     path,
                     link.line,
@@ -151,7 +151,7 @@ class Linker:
             elif cause := self._why_broken(document, link.target):
                 yield _broken_link(document, link, cause)
         for line, loss in document.outline.losses:
-            yield PageRule.MDX_UNSUPPORTED.warning(
+            yield RuleName.MDX_UNSUPPORTED.warning(
                 loss,
                 path,
                 line,
@@ -302,7 +302,7 @@ def _requested_path(start: str, url: str) -> str:
 
 
 def _broken_link(document: Page, link: PageLink, message: str) -> Finding:
-    rule = PageRule.IMAGE_BROKEN if link.image else PageRule.LINK_BROKEN
+    rule = RuleName.IMAGE_BROKEN if link.image else RuleName.LINK_BROKEN
     return rule.warning(
         message,
         document.path,

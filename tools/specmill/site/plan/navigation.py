@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from specmill.core.findings import Finding
+from specmill.core.findings import Finding, RuleName
 from specmill.repo.docs_layout import SPECIFICATION
 from specmill.repo.mkdocs_yml import texts_in
-from specmill.site.plan.planning import FOLDER_TITLES, PageRule, Site, SitePage, Subsite
+from specmill.site.plan.planning import FOLDER_TITLES, Site, SitePage, Subsite
 
 _LONGEST_LIST = 150
 """A longer list is split into groups. Each page repeats its list, so the site would grow quadratically."""
@@ -98,7 +98,7 @@ def nav_findings(site: Site) -> Iterator[Finding]:
 
 def unknown_entry(site: Site, entry: str) -> Finding:
     """Returns the warning for an entry of the menu that names no page."""
-    return PageRule.LINK_BROKEN.warning(
+    return RuleName.LINK_BROKEN.warning(
         f"The menu names {entry}, which is no page of the site.",
         site.tree.layout.mkdocs.path,
         fix="Correct the entry, or remove it.",

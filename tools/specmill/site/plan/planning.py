@@ -8,7 +8,6 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +15,7 @@ from urllib.parse import quote
 
 from specmill.core.cache import Cache
 from specmill.core.files import as_text, digest, relative_name
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.active_content import added_findings, file_finding
 from specmill.docs.languages import Language
 from specmill.docs.links import CHANGES, DASHBOARD, LATEST, SCHEMA, SITEMAP
@@ -60,20 +59,6 @@ _RESERVED = (
     *(f"assets/{folder}" for folder in ("images", "javascripts", "specmill", "stylesheets")),
 )
 """The files and folders that belong to the host, the theme and the site's scripts."""
-
-
-class PageRule(StrEnum):
-    """The rules about the site's pages and their links."""
-
-    ADDRESS_TAKEN = "address-taken"
-    PAGE_UNPUBLISHED = "page-unpublished"
-    LINK_BROKEN = "link-broken"
-    IMAGE_BROKEN = "image-broken"
-    IMAGE_OUTSIDE = "image-outside"
-    MDX_UNSUPPORTED = "mdx-unsupported"
-
-    def warning(self, message: str, path: Path | None, line: int | None = None, *, fix: str) -> Finding:
-        return Finding(self.value, message, path, line, fix=fix, level="warning")
 
 
 @dataclass(frozen=True)
@@ -469,7 +454,7 @@ class Site:
             message = f"Another page is at /{subsite.prefix}{address}/, so this one is not published."
             if self.tree.is_for_mkdocs and other and not other.document:
                 message = f"This page is at /{subsite.prefix}{address}/, so “{other.title}” is not published."
-            self.findings.append(PageRule.ADDRESS_TAKEN.warning(message, document.path, fix="Rename it."))
+            self.findings.append(RuleName.ADDRESS_TAKEN.warning(message, document.path, fix="Rename it."))
 
     def _add_overviews(self, subsite: Subsite) -> None:
         """Adds the pages that list others, wherever no document has taken the address."""
@@ -496,7 +481,7 @@ class Site:
             if self.settings.is_excluded(path) or name.lower() == "readme.md":
                 continue
             if is_page(name) and not self.tree.is_for_mkdocs:
-                warning = PageRule.PAGE_UNPUBLISHED.warning(
+                warning = RuleName.PAGE_UNPUBLISHED.warning(
                     "This page is in no language's folder, so it is not published.",
                     path,
                     fix=f"Move it to {self.tree.layout.folder(self.base.language.spelling)}/.",
@@ -526,7 +511,7 @@ def _published_part(tree: Tree, settings: MkDocsSettings) -> Tree:
     if settings.unbuilt:
         tags = ", ".join(sorted(settings.unbuilt))
         message = f"Not built, since static-i18n's `languages` leave it out or say `build: false`: {tags}."
-        findings.append(Finding("language-unbuilt", message, tree.layout.mkdocs.path, level="notice"))
+        findings.append(Finding(RuleName.LANGUAGE_UNBUILT, message, tree.layout.mkdocs.path, level="notice"))
     base = tree.languages.base.tag
     others = tuple(language for language in tree.languages.others if language.tag not in settings.unbuilt)
     files = {base: tree.files[base]}

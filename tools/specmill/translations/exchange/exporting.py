@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.docs.languages import Language
 from specmill.docs.names import is_draft, version_of
 from specmill.docs.page import Page, SectionOutline
@@ -67,7 +67,7 @@ class Export:
         chosen = select_names(tree, paths, [language])
         if other := next((named for named in chosen if named != language), None):
             message = f"A path is in {other.tag}, and the file is to hold {language.tag}."
-            raise SpecmillError(Finding("usage", message, fix="Export one language at a time."))
+            raise SpecmillError(Finding(RuleName.USAGE, message, fix="Export one language at a time."))
         names, plans = chosen[language], plan_language(tree, raw, language)
         memory, glossary = _TranslationMemory(plans.values()), inspector_of(tree).glossary(language)
         self.findings += (*unreadable_pages(tree, language, names), *filter(None, [glossary.fault]))
@@ -141,7 +141,7 @@ class Export:
         else:
             fix = f"Bring it up to date with `specmill translations {'sync' if plan.page else 'new'}`."
             message = "No entry of this page needs work."
-            self.findings.append(Finding("needs-sync", message, plan.path, fix=fix, level="notice"))
+            self.findings.append(Finding(RuleName.NEEDS_SYNC, message, plan.path, fix=fix, level="notice"))
 
 
 def _entry(section: SectionOutline | None, block: RawBlock, segment: Segment, path: str) -> PoEntry:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from specmill.core.findings import Finding, Level, SpecmillError
+from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.docs.active_content import active_in_template, added_findings
 from specmill.docs.document import analyzed_blocks
 from specmill.docs.languages import Language
@@ -52,14 +52,29 @@ _Entries = dict[str, list[tuple[SegmentKey, ReturnedEntry]]]
 """The entries of one language, with their keys, by the name of their source or catalog."""
 
 _REFUSALS = {
-    "entry-unknown": ("its msgctxt is missing or was changed.", "Restore it from the export."),
-    "entry-outdated": ("the source no longer has this text.", "Export again, and translate that."),
-    "entry-unfit": ("it lacks the form, the links or the placeholders of its source.", "Keep to those."),
-    "entry-conflict": ("it would replace {!r}, which may be newer.", "Export again, or edit that text."),
-    "entry-rewritten": ("it only asks whether a text goes, and the text stays.", "Edit it in the page."),
-    "entry-waiting": ("it depends on entries of its section that are fuzzy.", "Confirm those too."),
-    "entry-fuzzy": ("{:,} edited, from this entry on, but still fuzzy.", "Confirm those that are done."),
-    "entry-untranslated": ("{:,} hold the source's own sentence, from this entry on.", "Translate them."),
+    RuleName.ENTRY_UNKNOWN: ("its msgctxt is missing or was changed.", "Restore it from the export."),
+    RuleName.ENTRY_OUTDATED: ("the source no longer has this text.", "Export again, and translate that."),
+    RuleName.ENTRY_UNFIT: (
+        "it lacks the form, the links or the placeholders of its source.",
+        "Keep to those.",
+    ),
+    RuleName.ENTRY_CONFLICT: (
+        "it would replace {!r}, which may be newer.",
+        "Export again, or edit that text.",
+    ),
+    RuleName.ENTRY_REWRITTEN: (
+        "it only asks whether a text goes, and the text stays.",
+        "Edit it in the page.",
+    ),
+    RuleName.ENTRY_WAITING: ("it depends on entries of its section that are fuzzy.", "Confirm those too."),
+    RuleName.ENTRY_FUZZY: (
+        "{:,} edited, from this entry on, but still fuzzy.",
+        "Confirm those that are done.",
+    ),
+    RuleName.ENTRY_UNTRANSLATED: (
+        "{:,} hold the source's own sentence, from this entry on.",
+        "Translate them.",
+    ),
 }
 """The cause and the fix for each rule that refuses an entry."""
 
@@ -99,7 +114,7 @@ class Import:
             note_imported(self._po, self._path, self._taken.values())
         return outcome
 
-    def _refuse(self, rule: str, entry: PoEntry, detail: object = "", level: Level = "error") -> None:
+    def _refuse(self, rule: RuleName, entry: PoEntry, detail: object = "", level: Level = "error") -> None:
         cause, fix = _REFUSALS[rule]
         message = f"Not imported: {cause.format(detail)}"
         self._outcome.findings.append(Finding(rule, message, self._path, entry.line, fix=fix, level=level))
@@ -110,19 +125,19 @@ class Import:
         if read and not any(read.values()):
             message = "No entry has the msgctxt that `specmill translations export` writes."
             fix = "Import a file that it wrote. A schema.po needs no import."
-            raise SpecmillError(Finding("po-not-exported", message, self._path, fix=fix))
+            raise SpecmillError(Finding(RuleName.PO_NOT_EXPORTED, message, self._path, fix=fix))
         by_reference = {reference_to(tree, page): name for name, page in tree.sources.items()}
         entries: dict[Language, _Entries] = defaultdict(lambda: defaultdict(list))
         skipped = defaultdict(list)
         for entry, returned in read.items():
             if not returned:
-                self._refuse("entry-unknown", entry)
+                self._refuse(RuleName.ENTRY_UNKNOWN, entry)
                 continue
             language = select_language(tree, returned.language)
             if entry.fuzzy and returned.exported and returned.is_edited:
-                skipped["entry-fuzzy"].append(entry)
+                skipped[RuleName.ENTRY_FUZZY].append(entry)
             elif language.primary != tree.languages.base.primary and _is_filled_with_source(returned):
-                skipped["entry-untranslated"].append(entry)
+                skipped[RuleName.ENTRY_UNTRANSLATED].append(entry)
                 continue
             # The same text in other versions of the specification shares the entry, as its references say.
             sharing = filter(None, (by_reference.get(place.rpartition(":")[0]) for place in entry.references))
@@ -150,11 +165,11 @@ class Import:
             elif not self._is_work(returned, path, bool(current and not current.is_translated)):
                 continue
             elif not current:
-                self._refuse("entry-outdated", entry)
+                self._refuse(RuleName.ENTRY_OUTDATED, entry)
             elif name != SCHEMA_CATALOG and placeholders(entry.source) != placeholders(entry.translation):
-                self._refuse("entry-unfit", entry)
+                self._refuse(RuleName.ENTRY_UNFIT, entry)
             elif current.translation and not self._may_replace(returned, path, current.translation):
-                self._refuse("entry-conflict", entry, current.translation[:80])
+                self._refuse(RuleName.ENTRY_CONFLICT, entry, current.translation[:80])
             else:
                 given[entry.source] = entry.translation
                 self._taken[entry] = entry, wording_hash(entry.translation)
@@ -175,7 +190,7 @@ class Import:
         for section in (section for plan in reached for section in plan.sections):
             if section.is_half_answered:
                 for segment in (segment for segment in section.segments if segment.is_edited):
-                    self._refuse("entry-waiting", self._taken.pop(segment)[0], level="warning")
+                    self._refuse(RuleName.ENTRY_WAITING, self._taken.pop(segment)[0], level="warning")
                 # This forgets the edits, since the alignment is worked out again on its next use.
                 del section.alignment
                 section.drops_text = False
@@ -206,7 +221,7 @@ class Import:
                 self._take(home[0], returned, block, segment)
                 yield home[0]
             elif self._is_work(returned, plan.path if plan else None, is_asked=False):
-                self._refuse("entry-outdated", returned.entry)
+                self._refuse(RuleName.ENTRY_OUTDATED, returned.entry)
         if plan:
             self._take_answers(plan, {key: returned for key, returned in entries if returned.may_be_work})
 
@@ -284,9 +299,9 @@ class Import:
         active = [item for section in parse(new_text) for item in section.active] if new_text else []
         active += active_in_template(new_text, plan.source.template_syntax)
         if not fitted:
-            self._refuse("entry-unfit", entry)
+            self._refuse(RuleName.ENTRY_UNFIT, entry)
         elif is_conflict:
-            self._refuse("entry-conflict", entry, existing[:80])
+            self._refuse(RuleName.ENTRY_CONFLICT, entry, existing[:80])
         elif added := added_findings(active, plan.source.active, self._path):
             self._outcome.findings.append(replace(added[0], line=entry.line))
         else:
@@ -313,11 +328,11 @@ class Import:
             present = wording_hash(question.translation)
             says_remove = answer.entry.translation.strip() == REMOVE
             if present not in (answer.exported, answer.wording):
-                self._refuse("entry-conflict", answer.entry, question.translation[:80])
+                self._refuse(RuleName.ENTRY_CONFLICT, answer.entry, question.translation[:80])
                 continue
             is_rewritten = not says_remove and answer.wording != present
             if is_rewritten:
-                self._refuse("entry-rewritten", answer.entry, level="warning")
+                self._refuse(RuleName.ENTRY_REWRITTEN, answer.entry, level="warning")
             if addition:
                 addition.answer = "remove" if says_remove else "keep"
             elif not is_rewritten:

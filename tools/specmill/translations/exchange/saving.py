@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 from typing import NamedTuple
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted, first_few
 from specmill.docs.frontmatter import set_entry
 from specmill.docs.names import PAGE_SUFFIXES
@@ -61,15 +61,24 @@ _IMPORT = re.compile(r"^import ([^\"']+) from .*", re.M)
 
 _BY_HAND = "Edit and mark the page, or export it."
 _NOTICES = {
-    "needs-translator": ("Still to translate: {}.", _BY_HAND),
-    "own-code-kept": ("The translation has its own form of code that has changed in: {}.", _BY_HAND),
-    "text-kept": ("Text that the source no longer has here is kept in: {}.", f"{_BY_HAND} Delete an orphan."),
-    "not-synced": ("Left alone, as no mark vouches for its present text: {}.", _BY_HAND),
+    RuleName.NEEDS_TRANSLATOR: ("Still to translate: {}.", _BY_HAND),
+    RuleName.OWN_CODE_KEPT: ("The translation has its own form of code that has changed in: {}.", _BY_HAND),
+    RuleName.TEXT_KEPT: (
+        "Text that the source no longer has here is kept in: {}.",
+        f"{_BY_HAND} Delete an orphan.",
+    ),
+    RuleName.NOT_SYNCED: ("Left alone, as no mark vouches for its present text: {}.", _BY_HAND),
     "not-marked": ("It was never marked, and the file does not confirm all of it.", "Read it, and mark it."),
-    "not-reviewed": ("It stays a machine's, as the file does not hold all of it.", "Use `mark --human`."),
-    "text-removed": ("Removed, as the source has dropped it: {!r}.", None),
-    "text-reused": ("Took {} from {}.", None),
-    "language-preparing": ("Added {} to `preparing`, so that it fails no gate until you take it off.", None),
+    RuleName.NOT_REVIEWED: (
+        "It stays a machine's, as the file does not hold all of it.",
+        "Use `mark --human`.",
+    ),
+    RuleName.TEXT_REMOVED: ("Removed, as the source has dropped it: {!r}.", None),
+    RuleName.TEXT_REUSED: ("Took {} from {}.", None),
+    RuleName.LANGUAGE_PREPARING: (
+        "Added {} to `preparing`, so that it fails no gate until you take it off.",
+        None,
+    ),
 }
 """The message and the fix for each rule that reports what a command did or left."""
 
@@ -155,7 +164,7 @@ class Outcome:
                 data = _Recorder(self, after, plan, blocks, page).page_data(machine)
                 self.files |= {page.path: data} if data != page.data else {}
             for section in (section for section in plan.existing if section.drops_text):
-                self.notice("text-removed", plan.path, " ".join(section.dropped[0][1].split())[:80])
+                self.notice(RuleName.TEXT_REMOVED, plan.path, " ".join(section.dropped[0][1].split())[:80])
             for rule, names in _left_to_do(plan, self.is_import).items():
                 self.notice(rule, plan.path, first_few(names, 5))
 
@@ -190,7 +199,7 @@ class Outcome:
         new = sorted(tag for tag in tags if not is_preparing(tree, tag))
         if new and (tree.settings.fail_on or tree.settings.release_requires):
             self.add_file(path, with_listed(path.read_bytes(), "translations", "preparing", new))
-            self.notice("language-preparing", path, ", ".join(new))
+            self.notice(RuleName.LANGUAGE_PREPARING, path, ", ".join(new))
         write_together(tree.repo, self.files)
 
 
@@ -327,7 +336,7 @@ def _render_page(plan: PagePlan, blocks: Sequence[RawBlock]) -> bytes:
 
 
 def _not_written(path: Path, cause: str, fix: str = "Edit the page by hand.") -> SpecmillError:
-    return SpecmillError(Finding("page-not-written", f"Left as it is: {cause}", path, fix=fix))
+    return SpecmillError(Finding(RuleName.PAGE_NOT_WRITTEN, f"Left as it is: {cause}", path, fix=fix))
 
 
 def _gap(before: RawBlock, block: RawBlock) -> str:
@@ -450,7 +459,7 @@ def page_exists(tree: Tree, existing: Path, path: Path) -> Finding:
     """Makes the error for a page that cannot be written at `path`, since the file `existing` is in its
     way."""
     message = f"{tree.repo.relative(existing)} already exists, and is left as it is."
-    return Finding("page-exists", message, path, fix="Edit that page.")
+    return Finding(RuleName.PAGE_EXISTS, message, path, fix="Edit that page.")
 
 
 def _rewrite(tree: Tree, plan: PagePlan) -> Rewrite:
@@ -487,13 +496,17 @@ def _left_to_do(plan: PagePlan, is_import: bool) -> dict[str, list[str]]:
         if named and not section.is_finished:
             left = (s for s in section.segments if s.needs_work and (s.is_pending or is_import))
             rules = {
-                "needs-translator" if s.has_words or s.translation == s.source else "own-code-kept"
+                RuleName.NEEDS_TRANSLATOR
+                if s.has_words or s.translation == s.source
+                else RuleName.OWN_CODE_KEPT
                 for s in left
             }
             if not section.source or (section.dropped and not section.drops_text):
-                rules.add("text-kept")
+                rules.add(RuleName.TEXT_KEPT)
             is_left_alone = section.translation and not (section.translation.is_verified or is_import)
-            for rule in ["not-synced"] if is_left_alone else sorted(rules) or ["needs-translator"]:
+            for rule in (
+                [RuleName.NOT_SYNCED] if is_left_alone else sorted(rules) or [RuleName.NEEDS_TRANSLATOR]
+            ):
                 names[rule].append(named.name)
     return names
 
@@ -515,7 +528,7 @@ class _Recorder:
         translations = [section.translation for section in plan.sections if section.translation]
         if machine is False and page.machine and not plan.is_read:
             machine = None
-            outcome.notice("not-reviewed", page.path)
+            outcome.notice(RuleName.NOT_REVIEWED, page.path)
         if machine is None and any(translation.page.machine for translation in translations):
             machine = True
         # A link whose definition could not be followed is outdated in whichever section uses it.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from pathlib import Path
 
-from specmill.core.findings import Finding, SpecmillError
+from specmill.core.findings import Finding, RuleName, SpecmillError
 from specmill.core.phrases import counted
 from specmill.docs.languages import HOW_TO_START, Language
 from specmill.docs.names import is_page
@@ -47,7 +47,7 @@ def start_pages(
         origins = [tree.repo.relative(s.translation.page.path) for s in plan.sections if s.translation]
         if origins:
             pages = ", ".join(dict.fromkeys(origins))
-            outcome.notice("text-reused", plan.path, counted(len(origins), "section"), pages)
+            outcome.notice(RuleName.TEXT_REUSED, plan.path, counted(len(origins), "section"), pages)
     outcome.save()
     return outcome
 
@@ -64,7 +64,7 @@ def _starts(
         yield language, name, source or _source_for(tree, name, path)
         return
     if source:
-        raise SpecmillError(Finding("usage", "--source needs the one page to write.", path))
+        raise SpecmillError(Finding(RuleName.USAGE, "--source needs the one page to write.", path))
     if language == tree.languages.base:
         sources = select_pages(tree, [path])
     else:
@@ -73,7 +73,7 @@ def _starts(
     if not (sources and languages):
         cause = "No source page is in this folder." if languages else "There is no other language yet."
         fix = f"Start one with {HOW_TO_START}."
-        raise SpecmillError(Finding("page-not-found", cause, path, fix=None if languages else fix))
+        raise SpecmillError(Finding(RuleName.PAGE_NOT_FOUND, cause, path, fix=None if languages else fix))
     for other in languages:
         for page in sources:
             wanted = page.name == name or not tree.is_exempt(page.name)
@@ -85,7 +85,7 @@ def _source_for(tree: Tree, name: str, path: Path) -> Page:
     if source := tree.source_index.at_path(name) or tree.source_index.with_prefix(name):
         return tree.sources[source]
     message = "No source has this path, or this number or date in this folder."
-    raise SpecmillError(Finding("source-unknown", message, path, fix="Name it with --source."))
+    raise SpecmillError(Finding(RuleName.SOURCE_UNKNOWN, message, path, fix="Name it with --source."))
 
 
 def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) -> Outcome:
@@ -100,7 +100,7 @@ def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) 
             if plan.row.marked or (not plan.page and (plan in moving or _is_a_later_copy(raw, plan))):
                 chosen.append(plan)
             elif plan.page:
-                outcome.notice("not-synced", plan.path, "the whole page")
+                outcome.notice(RuleName.NOT_SYNCED, plan.path, "the whole page")
         outcome.add_pages(plans.values(), with_origins(plans.values(), chosen))
     outcome.record()
     return outcome

@@ -87,14 +87,14 @@ def defs(**definitions):
 
 
 def diff(old, new, **settings):
-    """The report under these `[diff]` settings, with each of its documents checked."""
+    """Compares two schemas under these `[diff]` settings, and validates each counterexample."""
     before, after = schema_from_value(old), schema_from_value(new)
     report = compare(before, after, msgspec.convert(settings, DiffSettings))
     for change in report.changes:
         for counterexample, expected in ((change.witness, [True, False]), (change.gained, [False, True])):
             if counterexample:
                 nodes = [(side, side.types.get(counterexample.type, side.root)) for side in (before, after)]
-                assert [not find_violations(*each, counterexample.document) for each in nodes] == expected
+                assert [not find_violations(*side, counterexample.document) for side in nodes] == expected
     return report
 
 

@@ -170,7 +170,7 @@ def edit(rng, root):
     nodes = [*subschemas(root, DEFINITIONS), *subschemas(root["$defs"]["A"], ["B"])]
     node, targets = rng.choice([*nodes, *subschemas(root["$defs"]["B"], [])])
     present = [key for key in node if key != "$defs"]
-    family = next((each for each in FAMILIES if set(each) & set(present)), None) or rng.choice(FAMILIES)
+    family = next((family for family in FAMILIES if set(family) & set(present)), None) or rng.choice(FAMILIES)
     action = rng.choice(["add", "drop", "replace", "trim", "respell", "recurse"]) if present else "add"
     keyword = rng.choice(present) if present else None
     if action == "add":
@@ -194,8 +194,8 @@ def edited_pair(rng):
     new = copy.deepcopy(old)
     for _ in range(rng.choice([1, 1, 2, 3])):
         edit(rng, new)
-    for each in (old, new):
-        each.setdefault("minLength", 0)
+    for side in (old, new):
+        side.setdefault("minLength", 0)
     return old, new
 
 
@@ -223,4 +223,4 @@ def tagged_pair(rng):
 def validators(root):
     """For each named type, a validator that shares no code with the diff."""
     types = {name: {"$ref": f"#/$defs/{name}", "$defs": root["$defs"]} for name in DEFINITIONS}
-    return {name: jsonschema_rs.Draft202012Validator(each) for name, each in (types | {"Root": root}).items()}
+    return {name: jsonschema_rs.Draft202012Validator(node) for name, node in (types | {"Root": root}).items()}

@@ -95,7 +95,7 @@ BRANCHES = {
         ["files-edited"],
         0,
     ),
-    "slip moved": (
+    "mistake moved": (
         {DRAFT: defs(User=obj(a=REMOTE, b={}))},
         {DRAFT: defs(User=obj(a={}, b=REMOTE, c=STR))},
         ["draft property-added", "draft extension-changed", "draft extension-changed"],
@@ -138,8 +138,8 @@ BRANCHES = {
 def test_what_a_branch_did(specmill, tmp_path, base, edits, changes, warnings, status):
     branch_off(tmp_path, base, edits)
     report = json.loads(specmill("diff", "--base=main", "--format=json").stdout)
-    assert [f"{each['version']} {each['rule']}" for each in report["changes"]] == changes
-    assert [each["rule"] for each in report.get("warnings", [])] == warnings
+    assert [f"{change['version']} {change['rule']}" for change in report["changes"]] == changes
+    assert [warning["rule"] for warning in report.get("warnings", [])] == warnings
     result = specmill("diff", "--base=main", "--fail-on=major")
     assert (result.exit_code, "No changes" in result.stdout) == (status, not (changes or warnings))
 
@@ -241,4 +241,4 @@ def test_a_released_file_that_left_along_with_its_pattern_is_removed(specmill, t
     (tmp_path / "more/b.json").unlink()
     write_tree(tmp_path, {"specmill.toml": '[schema]\nfiles = "a.json"'})
     report = json.loads(specmill("diff", "--format=json").stdout)
-    assert [each["rule"] for each in report["changes"]] == ["type-removed"]
+    assert [change["rule"] for change in report["changes"]] == ["type-removed"]

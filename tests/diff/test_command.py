@@ -183,13 +183,16 @@ def test_the_gate_refuses_where_it_has_overlooked_a_version(specmill, tmp_path, 
     assert (result.exit_code, sign in result.stderr) == (2, True)
 
 
-def test_two_refs_need_no_set_up_and_a_slip_in_the_past_is_a_warning(specmill, tmp_path):
-    slipped = defs(User=obj("id", id=STR, name=STR, team=ref("Gone")))
-    commit_all(write_tree(tmp_path, {"api.json": slipped}))
+def test_two_refs_need_no_set_up_and_a_mistake_in_the_past_is_a_warning(specmill, tmp_path):
+    mistaken = defs(User=obj("id", id=STR, name=STR, team=ref("Gone")))
+    commit_all(write_tree(tmp_path, {"api.json": mistaken}))
     git(tmp_path, "tag", "v1")
     commit_all(write_tree(tmp_path, {"api.json": defs(User=obj("id", "name", id=STR, name=STR, team={}))}))
-    found = report(specmill, "HEAD~1:api.json", "HEAD:api.json")
-    assert (found["bump"], [each["rule"] for each in found["warnings"]]) == ("major", ["ref-dangling"])
+    result = report(specmill, "HEAD~1:api.json", "HEAD:api.json")
+    assert (result["bump"], [warning["rule"] for warning in result["warnings"]]) == (
+        "major",
+        ["ref-dangling"],
+    )
     for form in ("text", "markdown", "github"):
         assert "Gone" in specmill("diff", "HEAD~1:api.json", "HEAD:api.json", "--format", form).stdout
     assert specmill("diff", "HEAD:api.json", "v1:api.json").exit_code == 0
@@ -201,8 +204,10 @@ def test_the_root_of_each_file_is_paired_by_its_file(specmill, tmp_path):
     new = {"feed.json": {"title": "News"} | obj(n=INT), "parts.json": {"required": ["id"]} | defs(Id=STR)}
     write_tree(tmp_path / "a", old)
     write_tree(tmp_path / "b", new)
-    found = [(each["rule"], each["sites"][0]["file"]) for each in report(specmill, "a", "b")["changes"]]
-    assert found == [
+    changes = [
+        (change["rule"], change["sites"][0]["file"]) for change in report(specmill, "a", "b")["changes"]
+    ]
+    assert changes == [
         ("root-constrained", "parts.json"),
         ("type-added", "parts.json"),
         ("wording-changed", "feed.json"),
@@ -279,7 +284,7 @@ FOLDER = {
 
 
 @pytest.mark.parametrize(
-    ("edits", "found", "unread"),
+    ("edits", "expected", "unread"),
     [
         ({}, [], None),
         ({"shop/item.json": NARROWED}, [("required-added", "shop/item.json")], None),
@@ -295,16 +300,18 @@ FOLDER = {
     ],
 )
 def test_a_folder_is_compared_at_any_depth_and_names_what_it_left_out(
-    specmill, tmp_path, edits, found, unread
+    specmill, tmp_path, edits, expected, unread
 ):
     write_tree(tmp_path / "old", FOLDER)
     write_tree(tmp_path / "new", {name: value for name, value in (FOLDER | edits).items() if value})
     result = report(specmill, "old", "new")
-    changes = [each for each in result["changes"] if each["level"] != "patch"]
-    assert [(each["rule"], each["sites"][0]["file"]) for each in changes] == found
-    warnings = [each["message"] for each in result["warnings"] if each["rule"] == "files-not-compared"]
+    changes = [change for change in result["changes"] if change["level"] != "patch"]
+    assert [(change["rule"], change["sites"][0]["file"]) for change in changes] == expected
+    warnings = [
+        warning["message"] for warning in result["warnings"] if warning["rule"] == "files-not-compared"
+    ]
     assert [unread in message for message in warnings] == [True] * bool(unread)
-    assert ("No changes" in specmill("diff", "old", "new").stdout) == (not found and not unread)
+    assert ("No changes" in specmill("diff", "old", "new").stdout) == (not expected and not unread)
 
 
 def test_a_schema_in_a_folder_is_compared_whatever_its_suffix(specmill, tmp_path):
@@ -333,7 +340,7 @@ def test_a_submodule_in_a_committed_folder_must_be_the_same_on_both_sides(specmi
         assert (result.exit_code, "sub is a submodule" in result.stderr) == (2, True)
 
 
-def test_a_committed_folder_against_a_folder_a_version_and_a_new_slip(specmill, tmp_path):
+def test_a_committed_folder_against_a_folder_a_version_and_a_new_mistake(specmill, tmp_path):
     parts = {"schema/draft/parts/more.json": defs(Unused=STR), "schema/draft/parts/item.json": TITLED}
     commit_all(write_tree(tmp_path, parts | {"schema/draft/schema.json": OLD}))
     assert report(specmill, "HEAD:schema/draft") == {"bump": "none", "changes": []}
@@ -384,8 +391,8 @@ def test_a_named_file_has_the_examples_of_the_settings(specmill, tmp_path, sides
     write_tree(tmp_path, {"api.json": BROKEN})
     if "HEAD:api.json" in sides[1:]:
         commit_all(tmp_path)
-    found = report(specmill, *sides)
-    assert (found["changes"][0]["witness"]["document"], found.get("warnings")) == (
+    result = report(specmill, *sides)
+    assert (result["changes"][0]["witness"]["document"], result.get("warnings")) == (
         {"id": counterexample},
         None,
     )

@@ -30,8 +30,8 @@ from tests.support import write_tree
 
 def with_examples(folder, old, new, old_examples, new_examples=None):
     files = {"a/schema.json": old, "b/schema.json": new}
-    files |= {f"a/examples/{name}/one.json": each for name, each in old_examples.items()}
-    files |= {f"b/examples/{name}/one.json": each for name, each in (new_examples or {}).items()}
+    files |= {f"a/examples/{name}/one.json": document for name, document in old_examples.items()}
+    files |= {f"b/examples/{name}/one.json": document for name, document in (new_examples or {}).items()}
     write_tree(folder, files)
     return compare(*(read_schema(version_at_path(folder / side / "schema.json")) for side in "ab")).changes
 
@@ -111,7 +111,7 @@ def test_no_pattern_hangs_the_search(old, new, undecided):
 def test_a_released_example_that_cannot_be_read_is_a_warning(tmp_path):
     write_tree(tmp_path, {"schema.json": order(ITEM), "examples/Item/one.json": "{"})
     schema = read_schema(version_at_path(tmp_path / "schema.json"))
-    assert [(each.level, each.path.name) for each in compare(schema, schema).warnings] == [
+    assert [(warning.level, warning.path.name) for warning in compare(schema, schema).warnings] == [
         ("warning", "one.json")
     ]
 
@@ -121,7 +121,7 @@ def edition(number):
 
 
 SHORT = string(maxLength=3)
-# OLD and NEW, each with an edit that rejects every document, and then the other findings with their reasons.
+# OLD and NEW, each with an edit that rejects every document, and then the other changes with their reasons.
 BESIDE_ANOTHER_EDIT = {
     "a condition beside a constant": (
         all_of(edition(1)),

@@ -1,4 +1,4 @@
-"""What a finding says: open sets, renames, new types, wording, deprecations and many like edits."""
+"""What a change says: open sets, renames, new types, wording, deprecations and many like edits."""
 
 from functools import partial
 
@@ -240,7 +240,7 @@ SAYS = {
 
 
 @pytest.mark.parametrize("case", SAYS)
-def test_what_a_finding_says(case):
+def test_what_a_change_says(case):
     old, new, expected = SAYS[case]
     report = diff(old, new)
     assert messages(report) == expected
@@ -282,7 +282,7 @@ def test_a_site_has_the_exact_field_and_what_happened_to_it():
         ),
     ],
 )
-def test_sixty_like_edits_are_one_finding(edit, message):
+def test_sixty_like_edits_are_one_change(edit, message):
     old, new = (obj(**{f"p{n}": make(n) for n in range(60)}) for make in (lambda n: STR, edit))
     (change,) = diff(old, new).changes
     assert (change.message, len(change.sites)) == (message, 60)

@@ -39,26 +39,26 @@ TEXT, IMAGE = tagged("text", "text", text=STR), tagged("image", "data", data=STR
 DEPRECATED = {"deprecated": True}
 
 AROUND = {
-    "root": lambda each: each,
-    "property": lambda each: obj("user", user=each),
+    "root": lambda schema: schema,
+    "property": lambda schema: obj("user", user=schema),
     "items": array,
-    "tuple": lambda each: ARR | {"prefixItems": [STR, each]},
-    "contains": lambda each: array(contains=each),
-    "unevaluated items": lambda each: array(unevaluatedItems=each),
-    "map": lambda each: OBJ | {"additionalProperties": each},
-    "unevaluated map": lambda each: obj(a=STR) | {"unevaluatedProperties": each},
-    "pattern": lambda each: OBJ | {"patternProperties": {"^u": each}},
-    "allOf": lambda each: all_of(obj(role=STR), each),
-    "nullable": lambda each: any_of(each, NULL),
-    "oneOf": lambda each: one_of(STR, array(each), each),
-    "variant": lambda each: one_of(TEXT, tagged("user", "user", user=each)),
-    "then": lambda each: obj(kind=STR) | when(kind_is("user"), each),
-    "else": lambda each: obj(kind=STR) | when(kind_is("user"), has("code"), each),
-    "dependent": lambda each: OBJ | {"dependentSchemas": {"login": each}},
-    "shared": lambda each: obj(a=ref("U"), b=array(ref("U"))) | defs(U=each),
-    "extended": lambda each: all_of(ref("U"), obj(role=STR)) | defs(U=each),
-    "recursive": lambda each: ref("T") | defs(T=obj(user=each, children=array(ref("T")))),
-    "pointer": lambda each: obj(a=each, b={"$ref": "#/properties/a"}),
+    "tuple": lambda schema: ARR | {"prefixItems": [STR, schema]},
+    "contains": lambda schema: array(contains=schema),
+    "unevaluated items": lambda schema: array(unevaluatedItems=schema),
+    "map": lambda schema: OBJ | {"additionalProperties": schema},
+    "unevaluated map": lambda schema: obj(a=STR) | {"unevaluatedProperties": schema},
+    "pattern": lambda schema: OBJ | {"patternProperties": {"^u": schema}},
+    "allOf": lambda schema: all_of(obj(role=STR), schema),
+    "nullable": lambda schema: any_of(schema, NULL),
+    "oneOf": lambda schema: one_of(STR, array(schema), schema),
+    "variant": lambda schema: one_of(TEXT, tagged("user", "user", user=schema)),
+    "then": lambda schema: obj(kind=STR) | when(kind_is("user"), schema),
+    "else": lambda schema: obj(kind=STR) | when(kind_is("user"), has("code"), schema),
+    "dependent": lambda schema: OBJ | {"dependentSchemas": {"login": schema}},
+    "shared": lambda schema: obj(a=ref("U"), b=array(ref("U"))) | defs(U=schema),
+    "extended": lambda schema: all_of(ref("U"), obj(role=STR)) | defs(U=schema),
+    "recursive": lambda schema: ref("T") | defs(T=obj(user=schema, children=array(ref("T")))),
+    "pointer": lambda schema: obj(a=schema, b={"$ref": "#/properties/a"}),
 }
 
 EDITS = {
@@ -77,7 +77,7 @@ EDITS = {
 
 @pytest.mark.parametrize("place", AROUND)
 @pytest.mark.parametrize("rule", EDITS)
-def test_an_edit_is_one_finding_wherever_it_is_made(rule, place):
+def test_an_edit_is_one_change_wherever_it_is_made(rule, place):
     old, new = map(AROUND[place], EDITS[rule])
     assert rules(diff(old, new)) == [rule]
 

@@ -44,7 +44,7 @@ MODES = {
     "required on an open object": (USER, STRICT, [S], "major minor major"),
     "required on a closed object": (USER | CLOSED, STRICT | CLOSED, [S, R], "major major major"),
     "name in use": (
-        *(each | {"examples": [{"id": "a", "name": 1}]} for each in (USER, FULL)),
+        *(schema | {"examples": [{"id": "a", "name": 1}]} for schema in (USER, FULL)),
         [S],
         "major major major",
     ),
@@ -97,7 +97,7 @@ def test_a_mode_passes_down_and_not_through_a_listed_type(name, mode):
     assert (change.compatibility, change.level) == (mode, "minor" if mode == "forward" else "major")
 
 
-def test_one_edit_in_types_of_two_modes_is_two_findings():
+def test_one_edit_in_types_of_two_modes_is_two_changes():
     report = diff(
         defs(Ask=STRICT, Reply=STRICT), defs(Ask=FULL, Reply=FULL), compatibility={"forward": ["Reply"]}
     )
@@ -117,7 +117,7 @@ def test_a_type_is_named_by_its_key_too_and_a_misspelt_one_is_reported():
         defs(order_item=STRICT), defs(order_item=FULL), compatibility={"forward": ["order_item", "OrderIten"]}
     )
     assert report.bump == "major"
-    assert [(each.rule, each.fix) for each in report.warnings] == [
+    assert [(warning.rule, warning.fix) for warning in report.warnings] == [
         ("type-unmatched", "Did you mean OrderItem?")
     ]
 
@@ -147,7 +147,7 @@ LOOSE = obj(a=STR, b=STR)
         ({}, {}, [], "Delete it"),
     ],
 )
-def test_a_waiver_accepts_one_finding(new, fields, outcome, warning):
+def test_a_waiver_accepts_one_change(new, fields, outcome, warning):
     old = {"Order": LOOSE, "Cart": LOOSE}
     edited = {name: LOOSE | has(*names) for name, names in new.items()}
     report = diff(defs(**old), defs(**old | edited), accept=[waiver(**fields)])
@@ -155,7 +155,7 @@ def test_a_waiver_accepts_one_finding(new, fields, outcome, warning):
     for change in report.changes:
         assert change.accepted == ("Every client sends it" if change.level == "minor" else None)
         assert change.witness
-    assert [warning in each.fix for each in report.warnings] == [True] * bool(warning)
+    assert [warning in finding.fix for finding in report.warnings] == [True] * bool(warning)
 
 
 def test_one_removed_type_can_be_waived_among_several():
@@ -266,7 +266,7 @@ def test_a_kept_waiver_covers_every_match_and_may_match_nothing(edited, fields, 
     old = {"Order": LOOSE, "Cart": LOOSE}
     new = old | {name: LOOSE | has(*names) for name, names in edited.items()}
     report = diff(defs(**old), defs(**new), accept=[waiver(keep=True, **fields)])
-    assert (report.bump, [each.rule for each in report.warnings]) == (bump, warnings)
+    assert (report.bump, [warning.rule for warning in report.warnings]) == (bump, warnings)
 
 
 TRIAL = "pace/trial"
@@ -293,16 +293,18 @@ def test_an_unstable_property_may_change_and_leave_but_not_become_required(old, 
 
 
 def test_a_misspelt_unstable_property_is_reported():
-    assert [each.rule for each in diff(LOOSE, LOOSE, unstable=["Root.c"]).warnings] == ["type-unmatched"]
+    assert [warning.rule for warning in diff(LOOSE, LOOSE, unstable=["Root.c"]).warnings] == [
+        "type-unmatched"
+    ]
 
 
 PLACES = {
-    "on a property": lambda own: obj(a=STR | own),
-    "beside a reference": lambda own: obj(a=ref("A") | own) | defs(A=STR),
-    "in a test": lambda own: when(props(a=STR | own), has("b")),
-    "above definitions": lambda own: defs(A=STR) | own,
-    "in a part that is no type": lambda own: (
-        obj(a={"$ref": "#/parts/a"}) | {"parts": {"a": obj(b=STR | own)}}
+    "on a property": lambda extra: obj(a=STR | extra),
+    "beside a reference": lambda extra: obj(a=ref("A") | extra) | defs(A=STR),
+    "in a test": lambda extra: when(props(a=STR | extra), has("b")),
+    "above definitions": lambda extra: defs(A=STR) | extra,
+    "in a part that is no type": lambda extra: (
+        obj(a={"$ref": "#/parts/a"}) | {"parts": {"a": obj(b=STR | extra)}}
     ),
 }
 
@@ -380,16 +382,16 @@ def test_an_accepted_edit_excuses_no_other_break_of_receivers():
 
 
 RESPELLINGS = {
-    "values": lambda own: (enum(1, 2), one_of({"const": 1} | own, {"const": 2})),
-    "kinds": lambda own: ({"type": ["array", "null"], "items": STR}, any_of(array(STR | own), NULL)),
+    "values": lambda extra: (enum(1, 2), one_of({"const": 1} | extra, {"const": 2})),
+    "kinds": lambda extra: ({"type": ["array", "null"], "items": STR}, any_of(array(STR | extra), NULL)),
 }
 
 
 @pytest.mark.parametrize("case", RESPELLINGS)
 @pytest.mark.parametrize("keyword", ["x-access", "format"])
 def test_a_respelling_hides_no_listed_keyword(case, keyword):
-    own = {keyword: "read"}
-    sides = [obj(a=each, b=STR | own) for each in RESPELLINGS[case](own)]
+    extra = {keyword: "read"}
+    sides = [obj(a=schema, b=STR | extra) for schema in RESPELLINGS[case](extra)]
     for old, new in (sides, sides[::-1]):
         assert diff(old, new, keywords=[keyword]).bump == "major"
         assert diff(old, new, keywords=[keyword], unstable=["Root.a"]).bump == "minor"

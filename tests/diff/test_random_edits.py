@@ -89,7 +89,7 @@ def test_splitting_a_union_by_its_tag_keeps_the_verdicts_true(monkeypatch):
 def check_beside_unstable_types(old, new):
     """What the root loses even with the new definitions in place is its own break."""
     report = compare(schema_from_value(old), schema_from_value(new), DiffSettings(unstable=("A", "B")))
-    sides = [random_schemas.validators(each)["Root"] for each in (old, old | {"$defs": new["$defs"]}, new)]
+    sides = [random_schemas.validators(root)["Root"] for root in (old, old | {"$defs": new["$defs"]}, new)]
     waived = any(
         change.accepted and site.type == "Root" for change in report.changes for site in change.sites
     )

@@ -46,7 +46,7 @@ from tests.schema.inline import schema_from_value
 from tests.support import PROJECT, write_tree
 
 
-def test_a_change_to_a_shared_type_is_one_finding_with_every_type_it_breaks():
+def test_a_change_to_a_shared_type_is_one_change_with_every_type_it_breaks():
     def schema(*required):
         return defs(
             Skill=obj(endpoints=array(ref("Endpoint"))),
@@ -62,14 +62,14 @@ def test_a_change_to_a_shared_type_is_one_finding_with_every_type_it_breaks():
     assert (change.witness.type, change.witness.document) == ("Retry", {"tries": 0})
 
 
-def test_the_same_edit_to_several_copies_is_one_finding():
+def test_the_same_edit_to_several_copies_is_one_change():
     old, new = (defs(**{name: obj(*required, id=INT) for name in "ABC"}) for required in ([], ["id"]))
     (change,) = diff(old, new).changes
     assert change.message == '"id" is now required, in A, B and C.'
     assert [(site.type, site.property) for site in change.sites] == [("A", "id"), ("B", "id"), ("C", "id")]
 
 
-def test_free_form_objects_that_move_to_a_poorer_type_are_one_finding():
+def test_free_form_objects_that_move_to_a_poorer_type_are_one_change():
     value = any_of(ref("Map"), array(ref("Value")), {"type": ["string", "integer", "boolean"]})
     old = defs(Server=obj(logging=OBJ, hints=OBJ))
     new = defs(

@@ -25,7 +25,7 @@ from tests.diff.pairs import (
 )
 
 PARTS = defs(Size=props(size=INT), Name=props(name=STR))
-EITHER, BOTH = (each(ref("Size"), ref("Name")) | PARTS for each in (any_of, all_of))
+EITHER, BOTH = (combine(ref("Size"), ref("Name")) | PARTS for combine in (any_of, all_of))
 TAGGED = obj(kind=STR, url=STR)
 CASES = {
     "each constraint that starts to hold": (EITHER, BOTH, ['"size" was added', '"name" was added'], []),
@@ -101,9 +101,9 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_what_a_report_says(case):
-    old, new, said, unsaid = CASES[case]
+    old, new, expected, forbidden = CASES[case]
     text = "\n".join(messages(diff(old, new)))
-    assert [each for each in said + unsaid if each in text] == said, text
+    assert [words for words in expected + forbidden if words in text] == expected, text
 
 
 def test_a_keyword_of_another_dialect_can_be_binding():
@@ -111,7 +111,7 @@ def test_a_keyword_of_another_dialect_can_be_binding():
     assert (rules(report), report.bump) == (["extension-changed"], "major")
 
 
-def test_a_counterexample_does_not_rest_on_another_finding():
+def test_a_counterexample_does_not_rest_on_another_change():
     old = obj(kind=STR, part=ref("Part")) | defs(Part=obj(id=STR, size=INT))
     new = old | defs(Part=obj("id", id=STR, size=INT))
     new |= when(kind_is("box"), props(part=ref("Part") | props(size={"minimum": 1})))

@@ -59,9 +59,9 @@ def test_a_new_value_of_a_version_field_is_no_change(case):
         (obj(spec=enum("1.0")), obj("spec", spec=enum("1.1"))),
         (stamped("1.0", other=enum("1.0")), stamped("1.1", other=enum("1.1"))),
         (one_of(stamped(1), stamped(2)), one_of(stamped(2), stamped(3))),
-        tuple(obj(spec=ref("V"), least=ref("V")) | defs(V=enum(each)) for each in ("1.0", "1.1")),
-        tuple(obj("spec", spec=enum(each) | {"maxLength": 3}) for each in ("1.9", "1.10")),
-        tuple(obj(spec=STR) | when(props(spec=enum(each)), has("id")) for each in ("1.0", "1.1")),
+        tuple(obj(spec=ref("V"), least=ref("V")) | defs(V=enum(version)) for version in ("1.0", "1.1")),
+        tuple(obj("spec", spec=enum(version) | {"maxLength": 3}) for version in ("1.9", "1.10")),
+        tuple(obj(spec=STR) | when(props(spec=enum(version)), has("id")) for version in ("1.0", "1.1")),
     ],
 )
 def test_any_other_edit_to_a_version_field_counts(old, new):
@@ -149,7 +149,9 @@ def test_a_file_that_moves_loses_its_address_and_one_that_goes_is_shown_where_it
 
 
 def test_a_constant_that_is_accepted_in_one_type_still_breaks_another():
-    old, new = (defs(Trial=stamped(each), Order=one_of(stamped(each), STR, INT)) for each in ("1.0", "1.1"))
+    old, new = (
+        defs(Trial=stamped(version), Order=one_of(stamped(version), STR, INT)) for version in ("1.0", "1.1")
+    )
     assert diff(old, new, unstable=["Trial"]).bump == "major"
 
 

@@ -42,19 +42,19 @@ from specmill.repo.version import Version
 from specmill.schema.load import read_schema
 
 _COLOURS = {"major": "red", "minor": "yellow", "patch": "cyan"}
-_ANNOTATIONS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}
+_GITHUB_LEVELS: dict[str, Level] = {"major": "error", "minor": "warning", "patch": "notice"}
 _WIDEST = 100
 _MOST_SUBJECTS = 6
 _MOST_PLACES = 3
 _MOST_DETAILS = {"major": 40, "minor": 10, "patch": 0}
 _NOTE_INDENTS = (" " * 4, " " * 6)
-_SHORTENED = "`specmill diff` with `--all` adds the changed words, the affected types and whole lists."
+_SHORTENED_HINT = "`specmill diff` with `--all` adds the changed words, the affected types and whole lists."
 
 
 def show_diff(
     old: str | None, new: str | None, output_format: Format, *, in_full: bool, is_gate: bool
 ) -> Report:
-    """Prints the report and returns it. If it `is_gate`, an overlooked version is an error."""
+    """Prints the report and returns it. With `--fail-on` (`is_gate`), an overlooked version is an error."""
     repo = _repo_if_any() if old and new else _repo()
     before = _named(old, repo) if old else sides.baseline(repo or _repo())
     if not before:
@@ -65,7 +65,7 @@ def show_diff(
     report = compare_as_released(repo, *schemas) if repo else compare(*schemas)
     warnings = [*sides.unread_warnings(before, after, schemas), *report.warnings]
     if old:
-        # A folder beside a schema may be called `examples` and be none of ours. `check` names what is astray.
+        # An `examples` folder beside a named schema need not follow our layout. `check` reports the repo's.
         warnings = [warning for warning in warnings if warning.rule != RuleName.EXAMPLE_TYPE_UNKNOWN]
     report = Report(report.changes, tuple(warnings))
 
@@ -82,13 +82,13 @@ def show_diff(
 def show_branch(ref: str, output_format: Format, *, in_full: bool, is_gate: bool) -> Report:
     """Prints a report for each version that the branch changed, and returns them as one.
 
-    If it `is_gate`, an edit that could not be compared is an error.
+    With `--fail-on` (`is_gate`), an edit that could not be compared is an error.
     """
     repo = _repo()
     review = sides.BranchReview(repo, ref)
     review.run(lambda old, new: compare_as_released(repo, old, new, review.new_releases))
     for finding in review.findings:
-        if is_gate and finding.rule == sides.NOT_COMPARED:
+        if is_gate and finding.rule == RuleName.BASE_UNREADABLE:
             raise SpecmillError(replace(finding, level="error"))
     parts = sorted(review.reports, key=lambda part: BUMPS.index(part.report.bump))
     whole = Report(
@@ -165,7 +165,7 @@ class _Printout:
                         message,
                         self._path(file),
                         line,
-                        level=_ANNOTATIONS[change.level],
+                        level=_GITHUB_LEVELS[change.level],
                     )
                 )
         # On one line, so that no name from a schema can start a line and be taken for a workflow command.
@@ -206,7 +206,7 @@ class _Printout:
 
     def _hint(self) -> str:
         """Points to `--all` if that would show more, and is empty otherwise."""
-        return _SHORTENED if not self.in_full and any(map(_is_shortened, self.report.changes)) else ""
+        return _SHORTENED_HINT if not self.in_full and any(map(_is_shortened, self.report.changes)) else ""
 
     def _cut(self, span: Span, most: int) -> Span:
         return span if self.in_full else shortened(span, most)
@@ -238,7 +238,7 @@ def _print_heading(title: str, output_format: Format) -> None:
 
 
 def _print_nothing_to_compare(repo: Repo, output_format: Format, is_gate: bool) -> None:
-    """Says why there is no OLD. It raises if the only version is unreadable, or a gate sees another."""
+    """Says why there is no OLD. It raises for an unreadable version, or in a gate for an overlooked one."""
     reason = f"There is no {repo.layout.place_of(DRAFT)}"
     if repo.layout.versions or is_gate:
         only = sides.newest(repo)

@@ -127,7 +127,7 @@ class CachedTable(Generic[T]):
         return self._used
 
     def save(self) -> None:
-        """Stores the values that this run asked for, and drops the rest."""
+        """If any value is new, stores those that this run asked for, and drops the rest."""
         if self._used.keys() - self._stored.keys():
             self._cache.put(self._name, self._used)
 

@@ -261,4 +261,5 @@ class RuleName(StrEnum):
     YAML_VERSION = "yaml-version"
 
     def warning(self, message: str, path: Path | None, line: int | None = None, *, fix: str) -> Finding:
+        """Makes a warning under this rule."""
         return Finding(self, message, path, line, fix=fix, level="warning")

@@ -91,7 +91,7 @@ class Checkout:
     ) -> bytes:
         """Runs a git command, and returns its output unchanged."""
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 ["git", *_OPTIONS, *arguments],
                 cwd=self.root,
                 env={**self.env, "LC_ALL": "C", "LANGUAGE": "C", **(env or {})},
@@ -102,10 +102,10 @@ class Checkout:
         except FileNotFoundError as error:
             message = "This command needs git, which is not on the PATH."
             raise SpecmillError(Finding(RuleName.GIT_MISSING, message, fix="Install git.")) from error
-        if done.returncode:
+        if process.returncode:
             command = next(str(word) for word in arguments if "=" not in str(word) and word != "-c")
-            raise GitFailure(command, os.fsdecode(done.stderr or done.stdout), done.returncode)
-        return done.stdout
+            raise GitFailure(command, os.fsdecode(process.stderr or process.stdout), process.returncode)
+        return process.stdout
 
     def run(
         self, *arguments: str | Path, env: Mapping[str, str] | None = None, stdin: IO[bytes] | None = None
@@ -171,7 +171,7 @@ class Checkout:
         return self._readers[os.getpid()]
 
     def _corrected_hook_variables(self) -> dict[str, str]:
-        """GitPython cannot unset what a hook has set, so those variables get their right values instead."""
+        """Returns the right values for the variables that a hook has, since GitPython cannot unset them."""
         if os.environ.keys() <= self.env.keys():
             return {}
         return {

@@ -13,7 +13,8 @@ from specmill.core.findings import Finding, RuleName, SpecmillError
 MAX_WORKERS = 8
 
 T = TypeVar("T")
-_inherited: Sequence[Callable[[], Any]] = ()
+_inherited_jobs: Sequence[Callable[[], Any]] = ()
+"""A worker's jobs. It gets them by forking, so they need not be picklable."""
 
 
 def run_jobs(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
@@ -35,7 +36,7 @@ def _in_workers(jobs: Sequence[Callable[[], T]], workers: int) -> Iterator[T]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (jobs,))
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, (jobs,))
     try:
         for future in as_completed([pool.submit(_run, index) for index in range(len(jobs))]):
             yield future.result()
@@ -46,9 +47,9 @@ def _in_workers(jobs: Sequence[Callable[[], T]], workers: int) -> Iterator[T]:
         pool.shutdown(cancel_futures=True)
 
 
-def _start(jobs: Sequence[Callable[[], Any]]) -> None:
-    global _inherited
-    _inherited = jobs
+def _start_worker(jobs: Sequence[Callable[[], Any]]) -> None:
+    global _inherited_jobs
+    _inherited_jobs = jobs
     threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The garbage collector would otherwise touch, and so copy, all the memory shared with the parent.
@@ -56,7 +57,7 @@ def _start(jobs: Sequence[Callable[[], Any]]) -> None:
 
 
 def _run(index: int) -> Any:
-    return _inherited[index]()
+    return _inherited_jobs[index]()
 
 
 def _end_with_parent() -> None:

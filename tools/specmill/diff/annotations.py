@@ -54,8 +54,8 @@ class Annotations:
             reported = {
                 place for edit in edits if edit.annotation for place in (edit.new_place, edit.old_place)
             }
-            lost = _without(in_old(removed_or_added), all_new, reported)
-            gained = _without(in_new(removed_or_added), all_old, reported)
+            lost = _unreported_differences(in_old(removed_or_added), all_new, reported)
+            gained = _unreported_differences(in_new(removed_or_added), all_old, reported)
             for name in gained | lost:
                 for edit in keyword_edits(lost.get(name, {}), gained.get(name, {})):
                     place = edit.new_place or edit.old_place
@@ -102,7 +102,7 @@ class Annotations:
     def corrected(self, verdicts: list[Verdict]) -> Iterator[Verdict]:
         """Yields the verdicts, without those on edits that nobody made.
 
-        What a type says of itself is no edit to a type that starts or stops using it.
+        A type's own annotations are no edit to another type that starts or stops referring to it.
         """
         type_at = {
             node.origin: name for schema in self.lineage.schemas for name, node in schema.types.items()
@@ -144,7 +144,7 @@ class Annotations:
             # Among branches that could not be matched, another type's keyword has no counterpart.
             is_unmatched = is_reshaped and (not location or location.pair.approximate)
             return is_unmatched and (holding_type in old.types or holder != new.types[holding_type].origin)
-        # A base type that comes or goes has its own words for a property, and those that were there stay.
+        # A base type that is added or removed may describe a property too, which edits no description.
         came_or_went = verdict.rule is Rule.WORDING_CHANGED and not (edit.new_place and edit.old_place)
         both_have_one = bool(location and location.pair.old.uses(keyword) and location.pair.new.uses(keyword))
         return came_or_went and (both_have_one or (holding_type in old.types and holding_type in new.types))
@@ -165,12 +165,14 @@ class Annotations:
 
     @cached_property
     def _nodes_by_pointer(self) -> list[dict[str, list[Node]]]:
+        """The nodes of OLD and those of NEW, by their pointer within their file."""
         return [
             group_by(all_nodes(schema), lambda node: node.origin.pointer) for schema in self.lineage.schemas
         ]
 
     @cached_property
     def _type_around(self) -> dict[Place, str]:
+        """The named type that each subschema of either side is written in."""
         return {
             node.origin: name
             for schema in self.lineage.schemas
@@ -207,8 +209,13 @@ def _parent(place: Place) -> Place:
     return Place(place.file, place.pointer.rpartition("/")[0])
 
 
-def _without(ours: dict[str, Uses], theirs: dict[str, Uses], reported: Container[object]) -> dict[str, Uses]:
-    """Keeps the unreported values that the other side lacks, under the properties that both sides have."""
+def _unreported_differences(
+    ours: dict[str, Uses], theirs: dict[str, Uses], reported: Container[object]
+) -> dict[str, Uses]:
+    """Keeps the unreported values that `theirs` lacks.
+
+    A property that only one side has is left out, since it is a change of its own.
+    """
     return {
         name: {
             keyword: {

@@ -55,7 +55,7 @@ _SAYS_DEPRECATED = re.compile(r"(?:^|[.!:] +|[@(\[*])deprecated\b", re.IGNORECAS
 
 Earlier: TypeAlias = tuple[str, Callable[[], Schema]]
 """The name of a release, and a function that reads its schema."""
-_Shown: TypeAlias = Counterexample | Unknown | None
+_Outcome: TypeAlias = Counterexample | Unknown | None
 
 
 class ChangeWriter:
@@ -81,9 +81,9 @@ class ChangeWriter:
         """Makes one change. If it `is_folded`, each of its sites says what changed there."""
         first, old, new = verdicts[0], self._lineage.old, self._lineage.new
         lost, gained = self._counterexamples(verdicts)
-        shown = (("senders", lost), ("receivers", gained))
-        proofs = [proof for whom, proof in shown if proof and whom in PROMISED[first.compatibility]]
-        # A name that leaves the code is a break with no need of proof.
+        outcomes = (("senders", lost), ("receivers", gained))
+        proofs = [proof for whom, proof in outcomes if proof and whom in PROMISED[first.compatibility]]
+        # If generated code loses a name, the break needs no counterexample.
         needs_proof = bool(proofs) and "code" not in first.breaks
         undecided = needs_proof and not any(isinstance(proof, Counterexample) for proof in proofs)
         remarks = first.remarks
@@ -115,11 +115,11 @@ class ChangeWriter:
             new=_wire_names(new, old, verdicts, gone=False),
         )
 
-    def _counterexamples(self, verdicts: list[Verdict]) -> tuple[_Shown, _Shown]:
-        """Finds the document that is lost and the one that is gained, as far as the change shows them."""
+    def _counterexamples(self, verdicts: list[Verdict]) -> tuple[_Outcome, _Outcome]:
+        """Finds a lost document if the change breaks senders, and a gained one if it breaks receivers."""
         first, best = verdicts[0], self._judge.counterexamples.best
         lost = best(verdicts, True, self._others_undone(verdicts)) if "senders" in first.breaks else None
-        # As the only document under a break, one that became valid would mislead, unless it is the proof.
+        # Alone under a backward break, a gained document would be mistaken for the proof of that break.
         is_backward_break = first.level == "major" and first.compatibility == "backward"
         misleads = is_backward_break and not isinstance(lost, Counterexample)
         return lost, best(verdicts, False) if "receivers" in first.breaks and not misleads else None
@@ -137,7 +137,10 @@ class ChangeWriter:
         return self._judge.undone(others, lost=True) if others else None
 
     def _affected(self, verdicts: list[Verdict], only_if_lost: bool) -> tuple[str, ...]:
-        """Names the edited types, and then those that contain them."""
+        """Names the edited types, and then those that contain them.
+
+        With `only_if_lost`, a containing type counts only if it lost documents too.
+        """
         owners = dict.fromkeys(verdict.owner for verdict in verdicts)
         is_local = verdicts[0].level == "patch" or "referrers" in verdicts[0].breaks
         users = [] if is_local else self._lineage.with_users(owners)
@@ -183,7 +186,7 @@ def by_cause(verdicts: list[Verdict]) -> list[list[Verdict]]:
 
 
 def _with_required_additions(verdicts: list[Verdict]) -> list[Verdict]:
-    """Makes a new property that another edit requires, as in a base type, one more place of that edit."""
+    """Merges the addition of a property into the edit that requires it, such as one to a base type."""
     requiring = group_by(
         (verdict for verdict in verdicts if verdict.rule in REQUIRING_RULES),
         lambda verdict: verdict.edit.name,
@@ -214,7 +217,7 @@ def _consequences(verdict: Verdict) -> Hashable:
 
 
 def _list_key(group: list[Verdict]) -> Hashable:
-    """Makes a key that is equal for edits which their rule lists, and which were made in the same places."""
+    """Makes a key that is equal for edits in the same places that one `list_sentence` can name together."""
     first = group[0]
     if not first.rule.entry.list_sentence or first.edit.sentence.template in (
         Words.NOW_LIMITED,
@@ -257,7 +260,7 @@ def _wire_names(schema: Schema, other: Schema, verdicts: list[Verdict], gone: bo
 
 
 def _edited_tags(schema: Schema, verdict: Verdict, gone: bool) -> Iterator[tuple[str, list[Json]]]:
-    """Yields each property with listed values in what went or came, or the one whose constant changed."""
+    """Yields each property with listed values in the removed or added nodes, or whose constant changed."""
     edit, location = verdict.edit, verdict.location
     nodes = edit.removed if gone else edit.added
     for node in nodes if edit.name is None else ():

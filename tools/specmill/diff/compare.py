@@ -34,7 +34,7 @@ def compare(
     if not by_constant:
         return report
     rest = _compare(old, new, settings, earlier, (*settings.version_fields, *by_constant))
-    # A constant that cannot pass for a version is reported by both runs.
+    # Both runs report a constant that could not be substituted, so repeats are dropped.
     changes = {
         (change.rule, change.pointer, change.message): change
         for change in chain(*by_constant.values(), rest.changes)
@@ -43,7 +43,7 @@ def compare(
     warned = {warning.message for warning in report.warnings}
     warnings = tuple(warning for warning in rest.warnings if warning.message in warned)
     merged = Report(_in_order(changes.values()), warnings)
-    # The constant may have broken another type too, under another rule.
+    # The constant may have broken another type under another rule, and merging must not hide that.
     return report if report.reaches("major") and not merged.reaches("major") else merged
 
 
@@ -86,7 +86,7 @@ def _compare(
 
 
 def _verdicts(lineage: Lineage, judge: Judge, policy: Policy) -> list[Verdict]:
-    """Judges the edits within types, then their annotations, and then whole types and their addresses."""
+    """Judges the edits within types, then the annotations, and then whole types and their addresses."""
     verdicts = list(judge.verdicts())
     open_sets = open_set_verdicts(lineage, verdicts)
     verdicts = [
@@ -100,7 +100,7 @@ def _verdicts(lineage: Lineage, judge: Judge, policy: Policy) -> list[Verdict]:
 
     annotations = Annotations(lineage, judge, policy.is_binding)
     verdicts += list(annotations.missed_in_types(verdicts))
-    # A type is not called unchanged just because the verdict on a keyword in it is dropped next.
+    # Collect these before `corrected` drops some, or a type with an edited keyword would pass as unchanged.
     meaningful = [verdict for verdict in verdicts if verdict.rule is Rule.EXTENSION_CHANGED]
     verdicts = list(annotations.corrected(verdicts))
     meaningful += (

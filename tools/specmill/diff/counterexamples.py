@@ -2,6 +2,10 @@
 
 `Refiner` makes the document look like one that an implementer would send, with values from the schema's
 examples. `CounterexampleMaker` then has the validator confirm it, and says where and why it is rejected.
+
+Values come from the examples of the side that accepts the document, or else from its defaults, its formats
+and the samples in its descriptions. A property that the nearest example lacks is dropped unless the document
+needs it. The reason comes from the edited keyword, even if the document breaks other rules too.
 """
 
 import math
@@ -50,7 +54,7 @@ from specmill.schema.values import Json, brief, child_pointer, identity, pointer
 
 _MOST_SAMPLES = 5000
 _MOST_VALUES = 60
-"""A larger document is hard to read, so no larger example is used, and no larger document is refined."""
+"""A document with more values is hard to read, so it is neither used as an example nor refined."""
 _MOST_TRIES = 6
 _LONGEST_TEXT = 80
 _LONG_ARRAY = 8
@@ -271,6 +275,7 @@ class Refiner:
 
 
 def _plausible_texts(value: str, scope: LocationScope) -> Iterator[str]:
+    """Yields strings that could replace the value: samples from descriptions and formats come first."""
     for node in scope.nodes:
         yield from _SAMPLE_IN_PROSE.findall(node.get("description", ""))[:_MOST_TRIES]
     yield from (
@@ -302,6 +307,7 @@ def _is_short(value: Json) -> bool:
 
 
 def _with(container: Json, key: str | int, member: Json) -> Json:
+    """Copies an object or an array, with one member set."""
     changed = container.copy()
     changed[key] = member
     return changed
@@ -324,9 +330,11 @@ class CounterexampleMaker:
 
         If possible, a lost document is one that NEW rejects even with the other changes' edits `undone`.
         """
-        shown = [(evidence, verdict.edit) for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        candidates = [
+            (evidence, verdict.edit) for verdict in verdicts if (evidence := verdict.evidence(lost))
+        ]
         doubt = None
-        for evidence, edit in sorted(shown, key=lambda entry: self._rank(entry[0], lost)):
+        for evidence, edit in sorted(candidates, key=lambda entry: self._rank(entry[0], lost)):
             try:
                 result = self._confirmed(evidence, edit, lost, undone)
             except PatternTooCostly:
@@ -348,6 +356,7 @@ class CounterexampleMaker:
     def _confirmed(
         self, evidence: Evidence, edit: Edit, lost: bool, undone: Undone | None
     ) -> Counterexample | Unknown:
+        """Refines the solver's document, and makes it a counterexample if the validator agrees."""
         if isinstance(evidence.answer, Unknown):
             return evidence.answer
         answer, term = self._clearest(evidence, evidence.answer, undone)
@@ -413,7 +422,7 @@ class CounterexampleMaker:
         """Finds how the edit rejects the very value that shows it. The document may break other rules too."""
         pair = location.pair
         _, rejecting = pair.accepting_and_rejecting(lost)
-        # A property that came or went is an edit of its own.
+        # A property that was added or removed is an edit of its own, so its violations come last.
         edited = pair.old.scope.properties.keys() ^ pair.new.scope.properties.keys()
         for pointer, value in _values_along(document, location.routes):
             if self.solver.surely_holds(location.here(focus, lost), value):

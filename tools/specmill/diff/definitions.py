@@ -69,11 +69,11 @@ def _extracted_types(lineage: Lineage, verdicts: list[Verdict]) -> set[str]:
         if name not in survivors
     }
     edited = {name for verdict in verdicts for name in _definitions_around(verdict, others)}
-    familiar = _familiar_nodes(lineage)
+    unchanged_ids = _nodes_without_new_limits(lineage)
     edited |= {
         name
         for name in candidates
-        if not familiar.issuperset(map(id, filter(_limits, new.types[name].walk())))
+        if not unchanged_ids.issuperset(map(id, filter(_limits, new.types[name].walk())))
     }
     candidates -= {
         node.ref for verdict in verdicts if verdict.edit.name is None for node in verdict.edit.added
@@ -93,26 +93,27 @@ def _definitions_around(verdict: Verdict, definitions: dict[tuple[Path | None, s
         yield from [definitions[key] for key in innermost_first if key in definitions][:1]
 
 
-def _familiar_nodes(lineage: Lineage) -> set[int]:
-    """Collects the ids of the nodes of NEW that have only limits which a type that uses them had in OLD.
+def _nodes_without_new_limits(lineage: Lineage) -> set[int]:
+    """Collects the ids of the nodes of NEW whose limits OLD had too, under the same property and type.
 
     The verdicts do not suffice: an edit in one branch of a union may change no document, and so have none.
     """
-    old, new, familiar = lineage.old, lineage.new, set[int]()
+    old, new, unchanged_ids = lineage.old, lineage.new, set[int]()
     for owner in lineage.survivors:
         if not lineage.new_references[owner.new] <= old.types.keys():
             old_nodes = nodes_by_property(old, old.types[owner.old], lambda *_: True)
             new_nodes = nodes_by_property(new, new.types[owner.new], lambda _, name: name not in old.types)
             old_limits = {(name, limit) for name, node in old_nodes for limit in _limits(node)}
-            familiar.update(
+            unchanged_ids.update(
                 id(node)
                 for name, node in new_nodes
                 if all((name, limit) in old_limits for limit in _limits(node))
             )
-    return familiar
+    return unchanged_ids
 
 
 def _limits(node: Node) -> list[Hashable]:
+    """Lists the node's bounds, patterns and listed values, in a form that can be compared."""
     bounds = keywords.ASSERTIONS.intersection(node) - {"type", "required", "const", "enum"}
     return [*((keyword, identity(node[keyword])) for keyword in bounds), *map(identity, listed_values(node))]
 
@@ -120,9 +121,8 @@ def _limits(node: Node) -> list[Hashable]:
 def open_set_verdicts(lineage: Lineage, verdicts: list[Verdict]) -> dict[TypePair, list[Verdict]]:
     """Judges the types that only list the known values of open sets, as `Kind` does in `[Kind, string]`.
 
-    By itself such a type is a closed list. But no document meets it without the catch-all, so its values join
-    and leave an open set, as if they were written in place. The result replaces the verdicts on its
-    documents.
+    By itself such a type is a closed list. But it is never used without the catch-all, so its values join and
+    leave an open set, as if they were written in place. These verdicts replace those on its documents.
     """
     changed = dict.fromkeys(verdict.owner for verdict in verdicts if verdict.lost or verdict.gained)
     by_owner = {owner: list(_known_value_verdicts(lineage, owner)) for owner in changed if all(owner)}
@@ -180,6 +180,7 @@ def address_verdicts(lineage: Lineage) -> Iterator[Verdict]:
 
 
 def _file_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> Iterator[Verdict]:
+    """Judges the `$id` of each file of OLD. An address's stem is the address without its `version`."""
     old, new = lineage.old, lineage.new
     old_addresses = {_address(old, file.value) for file in old.files}
     roots = (Node(Place(file, ""), file.value) for file in new.files)
@@ -195,11 +196,11 @@ def _file_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> Iterat
         for old_name, new_name in lineage.new_names.items()
     )
     types_by_file = group_by(old.types, lambda name: old.types[name].origin.file)
-    for file in _own_files(old):
+    for file in _version_files(old):
         address = _address(old, file.value)
         spellings = [address] if address in holders else _other_versions(address, fresh_by_stem, version)
         places = (place for spelling in spellings for place in holders[spelling])
-        # A file whose types all come from other files has taken the address, and does not keep it.
+        # The address survives only in this file's successor, and not in a file with other files' types.
         if not address or any(
             file in sources.get(place, [file]) or _is_copy(place, file) for place in places
         ):
@@ -219,7 +220,7 @@ def _file_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> Iterat
 
 def _definition_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> Iterator[Verdict]:
     """Judges the `$id` of each definition that survives, such as those in a bundle have."""
-    old, new, own_files = lineage.old, lineage.new, _own_files(lineage.old)
+    old, new, version_files = lineage.old, lineage.new, _version_files(lineage.old)
     addresses = {name: _full_address(old, node) for name, node in old.types.items() if node.origin.pointer}
     if not any(addresses.values()):
         return
@@ -231,7 +232,7 @@ def _definition_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> 
     for owner in map(TypePair._make, lineage.new_names.items()):
         old_node, new_node = lineage.nodes(owner)
         address = addresses.get(owner.old)
-        if address and old_node.origin.file in own_files and version.sub("", address) not in stems:
+        if address and old_node.origin.file in version_files and version.sub("", address) not in stems:
             edit = _address_edit(
                 lineage, old_node.origin, address, new_node.origin, _full_address(new, new_node)
             )
@@ -241,7 +242,7 @@ def _definition_address_verdicts(lineage: Lineage, version: re.Pattern[str]) -> 
 def _move_verdicts(lineage: Lineage) -> Iterator[Verdict]:
     """Judges each definition that left a surviving file, and each renamed file that has no `$id`."""
     old, new = lineage.old, lineage.new
-    old_keys, new_keys = _own_files(old), _own_files(new)
+    old_keys, new_keys = _version_files(old), _version_files(new)
     if len(old_keys) == len(new_keys) == 1:
         return
     gone, fresh = old.version.files.keys() - new.version.files, new.version.files.keys() - old.version.files
@@ -263,7 +264,7 @@ def _move_verdicts(lineage: Lineage) -> Iterator[Verdict]:
 
 
 def _address_edit(lineage: Lineage, old: Place, old_address: str, new: Place, new_address: str) -> Edit:
-    """Takes the subschema that had the address, and its successor, whose address may be empty."""
+    """Makes the edit for a lost `$id`. `new_address` is empty if the successor has none."""
     return Edit(
         keyword_changed(f"$id {old_address}", new_address and f"$id {new_address}"),
         new.child(lineage.new.dialect.id_keyword) if new_address else None,
@@ -302,7 +303,7 @@ def _full_address(schema: Schema, node: Node) -> str:
     return address
 
 
-def _own_files(schema: Schema) -> dict[JsonFile, str]:
+def _version_files(schema: Schema) -> dict[JsonFile, str]:
     """Gives the files of the version itself, with their keys, and not those that it only refers to."""
     keys = {path: key for key, path in schema.version.files.items()}
     return {file: keys[file.path] for file in schema.files if file.path in keys}

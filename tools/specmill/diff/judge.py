@@ -30,7 +30,8 @@ from specmill.diff.version_fields import VersionSubstitution
 from specmill.schema.model import Place, gather
 
 _MOST_LISTED = 200
-"""A longer list of values is named as written, since each question about one value reads the whole list."""
+"""A sentence omits the changed values that the rest of the type rejects anyway, unless there are more than
+these. Checking more would take quadratic time, since each question reads the whole list."""
 _MOST_NEIGHBOURS = 12
 """Beside more edits than these, a counterexample is not asked to avoid them."""
 
@@ -49,6 +50,7 @@ class Judge:
         old, new = SchemaExamples(lineage.old, versions.as_new), SchemaExamples(lineage.new)
         self._solver = solver = Solver(logic, partial(distinct_values, old, new))
         self.overall = cache(self._overall)
+        """A memoised `_overall`."""
         self.warnings = old.warnings
 
         self._rejected_examples = [
@@ -68,7 +70,7 @@ class Judge:
         self.counterexamples = CounterexampleMaker(solver, lineage, versions, refiners)
 
     def verdicts(self) -> Iterator[Verdict]:
-        """Yields a verdict on each edit that has any effect, be it only on the wording."""
+        """Yields a verdict on each edit that has any effect, even if only on the wording."""
         for owner in self._lineage.survivors:
             yield from self._type_verdicts(owner)
         for root in self._lineage.roots:
@@ -173,12 +175,13 @@ class Judge:
     def _loss(
         self, owner: TypePair, location: Location, edit: Edit, neighbours: list[Edit]
     ) -> Evidence | None:
+        """Finds a document that the edit loses. `neighbours` are all the edits at the location."""
         if not edit.lost:
             return None
         if edit.lost.rule is Rule.PROPERTY_IN_USE and edit.name is not None:
             return self._use_in_example(owner, location, edit.name, edit.lost.values)
         evidence = self._effect(owner, location, edit.lost.values, lost=True)
-        # To get past a new required property, a document would have to use a field that OLD lacks.
+        # A new required property cannot be avoided, since the document would need a field that OLD lacks.
         avoidable = (
             other for other in neighbours if other is not edit and not (other.added or other.if_harmless)
         )
@@ -211,28 +214,28 @@ class Judge:
         return [listed[term] for term in proven or effects]
 
     def _unless_covered(self, verdict: Verdict, reported: list[Verdict]) -> Verdict | None:
-        """Keeps a verdict that is the first of its level, or that a document shows without the others."""
+        """Keeps a `last_resort` verdict if it is the first of its level, or a document shows it alone."""
         if all(other.rule.entry.level != verdict.rule.entry.level for other in reported):
             return verdict
         lost = bool(verdict.lost)
         evidence = verdict.evidence(lost)
         if not (evidence and evidence.location and evidence.focus):
             return None
-        # One edit stands for all that a free value must meet now, and for all that a new branch lets in.
+        # Where OLD allowed any value, one edit covers every new limit. One new branch covers every gain.
         if lost:
             is_covered = evidence.location.pair.old.term is self.logic.true and not verdict.edit.name
         else:
             is_covered = any(other.gained and not other.edit.last_resort for other in reported)
         if is_covered:
             return None
-        others = (shown.focus for other in reported if (shown := other.evidence(lost)) and shown.focus)
+        others = (theirs.focus for other in reported if (theirs := other.evidence(lost)) and theirs.focus)
         alone = self._effect(verdict.owner, evidence.location, evidence.focus & ~self.logic.any(others), lost)
         return verdict.with_evidence(alone, lost) if alone and alone.is_proof else None
 
     # What those edits leave unexplained
 
     def in_subtypes(self, verdict: Verdict) -> Verdict:
-        """Turns a new property into a constraint, if a type that extends its owner had the name elsewhere."""
+        """Makes a new property a constraint if a subtype had that property already, and loses documents."""
         edit, location, old, new = verdict.edit, verdict.location, self._lineage.old, self._lineage.new
         if verdict.rule is not Rule.PROPERTY_ADDED or not (location and edit.lost and all(verdict.owner)):
             return verdict
@@ -253,9 +256,9 @@ class Judge:
     def add_unexplained(self, verdicts: list[Verdict], lost: bool, exempt: Collection[TypePair]) -> None:
         """Gives a verdict to each type that changed and has none in or below it, unless it is `exempt`."""
         with_users = self._lineage.with_users
-        shown = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
-        proven = set(with_users(evidence.owner for evidence in shown if evidence.is_proof))
-        suspected = set(with_users(evidence.owner for evidence in shown))
+        all_evidence = [evidence for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        proven = set(with_users(evidence.owner for evidence in all_evidence if evidence.is_proof))
+        suspected = set(with_users(evidence.owner for evidence in all_evidence))
         unexplained = (
             self.overall(owner, lost) or (self._rejected_example(owner) if lost else None)
             for owner in self._lineage.survivors
@@ -275,16 +278,20 @@ class Judge:
         mode_of: Callable[[TypePair], Compatibility],
         is_unstable: Callable[[TypePair, tuple[str, ...]], object],
     ) -> Iterator[Verdict]:
-        """Yields a verdict for each type whose own break was put down to a tolerated edit in or below it."""
+        """Yields a verdict for each type whose break was blamed on a tolerated edit in or below it.
+
+        An accepted break excuses only itself. So the tolerated edits are undone, and what is still rejected
+        becomes `schema-narrowed`, or `schema-widened` if not `lost`.
+        """
         with_users, audience = self._lineage.with_users, "senders" if lost else "receivers"
-        shown = [(evidence, verdict) for verdict in verdicts if (evidence := verdict.evidence(lost))]
-        explained = {evidence.owner for evidence, verdict in shown if not verdict.location}
+        all_evidence = [(evidence, verdict) for verdict in verdicts if (evidence := verdict.evidence(lost))]
+        explained = {evidence.owner for evidence, verdict in all_evidence if not verdict.location}
         explained.update(
-            with_users(evidence.owner for evidence, verdict in shown if verdict.level == "major")
+            with_users(evidence.owner for evidence, verdict in all_evidence if verdict.level == "major")
         )
         suspects = [
             owner
-            for owner in with_users(evidence.owner for evidence, _ in shown)
+            for owner in with_users(evidence.owner for evidence, _ in all_evidence)
             if owner not in explained and audience in PROMISED[mode_of(owner)] and not is_unstable(owner, ())
         ]
         if not suspects:
@@ -308,7 +315,7 @@ class Judge:
         for evidence in self._innermost_first(still_rejected):
             if evidence.owner not in explained:
                 explained.update(with_users([evidence.owner]))
-                unlike_others = [~other.term for other, _ in shown if other.owner == evidence.owner]
+                unlike_others = [~other.term for other, _ in all_evidence if other.owner == evidence.owner]
                 yield self._vague_verdict(
                     replace(evidence, alone=self.logic.all([evidence.term, *unlike_others])), lost
                 )
@@ -338,6 +345,7 @@ class Judge:
         verdicts.append(self._vague_verdict(evidence, lost))
 
     def _vague_verdict(self, evidence: Evidence, lost: bool) -> Verdict:
+        """Makes the verdict for a lost or gained document that no edit explains."""
         rule = Rule.SCHEMA_NARROWED if lost else Rule.SCHEMA_WIDENED
         sentence = rule.say()
         if not evidence.is_proof:

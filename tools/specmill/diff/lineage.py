@@ -69,7 +69,7 @@ class Lineage:
         return self.old.types.get(types.old, self.old.root), self.new.types.get(types.new, self.new.root)
 
     def unchanged(self, apart_from: Container[str] = ()) -> set[str]:
-        """Finds the definitions whose rules are the same word for word, as are those of all that they use."""
+        """Finds the definitions with identical rules on both sides, in all that they refer to as well."""
         old, new = self.old.definitions, self.new.definitions
         edited = [
             name

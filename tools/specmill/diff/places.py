@@ -88,7 +88,7 @@ class _Value:
         return [_Value(self.root, group, view.scope, embed) for group in groups]
 
     def split(self, concerns: Callable[["_Value"], bool]) -> tuple[list["_Value"], list[Span]]:
-        """Splits the object into the concerned branches of its union, with labels unless that is all."""
+        """Picks the branches of the union that `concerns` accepts. They get labels unless all are picked."""
         view = View(self.root.translator, self.nodes, self.scope, self.root.place)
         for union in view.uses(*UNIONS):
             branches = [branch for branch in branches_of(view, union) if branch.may_accept("object")]
@@ -124,7 +124,7 @@ class EditPlace:
         return EditPlace((*self.way, Code(name)), old, new)
 
     def narrowed(self, concerns: Callable[[_Value], bool], *, only_new: bool = False) -> "EditPlace":
-        """Narrows the place to the concerned branches. It is named after those of NEW, or else of OLD."""
+        """Narrows the place to the branches that `concerns` accepts, with their labels in NEW or OLD."""
         old, new = ([value.split(concerns) for value in side] for side in (self.old, self.new))
         old = [(list(self.old), [])] if only_new else old
         old_labels, new_labels = ([label for _, labels in side for label in labels] for side in (old, new))
@@ -151,7 +151,7 @@ def place_of(verdict: Verdict) -> EditPlace:
         return EditPlace()
     pairs = [step.pair for step in (*location.outer, location)]
     roots = ([_Value(view, view.nodes, view.scope)] for view in (pairs[0].old, pairs[0].new))
-    place = shown = EditPlace((), *roots)
+    place = labelled_place = EditPlace((), *roots)
     for route, outer, inner in zip(location.routes, pairs, pairs[1:], strict=False):
         if route.name is not None:
             if edit.annotation and (edited := edit.new_place or edit.old_place):
@@ -163,9 +163,9 @@ def place_of(verdict: Verdict) -> EditPlace:
             new = [end for value in place.new for end in value.along(route, inner.new)]
             place = EditPlace((*place.way, route.label) if route.label else place.way, old, new)
         # The one branch beside `null` has no label, so its place is the whole union.
-        shown = place if route.label else shown
+        labelled_place = place if route.label else labelled_place
     if (name := edit.name) is None:
-        return shown
+        return labelled_place
     if edit.added or edit.removed:
         place = place.declaring(name)
     elif verdict.rule is Rule.REQUIRED_REMOVED:
@@ -249,7 +249,7 @@ class Declarations:
         )
 
     def _is_required(self, holder: _Value, name: str) -> bool | None:
-        """Returns None if unsure. False means that nothing asks for the field, or a document lacks it."""
+        """Says whether the field is required, or returns None if neither answer can be proven."""
         if requires(holder.parts, name):
             return True
         # Most fields are plainly optional, and a search for each would slow down a large diff.

@@ -48,14 +48,14 @@ class Policy:
 
     def mode_of(self, owner: TypePair) -> Compatibility:
         """Says what the type promises. A type that is reached in several modes is held to all of them."""
-        promises, name = self._first_seen(owner)
+        promises, name = self._promises_for(owner)
         if name not in promises.forward:
             return "backward"
         return "full" if name in promises.backward else "forward"
 
     def unstable_pattern(self, owner: TypePair, path: tuple[str, ...]) -> str | None:
         """Finds the entry of `unstable` that names the type, or a property on the path down from it."""
-        promises, name = self._first_seen(owner)
+        promises, name = self._promises_for(owner)
         if name in promises.unstable:
             return promises.unstable[name]
         prefixes = [".".join(path[: end + 1]) for end in range(len(path))]
@@ -70,7 +70,7 @@ class Policy:
             fnmatchcase(keyword, pattern) for pattern in self._settings.keywords
         )
 
-    def _first_seen(self, owner: TypePair) -> tuple["_Promises", str]:
+    def _promises_for(self, owner: TypePair) -> tuple["_Promises", str]:
         """Gives OLD's promises and the type's name there, unless only NEW has the type."""
         return (self._old, owner.old) if owner.old else (self._new, owner.new)
 
@@ -85,18 +85,19 @@ class Policy:
 
     def _unstable_patterns(self, verdict: Verdict) -> list[str]:
         """Finds the patterns that name the edited type or property, or all the types that left a union."""
-        promises, _ = self._first_seen(verdict.owner)
-        # To require a property breaks those who never used it.
+        promises, _ = self._promises_for(verdict.owner)
+        # Requiring an unstable property still breaks those who never used it.
         path = verdict.path[:-1] if verdict.rule in REQUIRING_RULES else verdict.path
         if pattern := self.unstable_pattern(verdict.owner, path):
             return [pattern]
-        left = [
+        removed_types = [
             node.ref or "" for node in verdict.edit.removed if verdict.edit.name is None and verdict.location
         ]
-        return [promises.unstable[name] for name in left] if promises.unstable.keys() >= set(left) else []
+        are_unstable = promises.unstable.keys() >= set(removed_types)
+        return [promises.unstable[name] for name in removed_types] if are_unstable else []
 
     def _covers(self, waiver: Waiver, verdict: Verdict) -> bool:
-        promises, name = self._first_seen(verdict.owner)
+        promises, name = self._promises_for(verdict.owner)
         # Reports show a type's new name, so a waiver may spell that out. Patterns match the old name only.
         new_spellings = self._new.spellings.get(verdict.owner.new, ())
         paths = (".".join(verdict.path[start:]) for start in range(len(verdict.path)))
@@ -142,6 +143,7 @@ class _Promises:
         self.forward = reachable(contains, self.named((*modes.forward, *modes.full)))
 
     def named(self, patterns: Iterable[str]) -> set[str]:
+        """Finds the types that match any of the patterns."""
         return {name for pattern in patterns for name in self.spellings if self.matches(name, pattern)}
 
     def matches(self, name: str, pattern: str) -> bool:

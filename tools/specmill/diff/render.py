@@ -1,7 +1,7 @@
 """Words a report: who must act on each change, what they should do, and the heading that it goes under.
 
 The pieces here are shared by the terminal, the changelog and the site, and `as_markdown` joins them. They
-also work on changes that older releases stored, which lack a sentence and whom they break.
+also work on changes that older releases stored, which may lack a `sentence`.
 """
 
 import json
@@ -14,9 +14,10 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from specmill.core import markdown
+from specmill.core.findings import RuleName
 from specmill.core.phrases import Code, Phrase, Span, Speller, Text, counted, plain, say
 from specmill.diff.grouping import group_by, group_pairs
-from specmill.diff.report import BUMPS, PROMISED, UNREAD, Audience, Change, Counterexample, Report
+from specmill.diff.report import BUMPS, PROMISED, Audience, Change, Counterexample, Report
 from specmill.diff.rules import RULES, UNPLACED_RULES, Remark, Remedy, Rule, Words, all_of, code, shortened
 from specmill.schema.values import Json, pointer_steps
 
@@ -131,10 +132,10 @@ def sections(report: Report, in_full: bool) -> dict[Heading, list[Change]]:
 
 
 def summary(report: Report) -> list[Span]:
-    """Gives the lines that open a report: the bump and the counts, who must act, and what came and went."""
+    """Gives the opening lines: the bump, the counts, who must act, and the removed and new constants."""
     changes = report.changes
     if not changes:
-        if any(warning.rule == UNREAD for warning in report.warnings):
+        if any(warning.rule == RuleName.FILES_NOT_COMPARED for warning in report.warnings):
             return [Text("The schemas that were read are the same, but other files differ.")]
         return [Text("No changes.")]
     levels = Counter(change.level for change in changes)
@@ -260,7 +261,7 @@ def document_text(example: Counterexample, indent: int | None = None) -> str:
 
 
 def _cut(value: Json, way: Sequence[str] | None, depth: int) -> Json:
-    """Keeps the `way` to the offending value, if that lies within, and `depth` levels beside it."""
+    """Shortens a value to `depth` levels, but keeps all along the `way` to the offending value."""
     if isinstance(value, str) and len(value) > _LONGEST_TEXT:
         return f"{value[:20]}… ({len(value):,} characters in all)"
     if not isinstance(value, dict | list):

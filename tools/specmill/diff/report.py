@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from specmill.core.findings import Finding, RuleName
+from specmill.core.findings import Finding
 from specmill.core.phrases import Span
 
 Level = Literal["major", "minor", "patch"]
@@ -18,9 +18,6 @@ Effect = Literal["added", "removed", "changed"]
 
 BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 """The bumps, the most severe first."""
-
-UNREAD = RuleName.FILES_NOT_COMPARED
-"""The rule of the warning that files differ which were not read as schemas."""
 
 PROMISED: dict[Compatibility, tuple[Audience, ...]] = {
     "backward": ("senders", "code", "referrers"),

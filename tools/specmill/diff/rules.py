@@ -1,7 +1,10 @@
 """The rules of the diff, and the English templates that word a change. See `core.phrases` for templates.
 
 To add a rule, give it an entry in `Rule`, and yield an `Edit` that names it from the module of `edits/` that
-compares its keyword. The entry's example is run as a test, and the reference page is made from the entries.
+compares its keyword. An annotation such as `readOnly` has an edit already, under `wording-changed`, so map it
+to the new rule in `_ANNOTATION_RULES` of `edits/keywords.py` instead. A second edit would report it twice.
+The entry's example is run as a test. `make reference` lists the entry in the manual, and a new `sentence`
+needs translating in `site/locales/`.
 """
 
 import re
@@ -39,7 +42,10 @@ class Remedy(StrEnum):
 
 @dataclass(frozen=True)
 class RuleEntry:
-    """All that defines a rule. `before` and `after` are an example; `remedy` is for the schema's author."""
+    """All that defines a rule. Only the manual and the tests read the four fields after `level`.
+
+    `before` and `after` are an example. `remedy` is for the schema's author, and `advice` for implementers.
+    """
 
     id: str
     level: Level
@@ -49,20 +55,21 @@ class RuleEntry:
     after: Json
     remedy: str
     sentence: str = ""
-    """The template for what changed, with no full stop. Without one, the edit words itself."""
+    """The template for what changed, with no full stop. Without one, `edits` makes the sentence."""
     list_sentence: str = ""
     """If there is one, edits in the same places are listed in one change, with this template."""
     advice: Mapping[Audience, Remedy] = field(default_factory=dict)
-    """The advice for each audience that needs other than its usual one."""
+    """The advice for an audience, where it differs from `_USUAL_ADVICE` in `render`."""
     effect: Effect = "changed"
+    """What happens to the type or the property that the edit is about."""
     breaks_code: bool = False
-    """Whether a name leaves the generated code."""
+    """Whether generated code loses a name, which breaks the programs that use it."""
     in_every_mode: bool = False
     """Whether the level is the same under any compatibility."""
 
 
 def _reverse_of(narrowing: RuleEntry, id: str, meaning: str, remedy: str, **fields: Any) -> RuleEntry:
-    """Makes the entry for the edit that undoes a narrowing one."""
+    """Makes the entry for the widening rule that is the opposite of a narrowing one."""
     remedy = f"Old readers reject the new documents. {remedy}"
     return RuleEntry(id, "minor", meaning, narrowing.after, narrowing.before, remedy, **fields)
 
@@ -559,7 +566,7 @@ REQUIRING_RULES = (Rule.REQUIRED_ADDED, Rule.REQUIRED_PROPERTY_ADDED)
 
 
 class Words(StrEnum):
-    """The templates that are not the sentence of one rule. The last two groups are parts of a sentence."""
+    """The templates that belong to no single rule. Those from `TAGGED` on are only parts of a sentence."""
 
     PLACED = "{0}, in {1}"
     FOLDED = "{0}, and {1} more changes like it"

@@ -1,7 +1,7 @@
 """Chooses and reads the two sides of a diff.
 
-They are two versions of the repo, or files or folders that the user names. `BranchReview` compares each
-version where a git branch left another with the same version in the working tree.
+They are two versions of the repo, or files or folders that the user names. `BranchReview` serves `--base`:
+it compares each version at the merge base with the same version in the working tree.
 """
 
 import json
@@ -16,7 +16,7 @@ from specmill.core.files import relative_name
 from specmill.core.findings import Finding, Level, RuleName, SpecmillError
 from specmill.core.git import Checkout
 from specmill.core.phrases import counted, first_few
-from specmill.diff.report import UNREAD, Change, Report
+from specmill.diff.report import Change, Report
 from specmill.repo.frozen import recorded_names
 from specmill.repo.loose import LooseFolder
 from specmill.repo.places import RECORD_FILE
@@ -28,11 +28,8 @@ from specmill.schema.detection import could_be_schema, schema_in, unread_schemas
 from specmill.schema.load import read_schema
 from specmill.schema.model import Schema
 
-NOT_COMPARED = RuleName.BASE_UNREADABLE
-"""The rule of the warning that a schema was edited, and that its earlier state could not be read."""
-
 _OF_THE_WHOLE_DRAFT = (RuleName.WAIVER_UNMATCHED, RuleName.TYPE_UNMATCHED, RuleName.EXAMPLE_TYPE_UNKNOWN)
-"""A branch's review leaves out these warnings, since a waiver may be for an earlier branch."""
+"""These warnings concern the whole draft, so a review leaves them out: a waiver may be another branch's."""
 _SUBMODULE_FIX = "Compare two checkouts on disk, or run the diff in the submodule."
 _MOST_NAMES = 10
 
@@ -63,7 +60,7 @@ def latest_on_branch(repo: Repo) -> Version | None:
     )
     fork = missed and checkout.resolve(f"{missed.split()[-1]}^")
     later_tags = checkout.run("tag", "--no-column", "--contains", fork).split("\n") if fork else []
-    # Under any other name, the branch that passes for the default one may be the only one that was cloned.
+    # A default branch with another name may be a guess, as when only one branch was cloned.
     knows_main = checkout.default_branch in ("main", "master")
     merged_tags = [] if knows_main else checkout.merged_tags()
     merged = next((release for release in reversed(layout.releases) if release.tag in merged_tags), None)
@@ -86,13 +83,14 @@ def _starts_another_line(checkout: Checkout, release: Version, merged: Version) 
 
 def refuse_unseen_versions(repo: Repo) -> None:
     """Raises if the repo seems to have a version that the settings do not find. A gate must not pass then."""
-    if sign := next(_unseen_versions(repo), None):
-        message = f"There is no earlier version to compare with, yet the repo has {sign}."
+    if clue := next(_unseen_versions(repo), None):
+        message = f"There is no earlier version to compare with, yet the repo has {clue}."
         fix = "Describe the versions under [schema] in specmill.toml; `specmill init` works that out."
         raise SpecmillError(Finding(RuleName.VERSION_UNSEEN, message, fix=fix))
 
 
 def _unseen_versions(repo: Repo) -> Iterator[str]:
+    """Describes each file or tag that suggests a version which the settings do not find."""
     layout = repo.layout
     yield from (f"{repo.relative(path)}, which git ignores" for path in layout.ignored_by_git())
     yield from map(repo.relative, unread_schemas(layout))
@@ -123,7 +121,7 @@ def read_sides(old: Version, new: Version) -> tuple[Schema, Schema]:
     if isinstance(new, LooseFolder):
         new = _named_like(old, new)
     before = read_schema(old, lenient=True)
-    # One old slip somewhere in a folder must not keep all its other schemas from being compared.
+    # One old mistake somewhere in a folder must not keep all its other schemas from being compared.
     return before, read_schema(new, inherited=before.warnings if isinstance(new, LooseFolder) else ())
 
 
@@ -189,7 +187,8 @@ def unread_warnings(old: Version, new: Version, schemas: tuple[Schema, Schema]) 
         message = (
             f"Not taken for a schema, and so not compared: {counted(len(unread), 'changed file')} ({names})."
         )
-        yield Finding(UNREAD, message, fix="To compare such a file, name it by itself.", level="warning")
+        fix = "To compare such a file, name it by itself."
+        yield Finding(RuleName.FILES_NOT_COMPARED, message, fix=fix, level="warning")
 
 
 def _text(version: Version, key: str) -> list[bytes]:
@@ -288,7 +287,7 @@ class BranchReview:
         return version.name == self._layout.settings.draft, not parsed, parsed or (), version.name
 
     def _predecessor(self, added: Version) -> Version | None:
-        """Finds the version that one which the branch adds was made from."""
+        """Finds the earlier version to compare with one that the branch adds."""
         draft = self._old.get(self._layout.settings.draft)
         if draft and self._layout.settings.draft in self._new:
             # It is a release of the draft, whose breaks came with other branches.
@@ -319,7 +318,7 @@ class BranchReview:
         self._refuse_submodules(after, old)
         if old and fault:
             message = f"{new.name} was not compared, since {old.name} cannot be read at {self._base_name}."
-            self._note(NOT_COMPARED, f"{message} {SpecmillError(fault)}", level="warning")
+            self._note(RuleName.BASE_UNREADABLE, f"{message} {SpecmillError(fault)}", level="warning")
         return before, after
 
     def _refuse_submodules(self, schema: Schema, old: Version | None) -> None:
@@ -362,7 +361,8 @@ class BranchReview:
         fix = "Under [schema] in specmill.toml, add such a file to `files` or to `ignore`."
         if has_moved:
             fix = "To compare a schema that moved, run `specmill diff GITREF:old-path new-path`."
-        self._note(NOT_COMPARED if has_moved else UNREAD, message, fix, "warning")
+        rule = RuleName.BASE_UNREADABLE if has_moved else RuleName.FILES_NOT_COMPARED
+        self._note(rule, message, fix, "warning")
 
     def _note_settings(self) -> None:
         """Warns of an edit to the settings. They describe both sides, so it can hide what the branch did."""
@@ -373,7 +373,7 @@ class BranchReview:
             if texts[0] is not None and old != new:
                 message = f"This branch edits [schema] in {SETTINGS_FILE}, and that was not compared."
                 fix = "See that no schema has left `files`, or has joined `ignore`."
-                self._note(UNREAD, message, fix, "warning")
+                self._note(RuleName.FILES_NOT_COMPARED, message, fix, "warning")
 
     def _names(self, paths: Iterable[Path]) -> str:
         return first_few(sorted(relative_name(path, self._repo.root) for path in paths), _MOST_NAMES)
@@ -399,8 +399,8 @@ def _merge_base(checkout: Checkout, ref: str) -> str:
 def _read_with_mistakes_of(old: Schema | None, new: Version) -> Schema:
     """Reads NEW. Only a mistake that the branch brings is an error, and one that it merely moves is not."""
     schema = read_schema(new, lenient=True)
-    known = {slip.message for slip in old.warnings} if old else set()
-    inherited = [slip for slip in schema.warnings if slip.message in known]
+    known = {mistake.message for mistake in old.warnings} if old else set()
+    inherited = [mistake for mistake in schema.warnings if mistake.message in known]
     return schema if len(inherited) == len(schema.warnings) else read_schema(new, inherited=inherited)
 
 

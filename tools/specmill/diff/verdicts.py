@@ -20,13 +20,13 @@ class Evidence:
 
     owner: TypePair
     term: Term
-    """Holds for each document that would do as well."""
+    """Holds for every document that would be equally good evidence."""
     answer: Found | Unknown
     location: Location | None = None
     focus: Term | None = None
     """Holds for the offending value at that location."""
     alone: Term | None = None
-    """Holds for the documents that show no neighbouring edit as well."""
+    """Holds for those of the documents that show this edit and no neighbouring one."""
 
     @property
     def is_proof(self) -> bool:
@@ -82,11 +82,12 @@ class Verdict:
 
     @property
     def is_respelling(self) -> bool:
-        """Whether only the text differs. A definition that moved is more, since it has lost its address."""
+        """Whether only the text differs. That is false for a moved definition, which has lost its address."""
         return self.rule is Rule.RESPELLED and not self.edit.old_place
 
     @cached_property
     def breaks(self) -> tuple[Audience, ...]:
+        """Whom the edit breaks, whatever its type promises."""
         lost, gained = bool(self.lost), bool(self.gained)
         if self.rule is Rule.PROPERTY_REMOVED:
             lost = bool(self.lost and self.lost.is_proof)
@@ -108,7 +109,7 @@ class Verdict:
 
     @cached_property
     def level(self) -> Level:
-        """Major if it breaks a promise and nobody has accepted that. Otherwise mostly the rule's level."""
+        """The level under the settings. A break is major if it breaks a promise and is not accepted."""
         if self.accepted is not None:
             return "minor"
         if self.is_binding:
@@ -125,7 +126,7 @@ class Verdict:
 
 
 class Undone(Translator):
-    """Translates the rejecting side as if some edits were undone, so what it still rejects is another break.
+    """Translates the rejecting side with some edits undone. What it still rejects shows another break.
 
     The rejecting side is NEW if the documents in question are `lost`, and otherwise OLD.
     """

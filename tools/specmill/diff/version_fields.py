@@ -24,7 +24,8 @@ _NUMBER = re.compile(r"[0-9]+(?:[-.][0-9]+)*")
 def version_fields(releases: Sequence[Schema]) -> list[str]:
     """Recognises the version fields of some releases, given oldest first.
 
-    Such a property's constant names the newest release there, and an earlier one by another value.
+    Such a property's constant names the version in the newest release, and with another value in an earlier
+    one.
     """
     if not releases:
         return []
@@ -98,7 +99,7 @@ class VersionSubstitution:
         return sent if is_valid(self._old, self._old.types.get(type_name, self._old.root), sent) else document
 
     def is_version(self, value: Json) -> bool:
-        """Says whether a version field has the value on one side only."""
+        """Says whether the value is the old or the new one of a version field that changed."""
         return any(identity(value) == version for _, version in (*self._forward, *self._backward))
 
 

@@ -42,16 +42,16 @@ class Location:
         return tuple(route.name for route in self.routes if route.name is not None)
 
     def here(self, term: Term, lost: bool) -> Term:
-        """Holds for a value at this location that satisfies the term, and that is lost or else gained."""
+        """Holds for a value here that satisfies the term and is `lost`, or else valid in NEW only."""
         old, new = self.pair.old.term, self.pair.new.term
         return term if self.pair.approximate else term & (old & ~new if lost else new & ~old)
 
     def in_document(self, term: Term, lost: bool) -> Term:
-        """Holds for a whole document with such a value, if all that encloses it is lost or gained too."""
+        """Like `here`, for a whole document. Each value around this one must be lost or gained as well."""
         term = self.here(term, lost)
         for outer, route in zip(reversed(self.outer), reversed(self.routes), strict=True):
             if route.union:
-                # A value that another branch takes in is rejected, if at all, for another edit.
+                # If another branch accepts the value, only another edit can make the document invalid.
                 term &= ~route.union[1 if lost else 0]
             term = outer.here(route.exists(term), lost)
         return term
@@ -84,7 +84,7 @@ class Alignment:
         return self._pair([old], [new], scopes)
 
     def locations(self, start: Pair) -> Iterator[tuple[Location, list[Edit]]]:
-        """Yields each location in a type with its edits, breadth first. It enters no type that both share."""
+        """Yields each location in a type with its edits, breadth first. Shared types are not entered."""
         pending, entered = deque([Location(start)]), set()
         while pending:
             location = pending.popleft()
@@ -114,6 +114,7 @@ class Alignment:
         )
 
     def _avoided_in_shared(self, pair: Pair) -> Iterator[Term]:
+        """Yields the terms of `avoids_new_names` for the named types that both sides refer to."""
         for old_name in pair.old.shared:
             new_name = self._new_names[old_name]
             old_term = self._old.definition(old_name)
@@ -124,6 +125,7 @@ class Alignment:
                 yield ~old_term | avoids if pair.approximate else avoids
 
     def _avoided_in_parts(self, pair: Pair) -> Iterator[Term]:
+        """Yields the terms of `avoids_new_names` for the pair's own properties, members and branches."""
         for observation in self._observations(pair):
             match observation:
                 case Edit(is_new_optional=True, name=str(name)):
@@ -146,6 +148,7 @@ class Alignment:
         parent: Pair | None = None,
         approximate: bool = False,
     ) -> Pair:
+        """Returns the one pair for these nodes and scopes, and makes it on first use."""
         unscoped_key = (tuple(map(id, old)), tuple(map(id, new)), approximate)
         self._unscoped_keys.add(unscoped_key)
         if self._is_crowded:

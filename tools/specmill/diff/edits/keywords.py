@@ -69,8 +69,10 @@ _ANNOTATION_RULES = {
     "format": Rule.FORMAT_CHANGED,
     "default": Rule.DEFAULT_CHANGED,
 }
+"""The rule for a change to each annotation. A keyword that is not listed falls under `extension-changed`."""
 _CONTAINS = ("contains", "minContains", "maxContains")
 _LONG_PATTERNS = 160
+"""If the old and the new pattern together are longer, a sentence quotes only the pieces that differ."""
 _LONGEST_QUOTE = 100
 _MOST_WORDS = 600
 """Finding each changed run of words takes quadratic time, so a longer stretch counts as one run."""
@@ -87,7 +89,7 @@ def keyword_observations(pair: Pair, unmatched: Unmatched) -> Iterator[Observati
         yield from _assertion_edits(pair, ~logic.any(map(logic.of_kind, lost + gained)))
     if not old.is_written_like(new):
         yield from keyword_edits(_annotations(old, pair.approximate), _annotations(new, pair.approximate))
-    # Where any value was allowed and is no longer, the details of the new type would add nothing.
+    # Where OLD allowed any value and NEW has a type, that type's properties and items would add nothing.
     if lost and old.term is logic.true and not old.scope.key:
         return
     if "object" not in lost + gained:
@@ -176,7 +178,7 @@ def _enum_edit(pair: Pair, within: Term) -> Edit:
 
 
 def _limit_sentence(pair: Pair, names: Sequence[str]) -> Phrase:
-    """Quotes both sides, but only what came and went for a list of values under `not` or a long pattern."""
+    """Quotes a limit on both sides. Of a long pattern or the values under `not`, it quotes what differs."""
     old, new = _quoted_keywords(pair.old, names), _quoted_keywords(pair.new, names)
     old_bans, new_bans = pair.old.children("not"), pair.new.children("not")
     if "not" in names and all(node.keys() <= {"enum", "const"} for node in old_bans + new_bans):
@@ -203,6 +205,7 @@ def _quoted_keywords(view: View, names: Sequence[str]) -> str:
 
 
 def _pattern_pieces(quote: str) -> list[Span]:
+    """Splits a quoted pattern at its bars and parentheses."""
     source = quote.removeprefix("pattern /")[:-1]
     return [Code(f"/{piece}/") for piece in re.findall(r"[^|()]+", source)]
 
@@ -222,6 +225,7 @@ def _deprecation_edits(pair: Pair, unmatched: Unmatched) -> Iterator[Edit]:
 
 
 def _annotations(view: View, only_unknown: bool) -> Uses:
+    """Collects the unknown keywords and the annotations, but not `deprecated`, which has its own edits."""
     described = [] if only_unknown else view.parts
     annotations = keyword_uses(described, lambda part: part.with_only(keywords.ANNOTATIONS - {"deprecated"}))
     # No route leads into an `if` or a `not`, so its unknown keywords count as those of its owner.
@@ -303,6 +307,7 @@ def _changed_words(old: list[str], new: list[str]) -> tuple[list[Span], list[Spa
 
 
 def _shared_start(old: list[str], new: list[str]) -> int:
+    """Counts the words that both lists start with."""
     return sum(takewhile(bool, map(eq, old, new)))
 
 
@@ -388,12 +393,13 @@ def _rejects(view: View, name: str) -> Term:
 
 
 def _is_mapped(pair: Pair, view: View, name: str) -> bool:
-    """Says whether a typed map or a pattern covers the name, and so gives it a meaning."""
+    """Says whether a pattern or a typed map limits the property's value, and so gives the name a meaning."""
     nodes = (node for node in view.scope.catch_alls(name) if not node.is_false)
     return any(pair.solver.decide(~view.translator.term(node)) is not None for node in nodes)
 
 
 def _removal(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edit:
+    """Makes the edit for a property that only OLD declares, by these `nodes`."""
     rule, was_required = Rule.PROPERTY_REMOVED, name in pair.old.required
     return Edit(
         rule.say(code(name)),
@@ -410,6 +416,7 @@ def _removal(pair: Pair, name: str, nodes: list[Node], last_resort: bool) -> Edi
 
 
 def _addition(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Edit:
+    """Makes the edit for a property that only NEW declares, by these `nodes`."""
     old, new = pair.old, pair.new
     # The values of a name that had a meaning already must stay valid.
     had_meaning = _is_mapped(pair, old, name) or name in old.scope.names
@@ -438,7 +445,7 @@ def _addition(pair: Pair, name: str, nodes: list[Node], is_optional: bool) -> Ed
 
 def _constraint_edit(pair: Pair, name: str, old: list[Node], new: list[Node], last_resort: bool) -> Edit:
     """Makes the edit where only one side constrains or forbids a property that is declared elsewhere."""
-    if _forbid(old + new):
+    if _any_false(old + new):
         sentence = say(Words.BAN_ADDED if new else Words.BAN_DROPPED, code(name))
     else:
         sentence = (Rule.PROPERTY_CONSTRAINED if new else Rule.PROPERTY_RELAXED).say(code(name))
@@ -453,7 +460,7 @@ def _constraint_edit(pair: Pair, name: str, old: list[Node], new: list[Node], la
     )
 
 
-def _forbid(nodes: Sequence[Node]) -> bool:
+def _any_false(nodes: Sequence[Node]) -> bool:
     return any(node.is_false for node in nodes)
 
 
@@ -493,7 +500,8 @@ def _unnamed_property_observations(pair: Pair) -> Iterator[Observation]:
             yield route(f"./{pattern}/", nodes, new.patterns[pattern], logic.pattern(pattern))
     dropped, added = _differences(old.patterns, new.patterns)
     if dropped or added:
-        # The names that both spellings of a key match are compared like those of a key that stayed.
+        # A dropped key is paired with an added one that matches some of the same names.
+        # Those names are then compared as if the key had stayed.
         respelled = pair_off(dropped, added, partial(_pattern_likeness, pair))
         routes = [
             route(f"./{b}/", old.patterns[a], new.patterns[b], logic.pattern(a) & logic.pattern(b))
@@ -510,7 +518,7 @@ def _unnamed_property_observations(pair: Pair) -> Iterator[Observation]:
         yield replace(route(".*", before, after, changed & undeclared), approximate=True)
 
     others = undeclared & logic.other_names((), old.patterns | new.patterns)
-    if _forbid(old_rest) == _forbid(new_rest):
+    if _any_false(old_rest) == _any_false(new_rest):
         yield route(".*", old_rest, new_rest, others)
     else:
         yield pair.edit(
@@ -533,7 +541,7 @@ def _unnamed_property_observations(pair: Pair) -> Iterator[Observation]:
 def _closing_sentence(new: View) -> Phrase:
     """Says that an object was closed or opened, and what its undeclared properties must be now."""
     rest, subject = new.children(*MAPS), say(Words.UNDECLARED)
-    if _forbid(rest):
+    if _any_false(rest):
         return values_changed([subject], [])
     if not all(node.is_true for node in rest):
         subject = say(Words.TAGGED, subject, Branch(new, rest).label())
@@ -549,7 +557,7 @@ def _pattern_likeness(pair: Pair, old: str, new: str) -> float:
 
 
 def _pattern_keys_edit(pair: Pair, dropped: list[str], added: list[str], routes: list[Route]) -> Edit:
-    """Makes the edit to the keys of `patternProperties`. What lies along the `routes` is no part of it."""
+    """Makes the edit to the keys of `patternProperties`. It excludes what the `routes` compare."""
     old, new, logic = pair.old, pair.new, pair.logic
     lost, gained = _rejects_by_pattern(new, added, dropped), _rejects_by_pattern(old, dropped, added)
     lost &= logic.all(~route.exists(~new.translator.all(route.new)) for route in routes)

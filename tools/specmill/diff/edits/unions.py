@@ -50,7 +50,7 @@ KIND_WORDS: dict[str, Span] = {
     "array": say(Words.ARRAYS),
 }
 _MOST_JUDGED_APART = 24
-"""If more branches or conditions than these come or go, they are judged as one edit."""
+"""If more branches or conditions than these are added or removed, they are judged as one edit."""
 _MOST_RELATIVES = 3
 """A branch that resembles more than these merely shares their layout."""
 _DEEPEST_LABEL = 2
@@ -113,10 +113,11 @@ class Branch(View):
         return False
 
     def overlaps_several(self, others: Sequence["Branch"]) -> bool:
+        """Says whether the branch may share values with two or more of the others."""
         return len(list(islice((other for other in others if not self.excludes(other)), 2))) > 1
 
     def catches(self, other: "Branch") -> bool:
-        """Says whether this is a nameless catch-all for the other: `{}`, or a bare type beside its values."""
+        """Says whether this is a catch-all for the other: `{}`, or a bare `type` that fits its values."""
         if self.ref or not self.is_only("type") or self.term is other.term:
             return False
         return self.term is self.term.logic.true or bool(other.values and not self.excludes(other))
@@ -192,11 +193,13 @@ def branches_of(view: View, union: KeywordUse, unopened: Collection[str | None] 
 def tag_of(branches: list[Branch]) -> str | None:
     """Picks the property whose listed values tell the branches apart best."""
     distinct_tags = dict.fromkeys(tag for branch in branches for tag in branch.tag_sets.items())
-    variants = Counter(name for name, _ in distinct_tags)
-    bearers = Counter(name for branch in branches for name in branch.tags)
+    value_counts = Counter(name for name, _ in distinct_tags)
+    branch_counts = Counter(name for branch in branches for name in branch.tags)
     # A constant that all branches share, such as a protocol's version, tells nothing.
-    telling = [name for name in variants if variants[name] > 1 or bearers[name] < len(branches)]
-    return max(telling, key=variants.__getitem__, default=None)
+    distinguishing = [
+        name for name in value_counts if value_counts[name] > 1 or branch_counts[name] < len(branches)
+    ]
+    return max(distinguishing, key=value_counts.__getitem__, default=None)
 
 
 def pair_off(olds: Sequence[_T], news: Sequence[_T], likeness: Callable[[_T, _T], float]) -> dict[_T, _T]:
@@ -368,12 +371,12 @@ class _Union:
         """Yields the routes into the edited branches, and the edits that removed or added the others."""
         pair, olds, news = self._pair, self._olds, self._news
         edited = {old: new for old, new in self._match.items() if not old.is_same(new)}
-        # Beside these keywords it matters which of the branches hold.
+        # These keywords depend on which branches hold, so a value that another branch accepts may still fail.
         counts_branches = any(
             "unevaluatedProperties" in node or "unevaluatedItems" in node
             for node in (*pair.old.scope.nodes, *pair.new.scope.nodes)
         )
-        # A value that may also be null is still one thing to a reader.
+        # A union of one branch and `null` is no choice to a reader, so that branch gets no label.
         null = pair.logic.of_kind("null")
         was_choice, is_choice = (sum(branch.term is not null for branch in side) > 1 for side in (olds, news))
         union = None if counts_branches or not edited else (self._any_of(olds), self._any_of(news))
@@ -428,19 +431,19 @@ class _Union:
         """Gives each branch a label that names nothing which the `others` have too."""
         listed = {identity(value) for other in others for value in other.values}
         among = [*branches, *others]
-        uses = Counter(branch.label(self._tag) for branch in among)
+        label_counts = Counter(branch.label(self._tag) for branch in among)
 
         def label(branch: Branch) -> Span:
             values = [value for value in branch.values if identity(value) not in listed]
             if values and not branch.ref:
                 return all_of(map(code, values))
-            is_distinct = branch.ref or uses[branch.label(self._tag)] == 1
+            is_distinct = branch.ref or label_counts[branch.label(self._tag)] == 1
             return branch.label(self._tag, among) if is_distinct else branch.json_label
 
         return {branch: label(branch) for branch in branches}
 
     def overlap_edits(self, old: Term, new: Term) -> Iterator[Edit]:
-        """Takes the terms of the two unions. A `oneOf` that fails although a branch holds has an overlap."""
+        """Yields the edits for values that fit two branches of a `oneOf`, given the term of each union."""
         if old is not new and self._pair.new.uses("oneOf"):
             lost = Claim(Rule.ONE_OF_OVERLAP, self._any_of(self._news) & ~new)
             yield Edit(lost.rule.say(), self._new_place, lost=lost)
@@ -497,10 +500,10 @@ class _Union:
     def _open_set_members(
         self, branches: list[Branch], matched: Collection[Branch], other: View
     ) -> Iterator[tuple[Branch, Span, Term]]:
-        """Yields what the branches name beside a catch-all and the `other` side does not, with its term."""
+        """Yields the values and types that are listed beside a catch-all, and not on the `other` side."""
         pair, logic, tag = self._pair, self._pair.logic, self._tag
-        unlisting = [branch for branch in branches if not branch.values]
-        untagged = [branch for branch in unlisting if tag not in branch.tags]
+        without_values = [branch for branch in branches if not branch.values]
+        untagged = [branch for branch in without_values if tag not in branch.tags]
         if not untagged or len(branches) < 2:
             return
         other_types, other_values, other_tag_values = self._names_in(other)
@@ -510,7 +513,7 @@ class _Union:
         ):
             if branch.values:
                 for value in branch.values:
-                    if identity(value) not in other_values and self._is_caught(value, unlisting):
+                    if identity(value) not in other_values and self._is_caught(value, without_values):
                         yield branch, code(value), branch.term & logic.one_of_values([value])
             elif tag and tag in branch.tags:
                 tag_values = [value for value in branch.tags[tag] if identity(value) not in other_tag_values]

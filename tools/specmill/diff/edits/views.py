@@ -49,7 +49,7 @@ class LocationScope:
 
     @cached_property
     def key(self) -> frozenset[int]:
-        """A value that is equal for scopes that say the same about members."""
+        """The ids of the nodes that constrain properties or items. Scopes with equal keys share a pair."""
         return frozenset(id(node) for node in self.nodes if not _ON_MEMBERS.isdisjoint(node))
 
     @cached_property
@@ -208,7 +208,7 @@ class View:
 
 
 class Claim(NamedTuple):
-    """An edit falls under the `rule` if one of the `values` makes a document valid on one side only."""
+    """What an edit may do. The `rule` applies if a document with such `values` is valid on one side only."""
 
     rule: Rule
     values: Term
@@ -241,7 +241,7 @@ class Edit:
     is_new_optional: bool = False
     """Whether it declares an optional property whose name OLD knew nothing of."""
     misleads: bool = False
-    """Whether old readers rely on what it takes away: a required property, a default or an entry's type."""
+    """Whether old readers rely on what it removes: a required property, a default or a map entry's type."""
     listed: tuple[Mapping[Term, Span], Mapping[Term, Span]] | None = None
     """The values, or kinds of value, that the sentence lists as lost and as gained."""
     annotation: str | None = None
@@ -253,7 +253,8 @@ class Route:
     """A step from one pair to another."""
 
     target: Literal["property", "members", "names", "same value"]
-    """`members` are items or undeclared properties. A branch or an outcome describes the `same value`."""
+    """What the step leads to: a named `property`, the `members` (items or undeclared properties), the `names`
+    of properties, or the `same value` as a branch or the outcome of a condition describes it."""
     label: Span | None
     """The step in a report, such as `.name`, `[]` or "(as Form)". A lone branch beside `null` has none."""
     old: Sequence[Node]
@@ -296,8 +297,8 @@ class Pair:
     new_names: Mapping[str, str]
     """For each type that both sides have, its name in NEW, by its name on either side."""
     approximate: bool
-    """The nodes of each view come from branches that could not be matched, and need not hold together.
-    So only the properties that they declare are compared."""
+    """Whether the nodes of each view come from branches that could not be matched, and so need not hold
+    together. Only the properties that they declare, and their unknown keywords, are compared then."""
 
     @property
     def logic(self) -> TermLogic:

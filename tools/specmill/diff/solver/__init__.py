@@ -4,7 +4,7 @@
 the reason why it gave up (`Unknown`), or with None, which is a proof that no value exists.
 
 The solver gives up after a fixed number of steps. A change to its order of search, or to what it charges for
-a step, therefore changes which findings are undecided.
+a step, therefore changes which changes are undecided.
 """
 
 from specmill.diff.solver.solve import Solver

@@ -61,7 +61,7 @@ _Option: TypeAlias = tuple[Term, tuple[bool, ...]]
 
 
 class Solver(Evaluator):
-    """Answers questions about terms. It caches answers, so each can depend on the questions before it."""
+    """Answers questions about terms. It caches answers, so an answer can depend on earlier questions."""
 
     def __init__(self, logic: TermLogic, samples: Callable[[], Sequence[Json]] = tuple) -> None:
         """`samples` gives values to try where the search itself has no answer."""
@@ -245,6 +245,7 @@ class _Search:
         self._solver, self._kind = solver, kind
         self._failures: Counter[Term] = Counter()
         self._first: list[Term] = []
+        """The choices that caused a restart, and are now made before any other."""
 
     def run(self, term: Term) -> Answer:
         """Finds a value that satisfies the term, which must be restricted to the kind."""
@@ -405,6 +406,7 @@ class _Objects:
         self._solver, self._logic = solver, solver.logic
         self._least, self._most = size_bounds(atoms)
         self._named = _named_properties(atoms)
+        # Each entry is a term for a name and one for a value. Some property must, or none may, satisfy both.
         self._wanted = [atom.args for atom in atoms if atom.op == "some" and atom.positive]
         self._banned = [atom.args for atom in atoms if atom.op == "some" and not atom.positive]
         self._doubts = _Doubts()
@@ -515,6 +517,7 @@ class _Arrays:
         return found or self._doubts.first
 
     def _item_term(self, index: int) -> Term:
+        """Holds for the values that the item at this index may have, leaving the counters aside."""
         return self._solver.logic.all(
             atom.member_term
             for atom in self._atoms
@@ -548,7 +551,11 @@ class _Arrays:
         return self._options[index]
 
     def _shapes(self, fixed: dict[int, _Option], distinct: bool = False) -> Iterator[list[Term]]:
-        """Yields the shapes that meet the counters and have the `fixed` items, the shortest first."""
+        """Yields the shapes that meet the counters and have the `fixed` items, the shortest first.
+
+        This is a breadth-first search over the length and the tally of each counter. With `distinct`, it
+        extends only the shapes whose items can all differ.
+        """
         least = max([self._least, *(index + 1 for index in fixed)])
         enough = max(least, self._tail)
         most = min(self._most, enough + sum(atom.args[2] for atom in self._counters if atom.positive))

@@ -1,7 +1,7 @@
 """Finds a string of a given length that matches some patterns, fails others and avoids some values.
 
 Each pattern is parsed into a tree. The trees make one deterministic automaton, and the strings are read off
-its paths. A pattern that no automaton can express is approximated, and then nothing is proven about it.
+its paths. A pattern that no automaton can express is approximated, so it can give a string but no proof.
 """
 
 import math

@@ -29,7 +29,7 @@ I18N = "plugins: [i18n: {languages: [{locale: de, default: true}, {locale: fr}]}
 def test_each_guess_is_how_the_docs_are_then_read(tmp_path, paths, mkdocs, expected):
     write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | ({"mkdocs.yml": mkdocs} if mkdocs else {}))
     guesses = guess_docs(paths.split(), read_mkdocs_yml(tmp_path))
-    assert [(each.folder, " ".join(each.languages), each.is_implied) for each in guesses] == expected
+    assert [(guess.folder, " ".join(guess.languages), guess.is_implied) for guess in guesses] == expected
     for guess in guesses:
         folder = "" if guess.is_implied else f'docs.folder = "{guess.folder}"\n'
         base = f'translations.base = "{guess.base}"\n' if guess.base else ""

@@ -67,7 +67,9 @@ def adopted(root, layout):
     changes = json.loads(specmill(root, "diff", "--format=json"))["changes"]
     site = root / "site"
     return {
-        "changes": [(each["rule"], each["level"], each["breaks"], each["message"]) for each in changes],
+        "changes": [
+            (change["rule"], change["level"], change["breaks"], change["message"]) for change in changes
+        ],
         "pages": {page.relative_to(site).as_posix(): words_of(page) for page in site.rglob("index.html")},
     }
 

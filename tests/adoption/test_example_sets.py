@@ -95,17 +95,17 @@ def test_only_sets_that_agree_are_mapped(tmp_path, files, expected):
 
 def test_a_set_that_is_too_large_to_try_is_named_and_not_mapped(tmp_path, monkeypatch):
     monkeypatch.setattr(example_sets, "_BUDGET", 30_000)
-    found = found_in(tmp_path, {f"test/{number}.json": GOOD for number in range(40)})
-    assert (found.entries, found.remarks) == ([], ["Too much to try as examples: test/*.json."])
+    sets = found_in(tmp_path, {f"test/{number}.json": GOOD for number in range(40)})
+    assert (sets.entries, sets.remarks) == ([], ["Too much to try as examples: test/*.json."])
 
 
 def test_init_writes_the_mapping_once_and_check_passes(tmp_path, specmill):
     files = {"order.schema.json": ORDER, "examples/a.yaml": "name: A", "examples/invalid/a.json": BAD}
     commit_all(write_tree(tmp_path, files | {"test/a.json": GOOD, "test/b.json": BAD}))
     first = specmill("init", "--source", "git+https://example.org/specmill.git")
-    said = first.stdout + first.stderr
-    assert "Mapped 1 example: examples/*.yaml" in said
-    assert "disagrees with 1 of 2 in test/*.json, such as test/b.json" in said
+    output = first.stdout + first.stderr
+    assert "Mapped 1 example: examples/*.yaml" in output
+    assert "disagrees with 1 of 2 in test/*.json, such as test/b.json" in output
     written = (tmp_path / "specmill.toml").read_text()
     entries = [{"files": "examples/*.yaml"}, {"files": "examples/invalid/*.json", "valid": False}]
     assert tomllib.loads(written)["examples"] == entries
@@ -115,5 +115,5 @@ def test_init_writes_the_mapping_once_and_check_passes(tmp_path, specmill):
 
 
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
-    found = found_in(tmp_path, {"examples/a.json": "{", "examples/b.json": GOOD})
-    assert "cannot be read: examples/a.json." in found.remarks[-1]
+    sets = found_in(tmp_path, {"examples/a.json": "{", "examples/b.json": GOOD})
+    assert "cannot be read: examples/a.json." in sets.remarks[-1]

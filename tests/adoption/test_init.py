@@ -42,7 +42,7 @@ def test_an_empty_folder_becomes_a_repo_that_passes_check(tmp_path, init, specmi
     (root := tmp_path / name).mkdir()
     report = init(repo=root)
     assert set(report["created"]) == {
-        each for each in read_tree(root) if not each.startswith(".specmill-cache")
+        name for name in read_tree(root) if not name.startswith(".specmill-cache")
     }
     assert yaml.safe_load((root / "mkdocs.yml").read_text())["site_name"] == name
     assert (root / "specmill-requirements.txt").read_text().splitlines()[-1] == SOURCE
@@ -75,16 +75,16 @@ def test_a_guess_is_not_frozen_even_by_a_second_run(tmp_path, init, specmill):
 
 
 @pytest.mark.parametrize(
-    ("languages", "said"),
+    ("languages", "expected"),
     [
         (("en", "fr"), "The source language is en."),
         (("fr", "de"), "so fr, which has the most pages, is taken"),
     ],
 )
-def test_it_says_which_language_is_the_source(tmp_path, init, languages, said):
+def test_it_says_which_language_is_the_source(tmp_path, init, languages, expected):
     pages = {f"docs/{tag}/index.md": "# A\n" for tag in languages} | {"docs/fr/b.md": "# B\n"}
     write_tree(tmp_path, pages)
-    assert any(said in line for line in init()["found"])
+    assert any(expected in line for line in init()["found"])
 
 
 def test_a_second_run_changes_nothing(tmp_path, init):
@@ -97,18 +97,18 @@ def test_a_second_run_changes_nothing(tmp_path, init):
 
 
 def test_an_existing_repo_gets_only_what_it_lacks(tmp_path, init):
-    own = {
+    existing = {
         "GNUmakefile": "release-schema:\n\t./release.sh\n",
         "mkdocs.yaml": "site_name: Ours\n",
         "specmill.toml": "",
         ".github/workflows/specmill-check.yml": "name: Ours\n",
     }
-    before = read_tree(write_tree(tmp_path, protocol.files() | own | {".gitignore": "*.log\r\nsite"}))
+    before = read_tree(write_tree(tmp_path, protocol.files() | existing | {".gitignore": "*.log\r\nsite"}))
     report = init()
     after = read_tree(tmp_path)
     assert after.pop(".gitignore") == before.pop(".gitignore") + b"\r\n/.specmill-venv/\r\n__pycache__/\r\n"
     assert before.items() <= after.items()
-    assert (set(report["kept"]), report["extended"]) == (set(own), [".gitignore"])
+    assert (set(report["kept"]), report["extended"]) == (set(existing), [".gitignore"])
     assert {name for name in report["created"] if "/.frozen/" not in name} == {
         "specmill.mk",
         "specmill-requirements.txt",

@@ -83,14 +83,16 @@ def test_without_a_site_a_folder_of_stray_pages_is_not_taken_for_the_docs(tmp_pa
 )
 def test_languages_that_are_not_tracked_are_named(tmp_path, specmill, pages, named):
     write_tree(tmp_path, DOCUSAURUS | dict.fromkeys(pages, ""))
-    said = specmill("init", "--source", "https://example.org/specmill.whl").stdout
-    assert re.findall(r"not tracked: (.*?)\. ", said) == ([named] if named else [])
+    output = specmill("init", "--source", "https://example.org/specmill.whl").stdout
+    assert re.findall(r"not tracked: (.*?)\. ", output) == ([named] if named else [])
     assert "base" not in (tmp_path / "specmill.toml").read_text()
 
 
 def test_the_source_may_lie_in_folders_beside_its_translation(tmp_path, specmill):
     write_tree(tmp_path, dict.fromkeys(["docs/guide/a.md", "docs/ja/guide/a.md"], "# A\n"))
-    assert [each["tag"] for each in json.loads(specmill("info", "--format=json").stdout)["languages"]] == [
+    assert [
+        language["tag"] for language in json.loads(specmill("info", "--format=json").stdout)["languages"]
+    ] == [
         "en",
         "ja",
     ]

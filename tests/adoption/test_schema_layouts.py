@@ -57,11 +57,11 @@ LAYOUTS = {
         },
     ),
     "minor versions in the folder of each major one": (
-        schemas(*(f"lib/v{each[0]}/order.v{each}.json" for each in ("2", "3", "3.0", "3.1"))),
+        schemas(*(f"lib/v{number[0]}/order.v{number}.json" for number in ("2", "3", "3.0", "3.1"))),
         {"files": "lib/v*/order.v{version}.json", "ignore": ["lib/v3/order.v3.json"]},
     ),
     "minor versions with underscores in the folder of each major one": (
-        schemas(*(f"json/v{each[0]}/order_v{each}.json" for each in ("1_0", "1_1", "2_0"))),
+        schemas(*(f"json/v{number[0]}/order_v{number}.json" for number in ("1_0", "1_1", "2_0"))),
         {"files": "json/v*/order_v{version}.json"},
     ),
     "a folder for each minor version in that of the major one": (
@@ -154,7 +154,7 @@ def test_the_tags_are_recognised(tmp_path, specmill, tags, pattern, versions):
     assert settings["schema"].get("tags") == pattern
     (tmp_path / "specmill.toml").write_bytes(survey.settings_text())
     listed = json.loads(specmill("info", "--format=json").stdout)["versions"]
-    assert [each["name"] for each in listed] == [*versions, "draft"]
+    assert [version["name"] for version in listed] == [*versions, "draft"]
 
 
 @pytest.mark.parametrize(

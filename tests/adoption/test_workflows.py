@@ -139,7 +139,7 @@ printf "%s\\n" "$@" > "$0.$1"
             condition = step.get("if", "")
             needs = re.findall(r"(!?)inputs\.(\w+)", condition)
             needs += [("!", "pull_request")] * ("steps.push" in condition)
-            if "run" in step and all(bool(negated) != bool(inputs.get(each)) for negated, each in needs):
+            if "run" in step and all(bool(negated) != bool(inputs.get(name)) for negated, name in needs):
                 given = {key: value(text) for key, text in step.get("env", {}).items()}
                 command = ["bash", "-eo", "pipefail", "-c", step["run"]]
                 subprocess.run(command, cwd=root, env=env | given, check=True)
@@ -249,9 +249,9 @@ def test_an_input_reaches_specmill_as_text(tmp_path, program, target, variable, 
 @pytest.mark.parametrize("folder", ["", "our protocol"])
 def test_the_pre_commit_hooks_pass_a_good_repo_and_fail_a_bad_one(tmp_path, specmill, folder):
     offered = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
-    (own,) = yaml.safe_load((PROJECT / ".pre-commit-config.yaml").read_text())["repos"]
+    (hooks_repo,) = yaml.safe_load((PROJECT / ".pre-commit-config.yaml").read_text())["repos"]
     commands = [hook["entry"].split()[1:] for hook in offered]
-    assert commands == [hook["entry"].split()[1:] for hook in own["hooks"]]
+    assert commands == [hook["entry"].split()[1:] for hook in hooks_repo["hooks"]]
     assert all(hook["always_run"] for hook in offered)
     root = write_tree(tmp_path / folder, protocol.files() | {"specmill.toml": ""})
     specmill("generate", repo=root)

@@ -18,7 +18,7 @@ def check(specmill, tmp_path):
     def run(files, *options):
         write_tree(tmp_path, files)
         result = specmill("check", "--format=json", *options)
-        return result.exit_code, [each["rule"] for each in json.loads(result.stdout)["findings"]]
+        return result.exit_code, [finding["rule"] for finding in json.loads(result.stdout)["findings"]]
 
     write_tree(tmp_path, GROWN)
     specmill("init", "--source", "https://git.example/specmill.git")

@@ -26,11 +26,11 @@ def run(tmp_path, specmill):
         write_tree(tmp_path, {"specmill.toml": settings, **(files or {})})
         result = specmill(*command, "--format", "json")
         report = json.loads(result.stdout)
-        found = [
+        findings = [
             *report["findings"],
-            *(each for page in report.get("pages", ()) for each in page["problems"]),
+            *(finding for page in report.get("pages", ()) for finding in page["problems"]),
         ]
-        return result.exit_code, {each["rule"]: each["level"] for each in found}
+        return result.exit_code, {finding["rule"]: finding["level"] for finding in findings}
 
     return run
 

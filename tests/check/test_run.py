@@ -36,7 +36,9 @@ def test_each_part_can_fail_it_and_nothing_is_written(specmill, tmp_path, files,
     specmill("generate")
     before = read_tree(write_tree(tmp_path, files))
     result = specmill("check", "--format", "json")
-    errors = [each["rule"] for each in json.loads(result.stdout)["findings"] if each["level"] == "error"]
+    errors = [
+        finding["rule"] for finding in json.loads(result.stdout)["findings"] if finding["level"] == "error"
+    ]
     assert (result.exit_code, errors.count(rule) > 0, bool(errors)) == (
         (1, True, True) if rule else (0, False, False)
     )
@@ -90,8 +92,8 @@ def test_at_the_root_a_schema_named_like_a_version_must_be_read(specmill, tmp_pa
     names = [pattern.replace("{version}", "2").replace("*", "a"), *strays, "tools/a.json", "other.json"]
     settings = f'[schema]\nfiles = "{pattern}"\n[generate]\noutputs = []'
     write_tree(tmp_path, dict.fromkeys(names, schema) | {"specmill.toml": settings})
-    found = json.loads(specmill("check", "--format=json").stdout)["findings"]
-    assert [each["path"] for each in found if each["rule"] == "schema-unread"] == strays
+    findings = json.loads(specmill("check", "--format=json").stdout)["findings"]
+    assert [finding["path"] for finding in findings if finding["rule"] == "schema-unread"] == strays
 
 
 def test_snippets_and_hooks_run_in_the_root_and_spoil_no_report(specmill, tmp_path):

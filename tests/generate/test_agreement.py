@@ -84,7 +84,7 @@ def test_typescript_refuses_only_undeclared_keys_in_valid_documents_and_most_oth
         if valid and reason
     ]
     still = tools.typescript_errors(tmp_path, refused, [folder / "open.ts" for folder in folders(cases)])
-    assert [each for each in zip(refused, still, strict=True) if each[1]] == []
+    assert [pair for pair in zip(refused, still, strict=True) if pair[1]] == []
     invalid = [not reason for case, reason in zip(cases, reasons, strict=True) if not case[3]]
     assert invalid.count(False) / len(invalid) >= least_rejected
 

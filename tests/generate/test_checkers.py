@@ -76,10 +76,10 @@ def random_family(rng, size=60):
     types["Both"] = {"allOf": [ref("Ab"), ref("Ba"), record(r={})]}
     for number in range(size):
         keys = rng.sample(["a", "b", "c", "_a", "toString"], rng.randint(1, 2))
-        own = record(keys[: rng.randint(0, 1)], **{key: field(list(types)) for key in keys})
-        own |= rng.choice([{}] * 5 + [{"additionalProperties": True}, {"unevaluatedProperties": False}])
+        declared = record(keys[: rng.randint(0, 1)], **{key: field(list(types)) for key in keys})
+        declared |= rng.choice([{}] * 5 + [{"additionalProperties": True}, {"unevaluatedProperties": False}])
         bases = rng.sample(list(types), rng.choice([0, 1, 1, 2]))
-        types[f"T{number}"] = {"allOf": [*map(ref, bases), own]}
+        types[f"T{number}"] = {"allOf": [*map(ref, bases), declared]}
     return {"$defs": types}
 
 
@@ -102,8 +102,10 @@ def folder(tmp_path_factory):
 
 def test_types_that_extend_one_another_at_random_import(folder):
     family = tools.import_models(folder / "family.py")
-    classes = [each for name, each in vars(family).items() if name.startswith("T") and isinstance(each, type)]
-    assert sum(not each.__base__.__name__.startswith("_") for each in classes) > 10
+    classes = [
+        value for name, value in vars(family).items() if name.startswith("T") and isinstance(value, type)
+    ]
+    assert sum(not model.__base__.__name__.startswith("_") for model in classes) > 10
     assert (family.Both.__bases__, family.Both().model_dump()) == ((family.Ab,), {})
 
 
@@ -133,8 +135,10 @@ def test_mypy(folder, mypy):
 def test_pyright(folder, node):
     command = [tools.NODE / "node_modules/.bin/pyright", "--outputjson", "--pythonpath", sys.executable, "."]
     output = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)["generalDiagnostics"]
-    errors = [each for each in output if each["severity"] == "error"]
-    places = {(each["file"].rpartition("/")[2], each["range"]["start"]["line"] + 1) for each in errors}
+    errors = [message for message in output if message["severity"] == "error"]
+    places = {
+        (message["file"].rpartition("/")[2], message["range"]["start"]["line"] + 1) for message in errors
+    }
     assert places == {("use.py", line) for line in typos(PYTHON)}, errors
 
 

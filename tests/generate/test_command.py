@@ -25,7 +25,7 @@ def repo(tmp_path):
 
 
 def rules(result):
-    return [(each["rule"], each["path"]) for each in json.loads(result.stdout)["findings"]]
+    return [(finding["rule"], finding["path"]) for finding in json.loads(result.stdout)["findings"]]
 
 
 def outputs(repo, version="draft"):

@@ -59,7 +59,7 @@ def row_of(field):
     ],
 )
 def test_a_description_says_which_part_it_is_about(field, subject):
-    assert [(plain(each.subject), each.description) for each in row_of(field).details] == [
+    assert [(plain(detail.subject), detail.description) for detail in row_of(field).details] == [
         (subject, "Words.")
     ]
 
@@ -77,7 +77,7 @@ def test_each_condition_keeps_its_own_words_for_a_field():
     row = (
         build_reference(schema_from_value(record(k=TEXT) | {"allOf": cases}), []).entries[0].section.fields[1]
     )
-    details = [(plain(each.subject), each.description) for each in row.details]
+    details = [(plain(detail.subject), detail.description) for detail in row.details]
     assert (row.description, details) == ("", [('if k is "a"', "For a."), ('if k is "b"', "For b.")])
 
 

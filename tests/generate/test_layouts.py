@@ -31,7 +31,7 @@ def written(result):
 def test_each_version_gets_the_chosen_outputs_once(specmill, tmp_path, pattern, files, to, folders):
     settings = f'[schema]\nfiles = "{pattern}"\n[generate]\noutputs = ["typescript"]\n{to}'
     write_tree(tmp_path, dict.fromkeys(files, ORDER) | {"specmill.toml": settings})
-    assert written(specmill("generate", "--format", "json")) == [f"{each}/schema.ts" for each in folders]
+    assert written(specmill("generate", "--format", "json")) == [f"{folder}/schema.ts" for folder in folders]
 
 
 def test_of_a_tag_only_copies_are_written(specmill, tmp_path):

@@ -141,7 +141,7 @@ BOXES_HAVE_A_SIZE = {"if": IS_BOX, "then": {"required": ["size"]}}
         ),
         # A field that two branches have from one base is not the last one's.
         (
-            either(*({"$ref": "#/$defs/Base"} | each for each in LOGINS), unevaluatedProperties=False)
+            either(*({"$ref": "#/$defs/Base"} | login for login in LOGINS), unevaluatedProperties=False)
             | {"$defs": {"Base": an_object(tag=STRING | {"description": "A tag."})}},
             "**More on `tag`**\n\n-   A tag.\n",
         ),

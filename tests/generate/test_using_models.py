@@ -236,7 +236,9 @@ def test_all_of_is_a_base_class(m):
 def test_an_error_names_the_field_of_the_branch_that_was_meant(m, content, place, words):
     with pytest.raises(ValidationError) as raised:
         m.CallResult.model_validate_json(json.dumps({"content": [content]}))
-    assert [(each["loc"], each["msg"]) for each in raised.value.errors()] == [(("content", 0, *place), words)]
+    assert [(error["loc"], error["msg"]) for error in raised.value.errors()] == [
+        (("content", 0, *place), words)
+    ]
     with pytest.raises(ValidationError, match="Content") as raised:
         TypeAdapter(m.Content).validate_python(content)
     assert "0x" not in str(raised.value)

@@ -73,9 +73,9 @@ STYLES = {
 
 
 def side(marked, kept, dropped):
-    """The text with what one pair of marks holds, and without what the other does."""
+    """Returns the text with what stands between one pair of marks, and without what the other encloses."""
     first, *rest = marked.split(dropped[0])
-    text = first + "".join(each.partition(dropped[1])[2] for each in rest)
+    text = first + "".join(part.partition(dropped[1])[2] for part in rest)
     return text.replace(kept[0], "").replace(kept[1], "").encode(errors="surrogateescape")
 
 

@@ -70,11 +70,11 @@ def test_a_release_that_is_gone(root):
 def test_a_folder_that_is_not_recorded_gets_a_warning_and_a_number(root):
     later = ORIGINAL | {"required": []}
     write_tree(root, {"schema/2025-06-01/schema.json": later, "schema/2020-01-01/schema.json": later})
-    assert [(each.rule, each.level) for each in check_frozen(Repo(root))] == [
+    assert [(finding.rule, finding.level) for finding in check_frozen(Repo(root))] == [
         ("version-not-frozen", "warning")
     ] * 2
     releases = list_releases(Repo(root))
-    assert [(each.number, bump(each), each.recorded) for each in releases] == [
+    assert [(listed.number, bump(listed), listed.recorded) for listed in releases] == [
         ("1.0.0", None, True),
         ("1.1.0", "minor", False),
     ]
@@ -90,7 +90,7 @@ def test_an_erratum_freezes_the_correction_with_its_reason_and_level(root, specm
     assert not generate(Repo(root), check=True).findings
     (release,) = list_releases(Repo(root))
     assert release.number == "1.0.0"
-    assert [(each.reason, each.level) for each in release.errata] == [
+    assert [(erratum.reason, erratum.level) for erratum in release.errata] == [
         ("A typo", "patch"),
         ("Too large", "major"),
     ]
@@ -186,7 +186,7 @@ def test_a_specification_that_is_named_like_no_release_is_a_warning(with_pages):
 
 def test_a_page_that_is_gone(with_pages):
     (with_pages / PAGE).rename(with_pages / "docs/en/index.md")
-    assert [(each.rule, each.path) for each in check_frozen(Repo(with_pages))] == [
+    assert [(finding.rule, finding.path) for finding in check_frozen(Repo(with_pages))] == [
         ("frozen-missing", with_pages / PAGE)
     ]
 

@@ -86,11 +86,13 @@ def test_only_references_into_the_draft_are_dated(tmp_path):
     ]
     schema = {
         "$id": "https://a.org/draft/schema.json",
-        "anyOf": [{"$ref": each} for each in references],
+        "anyOf": [{"$ref": reference} for reference in references],
         "$defs": {"draft": {}},
     }
-    result = [each["$ref"] for each in json.loads(dated(tmp_path, schema))["anyOf"]]
-    assert result == [each.replace("/draft/", f"/{DATE}/") for each in references[:2]] + references[2:]
+    result = [branch["$ref"] for branch in json.loads(dated(tmp_path, schema))["anyOf"]]
+    assert (
+        result == [reference.replace("/draft/", f"/{DATE}/") for reference in references[:2]] + references[2:]
+    )
 
 
 def test_draft_04_spells_it_id(tmp_path):

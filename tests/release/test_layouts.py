@@ -32,14 +32,16 @@ def rules(root):
 
 
 def errors(result):
-    return [each["rule"] for each in json.loads(result.stdout)["findings"] if each["level"] == "error"]
+    return [
+        finding["rule"] for finding in json.loads(result.stdout)["findings"] if finding["level"] == "error"
+    ]
 
 
 def tagged(root, *names):
     """A repo whose releases are tags, each with one property more."""
     write_tree(root, settings("job.json"))
     for index, name in enumerate(names):
-        commit_all(write_tree(root, {"job.json": schema(**{f"p{each}": {} for each in range(index)})}))
+        commit_all(write_tree(root, {"job.json": schema(**{f"p{number}": {} for number in range(index)})}))
         git(root, "tag", name)
     return root
 
@@ -216,13 +218,16 @@ def test_without_a_draft(tmp_path, release):
     assert [finding.path for finding in check_frozen(Repo(root))] == [root / "v2.0/b.json"]
 
 
-def test_slips_and_unreadable_versions_stop_no_other(tmp_path, release):
-    slips = '{"title": "Job", "title": "Job", "properties": {"a": {"$ref": "#/nowhere"}}}'
-    versions = {"1.0.0": slips, "1.1.0": "[", "1.2.0": slips, "1.3.0": "{", "draft": {"title": "Job"}}
+def test_mistakes_and_unreadable_versions_stop_no_other(tmp_path, release):
+    faulty = '{"title": "Job", "title": "Job", "properties": {"a": {"$ref": "#/nowhere"}}}'
+    versions = {"1.0.0": faulty, "1.1.0": "[", "1.2.0": faulty, "1.3.0": "{", "draft": {"title": "Job"}}
     files = {f"schema/{name}/schema.json": content for name, content in versions.items()}
     root = settle(tmp_path, files | {"specmill.toml": QUICK})
-    found = [changes_of(Repo(root), each) for each in list_releases(Repo(root))]
-    assert [(each.since and each.since.name, each.fault and each.fault.rule) for each in found] == [
+    comparisons = [changes_of(Repo(root), listed) for listed in list_releases(Repo(root))]
+    assert [
+        (comparison.since and comparison.since.name, comparison.fault and comparison.fault.rule)
+        for comparison in comparisons
+    ] == [
         (None, None),
         (None, "json-syntax"),
         ("1.0.0", None),
@@ -240,9 +245,9 @@ def test_listing_tags_reads_no_schema_and_equal_ones_need_no_diff(tmp_path, monk
     repo = Repo(root)
     changes_of(repo, list_releases(repo)[1])
     monkeypatch.setattr(releases, "compare", None)
-    assert [len(changes_of(repo, each).changes) for each in list_releases(repo)] == [0, 1, 0, 0]
+    assert [len(changes_of(repo, listed).changes) for listed in list_releases(repo)] == [0, 1, 0, 0]
     monkeypatch.setattr(releases, "read_schema", None)
-    assert [each.previous.name for each in list_releases(Repo(root))[1:]] == ["1.0.0", "1.1.0", "1.1.0"]
+    assert [listed.previous.name for listed in list_releases(Repo(root))[1:]] == ["1.0.0", "1.1.0", "1.1.0"]
 
 
 def test_a_clone_that_lacks_the_tags_is_told_how_to_get_them(tmp_path, release):
@@ -284,7 +289,7 @@ def test_with_tags_a_backport_follows_the_release_below_it(tmp_path, release):
     git(root, "checkout", "-")
     assert set(rules(root)) == {"version-not-frozen"}
     assert release().exit_code == 0
-    assert [(each["name"], each.get("since")) for each in record(root)][1::2] == [
+    assert [(entry["name"], entry.get("since")) for entry in record(root)][1::2] == [
         ("1.1.0", "1.0.0"),
         ("2.1.0", "2.0.0"),
     ]

@@ -16,8 +16,10 @@ BREAKING = schema(id={"type": "string", "minLength": 1})
 
 
 def report(result):
-    found = json.loads(result.stdout)
-    return [each["rule"] for each in found["findings"] if each["level"] == "error"] or found["version"]
+    printed = json.loads(result.stdout)
+    return [finding["rule"] for finding in printed["findings"] if finding["level"] == "error"] or printed[
+        "version"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_a_candidate_is_only_a_tag_and_sets_no_floor(root, specmill, release, te
     settle(root, {"specmill.toml": f'{QUICK}[release]\ntag = "{template}"'})
     files, head = state(root)[0], git(root, "rev-parse", "HEAD")
     options = (["--version=3"], [], ["--dry-run"], [])
-    names = [report(release("--candidate", "--format=json", *each, date=FIRST)) for each in options]
+    names = [report(release("--candidate", "--format=json", *arguments, date=FIRST)) for arguments in options]
     assert names == ["3.0.0-rc.1", "1.1.0-rc.1", "1.1.0-rc.2", "1.1.0-rc.2"]
     assert (state(root)[0], git(root, "rev-parse", "HEAD", f"{tag}^{{}}").split()) == (files, [head, head])
     settle(root, {DRAFT: schema() | {"description": "Work."}})

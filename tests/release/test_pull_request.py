@@ -72,8 +72,8 @@ def test_the_commit_that_brought_it_is_tagged(tmp_path, specmill, propose, monke
     programs = write_tree(tmp_path / ".git/bin", {"gh": '#!/bin/sh\necho "$3"; cat "$9"\n'})
     (programs / "gh").chmod(0o755)
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
-    said = json.loads(specmill("release", "--github", tag, "--format=json").stdout)["url"]
-    assert said == f"{tag}\n{git(tmp_path, 'show', f'{tag}:{released}')}"
+    url = json.loads(specmill("release", "--github", tag, "--format=json").stdout)["url"]
+    assert url == f"{tag}\n{git(tmp_path, 'show', f'{tag}:{released}')}"
 
 
 def test_the_merge_that_a_pull_makes_is_not_tagged(tmp_path, specmill, propose):

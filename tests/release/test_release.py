@@ -73,7 +73,7 @@ def test_the_number_follows_the_diff(root, release, draft, version):
     assert record(root)[-1]["version"] == version
 
 
-def test_the_change_list_holds_the_witness(root, release):
+def test_the_change_list_holds_the_counterexample(root, release):
     settle(root, {DRAFT: schema(id={"type": "string", "minLength": 1})})
     release("--allow-breaking")
     assert '{"id": ""}' in (root / f"schema/{DATE}/CHANGES.md").read_text()
@@ -178,10 +178,10 @@ def test_a_refusal_changes_nothing(root, release, prepare, date, rule):
         prepare(root)
     before = state(root)
     result = release("--format=json", date=date)
-    errors = [each for each in json.loads(result.stdout)["findings"] if each["level"] == "error"]
+    errors = [finding for finding in json.loads(result.stdout)["findings"] if finding["level"] == "error"]
     assert result.exit_code == 1
     assert errors
-    assert all(rule in each["rule"] for each in errors)
+    assert all(rule in finding["rule"] for finding in errors)
     assert state(root) == before
 
 
@@ -374,7 +374,7 @@ def test_a_language_that_is_being_prepared_blocks_nothing(root, release):
 
 
 @pytest.mark.parametrize(
-    ("options", "preparing", "status", "said"),
+    ("options", "preparing", "status", "expected"),
     [
         (None, "", 1, "translation-unverified"),
         ("--machine", "", 1, "mark --human"),
@@ -383,7 +383,9 @@ def test_a_language_that_is_being_prepared_blocks_nothing(root, release):
         ("--human", '"it"', 0, "it is complete"),
     ],
 )
-def test_a_release_can_wait_for_a_persons_review(root, release, specmill, options, preparing, status, said):
+def test_a_release_can_wait_for_a_persons_review(
+    root, release, specmill, options, preparing, status, expected
+):
     settings = f'[translations]\nrelease-requires = ["reviewed"]\npreparing = [{preparing}]\n'
     settings += f'untranslated = ["specification/{protocol.FIRST}"]'
     page = PAGE.replace("/en/", "/it/")
@@ -392,4 +394,4 @@ def test_a_release_can_wait_for_a_persons_review(root, release, specmill, option
         specmill("translations", "mark", options, page)
         settle(root, {})
     result = release()
-    assert (result.exit_code, said in result.output) == (status, True)
+    assert (result.exit_code, expected in result.output) == (status, True)

@@ -93,8 +93,8 @@ def test_files_that_were_untracked_before_stay_so(root, release, ending):
     with_command(root, f"test -e .git/ran || {{ touch .git/ran; git add -A; git add -f key; {ending}; }}")
     write_tree(root, {"mine.txt": "Mine.", "key": "Mine.", ".git/info/exclude": "key\n"})
     command = [sys.executable, "-m", "specmill", "-C", root, "release", "--date", DATE]
-    said = subprocess.run(command, start_new_session=True, capture_output=True, text=True).stderr
-    assert "stay so: key, mine.txt." in (said + release().stderr).replace(" and mine", ", mine")
+    stderr = subprocess.run(command, start_new_session=True, capture_output=True, text=True).stderr
+    assert "stay so: key, mine.txt." in (stderr + release().stderr).replace(" and mine", ", mine")
     assert (git(root, "status", "--porcelain"), (root / "key").read_text()) == ("?? mine.txt", "Mine.")
 
 
@@ -115,7 +115,7 @@ def test_a_stamp_in_the_schema_is_frozen_and_generated(tmp_path, specmill, relea
     settle(tmp_path, {DRAFT: draft})
     report = json.loads(release("--format=json", date="2026-03-01").stdout)
     assert (report["released"], report["version"]) == (True, "1.1.0")
-    assert any("version-fields" in (each["fix"] or "") for each in report["findings"])
+    assert any("version-fields" in (finding["fix"] or "") for finding in report["findings"])
     assert "at 1.1.0" in git(tmp_path, "grep", "at 1", "HEAD", "--", "*/draft/schema.ts")
     assert (specmill("check").exit_code, git(tmp_path, "status", "--porcelain")) == (0, "")
 

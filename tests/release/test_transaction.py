@@ -61,7 +61,7 @@ def wait_for(path):
 
 
 def is_step(root, event, arguments):
-    """Whether an audit event changes the repo: the steps are found, so none can be forgotten."""
+    """Tells whether an audit event changes the repo. Finding the steps this way misses none of them."""
     if event == "subprocess.Popen":
         return not GIT_WRITERS.isdisjoint(arguments[1])
     if event == "open":

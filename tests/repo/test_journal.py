@@ -74,8 +74,8 @@ def test_what_was_edited_after_a_kill_stays(tmp_path, caplog):
         recovered(tmp_path)
     write_tree(tmp_path / "docs", {"a.md": "Mine", "new/mine.md": "Mine"})
     assert recovered(tmp_path) == {"a.md": b"Mine", "b.md": b"b", "new/mine.md": b"Mine"}
-    (kept,) = tmp_path.glob(".specmill-journal/*/docs/a.md")
-    assert (kept.read_text(), str(kept.parents[1]) in caplog.text) == ("a", True)
+    (rescued,) = tmp_path.glob(".specmill-journal/*/docs/a.md")
+    assert (rescued.read_text(), str(rescued.parents[1]) in caplog.text) == ("a", True)
 
 
 def test_what_was_committed_after_a_kill_stays(tmp_path, caplog):

@@ -12,7 +12,7 @@ BLANKS = ["", "\ufeff \r\n"]
 
 def findings(specmill):
     report = json.loads(specmill("check", "--format=json").stdout)
-    return {(each["rule"], each["path"]) for each in report["findings"]}
+    return {(finding["rule"], finding["path"]) for finding in report["findings"]}
 
 
 @pytest.fixture
@@ -74,6 +74,6 @@ def test_a_tag_of_an_empty_file_is_no_release(tmp_path, specmill):
     commit_all(write_tree(tmp_path, {"a.json": "", "specmill.toml": '[schema]\nfiles = "a.json"\n'}))
     git(tmp_path, "tag", "v0.1.0")
     write_tree(tmp_path, {"a.json": protocol.schema()})
-    assert [each["name"] for each in json.loads(specmill("info", "--format=json").stdout)["versions"]] == [
-        "draft"
-    ]
+    assert [
+        version["name"] for version in json.loads(specmill("info", "--format=json").stdout)["versions"]
+    ] == ["draft"]

@@ -17,7 +17,7 @@ DRAFT = "schema/draft/schema.json"
 
 
 def settings(*entries, **schema):
-    listed = [{"files": each} if isinstance(each, str) else each for each in entries]
+    listed = [{"files": entry} if isinstance(entry, str) else entry for entry in entries]
     tables = {"schema": schema, "generate": {"outputs": ["mdx"]}, "examples": listed}
     return {"specmill.toml": tomlkit.dumps(tables)}
 
@@ -28,7 +28,9 @@ def invalid(files):
 
 def mapped(root):
     repo = Repo(root)
-    return {each.name: list(map(repo.relative, each.example_files())) for each in repo.layout.versions}
+    return {
+        version.name: list(map(repo.relative, version.example_files())) for version in repo.layout.versions
+    }
 
 
 @pytest.fixture
@@ -36,7 +38,8 @@ def faults(specmill):
     def run(*options):
         result = specmill("generate", "--format=json", *options)
         return [
-            (each["rule"], each["path"].rpartition("/")[2]) for each in json.loads(result.stdout)["findings"]
+            (finding["rule"], finding["path"].rpartition("/")[2])
+            for finding in json.loads(result.stdout)["findings"]
         ]
 
     return run
@@ -162,8 +165,10 @@ def test_a_release_copies_the_drafts_own_and_leaves_the_shared(tmp_path, specmil
     commit_all(tmp_path)
     assert specmill("release", "--date", "2030-01-01").exit_code == 0
     released, draft = mapped(tmp_path)
-    own = [f"t/{released}/a-{released}.json"]
-    assert mapped(tmp_path)[released] == (own if "{version}" in pattern else mapped(tmp_path)[draft])
+    released_examples = [f"t/{released}/a-{released}.json"]
+    assert mapped(tmp_path)[released] == (
+        released_examples if "{version}" in pattern else mapped(tmp_path)[draft]
+    )
     assert faults("--check") == []
     write_tree(tmp_path, {"u/a.json": {"name": "Edited"}})
     assert specmill("generate", "draft").exit_code == specmill("check").exit_code == 0

@@ -79,8 +79,8 @@ def test_a_name_lasts_when_a_clash_comes_and_when_it_goes(tmp_path):
     old, new = {"$defs": {"Id": {"type": "string"}}}, {"$defs": {"Id": {"type": "number"}}}
     files = SEVERAL | {"s/1/z.json": old, "s/2/z.json": old, "s/2/a.json": new, "s/draft/a.json": new}
     kinds = [
-        {name: node["type"] for name, node in read(tmp_path, files, each).types.items()}
-        for each in ("1", "2", "draft")
+        {name: node["type"] for name, node in read(tmp_path, files, version).types.items()}
+        for version in ("1", "2", "draft")
     ]
     assert kinds == [{"Id": "string"}, {"Id": "string", "AId": "number"}, {"AId": "number"}]
 
@@ -123,7 +123,7 @@ def test_a_mistake_is_a_warning_in_a_release_and_an_error_in_the_draft(
         ("warning", 2, True)
     ]
     documents = ({"a": valid, "b": ""}, {"a": invalid}, {"b": 1})
-    assert [not find_violations(schema, "Root", each) for each in documents] == [True, False, False]
+    assert [not find_violations(schema, "Root", document) for document in documents] == [True, False, False]
     with pytest.raises(SpecmillError):
         read(tmp_path, files)
 
@@ -132,7 +132,7 @@ ID = "https://example.org/geo"
 
 
 @pytest.mark.parametrize(
-    ("holders", "found"),
+    ("holders", "expected"),
     [
         (["schema/shared/a.json"], "schema/shared/a.json"),
         (["vendor/a.json"], "vendor/a.json"),
@@ -143,12 +143,12 @@ ID = "https://example.org/geo"
         (["elsewhere/a.json"], f"Save {ID} as vendor/example.org/geo.json."),
     ],
 )
-def test_a_web_address_finds_one_local_copy(tmp_path, holders, found):
+def test_a_web_address_finds_one_local_copy(tmp_path, holders, expected):
     files = {name: {"$id": ID, "description": name} for name in holders}
     files |= {"schema/draft/schema.json": {"$ref": ID}, "schema/1.0/schema.json": {}}
     try:
         schema = read(tmp_path, files | {"specmill.toml": '[schema]\nrefs = ["vendor"]'})
     except SpecmillError as error:
-        assert found in str(error)
+        assert expected in str(error)
     else:
-        assert schema.definitions[schema.root.ref]["description"] == found
+        assert schema.definitions[schema.root.ref]["description"] == expected

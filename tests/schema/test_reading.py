@@ -236,7 +236,7 @@ def test_yaml_1_1_is_refused_where_it_means_something_else(tmp_path, written):
     ],
 )
 def test_a_listed_value_that_its_type_rules_out_is_a_warning(written, pointers):
-    found = [
+    actual = [
         (warning.rule, warning.level, warning.pointer) for warning in schema_from_value(written).warnings
     ]
-    assert found == [("value-ruled-out", "warning", pointer) for pointer in pointers]
+    assert actual == [("value-ruled-out", "warning", pointer) for pointer in pointers]

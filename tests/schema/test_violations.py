@@ -82,8 +82,8 @@ UNTAGGED = {
     ],
 )
 def test_what_is_reported(written, document, expected):
-    found = find_violations(schema_from_value(written), "Root", document)
-    assert [(violation.pointer, violation.message) for violation in found] == expected
+    violations = find_violations(schema_from_value(written), "Root", document)
+    assert [(violation.pointer, violation.message) for violation in violations] == expected
 
 
 def test_nested_unions_are_explained_at_depth():

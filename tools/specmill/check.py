@@ -38,7 +38,7 @@ _LINE_NUMBERS = re.compile(r"(\blines? |\.\w+:)[0-9]+(?:(?:, | and | to |-)[0-9]
 
 @dataclass
 class Checked:
-    """What a check found, and what it read."""
+    """The findings of a check, and a count of the versions, examples, pages and languages that it read."""
 
     levels: RuleLevels
     findings: dict[Finding, None] = field(default_factory=dict)
@@ -130,24 +130,27 @@ def _check_docs(tree: Tree, checked: Checked) -> None:
 
 
 def _check_site(tree: Tree, checked: Checked) -> None:
+    """Adds the site's findings, without those that an earlier step has reported for the same place."""
     # The site also reports a schema that cannot be read, perhaps with other advice.
     known = {replace(finding, fix=None) for finding in checked.unrecordable}
-    suspected = {(earlier.path, earlier.line) for earlier in checked.findings if earlier.rule in LINK_RULES}
-    dead = set()
-    judged: set[Path] = set()
-    for finding in check_site(tree, judged):
+    doubted_links = {
+        (earlier.path, earlier.line) for earlier in checked.findings if earlier.rule in LINK_RULES
+    }
+    dead_links = set()
+    built_pages: set[Path] = set()
+    for finding in check_site(tree, built_pages):
         place = finding.path, finding.line
-        if finding.rule in LINK_RULES and place in suspected:
-            dead.add(place)
+        if finding.rule in LINK_RULES and place in doubted_links:
+            dead_links.add(place)
         elif replace(finding, fix=None) not in known:
             checked.add([finding], recordable=finding.rule in STRICTER_THAN_A_BUILD)
     # The check of translations sees only the Markdown. Where MkDocs has built the page and the link works
     # there, its finding is withdrawn.
     pages = (page for by_name in tree.pages.values() for page in by_name.values())
-    dead |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
+    dead_links |= {(page.path, line) for page in pages for line, _ in page.outline.undefined_labels}
     for finding in list(checked.findings):
-        is_cleared = finding.path in judged and (finding.path, finding.line) not in dead
-        if finding.rule in LINK_RULES and is_cleared and (finding.path, finding.line) in suspected:
+        is_cleared = finding.path in built_pages and (finding.path, finding.line) not in dead_links
+        if finding.rule in LINK_RULES and is_cleared and (finding.path, finding.line) in doubted_links:
             del checked.findings[finding]
 
 
@@ -176,6 +179,7 @@ class Sifted:
     new: list[Finding] = field(default_factory=list)
     known: list[Finding] = field(default_factory=list)
     mended: list[BaselineEntry] = field(default_factory=list)
+    """The entries of the baseline that match no finding any more."""
 
 
 def sift(repo: Repo, checked: Checked) -> Sifted:
@@ -183,7 +187,7 @@ def sift(repo: Repo, checked: Checked) -> Sifted:
 
     A release copies the draft with its faults, so an entry for the draft excuses one in each copy too.
     """
-    recorded, sifted = _read(repo.root / BASELINE_FILE), Sifted()
+    recorded, sifted = _read_baseline(repo.root / BASELINE_FILE), Sifted()
     unused = recorded.copy()
     for finding in checked.findings:
         entry = _entry(repo, finding)
@@ -204,18 +208,20 @@ def sift(repo: Repo, checked: Checked) -> Sifted:
 
 def write_baseline(repo: Repo, checked: Checked) -> None:
     """Replaces the baseline with the present findings, apart from those that can never be recorded."""
-    counts = Counter(_entry(repo, each) for each in checked.findings if each not in checked.unrecordable)
+    recordable = (finding for finding in checked.findings if finding not in checked.unrecordable)
+    counts = Counter(_entry(repo, finding) for finding in recordable)
     if checked.unrecordable:
         # A file that could not be read has lost its findings without being mended, so the old entries stay.
         with suppress(SpecmillError):
-            counts |= _read(repo.root / BASELINE_FILE)
+            counts |= _read_baseline(repo.root / BASELINE_FILE)
     for finding in checked.unrecordable:
         del counts[_entry(repo, finding)]
     entries = [
         _CountedEntry(**msgspec.structs.asdict(entry), count=counts[entry]) for entry in sorted(counts)
     ]
     # One entry to a line keeps merges and reviews simple.
-    lines = ",".join(f"\n    {json.dumps(msgspec.to_builtins(each), ensure_ascii=False)}" for each in entries)
+    texts = (json.dumps(msgspec.to_builtins(entry), ensure_ascii=False) for entry in entries)
+    lines = ",".join(f"\n    {text}" for text in texts)
     with records_lock(repo):
         write_atomically(
             repo.root / BASELINE_FILE,
@@ -251,7 +257,7 @@ def _portable(text: str) -> str:
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
-def _read(path: Path) -> Counter[BaselineEntry]:
+def _read_baseline(path: Path) -> Counter[BaselineEntry]:
     counts: Counter[BaselineEntry] = Counter()
     if not path.exists():
         return counts

@@ -248,6 +248,7 @@ def workflows(
 
     `folder` is the protocol's, under the root of the git repo. `secrets` are passed to the step that
     installs specmill. Without a `site`, nothing is deployed. `tests` adds the jobs that test specmill itself.
+    Specmill's own workflows come from here too, and a test fails when they differ from these.
     """
     return {
         f".github/workflows/specmill-{name}.yml": render(
@@ -308,7 +309,11 @@ def _gitignore(repo: Repo, has_site: bool) -> bytes | None:
 
 
 def installed_source() -> str | None:
-    """Returns where this copy of specmill came from, as its installer recorded it (PEP 610)."""
+    """Returns where this copy of specmill came from, as its installer recorded it (PEP 610).
+
+    That is a git URL at the same commit, a wheel's address, the origin of an unedited clone, or else a
+    folder. A password in the URL is dropped. With no record it returns None, and the user is asked.
+    """
     recorded = metadata.distribution("specmill").read_text("direct_url.json")
     if not recorded:
         return None

@@ -240,7 +240,10 @@ def _stem_of(path: str) -> str:
 
 
 def other_site(repo: Repo, mkdocs: MkDocsYml, names: Iterable[str]) -> str | None:
-    """Gives a reason why specmill should not build the site, if any. `names` are the project's files."""
+    """Gives a reason why specmill should not build the site, if any. `names` are the project's files.
+
+    There is none once `init` has run in the repo, or specmill has built its site.
+    """
     checkout = repo.checkout
     folders = (top / ".github/workflows" for top in dict.fromkeys((repo.root, (checkout or repo).root)))
     paths = (path for folder in folders for path in sorted(folder.glob("*.y*ml")) if path.is_file())

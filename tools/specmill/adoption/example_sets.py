@@ -106,7 +106,7 @@ class _Verdict(NamedTuple):
 
 
 class _Claim(NamedTuple):
-    """What an entry says of its files."""
+    """What an `[[examples]]` entry says of its files."""
 
     valid: bool
     type_name: str | None
@@ -210,7 +210,11 @@ class _Judge:
         )
 
     def _resembles(self, file: _File, name: str, value: Json) -> bool:
-        """Tells whether a document is written for the type. The less its path says, the more it must show."""
+        """Tells whether a document seems to be written for the type.
+
+        Where its path speaks of examples or tests, the type must declare most of its keys, or a constant
+        that it has. Anywhere else, the type must declare all of its keys, and require something.
+        """
         share = self._declared_share(self._parts_of(name), value)
         requires_something = not self._roots.validator.accepts(name, {})
         if not file.is_labelled:
@@ -262,10 +266,10 @@ def _possible_examples(
         file = _File(path, version, PurePosixPath(*steps))
         is_data = len(steps) > 1 and path.suffix.lower() in DATA_SUFFIXES
         is_excluded = path in schemas or _SKIPPED_FILE.fullmatch(path.name) or not path.suffix
-        is_foreign = any(map(VENDORED_FOLDER.fullmatch, steps[:-1])) or any(
+        is_vendored = any(map(VENDORED_FOLDER.fullmatch, steps[:-1])) or any(
             map(path.is_relative_to, submodules)
         )
-        if version in judges and not (is_excluded or is_foreign) and (is_data or file.is_labelled):
+        if version in judges and not (is_excluded or is_vendored) and (is_data or file.is_labelled):
             yield file
 
 

@@ -87,15 +87,15 @@ class SchemaFinder:
         paths = _split_at_versions(self.sizes)
         layouts = list(map(self._repo.layout_for, [*self._by_folder(paths), *self._by_file_name(paths)]))
         claimed = {name for layout in layouts for name in self.file_names(layout.with_placeholders)}
-        unversioned = list(
+        tagged_guesses = list(
             self._by_tag(name for name in self.sizes if name not in claimed and name not in paths)
         )
         for layout in layouts:
             # A lone `v1` may be the name of a schema that still changes, and whose releases are tags.
             if len(layout.versions) == 1 and not layout.draft:
-                unversioned += self._by_tag(self.file_names(layout.with_placeholders))
-        unversioned.sort(key=_score_of_place, reverse=True)
-        layouts += map(self._with_best_tags, unversioned[:_MOST_TRIED])
+                tagged_guesses += self._by_tag(self.file_names(layout.with_placeholders))
+        tagged_guesses.sort(key=_score_of_place, reverse=True)
+        layouts += map(self._with_best_tags, tagged_guesses[:_MOST_TRIED])
 
         scores = {layout: self._score(layout) for layout in layouts if layout.with_placeholders}
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)

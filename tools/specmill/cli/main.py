@@ -32,6 +32,8 @@ COMMANDS = {
 
 
 class Specmill(click.Group):
+    """A group that imports a command's module only when it is needed, and prints errors as findings."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -47,7 +47,7 @@ def _place(finding: Finding) -> str:
     return f"{place} ({finding.pointer})".strip() if finding.pointer else place
 
 
-def _advice(finding: Finding) -> str:
+def _message_and_fix(finding: Finding) -> str:
     separator = "\n" if "\n" in finding.message else " "
     return f"{finding.message}{separator}{finding.fix}" if finding.fix else finding.message
 
@@ -55,13 +55,13 @@ def _advice(finding: Finding) -> str:
 def as_text(finding: Finding) -> str:
     place = printable(_place(finding))
     level = click.style(finding.level, fg=_COLOURS[finding.level], bold=True)
-    body = printable(_advice(finding)).replace("\n", "\n    ")
+    body = printable(_message_and_fix(finding)).replace("\n", "\n    ")
     return f"{place}{place and ': '}{level}: {body} {click.style(f'[{finding.rule}]', dim=True)}"
 
 
 def as_markdown(finding: Finding) -> str:
     place = f" {markdown.code_span(place)}" if (place := _place(finding)) else ""
-    return f"- **{finding.level}**{place}: {markdown.escape(_advice(finding))}"
+    return f"- **{finding.level}**{place}: {markdown.escape(_message_and_fix(finding))}"
 
 
 def as_github(finding: Finding) -> str:
@@ -82,7 +82,8 @@ def as_github(finding: Finding) -> str:
     # GitHub shows ten annotations of each level. The rest are only in the log, which has just the message.
     place = ":".join(str(part) for part in (fields["file"], finding.line) if part)
     ending = f" ({place})" if place else ""
-    return f"::{finding.level} {listed}::{data(f'{pointer}{_advice(finding)}{ending} [{finding.rule}]')}"
+    message = f"{pointer}{_message_and_fix(finding)}{ending} [{finding.rule}]"
+    return f"::{finding.level} {listed}::{data(message)}"
 
 
 def as_json(finding: Finding) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _NOWHERE = Place(None, "")
 _CHOOSING = ("anyOf", "oneOf", "if", "not", "dependentRequired", "dependentSchemas")
 _DECIDED_BY_KIND = frozenset({"type", "const", "enum", "$ref", "allOf"})
 _NOT_EXPANDED = VALIDATION - {"$ref", "allOf", "unevaluatedProperties", "unevaluatedItems"}
+"""The keywords that `Logic.case` leaves as they are. For each of the others it adds nodes."""
 
 
 def synthetic(contents: dict[str, Json]) -> Node:
@@ -154,7 +155,7 @@ class Logic:
         if not lists:
             return None
         allowed = set.intersection(*(set(map(identity, values)) for values in lists))
-        # The validator is slow to compile, so it gets only the nodes that reading cannot decide.
+        # The validator is slow to compile, so it gets only the nodes that ask for more than a kind or a list.
         undecided = []
         for node in case.nodes:
             if node.keys() == {"not"} and len(node["not"]) == 1 and listed_values(node["not"]):
@@ -228,6 +229,7 @@ class Logic:
         return self.case(otherwise, case, [(id(node), "if", "") for node in refuted]) if refuted else case
 
     def _split(self, node: Node, keyword: str, key: str) -> _Alternatives:
+        """Lists the ways in which a value can meet one branching keyword of the node."""
         value = node[keyword]
         if keyword == "oneOf" and len(value) <= 16 and all(map(only_requires, value)):
             return [
@@ -285,22 +287,22 @@ class Logic:
                 if id(part := pending.pop()) not in parts:
                     parts[id(part)] = part
                     pending += [*part.children(IN_PLACE - {"not"}), *self._target(part)]
-            family = Case(tuple(parts.values()))
+            in_place = Case(tuple(parts.values()))
             implied: dict[str, Json] = {}
-            if _takes_all_the_rest(node, family, "unevaluatedProperties", "additionalProperties"):
+            if _takes_all_the_rest(node, in_place, "unevaluatedProperties", "additionalProperties"):
                 for keyword in ("properties", "patternProperties"):
-                    implied[keyword] = {key: TRUE for keys in family.values_of(keyword) for key in keys}
+                    implied[keyword] = {key: TRUE for keys in in_place.values_of(keyword) for key in keys}
                 implied["additionalProperties"] = node["unevaluatedProperties"]
-            if _takes_all_the_rest(node, family, "unevaluatedItems", "items") and not family.values_of(
+            if _takes_all_the_rest(node, in_place, "unevaluatedItems", "items") and not in_place.values_of(
                 "contains"
             ):
-                implied["prefixItems"] = [TRUE] * max(map(len, family.values_of("prefixItems")), default=0)
+                implied["prefixItems"] = [TRUE] * max(map(len, in_place.values_of("prefixItems")), default=0)
                 implied["items"] = node["unevaluatedItems"]
             self._implied[id(node)] = synthetic({key: value for key, value in implied.items() if value})
         return self._implied[id(node)]
 
 
-def _takes_all_the_rest(node: Node, family: Case, keyword: str, catch_all: str) -> bool:
-    """Tells whether the node has `keyword`, and no other subschema of its family can take members from it."""
-    rivals = family.values_of(keyword) + family.values_of(catch_all)
+def _takes_all_the_rest(node: Node, in_place: Case, keyword: str, catch_all: str) -> bool:
+    """Tells whether the node has `keyword`, and none of its `in_place` subschemas takes members too."""
+    rivals = in_place.values_of(keyword) + in_place.values_of(catch_all)
     return keyword in node and all(rival is node[keyword] or rival.is_false for rival in rivals)

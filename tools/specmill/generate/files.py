@@ -65,7 +65,7 @@ class Destinations:
         return self._placed(version.outputs, copies, files)
 
     def place_release(self, folder: Path | None, files: Mapping[str, str]) -> dict[Path, bytes]:
-        """Does the same for a version that is about to become the latest. `folder` gets its outputs."""
+        """Returns the content of each path to write for a new release, whose outputs go to `folder`."""
         return self._placed(folder, [copy for copy in self._copied if copy.version == LATEST], files)
 
     def _placed(self, folder: Path | None, copies: list[Copy], files: Mapping[str, str]) -> dict[Path, bytes]:

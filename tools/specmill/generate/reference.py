@@ -142,6 +142,8 @@ class TypeEntry:
 
 @dataclass(frozen=True)
 class Reference:
+    """The reference of one schema, with an entry for each named type."""
+
     schema: Schema
     model: TypedModel
     title: str
@@ -156,7 +158,7 @@ class Reference:
 def build_reference(
     schema: Schema, examples: Sequence[Example], model: TypedModel | None = None
 ) -> Reference:
-    """Builds the reference of a schema. An example that does not get the verdict it claims is left out."""
+    """Builds the reference of a schema. An example that fails `check_examples` is left out."""
     model = model or typed_model(schema)
     writer = _SectionWriter(model)
     printer = TypeScript(model)
@@ -315,7 +317,11 @@ class Documenter:
         owners: Sequence[Node],
         overridden: Container[int] = (),
     ) -> Documentation:
-        """Sorts what the nodes say. `owners` are those of the type, or of the object that has the field."""
+        """Sorts the nodes' descriptions and custom keywords into rows of values, details and keywords.
+
+        `owners` are the subschemas of the type, or of the object that has the field. The description of a
+        starting node is left out if its `id()` is in `overridden`.
+        """
         values, details, keywords = [], [], []
         for route, node in reached:
             text = tidy_description(node) if route or id(node) not in overridden else ""
@@ -372,7 +378,7 @@ class Documenter:
 
 
 class _SectionWriter:
-    """Makes the sections of one model."""
+    """Makes the section of each named type and of each nested object, with its table of fields."""
 
     def __init__(self, model: TypedModel) -> None:
         self._model = model

@@ -29,11 +29,11 @@ if TYPE_CHECKING:
 
 @dataclass
 class Generation:
-    """What a run did and found."""
+    """The outcome of `generate`: the files that it wrote, and its findings."""
 
     findings: list[Finding] = field(default_factory=list)
     failed_examples: list[Finding] = field(default_factory=list)
-    """These stop nothing. The examples are left out of the reference."""
+    """The findings about examples. They stop no output, but the reference leaves those examples out."""
     warnings: list[Finding] = field(default_factory=list)
     """The warnings from reading the schemas, such as the mistakes that were tolerated in a release."""
     written: list[Path] = field(default_factory=list)
@@ -98,7 +98,8 @@ class OutputStore:
         from specmill.schema.examples import check_examples
         from specmill.schema.load import read_schema
 
-        # The cache notes the files that this very `Version` object reads, so another's reference will not do.
+        # The cache entry lists the files that were read through this `Version` object. A reference that was
+        # read through another object would leave that list incomplete.
         reference = reference if reference and reference.schema.version is version else None
         try:
             schema = reference.schema if reference else read_schema(version)

@@ -19,6 +19,8 @@ from specmill.schema.values import Json, kind_of
 
 @dataclass(frozen=True)
 class Primitive:
+    """One kind of JSON scalar, or any value at all, or none."""
+
     name: str
 
 
@@ -29,6 +31,8 @@ BOOLEAN, NULL = Primitive("boolean"), Primitive("null")
 
 @dataclass(frozen=True)
 class Const:
+    """Exactly one JSON value, other than null."""
+
     value: Json = dataclasses.field(compare=False)
     key: Hashable
     """The `identity` of the value, by which constants are compared."""
@@ -60,6 +64,8 @@ class Map:
 
 @dataclass(frozen=True)
 class Field:
+    """A declared key of an object. If its shape is `NEVER`, the key is forbidden."""
+
     key: str
     shape: "Shape"
     required: bool
@@ -82,10 +88,13 @@ class Object:
     expects_other_keys: bool
     """Whether the schema has a rule for undeclared keys, or declares no key. If not, such a key is a typo."""
     name: str = ""
+    """The name of its definition. It is empty only while the model is being built."""
 
 
 @dataclass(frozen=True)
 class Union:
+    """A value that fits any of two or more members. Make one with `union`, which simplifies it."""
+
     members: tuple["Shape", ...]
 
 
@@ -107,6 +116,13 @@ class Definition:
 
 @dataclass(frozen=True)
 class TypedModel:
+    """The types of one schema, which is what an output in a programming language prints.
+
+    Declare each of `all_definitions()` under its name. In a type expression, print a `Named` or an `Object`
+    by its name, since every object is declared by some definition. Use `described_object` to tell whether a
+    definition needs a class or struct.
+    """
+
     schema: Schema
     logic: Logic
     definitions: Mapping[str, Definition]
@@ -195,6 +211,7 @@ class Hierarchy:
 
     A `structural` language (TypeScript) compares objects by their fields, and lets a list of a narrow type
     stand for a list of a wide one. Python does neither. `may_extend(base, child)` adds further rules.
+    An `allOf` member that cannot be a base is left out, and the object repeats its fields instead.
     """
 
     def __init__(
@@ -264,6 +281,7 @@ class Hierarchy:
         )
 
     def _overrides(self, shape: Shape, inherited: Shape) -> bool:
+        """Tells whether a field may have this shape where its base declares the `inherited` one."""
         if self._structural and self._resolved(inherited) == Map():
             # The TypeScript printer declares an object in this place so that it fits a map.
             members = members_of(self._resolved(shape))

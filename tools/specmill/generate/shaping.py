@@ -53,6 +53,8 @@ def typed_model(schema: Schema) -> TypedModel:
 
 
 class _Shaper:
+    """Turns the cases of one schema into shapes. Each case is shaped once, so equal objects are shared."""
+
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._logic = Logic(schema)
@@ -147,6 +149,7 @@ class _Shaper:
         return set(case.kinds), set(map(id, case.nodes))
 
     def _build(self, case: Case, nodes: tuple[Node, ...]) -> Shape:
+        """Spells out the shape of a case. An object that results gets `nodes` as its subschemas."""
         if (values := self._logic.values(case)) is not None:
             return _constants(values)
         # A union beside `properties` stays one object with variants. Any other is a union of types.
@@ -228,6 +231,7 @@ class _Shaper:
         return Field(key, shape, key in case.required, tuple(nodes))
 
     def _other_keys(self, case: Case) -> Map:
+        """Returns the shapes of the values under the keys that the case does not declare."""
         if self._allowed_keys(case) is not None or 0 in case.values_of("maxProperties"):
             return Map(NEVER)
         # A key that one node matches by pattern is still an additional property to a node with no patterns.
@@ -303,6 +307,7 @@ def _common_field(general: Field, cases: tuple[Field, ...], is_declared: bool) -
 
 
 def _is_written(nodes: tuple[Node, ...]) -> bool:
+    """Tells whether the author wrote any of the nodes, as more than `true` or `false`."""
     return any(isinstance(node.written, dict) for node in nodes)
 
 

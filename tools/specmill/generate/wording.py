@@ -530,7 +530,7 @@ def _may_overlap(branches: list[Node]) -> bool:
 
 
 def _says_nothing(node: Node) -> bool:
-    """Is like `Node.is_true`, except that an unresolved reference might say anything."""
+    """Tells whether the node allows any value. Unlike `Node.is_true`, it distrusts an unresolved `$ref`."""
     return node.is_true and not node.unresolved
 
 

@@ -97,14 +97,14 @@ def untaggable_fix(tag: str) -> str:
 
 
 def schema_changed_at(repo: Repo, entry: ReleaseEntry, commit: FileSource) -> Iterator[Path]:
-    """Yields the files of a release's schema that a commit has edited, removed or added."""
+    """Yields the schema files that differ between a release's record and a commit, or that only one has."""
     layout = repo.layout
     version = layout.draft_at(commit.commit) if layout.releases_are_tags else layout.find(entry.version_name)
     return (path for path, _ in _changed_files(repo, entry, version, commit, {}))
 
 
 def pages_changed_at(tree: Tree, entry: ReleaseEntry, commit: FileSource) -> Iterator[Path]:
-    """Yields the pages of a release that a commit has edited, removed or added."""
+    """Yields the pages that differ between a release's record and a commit, or that only one has."""
     for name in entry.pages | pages_of(tree, entry.version_name):
         path = tree.path_of(tree.languages.base, name)
         data = commit.read(commit.locate(path) or path)
@@ -181,7 +181,10 @@ def _schema_checksum(source: FileSource, path: Path, memo: _ChecksumMemo) -> str
 
 
 def _is_page_intact(repo: Repo, released: str | None, data: bytes | None, path: Path) -> bool:
-    """Tells whether a page says what it said when its checksum was `released`. None means no such page."""
+    """Tells whether a page has its released text, apart from wrapping.
+
+    `released` is its checksum in the record, and `data` its content now. Either is None for no such page.
+    """
     if released is None or data is None:
         return released is None and data is None
     if checksum(normalize_page(data)) == released:
@@ -207,8 +210,8 @@ def page_differences(old: bytes, new: bytes, path: Path) -> Iterator[tuple[int, 
         if action != "equal":
             removed, added = before[old_start:old_end], after[new_start:new_end]
             next_line = after[min(new_end, len(after) - 1)].line if after else 1
-            for old_unit, new_unit in zip(removed, added, strict=False):
-                yield new_unit.line, _describe_replacement(old_unit.text, new_unit.text)
+            for old_block, new_block in zip(removed, added, strict=False):
+                yield new_block.line, _describe_replacement(old_block.text, new_block.text)
             yield from ((block.line, f"added {brief(block.text, 80)}") for block in added[len(removed) :])
             yield from ((next_line, f"removed {brief(block.text, 80)}") for block in removed[len(added) :])
 
@@ -332,6 +335,7 @@ def _errata_command(entry: ReleaseEntry) -> str:
 
 
 def _missing_tag(repo: Repo, entry: ReleaseEntry) -> Iterator[Finding]:
+    """Reports a recorded release whose tag this clone lacks."""
     tag = repo.layout.tag_for(entry.version_name)
     journal = read_journal(repo.checkout) if repo.checkout else None
     # A hook of the release's own commit sees the record before there is a tag.

@@ -106,7 +106,10 @@ def release(repo: Repo, request: Request, show: Callable[[Proposal], None], say:
 
 
 def _resume(repo: Repo, checkout: Checkout, request: Request, say: Say) -> ReleaseResult | None:
-    """Finishes or takes back an interrupted release. Returns a result only if it is the requested one."""
+    """Finishes or takes back an interrupted release.
+
+    It returns a result only if it has finished the requested release. Otherwise that is still to be made.
+    """
     if request.dry_run:
         message = "A release is running, or was interrupted."
         raise Refusal(Finding(RuleName.RELEASE_INTERRUPTED, message, fix="Run it again without --dry-run."))
@@ -225,7 +228,7 @@ def _release_with_command(
 
 
 def _check_after_command(tree: Tree, proposal: Proposal, planned: ReleaseCommit) -> Iterator[Finding]:
-    """Reports what `[release] run` has spoilt."""
+    """Repeats the checks whose outcome `[release] run` can have changed."""
     repo = tree.repo
     yield from check_earlier_releases(tree)
     outputs = (finding for finding in check_outputs(repo, proposal) if finding.path not in planned.files)
@@ -252,7 +255,7 @@ def _remarks(repo: Repo, proposal: Proposal, planned: ReleaseCommit) -> Iterator
         message = f"{proposal.previous.label} cannot be read, so {outcome}."
         yield Finding(RuleName.RELEASE_UNREADABLE, message, level="warning")
     for file in () if repo.layout.releases_are_tags else schema.files:
-        # A file that no other version's name would move is shared between the versions.
+        # A file is shared between the versions if its path stays the same under another, made-up name.
         if repo.layout.renamed(file.path, schema.version, f"{proposal.name}0") == file.path:
             message = "The release refers to this file, so it is frozen too."
             fix = "To change it later, give the next version its own copy."
@@ -361,6 +364,7 @@ def _outputs(repo: Repo, original: Schema, schema: Schema, *, renew: bool) -> di
 
 
 def _change_list(repo: Repo, proposal: Proposal) -> dict[Path, bytes]:
+    """Renders the release's `changes.json` and `CHANGES.md`."""
     version = proposal.schema.version
     new_folder = version.folder and repo.layout.planned(proposal.name, version, version.source).folder
     files = change_list_files(
@@ -437,6 +441,7 @@ def _toml_statements(text: str) -> Iterator[str]:
 
 
 def _lasting_settings(text: str) -> dict[str, Any]:
+    """Parses the settings, and drops the waivers that a release uses up."""
     tables = tomllib.loads(text)
     diff = tables.setdefault("diff", {})
     diff["accept"] = [waiver for waiver in diff.get("accept", ()) if waiver.get("keep")]

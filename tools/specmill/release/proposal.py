@@ -99,7 +99,7 @@ class Proposal:
 
 
 def propose(tree: Tree, releases: Sequence[Release], request: Request, compare: bool) -> Proposal:
-    """Works out the next release. Pass `compare=False` if an earlier one has changed, so no diff is made."""
+    """Works out the next release. With `compare=False` no diff is made, as when a release was edited."""
     repo = tree.repo
     newest_first = _releases_to_follow(repo, releases, request)
     existing = None if repo.layout.draft else _newest_unrecorded(repo, newest_first, request)
@@ -415,6 +415,7 @@ def _is_number_higher(proposal: Proposal) -> bool:
 
 
 def _taken(proposal: Proposal, message: str, path: Path | None = None) -> Finding:
+    """Makes the error for a name that is in use. Its fix asks for another date, or another number."""
     if proposal.is_named_by_date:
         return Finding(RuleName.DATE_TAKEN, message, path, fix=_OTHER_DATE)
     return Finding(RuleName.VERSION_TAKEN, message, path, fix=_OTHER_NUMBER)

@@ -24,6 +24,7 @@ from specmill.repo.root import Repo
 from specmill.repo.settings import SchemaSettings
 from specmill.repo.version import DATE, Version, VersionName, parse_version_name
 from specmill.schema.jsonfile import JsonFile, read_json
+from specmill.schema.values import as_object
 
 FIRST_NUMBER = "1.0.0"
 NOTES_FILE = "CHANGES.md"
@@ -125,7 +126,7 @@ _S = TypeVar("_S", bound=Stored)
 
 def convert(file: JsonFile, shape: type[_S], newest_format: int, fix: str = _RESTORE_IT) -> _S:
     """Converts a stored file to `shape`. Raises if it has another shape, or a newer format."""
-    file_format = file.value.get("format") if isinstance(file.value, dict) else None
+    file_format = as_object(file.value).get("format")
     if isinstance(file_format, int) and file_format > newest_format:
         message = f"This file has format {file_format}, and this specmill reads up to format {newest_format}."
         raise file.error(RuleName.RECORD_TOO_NEW, "/format", message, "Upgrade specmill.")

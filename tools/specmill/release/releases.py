@@ -160,7 +160,7 @@ def is_too_old_to_number(version: Version, entries: Sequence[ReleaseEntry]) -> b
 
 
 def title_of(repo: Repo, release: Release) -> str:
-    """Names a release for readers: by its label, or by its name alone if its number is unannounced."""
+    """Names a release for readers. A dated one shows its number only if the maintainers announced it."""
     if release.version.number or (
         release.recorded and release.name not in unannounced_releases(repo, release)
     ):

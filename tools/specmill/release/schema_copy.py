@@ -25,7 +25,7 @@ from specmill.schema.jsonfile import JsonFile
 from specmill.schema.load import Normalizer, read_schema
 from specmill.schema.model import Schema
 from specmill.schema.resolve import RawSchema, Resolver
-from specmill.schema.values import Json, Mistakes, child_pointer
+from specmill.schema.values import Json, Mistakes, as_object, child_pointer
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
@@ -62,7 +62,7 @@ def copy_draft(repo: Repo, checkout: Checkout, draft: Schema, name: str) -> tupl
 
 
 def _tracked_files(repo: Repo, checkout: Checkout, draft: Version) -> dict[Path, bytes]:
-    """Reads what git tracks in the draft's own folders, so no editor's backups. Links are followed."""
+    """Reads the files in the draft's own folders, through links. Untracked ones are left out."""
     folders = [
         folder
         for folder in (draft.folder, draft.examples)
@@ -96,7 +96,7 @@ def _files_behind(repo: Repo, draft: Version, path: Path, entered: tuple[Path, .
 
 
 def _mapped_examples(checkout: Checkout, draft: Version, renaming: "Renaming") -> dict[Path, bytes]:
-    """Reads the `[[examples]]` whose path names the draft. The others stay the draft's alone."""
+    """Reads the mapped examples whose path names the draft. A release gets no copy of the others."""
     versioned = [path for path in draft.mapped_examples if renaming.path(path) != path]
     ignored = checkout.ignored(versioned)
     files = {path: path.read_bytes() for path in versioned if path not in ignored}
@@ -123,6 +123,7 @@ class Renaming:
         return self._layout.renamed(path, self._schema.version, self._name)
 
     def uri(self, uri: str) -> str:
+        """Puts the new name in place of the version in a URI, if it has one."""
         releases = [version.name for version in self._layout.versions if version.is_release]
         return versioned_uri(uri, self._name, self._layout.settings.draft, releases)
 
@@ -179,7 +180,7 @@ class Renaming:
 
 def root_id(file: JsonFile) -> tuple[str, str]:
     """Returns a file's `$id` and the pointer to it, or two empty strings. Draft 4 spells it `id`."""
-    members = file.value if isinstance(file.value, dict) else {}
+    members = as_object(file.value)
     keyword = next((key for key in ("$id", "id") if isinstance(members.get(key), str)), None)
     return (members[keyword], f"/{keyword}") if keyword else ("", "")
 

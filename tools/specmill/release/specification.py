@@ -236,6 +236,7 @@ class _Copier:
         return CopiedFile(language, path, self._new_name(name), self._new_path(path), path.read_bytes())
 
     def _new_name(self, name: str) -> str:
+        """Returns the name that a page or file of the draft has in the release."""
         if version_of(name) is None:
             return self._draft_segment.sub(self._name, name, 1)
         return name.replace(f"/{self._folder}/", f"/{self._name}/", 1)
@@ -289,6 +290,7 @@ class _Copier:
         return self._rename_paths(url[0]) if _site_of(url[0]) in self._our_sites else url[0]
 
     def _new_directive(self, page: Page, directive: str) -> str:
+        """Rewrites the paths in a snippet line, a template tag or a page's declared address."""
         return _QUOTED_RELATIVE_PATH.sub(
             lambda path: self._new_target(page, path[0]), self._rename_paths(directive)
         )

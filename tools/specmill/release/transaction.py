@@ -1,8 +1,12 @@
 """Writes, commits and tags a release, so that a failure or a kill at any point leaves nothing half done.
 
-The commit decides. Until it exists, an interrupted release is taken back; once it does, it is finished.
+An interrupted release is taken back if its commit does not exist yet, and is finished if it does.
 A journal holds what is needed for either. The commit is made from a private index, but the files go to the
 real working tree first, because hooks look for them there, and for their own tools.
+
+The journal is flushed before the first file is written, and the files before the commit. Meanwhile the
+release holds git's `index.lock`. It removes only the locks that it can prove to be its own: that one, and a
+ref's lock that names its commit.
 
 `[release] run` may change any tracked file before that. So every tracked file must be committed when the
 command starts, and git can restore them. After a kill, the time at which the release died tells the command's

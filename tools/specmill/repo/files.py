@@ -1,4 +1,4 @@
-"""Which files belong to the project. The site, the translations and a release all ask here.
+"""Decides which files belong to the project. The site, the translations and a release all ask here.
 
 In a git repo these are the tracked files, the new ones that git does not ignore, and those that
 `[site] include-ignored` names. Without git, every file belongs.
@@ -82,7 +82,7 @@ class ProjectFiles:
         return all(self._is_listed(stop) for stop in stops if stop.is_relative_to(top))
 
     def walk(self, folder: Path, reach: Sequence[Path]) -> Listing:
-        """Lists the visible files below `folder`. A symbolic link must lead into a folder of `reach`."""
+        """Lists the files below `folder`, but no hidden ones. A link must lead into a folder of `reach`."""
         listing = Listing()
         real_reach = [place.resolve() for place in reach]
 
@@ -168,6 +168,7 @@ class ProjectFiles:
             yield Finding(RuleName.UNCOMMITTED_CHANGES, message, fix="Commit them or stash them first.")
 
     def _is_listed(self, path: Path) -> bool:
+        """Tells whether git tracks or would add the file, or `include-ignored` names it."""
         if not self._checkout:
             return True
         name = relative_name(path, self._root)

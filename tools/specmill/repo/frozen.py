@@ -51,6 +51,8 @@ def read_copy(records: Path, wanted: str, suffix: Suffix) -> bytes | None:
 
 
 class _Entry(msgspec.Struct):
+    """The few fields of `release.record.ReleaseEntry` that the layout needs."""
+
     name: str = ""
     date: str = ""
     tag_on_merge: str = ""
@@ -98,7 +100,7 @@ def commit_that_brought(checkout: Checkout, records: Path, tag: str) -> str | No
 
 
 class FrozenFiles(FileSource):
-    """Serves a release's schema from its frozen copies, and examples and other files from `around`."""
+    """Serves a release's schema from its frozen copies, and every other file from the commit `around`."""
 
     def __init__(self, copies: Mapping[Path, bytes], around: FileSource) -> None:
         super().__init__()

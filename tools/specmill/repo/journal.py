@@ -190,6 +190,7 @@ def flush(paths: Iterable[Path]) -> None:
 
 
 def content(path: Path) -> bytes | None:
+    """Reads a file, or returns None if there is none."""
     return path.read_bytes() if path.is_file() else None
 
 
@@ -204,6 +205,7 @@ def _journal_location(repo: Repo) -> tuple[Path, Path]:
 
 
 def _close(path: Path) -> None:
+    """Removes the journal and, in a repo without git, its folder once that is empty."""
     path.unlink()
     if path.parent.name == _WITHOUT_GIT and not any(path.parent.iterdir()):
         path.parent.rmdir()

@@ -55,8 +55,9 @@ class Layout(SchemaPaths):
 
     @cached_property
     def versions(self) -> list[Version]:
-        """All versions, oldest first and the draft last. A shallow clone may lack some: see
-        `require_history`.
+        """All versions, oldest first and the draft last.
+
+        A shallow clone may lack some. Call `require_history` where that matters.
         """
         return [*self._published, *filter(None, [self.draft])]
 
@@ -238,10 +239,12 @@ class Layout(SchemaPaths):
 
     @cached_property
     def _recorded(self) -> set[str]:
+        """The names of the releases in `releases.json`, without their `v`."""
         return recorded_names(WorkingFiles().read(self.records / RECORD_FILE))
 
     @cached_property
     def _empty(self) -> list[str]:
+        """The names of the unrecorded versions whose files are blank, apart from the draft."""
         unrecorded = (name for name in self._locations if without_v(name) not in self._recorded)
         return [name for name in unrecorded if are_blank(*self._locations[name][:2])]
 
@@ -316,6 +319,7 @@ class Layout(SchemaPaths):
         )
 
     def _mapped_examples(self, version: Version) -> dict[Path, ExampleSet]:
+        """Pairs each of the version's mapped examples with the last `[[examples]]` entry that matches."""
         matched = {
             path: entry
             for entry in self.example_sets
@@ -346,6 +350,7 @@ class Layout(SchemaPaths):
         return files | set(filter(None, map(self.version_folder, files)))
 
     def _earlier(self, version: Version) -> Sequence[Version]:
+        """Lists the versions whose type names this one inherits, oldest first."""
         first, *others = self.patterns
         # One plain file takes no type names from earlier versions. A tag is not opened to find out whether
         # it is a bundle, since depending on earlier tags, which never change, costs less.

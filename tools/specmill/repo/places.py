@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from specmill.core.findings import Finding, RuleName, SpecmillError
+from specmill.core.findings import SpecmillError
 from specmill.repo.settings import (
-    SETTINGS_FILE,
     ExampleSettings,
     GenerateSettings,
     ReleaseSettings,
     SchemaSettings,
     read_entries,
     read_table,
+    settings_error,
 )
 from specmill.repo.sources import DATA_SUFFIXES, FileSource
 from specmill.repo.version import VERSION, ExampleSet, PathPattern, parse_version_name
@@ -82,8 +82,7 @@ class SchemaPaths:
     def example_documents(
         self, pattern: PathPattern, name: str, source: FileSource
     ) -> Iterator[tuple[Path, str]]:
-        """Yields the files that an examples pattern matches for version `name`, each with the version in its
-        path.
+        """Yields each example that the pattern matches for version `name`, and the version in its path.
 
         A pattern that ends in `*` takes only JSON and YAML. One that spells the suffix takes any file.
         """
@@ -136,9 +135,7 @@ class SchemaPaths:
         return {self._key(file): file for file in files}
 
     def renamed_schema(self, file: Path, old: str, new: str) -> Path | None:
-        """Returns where a schema file of version `old` would lie in version `new`. None if no pattern
-        matches.
-        """
+        """Returns where a schema file of version `old` would lie in `new`, or None if it is not one."""
         name = self._relative(file)
         pattern = next((pattern for pattern in self.patterns if pattern.version_of(name) == old), None)
         return self.root / pattern.renamed(name, new) if pattern else None
@@ -149,6 +146,7 @@ class SchemaPaths:
         return path in (self.records / RECORD_FILE, self.root / BASELINE_FILE)
 
     def _key(self, file: Path) -> str:
+        """Returns `order.json` for both `spec/1.0/order.json` and `spec/order-v1.0.json`."""
         pattern, name = self._pattern_of(file), self._relative(file)
         start = pattern.version_folder(name) or (pattern.fixed_folder if len(self.homes) == 1 else "")
         marked = pattern.renamed(name, VERSION).split("/")[len(PurePosixPath(start).parts) :]
@@ -180,9 +178,7 @@ class SchemaPaths:
         return PathPattern(path.as_posix())
 
     def _invalid(self, message: str) -> SpecmillError:
-        return SpecmillError(
-            Finding(RuleName.SETTINGS_INVALID, message, self.root / SETTINGS_FILE, fix="Correct it.")
-        )
+        return settings_error(self.root, message, "Correct it.")
 
 
 def _stem(name: str) -> str:

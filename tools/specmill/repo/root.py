@@ -108,8 +108,12 @@ class Repo:
 
 
 class _Entry(msgspec.Struct, Generic[T]):
+    """A cached result, with what it takes to tell whether it still holds."""
+
     versions: str
+    """The digest of the settings and of the versions' lists of files."""
     answers: list[dict[str, str]]
+    """What each version's source logged while the job ran."""
     value: T
 
 
@@ -147,6 +151,7 @@ class VersionCache(Generic[T]):
         return self.put(versions, compute()) if value is None else value
 
     def _describe(self, versions: Sequence[Version]) -> str:
+        """Hashes what a result depends on that the sources do not log, such as the earlier versions."""
         parts: list[str | bytes] = [self._depends_on]
         for version in versions:
             parts.append(ascii((version.is_draft, version.files, version.reach, version.source.commit)))

@@ -60,7 +60,7 @@ class FileSource(ABC):
         """Tells whether the questions that an earlier run logged get the same answers now."""
         for question, answer in answers.items():
             method, _, path = question.partition(" ")
-            if _summary(getattr(self, method)(Path(path))) != answer:
+            if _digest_of(getattr(self, method)(Path(path))) != answer:
                 return False
         return True
 
@@ -94,9 +94,10 @@ class FileSource(ABC):
                 yield from self.paths_below(folder / name, (*above, real)) if is_folder else [folder / name]
 
     def _remember(self, method: str, path: Path, answer: T) -> T:
+        """Logs a digest of the first answer that `method` gave for the path, and passes the answer on."""
         question = f"{method} {path}"
         if self._can_change and question not in self.answers:
-            self.answers[question] = _summary(answer)
+            self.answers[question] = _digest_of(answer)
         return answer
 
 
@@ -247,5 +248,5 @@ def are_blank(paths: Iterable[Path], source: FileSource) -> bool:
     return all(is_blank(source.read(path) or b"") for path in paths)
 
 
-def _summary(answer: object) -> str:
+def _digest_of(answer: object) -> str:
     return digest(answer if isinstance(answer, bytes) else ascii([answer]))

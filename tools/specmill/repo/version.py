@@ -75,8 +75,9 @@ class PathPattern:
         return re.split(r"\*|\{version\}", self.text)[0].rpartition("/")[0]
 
     def version_of(self, name: str) -> str | None:
-        """Returns what `{version}` matched (empty if the pattern has none), or None if the name does not
-        match.
+        """Returns what `{version}` stands for in the name, or None if the name does not match.
+
+        For a pattern without `{version}`, a match gives the empty string.
         """
         match = self._match(unicodedata.normalize("NFC", name))
         return match.groupdict().get("version", "") if match else None
@@ -183,7 +184,7 @@ class Version:
     folder: Path | None = None
     """The folder that holds only this version. None where versions share a folder or are tags."""
     examples: Path | None = None
-    """The folder of examples, which has a subfolder for each type."""
+    """The folder of examples, which has a subfolder for each type. None if the settings turn it off."""
     outputs: Path | None = None
     """Where `generate` writes. None for a tag, whose outputs only the site serves."""
     tag: str | None = None

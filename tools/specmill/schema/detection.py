@@ -35,7 +35,7 @@ def schema_in(source: FileSource, path: Path) -> bytes | None:
 
 
 def could_be_schema(source: FileSource, path: Path) -> bool:
-    """Is more lenient than `schema_in`, for a folder known to hold schemas: `{"enum": [1]}` counts too."""
+    """Tells whether a file in a folder of schemas may be one. Unlike `schema_in`, it takes `{"enum": []}`."""
     if schema_in(source, path) is not None:
         return True
     try:

@@ -105,7 +105,7 @@ class Roots:
         return [name for name in self.names if self.validator.accepts(name, document)]
 
     def likeliest(self, names: Sequence[str], document: Json) -> str:
-        """Picks the first of the types that declare the most of the document's keys and constants."""
+        """Picks the type that declares most of the document's keys and constants. In a tie the first wins."""
         if len(names) == 1:
             return names[0]
         traits = set(_traits(document, _TRAIT_DEPTH))
@@ -197,7 +197,7 @@ def _example_name(path: Path, folder: Path) -> str:
 
 
 def check_examples(schema: Schema) -> Iterator[Finding]:
-    """Reports each example that cannot be read, or that does not get the verdict that it is filed under."""
+    """Reports each example that cannot be read, is invalid but meant to be valid, or the reverse."""
     examples, unreadable = read_examples(schema)
     yield from unreadable
     validator = FastValidator(schema)

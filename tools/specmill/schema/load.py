@@ -126,7 +126,10 @@ class Normalizer:
     def _define_root(
         self, file_key: str, root: RawSchema, defined: dict[RawSchema | None, str]
     ) -> str | None:
-        """Names the root of a file, unless it only holds definitions."""
+        """Names the root of a file, unless it only holds definitions.
+
+        A root that only refers to a definition of the same name is that definition, and gets no other.
+        """
         applied = root.dialect.keywords.intersection(as_object(root.contents)).difference(
             keywords.DEFINITIONS
         )
@@ -194,6 +197,7 @@ class Normalizer:
         return self._nodes[raw, scope]
 
     def _fill(self, node: Node, raw: RawSchema, scope: _Scope) -> None:
+        """Gives an empty node the keywords of the written subschema, in normal form."""
         written, dialect = raw.contents, raw.dialect
         # Up to draft 7, `$ref` hides the keywords beside it.
         only_ref = dialect.name.startswith("draft-") and "$ref" in written

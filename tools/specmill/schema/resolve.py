@@ -49,10 +49,11 @@ from specmill.schema.values import (
 )
 
 _ANY_VALUE = "Any value is taken to be valid there."
-_ASSUMED_OF_A_FILE: dict[str, str] = {
+_ASSUMPTIONS_BY_RULE: dict[str, str] = {
     RuleName.JSON_DUPLICATE_KEY: "The last one counts.",
     RuleName.YAML_VERSION: "It is read as YAML 1.2.",
 }
+"""How a file is read where a mistake that its parser found is tolerated."""
 _EXPECTED = {
     **dict.fromkeys(ONE_SCHEMA, "a schema"),
     **dict.fromkeys(SCHEMA_LIST, "a list of one or more schemas"),
@@ -204,6 +205,7 @@ class Resolver:
         )
 
     def _at_pointer(self, root: RawSchema, pointer: str) -> RawSchema | None:
+        """Returns the subschema at a JSON pointer from `root`, or None if no schema stands there."""
         document = root.resource.document
         target = child_pointer(root.place.pointer, *pointer_steps(pointer))
         if target not in document and root.place.file:
@@ -228,7 +230,7 @@ class Resolver:
         real = self.version.source.real(file.path)
         if real not in self._by_real_path:
             for mistake in file.mistakes:
-                self.mistakes.report(mistake, _ASSUMED_OF_A_FILE[mistake.rule])
+                self.mistakes.report(mistake, _ASSUMPTIONS_BY_RULE[mistake.rule])
             if not isinstance(file.value, dict | bool):
                 message = f"A schema is an object or a boolean; found {brief(file.value)}."
                 raise file.error(RuleName.KEYWORD_INVALID, "", message, "Write it as an object.")
@@ -266,6 +268,7 @@ class Resolver:
             self._index(RawSchema(child, schema.place.child(*steps), dialect, resource))
 
     def _start_resource(self, schema: RawSchema, identifier: str) -> None:
+        """Makes the subschema's `$id` its base URI, unless it is only an anchor or repeats the parent's."""
         try:
             uri, fragment = urldefrag(urljoin(schema.resource.uri, identifier))
         except ValueError as error:

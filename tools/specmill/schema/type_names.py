@@ -130,7 +130,7 @@ class _Request(NamedTuple):
 
 
 _REQUESTS_OF_TAGS: WeakKeyDictionary[Version, list[_Request]] = WeakKeyDictionary()
-"""A tag never changes, and each later version asks about it."""
+"""Caches the requests of each tagged version. They never change, and every later version needs them."""
 
 
 def definition_names(key: str) -> list[str]:
@@ -218,6 +218,7 @@ def _inherited_names(requests: Sequence[_Request], previous: Mapping[_Request, s
 
 
 def _requests(version: Version) -> Iterator[_Request]:
+    """Yields a request for each definition of the version's files, and for each root that is a type."""
     for key, path in version.files.items():
         # An unreadable file is reported where its own version is read.
         with suppress(SpecmillError):

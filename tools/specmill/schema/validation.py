@@ -230,8 +230,8 @@ class _Validator:
     def _applied(self, node: Node, value: Json) -> Iterator[Node]:
         """Yields the node and the subschemas that evaluate the same value.
 
-        One that must hold counts even where it fails: the verdict is the same, and its properties are
-        not also reported as unknown.
+        A subschema that must hold is yielded even if the value fails it. The value is invalid either way,
+        and this keeps that subschema's properties from also being reported as unknown.
         """
         yield node
         parts = list(node.get("allOf", ()))
@@ -306,13 +306,13 @@ class _Explainer:
                 for violation in self._violations(error)
             )
             # A list of the allowed values already implies their type.
-            unlisted = {
+            wrong_constants = {
                 violation.pointer for violation in violations if violation.keyword in ("const", "enum")
             }
             self._explained[key] = [
                 violation
                 for violation in violations
-                if violation.keyword != "type" or violation.pointer not in unlisted
+                if violation.keyword != "type" or violation.pointer not in wrong_constants
             ]
         return self._explained[key]
 

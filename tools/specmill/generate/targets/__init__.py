@@ -5,7 +5,10 @@ To add an output, such as Go:
 1. Add a module `go.py` here, with `render(context: Context) -> str`. It prints `context.model` or
    `context.reference()`. Within its first 2,000 bytes the text must have `context.marker`, in a comment of
    its language: that is how specmill tells its own files from a user's.
-2. Add `"go": "models.go"` to `OUTPUT_FILES` in `repo/settings.py`.
+2. Add `"go": "models.go"` to `OUTPUT_FILES` in `repo/settings.py`, and run `make reference`.
+
+`TypedModel` in `generate/shapes.py` says how to walk the types. Their names are identifiers in PascalCase,
+but keys, constants and descriptions are the schema's own text, which the target must escape.
 
 The new output is off until a repo names it in `[generate] outputs`, so it fails nobody's `check`.
 """
@@ -36,7 +39,7 @@ _SPELL = Speller(code="`{}`".format, link="`{}`".format)
 
 @dataclass(frozen=True)
 class Context:
-    """What a target renders from. It is worked out once for all the targets of one schema."""
+    """What a target, which is the module that prints one output, renders from. All targets share it."""
 
     schema: Schema
     settings: GenerateSettings

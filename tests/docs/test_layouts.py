@@ -65,8 +65,8 @@ def test_every_layout_gives_the_same_docs(tmp_path, layout):
         "/en/guide/a/": ("page", "guide/a.md", "en"),
         "/fr/guide/": ("generated", "guide", "fr"),
     }.items():
-        found = links.resolve(page, written)
-        assert (found.kind, found.name, found.language) == expected, written
+        target = links.resolve(page, written)
+        assert (target.kind, target.name, target.language) == expected, written
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_an_ignored_page_is_not_read_unless_it_is_included(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "words"),
+    ("settings", "mkdocs_yml", "words"),
     [
         ('docs.folder = "."', "", "a folder of their own"),
         ('docs.folder = "../docs"', "", "inside the repo"),
@@ -132,16 +132,16 @@ def test_an_ignored_page_is_not_read_unless_it_is_included(tmp_path):
         ("", "a: b\n\tc", "mkdocs.yml:2: Not YAML"),
     ],
 )
-def test_settings_that_cannot_be_followed_are_refused(tmp_path, ours, theirs, words):
+def test_settings_that_cannot_be_followed_are_refused(tmp_path, settings, mkdocs_yml, words):
     with pytest.raises(SpecmillError, match=words):
-        tree_of(tmp_path, {"specmill.toml": ours, "mkdocs.yml": theirs, "docs/a.md": ""})
+        tree_of(tmp_path, {"specmill.toml": settings, "mkdocs.yml": mkdocs_yml, "docs/a.md": ""})
 
 
 def test_mkdocs_yml_is_read_as_mkdocs_reads_it_but_runs_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("ADDRESS", "https://example.org/")
-    own = '\ufeff"INHERIT": up/base.yml\r\nsite_url: !ENV ADDRESS\r\ntheme: {font: false}\r\n'
+    mkdocs_yml = '\ufeff"INHERIT": up/base.yml\r\nsite_url: !ENV ADDRESS\r\ntheme: {font: false}\r\n'
     base = "docs_dir: >-\n  pages\ntheme: {name: material}\nx: !!python/object/apply:os.mkdir [made]\n"
-    monkeypatch.chdir(write_tree(tmp_path, {"mkdocs.yml": own, "up/base.yml": base}))
+    monkeypatch.chdir(write_tree(tmp_path, {"mkdocs.yml": mkdocs_yml, "up/base.yml": base}))
     mkdocs = read_mkdocs_yml(tmp_path)
     assert (mkdocs.text("site_url"), mkdocs.text("docs_dir")) == ("https://example.org/", "pages")
     assert mkdocs.settings["theme"] == {"name": "material", "font": False}
@@ -172,5 +172,5 @@ def test_versions_of_the_specification_sort_as_versions_and_find_their_schema(tm
     assert specification_versions(repo, [f"specification/{name}/a.md" for name in folders]) == [
         *("1.0", "1.9.5", "v1.10", "1.11", "draft")
     ]
-    found = [version and version.name for version in (schema_for(repo, name) for name in folders)]
-    assert found == ["draft", "1.10", "1.10", "1.9", None, "draft"]
+    names = [version and version.name for version in (schema_for(repo, name) for name in folders)]
+    assert names == ["draft", "1.10", "1.10", "1.9", None, "draft"]

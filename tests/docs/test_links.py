@@ -55,8 +55,8 @@ def tree(tmp_path_factory):
 )
 def test_where_a_link_leads(tree, target, kind, name, language):
     links, page = Links(tree), tree.pages["ja"]["guide/03-設計.md"]
-    found = links.resolve(page, target)
-    assert (found.kind, found.name, found.language) == (kind, name, language)
+    resolved = links.resolve(page, target)
+    assert (resolved.kind, resolved.name, resolved.language) == (kind, name, language)
     assert links.fault(page, target) is None
 
 

@@ -81,8 +81,8 @@ FILES = {
 
 def edit(root, name, old, new):
     text = (root / name).read_bytes().decode()
-    head, found, tail = text.rpartition(old)
-    assert found, f"{old!r} is not in {name}"
+    head, match, tail = text.rpartition(old)
+    assert match, f"{old!r} is not in {name}"
     (root / name).write_bytes((head + new + tail).encode())
 
 

@@ -5,7 +5,7 @@ from tests.translations.samples import PAGE, SOURCE, checked, edit
 
 
 def check(root):
-    return [(each.level, each.rule, each.line) for each in checked(root)]
+    return [(finding.level, finding.rule, finding.line) for finding in checked(root)]
 
 
 def schema(kind):

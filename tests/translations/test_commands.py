@@ -207,7 +207,7 @@ def test_diff_shows_the_words_and_the_line_of_the_translation(marked, specmill):
     assert "The call [-took too long-]{+ran out of time+}" in printed
     assert f"ja:{line_of(marked, PAGE, '| 408')}  | 408 | 呼び出しが長すぎました |" in printed
     (page,) = json.loads(specmill("translations", "diff", PAGE, "--format", "json").stdout)["pages"]
-    assert [(each["heading"], each["change"], each["line"]) for each in page["sections"]] == [
+    assert [(section["heading"], section["change"], section["line"]) for section in page["sections"]] == [
         ("Errors", "changed", line_of(marked, PAGE, "## エラー")),
         ("Retries", "added", line_of(marked, PAGE, "## 制限")),
     ]
@@ -228,7 +228,7 @@ def test_diff_quotes_the_whole_text_that_translates_a_changed_one(tmp_path, spec
         edit(tmp_path, "docs/en/a.md", old, new)
     commit_all(tmp_path)
     (page,) = json.loads(specmill("translations", "diff", "--format", "json").stdout)["pages"]
-    assert [(each["line"], each["translation"]) for each in page["sections"][0]["edits"]] == [
+    assert [(line_edit["line"], line_edit["translation"]) for line_edit in page["sections"][0]["edits"]] == [
         (3, "Eine Zeile\nund noch eine."),
         (5, "- `fast` eilt\nsehr"),
         (11, "b = 2"),

@@ -82,8 +82,10 @@ def findings(specmill, repo, source, translation):
 def changes(specmill, repo, source, translation):
     write_pages(specmill, repo, source, translation)
     sections = [section for page in report(specmill, "diff") for section in page["sections"]]
-    told = (f"{each['change']} {each['heading']} {each['own_heading'] or '-'}" for each in sections)
-    return ", ".join(re.sub(r"(\w)(ata|omu)( \1\2)*", lambda word: word[1].upper(), each) for each in told)
+    lines = (
+        f"{section['change']} {section['heading']} {section['own_heading'] or '-'}" for section in sections
+    )
+    return ", ".join(re.sub(r"(\w)(ata|omu)( \1\2)*", lambda word: word[1].upper(), line) for line in lines)
 
 
 NUMBERED = "; ".join(f"## {number} X" for number in range(1, 8))
@@ -416,7 +418,7 @@ def test_blocks_that_an_import_confirmed(specmill, tmp_path, case):
     list(exported(specmill, tmp_path))
     texts, po = iter(confirmed.split("; ")), (tmp_path / "de.po").read_text()
     entry = r'(?m)(ata"\nmsgstr )""'
-    filled = re.sub(entry, lambda found: f'{found[1]}"{markdown(next(texts), "omu").strip()}"', po)
+    filled = re.sub(entry, lambda match: f'{match[1]}"{markdown(next(texts), "omu").strip()}"', po)
     write_tree(tmp_path, {"de.po": filled})
     specmill("translations", "import", tmp_path / "de.po")
     record = re.match(r"(?s)---\n.*?\n---\n", (tmp_path / TRANSLATION).read_text())[0]

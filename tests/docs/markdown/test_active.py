@@ -10,8 +10,10 @@ DRAWING = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/19
 
 
 def added(translation, source=""):
-    own, theirs = (read_outline(f"# T\n\n{text}\n".encode(), PAGE).active for text in (translation, source))
-    return [(finding.line, finding.message) for finding in added_findings(own, theirs, PAGE)]
+    in_translation, in_source = (
+        read_outline(f"# T\n\n{text}\n".encode(), PAGE).active for text in (translation, source)
+    )
+    return [(finding.line, finding.message) for finding in added_findings(in_translation, in_source, PAGE)]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,7 @@ def test_only_the_wording_of_active_content_may_differ():
 
 
 @pytest.mark.parametrize(
-    ("name", "own", "source", "is_refused"),
+    ("name", "translation", "source", "is_refused"),
     [
         ("a.js", "b()", "a()", True),
         ("a.js", "a()\r\n", "a()\n", False),
@@ -102,8 +104,8 @@ def test_only_the_wording_of_active_content_may_differ():
         ("a.rss", '\ufeff<?xml-stylesheet href="b.xsl"?><a/>', None, True),
     ],
 )
-def test_a_translations_own_file(tmp_path, name, own, source, is_refused):
-    (tmp_path / name).write_bytes(own.encode())
+def test_a_translations_own_file(tmp_path, name, translation, source, is_refused):
+    (tmp_path / name).write_bytes(translation.encode())
     original = tmp_path / "source"
     original.write_text(source or "")
     assert bool(file_finding(tmp_path / name, original if source else None)) == is_refused

@@ -103,8 +103,8 @@ def test_the_manual_lists_exactly_the_rules_that_fire():
 
 def rules(root, tag, source, translation):
     page = f"docs/{tag}/a.md"
-    found = problems_in(root, {"docs/en/a.md": source, page: translation}, page)
-    return [(level, rule) for level, rule, _ in found]
+    problems = problems_in(root, {"docs/en/a.md": source, page: translation}, page)
+    return [(level, rule) for level, rule, _ in problems]
 
 
 @pytest.mark.parametrize(
@@ -272,8 +272,8 @@ def test_a_comment_silences_one_finding_of_its_rule_in_its_section(tmp_path):
         ("error", "keyword-changed", 7),
     ]
     shown = faulty.replace("Ein Konsument", f"`{comment.strip()}` Ein Konsument") + f"\n{comment}"
-    found = [rule for _, rule, _ in problems_in(tmp_path, FILES | {PAGE: shown}, PAGE)]
-    assert found == ["number-changed", "keyword-changed", "keyword-changed", "ignore-unused"]
+    reported = [rule for _, rule, _ in problems_in(tmp_path, FILES | {PAGE: shown}, PAGE)]
+    assert reported == ["number-changed", "keyword-changed", "keyword-changed", "ignore-unused"]
 
 
 @pytest.mark.parametrize("settings", ["", 'preparing = ["de"]', 'untranslated = ["a.md"]'])
@@ -282,15 +282,19 @@ def test_nothing_excuses_active_content(tmp_path, specmill, settings):
     write_tree(tmp_path, FILES | {PAGE: GERMAN + script, "docs/de/a.js": "run()"})
     write_tree(tmp_path, {"specmill.toml": f"[translations]\n{settings}"})
     assert specmill("translations", "mark", "--force", PAGE).exit_code == 1
-    found = [(each.path.name, each.level) for each in checked(tmp_path) if each.rule == "active-content"]
-    assert sorted(found) == [("a.js", "error"), ("a.md", "error")]
+    reported = [
+        (finding.path.name, finding.level)
+        for finding in checked(tmp_path)
+        if finding.rule == "active-content"
+    ]
+    assert sorted(reported) == [("a.js", "error"), ("a.md", "error")]
 
 
 @pytest.mark.parametrize(("body", "is_active"), [("", False), ("<p>", True)])
 def test_a_file_of_front_matter_alone_is_not_active(tmp_path, specmill, body, is_active):
     write_tree(tmp_path, FILES | {"docs/de/index.html": f"---\nlayout: index\n---\n{body}"})
-    said = specmill("translations", "status", "--lang=de", repo=tmp_path).output
-    assert ("[active-content]" in said) == is_active
+    output = specmill("translations", "status", "--lang=de", repo=tmp_path).output
+    assert ("[active-content]" in output) == is_active
 
 
 def test_a_changed_section_is_not_held_to_what_the_source_says_now(tmp_path, specmill):
@@ -310,8 +314,8 @@ def test_descriptions_are_held_to_the_same_rules(tmp_path, specmill):
     write_tree(
         tmp_path, FILES | {"schema/draft/schema.json": {"$defs": definitions}, catalog: "\n".join(entries)}
     )
-    found = [(each.rule, each.path.name, each.line) for each in checked(tmp_path)]
-    assert found == [
+    reported = [(finding.rule, finding.path.name, finding.line) for finding in checked(tmp_path)]
+    assert reported == [
         ("type-link-changed", "schema.po", 1),
         ("number-changed", "schema.po", line_of(tmp_path, catalog, "300")),
     ]
@@ -349,10 +353,10 @@ def test_descriptions_are_held_to_the_same_rules(tmp_path, specmill):
     ],
 )
 def test_numbers_are_compared_by_value(tmp_path, tag, source, right, wrong):
-    def found(text):
+    def kinds_reported(text):
         return [rule.partition("-")[0] for _, rule in rules(tmp_path, tag, f"`a` {source}", f"`a` {text}")]
 
-    assert (found(right), found(wrong)) == ([], ["number"])
+    assert (kinds_reported(right), kinds_reported(wrong)) == ([], ["number"])
 
 
 def many(pattern, count=8):
@@ -399,8 +403,8 @@ def test_what_a_translator_adds_stops_no_mark_and_hides_no_fault(tmp_path, specm
     added = GERMAN.replace("```json", "```\nHinweis\n```\n\n```json") + "\n## Übersetzt von\n\n- Ada\n- Bo\n"
     write_tree(tmp_path, FILES | {PAGE: added})
     assert specmill("translations", "mark", PAGE).exit_code == 0
-    found = problems_in(tmp_path, FILES | {PAGE: added.replace("5000", "50")}, PAGE)
-    assert [(level, rule) for level, rule, _ in found] == [
+    problems = problems_in(tmp_path, FILES | {PAGE: added.replace("5000", "50")}, PAGE)
+    assert [(level, rule) for level, rule, _ in problems] == [
         ("notice", "code-block-extra"),
         ("error", "json-changed"),
         ("notice", "heading-extra"),
@@ -428,14 +432,14 @@ def test_what_a_translator_adds_stops_no_mark_and_hides_no_fault(tmp_path, specm
 )
 def test_a_loss_is_not_hidden_by_what_stands_elsewhere(tmp_path, english, german, rule):
     files = {"docs/en/a.md": f"# Use\n\n{english}\n", PAGE: f"# Gebrauch\n\n{german}\n"}
-    assert [found for _, found, _ in problems_in(tmp_path, files, PAGE)] == [rule] * bool(rule)
+    assert [name for _, name, _ in problems_in(tmp_path, files, PAGE)] == [rule] * bool(rule)
 
 
 def test_active_content_in_a_description_is_an_error(tmp_path):
     entry = '# specmill-ignore active-content: Safe.\nmsgid "A name."\nmsgstr "Ein [Name](javascript:run)."\n'
     schema = {"$defs": {"A": {"description": "A name."}}}
     write_tree(tmp_path, FILES | {"schema/draft/schema.json": schema, "docs/de/schema.po": entry})
-    assert [(each.rule, each.line) for each in checked(tmp_path) if each.level == "error"] == [
+    assert [(finding.rule, finding.line) for finding in checked(tmp_path) if finding.level == "error"] == [
         ("active-content", 2)
     ]
 

@@ -18,8 +18,8 @@ def po(entries):
 
 
 def findings(root, files):
-    found = check_translations(read_tree(Repo(write_tree(root, files))))
-    return [(finding.rule, finding.line) for finding in found]
+    reported = check_translations(read_tree(Repo(write_tree(root, files))))
+    return [(finding.rule, finding.line) for finding in reported]
 
 
 def pages(source, translation, terms, tag="de"):
@@ -31,7 +31,7 @@ def pages(source, translation, terms, tag="de"):
 
 
 @pytest.mark.parametrize(
-    ("tag", "term", "allowed", "source", "kept", "swapped"),
+    ("tag", "term", "allowed", "source", "inflected", "swapped"),
     [
         ("de", "contract", "Vertrag", "Two contracts end.", "Zwei Verträge enden.", "Zwei Abkommen enden."),
         ("de", "language", "Sprache", "A language tag.", "Ein Sprachkürzel.", "Ein Länderkürzel."),
@@ -67,10 +67,10 @@ def pages(source, translation, terms, tag="de"):
         ("ar", "skill", "مهارة", "The skills.", "هذه المهارات.", "هذه القدرات."),
     ],
 )
-def test_a_term_may_be_inflected_but_not_swapped(tmp_path, tag, term, allowed, source, kept, swapped):
+def test_a_term_may_be_inflected_but_not_swapped(tmp_path, tag, term, allowed, source, inflected, swapped):
     for text, expected in (
-        (kept, []),
-        (unicodedata.normalize("NFD", kept), []),
+        (inflected, []),
+        (unicodedata.normalize("NFD", inflected), []),
         (swapped, [("term-changed", 3)]),
     ):
         assert findings(tmp_path, pages(source, text, {term: allowed}, tag)) == expected

@@ -175,8 +175,8 @@ def test_an_outdated_page_is_held_to_the_source_as_it_was_marked(marked, specmil
     assert row_for(specmill)["problems"] == [], "Work that is half done is not an error."
     edit(marked, PAGE, "| 408 | 呼び出しが長すぎました |\n", "")
     edit(marked, PAGE, "- 100", "-100")
-    found = [(problem["rule"], problem["line"]) for problem in row_for(specmill)["problems"]]
-    assert found == [
+    problems = [(problem["rule"], problem["line"]) for problem in row_for(specmill)["problems"]]
+    assert problems == [
         ("list-item-missing", line_of(marked, PAGE, "-100")),
         ("table-row-missing", line_of(marked, PAGE, "| 503")),
     ]
@@ -267,8 +267,8 @@ def test_a_lost_section_and_an_added_one_do_not_shift_those_between(tmp_path):
 
 def test_what_differs_in_a_doubtful_pair_of_sections_is_a_level_lower(tmp_path):
     english = sections(("Start", "- One\n- Two\n- Three"), ("End", "- Four\n- Five\n- Six"))
-    found = pair(tmp_path, english, sections(("概要", "- あ\n- い")))
-    assert {(level, rule) for level, rule, _ in found} == {
+    problems = pair(tmp_path, english, sections(("概要", "- あ\n- い")))
+    assert {(level, rule) for level, rule, _ in problems} == {
         ("error", "heading-missing"),
         ("warning", "list-item-missing"),
     }
@@ -282,12 +282,14 @@ def test_sorted_sections_are_paired_by_their_shape(tmp_path):
 
 
 def test_a_title_is_paired_with_the_title(tmp_path):
-    found = pair(tmp_path, "# Guide\n\nUse `a_1` and `b_1`.", "# 手引\n\n## 概要\n\n`a_1` と `b_1` を使う。")
-    assert found == [("notice", "heading-extra", 3)]
+    problems = pair(
+        tmp_path, "# Guide\n\nUse `a_1` and `b_1`.", "# 手引\n\n## 概要\n\n`a_1` と `b_1` を使う。"
+    )
+    assert problems == [("notice", "heading-extra", 3)]
 
 
 @pytest.mark.parametrize(("link", "level"), [("/other.html", "notice"), ("other.md", "error")])
 def test_a_form_of_link_that_fails_in_the_sources_too_proves_nothing(tmp_path, link, level):
     files = {"docs/en/b.md": " ".join(f"[{name}](/{name}.html)" for name in "cdef"), "docs/en/a.md": "One."}
-    found = problems_in(tmp_path, files | {"docs/ja/a.md": f"[一]({link})。"}, "docs/ja/a.md")
-    assert found == [(level, "link-broken", 1)]
+    problems = problems_in(tmp_path, files | {"docs/ja/a.md": f"[一]({link})。"}, "docs/ja/a.md")
+    assert problems == [(level, "link-broken", 1)]

@@ -140,10 +140,10 @@ def test_text_that_was_edited_meanwhile_is_never_overwritten(project):
     project.export()
     project.edit(PAGE, "höchstens", "maximal")
     project.edit(PAGE, "zwei Wege", "zwei Arten")
-    said = project.translate(
+    output = project.translate(
         {LONG: "Ein Deskriptor hat bis zu ein Megabyte.", "Guide": "Leitfaden"}, status=1
     )
-    assert "[entry-conflict]" in said
+    assert "[entry-conflict]" in output
     wanted = GERMAN.replace("höchstens", "maximal").replace("zwei Wege", "zwei Arten")
     assert project.body() == wanted.replace("Anleitung", "Leitfaden")
 
@@ -228,7 +228,7 @@ def test_an_abridged_page_is_filled_in(empty):
 
 
 @pytest.mark.parametrize(
-    ("change", "said", "status"),
+    ("change", "expected", "status"),
     [
         ({"flags": ("fuzzy",)}, "[entry-fuzzy]", 0),
         ({"context": "mine"}, "[entry-unknown]", 1),
@@ -237,12 +237,12 @@ def test_an_abridged_page_is_filled_in(empty):
         ({"context": "guide.md#1 | en 00000000"}, "is the base language", 2),
     ],
 )
-def test_an_entry_that_cannot_be_taken_is_named(project, change, said, status):
+def test_an_entry_that_cannot_be_taken_is_named(project, change, expected, status):
     project.export()
     po, before = read_po(project.root / "out.po"), project.pages()
     po.entries[-1] = replace(po.entries[-1], translation="Anders.", **change)
     project.write({"out.po": po.to_bytes()})
-    assert said in project.run("import", "out.po", status=status)
+    assert expected in project.run("import", "out.po", status=status)
     assert project.pages() == before
 
 
@@ -354,8 +354,8 @@ def test_a_paragraph_is_wrapped_as_most_of_the_source_is_and_not_inside_a_link(p
     link = "[die vielen guten Begriffe hier](concepts.md)"
     project.translate({source: f"{'Wort ' * 12}{link} {'Wort ' * 160}"})
     lines = project.body().splitlines()
-    assert any(link in each for each in lines)
-    assert max(len(each) for each in lines if "Wort" in each and link not in each) <= len(line)
+    assert any(link in written for written in lines)
+    assert max(len(written) for written in lines if "Wort" in written and link not in written) <= len(line)
 
 
 @pytest.mark.parametrize("renamed", [False, True])

@@ -44,7 +44,7 @@ def diagram(text):
 def test_each_text_is_an_entry_and_the_syntax_around_it_stays(empty, text):
     empty.write({SOURCE: f"{text}\n"})
     sources = [entry.source for entry in empty.export()]
-    assert [re.sub("{%.*?%}", "", each) for each in sources] == re.findall("|".join(WORDS), text)
+    assert [re.sub("{%.*?%}", "", source) for source in sources] == re.findall("|".join(WORDS), text)
     empty.translate({source: german(source) for source in sources})
     assert (empty.body(), empty.state(), empty.to_do()) == (german(f"{text}\n"), "current", [])
 
@@ -119,7 +119,7 @@ def test_descriptions_and_missing_words_of_the_site_go_to_their_catalogs(project
 
 def test_an_entry_names_the_terms_that_it_uses(project):
     project.write({"docs/de/glossary.po": 'msgid "registry"\nmsgstr "Registry|Register"\n'})
-    (entry,) = (each for each in project.export() if "glossary: registry = Registry | Register" in each.notes)
+    (entry,) = (one for one in project.export() if "glossary: registry = Registry | Register" in one.notes)
     assert entry.source == "Search a registry of 100 skills"
 
 
@@ -139,14 +139,14 @@ def test_a_context_outlasts_every_change_of_state(empty):
 def test_git_stands_in_for_comments_that_a_tool_has_dropped(project, header, is_edited, status):
     project.export(PAGE)
     po = read_po(project.root / "out.po")
-    po.head, po.entries = po.head if header else None, [replace(each, notes=()) for each in po.entries]
+    po.head, po.entries = po.head if header else None, [replace(entry, notes=()) for entry in po.entries]
     project.write({"out.po": po.to_bytes()})
     if is_edited:
         project.edit(PAGE, "Anleitung", "Handbuch")
         project.edit(PAGE, "## Finden", "## Suchen")
         commit_all(project.root)
-    said = project.translate({"Guide": "Leitfaden"}, status=status)
-    assert (said.count("[entry-conflict]"), "Leitfaden" in project.body()) == (status, not status)
+    output = project.translate({"Guide": "Leitfaden"}, status=status)
+    assert (output.count("[entry-conflict]"), "Leitfaden" in project.body()) == (status, not status)
 
 
 def test_a_file_of_specmill_0_2_imports(project):

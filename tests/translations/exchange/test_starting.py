@@ -79,9 +79,9 @@ def test_every_command_works_in_other_layouts(empty, folder, place):
 def test_a_new_language_fails_no_gate(project, command, settings, wanted):
     project.write({"specmill.toml": settings})
     if command == "new":
-        said = project.run("new", "docs/it/guide.md")
+        output = project.run("new", "docs/it/guide.md")
     else:
         project.export(language="it")
-        said = project.translate({"Guide": "Guida"})
+        output = project.translate({"Guide": "Guida"})
     assert (project.root / "specmill.toml").read_bytes().decode() == wanted
-    assert ("[language-preparing]" in said) == (wanted != settings)
+    assert ("[language-preparing]" in output) == (wanted != settings)

@@ -90,9 +90,9 @@ def test_a_split_carries_sections_with_their_code_and_notes(project):
     split = (ERRORS + FIND + LIMITS).replace("\n## Errors", "# Errors").replace("(concepts", "(../concepts")
     project.write({SOURCE: INTRO, "docs/en/more/rest.md": split})
     before = project.pages()
-    said = project.run("sync", "--dry-run")
-    assert "+++ b/docs/de/more/rest.md" in said
-    assert "-## Grenzen" in said
+    output = project.run("sync", "--dry-run")
+    assert "+++ b/docs/de/more/rest.md" in output
+    assert "-## Grenzen" in output
     assert project.pages() == before
     project.run("sync", PAGE)
     assert project.pages() == before
@@ -209,11 +209,11 @@ def test_a_later_copy_of_a_page_is_started(project):
 
 
 def test_the_translators_own_subsection_moves_with_its_section(empty):
-    own = "\n### Anmerkung\n\nDas steht nur in dieser Übersetzung.\n"
-    empty.start(FILES | {PAGE: EINLEITUNG + FINDEN + own + FEHLER + GRENZEN})
+    addition = "\n### Anmerkung\n\nDas steht nur in dieser Übersetzung.\n"
+    empty.start(FILES | {PAGE: EINLEITUNG + FINDEN + addition + FEHLER + GRENZEN})
     empty.write({SOURCE: INTRO + ERRORS + LIMITS + FIND})
     empty.run("sync")
-    assert (empty.body(), empty.state()) == (EINLEITUNG + FEHLER + GRENZEN + FINDEN + own, "current")
+    assert (empty.body(), empty.state()) == (EINLEITUNG + FEHLER + GRENZEN + FINDEN + addition, "current")
 
 
 def test_line_ends_and_a_byte_order_mark_stay(empty):

@@ -280,7 +280,7 @@ def test_a_link_that_the_source_had_broken_too_is_no_error_once_its_section_is_g
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "level", "said"),
+    ("old", "new", "level", "expected"),
     [
         ("^---\n", "---\n@\ntranslated_from: src-0123456789\n", "warning", "more than one"),
         ("^---\n", "---\ntranslated_from: src-0123456789\n@\n", "warning", "more than one"),
@@ -302,13 +302,13 @@ def test_a_link_that_the_source_had_broken_too_is_no_error_once_its_section_is_g
 )
 @pytest.mark.parametrize(("bom", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_a_line_that_is_pasted_wrongly_gets_one_message(
-    marked, specmill, old, new, level, said, bom, line_end
+    marked, specmill, old, new, level, expected, bom, line_end
 ):
     new = new.replace("@", f"translated_from: {row_for(specmill)['fingerprint']}")
     text = re.sub(old, new, (marked / PAGE).read_text(), count=1, flags=re.S)
     write_tree(marked, {PAGE: (bom + text.replace("\n", line_end)).encode()})
     (problem,) = row_for(specmill)["problems"]
-    assert (problem["level"], said in problem["message"]) == (level, True)
+    assert (problem["level"], expected in problem["message"]) == (level, True)
 
 
 def test_a_second_front_matter_marks_nothing_and_hides_no_script(marked, specmill):

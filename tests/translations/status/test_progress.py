@@ -11,7 +11,7 @@ CONCEPTS = "docs/en/guide/02-concepts.md"
 
 
 def totals(specmill, tag="ja"):
-    return next(each for each in report(specmill)["languages"] if each["lang"] == tag)
+    return next(language for language in report(specmill)["languages"] if language["lang"] == tag)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_machines_text_is_not_reviewed_until_a_person_says_so(marked, specmill
         table = specmill("translations", "status", "--format", output_format).stdout
         assert "1 page, 1 description" in table and f" {before['reviewed_percent']}%" in table
         listed = specmill("translations", "status", "--lang", "ja", "--format", output_format).stdout
-        assert all(each in listed for each in (PAGE, catalog, "mark --human", "update-po --human"))
+        assert all(text in listed for text in (PAGE, catalog, "mark --human", "update-po --human"))
     if by_hand:
         edit(marked, PAGE, "  machine: true\n", "")
         write_tree(marked, {catalog: re.sub(".*machine translation.*\n", "", (marked / catalog).read_text())})
@@ -117,14 +117,16 @@ def test_a_preparing_language_is_named_until_it_is_complete(
     write_tree(tmp_path, pages | files | {"specmill.toml": settings})
     specmill("translations", "mark", "docs/ja", *options)
     assert totals(specmill)["complete"] is complete
-    said = "ja is complete. Take it off `preparing`" if complete else "no gate counts: ja."
-    assert said in specmill("translations", "status").stdout
+    expected = "ja is complete. Take it off `preparing`" if complete else "no gate counts: ja."
+    assert expected in specmill("translations", "status").stdout
 
 
 def test_no_gate_counts_a_language_that_is_being_prepared(tmp_path, specmill):
     settings = '[translations]\nfail-on = ["missing"]\npreparing = ["IT"]'
     write_tree(tmp_path, FILES | {"specmill.toml": settings, "docs/it/guide/02-concetti.md": "# Concetti"})
-    assert [(each.level, each.rule) for each in checked(tmp_path)] == [("warning", "heading-missing")]
+    assert [(finding.level, finding.rule) for finding in checked(tmp_path)] == [
+        ("warning", "heading-missing")
+    ]
     gates = ("--fail-on", "missing,error", "--min-complete", "100")
     assert specmill("translations", "status", *gates).exit_code == 0
     assert specmill("translations", "status", "--lang", "it", *gates).exit_code == 1

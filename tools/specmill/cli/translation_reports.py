@@ -149,7 +149,7 @@ def run_status(
 
 
 class _Status:
-    """Words a status report: a table of the languages and, if it `has_lists`, the work in each."""
+    """Words a status report: a table of the languages and, with `has_lists`, the work to do in each."""
 
     def __init__(self, report: StatusReport, fail_on: Sequence[str], has_lists: bool) -> None:
         self.report, self.tree, self.languages = report, report.tree, report.languages
@@ -294,6 +294,7 @@ class _Status:
             yield f"There are no translations yet. Start a language with {HOW_TO_START}."
 
     def _ways_to_work(self) -> Iterator[str]:
+        """Ends the long report with the commands that fit the work that it lists."""
         languages, states = self.languages, {row.state for row in self.report.rows}
         tag = languages[0].tag if len(languages) == 1 else "L"
         if "outdated" in states:
@@ -438,6 +439,7 @@ def _edits_report(tree: Tree, rows: Sequence[Row], catalogs: _Catalogs) -> _Repo
 
 
 def _edits_summary(edits: Mapping[Row, Sequence[SectionEdits]], catalogs: _Catalogs) -> Iterator[str]:
+    """Yields the sentences that end the report. A single page without edits gets the reason."""
     only = next(iter(edits)) if len(edits) == 1 else None
     if only and only.page and not edits[only] and (not only.source or only.source.readable):
         yield f"{shown_path(only.page.path)} {_WHY_EMPTY[only.state]}"

@@ -36,6 +36,7 @@ _NOT_RAW = rf"(?!(?i:{'|'.join(RAW_TEXT)}))"
 _PERMALINK = 'a class="headerlink" href="#'
 _PLAIN = re.compile(rf'<(?=/span>|/?{_NOT_RAW}\w++(?: class="[\w -]*+")?>|{_PERMALINK})')
 _CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|(?!\S)([^,]*))")
+"""Finds each URL in a `srcset`, with the size after it."""
 
 
 @dataclass
@@ -96,6 +97,8 @@ def find_tags(html: str, *, plain: bool = True) -> list[Tag]:
 
 
 class _Finder(HTMLParser):
+    """Collects the tags of a text, with their offsets."""
+
     CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[misc]
 
     def __init__(self, text: str) -> None:
@@ -351,4 +354,4 @@ def _active_in_xml(data: bytes) -> list[Active]:
         parser.Parse(data, True)
     except (expat.ExpatError, ValueError, LookupError):
         return [Active(parser.CurrentLineNumber, "ill-formed XML", digest(data))]
-    return [each for tag in tags for each in active_in(tag, tag.line)]
+    return [active for tag in tags for active in active_in(tag, tag.line)]

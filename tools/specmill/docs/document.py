@@ -18,8 +18,7 @@ import msgspec
 from specmill.docs.active_content import Active
 
 MAX_DEPTH = 50
-"""The deepest nesting that a page may have, of lists, quotes, admonitions and emphasis, or of `///`
-blocks."""
+"""A page may nest lists, quotes, admonitions and emphasis this deep, and likewise `///` blocks."""
 UNSPACED = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f"
 """The scripts that put no space between words, so that a line may break anywhere."""
 EMPTY = "-"
@@ -88,10 +87,10 @@ class Block(NamedTuple):
 
     line: int
     text: str
-    """The block with its markup, in a form that ignores how it was wrapped."""
+    """The block as Markdown, in a form that ignores how it was wrapped. Emphasis is always `*` or `**`."""
     kind: BlockKind = "paragraph"
     prose: str = ""
-    """The text without markup and literals. It is empty for code."""
+    """The text without literals, tags and links' targets. Emphasis marks stay. It is empty for code."""
     literals: tuple[tuple[LiteralKind, str], ...] = ()
 
 
@@ -122,6 +121,8 @@ class CodeBlock(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 @dataclass
 class PageTable:
+    """A table in Markdown or HTML. Its `rows` leave out a Markdown table's header."""
+
     line: int
     columns: int
     """The number of columns, or zero for a table in HTML, whose cells can span several."""
@@ -150,7 +151,7 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
     """All of the content, code and HTML included."""
     prose: list[str] = field(default_factory=list)
-    """The words of each block, without markup."""
+    """The words of each block but code, without any markup. Unlike `Block.prose`, it has the literals."""
     codes: list[CodeBlock] = field(default_factory=list)
     items: list[Block] = field(default_factory=list)
     nested_items: int = 0
@@ -216,8 +217,7 @@ class Shape:
 
 
 def slugify(text: str, separator: str = "-") -> str:
-    """Makes an anchor by GitHub's rule: lower case, no punctuation, and the letters and marks of every
-    script."""
+    """Makes an anchor by GitHub's rule: lower case, without punctuation, in any script."""
     words = " ".join(unicodedata.normalize("NFC", text).lower().split())
     letters = _NOT_WORD.sub(lambda match: match[0] if unicodedata.category(match[0])[0] == "M" else "", words)
     return letters.strip().replace(" ", separator)

@@ -33,6 +33,8 @@ HOW_TO_START = "`specmill translations export --lang L --out L.po`, then `import
 
 @dataclass(frozen=True)
 class Language:
+    """One language of the docs. Its name, script and direction come from Babel."""
+
     tag: str
     """The canonical BCP 47 tag."""
     spelling: str
@@ -167,9 +169,9 @@ def find_languages(layout: DocsLayout, places: Collection[str], base: str | None
 def language_suffixes(names: Collection[str], known: Collection[str] = ()) -> dict[str, str]:
     """Maps each language that pages name by a suffix, as `index.fr.md` does, to that suffix.
 
-    `what.is.md` is not Icelandic unless that language is `known`, or there is a `what.md` too. A tag that may
-    be a topic, as in `intro.ml.md`, counts only if other languages are suffixes too and the page has no
-    translation of its own.
+    A suffix always counts if its language is `known` or has a catalog, such as `schema.ml.po`. Otherwise
+    `what.is.md` is not Icelandic unless there is a `what.md` too. A tag that may be a topic, as in
+    `intro.ml.md`, also needs other languages to be suffixes, and the page to have no translation of its own.
     """
     parts = [split_suffix(name) for name in sorted(names) if is_page(name) or name.endswith(".po")]
     originals = {name for suffix, name in parts if suffix in ("", "en")}
@@ -198,6 +200,7 @@ def mirrors(names: Iterable[str], base_names: Iterable[str]) -> bool:
 def _in_suffixes(
     layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
 ) -> Languages:
+    """Finds the languages where file names give them. `listed` are those that `mkdocs.yml` declares."""
     base_tag = canonical_tag(setting or "en")
     if not base_tag:
         raise _no_base(layout, f"The base language, {setting}, is not a language tag.", ())
@@ -210,6 +213,7 @@ def _in_suffixes(
 
 
 def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Language) -> Iterator[Finding]:
+    """Reports the folders that look like translations, although languages are read from suffixes."""
     folders = _by_first_step(name.partition("/")[::2] for name in names if "/" in name)
     originals = [*names, *folders.get(base.tag, ())]
     for folder, inner_names in folders.items():
@@ -223,6 +227,10 @@ def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Lang
 def _in_folders(
     layout: DocsLayout, places: Collection[str], setting: str | None, listed: dict[str, str]
 ) -> Languages:
+    """Finds the languages where each has a folder. `listed` are those that `mkdocs.yml` declares.
+
+    A folder whose name may be a topic counts only if it is listed, or `mirrors` the base language's pages.
+    """
     folders = _by_first_step(filter(None, map(layout.split, places)))
     unmarked = [name for place in places if (name := layout.unmarked_name(place))]
     top_files = {name for name in unmarked if "/" not in name}
@@ -266,6 +274,7 @@ def _in_folders(
 def _suffixes_taken_for_the_base(
     layout: DocsLayout, base: Language, names: list[str], known: Collection[str]
 ) -> Iterator[Finding]:
+    """Reports the pages whose suffix names a language, although languages are read from folders."""
     pages = [name for name in names if is_page(name)]
     tags = language_suffixes(pages, known).keys() - {base.tag}
     if layout.mkdocs.files and not base.spelling:

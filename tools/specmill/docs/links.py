@@ -171,8 +171,7 @@ class Target:
 
     kind: Literal["external", "page", "file", "generated", "repo", "broken"]
     name: str = ""
-    """By `kind`: a source's or an orphan's name, a file's name, a generated address, or a path in the repo.
-    """
+    """By `kind`: a source's or orphan's name, a file's name, a generated address, or a repo path."""
     language: str = ""
     """The tag of the language that the page or file is taken from. Empty for one that has none."""
     fragment: str = ""
@@ -190,8 +189,7 @@ def page_anchors(page: Page) -> set[str]:
 
 
 def anchor_aliases(tree: Tree, page: Page) -> dict[str, str]:
-    """Maps further anchors to the page's headings, so that links written for the source work in a
-    translation.
+    """Maps further anchors to the page's headings, so that links to the source work in a translation too.
 
     These are the source's anchors, both now and when the page was marked, and the slugs that other tools
     make.
@@ -226,7 +224,7 @@ class Links:
         self._anchors = cache(page_anchors)
         self._aliases = cache(partial(anchor_aliases, tree))
         self._site_path = tree.layout.mkdocs.site_path
-        self.resolve, self._found_at = cache(self._resolve), cache(self._at)
+        self.resolve, self._target_at = cache(self._resolve), cache(self._at)
 
     @cached_property
     def _addresses(self) -> Addresses:
@@ -240,9 +238,7 @@ class Links:
         }
 
     def _resolve(self, page: Page, target: str, language: str | None = None) -> Target:
-        """Resolves `target` as written in `page`. `language` is the reader's, if that differs from the
-        page's.
-        """
+        """Resolves `target` as written in `page`. `language` is the reader's, if it is not the page's."""
         if is_external(target):
             return Target("external", target)
         rest, _, fragment = target.strip().partition("#")
@@ -267,9 +263,9 @@ class Links:
 
     def _find(self, page: Page, path: str, reader: str) -> Target:
         places = self._places(page, path)
-        attempts = (self._found_at(place, page.language, reader) for place in places)
+        attempts = (self._target_at(place, page.language, reader) for place in places)
         working = next((attempt for attempt in attempts if attempt.kind != "broken"), None)
-        return working or self._found_at(places[0], page.language, reader)
+        return working or self._target_at(places[0], page.language, reader)
 
     def _places(self, page: Page, path: str) -> list[str]:
         """Lists the paths in the repo that a link may mean, the likeliest first."""
@@ -294,6 +290,7 @@ class Links:
         return [posixpath.normpath(place) for place in places]
 
     def _at(self, place: str, page_language: Language, reader: str) -> Target:
+        """Returns what lies at a path in the repo, for a reader of the language with the tag `reader`."""
         tree = self._tree
         top = place.partition("/")[0]
         if located := tree.languages.locate(place):
@@ -315,12 +312,13 @@ class Links:
         exists = top not in ("..", ".") and os.path.exists(tree.repo.root / place)  # noqa: PTH110
         return Target("repo" if exists else "broken", place)
 
-    def _in_language(self, written: Language, name: str, reader: str) -> Target:
+    def _in_language(self, linked_language: Language, name: str, reader: str) -> Target:
+        """Finds a file, page or generated address by name. What a language lacks comes from the base."""
         tree, base = self._tree, self._tree.languages.base.tag
         for tag in (reader, base):
             if name in tree.files[tag]:
                 return Target("file", name, tag)
-        for tag in (written.tag, base):
+        for tag in (linked_language.tag, base):
             if page := tree.pages[tag].get(name) or self._by_address[tag].get(stem(name)):
                 return Target("page", page.source or page.name, reader)
         for address in (name, address_of(name)):

@@ -51,8 +51,7 @@ _PAGES_IN_A_JOB = 40
 _FEW_PAGES = 120
 """Below this many pages, forking costs more than it saves."""
 _packed_sections: dict[tuple[bytes, str], bytes] = {}
-"""The sections of the pages last read in bulk, by content and suffix. Unpacking is far quicker than
-parsing."""
+"""The sections of the pages last read in bulk, by content and suffix. Unpacking beats parsing again."""
 
 
 class SectionOutline(RecordedSection, frozen=True, array_like=True, gc=False):
@@ -256,8 +255,7 @@ class Page:
     source: str | None = None
     """The name of the page that this one translates. A source has its own name here, and an orphan None."""
     address: str = ""
-    """The page's place on the site under its language, which is empty for the home page. A translation has
-    the address of its source."""
+    """The page's URL path within its language, empty for the home page. A translation has its source's."""
     template_syntax: re.Pattern[str] | None = None
     """Finds the template tags that the site's plugins would run, if they run any."""
 

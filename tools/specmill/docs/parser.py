@@ -1,7 +1,7 @@
-"""Parses the body of a page into sections, and drops what does not change its meaning: wrapping, the kind of
-bullet, and comments.
+"""Parses the body of a page into sections.
 
-Translation records hash the text that comes out, so it must stay the same from release to release.
+It drops what does not change the meaning: wrapping, the kind of bullet, and comments. Translation records
+hash the text that comes out, so that must stay the same from release to release.
 """
 
 import re
@@ -89,6 +89,7 @@ def parse(body: str, first_line: int = 1, *, mdx: bool = False) -> list[Section]
 
 
 def _name_headings(sections: list[Section]) -> None:
+    """Gives each heading its anchor: the explicit one, or else a slug that is unique in the page."""
     titles = (without_stand_ins(section.title) for section in sections[1:] if not section.explicit_anchor)
     slugs = unique_slugs(titles, (section.explicit_anchor for section in sections))
     for section in sections[1:]:
@@ -224,8 +225,10 @@ class _Reader:
         self.section.undefined_labels.append((self.line(link["span"]["start"]), link["reference"].casefold()))
 
     def note_braces(self, text: str, previous: Any, start: int) -> None:
-        """Looks for an attribute list, which follows an inline element, is a block's last line, or ends a
-        heading or a cell."""
+        """Looks for an attribute list in a text.
+
+        One may follow an inline element, be a block's last line, or end a heading or a cell.
+        """
         line, count = self.line(start), len(self.markup)
         if previous == "SoftBreak" and text[0] == "{" and count > 1:
             self.last_braces = count, text, line, 0
@@ -436,6 +439,7 @@ def _note_attributes(section: Section, text: str, line: int, *, start: int = 0, 
 
 
 def _note_targets(section: Section, tag: Tag, line: int) -> None:
+    """Notes a tag's active content, its anchors and its links."""
     section.active += active_in(tag, line)
     names = ("id", "name") if tag.name == "a" else ("id",)
     section.anchors += (value for name, value in tag.attributes.items() if name in names)

@@ -23,6 +23,7 @@ TRANSLATED_FROM = "translated_from"
 MACHINE_TRANSLATED = "machine_translated"
 """The front matter key that says that a machine translated a page. It needs no record."""
 TOP = "(top of the page)"
+"""Reports use this name for the text before the first heading."""
 ABSENT = "-"
 """In `Record.translated`, this stands for a section that the translation did not have."""
 IN_PART = "+"
@@ -90,8 +91,7 @@ def never_current(section: RecordedSection) -> RecordedSection:
 
 
 def hash_as_imported(section: RecordedSection) -> str:
-    """Returns what `Record.confirmed` keeps of an unfinished section, so that an import is not taken for an
-    edit."""
+    """Returns the hash by which `Record.confirmed` tells that an import, and no person, edited a section."""
     return section.hash[:8]
 
 

@@ -27,8 +27,10 @@ NEVER = 3.0
 """A cost above that of leaving both members without a partner."""
 
 _SLACK = 4
+"""`align` looks this far to either side of the diagonal, beyond the difference in length."""
 _TIE = 1e-6
 _MOST_CELLS = 400_000
+"""If its table would be larger than this, `align` pairs the members by position."""
 _LITERAL = re.compile(r"[0-9]+(?:\.[0-9]+)*|[A-Za-z_]{2,}|[`*(\[→=+/:;]")
 INLINE_CODE = re.compile("`[^`]+`")
 
@@ -104,6 +106,7 @@ class Distance:
 
 
 def _literals(text: str) -> set[str]:
+    """Returns the clues in a text that may survive translation."""
     text = unicodedata.normalize("NFKC", text).lower()
     words = _LITERAL.findall(text)
     stems = [f"{word[:4]}-" for word in words if word.isalpha() and len(word) > 3]
@@ -267,8 +270,7 @@ def _shape_cost(source: str, translation: str) -> float:
 
 
 def _joined(diff: SectionDiff, following: SectionDiff) -> tuple[str, int] | None:
-    """Returns the shape and the number of blocks that two source sections have without the heading between
-    them."""
+    """Returns the shape and number of blocks that two source sections have if run together."""
     if not (diff.new and following.new):
         return None
     shape = Shape.read(diff.versions[0].shape) + Shape.read(following.versions[0].shape)
@@ -298,11 +300,11 @@ class Match(NamedTuple):
 def match_sections(
     page: Page, source: Page, diffs: Sequence[SectionDiff], translated: Sequence[str] = ()
 ) -> list[Match]:
-    """Returns a match for each of `diffs`, in their order, and one for each section that only the translation
-    has.
+    """Matches each of `diffs` with its translation, and lists the sections that only the translation has.
 
-    The translation may or may not have a section that the source has added or removed since the mark.
-    `translated` stands in for `Record.translated` where the page's record lacks it.
+    The matches are in the order of `diffs`. The translation may or may not have a section that the source has
+    added or removed since the mark. `translated` stands in for `Record.translated` where the page's record
+    lacks it.
     """
     baseline = [diff.old for diff in diffs if diff.old]
     if page.record and not translated:
@@ -352,7 +354,7 @@ def match_sections(
 
 
 def section_runs(matches: Sequence[Match]) -> list[tuple[SectionDiff, list[int], list[SectionDiff]]]:
-    """Groups the matches by translated section of the source.
+    """Makes a group for each section of the source that has a translation.
 
     Each group has that section, the indexes of its translation and of the extra sections right after it, and
     the source's sections that are missing right after it.
@@ -397,8 +399,7 @@ def doubtful_pairs(page: Page, source: Page, matches: Sequence[Match]) -> list[M
 
 
 def _runs_parallel(page: Page, diffs: Sequence[SectionDiff]) -> bool:
-    """Tells the usual case: the pages have the same structure, and no two sections seem to have changed
-    places."""
+    """Tells whether the pages have the same structure, and no two sections seem to have changed places."""
     sections = page.outline.sections
     if len(diffs) != len(sections):
         return False

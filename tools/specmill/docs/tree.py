@@ -99,13 +99,15 @@ class Sources:
         alike = self._by_prefix.get(key, [])
         if len(alike) == 1 and not (further and alike[0][1]):
             return alike[0][0]
-        return _only([source for source, theirs in alike if theirs == further])
+        return _only([source for source, numbers in alike if numbers == further])
 
     def claims(self, pages: Iterable[Page]) -> dict[str, list[Page]]:
         """Maps each source to the pages of one language that claim to translate it, the strongest first."""
         claims: dict[str, list[Page]] = {}
         rules: list[Callable[[Page], str | None]] = [
-            lambda page: (to := page.outline.declared_source) and self.named(to, page.language, page.name),
+            lambda page: (
+                (declared := page.outline.declared_source) and self.named(declared, page.language, page.name)
+            ),
             lambda page: self.at_path(record.source) if (record := page.outline.record) else None,
             lambda page: self.at_path(page.name),
             lambda page: self._renamed(page, taken=claims),
@@ -149,6 +151,7 @@ class Suggestions:
         return [f"file {file}", *hashes, " ".join(_skeleton(page)), f"folder {folder}"]
 
     def likely_source(self, orphan: Page) -> Page | None:
+        """Guesses an orphan's source by its record, its structure and its name."""
         record = orphan.outline.record
         recorded = record.sections if record else ()
         candidates = dict.fromkeys(
@@ -367,7 +370,7 @@ def _places_of(layout: DocsLayout, listing: Listing) -> list[str]:
 
 
 def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path]:
-    """Files everything in the tree under its language, apart from the pages, which it returns."""
+    """Puts each listed file into the tree under its language. The pages are returned instead."""
     languages = tree.languages
     by_language: dict[Language, dict[str, Path]] = {language: {} for language in languages}
     unread = {finding.path for finding in languages.findings if finding.rule == RuleName.LANGUAGE_TWICE}
@@ -398,6 +401,7 @@ def _sort_files(tree: Tree, listing: Listing) -> dict[tuple[Language, str], Path
 
 
 def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _Planned) -> None:
+    """Reads the pages into the tree. Only those whose outline is not in the cache are parsed."""
     contents = []
     for (language, name), path in paths.items():
         try:
@@ -427,5 +431,6 @@ def _read_pages(tree: Tree, paths: dict[tuple[Language, str], Path], planned: _P
 
 
 def _content(path: Path) -> bytes:
+    """Reads a page. Of one that is too large it reads just enough to tell that."""
     with path.open("rb") as stream:
         return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_PAGE_BYTES) + 1)

@@ -95,8 +95,7 @@ def description_entries(repo: Repo, language: Language, descriptions: Descriptio
 
 
 def shown_descriptions(repo: Repo, language: Language) -> tuple[dict[str, str], set[str]]:
-    """Returns the translation of each description that readers see, and the descriptions that a machine
-    translated."""
+    """Returns the translations that readers see, by description, and those that a machine translated."""
     entries, by_machine = read_catalog(repo, language)
     shown = {text: entry.translation for text, entry in by_source(entries).items() if entry.is_translated}
     return shown, by_machine & shown.keys()
@@ -127,13 +126,14 @@ def _machine_notes(entry: PoEntry) -> tuple[str, ...]:
 
 def _noted(entry: PoEntry, machine: bool) -> PoEntry:
     """Returns the entry with the note that a machine translated it, or without."""
-    present, due = _machine_notes(entry), (_note(entry),) if machine else ()
-    if present == due:
+    present, wanted = _machine_notes(entry), (_note(entry),) if machine else ()
+    if present == wanted:
         return entry
-    return replace(entry, notes=(*(note for note in entry.notes if note not in present), *due))
+    return replace(entry, notes=(*(note for note in entry.notes if note not in present), *wanted))
 
 
 def _note(entry: PoEntry) -> str:
+    """Returns the note which says that a machine wrote just this translation."""
     return f"{MACHINE} {digest(entry.translation)[:8]}"
 
 
@@ -150,6 +150,7 @@ def _without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
 
 
 def _joined(first: PoEntry, second: PoEntry, path: Path) -> PoEntry:
+    """Merges two entries for one text. A fuzzy or obsolete translation that loses becomes a comment."""
     better, other = sorted(
         (first, second), key=lambda entry: (not entry.translation, entry.obsolete, entry.fuzzy)
     )
@@ -321,9 +322,9 @@ def _all_descriptions(repo: Repo) -> Descriptions:
 
 
 def _just_translated(repo: Repo, path: Path, po: PoFile) -> set[PoEntry]:
-    """Returns the entries that `--machine` speaks of: those translated since the last commit.
+    """Returns the entries that `--machine` applies to: those translated since the last commit.
 
-    If there are none, and nothing is known of any entry, it speaks of them all.
+    If there are none, and no entry has a machine's note, it applies to all translated entries.
     """
     committed = repo.checkout and repo.checkout.read_object(f"HEAD:{repo.checkout.name(path)}")
     earlier: dict[str, str] = {}

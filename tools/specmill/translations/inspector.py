@@ -52,6 +52,7 @@ class _Case(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The comparison's key in the cache. The languages themselves are in the table's name."""
         # The last letter of a name tells .md from .mdx, which are read differently.
         contents = " ".join(f"{page.digest[:24]}{page.name[-1]}" for page in (self.page, self.source))
         circumstances = f"{self.copy:d}{self.languages.carries_keywords:d}{not self.page.record:d}"
@@ -119,9 +120,13 @@ class Inspector:
             table.save()
 
     def _language_pair(self, language: Language) -> LanguagePair:
-        """Pairs a language with the base. It carries the English requirement words if its pages have half of
-        them."""
-        tree, in_sources, carried = self.tree, 0, 0
+        """Pairs a language with the base.
+
+        The language counts as keeping the English requirement words if its pages have at least half of those
+        in their sources.
+        """
+        tree = self.tree
+        in_sources = carried = 0
         for page in tree.pages[language.tag].values():
             source = tree.sources.get(page.source or "")
             # A fresh copy has all of the words, which says nothing about its language.
@@ -141,7 +146,7 @@ class Inspector:
         return self._comparisons[tag]
 
     def _page_findings(self, page: Page, source: Page | None) -> Iterator[Finding]:
-        """Reports what needs no comparison of texts, and what no ignore comment can hide."""
+        """Reports a page's fault, its pairing and its active content. No ignore comment can hide these."""
         tree, declared = self.tree, page.outline.declared_source
         if page.fault:
             yield page.fault
@@ -190,6 +195,7 @@ class Inspector:
             yield from table.get(case.key + glossary.digest, lambda: self._terms(case, comparison)).findings
 
     def _link_findings(self, case: _Case, comparison: PageComparison) -> list[Finding]:
+        """Runs the rules of links, unless the page has its source's structure and all of its links work."""
         page, source = case.page, case.source
         is_plainly_sound = (
             page.outline.skeleton == source.outline.skeleton

@@ -1,5 +1,4 @@
-"""Writes the records of translations: for `mark` and `remark`, for a release's copy, and after a merge
-conflict.
+"""Writes translations' records: for `mark` and `remark`, for a release's copy, and after a merge conflict.
 
 The caller holds `records_lock` from before it reads the tree.
 """
@@ -94,6 +93,7 @@ def mark_pages(
 
 
 def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bool) -> Marking:
+    """Marks one page. A changed section keeps its old baseline if its translation was not edited."""
     source = row.source
     if unchanged or not (source and page.readable and row.changes and _continues(page, source)):
         return _record(row.inspector, page, source.outline.sections if source else (), force, machine)
@@ -115,9 +115,9 @@ def _mark(row: Row, page: Page, force: bool, machine: bool | None, unchanged: bo
 
 
 def _continues(page: Page, source: Page) -> bool:
-    """Tells whether the page's record is about this source.
+    """Tells whether a mark continues the page's earlier state, and is not the first for this source.
 
-    If it is about quite another, this is a first mark.
+    It does unless the record names another source, which has no section in common with this one.
     """
     if not page.record or page.record.source == source.name:
         return True
@@ -218,8 +218,10 @@ def remark_pages(
 
 
 def _before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[SectionOutline, ...]:
-    """Returns the source as it was before a typo fix: in the file or at the git ref `since`, or else in its
-    last commit with other content."""
+    """Returns the source's sections as they were before a typo fix.
+
+    `since` is a file or a git ref with that text. By default it is the last commit with other content.
+    """
     if isinstance(since, Path):
         return read_outline(since.read_bytes(), source.path).sections
     history = history_of(tree)
@@ -238,8 +240,7 @@ def _before_fix(tree: Tree, source: Page, since: str | Path | None) -> tuple[Sec
 
 
 def record_for_copy(row: Row) -> Record | None:
-    """Makes a record that gives a copy of the page the row's state. A page that is merely unverified gets
-    None.
+    """Makes a record that gives a copy of the page the row's state. An unverified page keeps what it has.
 
     The copy has no history, and so cannot rely on git or on a `translated_from`.
     """
@@ -327,9 +328,10 @@ def _records_in_index(tree: Tree, page: Page) -> list[Record]:
 def _cautious_baseline(
     ours: Record, theirs: Record, page: Page, source: Page
 ) -> Iterator[RecordedSection | None]:
-    """Merges two baselines.
+    """Merges the baselines of the two sides of a conflict.
 
-    A section is current if both say so, or if one marked the text that the page has.
+    A section stays current if it was current on both sides, or if one side marked the very translation that
+    the page has now.
     """
     present = {short_hash(section) for section in page.outline.sections}
     verified = {

@@ -1,5 +1,4 @@
-"""Reads a PO file by gettext's grammar, and writes it back with the bytes of every entry that has not
-changed.
+"""Reads a PO file by gettext's grammar, and writes it back. An unchanged entry keeps its bytes.
 
 Babel and polib each refuse files that `msgfmt` takes, and neither can write an entry back unchanged.
 """
@@ -223,7 +222,7 @@ class _PartialEntry:
 
 def _read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
     """Yields each entry, with its text from the end of the one before. `charset` is that of escaped bytes."""
-    partial, start = _PartialEntry(), 0
+    current, start = _PartialEntry(), 0
     keyword, awaits_string = "", False
     line, marker = 1, ""
     for token in _TOKEN.finditer(text):
@@ -234,33 +233,33 @@ def _read_entries(text: str, charset: str) -> Iterator[tuple[PoEntry, str]]:
             marker += token[0]
         elif kind == "string" and keyword:
             if keyword != "domain":
-                partial.fields[keyword] += _unescaped(token["string"], charset, line)
-                partial.end = token.end()
+                current.fields[keyword] += _unescaped(token["string"], charset, line)
+                current.end = token.end()
             awaits_string = False
         elif kind in ("keyword", "comment") and not awaits_string:
-            has_translation = "msgstr" in partial.fields or "msgstr[0]" in partial.fields
+            has_translation = "msgstr" in current.fields or "msgstr[0]" in current.fields
             if has_translation and not token[0].startswith("msgstr"):
-                yield partial.entry(), text[start : partial.end]
-                partial, start = _PartialEntry(), partial.end
+                yield current.entry(), text[start : current.end]
+                current, start = _PartialEntry(), current.end
             awaits_string = kind == "keyword"
             keyword = ("|" if "|" in marker else "") + "".join(token[0].split()) if awaits_string else ""
             if kind == "comment":
-                partial.comments.append(token[0])
-            elif keyword in partial.fields:
+                current.comments.append(token[0])
+            elif keyword in current.fields:
                 raise _PoSyntaxError(f"the entry has a second {token[0]}", line)
             elif keyword != "domain":
-                partial.fields[keyword] = ""
-                if keyword == "msgid" or not partial.line:
-                    partial.line, partial.obsolete = line, "~" in marker
+                current.fields[keyword] = ""
+                if keyword == "msgid" or not current.line:
+                    current.line, current.obsolete = line, "~" in marker
         elif kind != "space":
             rest = text[token.start() : token.start() + 30].partition("\n")[0].strip()
             cause = "a string is not closed" if token[0] == '"' else f"{rest!r} does not belong here"
             raise _PoSyntaxError(cause, line)
         line += token[0].count("\n")
     if awaits_string:
-        raise _PoSyntaxError(f"{keyword} has no string", partial.line)
-    if partial.fields:
-        yield partial.entry(), text[start : partial.end]
+        raise _PoSyntaxError(f"{keyword} has no string", current.line)
+    if current.fields:
+        yield current.entry(), text[start : current.end]
 
 
 def _unescaped(escaped: str, charset: str, line: int) -> str:

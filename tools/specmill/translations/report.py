@@ -73,8 +73,7 @@ class DescriptionsReview(msgspec.Struct, frozen=True):
     path: str
     """The path of the file from the repo's root. The file need not exist."""
     coverage: Coverage | None
-    """This is None if the file cannot be read. An entry that is cut short or in a wrong language is not
-    counted."""
+    """This is None if the file cannot be read. A faulty entry, such as one cut short, is not `translated`."""
     findings: list[Finding]
 
     def located(self, tree: Tree) -> list[Finding]:
@@ -320,9 +319,9 @@ def _by_importance(tree: Tree, pages: list[PageReport]) -> list[int]:
     Broken pages come first, then outdated ones, since they mislead, then missing ones. Among equals, the home
     page comes first, then the specification, then the pages that most others link to. Old versions come last.
     """
-    places = [index for index, page in enumerate(pages) if page.needs_work or page.awaits_review]
-    if len(places) < 2:
-        return places
+    indexes = [index for index, page in enumerate(pages) if page.needs_work or page.awaits_review]
+    if len(indexes) < 2:
+        return indexes
     versions = specification_versions(tree.repo, tree.sources)
     superseded = {
         version for version in versions if version != latest_of(versions) and not is_draft(tree.repo, version)
@@ -341,7 +340,7 @@ def _by_importance(tree: Tree, pages: list[PageReport]) -> list[int]:
             page.name,
         )
 
-    return sorted(places, key=importance)
+    return sorted(indexes, key=importance)
 
 
 @lru_cache(maxsize=1)
@@ -356,11 +355,10 @@ def _linked_from(tree: Tree) -> Counter[str]:
 
 
 def check_translations(tree: Tree) -> Iterator[Finding]:
-    """Checks the pages, their typed examples and each PO file for `specmill check`, at the levels of
-    `[[rules]]`.
+    """Checks the pages, their typed examples and each PO file for `specmill check`.
 
-    In a language that is being prepared, only active content and a file that cannot be read are errors.
-    Nothing is written, not even a cache.
+    The findings have the levels that `[[rules]]` sets. In a language that is being prepared, an error becomes
+    a warning unless its rule `is_protected`, as those for active content and unreadable files are.
     """
     # The validators are slow to import, and `status` has no need of them.
     from specmill.docs.examples import example_problems
@@ -387,8 +385,7 @@ def check_translations(tree: Tree) -> Iterator[Finding]:
 
 
 def _is_outdated_at(row: Row, line: int) -> bool:
-    """Tells whether a line is in an outdated section, where an invalid example is merely behind its
-    source."""
+    """Tells whether a line is in an outdated section, where an invalid example merely lags behind."""
     if not (row.page and row.state == "outdated"):
         return False
     index = bisect_right([section.line for section in row.page.outline.sections], line) - 1

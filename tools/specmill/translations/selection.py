@@ -25,17 +25,17 @@ def select_pages(tree: Tree, paths: Iterable[Path]) -> list[Page]:
     selected: dict[Page, None] = {}
     for path in paths:
         language, name = tree.locate(path)
-        pools = [
+        pages_by_language = [
             tree.pages.get(other.tag, {}) for other in ([language] if language else tree.languages.others)
         ]
         pages = [
             page
-            for pool in pools
-            for page in ([pool[name]] if name in pool else pool.values())
+            for candidates in pages_by_language
+            for page in ([candidates[name]] if name in candidates else candidates.values())
             if is_within(page.name, name)
         ]
         if not pages:
-            close = get_close_matches(name, pools[0], 1) if pools else []
+            close = get_close_matches(name, pages_by_language[0], 1) if pages_by_language else []
             fix = f"Did you mean {close[0]}?" if close else "Start one with `specmill translations new`."
             raise SpecmillError(Finding(RuleName.PAGE_NOT_FOUND, "There is no page here.", path, fix=fix))
         selected |= dict.fromkeys(pages)
@@ -87,10 +87,7 @@ def select_source(tree: Tree, name_given: str, path: Path, translations: Sequenc
 
 
 def select_language(tree: Tree, spelling: str) -> Language:
-    """Returns the language with a tag that the user typed.
-
-    It need not have a page yet, but is not the base.
-    """
+    """Returns the language whose tag the user typed. It may be a new one, but must not be the base."""
     tag = canonical_tag(spelling)
     if tag and not tree.languages.get(tag):
         return Language(tag, tag)

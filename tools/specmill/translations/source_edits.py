@@ -1,5 +1,4 @@
-"""Finds what changed in a source or in a schema's description, word by word, and where that is in the
-translation.
+"""Finds the words that changed in a source or a schema's description, and their place in the translation.
 
 `source_edits` and `description_edits` go back to what a translation was made from. `source_changes` goes back
 only to where a branch began.
@@ -136,8 +135,7 @@ def source_edits(row: Row) -> list[SectionEdits]:
 
 
 def description_edits(tree: Tree, language: Language, descriptions: Descriptions) -> list[DescriptionEdit]:
-    """Returns the descriptions that changed after their translation, whether or not `update-po` has run
-    since."""
+    """Returns the descriptions that changed after they were translated, even before `update-po` has run."""
     edits = []
     for entry in description_entries(tree.repo, language, descriptions):
         if entry.fuzzy and entry.previous and entry.previous != entry.source:
@@ -158,20 +156,22 @@ def _line_edits(
 
     assert row.page and row.source
     before, after, translated = _blocks(old), _blocks(new), _blocks(translation)
-    across, within = (row.inspector.language_pair(page.language) for page in (row.page, row.source))
-    counterparts = [other for block, other in pair_blocks(before, translated, across) if block]
-    places = [end] * (len(before) + 1)
+    to_translation, to_source = (
+        row.inspector.language_pair(page.language) for page in (row.page, row.source)
+    )
+    counterparts = [other for block, other in pair_blocks(before, translated, to_translation) if block]
+    lines = [end] * (len(before) + 1)
     for index, counterpart in reversed(list(enumerate(counterparts))):
-        places[index] = counterpart.line if counterpart else places[index + 1]
+        lines[index] = counterpart.line if counterpart else lines[index + 1]
     starts = {end, *(block.line for block in translated)}
     matcher = SequenceMatcher(None, [block.text for block in before], [block.text for block in after])
     for tag, position, old_end, start, stop in matcher.get_opcodes():
-        pairs = () if tag == "equal" else pair_blocks(before[position:old_end], after[start:stop], within)
+        pairs = () if tag == "equal" else pair_blocks(before[position:old_end], after[start:stop], to_source)
         for old_block, new_block in pairs:
             counterpart = counterparts[position] if old_block else None
             quote = _as_written(row.page, counterpart, starts) if counterpart else None
             if words := _word_diff(old_block.text if old_block else "", new_block.text if new_block else ""):
-                yield LineEdit(words, new_block.line if new_block else None, places[position], quote)
+                yield LineEdit(words, new_block.line if new_block else None, lines[position], quote)
             position += old_block is not None
 
 
@@ -272,8 +272,7 @@ def _lags(row: Row, diffs: Sequence[SectionDiff], history: History, commit: str)
 
 
 def orphaned_since(rows: Sequence[Row], history: History, commit: str) -> dict[str, list[str]]:
-    """Maps each source that was deleted or renamed since `commit` to the languages in which that left an
-    orphan."""
+    """Maps each source that is gone since `commit` to the languages in which it has left an orphan."""
     orphaned: dict[str, list[str]] = {}
     for row in rows:
         if row.page and not row.source:

@@ -19,7 +19,8 @@ whose translation was edited since the mark before. To say that a section needs 
 `mark --unchanged`, or put `unchanged` after the fingerprint. A section that an import has only half updated
 stays outdated too, even if its source is reverted.
 
-To see all this for one page, run `specmill translations diff PATH`.
+`specmill translations diff PATH` shows the sections that make a page outdated, and `status --lang L` shows
+why a manual mark does not count. Neither says which of the three baselines was used.
 """
 
 import re
@@ -178,7 +179,7 @@ class Row:
     def counts_as(self, states: Collection[str]) -> bool:
         """Tells whether the row is in one of the states.
 
-        A copy is also missing, a machine's page unreviewed.
+        A copy of the source also counts as `missing`, and a machine's translation as `unreviewed`.
         """
         also = "missing" if self.copy else "unreviewed" if self.awaits_review else None
         return self.state in states or also in states
@@ -187,13 +188,13 @@ class Row:
 def page_states(tree: Tree, languages: Iterable[Language] | None = None) -> list[Row]:
     """Returns, for each language but the base, a row for each source and then one for each orphan."""
     tracked = [source for name, source in tree.sources.items() if not tree.is_exempt(name)]
-    places: list[tuple[str, Page | None, Page | None]] = []
+    pairs: list[tuple[str, Page | None, Page | None]] = []
     for language in tree.languages.others if languages is None else languages:
         tag = language.tag
-        places += [(tag, source, tree.translation(tag, source.name)) for source in tracked]
+        pairs += [(tag, source, tree.translation(tag, source.name)) for source in tracked]
         orphans = (page for page in tree.pages[tag].values() if not (page.source or page.outline.generated))
-        places += [(tag, None, page) for page in orphans]
-    return _rows(tree, places)
+        pairs += [(tag, None, page) for page in orphans]
+    return _rows(tree, pairs)
 
 
 def rows_of(tree: Tree, pages: Iterable[Page]) -> list[Row]:
@@ -201,17 +202,17 @@ def rows_of(tree: Tree, pages: Iterable[Page]) -> list[Row]:
     return _rows(tree, [(page.language.tag, tree.sources.get(page.source or ""), page) for page in pages])
 
 
-def _rows(tree: Tree, places: Sequence[tuple[str, Page | None, Page | None]]) -> list[Row]:
+def _rows(tree: Tree, pairs: Sequence[tuple[str, Page | None, Page | None]]) -> list[Row]:
     inspector = inspector_of(tree)
     unmarked = [
-        (page, source) for _, source, page in places if page and source and not (page.record or page.fault)
+        (page, source) for _, source, page in pairs if page and source and not (page.record or page.fault)
     ]
     from_git = sources_at_last_edit(tree, unmarked, inspector.cache)
     return [
         _row(inspector, page, source, from_git.get(page, ()))
         if page and source
         else Row(inspector, tag, source, page)
-        for tag, source, page in places
+        for tag, source, page in pairs
     ]
 
 
@@ -260,9 +261,8 @@ def clear_changes(
 ) -> tuple[_Baseline, list[Match]]:
     """Returns the baseline that a new mark gives the page, and the changes that stay outdated.
 
-    A change is cleared if its translation was edited since the last mark. `translated` tells that, since it
-    has the `short_hash` of each section's translation at that mark. If it is None, no section counts as
-    edited.
+    A change is cleared if its translation was edited since the last mark. `translated` has the `short_hash`
+    of each section's translation at that mark. If it is None, no section counts as edited.
     """
     diffs = compare_sections(baseline, source.outline.sections)
     earlier, at_mark = {section.hash for section in baseline}, set(translated or ())
@@ -316,7 +316,10 @@ def hashes_at_mark(row: Row) -> Sequence[str] | None:
 
 
 def _hashes_from_git(tree: Tree, page: Page, baseline: _Baseline) -> tuple[str, ...] | None:
-    """Works out `Record.translated` from the commit that marked the page, or else from its last commit."""
+    """Works out `Record.translated` from git, for a page whose record lacks it or that has no record.
+
+    It reads the page as of the commit that wrote its present mark or, without a mark, as of its last commit.
+    """
     history = history_of(tree)
     if not history:
         return None
@@ -363,9 +366,9 @@ def _read_manual_mark(
     if record and name == fingerprint(record.sections):
         return None, ()
     named_source = source_with_fingerprint(tree, page, name) if name else None
-    # Beside a current record, a line counts only for what was translated before the source was reverted.
-    is_late = name and record and same_content(record.sections, now)
-    if is_late and (not named_source or _manual_mark(page).endswith("unchanged")):
+    # Beside a current record, a line matters only if the page translates an edit that was later reverted.
+    is_beside_current_record = name and record and same_content(record.sections, now)
+    if is_beside_current_record and (not named_source or _manual_mark(page).endswith("unchanged")):
         return None, ()
     line = next((number for number, text in enumerate(page.lines, 1) if text.startswith(TRANSLATED_FROM)), 1)
     if not named_source:
@@ -380,7 +383,7 @@ def _read_manual_mark(
     if errors or copy:
         return None, [finding_at(Rule.NOT_MARKED, line, Feedback.MARK_REFUSED(), None, "warning"), *errors]
     remedy = f"{TRANSLATED_FROM}: {name} unchanged"
-    return baseline, () if is_late else list(untouched_findings(page, untouched, remedy))
+    return baseline, () if is_beside_current_record else list(untouched_findings(page, untouched, remedy))
 
 
 def _cleared(page: Page, named_source: Page, previous: _Mark | None) -> tuple[_Baseline, list[Match]]:
@@ -437,12 +440,12 @@ def misplaced_mark(page: Page, source: Page) -> Finding | None:
     if fault and (not end or fault.rule not in _CAUSED_BY_PASTING or "=======" in page.lines[:end]):
         return None
     text, below = [*page.lines, ""][line - 1 : line + 1]
-    is_read = not below.startswith(" ") if fault else page.outline.translated_from
+    is_in_effect = not below.startswith(" ") if fault else page.outline.translated_from
     if second:
         line, message, fix = end + 1, Feedback.SECOND_FRONT_MATTER, Feedback.JOIN_FRONT_MATTER
     elif len(pasted) > 1:
         message, fix = Feedback.FINGERPRINT_TWICE, Feedback.KEEP_NEWEST
-    elif line > end or text[0].isspace() or not is_read:
+    elif line > end or text[0].isspace() or not is_in_effect:
         message, fix = Feedback.FINGERPRINT_MISPLACED, Feedback.MOVE_TO_TOP
     else:
         return None
@@ -497,6 +500,7 @@ class Summary(msgspec.Struct, frozen=True):
 
 
 def summarize(rows: Sequence[Row]) -> Summary:
+    """Adds up the states and the words of the rows."""
     verified = {row: row.words - row.words_left for row in rows if row.marked}
     return Summary(
         counts=dict(Counter(row.state for row in rows)),

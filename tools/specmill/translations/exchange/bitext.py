@@ -3,6 +3,10 @@
 `read_translation` finds, for each section of a translation, the old section of the source that it translates.
 `compare_blocks` diffs that old section with the new one, and `Aligner` joins the diff with the translation.
 The result is a list of `AlignedBlock`s, whose `Segment`s are each done, fuzzy or empty.
+
+A pair is only offered, as fuzzy, where it is in doubt. To the doubts of `Pairing` this module adds its own:
+git lacks the old source, the translator has edited a section that gained or lost blocks, a table's columns
+seem to be reordered, or code that occurs twice has changed.
 """
 
 import re
@@ -77,7 +81,7 @@ class Segment:
     is_ahead: bool = False
     """Whether an import has translated a later source than the one that the record names."""
     is_seen: bool = False
-    """Whether the imported file has this translation, and not as fuzzy."""
+    """Whether the imported file has this translation as done, so that the translator has seen it."""
 
     @property
     def needs_work(self) -> bool:
@@ -104,7 +108,8 @@ class AlignedBlock:
     parts: list[RawBlock]
     """The translation: one block, or several if the translator has split it."""
     is_sure: bool = True
-    """Whether nothing speaks against the pair or, without a source, against its being an addition."""
+    """Whether the pair is beyond doubt or, if the source has no such block, that it is an addition.
+    """
     is_disputed: bool = False
     """Whether its translation and a neighbour's may be mixed up, in whole or in part."""
     is_proven: bool = False
@@ -148,7 +153,7 @@ class TranslatedSection:
     blocks: list[RawBlock]
     level: int
     is_sound: bool
-    """Whether the checks find nothing in it that another page should not take over."""
+    """Whether it is free of errors and of untranslated text, so that another page may reuse it."""
     among_copies: bool
     """Whether other parts of its page have not been translated yet."""
     added_below: list[RawBlock] = field(default_factory=list)
@@ -310,6 +315,7 @@ def _match_with_baseline(
 
 
 def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
+    """Gives each section the errors and untranslated text that the checks have found in its blocks."""
     blocks = [(block, section) for section in sections for block in section.blocks]
     for finding in ungrouped(row.findings) if blocks else ():
         if finding.line and (finding.level == "error" or finding.left_to_do):
@@ -321,6 +327,7 @@ def _note_faults(row: Row, sections: Sequence[TranslatedSection]) -> None:
 
 
 def _is_among_copies(raw: RawPages, row: Row, page: Page) -> bool:
+    """Tells whether the page seems to have begun as a copy of its source, and to be half translated."""
     keys = {block.key for block in raw.page(page).blocks}
     blocks = raw.page(row.source).blocks if row.source else []
     sentences = [block for block in blocks if block.family == "paragraph" and is_sentence_long(block.body)]
@@ -347,10 +354,10 @@ def compare_blocks(
             if was.family != now.family or was.key in moved or now.key in moved or has_left(was):
                 return NEVER
             shared = likeness(was.body, now.body)
-            is_only = len(before) == len(after) == 1 and not any(
+            is_only_candidate = len(before) == len(after) == 1 and not any(
                 is_taken_up(was.body, rival.body) for rival in arrived[:_MOST_RIVALS] if rival is not now
             )
-            is_edit = is_only or shared >= _REWORDED or now.family != "paragraph"
+            is_edit = is_only_candidate or shared >= _REWORDED or now.family != "paragraph"
             return 1.9 * (1 - shared) if is_edit else NEVER
 
         for i, j in align([1.0] * len(before), len(after), cost):
@@ -393,9 +400,9 @@ def pairing_of(
         kind = "tags" if raw.kind == "html" and not raw.texts else raw.kind
         return block._replace(kind=cast("BlockKind", kind), prose=block.prose if raw.texts else "")
 
-    held = _nested_counts(source), _nested_counts(translation)
+    nested = _nested_counts(source), _nested_counts(translation)
     return Pairing(
-        [*map(analyzed, source)], [*map(analyzed, translation)], languages, optional, is_known, held
+        [*map(analyzed, source)], [*map(analyzed, translation)], languages, optional, is_known, nested
     )
 
 
@@ -453,15 +460,19 @@ class Aligner:
         return alignment
 
     def _paired(self, changes: Sequence[BlockChange]) -> list[AlignedBlock]:
+        """Gives each block of the source its translation, and says how sure each pair is."""
         section = self.translation
         source_keys = {block.key for change in changes for block in change if block}
-        stale = [
+        stale_placeholders = [
             block
             for block in section.blocks
             if block.kind != "heading" and block.key not in source_keys and section.is_placeholder(block)
         ]
         runs = dict(
-            html_runs([block for block in section.blocks if block not in stale], section.old_blocks or ())
+            html_runs(
+                [block for block in section.blocks if block not in stale_placeholders],
+                section.old_blocks or (),
+            )
         )
         blocks, keys = list(runs), {block.key for block in runs}
         alignment = [AlignedBlock(old, new, []) for old, new in changes]
@@ -491,7 +502,9 @@ class Aligner:
             doubtful |= {j for j in near if blocks[j].kind == "paragraph"}
         # What looks added may be a part of another block, or translate one that seems to have no translation.
         has_gap = section.is_before_gap or any(j is None and i not in optional for i, j in pairing.pairs)
-        is_loose = section.old_blocks is None or section.at_mark == IN_PART or has_gap or bool(doubtful)
+        doubts_additions = (
+            section.old_blocks is None or section.at_mark == IN_PART or has_gap or bool(doubtful)
+        )
         changed = {
             i for i, old in enumerate(originals) if old.kind == "paragraph" and old.key not in new_keys
         }
@@ -508,11 +521,12 @@ class Aligner:
             elif j is not None and j in parts:
                 # A few words beside a paragraph that has changed may be a part of it.
                 is_part = any(len(blocks[j].body) < len(blocks[k].body) / 2 for k in edited & {j - 1, j + 1})
-                is_sure = not (is_loose or is_part) or section.confirms("", blocks[j].body)
+                is_sure = not (doubts_additions or is_part) or section.confirms("", blocks[j].body)
                 alignment.append(AlignedBlock(None, None, parts[j], is_sure))
-        return alignment + [AlignedBlock(block, None, [block]) for block in stale]
+        return alignment + [AlignedBlock(block, None, [block]) for block in stale_placeholders]
 
     def _add_segments(self, aligned: AlignedBlock, new: RawBlock, old: RawBlock | None) -> None:
+        """Makes a segment for each text of the block, and notes the translated cells that have no place."""
         translated = aligned.parts[0] if aligned.parts else None
         if translated and old and self._has_new_cells(translated, old, new):
             aligned.old, old, aligned.is_sure = new, new, False
@@ -637,6 +651,7 @@ def _blank(block: RawBlock, source: str) -> Segment:
 
 
 def _skeleton(diagram: RawBlock) -> list[list[str]]:
+    """Returns a diagram's words apart from its labels."""
     return [fragment.split() for fragment in diagram.syntax]
 
 

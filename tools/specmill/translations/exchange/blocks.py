@@ -31,6 +31,7 @@ from specmill.translations.rules.writing import SENTENCE_WORDS
 TEMPLATE_TAG = re.compile(r"\{%[^{}]*+(?<=%)\}|\{\{[^{}]*+\}\}")
 
 _FEWEST_TO_TELL = 6
+"""With fewer words than this, a sentence may turn up in another by chance."""
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
 _TARGET = re.compile(
     rf"""{_CODE_SPAN}|\\.
@@ -90,6 +91,7 @@ _LABELS = {
     "erDiagram": rf'^{_RELATION}\ *(.+)|^[^"\n]+\w\ +({_QUOTED})\ *$',
     "pie": rf"\btitle\ +(.+)|({_QUOTED})",
 }
+"""For each kind of Mermaid diagram, a pattern whose last matching group is a label."""
 _PLAIN = re.compile(r"\w[\w ]*")
 
 _LEAF_KINDS: dict[str, Kind] = {
@@ -128,6 +130,7 @@ _TEXT_IN = {
         r"""|[!?=][^"']*+["'](.+)["'] *|.*?\s(?:title|label|summary)="([^"]+)".*"""
     ),
 }
+"""For each kind of block, a pattern whose last matching group is the text to translate."""
 
 
 def _link_spans(text: str) -> list[tuple[int, int]]:
@@ -153,8 +156,7 @@ def _with_targets(text: str, targets: list[str]) -> str:
 
 @lru_cache(maxsize=2**16)
 def text_key(text: str) -> str:
-    """Returns a key that is equal for texts that differ only in their wrapping and the targets of their
-    links."""
+    """Returns a key that is equal for texts that differ only in wrapping and in their links' targets."""
     return squeeze(unicodedata.normalize("NFC", _with_targets(text, ["\1"] * len(_link_spans(text)))))
 
 
@@ -265,6 +267,7 @@ class Relinker:
         return posixpath.dirname(self.origin) != posixpath.dirname(self.page)
 
     def _followed(self, old: str, translated: str, new: str) -> str | None:
+        """Changes a translated link as the source's changed from `old` to `new`, or returns None."""
         if translated in (old, new):
             return new
         if is_external(translated) or is_external(old) or is_external(new):
@@ -390,19 +393,19 @@ def html_runs(
     Where blank lines cut up an HTML element that the source has in one block, one joined block stands for all
     of its parts.
     """
-    wholes = [block.body for block in source if block.kind == "html"]
-    closing = sorted(set(_CLOSING.findall("".join(wholes))))
+    source_elements = [block.body for block in source if block.kind == "html"]
+    closing = sorted(set(_CLOSING.findall("".join(source_elements))))
 
     def shape(html: str) -> tuple[object, ...]:
         return *_OPENING.findall(html)[:1], *map(unclosed(html).__getitem__, closing)
 
-    start, shapes = 0, set(map(shape, wholes))
+    start, shapes = 0, set(map(shape, source_elements))
     while start < len(blocks):
         first = blocks[start]
-        sums = accumulate(
+        joined = accumulate(
             block.body for block in blocks[start : start + _MOST_PARTS * (first.kind == "html")]
         )
-        end = next((start + i for i, html in enumerate(sums, 1) if shape(html) in shapes), start + 1)
+        end = next((start + i for i, html in enumerate(joined, 1) if shape(html) in shapes), start + 1)
         text = "\n\n".join(block.body for block in blocks[start:end])
         yield (
             (replace(first, syntax=("", ""), texts=(text,)) if end > start + 1 else first),
@@ -500,6 +503,7 @@ def _parsed_extents(text: str, depth: int) -> Iterator[_Extent]:
 
 
 def _inside(indented: str, first: int, depth: int) -> Iterator[_Extent]:
+    """Finds the blocks in text whose indent is only layout. `first` is the line on which it starts."""
     dedented = textwrap.dedent(indented)
     shift = len(indented.partition("\n")[0]) - len(dedented.partition("\n")[0])
     for extent in _parsed_extents(dedented, depth - 1):

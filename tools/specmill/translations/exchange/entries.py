@@ -1,7 +1,9 @@
 """The format of an exported PO file: where each entry belongs, and what it held when it was exported.
 
 Tools know an entry by its `msgctxt`, such as `guide/start.md#1 | de`, so that says only where it belongs.
-What it held is in a comment, and the header names the commit for tools that drop comments.
+The comment `exported HASH at LOCATION` has a hash of the translation that it held, and one of the headings
+and the row around it, so that the entry can follow its section. For tools that drop comments, the header
+`Project-Id-Version` names the commit instead.
 
 `for_translator` takes a segment out of its block for an entry, and `for_page` fits its translation back in.
 """
@@ -77,8 +79,7 @@ class ReturnedEntry:
     keys: tuple[tuple[str, SegmentKey], ...]
     """The name of each source or catalog that the entry is for, with the segment's key there."""
     exported: str | None
-    """The `wording_hash` of the translation that was exported. It is None if a tool has dropped the
-    comment."""
+    """The `wording_hash` of the exported translation, or None if a tool has dropped the comment."""
     was_fuzzy: bool
     location: str | None
     """The segment's location, as `locations_of` gives it."""
@@ -149,9 +150,9 @@ def keyed_segments(plan: PagePlan) -> dict[SegmentKey, tuple[SectionPlan, RawBlo
     for section, block, segment in plan.segments:
         if segment.source.strip():
             is_label = block.kind == "diagram"
-            words = (_LABEL, block.key_of(segment.source)) if is_label else ("", text_key(segment.source))
-            counts[words] += 1
-            segments[SegmentKey(*words, counts[words])] = section, block, segment
+            identity = (_LABEL, block.key_of(segment.source)) if is_label else ("", text_key(segment.source))
+            counts[identity] += 1
+            segments[SegmentKey(*identity, counts[identity])] = section, block, segment
     return segments
 
 
@@ -188,9 +189,9 @@ def keyed_questions(plan: PagePlan) -> Iterator[tuple[SegmentKey, SectionPlan, A
         for kind, aligned, texts in [(REMOVAL, None, section.dropped), *additions]:
             if texts:
                 source, translation = ("\n\n".join(side) for side in zip(*texts, strict=True))
-                counts[words := (kind, text_key(source))] += 1
+                counts[identity := (kind, text_key(source))] += 1
                 entry = PoEntry(source, translation, notes=(_ASKED[kind],), flags=(FUZZY,))
-                yield SegmentKey(*words, counts[words]), section, aligned, entry
+                yield SegmentKey(*identity, counts[identity]), section, aligned, entry
 
 
 def holds_work(path: Path) -> bool:
@@ -208,8 +209,7 @@ def holds_work(path: Path) -> bool:
 
 
 def note_imported(po: PoFile, path: Path, taken: Collection[tuple[PoEntry, str]]) -> None:
-    """Notes in the file, for each entry that was taken, the hashes of its translation and of what it
-    wrote."""
+    """Notes on each entry that was imported the hash of its translation, and that of the text it wrote."""
     notes = {entry: dict.fromkeys(entry.notes) for entry in po.entries}
     for entry, written in taken:
         added = (f"imported {wording}" for wording in (wording_hash(entry.translation), written))
@@ -226,19 +226,17 @@ def reference_to(tree: Tree, source: Page) -> str:
 
 
 def for_translator(block: RawBlock, text: str) -> str:
-    """Returns one of a block's `contents`, or its translation, without the line breaks that are only
-    wrapping."""
+    """Returns one of a block's `contents`, or its translation, without soft line breaks."""
     if block.kind == "diagram":
         return text.strip('"')
     return text if block.kind in ("code", "html", "markup") else unwrapped(text).strip()
 
 
 def for_page(block: RawBlock, source: str, translation: str, width: int | None) -> str | None:
-    """Escapes and wraps the translation of `source`, one of the block's `contents`, so that it stays one such
-    block.
+    """Escapes and wraps the translation of `source`, which is one of the block's `contents`.
 
-    Returns None if that cannot be done. `width` is that to which the page's paragraphs are wrapped, if they
-    are.
+    Returns None if it would not stay one block of that kind, or has other template tags. `width` is that to
+    which the page's paragraphs are wrapped, if they are.
     """
     text = translation.replace("\r\n", "\n").replace("\r", "\n").strip()
     if not block.texts:

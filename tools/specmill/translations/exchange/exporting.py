@@ -49,9 +49,10 @@ _MOST_NEAR = 20
 
 
 class Export:
-    """Makes an entry for each segment.
+    """Makes the exported file, with an entry for each segment.
 
-    `to_do` leaves out those that need no work, and `code` adds new code.
+    `to_do` leaves out the segments that need no work. `code` adds new code blocks that have comments or
+    strings to translate.
     """
 
     def __init__(self, tree: Tree, language: Language, *, to_do: bool, code: bool) -> None:
@@ -93,8 +94,7 @@ class Export:
         return bool(version := version_of(plan.name)) and not is_draft(self._tree.repo, version)
 
     def _add(self, name: str, key: SegmentKey, entry: PoEntry) -> None:
-        """Adds an entry. A segment in the same state in several versions of the specification gets only
-        one."""
+        """Adds an entry. Versions of the specification share one for a segment that is in the same state."""
         if not (self._to_do and entry.is_translated):
             self.pages.update([] if name in EXPORTED_CATALOGS else [name])
             undated = name.replace(f"/{version_of(name)}/", "//", 1)
@@ -192,6 +192,7 @@ class _TranslationMemory:
             segment.notes = [f"Offered from {known.page.name}."]
 
     def _learn(self, aligned: AlignedBlock, old: RawBlock, page: Page) -> None:
+        """Remembers the translations in one aligned block."""
         pairs = [
             (segment.source, segment.translation) for segment in aligned.segments if segment.is_confirmed
         ]
@@ -211,6 +212,7 @@ class _TranslationMemory:
         )
 
     def _near(self, source: str) -> _Known | None:
+        """Finds the most similar text that a source has dropped, which may have been reworded as this one."""
         near = (known for phrase in _phrases(source) for known in self._dropped.get(phrase, [])[:_MOST_NEAR])
         alike = (
             known

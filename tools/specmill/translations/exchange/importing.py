@@ -120,6 +120,7 @@ class Import:
         self._outcome.findings.append(Finding(rule, message, self._path, entry.line, fix=fix, level=level))
 
     def _entries_by_language(self) -> dict[Language, _Entries]:
+        """Sorts the file's entries by language and source, and reports those that cannot be used."""
         tree = self._tree
         read = {entry: ReturnedEntry.read(entry) for entry in self._po.entries if not entry.obsolete}
         if read and not any(read.values()):
@@ -152,6 +153,7 @@ class Import:
         return returned.may_be_work or (returned.entry.is_translated and self._machine is False)
 
     def _take_catalog(self, language: Language, name: str, entries: list[ReturnedEntry]) -> None:
+        """Puts entries into the language's `schema.po` or `site.po`."""
         tree, path = self._tree, self._tree.path_of(language, name)
         entries = [*filter(self._may_change_something, entries)]
         wanted = [PoEntry(returned.entry.source) for returned in entries]
@@ -179,6 +181,7 @@ class Import:
             )
 
     def _take_pages(self, language: Language, entries: _Entries) -> None:
+        """Puts entries into the plans of the language's pages, and renders the pages that change."""
         tree, outcome = self._tree, self._outcome
         names = [name for name in entries if any(self._may_change_something(one) for _, one in entries[name])]
         plans = plan_language(tree, self._raw, language) if names else {}
@@ -210,8 +213,7 @@ class Import:
     def _take_page(
         self, plans: Mapping[str, PagePlan], name: str, entries: list[tuple[SegmentKey, ReturnedEntry]]
     ) -> Iterator[PagePlan]:
-        """Takes the entries that were exported for the source `name`, and yields the page that each goes
-        to."""
+        """Takes the entries that were exported for the source `name`, and yields the page of each."""
         plan = plans.get(name)
         exported = {returned.location[:6] for _, returned in entries if returned.location}
         for key, returned in (item for item in entries if item[0].kind not in (REMOVAL, ADDITION)):
@@ -233,8 +235,9 @@ class Import:
     ) -> SegmentKey | None:
         """Finds the key that an entry's segment has in a page now.
 
-        A few words may mean something else under another heading. So they follow only a heading that has
-        replaced their own, and that is not among the `exported` ones.
+        A sentence is found anywhere in the page, but a few words may mean something else under another
+        heading. They are taken only if their old heading is gone and the new one is not among the `exported`
+        ones, so that it looks renamed.
         """
         locations, history = self._locations(plan), self._raw.history
         if (located := self._key_at_location(plan, key, returned)) or key not in locations:
@@ -252,8 +255,7 @@ class Import:
     def _new_home(
         self, plans: Mapping[str, PagePlan], name: str, key: SegmentKey, returned: ReturnedEntry
     ) -> tuple[PagePlan, SegmentKey] | None:
-        """Finds the one page and key of an entry's segment, if that has left the source `name` since the
-        export."""
+        """Finds the one page and key to which an entry's segment has moved from the source `name`."""
         homes = []
         for plan in plans.values() if returned.may_be_work else ():
             now = self._key_at_location(plan, key, returned) or key
@@ -265,7 +267,7 @@ class Import:
         return homes[0] if len(homes) == 1 else None
 
     def _take(self, plan: PagePlan, returned: ReturnedEntry, block: RawBlock, segment: Segment) -> None:
-        """Gives a segment the translation in an entry, unless that is no news or has to be refused."""
+        """Gives a segment the translation in an entry, unless it changes nothing or has to be refused."""
         assert plan.source
         entry, follow = returned.entry, Relinker().follow
         if entry.fuzzy and not segment.needs_work and (segment.existing is None or not returned.was_fuzzy):
@@ -341,7 +343,8 @@ class Import:
     def _is_work(self, returned: ReturnedEntry, path: Path | None, is_asked: bool) -> bool:
         """Tells whether a translator has given or confirmed an entry.
 
-        If a tool dropped its comment, git tells.
+        `is_asked` says that its text needs work now. If it does not, and a tool has dropped the entry's
+        comment, the entry counts only if its translation was not in the exported commit.
         """
         if returned.exported or is_asked or not path:
             return returned.may_be_work
@@ -353,7 +356,7 @@ class Import:
         return any(wording in shown or wording in returned.imported for wording in map(wording_hash, present))
 
     def _was_taken_back(self, returned: ReturnedEntry, plan: PagePlan) -> bool:
-        """Tells whether a commit has had what an earlier import of this entry wrote."""
+        """Tells whether an earlier import of this entry was committed, so any other text is newer."""
         history = self._raw.history
         was_imported = returned.wording in returned.imported
         edits = history.edits(plan.page) if history and plan.page and was_imported else ()

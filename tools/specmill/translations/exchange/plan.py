@@ -130,7 +130,7 @@ class SectionPlan:
 
     @property
     def is_half_answered(self) -> bool:
-        """Whether an import would change it while entries are open that the change may depend on."""
+        """Whether an import would change it although entries that the change depends on are still fuzzy."""
         answers = [aligned.answer for aligned in self.unsure_additions]
         disputed = [
             segment for aligned in self.alignment if aligned.is_disputed for segment in aligned.segments
@@ -173,8 +173,7 @@ class SectionPlan:
         return not self.loses_cells and (is_filled or self.drops_text or (is_behind and self.is_complete))
 
     def correct_pairs(self) -> None:
-        """Swaps a block's translation with a supposed addition, if an imported entry has given it those
-        words."""
+        """Swaps a block's translation with a supposed addition, if its imported entry has those words."""
         additions = {extra.parts[0].key: extra for extra in self.unsure_additions if extra.answer == "keep"}
         for aligned in self.alignment if additions else ():
             if aligned.parts and len(aligned.segments) == 1 and aligned.segments[0].is_edited:
@@ -225,7 +224,7 @@ class PagePlan:
 
     @property
     def is_read(self) -> bool:
-        """Whether an imported file had all of the page's words."""
+        """Whether the imported file has every segment as done, so the translator has read the page."""
         return all(segment.is_seen for _, _, segment in self.segments if segment.has_words)
 
 
@@ -350,8 +349,10 @@ def select_plans(tree: Tree, plans: Mapping[str, PagePlan], names: Sequence[str]
 
 
 def _rows(tree: Tree, language: Language, started: Collection[str]) -> dict[str, Row]:
-    """Returns the readable rows by source. A marked orphan gets the source that seems to have replaced its
-    lost one."""
+    """Returns the readable rows, by the name of their source.
+
+    A marked orphan gets the source that seems to have replaced its lost one.
+    """
     known = {row.page: row for row in rows_of(tree, tree.pages.get(language.tag, {}).values()) if row.page}
     rows = {}
     for name, source in tree.sources.items():
@@ -372,8 +373,8 @@ def _is_successor(source: Page, record: Record) -> bool:
     hashes = {section.hash for section in source.outline.sections[1:]}
     titles = {"", *(section.title for section in source.outline.sections[1:])}
     shared = [section for section in record.sections[1:] if section.title in titles]
-    is_most = 2 * len(shared) >= len(record.sections) and can_move(record.source, source.name)
-    return is_most and any(section.hash in hashes for section in shared)
+    has_most_headings = 2 * len(shared) >= len(record.sections) and can_move(record.source, source.name)
+    return has_most_headings and any(section.hash in hashes for section in shared)
 
 
 def _followed_name(tree: Tree, page: Page, source: Page | None) -> str:
@@ -393,9 +394,9 @@ def _arrivals(plans: Iterable[PagePlan]) -> dict[str, set[str]]:
     pages = defaultdict(set)
     for plan in plans:
         for section in plan.sections:
-            had = set(section.translation.signature or ()) if section.translation else set()
+            old_keys = set(section.translation.signature or ()) if section.translation else set()
             for block in section.blocks:
-                if block.texts and block.key not in had and is_sentence_long(block.body):
+                if block.texts and block.key not in old_keys and is_sentence_long(block.body):
                     pages[block.key].add(plan.name)
     return pages
 
@@ -507,14 +508,14 @@ class _Assigner:
 
     @staticmethod
     def _wanted(plan: PagePlan) -> list[tuple[SectionPlan, SectionPlan | None]]:
-        """Returns the sections that may come from another page, each with the one after it, the last
-        first."""
-        had = {section.hash for section in plan.row.baseline}
+        """Returns the sections that may come from another page, last first, each with its successor."""
+        in_baseline = {section.hash for section in plan.row.baseline}
         pairs = zip_longest(plan.sections, plan.sections[1:]) if plan.row.marked or not plan.page else ()
-        return [(a, b) for a, b in pairs if not a.translation and a.source and a.source.hash not in had][::-1]
+        return [
+            (a, b) for a, b in pairs if not a.translation and a.source and a.source.hash not in in_baseline
+        ][::-1]
 
     def _heads(self, translated: TranslatedSection, following: SectionPlan | None) -> bool:
-        """Tells whether a translated section is the heading over the one that serves the `following`
-        section."""
+        """Tells whether a translated section is the parent of the one that serves `following`."""
         below = following.translation if following else None
         return bool(below and self._before.get(below) is translated and below.level > translated.level)

@@ -60,7 +60,7 @@ _DEFINED = re.compile(r"\[[^\]]+\](?=:)")
 _IMPORT = re.compile(r"^import ([^\"']+) from .*", re.M)
 
 _BY_HAND = "Edit and mark the page, or export it."
-_NOTICES = {
+_NOTICES: dict[str, tuple[str, str | None]] = {
     RuleName.NEEDS_TRANSLATOR: ("Still to translate: {}.", _BY_HAND),
     RuleName.OWN_CODE_KEPT: ("The translation has its own form of code that has changed in: {}.", _BY_HAND),
     RuleName.TEXT_KEPT: (
@@ -68,7 +68,10 @@ _NOTICES = {
         f"{_BY_HAND} Delete an orphan.",
     ),
     RuleName.NOT_SYNCED: ("Left alone, as no mark vouches for its present text: {}.", _BY_HAND),
-    "not-marked": ("It was never marked, and the file does not confirm all of it.", "Read it, and mark it."),
+    Rule.NOT_MARKED: (
+        "It was never marked, and the file does not confirm all of it.",
+        "Read it, and mark it.",
+    ),
     RuleName.NOT_REVIEWED: (
         "It stays a machine's, as the file does not hold all of it.",
         "Use `mark --human`.",
@@ -185,8 +188,8 @@ class Outcome:
 
         if not tags:
             return []
-        known = broken(self.tree)
-        return [finding for finding in broken(after) if finding not in known]
+        broken_before = broken(self.tree)
+        return [finding for finding in broken(after) if finding not in broken_before]
 
     def save(self) -> None:
         """Writes the files. A new language is listed as `preparing`, so that it fails no gate.
@@ -257,8 +260,7 @@ def _planned_sections(plan: PagePlan) -> dict[SectionPlan, list[RawBlock]]:
 
 
 def _brought_definitions(plan: PagePlan, section: SectionPlan) -> dict[str, RawBlock]:
-    """Returns the definitions of the page that a section comes from, apart from those that its source
-    uses."""
+    """Returns the definitions in the page that a section comes from, unless its source uses them too."""
     origin = section.translation.page if section.translation else plan.page
     if not origin or origin is plan.page:
         return {}
@@ -280,6 +282,7 @@ def _definitions(blocks: Sequence[RawBlock]) -> dict[str, RawBlock]:
 
 
 def _planned_blocks(section: SectionPlan) -> list[RawBlock]:
+    """Returns the blocks that a section is to have."""
     translation = section.translation
     added = translation.added_below if translation else []
     if not (section.source and (section.is_followed or section.is_rebuilt or section.is_edited)):
@@ -329,8 +332,12 @@ def _render_page(plan: PagePlan, blocks: Sequence[RawBlock]) -> bytes:
                 plan.path, f"{planned.body[:60]!r} would not stay a block of its own in the new text."
             )
     sides = blocks, old.blocks, [block for section in plan.sections for block in section.blocks]
-    now, then, source = (unclosed("".join(b.body for b in side if b.kind == "html")) for side in sides)
-    if stray := next((tag for tag in now if now[tag] < min(0, then[tag], source[tag])), None):
+    in_new_page, in_old_page, in_source = (
+        unclosed("".join(b.body for b in side if b.kind == "html")) for side in sides
+    )
+    if stray := next(
+        (tag for tag in in_new_page if in_new_page[tag] < min(0, in_old_page[tag], in_source[tag])), None
+    ):
         raise _not_written(plan.path, f"the new text would have a </{stray}> too many.")
     return data
 
@@ -340,6 +347,7 @@ def _not_written(path: Path, cause: str, fix: str = "Edit the page by hand.") ->
 
 
 def _gap(before: RawBlock, block: RawBlock) -> str:
+    """Returns the blank lines between two blocks. A block that has a new neighbour may need one."""
     is_in_table = block.kind == "row" and {before.kind, block.follows} <= _IN_A_TABLE
     is_tight = is_in_table or before.kind == block.follows
     return block.gap or ("" if is_tight else "\n")
@@ -417,8 +425,7 @@ def _text_to_write(segment: Segment, carry: Callable[[str], str]) -> str:
 
 
 def _merged_syntax(old: RawBlock, translated: RawBlock, new: RawBlock) -> tuple[str, ...]:
-    """Returns the translation's syntax with what the source has changed in its own: a level, an anchor, a
-    type."""
+    """Returns the translation's syntax with the source's changes to it, such as a new level or anchor."""
     if not len(old.syntax) == len(translated.syntax) == len(new.syntax):
         return translated.syntax
     changed = [before.strip() != after.strip() for before, after in zip(old.syntax, new.syntax, strict=True)]
@@ -456,13 +463,13 @@ def _linked(path: Path) -> SpecmillError:
 
 
 def page_exists(tree: Tree, existing: Path, path: Path) -> Finding:
-    """Makes the error for a page that cannot be written at `path`, since the file `existing` is in its
-    way."""
+    """Makes the error for a page that cannot be written at `path`, since `existing` is in its way."""
     message = f"{tree.repo.relative(existing)} already exists, and is left as it is."
     return Finding(RuleName.PAGE_EXISTS, message, path, fix="Edit that page.")
 
 
 def _rewrite(tree: Tree, plan: PagePlan) -> Rewrite:
+    """Renders one page. Raises if another file is in its way, or a symbolic link would be written through."""
     old = plan.page.path if plan.page else None
     if plan.path != old and (plan.path.exists() or plan.path.is_symlink()):
         raise SpecmillError(page_exists(tree, plan.path, plan.path))
@@ -546,7 +553,7 @@ class _Recorder:
             # Without a record, git would take this edit for an update of all that is still outdated.
             is_recorded = advances and plan.is_read if is_current else bool(plan.row.changes)
             if is_current and advances and not is_recorded:
-                outcome.notice("not-marked", page.path)
+                outcome.notice(Rule.NOT_MARKED, page.path)
         if not is_recorded and machine not in (None, page.machine):
             line = f"{MACHINE_TRANSLATED}: true\n" if machine else None
             return set_entry(page.data, page.path, MACHINE_TRANSLATED, line)
@@ -626,14 +633,14 @@ class _Recorder:
         for section, blocks in (item for item in self.blocks.items() if item[0].source):
             translation, written = section.translation, self._written.get(section)
             is_sound = not any(outline is written for outline in faulty)
-            is_open = not (section.is_finished and (advances or section.is_unchanged))
-            is_open &= (
+            is_unfinished = not (section.is_finished and (advances or section.is_unchanged))
+            is_unfinished &= (
                 section.is_edited
                 or section.is_rebuilt
                 or bool(translation and translation.at_mark == IN_PART)
             )
             doubts = pairing_of(section.blocks, blocks, languages).doubtful
-            if is_open and written:
+            if is_unfinished and written:
                 yield hash_as_imported(written)
                 yield from (pair_hash(IN_PART, s.translation) for s in section.segments if s.is_ahead)
                 left = [segment.source for segment in section.segments if segment.needs_work]
@@ -644,7 +651,7 @@ class _Recorder:
                 is_addition = not (aligned.old or aligned.new) and (
                     aligned.is_sure or aligned.answer == "keep"
                 )
-                if is_addition and (is_open or doubts):
+                if is_addition and (is_unfinished or doubts):
                     yield pair_hash("", aligned.parts[0].body)
                 for segment in (
                     s for s in aligned.segments if not s.needs_work and (is_sound or not s.is_edited)
@@ -652,5 +659,5 @@ class _Recorder:
                     key = text_key(segment.translation)
                     is_same = key == text_key(segment.source) and (segment.has_words or "mermaid" in key[:20])
                     is_doubtful = doubts or len(aligned.parts) > 1 or (translation and translation.is_guess)
-                    if is_open or (segment.is_confirmed and (is_same or is_doubtful)):
+                    if is_unfinished or (segment.is_confirmed and (is_same or is_doubtful)):
                         yield pair_hash(segment.source, segment.translation)

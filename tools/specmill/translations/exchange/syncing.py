@@ -107,8 +107,7 @@ def plan_sync(tree: Tree, paths: Sequence[Path], languages: Sequence[Language]) 
 
 
 def _is_a_later_copy(raw: RawPages, plan: PagePlan) -> bool:
-    """Tells whether a missing page is translated whole elsewhere, and its source came after that
-    translation."""
+    """Tells whether a missing page's source is a copy of another, made after that one was translated."""
     history, source = raw.history, plan.source
     origins = {
         section.translation and section.translation.page for section in plan.sections if section.blocks

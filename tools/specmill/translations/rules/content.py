@@ -1,6 +1,7 @@
 """The rules that compare the text of a section, or of a schema's description, with its translation.
 
-Each rule is a generator of findings that takes a `TextPair`. `_RULES`, at the end, lists them.
+Each rule is a generator of findings that takes a `TextPair`. `_RULES`, at the end, lists them. Most rules
+loop over `TextPair.block_pairs`. None runs on a section whose source has changed since the mark.
 """
 
 import re
@@ -28,6 +29,7 @@ from specmill.translations.rules.pairing import BlockPair, Pairing, pair_blocks
 from specmill.translations.rules.writing import ENGLISH, LATIN, TRADITIONAL, LanguagePair, script_of
 
 LANGUAGE_RULES = (Rule.UNTRANSLATED, Rule.WRONG_SCRIPT)
+"""These rules report text in a wrong language. They run on outdated sections too."""
 
 
 _SENTENCE_END = re.compile(r"[.!?:;](?:[*)\"”»]*(?:\s|$))|[。！？：；।؟]")
@@ -70,7 +72,9 @@ The shorter the source, the more the length of a good translation varies."""
 class TextPair:
     """Some sections of a source, and their translation.
 
-    `lines` are those of the translation's file, and `index` is that of the source's section in its page.
+    `source` and `translation` hold the blocks of each side, with their prose and literals. `lines` are those
+    of the translation's file, and `index` is that of the source's section in its page. The lengths are in
+    letters of English, so they can be compared.
     """
 
     def __init__(
@@ -97,6 +101,7 @@ class TextPair:
 
     @cached_property
     def block_pairs(self) -> list[BlockPair]:
+        """Each block of the source with the block that translates it. Either may be None."""
         return pair_blocks(self.source, self.translation, self.languages)
 
     @cached_property
@@ -133,6 +138,7 @@ def _prose(blocks: Iterable[Block]) -> str:
 
 
 def _too_short(pair: TextPair) -> Iterator[Finding]:
+    """Reports a translation that is much shorter than is usual for its source."""
     if pair.shortness:
         yield finding_at(
             Rule.SECTION_SHORT,
@@ -148,6 +154,7 @@ def _too_short(pair: TextPair) -> Iterator[Finding]:
 
 
 def _missing_paragraphs(pair: TextPair) -> Iterator[Finding]:
+    """Reports each paragraph of the source that has no translation."""
     for index, block in _lost_blocks(pair):
         length = pair.languages.source.length(block.prose)
         is_sure = length >= 60 and pair.translated_length < 0.9 * pair.source_length
@@ -167,24 +174,24 @@ def _missing_paragraphs(pair: TextPair) -> Iterator[Finding]:
 
 
 def _lost_blocks(pair: TextPair) -> Iterator[tuple[int, Block]]:
-    """Yields each paragraph that has no translation and was not joined to another, after its pair's index."""
+    """Yields each paragraph that was neither translated nor joined to another, with its pair's index."""
     # A missing item is a matter of structure, but one that is there and empty has lost its paragraph.
     empty = [sum(not item.text for section in side for item in section.items) for side in pair.sections]
     kinds = ("paragraph", "item") if empty[1] > empty[0] else ("paragraph",)
     pairs = pair.block_pairs
 
-    def counts(block: Block | None) -> bool:
+    def is_countable(block: Block | None) -> bool:
         # A lost image has a rule of its own.
         return bool(block and block.kind in kinds and not re.fullmatch(r"!\[[^\]]*\]\([^)]*\)", block.text))
 
-    if sum(counts(source) - counts(translation) for source, translation in pairs) <= 0:
+    if sum(is_countable(source) - is_countable(translation) for source, translation in pairs) <= 0:
         return
     for is_translated, group in groupby(range(len(pairs)), lambda index: bool(pairs[index][1])):
         indexes = list(group)
         run = {index: source for index in indexes if (source := pairs[index][0])}
         neighbours = (pairs[index] for index in (indexes[0] - 1, indexes[-1] + 1) if 0 <= index < len(pairs))
         if not (is_translated or any(_is_joined(run.values(), near, pair.languages) for near in neighbours)):
-            yield from ((index, block) for index, block in run.items() if counts(block))
+            yield from ((index, block) for index, block in run.items() if is_countable(block))
 
 
 def _is_joined(run: Iterable[Block], neighbour: BlockPair, languages: LanguagePair) -> bool:
@@ -195,14 +202,17 @@ def _is_joined(run: Iterable[Block], neighbour: BlockPair, languages: LanguagePa
     lost = sum(languages.source.length(block.prose) for block in run)
     expected = languages.source.length(source.prose)
     excess = languages.translation.length(translation.prose) - expected
-    if len(_SENTENCE_END.findall(translation.prose.strip())) > len(
-        _SENTENCE_END.findall(source.prose.strip())
-    ):
+    if _sentence_count(translation) > _sentence_count(source):
         return excess >= lost / 2 - expected / 10 and excess > 0
     return excess >= 0.8 * lost and lost >= expected / 2
 
 
+def _sentence_count(block: Block) -> int:
+    return len(_SENTENCE_END.findall(block.prose.strip()))
+
+
 def _changed_literals(pair: TextPair) -> Iterator[Finding]:
+    """Reports lost or changed numbers, inline code, web addresses, `{@link}`s and requirement words."""
     for finding in literal_findings(pair.block_pairs, pair.languages, pair.line_of):
         # A section that was cut short has lost its literals too, which needs no finding of its own.
         if not (pair.shortness and finding.rule.endswith("-missing")):
@@ -220,7 +230,7 @@ def _changed_json(pair: TextPair) -> Iterator[Finding]:
             continue
         is_valid = not source.json_error()
         if is_valid and source.language == "json" and translation.json_error():
-            continue  # `json-invalid` has said so.
+            continue  # The rule `json-invalid` reports this.
         lost, source_line, source_text = _first_lacking(source, translation)
         gained, line, text = _first_lacking(translation, source)
         if lost or gained:
@@ -340,10 +350,7 @@ def _words_of(block: Block) -> str:
 
 
 def once_for_a_page(findings: list[Finding], sections: Sequence[SectionOutline]) -> list[Finding]:
-    """Joins the language findings of a page that is mostly in a wrong language.
-
-    `sections` are its source's.
-    """
+    """Gives a page that is mostly in a wrong language one finding for that. `sections` are its source's."""
     wrong = [finding for finding in findings if finding.rule in LANGUAGE_RULES]
     words = sum(section.words for section in sections)
     if len(wrong) < 3 or sum(words_left_by(wrong, sections).values()) < _MOST_OF_A_PAGE * words:

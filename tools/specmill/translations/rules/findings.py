@@ -1,8 +1,8 @@
 """The names and sentences of the translation rules, and what happens to their findings.
 
-A new rule gets a member of `Rule` here, and its sentence in `Feedback`. Its generator makes findings with
-`finding_at`. A translator can ignore a finding with a comment, `specmill-ignore RULE: REASON`, and the
-findings that remain are grouped so that a reader meets each cause once.
+A rule has a member of `Rule` and a sentence in `Feedback`, and makes its findings with `finding_at`. A
+translator can ignore a finding with a comment, `specmill-ignore RULE: REASON`. `[[rules]]` then sets the
+levels, and `group_by_cause` joins the findings that remain, so that a reader meets each cause once.
 """
 
 import math
@@ -37,7 +37,11 @@ _RULE_AND_REASON = re.compile(r"\s+([a-z-]+)\s*[:：]\s*\S")
 
 
 class Rule(StrEnum):
-    """The rules that check a translation. A name that ends in `-missing` says that something was lost."""
+    """The rules that check a translation.
+
+    A name that ends in `-missing` says that something was lost. The suffix has an effect: `group_by_cause`
+    joins such findings if they are about the same line of the source.
+    """
 
     # Structure.
     ADMONITION_COUNT = "admonition-count"
@@ -243,7 +247,12 @@ def finding_at(
     text: str = "",
     left_to_do: tuple[tuple[int, float], ...] = (),
 ) -> Finding:
-    """Makes a finding at a line of a translation. It has no path yet, so it can be cached by content."""
+    """Makes a finding at a line of a translation. It has no path yet, so it can be cached by content.
+
+    `phrase` and `fix` come from `Feedback`. The message quotes `source_text` and `text`, which are passages
+    of the source and of the translation. `left_to_do` pairs the index of a source's section with the share of
+    it that counts as untranslated. An error keeps `mark` from recording the page, and a warning does not.
+    """
     finding = Finding(
         str(rule),
         message="",
@@ -265,6 +274,7 @@ def reworded(finding: Finding, **changes: Any) -> Finding:
 
 
 def _in_english(finding: Finding) -> Finding:
+    """Fills in a finding's `message` and `fix` from its phrases and quotations."""
     if not finding.phrase:
         return finding
     lines = [plain(finding.phrase)]
@@ -320,6 +330,10 @@ def brief(text: str) -> str:
 def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
     """Keeps the gravest finding of each cause, and makes it tell where the others are.
 
+    The causes are: an incomplete section or block, a repeated mistake, and a block or section that seems to
+    translate another state of the source. An unmarked page with differences in half of its sections, and in
+    six at least, gets one finding for them all.
+
     Ignore comments and `[[rules]]` must be applied first, or they would apply to a whole group.
     """
     starts = [section.line for section in page.outline.sections[1:]]
@@ -350,8 +364,8 @@ def group_by_cause(findings: Sequence[Finding], page: Page) -> list[Finding]:
     groups = _merged(groups, repetition)
     groups = _merged(groups, lambda one: one.source_line if is_difference(one) else None, _REWRITTEN_BLOCK)
     groups = _merged(groups, lambda one: section(one) if is_difference(one) else None, _REWRITTEN_SECTION)
-    troubled = {section(group[0]) for group in groups if is_difference(group[0])}
-    if not page.record and len(troubled) >= max(_REWRITTEN_PAGE, len(starts) / 2):
+    differing_sections = {section(group[0]) for group in groups if is_difference(group[0])}
+    if not page.record and len(differing_sections) >= max(_REWRITTEN_PAGE, len(starts) / 2):
         groups = _merged(groups, lambda one: is_difference(one) or None)
     return [_as_one(group) for group in groups]
 
@@ -372,13 +386,14 @@ def _merged(groups: list[_Group], cause: Callable[[Finding], Hashable], fewest: 
 
 
 def _gravity(finding: Finding) -> tuple[int, bool, bool, int]:
-    """Sorts the gravest first. At one level, a lost block precedes a short section, and that a lost link."""
+    """Sorts the gravest first. Within a level: a lost block, then a short section, then a lost link."""
     is_detail = finding.rule in (Rule.LINK_MISSING, Rule.IMAGE_MISSING, Rule.ADMONITION_COUNT)
     rank = ("error", "warning", "notice").index(finding.level)
     return rank, is_detail, finding.rule == Rule.SECTION_SHORT, finding.line or 0
 
 
 def _as_one(group: _Group) -> Finding:
+    """Returns the group's first finding, reworded to list the lines of the others."""
     first = group[0]
     if len(group) == 1:
         return first
@@ -440,6 +455,7 @@ def without_ignored(
             message, fix = Feedback.IGNORE_WITHOUT_REASON(), Feedback.WRITE_AS(f"{_KEYWORD} RULE: REASON")
             warnings.append(finding_at(Rule.IGNORE_INVALID, line, message, fix, "warning"))
         elif reached := [one for one in remaining if one.rule == parsed[1] and one.line in reach]:
+            # Of two findings that are equally near, the one below the comment is meant.
             remaining.remove(min(reached, key=lambda finding: abs((finding.line or 0) - line - 0.6)))
         elif report_unused:
             message, fix = Feedback.IGNORE_UNUSED(parsed[1]), Feedback.CORRECT_OR_REMOVE()

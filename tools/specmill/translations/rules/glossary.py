@@ -66,10 +66,10 @@ class Glossary:
 
         pairs = pair_blocks(analyzed_blocks(*source), analyzed_blocks(*translation), languages)
         texts = [[self._words_of(block) for block in pair] for pair in pairs]
-        has_gaps = not all(None not in pair for pair in pairs)
+        has_gaps = any(None in pair for pair in pairs)
 
         @cache
-        def unexplained(term: str) -> str:
+        def spare_text(term: str) -> str:
             """Joins the translated blocks whose source has nothing like the term."""
             return "\n".join(
                 text for source_text, text in texts if term[:4].lower() not in source_text.lower()
@@ -81,7 +81,7 @@ class Glossary:
             # Where blocks were split, joined or sorted, the term may stand in another one.
             is_movable = has_gaps or block.kind in ("item", "row")
             for term in self._lacking(source_text, text):
-                if not is_movable or term in self._lacking(source_text, f"{text}\n{unexplained(term)}"):
+                if not is_movable or term in self._lacking(source_text, f"{text}\n{spare_text(term)}"):
                     message = Feedback.TERM_CHANGED(brief(term), " / ".join(map(brief, self.terms[term])))
                     quoted = source_block.line, excerpt(source_block.text, term), excerpt(block.text)
                     yield finding_at(

@@ -57,6 +57,8 @@ def working_links(links: Links, page: Page) -> frozenset[str]:
 
 
 def _broken(links: Links, page: Page, candidates: Sequence[PageLink]) -> list[tuple[PageLink, Finding]]:
+    """Returns each of the `candidates` that does not work in the page, with its finding."""
+
     def finding(link: PageLink) -> Finding:
         target = links.resolve(page, link.target)
         if target.kind == "page":
@@ -71,6 +73,8 @@ def _broken(links: Links, page: Page, candidates: Sequence[PageLink]) -> list[tu
 def _lost(
     links: Links, page: Page, source: Page, source_links: list[PageLink], section: SectionOutline
 ) -> Iterator[Finding]:
+    """Reports the links of the source whose destination the translated section does not link to."""
+
     def destination(owner: Page, link: PageLink) -> str:
         # Only the host counts, since a translation may link to another site's page in its own language.
         host = link.target.partition("//")[2].partition("/")[0]
@@ -92,7 +96,7 @@ def _lost(
 
 @lru_cache(maxsize=1)
 def _forms_of_another_site(tree: Tree, links: Links) -> set[Hashable]:
-    """Finds the forms of link that mostly lead nowhere in the sources too, so another tool resolves them."""
+    """Finds the forms of link that mostly lead nowhere in the sources too. Another tool may resolve them."""
     in_sources = ((page, link) for page in tree.sources.values() for link in page.outline.links)
     local = {link.target: page for page, link in in_sources if not is_external(link.target)}
     forms = {target: _form(links, page, target) for target, page in local.items()}

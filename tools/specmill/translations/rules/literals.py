@@ -301,7 +301,8 @@ class _Judge:
             may_be_spelled = self.kind == "number" and _is_small(token.value)
             if fitting := [other for other in replacements if other.value.isdigit() or not may_be_spelled]:
                 replacement = max(
-                    fitting, key=lambda to: SequenceMatcher(a=token.value, b=to.value).quick_ratio()
+                    fitting,
+                    key=lambda candidate: SequenceMatcher(a=token.value, b=candidate.value).quick_ratio(),
                 )
                 replacements.remove(replacement)
                 yield token, replacement
@@ -336,8 +337,7 @@ class _Judge:
         return (not lost.has_words and regrouped.issuperset(groups)) or lost.value in spelled
 
     def _is_addition(self, gained: _Token) -> bool:
-        """Tells whether a literal that only the translation has was added by the translator, and replaces
-        nothing."""
+        """Tells whether a literal that only the translation has is an addition, which replaces nothing."""
         if self.kind == "keyword":
             return gained.written not in CORE_KEYWORDS and not self.languages.carries_keywords
         return self.kind == "code" and _occurrences(gained.written, with_numbers(self.source.text)) > 0
@@ -358,8 +358,7 @@ class _Judge:
         return bool(is_word) or any(text == lost.written for _, text in self.translation.literals)
 
     def level_of_loss(self, lost: _Token) -> Level:
-        """Rates a lost literal: an error if good translations almost never lack it, and a notice if they
-        often do."""
+        """Rates a lost literal: an error if good translations almost never lose it, a notice if many do."""
         if self.kind == "code":
             is_named = lost.value in self.just_named or lost.written.lower() in self.translation.prose.lower()
             return "notice" if is_named or _PLACEHOLDER.search(lost.value) else "warning"
@@ -374,8 +373,7 @@ class _Judge:
         return "error" if is_sure else "warning"
 
     def level_of_change(self, lost: _Token, replacement: _Token) -> Level:
-        """Rates a replaced literal: an error if good translations almost never do this, and a notice if they
-        often do."""
+        """Rates a replaced literal: an error if good translations almost never do so, a notice if many do."""
         if self.kind == "address":
             # Another site is as often the translator's choice, and so is a page without its query or anchor.
             is_cut = re.split("/?[?#]", lost.value)[0] == replacement.value
@@ -395,8 +393,7 @@ class _Judge:
         return "error" if are_names and not is_word else "warning"
 
     def _is_reworded(self, code: str, other: str) -> bool:
-        """Tells whether `other` is an example in the translator's words, or the same code said another
-        way."""
+        """Tells whether `other` is an example in the translator's words, or equivalent code."""
         translated = [block for _, block in self.section if block]
         listings = " ".join(block.text for block in translated if block.kind == "code")
         is_still_used = _occurrences(code, listings)
@@ -405,17 +402,16 @@ class _Judge:
             is_renamed = _occurrences(other, listings) > 0 and not is_still_used
             return is_renamed or _CODE_TOKEN.findall(code) == _CODE_TOKEN.findall(other)
         old, new = (set(_CODE_TOKEN.findall(_PLACEHOLDER.sub("", text).lower())) for text in (code, other))
-        gone, come = old - new, new - old
-        if not all(map(str.isalpha, gone | come)):
+        removed, added = old - new, new - old
+        if not all(map(str.isalpha, removed | added)):
             return False
         words = " ".join(block.prose for block in translated) if _PATH_OR_PHRASE.search(code) else ""
         words += f" {self.languages.translation.language.primary} {listings}"
-        is_translated = any(not word.isascii() or _occurrences(word, words) for word in come)
-        return not (gone and come) or (not is_still_used and (is_translated or len(gone) > 2))
+        is_translated = any(not word.isascii() or _occurrences(word, words) for word in added)
+        return not (removed and added) or (not is_still_used and (is_translated or len(removed) > 2))
 
     def _is_localised(self, url: str, other: str) -> bool:
-        """Tells whether `other` is the same page, in the reader's language or on another of the site's
-        domains."""
+        """Tells whether `other` is the same page in the reader's language, or on a sister domain."""
         primary = self.languages.translation.language.primary
         tag = re.compile(rf"(?<![^/=.]){primary}(?:[-_][a-z]{{2,4}}){{0,2}}(?![^/.&#?])", re.I)
         host = re.compile(rf"^[^/:]*(?:/{self.languages.source.language.primary}(?![^/]))?")
@@ -436,8 +432,7 @@ def _numbers(text: str, language: Language) -> list[_Token]:
 
 
 def _only_in(tokens: list[_Token], others: list[_Token], surplus: Counter[str], sign: int) -> list[_Token]:
-    """Returns the literals that `tokens` has more often than `others`, as far as the section as a whole does
-    too.
+    """Returns the literals that `tokens` has more often than `others`, unless they have only moved.
 
     `surplus` counts how many more of each value the translated section has than its source. `sign` is -1 to
     find lost literals and 1 to find gained ones. Each one that is returned is taken off the surplus.
@@ -459,6 +454,7 @@ def _site(url: str) -> str:
 
 
 def _groups(number: _Token) -> list[str]:
+    """Returns the value of each run of digits in a number, such as the three parts of a date."""
     return [_number_value(group) for group in re.findall(r"\d+", number.written)]
 
 

@@ -20,6 +20,7 @@ BlockPair = tuple[Block | None, Block | None]
 """A block of the source and its translation. Either may be missing."""
 
 _RUNNING = frozenset({"paragraph", "item"})
+"""These kinds of block hold running text, and may translate each other."""
 _LINK = re.compile(r"\]\(([^\s()]+)")
 _CLOSE = 0.2
 """A pairing that costs less than this above the best one may as well be right."""
@@ -45,7 +46,7 @@ class Pairing:
     """The `pairs` of indexes that line up the blocks of a source with those of its translation.
 
     The source's blocks at the indexes in `optional` may well have no translation. `is_known` says whether a
-    translator has confirmed that two blocks belong together. `held` has, for each block of each side, the
+    translator has confirmed that two blocks belong together. `nested` has, for each block of each side, the
     number of later blocks that are nested in it, as in a tab or a list item.
     """
 
@@ -56,10 +57,10 @@ class Pairing:
         languages: LanguagePair,
         optional: Collection[int] = (),
         is_known: Callable[[int, int], bool] = lambda *_: False,
-        held: Sequence[Sequence[int]] = (),
+        nested: Sequence[Sequence[int]] = (),
     ) -> None:
         self._source, self._translation = source, translation
-        self._optional, self._is_known, self._held = optional, is_known, held
+        self._optional, self._is_known, self._nested = optional, is_known, nested
         self._literals = [[_literals(block) for block in side] for side in (source, translation)]
         self._source_lengths = [languages.source.length(block.prose) for block in source]
         self._translated_lengths = [languages.translation.length(block.prose) for block in translation]
@@ -70,7 +71,11 @@ class Pairing:
 
     @cached_property
     def doubtful(self) -> set[int]:
-        """The translated blocks that may translate something else, or more or less than their partner."""
+        """The translated blocks that may translate something else, or more or less than their partner.
+
+        That is so where the lengths fit another order, or a split or a join; where a list was sorted or code
+        blocks were reordered; and where a neighbour fits as well. A pair that `is_known` is not in doubt.
+        """
 
         def kind(pair: Pair) -> str:
             return self._translation[pair[1] or 0].kind if pair[0] is None else self._source[pair[0]].kind
@@ -88,8 +93,7 @@ class Pairing:
 
     @cached_property
     def continued(self) -> dict[int, int]:
-        """Maps each extra block that, going by lengths, is part of a split block to the part that is
-        paired."""
+        """Maps each extra block that, by its length, continues a split block to the part that is paired."""
         paired = {j: i for i, j in self.pairs if i is not None and j is not None}
         free, continuations = set(range(len(self._translation))) - paired.keys(), {}
         for j, i in paired.items() if free else ():
@@ -117,8 +121,7 @@ class Pairing:
         return {i: j for i, j in votes if rivals[0][i] == rivals[1][j] == 1}
 
     def _in_order(self) -> list[Pair]:
-        """Aligns the blocks in their order, and then again around those that their literals show to have
-        moved."""
+        """Aligns the blocks in order, and again around any whose literals show that they have moved."""
         has_same_kinds = [block.kind for block in self._source] == [block.kind for block in self._translation]
         if has_same_kinds and not self._optional and all(i == j for i, j in self.proven.items()):
             return [(index, index) for index in range(len(self._source))]
@@ -126,11 +129,12 @@ class Pairing:
         # A clue that has only slipped into the next block leaves the other clues where they were.
         displaced = self.proven.items() - set(pairs)
         moved = {i: j for i, j in displaced if self._literals[0][i] == self._literals[1][j]}
-        kinds, first = {self._source[i].kind for i in moved}, set(pairs)
-        fixed = moved | dict(self.proven.items() & first)
+        kinds, first_pass = {self._source[i].kind for i in moved}, set(pairs)
+        fixed = moved | dict(self.proven.items() & first_pass)
         taken = set(fixed.values())
-        for i, j in sorted(fixed.items(), reverse=True) if moved and self._held else ():
-            steps = range(1, self._held[0][i] + 1) if self._held[0][i] == self._held[1][j] else ()
+        # A block that has moved takes along the blocks that are nested in it.
+        for i, j in sorted(fixed.items(), reverse=True) if moved and self._nested else ():
+            steps = range(1, self._nested[0][i] + 1) if self._nested[0][i] == self._nested[1][j] else ()
             for k, m in ((i + step, j + step) for step in steps if self._source[i].kind in kinds):
                 if k not in fixed and m not in taken and self._could_pair(k, m):
                     fixed[k] = m
@@ -138,15 +142,17 @@ class Pairing:
 
         def cost(i: int, j: int) -> float:
             # A list that was sorted must not change how the paragraphs around it are paired.
-            return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first else NEVER
+            return self._cost(i, j) if self._source[i].kind in kinds or (i, j) in first_pass else NEVER
 
         pairs = self._aligned(fixed, cost) if moved else pairs
         self.proven = dict(self.proven.items() & set(pairs))
         return pairs
 
     def _prefer_translations(self) -> Iterator[int]:
-        """Where a translator has kept a quotation's original beside its translation, pairs the
-        translation."""
+        """Pairs a quotation with its translation, where the translator has kept the original beside it.
+
+        Yields the index of each such translation.
+        """
         added = {j for i, j in self.pairs if i is None}
         for i, copy in list(self.proven.items()) if added else ():
             original = self._source[i]
@@ -224,6 +230,7 @@ class Pairing:
         return len(kinds) == 1 or kinds == _RUNNING
 
     def _cost(self, i: int, j: int) -> float:
+        """Returns the cost of pairing two blocks, where leaving a block without a partner costs 1."""
         if not self._could_pair(i, j):
             return NEVER
         if self.proven.get(i) == j or self._is_known(i, j):
@@ -235,13 +242,9 @@ class Pairing:
         return (self._distance(i, j) + min(1.0, self._misfit(i, j)) + unshared) / 2
 
     def _misfit(self, i: int, *columns: int) -> float:
-        """Measures how far the length of some translated blocks is from the usual one for source block
-        `i`."""
-        return abs(
-            math.log(
-                (sum(self._translated_lengths[j] for j in columns) + 10) / (self._source_lengths[i] + 10)
-            )
-        )
+        """Measures how far the translated blocks at `columns` are from the length that block `i` suggests."""
+        translated_length = sum(self._translated_lengths[j] for j in columns)
+        return abs(math.log((translated_length + 10) / (self._source_lengths[i] + 10)))
 
     @cached_property
     def _distance(self) -> Distance:
@@ -260,6 +263,7 @@ def _literals(block: Block) -> frozenset[str]:
 
 
 def _is_sorted(blocks: Sequence[Block]) -> bool:
+    """Tells whether items or rows are in alphabetical order, with three different initials at least."""
     texts = (
         unicodedata.normalize("NFKD", block.prose).casefold() for block in blocks if block.kind != "paragraph"
     )

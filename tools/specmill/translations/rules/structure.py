@@ -132,6 +132,7 @@ def _lost_anchors(page: Page, source: Page, matches: Sequence[Match]) -> Iterato
 
 
 def _section_order(page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
+    """Reports each section that stands before the one that it follows in the source."""
     paired = [page.outline.sections[position] for diff, position in matches if diff and position is not None]
     for before, section in pairwise(paired):
         if section.line < before.line:
@@ -140,6 +141,7 @@ def _section_order(page: Page, matches: Sequence[Match]) -> Iterator[Finding]:
 
 
 def _heading_anchor(pair: _SectionPair) -> Iterator[Finding]:
+    """Reports a heading that lacks the `{#anchor}` of its source."""
     anchor = pair.diff.versions[-1].explicit_anchor
     has_anchor = any(version.explicit_anchor in ("", pair.outline.anchor) for version in pair.diff.versions)
     if not (has_anchor or anchor in pair.page.outline.anchors):
@@ -148,6 +150,7 @@ def _heading_anchor(pair: _SectionPair) -> Iterator[Finding]:
 
 
 def _heading_level(pair: _SectionPair) -> Iterator[Finding]:
+    """Reports a heading whose level is not its source's."""
     section, level = pair.outline, pair.diff.versions[-1].level
     if all(version.level != section.level for version in pair.diff.versions):
         message, fix = Feedback.HEADING_LEVEL(section.level, level), Feedback.START_HEADING("#" * level)
@@ -222,6 +225,7 @@ def _run_on_line(before: Section, model: Section | None, lost: Section) -> int |
 
 
 def _unclosed_fence(section: Section) -> Phrase | None:
+    """Returns the advice to close a fence, if a code block seems to have swallowed a heading."""
     for code in section.codes:
         if "\n\n#" in code.text and ("\n```" in code.text or code is section.codes[-1]):
             return Feedback.CLOSE_FENCE(code.line)
@@ -229,6 +233,7 @@ def _unclosed_fence(section: Section) -> Phrase | None:
 
 
 def _lesser_differences(diff: SectionDiff, translation: SectionOutline) -> Iterator[Finding]:
+    """Reports an unchanged section with other nested items, admonitions or code languages than its source."""
     source, line = diff.new, translation.line
     if diff.changed or not source:
         return

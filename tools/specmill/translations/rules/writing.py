@@ -65,8 +65,10 @@ class Writing:
 
     @cached_property
     def scripts(self) -> frozenset[str]:
-        """The language's scripts. There are none if they are not known, as for `kr`, which is a country's
-        code as often as a language's."""
+        """The language's scripts.
+
+        There are none if they are not known, as for `kr`, which is a country's code as often as a language's.
+        """
         language = self.language
         scripts = set(_SCRIPTS.get(language.script, ()))
         if language.script in _NAMED_BY_BABEL:
@@ -100,8 +102,7 @@ class LanguagePair:
 
     @property
     def is_one_language(self) -> bool:
-        """Whether both are variants of one language, as en and en-GB are, so a translation may equal its
-        source."""
+        """Whether both are variants of one language, as en and en-GB are, so that texts may be equal."""
         return self.source.language.primary == self.translation.language.primary
 
 
@@ -155,6 +156,7 @@ def script_of(prose: str) -> str:
 
 
 def _latin(prose: str) -> str:
+    """Tells English from other text in Latin letters. The answer is empty for too few words."""
     words = prose.split()
     count = sum(map(str.islower, words)) if len(words) >= _FEWEST_WORDS else 0
     if count < _FEWEST_WORDS:
@@ -164,6 +166,7 @@ def _latin(prose: str) -> str:
 
 
 def _kind_of_han(prose: str, letters: str, count: int) -> str:
+    """Tells which kind of Chinese a text of `count` Han characters is, or that it may be Japanese."""
     is_sentence = count >= 10 and any(mark in prose for mark in "。，")
     if not is_sentence and _encodes("".join(_HAN_LETTERS.findall(prose)), "cp932"):
         return HAN
@@ -174,6 +177,7 @@ def _kind_of_han(prose: str, letters: str, count: int) -> str:
 
 
 def _blocks(sections: Iterable[SectionOutline]) -> dict[int, int]:
+    """Returns the number of words in each block of the sections, by the block's checksum."""
     return {checksum: words for section in sections for checksum, words in section.block_words.items()}
 
 

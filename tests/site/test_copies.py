@@ -143,6 +143,17 @@ def test_references_resolve_from_an_id_to_files_that_have_none_or_another(root):
     assert_same_as_clean(root, outcome)
 
 
+def test_a_referenced_copy_beats_a_file_whose_name_differs_from_another_only_in_case(root):
+    files = {
+        "schema/boat-1.0.json": schema(refs=["Mast.json"]),
+        "schema/Mast.json": schema(title="Referenced"),
+        "schema/1.0/Mast.json": schema(title="Other"),
+        "schema/1.0/mast.json": schema(title="Referenced"),
+    }
+    build(root, files | files_setting("schema/boat-{version}.json"))
+    assert text(root, "schema/1.0/Mast.json") == files["schema/Mast.json"]
+
+
 def test_each_tag_of_several_folders_refers_to_its_own_files(root):
     ref = "../../dock/defs/schema.json#/properties"
     boat = json.loads(schema(refs=[ref])) | {"examples": [{"$ref": ref}]}

@@ -59,7 +59,7 @@ def extra_files(content: Content, passages: Callable[[SitePage], list[Passage]])
     """Returns all the files by dest. Of two with one dest the later wins, and a page beats both."""
     site = content.site
     layout_key = digest(site.setup, content.linker.signature)
-    files = {dest: ExtraFile(copy.file.digest, copy.read) for dest, copy in site.copies.placed.items()}
+    files = {dest: ExtraFile(copy.file.digest, copy.read) for dest, copy in site.copies.at_ids.items()}
     files[".nojekyll"] = ExtraFile("", bytes)
     if site.settings.url:
         files[SITEMAP] = ExtraFile(layout_key, partial(_sitemap, site))
@@ -162,6 +162,8 @@ def _schema_files(site: Site) -> Iterator[tuple[str, ExtraFile]]:
             yield dest, ExtraFile(key, partial(_without_numbers, file, unannounced))
         elif file:
             yield dest, ExtraFile.copy_of(file.path)
+    for dest, copy in site.copies.referenced.items():
+        yield dest, ExtraFile(copy.file.digest, copy.read)
     for dest, (copy, references) in site.copies.rewritten.items():
         key = digest(site.setup, copy.file.digest, ascii(references))
         yield dest, ExtraFile(key, partial(copy.read_with, references))

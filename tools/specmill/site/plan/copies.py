@@ -95,30 +95,33 @@ class Copies:
     """The dests of all the site's files. They are listed only if some copy is needed."""
 
     def __post_init__(self) -> None:
-        self.placed: dict[str, Copy] = {}
-        """The file to serve at each further dest."""
+        self._placed: dict[str, Copy] = {}
         self.rewritten: dict[str, tuple[Copy, dict[_Route, str]]] = {}
         """Each schema whose references would lead astray from its dest, with the references to use there."""
         self._followed: set[str] = set()
         self._copies = list(_read_copies(self.tree))
         self._by_file = {(copy.version.source.commit, copy.file.path): copy for copy in self._copies[::-1]}
         self.findings = list(self._serve_identifiers())
+        self.at_ids = dict(self._placed)
+        """By dest, each schema at its `$id`, and the files that it refers to from there."""
         for dest, (version, _) in self.raw_files.items():
             if (copy := self._raw_copy(dest)) and copy.targets and dest not in self.static:
                 folder = "/".join(dest.split("/")[:2]) if version else SCHEMA
                 self._serve_references(dest, copy, folder, ())
+        self.referenced = {dest: copy for dest, copy in self._placed.items() if dest not in self.at_ids}
+        """By dest, the files that those under `schema/` refer to."""
 
     def _serve_identifiers(self) -> Iterator[Finding]:
         """Puts each schema at its `$id`, with the files that it refers to, and warns of those it cannot."""
         unserved: dict[tuple[str, str], list[Copy]] = defaultdict(list)
         for dest, copy in self._claims():
             if obstacle := self._put(dest, copy):
-                holder = self.placed.get(dest) or self._raw_copy(dest)
+                holder = self._placed.get(dest) or self._raw_copy(dest)
                 # A draft keeps the `$id` of the last release until someone changes it, which is no mistake.
                 if not (holder and copy.version.is_draft and holder.version is not copy.version):
                     unserved[dest, obstacle].append(copy)
         for (dest, obstacle), copies in unserved.items():
-            if holder := self.placed.get(dest):
+            if holder := self._placed.get(dest):
                 rule, fix = RuleName.ID_SHARED, "Give each file of each new version an $id of its own."
                 obstacle = f"{holder} has that address"
             else:
@@ -211,7 +214,7 @@ class Copies:
             return "a browser would take the tags in its text for HTML"
         files.setdefault(name, dest)
         folders.update(folders_above(name))
-        self.placed[dest] = copy
+        self._placed[dest] = copy
         return None
 
     @cached_property
@@ -228,7 +231,7 @@ class Copies:
         """Returns the hash of the file at `dest`, or None if it is a page or is not known yet."""
         if path := self.written.get(dest) or self.static.get(dest):
             return digest(path.read_bytes())
-        if copy := self.placed.get(dest) or self._raw_copy(dest):
+        if copy := self._placed.get(dest) or self._raw_copy(dest):
             return copy.file.digest
         _, file = self.raw_files.get(dest, ("", None))
         return digest(file.read()) if file else None

@@ -84,6 +84,12 @@ def test_numbered_folders_of_several_files_with_no_draft(tmp_path):
     assert dead_links(tmp_path / "site") == []
 
 
+def test_a_site_without_a_schema_reads_no_releases(tmp_path, monkeypatch):
+    """Reading them would import the whole diff in every build."""
+    monkeypatch.delattr("specmill.release.releases.list_releases")
+    assert build(tmp_path, {"docs/en/index.md": "# Home\n"}).findings == []
+
+
 def test_a_draft_under_another_name_is_also_at_draft(tmp_path):
     settings = f'[schema]\ndraft = "next"\n{ONLY_TYPESCRIPT}'
     build(tmp_path, {"specmill.toml": settings, "schema/next/schema.json": schema()})

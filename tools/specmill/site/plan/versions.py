@@ -140,6 +140,8 @@ class History:
     @cached_property
     def by_page(self) -> dict[str, HistoryEntry]:
         """All the entries. A version that cannot be read has errors, and stops no other."""
+        if not self._pages.states:
+            return {}
         if not self._repo.saves_cache:
             return self._read()
         return self._cached or self._cache.put(self._repo.layout.versions, self._read())
@@ -153,7 +155,7 @@ class History:
                 if recorded is None or not _are_complete(recorded):
                     self._diff(old, new)
 
-        if self._repo.saves_cache and not self._cached:
+        if self._pages.states and self._repo.saves_cache and not self._cached:
             for version in reversed(self._first_versions().values()):
                 yield from (partial(prepare, old, version) for old in self._earlier(version)[:1])
 

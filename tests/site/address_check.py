@@ -36,7 +36,7 @@ def references(value, base):
 
 
 def identifier(schema):
-    return next((each for each in (schema.get("$id"), schema.get("id")) if isinstance(each, str)), "")
+    return next((value for value in (schema.get("$id"), schema.get("id")) if isinstance(value, str)), "")
 
 
 def follow(site, site_url):
@@ -74,6 +74,6 @@ def follow(site, site_url):
 
 if __name__ == "__main__":
     verdicts = list(follow(Path(sys.argv[1]), sys.argv[2]))
-    dead = [each for each in verdicts if "DEAD" in each[0]]
+    dead = [verdict for verdict in verdicts if "DEAD" in verdict[0]]
     print(*map(" ".join, dead), dict(Counter(verdict for verdict, _, _ in verdicts)), sep="\n")
     sys.exit(bool(dead))

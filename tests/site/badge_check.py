@@ -36,7 +36,9 @@ def declarations(schema, path):
     nodes, required = [types_of(schema)[path[0]]] if path[0] in types_of(schema) else [], False
     for name in path[1:]:
         holders = [part for node in nodes for part in parts(schema, node)]
-        inner = [each for part in holders for each in (part.get("items"), part.get("additionalProperties"))]
+        inner = [
+            member for part in holders for member in (part.get("items"), part.get("additionalProperties"))
+        ]
         holders += [part for node in inner for part in parts(schema, node)]
         nodes = [part["properties"][name] for part in holders if name in part.get("properties", ())]
         required = any(name in part.get("required", ()) for part in holders)
@@ -46,13 +48,15 @@ def declarations(schema, path):
 def meaning(schema, node, above=()):
     """Returns the node with its references inlined, and without its titles and descriptions."""
     if isinstance(node, list):
-        return [meaning(schema, each, above) for each in node]
+        return [meaning(schema, item, above) for item in node]
     if not isinstance(node, dict):
         return node
-    own = {key: value for key, value in node.items() if not (key in WORDING and not isinstance(value, dict))}
-    name = own.pop("$ref", "").rpartition("/")[2] if isinstance(own.get("$ref"), str) else ""
+    keywords = {
+        key: value for key, value in node.items() if not (key in WORDING and not isinstance(value, dict))
+    }
+    name = keywords.pop("$ref", "").rpartition("/")[2] if isinstance(keywords.get("$ref"), str) else ""
     target = meaning(schema, types_of(schema)[name], (*above, name)) if name and name not in above else {}
-    return target | {key: meaning(schema, value, above) for key, value in own.items()}
+    return target | {key: meaning(schema, value, above) for key, value in keywords.items()}
 
 
 def badges(page):
@@ -60,15 +64,15 @@ def badges(page):
     headings = HEADING.findall(page[page.index('class="sm-type"') :])
     paths = {name: (name,) for level, _, name, _ in headings if level == "2"}
     nested = {anchor: name for level, anchor, name, _ in headings if level == "3"}
-    found = {(name,): BADGE.findall(marks) for level, _, name, marks in headings if level == "2"}
+    by_path = {(name,): BADGE.findall(marks) for level, _, name, marks in headings if level == "2"}
     for section, field, head, type_cell in ROW.findall(page):
         if section in paths:
             path = (*paths[section], html.unescape(field))
-            found[path] = BADGE.findall(head)
+            by_path[path] = BADGE.findall(head)
             held = re.findall('href="#([^"]+)"', type_cell)
             if len(held) == 1 and held[0] in nested:
                 paths[nested[held[0]]] = path
-    return found
+    return by_path
 
 
 def disagreements(root):
@@ -80,7 +84,7 @@ def disagreements(root):
     for version in before:
         page = (root / f"site/schema/{version}/changes/index.html").read_text(encoding="utf-8")
         for was, now in re.findall(r"The type (\w+) was renamed to (\w+)", re.sub("<[^>]*>", "", page)):
-            for types in (types_of(schemas[each]) for each in schemas if each < version):
+            for types in (types_of(schemas[earlier]) for earlier in schemas if earlier < version):
                 types |= {now: types[was]} if was in types else {}
             renamed.add((version, now))
     for version in schemas:
@@ -110,6 +114,6 @@ def _is_new(old, new, path):
 
 
 if __name__ == "__main__":
-    total, found = disagreements(Path(sys.argv[1]))
-    print(*found, f"{total} badges, {len(found)} disagreements", sep="\n")
-    sys.exit(bool(found))
+    total, faults = disagreements(Path(sys.argv[1]))
+    print(*faults, f"{total} badges, {len(faults)} disagreements", sep="\n")
+    sys.exit(bool(faults))

@@ -39,7 +39,7 @@ LIMITS = {
 FLAGS = {"uniqueItems": "No repeated items", "readOnly": "Read-only", "writeOnly": "Write-only"}
 CLOSED = "No other fields are allowed"
 OTHERS = ("additionalProperties", "unevaluatedProperties")
-# What a rule's sentence says of the two boxes.
+# For each rule of the diff, a test of whether the two boxes show what its sentence says.
 AGREES = {
     "required-added": lambda old, new: old.required is not True and new.required is True,
     "required-removed": lambda old, new: old.required is True and new.required is not True,
@@ -58,12 +58,12 @@ def text_of(markup):
 
 def tokens_of(markup):
     """Splits HTML into tokens: a one-item list for a piece of code, a string for a word or bracket."""
-    found = re.findall(r"<code>(.*?)</code>|<[^>]*>|([()]|[^\s<(),]+)", markup, re.S)
-    return [word or [html.unescape(code)] for code, word in found if code or word]
+    matches = re.findall(r"<code>(.*?)</code>|<[^>]*>|([()]|[^\s<(),]+)", markup, re.S)
+    return [word or [html.unescape(code)] for code, word in matches if code or word]
 
 
 class Box:
-    """What one side of a comparison claims. Its type is held as a JSON Schema."""
+    """Parses what one side of a comparison claims. Its type is held as a JSON Schema."""
 
     def __init__(self, markup):
         markup = re.sub("<summary>.*?</summary>", "", markup, flags=re.S)
@@ -71,7 +71,7 @@ class Box:
         self.is_missing = self.text == "Not declared"
         self.required = True if "sm-required" in markup else False if "sm-optional" in markup else None
         self.deprecated = "sm-deprecated" in markup
-        self.limits = {text_of(each) for each in re.findall('<p class="sm-limits">(.*?)</p>', markup, re.S)}
+        self.limits = {text_of(limit) for limit in re.findall('<p class="sm-limits">(.*?)</p>', markup, re.S)}
         self._tokens = tokens_of(re.split('<span class="sm-badge|<p class="sm-limits', markup)[0])
         self.type = None if self.is_missing else self._list()
         self.says_nothing = self.type in (True, False)
@@ -105,7 +105,7 @@ class Box:
 
 
 class Side:
-    """One schema. A place in it is its own subschemas, and the outer ones that apply to the same value."""
+    """One schema. A place in it is its `nodes`, and the `outer` subschemas that apply to the same value."""
 
     def __init__(self, schema, names):
         self.names = names
@@ -113,28 +113,30 @@ class Side:
         self._registry = jsonschema_rs.Registry([("urn:side", schema.plain())])
 
     def flat(self, nodes, into_types=True):
-        found = []
+        parts = []
         for node in filter(lambda node: isinstance(node, dict), nodes):
             name = node.get("$ref", "").removeprefix("#/$defs/")
             targets = [self.definitions[name]] if name and (into_types or name not in self.types) else []
-            found += [node, *self.flat([*targets, *node.get("allOf", ())], into_types)]
-        return found
+            parts += [node, *self.flat([*targets, *node.get("allOf", ())], into_types)]
+        return parts
 
     def unions(self, nodes, kind=None):
         """Lists each union's branches. Given a JSON type, it keeps only those that allow that type."""
         unions = [part[key] for part in self.flat(nodes) for key in ("anyOf", "oneOf") if key in part]
-        kept = ([each for each in union if not kind or kind in self.kinds([each])] for union in unions)
-        return list(filter(None, kept))
+        allowing = (
+            [branch for branch in union if not kind or kind in self.kinds([branch])] for union in unions
+        )
+        return list(filter(None, allowing))
 
-    def cases(self, own, outer):
+    def cases(self, nodes, outer):
         """Yields each branch and outcome of a condition, at any depth, with the test that leads to it."""
-        found = [(branch, branch) for union in self.unions(own) for branch in union]
-        for part in self.flat(own):
-            found += [(part.get(key, {}), part["if"]) for key in ("then", "else") if "if" in part]
-            found += [(node, {}) for node in part.get("dependentSchemas", {}).values()]
-        for node, test in found:
-            yield [node], outer + own, test
-            yield from self.cases([node], outer + own)
+        outcomes = [(branch, branch) for union in self.unions(nodes) for branch in union]
+        for part in self.flat(nodes):
+            outcomes += [(part.get(key, {}), part["if"]) for key in ("then", "else") if "if" in part]
+            outcomes += [(node, {}) for node in part.get("dependentSchemas", {}).values()]
+        for node, test in outcomes:
+            yield [node], outer + nodes, test
+            yield from self.cases([node], outer + nodes)
 
     def declared(self, nodes, name):
         return [part["properties"][name] for part in self.flat(nodes) if name in part.get("properties", ())]
@@ -152,11 +154,12 @@ class Side:
                 kinds &= set().union(*(self.kinds([branch]) for branch in part[key]))
         return kinds
 
-    def requires(self, own, outer, name):
-        if any(name in part.get("required", ()) for part in self.flat(own + outer)):
+    def requires(self, nodes, outer, name):
+        if any(name in part.get("required", ()) for part in self.flat(nodes + outer)):
             return True
         return any(
-            all(self.requires([each], [], name) for each in union) for union in self.unions(own, "object")
+            all(self.requires([branch], [], name) for branch in union)
+            for union in self.unions(nodes, "object")
         )
 
     def accepts(self, nodes):
@@ -167,7 +170,7 @@ class Side:
 
     def is_called(self, test, label):
         """Tells whether a label names the branch or the test: by its type, its title or its tag."""
-        codes, words = [each[0] for each in label if isinstance(each, list)], " ".join(map(str, label))
+        codes, words = [token[0] for token in label if isinstance(token, list)], " ".join(map(str, label))
         if test.get("$ref", "").removeprefix("#/$defs/") in codes or f" {test.get('title')} " in f"{words} ":
             return True
         tags = {
@@ -177,24 +180,24 @@ class Side:
         }
         return not tags.isdisjoint(codes)
 
-    def bears_out(self, box, own, outer, steps):
+    def bears_out(self, box, nodes, outer, steps):
         """Tells whether the box is true of the place that the steps lead to."""
         if not steps:
-            return not box.is_missing and box.required is None and self.fits(box, own, outer)
+            return not box.is_missing and box.required is None and self.fits(box, nodes, outer)
         step, *rest = steps
         if isinstance(step, list):
             if step[0] in ("contains", "property"):
                 key = "contains" if step[0] == "contains" else "propertyNames"
-                return self.bears_out(box, [part[key] for part in self.flat(own) if key in part], [], rest)
-            cases = list(self.cases(own, outer))
+                return self.bears_out(box, [part[key] for part in self.flat(nodes) if key in part], [], rest)
+            cases = list(self.cases(nodes, outer))
             named = [case for case in cases if self.is_called(case[2], step)]
             # A branch of OLD may have had another name, or none, or have been the whole type.
             verdicts = (
                 self.bears_out(box, *case[:2], rest)
-                for case in named or [([{}], outer + own), (own, outer), *cases]
+                for case in named or [([{}], outer + nodes), (nodes, outer), *cases]
             )
             return all(verdicts) if named and step[0] == "as" else any(verdicts)
-        return any(self._through(box, own, outer, *reading) for reading in self._readings(step, rest))
+        return any(self._through(box, nodes, outer, *reading) for reading in self._readings(step, rest))
 
     def _readings(self, path, rest):
         """Yields each reading of the first step of a path, since a name or a pattern may hold dots."""
@@ -204,17 +207,21 @@ class Side:
             if step[0] == "[" or step[1:] in self.names or re.fullmatch(r"\.(\*|/.*/)", step):
                 yield step, [path[end:]] * bool(path[end:]) + rest
 
-    def _through(self, box, own, outer, step, rest):
-        parts, name = self.flat(own + outer), step[1:]
+    def _through(self, box, nodes, outer, step, rest):
+        parts, name = self.flat(nodes + outer), step[1:]
         if step[0] == "[":
             index = int(step.strip("[]…") or 0)
-            items = [[*part.get("prefixItems", ())[index:], part.get("items")][0] for part in self.flat(own)]
+            items = [
+                [*part.get("prefixItems", ())[index:], part.get("items")][0] for part in self.flat(nodes)
+            ]
             members = [item for item in items if item is not None]
             members = members or [part["unevaluatedItems"] for part in parts if "unevaluatedItems" in part]
         elif step == ".*":
-            members = [part[key] for part in self.flat(own) for key in OTHERS if key in part]
-            patterns = [each for part in parts for each in part.get("patternProperties", {}).values()]
-            if any(self.bears_out(box, [each], [], rest) for each in patterns):
+            members = [part[key] for part in self.flat(nodes) for key in OTHERS if key in part]
+            patterns = [
+                subschema for part in parts for subschema in part.get("patternProperties", {}).values()
+            ]
+            if any(self.bears_out(box, [subschema], [], rest) for subschema in patterns):
                 return True
         elif re.fullmatch(r"\./.*/", step):
             members = [
@@ -224,26 +231,29 @@ class Side:
             ]
             # OLD may have spelled the pattern in another way.
             if not members:
-                return self._through(box, own, outer, ".*", rest)
+                return self._through(box, nodes, outer, ".*", rest)
         else:
-            members = self.declared(own + outer, name)
-            is_required = self.requires(own, outer, name)
+            members = self.declared(nodes + outer, name)
+            is_required = self.requires(nodes, outer, name)
             if box.is_missing and not rest:
-                is_anywhere = members or any(self.declared(case[0], name) for case in self.cases(own, outer))
+                is_anywhere = members or any(
+                    self.declared(case[0], name) for case in self.cases(nodes, outer)
+                )
                 return not (is_anywhere or is_required)
             if not rest and (members or (is_required and box.type is True)):
                 return box.required in (None, is_required) and self.fits(box, members, [])
-        unions = self.unions(own, "array" if step[0] == "[" else "object")
+        unions = self.unions(nodes, "array" if step[0] == "[" else "object")
         # A place that names no branch must be true of all that it could be in.
         if not members and unions:
             return any(
-                all(self._through(box, [each], outer + own, step, rest) for each in union) for union in unions
+                all(self._through(box, [subschema], outer + nodes, step, rest) for subschema in union)
+                for union in unions
             )
         is_member = step[0] == "[" or step == ".*"
         return bool(members or is_member) and self.bears_out(box, members, [], rest)
 
-    def fits(self, box, own, outer):
-        parts = self.flat(own, into_types=False)
+    def fits(self, box, nodes, outer):
+        parts = self.flat(nodes, into_types=False)
         limits = {f"{words} {part[key]}" for part in parts for key, words in LIMITS.items() if key in part}
         limits |= {words for part in parts for key, words in FLAGS.items() if part.get(key)}
         defaults = (json.dumps(part["default"], ensure_ascii=False) for part in parts if "default" in part)
@@ -253,18 +263,20 @@ class Side:
         )
         limits |= {CLOSED for node in closing if node.is_false}
         is_deprecated = any(part.get("deprecated") for part in parts)
-        return (limits, is_deprecated) == (box.limits, box.deprecated) and self.has_type(box.type, own, outer)
+        return (limits, is_deprecated) == (box.limits, box.deprecated) and self.has_type(
+            box.type, nodes, outer
+        )
 
-    def has_type(self, claim, own, outer=()):
+    def has_type(self, claim, nodes, outer=()):
         """Tells whether the box's type omits no valid value, and names none that the schema does not."""
-        reached = self.flat([*own, *(node for case in self.cases(own, []) for node in case[0])])
+        reached = self.flat([*nodes, *(node for case in self.cases(nodes, []) for node in case[0])])
         values = [*PROBES, *(value for part in reached for value in listed(part))]
-        values += [*([each] for each in values), *({"key": each} for each in values)]
-        is_valid, is_claimed = self.accepts([*own, *outer]), self.accepts([claim])
+        values += [*([value] for value in values), *({"key": value} for value in values)]
+        is_valid, is_claimed = self.accepts([*nodes, *outer]), self.accepts([claim])
         if any(is_valid(value) and not is_claimed(value) for value in values):
             return False
         if not isinstance(claim, dict):
-            return not claim or self.kinds([*own, *outer]) == KINDS
+            return not claim or self.kinds([*nodes, *outer]) == KINDS
         members = claim.get("anyOf") or claim.get("allOf") or [claim]
         return all(self._is_written(member, reached, outer) for member in members)
 
@@ -277,11 +289,14 @@ class Side:
             return any(member["const"] in listed(part) for part in parts)
         if "type" not in member:
             return all(
-                self._is_written(each, parts, outer) for each in member.get("anyOf") or member["allOf"]
+                self._is_written(subschema, parts, outer)
+                for subschema in member.get("anyOf") or member["allOf"]
             )
         for key in member.keys() - {"type"}:
             inner = [part[key] for part in parts if key in part]
-            return any(self.has_type(member[key], nodes) for nodes in [inner, *([each] for each in inner)])
+            return any(
+                self.has_type(member[key], nodes) for nodes in [inner, *([subschema] for subschema in inner)]
+            )
         typed = [part for part in [*parts, *self.flat(outer)] if "type" in part or None in listed(part)]
         return any(member["type"] in self.kinds([{"type": part.get("type", "null")}]) for part in typed)
 
@@ -315,7 +330,7 @@ def comparisons(page):
         for anchor, entry in re.findall(r'"sm-change">\s*<h\d id="([^"]*)"(.*?)<dl', content, re.S):
             for comparison in entry.split('<div class="sm-comparison">')[1:]:
                 places, *boxes = re.split(r'<span class="sm-quiet">(?:Before|After)</span>', comparison)
-                before, after = (Box(re.sub(r"</details>\s*$", "", each)) for each in boxes)
+                before, after = (Box(re.sub(r"</details>\s*$", "", box)) for box in boxes)
                 for place in re.findall(r'<a class="sm-place"[^>]*>(.*?)</a>', places, re.S):
                     yield group, anchor, place, before, after
 
@@ -329,7 +344,7 @@ def disagreements(root):
             continue
         previous = re.search(r'Compared with <a href="[^"]*?([^/"]+)/"', page)[1]
         schemas = [read_schema(layout.require(name)) for name in (previous, version)]
-        nodes = [node for each in schemas for top in each.definitions.values() for node in top.walk()]
+        nodes = [node for schema in schemas for top in schema.definitions.values() for node in top.walk()]
         names = {name for node in nodes for key in ("properties", "required") for name in node.get(key, ())}
         old, new = (Side(schema, names) for schema in schemas)
         renamed = {now: was for was, now in re.findall(r"The type (\w+) was renamed to (\w+)", text_of(page))}
@@ -337,7 +352,7 @@ def disagreements(root):
             count += 1
             name, steps = steps_of(place)
             was = old.types[renamed.get(name, name if name in old.types else old.root_name)]
-            rule = max((each for each in AGREES if anchor.startswith(f"{each}-")), key=len, default=None)
+            rule = max((rule for rule in AGREES if anchor.startswith(f"{rule}-")), key=len, default=None)
             verdicts = {
                 f"before: {before.text}": old.bears_out(before, [was], [], steps),
                 f"after: {after.text}": new.bears_out(after, [new.types[name]], [], steps),
@@ -352,6 +367,6 @@ def disagreements(root):
 
 
 if __name__ == "__main__":
-    total, found = disagreements(Path(sys.argv[1]))
-    print(*found, f"{total} places with boxes, {len(found)} disagreements", sep="\n")
-    sys.exit(bool(found))
+    total, faults = disagreements(Path(sys.argv[1]))
+    print(*faults, f"{total} places with boxes, {len(faults)} disagreements", sep="\n")
+    sys.exit(bool(faults))

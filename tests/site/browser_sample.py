@@ -52,7 +52,7 @@ LONG = {
     "zh_cn": ("手册", "打包", "认证", "拆包", "请设置 `timeout_ms` 这个字段。"),
     "ko": ("설명서", "포장", "스킬 호출", "개봉", "`timeout_ms` 값을 먼저 정합니다."),
 }
-SLIPS = {
+MISTYPED_QUERIES = {
     "en": (
         "autentication",
         "timout_ms",
@@ -88,9 +88,11 @@ def _with_ids(title, **types):
         return {"type": "object", "properties": fields}
 
     ids = {name: holding(**{key: {"type": "string"} for key in keys}) for name, keys in types.items()}
-    own = {name: {"allOf": [holding(id=each), {"$ref": "#/$defs/Base"}]} for name, each in ids.items()}
+    extended = {
+        name: {"allOf": [holding(id=id_object), {"$ref": "#/$defs/Base"}]} for name, id_object in ids.items()
+    }
     base = {"Base": holding(id={"type": "object"})}
-    return holding(size={"type": "integer"}) | {"title": title, "$defs": base | own}
+    return holding(size={"type": "integer"}) | {"title": title, "$defs": base | extended}
 
 
 SHIFTING_NAMES = {
@@ -126,7 +128,7 @@ def build_sample(root):
     }
     for folder, titles in RULES.items():
         files[f"docs/{folder}/rules.md"] = "# R\n\n" + "".join(
-            f"## {each}\n\n{FILLER}\n\n" for each in titles
+            f"## {title}\n\n{FILLER}\n\n" for title in titles
         )
     for version, calls in (("2025-01-10", ("Ping", "Echo")), ("draft", ("Hello", "Ping"))):
         sections = (f"## {call}\n\n{FILLER}\n\n### Example\n\n{FILLER}\n\n" for call in calls)
@@ -143,4 +145,4 @@ def build_sample(root):
     mark(write_tree(root, files), "docs/ja/guide/01-はじめに.md")
     commit_all(root)
     built = build(root, {"docs/en/guide/01-start.md": GUIDE.replace("Wait", "Pause")})
-    assert {each.rule for each in built.findings} <= {"diagram-invalid", "site-url-unknown"}
+    assert {finding.rule for finding in built.findings} <= {"diagram-invalid", "site-url-unknown"}

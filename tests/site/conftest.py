@@ -10,7 +10,7 @@ from tests.site.browser import CHROMIUM
 
 @pytest.fixture(scope="package", autouse=True)
 def templates_compiled_once(tmp_path_factory):
-    """Compiling the theme takes longer than building a small site."""
+    """Shares the compiled theme between tests, since compiling takes longer than building a small site."""
     shared = FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("specmill.site.mkdocs.backend.MemcachedBytecodeCache", lambda _: shared)
@@ -27,7 +27,7 @@ def no_workers():
 
 @pytest.fixture(scope="package", autouse=True)
 def no_editor_without_npm():
-    """Otherwise every build with a schema would have a notice that its test does not expect."""
+    """Skips the editor where npm is missing, or every build with a schema would have an unexpected notice."""
     fetch = Package.fetch
 
     def fetch_unless_validator(package, *arguments):

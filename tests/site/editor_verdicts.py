@@ -45,7 +45,7 @@ class Result:
 def add_schema(root, version, schema):
     """Makes a repo of one schema, and adds only its file for the editor to the site in `root`.
 
-    Gives that repo, the version and the name of the first type.
+    Returns that repo, the version and the name of the first type.
     """
     repo = Repo(write_tree(root / "others" / version, {f"schema/{version}/schema.json": json.dumps(schema)}))
     content = Schemas(read_tree(repo)).editor_data(version)
@@ -56,11 +56,14 @@ def add_schema(root, version, schema):
 def editor_results(page, version, type_name, texts):
     """Yields the editor's result for each text. The browser's page must be at the site's root."""
     file = f"{EDITOR_FOLDER}/versions/{version}.json"
-    for each in json.loads(page.evaluate(ASK_THE_WORKER, [EDITOR_FOLDER, file, type_name, texts])):
-        violations = each["violations"] if each["verdict"] == "invalid" else []
-        reasons = {(found["line"], plain(_span(found["reason"]))) for found in violations}
+    for result in json.loads(page.evaluate(ASK_THE_WORKER, [EDITOR_FOLDER, file, type_name, texts])):
+        violations = result["violations"] if result["verdict"] == "invalid" else []
+        reasons = {(violation["line"], plain(_span(violation["reason"]))) for violation in violations}
         yield Result(
-            each["verdict"], reasons, [found["anchor"] for found in violations], each["milliseconds"]
+            result["verdict"],
+            reasons,
+            [violation["anchor"] for violation in violations],
+            result["milliseconds"],
         )
 
 

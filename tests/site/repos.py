@@ -95,12 +95,12 @@ def build(root, files=(), **options):
 
 def mark(root, *names):
     tree = read_tree(Repo(root))
-    pages = [page for own in tree.pages.values() for page in own.values()]
+    pages = [page for by_name in tree.pages.values() for page in by_name.values()]
     mark_pages(tree, [page for page in pages if tree.repo.relative(page.path) in names])
 
 
 def text(root, address):
-    """The built file, or the page at an address that ends in a slash."""
+    """Reads a built file, or the page at an address that ends in a slash."""
     name = f"{address}index.html" if address.endswith("/") else address
     return (root / "site" / name.lstrip("/")).read_text(encoding="utf-8")
 
@@ -127,7 +127,7 @@ class Tags(HTMLParser):
 
 
 def dead_links(site):
-    """Each link, image, script or anchor in the built HTML that leads nowhere."""
+    """Lists each link, image, script or anchor in the built HTML that leads nowhere."""
     files = {path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file()}
     pages = {
         name: Tags((site / name).read_text(encoding="utf-8")) for name in files if name.endswith(".html")
@@ -150,7 +150,7 @@ def dead_links(site):
 
 
 def assert_same_as_clean(root, outcome):
-    """The clean build runs on a copy, so that it leaves the caches under test alone."""
+    """Compares the site with a clean build. That runs on a copy, to leave the caches under test alone."""
     copy = root.with_name("copy")
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("site", ".specmill-cache"))

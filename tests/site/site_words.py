@@ -14,7 +14,7 @@ from specmill.site.words import LOCALES, TEMPLATE, THEME_NOTE
 from specmill.translations.po_file import PoEntry, read_po
 from specmill.translations.rules.findings import Feedback
 
-SAID = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
+TRANSLATED_TEXT = re.compile(r"""\b(?:t|say)\(\s*(["'])(.*?)\1""")
 THEME_TEXTS = (
     "Search",
     "Clear",
@@ -38,10 +38,12 @@ THEME_TEXTS = (
 
 
 def texts_in_the_code():
-    """Each English text, with the part of the site that says it."""
+    """Maps each English text to the part of the site that says it."""
     paths = sorted(path for pattern in ("**/*.py", "**/*.jinja") for path in LOCALES.parent.glob(pattern))
     parts = {
-        "Pages": [match[2] for path in paths for match in SAID.finditer(path.read_text(encoding="utf-8"))],
+        "Pages": [
+            match[2] for path in paths for match in TRANSLATED_TEXT.finditer(path.read_text(encoding="utf-8"))
+        ],
         "Navigation": FOLDER_TITLES.values(),
         "Lists": Join,
         "Types and limits in the reference": Say,
@@ -57,11 +59,11 @@ def texts_in_the_code():
         "Problems of a translation": Feedback,
         THEME_NOTE: THEME_TEXTS,
     }
-    found = {}
+    part_of = {}
     for part, texts in parts.items():
         for text in texts:
-            found.setdefault(str(text), part)
-    return found
+            part_of.setdefault(str(text), part)
+    return part_of
 
 
 def main():

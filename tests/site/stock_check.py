@@ -1,4 +1,4 @@
-"""Holds the site of a repo that is written for MkDocs to that of stock `mkdocs build`.
+"""Compares our site of a repo that is written for MkDocs with that of stock `mkdocs build`.
 
 Run `python -m tests.site.stock_check REPO`, with the repo's plugins installed. They run, and so do its hooks.
 """
@@ -18,7 +18,7 @@ REPLACED = re.compile(r"(?:^|/)(?:search/search_index\.json|sitemap\.xml(?:\.gz)
 
 
 class Reading(HTMLParser):
-    """What a page shows: its article, its menus and its theme's settings, without specmill's own elements."""
+    """Collects a page's article, menus and theme settings, without the elements that specmill adds."""
 
     def __init__(self, text):
         super().__init__()
@@ -27,28 +27,32 @@ class Reading(HTMLParser):
         self.feed(text)
 
     def handle_starttag(self, tag, attrs):
-        own = {name: value or "" for name, value in attrs}
-        classes = own.get("class", "").split()
+        attributes = {name: value or "" for name, value in attrs}
+        classes = attributes.get("class", "").split()
         part = self._open[-1][1] if self._open else None
-        names = (*classes, own.get("id", ""))
-        is_ours = any(each.startswith("sm-") and each != "sm-content" for each in names)
-        if is_ours or part == "ours" or "assets/specmill/" in own.get("src", own.get("href", "")):
+        names = (*classes, attributes.get("id", ""))
+        is_ours = any(name.startswith("sm-") and name != "sm-content" for name in names)
+        if (
+            is_ours
+            or part == "ours"
+            or "assets/specmill/" in attributes.get("src", attributes.get("href", ""))
+        ):
             part = "ours"
         elif tag == "article":
             part = "article"
         elif {"md-nav--primary", "md-tabs", "md-footer__inner"} & set(classes):
             part = "menu"
-        elif own.get("id") == "__config":
+        elif attributes.get("id") == "__config":
             part = "settings"
         elif tag in ("title", "script") and not part:
             part = "head"
-        is_anchor = tag == "span" and own.keys() <= {"id", "data-source"} and "id" in own
+        is_anchor = tag == "span" and attributes.keys() <= {"id", "data-source"} and "id" in attributes
         if part in ("article", "head") and not (is_anchor or "sm-content" in classes):
-            self.parts[part].append((tag, *sorted(own.items())))
-        elif tag == "link" and own.get("rel") != "alternate" and part != "ours":
-            self.parts["head"].append(own["href"])
+            self.parts[part].append((tag, *sorted(attributes.items())))
+        elif tag == "link" and attributes.get("rel") != "alternate" and part != "ours":
+            self.parts["head"].append(attributes["href"])
         elif part == "menu" and tag == "a":
-            self.parts[part].append(own["href"])
+            self.parts[part].append(attributes["href"])
         if tag not in VOID_TAGS:
             self._open.append((tag, part))
 
@@ -64,7 +68,7 @@ class Reading(HTMLParser):
 
 
 def differences(stock, ours):
-    """Each way in which the folder `ours` does not hold what `stock` does."""
+    """Yields the name of each file of `stock` that `ours` lacks or has changed, with the difference."""
     for path in sorted(filter(Path.is_file, stock.rglob("*"))):
         name = path.relative_to(stock).as_posix()
         if not (ours / name).is_file():
@@ -73,19 +77,19 @@ def differences(stock, ours):
             if not REPLACED.search(name) and path.read_bytes() != (ours / name).read_bytes():
                 yield name, "differs"
         else:
-            theirs, own = (Reading((each / name).read_text("utf-8")).parts for each in (stock, ours))
-            rest = iter(own.pop("menu"))
+            theirs, our_parts = (Reading((site / name).read_text("utf-8")).parts for site in (stock, ours))
+            rest = iter(our_parts.pop("menu"))
             # Our entries come between theirs, so theirs must be found in order.
-            if lost := [each for each in theirs["menu"] if each not in rest]:
+            if lost := [item for item in theirs["menu"] if item not in rest]:
                 yield name, f"lacks in its menu {lost[0]}"
-            for part, shown in own.items():
+            for part, shown in our_parts.items():
                 pairs = zip([*theirs[part], None], [*shown, None], strict=False)
                 if unlike := next((pair for pair in pairs if pair[0] != pair[1]), None):
                     yield name, f"has in its {part} {unlike[1]} for {unlike[0]}"
 
 
 def added_pages(stock, ours):
-    """Those that are neither stock's nor specmill's own."""
+    """Lists the pages of `ours` that `stock` lacks, other than those that specmill generates."""
     names = (path.relative_to(ours).as_posix() for path in ours.rglob("*.html"))
     return sorted(
         name
@@ -104,9 +108,9 @@ if __name__ == "__main__":
         stock, ours = Path(folder, "stock"), Path(folder, "ours")
         build_stock(sys.argv[1], stock)
         subprocess.run([sys.executable, "-m", "specmill", "-C", sys.argv[1], "site", "build", "--out", ours])
-        found = list(differences(stock, ours))
-        for name, cause in found[:30]:
+        faults = list(differences(stock, ours))
+        for name, cause in faults[:30]:
             print(name, cause[:300])
         pages, added = len(list(stock.rglob("*.html"))), added_pages(stock, ours)
-        print(f"{pages} pages, {len(found)} differences, {len(added)} other pages added {added[:5]}")
-        sys.exit(bool(found))
+        print(f"{pages} pages, {len(faults)} differences, {len(added)} other pages added {added[:5]}")
+        sys.exit(bool(faults))

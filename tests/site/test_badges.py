@@ -80,7 +80,10 @@ def test_badges_reach_the_objects_under_undeclared_keys(tmp_path):
         }
 
     versions = {"1.0": types(STRING), "2.0": types({"type": "integer"})}
-    build(tmp_path, {f"schema/{name}/schema.json": {"$defs": own} for name, own in versions.items()})
+    build(
+        tmp_path,
+        {f"schema/{name}/schema.json": {"$defs": definitions} for name, definitions in versions.items()},
+    )
     page = article(tmp_path, "schema/2.0/").partition('class="sm-type"')[2]
     rows = [(section, field) for section, field, head, _ in ROW.findall(page) if "Changed" in head]
     assert rows == [("A", "c"), ("ACValue", "e"), ("BValue", "e"), ("CValue", "e")]
@@ -93,16 +96,19 @@ def test_a_renamed_type_is_not_new_and_keeps_its_badges(tmp_path):
         return {"Order": an_object(p=ref(name)), name: an_object(to=STRING, box=an_object(x=STRING), **more)}
 
     versions = {"1.0": types("Parcel"), "1.1": types("Parcel", by=STRING), "2.0": types("Package", by=STRING)}
-    build(tmp_path, {f"schema/{name}/schema.json": {"$defs": own} for name, own in versions.items()})
-    found = {path: own for path, own in badges(article(tmp_path, "schema/2.0/")).items() if own}
-    assert found == {("Package",): [("Changed", "2.0")], ("Package", "by"): [("New", "1.1")]}
+    build(
+        tmp_path,
+        {f"schema/{name}/schema.json": {"$defs": definitions} for name, definitions in versions.items()},
+    )
+    by_path = {path: marks for path, marks in badges(article(tmp_path, "schema/2.0/")).items() if marks}
+    assert by_path == {("Package",): [("Changed", "2.0")], ("Package", "by"): [("New", "1.1")]}
     assert disagreements(tmp_path)[1] == []
 
 
 def test_a_nested_object_is_known_by_the_way_to_it_and_a_root_by_its_file(tmp_path):
     build(tmp_path, SHIFTING_NAMES)
-    found = {path: own for path, own in badges(article(tmp_path, "schema/3.0/")).items() if own}
-    assert found == {
+    by_path = {path: marks for path, marks in badges(article(tmp_path, "schema/3.0/")).items() if marks}
+    assert by_path == {
         ("Account",): [("New", "3.0")],
         ("Contact",): [("Changed", "2.0")],
         ("Contact", "id"): [("Changed", "2.0")],
@@ -116,16 +122,19 @@ def test_the_objects_of_a_union_keep_their_badges_when_another_is_put_before_the
         return {"$defs": {"A": an_object(p={"anyOf": objects})}}
 
     versions = {"1.0": types("a", "b"), "2.0": types("ax", "b"), "3.0": types("c", "ax", "b")}
-    build(tmp_path, {f"schema/{name}/schema.json": own for name, own in versions.items()})
+    build(tmp_path, {f"schema/{name}/schema.json": document for name, document in versions.items()})
     rows = ROW.findall(article(tmp_path, "schema/3.0/").partition('class="sm-type"')[2])
-    found = {field: re.findall("New in ([^<]+)", head) for _, field, head, _ in rows}
-    assert [found[field] for field in "abx"] == [[], [], ["2.0"]]
+    new_in = {field: re.findall("New in ([^<]+)", head) for _, field, head, _ in rows}
+    assert [new_in[field] for field in "abx"] == [[], [], ["2.0"]]
 
 
 def test_a_type_that_takes_the_place_of_another_has_not_changed(tmp_path):
     types = {"B": an_object(x=STRING, y=STRING)}
     versions = {"1.0": an_object(p=an_object(x=STRING)), "2.0": an_object(p=ref("B"))}
-    files = {f"schema/{name}/schema.json": {"$defs": types | {"C": own}} for name, own in versions.items()}
+    files = {
+        f"schema/{name}/schema.json": {"$defs": types | {"C": definition}}
+        for name, definition in versions.items()
+    }
     build(tmp_path, files)
     assert badges(article(tmp_path, "schema/2.0/"))["B", "y"] == []
 

@@ -9,9 +9,9 @@ from tests.site.browser import PagesHandler, expect_at_the_top, scroll_to, searc
 from tests.site.browser_sample import (
     CHAPTERS,
     DIAGRAM_WITH_A_FORM,
+    MISTYPED_QUERIES,
     SENTENCES,
     SHIFTING_NAMES,
-    SLIPS,
     build_sample,
     manual,
     with_more_types,
@@ -221,17 +221,17 @@ def test_latest_is_a_stable_address(page, url):
     expect(page).to_have_url(f"{url}specification/2025-09-09/2-delivery/")
 
 
-def test_search_finds_a_word_inside_a_sentence_and_forgives_slips(page, url):
+def test_search_finds_a_word_inside_a_sentence_and_forgives_typos(page, url):
     for tag, (_, word) in SENTENCES.items():
         prefix = "" if tag == "en" else f"{tag}/"
         page.goto(f"{prefix}guide/")
         results = search(page, word)
         expect(results).to_have_attribute("href", f"{url}{prefix}words/")
         expect(results).to_contain_text("<img src=x>")
-        for slip in SLIPS.get(tag, ()):
+        for query in MISTYPED_QUERIES.get(tag, ()):
             page.fill(".md-search__input", "")
             expect(results).to_have_count(0)
-            page.keyboard.insert_text(slip)
+            page.keyboard.insert_text(query)
             expect(results.first).to_have_attribute("href", f"{url}{prefix}manual/")
 
 
@@ -460,7 +460,7 @@ def own_site(tmp_path_factory, program):
             "docs/de/flow.md": DIAGRAM_WITH_A_FORM + "\n[Typen](schema/draft/index.md)\n",
             "docs/de/manual.md": manual("Handbuch", "D", "E", "F", "Alle Pakete sind verschlüsselt."),
         }
-        build(root, files | {name: with_more_types(each) for name, each in SCHEMAS.items()})
+        build(root, files | {name: with_more_types(document) for name, document in SCHEMAS.items()})
         yield address
 
 
@@ -532,7 +532,7 @@ def test_a_translated_diagram_loads_from_another_host_only_what_its_source_does(
     with serving(elsewhere) as other, serving(tmp_path / "repo") as url, browser.new_context() as context:
 
         def page_of(diagrams):
-            fences = (f"```mermaid\n{each}\n```\n" for each in diagrams)
+            fences = (f"```mermaid\n{diagram}\n```\n" for diagram in diagrams)
             return "# A\n\n" + "\n".join(fences).replace("OTHER/", other)
 
         files = {
@@ -547,6 +547,6 @@ def test_a_translated_diagram_loads_from_another_host_only_what_its_source_does(
             page.goto(url + address)
             expect(page.locator("div.mermaid").last.locator("image")).to_have_count(2)
             drawings = page.locator("div.mermaid > svg").all()[-len(SHARED_DIAGRAMS) :]
-            sizes.append([each.get_attribute("viewBox") for each in drawings])
+            sizes.append([drawing.get_attribute("viewBox") for drawing in drawings])
     assert sizes[0] == sizes[1]
-    assert {each for each in asked if each.startswith(other)} == {f"{other}shared(1,2).svg"}
+    assert {request for request in asked if request.startswith(other)} == {f"{other}shared(1,2).svg"}

@@ -80,7 +80,9 @@ def test_a_hook_is_run_every_time(tmp_path):
     hook = "def on_page_markdown(text, config, **_): return text + open(f'{config.docs_dir}/../note').read()"
     files = SMALL | {"mkdocs.yml": f"{CONFIG}hooks: [hook.py]\n", "hook.py": hook, "LICENSE": ""}
     for note in ("First note", "Second note"):
-        assert [each.rule for each in build(tmp_path, files | {"note": note}).findings] == ["build-whole"]
+        assert [finding.rule for finding in build(tmp_path, files | {"note": note}).findings] == [
+            "build-whole"
+        ]
         assert note in article(tmp_path, "ja/guide/notes/")
 
 
@@ -187,6 +189,8 @@ def test_without_the_real_mermaid_a_diagram_shows_its_source(tmp_path, monkeypat
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("HOME", str(tmp_path))
     outcome = build(tmp_path, {"docs/en/index.md": "```mermaid\ngraph LR\n  a --> b\n```\n"})
-    assert [(each.rule, each.level) for each in outcome.findings] == [("mermaid-unavailable", "warning")]
+    assert [(finding.rule, finding.level) for finding in outcome.findings] == [
+        ("mermaid-unavailable", "warning")
+    ]
     assert '<div class="mermaid">graph LR\n  a --&gt; b' in article(tmp_path, "/")
     assert "data-mermaid" not in text(tmp_path, "/")

@@ -44,9 +44,9 @@ def test_a_summary_comes_first_and_changes_are_grouped_by_who_must_act(root):
 
 
 def test_a_change_has_the_field_before_and_after_the_document_and_the_remedy(root):
-    said = words(entry(root, "schema/2025-06-01/changes/", "required-added-Parcel.to"))
-    assert re.search(r"Before Address Optional After Address Required .*Always send this property", said)
-    assert re.search(r'Was valid, is now rejected Parcel .*"weight".*Expected the property "to"', said)
+    shown = words(entry(root, "schema/2025-06-01/changes/", "required-added-Parcel.to"))
+    assert re.search(r"Before Address Optional After Address Required .*Always send this property", shown)
+    assert re.search(r'Was valid, is now rejected Parcel .*"weight".*Expected the property "to"', shown)
 
 
 def test_a_removed_type_links_to_its_last_definition(root):
@@ -55,10 +55,10 @@ def test_a_removed_type_links_to_its_last_definition(root):
 
 
 def test_sentences_and_reasons_are_in_the_readers_language(root):
-    said = words(entry(root, "de/schema/2025-06-01/changes/", "required-added-Parcel.to"))
-    assert "ist jetzt erforderlich" in said
-    assert "Erwartet" in said
-    assert not re.search(r"\b(is|the|was|found|Before|Always)\b", said)
+    shown = words(entry(root, "de/schema/2025-06-01/changes/", "required-added-Parcel.to"))
+    assert "ist jetzt erforderlich" in shown
+    assert "Erwartet" in shown
+    assert not re.search(r"\b(is|the|was|found|Before|Always)\b", shown)
 
 
 def test_an_erratum_shows_on_the_changes_the_reference_and_the_list(tmp_path, specmill):
@@ -91,10 +91,10 @@ def test_changes_recorded_in_english_only_are_worded_anew(tmp_path):
         "schema/2025-06-01/changes.json": json.dumps({"format": 1, "changes": [change]}),
         "schema/releases.json": {
             "format": 1,
-            "releases": [each | {"checksum": "sha256:" + "0" * 64} for each in releases],
+            "releases": [release | {"checksum": "sha256:" + "0" * 64} for release in releases],
         },
     }
-    assert [each for each in build(tmp_path, files).findings if each.level == "error"] == []
+    assert [finding for finding in build(tmp_path, files).findings if finding.level == "error"] == []
     assert 'The property "note" was added' in words(article(tmp_path, "schema/2025-06-01/changes/"))
 
 
@@ -108,19 +108,19 @@ def failure(code):
 
 FEEDS = obj("feeds", feeds=array(STR))
 ZONES = [f"zone{number}" for number in range(40)]
-KEPT = {"Fault": obj("code", code=INT), "Base": obj("id")}
+UNCHANGED = {"Fault": obj("code", code=INT), "Base": obj("id")}
 HARD = {
     "Feed": (obj(data={"type": "object", "patternProperties": {"^[a-z]{2}$": FEEDS}}), obj(data=FEEDS)),
     "Both": tuple(
-        obj(size=INT) | {"additionalProperties": obj(size=each)} for each in (STR, {"type": "boolean"})
+        obj(size=INT) | {"additionalProperties": obj(size=node)} for node in (STR, {"type": "boolean"})
     ),
     "Ask": (
         obj("form", form=STR),
         any_of(obj("form", form=STR) | {"title": "Form"}, obj("url", url=STR) | {"title": "Link"}),
     ),
-    "Shape": tuple(one_of(tagged("box", size=each), tagged("tube", size=STR)) for each in (STR, INT)),
+    "Shape": tuple(one_of(tagged("box", size=node), tagged("tube", size=STR)) for node in (STR, INT)),
     "Last": (one_of(tagged("box", size=STR), tagged("tube", size=INT)), tagged("box", "size", size=STR)),
-    "Heir": tuple({"allOf": [ref("Base"), obj(id=each)]} for each in (STR, INT)),
+    "Heir": tuple({"allOf": [ref("Base"), obj(id=node)]} for node in (STR, INT)),
     "Maybe": tuple(obj(name=any_of(STR | {"maxLength": most}, {"type": "null"})) for most in (8, 4)),
     "Meta": (obj(meta=STR | {"description": "Old."}), obj("meta", meta=STR | {"description": "New."})),
     "Case": tuple(
@@ -132,10 +132,10 @@ HARD = {
     "Clock": (obj(), obj(zone={"enum": ZONES})),
 }
 OLD_TYPES = (
-    KEPT | {name: old for name, (old, _) in HARD.items()} | {"Busy": failure(-42) | {"minProperties": 1}}
+    UNCHANGED | {name: old for name, (old, _) in HARD.items()} | {"Busy": failure(-42) | {"minProperties": 1}}
 )
 NEW_TYPES = (
-    KEPT
+    UNCHANGED
     | {name: new for name, (_, new) in HARD.items()}
     | {"Late": obj("at", "error", at=INT, why=STR, error=failure(-20)["properties"]["error"])}
 )
@@ -154,7 +154,7 @@ def hard(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "said",
+    "expected",
     [
         'The property "feeds" was removed, in Feed.data.*¶',
         "Feed.data.*.feeds Before array of string Required After Not declared",
@@ -173,8 +173,8 @@ def hard(tmp_path_factory):
         "Senders write documents, and receivers read them.",
     ],
 )
-def test_a_change_is_told_of_the_very_place(hard, said):
-    assert said in words(article(hard, DRAFT))
+def test_a_change_names_its_exact_place(hard, expected):
+    assert expected in words(article(hard, DRAFT))
 
 
 def test_a_removed_field_of_a_retitled_root_links_to_its_last_definition(tmp_path):
@@ -218,11 +218,11 @@ def test_no_box_disagrees_with_the_schemas(hard, tmp_path):
     pairs += [random_schemas.edited_pair(random.Random(seed)) for seed in range(40)]
     sides = {}, {}
     for number, pair in enumerate(pairs):
-        for types, each in zip(sides, pair, strict=True):
-            own = json.loads(json.dumps(each).replace("#/$defs/", f"#/$defs/T{number}"))
-            types |= {f"T{number}{name}": node for name, node in own.pop("$defs", {}).items()}
-            own.pop("$schema", None)
-            types[f"T{number}"] = own
+        for types, document in zip(sides, pair, strict=True):
+            renamed = json.loads(json.dumps(document).replace("#/$defs/", f"#/$defs/T{number}"))
+            types |= {f"T{number}{name}": node for name, node in renamed.pop("$defs", {}).items()}
+            renamed.pop("$schema", None)
+            types[f"T{number}"] = renamed
     build(tmp_path, versions(*sides))
     for root, least in ((hard, 10), (tmp_path, 25)):
         count, faults = disagreements(root)
@@ -289,9 +289,9 @@ def released(tmp_path, specmill):
 
 def test_an_older_record_keeps_its_verdicts_and_gains_true_boxes_until_an_erratum(released, specmill):
     build(released)
-    said = words(article(released, "schema/2025-06-01/changes/"))
-    assert "Accepted becauseAll send it" in said
-    assert "New in the schema: code-20" in said
+    shown = words(article(released, "schema/2025-06-01/changes/"))
+    assert "Accepted becauseAll send it" in shown
+    assert "New in the schema: code-20" in shown
     count, faults = disagreements(released)
     assert faults == []
     assert count > 10
@@ -312,7 +312,7 @@ def test_the_reference_folds_a_long_list_and_search_still_has_it(hard):
     summary, _, rest = row.partition("<summary>")[2].partition("</summary>")
     assert '"zone7" or 32 more' in words(summary)
     assert re.findall(r"zone\d+", rest) == ZONES
-    assert any("zone39" in each["text"] for each in search_docs(hard) if "Clock.zone" in each["location"])
+    assert any("zone39" in doc["text"] for doc in search_docs(hard) if "Clock.zone" in doc["location"])
 
 
 def test_no_box_states_an_assumption_or_overstates_and_unresolved_references_are_named(tmp_path):

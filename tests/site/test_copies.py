@@ -39,11 +39,15 @@ def tag(root, name, files):
 
 
 def warnings(findings):
-    return [(each.rule, each.level, each.message) for each in findings if each.rule.startswith("id-")]
+    return [
+        (finding.rule, finding.level, finding.message)
+        for finding in findings
+        if finding.rule.startswith("id-")
+    ]
 
 
 def dead(root):
-    return [each for each in follow(root / "site", URL) if "DEAD" in each[0]]
+    return [verdict for verdict in follow(root / "site", URL) if "DEAD" in verdict[0]]
 
 
 def test_each_spelling_of_an_id_is_served_byte_for_byte(root):

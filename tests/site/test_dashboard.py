@@ -57,7 +57,7 @@ def test_a_page_that_is_kept_off_the_site_is_not_named(tmp_path):
     )
 
 
-def test_a_problem_that_is_found_in_english_is_also_told_in_the_translators_language(tmp_path):
+def test_a_problem_that_is_found_in_english_is_also_shown_in_the_translators_language(tmp_path):
     files = {f"docs/en/{name}.md": "# Home\n" for name in ("index", "broken")}
     files["docs/de/index.md"] = "# Start\n\n<script>run()</script>\n\ntranslated_from: src-0123456789\n"
     build(tmp_path, files | {"docs/de/broken.md": "---\na: [\n---\n"})

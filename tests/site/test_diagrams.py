@@ -25,9 +25,9 @@ def findings(root):
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node and npm")
 def test_a_diagram_that_does_not_parse_is_a_warning_at_its_mistake(tmp_path):
-    found = findings(tmp_path)
+    warnings = findings(tmp_path)
     wrong = [number for number, line in enumerate(PAGE.split("\n"), 1) if "WRONG" in line]
-    assert [(each.rule, each.level, each.line) for each in found] == [
+    assert [(finding.rule, finding.level, finding.line) for finding in warnings] == [
         ("diagram-invalid", "warning", line) for line in wrong
     ]
 
@@ -36,4 +36,6 @@ def test_without_node_nothing_is_said_and_without_mermaid_a_notice(tmp_path, mon
     monkeypatch.setenv("PATH", str(tmp_path))
     assert findings(tmp_path) == []
     (tmp_path / "node").touch(mode=0o755)
-    assert [(each.rule, each.level) for each in findings(tmp_path)] == [("diagrams-unchecked", "notice")]
+    assert [(finding.rule, finding.level) for finding in findings(tmp_path)] == [
+        ("diagrams-unchecked", "notice")
+    ]

@@ -85,7 +85,7 @@ def test_a_reader_tries_a_document_by_keyboard_and_it_is_sent_nowhere(page):
         "request", lambda request: sent.append(f"{request.url} {request.headers} {request.post_data}")
     )
     page.goto("de/schema/draft/")
-    assert not [each for each in sent if "panel.js" in each or VALIDATOR.site_folder in each]
+    assert not [logged for logged in sent if "panel.js" in logged or VALIDATOR.site_folder in logged]
     page.press("[data-try=Parcel] .sm-try", "Enter")
     expect(page.locator(".sm-editor textarea")).to_have_value('{\n  "weight": 1.0\n}')
     expect(versions_that(page, "valid")).to_have_text(["2025-01-10"])
@@ -108,7 +108,7 @@ def test_a_reader_tries_a_document_by_keyboard_and_it_is_sent_nowhere(page):
     page.keyboard.press("Enter")
     expect(page.locator(".sm-editor textarea")).to_be_visible()
     expect(page.locator(".sm-editor textarea")).to_have_value(NOT_RIGHT)
-    assert any(VALIDATOR.site_folder in each for each in sent)
+    assert any(VALIDATOR.site_folder in logged for logged in sent)
     assert "secret" not in repr(
         [sent, page.url, page.evaluate("[{ ...localStorage }, { ...sessionStorage }]")]
     )
@@ -123,7 +123,7 @@ def test_a_slow_pattern_is_stopped_and_the_next_edit_is_judged(page):
     expect(page.locator(".sm-editor-reasons p")).to_have_text(["Expected a key in double quotes, found }."])
 
 
-def test_a_long_witness_opens_whole_on_a_phone(browser, url):
+def test_a_long_counterexample_opens_whole_on_a_phone(browser, url):
     with watched(
         browser, url, viewport={"width": 375, "height": 700}, is_mobile=True, has_touch=True
     ) as phone:
@@ -198,7 +198,7 @@ def test_a_number_that_the_browser_would_misjudge_gets_no_verdict(home, root):
     ]
     for number, (document, written) in enumerate(cases):
         _, version, name = add_schema(root, f"0.2.{number}", document)
-        assert [each.verdict for each in editor_results(home, version, name, [written])] == ["unsure"]
+        assert [result.verdict for result in editor_results(home, version, name, [written])] == ["unsure"]
 
 
 def test_a_verdict_that_depends_on_an_unresolved_reference_is_not_given(home, root):
@@ -206,7 +206,7 @@ def test_a_verdict_that_depends_on_an_unresolved_reference_is_not_given(home, ro
     _, version, name = add_schema(root, "0.3.0", {"properties": fields | {"no": {"not": REMOTE}, "n": INT64}})
     texts = ['{"crs": null}', '{"crs": 42}', '{"no": 1}', "{}", '{"or": null}', '{"crs": null, "n": "1"}']
     results = list(editor_results(home, version, name, texts))
-    assert [each.verdict for each in results] == ["unsure"] * 3 + ["valid", "valid", "invalid"]
+    assert [result.verdict for result in results] == ["unsure"] * 3 + ["valid", "valid", "invalid"]
     assert results[-1].reasons == {(1, 'Expected an integer, found the string "1".')}
 
 
@@ -249,7 +249,9 @@ def test_without_npm_there_is_no_button_until_it_is_installed(tmp_path, monkeypa
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(tmp_path / "bin"))
         findings = build(tmp_path, {"schema/draft/schema.json": schema()}).findings
-        assert [(each.rule, each.level) for each in findings] == [("validator-unavailable", "notice")]
+        assert [(finding.rule, finding.level) for finding in findings] == [
+            ("validator-unavailable", "notice")
+        ]
         assert EDITOR_FOLDER not in text(tmp_path, "schema/draft/")
         assert not (tmp_path / "site" / EDITOR_FOLDER).exists()
         assert build(tmp_path).inputs

@@ -51,7 +51,9 @@ class Edits:
 
     def _pages(self, tag=None):
         pages = read_tree(Repo(self.root, saves_cache=False)).pages
-        return [page.path for own in pages if tag in (own, None) for page in pages[own].values()]
+        return [
+            page.path for language in pages if tag in (language, None) for page in pages[language].values()
+        ]
 
     def _page(self, tag=None):
         return self.chance.choice(self._pages(tag))

@@ -21,13 +21,13 @@ def as_on_the_site(text, mdx=False):
 
 
 def tidy(content):
-    """Without the differences that a browser does not show."""
-    tags = [(tag, sorted(own.items())) for tag, own in Tags(content).all]
+    """Returns the tags and the words, without the differences that a browser does not show."""
+    tags = [(tag, sorted(attributes.items())) for tag, attributes in Tags(content).all]
     return tags, re.sub(r"<[^<>]*>", " ", content).split()
 
 
 def structure(content):
-    """The blocks and the words, whatever the paragraphs of list items."""
+    """Returns the block tags and the words. It ignores whether list items have paragraphs."""
     return re.findall(
         r"</?(?:ul|ol|li|pre|table|tr|h\d|hr|blockquote)\b|[^\s<>]+",
         re.sub(r"<(?!/?(?:ul|ol|li|pre|table|tr|h\d|hr|blockquote)\b)[^>]*>|(?<=\w) [^<>]*>", "", content),

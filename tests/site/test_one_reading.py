@@ -82,7 +82,9 @@ def disagreement(text, name):
     outline = read_outline(text.encode(), Path(name))
     tags = Tags(CONVERTER.convert(text, mdx=name.endswith("x"))[0])
     ids = {anchor for anchor in tags.values("id") if not anchor.startswith("__")}
-    headings = [own["id"] for tag, own in tags.all if re.fullmatch("h[1-6]", tag) and "id" in own]
+    headings = [
+        attributes["id"] for tag, attributes in tags.all if re.fullmatch("h[1-6]", tag) and "id" in attributes
+    ]
     sections = [section.anchor for section in outline.sections if section.anchor]
     checked = sorted(link.target for link in outline.links), set(outline.anchors), len(sections)
     shown = (
@@ -114,7 +116,7 @@ def test_every_anchor_that_the_checks_accept_is_on_the_built_page(tmp_path):
         + " ".join(f"[c](#{anchor})" for anchor in [*anchors, "none"]),
     }
     findings = build(tmp_path, files).findings
-    assert [each.message for each in findings if each.rule == "link-broken"] == [
+    assert [finding.message for finding in findings if finding.rule == "link-broken"] == [
         "This page has no anchor #none."
     ]
     ids = Tags(article(tmp_path, "/")).values("id")
@@ -158,7 +160,9 @@ def test_paths_in_raw_html_lead_to_their_files_from_every_language(tmp_path):
 """
     files = {"docs/en/page.md": page, "docs/en/a.png": "", "docs/en/b,c.png": "", "docs/de/index.md": "# B"}
     findings = build(tmp_path, files).findings
-    assert [(each.line, each.message.split()[0]) for each in findings if "broken" in each.rule] == [
+    assert [
+        (finding.line, finding.message.split()[0]) for finding in findings if "broken" in finding.rule
+    ] == [
         (3, "gone.png"),
         (9, "/hosted.js"),
     ]

@@ -13,7 +13,7 @@ PAGE = "docs/en/index.md"
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    """As actions/checkout leaves a repo for a pull request or a tag: on no branch, with no `origin/HEAD`."""
+    """Makes a repo as actions/checkout does for a pull request or a tag: detached, with no `origin/HEAD`."""
     monkeypatch.delenv("GITHUB_EVENT_PATH", raising=False)
     commit_all(write_tree(tmp_path, {PAGE: "# Home\n"}))
     git(tmp_path, "remote", "add", "origin", "https://github.com/Us/Spec.git")

@@ -72,7 +72,11 @@ def test_navigation_is_translated(root):
 def test_hreflang_and_sitemap_agree(root):
     def alternates(address):
         tags = Tags(text(root, address)).all
-        return {own["hreflang"]: own["href"] for _, own in tags if own.get("rel") == "alternate"}
+        return {
+            attributes["hreflang"]: attributes["href"]
+            for _, attributes in tags
+            if attributes.get("rel") == "alternate"
+        }
 
     start = "https://example.org/courier/"
     english = f"{start}guide/01-start/"
@@ -157,7 +161,9 @@ def test_files_as_people_save_them(tmp_path):
     }
     for name, files in (("clean", clean), ("saved", saved)):
         assert build(tmp_path / name, files).findings == []
-    assert all(text(tmp_path / "clean", each) == text(tmp_path / "saved", each) for each in ("/", "café/"))
+    assert all(
+        text(tmp_path / "clean", address) == text(tmp_path / "saved", address) for address in ("/", "café/")
+    )
 
 
 def test_broken_links_warn_in_the_build_and_fail_the_check(tmp_path, specmill):
@@ -165,15 +171,15 @@ def test_broken_links_warn_in_the_build_and_fail_the_check(tmp_path, specmill):
     write_tree(tmp_path, {"docs/en/index.md": page, "docs/ja/notes.md": "# 注\n"})
     expected = [(3, "link-broken"), (5, "image-broken"), (7, "link-broken"), (9, "image-outside")]
 
-    def found(result):
+    def reported(result):
         return [(int(line), rule) for line, rule in re.findall(r"index.md:(\d+): .*\[(.*)\]", result.stdout)]
 
     checked = specmill("check")
-    assert (checked.exit_code, found(checked)) == (1, expected)
+    assert (checked.exit_code, reported(checked)) == (1, expected)
     assert not (tmp_path / ".specmill-cache").exists()
     for _ in ("built", "skipped"):
         built = specmill("site", "build")
-        assert (built.exit_code, found(built)) == (0, expected)
+        assert (built.exit_code, reported(built)) == (0, expected)
     assert Tags(article(tmp_path, "/")).values("src") == []
     assert "gone.md" not in article(tmp_path, "/")
 
@@ -197,7 +203,7 @@ def test_markdown_for_github_and_for_mkdocs_is_rendered(tmp_path):
 def test_mdx_is_rendered_with_warnings(tmp_path):
     page = 'import X from "x"\n\n# Title\n\n<Card title="Mind">\n    Some **text**.\n</Card>\n'
     outcome = build(tmp_path, {"docs/en/a.mdx": page})
-    assert [(each.rule, each.line) for each in outcome.findings] == [
+    assert [(finding.rule, finding.line) for finding in outcome.findings] == [
         ("mdx-unsupported", 1),
         ("mdx-unsupported", 5),
     ]
@@ -236,7 +242,7 @@ def test_a_heading_with_a_badge_keeps_its_link_and_its_sources_anchor(tmp_path):
 def test_odd_names_and_front_matter(tmp_path):
     meta = '---\ntitle: 1 < 2\nicon: rocket\nhide: true\ntemplate: splash\ndescription: a "b"\n---\n'
     files = {"docs/en/C# & 100%?.md": meta, "docs/en/a\nb.md": "", "docs/en/caf\udce9.png": ""}
-    assert [each.rule for each in build(tmp_path, files).findings] == ["name-unusable"] * 2
+    assert [finding.rule for finding in build(tmp_path, files).findings] == ["name-unusable"] * 2
     assert "<h1>1 &lt; 2</h1>" in article(tmp_path, "C# & 100%?/")
     assert 'a "b"' in Tags(text(tmp_path, "C# & 100%?/")).values("content")
     assert dead_links(tmp_path / "site") == []
@@ -244,7 +250,7 @@ def test_odd_names_and_front_matter(tmp_path):
 
 def test_two_files_for_one_address(tmp_path):
     files = {f"docs/en/{name}": f"# {name}\n" for name in ("a.md", "a/index.md", "README.md", "index.md")}
-    assert [(each.rule, each.path.name) for each in build(tmp_path, files).findings] == [
+    assert [(finding.rule, finding.path.name) for finding in build(tmp_path, files).findings] == [
         ("address-taken", "index.md")
     ]
     assert "README.md" in article(tmp_path, "README/")
@@ -276,9 +282,9 @@ plugins:
         - {locale: ja, name: にほんご, site_name: 宅配, nav_translations: {Learn: 学ぶ}}
 """
     override = '{% extends "base.html" %}{% block announce %}News{% endblock %}'
-    own = {"mkdocs.yml": config, "overrides/main.html": override, "specmill.toml": FOR_GITHUB}
-    outcome = build(tmp_path, FILES | own)
-    assert {each.rule for each in outcome.findings} == {"setting-unused"}
+    settings = {"mkdocs.yml": config, "overrides/main.html": override, "specmill.toml": FOR_GITHUB}
+    outcome = build(tmp_path, FILES | settings)
+    assert {finding.rule for finding in outcome.findings} == {"setting-unused"}
     english, japanese = (text(tmp_path, f"{prefix}guide/02-design.html") for prefix in ("", "ja/"))
     assert all(words in english for words in ("Q&amp;A", "Start here", "News", "にほんご", "Translations"))
     assert all(words in japanese for words in ("宅配", "学ぶ", "はじめに"))
@@ -311,8 +317,8 @@ def test_a_link_to_code_on_the_site_downloads_it(tmp_path):
     build(tmp_path, files | {"docs/en/index.md": f"# A\n\n{links}\n", "schema/draft/schema.json": schema()})
 
     def downloads(address):
-        found = Tags(article(tmp_path, address)).all
-        return {each["href"].rpartition("/")[2] for _, each in found if "download" in each}
+        tags = Tags(article(tmp_path, address)).all
+        return {attributes["href"].rpartition("/")[2] for _, attributes in tags if "download" in attributes}
 
     assert downloads("/") == {"client.py", "Types.TS#L1"}
     assert downloads("schema/draft/") == {"schema.ts", "schema.mdx", "models.py"}

@@ -242,7 +242,7 @@ def test_a_snippet_is_published_only_from_a_committed_file_or_one_that_the_setti
     content = article(root, "/")
     assert all(word in content for word in ("PUBLIC", "GENERATED", "NEW"))
     assert "SECRET" not in content and "remote.git" not in content
-    left_out = {each.message.split()[2] for each in built.findings if each.level == "warning"}
+    left_out = {finding.message.split()[2] for finding in built.findings if finding.level == "warning"}
     assert left_out == {"ignored,", "link,", ".git/config,"}
     with pytest.raises(Refusal, match=r"uncommitted changes:\n +new"):
         require_committed(Repo(root), built)

@@ -67,7 +67,7 @@ def test_marks(root, version, field, marks):
     assert re.findall(r">((?:New|Changed) in [^<]*)", content) == marks
 
 
-def test_a_release_has_its_changes_and_witnesses(root):
+def test_a_release_has_its_changes_and_counterexamples(root):
     page = article(root, "schema/2025-06-01/changes/")
     assert all(words in page for words in ("Breaking changes", "Was valid, is now rejected", "trackingCode"))
     assert "first release" in article(root, "schema/2025-01-10/changes/")
@@ -78,17 +78,17 @@ def test_described_values_and_parts_are_shown_and_found(tmp_path):
     tags = {"type": "array", "items": {"type": "string", "description": "One sticker."}}
     build(tmp_path, {"schema/draft/schema.json": schema(size=size, tags=tags)})
     page = article(tmp_path, "schema/draft/")
-    found = {doc["title"]: doc["text"] for doc in search_docs(tmp_path)}
+    indexed = {doc["title"]: doc["text"] for doc in search_docs(tmp_path)}
     for field, description in (("size", "Fits a letterbox."), ("tags", "One sticker.")):
         assert description in page
-        assert description in found[f"Parcel.{field}"]
+        assert description in indexed[f"Parcel.{field}"]
 
 
 def test_a_union_with_limits_is_in_plain_words(tmp_path):
     limit = {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string", "maxLength": 3}]}
     build(tmp_path, {"schema/draft/schema.json": schema(limit=limit)})
-    said = re.sub("<[^>]*>", "", row(tmp_path, "schema/draft/", "Parcel.limit"))
-    assert "integer (at least 1) or string (length at most 3)" in said
+    shown = re.sub("<[^>]*>", "", row(tmp_path, "schema/draft/", "Parcel.limit"))
+    assert "integer (at least 1) or string (length at most 3)" in shown
 
 
 def test_raw_files_are_served_though_never_generated(root):
@@ -143,21 +143,23 @@ def test_text_from_a_schema_stays_text(tmp_path):
 
 def test_a_bad_schema_is_an_error_and_the_rest_is_built(tmp_path):
     outcome = build(tmp_path, {"schema/2025-01-10/schema.json": schema(), "schema/draft/schema.json": "{"})
-    assert [(each.level, each.path.parent.name) for each in outcome.findings] == [("error", "draft")]
+    assert [(finding.level, finding.path.parent.name) for finding in outcome.findings] == [("error", "draft")]
     assert "Parcel" in article(tmp_path, "schema/2025-01-10/")
     assert dead_links(tmp_path / "site") == []
 
 
 def test_a_bad_catalog_is_an_error_and_descriptions_stay_english(tmp_path):
     files = {"schema/draft/schema.json": schema(), "docs/en/a.md": "", "docs/ja/schema.po": b"\xff"}
-    assert [(each.level, each.rule) for each in build(tmp_path, files).findings] == [("error", "po-invalid")]
+    assert [(finding.level, finding.rule) for finding in build(tmp_path, files).findings] == [
+        ("error", "po-invalid")
+    ]
     assert "In grams." in article(tmp_path, "ja/schema/draft/")
 
 
 def test_a_link_to_a_missing_type_is_broken(tmp_path):
     page = "[a](../../schema/draft/schema.mdx#parcel) [b](../../schema/draft/schema.mdx#crate)\n"
     outcome = build(tmp_path, {"schema/draft/schema.json": schema(), "docs/en/index.md": page})
-    assert [each.message for each in outcome.findings] == [
+    assert [finding.message for finding in outcome.findings] == [
         "The reference of schema draft has no anchor #crate."
     ]
 

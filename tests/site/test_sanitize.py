@@ -75,8 +75,8 @@ def test_a_script_of_the_source_cannot_be_put_back_inside_an_attribute():
 def test_front_matter_of_its_own_is_text():
     loop = ["<b>"]
     loop.append(loop)
-    own = {"hero": {"<i>": loop}, "same": "<b>", "template": "redirect.html", "hide": ["toc"]}
-    meta = sanitized_meta(own, {"same": "<b>"})
+    front_matter = {"hero": {"<i>": loop}, "same": "<b>", "template": "redirect.html", "hide": ["toc"]}
+    meta = sanitized_meta(front_matter, {"same": "<b>"})
     assert meta["hero"]["&lt;i&gt;"][0] == "&lt;b&gt;"
     assert (meta["same"], meta["hide"], "template" in meta) == ("<b>", ["toc"], False)
     redirect = {"template": "redirect.html", "location": "new/"}
@@ -105,14 +105,14 @@ def test_a_built_translation_runs_only_what_its_source_does(tmp_path):
     assert "Eins" in article(tmp_path, "de/schema/draft/")
     for address in ("de/", "de/nur-hier/", "de/schema/draft/"):
         page = text(tmp_path, address)
-        attributes = [pair for _, own in Tags(page).all for pair in own.items()]
+        attributes = [pair for _, tag_attributes in Tags(page).all for pair in tag_attributes.items()]
         assert "<script>evil" not in page
         assert not [name for name, value in attributes if name[:2] == "on" or "javascript:" in (value or "")]
     assert "<script>shared()</script>" in article(tmp_path, "de/")
 
     def body(address):
         content = article(tmp_path, address).partition("<h1")[2]
-        return {(tag, *sorted(own)) for tag, own in Tags(content).all}
+        return {(tag, *sorted(tag_attributes)) for tag, tag_attributes in Tags(content).all}
 
     assert body("fr/") >= body("/")
 

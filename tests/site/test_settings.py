@@ -59,8 +59,16 @@ def test_the_sitemap_and_hreflang_need_the_sites_address(tmp_path, specmill):
 
     def alternates(*options):
         report = json.loads(specmill("site", "build", "--format=json", *options).stdout)
-        links = [own["href"] for tag, own in Tags(text(tmp_path, "/")).all if own.get("rel") == "alternate"]
-        return links, (tmp_path / "site/sitemap.xml").exists(), [each["rule"] for each in report["findings"]]
+        links = [
+            attributes["href"]
+            for tag, attributes in Tags(text(tmp_path, "/")).all
+            if attributes.get("rel") == "alternate"
+        ]
+        return (
+            links,
+            (tmp_path / "site/sitemap.xml").exists(),
+            [finding["rule"] for finding in report["findings"]],
+        )
 
     root = "https://example.org/p/"
     assert alternates("--site-url", root[:-1]) == ([root, f"{root}fr/", root], True, [])

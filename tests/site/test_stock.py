@@ -92,7 +92,7 @@ graph LR
 
 --8<-- "terms.md"
 """
-OWN = {
+OUTSIDE_THE_DOCS = {
     "terms.md": "## Licence terms\n",
     "api.py": HOOK,
     "files.py": FILES_HOOK,
@@ -109,16 +109,16 @@ def without_blog(pages):
     return {name: content for name, content in pages.items() if not name.startswith("blog/")}
 
 
-ONE_LANGUAGE = OWN | under("docs/{}.{}", PAGES | {"rich.md": RICH})
+ONE_LANGUAGE = OUTSIDE_THE_DOCS | under("docs/{}.{}", PAGES | {"rich.md": RICH})
 ONE_LANGUAGE["mkdocs.yml"] = SITE + THEME + EXTENSIONS + PLUGINS
 TRANSLATED = f"{SITE}theme: material\n{EXTENSIONS}hooks: [api.py]\nplugins:\n- search\n"
 STOCK_SITES = {
     "one language": ONE_LANGUAGE,
-    "suffixes": OWN
+    "suffixes": OUTSIDE_THE_DOCS
     | under("docs/{}.{}", without_blog(PAGES) | {"rich.md": RICH})
     | under("docs/{}.de.{}", without_blog(GERMAN))
     | {"mkdocs.yml": TRANSLATED + I18N.format("suffix")},
-    "folders": OWN
+    "folders": OUTSIDE_THE_DOCS
     | under("docs/en/{}.{}", without_blog(PAGES))
     | under("docs/de/{}.{}", without_blog(GERMAN))
     | {"mkdocs.yml": f"use_directory_urls: false\n{TRANSLATED}{I18N.format('folder')}"},
@@ -127,7 +127,7 @@ STOCK_SITES = {
 
 def findings(specmill, *command):
     report = json.loads(specmill(*command, "--format=json").stdout)
-    return [each for each in report["findings"] if not each["rule"].startswith("output-")]
+    return [finding for finding in report["findings"] if not finding["rule"].startswith("output-")]
 
 
 @pytest.mark.parametrize("name", STOCK_SITES)
@@ -163,15 +163,17 @@ def test_the_comparison_with_stock_can_fail(tmp_path):
     ],
 )
 def test_the_default_kind_of_docs(tmp_path, paths, mkdocs, is_for_mkdocs):
-    own = {} if mkdocs is None else {"mkdocs.yml": SITE + mkdocs}
-    write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | own)
+    settings = {} if mkdocs is None else {"mkdocs.yml": SITE + mkdocs}
+    write_tree(tmp_path, dict.fromkeys(paths.split(), "# A\n") | settings)
     assert read_tree(Repo(tmp_path)).is_for_mkdocs == is_for_mkdocs
 
 
 @pytest.mark.parametrize("markdown", ["github", "mkdocs"])
 def test_plugins_work_on_each_language_that_specmill_adds(tmp_path, markdown):
     files = (
-        OWN | under("docs/en/{}.{}", PAGES | {"links.md": "[Made](made.md)"}) | under("docs/de/{}.{}", GERMAN)
+        OUTSIDE_THE_DOCS
+        | under("docs/en/{}.{}", PAGES | {"links.md": "[Made](made.md)"})
+        | under("docs/de/{}.{}", GERMAN)
     )
     files["mkdocs.yml"] = f"{SITE}theme: material\n{PLUGINS.replace('api.py, ', '')}"
     build(tmp_path, files | {"specmill.toml": f'[docs]\nmarkdown = "{markdown}"'})
@@ -202,14 +204,14 @@ def test_check_judges_links_by_what_is_rendered(tmp_path, specmill):
         "mkdocs.yml": ONE_LANGUAGE["mkdocs.yml"] + "nav: [index.md, guid.md, schema/index.md, rich.md]",
     }
     write_tree(tmp_path, ONE_LANGUAGE | files)
-    errors = [each for each in findings(specmill, "check") if each["rule"].endswith("-broken")]
-    assert {(each["path"], each["message"]) for each in errors if each["level"] == "error"} == {
+    errors = [finding for finding in findings(specmill, "check") if finding["rule"].endswith("-broken")]
+    assert {(finding["path"], finding["message"]) for finding in errors if finding["level"] == "error"} == {
         ("docs/rich.md", "gone.md leads to no page or file."),
         ("docs/rich.md", "guide/start.md has no anchor #first-steps."),
         ("docs/de/rich.md", "fort.md leads to no page or file."),
         ("mkdocs.yml", "The menu names guid.md, which is no page of the site."),
     }
-    assert [each["line"] for each in errors if each["path"] == "docs/rich.md"] == [20, 22]
+    assert [finding["line"] for finding in errors if finding["path"] == "docs/rich.md"] == [20, 22]
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,9 @@ def test_a_link_of_a_translation_that_is_not_built_is_still_checked(tmp_path, sp
     pages = {"docs/a.md": "# A\n\n[Up](a.md)\n", "docs/a.de.md": "# A\n\n[Hoch](b.md)\n"}
     write_tree(tmp_path, pages | {"mkdocs.yml": f"{SITE}theme: material\n{setting}"})
     errors = [
-        (each["path"], each["rule"]) for each in findings(specmill, "check") if each["level"] == "error"
+        (finding["path"], finding["rule"])
+        for finding in findings(specmill, "check")
+        if finding["level"] == "error"
     ]
     assert errors == [("docs/a.de.md", "link-broken")]
 
@@ -251,7 +255,7 @@ def test_the_guards_hold_on_a_mkdocs_site(tmp_path):
         )
         + I18N.format("suffix"),
     }
-    write_tree(tmp_path, OWN | files)
+    write_tree(tmp_path, OUTSIDE_THE_DOCS | files)
     (tmp_path / "docs/index.md").symlink_to("../README.md")
     (tmp_path / "docs/copy.de.txt").symlink_to("../terms.md")
     commit_all(tmp_path)
@@ -300,7 +304,7 @@ def test_what_a_plugin_adds_to_a_translation_stays_and_what_its_folder_adds_is_t
         "docs/de/.meta.yml": "description: '\"><i>'",
         "mkdocs.yml": f"{SITE}theme: material\nhooks: [date.py]\nplugins:\n- meta\n{I18N.format('folder')}",
     }
-    assert [each.rule for each in build(tmp_path, files).findings] == ["active-content"]
+    assert [finding.rule for finding in build(tmp_path, files).findings] == ["active-content"]
     assert "<b>de/</b>" in text(tmp_path, "de/") and "<i>" not in text(tmp_path, "de/")
 
 
@@ -312,7 +316,7 @@ def test_a_file_as_users_save_it_is_built_and_checked_alike(tmp_path):
         "docs/de/café/b.md": "# B\n\nDeutsch",
     }
     outcome = build(tmp_path, files | {"docs/index.md": "", "mkdocs.yml": f"{SITE}theme: material"})
-    assert [each.message for each in outcome.findings] == ["café/b.md has no anchor #c."]
+    assert [finding.message for finding in outcome.findings] == ["café/b.md has no anchor #c."]
     assert ["Deutsch" in path.read_text() for path in tmp_path.glob("site/de/*/b/index.html")] == [True]
 
 
@@ -324,7 +328,9 @@ def test_only_the_preview_has_drafts(tmp_path):
 
 
 def test_a_released_specification_enters_a_written_menu(tmp_path):
-    names = [f"specification/{each}/{page}" for each in ("draft", "2026-01-01") for page in ("wire", "auth")]
+    names = [
+        f"specification/{version}/{page}" for version in ("draft", "2026-01-01") for page in ("wire", "auth")
+    ]
     files = {"mkdocs.yml": f"{SITE}theme: material\nnav: [{names[0]}.md, {names[1]}.md]"}
     build(tmp_path, files | {f"docs/{name}.md": "# A" for name in names})
     menu = Tags(text(tmp_path, "/").partition("<article")[0]).values("href")
@@ -346,7 +352,10 @@ def on_config(config):
 """
     files = {"docs/index.md": "# Home", "docs/de/index.md": "# Anfang", "docs/schema.md": "# Our own"}
     build(
-        tmp_path, OWN | files | {"merge.py": hook, "mkdocs.yml": f"{SITE}theme: material\nhooks: [merge.py]"}
+        tmp_path,
+        OUTSIDE_THE_DOCS
+        | files
+        | {"merge.py": hook, "mkdocs.yml": f"{SITE}theme: material\nhooks: [merge.py]"},
     )
     assert "Home" in article(tmp_path, "/") and "Anfang" in article(tmp_path, "de/")
     assert "Licence" in article(tmp_path, "terms/") and "Our own" in article(tmp_path, "schema/")
@@ -382,7 +391,7 @@ def test_a_translation_of_another_name_stands_at_its_sources_address(tmp_path):
         "docs/pt_BR/index.md": "# Início\n",
         "mkdocs.yml": TRANSLATED + I18N.format("folder"),
     }
-    build(tmp_path, OWN | files)
+    build(tmp_path, OUTSIDE_THE_DOCS | files)
     assert "Einstieg" in article(tmp_path, "de/1-start/") and "Einstieg" in article(
         tmp_path, "de/1-einstieg/"
     )
@@ -401,7 +410,7 @@ def test_a_translation_of_another_name_stands_at_its_sources_address(tmp_path):
 def test_what_cannot_work_is_named(tmp_path, setting, words):
     files = {"docs/blog/posts/bad.md": "# A\n", "specmill.toml": FOR_GITHUB}
     with pytest.raises(SpecmillError, match=words):
-        build(tmp_path, OWN | files | {"mkdocs.yml": f"{SITE}theme: material\n{setting}"})
+        build(tmp_path, OUTSIDE_THE_DOCS | files | {"mkdocs.yml": f"{SITE}theme: material\n{setting}"})
 
 
 @pytest.mark.parametrize(

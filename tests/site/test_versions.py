@@ -28,8 +28,8 @@ def tagged(tmp_path_factory):
     for name, document in (tags | {"1.14": tags["1.13"], "1.15": tags["1.13"], "2.0-rc.1": schema()}).items():
         commit_all(write_tree(root, {"api/courier.json": document}))
         git(root, "tag", f"v{name}")
-    errors = [each for each in build(root).findings if each.level == "error"]
-    assert [str(each.path) for each in errors] == ["v1.5:api/courier.json"]
+    errors = [finding for finding in build(root).findings if finding.level == "error"]
+    assert [str(finding.path) for finding in errors] == ["v1.5:api/courier.json"]
     return root
 
 

@@ -19,7 +19,9 @@ def test_every_text_is_translated_with_its_placeholders(tag, program):
     path = LOCALES / f"{tag}.po"
     translations = read_po(path).translations()
     assert translations.keys() == {text for text, part in texts_in_the_code().items() if part != THEME_NOTE}
-    assert [text for text, own in translations.items() if placeholders(own) != placeholders(text)] == []
+    assert [
+        text for text, translation in translations.items() if placeholders(translation) != placeholders(text)
+    ] == []
     subprocess.run([program("msgfmt"), "-c", "-o", "-", path], check=True, capture_output=True)
 
 
@@ -48,7 +50,9 @@ def test_the_closest_language_in_the_same_script_is_used(tag, field):
 
 
 def catalog(**entries):
-    return "".join(f'msgid "{english}"\nmsgstr "{own}"\n\n' for english, own in entries.items())
+    return "".join(
+        f'msgid "{english}"\nmsgstr "{translation}"\n\n' for english, translation in entries.items()
+    )
 
 
 def test_a_repo_adds_and_corrects_words(tmp_path):
@@ -84,4 +88,6 @@ def test_a_faulty_entry_is_named_and_not_used(tmp_path, content, rule, cause):
     path, findings = tmp_path / "site.po", []
     path.write_text(content)
     assert repo_words(path, findings) == {}
-    assert [(each.rule, each.line, cause in each.message) for each in findings] == [(rule, 1, True)]
+    assert [(finding.rule, finding.line, cause in finding.message) for finding in findings] == [
+        (rule, 1, True)
+    ]

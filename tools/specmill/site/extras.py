@@ -21,11 +21,10 @@ from specmill.core.files import digest
 from specmill.docs.links import SITEMAP, SchemaFile
 from specmill.generate.files import may_overwrite
 from specmill.release.record import NOTES_FILE, encode, label_of, record_path
-from specmill.site.output import files_in, fresh_path, signature
+from specmill.site.output import files_in, folders_above, fresh_path, signature
 from specmill.site.pages.content import Content
 from specmill.site.pages.dashboard import WORDS_TEMPLATE
 from specmill.site.pages.templating import Passage, render, translator
-from specmill.site.plan.copies import folders_above
 from specmill.site.plan.linking import BuiltLinks
 from specmill.site.plan.planning import SEARCH_INDEX, Site, SitePage, Subsite
 from specmill.site.words import TEMPLATE, language_name
@@ -105,10 +104,11 @@ class BuiltPages:
             self._html[page] = content
 
     def complete(self, out: Path) -> list[str]:
-        """Writes our files wherever MkDocs has none, reports the dead links, and returns our files' dests."""
+        """Adds our files to those of MkDocs, reports the dead links, and returns our files' dests."""
         content, site = self._content, self._site
         site.written = _files_by_nfc_name(out)
         files = extra_files(content, lambda page: self._passages.get(page, []))
+        # These replace the files that MkDocs has written.
         replaced = {subsite.prefix + SEARCH_INDEX for subsite in site.subsites.values()}
         if site.tree.languages.others and not site.settings.has_own_i18n:
             replaced.add(SITEMAP)
@@ -218,7 +218,10 @@ def _sitemap(site: Site) -> str:
 
 
 def _search_index(pages: list[SitePage], passages_of: Callable[[SitePage], list[Passage]]) -> bytes:
-    """Writes one language's index for the theme's `search.js`: an entry for each page, then its sections'."""
+    """Writes one language's index for the theme's `search.js`: an entry for each page, then its sections'.
+
+    The browser fetches it at the first query. It corrects an unknown word, or else splits it into known ones.
+    """
     entries: list[dict[str, object]] = []
     indexed: set[str] = set()
     for page in sorted(pages, key=_search_tier):

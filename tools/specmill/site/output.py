@@ -149,8 +149,7 @@ def prepare_output(out: Path, names: Collection[str]) -> None:
 def _require_no_clash(names: Collection[str]) -> None:
     """Raises if one name would be both a file and a folder."""
     for name in sorted(names):
-        folder = name
-        while folder := posixpath.dirname(folder):
+        for folder in folders_above(name):
             if folder in names:
                 message = f"The site cannot have both the file /{folder} and /{name} below it."
                 raise SpecmillError(
@@ -172,6 +171,12 @@ def manifest_names(manifest: bytes) -> list[str]:
 def write_manifest(out: Path, names: Iterable[str]) -> None:
     """Lists these files as written by specmill, which allows a later build to delete them."""
     write_atomically(out / MANIFEST, "\n".join([_MANIFEST_HEADER, *sorted(names), ""]))
+
+
+def folders_above(dest: str) -> Iterator[str]:
+    """Yields `a/b` and then `a` for `a/b/c`."""
+    while dest := posixpath.dirname(dest):
+        yield dest
 
 
 def on_disk(folder: str | Path, name: str) -> str:
@@ -204,7 +209,7 @@ def stat_signature(path: str | Path) -> str:
 
 
 def signature(path: str | Path) -> str:
-    """Works like `stat_signature`, but hashes a small file, since two saves can share a timestamp."""
+    """Returns a small file's hash, since two saves can share a timestamp, and else its `stat_signature`."""
     try:
         with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
             is_small = os.fstat(stream.fileno()).st_size <= _MAX_HASHED_BYTES

@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from specmill.core.findings import Finding, Refusal, RuleName, SpecmillError
@@ -20,7 +20,7 @@ from specmill.repo.mkdocs_yml import read_mkdocs_yml
 from specmill.repo.root import Repo
 from specmill.repo.sources import DATA_SUFFIXES, GivenFiles
 from specmill.repo.version import parse_version_name, without_v
-from specmill.site.output import MANIFEST, BuiltSite, manifest_names, on_disk
+from specmill.site.output import MANIFEST, BuiltSite, folders_above, manifest_names, on_disk
 from specmill.site.plan.copies import INDEX_PAGE, identifier_of, url_segments, value_of
 from specmill.site.sources import site_sources
 
@@ -83,7 +83,8 @@ class PublishedBranch(NamedTuple):
 def publish(repo: Repo, folder: Path, push: bool, dropped: Collection[str] = ()) -> Publication:
     """Commits the site that was built into `folder`. Only the `dropped` releases and `$id`s may leave it.
 
-    The new commit descends from both the local branch and the remote's, so a push never needs force.
+    The new commit descends from both the local branch and the remote's, so a push never needs force. If
+    they have diverged, it has two parents.
     """
     checkout = Checkout(repo.root)
     target = Destination.of(repo)
@@ -308,7 +309,10 @@ def _id_in(content: bytes) -> str:
 
 
 def _store_site(checkout: Checkout, folder: Path) -> _Tree:
-    """Writes the files that the site's manifest lists into git's object store."""
+    """Writes the files that the site's manifest lists into git's object store.
+
+    A schema that git has checked out with CRLF is stored with the line ends that it was committed with.
+    """
     names = [MANIFEST, *manifest_names((folder / MANIFEST).read_bytes())]
     blobs = _hash_files(checkout, (on_disk(folder, name) for name in names), "-w")
     with_lf = _blobs_before_crlf(checkout)
@@ -355,13 +359,13 @@ def _keep_domain(checkout: Checkout, site: _Tree, theirs: _Tree, target: Destina
 
 def _displaced(theirs: _Tree, site: _Tree) -> set[str]:
     """Returns the files of others that stand where the site has a different file, or needs a folder."""
-    folders = {str(folder) for name in site for folder in PurePosixPath(name).parents}
+    folders = {folder for name in site for folder in folders_above(name)}
     return {
         name
         for name, file in theirs.items()
         if site.get(name, file) != file
         or name in folders
-        or any(str(folder) in site for folder in PurePosixPath(name).parents)
+        or any(folder in site for folder in folders_above(name))
     }
 
 

@@ -123,6 +123,7 @@ def _write_while_fetching(backend: Backend, pages: list[SitePage], advance: _Adv
     files: dict[str, BuiltFile] = {}
     for number, written in enumerate(run_jobs(jobs)):
         if number == 0:
+            # This fetches the npm packages, and checks the links and diagrams.
             content.all_findings()
             files |= backend.write_pages([page for page in pages if content.waits_for_script(page)])
         files |= written
@@ -146,4 +147,5 @@ def _batches(pages: Sequence[SitePage]) -> Iterator[list[SitePage]]:
         elif len(batch := batch + in_all_languages) >= size:
             yield batch
             batch = []
-    yield from filter(None, [batch])
+    if batch:
+        yield batch

@@ -39,7 +39,7 @@ _PLUGIN_FIX = 'If it works in `mkdocs build`, set `markdown = "mkdocs"` under [d
 
 @contextmanager
 def running_in(root: Path) -> Iterator[None]:
-    """Must surround all use of a `Backend`.
+    """Changes to the repo's root, and sends printing to stderr. It must surround all use of a `Backend`.
 
     Snippets and hooks take their paths from the current folder, and what they print must not spoil a report.
     """
@@ -69,7 +69,7 @@ class Backend:
 
     @cached_property
     def content(self) -> Content:
-        """It is made on first use, so that a build can read the schemas in parallel before that."""
+        """The site's content. It is made on first use, so that a build can first read schemas in parallel."""
         return Content(self.site)
 
     def start_incremental(self) -> None:

@@ -34,7 +34,10 @@ from specmill.site.plan.planning import SitePage, Subsite
 
 
 class LanguageBuild:
-    """The four `before_` and `after_` methods run in their order here, around the other plugins' events."""
+    """Gives MkDocs one language's files and navigation.
+
+    The four `before_` and `after_` methods run in their order here, around the other plugins' events.
+    """
 
     def __init__(
         self, content: Content, subsite: Subsite, config: MkDocsConfig, docs_dir: str, *, is_incremental: bool
@@ -63,18 +66,18 @@ class LanguageBuild:
             self._pages_by_uri[file.src_uri] = self.subsite.add_from_plugin(file.src_uri, file.dest_uri)
         return self._pages_by_uri[file.src_uri]
 
-    def before_files(self, found: Files) -> Files:
+    def before_files(self, discovered: Files) -> Files:
         """Drops from what MkDocs has found all that must not be published, and adds the language's pages."""
         config, site = self._config, self._site
         self._walked_dir = config.docs_dir
-        theme = [file for file in found if file.src_dir != config.docs_dir]
+        theme = [file for file in discovered if file.src_dir != config.docs_dir]
         if self._is_for_mkdocs:
             ignored = ignored_overrides(config, site.repo)
             theme = [file for file in theme if self._path_in_repo(file) not in ignored]
         else:
             needed = theme_files(config, site.repo) if theme and self.subsite is site.base else {}
             theme = [file for file in theme if file.generated_by or file.src_uri in needed]
-        docs = dict(self._publishable(file for file in found if file.src_dir == config.docs_dir))
+        docs = dict(self._publishable(file for file in discovered if file.src_dir == config.docs_dir))
         if not self._has_own_i18n:
             # Some plugins look for a file on the disk, by its name under `docs_dir`.
             base_folder = site.repo.root / site.tree.layout.folder(site.base.language.spelling)
@@ -83,7 +86,7 @@ class LanguageBuild:
             self._add_planned_files(docs)
         return Files([*docs.values(), *(file for file in theme if file.src_uri not in docs)])
 
-    def _publishable(self, found: Iterable[File]) -> Iterator[tuple[str, File]]:
+    def _publishable(self, discovered: Iterable[File]) -> Iterator[tuple[str, File]]:
         """Yields those of the files in `docs_dir` that stay, each with its name.
 
         Docs for GitHub get their files from the plan, so only hidden ones stay, such as a plugin's settings.
@@ -91,7 +94,7 @@ class LanguageBuild:
         site = self._site
         known_pages = {page.path for pages in site.tree.pages.values() for page in pages.values()}
         published = {*(page.path for page in site.documents()), *site.static.values()}
-        for file in found:
+        for file in discovered:
             path = self._path_in_repo(file)
             if not path.is_relative_to(self._docs_dir):
                 yield file.src_uri, file

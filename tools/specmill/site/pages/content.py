@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
+from typing import assert_never
 
 from specmill.core.files import digest
 from specmill.core.findings import Finding, RuleName
@@ -22,10 +23,11 @@ from specmill.site.plan.planning import Site, SitePage, Subsite
 
 _LINK_FINDINGS = "link-findings"
 _MOST_TABS = 9
+"""With more items than this at the top of some language's menu, the default theme shows no tabs."""
 
 
 class Content:
-    """The content of one build.
+    """Holds the links, menus, bodies and findings of one build.
 
     A page is built again only if its key has changed, so a key must cover all that the page shows.
     """
@@ -42,6 +44,7 @@ class Content:
         self.ignored = dict.fromkeys(site.tree.ignored_pages)
         """The pages that git ignores, and any other ignored file that a MkDocs site would publish."""
         self.trees = {tag: folder_tree(site, subsite) for tag, subsite in site.subsites.items()}
+        """Each language's pages, arranged by folder."""
         self.navigations = {
             tag: navigation(site, subsite, self.trees[tag]) for tag, subsite in site.subsites.items()
         }
@@ -54,10 +57,10 @@ class Content:
         self._dashboards = Dashboards(site, self.linker)
         self._documents = site.documents()
 
-    def follow_mkdocs(self, subsite: Subsite, built: Mapping[SitePage, str], kept: Container[Path]) -> None:
+    def follow_mkdocs(self, subsite: Subsite, built: Mapping[SitePage, str], paths: Container[Path]) -> None:
         """Brings one language's plan in line with what MkDocs will write.
 
-        `built` has the dest of each page that MkDocs has, and `kept` the path of each of its files.
+        `built` has the dest of each page that MkDocs has, and `paths` the source of each of its files.
         """
         site = self.site
         for page, dest in built.items():
@@ -82,7 +85,7 @@ class Content:
         if subsite is site.base:
             base_files = {*site.tree.shared.values(), *site.tree.files[subsite.tag].values()}
             site.static = {
-                dest: path for dest, path in site.static.items() if path not in base_files or path in kept
+                dest: path for dest, path in site.static.items() if path not in base_files or path in paths
             }
         self.trees[subsite.tag] = folder_tree(site, subsite)
         self.navigations[subsite.tag] = navigation(site, subsite, self.trees[subsite.tag])
@@ -150,18 +153,22 @@ class Content:
         }
 
     def generated_body(self, page: SitePage) -> Body:
-        """Renders the body of a page that has no document."""
+        """Renders the body of a generated page. `_body_key` must cover all that this reads."""
+        assert page.kind != "document" and page.kind != "plugin"
         if page.kind == "listing":
             return _listing_body(self.site, page, self.trees[page.subsite.tag])
         if page.kind == "dashboard":
             return self._dashboards.body(page)
-        if not page.version:
+        if page.kind == "versions":
             return _versions_body(self.site, page)
-        # This imports a Markdown parser, which a build that leaves the references alone may not need.
-        from specmill.site.pages.reference_page import reference_body
+        if page.kind == "changes":
+            return self.editor.added_to(changes_body(self.site, page), page)
+        if page.kind == "reference":
+            # This imports a Markdown parser, which a build that leaves the references alone may not need.
+            from specmill.site.pages.reference_page import reference_body
 
-        body = reference_body(self.site, page) if page.kind == "reference" else changes_body(self.site, page)
-        return self.editor.added_to(body, page)
+            return self.editor.added_to(reference_body(self.site, page), page)
+        assert_never(page.kind)
 
     def _body_key(self, page: SitePage) -> str:
         """Hashes all that a page's body is made from. Pages that show the same file share one body."""
@@ -180,6 +187,8 @@ class Content:
                 ascii(page.subsite.descriptions),
             )
         else:
+            # A new kind must get a branch of its own, or its page would go stale unnoticed.
+            assert page.kind in ("versions", "changes")
             inputs = digest(site.schemas.keys[page.version], ascii(site.revised_pages(page)))
         return digest(site.setup, page.dest, page.kind, inputs, self.editor.tags(page))
 

@@ -64,8 +64,7 @@ class Dashboards:
         self._hand_edits = cache(self._read_hand_edits)
 
     def key(self, page: SitePage) -> str:
-        """Returns a key that changes with all that the page shows, apart from the addresses of other
-        pages."""
+        """Hashes all that the page shows, apart from the addresses of other pages."""
         tags = list(self._reports) if page.subsite is self._site.base else [page.subsite.tag]
         links = ascii((self._site.settings.origin.links, sorted(self._site.tree.catalogs)))
         return digest(links, *(self._report_keys[tag] for tag in tags))
@@ -81,8 +80,10 @@ class Dashboards:
             "languages": {tag: self._dashboard_of(site.subsites[tag]) for tag in self._reports},
         }
         if subsite is site.base:
-            return make_body(render("dashboard.html", subsite, **values, **self._overview(page)), [], False)
-        return make_body(render("work.html", subsite, **values, **self._work(page)), [], False)
+            return make_body(
+                render("dashboard.html", subsite, **values, **self._overview_values(page)), [], False
+            )
+        return make_body(render("work.html", subsite, **values, **self._work_values(page)), [], False)
 
     @cached_property
     def store_keys(self) -> dict[str, str]:
@@ -123,14 +124,14 @@ class Dashboards:
             if row.source
         }
 
-    def _overview(self, page: SitePage) -> dict[str, object]:
+    def _overview_values(self, page: SitePage) -> dict[str, object]:
         grid: dict[str, dict[str, _Task]] = {}
         for tag, report in self._reports.items():
             for row in filter(self._is_public, report.pages):
                 grid.setdefault(row.name, {})[tag] = self._task(page, tag, row)
         return {"reports": self._reports, "grid": grid}
 
-    def _work(self, page: SitePage) -> dict[str, object]:
+    def _work_values(self, page: SitePage) -> dict[str, object]:
         site, subsite = self._site, page.subsite
         report, origin = self._reports[subsite.tag], site.settings.origin
         texts = [text for text, entry in english_texts().items() if THEME_NOTE not in entry.notes]
@@ -156,7 +157,7 @@ class Dashboards:
         }
 
     def _is_public(self, row: PageReport) -> bool:
-        """A page that mkdocs.yml keeps off the site is counted, but neither named nor quoted."""
+        """Tells whether a page may be named and quoted. One that is kept off the site is only counted."""
         root = self._site.repo.root
         return row.name not in self._site.dropped and not any(
             self._site.settings.is_excluded(root / path) for path in (row.source, row.path) if path
@@ -181,6 +182,7 @@ class Dashboards:
 
 
 def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> _HandEdit:
+    """Works out the front matter that marks a translation as current."""
     # A missing page starts as a copy of its source, front matter included.
     page = translation or source
     misplaced = misplaced_mark(page, source)
@@ -188,6 +190,7 @@ def _hand_edit(row: PageReport, source: Page, translation: Page | None) -> _Hand
     old_marks = {number for number, text in lines.items() if text.startswith(f"{TRANSLATED_FROM}:")}
     old_marks.update(pasted_lines(page, source))
     new_lines = {n: text for n, text in lines.items() if n not in old_marks and text.rstrip() != "---"}
+    # The new mark replaces an old one that is well placed. Otherwise it goes first.
     new_lines[min(old_marks) if old_marks and not misplaced else 1] = f"{TRANSLATED_FROM}: {row.fingerprint}"
     front_matter = "\n".join(["---", *(new_lines[number] for number in sorted(new_lines)), "---"])
     needs_mark = row.fingerprint and (row.state != "current" or misplaced)

@@ -2,6 +2,9 @@
 
 A page offers the editor with `data-try="Type"`, on a type's section or on the `<details>` around a document.
 Where that document is shown cut short, `data-uncut` has all of it.
+
+The editor is loaded at the first click. It runs `npm.VALIDATOR` in a worker, on the file that
+`plan/editor_data.py` writes.
 """
 
 import json

@@ -22,7 +22,7 @@ from specmill.site.words import language_name
 from specmill.translations.states import Row
 
 _LONGEST_MENU = 10
-_HARMLESS = str.maketrans('<>"', "‹›”")
+_WITHOUT_MARKUP = str.maketrans('<>"', "‹›”")
 """Replaces the characters that mean something in HTML, because Material escapes none of its own words."""
 _HEADING = re.compile(r"<h([1-6])\b.*?</h\1>", re.S)
 _ID = re.compile(r'\bid="([^"]*)"(?! data-source)')
@@ -98,7 +98,7 @@ def theme_values(site: Site, page: SitePage, header: PageHeader) -> dict[str, ob
         "annotated": partial(_annotated, site, page, header),
         "search_failed": subsite.say("The search index could not be loaded. Type again to retry."),
         "search_corrected": subsite.say("Results for “{0}”", "{0}"),
-        "theme_word": lambda english: subsite.words.get(english, "").translate(_HARMLESS),
+        "theme_word": lambda english: subsite.words.get(english, "").translate(_WITHOUT_MARKUP),
         "frame": Markup(
             render(
                 "header.html",

@@ -138,7 +138,7 @@ class _SharedReference:
 
 
 _last_reference = lru_cache(maxsize=1)(_SharedReference)
-"""One is enough, because all the languages of a reference are rendered in a row."""
+"""Caching one is enough, because all the languages of a reference are rendered in a row."""
 
 
 def _on_one_line(description: str) -> str:
@@ -226,6 +226,7 @@ def _locations(summary: Summary, site: ChangeSite) -> Iterator[_Location]:
 
 
 def _ends_at(site: ChangeSite, field: str | None) -> bool:
+    """Tells whether the last property on an edit's path is this field."""
     return field is not None and field == (site.path or (site.property,))[-1]
 
 

@@ -22,6 +22,7 @@ from specmill.docs.document import UNSPACED
 from specmill.site.plan.planning import Subsite
 
 DIAGRAM = '<div class="mermaid">'
+"""The start of a diagram in the form that our script draws."""
 
 _HEADING = re.compile(r'<h[1-6]\b[^>]*?\bid="([^"]*)"[^>]*>(.*?)</h[1-6]>', re.S)
 _NOT_SEARCHED = re.compile(

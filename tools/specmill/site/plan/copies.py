@@ -31,12 +31,14 @@ from specmill.schema.detection import schema_in
 from specmill.schema.jsonfile import read_from
 from specmill.schema.resolve import FileLookup
 from specmill.schema.values import Json
+from specmill.site.output import folders_above
 
 INDEX_PAGE = "index.html"
 
 _LONGEST_SEGMENT, _LONGEST_DEST = 255, 800
 _SHOWN_AS_A_PAGE = (".html", ".htm", ".xhtml", ".svg", ".xml")
-_TAG = re.compile(rb"<\0*[a-zA-Z]")
+_HTML_TAG = re.compile(rb"<\0*[a-zA-Z]")
+"""Matches the start of a tag, in UTF-16 and UTF-32 too."""
 _ANY_SITE = "https://site.invalid/root/"
 """Stands in for the site's URL where a reference must resolve whatever that URL is."""
 _DATA_KEYWORDS = ("const", "enum", "default", "example", "examples")
@@ -62,6 +64,7 @@ class Copy:
     version: Version
     file: _LinkedFile
     targets: dict[_Route, "Copy"] = field(default_factory=dict)
+    """The file that each of its references leads to."""
 
     def __str__(self) -> str:
         return " of ".join(filter(None, [self.file.path.name, self.version.name]))
@@ -171,7 +174,11 @@ class Copies:
         folder: str,
         referrers: tuple[Copy, ...],
     ) -> None:
-        """Makes the relative references of the file at `dest` resolve. `folder` is that of its version."""
+        """Makes the relative references of the file at `dest` resolve. `folder` is that of its version.
+
+        A target is served where the reference leads. If it cannot be, it is served in `folder`, and the
+        reference is rewritten.
+        """
         if dest in self._followed or copy in referrers:
             return
         self._followed.add(dest)
@@ -180,17 +187,19 @@ class Copies:
             # Validators resolve against an absolute `$id`, but simpler tools go by where the file came from.
             is_absolute = any(urlsplit(part).scheme for part in route)
             base = url if is_absolute else reduce(urljoin, route[:-1], url)
-            end = _dest_of(urljoin(base, route[-1]), _ANY_SITE)
+            target_dest = _dest_of(urljoin(base, route[-1]), _ANY_SITE)
             # Each tag has other contents under one name, so it must keep to its own folder.
-            is_shared = end and repo.layout.releases_are_tags and not end.startswith(f"{folder}/")
-            if not end or is_shared or self._put(end, target):
-                end = f"{folder}/{repo.relative(target.file.path)}"
-                if is_absolute or not _dest_of(base, _ANY_SITE) or self._put(end, target):
+            is_shared = (
+                target_dest and repo.layout.releases_are_tags and not target_dest.startswith(f"{folder}/")
+            )
+            if not target_dest or is_shared or self._put(target_dest, target):
+                target_dest = f"{folder}/{repo.relative(target.file.path)}"
+                if is_absolute or not _dest_of(base, _ANY_SITE) or self._put(target_dest, target):
                     continue
                 start = posixpath.dirname(urlsplit(base).path)
-                reference = posixpath.relpath(urlsplit(_ANY_SITE + quote(end)).path, start)
+                reference = posixpath.relpath(urlsplit(_ANY_SITE + quote(target_dest)).path, start)
                 self.rewritten.setdefault(dest, (copy, {}))[1][route] = reference
-            self._serve_references(end, target, folder, (*referrers, copy))
+            self._serve_references(target_dest, target, folder, (*referrers, copy))
 
     def _put(self, dest: str, copy: Copy) -> str | None:
         """Serves the file at `dest`. If it cannot, it returns the reason as the end of a sentence."""
@@ -210,7 +219,7 @@ class Copies:
             return "the site has a folder of that name"
         elif above := next(filter(None, map(files.get, folders_above(name))), None):
             return f"/{above} is taken"
-        elif name.endswith(_SHOWN_AS_A_PAGE) and _TAG.search(copy.read()):
+        elif name.endswith(_SHOWN_AS_A_PAGE) and _HTML_TAG.search(copy.read()):
             return "a browser would take the tags in its text for HTML"
         files.setdefault(name, dest)
         folders.update(folders_above(name))
@@ -252,12 +261,6 @@ def url_segments(url: str) -> list[str]:
         return []
     path = urlsplit(urljoin(_ANY_SITE, "/." + re.sub("%2[eE]", ".", parts.path))).path
     return [host + port, *unquote(path, errors="surrogateescape").split("/")[1:]]
-
-
-def folders_above(dest: str) -> Iterator[str]:
-    """Yields `a/b` and then `a` for `a/b/c`."""
-    while dest := posixpath.dirname(dest):
-        yield dest
 
 
 def identifier_of(schema: Json, root: Json = None) -> str:

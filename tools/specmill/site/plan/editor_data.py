@@ -64,7 +64,7 @@ def editor_data(reference: Reference) -> str:
 
 
 class _NodeWriter:
-    """Writes nodes for the browser's validator, with what explains a violation under keys that it ignores."""
+    """Writes nodes for the browser's validator. Keys that it ignores hold what explains a violation."""
 
     def __init__(self, reference: Reference) -> None:
         self.large_integers: set[str] = set()

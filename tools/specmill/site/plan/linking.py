@@ -84,10 +84,12 @@ class Linker:
         if target.kind == "repo":
             url = self._site.settings.origin.view_url(target.name)
             return url + ending if url else None
-        end = page.subsite.from_plugins.get(target.name) if target.kind == "broken" else self._locate(target)
-        if isinstance(end, SitePage):
-            return page.root + end.url + ending
-        return end and page.root + quote(end) + ending
+        destination = (
+            page.subsite.from_plugins.get(target.name) if target.kind == "broken" else self._locate(target)
+        )
+        if isinstance(destination, SitePage):
+            return page.root + destination.url + ending
+        return destination and page.root + quote(destination) + ending
 
     def resolve_links(self, page: SitePage, content: str, urls: LinkUrls) -> str:
         """Resolves the links in HTML that we rendered, and adds the source's anchors. It fills `urls`."""
@@ -219,20 +221,23 @@ class Linker:
         return subsite.pages.get(address) or redirect or (target.name if is_file else None)
 
     def _why_broken(self, document: Page, link: str) -> str | None:
+        """Says why a link would be dead on the planned site, or returns None if it works."""
         target = self._links.resolve(document, link)
         is_from_plugin = target.kind == "broken" and target.name in self._site.base.from_plugins
         if is_from_plugin or target.kind in ("external", "repo"):
             return None
         if message := self._links.fault(document, link):
             return message
-        if not (end := self._locate(target)):
+        if not (destination := self._locate(target)):
             return f"{link} leads to a page or file that is not published."
-        if isinstance(end, SitePage) and target.fragment:
-            _, end = self._redirects.get((end.subsite.tag, end.address), (None, end))
-            if end.kind == "reference" and end.version:
-                summary = self._site.schemas.summary(end.version)
+        if isinstance(destination, SitePage) and target.fragment:
+            _, destination = self._redirects.get(
+                (destination.subsite.tag, destination.address), (None, destination)
+            )
+            if destination.kind == "reference" and destination.version:
+                summary = self._site.schemas.summary(destination.version)
                 if not summary.error and not summary.has_anchor(target.fragment):
-                    return f"The reference of schema {end.version} has no anchor #{target.fragment}."
+                    return f"The reference of schema {destination.version} has no anchor #{target.fragment}."
         return None
 
 
@@ -271,7 +276,10 @@ class BuiltLinks:
                     yield unknown_entry(site, name)
 
     def _why_broken(self, dest: str, url: str) -> str | None:
-        """Says why a link in the file at `dest` is dead. A link that leaves the site is not checked."""
+        """Says why a link in the file at `dest` is dead. A link that leaves the site is not checked.
+
+        The message may have the placeholder `{link}`, for the link as the page has it.
+        """
         root = f"{unquote(urlsplit(self._site.settings.url).path).rstrip('/')}/"
         path = _requested_path(root + dest, url)
         written_path, _, anchor = url.partition("#")

@@ -25,7 +25,8 @@ from specmill.docs.tree import Tree
 from specmill.repo.docs_layout import SCHEMA_CATALOG, SITE_CATALOG, SPECIFICATION
 from specmill.repo.settings import DRAFT
 from specmill.repo.version import VersionState, parse_version_name
-from specmill.site.plan.copies import Copies, folders_above
+from specmill.site.output import folders_above
+from specmill.site.plan.copies import Copies
 from specmill.site.plan.schemas import Schemas
 from specmill.site.plan.versions import VersionList, specification_list
 from specmill.site.sources import Origin
@@ -37,6 +38,10 @@ PageKind = Literal["document", "listing", "versions", "reference", "changes", "d
 """A `document` is a file of the docs, and a `plugin` page comes from a MkDocs plugin. We generate the rest.
 
 A `listing` is the index of a folder that has none, and `versions` is the table of the schema's versions.
+
+To add a kind, call `Subsite.add_generated` from `Site._add_overviews`. In `pages/content.py`, give it a body
+in `generated_body` and its inputs in `_body_key`. It is then in search, and in a menu that follows the
+folders. To add it to a `nav` that a repo has written, name it in `navigation.added_items`.
 """
 
 SEARCH_INDEX = "search/search_index.json"
@@ -70,10 +75,13 @@ class MkDocsSettings:
     directory_urls: bool
     origin: Origin
     is_excluded: Callable[[Path], bool]
+    """Tells whether `exclude_docs` or `draft_docs` names a file."""
     is_unlisted: Callable[[Path], bool]
+    """Tells whether `not_in_nav` names a file."""
     navigations: Mapping[str, Any]
     """The `nav` that a maintainer wrote, by language tag."""
     admonitions: Mapping[str, Any]
+    """static-i18n's `admonition_translations`, by language tag."""
     nav_root: str
     """The folder that the paths in `nav` start from, relative to the repo's root."""
     unbuilt: frozenset[str]
@@ -215,7 +223,7 @@ class Subsite:
         return english and self.say(english)
 
     def add_generated(self, address: str, kind: PageKind, title: str) -> None:
-        """Adds a generated page, unless its address is taken."""
+        """Adds a generated page, unless its address is taken. Most kinds are the index of a folder."""
         name = f"{address}.md" if kind in ("changes", "dashboard") else posixpath.join(address, "index.md")
         self.pages.setdefault(address, SitePage(self, address, name, title, kind))
 
@@ -414,26 +422,26 @@ class Site:
         Most active content is removed from the page. But a plugin would run a template tag before that.
         """
         source, path = self.tree.sources.get(translation.source or ""), translation.path
-        tags = added_findings(
+        template_findings = added_findings(
             translation.template_tags,
             source.template_tags if source else (),
             path,
         )
-        active = added_findings(
+        active_findings = added_findings(
             translation.outline.active,
             source.outline.active if source else (),
             path,
         )
         outcomes = {
-            "So this translation is not published.": tags,
-            "The site leaves it out.": active,
+            "So this translation is not published.": template_findings,
+            "The site leaves it out.": active_findings,
         }
         self.findings += [
             replace(findings[0], message=f"{findings[0].message} {outcome}", level="warning")
             for outcome, findings in outcomes.items()
             if findings
         ]
-        return not tags
+        return not template_findings
 
     def _add_document(self, subsite: Subsite, name: str, document: Page, row: Row | None) -> None:
         address = document.address

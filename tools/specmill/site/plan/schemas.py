@@ -80,14 +80,18 @@ class Summary(msgspec.Struct):
         return [name for name, section in self.sections.items() if not section.is_nested]
 
     def children(self, name: str) -> dict[object, list[str]]:
-        """Lists the sections directly below a section, grouped by how they are reached from it."""
+        """Lists the sections directly below a section, grouped by how they are reached from it.
+
+        A group's key is a field's name, a field with its undeclared keys, `()` for the members, or None for
+        the `unreached` objects.
+        """
         section = self.sections[name]
         groups: dict[object, Sequence[str]] = {(): section.members, None: section.unreached}
         groups |= section.fields.items()
         groups |= {(field, keys): section.under(field, keys) for field, keys, _ in section.under_keys}
         return {
-            link: [child for child in dict.fromkeys(names) if child in self.sections]
-            for link, names in groups.items()
+            via: [child for child in dict.fromkeys(names) if child in self.sections]
+            for via, names in groups.items()
         }
 
     def has_anchor(self, anchor: str) -> bool:
@@ -302,8 +306,8 @@ class Schemas:
         pairs, seen = list(types.items()), set(types.items())
         for old_name, new_name in pairs:
             old_children, new_children = old.children(old_name), new.children(new_name)
-            for link, new_names in new_children.items():
-                matches = _matching_objects(old, new, old_children.get(link, []), new_names)
+            for via, new_names in new_children.items():
+                matches = _matching_objects(old, new, old_children.get(via, []), new_names)
                 unseen = [pair for pair in matches if pair not in seen]
                 pairs += unseen
                 seen.update(unseen)
@@ -316,7 +320,10 @@ class Schemas:
         return self._summaries[name]
 
     def _read(self, name: str, *, with_outputs: bool) -> Summary:
-        """Builds a version's reference, and caches what is made from it, on request the files too."""
+        """Builds a version's reference, and caches its entries and summary.
+
+        `with_outputs` also caches the generated files and the editor's file.
+        """
         version = self.by_name[name]
         try:
             reference = _reference_of(version)
@@ -435,7 +442,7 @@ def _matching_objects(
 
 
 def _one_to_one(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Keeps each pair of which neither the old name nor the new one is in an earlier pair that was kept."""
+    """Maps old names to new ones. Where two pairs share an old or a new name, the first wins."""
     new_names: dict[str, str] = {}
     taken = set()
     for old_name, new_name in pairs:

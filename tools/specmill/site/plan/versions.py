@@ -233,13 +233,18 @@ class History:
         return HistoryEntry(errors=tuple(errors))
 
     def _updated(self, recorded: tuple[Change, ...], old: "Release", new: "Release") -> tuple[Change, ...]:
-        """Mends a release's recorded changes where an erratum or an older format has outdated them."""
+        """Mends a release's recorded changes where an erratum or an older format has outdated them.
+
+        A record with the "before" and "after" declarations is shown as it is. One with only sentences is
+        completed from a fresh diff. One with only English messages is replaced by that diff, unless either
+        release has an erratum.
+        """
         errata = (*new.errata, *old.errata)
         if any(map(_corrects_rules, errata)):
             # The erratum has replaced the schema that the recorded declarations describe.
             return tuple(map(_without_declarations, recorded))
         with suppress(SpecmillError):
-            if _name_lost_types(recorded, old.version, new.version):
+            if _use_old_type_names(recorded, old.version, new.version):
                 return self._diff(old.version, new.version)
             if not _are_complete(recorded):
                 fresh = self._diff(old.version, new.version)
@@ -272,7 +277,7 @@ def _are_complete(changes: tuple[Change, ...]) -> bool:
     return all(change.sentence and all(site.way is not None for site in change.sites) for change in changes)
 
 
-def _name_lost_types(changes: tuple[Change, ...], old: Version, new: Version) -> bool:
+def _use_old_type_names(changes: tuple[Change, ...], old: Version, new: Version) -> bool:
     """Tells whether the changes name a type after a whole URL, as older records do and no reference does."""
     names = {site.type for change in changes for site in change.sites}
     suspects = {name for name in names if name and _NAMED_AFTER_A_URL.match(name)}
@@ -293,16 +298,16 @@ def _completed(recorded: tuple[Change, ...], fresh: tuple[Change, ...]) -> Itera
         for site in change.sites:
             fresh_sites[key(change, site)].append((change, site))
     for change in recorded:
-        sources, sites = [], []
+        fresh_changes, sites = [], []
         for site in change.sites:
             matches = fresh_sites[key(change, site)]
             if len(matches) > 1:
                 matches = [match for match in matches if match[1].label == site.label]
-            source, fuller = matches[0] if matches else (change, site)
-            sources.append(source)
-            sites.append(replace(fuller, detail=site.detail))
-        gone = dict.fromkeys(name for source in sources for name in source.gone)
-        new = dict.fromkeys(name for source in sources for name in source.new)
+            fresh_change, fresh_site = matches[0] if matches else (change, site)
+            fresh_changes.append(fresh_change)
+            sites.append(replace(fresh_site, detail=site.detail))
+        gone = dict.fromkeys(name for fresh_change in fresh_changes for name in fresh_change.gone)
+        new = dict.fromkeys(name for fresh_change in fresh_changes for name in fresh_change.new)
         yield replace(
             change,
             sites=tuple(sites),

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
@@ -158,4 +159,9 @@ def assert_same_as_clean(root, outcome):
     ours, theirs = read_files(root / "site"), read_files(copy / "site")
     assert [name for name in ours | theirs if ours.get(name) != theirs.get(name)] == []
     assert all(any(path.iterdir()) for path in (root / "site").rglob("*") if path.is_dir())
-    assert repr(outcome.findings).replace(str(root), str(copy)) == repr(clean.findings)
+    assert _as_text(outcome.findings).replace(str(root), str(copy)) == _as_text(clean.findings)
+
+
+def _as_text(findings):
+    """Spells findings alike whether a rule is a `RuleName` or, as from the cache, a plain string."""
+    return repr([replace(finding, rule=str(finding.rule)) for finding in findings])

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 from specmill.core.phrases import Join
-from specmill.diff import render as advice
-from specmill.diff import rules as sentences
+from specmill.diff.render import Heading
+from specmill.diff.rules import RULES, Remedy
+from specmill.diff.sentences import Remark, Words
 from specmill.diff.solver.terms import Doubt
 from specmill.generate.wording import Say
 from specmill.schema.validation import Why
@@ -48,11 +49,11 @@ def texts_in_the_code():
         "Lists": Join,
         "Types and limits in the reference": Say,
         "Changes": [
-            *advice.Heading,
-            *advice.Remedy,
-            *sentences.Words,
-            *sentences.rule_templates(),
-            *sentences.Remark,
+            *Heading,
+            *Remedy,
+            *Words,
+            *(text for entry in RULES.values() for text in (entry.sentence, entry.list_sentence) if text),
+            *Remark,
             *Doubt,
         ],
         "Why a document is invalid": Why,

@@ -32,7 +32,7 @@ from specmill.core.phrases import Span, plain
 from specmill.diff import render, sides
 from specmill.diff.compare import compare
 from specmill.diff.report import BUMPS, Change, Report
-from specmill.diff.rules import shortened
+from specmill.diff.sentences import shortened
 from specmill.release.releases import compare_as_released, find_version
 from specmill.repo.loose import version_at_path, version_at_ref, with_examples_of
 from specmill.repo.root import Repo

@@ -9,6 +9,6 @@
 4. `policy` applies the settings.
 5. `changes` groups the verdicts, and gives each group its `counterexamples` and `places`.
 
-`rules` defines every kind of change and its wording, `render` prints a report, and `sides` chooses the
-versions to compare.
+`rules` defines every kind of change, `sentences` has the wording that they share, `render` prints a report,
+and `sides` chooses the versions to compare.
 """

@@ -21,16 +21,8 @@ from specmill.diff.lineage import Lineage, all_nodes, nodes_by_definition, steps
 from specmill.diff.places import Declarations, place_of, requiring_nodes
 from specmill.diff.render import message_of
 from specmill.diff.report import PROMISED, Change, ChangeSite, Counterexample, WireName
-from specmill.diff.rules import (
-    REQUIRING_RULES,
-    UNPLACED_RULES,
-    Remark,
-    Rule,
-    Words,
-    all_of,
-    place_in_words,
-    shortened,
-)
+from specmill.diff.rules import REQUIRING_RULES, UNPLACED_RULES, Rule
+from specmill.diff.sentences import Remark, Words, all_of, place_in_words, shortened
 from specmill.diff.sides import folder_of
 from specmill.diff.solver import Solver, Unknown
 from specmill.diff.verdicts import Undone, Verdict

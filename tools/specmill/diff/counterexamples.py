@@ -31,7 +31,7 @@ from specmill.diff.edits import (
 )
 from specmill.diff.lineage import Lineage, all_nodes
 from specmill.diff.report import Counterexample
-from specmill.diff.rules import code
+from specmill.diff.sentences import code
 from specmill.diff.solver import (
     MOST_MEMBERS,
     TOO_LARGE,

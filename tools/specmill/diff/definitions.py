@@ -16,7 +16,8 @@ from specmill.diff.edits import UNIONS, Edit
 from specmill.diff.grouping import group_by, group_pairs
 from specmill.diff.judge import Judge
 from specmill.diff.lineage import Lineage, TypePair, all_nodes, nodes_by_property, reachable
-from specmill.diff.rules import Rule, Words, code, keyword_changed
+from specmill.diff.rules import Rule
+from specmill.diff.sentences import Words, code, keyword_changed
 from specmill.diff.verdicts import Verdict
 from specmill.diff.version_fields import VersionSubstitution
 from specmill.repo.version import DATE, without_v

@@ -23,7 +23,8 @@ from specmill.diff.counterexamples import (
 from specmill.diff.edits import Alignment, Edit, Location, LocationScope, kinds_changed
 from specmill.diff.lineage import Lineage, TypePair, with_new_names
 from specmill.diff.report import PROMISED, Compatibility
-from specmill.diff.rules import Remark, Rule, Words, code
+from specmill.diff.rules import Rule
+from specmill.diff.sentences import Remark, Words, code
 from specmill.diff.solver import MOST_MEMBERS, Found, Solver, Term, TermLogic, Translator
 from specmill.diff.verdicts import Evidence, Undone, Verdict
 from specmill.diff.version_fields import VersionSubstitution

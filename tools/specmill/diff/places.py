@@ -11,7 +11,8 @@ from functools import cached_property
 from specmill.core.phrases import Code, Join, Link, Series, Span, say, series
 from specmill.diff.edits import UNIONS, Branch, LocationScope, Route, View, branches_of, tag_of
 from specmill.diff.report import Declaration
-from specmill.diff.rules import Rule, Words
+from specmill.diff.rules import Rule
+from specmill.diff.sentences import Words
 from specmill.diff.solver import Found, Solver, Term, Translator
 from specmill.diff.verdicts import Verdict
 from specmill.generate.wording import BOUNDS, Say, bounds_in_words, grouped, value_in_words

@@ -11,7 +11,8 @@ from specmill.core.phrases import Code, plain, say
 from specmill.diff.changes import by_cause
 from specmill.diff.lineage import Lineage, TypePair, reachable
 from specmill.diff.report import Compatibility
-from specmill.diff.rules import REQUIRING_RULES, RULES, Remark, all_of
+from specmill.diff.rules import REQUIRING_RULES, RULES
+from specmill.diff.sentences import Remark, all_of
 from specmill.diff.verdicts import Verdict
 from specmill.repo.settings import DiffSettings, Waiver
 from specmill.schema import keywords

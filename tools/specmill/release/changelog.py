@@ -16,7 +16,7 @@ from specmill.core.findings import Finding, Refusal, RuleName
 from specmill.core.git import Checkout
 from specmill.core.phrases import first_few
 from specmill.diff.render import IN_MARKDOWN, abridged, placed_sentence
-from specmill.diff.rules import shortened
+from specmill.diff.sentences import shortened
 from specmill.release.proposal import Proposal
 from specmill.release.releases import release_settings
 from specmill.repo.journal import content

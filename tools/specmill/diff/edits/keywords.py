@@ -26,7 +26,8 @@ from specmill.diff.edits.views import (
     possible_catch_alls,
 )
 from specmill.diff.lineage import values_listed_in
-from specmill.diff.rules import Rule, Words, all_of, code, keyword_changed, parts_changed, values_changed
+from specmill.diff.rules import Rule
+from specmill.diff.sentences import Words, all_of, code, keyword_changed, parts_changed, values_changed
 from specmill.diff.solver import Term
 from specmill.schema import keywords
 from specmill.schema.model import (

@@ -32,7 +32,8 @@ from specmill.diff.edits.views import (
 )
 from specmill.diff.grouping import group_by
 from specmill.diff.lineage import values_listed_in
-from specmill.diff.rules import Rule, Words, all_of, code, shortened
+from specmill.diff.rules import Rule
+from specmill.diff.sentences import Words, all_of, code, shortened
 from specmill.diff.solver import KINDS, OutOfSteps, Term, term_kind
 from specmill.schema import keywords
 from specmill.schema.model import Node, gather, properties_of, tags_of

@@ -18,7 +18,8 @@ from specmill.diff.render import (
     who_must_act,
 )
 from specmill.diff.report import Change, ChangeSite, Declaration, WireName
-from specmill.diff.rules import UNPLACED_RULES, Remark, Words, all_of, code, place_in_words, shortened
+from specmill.diff.rules import UNPLACED_RULES
+from specmill.diff.sentences import Remark, Words, all_of, code, place_in_words, shortened
 from specmill.docs.links import SCHEMA
 from specmill.site.pages.templating import Body, HtmlSpeller, make_body, render, toc_entry
 from specmill.site.plan.planning import Site, SitePage

@@ -13,6 +13,7 @@ from specmill.diff.compare import compare
 from specmill.diff.render import Remedy, as_markdown, remedies
 from specmill.diff.report import Change, ChangeSite, Counterexample, Report
 from specmill.diff.solver import solve
+from specmill.release.record import upgrade_change
 from specmill.repo.loose import version_at_path
 from specmill.schema.load import read_schema
 from tests.diff.pairs import (
@@ -210,6 +211,7 @@ def test_large_schemas_are_decided_within_the_budget(shape):
 def test_the_report_does_not_depend_on_hash_order():
     script = """
 import random
+from specmill.release.record import upgrade_change
 from tests.diff import pairs, random_schemas
 for seed in range(60):
     print(pairs.diff(*random_schemas.edited_pair(random.Random(seed))).to_json())
@@ -257,7 +259,7 @@ def test_a_stored_report_opens_whole():
     assert msgspec.convert(stored, Report) == report
     assert stored["changes"][0].items() <= report.to_json()["changes"][0].items()
     assert "## Breaking changes for senders\n\n- Root: ... `required-added`" in as_markdown(report)
-    assert remedies(report.changes[0]) == [Remedy.SEND]
+    assert remedies(upgrade_change(report.changes[0])) == [Remedy.SEND]
 
 
 def test_names_and_values_stay_text_in_markdown():

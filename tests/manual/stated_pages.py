@@ -43,10 +43,15 @@ COMMANDS_INTRODUCTION = """\
 specmill check                             # everything that a pull request must pass
 specmill -C my-protocol diff --format json
 specmill release --help                    # more about one command
+specmill --version
 ```
 
-Specmill looks for the repository from the current folder upward, or from the folder given with `-C`.
-The Makefile that `init` writes has targets for the common commands.
+Specmill looks for the repository from the current folder upward, or from the folder given with `-C`. The
+Makefile that `init` writes has targets for the common commands. `init`, `freeze` and `errata` commit nothing.
+
+In the translation commands, PATH is a translation or a folder of them. `diff`, `export` and `sync` also take
+a source, and the first two a `schema.po`. For `new`, PATH is the file to write, a folder to fill, or a source
+to start in every language.
 
 The exit status is 0 for success, 1 for findings such as an invalid document or a refused release, and 2 for a
 usage error or unreadable input.

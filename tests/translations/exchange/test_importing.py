@@ -246,6 +246,15 @@ def test_an_entry_that_cannot_be_taken_is_named(project, change, expected, statu
     assert project.pages() == before
 
 
+def test_two_translations_of_one_entry_are_refused(project):
+    project.export()
+    po, before = read_po(project.root / "out.po"), project.pages()
+    po.entries[-1:] = [replace(po.entries[-1], translation=text) for text in ("Anders.", "Ganz anders.")]
+    project.write({"out.po": po.to_bytes()})
+    assert "translated in another way" in project.run("import", "out.po", status=2)
+    assert project.pages() == before
+
+
 def test_export_and_import_leave_schema_po_alone(project):
     project.write({"docs/de/schema.po": 'msgid "a"\nmsgstr "b"\n'})
     for out in ("docs/de/schema.po", PAGE):

@@ -82,7 +82,7 @@ def read_catalog(repo: Repo, language: Language) -> tuple[list[PoEntry], set[str
 @lru_cache(maxsize=64)
 def _parse(data: bytes, path: Path) -> tuple[list[PoEntry], set[str]]:
     po = parse_po(data, path)
-    return _without_repeats(po.entries, path), {entry.source for entry in _machine_entries(po)}
+    return without_repeats(po.entries, path), {entry.source for entry in _machine_entries(po)}
 
 
 def description_entries(repo: Repo, language: Language, descriptions: Descriptions) -> list[PoEntry]:
@@ -137,7 +137,7 @@ def _note(entry: PoEntry) -> str:
     return f"{MACHINE} {digest(entry.translation)[:8]}"
 
 
-def _without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
+def without_repeats(entries: Iterable[PoEntry], path: Path) -> list[PoEntry]:
     """Keeps one entry for each text and context, as gettext demands.
 
     Two live translations of one are refused.
@@ -308,7 +308,7 @@ def _updated_catalog(repo: Repo, language: Language, machine: bool | None = None
         po.set_header(_TRANSLATOR_HEADER, MACHINE)
     else:
         _record_machine(po, _machine_entries(po) if machine is None else set())
-    po.entries = _merged(_without_repeats(po.entries, path), _all_descriptions(repo))
+    po.entries = _merged(without_repeats(po.entries, path), _all_descriptions(repo))
     return po
 
 

@@ -22,6 +22,7 @@ from specmill.translations.catalog import (
     catalog_entries,
     schema_descriptions,
     with_translations,
+    without_repeats,
 )
 from specmill.translations.exchange.bitext import RawPages, Segment
 from specmill.translations.exchange.blocks import RawBlock, Relinker, is_sentence_long, split_raw_page
@@ -127,6 +128,8 @@ class Import:
             message = "No entry has the msgctxt that `specmill translations export` writes."
             fix = "Import a file that it wrote. A schema.po needs no import."
             raise SpecmillError(Finding(RuleName.PO_NOT_EXPORTED, message, self._path, fix=fix))
+        # This raises if two entries translate one text differently, since the later would silently win.
+        without_repeats(read, self._path)
         by_reference = {reference_to(tree, page): name for name, page in tree.sources.items()}
         entries: dict[Language, _Entries] = defaultdict(lambda: defaultdict(list))
         skipped = defaultdict(list)

@@ -255,6 +255,29 @@ def test_two_translations_of_one_entry_are_refused(project):
     assert project.pages() == before
 
 
+def test_a_conflict_that_msgcat_marked_is_refused(project):
+    project.export()
+    po, before = read_po(project.root / "out.po"), project.pages()
+    conflict = "#-#-#-#-#  a.po  #-#-#-#-#\nAnders.\n#-#-#-#-#  b.po  #-#-#-#-#\nGanz anders."
+    po.entries[-1] = replace(po.entries[-1], translation=conflict)
+    project.write({"out.po": po.to_bytes()})
+    assert "several translations" in project.run("import", "out.po", status=2)
+    assert project.pages() == before
+
+
+def test_a_finished_entry_wins_over_its_fuzzy_repeat(project):
+    project.export()
+    po = read_po(project.root / "out.po")
+    last = po.entries.pop()
+    po.entries += [
+        replace(last, translation="Anders."),
+        replace(last, translation="Falsch.", flags=("fuzzy",)),
+    ]
+    project.write({"out.po": po.to_bytes()})
+    project.run("import", "out.po")
+    assert "Anders." in (project.root / PAGE).read_text()
+
+
 def test_export_and_import_leave_schema_po_alone(project):
     project.write({"docs/de/schema.po": 'msgid "a"\nmsgstr "b"\n'})
     for out in ("docs/de/schema.po", PAGE):

@@ -44,13 +44,15 @@ from specmill.translations.exchange.entries import (
 )
 from specmill.translations.exchange.plan import PagePlan, can_move, plan_language
 from specmill.translations.exchange.saving import Outcome, with_origins
-from specmill.translations.po_file import PoEntry, parse_po, placeholders, read_po
+from specmill.translations.po_file import PoEntry, parse_po, placeholders, po_error, read_po
 from specmill.translations.report import review_descriptions
 from specmill.translations.rules.content import is_sentence
 from specmill.translations.selection import select_language, unreadable_pages
 
 _Entries = dict[str, list[tuple[SegmentKey, ReturnedEntry]]]
 """The entries of one language, with their keys, by the name of their source or catalog."""
+
+_MSGCAT_CONFLICT = "#-#-#-#-#"
 
 _REFUSALS = {
     RuleName.ENTRY_UNKNOWN: ("its msgctxt is missing or was changed.", "Restore it from the export."),
@@ -123,13 +125,11 @@ class Import:
     def _entries_by_language(self) -> dict[Language, _Entries]:
         """Sorts the file's entries by language and source, and reports those that cannot be used."""
         tree = self._tree
-        read = {entry: ReturnedEntry.read(entry) for entry in self._po.entries if not entry.obsolete}
+        read = {entry: ReturnedEntry.read(entry) for entry in self._unambiguous_entries()}
         if read and not any(read.values()):
             message = "No entry has the msgctxt that `specmill translations export` writes."
             fix = "Import a file that it wrote. A schema.po needs no import."
             raise SpecmillError(Finding(RuleName.PO_NOT_EXPORTED, message, self._path, fix=fix))
-        # This raises if two entries translate one text differently, since the later would silently win.
-        without_repeats(read, self._path)
         by_reference = {reference_to(tree, page): name for name, page in tree.sources.items()}
         entries: dict[Language, _Entries] = defaultdict(lambda: defaultdict(list))
         skipped = defaultdict(list)
@@ -150,6 +150,20 @@ class Import:
         for rule, refused in skipped.items():
             self._refuse(rule, refused[0], len(refused), "warning")
         return entries
+
+    def _unambiguous_entries(self) -> list[PoEntry]:
+        """Lists the entries to import. Raises if the file has two finished translations of one text."""
+        live = [entry for entry in self._po.entries if not entry.obsolete]
+        for entry in live:
+            if entry.is_translated and _MSGCAT_CONFLICT in entry.translation:
+                message = "This entry holds several translations, between the markers that msgcat writes."
+                raise po_error(message, self._path, entry.line, "Keep one of them.")
+        unique = without_repeats(live, self._path)
+        finished = {(entry.context, entry.source) for entry in unique if entry.is_translated}
+        # A fuzzy repeat would otherwise undo the finished entry.
+        return [
+            entry for entry in live if entry.is_translated or (entry.context, entry.source) not in finished
+        ]
 
     def _may_change_something(self, returned: ReturnedEntry) -> bool:
         """Tells whether an entry may change anything. With `--human`, that includes who translated it."""

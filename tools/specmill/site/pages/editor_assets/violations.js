@@ -1,4 +1,4 @@
-// Says why a document is invalid, in the words of `schema/violations.py`, and which row of the reference to
+// Says why a document is invalid, in the words of `schema/validation.py`, and which row of the reference to
 // read. Every verdict is the validator's. This walks down to those that matter, and picks a union's branch.
 
 import { child, code, say, series, shortened } from "./json.js";

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from specmill.core.findings import Finding, RuleName, SpecmillError
+from specmill.core.grouping import group_by
 
 if TYPE_CHECKING:
     from git import Git
@@ -216,9 +217,7 @@ class Checkout:
 
     def ignored(self, paths: Iterable[Path]) -> frozenset[Path]:
         """Returns the paths that git ignores. They need not exist yet. A submodule has its own rules."""
-        by_checkout: dict[Path, list[Path]] = {}
-        for path in paths:
-            by_checkout.setdefault(self.submodule_of(path) or self.root, []).append(path)
+        by_checkout = group_by(paths, lambda path: self.submodule_of(path) or self.root)
         lines = [f"./{self.name(path)}\0" for path in by_checkout.pop(self.root, ())]
         try:
             names = self.feed(lines, "check-ignore", "-z", "--stdin")

@@ -9,8 +9,8 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+from specmill.core.grouping import group_by, group_pairs
 from specmill.diff.edits import UNIONS, Uses, keyword_edits, keyword_uses, unknown_keywords
-from specmill.diff.grouping import group_by, group_pairs
 from specmill.diff.judge import Judge
 from specmill.diff.lineage import Lineage, TypePair, all_nodes, nodes_by_definition, nodes_by_property
 from specmill.diff.rules import Rule

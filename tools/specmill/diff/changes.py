@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 from specmill.core.files import relative_name
 from specmill.core.findings import SpecmillError
+from specmill.core.grouping import group_by
 from specmill.core.phrases import Code, Phrase, Text, plain, say
 from specmill.diff.edits import UNIONS
-from specmill.diff.grouping import group_by
 from specmill.diff.judge import Judge
 from specmill.diff.lineage import Lineage, all_nodes, nodes_by_definition, steps_to, values_listed_in
 from specmill.diff.places import Declarations, place_of, requiring_nodes

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urljoin
 
+from specmill.core.grouping import group_by, group_pairs
 from specmill.core.phrases import Code, Link, say
 from specmill.diff.edits import UNIONS, Edit
-from specmill.diff.grouping import group_by, group_pairs
 from specmill.diff.judge import Judge
 from specmill.diff.lineage import Lineage, TypePair, all_nodes, nodes_by_property, reachable
 from specmill.diff.rules import Rule

@@ -12,7 +12,7 @@ from itertools import chain
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from specmill.diff.grouping import group_by, group_pairs
+from specmill.core.grouping import group_by, group_pairs
 from specmill.schema import keywords
 from specmill.schema.model import REF_PREFIX, Node, Schema, gather, listed_values, properties_of, tags_of
 from specmill.schema.values import Json, identity

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from specmill.core import markdown
 from specmill.core.findings import RuleName
+from specmill.core.grouping import group_by, group_pairs
 from specmill.core.phrases import Code, Phrase, Span, Speller, Text, counted, plain, say
-from specmill.diff.grouping import group_by, group_pairs
 from specmill.diff.report import BUMPS, PROMISED, Audience, Change, Counterexample, Report
 from specmill.diff.rules import RULES, UNPLACED_RULES, Remedy, Rule
 from specmill.diff.sentences import Remark, Words, all_of, code, shortened

@@ -11,6 +11,7 @@ from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global, parse_locale
 
 from specmill.core.findings import Finding, RuleName, SpecmillError
+from specmill.core.grouping import group_pairs
 from specmill.docs.names import INDEX_STEMS, is_page, stem
 from specmill.repo.docs_layout import CATALOGS, DocsLayout, Folders, split_suffix
 from specmill.repo.mkdocs_yml import texts_in
@@ -214,7 +215,7 @@ def _in_suffixes(
 
 def _folders_taken_for_the_base(layout: DocsLayout, names: list[str], base: Language) -> Iterator[Finding]:
     """Reports the folders that look like translations, although languages are read from suffixes."""
-    folders = _by_first_step(name.partition("/")[::2] for name in names if "/" in name)
+    folders = group_pairs(name.partition("/")[::2] for name in names if "/" in name)
     originals = [*names, *folders.get(base.tag, ())]
     for folder, inner_names in folders.items():
         tag = canonical_tag(folder)
@@ -231,7 +232,7 @@ def _in_folders(
 
     A folder whose name may be a topic counts only if it is listed, or `mirrors` the base language's pages.
     """
-    folders = _by_first_step(filter(None, map(layout.split, places)))
+    folders = group_pairs(filter(None, map(layout.split, places)))
     unmarked = [name for place in places if (name := layout.unmarked_name(place))]
     top_files = {name for name in unmarked if "/" not in name}
     by_tag: dict[str, Language] = {}
@@ -311,10 +312,3 @@ def _choose_base(
 def _no_base(layout: DocsLayout, message: str, tags: Iterable[str]) -> SpecmillError:
     fix = f"Set `base` under [translations] in {SETTINGS_FILE} to one of: {', '.join(tags) or 'en'}."
     return SpecmillError(Finding(RuleName.BASE_LANGUAGE_UNKNOWN, message, layout.directory, fix=fix))
-
-
-def _by_first_step(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for step, rest in pairs:
-        groups.setdefault(step, []).append(rest)
-    return groups

@@ -16,6 +16,7 @@ from itertools import islice
 from operator import and_
 from typing import TypeVar
 
+from specmill.core.grouping import group_by
 from specmill.core.phrases import Code, Join, Link, Phrase, Span, Text, say, series
 from specmill.diff.edits.views import (
     UNIONS,
@@ -30,7 +31,6 @@ from specmill.diff.edits.views import (
     Unmatched,
     View,
 )
-from specmill.diff.grouping import group_by
 from specmill.diff.lineage import values_listed_in
 from specmill.diff.rules import Rule
 from specmill.diff.sentences import Words, all_of, code, shortened

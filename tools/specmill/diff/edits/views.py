@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
+from specmill.core.grouping import group_pairs
 from specmill.core.phrases import Phrase, Span
-from specmill.diff.grouping import group_pairs
 from specmill.diff.lineage import values_listed_in
 from specmill.diff.rules import Rule
 from specmill.diff.solver import Solver, Term, TermLogic, Translator

@@ -19,8 +19,8 @@ from typing import Any, TypeAlias
 
 import regress
 
+from specmill.core.grouping import group_pairs
 from specmill.core.phrases import Code, say
-from specmill.diff.grouping import group_pairs
 from specmill.diff.solver.terms import (
     MOST_CHARACTERS,
     MOST_MEMBERS,

@@ -28,8 +28,8 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, TypeAlias
 
+from specmill.core.grouping import group_by, group_pairs
 from specmill.core.phrases import Phrase, say
-from specmill.diff.grouping import group_by, group_pairs
 from specmill.schema.patterns import matches
 from specmill.schema.values import Json, exact, identity
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 
-from specmill.diff.grouping import group_pairs
+from specmill.core.grouping import group_pairs
 from specmill.diff.solver.terms import OutOfSteps, Term, TermLogic, magnitude
 from specmill.schema import keywords
 from specmill.schema.model import Node, Schema, gather, requires, tags_of
